@@ -1,0 +1,69 @@
+"""Period labels: `2027-Q1`, `2027-01` or `2027`."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from fleetplan.v1.problem_pb2 import Horizon
+
+_SPELLINGS = {
+    3: re.compile(r"([0-9]{4})-Q([1-4])"),
+    1: re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])"),
+    12: re.compile(r"([0-9]{4})()"),
+}
+
+
+def _parse(label: str) -> tuple[int, int] | None:
+    """A period's length in months, and the number of such periods since the year 0."""
+    for months, spelling in _SPELLINGS.items():
+        if match := spelling.fullmatch(label):
+            return months, int(match[1]) * (12 // months) + int(match[2] or 1) - 1
+    return None
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Turns period numbers, 0 at the horizon's start, into labels and back."""
+
+    months: int
+    origin: int
+    periods: int
+
+    @classmethod
+    def of(cls, horizon: Horizon) -> Self:
+        start = _parse(horizon.start)
+        if start is None:
+            raise ValueError(f"{horizon.start!r} is not a period")
+        return cls(*start, horizon.periods)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label(period) for period in range(self.periods)]
+
+    def label(self, period: int) -> str:
+        """The label of any period, inside the horizon or not."""
+        year, part = divmod(self.origin + period, 12 // self.months)
+        if self.months == 12:
+            return f"{year:04}"
+        return f"{year:04}-Q{part + 1}" if self.months == 3 else f"{year:04}-{part + 1:02}"
+
+    def index(self, label: str) -> int:
+        """The number of any period. Raises ValueError unless it is spelt as the horizon's start is."""
+        parsed = _parse(label)
+        if parsed is None or parsed[0] != self.months:
+            raise ValueError(f"{label!r} is not a period such as {self.label(0)}")
+        return parsed[1] - self.origin
+
+    def window(self, first: str, last: str) -> range:
+        """The periods from `first` to `last` that lie in the horizon. An empty label is an open end."""
+        start = max(self.index(first), 0) if first else 0
+        return range(start, min(self.index(last) + 1, self.periods) if last else self.periods)
+
+    def span(self, periods: "list[int] | range") -> str:
+        """Rising period numbers in words: `2027-Q1 to 2027-Q3 and 2028-Q2`."""
+        firsts = [period for period in periods if period - 1 not in periods]
+        lasts = [period for period in periods if period + 1 not in periods]
+        return " and ".join(
+            self.label(first) if first == last else f"{self.label(first)} to {self.label(last)}"
+            for first, last in zip(firsts, lasts, strict=True)
+        )

@@ -1,0 +1,84 @@
+"""Reads the field rules in the protos, so that no code keeps a copy of the schema."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from fleetplan.v1 import field_rule_pb2
+from fleetplan.v1.field_rule_pb2 import FieldRule
+
+_STEP = re.compile(r"(\w+)(?:\[(\d+)\])?")
+
+
+@cache
+def rule_of(field: FieldDescriptor) -> FieldRule:
+    options: Any = field.GetOptions()
+    rule: FieldRule = options.Extensions[field_rule_pb2.rule]
+    return rule
+
+
+def is_map(field: FieldDescriptor) -> bool:
+    return field.message_type is not None and field.message_type.GetOptions().map_entry
+
+
+def is_set(message: Message, field: FieldDescriptor) -> bool:
+    """Whether a field was given. Lists and plain scalars count as given when they are not empty."""
+    return message.HasField(field.name) if field.has_presence else bool(getattr(message, field.name))
+
+
+@cache
+def key_of(descriptor: Descriptor) -> str | None:
+    """The name of the field that identifies a row, if rows of this kind have one."""
+    return next((field.name for field in descriptor.fields if rule_of(field).key), None)
+
+
+def short_names(enum: EnumDescriptor) -> dict[str, int]:
+    """An enum's values by the names that files may use: `cash` for BUDGET_KIND_CASH."""
+    prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
+    return {value.name.removeprefix(prefix).lower(): value.number for value in enum.values[1:]}
+
+
+@cache
+def default_of(field: FieldDescriptor) -> Any:
+    """The value that an unset field takes, or None if it stays unset or depends on other fields."""
+    rule = rule_of(field)
+    if not rule.HasField("fallback"):
+        return None
+    if field.enum_type is not None:
+        return field.enum_type.values_by_name[rule.fallback].number
+    if field.type == field.TYPE_STRING:
+        return rule.fallback
+    value = json.loads(rule.fallback)
+    return (value,) if rule.series else value
+
+
+def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
+    """Replace a field's value. Protobuf's own merge would append to a series."""
+    if field.is_repeated:
+        message.ClearField(field.name)
+        getattr(message, field.name).extend(value)
+    else:
+        setattr(message, field.name, value)
+
+
+def entry_path(path: str, key: str) -> str:
+    """The path of one entry of a map."""
+    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def is_within(path: str, parent: str) -> bool:
+    """Whether `path` is `parent` or something inside it."""
+    return path == parent or path.startswith((parent + ".", parent + "["))
+
+
+def locate(root: Message, path: str) -> tuple[Message, FieldDescriptor]:
+    """The row and field that a path such as `problem.sites[0].build.cost` names, given the problem."""
+    *steps, (name, _) = _STEP.findall(path)[1:]
+    row: Any = root
+    for step, index in steps:
+        row = getattr(row, step)[int(index)] if index else getattr(row, step)
+    return row, row.DESCRIPTOR.fields_by_name[name]

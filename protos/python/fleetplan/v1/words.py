@@ -1,0 +1,62 @@
+"""Numbers and lists as a buyer would write them."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+def number(value: float) -> str:
+    """A quantity with thousands separators, and no more decimals than matter."""
+    if value and not 0.01 <= abs(value) < 1e15:
+        return f"{value:.3g}"
+    decimals = 0 if abs(value) >= 10_000 else 2 if abs(value) >= 1 else 3
+    text = f"{value + 0.0:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def money(amount: float, currency: str, *, exact: bool = False) -> str:
+    """`$3.25M`, or with `exact` `$3,250,000`."""
+    size = abs(amount)
+    if size >= 1e6 and not exact:
+        text = f"{size / 1e9:,.2f}B" if size >= 1e9 else f"{size / 1e6:.2f}M"
+    else:
+        text = f"{size:,.2f}" if exact or size < 1000 else f"{size:,.0f}"
+    sign = "-" if amount < 0 else ""
+    return sign + ("$" if currency == "USD" else f"{currency} ") + text.removesuffix(".00")
+
+
+def count(amount: float, noun: str) -> str:
+    """`1 rack`, `2 racks`."""
+    return f"{number(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def listing(items: Sequence[str], *, most: int = 6, joiner: str = "and") -> str:
+    """`a, b and c`, cut short after `most` items."""
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(text: str) -> str:
+    """A user's text, made short and safe to print."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
+    return by_lower[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Sequence[str]) -> str:
+    """`Did you mean ...?`, or else the choices."""
+    if match := nearest(word, choices):
+        return f"Did you mean {quoted(match)}?"
+    return f"Use {listing(choices, most=8, joiner='or')}." if choices else "None is defined."
+
+
+def percent(share: float) -> str:
+    """`35%`, `2.5%` or `0.04%`."""
+    value = 100 * share
+    return (
+        f"{value:.0f}%" if value >= 10 or not value else f"{value:.2g}%" if value >= 0.01 else "under 0.01%"
+    )

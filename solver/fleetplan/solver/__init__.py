@@ -1,0 +1,45 @@
+"""The planner as a plain library: a Problem in, a Plan out.
+
+Each function raises `fleetplan.v1.InvalidInputError` for bad input, except `validate`, which returns it.
+`catalog` is always an overlay on the built-in catalog.
+"""
+
+import threading
+from collections.abc import Callable
+
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.export import ModelFormat, model_text
+from fleetplan.solver.formulate import formulate
+from fleetplan.solver.pipeline.prepare import prepare, validation_of
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Catalog, Plan, Problem, Progress, SolveOptions, ValidateProblemResponse
+
+__all__ = ["SolverError", "export_model", "get_catalog", "plan", "validate"]
+
+
+def plan(
+    problem: Problem,
+    options: SolveOptions | None = None,
+    *,
+    catalog: Catalog | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Plan:
+    """Make an audited plan. Infeasible is a status of the plan, not an exception.
+
+    `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
+    so far. Raises SolverError if a solver fails.
+    """
+    return solve(prepare(problem, options, get_catalog(catalog)), cancel=cancel, on_progress=on_progress)
+
+
+def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidateProblemResponse:
+    """Every error, or else the warnings and the problem with its defaults filled in."""
+    return validation_of(problem, catalog)
+
+
+def export_model(problem: Problem, format: ModelFormat = "mps", *, catalog: Catalog | None = None) -> str:
+    """The mixed-integer model, as the text of an MPS or LP file."""
+    return model_text(formulate(Inputs(prepare(problem, None, get_catalog(catalog)).problem)), format)

@@ -1,0 +1,124 @@
+"""Prices a plan from scratch: every payment and credit that its decisions and allocations lead to."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.facts import Facts, at
+from fleetplan.solver.audit.service import capacities, region_of, shortfall
+from fleetplan.v1 import LedgerCategory as Category
+from fleetplan.v1 import Plan, TerminalValue
+
+
+class Payment(NamedTuple):
+    """`owner` is the site, offer or workload that the ledger books it to."""
+
+    category: int
+    period: int
+    owner: str
+    amount: float
+
+
+def payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
+    credited = facts.problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
+    for source in (_purchases, _builds, _running, _rentals, _serving):
+        for payment in source(facts, estate, plan):
+            if credited or payment.category != Category.LEDGER_CATEGORY_TERMINAL_VALUE:
+                yield payment
+
+
+def penalty(facts: Facts, plan: Plan) -> tuple[float, float]:
+    """The discounted price of all shortfalls, and what it would be if nothing were served."""
+    capacity = capacities(facts, plan)
+    total = ceiling = 0.0
+    for workload in facts.problem.workloads:
+        prices = workload.unserved_cost_per_demand_hour, workload.thin_buffer_cost_per_demand_hour
+        for period, label in enumerate(facts.labels):
+            unserved, missing = shortfall(facts, workload, period, capacity[label, workload.id])
+            hours = facts.hours * facts.discount(period)
+            total += (unserved * prices[0] + missing * prices[1]) * hours
+            ceiling += facts.required(workload, period) * max(prices) * hours
+    return total, ceiling
+
+
+def _share_left(facts: Facts, life_months: int, start: int) -> float:
+    life = facts.life(life_months)
+    remaining = max(life - (len(facts.periods) - start), 0)
+    if not facts.problem.finance.discount_rate:
+        return remaining / life
+    per_period = -facts.years(1) * math.log1p(facts.problem.finance.discount_rate)
+    return math.expm1(per_period * remaining) / math.expm1(per_period * life)
+
+
+def _share_current(facts: Facts, age: int) -> float:
+    return math.pow(1 - facts.problem.finance.obsolescence_per_year, facts.years(age))
+
+
+def _purchases(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+    end = len(facts.periods)
+    deliveries = set()
+    for order in plan.orders:
+        system = facts.systems[order.system]
+        placed, arrives = facts.period_of[order.order_period], facts.period_of[order.delivery_period]
+        price = order.units * at(system.unit_price, placed)
+        deposit = price * system.deposit_fraction
+        yield Payment(Category.LEDGER_CATEGORY_HARDWARE, placed, order.site, deposit)
+        yield Payment(Category.LEDGER_CATEGORY_HARDWARE, arrives, order.site, price - deposit)
+        if (order.system, order.site, arrives) not in deliveries:
+            deliveries.add((order.system, order.site, arrives))
+            yield Payment(Category.LEDGER_CATEGORY_ORDER, arrives, order.site, at(system.order_cost, placed))
+        kept = _share_left(facts, system.service_life_months, arrives) * _share_current(facts, end - arrives)
+        yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, end, order.site, -price * kept)
+
+
+def _builds(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+    for build in plan.builds:
+        terms = facts.sites[build.site].build
+        kept = _share_left(facts, terms.service_life_months, facts.period_of[build.ready_period])
+        yield Payment(
+            Category.LEDGER_CATEGORY_BUILD, facts.period_of[build.start_period], build.site, terms.cost
+        )
+        yield Payment(
+            Category.LEDGER_CATEGORY_TERMINAL_VALUE, len(facts.periods), build.site, -terms.cost * kept
+        )
+
+
+def _running(facts: Facts, estate: Estate, _: Plan) -> Iterator[Payment]:
+    for name, opens in estate.open_from.items():
+        site = facts.sites[name]
+        held = [(facts.systems[system], counts) for system, counts in estate.units[name].items()]
+        for period in facts.periods[opens:]:
+            provisioned_kw = drawn_kw = support = 0.0
+            for system, counts in held:
+                kw = counts[period] * system.power_kw
+                provisioned_kw += kw
+                drawn_kw += kw * system.average_power_fraction * facts.pue(system, site)
+                support += counts[period] * system.support_cost_per_year * facts.years(1)
+            energy = drawn_kw * facts.hours * at(site.electricity_price_per_kwh, period)
+            rent = provisioned_kw * facts.months * at(site.rent_per_kw_month, period)
+            fixed = facts.months * at(site.fixed_cost_per_month, period)
+            yield Payment(Category.LEDGER_CATEGORY_SUPPORT, period, name, support)
+            yield Payment(Category.LEDGER_CATEGORY_ENERGY, period, name, energy)
+            yield Payment(Category.LEDGER_CATEGORY_RENT, period, name, rent)
+            yield Payment(Category.LEDGER_CATEGORY_FIXED, period, name, fixed)
+
+
+def _rentals(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+    for rental in plan.rentals:
+        offer, start = facts.offers[rental.offer], facts.period_of[rental.start_period]
+        bill = rental.gpus * facts.hours * at(offer.price_per_gpu_hour, start)
+        for age in range(facts.wait(offer.term_months)):
+            yield Payment(Category.LEDGER_CATEGORY_RENTAL, start + age, offer.id, bill)
+            if start + age not in facts.periods:
+                credit = bill * _share_current(facts, age)
+                yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, start + age, offer.id, -credit)
+
+
+def _serving(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+    for row in plan.allocations:
+        workload, period = facts.workloads[row.workload], facts.period_of[row.period]
+        prices = workload.serving_cost_per_demand_hour
+        if prices and (price := prices.get(region_of(facts, row))) and at(workload.demand, period):
+            served = row.capacity * at(workload.demand, period) / facts.required(workload, period)
+            yield Payment(Category.LEDGER_CATEGORY_SERVING, period, workload.id, served * facts.hours * price)

@@ -1,0 +1,104 @@
+"""The audit's own reading of a problem, and its ways to compare."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from fleetplan.v1 import ExistingUnits, Problem, Site, System, Workload
+from fleetplan.v1.periods import Calendar
+
+Units: TypeAlias = dict[str, list[int]]  # By system, then by period.
+
+
+@dataclass(frozen=True)
+class Violation:
+    """`rule` is the field of the problem whose limit is broken, or the table of the plan that is wrong."""
+
+    rule: str
+    description: str
+
+
+def at(series: Sequence[float], period: int, unset: float = 0.0) -> float:
+    return series[period if len(series) > 1 else 0] if series else unset
+
+
+def exceeds(used: float, limit: float) -> bool:
+    """Whether a limit is passed by more than floating point can explain."""
+    return not used <= limit + 1e-9 * max(limit, 1)
+
+
+def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected: Any) -> Iterator[Violation]:
+    """A violation for each field of a row that differs from what is expected. None stands for unset."""
+    for name, value in expected.items():
+        stated = getattr(row, name)
+        if value is None:
+            agrees = not row.HasField(name)
+        else:
+            agrees = stated == value or (
+                not isinstance(value, str) and math.isclose(stated, value, rel_tol=1e-9, abs_tol=slack)
+            )
+        if not agrees:
+            yield Violation(table, f"{table} gives {name} as {stated} for {where}, and it should be {value}.")
+
+
+def compare_table(
+    table: str, stated: Sequence[tuple[Any, Any]], expected: Mapping[Any, Mapping[str, Any]]
+) -> Iterator[Violation]:
+    """A table must have exactly one row for each expected key, with the expected figures."""
+    if sorted(key for key, _ in stated) != sorted(expected):
+        yield Violation(table, f"{table} lacks a row, or has one too many.")
+        return
+    for key, row in stated:
+        yield from compare(table, key, row, **expected[key])
+
+
+class Facts:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.calendar = Calendar.of(problem.horizon)
+        self.periods = range(problem.horizon.periods)
+        self.labels = self.calendar.labels
+        self.period_of = {label: period for period, label in enumerate(self.labels)}
+        self.months = self.calendar.months
+        self.hours = 730 * self.months
+        self.systems = {system.id: system for system in problem.systems}
+        self.sites = {site.id: site for site in problem.sites}
+        self.offers = {offer.id: offer for offer in problem.cloud_offers}
+        self.workloads = {workload.id: workload for workload in problem.workloads}
+
+    def wait(self, months: int) -> int:
+        """A lead time or a term, in whole periods."""
+        return math.ceil(months / self.months)
+
+    def life(self, months: int) -> int:
+        return math.floor(months / self.months)
+
+    def years(self, periods: int) -> float:
+        return periods * self.months / 12
+
+    def discount(self, period: int) -> float:
+        return 1 / math.pow(1 + self.problem.finance.discount_rate, self.years(period))
+
+    def required(self, workload: Workload, period: int) -> float:
+        peak = at(workload.peak_demand, period)
+        return max(
+            at(workload.demand, period) / workload.target_utilization, peak + peak * workload.spike_buffer
+        )
+
+    def pue(self, system: System, site: Site) -> float:
+        return site.air_pue + system.liquid_heat_fraction * (site.liquid_pue - site.air_pue)
+
+    def no_units(self) -> defaultdict[str, Units]:
+        """By site."""
+        return defaultdict(lambda: defaultdict(lambda: [0] * len(self.periods)))
+
+    def existing_units(self, rows: Iterable[ExistingUnits]) -> defaultdict[str, Units]:
+        """By site."""
+        units = self.no_units()
+        for row in rows:
+            for period in self.calendar.window(row.first_period, row.last_period):
+                if row.units:
+                    units[row.site][row.system][period] += row.units
+        return units

@@ -1,0 +1,41 @@
+"""Finishes a plan from its decisions alone: allocates them, prices them, and audits the result."""
+
+import math
+
+from fleetplan.solver.audit import Violation, audit
+from fleetplan.solver.evaluate.allocate import allocate
+from fleetplan.solver.evaluate.decisions import columns_of, decisions_of
+from fleetplan.solver.evaluate.ledger import write_ledger
+from fleetplan.solver.evaluate.tables import write_tables
+from fleetplan.solver.formulate import Formulation
+from fleetplan.v1 import Plan, PlanStatus
+
+__all__ = ["decisions_of", "evaluate"]
+
+_NOISE = 1e-9  # Share of the objective
+_SOLVER_TOLERANCE = 1e-6
+
+
+def evaluate(
+    formulation: Formulation, decisions: Plan, bound: float = -math.inf
+) -> tuple[Plan, list[Violation]]:
+    """The whole plan, and how it fails the audit. A plan with violations must not be passed on."""
+    x = columns_of(formulation, decisions)
+    plan = decisions_of(formulation, x)
+    closest = bool(formulation.shortfalls)
+    plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if closest else PlanStatus.PLAN_STATUS_FEASIBLE
+    if (allocation := allocate(formulation, x)) is None:
+        return plan, [Violation("demand", "These decisions cannot serve all that must be served.")]
+    write_tables(plan, formulation, allocation)
+    write_ledger(plan, formulation, allocation.x)
+    summary = plan.summary
+    summary.objective = math.fsum(formulation.matrix.cost * allocation.x)
+    summary.penalty = math.fsum(formulation.penalty * allocation.x)
+    if math.isfinite(bound):
+        size = max(abs(summary.objective), 1)
+        # A bound further above the objective than this is left as it is, for the audit to refuse.
+        closed = -_SOLVER_TOLERANCE <= (summary.objective - bound) / size <= _NOISE
+        summary.lower_bound = summary.objective if closed else bound
+        summary.absolute_gap = summary.objective - summary.lower_bound
+        summary.relative_gap = summary.absolute_gap / size
+    return plan, audit(formulation.inputs.problem, plan)

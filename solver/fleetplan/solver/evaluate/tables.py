@@ -1,0 +1,146 @@
+"""Writes a plan's tables of hardware: where it stands, how full the halls are, and what it serves."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, Ints, ratio
+from fleetplan.solver.evaluate.allocate import Allocation, shortfalls
+from fleetplan.solver.formulate import Formulation
+from fleetplan.v1 import Plan
+
+
+def _tidy(values: Floats) -> Floats:
+    """Drop the noise of floating point, so that 3 * 14.3 reads 42.9."""
+    return np.round(values, 9) + 0.0
+
+
+def write_tables(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+    units = np.rint(formulation.fleet.units.value(allocation.x))
+    _write_placements(plan, formulation, units)
+    _write_site_usage(plan, formulation, units, formulation.fleet.open.value(allocation.x))
+    _write_allocations(plan, formulation, allocation)
+    _write_coverage(plan, formulation, allocation.capacity)
+    _write_periods(plan, formulation, allocation, units)
+
+
+def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    racks = halls.racks(units)
+    it_kw, facility_kw = (_tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
+    for period, s, k in np.argwhere(units.T).tolist():
+        plan.placements.add(
+            period=inputs.periods.labels[period],
+            site=inputs.sites.axis.labels[s],
+            system=inputs.systems.axis.labels[k],
+            units=int(units[k, s, period]),
+            racks=int(racks[k, s, period]),
+            gpus=int(units[k, s, period] * inputs.gpus_per_unit[k]),
+            it_kw=it_kw[k, s, period],
+            facility_kw=facility_kw[k, s, period],
+        )
+
+
+def _next_systems(formulation: Formulation, units: Floats) -> Ints:
+    """[site, period]: the system by which to judge a site's room, or -1 if none can stand there."""
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    stands, power = halls.units_per_rack > 0, halls.it_kw
+    candidates = (
+        np.where((stands & inputs.for_sale[:, None]).any(axis=0), inputs.for_sale[:, None], True) & stands
+    )
+    smallest = np.where(candidates.any(axis=0), np.where(candidates, power, np.inf).argmin(axis=0), -1)
+    arrived = np.diff(units - inputs.existing_units, axis=2, prepend=0) > 0
+    chosen, latest = np.empty(units.shape[1:], dtype=np.int64), np.full(len(smallest), -1)
+    for period in range(inputs.horizon):
+        new, held = arrived[..., period], units[..., period] > 0
+        latest = np.where(new.any(axis=0), (new * power).argmax(axis=0), latest)
+        standing = np.where(held.any(axis=0), (held * power).argmax(axis=0), smallest)
+        chosen[:, period] = np.where(latest >= 0, latest, standing)
+    return chosen
+
+
+def _write_site_usage(plan: Plan, formulation: Formulation, units: Floats, is_open: Floats) -> None:
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    figures = {}
+    for kw in halls.kw_limits:
+        name, used = kw.field.replace("_power", ""), (units * kw.per_unit[..., None]).sum(axis=0)
+        figures |= {name: _tidy(used).tolist(), f"{name}_free": _tidy(kw.limit - used).tolist()}
+    racks, room, next_system = (
+        halls.racks(units).sum(axis=0),
+        halls.room(units),
+        _next_systems(formulation, units),
+    )
+    for period, s in np.argwhere(is_open.T > 0.5).tolist():
+        row = plan.site_usage.add(
+            period=inputs.periods.labels[period],
+            site=inputs.sites.axis.labels[s],
+            racks=int(racks[s, period]),
+            **{name: values[s][period] for name, values in figures.items() if values[s][period] < np.inf},
+        )
+        if halls.rack_positions[s, period] < np.inf:
+            row.racks_free = int(halls.rack_positions[s, period]) - row.racks
+        if (k := next_system[s, period]) >= 0:
+            more = {field: counts[k, s, period] for field, counts in room.items()}
+            row.next_system = inputs.systems.axis.labels[k]
+            row.room_units = int(min(*more.values(), 2**31 - 1))
+            row.binding_limits.extend(field for field, count in more.items() if count < 1)
+
+
+def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+    inputs = formulation.inputs
+    sources = [(site, "") for site in inputs.sites.axis.labels] + [
+        ("", offer) for offer in inputs.offers.axis.labels
+    ]
+    throughput = inputs.throughput.tolist()
+    for period, shares in zip(inputs.periods.labels, allocation.shares, strict=True):
+        for (w, k, source), gpus in shares.items():
+            plan.allocations.add(
+                period=period,
+                workload=inputs.workloads.axis.labels[w],
+                system=inputs.systems.axis.labels[k],
+                site=sources[source][0],
+                offer=sources[source][1],
+                gpus=gpus,
+                capacity=gpus * throughput[w][k],
+            )
+
+
+def _write_coverage(plan: Plan, formulation: Formulation, capacity: Floats) -> None:
+    inputs = formulation.inputs
+    unserved, missing = shortfalls(formulation, capacity)
+    for period, label in enumerate(inputs.periods.labels):
+        for w, workload in enumerate(inputs.workloads.axis.labels):
+            plan.coverage.add(
+                period=label,
+                workload=workload,
+                demand=inputs.demand[w, period],
+                required=inputs.required[w, period],
+                capacity=capacity[w, period],
+                unserved_demand=unserved[w, period],
+                missing_buffer=missing[w, period],
+            )
+
+
+def _write_periods(plan: Plan, formulation: Formulation, allocation: Allocation, units: Floats) -> None:
+    inputs, fleet = formulation.inputs, formulation.fleet
+    owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(0, 1))
+    rented = np.rint(fleet.running.value(allocation.x)).sum(axis=0)
+    allocated = fleet.allocated.sum(1, 2).value(allocation.x)
+    busy = (allocated * np.minimum(1, ratio(inputs.demand, allocation.capacity, 0.0))).sum(axis=0)
+    spare = owned * inputs.problem.policy.spare_fraction
+    buffer, surplus = allocated.sum(axis=0) - busy, owned + rented - spare - allocated.sum(axis=0)
+    figures = {
+        "busy_gpus": _tidy(busy),
+        "buffer_gpus": _tidy(buffer),
+        "spare_gpus": _tidy(spare),
+        "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, _tidy(surplus)),
+        "utilization": _tidy(ratio(busy, owned + rented, 0.0)),
+        "it_kw": _tidy((units * fleet.halls.it_kw[..., None]).sum(axis=(0, 1))),
+    }
+    racks = fleet.halls.racks(units).sum(axis=(0, 1))
+    for period, label in enumerate(inputs.periods.labels):
+        plan.periods.add(
+            period=label,
+            owned_gpus=int(owned[period]),
+            rented_gpus=int(rented[period]),
+            racks=int(racks[period]),
+            **{name: values[period] for name, values in figures.items()},
+        )

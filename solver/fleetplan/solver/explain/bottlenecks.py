@@ -1,0 +1,96 @@
+"""The limits that a plan runs into: where one more unit, or one more rental, would not fit."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from fleetplan.solver.formulate import Formulation
+from fleetplan.v1 import Bottleneck, Plan
+from fleetplan.v1.words import listing, money
+
+_Found = Iterator[tuple[str, str, list[int], str]]  # Field, subject, periods, description.
+
+
+def bottlenecks(formulation: Formulation, plan: Plan) -> list[Bottleneck]:
+    found = [row for find in (_budgets, _halls, _vendors, _offers) for row in find(formulation, plan)]
+    labels = formulation.inputs.periods.labels
+    return [
+        Bottleneck(
+            field=field, subject=subject, periods=[labels[period] for period in periods], description=words
+        )
+        for field, subject, periods, words in sorted(found, key=lambda row: row[2][0])
+    ]
+
+
+def _budgets(formulation: Formulation, plan: Plan) -> _Found:
+    """A budget binds if it could not pay for one more lot of something that the plan buys or rents in it."""
+    inputs = formulation.inputs
+    (limit,) = (limit for limit in formulation.model.limits if ".budgets[" in limit.field)
+    lot_prices = [
+        order.unit_price * inputs.systems.rows[inputs.systems.index[order.system]].order_multiple
+        for order in plan.orders
+    ]
+    bought = formulation.fleet.purchases
+    on_sale = (bought.price * bought.multiple)[inputs.for_sale & inputs.throughput.any(axis=0)]
+    one_more = max(lot_prices) if lot_prices else on_sale.min() if on_sale.size and len(inputs.sites) else 0
+    for index, (budget, usage) in enumerate(zip(inputs.problem.finance.budgets, plan.budgets, strict=True)):
+        if (
+            usage.free < one_more * (1 + inputs.problem.policy.contingency * budget.includes_reserve)
+            or usage.free < 0.01 * usage.amount
+        ):
+            amounts = (money(amount, inputs.problem.currency_code) for amount in (usage.free, usage.amount))
+            name = limit.block.axes[0].labels[index]
+            window = list(inputs.calendar.window(budget.first_period, budget.last_period))
+            yield (
+                limit.field.format(index),
+                "",
+                window,
+                "{} has {} left of {}.".format(name[0].upper() + name[1:], *amounts),
+            )
+
+
+def _halls(formulation: Formulation, plan: Plan) -> _Found:
+    inputs = formulation.inputs
+    nouns = {kw.field: kw.noun for kw in formulation.fleet.halls.kw_limits} | {
+        "rack_positions": "rack positions"
+    }
+    full = defaultdict(list)
+    for row in plan.site_usage:
+        if row.binding_limits:
+            full[row.site, tuple(row.binding_limits), row.next_system].append(
+                inputs.calendar.index(row.period)
+            )
+    for (site, fields, system), periods in full.items():
+        lacks = listing([nouns[field] for field in fields])
+        words = f"{site} lacks the {lacks} for one more {system} in {inputs.calendar.span(periods)}."
+        yield f"problem.sites[{inputs.sites.index[site]}].{fields[0]}", site, periods, words
+
+
+def _vendors(formulation: Formulation, plan: Plan) -> _Found:
+    inputs = formulation.inputs
+    delivered = np.zeros((len(inputs.systems), inputs.horizon))
+    for order in plan.orders:
+        delivered[inputs.systems.index[order.system], inputs.calendar.index(order.delivery_period)] += (
+            order.units
+        )
+    one_more = delivered + inputs.systems.number("order_multiple")[:, None]
+    for k, full in enumerate((delivered > 0) & (one_more > inputs.systems.limit("max_deliveries"))):
+        if periods := np.flatnonzero(full).tolist():
+            system = inputs.systems.axis.labels[k]
+            words = f"The vendor's allocation of {system} is used up in {inputs.calendar.span(periods)}."
+            yield f"problem.systems[{k}].max_deliveries", system, periods, words
+
+
+def _offers(formulation: Formulation, plan: Plan) -> _Found:
+    inputs = formulation.inputs
+    running = np.zeros((len(inputs.offers), inputs.horizon))
+    for rental in plan.rentals:
+        window = list(inputs.calendar.window(rental.start_period, rental.last_period))
+        running[inputs.offers.index[rental.offer], window] += rental.gpus
+    one_more = running + inputs.offers.number("gpu_multiple")[:, None]
+    for c, full in enumerate((running > 0) & (one_more > inputs.offers.limit("max_gpus"))):
+        if periods := np.flatnonzero(full).tolist():
+            offer = inputs.offers.axis.labels[c]
+            words = f"{offer} has no more GPUs to rent in {inputs.calendar.span(periods)}."
+            yield f"problem.cloud_offers[{c}].max_gpus", offer, periods, words

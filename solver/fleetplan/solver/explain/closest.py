@@ -1,0 +1,33 @@
+"""The plan that comes closest when none can keep every limit."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search.backends import Backend
+
+NO_SHORTFALL = 1e-7  # GPUs
+
+
+def closest_solution(
+    formulation: Formulation, backend: Backend, goal: Goal, clock: Clock, *, cheapest: bool
+) -> Outcome:
+    """Least unserved demand, then least missing buffer, then with `cheapest` least cost.
+
+    The formulation must allow any shortfall. Each step starts from the last, and may not undo it.
+    """
+    matrix = formulation.matrix
+    costs = formulation.shortfalls + [matrix.cost] * cheapest
+    outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
+    for step, cost in enumerate(costs):
+        its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)
+        outcome = search(replace(matrix, cost=cost), backend, goal, its_clock, start=outcome.x)
+        if outcome.x is None:
+            return outcome
+        finished &= outcome.verdict == Verdict.SOLVED
+        reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
+        matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
+    return outcome if finished else replace(outcome, verdict=Verdict.STOPPED)

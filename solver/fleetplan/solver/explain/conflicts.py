@@ -1,0 +1,169 @@
+"""Says why a problem is infeasible: what falls short, when, against which limits, and what would mend it."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.explain.closest import NO_SHORTFALL
+from fleetplan.solver.explain.levers import Fix, fullness
+from fleetplan.solver.explain.remedies import Mender, Way
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.backends import Backend
+from fleetplan.v1 import Change, Conflict, Remedy
+from fleetplan.v1.words import count, listing, number, percent
+
+_MOST_CONFLICTS = 4
+
+
+def budget_conflict(formulation: Formulation, backend: Backend, clock: Clock) -> Conflict:
+    """For a problem with no plan even if nothing is served. Only a budget can do that."""
+    mender = Mender(formulation.inputs, Leeway(), backend, clock.share(0.8))
+    ways = mender.single_ways({}) or mender.joint_ways()
+    ways = ways or Mender(formulation.inputs, ANY_SHORTFALL, backend, clock).joint_ways()
+    return _conflict(
+        "A cash budget cannot pay for the open sites and the existing fleet, even if nothing is added.", ways
+    )
+
+
+class Shortfalls:
+    """What the closest plan misses, of what must be held. Arrays are [workload, period], in GPUs."""
+
+    def __init__(self, formulation: Formulation, x: Floats) -> None:
+        self._formulation, self._inputs, fleet = formulation, formulation.inputs, formulation.fleet
+        self._fullness = fullness(formulation, x)
+        total = (fleet.unserved + fleet.missing_buffer).value(x)
+        buffer = (self._inputs.required - self._inputs.demand) / self._inputs.best_throughput[:, None]
+        self._unserved = np.maximum(total - buffer, 0) * fleet.must_serve
+        self._missing = np.minimum(total, buffer) * fleet.must_buffer
+        self._gpus = self._unserved + self._missing
+        self.short: Bools = self._gpus > NO_SHORTFALL
+
+    def conflicts(self, backend: Backend, clock: Clock) -> list[Conflict]:
+        """One conflict if one change can mend everything. Otherwise one for each separate shortfall."""
+        groups = list(self._groups())
+        mender = self._mender(self.short, backend, clock.share(1 if len(groups) == 1 else 0.5))
+        if (ways := mender.single_ways(self._fullness)) or len(groups) == 1:
+            return [self._explain(self.short, mender, ways)]
+        conflicts = []
+        for position, group in enumerate(groups):
+            mender = self._mender(group, backend, clock.share(1 / (len(groups) - position)))
+            conflicts.append(self._explain(group, mender, mender.single_ways(self._fullness)))
+        return conflicts
+
+    def _mender(self, group: Bools, backend: Backend, clock: Clock) -> Mender:
+        others = self.short & ~group
+        margin = 1 + 1e-9
+        leeway = Leeway(self._unserved * others * margin, self._missing * others * margin)
+        return Mender(self._inputs, leeway, backend, clock)
+
+    def _groups(self) -> Iterator[Bools]:
+        """Workloads that compete for the same GPUs, over unbroken runs of periods."""
+        pools, serves = self._formulation.fleet.pools.may_use, self._inputs.throughput > 0
+        affected = self.short.any(axis=1)
+        compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]
+        _, rivals = connected_components(csr_array(compete))
+        groups = []
+        for label in np.unique(rivals[affected]):
+            cells = self.short & (rivals == label)[:, None]
+            periods = cells.any(axis=0)
+            run = np.cumsum(~periods)
+            groups += [cells & (run == number) for number in np.unique(run[periods])]
+        groups.sort(key=lambda cells: int(cells.any(axis=0).argmax()))
+        yield from groups[: _MOST_CONFLICTS - 1]
+        if rest := groups[_MOST_CONFLICTS - 1 :]:
+            yield np.asarray(np.any(rest, axis=0))
+
+    def _explain(self, group: Bools, mender: Mender, ways: list[Way]) -> Conflict:
+        ways = ways or mender.joint_ways()
+        periods: list[int] = np.flatnonzero(group.any(axis=0)).tolist()
+        workloads: list[int] = np.flatnonzero(group.any(axis=1)).tolist()
+        causes = [self._describe(group, workloads, periods), self._too_soon(periods[0])]
+        if mender.fits_in_fractions():
+            causes.append("The limits would allow it in fractions, but units, racks and rentals come whole.")
+        conflict = _conflict(" ".join(filter(None, causes)), ways)
+        conflict.remedies.append(
+            _remedy(Way([self._less_demand(w, group[w]) for w in workloads], least=False))
+        )
+        conflict.workloads.extend(self._inputs.workloads.axis.labels[w] for w in workloads)
+        conflict.periods.extend(self._inputs.periods.labels[period] for period in periods)
+        return conflict
+
+    def _describe(self, group: Bools, workloads: list[int], periods: list[int]) -> str:
+        inputs = self._inputs
+        names, when = (
+            listing([inputs.workloads.axis.labels[w] for w in workloads]),
+            inputs.calendar.span(periods),
+        )
+        served = self._unserved[group].max() <= NO_SHORTFALL
+        opening = (
+            f"The buffer of {names} cannot be held" if served else f"The demand of {names} cannot be served"
+        )
+        w, period = np.unravel_index((self._gpus * group).argmax(), group.shape)
+        gpus, system = self._gpus[w, period], inputs.systems.axis.labels[inputs.throughput[w].argmax()]
+        worst = (
+            f" for {inputs.workloads.axis.labels[w]} in {inputs.periods.labels[period]}"
+            if group.sum() > 1
+            else ""
+        )
+        return (
+            f"{opening} in {when}. The closest plan is short by {number(gpus * inputs.best_throughput[w])} of the "
+            f"{number(self._needed(int(w))[period])} required{worst}, the work of {count(math.ceil(gpus - 1e-6), 'GPU')} of {system}."
+        )
+
+    def _needed(self, w: int) -> Floats:
+        """[period]: the capacity that may not be missed."""
+        inputs = self._inputs
+        return np.asarray((inputs.required if self._formulation.fleet.must_buffer[w] else inputs.demand)[w])
+
+    def _too_soon(self, period: int) -> str:
+        bought = self._formulation.fleet.purchases
+        arrivals = np.broadcast_to(bought.delivery, bought.useful_lots.shape)[bought.useful_lots > 0]
+        if len(arrivals) and period < arrivals.min():
+            return f"No order can arrive before {self._inputs.calendar.label(int(arrivals.min()))}."
+        return ""
+
+    def _less_demand(self, w: int, short: Bools) -> Fix:
+        inputs, workload = self._inputs, self._inputs.workloads.rows[w]
+        periods: list[int] = np.flatnonzero(short).tolist()
+        shares = self._gpus[w, periods] * inputs.best_throughput[w] / self._needed(w)[periods]
+        cuts = np.minimum(np.ceil(shares * 100 - 1e-9) / 100, 1)
+        changes = [
+            Change(
+                field=f"problem.workloads[{w}].{field}",
+                subject=workload.id,
+                period=inputs.periods.labels[period],
+                current=current,
+                needed=current * (1 - cut),
+            )
+            for field in ("demand", "peak_demand")
+            for period, current, cut in zip(
+                periods, inputs.workloads.series(field)[w, periods], cuts, strict=True
+            )
+        ]
+        price = "thin_buffer" if self._unserved[w, periods].max() <= NO_SHORTFALL else "unserved"
+        amount = ("up to " if cuts.min() < cuts.max() else "") + percent(cuts.max())
+        words = (
+            f"plan for {amount} less {workload.id} in {inputs.calendar.span(periods)} "
+            f"(or price the shortfall with {price}_cost_per_demand_hour)"
+        )
+        return Fix("demand", words, changes)
+
+
+def _remedy(way: Way) -> Remedy:
+    return Remedy(
+        description=listing([fix.words for fix in way.fixes]),
+        changes=[change for fix in way.fixes for change in fix.changes],
+        least=way.least,
+    )
+
+
+def _conflict(cause: str, ways: list[Way]) -> Conflict:
+    ways = [way for way in ways if way.fixes]
+    if titles := list(dict.fromkeys(fix.title for way in ways for fix in way.fixes)):
+        cause += f" It runs into {listing(titles)}."
+    return Conflict(description=cause, remedies=map(_remedy, ways))

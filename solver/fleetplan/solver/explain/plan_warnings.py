@@ -1,0 +1,73 @@
+"""What a careful planner would query in a finished plan."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan
+from fleetplan.v1.words import listing, number, percent
+
+_IDLE_SHARE = 0.2
+_NEGLIGIBLE = 1e-6
+
+
+def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:
+    yield from _shortfalls(inputs, plan)
+    yield from _idle_capacity(inputs, plan)
+    yield from _soft_figures(inputs, plan, assumptions)
+
+
+def _shortfalls(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    unserved: defaultdict[str, list[tuple[float, Coverage]]] = defaultdict(list)
+    thin: defaultdict[str, list[tuple[float, Coverage]]] = defaultdict(list)
+    for row in plan.coverage:
+        if row.unserved_demand > _NEGLIGIBLE * row.demand:
+            unserved[row.workload].append((row.unserved_demand / row.demand, row))
+        elif row.missing_buffer > _NEGLIGIBLE * row.required:
+            thin[row.workload].append((row.missing_buffer / (row.required - row.demand), row))
+    for code, found, words in (
+        ("UNSERVED_DEMAND", unserved, "{} has demand left unserved in {}: at worst {} of it, in {}."),
+        ("THIN_BUFFER", thin, "{} is served, but lacks buffer in {}: at worst {} of it, in {}."),
+    ):
+        for workload, rows in found.items():
+            share, worst = max(rows, key=lambda pair: pair[0])
+            when = inputs.calendar.span([inputs.calendar.index(row.period) for _, row in rows])
+            yield Diagnostic(
+                code=code,
+                field=f"problem.workloads[{inputs.workloads.index[workload]}]",
+                description=words.format(workload, when, percent(share), worst.period),
+            )
+
+
+def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    shares = [row.surplus_gpus / max(row.owned_gpus + row.rented_gpus, 1) for row in plan.periods]
+    if idle := [period for period, share in enumerate(shares) if share > _IDLE_SHARE]:
+        worst = max(idle, key=shares.__getitem__)
+        row = plan.periods[worst]
+        yield Diagnostic(
+            code="IDLE_CAPACITY",
+            field="problem.workloads",
+            description=f"GPUs sit idle, beyond buffer and spares, in {inputs.calendar.span(idle)}: at worst "
+            f"{number(round(row.surplus_gpus, 1))} ({percent(shares[worst])} of the fleet), in {row.period}.",
+        )
+
+
+def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:
+    ordered = list(dict.fromkeys(order.system for order in plan.orders))
+    from_catalog = {
+        row.subject
+        for row in assumptions
+        if row.origin == Origin.ORIGIN_CATALOG and row.field.endswith(".unit_price")
+    }
+    if unquoted := [system for system in ordered if system in from_catalog]:
+        description = (
+            f"The plan orders {listing(unquoted)} at catalog prices. Give your quotes before you sign."
+        )
+        yield Diagnostic(code="CATALOG_PRICE", field="problem.systems", description=description)
+    for system in ordered:
+        k = inputs.systems.index[system]
+        if inputs.systems.rows[k].availability == Availability.AVAILABILITY_ANNOUNCED:
+            description = f"The plan orders {system}, which is only announced. Its figures are preliminary."
+            yield Diagnostic(
+                code="ANNOUNCED_HARDWARE", field=f"problem.systems[{k}]", description=description
+            )

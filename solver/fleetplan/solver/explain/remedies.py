@@ -1,0 +1,87 @@
+"""Tries changes to an infeasible problem, and keeps those under which a plan is found."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from typing import TypeVar
+
+from fleetplan.solver.explain.edits import Ladder, apply_changes, ladders
+from fleetplan.solver.explain.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search.backends import Backend
+
+_MOST_TRIED = 40  # Of each kind.
+_MOST_RAISES, _MOST_EDITS = 4, 3
+_SHARE_OF_TIME = 0.1  # For any one solve.
+_GOAL = Goal(gap=1e-6)
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Way:
+    """Fixes that mend the conflict together."""
+
+    fixes: list[Fix]
+    least: bool
+
+
+class Mender:
+    """Looks for ways to a plan that falls short by no more than `leeway`."""
+
+    def __init__(self, inputs: Inputs, leeway: Leeway, backend: Backend, clock: Clock) -> None:
+        self._inputs, self._leeway, self._backend, self._clock = inputs, leeway, backend, clock
+        self._loose = formulate(inputs, replace(leeway, limits_may_rise=True))
+
+    def fits_in_fractions(self) -> bool:
+        """Whether whole units, racks and lots are all that stand in the way."""
+        return self._solve(elastic(self._loose, []).relaxed()).x is not None
+
+    def single_ways(self, fullness: dict[str, float]) -> list[Way]:
+        """Ways that change one site, offer, system or budget. The fullest are tried first."""
+        subjects = levers_by_subject(self._loose)
+        ranked = sorted(subjects, key=lambda subject: -fullness.get(subject, 0))
+        raises = (self._raise(self._loose, subjects[subject]) for subject in self._while_time(ranked))
+        edits = (self._climb(ladder) for ladder in self._while_time(ladders(self._inputs)))
+        return [*islice(filter(None, raises), _MOST_RAISES), *islice(filter(None, edits), _MOST_EDITS)]
+
+    def joint_ways(self) -> list[Way]:
+        """A way that raises several limits at once, after one change of shape if that is what it takes."""
+        if way := self._raise_any(self._loose):
+            return [way]
+        ways = (self._climb(ladder, and_raise=True) for ladder in self._while_time(ladders(self._inputs)))
+        return list(islice(filter(None, ways), _MOST_EDITS))
+
+    def _while_time(self, items: Iterable[Item]) -> Iterator[Item]:
+        return takewhile(lambda _: not self._clock.expired(), islice(items, _MOST_TRIED))
+
+    def _solve(self, matrix: Matrix) -> Outcome:
+        return search(matrix, self._backend, _GOAL, self._clock.share(_SHARE_OF_TIME))
+
+    def _raise(self, formulation: Formulation, levers: Levers) -> Way | None:
+        outcome = self._solve(elastic(formulation, levers))
+        if outcome.x is None:
+            return None
+        return Way(fixes_for(formulation, levers, outcome.x), outcome.verdict == Verdict.SOLVED)
+
+    def _raise_any(self, formulation: Formulation) -> Way | None:
+        return self._raise(
+            formulation, [lever for its in levers_by_subject(formulation).values() for lever in its]
+        )
+
+    def _climb(self, ladder: Ladder, *, and_raise: bool = False) -> Way | None:
+        """The first rung that works. The last is tried first, since most ladders lead nowhere."""
+        if (furthest := self._try(ladder[-1], and_raise)) is None:
+            return None
+        nearer = (self._try(fix, and_raise) for fix in self._while_time(ladder[:-1]))
+        way = next(filter(None, nearer), furthest)
+        return replace(way, least=len(ladder) == 1 and way.least)
+
+    def _try(self, fix: Fix, and_raise: bool) -> Way | None:
+        inputs = Inputs(apply_changes(self._inputs.problem, fix.changes))
+        edited = formulate(inputs, replace(self._leeway, limits_may_rise=and_raise))
+        way = self._raise_any(edited) if and_raise else self._raise(edited, [])
+        return way and replace(way, fixes=[fix, *way.fixes])

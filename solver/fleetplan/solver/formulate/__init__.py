@@ -1,0 +1,43 @@
+"""Turns a filled problem into one mixed-integer program, a rule at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.formulate.fleet import Fleet, Leeway
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.rules import RULES
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.resolve.inputs import Inputs
+
+__all__ = ["ANY_SHORTFALL", "Formulation", "Leeway", "formulate"]
+
+ANY_SHORTFALL = Leeway(unserved=np.inf, missing_buffer=np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Formulation:
+    inputs: Inputs
+    model: Model
+    fleet: Fleet
+    matrix: Matrix
+    row_scale: Floats
+    penalty: Floats  # The part of each column's cost that is not spending.
+    # What to minimize ahead of cost, in order, if the model has leeway: unserved demand, missing buffer.
+    shortfalls: list[Floats]
+
+
+def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
+    model = Model()
+    fleet = Fleet(model, inputs, leeway or Leeway())
+    for rule in RULES:
+        rule(model, inputs, fleet)
+    cost, penalty = np.zeros((2, model.columns))
+    for total, streams in ((cost, [line.by_period for line in model.spending]), (penalty, model.penalties)):
+        for amounts in streams:
+            total += (amounts * inputs.discount(np.arange(amounts.shape[0]))).coefficients(model.columns)
+    matrix, row_scale = model.assemble(cost + penalty)
+    forbidden = [fleet.unserved * fleet.must_serve, fleet.missing_buffer * fleet.must_buffer]
+    shortfalls = [amounts.coefficients(model.columns) for amounts in forbidden if len(amounts.cells)]
+    return Formulation(inputs, model, fleet, matrix, row_scale, penalty, shortfalls)

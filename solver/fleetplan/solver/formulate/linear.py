@@ -1,0 +1,103 @@
+"""Arrays of linear expressions, so that a rule reads like its inequality."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fleetplan.solver.arrays import Bools, Floats, Ints
+
+ONE = 0  # The column that is fixed at 1. Constants are terms in it.
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Term i adds weights[i] * x[columns[i]] to the cell whose flat index is cells[i]."""
+
+    shape: tuple[int, ...]
+    cells: Ints
+    columns: Ints
+    weights: Floats
+
+    @staticmethod
+    def constant(values: Floats) -> "Linear":
+        cells = np.flatnonzero(values)
+        return Linear(values.shape, cells, np.full(len(cells), ONE), values.ravel()[cells])
+
+    def __add__(self, other: "Linear") -> "Linear":
+        if other.shape != self.shape:
+            raise ValueError(f"cannot add shapes {self.shape} and {other.shape}")
+        return Linear(
+            self.shape,
+            np.concatenate([self.cells, other.cells]),
+            np.concatenate([self.columns, other.columns]),
+            np.concatenate([self.weights, other.weights]),
+        )
+
+    def __sub__(self, other: "Linear") -> "Linear":
+        return self + other * -1.0
+
+    def __mul__(self, factor: ArrayLike) -> "Linear":
+        """Scale each cell. The factor must broadcast to this shape, and a mask keeps some cells alone."""
+        weights = self.weights * self._per_term(factor)
+        kept = weights != 0
+        return Linear(self.shape, self.cells[kept], self.columns[kept], weights[kept])
+
+    def sum(self, *axes: int) -> "Linear":
+        shape = tuple(size for axis, size in enumerate(self.shape) if axis not in axes)
+        targets = np.expand_dims(np.arange(math.prod(shape)).reshape(shape), axes)
+        return Linear(shape, self._per_term(targets), self.columns, self.weights)
+
+    def reshape(self, *shape: int) -> "Linear":
+        return Linear(shape, self.cells, self.columns, self.weights)
+
+    def move(self, axis: int, targets: ArrayLike, size: int) -> "Linear":
+        """Send each cell to another place on one axis, which gets a new size. Cells that meet add up.
+
+        `targets` broadcasts to this shape. A cell whose target is off the axis is dropped.
+        """
+        return self.spread(axis, targets, 1, size)
+
+    def spread(self, axis: int, starts: ArrayLike, lengths: ArrayLike, size: int) -> "Linear":
+        """As `move`, but repeat each cell over `lengths` places: a delivery over its service life, say."""
+        first = self._per_term(starts)
+        end = np.minimum(first + self._per_term(lengths), size)
+        first = np.maximum(first, 0)
+        counts = np.maximum(end - first, 0)
+        terms = np.repeat(np.arange(len(counts)), counts)
+        places = np.arange(len(terms)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+        inner = max(math.prod(self.shape[axis + 1 :]), 1)
+        outer = self.cells // max(inner * self.shape[axis], 1)
+        cells = (outer[terms] * size + places) * inner + (self.cells % inner)[terms]
+        shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
+        return Linear(shape, cells, self.columns[terms], self.weights[terms])
+
+    def repeat(self, times: int) -> "Linear":
+        """The same expressions `times` over, along a new first axis."""
+        return self.reshape(1, *self.shape).spread(0, 0, times, times)
+
+    def varies(self) -> Bools:
+        """Which cells depend on a decision."""
+        varying = np.zeros(math.prod(self.shape), dtype=bool)
+        varying[self.cells[self.columns != ONE]] = True
+        return varying.reshape(self.shape)
+
+    def value(self, x: Floats) -> Floats:
+        totals = np.bincount(self.cells, self.weights * x[self.columns], math.prod(self.shape))
+        return totals.astype(float, copy=False).reshape(self.shape)
+
+    def coefficients(self, columns: int) -> Floats:
+        """The weight of each column in the sum of all cells."""
+        return np.bincount(self.columns, self.weights, columns).astype(float, copy=False)
+
+    def assign(self, x: Floats, values: Floats) -> None:
+        """Set x so that these cells, each a multiple of one column, take the given values."""
+        x[self.columns] = values.ravel()[self.cells] / self.weights
+
+    def _per_term(self, values: ArrayLike) -> NDArray[Any]:
+        array = np.asarray(values)
+        if array.ndim == 0:
+            return np.full(len(self.cells), array)
+        return np.broadcast_to(array, self.shape).ravel()[self.cells]

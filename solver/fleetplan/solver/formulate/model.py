@@ -1,0 +1,191 @@
+"""What rules write to: named blocks of columns and rows, and costs by category and period."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ceil
+from fleetplan.solver.formulate.linear import ONE, Linear
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.v1 import LedgerCategory
+
+Axes = tuple[Axis, ...]
+CAPEX = (LedgerCategory.LEDGER_CATEGORY_HARDWARE, LedgerCategory.LEDGER_CATEGORY_BUILD)
+CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A run of columns or rows, one for each of some cells of a grid."""
+
+    name: str
+    axes: Axes
+    cells: Ints
+    start: int
+
+    @property
+    def positions(self) -> Ints:
+        return np.arange(self.start, self.start + len(self.cells))
+
+    @property
+    def indexes(self) -> tuple[Ints, ...]:
+        """For each axis, where each column or row lies on it."""
+        return np.unravel_index(self.cells, _shape(self.axes))
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """Rows that hold a quantity to a field of the problem. A conflict can offer to raise that field.
+
+    The block's first axis runs over the rows of the field's list, and its second, if any, over periods.
+    """
+
+    block: Block
+    field: str  # With a place for the row's index: "problem.sites[{}].it_power_kw".
+    title: str  # "{subject}'s IT power"
+    remedy: str  # "{subject} needs {amount} kW more IT power". `{money}` is the amount as money.
+    used: Linear
+    allowed: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Spending:
+    """Amounts of one category, undiscounted. The last axis is the period in which they are paid."""
+
+    category: LedgerCategory.ValueType
+    memo: str
+    axes: Axes
+    amounts: Linear
+
+    @property
+    def by_period(self) -> Linear:
+        return self.amounts.sum(*range(len(self.axes) - 1))
+
+
+def _shape(axes: Axes) -> tuple[int, ...]:
+    return tuple(len(axis.labels) for axis in axes)
+
+
+def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
+    return np.broadcast_to(np.asarray(values, dtype=float), _shape(axes)).ravel()[cells]
+
+
+class Model:
+    def __init__(self) -> None:
+        self.column_blocks = [Block("constant", (), np.array([0]), ONE)]
+        self.row_blocks: list[Block] = []
+        self.limits: list[Limit] = []
+        self.spending: list[Spending] = []
+        self.penalties: list[Linear] = []
+        self.columns = 1
+        self._rows = 0
+        self._upper = [np.ones(1)]
+        self._role = [np.array([Role.CONSTANT])]
+        self._period = [np.zeros(1)]
+        self._terms: list[tuple[Ints, Ints, Floats]] = []
+        self._equal: list[Bools] = []
+        self._ceilings: list[tuple[Linear, Linear]] = []
+
+    def add_columns(
+        self, name: str, axes: Axes, role: Role, upper: ArrayLike, delay: ArrayLike = 0
+    ) -> Linear:
+        """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
+
+        The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
+        """
+        cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, _shape(axes)))
+        block = Block(name, axes, cells, self.columns)
+        self.column_blocks.append(block)
+        self.columns += len(cells)
+        self._upper.append(_pick(upper, axes, cells))
+        self._role.append(np.full(len(cells), role))
+        self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
+        return Linear(_shape(axes), cells, block.positions, np.ones(len(cells)))
+
+    def round_up(
+        self, name: str, axes: Axes, amount: Linear, upper: ArrayLike, delay: ArrayLike = 0
+    ) -> Linear:
+        """Whole numbers no less than `amount`. Use them only where more is never better."""
+        varies = amount.varies()
+        whole = self.add_columns(name, axes, Role.CEILING, np.where(varies, upper, 0), delay)
+        self.require(f"{name}_needed", axes, amount - whole, where=varies)
+        self._ceilings.append((whole, amount))
+        return whole + Linear.constant(ceil((amount * ~varies).value(np.ones(1))))
+
+    def require(
+        self, name: str, axes: Axes, excess: Linear, *, where: ArrayLike | None = None, equal: bool = False
+    ) -> Block:
+        """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that can vary."""
+        wanted = np.broadcast_to(excess.varies() if where is None else where, _shape(axes)).ravel()
+        block = Block(name, axes, np.flatnonzero(wanted), self._rows)
+        kept = wanted[excess.cells]
+        rows = self._rows + np.cumsum(wanted)[excess.cells[kept]] - 1
+        self._terms.append((rows, excess.columns[kept], excess.weights[kept]))
+        self._equal.append(np.full(len(block.cells), equal))
+        self.row_blocks.append(block)
+        self._rows += len(block.cells)
+        return block
+
+    def limit(
+        self,
+        field: str,
+        axes: Axes,
+        used: Linear,
+        allowed: Floats,
+        *,
+        title: str,
+        remedy: str,
+        gate: Linear | None = None,
+    ) -> None:
+        """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words."""
+        finite = np.isfinite(allowed)
+        cap = np.where(finite, allowed, 0.0)
+        excess = used - (Linear.constant(cap) if gate is None else gate * cap)
+        can_break = used.varies() | (used.value(np.ones(self.columns)) > cap * (1 + 1e-9))
+        block = self.require(field.rpartition(".")[2], axes, excess, where=finite & can_break)
+        self.limits.append(Limit(block, field, title, remedy, used, allowed))
+
+    def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
+        """Put amounts in the objective, the budgets and the ledger."""
+        self.spending.append(Spending(category, memo, axes, amounts))
+
+    def penalize(self, amounts: Linear) -> None:
+        """Put amounts, by period, in the objective alone."""
+        self.penalties.append(amounts)
+
+    def complete(self, x: Floats) -> None:
+        """Give the columns that follow from the decisions their least values."""
+        x[ONE] = 1
+        for whole, amount in self._ceilings:
+            whole.assign(x, ceil(amount.value(x)))
+
+    def assemble(self, cost: Floats) -> tuple[Matrix, Floats]:
+        """The matrix, and the power of two that each row was divided by to bring it into a sound range."""
+        rows, columns, weights = (np.concatenate(part) for part in zip(*self._terms, strict=True))
+        fixed = columns == ONE
+        bound = -np.bincount(rows[fixed], weights[fixed], self._rows).astype(float)
+        terms = sparse.csr_array(
+            (weights[~fixed], (rows[~fixed], columns[~fixed])), shape=(self._rows, self.columns)
+        )
+        terms.eliminate_zeros()
+        row_of_term = np.repeat(np.arange(self._rows), np.diff(terms.indptr))
+        largest = np.zeros(self._rows)
+        np.maximum.at(largest, row_of_term, np.abs(terms.data))
+        magnitude = np.floor(np.log2(np.where(largest > 0, largest, 1)))
+        scale = np.exp2(magnitude - np.clip(magnitude, 0, 10))
+        terms.data /= scale[row_of_term]
+        lower = np.zeros(self.columns)
+        lower[ONE] = 1
+        matrix = Matrix(
+            rows=terms,
+            row_lower=np.where(np.concatenate(self._equal), bound / scale, -np.inf),
+            row_upper=bound / scale,
+            cost=cost,
+            lower=lower,
+            upper=np.concatenate(self._upper),
+            role=np.concatenate(self._role).astype(np.int64),
+            period=np.concatenate(self._period).astype(np.int64),
+        )
+        return matrix, scale

@@ -1,0 +1,88 @@
+"""A mixed-integer program as plain arrays: all that the search and the back ends see of a problem."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+
+
+class Role(IntEnum):
+    """What kind of choice a column stands for. The search tells columns apart by this, never by rule."""
+
+    FLOW = 0  # Continuous, and chosen once the decisions are known.
+    GATE = 1  # Yes or no, and other decisions hang on it.
+    LOT = 2  # A whole number of lots.
+    CEILING = 3  # A whole number that follows from the decisions.
+    CONSTANT = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Minimize cost @ x, subject to row_lower <= rows @ x <= row_upper and lower <= x <= upper."""
+
+    rows: sparse.csr_array
+    row_lower: Floats
+    row_upper: Floats
+    cost: Floats
+    lower: Floats
+    upper: Floats
+    role: Ints
+    period: Ints  # When each column takes effect.
+
+    @property
+    def whole(self) -> Ints:
+        """The integer columns."""
+        return np.flatnonzero((self.role != Role.FLOW) & (self.role != Role.CONSTANT))
+
+    def relaxed(self) -> "Matrix":
+        """The same program with fractions allowed."""
+        return replace(self, role=np.where(self.role == Role.CONSTANT, Role.CONSTANT, Role.FLOW))
+
+    def restricted(self, x: Floats, free: Ints) -> "Matrix":
+        """The program in the `free` columns alone, with the others held at x, less rows that they miss."""
+        held = x.copy()
+        held[free] = 0
+        part = self.rows[:, free]
+        touched = np.flatnonzero(np.diff(part.indptr))
+        taken = (self.rows @ held)[touched]
+        return Matrix(
+            part[touched],
+            self.row_lower[touched] - taken,
+            self.row_upper[touched] - taken,
+            self.cost[free],
+            self.lower[free],
+            self.upper[free],
+            self.role[free],
+            self.period[free],
+        )
+
+    def with_rows(self, rows: sparse.csr_array, upper: Floats) -> "Matrix":
+        """The program with rows @ x <= upper added."""
+        return replace(
+            self,
+            rows=sparse.vstack([self.rows, rows], format="csr"),
+            row_lower=np.concatenate([self.row_lower, np.full(len(upper), -np.inf)]),
+            row_upper=np.concatenate([self.row_upper, upper]),
+        )
+
+    def with_columns(self, columns: sparse.csr_array, cost: Floats, upper: Floats) -> "Matrix":
+        """The program with continuous columns added, each from 0 to `upper`."""
+        return replace(
+            self,
+            rows=sparse.hstack([self.rows, columns], format="csr"),
+            cost=np.concatenate([self.cost, cost]),
+            lower=np.concatenate([self.lower, np.zeros(len(cost))]),
+            upper=np.concatenate([self.upper, upper]),
+            role=np.concatenate([self.role, np.full(len(cost), Role.FLOW)]),
+            period=np.concatenate([self.period, np.zeros(len(cost), dtype=np.int64)]),
+        )
+
+    def cost_scale(self) -> float:
+        """The power of two to divide costs by, so that solvers' tolerances suit money of any size."""
+        sizes = np.abs(self.cost[(self.cost != 0) & (self.lower < self.upper)])
+        if not len(sizes):
+            return 1.0
+        return float(np.exp2(np.round(np.log2(max(np.median(sizes) / 64, sizes.max() / 1e9)))))

@@ -1,0 +1,62 @@
+"""The last touches that every plan gets, whatever its status."""
+
+import math
+from importlib.metadata import version
+
+from fleetplan.solver.evaluate import evaluate
+from fleetplan.solver.explain.bottlenecks import bottlenecks
+from fleetplan.solver.explain.plan_warnings import plan_warnings
+from fleetplan.solver.formulate import Formulation, formulate
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Plan, PlanStatus, PlanView, Provenance, StopReason
+
+_VERSION = version("fleetplan")
+_LARGE_TABLES = ("placements", "allocations", "coverage", "ledger", "site_usage")
+
+
+def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: StopReason.ValueType) -> Plan:
+    """A plan that has a summary must have passed the audit."""
+    plan.warnings.extend(prepared.warnings)
+    if plan.HasField("summary"):
+        plan.warnings.extend(plan_warnings(formulation.inputs, plan, prepared.assumptions))
+        plan.bottlenecks.extend(bottlenecks(formulation, plan))
+        # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
+        slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
+        if (
+            plan.summary.HasField("relative_gap")
+            and plan.summary.relative_gap <= prepared.options.relative_gap + slack
+        ):
+            plan.status, reason = PlanStatus.PLAN_STATUS_OPTIMAL, StopReason.STOP_REASON_FINISHED
+    plan.stop_reason = reason
+    plan.assumptions.extend(prepared.assumptions)
+    plan.horizon.CopyFrom(prepared.problem.horizon)
+    plan.currency_code = prepared.problem.currency_code
+    plan.provenance.CopyFrom(
+        Provenance(
+            fleetplan_version=_VERSION,
+            catalog_version=prepared.catalog_version,
+            backend=prepared.options.backend,
+        )
+    )
+    if prepared.options.view == PlanView.PLAN_VIEW_BASIC:
+        for table in _LARGE_TABLES:
+            del getattr(plan, table)[:]
+    return plan
+
+
+def salvage(formulation: Formulation, decisions: Plan | None, bound: float) -> Plan:
+    """What a search that was cut short leaves: its decisions, or else the plan to add nothing, if sound."""
+    for candidate in filter(None, (decisions, Plan())):
+        plan, violations = evaluate(formulation, candidate, bound)
+        if not violations:
+            return plan
+    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+
+
+def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf) -> Plan:
+    """Finish the best that a lost worker had reported."""
+    formulation = formulate(Inputs(prepared.problem))
+    return finish(
+        prepared, formulation, salvage(formulation, decisions, bound), StopReason.STOP_REASON_WORKER_LOST
+    )

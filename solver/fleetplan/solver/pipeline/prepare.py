@@ -1,0 +1,85 @@
+"""The quick half of a request, which a server does before it takes a worker: validate and resolve."""
+
+from dataclasses import dataclass
+
+from fleetplan.solver.explain.input_warnings import input_warnings
+from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.resolve.defaults import fill_defaults
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search.backends import name_errors
+from fleetplan.solver.validate.fields import FieldChecker
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.problem import check_problem
+from fleetplan.solver.validate.resolved import check_resolved
+from fleetplan.solver.validate.size import check_model_size, check_size
+from fleetplan.v1 import (
+    Assumption,
+    Catalog,
+    Diagnostic,
+    InvalidInputError,
+    Problem,
+    SolveOptions,
+    ValidateProblemResponse,
+)
+from fleetplan.v1.schema import assign, default_of, is_set
+
+DEFAULT_SECONDS = 60
+MAX_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A valid request, with every default filled in. It no longer depends on any catalog."""
+
+    problem: Problem
+    options: SolveOptions
+    assumptions: list[Assumption]
+    warnings: list[Diagnostic]
+    catalog_version: str
+
+
+def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) -> Prepared:
+    """Raises InvalidInputError with every fault in the problem and the options."""
+    findings = Findings()
+    check_size(problem, "problem", findings)
+    findings.raise_if_any()
+    options = _filled_options(options or SolveOptions(), findings)
+    check_problem(problem, catalog, findings)
+    filled, assumptions = fill_defaults(problem, catalog)
+    if findings.clean("problem.horizon"):
+        check_model_size(filled, findings)
+    if not any(error.code == "TOO_LARGE" for error in findings.errors):
+        check_resolved(filled, catalog, findings)
+    findings.raise_if_any()
+    return Prepared(
+        filled, options, assumptions, list(input_warnings(Inputs(filled), catalog)), catalog.version
+    )
+
+
+def validation_of(problem: Problem, *overlays: Catalog | None) -> ValidateProblemResponse:
+    try:
+        prepared = prepare(problem, None, get_catalog(*overlays))
+    except InvalidInputError as invalid:
+        return ValidateProblemResponse(errors=invalid.errors)
+    return ValidateProblemResponse(
+        warnings=prepared.warnings, resolved_problem=prepared.problem, assumptions=prepared.assumptions
+    )
+
+
+def _filled_options(given: SolveOptions, findings: Findings) -> SolveOptions:
+    FieldChecker(findings).check(given, "options")
+    options = SolveOptions()
+    options.CopyFrom(given)
+    for field in options.DESCRIPTOR.fields:
+        if not is_set(options, field) and (default := default_of(field)) is not None:
+            assign(options, field, default)
+    if not options.HasField("time_limit"):
+        options.time_limit.seconds = DEFAULT_SECONDS
+    if not 0 < seconds_of(options) <= MAX_SECONDS:
+        findings.add("OUT_OF_RANGE", "options.time_limit", "Give a time above 0, and of at most 7 days.")
+    findings.errors += name_errors(options.backend)
+    return options
+
+
+def seconds_of(options: SolveOptions) -> float:
+    return options.time_limit.seconds + options.time_limit.nanos / 1e9

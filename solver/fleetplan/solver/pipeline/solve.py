@@ -1,0 +1,129 @@
+"""The slow half of a request: formulate, search, and evaluate or diagnose."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.explain.closest import closest_solution
+from fleetplan.solver.explain.conflicts import Shortfalls, budget_conflict
+from fleetplan.solver.formulate import ANY_SHORTFALL, formulate
+from fleetplan.solver.pipeline.finish import finish, salvage
+from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
+from fleetplan.solver.pipeline.progress import Reporter
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock, Goal, Verdict, search
+from fleetplan.solver.search.backends import load_backend
+from fleetplan.v1 import Conflict, Phase, Plan, PlanStatus, Progress, StopReason
+
+# What evaluating a plan takes, with room to spare for a busy machine.
+_FINISHING_SECONDS = 0.1
+_FINISHING_SECONDS_PER_COLUMN = 6e-5
+
+
+class _InDoubtError(SolverError):
+    """The solver's answer did not stand up to a check."""
+
+
+def solve(
+    prepared: Prepared,
+    *,
+    deadline: float = math.inf,
+    cancel: threading.Event | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    on_decisions: Callable[[Plan], None] | None = None,
+) -> Plan:
+    """`deadline`, by `time.monotonic`, is when the whole plan is due. The time limit ends only the search.
+
+    `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
+    """
+    return _Solve(prepared, deadline, cancel or threading.Event(), Reporter(on_progress), on_decisions).run()
+
+
+class _Solve:
+    def __init__(
+        self,
+        prepared: Prepared,
+        deadline: float,
+        cancel: threading.Event,
+        reporter: Reporter,
+        on_decisions: Callable[[Plan], None] | None,
+    ) -> None:
+        self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
+        reporter.enter(Phase.PHASE_FORMULATING)
+        self._backend = load_backend(prepared.options.backend)
+        began, limit = time.monotonic(), seconds_of(prepared.options)
+        self._formulation = formulate(Inputs(prepared.problem))
+        due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * self._formulation.model.columns
+        stop_at = min(began + limit, due - min(0.15 * (due - began), 2))
+        self._clock = Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
+
+    def run(self) -> Plan:
+        goal = Goal(self._prepared.options.relative_gap)
+        try:
+            plan, finished = self._attempt(goal)
+        except _InDoubtError:
+            plan, finished = self._attempt(replace(goal, careful=True))
+        if finished:
+            reason = StopReason.STOP_REASON_FINISHED
+        else:
+            stopped = self._clock.cancel.is_set()
+            reason = StopReason.STOP_REASON_STOPPED if stopped else StopReason.STOP_REASON_TIME_LIMIT
+        return finish(self._prepared, self._formulation, plan, reason)
+
+    def _attempt(self, goal: Goal) -> tuple[Plan, bool]:
+        """An audited plan, and whether the search ran to its end."""
+        formulation = self._formulation
+        self._reporter.enter(Phase.PHASE_SEARCHING)
+        outcome = search(formulation.matrix, self._backend, goal, self._clock, on_change=self._improved)
+        if outcome.verdict == Verdict.INFEASIBLE:
+            return self._diagnose(goal)
+        self._reporter.enter(Phase.PHASE_EVALUATING)
+        if outcome.x is None:
+            return salvage(formulation, None, outcome.bound), False
+        plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), outcome.bound)
+        if violations:
+            raise _InDoubtError(f"The solver's plan failed the audit. {violations[0].description}")
+        return plan, outcome.verdict == Verdict.SOLVED
+
+    def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
+        if x is not None and self._on_decisions:
+            self._on_decisions(decisions_of(self._formulation, x))
+        self._reporter.improve(objective, bound)
+
+    def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
+        """The closest plan is also the second opinion on "infeasible": it must fall short of something."""
+        self._reporter.enter(Phase.PHASE_DIAGNOSING)
+        lenient, best_effort = (
+            formulate(self._formulation.inputs, ANY_SHORTFALL),
+            self._prepared.options.best_effort,
+        )
+        closest = closest_solution(lenient, self._backend, goal, self._clock.share(0.6), cheapest=best_effort)
+        plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
+        if closest.verdict == Verdict.INFEASIBLE:
+            if not evaluate(lenient, Plan())[1]:
+                raise _InDoubtError(
+                    "The solver called the problem infeasible, and that could not be confirmed."
+                )
+            plan.conflicts.append(budget_conflict(lenient, self._backend, self._clock))
+            return plan, not self._clock.expired()
+        if closest.x is None:
+            description = "The solver found no plan that keeps every limit, and had no time left to say why."
+            plan.conflicts.append(Conflict(description=f"{description} Give it a longer time limit."))
+            return plan, False
+        shortfalls = Shortfalls(lenient, closest.x)
+        if not shortfalls.short.any():
+            raise _InDoubtError("The solver called the problem infeasible, and that could not be confirmed.")
+        conflicts = shortfalls.conflicts(self._backend, self._clock)
+        finished = closest.verdict == Verdict.SOLVED and not self._clock.expired()
+        if best_effort:
+            self._reporter.enter(Phase.PHASE_EVALUATING)
+            plan, violations = evaluate(lenient, decisions_of(lenient, closest.x))
+            if violations:
+                raise _InDoubtError(f"The closest plan failed the audit. {violations[0].description}")
+        plan.conflicts.extend(conflicts)
+        return plan, finished

@@ -1,0 +1,57 @@
+"""The built-in catalog, and catalogs laid over it."""
+
+from functools import cache
+from importlib.resources import files
+
+from google.protobuf import text_format
+
+from fleetplan.solver.validate.catalog import check_catalog
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.size import check_size
+from fleetplan.v1 import Catalog, Source, System
+from fleetplan.v1.schema import assign
+
+
+@cache
+def _built_in() -> Catalog:
+    text = files("fleetplan.solver.resolve").joinpath("catalog.txtpb").read_text(encoding="utf-8")
+    return text_format.Parse(text, Catalog())
+
+
+def get_catalog(*overlays: Catalog | None) -> Catalog:
+    """The built-in catalog with each overlay laid over it in turn. Raises InvalidInputError."""
+    catalog = Catalog()
+    catalog.CopyFrom(_built_in())
+    for overlay in overlays:
+        if overlay is not None and overlay.ByteSize():
+            findings = Findings()
+            check_size(overlay, "catalog", findings)
+            findings.raise_if_any()
+            check_catalog(overlay, catalog, findings)
+            findings.raise_if_any()
+            _lay_over(catalog, overlay)
+    return catalog
+
+
+def source_of(system: System, field: str) -> Source | None:
+    return next((source for source in reversed(system.sources) if field in source.fields), None)
+
+
+def _lay_over(catalog: Catalog, overlay: Catalog) -> None:
+    name = overlay.version or "your catalog"
+    catalog.version = f"{catalog.version} + {name}"
+    if overlay.default_systems:
+        catalog.default_systems[:] = dict.fromkeys(overlay.default_systems)
+    known = {system.id: system for system in catalog.systems}
+    for upper in overlay.systems:
+        system = known.get(upper.id) or catalog.systems.add(id=upper.id)
+        given = [(field, value) for field, value in upper.ListFields() if field.name not in ("id", "sources")]
+        for field, value in given:
+            assign(system, field, value)
+        # A figure that is replaced must not keep the source of the one beneath it.
+        replaced = [field.name for field, _ in given]
+        for source in system.sources:
+            source.fields[:] = [field for field in source.fields if field not in replaced]
+        unsourced = Source(fields=[field for field in replaced if not source_of(upper, field)], citation=name)
+        sources = [source for source in (*system.sources, unsourced, *upper.sources) if source.fields]
+        assign(system, System.DESCRIPTOR.fields_by_name["sources"], sources)

@@ -1,0 +1,137 @@
+"""A filled problem as arrays. Axes come in the order workload, system, site or offer, period."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.v1 import Problem, TerminalValue
+from fleetplan.v1.periods import Calendar
+
+HOURS_PER_MONTH = 730
+
+
+class Table:
+    """One of the problem's lists, read a field at a time."""
+
+    def __init__(self, name: str, rows: Sequence[Any], periods: int) -> None:
+        self.rows = list(rows)
+        self.axis = Axis(name, [row.id for row in self.rows])
+        self.index = {label: position for position, label in enumerate(self.axis.labels)}
+        self._periods = periods
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def given(self, field: str) -> Bools:
+        return np.array([row.HasField(field) for row in self.rows], dtype=bool)
+
+    def number(self, field: str, unset: float = 0.0) -> Floats:
+        return np.array([getattr(row, field) if row.HasField(field) else unset for row in self.rows], float)
+
+    def whole(self, field: str) -> Ints:
+        return self.number(field).astype(np.int64)
+
+    def series(self, field: str, unset: float = 0.0) -> Floats:
+        """[row, period]"""
+        values = np.empty((len(self.rows), self._periods))
+        for position, row in enumerate(self.rows):
+            values[position] = list(getattr(row, field)) or unset
+        return values
+
+    def limit(self, field: str) -> Floats:
+        """[row, period], and infinite where no limit is given."""
+        return self.series(field, np.inf)
+
+
+class Inputs:
+    """The problem's tables, its arithmetic of time, and what its workloads require."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.calendar = Calendar.of(problem.horizon)
+        self.horizon = self.calendar.periods
+        self.months = self.calendar.months
+        self.hours = HOURS_PER_MONTH * self.months
+        self.periods = self.period_axis(self.horizon)
+        self.systems = Table("system", problem.systems, self.horizon)
+        self.sites = Table("site", problem.sites, self.horizon)
+        self.offers = Table("offer", problem.cloud_offers, self.horizon)
+        self.workloads = Table("workload", problem.workloads, self.horizon)
+
+    def period_axis(self, length: int) -> Axis:
+        """Periods from the horizon's start. Payments and credits may need more than the horizon has."""
+        return Axis("period", [self.calendar.label(period) for period in range(length)])
+
+    def periods_up(self, months: Ints) -> Ints:
+        return -(-months // self.months)
+
+    def periods_down(self, months: Ints) -> Ints:
+        return months // self.months
+
+    def discount(self, period: Ints) -> Floats:
+        """d(t): what one unit of money paid in a period counts for today."""
+        return np.power(1 + self.problem.finance.discount_rate, -period * self.months / 12)
+
+    def worth(self, age: Ints) -> Floats:
+        """worth(a): the share of its value that obsolescence leaves to hardware `age` periods old."""
+        return np.power(1 - self.problem.finance.obsolescence_per_year, age * self.months / 12)
+
+    def left(self, life: Ints, start: Ints) -> Floats:
+        """left(v): the discounted share of a life begun in `start` that lies past the horizon."""
+        annuity = np.concatenate([[0.0], np.cumsum(self.discount(np.arange(life.max(initial=1))))])
+        return np.asarray(annuity[np.clip(life - (self.horizon - start), 0, life)] / annuity[life])
+
+    @property
+    def credits_terminal_value(self) -> bool:
+        return self.problem.finance.terminal_value == TerminalValue.TERMINAL_VALUE_REMAINING_LIFE
+
+    @cached_property
+    def demand(self) -> Floats:
+        """[workload, period]"""
+        return self.workloads.series("demand")
+
+    @cached_property
+    def required(self) -> Floats:
+        """[workload, period]: max(demand / target_utilization, peak_demand * (1 + spike_buffer))"""
+        steady = self.demand / self.workloads.number("target_utilization")[:, None]
+        spike = self.workloads.series("peak_demand") * (1 + self.workloads.number("spike_buffer")[:, None])
+        return np.maximum(steady, spike)
+
+    @cached_property
+    def throughput(self) -> Floats:
+        """[workload, system]: per GPU, and 0 where the system cannot serve the workload."""
+        systems = self.systems.axis.labels
+        rates = [dict(workload.throughput_per_gpu) for workload in self.workloads.rows]
+        return np.array([[rate.get(system, 0.0) for system in systems] for rate in rates])
+
+    @cached_property
+    def best_throughput(self) -> Floats:
+        """[workload]: dividing by it turns any workload's unit into GPUs, so that they can be compared."""
+        return np.asarray(self.throughput.max(axis=1))
+
+    @cached_property
+    def gpus_per_unit(self) -> Ints:
+        """[system]"""
+        return self.systems.whole("gpus_per_unit")
+
+    @cached_property
+    def for_sale(self) -> Bools:
+        """[system]"""
+        return np.array([row.orderable and bool(row.unit_price) for row in self.systems.rows], dtype=bool)
+
+    @cached_property
+    def offer_system(self) -> Ints:
+        """[offer]"""
+        return np.array([self.systems.index[offer.system] for offer in self.offers.rows], dtype=np.int64)
+
+    @cached_property
+    def existing_units(self) -> Floats:
+        """[system, site, period]"""
+        units = np.zeros((len(self.systems), len(self.sites), self.horizon))
+        for row in self.problem.existing_fleet:
+            window = list(self.calendar.window(row.first_period, row.last_period))
+            units[self.systems.index[row.system], self.sites.index[row.site], window] += row.units
+        return units

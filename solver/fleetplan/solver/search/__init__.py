@@ -1,0 +1,89 @@
+"""Finds the best solution of a matrix within a time limit. It knows no planning rule."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search.backends import Backend
+from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+
+__all__ = ["Clock", "Goal", "Outcome", "Verdict", "search", "stragglers"]
+
+_THREAD_NAME = "fleetplan-search"
+_SECONDS_TO_HEED_A_CANCEL = 0.2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    x: Floats | None
+    objective: float
+    bound: float
+
+
+def search(
+    matrix: Matrix,
+    backend: Backend,
+    goal: Goal,
+    clock: Clock,
+    *,
+    start: Floats | None = None,
+    on_change: Callable[[Floats | None, float, float], None] = lambda *_: None,
+) -> Outcome:
+    """Solve from `start`, which must be feasible. `on_change` gets each new solution, objective and bound.
+
+    The solver runs in a thread, so that one which overruns its time or ignores a cancel can be left
+    behind, and its best solution so far still used.
+    """
+    empty = np.diff(matrix.rows.indptr) == 0
+    if (matrix.row_lower[empty] > 1e-9).any() or (matrix.row_upper[empty] < -1e-9).any():
+        return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
+    scale = matrix.cost_scale()
+    scaled = replace(matrix, cost=matrix.cost / scale)
+    best = Best(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
+    if start is not None:
+        best.offer(start)
+    try:
+        verdict = _supervise(lambda: backend(scaled, goal, clock, best), clock)
+    finally:
+        best.close()
+    if verdict == Verdict.INFEASIBLE and best.x is not None:
+        verdict = Verdict.STOPPED
+    return Outcome(verdict, best.x, best.objective * scale, best.bound * scale)
+
+
+def stragglers() -> list[threading.Thread]:
+    """Search threads still running. After a solve returns, these are the solvers that were left behind."""
+    return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
+
+
+def _supervise(solve: Callable[[], Verdict], clock: Clock) -> Verdict:
+    if clock.expired():
+        return Verdict.STOPPED
+    result: Future[Verdict] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(solve())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name=_THREAD_NAME).start()
+    abandon_at = clock.abandon_at
+    try:
+        while not wait([result], timeout=0.02).done:
+            if clock.cancel.is_set():
+                abandon_at = min(abandon_at, time.monotonic() + _SECONDS_TO_HEED_A_CANCEL)
+            if time.monotonic() > abandon_at:
+                return Verdict.STOPPED
+    except KeyboardInterrupt:
+        clock.cancel.set()
+        raise
+    return result.result()

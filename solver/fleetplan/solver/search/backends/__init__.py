@@ -1,0 +1,46 @@
+"""The solvers. Each takes the same whole matrix, and is imported only when it is chosen."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.v1 import Diagnostic, InvalidInputError
+from fleetplan.v1.words import quoted, suggest
+
+Backend: TypeAlias = Callable[[Matrix, Goal, Clock, Best], Verdict]
+
+# Pyomo would run any other name as a program, so a request may choose only among these.
+PYOMO_SOLVERS = ("cbc", "cplex", "gurobi", "highs")
+NAMES = ("highs", "scip", *(f"pyomo:{solver}" for solver in PYOMO_SOLVERS))
+
+
+def name_errors(name: str) -> list[Diagnostic]:
+    if name in NAMES:
+        return []
+    description = f"{quoted(name)} is not a back end. {suggest(name, NAMES)}"
+    return [Diagnostic(code="UNKNOWN_BACKEND", field="options.backend", description=description)]
+
+
+def load_backend(name: str) -> Backend:
+    """Raises InvalidInputError if there is no such back end, or if it is not installed."""
+    if errors := name_errors(name):
+        raise InvalidInputError(errors)
+    if name == "highs":
+        from fleetplan.solver.search.backends import highs
+
+        return highs.solve
+    if name == "scip":
+        from fleetplan.solver.search.backends import scip
+
+        return scip.solve
+    from fleetplan.solver.search.backends import pyomo
+
+    solver = name.removeprefix("pyomo:")
+    if not pyomo.is_installed(solver):
+        description = f"Pyomo cannot find {solver}. Install it where the solve runs, or use highs."
+        raise InvalidInputError(
+            [Diagnostic(code="UNKNOWN_BACKEND", field="options.backend", description=description)]
+        )
+    return partial(pyomo.solve, solver)

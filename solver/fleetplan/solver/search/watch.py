@@ -1,0 +1,78 @@
+"""What a running search is told, and what it tells: when to stop, and the best that it has."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Times are those of `time.monotonic`."""
+
+    stop_at: float = math.inf  # Solvers are asked to stop by then.
+    abandon_at: float = math.inf  # One that overruns until then is no longer waited for.
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+    def remaining(self) -> float:
+        return 0.0 if self.cancel.is_set() else max(self.stop_at - time.monotonic(), 0.0)
+
+    def expired(self) -> bool:
+        return not self.remaining()
+
+    def share(self, fraction: float) -> "Clock":
+        """A clock for a step that may take this share of the time left."""
+        return replace(self, stop_at=time.monotonic() + fraction * self.remaining())
+
+
+@dataclass(frozen=True)
+class Goal:
+    gap: float
+    careful: bool = False  # Tight tolerances and no presolve: slow, and for when an answer is in doubt.
+
+
+class Verdict(Enum):
+    SOLVED = auto()  # Within the gap.
+    INFEASIBLE = auto()
+    STOPPED = auto()
+
+
+class Best:
+    """The best solution and bound so far. Solvers report to it in the costs of the matrix that they got."""
+
+    def __init__(self, matrix: Matrix, on_change: Callable[[Floats | None, float, float], None]) -> None:
+        self.x: Floats | None = None
+        self.objective = math.inf
+        self.bound = -math.inf
+        self._cost, self._whole = matrix.cost, matrix.whole
+        self._on_change = on_change
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def offer(self, solution: Floats) -> None:
+        x = np.array(solution, dtype=float)
+        x[self._whole] = np.round(x[self._whole])
+        objective = float(self._cost @ x)
+        with self._lock:
+            if objective < self.objective and not self._closed:
+                self.x, self.objective = x, objective
+                self._on_change(x, objective, self.bound)
+
+    def prove(self, bound: float) -> None:
+        """Record a bound on the whole matrix, never on a part of it."""
+        with self._lock:
+            if self.bound < bound < math.inf and not self._closed:
+                self.bound = bound
+                self._on_change(None, self.objective, bound)
+
+    def close(self) -> None:
+        """Ignore all later reports, such as those of a solver that was abandoned."""
+        with self._lock:
+            self._closed = True

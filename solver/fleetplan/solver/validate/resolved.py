@@ -1,0 +1,95 @@
+"""Checks that need the catalog's values and the defaults. Each skips rows that are already at fault."""
+
+from collections import defaultdict
+
+from fleetplan.solver.audit.facts import Facts
+from fleetplan.solver.audit.sites import check_site_limits
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Catalog, Problem
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import entry_path
+from fleetplan.v1.words import nearest, number, quoted
+
+MAX_GPUS = 1e9  # Counts are 32-bit.
+
+
+def check_resolved(problem: Problem, catalog: Catalog, findings: Findings) -> None:
+    _check_own_hardware(problem, catalog, findings)
+    if findings.clean("problem.horizon"):
+        _check_lives(problem, findings)
+        _check_existing_fleet(problem, findings)
+        _check_magnitudes(problem, findings)
+
+
+def _check_own_hardware(problem: Problem, catalog: Catalog, findings: Findings) -> None:
+    owned = {existing.system for existing in problem.existing_fleet}
+    for index, system in enumerate(problem.systems):
+        missing = [] if system.gpus_per_unit else ["gpus_per_unit"]
+        if not system.power_kw and (system.id in owned or (system.orderable and system.unit_price)):
+            missing.append("power_kw")
+        for name in missing:
+            path = f"problem.systems[{index}].{name}"
+            if system.id and findings.clean(path):
+                match = nearest(system.id, {known.id for known in catalog.systems} - {system.id})
+                hint = f" Or did you mean {quoted(match)}?" if match else ""
+                findings.add(
+                    "MISSING", path, f"The catalog has no {name} for {quoted(system.id)}. Add it.{hint}"
+                )
+
+
+def _check_lives(problem: Problem, findings: Findings) -> None:
+    months = Calendar.of(problem.horizon).months
+    lives = {f"problem.systems[{i}]": row.service_life_months for i, row in enumerate(problem.systems)}
+    for index, site in enumerate(problem.sites):
+        if site.HasField("build"):
+            lives[f"problem.sites[{index}].build"] = site.build.service_life_months
+    for path, life in lives.items():
+        if 0 < life < months:
+            description = f"{life} months is less than one period. Give {months} or more."
+            findings.add("OUT_OF_RANGE", f"{path}.service_life_months", description)
+
+
+def _check_existing_fleet(problem: Problem, findings: Findings) -> None:
+    """Existing units must fit their site on their own."""
+    facts = Facts(problem)
+    systems = {row.id for i, row in enumerate(problem.systems) if findings.clean(f"problem.systems[{i}]")}
+    rows_at = defaultdict(list)
+    for index, existing in enumerate(problem.existing_fleet):
+        if existing.system in systems and findings.clean(f"problem.existing_fleet[{index}]"):
+            rows_at[existing.site].append(index)
+    for index, site in enumerate(problem.sites):
+        rows = rows_at[site.id]
+        if rows and findings.clean(f"problem.sites[{index}]"):
+            units = facts.existing_units(problem.existing_fleet[row] for row in rows)[site.id]
+            for violation in check_site_limits(facts, site, units):
+                description = f"{violation.description} Correct the existing fleet, or the site."
+                findings.add("EXISTING_FLEET_DOES_NOT_FIT", f"problem.existing_fleet[{rows[0]}]", description)
+
+
+def _check_magnitudes(problem: Problem, findings: Findings) -> None:
+    """Demand and throughput in different units can call for more GPUs than a plan can count."""
+    facts = Facts(problem)
+    for index, workload in enumerate(problem.workloads):
+        path = f"problem.workloads[{index}]"
+        if not findings.clean(path, "problem.policy"):
+            continue
+        required = max(facts.required(workload, period) for period in facts.periods)
+        for system, rate in sorted(workload.throughput_per_gpu.items()):
+            if rate and required / rate > MAX_GPUS:
+                findings.add(
+                    "OUT_OF_RANGE",
+                    entry_path(f"{path}.throughput_per_gpu", system),
+                    f"At this rate the workload takes {number(required / rate)} GPUs, and the limit is "
+                    f"{number(MAX_GPUS)}. Give demand and throughput in the same unit.",
+                )
+    gpus = 0
+    for index, existing in enumerate(problem.existing_fleet):
+        gpus += (
+            existing.units * facts.systems[existing.system].gpus_per_unit
+            if existing.system in facts.systems
+            else 0
+        )
+        if gpus > MAX_GPUS:
+            description = f"The existing fleet passes {number(MAX_GPUS)} GPUs. Count units, not GPUs."
+            findings.add("OUT_OF_RANGE", f"problem.existing_fleet[{index}].units", description)
+            break

@@ -1,0 +1,36 @@
+"""Refuses a problem that is too large, before anything is built from it."""
+
+from google.protobuf.message import Message
+
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Problem
+from fleetplan.v1.schema import rule_of
+
+MAX_BYTES = 4 * 2**20
+MAX_MODEL_CELLS = 20_000_000
+
+
+def check_size(message: Message, path: str, findings: Findings) -> None:
+    if (size := message.ByteSize()) > MAX_BYTES:
+        description = f"It takes {size:,} bytes, and the limit is {MAX_BYTES:,}. Merge rows that are alike."
+        findings.add("TOO_LARGE", path, description)
+    for field, rows in message.ListFields():
+        most = rule_of(field).max_items
+        if most and len(rows) > most:
+            description = f"It has {len(rows):,} rows, and the limit is {most:,}. Merge rows that are alike."
+            findings.add("TOO_LARGE", f"{path}.{field.name}", description)
+
+
+def check_model_size(problem: Problem, findings: Findings) -> None:
+    """Bound the model's two largest parts: each purchase in each period, and each possible allocation."""
+    systems, periods = len(problem.systems), problem.horizon.periods
+    regions = {site.region for site in problem.sites} | {offer.region for offer in problem.cloud_offers}
+    holdings = (systems * len(problem.sites) + len(problem.cloud_offers)) * periods**2
+    allocations = len(problem.workloads) * systems * (len(regions) + 1) * periods
+    if (cells := holdings + allocations) > MAX_MODEL_CELLS:
+        findings.add(
+            "TOO_LARGE",
+            "problem",
+            f"Its model would have {cells:,} cells, and the limit is {MAX_MODEL_CELLS:,}. "
+            "Use longer periods, or merge sites or workloads that are alike.",
+        )
