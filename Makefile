@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: install demo test lint format generate lock clean
+.PHONY: install demo test test-install lint format generate lock clean
 
 install: .venv/installed
 
@@ -16,7 +16,11 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not install"
+
+# Installs a wheel, and the committed tree by its git URL, outside the checkout, and plans with each.
+test-install: install
+	$(BIN)/pytest -m install
 
 lint: install
 	$(BIN)/ruff check .

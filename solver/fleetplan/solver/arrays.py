@@ -32,7 +32,8 @@ def ceil(values: Floats) -> Floats:
 def ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
     """top / bottom, and `otherwise` where bottom is 0."""
     result = np.full(np.broadcast_shapes(top.shape, bottom.shape), otherwise, dtype=float)
-    return np.divide(top, bottom, out=result, where=bottom != 0)
+    np.divide(top, bottom, out=result, where=bottom != 0)
+    return result
 
 
 def cents(amounts: Floats) -> list[float]:

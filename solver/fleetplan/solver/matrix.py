@@ -1,5 +1,6 @@
 """A mixed-integer program as plain arrays: all that the search and the back ends see of a problem."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -36,6 +37,19 @@ class Matrix:
     def whole(self) -> Ints:
         """The integer columns."""
         return np.flatnonzero((self.role != Role.FLOW) & (self.role != Role.CONSTANT))
+
+    def row_lists(self) -> Iterator[tuple[float, float, list[int], list[float]]]:
+        """The bounds, columns and weights of each row that has any, for solvers that take a row at a time."""
+        starts, columns, weights = (
+            self.rows.indptr.tolist(),
+            self.rows.indices.tolist(),
+            self.rows.data.tolist(),
+        )
+        for row, (lower, upper) in enumerate(
+            zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
+        ):
+            if (start := starts[row]) < (end := starts[row + 1]):
+                yield lower, upper, columns[start:end], weights[start:end]
 
     def relaxed(self) -> "Matrix":
         """The same program with fractions allowed."""

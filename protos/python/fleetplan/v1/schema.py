@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,12 @@ def rule_of(field: FieldDescriptor) -> FieldRule:
     options: Any = field.GetOptions()
     rule: FieldRule = options.Extensions[field_rule_pb2.rule]
     return rule
+
+
+def fields_of(message: Message) -> Mapping[str, FieldDescriptor]:
+    descriptor: Any = message.DESCRIPTOR
+    fields: Mapping[str, FieldDescriptor] = descriptor.fields_by_name
+    return fields
 
 
 def is_map(field: FieldDescriptor) -> bool:

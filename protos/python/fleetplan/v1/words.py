@@ -13,7 +13,7 @@ def number(value: float) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
-def money(amount: float, currency: str, *, exact: bool = False) -> str:
+def money(amount: float, currency: str, *, exact: bool = False, always_cents: bool = False) -> str:
     """`$3.25M`, or with `exact` `$3,250,000`."""
     size = abs(amount)
     if size >= 1e6 and not exact:
@@ -21,7 +21,11 @@ def money(amount: float, currency: str, *, exact: bool = False) -> str:
     else:
         text = f"{size:,.2f}" if exact or size < 1000 else f"{size:,.0f}"
     sign = "-" if amount < 0 else ""
-    return sign + ("$" if currency == "USD" else f"{currency} ") + text.removesuffix(".00")
+    return (
+        sign
+        + ("$" if currency == "USD" else f"{currency} ")
+        + (text if always_cents else text.removesuffix(".00"))
+    )
 
 
 def count(amount: float, noun: str) -> str:

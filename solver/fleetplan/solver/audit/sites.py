@@ -26,9 +26,8 @@ def _rack_faults(system: System, site: Site, units: int) -> list[str]:
         "max_air_kw_per_rack": units * (system.power_kw - system.power_kw * system.liquid_heat_fraction),
         "max_rack_weight_kg": units * system.weight_kg,
     }
-    faults = [
-        name for name, load in loads.items() if site.HasField(name) and exceeds(load, getattr(site, name))
-    ]  # type: ignore[arg-type]
+    limits = {field.name: value for field, value in site.ListFields()}
+    faults = [name for name, load in loads.items() if exceeds(load, limits.get(name, math.inf))]
     if system.liquid_heat_fraction > 0 and not site.liquid_cooling:
         faults.append("liquid_cooling")
     if site.allowed_systems and system.id not in site.allowed_systems:

@@ -176,7 +176,7 @@ def _tidied(formulation: Formulation, x: Floats, shares: list[Shares]) -> Alloca
     for period, gpus in enumerate(shares):
         w, k, source = np.array(list(gpus), dtype=np.int64).reshape(-1, 3).T
         pool = np.where(pools.draws_on[w, -1], pools.anywhere, pools.of_source[source])
-        np.add.at(allocated, (w, k, pool, period), list(gpus.values()))
+        np.add.at(allocated[..., period], (w, k, pool), list(gpus.values()))
     fleet.allocated.assign(x, allocated)
     capacity = np.einsum("wkpt,wk->wt", allocated, inputs.throughput)
     unserved, missing = shortfalls(formulation, capacity)

@@ -1,5 +1,7 @@
 """Writes a plan's tables of hardware: where it stands, how full the halls are, and what it serves."""
 
+from typing import Any
+
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints, ratio
@@ -59,7 +61,7 @@ def _next_systems(formulation: Formulation, units: Floats) -> Ints:
 
 def _write_site_usage(plan: Plan, formulation: Formulation, units: Floats, is_open: Floats) -> None:
     inputs, halls = formulation.inputs, formulation.fleet.halls
-    figures = {}
+    figures: dict[str, Any] = {}
     for kw in halls.kw_limits:
         name, used = kw.field.replace("_power", ""), (units * kw.per_unit[..., None]).sum(axis=0)
         figures |= {name: _tidy(used).tolist(), f"{name}_free": _tidy(kw.limit - used).tolist()}

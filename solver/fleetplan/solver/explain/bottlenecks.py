@@ -32,7 +32,7 @@ def _budgets(formulation: Formulation, plan: Plan) -> _Found:
         for order in plan.orders
     ]
     bought = formulation.fleet.purchases
-    on_sale = (bought.price * bought.multiple)[inputs.for_sale & inputs.throughput.any(axis=0)]
+    on_sale = (bought.price * bought.multiple)[inputs.for_sale & inputs.serves]
     one_more = max(lot_prices) if lot_prices else on_sale.min() if on_sale.size and len(inputs.sites) else 0
     for index, (budget, usage) in enumerate(zip(inputs.problem.finance.budgets, plan.budgets, strict=True)):
         if (

@@ -64,7 +64,7 @@ class Shortfalls:
     def _groups(self) -> Iterator[Bools]:
         """Workloads that compete for the same GPUs, over unbroken runs of periods."""
         pools, serves = self._formulation.fleet.pools.may_use, self._inputs.throughput > 0
-        affected = self.short.any(axis=1)
+        affected = np.asarray(self.short.any(axis=1))
         compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]
         _, rivals = connected_components(csr_array(compete))
         groups = []
@@ -94,25 +94,16 @@ class Shortfalls:
         return conflict
 
     def _describe(self, group: Bools, workloads: list[int], periods: list[int]) -> str:
-        inputs = self._inputs
-        names, when = (
-            listing([inputs.workloads.axis.labels[w] for w in workloads]),
-            inputs.calendar.span(periods),
-        )
+        inputs, names = self._inputs, self._inputs.workloads.axis.labels
         served = self._unserved[group].max() <= NO_SHORTFALL
-        opening = (
-            f"The buffer of {names} cannot be held" if served else f"The demand of {names} cannot be served"
-        )
-        w, period = np.unravel_index((self._gpus * group).argmax(), group.shape)
-        gpus, system = self._gpus[w, period], inputs.systems.axis.labels[inputs.throughput[w].argmax()]
-        worst = (
-            f" for {inputs.workloads.axis.labels[w]} in {inputs.periods.labels[period]}"
-            if group.sum() > 1
-            else ""
-        )
-        return (
-            f"{opening} in {when}. The closest plan is short by {number(gpus * inputs.best_throughput[w])} of the "
-            f"{number(self._needed(int(w))[period])} required{worst}, the work of {count(math.ceil(gpus - 1e-6), 'GPU')} of {system}."
+        opening = "The buffer of {} cannot be held in {}." if served else "{} cannot be served in full in {}."
+        w, period = divmod(int((self._gpus * group).argmax()), inputs.horizon)
+        short, needed = self._gpus[w, period] * inputs.best_throughput[w], self._needed(w)[period]
+        worst = f" for {names[w]} in {inputs.periods.labels[period]}" if group.sum() > 1 else ""
+        gpus = count(math.ceil(self._gpus[w, period] - NO_SHORTFALL), "GPU")
+        return opening.format(listing([names[w] for w in workloads]), inputs.calendar.span(periods)) + (
+            f" The closest plan is short by {number(short)} of the {number(needed)} required{worst},"
+            f" the work of {gpus} of {inputs.systems.axis.labels[int(inputs.throughput[w].argmax())]}."
         )
 
     def _needed(self, w: int) -> Floats:

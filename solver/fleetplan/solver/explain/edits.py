@@ -42,9 +42,7 @@ def ladders(inputs: Inputs) -> Iterator[Ladder]:
 
 def _wanted(inputs: Inputs) -> list[int]:
     """The systems that are for sale and could serve something."""
-    return (
-        np.flatnonzero(inputs.for_sale & inputs.throughput.any(axis=0)).tolist() if len(inputs.sites) else []
-    )
+    return np.flatnonzero(inputs.for_sale & inputs.serves).tolist() if len(inputs.sites) else []
 
 
 def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
@@ -60,7 +58,8 @@ def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
         yield [
             Fix(
                 f"{row.id}'s lead time",
-                f"{row.id} must {verb} {'within ' + count(months, 'month') if months else 'at once'}, not in {count(lead, 'month')}",
+                f"{row.id} must {verb} {'within ' + count(months, 'month') if months else 'at once'}, "
+                f"not in {count(lead, 'month')}",
                 [Change(field=f"{path}.lead_time_months", subject=row.id, current=lead, needed=months)],
             )
             for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months))

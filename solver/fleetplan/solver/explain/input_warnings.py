@@ -22,11 +22,11 @@ def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
 
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
     halls, problem = Halls(inputs), inputs.problem
-    serves = inputs.throughput.any(axis=0)
+
     rented = {offer.system for offer in problem.cloud_offers}
     for k, system in enumerate(problem.systems):
         path = f"problem.systems[{k}]"
-        if not serves[k]:
+        if not inputs.serves[k]:
             if inputs.for_sale[k] or system.id in rented or inputs.existing_units[k].any():
                 description = f"No workload gives a throughput for {system.id}, so it serves nothing."
                 yield Diagnostic(code="SYSTEM_SERVES_NOTHING", field=path, description=description)
@@ -67,7 +67,8 @@ def _why_nowhere(inputs: Inputs, halls: Halls, system: int) -> str:
 def _far(name: str, path: str, values: Sequence[float], usual: float) -> Iterator[Diagnostic]:
     for value in values:
         if value and usual and not 1 / _FAR < value / usual < _FAR:
-            times = f"{number(round(max(value / usual, usual / value)))} times {'above' if value > usual else 'below'}"
+            side = "above" if value > usual else "below"
+            times = f"{number(round(max(value / usual, usual / value), 0))} times {side}"
             description = f"{name} is {number(value)}, {times} the catalog's {number(usual)}. Check its unit."
             yield Diagnostic(code="FAR_FROM_CATALOG", field=path, description=description)
             return
@@ -110,6 +111,6 @@ def _odd_rates(inputs: Inputs) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 code="UNUSUAL_RATE",
                 field=f"problem.workloads[{w}].throughput_per_gpu",
-                description=f"{workload.id} runs {number(round(fast / slow))} times faster on a GPU of {fastest} "
-                f"than on one of {slowest}. Are both rates per GPU, and in one unit?",
+                description=f"{workload.id} runs {number(round(fast / slow, 0))} times faster on "
+                f"{fastest} than on {slowest}. Are both rates per GPU, and in one unit?",
             )

@@ -27,7 +27,9 @@ class Pools:
             allowed, costs = set(workload.regions), dict(workload.serving_cost_per_demand_hour)
             self.may_use[position, :-1] = [not allowed or region in allowed for region in regions]
             self.serving_cost[position, :-1] = [costs.get(region, 0.0) for region in regions]
-        roams = self.may_use[:, :-1].all(axis=1) & ~self.serving_cost.any(axis=1) & (len(regions) > 1)
+        roams = np.asarray(
+            self.may_use[:, :-1].all(axis=1) & ~self.serving_cost.any(axis=1) & (len(regions) > 1)
+        )
         self.draws_on: Bools = self.may_use & ~roams[:, None]  # [workload, pool]
         self.draws_on[:, -1] = roams
 

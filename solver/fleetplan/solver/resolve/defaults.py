@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from fleetplan.solver.resolve.catalog import source_of
 from fleetplan.v1 import Assumption, Catalog, Origin, Problem, Source, System
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import assign, default_of, is_set, rule_of
+from fleetplan.v1.schema import assign, default_of, fields_of, is_set, rule_of
 
 _PRICES_IN_USD = {"unit_price", "support_cost_per_year", "typical_rental_per_gpu_hour"}
 _ORDERING = {
@@ -50,7 +50,7 @@ class _Filler:
 
     def defaults(self, row: Message, path: str, subject: str = "", unused: Collection[str] = ()) -> None:
         """Give each unset field the default in its rule. Those in `unused` go unnoted."""
-        for field in row.DESCRIPTOR.fields:
+        for field in fields_of(row).values():
             if (value := default_of(field)) is not None:
                 self.fill(row, field.name, value, path, subject, noted=field.name not in unused)
 
@@ -66,7 +66,7 @@ class _Filler:
         shown: str = "",
         source: Source | None = None,
     ) -> None:
-        field = row.DESCRIPTOR.fields_by_name[name]
+        field = fields_of(row)[name]
         if is_set(row, field):
             return
         assign(row, field, value)
@@ -104,7 +104,9 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: _Filler) -> None:
     if not problem.systems:
         problem.systems.extend(System(id=name) for name in catalog.default_systems)
         offered = ", ".join(catalog.default_systems)
-        filler.assumptions.append(Assumption(field="problem.systems", value=offered, origin="ORIGIN_DEFAULT"))
+        filler.assumptions.append(
+            Assumption(field="problem.systems", value=offered, origin=Origin.ORIGIN_DEFAULT)
+        )
     listed = {system.id for system in problem.systems}
     for name in dict.fromkeys(_systems_named(problem)):
         if name in known and name not in listed:

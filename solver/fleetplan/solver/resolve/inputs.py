@@ -118,6 +118,11 @@ class Inputs:
         return self.systems.whole("gpus_per_unit")
 
     @cached_property
+    def serves(self) -> Bools:
+        """[system]: whether any workload can run on it."""
+        return np.asarray(self.throughput.any(axis=0))
+
+    @cached_property
     def for_sale(self) -> Bools:
         """[system]"""
         return np.array([row.orderable and bool(row.unit_price) for row in self.systems.rows], dtype=bool)

@@ -17,7 +17,8 @@ from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 __all__ = ["Clock", "Goal", "Outcome", "Verdict", "search", "stragglers"]
 
 _THREAD_NAME = "fleetplan-search"
-_SECONDS_TO_HEED_A_CANCEL = 0.2
+_SECONDS_TO_HEED_A_CANCEL = 0.1
+_SECONDS_TO_HAND_OVER = 2  # For a solver that has reported nothing yet, and may hold a plan.
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def search(
     if start is not None:
         best.offer(start)
     try:
-        verdict = _supervise(lambda: backend(scaled, goal, clock, best), clock)
+        verdict = _supervise(lambda: backend(scaled, goal, clock, best), clock, best)
     finally:
         best.close()
     if verdict == Verdict.INFEASIBLE and best.x is not None:
@@ -64,7 +65,7 @@ def stragglers() -> list[threading.Thread]:
     return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
 
 
-def _supervise(solve: Callable[[], Verdict], clock: Clock) -> Verdict:
+def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Best) -> Verdict:
     if clock.expired():
         return Verdict.STOPPED
     result: Future[Verdict] = Future()
@@ -80,7 +81,8 @@ def _supervise(solve: Callable[[], Verdict], clock: Clock) -> Verdict:
     try:
         while not wait([result], timeout=0.02).done:
             if clock.cancel.is_set():
-                abandon_at = min(abandon_at, time.monotonic() + _SECONDS_TO_HEED_A_CANCEL)
+                patience = _SECONDS_TO_HAND_OVER if best.x is None else _SECONDS_TO_HEED_A_CANCEL
+                abandon_at = min(abandon_at, time.monotonic() + patience)
             if time.monotonic() > abandon_at:
                 return Verdict.STOPPED
     except KeyboardInterrupt:

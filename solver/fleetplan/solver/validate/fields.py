@@ -12,7 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import entry_path, is_map, is_set, key_of, rule_of, short_names
+from fleetplan.v1.schema import entry_path, fields_of, is_map, is_set, key_of, rule_of, short_names
 from fleetplan.v1.words import listing, number, quoted, suggest
 
 MAX_NAME_LENGTH = 100
@@ -34,11 +34,12 @@ class FieldChecker:
     names: Mapping[int, Collection[str]] = field(default_factory=dict)
 
     def check(self, message: Message, path: str) -> None:
-        for unknown in sorted({entry.field_number for entry in UnknownFieldSet(message)}):
+        unknowns: Any = UnknownFieldSet(message)
+        for unknown in sorted({entry.field_number for entry in unknowns}):
             description = f"Field number {unknown} is unknown to this version of fleetplan. Upgrade it."
             self.findings.add("UNKNOWN_FIELD", path, description)
         given = {described.name: value for described, value in message.ListFields()}
-        for described in message.DESCRIPTOR.fields:
+        for described in fields_of(message).values():
             if described.name in given:
                 self._check_field(described, given[described.name], f"{path}.{described.name}")
             elif rule_of(described).required and not is_set(message, described):

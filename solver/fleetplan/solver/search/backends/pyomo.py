@@ -90,10 +90,7 @@ def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Ve
 
 
 def _model(matrix: Matrix) -> Any:
-    def finite(values: Any) -> list[float | None]:
-        return [value if math.isfinite(value) else None for value in values.tolist()]
-
-    whole, upper, lower = set(matrix.whole.tolist()), finite(matrix.upper), finite(matrix.lower)
+    whole, lower, upper = set(matrix.whole.tolist()), matrix.lower.tolist(), matrix.upper.tolist()
     model = pyo.ConcreteModel()
     model.x = pyo.Var(
         range(len(lower)),
@@ -105,14 +102,7 @@ def _model(matrix: Matrix) -> Any:
         expr=LinearExpression(linear_coefs=matrix.cost.tolist(), linear_vars=variables)
     )
     model.rows = pyo.ConstraintList()
-    starts, columns, weights = (
-        part.tolist() for part in (matrix.rows.indptr, matrix.rows.indices, matrix.rows.data)
-    )
-    for start, end, low, high in zip(
-        starts, starts[1:], finite(matrix.row_lower), finite(matrix.row_upper), strict=False
-    ):
-        if start < end:
-            terms = [variables[column] for column in columns[start:end]]
-            row = LinearExpression(linear_coefs=weights[start:end], linear_vars=terms)
-            model.rows.add(row == high if low == high else (low, row, high))
+    for low, high, columns, weights in matrix.row_lists():
+        row = LinearExpression(linear_coefs=weights, linear_vars=[variables[column] for column in columns])
+        model.rows.add(row == high if low == high else (low, row, high))
     return model

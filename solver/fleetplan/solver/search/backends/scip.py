@@ -1,91 +1,68 @@
-"""SCIP, through OR-Tools' MathOpt. It reports each better plan, and can be interrupted."""
+"""SCIP, through OR-Tools. It can be interrupted, and reports only at the end.
 
-import datetime
+This uses the older linear solver interface. MathOpt's callbacks and interrupter for SCIP print errors on
+every solve in OR-Tools 9.15.
+"""
+
 import math
 import threading
 from typing import Any
 
 import numpy as np
-from ortools.math_opt import model_pb2
-from ortools.math_opt.python import mathopt
-from ortools.util.python.solve_interrupter import SolveInterrupter
+from ortools.linear_solver import linear_solver_pb2
+from ortools.linear_solver.pywraplp import MPSolverParameters, Solver
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
-_VERDICTS = {
-    mathopt.TerminationReason.OPTIMAL: Verdict.SOLVED,
-    mathopt.TerminationReason.INFEASIBLE: Verdict.INFEASIBLE,
-    mathopt.TerminationReason.INFEASIBLE_OR_UNBOUNDED: Verdict.INFEASIBLE,
-    mathopt.TerminationReason.FEASIBLE: Verdict.STOPPED,
-    mathopt.TerminationReason.NO_SOLUTION_FOUND: Verdict.STOPPED,
-}
+_SCIP_INFINITY = 1e20
 
 
 def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
-    model = _model(matrix)
-    variables = list(model.variables())
-    parameters = mathopt.SolveParameters(relative_gap_tolerance=goal.gap, threads=1)
-    parameters.gscip.bool_params["misc/catchctrlc"] = False
-    if math.isfinite(clock.remaining()):
-        parameters.time_limit = datetime.timedelta(seconds=clock.remaining())
+    solver = Solver.CreateSolver("SCIP")
+    if error := solver.LoadModelFromProto(_model(matrix)):
+        raise SolverError(f"SCIP refused the model: {error}")
+    variables = solver.variables()
+    solver.SetSolverSpecificParametersAsString("misc/catchctrlc = FALSE")
+    parameters = MPSolverParameters()
+    parameters.SetDoubleParam(parameters.RELATIVE_MIP_GAP, goal.gap)
     if goal.careful:
-        parameters.presolve = mathopt.Emphasis.OFF
-        parameters.gscip.real_params["numerics/feastol"] = 1e-9
-    hints = [] if best.x is None else [mathopt.SolutionHint(dict(zip(variables, best.x, strict=True)))]
-
-    def found(data: Any) -> Any:
-        best.offer(np.array([data.solution[variable] for variable in variables]))
-        best.prove(data.mip_stats.dual_bound)
-        return mathopt.CallbackResult()
-
-    interrupter, finished = SolveInterrupter(), threading.Event()
+        parameters.SetIntegerParam(parameters.PRESOLVE, parameters.PRESOLVE_OFF)
+        parameters.SetDoubleParam(parameters.PRIMAL_TOLERANCE, 1e-9)
+    if math.isfinite(clock.remaining()):
+        solver.SetTimeLimit(max(int(1000 * clock.remaining()), 1))
+    if best.x is not None:
+        solver.SetHint(variables, best.x.tolist())
+    finished = threading.Event()
 
     def relay_cancel() -> None:
-        while not finished.wait(0.05):
+        while not finished.wait(0.02):
             if clock.cancel.is_set():
-                interrupter.interrupt()
+                solver.InterruptSolve()
 
     threading.Thread(target=relay_cancel, daemon=True).start()
     try:
-        result = mathopt.solve(
-            model,
-            mathopt.SolverType.GSCIP,
-            params=parameters,
-            model_params=mathopt.ModelSolveParameters(solution_hints=hints),
-            callback_reg=mathopt.CallbackRegistration(events={mathopt.Event.MIP_SOLUTION}),
-            cb=found,
-            interrupter=interrupter,
-        )
-    except (AttributeError, RuntimeError, ValueError) as error:
-        # MathOpt trips over its own errors, and leaves the real one as the context.
-        raise SolverError(f"SCIP failed: {error.__context__ or error}") from error
+        status = solver.Solve(parameters)
     finally:
         finished.set()
-    if result.termination.reason not in _VERDICTS:
-        raise SolverError(f"SCIP ended with {result.termination.reason.name}: {result.termination.detail}")
-    if result.has_primal_feasible_solution():
-        best.offer(np.array(result.variable_values(variables)))
-    best.prove(result.termination.objective_bounds.dual_bound)
-    return _VERDICTS[result.termination.reason]
+    if status == Solver.INFEASIBLE:
+        return Verdict.INFEASIBLE
+    if status in (Solver.OPTIMAL, Solver.FEASIBLE):
+        best.offer(np.array([variable.solution_value() for variable in variables]))
+        if abs(bound := solver.Objective().BestBound()) < _SCIP_INFINITY:
+            best.prove(bound)
+    elif status != Solver.NOT_SOLVED and not clock.expired():
+        raise SolverError(f"SCIP ended with status {status}.")
+    return Verdict.SOLVED if status == Solver.OPTIMAL else Verdict.STOPPED
 
 
 def _model(matrix: Matrix) -> Any:
-    proto = model_pb2.ModelProto()
-    columns = np.arange(len(matrix.cost))
-    proto.variables.ids.extend(columns.tolist())
-    proto.variables.lower_bounds.extend(matrix.lower.tolist())
-    proto.variables.upper_bounds.extend(matrix.upper.tolist())
-    proto.variables.integers.extend(np.isin(columns, matrix.whole).tolist())
-    priced = np.flatnonzero(matrix.cost)
-    proto.objective.linear_coefficients.ids.extend(priced.tolist())
-    proto.objective.linear_coefficients.values.extend(matrix.cost[priced].tolist())
-    proto.linear_constraints.ids.extend(range(len(matrix.row_upper)))
-    proto.linear_constraints.lower_bounds.extend(matrix.row_lower.tolist())
-    proto.linear_constraints.upper_bounds.extend(matrix.row_upper.tolist())
-    terms = matrix.rows.sorted_indices().tocoo()
-    proto.linear_constraint_matrix.row_ids.extend(terms.row.tolist())
-    proto.linear_constraint_matrix.column_ids.extend(terms.col.tolist())
-    proto.linear_constraint_matrix.coefficients.extend(terms.data.tolist())
-    return mathopt.Model.from_model_proto(proto)
+    model, whole = linear_solver_pb2.MPModelProto(), set(matrix.whole.tolist())
+    for column, (cost, lower, upper) in enumerate(zip(matrix.cost, matrix.lower, matrix.upper, strict=True)):
+        model.variable.add(
+            objective_coefficient=cost, lower_bound=lower, upper_bound=upper, is_integer=column in whole
+        )
+    for lower, upper, columns, weights in matrix.row_lists():
+        model.constraint.add(lower_bound=lower, upper_bound=upper, var_index=columns, coefficient=weights)
+    return model

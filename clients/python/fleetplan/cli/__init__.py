@@ -1,0 +1,1 @@
+"""The `fleetplan` command."""

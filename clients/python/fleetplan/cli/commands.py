@@ -1,0 +1,132 @@
+"""What each command does."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Literal
+
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.cli.live import interruptible, progress_line
+from fleetplan.cli.planners import planner_at
+from fleetplan.cli.sources import Sources
+from fleetplan.cli.text.catalog import catalog_table, system_sheet
+from fleetplan.cli.text.details import details_of
+from fleetplan.cli.text.screen import screen_of
+from fleetplan.files import to_json
+from fleetplan.v1 import InvalidInputError, PlanStatus, SolveOptions, ValidateProblemResponse
+from fleetplan.v1.words import count, quoted, suggest
+
+_EXITS = {
+    PlanStatus.PLAN_STATUS_OPTIMAL: Exit.OK,
+    PlanStatus.PLAN_STATUS_FEASIBLE: Exit.OK,
+    PlanStatus.PLAN_STATUS_INFEASIBLE: Exit.INFEASIBLE,
+    PlanStatus.PLAN_STATUS_BEST_EFFORT: Exit.INFEASIBLE,
+    PlanStatus.PLAN_STATUS_NO_PLAN_FOUND: Exit.NO_PLAN,
+}
+
+
+def solve_options(
+    gap: float | None, time_limit: float | None, backend: str, best_effort: bool
+) -> SolveOptions:
+    options = SolveOptions(relative_gap=gap, backend=backend, best_effort=best_effort)
+    if time_limit is not None:
+        # What no Duration can hold goes on as 0, and is refused along with any other errors.
+        options.time_limit.FromNanoseconds(round(time_limit * 1e9) if 0 < time_limit < 1e9 else 0)
+    return options
+
+
+def _read(file: Path | None, catalog: Path | None, server: str | None) -> Sources:
+    """If reading fails, validate what could be read too, so that every error comes at once."""
+    sources = Sources(file, catalog)
+    if sources.errors():
+        with sources.explained():
+            if sources.legible:
+                with planner_at(server) as planner:
+                    planner.get_catalog(sources.catalog)
+                    errors = planner.validate(sources.problem, catalog=sources.catalog).errors if file else []
+                raise InvalidInputError(errors)
+    return sources
+
+
+def plan(
+    file: Path,
+    catalog: Path | None,
+    server: str | None,
+    options: SolveOptions,
+    *,
+    as_json: bool,
+    details: bool,
+) -> Exit:
+    sources = _read(file, catalog, server)
+    with (
+        sources.explained(),
+        interruptible() as cancel,
+        planner_at(server) as planner,
+        progress_line(sources.problem.currency_code or "USD") as show,
+    ):
+        made = planner.plan(
+            sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel
+        )
+    print(to_json(made) if as_json else details_of(made) if details else screen_of(made))
+    return _EXITS.get(made.status, Exit.FAILED)
+
+
+def validate(file: Path, catalog: Path | None, server: str | None, *, as_json: bool) -> None:
+    sources, found = Sources(file, catalog), ValidateProblemResponse()
+    if sources.legible:
+        with planner_at(server) as planner:
+            found = planner.validate(sources.problem, catalog=sources.catalog)
+    errors = sources.errors(found.errors)
+    if as_json:
+        print(to_json(ValidateProblemResponse(errors=errors) if errors else found))
+    with sources.explained():
+        if errors:
+            raise InvalidInputError(found.errors)
+    if not as_json:
+        notes = (
+            f"{count(len(found.warnings), 'warning')} and {count(len(found.assumptions), 'assumed value')}"
+        )
+        print(*sources.describe(found.warnings, "warning"), f"{file} is valid, with {notes}.", sep="\n")
+
+
+def show_catalog(system: str | None, catalog: Path | None, server: str | None, *, as_json: bool) -> None:
+    sources = _read(None, catalog, server)
+    with sources.explained(), planner_at(server) as planner:
+        whole = planner.get_catalog(sources.catalog)
+    known = {entry.id: entry for entry in whole.systems}
+    if system is None:
+        print(to_json(whole) if as_json else catalog_table(whole))
+    elif system in known:
+        print(to_json(known[system]) if as_json else system_sheet(known[system]))
+    else:
+        raise CommandError(f"{quoted(system)} is not in the catalog. {suggest(system, list(known))}")
+
+
+def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["mps", "lp"]) -> None:
+    from fleetplan.solver import export_model
+
+    sources = _read(file, catalog, None)
+    with sources.explained(), planner_at(None):
+        text = export_model(sources.problem, format, catalog=sources.catalog)
+    if out is None:
+        print(text, end="")
+    elif out.exists() and any(source and out.samefile(source) for source in (file, catalog)):
+        raise CommandError(f"{out} is an input. Give --out another name.")
+    else:
+        try:
+            out.write_text(text, encoding="ascii")
+        except OSError as error:
+            raise CommandError(f"{out}: The file cannot be written: {error.strerror}.") from None
+
+
+def serve(listen: str, workers: int, catalog: Path | None, insecure: bool) -> None:
+    from fleetplan import server
+
+    sources = _read(None, catalog, None)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    settings = server.Settings(listen=listen, workers=workers, catalog=sources.catalog, insecure=insecure)
+    try:
+        with sources.explained():
+            asyncio.run(server.serve(settings, lambda address: print(f"Listening on {address}", flush=True)))
+    except server.CannotListenError as error:
+        raise CommandError(str(error), Exit.FAILED) from None

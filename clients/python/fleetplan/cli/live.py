@@ -1,0 +1,54 @@
+"""The terminal while a solve runs: a line of progress, and Ctrl-C."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from fleetplan.v1 import Phase, Progress
+from fleetplan.v1.words import money, percent
+
+
+@contextmanager
+def interruptible() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event. A second ends the command."""
+    cancel = threading.Event()
+
+    def on_interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        cancel.set()
+
+    before = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield cancel
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def progress_line(currency: str) -> Iterator[Callable[[Progress], None]]:
+    """Shown only on a terminal, and wiped at the end."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.SpinnerColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as line:
+        task = line.add_task("Checking", total=None)
+        yield lambda progress: line.update(task, description=_words(progress, currency))
+
+
+def _words(progress: Progress, currency: str) -> str:
+    parts = [Phase.Name(progress.phase).removeprefix("PHASE_").capitalize()]
+    if progress.HasField("objective"):
+        parts.append(f"best {money(progress.objective, currency)}")
+    if progress.HasField("relative_gap"):
+        parts += [f"bound {money(progress.lower_bound, currency)}", f"gap {percent(progress.relative_gap)}"]
+    return "  ".join(parts) + ("  (Ctrl-C takes this plan)" if progress.HasField("objective") else "")

@@ -1,0 +1,46 @@
+"""Where a command's work is done: in this process, or by a server."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.v1 import Catalog, Plan, Problem, Progress, SolveOptions, ValidateProblemResponse
+
+
+class Planner(Protocol):
+    def plan(
+        self,
+        problem: Problem,
+        options: SolveOptions,
+        *,
+        catalog: Catalog | None,
+        on_progress: Callable[[Progress], None],
+        cancel: threading.Event,
+    ) -> Plan: ...
+
+    def validate(self, problem: Problem, *, catalog: Catalog | None) -> ValidateProblemResponse: ...
+
+    def get_catalog(self, catalog: Catalog | None, /) -> Catalog: ...
+
+
+@contextlib.contextmanager
+def planner_at(server: str | None) -> Iterator[Planner]:
+    """Only the one that is used gets imported. Its failures become the command's."""
+    if server is None:
+        from fleetplan import solver
+
+        try:
+            yield solver
+        except solver.SolverError as error:
+            raise CommandError(str(error), Exit.FAILED) from None
+    else:
+        from fleetplan.cli.remote import Remote
+        from fleetplan.client import Client, ServiceError
+
+        try:
+            with Client(server) as client:
+                yield Remote(client)
+        except ServiceError as error:
+            raise CommandError(str(error), Exit.FAILED) from None

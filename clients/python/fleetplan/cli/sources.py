@@ -1,0 +1,55 @@
+"""The files that a command reads, and errors and warnings told by file and line."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fleetplan.cli.exits import CommandError
+from fleetplan.files.document import Document
+from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
+from fleetplan.v1.schema import is_within
+from fleetplan.v1.words import count
+
+
+class Sources:
+    def __init__(self, problem_file: Path | None, catalog_file: Path | None) -> None:
+        self.problem, self.catalog = Problem(), Catalog()
+        given = ((problem_file, self.problem), (catalog_file, self.catalog))
+        self._documents: list[Document[Any]] = [Document(file, message) for file, message in given if file]
+
+    @property
+    def legible(self) -> bool:
+        return all(document.legible for document in self._documents)
+
+    def errors(self, others: Iterable[Diagnostic] = ()) -> list[Diagnostic]:
+        """What was wrong with the files as text, and those of `others` that do not follow from it."""
+        errors = list(others)
+        for document in self._documents:
+            errors = document.with_own_errors(errors)
+        return errors
+
+    def describe(self, diagnostics: Iterable[Diagnostic], label: str = "") -> list[str]:
+        """`problem.yaml:12: sites[0].it_power_kw: ...`, in the order of the files."""
+        lines = []
+        for row in diagnostics:
+            document = next((each for each in self._documents if is_within(row.field, each.root)), None)
+            name = row.field.partition(".")[2]
+            if document is None:
+                flag = "--" + name.removeprefix("relative_").replace("_", "-")
+                lines.append(("", 0, f"{flag}: {row.description}"))
+            else:
+                parts = (document.place(row), label, name, row.description)
+                lines.append((document.name, document.line(row), ": ".join(filter(None, parts))))
+        return [text for *_, text in sorted(lines, key=lambda line: line[:2])]
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """End the command on bad input: with what the body found, and what reading the files found."""
+        errors = self.errors()
+        try:
+            yield
+        except InvalidInputError as invalid:
+            errors = self.errors(invalid.errors)
+        if errors:
+            raise CommandError("\n".join([*self.describe(errors), f"{count(len(errors), 'error')}."]))

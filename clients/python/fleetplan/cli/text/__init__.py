@@ -1,0 +1,1 @@
+"""Plans and catalogs as plain text, 100 columns wide."""

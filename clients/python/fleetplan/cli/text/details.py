@@ -1,0 +1,150 @@
+"""A plan with all its tables, for `--details`. Allocations and ledger lines are left to the JSON form."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from fleetplan.cli.text.catalog import provenance
+from fleetplan.cli.text.layout import bullets, page, table
+from fleetplan.cli.text.screen import overview
+from fleetplan.v1 import BudgetKind, LedgerCategory, Origin, Plan, SiteUsage
+from fleetplan.v1.words import listing, money, number, percent
+
+
+def details_of(plan: Plan) -> str:
+    return page(
+        *overview(plan),
+        *_decisions(plan),
+        *_accounts(plan),
+        *_capacity(plan),
+        ("Assumptions", _assumptions(plan)),
+    )
+
+
+def _titled(aligns: str, header: str, rows: Iterable[Sequence[Any]]) -> list[str]:
+    cells = [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
+    return table(aligns, [header.split("|"), *cells]) if cells else []
+
+
+def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
+    cost = partial(money, currency=plan.currency_code, exact=True)
+    orders = (
+        (
+            row.order_period,
+            row.delivery_period,
+            row.system,
+            row.site,
+            row.units,
+            row.gpus,
+            row.it_kw,
+            cost(row.deposit),
+            cost(row.capex),
+        )
+        for row in plan.orders
+    )
+    builds = ((row.start_period, row.ready_period, row.site, cost(row.cost)) for row in plan.builds)
+    rentals = (
+        (row.start_period, row.last_period, row.offer, row.gpus, cost(row.price_per_gpu_hour), cost(row.cost))
+        for row in plan.rentals
+    )
+    return [
+        ("Orders", _titled("<<<<>>>>>", "Placed|Arrives|System|Site|Units|GPUs|kW|Deposit|Price", orders)),
+        ("Builds", _titled("<<<>", "Starts|Opens|Site|Cost", builds)),
+        ("Rentals", _titled("<<<>>>", "From|Through|Offer|GPUs|Per GPU-hour|Cost", rentals)),
+    ]
+
+
+def _accounts(plan: Plan) -> list[tuple[str, list[str]]]:
+    cost = partial(money, currency=plan.currency_code, exact=True, always_cents=True)
+    totals = [
+        (
+            LedgerCategory.Name(row.category).removeprefix("LEDGER_CATEGORY_").replace("_", " ").capitalize(),
+            cost(row.amount),
+            cost(row.present_value),
+        )
+        for row in plan.summary.categories
+    ]
+    totals += [("Net present cost", "", cost(plan.summary.npv_cost))] if totals else []
+    budgets = (
+        (
+            row.first_period,
+            row.last_period,
+            "cash" if row.kind == BudgetKind.BUDGET_KIND_CASH else "capex",
+            *map(cost, (row.amount, row.spent, row.reserve, row.free)),
+        )
+        for row in plan.budgets
+    )
+    return [
+        ("Accounts", _titled("<>>", "Category|Amount|Present value", totals)),
+        ("Budgets", _titled("<<<>>>>", "From|Through|Kind|Amount|Spent|Reserve|Free", budgets)),
+    ]
+
+
+def _room(row: SiteUsage) -> str:
+    if row.binding_limits:
+        return "full: " + ", ".join(row.binding_limits)
+    return f"{row.room_units:,} x {row.next_system}" if row.next_system else "nothing can stand here"
+
+
+def _capacity(plan: Plan) -> list[tuple[str, list[str]]]:
+    halls = (
+        (
+            row.site,
+            row.period,
+            row.racks,
+            row.racks_free if row.HasField("racks_free") else "-",
+            round(row.it_kw),
+            round(row.it_kw_free) if row.HasField("it_kw_free") else "-",
+            round(row.facility_kw),
+            _room(row),
+        )
+        for row in sorted(plan.site_usage, key=lambda usage: usage.site)
+    )
+    gpus = (
+        (
+            row.period,
+            *map(round, (row.busy_gpus, row.buffer_gpus, row.spare_gpus, row.surplus_gpus)),
+            percent(row.utilization),
+        )
+        for row in plan.periods
+    )
+    served: defaultdict[tuple[str, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for share in plan.allocations:
+        served[share.workload, share.period][share.system] += share.gpus
+    coverage = (
+        (
+            row.workload,
+            row.period,
+            row.demand,
+            row.required,
+            row.capacity,
+            ", ".join(
+                f"{number(round(gpus, 1))} {system}"
+                for system, gpus in served[row.workload, row.period].items()
+            ),
+        )
+        for row in sorted(plan.coverage, key=lambda cover: cover.workload)
+    )
+    return [
+        ("Halls", _titled("<<>>>>><", "Site|Period|Racks|Free|IT kW|Free|Facility kW|Room", halls)),
+        ("GPUs", _titled("<>>>>>", "Period|Busy|Buffer|Spare|Surplus|Utilization", gpus)),
+        (
+            "Workloads",
+            _titled("<<>>><", "Workload|Period|Demand|Required|Capacity|GPUs that serve it", coverage),
+        ),
+    ]
+
+
+def _assumptions(plan: Plan) -> list[str]:
+    """Rows that take the same default share a line."""
+    subjects = defaultdict(list)
+    for row in plan.assumptions:
+        origin = provenance(row.source) if row.origin == Origin.ORIGIN_CATALOG else "the default"
+        subjects[row.field.rpartition(".")[2], row.value, origin].append(row.subject)
+    return bullets(
+        [
+            f"{field}{' of ' + listing(names) if any(names) else ''} is {value}: {origin}"
+            for (field, value, origin), names in subjects.items()
+        ]
+    )

@@ -1,0 +1,205 @@
+"""A plan on one screen: the decision first, then its cost, its limits and its course over time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
+from fleetplan.v1 import Order, Plan, PlanStatus, StopReason
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count, listing, money, number, percent
+
+_SCREEN_LINES = 40
+_WHY_STOPPED = {
+    StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
+    StopReason.STOP_REASON_STOPPED: "The search was stopped",
+    StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
+}
+
+
+def screen_of(plan: Plan) -> str:
+    """Sections give up rows, the least pressing first, until the whole fits."""
+    for rows in ((6, 5, 12, 5), (5, 4, 12, 3), (5, 4, 8, 3), (4, 3, 5, 3), (3, 2, 3, 2)):
+        text = page(*overview(plan, *rows))
+        if text.count("\n") < _SCREEN_LINES:
+            break
+    return text
+
+
+def overview(
+    plan: Plan,
+    commitments: int | None = None,
+    limits: int | None = None,
+    periods: int | None = None,
+    warnings: int | None = None,
+) -> list[tuple[str, list[str]]]:
+    """The numbers cap the rows of each section."""
+    warned = ("Warnings", bullets([warning.description for warning in plan.warnings], warnings))
+    if not plan.HasField("summary"):
+        return [("", paragraph(_no_plan(plan))), *_conflicts(plan), warned]
+    return [
+        ("", paragraph(_decision(plan)) + paragraph(_proof(plan))),
+        *_conflicts(plan),
+        (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),
+        ("What it costs", _costs(plan)),
+        (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
+        (
+            "What limits growth",
+            bullets([row.description for row in plan.bottlenecks], limits) or ["  No limit is reached."],
+        ),
+        ("", _capped(_timeline(plan), periods and periods + 1)),
+        warned,
+    ]
+
+
+def _capped(lines: list[str], most: int | None) -> list[str]:
+    return (
+        lines if most is None or len(lines) <= most else [*lines[: most - 1], left_out(len(lines) - most + 1)]
+    )
+
+
+def _units(orders: Iterable[Order], times: str = " x ") -> list[str]:
+    units: Counter[str] = Counter()
+    for order in orders:
+        units[order.system] += order.units
+    return [f"{total:,}{times}{system}" for system, total in units.items()]
+
+
+def _decision(plan: Plan) -> str:
+    now, currency = plan.horizon.start, plan.currency_code
+    opening = (
+        "No plan keeps every limit. The closest: "
+        if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
+        else ""
+    )
+    if not plan.orders:
+        text = "Order nothing."
+    else:
+        first = plan.orders[0].order_period
+        orders = [order for order in plan.orders if order.order_period == first]
+        what, cost = listing(_units(orders)), money(sum(order.capex for order in orders), currency)
+        text = f"Order {what} now" if first == now else f"Order nothing until {first}, and then {what}"
+        text += f", for {cost}."
+    if sites := [build.site for build in plan.builds if build.start_period == now]:
+        text += f" Start building {listing(sites, most=3)}."
+    if gpus := sum(rental.gpus for rental in plan.rentals if rental.start_period == now):
+        text += f" Rent {count(gpus, 'GPU')}."
+    return opening + text
+
+
+def _proof(plan: Plan) -> str:
+    summary, calendar = plan.summary, Calendar.of(plan.horizon)
+    text = f"Net present cost, {calendar.span(range(calendar.periods))}: {money(summary.npv_cost, plan.currency_code)}."
+    if summary.HasField("relative_gap"):
+        near = f"within {percent(max(summary.relative_gap, 1e-4))} of" if summary.relative_gap else "to be"
+        text += f" Proven {near} the best possible."
+    elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        text += " How far it is from the best is unknown."
+    return f"{text} {_WHY_STOPPED[plan.stop_reason]}." if plan.stop_reason in _WHY_STOPPED else text
+
+
+def _no_plan(plan: Plan) -> str:
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        text = (
+            "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."
+        )
+        return text + (" The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else "")
+    why = _WHY_STOPPED.get(plan.stop_reason, "The search ended")
+    return f"{why} before any plan was found. There may still be one: raise --time-limit."
+
+
+def _conflicts(plan: Plan) -> list[tuple[str, list[str]]]:
+    sections = []
+    for position, conflict in enumerate(plan.conflicts, 1):
+        lines = paragraph(conflict.description, "  ")
+        if conflict.remedies:
+            lines += [
+                "  Any one of these would mend it:",
+                *bullets([remedy.description for remedy in conflict.remedies]),
+            ]
+        sections.append((f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", lines))
+    return sections
+
+
+def _commitments(plan: Plan) -> list[str]:
+    now, cost = plan.horizon.start, partial(money, currency=plan.currency_code)
+    rows = [
+        (
+            "Order",
+            f"{row.units:,} x {row.system}",
+            f"for {row.site}",
+            count(row.gpus, "GPU"),
+            f"{number(round(row.it_kw))} kW",
+            f"arrives {row.delivery_period}",
+            cost(row.capex),
+        )
+        for row in sorted(plan.orders, key=lambda order: -order.capex)
+        if row.order_period == now
+    ]
+    rows += [
+        ("Build", row.site, "", "", "", f"opens {row.ready_period}", cost(row.cost))
+        for row in plan.builds
+        if row.start_period == now
+    ]
+    rows += [
+        (
+            "Rent",
+            row.system,
+            f"from {row.offer}",
+            count(row.gpus, "GPU"),
+            "",
+            f"through {row.last_period}",
+            cost(row.cost),
+        )
+        for row in plan.rentals
+        if row.start_period == now
+    ]
+    return table("<<<>><>", rows, clip=True)
+
+
+def _costs(plan: Plan) -> list[str]:
+    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
+    text = (
+        f"Capex {cost(summary.capex)}, with a contingency reserve of {cost(summary.contingency_reserve)} beside it. "
+        f"Running costs and cloud {cost(summary.opex)}."
+    )
+    if summary.commitments_past_horizon:
+        text += f" Bills past the horizon {cost(summary.commitments_past_horizon)}."
+    if summary.terminal_value:
+        text += f" The net cost credits {cost(summary.terminal_value)} for service left at the end."
+    if summary.penalty >= 0.005:
+        text += f" Shortfalls are priced at {cost(summary.penalty)}, which is not spending."
+    return paragraph(text, "  ")
+
+
+def _about(gpus: float) -> str:
+    return number(round(gpus) if gpus >= 10 else gpus)
+
+
+def _mix(plan: Plan) -> list[str]:
+    gpus: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for row in plan.allocations:
+        if row.period == plan.periods[-1].period:
+            gpus[row.workload][f"rented {row.system}" if row.offer else row.system] += row.gpus
+    parts = [
+        f"{workload} on " + listing([f"{_about(total)} {kind}" for kind, total in kinds.items()])
+        for workload, kinds in gpus.items()
+    ]
+    return paragraph("GPUs: " + "; ".join(parts) + ".", "  ") if parts else []
+
+
+def _timeline(plan: Plan) -> list[str]:
+    cost = partial(money, currency=plan.currency_code)
+    rows: list[tuple[str, ...]] = [
+        ("Period", "Orders and builds", "GPUs", "Rented", "Racks", "IT kW", "Busy", "Capex", "Opex")
+    ]
+    for row in plan.periods:
+        started = [f"build {build.site}" for build in plan.builds if build.start_period == row.period]
+        started += _units((order for order in plan.orders if order.order_period == row.period), " ")
+        counts = (
+            number(round(value))
+            for value in (row.owned_gpus + row.rented_gpus, row.rented_gpus, row.racks, row.it_kw)
+        )
+        amounts = (cost(amount) if amount else "-" for amount in (row.capex, row.opex))
+        rows.append((row.period, ", ".join(started) or "-", *counts, percent(row.utilization), *amounts))
+    return table("<<>>>>>>>", rows, clip=True)

@@ -1,0 +1,74 @@
+"""The pool's handle on one worker process."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import signal
+import sys
+from typing import Self
+
+from fleetplan.runtime.messages import LENGTH, encode
+
+_SECONDS_TO_START = 60
+
+
+class WorkerLostError(Exception):
+    """The process died, or fell silent."""
+
+
+class WorkerProcess:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._process, self._outbox, self._inbox = process, process.stdin, process.stdout
+        self._length: int | None = None  # Of a message whose header was read by a call since cancelled.
+
+    @classmethod
+    async def start(cls) -> Self:
+        """A fresh interpreter, since gRPC does not survive a fork. It leads its own process group."""
+        worker = cls(
+            await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "fleetplan.runtime.worker"),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                start_new_session=True,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            )
+        )
+        try:
+            await worker.receive(_SECONDS_TO_START)
+        except BaseException:
+            await worker.kill()
+            raise
+        return worker
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None
+
+    def send(self, message: object) -> None:
+        """If the worker is dead, `receive` will say so."""
+        self._outbox.write(encode(message))
+
+    async def receive(self, patience: float) -> object:
+        try:
+            async with asyncio.timeout(patience):
+                if self._length is None:
+                    self._length = LENGTH.unpack(await self._inbox.readexactly(LENGTH.size))[0]
+                body = await self._inbox.readexactly(self._length)
+        except (asyncio.IncompleteReadError, TimeoutError) as error:
+            raise WorkerLostError from error
+        self._length = None
+        return pickle.loads(body)
+
+    async def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._outbox.close()
+        await self._inbox.read()
+        await self._process.wait()
