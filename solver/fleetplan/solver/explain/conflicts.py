@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from fleetplan.solver.arrays import Bools, Floats
@@ -66,7 +65,7 @@ class Shortfalls:
         pools, serves = self._formulation.fleet.pools.may_use, self._inputs.throughput > 0
         affected = np.asarray(self.short.any(axis=1))
         compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]
-        _, rivals = connected_components(csr_array(compete))
+        _, rivals = connected_components(compete)
         groups = []
         for label in np.unique(rivals[affected]):
             cells = self.short & (rivals == label)[:, None]

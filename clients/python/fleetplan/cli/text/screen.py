@@ -89,7 +89,8 @@ def _decision(plan: Plan) -> str:
 
 def _proof(plan: Plan) -> str:
     summary, calendar = plan.summary, Calendar.of(plan.horizon)
-    text = f"Net present cost, {calendar.span(range(calendar.periods))}: {money(summary.npv_cost, plan.currency_code)}."
+    cost = money(summary.npv_cost, plan.currency_code)
+    text = f"Net present cost, {calendar.span(range(calendar.periods))}: {cost}."
     if summary.HasField("relative_gap"):
         near = f"within {percent(max(summary.relative_gap, 1e-4))} of" if summary.relative_gap else "to be"
         text += f" Proven {near} the best possible."
@@ -160,7 +161,7 @@ def _commitments(plan: Plan) -> list[str]:
 def _costs(plan: Plan) -> list[str]:
     summary, cost = plan.summary, partial(money, currency=plan.currency_code)
     text = (
-        f"Capex {cost(summary.capex)}, with a contingency reserve of {cost(summary.contingency_reserve)} beside it. "
+        f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}. "
         f"Running costs and cloud {cost(summary.opex)}."
     )
     if summary.commitments_past_horizon:
