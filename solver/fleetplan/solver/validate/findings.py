@@ -1,7 +1,8 @@
 """The list that checks write to."""
 
+import re
+
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.schema import is_within
 
 MAX_ERRORS = 1000
 
@@ -9,9 +10,11 @@ MAX_ERRORS = 1000
 class Findings:
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
+        self._faulty: set[str] = set()  # The field of each error, and everything that holds that field.
 
     def add(self, code: str, field: str, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=field, description=description))
+        self._faulty.update(field[: step.start()] for step in re.finditer(r"[.\[]|$", field))
         if len(self.errors) == MAX_ERRORS:
             stopped = f"Checking stopped at {MAX_ERRORS:,} errors. Mend these, and check again."
             self.errors.append(Diagnostic(code="TOO_MANY_ERRORS", field="problem", description=stopped))
@@ -19,7 +22,7 @@ class Findings:
 
     def clean(self, *paths: str) -> bool:
         """Whether these fields, and all inside them, are sound enough for further checks."""
-        return not any(is_within(error.field, path) for error in self.errors for path in paths)
+        return self._faulty.isdisjoint(paths)
 
     def raise_if_any(self) -> None:
         if self.errors:

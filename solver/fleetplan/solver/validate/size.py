@@ -14,11 +14,20 @@ def check_size(message: Message, path: str, findings: Findings) -> None:
     if (size := message.ByteSize()) > MAX_BYTES:
         description = f"It takes {size:,} bytes, and the limit is {MAX_BYTES:,}. Merge rows that are alike."
         findings.add("TOO_LARGE", path, description)
-    for field, rows in message.ListFields():
+    _check_rows(message, path, findings)
+
+
+def _check_rows(message: Message, path: str, findings: Findings) -> None:
+    for field, value in message.ListFields():
         most = rule_of(field).max_items
-        if most and len(rows) > most:
-            description = f"It has {len(rows):,} rows, and the limit is {most:,}. Merge rows that are alike."
+        if isinstance(value, Message):
+            _check_rows(value, f"{path}.{field.name}", findings)
+        elif most and len(value) > most:
+            description = f"It has {len(value):,} rows, and the limit is {most:,}. Merge rows that are alike."
             findings.add("TOO_LARGE", f"{path}.{field.name}", description)
+        elif most:
+            for index, row in enumerate(value):
+                _check_rows(row, f"{path}.{field.name}[{index}]", findings)
 
 
 def check_model_size(problem: Problem, findings: Findings) -> None:
