@@ -8,7 +8,7 @@ from fleetplan.v1.schema import short_names
 from fleetplan.v1.words import quoted, suggest
 
 _NUMBER = re.compile(
-    r"[-+]?(([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|\.?(nan|inf|infinity))", re.IGNORECASE
+    r"[-+]?(([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|\.?(nan|inf|infinity))", re.IGNORECASE
 )
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]")
 

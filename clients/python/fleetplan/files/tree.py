@@ -16,6 +16,7 @@ from fleetplan.v1.words import quoted
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 250_000  # Keys and values, with each alias counted at its full size.
+_CHARACTERS_PER_VALUE = 100  # Longer text counts as several values, or aliases could make gigabytes of it.
 
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 
@@ -86,8 +87,9 @@ def _build(events: Any) -> Node | None:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
-            node, anchor = Node(line, None if null else event.value), event.anchor
-            values += 1
+            size = 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            node, anchor = Node(line, None if null else event.value, size=size), event.anchor
+            values += size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise UnreadableError(
