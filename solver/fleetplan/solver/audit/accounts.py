@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from fleetplan.solver.audit.costs import Payment, payments, penalty
 from fleetplan.solver.audit.decisions import Estate
@@ -51,11 +51,15 @@ def _check_ledger(
     for payment in priced:
         due[payment[:3]] += payment.amount
     discounts = {period: facts.discount(period) for period in {entry.period for entry in booked}}
+    ids: tuple[Container[str], ...] = (facts.systems, facts.sites, facts.offers, facts.workloads)
     for entry, line in zip(booked, plan.ledger, strict=True):
         stated[entry[:3]].append(entry.amount)
         present = entry.amount * discounts[entry.period]
         if not math.isclose(line.present_value, present, rel_tol=1e-12, abs_tol=2 * _HALF_A_CENT):
             yield Violation("ledger", f"A line for {entry.owner} in {line.period} is wrongly discounted.")
+        names = (line.system, line.site, line.offer, line.workload)
+        if any(name and name not in known for name, known in zip(names, ids, strict=True)):
+            yield Violation("ledger", f"A line in {line.period} names something that the problem lacks.")
         if round(entry.amount, 2) != entry.amount:
             yield Violation("ledger", f"A line for {entry.owner} in {line.period} is not in whole cents.")
     for key in due.keys() | stated.keys():
@@ -124,6 +128,9 @@ def _check_budgets(
             name,
             row,
             2 * _HALF_A_CENT,
+            first_period=budget.first_period,
+            last_period=budget.last_period,
+            kind=budget.kind,
             amount=budget.amount,
             spent=spent,
             reserve=reserve,
