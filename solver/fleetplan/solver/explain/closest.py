@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
 
 NO_SHORTFALL = 1e-7  # GPUs
@@ -24,7 +25,9 @@ def closest_solution(
     outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
     for step, cost in enumerate(costs):
         its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)
-        outcome = search(replace(matrix, cost=cost), backend, goal, its_clock, start=outcome.x)
+        outcome = strict_search(
+            formulation, replace(matrix, cost=cost), backend, goal, its_clock, start=outcome.x
+        )
         if outcome.x is None:
             return outcome
         finished &= outcome.verdict == Verdict.SOLVED

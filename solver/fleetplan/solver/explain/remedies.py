@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from fleetplan.solver.explain.edits import Ladder, apply_changes, ladders
 from fleetplan.solver.explain.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
+from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
 
 _MOST_TRIED = 40  # Of each kind.
@@ -38,7 +39,7 @@ class Mender:
 
     def fits_in_fractions(self) -> bool:
         """Whether whole units, racks and lots are all that stand in the way."""
-        return self._solve(elastic(self._loose, []).relaxed()).x is not None
+        return self._solve(self._loose, elastic(self._loose, []).relaxed()).x is not None
 
     def single_ways(self, fullness: dict[str, float]) -> list[Way]:
         """Ways that change one site, offer, system or budget. The fullest are tried first."""
@@ -58,11 +59,11 @@ class Mender:
     def _while_time(self, items: Iterable[Item]) -> Iterator[Item]:
         return takewhile(lambda _: not self._clock.expired(), islice(items, _MOST_TRIED))
 
-    def _solve(self, matrix: Matrix) -> Outcome:
-        return search(matrix, self._backend, _GOAL, self._clock.share(_SHARE_OF_TIME))
+    def _solve(self, formulation: Formulation, matrix: Matrix) -> Outcome:
+        return strict_search(formulation, matrix, self._backend, _GOAL, self._clock.share(_SHARE_OF_TIME))
 
     def _raise(self, formulation: Formulation, levers: Levers) -> Way | None:
-        outcome = self._solve(elastic(formulation, levers))
+        outcome = self._solve(formulation, elastic(formulation, levers))
         if outcome.x is None:
             return None
         return Way(fixes_for(formulation, levers, outcome.x), outcome.verdict == Verdict.SOLVED)

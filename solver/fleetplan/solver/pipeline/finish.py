@@ -9,7 +9,7 @@ from fleetplan.solver.explain.plan_warnings import plan_warnings
 from fleetplan.solver.formulate import Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import Plan, PlanStatus, PlanView, Provenance, StopReason
+from fleetplan.v1 import Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason
 
 _VERSION = version("fleetplan")
 _LARGE_TABLES = ("placements", "allocations", "coverage", "ledger", "site_usage")
@@ -28,6 +28,22 @@ def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: Sto
             and plan.summary.relative_gap <= prepared.options.relative_gap + slack
         ):
             plan.status, reason = PlanStatus.PLAN_STATUS_OPTIMAL, StopReason.STOP_REASON_FINISHED
+        elif reason == StopReason.STOP_REASON_FINISHED and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+            description = (
+                "The gap is not proven, since a cheaper plan misses a limit by less than the solver can "
+                "tell. A slightly larger budget may lower the cost."
+            )
+            plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
+    return _labelled(prepared, plan, reason)
+
+
+def stopped_unstarted(prepared: Prepared) -> Plan:
+    """The answer to a request that was stopped before any work was done on it."""
+    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=prepared.warnings)
+    return _labelled(prepared, plan, StopReason.STOP_REASON_STOPPED)
+
+
+def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
     plan.stop_reason = reason
     plan.assumptions.extend(prepared.assumptions)
     plan.horizon.CopyFrom(prepared.problem.horizon)

@@ -1,5 +1,6 @@
 """The slow half of a request: formulate, search, and evaluate or diagnose."""
 
+import contextlib
 import math
 import threading
 import time
@@ -11,12 +12,13 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.explain.closest import closest_solution
 from fleetplan.solver.explain.conflicts import Shortfalls, budget_conflict
-from fleetplan.solver.formulate import ANY_SHORTFALL, formulate
+from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.finish import finish, salvage
 from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Clock, Goal, Verdict, search
+from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.v1 import Conflict, Phase, Plan, PlanStatus, Progress, StopReason
 
@@ -60,14 +62,11 @@ class _Solve:
         self._formulation = formulate(Inputs(prepared.problem))
         due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * self._formulation.model.columns
         stop_at = min(began + limit, due - min(0.15 * (due - began), 2))
+        self._budgets_cut = False
         self._clock = Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
 
     def run(self) -> Plan:
-        goal = Goal(self._prepared.options.relative_gap)
-        try:
-            plan, finished = self._attempt(goal)
-        except _InDoubtError:
-            plan, finished = self._attempt(replace(goal, careful=True))
+        plan, finished = self._persist(Goal(self._prepared.options.relative_gap))
         if finished:
             reason = StopReason.STOP_REASON_FINISHED
         else:
@@ -75,17 +74,31 @@ class _Solve:
             reason = StopReason.STOP_REASON_STOPPED if stopped else StopReason.STOP_REASON_TIME_LIMIT
         return finish(self._prepared, self._formulation, plan, reason)
 
+    def _persist(self, goal: Goal) -> tuple[Plan, bool]:
+        """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
+        for careful in (False, True):
+            with contextlib.suppress(_InDoubtError):
+                return self._attempt(replace(goal, careful=careful))
+        self._budgets_cut = True
+        return self._attempt(goal)
+
+    def _posed(self, formulation: Formulation) -> Formulation:
+        return with_budgets_cut(formulation) if self._budgets_cut else formulation
+
     def _attempt(self, goal: Goal) -> tuple[Plan, bool]:
         """An audited plan, and whether the search ran to its end."""
-        formulation = self._formulation
+        formulation = self._posed(self._formulation)
         self._reporter.enter(Phase.PHASE_SEARCHING)
-        outcome = search(formulation.matrix, self._backend, goal, self._clock, on_change=self._improved)
+        outcome = strict_search(
+            formulation, formulation.matrix, self._backend, goal, self._clock, on_change=self._improved
+        )
         if outcome.verdict == Verdict.INFEASIBLE:
             return self._diagnose(goal)
         self._reporter.enter(Phase.PHASE_EVALUATING)
+        bound = -math.inf if self._budgets_cut else outcome.bound
         if outcome.x is None:
-            return salvage(formulation, None, outcome.bound), False
-        plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), outcome.bound)
+            return salvage(formulation, None, bound), False
+        plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), bound)
         if violations:
             raise _InDoubtError(f"The solver's plan failed the audit. {violations[0].description}")
         return plan, outcome.verdict == Verdict.SOLVED
@@ -93,13 +106,13 @@ class _Solve:
     def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
         if x is not None and self._on_decisions:
             self._on_decisions(decisions_of(self._formulation, x))
-        self._reporter.improve(objective, bound)
+        self._reporter.improve(objective, -math.inf if self._budgets_cut else bound)
 
     def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
         """The closest plan is also the second opinion on "infeasible": it must fall short of something."""
         self._reporter.enter(Phase.PHASE_DIAGNOSING)
         lenient, best_effort = (
-            formulate(self._formulation.inputs, ANY_SHORTFALL),
+            self._posed(formulate(self._formulation.inputs, ANY_SHORTFALL)),
             self._prepared.options.best_effort,
         )
         closest = closest_solution(lenient, self._backend, goal, self._clock.share(0.6), cheapest=best_effort)
