@@ -10,6 +10,7 @@ from typing import Any, Self
 from fleetplan.runtime.messages import Done, Recover, Solve, Stop
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
 from fleetplan.solver import SolverError
+from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.v1 import Plan, Progress
 
@@ -53,18 +54,23 @@ class WorkerPool:
         If the worker dies or hangs, another finishes the best plan that it had reported.
         """
         decisions: Plan | None = None
-        bound = -math.inf
+        bound, begun = -math.inf, False
 
         def note(update: object) -> None:
-            nonlocal decisions, bound
+            nonlocal decisions, bound, begun
             if isinstance(update, Plan):
                 decisions = update
             elif isinstance(update, Progress):
                 bound = update.lower_bound if update.HasField("lower_bound") else bound
+                begun = True
                 on_progress(update)
 
-        with contextlib.suppress(WorkerLostError):
-            return await self._run(Solve(prepared, deadline), stop or asyncio.Event(), note)
+        # Any worker may have died or hung while idle. The solve then goes to the next.
+        for _ in range(self._size + 1):
+            with contextlib.suppress(WorkerLostError):
+                return await self._run(Solve(prepared, deadline), stop or asyncio.Event(), note)
+            if begun:
+                break
         _log.warning("A worker was lost. Finishing its best plan in another.")
         try:
             return await self._run(Recover(prepared, decisions, bound), asyncio.Event(), note)
@@ -72,8 +78,8 @@ class WorkerPool:
             raise SolverError("Two workers died on this problem. It may need more memory.") from None
 
     async def _run(self, task: Solve | Recover, stop: asyncio.Event, note: Callable[[object], None]) -> Plan:
-        while not (worker := await self._idle.get()).alive:
-            self._later(self._replace(worker))
+        if (worker := await self._take(stop)) is None:
+            return stopped_unstarted(task.prepared)
 
         async def relay_stop() -> None:
             await stop.wait()
@@ -92,6 +98,25 @@ class WorkerPool:
         if isinstance(done.result, Exception):
             raise done.result
         return done.result
+
+    async def _take(self, stop: asyncio.Event) -> WorkerProcess | None:
+        """The next free worker, or None if `stop` comes first."""
+        taking, stopping = asyncio.create_task(self._next_alive()), asyncio.create_task(stop.wait())
+        try:
+            await asyncio.wait((taking, stopping), return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            if taking.done():
+                self._idle.put_nowait(taking.result())
+            raise
+        finally:
+            stopping.cancel()
+            taking.cancel()
+        return taking.result() if taking.done() else None
+
+    async def _next_alive(self) -> WorkerProcess:
+        while not (worker := await self._idle.get()).alive:
+            self._later(self._replace(worker))
+        return worker
 
     async def _until_done(self, worker: WorkerProcess, note: Callable[[object], None]) -> Done:
         while not isinstance(message := await worker.receive(self._patience), Done):
