@@ -23,7 +23,7 @@ def screen_of(plan: Plan) -> str:
         text = page(*overview(plan, *rows))
         if text.count("\n") < _SCREEN_LINES:
             break
-    return text
+    return "\n".join(_capped(text.split("\n"), _SCREEN_LINES))
 
 
 def overview(
