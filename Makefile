@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: install demo test test-install lint format generate lock clean
+.PHONY: install demo test test-install bench bench-quick lint format generate lock clean
 
 install: .venv/installed
 
@@ -21,6 +21,12 @@ test: install
 # Installs a wheel, and the committed tree by its git URL, outside the checkout, and plans with each.
 test-install: install
 	$(BIN)/pytest -m install
+
+bench: install
+	$(BIN)/python -m benchmarks --plot docs/gap-against-time.png
+
+bench-quick: install
+	$(BIN)/python -m benchmarks --quick
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""`make bench`: fleetplan beside a plain Pyomo model and SCIP, on seeded problems."""
