@@ -36,10 +36,10 @@ def overview(
     """The numbers cap the rows of each section."""
     warned = ("Warnings", bullets([warning.description for warning in plan.warnings], warnings))
     if not plan.HasField("summary"):
-        return [("", paragraph(_no_plan(plan))), *_conflicts(plan), warned]
+        return [("", paragraph(_no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
     return [
         ("", paragraph(_decision(plan)) + paragraph(_proof(plan))),
-        *_conflicts(plan),
+        *_conflicts(plan, periods and periods + 4),
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),
         ("What it costs", _costs(plan)),
         (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
@@ -109,8 +109,9 @@ def _no_plan(plan: Plan) -> str:
     return f"{why} before any plan was found. There may still be one: raise --time-limit."
 
 
-def _conflicts(plan: Plan) -> list[tuple[str, list[str]]]:
+def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]]:
     sections = []
+    each = most_lines and max(most_lines // max(len(plan.conflicts), 1), 3)
     for position, conflict in enumerate(plan.conflicts, 1):
         lines = paragraph(conflict.description, "  ")
         if conflict.remedies:
@@ -118,7 +119,9 @@ def _conflicts(plan: Plan) -> list[tuple[str, list[str]]]:
                 "  Any one of these would mend it:",
                 *bullets([remedy.description for remedy in conflict.remedies]),
             ]
-        sections.append((f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", lines))
+        sections.append(
+            (f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", _capped(lines, each))
+        )
     return sections
 
 
