@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 
 
 class Role(IntEnum):
@@ -18,6 +18,24 @@ class Role(IntEnum):
     LOT = 2  # A whole number of lots.
     CEILING = 3  # A whole number that follows from the decisions.
     CONSTANT = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """What the formulation knows of its integer columns. A solver is free to ignore it."""
+
+    amounts: sparse.csr_array  # [column, column]: what each CEILING column rounds up.
+    tallies: sparse.csr_array  # [tally, column]: sums of lots that are worth branching and cutting on.
+    lump: Floats  # [column]: how much one lot brings. The search rounds large lots first.
+
+    adds_to_last: Bools  # [column]: whether it adds to what the column before it brought.
+
+    def widened(self, extra: int) -> "Hints":
+        amounts = sparse.block_diag([self.amounts, sparse.csr_array((extra, extra))], format="csr")
+        tallies = sparse.hstack(
+            [self.tallies, sparse.csr_array((self.tallies.shape[0], extra))], format="csr"
+        )
+        return Hints(amounts, tallies, np.pad(self.lump, (0, extra)), np.pad(self.adds_to_last, (0, extra)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +50,7 @@ class Matrix:
     upper: Floats
     role: Ints
     period: Ints  # When each column takes effect.
+    hints: Hints | None = None
 
     @property
     def whole(self) -> Ints:
@@ -53,7 +72,7 @@ class Matrix:
 
     def relaxed(self) -> "Matrix":
         """The same program with fractions allowed."""
-        return replace(self, role=np.where(self.role == Role.CONSTANT, Role.CONSTANT, Role.FLOW))
+        return replace(self, role=np.where(self.role == Role.CONSTANT, Role.CONSTANT, Role.FLOW), hints=None)
 
     def restricted(self, x: Floats, free: Ints) -> "Matrix":
         """The program in the `free` columns alone, with the others held at x, less rows that they miss."""
@@ -73,12 +92,17 @@ class Matrix:
             self.period[free],
         )
 
-    def with_rows(self, rows: sparse.csr_array, upper: Floats) -> "Matrix":
-        """The program with rows @ x <= upper added."""
+    def only_rows(self, kept: Bools) -> "Matrix":
+        return replace(
+            self, rows=self.rows[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept]
+        )
+
+    def with_rows(self, rows: sparse.csr_array, upper: Floats, lower: Floats | float = -np.inf) -> "Matrix":
+        """The program with lower <= rows @ x <= upper added."""
         return replace(
             self,
             rows=sparse.vstack([self.rows, rows], format="csr"),
-            row_lower=np.concatenate([self.row_lower, np.full(len(upper), -np.inf)]),
+            row_lower=np.concatenate([self.row_lower, np.full(len(upper), lower)]),
             row_upper=np.concatenate([self.row_upper, upper]),
         )
 
@@ -92,6 +116,7 @@ class Matrix:
             upper=np.concatenate([self.upper, upper]),
             role=np.concatenate([self.role, np.full(len(cost), Role.FLOW)]),
             period=np.concatenate([self.period, np.zeros(len(cost), dtype=np.int64)]),
+            hints=self.hints and self.hints.widened(len(cost)),
         )
 
     def cost_scale(self) -> float:

@@ -12,7 +12,7 @@ from fleetplan.v1 import Plan, PlanStatus
 
 __all__ = ["decisions_of", "evaluate"]
 
-_NOISE = 1e-9  # Share of the objective
+_NOISE = 1e-7  # Share of the objective
 _SOLVER_TOLERANCE = 1e-6
 
 

@@ -5,6 +5,7 @@ periods in turn, and takes the one that moves the fewest GPUs from where they we
 """
 
 from collections import defaultdict, deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -31,6 +32,12 @@ class Allocation:
 
 def allocate(formulation: Formulation, decisions: Floats) -> Allocation | None:
     """None if the decisions cannot serve what must be served."""
+    # HiGHS fixes its number of threads once for each calling thread. The caller's may be set otherwise.
+    with ThreadPoolExecutor(1) as own_thread:
+        return own_thread.submit(_allocate, formulation, decisions).result()
+
+
+def _allocate(formulation: Formulation, decisions: Floats) -> Allocation | None:
     x = decisions.copy()
     flows = np.flatnonzero(formulation.matrix.role == Role.FLOW)
     cheapest = formulation.matrix.restricted(x, flows)

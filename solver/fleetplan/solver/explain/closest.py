@@ -7,10 +7,24 @@ from scipy import sparse
 
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
 
 NO_SHORTFALL = 1e-7  # GPUs
+
+
+_EXACT_UP_TO = 200  # Integer columns
+_ROUGH_GAP = 0.03
+
+
+def rough_share(matrix: Matrix) -> float:
+    """A diagnosis takes many solves. On a large problem, each settles for this gap."""
+    return 0 if len(matrix.whole) <= _EXACT_UP_TO else _ROUGH_GAP
+
+
+def affordable(goal: Goal, matrix: Matrix) -> Goal:
+    return replace(goal, gap=max(goal.gap, rough_share(matrix)))
 
 
 def closest_solution(
@@ -21,6 +35,7 @@ def closest_solution(
     The formulation must allow any shortfall. Each step starts from the last, and may not undo it.
     """
     matrix = formulation.matrix
+    goal = goal if cheapest else affordable(goal, matrix)
     costs = formulation.shortfalls + [matrix.cost] * cheapest
     outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
     for step, cost in enumerate(costs):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from fleetplan.solver.arrays import Bools, Floats
-from fleetplan.solver.explain.closest import NO_SHORTFALL
+from fleetplan.solver.explain.closest import NO_SHORTFALL, rough_share
 from fleetplan.solver.explain.levers import Fix, fullness
 from fleetplan.solver.explain.remedies import Mender, Way
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway
@@ -40,6 +40,7 @@ class Shortfalls:
         self._unserved = np.maximum(total - buffer, 0) * fleet.must_serve
         self._missing = np.minimum(total, buffer) * fleet.must_buffer
         self._gpus = self._unserved + self._missing
+        self._doubt = rough_share(formulation.matrix) * self._gpus.sum()
         self.short: Bools = self._gpus > NO_SHORTFALL
 
     def conflicts(self, backend: Backend, clock: Clock) -> list[Conflict]:
@@ -72,6 +73,10 @@ class Shortfalls:
             periods = cells.any(axis=0)
             run = np.cumsum(~periods)
             groups += [cells & (run == number) for number in np.unique(run[periods])]
+        # A closest plan that is only roughly so may fall a little short where it need not.
+        groups.sort(key=lambda cells: -self._gpus[cells].sum())
+        while len(groups) > 1 and self._gpus[groups[-1]].sum() < self._doubt:
+            groups[0] |= groups.pop()
         groups.sort(key=lambda cells: int(cells.any(axis=0).argmax()))
         yield from groups[: _MOST_CONFLICTS - 1]
         if rest := groups[_MOST_CONFLICTS - 1 :]:
@@ -85,9 +90,7 @@ class Shortfalls:
         if mender.fits_in_fractions():
             causes.append("The limits would allow it in fractions, but units, racks and rentals come whole.")
         conflict = _conflict(" ".join(filter(None, causes)), ways)
-        conflict.remedies.append(
-            _remedy(Way([self._less_demand(w, group[w]) for w in workloads], least=False))
-        )
+        conflict.remedies.append(self._settle_for_less(group, workloads))
         conflict.workloads.extend(self._inputs.workloads.axis.labels[w] for w in workloads)
         conflict.periods.extend(self._inputs.periods.labels[period] for period in periods)
         return conflict
@@ -135,13 +138,17 @@ class Shortfalls:
                 periods, inputs.workloads.series(field)[w, periods], cuts, strict=True
             )
         ]
-        price = "thin_buffer" if self._unserved[w, periods].max() <= NO_SHORTFALL else "unserved"
         amount = ("up to " if cuts.min() < cuts.max() else "") + percent(cuts.max())
-        words = (
-            f"plan for {amount} less {workload.id} in {inputs.calendar.span(periods)} "
-            f"(or price the shortfall with {price}_cost_per_demand_hour)"
+        return Fix("demand", f"{amount} less {workload.id} in {inputs.calendar.span(periods)}", changes)
+
+    def _settle_for_less(self, group: Bools, workloads: list[int]) -> Remedy:
+        fixes = [self._less_demand(w, group[w]) for w in workloads]
+        price = "thin_buffer" if self._unserved[group].max() <= NO_SHORTFALL else "unserved"
+        return Remedy(
+            description=f"plan for {listing([fix.words for fix in fixes], most=3)} "
+            f"(or price the shortfall with {price}_cost_per_demand_hour)",
+            changes=[change for fix in fixes for change in fix.changes],
         )
-        return Fix("demand", words, changes)
 
 
 def _remedy(way: Way) -> Remedy:

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import TypeVar
 
+from fleetplan.solver.explain.closest import affordable
 from fleetplan.solver.explain.edits import Ladder, apply_changes, ladders
 from fleetplan.solver.explain.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
+from fleetplan.solver.search import Clock, Goal, Outcome
 from fleetplan.solver.search.backends import Backend
 
 _MOST_TRIED = 40  # Of each kind.
 _MOST_RAISES, _MOST_EDITS = 4, 3
-_SHARE_OF_TIME = 0.1  # For any one solve.
+_SHARE_OF_TIME = 0.15  # For any one solve.
 _GOAL = Goal(gap=1e-6)
 
 Item = TypeVar("Item")
@@ -28,6 +29,10 @@ class Way:
 
     fixes: list[Fix]
     least: bool
+
+
+def _while_time(items: Iterable[Item], clock: Clock) -> Iterator[Item]:
+    return takewhile(lambda _: not clock.expired(), islice(items, _MOST_TRIED))
 
 
 class Mender:
@@ -45,39 +50,44 @@ class Mender:
         """Ways that change one site, offer, system or budget. The fullest are tried first."""
         subjects = levers_by_subject(self._loose)
         ranked = sorted(subjects, key=lambda subject: -fullness.get(subject, 0))
-        raises = (self._raise(self._loose, subjects[subject]) for subject in self._while_time(ranked))
-        edits = (self._climb(ladder) for ladder in self._while_time(ladders(self._inputs)))
+        # Time is held back for the edits, and for `joint_ways` should these find nothing.
+        first, then = self._clock.share(0.4), self._clock.share(0.6)
+        raises = (self._raise(self._loose, subjects[subject]) for subject in _while_time(ranked, first))
+        edits = (self._climb(ladder) for ladder in _while_time(ladders(self._inputs), then))
         return [*islice(filter(None, raises), _MOST_RAISES), *islice(filter(None, edits), _MOST_EDITS)]
 
     def joint_ways(self) -> list[Way]:
         """A way that raises several limits at once, after one change of shape if that is what it takes."""
         if way := self._raise_any(self._loose):
             return [way]
-        ways = (self._climb(ladder, and_raise=True) for ladder in self._while_time(ladders(self._inputs)))
+        ways = (
+            self._climb(ladder, and_raise=True) for ladder in _while_time(ladders(self._inputs), self._clock)
+        )
         return list(islice(filter(None, ways), _MOST_EDITS))
 
-    def _while_time(self, items: Iterable[Item]) -> Iterator[Item]:
-        return takewhile(lambda _: not self._clock.expired(), islice(items, _MOST_TRIED))
+    def _solve(self, formulation: Formulation, matrix: Matrix, share: float = _SHARE_OF_TIME) -> Outcome:
+        return strict_search(
+            formulation, matrix, self._backend, affordable(_GOAL, matrix), self._clock.share(share)
+        )
 
-    def _solve(self, formulation: Formulation, matrix: Matrix) -> Outcome:
-        return strict_search(formulation, matrix, self._backend, _GOAL, self._clock.share(_SHARE_OF_TIME))
-
-    def _raise(self, formulation: Formulation, levers: Levers) -> Way | None:
-        outcome = self._solve(formulation, elastic(formulation, levers))
+    def _raise(self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME) -> Way | None:
+        outcome = self._solve(formulation, elastic(formulation, levers), share)
         if outcome.x is None:
             return None
-        return Way(fixes_for(formulation, levers, outcome.x), outcome.verdict == Verdict.SOLVED)
+        return Way(fixes_for(formulation, levers, outcome.x), outcome.bound >= outcome.objective * (1 - 1e-5))
 
     def _raise_any(self, formulation: Formulation) -> Way | None:
         return self._raise(
-            formulation, [lever for its in levers_by_subject(formulation).values() for lever in its]
+            formulation,
+            [lever for its in levers_by_subject(formulation).values() for lever in its],
+            share=0.7,
         )
 
     def _climb(self, ladder: Ladder, *, and_raise: bool = False) -> Way | None:
         """The first rung that works. The last is tried first, since most ladders lead nowhere."""
         if (furthest := self._try(ladder[-1], and_raise)) is None:
             return None
-        nearer = (self._try(fix, and_raise) for fix in self._while_time(ladder[:-1]))
+        nearer = (self._try(fix, and_raise) for fix in _while_time(ladder[:-1], self._clock))
         way = next(filter(None, nearer), furthest)
         return replace(way, least=len(ladder) == 1 and way.least)
 

@@ -16,7 +16,7 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
 
-_MARGIN = 1e-5  # The share of a budget to stay clear of: ten times the solvers' tolerance.
+_MARGIN = 1e-5  # Ten times the solvers' tolerance.
 _HALF_A_CENT = 0.005
 
 
@@ -32,13 +32,14 @@ def strict_search(
 ) -> Outcome:
     """As `search`. `matrix` is the formulation's, or that with other costs or more rows or columns.
 
-    If the solver overspends or fails, it tries again with tight tolerances, and then with the budgets at
-    fault cut by a small margin. The bound is always that of the uncut matrix, so it may leave a gap.
+    A plan that misses a budget by a hair can also mislead a solver into a false bound. So the first try
+    has the budgets a few dollars wider, and its bound holds. Only if its plan overspends do others follow:
+    with those budgets cut, where the bound says nothing, and with the true ones and tight tolerances.
     """
     budgets = _Budgets(formulation, matrix)
-    sound = Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
-    at_fault = np.zeros(len(budgets.rows), dtype=bool)
-    cut = False
+    if not len(budgets.rows):
+        return search(matrix, backend, goal, clock, start=start, on_change=on_change)
+    sound, bounding = Outcome(Verdict.STOPPED, None, math.inf, -math.inf), True
 
     def note(x: Floats | None, objective: float, bound: float) -> None:
         nonlocal sound
@@ -46,34 +47,40 @@ def strict_search(
             sound = replace(sound, x=x, objective=objective)
         else:
             x = None
-        sound = sound if cut else replace(sound, bound=max(bound, sound.bound))
+        if bounding:
+            sound = replace(sound, bound=max(min(bound, sound.objective), sound.bound))
         on_change(x, sound.objective, sound.bound)
 
-    tries = ((goal.careful, False), (True, False), (False, True), (True, True))
-    for again, (careful, cut) in enumerate(tries):
-        program = budgets.cut(at_fault if at_fault.any() else True) if cut else matrix
+    wide, at_fault = budgets.widened(), np.zeros(len(budgets.rows), dtype=bool)
+    verdicts: set[Verdict] = set()
+    for uncut, careful in ((wide, goal.careful), (None, False), (matrix, True), (None, True)):
+        bounding = uncut is not None
+        program = uncut or budgets.cut(at_fault if at_fault.any() else True)
         try:
-            its_goal = replace(goal, careful=careful)
-            outcome = search(program, backend, its_goal, clock, start=start, on_change=note)
+            outcome = search(
+                program, backend, replace(goal, careful=careful), clock, start=start, on_change=note
+            )
         except SolverError:  # HiGHS fails when its own last check finds a row passed.
-            if not len(budgets.rows) or (careful and cut):
+            if careful and not bounding and not verdicts:
                 raise
             continue
-        if outcome.x is not None and (passed := budgets.passed_by(outcome.x)).any():
-            at_fault |= passed
-            continue
-        if again and not cut and outcome.verdict != Verdict.SOLVED and not clock.expired():
-            continue  # This near a limit, tight tolerances also give a false "infeasible".
-        if sound.objective < outcome.objective:  # An earlier try came upon a better one.
-            verdict = Verdict.STOPPED if outcome.verdict == Verdict.STOPPED else Verdict.SOLVED
-            outcome = replace(sound, verdict=verdict, bound=min(outcome.bound, sound.objective))
-        return replace(outcome, bound=sound.bound) if cut else outcome
-    return sound
+        if outcome.x is not None:
+            at_fault |= budgets.passed_by(outcome.x)
+        if program is wide and not at_fault.any():
+            return outcome
+        verdicts.add(outcome.verdict)
+        if sound.x is not None and sound.objective - sound.bound <= (goal.gap + 1e-9) * abs(sound.objective):
+            return replace(sound, verdict=Verdict.SOLVED)
+        if outcome.verdict == Verdict.STOPPED and clock.expired():
+            return sound
+    if sound.x is not None:
+        return replace(sound, verdict=Verdict.SOLVED)
+    return replace(sound, verdict=Verdict.INFEASIBLE if Verdict.INFEASIBLE in verdicts else Verdict.STOPPED)
 
 
 def with_budgets_cut(formulation: Formulation) -> Formulation:
     """The formulation with every budget cut by the margin. Its bounds say nothing of the problem."""
-    return replace(formulation, matrix=_Budgets(formulation, formulation.matrix).cut(True))
+    return replace(formulation, matrix=_Budgets(formulation, formulation.matrix).cut())
 
 
 class _Budgets:
@@ -87,7 +94,14 @@ class _Budgets:
     def passed_by(self, x: Floats) -> Bools:
         return np.asarray(self._weights @ x > self._allowed + self._slack)
 
-    def cut(self, which: Bools | bool) -> Matrix:
+    def widened(self) -> Matrix:
+        """By a share of the dearest lot, which is what the solvers' tolerance is worth."""
+        return self._moved(_MARGIN * np.abs(self._weights.toarray()).max(axis=1))
+
+    def cut(self, which: Bools | bool = True) -> Matrix:
+        return self._moved(-_MARGIN * np.abs(self._allowed) * which)
+
+    def _moved(self, amounts: Floats) -> Matrix:
         upper = self._matrix.row_upper.copy()
-        upper[self.rows] -= which * _MARGIN * np.abs(self._allowed)
+        upper[self.rows] += amounts
         return replace(self._matrix, row_upper=upper)

@@ -47,7 +47,8 @@ class Purchases:
             allotted = self.on_delivery(systems.limit("max_deliveries")[:, None, :])
             most = np.minimum(np.minimum(most, self.fitting_lots), floor(allotted / self.multiple))
         self.most_lots: Floats = most
-        self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, self.lead)
+        lump = self.multiple * inputs.gpus_per_unit[:, None, None] * self.life
+        self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, self.lead, lump)
         self.units = self.lots * self.multiple
 
     def on_delivery(self, values: Floats) -> Floats:
@@ -97,6 +98,11 @@ class Fleet:
         self.purchases = bought = Purchases(model, inputs, halls, useful_units, leeway)
         # [system, site, period]
         self.units = bought.in_service(bought.units) + Linear.constant(inputs.existing_units)
+        serving = bought.in_service(bought.lots)
+        model.accumulate(bought.lots)
+        model.tally(serving)
+        model.tally(serving.move(1, self.pools.of_site[:, None], len(self.pools)))
+        model.tally(serving.sum(1))
 
     def _rent(self, model: Model, inputs: Inputs, useful: Floats, leeway: Leeway) -> None:
         offers = inputs.offers
@@ -106,9 +112,11 @@ class Fleet:
         most = ceil(useful[inputs.offer_system, self.pools.of_offer] / multiple)
         if not leeway.limits_may_rise:
             most = np.minimum(most, floor(offers.limit("max_gpus") / multiple))
-        # GPUs by [offer, start period], and then by [offer, period].
-        self.rented = model.add_columns("rent_lots", self.offer_axes, Role.LOT, most) * multiple
-        self.running = self.rented.spread(1, np.arange(inputs.horizon), self.term, inputs.horizon)
+        lots = model.add_columns("rent_lots", self.offer_axes, Role.LOT, most, lump=multiple * self.term)
+        running = lots.spread(1, np.arange(inputs.horizon), self.term, inputs.horizon)
+        model.tally(running)
+        self.rented = lots * multiple  # GPUs by [offer, start period]
+        self.running = running * multiple  # GPUs by [offer, period]
 
     def _allocate(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
         pools, systems, workloads = self.pools, inputs.systems, inputs.workloads

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from fleetplan.solver.arrays import Bools, Floats, Ints
 
@@ -91,6 +92,12 @@ class Linear:
     def coefficients(self, columns: int) -> Floats:
         """The weight of each column in the sum of all cells."""
         return np.bincount(self.columns, self.weights, columns).astype(float, copy=False)
+
+    def as_rows(self, columns: int) -> sparse.csr_array:
+        """[cell, column]"""
+        return sparse.csr_array(
+            (self.weights, (self.cells, self.columns)), shape=(math.prod(self.shape), columns)
+        )
 
     def assign(self, x: Floats, values: Floats) -> None:
         """Set x so that these cells, each a multiple of one column, take the given values."""

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ceil
 from fleetplan.solver.formulate.linear import ONE, Linear
-from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.v1 import LedgerCategory
 
 Axes = tuple[Axis, ...]
@@ -84,22 +84,27 @@ class Model:
         self._upper = [np.ones(1)]
         self._role = [np.array([Role.CONSTANT])]
         self._period = [np.zeros(1)]
+        self._lump = [np.zeros(1)]
+        self._tallies: list[Linear] = []
+        self._stocks: list[Linear] = []
         self._terms: list[tuple[Ints, Ints, Floats]] = []
         self._equal: list[Bools] = []
         self._ceilings: list[tuple[Linear, Linear]] = []
 
     def add_columns(
-        self, name: str, axes: Axes, role: Role, upper: ArrayLike, delay: ArrayLike = 0
+        self, name: str, axes: Axes, role: Role, upper: ArrayLike, delay: ArrayLike = 0, lump: ArrayLike = 0
     ) -> Linear:
         """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
 
         The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
+        For lots, `lump` is the GPU-periods that one brings.
         """
         cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, _shape(axes)))
         block = Block(name, axes, cells, self.columns)
         self.column_blocks.append(block)
         self.columns += len(cells)
         self._upper.append(_pick(upper, axes, cells))
+        self._lump.append(_pick(lump, axes, cells))
         self._role.append(np.full(len(cells), role))
         self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
         return Linear(_shape(axes), cells, block.positions, np.ones(len(cells)))
@@ -155,6 +160,14 @@ class Model:
         """Put amounts, by period, in the objective alone."""
         self.penalties.append(amounts)
 
+    def tally(self, lots: Linear) -> None:
+        """Tell the search of sums of lots that matter more than any one term, such as those in service."""
+        self._tallies.append(lots)
+
+    def accumulate(self, lots: Linear) -> None:
+        """Tell the search that these columns, as `add_columns` gave them, pile up over the periods."""
+        self._stocks.append(lots)
+
     def complete(self, x: Floats) -> None:
         """Give the columns that follow from the decisions their least values."""
         x[ONE] = 1
@@ -187,5 +200,18 @@ class Model:
             upper=np.concatenate(self._upper),
             role=np.concatenate(self._role).astype(np.int64),
             period=np.concatenate(self._period).astype(np.int64),
+            hints=self._hints(),
         )
         return matrix, scale
+
+    def _hints(self) -> Hints:
+        amounts = sparse.csr_array((self.columns, self.columns))
+        for whole, amount in self._ceilings:
+            amounts += whole.as_rows(self.columns).T @ amount.as_rows(self.columns)
+        adds_to_last = np.zeros(self.columns, dtype=bool)
+        for lots in self._stocks:
+            adds_to_last[lots.columns[1:]] = np.diff(lots.cells // lots.shape[-1]) == 0
+        tallies = sparse.vstack([lots.as_rows(self.columns) for lots in self._tallies], format="csr")
+        return Hints(
+            amounts.tocsr(), tallies[np.diff(tallies.indptr) > 0], np.concatenate(self._lump), adds_to_last
+        )

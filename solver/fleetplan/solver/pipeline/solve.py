@@ -97,7 +97,8 @@ class _Solve:
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else outcome.bound
         if outcome.x is None:
-            return salvage(formulation, None, bound), False
+            rough = None if outcome.rough is None else decisions_of(formulation, outcome.rough)
+            return salvage(formulation, rough, bound), False
         plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), bound)
         if violations:
             raise _InDoubtError(f"The solver's plan failed the audit. {violations[0].description}")

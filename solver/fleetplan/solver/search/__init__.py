@@ -27,6 +27,7 @@ class Outcome:
     x: Floats | None
     objective: float
     bound: float
+    rough: Floats | None = None  # Unchecked decisions to fall back on, if there is no solution.
 
 
 def search(
@@ -49,6 +50,8 @@ def search(
     scale = matrix.cost_scale()
     scaled = replace(matrix, cost=matrix.cost / scale)
     best = Best(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
+    # Weak, but it holds before anything is solved: each column at its cheaper bound.
+    best.prove(float(scaled.cost @ np.where(scaled.cost < 0, scaled.upper, scaled.lower)))
     if start is not None:
         best.offer(start)
     try:
@@ -57,7 +60,7 @@ def search(
         best.close()
     if verdict == Verdict.INFEASIBLE and best.x is not None:
         verdict = Verdict.STOPPED
-    return Outcome(verdict, best.x, best.objective * scale, best.bound * scale)
+    return Outcome(verdict, best.x, best.objective * scale, best.bound * scale, best.rough)
 
 
 def stragglers() -> list[threading.Thread]:

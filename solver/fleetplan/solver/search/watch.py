@@ -49,6 +49,7 @@ class Best:
 
     def __init__(self, matrix: Matrix, on_change: Callable[[Floats | None, float, float], None]) -> None:
         self.x: Floats | None = None
+        self.rough: Floats | None = None
         self.objective = math.inf
         self.bound = -math.inf
         self._cost, self._whole = matrix.cost, matrix.whole
@@ -71,6 +72,17 @@ class Best:
             if self.bound < bound < math.inf and not self._closed:
                 self.bound = bound
                 self._on_change(None, self.objective, bound)
+
+    def sketch(self, decisions: Floats) -> None:
+        """Keep rough decisions, not known to be feasible, to fall back on if time runs out first."""
+        self.rough = decisions
+
+    def enough(self, gap: float) -> float:
+        """The bound that would prove the best solution to be within the gap."""
+        return self.objective - (gap + 1e-10) * abs(self.objective) if self.x is not None else math.inf
+
+    def within(self, gap: float) -> bool:
+        return self.bound >= self.enough(gap)
 
     def close(self) -> None:
         """Ignore all later reports, such as those of a solver that was abandoned."""

@@ -37,6 +37,6 @@ def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         fleet.offer_axes,
         fleet.running,
         inputs.offers.limit("max_gpus"),
-        title="the GPUs that {subject} offers",
+        title="{subject}'s cap on GPUs",
         remedy="rent {amount} more GPU{s} from {subject}",
     )

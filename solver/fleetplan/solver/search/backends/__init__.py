@@ -28,9 +28,9 @@ def load_backend(name: str) -> Backend:
     if errors := name_errors(name):
         raise InvalidInputError(errors)
     if name == "highs":
-        from fleetplan.solver.search.backends import highs
+        from fleetplan.solver.search import fast
 
-        return highs.solve
+        return fast.solve
     if name == "scip":
         from fleetplan.solver.search.backends import scip
 

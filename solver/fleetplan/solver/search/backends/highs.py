@@ -1,5 +1,6 @@
 """HiGHS, through highspy. It reports each better plan and bound, and can be interrupted."""
 
+from collections.abc import Callable
 from typing import Any
 
 import highspy
@@ -44,8 +45,16 @@ def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float 
     return highs
 
 
-def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
-    highs = load(matrix, mip_rel_gap=goal.gap, time_limit=clock.remaining())
+def solve(
+    matrix: Matrix,
+    goal: Goal,
+    clock: Clock,
+    best: Best,
+    done: Callable[[], bool] = lambda: False,
+    **options: Any,
+) -> Verdict:
+    """The plain MIP. It also stops once `done`, for a caller who knows of a better plan or bound."""
+    highs = load(matrix, mip_rel_gap=goal.gap, time_limit=clock.remaining(), **options)
     if goal.careful:
         highs.setOptionValue("presolve", "off")
         highs.setOptionValue("mip_feasibility_tolerance", 1e-9)
@@ -54,7 +63,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
 
     def check_in(event: Any) -> None:
         best.prove(event.data_out.mip_dual_bound)
-        event.interrupt(clock.expired())
+        event.interrupt(clock.expired() or done())
 
     highs.cbMipInterrupt.subscribe(check_in)
     highs.cbMipImprovingSolution.subscribe(lambda event: best.offer(event.data_out.mip_solution))

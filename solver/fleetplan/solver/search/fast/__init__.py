@@ -1,0 +1,82 @@
+"""The default search, on HiGHS. It tells columns apart by their tags, and knows no planning rule.
+
+Each step ends on a count, never on the clock, so a request that is not cut short always gets the same plan.
+The search stops at the first step after which the gap is proven:
+
+1. `tree`: branch on the gates alone, with cuts, and dive for plans.
+2. `polish`: improve the best plan, a window of periods at a time.
+3. The full MIP, in running totals, from that plan, on the gates that the tree left undecided.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.matrix import Hints, Matrix
+from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError
+from fleetplan.solver.search.fast.polish import polished
+from fleetplan.solver.search.fast.reduce import Reduction
+from fleetplan.solver.search.fast.running_totals import RunningTotals
+from fleetplan.solver.search.fast.tree import Tree
+from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+
+_FEW_COLUMNS = 60  # With fewer integer columns, the full MIP is quicker than any heuristic.
+
+
+# The full MIP starts from a good plan, so its time is better spent on the bound than on looking for others.
+_MIP_OPTIONS: dict[str, Any] = {
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 2,
+}
+
+
+def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    if matrix.hints is None or goal.careful or not len(matrix.whole):
+        return highs.solve(matrix, goal, clock, best)
+    try:
+        return _search(matrix, matrix.hints, goal, clock, best)
+    except OutOfTimeError:
+        return Verdict.STOPPED
+    except LostError:
+        return highs.solve(matrix, goal, clock, best)
+
+
+def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    reduction = Reduction(matrix, hints)
+    small = len(reduction.small.whole) <= _FEW_COLUMNS
+    tree = Tree(reduction, goal.gap, clock, best, thorough=not small)
+    tree.grow()
+    if tree.bound == math.inf:
+        return Verdict.INFEASIBLE
+    totals = RunningTotals(hints.adds_to_last)
+    if best.x is not None and not small and not best.within(goal.gap):
+        guide = totals.of(reduction.lift(tree.guide))
+        for x in polished(totals.matrix(matrix), totals.of(best.x), guide, clock):
+            best.offer(totals.steps(x))
+            if best.within(goal.gap) or clock.expired():
+                break
+    if best.within(goal.gap):
+        return Verdict.SOLVED
+    if clock.expired():
+        return Verdict.STOPPED
+    lower, upper = matrix.lower.copy(), matrix.upper.copy()
+    lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
+    rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
+
+    def pass_on(x: Floats | None, _: float, bound: float) -> None:
+        if x is not None:
+            best.offer(totals.steps(x))
+        best.prove(min(bound, beyond))  # `rest` is a part of the problem, and `beyond` bounds the other.
+
+    part = Best(rest, pass_on)
+    if best.x is not None and ((lower <= best.x) & (best.x <= upper))[matrix.whole].all():
+        part.offer(totals.of(best.x))
+    options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}
+    verdict = highs.solve(rest, goal, clock, part, done=lambda: best.within(goal.gap), **options)
+    if verdict == Verdict.INFEASIBLE and best.x is not None:
+        best.prove(beyond)
+    return Verdict.SOLVED if best.within(goal.gap) else verdict

@@ -1,0 +1,24 @@
+"""Chooses the gates to branch on or round."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.matrix import Matrix, Role
+
+
+class Gates:
+    """Gates come in runs, one column for each period: "is it open by then?"."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.columns = np.flatnonzero(matrix.role == Role.GATE)
+        self._run = np.cumsum(np.diff(matrix.period[self.columns], prepend=np.inf) <= 0)
+        self._stake = np.abs(matrix.cost[self.columns]) + 1e-3
+
+    def pivots(self, x: Floats) -> Ints:
+        """For each undecided run, the gate that halves the doubt. The runs with most at stake come first."""
+        distance = np.abs(x[self.columns] - np.round(x[self.columns]))
+        doubt = np.where(distance > 1e-6, distance * self._stake, 0)
+        by_run = np.bincount(self._run, doubt)
+        runs = np.argsort(-by_run, kind="stable")[: np.count_nonzero(by_run)]
+        halfway = np.cumsum(by_run)[runs] - by_run[runs] / 2
+        return self.columns[np.searchsorted(np.cumsum(doubt), halfway)]

@@ -1,0 +1,102 @@
+"""One linear program that stays warm while its bounds and rows change."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.watch import Clock
+
+_ITERATIONS_BETWEEN_CHECKS = 1000
+_MOST_ITERATIONS = 50  # For each row and column. Past that it is going round in circles.
+
+
+class OutOfTimeError(Exception):
+    """The clock ran out."""
+
+
+class LostError(Exception):
+    """The simplex method ran into numerical trouble."""
+
+
+def fractional(values: Floats) -> Bools:
+    return np.asarray(np.abs(values - np.round(values)) > 1e-6)
+
+
+class WarmLp:
+    """`matrix` keeps the columns' first bounds, and `lower` and `upper` are those in force."""
+
+    def __init__(self, matrix: Matrix, clock: Clock) -> None:
+        self.matrix, self._clock = matrix, clock
+        self.lower, self.upper = matrix.lower.copy(), matrix.upper.copy()
+        self.x = matrix.lower
+        self._highs = highs.load(
+            matrix, integer=False, presolve="off", simplex_iteration_limit=_ITERATIONS_BETWEEN_CHECKS
+        )
+
+    def solve(self, cutoff: float = math.inf) -> float:
+        """The optimum, with `x` set. Infinity if there is none, or none under `cutoff`."""
+        if (value := self.bound_only(cutoff)) < math.inf:
+            self.x = np.array(self._highs.getSolution().col_value)
+        return value
+
+    def bound_only(self, cutoff: float = math.inf) -> float:
+        """As `solve`, but `x` is left as it was, which is quicker."""
+        solver, started_afresh = self._highs, False
+        solver.setOptionValue("objective_bound", cutoff)
+        for _ in range(1 + _MOST_ITERATIONS * sum(self.matrix.rows.shape) // _ITERATIONS_BETWEEN_CHECKS):
+            if self._clock.expired():
+                raise OutOfTimeError
+            solver.run()
+            status = solver.getModelStatus()
+            if status == highs.Status.kOptimal:
+                return float(solver.getObjectiveValue())
+            if status in (*highs.INFEASIBLE, highs.Status.kObjectiveBound):
+                return math.inf
+            if status != highs.Status.kIterationLimit:
+                if started_afresh:
+                    break
+                solver.clearSolver()
+                started_afresh = True
+        raise LostError
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        changed = np.flatnonzero((lower != self.lower) | (upper != self.upper))
+        self.bound(changed, lower[changed], upper[changed])
+
+    def bound(self, columns: Ints, lower: Floats, upper: Floats) -> None:
+        self.lower[columns], self.upper[columns] = lower, upper
+        self._highs.changeColsBounds(
+            len(columns), columns.astype(np.int32), self.lower[columns], self.upper[columns]
+        )
+
+    def add_rows(self, rows: sparse.csr_array, upper: Floats) -> None:
+        starts, columns = rows.indptr[:-1].astype(np.int32), rows.indices.astype(np.int32)
+        self._highs.addRows(
+            len(upper), np.full(len(upper), -np.inf), upper, rows.nnz, starts, columns, rows.data
+        )
+        self.matrix = self.matrix.with_rows(rows, upper)
+
+    def drop_rows(self, dropped: Bools) -> None:
+        self._highs.deleteRows(int(dropped.sum()), np.flatnonzero(dropped).astype(np.int32))
+        self.matrix = self.matrix.only_rows(~dropped)
+
+    def multipliers(self, sums: sparse.csr_array) -> sparse.csr_array:
+        """For each sum of columns, the combination of rows that states it in nonbasic terms alone."""
+        basic = np.array(self._highs.getBasicVariables()[1])
+        places = np.flatnonzero(basic >= 0)
+        in_basis = sums[:, basic[places]]
+        rows, weights = [], []
+        for start, end in zip(in_basis.indptr, in_basis.indptr[1:], strict=False):
+            unit = np.zeros(len(basic))
+            unit[places[in_basis.indices[start:end]]] = in_basis.data[start:end]
+            solved = self._highs.getBasisTransposeSolve(unit)[1]
+            rows.append(np.flatnonzero(np.abs(solved) > 1e-11))
+            weights.append(solved[rows[-1]])
+        starts = np.cumsum([0, *map(len, rows)])
+        return sparse.csr_array(
+            (np.concatenate(weights), np.concatenate(rows), starts), shape=(len(rows), len(basic))
+        )

@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.matrix import Matrix
+
+
+class RunningTotals:
+    def __init__(self, adds_to_last: Bools) -> None:
+        """`adds_to_last` marks the columns that carry on the series of the column before them."""
+        self._later = np.flatnonzero(adds_to_last)
+        self._first = np.maximum.accumulate(np.where(adds_to_last, 0, np.arange(len(adds_to_last))))[
+            self._later
+        ]
+        earlier = sparse.diags_array(adds_to_last[1:] * 1.0, offsets=-1)
+        self._steps = sparse.eye_array(len(adds_to_last), format="csr") - earlier
+
+    def of(self, x: Floats) -> Floats:
+        added = np.zeros(len(x))
+        added[self._later] = x[self._later]
+        sums, totals = np.cumsum(added), x.copy()
+        totals[self._later] = x[self._first] + sums[self._later] - sums[self._first]
+        return totals
+
+    def steps(self, totals: Floats) -> Floats:
+        return np.asarray(self._steps @ totals)
+
+    def matrix(self, matrix: Matrix) -> Matrix:
+        """The bounds on each period's lots become rows."""
+        rows = (matrix.rows @ self._steps).tocsr()
+        rows.data[np.abs(rows.data) < 1e-12] = 0
+        rows.eliminate_zeros()
+        lower, upper = self.of(matrix.lower), self.of(matrix.upper)
+        totals = replace(
+            matrix, rows=rows, cost=matrix.cost @ self._steps, lower=lower, upper=upper, hints=None
+        )
+        return totals.with_rows(
+            self._steps[self._later], matrix.upper[self._later], matrix.lower[self._later]
+        )

@@ -1,0 +1,174 @@
+"""The default search, against models and solvers that share none of its shortcuts."""
+
+import datetime
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from random import Random
+
+import highspy
+import numpy as np
+import pytest
+
+from benchmarks import plain
+from benchmarks.problems import KINDS, Kind, generate
+from fleetplan import solver
+from fleetplan.solver.formulate import formulate
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock, Goal, Verdict, fast, search
+from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.fast import tree
+from fleetplan.solver.search.fast.reduce import Reduction
+from fleetplan.solver.search.fast.running_totals import RunningTotals
+from fleetplan.solver.search.watch import Best
+from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
+from tests import brute_force
+from tests.generate import tiny
+from tests.problems import OPTIMAL, best, budget, resolved, solve
+from tests.test_properties import _MONEY, scaled
+
+
+@pytest.fixture
+def every_step(monkeypatch):
+    """Small problems too get the cuts, dives and polish that are otherwise kept for large ones."""
+    monkeypatch.setattr(fast, "_FEW_COLUMNS", 0)
+
+
+def lumpy(seed, monkeypatch):
+    """Small enough to prove at gap 0, with candidates, order costs, short lives and few rack positions."""
+    random = Random(seed)
+    monkeypatch.setitem(
+        KINDS, "lumpy", Kind(3, 4, 2, 2, (250, 600), systems=4, candidates=0.3, firm=seed % 4 == 0)
+    )
+    problem = generate("lumpy", seed)
+    for system in problem.systems:
+        system.lead_time_months = random.choice([0, 3])
+        system.service_life_months = random.choice([9, 60, 60])
+        system.order_cost.append(random.choice([0, 0, 80_000]))
+    for site in problem.sites:
+        if site.HasField("build"):
+            site.build.lead_time_months = random.choice([0, 3])
+            site.build.cost /= 4
+    return problem
+
+
+def matrix_of(problem):
+    matrix = formulate(Inputs(resolved(problem))).matrix
+    return replace(matrix, cost=matrix.cost / matrix.cost_scale())
+
+
+@pytest.mark.parametrize("seed", range(2, 12))
+def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_step, monkeypatch):
+    problem = lumpy(seed, monkeypatch)
+    optimum, _ = plain.solve(resolved(problem), 0, 60)
+    assert best(problem).summary.objective == pytest.approx(optimum, rel=1e-6)
+    for gap in (0.005, 0.05):
+        summary = best(problem, relative_gap=gap).summary
+        assert summary.lower_bound <= optimum * (1 + 1e-7)
+        assert optimum * (1 - 1e-7) <= summary.objective <= summary.lower_bound / (1 - gap) * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
+    plan = solve(tiny(seed))
+    found = plan.summary.objective if plan.status == OPTIMAL else float("inf")
+    assert found == pytest.approx(brute_force.optimum(tiny(seed)), rel=1e-6)
+
+
+def test_cuts_lift_the_bound_and_spare_the_optimum(monkeypatch):
+    lifted = 0
+    for seed in range(10, 16):
+        matrix = matrix_of(lumpy(seed, monkeypatch))
+        optimum = search(matrix, highs.solve, Goal(0), Clock())
+        grown = tree.Tree(
+            Reduction(matrix, matrix.hints), 0, Clock(), Best(matrix, lambda *_: None), thorough=True
+        )
+        with ThreadPoolExecutor(1) as own_thread:  # As `search` does, for the sake of HiGHS's thread count.
+            own_thread.submit(grown.grow).result()
+        rows, upper = grown.cuts()
+        assert (rows @ optimum.x <= upper + 1e-5).all()
+        loose, tight = (
+            search(each.relaxed(), highs.solve, Goal(0), Clock())
+            for each in (matrix, matrix.with_rows(rows, upper))
+        )
+        lifted += tight.objective > loose.objective * 1.001
+    assert lifted >= 3
+
+
+def test_the_reduced_matrix_and_the_running_totals_have_the_same_relaxation():
+    matrix = matrix_of(generate("long", 4))
+    small, totals = Reduction(matrix, matrix.hints).small, RunningTotals(matrix.hints.adds_to_last)
+    assert small.rows.shape[0] < 0.7 * matrix.rows.shape[0]
+    assert totals.matrix(matrix).rows.nnz < 0.5 * matrix.rows.nnz
+    whole, reduced, running = (
+        search(each.relaxed(), highs.solve, Goal(0), Clock())
+        for each in (matrix, small, totals.matrix(matrix))
+    )
+    assert reduced.objective == pytest.approx(whole.objective, rel=1e-7)
+    assert running.objective == pytest.approx(whole.objective, rel=1e-7)
+    assert np.allclose(totals.steps(totals.of(whole.x)), whole.x)
+
+
+@pytest.mark.parametrize("kind", ["small", "medium", "firm"])
+def test_the_same_request_gives_the_same_plan(kind):
+    first, second = (solver.plan(generate(kind, 5)) for _ in range(2))
+    assert first.status == OPTIMAL
+    assert first == second
+
+
+def test_with_no_time_to_search_there_is_still_a_sound_plan_and_a_true_gap():
+    problem = generate("medium", 6)
+    rushed = solver.plan(problem, SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
+    assert (rushed.status, rushed.stop_reason) == (
+        PlanStatus.PLAN_STATUS_FEASIBLE,
+        StopReason.STOP_REASON_TIME_LIMIT,
+    )
+    assert rushed.summary.HasField("lower_bound")
+    assert rushed.summary.lower_bound < solver.plan(problem).summary.objective < rushed.summary.objective
+
+
+def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(monkeypatch):
+    cancel, run = threading.Event(), tree.Dive.round_lots
+    monkeypatch.setattr(tree.Dive, "round_lots", lambda *arguments: cancel.set() or run(*arguments))
+    plan = solver.plan(generate("medium", 6), cancel=cancel)
+    assert (plan.status, plan.stop_reason) == (
+        PlanStatus.PLAN_STATUS_FEASIBLE,
+        StopReason.STOP_REASON_STOPPED,
+    )
+    assert plan.orders
+    nothing = solver.plan(generate("medium", 6), cancel=cancel)
+    assert not nothing.orders
+    assert plan.summary.lower_bound < plan.summary.objective < nothing.summary.objective / 2
+
+
+def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
+    def lose(*_):
+        raise fast.LostError
+
+    matrix = matrix_of(generate("tiny", 1))
+    monkeypatch.setattr(tree.WarmLp, "solve", lose)
+    outcome = search(matrix, fast.solve, Goal(0), Clock())
+    assert outcome.verdict == Verdict.SOLVED
+    assert outcome.objective == pytest.approx(search(matrix, highs.solve, Goal(0), Clock()).objective)
+
+
+def test_it_plans_in_a_thread_that_has_used_highs_with_other_settings():
+    plans = []
+
+    def use_both():
+        own = highspy.Highs()
+        own.silent()
+        own.setOptionValue("threads", 3)
+        own.minimize(own.addIntegral(lb=1))
+        plans.append(solver.plan(generate("tiny", 1)))
+
+    thread = threading.Thread(target=use_both)
+    thread.start()
+    thread.join()
+    assert [plan.status for plan in plans] == [OPTIMAL]
+
+
+def test_a_budget_two_cents_under_a_plans_spend_gives_no_false_bound():
+    problem = scaled(tiny(505), _MONEY, 1000)
+    problem["finance"] |= budget(9662249.98)
+    assert best(problem).summary.objective == pytest.approx(brute_force.optimum(problem), rel=1e-6)
