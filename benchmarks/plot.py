@@ -7,7 +7,7 @@ from matplotlib.ticker import FormatStrFormatter
 _STYLES = {
     "highs": {"label": "fleetplan", "color": "#0b6e4f", "linestyle": "-", "marker": "o"},
     "plain": {"label": "plain Pyomo model, HiGHS", "color": "#c44900", "linestyle": "--", "marker": "s"},
-    "scip": {"label": "fleetplan on SCIP (end point)", "color": "#3d5a99", "linestyle": ":", "marker": "^"},
+    "scip": {"label": "fleetplan on SCIP (end point)", "color": "#3d5a99", "linestyle": "", "marker": "^"},
 }
 
 
@@ -19,7 +19,9 @@ def plot(rows, path):
     for panel, (title, target, results) in zip(panels, rows, strict=True):
         for contender, result in results.items():
             if result.trail:
-                seconds, gaps = zip(*result.trail, strict=True)
+                seconds, gaps = zip(
+                    *(result.trail[-1:] if contender == "scip" else result.trail), strict=True
+                )
                 percents = [min(max(100 * gap, 0.1), 100) for gap in gaps]
                 (handles[contender],) = panel.step(
                     seconds, percents, where="post", markevery=[-1], **_STYLES[contender]

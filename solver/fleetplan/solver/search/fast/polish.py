@@ -1,17 +1,20 @@
 """Improves a plan a few periods at a time, each window a small MIP around the plan and the LP's solution."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.fast.reduce import TOLERANCE
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
-_WINDOW = 6  # Periods
+_WINDOW = 6  # Periods. Wider windows cost far more, and gain little.
 _FEW_LOTS = 120  # With no more columns of lots in use, a last window takes in the whole horizon.
 _OPTIONS: dict[str, Any] = {
     "mip_max_nodes": 30,
@@ -24,21 +27,53 @@ _OPTIONS: dict[str, Any] = {
 
 
 def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator[Floats]:
-    """The solution after each window, the last first. In running totals, a window leaves the rest alone."""
-    lots, end = matrix.role == Role.LOT, int(matrix.period.max()) + 1
-    windows = [(last - _WINDOW, last) for last in range(end, min(_WINDOW // 2, end - 1), -_WINDOW // 2)]
-    if end > _WINDOW and np.count_nonzero(lots & (np.maximum(x, guide) > 1e-6)) <= _FEW_LOTS:
-        windows.append((0, end))
-    for first, last in windows:
-        inside = (matrix.period >= first) & (matrix.period < last)
-        used = np.maximum(x, guide) > 1e-6
-        free = np.flatnonzero(np.isin(matrix.role, (Role.FLOW, Role.CEILING)) | (lots & inside & used))
+    """The solution after each round. A round solves two windows that lie far apart, each on its own core.
+
+    The matrix is in running totals, so a window leaves later periods alone. Both changes are made if they
+    fit together, and otherwise the better.
+    """
+    end = int(matrix.period.max()) + 1
+    rounds = _pairs(end)
+    if end > _WINDOW and np.count_nonzero(_in_use(matrix, x, guide)) <= _FEW_LOTS:
+        rounds.append([range(end)])
+    with ThreadPoolExecutor(2) as cores:
+        for pair in rounds:
+            changes = list(cores.map(partial(_best_change, matrix, x, guide, clock), pair))
+            both = x + np.sum(changes, axis=0)
+            x = both if _holds(matrix, both) else x + min(changes, key=lambda change: matrix.cost @ change)
+            yield x
+
+
+def _pairs(end: int) -> list[list[range]]:
+    """Windows that overlap by half, the last periods first."""
+    windows = [range(last - _WINDOW, last) for last in range(end, min(_WINDOW // 2, end - 1), -_WINDOW // 2)]
+    half = (len(windows) + 1) // 2 if len(windows) > 3 else len(windows)
+    return [windows[first::half] for first in range(half)]
+
+
+def _in_use(matrix: Matrix, x: Floats, guide: Floats) -> Bools:
+    return np.asarray((matrix.role == Role.LOT) & (np.maximum(x, guide) > 1e-6))
+
+
+def _holds(matrix: Matrix, x: Floats) -> bool:
+    activity = matrix.rows @ x
+    excesses = (activity - matrix.row_upper, matrix.row_lower - activity, x - matrix.upper, matrix.lower - x)
+    return all(excess.max() <= TOLERANCE for excess in excesses)
+
+
+def _best_change(matrix: Matrix, x: Floats, guide: Floats, clock: Clock, window: range) -> Floats:
+    """The window's lots may move by one, and all that follows from them in the periods that they reach."""
+    lots = _in_use(matrix, x, guide) & np.isin(matrix.period, window)
+    follows, terms = np.isin(matrix.role, (Role.FLOW, Role.CEILING)), abs(matrix.rows)
+    reached = follows & ((terms @ lots) @ terms > 0)
+    free = np.flatnonzero(lots | (follows & np.isin(matrix.period, matrix.period[reached])))
+    change = np.zeros(len(x))
+    if lots.any():
         lower = np.where(lots, np.maximum(np.minimum(x, np.floor(guide)) - 1, matrix.lower), matrix.lower)
         upper = np.where(lots, np.minimum(np.maximum(x, np.ceil(guide)) + 1, matrix.upper), matrix.upper)
-        window = replace(matrix, lower=lower, upper=upper).restricted(x, free)
-        best = Best(window, lambda *_: None)
+        part = replace(matrix, lower=lower, upper=upper).restricted(x, free)
+        best = Best(part, lambda *_: None)
         best.offer(x[free])
-        highs.solve(window, Goal(gap=1e-4), clock, best, **_OPTIONS)
-        x = x.copy()
-        x[free] = best.x
-        yield x
+        highs.solve(part, Goal(gap=1e-4), clock, best, **_OPTIONS)
+        change[free] = best.x - x[free]
+    return change
