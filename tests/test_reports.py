@@ -103,7 +103,14 @@ def _h200(**fields):
         ({"systems": [rack(), rack(id="spare")]}, "SYSTEM_SERVES_NOTHING", "spare"),
         ({"sites": hall(max_rack_weight_kg=900)}, "WEIGHT_UNKNOWN", "floor"),
         ({"sites": hall(electricity_price_per_kwh=9)}, "UNUSUAL_RATE", "cents"),
-        ({"workloads": work(throughput_per_gpu={"rack": 1, "h100": 1000})}, "UNUSUAL_RATE", "1,000 times"),
+        (
+            {
+                "systems": [rack(), rack(id="fast")],
+                "workloads": work(throughput_per_gpu={"rack": 1, "fast": 1000}),
+            },
+            "UNUSUAL_RATE",
+            "1,000 times",
+        ),
         (_h200(unit_price=300), "FAR_FROM_CATALOG", "times below"),
         (_h200(unit_price=3e8), "FAR_FROM_CATALOG", "times above"),
         (

@@ -47,10 +47,11 @@ def test_a_server_uses_its_own_catalog_and_takes_its_workers_along_when_it_ends(
     catalog = written(tmp_path, {"systems": [{"id": "h100", "unit_price": 7}]})
     with serving("--catalog", catalog) as (server, address), Client(address) as client:
         assert client.get_catalog().systems[0].unit_price == [7]
-        (worker,) = children(server.pid)
+        worker, spare = children(server.pid)
         server.terminate()
         assert server.wait(PATIENCE) == 0
         assert ends(worker)
+        assert ends(spare)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
@@ -61,9 +62,10 @@ def test_a_busy_worker_does_not_outlive_a_server_that_is_killed():
         closing(client.stream(message(hard()), ENDLESS)) as updates,
     ):
         next(update for update in updates if update.progress.phase == Phase.PHASE_SEARCHING)
-        (worker,) = children(server.pid)
+        worker, spare = children(server.pid)
         server.kill()
         assert ends(worker)
+        assert ends(spare)
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])

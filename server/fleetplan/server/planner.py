@@ -74,4 +74,4 @@ class Planner(PlannerServiceServicer):
 def _deadline(context: Context) -> float:
     """When the plan must be ready, if it is to reach the caller in time."""
     remaining = context.time_remaining()
-    return math.inf if remaining is None else time.monotonic() + remaining - min(0.05 + 0.05 * remaining, 1)
+    return math.inf if remaining is None else time.monotonic() + remaining - min(0.04 + 0.03 * remaining, 1)

@@ -24,18 +24,24 @@ class WorkerPool:
     def __init__(self, size: int, patience: float = 20) -> None:
         self._size, self._patience = size, patience
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.Queue()
+        # One more stands by, so that a worker which is killed is replaced at once.
+        self._spares: asyncio.Queue[WorkerProcess] = asyncio.Queue()
         self._workers: set[WorkerProcess] = set()
         self._chores: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
-        await asyncio.gather(*(self._hire() for _ in range(self._size)))
+        spare, *workers = await asyncio.gather(*(WorkerProcess.start() for _ in range(self._size + 1)))
+        self._spares.put_nowait(spare)
+        for worker in workers:
+            self._employ(worker)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
-        await asyncio.gather(*(worker.kill() for worker in self._workers))
+        spares = [self._spares.get_nowait() for _ in range(self._spares.qsize())]
+        await asyncio.gather(*(worker.kill() for worker in (*self._workers, *spares)))
 
     @property
     def pids(self) -> list[int]:
@@ -140,15 +146,18 @@ class WorkerPool:
     async def _replace(self, worker: WorkerProcess) -> None:
         await worker.kill()
         self._workers.discard(worker)
+        self._later(self._start_spare())
+        self._employ(await self._spares.get())
+
+    async def _start_spare(self) -> None:
         while True:
             try:
-                return await self._hire()
+                return self._spares.put_nowait(await WorkerProcess.start())
             except (OSError, WorkerLostError):
                 _log.exception("A worker did not start. Trying again.")
                 await asyncio.sleep(1)
 
-    async def _hire(self) -> None:
-        worker = await WorkerProcess.start()
+    def _employ(self, worker: WorkerProcess) -> None:
         self._workers.add(worker)
         self._idle.put_nowait(worker)
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -58,6 +60,8 @@ def plan(
     details: bool,
 ) -> Exit:
     sources = _read(file, catalog, server)
+    # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
+    output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
     with (
         sources.explained(),
         interruptible() as cancel,
@@ -67,7 +71,8 @@ def plan(
         made = planner.plan(
             sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel
         )
-    print(to_json(made) if as_json else details_of(made) if details else screen_of(made))
+    with output:
+        print(to_json(made) if as_json else details_of(made) if details else screen_of(made), file=output)
     return _EXITS.get(made.status, Exit.FAILED)
 
 

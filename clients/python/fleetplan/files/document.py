@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +21,21 @@ Root = TypeVar("Root", bound=Message)
 
 _MOST_ERRORS = 200
 _LAST_STEP = re.compile(r'(\.\w+|\[\d+\]|\[".*"\])$')
+
+
+_NO_SEPARATORS = "A comma here splits a number in two. Write numbers without thousands separators."
+
+
+def _has_separators(items: list[Node]) -> bool:
+    """As in [150,500, 200,500]: some commas have a space after them, and others three digits."""
+    gaps = [
+        (after.columns[0] - before.columns[1], after.text or "")
+        for before, after in pairwise(items)
+        if before.line == after.line
+    ]
+    return any(gap > 1 for gap, _ in gaps) and any(
+        gap == 1 and re.fullmatch(r"\d{3}(\.\d+)?", text) for gap, text in gaps
+    )
 
 
 class Document(Generic[Root]):
@@ -89,6 +105,8 @@ class Document(Generic[Root]):
         for key, value in zip(node.items[::2], node.items[1::2], strict=True):
             if key.text is None:
                 self._fail("BAD_KEY", path, key.line, "A key must be a name. Put it in quotes if it is one.")
+            elif key.text.isdecimal() and value.is_blank:  # As the tail of {amount: 40,000} is.
+                self._fail("BAD_VALUE", path, key.line, _NO_SEPARATORS)
             elif key.text in seen:
                 self._fail(
                     "DUPLICATE_KEY",
@@ -133,7 +151,11 @@ class Document(Generic[Root]):
                 self._fail("DUPLICATE_KEY", field_path, line, description)
                 continue
             self._lines[field_path] = line
-            if not value.is_null:
+            if value.is_blank and not rule_of(field).max_items:  # A list of rows may well have none.
+                self._fail(
+                    "BAD_VALUE", field_path, line, "The value is missing. Give one, or remove the line."
+                )
+            elif not value.is_null:
                 self._read_field(value, message, field, field_path)
 
     def _read_field(self, node: Node, message: Message, field: FieldDescriptor, path: str) -> None:
@@ -169,6 +191,9 @@ class Document(Generic[Root]):
                 node.line,
                 f"{field.name} has {len(items):,} rows, over the limit of {most:,}. Merge some.",
             )
+        if rule_of(field).series and _has_separators(items):
+            self._fail("BAD_VALUE", path, node.line, _NO_SEPARATORS)
+            return
         for index, item in enumerate(items):
             self._lines[f"{path}[{index}]"] = item.line
             if field.message_type is None:

@@ -35,12 +35,18 @@ class Node:
     text: str | None = None  # None for null, and for lists and mappings.
     items: "list[Node] | None" = None
     is_mapping: bool = False
+    columns: tuple[int, int] = (0, 0)  # Where a scalar starts and ends on its line.
     size: int = 1
     depth: int = 0
 
     @property
     def is_null(self) -> bool:
         return self.text is None and self.items is None
+
+    @property
+    def is_blank(self) -> bool:
+        """Nothing at all was written, as opposed to `null`."""
+        return self.is_null and self.columns[0] == self.columns[1]
 
 
 def parse(data: bytes) -> Node:
@@ -89,6 +95,7 @@ def _build(events: Any) -> Node | None:
             null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             size = 1 + len(event.value) // _CHARACTERS_PER_VALUE
             node, anchor = Node(line, None if null else event.value, size=size), event.anchor
+            node.columns = event.start_mark.column, event.end_mark.column  # type: ignore[union-attr]
             values += size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:

@@ -12,7 +12,7 @@ from fleetplan.v1 import Plan, PlanStatus
 
 __all__ = ["decisions_of", "evaluate"]
 
-_NOISE = 1e-7  # Share of the objective
+_NOISE = 1e-7  # Share of the cost
 _SOLVER_TOLERANCE = 1e-6
 
 
@@ -34,7 +34,11 @@ def evaluate(
     if math.isfinite(bound):
         size = max(abs(summary.objective), 1)
         # A bound further above the objective than this is left as it is, for the audit to refuse.
-        closed = -_SOLVER_TOLERANCE <= (summary.objective - bound) / size <= _NOISE
+        closed = (
+            -_SOLVER_TOLERANCE * size
+            <= summary.objective - bound
+            <= _NOISE * abs(summary.npv_cost) + 1e-12 * size
+        )
         summary.lower_bound = summary.objective if closed else bound
         summary.absolute_gap = summary.objective - summary.lower_bound
         summary.relative_gap = summary.absolute_gap / size

@@ -32,12 +32,14 @@ def closest_solution(
 ) -> Outcome:
     """Least unserved demand, then least missing buffer, then with `cheapest` least cost.
 
-    The formulation must allow any shortfall. Each step starts from the last, and may not undo it.
+    The formulation must allow any shortfall. Each step starts from the last, and may not undo it. The
+    outcome's bound is on the shortfall: above 0, it proves that the problem is infeasible.
     """
     matrix = formulation.matrix
     goal = goal if cheapest else affordable(goal, matrix)
     costs = formulation.shortfalls + [matrix.cost] * cheapest
     outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
+    least_short = -np.inf
     for step, cost in enumerate(costs):
         its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)
         outcome = strict_search(
@@ -45,7 +47,8 @@ def closest_solution(
         )
         if outcome.x is None:
             return outcome
+        least_short = least_short if cost is matrix.cost else max(least_short, outcome.bound)
         finished &= outcome.verdict == Verdict.SOLVED
         reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
         matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
-    return outcome if finished else replace(outcome, verdict=Verdict.STOPPED)
+    return replace(outcome, bound=least_short, verdict=outcome.verdict if finished else Verdict.STOPPED)

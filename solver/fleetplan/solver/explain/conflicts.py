@@ -123,7 +123,9 @@ class Shortfalls:
     def _less_demand(self, w: int, short: Bools) -> Fix:
         inputs, workload = self._inputs, self._inputs.workloads.rows[w]
         periods: list[int] = np.flatnonzero(short).tolist()
-        shares = self._gpus[w, periods] * inputs.best_throughput[w] / self._needed(w)[periods]
+        shares = (
+            (self._gpus[w, periods] - NO_SHORTFALL / 2) * inputs.best_throughput[w] / self._needed(w)[periods]
+        )
         cuts = np.minimum(np.ceil(shares * 100 - 1e-9) / 100, 1)
         changes = [
             Change(

@@ -11,6 +11,9 @@ from fleetplan.v1.words import listing, number
 # Real prices differ by a few times. A slip of units (cents, thousands, W for kW) differs by far more.
 _FAR = 25
 _USD_PER_KWH = 1.5
+_USD_PER_KW_MONTH = 5000
+_USD_PER_KW_BUILT = (0.1, 300_000)
+_SPIKE_BUFFER = 2
 _THROUGHPUT_SPREAD = 300
 
 
@@ -18,6 +21,8 @@ def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
     yield from _unusable_systems(inputs)
     yield from _far_from_catalog(inputs, catalog)
     yield from _odd_rates(inputs)
+    yield from _odd_site_costs(inputs)
+    yield from _left_out(inputs, catalog)
 
 
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
@@ -105,6 +110,13 @@ def _odd_rates(inputs: Inputs) -> Iterator[Diagnostic]:
                 description=f"{site.id} pays {number(price)} USD per kWh. Is that in cents, or per MWh?",
             )
     for w, workload in enumerate(inputs.problem.workloads):
+        if (spike := workload.spike_buffer) >= _SPIKE_BUFFER:
+            yield Diagnostic(
+                code="UNUSUAL_RATE",
+                field=f"problem.workloads[{w}].spike_buffer",
+                description=f"{workload.id} holds {spike:.0%} above its peak. "
+                f"For {spike:g}%, write {spike / 100:g}.",
+            )
         rates = sorted((rate, system) for system, rate in workload.throughput_per_gpu.items() if rate)
         (slow, slowest), (fast, fastest) = rates[0], rates[-1]
         if fast > _THROUGHPUT_SPREAD * slow:
@@ -113,4 +125,49 @@ def _odd_rates(inputs: Inputs) -> Iterator[Diagnostic]:
                 field=f"problem.workloads[{w}].throughput_per_gpu",
                 description=f"{workload.id} runs {number(round(fast / slow, 0))} times faster on "
                 f"{fastest} than on {slowest}. Are both rates per GPU, and in one unit?",
+            )
+
+
+def _odd_site_costs(inputs: Inputs) -> Iterator[Diagnostic]:
+    for s, site in enumerate(inputs.problem.sites if inputs.problem.currency_code == "USD" else ()):
+        if (rent := max(site.rent_per_kw_month)) > _USD_PER_KW_MONTH:
+            description = (
+                f"{site.id} pays {number(rent)} USD per kW-month. Is that per MW, or for the whole hall?"
+            )
+            yield Diagnostic(
+                code="UNUSUAL_RATE", field=f"problem.sites[{s}].rent_per_kw_month", description=description
+            )
+        cost, kw = site.build.cost, max(site.it_power_kw or site.facility_power_kw)
+        if cost and kw and not _USD_PER_KW_BUILT[0] < cost / kw < _USD_PER_KW_BUILT[1]:
+            description = (
+                f"Building {site.id} costs {number(cost)} USD for {number(kw)} kW. Check both units."
+            )
+            yield Diagnostic(
+                code="UNUSUAL_RATE", field=f"problem.sites[{s}].build.cost", description=description
+            )
+
+
+def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
+    """Catalog hardware that the plan cannot have, or has for nothing."""
+    known, rented = {system.id for system in catalog.systems}, set(inputs.offer_system.tolist())
+    for k, system in enumerate(inputs.problem.systems):
+        if system.id not in known or not inputs.serves[k]:
+            continue
+        path, owned = f"problem.systems[{k}]", inputs.existing_units[k].any()
+        if not (system.orderable or owned or k in rented):
+            description = (
+                f"{system.id} has a throughput, but is not on offer. To offer it, list it under systems."
+            )
+            yield Diagnostic(code="NOT_ON_OFFER", field="problem.systems", description=description)
+        if inputs.for_sale[k] and not min(system.unit_price):
+            description = f"{system.id} can be ordered at a price of 0. Give its real price."
+            yield Diagnostic(code="FAR_FROM_CATALOG", field=f"{path}.unit_price", description=description)
+        if (
+            inputs.problem.currency_code != "USD"
+            and (owned or inputs.for_sale[k])
+            and not system.support_cost_per_year
+        ):
+            description = f"{system.id} has no support cost, since the catalog's serves USD alone."
+            yield Diagnostic(
+                code="NO_SUPPORT_COST", field=f"{path}.support_cost_per_year", description=description
             )

@@ -4,17 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan
-from fleetplan.v1.words import listing, number, percent
+from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan, PlanStatus
+from fleetplan.v1.words import listing, money, number, percent
 
+_WIDE_GAP = 0.05
+_LOOSE_COST = 0.01
 _IDLE_SHARE = 0.2
 _NEGLIGIBLE = 1e-6
 
 
 def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:
+    yield from _weak_proof(inputs, plan)
     yield from _shortfalls(inputs, plan)
     yield from _idle_capacity(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
+
+
+def _weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    summary = plan.summary
+    if plan.status == PlanStatus.PLAN_STATUS_FEASIBLE and not 0 < summary.relative_gap <= _WIDE_GAP:
+        description = "Do not act on this plan: the search ended early, and a far better one may exist."
+        yield Diagnostic(code="WIDE_GAP", field="options.time_limit", description=description)
+    elif summary.penalty > summary.npv_cost and summary.absolute_gap > _LOOSE_COST * summary.npv_cost:
+        yield Diagnostic(
+            code="PENALTY_DOMINATES",
+            field="problem.workloads",
+            description="The price of shortfalls dwarfs the spending, so the gap leaves room to spend "
+            f"{money(min(summary.absolute_gap, summary.npv_cost), inputs.problem.currency_code)} less. "
+            "Ask for a smaller gap, or lower that price.",
+        )
 
 
 def _shortfalls(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import TypeVar
 
+from fleetplan.solver.errors import SolverError
 from fleetplan.solver.explain.closest import affordable
 from fleetplan.solver.explain.edits import Ladder, apply_changes, ladders
 from fleetplan.solver.explain.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
@@ -66,9 +67,11 @@ class Mender:
         return list(islice(filter(None, ways), _MOST_EDITS))
 
     def _solve(self, formulation: Formulation, matrix: Matrix, share: float = _SHARE_OF_TIME) -> Outcome:
-        return strict_search(
-            formulation, matrix, self._backend, affordable(_GOAL, matrix), self._clock.share(share)
-        )
+        goal, clock = affordable(_GOAL, matrix), self._clock.share(share)
+        try:
+            return strict_search(formulation, matrix, self._backend, goal, clock)
+        except SolverError:  # HiGHS fails on a limit that is missed by about its own tolerance.
+            return strict_search(formulation, matrix, self._backend, replace(goal, careful=True), clock)
 
     def _raise(self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME) -> Way | None:
         outcome = self._solve(formulation, elastic(formulation, levers), share)

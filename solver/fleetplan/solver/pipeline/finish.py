@@ -19,7 +19,6 @@ def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: Sto
     """A plan that has a summary must have passed the audit."""
     plan.warnings.extend(prepared.warnings)
     if plan.HasField("summary"):
-        plan.warnings.extend(plan_warnings(formulation.inputs, plan, prepared.assumptions))
         plan.bottlenecks.extend(bottlenecks(formulation, plan))
         # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
         slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
@@ -34,6 +33,7 @@ def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: Sto
                 "tell. A slightly larger budget may lower the cost."
             )
             plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
+        plan.warnings.extend(plan_warnings(formulation.inputs, plan, prepared.assumptions))
     return _labelled(prepared, plan, reason)
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.explain.closest import closest_solution
+from fleetplan.solver.explain.closest import NO_SHORTFALL, closest_solution
 from fleetplan.solver.explain.conflicts import Shortfalls, budget_conflict
 from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
@@ -20,11 +20,12 @@ from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.v1 import Conflict, Phase, Plan, PlanStatus, Progress, StopReason
+from fleetplan.v1 import Diagnostic, Phase, Plan, PlanStatus, Progress, StopReason
 
 # What evaluating a plan takes, with room to spare for a busy machine.
-_FINISHING_SECONDS = 0.1
+_FINISHING_SECONDS = 0.04
 _FINISHING_SECONDS_PER_COLUMN = 6e-5
+_UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
 
 
 class _InDoubtError(SolverError):
@@ -61,7 +62,9 @@ class _Solve:
         began, limit = time.monotonic(), seconds_of(prepared.options)
         self._formulation = formulate(Inputs(prepared.problem))
         due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * self._formulation.model.columns
-        stop_at = min(began + limit, due - min(0.15 * (due - began), 2))
+        # A back end that reports only at its end needs time to do so.
+        handing_over = 0 if prepared.options.backend == "highs" else min(0.15 * (due - began), 2)
+        stop_at = min(began + limit, due - handing_over)
         self._budgets_cut = False
         self._clock = Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
 
@@ -77,7 +80,7 @@ class _Solve:
     def _persist(self, goal: Goal) -> tuple[Plan, bool]:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
         for careful in (False, True):
-            with contextlib.suppress(_InDoubtError):
+            with contextlib.suppress(SolverError):
                 return self._attempt(replace(goal, careful=careful))
         self._budgets_cut = True
         return self._attempt(goal)
@@ -112,32 +115,27 @@ class _Solve:
     def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
         """The closest plan is also the second opinion on "infeasible": it must fall short of something."""
         self._reporter.enter(Phase.PHASE_DIAGNOSING)
-        lenient, best_effort = (
-            self._posed(formulate(self._formulation.inputs, ANY_SHORTFALL)),
-            self._prepared.options.best_effort,
-        )
-        closest = closest_solution(lenient, self._backend, goal, self._clock.share(0.6), cheapest=best_effort)
+        lenient = self._posed(formulate(self._formulation.inputs, ANY_SHORTFALL))
+        clock, best_effort = self._clock, self._prepared.options.best_effort
+        closest = closest_solution(lenient, self._backend, goal, clock.share(0.6), cheapest=best_effort)
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
         if closest.verdict == Verdict.INFEASIBLE:
             if not evaluate(lenient, Plan())[1]:
-                raise _InDoubtError(
-                    "The solver called the problem infeasible, and that could not be confirmed."
-                )
-            plan.conflicts.append(budget_conflict(lenient, self._backend, self._clock))
-            return plan, not self._clock.expired()
-        if closest.x is None:
-            description = "The solver found no plan that keeps every limit, and had no time left to say why."
-            plan.conflicts.append(Conflict(description=f"{description} Give it a longer time limit."))
-            return plan, False
+                raise _InDoubtError(_UNCONFIRMED)
+            plan.conflicts.append(budget_conflict(lenient, self._backend, clock))
+            return plan, not clock.ran_out.is_set()
+        if closest.x is None or (closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL):
+            description = "The problem looks infeasible, but time ran out before that was confirmed."
+            warning = Diagnostic(code="PROBABLY_INFEASIBLE", field="problem", description=description)
+            return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning]), False
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():
-            raise _InDoubtError("The solver called the problem infeasible, and that could not be confirmed.")
-        conflicts = shortfalls.conflicts(self._backend, self._clock)
-        finished = closest.verdict == Verdict.SOLVED and not self._clock.expired()
+            raise _InDoubtError(_UNCONFIRMED)
+        conflicts = shortfalls.conflicts(self._backend, clock)
         if best_effort:
             self._reporter.enter(Phase.PHASE_EVALUATING)
             plan, violations = evaluate(lenient, decisions_of(lenient, closest.x))
             if violations:
                 raise _InDoubtError(f"The closest plan failed the audit. {violations[0].description}")
         plan.conflicts.extend(conflicts)
-        return plan, finished
+        return plan, not clock.ran_out.is_set()

@@ -60,6 +60,8 @@ def search(
         best.close()
     if verdict == Verdict.INFEASIBLE and best.x is not None:
         verdict = Verdict.STOPPED
+    if verdict == Verdict.STOPPED:
+        clock.ran_out.set()
     return Outcome(verdict, best.x, best.objective * scale, best.bound * scale, best.rough)
 
 

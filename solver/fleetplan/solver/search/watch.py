@@ -21,11 +21,16 @@ class Clock:
     abandon_at: float = math.inf  # One that overruns until then is no longer waited for.
     cancel: threading.Event = field(default_factory=threading.Event)
 
+    # Set once this clock, or a share of it, has cut something short.
+    ran_out: threading.Event = field(default_factory=threading.Event)
+
     def remaining(self) -> float:
         return 0.0 if self.cancel.is_set() else max(self.stop_at - time.monotonic(), 0.0)
 
     def expired(self) -> bool:
-        return not self.remaining()
+        if over := not self.remaining():
+            self.ran_out.set()
+        return over
 
     def share(self, fraction: float) -> "Clock":
         """A clock for a step that may take this share of the time left."""

@@ -34,10 +34,14 @@ def overview(
     warnings: int | None = None,
 ) -> list[tuple[str, list[str]]]:
     """The numbers cap the rows of each section."""
-    warned = ("Warnings", bullets([warning.description for warning in plan.warnings], warnings))
+    warned = (
+        "Warnings",
+        bullets([warning.description for warning in plan.warnings if warning.code != "WIDE_GAP"], warnings),
+    )
     if not plan.HasField("summary"):
         return [("", paragraph(_no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
     return [
+        ("", paragraph(" ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP"))),
         ("", paragraph(_decision(plan)) + paragraph(_proof(plan))),
         *_conflicts(plan, periods and periods + 4),
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),
@@ -93,7 +97,15 @@ def _proof(plan: Plan) -> str:
     text = f"Net present cost, {calendar.span(range(calendar.periods))}: {cost}."
     if summary.HasField("relative_gap"):
         near = f"within {percent(max(summary.relative_gap, 1e-4))} of" if summary.relative_gap else "to be"
-        text += f" Proven {near} the best possible."
+        if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
+            near = (
+                f"within {money(summary.absolute_gap, plan.currency_code)} of"
+                if summary.absolute_gap
+                else "to be"
+            )
+            text += f" With shortfalls priced in, proven {near} the best possible."
+        else:
+            text += f" Proven {near} the best possible."
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         text += " How far it is from the best is unknown."
     return f"{text} {_WHY_STOPPED[plan.stop_reason]}." if plan.stop_reason in _WHY_STOPPED else text
@@ -111,17 +123,15 @@ def _no_plan(plan: Plan) -> str:
 
 def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]]:
     sections = []
-    each = most_lines and max(most_lines // max(len(plan.conflicts), 1), 3)
+    each = most_lines and max(most_lines // max(len(plan.conflicts), 1), 4)
     for position, conflict in enumerate(plan.conflicts, 1):
-        lines = paragraph(conflict.description, "  ")
+        lines = _capped(paragraph(conflict.description, "  "), each and max(each // 2, 2))
         if conflict.remedies:
-            lines += [
-                "  Any one of these would mend it:",
-                *bullets([remedy.description for remedy in conflict.remedies]),
-            ]
-        sections.append(
-            (f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", _capped(lines, each))
-        )
+            ways = bullets(
+                [remedy.description for remedy in conflict.remedies], each and each - len(lines) - 1
+            )
+            lines += ["  Any one of these would mend it:", *ways]
+        sections.append((f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", lines))
     return sections
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.reduce import TOLERANCE
@@ -74,6 +76,7 @@ def _best_change(matrix: Matrix, x: Floats, guide: Floats, clock: Clock, window:
         part = replace(matrix, lower=lower, upper=upper).restricted(x, free)
         best = Best(part, lambda *_: None)
         best.offer(x[free])
-        highs.solve(part, Goal(gap=1e-4), clock, best, **_OPTIONS)
-        change[free] = best.x - x[free]
+        with suppress(SolverError):  # The plan stands without this window.
+            highs.solve(part, Goal(gap=1e-4), clock, best, **_OPTIONS)
+        change[free] = 0 if best.x is None else best.x - x[free]
     return change
