@@ -105,8 +105,8 @@ def _h200(**fields):
         ({"sites": hall(electricity_price_per_kwh=9)}, "UNUSUAL_RATE", "cents"),
         (
             {
-                "systems": [rack(), rack(id="fast")],
-                "workloads": work(throughput_per_gpu={"rack": 1, "fast": 1000}),
+                "systems": [rack(), rack(id="slow")],
+                "workloads": work(throughput_per_gpu={"rack": 1, "slow": 0.001}),
             },
             "UNUSUAL_RATE",
             "1,000 times",

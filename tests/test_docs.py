@@ -1,0 +1,55 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from fleetplan import solver
+from fleetplan.files import read_catalog
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("code", blocks("docs/api.md", "python"), ids=["library", "sync", "async"])
+def test_the_python_examples_run_and_print(code, address, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(code.replace("127.0.0.1:50051", address), {})
+    assert re.search("[1-9]", capsys.readouterr().out)
+
+
+def test_the_readme_shows_the_minimal_example():
+    (shown,) = blocks("README.md", "yaml")
+    assert shown == (ROOT / "examples/minimal.yaml").read_text()
+
+
+def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):
+    (text,) = blocks("docs/catalog.md", "yaml")
+    (tmp_path / "catalog.yaml").write_text(text)
+    prices = {
+        row.id: row.unit_price for row in solver.get_catalog(read_catalog(tmp_path / "catalog.yaml")).systems
+    }
+    assert (prices["gb300"], prices["own-server"]) == ([4_800_000], [300_000])
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    links = [
+        (page, *found)
+        for page in PAGES
+        for found in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text())
+    ]
+    assert links
+    for page, file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.is_file(), (page, file)
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")) for text in headings], (
+                page,
+                anchor,
+            )
