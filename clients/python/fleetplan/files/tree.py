@@ -61,6 +61,11 @@ def parse(data: bytes) -> Node:
         raise UnreadableError(
             "BAD_FILE", line, "The file is not UTF-8 text. Save it as YAML or JSON, in UTF-8."
         ) from None
+    # Nearly every value brings one of these marks. Counting them refuses a large file without parsing it.
+    if sum(map(text.count, (",", ":", "- "))) > MAX_VALUES:
+        raise UnreadableError(
+            "TOO_LARGE", 0, f"The file has over {MAX_VALUES:,} values. Merge rows that are alike."
+        )
     if text.lstrip().startswith("{"):  # JSON escapes an emoji as two halves, which YAML refuses.
         text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     try:
