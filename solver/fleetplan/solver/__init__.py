@@ -9,11 +9,9 @@ from collections.abc import Callable
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.export import ModelFormat, model_text
-from fleetplan.solver.formulate import formulate
 from fleetplan.solver.pipeline.prepare import prepare, validation_of
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.resolve.catalog import get_catalog
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Catalog, Plan, Problem, Progress, SolveOptions, ValidateProblemResponse
 
 __all__ = ["SolverError", "export_model", "get_catalog", "plan", "validate"]
@@ -42,4 +40,4 @@ def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidatePro
 
 def export_model(problem: Problem, format: ModelFormat = "mps", *, catalog: Catalog | None = None) -> str:
     """The mixed-integer model, as the text of an MPS or LP file."""
-    return model_text(formulate(Inputs(prepare(problem, None, get_catalog(catalog)).problem)), format)
+    return model_text(prepare(problem, None, get_catalog(catalog)).problem, format)

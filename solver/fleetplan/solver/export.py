@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate import formulate
 from fleetplan.solver.formulate.model import Block
+from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search.backends import highs
+from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]
 
 
-def model_text(formulation: Formulation, format: ModelFormat) -> str:
+def model_text(filled: Problem, format: ModelFormat) -> str:
     """The objective is the plan's own, in the problem's currency."""
+    formulation = formulate(Inputs(filled))
     solver = highs.load(formulation.matrix)
     for column, name in enumerate(_names(formulation.model.column_blocks)):
         solver.passColName(column, name)
