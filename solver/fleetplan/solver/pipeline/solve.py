@@ -28,10 +28,6 @@ _FINISHING_SECONDS_PER_COLUMN = 6e-5
 _UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
 
 
-class _InDoubtError(SolverError):
-    """The solver's answer did not stand up to a check."""
-
-
 def solve(
     prepared: Prepared,
     *,
@@ -104,7 +100,7 @@ class _Solve:
             return salvage(formulation, rough, bound), False
         plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), bound)
         if violations:
-            raise _InDoubtError(f"The solver's plan failed the audit. {violations[0].description}")
+            raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")
         return plan, outcome.verdict == Verdict.SOLVED
 
     def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
@@ -121,7 +117,7 @@ class _Solve:
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
         if closest.verdict == Verdict.INFEASIBLE:
             if not evaluate(lenient, Plan())[1]:
-                raise _InDoubtError(_UNCONFIRMED)
+                raise SolverError(_UNCONFIRMED)
             plan.conflicts.append(budget_conflict(lenient, self._backend, clock))
             return plan, not clock.ran_out.is_set()
         if closest.x is None or (closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL):
@@ -130,12 +126,12 @@ class _Solve:
             return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning]), False
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():
-            raise _InDoubtError(_UNCONFIRMED)
+            raise SolverError(_UNCONFIRMED)
         conflicts = shortfalls.conflicts(self._backend, clock)
         if best_effort:
             self._reporter.enter(Phase.PHASE_EVALUATING)
             plan, violations = evaluate(lenient, decisions_of(lenient, closest.x))
             if violations:
-                raise _InDoubtError(f"The closest plan failed the audit. {violations[0].description}")
+                raise SolverError(f"The closest plan failed the audit. {violations[0].description}")
         plan.conflicts.extend(conflicts)
         return plan, not clock.ran_out.is_set()

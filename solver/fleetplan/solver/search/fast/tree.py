@@ -139,9 +139,9 @@ class Tree:
             self._best.sketch(self._reduction.lift(self._room.floor(self._lp.x)))
 
     def _offer(self, x: Floats) -> bool:
-        lifted = self._reduction.lift(
-            np.where(np.isin(np.arange(len(x)), self._lp.matrix.whole), np.round(x), x)
-        )
+        rounded, whole = x.copy(), self._lp.matrix.whole
+        rounded[whole] = np.round(x[whole])
+        lifted = self._reduction.lift(rounded)
         if sound := not self._reduction.overfilled(lifted).any():
             self._best.offer(lifted)
         return sound
