@@ -11,8 +11,9 @@ from google.protobuf.descriptor_pb2 import (
 )
 
 PARTS = {
-    "The problem": ("problem", "system", "source", "site", "cloud_offer", "workload", "finance", "catalog"),
-    "The plan": ("plan", "decisions", "capacity", "ledger", "explanation"),
+    "The problem": ("problem", "system", "source", "site", "cloud_offer", "serverless", "finance", "catalog"),
+    "Workloads": ("workload", "inference", "training", "model"),
+    "The plan": ("plan", "decisions", "capacity", "ledger", "sizing", "explanation"),
     "The service": ("planner_service", "solve"),
 }
 # Where comments sit in a file's source info, by the field numbers of descriptor.proto.

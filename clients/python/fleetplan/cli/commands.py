@@ -1,7 +1,5 @@
 """What each command does."""
 
-import asyncio
-import logging
 import os
 import sys
 from pathlib import Path
@@ -37,7 +35,7 @@ def solve_options(
     return options
 
 
-def _read(file: Path | None, catalog: Path | None, server: str | None) -> Sources:
+def read_sources(file: Path | None, catalog: Path | None, server: str | None) -> Sources:
     """If reading fails, validate what could be read too, so that every error comes at once."""
     sources = Sources(file, catalog)
     if sources.errors():
@@ -59,7 +57,7 @@ def plan(
     as_json: bool,
     details: bool,
 ) -> Exit:
-    sources = _read(file, catalog, server)
+    sources = read_sources(file, catalog, server)
     # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
     with (
@@ -95,7 +93,7 @@ def validate(file: Path, catalog: Path | None, server: str | None, *, as_json: b
 
 
 def show_catalog(system: str | None, catalog: Path | None, server: str | None, *, as_json: bool) -> None:
-    sources = _read(None, catalog, server)
+    sources = read_sources(None, catalog, server)
     with sources.explained(), planner_at(server) as planner:
         whole = planner.get_catalog(sources.catalog)
     known = {entry.id: entry for entry in whole.systems}
@@ -110,7 +108,7 @@ def show_catalog(system: str | None, catalog: Path | None, server: str | None, *
 def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["mps", "lp"]) -> None:
     from fleetplan.solver import export_model
 
-    sources = _read(file, catalog, None)
+    sources = read_sources(file, catalog, None)
     with sources.explained(), planner_at(None):
         text = export_model(sources.problem, format, catalog=sources.catalog)
     if out is None:
@@ -122,16 +120,3 @@ def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["
             out.write_text(text, encoding="ascii")
         except OSError as error:
             raise CommandError(f"{out}: The file cannot be written: {error.strerror}.") from None
-
-
-def serve(listen: str, workers: int, catalog: Path | None, insecure: bool) -> None:
-    from fleetplan import server
-
-    sources = _read(None, catalog, None)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    settings = server.Settings(listen=listen, workers=workers, catalog=sources.catalog, insecure=insecure)
-    try:
-        with sources.explained():
-            asyncio.run(server.serve(settings, lambda address: print(f"Listening on {address}", flush=True)))
-    except server.CannotListenError as error:
-        raise CommandError(str(error), Exit.FAILED) from None

@@ -216,6 +216,9 @@ class Allocation(_message.Message):
     OFFER_FIELD_NUMBER: _builtins.int
     GPUS_FIELD_NUMBER: _builtins.int
     CAPACITY_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
+    STANDBY_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     workload: _builtins.str
@@ -234,6 +237,16 @@ class Allocation(_message.Message):
     """Those GPUs times their throughput.
     Unit: demand.
     """
+    block: _builtins.str
+    """The block of hours, such as `08:00-18:00`. Empty if the day is not cut."""
+    replicas: _builtins.int
+    """The whole replicas that those GPUs make. 0 for a workload that has none.
+    Unit: replicas.
+    """
+    standby: _builtins.float
+    """Where serving has a cost, the part of `capacity` that is sent no traffic and so pays none.
+    Unit: demand.
+    """
     def __init__(
         self,
         *,
@@ -244,10 +257,13 @@ class Allocation(_message.Message):
         offer: _builtins.str = ...,
         gpus: _builtins.float = ...,
         capacity: _builtins.float = ...,
+        block: _builtins.str = ...,
+        replicas: _builtins.int = ...,
+        standby: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capacity", b"capacity", "gpus", b"gpus", "offer", b"offer", "period", b"period", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "gpus", b"gpus", "offer", b"offer", "period", b"period", "replicas", b"replicas", "site", b"site", "standby", b"standby", "system", b"system", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -266,6 +282,8 @@ class Coverage(_message.Message):
     CAPACITY_FIELD_NUMBER: _builtins.int
     UNSERVED_DEMAND_FIELD_NUMBER: _builtins.int
     MISSING_BUFFER_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    SERVERLESS_DEMAND_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     workload: _builtins.str
@@ -290,6 +308,12 @@ class Coverage(_message.Message):
     """The rest of the shortfall from `required`.
     Unit: demand.
     """
+    block: _builtins.str
+    """The block of hours, such as `08:00-18:00`. Empty if the day is not cut."""
+    serverless_demand: _builtins.float
+    """The part of `demand` that goes to serverless offers. `required` is for the rest.
+    Unit: demand.
+    """
     def __init__(
         self,
         *,
@@ -300,10 +324,12 @@ class Coverage(_message.Message):
         capacity: _builtins.float = ...,
         unserved_demand: _builtins.float = ...,
         missing_buffer: _builtins.float = ...,
+        block: _builtins.str = ...,
+        serverless_demand: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capacity", b"capacity", "demand", b"demand", "missing_buffer", b"missing_buffer", "period", b"period", "required", b"required", "unserved_demand", b"unserved_demand", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "demand", b"demand", "missing_buffer", b"missing_buffer", "period", b"period", "required", b"required", "serverless_demand", b"serverless_demand", "unserved_demand", b"unserved_demand", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -327,6 +353,7 @@ class PeriodSummary(_message.Message):
     IT_KW_FIELD_NUMBER: _builtins.int
     CAPEX_FIELD_NUMBER: _builtins.int
     OPEX_FIELD_NUMBER: _builtins.int
+    HOURLY_GPUS_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     owned_gpus: _builtins.int
@@ -373,6 +400,10 @@ class PeriodSummary(_message.Message):
     """All else paid in the period.
     Unit: money.
     """
+    hourly_gpus: _builtins.float
+    """GPUs rented for single blocks, as a mean over all hours. They are not in `rented_gpus`.
+    Unit: GPUs.
+    """
     def __init__(
         self,
         *,
@@ -388,10 +419,11 @@ class PeriodSummary(_message.Message):
         it_kw: _builtins.float = ...,
         capex: _builtins.float = ...,
         opex: _builtins.float = ...,
+        hourly_gpus: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_gpus", b"buffer_gpus", "busy_gpus", b"busy_gpus", "capex", b"capex", "it_kw", b"it_kw", "opex", b"opex", "owned_gpus", b"owned_gpus", "period", b"period", "racks", b"racks", "rented_gpus", b"rented_gpus", "spare_gpus", b"spare_gpus", "surplus_gpus", b"surplus_gpus", "utilization", b"utilization"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_gpus", b"buffer_gpus", "busy_gpus", b"busy_gpus", "capex", b"capex", "hourly_gpus", b"hourly_gpus", "it_kw", b"it_kw", "opex", b"opex", "owned_gpus", b"owned_gpus", "period", b"period", "racks", b"racks", "rented_gpus", b"rented_gpus", "spare_gpus", b"spare_gpus", "surplus_gpus", b"surplus_gpus", "utilization", b"utilization"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

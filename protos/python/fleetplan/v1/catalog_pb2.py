@@ -23,10 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
+from fleetplan.v1 import inference_pb2 as fleetplan_dot_v1_dot_inference__pb2
+from fleetplan.v1 import model_pb2 as fleetplan_dot_v1_dot_model__pb2
 from fleetplan.v1 import system_pb2 as fleetplan_dot_v1_dot_system__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/catalog.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x19\x66leetplan/v1/system.proto\"k\n\x07\x43\x61talog\x12\x0f\n\x07version\x18\x01 \x01(\t\x12.\n\x07systems\x18\x02 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x07\xaa\xb8\x19\x03H\xf4\x03\x12\x1f\n\x0f\x64\x65\x66\x61ult_systems\x18\x03 \x03(\tB\x06\xaa\xb8\x19\x02@\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/catalog.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x19\x66leetplan/v1/system.proto\"\xd3\x01\n\x07\x43\x61talog\x12\x0f\n\x07version\x18\x01 \x01(\t\x12.\n\x07systems\x18\x02 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x07\xaa\xb8\x19\x03H\xf4\x03\x12\x1f\n\x0f\x64\x65\x66\x61ult_systems\x18\x03 \x03(\tB\x06\xaa\xb8\x19\x02@\x01\x12,\n\x06models\x18\x04 \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xf4\x03\x12\x38\n\x0cmeasurements\x18\x05 \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +39,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CATALOG'].fields_by_name['systems']._serialized_options = b'\252\270\031\003H\364\003'
   _globals['_CATALOG'].fields_by_name['default_systems']._loaded_options = None
   _globals['_CATALOG'].fields_by_name['default_systems']._serialized_options = b'\252\270\031\002@\001'
-  _globals['_CATALOG']._serialized_start=102
-  _globals['_CATALOG']._serialized_end=209
+  _globals['_CATALOG'].fields_by_name['models']._loaded_options = None
+  _globals['_CATALOG'].fields_by_name['models']._serialized_options = b'\252\270\031\003H\364\003'
+  _globals['_CATALOG'].fields_by_name['measurements']._loaded_options = None
+  _globals['_CATALOG'].fields_by_name['measurements']._serialized_options = b'\252\270\031\003H\320\017'
+  _globals['_CATALOG']._serialized_start=159
+  _globals['_CATALOG']._serialized_end=370
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,8 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import inference_pb2 as _inference_pb2
+from fleetplan.v1 import model_pb2 as _model_pb2
 from fleetplan.v1 import system_pb2 as _system_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -31,6 +33,8 @@ class Catalog(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     SYSTEMS_FIELD_NUMBER: _builtins.int
     DEFAULT_SYSTEMS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Names this edition. Plans record it.
     Default: none.
@@ -47,16 +51,30 @@ class Catalog(_message.Message):
         Default: h200, b200, gb200 and gb300.
         """
 
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[_model_pb2.Model]:
+        """The models.
+        Default: none. At most 500 rows.
+        """
+
+    @_builtins.property
+    def measurements(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.Measurement]:
+        """Measured rates of inference.
+        Default: none. At most 2000 rows.
+        """
+
     def __init__(
         self,
         *,
         version: _builtins.str = ...,
         systems: _abc.Iterable[_system_pb2.System] | None = ...,
         default_systems: _abc.Iterable[_builtins.str] | None = ...,
+        models: _abc.Iterable[_model_pb2.Model] | None = ...,
+        measurements: _abc.Iterable[_inference_pb2.Measurement] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_systems", b"default_systems", "systems", b"systems", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_systems", b"default_systems", "measurements", b"measurements", "models", b"models", "systems", b"systems", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

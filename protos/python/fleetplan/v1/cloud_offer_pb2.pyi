@@ -31,6 +31,7 @@ class CloudOffer(_message.Message):
     TERM_MONTHS_FIELD_NUMBER: _builtins.int
     GPU_MULTIPLE_FIELD_NUMBER: _builtins.int
     MAX_GPUS_FIELD_NUMBER: _builtins.int
+    HOURLY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the offer.
     Required.
@@ -50,6 +51,11 @@ class CloudOffer(_message.Message):
     gpu_multiple: _builtins.int
     """A rental is a multiple of this.
     Unit: GPUs. Default: the system's `gpus_per_unit`. Range: 1 to 100000.
+    """
+    hourly: _builtins.bool
+    """It can be rented for single blocks of hours, and is billed for those alone. It then has no
+    term.
+    Default: false.
     """
     @_builtins.property
     def price_per_gpu_hour(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -73,10 +79,11 @@ class CloudOffer(_message.Message):
         term_months: _builtins.int | None = ...,
         gpu_multiple: _builtins.int | None = ...,
         max_gpus: _abc.Iterable[_builtins.float] | None = ...,
+        hourly: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple", "_term_months", b"_term_months", "gpu_multiple", b"gpu_multiple", "term_months", b"term_months"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple", "_term_months", b"_term_months", "gpu_multiple", b"gpu_multiple", "id", b"id", "max_gpus", b"max_gpus", "price_per_gpu_hour", b"price_per_gpu_hour", "region", b"region", "system", b"system", "term_months", b"term_months"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple", "_term_months", b"_term_months", "gpu_multiple", b"gpu_multiple", "hourly", b"hourly", "id", b"id", "max_gpus", b"max_gpus", "price_per_gpu_hour", b"price_per_gpu_hour", "region", b"region", "system", b"system", "term_months", b"term_months"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gpu_multiple: _TypeAlias = _typing.Literal["gpu_multiple"]  # noqa: Y015
     _WhichOneofArgType__gpu_multiple: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple"]  # noqa: Y015

@@ -135,6 +135,7 @@ class Rental(_message.Message):
     LAST_PERIOD_FIELD_NUMBER: _builtins.int
     PRICE_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
     offer: _builtins.str
     """The cloud offer's id."""
     start_period: _builtins.str
@@ -155,6 +156,8 @@ class Rental(_message.Message):
     """The bills of the whole term.
     Unit: money.
     """
+    block: _builtins.str
+    """The block of hours that an hourly offer is rented for, on each day. Empty for all hours."""
     def __init__(
         self,
         *,
@@ -165,11 +168,62 @@ class Rental(_message.Message):
         last_period: _builtins.str = ...,
         price_per_gpu_hour: _builtins.float = ...,
         cost: _builtins.float = ...,
+        block: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "gpus", b"gpus", "last_period", b"last_period", "offer", b"offer", "price_per_gpu_hour", b"price_per_gpu_hour", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "gpus", b"gpus", "last_period", b"last_period", "offer", b"offer", "price_per_gpu_hour", b"price_per_gpu_hour", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Rental: _TypeAlias = Rental  # noqa: Y015
+
+@_typing.final
+class RunStep(_message.Message):
+    """The GPUs that a training run holds for one period."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKLOAD_FIELD_NUMBER: _builtins.int
+    PERIOD_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    OFFER_FIELD_NUMBER: _builtins.int
+    GPUS_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    workload: _builtins.str
+    """The workload's id."""
+    period: _builtins.str
+    """The period's label."""
+    system: _builtins.str
+    """The system's id."""
+    site: _builtins.str
+    """The site's id, if the GPUs are owned."""
+    offer: _builtins.str
+    """The cloud offer's id, if they are rented."""
+    gpus: _builtins.int
+    """How many GPUs.
+    Unit: GPUs.
+    """
+    progress: _builtins.float
+    """The share of the run that is done by the period's end.
+    Unit: fraction.
+    """
+    def __init__(
+        self,
+        *,
+        workload: _builtins.str = ...,
+        period: _builtins.str = ...,
+        system: _builtins.str = ...,
+        site: _builtins.str = ...,
+        offer: _builtins.str = ...,
+        gpus: _builtins.int = ...,
+        progress: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gpus", b"gpus", "offer", b"offer", "period", b"period", "progress", b"progress", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunStep: _TypeAlias = RunStep  # noqa: Y015

@@ -25,15 +25,15 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/field_rule.proto\x12\x0c\x66leetplan.v1\x1a google/protobuf/descriptor.proto\"\x87\x02\n\tFieldRule\x12\x0c\n\x04unit\x18\x01 \x01(\t\x12\x0e\n\x06series\x18\x02 \x01(\x08\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x0b\n\x03key\x18\x04 \x01(\x08\x12\x10\n\x03min\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x66\x61llback\x18\x07 \x01(\tH\x02\x88\x01\x01\x12*\n\trefers_to\x18\x08 \x01(\x0e\x32\x17.fleetplan.v1.Reference\x12\x11\n\tmax_items\x18\t \x01(\x05\x12\x11\n\tdeal_term\x18\n \x01(\x08\x12\x13\n\x0b\x64\x65scriptive\x18\x0b \x01(\x08\x42\x06\n\x04_minB\x06\n\x04_maxB\x0b\n\t_fallback*|\n\tReference\x12\x19\n\x15REFERENCE_UNSPECIFIED\x10\x00\x12\x14\n\x10REFERENCE_SYSTEM\x10\x01\x12\x12\n\x0eREFERENCE_SITE\x10\x02\x12\x14\n\x10REFERENCE_REGION\x10\x03\x12\x14\n\x10REFERENCE_PERIOD\x10\x04:F\n\x04rule\x12\x1d.google.protobuf.FieldOptions\x18\x85\x97\x03 \x01(\x0b\x32\x17.fleetplan.v1.FieldRuleb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/field_rule.proto\x12\x0c\x66leetplan.v1\x1a google/protobuf/descriptor.proto\"\x87\x02\n\tFieldRule\x12\x0c\n\x04unit\x18\x01 \x01(\t\x12\x0e\n\x06series\x18\x02 \x01(\x08\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x0b\n\x03key\x18\x04 \x01(\x08\x12\x10\n\x03min\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x66\x61llback\x18\x07 \x01(\tH\x02\x88\x01\x01\x12*\n\trefers_to\x18\x08 \x01(\x0e\x32\x17.fleetplan.v1.Reference\x12\x11\n\tmax_items\x18\t \x01(\x05\x12\x11\n\tdeal_term\x18\n \x01(\x08\x12\x13\n\x0b\x64\x65scriptive\x18\x0b \x01(\x08\x42\x06\n\x04_minB\x06\n\x04_maxB\x0b\n\t_fallback*\xa9\x01\n\tReference\x12\x19\n\x15REFERENCE_UNSPECIFIED\x10\x00\x12\x14\n\x10REFERENCE_SYSTEM\x10\x01\x12\x12\n\x0eREFERENCE_SITE\x10\x02\x12\x14\n\x10REFERENCE_REGION\x10\x03\x12\x14\n\x10REFERENCE_PERIOD\x10\x04\x12\x13\n\x0fREFERENCE_MODEL\x10\x05\x12\x16\n\x12REFERENCE_WORKLOAD\x10\x06:F\n\x04rule\x12\x1d.google.protobuf.FieldOptions\x18\x85\x97\x03 \x01(\x0b\x32\x17.fleetplan.v1.FieldRuleb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.field_rule_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REFERENCE']._serialized_start=347
-  _globals['_REFERENCE']._serialized_end=471
+  _globals['_REFERENCE']._serialized_start=348
+  _globals['_REFERENCE']._serialized_end=517
   _globals['_FIELDRULE']._serialized_start=82
   _globals['_FIELDRULE']._serialized_end=345
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,10 @@ class _ReferenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reference.V
     """A region that a site or a cloud offer is in."""
     REFERENCE_PERIOD: _Reference.ValueType  # 4
     """The label of a period, spelt as the horizon's start is."""
+    REFERENCE_MODEL: _Reference.ValueType  # 5
+    """A model of the problem or of the catalog."""
+    REFERENCE_WORKLOAD: _Reference.ValueType  # 6
+    """A workload of the problem."""
 
 class Reference(_Reference, metaclass=_ReferenceEnumTypeWrapper):
     """The kinds of thing that a text field can name."""
@@ -49,6 +53,10 @@ REFERENCE_REGION: Reference.ValueType  # 3
 """A region that a site or a cloud offer is in."""
 REFERENCE_PERIOD: Reference.ValueType  # 4
 """The label of a period, spelt as the horizon's start is."""
+REFERENCE_MODEL: Reference.ValueType  # 5
+"""A model of the problem or of the catalog."""
+REFERENCE_WORKLOAD: Reference.ValueType  # 6
+"""A workload of the problem."""
 Global___Reference: _TypeAlias = Reference  # noqa: Y015
 
 @_typing.final

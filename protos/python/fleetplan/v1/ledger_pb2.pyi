@@ -46,6 +46,8 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     """The cost of serving a workload in a region."""
     LEDGER_CATEGORY_TERMINAL_VALUE: _LedgerCategory.ValueType  # 10
     """The credit for service left over at the horizon's end. It is not cash."""
+    LEDGER_CATEGORY_SERVERLESS: _LedgerCategory.ValueType  # 11
+    """Serverless bills."""
 
 class LedgerCategory(_LedgerCategory, metaclass=_LedgerCategoryEnumTypeWrapper):
     """The kinds of payment and credit."""
@@ -72,6 +74,8 @@ LEDGER_CATEGORY_SERVING: LedgerCategory.ValueType  # 9
 """The cost of serving a workload in a region."""
 LEDGER_CATEGORY_TERMINAL_VALUE: LedgerCategory.ValueType  # 10
 """The credit for service left over at the horizon's end. It is not cash."""
+LEDGER_CATEGORY_SERVERLESS: LedgerCategory.ValueType  # 11
+"""Serverless bills."""
 Global___LedgerCategory: _TypeAlias = LedgerCategory  # noqa: Y015
 
 @_typing.final

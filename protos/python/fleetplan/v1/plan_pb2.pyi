@@ -9,6 +9,8 @@ from fleetplan.v1 import decisions_pb2 as _decisions_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
+from fleetplan.v1 import serverless_pb2 as _serverless_pb2
+from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -120,6 +122,10 @@ class Plan(_message.Message):
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     STOP_REASON_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
+    RUNS_FIELD_NUMBER: _builtins.int
+    SERVERLESS_FIELD_NUMBER: _builtins.int
+    ESTIMATES_FIELD_NUMBER: _builtins.int
+    REJECTIONS_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -194,6 +200,22 @@ class Plan(_message.Message):
     def provenance(self) -> Global___Provenance:
         """What made the plan."""
 
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.RunStep]:
+        """Where and when each training run goes."""
+
+    @_builtins.property
+    def serverless(self) -> _containers.RepeatedCompositeFieldContainer[_serverless_pb2.ServerlessUsage]:
+        """What is bought by the token."""
+
+    @_builtins.property
+    def estimates(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Estimate]:
+        """The rate of each system, for each workload that is stated as a model or in GPU equivalents."""
+
+    @_builtins.property
+    def rejections(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Rejection]:
+        """Why the other systems cannot run those workloads."""
+
     def __init__(
         self,
         *,
@@ -217,10 +239,14 @@ class Plan(_message.Message):
         currency_code: _builtins.str = ...,
         stop_reason: Global___StopReason.ValueType = ...,
         provenance: Global___Provenance | None = ...,
+        runs: _abc.Iterable[_decisions_pb2.RunStep] | None = ...,
+        serverless: _abc.Iterable[_serverless_pb2.ServerlessUsage] | None = ...,
+        estimates: _abc.Iterable[_sizing_pb2.Estimate] | None = ...,
+        rejections: _abc.Iterable[_sizing_pb2.Rejection] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "horizon", b"horizon", "ledger", b"ledger", "orders", b"orders", "periods", b"periods", "placements", b"placements", "provenance", b"provenance", "rentals", b"rentals", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "estimates", b"estimates", "horizon", b"horizon", "ledger", b"ledger", "orders", b"orders", "periods", b"periods", "placements", b"placements", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,9 +6,13 @@ isort:skip_file
 from collections import abc as _abc
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
+from fleetplan.v1 import inference_pb2 as _inference_pb2
+from fleetplan.v1 import model_pb2 as _model_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
+from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
+from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -333,3 +337,103 @@ class GetCatalogResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetCatalogResponse: _TypeAlias = GetCatalogResponse  # noqa: Y015
+
+@_typing.final
+class SizeWorkloadRequest(_message.Message):
+    """The request of SizeWorkload."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKLOAD_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
+    CATALOG_FIELD_NUMBER: _builtins.int
+    ELECTRICITY_PRICE_PER_KWH_FIELD_NUMBER: _builtins.int
+    electricity_price_per_kwh: _builtins.float
+    """For the cost of a token.
+    Unit: money per kWh. Default: 0.08. Range: 0 to 1e15.
+    """
+    @_builtins.property
+    def workload(self) -> _workload_pb2.Workload:
+        """The workload. It needs no id and no demand.
+        Required.
+        """
+
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[_model_pb2.Model]:
+        """Models of your own.
+        Default: none. At most 200 rows.
+        """
+
+    @_builtins.property
+    def measurements(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.Measurement]:
+        """Rates that you measured.
+        Default: none. At most 2000 rows.
+        """
+
+    @_builtins.property
+    def catalog(self) -> _catalog_pb2.Catalog:
+        """A catalog to lay over the server's. All its systems are compared.
+        Default: none.
+        """
+
+    def __init__(
+        self,
+        *,
+        workload: _workload_pb2.Workload | None = ...,
+        models: _abc.Iterable[_model_pb2.Model] | None = ...,
+        measurements: _abc.Iterable[_inference_pb2.Measurement] | None = ...,
+        catalog: _catalog_pb2.Catalog | None = ...,
+        electricity_price_per_kwh: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh", "catalog", b"catalog", "electricity_price_per_kwh", b"electricity_price_per_kwh", "workload", b"workload"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh", "catalog", b"catalog", "electricity_price_per_kwh", b"electricity_price_per_kwh", "measurements", b"measurements", "models", b"models", "workload", b"workload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__electricity_price_per_kwh: _TypeAlias = _typing.Literal["electricity_price_per_kwh"]  # noqa: Y015
+    _WhichOneofArgType__electricity_price_per_kwh: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__electricity_price_per_kwh) -> _WhichOneofReturnType__electricity_price_per_kwh | None: ...
+
+Global___SizeWorkloadRequest: _TypeAlias = SizeWorkloadRequest  # noqa: Y015
+
+@_typing.final
+class SizeWorkloadResponse(_message.Message):
+    """The response of SizeWorkload."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ESTIMATES_FIELD_NUMBER: _builtins.int
+    REJECTIONS_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    ASSUMPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def estimates(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Estimate]:
+        """The systems that can run it."""
+
+    @_builtins.property
+    def rejections(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Rejection]:
+        """Those that cannot."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Diagnostic]:
+        """What looks wrong."""
+
+    @_builtins.property
+    def assumptions(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Assumption]:
+        """The defaults that the figures rest on."""
+
+    def __init__(
+        self,
+        *,
+        estimates: _abc.Iterable[_sizing_pb2.Estimate] | None = ...,
+        rejections: _abc.Iterable[_sizing_pb2.Rejection] | None = ...,
+        warnings: _abc.Iterable[_explanation_pb2.Diagnostic] | None = ...,
+        assumptions: _abc.Iterable[_explanation_pb2.Assumption] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "estimates", b"estimates", "rejections", b"rejections", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SizeWorkloadResponse: _TypeAlias = SizeWorkloadResponse  # noqa: Y015

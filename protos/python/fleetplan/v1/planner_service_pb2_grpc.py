@@ -63,6 +63,11 @@ class PlannerServiceStub:
                 request_serializer=fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogRequest.SerializeToString,
                 response_deserializer=fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogResponse.FromString,
                 _registered_method=True)
+        self.SizeWorkload = channel.unary_unary(
+                '/fleetplan.v1.PlannerService/SizeWorkload',
+                request_serializer=fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadRequest.SerializeToString,
+                response_deserializer=fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadResponse.FromString,
+                _registered_method=True)
 
 
 class PlannerServiceServicer:
@@ -109,6 +114,13 @@ class PlannerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SizeWorkload(self, request, context):
+        """Compares systems on one workload: how its model fits, how fast it runs and what a token costs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PlannerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -136,6 +148,11 @@ def add_PlannerServiceServicer_to_server(servicer, server):
                     servicer.GetCatalog,
                     request_deserializer=fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogRequest.FromString,
                     response_serializer=fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogResponse.SerializeToString,
+            ),
+            'SizeWorkload': grpc.unary_unary_rpc_method_handler(
+                    servicer.SizeWorkload,
+                    request_deserializer=fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadRequest.FromString,
+                    response_serializer=fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -277,6 +294,33 @@ class PlannerService:
             '/fleetplan.v1.PlannerService/GetCatalog',
             fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogRequest.SerializeToString,
             fleetplan_dot_v1_dot_planner__service__pb2.GetCatalogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SizeWorkload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetplan.v1.PlannerService/SizeWorkload',
+            fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadRequest.SerializeToString,
+            fleetplan_dot_v1_dot_planner__service__pb2.SizeWorkloadResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -51,6 +51,8 @@ class PlannerServiceStub:
     """Checks a problem without solving it. Errors in the problem are the answer, not a failure."""
     GetCatalog: _grpc.UnaryUnaryMultiCallable[_planner_service_pb2.GetCatalogRequest, _planner_service_pb2.GetCatalogResponse]
     """Returns the server's catalog."""
+    SizeWorkload: _grpc.UnaryUnaryMultiCallable[_planner_service_pb2.SizeWorkloadRequest, _planner_service_pb2.SizeWorkloadResponse]
+    """Compares systems on one workload: how its model fits, how fast it runs and what a token costs."""
 
 @_typing.type_check_only
 class PlannerServiceAsyncStub(PlannerServiceStub):
@@ -75,6 +77,8 @@ class PlannerServiceAsyncStub(PlannerServiceStub):
     """Checks a problem without solving it. Errors in the problem are the answer, not a failure."""
     GetCatalog: _aio.UnaryUnaryMultiCallable[_planner_service_pb2.GetCatalogRequest, _planner_service_pb2.GetCatalogResponse]  # type: ignore[assignment]
     """Returns the server's catalog."""
+    SizeWorkload: _aio.UnaryUnaryMultiCallable[_planner_service_pb2.SizeWorkloadRequest, _planner_service_pb2.SizeWorkloadResponse]  # type: ignore[assignment]
+    """Compares systems on one workload: how its model fits, how fast it runs and what a token costs."""
 
 class PlannerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Plans GPU fleet procurement.
@@ -126,5 +130,13 @@ class PlannerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_planner_service_pb2.GetCatalogResponse, _abc.Awaitable[_planner_service_pb2.GetCatalogResponse]]:
         """Returns the server's catalog."""
+
+    @_abc_1.abstractmethod
+    def SizeWorkload(
+        self,
+        request: _planner_service_pb2.SizeWorkloadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_planner_service_pb2.SizeWorkloadResponse, _abc.Awaitable[_planner_service_pb2.SizeWorkloadResponse]]:
+        """Compares systems on one workload: how its model fits, how fast it runs and what a token costs."""
 
 def add_PlannerServiceServicer_to_server(servicer: PlannerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

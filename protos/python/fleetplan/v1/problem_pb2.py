@@ -25,12 +25,15 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import cloud_offer_pb2 as fleetplan_dot_v1_dot_cloud__offer__pb2
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import finance_pb2 as fleetplan_dot_v1_dot_finance__pb2
+from fleetplan.v1 import inference_pb2 as fleetplan_dot_v1_dot_inference__pb2
+from fleetplan.v1 import model_pb2 as fleetplan_dot_v1_dot_model__pb2
+from fleetplan.v1 import serverless_pb2 as fleetplan_dot_v1_dot_serverless__pb2
 from fleetplan.v1 import site_pb2 as fleetplan_dot_v1_dot_site__pb2
 from fleetplan.v1 import system_pb2 as fleetplan_dot_v1_dot_system__pb2
 from fleetplan.v1 import workload_pb2 as fleetplan_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/problem.proto\x12\x0c\x66leetplan.v1\x1a\x1e\x66leetplan/v1/cloud_offer.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\x1a\x17\x66leetplan/v1/site.proto\x1a\x19\x66leetplan/v1/system.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xb1\x03\n\x07Problem\x12.\n\x07horizon\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.HorizonB\x06\xaa\xb8\x19\x02\x18\x01\x12 \n\rcurrency_code\x18\x02 \x01(\tB\t\xaa\xb8\x19\x05:\x03USD\x12-\n\x07systems\x18\x03 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x06\xaa\xb8\x19\x02Hd\x12*\n\x05sites\x18\x04 \x03(\x0b\x32\x12.fleetplan.v1.SiteB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12<\n\x0e\x65xisting_fleet\x18\x05 \x03(\x0b\x32\x1b.fleetplan.v1.ExistingUnitsB\x07\xaa\xb8\x19\x03H\x90N\x12\x37\n\x0c\x63loud_offers\x18\x06 \x03(\x0b\x32\x18.fleetplan.v1.CloudOfferB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x34\n\tworkloads\x18\x07 \x03(\x0b\x32\x16.fleetplan.v1.WorkloadB\t\xaa\xb8\x19\x05\x18\x01H\xd0\x0f\x12$\n\x06policy\x18\x08 \x01(\x0b\x32\x14.fleetplan.v1.Policy\x12&\n\x07\x66inance\x18\t \x01(\x0b\x32\x15.fleetplan.v1.Finance\"e\n\x07Horizon\x12\x15\n\x05start\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x37\n\x07periods\x18\x02 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x07periods\x18\x01)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x42\n\n\x08_periodsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/problem.proto\x12\x0c\x66leetplan.v1\x1a\x1e\x66leetplan/v1/cloud_offer.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x1d\x66leetplan/v1/serverless.proto\x1a\x17\x66leetplan/v1/site.proto\x1a\x19\x66leetplan/v1/system.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xdc\x04\n\x07Problem\x12.\n\x07horizon\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.HorizonB\x06\xaa\xb8\x19\x02\x18\x01\x12 \n\rcurrency_code\x18\x02 \x01(\tB\t\xaa\xb8\x19\x05:\x03USD\x12-\n\x07systems\x18\x03 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x06\xaa\xb8\x19\x02Hd\x12*\n\x05sites\x18\x04 \x03(\x0b\x32\x12.fleetplan.v1.SiteB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12<\n\x0e\x65xisting_fleet\x18\x05 \x03(\x0b\x32\x1b.fleetplan.v1.ExistingUnitsB\x07\xaa\xb8\x19\x03H\x90N\x12\x37\n\x0c\x63loud_offers\x18\x06 \x03(\x0b\x32\x18.fleetplan.v1.CloudOfferB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x34\n\tworkloads\x18\x07 \x03(\x0b\x32\x16.fleetplan.v1.WorkloadB\t\xaa\xb8\x19\x05\x18\x01H\xd0\x0f\x12$\n\x06policy\x18\x08 \x01(\x0b\x32\x14.fleetplan.v1.Policy\x12&\n\x07\x66inance\x18\t \x01(\x0b\x32\x15.fleetplan.v1.Finance\x12,\n\x06models\x18\n \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xc8\x01\x12\x38\n\x0cmeasurements\x18\x0b \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x41\n\x11serverless_offers\x18\x0c \x03(\x0b\x32\x1d.fleetplan.v1.ServerlessOfferB\x07\xaa\xb8\x19\x03H\xc8\x01\"\xa9\x01\n\x07Horizon\x12\x15\n\x05start\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x37\n\x07periods\x18\x02 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x07periods\x18\x01)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x12\x42\n\x11\x62lock_start_hours\x18\x03 \x03(\x05\x42\'\xaa\xb8\x19#\n\x0fhour of the day)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x37@B\n\n\x08_periodsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -51,12 +54,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROBLEM'].fields_by_name['cloud_offers']._serialized_options = b'\252\270\031\003H\320\017'
   _globals['_PROBLEM'].fields_by_name['workloads']._loaded_options = None
   _globals['_PROBLEM'].fields_by_name['workloads']._serialized_options = b'\252\270\031\005\030\001H\320\017'
+  _globals['_PROBLEM'].fields_by_name['models']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['models']._serialized_options = b'\252\270\031\003H\310\001'
+  _globals['_PROBLEM'].fields_by_name['measurements']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['measurements']._serialized_options = b'\252\270\031\003H\320\017'
+  _globals['_PROBLEM'].fields_by_name['serverless_offers']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['serverless_offers']._serialized_options = b'\252\270\031\003H\310\001'
   _globals['_HORIZON'].fields_by_name['start']._loaded_options = None
   _globals['_HORIZON'].fields_by_name['start']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_HORIZON'].fields_by_name['periods']._loaded_options = None
   _globals['_HORIZON'].fields_by_name['periods']._serialized_options = b'\252\270\031\035\n\007periods\030\001)\000\000\000\000\000\000\360?1\000\000\000\000\000\000n@'
-  _globals['_PROBLEM']._serialized_start=217
-  _globals['_PROBLEM']._serialized_end=650
-  _globals['_HORIZON']._serialized_start=652
-  _globals['_HORIZON']._serialized_end=753
+  _globals['_HORIZON'].fields_by_name['block_start_hours']._loaded_options = None
+  _globals['_HORIZON'].fields_by_name['block_start_hours']._serialized_options = b'\252\270\031#\n\017hour of the day)\000\000\000\000\000\000\000\0001\000\000\000\000\000\0007@'
+  _globals['_PROBLEM']._serialized_start=304
+  _globals['_PROBLEM']._serialized_end=908
+  _globals['_HORIZON']._serialized_start=911
+  _globals['_HORIZON']._serialized_end=1080
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,9 @@ isort:skip_file
 from collections import abc as _abc
 from fleetplan.v1 import cloud_offer_pb2 as _cloud_offer_pb2
 from fleetplan.v1 import finance_pb2 as _finance_pb2
+from fleetplan.v1 import inference_pb2 as _inference_pb2
+from fleetplan.v1 import model_pb2 as _model_pb2
+from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import site_pb2 as _site_pb2
 from fleetplan.v1 import system_pb2 as _system_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
@@ -41,6 +44,9 @@ class Problem(_message.Message):
     WORKLOADS_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
     FINANCE_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
+    SERVERLESS_OFFERS_FIELD_NUMBER: _builtins.int
     currency_code: _builtins.str
     """The ISO 4217 code of all money in the problem and its plan.
     Default: USD.
@@ -94,6 +100,24 @@ class Problem(_message.Message):
         Default: each field's own.
         """
 
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[_model_pb2.Model]:
+        """Models of your own, and changes to the catalog's.
+        Default: none. At most 200 rows.
+        """
+
+    @_builtins.property
+    def measurements(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.Measurement]:
+        """Rates that you measured. They win over the estimate.
+        Default: none. At most 2000 rows.
+        """
+
+    @_builtins.property
+    def serverless_offers(self) -> _containers.RepeatedCompositeFieldContainer[_serverless_pb2.ServerlessOffer]:
+        """What can be bought by the token.
+        Default: none. At most 200 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -106,10 +130,13 @@ class Problem(_message.Message):
         workloads: _abc.Iterable[_workload_pb2.Workload] | None = ...,
         policy: _workload_pb2.Policy | None = ...,
         finance: _finance_pb2.Finance | None = ...,
+        models: _abc.Iterable[_model_pb2.Model] | None = ...,
+        measurements: _abc.Iterable[_inference_pb2.Measurement] | None = ...,
+        serverless_offers: _abc.Iterable[_serverless_pb2.ServerlessOffer] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finance", b"finance", "horizon", b"horizon", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "policy", b"policy", "sites", b"sites", "systems", b"systems", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "measurements", b"measurements", "models", b"models", "policy", b"policy", "serverless_offers", b"serverless_offers", "sites", b"sites", "systems", b"systems", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -125,6 +152,7 @@ class Horizon(_message.Message):
 
     START_FIELD_NUMBER: _builtins.int
     PERIODS_FIELD_NUMBER: _builtins.int
+    BLOCK_START_HOURS_FIELD_NUMBER: _builtins.int
     start: _builtins.str
     """The first period. Its spelling sets the length of all periods: `2027-Q1`, `2027-01` or `2027`.
     Required.
@@ -133,15 +161,23 @@ class Horizon(_message.Message):
     """How many periods there are.
     Unit: periods. Required. Range: 1 to 240.
     """
+    @_builtins.property
+    def block_start_hours(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Cuts each day into blocks that start at these hours, in rising order. The last runs past
+        midnight to the first. GPUs can change workload from block to block.
+        Unit: hour of the day. Default: one block. Range: 0 to 23.
+        """
+
     def __init__(
         self,
         *,
         start: _builtins.str = ...,
         periods: _builtins.int | None = ...,
+        block_start_hours: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_periods", b"_periods", "periods", b"periods"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_periods", b"_periods", "periods", b"periods", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_periods", b"_periods", "block_start_hours", b"block_start_hours", "periods", b"periods", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__periods: _TypeAlias = _typing.Literal["periods"]  # noqa: Y015
     _WhichOneofArgType__periods: _TypeAlias = _typing.Literal["_periods", b"_periods"]  # noqa: Y015

@@ -23,9 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
+from fleetplan.v1 import inference_pb2 as fleetplan_dot_v1_dot_inference__pb2
+from fleetplan.v1 import training_pb2 as fleetplan_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66leetplan/v1/workload.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xca\x07\n\x08Workload\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x32\n\x06\x64\x65mand\x18\x02 \x03(\x01\x42\"\xaa\xb8\x19\x1e\n\x06\x64\x65mand\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12\x35\n\x0bpeak_demand\x18\x03 \x03(\x01\x42 \xaa\xb8\x19\x1c\n\x06\x64\x65mand\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12t\n\x12throughput_per_gpu\x18\x04 \x03(\x0b\x32,.fleetplan.v1.Workload.ThroughputPerGpuEntryB*\xaa\xb8\x19&\n\x0e\x64\x65mand per GPU\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43@\x01\x12\x17\n\x07regions\x18\x05 \x03(\tB\x06\xaa\xb8\x19\x02@\x03\x12\x41\n\x12target_utilization\x18\x06 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction){\x14\xaeG\xe1z\x84?1\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x12;\n\x0cspike_buffer\x18\x07 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@H\x01\x88\x01\x01\x12Y\n\x1dunserved_cost_per_demand_hour\x18\x08 \x01(\x01\x42-\xaa\xb8\x19)\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x02\x88\x01\x01\x12\\\n thin_buffer_cost_per_demand_hour\x18\t \x01(\x01\x42-\xaa\xb8\x19)\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x03\x88\x01\x01\x12\x8b\x01\n\x1cserving_cost_per_demand_hour\x18\n \x03(\x0b\x32\x34.fleetplan.v1.Workload.ServingCostPerDemandHourEntryB/\xaa\xb8\x19+\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43@\x03\x1a\x37\n\x15ThroughputPerGpuEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a?\n\x1dServingCostPerDemandHourEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x15\n\x13_target_utilizationB\x0f\n\r_spike_bufferB \n\x1e_unserved_cost_per_demand_hourB#\n!_thin_buffer_cost_per_demand_hour\"\xe2\x02\n\x06Policy\x12\x46\n\x12target_utilization\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction){\x14\xaeG\xe1z\x84?1\x00\x00\x00\x00\x00\x00\xf0?:\x03\x30.7H\x00\x88\x01\x01\x12\x41\n\x0cspike_buffer\x18\x02 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@:\x04\x30.25H\x01\x88\x01\x01\x12@\n\x0espare_fraction\x18\x03 \x01(\x01\x42#\xaa\xb8\x19\x1f\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xaeG\xe1z\x14\xae\xef?:\x01\x30H\x02\x88\x01\x01\x12@\n\x0b\x63ontingency\x18\x04 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x04\x30.35H\x03\x88\x01\x01\x42\x15\n\x13_target_utilizationB\x0f\n\r_spike_bufferB\x11\n\x0f_spare_fractionB\x0e\n\x0c_contingencyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66leetplan/v1/workload.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x1b\x66leetplan/v1/training.proto\"\xb4\r\n\x08Workload\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x30\n\x06\x64\x65mand\x18\x02 \x03(\x01\x42 \xaa\xb8\x19\x1c\n\x06\x64\x65mand\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12\x35\n\x0bpeak_demand\x18\x03 \x03(\x01\x42 \xaa\xb8\x19\x1c\n\x06\x64\x65mand\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12r\n\x12throughput_per_gpu\x18\x04 \x03(\x0b\x32,.fleetplan.v1.Workload.ThroughputPerGpuEntryB(\xaa\xb8\x19$\n\x0e\x64\x65mand per GPU)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43@\x01\x12\x17\n\x07regions\x18\x05 \x03(\tB\x06\xaa\xb8\x19\x02@\x03\x12\x41\n\x12target_utilization\x18\x06 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction){\x14\xaeG\xe1z\x84?1\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x12;\n\x0cspike_buffer\x18\x07 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@H\x01\x88\x01\x01\x12Y\n\x1dunserved_cost_per_demand_hour\x18\x08 \x01(\x01\x42-\xaa\xb8\x19)\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x02\x88\x01\x01\x12\\\n thin_buffer_cost_per_demand_hour\x18\t \x01(\x01\x42-\xaa\xb8\x19)\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x03\x88\x01\x01\x12\x8b\x01\n\x1cserving_cost_per_demand_hour\x18\n \x03(\x0b\x32\x34.fleetplan.v1.Workload.ServingCostPerDemandHourEntryB/\xaa\xb8\x19+\n\x15money per demand-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43@\x03\x12*\n\tinference\x18\x0b \x01(\x0b\x32\x17.fleetplan.v1.Inference\x12-\n\x0b\x64\x65mand_unit\x18\x0c \x01(\x0e\x32\x18.fleetplan.v1.DemandUnit\x12(\n\x08training\x18\r \x01(\x0b\x32\x16.fleetplan.v1.Training\x12\x1e\n\x0egpu_equivalent\x18\x0e \x01(\tB\x06\xaa\xb8\x19\x02@\x01\x12>\n\x0fgrowth_per_year\x18\x0f \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\xaeG\xe1z\x14\xae\xef\xbf\x31\x00\x00\x00\x00\x00\x00\x34@H\x04\x88\x01\x01\x12<\n\x0b\x64\x61ily_shape\x18\x10 \x03(\x01\x42\'\xaa\xb8\x19#\n\x0frelative demand)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12\x45\n\x16software_gain_per_year\x18\x11 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@H\x05\x88\x01\x01\x12\x42\n\x13\x63ompliance_overhead\x18\x12 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@H\x06\x88\x01\x01\x12\x42\n\x13production_derating\x18\x13 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xaeG\xe1z\x14\xae\xef?H\x07\x88\x01\x01\x12\x64\n\x10gpus_per_replica\x18\x14 \x03(\x0b\x32*.fleetplan.v1.Workload.GpusPerReplicaEntryB\x1e\xaa\xb8\x19\x1a\n\x04GPUs)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00j\xf8@@\x01\x1a\x37\n\x15ThroughputPerGpuEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a?\n\x1dServingCostPerDemandHourEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x35\n\x13GpusPerReplicaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x15\n\x13_target_utilizationB\x0f\n\r_spike_bufferB \n\x1e_unserved_cost_per_demand_hourB#\n!_thin_buffer_cost_per_demand_hourB\x12\n\x10_growth_per_yearB\x19\n\x17_software_gain_per_yearB\x16\n\x14_compliance_overheadB\x16\n\x14_production_derating\"\xe2\x02\n\x06Policy\x12\x46\n\x12target_utilization\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction){\x14\xaeG\xe1z\x84?1\x00\x00\x00\x00\x00\x00\xf0?:\x03\x30.7H\x00\x88\x01\x01\x12\x41\n\x0cspike_buffer\x18\x02 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@:\x04\x30.25H\x01\x88\x01\x01\x12@\n\x0espare_fraction\x18\x03 \x01(\x01\x42#\xaa\xb8\x19\x1f\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xaeG\xe1z\x14\xae\xef?:\x01\x30H\x02\x88\x01\x01\x12@\n\x0b\x63ontingency\x18\x04 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x04\x30.35H\x03\x88\x01\x01\x42\x15\n\x13_target_utilizationB\x0f\n\r_spike_bufferB\x11\n\x0f_spare_fractionB\x0e\n\x0c_contingency*x\n\nDemandUnit\x12\x1b\n\x17\x44\x45MAND_UNIT_UNSPECIFIED\x10\x00\x12#\n\x1f\x44\x45MAND_UNIT_REQUESTS_PER_SECOND\x10\x01\x12(\n$DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,14 +38,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKLOAD_THROUGHPUTPERGPUENTRY']._serialized_options = b'8\001'
   _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._loaded_options = None
   _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._serialized_options = b'8\001'
+  _globals['_WORKLOAD_GPUSPERREPLICAENTRY']._loaded_options = None
+  _globals['_WORKLOAD_GPUSPERREPLICAENTRY']._serialized_options = b'8\001'
   _globals['_WORKLOAD'].fields_by_name['id']._loaded_options = None
   _globals['_WORKLOAD'].fields_by_name['id']._serialized_options = b'\252\270\031\004\030\001 \001'
   _globals['_WORKLOAD'].fields_by_name['demand']._loaded_options = None
-  _globals['_WORKLOAD'].fields_by_name['demand']._serialized_options = b'\252\270\031\036\n\006demand\020\001\030\001)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C'
+  _globals['_WORKLOAD'].fields_by_name['demand']._serialized_options = b'\252\270\031\034\n\006demand\020\001)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C'
   _globals['_WORKLOAD'].fields_by_name['peak_demand']._loaded_options = None
   _globals['_WORKLOAD'].fields_by_name['peak_demand']._serialized_options = b'\252\270\031\034\n\006demand\020\001)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C'
   _globals['_WORKLOAD'].fields_by_name['throughput_per_gpu']._loaded_options = None
-  _globals['_WORKLOAD'].fields_by_name['throughput_per_gpu']._serialized_options = b'\252\270\031&\n\016demand per GPU\030\001)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C@\001'
+  _globals['_WORKLOAD'].fields_by_name['throughput_per_gpu']._serialized_options = b'\252\270\031$\n\016demand per GPU)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C@\001'
   _globals['_WORKLOAD'].fields_by_name['regions']._loaded_options = None
   _globals['_WORKLOAD'].fields_by_name['regions']._serialized_options = b'\252\270\031\002@\003'
   _globals['_WORKLOAD'].fields_by_name['target_utilization']._loaded_options = None
@@ -56,6 +60,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKLOAD'].fields_by_name['thin_buffer_cost_per_demand_hour']._serialized_options = b'\252\270\031)\n\025money per demand-hour)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C'
   _globals['_WORKLOAD'].fields_by_name['serving_cost_per_demand_hour']._loaded_options = None
   _globals['_WORKLOAD'].fields_by_name['serving_cost_per_demand_hour']._serialized_options = b'\252\270\031+\n\025money per demand-hour)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C@\003'
+  _globals['_WORKLOAD'].fields_by_name['gpu_equivalent']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['gpu_equivalent']._serialized_options = b'\252\270\031\002@\001'
+  _globals['_WORKLOAD'].fields_by_name['growth_per_year']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['growth_per_year']._serialized_options = b'\252\270\031\034\n\010fraction)\256G\341z\024\256\357\2771\000\000\000\000\000\0004@'
+  _globals['_WORKLOAD'].fields_by_name['daily_shape']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['daily_shape']._serialized_options = b'\252\270\031#\n\017relative demand)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C'
+  _globals['_WORKLOAD'].fields_by_name['software_gain_per_year']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['software_gain_per_year']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\024@'
+  _globals['_WORKLOAD'].fields_by_name['compliance_overhead']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['compliance_overhead']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\024@'
+  _globals['_WORKLOAD'].fields_by_name['production_derating']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['production_derating']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\256G\341z\024\256\357?'
+  _globals['_WORKLOAD'].fields_by_name['gpus_per_replica']._loaded_options = None
+  _globals['_WORKLOAD'].fields_by_name['gpus_per_replica']._serialized_options = b'\252\270\031\032\n\004GPUs)\000\000\000\000\000\000\360?1\000\000\000\000\000j\370@@\001'
   _globals['_POLICY'].fields_by_name['target_utilization']._loaded_options = None
   _globals['_POLICY'].fields_by_name['target_utilization']._serialized_options = b'\252\270\031!\n\010fraction){\024\256G\341z\204?1\000\000\000\000\000\000\360?:\0030.7'
   _globals['_POLICY'].fields_by_name['spike_buffer']._loaded_options = None
@@ -64,12 +82,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POLICY'].fields_by_name['spare_fraction']._serialized_options = b'\252\270\031\037\n\010fraction)\000\000\000\000\000\000\000\0001\256G\341z\024\256\357?:\0010'
   _globals['_POLICY'].fields_by_name['contingency']._loaded_options = None
   _globals['_POLICY'].fields_by_name['contingency']._serialized_options = b'\252\270\031\"\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?:\0040.35'
-  _globals['_WORKLOAD']._serialized_start=77
-  _globals['_WORKLOAD']._serialized_end=1047
-  _globals['_WORKLOAD_THROUGHPUTPERGPUENTRY']._serialized_start=816
-  _globals['_WORKLOAD_THROUGHPUTPERGPUENTRY']._serialized_end=871
-  _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._serialized_start=873
-  _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._serialized_end=936
-  _globals['_POLICY']._serialized_start=1050
-  _globals['_POLICY']._serialized_end=1404
+  _globals['_DEMANDUNIT']._serialized_start=2211
+  _globals['_DEMANDUNIT']._serialized_end=2331
+  _globals['_WORKLOAD']._serialized_start=136
+  _globals['_WORKLOAD']._serialized_end=1852
+  _globals['_WORKLOAD_THROUGHPUTPERGPUENTRY']._serialized_start=1471
+  _globals['_WORKLOAD_THROUGHPUTPERGPUENTRY']._serialized_end=1526
+  _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._serialized_start=1528
+  _globals['_WORKLOAD_SERVINGCOSTPERDEMANDHOURENTRY']._serialized_end=1591
+  _globals['_WORKLOAD_GPUSPERREPLICAENTRY']._serialized_start=1593
+  _globals['_WORKLOAD_GPUSPERREPLICAENTRY']._serialized_end=1646
+  _globals['_POLICY']._serialized_start=1855
+  _globals['_POLICY']._serialized_end=2209
 # @@protoc_insertion_point(module_scope)

@@ -4,9 +4,12 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import inference_pb2 as _inference_pb2
+from fleetplan.v1 import training_pb2 as _training_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,10 +21,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _DemandUnit:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DemandUnitEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DemandUnit.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DEMAND_UNIT_UNSPECIFIED: _DemandUnit.ValueType  # 0
+    """Not given."""
+    DEMAND_UNIT_REQUESTS_PER_SECOND: _DemandUnit.ValueType  # 1
+    """Requests a second."""
+    DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: _DemandUnit.ValueType  # 2
+    """Output tokens a second. Input tokens do not count."""
+
+class DemandUnit(_DemandUnit, metaclass=_DemandUnitEnumTypeWrapper):
+    """What an inference workload's demand counts."""
+
+DEMAND_UNIT_UNSPECIFIED: DemandUnit.ValueType  # 0
+"""Not given."""
+DEMAND_UNIT_REQUESTS_PER_SECOND: DemandUnit.ValueType  # 1
+"""Requests a second."""
+DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: DemandUnit.ValueType  # 2
+"""Output tokens a second. Input tokens do not count."""
+Global___DemandUnit: _TypeAlias = DemandUnit  # noqa: Y015
+
 @_typing.final
 class Workload(_message.Message):
-    """Demand that the fleet must carry, in a unit of your choice: tokens per second, GPUs, or any
-    other rate.
+    """Demand that the fleet must carry. State it as a model and its traffic (`inference`), a run
+    (`training`), a count of GPUs (`gpu_equivalent`), or any rate of your own (`throughput_per_gpu`).
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -66,6 +93,26 @@ class Workload(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class GpusPerReplicaEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     DEMAND_FIELD_NUMBER: _builtins.int
     PEAK_DEMAND_FIELD_NUMBER: _builtins.int
@@ -76,6 +123,16 @@ class Workload(_message.Message):
     UNSERVED_COST_PER_DEMAND_HOUR_FIELD_NUMBER: _builtins.int
     THIN_BUFFER_COST_PER_DEMAND_HOUR_FIELD_NUMBER: _builtins.int
     SERVING_COST_PER_DEMAND_HOUR_FIELD_NUMBER: _builtins.int
+    INFERENCE_FIELD_NUMBER: _builtins.int
+    DEMAND_UNIT_FIELD_NUMBER: _builtins.int
+    TRAINING_FIELD_NUMBER: _builtins.int
+    GPU_EQUIVALENT_FIELD_NUMBER: _builtins.int
+    GROWTH_PER_YEAR_FIELD_NUMBER: _builtins.int
+    DAILY_SHAPE_FIELD_NUMBER: _builtins.int
+    SOFTWARE_GAIN_PER_YEAR_FIELD_NUMBER: _builtins.int
+    COMPLIANCE_OVERHEAD_FIELD_NUMBER: _builtins.int
+    PRODUCTION_DERATING_FIELD_NUMBER: _builtins.int
+    GPUS_PER_REPLICA_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -99,10 +156,36 @@ class Workload(_message.Message):
     Unit: money per demand-hour. Default: `unserved_cost_per_demand_hour`; with neither, the
     buffer must be held. Range: 0 to 1e15.
     """
+    demand_unit: Global___DemandUnit.ValueType
+    """What demand counts. A workload with `inference` must give it, and no other may.
+    Default: none.
+    """
+    gpu_equivalent: _builtins.str
+    """Demand counts GPUs of this system, as in H100-equivalents. Others are rated against it.
+    Default: h100 for a run in `gpu_hours`.
+    """
+    growth_per_year: _builtins.float
+    """Demand and its peak grow by this share a year, from the one value that each gives.
+    Unit: fraction. Default: no growth. Range: -0.99 to 20.
+    """
+    software_gain_per_year: _builtins.float
+    """Each GPU's rate grows by this share a year from the horizon's start. 0.2 to 0.3 is usual.
+    Unit: fraction. Default: 0. Range: 0 to 5.
+    """
+    compliance_overhead: _builtins.float
+    """It takes this share more GPUs, for isolation, logging and encryption. 0.15 to 0.25 is usual in
+    regulated sectors.
+    Unit: fraction. Default: 0. Range: 0 to 5.
+    """
+    production_derating: _builtins.float
+    """The share of a benchmark's rate that is lost in production. It applies to measurements and
+    estimates in tokens.
+    Unit: fraction. Default: 0.3 for inference, and 0.1 for training. Range: 0 to 0.99.
+    """
     @_builtins.property
     def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The mean rate in each period. A series.
-        Unit: demand. Required. Range: 0 to 1e18.
+        """The mean rate in each period. Every workload but a training run must give it. A series.
+        Unit: demand. Default: none. Range: 0 to 1e18.
         """
 
     @_builtins.property
@@ -113,9 +196,10 @@ class Workload(_message.Message):
 
     @_builtins.property
     def throughput_per_gpu(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """The rate that one GPU sustains, by system id. A system that is not listed, or is at 0, cannot
-        serve it.
-        Unit: demand per GPU. Required. Range: 0 to 1e18.
+        """The rate that one GPU sustains, by system id. A system at 0 cannot serve it. Nor can one that is
+        not listed, unless `inference`, `training` or `gpu_equivalent` gives it a rate. A rate given here
+        wins over those, and is not derated.
+        Unit: demand per GPU. Default: none. Range: 0 to 1e18.
         """
 
     @_builtins.property
@@ -128,6 +212,32 @@ class Workload(_message.Message):
     def serving_cost_per_demand_hour(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The cost of serving it, such as data transfer, by region.
         Unit: money per demand-hour. Default: 0. Range: 0 to 1e15.
+        """
+
+    @_builtins.property
+    def inference(self) -> _inference_pb2.Inference:
+        """The model that it serves, and the shape of its requests.
+        Default: none.
+        """
+
+    @_builtins.property
+    def training(self) -> _training_pb2.Training:
+        """Makes it a run with a deadline, in place of a demand.
+        Default: none.
+        """
+
+    @_builtins.property
+    def daily_shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """How demand varies over the day, from midnight, in equal steps: 24 values, or 12, 8, 6, 4, 3 or
+        2. Only their ratios count.
+        Unit: relative demand. Default: flat. Range: 0 to 1e18.
+        """
+
+    @_builtins.property
+    def gpus_per_replica(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """By system id, the GPUs of one replica. Capacity then counts in whole replicas, each in one site
+        or offer.
+        Unit: GPUs. Default: the estimate's, or else fractions of a GPU. Range: 1 to 100000.
         """
 
     def __init__(
@@ -143,11 +253,29 @@ class Workload(_message.Message):
         unserved_cost_per_demand_hour: _builtins.float | None = ...,
         thin_buffer_cost_per_demand_hour: _builtins.float | None = ...,
         serving_cost_per_demand_hour: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        inference: _inference_pb2.Inference | None = ...,
+        demand_unit: Global___DemandUnit.ValueType = ...,
+        training: _training_pb2.Training | None = ...,
+        gpu_equivalent: _builtins.str = ...,
+        growth_per_year: _builtins.float | None = ...,
+        daily_shape: _abc.Iterable[_builtins.float] | None = ...,
+        software_gain_per_year: _builtins.float | None = ...,
+        compliance_overhead: _builtins.float | None = ...,
+        production_derating: _builtins.float | None = ...,
+        gpus_per_replica: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "demand", b"demand", "id", b"id", "peak_demand", b"peak_demand", "regions", b"regions", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
+    _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
+    _WhichOneofReturnType__growth_per_year: _TypeAlias = _typing.Literal["growth_per_year"]  # noqa: Y015
+    _WhichOneofArgType__growth_per_year: _TypeAlias = _typing.Literal["_growth_per_year", b"_growth_per_year"]  # noqa: Y015
+    _WhichOneofReturnType__production_derating: _TypeAlias = _typing.Literal["production_derating"]  # noqa: Y015
+    _WhichOneofArgType__production_derating: _TypeAlias = _typing.Literal["_production_derating", b"_production_derating"]  # noqa: Y015
+    _WhichOneofReturnType__software_gain_per_year: _TypeAlias = _typing.Literal["software_gain_per_year"]  # noqa: Y015
+    _WhichOneofArgType__software_gain_per_year: _TypeAlias = _typing.Literal["_software_gain_per_year", b"_software_gain_per_year"]  # noqa: Y015
     _WhichOneofReturnType__spike_buffer: _TypeAlias = _typing.Literal["spike_buffer"]  # noqa: Y015
     _WhichOneofArgType__spike_buffer: _TypeAlias = _typing.Literal["_spike_buffer", b"_spike_buffer"]  # noqa: Y015
     _WhichOneofReturnType__target_utilization: _TypeAlias = _typing.Literal["target_utilization"]  # noqa: Y015
@@ -156,6 +284,14 @@ class Workload(_message.Message):
     _WhichOneofArgType__thin_buffer_cost_per_demand_hour: _TypeAlias = _typing.Literal["_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour"]  # noqa: Y015
     _WhichOneofReturnType__unserved_cost_per_demand_hour: _TypeAlias = _typing.Literal["unserved_cost_per_demand_hour"]  # noqa: Y015
     _WhichOneofArgType__unserved_cost_per_demand_hour: _TypeAlias = _typing.Literal["_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__compliance_overhead) -> _WhichOneofReturnType__compliance_overhead | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__growth_per_year) -> _WhichOneofReturnType__growth_per_year | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__production_derating) -> _WhichOneofReturnType__production_derating | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__software_gain_per_year) -> _WhichOneofReturnType__software_gain_per_year | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spike_buffer) -> _WhichOneofReturnType__spike_buffer | None: ...
     @_typing.overload

@@ -1,0 +1,22 @@
+"""The commands and their flags. Each imports what it needs when it runs, which keeps `--help` quick."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TEXT = auto()
+    JSON = auto()
+
+
+ProblemFile = Annotated[Path, typer.Argument(metavar="FILE", help="The problem, in YAML or JSON.")]
+CatalogFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A catalog to lay over the built-in one.")
+]
+Server = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Ask this server, and do no work here.")
+]
+Output = Annotated[Format, typer.Option(help="json prints the whole answer, and nothing else.")]

@@ -1,0 +1,95 @@
+"""Commands that plan or check a problem."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile, Server
+
+app = typer.Typer()
+
+
+class ModelFormat(StrEnum):
+    MPS = auto()
+    LP = auto()
+
+
+@app.command()
+def plan(
+    file: ProblemFile,
+    server: Server = None,
+    gap: Annotated[
+        float | None,
+        typer.Option(metavar="G", help="Stop once proven this close to the best.  [default: 0.005]"),
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop searching after this long.  [default: 60]")
+    ] = None,
+    backend: Annotated[str, typer.Option(metavar="NAME", help="highs, scip or pyomo:SOLVER.")] = "highs",
+    best_effort: Annotated[
+        bool, typer.Option("--best-effort", help="If infeasible, give the closest plan too.")
+    ] = False,
+    details: Annotated[
+        bool, typer.Option("--details", help="Print every table, not just one screen.")
+    ] = False,
+    catalog: CatalogFile = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Make a plan. Ctrl-C gives the best one so far.
+
+    Exit status: 0 a plan, 2 bad input, 3 infeasible or best effort, 4 no plan found in time, 1 the rest.
+    """
+    from fleetplan.cli import commands
+
+    options = commands.solve_options(gap, time_limit, backend, best_effort)
+    raise typer.Exit(
+        commands.plan(file, catalog, server, options, as_json=format == Format.JSON, details=details)
+    )
+
+
+@app.command()
+def validate(
+    file: ProblemFile, server: Server = None, catalog: CatalogFile = None, format: Output = Format.TEXT
+) -> None:
+    """Check a problem without solving it.
+
+    The JSON form also holds the problem with its defaults filled in.
+    """
+    from fleetplan.cli import commands
+
+    commands.validate(file, catalog, server, as_json=format == Format.JSON)
+
+
+@app.command("catalog")
+def show_catalog(
+    system: Annotated[
+        str | None, typer.Argument(metavar="[SYSTEM]", help="Show this one's figures and sources.")
+    ] = None,
+    server: Server = None,
+    catalog: CatalogFile = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """List the hardware that fleetplan knows."""
+    from fleetplan.cli import commands
+
+    commands.show_catalog(system, catalog, server, as_json=format == Format.JSON)
+
+
+@app.command()
+def export(
+    file: ProblemFile,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    format: Annotated[
+        ModelFormat | None, typer.Option(help="[default: by the ending of --out, or else mps]")
+    ] = None,
+    catalog: CatalogFile = None,
+) -> None:
+    """Write the mixed-integer model as MPS or LP."""
+    from fleetplan.cli import commands
+
+    as_lp = format == ModelFormat.LP if format else out is not None and out.suffix.lower() == ".lp"
+    commands.export(file, catalog, out, "lp" if as_lp else "mps")
