@@ -22,6 +22,8 @@ _UNKNOWN = {
     rules.REFERENCE_SYSTEM: "is not a system of the problem or of the catalog",
     rules.REFERENCE_SITE: "is not a site of the problem",
     rules.REFERENCE_REGION: "is not the region of any site or cloud offer",
+    rules.REFERENCE_MODEL: "is not a model of the catalog, nor one of your own",
+    rules.REFERENCE_WORKLOAD: "is not a workload of the problem",
 }
 
 
