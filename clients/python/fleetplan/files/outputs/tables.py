@@ -1,0 +1,180 @@
+"""A plan's tables, found from its descriptor, so that a new table or column needs no code here.
+
+Each list of rows is a table, named by its path: `orders`, `conflicts.remedies`. All that is in no list
+makes the one row of `summary`.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
+
+from fleetplan.v1 import Plan
+from fleetplan.v1.schema import is_map, key_of, rule_of, short_names
+from fleetplan.v1.words import quoted, suggest
+
+if TYPE_CHECKING:
+    import pandas
+
+Cell: TypeAlias = str | int | float | bool | None
+_Path: TypeAlias = tuple[FieldDescriptor, ...]
+
+_PLAN: Any = Plan.DESCRIPTOR
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: type
+    unit: str = ""
+
+
+def table_names() -> list[str]:
+    """Every table that a plan can have."""
+    return list(_tables())
+
+
+def table_columns(name: str) -> list[Column]:
+    """The rows of a table inside another start with the id, or else the number, of the row around them."""
+    path = _path_of(name)
+    around = [Column(_noun(kind), str if key_of(kind) else int) for kind in _parents(path)]
+    return around + [_column(leaf) for leaf in _leaves(_row_type(path))]
+
+
+def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
+    """Choices have their short names, lists are joined by `; `, and what is unset is None.
+
+    Raises ValueError if no plan has such a table.
+    """
+    path, names = _path_of(name), [column.name for column in table_columns(name)]
+    leaves = _leaves(_row_type(path))
+    return [
+        dict(zip(names, (*around, *(_cell(row, leaf) for leaf in leaves)), strict=True))
+        for around, row in _rows(plan, path, ())
+    ]
+
+
+def table_csv(plan: Plan, name: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(column.name for column in table_columns(name))
+    writer.writerows(map(_inert, row.values()) for row in table_rows(plan, name))
+    return text.getvalue()
+
+
+def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
+    """Columns have the same types whatever the rows hold. It needs the `pandas` extra."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError(
+            "A DataFrame needs pandas. Install it with `pip install pandas`, or use `table_rows`."
+        ) from error
+    dtypes: dict[type, Any] = {str: "string", int: "Int64", float: "float64", bool: "boolean"}
+    columns = {column.name: dtypes[column.kind] for column in table_columns(name)}
+    return pandas.DataFrame(table_rows(plan, name), columns=list(columns)).astype(columns)
+
+
+def _inert(cell: Cell) -> Cell:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+@cache
+def _tables() -> dict[str, _Path]:
+    return {"summary": ()} | {".".join(field.name for field in path): path for path in _lists(_PLAN, ())}
+
+
+def _path_of(name: str) -> _Path:
+    if name not in _tables():
+        raise ValueError(f"A plan has no table {quoted(name)}. {suggest(name, table_names())}")
+    return _tables()[name]
+
+
+def _inner(field: FieldDescriptor) -> Descriptor | None:
+    return None if is_map(field) else field.message_type
+
+
+def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
+    for field in kind.fields:
+        if (inner := _inner(field)) and field not in path:
+            if field.is_repeated:
+                yield (*path, field)
+            yield from _lists(inner, (*path, field))
+
+
+def _leaves(kind: Descriptor) -> list[_Path]:
+    leaves: list[_Path] = []
+    for field in kind.fields:
+        if (inner := _inner(field)) is None:
+            leaves.append((field,))
+        elif not field.is_repeated:
+            leaves += [(field, *rest) for rest in _leaves(inner)]
+    return leaves
+
+
+def _row_type(path: _Path) -> Descriptor:
+    kind: Descriptor = (path and path[-1].message_type) or _PLAN
+    return kind
+
+
+def _parents(path: _Path) -> list[Descriptor]:
+    return [_row_type((field,)) for field in path[:-1] if field.is_repeated]
+
+
+def _noun(kind: Descriptor) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", kind.name).lower()
+
+
+def _column(leaf: _Path) -> Column:
+    field = leaf[-1]
+    kinds = {field.TYPE_DOUBLE: float, field.TYPE_BOOL: bool, field.TYPE_STRING: str, field.TYPE_ENUM: str}
+    name = ".".join(step.name for step in leaf).removeprefix("summary.")
+    return (
+        Column(name, str)
+        if field.is_repeated
+        else Column(name, kinds.get(field.type, int), rule_of(field).unit)
+    )
+
+
+def _rows(message: Any, path: _Path, around: tuple[Cell, ...]) -> Iterator[tuple[tuple[Cell, ...], Any]]:
+    if not path:
+        yield around, message
+        return
+    inside = getattr(message, path[0].name)
+    if not path[0].is_repeated:
+        yield from _rows(inside, path[1:], around)
+    elif len(path) == 1:
+        yield from ((around, row) for row in inside)
+    else:
+        key = key_of(_row_type(path[:1]))
+        for number, row in enumerate(inside, 1):
+            yield from _rows(row, path[1:], (*around, getattr(row, key) if key else number))
+
+
+@cache
+def _choices(enum: EnumDescriptor) -> dict[int, str]:
+    return {number: name for name, number in short_names(enum).items()}
+
+
+def _cell(row: Any, leaf: _Path) -> Cell:
+    for field in leaf:
+        if field.has_presence and not row.HasField(field.name):
+            return None
+        row = getattr(row, field.name)
+    if field.is_repeated:
+        return (
+            "; ".join(f"{item}: {row[item]}" for item in sorted(row))
+            if is_map(field)
+            else "; ".join(map(str, row))
+        )
+    cell: Cell = _choices(field.enum_type).get(row) if field.enum_type else row
+    return cell
