@@ -22,6 +22,11 @@ class Sources:
     def legible(self) -> bool:
         return all(document.legible for document in self._documents)
 
+    @property
+    def files(self) -> list[Path]:
+        """Every file and folder that was read, those that another points at included."""
+        return [file for document in self._documents for file in document.files]
+
     def errors(self, others: Iterable[Diagnostic] = ()) -> list[Diagnostic]:
         """What was wrong with the files as text, and those of `others` that do not follow from it."""
         errors = list(others)

@@ -46,6 +46,7 @@ class Document(Generic[Root]):
         self.root = message.DESCRIPTOR.name.lower()
         self.errors: list[Diagnostic] = []
         self.legible = False
+        self.files = [Path(path)]
         self._lines: dict[str, int] = {}
         self._error_lines: dict[tuple[str, str], int] = {}
         try:

@@ -1,0 +1,91 @@
+"""CSV as people save it: any common encoding and separator, read as a stream."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+
+from fleetplan.files.tree import UnreadableError
+
+_SEPARATORS = "\t;,|"  # A tie goes to the earlier, since `a;1,5` has a decimal comma.
+_SAMPLE_CHARACTERS = 2**16
+_LONGEST_LINE = 2**22
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+# Excel's plain "CSV" is in the Windows code page, whose accents and euro sign are never valid UTF-8.
+codecs.register_error(
+    "fleetplan.windows",
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+)
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """`rows` gives each row's number, as a spreadsheet shows it, and its cells. Empty rows are left out."""
+
+    separator: str
+    rows: Iterator[tuple[int, list[str]]]
+
+
+@contextmanager
+def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
+    """Raises OSError, or UnreadableError with the row, if the file is no CSV. Memory use is constant."""
+    with Path(path).open("rb") as file:
+        encoding = json.detect_encoding(file.peek(4)[:4])
+        with io.TextIOWrapper(file, encoding, "fleetplan.windows", newline="") as text:
+            lines = iter(lambda: text.readline(_LONGEST_LINE), "")
+            sample, size = [], 0
+            for line in lines:
+                sample.append(line)
+                if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+                    break
+            if any("\0" in line for line in sample):
+                raise UnreadableError("BAD_FILE", 0, "The file is not text. Save it as CSV.")
+            if sample and (stated := re.match(r'"?sep=(.)', sample[0], re.IGNORECASE)):
+                separator, sample[0] = stated[1], "\n"
+            else:
+                separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+            yield Delimited(separator, _rows(chain(sample, lines), separator))
+
+
+def guarded(text: str) -> str:
+    """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    """Undoes `guarded`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _fit(sample: list[str], separator: str) -> tuple[int, int, bool]:
+    """How many rows it splits, and how many of those evenly. If nothing splits any, the comma wins."""
+    widths: Counter[int] = Counter()
+    try:
+        for row in csv.reader(sample, delimiter=separator, skipinitialspace=True, strict=True):
+            widths[len(row)] += 1
+    except csv.Error:
+        pass  # The rows before the fault still count: the sample may end inside quotes.
+    split = [rows for width, rows in widths.items() if width > 1]
+    return sum(split), max(split, default=0), not split and separator == ","
+
+
+def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    number = 0
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            number += 1
+            if any(row):
+                yield number, row
+    except csv.Error as error:
+        raise UnreadableError(
+            "BAD_FILE", number + 1, f"This row is not valid CSV: {error}. Check its quotes."
+        ) from None
