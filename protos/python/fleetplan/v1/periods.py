@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 from fleetplan.v1.problem_pb2 import Horizon
@@ -23,18 +24,22 @@ def _parse(label: str) -> tuple[int, int] | None:
 
 @dataclass(frozen=True)
 class Calendar:
-    """Turns period numbers, 0 at the horizon's start, into labels and back."""
+    """Turns period numbers, 0 at the horizon's start, into labels and dates, and back.
+
+    Quarters and years are fiscal, and a fiscal year is named for the calendar year in which it ends.
+    """
 
     months: int
     origin: int
     periods: int
+    year_start_month: int = 1
 
     @classmethod
     def of(cls, horizon: Horizon) -> Self:
         start = _parse(horizon.start)
         if start is None:
             raise ValueError(f"{horizon.start!r} is not a period")
-        return cls(*start, horizon.periods)
+        return cls(*start, horizon.periods, horizon.fiscal_year_start_month or 1)
 
     @property
     def labels(self) -> list[str]:
@@ -53,6 +58,20 @@ class Calendar:
         if parsed is None or parsed[0] != self.months:
             raise ValueError(f"{label!r} is not a period such as {self.label(0)}")
         return parsed[1] - self.origin
+
+    def first_day(self, period: int) -> date:
+        """The date on which any period starts. Raises ValueError outside the years 1 to 9999."""
+        year, month = divmod((self.origin + period) * self.months - self._months_early, 12)
+        return date(year, month + 1, 1)
+
+    def period_of(self, day: date) -> int:
+        """The number of the period that holds a date."""
+        return (day.year * 12 + day.month - 1 + self._months_early) // self.months - self.origin
+
+    @property
+    def _months_early(self) -> int:
+        """How long before January the year of a label starts."""
+        return 0 if self.months == 1 else (13 - self.year_start_month) % 12
 
     def window(self, first: str, last: str) -> range:
         """The periods from `first` to `last` that lie in the horizon. An empty label is an open end."""

@@ -153,6 +153,7 @@ class Horizon(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     PERIODS_FIELD_NUMBER: _builtins.int
     BLOCK_START_HOURS_FIELD_NUMBER: _builtins.int
+    FISCAL_YEAR_START_MONTH_FIELD_NUMBER: _builtins.int
     start: _builtins.str
     """The first period. Its spelling sets the length of all periods: `2027-Q1`, `2027-01` or `2027`.
     Required.
@@ -160,6 +161,12 @@ class Horizon(_message.Message):
     periods: _builtins.int
     """How many periods there are.
     Unit: periods. Required. Range: 1 to 240.
+    """
+    fiscal_year_start_month: _builtins.int
+    """The month in which the fiscal year starts. Quarters and years are then fiscal, and a fiscal year
+    is named for the calendar year in which it ends: with 10, `2027-Q1` starts on 1 October 2026.
+    Months are always calendar months. It dates the periods, and changes no cost.
+    Unit: month of the year. Default: calendar years. Range: 1 to 12.
     """
     @_builtins.property
     def block_start_hours(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -174,13 +181,19 @@ class Horizon(_message.Message):
         start: _builtins.str = ...,
         periods: _builtins.int | None = ...,
         block_start_hours: _abc.Iterable[_builtins.int] | None = ...,
+        fiscal_year_start_month: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_periods", b"_periods", "periods", b"periods"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fiscal_year_start_month", b"_fiscal_year_start_month", "_periods", b"_periods", "fiscal_year_start_month", b"fiscal_year_start_month", "periods", b"periods"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_periods", b"_periods", "block_start_hours", b"block_start_hours", "periods", b"periods", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fiscal_year_start_month", b"_fiscal_year_start_month", "_periods", b"_periods", "block_start_hours", b"block_start_hours", "fiscal_year_start_month", b"fiscal_year_start_month", "periods", b"periods", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__fiscal_year_start_month: _TypeAlias = _typing.Literal["fiscal_year_start_month"]  # noqa: Y015
+    _WhichOneofArgType__fiscal_year_start_month: _TypeAlias = _typing.Literal["_fiscal_year_start_month", b"_fiscal_year_start_month"]  # noqa: Y015
     _WhichOneofReturnType__periods: _TypeAlias = _typing.Literal["periods"]  # noqa: Y015
     _WhichOneofArgType__periods: _TypeAlias = _typing.Literal["_periods", b"_periods"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fiscal_year_start_month) -> _WhichOneofReturnType__fiscal_year_start_month | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__periods) -> _WhichOneofReturnType__periods | None: ...
 
 Global___Horizon: _TypeAlias = Horizon  # noqa: Y015
