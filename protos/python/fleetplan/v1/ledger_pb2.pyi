@@ -147,6 +147,7 @@ class CategoryTotal(_message.Message):
     CATEGORY_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
     PRESENT_VALUE_FIELD_NUMBER: _builtins.int
+    IS_CAPEX_FIELD_NUMBER: _builtins.int
     category: Global___LedgerCategory.ValueType
     """The category."""
     amount: _builtins.float
@@ -157,16 +158,19 @@ class CategoryTotal(_message.Message):
     """The sum of their present values.
     Unit: money.
     """
+    is_capex: _builtins.bool
+    """Whether the category counts as capex."""
     def __init__(
         self,
         *,
         category: Global___LedgerCategory.ValueType = ...,
         amount: _builtins.float = ...,
         present_value: _builtins.float = ...,
+        is_capex: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "category", b"category", "present_value", b"present_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "category", b"category", "is_capex", b"is_capex", "present_value", b"present_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,6 +11,7 @@ from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
+from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -126,12 +127,19 @@ class Plan(_message.Message):
     SERVERLESS_FIELD_NUMBER: _builtins.int
     ESTIMATES_FIELD_NUMBER: _builtins.int
     REJECTIONS_FIELD_NUMBER: _builtins.int
+    DISCOUNT_RATE_FIELD_NUMBER: _builtins.int
+    POLICY_FIELD_NUMBER: _builtins.int
+    DEMAND_UNITS_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
     """The currency of all money."""
     stop_reason: Global___StopReason.ValueType
     """Why the search ended."""
+    discount_rate: _builtins.float
+    """The yearly rate at which present values are discounted.
+    Unit: fraction.
+    """
     @_builtins.property
     def summary(self) -> Global___Summary:
         """The totals. Unset where there is no plan."""
@@ -216,6 +224,14 @@ class Plan(_message.Message):
     def rejections(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Rejection]:
         """Why the other systems cannot run those workloads."""
 
+    @_builtins.property
+    def policy(self) -> _workload_pb2.Policy:
+        """The problem's margins, with defaults filled in."""
+
+    @_builtins.property
+    def demand_units(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkloadUnit]:
+        """What demand counts, for each workload whose unit is known."""
+
     def __init__(
         self,
         *,
@@ -243,14 +259,43 @@ class Plan(_message.Message):
         serverless: _abc.Iterable[_serverless_pb2.ServerlessUsage] | None = ...,
         estimates: _abc.Iterable[_sizing_pb2.Estimate] | None = ...,
         rejections: _abc.Iterable[_sizing_pb2.Rejection] | None = ...,
+        discount_rate: _builtins.float = ...,
+        policy: _workload_pb2.Policy | None = ...,
+        demand_units: _abc.Iterable[Global___WorkloadUnit] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "estimates", b"estimates", "horizon", b"horizon", "ledger", b"ledger", "orders", b"orders", "periods", b"periods", "placements", b"placements", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "estimates", b"estimates", "horizon", b"horizon", "ledger", b"ledger", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Plan: _TypeAlias = Plan  # noqa: Y015
+
+@_typing.final
+class WorkloadUnit(_message.Message):
+    """The unit of one workload's demand and capacity."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKLOAD_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    workload: _builtins.str
+    """The workload's id."""
+    unit: _builtins.str
+    """The unit in words, such as `output tokens/s` or `h100 GPUs`."""
+    def __init__(
+        self,
+        *,
+        workload: _builtins.str = ...,
+        unit: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["unit", b"unit", "workload", b"workload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WorkloadUnit: _TypeAlias = WorkloadUnit  # noqa: Y015
 
 @_typing.final
 class Summary(_message.Message):

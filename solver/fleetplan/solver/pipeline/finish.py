@@ -7,18 +7,25 @@ from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.explain.bottlenecks import bottlenecks
 from fleetplan.solver.explain.plan_warnings import plan_warnings
 from fleetplan.solver.formulate import Formulation, formulate
+from fleetplan.solver.formulate.model import CAPEX
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason
+from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
 
 _VERSION = version("fleetplan")
 _LARGE_TABLES = ("placements", "allocations", "coverage", "ledger", "site_usage")
+_DEMAND_UNITS = {
+    DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
+    DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",
+}
 
 
 def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: StopReason.ValueType) -> Plan:
     """A plan that has a summary must have passed the audit."""
     plan.warnings.extend(prepared.warnings)
     if plan.HasField("summary"):
+        for total in plan.summary.categories:
+            total.is_capex = total.category in CAPEX
         plan.bottlenecks.extend(bottlenecks(formulation, plan))
         # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
         slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
@@ -48,6 +55,11 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
     plan.assumptions.extend(prepared.assumptions)
     plan.horizon.CopyFrom(prepared.problem.horizon)
     plan.currency_code = prepared.problem.currency_code
+    plan.discount_rate = prepared.problem.finance.discount_rate
+    plan.policy.CopyFrom(prepared.problem.policy)
+    for workload in prepared.problem.workloads:
+        if unit := _unit_of(workload):
+            plan.demand_units.add(workload=workload.id, unit=unit)
     plan.provenance.CopyFrom(
         Provenance(
             fleetplan_version=_VERSION,
@@ -59,6 +71,14 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
         for table in _LARGE_TABLES:
             del getattr(plan, table)[:]
     return plan
+
+
+def _unit_of(workload: Workload) -> str:
+    if workload.training.HasField("tokens"):
+        return "tokens/s"
+    if workload.demand_unit:
+        return _DEMAND_UNITS[workload.demand_unit]
+    return f"{workload.gpu_equivalent} GPUs" if workload.gpu_equivalent else ""
 
 
 def salvage(formulation: Formulation, decisions: Plan | None, bound: float) -> Plan:
