@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
+BUF := "$(CURDIR)/$(BIN)/buf"
 
-.PHONY: install demo test test-install bench bench-quick lint format generate lock clean
+.PHONY: install demo test test-install test-viewers test-clients soak bench bench-quick lint breaking baseline \
+	format generate clients client-typescript client-go client-java lock clean
 
 install: .venv/installed
 
@@ -22,6 +24,21 @@ test: install
 test-install: install
 	$(BIN)/pytest -m install
 
+# Opens the workbook in LibreOffice Calc and the report in Chromium.
+test-viewers: install
+	.ci/packages viewers
+	$(BIN)/pytest -m viewers
+
+# Builds the TypeScript, Go and Java programs, and runs them against a server.
+test-clients: install
+	.ci/packages clients
+	$(MAKE) --no-print-directory clients
+	$(BIN)/pytest -n 2 -m clients tests/test_clients.py
+
+# Kills, load, malformed requests and overhead. For less: make soak ARGS="--quick kills"
+soak: install
+	$(BIN)/python -m soak $(ARGS)
+
 bench: install
 	$(BIN)/python -m benchmarks --plot docs/gap-against-time.png
 
@@ -33,13 +50,21 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/buf lint
-	$(BIN)/buf format --diff --exit-code
+	$(BUF) lint
+	$(BUF) format --diff --exit-code
+
+# Fails if the protos would break a client of the last release.
+breaking: install
+	$(BUF) breaking --against protos/released.binpb
+
+# Records the protos as released. Run it when you cut a release.
+baseline: install
+	$(BUF) build --exclude-source-info -o protos/released.binpb
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
-	$(BIN)/buf format --write
+	$(BUF) format --write
 
 # The Python messages and docs/fields.md, both from protos/.
 generate: install
@@ -47,11 +72,32 @@ generate: install
 		--python_out=protos/python --mypy_out=quiet:protos/python protos/fleetplan/v1/*.proto
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
-	$(BIN)/buf build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
+
+# The stubs of the other languages. Each needs its own protoc plugins: see docs/clients.md.
+clients: client-typescript client-go client-java
+
+client-go client-java: client-%: build/api.binpb
+	cd clients/$* && $(BUF) generate ../../$< --path fleetplan
+
+# npm has no package of Google's error details for this runtime, so they are generated too.
+client-typescript: build/api.binpb clients/typescript/node_modules
+	cd clients/typescript && $(BUF) generate ../../$<
+
+clients/typescript/node_modules: clients/typescript/package-lock.json
+	cd clients/typescript && npm ci --silent --no-audit --no-fund
+	touch $@
+
+build/api.binpb: $(wildcard protos/fleetplan/v1/*.proto) .venv/installed
+	mkdir -p build
+	$(BIN)/python -m grpc_tools.protoc -I protos --include_imports --include_source_info -o $@ \
+		-I "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" \
+		protos/fleetplan/v1/*.proto google/rpc/error_details.proto
 
 lock: install
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml -o requirements.lock
 
 clean:
-	rm -rf .venv .mypy_cache .pytest_cache .ruff_cache dist
+	rm -rf .venv .mypy_cache .pytest_cache .ruff_cache build dist clients/go/gen clients/java/gen \
+		clients/typescript/src/gen clients/typescript/dist clients/typescript/node_modules

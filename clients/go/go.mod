@@ -1,0 +1,3 @@
+module fleetplan
+
+go 1.19
