@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
@@ -13,7 +14,10 @@ from fleetplan.cli.text.catalog import catalog_table, system_sheet
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import to_json
-from fleetplan.v1 import InvalidInputError, PlanStatus, SolveOptions, ValidateProblemResponse
+from fleetplan.files.outputs.saved import read_plan
+from fleetplan.files.outputs.writing import check_destination, write_plan
+from fleetplan.files.saving import SaveError, save_file
+from fleetplan.v1 import InvalidInputError, Plan, PlanStatus, SolveOptions, ValidateProblemResponse
 from fleetplan.v1.words import count, quoted, suggest
 
 _EXITS = {
@@ -48,6 +52,40 @@ def read_sources(file: Path | None, catalog: Path | None, server: str | None) ->
     return sources
 
 
+def check_out(out: Sequence[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse a bad `--out` before there is any waiting."""
+    try:
+        for path in out:
+            check_destination(path, inputs)
+    except SaveError as error:
+        raise CommandError(f"--out: {error}") from None
+
+
+def present(
+    made: Plan,
+    *,
+    as_json: bool,
+    details: bool,
+    out: Sequence[str] = (),
+    inputs: Collection[Path] = (),
+    output: TextIO | None = None,
+) -> Exit:
+    """Print a plan, write its `--out` files, and give the exit status. No failure stops the other outputs."""
+    failures = []
+    try:
+        text = to_json(made) if as_json else details_of(made) if details else screen_of(made)
+        print(text, file=output, flush=True)
+    finally:
+        for path in out:
+            try:
+                write_plan(made, path, inputs=inputs)
+            except SaveError as error:
+                failures.append(f"--out: {error}")
+    if failures:
+        raise CommandError("\n".join(failures), Exit.FAILED)
+    return _EXITS.get(made.status, Exit.FAILED)
+
+
 def plan(
     file: Path,
     catalog: Path | None,
@@ -56,8 +94,10 @@ def plan(
     *,
     as_json: bool,
     details: bool,
+    out: Sequence[str],
 ) -> Exit:
     sources = read_sources(file, catalog, server)
+    check_out(out, sources.files)
     # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
     with (
@@ -70,8 +110,16 @@ def plan(
             sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel
         )
     with output:
-        print(to_json(made) if as_json else details_of(made) if details else screen_of(made), file=output)
-    return _EXITS.get(made.status, Exit.FAILED)
+        return present(made, as_json=as_json, details=details, out=out, inputs=sources.files, output=output)
+
+
+def show(file: Path, *, as_json: bool, details: bool, out: Sequence[str]) -> Exit:
+    try:
+        saved = read_plan(file)
+    except InvalidInputError as invalid:
+        raise CommandError("\n".join(error.description for error in invalid.errors)) from None
+    check_out(out, [file])
+    return present(saved, as_json=as_json, details=details, out=out, inputs=[file])
 
 
 def validate(file: Path, catalog: Path | None, server: str | None, *, as_json: bool) -> None:
@@ -113,10 +161,8 @@ def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["
         text = export_model(sources.problem, format, catalog=sources.catalog)
     if out is None:
         print(text, end="")
-    elif out.exists() and any(source and out.samefile(source) for source in (file, catalog)):
-        raise CommandError(f"{out} is an input. Give --out another name.")
-    else:
-        try:
-            out.write_text(text, encoding="ascii")
-        except OSError as error:
-            raise CommandError(f"{out}: The file cannot be written: {error.strerror}.") from None
+        return
+    try:
+        save_file(out, text.encode("ascii"), inputs=sources.files)
+    except SaveError as error:
+        raise CommandError(f"--out: {error}") from None

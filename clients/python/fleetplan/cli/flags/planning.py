@@ -10,6 +10,16 @@ from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile, Server
 
 app = typer.Typer()
 
+Details = Annotated[bool, typer.Option("--details", help="Print every table, not just one screen.")]
+Out = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATH",
+        help="Also write a workbook (.xlsx), a report (.html), the plan (.json) or a folder of CSV files. "
+        "It may be repeated.",
+    ),
+]
+
 
 class ModelFormat(StrEnum):
     MPS = auto()
@@ -31,9 +41,8 @@ def plan(
     best_effort: Annotated[
         bool, typer.Option("--best-effort", help="If infeasible, give the closest plan too.")
     ] = False,
-    details: Annotated[
-        bool, typer.Option("--details", help="Print every table, not just one screen.")
-    ] = False,
+    details: Details = False,
+    out: Out = None,
     catalog: CatalogFile = None,
     format: Output = Format.TEXT,
 ) -> None:
@@ -45,8 +54,26 @@ def plan(
 
     options = commands.solve_options(gap, time_limit, backend, best_effort)
     raise typer.Exit(
-        commands.plan(file, catalog, server, options, as_json=format == Format.JSON, details=details)
+        commands.plan(
+            file, catalog, server, options, as_json=format == Format.JSON, details=details, out=out or ()
+        )
     )
+
+
+@app.command()
+def show(
+    file: Annotated[Path, typer.Argument(metavar="PLAN", help="A plan that was saved as JSON.")],
+    details: Details = False,
+    out: Out = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Print a saved plan, or write its workbook or report.
+
+    The exit status is the one that `plan` gave.
+    """
+    from fleetplan.cli import commands
+
+    raise typer.Exit(commands.show(file, as_json=format == Format.JSON, details=details, out=out or ()))
 
 
 @app.command()

@@ -1,20 +1,14 @@
 """A plan on one screen: the decision first, then its cost, its limits and its course over time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from functools import partial
 
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
-from fleetplan.v1 import Order, Plan, PlanStatus, StopReason
-from fleetplan.v1.periods import Calendar
+from fleetplan.files.outputs import wording
+from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, listing, money, number, percent
 
 _SCREEN_LINES = 40
-_WHY_STOPPED = {
-    StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
-    StopReason.STOP_REASON_STOPPED: "The search was stopped",
-    StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
-}
 
 
 def screen_of(plan: Plan) -> str:
@@ -39,10 +33,16 @@ def overview(
         bullets([warning.description for warning in plan.warnings if warning.code != "WIDE_GAP"], warnings),
     )
     if not plan.HasField("summary"):
-        return [("", paragraph(_no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
+        return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
+    cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
     return [
-        ("", paragraph(" ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP"))),
-        ("", paragraph(_decision(plan)) + paragraph(_proof(plan))),
+        ("", paragraph(wording.wide_gap(plan))),
+        (
+            "",
+            paragraph(wording.decision(plan))
+            + paragraph(f"{cost} {wording.proof(plan)}")
+            + paragraph(wording.reliance(plan)),
+        ),
         *_conflicts(plan, periods and periods + 4),
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),
         ("What it costs", _costs(plan)),
@@ -60,65 +60,6 @@ def _capped(lines: list[str], most: int | None) -> list[str]:
     return (
         lines if most is None or len(lines) <= most else [*lines[: most - 1], left_out(len(lines) - most + 1)]
     )
-
-
-def _units(orders: Iterable[Order], times: str = " x ") -> list[str]:
-    units: Counter[str] = Counter()
-    for order in orders:
-        units[order.system] += order.units
-    return [f"{total:,}{times}{system}" for system, total in units.items()]
-
-
-def _decision(plan: Plan) -> str:
-    now, currency = plan.horizon.start, plan.currency_code
-    opening = (
-        "No plan keeps every limit. The closest: "
-        if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
-        else ""
-    )
-    if not plan.orders:
-        text = "Order nothing."
-    else:
-        first = plan.orders[0].order_period
-        orders = [order for order in plan.orders if order.order_period == first]
-        what, cost = listing(_units(orders)), money(sum(order.capex for order in orders), currency)
-        text = f"Order {what} now" if first == now else f"Order nothing until {first}, and then {what}"
-        text += f", for {cost}."
-    if sites := [build.site for build in plan.builds if build.start_period == now]:
-        text += f" Start building {listing(sites, most=3)}."
-    if gpus := sum(rental.gpus for rental in plan.rentals if rental.start_period == now):
-        text += f" Rent {count(gpus, 'GPU')}."
-    return opening + text
-
-
-def _proof(plan: Plan) -> str:
-    summary, calendar = plan.summary, Calendar.of(plan.horizon)
-    cost = money(summary.npv_cost, plan.currency_code)
-    text = f"Net present cost, {calendar.span(range(calendar.periods))}: {cost}."
-    if summary.HasField("relative_gap"):
-        near = f"within {percent(max(summary.relative_gap, 1e-4))} of" if summary.relative_gap else "to be"
-        if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
-            near = (
-                f"within {money(summary.absolute_gap, plan.currency_code)} of"
-                if summary.absolute_gap
-                else "to be"
-            )
-            text += f" With shortfalls priced in, proven {near} the best possible."
-        else:
-            text += f" Proven {near} the best possible."
-    elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
-        text += " How far it is from the best is unknown."
-    return f"{text} {_WHY_STOPPED[plan.stop_reason]}." if plan.stop_reason in _WHY_STOPPED else text
-
-
-def _no_plan(plan: Plan) -> str:
-    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
-        text = (
-            "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."
-        )
-        return text + (" The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else "")
-    why = _WHY_STOPPED.get(plan.stop_reason, "The search ended")
-    return f"{why} before any plan was found. There may still be one: raise --time-limit."
 
 
 def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]]:
@@ -177,13 +118,7 @@ def _costs(plan: Plan) -> list[str]:
         f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}. "
         f"Running costs and cloud {cost(summary.opex)}."
     )
-    if summary.commitments_past_horizon:
-        text += f" Bills past the horizon {cost(summary.commitments_past_horizon)}."
-    if summary.terminal_value:
-        text += f" The net cost credits {cost(summary.terminal_value)} for service left at the end."
-    if summary.penalty >= 0.005:
-        text += f" Shortfalls are priced at {cost(summary.penalty)}, which is not spending."
-    return paragraph(text, "  ")
+    return paragraph(" ".join([text, *wording.beyond_capex_and_opex(plan)]), "  ")
 
 
 def _about(gpus: float) -> str:
@@ -209,7 +144,7 @@ def _timeline(plan: Plan) -> list[str]:
     ]
     for row in plan.periods:
         started = [f"build {build.site}" for build in plan.builds if build.start_period == row.period]
-        started += _units((order for order in plan.orders if order.order_period == row.period), " ")
+        started += wording.units_of((order for order in plan.orders if order.order_period == row.period), " ")
         counts = (
             number(round(value))
             for value in (row.owned_gpus + row.rented_gpus, row.rented_gpus, row.racks, row.it_kw)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
+from fleetplan.files.delimited import guarded
 from fleetplan.v1 import Plan
 from fleetplan.v1.schema import is_map, key_of, rule_of, short_names
 from fleetplan.v1.words import quoted, suggest
@@ -25,7 +26,6 @@ Cell: TypeAlias = str | int | float | bool | None
 _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
-_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
 def _inert(cell: Cell) -> Cell:
     if isinstance(cell, bool):
         return str(cell).lower()
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return guarded(cell) if isinstance(cell, str) else cell
 
 
 @cache

@@ -1,0 +1,175 @@
+"""The series and lists that the workbook and the report both show, worked out from a plan."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from fleetplan.v1 import Assumption, BudgetKind, BudgetUsage, Coverage, Plan, SiteUsage
+from fleetplan.v1.periods import Calendar
+
+Row = TypeVar("Row")
+Key = TypeVar("Key")
+
+
+class Supply(NamedTuple):
+    """One system's GPUs, owned or rented."""
+
+    rented: bool
+    system: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.system}, rented" if self.rented else self.system
+
+
+BySupply: TypeAlias = dict[Supply, list[float]]
+
+
+class Commitment(NamedTuple):
+    """An order, a build or a rental. `end` is when it arrives, when it opens, or its last period."""
+
+    start: str
+    action: str
+    system: str
+    place: str
+    end: str
+    value: float
+    units: int | None = None
+    gpus: int | None = None
+    it_kw: float | None = None
+    price: float | None = None
+    deposit: float | None = None
+    block: str = ""
+
+
+class Hall(NamedTuple):
+    """A site's power by the limit that it comes nearest to: `it_kw` or `facility_kw`."""
+
+    site: str
+    measure: str
+    rows: list[SiteUsage]
+    fullest: float
+
+    @property
+    def noun(self) -> str:
+        return "IT power" if self.measure == "it_kw" else "facility power"
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> defaultdict[Key, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def by_supply(plan: Plan, amounts: Iterable[tuple[Supply, str, float]]) -> BySupply:
+    """Amounts added up by supply and period, owned systems first."""
+    index = {row.period: period for period, row in enumerate(plan.periods)}
+    series: BySupply = defaultdict(lambda: [0.0] * len(index))
+    for supply, period, amount in amounts:
+        series[supply][index[period]] += amount
+    return dict(sorted(series.items()))
+
+
+def fleet_mix(plan: Plan) -> BySupply:
+    """GPUs that are held all day. A basic view does not tell owned systems apart."""
+    calendar = Calendar.of(plan.horizon)
+    owned = [(Supply(False, row.system), row.period, row.gpus) for row in plan.placements] or [
+        (Supply(False, "all owned"), row.period, row.owned_gpus) for row in plan.periods if row.owned_gpus
+    ]
+    rented = [
+        (Supply(True, row.system), calendar.label(period), row.gpus)
+        for row in plan.rentals
+        if not row.block
+        for period in calendar.window(row.start_period, row.last_period)
+    ]
+    return by_supply(plan, owned + rented)
+
+
+def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
+    """By workload and system, the GPUs allocated, over all periods."""
+    totals: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for row in plan.allocations:
+        totals[row.workload, row.system] += row.gpus
+    return totals
+
+
+def commitments(plan: Plan) -> list[Commitment]:
+    """By the period in which each is signed, and then orders, builds and rentals, the dearest first."""
+    rows = [
+        Commitment(
+            *(row.order_period, "Order", row.system, row.site, row.delivery_period, row.capex),
+            *(row.units, row.gpus, row.it_kw, row.unit_price, row.deposit),
+        )
+        for row in plan.orders
+    ]
+    rows += [
+        Commitment(row.start_period, "Build", "", row.site, row.ready_period, row.cost) for row in plan.builds
+    ]
+    rows += [
+        Commitment(
+            *(row.start_period, "Rent", row.system, row.offer, row.last_period, row.cost),
+            gpus=row.gpus,
+            price=row.price_per_gpu_hour,
+            block=row.block,
+        )
+        for row in plan.rentals
+    ]
+    return sorted(rows, key=lambda row: (row.start, ("Order", "Build", "Rent").index(row.action), -row.value))
+
+
+def limit_of(row: SiteUsage, measure: str) -> float | None:
+    """The limit on `racks`, `it_kw` or the like, if there is one."""
+    free = f"{measure}_free"
+    return round(getattr(row, measure) + getattr(row, free), 6) if row.HasField(free) else None  # type: ignore[arg-type]
+
+
+def halls(plan: Plan) -> list[Hall]:
+    """The fullest first."""
+
+    def fullest(rows: list[SiteUsage], measure: str) -> float:
+        limits = ((getattr(row, measure), limit_of(row, measure)) for row in rows)
+        return max(
+            (used / limit if limit else 0.0 for used, limit in limits if limit is not None), default=-1
+        )
+
+    found = [
+        max(
+            (Hall(site, name, rows, fullest(rows, name)) for name in ("it_kw", "facility_kw")),
+            key=lambda h: h.fullest,
+        )
+        for site, rows in grouped(plan.site_usage, lambda row: row.site).items()
+    ]
+    return sorted(found, key=lambda hall: -hall.fullest)
+
+
+def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
+    """Each workload's rows for one block of hours: where it falls most short, or else its busiest.
+
+    Workloads that fall short come first, and then those that take the most GPUs.
+    """
+    gpus: defaultdict[str, float] = defaultdict(float)
+    for (workload, _), amount in gpu_periods(plan).items():
+        gpus[workload] += amount
+
+    def strain(rows: list[Coverage]) -> tuple[float, float]:
+        return sum(row.unserved_demand + row.missing_buffer for row in rows), sum(row.demand for row in rows)
+
+    chosen = [
+        max(grouped(rows, lambda row: row.block).values(), key=strain)
+        for rows in grouped(plan.coverage, lambda row: row.workload).values()
+    ]
+    return sorted(chosen, key=lambda rows: (not strain(rows)[0], -gpus[rows[0].workload]))
+
+
+def budget_kind(budget: BudgetUsage) -> str:
+    return BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower()
+
+
+def alike_assumptions(plan: Plan) -> list[tuple[str, list[str], Assumption]]:
+    """Rows that take the same value from the same source, as their field's name, their ids and one of them."""
+    groups = grouped(
+        plan.assumptions,
+        lambda row: (row.field.rpartition(".")[2], row.value, row.origin, row.source.SerializeToString()),
+    )
+    return [(key[0], [row.subject for row in rows if row.subject], rows[0]) for key, rows in groups.items()]

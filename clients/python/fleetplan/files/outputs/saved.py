@@ -1,0 +1,72 @@
+"""A plan as JSON, and back."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from fleetplan.files.outputs.tables import table_names, table_rows
+from fleetplan.files.saving import AnyPath
+from fleetplan.v1 import Diagnostic, InvalidInputError, Plan
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import fields_of, rule_of
+from fleetplan.v1.words import quoted
+
+_REMEDY = "Save one with `fleetplan plan FILE --out plan.json`."
+
+
+def to_json(message: Message) -> str:
+    """Protobuf JSON with the proto field names. A plan's zeros and empty tables are written out."""
+    return json_format.MessageToJson(
+        message,
+        preserving_proto_field_name=True,
+        always_print_fields_with_no_presence=isinstance(message, Plan),
+    )
+
+
+def read_plan(path: AnyPath) -> Plan:
+    """A plan's JSON, bare or in a server's answer. Raises InvalidInputError. It is not audited again."""
+    try:
+        data = json.loads(Path(path).read_bytes())
+        if not isinstance(data, dict) or not {"status", "plan"} & data.keys():
+            raise ValueError("It has no status")
+        plan = json_format.ParseDict(data["plan"] if data.keys() == {"plan"} else data, Plan())
+        if fault := next(_faults(plan), None):
+            raise ValueError(fault)
+        return plan
+    except OSError as error:
+        description = f"The file cannot be read: {error.strerror}. Check its path."
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        description = f"This is not a saved plan, since it is not JSON. {_REMEDY}"
+    except (ValueError, TypeError, json_format.ParseError) as error:
+        description = f"This is not a saved plan. {str(error).splitlines()[0][:200].rstrip('.')}. {_REMEDY}"
+    raise InvalidInputError([Diagnostic(code="BAD_FILE", field="plan", description=f"{path}: {description}")])
+
+
+def _faults(plan: Plan) -> Iterator[str]:
+    """What no solve leaves, and no chart could be drawn from."""
+    if not plan.status or not 0 < plan.horizon.periods <= rule_of(fields_of(plan.horizon)["periods"]).max:
+        yield "It needs a status and a horizon"
+    calendar = Calendar.of(plan.horizon)
+    labels = calendar.labels
+    if [row.period for row in plan.periods] != (labels if plan.HasField("summary") else []):
+        yield "It needs a summary and a row of `periods` for each period, or neither"
+    if plan.discount_rate < 0:
+        yield "Its discount rate is negative"
+    for name in table_names():
+        known = (
+            {row.period for row in plan.periods}
+            if name not in ("ledger", "conflicts.remedies.changes")
+            else None
+        )
+        for number, row in enumerate(table_rows(plan, name), 1):
+            for column, cell in row.items():
+                if isinstance(cell, float) and not math.isfinite(cell):
+                    yield f"Row {number} of `{name}` has {cell} for `{column}`"
+                if column == "period" and known is not None and cell not in known:
+                    yield f"Row {number} of `{name}` has the period {quoted(str(cell))}, which the plan lacks"
+                if column.endswith("period") and (cell or name in ("orders", "builds", "rentals", "ledger")):
+                    calendar.index(str(cell))

@@ -1,0 +1,165 @@
+"""A plan in the buyer's words: the sentences that the screen, the workbook and the report share."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+
+from fleetplan.files.outputs.figures import gpu_periods
+from fleetplan.v1 import Basis, LedgerCategory, Order, Plan, PlanStatus, StopReason
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count, listing, money, number, percent
+
+_WHY_STOPPED = {
+    StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
+    StopReason.STOP_REASON_STOPPED: "The search was stopped",
+    StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
+}
+_CATEGORIES = {
+    LedgerCategory.LEDGER_CATEGORY_BUILD: "Hall builds",
+    LedgerCategory.LEDGER_CATEGORY_ORDER: "Freight and setup",
+    LedgerCategory.LEDGER_CATEGORY_RENT: "Hall rent",
+    LedgerCategory.LEDGER_CATEGORY_FIXED: "Hall fixed costs",
+    LedgerCategory.LEDGER_CATEGORY_RENTAL: "Cloud rentals",
+}
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def category_name(category: LedgerCategory.ValueType) -> str:
+    plain = LedgerCategory.Name(category).removeprefix("LEDGER_CATEGORY_").replace("_", " ").capitalize()
+    return _CATEGORIES.get(category, plain)
+
+
+def span(plan: Plan) -> str:
+    return Calendar.of(plan.horizon).span(range(plan.horizon.periods))
+
+
+def units_of(orders: Iterable[Order], times: str = " x ") -> list[str]:
+    units: Counter[str] = Counter()
+    for order in orders:
+        units[order.system] += order.units
+    return [f"{total:,}{times}{system}" for system, total in units.items()]
+
+
+def decision(plan: Plan) -> str:
+    """What to do now, in a short sentence for each step."""
+    closest = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
+    opening = "No plan keeps every limit. The closest: " if closest else ""
+    return opening + " ".join(f"{capitalized(step)}." for step in _steps(plan))
+
+
+def three_sentences(plan: Plan) -> list[str]:
+    """What to do now, what fleet that leads to, and what it all costs."""
+    summary, last, cost = plan.summary, plan.periods[-1], partial(money, currency=plan.currency_code)
+    now = "; ".join(_steps(plan))
+    if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        now = f"no plan keeps every limit, and the closest is this: {now}"
+    owned = f"{count(last.owned_gpus, 'owned GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
+    parts = [owned] * bool(last.owned_gpus) + [count(last.rented_gpus, "rented GPU")] * bool(last.rented_gpus)
+    short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
+    unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
+    reserve = (
+        f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
+    )
+    return [
+        f"{capitalized(now)}.",
+        f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
+        f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
+        f"costs, for a net present cost of {cost(summary.npv_cost)}.",
+    ]
+
+
+def power(kw: float) -> str:
+    return f"{number(kw / 1000)} MW" if kw >= 1000 else f"{number(kw)} kW"
+
+
+def _steps(plan: Plan) -> list[str]:
+    now, steps = plan.horizon.start, ["order nothing"]
+    if plan.orders:
+        first = plan.orders[0].order_period
+        orders = [order for order in plan.orders if order.order_period == first]
+        what, cost = listing(units_of(orders)), money(sum(row.capex for row in orders), plan.currency_code)
+        when = f"{what} now" if first == now else f"nothing until {first}, and then {what}"
+        steps = [f"order {when}, for {cost}"]
+    if sites := [build.site for build in plan.builds if build.start_period == now]:
+        steps.append(f"start building {listing(sites, most=3)}")
+    rentals = [rental for rental in plan.rentals if rental.start_period == now]
+    if gpus := sum(rental.gpus for rental in rentals if not rental.block):
+        steps.append(f"rent {count(gpus, 'GPU')}")
+    by_block: Counter[str] = Counter()
+    for rental in rentals:
+        by_block[rental.block] += rental.gpus * bool(rental.block)
+    if gpus := max(by_block.values(), default=0):
+        steps.append(f"rent up to {count(gpus, 'GPU')} by the hour")
+    if bill := sum(row.cost for row in plan.serverless if row.period == now):
+        steps.append(f"buy {money(bill, plan.currency_code)} of tokens")
+    return steps
+
+
+def proof(plan: Plan) -> str:
+    """How close to the best the plan is proven to be, and why the search ended if it did so early."""
+    summary, sentences = plan.summary, []
+    if summary.HasField("relative_gap"):
+        if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
+            opening, gap = (
+                "With shortfalls priced in, proven",
+                money(summary.absolute_gap, plan.currency_code),
+            )
+        else:
+            opening, gap = "Proven", percent(max(summary.relative_gap, 1e-4))
+        sentences.append(
+            f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
+        )
+    elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        sentences.append("How far it is from the best is unknown.")
+    if plan.stop_reason in _WHY_STOPPED:
+        sentences.append(f"{_WHY_STOPPED[plan.stop_reason]}.")
+    return " ".join(sentences)
+
+
+def no_plan(plan: Plan) -> str:
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        text = (
+            "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."
+        )
+        return text + (" The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else "")
+    why = _WHY_STOPPED.get(plan.stop_reason, "The search ended")
+    return f"{why} before any plan was found. There may still be one: raise --time-limit."
+
+
+def wide_gap(plan: Plan) -> str:
+    """The one warning that goes before the decision."""
+    return " ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP")
+
+
+def beyond_capex_and_opex(plan: Plan) -> list[str]:
+    """What else the net present cost holds, or leaves out."""
+    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
+    sentences = []
+    if summary.commitments_past_horizon:
+        sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
+    if summary.terminal_value:
+        sentences.append(f"The net cost credits {cost(summary.terminal_value)} for service left at the end.")
+    if summary.penalty >= 0.005:
+        sentences.append(f"Shortfalls are priced at {cost(summary.penalty)}, which is not spending.")
+    return sentences
+
+
+def reliance(plan: Plan) -> str:
+    """How much of the plan rests on rates that nobody measured. A basic view does not tell which it uses."""
+    used = gpu_periods(plan)
+    guesses = [
+        row
+        for row in plan.estimates
+        if row.basis == Basis.BASIS_ESTIMATED and (not used or used[row.workload, row.system])
+    ]
+    if not guesses or not any(row.owned_gpus or row.rented_gpus or row.hourly_gpus for row in plan.periods):
+        return ""
+    share = used and percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
+    workloads = listing(list(dict.fromkeys(row.workload for row in guesses)), most=3)
+    which = f"{share} of the GPU time rests on estimated rates" if used else "Some rates are estimates"
+    return (
+        f"{which} ({workloads}), which may be off by up to {percent(max(row.error_band for row in guesses))}."
+    )

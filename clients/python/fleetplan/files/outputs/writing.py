@@ -1,0 +1,73 @@
+"""Writes a plan in the form that a path's ending asks for."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from fleetplan.files.outputs.saved import to_json
+from fleetplan.files.outputs.tables import table_csv, table_names
+from fleetplan.files.saving import AnyPath, SaveError, check_target, save_file, save_folder
+from fleetplan.v1 import Plan
+
+
+def _workbook(plan: Plan) -> bytes:
+    from fleetplan.files.outputs.workbook import workbook_of
+
+    return workbook_of(plan)
+
+
+def _report(plan: Plan) -> bytes:
+    from fleetplan.files.outputs.report import report_of
+
+    return report_of(plan).encode()
+
+
+_FORMS: dict[str, Callable[[Plan], bytes]] = {
+    ".xlsx": _workbook,
+    ".html": _report,
+    ".json": lambda plan: f"{to_json(plan)}\n".encode(),
+}
+
+
+def _form_of(path: AnyPath) -> Callable[[Plan], bytes] | None:
+    """None for a folder."""
+    ending = Path(path).suffix.lower()
+    if not ending or os.fspath(path).endswith(("/", os.sep)):
+        return None
+    if ending in _FORMS:
+        return _FORMS[ending]
+    if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises on a name that is too long.)
+        return None
+    raise SaveError(
+        f"{path}: A plan cannot be written as {ending}. End the name with .xlsx, .html or .json, "
+        "or with / for a folder of CSV files."
+    )
+
+
+def check_destination(path: AnyPath, inputs: Collection[AnyPath] = ()) -> None:
+    """Raises SaveError for what would stop `write_plan`, as far as that can be told with no plan."""
+    if not os.fspath(path):
+        raise SaveError("The name to write to is empty. Give one, such as plan.xlsx.")
+    check_target(path, inputs)
+    target, as_folder = Path(path), _form_of(path) is None
+    if target.exists() and target.is_dir() != as_folder:
+        raise SaveError(f"{path} is a {'file' if as_folder else 'folder'}. Give another name.")
+    files = [target / f"{name}.csv" for name in table_names()] if as_folder and target.exists() else [target]
+    for file in files:
+        check_target(file, inputs)
+        if not all(os.access(each, os.W_OK) for each in (file, file.resolve().parent) if each.exists()):
+            raise SaveError(f"{file} cannot be written: it or its folder is read-only. Give another name.")
+
+
+def write_plan(plan: Plan, path: AnyPath, *, inputs: Collection[AnyPath] = ()) -> None:
+    """A workbook (`.xlsx`), a report (`.html`), the plan itself (`.json`), or else a folder of CSV files.
+
+    Raises SaveError, and leaves what was there whole. None of `inputs` is ever overwritten.
+    """
+    check_destination(path, inputs)
+    if form := _form_of(path):
+        save_file(path, form(plan), inputs=inputs)
+    else:
+        # Excel takes a file with no byte-order mark to be in the local code page.
+        files = {f"{name}.csv": table_csv(plan, name).encode("utf-8-sig") for name in table_names()}
+        save_folder(path, files, inputs=inputs)
