@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 BUF := "$(CURDIR)/$(BIN)/buf"
 
 .PHONY: install demo test test-install test-viewers test-clients soak bench bench-quick lint breaking baseline \
-	format generate clients client-typescript client-go client-java lock clean
+	picture format generate clients client-typescript client-go client-java lock clean
 
 install: .venv/installed
 
@@ -45,6 +45,10 @@ bench: install
 bench-quick: install
 	$(BIN)/python -m benchmarks --quick
 
+# Redraws docs/report.png.
+picture: install
+	$(BIN)/python tools/report_picture.py
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -66,13 +70,14 @@ format: install
 	$(BIN)/ruff format --quiet .
 	$(BUF) format --write
 
-# The Python messages and docs/fields.md, both from protos/.
+# The Python messages, docs/fields.md and the OpenAPI description, all from protos/.
 generate: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--python_out=protos/python --mypy_out=quiet:protos/python protos/fleetplan/v1/*.proto
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/http/openapi.json
 
 # The stubs of the other languages. Each needs its own protoc plugins: see docs/clients.md.
 clients: client-typescript client-go client-java

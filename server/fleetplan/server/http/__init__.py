@@ -1,0 +1,19 @@
+"""The same API over HTTP and JSON, with a stored plan's tables as CSV, metrics and a health check."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fleetplan.server.api import Api
+from fleetplan.server.http.app import App
+from fleetplan.server.http.listener import listening
+from fleetplan.server.settings import Settings
+
+__all__ = ["serving_http"]
+
+
+@asynccontextmanager
+async def serving_http(api: Api, settings: Settings) -> AsyncIterator[str]:
+    """Gives the address that it listens on. Raises SetupError if it cannot."""
+    assert settings.http_listen
+    async with listening(App(api, settings), settings.http_listen, settings.tls_context()) as address:
+        yield address

@@ -1,0 +1,174 @@
+"""Writes the OpenAPI description of the HTTP API. Reads a FileDescriptorSet, for its comments, on stdin."""
+
+import json
+import sys
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+from google.protobuf import descriptor_pool
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+from fleetplan.files.outputs.tables import table_names
+from fleetplan.v1.schema import is_map, rule_of
+
+Json: TypeAlias = dict[str, Any]
+
+TEXT: Json = {"type": "string"}
+PLAIN: dict[object, Json] = {
+    FieldDescriptor.TYPE_STRING: TEXT,
+    FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
+    FieldDescriptor.TYPE_DOUBLE: {"type": "number", "format": "double"},
+    FieldDescriptor.TYPE_INT32: {"type": "integer", "format": "int32"},
+    FieldDescriptor.TYPE_INT64: TEXT | {"format": "int64"},
+    "google.protobuf.Duration": TEXT | {"pattern": r"^-?\d+(\.\d+)?s$", "example": "60s"},
+    "google.protobuf.Timestamp": TEXT | {"format": "date-time"},
+}
+ERROR_DETAIL = {
+    "type": TEXT | {"description": "`google.rpc.BadRequest` or `google.rpc.RetryInfo`."},
+    "value": TEXT | {"description": "The message, in protobuf's encoding and base64."},
+    "debug": {"type": "object", "description": "The message as JSON: `field_violations`, or `retry_delay`."},
+}
+ERROR = {
+    "code": TEXT | {"description": "A gRPC status code in lower case, such as `invalid_argument`."},
+    "message": TEXT | {"description": "What went wrong, and what to do."},
+    "details": {"type": "array", "items": {"type": "object", "properties": ERROR_DETAIL}},
+}
+STREAMING = (
+    "Each message, in both directions, follows a byte of flags and four bytes of length, as the Connect "
+    "protocol has it. The last one holds the error, if any."
+)
+
+
+def comments_in(files: FileDescriptorSet) -> dict[str, str]:
+    """By the full name of each message, enum and service, and of their members."""
+    comments = {}
+    for file in files.file:
+        at = {
+            tuple(row.path): " ".join(row.leading_comments.split()) for row in file.source_code_info.location
+        }
+        # The field numbers of descriptor.proto. Members are field 2 in all three.
+        kinds: Any = (
+            (4, file.message_type, "field"),
+            (5, file.enum_type, "value"),
+            (6, file.service, "method"),
+        )
+        for number, rows, members in kinds:
+            for index, row in enumerate(rows):
+                comments[name := f"{file.package}.{row.name}"] = at.get((number, index), "")
+                for place, member in enumerate(getattr(row, members)):
+                    comments[f"{name}.{member.name}"] = at.get((number, index, 2, place), "")
+    return comments
+
+
+def reference(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def operation(name: str, description: str, content_type: str, answer: Json, **more: Any) -> Json:
+    responses = {
+        "200": {"description": "The answer.", "content": {content_type: {"schema": answer}}},
+        "default": {"$ref": "#/components/responses/Error"},
+    }
+    return {"operationId": name, "description": description, **more, "responses": responses}
+
+
+def plain_paths() -> Json:
+    parameters = [
+        {"name": "job_id", "in": "path", "required": True, "schema": TEXT},
+        {"name": "table", "in": "path", "required": True, "schema": TEXT | {"enum": table_names()}},
+    ]
+    gets = {
+        "/v1/jobs/{job_id}/tables/{table}.csv": operation(
+            "GetTable", "One table of a job's plan.", "text/csv", TEXT, parameters=parameters
+        ),
+        "/healthz": operation("GetHealth", "Fails once the server stops.", "text/plain", TEXT, security=[]),
+        "/metrics": operation("GetMetrics", "Metrics for Prometheus.", "text/plain", TEXT),
+        "/openapi.json": operation("GetOpenApi", "This description.", "application/json", {"type": "object"}),
+    }
+    return {path: {"get": get} for path, get in gets.items()}
+
+
+class Describer:
+    """Gathers the schemas that the RPCs reach."""
+
+    def __init__(self, comments: dict[str, str]) -> None:
+        self.comments = comments
+        self.schemas: Json = {"Error": {"type": "object", "properties": ERROR}}
+
+    def rpc(self, method: MethodDescriptor) -> Json:
+        content_type, description = "application/json", self.comments[method.full_name]
+        if method.server_streaming:
+            content_type, description = "application/connect+json", f"{description}\n\n{STREAMING}"
+        body = {"required": True, "content": {content_type: {"schema": self.message(method.input_type)}}}
+        answer, tags = self.message(method.output_type), [method.containing_service.name]
+        return {
+            "post": operation(method.name, description, content_type, answer, tags=tags, requestBody=body)
+        }
+
+    def message(self, kind: Descriptor) -> Json:
+        if kind.full_name in PLAIN:
+            return PLAIN[kind.full_name]
+        if kind.name not in self.schemas:
+            self.schemas[kind.name] = {"type": "object", "description": self.comments[kind.full_name]}
+            self.schemas[kind.name]["properties"] = {field.name: self.field(field) for field in kind.fields}
+        return reference(kind.name)
+
+    def enum(self, kind: EnumDescriptor) -> Json:
+        names = [value.name for value in kind.values]
+        meanings = [f"- `{name}`: {self.comments[f'{kind.full_name}.{name}']}" for name in names]
+        description = "\n".join([self.comments[kind.full_name], "", *meanings])
+        self.schemas[kind.name] = TEXT | {"enum": names, "description": description}
+        return reference(kind.name)
+
+    def field(self, field: FieldDescriptor) -> Json:
+        rule = rule_of(field)
+        ends = {f"{end}imum": getattr(rule, end) for end in ("min", "max") if rule.HasField(end)}
+        if field.message_type and is_map(field):
+            value = self.value(field.message_type.fields_by_name["value"]) | ends
+            schema: Json = {"type": "object", "additionalProperties": value}
+        elif field.is_repeated:
+            schema = {"type": "array", "items": self.value(field) | ends}
+            schema |= {"maxItems": rule.max_items} if rule.max_items else {}
+        else:
+            schema = self.value(field) | ends
+        if "$ref" in schema:  # OpenAPI 3.0 ignores whatever stands beside a reference.
+            schema = {"allOf": [schema]}
+        return schema | {"description": self.comments[field.full_name]}
+
+    def value(self, field: FieldDescriptor) -> Json:
+        if field.message_type:
+            return self.message(field.message_type)
+        return self.enum(field.enum_type) if field.enum_type else PLAIN[field.type]
+
+
+def describe(files: FileDescriptorSet) -> Json:
+    describer, pool = Describer(comments_in(files)), descriptor_pool.Default()
+    services = [
+        pool.FindServiceByName(f"{file.package}.{row.name}") for file in files.file for row in file.service
+    ]
+    rpcs = {
+        f"/{service.full_name}/{rpc.name}": describer.rpc(rpc)
+        for service in services
+        for rpc in service.methods
+    }
+    error = {"description": "A failure.", "content": {"application/json": {"schema": reference("Error")}}}
+    return {
+        "openapi": "3.0.3",  # More tools import it than 3.1.
+        "info": {"title": "fleetplan", "version": version("fleetplan")},
+        "tags": [{"name": row.name, "description": describer.comments[row.full_name]} for row in services],
+        "security": [{"token": []}, {"tokenAsPassword": []}, {}],
+        "paths": rpcs | plain_paths(),
+        "components": {
+            "securitySchemes": {
+                "token": {"type": "http", "scheme": "bearer"},
+                "tokenAsPassword": {"type": "http", "scheme": "basic"},
+            },
+            "responses": {"Error": error},
+            "schemas": dict(sorted(describer.schemas.items())),
+        },
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(describe(FileDescriptorSet.FromString(sys.stdin.buffer.read())), indent=1))
