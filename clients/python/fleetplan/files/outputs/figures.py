@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeVar
 
-from fleetplan.v1 import Assumption, BudgetKind, BudgetUsage, Coverage, Plan, SiteUsage
-from fleetplan.v1.periods import Calendar
+from fleetplan.v1 import BudgetKind, BudgetUsage, Coverage, Plan, SiteUsage
 
 Row = TypeVar("Row")
 Key = TypeVar("Key")
@@ -20,9 +19,6 @@ class Supply(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.system}, rented" if self.rented else self.system
-
-
-BySupply: TypeAlias = dict[Supply, list[float]]
 
 
 class Commitment(NamedTuple):
@@ -60,30 +56,6 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> defaultdict[Key, 
     for row in rows:
         groups[key(row)].append(row)
     return groups
-
-
-def by_supply(plan: Plan, amounts: Iterable[tuple[Supply, str, float]]) -> BySupply:
-    """Amounts added up by supply and period, owned systems first."""
-    index = {row.period: period for period, row in enumerate(plan.periods)}
-    series: BySupply = defaultdict(lambda: [0.0] * len(index))
-    for supply, period, amount in amounts:
-        series[supply][index[period]] += amount
-    return dict(sorted(series.items()))
-
-
-def fleet_mix(plan: Plan) -> BySupply:
-    """GPUs that are held all day. A basic view does not tell owned systems apart."""
-    calendar = Calendar.of(plan.horizon)
-    owned = [(Supply(False, row.system), row.period, row.gpus) for row in plan.placements] or [
-        (Supply(False, "all owned"), row.period, row.owned_gpus) for row in plan.periods if row.owned_gpus
-    ]
-    rented = [
-        (Supply(True, row.system), calendar.label(period), row.gpus)
-        for row in plan.rentals
-        if not row.block
-        for period in calendar.window(row.start_period, row.last_period)
-    ]
-    return by_supply(plan, owned + rented)
 
 
 def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
@@ -164,12 +136,3 @@ def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
 
 def budget_kind(budget: BudgetUsage) -> str:
     return BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower()
-
-
-def alike_assumptions(plan: Plan) -> list[tuple[str, list[str], Assumption]]:
-    """Rows that take the same value from the same source, as their field's name, their ids and one of them."""
-    groups = grouped(
-        plan.assumptions,
-        lambda row: (row.field.rpartition(".")[2], row.value, row.origin, row.source.SerializeToString()),
-    )
-    return [(key[0], [row.subject for row in rows if row.subject], rows[0]) for key, rows in groups.items()]

@@ -34,6 +34,10 @@ class Column:
     kind: type
     unit: str = ""
 
+    @property
+    def is_number(self) -> bool:
+        return self.kind in (int, float)
+
 
 def table_names() -> list[str]:
     """Every table that a plan can have."""

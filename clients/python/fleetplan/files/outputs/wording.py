@@ -163,3 +163,24 @@ def reliance(plan: Plan) -> str:
     return (
         f"{which} ({workloads}), which may be off by up to {percent(max(row.error_band for row in guesses))}."
     )
+
+
+def margins(plan: Plan) -> str:
+    policy = plan.policy
+    return (
+        f"Unless a workload sets its own margins, mean demand may fill {percent(policy.target_utilization)} of "
+        f"capacity, and capacity must be {percent(policy.spike_buffer)} above the peak. Spares are "
+        f"{percent(policy.spare_fraction)} of owned GPUs, and the reserve is {percent(policy.contingency)} of capex."
+    )
+
+
+def title(plan: Plan) -> str:
+    return f"GPU fleet plan, {span(plan)}"
+
+
+def made_by(plan: Plan) -> str:
+    made = plan.provenance
+    return (
+        f"Made by fleetplan {made.fleetplan_version} with catalog {made.catalog_version} and the back end "
+        f"{made.backend}. Money is in {plan.currency_code}."
+    )

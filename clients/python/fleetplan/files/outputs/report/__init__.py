@@ -1,0 +1,32 @@
+"""A plan as one HTML page that needs no network. Each section is a template, listed in `page.html`."""
+
+import jinja2
+
+from fleetplan.files.outputs import assumed, figures, listings, looks, wording
+from fleetplan.files.outputs.charts import MOST_HALLS, Charts
+from fleetplan.files.outputs.report.drawing import panels
+from fleetplan.files.outputs.report.timeline import timeline
+from fleetplan.v1 import Plan, words
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__name__, "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals |= {
+    "assumed": assumed,
+    "figures": figures,
+    "listings": listings,
+    "looks": looks,
+    "wording": wording,
+    "words": words,
+    "panels": panels,
+    "timeline": timeline,
+    "MOST_HALLS": MOST_HALLS,
+}
+
+
+def report_of(plan: Plan) -> str:
+    return _TEMPLATES.get_template("page.html").render(plan=plan, charts=Charts(plan))

@@ -1,0 +1,125 @@
+"""Orders, builds and rentals on a time axis, in one band for each system."""
+
+from typing import NamedTuple
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from fleetplan.files.outputs import figures, looks
+from fleetplan.files.outputs.figures import Commitment, Supply, grouped
+from fleetplan.files.outputs.looks import Look, Palette
+from fleetplan.files.outputs.report.drawing import WIDTH, clipped, label_periods, painted, styled, svg_of
+from fleetplan.v1 import Plan
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count
+
+_LEFT, _RIGHT, _ABOVE, _LANE, _TALLEST = 1.25, 0.5, 0.25, 0.15, 7.5  # Inches
+_LETTER = 0.058
+
+
+class _Bar(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+def timeline(plan: Plan) -> Markup:
+    """What starts and ends together is one bar, whatever its site."""
+    calendar, palette = Calendar.of(plan.horizon), Palette(plan)
+    signed = grouped(
+        figures.commitments(plan),
+        lambda row: palette.shown_as(Supply(row.action == "Rent", row.system)) if row.system else None,
+    )
+    if not signed:
+        return Markup()
+    inches = WIDTH - _LEFT - _RIGHT
+    bands = [
+        (supply, _lanes(_bars(signed[supply], calendar), _LETTER * calendar.periods / inches))
+        for supply in sorted(signed, key=lambda supply: (bool(supply), supply))
+    ]
+    depth = sum(len(lanes) + 0.6 for _, lanes in bands)
+    height = min(depth * _LANE, _TALLEST)
+    with styled():
+        figure = Figure(figsize=(WIDTH, whole := height + _ABOVE + 0.02))
+        axes = figure.add_axes((_LEFT / WIDTH, 0.02 / whole, inches / WIDTH, height / whole))
+        top = 0.0
+        for supply, lanes in bands:
+            name = clipped(supply.label, 20) if supply else "Hall builds"
+            axes.text(
+                -_LEFT / inches,
+                top + 0.8,
+                name,
+                transform=axes.get_yaxis_transform(),
+                va="center",
+                weight="bold",
+            )
+            axes.axhline(
+                top, -_LEFT / inches, 1 + _RIGHT / inches, color=looks.MUTED, linewidth=0.5, clip_on=False
+            )
+            look = palette.look(supply) if supply else looks.DARK
+            _draw(axes, lanes, top + 0.8, look, min(7, 50 * height / depth))
+            top += len(lanes) + 0.6
+        axes.set(xlim=(0, calendar.periods), ylim=(depth, 0), yticks=[])
+        axes.xaxis.tick_top()
+        axes.spines["bottom"].set_visible(False)
+        axes.grid(axis="x")
+        label_periods(axes, calendar.labels, inches)
+        return svg_of(figure, "A timeline of orders, builds, deliveries and rentals")
+
+
+def _bars(rows: list[Commitment], calendar: Calendar) -> list[_Bar]:
+    bars = []
+    for (start, end, block), alike in grouped(rows, lambda row: (row.start, row.end, row.block)).items():
+        first, last = max(calendar.index(start), 0), calendar.index(end)
+        if alike[0].action == "Build":
+            label = clipped(alike[0].place, 16) if len(alike) == 1 else count(len(alike), "hall")
+        elif alike[0].action == "Order":
+            label = f"{sum(row.units or 0 for row in alike):,}"
+        else:
+            label, last = f"{sum(row.gpus or 0 for row in alike):,}{'*' * bool(block)}", last + 1
+        bars.append(_Bar(first, min(last, calendar.periods), label))
+    return sorted(bars)
+
+
+def _lanes(bars: list[_Bar], letter: float) -> list[list[_Bar]]:
+    """Each bar goes in the first lane that has room for it after the last label."""
+    lanes: list[list[_Bar]] = []
+    for bar in bars:
+        free = (lane for lane in lanes if lane[-1].end + (len(lane[-1].label) + 2) * letter <= bar.start)
+        if (lane := next(free, None)) is None:
+            lanes.append(lane := [])
+        lane.append(bar)
+    return lanes
+
+
+def _draw(axes: Axes, lanes: list[list[_Bar]], top: float, look: Look, text_size: float) -> None:
+    placed = [(top + depth, bar) for depth, lane in enumerate(lanes) for bar in lane]
+    boxes = [
+        [(bar.start, y - 0.3), (bar.end, y - 0.3), (bar.end, y + 0.3), (bar.start, y + 0.3)]
+        for y, bar in placed
+    ]
+    axes.add_collection(PolyCollection(boxes, **painted(look)), autolim=False)
+    if not look.pale:
+        ends, depths = zip(*((bar.end, y) for y, bar in placed), strict=True)
+        axes.plot(
+            ends,
+            depths,
+            "D",
+            color=looks.INK,
+            markeredgecolor="white",
+            markeredgewidth=0.5,
+            markersize=0.75 * text_size,
+            clip_on=False,
+        )
+    for y, bar in placed:
+        axes.annotate(
+            bar.label,
+            (bar.end, y),
+            (2 if look.pale else 5, -0.5),
+            textcoords="offset points",
+            va="center",
+            size=text_size,
+            annotation_clip=False,
+        )

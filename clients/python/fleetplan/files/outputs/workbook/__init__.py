@@ -1,0 +1,70 @@
+"""A plan as an Excel workbook."""
+
+import io
+
+import xlsxwriter
+
+from fleetplan.files.outputs import listings, wording
+from fleetplan.files.outputs.charts import Charts
+from fleetplan.files.outputs.tables import table_names
+from fleetplan.files.outputs.workbook import native, sheets
+from fleetplan.files.outputs.workbook.accounts import write_accounts
+from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book
+from fleetplan.files.outputs.workbook.summary import CHART_COLUMN, SummarySheet
+from fleetplan.v1 import Plan
+
+# Tables that a sheet below shows in its own way. Every other table gets a plain sheet.
+_SHOWN = {
+    *(
+        "summary",
+        "summary.categories",
+        "orders",
+        "builds",
+        "rentals",
+        "site_usage",
+        "coverage",
+        "demand_units",
+    ),
+    *("ledger", "budgets", "assumptions", "conflicts", "conflicts.remedies", "conflicts.remedies.changes"),
+}
+
+
+def workbook_of(plan: Plan) -> bytes:
+    """Raises SaveError if a table has more rows than a sheet holds."""
+    file = io.BytesIO()
+    workbook = xlsxwriter.Workbook(file, {"in_memory": True})
+    workbook.set_properties({"title": wording.title(plan)})
+    book, accounts = Book(workbook, plan.currency_code), None
+    summary, drawn = (
+        book.sheet("Summary", wording.title(plan), wording.made_by(plan)),
+        native.NativeCharts(book),
+    )
+    sheets.write_listing(book, "Remedies", listings.changes(plan), "Any one remedy mends its conflict.")
+    if plan.HasField("summary"):
+        charts = Charts(plan)
+        leading = charts.fleet_mix() + charts.cash()
+        summary.set_column_pixels(CHART_COLUMN, CHART_COLUMN, native.WIDTH + 8)
+        for index, chart in enumerate(leading):
+            placing = {
+                "y_offset": index * (native.HEIGHT + 12),
+                "description": chart.title,
+                "object_position": 2,
+            }
+            summary.insert_chart(FIRST_ROW - 1, CHART_COLUMN, drawn.draw(chart), placing)
+        sheets.write_order_book(book, plan)
+        if others := charts.fleet_use() + charts.workloads() + charts.halls() + charts.budgets():
+            drawn.write_gallery(others, " ".join(filter(None, charts.left_out().values())))
+        sheets.write_halls(book, plan)
+        sheets.write_capacity(book, plan)
+        accounts = write_accounts(book, plan)
+        sheets.write_listing(book, "Budgets", listings.budgets(plan))
+    SummarySheet(book, summary, plan).write(accounts)
+    summary.fit_to_pages(1, 1)
+    sheets.write_rates(book, plan)
+    sheets.write_assumptions(book, plan)
+    for table in table_names():
+        if table not in _SHOWN:
+            sheets.write_plain(book, plan, table)
+    drawn.write_data()
+    workbook.close()
+    return file.getvalue()

@@ -1,0 +1,144 @@
+"""The sheets that are one table each."""
+
+import math
+import re
+from dataclasses import replace
+
+from fleetplan.files.outputs import assumed, figures, listings
+from fleetplan.files.outputs.listings import SHARE, Listing, amounts, counts, texts
+from fleetplan.files.outputs.tables import Column, table_columns, table_rows
+from fleetplan.files.outputs.wording import capitalized, reliance
+from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, at
+from fleetplan.v1 import Plan
+
+_SPELLINGS = {
+    "it": "IT",
+    "kw": "kW",
+    "kwh": "kWh",
+    "gpu": "GPU",
+    "gpus": "GPUs",
+    "ttft": "TTFT",
+    "tpot": "TPOT",
+    "nvlink": "NVLink",
+}
+
+
+def heading(name: str) -> str:
+    """`it_kw` as `IT kW`."""
+    return capitalized(" ".join(_SPELLINGS.get(word, word) for word in re.split("[_.]", name)))
+
+
+def headed(table: str) -> list[Column]:
+    return [replace(column, name=heading(column.name)) for column in table_columns(table)]
+
+
+def write_listing(book: Book, name: str, listing: Listing, note: str = "", frozen: int = 0) -> None:
+    if listing.rows:
+        book.table(book.sheet(name, note=note), *listing.without(), frozen=frozen)
+
+
+def write_plain(book: Book, plan: Plan, table: str) -> None:
+    """Any table of the plan, as it is."""
+    rows = [list(row.values()) for row in table_rows(plan, table)]
+    write_listing(book, heading(table)[-31:], Listing(headed(table), rows), f"The plan's table `{table}`.")
+
+
+def write_order_book(book: Book, plan: Plan) -> None:
+    signed = figures.commitments(plan)
+    columns, rows = listings.order_book(signed).without() if signed else listings.order_book([])
+    last = FIRST_ROW + len(rows) - 1
+    totals: list[list[Entry]] = []
+    for action in dict.fromkeys(row.action for row in signed):
+        its = [row for row in rows if row[1] == action]
+        totals.append(["Total", action, *[None] * (len(columns) - 2)])
+        for index, column in enumerate(columns):
+            values = [cell for row in its if isinstance(cell := row[index], int | float)]
+            # Rentals follow one another, so their GPUs do not add up.
+            if values and column.name != "Price each" and (action == "Order" or column.name == "Value"):
+                cells, actions = (f"{at(FIRST_ROW, each)}:{at(last, each)}" for each in (index, 1))
+                totals[-1][index] = Formula(
+                    f'=SUMIFS({cells},{actions},"{action}")', round(math.fsum(values), 6)
+                )
+    note = "By order date. An order's price is for one unit, and a rental's for one GPU-hour."
+    book.table(
+        book.sheet("Order book", note=note if signed else "There is nothing to sign."), columns, rows, totals
+    )
+
+
+def write_halls(book: Book, plan: Plan) -> None:
+    measures = {hall.site: hall.measure for hall in figures.halls(plan)}
+    rows = []
+    for row in sorted(plan.site_usage, key=lambda usage: usage.site):
+        limit = figures.limit_of(row, measures[row.site])
+        rows.append(
+            (
+                *(row.site, row.period, row.racks, figures.limit_of(row, "racks")),
+                *(
+                    row.it_kw,
+                    figures.limit_of(row, "it_kw"),
+                    row.facility_kw,
+                    figures.limit_of(row, "facility_kw"),
+                ),
+                getattr(row, measures[row.site]) / limit if limit else None,
+                *(row.air_cooling_kw, figures.limit_of(row, "air_cooling_kw")),
+                *(row.liquid_cooling_kw, figures.limit_of(row, "liquid_cooling_kw")),
+                *(row.room_units, row.next_system, ", ".join(map(heading, row.binding_limits))),
+            )
+        )
+    columns = [
+        *texts("Site", "Period"),
+        *counts("Racks", "Rack limit", "IT kW", "IT kW limit", "Facility kW", "Facility kW limit"),
+        *amounts("Power used", unit=SHARE),
+        *counts(
+            "Air cooling kW", "Air cooling limit", "Liquid cooling kW", "Liquid cooling limit", "Room for"
+        ),
+        *texts("Units of", "Stopped by"),
+    ]
+    write_listing(
+        book,
+        "Racks and power",
+        Listing(columns, rows),
+        "Each open site. Placements has the same by system.",
+        2,
+    )
+
+
+def write_capacity(book: Book, plan: Plan) -> None:
+    units = {row.workload: row.unit for row in plan.demand_units}
+    sold = any(row.serverless_demand for row in plan.coverage)
+    rows = [
+        (
+            *(row.workload, row.period, row.block, units.get(row.workload), row.demand),
+            *(row.serverless_demand if sold else None, row.required, row.capacity),
+            (row.demand - row.serverless_demand) / row.capacity if row.capacity else None,
+            *(row.unserved_demand, row.missing_buffer),
+        )
+        for row in sorted(plan.coverage, key=lambda cover: cover.workload)
+    ]
+    columns = [
+        *texts("Workload", "Period", "Hours", "Unit"),
+        *amounts("Mean demand", "Sent to serverless", "Required with buffer", "Capacity"),
+        *amounts("Demand over capacity", unit=SHARE),
+        *amounts("Unserved demand", "Missing buffer"),
+    ]
+    write_listing(
+        book, "Capacity", Listing(columns, rows), "Capacity against demand, in each workload's own unit.", 2
+    )
+
+
+def write_rates(book: Book, plan: Plan) -> None:
+    note = reliance(plan) or "The true rate should lie within its band."
+    write_listing(book, "Rates", listings.rates(plan), note, 2)
+
+
+def write_assumptions(book: Book, plan: Plan) -> None:
+    rows = [
+        (
+            *(row.subject, assumed.field_of(row), assumed.value_of(row)),
+            *(assumed.basis_of(row), row.source.citation, row.source.date, row.source.note, row.field),
+        )
+        for row in sorted(plan.assumptions, key=lambda row: -row.origin)
+    ]
+    columns = texts("Of", "Field", "Value", "Basis", "Source", "Date", "Note", "Path")
+    note = "Each catalog value and default that the plan relied on, since the problem did not give it."
+    write_listing(book, "Assumptions", Listing(columns, rows), note, 2)

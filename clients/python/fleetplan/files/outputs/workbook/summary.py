@@ -1,0 +1,122 @@
+"""The first sheet: the decision, its totals as formulas, and what the signer must know."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from fleetplan.files.outputs import listings, wording
+from fleetplan.files.outputs.listings import MONEY, SHARE, amounts
+from fleetplan.files.outputs.looks import ALERT
+from fleetplan.files.outputs.workbook.accounts import CREDIT, DISCOUNT_RATE, Accounts
+from fleetplan.files.outputs.workbook.cells import (
+    BODY,
+    FIRST_ROW,
+    HEADER,
+    LINE_HEIGHT,
+    NOTE,
+    TOTAL,
+    Book,
+    Entry,
+    Formula,
+    Style,
+    at,
+    lines_in,
+    total,
+)
+from fleetplan.v1 import Plan
+
+_WIDTHS = (40, 23, 23, 3)
+_INPUT: Style = {"font_color": "#0000ff", "num_format": "0.00%"}
+_MOST_LINES = 6
+CHART_COLUMN = len(_WIDTHS)
+
+
+class SummarySheet:
+    """Written from the top down."""
+
+    def __init__(self, book: Book, sheet: Any, plan: Plan) -> None:
+        self._book, self._sheet, self._plan, self._row = book, sheet, plan, FIRST_ROW - 1
+        self._money, self._share = (book.style_of(*amounts("", unit=unit)) for unit in (MONEY, SHARE))
+        for column, width in enumerate(_WIDTHS):
+            sheet.set_column(column, column, width)
+
+    def write(self, accounts: Accounts | None) -> None:
+        plan = self._plan
+        self._prose([wording.wide_gap(plan)], {"bold": True, "font_color": ALERT})
+        if accounts:
+            self._prose(wording.three_sentences(plan), {"bold": True})
+            self._prose([wording.proof(plan)])
+            self._prose([wording.reliance(plan)], {"font_color": ALERT})
+        else:
+            self._prose([wording.no_plan(plan)], {"bold": True, "font_color": ALERT})
+        for number, conflict in enumerate(plan.conflicts, 1):
+            self._header(f"Conflict {number}")
+            self._prose([conflict.description], {"bold": True})
+            self._prose(f"Remedy {n}. {row.description}" for n, row in enumerate(conflict.remedies, 1))
+        if accounts:
+            self._totals(accounts)
+        for title, rows in (("What binds", plan.bottlenecks), ("Warnings", plan.warnings)):
+            if rows:
+                self._header(title)
+                self._prose((row.description for row in rows[:_MOST_LINES]), BODY)
+            if len(rows) > _MOST_LINES:
+                self._prose([f"{len(rows) - _MOST_LINES:,} more are on a later sheet."], NOTE)
+
+    def _totals(self, accounts: Accounts) -> None:
+        plan, summary = self._plan, self._plan.summary
+        self._header("Cost by category", "Amount", "Present value")
+        first = self._row
+        for (name, *_), entries in zip(listings.costs(plan).rows, accounts.categories, strict=True):
+            self._line(str(name), entries, self._money)
+        kinds = list(enumerate(summary.categories, first))
+        present = [f"{at(first, 2)}:{at(self._row - 1, 2)}"] if kinds else []
+        self._line("Net present cost", (None, total(present, summary.npv_cost)), self._money, TOTAL)
+
+        self._header("Rates (change them to see the effect)", "")
+        for name, value in ((DISCOUNT_RATE, plan.discount_rate), ("Contingency", plan.policy.contingency)):
+            if plan.ledger or name != DISCOUNT_RATE:
+                self._book.workbook.define_name(name, f"=Summary!$B${self._row + 1}")
+                self._line(name.replace("_", " "), [value], self._share | _INPUT)
+
+        self._header("Totals, undiscounted", "Amount")
+        capex = self._line(
+            "Capex", [total([at(r, 1) for r, row in kinds if row.is_capex], summary.capex)], self._money
+        )
+        reserve = Formula(f"={capex}*Contingency", summary.contingency_reserve)
+        self._line("Contingency reserve (never spent)", [reserve], self._money)
+        late = self._line("Bills past the horizon", [accounts.past_horizon], self._money)
+        running = [at(r, 1) for r, row in kinds if not row.is_capex and row.category != CREDIT]
+        self._line("Running costs in the horizon", [total([*running, f"-{late}"], summary.opex)], self._money)
+        credit = [f"-{at(r, 1)}" for r, row in kinds if row.category == CREDIT]
+        self._line("Service left at the end (not cash)", [total(credit, summary.terminal_value)], self._money)
+
+        if summary.HasField("relative_gap"):
+            self._header("Proof, as planned", "")
+            if summary.penalty >= 0.005:
+                self._line("Price of shortfalls (not spending)", [summary.penalty], self._money)
+            self._line("This plan", [summary.objective], self._money)
+            self._line("No plan can cost less than", [summary.lower_bound], self._money)
+            self._line("Gap", [summary.relative_gap], self._share | {"num_format": "0.00%"})
+
+    def _header(self, *titles: str) -> None:
+        self._row += 1
+        for column, title in enumerate((*titles, "", "")[:3]):
+            style = HEADER | ({"align": "right", "indent": 1} if column else {})
+            self._book.put(self._sheet, self._row, column, title, self._book.format(style))
+        self._row += 1
+
+    def _line(self, label: str, entries: Sequence[Entry], style: Style, look: Style = BODY) -> str:
+        """Gives the address of its first figure."""
+        for column, entry in enumerate((label, *entries, None)[:3]):
+            self._book.put(
+                self._sheet, self._row, column, entry, self._book.format(look | (style if column else {}))
+            )
+        self._row += 1
+        return at(self._row - 1, 1)
+
+    def _prose(self, paragraphs: Iterable[str], style: Style | None = None) -> None:
+        format = self._book.format((style or {}) | {"text_wrap": True})
+        for text in filter(None, paragraphs):
+            self._sheet.merge_range(self._row, 0, self._row, 2, "", format)
+            self._book.put(self._sheet, self._row, 0, text, format)
+            self._sheet.set_row(self._row, lines_in(text, sum(_WIDTHS[:3])) * LINE_HEIGHT + 3)
+            self._row += 1
