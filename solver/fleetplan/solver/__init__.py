@@ -9,12 +9,21 @@ from collections.abc import Callable
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.export import ModelFormat, model_text
-from fleetplan.solver.pipeline.prepare import prepare, validation_of
+from fleetplan.solver.pipeline.prepare import prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.resolve.catalog import get_catalog
-from fleetplan.v1 import Catalog, Plan, Problem, Progress, SolveOptions, ValidateProblemResponse
+from fleetplan.v1 import (
+    Catalog,
+    Plan,
+    Problem,
+    Progress,
+    SizeWorkloadRequest,
+    SizeWorkloadResponse,
+    SolveOptions,
+    ValidateProblemResponse,
+)
 
-__all__ = ["SolverError", "export_model", "get_catalog", "plan", "validate"]
+__all__ = ["SolverError", "export_model", "get_catalog", "plan", "size", "validate"]
 
 
 def plan(
@@ -36,6 +45,11 @@ def plan(
 def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidateProblemResponse:
     """Every error, or else the warnings and the problem with its defaults filled in."""
     return validation_of(problem, catalog)
+
+
+def size(request: SizeWorkloadRequest) -> SizeWorkloadResponse:
+    """Compare every catalog system on one workload. It is an error if none can run it."""
+    return sizing_of(request)
 
 
 def export_model(problem: Problem, format: ModelFormat = "mps", *, catalog: Catalog | None = None) -> str:

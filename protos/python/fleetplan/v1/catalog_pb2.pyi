@@ -23,9 +23,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Catalog(_message.Message):
-    """Facts about hardware, with indicative prices in USD.
-    A catalog laid over another is matched by system id. Each field that it sets replaces the one
-    beneath, and new ids are added.
+    """Facts about hardware and models, with indicative prices in USD.
+    A catalog laid over another is matched by the ids of its systems and models. Each field that it
+    sets replaces the one beneath, and new ids are added. Its measurements come after those beneath.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -59,7 +59,7 @@ class Catalog(_message.Message):
 
     @_builtins.property
     def measurements(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.Measurement]:
-        """Measured rates of inference.
+        """Measured rates of inference. Of the rounds that match a workload, the last is used.
         Default: none. At most 2000 rows.
         """
 

@@ -118,11 +118,11 @@ class Inference(_message.Message):
     Unit: fraction. Default: 0. Range: 0 to 1.
     """
     max_ttft_ms: _builtins.float
-    """The limit on the time to the first token.
+    """The limit on the time to the first token. Nearly every request must keep it, not just the mean.
     Unit: ms. Default: no limit. Range: 0.001 to 1e9.
     """
     max_tpot_ms: _builtins.float
-    """The limit on the time for each output token.
+    """The limit on the time for each output token. Nearly every request must keep it, not just the mean.
     Unit: ms. Default: no limit. Range: 0.001 to 1e9.
     """
     min_tokens_per_second_per_user: _builtins.float
@@ -217,6 +217,8 @@ class Measurement(_message.Message):
     MAX_TTFT_MS_FIELD_NUMBER: _builtins.int
     MAX_TPOT_MS_FIELD_NUMBER: _builtins.int
     CITATION_FIELD_NUMBER: _builtins.int
+    MAX_GPUS_PER_REPLICA_FIELD_NUMBER: _builtins.int
+    BENCHMARK_ROUND_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's id.
     Required.
@@ -257,6 +259,15 @@ class Measurement(_message.Message):
     """Who measured it, when and with what.
     Default: none.
     """
+    max_gpus_per_replica: _builtins.int
+    """Where `gpus_per_replica` is not known, the GPUs of the whole test.
+    Unit: GPUs. Default: no limit. Range: 1 to 100000.
+    """
+    benchmark_round: _builtins.str
+    """Names the results that share their software and rules, such as `MLPerf Inference v6.0`. A
+    workload uses the catalog's results of one round alone.
+    Default: the version of its catalog.
+    """
     def __init__(
         self,
         *,
@@ -270,15 +281,19 @@ class Measurement(_message.Message):
         max_ttft_ms: _builtins.float | None = ...,
         max_tpot_ms: _builtins.float | None = ...,
         citation: _builtins.str = ...,
+        max_gpus_per_replica: _builtins.int | None = ...,
+        benchmark_round: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "citation", b"citation", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "model", b"model", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu", "precision", b"precision", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "benchmark_round", b"benchmark_round", "citation", b"citation", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "model", b"model", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu", "precision", b"precision", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gpus_per_replica: _TypeAlias = _typing.Literal["gpus_per_replica"]  # noqa: Y015
     _WhichOneofArgType__gpus_per_replica: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica"]  # noqa: Y015
     _WhichOneofReturnType__input_tokens: _TypeAlias = _typing.Literal["input_tokens"]  # noqa: Y015
     _WhichOneofArgType__input_tokens: _TypeAlias = _typing.Literal["_input_tokens", b"_input_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__max_gpus_per_replica: _TypeAlias = _typing.Literal["max_gpus_per_replica"]  # noqa: Y015
+    _WhichOneofArgType__max_gpus_per_replica: _TypeAlias = _typing.Literal["_max_gpus_per_replica", b"_max_gpus_per_replica"]  # noqa: Y015
     _WhichOneofReturnType__max_tpot_ms: _TypeAlias = _typing.Literal["max_tpot_ms"]  # noqa: Y015
     _WhichOneofArgType__max_tpot_ms: _TypeAlias = _typing.Literal["_max_tpot_ms", b"_max_tpot_ms"]  # noqa: Y015
     _WhichOneofReturnType__max_ttft_ms: _TypeAlias = _typing.Literal["max_ttft_ms"]  # noqa: Y015
@@ -291,6 +306,8 @@ class Measurement(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__gpus_per_replica) -> _WhichOneofReturnType__gpus_per_replica | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__input_tokens) -> _WhichOneofReturnType__input_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_gpus_per_replica) -> _WhichOneofReturnType__max_gpus_per_replica | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tpot_ms) -> _WhichOneofReturnType__max_tpot_ms | None: ...
     @_typing.overload

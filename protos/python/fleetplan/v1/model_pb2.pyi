@@ -26,7 +26,7 @@ class _PrecisionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Precision.V
     PRECISION_UNSPECIFIED: _Precision.ValueType  # 0
     """The default."""
     PRECISION_FP4: _Precision.ValueType  # 1
-    """4 bits. Hopper cannot compute in it."""
+    """4 bits. A GPU that has no FP4, such as Hopper, runs the model in FP8 instead."""
     PRECISION_FP8: _Precision.ValueType  # 2
     """8 bits."""
     PRECISION_BF16: _Precision.ValueType  # 3
@@ -38,7 +38,7 @@ class Precision(_Precision, metaclass=_PrecisionEnumTypeWrapper):
 PRECISION_UNSPECIFIED: Precision.ValueType  # 0
 """The default."""
 PRECISION_FP4: Precision.ValueType  # 1
-"""4 bits. Hopper cannot compute in it."""
+"""4 bits. A GPU that has no FP4, such as Hopper, runs the model in FP8 instead."""
 PRECISION_FP8: Precision.ValueType  # 2
 """8 bits."""
 PRECISION_BF16: Precision.ValueType  # 3
@@ -68,6 +68,8 @@ class Model(_message.Message):
     EXPERTS_PER_TOKEN_FIELD_NUMBER: _builtins.int
     MAX_CONTEXT_TOKENS_FIELD_NUMBER: _builtins.int
     CITATION_FIELD_NUMBER: _builtins.int
+    VOCAB_SIZE_FIELD_NUMBER: _builtins.int
+    EXPERT_PRECISION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A catalog id such as `deepseek-r1`, or a name for your own model.
     Required.
@@ -129,6 +131,15 @@ class Model(_message.Message):
     """Where the shape comes from.
     Default: none.
     """
+    vocab_size: _builtins.int
+    """The tokens that it knows. Their two tables take memory, but a prompt does no arithmetic in them.
+    Unit: tokens. Default: unknown, so every parameter counts as arithmetic. Range: 1 to 1e8.
+    """
+    expert_precision: Global___Precision.ValueType
+    """For a model whose routed experts were trained for a narrow format, as those of gpt-oss were for
+    FP4. They are served in it, even if the workload's precision is wider.
+    Default: the workload's precision.
+    """
     def __init__(
         self,
         *,
@@ -147,10 +158,12 @@ class Model(_message.Message):
         experts_per_token: _builtins.int | None = ...,
         max_context_tokens: _builtins.int | None = ...,
         citation: _builtins.str = ...,
+        vocab_size: _builtins.int | None = ...,
+        expert_precision: Global___Precision.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "citation", b"citation", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "id", b"id", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "citation", b"citation", "expert_precision", b"expert_precision", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "id", b"id", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__active_params_billions: _TypeAlias = _typing.Literal["active_params_billions"]  # noqa: Y015
     _WhichOneofArgType__active_params_billions: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions"]  # noqa: Y015
@@ -178,6 +191,8 @@ class Model(_message.Message):
     _WhichOneofArgType__sliding_window_tokens: _TypeAlias = _typing.Literal["_sliding_window_tokens", b"_sliding_window_tokens"]  # noqa: Y015
     _WhichOneofReturnType__total_params_billions: _TypeAlias = _typing.Literal["total_params_billions"]  # noqa: Y015
     _WhichOneofArgType__total_params_billions: _TypeAlias = _typing.Literal["_total_params_billions", b"_total_params_billions"]  # noqa: Y015
+    _WhichOneofReturnType__vocab_size: _TypeAlias = _typing.Literal["vocab_size"]  # noqa: Y015
+    _WhichOneofArgType__vocab_size: _TypeAlias = _typing.Literal["_vocab_size", b"_vocab_size"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__active_params_billions) -> _WhichOneofReturnType__active_params_billions | None: ...
     @_typing.overload
@@ -204,5 +219,7 @@ class Model(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sliding_window_tokens) -> _WhichOneofReturnType__sliding_window_tokens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__total_params_billions) -> _WhichOneofReturnType__total_params_billions | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__vocab_size) -> _WhichOneofReturnType__vocab_size | None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from fleetplan.v1 import model_pb2 as _model_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -28,7 +29,7 @@ class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType
     BASIS_USER: _Basis.ValueType  # 1
     """Your own figure or measurement."""
     BASIS_MEASURED: _Basis.ValueType  # 2
-    """A public measurement in the catalog."""
+    """A measurement in the catalog."""
     BASIS_ESTIMATED: _Basis.ValueType  # 3
     """The system's and the model's figures."""
 
@@ -40,7 +41,7 @@ BASIS_UNSPECIFIED: Basis.ValueType  # 0
 BASIS_USER: Basis.ValueType  # 1
 """Your own figure or measurement."""
 BASIS_MEASURED: Basis.ValueType  # 2
-"""A public measurement in the catalog."""
+"""A measurement in the catalog."""
 BASIS_ESTIMATED: Basis.ValueType  # 3
 """The system's and the model's figures."""
 Global___Basis: _TypeAlias = Basis  # noqa: Y015
@@ -101,6 +102,7 @@ class Estimate(_message.Message):
     TOKENS_PER_KWH_FIELD_NUMBER: _builtins.int
     COST_PER_MILLION_TOKENS_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
     workload: _builtins.str
     """The workload's id."""
     system: _builtins.str
@@ -121,7 +123,7 @@ class Estimate(_message.Message):
     Unit: demand per GPU.
     """
     error_band: _builtins.float
-    """The true rate should lie within this share of it, either way.
+    """The true rate should lie within this share of it, either way, nine times in ten.
     Unit: fraction.
     """
     bound: Global___Bound.ValueType
@@ -162,6 +164,8 @@ class Estimate(_message.Message):
     """
     note: _builtins.str
     """The measurement behind the rate, and what else to know of it."""
+    precision: _model_pb2.Precision.ValueType
+    """The format that it runs in: the workload's, or the next wider one that the GPU has."""
     def __init__(
         self,
         *,
@@ -183,10 +187,11 @@ class Estimate(_message.Message):
         tokens_per_kwh: _builtins.float | None = ...,
         cost_per_million_tokens: _builtins.float | None = ...,
         note: _builtins.str = ...,
+        precision: _model_pb2.Precision.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "error_band", b"error_band", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "error_band", b"error_band", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "precision", b"precision", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["benchmark_tokens_per_second_per_gpu"]  # noqa: Y015
     _WhichOneofArgType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu"]  # noqa: Y015

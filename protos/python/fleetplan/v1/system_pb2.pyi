@@ -158,7 +158,7 @@ class System(_message.Message):
     Default: unknown.
     """
     hbm_gb_per_gpu: _builtins.float
-    """GPU memory, as shipped.
+    """GPU memory, as shipped. This and the next seven figures count only where a rate is estimated.
     Unit: GB. Default: unknown. Range: 0 to 1e6.
     """
     hbm_tb_per_second: _builtins.float
@@ -170,7 +170,7 @@ class System(_message.Message):
     Unit: PFLOPS. Default: unknown. Range: 0 to 10000.
     """
     fp8_pflops_per_gpu: _builtins.float
-    """Dense FP8 compute, without sparsity.
+    """Dense FP8 compute, without sparsity. 0 means that the GPU has no FP8.
     Unit: PFLOPS. Default: unknown. Range: 0 to 10000.
     """
     fp4_pflops_per_gpu: _builtins.float

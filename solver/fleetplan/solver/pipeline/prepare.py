@@ -1,14 +1,19 @@
 """The quick half of a request, which a server does before it takes a worker: validate and resolve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fleetplan.solver.explain.input_warnings import input_warnings
+from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.resolve.catalog import get_catalog
 from fleetplan.solver.resolve.defaults import fill_defaults
+from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.rates import fill_rates
 from fleetplan.solver.search.backends import name_errors
+from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.models import check_models, check_work
 from fleetplan.solver.validate.problem import check_problem
 from fleetplan.solver.validate.resolved import check_resolved
 from fleetplan.solver.validate.size import check_model_size, check_size
@@ -16,12 +21,15 @@ from fleetplan.v1 import (
     Assumption,
     Catalog,
     Diagnostic,
+    Estimate,
     InvalidInputError,
     Problem,
+    Rejection,
+    SizeWorkloadRequest,
+    SizeWorkloadResponse,
     SolveOptions,
     ValidateProblemResponse,
 )
-from fleetplan.v1.schema import assign, default_of, is_set
 
 DEFAULT_SECONDS = 60
 MAX_SECONDS = 7 * 24 * 3600
@@ -36,6 +44,8 @@ class Prepared:
     assumptions: list[Assumption]
     warnings: list[Diagnostic]
     catalog_version: str
+    estimates: list[Estimate] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
 
 
 def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) -> Prepared:
@@ -45,14 +55,20 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
     findings.raise_if_any()
     options = _filled_options(options or SolveOptions(), findings)
     check_problem(problem, catalog, findings)
+    for index, workload in enumerate(problem.workloads):
+        check_work(workload, f"problem.workloads[{index}]", findings)
     filled, assumptions = fill_defaults(problem, catalog)
+    check_models(filled, catalog, "problem.", findings)
     if findings.clean("problem.horizon"):
         check_model_size(filled, findings)
+    sizing = Sizing()
     if not any(error.code == "TOO_LARGE" for error in findings.errors):
+        sizing = fill_rates(filled, catalog, findings)
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
+    warnings = [*input_warnings(Inputs(filled), catalog), *sizing.warnings]
     return Prepared(
-        filled, options, assumptions, list(input_warnings(Inputs(filled), catalog)), catalog.version
+        filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
     )
 
 
@@ -66,13 +82,16 @@ def validation_of(problem: Problem, *overlays: Catalog | None) -> ValidateProble
     )
 
 
+def sizing_of(request: SizeWorkloadRequest, *overlays: Catalog | None) -> SizeWorkloadResponse:
+    """The request's own catalog goes on top of `overlays`. Raises InvalidInputError."""
+    return compare_systems(request, get_catalog(*overlays, request.catalog))
+
+
 def _filled_options(given: SolveOptions, findings: Findings) -> SolveOptions:
     FieldChecker(findings).check(given, "options")
     options = SolveOptions()
     options.CopyFrom(given)
-    for field in options.DESCRIPTOR.fields:
-        if not is_set(options, field) and (default := default_of(field)) is not None:
-            assign(options, field, default)
+    Filler().defaults(options, "options")
     if not options.HasField("time_limit"):
         options.time_limit.seconds = DEFAULT_SECONDS
     if not 0 < seconds_of(options) <= MAX_SECONDS:

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from google.protobuf import text_format
 
+from fleetplan.solver.sizing import FIGURES
 from fleetplan.solver.validate.catalog import check_catalog
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.size import check_size
@@ -14,8 +15,10 @@ from fleetplan.v1.schema import assign
 
 @cache
 def _built_in() -> Catalog:
-    text = files("fleetplan.solver.resolve").joinpath("catalog.txtpb").read_text(encoding="utf-8")
-    return text_format.Parse(text, Catalog())
+    catalog = Catalog()
+    for name in ("catalog", "catalog_models", "catalog_measurements"):
+        text_format.Merge(files(__package__).joinpath(f"{name}.txtpb").read_text(encoding="utf-8"), catalog)
+    return catalog
 
 
 def get_catalog(*overlays: Catalog | None) -> Catalog:
@@ -42,11 +45,39 @@ def _lay_over(catalog: Catalog, overlay: Catalog) -> None:
     catalog.version = f"{catalog.version} + {name}"
     if overlay.default_systems:
         catalog.default_systems[:] = dict.fromkeys(overlay.default_systems)
-    known = {system.id: system for system in catalog.systems}
+    models, systems = _lay_models(catalog, overlay, name), _lay_systems(catalog, overlay, name)
+    # What was measured was the model and the hardware beneath.
+    kept = [row for row in catalog.measurements if row.model not in models and row.system not in systems]
+    assign(catalog, Catalog.DESCRIPTOR.fields_by_name["measurements"], kept)
+    for row in overlay.measurements:
+        catalog.measurements.add(benchmark_round=name).MergeFrom(row)
+
+
+def _lay_models(catalog: Catalog, overlay: Catalog, name: str) -> set[str]:
+    """Gives the ids of those whose shape it changed."""
+    known, reshaped = {model.id: model for model in catalog.models}, set()
+    for upper in overlay.models:
+        model = known.get(upper.id) or catalog.models.add(id=upper.id)
+        if any(
+            getattr(model, field.name) != value
+            for field, value in upper.ListFields()
+            if field.name != "citation"
+        ):
+            reshaped.add(model.id)
+            model.citation = f"{model.citation}, changed by {name}" if model.citation else name
+        model.MergeFrom(upper)
+    return reshaped
+
+
+def _lay_systems(catalog: Catalog, overlay: Catalog, name: str) -> set[str]:
+    """Gives the ids of those whose memory, compute or links it changed."""
+    known, rebuilt = {system.id: system for system in catalog.systems}, set()
     for upper in overlay.systems:
         system = known.get(upper.id) or catalog.systems.add(id=upper.id)
         given = [(field, value) for field, value in upper.ListFields() if field.name not in ("id", "sources")]
         for field, value in given:
+            if field.name in FIGURES and getattr(system, field.name) != value:
+                rebuilt.add(system.id)
             assign(system, field, value)
         # A figure that is replaced must not keep the source of the one beneath it.
         replaced = [field.name for field, _ in given]
@@ -55,3 +86,4 @@ def _lay_over(catalog: Catalog, overlay: Catalog) -> None:
         unsourced = Source(fields=[field for field in replaced if not source_of(upper, field)], citation=name)
         sources = [source for source in (*system.sources, unsourced, *upper.sources) if source.fields]
         assign(system, System.DESCRIPTOR.fields_by_name["sources"], sources)
+    return rebuilt

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator
 from fleetplan.solver.resolve.catalog import source_of
 from fleetplan.solver.resolve.demand import fill_demand
 from fleetplan.solver.resolve.filler import Filler
-from fleetplan.v1 import Assumption, Catalog, Origin, Problem, Source, System
+from fleetplan.solver.resolve.models import fill_models, fill_work
+from fleetplan.solver.sizing import FIGURES, is_derived
+from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
 from fleetplan.v1.periods import Calendar
 
 _PRICES_IN_USD = {"unit_price", "support_cost_per_year", "typical_rental_per_gpu_hour"}
@@ -29,6 +31,9 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     filler.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
         filler.defaults(budget, f"problem.finance.budgets[{index}]")
+    for index, workload in enumerate(filled.workloads):
+        fill_work(workload, f"problem.workloads[{index}]", filler)
+    fill_models(filled, catalog, "problem.", filler)
     _fill_systems(filled, catalog, filler)
     _fill_sites(filled, filler)
     fill_demand(filled, filler)
@@ -46,6 +51,9 @@ def _systems_named(problem: Problem) -> Iterator[str]:
     yield from (offer.system for offer in problem.cloud_offers)
     for workload in problem.workloads:
         yield from sorted(workload.throughput_per_gpu)
+        yield from sorted(workload.gpus_per_replica)
+        yield workload.gpu_equivalent
+    yield from (row.system for row in problem.measurements)
     for site in problem.sites:
         yield from site.allowed_systems
 
@@ -54,22 +62,28 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
     known = {system.id: system for system in catalog.systems}
     if not problem.systems:
         problem.systems.extend(System(id=name) for name in catalog.default_systems)
-        offered = ", ".join(catalog.default_systems)
-        filler.assumptions.append(
-            Assumption(field="problem.systems", value=offered, origin=Origin.ORIGIN_DEFAULT)
-        )
+        filler.note("problem.systems", "", ", ".join(catalog.default_systems))
     listed = {system.id for system in problem.systems}
     for name in dict.fromkeys(_systems_named(problem)):
         if name in known and name not in listed:
             problem.systems.add(id=name, orderable=False)
     owned = {existing.system for existing in problem.existing_fleet}
     serving = {name for row in problem.workloads for name, rate in row.throughput_per_gpu.items() if rate}
+    held = owned | {offer.system for offer in problem.cloud_offers}
+    derived = [row for row in problem.workloads if is_derived(row)]
     for index, system in enumerate(problem.systems):
         path = f"problem.systems[{index}]"
-        unused: Collection[str] = {"orderable"}
-        if system.id not in serving or (system.HasField("orderable") and not system.orderable):
+        offered = system.orderable or not system.HasField("orderable")
+        estimated = any(
+            system.id == row.gpu_equivalent
+            or ((offered or system.id in held) and system.id not in row.throughput_per_gpu)
+            for row in derived
+        )
+        unused = {"orderable"}
+        if not (offered and (estimated or system.id in serving)):
             everything = set(System.DESCRIPTOR.fields_by_name)
             unused = {"orderable", *_ORDERING} if system.id in owned else everything - {"gpus_per_unit"}
+        unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
         if system.id in known:
             _inherit(system, known[system.id], problem.currency_code, path, unused, filler)
         filler.defaults(system, path, system.id, unused)

@@ -37,15 +37,13 @@ class Filler:
             return
         assign(row, field, value)
         if noted and not rule_of(field).descriptive:
-            self.assumptions.append(
-                Assumption(
-                    field=f"{path}.{name}",
-                    subject=subject,
-                    value=shown or _as_typed(field, value),
-                    origin=Origin.ORIGIN_CATALOG if source else Origin.ORIGIN_DEFAULT,
-                    source=source,
-                )
-            )
+            self.note(f"{path}.{name}" if path else name, subject, shown or _as_typed(field, value), source)
+
+    def note(self, path: str, subject: str, value: str, source: Source | None = None) -> None:
+        origin = Origin.ORIGIN_CATALOG if source else Origin.ORIGIN_DEFAULT
+        self.assumptions.append(
+            Assumption(field=path, subject=subject, value=value, origin=origin, source=source)
+        )
 
 
 def _as_typed(field: FieldDescriptor, value: Any) -> str:

@@ -2,15 +2,26 @@
 
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, System
-from fleetplan.v1.field_rule_pb2 import REFERENCE_SYSTEM
+from fleetplan.solver.validate.models import check_measurements, check_model
+from fleetplan.v1 import Catalog, Model, System
+from fleetplan.v1.field_rule_pb2 import REFERENCE_MODEL, REFERENCE_SYSTEM
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted, suggest
 
 
 def check_catalog(overlay: Catalog, base: Catalog, findings: Findings) -> None:
-    known = {system.id for system in (*overlay.systems, *base.systems)}
-    FieldChecker(findings, names={REFERENCE_SYSTEM: known}).check(overlay, "catalog")
+    names: dict[int, set[str]] = {
+        REFERENCE_SYSTEM: {system.id for system in (*overlay.systems, *base.systems)},
+        REFERENCE_MODEL: {model.id for model in (*overlay.models, *base.models)},
+    }
+    FieldChecker(findings, names=names).check(overlay, "catalog")
+    beneath = {model.id: model for model in base.models}
+    for index, upper in enumerate(overlay.models):
+        model = Model()
+        for layer in (beneath.get(upper.id, upper), upper):
+            model.MergeFrom(layer)
+        check_model(model, base, f"catalog.models[{index}]", findings)
+    check_measurements(overlay.measurements, "catalog.measurements", findings)
     field_names = [field.name for field in System.DESCRIPTOR.fields]
     for index, system in enumerate(overlay.systems):
         path = f"catalog.systems[{index}]"

@@ -41,11 +41,12 @@ class FieldChecker:
             description = f"Field number {unknown} is unknown to this version of fleetplan. Upgrade it."
             self.findings.add("UNKNOWN_FIELD", path, description)
         given = {described.name: value for described, value in message.ListFields()}
+        prefix = f"{path}." if path else ""
         for described in fields_of(message).values():
             if described.name in given:
-                self._check_field(described, given[described.name], f"{path}.{described.name}")
+                self._check_field(described, given[described.name], prefix + described.name)
             elif rule_of(described).required and not is_set(message, described):
-                self.findings.add("MISSING", f"{path}.{described.name}", "This field is required. Add it.")
+                self.findings.add("MISSING", prefix + described.name, "This field is required. Add it.")
 
     def _check_field(self, described: FieldDescriptor, value: Any, path: str) -> None:
         rule = rule_of(described)

@@ -1,0 +1,67 @@
+"""Compares every system of a catalog on one workload."""
+
+from fleetplan.solver.resolve.filler import Filler
+from fleetplan.solver.resolve.models import fill_models, fill_work
+from fleetplan.solver.resolve.rates import report_no_system, unused_measurements
+from fleetplan.solver.sizing import WorkloadSizer, counts_tokens, is_derived, model_of
+from fleetplan.solver.validate.fields import FieldChecker
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.models import check_models, check_work
+from fleetplan.solver.validate.size import check_size
+from fleetplan.v1 import Catalog, Problem, SizeWorkloadRequest, SizeWorkloadResponse
+from fleetplan.v1.field_rule_pb2 import REFERENCE_MODEL, REFERENCE_SYSTEM
+
+
+def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloadResponse:
+    """`catalog` has the request's own laid over it already. Raises InvalidInputError."""
+    findings, filler = Findings(), Filler()
+    request = SizeWorkloadRequest()
+    request.CopyFrom(given)
+    request.ClearField("catalog")
+    check_size(request, "request", findings)
+    findings.raise_if_any()
+    request.workload.id = request.workload.id or "workload"
+    _check(request, catalog, findings)
+
+    problem = Problem(
+        systems=catalog.systems,
+        workloads=[request.workload],
+        models=request.models,
+        measurements=request.measurements,
+    )
+    (workload,) = problem.workloads
+    workload.id = given.workload.id or model_of(workload) or workload.id
+    fill_work(workload, "workload", filler)
+    fill_models(problem, catalog, "", filler)
+    check_models(problem, catalog, "", findings)
+    findings.raise_if_any()
+
+    filler.defaults(request, "", unused=() if counts_tokens(workload) else ("electricity_price_per_kwh",))
+    for row in (problem.finance, *problem.systems):
+        Filler().defaults(row, "")
+    sizer = WorkloadSizer(workload, problem, catalog)
+    sizing = sizer.size(problem.systems, "workload", request.electricity_price_per_kwh)
+    if not sizing.estimates:
+        report_no_system(sizer, "workload", findings)
+    findings.raise_if_any()
+    return SizeWorkloadResponse(
+        estimates=sizing.estimates,
+        rejections=sizing.rejections,
+        warnings=[*sizing.warnings, *unused_measurements(problem, "")],
+        assumptions=filler.assumptions,
+    )
+
+
+def _check(request: SizeWorkloadRequest, catalog: Catalog, findings: Findings) -> None:
+    names: dict[int, set[str]] = {
+        REFERENCE_SYSTEM: {system.id for system in catalog.systems},
+        REFERENCE_MODEL: {model.id for model in (*request.models, *catalog.models)},
+    }
+    FieldChecker(findings, names=names).check(request, "")
+    workload = request.workload
+    check_work(workload, "workload", findings)
+    job, run = workload.HasField("inference"), workload.HasField("training")
+    if not is_derived(workload):
+        findings.add("MISSING", "workload.inference", "Give inference, training or gpu_equivalent.")
+    elif (job and run) or (workload.gpu_equivalent and counts_tokens(workload)):
+        findings.add("CONTRADICTION", "workload", "Give just one of inference, training and gpu_equivalent.")

@@ -1,0 +1,81 @@
+"""Derives the rates and replica sizes of the workloads that are stated as models or GPU equivalents."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from fleetplan.solver.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
+from fleetplan.solver.sizing.gpu import format_on
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
+from fleetplan.v1.schema import default_of
+from fleetplan.v1.words import listing, quoted
+
+USUAL_USD_PER_KWH = default_of(SizeWorkloadRequest.DESCRIPTOR.fields_by_name["electricity_price_per_kwh"])
+
+
+def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing:
+    """Rate each system that a filled problem offers, owns or rents. Entries that were given stay."""
+    everything = Sizing()
+    if not findings.clean("problem.systems", "problem.models", "problem.measurements", "problem.finance"):
+        return everything
+    held = {row.system for row in problem.existing_fleet} | {row.system for row in problem.cloud_offers}
+    systems = [system for system in problem.systems if system.orderable or system.id in held]
+    by_the_token = {offer.model for offer in problem.serverless_offers}
+    for index, workload in enumerate(problem.workloads):
+        path = f"problem.workloads[{index}]"
+        if not (is_derived(workload) and findings.clean(path) and _names_are_known(workload, problem)):
+            continue
+        sizer = WorkloadSizer(workload, problem, catalog)
+        sizing = sizer.size(systems, path, _electricity_price(problem))
+        for estimate in sizing.estimates:
+            workload.throughput_per_gpu[estimate.system] = estimate.throughput_per_gpu
+            if estimate.gpus_per_replica:
+                workload.gpus_per_replica[estimate.system] = estimate.gpus_per_replica
+        if not sizing.estimates and workload.inference.model not in by_the_token:
+            others = [row for row in catalog.systems if row.id not in sizer.refusals]
+            able = [row.id for row in others if isinstance(sizer.benchmark(row), Estimate)]
+            report_no_system(
+                sizer, path, findings, f" Or offer {listing(able, joiner='or')}." if able else ""
+            )
+        everything.estimates += sizing.estimates
+        everything.rejections += sizing.rejections
+        everything.warnings += sizing.warnings
+    everything.warnings += unused_measurements(problem, "problem.")
+    return everything
+
+
+def report_no_system(sizer: WorkloadSizer, path: str, findings: Findings, hint: str = "") -> None:
+    workload = sizer.workload
+    field = next((name for name in ("inference", "training") if workload.HasField(name)), "gpu_equivalent")
+    code, why = "NO_SYSTEM", "None is offered, owned or rented."
+    if sizer.refusals:
+        system, refusal = min(sizer.refusals.items(), key=lambda entry: entry[1])
+        code, why = refusal.code, f"The nearest is {system}. {refusal.description}"
+    findings.add(code, f"{path}.{field}", f"No system can run {quoted(workload.id)}. {why}{hint}")
+
+
+def unused_measurements(problem: Problem, prefix: str) -> Iterator[Diagnostic]:
+    systems = {system.id: system for system in problem.systems}
+    jobs = {(row.inference.model, row.inference.precision) for row in problem.workloads}
+    for index, row in enumerate(problem.measurements):
+        if system := systems.get(row.system):
+            formats = {format_on(system, precision) for model, precision in jobs if model == row.model}
+            if formats and format_on(system, row.precision) not in formats:
+                description = (
+                    f"No workload runs {row.model} on {row.system} in this precision, so it was not used."
+                )
+                yield Diagnostic(
+                    code="MEASUREMENT_UNUSED", field=f"{prefix}measurements[{index}]", description=description
+                )
+
+
+def _names_are_known(workload: Workload, problem: Problem) -> bool:
+    if counts_tokens(workload):
+        return any(model.id == model_of(workload) for model in problem.models)
+    return any(system.id == workload.gpu_equivalent for system in problem.systems)
+
+
+def _electricity_price(problem: Problem) -> float:
+    """The mean of the sites' first prices."""
+    prices = [price for site in problem.sites for price in site.electricity_price_per_kwh[:1]]
+    return fmean(prices or [USUAL_USD_PER_KWH if problem.currency_code == "USD" else 0])

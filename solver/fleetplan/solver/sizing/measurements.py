@@ -1,0 +1,56 @@
+"""Which measurement speaks for a job."""
+
+import math
+from collections.abc import Iterable
+
+from fleetplan.solver.sizing.gpu import format_on
+from fleetplan.solver.sizing.serving import tpot_limit_ms
+from fleetplan.solver.sizing.shape import usual_kv_precision
+from fleetplan.v1 import Catalog, Inference, Measurement, System
+
+_MATCH = math.log(1.25)
+_CONDITIONS = ("input_tokens", "output_tokens", "max_ttft_ms", "max_tpot_ms", "max_gpus_per_replica")
+
+
+def job_of(row: Measurement, system: System) -> Inference:
+    """What was measured."""
+    given = {field.name: value for field, value in row.ListFields() if field.name in _CONDITIONS}
+    precision = format_on(system, row.precision)
+    return Inference(
+        model=row.model, precision=precision, kv_precision=usual_kv_precision(precision), **given
+    )
+
+
+def gaps(row: Measurement, job: Inference) -> list[float]:
+    """How far apart their lengths and their limits on each token are, as logarithms."""
+    pairs = (
+        (row.input_tokens, job.input_tokens),
+        (row.output_tokens, job.output_tokens),
+        (row.max_tpot_ms or 1e9, min(tpot_limit_ms(job), 1e9)),
+    )
+    return [abs(math.log(measured / asked)) for measured, asked in pairs]
+
+
+def nearest(rows: Iterable[Measurement], job: Inference, system: System) -> Measurement | None:
+    """Of this model, in the format that the system runs it in. Of equals, the last."""
+    wanted = (job.model, system.id, format_on(system, job.precision))
+    same = [row for row in rows if (row.model, row.system, format_on(system, row.precision)) == wanted]
+
+    def distance(row: Measurement) -> tuple[float, float, bool]:
+        too_large = row.gpus_per_replica > (job.max_gpus_per_replica or math.inf)
+        return sum(gaps(row, job)), abs(row.max_ttft_ms - job.max_ttft_ms), too_large
+
+    return min(reversed(same), key=distance, default=None)
+
+
+def matching_round(catalog: Catalog, job: Inference) -> list[tuple[System, Measurement]]:
+    """The catalog's measurements of this very job, from the last round that has any.
+
+    Software can double a rate between rounds, so results of two rounds would misrank their systems.
+    """
+    close = [row for row in catalog.measurements if row.model == job.model and max(gaps(row, job)) <= _MATCH]
+    for name in dict.fromkeys(row.benchmark_round for row in reversed(close)):
+        rows = [row for row in close if row.benchmark_round == name]
+        if found := [(system, row) for system in catalog.systems if (row := nearest(rows, job, system))]:
+            return found
+    return []
