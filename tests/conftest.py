@@ -17,8 +17,8 @@ def backend(request):
 
 @pytest.fixture(scope="session")
 def address():
-    """The server has one worker, so a solve that fails to free it holds up the next call."""
-    with serving() as (_, address):
+    """The server keeps no jobs and has one worker, so a solve that fails to free it holds up the next call."""
+    with serving("--pyomo-solvers", "cbc,highs") as (_, address):
         yield address
 
 

@@ -35,10 +35,10 @@ def started(*arguments, **settings):
 
 
 @contextmanager
-def serving(*arguments):
+def serving(*arguments, **settings):
     """A server with one worker on a free loopback port: its process and its address."""
-    command = ("serve", "--listen", "127.0.0.1:0", "--workers", 1, *arguments)
-    with started(*command, stdout=subprocess.PIPE, text=True) as server:
+    command = ("serve", "--listen", "127.0.0.1:0", "--workers", 1, "--log-level", "error", *arguments)
+    with started(*command, stdout=subprocess.PIPE, text=True, **settings) as server:
         greeting = server.stdout.readline()
         assert greeting.startswith("Listening on 127.0.0.1:")
         yield server, greeting.split()[-1]

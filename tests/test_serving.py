@@ -11,7 +11,7 @@ import pytest
 
 from fleetplan.client import Client
 from fleetplan.runtime import WorkerPool
-from fleetplan.server import CannotListenError, Settings, running
+from fleetplan.server import Settings, SetupError, running
 from fleetplan.solver import get_catalog
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import Phase, SolveOptions, StopReason
@@ -32,7 +32,7 @@ def test_the_default_address_is_loopback():
 )
 def test_a_public_or_malformed_address_is_refused_before_anything_listens(listen, words, monkeypatch):
     monkeypatch.setattr(grpc.aio, "server", lambda **_: pytest.fail("A server was made."))
-    with pytest.raises(CannotListenError, match=words):
+    with pytest.raises(SetupError, match=words):
         asyncio.run(running(Settings(listen=listen)).__aenter__())
 
 
@@ -84,7 +84,7 @@ def test_a_worker_lost_in_mid_solve_still_leaves_its_best_plan_and_is_replaced(b
 
             lost = await pool.solve(prepare(message(hard()), ENDLESS, get_catalog()), on_progress=strike)
             assert first not in pool.pids
-            return lost, await pool.solve(prepare(message(paper()), None, get_catalog()))
+            return lost, await pool.search(prepare(message(paper()), None, get_catalog()))
 
     lost, later = asyncio.run(solve_twice())
     assert (lost.status, lost.stop_reason, later.status) == (
@@ -99,6 +99,6 @@ def test_a_worker_that_died_while_idle_costs_the_next_caller_nothing():
     async def solve_after_a_death():
         async with WorkerPool(1) as pool, asyncio.timeout(PATIENCE):
             os.kill(pool.pids[0], signal.SIGKILL)
-            return await pool.solve(prepare(message(paper()), None, get_catalog()))
+            return await pool.search(prepare(message(paper()), None, get_catalog()))
 
     assert asyncio.run(solve_after_a_death()).status == OPTIMAL

@@ -15,6 +15,7 @@ PARTS = {
     "Workloads": ("workload", "inference", "training", "model"),
     "The plan": ("plan", "decisions", "capacity", "ledger", "sizing", "explanation"),
     "The service": ("planner_service", "solve"),
+    "Jobs": ("job_service", "job"),
 }
 # Where comments sit in a file's source info, by the field numbers of descriptor.proto.
 MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2

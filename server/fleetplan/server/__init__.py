@@ -1,5 +1,6 @@
-"""The gRPC server."""
+"""The server: its services, written once, and the transports that carry them."""
 
-from fleetplan.server.serve import CannotListenError, Settings, running, serve
+from fleetplan.server.serve import Addresses, running, serve
+from fleetplan.server.settings import Settings, SetupError
 
-__all__ = ["CannotListenError", "Settings", "running", "serve"]
+__all__ = ["Addresses", "Settings", "SetupError", "running", "serve"]

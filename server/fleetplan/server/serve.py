@@ -1,91 +1,87 @@
 """Starts and stops the server."""
 
 import asyncio
-import ipaddress
+import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import asdict, dataclass
 
-import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
-
-from fleetplan.runtime import WorkerPool
+from fleetplan.server.access import Access
+from fleetplan.server.api import Api
+from fleetplan.server.engine import Engine
+from fleetplan.server.grpc_transport import GrpcServer
+from fleetplan.server.jobs.runner import Runner
+from fleetplan.server.jobs.service import Jobs
+from fleetplan.server.jobs.store import Store
+from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
+from fleetplan.server.settings import Settings
 from fleetplan.solver import get_catalog
-from fleetplan.v1 import Catalog, planner_service_pb2, planner_service_pb2_grpc
+from fleetplan.v1 import job_service_pb2, planner_service_pb2
 
-_SERVICE = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"].full_name
-_SECONDS_TO_DRAIN = 5
-_OPTIONS = (
-    ("grpc.so_reuseport", 0),  # Or else a second server would silently share the port.
-    (
-        "grpc.max_receive_message_length",
-        16 * 2**20,
-    ),  # Above the limit on a problem, which has a better error.
-)
+_PLANNER = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"]
+_JOBS = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
+_SECONDS_TO_FINISH_PLANS = 5
+_log = logging.getLogger(__name__)
 
 
-class CannotListenError(Exception):
-    """The address is malformed, refused or taken."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    listen: str = "127.0.0.1:50051"  # Port 0 takes any free port.
-    workers: int = 2
-    catalog: Catalog | None = None  # An overlay on the built-in one.
-    insecure: bool = False  # Allow an address beyond loopback.
+@dataclass(frozen=True)
+class Addresses:
+    grpc: str
+    http: str | None
 
 
 @asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[str]:
-    """A server whose workers are warm. Gives the address that it listens on."""
-    host = _host(settings)
+async def running(settings: Settings) -> AsyncIterator[Addresses]:
+    """A server whose workers are warm. It drains on the way out. Raises SetupError."""
+    settings.check()
     get_catalog(settings.catalog)
-    server = grpc.aio.server(options=_OPTIONS)
-    try:
-        port = server.add_insecure_port(settings.listen)
-    except RuntimeError:
-        raise CannotListenError(f"Cannot listen on {settings.listen}. Is another server using it?") from None
-    health_service = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
-    reflection.enable_server_reflection((_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME), server)
-    async with WorkerPool(settings.workers) as pool:
-        planner_service_pb2_grpc.add_PlannerServiceServicer_to_server(Planner(pool, settings.catalog), server)
-        await health_service.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
-        await server.start()
+    access, metrics = Access(settings), Metrics()
+    engine = Engine(settings, metrics)
+    async with AsyncExitStack() as stack:
+        runner = None
+        if settings.data_dir:
+            store = await stack.enter_async_context(Store(settings.data_dir, metrics))
+            runner = Runner(store, engine, settings, metrics)
+        planner = Planner(engine)
+        api = Api({_PLANNER: planner, _JOBS: Jobs(runner, engine)}, access, metrics)
+        grpc_server, http_address = GrpcServer(api, settings), None
+        await stack.enter_async_context(engine)
+        if runner:
+            await stack.enter_async_context(runner)
+        await stack.enter_async_context(grpc_server.serving())
+        if settings.http_listen:
+            from fleetplan.server.http import serving_http
+
+            http_address = await stack.enter_async_context(serving_http(api, settings))
         try:
-            yield f"{host}:{port}"
+            yield Addresses(grpc_server.address, http_address)
         finally:
-            await health_service.enter_graceful_shutdown()
-            await server.stop(_SECONDS_TO_DRAIN)
+            _log.info("draining")
+            api.draining = True
+            await grpc_server.health.enter_graceful_shutdown()
+            await _drain(api, planner, runner, settings.drain_seconds)
 
 
-async def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
+async def _drain(api: Api, planner: Planner, runner: Runner | None, seconds: float) -> None:
+    """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
+    if runner:
+        await asyncio.gather(runner.drain(seconds), _drain(api, planner, None, seconds))
+    elif not await api.quiet(seconds):
+        planner.cut_short()
+        await api.quiet(_SECONDS_TO_FINISH_PLANS)
+
+
+async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> None:
     """Run until SIGINT or SIGTERM."""
+    sys.setswitchinterval(0.0005)  # A health check takes the interpreter's lock from busy threads many times.
     ending = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, ending.set)
-    async with running(settings) as address:
-        on_ready(address)
+    async with running(settings) as addresses:
+        on_ready(addresses)
+        _log.info("listening", extra=asdict(addresses))
         await ending.wait()
-
-
-def _host(settings: Settings) -> str:
-    host, _, port = settings.listen.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 2**16):
-        raise CannotListenError(
-            f"{settings.listen!r} is not an address. Write HOST:PORT, as in 127.0.0.1:50051."
-        )
-    try:
-        loopback = ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        loopback = host == "localhost"
-    if not loopback and not settings.insecure:
-        raise CannotListenError(
-            f"{host} is beyond loopback, and calls are neither encrypted nor authenticated. "
-            "Pass --insecure to listen there anyway."
-        )
-    return host
+    _log.info("stopped")

@@ -1,40 +1,41 @@
-"""Turns the solver's errors into gRPC statuses."""
+"""Turns whatever went wrong into the error that a caller gets."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any, TypeAlias
+import logging
 
-import grpc
-from google.rpc import code_pb2, error_details_pb2, status_pb2
+from google.rpc import error_details_pb2
 
+from fleetplan.runtime import OverCapError, WorkerLostError
+from fleetplan.server.calls import CallError, Code
 from fleetplan.solver import SolverError
 from fleetplan.v1 import Diagnostic, InvalidInputError
 from fleetplan.v1.words import count
 
-Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
-
 # Past 8 KB of metadata, clients fail the call with RESOURCE_EXHAUSTED at random.
 _MOST_DETAIL_BYTES = 5000
-_MOST_MESSAGE_BYTES = 200
+_log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def reported(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except InvalidInputError as invalid:
-        status = _bad_request(invalid.errors)
-        details = (("grpc-status-details-bin", status.SerializeToString()),)
-        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, status.message, details)
-    except SolverError as error:
-        await context.abort(grpc.StatusCode.INTERNAL, _clipped(str(error)))
+def call_error(error: Exception) -> CallError:
+    match error:
+        case CallError():
+            return error
+        case InvalidInputError():
+            return _bad_request(error.errors)
+        case OverCapError():
+            return CallError(Code.RESOURCE_EXHAUSTED, str(error))
+        case WorkerLostError():
+            return CallError(Code.ABORTED, "Workers keep dying on this problem. It may need more memory.")
+        case SolverError():
+            return CallError(Code.INTERNAL, str(error))
+    _log.error("unexpected error", exc_info=error)
+    return CallError(Code.INTERNAL, f"The server failed with {type(error).__name__}. Its log says where.")
 
 
-def _clipped(text: str) -> str:
-    return text.encode()[:_MOST_MESSAGE_BYTES].decode(errors="ignore")
+def invalid(code: str, field: str, description: str) -> InvalidInputError:
+    return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
 
 
-def _bad_request(errors: list[Diagnostic]) -> status_pb2.Status:
+def _bad_request(errors: list[Diagnostic]) -> CallError:
     request = error_details_pb2.BadRequest()
     for shown, error in enumerate(errors):
         violation = request.field_violations.add(
@@ -46,7 +47,5 @@ def _bad_request(errors: list[Diagnostic]) -> status_pb2.Status:
                 f"{count(len(errors) - shown, 'more error')}. ValidateProblem lists them all."
             )
             break
-    message = _clipped(f"{count(len(errors), 'error')}. {errors[0].field}: {errors[0].description}")
-    status = status_pb2.Status(code=code_pb2.INVALID_ARGUMENT, message=message)
-    status.details.add().Pack(request)
-    return status
+    message = f"{count(len(errors), 'error')}. {errors[0].field}: {errors[0].description}"
+    return CallError(Code.INVALID_ARGUMENT, message, request)

@@ -2,7 +2,9 @@
 
 import pickle
 import struct
+import traceback
 from dataclasses import dataclass
+from pathlib import Path
 
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.v1 import Plan
@@ -16,6 +18,13 @@ def encode(message: object) -> bytes:
     return LENGTH.pack(len(body)) + body
 
 
+def trace_of(error: BaseException) -> list[str]:
+    """Where an error arose, and its type. Its text may quote a price, and so is not for a log."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f"{'/'.join(Path(at.filename).parts[-2:])}:{at.lineno} {at.name}" for at in frames]
+    return [*places, type(error).__name__]
+
+
 @dataclass(frozen=True)
 class Solve:
     prepared: Prepared
@@ -27,8 +36,7 @@ class Recover:
     """Finish the plan that a lost worker had reported."""
 
     prepared: Prepared
-    decisions: Plan | None
-    bound: float
+    best: Plan  # Bare decisions, if any, with the bound in `summary`.
 
 
 class Stop:
@@ -43,3 +51,4 @@ class Heartbeat:
 class Done:
     result: Plan | Exception
     spent: bool  # A solver that was left behind is still running in it, so it must be replaced.
+    trace: list[str]  # Of a failure that is not the input's fault.

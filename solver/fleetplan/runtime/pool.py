@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Coroutine
 from typing import Any, Self
 
+from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
 from fleetplan.runtime.messages import Done, Recover, Solve, Stop
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
-from fleetplan.solver import SolverError
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.v1 import Plan, Progress
@@ -21,8 +21,15 @@ _log = logging.getLogger(__name__)
 class WorkerPool:
     """Use it as an async context manager. A worker that is silent for `patience` seconds counts as hung."""
 
-    def __init__(self, size: int, patience: float = 20) -> None:
-        self._size, self._patience = size, patience
+    def __init__(
+        self,
+        size: int,
+        *,
+        patience: float = 20,
+        caps: Caps | None = None,
+        on_loss: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.Queue()
         # One more stands by, so that a worker which is killed is replaced at once.
         self._spares: asyncio.Queue[WorkerProcess] = asyncio.Queue()
@@ -47,41 +54,48 @@ class WorkerPool:
     def pids(self) -> list[int]:
         return [worker.pid for worker in self._workers]
 
-    async def solve(
+    async def search(
         self,
         prepared: Prepared,
         *,
         deadline: float = math.inf,
         stop: asyncio.Event | None = None,
         on_progress: Callable[[Progress], None] = lambda _: None,
+        on_best: Callable[[Plan], None] = lambda _: None,
     ) -> Plan:
         """Setting `stop` ends the search with the best plan so far. Cancelling frees the worker at once.
 
-        If the worker dies or hangs, another finishes the best plan that it had reported.
+        Raises WorkerLostError if the worker dies, hangs or passes a cap. `recover` can then finish the last
+        thing that `on_best` got: bare decisions, with their objective and bound in `summary`.
         """
         decisions: Plan | None = None
-        bound, begun = -math.inf, False
+        begun = False
 
         def note(update: object) -> None:
-            nonlocal decisions, bound, begun
+            nonlocal decisions, begun
             if isinstance(update, Plan):
                 decisions = update
             elif isinstance(update, Progress):
-                bound = update.lower_bound if update.HasField("lower_bound") else bound
                 begun = True
+                if decisions is not None:
+                    decisions.summary.objective = update.objective
+                    if update.HasField("lower_bound"):
+                        decisions.summary.lower_bound = update.lower_bound
+                    on_best(decisions)
                 on_progress(update)
 
         # Any worker may have died or hung while idle. The solve then goes to the next.
-        for _ in range(self._size + 1):
-            with contextlib.suppress(WorkerLostError):
+        untried = self._size
+        while True:
+            try:
                 return await self._run(Solve(prepared, deadline), stop or asyncio.Event(), note)
-            if begun:
-                break
-        _log.warning("A worker was lost. Finishing its best plan in another.")
-        try:
-            return await self._run(Recover(prepared, decisions, bound), asyncio.Event(), note)
-        except WorkerLostError:
-            raise SolverError("Two workers died on this problem. It may need more memory.") from None
+            except WorkerLostError:
+                if begun or not untried:
+                    raise
+                untried -= 1
+
+    async def recover(self, prepared: Prepared, best: Plan) -> Plan:
+        return await self._run(Recover(prepared, best), asyncio.Event(), lambda _: None)
 
     async def _run(self, task: Solve | Recover, stop: asyncio.Event, note: Callable[[object], None]) -> Plan:
         if (worker := await self._take(stop)) is None:
@@ -91,16 +105,30 @@ class WorkerPool:
             await stop.wait()
             worker.send(Stop())
 
-        relay = asyncio.create_task(relay_stop())
+        async def enforce_caps() -> OverCapError:
+            passed = await self._caps.passed_by(worker.pid)
+            worker.strike()
+            return passed
+
+        relay, guard = asyncio.create_task(relay_stop()), asyncio.create_task(enforce_caps())
         try:
             worker.send(task)
             done = await self._until_done(worker, note)
+        except WorkerLostError as error:
+            lost = guard.result() if guard.done() else error
+            _log.warning("worker lost", extra={"reason": lost.reason})
+            self._on_loss(lost.reason)
+            self._release(worker, None)
+            raise lost from None
         except BaseException:
             self._later(self._reclaim(worker))
             raise
         finally:
             relay.cancel()
-        self._release(worker, done)
+            guard.cancel()
+        self._release(worker, None if guard.done() else done)
+        if done.trace:
+            _log.error("solve failed", extra={"trace": done.trace})
         if isinstance(done.result, Exception):
             raise done.result
         return done.result
@@ -130,7 +158,8 @@ class WorkerPool:
         return message
 
     def _release(self, worker: WorkerProcess, done: Done | None) -> None:
-        if done is None or done.spent:
+        # Memory that one solve leaves behind must not count against the next.
+        if done is None or done.spent or resident_mb(worker.pid) > self._caps.memory_mb / 2:
             self._later(self._replace(worker))
         else:
             self._idle.put_nowait(worker)
@@ -154,7 +183,7 @@ class WorkerPool:
             try:
                 return self._spares.put_nowait(await WorkerProcess.start())
             except (OSError, WorkerLostError):
-                _log.exception("A worker did not start. Trying again.")
+                _log.exception("worker did not start")
                 await asyncio.sleep(1)
 
     def _employ(self, worker: WorkerProcess) -> None:

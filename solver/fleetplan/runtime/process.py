@@ -16,6 +16,8 @@ _SECONDS_TO_START = 60
 class WorkerLostError(Exception):
     """The process died, or fell silent."""
 
+    reason = "died"
+
 
 class WorkerProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
@@ -66,9 +68,13 @@ class WorkerProcess:
         self._length = None
         return pickle.loads(body)
 
-    async def kill(self) -> None:
+    def strike(self) -> None:
+        """Kill it and its children, while something else may be waiting in `receive`."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
+
+    async def kill(self) -> None:
+        self.strike()
         self._outbox.close()
         await self._inbox.read()
         await self._process.wait()

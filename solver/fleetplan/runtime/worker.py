@@ -1,6 +1,6 @@
 """A worker process: `python -m fleetplan.runtime.worker`. It ends when its standard input closes."""
 
-import logging
+import math
 import os
 import pickle
 import queue
@@ -19,6 +19,7 @@ from fleetplan.runtime.messages import (
     Solve,
     Stop,
     encode,
+    trace_of,
 )
 from fleetplan.solver import SolverError
 from fleetplan.solver.pipeline.finish import recover
@@ -37,29 +38,34 @@ class _Worker:
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._beat, daemon=True).start()
         while True:
-            result = self._perform(*self._tasks.get())
+            result, trace = self._outcome(*self._tasks.get())
             for thread in stragglers():
                 thread.join(0.01)
-            self._send(Done(result, spent=bool(stragglers())))
+            self._send(Done(result, spent=bool(stragglers()), trace=trace))
 
-    def _perform(self, task: Solve | Recover, cancel: threading.Event) -> Plan | Exception:
+    def _outcome(self, task: Solve | Recover, cancel: threading.Event) -> tuple[Plan | Exception, list[str]]:
         try:
-            if isinstance(task, Recover):
-                return recover(task.prepared, task.decisions, task.bound)
-            return solve(
-                task.prepared,
-                deadline=task.deadline,
-                cancel=cancel,
-                on_progress=self._send,
-                on_decisions=self._send,
-            )
-        except (InvalidInputError, SolverError) as error:
-            return error
+            return self._perform(task, cancel), []
+        except InvalidInputError as error:
+            return error, []
+        except SolverError as error:
+            return error, trace_of(error)
         except Exception as error:
-            logging.exception("The solve failed")
-            return SolverError(
-                f"The solve failed with {type(error).__name__}. The server's log has the details."
-            )
+            message = f"The solve failed with {type(error).__name__}. The server's log says where."
+            return SolverError(message), trace_of(error)
+
+    def _perform(self, task: Solve | Recover, cancel: threading.Event) -> Plan:
+        if isinstance(task, Recover):
+            bound = task.best.summary.lower_bound if task.best.summary.HasField("lower_bound") else -math.inf
+            task.best.ClearField("summary")
+            return recover(task.prepared, task.best, bound)
+        return solve(
+            task.prepared,
+            deadline=task.deadline,
+            cancel=cancel,
+            on_progress=self._send,
+            on_decisions=self._send,
+        )
 
     def _listen(self) -> None:
         cancel = threading.Event()
@@ -94,7 +100,8 @@ def _end() -> None:
 
 
 if __name__ == "__main__":
-    # Solvers print to standard output, so the pipe to the pool moves out of their way.
+    # What solvers print must reach neither the pipe to the pool nor, since it holds costs, the server's log.
     private_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     _Worker(sys.stdin.buffer, private_output).run()

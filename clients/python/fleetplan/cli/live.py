@@ -27,7 +27,9 @@ def interruptible() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def progress_line(currency: str) -> Iterator[Callable[[Progress], None]]:
+def progress_line(
+    currency: str, hint: str = "  (Ctrl-C takes this plan)"
+) -> Iterator[Callable[[Progress], None]]:
     """Shown only on a terminal, and wiped at the end."""
     if not (sys.stdout.isatty() and sys.stderr.isatty()):
         yield lambda _: None
@@ -42,13 +44,13 @@ def progress_line(currency: str) -> Iterator[Callable[[Progress], None]]:
     )
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as line:
         task = line.add_task("Checking", total=None)
-        yield lambda progress: line.update(task, description=_words(progress, currency))
+        yield lambda progress: line.update(task, description=_words(progress, currency, hint))
 
 
-def _words(progress: Progress, currency: str) -> str:
+def _words(progress: Progress, currency: str, hint: str) -> str:
     parts = [Phase.Name(progress.phase).removeprefix("PHASE_").capitalize()]
     if progress.HasField("objective"):
         parts.append(f"best {money(progress.objective, currency)}")
     if progress.HasField("relative_gap"):
         parts += [f"bound {money(progress.lower_bound, currency)}", f"gap {percent(progress.relative_gap)}"]
-    return "  ".join(parts) + ("  (Ctrl-C takes this plan)" if progress.HasField("objective") else "")
+    return "  ".join(parts) + (hint if progress.HasField("objective") else "")

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.exits import CommandError, Exit, leave
-from fleetplan.cli.flags import files, planning, service
+from fleetplan.cli.flags import files, jobs, planning, service, sizing
+from fleetplan.cli.flags.connection import add_connection_flags
 
 app = typer.Typer(
     help="Plan GPU fleet procurement: what to order, when, and for which hall.\n\n"
@@ -18,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (files, planning, service):
+for group in (files, planning, sizing, jobs, service):
+    add_connection_flags(group.app)
     app.add_typer(group.app)
 
 

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from fleetplan.cli.exits import CommandError, Exit
-from fleetplan.v1 import Catalog, Plan, Problem, Progress, SolveOptions, ValidateProblemResponse
+from fleetplan.v1 import (
+    Catalog,
+    Plan,
+    Problem,
+    Progress,
+    SizeWorkloadRequest,
+    SizeWorkloadResponse,
+    SolveOptions,
+    ValidateProblemResponse,
+)
 
 
 class Planner(Protocol):
@@ -24,6 +33,8 @@ class Planner(Protocol):
 
     def get_catalog(self, catalog: Catalog | None, /) -> Catalog: ...
 
+    def size(self, request: SizeWorkloadRequest, /) -> SizeWorkloadResponse: ...
+
 
 @contextlib.contextmanager
 def planner_at(server: str | None) -> Iterator[Planner]:
@@ -36,11 +47,7 @@ def planner_at(server: str | None) -> Iterator[Planner]:
         except solver.SolverError as error:
             raise CommandError(str(error), Exit.FAILED) from None
     else:
-        from fleetplan.cli.remote import Remote
-        from fleetplan.client import Client, ServiceError
+        from fleetplan.cli.remote import Remote, client_at
 
-        try:
-            with Client(server) as client:
-                yield Remote(client)
-        except ServiceError as error:
-            raise CommandError(str(error), Exit.FAILED) from None
+        with client_at(server) as client:
+            yield Remote(client)

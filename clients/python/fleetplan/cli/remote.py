@@ -1,17 +1,60 @@
 """A server, behind the same calls as the solver library."""
 
 import contextlib
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from fleetplan.client import Client, ServiceError
+import grpc
+
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.cli.flags.connection import Connection, chosen
+from fleetplan.client import Client, ServiceError, Tls
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, Problem, Progress, SolveOptions
+
+
+@contextlib.contextmanager
+def client_at(server: str) -> Iterator[Client]:
+    """A client with the command's token and TLS settings. Its failures become the command's."""
+    flags = chosen.get(Connection())
+    files = {"ca": flags.server_ca, "cert": flags.client_cert, "key": flags.client_key}
+    tls = Tls(**files) if flags.tls or any(files.values()) else None
+    try:
+        token = os.environ.get("FLEETPLAN_TOKEN") or None
+        if flags.token_file:
+            token = flags.token_file.read_text(encoding="utf-8-sig", errors="replace")
+        client = Client(server, token=token, tls=tls, allow_plaintext_token=flags.allow_plaintext_token)
+    except OSError as error:
+        raise CommandError(f"{error.filename}: The file cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    try:
+        with client:
+            yield client
+    except ServiceError as error:
+        hints = {
+            grpc.StatusCode.UNAUTHENTICATED: " Give it by --token-file or FLEETPLAN_TOKEN.",
+            grpc.StatusCode.INTERNAL: f" The call's request id is {error.request_id}.",
+        }
+        raise CommandError(f"{error}{hints.get(error.code, '')}", Exit.FAILED) from None
+
+
+@contextlib.contextmanager
+def with_every_error(client: Client, problem: Problem, catalog: Catalog | None) -> Iterator[None]:
+    """Fetches the errors for which a failed call had no room."""
+    try:
+        yield
+    except InvalidInputError as invalid:
+        if invalid.errors[-1].code != "MORE_ERRORS":
+            raise
+        of_options = [error for error in invalid.errors if error.field.startswith("options")]
+        raise InvalidInputError([*of_options, *client.validate(problem, catalog=catalog).errors]) from None
 
 
 class Remote:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self.validate, self.get_catalog = client.validate, client.get_catalog
+        self.validate, self.get_catalog, self.size = client.validate, client.get_catalog, client.size
 
     def plan(
         self,
@@ -23,13 +66,8 @@ class Remote:
         cancel: threading.Event,
     ) -> Plan:
         updates = self._client.stream(problem, options, catalog=catalog)
-        try:
+        with with_every_error(self._client, problem, catalog):
             update = next(updates)
-        except InvalidInputError as invalid:
-            if invalid.errors[-1].code != "MORE_ERRORS":
-                raise
-            of_options = [error for error in invalid.errors if error.field.startswith("options")]
-            raise InvalidInputError([*of_options, *self.validate(problem, catalog=catalog).errors]) from None
         threading.Thread(target=self._stop_on, args=(cancel, update.solve_id), daemon=True).start()
         while not update.HasField("plan"):
             on_progress(update.progress)

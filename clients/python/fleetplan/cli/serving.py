@@ -1,21 +1,51 @@
-"""`fleetplan serve`."""
+"""What the operator's commands do."""
 
 import asyncio
-import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from fleetplan import server
 from fleetplan.cli.commands import read_sources
 from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.server import access, logs
+from fleetplan.server.jobs import database
+from fleetplan.v1.words import count
 
 
-def serve(listen: str, workers: int, catalog: Path | None, insecure: bool) -> None:
-    from fleetplan import server
-
+def serve(*, catalog: Path | None, pyomo_solvers: str, http_hosts: str, log_level: str, **plain: Any) -> None:
     sources = read_sources(None, catalog, None)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    settings = server.Settings(listen=listen, workers=workers, catalog=sources.catalog, insecure=insecure)
+    logs.log_to_stderr(log_level)
+    settings = server.Settings(
+        catalog=sources.catalog, pyomo_solvers=_names(pyomo_solvers), http_hosts=_names(http_hosts), **plain
+    )
+    with _explained(), sources.explained():
+        asyncio.run(server.serve(settings, _greet))
+
+
+def make_token(tokens: Path, name: str, team: str) -> None:
+    with _explained():
+        print(access.add_token(tokens, name, team))
+
+
+def back_up(data_dir: Path, file: Path) -> None:
+    with _explained():
+        print(f"Wrote {count(database.back_up(data_dir, file), 'job')} to {file}.")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def _greet(addresses: server.Addresses) -> None:
+    http = f"\nHTTP on {addresses.http}" if addresses.http else ""
+    print(f"Listening on {addresses.grpc}{http}", flush=True)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
-        with sources.explained():
-            asyncio.run(server.serve(settings, lambda address: print(f"Listening on {address}", flush=True)))
-    except server.CannotListenError as error:
+        yield
+    except server.SetupError as error:
         raise CommandError(str(error), Exit.FAILED) from None

@@ -1,0 +1,61 @@
+"""How the sync and async clients reach a server, and say who they are."""
+
+import ipaddress
+import os
+import re
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),  # A large plan passes gRPC's default of 4 MiB.
+    ("grpc.max_reconnect_backoff_ms", 2000),  # By default it would notice a restart up to two minutes late.
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tls:
+    """PEM files. With no `ca`, public authorities are trusted. `cert` and `key` are for mutual TLS."""
+
+    ca: str | os.PathLike[str] | None = None
+    cert: str | os.PathLike[str] | None = None
+    key: str | os.PathLike[str] | None = None
+
+
+def credentials_of(tls: Tls) -> grpc.ChannelCredentials:
+    """Raises ValueError for a bad file, of which gRPC would say only that the server is unavailable."""
+    if bool(tls.cert) != bool(tls.key):
+        raise ValueError("A client certificate needs its key, and a key its certificate.")
+    trial, wanted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), f"{tls.ca} must hold PEM certificates"
+    try:
+        if tls.ca:
+            trial.load_verify_locations(tls.ca)
+        if tls.cert:
+            wanted = f"{tls.cert} and {tls.key} must be a PEM certificate and its unencrypted key"
+            trial.load_cert_chain(tls.cert, tls.key, password="")
+    except OSError as error:
+        raise ValueError(f"{wanted}: {error.strerror}.") from None
+    ca, key, cert = (Path(file).read_bytes() if file else None for file in (tls.ca, tls.key, tls.cert))
+    return grpc.ssl_channel_credentials(ca, key, cert)
+
+
+def metadata_of(address: str, token: str | None, *, may_leave: bool) -> tuple[tuple[str, str], ...]:
+    """Raises ValueError if the token is malformed, or would leave this machine when it may not."""
+    if token is None:
+        return ()
+    if not re.fullmatch(r"[!-~]{1,1000}", token.strip()):
+        raise ValueError("The token must be one word, as `fleetplan token` prints it.")
+    if not (may_leave or _is_loopback(address)):
+        raise ValueError(f"The token would go to {address} unencrypted. Use TLS, or allow a plaintext token.")
+    return (("authorization", f"Bearer {token.strip()}"),)
+
+
+def _is_loopback(address: str) -> bool:
+    host = address.rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,119 @@
+"""Who is calling: by bearer token, by client certificate, or nobody in particular."""
+
+import hashlib
+import hmac
+import logging
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fleetplan.server.calls import Caller, CallError, Code
+from fleetplan.server.settings import Settings, SetupError
+from fleetplan.v1.words import quoted
+
+ANONYMOUS = Caller("anonymous")
+_NAME = r"[\w.@+-]{1,100}"
+_LINE = re.compile(rf"sha256:([0-9a-f]{{64}})\s+({_NAME})(?:\s+({_NAME}))?")
+_log = logging.getLogger(__name__)
+
+
+class Access:
+    """With both tokens and client certificates a call needs both, and the token names the caller."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._tokens = _Tokens(settings.tokens) if settings.tokens else None
+        self._needs_certificate = settings.client_ca is not None
+
+    def identify(self, authorization: str, certified: Caller | None) -> Caller:
+        if self._needs_certificate and not (certified and certified.name):
+            message = "The call needs a client certificate that has a common or an alternative name."
+            raise CallError(Code.UNAUTHENTICATED, message)
+        if self._tokens is None:
+            return certified or ANONYMOUS
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() != "bearer":
+            raise CallError(Code.UNAUTHENTICATED, "The call needs a bearer token. Ask the operator for one.")
+        if (caller := self._tokens.holder_of(token.strip())) is None:
+            raise CallError(
+                Code.UNAUTHENTICATED, "The token is unknown or revoked. Ask the operator for one."
+            )
+        return caller
+
+
+def certified_by(certificate: Mapping[str, Any] | None) -> Caller | None:
+    """Whom a verified certificate names, given in the form of `ssl.SSLSocket.getpeercert`."""
+    if not certificate:
+        return None
+    subject = [pair for part in certificate.get("subject", ()) for pair in part]
+    names = [value for key, value in subject if key == "commonName"]
+    names += [value for _, value in certificate.get("subjectAltName", ()) if isinstance(value, str)]
+    units = [value for key, value in subject if key == "organizationalUnitName"]
+    return Caller(next(iter(names), ""), units[0] if len(units) == 1 else "")
+
+
+def add_token(path: Path, name: str, team: str = "") -> str:
+    """Makes a token, and adds its hash to the file."""
+    for text in (name, *filter(None, [team])):
+        if not re.fullmatch(_NAME, text):
+            raise SetupError(f"{quoted(text)} must be 1 to 100 letters, digits and any of . @ + - _")
+    token = f"fleetplan_{secrets.token_urlsafe(32)}"
+    if path.exists():
+        _read(path)  # So as not to add to a file that is something else.
+    try:
+        with open(path, "a+b", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            file.seek(max(file.tell() - 1, 0))
+            gap = "" if file.read() in (b"", b"\n") else "\n"
+            file.write(f"{gap}sha256:{_digest(token)} {name} {team}".rstrip().encode() + b"\n")
+    except OSError as error:
+        raise SetupError(f"{path} cannot be written: {error.strerror}.") from None
+    return token
+
+
+class _Tokens:
+    """The file is read again when it changes. While it is broken, nobody gets in."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._edition, self._holders = self._edition_now(), _read(path)
+
+    def holder_of(self, token: str) -> Caller | None:
+        if (edition := self._edition_now()) != self._edition:
+            self._edition, self._holders = edition, {}
+            try:
+                self._holders = _read(self._path)
+            except SetupError as error:
+                _log.error("tokens unreadable", extra={"reason": str(error)})
+        offered = _digest(token)
+        matches = [caller for known, caller in self._holders.items() if hmac.compare_digest(known, offered)]
+        return matches[0] if matches else None
+
+    def _edition_now(self) -> tuple[int, ...] | None:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _digest(token: str) -> str:
+    """A token is 256 random bits, so a quick hash with no salt is enough."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _read(path: Path) -> dict[str, Caller]:
+    try:
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}. `fleetplan token` writes it.") from None
+    holders = {}
+    for number, line in enumerate(lines, 1):
+        if entry := line.partition("#")[0].strip():
+            if not (match := _LINE.fullmatch(entry)):
+                raise SetupError(
+                    f"{path}:{number}: A line is `sha256:HASH CALLER [TEAM]`, as `fleetplan token` writes it."
+                )
+            holders[match[1]] = Caller(match[2], match[3] or "")
+    return holders

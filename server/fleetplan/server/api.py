@@ -1,0 +1,119 @@
+"""The services as a transport sees them: their methods, and the one door that every call goes through."""
+
+import asyncio
+import logging
+import math
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+
+from fleetplan.server import logs
+from fleetplan.server.access import Access
+from fleetplan.server.calls import Call, Caller, CallError, Code, stopping
+from fleetplan.server.metrics import Metrics
+from fleetplan.server.status import call_error
+
+MAX_REQUEST_BYTES = 16 * 2**20  # Above the limit on a problem, which has a better error.
+REQUEST_ID_HEADER = "x-request-id"
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Method:
+    """`handler(request, call)` is a coroutine, or an async generator if the method streams.
+
+    Cancelling the one, or closing the other, ends the work.
+    """
+
+    descriptor: MethodDescriptor
+    handler: Callable[[Any, Call], Any]
+
+    @property
+    def request_type(self) -> type[Message]:
+        return GetMessageClass(self.descriptor.input_type)
+
+    def parse(self, body: bytes) -> Message:
+        try:
+            return self.request_type.FromString(body)
+        except DecodeError:
+            message = f"The request is not a {self.descriptor.input_type.full_name} in protobuf's encoding."
+            raise CallError(Code.INVALID_ARGUMENT, message) from None
+
+
+def request_id_of(offered: str = "") -> str:
+    """The caller's own id for a call, if it is plain enough to log, or else a new one."""
+    return offered if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", offered) else secrets.token_hex(8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    """What a transport knows of a call before it reads the request."""
+
+    transport: str
+    request_id: str = field(default_factory=request_id_of)
+    authorization: str = field(default="", repr=False)
+    certified: Caller | None = None  # Whom a verified client certificate names.
+    timeout: float | None = None
+
+
+class Api:
+    """Each service's handlers are the methods of one object, named as its RPCs are but in snake case."""
+
+    def __init__(
+        self, services: Mapping[ServiceDescriptor, object], access: Access, metrics: Metrics
+    ) -> None:
+        self.services, self.metrics, self._access = list(services), metrics, access
+        self.methods = {
+            rpc.name: Method(rpc, getattr(handlers, re.sub(r"\B(?=[A-Z])", "_", rpc.name).lower()))
+            for service, handlers in services.items()
+            for rpc in service.methods
+        }
+        self.draining = False
+        self._open_calls = 0
+
+    async def quiet(self, seconds: float) -> bool:
+        """Whether all open calls end within that time."""
+        give_up = time.monotonic() + seconds
+        while self._open_calls and time.monotonic() < give_up:
+            await asyncio.sleep(0.02)
+        return not self._open_calls
+
+    @contextmanager
+    def calling(self, name: str, arrival: Arrival) -> Iterator[Call]:
+        """Authenticates a call, and logs and counts it. Whatever fails inside leaves as a CallError.
+
+        `name` labels metrics, and so must never be the caller's own text.
+        """
+        began, code = time.monotonic(), Code.OK
+        deadline = began + (math.inf if arrival.timeout is None else arrival.timeout)
+        facts: dict[str, object] = {"request_id": arrival.request_id}
+        logs.context.set(facts)  # Each call has a task, and so a context, of its own.
+        self._open_calls += 1
+        try:
+            caller = self._access.identify(arrival.authorization, arrival.certified)
+            facts["caller"] = caller.name
+            if self.draining:
+                raise stopping()
+            yield Call(caller, arrival.request_id, deadline)
+        except Exception as error:
+            failure = call_error(error)
+            code = failure.code
+            raise failure from None
+        except (asyncio.CancelledError, GeneratorExit):
+            code = Code.DEADLINE_EXCEEDED if time.monotonic() > deadline - 0.05 else Code.CANCELLED
+            raise
+        finally:
+            self._open_calls -= 1
+            seconds = time.monotonic() - began
+            self.metrics.calls.labels(name, arrival.transport, code.name).inc()
+            self.metrics.call_seconds.labels(name).observe(seconds)
+            ending = {"method": name, "transport": arrival.transport, "code": code.name}
+            _log.info("call", extra=facts | ending | {"seconds": round(seconds, 4)})

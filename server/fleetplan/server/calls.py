@@ -1,0 +1,74 @@
+"""What a handler knows of a call, and how it fails one, whatever the transport."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+from google.protobuf.message import Message
+from google.rpc import error_details_pb2, status_pb2
+
+_MOST_MESSAGE_BYTES = 300  # gRPC sends it twice, and has 8 KB for the whole status.
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    team: str = ""
+
+    def owns(self, name: str, team: str) -> bool:
+        """Whether something that was made by `name`, of `team`, is this caller's to see and change."""
+        return name == self.name or (bool(team) and team == self.team)
+
+
+@dataclass(frozen=True)
+class Call:
+    caller: Caller
+    request_id: str
+    deadline: float = math.inf  # By `time.monotonic`.
+
+
+class Code(IntEnum):
+    """The status codes of gRPC, which Connect shares."""
+
+    OK = 0
+    CANCELLED = 1
+    UNKNOWN = 2
+    INVALID_ARGUMENT = 3
+    DEADLINE_EXCEEDED = 4
+    NOT_FOUND = 5
+    ALREADY_EXISTS = 6
+    PERMISSION_DENIED = 7
+    RESOURCE_EXHAUSTED = 8
+    FAILED_PRECONDITION = 9
+    ABORTED = 10
+    OUT_OF_RANGE = 11
+    UNIMPLEMENTED = 12
+    INTERNAL = 13
+    UNAVAILABLE = 14
+    DATA_LOSS = 15
+    UNAUTHENTICATED = 16
+
+
+class CallError(Exception):
+    """The message is for the caller alone. It may quote their input, and so is never logged."""
+
+    def __init__(
+        self, code: Code, message: str, *details: Message, retry_seconds: float | None = None
+    ) -> None:
+        self.code, self.details, self.retry_seconds = code, list(details), retry_seconds
+        self.message = message.encode(errors="replace")[:_MOST_MESSAGE_BYTES].decode(errors="ignore")
+        if retry_seconds is not None:
+            retry = error_details_pb2.RetryInfo()
+            retry.retry_delay.FromMilliseconds(round(1000 * retry_seconds))
+            self.details.append(retry)
+        super().__init__(self.message)
+
+    def status(self) -> status_pb2.Status:
+        status = status_pb2.Status(code=self.code, message=self.message)
+        for detail in self.details:
+            status.details.add().Pack(detail)
+        return status
+
+
+def stopping() -> CallError:
+    return CallError(Code.UNAVAILABLE, "The server is stopping. Try again once it is back.", retry_seconds=1)

@@ -1,0 +1,77 @@
+"""What calls and jobs share: the catalog, the operator's limits, the workers and the queues for them."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from fleetplan import v1
+from fleetplan.runtime import Caps, WorkerPool
+from fleetplan.server.calls import Call
+from fleetplan.server.fair_queue import FairQueue
+from fleetplan.server.metrics import Metrics
+from fleetplan.server.settings import Settings
+from fleetplan.server.status import invalid
+from fleetplan.solver import get_catalog
+from fleetplan.solver.pipeline.prepare import Prepared, prepare, seconds_of
+from fleetplan.v1.words import listing, number
+
+_CHECKS_AT_ONCE = 2  # They share one interpreter lock with health checks. The second passes a slow first.
+_LEAST_PLACES_FOR_CHECKS = 200
+_LEAST_SECONDS_TO_FINISH = 30
+T = TypeVar("T")
+
+
+class Engine:
+    """Use it as an async context manager, which warms the workers."""
+
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._settings, self.catalog = settings, settings.catalog
+        # Jobs take at most `workers`, which leaves one more for plain calls.
+        size = settings.workers + (settings.data_dir is not None)
+        seconds = settings.max_solve_seconds
+        caps = Caps(seconds + max(0.2 * seconds, _LEAST_SECONDS_TO_FINISH), settings.max_solve_memory_mb)
+        self.pool = WorkerPool(size, caps=caps, on_loss=lambda why: metrics.workers_lost.labels(why).inc())
+        self.solves = FairQueue("solves", size, settings.max_queued, metrics)
+        places = max(settings.max_queued, _LEAST_PLACES_FOR_CHECKS)
+        self._checks = FairQueue("checks", _CHECKS_AT_ONCE, places, metrics)
+        self._threads = ThreadPoolExecutor(_CHECKS_AT_ONCE, "check")
+
+    async def __aenter__(self) -> Self:
+        await self.pool.__aenter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        await self.pool.__aexit__()
+
+    async def check(self, call: Call, work: Callable[[], T]) -> T:
+        """Does work that needs no worker, so that bad input is refused even while all are busy."""
+        self._checks.admit(call.caller.name)
+        with self._checks.join(call.caller.name) as turn:
+            await turn.wait()
+            return await asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, work))
+
+    def prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest) -> Prepared:
+        prepared = prepare(request.problem, request.options, get_catalog(self.catalog, request.catalog))
+        self.hold_to_limits(prepared)
+        return prepared
+
+    def hold_to_limits(self, prepared: Prepared) -> None:
+        """Refuses a solver that the operator has not listed, and cuts the time limit to the cap."""
+        allowed = [f"pyomo:{name}" for name in self._settings.pyomo_solvers]
+        if (backend := prepared.options.backend).startswith("pyomo:") and backend not in allowed:
+            choices = listing(["highs", "scip", *allowed], joiner="or")
+            remedy = f"Use {choices}, or ask the operator to add it to --pyomo-solvers."
+            raise invalid(
+                "BACKEND_NOT_ALLOWED", "options.backend", f"This server does not allow {backend}. {remedy}"
+            )
+        if seconds_of(prepared.options) > (most := self._settings.max_solve_seconds):
+            prepared.options.time_limit.FromNanoseconds(round(most * 1e9))
+            description = (
+                f"The time limit was cut to {number(most)} s, which is the most that this server allows."
+            )
+            prepared.warnings.append(
+                v1.Diagnostic(code="TIME_LIMIT_CAPPED", field="options.time_limit", description=description)
+            )

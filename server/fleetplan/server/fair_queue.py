@@ -1,0 +1,92 @@
+"""A bounded queue that is fair between callers."""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+from fleetplan.server.calls import CallError, Code
+from fleetplan.server.metrics import Metrics
+
+
+@dataclass(eq=False)
+class Turn:
+    """A place in the queue, and then a slot. Leaving the `with` block gives up either."""
+
+    caller: str
+    _leave: Callable[["Turn"], None]
+    granted: asyncio.Event = field(default_factory=asyncio.Event)
+    granted_at: float = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leave(self)
+
+    async def wait(self, stop: asyncio.Event | None = None) -> bool:
+        """False if `stop` comes first."""
+        if not self.granted.is_set():
+            waits = [asyncio.create_task(event.wait()) for event in (self.granted, stop) if event]
+            try:
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+        return self.granted.is_set()
+
+
+class FairQueue:
+    """A free slot goes to the caller who holds fewest, and among equals to the one served longest ago."""
+
+    def __init__(self, name: str, slots: int, places: int, metrics: Metrics) -> None:
+        self._slots, self._places = slots, places
+        self._lines: dict[str, deque[Turn]] = {}
+        self._held: Counter[str] = Counter()
+        self._usual_seconds = 1.0
+        metrics.waiting.labels(name).set_function(self._waiting)
+        metrics.running.labels(name).set_function(self._held.total)
+
+    def admit(self, caller: str) -> None:
+        """A caller may add a place only while it has fewer than are free, so it never takes them all."""
+        own = len(self._lines.get(caller, ()))
+        if self._held.total() == self._slots and own >= self._places - self._waiting():
+            seconds = round(min(max(self._usual_seconds / self._slots, 1), 60))
+            message = f"The server is busy, and your share of its queue is full. Try again in {seconds} s."
+            raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=seconds)
+
+    def join(self, caller: str) -> Turn:
+        """Never refuses, since work that was once admitted must not be dropped."""
+        turn = Turn(caller, self._leave)
+        self._lines.setdefault(caller, deque()).append(turn)
+        self._grant()
+        return turn
+
+    def _waiting(self) -> int:
+        return sum(map(len, list(self._lines.values())))
+
+    def _leave(self, turn: Turn) -> None:
+        if turn.granted.is_set():
+            self._held -= Counter([turn.caller])
+            self._usual_seconds += (time.monotonic() - turn.granted_at - self._usual_seconds) / 5
+            self._send_back(turn.caller)
+        else:
+            self._lines[turn.caller].remove(turn)
+            if not self._lines[turn.caller]:
+                del self._lines[turn.caller]
+        self._grant()
+
+    def _grant(self) -> None:
+        while self._lines and self._held.total() < self._slots:
+            caller = min(self._lines, key=lambda name: self._held[name])
+            turn = self._lines[caller].popleft()
+            self._send_back(caller)
+            self._held[caller] += 1
+            turn.granted_at = time.monotonic()
+            turn.granted.set()
+
+    def _send_back(self, caller: str) -> None:
+        if line := self._lines.pop(caller, None):
+            self._lines[caller] = line

@@ -1,0 +1,1 @@
+"""Durable jobs: their RPCs, the runner that sees them through, and the store that keeps them."""

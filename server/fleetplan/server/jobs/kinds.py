@@ -1,0 +1,110 @@
+"""The kinds of job. A new one is a field in each of three oneofs, and a class that is listed here."""
+
+import asyncio
+import contextlib
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any, Protocol
+
+from fleetplan import v1
+from fleetplan.server.engine import Engine
+from fleetplan.solver.pipeline.prepare import Prepared
+
+_SOLVER_PACKAGES = {"highs": "highspy", "scip": "ortools", "gurobi": "gurobipy"}
+
+
+@dataclass
+class Work:
+    """What a kind is handed. What it leaves in `checkpoint` outlives its worker and the server."""
+
+    stop: asyncio.Event
+    report: Callable[[v1.Progress], None]
+    checkpoint: bytes = b""
+
+
+class Kind(Protocol):
+    """Requests, inputs and results are the messages of this kind's fields."""
+
+    def resolve(self, request: Any) -> Any:
+        """The inputs. It runs in a thread, and raises InvalidInputError."""
+
+    def versions(self, inputs: Any) -> v1.Versions: ...
+
+    async def run(self, inputs: Any, work: Work) -> Any:
+        """The result. It raises WorkerLostError to be run again."""
+
+    async def salvage(self, inputs: Any, work: Work) -> Any:
+        """The result that the checkpoint comes to, for a job that will not run again."""
+
+    def outcome(self, result: Any) -> str: ...
+
+
+def kinds_on(engine: Engine) -> dict[str, Kind]:
+    return {"plan": _Plans(engine)}
+
+
+class _Plans:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def resolve(self, request: v1.PlanFleetRequest) -> v1.PlanInputs:
+        return v1.PlanInputs(**vars(self._engine.prepare(request)))
+
+    def versions(self, inputs: v1.PlanInputs) -> v1.Versions:
+        packages = (_SOLVER_PACKAGES.get(name, name) for name in inputs.options.backend.split(":"))
+        solver = ", ".join(f"{name} {_version(name)}".strip() for name in packages)
+        return v1.Versions(fleetplan=_version("fleetplan"), catalog=inputs.catalog_version, solver=solver)
+
+    async def run(self, inputs: v1.PlanInputs, work: Work) -> v1.Plan:
+        prepared = _prepared(inputs)
+        self._engine.hold_to_limits(prepared)  # They may have changed since it was submitted.
+        earlier = _objective(v1.Plan.FromString(work.checkpoint))
+
+        def keep(best: v1.Plan) -> None:
+            if best.summary.objective <= earlier:
+                work.checkpoint = best.SerializeToString()
+
+        plan = await self._engine.pool.search(prepared, stop=work.stop, on_progress=work.report, on_best=keep)
+        # A run that was cut short may not have caught up with the one before it.
+        if plan.stop_reason != v1.StopReason.STOP_REASON_FINISHED and earlier < _objective(plan):
+            return min(plan, await self._finish(prepared, work, plan.stop_reason), key=_objective)
+        return plan
+
+    async def salvage(self, inputs: v1.PlanInputs, work: Work) -> v1.Plan:
+        stopped, lost = v1.StopReason.STOP_REASON_STOPPED, v1.StopReason.STOP_REASON_WORKER_LOST
+        return await self._finish(_prepared(inputs), work, stopped if work.stop.is_set() else lost)
+
+    def outcome(self, result: v1.Plan) -> str:
+        return v1.PlanStatus.Name(result.status).removeprefix("PLAN_STATUS_").lower()
+
+    async def _finish(self, prepared: Prepared, work: Work, reason: v1.StopReason.ValueType) -> v1.Plan:
+        plan = await self._engine.pool.recover(prepared, v1.Plan.FromString(work.checkpoint))
+        if plan.stop_reason == v1.StopReason.STOP_REASON_WORKER_LOST:
+            plan.stop_reason = reason
+        return plan
+
+
+def _prepared(inputs: v1.PlanInputs) -> Prepared:
+    """A copy. PlanInputs has the fields of Prepared, by the same names."""
+    copy, described = v1.PlanInputs.FromString(inputs.SerializeToString()), inputs.DESCRIPTOR.fields_by_name
+    values: dict[str, Any] = {}
+    for field in dataclasses.fields(Prepared):
+        value = getattr(copy, field.name)
+        values[field.name] = list(value) if described[field.name].is_repeated else value
+    return Prepared(**values)
+
+
+def _objective(plan: v1.Plan) -> float:
+    return plan.summary.objective if plan.HasField("summary") else math.inf
+
+
+@cache
+def _version(package: str) -> str:
+    """Empty for a solver that is a program, not a package."""
+    with contextlib.suppress(PackageNotFoundError):
+        return version(package)
+    return ""

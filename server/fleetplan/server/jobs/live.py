@@ -1,0 +1,84 @@
+"""A job that is not done yet: its state in memory, kept in step with the store."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from fleetplan import v1
+from fleetplan.server.calls import stopping
+from fleetplan.server.jobs.kinds import Work
+from fleetplan.server.jobs.store import StorageError, Store
+
+_SECONDS_BETWEEN_TRIES = 1
+
+
+class LiveJob:
+    """`job` is replaced and never changed, so it can be handed out."""
+
+    def __init__(self, job: v1.Job, store: Store, checkpoint: bytes = b"") -> None:
+        self.job, self._store = job, store
+        self.work = Work(asyncio.Event(), lambda progress: self.show(progress=progress), checkpoint)
+        self._stored_checkpoint = checkpoint
+        self._saving, self._changed, self._set_aside = asyncio.Lock(), asyncio.Event(), False
+        if job.cancel_requested:
+            self.work.stop.set()
+
+    async def changed_from(self, seen: v1.Job) -> v1.Job:
+        while self.job is seen:
+            if self._set_aside:
+                raise stopping()
+            await self._changed.wait()
+        return self.job
+
+    def show(self, **changes: Any) -> None:
+        """Changes fields in memory alone."""
+        self.job = _with(self.job, changes)
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def save(self, result: bytes = b"", /, **changes: Any) -> None:
+        """Changes fields on disk, with the checkpoint, and only then in memory. Raises StorageError."""
+        async with self._saving:
+            if self.job.done:
+                return
+            checkpoint = b"" if changes.get("done") else self.work.checkpoint
+            parts = {"result": result} if result else {}
+            if checkpoint != self._stored_checkpoint:
+                parts["checkpoint"] = checkpoint
+            await self._store.put(_with(self.job, changes), parts)
+            self._stored_checkpoint = checkpoint
+            self.show(**changes)
+
+    async def note(self, **changes: Any) -> None:
+        """For changes that a restart can do without, and that a full disk must not hold up."""
+        try:
+            await self.save(**changes)
+        except StorageError:
+            self.show(**changes)
+
+    async def insist(self, result: bytes, /, **changes: Any) -> None:
+        """Waits for room on the disk, however long that takes."""
+        while True:
+            with contextlib.suppress(StorageError):
+                return await self.save(result, **changes)
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+
+    async def keep_checkpoints(self, seconds: float) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            if self.work.checkpoint != self._stored_checkpoint:
+                await asyncio.shield(self.note())
+
+    async def put_back(self) -> None:
+        """As it waits for the next run."""
+        if self.job.state == v1.JobState.JOB_STATE_RUNNING:
+            await self.note(state=v1.JobState.JOB_STATE_QUEUED)
+
+    def set_aside(self) -> None:
+        """The server is stopping, so those who watch must call again."""
+        self._set_aside = True
+        self._changed.set()
+
+
+def _with(job: v1.Job, changes: dict[str, Any]) -> v1.Job:
+    return v1.Job(**{field.name: value for field, value in job.ListFields()} | changes)

@@ -1,0 +1,156 @@
+"""Sees each job through: queues it, runs it, runs it again if need be, and stores how it ended."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from fleetplan import v1
+from fleetplan.runtime import OverCapError, WorkerLostError
+from fleetplan.server import logs
+from fleetplan.server.engine import Engine
+from fleetplan.server.fair_queue import FairQueue, Turn
+from fleetplan.server.jobs.kinds import kinds_on
+from fleetplan.server.jobs.live import LiveJob
+from fleetplan.server.jobs.store import Store
+from fleetplan.server.metrics import Metrics
+from fleetplan.server.settings import Settings
+from fleetplan.server.status import call_error
+
+MOST_FAILED_ATTEMPTS = 3
+_SECONDS_BETWEEN_CHECKPOINTS = 2
+_State = v1.JobState
+_log = logging.getLogger(__name__)
+
+
+class Runner:
+    """Use it as an async context manager, which takes up the jobs that were left unfinished."""
+
+    def __init__(self, store: Store, engine: Engine, settings: Settings, metrics: Metrics) -> None:
+        self.store, self.kinds, self._engine, self._metrics = store, kinds_on(engine), engine, metrics
+        self.queue = FairQueue("jobs", settings.workers, settings.max_queued, metrics)
+        self.live: dict[str, LiveJob] = {}
+        self._tasks: dict[LiveJob, asyncio.Task[None]] = {}
+        self._draining = False
+
+    async def __aenter__(self) -> Self:
+        for job in await self.store.unfinished():
+            if job.kind not in self.kinds:  # It waits for the newer release that accepted it.
+                _log.warning("job of an unknown kind", extra={"job_id": job.id, "kind": job.kind})
+                continue
+            parts = await self.store.parts(job.id, "checkpoint")
+            live = LiveJob(job, self.store, parts.get("checkpoint", b""))
+            await live.put_back()
+            self._start(live)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.drain(0)
+
+    async def add(self, job: v1.Job, parts: Mapping[str, bytes]) -> None:
+        self.queue.admit(job.caller)
+        await self.store.put(job, parts)
+        self._start(LiveJob(job, self.store))
+
+    async def drain(self, seconds: float) -> None:
+        """Start no more jobs, give those that are running some time, and put back the rest."""
+        self._draining = True
+        busy = [task for live, task in self._tasks.items() if live.job.state == _State.JOB_STATE_RUNNING]
+        if busy:
+            await asyncio.wait(busy, timeout=seconds)
+        left = dict(self._tasks)
+        for task in left.values():
+            task.cancel()
+        await asyncio.gather(*left.values(), return_exceptions=True)
+        for live in left:
+            await live.put_back()
+            live.set_aside()
+
+    def _start(self, live: LiveJob) -> None:
+        self.live[live.job.id] = live
+        task = self._tasks[live] = asyncio.create_task(
+            self._see_through(live, self.queue.join(live.job.caller))
+        )
+        task.add_done_callback(lambda _: self._tasks.pop(live))
+
+    async def _see_through(self, live: LiveJob, turn: Turn) -> None:
+        job, began = live.job, time.monotonic()
+        facts: dict[str, object] = {"job_id": job.id, "caller": job.caller}
+        logs.context.set((logs.context.get() or {}) | facts)
+        with turn:
+            await turn.wait(live.work.stop)
+            if self._draining:
+                await asyncio.Future()  # Until `drain` cancels this.
+            result, ending = await self._ending(live)
+            await live.insist(result, done=True, end_time=datetime.now(UTC), **ending)
+        del self.live[job.id]
+        state = _State.Name(live.job.state).removeprefix("JOB_STATE_").lower()
+        self._metrics.jobs.labels(job.kind, state).inc()
+        _log.info("job ended", extra={"state": state, "seconds": round(time.monotonic() - began, 3)})
+
+    async def _ending(self, live: LiveJob) -> tuple[bytes, dict[str, Any]]:
+        """Its result, if any, and the fields that say how it ended."""
+        name, result = live.job.kind, None
+        ending: dict[str, Any] = {"state": _State.JOB_STATE_SUCCEEDED}
+        try:
+            result = await self._run(live)
+        except Exception as error:
+            failure = call_error(error)
+            ending = {
+                "state": _State.JOB_STATE_FAILED,
+                "error": v1.JobError(code=failure.code.name, message=failure.message),
+            }
+        if result is None and live.work.checkpoint:
+            result = await self._salvage(live)
+        if live.work.stop.is_set():
+            ending = {"state": _State.JOB_STATE_CANCELLED}
+        if result is None:
+            return b"", ending
+        ending["outcome"] = self.kinds[name].outcome(result)
+        return v1.JobResult(**{name: result}).SerializeToString(), ending
+
+    async def _run(self, live: LiveJob) -> Any:
+        """None if it is cancelled while it is not running."""
+        kind, work = self.kinds[live.job.kind], live.work
+        while not work.stop.is_set():
+            with self._engine.solves.join(live.job.caller) as turn:
+                if not await turn.wait(work.stop):
+                    break
+                inputs = await self._inputs(live)
+                await live.note(
+                    state=_State.JOB_STATE_RUNNING,
+                    start_time=datetime.now(UTC),
+                    versions=kind.versions(inputs),
+                )
+                keeping = asyncio.create_task(live.keep_checkpoints(_SECONDS_BETWEEN_CHECKPOINTS))
+                try:
+                    return await kind.run(inputs, work)
+                except WorkerLostError as lost:
+                    await live.note(failed_attempts=live.job.failed_attempts + 1)
+                    if isinstance(lost, OverCapError) or live.job.failed_attempts >= MOST_FAILED_ATTEMPTS:
+                        raise
+                finally:
+                    keeping.cancel()
+        return None
+
+    async def _salvage(self, live: LiveJob) -> Any:
+        for _ in range(MOST_FAILED_ATTEMPTS):
+            try:
+                with self._engine.solves.join(live.job.caller) as turn:
+                    await turn.wait()
+                    return await self.kinds[live.job.kind].salvage(await self._inputs(live), live.work)
+            except Exception as error:
+                _log.warning("best so far not finished", exc_info=error)
+                if isinstance(error, OverCapError) or not isinstance(error, WorkerLostError):
+                    break
+        return None
+
+    async def _inputs(self, live: LiveJob) -> Any:
+        """A checkpoint that another release made is dropped, since its bound may hold no longer."""
+        stored = await self.store.parts(live.job.id, "inputs")
+        inputs = getattr(v1.JobInputs.FromString(stored["inputs"]), live.job.kind)
+        if self.kinds[live.job.kind].versions(inputs).fleetplan != live.job.versions.fleetplan:
+            live.work.checkpoint = b""
+        return inputs

@@ -1,0 +1,50 @@
+"""The most time and memory that one solve may take."""
+
+import asyncio
+import contextlib
+import math
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from fleetplan.runtime.process import WorkerLostError
+from fleetplan.v1.words import number
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+
+
+class OverCapError(WorkerLostError):
+    """The worker was killed for passing a cap. Another would pass it too."""
+
+    def __init__(self, reason: str, cap: str) -> None:
+        super().__init__(
+            f"The solve passed the server's {reason} cap of {cap}. "
+            "Make the problem smaller, or ask the operator for a higher cap."
+        )
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Caps:
+    seconds: float = math.inf
+    memory_mb: float = math.inf
+
+    async def passed_by(self, pid: int) -> OverCapError:
+        """Watches a worker from outside, since a solver may not let it run any code of its own."""
+        due = time.monotonic() + self.seconds
+        while time.monotonic() < due:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            if await asyncio.to_thread(resident_mb, pid, with_children=True) > self.memory_mb:
+                return OverCapError("memory", f"{number(self.memory_mb)} MB")
+        return OverCapError("time", f"{number(self.seconds)} seconds")
+
+
+def resident_mb(pid: int, *, with_children: bool = False) -> float:
+    """Children are solvers that run as programs. Finding them takes a few milliseconds."""
+    resident = 0
+    with contextlib.suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        for process in (worker, *(worker.children(recursive=True) if with_children else ())):
+            resident += process.memory_info().rss
+    return resident / 2**20
