@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.files.model_families import FAMILIES, beyond_a_model, family_of, unfamiliar
-from fleetplan.v1 import Diagnostic, InvalidInputError, Model
+from fleetplan.v1 import Diagnostic, InvalidInputError, Model, Precision
 from fleetplan.v1.words import quoted
 
 _MAX_BYTES = 2**24
@@ -29,7 +29,8 @@ class _Config:
     def __init__(self, whole: dict[str, Any]) -> None:
         nested = (whole.get(key) for key in ("text_config", "llm_config", "language_config"))
         own = next((part for part in nested if isinstance(part, dict)), whole)
-        outer = {key: whole[key] for key in ("model_type", "tie_word_embeddings") if key in whole}
+        inherited = ("model_type", "tie_word_embeddings", "quantization_config")
+        outer = {key: whole[key] for key in inherited if key in whole}
         self.family = family_of(str((outer | own).get("model_type", "")))
         self.values = FAMILIES.get(self.family, {}) | outer | own
         self.read: set[str] = set()
@@ -103,6 +104,7 @@ def _model(config: _Config) -> Model:
         layers=config.required("num_hidden_layers"),
         hidden_size=config.required("hidden_size"),
         attention_heads=config.required("num_attention_heads"),
+        vocab_size=config.required("vocab_size"),
         max_context_tokens=config.size("max_position_embeddings") or None,
     )
     if model.layers > _MOST_LAYERS:
@@ -111,7 +113,7 @@ def _model(config: _Config) -> Model:
     _window(config, model)
     always, routed = _feed_forward(config, model)
     tables = 1 if config.get("tie_word_embeddings") else 2
-    always += model.layers * attention + tables * config.required("vocab_size") * model.hidden_size
+    always += model.layers * attention + tables * model.vocab_size * model.hidden_size
     if config.family not in FAMILIES and (key := unfamiliar(config.values, config.read)):
         raise _UncountableError(
             f"The architecture {quoted(config.family)} is not known, and its {quoted(key)} may change the "
@@ -176,6 +178,9 @@ def _feed_forward(config: _Config, model: Model) -> tuple[int, int]:
         return always, 0
     model.experts = experts
     model.experts_per_token = config.required("num_experts_per_tok", "experts_per_token")
+    quantization = config.get("quantization_config")
+    if isinstance(quantization, dict) and quantization.get("quant_method") == "mxfp4":
+        model.expert_precision = Precision.PRECISION_FP4
     width = config.required("moe_intermediate_size", "intermediate_size")
     shared = config.size("shared_expert_intermediate_size", "shared_intermediate_size")
     shared = shared or config.size("n_shared_experts", "num_shared_experts") * width

@@ -65,3 +65,52 @@ def size(
     from fleetplan.cli import sizing
 
     sizing.size(context.params, measurements, catalog, server, as_json=format == Format.JSON)
+
+
+@app.command()
+def profile(
+    context: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CSV log or history, or a Prometheus range query.")
+    ],
+    model: Annotated[str | None, _flag("NAME", "The model that serves this traffic.")] = None,
+    peak_percentile: Annotated[float, _flag("P", "The percentile that is the peak.")] = 99,
+    peak_window: Annotated[
+        float | None, _flag("SECONDS", "How long a peak lasts.  [default: a history's step; 60 for a log]")
+    ] = None,
+    zeros_are_real: Annotated[
+        bool, typer.Option("--zeros-are-real", help="Zeros, and a log's silences, are idle time, not gaps.")
+    ] = False,
+    missing_is_zero: Annotated[
+        bool, typer.Option("--missing-is-zero", help="So are missing rows and blanks.")
+    ] = False,
+    time_zone: Annotated[
+        str | None, _flag("ZONE", "The daily shape's clock, as in Europe/Paris or +05:30.  [default: UTC]")
+    ] = None,
+    file_time_zone: Annotated[
+        str | None, _flag("ZONE", "The zone of times that state none.  [default: --time-zone]")
+    ] = None,
+    start: Annotated[str | None, _flag("TIME", "When time 0 was, if times count from a start.")] = None,
+    kind: Annotated[
+        str | None, _flag("KIND", "What rows hold: log, count, counter, per-second, per-minute or per-hour.")
+    ] = None,
+    unit: Annotated[str | None, _flag("UNIT", "What is counted: requests or output-tokens.")] = None,
+    columns: Annotated[
+        list[str] | None, typer.Option("--column", metavar="NAME", help="A column of demand. Repeatable.")
+    ] = None,
+    group_by: Annotated[list[str] | None, _flag("NAME", "A column that names series. Repeatable.")] = None,
+    time_column: Annotated[str | None, _flag("NAME", "The column of times.")] = None,
+    input_column: Annotated[str | None, _flag("NAME", "The column of input tokens.")] = None,
+    output_column: Annotated[str | None, _flag("NAME", "The column of output tokens.")] = None,
+    lengths: Annotated[str | None, _flag("sums|means", "What those two hold in a history.")] = None,
+    time_unit: Annotated[
+        str | None, _flag("UNIT", "Of times that are numbers: ns, us, ms, s, min, h, d or excel.")
+    ] = None,
+    date_order: Annotated[str | None, _flag("dmy|mdy|ymd", "How to read 01/02/27.")] = None,
+    decimal_mark: Annotated[str | None, _flag("point|comma", "How to read 1,234.")] = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Turn a request log or a history of rates into workloads, to paste into a problem."""
+    from fleetplan.cli import profiling
+
+    profiling.profile(file, context.params, as_json=format == Format.JSON)

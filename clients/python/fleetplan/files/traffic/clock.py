@@ -1,0 +1,79 @@
+"""Time zones, applied to millions of times at once."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fleetplan.files.traffic.options import DAY, HOUR, ProfileOptions, TrafficError
+from fleetplan.v1.words import quoted
+
+Floats = NDArray[np.floating[Any]]
+
+EPOCH = datetime(1970, 1, 1)
+_QUARTER_HOUR = 900  # Clocks change on one.
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`zone` is the plan's, and `basis` says in words what the hours of its day rest on."""
+
+    zone: tzinfo
+    basis: str
+    dated: bool = True
+
+    def local(self, instants: Floats) -> Floats:
+        quarters, index = np.unique(instants // _QUARTER_HOUR, return_inverse=True)
+        moments = (datetime.fromtimestamp(quarter * _QUARTER_HOUR, self.zone) for quarter in quarters)
+        offsets: Floats = np.array([offset_of(moment) for moment in moments])
+        return instants + offsets[index]
+
+    def show(self, instant: float) -> str:
+        moment = datetime.fromtimestamp(instant, self.zone).replace(tzinfo=None)
+        day = f"{moment:%Y-%m-%d}" if self.dated else f"day {(moment - EPOCH).days + 1}"
+        return f"{day} {moment:%H:%M}"
+
+
+def zones_of(options: ProfileOptions) -> tuple[tzinfo, tzinfo]:
+    """The plan's zone, and that of times which state none."""
+    plan = zone_named(options.time_zone or "UTC", "--time-zone")
+    return plan, zone_named(options.file_time_zone, "--file-time-zone") if options.file_time_zone else plan
+
+
+def zone_named(name: str, flag: str) -> tzinfo:
+    if name.upper() in ("UTC", "GMT", "Z"):
+        return UTC
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise TrafficError(
+            f"{flag}: {quoted(name)} is no time zone. Give one as in America/New_York or +05:30."
+        ) from None
+
+
+def offset_of(moment: datetime) -> float:
+    return (moment.utcoffset() or timedelta()).total_seconds()
+
+
+def offsets_at(wall: Floats, zone: tzinfo) -> Floats:
+    """For one series' clock readings. In an hour that the clock repeats, their order tells which is which."""
+    quarters, index = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
+    moments = [(EPOCH + timedelta(seconds=each * _QUARTER_HOUR)).replace(tzinfo=zone) for each in quarters]
+    first, second = (np.array([offset_of(each.replace(fold=fold)) for each in moments]) for fold in (0, 1))
+    offsets = first[index]
+    doubtful = np.flatnonzero((first > second)[index])[:: 1 if wall[0] <= wall[-1] else -1]
+    readings = wall[doubtful]
+    # The second pass starts where the readings jump back, or, in an hourly series, stand still.
+    moves = np.diff(readings, prepend=-np.inf)
+    hourly = not (wall % HOUR).any()
+    turns = np.where((moves < -_QUARTER_HOUR) | hourly & (moves == 0), readings, -np.inf)
+    again = doubtful[readings - np.maximum.accumulate(turns) < DAY]
+    offsets[again] = second[index[again]]
+    return offsets

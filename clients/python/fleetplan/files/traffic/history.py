@@ -1,0 +1,122 @@
+"""Turns a history of rates, counts or counter readings into rates in windows."""
+
+import numpy as np
+
+from fleetplan.files.traffic import names
+from fleetplan.files.traffic.clock import Clock, Floats
+from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions, TrafficError
+from fleetplan.files.traffic.series import Length, Series, checked_windows, even_step
+from fleetplan.v1.words import quoted
+
+KINDS = "--kind count, counter, per-second, per-minute or per-hour"
+_SECONDS_PER = {"per-second": 1, "per-minute": MINUTE, "per-hour": HOUR}
+_READ_AS = {"count": "in each interval", "counter": "on a cumulative counter"}
+
+
+class Grid:
+    """The windows of a history, given its sorted and distinct times."""
+
+    def __init__(self, instants: Floats, clock: Clock) -> None:
+        if len(instants) < 2:
+            raise TrafficError("A history needs at least two rows. Give a longer one.")
+        if (step := even_step(instants)) is None:
+            raise TrafficError(
+                "The times are not evenly spaced, as a history's are. If each row is one request, give "
+                "--kind log."
+            )
+        self.step, self.clock, self._apart = step, clock, np.diff(instants)
+        steps = np.maximum(1, (self._apart / step).round())
+        windows = checked_windows(int(steps.sum()) + 1, (instants[0], instants[-1]), clock)
+        self._places = np.concatenate([[0], steps.cumsum()]).astype(np.intp)
+        self._starts = np.interp(np.arange(windows), self._places, instants)
+        self._next_is_adjacent = np.append(steps == 1, False)
+
+    def per_second(self, values: Floats, kind: Kind) -> Floats:
+        """The rate at each row. A counter has none where it was reset, or where the next row is missing."""
+        if kind in _SECONDS_PER:
+            return values / _SECONDS_PER[kind]
+        if kind == "counter":
+            rises = np.append(np.diff(values), np.nan)
+            return np.where(self._next_is_adjacent & (rises >= 0), rises / np.append(self._apart, 1), np.nan)
+        if 28 <= round(self.step / DAY) <= 31:  # Months differ in length.
+            months = (
+                self.clock.local(self._starts[self._places]).astype("datetime64[s]").astype("datetime64[M]")
+            )
+            seconds: Floats = ((months + 1).astype("datetime64[s]") - months).astype(float)
+            return values / seconds
+        return values / self.step
+
+    def series(self, values: Floats, kind: Kind, options: ProfileOptions) -> Series:
+        given, places, starts = self.per_second(values, kind), self._places, self._starts
+        if kind == "counter":  # Its last reading only closes a window.
+            given, places, starts = given[:-1], places[:-1], starts[:-1]
+        rates = np.full(len(starts), np.nan)
+        rates[places] = given
+        blank = "blank or reset" if kind == "counter" else "blank"
+        gaps = {"missing": len(rates) - len(given), blank: int(np.isnan(given).sum())}
+        if options.missing_is_zero and kind != "counter":
+            rates, gaps = np.nan_to_num(rates), {}
+        elif not (options.zeros_are_real or options.missing_is_zero):
+            gaps["zero"] = int((rates == 0).sum())
+            rates[rates == 0] = np.nan
+        return Series(starts, rates, self.step, self.clock, gaps=gaps)
+
+
+def _only_rises(values: Floats) -> bool:
+    """Whether it moves as a cumulative counter does: up, but for a rare fall to near zero."""
+    seen = values[values > 0]
+    moves = np.diff(seen)
+    falls = moves < 0
+    resets = seen[1:][falls] < seen[:-1][falls] / 2
+    return bool(resets.all() and (moves > 0).sum() >= max(4, 10 * falls.sum(), 0.25 * len(moves)))
+
+
+def history_of(
+    grid: Grid, name: str, values: Floats, options: ProfileOptions, usual: Kind | None = None
+) -> tuple[Series, Kind]:
+    """`name` is the column's or the metric's. `usual` is what values are in such a file, if nothing says."""
+    kind, unit = _kind(name, values, options, usual), options.unit or names.unit_in(name)
+    if unit is None:
+        raise TrafficError(
+            f"{quoted(name)} may count the tokens of prompts too. If it is only output, give --unit "
+            "output-tokens. If not, use a count of requests."
+        )
+    series = grid.series(values, kind, options)
+    reading = f"{unit} {_READ_AS.get(kind, kind)}".replace("-", " ")
+    series.unit, series.basis = unit, f"{quoted(name) if name else 'a query'}, read as {reading}"
+    return series, kind
+
+
+def _kind(name: str, values: Floats, options: ProfileOptions, usual: Kind | None) -> Kind:
+    if kind := options.kind or names.kind_in(name):
+        return kind
+    if _only_rises(values):
+        if names.is_total(name):
+            return "counter"
+        raise TrafficError(
+            f"{quoted(name) if name else 'The query'} only rises, as a cumulative counter does. "
+            f"If it is one, give --kind counter. If not, give --kind {usual or 'count'}."
+        )
+    if kind := usual or ("count" if names.is_demand(name) else None):
+        return kind
+    raise TrafficError(f"Say what the values of {quoted(name)} are with {KINDS}.")
+
+
+def mean_length(
+    grid: Grid, name: str, tokens: Floats, requests: Floats, kind: Kind, options: ProfileOptions
+) -> Length | None:
+    """Every request weighs the same, so a busy window weighs more."""
+    rates, own_kind = grid.per_second(requests, kind), names.kind_in(name)
+    flow: Floats
+    if options.lengths == "means" or (not options.lengths and names.is_mean(name)):
+        flow, basis = tokens * rates, f"mean of {quoted(name)}, weighted by requests"
+    elif options.lengths or own_kind or kind in ("count", "counter"):
+        flow = grid.per_second(tokens, own_kind or ("counter" if kind == "counter" else "count"))
+        basis = f"sum of {quoted(name)} over the sum of requests"
+    else:
+        raise TrafficError(
+            f"Column {quoted(name)} may hold each interval's tokens, or a request's. "
+            "Give --lengths sums or means."
+        )
+    both = (rates > 0) & ~np.isnan(flow)
+    return Length(float(flow[both].sum() / rates[both].sum()), basis) if both.any() else None

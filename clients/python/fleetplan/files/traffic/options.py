@@ -1,0 +1,60 @@
+"""What a user can say about a traffic file. Each option is also a flag of `fleetplan profile`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args, get_origin, get_type_hints
+
+from fleetplan.v1.words import listing, quoted
+
+Kind = Literal["log", "count", "counter", "per-second", "per-minute", "per-hour"]
+Unit = Literal["requests", "output-tokens"]
+
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+
+
+class TrafficError(Exception):
+    """Why a file cannot be profiled, and the remedy."""
+
+    def __init__(self, description: str, row: int = 0) -> None:
+        super().__init__(description)
+        self.row = row
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileOptions:
+    """What is left unset is read from the file, or asked for if the file leaves it open."""
+
+    model: str | None = None
+    peak_percentile: float = 99
+    peak_window: float | None = None  # Seconds.
+    zeros_are_real: bool = False
+    missing_is_zero: bool = False
+    time_zone: str | None = None
+    file_time_zone: str | None = None
+    start: str | None = None
+    kind: Kind | None = None
+    unit: Unit | None = None
+    columns: Sequence[str] = ()
+    group_by: Sequence[str] = ()
+    time_column: str | None = None
+    input_column: str | None = None
+    output_column: str | None = None
+    lengths: Literal["sums", "means"] | None = None
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d", "excel"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal["point", "comma"] | None = None
+
+    def check(self) -> None:
+        for name, hint in get_type_hints(type(self)).items():
+            choices = next((get_args(part) for part in get_args(hint) if get_origin(part) is Literal), ())
+            if choices and (value := getattr(self, name)) not in (None, *choices):
+                flag = "--" + name.replace("_", "-")
+                raise TrafficError(
+                    f"{flag} cannot be {quoted(str(value))}. Use {listing(choices, most=8, joiner='or')}."
+                )
+        if not 50 <= self.peak_percentile <= 100:
+            raise TrafficError("--peak-percentile must be from 50 to 100, as in 99 or 99.9.")
+        if self.peak_window is not None and not 1 <= self.peak_window <= WEEK:
+            raise TrafficError(f"--peak-window must be from 1 to {WEEK} seconds.")
+        if self.kind == "log" and self.columns:
+            raise TrafficError("Each row of a log is one request. Drop --column, or give another --kind.")

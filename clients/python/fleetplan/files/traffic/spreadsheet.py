@@ -1,0 +1,149 @@
+"""The series in a CSV file, which is a request log or a history."""
+
+from collections.abc import Iterator
+from os import PathLike
+
+import numpy as np
+
+from fleetplan.files.traffic import names
+from fleetplan.files.traffic.clock import Floats
+from fleetplan.files.traffic.columns import quoted_names
+from fleetplan.files.traffic.history import KINDS, Grid, history_of, mean_length
+from fleetplan.files.traffic.log import from_log
+from fleetplan.files.traffic.options import ProfileOptions, TrafficError
+from fleetplan.files.traffic.series import Length, Series, even_step
+from fleetplan.files.traffic.table import MOST_SERIES, Table, read_table
+from fleetplan.v1.words import count, number, quoted
+
+_LEAST_HISTORY_STEP = 10  # Seconds. Rows with lengths that come faster than this are requests.
+
+Rows = np.ndarray | slice
+
+
+def read_spreadsheet(path: str | PathLike[str], options: ProfileOptions) -> list[Series]:
+    table = read_table(path, options)
+    if table.columns.demands or options.kind not in (None, "log"):
+        return list(_histories(table, options))
+    return list(_logs(table, options))
+
+
+def _groups(table: Table, places: list[int]) -> list[tuple[str, Rows]]:
+    if not places:
+        return [("", slice(None))]
+    keys = np.zeros((), np.intp)
+    for place in places:
+        found, keys = np.unique(keys * MOST_SERIES + table.labels[place].codes, return_inverse=True)
+        if len(found) > MOST_SERIES:
+            raise TrafficError(f"--group-by gives over {MOST_SERIES:,} series. Use fewer columns.")
+    members = np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])
+    texts = [(list(table.labels[place].code_of), table.labels[place].codes) for place in places]
+    return [("-".join(text[codes[rows[0]]] or "blank" for text, codes in texts), rows) for rows in members]
+
+
+def _length_columns(table: Table) -> dict[str, int]:
+    places = {"input_tokens": table.columns.input, "output_tokens": table.columns.output}
+    return {field: place for field, place in places.items() if place is not None}
+
+
+def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
+    header, groups = table.columns.header, _groups(table, table.columns.groups)
+    timed = [np.sort(table.times.instants(rows)) for _, rows in groups]
+    span = min(each[0] for each in timed), max(each[-1] for each in timed)
+    if options.kind is None:
+        _refuse_if_even(table, max(timed, key=len))
+    for (name, rows), instants in zip(groups, timed, strict=True):
+        series = from_log(instants, span, table.clock, options)
+        series.name, series.basis = name, f"a log of {count(len(instants), 'request')}"
+        for field, place in _length_columns(table).items():
+            lengths = table.numbers[place][rows]
+            if len(given := lengths[~np.isnan(lengths)]):
+                middle, high = map(number, np.percentile(given, [50, 90]).round())
+                basis = f"mean of {quoted(header[place])}; median {middle}, 90th percentile {high}"
+                blanks = f"; {len(lengths) - len(given):,} blank" if len(given) < len(lengths) else ""
+                series.lengths[field] = Length(float(given.mean()), basis + blanks)
+        series.warnings += [
+            f"It mixes {len(labels.code_of)} values of {quoted(header[place])}. --group-by parts them."
+            for place, labels in table.labels.items()
+            if not table.columns.groups and len(labels.code_of) > 1
+        ]
+        yield series
+
+
+def _refuse_if_even(table: Table, instants: Floats) -> None:
+    """Requests do not come like clockwork, but a history whose columns have unfamiliar names does."""
+    columns, has_lengths = table.columns, bool(_length_columns(table))
+    distinct, repeats = np.unique(instants[:10_000], return_counts=True)
+    step = even_step(distinct)
+    if not step or (repeats == np.median(repeats)).mean() < 0.9:
+        return
+    if (np.diff(distinct) < 1.5 * step).mean() < 0.5:
+        return
+    if step >= _LEAST_HISTORY_STEP if has_lengths else columns.other_numbers:
+        choice = quoted_names(columns.header, columns.other_numbers, "or")
+        which = f", and pick from {choice} with --column" if len(columns.other_numbers) > 1 else ""
+        raise TrafficError(
+            "The times are evenly spaced, but no column is named as requests or a rate. Say what the values "
+            f"are with {KINDS}{which}. If each row is one request, give --kind log."
+        )
+
+
+def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
+    header, lengths = table.columns.header, _length_columns(table)
+    demands = [place for place in table.numbers if place not in lengths.values()]
+    if not demands and table.columns.output is not None and not table.columns.other_numbers:
+        demands, lengths = [table.columns.output], {}
+    if not demands:
+        raise TrafficError(f"Say which columns hold demand with --column: {_others(table)}.")
+    for group, rows in _groups(table, table.columns.groups or _telling_column(table)):
+        instants, values, copies = _distinct(table, rows)
+        grid = Grid(instants, table.clock)
+        for place in demands:
+            name = header[place]
+            series, kind = history_of(grid, name, values[place], options)
+            own = names.without_unit(name) if len(demands) > 1 or not group else ""
+            series.name = "-".join(filter(None, (group, own or (name if len(demands) > 1 else ""))))
+            if copies:
+                series.warnings.append(f"{count(copies, 'row')} repeated another exactly, and counted once.")
+            if lengths and (len(demands) > 1 or series.unit != "requests"):
+                series.warnings.append("Lengths need one column of requests. Pick it with --column.")
+            else:
+                for field, column in lengths.items():
+                    if length := mean_length(
+                        grid, header[column], values[column], values[place], kind, options
+                    ):
+                        series.lengths[field] = length
+            yield series
+
+
+def _others(table: Table) -> str:
+    return quoted_names(table.columns.header, table.columns.other_numbers, "or") or "none holds numbers"
+
+
+def _telling_column(table: Table) -> list[int]:
+    """The column of text that tells apart rows of the same time, if that is needed and one does."""
+    instants = table.times.instants(slice(None))
+    places = np.unique(instants, return_inverse=True)[1]
+    distinct = {
+        place: len(np.unique(places * MOST_SERIES + labels.codes)) for place, labels in table.labels.items()
+    }
+    telling = [place for place, rows in distinct.items() if rows > places.max() + 1]
+    best = max(telling, key=distinct.__getitem__, default=None)
+    # Services that were recorded one after the other share no time.
+    services = [place for place in table.labels if names.names_a_service(table.columns.header[place])]
+    return [best] if best is not None else [p for p in services if len(table.labels[p].code_of) > 1][:1]
+
+
+def _distinct(table: Table, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:
+    """Sorted, without rows that repeat others, and how many did."""
+    instants = table.times.instants(rows)
+    distinct, first, place_of = np.unique(instants, return_index=True, return_inverse=True)
+    values = {place: numbers[rows][first] for place, numbers in table.numbers.items()}
+    for place, kept in values.items():
+        differ = ~np.isclose(kept[place_of], table.numbers[place][rows], 0, 0, equal_nan=True)
+        if differ.any():
+            raise TrafficError(
+                f"Rows for {table.clock.show(instants[differ][0])} differ. Give --group-by for each column "
+                "that tells them apart, --time-zone if the clocks went back then, or --kind log if each row "
+                "is one request."
+            )
+    return distinct, values, len(instants) - len(distinct)

@@ -1,0 +1,103 @@
+"""Reads the columns that matter of a CSV file into arrays, a chunk of rows at a time."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from os import PathLike
+
+import numpy as np
+
+from fleetplan.files.delimited import open_delimited
+from fleetplan.files.traffic import names
+from fleetplan.files.traffic.clock import Clock, Floats
+from fleetplan.files.traffic.columns import Columns, find_columns, find_header
+from fleetplan.files.traffic.numbers import has_decimal_comma, read_numbers
+from fleetplan.files.traffic.options import ProfileOptions, TrafficError
+from fleetplan.files.traffic.times import TimeColumn
+
+_CHUNK_ROWS = 2000
+MOST_SERIES = 1000
+
+Row = tuple[int, list[str]]
+
+
+class Labels:
+    """A column of text, as a code for each row."""
+
+    def __init__(self) -> None:
+        self.codes = array("i")
+        self.code_of: dict[str, int] = defaultdict(count().__next__)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Columns
+    times: TimeColumn
+    clock: Clock
+    numbers: dict[int, Floats]
+    labels: dict[int, Labels]
+
+
+def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
+    with open_delimited(path) as file:
+        sample = list(islice(file.rows, _CHUNK_ROWS))
+        if not sample:
+            raise TrafficError("The file is empty. Give a request log or a history of rates.")
+        top = find_header([cells for _, cells in sample])
+        chunks = _chunks(chain(sample[top + 1 :], file.rows), sample[top][1])
+        if not (first := next(chunks, [])):
+            raise TrafficError("There are no rows under the header. Give a longer history.")
+        header = [name.strip() for name in sample[top][1]]
+        columns = find_columns(header, [cells for _, cells in first], options)
+        numeric, textual = _wanted(columns, options)
+        comma = options.decimal_mark == "comma" or (
+            options.decimal_mark is None
+            and has_decimal_comma(
+                (cells[place] for _, cells in first for place in (*numeric, *columns.time)), file.separator
+            )
+        )
+        times = TimeColumn(header[columns.time[0]], first[0][1][columns.time[0]].strip(), comma, options)
+        numbers = {place: array("d") for place in numeric}
+        labels = {place: Labels() for place in textual}
+        for chunk in chain([first], chunks):
+            rows, by_row = zip(*chunk, strict=True)
+            cells = list(zip(*by_row, strict=False))
+            when = [cells[place] for place in columns.time]
+            times.add(when[0] if len(when) == 1 else list(map(" ".join, zip(*when, strict=True))), rows)
+            for place, values in numbers.items():
+                values.frombytes(read_numbers(cells[place], rows, header[place], comma).tobytes())
+            for place, column in list(labels.items()):
+                column.codes.extend(map(column.code_of.__getitem__, map(str.strip, cells[place])))
+                if len(column.code_of) > MOST_SERIES:
+                    if place in columns.groups:
+                        raise TrafficError(
+                            f"--group-by gives over {MOST_SERIES:,} series. Use another column."
+                        )
+                    del labels[place]
+    arrays = {place: np.frombuffer(values) for place, values in numbers.items()}
+    return Table(columns, times, times.finish(), dict(arrays), labels)
+
+
+def _wanted(columns: Columns, options: ProfileOptions) -> tuple[list[int], list[int]]:
+    """The columns to keep as numbers, and as text. A log is long, so it keeps the least."""
+    lengths = [place for place in (columns.input, columns.output) if place is not None]
+    if columns.demands or options.kind not in (None, "log"):
+        demands = columns.demands or (columns.other_numbers if len(columns.other_numbers) == 1 else [])
+        return [*demands, *lengths], columns.groups or columns.other_texts
+    services = [place for place in columns.other_texts if names.names_a_service(columns.header[place])]
+    return lengths, columns.groups or services
+
+
+def _chunks(rows: Iterator[Row], header: list[str]) -> Iterator[list[Row]]:
+    """Rows as wide as the header, without comments and the headers of files that were joined."""
+    width = len(header)
+    while read := list(islice(rows, _CHUNK_ROWS)):
+        chunk = [row for row in read if row[1] != header and row[1][0][:2] != "# "]
+        for number, cells in (row for row in chunk if len(row[1]) != width):
+            if any(map(str.strip, cells[width:])):
+                raise TrafficError("This row has more cells than the header. Check its separators.", number)
+            cells += [""] * (width - len(cells))
+        if chunk:
+            yield chunk
