@@ -1,4 +1,4 @@
-"""The files that a command reads, and errors and warnings told by file and line."""
+"""The files that a command reads, and errors and warnings told by file and line, or sheet and cell."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 from fleetplan.cli.exits import CommandError
 from fleetplan.files.document import Document
+from fleetplan.files.reading import Place
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
 from fleetplan.v1.schema import is_within
 from fleetplan.v1.words import count
@@ -42,11 +43,11 @@ class Sources:
             name = row.field.partition(".")[2]
             if document is None:
                 flag = "--" + name.removeprefix("relative_").replace("_", "-")
-                lines.append(("", 0, f"{flag}: {row.description}"))
+                lines.append((Place(""), f"{flag}: {row.description}"))
             else:
-                parts = (document.place(row), label, name, row.description)
-                lines.append((document.name, document.line(row), ": ".join(filter(None, parts))))
-        return [text for *_, text in sorted(lines, key=lambda line: line[:2])]
+                place = document.place(row)
+                lines.append((place, ": ".join(filter(None, (str(place), label, name, row.description)))))
+        return [text for _, text in sorted(lines, key=lambda line: line[0])]
 
     @contextmanager
     def explained(self) -> Iterator[None]:

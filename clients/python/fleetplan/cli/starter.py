@@ -1,20 +1,51 @@
-"""`fleetplan init`."""
+"""`fleetplan init` and `fleetplan convert`."""
 
+import os
 import shlex
-from importlib.resources import files
+from importlib.resources import as_file, files
 from pathlib import Path
 
 from fleetplan.cli.exits import CommandError
+from fleetplan.cli.sources import Sources
+from fleetplan.files import read_problem
+from fleetplan.files.saving import save_file
+from fleetplan.files.writing import YAML_ENDINGS, write_message
+
+# Fields that the starter leaves unset, and most planners will want a cell for.
+_SPARE = (
+    "settings.currency_code",
+    "settings.horizon.fiscal_year_start_month",
+    "systems.unit_price",
+    "systems.lead_time_months",
+    "cloud_offers.term_months",
+    "workloads.target_utilization",
+    "finance.budgets.first_period",
+    "finance.budgets.last_period",
+    "finance.budgets.kind",
+)
 
 
 def write_starter(file: Path) -> None:
-    if file.suffix.lower() not in (".yaml", ".yml"):
-        raise CommandError(f"{file}: The starter is YAML. Give a name that ends in .yaml.")
+    starter = files("fleetplan.cli").joinpath("starter.yaml")
     try:
-        with file.open("xb") as target:
-            target.write(files("fleetplan.cli").joinpath("starter.yaml").read_bytes())
-    except FileExistsError:
-        raise CommandError(f"{file} exists already. Give another name: fleetplan init NAME.yaml") from None
+        if os.path.lexists(file) and (not file.is_dir() or any(file.iterdir())):
+            raise CommandError(f"{file} exists already. Give another name: fleetplan init NAME{file.suffix}")
+        if file.suffix.lower() in YAML_ENDINGS:
+            save_file(file, starter.read_bytes())
+        else:
+            with as_file(starter) as source:
+                write_message(read_problem(source), file, spare=_SPARE)
     except OSError as error:
-        raise CommandError(f"{file}: The file cannot be written: {error.strerror}.") from None
+        raise CommandError(str(error)) from None
     print(f"Wrote {file}. Edit it, or plan it as it is: fleetplan plan {shlex.quote(str(file))}")
+
+
+def convert_problem(source: Path, target: Path) -> None:
+    sources = Sources(source, None)
+    with sources.explained():
+        if not sources.errors():
+            try:
+                write_message(sources.problem, target, sources.files)
+            except OSError as error:
+                raise CommandError(str(error)) from None
+    print(f"Wrote {target}.")

@@ -1,30 +1,51 @@
-"""Problems and catalogs from YAML or JSON files, and plans to JSON."""
+"""Problems from YAML, JSON, workbooks and CSV, and plans as tables, workbooks and reports.
 
-from os import PathLike
+A reader raises InvalidInputError, with lines or cells, if a file is malformed. Values are checked when planned.
+"""
 
-from google.protobuf import json_format
-from google.protobuf.message import Message
+from collections.abc import Collection
 
 from fleetplan.files.document import Document
-from fleetplan.v1 import Catalog, Plan, Problem
+from fleetplan.files.model_config import read_model
+from fleetplan.files.outputs.saved import read_plan, to_json
+from fleetplan.files.outputs.tables import table_csv, table_dataframe, table_names, table_rows
+from fleetplan.files.outputs.writing import write_plan
+from fleetplan.files.saving import AnyPath, SaveError
+from fleetplan.files.writing import write_message
+from fleetplan.v1 import Catalog, Measurement, Problem
 
-__all__ = ["read_catalog", "read_problem", "to_json"]
+__all__ = [
+    "SaveError",
+    "read_catalog",
+    "read_measurements",
+    "read_model",
+    "read_plan",
+    "read_problem",
+    "table_csv",
+    "table_dataframe",
+    "table_names",
+    "table_rows",
+    "to_json",
+    "write_plan",
+    "write_problem",
+]
 
 
-def read_problem(path: str | PathLike[str]) -> Problem:
-    """Raises InvalidInputError, with lines, if the file is malformed. Its values are checked when planned."""
+def read_problem(path: AnyPath) -> Problem:
+    """From YAML, JSON, a workbook or a folder of CSV files."""
     return Document(path, Problem()).checked()
 
 
-def read_catalog(path: str | PathLike[str]) -> Catalog:
-    """An overlay for the built-in catalog. Raises InvalidInputError, with lines, if the file is malformed."""
+def read_catalog(path: AnyPath) -> Catalog:
+    """An overlay for the built-in catalog, in any form that a problem may have."""
     return Document(path, Catalog()).checked()
 
 
-def to_json(message: Message) -> str:
-    """Protobuf JSON with the proto field names. A plan's zeros and empty tables are written out."""
-    return json_format.MessageToJson(
-        message,
-        preserving_proto_field_name=True,
-        always_print_fields_with_no_presence=isinstance(message, Plan),
-    )
+def read_measurements(path: AnyPath) -> list[Measurement]:
+    """From a CSV file, or a workbook's sheet: its only one, `measurements`, or the one in `FILE.xlsx#SHEET`."""
+    return list(Document(path, Catalog(), table="measurements").checked().measurements)
+
+
+def write_problem(problem: Problem, path: AnyPath, *, inputs: Collection[AnyPath] = ()) -> None:
+    """As .yaml, .json or .xlsx, or as CSV in a folder. Raises SaveError, and never writes over `inputs`."""
+    write_message(problem, path, inputs)

@@ -48,6 +48,11 @@ class Node:
         """Nothing at all was written, as opposed to `null`."""
         return self.is_null and self.columns[0] == self.columns[1]
 
+    @property
+    def is_bare(self) -> bool:
+        """Its text was written without quotes."""
+        return self.columns[1] - self.columns[0] == len(self.text or "")
+
 
 def parse(data: bytes) -> Node:
     if len(data) > MAX_BYTES:

@@ -49,6 +49,11 @@ def short_names(enum: EnumDescriptor) -> dict[str, int]:
     return {value.name.removeprefix(prefix).lower(): value.number for value in enum.values[1:]}
 
 
+def short_name(enum: EnumDescriptor, number: int) -> str:
+    """One value by its short name, or by its number if it has none."""
+    return next((name for name, value in short_names(enum).items() if value == number), str(number))
+
+
 @cache
 def default_of(field: FieldDescriptor) -> Any:
     """The value that an unset field takes, or None if it stays unset or depends on other fields."""

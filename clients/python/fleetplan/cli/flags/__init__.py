@@ -12,7 +12,9 @@ class Format(StrEnum):
     JSON = auto()
 
 
-ProblemFile = Annotated[Path, typer.Argument(metavar="FILE", help="The problem, in YAML or JSON.")]
+ProblemFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="The problem: YAML, JSON, .xlsx or a folder of CSV files.")
+]
 CatalogFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A catalog to lay over the built-in one.")
 ]

@@ -1,0 +1,1 @@
+"""Problems as tables: a workbook, or a folder of CSV files."""

@@ -1,0 +1,161 @@
+"""Reads sheets into a message: which sheet holds what, and which row each record is for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from fleetplan.files.reading import Reading, RefusedError
+from fleetplan.files.sheets.filler import Filler
+from fleetplan.files.sheets.grid import Cell, Sheet
+from fleetplan.files.sheets.headings import is_note
+from fleetplan.files.sheets.layout import Table, Topic, layout_of
+from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.sheets.records import Record, read_records
+from fleetplan.files.sheets.values import Entry, is_numeric, items_of, text_of
+from fleetplan.v1.schema import rule_of
+from fleetplan.v1.words import quoted, suggest
+
+
+class _Row(NamedTuple):
+    message: Any
+    path: str
+    name: str = ""
+
+
+class Book:
+    """Adds to what the message already holds, so that a YAML file and sheets can make one problem."""
+
+    def __init__(self, root: Message, reading: Reading) -> None:
+        descriptor: Any = root.DESCRIPTOR
+        self.layout = layout_of(descriptor)
+        self._root, self._reading = _Row(root, reading.root), reading
+        self._filler = Filler(root, reading)
+        self._sheets: dict[Topic, Sheet] = {}
+        # By table and the path of the row above, and then by name in lower case.
+        self._rows: dict[tuple[Table, str], dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, topic: Topic, sheet: Sheet) -> None:
+        if (earlier := self._sheets.setdefault(topic, sheet)) is not sheet:
+            description = f"{self.layout.names[topic]} was already given in {earlier.place}. Keep one."
+            self._reading.skip(RefusedError("DUPLICATE_KEY", sheet.place, description))
+
+    def add_by_name(self, sheets: Iterable[Sheet]) -> None:
+        for sheet in sheets:
+            if topic := self.layout.find(sheet.name):
+                self.add(topic, sheet)
+            elif not is_note(sheet.name) and not _is_empty(sheet):
+                hint = suggest(sheet.name, list(self.layout.names.values()))
+                remedy = "To leave it out, start its name with #."
+                description = f"{quoted(sheet.name)} is not a known table. {hint} {remedy}"
+                self._reading.skip(RefusedError("UNKNOWN_TABLE", sheet.place, description))
+
+    def read(self) -> None:
+        self._enrol(self.layout.settings, self._root)
+        for topic in filter(self._sheets.__contains__, self.layout.topics):
+            try:
+                self._read_sheet(topic, self._sheets[topic])
+            except RefusedError as refused:
+                if refused.code == "TOO_LARGE":
+                    raise
+                self._reading.skip(refused)
+        self._filler.finish()
+
+    def _enrol(self, table: Table, row: _Row) -> None:
+        """Makes the rows that are already in the message known by their ids."""
+        for child in table.children:
+            for index, message in enumerate(child.source.value(row.message)):
+                name = child.key.value(message) if child.key else str(index + 1)
+                nested = _Row(message, f"{row.path}.{child.source.name}[{index}]", name)
+                self._rows[child, row.path][name.lower()].append(nested)
+                self._enrol(child, nested)
+
+    def _read_sheet(self, topic: Topic, sheet: Sheet) -> None:
+        table, grid = topic.table, sheet.load()
+        ids = {name for (owner, _), names in self._rows.items() if owner is table for name in names}
+        records = read_records(self.layout, topic, grid.rows, ids, self._reading)
+        numbers = (
+            item.text
+            for record in records
+            for entry in record.entries
+            if isinstance(entry.cell.value, str) and is_numeric(entry.column)
+            for item in items_of(entry.column, entry.cell)
+        )
+        notation = Notation.of(numbers, grid.comma_separated)
+        if not table.owners:
+            path = self._root.path + (f".{table.name}" if table.parent else "")
+            self._reading.blanks.setdefault(path, sheet.place)
+        # With no list of its own, a table has the rows that its first series or map names.
+        may_add = not ids and Topic(table) not in self._sheets
+        for record in records:
+            try:
+                row = self._row_of(topic, record, may_add)
+            except RefusedError as refused:
+                if refused.code == "TOO_LARGE":
+                    raise
+                # A row that could not be read has been told of already.
+                if self._reading.whole or refused.code != "UNKNOWN_ID" or self._only_ids_failed():
+                    self._reading.skip(refused)
+                continue
+            for entry in record.entries:
+                self._filler.add(row.message, row.path, entry, notation)
+
+    def _only_ids_failed(self) -> bool:
+        return all(error.code == "UNKNOWN_ID" for error in self._reading.errors)
+
+    def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _Row:
+        table, row = topic.table, self._root
+        if table.parent is None:
+            return row
+        for owner in table.owners:
+            row = self._find(owner, row, record.ids[owner])
+        own = record.ids.get(table)
+        if topic.column and own and (not may_add or self._rows[table, row.path].get(_name(own).lower())):
+            return self._find(table, row, own)
+        rows = table.source.value(row.message)
+        if 0 < (most := rule_of(table.source.field).max_items) <= len(rows):
+            raise RefusedError(
+                "TOO_LARGE", record.place, f"{table.name} passes {most:,} rows here. Merge some."
+            )
+        label = record.label or own
+        name = _name(label) if label else str(len(rows) + 1)
+        added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name)
+        self._rows[table, row.path][name.lower()].append(added)
+        self._reading.places[added.path] = record.place
+        if own and table.key:
+            record.entries.append(Entry(table.key, own))
+        if record.config and not record.config.is_blank:
+            self._reading.configs.append(
+                (added.message, added.path, record.config.place, _name(record.config))
+            )
+        return added
+
+    def _find(self, table: Table, above: _Row, cell: Cell) -> _Row:
+        name, known = _name(cell), self._rows[table, above.path]
+        alike = known.get(name.lower(), [])
+        rows = [row for row in alike if row.name == name] or alike
+        if len(rows) == 1:
+            return rows[0]
+        if cell.is_blank:
+            description = f"This row does not say which {table.noun} it is for. Name one, or delete the row."
+        elif rows:
+            description = f"{quoted(name)} names {len(rows)} rows of {table.name}. Give each its own id."
+        else:
+            hint = suggest(name, [row.name for rows in known.values() for row in rows])
+            description = f"{quoted(name)} is not in {table.name}. {hint}"
+        raise RefusedError("UNKNOWN_ID", cell.place, description)
+
+
+def _name(cell: Cell) -> str:
+    try:
+        return text_of(cell)
+    except ValueError as error:
+        raise RefusedError("AMBIGUOUS", cell.place, str(error)) from None
+
+
+def _is_empty(sheet: Sheet) -> bool:
+    try:
+        return not sheet.load().rows
+    except RefusedError:
+        return False

@@ -1,0 +1,97 @@
+"""A sheet as rows of filled cells, whatever kind of file it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetplan.files.delimited import open_delimited, unguarded
+from fleetplan.files.reading import Place, RefusedError, unreadable
+from fleetplan.files.tree import MAX_BYTES, MAX_VALUES, UnreadableError
+
+CSV_ENDINGS = (".csv", ".tsv")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+MONTH = "month"  # As `shown`: a date that is shown without its day.
+
+Value = str | float | bool | date
+
+
+class Cell(NamedTuple):
+    """`shown` is the unit that its number format adds. `fault` says why its value cannot be trusted."""
+
+    place: Place
+    value: Value = ""
+    shown: str = ""
+    fault: str = ""
+
+    @property
+    def is_blank(self) -> bool:
+        return self.value == "" and not self.fault
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
+        if isinstance(self.value, date):
+            return self.value.isoformat()[: 7 if self.shown == MONTH and self.value.day == 1 else 10]
+        return repr(self.value).removesuffix(".0").lower()
+
+
+Row = dict[int, Cell]  # By column, from left to right. It is never empty.
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: list[Row]
+    comma_separated: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`load` raises RefusedError. It is never called for a sheet that is passed over."""
+
+    name: str
+    place: Place
+    load: Callable[[], Grid]
+
+
+class Allowance:
+    """Bounds the cells of all the sheets of one problem."""
+
+    def __init__(self) -> None:
+        self._left = MAX_VALUES
+
+    def spend(self, cell: Cell) -> Cell:
+        self._left -= 1 + len(cell.value) // 100 if isinstance(cell.value, str) else 1
+        if self._left < 0:
+            description = f"The problem passes {MAX_VALUES:,} filled cells here. Merge rows that are alike."
+            raise RefusedError("TOO_LARGE", cell.place, description)
+        return cell
+
+
+def csv_sheet(path: Path, allowance: Allowance) -> Sheet:
+    name = str(path)
+
+    def load() -> Grid:
+        try:
+            if not path.is_file() and path.exists():
+                raise OSError(0, "It is not a plain file")
+            if path.stat().st_size > 2 * MAX_BYTES:  # UTF-16 takes two bytes for each character.
+                raise UnreadableError("TOO_LARGE", 0, f"The file is larger than {MAX_BYTES // 2**19} MiB.")
+            with open_delimited(path) as file:
+                rows = [
+                    {
+                        column: allowance.spend(Cell(Place(name, "", number, column), unguarded(text)))
+                        for column, text in enumerate(map(str.strip, texts), 1)
+                        if text
+                    }
+                    for number, texts in file.rows
+                ]
+                return Grid(list(filter(None, rows)), file.separator == ",")
+        except OSError as error:
+            raise unreadable(path, error) from None
+        except UnreadableError as error:
+            raise RefusedError(error.code, Place(name, "", error.line), str(error)) from None
+
+    return Sheet(path.stem, Place(name), load)

@@ -1,0 +1,62 @@
+"""Help text for sheets. It is the protos' own comments, which the generated stubs carry as docstrings."""
+
+import ast
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import PurePosixPath
+
+from google.protobuf.descriptor import FieldDescriptor
+
+from fleetplan.files.sheets.layout import Layout, Topic
+from fleetplan.v1.schema import short_name
+
+HELP = "help"
+INTRODUCTION = (
+    "Every sheet and column that a problem may have. Add the ones that you need.",
+    "A series is one value in its column. If it changes, give it a sheet of its name, with a column for each period.",
+    "Cells may say $3.2M, 70% or 1.5 MW. A blank takes the default. Lists are written as a; b; c.",
+    "A sheet or a column is left out if it is named notes, or starts with #.",
+)
+
+
+def comment_of(field: FieldDescriptor) -> str:
+    """With each choice by its short name."""
+    owner = field.containing_type.name if field.containing_type else ""
+    comment = _comments(field.file.name).get((owner, field.name), "").replace("`", "")
+    if enum := field.enum_type:
+        for value in enum.values:
+            comment = re.sub(rf"\b{value.name}\b", short_name(enum, value.number), comment)
+    return comment
+
+
+def summary_of(field: FieldDescriptor) -> str:
+    """Its first sentence, and what a blank means."""
+    comment = comment_of(field)
+    ending = re.search(r"Required\.|Default: .*?\.(?= |$)", comment)
+    return " ".join([re.split(r"(?<=\.) ", comment)[0], *([ending[0]] if ending else [])])
+
+
+def help_lines(layout: Layout) -> list[list[str]]:
+    return [["sheet", "column", "meaning"]] + [
+        [layout.names[Topic(table)], column.name, comment_of(column.field)]
+        for table in layout.tables
+        for column in table.columns
+    ]
+
+
+@cache
+def _comments(proto: str) -> dict[tuple[str, str], str]:
+    stub = files("fleetplan.v1").joinpath(f"{PurePosixPath(proto).stem}_pb2.pyi")
+    comments = {}
+    for message in ast.walk(ast.parse(stub.read_text("utf-8") if stub.is_file() else "")):
+        if isinstance(message, ast.ClassDef):
+            for member, after in zip(message.body, [*message.body[1:], None], strict=True):
+                match member, after:
+                    case ast.FunctionDef(name=name) as getter, _:
+                        comments[message.name, name] = ast.get_docstring(getter) or ""
+                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(
+                        value=ast.Constant(value=str(text))
+                    ):
+                        comments[message.name, name] = text
+    return {key: " ".join(text.split()) for key, text in comments.items()}

@@ -1,0 +1,112 @@
+"""What the text at the head of a column names."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from fleetplan.files.reading import RefusedError
+from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.layout import ROW, Column, Table, folded
+from fleetplan.v1 import field_rule_pb2 as rules
+from fleetplan.v1.schema import rule_of
+from fleetplan.v1.words import quoted, suggest
+
+UNIT = ("unit", "units")
+_NOTES = re.compile(
+    r"#.*|((\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me)", re.I | re.S
+)
+_TOTAL = re.compile(r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (sub)?totals?:?|sum:?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]\*?")
+_PERIOD_WORDS = ("period", "quarter", "month", "year", "date")
+_LONGEST = 300
+
+
+class Heading(NamedTuple):
+    """A field, with the period or key that this column is for, and the unit of its numbers."""
+
+    column: Column
+    key: Cell | None = None
+    unit: Cell | None = None
+
+
+def is_note(text: str) -> bool:
+    """Whether a sheet or a column with this name is for people alone."""
+    return _NOTES.fullmatch(text[:_LONGEST]) is not None
+
+
+def is_total(text: str) -> bool:
+    return _TOTAL.fullmatch(text[:_LONGEST]) is not None
+
+
+def axis_words(column: Column) -> tuple[str, ...]:
+    """What may head a column of the periods of a series, or of the keys of a map."""
+    if column.is_series:
+        return _PERIOD_WORDS
+    refers_to = rule_of(column.field).refers_to
+    return (rules.Reference.Name(refers_to).removeprefix("REFERENCE_").lower() if refers_to else "key",)
+
+
+@cache
+def owner_names(table: Table) -> dict[str, Table]:
+    """The headings of the columns that say which row is meant. They give way to the table's fields."""
+    names = {folded(table.heading_of(owner)): owner for owner in [*table.owners, table]}
+    if table.key:
+        names |= dict.fromkeys(
+            (table.key.name, "name", folded(table.name), folded(f"{table.noun} id")), table
+        )
+    taken = {folded(column.name) for column in table.columns if column is not table.key}
+    return {name: owner for name, owner in names.items() if name not in taken and name != ROW}
+
+
+@cache
+def _columns(table: Table) -> dict[str, Column]:
+    names = {folded(column.name): column for column in table.columns}
+    if table.parent is None:  # A setting may go by its last name, where no other has it.
+        lasts = [folded(column.field.name) for column in table.columns]
+        names = {
+            last: each for last, each in zip(lasts, table.columns, strict=True) if lasts.count(last) == 1
+        } | names
+    return names
+
+
+@cache
+def _columns_without_units(table: Table) -> dict[str, Column]:
+    """`it_power` for `it_power_kw`, so that `IT power (MW)` finds it."""
+    return {
+        name.removesuffix(folded(rule_of(column.field).unit.removeprefix("money"))): column
+        for name, column in _columns(table).items()
+    } | _columns(table)
+
+
+def find_heading(table: Table, cell: Cell) -> Heading | None:
+    """`it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `throughput_per_gpu.b200`."""
+    text, columns = cell.text, _columns(table)
+    name, colon, key = text.partition(":")
+    if key and (column := columns.get(folded(name))) and column.spreads:
+        return Heading(column, cell._replace(value=key.strip()))
+    if len(text := " ".join(text.removesuffix(colon).split())) > _LONGEST:
+        return None
+    if (parts := _WITH_UNIT.fullmatch(text)) and (
+        column := _columns_without_units(table).get(folded(parts[1]))
+    ):
+        return Heading(column, unit=cell._replace(value=parts[2]))
+    if column := columns.get(folded(text)):
+        return Heading(column)
+    for gap in reversed(list(re.finditer("[. ]", text))):
+        if (column := columns.get(folded(text[: gap.start()]))) and column.spreads:
+            return Heading(column, cell._replace(value=text[gap.end() :]))
+    return None
+
+
+def unknown_heading(table: Table, cell: Cell) -> RefusedError:
+    names = [column.name for column in table.columns] + [table.heading_of(owner) for owner in table.owners]
+    kind = "a column of " + table.name if table.parent else "a setting"
+    hint = suggest(
+        re.sub(r"\s+", "_", cell.text),
+        names if table.parent else names + [*(c.field.name for c in table.columns)],
+    )
+    return RefusedError(
+        "UNKNOWN_FIELD",
+        cell.place,
+        f"{quoted(cell.text)} is not {kind}. {hint} To leave it out, start it with #.",
+    )

@@ -1,0 +1,160 @@
+"""Which sheets and columns a message has, worked out from its descriptor."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from fleetplan.v1.schema import is_map, key_of, rule_of
+
+SETTINGS = "settings"
+ROW = "row"  # Heads the labels of rows that have no id of their own.
+_LONGEST_SHEET_NAME = 31
+_NICKNAMES = {"forecast": "workloads.demand", "throughput": "workloads.throughput_per_gpu"}
+
+Steps = tuple[FieldDescriptor, ...]
+
+
+def folded(name: str) -> str:
+    """`IT power (kW)` and `it_power_kw` fold to the same."""
+    return re.sub(r"[\s_.\-*()\[\]]+", "", name.casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A field of a row, or of a message nested in it. A nested message has a column of its own too."""
+
+    steps: Steps
+
+    @cached_property
+    def name(self) -> str:
+        return ".".join(step.name for step in self.steps)
+
+    @cached_property
+    def field(self) -> FieldDescriptor:
+        return self.steps[-1]
+
+    @cached_property
+    def is_series(self) -> bool:
+        return rule_of(self.field).series
+
+    @cached_property
+    def is_map(self) -> bool:
+        return is_map(self.field)
+
+    @cached_property
+    def spreads(self) -> bool:
+        """Whether it can take a cell for each period or key."""
+        return self.is_series or self.is_map
+
+    @cached_property
+    def leaf(self) -> FieldDescriptor:
+        """The field that has the type of one cell."""
+        entry: Any = self.field.message_type
+        return entry.fields_by_name["value"] if self.is_map else self.field  # type: ignore[no-any-return]
+
+    def holder(self, row: Message) -> Any:
+        """The message that has the field. Looking does not create it."""
+        for step in self.steps[:-1]:
+            row = getattr(row, step.name)
+        return row
+
+    def value(self, row: Message) -> Any:
+        return getattr(self.holder(row), self.field.name)
+
+
+class Table:
+    """A list of rows. The settings are a table too, whose one row is the whole message."""
+
+    def __init__(self, descriptor: Descriptor, parent: "Table | None" = None, steps: Steps = ()) -> None:
+        self.descriptor, self.parent, self.source = descriptor, parent, Column(steps)
+        self.owners: list[Table] = [*parent.owners, parent] if parent and parent.parent else []
+        self.name = ".".join(table.source.name for table in [*self.owners, self]) or SETTINGS
+        self.noun = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", descriptor.name).lower()
+        self.columns: list[Column] = []
+        self.children: list[Table] = []
+        self._add_fields(descriptor, ())
+        self.key = next((column for column in self.columns if column.name == key_of(descriptor)), None)
+
+    def _add_fields(self, descriptor: Descriptor, steps: Steps) -> None:
+        for field in descriptor.fields:
+            nested = None if is_map(field) else field.message_type
+            if nested and field.is_repeated:
+                self.children.append(Table(nested, self, (*steps, field)))
+            else:
+                self.columns.append(Column((*steps, field)))
+                if nested:
+                    self._add_fields(nested, (*steps, field))
+
+    def family(self) -> Iterator["Table"]:
+        """Itself and all below it, each after its parent."""
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def heading_of(self, owner: "Table") -> str:
+        """What heads the column that says which row of `owner` a row belongs to."""
+        taken = [column.name for column in self.columns] + [each.noun for each in [*self.owners, self]]
+        return owner.noun if taken.count(owner.noun) == 1 else f"{owner.name}.{ROW}"
+
+
+class Topic(NamedTuple):
+    """What one sheet holds: a table, or one series or map of each of its rows."""
+
+    table: Table
+    column: Column | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{self.table.name}.{self.column.name}" if self.column else self.table.name
+
+
+class Layout:
+    def __init__(self, descriptor: Descriptor) -> None:
+        self.settings = Table(descriptor)
+        self.tables = list(self.settings.family())
+        self.topics = [Topic(table) for table in self.tables] + [
+            Topic(table, column)
+            for table in self.tables
+            for column in table.columns
+            if table.key and column.spreads
+        ]
+        self.names: dict[Topic, str] = {}
+        self._topics = {folded(topic.path): topic for topic in self.topics}
+        # The shallowest has the short name, so that a table nested in a new one never takes it.
+        for topic in sorted(self.topics, key=lambda topic: topic.path.count(".")):
+            steps = topic.path.split(".")
+            names = [".".join(steps[start:]) for start in reversed(range(len(steps)))]
+            names = [name[:_LONGEST_SHEET_NAME] for name in (*names, f"{len(self.names)}.{steps[-1]}")]
+            self.names[topic] = next(
+                name for name in names if self._topics.setdefault(folded(name), topic) == topic
+            )
+        for nickname, path in _NICKNAMES.items():
+            if topic_meant := self.find(path):
+                self._topics.setdefault(nickname, topic_meant)
+
+    def find(self, name: str) -> Topic | None:
+        return self._topics.get(folded(name))
+
+    def main_series(self, table: Table) -> Column | None:
+        """What a column headed by a period alone holds, in a table's own sheet."""
+        forecast = self.find("forecast")
+        return forecast.column if forecast and forecast.table is table else None
+
+
+@cache
+def layout_of(descriptor: Descriptor) -> Layout:
+    return Layout(descriptor)
+
+
+def rows_of(table: Table, root: Message) -> Iterator[Any]:
+    """Every row of a table, whichever row it is nested in."""
+    if table.parent is None:
+        yield root
+    else:
+        for parent in rows_of(table.parent, root):
+            yield from table.source.value(parent)

@@ -1,0 +1,81 @@
+"""Finds the sheets of a workbook or a folder, and the one that a pointer such as `plan.xlsx#Halls` means."""
+
+import re
+from pathlib import Path
+
+from fleetplan.files.reading import Place, Reading, RefusedError, unreadable
+from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, Allowance, Sheet, csv_sheet
+from fleetplan.files.sheets.layout import Layout, Topic, folded
+from fleetplan.files.sheets.workbook import workbook_sheets
+from fleetplan.v1.words import listing, quoted
+
+OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
+_POINTER = re.compile(r"([^\0]+?\.(?:csv|tsv|xlsx|xlsm))(?:#(.+))?", re.IGNORECASE)
+
+
+def is_pointer(text: str) -> bool:
+    return len(text) < 1000 and _POINTER.fullmatch(text) is not None
+
+
+def csv_files(folder: Path) -> list[Path]:
+    files = sorted(file for file in folder.iterdir() if not file.name.startswith((".", "~")))
+    return [file for file in files if file.suffix.lower() in CSV_ENDINGS]
+
+
+class Opener:
+    def __init__(self, layout: Layout, reading: Reading) -> None:
+        self._layout, self._reading, self._allowance = layout, reading, Allowance()
+        self._opened: dict[Path, list[Sheet]] = {}
+
+    def sheets(self, path: Path) -> list[Sheet]:
+        if path not in self._opened:
+            self._opened[path] = self._open(path)
+        return self._opened[path]
+
+    def pointed_at(self, pointer: str, folder: Path, topic: Topic) -> Sheet:
+        """The sheet that is named, or the only one, or the one that has the topic's own name."""
+        match = _POINTER.fullmatch(pointer)
+        path, name = (folder / match[1], match[2]) if match else (folder / pointer, None)
+        sheets = self.sheets(path)
+        if name:
+            found = [sheet for sheet in sheets if folded(sheet.name) == folded(name)]
+        else:
+            found = [sheet for sheet in sheets if len(sheets) == 1 or self._layout.find(sheet.name) == topic]
+        if len(found) != 1:
+            raise RefusedError(
+                "UNKNOWN_TABLE",
+                Place(str(path)),
+                f"No one sheet is named {quoted(name or self._layout.names[topic])}. Add #SHEET to the file's "
+                f"name, with {listing([quoted(sheet.name) for sheet in sheets], joiner='or')}.",
+            )
+        return found[0]
+
+    def _open(self, path: Path) -> list[Sheet]:
+        if path not in self._reading.files:
+            self._reading.files.append(path)
+        if path.is_dir():
+            return self._folder(path)
+        if path.suffix.lower() in OTHER_ENDINGS:
+            raise RefusedError(
+                "BAD_FILE", Place(str(path)), "This kind of file is not read. Save it as .xlsx."
+            )
+        if path.suffix.lower() in WORKBOOK_ENDINGS:
+            return workbook_sheets(path, self._allowance)
+        return [csv_sheet(path, self._allowance)]
+
+    def _folder(self, folder: Path) -> list[Sheet]:
+        try:
+            files = csv_files(folder)
+            others = sorted(file for file in folder.iterdir() if file.is_file() and file not in files)
+        except OSError as error:
+            raise unreadable(folder, error) from None
+        if not files:
+            description = "The folder cannot be read as a problem: it has no CSV files. Check its path."
+            raise RefusedError("BAD_FILE", Place(str(folder)), description)
+        tables = {self._layout.find(file.stem) for file in files} | {None}
+        for file in others:
+            if self._layout.find(file.name.partition(".")[0]) not in tables:
+                description = "Only the CSV files of a folder are read. Save this as CSV, or move it away."
+                self._reading.skip(RefusedError("BAD_FILE", Place(str(file)), description))
+        self._reading.files += files
+        return [csv_sheet(file, self._allowance) for file in files]

@@ -1,0 +1,71 @@
+"""Spells values for cells, so that the reader takes them back exactly."""
+
+import json
+import math
+import re
+from typing import Any
+
+from fleetplan.files.reading import Place
+from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.headings import is_total
+from fleetplan.files.sheets.layout import Column
+from fleetplan.files.sheets.numbers import is_ambiguous
+from fleetplan.files.sheets.values import START, Context, is_numeric
+from fleetplan.v1 import field_rule_pb2 as rules
+from fleetplan.v1.schema import rule_of, short_name
+
+Content = str | float
+
+# Text that would be taken for a quotation, a note, an error or one of a workbook's escapes.
+_MISREAD = re.compile(r"""^["#]|^(notes?|sources?):|^Err:|_x[0-9a-f]{4}_|^<r>""", re.IGNORECASE)
+
+
+def in_quotes(text: str) -> str:
+    escaped = json.dumps(text, ensure_ascii=not text.isprintable())
+    return re.sub("_(?=x[0-9A-Fa-f]{4}_)", r"\\u005f", escaped)
+
+
+def spell_text(text: str) -> str:
+    is_plain = text and text == text.strip() and text.isprintable()
+    return text if is_plain and not _MISREAD.search(text) and not is_total(text) else in_quotes(text)
+
+
+def spell_number(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def as_cell(text: str) -> Cell:
+    return Cell(Place(""), text)
+
+
+def spell(column: Column, value: Any, context: Context) -> Content:
+    """One value of a field, a list or a map."""
+    field = column.leaf
+    if field.type == field.TYPE_BOOL:
+        return "yes" if value else "no"
+    if field.enum_type is not None:
+        return short_name(field.enum_type, value)
+    if is_numeric(column):
+        return float(value) if math.isfinite(value) else spell_number(value)
+    text = spell_text(value)
+    if field is START or rule_of(field).refers_to == rules.REFERENCE_PERIOD:
+        try:
+            return (
+                text if context.period(as_cell(text), is_start=field is START) == value else in_quotes(value)
+            )
+        except ValueError:
+            return in_quotes(value)
+    return text
+
+
+def spell_list(column: Column, values: Any, context: Context) -> Content:
+    items = [spell(column, value, context) for value in values]
+    if is_numeric(column):
+        texts = [item if isinstance(item, str) else spell_number(item) for item in items]
+        return items[0] if len(items) == 1 else "; ".join(text + "0" * is_ambiguous(text) for text in texts)
+    return "; ".join(
+        in_quotes(value)
+        if re.search("[;,]", str(item)) or (len(items) > 1 and is_total(f"x {item}"))
+        else str(item)
+        for value, item in zip(values, items, strict=True)
+    )

@@ -1,0 +1,28 @@
+"""Writes pages as CSV files."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from fleetplan.files.delimited import guarded
+from fleetplan.files.sheets.guide import HELP, help_lines
+from fleetplan.files.sheets.pages import Pages
+from fleetplan.files.sheets.spelling import Content, spell_number
+
+
+def csv_files_of(pages: Pages, *, with_help: bool) -> dict[str, bytes]:
+    files = {f"{page.name}.csv": _encoded(pages.lines(page)) for page in pages.pages}
+    return files | ({f"{HELP}.csv": _encoded(help_lines(pages.layout))} if with_help else {})
+
+
+def _encoded(lines: Sequence[Sequence[Content]]) -> bytes:
+    rows = [
+        [guarded(cell) if isinstance(cell, str) else spell_number(cell) for cell in line] for line in lines
+    ]
+    # Bare, another separator in a cell could be taken for the file's own.
+    has_others = any(mark in cell for row in rows for cell in row for mark in ";|")
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL if has_others else csv.QUOTE_MINIMAL).writerows(rows)
+    return text.getvalue().encode(
+        "utf-8" if text.getvalue().isascii() else "utf-8-sig"
+    )  # Excel needs the mark.

@@ -1,0 +1,96 @@
+"""Checks the unit written beside a number against its field's, and converts it."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+_DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN"
+_CURRENCIES = {"$": _DOLLARS, "¢": _DOLLARS, "€": "EUR", "£": "GBP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
+_CURRENCIES |= {"us$": "USD", "c$": "CAD", "ca$": "CAD", "a$": "AUD", "s$": "SGD", "hk$": "HKD", "r$": "BRL"}
+_MAGNITUDES = {
+    word: 10**power
+    for power, words in {
+        3: "k thousand 000",
+        6: "m mm mn mio million",
+        9: "b bn billion",
+        12: "t trillion",
+    }.items()
+    for word in words.split()
+}
+_SIZES: dict[str, dict[str, float]] = {
+    "power": {"w": 0.001, "kw": 1, "mw": 1e3, "gw": 1e6},
+    "energy": {"kwh": 1, "mwh": 1e3, "gwh": 1e6},
+    "mass": {"g": 0.001, "kg": 1, "t tonne": 1e3, "lb": 0.45359237},
+    "time": {"ms": 0.001, "s sec second": 1, "h hr hour": 3600},
+    "calendar": {"m mo month": 1, "quarter": 3, "y yr year": 12},
+    "bytes": {"mb": 0.001, "gb": 1, "tb": 1e3},
+    "bits": {"Gb gbit": 1, "Tb tbit": 1e3},
+    "token": {"tok": 1},
+    "request": {"req": 1},
+    "money": {"cent ct": 0.01},
+    "": {"fraction ratio x": 1},
+}
+_WORDS = {
+    word: (kind, Fraction(str(size)))
+    for kind, sizes in _SIZES.items()
+    for words, size in sizes.items()
+    for word in words.split()
+}
+_WORD = re.compile(r"(?i:us|ca?|a|s|hk|r)\$|[^\W_]+|[^\s\-·*'’]")
+# Demand is in the workload's own unit, so these say what it counts and convert nothing.
+_DEMAND = ("demand", "tokens/s", "output tokens/s", "requests/s", "GPUs")
+
+Kinds = tuple[list[str], list[str]]  # Above and below the line.
+
+
+@lru_cache(maxsize=1024)
+def scale_of(written: str, unit: str, currency: str) -> Fraction:
+    """What to multiply by, for a number with `written` beside it. Raises ValueError with a clause."""
+    words = _WORD.findall(written)
+    if words == ["%"] and unit in ("fraction", "relative demand"):
+        return Fraction(1, 100)
+    wanted = [_measure(_WORD.findall(unit.replace("demand", each)), currency) for each in _DEMAND]
+    readings = [(words, 1)] + [
+        (words[:index] + words[index + 1 :], _MAGNITUDES[singular])
+        for index, word in enumerate(words[:2])
+        if (singular := word.lower().removesuffix("s")) in _MAGNITUDES and word.lower() != "ms"
+    ]
+    for rest, magnitude in readings:
+        kinds, size = _measure(rest, currency)
+        if not rest:
+            return Fraction(magnitude, 10**9 if unit == "billions" and words else 1)
+        for wanted_kinds, wanted_size in wanted:
+            if kinds == wanted_kinds:
+                return magnitude * size / wanted_size
+        if kinds == (["money"], []) and unit.startswith("money"):  # `$0.09` need not say per what.
+            return magnitude * size
+    is_currency = (
+        word.lower() in _CURRENCIES or re.fullmatch("(?!GPU|KWH|MWH)[A-Z]{3}", word) for word in words
+    )
+    if unit.startswith("money") and any(is_currency) and "money" not in _measure(words, currency)[0][0]:
+        raise ValueError(f"is not in {currency}, the problem's currency. Convert it, or set currency_code")
+    expected = "the workload's own unit" if unit == "demand" else unit.replace("money", currency)
+    raise ValueError(f"is not in {expected}, the unit of this field. Convert it" if unit else "takes no unit")
+
+
+def _measure(words: list[str], currency: str) -> tuple[Kinds, Fraction]:
+    above: list[str] = []
+    below: list[str] = []
+    side, size = above, Fraction(1)
+    for word in words:
+        if word.lower() in ("per", "/"):
+            side = below
+            continue
+        kind, factor = _meaning(word, currency)
+        side += [kind] if kind else []
+        size *= factor if side is above else 1 / factor
+    return (sorted(above), sorted(below)), size
+
+
+def _meaning(word: str, currency: str) -> tuple[str, Fraction]:
+    """A word that is not known is a kind of its own, such as `racks`."""
+    lower = word.lower()
+    if lower in ("money", currency.lower()) or currency in _CURRENCIES.get(lower, "").split():
+        return "money", Fraction(1, 100 if word == "¢" else 1)
+    singular = lower.removesuffix("s")
+    return _WORDS.get(word) or _WORDS.get(lower) or _WORDS.get(singular) or (singular, Fraction(1))

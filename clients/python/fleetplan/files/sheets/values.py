@@ -1,0 +1,169 @@
+"""Reads a cell as the type of its field, and spells text so that it is read back exactly."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import suppress
+from datetime import date
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from fleetplan.files.scalars import read_scalar
+from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.labels import period_label, start_label
+from fleetplan.files.sheets.layout import Column, layout_of, rows_of
+from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.sheets.units import scale_of
+from fleetplan.v1 import Horizon
+from fleetplan.v1 import field_rule_pb2 as rules
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import rule_of
+from fleetplan.v1.words import quoted
+
+START = Horizon.DESCRIPTOR.fields_by_name["start"]
+_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!)|Err:\d+")
+_ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
+
+
+class Entry(NamedTuple):
+    """One cell of a field. `key` has its period or its key in a map, and `unit` the unit of its heading."""
+
+    column: Column
+    cell: Cell
+    key: Cell | None = None
+    unit: Cell | None = None
+
+
+def text_of(cell: Cell) -> str:
+    """Text in double quotes is taken as it is, with JSON's escapes. Raises ValueError for a faulty cell."""
+    text = cell.text
+    if cell.fault or _ERROR.fullmatch(text):
+        raise ValueError(cell.fault or f"The cell holds the error {quoted(text)}. Mend its formula.")
+    if is_quoted(text):
+        with suppress(ValueError):
+            return str(json.loads(text).encode().decode())
+    return text
+
+
+def is_quoted(text: str) -> bool:
+    return len(text) > 1 and text[0] == text[-1] == '"'
+
+
+def is_numeric(column: Column) -> bool:
+    return column.leaf.type in (column.leaf.TYPE_DOUBLE, column.leaf.TYPE_INT32)
+
+
+def items_of(column: Column, cell: Cell) -> list[Cell]:
+    """The values of a list that is written in one cell."""
+    if cell.fault or not isinstance(cell.value, str):
+        return [cell]
+    if is_numeric(column):
+        texts = re.split(r";" if column.is_series else r"[;\n]|, ", cell.value.removesuffix(";"))
+    else:
+        texts = _ITEM.findall(cell.value)
+    return [cell._replace(value=text.strip()) for text in texts]
+
+
+class Context:
+    """What a cell's meaning depends on. Each part is taken from the message when it is first needed."""
+
+    def __init__(self, root: Message) -> None:
+        self._root = root
+        self._horizon: Horizon = getattr(root, "horizon", Horizon())
+
+    @cached_property
+    def currency(self) -> str:
+        return getattr(self._root, "currency_code", "") or "USD"
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        with suppress(ValueError):
+            if 0 < self._horizon.periods <= rule_of(Horizon.DESCRIPTOR.fields_by_name["periods"]).max:
+                return Calendar.of(self._horizon)
+        return None
+
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        descriptor: Any = self._root.DESCRIPTOR
+        for table in layout_of(descriptor).tables:
+            for column in table.columns:
+                if column.field.type == column.field.TYPE_STRING and not column.field.is_repeated:
+                    for row in rows_of(table, self._root):
+                        names[column.value(row).lower()].add(column.value(row))
+        return names
+
+    def period(self, cell: Cell, *, is_start: bool = False) -> str:
+        text, month = text_of(cell), self._horizon.fiscal_year_start_month or None
+        try:
+            if is_quoted(cell.text):
+                return text
+            if is_start:
+                return start_label(text, month)
+            return period_label(text, self.calendar, month) if self.calendar else text
+        except ValueError as error:
+            raise ValueError(f"{quoted(text)} {error}.") from None
+
+    def key(self, column: Column, cell: Cell) -> str:
+        """A heading may be in another letter case than the id that it names. The catalog's are lower case."""
+        text, refers_to = text_of(cell), rule_of(column.field).refers_to
+        if not refers_to or is_quoted(cell.text):
+            return text
+        spellings = self._names.get(text.lower(), set())
+        if len(spellings) == 1:
+            return next(iter(spellings))
+        return text.lower() if not spellings and refers_to == rules.REFERENCE_SYSTEM else text
+
+    def read(self, entry: Entry, notation: Notation) -> Any:
+        """Raises ValueError, with a remedy."""
+        column, cell, field = entry.column, entry.cell, entry.column.leaf
+        text = text_of(cell)
+        if is_numeric(column):
+            try:
+                number = self._number(entry, notation)
+            except ValueError as error:
+                units = [cell.shown] if isinstance(cell.value, float) else []
+                units += [entry.unit.text] if entry.unit else []
+                written = quoted(text) + "".join(f" in {quoted(unit)}" for unit in units if unit)
+                raise ValueError(f"{written} {error}.") from None
+            return number if field.type == field.TYPE_DOUBLE else read_scalar(field, f"{number:.15g}")
+        if field.type == field.TYPE_STRING:
+            is_period = field is START or rule_of(field).refers_to == rules.REFERENCE_PERIOD
+            return self.period(cell, is_start=field is START) if is_period else text
+        if field.enum_type is not None:
+            return read_scalar(field, re.sub(r"[\s-]+", "_", text))
+        if text.lower() not in _FLAGS:
+            raise ValueError(f"{quoted(text)} is neither yes nor no. Write one of those.")
+        return _FLAGS[text.lower()]
+
+    def _number(self, entry: Entry, notation: Notation) -> float:
+        value, unit = entry.cell.value, rule_of(entry.column.field).unit
+        if isinstance(value, date | bool):
+            raise ValueError("is not a number. Format the cell as one, and type it again")
+        if isinstance(value, float):
+            if not value or not (entry.cell.shown or entry.unit):
+                return value
+            written = entry.cell.shown
+            size = Fraction(repr(value)) * (100 if written == "%" else 1)
+        elif value.startswith("="):
+            raise ValueError("is a formula that was never calculated. Save its value")
+        elif value.lower() in ("nan", "inf", "-inf", "-0"):  # No fraction can hold these.
+            return float(value)
+        else:
+            size, written = notation.read(value)
+        scale = scale_of(written, unit, self.currency) if written else Fraction(1)
+        if entry.unit:
+            heading = scale_of(entry.unit.text, unit, self.currency)
+            if entry.unit.text == "%" and not written and 0 < abs(size) < 1:
+                raise ValueError(f"could be {float(size):g}% or {float(size * 100):g}%. Write one of those")
+            # A cell's own unit wins, but a currency sign alone says nothing of millions or of MWh.
+            if not written or (scale == 1 and unit.startswith("money") and not re.search("/|per", written)):
+                scale = heading
+        try:
+            return float(size * scale)
+        except OverflowError:
+            raise ValueError("is too large. Give a smaller number") from None

@@ -1,0 +1,184 @@
+"""Reads the cells of an .xlsx file.
+
+The XML is read directly, since what must be refused is what libraries smooth over: an error or a formula
+with no value comes back from them as a blank, and a hidden row as any other.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from functools import cache, partial
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from fleetplan.files.reading import Place, RefusedError, unreadable
+from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, Sheet, Value
+from fleetplan.files.sheets.styles import Style, read_styles
+from fleetplan.v1.words import quoted
+
+MAX_UNPACKED_BYTES = 32 * 2**20
+_LAST_COLUMN = 16_384
+_YES = ("1", "true")
+_UNCALCULATED = "The formula was never calculated. Open the workbook, recalculate it and save it."
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError, OSError)
+
+
+def workbook_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_UNPACKED_BYTES + 1)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    with _undamaged(Place(str(path))):
+        return _Workbook(str(path), data, allowance).sheets
+
+
+@contextmanager
+def _undamaged(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, LookupError, ValueError):
+        description = "This is no .xlsx workbook, or it is damaged or has a password. Save it again as .xlsx."
+        raise RefusedError("BAD_FILE", place, description) from None
+
+
+class _Workbook:
+    def __init__(self, name: str, data: bytes, allowance: Allowance) -> None:
+        self._allowance = allowance
+        # zipfile never unpacks more than the size that a part declares.
+        if len(data) > MAX_UNPACKED_BYTES or _unpacked_size(data) > MAX_UNPACKED_BYTES:
+            limit = f"The workbook unpacks to over {MAX_UNPACKED_BYTES // 2**20} MiB."
+            raise RefusedError("TOO_LARGE", Place(name), f"{limit} Copy the problem's sheets to a new one.")
+        self._archive = zipfile.ZipFile(io.BytesIO(data))
+        main = self._links("")["officeDocument"]
+        book, parts = self._xml(main), self._links(main)
+        self._strings = (
+            list(map(_text, self._xml(parts["sharedStrings"]))) if "sharedStrings" in parts else []
+        )
+        self._styles = dict(enumerate(read_styles(self._xml(parts["styles"])) if "styles" in parts else []))
+        options = {name: value for part in book for name, value in part.items()}
+        self._epoch = date(1904, 1, 1) if options.get("date1904") in _YES else date(1899, 12, 30)
+        # A script that writes formulas stores 0 for each, and asks for a calculation on opening.
+        self._zeros_are_fillers = options.get("fullCalcOnLoad") in _YES
+        self._is_stale = options.get("calcMode") == "manual" and options.get("calcOnSave") in ("0", "false")
+        self.sheets = []
+        for sheet in book.iterfind("{*}sheets/{*}sheet"):
+            part = parts[{name.rpartition("}")[2]: value for name, value in sheet.items()}["id"]]
+            place = Place(name, sheet.attrib["name"])
+            is_hidden = sheet.get("state", "visible") != "visible"
+            self.sheets.append(Sheet(place.sheet, place, partial(self._grid, part, place, is_hidden)))
+
+    def _xml(self, part: str) -> Element:
+        return ElementTree.fromstring(self._archive.read(part))
+
+    def _links(self, part: str) -> dict[str, str]:
+        """The parts that one links to, by the link's id and by its kind."""
+        folder, name = posixpath.split(part)
+        return {
+            key: posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
+            for link in self._xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+            for key in (link.attrib["Id"], posixpath.basename(link.attrib["Type"]))
+        }
+
+    def _grid(self, part: str, place: Place, is_hidden: bool) -> Grid:
+        rows: dict[int, Row] = {}
+        hidden_columns: set[int] = set()
+        number = 0
+        with _undamaged(place), self._archive.open(part) as file:
+            for _, element in ElementTree.iterparse(file):
+                tag = element.tag.rpartition("}")[2]
+                if tag == "row":
+                    number = int(element.get("r", number + 1))
+                    if row := self._row(element, place._replace(row=number), hidden_columns):
+                        rows[number] = row
+                    element.clear()
+                elif tag == "col" and _is_hidden(element, "width") and len(hidden_columns) < _LAST_COLUMN:
+                    last = min(int(element.attrib["max"]), _LAST_COLUMN)
+                    hidden_columns.update(range(max(int(element.attrib["min"]), 1), last + 1))
+                elif tag == "mergeCell":
+                    _mark_merged(rows, element.attrib["ref"])
+        if is_hidden and rows:
+            remedy = "Unhide it, or start its name with # to leave it out."
+            raise RefusedError("HIDDEN", place, f"The sheet is hidden, so it may not be meant. {remedy}")
+        return Grid(list(rows.values()))
+
+    def _row(self, element: Element, place: Place, hidden_columns: set[int]) -> Row:
+        row, column, is_hidden = {}, 0, _is_hidden(element, "ht")
+        space = element.tag.removesuffix("row")
+        for entry in element:
+            column = _column(address.rstrip("0123456789")) if (address := entry.get("r")) else column + 1
+            if not len(entry):
+                continue
+            style = self._styles.get(int(entry.get("s", 0))) or Style()
+            value, fault = self._value(entry, space, style)
+            if value == "" and not fault:
+                continue
+            if is_hidden or column in hidden_columns:
+                fault = f"This {'row' if is_hidden else 'column'} is hidden, so it may not be meant. "
+                fault += "Unhide it or delete it, and clear any filter."
+            elif style.is_struck:
+                fault = "The cell is struck through, so it may not be meant. Delete it, or clear its format."
+            cell = Cell(Place(place.file, place.sheet, place.row, column), value, style.shown, fault)
+            row[column] = self._allowance.spend(cell)
+        return row
+
+    def _value(self, entry: Element, space: str, style: Style) -> tuple[Value, str]:
+        kind, saved = entry.get("t", "n"), entry.findtext(space + "v")
+        if entry.find(space + "f") is not None and kind != "inlineStr":
+            is_missing = saved is None or (not saved and kind != "str")
+            if is_missing or self._is_stale or (saved == "0" and self._zeros_are_fillers):
+                return "", _UNCALCULATED
+        if kind == "inlineStr":
+            return "".join(map(_text, entry.iterfind(space + "is"))), ""
+        if not saved:
+            return "", ""
+        if kind == "e":
+            return saved, f"The cell holds the error {quoted(saved)}. Mend its formula."
+        if kind in ("s", "str"):
+            return self._strings[int(saved)] if kind == "s" else saved.strip(), ""
+        if kind in ("b", "d"):
+            return saved in _YES if kind == "b" else date.fromisoformat(saved[:10]), ""
+        if style.is_date and 0 <= float(saved) < 2_900_000:
+            return self._epoch + timedelta(float(saved)), ""
+        return float(saved), ""
+
+
+def _unpacked_size(data: bytes) -> int:
+    return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+
+
+def _text(element: Element) -> str:
+    """Plain or rich text, without its phonetic hints."""
+    runs = (
+        run.text if run.tag.endswith("}t") else run.findtext("{*}t")
+        for run in element
+        if run.tag[-3:] != "rPh"
+    )
+    text = "".join(filter(None, runs))
+    return re.sub("_x(00[0-9A-Fa-f]{2})_", lambda escape: chr(int(escape[1], 16)), text).strip()
+
+
+def _is_hidden(element: Element, size: str) -> bool:
+    return element.get("hidden") in _YES or float(element.get(size, 1)) == 0
+
+
+@cache
+def _column(letters: str) -> int:
+    if not re.fullmatch("[A-Z]{1,3}", letters):
+        raise ValueError(letters)
+    return sum(26**power * (ord(letter) - ord("A") + 1) for power, letter in enumerate(reversed(letters)))
+
+
+def _mark_merged(rows: dict[int, Row], span: str) -> None:
+    letters, number = re.findall("([A-Z]+)([0-9]+)", span)[0]
+    if cell := rows.get(int(number), {}).get(_column(letters)):
+        fault = (
+            f"The cells {span[:30]} are merged, so it is unclear which have the value. Unmerge and fill them."
+        )
+        rows[int(number)][cell.place.column] = cell._replace(fault=fault)

@@ -1,0 +1,78 @@
+"""Writes a problem in any of the forms that are read."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+
+from fleetplan.files.outputs.saved import to_json
+from fleetplan.files.saving import AnyPath, SaveError, save_file, save_folder
+from fleetplan.files.sheets.opening import csv_files
+from fleetplan.files.sheets.pages import Pages
+from fleetplan.files.sheets.to_csv import csv_files_of
+from fleetplan.v1.schema import is_map, rule_of, short_name
+
+YAML_ENDINGS = (".yaml", ".yml")
+
+
+def write_message(
+    message: Message, path: AnyPath, inputs: Collection[AnyPath] = (), spare: Collection[str] = ()
+) -> None:
+    """With `spare` fields, which get empty columns, it writes a template, and a sheet of help too."""
+    target = Path(path)
+    ending = "" if target.is_dir() else target.suffix.lower()
+    if ending == ".json":
+        save_file(path, (to_json(message) + "\n").encode(), inputs=inputs)
+    elif ending in YAML_ENDINGS:
+        text = yaml.safe_dump(
+            _plain(message), sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+        )
+        save_file(path, text.encode(), inputs=inputs)
+    elif ending == ".xlsx":
+        from fleetplan.files.sheets.to_xlsx import workbook_of  # XlsxWriter is slow to import.
+
+        save_file(path, workbook_of(Pages(message, spare), with_help=bool(spare)), inputs=inputs)
+    elif not ending:
+        pages = Pages(message, spare)
+        # A table left from another problem would be read as part of this one.
+        stale = (
+            [file.name for file in csv_files(target) if pages.layout.find(file.stem)]
+            if target.is_dir()
+            else []
+        )
+        save_folder(path, csv_files_of(pages, with_help=bool(spare)), inputs=inputs, stale=stale)
+    else:
+        raise SaveError(
+            f"{path}: Give a name that ends in .yaml, .json or .xlsx, or a folder's name for CSV."
+        )
+
+
+def _plain(message: Message) -> dict[str, Any]:
+    """As a person would write it: a bare number for a constant series, and choices by their short names."""
+    plain: dict[str, Any] = {}
+    for field, value in message.ListFields():
+        if is_map(field):
+            assert field.message_type
+            entry = field.message_type.fields_by_name["value"]
+            plain[field.name] = {key: _value(entry, value[key]) for key in sorted(value)}
+        elif field.is_repeated:
+            items = [_value(field, item) for item in value]
+            plain[field.name] = items[0] if rule_of(field).series and len(items) == 1 else items
+        else:
+            plain[field.name] = _value(field, value)
+    return plain
+
+
+def _value(field: FieldDescriptor, value: Any) -> Any:
+    if field.message_type:
+        return _plain(value)
+    if field.enum_type:
+        return short_name(field.enum_type, value)
+    is_whole = (
+        isinstance(value, float) and value.is_integer() and math.copysign(1, value) > 0 and value < 1e15
+    )
+    return int(value) if is_whole else value
