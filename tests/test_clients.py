@@ -1,14 +1,20 @@
 """The TypeScript, Go and Java programs build, and get a real server's figures. Run `make test-clients`."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from fleetplan import solver
 from fleetplan.files import read_problem
+from fleetplan.files.outputs.tables import table_csv
+from fleetplan.server.access import add_token
 from fleetplan.v1 import InvalidInputError
 from tests.problems import EXAMPLES
+from tests.processes import serving
+from tests.test_docs import blocks
 
 pytestmark = pytest.mark.clients
 
@@ -64,15 +70,24 @@ def java(folder):
     return "java", "-cp", f"{folder}:{jars}", "example.Example"
 
 
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A server's address, and the token that it needs."""
+    token = add_token(tokens := tmp_path_factory.mktemp("clients") / "tokens", "buyer")
+    with serving("--tokens", tokens) as (_, address):
+        yield address, token
+
+
 @pytest.mark.parametrize("build", [java, go, typescript])
-def test_a_program_plans_streams_and_reads_a_field_error(build, tmp_path, address, client):
+def test_a_program_plans_streams_and_reads_a_field_error(build, tmp_path, guarded):
+    address, token = guarded
     problem = read_problem(EXAMPLES / "minimal.yaml")
-    plan = client.plan(problem)
+    plan = solver.plan(problem)
     problem.sites[0].it_power_kw[:] = [-1]
     with pytest.raises(InvalidInputError, match=r"problem\.sites\[0\]\.it_power_kw") as refusal:
-        client.plan(problem)
+        solver.plan(problem)
 
-    lines = output(*build(tmp_path), address).splitlines()
+    lines = output(*build(tmp_path), address, FLEETPLAN_TOKEN=token).splitlines()
 
     gaps = [line for line in lines if line.startswith("gap: ")]
     assert plan.orders
@@ -84,3 +99,16 @@ def test_a_program_plans_streams_and_reads_a_field_error(build, tmp_path, addres
         f"refused: {refusal.value}",
     ]
     assert float(gaps[-1].removeprefix("gap: ")) == pytest.approx(plan.summary.relative_gap, abs=1e-4)
+
+
+def test_the_curl_calls_of_the_manual_work(tmp_path):
+    with serving("--data-dir", tmp_path, "--http-listen", "127.0.0.1:0") as (server, _):
+        address = server.stdout.readline().split()[-1]
+        cost, orders, outcome, error = (
+            output("bash", "-ec", calls.replace("127.0.0.1:8080", address), cwd=CLIENTS.parent, no_proxy="*")
+            for calls in blocks("docs/http.md", "sh")
+        )
+    plan = solver.plan(read_problem(EXAMPLES / "minimal.yaml"))
+    assert (float(cost), outcome) == (plan.summary.npv_cost, "optimal\n")
+    assert orders.splitlines() == f"\ufeff{table_csv(plan, 'orders')}".splitlines()
+    assert [json.loads(error)] == list(map(json.loads, blocks("docs/http.md", "json")))

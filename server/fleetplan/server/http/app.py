@@ -54,7 +54,7 @@ class App:
         if is_from_a_page(exchange.headers):
             message = "Web pages may not call this server. Call it from a program, or type the address."
         elif self._checks_host and not is_known_host(host, self._hosts):
-            message = f"This server is not known as {quoted(host)}. Use its IP address, or see --http-host."
+            message = f"This server is not known as {quoted(host)}. Use its IP address, or see --http-hosts."
         else:
             return
         _log.info("possible web page refused")

@@ -133,7 +133,7 @@ class _Door:
         if isinstance(error, errors.ConnectError):
             error = _call_error(error)
         try:
-            calling.__exit__(type(error) if error else None, error, None)
+            calling.__exit__(*(type(error), error, error.__traceback__) if error else (None, None, None))
         except CallError as failure:
             error = failure
         if isinstance(error, CallError):

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from google.protobuf import json_format
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetplan.v1 import Diagnostic, InvalidInputError
@@ -52,16 +53,22 @@ def read_json(body: bytes, message: Message) -> None:
     """Fills the message, or raises InvalidInputError with the path of each fault."""
     try:
         data = json.loads(body, object_pairs_hook=_Object)
+        json.dumps(data, ensure_ascii=False).encode()  # Half of a surrogate pair would crash protobuf.
     except json.JSONDecodeError as error:
         fault = f"{error.msg} at line {error.lineno}, column {error.colno}"
     except (ValueError, RecursionError):
-        fault = "it is not UTF-8, or is nested too deeply, or holds an endless number"
+        fault = "it is not valid Unicode, or is nested too deeply, or holds an endless number"
     else:
         if errors := list(islice(_read(data, message, ""), _MOST_ERRORS)):
             raise InvalidInputError(errors)
         return
     description = f"The body is not JSON: {fault}. Send one object, or {{}} for an empty request."
     raise InvalidInputError([_error("BAD_JSON", "", description)])
+
+
+@cache
+def _fields_of(descriptor: Descriptor) -> dict[str, FieldDescriptor]:
+    return {name: field for field in descriptor.fields for name in (field.name, field.json_name)}
 
 
 def _error(code: str, path: str, description: str) -> Diagnostic:
@@ -75,7 +82,7 @@ def _read(data: Any, message: Any, path: str) -> Iterator[Diagnostic]:
     message.SetInParent()
     descriptor, seen = message.DESCRIPTOR, set()
     for name, value in data.items():
-        field = descriptor.fields_by_name.get(name) or descriptor.fields_by_camelcase_name.get(name)
+        field = _fields_of(descriptor).get(name)
         if field is None:
             shown = name if re.fullmatch(r"\w{1,100}", name) else "_"
             remedy = suggest(name, list(descriptor.fields_by_name))
@@ -116,7 +123,7 @@ def _assigned(value: Any, message: Message, field: FieldDescriptor) -> bool:
         return False
     try:
         json_format.ParseDict({field.name: value}, message)
-    except json_format.ParseError:
+    except (json_format.ParseError, OverflowError):
         return False
     return True
 

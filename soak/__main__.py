@@ -1,0 +1,46 @@
+"""Runs the parts of the soak, prints each one's result, and fails if any does. See docs/soak.md."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from soak import kills, load, malformed, overhead
+
+# Each part's size in full and in quick form: kills, seconds, requests, and rounds of solves.
+PARTS = {
+    "kills": (kills.run, 50, 6),
+    "load": (load.run, 300, 30),
+    "malformed": (malformed.run, 10_000, 1000),
+    "overhead": (overhead.run, 200, 30),
+}
+MOST_FAULTS_SHOWN = 20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m soak", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--quick", action="store_true", help="about a tenth of the size")
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}. Choose from {', '.join(PARTS)}.")
+    failed = False
+    for name in arguments.parts or PARTS:
+        run, full, quick = PARTS[name]
+        folder = Path(tempfile.mkdtemp(prefix=f"fleetplan-soak-{name}-"))
+        figures, faults = run(folder, quick if arguments.quick else full, arguments.seed)
+        print(f"{'FAIL' if faults else 'PASS'} {name}: {figures}", flush=True)
+        for fault in faults[:MOST_FAULTS_SHOWN]:
+            print(f"  {fault}")
+        if faults:
+            print(f"  Faults: {len(faults)}. The server's log and data are in {folder}", flush=True)
+            failed = True
+        else:
+            shutil.rmtree(folder)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

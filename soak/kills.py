@@ -1,0 +1,135 @@
+"""Kills the server or a worker at random moments while jobs pour in, and then accounts for every job."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from random import Random
+
+import psutil
+from grpc import StatusCode
+
+from fleetplan.client import Client, ServiceError
+from fleetplan.v1 import Job, JobState
+from soak.plans import Case, cases
+from soak.server import PATIENCE, Server, serving
+
+CALLERS = 8
+VICTIMS = {"server": 4, "starting server": 1, "worker": 5}
+_WORTH_RETRYING = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
+
+
+@dataclass
+class Ledger:
+    """What one caller was told, by request id."""
+
+    acknowledged: dict[str, tuple[str, Case]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
+    random, problems, enough = Random(seed), cases(seed), threading.Event()
+    victims = random.choices(list(VICTIMS), list(VICTIMS.values()), k=kills)
+    with serving(folder, "--max-queued=24", callers=CALLERS) as server, ThreadPoolExecutor(CALLERS) as pool:
+        callers = [pool.submit(_submit_jobs, server, number, problems, enough) for number in range(CALLERS)]
+        try:
+            faults = [fault for victim in victims for fault in _kill(server, victim, random)]
+        finally:
+            enough.set()
+        jobs = []
+        for number, ledger in enumerate(caller.result() for caller in callers):
+            with server.client(number) as client:
+                stored = [client.wait_job(job.id, timeout=PATIENCE) for job in client.list_jobs()]
+            faults += ledger.faults + faults_in(stored, ledger.acknowledged)
+            jobs += stored
+        faults += server.logged_errors()
+    tally = ", ".join(f"{number} of a {victim}" for victim, number in Counter(victims).most_common())
+    return (
+        f"{kills} kills ({tally}). {len(jobs)} jobs stored, {sum(job.HasField('result') for job in jobs)} "
+        f"plans audited, {sum(job.failed_attempts for job in jobs)} runs lost their worker, "
+        f"{sum(map(_gave_up, jobs))} jobs gave up after losing three."
+    ), faults
+
+
+def faults_in(stored: list[Job], acknowledged: dict[str, tuple[str, Case]]) -> list[str]:
+    """One caller's jobs, against what that caller was told."""
+    copies, by_id = Counter(job.request_id for job in stored), {job.id: job for job in stored}
+    faults = [f"Request {name} made {number} jobs." for name, number in copies.items() if number > 1]
+    faults += [f"Request {name} was never acknowledged." for name in copies if name not in acknowledged]
+    for job_id, case in acknowledged.values():
+        if (job := by_id.get(job_id)) is None:
+            faults.append(f"Job {job_id} was lost.")
+        elif job.state != JobState.JOB_STATE_SUCCEEDED and not _gave_up(job):
+            faults.append(f"Job {job_id} ended as {JobState.Name(job.state)}: {job.error.message}")
+        elif job.HasField("result") or not _gave_up(job):
+            faults += [f"Job {job_id}: {fault}" for fault in case.faults(job.result.plan)]
+    return faults if acknowledged else [*faults, "A caller never got a job in."]
+
+
+def _gave_up(job: Job) -> bool:
+    return job.state == JobState.JOB_STATE_FAILED and job.failed_attempts == 3
+
+
+def _kill(server: Server, victim: str, random: Random) -> list[str]:
+    time.sleep(random.uniform(0, 2))
+    if victim == "worker":
+        while not (workers := [worker for worker in server.workers() if _is_alive(worker)]):
+            time.sleep(0.05)
+        with suppress(psutil.NoSuchProcess):
+            random.choice(workers).kill()
+        return []
+    workers = server.workers()
+    server.kill()
+    if victim == "starting server":
+        server.launch()
+        time.sleep(random.uniform(0, 1.5))
+        workers += server.workers()
+        server.kill()
+    server.start()
+    give_up = time.monotonic() + 10
+    while (orphans := list(filter(_is_alive, workers))) and time.monotonic() < give_up:
+        time.sleep(0.05)
+    for orphan in orphans:
+        orphan.kill()
+    return [f"Worker {orphan.pid} outlived its server." for orphan in orphans]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _submit_jobs(server: Server, caller: int, problems: list[Case], enough: threading.Event) -> Ledger:
+    """One submission in four repeats an earlier one, which may date from before a kill."""
+    random, ledger = Random(caller), Ledger()
+    for number in count():
+        if enough.is_set() and number:
+            break
+        if ledger.acknowledged and random.random() < 0.25:
+            name, (known, case) = random.choice(list(ledger.acknowledged.items()))
+            if (job_id := _submit(server, caller, case, name)) != known:
+                ledger.faults.append(f"Request {name} gave job {known}, and later {job_id}.")
+        else:
+            name, case = f"{caller}-{number}", random.choice(problems)
+            ledger.acknowledged[name] = _submit(server, caller, case, name), case
+    return ledger
+
+
+def _submit(server: Server, caller: int, case: Case, request_id: str) -> str:
+    """As a careful caller does: the same request, again and again, until it is acknowledged."""
+    give_up = time.monotonic() + PATIENCE
+    while time.monotonic() < give_up:
+        if address := server.address:
+            try:
+                with Client(address, token=server.tokens[caller]) as client:
+                    return client.submit(case.problem, request_id=request_id, timeout=PATIENCE).id
+            except ServiceError as error:
+                if error.code not in _WORTH_RETRYING:
+                    raise
+        time.sleep(0.1)
+    raise TimeoutError(f"Request {request_id} was not acknowledged in {PATIENCE} s.")

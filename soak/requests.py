@@ -1,0 +1,121 @@
+"""The seeded stream of spoilt requests. Request N of a seed is the same whichever others are made."""
+
+import gzip
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
+from google.protobuf.message_factory import GetMessageClass
+
+from fleetplan import solver, v1
+from fleetplan.files import read_problem
+from fleetplan.v1 import field_rule_pb2 as rules
+from fleetplan.v1 import job_service_pb2, planner_service_pb2
+from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
+from soak.plans import EXAMPLES
+
+_METHODS = [
+    method
+    for module in (planner_service_pb2, job_service_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+]
+_ODD_HEADERS = (
+    *({"content-encoding": name} for name in ("gzip", "x")),
+    *({"connect-timeout-ms": text} for text in ("-1", "x", "9" * 10, "9" * 50)),
+    *({"content-type": name} for name in ("", "text/plain", "application/grpc", "application/proto")),
+    *({name: "\xff"} for name in ("x-request-id", "accept-encoding", "connect-protocol-version")),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """It goes by HTTP if it has headers, and else by gRPC."""
+
+    method: MethodDescriptor
+    changes: str
+    body: bytes
+    headers: dict[str, str] | None = None
+
+    @property
+    def path(self) -> str:
+        return f"/{self.method.containing_service.full_name}/{self.method.name}"
+
+
+class Requests:
+    """They take the API's input fields in turn, so all are reached in `len(fields)` requests."""
+
+    def __init__(self, seed: int, job_id: str) -> None:
+        self._seed, self._job_id, self._catalog = seed, job_id, solver.get_catalog()
+        self._problems = [read_problem(path) for path in sorted(EXAMPLES.glob("*.yaml"))]
+        self._routes: dict[FieldDescriptor, list[tuple[MethodDescriptor, FieldPath]]] = defaultdict(list)
+        for method in _METHODS:
+            for path in paths_in(method.input_type):
+                self._routes[path[-1]].append((method, path))
+        self.fields = list(self._routes)
+
+    def make(self, number: int) -> Request:
+        random = Random(f"{self._seed}-{number}")
+        method, path = random.choice(self._routes[self.fields[number % len(self.fields)]])
+        starts = [(self._sound(method, problem, random), problem) for problem in self._problems]
+        random.shuffle(starts)
+        message, problem = max(starts, key=lambda start: depth_reached(start[0], path))
+        mutator = Mutator(random, self._names(problem))
+        neighbours = list(paths_in(path[-1].containing_type, path[:-1]))  # type: ignore[arg-type]
+        paths = [*random.choices(neighbours, k=random.choice([0, 0, 1, 2])), path]
+        for changed in paths:
+            mutator.change_field(message, changed)
+        changes = ", ".join(".".join(field.name for field in changed) for changed in paths)
+        return _encoded(method, changes, message, mutator, random)
+
+    def _sound(self, method: MethodDescriptor, problem: v1.Problem, random: Random) -> Any:
+        options = v1.SolveOptions(relative_gap=0.05, best_effort=random.random() < 0.3)
+        parts = {
+            "problem": problem,
+            "options": options,
+            "request": v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options)),
+            "workload": random.choice(problem.workloads),
+            "job_id": self._job_id,
+        }
+        fields = method.input_type.fields_by_name
+        return GetMessageClass(method.input_type)(**{name: parts[name] for name in parts if name in fields})
+
+    def _names(self, problem: v1.Problem) -> dict[int, list[str]]:
+        return {
+            rules.REFERENCE_SYSTEM: [row.id for row in (*problem.systems, *self._catalog.systems)],
+            rules.REFERENCE_SITE: [row.id for row in problem.sites],
+            rules.REFERENCE_REGION: [row.region for row in problem.sites],
+            rules.REFERENCE_PERIOD: [problem.horizon.start],
+            rules.REFERENCE_MODEL: [row.id for row in self._catalog.models],
+            rules.REFERENCE_WORKLOAD: [row.id for row in problem.workloads],
+        }
+
+
+def _encoded(
+    method: MethodDescriptor, changes: str, message: Any, mutator: Mutator, random: Random
+) -> Request:
+    wire = message.SerializeToString(deterministic=True)
+    way = random.choices(["wire", "spoilt wire", "JSON", "spoilt JSON", "spoilt HTTP"], [11, 2, 2, 3, 2])[0]
+    changes = f"{changes}; {way}"
+    if way.endswith("wire"):
+        return Request(method, changes, wire if way == "wire" else mutator.spoil_bytes(wire))
+    try:
+        data = json.loads(json_format.MessageToJson(message, sort_keys=True))
+    except (ValueError, json_format.Error):  # A duration out of range has no JSON.
+        return Request(method, changes, wire)
+    body = mutator.spoil_json(data) if way == "spoilt JSON" else json.dumps(data).encode()
+    headers = {}
+    if method.server_streaming:
+        body, headers = b"\0" + len(body).to_bytes(4) + body, {"content-type": "application/connect+json"}
+    if way == "spoilt HTTP":
+        if random.random() < 0.3:
+            body, headers = gzip.compress(body, mtime=0), headers | {"content-encoding": "gzip"}
+        if random.random() < 0.3:
+            headers |= random.choice(_ODD_HEADERS)
+        else:
+            body = mutator.spoil_bytes(body)
+    return Request(method, changes, body, headers)

@@ -1,0 +1,90 @@
+"""A real `fleetplan serve` on loopback, with a data folder, HTTP, and a token for each caller."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+import psutil
+
+from fleetplan.client import Client
+from fleetplan.server.access import add_token
+
+PATIENCE = 120  # Seconds. A call that takes longer has hung.
+
+
+class Server:
+    """Each start takes fresh ports, and keeps the same data."""
+
+    def __init__(self, folder: Path, callers: int, flags: tuple[str, ...]) -> None:
+        self.tokens = [add_token(folder / "tokens", f"caller-{number}") for number in range(callers)]
+        self.address = self.http_address = ""
+        self._log = folder / "log"
+        self._command = [
+            *(str(Path(sys.executable).with_name("fleetplan")), "serve", *flags),
+            *("--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0"),
+            *(f"--data-dir={folder / 'data'}", f"--tokens={folder / 'tokens'}"),
+        ]
+
+    def launch(self) -> None:
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(self._command, stdout=subprocess.PIPE, stderr=log, text=True)
+
+    def start(self) -> None:
+        self.launch()
+        assert self.process.stdout
+        greetings = [self.process.stdout.readline() for _ in range(2)]
+        if not all(greetings):
+            raise RuntimeError(f"The server did not start: see {self._log}")
+        self.address, self.http_address = (line.split()[-1] for line in greetings)
+
+    def kill(self) -> None:
+        self.address = self.http_address = ""
+        with self.process:
+            self.process.kill()
+
+    def workers(self) -> list[psutil.Process]:
+        return psutil.Process(self.process.pid).children()
+
+    def client(self, caller: int) -> Client:
+        return Client(self.address, token=self.tokens[caller])
+
+    def http(
+        self, caller: int, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+    ) -> tuple[int, bytes]:
+        """A POST of JSON, or without a body a GET."""
+        usual = {"authorization": f"Bearer {self.tokens[caller]}", "content-type": "application/json"}
+        with closing(HTTPConnection(self.http_address, timeout=PATIENCE)) as connection:
+            connection.request("GET" if body is None else "POST", path, body, usual | dict(headers or {}))
+            answer = connection.getresponse()
+            return answer.status, answer.read()
+
+    def logged_errors(self) -> list[str]:
+        """The lines of the log that are errors, or that are not JSON at all, as a traceback is not."""
+        lines = self._log.read_text().splitlines()
+        return [
+            f"The log has: {line[:300]}"
+            for line in lines
+            if not line.startswith("{") or json.loads(line)["level"] in ("error", "critical")
+        ]
+
+    def troubles(self) -> list[str]:
+        """What should never happen to a server that nobody kills."""
+        if self.process.poll() is not None:
+            return [f"The server died with status {self.process.returncode}.", *self.logged_errors()]
+        metrics = self.http(0, "/metrics")[1].decode().splitlines()
+        lost = [line for line in metrics if line.startswith("fleetplan_workers_lost_total")]
+        return [f"Workers were lost: {line}" for line in lost] + self.logged_errors()
+
+
+@contextmanager
+def serving(folder: Path, *flags: str, callers: int = 1) -> Iterator[Server]:
+    server = Server(folder, callers, flags)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
