@@ -10,7 +10,7 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources
-from fleetplan.cli.text.catalog import catalog_table, system_sheet
+from fleetplan.cli.text.catalog import catalog_entry
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import to_json
@@ -18,7 +18,7 @@ from fleetplan.files.outputs.saved import read_plan
 from fleetplan.files.outputs.writing import check_destination, write_plan
 from fleetplan.files.saving import SaveError, save_file
 from fleetplan.v1 import InvalidInputError, Plan, PlanStatus, SolveOptions, ValidateProblemResponse
-from fleetplan.v1.words import count, quoted, suggest
+from fleetplan.v1.words import count
 
 _EXITS = {
     PlanStatus.PLAN_STATUS_OPTIMAL: Exit.OK,
@@ -144,13 +144,7 @@ def show_catalog(system: str | None, catalog: Path | None, server: str | None, *
     sources = read_sources(None, catalog, server)
     with sources.explained(), planner_at(server) as planner:
         whole = planner.get_catalog(sources.catalog)
-    known = {entry.id: entry for entry in whole.systems}
-    if system is None:
-        print(to_json(whole) if as_json else catalog_table(whole))
-    elif system in known:
-        print(to_json(known[system]) if as_json else system_sheet(known[system]))
-    else:
-        raise CommandError(f"{quoted(system)} is not in the catalog. {suggest(system, list(known))}")
+    print(catalog_entry(whole, system, as_json=as_json))
 
 
 def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["mps", "lp"]) -> None:

@@ -53,6 +53,8 @@ def stopped_unstarted(prepared: Prepared) -> Plan:
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
     plan.stop_reason = reason
     plan.assumptions.extend(prepared.assumptions)
+    plan.estimates.extend(prepared.estimates)
+    plan.rejections.extend(prepared.rejections)
     plan.horizon.CopyFrom(prepared.problem.horizon)
     plan.currency_code = prepared.problem.currency_code
     plan.discount_rate = prepared.problem.finance.discount_rate

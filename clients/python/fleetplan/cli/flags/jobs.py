@@ -5,19 +5,11 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile
-from fleetplan.cli.flags.planning import Details, Out
+from fleetplan.cli.flags.planning import Backend, BestEffort, Details, Gap, Out, TimeLimit
 
 app = typer.Typer()
 
 _LOCAL = "127.0.0.1:50051"
-Gap = Annotated[
-    float | None, typer.Option(metavar="G", help="Stop once proven this close to the best.  [default: 0.005]")
-]
-TimeLimit = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Stop searching after this long.  [default: 60]")
-]
-Backend = Annotated[str, typer.Option(metavar="NAME", help="highs, scip or pyomo:SOLVER.")]
-BestEffort = Annotated[bool, typer.Option("--best-effort", help="If infeasible, give the closest plan too.")]
 JobId = Annotated[str, typer.Argument(metavar="ID", help="As `submit` printed it.")]
 JobServer = Annotated[
     str, typer.Option(metavar="HOST:PORT", envvar="FLEETPLAN_SERVER", help="The server that keeps the jobs.")

@@ -10,6 +10,14 @@ from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile, Server
 
 app = typer.Typer()
 
+Gap = Annotated[
+    float | None, typer.Option(metavar="G", help="Stop once proven this close to the best.  [default: 0.005]")
+]
+TimeLimit = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Stop searching after this long.  [default: 60]")
+]
+Backend = Annotated[str, typer.Option(metavar="NAME", help="highs, scip or pyomo:SOLVER.")]
+BestEffort = Annotated[bool, typer.Option("--best-effort", help="If infeasible, give the closest plan too.")]
 Details = Annotated[bool, typer.Option("--details", help="Print every table, not just one screen.")]
 Out = Annotated[
     list[str] | None,
@@ -30,17 +38,10 @@ class ModelFormat(StrEnum):
 def plan(
     file: ProblemFile,
     server: Server = None,
-    gap: Annotated[
-        float | None,
-        typer.Option(metavar="G", help="Stop once proven this close to the best.  [default: 0.005]"),
-    ] = None,
-    time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Stop searching after this long.  [default: 60]")
-    ] = None,
-    backend: Annotated[str, typer.Option(metavar="NAME", help="highs, scip or pyomo:SOLVER.")] = "highs",
-    best_effort: Annotated[
-        bool, typer.Option("--best-effort", help="If infeasible, give the closest plan too.")
-    ] = False,
+    gap: Gap = None,
+    time_limit: TimeLimit = None,
+    backend: Backend = "highs",
+    best_effort: BestEffort = False,
     details: Details = False,
     out: Out = None,
     catalog: CatalogFile = None,
@@ -92,13 +93,13 @@ def validate(
 @app.command("catalog")
 def show_catalog(
     system: Annotated[
-        str | None, typer.Argument(metavar="[SYSTEM]", help="Show this one's figures and sources.")
+        str | None, typer.Argument(metavar="[ID]", help="Show this system's or model's figures and sources.")
     ] = None,
     server: Server = None,
     catalog: CatalogFile = None,
     format: Output = Format.TEXT,
 ) -> None:
-    """List the hardware that fleetplan knows."""
+    """List the hardware and models that fleetplan knows."""
     from fleetplan.cli import commands
 
     commands.show_catalog(system, catalog, server, as_json=format == Format.JSON)

@@ -8,8 +8,12 @@ from typing import Any
 from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
-from fleetplan.v1 import BudgetKind, LedgerCategory, Origin, Plan, SiteUsage
-from fleetplan.v1.words import listing, money, number, percent
+from fleetplan.files.outputs import workloads
+from fleetplan.files.outputs.figures import budget_kind, grouped
+from fleetplan.files.outputs.listings import Listing
+from fleetplan.files.outputs.names import category_name
+from fleetplan.v1 import Allocation, Origin, Plan, SiteUsage
+from fleetplan.v1.words import count, listing, money, number, percent
 
 
 def details_of(plan: Plan) -> str:
@@ -18,6 +22,13 @@ def details_of(plan: Plan) -> str:
         *_decisions(plan),
         *_accounts(plan),
         *_capacity(plan),
+        ("Training runs", _listed(plan, workloads.runs(plan))),
+        ("Bought by the token", _listed(plan, workloads.serverless(plan))),
+        ("Rates", _listed(plan, workloads.rates(plan).without("Note", "Low", "High"))),
+        (
+            "Systems ruled out",
+            bullets([f"{row.workload} on {row.system}: {row.description}" for row in plan.rejections]),
+        ),
         ("Assumptions", _assumptions(plan)),
     )
 
@@ -25,6 +36,14 @@ def details_of(plan: Plan) -> str:
 def _titled(aligns: str, header: str, rows: Iterable[Sequence[Any]]) -> list[str]:
     cells = [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
     return table(aligns, [header.split("|"), *cells]) if cells else []
+
+
+def _listed(plan: Plan, whole: Listing) -> list[str]:
+    shown = whole.without()
+    aligns = "".join(">" if column.is_number else "<" for column in shown.columns)
+    return _titled(
+        aligns, "|".join(column.name for column in shown.columns), shown.in_words(plan.currency_code)
+    )
 
 
 def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
@@ -45,7 +64,14 @@ def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
     )
     builds = ((row.start_period, row.ready_period, row.site, cost(row.cost)) for row in plan.builds)
     rentals = (
-        (row.start_period, row.last_period, row.offer, row.gpus, cost(row.price_per_gpu_hour), cost(row.cost))
+        (
+            row.start_period,
+            row.last_period,
+            f"{row.offer} {row.block}".strip(),
+            row.gpus,
+            cost(row.price_per_gpu_hour),
+            cost(row.cost),
+        )
         for row in plan.rentals
     )
     return [
@@ -59,7 +85,7 @@ def _accounts(plan: Plan) -> list[tuple[str, list[str]]]:
     cost = partial(money, currency=plan.currency_code, exact=True, always_cents=True)
     totals = [
         (
-            LedgerCategory.Name(row.category).removeprefix("LEDGER_CATEGORY_").replace("_", " ").capitalize(),
+            category_name(row.category),
             cost(row.amount),
             cost(row.present_value),
         )
@@ -70,7 +96,7 @@ def _accounts(plan: Plan) -> list[tuple[str, list[str]]]:
         (
             row.first_period,
             row.last_period,
-            "cash" if row.kind == BudgetKind.BUDGET_KIND_CASH else "capex",
+            budget_kind(row),
             *map(cost, (row.amount, row.spent, row.reserve, row.free)),
         )
         for row in plan.budgets
@@ -85,6 +111,15 @@ def _room(row: SiteUsage) -> str:
     if row.binding_limits:
         return "full: " + ", ".join(row.binding_limits)
     return f"{row.room_units:,} x {row.next_system}" if row.next_system else "nothing can stand here"
+
+
+def _served(allocations: list[Allocation], serverless: float) -> str:
+    parts = []
+    for system, rows in grouped(allocations, lambda row: row.system).items():
+        replicas = sum(row.replicas for row in rows)
+        gpus = number(round(sum(row.gpus for row in rows), 1))
+        parts.append(f"{gpus} {system}" + (f" ({count(replicas, 'replica')})" if replicas else ""))
+    return ", ".join(parts + [f"{number(serverless)} of demand by the token"] * bool(serverless))
 
 
 def _capacity(plan: Plan) -> list[tuple[str, list[str]]]:
@@ -109,20 +144,15 @@ def _capacity(plan: Plan) -> list[tuple[str, list[str]]]:
         )
         for row in plan.periods
     )
-    served: defaultdict[tuple[str, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for share in plan.allocations:
-        served[share.workload, share.period][share.system] += share.gpus
+    served = grouped(plan.allocations, lambda row: (row.workload, row.period, row.block))
     coverage = (
         (
             row.workload,
-            row.period,
+            f"{row.period} {row.block}".strip(),
             row.demand,
             row.required,
             row.capacity,
-            ", ".join(
-                f"{number(round(gpus, 1))} {system}"
-                for system, gpus in served[row.workload, row.period].items()
-            ),
+            _served(served[row.workload, row.period, row.block], row.serverless_demand),
         )
         for row in sorted(plan.coverage, key=lambda cover: cover.workload)
     )

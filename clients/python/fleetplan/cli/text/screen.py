@@ -1,10 +1,10 @@
 """A plan on one screen: the decision first, then its cost, its limits and its course over time."""
 
-from collections import defaultdict
 from functools import partial
 
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
-from fleetplan.files.outputs import wording
+from fleetplan.files.outputs import wording, workloads
+from fleetplan.files.outputs.figures import grouped
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, listing, money, number, percent
 
@@ -102,7 +102,7 @@ def _commitments(plan: Plan) -> list[str]:
             row.system,
             f"from {row.offer}",
             count(row.gpus, "GPU"),
-            "",
+            row.block,
             f"through {row.last_period}",
             cost(row.cost),
         )
@@ -121,20 +121,21 @@ def _costs(plan: Plan) -> list[str]:
     return paragraph(" ".join([text, *wording.beyond_capex_and_opex(plan)]), "  ")
 
 
-def _about(gpus: float) -> str:
-    return number(round(gpus) if gpus >= 10 else gpus)
-
-
 def _mix(plan: Plan) -> list[str]:
-    gpus: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for row in plan.allocations:
-        if row.period == plan.periods[-1].period:
-            gpus[row.workload][f"rented {row.system}" if row.offer else row.system] += row.gpus
-    parts = [
-        f"{workload} on " + listing([f"{_about(total)} {kind}" for kind, total in kinds.items()])
-        for workload, kinds in gpus.items()
-    ]
-    return paragraph("GPUs: " + "; ".join(parts) + ".", "  ") if parts else []
+    last = grouped(
+        (row for row in plan.allocations if row.period == plan.periods[-1].period), lambda row: row.workload
+    )
+    parts = [f"{workload} on {workloads.served_by(plan, rows)}" for workload, rows in last.items()]
+    opening = "GPUs, as a mean over the day" if any(row.block for row in plan.allocations) else "GPUs"
+    sentences = [f"{opening}: {'; '.join(parts)}."] if parts else []
+    if runs := grouped(plan.runs, lambda row: row.workload):
+        ends = [f"{name} in {steps[-1].period} on {steps[-1].system}" for name, steps in runs.items()]
+        sentences.append(f"Runs end: {listing(ends, most=3)}.")
+    if plan.serverless:
+        names = listing(list(dict.fromkeys(row.workload for row in plan.serverless)), most=3)
+        bill = money(sum(row.cost for row in plan.serverless), plan.currency_code)
+        sentences.append(f"Tokens bought for {names}: {bill} in all.")
+    return paragraph(" ".join(sentences), "  ")
 
 
 def _timeline(plan: Plan) -> list[str]:
@@ -145,10 +146,8 @@ def _timeline(plan: Plan) -> list[str]:
     for row in plan.periods:
         started = [f"build {build.site}" for build in plan.builds if build.start_period == row.period]
         started += wording.units_of((order for order in plan.orders if order.order_period == row.period), " ")
-        counts = (
-            number(round(value))
-            for value in (row.owned_gpus + row.rented_gpus, row.rented_gpus, row.racks, row.it_kw)
-        )
+        rented = row.rented_gpus + row.hourly_gpus
+        counts = (number(round(value)) for value in (row.owned_gpus + rented, rented, row.racks, row.it_kw))
         amounts = (cost(amount) if amount else "-" for amount in (row.capex, row.opex))
         rows.append((row.period, ", ".join(started) or "-", *counts, percent(row.utilization), *amounts))
     return table("<<>>>>>>>", rows, clip=True)

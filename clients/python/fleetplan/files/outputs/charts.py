@@ -105,7 +105,7 @@ class Charts:
             "workloads": (
                 len({row.workload for row in plan.coverage}),
                 MOST_WORKLOADS,
-                "largest, with any that fall short first",
+                "that fall short or are largest",
             ),
             "halls": (len({row.site for row in plan.site_usage}), MOST_HALLS, "fullest"),
             "budgets": (len(plan.budgets), MOST_BUDGETS, "tightest"),
@@ -135,7 +135,10 @@ class Charts:
 
     def _workload(self, rows: list[Coverage]) -> Chart:
         workload, block = rows[0].workload, rows[0].block
-        unit = next((row.unit for row in self._plan.demand_units if row.workload == workload), "its own unit")
+        unit = next(
+            (row.unit for row in self._plan.demand_units if row.workload == workload),
+            "Demand, in its own unit",
+        )
         bars = self._stack(
             (Supply(bool(row.offer), row.system), row.period, row.capacity)
             for row in self._plan.allocations

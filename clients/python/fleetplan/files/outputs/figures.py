@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from fleetplan.v1 import BudgetKind, BudgetUsage, Coverage, Plan, SiteUsage
+from fleetplan.v1.blocks import blocks_of
 
 Row = TypeVar("Row")
 Key = TypeVar("Key")
@@ -58,11 +59,22 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> defaultdict[Key, 
     return groups
 
 
+def day_shares(plan: Plan) -> dict[str, float]:
+    """By a block's label, its share of the day. No label means all day."""
+    return {"": 1.0} | {block.label: block.share for block in blocks_of(plan.horizon)}
+
+
+def most_gpus(rentals: Iterable[Commitment]) -> int:
+    """Those of the block of hours that has the most."""
+    blocks = grouped(rentals, lambda row: row.block).values()
+    return max((sum(row.gpus or 0 for row in rows) for rows in blocks), default=0)
+
+
 def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
     """By workload and system, the GPUs allocated, over all periods."""
-    totals: defaultdict[tuple[str, str], float] = defaultdict(float)
+    shares, totals = day_shares(plan), defaultdict[tuple[str, str], float](float)
     for row in plan.allocations:
-        totals[row.workload, row.system] += row.gpus
+        totals[row.workload, row.system] += row.gpus * shares[row.block]
     return totals
 
 
@@ -97,7 +109,7 @@ def limit_of(row: SiteUsage, measure: str) -> float | None:
 
 
 def halls(plan: Plan) -> list[Hall]:
-    """The fullest first."""
+    """The fullest first, and of those that are as full to the percent, the largest."""
 
     def fullest(rows: list[SiteUsage], measure: str) -> float:
         limits = ((getattr(row, measure), limit_of(row, measure)) for row in rows)
@@ -112,7 +124,7 @@ def halls(plan: Plan) -> list[Hall]:
         )
         for site, rows in grouped(plan.site_usage, lambda row: row.site).items()
     ]
-    return sorted(found, key=lambda hall: -hall.fullest)
+    return sorted(found, key=lambda hall: (-round(hall.fullest, 2), -max(row.it_kw for row in hall.rows)))
 
 
 def busiest_coverage(plan: Plan) -> list[list[Coverage]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from fleetplan.files.outputs.figures import day_shares
 from fleetplan.files.outputs.tables import table_names, table_rows
 from fleetplan.files.saving import AnyPath
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan
@@ -15,6 +16,8 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import quoted
 
+_DATED_FREELY = ("orders", "builds", "rentals", "ledger")  # Their periods may lie outside the horizon.
+_FURTHEST_PERIOD = 2400
 _REMEDY = "Save one with `fleetplan plan FILE --out plan.json`."
 
 
@@ -56,17 +59,16 @@ def _faults(plan: Plan) -> Iterator[str]:
         yield "It needs a summary and a row of `periods` for each period, or neither"
     if plan.discount_rate < 0:
         yield "Its discount rate is negative"
+    if not all(calendar.window(row.first_period, row.last_period) for row in plan.budgets):
+        yield "A budget has no periods"
+    known = {"period": {row.period for row in plan.periods}, "block": day_shares(plan).keys()}
     for name in table_names():
-        known = (
-            {row.period for row in plan.periods}
-            if name not in ("ledger", "conflicts.remedies.changes")
-            else None
-        )
         for number, row in enumerate(table_rows(plan, name), 1):
             for column, cell in row.items():
                 if isinstance(cell, float) and not math.isfinite(cell):
                     yield f"Row {number} of `{name}` has {cell} for `{column}`"
-                if column == "period" and known is not None and cell not in known:
-                    yield f"Row {number} of `{name}` has the period {quoted(str(cell))}, which the plan lacks"
-                if column.endswith("period") and (cell or name in ("orders", "builds", "rentals", "ledger")):
-                    calendar.index(str(cell))
+                elif column.endswith("period") and name in _DATED_FREELY:
+                    if abs(calendar.index(str(cell))) > _FURTHEST_PERIOD:
+                        yield f"Row {number} of `{name}` lies too far from the horizon"
+                elif column in known and not name.startswith("conflicts") and cell not in known[column]:
+                    yield f"Row {number} of `{name}` has the unknown {column} {quoted(str(cell))}"

@@ -4,32 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
-from fleetplan.files.outputs.figures import gpu_periods
-from fleetplan.v1 import Basis, LedgerCategory, Order, Plan, PlanStatus, StopReason
+from fleetplan.files.outputs import figures
+from fleetplan.files.outputs.names import capitalized, power
+from fleetplan.v1 import Basis, Order, Plan, PlanStatus, StopReason
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import count, listing, money, number, percent
+from fleetplan.v1.words import count, listing, money, percent
 
 _WHY_STOPPED = {
     StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
     StopReason.STOP_REASON_STOPPED: "The search was stopped",
     StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
 }
-_CATEGORIES = {
-    LedgerCategory.LEDGER_CATEGORY_BUILD: "Hall builds",
-    LedgerCategory.LEDGER_CATEGORY_ORDER: "Freight and setup",
-    LedgerCategory.LEDGER_CATEGORY_RENT: "Hall rent",
-    LedgerCategory.LEDGER_CATEGORY_FIXED: "Hall fixed costs",
-    LedgerCategory.LEDGER_CATEGORY_RENTAL: "Cloud rentals",
-}
-
-
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def category_name(category: LedgerCategory.ValueType) -> str:
-    plain = LedgerCategory.Name(category).removeprefix("LEDGER_CATEGORY_").replace("_", " ").capitalize()
-    return _CATEGORIES.get(category, plain)
 
 
 def span(plan: Plan) -> str:
@@ -53,7 +38,8 @@ def decision(plan: Plan) -> str:
 def three_sentences(plan: Plan) -> list[str]:
     """What to do now, what fleet that leads to, and what it all costs."""
     summary, last, cost = plan.summary, plan.periods[-1], partial(money, currency=plan.currency_code)
-    now = "; ".join(_steps(plan))
+    *earlier, final = _steps(plan, priced=True)
+    now = f"{'; '.join(earlier)}; and {final}" if earlier else final
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
         now = f"no plan keeps every limit, and the closest is this: {now}"
     owned = f"{count(last.owned_gpus, 'owned GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
@@ -63,38 +49,39 @@ def three_sentences(plan: Plan) -> list[str]:
     reserve = (
         f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
     )
+    left = summary.terminal_value
+    credit = f" after a credit of {cost(left)} for service left at the end" if left else ""
     return [
         f"{capitalized(now)}.",
         f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
         f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
-        f"costs, for a net present cost of {cost(summary.npv_cost)}.",
+        f"costs, for a net present cost of {cost(summary.npv_cost)}{credit}.",
     ]
 
 
-def power(kw: float) -> str:
-    return f"{number(kw / 1000)} MW" if kw >= 1000 else f"{number(kw)} kW"
-
-
-def _steps(plan: Plan) -> list[str]:
-    now, steps = plan.horizon.start, ["order nothing"]
+def _steps(plan: Plan, *, priced: bool = False) -> list[str]:
+    now, steps, cost = plan.horizon.start, ["order nothing"], partial(money, currency=plan.currency_code)
     if plan.orders:
         first = plan.orders[0].order_period
         orders = [order for order in plan.orders if order.order_period == first]
-        what, cost = listing(units_of(orders)), money(sum(row.capex for row in orders), plan.currency_code)
+        what = listing(units_of(orders))
         when = f"{what} now" if first == now else f"nothing until {first}, and then {what}"
-        steps = [f"order {when}, for {cost}"]
-    if sites := [build.site for build in plan.builds if build.start_period == now]:
-        steps.append(f"start building {listing(sites, most=3)}")
-    rentals = [rental for rental in plan.rentals if rental.start_period == now]
-    if gpus := sum(rental.gpus for rental in rentals if not rental.block):
-        steps.append(f"rent {count(gpus, 'GPU')}")
-    by_block: Counter[str] = Counter()
-    for rental in rentals:
-        by_block[rental.block] += rental.gpus * bool(rental.block)
-    if gpus := max(by_block.values(), default=0):
-        steps.append(f"rent up to {count(gpus, 'GPU')} by the hour")
+        steps = [f"order {when}, for {cost(sum(row.capex for row in orders))}"]
+    signed = figures.grouped(figures.commitments(plan), lambda row: (row.start, row.action, bool(row.block)))
+    builds, whole_days, hours = (
+        signed[now, "Build", False],
+        signed[now, "Rent", False],
+        signed[now, "Rent", True],
+    )
+    for rows, step in (
+        (builds, f"start building {listing([row.place for row in builds], most=3)}"),
+        (whole_days, f"rent {count(figures.most_gpus(whole_days), 'GPU')}"),
+        (hours, f"rent up to {count(figures.most_gpus(hours), 'GPU')} by the hour"),
+    ):
+        if rows:
+            steps.append(f"{step}, for {cost(sum(row.value for row in rows))}" if priced else step)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
-        steps.append(f"buy {money(bill, plan.currency_code)} of tokens")
+        steps.append(f"buy {cost(bill)} of tokens")
     return steps
 
 
@@ -149,7 +136,7 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
 
 def reliance(plan: Plan) -> str:
     """How much of the plan rests on rates that nobody measured. A basic view does not tell which it uses."""
-    used = gpu_periods(plan)
+    used = figures.gpu_periods(plan)
     guesses = [
         row
         for row in plan.estimates
@@ -162,15 +149,6 @@ def reliance(plan: Plan) -> str:
     which = f"{share} of the GPU time rests on estimated rates" if used else "Some rates are estimates"
     return (
         f"{which} ({workloads}), which may be off by up to {percent(max(row.error_band for row in guesses))}."
-    )
-
-
-def margins(plan: Plan) -> str:
-    policy = plan.policy
-    return (
-        f"Unless a workload sets its own margins, mean demand may fill {percent(policy.target_utilization)} of "
-        f"capacity, and capacity must be {percent(policy.spike_buffer)} above the peak. Spares are "
-        f"{percent(policy.spare_fraction)} of owned GPUs, and the reserve is {percent(policy.contingency)} of capex."
     )
 
 

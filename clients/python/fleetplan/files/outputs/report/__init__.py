@@ -2,7 +2,7 @@
 
 import jinja2
 
-from fleetplan.files.outputs import assumed, figures, listings, looks, wording
+from fleetplan.files.outputs import assumed, figures, listings, looks, names, wording, workloads
 from fleetplan.files.outputs.charts import MOST_HALLS, Charts
 from fleetplan.files.outputs.report.drawing import panels
 from fleetplan.files.outputs.report.timeline import timeline
@@ -20,7 +20,9 @@ _TEMPLATES.globals |= {
     "figures": figures,
     "listings": listings,
     "looks": looks,
+    "names": names,
     "wording": wording,
+    "workloads": workloads,
     "words": words,
     "panels": panels,
     "timeline": timeline,

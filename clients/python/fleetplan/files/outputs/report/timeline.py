@@ -71,14 +71,16 @@ def timeline(plan: Plan) -> Markup:
 
 def _bars(rows: list[Commitment], calendar: Calendar) -> list[_Bar]:
     bars = []
-    for (start, end, block), alike in grouped(rows, lambda row: (row.start, row.end, row.block)).items():
+    for (start, end, hourly), alike in grouped(
+        rows, lambda row: (row.start, row.end, bool(row.block))
+    ).items():
         first, last = max(calendar.index(start), 0), calendar.index(end)
         if alike[0].action == "Build":
             label = clipped(alike[0].place, 16) if len(alike) == 1 else count(len(alike), "hall")
         elif alike[0].action == "Order":
             label = f"{sum(row.units or 0 for row in alike):,}"
         else:
-            label, last = f"{sum(row.gpus or 0 for row in alike):,}{'*' * bool(block)}", last + 1
+            label, last = f"{figures.most_gpus(alike):,}{'*' * hourly}", last + 1
         bars.append(_Bar(first, min(last, calendar.periods), label))
     return sorted(bars)
 

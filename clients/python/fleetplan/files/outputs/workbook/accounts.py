@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import MONEY, amounts, counts, texts
+from fleetplan.files.outputs.names import category_name
 from fleetplan.files.outputs.tables import table_rows
-from fleetplan.files.outputs.wording import category_name
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, Grid, at, total
 from fleetplan.files.outputs.workbook.sheets import headed
 from fleetplan.v1 import LedgerCategory, Plan
@@ -31,7 +31,11 @@ def write_accounts(book: Book, plan: Plan) -> Accounts:
             (row.amount, row.present_value) for row in plan.summary.categories
         ]
         return Accounts(totals, plan.summary.commitments_past_horizon)
-    note = "Sums of the ledger, discounted at the summary's rate. The plan rounds each line to the cent, and the rounding row holds the difference."
+    note = (
+        "Sums of the ledger, discounted at the summary's rate. "
+        f"The horizon ends with {plan.periods[-1].period}. "
+        "The plan rounds each line to the cent, and the rounding row holds the difference."
+    )
     sheet = book.sheet("Cash flow", "Cash flow by category", note)
     return _write_cash_flow(book, sheet, plan, _write_ledger(book, plan))
 
@@ -85,7 +89,7 @@ def _write_cash_flow(book: Book, sheet: Any, plan: Plan, ledger: Grid) -> Accoun
         return Formula(f"=SUM({''.join(reach) or 0})", math.fsum(value(row, column) for column in columns))
 
     for row, period, discount in zip(range(FIRST_ROW, last + 1), periods, factors, strict=True):
-        cells[row, 0] = calendar.label(period) + (", past the horizon" if period >= calendar.periods else "")
+        cells[row, 0] = calendar.label(period)
         cells[row, 1] = period
         for category, column in places.items():
             cells[row, column] = Formula(

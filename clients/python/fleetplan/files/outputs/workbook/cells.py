@@ -21,13 +21,13 @@ HEADER: Style = {
     "font_color": "#ffffff",
     "bg_color": INK,
     "text_wrap": True,
-    "valign": "vcenter",
+    "valign": "top",
 }
 BODY: Style = {"bottom": 1, "bottom_color": RULE}
 TOTAL: Style = BODY | {"bold": True, "bg_color": WASH}
 LINE_HEIGHT = 15
 FIRST_ROW = 3  # Below a title, a note and the header.
-_WIDEST = 60
+_WIDEST = 52
 _A4 = 9
 _MOST_ROWS = 2**20 - 20  # A sheet's, less room for a header and totals.
 
@@ -53,7 +53,18 @@ def total(cells: Sequence[str], value: float) -> Formula:
 
 def lines_in(text: str, width: float) -> int:
     """How many lines wrapped text takes. No spreadsheet works that out for a merged cell."""
-    return math.ceil(len(text) / (1.05 * width)) or 1
+    return math.ceil(len(text) / (1.12 * width)) or 1
+
+
+def _width(column: Column, cells: Sequence[Cell]) -> float:
+    """Room for every cell, and for the header on two lines."""
+    largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
+    longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
+    header = max(len(column.name) / 2 + 3, *(len(word) + 2 for word in column.name.split()))
+    return min(
+        max(longest + 1, len(f"{largest:,.0f}") + (7 if column.unit.startswith(MONEY) else 4), header) + 2,
+        _WIDEST,
+    )
 
 
 @dataclass(frozen=True)
@@ -97,23 +108,24 @@ class Book:
             self._formats[key] = self.workbook.add_format({"font_color": INK, "valign": "top"} | style)
         return self._formats[key]
 
-    def style_of(self, column: Column, largest: float = math.inf) -> Style:
+    def style_of(self, column: Column, numbers: Sequence[float] = ()) -> Style:
+        """A column has as many decimals as its smallest number needs."""
         if not column.is_number:
             return {"align": "left", "indent": 1}
         if column.unit.startswith(MONEY):
-            digits = f"{self._symbol}#,##0.00"
-            code = f'{digits};-{digits};"-"'
-        elif column.unit == SHARE:
-            code = "0.0%"
-        else:
-            code = (
-                "#,##0"
-                if column.kind is int or largest >= 1000
-                else "#,##0.00"
-                if largest >= 10
-                else "0.0000"
-            )
-        return {"num_format": code, "align": "right", "indent": 1}
+            digits = f"{self._symbol}#,##0.00_)"
+            return {"num_format": f'{digits};-{digits};"-"_)', "align": "right"}
+        least = min((abs(value) for value in numbers if abs(value - round(value)) > 1e-6), default=math.inf)
+        code = (
+            "#,##0"
+            if least >= 100 or column.kind is int
+            else "#,##0.0"
+            if least >= 10
+            else "#,##0.00"
+            if least >= 1
+            else "#,##0.000"
+        )
+        return {"num_format": f"{'0.0%' if column.unit == SHARE else code}_)", "align": "right"}
 
     def put(self, sheet: Any, row: int, column: int, entry: Entry, format: Any) -> None:
         if isinstance(entry, Formula):
@@ -148,20 +160,9 @@ class Book:
                 each.value if isinstance(each, Formula) else each
                 for each in (*entries, *(row[index] for row in totals))
             ]
-            largest = max((abs(value) for value in values if isinstance(value, int | float)), default=0)
-            longest = max((len(value) for value in values if isinstance(value, str)), default=0)
-            digits = len(f"{largest:,.0f}") + (8 if column.unit.startswith(MONEY) else 5) if largest else 0
-            width = min(
-                max(
-                    longest,
-                    digits,
-                    *(len(word) + 3 for word in column.name.split()),
-                    len(column.name) / 2 + 4,
-                )
-                + 3,
-                _WIDEST,
-            )
-            style = self.style_of(column, largest) | {"text_wrap": width == _WIDEST}
+            width = _width(column, values)
+            style = self.style_of(column, [each for each in values if isinstance(each, int | float)])
+            style |= {"text_wrap": width == _WIDEST}
             sheet.set_column(index, index, width)
             self.put(sheet, FIRST_ROW - 1, index, column.name, self.format(style | HEADER))
             format = self.format(style | BODY)

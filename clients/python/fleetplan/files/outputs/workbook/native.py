@@ -14,8 +14,8 @@ _PATTERNS = {
     ".": "percent_10",
     "\\": "light_downward_diagonal",
     "x": "outlined_diamond",
-    "-": "light_horizontal",
-    "|": "light_vertical",
+    "-": "narrow_horizontal",
+    "|": "narrow_vertical",
     "+": "large_grid",
 }
 

@@ -1,31 +1,15 @@
 """The sheets that are one table each."""
 
 import math
-import re
 from dataclasses import replace
 
-from fleetplan.files.outputs import assumed, figures, listings
+from fleetplan.files.outputs import assumed, figures, listings, workloads
 from fleetplan.files.outputs.listings import SHARE, Listing, amounts, counts, texts
+from fleetplan.files.outputs.names import heading
 from fleetplan.files.outputs.tables import Column, table_columns, table_rows
-from fleetplan.files.outputs.wording import capitalized, reliance
+from fleetplan.files.outputs.wording import reliance
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, at
 from fleetplan.v1 import Plan
-
-_SPELLINGS = {
-    "it": "IT",
-    "kw": "kW",
-    "kwh": "kWh",
-    "gpu": "GPU",
-    "gpus": "GPUs",
-    "ttft": "TTFT",
-    "tpot": "TPOT",
-    "nvlink": "NVLink",
-}
-
-
-def heading(name: str) -> str:
-    """`it_kw` as `IT kW`."""
-    return capitalized(" ".join(_SPELLINGS.get(word, word) for word in re.split("[_.]", name)))
 
 
 def headed(table: str) -> list[Column]:
@@ -40,7 +24,9 @@ def write_listing(book: Book, name: str, listing: Listing, note: str = "", froze
 def write_plain(book: Book, plan: Plan, table: str) -> None:
     """Any table of the plan, as it is."""
     rows = [list(row.values()) for row in table_rows(plan, table)]
-    write_listing(book, heading(table)[-31:], Listing(headed(table), rows), f"The plan's table `{table}`.")
+    write_listing(
+        book, heading(table)[-31:], Listing(headed(table), rows), f"The plan's {table} table, as it is."
+    )
 
 
 def write_order_book(book: Book, plan: Plan) -> None:
@@ -128,7 +114,7 @@ def write_capacity(book: Book, plan: Plan) -> None:
 
 def write_rates(book: Book, plan: Plan) -> None:
     note = reliance(plan) or "The true rate should lie within its band."
-    write_listing(book, "Rates", listings.rates(plan), note, 2)
+    write_listing(book, "Rates", workloads.rates(plan), note, 2)
 
 
 def write_assumptions(book: Book, plan: Plan) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import listings, wording
-from fleetplan.files.outputs.listings import MONEY, SHARE, amounts
+from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
+from fleetplan.files.outputs.tables import Column
 from fleetplan.files.outputs.workbook.accounts import CREDIT, DISCOUNT_RATE, Accounts
 from fleetplan.files.outputs.workbook.cells import (
     BODY,
@@ -25,7 +26,7 @@ from fleetplan.files.outputs.workbook.cells import (
 from fleetplan.v1 import Plan
 
 _WIDTHS = (40, 23, 23, 3)
-_INPUT: Style = {"font_color": "#0000ff", "num_format": "0.00%"}
+_INPUT: Style = {"font_color": "#0000ff", "num_format": "0.00%_)"}
 _MOST_LINES = 6
 CHART_COLUMN = len(_WIDTHS)
 
@@ -35,7 +36,7 @@ class SummarySheet:
 
     def __init__(self, book: Book, sheet: Any, plan: Plan) -> None:
         self._book, self._sheet, self._plan, self._row = book, sheet, plan, FIRST_ROW - 1
-        self._money, self._share = (book.style_of(*amounts("", unit=unit)) for unit in (MONEY, SHARE))
+        self._money, self._share = (book.style_of(Column("", float, unit)) for unit in (MONEY, SHARE))
         for column, width in enumerate(_WIDTHS):
             sheet.set_column(column, column, width)
 
@@ -71,7 +72,7 @@ class SummarySheet:
         present = [f"{at(first, 2)}:{at(self._row - 1, 2)}"] if kinds else []
         self._line("Net present cost", (None, total(present, summary.npv_cost)), self._money, TOTAL)
 
-        self._header("Rates (change them to see the effect)", "")
+        self._header("Rates (a change reprices this plan)", "")
         for name, value in ((DISCOUNT_RATE, plan.discount_rate), ("Contingency", plan.policy.contingency)):
             if plan.ledger or name != DISCOUNT_RATE:
                 self._book.workbook.define_name(name, f"=Summary!$B${self._row + 1}")
@@ -95,12 +96,12 @@ class SummarySheet:
                 self._line("Price of shortfalls (not spending)", [summary.penalty], self._money)
             self._line("This plan", [summary.objective], self._money)
             self._line("No plan can cost less than", [summary.lower_bound], self._money)
-            self._line("Gap", [summary.relative_gap], self._share | {"num_format": "0.00%"})
+            self._line("Gap", [summary.relative_gap], self._share | {"num_format": "0.00%_)"})
 
     def _header(self, *titles: str) -> None:
         self._row += 1
         for column, title in enumerate((*titles, "", "")[:3]):
-            style = HEADER | ({"align": "right", "indent": 1} if column else {})
+            style = HEADER | ({"align": "right"} if column else {})
             self._book.put(self._sheet, self._row, column, title, self._book.format(style))
         self._row += 1
 

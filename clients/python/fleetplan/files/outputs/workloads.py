@@ -1,0 +1,123 @@
+"""Listings of how workloads are served, and of how well their rates are known."""
+
+from collections import defaultdict
+from typing import Any
+
+from fleetplan.files.outputs import figures
+from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, counts, texts
+from fleetplan.files.outputs.names import about
+from fleetplan.v1 import Allocation, Basis, Plan
+from fleetplan.v1.blocks import blocks_of
+from fleetplan.v1.words import listing
+
+_BASES = {Basis.BASIS_USER: "Yours", Basis.BASIS_MEASURED: "Measured", Basis.BASIS_ESTIMATED: "Estimate"}
+
+
+def served_by(plan: Plan, allocations: list[Allocation]) -> str:
+    """`64 b200 and 8 rented h200`, as a mean over the day, for the allocations of one period."""
+    shares, gpus = figures.day_shares(plan), defaultdict[str, float](float)
+    for row in allocations:
+        gpus[f"rented {row.system}" if row.offer else row.system] += row.gpus * shares[row.block]
+    return listing([f"{about(total)} {kind}" for kind, total in gpus.items()])
+
+
+def mix(plan: Plan) -> Listing:
+    """The GPUs that serve each workload in the last period, the largest workloads first."""
+    shares, blocks = figures.day_shares(plan), [block.label for block in blocks_of(plan.horizon)]
+    last = (row for row in plan.allocations if row.period == plan.periods[-1].period)
+    rows: list[tuple[Any, ...]] = []
+    for workload, its in grouped(last, lambda row: row.workload).items():
+        held = {block: [row for row in its if row.block in (block, "")] for block in blocks}
+        gpus = {block: round(sum(row.gpus for row in held[block]), 6) for block in blocks}
+        busiest, fewest = max(blocks, key=gpus.__getitem__), min(gpus.values())
+        swing = (fewest, gpus[busiest], busiest) if fewest < gpus[busiest] else (None, None, None)
+        replicas = sum(row.replicas for row in held[busiest]) or None
+        rows.append(
+            (
+                workload,
+                sum(row.gpus * shares[row.block] for row in its),
+                served_by(plan, its),
+                *swing,
+                replicas,
+            )
+        )
+    columns = [*texts("Workload"), *amounts("Mean GPUs"), *texts("On"), *amounts("Fewest GPUs", "Most GPUs")]
+    return Listing(
+        [*columns, *texts("Busiest hours"), *counts("Most replicas")], sorted(rows, key=lambda row: -row[1])
+    )
+
+
+def runs(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("Run", "System", "Site or offer", "From", "Through"),
+            *counts("Most GPUs"),
+            *amounts("Done", unit=SHARE),
+        ],
+        [
+            (*key, steps[0].period, steps[-1].period, max(step.gpus for step in steps), steps[-1].progress)
+            for key, steps in grouped(
+                plan.runs, lambda row: (row.workload, row.system, row.site or row.offer)
+            ).items()
+        ],
+    )
+
+
+def serverless(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("Workload", "Offer", "From", "Through"),
+            *amounts("Most of its traffic", unit=SHARE),
+            *amounts("Million output tokens"),
+            *amounts("Cost", unit=MONEY),
+        ],
+        [
+            (
+                *(*key, rows[0].period, rows[-1].period, max(row.share for row in rows)),
+                *(sum(row.output_tokens for row in rows) / 1e6, sum(row.cost for row in rows)),
+            )
+            for key, rows in grouped(plan.serverless, lambda row: (row.workload, row.offer)).items()
+        ],
+    )
+
+
+def rates(plan: Plan) -> Listing:
+    """Each rate with its band, those that carry the most of the plan first."""
+    used, units = figures.gpu_periods(plan), {row.workload: row.unit for row in plan.demand_units}
+    whole = sum(used.values())
+    return Listing(
+        [
+            *texts("Workload", "System", "Basis"),
+            *amounts("Rate per GPU"),
+            *texts("Unit"),
+            *amounts("Band ±", unit=SHARE),
+            *amounts("Low", "High"),
+            *amounts("Share of GPU time", unit=SHARE),
+            *texts("Note"),
+        ],
+        [
+            (
+                *(
+                    row.workload,
+                    row.system,
+                    _BASES.get(row.basis),
+                    row.throughput_per_gpu,
+                    units.get(row.workload),
+                ),
+                *(
+                    row.error_band,
+                    *(row.throughput_per_gpu * max(1 + side * row.error_band, 0) for side in (-1, 1)),
+                ),
+                *(share / whole if (share := used[row.workload, row.system]) else None, row.note),
+            )
+            for row in sorted(plan.estimates, key=lambda row: -used[row.workload, row.system])
+        ],
+    )
+
+
+def rejections(plan: Plan) -> Listing:
+    return Listing(
+        texts("Workload", "System", "Why not"),
+        [(r.workload, r.system, r.description) for r in plan.rejections],
+    )

@@ -1,0 +1,74 @@
+"""Plans of every shape, for the tests of outputs. Each is solved and written once."""
+
+import io
+from functools import cache
+
+import openpyxl
+
+from fleetplan.files.outputs.report import report_of
+from fleetplan.files.outputs.workbook import workbook_of
+from tests.problems import CASH, REMAINING_LIFE, budget, cloud, hall, paper, rack, solve, work
+
+# A formula, markup, mathtext, a name that legends drop, a reference, rich text, and glyphs that fonts lack.
+SYSTEM, SITE, OFFER, WORKLOAD = "=1+1<script>", "_$x^$ Summary!A1", "<r>@東京</r>", '{=1}"><img src=x>'
+_ODD = paper(
+    start="2027-11",
+    periods=4,
+    systems=rack(id=SYSTEM, unit_price=1000.37, deposit_fraction=0.3, lead_time_months=1),
+    sites=hall(id=SITE, it_power_kw=300, electricity_price_per_kwh=0.00037, build={"cost": 500.01}),
+    cloud_offers=cloud(id=OFFER, system=SYSTEM, price_per_gpu_hour=1.013, term_months=3),
+    workloads=work([5, 20, 30, 44], id=WORKLOAD, throughput_per_gpu={SYSTEM: 1}),
+    finance={"discount_rate": 0.13, "terminal_value": REMAINING_LIFE}
+    | budget(1e6, kind=CASH, includes_reserve=True),
+)
+_SHORT = paper(500, sites=hall(id=SYSTEM))
+_PROBLEMS = {
+    "odd ids": (_ODD, {}),
+    "basic view": (_ODD, {"view": "PLAN_VIEW_BASIC"}),
+    "infeasible": (_SHORT, {}),
+    "best effort": (_SHORT, {"best_effort": True}),
+    "no sites": (paper(sites=[], cloud_offers=cloud(), start="2027") | {"currency_code": "EUR"}, {}),
+    "nothing": (paper(0, sites=[]), {}),
+}
+SHAPES = list(_PROBLEMS)
+
+
+@cache
+def plan_of(shape):
+    problem, options = _PROBLEMS[shape]
+    return solve(problem, **options)
+
+
+@cache
+def page_of(shape):
+    return report_of(plan_of(shape))
+
+
+@cache
+def book_of(shape):
+    return workbook_of(plan_of(shape))
+
+
+def opened(content, *, formulas=False):
+    return openpyxl.load_workbook(io.BytesIO(content), data_only=not formulas)
+
+
+def records(sheet):
+    """The rows of a sheet's table, by their headings, totals included."""
+    header, *rows = sheet.iter_rows(min_row=3, values_only=True)
+    return [dict(zip(header, row, strict=True)) for row in rows if row[0] is not None]
+
+
+def assert_totals(book, plan):
+    """The summary sheet states the plan's totals, to the cent."""
+    stated = {row[0]: row[1:3] for row in book["Summary"].iter_rows(values_only=True)}
+    summary = plan.summary
+    assert abs(stated["Net present cost"][1] - summary.npv_cost) < 1e-4
+    assert abs(stated["Contingency reserve (never spent)"][0] - summary.contingency_reserve) < 0.0051
+    for label, amount in {
+        "Capex": summary.capex,
+        "Running costs in the horizon": summary.opex,
+        "Bills past the horizon": summary.commitments_past_horizon,
+        "Service left at the end (not cash)": summary.terminal_value,
+    }.items():
+        assert abs(stated[label][0] - amount) < 1e-4, label

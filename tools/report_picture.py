@@ -1,0 +1,34 @@
+"""Redraws docs/report.png: the first printed pages of the demo's report, side by side.
+
+It needs Chromium, and `pdftoppm` from poppler-utils. Run it as `python -m tools.report_picture`.
+"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from fleetplan import solver
+from fleetplan.files import read_problem, write_plan
+from tools.chromium import chromium
+
+ROOT = Path(__file__).parents[1]
+PAGES, MARGIN = 2, 16
+
+with tempfile.TemporaryDirectory() as scratch:
+    page, printed = Path(scratch, "plan.html"), Path(scratch, "plan.pdf")
+    write_plan(solver.plan(read_problem(ROOT / "examples/enterprise.yaml")), page)
+    chromium(page, "--no-pdf-header-footer", f"--print-to-pdf={printed}")
+    subprocess.run(
+        ["pdftoppm", "-png", "-r", "110", "-l", str(PAGES), printed, f"{scratch}/page"], check=True
+    )
+    sheets = [
+        ImageOps.expand(Image.open(file), MARGIN, "#dfe3e8") for file in sorted(Path(scratch).glob("*.png"))
+    ]
+
+width = sheets[0].width - MARGIN
+picture = Image.new("RGB", (len(sheets) * width + MARGIN, sheets[0].height))
+for index, sheet in enumerate(sheets):
+    picture.paste(sheet, (index * width, 0))
+picture.quantize(method=Image.Quantize.FASTOCTREE).save(ROOT / "docs/report.png", optimize=True)
