@@ -47,7 +47,7 @@ bench-quick: install
 
 # Redraws docs/report.png.
 picture: install
-	$(BIN)/python tools/report_picture.py
+	$(BIN)/python -m tools.report_picture
 
 lint: install
 	$(BIN)/ruff check .

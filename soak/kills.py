@@ -77,10 +77,7 @@ def _gave_up(job: Job) -> bool:
 def _kill(server: Server, victim: str, random: Random) -> list[str]:
     time.sleep(random.uniform(0, 2))
     if victim == "worker":
-        while not (workers := [worker for worker in server.workers() if _is_alive(worker)]):
-            time.sleep(0.05)
-        with suppress(psutil.NoSuchProcess):
-            random.choice(workers).kill()
+        _kill_a_worker(server, random)
         return []
     workers = server.workers()
     server.kill()
@@ -96,6 +93,19 @@ def _kill(server: Server, victim: str, random: Random) -> list[str]:
     for orphan in orphans:
         orphan.kill()
     return [f"Worker {orphan.pid} outlived its server." for orphan in orphans]
+
+
+def _kill_a_worker(server: Server, random: Random) -> None:
+    """The busier a worker is, the likelier it is chosen."""
+    for _ in range(10 * PATIENCE):
+        with suppress(psutil.NoSuchProcess):
+            workers = list(filter(_is_alive, server.workers()))
+            for worker in workers:
+                worker.cpu_percent()  # It measures from here.
+            time.sleep(0.1)
+            if workers:
+                return random.choices(workers, [1 + worker.cpu_percent() for worker in workers])[0].kill()
+    raise TimeoutError("The server has no workers left.")
 
 
 def _is_alive(process: psutil.Process) -> bool:
