@@ -1,4 +1,4 @@
-"""Fixtures: each back end in turn, and one real server."""
+"""Fixtures: each back end in turn, and real servers."""
 
 import shutil
 
@@ -17,9 +17,28 @@ def backend(request):
 
 @pytest.fixture(scope="session")
 def address():
-    """The server keeps no jobs and has one worker, so a solve that fails to free it holds up the next call."""
+    """It keeps no jobs and has one worker, so a solve that fails to free it holds up the next call."""
     with serving("--pyomo-solvers", "cbc,highs") as (_, address):
         yield address
+
+
+@pytest.fixture(scope="session")
+def _open_server_with_jobs(tmp_path_factory):
+    with serving("--data-dir", tmp_path_factory.mktemp("jobs"), "--http-listen", "127.0.0.1:0") as (
+        server,
+        grpc,
+    ):
+        yield grpc, server.stdout.readline().split()[-1].removeprefix("http://")
+
+
+@pytest.fixture(scope="session")
+def jobs_address(_open_server_with_jobs):
+    return _open_server_with_jobs[0]
+
+
+@pytest.fixture(scope="session")
+def http_address(_open_server_with_jobs):
+    return _open_server_with_jobs[1]
 
 
 @pytest.fixture

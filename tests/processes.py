@@ -8,8 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from fleetplan.v1 import SolveOptions
+
 FLEETPLAN = Path(sys.executable).with_name("fleetplan")
 PATIENCE = 30  # Seconds. Far more than anything takes, and far less than a solve that was not stopped.
+ENDLESS = SolveOptions(relative_gap=0, time_limit={"seconds": 3600})
 
 
 def run(*arguments, **settings):
@@ -42,6 +45,10 @@ def serving(*arguments, **settings):
         greeting = server.stdout.readline()
         assert greeting.startswith("Listening on 127.0.0.1:")
         yield server, greeting.split()[-1]
+
+
+def until_there_is_a_plan(updates):
+    return next(update for update in updates if update.progress.HasField("objective"))
 
 
 def _status(pid):

@@ -16,10 +16,10 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("code", blocks("docs/api.md", "python"), ids=["library", "sync", "async"])
-def test_the_python_examples_run_and_print(code, address, monkeypatch, capsys):
+@pytest.mark.parametrize("code", blocks("docs/api.md", "python"), ids=["library", "sync", "jobs", "async"])
+def test_the_python_examples_run_and_print(code, jobs_address, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec(code.replace("127.0.0.1:50051", address), {})
+    exec(code.replace("127.0.0.1:50051", jobs_address), {})
     assert re.search("[1-9]", capsys.readouterr().out)
 
 

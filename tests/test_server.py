@@ -16,21 +16,19 @@ from fleetplan.client import AsyncClient, Client, ServiceError
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
 from tests.generate import hard
 from tests.problems import FEASIBLE, INFEASIBLE, OPTIMAL, hall, message, paper, rows
-from tests.processes import PATIENCE
+from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan
 
 SERVICE = "fleetplan.v1.PlannerService"
 EASY, BAD, HARD = message(paper()), message(paper(-1)), message(hard())
-ENDLESS = v1.SolveOptions(relative_gap=0, time_limit={"seconds": 3600})
+SIZING = v1.SizeWorkloadRequest(
+    workload={"inference": {"model": "llama3.1-70b", "input_tokens": 1000, "output_tokens": 1000}}
+)
 
 
 @pytest.fixture
 def channel(address):
     with grpc.insecure_channel(address) as channel:
         yield channel
-
-
-def until_there_is_a_plan(updates):
-    return next(update for update in updates if update.progress.HasField("objective"))
 
 
 def test_the_server_gives_the_plan_that_the_library_does(client, backend):
@@ -67,8 +65,40 @@ def test_a_calls_catalog_is_laid_over_the_servers_for_that_call_alone(client):
         client.get_catalog(v1.Catalog(default_systems=["nonesuch"]))
 
 
+def test_a_workload_is_sized_as_the_library_sizes_it(client):
+    assert client.size(SIZING) == solver.size(SIZING)
+    assert client.size(SIZING).estimates
+    with pytest.raises(v1.InvalidInputError, match="workload"):
+        client.size(v1.SizeWorkloadRequest())
+
+
+def test_a_pyomo_solver_that_the_operator_has_not_listed_is_refused(client):
+    with pytest.raises(v1.InvalidInputError, match="Use highs, scip, pyomo:cbc or pyomo:highs") as caught:
+        client.plan(EASY, v1.SolveOptions(backend="pyomo:gurobi"))
+    assert rows(caught.value.errors, "code") == ["BACKEND_NOT_ALLOWED"]
+
+
+def test_a_time_limit_is_cut_to_the_servers_cap_with_a_warning(client):
+    assert "TIME_LIMIT_CAPPED" in rows(
+        client.plan(EASY, v1.SolveOptions(time_limit={"seconds": 3601})).warnings, "code"
+    )
+
+
+def test_a_server_with_no_data_folder_says_how_to_get_jobs(client):
+    with pytest.raises(ServiceError, match=r"FAILED_PRECONDITION.*serve --data-dir"):
+        client.submit(EASY)
+
+
+@pytest.mark.parametrize("kind", ["unary_unary", "unary_stream"])
+def test_bytes_that_are_no_request_are_bad_input(channel, kind):
+    call = getattr(channel, kind)(f"/{SERVICE}/{'PlanFleet' if kind == 'unary_unary' else 'StreamPlan'}")
+    with pytest.raises(grpc.RpcError) as caught:
+        list(call(b"\xff\xff\xff"))
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
 def test_health_is_on(channel):
-    for service in ("", SERVICE):
+    for service in ("", SERVICE, "fleetplan.v1.JobService"):
         answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service))
         assert answer.status == answer.SERVING
 
@@ -165,13 +195,14 @@ def test_stop_ends_a_stream_that_is_still_waiting_for_a_worker(client):
     )
 
 
-def test_the_async_client_has_every_call(address):
+def test_the_async_client_has_every_plain_call(address):
     async def use():
         async with AsyncClient(address) as client:
             plans = await asyncio.gather(*(client.plan(message(paper(gpus))) for gpus in (10, 20, 30)))
             assert [plan.summary.objective for plan in plans] == [1000, 2000, 3000]
             assert await client.validate(EASY) == solver.validate(EASY)
             assert await client.get_catalog() == solver.get_catalog()
+            assert await client.size(SIZING) == solver.size(SIZING)
             async for update in client.stream(HARD, ENDLESS, timeout=4 * PATIENCE):
                 if update.progress.phase == v1.Phase.PHASE_FORMULATING:
                     await client.stop(update.solve_id)

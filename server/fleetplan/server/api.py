@@ -79,12 +79,11 @@ class Api:
         self.draining = False
         self._open_calls = 0
 
-    async def quiet(self, seconds: float) -> bool:
-        """Whether all open calls end within that time."""
+    async def quiet(self, seconds: float) -> None:
+        """Waits at most that long for all open calls to end."""
         give_up = time.monotonic() + seconds
         while self._open_calls and time.monotonic() < give_up:
             await asyncio.sleep(0.02)
-        return not self._open_calls
 
     @contextmanager
     def calling(self, name: str, arrival: Arrival) -> Iterator[Call]:

@@ -1,7 +1,14 @@
 """Logs as lines of JSON. They hold names, ids, codes and times, and nothing from a problem or a plan."""
 
+import contextlib
 import json
 import logging
+import os
+import queue
+import re
+import sys
+import threading
+import time
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -9,6 +16,7 @@ from fleetplan.runtime import trace_of
 
 # What every line of the current call or job says of it.
 context: ContextVar[dict[str, object] | None] = ContextVar("log_context", default=None)
+_MOST_UNWRITTEN_LINES = 10_000
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
@@ -22,7 +30,7 @@ class JsonFormatter(logging.Formatter):
         line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
-            "event": str(record.msg).partition("\n")[0],
+            "event": re.split(r"[\n(<]", str(record.msg))[0],  # Libraries put values after these.
         }
         line |= context.get() or {}
         if record.name.startswith("fleetplan."):
@@ -34,6 +42,30 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
+class _Unblocking(logging.Handler):
+    """Writes from a thread, so that a reader who stalls loses lines and does not stall the server."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: queue.Queue[str] = queue.Queue(_MOST_UNWRITTEN_LINES)
+        threading.Thread(target=self._write, args=[sys.stderr.fileno()], daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with contextlib.suppress(queue.Full):
+            self._lines.put_nowait(self.format(record))
+
+    def flush(self) -> None:
+        give_up = time.monotonic() + 1
+        while self._lines.unfinished_tasks and time.monotonic() < give_up:
+            time.sleep(0.01)
+
+    def _write(self, descriptor: int) -> None:
+        while line := self._lines.get():
+            with contextlib.suppress(OSError):
+                os.write(descriptor, f"{line}\n".encode())
+            self._lines.task_done()
+
+
 def note(**facts: object) -> None:
     """Add to the lines of the current call or job."""
     if (current := context.get()) is not None:
@@ -41,7 +73,7 @@ def note(**facts: object) -> None:
 
 
 def log_to_stderr(level: str) -> None:
-    handler = logging.StreamHandler()
+    handler = _Unblocking()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("fleetplan").setLevel(level.upper())

@@ -13,7 +13,7 @@ from fleetplan.server.calls import Call, CallError, Code, stopping
 from fleetplan.server.engine import Engine
 from fleetplan.solver import get_catalog
 from fleetplan.solver.pipeline.finish import stopped_unstarted
-from fleetplan.solver.pipeline.prepare import Prepared, validation_of
+from fleetplan.solver.pipeline.prepare import Prepared, sizing_of, validation_of
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,6 @@ class Planner:
         return v1.GetCatalogResponse(catalog=catalog)
 
     async def size_workload(self, request: v1.SizeWorkloadRequest, call: Call) -> v1.SizeWorkloadResponse:
-        from fleetplan.solver.pipeline.prepare import sizing_of
-
         return await self._engine.check(call, lambda: sizing_of(request, self._engine.catalog))
 
     def cut_short(self) -> None:

@@ -14,10 +14,10 @@ from fleetplan.server.engine import Engine
 from fleetplan.server.grpc_transport import GrpcServer
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.service import Jobs
-from fleetplan.server.jobs.store import Store
+from fleetplan.server.jobs.store import StorageError, Store
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
-from fleetplan.server.settings import Settings
+from fleetplan.server.settings import Settings, SetupError
 from fleetplan.solver import get_catalog
 from fleetplan.v1 import job_service_pb2, planner_service_pb2
 
@@ -50,7 +50,12 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         grpc_server, http_address = GrpcServer(api, settings), None
         await stack.enter_async_context(engine)
         if runner:
-            await stack.enter_async_context(runner)
+            try:
+                await stack.enter_async_context(runner)
+            except StorageError:
+                raise SetupError(
+                    f"The jobs in {settings.data_dir} cannot be read. Restore a backup."
+                ) from None
         await stack.enter_async_context(grpc_server.serving())
         if settings.http_listen:
             from fleetplan.server.http import serving_http
@@ -67,11 +72,9 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
 
 async def _drain(api: Api, planner: Planner, runner: Runner | None, seconds: float) -> None:
     """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
-    if runner:
-        await asyncio.gather(runner.drain(seconds), _drain(api, planner, None, seconds))
-    elif not await api.quiet(seconds):
-        planner.cut_short()
-        await api.quiet(_SECONDS_TO_FINISH_PLANS)
+    await asyncio.gather(api.quiet(seconds), *([runner.drain(seconds)] if runner else []))
+    planner.cut_short()
+    await api.quiet(_SECONDS_TO_FINISH_PLANS)
 
 
 async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> None:

@@ -60,7 +60,7 @@ class _Plans:
         return v1.Versions(fleetplan=_version("fleetplan"), catalog=inputs.catalog_version, solver=solver)
 
     async def run(self, inputs: v1.PlanInputs, work: Work) -> v1.Plan:
-        prepared = _prepared(inputs)
+        prepared = prepared_from(inputs)
         self._engine.hold_to_limits(prepared)  # They may have changed since it was submitted.
         earlier = _objective(v1.Plan.FromString(work.checkpoint))
 
@@ -76,7 +76,7 @@ class _Plans:
 
     async def salvage(self, inputs: v1.PlanInputs, work: Work) -> v1.Plan:
         stopped, lost = v1.StopReason.STOP_REASON_STOPPED, v1.StopReason.STOP_REASON_WORKER_LOST
-        return await self._finish(_prepared(inputs), work, stopped if work.stop.is_set() else lost)
+        return await self._finish(prepared_from(inputs), work, stopped if work.stop.is_set() else lost)
 
     def outcome(self, result: v1.Plan) -> str:
         return v1.PlanStatus.Name(result.status).removeprefix("PLAN_STATUS_").lower()
@@ -88,7 +88,7 @@ class _Plans:
         return plan
 
 
-def _prepared(inputs: v1.PlanInputs) -> Prepared:
+def prepared_from(inputs: v1.PlanInputs) -> Prepared:
     """A copy. PlanInputs has the fields of Prepared, by the same names."""
     copy, described = v1.PlanInputs.FromString(inputs.SerializeToString()), inputs.DESCRIPTOR.fields_by_name
     values: dict[str, Any] = {}

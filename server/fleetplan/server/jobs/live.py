@@ -38,6 +38,9 @@ class LiveJob:
 
     async def save(self, result: bytes = b"", /, **changes: Any) -> None:
         """Changes fields on disk, with the checkpoint, and only then in memory. Raises StorageError."""
+        await asyncio.shield(self._save(result, changes))  # Or else the two could come to differ.
+
+    async def _save(self, result: bytes, changes: dict[str, Any]) -> None:
         async with self._saving:
             if self.job.done:
                 return
@@ -48,6 +51,8 @@ class LiveJob:
             await self._store.put(_with(self.job, changes), parts)
             self._stored_checkpoint = checkpoint
             self.show(**changes)
+            if self.job.cancel_requested:
+                self.work.stop.set()
 
     async def note(self, **changes: Any) -> None:
         """For changes that a restart can do without, and that a full disk must not hold up."""
@@ -67,12 +72,12 @@ class LiveJob:
         while True:
             await asyncio.sleep(seconds)
             if self.work.checkpoint != self._stored_checkpoint:
-                await asyncio.shield(self.note())
+                await self.note()
 
     async def put_back(self) -> None:
         """As it waits for the next run."""
         if self.job.state == v1.JobState.JOB_STATE_RUNNING:
-            await self.note(state=v1.JobState.JOB_STATE_QUEUED)
+            await self.note(state=v1.JobState.JOB_STATE_QUEUED, progress=None)
 
     def set_aside(self) -> None:
         """The server is stopping, so those who watch must call again."""

@@ -123,6 +123,7 @@ class Runner:
                     state=_State.JOB_STATE_RUNNING,
                     start_time=datetime.now(UTC),
                     versions=kind.versions(inputs),
+                    progress=v1.Progress(phase=v1.Phase.PHASE_FORMULATING),
                 )
                 keeping = asyncio.create_task(live.keep_checkpoints(_SECONDS_BETWEEN_CHECKPOINTS))
                 try:

@@ -88,7 +88,9 @@ class Jobs:
 
     async def cancel_job(self, request: v1.CancelJobRequest, call: Call) -> v1.CancelJobResponse:
         job, live = await self._find(request, call)
-        return v1.CancelJobResponse(job=job if job.done else await asyncio.shield(_cancel(_running(live))))
+        if not job.done:
+            await _running(live).save(cancel_requested=True)
+        return v1.CancelJobResponse(job=live.job if live else job)
 
     async def delete_job(self, request: v1.DeleteJobRequest, call: Call) -> v1.DeleteJobResponse:
         job, live = await self._find(request, call)
@@ -148,12 +150,6 @@ class Jobs:
         for name, body in parts.items():
             getattr(job, name).MergeFromString(body)
         return job
-
-
-async def _cancel(live: LiveJob) -> v1.Job:
-    await live.save(cancel_requested=True)
-    live.work.stop.set()
-    return live.job
 
 
 def _running(live: LiveJob | None) -> LiveJob:

@@ -90,7 +90,7 @@ class Store:
     async def _do(self, work: Callable[[], T]) -> T:
         try:
             return await asyncio.wrap_future(self._thread.submit(work))
-        except sqlite3.OperationalError as error:
+        except sqlite3.DatabaseError as error:
             self._metrics.storage_errors.inc()
             _log.error("storage failed", extra={"reason": error.sqlite_errorname})
             self._thread.submit(self._empty_log)  # That may free enough room.
@@ -102,5 +102,5 @@ class Store:
             raise StorageError(Code.UNAVAILABLE, message, retry_seconds=60) from None
 
     def _empty_log(self) -> None:
-        with suppress(sqlite3.OperationalError):
+        with suppress(sqlite3.DatabaseError):
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
