@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fleetplan.files.model_config import read_model
-from fleetplan.v1 import InvalidInputError
+from fleetplan.v1 import InvalidInputError, Precision
 
 
 def config(family, layers, hidden, heads, kv_heads, ffn, vocab, **more):
@@ -75,6 +75,12 @@ def test_the_counts_are_the_published_ones(read, data, total, active):
     model = read(data)
     counts = model.total_params_billions, model.active_params_billions
     assert counts == pytest.approx((total, active), abs=0.011)
+
+
+def test_experts_that_were_released_in_fp4_stay_in_it(read):
+    assert not read(GPT_OSS).expert_precision
+    model = read(GPT_OSS | {"quantization_config": {"quant_method": "mxfp4"}})
+    assert (model.expert_precision, model.vocab_size) == (Precision.PRECISION_FP4, 201088)
 
 
 def test_latent_attention_caches_its_rank_and_rotary_part(read):

@@ -112,10 +112,11 @@ def test_every_request_weighs_the_same_in_a_length(profile, header, values):
 
 def test_series_are_columns_or_groups_of_rows(profiles):
     wide = profiles(history(["1,5,0,0.1", "3,7,0,0.1"], "time,chat_rps,code_rps,old_rps,error_rate"))
-    long = profiles(history(["code,7", "code,5"], "time,pool,rps") + history(["chat,1", "chat,3"], ""))
+    rows = history(["code,7", "code,5"], "time,pool,rps") + history(["chat,1", "chat,3", "old,1"], "")
+    long = profiles(rows)
     for found in (wide, long):
         assert {each.workload.id: each.mean for each in found} == {"chat": 2, "code": 6}
-    assert "No traffic was recorded for 'old'" in wide[0].warnings[-1]
+        assert "no traffic: 'old'" in found[0].warnings[-1]
 
 
 def test_a_log_gives_rates_and_lengths(profile):
@@ -268,7 +269,8 @@ def test_the_trends_interval_holds_the_truth_though_the_noise_runs_in_streaks(da
         (history([1, 2]) + history([1, 3], ""), {}, "Rows for 2026-03-02 01:00 differ.*--group-by"),
         (history([0, ""]), {}, "zero or blank"),
         (history([5, 3, 4], "time,value"), {}, "--kind count"),
-        (history(range(1, 9), "time,requests"), {}, "only rises.*--kind counter"),
+        (history(["a,5"] * 9, "time,pool,value") + history(["b,5"] * 4, ""), {}, "--kind count"),
+        (history(range(1, 9), "time,requests"), {}, "keeps rising.*--kind counter"),
         (history([5, 3], "time,load"), {"columns": ["lode"]}, "Did you mean 'load'"),
         (history([5, 3], "time,tps"), {"kind": "per-second"}, "--unit output-tokens"),
         (history(["5,900"] * 2, "time,rps,input_tokens"), {}, "--lengths sums or means"),
@@ -278,7 +280,7 @@ def test_the_trends_interval_holds_the_truth_though_the_noise_runs_in_streaks(da
         (history([1, 2]), {"kind": "rates"}, "--kind cannot be 'rates'"),
         (log([1, 4.5, 5, 11.2, 18.9], "ts,requests", ",1"), {}, "not evenly spaced.*--kind log"),
         (log([-UNIX_MONDAY, 1, 2.5, 7]), {}, "1970.*stray"),
-        (prometheus(({}, range(1, 9))), {}, "only rises"),
+        (prometheus(({}, [*range(50, 70), *range(60, 80)])), {}, "keeps rising"),
         (prometheus(({"__name__": "vllm:num_requests_running"}, [3, 1])), {}, "not named as a rate"),
         (prometheus(), {}, "matched no series"),
         ('{"data": {"resultType": "vector"}}', {}, "one instant"),

@@ -1,7 +1,8 @@
 """What `fleetplan size` does."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,20 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.text.sizing import comparison
-from fleetplan.files import read_measurements, read_model, to_json
+from fleetplan.files import read_model, to_json
+from fleetplan.files.document import Document
 from fleetplan.files.scalars import read_scalar
-from fleetplan.v1 import DemandUnit, Diagnostic, Inference, InvalidInputError, SizeWorkloadRequest
+from fleetplan.v1 import (
+    Assumption,
+    Catalog,
+    DemandUnit,
+    Diagnostic,
+    Inference,
+    InvalidInputError,
+    Origin,
+    SizeWorkloadRequest,
+    SizeWorkloadResponse,
+)
 from fleetplan.v1.schema import assign, fields_of, is_within, locate
 from fleetplan.v1.words import count
 
@@ -38,31 +50,92 @@ def size(
     *,
     as_json: bool,
 ) -> None:
-    given = {name: text for name, text in flags.items() if text is not None}
-    paths, sources = _paths(given), Sources(None, catalog)
-    request = SizeWorkloadRequest()
-    errors = _fill(request, paths, given) + sources.errors()
+    asked = _Question({name: text for name, text in flags.items() if text is not None}, measurements, catalog)
     try:
-        if _is_path(given["model"]):
-            request.models.append(read_model(given["model"]))
-            assign(*locate(request, f"request.{paths['model']}"), request.models[0].id)
-        if measurements:
-            request.measurements.extend(read_measurements(measurements))
+        if asked.errors:
+            raise InvalidInputError(asked.errors)
+        with planner_at(server) as planner:
+            response = planner.size(asked.request)
+            text = (
+                to_json(response)
+                if as_json
+                else asked.answer(response, planner.get_catalog(asked.request.catalog))
+            )
     except InvalidInputError as invalid:
-        raise CommandError("\n".join(error.description for error in invalid.errors)) from None
-    if not errors:
-        request.catalog.CopyFrom(sources.catalog)
+        lines = [*map(asked.describe, invalid.errors), f"{count(len(invalid.errors), 'error')}."]
+        raise CommandError("\n".join(lines)) from None
+    print(text)
+
+
+class _Question:
+    """The request that the flags make. It speaks of flags and files where the service speaks of fields."""
+
+    def __init__(self, given: Mapping[str, Any], measurements: Path | None, catalog: Path | None) -> None:
+        self._paths, self._sources = _paths(given), Sources(None, catalog)
+        self.request, self.errors = SizeWorkloadRequest(catalog=self._sources.catalog), self._sources.errors()
+        for name in filter(given.__contains__, self._paths):
+            self._set(name, given[name])
+        if _is_path(given["model"]):
+            try:
+                self.request.models.append(read_model(given["model"]))
+                self._set("model", self.request.models[0].id)
+            except InvalidInputError as invalid:
+                self.errors.append(Diagnostic(field="models", description=invalid.errors[0].description))
+        self._measured = Document(measurements, Catalog(), table="measurements") if measurements else None
+        if self._measured:
+            self.request.measurements.extend(self._measured.message.measurements)
+            self.errors += self._measured.errors
+
+    def _set(self, name: str, text: str) -> None:
+        row, field = locate(self.request, f"request.{self._paths[name]}")
         try:
-            with planner_at(server) as planner:
-                response = planner.size(request)
-        except InvalidInputError as invalid:
-            errors = invalid.errors
-    wording = _Wording(paths, sources, measurements)
-    if errors:
-        raise CommandError("\n".join([*wording.lines(errors), f"{count(len(errors), 'error')}."]))
-    print(
-        to_json(response) if as_json else comparison(request, response, wording.with_flags, wording.flag_at)
-    )
+            value = read_scalar(field, text)
+            assign(row, field, [value] if field.is_repeated else value)
+        except ValueError as error:
+            self.errors.append(Diagnostic(field=self._paths[name], description=str(error)))
+        if name in _DEMANDS:
+            self.request.workload.demand_unit = _DEMANDS[name]
+
+    def answer(self, response: SizeWorkloadResponse, catalog: Catalog) -> str:
+        for rejection in response.rejections:
+            rejection.description = self._with_flags(rejection.description)
+        return comparison(
+            self.request.workload,
+            response,
+            catalog,
+            warnings=[self.describe(row) for row in response.warnings],
+            assumed=[
+                self._as_flag(row) for row in response.assumptions if row.origin == Origin.ORIGIN_DEFAULT
+            ],
+        )
+
+    def describe(self, row: Diagnostic) -> str:
+        parts: tuple[object, ...]
+        if self._measured and row in self._measured.errors:
+            parts = self._measured.place(row), row.description
+        elif self._measured and is_within(row.field, "measurements"):
+            place = self._measured.place(Diagnostic(field=f"catalog.{row.field}"))
+            parts = place, row.field.partition(".")[2], row.description
+        elif is_within(row.field, "catalog"):
+            return self._sources.describe([row])[0]
+        elif is_within(row.field, "models"):
+            parts = "--model", row.field.partition(".")[2], row.description
+        else:
+            parts = self._flag_at(row.field), self._with_flags(row.description)
+        return ": ".join(str(part) for part in parts if part)
+
+    def _flag_at(self, path: str) -> str | None:
+        return next((_flag(name) for name, field in self._paths.items() if is_within(path, field)), None)
+
+    def _with_flags(self, text: str) -> str:
+        flags = {path.rpartition(".")[2]: _flag(name) for name, path in self._paths.items()}
+        named = re.sub(r"`?\b(\w+_\w+)\b`?", lambda name: flags.get(name[1], name[0]), text)
+        return named.replace("This field", "This flag")
+
+    def _as_flag(self, row: Assumption) -> tuple[str, str]:
+        """As it would be typed: `--precision`, `fp8`."""
+        value = row.value.rpartition("_")[2].lower()
+        return self._flag_at(row.field) or row.field.rpartition(".")[2], value
 
 
 def _flag(name: str) -> str:
@@ -71,7 +144,8 @@ def _flag(name: str) -> str:
 
 def _is_path(model: str) -> bool:
     """A bare name is the catalog's, unless a config.json is there to be read."""
-    return model.endswith(".json") or model.startswith((".", "/")) or Path(model, "config.json").is_file()
+    has_config = os.path.isfile(Path(model, "config.json"))  # noqa: PTH113 (Path's own raises on a long name)
+    return has_config or model.endswith(".json") or model.startswith((".", "/"))
 
 
 def _paths(given: Mapping[str, Any]) -> dict[str, str]:
@@ -81,7 +155,7 @@ def _paths(given: Mapping[str, Any]) -> dict[str, str]:
         raise CommandError(f"Give {' or '.join(map(_flag, demands))}, not both.")
     serving = _INFERENCE | dict.fromkeys(demands, "workload.demand")
     training = "train_tokens" in given
-    paths = _SHARED | (_TRAINING if training else serving)
+    paths = (_TRAINING if training else serving) | _SHARED
     if stray := next((name for name in serving | _TRAINING if name in given and name not in paths), None):
         raise CommandError(
             f"{_flag(stray)} is for serving a model, and --train-tokens for training one. Drop one of them."
@@ -89,50 +163,3 @@ def _paths(given: Mapping[str, Any]) -> dict[str, str]:
             else f"{_flag(stray)} is for a training run. Give --train-tokens too."
         )
     return paths
-
-
-def _fill(
-    request: SizeWorkloadRequest, paths: Mapping[str, str], given: Mapping[str, Any]
-) -> list[Diagnostic]:
-    """Returns what could not be read."""
-    errors = []
-    for name, path in paths.items():
-        if name in given:
-            row, field = locate(request, f"request.{path}")
-            try:
-                value = read_scalar(field, given[name])
-                assign(row, field, [value] if field.is_repeated else value)
-            except ValueError as error:
-                errors.append(Diagnostic(field=path, description=str(error)))
-            if name in _DEMANDS:
-                request.workload.demand_unit = _DEMANDS[name]
-    return errors
-
-
-class _Wording:
-    """Speaks of flags and files where the service speaks of fields."""
-
-    def __init__(self, paths: Mapping[str, str], sources: Sources, measurements: Path | None) -> None:
-        self._flags = {path: _flag(name) for name, path in paths.items()} | {"models": "--model"}
-        self._sources, self._measurements = sources, measurements
-
-    def flag_at(self, path: str) -> str | None:
-        return next((flag for field, flag in self._flags.items() if is_within(path, field)), None)
-
-    def with_flags(self, text: str) -> str:
-        flags = {path.rpartition(".")[2]: flag for path, flag in self._flags.items() if "_" in path}
-        return re.sub(r"`?\b(\w+_\w+)\b`?", lambda name: flags.get(name[1], name[0]), text)
-
-    def lines(self, errors: Iterable[Diagnostic]) -> list[str]:
-        lines = []
-        for error in errors:
-            if is_within(error.field, "catalog"):
-                lines += self._sources.describe([error])
-            elif row := re.fullmatch(r"measurements\[(\d+)\]\.?(.*)", error.field):
-                place = (str(self._measurements), f"measurement {int(row[1]) + 1}", row[2], error.description)
-                lines.append(": ".join(filter(None, place)))
-            else:
-                own = error.field.partition(".")[2] if is_within(error.field, "models") else ""
-                place_of_flag = (self.flag_at(error.field), own, self.with_flags(error.description))
-                lines.append(": ".join(filter(None, place_of_flag)))
-        return lines

@@ -63,7 +63,7 @@ class _Config:
 
 def read_model(path: str | os.PathLike[str], id: str | None = None) -> Model:
     """`path` is a config.json or its folder, which also gives the default id. Raises InvalidInputError."""
-    file = Path(path, "config.json") if Path(path).is_dir() else Path(path)
+    file = Path(path, "config.json") if os.path.isdir(path) else Path(path)  # noqa: PTH112
     try:
         model = _model(_Config(_load(file)))
     except _UncountableError as error:

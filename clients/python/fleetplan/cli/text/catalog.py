@@ -4,7 +4,7 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.text.layout import page, paragraph, table
 from fleetplan.files import to_json
 from fleetplan.v1 import Availability, Catalog, Grade, Model, Source, System
-from fleetplan.v1.schema import rule_of, short_names
+from fleetplan.v1.schema import rule_of, short_name
 from fleetplan.v1.words import money, number, percent, quoted, suggest
 
 
@@ -92,8 +92,7 @@ def _model_sheet(model: Model) -> str:
     lines = []
     for field, value in model.ListFields():
         if field.enum_type:
-            names = {code: name for name, code in short_names(field.enum_type).items()}
-            lines.append(f"  {field.name}: {names[value]}")
+            lines.append(f"  {field.name}: {short_name(field.enum_type, value)}")
         elif unit := rule_of(field).unit:
             lines.append(f"  {field.name}: {number(value)} {unit}")
     return page((model.id, lines + paragraph(model.citation, "      ")))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from fleetplan.cli.text.layout import paragraph
 from fleetplan.files.traffic import Profile
-from fleetplan.v1.schema import fields_of, short_names
+from fleetplan.v1.schema import fields_of, short_name
 
 _INDENT = "    "
 
@@ -42,7 +42,7 @@ def _inference(profile: Profile) -> list[str]:
     workload, inner = profile.workload, _INDENT + "  "
     units = fields_of(workload)["demand_unit"].enum_type
     assert units
-    unit = next(name for name, value in short_names(units).items() if value == workload.demand_unit)
+    unit = short_name(units, workload.demand_unit)
     if not workload.HasField("inference"):
         return [
             f"{_INDENT}# The file has no lengths. Give throughput_per_gpu, or fill in these two lines.",

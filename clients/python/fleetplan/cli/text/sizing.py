@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 
 from fleetplan.cli.text.layout import bullets, page, paragraph, table
 from fleetplan.v1 import (
+    Availability,
     Basis,
     Bound,
+    Catalog,
     DemandUnit,
     Estimate,
-    Origin,
-    SizeWorkloadRequest,
     SizeWorkloadResponse,
     Workload,
 )
@@ -24,54 +24,54 @@ Column = tuple[str, str, Callable[[Estimate], str]]  # Two lines of heading, and
 
 
 def comparison(
-    request: SizeWorkloadRequest,
+    workload: Workload,
     response: SizeWorkloadResponse,
-    with_flags: Callable[[str], str],
-    flag_at: Callable[[str], str | None],
+    catalog: Catalog,
+    *,
+    warnings: list[str],
+    assumed: list[tuple[str, str]],
 ) -> str:
-    """`with_flags` puts flags for the field names in a text, and `flag_at` gives the flag of a field."""
-    workload = request.workload
-    estimates = sorted(response.estimates, key=lambda row: row.cost_per_million_tokens or math.inf)
-    assumed = [
-        f"{flag_at(row.field) or row.field.rpartition('.')[2]} {row.value}"
-        for row in response.assumptions
-        if row.origin == Origin.ORIGIN_DEFAULT
-    ]
-    return page(
-        ("", paragraph(_headline(workload, estimates))),
-        ("", _table("<>>>>><<", _RATES, estimates)),
-        ("", paragraph(_legend(workload)) if estimates else []),
-        _replicas(workload, estimates),
-        ("Notes", _by_system((row.system, with_flags(row.note)) for row in estimates if row.note)),
-        (
-            "Cannot run it",
-            _by_system((row.system, with_flags(row.description)) for row in response.rejections),
-        ),
-        ("Warnings", bullets([with_flags(row.description) for row in response.warnings])),
-        ("Assumed", paragraph(", ".join(text.replace(" ", "\xa0") for text in assumed), "  ")),
-    ).replace("\xa0", " ")
-
-
-def _headline(workload: Workload, estimates: list[Estimate]) -> str:
-    serving, run = workload.inference, workload.training
-    what = (
-        f"Training {run.model} on {number(run.tokens)} tokens"
-        if workload.HasField("training")
-        else f"{serving.model}, {count(serving.input_tokens, 'token')} in, {number(serving.output_tokens)} out"
+    """Cheapest first, with systems that are only announced after those that can be bought."""
+    announced = {row.id for row in catalog.systems if row.availability == Availability.AVAILABILITY_ANNOUNCED}
+    estimates = sorted(
+        response.estimates, key=lambda row: (row.system in announced, row.cost_per_million_tokens or math.inf)
     )
+    on_sale = [row for row in estimates if row.system not in announced and row.cost_per_million_tokens]
+    # A flag and its value stay on one line.
+    defaults = paragraph(", ".join(f"{flag}\xa0{value}" for flag, value in assumed), "  ")
+    return page(
+        ("", paragraph(_subject(workload) + _verdict(on_sale))),
+        ("", _table("<>>>>><<", _RATES, estimates)),
+        ("", paragraph(_legend(workload))),
+        _replicas(workload, estimates),
+        ("Notes", _by_system((row.system, row.note) for row in estimates if row.note)),
+        ("Cannot run it", _by_system((row.system, row.description) for row in response.rejections)),
+        ("Warnings", bullets(warnings)),
+        ("Assumed", [line.replace("\xa0", " ") for line in defaults]),
+    )
+
+
+def _subject(workload: Workload) -> str:
+    serving, run = workload.inference, workload.training
+    if workload.HasField("training"):
+        return f"Training {run.model} on {count(run.tokens, 'token')}."
+    return (
+        f"{serving.model}, {count(serving.input_tokens, 'token')} in and {number(serving.output_tokens)} out."
+    )
+
+
+def _verdict(estimates: list[Estimate]) -> str:
     if not estimates:
-        return f"{what}: no system can run it."
-    if not estimates[0].cost_per_million_tokens:
-        return f"{what}."
+        return ""
     best, cost = estimates[0], estimates[0].cost_per_million_tokens
     # Cost goes as one over the rate, so the bands overlap when the dearer could still be the cheaper.
     rivals = [
         row.system
         for row in estimates[1:]
-        if 0 < row.cost_per_million_tokens * (1 - best.error_band) <= cost * (1 + row.error_band)
+        if row.cost_per_million_tokens * (1 - best.error_band) <= cost * (1 + row.error_band)
     ]
     doubt = f" Within the error bands, {listing(rivals, joiner='or')} could cost less." if rivals else ""
-    return f"{what}: {best.system} costs least, at ${_short(cost)} a million tokens.{doubt}"
+    return f" Of the systems on sale, {best.system} costs least, at ${_short(cost)} a million tokens.{doubt}"
 
 
 def _short(value: float) -> str:
@@ -82,7 +82,7 @@ def _short(value: float) -> str:
 _SYSTEM: Column = ("", "System", lambda row: row.system)
 _RATES: list[Column] = [
     _SYSTEM,
-    ("GPUs per", "replica", lambda row: number(row.gpus_per_replica) if row.gpus_per_replica else "-"),
+    ("GPUs per", "replica", lambda row: number(row.gpus_per_replica)),
     ("Benchmark", "tok/s/GPU", lambda row: _short(row.benchmark_tokens_per_second_per_gpu)),
     ("Production", "tok/s/GPU", lambda row: _short(row.tokens_per_second_per_gpu)),
     ("Tokens", "per kWh", lambda row: _short(row.tokens_per_kwh)),
@@ -99,7 +99,7 @@ _RATES: list[Column] = [
 def _table(aligns: str, columns: list[Column], estimates: list[Estimate]) -> list[str]:
     heading = [[column[0] for column in columns], [column[1] for column in columns]]
     rows = [[cell(row) for *_, cell in columns] for row in estimates]
-    return table(aligns, [*heading, *rows], clip=True) if rows else []
+    return table(aligns, [*filter(any, heading), *rows], clip=True)
 
 
 def _legend(workload: Workload) -> str:
@@ -115,15 +115,14 @@ def _replicas(workload: Workload, estimates: list[Estimate]) -> tuple[str, list[
         tokens = workload.training.tokens
         run: list[Column] = [
             _SYSTEM,
-            ("Fewest", "GPUs", lambda row: _short(row.min_gpus_per_replica)),
             ("", "GPU-hours", lambda row: _short(tokens / row.tokens_per_second_per_gpu / _SECONDS_PER_HOUR)),
             ("", "USD", lambda row: _short(tokens / 1e6 * row.cost_per_million_tokens)),
         ]
-        return "The whole run", _table("<>>>", run, estimates)
+        return "The whole run", _table("<>>", run, estimates)
     columns: list[Column] = [
         _SYSTEM,
         ("Prefill and", "decode", lambda row: "disaggregated" if row.disaggregated else "together"),
-        ("Fewest GPUs", "that hold it", lambda row: _short(row.min_gpus_per_replica)),
+        ("Fewest GPUs", "that hold it", lambda row: number(row.min_gpus_per_replica)),
         ("Requests", "at once", lambda row: _short(round(row.concurrent_requests))),
         ("First token", "ms", lambda row: _short(row.ttft_ms)),
         ("Tokens/s", "per user", lambda row: _short(row.tpot_ms and 1000 / row.tpot_ms)),

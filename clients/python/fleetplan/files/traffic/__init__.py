@@ -48,7 +48,7 @@ def _profiles(path: Path, options: ProfileOptions) -> list[Profile]:
         series.name = name if taken[name] == 1 else f"{name}-{taken[name]}"
     profiles = [summarize(series, options) for series in found if (series.rates > 0).any()]
     if not profiles:
-        raise TrafficError("Every value is zero or blank. Give a history with traffic in it.")
+        raise TrafficError("There is just one row, or every value is zero or blank. Give a longer history.")
     if empty := [quoted(series.name) for series in found if not (series.rates > 0).any()]:
-        profiles[0].warnings.append(f"No traffic was recorded for {listing(empty)}, so there is no workload.")
+        profiles[0].warnings.append(f"Left out, with one row or no traffic: {listing(empty)}.")
     return profiles

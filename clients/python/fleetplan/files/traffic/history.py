@@ -1,5 +1,7 @@
 """Turns a history of rates, counts or counter readings into rates in windows."""
 
+import math
+
 import numpy as np
 
 from fleetplan.files.traffic import names
@@ -17,9 +19,8 @@ class Grid:
     """The windows of a history, given its sorted and distinct times."""
 
     def __init__(self, instants: Floats, clock: Clock) -> None:
-        if len(instants) < 2:
-            raise TrafficError("A history needs at least two rows. Give a longer one.")
-        if (step := even_step(instants)) is None:
+        # One row has no step. It makes a series with nothing in it, which need not stop the file's others.
+        if (step := even_step(instants) if len(instants) > 1 else math.inf) is None:
             raise TrafficError(
                 "The times are not evenly spaced, as a history's are. If each row is one request, give "
                 "--kind log."
@@ -33,12 +34,14 @@ class Grid:
 
     def per_second(self, values: Floats, kind: Kind) -> Floats:
         """The rate at each row. A counter has none where it was reset, or where the next row is missing."""
+        if self.step == math.inf:
+            return np.full(1, np.nan)
         if kind in _SECONDS_PER:
             return values / _SECONDS_PER[kind]
         if kind == "counter":
             rises = np.append(np.diff(values), np.nan)
             return np.where(self._next_is_adjacent & (rises >= 0), rises / np.append(self._apart, 1), np.nan)
-        if 28 <= round(self.step / DAY) <= 31:  # Months differ in length.
+        if 27 * DAY < self.step < 32 * DAY:  # Months differ in length.
             months = (
                 self.clock.local(self._starts[self._places]).astype("datetime64[s]").astype("datetime64[M]")
             )
@@ -62,13 +65,10 @@ class Grid:
         return Series(starts, rates, self.step, self.clock, gaps=gaps)
 
 
-def _only_rises(values: Floats) -> bool:
-    """Whether it moves as a cumulative counter does: up, but for a rare fall to near zero."""
-    seen = values[values > 0]
-    moves = np.diff(seen)
-    falls = moves < 0
-    resets = seen[1:][falls] < seen[:-1][falls] / 2
-    return bool(resets.all() and (moves > 0).sum() >= max(4, 10 * falls.sum(), 0.25 * len(moves)))
+def _mostly_rises(values: Floats, times: int) -> bool:
+    """As a cumulative counter does. It falls only when a server that it counts restarts."""
+    moves = np.diff(values[values > 0])
+    return bool((moves > 0).sum() >= max(times * (moves < 0).sum(), min(times, 4)))
 
 
 def history_of(
@@ -90,11 +90,11 @@ def history_of(
 def _kind(name: str, values: Floats, options: ProfileOptions, usual: Kind | None) -> Kind:
     if kind := options.kind or names.kind_in(name):
         return kind
-    if _only_rises(values):
-        if names.is_total(name):
-            return "counter"
+    if names.is_total(name) and _mostly_rises(values, times=3):
+        return "counter"
+    if usual != "counter" and _mostly_rises(values, times=10):
         raise TrafficError(
-            f"{quoted(name) if name else 'The query'} only rises, as a cumulative counter does. "
+            f"{quoted(name) if name else 'The query'} keeps rising, as a cumulative counter does. "
             f"If it is one, give --kind counter. If not, give --kind {usual or 'count'}."
         )
     if kind := usual or ("count" if names.is_demand(name) else None):

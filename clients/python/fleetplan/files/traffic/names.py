@@ -30,7 +30,8 @@ def time_unit_in(name: str) -> str | None:
 
 
 def is_input(name: str) -> bool:
-    return _is_length(name, "input|prompt|context|prefill|request|in") or _has(name, "isl")
+    sides = "input|prompt|context|prefill|in|^request (tokens|len|length)"
+    return (_is_length(name, sides) and not is_output(name)) or _has(name, "isl")
 
 
 def is_output(name: str) -> bool:

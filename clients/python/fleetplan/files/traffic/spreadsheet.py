@@ -71,14 +71,14 @@ def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
 
 def _refuse_if_even(table: Table, instants: Floats) -> None:
     """Requests do not come like clockwork, but a history whose columns have unfamiliar names does."""
-    columns, has_lengths = table.columns, bool(_length_columns(table))
+    columns = table.columns
     distinct, repeats = np.unique(instants[:10_000], return_counts=True)
-    step = even_step(distinct)
-    if not step or (repeats == np.median(repeats)).mean() < 0.9:
+    if not (step := even_step(distinct)):
         return
-    if (np.diff(distinct) < 1.5 * step).mean() < 0.5:
-        return
-    if step >= _LEAST_HISTORY_STEP if has_lengths else columns.other_numbers:
+    # Any log is even to the second, but its rows do not then come at a steady rate.
+    steady = (repeats == np.median(repeats)).mean() >= 0.9 and np.median(np.diff(distinct)) < 1.5 * step
+    slow = step >= _LEAST_HISTORY_STEP
+    if (steady and slow) if _length_columns(table) else (columns.other_numbers and (steady or slow)):
         choice = quoted_names(columns.header, columns.other_numbers, "or")
         which = f", and pick from {choice} with --column" if len(columns.other_numbers) > 1 else ""
         raise TrafficError(

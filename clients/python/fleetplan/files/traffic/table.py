@@ -13,7 +13,7 @@ from fleetplan.files.delimited import open_delimited
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Clock, Floats
 from fleetplan.files.traffic.columns import Columns, find_columns, find_header
-from fleetplan.files.traffic.numbers import has_decimal_comma, read_numbers
+from fleetplan.files.traffic.numbers import notation_of, read_numbers
 from fleetplan.files.traffic.options import ProfileOptions, TrafficError
 from fleetplan.files.traffic.times import TimeColumn
 
@@ -52,13 +52,9 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
         header = [name.strip() for name in sample[top][1]]
         columns = find_columns(header, [cells for _, cells in first], options)
         numeric, textual = _wanted(columns, options)
-        comma = options.decimal_mark == "comma" or (
-            options.decimal_mark is None
-            and has_decimal_comma(
-                (cells[place] for _, cells in first for place in (*numeric, *columns.time)), file.separator
-            )
-        )
-        times = TimeColumn(header[columns.time[0]], first[0][1][columns.time[0]].strip(), comma, options)
+        figures = (cells[place] for _, cells in first for place in (*numeric, *columns.time))
+        notation = notation_of(figures, file.separator, options)
+        times = TimeColumn(header[columns.time[0]], first[0][1][columns.time[0]].strip(), notation, options)
         numbers = {place: array("d") for place in numeric}
         labels = {place: Labels() for place in textual}
         for chunk in chain([first], chunks):
@@ -67,7 +63,7 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
             when = [cells[place] for place in columns.time]
             times.add(when[0] if len(when) == 1 else list(map(" ".join, zip(*when, strict=True))), rows)
             for place, values in numbers.items():
-                values.frombytes(read_numbers(cells[place], rows, header[place], comma).tobytes())
+                values.frombytes(read_numbers(cells[place], rows, header[place], notation).tobytes())
             for place, column in list(labels.items()):
                 column.codes.extend(map(column.code_of.__getitem__, map(str.strip, cells[place])))
                 if len(column.code_of) > MOST_SERIES:

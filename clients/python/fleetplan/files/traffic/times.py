@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.traffic.clock import EPOCH, Clock, Floats, offset_of, offsets_at, zone_named, zones_of
 from fleetplan.files.traffic.names import time_unit_in
 from fleetplan.files.traffic.numbers import is_number, read_numbers
@@ -41,8 +42,8 @@ def is_date(cell: str) -> bool:
 class TimeColumn:
     """Takes cells in chunks. Which part of a date is the day is settled only when all are in."""
 
-    def __init__(self, name: str, first: str, decimal_comma: bool, options: ProfileOptions) -> None:
-        self._name, self._comma, self._options = name, decimal_comma, options
+    def __init__(self, name: str, first: str, notation: Notation, options: ProfileOptions) -> None:
+        self._name, self._notation, self._options = name, notation, options
         compact = _COMPACT_DATE.fullmatch(first) and not (options.time_unit or time_unit_in(name))
         self._numeric = is_number(first) and not compact
         self._seconds, self._zoned, self._day_codes = array("d"), array("b"), array("i")
@@ -50,7 +51,7 @@ class TimeColumn:
 
     def add(self, cells: Sequence[str], rows: Sequence[int]) -> None:
         if self._numeric:
-            numbers = read_numbers(cells, rows, self._name, self._comma)
+            numbers = read_numbers(cells, rows, self._name, self._notation)
             if len(blank := np.flatnonzero(np.isnan(numbers))):
                 raise self._unreadable(cells[blank[0]], rows[blank[0]])
             self._seconds.frombytes(numbers.tobytes())
@@ -105,6 +106,8 @@ class TimeColumn:
         zone = zones_of(options)[0]
         if self._has_zone.any() or options.file_time_zone:
             return Clock(zone, f"in {zone} (--time-zone)")
+        if options.time_zone:
+            return Clock(zone, f"taking the file's times to be in {zone} (if not, give --file-time-zone)")
         return Clock(zone, "on the file's own clock (--file-time-zone and --time-zone convert it)")
 
     def instants(self, rows: np.ndarray | slice) -> Floats:
@@ -116,7 +119,8 @@ class TimeColumn:
         """Returns whether they have dates."""
         options, middle = self._options, float(np.median(self._wall))
         unix = (u for u in ("s", "ms", "us", "ns") if _UNIX_TIMES[0] < middle * _SECONDS[u] < _UNIX_TIMES[1])
-        unit = options.time_unit or next(unix, "") or time_unit_in(self._name)
+        evident = next(unix, None) or time_unit_in(self._name)
+        unit = options.time_unit or evident
         if unit is None:
             raise TrafficError(
                 f"Column {quoted(self._name)} holds numbers that are not Unix times. Say what they count "
