@@ -149,6 +149,7 @@ def filled(kind, seed):
     fill(draw, made, Calendar.of(message({"horizon": horizon}).horizon), (1, 0.7, 0.3)[seed % 3])
     if seed % 5 < 4:  # Otherwise the horizon is nonsense, or missing.
         made.horizon.start, made.horizon.periods = horizon.values()
+        made.currency_code = draw.choice(("", "EUR"))
     return made
 
 

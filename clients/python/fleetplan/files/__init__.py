@@ -1,6 +1,6 @@
 """Problems from YAML, JSON, workbooks and CSV, and plans as tables, workbooks and reports.
 
-A reader raises InvalidInputError, with lines or cells, if a file is malformed. Values are checked when planned.
+A reader raises InvalidInputError, with lines or cells, for a malformed file. Planning checks the values.
 """
 
 from collections.abc import Collection
@@ -42,7 +42,7 @@ def read_catalog(path: AnyPath) -> Catalog:
 
 
 def read_measurements(path: AnyPath) -> list[Measurement]:
-    """From a CSV file, or a workbook's sheet: its only one, `measurements`, or the one in `FILE.xlsx#SHEET`."""
+    """From a CSV file or a sheet: a workbook's only one, its `measurements`, or `FILE.xlsx#SHEET`."""
     return list(Document(path, Catalog(), table="measurements").checked().measurements)
 
 

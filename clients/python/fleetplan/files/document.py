@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.model_config import read_model
 from fleetplan.files.nested import NestedReader
-from fleetplan.files.reading import Place, Reading, RefusedError, TooManyErrors
+from fleetplan.files.reading import GivenUpError, Place, Reading, RefusedError
 from fleetplan.files.sheets.book import Book
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS, Opener
@@ -31,12 +31,9 @@ class Document(Generic[Root]):
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
         self._reading = Reading(os.fspath(path), self.root)
         self.errors, self.files = self._reading.errors, self._reading.files
-        with suppress(TooManyErrors):
-            try:
-                self._read(Path(path), table)
-                self._read_configs()
-            except RefusedError as refused:
-                self._reading.skip(refused)
+        with suppress(GivenUpError), self._reading.skipping():
+            self._read(Path(path), table)
+            self._read_configs()
 
     @property
     def legible(self) -> bool:

@@ -109,7 +109,8 @@ class NestedReader:
                     continue
                 field = descriptor.fields_by_name[meant]
             if (field_path := f"{path}.{field.name}") in self._places:
-                description = f"{quoted(field.name)} was already given on line {self._places[field_path].row}. Keep one."
+                earlier = self._places[field_path].row
+                description = f"{quoted(field.name)} was already given on line {earlier}. Keep one."
                 self._fail("DUPLICATE_KEY", field_path, line, description)
                 continue
             self._places[field_path] = self._at(line)

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,8 +42,8 @@ class RefusedError(Exception):
         self.code, self.place = code, place
 
 
-class TooManyErrors(Exception):
-    pass
+class GivenUpError(Exception):
+    """Reading has met a limit, and has said so."""
 
 
 class Reading:
@@ -61,12 +63,22 @@ class Reading:
         if len(self.errors) == _MOST_ERRORS:
             self.whole = False
             self.fail("TOO_MANY_ERRORS", self.root, place, "Reading stopped here. Mend these errors first.")
-            raise TooManyErrors
+            raise GivenUpError
 
     def skip(self, refused: RefusedError) -> None:
         self.configs: list[tuple[Model, str, Place, str]] = []  # A row, its path, a place and the file named.
         self.whole = False
         self.fail(refused.code, self.root, refused.place, str(refused))
+        if refused.code == "TOO_LARGE":
+            raise GivenUpError
+
+    @contextmanager
+    def skipping(self) -> Iterator[None]:
+        """Goes on after the body, if the body is refused."""
+        try:
+            yield
+        except RefusedError as refused:
+            self.skip(refused)
 
     def place(self, diagnostic: Diagnostic) -> Place:
         """The place of its field, or else of the nearest thing around that."""

@@ -17,6 +17,8 @@ from fleetplan.files.sheets.values import Entry, is_numeric, items_of, text_of
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted, suggest
 
+_SUGGESTED_ERRORS = 20  # Looking for a near miss among thousands of ids is slow.
+
 
 class _Row(NamedTuple):
     message: Any
@@ -53,13 +55,14 @@ class Book:
 
     def read(self) -> None:
         self._enrol(self.layout.settings, self._root)
+        broken: set[Table] = set()  # Rows of these are missing, so what refers to them must wait.
         for topic in filter(self._sheets.__contains__, self.layout.topics):
-            try:
-                self._read_sheet(topic, self._sheets[topic])
-            except RefusedError as refused:
-                if refused.code == "TOO_LARGE":
-                    raise
-                self._reading.skip(refused)
+            if broken.isdisjoint([*topic.table.owners, topic.table]):
+                before = len(self._reading.errors)
+                with self._reading.skipping():
+                    self._read_sheet(topic, self._sheets[topic])
+                if topic.column is None and len(self._reading.errors) > before:
+                    broken.add(topic.table)
         self._filler.finish()
 
     def _enrol(self, table: Table, row: _Row) -> None:
@@ -73,8 +76,12 @@ class Book:
 
     def _read_sheet(self, topic: Topic, sheet: Sheet) -> None:
         table, grid = topic.table, sheet.load()
+        if not grid.rows:  # As a failed export leaves it.
+            raise RefusedError(
+                "NO_HEADER", sheet.place, "The table is empty. Give it a header, or remove it."
+            )
         ids = {name for (owner, _), names in self._rows.items() if owner is table for name in names}
-        records = read_records(self.layout, topic, grid.rows, ids, self._reading)
+        records = read_records(self.layout, topic, grid, ids, self._reading)
         numbers = (
             item.text
             for record in records
@@ -89,20 +96,10 @@ class Book:
         # With no list of its own, a table has the rows that its first series or map names.
         may_add = not ids and Topic(table) not in self._sheets
         for record in records:
-            try:
+            with self._reading.skipping():
                 row = self._row_of(topic, record, may_add)
-            except RefusedError as refused:
-                if refused.code == "TOO_LARGE":
-                    raise
-                # A row that could not be read has been told of already.
-                if self._reading.whole or refused.code != "UNKNOWN_ID" or self._only_ids_failed():
-                    self._reading.skip(refused)
-                continue
-            for entry in record.entries:
-                self._filler.add(row.message, row.path, entry, notation)
-
-    def _only_ids_failed(self) -> bool:
-        return all(error.code == "UNKNOWN_ID" for error in self._reading.errors)
+                for entry in record.entries:
+                    self._filler.add(row.message, row.path, entry, notation)
 
     def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _Row:
         table, row = topic.table, self._root
@@ -119,7 +116,7 @@ class Book:
                 "TOO_LARGE", record.place, f"{table.name} passes {most:,} rows here. Merge some."
             )
         label = record.label or own
-        name = _name(label) if label else str(len(rows) + 1)
+        name = _name(label) if label else "" if table.key else str(len(rows) + 1)
         added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name)
         self._rows[table, row.path][name.lower()].append(added)
         self._reading.places[added.path] = record.place
@@ -142,8 +139,11 @@ class Book:
         elif rows:
             description = f"{quoted(name)} names {len(rows)} rows of {table.name}. Give each its own id."
         else:
-            hint = suggest(name, [row.name for rows in known.values() for row in rows])
-            description = f"{quoted(name)} is not in {table.name}. {hint}"
+            description = f"{quoted(name)} is not in {table.name}."
+            if len(self._reading.errors) < _SUGGESTED_ERRORS:
+                description += " " + suggest(
+                    name, [row.name for rows in known.values() for row in rows if row.name]
+                )
         raise RefusedError("UNKNOWN_ID", cell.place, description)
 
 

@@ -112,7 +112,7 @@ class Filler:
             elif not entry.cell.is_blank:
                 is_sound, horizon = False, calendar.span(range(calendar.periods))
                 meant = f" is {label}, which" if (label := calendar.label(period)) != key.text else ""
-                remedy = "Change the horizon, or start this with # to leave it out."
+                remedy = "Change the horizon, or leave the period out."
                 self._fail(target.path, key, f"{quoted(key.text)}{meant} is outside {horizon}. {remedy}")
         if missing and is_sound:
             lacking = calendar.span(sorted(missing))

@@ -1,7 +1,7 @@
 """A sheet as rows of filled cells, whatever kind of file it came from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Cell(NamedTuple):
         if isinstance(self.value, str):
             return self.value
         if isinstance(self.value, date):
-            return self.value.isoformat()[: 7 if self.shown == MONTH and self.value.day == 1 else 10]
+            return self.value.isoformat()[: 7 if self.shown == MONTH else 10]
         return repr(self.value).removesuffix(".0").lower()
 
 
@@ -45,6 +45,7 @@ Row = dict[int, Cell]  # By column, from left to right. It is never empty.
 class Grid:
     rows: list[Row]
     comma_separated: bool = False
+    widths: Mapping[int, int] = field(default_factory=dict)  # Of each row of a CSV file, with its blanks.
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,16 @@ def csv_sheet(path: Path, allowance: Allowance) -> Sheet:
             if path.stat().st_size > 2 * MAX_BYTES:  # UTF-16 takes two bytes for each character.
                 raise UnreadableError("TOO_LARGE", 0, f"The file is larger than {MAX_BYTES // 2**19} MiB.")
             with open_delimited(path) as file:
-                rows = [
-                    {
+                rows, widths = [], {}
+                for number, texts in file.rows:
+                    widths[number] = len(texts)
+                    cells = {
                         column: allowance.spend(Cell(Place(name, "", number, column), unguarded(text)))
                         for column, text in enumerate(map(str.strip, texts), 1)
                         if text
                     }
-                    for number, texts in file.rows
-                ]
-                return Grid(list(filter(None, rows)), file.separator == ",")
+                    rows += [cells] if cells else []
+                return Grid(rows, file.separator == ",", widths)
         except OSError as error:
             raise unreadable(path, error) from None
         except UnreadableError as error:

@@ -14,20 +14,30 @@ from fleetplan.v1.schema import short_name
 HELP = "help"
 INTRODUCTION = (
     "Every sheet and column that a problem may have. Add the ones that you need.",
-    "A series is one value in its column. If it changes, give it a sheet of its name, with a column for each period.",
+    "A series is one value in its column, or a sheet of its name with a column for each period.",
     "Cells may say $3.2M, 70% or 1.5 MW. A blank takes the default. Lists are written as a; b; c.",
-    "A sheet or a column is left out if it is named notes, or starts with #.",
+    "A sheet, column or row that starts with # is left out, and so is a sheet or column named notes.",
 )
 
 
 def comment_of(field: FieldDescriptor) -> str:
     """With each choice by its short name."""
     owner = field.containing_type.name if field.containing_type else ""
-    comment = _comments(field.file.name).get((owner, field.name), "").replace("`", "")
+    comment = _comments(field.file.name).get((owner, field.name), "")
     if enum := field.enum_type:
         for value in enum.values:
             comment = re.sub(rf"\b{value.name}\b", short_name(enum, value.number), comment)
     return comment
+
+
+def about(topic: Topic) -> str:
+    """The line under a sheet's title."""
+    if topic.column:
+        return comment_of(topic.column.field).partition(" A series.")[0].partition(" Unit: ")[0]
+    if topic.table.parent is None:
+        return "What holds for the whole plan. A blank takes the default."
+    row = topic.table.descriptor
+    return _comments(row.file.name).get((row.name, ""), "")
 
 
 def summary_of(field: FieldDescriptor) -> str:
@@ -51,6 +61,7 @@ def _comments(proto: str) -> dict[tuple[str, str], str]:
     comments = {}
     for message in ast.walk(ast.parse(stub.read_text("utf-8") if stub.is_file() else "")):
         if isinstance(message, ast.ClassDef):
+            comments[message.name, ""] = ast.get_docstring(message) or ""
             for member, after in zip(message.body, [*message.body[1:], None], strict=True):
                 match member, after:
                     case ast.FunctionDef(name=name) as getter, _:
@@ -59,4 +70,4 @@ def _comments(proto: str) -> dict[tuple[str, str], str]:
                         value=ast.Constant(value=str(text))
                     ):
                         comments[message.name, name] = text
-    return {key: " ".join(text.split()) for key, text in comments.items()}
+    return {key: " ".join(text.replace("`", "").split()) for key, text in comments.items()}

@@ -6,13 +6,15 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from fleetplan.files.reading import Place, RefusedError
-from fleetplan.files.sheets.grid import Cell, Row
-from fleetplan.files.sheets.headings import axis_words, find_heading, owner_names
+from fleetplan.files.sheets.grid import Cell, Grid, Row
+from fleetplan.files.sheets.headings import axis_words, find_heading, is_marked, owner_names
 from fleetplan.files.sheets.layout import ROW, Column, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.v1.words import quoted
 
 _DEEPEST_HEADER = 30
+_FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)
+_SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
 _SCALE = re.compile(
     r"(\bin |\()([$€£]|[A-Z]{3} )?(thousands|millions|billions|'?000s?|MW|MWh|(?<=[$€£])[kKmM])\b",
     re.IGNORECASE,
@@ -23,41 +25,53 @@ def first(row: Row) -> Cell:
     return next(iter(row.values()))
 
 
-def from_header(topic: Topic, rows: list[Row], ids: Collection[str]) -> list[Row]:
+def is_remark(cells: list[Cell]) -> bool:
+    """Whether a row is for people alone. One that starts with `#1` is not, since that may well be an id."""
+    text = cells[0].text
+    return (is_marked(text) and not text[1:2].isdigit()) or (len(cells) == 1 and bool(_FOOTNOTE.match(text)))
+
+
+def from_header(topic: Topic, grid: Grid, ids: Collection[str]) -> list[Row]:
     """The header and the rows below it, with a row for each of the table's. `ids` are in lower case."""
-    table, top = topic.table, rows[:_DEEPEST_HEADER]
-    if topic.column is None:
-        scores = [(_known(table, row), len(row) > 1) for row in top]
+    (table, spread), top = topic, grid.rows[:_DEEPEST_HEADER]
+    if spread is None:
+        scores = [(_known(table, row), len(row) > 1, _has_ids(table, row)) for row in top]
         index, is_turned = scores.index(max(scores)), False
     else:
-        index, is_turned = _find_matrix(table, topic.column, top, ids)
-    body = rows[index:]
-    check_title(rows[:index], body[0])
-    if topic.column is None or any(owner_names(table).get(folded(cell.text)) for cell in body[0].values()):
-        return body
-    left = min(min(row) for row in body[:2])
-    corner = Cell(first(body[0]).place._replace(column=left), table.heading_of(table))
-    body[0] = {left: corner} | {column: cell for column, cell in body[0].items() if column != left}
-    return _turned(body) if is_turned else body
+        index, is_turned = _find_matrix(table, spread, top, ids)
+    check_frame(grid, index)
+    header, *body = grid.rows[index:]
+    if spread is None or _has_ids(table, header):
+        return [header, *body]
+    body = [row for row in body if len(row) > 1 or not is_remark([first(row)])]
+    axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(spread))
+    left = next(axes, None) or min(min(row) for row in [header, *body[:1]])
+    corner = Cell(first(header).place._replace(column=left), table.heading_of(table))
+    header = {left: corner} | {number: cell for number, cell in header.items() if number != left}
+    return _turned([header, *body]) if is_turned else [header, *body]
 
 
-def check_title(title: list[Row], header: Row) -> None:
-    """Nothing that would change the plan may be passed over as a title."""
+def check_frame(grid: Grid, index: int) -> None:
+    """Nothing above the header at `index`, or past its right edge, may change what the table means."""
+    header = grid.rows[index]
     has_units = any(re.search(r"[(\[]|^units?$", cell.text, re.IGNORECASE) for cell in header.values())
-    for row in title:
-        cell = first(row)
-        if (
-            not has_units
-            and len(row) < 3
-            and (scale := _SCALE.search(" ".join(c.text for c in row.values())))
-        ):
+    for row in grid.rows[:index]:
+        place, texts = first(row).place, [cell.text for cell in row.values()]
+        if not has_units and len(row) < 3 and (scale := _SCALE.search(" ".join(texts))):
             remedy = "Put the unit in the cells or their headings, and take it out of the title."
             description = f"The title gives the unit {quoted(scale[0].strip('('))}, and titles are not read."
-            raise RefusedError("AMBIGUOUS", cell.place, f"{description} {remedy}")
+            raise RefusedError("AMBIGUOUS", place, f"{description} {remedy}")
         is_full = min(header) in row and len(row.keys() & header.keys()) > max(len(header) / 2, 2)
-        if is_full and any(is_number(each.text) for each in row.values()) and cell.text[:1] != "#":
+        if is_full and any(map(is_number, texts)) and not is_marked(texts[0]):
             description = "This row looks like data, but is above the header. Move it, or start it with #."
-            raise RefusedError("AMBIGUOUS", cell.place, description)
+            raise RefusedError("AMBIGUOUS", place, description)
+    for row in grid.rows[index + 1 :] if grid.comma_separated else ():
+        is_longer = grid.widths[first(row).place.row] > grid.widths[first(header).place.row]
+        if is_longer and _SPLIT_NUMBER.search(",".join(cell.text for cell in row.values())):
+            description = (
+                "The row is longer than the header. If a comma splits a number, write it without one."
+            )
+            raise RefusedError("AMBIGUOUS", first(row).place, description)
 
 
 def _known(table: Table, row: Row) -> int:
@@ -68,7 +82,7 @@ def _known(table: Table, row: Row) -> int:
 def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[str]) -> tuple[int, bool]:
     """Its header's index, and whether the table's ids run across it."""
     for index, row in enumerate(top):
-        if len(row) > 1 and any(folded(cell.text) in owner_names(table) for cell in row.values()):
+        if len(row) > 1 and _has_ids(table, row):
             return index, False
     for index, (row, below) in enumerate(pairwise(top)):  # The corner is blank, or any word.
         beside = [cell.text.lower() for number, cell in row.items() if number > min(below)]
@@ -77,7 +91,7 @@ def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[s
         if any(text in ids for text in beside):
             return index, True
     for index, row in enumerate(top):
-        if len(row) > 1 and folded(first(row).text) in axis_words(column):
+        if len(row) > 1 and has_axis(column, row):
             return index, True
     place = first(top[0]).place
     raise RefusedError(
@@ -88,9 +102,18 @@ def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[s
     )
 
 
+def _has_ids(table: Table, row: Row) -> bool:
+    return any(folded(cell.text) in owner_names(table) for cell in row.values())
+
+
+def has_axis(column: Column, row: Row) -> bool:
+    return any(folded(cell.text) in axis_words(column) for cell in row.values())
+
+
 def _turned(rows: list[Row]) -> list[Row]:
+    """The column of the header's first cell becomes the header."""
     columns: dict[int, Row] = defaultdict(dict)
     for row in rows:
         for column, cell in row.items():
             columns[column][cell.place.row] = cell
-    return [columns[column] for column in sorted(columns)]
+    return list(columns.values())

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from fleetplan.files.reading import RefusedError
 from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Column, Table, folded
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted, suggest
 
 UNIT = ("unit", "units")
-_NOTES = re.compile(
-    r"#.*|((\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me)", re.I | re.S
-)
+ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!|#{3,})|Err:\d+")
+_NOTES = re.compile(r"(\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (sub)?totals?:?|sum:?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]\*?")
 _PERIOD_WORDS = ("period", "quarter", "month", "year", "date")
@@ -31,7 +31,12 @@ class Heading(NamedTuple):
 
 def is_note(text: str) -> bool:
     """Whether a sheet or a column with this name is for people alone."""
-    return _NOTES.fullmatch(text[:_LONGEST]) is not None
+    return is_marked(text) or _NOTES.fullmatch(text[:_LONGEST]) is not None
+
+
+def is_marked(text: str) -> bool:
+    """Whether it starts with the # that leaves something out."""
+    return text.startswith("#") and not ERROR.fullmatch(text)
 
 
 def is_total(text: str) -> bool:
@@ -82,7 +87,7 @@ def find_heading(table: Table, cell: Cell) -> Heading | None:
     """`it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `throughput_per_gpu.b200`."""
     text, columns = cell.text, _columns(table)
     name, colon, key = text.partition(":")
-    if key and (column := columns.get(folded(name))) and column.spreads:
+    if key and (column := columns.get(folded(name))) and _takes(column, key.strip()):
         return Heading(column, cell._replace(value=key.strip()))
     if len(text := " ".join(text.removesuffix(colon).split())) > _LONGEST:
         return None
@@ -92,19 +97,22 @@ def find_heading(table: Table, cell: Cell) -> Heading | None:
         return Heading(column, unit=cell._replace(value=parts[2]))
     if column := columns.get(folded(text)):
         return Heading(column)
-    for gap in reversed(list(re.finditer("[. ]", text))):
-        if (column := columns.get(folded(text[: gap.start()]))) and column.spreads:
-            return Heading(column, cell._replace(value=text[gap.end() :]))
+    for gap in list(re.finditer("[. ]", text))[:8]:
+        column, key = columns.get(folded(text[: gap.start()])), text[gap.end() :]
+        if column and _takes(column, key) and (column.is_series or " " not in key):
+            return Heading(column, cell._replace(value=key))
     return None
+
+
+def _takes(column: Column, key: str) -> bool:
+    return column.is_map or (column.is_series and is_period(key))
 
 
 def unknown_heading(table: Table, cell: Cell) -> RefusedError:
     names = [column.name for column in table.columns] + [table.heading_of(owner) for owner in table.owners]
     kind = "a column of " + table.name if table.parent else "a setting"
-    hint = suggest(
-        re.sub(r"\s+", "_", cell.text),
-        names if table.parent else names + [*(c.field.name for c in table.columns)],
-    )
+    names += [] if table.parent else [column.field.name for column in table.columns]
+    hint = suggest(re.sub(r"\s+", "_", cell.text), names)
     return RefusedError(
         "UNKNOWN_FIELD",
         cell.place,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fleetplan.v1.periods import Calendar
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_GAP = r"[-\s/.,'’_]*"
+_GAP = r"[-\s/.,'\u2019_]*"
 _YEAR = r"(?P<kind>fy|cy)?[\s']*(?P<year>\d{4}|\d\d)"
 _SPELLINGS = [
     re.compile(spelling, re.ASCII)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Self
 
 _LONGEST = 100
@@ -55,8 +54,10 @@ class Notation:
         marks = frozenset(mark for _, readings in found if len(readings) == 1 for mark in readings)
         return cls(marks, comma_separated)
 
-    def read(self, text: str) -> tuple[Fraction, str]:
-        """The number, and the unit written around it. Raises ValueError with a clause."""
+    def read(self, text: str) -> tuple[str, str]:
+        """The number in plain digits, and the unit written around it. Raises ValueError with a clause."""
+        if text.isascii() and text.isdigit() and len(text) <= _LONGEST:
+            return text, ""
         if not (found := _split(text)):
             raise ValueError("is not a number. Give one, or leave the cell blank for none")
         parts, readings = found
@@ -64,9 +65,9 @@ class Notation:
             readings = self._choose(parts["digits"], readings)
         elif "." not in readings and len(self.marks) > 1:
             raise ValueError("has a decimal comma, and other numbers here have a point. Keep to one")
-        size = Fraction(next(iter(readings.values())) + (parts["exponent"] or ""))
-        sign = -1 if "-" in parts["sign"] + parts["late_sign"] else 1
-        return sign * size, f"{parts['before']} {parts['after']}".strip()
+        sign = "-" if "-" in parts["sign"] + parts["late_sign"] else ""
+        digits = next(iter(readings.values())) + (parts["exponent"] or "")
+        return sign + digits, f"{parts['before']} {parts['after']}".strip()
 
     def _choose(self, digits: str, readings: dict[str, str]) -> dict[str, str]:
         marks = self.marks or ({"."} if self.comma_separated and "." in digits else set())

@@ -45,7 +45,7 @@ class Opener:
             raise RefusedError(
                 "UNKNOWN_TABLE",
                 Place(str(path)),
-                f"No one sheet is named {quoted(name or self._layout.names[topic])}. Add #SHEET to the file's "
+                f"No sheet is named {quoted(name or self._layout.names[topic])}. Add #SHEET to the file's "
                 f"name, with {listing([quoted(sheet.name) for sheet in sheets], joiner='or')}.",
             )
         return found[0]

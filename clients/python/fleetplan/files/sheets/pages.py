@@ -49,7 +49,7 @@ class Pages:
         unit, currency = rule_of(column.field).unit, self.context.currency
         if unit in ("fraction", "ratio") or "demand" in unit:
             return ""
-        if folded(unit).replace("-", "") in folded(column.name):
+        if folded(unit) in folded(column.name):
             return ""
         return unit.replace("money", currency) if re.fullmatch("[A-Z]{3}", currency) else unit
 

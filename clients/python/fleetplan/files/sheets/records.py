@@ -1,12 +1,11 @@
 """Turns a sheet of any shape into records: which row each is for, and the cells of its fields."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fleetplan.files.reading import CONFIG_FILE, Place, Reading, RefusedError
-from fleetplan.files.sheets.grid import Cell, Row
-from fleetplan.files.sheets.header import check_title, first, from_header
+from fleetplan.files.sheets.grid import Cell, Grid, Row
+from fleetplan.files.sheets.header import first, from_header, has_axis, is_remark
 from fleetplan.files.sheets.headings import (
     UNIT,
     Heading,
@@ -19,12 +18,12 @@ from fleetplan.files.sheets.headings import (
 )
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Layout, Table, Topic, folded
+from fleetplan.files.sheets.settings import read_settings
 from fleetplan.files.sheets.values import Entry
 from fleetplan.v1 import Model
 from fleetplan.v1.words import quoted
 
-_MOST_CELLS = 2_000_000  # Of one sheet, blanks included.
-_FOOTNOTE = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)|(notes?|sources?):", re.IGNORECASE)
+_MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
 _AXIS, _UNIT, _NOTE = "axis", "unit", "note"
 
 Role = Heading | Table | str  # A field, the ids of a table, one of the words above, ROW or CONFIG_FILE.
@@ -40,31 +39,25 @@ class Record:
 
 
 def read_records(
-    layout: Layout, topic: Topic, rows: list[Row], ids: Collection[str], reading: Reading
+    layout: Layout, topic: Topic, grid: Grid, ids: Collection[str], reading: Reading
 ) -> list[Record]:
     """Raises RefusedError if the sheet cannot be read at all. `ids` are the table's, in lower case."""
-    rows = [row for row in rows if len(row) > 1 or not _FOOTNOTE.match(first(row).text)]
-    if not rows:
-        return []
     if topic.table.parent is None:
-        return [Record(first(rows[0]).place, list(_settings(topic.table, rows, reading)))]
-    header, *body = from_header(topic, rows, ids)
+        return [Record(first(grid.rows[0]).place, list(read_settings(topic.table, grid, reading)))]
+    header, *body = from_header(topic, grid, ids)
     if len(header) * len(body) > _MOST_CELLS:
         raise RefusedError("TOO_LARGE", first(header).place, f"The table spans over {_MOST_CELLS:,} cells.")
     roles = _roles(layout, topic, header, reading)
     records = []
     for row in body:
-        try:
-            if record := _record(topic, header, roles, row):
-                records.append(record)
-        except RefusedError as refused:
-            reading.skip(refused)
-    return records
+        with reading.skipping():
+            records.append(_record(topic, header, roles, row))
+    return list(filter(None, records))
 
 
 def _roles(layout: Layout, topic: Topic, header: Row, reading: Reading) -> dict[int, Role]:
     table, spread = topic
-    is_long = spread is not None and any(folded(cell.text) in axis_words(spread) for cell in header.values())
+    is_long = spread is not None and has_axis(spread, header)
     roles: dict[int, Role] = {}
     for number, cell in header.items():
         role = _role(layout, topic, cell, is_long)
@@ -100,7 +93,7 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | Non
         return _AXIS
     if spread and name in UNIT:
         return _UNIT
-    if spread and is_long and (name == "value" or layout.find(name) == topic):
+    if spread and (is_long or spread.is_series) and (name == "value" or layout.find(name) == topic):
         return Heading(spread)
     if (spread is None or is_long) and (heading := find_heading(table, cell)):
         return heading if not is_long or (heading.column.spreads and not heading.key) else None
@@ -118,19 +111,14 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | Non
 def _record(topic: Topic, header: Row, roles: dict[int, Role], row: Row) -> Record | None:
     lead = first(row)
     cells = [cell for number, cell in row.items() if roles.get(number) != _NOTE]
-    is_across = next(iter(header)) == first(header).place.column and lead.place.row != first(header).place.row
-    if not cells or (not is_across and is_note(lead.text)):
+    is_across = first(header).place.row == next(reversed(header.values())).place.row
+    if not cells or (is_remark(cells) if is_across else is_note(lead.text)):
         return None
     if stray := next((cell for number, cell in row.items() if number not in roles), None):
         description = f"{quoted(stray.text)} has no heading. Give it one, such as 'notes', or delete it."
         raise RefusedError("NO_HEADER", stray.place, description)
     if is_total(cells[0].text):
         raise _total(cells[0])
-    if (
-        all(number in header and cell.text == header[number].text for number, cell in row.items())
-        and len(row) > 1
-    ):
-        raise RefusedError("AMBIGUOUS", lead.place, "The header is repeated here. Delete this row.")
 
     def at(number: int) -> Cell:
         if number in row:
@@ -151,32 +139,3 @@ def _record(topic: Topic, header: Row, roles: dict[int, Role], row: Row) -> Reco
 def _total(cell: Cell) -> RefusedError:
     remedy = "Delete it, or put it in double quotes if it is a name."
     return RefusedError("AMBIGUOUS", cell.place, f"{quoted(cell.text)} looks like a total. {remedy}")
-
-
-def _settings(table: Table, rows: list[Row], reading: Reading) -> Iterator[Entry]:
-    """A name and a value in each row. A header is needed only for columns beyond those."""
-    headers = (index for index, row in enumerate(rows) if "value" in (folded(c.text) for c in row.values()))
-    if (start := next(headers, None)) is None:
-        start = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
-        words = {min(rows[start]): "setting", min(rows[start]) + 1: "value"}
-    else:
-        check_title(rows[:start], rows[start])
-        words = {number: cell.text.lower() for number, cell in rows[start].items()}
-        start += 1
-    columns = {folded(word): number for number, word in reversed(words.items())}
-    names = min(min(words), columns["value"] - 1)
-    units = next((columns[word] for word in UNIT if word in columns), 0)
-    for row in rows[start:]:
-        name = row.get(names) or Cell(first(row).place)
-        cells = [cell for number, cell in row.items() if not is_note(words.get(number, ""))]
-        if not cells or (name.text.startswith("#") and not name.fault):
-            continue
-        if stray := next((c for c in cells if c.place.column not in (names, columns["value"], units)), None):
-            description = f"{quoted(stray.text)} is beside the value. Head its column 'notes', or delete it."
-            reading.skip(RefusedError("NO_HEADER", stray.place, description))
-        elif heading := find_heading(table, name):
-            value = row.get(columns["value"]) or Cell(name.place._replace(column=columns["value"]))
-            value = value._replace(fault=value.fault or ("" if value.is_blank else name.fault))
-            yield Entry(heading.column, value, heading.key, heading.unit or row.get(units))
-        elif len(cells) > 1:  # A name alone heads a section.
-            reading.skip(unknown_heading(table, name))

@@ -64,8 +64,6 @@ def spell_list(column: Column, values: Any, context: Context) -> Content:
         texts = [item if isinstance(item, str) else spell_number(item) for item in items]
         return items[0] if len(items) == 1 else "; ".join(text + "0" * is_ambiguous(text) for text in texts)
     return "; ".join(
-        in_quotes(value)
-        if re.search("[;,]", str(item)) or (len(items) > 1 and is_total(f"x {item}"))
-        else str(item)
+        in_quotes(value) if re.search("[;,]", str(item)) else str(item)
         for value, item in zip(values, items, strict=True)
     )

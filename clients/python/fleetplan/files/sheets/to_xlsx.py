@@ -1,6 +1,7 @@
 """Writes pages as a workbook to edit, with help text, formats and drop-downs."""
 
 import io
+import textwrap
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
 from fleetplan.files.saving import SaveError
-from fleetplan.files.sheets.guide import HELP, INTRODUCTION, comment_of, help_lines, summary_of
+from fleetplan.files.sheets.guide import HELP, INTRODUCTION, about, comment_of, help_lines, summary_of
 from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.pages import Page, Pages
 from fleetplan.files.sheets.spelling import Content
@@ -16,17 +17,18 @@ from fleetplan.files.sheets.values import is_numeric
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.schema import rule_of, short_names
 
-_HEADER = 2  # The index of the header's row. The title and the help are above it.
+_HEADER = 3  # The index of the header's row. A title, a line about it and each column's help are above.
 _SPARE_ROWS = 200  # Drop-downs reach this far below a table.
+_PROSE_WIDTH = 80
 _LOOKS: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14, "font_color": "#1F3864"},
     "line": {"font_color": "#595959", "font_size": 9},
-    "help": {"font_color": "#595959", "font_size": 9, "text_wrap": True, "valign": "top"},
+    "help": {"font_color": "#595959", "font_size": 9, "text_wrap": True},
     "header": {"bold": True, "font_color": "white", "bg_color": "#1F3864", "num_format": "@"},
-    "text": {"num_format": "@", "valign": "top"},  # Or Excel would turn `2027-01` into a date.
-    "general": {"valign": "top"},
-    "whole": {"num_format": "#,##0", "valign": "top"},
-    "percent": {"num_format": "0.0#%", "valign": "top"},
+    "text": {"num_format": "@"},  # Or Excel would turn `2027-01` into a date.
+    "general": {},
+    "whole": {"num_format": "#,##0"},
+    "percent": {"num_format": "0.0#%"},
 }
 
 
@@ -51,10 +53,13 @@ def workbook_of(pages: Pages, *, with_help: bool) -> bytes:
 class _Writer:
     def __init__(self, book: Any, pages: Pages) -> None:
         self._book, self._pages = book, pages
-        self._look = cache(lambda name, align="left": book.add_format(_LOOKS[name] | {"align": align}))
+        plain = {"valign": "vcenter", "indent": 1}
+        self._look = cache(
+            lambda name, align="left": book.add_format(plain | _LOOKS[name] | {"align": align})
+        )
 
     def settings(self, page: Page) -> None:
-        sheet = self._sheet(page.name, "What holds for the whole plan. A blank takes the default.")
+        sheet = self._sheet(page.name, about(page.topic))
         header, *lines = self._pages.lines(page)
         sheet.write_row(_HEADER, 0, [*header, "notes"], self._look("header"))
         for row, (slot, (name, value, unit)) in enumerate(zip(page.slots, lines, strict=True), _HEADER + 1):
@@ -63,61 +68,63 @@ class _Writer:
             for index, (content, look) in enumerate(zip((name, value, unit, note), looks, strict=True)):
                 _write(sheet, row, index, content, self._look(look))
             self._guide(sheet, (row, 1, row, 1), slot.column)
-            sheet.set_row(row, 6 + 12 * (1 + len(note) // 95))
-        for index, width in enumerate((32, 16, 18, 75)):
+            sheet.set_row(row, _height(note, _PROSE_WIDTH))
+        for index, width in enumerate((34, 16, 20, _PROSE_WIDTH)):
             sheet.set_column(index, index, width)
 
     def table(self, page: Page) -> None:
         table, spread = page.topic
-        field = (spread or table.source).field
         unit = self._pages.unit_of(spread) if spread else ""
-        about = comment_of(field).partition(" Unit: ")[0] + (f" Unit: {unit}." if unit else "")
-        helps = [summary_of(slot.column.field) if slot.column and not spread else "" for slot in page.slots]
-        sheet = self._sheet(page.name, about if spread else "")
-        header, *lines = self._pages.lines(page)
-        height = 1
-        for index, (slot, heading, note) in enumerate(zip(page.slots, header, helps, strict=True)):
-            align = "right" if slot.column and is_numeric(slot.column) else "left"
-            indent = max((len(str(line[index])) for line in lines), default=0) + 3
-            width = max(len(str(heading)) + 3, min(indent, 40), 18 if note else 12)
-            sheet.set_column(index, index, width, self._look(_look_of(slot.column, ""), align))
-            if note:
-                _write(sheet, _HEADER - 1, index, note, self._look("help", align))
-                height = max(height, 2 + len(note) // width)
-            _write(sheet, _HEADER, index, heading, self._look("header", align))
-            for row, line in enumerate(lines, _HEADER + 1):
-                if line[index] != "":
-                    _write(
-                        sheet, row, index, line[index], self._look(_look_of(slot.column, line[index]), align)
-                    )
-            cells = (_HEADER + 1, index, _HEADER + len(lines) + _SPARE_ROWS, index)
-            if slot.column and not spread:
+        sheet = self._sheet(page.name, about(page.topic) + (f" Unit: {unit}." if unit else ""))
+        heights = [0]
+        for index, (slot, contents) in enumerate(
+            zip(page.slots, zip(*self._pages.lines(page), strict=True), strict=True)
+        ):
+            note = summary_of(slot.column.field) if slot.column and not spread else ""
+            heights.append(self._column(sheet, index, slot.column, note, contents))
+            cells = (_HEADER + 1, index, _HEADER + len(page.rows) + _SPARE_ROWS, index)
+            if not spread:
                 self._guide(sheet, cells, slot.column)
-            elif spread and slot.heading == table.noun and (ids := self._ids(table.noun)):
+            elif slot.heading == table.noun and (ids := self._ids(table.noun)):
                 sheet.data_validation(*cells, {"validate": "list", "source": ids, "show_error": False})
-        if not spread:
-            sheet.write_string(0, 1, comment_of(field).partition(". ")[0] + ".", self._look("line"))
-        sheet.set_row(_HEADER - 1, 4 + 12 * height)
+        sheet.set_row(_HEADER - 1, max(heights))
         sheet.freeze_panes(_HEADER + 1, 1)
+
+    def _column(
+        self, sheet: Any, index: int, column: Column | None, note: str, contents: tuple[Content, ...]
+    ) -> int:
+        """Writes a column's help, heading and cells. Gives the height that the help needs."""
+        heading, *cells = contents
+        align = "right" if column and is_numeric(column) else "left"
+        longest = max((len(str(content)) for content in cells), default=0)
+        width = 4 + max(len(str(heading)), min(longest, 40), 20 if note else 8)
+        sheet.set_column(index, index, width, self._look(_look_of(column, ""), align))
+        _write(sheet, _HEADER - 1, index, note, self._look("help", align))
+        _write(sheet, _HEADER, index, heading, self._look("header", align))
+        for row, content in enumerate(cells, _HEADER + 1):
+            if content != "":
+                _write(sheet, row, index, content, self._look(_look_of(column, content), align))
+        return _height(note, width)
 
     def help(self) -> None:
         sheet = self._sheet(HELP, "")
-        sheet.write_column(1, 0, INTRODUCTION)
+        sheet.write_column(1, 0, INTRODUCTION, self._look("general"))
         header, *lines = help_lines(self._pages.layout)
         sheet.write_row(top := len(INTRODUCTION) + 2, 0, header, self._look("header"))
         for row, (name, column, meaning) in enumerate(lines, top + 1):
             sheet.write_row(row, 0, (name, column), self._look("text"))
             sheet.write_string(row, 2, meaning, self._look("help"))
-        for index, width in enumerate((20, 42, 90)):
+            sheet.set_row(row, _height(meaning, _PROSE_WIDTH))
+        for index, width in enumerate((20, 44, _PROSE_WIDTH)):
             sheet.set_column(index, index, width)
         sheet.autofilter(top, 0, top + len(lines), 2)
         sheet.freeze_panes(top + 1, 0)
 
-    def _sheet(self, name: str, about: str) -> Any:
+    def _sheet(self, name: str, line: str) -> Any:
         sheet = self._book.add_worksheet(name)
-        sheet.write_string(0, 0, name.replace("_", " ").capitalize(), self._look("title"))
-        if about:
-            sheet.write_string(1, 0, about, self._look("line"))
+        sheet.write_string(0, 0, name, self._look("title"))
+        _write(sheet, 1, 0, line, self._look("line"))
+        sheet.set_row(0, 24)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         return sheet
@@ -154,6 +161,11 @@ class _Writer:
         return ""
 
 
+def _height(note: str, width: int) -> int:
+    """In points, for small type that wraps in a column."""
+    return 7 + 12 * len(textwrap.wrap(note, int(width * 1.15)))
+
+
 def _look_of(column: Column | None, content: Content) -> str:
     if column is None or not is_numeric(column):
         return "text"
@@ -167,13 +179,9 @@ def _look_of(column: Column | None, content: Content) -> str:
 
 
 def _write(sheet: Any, row: int, column: int, content: Content, look: Any) -> None:
-    if content == "":
-        sheet.write_blank(row, column, None, look)
-    elif (
-        sheet.write_string(row, column, content, look)
-        if isinstance(content, str)
-        else sheet.write_number(row, column, _Exact(content), look)
-    ):
-        raise SaveError(
-            f"The sheet {sheet.name} has too many columns, or too long a text, for a workbook. Use CSV."
-        )
+    if isinstance(content, float):
+        failed = sheet.write_number(row, column, _Exact(content), look)
+    else:
+        failed = (sheet.write_string if content else sheet.write_blank)(row, column, content, look)
+    if failed:
+        raise SaveError(f"{sheet.name} has too many columns, or too long a text, for a workbook. Use CSV.")

@@ -36,7 +36,7 @@ _WORDS = {
     for words, size in sizes.items()
     for word in words.split()
 }
-_WORD = re.compile(r"(?i:us|ca?|a|s|hk|r)\$|[^\W_]+|[^\s\-·*'’]")
+_WORD = re.compile(r"(?i:us|ca?|a|s|hk|r)\$|[^\W_]+|[^\s\-·*'\u2019]")
 # Demand is in the workload's own unit, so these say what it counts and convert nothing.
 _DEMAND = ("demand", "tokens/s", "output tokens/s", "requests/s", "GPUs")
 
@@ -44,11 +44,23 @@ Kinds = tuple[list[str], list[str]]  # Above and below the line.
 
 
 @lru_cache(maxsize=1024)
-def scale_of(written: str, unit: str, currency: str) -> Fraction:
-    """What to multiply by, for a number with `written` beside it. Raises ValueError with a clause."""
+def scale_of(written: str, heading: str, unit: str, currency: str) -> Fraction:
+    """What to multiply a number by, for the units beside and above it. Raises ValueError with a clause."""
+    own, is_complete = _scale(written, unit, currency)
+    above, _ = _scale(heading, unit, currency)
+    # A currency sign alone says nothing of millions, or of MWh.
+    if not written or (own == 1 and unit.startswith("money") and not re.search("/|per", written)):
+        return above
+    if above != 1 and not is_complete:
+        raise ValueError("has one scale of its own and one in its heading. Write the whole unit in the cell")
+    return own
+
+
+def _scale(written: str, unit: str, currency: str) -> tuple[Fraction, bool]:
+    """The size of what is written in the field's unit, and whether it says all that the unit does."""
     words = _WORD.findall(written)
     if words == ["%"] and unit in ("fraction", "relative demand"):
-        return Fraction(1, 100)
+        return Fraction(1, 100), True
     wanted = [_measure(_WORD.findall(unit.replace("demand", each)), currency) for each in _DEMAND]
     readings = [(words, 1)] + [
         (words[:index] + words[index + 1 :], _MAGNITUDES[singular])
@@ -58,12 +70,12 @@ def scale_of(written: str, unit: str, currency: str) -> Fraction:
     for rest, magnitude in readings:
         kinds, size = _measure(rest, currency)
         if not rest:
-            return Fraction(magnitude, 10**9 if unit == "billions" and words else 1)
+            return Fraction(magnitude, 10**9 if unit == "billions" and words else 1), False
         for wanted_kinds, wanted_size in wanted:
             if kinds == wanted_kinds:
-                return magnitude * size / wanted_size
+                return magnitude * size / wanted_size, True
         if kinds == (["money"], []) and unit.startswith("money"):  # `$0.09` need not say per what.
-            return magnitude * size
+            return magnitude * size, False
     is_currency = (
         word.lower() in _CURRENCIES or re.fullmatch("(?!GPU|KWH|MWH)[A-Z]{3}", word) for word in words
     )

@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.scalars import read_scalar
 from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.headings import ERROR
 from fleetplan.files.sheets.labels import period_label, start_label
 from fleetplan.files.sheets.layout import Column, layout_of, rows_of
 from fleetplan.files.sheets.numbers import Notation
@@ -25,7 +26,6 @@ from fleetplan.v1.words import quoted
 
 START = Horizon.DESCRIPTOR.fields_by_name["start"]
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-_ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!)|Err:\d+")
 _ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
 
 
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 def text_of(cell: Cell) -> str:
     """Text in double quotes is taken as it is, with JSON's escapes. Raises ValueError for a faulty cell."""
     text = cell.text
-    if cell.fault or _ERROR.fullmatch(text):
+    if cell.fault or ERROR.fullmatch(text):
         raise ValueError(cell.fault or f"The cell holds the error {quoted(text)}. Mend its formula.")
     if is_quoted(text):
         with suppress(ValueError):
@@ -69,13 +69,13 @@ def items_of(column: Column, cell: Cell) -> list[Cell]:
 
 
 class Context:
-    """What a cell's meaning depends on. Each part is taken from the message when it is first needed."""
+    """What a cell's meaning depends on. The horizon is taken from the message when it is first needed."""
 
     def __init__(self, root: Message) -> None:
         self._root = root
         self._horizon: Horizon = getattr(root, "horizon", Horizon())
 
-    @cached_property
+    @property
     def currency(self) -> str:
         return getattr(self._root, "currency_code", "") or "USD"
 
@@ -145,25 +145,21 @@ class Context:
         if isinstance(value, date | bool):
             raise ValueError("is not a number. Format the cell as one, and type it again")
         if isinstance(value, float):
-            if not value or not (entry.cell.shown or entry.unit):
-                return value
-            written = entry.cell.shown
-            size = Fraction(repr(value)) * (100 if written == "%" else 1)
+            digits, written = repr(value), entry.cell.shown
         elif value.startswith("="):
             raise ValueError("is a formula that was never calculated. Save its value")
-        elif value.lower() in ("nan", "inf", "-inf", "-0"):  # No fraction can hold these.
+        elif value.lower() in ("nan", "inf", "-inf"):  # For validation to refuse.
             return float(value)
         else:
-            size, written = notation.read(value)
-        scale = scale_of(written, unit, self.currency) if written else Fraction(1)
-        if entry.unit:
-            heading = scale_of(entry.unit.text, unit, self.currency)
-            if entry.unit.text == "%" and not written and 0 < abs(size) < 1:
-                raise ValueError(f"could be {float(size):g}% or {float(size * 100):g}%. Write one of those")
-            # A cell's own unit wins, but a currency sign alone says nothing of millions or of MWh.
-            if not written or (scale == 1 and unit.startswith("money") and not re.search("/|per", written)):
-                scale = heading
+            digits, written = notation.read(value)
+        heading, number = entry.unit.text if entry.unit else "", float(digits)
+        if heading == "%" and not written and 0 < abs(number) < 1:
+            raise ValueError(f"could be {number:g}% or {number * 100:g}%. Write one of those")
+        scale = scale_of(written, heading, unit, self.currency)
+        # A cell that is shown as a percentage holds the fraction already.
+        if scale == 1 or (written == "%" and isinstance(value, float)):
+            return number
         try:
-            return float(size * scale)
+            return float(Fraction(digits) * scale)  # Exact, so that 70% is the 0.7 that one would type.
         except OverflowError:
             raise ValueError("is too large. Give a smaller number") from None

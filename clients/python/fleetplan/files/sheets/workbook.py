@@ -5,12 +5,7 @@ with no value comes back from them as a blank, and a hidden row as any other.
 """
 
 import io
-import posixpath
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import cache, partial
 from pathlib import Path
@@ -18,15 +13,14 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from fleetplan.files.reading import Place, RefusedError, unreadable
+from fleetplan.files.sheets.archive import MAX_UNPACKED_BYTES, Archive, undamaged
 from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, Sheet, Value
 from fleetplan.files.sheets.styles import Style, read_styles
 from fleetplan.v1.words import quoted
 
-MAX_UNPACKED_BYTES = 32 * 2**20
 _LAST_COLUMN = 16_384
 _YES = ("1", "true")
 _UNCALCULATED = "The formula was never calculated. Open the workbook, recalculate it and save it."
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError, OSError)
 
 
 def workbook_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
@@ -35,33 +29,19 @@ def workbook_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
             data = file.read(MAX_UNPACKED_BYTES + 1)
     except OSError as error:
         raise unreadable(path, error) from None
-    with _undamaged(Place(str(path))):
+    with undamaged(Place(str(path))):
         return _Workbook(str(path), data, allowance).sheets
-
-
-@contextmanager
-def _undamaged(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except (*_DAMAGE, LookupError, ValueError):
-        description = "This is no .xlsx workbook, or it is damaged or has a password. Save it again as .xlsx."
-        raise RefusedError("BAD_FILE", place, description) from None
 
 
 class _Workbook:
     def __init__(self, name: str, data: bytes, allowance: Allowance) -> None:
         self._allowance = allowance
-        # zipfile never unpacks more than the size that a part declares.
-        if len(data) > MAX_UNPACKED_BYTES or _unpacked_size(data) > MAX_UNPACKED_BYTES:
-            limit = f"The workbook unpacks to over {MAX_UNPACKED_BYTES // 2**20} MiB."
-            raise RefusedError("TOO_LARGE", Place(name), f"{limit} Copy the problem's sheets to a new one.")
-        self._archive = zipfile.ZipFile(io.BytesIO(data))
-        main = self._links("")["officeDocument"]
-        book, parts = self._xml(main), self._links(main)
-        self._strings = (
-            list(map(_text, self._xml(parts["sharedStrings"]))) if "sharedStrings" in parts else []
-        )
-        self._styles = dict(enumerate(read_styles(self._xml(parts["styles"])) if "styles" in parts else []))
+        self._archive = archive = Archive(name, data)
+        main = archive.links("")["officeDocument"]
+        book, parts = archive.xml(main), archive.links(main)
+        strings = archive.xml(parts["sharedStrings"]) if "sharedStrings" in parts else ()
+        self._strings = list(map(_text, strings))
+        self._styles = dict(enumerate(read_styles(archive.xml(parts["styles"])) if "styles" in parts else []))
         options = {name: value for part in book for name, value in part.items()}
         self._epoch = date(1904, 1, 1) if options.get("date1904") in _YES else date(1899, 12, 30)
         # A script that writes formulas stores 0 for each, and asks for a calculation on opening.
@@ -74,24 +54,12 @@ class _Workbook:
             is_hidden = sheet.get("state", "visible") != "visible"
             self.sheets.append(Sheet(place.sheet, place, partial(self._grid, part, place, is_hidden)))
 
-    def _xml(self, part: str) -> Element:
-        return ElementTree.fromstring(self._archive.read(part))
-
-    def _links(self, part: str) -> dict[str, str]:
-        """The parts that one links to, by the link's id and by its kind."""
-        folder, name = posixpath.split(part)
-        return {
-            key: posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
-            for link in self._xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-            for key in (link.attrib["Id"], posixpath.basename(link.attrib["Type"]))
-        }
-
     def _grid(self, part: str, place: Place, is_hidden: bool) -> Grid:
         rows: dict[int, Row] = {}
         hidden_columns: set[int] = set()
         number = 0
-        with _undamaged(place), self._archive.open(part) as file:
-            for _, element in ElementTree.iterparse(file):
+        with undamaged(place):
+            for _, element in ElementTree.iterparse(io.BytesIO(self._archive.read(part))):
                 tag = element.tag.rpartition("}")[2]
                 if tag == "row":
                     number = int(element.get("r", number + 1))
@@ -147,10 +115,6 @@ class _Workbook:
         if style.is_date and 0 <= float(saved) < 2_900_000:
             return self._epoch + timedelta(float(saved)), ""
         return float(saved), ""
-
-
-def _unpacked_size(data: bytes) -> int:
-    return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
 
 
 def _text(element: Element) -> str:
