@@ -4,6 +4,7 @@ import gzip
 import json
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -18,6 +19,7 @@ from fleetplan.v1 import job_service_pb2, planner_service_pb2
 from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
 from soak.plans import EXAMPLES
 
+STARTS = [*sorted(EXAMPLES.glob("*.yaml")), Path(__file__).with_name("start.yaml")]
 _METHODS = [
     method
     for module in (planner_service_pb2, job_service_pb2)
@@ -51,7 +53,7 @@ class Requests:
 
     def __init__(self, seed: int, job_id: str) -> None:
         self._seed, self._job_id, self._catalog = seed, job_id, solver.get_catalog()
-        self._problems = [read_problem(path) for path in sorted(EXAMPLES.glob("*.yaml"))]
+        self._problems = [read_problem(path) for path in STARTS]
         self._routes: dict[FieldDescriptor, list[tuple[MethodDescriptor, FieldPath]]] = defaultdict(list)
         for method in _METHODS:
             for path in paths_in(method.input_type):
@@ -79,6 +81,7 @@ class Requests:
             "options": options,
             "request": v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options)),
             "workload": random.choice(problem.workloads),
+            "models": problem.models,
             "job_id": self._job_id,
         }
         fields = method.input_type.fields_by_name
@@ -90,7 +93,7 @@ class Requests:
             rules.REFERENCE_SITE: [row.id for row in problem.sites],
             rules.REFERENCE_REGION: [row.region for row in problem.sites],
             rules.REFERENCE_PERIOD: [problem.horizon.start],
-            rules.REFERENCE_MODEL: [row.id for row in self._catalog.models],
+            rules.REFERENCE_MODEL: [row.id for row in (*problem.models, *self._catalog.models)],
             rules.REFERENCE_WORKLOAD: [row.id for row in problem.workloads],
         }
 

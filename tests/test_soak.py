@@ -4,11 +4,13 @@ from random import Random
 
 from google.protobuf.message_factory import GetMessageClass
 
+from fleetplan import solver
+from fleetplan.files import read_problem
 from fleetplan.v1 import Job, JobState, PlanFleetRequest
 from soak.kills import faults_in
 from soak.mutations import Mutator, paths_in
 from soak.plans import Case
-from soak.requests import Requests
+from soak.requests import STARTS, Requests
 from tests.problems import best, message, paper, resolved
 
 
@@ -34,6 +36,10 @@ def test_the_mutator_can_change_every_field_of_a_request():
         empty = GetMessageClass(path[-1].containing_type)
         rows = (mutator.change_field(row := empty(), path[-1:]) or row for _ in range(30))
         assert any(path[-1] in dict(row.ListFields()) for row in rows), path[-1].full_name
+
+
+def test_requests_start_from_sound_problems():
+    assert [list(solver.validate(read_problem(path)).errors) for path in STARTS] == [[]] * len(STARTS)
 
 
 def test_a_request_depends_only_on_its_seed_and_number():
