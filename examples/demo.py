@@ -13,7 +13,9 @@ WORKBOOK, REPORT = "demo/plan.xlsx", "demo/plan.html"
 
 Path(REPORT).parent.mkdir(exist_ok=True)
 with subprocess.Popen(
-    [FLEETPLAN, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True
+    [FLEETPLAN, "serve", "--listen", "127.0.0.1:0", "--log-level", "warning"],
+    stdout=subprocess.PIPE,
+    text=True,
 ) as server:
     try:
         address = server.stdout.readline().removeprefix("Listening on ").strip()

@@ -22,8 +22,9 @@ from fleetplan.files import (
 )
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
 from tests.plans import SHAPES, SYSTEM, plan_of
-from tests.problems import paper
+from tests.problems import EXAMPLES, paper
 from tests.processes import run, written
+from tests.test_docs import blocks
 
 
 def test_every_list_in_a_plan_is_a_table_with_all_its_rows():
@@ -147,3 +148,11 @@ def test_what_is_not_a_saved_plan_is_refused_with_the_cause(tmp_path, spoil, cau
     (file := tmp_path / "plan.json").write_text(spoil(to_json(plan_of("odd ids"))))
     with pytest.raises(InvalidInputError, match=cause):
         read_plan(file)
+
+
+def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    (code,) = blocks("docs/outputs.md", "python")
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert "hardware" in capsys.readouterr().out

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from fleetplan.files import table_names, table_rows
+from fleetplan.files import table_rows
 from fleetplan.files.outputs import charts, listings
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.figures import Supply
@@ -136,7 +136,6 @@ def test_the_order_book_has_every_commitment_by_date():
 
 def test_a_table_that_no_sheet_lays_out_gets_a_plain_one():
     plan, book = plan_of("odd ids"), opened(book_of("odd ids"))
-    assert "placements" in table_names()
     assert [tuple(row.values()) for row in records(book["Placements"])] == [
         tuple(row.values()) for row in table_rows(plan, "placements")
     ]

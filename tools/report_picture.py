@@ -31,4 +31,4 @@ width = sheets[0].width - MARGIN
 picture = Image.new("RGB", (len(sheets) * width + MARGIN, sheets[0].height))
 for index, sheet in enumerate(sheets):
     picture.paste(sheet, (index * width, 0))
-picture.quantize(method=Image.Quantize.FASTOCTREE).save(ROOT / "docs/report.png", optimize=True)
+picture.save(ROOT / "docs/report.png", optimize=True)

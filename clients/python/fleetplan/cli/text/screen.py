@@ -9,11 +9,13 @@ from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, listing, money, number, percent
 
 _SCREEN_LINES = 40
+# Of commitments, limits, periods and warnings.
+_ROWS = ((7, 5, 12, 5), (6, 4, 12, 3), (6, 3, 12, 3), (6, 3, 8, 3), (6, 3, 5, 3), (6, 2, 3, 3), (3, 2, 3, 2))
 
 
 def screen_of(plan: Plan) -> str:
     """Sections give up rows, the least pressing first, until the whole fits."""
-    for rows in ((6, 5, 12, 5), (5, 4, 12, 3), (5, 4, 8, 3), (4, 3, 5, 3), (3, 2, 3, 2)):
+    for rows in _ROWS:
         text = page(*overview(plan, *rows))
         if text.count("\n") < _SCREEN_LINES:
             break

@@ -14,7 +14,8 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[-+]?[0-9]{1,2})?")
 
 
 def field_of(row: Assumption) -> str:
-    return row.field.rpartition(".")[2]
+    """Its name, or `model` for a whole row of `models`."""
+    return re.sub(r"s\[\d+\]$", "", row.field.rpartition(".")[2])
 
 
 def value_of(row: Assumption) -> str | float:

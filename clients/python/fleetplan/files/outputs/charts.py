@@ -39,27 +39,24 @@ class Charts:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._palette = plan, Palette(plan)
         self._labels = [row.period for row in plan.periods]
+        self._gpus = "GPUs, as a mean over the day" if len(plan.horizon.block_start_hours) > 1 else "GPUs"
 
     def fleet_mix(self) -> list[Chart]:
         plan, calendar = self._plan, Calendar.of(self._plan.horizon)
+        shares = figures.day_shares(plan)
         owned = [(Supply(False, row.system), row.period, row.gpus) for row in plan.placements]
         rented = [
-            (Supply(True, row.system), calendar.label(period), row.gpus)
+            (Supply(True, row.system), calendar.label(period), row.gpus * shares[row.block])
             for row in plan.rentals
-            if not row.block
             for period in calendar.window(row.start_period, row.last_period)
         ]
         bars = [] if owned else [self._series("Owned", looks.DARK, "owned_gpus")]  # As in a basic view.
-        bars += [
-            *self._stack(owned + rented),
-            self._series("By the hour (mean)", looks.DOTTED, "hourly_gpus"),
-        ]
-        return self._whole("GPUs in service, by system", "GPUs", bars)
+        return self._whole("GPUs in service, by system", self._gpus, bars + self._stack(owned + rented))
 
     def fleet_use(self) -> list[Chart]:
         uses = {"busy": looks.DARK, "buffer": looks.MID, "spare": looks.DOTTED, "surplus": looks.LIGHT}
         bars = [self._series(use.capitalize(), look, f"{use}_gpus") for use, look in uses.items()]
-        return self._whole("All GPUs, by use", "GPUs", bars)
+        return self._whole("All GPUs, by use", self._gpus, bars)
 
     def cash(self) -> list[Chart]:
         bars = [self._series("Capex", looks.DARK, "capex"), self._series("Running costs", looks.MID, "opex")]
@@ -74,7 +71,7 @@ class Charts:
         placed = grouped(self._plan.placements, lambda row: row.site)
         return [
             Chart(
-                f"{hall.site}: up to {percent(hall.fullest)} full",
+                f"{hall.site}: up to {percent(hall.fullest)} full" if hall.fullest else f"{hall.site}: empty",
                 f"kW of {hall.noun}",
                 self._labels,
                 self._stack(

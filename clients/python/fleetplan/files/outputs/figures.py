@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-from fleetplan.v1 import BudgetKind, BudgetUsage, Coverage, Plan, SiteUsage
+from fleetplan.v1 import BudgetKind, BudgetUsage, CategoryTotal, Coverage, LedgerCategory, Plan, SiteUsage
 from fleetplan.v1.blocks import blocks_of
+
+CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
 
 Row = TypeVar("Row")
 Key = TypeVar("Key")
@@ -144,6 +146,11 @@ def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
         for rows in grouped(plan.coverage, lambda row: row.workload).values()
     ]
     return sorted(chosen, key=lambda rows: (not strain(rows)[0], -gpus[rows[0].workload]))
+
+
+def categories(plan: Plan) -> list[CategoryTotal]:
+    """With the credit last."""
+    return sorted(plan.summary.categories, key=lambda row: row.category == CREDIT)
 
 
 def budget_kind(budget: BudgetUsage) -> str:

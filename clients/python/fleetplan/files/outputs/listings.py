@@ -98,7 +98,7 @@ def _merged(rows: list[Commitment]) -> Commitment:
 def costs(plan: Plan) -> Listing:
     return Listing(
         [*texts("Category"), *amounts("Amount", "Present value", unit=MONEY)],
-        [(category_name(row.category), row.amount, row.present_value) for row in plan.summary.categories],
+        [(category_name(row.category), row.amount, row.present_value) for row in figures.categories(plan)],
     )
 
 

@@ -13,17 +13,8 @@ _CATEGORIES = {
     LedgerCategory.LEDGER_CATEGORY_RENTAL: "Cloud rentals",
 }
 _SPELLINGS = {
-    "it": "IT",
-    "kw": "kW",
-    "pue": "PUE",
-    "hbm": "HBM",
-    "kv": "KV",
-    "kwh": "kWh",
-    "gpu": "GPU",
-    "gpus": "GPUs",
-    "ttft": "TTFT",
-    "tpot": "TPOT",
-    "nvlink": "NVLink",
+    word.lower(): word
+    for word in "IT kW kWh PUE GPU GPUs HBM KV GB TB Gbit BF16 FP8 FP4 PFLOPS TTFT TPOT NVLink".split()  # noqa: SIM905
 }
 
 

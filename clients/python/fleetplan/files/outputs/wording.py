@@ -43,7 +43,10 @@ def three_sentences(plan: Plan) -> list[str]:
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
         now = f"no plan keeps every limit, and the closest is this: {now}"
     owned = f"{count(last.owned_gpus, 'owned GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
-    parts = [owned] * bool(last.owned_gpus) + [count(last.rented_gpus, "rented GPU")] * bool(last.rented_gpus)
+    rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
+        last.hourly_gpus
+    )
+    parts = [owned] * bool(last.owned_gpus) + [rented] * bool(last.rented_gpus or last.hourly_gpus)
     short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
     unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
     reserve = (
@@ -144,12 +147,11 @@ def reliance(plan: Plan) -> str:
     ]
     if not guesses or not any(row.owned_gpus or row.rented_gpus or row.hourly_gpus for row in plan.periods):
         return ""
-    share = used and percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
-    workloads = listing(list(dict.fromkeys(row.workload for row in guesses)), most=3)
-    which = f"{share} of the GPU time rests on estimated rates" if used else "Some rates are estimates"
-    return (
-        f"{which} ({workloads}), which may be off by up to {percent(max(row.error_band for row in guesses))}."
-    )
+    band = percent(max(row.error_band for row in guesses))
+    if not used:
+        return f"Some rates are estimates, which may be off by up to {band}."
+    share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
+    return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
 
 
 def title(plan: Plan) -> str:

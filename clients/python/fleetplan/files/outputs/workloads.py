@@ -82,7 +82,7 @@ def serverless(plan: Plan) -> Listing:
     )
 
 
-def rates(plan: Plan) -> Listing:
+def rates(plan: Plan, *, only_used: bool = False) -> Listing:
     """Each rate with its band, those that carry the most of the plan first."""
     used, units = figures.gpu_periods(plan), {row.workload: row.unit for row in plan.demand_units}
     whole = sum(used.values())
@@ -112,6 +112,7 @@ def rates(plan: Plan) -> Listing:
                 *(share / whole if (share := used[row.workload, row.system]) else None, row.note),
             )
             for row in sorted(plan.estimates, key=lambda row: -used[row.workload, row.system])
+            if used[row.workload, row.system] or not (only_used and whole)
         ],
     )
 

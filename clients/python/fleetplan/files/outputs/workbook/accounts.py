@@ -3,16 +3,15 @@
 import math
 from typing import Any, NamedTuple
 
-from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.figures import CREDIT, categories, grouped
 from fleetplan.files.outputs.listings import MONEY, amounts, counts, texts
 from fleetplan.files.outputs.names import category_name
 from fleetplan.files.outputs.tables import table_rows
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, Grid, at, total
 from fleetplan.files.outputs.workbook.sheets import headed
-from fleetplan.v1 import LedgerCategory, Plan
+from fleetplan.v1 import Plan
 from fleetplan.v1.periods import Calendar
 
-CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
 DISCOUNT_RATE = "Discount_rate"
 _NUMBER = "Period number"
 
@@ -27,9 +26,7 @@ class Accounts(NamedTuple):
 def write_accounts(book: Book, plan: Plan) -> Accounts:
     if not plan.ledger:  # As in a basic view.
         _write_period_totals(book, plan)
-        totals: list[tuple[Entry, Entry]] = [
-            (row.amount, row.present_value) for row in plan.summary.categories
-        ]
+        totals: list[tuple[Entry, Entry]] = [(row.amount, row.present_value) for row in categories(plan)]
         return Accounts(totals, plan.summary.commitments_past_horizon)
     note = (
         "Sums of the ledger, discounted at the summary's rate. "
@@ -68,7 +65,7 @@ def _write_cash_flow(book: Book, sheet: Any, plan: Plan, ledger: Grid) -> Accoun
     periods = range(
         min(0, *(key[0] for key in lines)), max(calendar.periods - 1, *(key[0] for key in lines)) + 1
     )
-    kinds = sorted(summary.categories, key=lambda row: row.category == CREDIT)
+    kinds = categories(plan)
     cash = 2 + sum(row.category != CREDIT for row in kinds)
     places = {row.category: place + (row.category == CREDIT) for place, row in enumerate(kinds, 2)}
     factor, present = len(kinds) + 3, len(kinds) + 4
@@ -132,9 +129,6 @@ def _write_cash_flow(book: Book, sheet: Any, plan: Plan, ledger: Grid) -> Accoun
 
     late = f'=SUMIFS({grid.column("Cash paid")},{grid.column(_NUMBER)},">={calendar.periods}")'
     return Accounts(
-        [
-            (link(summed, places[row.category]), link(valued, places[row.category]))
-            for row in summary.categories
-        ],
+        [(link(summed, places[row.category]), link(valued, places[row.category])) for row in kinds],
         Formula(late, summary.commitments_past_horizon),
     )

@@ -104,7 +104,7 @@ def write_capacity(book: Book, plan: Plan) -> None:
     columns = [
         *texts("Workload", "Period", "Hours", "Unit"),
         *amounts("Mean demand", "Sent to serverless", "Required with buffer", "Capacity"),
-        *amounts("Demand over capacity", unit=SHARE),
+        *amounts("Utilization", unit=SHARE),
         *amounts("Unserved demand", "Missing buffer"),
     ]
     write_listing(

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import listings, wording
+from fleetplan.files.outputs.figures import CREDIT, categories
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
 from fleetplan.files.outputs.tables import Column
-from fleetplan.files.outputs.workbook.accounts import CREDIT, DISCOUNT_RATE, Accounts
+from fleetplan.files.outputs.workbook.accounts import DISCOUNT_RATE, Accounts
 from fleetplan.files.outputs.workbook.cells import (
     BODY,
     FIRST_ROW,
@@ -68,7 +69,7 @@ class SummarySheet:
         first = self._row
         for (name, *_), entries in zip(listings.costs(plan).rows, accounts.categories, strict=True):
             self._line(str(name), entries, self._money)
-        kinds = list(enumerate(summary.categories, first))
+        kinds = list(enumerate(categories(plan), first))
         present = [f"{at(first, 2)}:{at(self._row - 1, 2)}"] if kinds else []
         self._line("Net present cost", (None, total(present, summary.npv_cost)), self._money, TOTAL)
 
