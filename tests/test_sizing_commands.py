@@ -12,6 +12,7 @@ from fleetplan import solver
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_problem
+from tests.test_docs import blocks
 from tests.test_model_config import LLAMA
 from tests.test_traffic import BUSY_AT_NINE, history
 
@@ -122,3 +123,10 @@ def test_a_profile_without_lengths_leaves_the_model_to_the_user(folder):
     assert yaml.safe_load(output("profile no.csv")) == [{"id": "no", "demand": 2, "peak_demand": 2.98}]
     with pytest.raises(CommandError, match=r"^gone\.csv: The file cannot be read"):
         output("profile gone.csv")
+
+
+def test_the_manuals_python_example_runs(folder, capsys):
+    (folder / "requests.csv").write_text(history([4, 4]))
+    (code,) = blocks("docs/traffic.md", "python")
+    exec(code, {})
+    assert capsys.readouterr().out.startswith("requests 4.0 4.0")

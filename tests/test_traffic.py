@@ -112,7 +112,7 @@ def test_every_request_weighs_the_same_in_a_length(profile, header, values):
 
 def test_series_are_columns_or_groups_of_rows(profiles):
     wide = profiles(history(["1,5,0,0.1", "3,7,0,0.1"], "time,chat_rps,code_rps,old_rps,error_rate"))
-    rows = history(["code,7", "code,5"], "time,pool,rps") + history(["chat,1", "chat,3", "old,1"], "")
+    rows = history(["code,7", "Code ,5"], "time,pool,rps") + history(["chat,1", "chat,3", "old,1"], "")
     long = profiles(rows)
     for found in (wide, long):
         assert {each.workload.id: each.mean for each in found} == {"chat": 2, "code": 6}

@@ -36,7 +36,7 @@ def _groups(table: Table, places: list[int]) -> list[tuple[str, Rows]]:
         if len(found) > MOST_SERIES:
             raise TrafficError(f"--group-by gives over {MOST_SERIES:,} series. Use fewer columns.")
     members = np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])
-    texts = [(list(table.labels[place].code_of), table.labels[place].codes) for place in places]
+    texts = [(table.labels[place].texts, table.labels[place].codes) for place in places]
     return [("-".join(text[codes[rows[0]]] or "blank" for text, codes in texts), rows) for rows in members]
 
 
@@ -62,9 +62,9 @@ def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
                 blanks = f"; {len(lengths) - len(given):,} blank" if len(given) < len(lengths) else ""
                 series.lengths[field] = Length(float(given.mean()), basis + blanks)
         series.warnings += [
-            f"It mixes {len(labels.code_of)} values of {quoted(header[place])}. --group-by parts them."
+            f"It mixes {len(labels.texts)} values of {quoted(header[place])}. --group-by parts them."
             for place, labels in table.labels.items()
-            if not table.columns.groups and len(labels.code_of) > 1
+            if not table.columns.groups and len(labels.texts) > 1
         ]
         yield series
 
@@ -130,7 +130,7 @@ def _telling_column(table: Table) -> list[int]:
     best = max(telling, key=distinct.__getitem__, default=None)
     # Services that were recorded one after the other share no time.
     services = [place for place in table.labels if names.names_a_service(table.columns.header[place])]
-    return [best] if best is not None else [p for p in services if len(table.labels[p].code_of) > 1][:1]
+    return [best] if best is not None else [p for p in services if len(table.labels[p].texts) > 1][:1]
 
 
 def _distinct(table: Table, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:

@@ -1,10 +1,10 @@
 """Reads the columns that matter of a CSV file into arrays, a chunk of rows at a time."""
 
+import unicodedata
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, islice
 from os import PathLike
 
 import numpy as np
@@ -24,11 +24,21 @@ Row = tuple[int, list[str]]
 
 
 class Labels:
-    """A column of text, as a code for each row."""
+    """A column of text, as a code for each row. `Chat` and `chat` are one label, spelt as it first was."""
 
     def __init__(self) -> None:
         self.codes = array("i")
-        self.code_of: dict[str, int] = defaultdict(count().__next__)
+        self.texts: list[str] = []
+        self._code_of: dict[str, int] = {}
+
+    def add(self, cells: Sequence[str]) -> None:
+        codes = {}
+        for cell in dict.fromkeys(cells):
+            key = unicodedata.normalize("NFKC", cell.strip()).casefold()
+            codes[cell] = self._code_of.setdefault(key, len(self.texts))
+            if codes[cell] == len(self.texts):
+                self.texts.append(cell.strip())
+        self.codes.extend(map(codes.__getitem__, cells))
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,8 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
             for place, values in numbers.items():
                 values.frombytes(read_numbers(cells[place], rows, header[place], notation).tobytes())
             for place, column in list(labels.items()):
-                column.codes.extend(map(column.code_of.__getitem__, map(str.strip, cells[place])))
-                if len(column.code_of) > MOST_SERIES:
+                column.add(cells[place])
+                if len(column.texts) > MOST_SERIES:
                     if place in columns.groups:
                         raise TrafficError(
                             f"--group-by gives over {MOST_SERIES:,} series. Use another column."
