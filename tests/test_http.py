@@ -116,6 +116,7 @@ def test_every_fault_in_the_json_comes_at_once_with_its_path_and_remedy(web):
         (PLANNER + "GetCatalog", b'{\n"a" 1}', {}, 400, "line 2, column 5"),
         (PLANNER + "GetCatalog", rb'{"\ud800": 1}', {}, 400, "not valid Unicode"),
         (PLANNER + "PlanFleet", b"{}", {"origin": "https://page.example"}, 403, "Web pages"),
+        (PLANNER + "GetCatalog", b"," * 1_000_001, {}, 400, "over 1,000,000 values"),
         (PLANNER + "GetCatalog", b"[" * 100_000, {}, 400, "nested too deeply"),
         (PLANNER + "GetCatalog", b"\xff", {"content_type": "application/proto"}, 400, "protobuf's encoding"),
         (PLANNER + "GetCatalog", b"{}", {"content_encoding": "gzip"}, 400, "decompress"),
@@ -189,6 +190,11 @@ def test_a_table_comes_as_csv_by_a_plain_get_and_its_text_stays_text(web, job):
     (order,) = csv.DictReader(io.StringIO(answer.body.decode("utf-8-sig")))
     assert (order["site"], order["units"]) == ("'=Malmö", "3")
     assert answer.headers["content-type"] == "text/csv; charset=utf-8"
+
+
+def test_a_plan_that_has_only_some_tables_serves_none(web):
+    job = web.finished_job(paper(), view="PLAN_VIEW_BASIC")
+    assert "basic view" in web.call(f"/v1/jobs/{job['id']}/tables/ledger.csv").json["message"]
 
 
 def test_a_call_without_side_effects_can_be_a_get(web, job):

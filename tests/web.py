@@ -59,8 +59,8 @@ class Web:
             messages_in(self.call(path, framed(request), content_type="application/connect+json").body)
         )
 
-    def finished_job(self, problem):
-        job = self.call(JOBS + "SubmitJob", {"request": {"plan": asking(problem)}}).json["job"]
+    def finished_job(self, problem, **options):
+        job = self.call(JOBS + "SubmitJob", {"request": {"plan": asking(problem, **options)}}).json["job"]
         return self.stream(JOBS + "WatchJob", {"job_id": job["id"]})[-2]["job"]
 
 

@@ -109,10 +109,13 @@ class App:
 
 
 def _plan_of(job: v1.Job) -> v1.Plan:
-    if job.result.HasField("plan"):
-        return job.result.plan
-    reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
-    raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
+    if not job.result.HasField("plan"):
+        reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
+        raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
+    if job.request.plan.options.view == v1.PlanView.PLAN_VIEW_BASIC:  # Its ledger would read as no spending.
+        message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
+        raise CallError(Code.FAILED_PRECONDITION, message)
+    return job.result.plan
 
 
 async def _refuse_method(exchange: Exchange, allowed: str) -> None:

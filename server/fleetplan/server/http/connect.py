@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from fleetplan.server.http.exchange import Exchange
 from fleetplan.server.http.json_codec import json_of, read_json, write_json
 
 _CODES = dict(zip(list(Code)[1:], code.Code, strict=True))  # Both are in gRPC's order.
+_JSON_THREADS = ThreadPoolExecutor(2, "json")  # More would only take the interpreter's lock from the loop.
 _exchange: ContextVar[Exchange] = ContextVar("exchange")
 _call: ContextVar[Call] = ContextVar("call")
 
@@ -62,13 +64,14 @@ class _Body:
     async def request(self, rpc: Method) -> Message:
         if self.encoding == "proto":
             return rpc.parse(self.data)
-        await asyncio.to_thread(read_json, self.data, request := rpc.request_type())
+        request = rpc.request_type()
+        await asyncio.wrap_future(_JSON_THREADS.submit(read_json, self.data, request))
         return request
 
     async def reply(self, response: Message) -> bytes:
         if self.encoding == "proto":
             return response.SerializeToString()
-        return await asyncio.to_thread(write_json, response)
+        return await asyncio.wrap_future(_JSON_THREADS.submit(write_json, response))
 
 
 @dataclass(frozen=True)

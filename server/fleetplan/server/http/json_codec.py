@@ -16,6 +16,7 @@ from fleetplan.v1.schema import is_map, rule_of
 from fleetplan.v1.words import listing, quoted, suggest
 
 _MOST_ERRORS = 50
+_MOST_VALUES = 1_000_000  # About twice as many numbers as the largest problem has room for.
 _EXPECTED = {
     "google.protobuf.Duration": 'seconds as text, such as "60s"',
     "google.protobuf.Timestamp": 'a time such as "2027-01-31T09:00:00Z"',
@@ -51,6 +52,9 @@ def write_json(message: Message) -> bytes:
 
 def read_json(body: bytes, message: Message) -> None:
     """Fills the message, or raises InvalidInputError with the path of each fault."""
+    if body.count(b",") + body.count(b"[") > _MOST_VALUES:  # Counting is far quicker than parsing.
+        description = f"The body has over {_MOST_VALUES:,} values. Merge rows that are alike."
+        raise InvalidInputError([_error("TOO_LARGE", "", description)])
     try:
         data = json.loads(body, object_pairs_hook=_Object)
         json.dumps(data, ensure_ascii=False).encode()  # Half of a surrogate pair would crash protobuf.
