@@ -117,7 +117,10 @@ _SAME = {
     "dates": _heads("2027-01-01 00:00:00", "01.04.2027", "7/1/2027"),
     "down the rows": {"demand": "Forecast\nQuarter,chat,notes\n2027-Q3,3500.5,x\n2027-Q1,1000\n2027-Q2,2000"},
     "long": {"demand": "period,workload,demand\n2027-Q1,chat,1000\n2027-Q2,chat,2000\n2027-Q3,chat,3500.5"},
+    "periods last": {"demand": "chat,period\n1000,2027-Q1\n2000,2027-Q2\n3500.5,2027-Q3"},
+    "a column of units": {"demand": "id,unit,2027-Q1,2027-Q2,2027-Q3\nchat,k tokens/s,1,2,3.5005"},
     "turned matrix": {"throughput": "system,chat\nb200,900"},
+    "a title like a heading": {"workloads": "Demand forecast\nid\nchat"},
     "no list of workloads": {"workloads": None},
     "all in one table": {
         "workloads": "id,2027-Q1,2027-Q2,2027-Q3,throughput_per_gpu: b200\nchat,1000,2000,3500.5,900",
@@ -147,6 +150,7 @@ def test_files_as_people_save_them_give_the_same_problem(folder, kind):
         ("budgets", "Budgets in millions\namount\n3.2", ":A1", "titles are not read"),
         ("budgets", 'amount\n"1', ":2", "not valid CSV"),
         ("budgets", "", "", "empty"),
+        ("demand", "Tokens (k),2027-Q1,2027-Q2,2027-Q3\nchat,1,2,3", ":A1", "titles are not read"),
         ("demand", _DEMAND + "chat,1,,3", ":C2", "blank"),
         ("demand", _DEMAND + "chat,1,#REF!,3", ":C2", "the error '#REF!'"),
         ("demand", _DEMAND + "chat,1,2,3\nTotal,1,2,3", ":A3", "looks like a total"),

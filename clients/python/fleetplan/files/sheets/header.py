@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from fleetplan.files.reading import Place, RefusedError
 from fleetplan.files.sheets.grid import Cell, Grid, Row
-from fleetplan.files.sheets.headings import axis_words, find_heading, is_marked, owner_names
+from fleetplan.files.sheets.headings import UNIT, axis_words, find_heading, is_marked, owner_names
 from fleetplan.files.sheets.layout import ROW, Column, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.v1.words import quoted
@@ -16,7 +16,7 @@ _DEEPEST_HEADER = 30
 _FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
 _SCALE = re.compile(
-    r"(\bin |\()([$€£]|[A-Z]{3} )?(thousands|millions|billions|'?000s?|MW|MWh|(?<=[$€£])[kKmM])\b",
+    r"(\bin |units?: |[(\[])([$€£]|[A-Z]{3} )?(thousands|millions|billions|'?000s?|MWh?|(?<! )[km])\b",
     re.IGNORECASE,
 )
 
@@ -47,6 +47,7 @@ def from_header(topic: Topic, grid: Grid, ids: Collection[str]) -> list[Row]:
     axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(spread))
     left = next(axes, None) or min(min(row) for row in [header, *body[:1]])
     corner = Cell(first(header).place._replace(column=left), table.heading_of(table))
+    _check_title(header.get(left, corner))
     header = {left: corner} | {number: cell for number, cell in header.items() if number != left}
     return _turned([header, *body]) if is_turned else [header, *body]
 
@@ -54,13 +55,11 @@ def from_header(topic: Topic, grid: Grid, ids: Collection[str]) -> list[Row]:
 def check_frame(grid: Grid, index: int) -> None:
     """Nothing above the header at `index`, or past its right edge, may change what the table means."""
     header = grid.rows[index]
-    has_units = any(re.search(r"[(\[]|^units?$", cell.text, re.IGNORECASE) for cell in header.values())
+    has_units = any(_SCALE.search(cell.text) or folded(cell.text) in UNIT for cell in header.values())
     for row in grid.rows[:index]:
         place, texts = first(row).place, [cell.text for cell in row.values()]
-        if not has_units and len(row) < 3 and (scale := _SCALE.search(" ".join(texts))):
-            remedy = "Put the unit in the cells or their headings, and take it out of the title."
-            description = f"The title gives the unit {quoted(scale[0].strip('('))}, and titles are not read."
-            raise RefusedError("AMBIGUOUS", place, f"{description} {remedy}")
+        for cell in row.values() if len(row) < 3 and not has_units else ():
+            _check_title(cell)
         is_full = min(header) in row and len(row.keys() & header.keys()) > max(len(header) / 2, 2)
         if is_full and any(map(is_number, texts)) and not is_marked(texts[0]):
             description = "This row looks like data, but is above the header. Move it, or start it with #."
@@ -72,6 +71,13 @@ def check_frame(grid: Grid, index: int) -> None:
                 "The row is longer than the header. If a comma splits a number, write it without one."
             )
             raise RefusedError("AMBIGUOUS", first(row).place, description)
+
+
+def _check_title(cell: Cell) -> None:
+    if scale := _SCALE.search(cell.text):
+        remedy = "Put the unit in the cells, their headings or a `unit` column, and take it out of the title."
+        description = f"The title gives the unit {quoted(scale[0].strip('(['))}, and titles are not read."
+        raise RefusedError("AMBIGUOUS", cell.place, f"{description} {remedy}")
 
 
 def _known(table: Table, row: Row) -> int:

@@ -142,18 +142,16 @@ class Pages:
 
     def lines(self, page: Page) -> list[list[Content]]:
         """A page's header and rows, as they are written."""
+        headings = [slot.heading for slot in page.slots]
+        if page.topic.column:
+            return [[*headings], *page.rows]
         units = [self.unit_of(slot.column) if slot.column else "" for slot in page.slots]
         if page.topic.table.parent is None:
-            settings = zip(page.slots, page.rows[0], units, strict=True)
-            return [
-                ["setting", "value", "unit"],
-                *([slot.heading, value, unit] for slot, value, unit in settings),
-            ]
+            return [["setting", "value", "unit"], *map(list, zip(headings, page.rows[0], units, strict=True))]
+        # After a key, as in `labels: a`, a unit would be read as more of the key.
         header: list[Content] = [
-            f"{slot.heading} ({unit})"
-            if unit and slot.column and slot.heading == slot.column.name and not page.topic.column
-            else slot.heading
-            for slot, unit in zip(page.slots, units, strict=True)
+            f"{heading} ({unit})" if unit and ":" not in heading else heading
+            for heading, unit in zip(headings, units, strict=True)
         ]
         return [header, *page.rows]
 
