@@ -23,22 +23,9 @@ def address():
 
 
 @pytest.fixture(scope="session")
-def _open_server_with_jobs(tmp_path_factory):
-    with serving("--data-dir", tmp_path_factory.mktemp("jobs"), "--http-listen", "127.0.0.1:0") as (
-        server,
-        grpc,
-    ):
-        yield grpc, server.stdout.readline().split()[-1].removeprefix("http://")
-
-
-@pytest.fixture(scope="session")
-def jobs_address(_open_server_with_jobs):
-    return _open_server_with_jobs[0]
-
-
-@pytest.fixture(scope="session")
-def http_address(_open_server_with_jobs):
-    return _open_server_with_jobs[1]
+def jobs_address(tmp_path_factory):
+    with serving("--data-dir", tmp_path_factory.mktemp("jobs")) as (_, address):
+        yield address
 
 
 @pytest.fixture

@@ -76,6 +76,7 @@ class Planner:
             solve.stop.set()
 
     async def _prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest, call: Call) -> Prepared:
+        self._engine.solves.admit(call.caller.name)  # A call that would be refused is not worth checking.
         return await self._engine.check(call, lambda: self._engine.prepare(request))
 
     async def _plan(

@@ -1,6 +1,7 @@
 """Starts and stops the server."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -84,6 +85,7 @@ async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> No
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, ending.set)
     async with running(settings) as addresses:
+        gc.freeze()  # Or each full collection would pause all calls to walk the libraries' objects.
         on_ready(addresses)
         _log.info("listening", extra=asdict(addresses))
         await ending.wait()

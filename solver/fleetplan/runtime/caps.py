@@ -30,18 +30,18 @@ class Caps:
     seconds: float = math.inf
     memory_mb: float = math.inf
 
-    async def passed_by(self, pid: int) -> OverCapError:
+    async def passed_by(self, pid: int, *, with_children: bool) -> OverCapError:
         """Watches a worker from outside, since a solver may not let it run any code of its own."""
         due = time.monotonic() + self.seconds
         while time.monotonic() < due:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            if await asyncio.to_thread(resident_mb, pid, with_children=True) > self.memory_mb:
+            if await asyncio.to_thread(resident_mb, pid, with_children=with_children) > self.memory_mb:
                 return OverCapError("memory", f"{number(self.memory_mb)} MB")
         return OverCapError("time", f"{number(self.seconds)} seconds")
 
 
 def resident_mb(pid: int, *, with_children: bool = False) -> float:
-    """Children are solvers that run as programs. Finding them takes a few milliseconds."""
+    """Children are solvers that run as programs. Finding them means reading every process's entry."""
     resident = 0
     with contextlib.suppress(psutil.Error):
         worker = psutil.Process(pid)

@@ -30,7 +30,8 @@ class WorkerPool:
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
-        self._idle: asyncio.Queue[WorkerProcess] = asyncio.Queue()
+        # The last one used is the likeliest to have the solver loaded.
+        self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
         self._spares: asyncio.Queue[WorkerProcess] = asyncio.Queue()
         self._workers: set[WorkerProcess] = set()
@@ -106,7 +107,8 @@ class WorkerPool:
             worker.send(Stop())
 
         async def enforce_caps() -> OverCapError:
-            passed = await self._caps.passed_by(worker.pid)
+            may_run_programs = task.prepared.options.backend.startswith("pyomo:")
+            passed = await self._caps.passed_by(worker.pid, with_children=may_run_programs)
             worker.strike()
             return passed
 

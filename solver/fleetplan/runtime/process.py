@@ -11,6 +11,7 @@ from typing import Self
 from fleetplan.runtime.messages import LENGTH, encode
 
 _SECONDS_TO_START = 60
+_NICENESS = 5  # With every core solving, the server must still answer at once.
 
 
 class WorkerLostError(Exception):
@@ -34,11 +35,13 @@ class WorkerProcess:
                 *(sys.executable, "-P", "-m", "fleetplan.runtime.worker"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                start_new_session=True,
+                process_group=0,
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
             )
         )
         try:
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, worker.pid, os.nice(0) + _NICENESS)
             await worker.receive(_SECONDS_TO_START)
         except BaseException:
             await worker.kill()
