@@ -89,7 +89,7 @@ def _in_words(row: Assumption, plan: Plan) -> str:
         )
     if not field or isinstance(value, str) or not (unit := rule_of(field).unit):
         return row.value
-    if unit.startswith(MONEY):
+    if unit.startswith(MONEY) and value == round(value, 2):
         return money(value, plan.currency_code, exact=True)
     return exact_percent(value) if unit == SHARE else number(value)
 

@@ -37,7 +37,8 @@ _STYLE: dict[Any, Any] = {
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
 }
 _LEFT, _RIGHT, _ABOVE, _BELOW = 0.5, 0.12, 0.42, 0.3  # Inches around each panel.
-_LEGEND_COLUMNS, _LEGEND_ROW = 5, 0.18
+_LEGEND_ROW, _LEGEND_KEY, LETTER = 0.18, 0.5, 0.058
+_FEWEST_SLOTS = 4  # Fewer bars than this would be slabs.
 
 
 @contextmanager
@@ -61,11 +62,11 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
-def short(value: float, _: object = None) -> str:
-    """`1.5M`, for an axis."""
-    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e4, "k")):
-        if abs(value) >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):,.4g}{suffix}"
+def _short(value: float, peak: float) -> str:
+    """`1.5M`, with one suffix for a whole axis."""
+    for least, size, suffix in ((1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
+        if value and peak >= least:
+            return f"{value / size:,.4g}{suffix}"
     return f"{value:,.4g}"
 
 
@@ -94,7 +95,9 @@ def panels(charts: Sequence[Chart], height: float = 1.35) -> Markup:
     bars = {series.label: series.look for chart in charts for series in chart.bars}
     lines = {series.label: series.look for chart in charts for series in chart.lines}
     order = sorted(bars, key=lambda label: bars[label].pale)
-    legend = math.ceil((len(bars) + len(lines)) / _LEGEND_COLUMNS) * _LEGEND_ROW + 0.08
+    labels = [clipped(label, 30) for label in (*order, *lines)]
+    columns = int(WIDTH / (_LEGEND_KEY + LETTER * max(map(len, labels))))
+    legend = math.ceil(len(labels) / columns) * _LEGEND_ROW + 0.08
     cell_width, cell_height = WIDTH / across, _ABOVE + height + _BELOW
     whole, inner = math.ceil(len(charts) / across) * cell_height + legend, cell_width - _LEFT - _RIGHT
     with styled():
@@ -111,9 +114,9 @@ def panels(charts: Sequence[Chart], height: float = 1.35) -> Markup:
         figure.legend(
             [Patch(**painted(bars[label])) for label in order]
             + [Line2D([], [], **_stroked(look)) for look in lines.values()],
-            [clipped(label, 22) for label in (*order, *lines)],
+            labels,
             loc="lower center",
-            ncols=_LEGEND_COLUMNS,
+            ncols=columns,
             frameon=False,
             borderaxespad=0,
             handleheight=1.1,
@@ -145,8 +148,9 @@ def _draw(axes: Axes, chart: Chart, inches: float) -> None:
             axes.stairs(_heights(series), edges, baseline=None, color="white", linewidth=2.8, zorder=3)
         axes.stairs(_heights(series), edges, baseline=None, zorder=3, **_stroked(series.look))
     peak = max(*tops, *(value or 0 for series in chart.lines for value in series.values), 0)
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.06 * peak or 1))
+    margin = max(_FEWEST_SLOTS - len(tops), 0) / 2
+    axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, 1.06 * peak or 1))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(short)
+    axes.yaxis.set_major_formatter(lambda value, _: _short(value, peak))
     axes.grid(axis="y")
     label_periods(axes, chart.periods, inches)

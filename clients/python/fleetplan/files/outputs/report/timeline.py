@@ -10,13 +10,20 @@ from matplotlib.figure import Figure
 from fleetplan.files.outputs import figures, looks
 from fleetplan.files.outputs.figures import Commitment, Supply, grouped
 from fleetplan.files.outputs.looks import Look, Palette
-from fleetplan.files.outputs.report.drawing import WIDTH, clipped, label_periods, painted, styled, svg_of
+from fleetplan.files.outputs.report.drawing import (
+    LETTER,
+    WIDTH,
+    clipped,
+    label_periods,
+    painted,
+    styled,
+    svg_of,
+)
 from fleetplan.v1 import Plan
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count
 
 _LEFT, _RIGHT, _ABOVE, _LANE, _TALLEST = 1.25, 0.5, 0.25, 0.15, 7.5  # Inches
-_LETTER = 0.058
 
 
 class _Bar(NamedTuple):
@@ -36,7 +43,7 @@ def timeline(plan: Plan) -> Markup:
         return Markup()
     inches = WIDTH - _LEFT - _RIGHT
     bands = [
-        (supply, _lanes(_bars(signed[supply], calendar), _LETTER * calendar.periods / inches))
+        (supply, _lanes(_bars(signed[supply], calendar), LETTER * calendar.periods / inches))
         for supply in sorted(signed, key=lambda supply: (bool(supply), supply))
     ]
     depth = sum(len(lanes) + 0.6 for _, lanes in bands)

@@ -113,7 +113,8 @@ class Book:
         if not column.is_number:
             return {"align": "left", "indent": 1}
         if column.unit.startswith(MONEY):
-            digits = f"{self._symbol}#,##0.00_)"
+            fine = column.unit != MONEY and any(value != round(value, 2) for value in numbers)  # A price
+            digits = f"{self._symbol}#,##0.00{'##' * fine}_)"
             return {"num_format": f'{digits};-{digits};"-"_)', "align": "right"}
         least = min((abs(value) for value in numbers if abs(value - round(value)) > 1e-6), default=math.inf)
         code = (

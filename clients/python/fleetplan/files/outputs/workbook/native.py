@@ -9,13 +9,13 @@ from fleetplan.files.outputs.workbook.cells import BODY, FIRST_ROW, HEADER, Book
 WIDTH, HEIGHT = 640, 340  # Pixels
 _DATA = "Chart data"
 _ROWS_PER_CHART = 18
-_PATTERNS = {
+_PATTERNS = {  # LibreOffice draws the plain horizontal and vertical ones on white.
     "/": "light_upward_diagonal",
     ".": "percent_10",
     "\\": "light_downward_diagonal",
     "x": "outlined_diamond",
-    "-": "narrow_horizontal",
-    "|": "narrow_vertical",
+    "-": "dashed_horizontal",
+    "|": "dashed_vertical",
     "+": "large_grid",
 }
 
@@ -73,7 +73,7 @@ class NativeCharts:
         sheet.set_column_pixels(0, 1, WIDTH + 16)
         for index, chart in enumerate(charts):
             row = FIRST_ROW - 1 + index // 2 * _ROWS_PER_CHART
-            sheet.insert_chart(row, index % 2, self.draw(chart), {"description": chart.title})
+            sheet.insert_chart(row, index % 2, self.draw(chart), {"description": chart.title, "y_offset": 6})
         end = FIRST_ROW - 1 + (len(charts) + 1) // 2 * _ROWS_PER_CHART
         sheet.print_area(0, 0, end - 1, 1)
         sheet.set_h_pagebreaks(list(range(FIRST_ROW - 1, end, 2 * _ROWS_PER_CHART))[1:])
