@@ -22,8 +22,8 @@ INTRODUCTION = (
 
 def comment_of(field: FieldDescriptor) -> str:
     """With each choice by its short name."""
-    owner = field.containing_type.name if field.containing_type else ""
-    comment = _comments(field.file.name).get((owner, field.name), "")
+    assert field.containing_type
+    comment = _comments(field.containing_type.file.name).get((field.containing_type.name, field.name), "")
     if enum := field.enum_type:
         for value in enum.values:
             comment = re.sub(rf"\b{value.name}\b", short_name(enum, value.number), comment)

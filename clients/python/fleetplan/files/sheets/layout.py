@@ -54,8 +54,8 @@ class Column:
     @cached_property
     def leaf(self) -> FieldDescriptor:
         """The field that has the type of one cell."""
-        entry: Any = self.field.message_type
-        return entry.fields_by_name["value"] if self.is_map else self.field  # type: ignore[no-any-return]
+        entry = self.field.message_type
+        return entry.fields_by_name["value"] if entry and self.is_map else self.field
 
     def holder(self, row: Message) -> Any:
         """The message that has the field. Looking does not create it."""
