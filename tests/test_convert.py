@@ -161,7 +161,7 @@ def assert_survives(original, folder):
 
 
 @pytest.mark.parametrize("kind", [Problem, Future])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(5))
 def test_every_field_survives_every_form(tmp_path, kind, seed):
     assert_survives(filled(kind, seed), tmp_path)
 

@@ -20,11 +20,14 @@ _SAMPLE_CHARACTERS = 2**16
 _LONGEST_LINE = 2**22
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-# Excel's plain "CSV" is in the Windows code page, whose accents and euro sign are never valid UTF-8.
-codecs.register_error(
-    "fleetplan.windows",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Excel's plain "CSV" is in the Windows code page, whose accents and euro sign are not valid UTF-8."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("fleetplan.windows", _as_windows)
 
 
 @dataclass(frozen=True)

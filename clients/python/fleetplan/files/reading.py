@@ -53,7 +53,8 @@ class Reading:
         self.errors: list[Diagnostic] = []
         self.places: dict[str, Place] = {}  # By the path of each field that was given.
         self.blanks: dict[str, Place] = {}  # Where a field that was not given would go.
-        self.configs: list[tuple[Model, str, Place, str]] = []  # A row, its path, a place and the file named.
+        # Each model that names a config: its row, the row's path, and the name with its place.
+        self.configs: list[tuple[Model, str, Place, str]] = []
         self.whole = True  # Whether no part was skipped that validation would then miss.
         self._error_places: dict[int, Place] = {}  # By identity: two cells may have the very same error.
 
