@@ -67,7 +67,6 @@ class Reading:
             raise GivenUpError
 
     def skip(self, refused: RefusedError) -> None:
-        self.configs: list[tuple[Model, str, Place, str]] = []  # A row, its path, a place and the file named.
         self.whole = False
         self.fail(refused.code, self.root, refused.place, str(refused))
         if refused.code == "TOO_LARGE":
