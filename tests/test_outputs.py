@@ -93,6 +93,14 @@ def test_show_writes_a_saved_plans_files_and_gives_its_status_but_never_overwrit
     assert "The conflict" in (tmp_path / "plan.html").read_text()
     with pytest.raises(CommandError, match="is an input"):
         commands.show(file, as_json=False, details=False, out=[str(file)])
+    with pytest.raises(CommandError, match="is a plan, not a problem"):
+        commands.plan(file, None, None, SolveOptions(), as_json=False, details=False, out=[])
+
+
+def test_a_folder_written_again_keeps_no_rows_of_the_earlier_plan(tmp_path):
+    for shape in ("odd ids", "infeasible"):
+        write_plan(plan_of(shape), tmp_path)
+    assert len((tmp_path / "orders.csv").read_text().splitlines()) == 1
 
 
 @pytest.mark.parametrize(
@@ -105,7 +113,8 @@ def test_show_writes_a_saved_plans_files_and_gives_its_status_but_never_overwrit
         ("link.json", "is an input"),
         ("folder.html", "is a folder"),
         ("notes", "is a file"),
-        ("", "is empty"),
+        ("-", "Give a name"),
+        ("folder.html/", "budgets.csv is not from an earlier plan"),
     ],
 )
 def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause):
@@ -114,6 +123,7 @@ def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause
     (problem := tmp_path / "problem.json").write_text(json.dumps(paper()))
     (tmp_path / "link.json").symlink_to(problem)
     (tmp_path / "folder.html").mkdir()
+    (tmp_path / "folder.html/budgets.csv").touch()
     (tmp_path / "notes").touch()
     with pytest.raises(CommandError, match=cause) as refusal:
         commands.plan(problem, None, None, SolveOptions(), as_json=False, details=False, out=[out])

@@ -1,5 +1,6 @@
 """What each command does."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Collection, Sequence
@@ -13,10 +14,9 @@ from fleetplan.cli.sources import Sources
 from fleetplan.cli.text.catalog import catalog_entry
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
-from fleetplan.files import to_json
-from fleetplan.files.outputs.saved import read_plan
-from fleetplan.files.outputs.writing import check_destination, write_plan
-from fleetplan.files.saving import SaveError, save_file
+from fleetplan.files import SaveError, read_plan, to_json, write_plan
+from fleetplan.files.outputs.writing import check_destination
+from fleetplan.files.saving import save_file
 from fleetplan.v1 import InvalidInputError, Plan, PlanStatus, SolveOptions, ValidateProblemResponse
 from fleetplan.v1.words import count
 
@@ -96,7 +96,13 @@ def plan(
     details: bool,
     out: Sequence[str],
 ) -> Exit:
-    sources = read_sources(file, catalog, server)
+    try:
+        sources = read_sources(file, catalog, server)
+    except CommandError:
+        with contextlib.suppress(InvalidInputError):
+            if file.suffix.lower() == ".json" and read_plan(file).status:
+                raise CommandError(f"{file} is a plan, not a problem. Use `fleetplan show {file}`.") from None
+        raise
     check_out(out, sources.files)
     # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")

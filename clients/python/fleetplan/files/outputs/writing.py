@@ -46,8 +46,8 @@ def _form_of(path: AnyPath) -> Callable[[Plan], bytes] | None:
 
 def check_destination(path: AnyPath, inputs: Collection[AnyPath] = ()) -> None:
     """Raises SaveError for what would stop `write_plan`, as far as that can be told with no plan."""
-    if not os.fspath(path):
-        raise SaveError("The name to write to is empty. Give one, such as plan.xlsx.")
+    if os.fspath(path) in ("", "-"):
+        raise SaveError("Give a name to write to, such as plan.xlsx.")
     check_target(path, inputs)
     target, as_folder = Path(path), _form_of(path) is None
     if target.exists() and target.is_dir() != as_folder:
@@ -57,6 +57,9 @@ def check_destination(path: AnyPath, inputs: Collection[AnyPath] = ()) -> None:
         check_target(file, inputs)
         if not all(os.access(each, os.W_OK) for each in (file, file.resolve().parent) if each.exists()):
             raise SaveError(f"{file} cannot be written: it or its folder is read-only. Give another name.")
+        # A problem's folder has a budgets.csv too.
+        if file != target and file.exists() and not (target / "summary.csv").exists():
+            raise SaveError(f"{file} is not from an earlier plan, and would be lost. Give another folder.")
 
 
 def write_plan(plan: Plan, path: AnyPath, *, inputs: Collection[AnyPath] = ()) -> None:
