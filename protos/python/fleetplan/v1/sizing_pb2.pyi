@@ -159,7 +159,8 @@ class Estimate(_message.Message):
     Unit: tokens/kWh.
     """
     cost_per_million_tokens: _builtins.float
-    """The cost of owning and running it, fully busy. Unset if it has no price.
+    """The cost of owning it, fully busy: its price over its life, support and energy, but no space. Unset
+    if it has no price.
     Unit: money.
     """
     note: _builtins.str

@@ -6,11 +6,12 @@ from statistics import fmean
 from fleetplan.solver.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
 from fleetplan.solver.sizing.gpu import format_on
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
+from fleetplan.v1 import Availability, Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
 from fleetplan.v1.schema import default_of
 from fleetplan.v1.words import listing, quoted
 
-USUAL_USD_PER_KWH = default_of(SizeWorkloadRequest.DESCRIPTOR.fields_by_name["electricity_price_per_kwh"])
+MAX_ESTIMATES = 2000  # Each takes a few milliseconds, before the request has a worker.
+_USUAL_USD_PER_KWH = default_of(SizeWorkloadRequest.DESCRIPTOR.fields_by_name["electricity_price_per_kwh"])
 
 
 def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing:
@@ -20,6 +21,13 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
         return everything
     held = {row.system for row in problem.existing_fleet} | {row.system for row in problem.cloud_offers}
     systems = [system for system in problem.systems if system.orderable or system.id in held]
+    if (rates := len(systems) * sum(row.HasField("inference") for row in problem.workloads)) > MAX_ESTIMATES:
+        description = (
+            f"Its models need {rates:,} estimates, one for each workload and system, and the limit is "
+            f"{MAX_ESTIMATES:,}. Merge workloads that are alike, or offer fewer systems."
+        )
+        findings.add("TOO_LARGE", "problem.workloads", description)
+        return everything
     by_the_token = {offer.model for offer in problem.serverless_offers}
     for index, workload in enumerate(problem.workloads):
         path = f"problem.workloads[{index}]"
@@ -49,7 +57,14 @@ def report_no_system(sizer: WorkloadSizer, path: str, findings: Findings, hint: 
     field = next((name for name in ("inference", "training") if workload.HasField(name)), "gpu_equivalent")
     code, why = "NO_SYSTEM", "None is offered, owned or rented."
     if sizer.refusals:
-        system, refusal = min(sizer.refusals.items(), key=lambda entry: entry[1])
+        announced = {
+            row.id for row in sizer.problem.systems if row.availability == Availability.AVAILABILITY_ANNOUNCED
+        }
+        ranked = sorted(
+            sizer.refusals.items(),
+            key=lambda entry: (entry[1].kind, entry[0] in announced, entry[1].distance),
+        )
+        system, refusal = ranked[0]
         code, why = refusal.code, f"The nearest is {system}. {refusal.description}"
     findings.add(code, f"{path}.{field}", f"No system can run {quoted(workload.id)}. {why}{hint}")
 
@@ -78,4 +93,4 @@ def _names_are_known(workload: Workload, problem: Problem) -> bool:
 def _electricity_price(problem: Problem) -> float:
     """The mean of the sites' first prices."""
     prices = [price for site in problem.sites for price in site.electricity_price_per_kwh[:1]]
-    return fmean(prices or [USUAL_USD_PER_KWH if problem.currency_code == "USD" else 0])
+    return fmean(prices or [_USUAL_USD_PER_KWH if problem.currency_code == "USD" else 0])

@@ -57,9 +57,9 @@ class Gpu:
             FP8: system.fp8_pflops_per_gpu,
             BF16: system.bf16_pflops_per_gpu,
         }
-        scale_out = system.scale_out_gbit_per_second * 1e9 / 8
+        memory, scale_out = system.hbm_gb_per_gpu * 1e9, system.scale_out_gbit_per_second * 1e9 / 8
         return cls(
-            memory=system.hbm_gb_per_gpu * 1e9 * _USABLE_MEMORY - _WORKING_BYTES,
+            memory=max(memory * _USABLE_MEMORY - _WORKING_BYTES, memory / 2),
             bandwidth=system.hbm_tb_per_second * 1e12,
             flops={precision: peak * 1e15 for precision, peak in peaks.items()},
             domain=system.nvlink_domain_gpus,
@@ -67,16 +67,22 @@ class Gpu:
             scale_out=scale_out,
         )
 
+    def speed(self, precision: Precision.ValueType, narrowing: float) -> float:
+        """FLOPS in a format. Power and scaling keep a narrow one further from its peak."""
+        return float(self.flops[BF16] * (self.flops[precision] / self.flops[BF16]) ** narrowing)
+
     def domains(self, gpus: int) -> int:
         return -(-gpus // self.domain)
 
     def replica_sizes(self) -> list[int]:
-        """Sizes that tile a domain, so that replicas fit a hall whenever their GPUs add up.
+        """Each divides the next, so replicas fit a hall's domains whenever their GPUs add up.
 
-        For 72 GPUs they are 1, 2, 4, 8, 24, 36 and 72, and then whole domains.
+        With 72 GPUs in a domain they are 1, 2, 4, 8, 24, 72, 144, 288 and so on.
         """
-        sizes = [2**power for power in range(self.domain.bit_length()) if self.domain % 2**power == 0]
-        sizes += [
-            self.domain // n for n in (3, 2, 1) if self.domain % n == 0 and self.domain // n > sizes[-1]
-        ]
-        return sizes + [self.domain * count for count in range(2, MAX_DOMAINS + 1)]
+        sizes, factor = [1], 2
+        while sizes[-1] < self.domain:
+            if self.domain % (sizes[-1] * factor):
+                factor += 1
+            else:
+                sizes.append(sizes[-1] * factor)
+        return sizes + [self.domain * 2**power for power in range(1, MAX_DOMAINS.bit_length())]

@@ -4,20 +4,22 @@ import math
 from collections.abc import Iterable
 
 from fleetplan.solver.sizing.gpu import format_on
-from fleetplan.solver.sizing.serving import tpot_limit_ms
-from fleetplan.solver.sizing.shape import usual_kv_precision
+from fleetplan.solver.sizing.serving import changed, tpot_limit_ms
 from fleetplan.v1 import Catalog, Inference, Measurement, System
 
 _MATCH = math.log(1.25)
-_CONDITIONS = ("input_tokens", "output_tokens", "max_ttft_ms", "max_tpot_ms", "max_gpus_per_replica")
 
 
-def job_of(row: Measurement, system: System) -> Inference:
-    """What was measured."""
-    given = {field.name: value for field, value in row.ListFields() if field.name in _CONDITIONS}
-    precision = format_on(system, row.precision)
-    return Inference(
-        model=row.model, precision=precision, kv_precision=usual_kv_precision(precision), **given
+def job_of(row: Measurement, rest: Inference) -> Inference:
+    """What was measured, with all that the row does not state taken from `rest`."""
+    return changed(
+        rest,
+        input_tokens=row.input_tokens,
+        output_tokens=row.output_tokens,
+        max_ttft_ms=row.max_ttft_ms or None,
+        max_tpot_ms=row.max_tpot_ms or None,
+        min_tokens_per_second_per_user=None,
+        max_gpus_per_replica=row.max_gpus_per_replica or rest.max_gpus_per_replica or None,
     )
 
 

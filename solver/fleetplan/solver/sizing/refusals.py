@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fleetplan.solver.sizing.fitted import fitted
 from fleetplan.solver.sizing.gpu import MAX_DOMAINS, Gpu, format_on, missing_figures
-from fleetplan.solver.sizing.serving import Server, tpot_limit_ms
+from fleetplan.solver.sizing.serving import Server, changed, tpot_limit_ms
 from fleetplan.solver.sizing.shape import BYTES, FP4, FP8, NAMES, Shape
 from fleetplan.v1 import Inference, KvOffload, Serving, System
 from fleetplan.v1.words import count, listing, number
 
 
 class Refusal(NamedTuple):
-    distance: tuple[int, float]  # From working. Refusals sort nearest first.
     code: str
     description: str
+    distance: float = 0  # How many times too slow or too large.
 
-
-def changed(job: Inference, **fields: Any) -> Inference:
-    """A copy with these fields set, or cleared by None."""
-    return Inference(**{field.name: value for field, value in job.ListFields()} | fields)
+    @property
+    def kind(self) -> int:
+        """Low for the kinds that are nearest to working."""
+        return ("TOO_SLOW", "DOES_NOT_FIT", "MISSING_FIGURES", "RULED_OUT").index(self.code)
 
 
 def lacks_figures(system: System, missing: list[str]) -> Refusal:
@@ -28,7 +28,7 @@ def lacks_figures(system: System, missing: list[str]) -> Refusal:
         f"{system.id} has no {listing(missing, most=8, joiner='or')}, so its rate cannot be estimated. "
         "Add them to the system, or give its throughput_per_gpu."
     )
-    return Refusal((3, len(missing)), "MISSING_FIGURES", description)
+    return Refusal("MISSING_FIGURES", description)
 
 
 def cannot_serve(shape: Shape, system: System, job: Inference, gpus: int) -> Refusal:
@@ -72,7 +72,7 @@ class _Trial:
         if larger := self.uncapped(job):
             description += f" Or keep the limit, and raise {self.cap_field} to {larger}."
         distance = max(kept / limit for kept, limit in zip((ttft, tpot), asked, strict=True) if kept > limit)
-        return Refusal((0, distance), "TOO_SLOW", description)
+        return Refusal("TOO_SLOW", description, distance)
 
     def too_large(self, job: Inference) -> Refusal:
         shape, gpu = self.shape, self.gpu
@@ -97,9 +97,7 @@ class _Trial:
             description += f" Choose a model of under {number(math.floor(largest))} billion parameters."
         else:
             description += " Shorten the requests, or ask for less KV cache."
-        return Refusal(
-            (1 if remedies else 2, (weights + cache) / max(1, most * gpu.memory)), "DOES_NOT_FIT", description
-        )
+        return Refusal("DOES_NOT_FIT", description, (weights + cache) / max(1, most * gpu.memory))
 
     def _smaller(self, job: Inference) -> Iterator[tuple[str, Inference]]:
         for precision in (FP8, FP4):

@@ -4,9 +4,20 @@ from fleetplan.solver.sizing.fitted import fitted
 from fleetplan.solver.sizing.gpu import Gpu, format_on, missing_figures
 from fleetplan.solver.sizing.refusals import Refusal, lacks_figures
 from fleetplan.solver.sizing.shape import NAMES, Shape
-from fleetplan.solver.sizing.training import YARDSTICK, YARDSTICK_RUN, fewest_gpus, pace, run_bytes
-from fleetplan.v1 import Basis, Estimate, Model, System, Training
+from fleetplan.solver.sizing.training import (
+    YARDSTICK,
+    YARDSTICK_RUN,
+    Pace,
+    fewest_gpus,
+    kind_of,
+    pace,
+    run_bytes,
+)
+from fleetplan.v1 import Basis, Estimate, Model, System, Training, Workload
+from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import count, number, percent
+
+_MOST_GPUS = rule_of(Workload.DESCRIPTOR.fields_by_name["gpus_per_replica"]).max
 
 
 def training_rate(model: Model, run: Training, system: System, gpus: int = 0) -> Estimate | Refusal:
@@ -16,26 +27,27 @@ def training_rate(model: Model, run: Training, system: System, gpus: int = 0) ->
         return lacks_figures(system, missing)
     gpu = Gpu.of(system)
     fewest = fewest_gpus(shape, gpu, run)
-    for field, most in (("max_gpus", run.max_gpus or fewest), ("gpus_per_replica", gpus or fewest)):
-        if not 0 < fewest <= most:
-            needs = f"It takes {number(round(run_bytes(shape, run) / 1e9))} GB to hold the run"
-            remedy = (
-                f"{count(fewest, 'GPU')}. Raise {field} to {fewest}"
-                if fewest
-                else "more than these GPUs have"
-            )
-            return Refusal((1 if fewest else 2, fewest), "DOES_NOT_FIT", f"{needs}, which is {remedy}.")
-    found = pace(shape, gpu, run, fitted().training)
+    size, remedy = gpus or fewest, ""
+    if fewest > _MOST_GPUS:
+        remedy = "Choose a smaller model, or shorter sequences."
+    elif size * gpu.memory < run_bytes(shape, run):
+        remedy = f"Raise gpus_per_replica to {fewest}."
+    elif 0 < run.max_gpus < size:
+        remedy = f"Raise max_gpus to {size}."
+    if remedy:
+        needs = f"{number(round(run_bytes(shape, run) / 1e9))} GB, on {count(fewest, 'GPU')}"
+        return Refusal("DOES_NOT_FIT", f"The run takes {needs}. {remedy}", fewest)
+    found = _pace_on(system, shape, run)
     return Estimate(
         basis=Basis.BASIS_ESTIMATED,
         benchmark_tokens_per_second_per_gpu=found.rate,
         error_band=fitted().bands.training,
         bound=found.bound,
-        gpus_per_replica=gpus or fewest,
-        min_gpus_per_replica=fewest,
-        nvlink_domains=gpu.domains(gpus or fewest),
+        gpus_per_replica=size,
+        min_gpus_per_replica=min(size, fewest),
+        nvlink_domains=gpu.domains(size),
         precision=run.precision,
-        note=f"It reaches {percent(found.utilization)} of peak {NAMES[run.precision]} FLOPS, going by measured runs.",
+        note=f"It reaches {percent(found.utilization)} of peak {NAMES[run.precision]} FLOPS.",
     )
 
 
@@ -47,13 +59,18 @@ def equivalents(reference: System, system: System) -> Estimate | Refusal:
         run = _as_run_on(side, YARDSTICK_RUN)
         if missing := missing_figures(side, run.precision):
             return lacks_figures(side, missing)
-        rates.append(pace(YARDSTICK, Gpu.of(side), run, fitted().training).rate)
+        rates.append(_pace_on(side, YARDSTICK, run).rate)
     return Estimate(
         basis=Basis.BASIS_ESTIMATED,
         throughput_per_gpu=rates[1] / rates[0],
         error_band=fitted().bands.equivalents,
         note=f"Its rate over that of {reference.id} in training a dense 70B model, going by measured runs.",
     )
+
+
+def _pace_on(system: System, shape: Shape, run: Training) -> Pace:
+    factor = fitted().training_factors[kind_of(shape)].get(system.id, 1.0)
+    return pace(shape, Gpu.of(system), run, fitted().training, factor)
 
 
 def _as_run_on(system: System, run: Training) -> Training:

@@ -1,9 +1,10 @@
 """The rate of a training run, and GPU equivalents, from the share of peak FLOPS that measured runs reach."""
 
+import math
 from dataclasses import dataclass
 
 from fleetplan.solver.sizing.fitted import TrainingFit
-from fleetplan.solver.sizing.gpu import Gpu
+from fleetplan.solver.sizing.gpu import MAX_DOMAINS, Gpu
 from fleetplan.solver.sizing.shape import BF16, BYTES, FP8, Shape
 from fleetplan.v1 import Bound, Model, Training, TrainingMethod
 
@@ -23,6 +24,10 @@ class Pace:
     bound: Bound.ValueType
 
 
+def kind_of(shape: Shape) -> str:
+    return "experts" if shape.routed else "dense"
+
+
 def run_bytes(shape: Shape, run: Training) -> float:
     """The least memory that a run takes: its state, and each layer's input for one sequence."""
     model = shape.model
@@ -33,28 +38,29 @@ def run_bytes(shape: Shape, run: Training) -> float:
 
 
 def fewest_gpus(shape: Shape, gpu: Gpu, run: Training) -> int:
-    """0 if a GPU has no memory to spare."""
-    if gpu.memory <= 0:
-        return 0
-    needed = int(-(-run_bytes(shape, run) // gpu.memory))
-    return next((size for size in gpu.replica_sizes() if size >= needed), gpu.domains(needed) * gpu.domain)
+    """The smallest usual replica that holds the run, or just enough whole domains if `max_gpus` bars it."""
+    needed = math.ceil(run_bytes(shape, run) / gpu.memory)
+    size = next((size for size in gpu.replica_sizes() if size >= needed), gpu.domain * MAX_DOMAINS)
+    while size < needed:
+        size *= 2
+    return min(size, gpu.domains(needed) * gpu.domain) if 0 < run.max_gpus < size else size
 
 
-def pace(shape: Shape, gpu: Gpu, run: Training, fit: TrainingFit) -> Pace:
-    model, peak = shape.model, gpu.flops[run.precision]
+def pace(shape: Shape, gpu: Gpu, run: Training, fit: TrainingFit, factor: float = 1.0) -> Pace:
+    """`factor` is what measured runs on this very system have shown."""
+    model, speed = shape.model, gpu.speed(run.precision, fit.narrowing)
     # Forward, and backward to the inputs. Weights that are trained take a third pass.
     passes = 2 if run.method == TrainingMethod.TRAINING_METHOD_LORA else 3
     shared = 2 * passes * (shape.shared + shape.table)
     routed = 2 * passes * shape.routed * shape.routed_share
     attention = 3 * shape.attention_flops(run.sequence_tokens / 2)
-    computing = (shared / peak + attention / gpu.flops[BF16]) / fit.matmul + routed / peak / fit.expert_matmul
+    scattered = routed * max(1, model.experts) ** fit.scattering
+    computing = ((shared + scattered) / speed + attention / gpu.flops[BF16]) / fit.matmul
 
-    elements = model.layers * model.hidden_size
-    moving = elements * (1 + shape.experts_per_token) * fit.activation_bytes / gpu.bandwidth
     # A token goes to each expert and back, forward and backward, in 16 bits.
     link = gpu.nvlink if run_bytes(shape, run) <= gpu.domain * gpu.memory else gpu.scale_out
-    moving += elements * shape.experts_per_token * 8 * fit.exposed_exchange / link
+    moving = model.layers * model.hidden_size * shape.experts_per_token * 8 * fit.exposed_exchange / link
 
-    seconds = (computing + moving) * (1 + fit.crowding_gb * 1e9 / max(gpu.memory, 1e9))
+    seconds = (computing + moving) * (1 + fit.crowding_gb * 1e9 / gpu.memory) / factor
     bound = Bound.BOUND_COMPUTE if computing > moving else Bound.BOUND_BANDWIDTH
-    return Pace(1 / seconds, (shared + routed + attention) / seconds / peak, bound)
+    return Pace(1 / seconds, (shared + routed + attention) / seconds / gpu.flops[run.precision], bound)

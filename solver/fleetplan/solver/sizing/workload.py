@@ -23,7 +23,7 @@ from fleetplan.v1 import (
 )
 from fleetplan.v1.words import number
 
-_RULED_OUT = Refusal((4, 0), "RULED_OUT", "Its throughput_per_gpu is given as 0.")
+_RULED_OUT = Refusal("RULED_OUT", "Its throughput_per_gpu is given as 0.")
 
 
 def is_derived(workload: Workload) -> bool:
@@ -61,18 +61,22 @@ class WorkloadSizer:
         sizing = Sizing()
         for system in systems:
             found = self._rate(system)
-            names = {"workload": self.workload.id, "system": system.id}
             if isinstance(found, Refusal):
                 self.refusals[system.id] = found
-                sizing.rejections.append(Rejection(**names, code=found.code, description=found.description))
+                sizing.rejections.append(
+                    Rejection(
+                        workload=self.workload.id,
+                        system=system.id,
+                        code=found.code,
+                        description=found.description,
+                    )
+                )
             else:
-                found.workload, found.system = names.values()
+                found.workload, found.system = self.workload.id, system.id
                 self._price(found, system, electricity_price_per_kwh)
                 sizing.estimates.append(found)
         if self.workload.HasField("inference"):
-            sizing.warnings += self._warnings(
-                f"{path}.inference", mixed=len(sizing.estimates) > len(self.serving.far_from_estimate)
-            )
+            sizing.warnings += self._warnings(f"{path}.inference")
         return sizing
 
     def benchmark(self, system: System) -> Estimate | Refusal:
@@ -140,7 +144,7 @@ class WorkloadSizer:
         if cost is not None:
             estimate.cost_per_million_tokens = cost / hourly * 1e6
 
-    def _warnings(self, path: str, *, mixed: bool) -> Iterator[Diagnostic]:
+    def _warnings(self, path: str) -> Iterator[Diagnostic]:
         job = self.workload.inference
         if 0 < self.model.max_context_tokens < (length := job.input_tokens + job.output_tokens):
             description = (
@@ -149,11 +153,15 @@ class WorkloadSizer:
             )
             yield Diagnostic(code="CONTEXT_TOO_LONG", field=f"{path}.input_tokens", description=description)
         for system, ratio in self.serving.far_from_estimate.items():
-            others = (
-                " Systems that you did not measure may be off as far, so measure them too." if mixed else ""
-            )
             description = (
-                f"Your measurement of {job.model} on {system} is {number(round(ratio, 2) or ratio)} times the estimate. "
-                f"Check that it counts output tokens for one GPU.{others}"
+                f"Your measurement of {job.model} on {system} is {ratio:,.3g} times the estimate. Check "
+                "that it counts output tokens for one GPU. If so, measure the other systems too, or "
+                "they will be ranked unfairly against it."
             )
             yield Diagnostic(code="MEASUREMENT_FAR_FROM_ESTIMATE", field=path, description=description)
+        for system in self.serving.not_carried:
+            description = (
+                f"Your measurement of {job.model} on {system} was not used. It is of another job, and the "
+                "estimate cannot reproduce it. Check it and the system's figures, or measure this job."
+            )
+            yield Diagnostic(code="MEASUREMENT_UNUSED", field=path, description=description)

@@ -56,7 +56,7 @@ def _check_active(model: Model, path: str, findings: Findings) -> None:
             f"With {model.experts_per_token} of {model.experts} experts, a token passes through at least "
             f"{number(total * share)} billion parameters. Correct this, or the experts."
             if model.experts
-            else "Only a mixture of experts leaves parameters out. Add experts and experts_per_token, or remove this."
+            else "All of a dense model is active. Add experts and experts_per_token, or remove this."
         )
         findings.add("CONTRADICTION", f"{path}.active_params_billions", description)
 
