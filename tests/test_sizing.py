@@ -190,6 +190,10 @@ def test_a_model_that_fits_nowhere_is_told_the_largest_that_does():
     huge = GIANT | {"total_params_billions": 900_000, "active_params_billions": 15_000}
     error = refusal({"inference": job("giant")}, models=[huge])
     assert re.search(r"do not fit 16 NVLink domains.*under [\d,]+ billion parameters", error.description)
+    assert (
+        "split over only 8 GPUs"
+        in refusal({"inference": job(input_tokens=5e7, kv_precision=BF16)}).description
+    )
 
 
 @pytest.mark.parametrize(

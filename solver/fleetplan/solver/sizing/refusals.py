@@ -32,7 +32,7 @@ def lacks_figures(system: System, missing: list[str]) -> Refusal:
 
 
 def cannot_serve(shape: Shape, system: System, job: Inference, gpus: int) -> Refusal:
-    """For a job that has no replica on this system. Every remedy has been tried."""
+    """For a job that has no replica on this system. A setting is named only if it was tried, and works."""
     trial = _Trial(shape, system, job, gpus)
     unhurried = changed(job, max_ttft_ms=None, max_tpot_ms=None, min_tokens_per_second_per_user=None)
     return trial.too_slow() if trial.server(unhurried, gpus).best() else trial.too_large(unhurried)
@@ -80,24 +80,25 @@ class _Trial:
         one = shape.kv_elements(job.input_tokens + job.output_tokens) * BYTES[job.kv_precision]
         weights, cache = shape.weight_bytes(job.precision), max(one, job.min_kv_cache_gb * 1e9)
         where = count(most, "GPU") if self.cap else f"{MAX_DOMAINS} NVLink domains"
-        twice = (
-            " Prefill and decode each need a copy." if job.serving == Serving.SERVING_DISAGGREGATED else ""
-        )
         description = (
             f"Its {_gb(weights)} of {NAMES[job.precision]} weights and {_gb(cache)} of KV cache do not fit "
-            f"{where}, with {_gb(max(0, most * gpu.memory))} to use.{twice}"
+            f"{where}, with {_gb(most * gpu.memory)} to use."
         )
+        if job.serving == Serving.SERVING_DISAGGREGATED:
+            description += " Prefill and decode each need a copy."
+        elif weights + cache < most * gpu.memory:
+            description += f" A request's cache can be split over only {count(shape.kv_heads, 'GPU')}."
         larger = self.uncapped(job)
         remedies = [f"{self.cap_field} {larger}"] if larger else []
         remedies += [words for words, other in self._smaller(job) if self.server(other, self.gpus).best()][:2]
         if remedies:
             description += f" It fits with {listing(remedies, joiner='or')}."
         elif weights > most * gpu.memory:
-            largest = max(0, most * gpu.memory / weights) * shape.model.total_params_billions
+            largest = most * gpu.memory / weights * shape.model.total_params_billions
             description += f" Choose a model of under {number(math.floor(largest))} billion parameters."
         else:
             description += " Shorten the requests, or ask for less KV cache."
-        return Refusal("DOES_NOT_FIT", description, (weights + cache) / max(1, most * gpu.memory))
+        return Refusal("DOES_NOT_FIT", description, (weights + cache) / (most * gpu.memory))
 
     def _smaller(self, job: Inference) -> Iterator[tuple[str, Inference]]:
         for precision in (FP8, FP4):
