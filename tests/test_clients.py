@@ -66,7 +66,8 @@ def go(folder):
 
 def java(folder):
     jars = ":".join(f"/usr/share/java/{name}.jar" for name in _JARS)
-    output("javac", "-cp", jars, "-d", folder, *(CLIENTS / "java").rglob("*.java"))
+    quick = "-J-XX:TieredStopAtLevel=1"  # The JVM's optimizer costs more than it saves in one compilation.
+    output("javac", quick, "-cp", jars, "-d", folder, *(CLIENTS / "java").rglob("*.java"))
     return "java", "-cp", f"{folder}:{jars}", "example.Example"
 
 
