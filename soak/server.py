@@ -66,7 +66,7 @@ class Server:
         """The lines of the log that are errors, or that are not JSON at all, as a traceback is not."""
         lines = self._log.read_text().splitlines()
         return [
-            f"The log has: {line[:300]}"
+            f"The log has a line that ends: {line[-200:]}"
             for line in lines
             if not line.startswith("{") or json.loads(line)["level"] in ("error", "critical")
         ]
