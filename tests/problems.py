@@ -16,6 +16,7 @@ OPTIMAL, FEASIBLE = PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASI
 INFEASIBLE, BEST_EFFORT = PlanStatus.PLAN_STATUS_INFEASIBLE, PlanStatus.PLAN_STATUS_BEST_EFFORT
 CASH = "BUDGET_KIND_CASH"
 REMAINING_LIFE = "TERMINAL_VALUE_REMAINING_LIFE"
+TOY = {"id": "toy", "total_params_billions": 1, "layers": 8, "hidden_size": 1024, "attention_heads": 8}
 
 
 def rack(**fields):

@@ -37,7 +37,8 @@ def _names(blocks: list[Block]) -> Iterator[str]:
             continue
         labels = [_plain(axis.labels) for axis in block.axes]
         for indexes in zip(*block.indexes, strict=True):
-            yield f"{block.name}({','.join(names[i] for names, i in zip(labels, indexes, strict=True))})"
+            place = (names[i] for names, i in zip(labels, indexes, strict=True))
+            yield f"{block.name}({','.join(filter(None, place))})"
 
 
 def _plain(labels: Sequence[str]) -> list[str]:

@@ -18,6 +18,7 @@ class Role(IntEnum):
     LOT = 2  # A whole number of lots.
     CEILING = 3  # A whole number that follows from the decisions.
     CONSTANT = 4
+    COUNT = 5  # A whole number that shares out what the lots bring, and so can be rounded after them.
 
 
 @dataclass(frozen=True, eq=False)

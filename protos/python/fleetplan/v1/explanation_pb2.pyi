@@ -240,6 +240,7 @@ class Change(_message.Message):
     CURRENT_FIELD_NUMBER: _builtins.int
     NEEDED_FIELD_NUMBER: _builtins.int
     ADDED_ID_FIELD_NUMBER: _builtins.int
+    NEEDED_PERIOD_FIELD_NUMBER: _builtins.int
     field: _builtins.str
     """The path of the field, such as `problem.sites[0].it_power_kw`. Indexes count in the problem
     with its defaults filled in.
@@ -254,6 +255,8 @@ class Change(_message.Message):
     """The value needed, in the field's own unit. For a flag, 1 is true."""
     added_id: _builtins.str
     """The id to add, where the field is a list of ids."""
+    needed_period: _builtins.str
+    """The label needed, where the field names a period."""
     def __init__(
         self,
         *,
@@ -263,10 +266,11 @@ class Change(_message.Message):
         current: _builtins.float | None = ...,
         needed: _builtins.float | None = ...,
         added_id: _builtins.str = ...,
+        needed_period: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "current", b"current", "needed", b"needed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "added_id", b"added_id", "current", b"current", "field", b"field", "needed", b"needed", "period", b"period", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "added_id", b"added_id", "current", b"current", "field", b"field", "needed", b"needed", "needed_period", b"needed_period", "period", b"period", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__current: _TypeAlias = _typing.Literal["current"]  # noqa: Y015
     _WhichOneofArgType__current: _TypeAlias = _typing.Literal["_current", b"_current"]  # noqa: Y015

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 
 from fleetplan.solver.audit.costs import Payment, payments, penalty
 from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.facts import Facts, Violation, compare, compare_table
 from fleetplan.v1 import BudgetKind, Plan
 from fleetplan.v1 import LedgerCategory as Category
@@ -16,8 +17,8 @@ _CREDIT = Category.LEDGER_CATEGORY_TERMINAL_VALUE
 _HALF_A_CENT = 0.00501
 
 
-def check_accounts(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    priced = list(payments(facts, estate, plan))
+def check_accounts(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
+    priced = payments(facts, estate, days, plan)
     try:
         index = {label: facts.calendar.index(label) for label in {line.period for line in plan.ledger}}
     except ValueError as error:
@@ -30,7 +31,7 @@ def check_accounts(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violati
     yield from _check_ledger(facts, priced, booked, plan)
     yield from _check_totals(facts, booked, plan)
     yield from _check_budgets(facts, priced, booked, plan)
-    yield from _check_objective(facts, priced, plan)
+    yield from _check_objective(facts, days, priced, plan)
 
 
 def _by_period(entries: list[Payment]) -> tuple[defaultdict[int, float], defaultdict[int, float]]:
@@ -51,7 +52,12 @@ def _check_ledger(
     for payment in priced:
         due[payment[:3]] += payment.amount
     discounts = {period: facts.discount(period) for period in {entry.period for entry in booked}}
-    ids: tuple[Container[str], ...] = (facts.systems, facts.sites, facts.offers, facts.workloads)
+    ids: tuple[Container[str], ...] = (
+        facts.systems,
+        facts.sites,
+        {*facts.offers, *facts.serverless},
+        facts.workloads,
+    )
     for entry, line in zip(booked, plan.ledger, strict=True):
         stated[entry[:3]].append(entry.amount)
         present = entry.amount * discounts[entry.period]
@@ -63,8 +69,11 @@ def _check_ledger(
         if round(entry.amount, 2) != entry.amount:
             yield Violation("ledger", f"A line for {entry.owner} in {line.period} is not in whole cents.")
     for key in due.keys() | stated.keys():
-        # A line that rounds to nothing is left out, and a site has at most two lines for each system.
-        slack = _HALF_A_CENT * max(len(stated[key]), 2 * len(facts.systems))
+        # A line that rounds to nothing is left out. A site has at most two lines for each system, and a
+        # serverless offer one for each workload.
+        slack = _HALF_A_CENT * max(
+            len(stated[key]), 2 * len(facts.systems), len(facts.workloads) * bool(facts.serverless)
+        )
         if not math.isclose(sum(stated[key]), due[key], rel_tol=1e-10, abs_tol=slack):
             category, period, owner = key
             yield Violation(
@@ -138,11 +147,11 @@ def _check_budgets(
         )
 
 
-def _check_objective(facts: Facts, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
+def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
     summary = plan.summary
     discounts = {period: facts.discount(period) for period in {payment.period for payment in priced}}
     cost = math.fsum(payment.amount * discounts[payment.period] for payment in priced)
-    owed, ceiling = penalty(facts, plan)
+    owed, ceiling = penalty(facts, days, plan)
     slack = 1e-9 * ceiling + 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
     yield from compare("summary", "the plan", summary, slack, objective=cost + owed, penalty=owed)
     if summary.HasField("lower_bound"):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.solver.audit.service import capacities, region_of, shortfall
+from fleetplan.solver.audit.runs import work_left, work_of
+from fleetplan.solver.audit.serverless import tokens_and_bill
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Plan, TerminalValue
 
@@ -20,25 +22,34 @@ class Payment(NamedTuple):
     amount: float
 
 
-def payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
+def payments(facts: Facts, estate: Estate, days: Days, plan: Plan) -> list[Payment]:
     credited = facts.problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
-    for source in (_purchases, _builds, _running, _rentals, _serving):
-        for payment in source(facts, estate, plan):
-            if credited or payment.category != Category.LEDGER_CATEGORY_TERMINAL_VALUE:
-                yield payment
+    everything = (
+        *_purchases(facts, plan),
+        *_builds(facts, plan),
+        *_running(facts, estate),
+        *_rentals(facts, plan),
+        *_serving(facts, days, plan),
+    )
+    return [row for row in everything if credited or row.category != Category.LEDGER_CATEGORY_TERMINAL_VALUE]
 
 
-def penalty(facts: Facts, plan: Plan) -> tuple[float, float]:
+def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
     """The discounted price of all shortfalls, and what it would be if nothing were served."""
-    capacity = capacities(facts, plan)
     total = ceiling = 0.0
-    for workload in facts.problem.workloads:
+    for (label, name), day in days.items():
+        workload, discount = facts.workloads[name], facts.discount(facts.period_of[label])
         prices = workload.unserved_cost_per_demand_hour, workload.thin_buffer_cost_per_demand_hour
-        for period, label in enumerate(facts.labels):
-            unserved, missing = shortfall(facts, workload, period, capacity[label, workload.id])
-            hours = facts.hours * facts.discount(period)
-            total += (unserved * prices[0] + missing * prices[1]) * hours
-            ceiling += facts.required(workload, period) * max(prices) * hours
+        for traffic in day.values():
+            hours = facts.hours * traffic.share * discount
+            total += (traffic.unserved * prices[0] + traffic.missing_buffer * prices[1]) * hours
+            ceiling += (
+                max(traffic.required, traffic.demand / workload.target_utilization) * max(prices) * hours
+            )
+    for run in facts.runs.values():
+        price = run.unserved_cost_per_demand_hour * facts.discount(facts.period_of[run.training.deadline])
+        total += work_left(facts, plan, run) * price
+        ceiling += work_of(run) * price
     return total, ceiling
 
 
@@ -55,7 +66,7 @@ def _share_current(facts: Facts, age: int) -> float:
     return math.pow(1 - facts.problem.finance.obsolescence_per_year, facts.years(age))
 
 
-def _purchases(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+def _purchases(facts: Facts, plan: Plan) -> Iterator[Payment]:
     end = len(facts.periods)
     deliveries = set()
     for order in plan.orders:
@@ -72,7 +83,7 @@ def _purchases(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
         yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, end, order.site, -price * kept)
 
 
-def _builds(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+def _builds(facts: Facts, plan: Plan) -> Iterator[Payment]:
     for build in plan.builds:
         terms = facts.sites[build.site].build
         kept = _share_left(facts, terms.service_life_months, facts.period_of[build.ready_period])
@@ -84,7 +95,7 @@ def _builds(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
         )
 
 
-def _running(facts: Facts, estate: Estate, _: Plan) -> Iterator[Payment]:
+def _running(facts: Facts, estate: Estate) -> Iterator[Payment]:
     for name, opens in estate.open_from.items():
         site = facts.sites[name]
         held = [(facts.systems[system], counts) for system, counts in estate.units[name].items()]
@@ -104,10 +115,10 @@ def _running(facts: Facts, estate: Estate, _: Plan) -> Iterator[Payment]:
             yield Payment(Category.LEDGER_CATEGORY_FIXED, period, name, fixed)
 
 
-def _rentals(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+def _rentals(facts: Facts, plan: Plan) -> Iterator[Payment]:
     for rental in plan.rentals:
         offer, start = facts.offers[rental.offer], facts.period_of[rental.start_period]
-        bill = rental.gpus * facts.hours * at(offer.price_per_gpu_hour, start)
+        bill = rental.gpus * facts.hours_of(rental.block) * at(offer.price_per_gpu_hour, start)
         for age in range(facts.wait(offer.term_months)):
             yield Payment(Category.LEDGER_CATEGORY_RENTAL, start + age, offer.id, bill)
             if start + age not in facts.periods:
@@ -115,10 +126,14 @@ def _rentals(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
                 yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, start + age, offer.id, -credit)
 
 
-def _serving(facts: Facts, _: Estate, plan: Plan) -> Iterator[Payment]:
+def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
     for row in plan.allocations:
-        workload, period = facts.workloads[row.workload], facts.period_of[row.period]
-        prices = workload.serving_cost_per_demand_hour
-        if prices and (price := prices.get(region_of(facts, row))) and at(workload.demand, period):
-            served = row.capacity * at(workload.demand, period) / facts.required(workload, period)
-            yield Payment(Category.LEDGER_CATEGORY_SERVING, period, workload.id, served * facts.hours * price)
+        prices = facts.workloads[row.workload].serving_cost_per_demand_hour
+        if prices and (price := prices.get(facts.region(row))):
+            traffic = days[row.period, row.workload][row.block]
+            served = (row.capacity - row.standby) * traffic.demand / traffic.required if traffic.demand else 0
+            amount = served * facts.hours_of(row.block) * price
+            yield Payment(Category.LEDGER_CATEGORY_SERVING, facts.period_of[row.period], row.workload, amount)
+    for usage in plan.serverless:
+        _, bill = tokens_and_bill(facts, days, usage)
+        yield Payment(Category.LEDGER_CATEGORY_SERVERLESS, facts.period_of[usage.period], usage.offer, bill)

@@ -15,7 +15,7 @@ _HALF_A_CENT = 0.00501
 class Estate:
     units: defaultdict[str, Units]  # By site.
     open_from: dict[str, int]  # By site. One that never opens is left out.
-    rented: dict[str, list[int]]  # GPUs by offer, then by period.
+    rented: dict[tuple[str, str], list[int]]  # GPUs by offer and block, then by period.
 
 
 def estate_of(facts: Facts, plan: Plan) -> Estate:
@@ -29,12 +29,13 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
     return Estate(units, open_from, _rented(facts, plan))
 
 
-def _rented(facts: Facts, plan: Plan) -> dict[str, list[int]]:
-    rented = {offer: [0] * len(facts.periods) for offer in facts.offers}
+def _rented(facts: Facts, plan: Plan) -> dict[tuple[str, str], list[int]]:
+    rented = {(offer, block): [0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
     for rental in plan.rentals:
         term = facts.wait(facts.offers[rental.offer].term_months)
         for period in facts.periods[facts.period_of[rental.start_period] :][:term]:
-            rented[rental.offer][period] += rental.gpus
+            for block in [rental.block] if rental.block else facts.blocks:
+                rented[rental.offer, block][period] += rental.gpus
     return rented
 
 
@@ -88,6 +89,8 @@ def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
     offer, started = facts.offers.get(rental.offer), facts.period_of.get(rental.start_period)
     if offer is None or started is None:
         yield Violation("rentals", f"The problem lacks the offer or period of {name}.")
+    elif rental.block not in (facts.blocks if offer.hourly else [""]):
+        yield Violation("hourly", f"{rental.offer} is not for rent in the hours of {name}.")
     elif rental.gpus <= 0 or rental.gpus % offer.gpu_multiple:
         yield Violation("gpu_multiple", f"The size of {name} is not a multiple of {offer.gpu_multiple}.")
     else:
@@ -100,7 +103,7 @@ def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
             system=offer.system,
             last_period=facts.calendar.label(started + term - 1),
             price_per_gpu_hour=price,
-            cost=rental.gpus * price * facts.hours * term,
+            cost=rental.gpus * price * facts.hours_of(rental.block) * term,
         )
 
 
@@ -116,7 +119,7 @@ def _check_together(facts: Facts, plan: Plan) -> Iterator[Violation]:
             yield Violation(
                 "max_deliveries", f"{units} {system} arrive in {label}, and the limit is {most:g}."
             )
-    for offer, running in _rented(facts, plan).items():
+    for (offer, _), running in _rented(facts, plan).items():
         for period, gpus in enumerate(running):
             if exceeds(gpus, most := at(facts.offers[offer].max_gpus, period, math.inf)):
                 label = facts.labels[period]

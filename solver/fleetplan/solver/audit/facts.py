@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fleetplan.v1 import ExistingUnits, Problem, Site, System, Workload
+from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, Workload
+from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
 
 Units: TypeAlias = dict[str, list[int]]  # By system, then by period.
@@ -66,7 +67,10 @@ class Facts:
         self.systems = {system.id: system for system in problem.systems}
         self.sites = {site.id: site for site in problem.sites}
         self.offers = {offer.id: offer for offer in problem.cloud_offers}
+        self.serverless = {offer.id: offer for offer in problem.serverless_offers}
         self.workloads = {workload.id: workload for workload in problem.workloads}
+        self.runs = {name: row for name, row in self.workloads.items() if row.HasField("training")}
+        self.blocks = {block.label: block for block in blocks_of(problem.horizon)}
 
     def wait(self, months: int) -> int:
         """A lead time or a term, in whole periods."""
@@ -81,11 +85,17 @@ class Facts:
     def discount(self, period: int) -> float:
         return 1 / math.pow(1 + self.problem.finance.discount_rate, self.years(period))
 
-    def required(self, workload: Workload, period: int) -> float:
-        peak = at(workload.peak_demand, period)
-        return max(
-            at(workload.demand, period) / workload.target_utilization, peak + peak * workload.spike_buffer
-        )
+    def hours_of(self, block: str) -> float:
+        """In one period. No block stands for all hours."""
+        return self.hours * self.blocks[block].share if block else self.hours
+
+    def rate(self, workload: Workload, system: str, period: int) -> float:
+        """What one GPU does for a workload."""
+        gain = math.pow(1 + workload.software_gain_per_year, self.years(period))
+        return workload.throughput_per_gpu.get(system, 0.0) * gain / (1 + workload.compliance_overhead)
+
+    def region(self, row: Allocation | RunStep) -> str:
+        return self.sites[row.site].region if row.site else self.offers[row.offer].region
 
     def pue(self, system: System, site: Site) -> float:
         return site.air_pue + system.liquid_heat_fraction * (site.liquid_pue - site.air_pue)

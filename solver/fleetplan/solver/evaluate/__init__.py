@@ -2,10 +2,12 @@
 
 import math
 
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.audit import Violation, audit
 from fleetplan.solver.evaluate.allocate import allocate
-from fleetplan.solver.evaluate.decisions import columns_of, decisions_of
+from fleetplan.solver.evaluate.decisions import columns_of, decisions_of, replicas_of
 from fleetplan.solver.evaluate.ledger import write_ledger
+from fleetplan.solver.evaluate.service_tables import write_service
 from fleetplan.solver.evaluate.tables import write_tables
 from fleetplan.solver.formulate import Formulation
 from fleetplan.v1 import Plan, PlanStatus
@@ -19,14 +21,18 @@ _SOLVER_TOLERANCE = 1e-6
 def evaluate(
     formulation: Formulation, decisions: Plan, bound: float = -math.inf
 ) -> tuple[Plan, list[Violation]]:
-    """The whole plan, and how it fails the audit. A plan with violations must not be passed on."""
+    """The whole plan, and how it fails the audit. A plan with violations must not be passed on.
+
+    Replicas in `decisions.allocations` are only a hint. They save a search for a way to fit them.
+    """
     x = columns_of(formulation, decisions)
     plan = decisions_of(formulation, x)
     closest = bool(formulation.shortfalls)
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if closest else PlanStatus.PLAN_STATUS_FEASIBLE
-    if (allocation := allocate(formulation, x)) is None:
+    if (allocation := allocate(formulation, x, replicas_of(formulation, decisions))) is None:
         return plan, [Violation("demand", "These decisions cannot serve all that must be served.")]
     write_tables(plan, formulation, allocation)
+    write_service(plan, formulation, allocation)
     write_ledger(plan, formulation, allocation.x)
     summary = plan.summary
     summary.objective = math.fsum(formulation.matrix.cost * allocation.x)

@@ -1,11 +1,11 @@
-"""Writes a plan's tables of hardware: where it stands, how full the halls are, and what it serves."""
+"""Writes a plan's tables of hardware: where it stands, how full the halls are, and how busy it is."""
 
 from typing import Any
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints, ratio
-from fleetplan.solver.evaluate.allocate import Allocation, shortfalls
+from fleetplan.solver.evaluate.allocate import Allocation
 from fleetplan.solver.formulate import Formulation
 from fleetplan.v1 import Plan
 
@@ -19,9 +19,7 @@ def write_tables(plan: Plan, formulation: Formulation, allocation: Allocation) -
     units = np.rint(formulation.fleet.units.value(allocation.x))
     _write_placements(plan, formulation, units)
     _write_site_usage(plan, formulation, units, formulation.fleet.open.value(allocation.x))
-    _write_allocations(plan, formulation, allocation)
-    _write_coverage(plan, formulation, allocation.capacity)
-    _write_periods(plan, formulation, allocation, units)
+    _write_periods(plan, formulation, allocation.x, units)
 
 
 def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
@@ -86,55 +84,26 @@ def _write_site_usage(plan: Plan, formulation: Formulation, units: Floats, is_op
             row.binding_limits.extend(field for field, count in more.items() if count < 1)
 
 
-def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
-    inputs = formulation.inputs
-    sources = [(site, "") for site in inputs.sites.axis.labels] + [
-        ("", offer) for offer in inputs.offers.axis.labels
-    ]
-    throughput = inputs.throughput.tolist()
-    for period, shares in zip(inputs.periods.labels, allocation.shares, strict=True):
-        for (w, k, source), gpus in shares.items():
-            plan.allocations.add(
-                period=period,
-                workload=inputs.workloads.axis.labels[w],
-                system=inputs.systems.axis.labels[k],
-                site=sources[source][0],
-                offer=sources[source][1],
-                gpus=gpus,
-                capacity=gpus * throughput[w][k],
-            )
-
-
-def _write_coverage(plan: Plan, formulation: Formulation, capacity: Floats) -> None:
-    inputs = formulation.inputs
-    unserved, missing = shortfalls(formulation, capacity)
-    for period, label in enumerate(inputs.periods.labels):
-        for w, workload in enumerate(inputs.workloads.axis.labels):
-            plan.coverage.add(
-                period=label,
-                workload=workload,
-                demand=inputs.demand[w, period],
-                required=inputs.required[w, period],
-                capacity=capacity[w, period],
-                unserved_demand=unserved[w, period],
-                missing_buffer=missing[w, period],
-            )
-
-
-def _write_periods(plan: Plan, formulation: Formulation, allocation: Allocation, units: Floats) -> None:
+def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Floats) -> None:
     inputs, fleet = formulation.inputs, formulation.fleet
+    service, share = fleet.service, inputs.loads.share
     owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(0, 1))
-    rented = np.rint(fleet.running.value(allocation.x)).sum(axis=0)
-    allocated = fleet.allocated.sum(1, 2).value(allocation.x)
-    busy = (allocated * np.minimum(1, ratio(inputs.demand, allocation.capacity, 0.0))).sum(axis=0)
-    spare = owned * inputs.problem.policy.spare_fraction
-    buffer, surplus = allocated.sum(axis=0) - busy, owned + rented - spare - allocated.sum(axis=0)
+    by_block = fleet.hourly & inputs.loads.day_is_cut
+    running = np.rint(fleet.running.value(x))
+    rented, hourly = (running * ~by_block)[:, 0].sum(axis=0), (running * by_block * share).sum(axis=(0, 1))
+    serving = service.gpus.sum(1, 2).value(x) * share
+    filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
+    training = fleet.runs.gpus.sum(0, 1, 2).value(x)
+    allocated, busy = serving.sum(axis=(0, 1)) + training, (serving * filled).sum(axis=(0, 1)) + training
+    spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
+    buffer, surplus = allocated - busy, everything - spare - allocated
     figures = {
         "busy_gpus": _tidy(busy),
         "buffer_gpus": _tidy(buffer),
         "spare_gpus": _tidy(spare),
         "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, _tidy(surplus)),
-        "utilization": _tidy(ratio(busy, owned + rented, 0.0)),
+        "utilization": _tidy(ratio(busy, everything, 0.0)),
+        "hourly_gpus": _tidy(hourly),
         "it_kw": _tidy((units * fleet.halls.it_kw[..., None]).sum(axis=(0, 1))),
     }
     racks = fleet.halls.racks(units).sum(axis=(0, 1))

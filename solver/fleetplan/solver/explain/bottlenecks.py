@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.formulate import Formulation
 from fleetplan.v1 import Bottleneck, Plan
 from fleetplan.v1.words import listing, money
@@ -13,7 +14,9 @@ _Found = Iterator[tuple[str, str, list[int], str]]  # Field, subject, periods, d
 
 
 def bottlenecks(formulation: Formulation, plan: Plan) -> list[Bottleneck]:
-    found = [row for find in (_budgets, _halls, _vendors, _offers) for row in find(formulation, plan)]
+    found = [
+        row for find in (_budgets, _halls, _vendors, _offers, _token_rates) for row in find(formulation, plan)
+    ]
     labels = formulation.inputs.periods.labels
     return [
         Bottleneck(
@@ -84,13 +87,27 @@ def _vendors(formulation: Formulation, plan: Plan) -> _Found:
 
 def _offers(formulation: Formulation, plan: Plan) -> _Found:
     inputs = formulation.inputs
-    running = np.zeros((len(inputs.offers), inputs.horizon))
-    for rental in plan.rentals:
-        window = list(inputs.calendar.window(rental.start_period, rental.last_period))
-        running[inputs.offers.index[rental.offer], window] += rental.gpus
+    running = formulation.fleet.running.value(columns_of(formulation, plan)).max(axis=1)
     one_more = running + inputs.offers.number("gpu_multiple")[:, None]
     for c, full in enumerate((running > 0) & (one_more > inputs.offers.limit("max_gpus"))):
         if periods := np.flatnonzero(full).tolist():
             offer = inputs.offers.axis.labels[c]
             words = f"{offer} has no more GPUs to rent in {inputs.calendar.span(periods)}."
             yield f"problem.cloud_offers[{c}].max_gpus", offer, periods, words
+
+
+def _token_rates(formulation: Formulation, plan: Plan) -> _Found:
+    inputs, peaks = formulation.inputs, formulation.fleet.service.serverless.peak_tokens_per_second
+    sent = np.zeros((len(inputs.serverless), *peaks.shape[1:]))
+    for row in plan.serverless:
+        when = inputs.loads.blocks.labels.index(row.block), inputs.calendar.index(row.period)
+        sent[inputs.serverless.index[row.offer], *when] += (
+            row.share * peaks[inputs.workloads.index[row.workload], *when]
+        )
+    for o, full in enumerate(
+        sent.max(axis=1) > 0.999 * inputs.serverless.limit("max_output_tokens_per_second")
+    ):
+        if periods := np.flatnonzero(full).tolist():
+            offer = inputs.serverless.axis.labels[o]
+            words = f"{offer} is at its rate limit in {inputs.calendar.span(periods)}."
+            yield f"problem.serverless_offers[{o}].max_output_tokens_per_second", offer, periods, words

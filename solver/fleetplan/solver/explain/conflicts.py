@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.explain.closest import NO_SHORTFALL, rough_share
 from fleetplan.solver.explain.levers import Fix, fullness
 from fleetplan.solver.explain.remedies import Mender, Way
@@ -30,16 +30,21 @@ def budget_conflict(formulation: Formulation, backend: Backend, clock: Clock) ->
 
 
 class Shortfalls:
-    """What the closest plan misses, of what must be held. Arrays are [workload, period], in GPUs."""
+    """What the closest plan misses, of what must be held. Arrays are [workload, block, period], in GPUs."""
 
     def __init__(self, formulation: Formulation, x: Floats) -> None:
-        self._formulation, self._inputs, fleet = formulation, formulation.inputs, formulation.fleet
+        self._formulation, self._inputs = formulation, formulation.inputs
+        self._loads, service = formulation.inputs.loads, formulation.fleet.service
         self._fullness = fullness(formulation, x)
-        total = (fleet.unserved + fleet.missing_buffer).value(x)
-        buffer = (self._inputs.required - self._inputs.demand) / self._inputs.best_throughput[:, None]
-        self._unserved = np.maximum(total - buffer, 0) * fleet.must_serve
-        self._missing = np.minimum(total, buffer) * fleet.must_buffer
+        total = (service.unserved + service.missing_buffer).value(x)
+        buffer = service.kept(service.required - service.demand).value(x)
+        unserved = np.minimum(np.maximum(total - buffer, 0), service.unserved.value(x))
+        self._unserved, self._missing = (
+            unserved * service.must_serve,
+            (total - unserved) * service.must_buffer,
+        )
         self._gpus = self._unserved + self._missing
+        self._needed = np.where(service.must_buffer, self._loads.required, self._loads.demand)
         self._doubt = rough_share(formulation.matrix) * self._gpus.sum()
         self.short: Bools = self._gpus > NO_SHORTFALL
 
@@ -63,32 +68,32 @@ class Shortfalls:
 
     def _groups(self) -> Iterator[Bools]:
         """Workloads that compete for the same GPUs, over unbroken runs of periods."""
-        pools, serves = self._formulation.fleet.pools.may_use, self._inputs.throughput > 0
-        affected = np.asarray(self.short.any(axis=1))
+        pools, serves = self._formulation.fleet.pools.may_use, self._loads.throughput > 0
+        affected = np.asarray(self.short.any(axis=(1, 2)))
         compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]
         _, rivals = connected_components(compete)
         groups = []
         for label in np.unique(rivals[affected]):
-            cells = self.short & (rivals == label)[:, None]
-            periods = cells.any(axis=0)
+            cells = self.short & (rivals == label)[:, None, None]
+            periods = cells.any(axis=(0, 1))
             run = np.cumsum(~periods)
             groups += [cells & (run == number) for number in np.unique(run[periods])]
         # A closest plan that is only roughly so may fall a little short where it need not.
         groups.sort(key=lambda cells: -self._gpus[cells].sum())
         while len(groups) > 1 and self._gpus[groups[-1]].sum() < self._doubt:
             groups[0] |= groups.pop()
-        groups.sort(key=lambda cells: int(cells.any(axis=0).argmax()))
+        groups.sort(key=lambda cells: int(cells.any(axis=(0, 1)).argmax()))
         yield from groups[: _MOST_CONFLICTS - 1]
         if rest := groups[_MOST_CONFLICTS - 1 :]:
             yield np.asarray(np.any(rest, axis=0))
 
     def _explain(self, group: Bools, mender: Mender, ways: list[Way]) -> Conflict:
         ways = ways or mender.joint_ways()
-        periods: list[int] = np.flatnonzero(group.any(axis=0)).tolist()
-        workloads: list[int] = np.flatnonzero(group.any(axis=1)).tolist()
+        periods: list[int] = np.flatnonzero(group.any(axis=(0, 1))).tolist()
+        workloads: list[int] = np.flatnonzero(group.any(axis=(1, 2))).tolist()
         causes = [self._describe(group, workloads, periods), self._too_soon(periods[0])]
         if mender.fits_in_fractions():
-            causes.append("The limits would allow it in fractions, but units, racks and rentals come whole.")
+            causes.append(self._what_comes_whole(workloads))
         conflict = _conflict(" ".join(filter(None, causes)), ways)
         conflict.remedies.append(self._settle_for_less(group, workloads))
         conflict.workloads.extend(self._inputs.workloads.axis.labels[w] for w in workloads)
@@ -96,22 +101,39 @@ class Shortfalls:
         return conflict
 
     def _describe(self, group: Bools, workloads: list[int], periods: list[int]) -> str:
-        inputs, names = self._inputs, self._inputs.workloads.axis.labels
+        inputs, loads, names = self._inputs, self._loads, self._inputs.workloads.axis.labels
         served = self._unserved[group].max() <= NO_SHORTFALL
         opening = "The buffer of {} cannot be held in {}." if served else "{} cannot be served in full in {}."
-        w, period = divmod(int((self._gpus * group).argmax()), inputs.horizon)
-        short, needed = self._gpus[w, period] * inputs.best_throughput[w], self._needed(w)[period]
-        worst = f" for {names[w]} in {inputs.periods.labels[period]}" if group.sum() > 1 else ""
-        gpus = count(math.ceil(self._gpus[w, period] - NO_SHORTFALL), "GPU")
+        w, b, period = (int(index) for index in np.unravel_index((self._gpus * group).argmax(), group.shape))
+        short, needed = self._gpus[w, b, period] * loads.best_rate[w, 0, period], self._needed[w, b, period]
+        when = f"{inputs.periods.labels[period]} {loads.blocks.labels[b]}".strip()
+        if loads.is_run[w]:
+            amount = f"leaves {percent(short / needed)} of {names[w]} undone at its deadline"
+        else:
+            amount = f"is short by {number(short)} of the {number(max(needed, short))} required"
+            amount += f" for {names[w]} in {when}" if group.sum() > 1 or loads.day_is_cut else ""
+        gpus = count(math.ceil(self._gpus[w, b, period] - NO_SHORTFALL), "GPU")
+        how_long = " for one period" if loads.is_run[w] else ""
+        fastest = inputs.systems.axis.labels[int(loads.throughput[w].argmax())]
         return opening.format(listing([names[w] for w in workloads]), inputs.calendar.span(periods)) + (
-            f" The closest plan is short by {number(short)} of the {number(needed)} required{worst},"
-            f" the work of {gpus} of {inputs.systems.axis.labels[int(inputs.throughput[w].argmax())]}."
+            f" The closest plan {amount}, the work of {gpus} of {fastest}{how_long}."
         )
 
-    def _needed(self, w: int) -> Floats:
-        """[period]: the capacity that may not be missed."""
-        inputs = self._inputs
-        return np.asarray((inputs.required if self._formulation.fleet.must_buffer[w] else inputs.demand)[w])
+    def _what_comes_whole(self, workloads: list[int]) -> str:
+        text, loads = (
+            "The limits would allow it in fractions, but units, racks and rentals come whole.",
+            self._loads,
+        )
+        for w in workloads[:_MOST_CONFLICTS]:
+            name, least = (
+                self._inputs.workloads.axis.labels[w],
+                loads.replica[w, loads.throughput[w] > 0].min(),
+            )
+            if loads.is_run[w]:
+                text += f" {name} must stay on one system in one site or offer."
+            if least > 1:
+                text += f" A replica of {name} takes at least {least} GPUs in one site or offer."
+        return text
 
     def _too_soon(self, period: int) -> str:
         bought = self._formulation.fleet.purchases
@@ -122,11 +144,20 @@ class Shortfalls:
 
     def _less_demand(self, w: int, short: Bools) -> Fix:
         inputs, workload = self._inputs, self._inputs.workloads.rows[w]
-        periods: list[int] = np.flatnonzero(short).tolist()
-        shares = (
-            (self._gpus[w, periods] - NO_SHORTFALL / 2) * inputs.best_throughput[w] / self._needed(w)[periods]
-        )
-        cuts = np.minimum(np.ceil(shares * 100 - 1e-9) / 100, 1)
+        periods: list[int] = np.flatnonzero(short.any(axis=0)).tolist()
+        lacking = np.maximum(self._gpus[w] - NO_SHORTFALL / 2, 0) * self._loads.best_rate[w]
+        shares = ratio(lacking, self._needed[w], 0.0).max(axis=0)
+        # What is missed in a block with no demand is missed of the utilization target's mean.
+        means = [(part * self._loads.share).sum(axis=0) for part in (lacking, self._loads.steady[w])]
+        if self._loads.day_is_cut and self._formulation.fleet.service.must_buffer[w]:
+            shares = np.maximum(shares, ratio(means[0], means[1], 0.0))
+        cuts = np.minimum(np.ceil(shares[periods] * 100 - 1e-9) / 100, 1)
+        if self._loads.is_run[w]:
+            field = "tokens" if workload.training.HasField("tokens") else "gpu_hours"
+            current = getattr(workload.training, field)
+            path = f"problem.workloads[{w}].training.{field}"
+            change = Change(field=path, subject=workload.id, current=current, needed=current * (1 - cuts[0]))
+            return Fix("demand", f"{percent(cuts[0])} less {workload.id}", [change])
         changes = [
             Change(
                 field=f"problem.workloads[{w}].{field}",

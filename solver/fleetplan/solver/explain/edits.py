@@ -27,6 +27,8 @@ def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
         values = getattr(row, field.name)
         if change.added_id:
             values.append(change.added_id)
+        elif change.needed_period:
+            assign(row, field, change.needed_period)
         elif rule_of(field).series:
             values[:] = list(values) * (calendar.periods // len(values))
             values[calendar.index(change.period)] = change.needed
@@ -36,7 +38,7 @@ def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
 
 
 def ladders(inputs: Inputs) -> Iterator[Ladder]:
-    for find in (_lead_times, _lots, _standing_room, _regions):
+    for find in (_lead_times, _lots, _standing_room, _regions, _run_windows):
         yield from filter(None, find(inputs))
 
 
@@ -125,3 +127,21 @@ def _regions(inputs: Inputs) -> Iterator[Ladder]:
             if workload.regions and region not in workload.regions:
                 change = Change(field=f"problem.workloads[{w}].regions", subject=workload.id, added_id=region)
                 yield [Fix(f"{workload.id}'s regions", f"let {workload.id} run in {region} too", [change])]
+
+
+def _run_windows(inputs: Inputs) -> Iterator[Ladder]:
+    labels = list(inputs.periods.labels)
+    for w in np.flatnonzero(inputs.loads.is_run):
+        run = inputs.workloads.rows[w]
+        later = labels[labels.index(run.training.deadline) + 1 :]
+        earlier = labels[: labels.index(run.training.earliest_start)][::-1]
+        for field, verb, periods in (("deadline", "end", later), ("earliest_start", "start", earlier)):
+            path = f"problem.workloads[{w}].training.{field}"
+            yield [
+                Fix(
+                    f"{run.id}'s {field.replace('_', ' ')}",
+                    f"let {run.id} {verb} in {label}, not {getattr(run.training, field)}",
+                    [Change(field=path, subject=run.id, needed_period=label)],
+                )
+                for label in periods
+            ]

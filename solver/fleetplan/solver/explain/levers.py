@@ -56,7 +56,7 @@ def fullness(formulation: Formulation, x: Floats) -> dict[str, float]:
     """By subject, the greatest share of any of its limits that a solution takes."""
     shares: defaultdict[str, float] = defaultdict(float)
     for limit in formulation.model.limits:
-        share = (limit.used.value(x) + 1) / (limit.allowed + 1)
+        share = (limit.most_used(x) + 1) / (limit.allowed + 1)
         for subject, its_shares in enumerate(share):
             path = limit.field.format(subject).rpartition(".")[0]
             shares[path] = max(shares[path], its_shares.max())
@@ -83,7 +83,7 @@ def fixes_for(formulation: Formulation, levers: Levers, solution: Floats) -> lis
     """The rises that a solution of the elastic program calls for."""
     x = solution[: formulation.model.columns].copy()
     formulation.model.complete(x)
-    used = {limit: limit.used.value(x) for limit in {lever.limit for lever in levers}}
+    used = {limit: limit.most_used(x) for limit in {lever.limit for lever in levers}}
     fixes = (_fix(formulation, lever, np.atleast_1d(used[lever.limit][lever.subject])) for lever in levers)
     return [fix for fix in fixes if fix]
 
@@ -94,11 +94,11 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
     over: list[int] = np.flatnonzero(used > allowed + 1e-7).tolist()
     if not over:
         return None
-    by_period, name = len(limit.block.axes) > 1, limit.block.axes[0].labels[lever.subject]
+    by_period, name = limit.allowed.ndim > 1, limit.block.axes[0].labels[lever.subject]
     changes = [
         Change(
             field=lever.field,
-            subject=name if by_period else "",
+            subject=name if len(limit.block.axes) > 1 else "",
             period=inputs.calendar.label(period) if by_period else "",
             current=allowed[period],
             needed=_rounded_up(used[period]),

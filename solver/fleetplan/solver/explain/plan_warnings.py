@@ -16,6 +16,7 @@ _NEGLIGIBLE = 1e-6
 def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:
     yield from _weak_proof(inputs, plan)
     yield from _shortfalls(inputs, plan)
+    yield from _unfinished_runs(inputs, plan)
     yield from _idle_capacity(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
 
@@ -42,23 +43,38 @@ def _shortfalls(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
         if row.unserved_demand > _NEGLIGIBLE * row.demand:
             unserved[row.workload].append((row.unserved_demand / row.demand, row))
         elif row.missing_buffer > _NEGLIGIBLE * row.required:
-            thin[row.workload].append((row.missing_buffer / (row.required - row.demand), row))
+            buffer = max(row.required - row.demand + row.serverless_demand, row.missing_buffer)
+            thin[row.workload].append((row.missing_buffer / buffer, row))
     for code, found, words in (
         ("UNSERVED_DEMAND", unserved, "{} has demand left unserved in {}: at worst {} of it, in {}."),
         ("THIN_BUFFER", thin, "{} is served, but lacks buffer in {}: at worst {} of it, in {}."),
     ):
         for workload, rows in found.items():
             share, worst = max(rows, key=lambda pair: pair[0])
-            when = inputs.calendar.span([inputs.calendar.index(row.period) for _, row in rows])
+            when = inputs.calendar.span(sorted({inputs.calendar.index(row.period) for _, row in rows}))
             yield Diagnostic(
                 code=code,
                 field=f"problem.workloads[{inputs.workloads.index[workload]}]",
-                description=words.format(workload, when, percent(share), worst.period),
+                description=words.format(
+                    workload, when, percent(share), f"{worst.period} {worst.block}".strip()
+                ),
             )
 
 
+def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    progress = {step.workload: step.progress for step in plan.runs}
+    for w, run in enumerate(inputs.workloads.rows):
+        if run.HasField("training") and (left := 1 - progress.get(run.id, 0)) > _NEGLIGIBLE:
+            description = (
+                f"{run.id} misses its deadline of {run.training.deadline}, with {percent(left)} undone."
+            )
+            yield Diagnostic(code="UNFINISHED_RUN", field=f"problem.workloads[{w}]", description=description)
+
+
 def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
-    shares = [row.surplus_gpus / max(row.owned_gpus + row.rented_gpus, 1) for row in plan.periods]
+    shares = [
+        row.surplus_gpus / max(row.owned_gpus + row.rented_gpus + row.hourly_gpus, 1) for row in plan.periods
+    ]
     if idle := [period for period, share in enumerate(shares) if share > _IDLE_SHARE]:
         worst = max(idle, key=shares.__getitem__)
         row = plan.periods[worst]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.formulate.fleet import Fleet, Leeway
+from fleetplan.solver.formulate.fleet import Fleet
+from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.rules import RULES
 from fleetplan.solver.matrix import Matrix
@@ -38,6 +39,10 @@ def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
         for amounts in streams:
             total += (amounts * inputs.discount(np.arange(amounts.shape[0]))).coefficients(model.columns)
     matrix, row_scale = model.assemble(cost + penalty)
-    forbidden = [fleet.unserved * fleet.must_serve, fleet.missing_buffer * fleet.must_buffer]
+    service, share = fleet.service, inputs.loads.share
+    forbidden = [
+        service.unserved * (service.must_serve * share),
+        service.missing_buffer * (service.must_buffer * share),
+    ]
     shortfalls = [amounts.coefficients(model.columns) for amounts in forbidden if len(amounts.cells)]
     return Formulation(inputs, model, fleet, matrix, row_scale, penalty, shortfalls)

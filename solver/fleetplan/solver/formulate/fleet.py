@@ -1,25 +1,18 @@
 """The decisions that rules speak of: what is bought, built, rented and allocated."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints, ceil, floor, ratio
+from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.pools import Pools
+from fleetplan.solver.formulate.runs import Runs
+from fleetplan.solver.formulate.service import Service
+from fleetplan.solver.formulate.stocks import Stocks
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
-
-
-@dataclass(frozen=True)
-class Leeway:
-    """How a model departs from its problem, in order to study an infeasible one."""
-
-    unserved: Floats | float = 0.0  # [workload, period]: GPUs' worth that may be missed without a price.
-    missing_buffer: Floats | float = 0.0
-    limits_may_rise: bool = False  # If so, no column may be bounded or left out on account of a limit.
 
 
 class Purchases:
@@ -74,16 +67,27 @@ class Fleet:
     def __init__(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
         self.halls, self.pools = Halls(inputs), Pools(inputs)
         self.usable_gpus_per_unit = inputs.gpus_per_unit * (1 - inputs.problem.policy.spare_fraction)
-        useful = self._useful_gpus(inputs)
+        loads = inputs.loads
+        needed = np.maximum(loads.required, (loads.steady * loads.share).sum(axis=1, keepdims=True)).max(
+            axis=1
+        )
+        useful = self._useful_gpus(inputs, needed)
         self._own(model, inputs, useful, leeway)
         self._rent(model, inputs, useful, leeway)
-        self._allocate(model, inputs, leeway)
+        usable = self._usable_gpus(inputs)
+        stocked = usable.value(np.ones(model.columns)).sum(axis=2) > 0
+        self.runs = Runs(model, inputs, self.pools, stocked)
+        self.training = self.runs.gpus.sum(0).repeat(len(loads.share), axis=2)
+        self.stocks = Stocks(model, inputs, self.pools, usable - self.training, stocked)
+        self.service = Service(model, inputs, self.pools, self.stocks, self.runs, leeway)
 
-    def _useful_gpus(self, inputs: Inputs) -> Floats:
+    def _useful_gpus(self, inputs: Inputs, needed: Floats) -> Floats:
         """[system, pool, period]: the most GPUs that demand could fill from then on. More never helps."""
-        gpus_per_demand = ratio(np.ones(1), inputs.throughput, 0.0)
-        reach = gpus_per_demand[:, :, None] * self.pools.may_use[:, None, :]
-        gpus = np.tensordot(reach, inputs.required, axes=(0, 0))
+        loads = inputs.loads
+        needed = np.where(loads.window, needed.max(axis=1, keepdims=True), needed)  # A run may go early.
+        each, replica = ratio(needed[:, None], loads.rate, 0.0), loads.replica[..., None]
+        each = np.where(replica > 0, np.ceil(ratio(each, replica.astype(float), 0.0)) * replica, each)
+        gpus = np.einsum("wkt,wp->kpt", each, self.pools.may_use)
         most = np.maximum.accumulate(gpus[..., ::-1], axis=2)[..., ::-1]
         return np.asarray(np.where(most > 0, np.maximum(most, 1), 0))
 
@@ -105,51 +109,34 @@ class Fleet:
         model.tally(serving.sum(1))
 
     def _rent(self, model: Model, inputs: Inputs, useful: Floats, leeway: Leeway) -> None:
-        offers = inputs.offers
-        self.offer_axes = (offers.axis, inputs.periods)
-        self.term = inputs.periods_up(offers.whole("term_months"))[:, None]
-        multiple = offers.number("gpu_multiple")[:, None]
-        most = ceil(useful[inputs.offer_system, self.pools.of_offer] / multiple)
+        """An hourly offer has a rental for each block. Any other has one, in the place of the first block."""
+        offers, share = inputs.offers, inputs.loads.share
+        block = np.arange(len(share))[:, None]
+        self.offer_axes = (offers.axis, inputs.loads.blocks, inputs.periods)
+        self.hourly = np.array([offer.hourly for offer in offers.rows], dtype=bool)[:, None, None]
+        self.term = inputs.periods_up(offers.whole("term_months"))[:, None, None]
+        self.rented_share = np.where(self.hourly, share, block == 0)  # Of a period's hours.
+        multiple = offers.number("gpu_multiple")[:, None, None]
+        # One block might hold all the capacity that the utilization target asks of the day.
+        most = ceil(
+            ratio(useful[inputs.offer_system, self.pools.of_offer, None], self.rented_share, 0) / multiple
+        )
         if not leeway.limits_may_rise:
-            most = np.minimum(most, floor(offers.limit("max_gpus") / multiple))
-        lots = model.add_columns("rent_lots", self.offer_axes, Role.LOT, most, lump=multiple * self.term)
-        running = lots.spread(1, np.arange(inputs.horizon), self.term, inputs.horizon)
+            most = np.minimum(most, floor(offers.limit("max_gpus")[:, None] / multiple))
+        lump = multiple * self.term * self.rented_share
+        lots = model.add_columns("rent_lots", self.offer_axes, Role.LOT, most, lump=lump)
+        running = lots.spread(2, np.arange(inputs.horizon), self.term, inputs.horizon)
+        running = running.spread(1, block, np.where(self.hourly, 1, len(share)), len(share))
         model.tally(running)
-        self.rented = lots * multiple  # GPUs by [offer, start period]
-        self.running = running * multiple  # GPUs by [offer, period]
+        self.rented = lots * multiple  # GPUs by [offer, block, start period]
+        self.running = running * multiple  # GPUs by [offer, block, period]
 
-    def _allocate(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
-        pools, systems, workloads = self.pools, inputs.systems, inputs.workloads
-        sites, sources = len(inputs.sites), len(pools.of_source)
-        owned = self.units * self.usable_gpus_per_unit[:, None, None]
-        rented = self.running.reshape(1, *self.running.shape).move(
-            0, inputs.offer_system[:, None], len(systems)
+    def _usable_gpus(self, inputs: Inputs) -> Linear:
+        """[system, source, block, period]: those rented, and those owned less the spares."""
+        sites, sources = len(inputs.sites), len(self.pools.of_source)
+        owned = (self.units * self.usable_gpus_per_unit[:, None, None]).repeat(
+            len(inputs.loads.share), axis=2
         )
-        # GPUs that can be allocated, by [system, source, period] and by [system, pool, period].
-        self.usable = owned.move(1, np.arange(sites)[:, None], sources) + rented.move(
-            1, np.arange(sites, sources)[:, None], sources
-        )
-        self.supply = self.usable.move(1, pools.of_source[:, None], len(pools))
-
-        stocked = self.supply.value(np.ones(model.columns)) > 0
-        stocked[:, pools.anywhere] = stocked.any(axis=1)
-        wanted = (inputs.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
-        wanted = wanted & (inputs.required > 0)[:, None, None, :] & stocked
-        self.pool_axes = (systems.axis, pools.axis, inputs.periods)
-        self.allocated = model.add_columns(
-            "allocate", (workloads.axis, *self.pool_axes), Role.FLOW, np.where(wanted, np.inf, 0)
-        )
-        lends = stocked & wanted[:, :, pools.anywhere, None].any(axis=0)
-        lends[:, pools.anywhere] = False
-        self.lent = model.add_columns("lend", self.pool_axes, Role.FLOW, np.where(lends, np.inf, 0))
-
-        # Shortfalls by [workload, period], in GPUs of the workload's fastest system.
-        self.workload_axes = (workloads.axis, inputs.periods)
-        self.must_serve = ~workloads.given("unserved_cost_per_demand_hour")[:, None]
-        self.must_buffer = ~workloads.given("thin_buffer_cost_per_demand_hour")[:, None]
-        demand = inputs.demand / inputs.best_throughput[:, None]
-        buffer = (inputs.required - inputs.demand) / inputs.best_throughput[:, None]
-        most_unserved = np.where(self.must_serve, np.minimum(demand, leeway.unserved), demand)
-        most_missing = np.where(self.must_buffer, np.minimum(buffer, leeway.missing_buffer), buffer)
-        self.unserved = model.add_columns("unserved", self.workload_axes, Role.FLOW, most_unserved)
-        self.missing_buffer = model.add_columns("missing_buffer", self.workload_axes, Role.FLOW, most_missing)
+        rented = self.running.repeat(1).move(0, inputs.offer_system[:, None, None], len(inputs.systems))
+        place = np.arange(sources)[:, None, None]
+        return owned.move(1, place[:sites], sources) + rented.move(1, place[sites:], sources)

@@ -75,9 +75,14 @@ class Linear:
         shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
         return Linear(shape, cells, self.columns[terms], self.weights[terms])
 
-    def repeat(self, times: int) -> "Linear":
-        """The same expressions `times` over, along a new first axis."""
-        return self.reshape(1, *self.shape).spread(0, 0, times, times)
+    def repeat(self, times: int, axis: int = 0) -> "Linear":
+        """The same expressions `times` over, along a new axis."""
+        return self.reshape(*self.shape[:axis], 1, *self.shape[axis:]).spread(axis, 0, times, times)
+
+    def take(self, rows: Ints) -> "Linear":
+        """As `array[rows]` does."""
+        chosen = rows[:, None] == np.arange(self.shape[0])
+        return (self.repeat(len(rows)) * np.expand_dims(chosen, tuple(range(2, len(self.shape) + 1)))).sum(1)
 
     def varies(self) -> Bools:
         """Which cells depend on a decision."""
@@ -98,6 +103,12 @@ class Linear:
         return sparse.csr_array(
             (self.weights, (self.cells, self.columns)), shape=(math.prod(self.shape), columns)
         )
+
+    def column_grid(self) -> Ints:
+        """For cells that are each a multiple of one column: that column, or -1 for an empty cell."""
+        grid = np.full(self.shape, -1)
+        grid.flat[self.cells] = self.columns
+        return grid
 
     def assign(self, x: Floats, values: Floats) -> None:
         """Set x so that these cells, each a multiple of one column, take the given values."""

@@ -1,6 +1,6 @@
 """What rules write to: named blocks of columns and rows, and costs by category and period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +39,7 @@ class Block:
 class Limit:
     """Rows that hold a quantity to a field of the problem. A conflict can offer to raise that field.
 
-    The block's first axis runs over the rows of the field's list, and its second, if any, over periods.
+    The block's first axis runs over the rows of the field's list, and its last, if it has more, over periods.
     """
 
     block: Block
@@ -47,7 +47,16 @@ class Limit:
     title: str  # "{subject}'s IT power"
     remedy: str  # "{subject} needs {amount} kW more IT power". `{money}` is the amount as money.
     used: Linear
-    allowed: Floats
+    allowed: Floats  # [row of the list], or [row of the list, period] for a series.
+
+    def most_used(self, x: Floats) -> Floats:
+        """In the shape of `allowed`."""
+        return np.asarray(self.used.value(x).max(axis=_covered(self.used, self.allowed)))
+
+
+def _covered(used: Linear, allowed: Floats) -> tuple[int, ...]:
+    """The axes along which one value of a limit holds throughout."""
+    return tuple(range(1, 1 + len(used.shape) - allowed.ndim))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +91,7 @@ class Model:
         self.columns = 1
         self._rows = 0
         self._upper = [np.ones(1)]
-        self._role = [np.array([Role.CONSTANT])]
+        self._role = [np.full(1, float(Role.CONSTANT))]
         self._period = [np.zeros(1)]
         self._lump = [np.zeros(1)]
         self._tallies: list[Linear] = []
@@ -92,12 +101,18 @@ class Model:
         self._ceilings: list[tuple[Linear, Linear]] = []
 
     def add_columns(
-        self, name: str, axes: Axes, role: Role, upper: ArrayLike, delay: ArrayLike = 0, lump: ArrayLike = 0
+        self,
+        name: str,
+        axes: Axes,
+        role: ArrayLike,
+        upper: ArrayLike,
+        delay: ArrayLike = 0,
+        lump: ArrayLike = 0,
     ) -> Linear:
         """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
 
         The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
-        For lots, `lump` is the GPU-periods that one brings.
+        For lots and counts, `lump` is the GPU-periods that one brings.
         """
         cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, _shape(axes)))
         block = Block(name, axes, cells, self.columns)
@@ -105,7 +120,7 @@ class Model:
         self.columns += len(cells)
         self._upper.append(_pick(upper, axes, cells))
         self._lump.append(_pick(lump, axes, cells))
-        self._role.append(np.full(len(cells), role))
+        self._role.append(_pick(role, axes, cells))
         self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
         return Linear(_shape(axes), cells, block.positions, np.ones(len(cells)))
 
@@ -119,8 +134,20 @@ class Model:
         self._ceilings.append((whole, amount))
         return whole + Linear.constant(ceil((amount * ~varies).value(np.ones(1))))
 
+    def round_down(self, name: str, axes: Axes, amount: Linear) -> Linear:
+        """Whole numbers no more than `amount`, a sum of whole columns. Use them only where less is never better."""
+        whole = replace(amount, weights=ceil(amount.weights))
+        over = replace(amount, weights=np.maximum(whole.weights - amount.weights, 0)) * 1.0
+        return whole - self.round_up(name, axes, over, np.inf)
+
     def require(
-        self, name: str, axes: Axes, excess: Linear, *, where: ArrayLike | None = None, equal: bool = False
+        self,
+        name: str,
+        axes: Axes,
+        excess: Linear,
+        *,
+        where: ArrayLike | None = None,
+        equal: ArrayLike = False,
     ) -> Block:
         """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that can vary."""
         wanted = np.broadcast_to(excess.varies() if where is None else where, _shape(axes)).ravel()
@@ -128,7 +155,7 @@ class Model:
         kept = wanted[excess.cells]
         rows = self._rows + np.cumsum(wanted)[excess.cells[kept]] - 1
         self._terms.append((rows, excess.columns[kept], excess.weights[kept]))
-        self._equal.append(np.full(len(block.cells), equal))
+        self._equal.append(_pick(equal, axes, block.cells) > 0)
         self.row_blocks.append(block)
         self._rows += len(block.cells)
         return block
@@ -145,8 +172,9 @@ class Model:
         gate: Linear | None = None,
     ) -> None:
         """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words."""
-        finite = np.isfinite(allowed)
-        cap = np.where(finite, allowed, 0.0)
+        by_cell = np.broadcast_to(np.expand_dims(allowed, _covered(used, allowed)), used.shape)
+        finite = np.isfinite(by_cell)
+        cap = np.where(finite, by_cell, 0.0)
         excess = used - (Linear.constant(cap) if gate is None else gate * cap)
         can_break = used.varies() | (used.value(np.ones(self.columns)) > cap * (1 + 1e-9))
         block = self.require(field.rpartition(".")[2], axes, excess, where=finite & can_break)

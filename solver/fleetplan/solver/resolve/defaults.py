@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from fleetplan.solver.resolve.catalog import source_of
-from fleetplan.solver.resolve.demand import fill_demand
+from fleetplan.solver.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.models import fill_models, fill_work
 from fleetplan.solver.sizing import FIGURES, is_derived
@@ -43,6 +43,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
         return filled, filler.assumptions
     _fill_offers(filled, calendar, filler)
     _fill_windows(filled, calendar, filler)
+    fill_timing(filled, calendar, filler)
     return filled, filler.assumptions
 
 

@@ -1,15 +1,54 @@
-"""Fills in what each workload demands, and the margins that it holds."""
+"""Fills in what each workload demands and when, and the margins that it holds."""
+
+import math
 
 from fleetplan.solver.resolve.filler import Filler
-from fleetplan.v1 import Problem
+from fleetplan.v1 import Problem, Workload
+from fleetplan.v1.periods import Calendar
 
 
 def fill_demand(problem: Problem, filler: Filler) -> None:
     for index, workload in enumerate(problem.workloads):
         path = f"problem.workloads[{index}]"
-        filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown="the same as demand")
+        if workload.HasField("training"):  # A run has no peaks to hold room for.
+            filler.fill(workload, "target_utilization", 1, path, noted=False)
+            filler.fill(workload, "spike_buffer", 0, path, noted=False)
+        else:
+            shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
+            filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
         for name in ("target_utilization", "spike_buffer"):
             filler.fill(workload, name, getattr(problem.policy, name), path, workload.id)
         if workload.HasField("unserved_cost_per_demand_hour"):
             price = workload.unserved_cost_per_demand_hour
             filler.fill(workload, "thin_buffer_cost_per_demand_hour", price, path, workload.id)
+    for index, offer in enumerate(problem.serverless_offers):
+        filler.fill(
+            offer,
+            "price_per_million_cached_tokens",
+            offer.price_per_million_input_tokens,
+            f"problem.serverless_offers[{index}]",
+            offer.id,
+            shown="the same as for other input",
+        )
+
+
+def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+    """Give each run its window, and turn growth into a series."""
+    for index, workload in enumerate(problem.workloads):
+        if workload.HasField("training"):
+            path = f"problem.workloads[{index}].training"
+            filler.fill(workload.training, "earliest_start", calendar.label(0), path, workload.id)
+            filler.fill(
+                workload.training, "deadline", calendar.label(calendar.periods - 1), path, workload.id
+            )
+        if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
+            _grow(workload, calendar)
+
+
+def _grow(workload: Workload, calendar: Calendar) -> None:
+    per_period = math.log1p(workload.growth_per_year) * calendar.months / 12
+    for series in (workload.demand, workload.peak_demand):
+        if len(series) == 1:
+            # The cap only keeps it finite, for validation to refuse.
+            series[:] = [series[0] * math.exp(min(per_period * t, 200)) for t in range(calendar.periods)]
+    workload.ClearField("growth_per_year")

@@ -1,49 +1,16 @@
-"""A filled problem as arrays. Axes come in the order workload, system, site or offer, period."""
+"""A filled problem as arrays. Axes come in the order workload, system, site or offer, block, period."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.resolve.loads import Loads
+from fleetplan.solver.resolve.table import Table
 from fleetplan.v1 import Problem, TerminalValue
 from fleetplan.v1.periods import Calendar
 
 HOURS_PER_MONTH = 730
-
-
-class Table:
-    """One of the problem's lists, read a field at a time."""
-
-    def __init__(self, name: str, rows: Sequence[Any], periods: int) -> None:
-        self.rows = list(rows)
-        self.axis = Axis(name, [row.id for row in self.rows])
-        self.index = {label: position for position, label in enumerate(self.axis.labels)}
-        self._periods = periods
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def given(self, field: str) -> Bools:
-        return np.array([row.HasField(field) for row in self.rows], dtype=bool)
-
-    def number(self, field: str, unset: float = 0.0) -> Floats:
-        return np.array([getattr(row, field) if row.HasField(field) else unset for row in self.rows], float)
-
-    def whole(self, field: str) -> Ints:
-        return self.number(field).astype(np.int64)
-
-    def series(self, field: str, unset: float = 0.0) -> Floats:
-        """[row, period]"""
-        values = np.empty((len(self.rows), self._periods))
-        for position, row in enumerate(self.rows):
-            values[position] = list(getattr(row, field)) or unset
-        return values
-
-    def limit(self, field: str) -> Floats:
-        """[row, period], and infinite where no limit is given."""
-        return self.series(field, np.inf)
 
 
 class Inputs:
@@ -59,7 +26,9 @@ class Inputs:
         self.systems = Table("system", problem.systems, self.horizon)
         self.sites = Table("site", problem.sites, self.horizon)
         self.offers = Table("offer", problem.cloud_offers, self.horizon)
+        self.serverless = Table("offer", problem.serverless_offers, self.horizon)
         self.workloads = Table("workload", problem.workloads, self.horizon)
+        self.loads = Loads(self.workloads, self.systems, problem.horizon, self.hours)
 
     def period_axis(self, length: int) -> Axis:
         """Periods from the horizon's start. Payments and credits may need more than the horizon has."""
@@ -89,30 +58,6 @@ class Inputs:
         return self.problem.finance.terminal_value == TerminalValue.TERMINAL_VALUE_REMAINING_LIFE
 
     @cached_property
-    def demand(self) -> Floats:
-        """[workload, period]"""
-        return self.workloads.series("demand")
-
-    @cached_property
-    def required(self) -> Floats:
-        """[workload, period]: max(demand / target_utilization, peak_demand * (1 + spike_buffer))"""
-        steady = self.demand / self.workloads.number("target_utilization")[:, None]
-        spike = self.workloads.series("peak_demand") * (1 + self.workloads.number("spike_buffer")[:, None])
-        return np.maximum(steady, spike)
-
-    @cached_property
-    def throughput(self) -> Floats:
-        """[workload, system]: per GPU, and 0 where the system cannot serve the workload."""
-        systems = self.systems.axis.labels
-        rates = [dict(workload.throughput_per_gpu) for workload in self.workloads.rows]
-        return np.array([[rate.get(system, 0.0) for system in systems] for rate in rates])
-
-    @cached_property
-    def best_throughput(self) -> Floats:
-        """[workload]: dividing by it turns any workload's unit into GPUs, so that they can be compared."""
-        return np.asarray(self.throughput.max(axis=1))
-
-    @cached_property
     def gpus_per_unit(self) -> Ints:
         """[system]"""
         return self.systems.whole("gpus_per_unit")
@@ -120,7 +65,7 @@ class Inputs:
     @cached_property
     def serves(self) -> Bools:
         """[system]: whether any workload can run on it."""
-        return np.asarray(self.throughput.any(axis=0))
+        return np.asarray(self.loads.throughput.any(axis=0))
 
     @cached_property
     def for_sale(self) -> Bools:

@@ -2,21 +2,30 @@
 
 import re
 
+from google.protobuf.message import Message
+
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Problem, Site, Workload
+from fleetplan.solver.validate.workloads import check_workload
+from fleetplan.v1 import Catalog, Problem, Site
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import number, quoted
+from fleetplan.v1.words import quoted
 
 
 def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> None:
     calendar = _calendar(problem, findings)
-    regions = {site.region for site in problem.sites} | {offer.region for offer in problem.cloud_offers}
+    regions = {
+        row.region
+        for rows in (problem.sites, problem.cloud_offers, problem.serverless_offers)
+        for row in rows
+    }
     names: dict[int, set[str]] = {
         rules.REFERENCE_SYSTEM: {system.id for system in (*problem.systems, *catalog.systems)},
         rules.REFERENCE_SITE: {site.id for site in problem.sites},
         rules.REFERENCE_REGION: regions - {""},
+        rules.REFERENCE_MODEL: {model.id for model in (*problem.models, *catalog.models)},
+        rules.REFERENCE_WORKLOAD: {workload.id for workload in problem.workloads},
     }
     FieldChecker(findings, calendar, names).check(problem, "problem")
     if problem.currency_code and not re.fullmatch("[A-Z]{3}", problem.currency_code):
@@ -25,8 +34,10 @@ def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> Non
     for index, site in enumerate(problem.sites):
         _check_site(site, f"problem.sites[{index}]", findings)
     for index, workload in enumerate(problem.workloads):
-        _check_workload(workload, f"problem.workloads[{index}]", calendar, findings)
+        check_workload(workload, f"problem.workloads[{index}]", calendar, findings)
     _check_existing_sites(problem, findings)
+    _check_blocks(problem, calendar, findings)
+    _check_serverless(problem, findings)
     if calendar:
         _check_windows(problem, calendar, findings)
 
@@ -54,29 +65,28 @@ def _check_site(site: Site, path: str, findings: Findings) -> None:
             findings.add("CONTRADICTION", f"{path}.{field.name}", description)
 
 
-def _check_workload(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
-    means, peaks = list(workload.demand), list(workload.peak_demand)
-    if peaks and findings.clean(f"{path}.demand", f"{path}.peak_demand"):
-        for period in range(max(len(means), len(peaks))):
-            mean, peak = means[period % len(means)], peaks[period % len(peaks)]
-            if peak < mean:
-                when = f" in {calendar.label(period)}" if calendar else ""
-                findings.add(
-                    "CONTRADICTION",
-                    f"{path}.peak_demand[{period % len(peaks)}]",
-                    f"The peak of {number(peak)} is below the mean of {number(mean)}{when}. "
-                    "Raise the peak, or leave it out.",
+def _check_blocks(problem: Problem, calendar: Calendar | None, findings: Findings) -> None:
+    starts = list(problem.horizon.block_start_hours)
+    if starts != sorted(set(starts)):
+        description = "Give each block's first hour once, in rising order, as in [0, 8, 18]."
+        findings.add("CONTRADICTION", "problem.horizon.block_start_hours", description)
+    for index, offer in enumerate(problem.cloud_offers):
+        if calendar and offer.hourly and offer.term_months > calendar.months:
+            description = "An hourly offer has no term. Remove term_months, or hourly."
+            findings.add("CONTRADICTION", f"problem.cloud_offers[{index}].term_months", description)
+
+
+def _check_serverless(problem: Problem, findings: Findings) -> None:
+    models = {workload.id: workload.inference.model for workload in problem.workloads}
+    for index, offer in enumerate(problem.serverless_offers):
+        for place, name in enumerate(offer.workloads):
+            if models.get(name, offer.model) != offer.model:
+                description = (
+                    f"{quoted(name)} does not serve {quoted(offer.model)}. Remove it from this list."
                 )
-                break
-    if workload.throughput_per_gpu and not any(workload.throughput_per_gpu.values()):
-        description = "No system can serve this workload. Give at least one a throughput above 0."
-        findings.add("OUT_OF_RANGE", f"{path}.throughput_per_gpu", description)
-    unserved = workload.unserved_cost_per_demand_hour
-    if workload.HasField("unserved_cost_per_demand_hour") and (
-        0 <= unserved < workload.thin_buffer_cost_per_demand_hour
-    ):
-        description = f"A thin buffer may not cost more than unserved demand. Give {unserved:g} or less."
-        findings.add("CONTRADICTION", f"{path}.thin_buffer_cost_per_demand_hour", description)
+                findings.add(
+                    "CONTRADICTION", f"problem.serverless_offers[{index}].workloads[{place}]", description
+                )
 
 
 def _check_existing_sites(problem: Problem, findings: Findings) -> None:
@@ -92,17 +102,27 @@ def _check_existing_sites(problem: Problem, findings: Findings) -> None:
 
 
 def _check_windows(problem: Problem, calendar: Calendar, findings: Findings) -> None:
-    budgets = [(f"problem.finance.budgets[{i}]", row) for i, row in enumerate(problem.finance.budgets)]
-    existing = [(f"problem.existing_fleet[{i}]", row) for i, row in enumerate(problem.existing_fleet)]
-    for path, budget in budgets:
-        for name, label in (("first_period", budget.first_period), ("last_period", budget.last_period)):
-            if label and findings.clean(f"{path}.{name}") and label not in calendar.labels:
-                horizon = calendar.span(range(calendar.periods))
-                description = f"{label} is outside the horizon. Give a period in {horizon}."
-                findings.add("OUT_OF_RANGE", f"{path}.{name}", description)
-    for path, row in budgets + existing:
-        first, last = row.first_period, row.last_period
-        sound = first and last and findings.clean(f"{path}.first_period", f"{path}.last_period")
-        if sound and calendar.index(last) < calendar.index(first):
-            description = f"{last} comes before the first period, {first}. Swap them."
-            findings.add("CONTRADICTION", f"{path}.last_period", description)
+    span, run = ("first_period", "last_period"), ("earliest_start", "deadline")
+    for index, budget in enumerate(problem.finance.budgets):
+        _check_window(budget, span, f"problem.finance.budgets[{index}]", calendar, findings, inside=True)
+    for index, workload in enumerate(problem.workloads):
+        _check_window(
+            workload.training, run, f"problem.workloads[{index}].training", calendar, findings, inside=True
+        )
+    for index, existing in enumerate(problem.existing_fleet):
+        _check_window(existing, span, f"problem.existing_fleet[{index}]", calendar, findings, inside=False)
+
+
+def _check_window(
+    row: Message, ends: tuple[str, str], path: str, calendar: Calendar, findings: Findings, *, inside: bool
+) -> None:
+    first, last = labels = [getattr(row, name) for name in ends]
+    paths = [f"{path}.{name}" for name in ends]
+    for label, field in zip(labels, paths, strict=True):
+        if inside and label and findings.clean(field) and label not in calendar.labels:
+            horizon = calendar.span(range(calendar.periods))
+            findings.add(
+                "OUT_OF_RANGE", field, f"{label} is outside the horizon. Give a period in {horizon}."
+            )
+    if first and last and findings.clean(*paths) and calendar.index(last) < calendar.index(first):
+        findings.add("CONTRADICTION", paths[1], f"{last} comes before the first period, {first}. Swap them.")

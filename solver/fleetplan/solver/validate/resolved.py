@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+from fleetplan.solver.audit.demand import days_of
 from fleetplan.solver.audit.facts import Facts
+from fleetplan.solver.audit.runs import work_of
 from fleetplan.solver.audit.sites import check_site_limits
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Problem
+from fleetplan.v1 import Catalog, Problem, Workload
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import entry_path
 from fleetplan.v1.words import nearest, number, quoted
@@ -66,6 +68,13 @@ def _check_existing_fleet(problem: Problem, findings: Findings) -> None:
                 findings.add("EXISTING_FLEET_DOES_NOT_FIT", f"problem.existing_fleet[{rows[0]}]", description)
 
 
+def _most_required(facts: Facts, workload: Workload) -> float:
+    if workload.HasField("training"):
+        return work_of(workload) / facts.hours
+    blocks = [traffic for day in days_of(facts, workload) for traffic in day.values()]
+    return max(max(traffic.required, traffic.demand / workload.target_utilization) for traffic in blocks)
+
+
 def _check_magnitudes(problem: Problem, findings: Findings) -> None:
     """Demand and throughput in different units can call for more GPUs than a plan can count."""
     facts = Facts(problem)
@@ -73,7 +82,7 @@ def _check_magnitudes(problem: Problem, findings: Findings) -> None:
         path = f"problem.workloads[{index}]"
         if not findings.clean(path, "problem.policy"):
             continue
-        required = max(facts.required(workload, period) for period in facts.periods)
+        required = _most_required(facts, workload) * (1 + workload.compliance_overhead)
         for system, rate in sorted(workload.throughput_per_gpu.items()):
             if rate and required / rate > MAX_GPUS:
                 findings.add(

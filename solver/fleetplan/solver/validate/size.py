@@ -34,12 +34,19 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
     """Bound the model's two largest parts: each purchase in each period, and each possible allocation."""
     systems, periods = len(problem.systems), problem.horizon.periods
     regions = {site.region for site in problem.sites} | {offer.region for offer in problem.cloud_offers}
-    holdings = (systems * len(problem.sites) + len(problem.cloud_offers)) * periods**2
-    allocations = len(problem.workloads) * systems * (len(regions) + 1) * periods
+    blocks = len(problem.horizon.block_start_hours) or 1
+    sources, workloads = len(problem.sites) + len(problem.cloud_offers), len(problem.workloads)
+    holdings = (systems * len(problem.sites) + len(problem.cloud_offers)) * periods**2 * blocks
+    allocations = (
+        workloads * (systems * (len(regions) + 1) + len(problem.serverless_offers)) * periods * blocks
+    )
+    runs = sum(workload.HasField("training") for workload in problem.workloads)
+    stocks = {pair for workload in problem.workloads for pair in workload.gpus_per_replica.items()}
+    allocations += (runs * systems + len(stocks)) * sources * periods * blocks
     if (cells := holdings + allocations) > MAX_MODEL_CELLS:
         findings.add(
             "TOO_LARGE",
             "problem",
             f"Its model would have {cells:,} cells, and the limit is {MAX_MODEL_CELLS:,}. "
-            "Use longer periods, or merge sites or workloads that are alike.",
+            "Use longer periods or fewer blocks of hours, or merge sites or workloads that are alike.",
         )

@@ -1,48 +1,100 @@
 """Serving the workloads."""
 
+import numpy as np
+
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.formulate.fleet import Fleet
-from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
-def allocate_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A pool gives out no more GPUs than it has: those rented, and those owned less the spares.
+def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A replica spans no two sites or offers. For each size g of a system's replicas:
 
-    sum_w allocated[w, k, p, t] + lent[k, p, t] <= supply[k, p, t]                   (GPUs)
-    sum_w allocated[w, k, anywhere, t]          <= sum_p lent[k, p, t]
+    sum_G floor(G / g) * replicas[G, p, b, t] <= sum over p's sources of floor(gpus[source, b, t] / g)
+
+    Where each size divides the next, these rows are exact: the largest replicas go first, into any room.
+    Where they do not, each pool is one source.
     """
-    taken = fleet.allocated.sum(0) + fleet.lent
-    borrowed = fleet.lent.move(1, fleet.pools.anywhere, len(fleet.pools))
-    model.require("supply", fleet.pool_axes, taken - borrowed - fleet.supply, where=taken.varies())
+    stocks, pools = fleet.stocks, fleet.pools
+    if not (cut := stocks.replicas.varies()).any():
+        return
+    own = stocks.gpus.take(stocks.system) * (cut[:, pools.of_source] / stocks.size[:, None, None, None])
+    fit = model.round_down("lost_replicas", (stocks.axis, pools.sources, *stocks.axes[2:]), own)
+    takes = (stocks.system[:, None] == stocks.system) * (stocks.size // stocks.size[:, None])
+    taken = (stocks.replicas.repeat(len(stocks)) * takes[:, :, None, None, None]).sum(1)
+    model.require(
+        "one_place", stocks.axes, taken - fit.move(1, pools.of_source[:, None, None], len(pools)), where=cut
+    )
+
+
+def allocate_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A pool gives out no more of a stock j than it holds. What is not cut into replicas is loose.
+
+    sum_w allocated[w, j, p, b, t] + lent[j, p, b, t] <= held[j, p, b, t]   (replicas, or loose GPUs)
+    sum_w allocated[w, j, anywhere, b, t]             <= sum_p lent[j, p, b, t]
+    """
+    service, stocks, pools = fleet.service, fleet.stocks, fleet.pools
+    by_stock = service.allocated.move(1, stocks.of_workload[:, :, None, None, None], len(stocks))
+    taken = by_stock.sum(0) + service.lent
+    borrowed = service.lent.move(1, pools.anywhere, len(pools))
+    cut = stocks.replicas.move(0, stocks.system[:, None, None, None], len(stocks))
+    model.require("supply", stocks.axes, taken - borrowed - stocks.held, where=taken.varies() | cut.varies())
 
 
 def cover_demand(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """Capacity reaches what each workload requires, except for shortfalls that have a price.
 
-    sum_k,p throughput[w, k] * allocated[w, k, p, t] + unserved + missing_buffer = required[w, t]
+    capacity[w, b, t] + unserved + missing_buffer >= required[w, b, t] * kept[w, b, t]
+    capacity[w, b, t] + unserved                  >= demand[w, b, t] * kept[w, b, t]
 
-    Each row is divided by the workload's best throughput, which turns it into GPUs.
+    `kept` is the share that goes to no serverless offer. Rows are in GPUs of the workload's fastest system.
+    The first is an equation where it can be, and the second is left out where a bound says the same.
     """
-    best, workloads = inputs.best_throughput[:, None], inputs.workloads
-    capacity = (fleet.allocated * (inputs.throughput / best)[:, :, None, None]).sum(1, 2)
-    excess = capacity + fleet.unserved + fleet.missing_buffer - Linear.constant(inputs.required / best)
-    model.require("cover", fleet.workload_axes, excess, where=inputs.required > 0, equal=True)
+    service, loads = fleet.service, inputs.loads
+    served = service.active + service.unserved
+    excess = served + service.missing_buffer - service.kept(service.required)
+    exact = ~service.may_overshoot
+    model.require(
+        "cover", service.axes, excess * np.where(exact, 1, -1), where=loads.required > 0, equal=exact
+    )
+    unbounded = service.serverless.taken.varies() | service.has_mean_target[:, None]
+    where = unbounded & service.missing_buffer.varies()
+    model.require("serve", service.axes, service.kept(service.demand) - served, where=where)
     for shortfall, price in (
-        (fleet.unserved, workloads.number("unserved_cost_per_demand_hour")),
-        (fleet.missing_buffer, workloads.number("thin_buffer_cost_per_demand_hour")),
+        (service.unserved, inputs.workloads.number("unserved_cost_per_demand_hour")),
+        (service.missing_buffer, inputs.workloads.number("thin_buffer_cost_per_demand_hour")),
     ):
-        model.penalize((shortfall * (price[:, None] * best * inputs.hours)).sum(0))
+        per_gpu = price[:, None, None] * loads.best_rate * inputs.hours * loads.share
+        model.penalize((shortfall * per_gpu).sum(0, 1))
+
+
+def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Where the day is cut, the utilization target holds for the mean over its blocks.
+
+    sum_b share[b] * (capacity + unserved + missing_buffer) >= sum_b share[b] * demand * kept / target
+    """
+    service = fleet.service
+    lack = service.kept(service.steady) - service.capacity - service.unserved - service.missing_buffer
+    axes = (inputs.workloads.axis, inputs.periods)
+    model.require("mean_utilization", axes, (lack * inputs.loads.share).sum(1), where=service.has_mean_target)
 
 
 def pay_serving_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """Serving in a region is paid on the share of the capacity there that demand fills.
 
-    cost = throughput[w, k] * allocated[w, k, p, t] * demand / required * H * price[w, p]   (money)
+    cost = (capacity[w, p, b, t] - standby) * demand / required * H * share[b] * price[w, p]   (money)
+    standby[w, p, b, t] <= capacity[w, p, b, t]
     """
-    capacity = (fleet.allocated * inputs.throughput[:, :, None, None]).sum(1)
-    filled_hours = ratio(inputs.demand, inputs.required, 0.0) * inputs.hours
-    cost = capacity * (fleet.pools.serving_cost[:, :, None] * filled_hours[:, None, :])
-    model.spend(LedgerCategory.LEDGER_CATEGORY_SERVING, fleet.workload_axes, cost.sum(1))
+    service, loads = fleet.service, inputs.loads
+    model.require(
+        "standby", service.standby_axes, service.standby - service.by_pool, where=service.standby.varies()
+    )
+    filled_hours = loads.best_rate * ratio(loads.demand, loads.required, 0.0) * inputs.hours * loads.share
+    cost = (service.by_pool - service.standby) * (
+        fleet.pools.serving_cost[..., None, None] * filled_hours[:, None]
+    )
+    model.spend(
+        LedgerCategory.LEDGER_CATEGORY_SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2)
+    )

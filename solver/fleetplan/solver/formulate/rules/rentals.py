@@ -13,15 +13,18 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     bill in u   = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]          (money)
     credit in u = bill * worth(u - v),             for u >= T
+
+    A rental from an hourly offer is for one block, and pays that block's share of H.
     """
     start, longest = np.arange(inputs.horizon), int(fleet.term.max(initial=1))
     length = inputs.horizon + longest - 1
     axes = (inputs.offers.axis, inputs.period_axis(length))
-    bill = fleet.rented * (inputs.hours * inputs.offers.series("price_per_gpu_hour"))
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill.spread(1, start, fleet.term, length))
+    price, term = inputs.offers.series("price_per_gpu_hour")[:, None], fleet.term[:, 0]
+    bill = (fleet.rented * (inputs.hours * fleet.rented_share * price)).sum(1)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill.spread(1, start, term, length))
     if inputs.credits_terminal_value:
         age = np.arange(longest)[:, None, None]
-        kept = inputs.worth(age) * ((age < fleet.term) & (start + age >= inputs.horizon))
+        kept = inputs.worth(age) * ((age < term) & (start + age >= inputs.horizon))
         model.spend(
             CREDIT, axes, (bill.repeat(longest) * -kept).move(2, start + age, length).sum(0), "rental"
         )

@@ -13,6 +13,14 @@ from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 Status = highspy.HighsModelStatus
 INFEASIBLE = (Status.kInfeasible, Status.kUnboundedOrInfeasible)  # No matrix here is unbounded.
 STOPPED = (Status.kTimeLimit, Status.kInterrupt, Status.kSolutionLimit, Status.kIterationLimit)
+# For a small MIP that is one of many, and need not be solved to the end.
+QUICK: dict[str, Any] = {
+    "mip_allow_restart": False,
+    "mip_detect_symmetry": False,
+    "mip_pscost_minreliable": 0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float | str) -> Any:
@@ -45,6 +53,10 @@ def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float 
     return highs
 
 
+def has_solution(highs: Any) -> bool:
+    return bool(highs.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible)
+
+
 def solve(
     matrix: Matrix,
     goal: Goal,
@@ -73,7 +85,7 @@ def solve(
         return Verdict.INFEASIBLE
     if status != Status.kOptimal and status not in STOPPED:
         raise SolverError(f"HiGHS ended with the status {highs.modelStatusToString(status)!r}.")
-    if info.primal_solution_status == highspy.kSolutionStatusFeasible:
+    if has_solution(highs):
         best.offer(highs.getSolution().col_value)
     if len(matrix.whole):
         best.prove(info.mip_dual_bound)

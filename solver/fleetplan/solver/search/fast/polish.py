@@ -18,14 +18,7 @@ from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _WINDOW = 6  # Periods. Wider windows cost far more, and gain little.
 _FEW_LOTS = 120  # With no more columns of lots in use, a last window takes in the whole horizon.
-_OPTIONS: dict[str, Any] = {
-    "mip_max_nodes": 30,
-    "mip_allow_restart": False,
-    "mip_detect_symmetry": False,
-    "mip_pscost_minreliable": 0,
-    "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_root_reduced_cost": False,
-}
+_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 30}
 
 
 def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator[Floats]:
@@ -36,6 +29,9 @@ def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator
     """
     end = int(matrix.period.max()) + 1
     rounds = _pairs(end)
+    if (matrix.role == Role.COUNT).any():  # Windows with counts are far harder, so the narrowest go first.
+        half = (end + 1) // 2
+        rounds[:0] = [[range(t, t + 1) for t in range(first, end, half)] for first in range(half)]
     if end > _WINDOW and np.count_nonzero(_in_use(matrix, x, guide)) <= _FEW_LOTS:
         rounds.append([range(end)])
     with ThreadPoolExecutor(2) as cores:
@@ -66,7 +62,7 @@ def _holds(matrix: Matrix, x: Floats) -> bool:
 def _best_change(matrix: Matrix, x: Floats, guide: Floats, clock: Clock, window: range) -> Floats:
     """The window's lots may move by one, and all that follows from them in the periods that they reach."""
     lots = _in_use(matrix, x, guide) & np.isin(matrix.period, window)
-    follows, terms = np.isin(matrix.role, (Role.FLOW, Role.CEILING)), abs(matrix.rows)
+    follows, terms = np.isin(matrix.role, (Role.FLOW, Role.CEILING, Role.COUNT)), abs(matrix.rows)
     reached = follows & ((terms @ lots) @ terms > 0)
     free = np.flatnonzero(lots | (follows & np.isin(matrix.period, matrix.period[reached])))
     change = np.zeros(len(x))

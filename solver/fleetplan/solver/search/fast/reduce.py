@@ -17,7 +17,7 @@ class Reduction:
     """
 
     def __init__(self, full: Matrix, hints: Hints) -> None:
-        self.full = full
+        self.full, self.full_hints = full, hints
         free_ceiling = (full.role == Role.CEILING) & (full.cost == 0)
         self.kept = np.flatnonzero(~free_ceiling)
         self._ceilings = np.flatnonzero(full.role == Role.CEILING)

@@ -9,6 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.cuts import tighten
 from fleetplan.solver.search.fast.dive import STYLES, Dive
 from fleetplan.solver.search.fast.gates import Gates
@@ -35,6 +37,7 @@ class Tree:
     def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Best, *, thorough: bool) -> None:
         """Unless `thorough`, it dives once and makes no cuts."""
         self._reduction, self._gap, self._best = reduction, gap, best
+        self._counts = Counts(reduction.full, reduction.full_hints, clock)
         self._lp = WarmLp(reduction.small, clock)
         self._gates, self._room = Gates(reduction.small), Room(reduction)
         self._order = itertools.count()
@@ -139,9 +142,11 @@ class Tree:
             self._best.sketch(self._reduction.lift(self._room.floor(self._lp.x)))
 
     def _offer(self, x: Floats) -> bool:
-        rounded, whole = x.copy(), self._lp.matrix.whole
-        rounded[whole] = np.round(x[whole])
-        lifted = self._reduction.lift(rounded)
-        if sound := not self._reduction.overfilled(lifted).any():
-            self._best.offer(lifted)
-        return sound
+        """x has whole gates and lots."""
+        role = self._lp.matrix.role
+        plan = self._reduction.lift(np.where((role == Role.FLOW) | (role == Role.COUNT), x, np.round(x)))
+        if (self._reduction.overfilled(plan) & ~self._counts.rows).any():
+            return False
+        if (whole := self._counts.made_whole(plan)) is not None:
+            self._best.offer(whole)
+        return whole is not None

@@ -1,0 +1,85 @@
+"""The audit's own account of each workload's traffic, and of what a plan gives it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from fleetplan.solver.audit.facts import Facts, at
+from fleetplan.v1 import Plan, Workload
+
+
+@dataclass(slots=True)
+class Traffic:
+    """One workload in one block of one period."""
+
+    share: float  # Of the period's hours.
+    demand: float
+    peak: float
+    required: float
+    best_rate: float  # That of one GPU of its fastest system.
+    kept: float = 1.0  # The share that goes to no serverless offer.
+    capacity: float = 0.0
+    standby: float = 0.0
+    unserved: float = 0.0
+    missing_buffer: float = 0.0
+
+    @property
+    def excess(self) -> float:
+        return self.capacity - self.standby - self.required * self.kept
+
+
+Day: TypeAlias = dict[str, Traffic]  # By block.
+Days: TypeAlias = dict[tuple[str, str], Day]  # By period and workload. Training runs have none.
+
+
+def days_of(facts: Facts, workload: Workload) -> Iterator[Day]:
+    """For each period, the traffic that the problem states."""
+    steps = list(workload.daily_shape) or [1.0]
+    hourly = [steps[hour * len(steps) // 24] * len(steps) / sum(steps) for hour in range(24)]
+    levels = {label: [hourly[hour] for hour in block.hours] for label, block in facts.blocks.items()}
+    shape = [(label, len(its) / 24, sum(its) / len(its), max(its)) for label, its in levels.items()]
+    fastest = max(workload.throughput_per_gpu, key=workload.throughput_per_gpu.__getitem__, default="")
+    for period in facts.periods:
+        mean, day = at(workload.demand, period), Day()
+        peak_per_level = max(at(workload.peak_demand, period) / max(hourly), mean)
+        for label, share, usual, top in shape:
+            peak = peak_per_level * top
+            required = peak + peak * workload.spike_buffer
+            if len(shape) == 1:
+                required = max(required, mean / workload.target_utilization)
+            day[label] = Traffic(share, mean * usual, peak, required, facts.rate(workload, fastest, period))
+        yield day
+
+
+def served_days(facts: Facts, plan: Plan) -> Days:
+    """The plan's allocations and serverless rows must name only what exists."""
+    days = {
+        (label, name): day
+        for name, workload in facts.workloads.items()
+        if name not in facts.runs
+        for label, day in zip(facts.labels, days_of(facts, workload), strict=True)
+    }
+    for usage in plan.serverless:
+        days[usage.period, usage.workload][usage.block].kept -= usage.share
+    for row in plan.allocations:
+        if row.workload not in facts.runs:
+            traffic = days[row.period, row.workload][row.block]
+            traffic.capacity += row.capacity
+            traffic.standby += row.standby
+    for (_, name), day in days.items():
+        for traffic in day.values():
+            short = max(-traffic.excess, 0)
+            traffic.missing_buffer = min(short, (traffic.required - traffic.demand) * traffic.kept)
+            traffic.unserved = short - traffic.missing_buffer
+        if len(day) > 1:
+            short = sum(each.share * (each.unserved + each.missing_buffer) for each in day.values())
+            lack = max(-mean_excess(day, facts.workloads[name]) - short, 0)
+            for traffic in day.values():
+                traffic.missing_buffer += lack
+    return days
+
+
+def mean_excess(day: Day, workload: Workload) -> float:
+    """How far the day's mean capacity is above what the utilization target asks."""
+    target = workload.target_utilization
+    return sum(each.share * (each.capacity - each.demand * each.kept / target) for each in day.values())

@@ -1,0 +1,75 @@
+"""Checks what a plan buys by the token."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from fleetplan.solver.audit.demand import Days
+from fleetplan.solver.audit.facts import Facts, Violation, at, compare
+from fleetplan.v1 import DemandUnit, Plan, ServerlessUsage, Workload
+from fleetplan.v1.words import number
+
+_TOLERANCE = 1e-6  # Of a workload's traffic. Shares come from a linear program.
+
+
+def check_serverless_names(facts: Facts, plan: Plan) -> Iterator[Violation]:
+    for row in plan.serverless:
+        offer, workload = facts.serverless.get(row.offer), facts.workloads.get(row.workload)
+        if (
+            offer is None
+            or workload is None
+            or row.period not in facts.period_of
+            or row.block not in facts.blocks
+        ):
+            yield Violation("serverless", f"A row for {row.workload} names something that the problem lacks.")
+        elif workload.inference.model != offer.model or (
+            offer.workloads and row.workload not in offer.workloads
+        ):
+            yield Violation("serverless_offers", f"{row.offer} does not serve {row.workload}.")
+        elif workload.regions and offer.region not in workload.regions:
+            yield Violation("regions", f"{row.workload} may not run in {row.offer}.")
+    if any(
+        times > 1
+        for times in Counter((r.period, r.block, r.workload, r.offer) for r in plan.serverless).values()
+    ):
+        yield Violation("serverless", "serverless has a row twice.")
+
+
+def _requests(workload: Workload, rate: float) -> float:
+    in_tokens = workload.demand_unit == DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND
+    return rate / workload.inference.output_tokens if in_tokens else rate
+
+
+def tokens_and_bill(facts: Facts, days: Days, row: ServerlessUsage) -> tuple[float, float]:
+    offer, workload = facts.serverless[row.offer], facts.workloads[row.workload]
+    traffic, period, request = (
+        days[row.period, row.workload][row.block],
+        facts.period_of[row.period],
+        workload.inference,
+    )
+    requests = _requests(workload, traffic.demand * row.share) * facts.hours * traffic.share * 3600
+    fresh, cached = (
+        at(offer.price_per_million_input_tokens, period),
+        at(offer.price_per_million_cached_tokens, period),
+    )
+    prompt = request.input_tokens * (fresh + (cached - fresh) * request.cached_prompt_fraction)
+    answer = request.output_tokens * at(offer.price_per_million_output_tokens, period)
+    return requests * request.output_tokens, requests * (prompt + answer) / 1e6
+
+
+def check_serverless(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
+    peaks: defaultdict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
+    for row in plan.serverless:
+        workload, traffic = facts.workloads[row.workload], days[row.period, row.workload][row.block]
+        if not row.share > 0 or traffic.kept < -_TOLERANCE:
+            yield Violation("serverless", f"The shares of {row.workload} in {row.period} are not shares.")
+        tokens, bill = tokens_and_bill(facts, days, row)
+        yield from compare(
+            "serverless", (row.period, row.workload), row, 0.00501, output_tokens=tokens, cost=bill
+        )
+        peak = _requests(workload, traffic.peak) * workload.inference.output_tokens
+        peaks[row.offer, row.period, row.block].append((row.share, peak))
+    for (offer, label, _), sent in peaks.items():
+        most = at(facts.serverless[offer].max_output_tokens_per_second, facts.period_of[label], float("inf"))
+        if sum((share - _TOLERANCE) * peak for share, peak in sent) > most:
+            description = f"{offer} is sent more than its {number(most)} tokens a second in {label}."
+            yield Violation("max_output_tokens_per_second", description)

@@ -1,0 +1,79 @@
+"""Writes a plan's tables of service: what serves each workload, and how well."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.evaluate.allocate import Allocation
+from fleetplan.solver.formulate import Formulation
+from fleetplan.v1 import Plan
+
+
+def write_service(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+    _write_allocations(plan, formulation, allocation)
+    _write_serverless(plan, formulation, allocation.x)
+    _write_coverage(plan, formulation, allocation.x)
+
+
+def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+    inputs, fleet, loads = formulation.inputs, formulation.fleet, formulation.inputs.loads
+    service, runs, pools = fleet.service, fleet.runs, fleet.pools
+    idle = ratio(service.standby.value(allocation.x), service.by_pool.value(allocation.x), 0.0)
+    training = runs.replicas.value(allocation.x)
+    replica, pool_of = loads.replica.tolist(), pools.of_source.tolist()
+    for period, label in enumerate(inputs.periods.labels):
+        shares, rate = dict(allocation.shares[period]), loads.rate[..., period].tolist()
+        for r, k, source in np.argwhere(training[..., period]).tolist():
+            for b in range(len(loads.share)):
+                shares[int(runs.workload[r]), k, source, b] = round(training[r, k, source, period])
+        for (w, k, source, b), amount in sorted(shares.items()):
+            gpus = amount * (replica[w][k] or 1)
+            plan.allocations.add(
+                period=label,
+                block=loads.blocks.labels[b],
+                workload=inputs.workloads.axis.labels[w],
+                system=inputs.systems.axis.labels[k],
+                site=pools.places[source][0],
+                offer=pools.places[source][1],
+                gpus=gpus,
+                replicas=round(amount) if replica[w][k] else 0,
+                capacity=gpus * rate[w][k],
+                standby=gpus * rate[w][k] * idle[w, pool_of[source], b, period],
+            )
+
+
+def _write_serverless(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    serverless = formulation.fleet.service.serverless
+    offers, workloads, blocks, periods = (axis.labels for axis in serverless.axes)
+    share = serverless.share.value(x)
+    for period, w, b, o in np.argwhere(share.transpose(3, 1, 2, 0)).tolist():
+        sent = share[o, w, b, period]
+        plan.serverless.add(
+            period=periods[period],
+            block=blocks[b],
+            workload=workloads[w],
+            offer=offers[o],
+            share=sent,
+            output_tokens=sent * serverless.output_tokens[w, b, period],
+            cost=round(sent * serverless.bill[o, w, b, period], 2),
+        )
+
+
+def _write_coverage(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    service, loads = formulation.fleet.service, formulation.inputs.loads
+    workloads, blocks, periods = (axis.labels for axis in service.axes)
+    sent = np.minimum(service.serverless.taken.value(x), 1)
+    unserved, missing = service.shortfalls(x)
+    columns = {
+        "demand": loads.demand,
+        "serverless_demand": loads.demand * sent,
+        "required": loads.required * (1 - sent),
+        "capacity": service.capacity.value(x) * loads.best_rate,
+        "unserved_demand": unserved * loads.best_rate,
+        "missing_buffer": missing * loads.best_rate,
+    }
+    figures = np.stack(list(columns.values()), axis=-1).tolist()
+    for period, label in enumerate(periods):
+        for w in np.flatnonzero(~loads.is_run).tolist():
+            for b, block in enumerate(blocks):
+                values = dict(zip(columns, figures[w][b][period], strict=True))
+                plan.coverage.add(period=label, workload=workloads[w], block=block, **values)

@@ -1,0 +1,12 @@
+"""How a model departs from its problem, in order to study an infeasible one."""
+
+from dataclasses import dataclass
+
+from fleetplan.solver.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Leeway:
+    unserved: Floats | float = 0.0  # [workload, block, period]: GPUs' worth that may be missed at no price.
+    missing_buffer: Floats | float = 0.0
+    limits_may_rise: bool = False  # If so, no column may be bounded or left out on account of a limit.

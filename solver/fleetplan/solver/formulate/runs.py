@@ -1,0 +1,31 @@
+"""Training runs: where each goes, and the GPUs that it holds there."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ratio
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.pools import Pools
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.resolve.inputs import Inputs
+
+
+class Runs:
+    """Arrays are [run, system, source, period]. `stocked` says where GPUs could be, without the first."""
+
+    def __init__(self, model: Model, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
+        loads = inputs.loads
+        self.workload: Ints = np.flatnonzero(loads.is_run)
+        runs, deadline = self.workload, loads.deadline[self.workload]
+        names = Axis("workload", [inputs.workloads.axis.labels[w] for w in runs.tolist()])
+        self.axes = (names, inputs.systems.axis, pools.sources, inputs.periods)
+        self.replica: Ints = loads.replica[runs, :, None, None]
+        # The share of the run that one GPU does in one period.
+        self.pace: Floats = (loads.rate[runs] / loads.demand[runs, 0, deadline][:, None, None])[:, :, None]
+        allowed = pools.may_use[runs][:, None, pools.of_source, None] & loads.window[runs, None, None]
+        self.most: Floats = np.ceil(ratio(np.ones(1), self.pace * self.replica, 0.0)) * (allowed & stocked)
+        self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
+        self.gpus = self.replicas * self.replica
+        self.place_axes = (*self.axes[:3], Axis("period", [""]))
+        self.placed = model.add_columns(
+            "run_here", self.place_axes, Role.GATE, self.most.any(axis=3, keepdims=True)
+        )

@@ -1,0 +1,96 @@
+"""How each workload is served: by which GPUs, by serverless offers, or not at all."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.formulate.leeway import Leeway
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.pools import Pools
+from fleetplan.solver.formulate.runs import Runs
+from fleetplan.solver.formulate.serverless import Serverless
+from fleetplan.solver.formulate.stocks import Stocks
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.resolve.inputs import Inputs
+
+
+class Service:
+    """Capacities and shortfalls are [workload, block, period], in GPUs of the workload's fastest system."""
+
+    def __init__(
+        self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks, runs: Runs, leeway: Leeway
+    ) -> None:
+        loads = self._loads = inputs.loads
+        self.axes = (inputs.workloads.axis, loads.blocks, inputs.periods)
+        self.demand, self.required, self.steady = (
+            amounts / loads.best_rate for amounts in (loads.demand, loads.required, loads.steady)
+        )
+        # Whole replicas, and a target on the day's mean, can each leave more capacity than a block requires.
+        self.may_overshoot: Bools = np.asarray(loads.replica.any(axis=1) | loads.day_is_cut)[:, None, None]
+        self._allocate(model, inputs, pools, stocks)
+        self._fall_short(model, inputs, leeway)
+        self.serverless = Serverless(model, inputs)
+
+        speed = loads.throughput / loads.throughput.max(axis=1, keepdims=True)
+        self.by_pool = (self.gpus * speed[:, :, None, None, None]).sum(1)  # [workload, pool, block, period]
+        # Capacity that is sent no traffic, and so pays no serving cost.
+        pays = self.by_pool.varies() & (pools.serving_cost > 0)[..., None, None] & self.may_overshoot[:, None]
+        self.standby_axes = (self.axes[0], pools.axis, *self.axes[1:])
+        self.standby = model.add_columns("standby", self.standby_axes, Role.FLOW, np.where(pays, np.inf, 0))
+        done = (runs.gpus * runs.pace).sum(1, 2, 3).repeat(1, axis=1)
+        done = done.move(0, runs.workload[:, None], len(inputs.workloads))
+        done = done.move(1, loads.deadline[:, None], inputs.horizon).repeat(len(loads.share), axis=1)
+        self.capacity = self.by_pool.sum(1) + done * self.demand
+        self.active = self.capacity - self.standby.sum(1)
+
+    def _allocate(self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
+        loads, stock = inputs.loads, stocks.of_workload
+        stocked = stocks.stocked.copy()
+        stocked[:, pools.anywhere] = stocked.any(axis=1)
+        asks = (loads.required > 0).any(axis=1) & ~loads.is_run[:, None]
+        wanted = (loads.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
+        wanted = wanted & asks[:, None, None, :] & stocked[stock]
+        size = stocks.size[stock][:, :, None, None, None]
+        # By [workload, system, pool, block, period]: first in replicas or loose GPUs, and then in GPUs.
+        self.allocated = model.add_columns(
+            "allocate",
+            (self.axes[0], inputs.systems.axis, *stocks.axes[1:]),
+            np.where(stocks.is_whole[stock], Role.COUNT, Role.FLOW)[:, :, None, None, None],
+            np.where(wanted, np.inf, 0)[:, :, :, None],
+            lump=size * stocks.is_whole[stock][:, :, None, None, None],
+        )
+        self.gpus = self.allocated * size
+        borrows = np.zeros((len(stocks), inputs.horizon), dtype=bool)
+        np.logical_or.at(borrows, stock, wanted[:, :, pools.anywhere])
+        lends = stocked & borrows[:, None]
+        lends[:, pools.anywhere] = False
+        self.lent = model.add_columns("lend", stocks.axes, Role.FLOW, np.where(lends, np.inf, 0)[:, :, None])
+
+    def _fall_short(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
+        loads = inputs.loads
+        self.must_serve = ~inputs.workloads.given("unserved_cost_per_demand_hour")[:, None, None]
+        self.must_buffer = ~inputs.workloads.given("thin_buffer_cost_per_demand_hour")[:, None, None]
+        self.has_mean_target: Bools = (loads.day_is_cut & ~loads.is_run)[:, None] & loads.demand.any(axis=1)
+        buffer = (loads.required - loads.demand) / loads.best_rate
+        buffer = buffer + ((self.steady * loads.share).sum(axis=1) * self.has_mean_target)[:, None]
+        most_unserved = np.where(self.must_serve, np.minimum(self.demand, leeway.unserved), self.demand)
+        most_missing = np.where(self.must_buffer, np.minimum(buffer, leeway.missing_buffer), buffer)
+        self.unserved = model.add_columns("unserved", self.axes, Role.FLOW, most_unserved)
+        self.missing_buffer = model.add_columns("missing_buffer", self.axes, Role.FLOW, most_missing)
+
+    def kept(self, amounts: Floats) -> Linear:
+        """What is left of these amounts for GPUs, once serverless offers have taken their share."""
+        return Linear.constant(amounts) - self.serverless.taken * amounts
+
+    def shortfalls(self, x: Floats) -> tuple[Floats, Floats]:
+        """The unserved demand and missing buffer that x's allocations leave, less floating point's noise."""
+        demand, required, steady = (
+            self.kept(part).value(x) for part in (self.demand, self.required, self.steady)
+        )
+        active = self.active.value(x)
+        unserved = np.maximum(demand - active, 0)
+        missing = np.maximum(required - np.maximum(active, demand), 0)
+        lack = ((steady - self.capacity.value(x) - unserved - missing) * self._loads.share).sum(axis=1)
+        missing += (np.maximum(lack, 0) * self.has_mean_target)[:, None]
+        noise = 1e-10 * self.required.max(axis=1, keepdims=True)
+        return np.where(unserved > noise, unserved, 0.0), np.where(missing > noise, missing, 0.0)

@@ -1,0 +1,69 @@
+"""What each workload requires in each block of hours, and what a GPU does for it."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.resolve.table import Table
+from fleetplan.v1 import Horizon, Workload
+from fleetplan.v1.blocks import HOURS_PER_DAY, blocks_of
+from fleetplan.v1.periods import Calendar
+
+
+class Loads:
+    """A training run's demand is the rate that would do all its work in the period of its deadline."""
+
+    def __init__(self, workloads: Table, systems: Table, horizon: Horizon, hours: int) -> None:
+        calendar, blocks = Calendar.of(horizon), blocks_of(horizon)
+        self.blocks = Axis("block", [block.label for block in blocks])
+        self.share: Floats = np.array([[block.share] for block in blocks])  # [block, 1]
+        self.day_is_cut = len(blocks) > 1
+
+        self.is_run = workloads.given("training")
+        self.window: Bools = np.zeros((len(workloads), calendar.periods), dtype=bool)  # When a run may go.
+        self.deadline: Ints = np.zeros(len(workloads), dtype=np.int64)
+        mean = workloads.series("demand")
+        for w in np.flatnonzero(self.is_run):
+            run = workloads.rows[w].training
+            window = calendar.window(run.earliest_start, run.deadline)
+            self.window[w, list(window)], self.deadline[w] = True, window[-1]
+            mean[w, window[-1]] = (run.gpu_hours or run.tokens / 3600) / hours
+
+        # [workload, block, period]
+        shape = np.array([_by_hour(workload) for workload in workloads.rows])
+        usual = np.stack([shape[:, block.hours].mean(axis=1) for block in blocks], axis=1)
+        busiest = np.stack([shape[:, block.hours].max(axis=1) for block in blocks], axis=1)
+        top = shape.max(axis=1, keepdims=True)
+        self.demand: Floats = usual[..., None] * mean[:, None]
+        peak = np.maximum(workloads.series("peak_demand"), mean * top)
+        self.peak: Floats = (busiest / top)[..., None] * peak[:, None]
+        # What the utilization target asks. Where the day is cut, that binds only the mean over the blocks.
+        self.steady: Floats = self.demand / workloads.number("target_utilization")[:, None, None]
+        spike = self.peak * (1 + workloads.number("spike_buffer")[:, None, None])
+        self.required: Floats = spike if self.day_is_cut else np.maximum(self.steady, spike)
+
+        # [workload, system]. The throughput is that of the first period, and 0 where a system cannot serve.
+        names = systems.axis.labels
+        rates = [dict(workload.throughput_per_gpu) for workload in workloads.rows]
+        self.throughput: Floats = np.array([[rate.get(name, 0.0) for name in names] for rate in rates])
+        self.throughput /= 1 + workloads.number("compliance_overhead")[:, None]
+        sizes = [dict(workload.gpus_per_replica) for workload in workloads.rows]
+        replica = np.array([[size.get(name, 0) for name in names] for size in sizes])
+        self.replica: Ints = np.maximum(replica, self.is_run[:, None]) * (self.throughput > 0)  # 0 for none.
+
+        # Each system and size of replica that a workload other than a run has.
+        rows = self.replica[~self.is_run].tolist()
+        self.replica_kinds: list[tuple[int, int]] = sorted(
+            {kind for row in rows for kind in enumerate(row) if kind[1]}
+        )
+
+        years = np.arange(calendar.periods) * calendar.months / 12
+        gain = np.power(1 + workloads.number("software_gain_per_year")[:, None], years)
+        self.rate: Floats = self.throughput[..., None] * gain[:, None]  # [workload, system, period]
+        # [workload, 1, period]: dividing by it turns any workload's unit into GPUs, to compare them.
+        self.best_rate: Floats = self.rate.max(axis=1, keepdims=True)
+
+
+def _by_hour(workload: Workload) -> Floats:
+    """Its daily shape, with a mean of 1."""
+    steps = np.array(workload.daily_shape or [1.0])
+    return np.repeat(steps / steps.mean(), HOURS_PER_DAY // len(steps))

@@ -1,0 +1,94 @@
+"""Checks that the fields of a workload agree with each other."""
+
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Workload
+from fleetplan.v1.blocks import HOURS_PER_DAY
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import fields_of, is_set
+from fleetplan.v1.words import number
+
+_NOT_FOR_RUNS = ("demand", "peak_demand", "growth_per_year", "daily_shape", "serving_cost_per_demand_hour")
+
+
+def check_workload(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+    _check_rates(workload, path, findings)
+    _check_prices(workload, path, findings)
+    if workload.HasField("training"):
+        _check_run(workload, path, findings)
+    else:
+        _check_demand(workload, path, findings)
+        _check_peak(workload, path, calendar, findings)
+
+
+def _check_rates(workload: Workload, path: str, findings: Findings) -> None:
+    serves_model = workload.HasField("inference")
+    if serves_model and not workload.demand_unit:
+        description = "Say what demand counts: requests_per_second or output_tokens_per_second."
+        findings.add("MISSING", f"{path}.demand_unit", description)
+    elif workload.demand_unit and not serves_model:
+        description = "Only a workload with inference counts requests or tokens. Add that, or remove this."
+        findings.add("CONTRADICTION", f"{path}.demand_unit", description)
+    if serves_model or workload.HasField("training") or workload.gpu_equivalent:
+        return
+    if not workload.throughput_per_gpu:
+        description = (
+            "Give throughput_per_gpu, or state the workload by inference, training or gpu_equivalent."
+        )
+        findings.add("MISSING", f"{path}.throughput_per_gpu", description)
+    elif not any(workload.throughput_per_gpu.values()):
+        description = "No system can serve this workload. Give at least one a throughput above 0."
+        findings.add("OUT_OF_RANGE", f"{path}.throughput_per_gpu", description)
+
+
+def _check_prices(workload: Workload, path: str, findings: Findings) -> None:
+    unserved = workload.unserved_cost_per_demand_hour
+    if workload.HasField("unserved_cost_per_demand_hour") and (
+        0 <= unserved < workload.thin_buffer_cost_per_demand_hour
+    ):
+        description = f"A thin buffer may not cost more than unserved demand. Give {unserved:g} or less."
+        findings.add("CONTRADICTION", f"{path}.thin_buffer_cost_per_demand_hour", description)
+
+
+def _check_run(workload: Workload, path: str, findings: Findings) -> None:
+    for name in _NOT_FOR_RUNS:
+        if is_set(workload, fields_of(workload)[name]):
+            description = "A training run is an amount of work, with no traffic. Remove this field."
+            findings.add("CONTRADICTION", f"{path}.{name}", description)
+    for name, flat_out in (("target_utilization", 1), ("spike_buffer", 0)):
+        if is_set(workload, fields_of(workload)[name]) and getattr(workload, name) != flat_out:
+            description = (
+                "A training run goes flat out. Remove this, and use production_derating for lost time."
+            )
+            findings.add("CONTRADICTION", f"{path}.{name}", description)
+
+
+def _check_demand(workload: Workload, path: str, findings: Findings) -> None:
+    if not workload.demand:
+        findings.add("MISSING", f"{path}.demand", "This field is required. Add it.")
+    if workload.HasField("growth_per_year") and max(len(workload.demand), len(workload.peak_demand)) > 1:
+        description = (
+            "Growth starts from one value of demand and of its peak. Give one, or remove the growth."
+        )
+        findings.add("CONTRADICTION", f"{path}.growth_per_year", description)
+    if steps := len(workload.daily_shape):
+        if HOURS_PER_DAY % steps:
+            description = f"{steps} steps do not cut a day into whole hours. Give 24, 12, 8, 6, 4, 3 or 2."
+            findings.add("WRONG_LENGTH", f"{path}.daily_shape", description)
+        elif max(workload.daily_shape) < 1e-9 and findings.clean(f"{path}.daily_shape"):
+            findings.add("OUT_OF_RANGE", f"{path}.daily_shape", "It is 0 all day. Give some hour a share.")
+
+
+def _check_peak(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+    means, peaks = list(workload.demand), list(workload.peak_demand)
+    if means and peaks and findings.clean(f"{path}.demand", f"{path}.peak_demand"):
+        for period in range(max(len(means), len(peaks))):
+            mean, peak = means[period % len(means)], peaks[period % len(peaks)]
+            if peak < mean:
+                when = f" in {calendar.label(period)}" if calendar else ""
+                findings.add(
+                    "CONTRADICTION",
+                    f"{path}.peak_demand[{period % len(peaks)}]",
+                    f"The peak of {number(peak)} is below the mean of {number(mean)}{when}. "
+                    "Raise the peak, or leave it out.",
+                )
+                break
