@@ -1,6 +1,6 @@
 # An enterprise with $100M of capex to spend over three years. `make demo` plans it.
 #
-# Figures marked [1] to [6] are public, and were read in December 2026. Hardware prices, power and lead
+# Figures marked [1] to [4] are public, and were read in December 2026. Hardware prices, power and lead
 # times are the catalog's (`fleetplan catalog gb300`). Everything else is illustrative.
 #
 # [1] US EIA, Electric Power Monthly, table 5.6.A, industrial tariffs of April 2025: Illinois, Ohio, Iowa.
@@ -8,9 +8,8 @@
 # [3] dgtlinfra.com (second-hand): a turnkey build at 12,000 to 13,000 USD per kW.
 # [4] SemiAnalysis InferenceX contract rates, and the median on-demand rates of the tensorcore-gpu-prices
 #     tracker on 2026-11-26.
-# [5] MLPerf Inference results (MLCommons), divided by GPU count, so not official MLPerf figures. Each is
-#     halved, as an illustrative step from benchmark to production.
-# [6] NVIDIA Megatron-Bridge 26.04.01, Llama 3 70B pre-training in FP8, as a multiple of an H100's rate.
+#
+# Workloads are stated as models and traffic, and each system's rate is derived (`fleetplan size`).
 
 horizon: {start: 2027-Q1, periods: 12}
 
@@ -62,25 +61,30 @@ cloud_offers:   # [4]
   - {id: gb200-on-demand, system: gb200, price_per_gpu_hour: 10.50, gpu_multiple: 8, max_gpus: 288}
 
 workloads:
-  # Llama 2 70B, Server scenario [5]. It fits one server, so a rack gains nothing. Hopper is from round
-  # v5.1 and Blackwell from v6.0; the B200 gained 2% between them. Output tokens per second.
+  # It fits one GPU, so a rack gains little.
   - id: chat
-    demand: [700000, 800000, 920000, 1060000, 1220000, 1400000, 1600000, 1800000, 2000000, 2200000, 2400000, 2600000]
-    throughput_per_gpu: {h100: 1910, h200: 2137, b200: 6477, gb200: 5626, gb300: 6030}
+    inference: {model: llama3.3-70b, precision: fp4, input_tokens: 1150, output_tokens: 300, max_tpot_ms: 50}
+    demand_unit: requests_per_second
+    demand: 1100
+    growth_per_year: 0.75
+    software_gain_per_year: 0.2
 
-  # DeepSeek-R1, Interactive scenario of v6.0 [5]. Its latency limit needs a whole NVLink rack: an 8-GPU
-  # server manages under a fifth of the rate. The B200 has no result, and is given the B300's.
+  # At 50 tokens a second for each user, it needs many GPUs on one NVLink domain.
   - id: reasoning
-    demand: [60000, 90000, 130000, 180000, 240000, 310000, 390000, 470000, 560000, 650000, 740000, 830000]
-    throughput_per_gpu: {b200: 308, gb200: 1669, gb300: 1740}
+    inference:
+      {model: deepseek-r1, precision: fp4, input_tokens: 2000, output_tokens: 800, min_tokens_per_second_per_user: 50}
+    demand_unit: requests_per_second
+    demand: [60, 100, 150, 210, 280, 370, 470, 590, 720, 870, 1030, 1200]
+    software_gain_per_year: 0.2
 
-  # H100-equivalents, run flat out [6]. H200 and B200 have no result there, and are scaled from the H100
-  # and the GB200 by their peak FLOPS.
-  - id: training
-    demand: [400, 400, 500, 500, 600, 600, 700, 700, 800, 800, 900, 900]
-    throughput_per_gpu: {h100: 1, h200: 1, b200: 2.28, gb200: 2.54, gb300: 3.15}
+  - id: research
+    gpu_equivalent: h100
+    demand: [400, 400, 450, 450, 500, 500, 550, 550, 600, 600, 650, 650]
     target_utilization: 1
     spike_buffer: 0
+
+  - id: pretraining
+    training: {model: llama3.1-70b, tokens: 2e12, earliest_start: 2027-Q3, deadline: 2028-Q1}
 
 policy: {target_utilization: 0.70, spike_buffer: 0.25, spare_fraction: 0.02, contingency: 0.35}
 

@@ -144,7 +144,10 @@ def _with_each_number(path, values_for):
             problem = copy.deepcopy(_WITH_EVERY_TABLE)
             row = _ROWS[path](problem)
             if is_map(field):
-                getattr(row, field.name)["rack" if field.name == "throughput_per_gpu" else "us"] = value
+                key = "us" if field.name == "serving_cost_per_demand_hour" else "rack"
+                if field.name == "gpus_per_replica" and not float(value).is_integer():
+                    continue
+                getattr(row, field.name)[key] = int(value) if field.name == "gpus_per_replica" else value
             else:
                 number = int(value) if field.type == field.TYPE_INT32 else value
                 assign(row, field, [number] if field.is_repeated else number)

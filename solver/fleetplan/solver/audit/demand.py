@@ -47,7 +47,9 @@ def days_of(facts: Facts, workload: Workload) -> Iterator[Day]:
             required = peak + peak * workload.spike_buffer
             if len(shape) == 1:
                 required = max(required, mean / workload.target_utilization)
-            day[label] = Traffic(share, mean * usual, peak, required, facts.rate(workload, fastest, period))
+            day[label] = Traffic(
+                share, mean * usual, peak, required, facts.rate(workload, fastest, period) or required
+            )
         yield day
 
 

@@ -13,6 +13,7 @@ from fleetplan.solver.search.backends import highs
 _FEW_COUNTS = 60  # In one period.
 _NODES_TO_FIND = 2000
 _NODES_TO_IMPROVE = 20
+_MOST_SECONDS = 10.0  # Only large decisions that come with no hint get near this.
 _TOLERANCE = 1e-8
 _WORTH_KEEPING = 0.9  # Under 1, or a replica that is no longer needed would stay.
 
@@ -72,6 +73,7 @@ def _improved(program: Matrix, start: Floats | None) -> Floats | None:
         mip_rel_gap=0.0,
         mip_feasibility_tolerance=_TOLERANCE,
         mip_max_nodes=_NODES_TO_FIND if start is None else _NODES_TO_IMPROVE,
+        time_limit=_MOST_SECONDS,
         **highs.QUICK,
     )
     if start is not None:

@@ -115,9 +115,9 @@ class Shortfalls:
         gpus = count(math.ceil(self._gpus[w, b, period] - NO_SHORTFALL), "GPU")
         how_long = " for one period" if loads.is_run[w] else ""
         fastest = inputs.systems.axis.labels[int(loads.throughput[w].argmax())]
-        return opening.format(listing([names[w] for w in workloads]), inputs.calendar.span(periods)) + (
-            f" The closest plan {amount}, the work of {gpus} of {fastest}{how_long}."
-        )
+        amount += f", the work of {gpus} of {fastest}{how_long}" if loads.throughput[w].any() else ""
+        opening = opening.format(listing([names[w] for w in workloads]), inputs.calendar.span(periods))
+        return f"{opening} The closest plan {amount}."
 
     def _what_comes_whole(self, workloads: list[int]) -> str:
         text, loads = (
@@ -127,7 +127,7 @@ class Shortfalls:
         for w in workloads[:_MOST_CONFLICTS]:
             name, least = (
                 self._inputs.workloads.axis.labels[w],
-                loads.replica[w, loads.throughput[w] > 0].min(),
+                min(loads.replica[w, loads.throughput[w] > 0], default=0),
             )
             if loads.is_run[w]:
                 text += f" {name} must stay on one system in one site or offer."
@@ -157,6 +157,9 @@ class Shortfalls:
             current = getattr(workload.training, field)
             path = f"problem.workloads[{w}].training.{field}"
             change = Change(field=path, subject=workload.id, current=current, needed=current * (1 - cuts[0]))
+            if cuts[0] == 1:  # A run cannot be of size 0, so it is given up by pricing it at nothing.
+                path = f"problem.workloads[{w}].unserved_cost_per_demand_hour"
+                return Fix("demand", f"no {workload.id}", [Change(field=path, subject=workload.id, needed=0)])
             return Fix("demand", f"{percent(cuts[0])} less {workload.id}", [change])
         changes = [
             Change(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.sizing import is_derived
 from fleetplan.v1 import Catalog, Diagnostic
 from fleetplan.v1.words import listing, number
 
@@ -33,7 +34,7 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
         path = f"problem.systems[{k}]"
         if not inputs.serves[k]:
             if inputs.for_sale[k] or system.id in rented or inputs.existing_units[k].any():
-                description = f"No workload gives a throughput for {system.id}, so it serves nothing."
+                description = f"No workload has a throughput on {system.id}, so it serves nothing."
                 yield Diagnostic(code="SYSTEM_SERVES_NOTHING", field=path, description=description)
         elif not system.orderable or not problem.sites:
             continue
@@ -118,6 +119,8 @@ def _odd_rates(inputs: Inputs) -> Iterator[Diagnostic]:
                 f"For {spike:g}%, write {spike / 100:g}.",
             )
         rates = sorted((rate, system) for system, rate in workload.throughput_per_gpu.items() if rate)
+        if is_derived(workload):  # A tight latency limit can part its rates widely.
+            continue
         (slow, slowest), (fast, fastest) = rates[0], rates[-1]
         if fast > _THROUGHPUT_SPREAD * slow:
             yield Diagnostic(

@@ -46,6 +46,11 @@ class Linear:
         kept = weights != 0
         return Linear(self.shape, self.cells[kept], self.columns[kept], weights[kept])
 
+    def capped(self, columns: Ints, most: Floats) -> "Linear":
+        """With the weights of these columns cut to their cell's `most`."""
+        limits = np.where(np.isin(self.columns, columns), self._per_term(most), np.inf)
+        return Linear(self.shape, self.cells, self.columns, np.minimum(self.weights, limits))
+
     def sum(self, *axes: int) -> "Linear":
         shape = tuple(size for axis, size in enumerate(self.shape) if axis not in axes)
         targets = np.expand_dims(np.arange(math.prod(shape)).reshape(shape), axes)

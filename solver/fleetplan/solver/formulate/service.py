@@ -31,7 +31,7 @@ class Service:
         self._fall_short(model, inputs, leeway)
         self.serverless = Serverless(model, inputs)
 
-        speed = loads.throughput / loads.throughput.max(axis=1, keepdims=True)
+        speed = loads.throughput / loads.best_rate[..., 0]
         self.by_pool = (self.gpus * speed[:, :, None, None, None]).sum(1)  # [workload, pool, block, period]
         # Capacity that is sent no traffic, and so pays no serving cost.
         pays = self.by_pool.varies() & (pools.serving_cost > 0)[..., None, None] & self.may_overshoot[:, None]
@@ -42,6 +42,8 @@ class Service:
         done = done.move(1, loads.deadline[:, None], inputs.horizon).repeat(len(loads.share), axis=1)
         self.capacity = self.by_pool.sum(1) + done * self.demand
         self.active = self.capacity - self.standby.sum(1)
+        whole = self.allocated * stocks.is_whole[stocks.of_workload][:, :, None, None, None]
+        self.whole_columns = np.concatenate([whole.columns, runs.replicas.columns])
 
     def _allocate(self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
         loads, stock = inputs.loads, stocks.of_workload

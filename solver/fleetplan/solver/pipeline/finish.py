@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.explain.bottlenecks import bottlenecks
+from fleetplan.solver.explain.close_calls import close_calls
 from fleetplan.solver.explain.plan_warnings import plan_warnings
 from fleetplan.solver.formulate import Formulation, formulate
 from fleetplan.solver.formulate.model import CAPEX
@@ -41,6 +42,7 @@ def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: Sto
             )
             plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
         plan.warnings.extend(plan_warnings(formulation.inputs, plan, prepared.assumptions))
+        plan.warnings.extend(close_calls(formulation, plan, prepared.estimates))
     return _labelled(prepared, plan, reason)
 
 

@@ -60,7 +60,9 @@ class Loads:
         gain = np.power(1 + workloads.number("software_gain_per_year")[:, None], years)
         self.rate: Floats = self.throughput[..., None] * gain[:, None]  # [workload, system, period]
         # [workload, 1, period]: dividing by it turns any workload's unit into GPUs, to compare them.
-        self.best_rate: Floats = self.rate.max(axis=1, keepdims=True)
+        # One that only serverless offers can serve counts as one GPU at its largest.
+        best, largest = self.rate.max(axis=1, keepdims=True), self.required.max(axis=(1, 2), keepdims=True)
+        self.best_rate: Floats = np.where(best > 0, best, np.where(largest > 0, largest, 1))
 
 
 def _by_hour(workload: Workload) -> Floats:

@@ -12,6 +12,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import entry_path
 from fleetplan.v1.words import nearest, number, quoted
 
+MAX_SPREAD = 1e6  # Past this, a whole workload could vanish in the tolerance on its fastest system.
 MAX_GPUS = 1e9  # Counts are 32-bit.
 
 
@@ -84,7 +85,12 @@ def _check_magnitudes(problem: Problem, findings: Findings) -> None:
             continue
         required = _most_required(facts, workload) * (1 + workload.compliance_overhead)
         for system, rate in sorted(workload.throughput_per_gpu.items()):
-            if rate and required / rate > MAX_GPUS:
+            if rate and max(workload.throughput_per_gpu.values()) > MAX_SPREAD * rate:
+                description = (
+                    f"Another system is over {number(MAX_SPREAD)} times faster. Give all rates in one unit."
+                )
+                findings.add("OUT_OF_RANGE", entry_path(f"{path}.throughput_per_gpu", system), description)
+            elif rate and required / rate > MAX_GPUS:
                 findings.add(
                     "OUT_OF_RANGE",
                     entry_path(f"{path}.throughput_per_gpu", system),

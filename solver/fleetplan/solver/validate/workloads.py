@@ -28,7 +28,13 @@ def _check_rates(workload: Workload, path: str, findings: Findings) -> None:
     elif workload.demand_unit and not serves_model:
         description = "Only a workload with inference counts requests or tokens. Add that, or remove this."
         findings.add("CONTRADICTION", f"{path}.demand_unit", description)
-    if serves_model or workload.HasField("training") or workload.gpu_equivalent:
+    stated = (serves_model, workload.training.HasField("tokens"), bool(workload.gpu_equivalent))
+    if sum(stated) > 1 or (serves_model and workload.HasField("training")):
+        description = "Give only one of inference, a run in tokens, and gpu_equivalent."
+        findings.add(
+            "CONTRADICTION", f"{path}.{'inference' if serves_model else 'gpu_equivalent'}", description
+        )
+    if any(stated) or workload.HasField("training"):
         return
     if not workload.throughput_per_gpu:
         description = (

@@ -53,7 +53,9 @@ def cover_demand(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     The first is an equation where it can be, and the second is left out where a bound says the same.
     """
     service, loads = fleet.service, inputs.loads
-    served = service.active + service.unserved
+    # One replica covers no more than all of it. Saying so tightens the bound for a small workload.
+    most = np.where(service.standby.sum(1).varies(), np.inf, service.required)
+    served = service.active.capped(service.whole_columns, most) + service.unserved
     excess = served + service.missing_buffer - service.kept(service.required)
     exact = ~service.may_overshoot
     model.require(
