@@ -22,12 +22,39 @@ _ODD = paper(
     | budget(1e6, kind=CASH, includes_reserve=True),
 )
 _SHORT = paper(500, sites=hall(id=SYSTEM))
+# 24 GPUs for half of each day, a run on 4 others, and traffic that is cheapest by the token.
+_HOURLY = paper(
+    systems=[],
+    sites=[],
+    cloud_offers=[
+        cloud(id="hours", system="h100", region="a", hourly=True),
+        cloud(id="days", system="b200", region="b"),
+    ],
+    serverless_offers={
+        "id": "api",
+        "model": "llama3.1-8b",
+        "region": "b",
+        "price_per_million_input_tokens": 1e-3,
+        "price_per_million_output_tokens": 1e-3,
+    },
+    workloads=[
+        {"id": "day", "gpu_equivalent": "h100", "demand": 12, "daily_shape": [0, 1], "regions": ["a"]},
+        {"id": "run", "training": {"gpu_hours": 8 * 2190}, "regions": ["b"]},
+        {
+            "id": "chat",
+            "demand": 1,
+            "demand_unit": "DEMAND_UNIT_REQUESTS_PER_SECOND",
+            "inference": {"model": "llama3.1-8b", "input_tokens": 100, "output_tokens": 100},
+        },
+    ],
+) | {"horizon": {"start": "2027-Q1", "periods": 1, "block_start_hours": [0, 12]}}
 _PROBLEMS = {
     "odd ids": (_ODD, {}),
     "basic view": (_ODD, {"view": "PLAN_VIEW_BASIC"}),
     "infeasible": (_SHORT, {}),
     "best effort": (_SHORT, {"best_effort": True}),
     "no sites": (paper(sites=[], cloud_offers=cloud(), start="2027") | {"currency_code": "EUR"}, {}),
+    "by the hour": (_HOURLY, {}),
     "nothing": (paper(0, sites=[]), {}),
 }
 SHAPES = list(_PROBLEMS)
