@@ -23,7 +23,7 @@ from fleetplan.files import (
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
 from tests.plans import SHAPES, SYSTEM, plan_of
 from tests.problems import EXAMPLES, paper
-from tests.processes import run, written
+from tests.processes import written
 from tests.test_docs import blocks
 
 
@@ -65,15 +65,13 @@ def test_a_dataframe_has_the_same_types_with_no_rows_and_says_when_pandas_is_mis
         table_dataframe(Plan(), "orders")
 
 
-def test_out_may_be_repeated_and_leaves_what_json_prints_alone(tmp_path):
+def test_out_may_be_repeated_and_leaves_what_json_prints_alone(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
     flags = ["--out", "plan.json", "--out", "Plan.XLSX", "--out", "tables.v2/"]
-    done = run("plan", written(tmp_path, paper()), "--format", "json", *flags, cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert (
-        done.stdout
-        == (tmp_path / "plan.json").read_text()
-        == to_json(read_plan(tmp_path / "plan.json")) + "\n"
-    )
+    status = app(["plan", str(written(tmp_path, paper())), "--format", "json", *flags], standalone_mode=False)
+    saved = (tmp_path / "plan.json").read_text()
+    assert (status, *capfd.readouterr()) == (0, saved, "")
+    assert saved == to_json(read_plan(tmp_path / "plan.json")) + "\n"
     assert (tmp_path / "Plan.XLSX").read_bytes().startswith(b"PK")
     assert {file.stem for file in (tmp_path / "tables.v2").iterdir()} == set(table_names())
 

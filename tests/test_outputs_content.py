@@ -127,10 +127,10 @@ def test_totals_are_formulas_and_the_rounding_row_holds_only_rounding():
 def test_the_order_book_has_every_commitment_by_date():
     plan = plan_of("odd ids")
     rows = records(opened(book_of("odd ids"))["Order book"])
-    dates = [row["Sign in"] for row in rows if row["Sign in"] != "Total"]
+    dates = [row["Order date"] for row in rows if row["Order date"] != "Total"]
     assert dates == sorted(dates)
     assert len(dates) == len(plan.orders) + len(plan.builds) + len(plan.rentals)
-    totals = {row["Action"]: row["Value"] for row in rows if row["Sign in"] == "Total"}
+    totals = {row["Action"]: row["Value"] for row in rows if row["Order date"] == "Total"}
     assert totals["Order"] + totals["Build"] == pytest.approx(plan.summary.capex, abs=0.011)
 
 

@@ -10,7 +10,16 @@ from fleetplan.v1.words import count, listing, money, number, percent
 
 _SCREEN_LINES = 40
 # Of commitments, limits, periods and warnings.
-_ROWS = ((7, 5, 12, 5), (6, 4, 12, 3), (6, 3, 12, 3), (6, 3, 8, 3), (6, 3, 5, 3), (6, 2, 3, 3), (3, 2, 3, 2))
+_ROWS = (
+    (7, 5, 12, 5),
+    (6, 4, 12, 3),
+    (6, 3, 12, 3),
+    (6, 4, 8, 4),
+    (6, 3, 8, 3),
+    (6, 3, 5, 3),
+    (6, 2, 3, 3),
+    (3, 2, 3, 2),
+)
 
 
 def screen_of(plan: Plan) -> str:

@@ -55,7 +55,7 @@ def _in_words(cell: Cell, column: Column, currency: str) -> str:
 
 def order_book(rows: Iterable[Commitment]) -> Listing:
     columns = [
-        *texts("Sign in", "Action", "System", "Site or offer", "Ready in", "Through", "Hours"),
+        *texts("Order date", "Action", "System", "Site or offer", "Ready in", "Through", "Hours"),
         *counts("Units", "GPUs"),
         *amounts("IT kW"),
         *amounts("Price each", unit=PRICE),
@@ -82,7 +82,7 @@ def to_sign_now(plan: Plan, most: int) -> Listing:
             _merged(rows)
             for rows in grouped(now, lambda row: (row.action, row.system, row.end, row.block)).values()
         ]
-    return order_book(now).without("Sign in", "Price each")
+    return order_book(now).without("Order date", "Price each")
 
 
 def _merged(rows: list[Commitment]) -> Commitment:

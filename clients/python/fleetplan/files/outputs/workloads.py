@@ -42,9 +42,10 @@ def mix(plan: Plan) -> Listing:
                 replicas,
             )
         )
-    columns = [*texts("Workload"), *amounts("Mean GPUs"), *texts("On"), *amounts("Fewest GPUs", "Most GPUs")]
+    columns = [*texts("Workload"), *amounts("GPUs"), *texts("On"), *amounts("Fewest GPUs", "Most GPUs")]
     return Listing(
-        [*columns, *texts("Busiest hours"), *counts("Most replicas")], sorted(rows, key=lambda row: -row[1])
+        [*columns, *texts("Busiest hours"), *counts("Most replicas" if blocks[0] else "Replicas")],
+        sorted(rows, key=lambda row: -row[1]),
     )
 
 
