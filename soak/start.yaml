@@ -15,6 +15,7 @@ serverless_offers:
 workloads:
   - id: chat
     demand: [100000, 150000, 200000, 250000]
+    demand_unit: output_tokens_per_second
     inference: {model: own, input_tokens: 1000, output_tokens: 500}
   - id: run
     training: {model: own, tokens: 1e12, deadline: 2027-Q4}
