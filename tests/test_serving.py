@@ -4,6 +4,7 @@ import asyncio
 import os
 import resource
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
@@ -14,6 +15,8 @@ import pytest
 from fleetplan import solver
 from fleetplan.client import Client, ServiceError
 from fleetplan.runtime import Caps, OverCapError, WorkerLostError, WorkerPool
+from fleetplan.runtime.messages import HEARTBEAT_SECONDS
+from fleetplan.runtime.process import WorkerProcess
 from fleetplan.server import Settings, SetupError, running
 from fleetplan.server.access import ANONYMOUS
 from fleetplan.server.calls import Call
@@ -204,3 +207,17 @@ def test_a_worker_that_dies_while_idle_costs_nothing_and_one_that_freezes_leaves
     plan = asyncio.run(strike_twice())
     assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_WORKER_LOST)
     assert 0 < plan.summary.objective <= best.summary.objective * (1 + 1e-9)
+
+
+def test_an_idle_worker_sends_nothing_and_once_it_is_dead_the_heir_to_its_number_is_spared(monkeypatch):
+    async def use(heir):
+        worker = await WorkerProcess.start()
+        with pytest.raises(WorkerLostError):
+            await worker.receive(2 * HEARTBEAT_SECONDS)
+        await worker.kill()
+        monkeypatch.setattr(WorkerProcess, "pid", heir.pid)
+        await worker.kill()
+
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, process_group=0) as heir:
+        asyncio.run(use(heir))
+    assert heir.returncode == 0

@@ -11,6 +11,7 @@ from fleetplan.v1 import Plan
 
 LENGTH = struct.Struct("!Q")
 HEARTBEAT_SECONDS = 0.25
+SCRATCH_VARIABLE = "FLEETPLAN_WORKER_SCRATCH"  # Names a folder that goes when its worker does.
 
 
 def encode(message: object) -> bytes:
@@ -23,6 +24,10 @@ def trace_of(error: BaseException) -> list[str]:
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{'/'.join(Path(at.filename).parts[-2:])}:{at.lineno} {at.name}" for at in frames]
     return [*places, type(error).__name__]
+
+
+def may_run_programs(prepared: Prepared) -> bool:
+    return prepared.options.backend.startswith("pyomo:")
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Stop:
 
 
 class Heartbeat:
-    """The worker is up. It also sends Progress, and the bare decisions of each better Plan."""
+    """The worker is up, or still at work. It also sends Progress, and the decisions of each better Plan."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Self
 
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
-from fleetplan.runtime.messages import Done, Recover, Solve, Stop
+from fleetplan.runtime.messages import Done, Recover, Solve, Stop, may_run_programs
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -107,8 +107,7 @@ class WorkerPool:
             worker.send(Stop())
 
         async def enforce_caps() -> OverCapError:
-            may_run_programs = task.prepared.options.backend.startswith("pyomo:")
-            passed = await self._caps.passed_by(worker.pid, with_children=may_run_programs)
+            passed = await self._caps.passed_by(worker.pid, with_children=may_run_programs(task.prepared))
             worker.strike()
             return passed
 

@@ -4,11 +4,16 @@ import asyncio
 import contextlib
 import os
 import pickle
+import secrets
+import shutil
 import signal
 import sys
+from pathlib import Path
 from typing import Self
 
-from fleetplan.runtime.messages import LENGTH, encode
+import psutil
+
+from fleetplan.runtime.messages import LENGTH, SCRATCH_VARIABLE, encode
 
 _SECONDS_TO_START = 60
 _NICENESS = 5  # With every core solving, the server must still answer at once.
@@ -21,24 +26,25 @@ class WorkerLostError(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, scratch: Path) -> None:
         assert process.stdin
         assert process.stdout
         self._process, self._outbox, self._inbox = process, process.stdin, process.stdout
+        self._scratch = scratch
         self._length: int | None = None  # Of a message whose header was read by a call since cancelled.
 
     @classmethod
     async def start(cls) -> Self:
         """A fresh interpreter, since gRPC does not survive a fork. It leads its own process group."""
-        worker = cls(
-            await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "fleetplan.runtime.worker"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                process_group=0,
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-            )
+        scratch = Path(os.environ.get("TMPDIR") or "/tmp", f"fleetplan-{secrets.token_hex(8)}")
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "fleetplan.runtime.worker"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            process_group=0,
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, SCRATCH_VARIABLE: str(scratch)},
         )
+        worker = cls(process, scratch)
         try:
             with contextlib.suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, worker.pid, os.nice(0) + _NICENESS)
@@ -73,6 +79,8 @@ class WorkerProcess:
 
     def strike(self) -> None:
         """Kill it and its children, while something else may be waiting in `receive`."""
+        if not self.alive and psutil.pid_exists(self.pid):  # It died while idle, and another has its number.
+            return
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
 
@@ -81,3 +89,4 @@ class WorkerProcess:
         self._outbox.close()
         await self._inbox.read()
         await self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)

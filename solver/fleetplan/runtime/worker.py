@@ -4,21 +4,26 @@ import math
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
+from pathlib import Path
 from typing import BinaryIO
 
 from fleetplan.runtime.messages import (
     HEARTBEAT_SECONDS,
     LENGTH,
+    SCRATCH_VARIABLE,
     Done,
     Heartbeat,
     Recover,
     Solve,
     Stop,
     encode,
+    may_run_programs,
     trace_of,
 )
 from fleetplan.solver import SolverError
@@ -29,18 +34,22 @@ from fleetplan.v1 import InvalidInputError, Plan
 
 
 class _Worker:
-    def __init__(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
-        self._inbox, self._outbox = inbox, outbox
-        self._sending = threading.Lock()
+    def __init__(self, inbox: BinaryIO, outbox: BinaryIO, scratch: str) -> None:
+        self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
+        self._sending, self._busy = threading.Lock(), threading.Event()
         self._tasks: queue.SimpleQueue[tuple[Solve | Recover, threading.Event]] = queue.SimpleQueue()
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._beat, daemon=True).start()
+        self._send(Heartbeat())
         while True:
-            result, trace = self._outcome(*self._tasks.get())
+            task, cancel = self._tasks.get()
+            self._busy.set()
+            result, trace = self._outcome(task, cancel)
             for thread in stragglers():
                 thread.join(0.01)
+            self._busy.clear()
             self._send(Done(result, spent=bool(stragglers()), trace=trace))
 
     def _outcome(self, task: Solve | Recover, cancel: threading.Event) -> tuple[Plan | Exception, list[str]]:
@@ -59,6 +68,9 @@ class _Worker:
             bound = task.best.summary.lower_bound if task.best.summary.HasField("lower_bound") else -math.inf
             task.best.ClearField("summary")
             return recover(task.prepared, task.best, bound)
+        if may_run_programs(task.prepared):  # A program gets the model, with its prices, in a file.
+            Path(self._scratch).mkdir(0o700, exist_ok=True)
+            tempfile.tempdir = self._scratch
         return solve(
             task.prepared,
             deadline=task.deadline,
@@ -76,10 +88,11 @@ class _Worker:
             else:
                 cancel = threading.Event()
                 self._tasks.put((message, cancel))
-        _end()
+        self._end()
 
     def _beat(self) -> None:
-        while True:
+        """Nobody reads an idle worker's messages, so they would pile up before the next solve's."""
+        while self._busy.wait():
             self._send(Heartbeat())
             time.sleep(HEARTBEAT_SECONDS)
 
@@ -89,14 +102,14 @@ class _Worker:
                 self._outbox.write(encode(message))
                 self._outbox.flush()
         except BrokenPipeError:
-            _end()
+            self._end()
 
-
-def _end() -> None:
-    """The pool is gone. Take along any solver that runs as a child process."""
-    if os.getpgrp() == os.getpid():
-        os.killpg(0, signal.SIGKILL)
-    os._exit(0)
+    def _end(self) -> None:
+        """The pool is gone. Take along any solver that runs as a child process, and its files."""
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        if os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
 
 
 if __name__ == "__main__":
@@ -104,4 +117,4 @@ if __name__ == "__main__":
     private_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     for stream in (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    _Worker(sys.stdin.buffer, private_output).run()
+    _Worker(sys.stdin.buffer, private_output, os.environ[SCRATCH_VARIABLE]).run()
