@@ -1,11 +1,12 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from fleetplan import solver
+from fleetplan import client, solver
 from fleetplan.files import read_catalog
 
 ROOT = Path(__file__).parents[1]
@@ -17,9 +18,13 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("code", blocks("docs/api.md", "python"), ids=["library", "sync", "jobs", "async"])
-def test_the_python_examples_run_and_print(code, jobs_address, monkeypatch, capsys):
+def test_the_python_examples_run_and_print(code, server, token, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec(code.replace("127.0.0.1:50051", jobs_address), {})
+    for kind in (client.Client, client.AsyncClient):
+        monkeypatch.setattr(
+            client, kind.__name__, partial(kind, token=token("ann"), tls=client.Tls(ca=server.ca))
+        )
+    exec(code.replace("127.0.0.1:50051", server.address), {})
     assert re.search("[1-9]", capsys.readouterr().out)
 
 

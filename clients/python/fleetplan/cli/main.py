@@ -42,6 +42,7 @@ def _common(
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own log lines would only repeat our errors.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More would only spin while numpy loads.
     try:
         app(prog_name="fleetplan")
     except CommandError as error:
