@@ -2,51 +2,25 @@
 
 import asyncio
 import json
+import threading
 import time
 from contextlib import ExitStack, closing
-from types import SimpleNamespace
 
 import grpc
 import pytest
-import trustme
 from typer.testing import CliRunner
 
 from fleetplan import solver, v1
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
-from fleetplan.server.access import add_token
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from tests.generate import hard
 from tests.problems import FEASIBLE, OPTIMAL, hall, message, paper, rack, rows
-from tests.processes import ENDLESS, PATIENCE, serving, until_there_is_a_plan, written
+from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan, written
 
 EASY, HARD = message(paper()), message(hard())
 State, Code = v1.JobState, grpc.StatusCode
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder, authority = tmp_path_factory.mktemp("guarded"), trustme.CA()
-    ca, key, tokens, log = (folder / name for name in ("ca.pem", "server.pem", "tokens", "log"))
-    authority.cert_pem.write_to_path(ca)
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
-    tokens.touch()
-    flags = ("--data-dir", folder / "data", "--tls-cert", key, "--tls-key", key, "--tokens", tokens)
-    with (
-        log.open("w") as stderr,
-        serving(*flags, "--max-queued", 4, "--log-level", "info", stderr=stderr) as (process, address),
-    ):
-        yield SimpleNamespace(
-            pid=process.pid, address=address, ca=ca, tokens=tokens, log=log, data=folder / "data"
-        )
-
-
-@pytest.fixture
-def token(server, request):
-    """Makes tokens for callers and teams that no other test has."""
-    own = f"-{abs(hash(request.node.name))}"
-    return lambda name, team="": add_token(server.tokens, name + own, team and team + own)
 
 
 @pytest.fixture
@@ -186,6 +160,19 @@ def test_a_call_needs_tls_and_a_token_that_is_still_listed(server, token):
         assert client.get_catalog().systems
         server.tokens.write_text("".join(listed.splitlines(keepends=True)[:-1]))
         assert refusal(client.get_catalog).code == Code.UNAUTHENTICATED
+
+
+def test_a_stranger_is_refused_before_sending_a_request(server):
+    def stalled():
+        answered.wait()
+        yield b""
+
+    answered = threading.Event()
+    with grpc.secure_channel(server.address, grpc.ssl_channel_credentials(server.ca.read_bytes())) as channel:
+        call = channel.stream_unary("/fleetplan.v1.JobService/SubmitJob").future(stalled(), timeout=PATIENCE)
+        code = call.code()
+        answered.set()
+    assert code == Code.UNAUTHENTICATED
 
 
 def test_neither_the_log_nor_a_deleted_job_leaves_a_price_or_a_token_behind(server, token):

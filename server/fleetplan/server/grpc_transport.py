@@ -71,16 +71,16 @@ def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
 
 
 def _handler(api: Api, method: Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    """It takes bytes, so that a request which cannot be parsed is refused like any other bad input."""
+    """It reads the request itself: a stranger's is never read, and one that cannot be parsed is bad input."""
     streams = method.descriptor.server_streaming
 
-    async def handle(body: bytes, context: Context) -> bytes | None:
+    async def handle(_: object, context: Context) -> bytes | None:
         arrival = _arrival(context)
         trailers: list[tuple[str, str | bytes]] = [(REQUEST_ID_HEADER, arrival.request_id)]
         context.set_trailing_metadata(trailers)
         try:
             with api.calling(method.descriptor.name, arrival) as call:
-                answer = method.handler(method.parse(body), call)
+                answer = method.handler(method.parse(await _read(context)), call)
                 if not streams:
                     return bytes((await answer).SerializeToString())
                 async with aclosing(answer):
@@ -91,8 +91,14 @@ def _handler(api: Api, method: Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
             trailers.append(("grpc-status-details-bin", error.status().SerializeToString()))
             await context.abort(grpc.StatusCode[error.code.name], error.message, tuple(trailers))
 
-    kind = grpc.unary_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
+    kind = grpc.stream_stream_rpc_method_handler if streams else grpc.stream_unary_rpc_method_handler
     return kind(handle)
+
+
+async def _read(context: Context) -> bytes:
+    if not isinstance(body := await context.read(), bytes):
+        raise CallError(Code.INVALID_ARGUMENT, "The call has no request, or one that is too large.")
+    return body
 
 
 async def _write(context: Context, body: bytes) -> None:
