@@ -4,8 +4,10 @@ import csv
 import gzip
 import io
 import json
+import ssl
 import time
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
@@ -17,32 +19,28 @@ from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from google.rpc.error_details_pb2 import BadRequest
 from openapi_schema_validator import OAS30Validator
 from openapi_spec_validator import OpenAPIV30SpecValidator
+from pyqwest import SyncClient, SyncHTTPTransport
 
 from fleetplan import solver, v1
 from fleetplan.files import to_json
-from fleetplan.server import Settings, running
 from fleetplan.server.access import add_token
 from fleetplan.server.api import MAX_REQUEST_BYTES
 from tests.generate import hard
 from tests.problems import hall, message, paper
 from tests.processes import PATIENCE
-from tests.web import JOBS, PLANNER, Web, asking, framed, in_a_thread
+from tests.web import JOBS, PLANNER, Web, asking, framed
 
 
 @pytest.fixture(scope="module")
-def callers(tmp_path_factory):
-    folder, teams = tmp_path_factory.mktemp("http"), {"buyer": "finance", "analyst": "finance", "vendor": ""}
-    tokens = {name: add_token(folder / "tokens", name, team) for name, team in teams.items()}
-    settings = Settings(
-        listen="127.0.0.1:0",
-        http_listen="127.0.0.1:0",
-        data_dir=folder / "data",
-        tokens=folder / "tokens",
-        workers=1,
-        max_queued=2,
+def callers(server):
+    teams, tls = (
+        {"buyer": "finance", "analyst": "finance", "vendor": ""},
+        ssl.create_default_context(cafile=server.ca),
     )
-    with in_a_thread(running(settings)) as addresses:
-        yield {name: Web(addresses.http, token) for name, token in tokens.items()}
+    return {
+        name: Web(server.http_address, add_token(server.tokens, name, team), tls)
+        for name, team in teams.items()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +67,7 @@ def test_a_stream_sends_progress_and_then_the_plan_or_else_its_error(web):
     assert "Did you mean 'problem'?" in end["error"]["message"]
 
 
-def test_a_connect_client_plans_in_binary_and_reads_a_field_error(web):
+def test_a_connect_client_plans_in_binary_and_reads_a_field_error(web, server):
     method = MethodInfo(
         name="PlanFleet",
         service_name=PLANNER.strip("/"),
@@ -78,7 +76,10 @@ def test_a_connect_client_plans_in_binary_and_reads_a_field_error(web):
         idempotency_level=IdempotencyLevel.UNKNOWN,
         stream_type=StreamType.UNARY,
     )
-    with ConnectClientSync(f"http://{web.address}", codec=google_protobuf_binary_codec()) as connect:
+    http = SyncClient(SyncHTTPTransport(tls_ca_cert=server.ca.read_bytes()))
+    with ConnectClientSync(
+        f"https://{web.address}", codec=google_protobuf_binary_codec(), http_client=http
+    ) as connect:
         plan = partial(connect.execute_unary, method=method, headers={"authorization": f"Bearer {web.token}"})
         answer = plan(request=v1.PlanFleetRequest(problem=message(paper(25))))
         with pytest.raises(ConnectError) as refusal:
@@ -167,7 +168,7 @@ def test_hanging_up_ends_the_solve(web):
 
 
 def test_a_job_and_its_tables_are_for_its_caller_and_team_alone(callers, job):
-    stranger = Web(callers["buyer"].address, "guess")
+    stranger = replace(callers["buyer"], token="guess")
     for web, status in ((callers["analyst"], 200), (callers["vendor"], 404), (stranger, 401)):
         assert web.call(JOBS + "GetJob", {"job_id": job["id"]}).status == status
         assert web.call(f"/v1/jobs/{job['id']}/tables/ledger.csv").status == status
@@ -175,7 +176,7 @@ def test_a_job_and_its_tables_are_for_its_caller_and_team_alone(callers, job):
 
 def test_a_full_queue_says_when_to_retry_and_a_waiting_job_has_no_tables(callers):
     web, request = callers["vendor"], {"request": {"plan": asking(hard(), relative_gap=0)}}
-    *accepted, refused = (web.call(JOBS + "SubmitJob", request) for _ in range(3))
+    *accepted, refused = (web.call(JOBS + "SubmitJob", request) for _ in range(4))
     ids = [answer.json["job"]["id"] for answer in accepted if answer.status == 200]
     table = web.call(f"/v1/jobs/{ids[-1]}/tables/orders.csv")
     for job_id in reversed(ids):
@@ -195,6 +196,13 @@ def test_a_table_comes_as_csv_by_a_plain_get_and_its_text_stays_text(web, job):
 def test_a_plan_that_has_only_some_tables_serves_none(web):
     job = web.finished_job(paper(), view="PLAN_VIEW_BASIC")
     assert "basic view" in web.call(f"/v1/jobs/{job['id']}/tables/ledger.csv").json["message"]
+
+
+def test_an_infeasible_job_serves_its_conflicts_and_no_empty_ledger(web):
+    tables = f"/v1/jobs/{web.finished_job(paper(200))['id']}/tables"
+    assert "outcome is infeasible" in web.call(f"{tables}/ledger.csv").json["message"]
+    assert len(web.call(f"{tables}/conflicts.csv").body.splitlines()) == 2
+    assert b"\ninfeasible," in web.call(f"{tables}/summary.csv").body
 
 
 def test_a_call_without_side_effects_can_be_a_get(web, job):
