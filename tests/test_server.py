@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from contextlib import closing
 
 import grpc
@@ -14,6 +15,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from fleetplan import solver, v1
 from fleetplan.client import AsyncClient, Client, ServiceError
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
+from tests.conftest import NEEDS_CBC
 from tests.generate import hard
 from tests.problems import FEASIBLE, INFEASIBLE, OPTIMAL, hall, message, paper, rows
 from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan
@@ -34,6 +36,21 @@ def channel(address):
 def test_the_server_gives_the_plan_that_the_library_does(client, backend):
     options = v1.SolveOptions(backend=backend)
     assert client.plan(EASY, options) == solver.plan(EASY, options)
+
+
+@NEEDS_CBC
+def test_a_solver_program_that_is_cut_off_leaves_no_file_of_prices(client, scratch):
+    give_up = time.monotonic() + PATIENCE
+
+    def until_models_on_disk(count):
+        while len(list(scratch.glob("*/*.lp"))) != count:
+            assert time.monotonic() < give_up
+            time.sleep(0.02)
+
+    with closing(client.stream(HARD, v1.SolveOptions(backend="pyomo:cbc", relative_gap=0))) as updates:
+        next(updates)
+        until_models_on_disk(1)
+    until_models_on_disk(0)
 
 
 def test_infeasible_is_an_answer(client):
@@ -145,7 +162,7 @@ def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
 
 def test_a_deadline_shortens_the_search_so_that_a_plan_arrives_in_time(client):
     client.plan(EASY)  # The worker is now free and warm.
-    plan = client.plan(HARD, ENDLESS, timeout=4)
+    plan = client.plan(HARD, ENDLESS, timeout=2.5)
     assert (plan.status, plan.stop_reason) == (FEASIBLE, v1.StopReason.STOP_REASON_TIME_LIMIT)
 
 
@@ -213,6 +230,15 @@ def test_the_async_client_has_every_plain_call(address):
                 await anext(client.stream(BAD))
 
     asyncio.run(use())
+
+
+def test_a_call_to_loopback_goes_by_no_proxy(address, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("grpc_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("no_grpc_proxy", "other.example")
+        with Client(address) as client:
+            assert client.get_catalog().systems
 
 
 def test_a_server_that_is_not_there_is_said_to_be_so():

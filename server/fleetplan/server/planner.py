@@ -122,6 +122,6 @@ class Planner:
 
 
 def _due(call: Call) -> float:
-    """When the plan must be ready, if it is to reach the caller in time."""
+    """When the plan must be ready, if it is to reach the caller in time even from a busy machine."""
     remaining = call.deadline - time.monotonic()
-    return call.deadline - min(0.04 + 0.03 * remaining, 1) if math.isfinite(remaining) else math.inf
+    return call.deadline - min(0.04 + 0.15 * remaining, 2) if math.isfinite(remaining) else math.inf

@@ -10,7 +10,7 @@ from pathlib import Path
 import grpc
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
-CHANNEL_OPTIONS = (
+_OPTIONS = (
     ("grpc.max_receive_message_length", -1),  # A large plan passes gRPC's default of 4 MiB.
     ("grpc.max_reconnect_backoff_ms", 2000),  # By default it would notice a restart up to two minutes late.
 )
@@ -23,6 +23,11 @@ class Tls:
     ca: str | os.PathLike[str] | None = None
     cert: str | os.PathLike[str] | None = None
     key: str | os.PathLike[str] | None = None
+
+
+def options_for(address: str) -> tuple[tuple[str, int], ...]:
+    """gRPC would follow `https_proxy` even to loopback, and take tokens and prices off the machine."""
+    return (*_OPTIONS, ("grpc.enable_http_proxy", int(not _is_loopback(address))))
 
 
 def credentials_of(tls: Tls) -> grpc.ChannelCredentials:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from fleetplan import v1
-from fleetplan.client.connection import CHANNEL_OPTIONS, DEFAULT_ADDRESS, Tls, credentials_of, metadata_of
+from fleetplan.client.connection import DEFAULT_ADDRESS, Tls, credentials_of, metadata_of, options_for
 from fleetplan.client.errors import ServiceError, Vigil, translated
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
@@ -35,9 +35,9 @@ class Client:
         self._metadata = metadata_of(address, token, may_leave=bool(tls) or allow_plaintext_token)
         self._translated = partial(translated, address, tls=bool(tls))
         self._channel = (
-            grpc.secure_channel(address, credentials_of(tls), CHANNEL_OPTIONS)
+            grpc.secure_channel(address, credentials_of(tls), options_for(address))
             if tls
-            else grpc.insecure_channel(address, CHANNEL_OPTIONS)
+            else grpc.insecure_channel(address, options_for(address))
         )
         self._planner, self._jobs = PlannerServiceStub(self._channel), JobServiceStub(self._channel)
 
