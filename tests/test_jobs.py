@@ -202,9 +202,10 @@ def test_the_commands_submit_list_get_cancel_and_delete(server, token, tmp_path)
 
     def command(*arguments):
         flags = [*map(str, arguments), "--token-file", str(tmp_path / "token")]
-        done = CliRunner().invoke(app, flags, env=environment)
-        if isinstance(done.exception, CommandError):
-            return done.exception.status, str(done.exception)
+        try:
+            done = CliRunner().invoke(app, flags, env=environment, catch_exceptions=False)
+        except CommandError as error:
+            return error.status, str(error)
         return done.exit_code, done.stdout
 
     (easy,) = command("submit", written(tmp_path, paper()))[1].splitlines()

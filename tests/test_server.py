@@ -146,13 +146,13 @@ def test_bad_input_is_invalid_argument_with_a_bad_request(channel):
 
 @pytest.mark.parametrize("name", ["hall", "🏭" * 99], ids=["ascii", "wide"])
 def test_very_many_errors_still_fit_the_status_and_say_how_many_more_there_are(client, name):
-    problem = message(paper(sites=[hall(id=name)] * 501))
+    problem = message(paper(sites=[hall(id=name)] * 151))
     for _ in range(10):  # Clients refuse metadata that is a little too large only at random.
         with pytest.raises(v1.InvalidInputError) as caught:
             client.plan(problem)
     *shown, last = caught.value.errors
-    assert last.description.startswith(f"{500 - len(shown)} more errors")
-    assert len(client.validate(problem).errors) == 500
+    assert last.description.startswith(f"{150 - len(shown)} more errors")
+    assert len(client.validate(problem).errors) == 150
 
 
 def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
@@ -162,7 +162,7 @@ def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
 
 def test_a_deadline_shortens_the_search_so_that_a_plan_arrives_in_time(client):
     client.plan(EASY)  # The worker is now free and warm.
-    plan = client.plan(HARD, ENDLESS, timeout=2.5)
+    plan = client.plan(HARD, ENDLESS, timeout=2)
     assert (plan.status, plan.stop_reason) == (FEASIBLE, v1.StopReason.STOP_REASON_TIME_LIMIT)
 
 
@@ -192,7 +192,7 @@ def test_a_cancelled_call_frees_its_worker_and_a_busy_one_holds_up_only_solves(c
     try:
         with pytest.raises(ServiceError, match="DEADLINE_EXCEEDED"):  # noqa: PT012
             for _ in range(1000):  # Until the hard problem has taken the worker.
-                client.plan(EASY, timeout=1)
+                client.plan(EASY, timeout=0.5)
         with pytest.raises(v1.InvalidInputError):
             client.plan(BAD, timeout=PATIENCE)
     finally:

@@ -6,38 +6,38 @@ import resource
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
+from functools import partial
 
 import grpc
 import pytest
+from typer.testing import CliRunner
 
-from fleetplan import solver
+from fleetplan.cli.main import app
 from fleetplan.client import Client, ServiceError
-from fleetplan.runtime import Caps, OverCapError, WorkerLostError, WorkerPool
+from fleetplan.runtime import Caps, WorkerLostError, WorkerPool
 from fleetplan.runtime.messages import HEARTBEAT_SECONDS
 from fleetplan.runtime.process import WorkerProcess
-from fleetplan.server import Settings, SetupError, running
+from fleetplan.server import Settings, SetupError, engine, logs, running
 from fleetplan.server.access import ANONYMOUS
 from fleetplan.server.calls import Call
-from fleetplan.server.engine import Engine
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
-from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import (
+    CancelJobRequest,
     JobState,
-    Plan,
     StopReason,
     StreamPlanRequest,
     SubmitJobRequest,
     WatchJobRequest,
 )
+from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from tests.generate import hard
 from tests.problems import FEASIBLE, OPTIMAL, hall, message, paper, rows, work
-from tests.processes import ENDLESS, PATIENCE, children, ends, run, serving, until_there_is_a_plan, written
+from tests.processes import ENDLESS, PATIENCE, children, ends, serving, until_there_is_a_plan, written
 
 EASY, HARD = message(paper()), message(hard())
 CALL = Call(ANONYMOUS, "test")
@@ -66,10 +66,12 @@ def test_bad_settings_are_refused_before_anything_listens(settings, words, monke
         asyncio.run(running(Settings(**settings)).__aenter__())
 
 
-def test_a_second_server_cannot_share_the_port(address):
-    second = run("serve", env=os.environ | {"FLEETPLAN_LISTEN": address})
-    assert (second.returncode, second.stdout) == (1, "")
-    assert second.stderr == f"Cannot listen on {address}. Is another server using it?\n"
+def test_a_second_server_cannot_share_the_port(address, monkeypatch):
+    monkeypatch.setattr(logs, "log_to_stderr", lambda _: None)  # These two would outlast the test.
+    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+    second = CliRunner().invoke(app, "serve", env={"FLEETPLAN_LISTEN": address})
+    assert (second.exception.status, second.stdout) == (1, "")
+    assert str(second.exception) == f"Cannot listen on {address}. Is another server using it?"
 
 
 @on_linux
@@ -84,46 +86,54 @@ def test_jobs_outlive_a_kill_a_drain_a_new_catalog_and_a_full_disk_and_no_worker
     from_catalog.systems[0].lead_time_months = 0
 
     with serving(*durable, "--catalog", catalog) as (server, address), Client(address) as client:
-        long, short = client.submit(HARD, ENDLESS), client.submit(from_catalog, request_id="once")
-        until_there_is_a_plan(client.watch_job(long.id))
+        killed, short = client.submit(HARD, ENDLESS), client.submit(from_catalog, request_id="once")
+        watch = client.watch_job(killed.id, timeout=4 * PATIENCE)
+        first = until_there_is_a_plan(watch)
         workers = children(server.pid)
         server.kill()
         assert list(map(ends, workers)) == [True] * 3
 
-    with Client(address) as client, ThreadPoolExecutor() as threads:
         with serving(*durable, "--listen", address) as (server, _):
-            watch = client.watch_job(long.id, timeout=4 * PATIENCE)
-            best = until_there_is_a_plan(watch).progress.objective
-            watched = threads.submit(list, watch)
-            with closing(client.stream(HARD, ENDLESS)) as updates:
-                until_there_is_a_plan(updates)
-                workers = children(server.pid)
-                server.terminate()
-                *_, last = updates
-            assert (last.plan.status, rows(last.plan.warnings, "code").count("SERVER_STOPPED")) == (
-                FEASIBLE,
-                1,
-            )
-            assert server.wait(PATIENCE) == 0
-            assert list(map(ends, workers)) == [True] * 3
-
-        with serving(*durable, "--listen", address) as (server, _), Client(address) as fresh:
-            fresh.cancel_job(long.id)
-            cancelled = watched.result()[-1]
+            until_there_is_a_plan(job for job in watch if job.start_time != first.start_time)
+            client.cancel_job(killed.id)
+            *_, cancelled = watch
             assert (cancelled.state, cancelled.failed_attempts) == (JobState.JOB_STATE_CANCELLED, 0)
-            assert cancelled.result.plan.summary.objective <= best * (1 + 1e-9)
-            assert fresh.submit(from_catalog, request_id="once").id == short.id
-            done = fresh.wait_job(short.id, timeout=PATIENCE)
+            assert client.submit(from_catalog, request_id="once").id == short.id
+            done = client.wait_job(short.id, timeout=PATIENCE)
             assert (done.result.plan.summary.capex, done.versions.catalog[-6:]) == (7, "+ ours")
 
             limits = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
             resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
             with pytest.raises(ServiceError, match=r"RESOURCE_EXHAUSTED.*disk is full"):
-                fresh.submit(message(paper(sites=hall(id="refused"))))
-            assert (fresh.get_job(short.id), fresh.plan(EASY).status) == (done, OPTIMAL)
+                client.submit(message(paper(sites=hall(id="refused"))))
+            assert (client.get_job(short.id), client.plan(EASY).status) == (done, OPTIMAL)
             resource.prlimit(server.pid, resource.RLIMIT_FSIZE, limits)
-            later = fresh.submit(EASY)
-            assert rows(fresh.list_jobs(), "id") == [later.id, short.id, long.id]
+            drained = client.submit(HARD, ENDLESS)
+            assert rows(client.list_jobs(), "id") == [drained.id, short.id, killed.id]
+
+            watch = JobServiceStub(grpc.insecure_channel(address)).WatchJob(
+                WatchJobRequest(job_id=drained.id)
+            )
+            with closing(client.stream(HARD, ENDLESS)) as updates:
+                best = until_there_is_a_plan(update.job for update in watch).progress.objective
+                until_there_is_a_plan(updates)
+                workers = children(server.pid)
+                server.terminate()
+                plan = list(updates)[-1].plan
+            assert (plan.status, rows(plan.warnings, "code").count("SERVER_STOPPED")) == (FEASIBLE, 1)
+            with pytest.raises(grpc.RpcError, match="server is stopping"):
+                list(watch)
+            assert server.wait(PATIENCE) == 0
+            assert list(map(ends, workers)) == [True] * 3
+
+    async def cancel_what_was_put_back():
+        async with one_worker(tmp_path / "data") as (_, _, jobs):
+            await jobs.cancel_job(CancelJobRequest(job_id=drained.id), CALL)
+            return [job async for job in watched(jobs, drained)][-1]
+
+    cancelled = asyncio.run(cancel_what_was_put_back())
+    assert (cancelled.state, cancelled.failed_attempts) == (JobState.JOB_STATE_CANCELLED, 0)
+    assert 0 < cancelled.result.plan.summary.objective <= best * (1 + 1e-9)
 
 
 @asynccontextmanager
@@ -132,81 +142,65 @@ async def one_worker(folder, **limits):
     settings, metrics = Settings(workers=1, **limits), Metrics()
     async with (
         Store(folder, metrics) as store,
-        Engine(settings, metrics) as engine,
-        Runner(store, engine, settings, metrics) as runner,
+        engine.Engine(settings, metrics) as shared,
+        Runner(store, shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
-        yield engine.pool, Planner(engine), Jobs(runner, engine)
+        yield shared.pool, Planner(shared), Jobs(runner, shared)
 
 
-async def endless_job(jobs):
+async def watched(jobs, job=None):
+    """By default, a new job that would not end by itself."""
     request = SubmitJobRequest(request={"plan": {"problem": HARD, "options": ENDLESS}})
-    job = (await jobs.submit_job(request, CALL)).job
+    job = job or (await jobs.submit_job(request, CALL)).job
     async for update in jobs.watch_job(WatchJobRequest(job_id=job.id), CALL):
         yield update.job
 
 
-def test_a_job_that_passes_the_memory_cap_fails_without_being_run_again(tmp_path):
+def test_a_worker_that_passes_the_memory_cap_is_killed_and_its_job_fails_without_being_run_again(tmp_path):
     async def use():
-        async with one_worker(tmp_path, max_solve_memory_mb=1) as (_, _, jobs):
-            return [job async for job in endless_job(jobs)][-1]
+        async with one_worker(tmp_path, max_solve_memory_mb=1) as (pool, _, jobs):
+            (worker,) = pool.pids
+            job = [job async for job in watched(jobs)][-1]
+            assert ends(worker)
+            return job
 
     job = asyncio.run(use())
     assert (job.state, job.failed_attempts) == (JobState.JOB_STATE_FAILED, 1)
     assert (job.error.code, "memory cap of 1 MB" in job.error.message) == ("RESOURCE_EXHAUSTED", True)
 
 
-def test_a_job_fails_with_its_third_worker_and_a_call_ends_with_its_first_and_each_keeps_its_best_plan(
-    tmp_path,
+def test_the_watch_that_holds_a_worker_to_the_memory_cap_holds_it_to_the_time_cap_too():
+    passed = asyncio.run(Caps(seconds=0.1).passed_by(os.getpid(), with_children=True))
+    assert (passed.reason, "time cap of 0.1 seconds" in str(passed)) == ("time", True)
+
+
+def test_a_job_fails_with_its_third_busy_worker_and_a_call_with_its_first_and_each_keeps_its_best_plan(
+    tmp_path, monkeypatch
 ):
+    """One worker dies while idle, which costs nothing. The job's three die, and the call's freezes."""
+    monkeypatch.setattr(engine, "WorkerPool", partial(WorkerPool, patience=2))
+
     async def use():
         async with one_worker(tmp_path) as (pool, planner, jobs):
+            os.kill(*pool.pids, signal.SIGKILL)
             struck = set()
-            async for job in endless_job(jobs):
+            async for job in watched(jobs):
                 if job.progress.HasField("objective") and job.start_time.ToNanoseconds() not in struck:
                     struck.add(job.start_time.ToNanoseconds())
                     os.kill(*pool.pids, signal.SIGKILL)
             assert (job.state, job.error.code) == (JobState.JOB_STATE_FAILED, "ABORTED")
             assert job.failed_attempts == len(struck) == 3
-            (worker,) = pool.pids
+            best = None
             async for update in planner.stream_plan(StreamPlanRequest(problem=HARD, options=ENDLESS), CALL):
-                if worker and update.progress.HasField("objective"):
-                    worker = os.kill(worker, signal.SIGKILL)
+                if best is None and update.progress.HasField("objective"):
+                    best = update.progress.objective
+                    os.kill(*pool.pids, signal.SIGSTOP)
+            assert 0 < update.plan.summary.objective <= best * (1 + 1e-9)
             return job.result.plan, update.plan
 
     for plan in asyncio.run(use()):
         assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_WORKER_LOST)
-
-
-def test_a_worker_that_passes_the_time_cap_is_killed():
-    async def overrun():
-        async with WorkerPool(1, caps=Caps(seconds=0.1)) as pool, asyncio.timeout(PATIENCE):
-            (worker,) = pool.pids
-            with pytest.raises(OverCapError, match="time cap"):
-                await pool.search(prepare(HARD, ENDLESS, solver.get_catalog()))
-            assert ends(worker)
-
-    asyncio.run(overrun())
-
-
-def test_a_worker_that_dies_while_idle_costs_nothing_and_one_that_freezes_leaves_its_best_plan():
-    prepared, best = prepare(HARD, ENDLESS, solver.get_catalog()), Plan()
-
-    async def strike_twice():
-        async with WorkerPool(1, patience=2) as pool, asyncio.timeout(2 * PATIENCE):
-            os.kill(pool.pids[0], signal.SIGKILL)
-
-            def freeze(found):
-                best.CopyFrom(found)
-                os.kill(pool.pids[0], signal.SIGSTOP)
-
-            with pytest.raises(WorkerLostError):
-                await pool.search(prepared, on_best=freeze)
-            return await pool.recover(prepared, best)
-
-    plan = asyncio.run(strike_twice())
-    assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_WORKER_LOST)
-    assert 0 < plan.summary.objective <= best.summary.objective * (1 + 1e-9)
 
 
 def test_an_idle_worker_sends_nothing_and_once_it_is_dead_the_heir_to_its_number_is_spared(monkeypatch):
