@@ -12,6 +12,7 @@ import xlsxwriter
 from openpyxl.styles import Font
 
 from fleetplan import solver
+from fleetplan.cli.commands import read_sources, validate
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.starter import convert_problem, write_starter
@@ -19,6 +20,8 @@ from fleetplan.files import read_measurements, read_problem, write_problem
 from fleetplan.v1 import Horizon, InvalidInputError
 from fleetplan.v1.periods import Calendar
 from tests.problems import message, rows
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # Nothing is left out unless a test says so.
 
 _SITE = {"id": "hall", "it_power_kw": 1500, "electricity_price_per_kwh": 0.09, "liquid_cooling": True}
 _CHAT = {"id": "chat", "demand": [1000, 2000, 3500.5], "throughput_per_gpu": {"b200": 900}}
@@ -120,6 +123,8 @@ _SAME = {
     "periods last": {"demand": "chat,period\n1000,2027-Q1\n2000,2027-Q2\n3500.5,2027-Q3"},
     "a column of units": {"demand": "id,unit,2027-Q1,2027-Q2,2027-Q3\nchat,k tokens/s,1,2,3.5005"},
     "turned matrix": {"throughput": "system,chat\nb200,900"},
+    "a title that repeats a scale": {"budgets": "Budgets in millions\namount ($M),last_period\n3.2,2027-Q2"},
+    "a row marked in its notes": {"sites": f"notes,{_SITES},hall,1500,0.09,yes\n# closed,old,900,0.2,no"},
     "a title like a heading": {"workloads": "Demand forecast\nid\nchat"},
     "no list of workloads": {"workloads": None},
     "all in one table": {
@@ -136,8 +141,78 @@ def test_files_as_people_save_them_give_the_same_problem(folder, kind):
 
 
 @pytest.mark.parametrize(
+    ("table", "text", "cell"),
+    [
+        ("sites", f"Owner,{_SITES}facilities,hall,1500,0.09,yes", ":A1"),
+        ("sites", _SITES + "hall,1500,0.09,yes,,ask about the lease", ":F2"),
+        ("sites", _TABLES["sites"] + "\nFrom the October review", ":A4"),
+        ("demand", _DEMAND[:-1] + ",Team\nchat,1000,2000,3500.5,product", ":E1"),
+        ("demand", "period,chat,Event\n2027-Q1,1000\n2027-Q2,2000,launch\n2027-Q3,3500.5", ":C1"),
+        ("settings", _SETTINGS + "Prepared by,finance", ":A4"),
+        ("settings", _SETTINGS[:-1] + ",as agreed", ":C3"),
+        ("Workings", "users,growth\n100,#REF!", ""),
+        ("Lists", "yes\nno", ""),
+    ],
+)
+def test_a_persons_own_words_and_sheets_are_left_out_with_a_warning(folder, table, text, cell):
+    with pytest.warns(UserWarning, match=f"/{table}.csv{cell}: .* left out") as told:
+        assert read_problem(folder(**{table: text})) == CLEAN
+    assert len(told) == 1
+
+
+def test_commands_say_what_they_left_out_apart_from_their_output(workbook, tmp_path, capsys):
+    def edit(book):
+        book.create_sheet("Scratch").append(["=1/0"])
+        book["Scratch"].sheet_state = "hidden"
+
+    path = workbook(edit)
+    for command in (
+        lambda: read_sources(path, None, None),
+        lambda: convert_problem(path, tmp_path / "p.json"),
+    ):
+        command()
+        assert capsys.readouterr().err.startswith(f"{path}:Scratch: warning: 'Scratch' is not a known table")
+    validate(path, None, None, as_json=True)
+    assert "LEFT_OUT" in [row["code"] for row in json.loads(capsys.readouterr().out)["warnings"]]
+
+
+def test_a_working_sheet_takes_nothing_from_the_limit_on_cells(folder, monkeypatch):
+    monkeypatch.setattr("fleetplan.files.sheets.grid.MAX_VALUES", 50)
+    with pytest.warns(UserWarning, match="left out"):
+        assert read_problem(folder(calc="1\n" * 100)) == CLEAN
+
+
+def test_a_column_of_figures_is_a_workloads_though_its_name_ends_in_notes(folder):
+    forecast = "period,chat,clinical notes\n2027-Q1,1,4\n2027-Q2,2,5\n2027-Q3,3,6"
+    problem = read_problem(folder(workloads=None, demand=forecast))
+    assert [(row.id, row.demand[0]) for row in problem.workloads] == [("chat", 1), ("clinical notes", 4)]
+
+
+def test_a_cell_may_name_an_id_in_another_letter_case(folder):
+    fleet = 'system,site\nH100,HALL\nmybox,hall\n"""OURS""",hall'
+    problem = read_problem(folder(systems="id\nMyBox", existing_fleet=fleet))
+    assert rows(problem.existing_fleet, "system", "site") == [
+        (system, "hall") for system in ("h100", "MyBox", "OURS")
+    ]
+
+
+@pytest.mark.parametrize(
     ("table", "text", "cell", "words"),
     [
+        ("sites", "id,Racks\nhall,30", ":B1", "is not a column"),
+        ("sites", "id,Cooling\nhall,liquid", ":B1", "is not a column"),
+        ("sites", "id,it_powr_kw\nhall,tbd", ":B1", "Did you mean 'it_power_kw'?"),
+        ("sites", "Hall,it_power_kw,air_pue\nhall,1,1", ":A1", "is not a column"),
+        ("sites", "Rent in thousands\nid,IT power (MW)\nhall,1", ":A1", "titles are not read"),
+        ("budgets", "amount,Type\n1,cash", ":B1", "is not a column"),
+        ("budgets", "Budget $m\namount\n3.2", ":A1", "titles are not read"),
+        ("budgets", "notes,amount\n,1\n,2\nTotal,3", ":A4", "looks like a total"),
+        ("demand", "Thousands of tokens/s\n" + _TABLES["demand"], ":A1", "titles are not read"),
+        ("demand", _TABLES["demand"] + "Note: all in thousands", ":A3", "titles are not read"),
+        ("budgets", "amount,Currency\n1,EUR", ":B1", "is not a column"),
+        ("demand", _DEMAND[:-1] + ",Growth\nchat,1,2,3,5%", ":E1", "is not a period"),
+        ("Installed", "system,site,units\nh100,hall,4", "", "Did you mean 'existing_fleet'?"),
+        ("Peaks", _TABLES["demand"], "", "Did you mean 'peak_demand'?"),
         ("budgets", 'amount\n"1,234"', ":A2", "could be 1234 or 1.234"),
         ("budgets", "amount;kind\n1.234;cash", ":A2", "could be 1234 or 1.234"),
         ("budgets", 'amount\n1.5\n"2,5"', ":A3", "decimal comma"),
@@ -210,6 +285,14 @@ def test_a_workbooks_dates_and_formats_give_the_same_problem(workbook, edit):
         (put("sites", "B2", value=date(2027, 1, 5)), "sites!B2", "not a number"),
         (put("sites", "B2", font=Font(strike=True)), "sites!B2", "struck through"),
         (put("budgets", "A2", number_format="#,##0 [$€-407]"), "budgets!A2", "not in USD"),
+        (
+            lambda book: [
+                put("budgets", "A1", value="amount ($M)")(book),
+                put("budgets", "A2", number_format="0.0,,")(book),
+            ],
+            "budgets!A2",
+            "scaled by both",
+        ),
         (lambda book: book["demand"].merge_cells("D2:D3"), "demand!D2", "merged"),
         (lambda book: setattr(book["sites"].row_dimensions[2], "hidden", True), "sites!A2", "row is hidden"),
         (

@@ -42,6 +42,7 @@ def solve_options(
 def read_sources(file: Path | None, catalog: Path | None, server: str | None) -> Sources:
     """If reading fails, validate what could be read too, so that every error comes at once."""
     sources = Sources(file, catalog)
+    sources.warn()
     if sources.errors():
         with sources.explained():
             if sources.legible:
@@ -133,17 +134,18 @@ def validate(file: Path, catalog: Path | None, server: str | None, *, as_json: b
     if sources.legible:
         with planner_at(server) as planner:
             found = planner.validate(sources.problem, catalog=sources.catalog)
-    errors = sources.errors(found.errors)
+    errors, warnings = sources.errors(found.errors), [*sources.warnings, *found.warnings]
+    if errors:
+        sources.warn()
     if as_json:
+        found.warnings.extend(sources.warnings)
         print(to_json(ValidateProblemResponse(errors=errors) if errors else found))
     with sources.explained():
         if errors:
             raise InvalidInputError(found.errors)
     if not as_json:
-        notes = (
-            f"{count(len(found.warnings), 'warning')} and {count(len(found.assumptions), 'assumed value')}"
-        )
-        print(*sources.describe(found.warnings, "warning"), f"{file} is valid, with {notes}.", sep="\n")
+        notes = f"{count(len(warnings), 'warning')} and {count(len(found.assumptions), 'assumed value')}"
+        print(*sources.describe(warnings, "warning"), f"{file} is valid, with {notes}.", sep="\n")
 
 
 def show_catalog(system: str | None, catalog: Path | None, server: str | None, *, as_json: bool) -> None:

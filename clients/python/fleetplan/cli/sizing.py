@@ -103,7 +103,10 @@ class _Question:
             self.request.workload,
             response,
             catalog,
-            warnings=[self.describe(row) for row in response.warnings],
+            warnings=[
+                *map(self.describe, [*self._sources.warnings, *response.warnings]),
+                *(self._measured.left_out() if self._measured else ()),
+            ],
             assumed=[
                 self._as_flag(row) for row in response.assumptions if row.origin == Origin.ORIGIN_DEFAULT
             ],

@@ -1,5 +1,6 @@
 """The files that a command reads, and errors and warnings told by file and line, or sheet and cell."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,15 @@ class Sources:
     def files(self) -> list[Path]:
         """Every file and folder that was read, those that another points at included."""
         return [file for document in self._documents for file in document.files]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [row for document in self._documents for row in document.warnings]
+
+    def warn(self) -> None:
+        """Say what was left out of the files. It may explain an error, and must not mix with JSON."""
+        for line in self.describe(self.warnings, "warning"):
+            print(line, file=sys.stderr)
 
     def errors(self, others: Iterable[Diagnostic] = ()) -> list[Diagnostic]:
         """What was wrong with the files as text, and those of `others` that do not follow from it."""

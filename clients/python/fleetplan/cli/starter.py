@@ -42,6 +42,7 @@ def write_starter(file: Path) -> None:
 
 def convert_problem(source: Path, target: Path) -> None:
     sources = Sources(source, None)
+    sources.warn()
     with sources.explained():
         if not sources.errors():
             try:

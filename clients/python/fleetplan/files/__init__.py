@@ -1,6 +1,7 @@
 """Problems from YAML, JSON, workbooks and CSV, and plans as tables, workbooks and reports.
 
 A reader raises InvalidInputError, with lines or cells, for a malformed file. Planning checks the values.
+A sheet or a column that it leaves out unasked gets a UserWarning.
 """
 
 from collections.abc import Collection

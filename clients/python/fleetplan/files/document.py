@@ -1,6 +1,7 @@
 """Reads a file of any kind into a message, with the files that it points at."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -24,13 +25,14 @@ Root = TypeVar("Root", bound=Message)
 class Document(Generic[Root]):
     """What could be read of a file. `errors` is what could not, and `files` is all that was opened.
 
-    With `table`, the file holds that table alone.
+    `warnings` is what was left out unasked. With `table`, the file holds that table alone.
     """
 
     def __init__(self, path: str | os.PathLike[str], message: Root, *, table: str | None = None) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
         self._reading = Reading(os.fspath(path), self.root)
         self.errors, self.files = self._reading.errors, self._reading.files
+        self.warnings = self._reading.warnings
         with suppress(GivenUpError), self._reading.skipping():
             self._read(Path(path), table)
             self._read_configs()
@@ -40,7 +42,12 @@ class Document(Generic[Root]):
         """Whether enough was read for validation to make sense."""
         return self._reading.whole
 
+    def left_out(self) -> list[str]:
+        return [f"{self.place(row)}: {row.description}" for row in self.warnings]
+
     def checked(self) -> Root:
+        for line in self.left_out():
+            warnings.warn(line, stacklevel=3)
         if self.errors:
             raise InvalidInputError(
                 Diagnostic(

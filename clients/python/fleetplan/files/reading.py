@@ -51,20 +51,25 @@ class Reading:
         self.file, self.root = file, root
         self.files = [Path(file)]
         self.errors: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
         self.places: dict[str, Place] = {}  # By the path of each field that was given.
         self.blanks: dict[str, Place] = {}  # Where a field that was not given would go.
         # Each model that names a config: its row, the row's path, and the name with its place.
         self.configs: list[tuple[Model, str, Place, str]] = []
         self.whole = True  # Whether no part was skipped that validation would then miss.
-        self._error_places: dict[int, Place] = {}  # By identity: two cells may have the very same error.
+        self._told_at: dict[int, Place] = {}  # By identity: two cells may have the very same error.
 
     def fail(self, code: str, path: str, place: Place, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=path, description=description))
-        self._error_places[id(self.errors[-1])] = place
+        self._told_at[id(self.errors[-1])] = place
         if len(self.errors) == _MOST_ERRORS:
             self.whole = False
             self.fail("TOO_MANY_ERRORS", self.root, place, "Reading stopped here. Mend these errors first.")
             raise GivenUpError
+
+    def warn(self, place: Place, description: str) -> None:
+        self.warnings.append(Diagnostic(code="LEFT_OUT", field=self.root, description=description))
+        self._told_at[id(self.warnings[-1])] = place
 
     def skip(self, refused: RefusedError) -> None:
         self.whole = False
@@ -82,7 +87,7 @@ class Reading:
 
     def place(self, diagnostic: Diagnostic) -> Place:
         """The place of its field, or else of the nearest thing around that."""
-        if place := self._error_places.get(id(diagnostic)):
+        if place := self._told_at.get(id(diagnostic)):
             return place
         path = diagnostic.field
         while not (place := self.places.get(path) or self.blanks.get(path)):

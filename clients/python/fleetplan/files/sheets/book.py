@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from fleetplan.files.reading import Reading, RefusedError
+from fleetplan.files.sheets.extras import table_meant
 from fleetplan.files.sheets.filler import Filler
 from fleetplan.files.sheets.grid import Cell, Sheet
-from fleetplan.files.sheets.headings import is_note
+from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
 from fleetplan.files.sheets.layout import Table, Topic, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
@@ -44,14 +45,25 @@ class Book:
             self._reading.skip(RefusedError("DUPLICATE_KEY", sheet.place, description))
 
     def add_by_name(self, sheets: Iterable[Sheet]) -> None:
+        others = []
         for sheet in sheets:
             if topic := self.layout.find(sheet.name):
                 self.add(topic, sheet)
-            elif not is_note(sheet.name) and not _is_empty(sheet):
-                hint = suggest(sheet.name, list(self.layout.names.values()))
-                remedy = "To leave it out, start its name with #."
-                description = f"{quoted(sheet.name)} is not a known table. {hint} {remedy}"
-                self._reading.skip(RefusedError("UNKNOWN_TABLE", sheet.place, description))
+            elif not is_note(sheet.name):
+                others.append(sheet)
+        for sheet in others:
+            with self._reading.skipping():
+                self._pass_over(sheet)
+
+    def _pass_over(self, sheet: Sheet) -> None:
+        if not (top := sheet.load(DEEPEST_HEADER).rows):
+            return
+        unknown = f"{quoted(sheet.name)} is not a known table"
+        if meant := table_meant(self.layout, sheet.name, top, self._sheets):
+            remedy = f"Did you mean {quoted(meant)}? To leave it out, start its name with #."
+            raise RefusedError("UNKNOWN_TABLE", sheet.place, f"{unknown}. {remedy}")
+        remedy = "To say that this is meant, start its name with #."
+        self._reading.warn(sheet.place, f"{unknown}, and is left out. {remedy}")
 
     def read(self) -> None:
         self._enrol(self.layout.settings, self._root)
@@ -75,7 +87,7 @@ class Book:
                 self._enrol(child, nested)
 
     def _read_sheet(self, topic: Topic, sheet: Sheet) -> None:
-        table, grid = topic.table, sheet.load()
+        table, grid = topic.table, sheet.load(None)
         if not grid.rows:  # As a failed export leaves it.
             raise RefusedError(
                 "NO_HEADER", sheet.place, "The table is empty. Give it a header, or remove it."
@@ -152,10 +164,3 @@ def _name(cell: Cell) -> str:
         return text_of(cell)
     except ValueError as error:
         raise RefusedError("AMBIGUOUS", cell.place, str(error)) from None
-
-
-def _is_empty(sheet: Sheet) -> bool:
-    try:
-        return not sheet.load().rows
-    except RefusedError:
-        return False

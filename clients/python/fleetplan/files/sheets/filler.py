@@ -27,10 +27,10 @@ class _Field:
 
     @property
     def turn(self) -> int:
-        """The currency and the horizon come before what they give meaning to, and names before maps."""
+        """The currency and the horizon come before what they give meaning to, and ids before their uses."""
         if self.column.steps[0].name in ("currency_code", "horizon") and "[" not in self.path:
             return 1 if self.column.field is START else 0
-        if self.column.is_map:
+        if self.column.refers_to:
             return 3
         return 2 if self.column.field.message_type is None else 4
 
@@ -87,7 +87,7 @@ class Filler:
                 if entry.key is None or entry.key.is_blank:
                     name = target.column.name
                     raise ValueError(f"It needs a key. Use a sheet named {name}, or head this '{name}: KEY'.")
-                key = self._context.key(target.column, entry.key)
+                key = self._context.name(target.column, entry.key)
                 if self._claim(path := entry_path(target.path, key), entry.cell):
                     target.column.value(target.row)[key] = self._read(path, entry, notation)
 
@@ -112,7 +112,7 @@ class Filler:
             elif not entry.cell.is_blank:
                 is_sound, horizon = False, calendar.span(range(calendar.periods))
                 meant = f" is {label}, which" if (label := calendar.label(period)) != key.text else ""
-                remedy = "Change the horizon, or leave the period out."
+                remedy = "Change the horizon, or start the period with # to leave it out."
                 self._fail(target.path, key, f"{quoted(key.text)}{meant} is outside {horizon}. {remedy}")
         if missing and is_sound:
             lacking = calendar.span(sorted(missing))

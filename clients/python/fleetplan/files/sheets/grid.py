@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +19,16 @@ Value = str | float | bool | date
 
 
 class Cell(NamedTuple):
-    """`shown` is the unit that its number format adds. `fault` says why its value cannot be trusted."""
+    """`shown` is the unit that its number format adds. `fault` says why its value cannot be trusted.
+
+    `is_scaled` is for a format that shows the value in thousands or millions.
+    """
 
     place: Place
     value: Value = ""
     shown: str = ""
     fault: str = ""
+    is_scaled: bool = False
 
     @property
     def is_blank(self) -> bool:
@@ -50,11 +55,11 @@ class Grid:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`load` raises RefusedError. It is never called for a sheet that is passed over."""
+    """`load` raises RefusedError. Given a number, it only looks at that many rows, hidden or not."""
 
     name: str
     place: Place
-    load: Callable[[], Grid]
+    load: Callable[[int | None], Grid]
 
 
 class Allowance:
@@ -74,18 +79,19 @@ class Allowance:
 def csv_sheet(path: Path, allowance: Allowance) -> Sheet:
     name = str(path)
 
-    def load() -> Grid:
+    def load(most_rows: int | None) -> Grid:
+        spend = (Allowance() if most_rows else allowance).spend
         try:
             if not path.is_file() and path.exists():
                 raise OSError(0, "It is not a plain file")
-            if path.stat().st_size > 2 * MAX_BYTES:  # UTF-16 takes two bytes for each character.
+            if not most_rows and path.stat().st_size > 2 * MAX_BYTES:  # UTF-16 takes two for a character.
                 raise UnreadableError("TOO_LARGE", 0, f"The file is larger than {MAX_BYTES // 2**19} MiB.")
             with open_delimited(path) as file:
                 rows, widths = [], {}
-                for number, texts in file.rows:
+                for number, texts in islice(file.rows, most_rows):
                     widths[number] = len(texts)
                     cells = {
-                        column: allowance.spend(Cell(Place(name, "", number, column), unguarded(text)))
+                        column: spend(Cell(Place(name, "", number, column), unguarded(text)))
                         for column, text in enumerate(map(str.strip, texts), 1)
                         if text
                     }

@@ -5,20 +5,24 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import pairwise
 
-from fleetplan.files.reading import Place, RefusedError
+from fleetplan.files.reading import Place, Reading, RefusedError
+from fleetplan.files.sheets.extras import without_footnotes
 from fleetplan.files.sheets.grid import Cell, Grid, Row
-from fleetplan.files.sheets.headings import UNIT, axis_words, find_heading, is_marked, owner_names
-from fleetplan.files.sheets.layout import ROW, Column, Table, Topic, folded
+from fleetplan.files.sheets.headings import (
+    DEEPEST_HEADER,
+    UNIT,
+    axis_words,
+    is_marked,
+    known_headings,
+    owner_names,
+)
+from fleetplan.files.sheets.layout import Column, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
+from fleetplan.files.sheets.units import scales_in
 from fleetplan.v1.words import quoted
 
-_DEEPEST_HEADER = 30
 _FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
-_SCALE = re.compile(
-    r"(\bin |units?: |[(\[])([$€£]|[A-Z]{3} )?(thousands|millions|billions|'?000s?|MWh?|(?<! )[km])\b",
-    re.IGNORECASE,
-)
 
 
 def first(row: Row) -> Cell:
@@ -31,19 +35,20 @@ def is_remark(cells: list[Cell]) -> bool:
     return (is_marked(text) and not text[1:2].isdigit()) or (len(cells) == 1 and bool(_FOOTNOTE.match(text)))
 
 
-def from_header(topic: Topic, grid: Grid, ids: Collection[str]) -> list[Row]:
+def from_header(topic: Topic, grid: Grid, ids: Collection[str], reading: Reading) -> list[Row]:
     """The header and the rows below it, with a row for each of the table's. `ids` are in lower case."""
-    (table, spread), top = topic, grid.rows[:_DEEPEST_HEADER]
+    (table, spread), top = topic, grid.rows[:DEEPEST_HEADER]
     if spread is None:
-        scores = [(_known(table, row), len(row) > 1, _has_ids(table, row)) for row in top]
+        scores = [(known_headings(table, row), len(row) > 1, has_ids(table, row)) for row in top]
         index, is_turned = scores.index(max(scores)), False
     else:
         index, is_turned = _find_matrix(table, spread, top, ids)
     check_frame(grid, index)
     header, *body = grid.rows[index:]
-    if spread is None or _has_ids(table, header):
-        return [header, *body]
     body = [row for row in body if len(row) > 1 or not is_remark([first(row)])]
+    header, *body = without_footnotes(table, [header, *body], reading)
+    if spread is None or has_ids(table, header):
+        return [header, *body]
     axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(spread))
     left = next(axes, None) or min(min(row) for row in [header, *body[:1]])
     corner = Cell(first(header).place._replace(column=left), table.heading_of(table))
@@ -53,13 +58,17 @@ def from_header(topic: Topic, grid: Grid, ids: Collection[str]) -> list[Row]:
 
 
 def check_frame(grid: Grid, index: int) -> None:
-    """Nothing above the header at `index`, or past its right edge, may change what the table means."""
+    """Nothing above the header at `index`, under the table or past its edge may change what it means."""
     header = grid.rows[index]
-    has_units = any(_SCALE.search(cell.text) or folded(cell.text) in UNIT for cell in header.values())
+    headed = {size for cell in header.values() for size in scales_in(cell.text.replace("_", " "))}
+    has_units = any(folded(cell.text) in UNIT for cell in header.values())
+    titles = [row for row in grid.rows[:index] if len(row) < 3]
+    footnotes = [row for row in grid.rows[index + 1 :] if len(row) == 1 and first(row).text.count(" ") > 1]
+    for row in () if has_units else titles + footnotes:
+        for cell in () if is_marked(first(row).text) else row.values():
+            _check_title(cell, headed)
     for row in grid.rows[:index]:
         place, texts = first(row).place, [cell.text for cell in row.values()]
-        for cell in row.values() if len(row) < 3 and not has_units else ():
-            _check_title(cell)
         is_full = min(header) in row and len(row.keys() & header.keys()) > max(len(header) / 2, 2)
         if is_full and any(map(is_number, texts)) and not is_marked(texts[0]):
             description = "This row looks like data, but is above the header. Move it, or start it with #."
@@ -73,22 +82,18 @@ def check_frame(grid: Grid, index: int) -> None:
             raise RefusedError("AMBIGUOUS", first(row).place, description)
 
 
-def _check_title(cell: Cell) -> None:
-    if scale := _SCALE.search(cell.text):
-        remedy = "Put the unit in the cells, their headings or a `unit` column, and take it out of the title."
-        description = f"The title gives the unit {quoted(scale[0].strip('(['))}, and titles are not read."
+def _check_title(cell: Cell, headed: Collection[str] = ()) -> None:
+    """A title may repeat a scale that the headings give."""
+    if scale := next((scale for size, scale in scales_in(cell.text).items() if size not in headed), None):
+        remedy = "Put the unit in the cells, their headings or a `unit` column, and start this with #."
+        description = f"This gives the unit {quoted(scale)}, but notes and titles are not read."
         raise RefusedError("AMBIGUOUS", cell.place, f"{description} {remedy}")
-
-
-def _known(table: Table, row: Row) -> int:
-    names = {ROW, *owner_names(table)} - {folded(table.name)}
-    return sum(folded(cell.text) in names or bool(find_heading(table, cell)) for cell in row.values())
 
 
 def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[str]) -> tuple[int, bool]:
     """Its header's index, and whether the table's ids run across it."""
     for index, row in enumerate(top):
-        if len(row) > 1 and _has_ids(table, row):
+        if len(row) > 1 and has_ids(table, row):
             return index, False
     for index, (row, below) in enumerate(pairwise(top)):  # The corner is blank, or any word.
         beside = [cell.text.lower() for number, cell in row.items() if number > min(below)]
@@ -108,7 +113,7 @@ def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[s
     )
 
 
-def _has_ids(table: Table, row: Row) -> bool:
+def has_ids(table: Table, row: Row) -> bool:
     return any(folded(cell.text) in owner_names(table) for cell in row.values())
 
 

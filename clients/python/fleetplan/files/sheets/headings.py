@@ -5,13 +5,13 @@ from functools import cache
 from typing import NamedTuple
 
 from fleetplan.files.reading import RefusedError
-from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Column, Table, folded
-from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted, suggest
 
+DEEPEST_HEADER = 30
 UNIT = ("unit", "units")
 ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!|#{3,})|Err:\d+")
 _NOTES = re.compile(r"(\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me", re.IGNORECASE)
@@ -45,10 +45,7 @@ def is_total(text: str) -> bool:
 
 def axis_words(column: Column) -> tuple[str, ...]:
     """What may head a column of the periods of a series, or of the keys of a map."""
-    if column.is_series:
-        return _PERIOD_WORDS
-    refers_to = rule_of(column.field).refers_to
-    return (rules.Reference.Name(refers_to).removeprefix("REFERENCE_").lower() if refers_to else "key",)
+    return _PERIOD_WORDS if column.is_series else (column.refers_to or "key",)
 
 
 @cache
@@ -102,6 +99,11 @@ def find_heading(table: Table, cell: Cell) -> Heading | None:
         if column and _takes(column, key) and (column.is_series or " " not in key):
             return Heading(column, cell._replace(value=key))
     return None
+
+
+def known_headings(table: Table, row: Row) -> int:
+    names = {ROW, *owner_names(table)} - {folded(table.name)}
+    return sum(folded(cell.text) in names or bool(find_heading(table, cell)) for cell in row.values())
 
 
 def _takes(column: Column, key: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from fleetplan.v1.field_rule_pb2 import Reference
 from fleetplan.v1.schema import is_map, key_of, rule_of
 
 SETTINGS = "settings"
@@ -45,6 +46,12 @@ class Column:
     @cached_property
     def is_map(self) -> bool:
         return is_map(self.field)
+
+    @cached_property
+    def refers_to(self) -> str:
+        """What its values or its keys name, if anything: `system`, `period`."""
+        reference = rule_of(self.field).refers_to
+        return Reference.Name(reference).removeprefix("REFERENCE_").lower() if reference else ""
 
     @cached_property
     def spreads(self) -> bool:

@@ -75,6 +75,6 @@ class Notation:
             whole = re.sub("[.,]", "", digits)
             raise ValueError(
                 f"could be {whole} or {int(whole) / 1000:g}, and the sheet does not show which mark is the "
-                f"decimal one. Write {whole} or {digits}0"
+                f"decimal one. Write {whole}, or {int(whole) / 1000:.4f} if the smaller is meant"
             )
         return {mark: readings[mark] for mark in marks}

@@ -127,7 +127,7 @@ class Pages:
     def _key(self, table: Table, column: Column, key: str) -> str:
         text = spell_text(key)
         is_word = folded(text) in (*UNIT, *axis_words(column), *owner_names(table), "value") or is_note(text)
-        return in_quotes(key) if is_word or self.context.key(column, as_cell(text)) != key else text
+        return in_quotes(key) if is_word or self.context.name(column, as_cell(text)) != key else text
 
     def _spread_page(self, topic: Topic, column: Column, rows: list[_Row]) -> Page:
         table = topic.table

@@ -1,16 +1,19 @@
 """Turns a sheet of any shape into records: which row each is for, and the cells of its fields."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fleetplan.files.reading import CONFIG_FILE, Place, Reading, RefusedError
+from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
 from fleetplan.files.sheets.grid import Cell, Grid, Row
-from fleetplan.files.sheets.header import first, from_header, has_axis, is_remark
+from fleetplan.files.sheets.header import first, from_header, has_axis, has_ids, is_remark
 from fleetplan.files.sheets.headings import (
     UNIT,
     Heading,
     axis_words,
     find_heading,
+    is_marked,
     is_note,
     is_total,
     owner_names,
@@ -18,8 +21,9 @@ from fleetplan.files.sheets.headings import (
 )
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Layout, Table, Topic, folded
+from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.settings import read_settings
-from fleetplan.files.sheets.values import Entry
+from fleetplan.files.sheets.values import Entry, is_quoted
 from fleetplan.v1 import Model
 from fleetplan.v1.words import quoted
 
@@ -44,10 +48,12 @@ def read_records(
     """Raises RefusedError if the sheet cannot be read at all. `ids` are the table's, in lower case."""
     if topic.table.parent is None:
         return [Record(first(grid.rows[0]).place, list(read_settings(topic.table, grid, reading)))]
-    header, *body = from_header(topic, grid, ids)
+    header, *body = from_header(topic, grid, ids, reading)
     if len(header) * len(body) > _MOST_CELLS:
         raise RefusedError("TOO_LARGE", first(header).place, f"The table spans over {_MOST_CELLS:,} cells.")
-    roles = _roles(layout, topic, header, reading)
+    if not _is_across(header):
+        body = [row for row in body if not _is_turned_note(topic.table, row, ids, reading)]
+    roles = _roles(layout, topic, header, body, reading)
     records = []
     for row in body:
         with reading.skipping():
@@ -55,17 +61,46 @@ def read_records(
     return list(filter(None, records))
 
 
-def _roles(layout: Layout, topic: Topic, header: Row, reading: Reading) -> dict[int, Role]:
+def _is_across(header: Row) -> bool:
+    return first(header).place.row == next(reversed(header.values())).place.row
+
+
+def _is_turned_note(table: Table, row: Row, ids: Collection[str], reading: Reading) -> bool:
+    """For a column beside those of the ids. One of figures is no note, though it be `clinical notes`."""
+    lead, *cells = row.values()
+    if lead.text.lower() in ids:
+        return False
+    if is_note(lead.text):
+        return is_marked(lead.text) or not cells or not all(is_number(cell.text) for cell in cells)
+    if is_prose(table, cells) and (cells or ids):
+        leave_out(lead, reading)
+        return True
+    return False
+
+
+def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: Reading) -> dict[int, Role]:
     table, spread = topic
     is_long = spread is not None and has_axis(spread, header)
     roles: dict[int, Role] = {}
+    below: defaultdict[int, list[Cell]] = defaultdict(list)
+    for row in body:
+        for number, cell in row.items():
+            below[number].append(cell)
+    lacks_ids = table.key is not None and not has_ids(table, header)  # Then a column of words may be them.
+    for number, cells in below.items():
+        if number not in header and not lacks_ids and is_prose(table, cells):
+            leave_out(cells[0], reading)
+            roles[number] = _NOTE
     for number, cell in header.items():
         role = _role(layout, topic, cell, is_long)
+        if role is None and not lacks_ids and is_aside(table, cell, below[number]):
+            leave_out(cell, reading)
+            role = _NOTE
         roles[number] = _NOTE
         if role != _NOTE and cell.fault:
             raise RefusedError("AMBIGUOUS", cell.place, cell.fault)
         if role is None:
-            reading.skip(_total(cell) if is_total(cell.text) else unknown_heading(table, cell))
+            reading.skip(_unknown(topic, cell, is_long))
         elif role != _NOTE and not (isinstance(role, Heading) and role.key) and _has(roles, role):
             raise RefusedError(
                 "DUPLICATE_KEY", cell.place, f"{quoted(cell.text)} repeats a column. Keep one."
@@ -100,7 +135,8 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | Non
     if is_note(cell.text):
         return _NOTE
     if spread:
-        return None if is_long or is_total(cell.text) else Heading(spread, cell)
+        is_key = spread.is_map or is_period(cell.text) or is_quoted(cell.text)
+        return Heading(spread, cell) if is_key and not is_long and not is_total(cell.text) else None
     if is_period(cell.text) and (series := layout.main_series(table)):
         return Heading(series, cell)
     if name == folded(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
@@ -109,16 +145,19 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | Non
 
 
 def _record(topic: Topic, header: Row, roles: dict[int, Role], row: Row) -> Record | None:
-    lead = first(row)
+    lead, is_across = first(row), _is_across(header)
     cells = [cell for number, cell in row.items() if roles.get(number) != _NOTE]
-    is_across = first(header).place.row == next(reversed(header.values())).place.row
-    if not cells or (is_remark(cells) if is_across else is_note(lead.text)):
+    opening = [lead] if next(iter(row)) == next(iter(header)) else []  # It may be in a column of notes.
+    if not cells or (is_across and (is_remark(cells) or is_remark([*opening, *cells]))):
         return None
     if stray := next((cell for number, cell in row.items() if number not in roles), None):
         description = f"{quoted(stray.text)} has no heading. Give it one, such as 'notes', or delete it."
         raise RefusedError("NO_HEADER", stray.place, description)
-    if is_total(cells[0].text):
-        raise _total(cells[0])
+    # A row that has an id of its own is no total, whatever its notes say.
+    has_id = any(roles[number] is topic.table for number in row)
+    for cell in cells[:1] if has_id else row.values():
+        if is_total(cell.text) and (cell is cells[0] or len(cell.text.split()) < 3):
+            raise _total(cell)
 
     def at(number: int) -> Cell:
         if number in row:
@@ -134,6 +173,15 @@ def _record(topic: Topic, header: Row, roles: dict[int, Role], row: Row) -> Reco
     ]
     ids = {role: cell for role, cell in extras.items() if isinstance(role, Table)}
     return Record(cells[0].place, entries, ids, extras.get(ROW), extras.get(CONFIG_FILE))
+
+
+def _unknown(topic: Topic, cell: Cell, is_long: bool) -> RefusedError:
+    if is_total(cell.text):
+        return _total(cell)
+    if topic.column is None or is_long:
+        return unknown_heading(topic.table, cell)
+    remedy = "Write one such as 2027-Q1, Jan 2027 or 2027. To leave it out, start it with #."
+    return RefusedError("BAD_VALUE", cell.place, f"{quoted(cell.text)} is not a period. {remedy}")
 
 
 def _total(cell: Cell) -> RefusedError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fleetplan.files.reading import Reading, RefusedError
+from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
 from fleetplan.files.sheets.grid import Cell, Grid, Row
 from fleetplan.files.sheets.header import check_frame, first, is_remark
 from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, unknown_heading
@@ -24,14 +25,21 @@ def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]
             continue
         place = first(cells).place
         name, value = (row.get(number) or Cell(place._replace(column=number)) for number in (names, values))
-        if strays := sorted(cells.keys() - {names, values, units}):
-            stray = cells[strays[0]]
-            description = f"{quoted(stray.text)} is beside the value. Head its column 'notes', or delete it."
-            reading.skip(RefusedError("NO_HEADER", stray.place, description))
-        elif heading := find_heading(table, name):
+        for stray in (cell for number, cell in cells.items() if number not in (names, values, units)):
+            if is_prose(table, [stray]):
+                leave_out(stray, reading)
+            else:
+                remedy = "Head its column 'notes', or delete it."
+                description = f"{quoted(stray.text)} is beside the value. {remedy}"
+                reading.skip(RefusedError("NO_HEADER", stray.place, description))
+        if heading := find_heading(table, name):
             value = value if value.is_blank or value.fault else value._replace(fault=name.fault)
             yield Entry(heading.column, value, heading.key, heading.unit or row.get(units))
-        elif not value.is_blank:  # A name alone heads a section.
+        elif value.is_blank:  # A name alone heads a section.
+            continue
+        elif is_aside(table, name, [value]):
+            leave_out(name, reading)
+        else:
             reading.skip(unknown_heading(table, name))
 
 

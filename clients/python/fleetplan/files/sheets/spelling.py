@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from fleetplan.files.reading import Place
@@ -10,9 +11,8 @@ from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import is_total
 from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.numbers import is_ambiguous
-from fleetplan.files.sheets.values import START, Context, is_numeric
-from fleetplan.v1 import field_rule_pb2 as rules
-from fleetplan.v1.schema import rule_of, short_name
+from fleetplan.files.sheets.values import Context, is_numeric
+from fleetplan.v1.schema import short_name
 
 Content = str | float
 
@@ -48,14 +48,10 @@ def spell(column: Column, value: Any, context: Context) -> Content:
     if is_numeric(column):
         return float(value) if math.isfinite(value) else spell_number(value)
     text = spell_text(value)
-    if field is START or rule_of(field).refers_to == rules.REFERENCE_PERIOD:
-        try:
-            return (
-                text if context.period(as_cell(text), is_start=field is START) == value else in_quotes(value)
-            )
-        except ValueError:
-            return in_quotes(value)
-    return text
+    with suppress(ValueError):
+        if context.text(column, as_cell(text)) == value:
+            return text
+    return in_quotes(value)
 
 
 def spell_list(column: Column, values: Any, context: Context) -> Content:

@@ -20,6 +20,7 @@ _LITERAL = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|([$€£¥₹₩])
 class Style(NamedTuple):
     is_date: bool = False
     shown: str = ""
+    is_scaled: bool = False
     is_struck: bool = False
 
 
@@ -35,22 +36,22 @@ def read_styles(root: Element) -> list[Style]:
         if strike.get("val") not in ("0", "false")
     }
     return [
-        Style(*_meaning(codes.get(int(entry.get("numFmtId", 0)), "")), entry.get("fontId") in struck)
+        _meaning(codes.get(int(entry.get("numFmtId", 0)), ""))._replace(
+            is_struck=entry.get("fontId") in struck
+        )
         for entry in root.iterfind("{*}cellXfs/{*}xf")
     ]
 
 
-def _meaning(code: str) -> tuple[bool, str]:
-    """Whether a number format shows a date, and the unit that it shows."""
+def _meaning(code: str) -> Style:
     positive = _PADDING.sub("", code.split(";")[0])
     bare = _LITERAL.sub("", positive).lower()
     if re.search("[dmyhs]", bare):
-        return True, MONTH if "m" in bare and "y" in bare and "d" not in bare else ""
+        return Style(True, MONTH if "m" in bare and "y" in bare and "d" not in bare else "")
     if "%" in bare:
-        return False, "%"
+        return Style(shown="%")
     shown = "".join("".join(groups) for groups in _LITERAL.findall(positive)).strip(" ()+-\xa0")
-    if re.search(
-        r"[0#],+(?![,0#])", bare
-    ):  # It shows thousands or millions, so its `M` is no part of the value.
-        return False, "".join(re.findall(r"[$€£¥₹₩]|\b[A-Z]{3}\b", shown))
-    return False, shown
+    # It shows thousands or millions, so its `M` is no part of the value.
+    if re.search(r"[0#],+(?![,0#])", bare):
+        return Style(shown="".join(re.findall(r"[$€£¥₹₩]|\b[A-Z]{3}\b", shown)), is_scaled=True)
+    return Style(shown=shown)

@@ -14,7 +14,6 @@ from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.pages import Page, Pages
 from fleetplan.files.sheets.spelling import Content
 from fleetplan.files.sheets.values import is_numeric
-from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.schema import rule_of, short_names
 
 _HEADER = 3  # The index of the header's row. A title, a line about it and each column's help are above.
@@ -146,11 +145,9 @@ class _Writer:
         sheet.data_validation(*cells, options)
 
     def _names(self, column: Column) -> list[str] | str:
-        refers_to, calendar = rule_of(column.field).refers_to, self._pages.context.calendar
-        if refers_to == rules.REFERENCE_PERIOD:
-            return calendar.labels if calendar else []
-        noun = rules.Reference.Name(refers_to).removeprefix("REFERENCE_").lower()
-        return "" if column.is_map else self._ids(noun)
+        if column.refers_to == "period":
+            return calendar.labels if (calendar := self._pages.context.calendar) else []
+        return "" if column.is_map else self._ids(column.refers_to)
 
     def _ids(self, noun: str) -> str:
         """A formula for the ids of a table, so that the drop-down follows the table."""

@@ -39,8 +39,22 @@ _WORDS = {
 _WORD = re.compile(r"(?i:us|ca?|a|s|hk|r)\$|[^\W_]+|[^\s\-·*'\u2019]")
 # Demand is in the workload's own unit, so these say what it counts and convert nothing.
 _DEMAND = ("demand", "tokens/s", "output tokens/s", "requests/s", "GPUs")
+_OPENING = r"(?:\bin |units?: |[(\[])"
+_SIGN = r"(?:[$€£] ?|[(\[]|(?-i:\b(?:USD|EUR|GBP)) ?)"
+_SCALE = re.compile(
+    rf"(?P<thousands>\b(?:thousands|000s)|{_SIGN}(?:k|'?000)|{_OPENING}'?000)\b"
+    rf"|(?P<millions>\bmillions|{_SIGN}(?:mm?|mn|million))\b"
+    rf"|(?P<billions>\bbillions|{_SIGN}(?:bn|billion))\b"
+    rf"|(?P<megawatts>{_OPENING}MWh?)\b",
+    re.IGNORECASE,
+)
 
 Kinds = tuple[list[str], list[str]]  # Above and below the line.
+
+
+def scales_in(text: str) -> dict[str, str]:
+    """Each scale that a title or a heading gives, by a name that is the same for `$M` and for `millions`."""
+    return {str(match.lastgroup): match[0].strip("([") for match in _SCALE.finditer(text)}
 
 
 @lru_cache(maxsize=1024)

@@ -18,14 +18,15 @@ from fleetplan.files.sheets.labels import period_label, start_label
 from fleetplan.files.sheets.layout import Column, layout_of, rows_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.units import scale_of
-from fleetplan.v1 import Horizon
+from fleetplan.v1 import Catalog, Horizon
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted
 
 START = Horizon.DESCRIPTOR.fields_by_name["start"]
-_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_KINDS = {name.removeprefix("REFERENCE_").lower() for name in rules.Reference.keys()}  # noqa: SIM118
 _ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
 
 
@@ -87,14 +88,16 @@ class Context:
         return None
 
     @cached_property
-    def _names(self) -> dict[str, set[str]]:
+    def _names(self) -> dict[tuple[str, str], set[str]]:
+        """The spellings of all that may be referred to, by its kind and its name in lower case."""
         names = defaultdict(set)
         descriptor: Any = self._root.DESCRIPTOR
         for table in layout_of(descriptor).tables:
             for column in table.columns:
-                if column.field.type == column.field.TYPE_STRING and not column.field.is_repeated:
+                kind = table.noun if column is table.key else column.name
+                if kind in _KINDS and not column.refers_to and column.field.type == column.field.TYPE_STRING:
                     for row in rows_of(table, self._root):
-                        names[column.value(row).lower()].add(column.value(row))
+                        names[kind, column.value(row).lower()].add(column.value(row))
         return names
 
     def period(self, cell: Cell, *, is_start: bool = False) -> str:
@@ -108,15 +111,22 @@ class Context:
         except ValueError as error:
             raise ValueError(f"{quoted(text)} {error}.") from None
 
-    def key(self, column: Column, cell: Cell) -> str:
-        """A heading may be in another letter case than the id that it names. The catalog's are lower case."""
-        text, refers_to = text_of(cell), rule_of(column.field).refers_to
-        if not refers_to or is_quoted(cell.text):
+    def name(self, column: Column, cell: Cell) -> str:
+        """A cell may be in another letter case than the id that it names. The catalog's are lower case."""
+        text = text_of(cell)
+        if not column.refers_to or is_quoted(cell.text):
             return text
-        spellings = self._names.get(text.lower(), set())
+        spellings = self._names.get((column.refers_to, text.lower()), set())
         if len(spellings) == 1:
             return next(iter(spellings))
-        return text.lower() if not spellings and refers_to == rules.REFERENCE_SYSTEM else text
+        is_catalogs = column.refers_to in ("system", "model") and not isinstance(self._root, Catalog)
+        return text.lower() if is_catalogs and not spellings else text
+
+    def text(self, column: Column, cell: Cell) -> str:
+        """The value of a field of text."""
+        if column.field is START or column.refers_to == "period":
+            return self.period(cell, is_start=column.field is START)
+        return text_of(cell) if column.is_map else self.name(column, cell)
 
     def read(self, entry: Entry, notation: Notation) -> Any:
         """Raises ValueError, with a remedy."""
@@ -132,13 +142,12 @@ class Context:
                 raise ValueError(f"{written} {error}.") from None
             return number if field.type == field.TYPE_DOUBLE else read_scalar(field, f"{number:.15g}")
         if field.type == field.TYPE_STRING:
-            is_period = field is START or rule_of(field).refers_to == rules.REFERENCE_PERIOD
-            return self.period(cell, is_start=field is START) if is_period else text
+            return self.text(column, cell)
         if field.enum_type is not None:
             return read_scalar(field, re.sub(r"[\s-]+", "_", text))
-        if text.lower() not in _FLAGS:
+        if text.lower() not in FLAGS:
             raise ValueError(f"{quoted(text)} is neither yes nor no. Write one of those.")
-        return _FLAGS[text.lower()]
+        return FLAGS[text.lower()]
 
     def _number(self, entry: Entry, notation: Notation) -> float:
         value, unit = entry.cell.value, rule_of(entry.column.field).unit
@@ -156,6 +165,8 @@ class Context:
         if heading == "%" and not written and 0 < abs(number) < 1:
             raise ValueError(f"could be {number:g}% or {number * 100:g}%. Write one of those")
         scale = scale_of(written, heading, unit, self.currency)
+        if entry.cell.is_scaled and scale != 1 and isinstance(value, float):
+            raise ValueError("is scaled by both its number format and its heading. Keep one of the two")
         # A cell that is shown as a percentage holds the fraction already.
         if scale == 1 or (written == "%" and isinstance(value, float)):
             return number

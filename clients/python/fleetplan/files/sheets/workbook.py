@@ -54,7 +54,8 @@ class _Workbook:
             is_hidden = sheet.get("state", "visible") != "visible"
             self.sheets.append(Sheet(place.sheet, place, partial(self._grid, part, place, is_hidden)))
 
-    def _grid(self, part: str, place: Place, is_hidden: bool) -> Grid:
+    def _grid(self, part: str, place: Place, is_hidden: bool, most_rows: int | None) -> Grid:
+        allowance = Allowance() if most_rows else self._allowance
         rows: dict[int, Row] = {}
         hidden_columns: set[int] = set()
         number = 0
@@ -64,14 +65,16 @@ class _Workbook:
                 if tag == "row":
                     number = int(element.get("r", number + 1))
                     if row := self._row(element, place._replace(row=number), hidden_columns):
-                        rows[number] = row
+                        rows[number] = {column: allowance.spend(cell) for column, cell in row.items()}
                     element.clear()
+                    if len(rows) == most_rows:
+                        break
                 elif tag == "col" and _is_hidden(element, "width") and len(hidden_columns) < _LAST_COLUMN:
                     last = min(int(element.attrib["max"]), _LAST_COLUMN)
                     hidden_columns.update(range(max(int(element.attrib["min"]), 1), last + 1))
                 elif tag == "mergeCell":
                     _mark_merged(rows, element.attrib["ref"])
-        if is_hidden and rows:
+        if is_hidden and rows and not most_rows:
             remedy = "Unhide it, or start its name with # to leave it out."
             raise RefusedError("HIDDEN", place, f"The sheet is hidden, so it may not be meant. {remedy}")
         return Grid(list(rows.values()))
@@ -92,8 +95,8 @@ class _Workbook:
                 fault += "Unhide it or delete it, and clear any filter."
             elif style.is_struck:
                 fault = "The cell is struck through, so it may not be meant. Delete it, or clear its format."
-            cell = Cell(Place(place.file, place.sheet, place.row, column), value, style.shown, fault)
-            row[column] = self._allowance.spend(cell)
+            where = Place(place.file, place.sheet, place.row, column)
+            row[column] = Cell(where, value, style.shown, fault, style.is_scaled)
         return row
 
     def _value(self, entry: Element, space: str, style: Style) -> tuple[Value, str]:

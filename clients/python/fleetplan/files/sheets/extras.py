@@ -1,0 +1,96 @@
+"""Tells a person's own columns, sheets and remarks from slips, which would drop a limit if passed over."""
+
+import re
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from functools import cache
+
+from fleetplan.files.reading import Reading
+from fleetplan.files.sheets.grid import Cell, Row
+from fleetplan.files.sheets.headings import ERROR, known_headings
+from fleetplan.files.sheets.labels import is_period
+from fleetplan.files.sheets.layout import Layout, Table, Topic, folded
+from fleetplan.files.sheets.numbers import is_number
+from fleetplan.files.sheets.units import scales_in
+from fleetplan.files.sheets.values import FLAGS, is_numeric
+from fleetplan.v1.schema import short_names
+from fleetplan.v1.words import nearest, quoted
+
+_TYPO = 0.8  # The likeness from which two names are taken for one.
+_MEASURES = ("unit", "currency", "scale")  # Such a column says what the numbers beside it mean.
+
+
+def is_prose(table: Table, cells: Iterable[Cell]) -> bool:
+    """Whether none is a number, a period, a yes or no, one of the table's choices, or a scale."""
+    signs = (is_number, is_period, ERROR.fullmatch, scales_in)
+    return all(
+        isinstance(text := cell.value, str)
+        and len(text) > 1  # An x may be a tick.
+        and folded(text) not in _words(table)
+        and not any(sign(text) for sign in signs)
+        for cell in cells
+    )
+
+
+def is_aside(table: Table, heading: Cell, cells: Iterable[Cell]) -> bool:
+    """Whether a column that is not known holds only words, under a name that is like no field's."""
+    names = [column.name for column in table.columns]
+    wordy = [column.name for column in table.columns if not is_numeric(column)]
+    is_like = _typo_of(heading.text, names) or _akin_to(heading.text, wordy)
+    return not is_like and _stems(heading.text).isdisjoint(_MEASURES) and is_prose(table, [heading, *cells])
+
+
+def leave_out(cell: Cell, reading: Reading) -> None:
+    remedy = "To say that this is meant, start it with #."
+    reading.warn(cell.place, f"{quoted(cell.text)} is no part of the problem, and is left out. {remedy}")
+
+
+def without_footnotes(table: Table, rows: list[Row], reading: Reading) -> list[Row]:
+    """A footnote is a sentence alone in its row, below an empty row or another footnote."""
+    kept: list[Row] = []
+    last = 0
+    for row in rows:
+        cell, *others = row.values()
+        if kept and cell.place.row > last + 1 and not others and _is_sentence(table, cell):
+            leave_out(cell, reading)
+        else:
+            kept.append(row)
+            last = cell.place.row
+    return kept
+
+
+def table_meant(layout: Layout, name: str, top: list[Row], given: Collection[Topic]) -> str | None:
+    """The table that a sheet of another name seems to be, by that name or by its header."""
+    lacking = [known for topic, known in layout.names.items() if topic not in given]
+    taken = {stem for topic in given for stem in _stems(layout.names[topic])}
+    if meant := _typo_of(name, layout.names.values()) or _akin_to(name, lacking, taken):
+        return meant
+    counts = {table: max(known_headings(table, row) for row in top) for table in layout.tables[1:]}
+    best = max(counts, key=counts.__getitem__)
+    return layout.names[Topic(best)] if counts[best] > 1 else None
+
+
+def _is_sentence(table: Table, cell: Cell) -> bool:
+    return len(cell.text.split()) > 2 and is_prose(table, [cell])
+
+
+@cache
+def _words(table: Table) -> set[str]:
+    enums = filter(None, (column.leaf.enum_type for column in table.columns))
+    return {*FLAGS, *(folded(name) for enum in enums for name in short_names(enum))}
+
+
+def _typo_of(text: str, names: Iterable[str]) -> str | None:
+    by_fold = {folded(name): name for name in names}
+    return next((by_fold[name] for name in get_close_matches(folded(text[:100]), by_fold, 1, _TYPO)), None)
+
+
+def _akin_to(text: str, names: Iterable[str], common: Collection[str] = ()) -> str | None:
+    """A name that shares a word with the text, other than a `common` one."""
+    stems = _stems(text).difference(common)
+    akin = [name for name in names if stems & _stems(name)]
+    return nearest(text, akin) or next(iter(akin), None)
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall("[a-z]{4,}", text.lower())}
