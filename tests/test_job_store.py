@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -174,6 +175,19 @@ def test_a_page_token_serves_only_its_own_filter(folder):
                 listed(store, "kind = plan", token)
 
     with_store(folder, turn)
+
+
+def test_a_page_takes_no_more_work_among_many_jobs(folder):
+    async def work_of_a_page(store, more_jobs):
+        for number in range(more_jobs):
+            await store.put(v1.Job(id=f"{more_jobs}-{number}", caller=ANN.name, team=ANN.team), {})
+        steps = []
+        await store._do(lambda: store._db.set_progress_handler(lambda: steps.append(1), 1))
+        assert len(await listed(store, "")) == 9
+        return len(steps)
+
+    few, many = (with_store(folder, partial(work_of_a_page, more_jobs=count)) for count in (10, 100))
+    assert many == few
 
 
 def test_any_filter_either_runs_or_is_bad_input(folder):

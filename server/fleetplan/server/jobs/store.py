@@ -15,7 +15,6 @@ from fleetplan.server.metrics import Metrics
 from fleetplan.v1 import Job
 
 COLUMNS = ("create_time", "caller", "team", "request_id", "display_name", "kind", "state", "done", "outcome")
-_OWNED = "(caller = ? OR (team != '' AND team = ?))"
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -72,9 +71,14 @@ class Store:
         return await self._do(lambda: dict(self._db.execute(query, (job_id, *names))))
 
     async def find(self, caller: Caller, condition: str, values: Sequence[Any], most: int = 1) -> list[Job]:
-        """The caller's jobs that meet a condition in SQL, newest first."""
-        rest = f"{_OWNED} AND ({condition}) ORDER BY create_time DESC, id DESC LIMIT ?"
-        return await self._select(rest, caller.name, caller.team, *values, most)
+        """The caller's and the team's jobs that meet a condition in SQL, newest first."""
+        rest = f"({condition}) ORDER BY create_time DESC, id DESC LIMIT ?"
+        # Each query walks an index. One with OR would sort all their jobs for every page.
+        jobs = await self._select(f"caller = ? AND {rest}", caller.name, *values, most)
+        if caller.team:
+            jobs += await self._select(f"team = ? AND {rest}", caller.team, *values, most)
+        distinct = {(job.create_time.ToMicroseconds(), job.id): job for job in jobs}
+        return [distinct[place] for place in sorted(distinct, reverse=True)[:most]]
 
     async def requested(self, caller: Caller, request_id: str) -> list[Job]:
         rest = "caller = ? AND request_id = ? AND request_id != ''"
