@@ -178,6 +178,13 @@ def test_a_folder_written_again_loses_its_old_tables_and_keeps_other_files(tmp_p
     assert (read_problem(tmp_path), (tmp_path / "notes.csv").read_text()) == (other, "mine")
 
 
+def test_a_folder_that_no_problem_was_written_to_keeps_its_forecast(tmp_path):
+    (tmp_path / "forecast.csv").write_text("mine")
+    with pytest.raises(SaveError, match=r"forecast\.csv is not from an earlier problem"):
+        write_problem(Problem(), tmp_path)
+    assert (tmp_path / "forecast.csv").read_text() == "mine"
+
+
 def test_a_folder_that_cannot_be_written_whole_stays_as_it_was(tmp_path):
     (tmp_path / "a.csv").write_text("old")
     (tmp_path / "b.csv").mkdir()

@@ -12,17 +12,20 @@ from fleetplan.cli import commands
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import (
+    SaveError,
     read_plan,
+    read_problem,
     table_csv,
     table_dataframe,
     table_names,
     table_rows,
     to_json,
     write_plan,
+    write_problem,
 )
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
-from tests.plans import SHAPES, SYSTEM, plan_of
-from tests.problems import EXAMPLES, paper
+from tests.plans import SHAPES, SYSTEM, book_of, plan_of
+from tests.problems import EXAMPLES, message, paper
 from tests.processes import written
 from tests.test_docs import blocks
 
@@ -126,6 +129,15 @@ def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause
     with pytest.raises(CommandError, match=cause) as refusal:
         commands.plan(problem, None, None, SolveOptions(), as_json=False, details=False, out=[out])
     assert refusal.value.status == 2
+
+
+def test_a_plans_workbook_replaces_an_earlier_plans_but_never_a_problems(tmp_path):
+    (file := tmp_path / "plan.xlsx").write_bytes(book_of("odd ids"))
+    write_plan(plan_of("infeasible"), file)
+    write_problem(problem := message(paper()), file)
+    with pytest.raises(SaveError, match="holds a problem"):
+        write_plan(plan_of("infeasible"), file)
+    assert read_problem(file) == problem
 
 
 def test_a_failed_write_leaves_the_old_file_and_stops_no_other_output(tmp_path, monkeypatch, capsys):

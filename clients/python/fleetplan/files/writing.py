@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.outputs.saved import to_json
 from fleetplan.files.saving import AnyPath, SaveError, save_file, save_folder
+from fleetplan.files.sheets.layout import SETTINGS
 from fleetplan.files.sheets.opening import csv_files
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.to_csv import csv_files_of
@@ -44,6 +45,9 @@ def write_message(
             if target.is_dir()
             else []
         )
+        if stale and f"{SETTINGS}.csv" not in stale:
+            lost = target / stale[0]
+            raise SaveError(f"{lost} is not from an earlier problem, and would be lost. Give another folder.")
         save_folder(path, csv_files_of(pages, with_help=bool(spare)), inputs=inputs, stale=stale)
     else:
         raise SaveError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from fleetplan.files.outputs.saved import to_json
 from fleetplan.files.outputs.tables import table_csv, table_names
 from fleetplan.files.saving import AnyPath, SaveError, check_target, save_file, save_folder
+from fleetplan.files.sheets.opening import is_problem_workbook
 from fleetplan.v1 import Plan
 
 
@@ -52,6 +53,8 @@ def check_destination(path: AnyPath, inputs: Collection[AnyPath] = ()) -> None:
     target, as_folder = Path(path), _form_of(path) is None
     if target.exists() and target.is_dir() != as_folder:
         raise SaveError(f"{path} is a {'file' if as_folder else 'folder'}. Give another name.")
+    if target.suffix.lower() == ".xlsx" and target.is_file() and is_problem_workbook(target):
+        raise SaveError(f"{path} holds a problem, which would be lost. Give another name.")
     files = [target / f"{name}.csv" for name in table_names()] if as_folder and target.exists() else [target]
     for file in files:
         check_target(file, inputs)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from fleetplan.files.reading import Place, Reading, RefusedError, unreadable
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, Allowance, Sheet, csv_sheet
-from fleetplan.files.sheets.layout import Layout, Topic, folded
+from fleetplan.files.sheets.layout import SETTINGS, Layout, Topic, folded
 from fleetplan.files.sheets.workbook import workbook_sheets
 from fleetplan.v1.words import listing, quoted
 
 OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
+_PROBLEM_SHEETS = (SETTINGS, "sites", "workloads", "demand", "forecast")
 _POINTER = re.compile(r"([^\0]+?\.(?:csv|tsv|xlsx|xlsm))(?:#(.+))?", re.IGNORECASE)
 
 
@@ -20,6 +21,14 @@ def is_pointer(text: str) -> bool:
 def csv_files(folder: Path) -> list[Path]:
     files = sorted(file for file in folder.iterdir() if not file.name.startswith((".", "~")))
     return [file for file in files if file.suffix.lower() in CSV_ENDINGS]
+
+
+def is_problem_workbook(path: Path) -> bool:
+    """Whether it has a sheet that a problem has, and a plan's workbook never does."""
+    try:
+        return any(folded(sheet.name) in _PROBLEM_SHEETS for sheet in workbook_sheets(path, Allowance()))
+    except RefusedError:
+        return False
 
 
 class Opener:
