@@ -416,7 +416,12 @@ def test_the_templates_hold_the_starter_with_units_help_and_drop_downs(tmp_path)
         assert read_problem(path) == read_problem(paths[0])
         with pytest.raises(CommandError, match="exists already"):
             write_starter(path)
-    budgets = openpyxl.load_workbook(paths[1])["budgets"]
+    book = openpyxl.load_workbook(paths[1])
+    for column, value in enumerate(("h100", "main-hall", 4), 1):
+        book["existing_fleet"].cell(5, column, value)
+    book.save(paths[1])
+    assert rows(read_problem(paths[1]).existing_fleet, "system", "units") == [("h100", 4)]
+    budgets = book["budgets"]
     assert (budgets["C3"].value, budgets["C4"].value) == ("The cap. Required.", "amount (USD)")
     assert '"capex,cash"' in [rule.formula1 for rule in budgets.data_validations.dataValidation]
     assert all(row["meaning"] for row in csv.DictReader((paths[2] / "help.csv").read_text().splitlines()))

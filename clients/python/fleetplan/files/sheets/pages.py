@@ -79,7 +79,7 @@ class Pages:
                 for row, group in groups
                 for index, message in enumerate(group, 1)
             ]
-            if nested:
+            if nested or any(path.startswith(f"{child.name}.") for path in self._spare):
                 yield from self._pages(child, nested, by_id)
 
     def _varies(self, column: Column, row: Message) -> bool:
