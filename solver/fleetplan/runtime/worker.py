@@ -1,5 +1,6 @@
 """A worker process: `python -m fleetplan.runtime.worker`. It ends when its standard input closes."""
 
+import contextlib
 import math
 import os
 import pickle
@@ -69,8 +70,9 @@ class _Worker:
             task.best.ClearField("summary")
             return recover(task.prepared, task.best, bound)
         if may_run_programs(task.prepared):  # A program gets the model, with its prices, in a file.
-            Path(self._scratch).mkdir(0o700, exist_ok=True)
-            tempfile.tempdir = self._scratch
+            with contextlib.suppress(OSError):  # On a read-only disk, solvers that need no file still work.
+                Path(self._scratch).mkdir(0o700, exist_ok=True)
+                tempfile.tempdir = self._scratch
         return solve(
             task.prepared,
             deadline=task.deadline,
