@@ -48,12 +48,13 @@ _HOURLY = paper(
         },
     ],
 ) | {"horizon": {"start": "2027-Q1", "periods": 1, "block_start_hours": [0, 12]}}
+_FISCAL = {"start": "2027", "periods": 1, "fiscal_year_start_month": 10}
 _PROBLEMS = {
     "odd ids": (_ODD, {}),
     "basic view": (_ODD, {"view": "PLAN_VIEW_BASIC"}),
     "infeasible": (_SHORT, {}),
     "best effort": (_SHORT, {"best_effort": True}),
-    "no sites": (paper(sites=[], cloud_offers=cloud(), start="2027") | {"currency_code": "EUR"}, {}),
+    "no sites": (paper(sites=[], cloud_offers=cloud()) | {"horizon": _FISCAL, "currency_code": "EUR"}, {}),
     "by the hour": (_HOURLY, {}),
     "nothing": (paper(0, sites=[]), {}),
 }

@@ -7,12 +7,14 @@ from html.parser import HTMLParser
 
 import pytest
 
+from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import table_rows
-from fleetplan.files.outputs import charts, listings
+from fleetplan.files.outputs import assumed, charts, listings
 from fleetplan.files.outputs.charts import Charts
-from fleetplan.files.outputs.figures import Supply
+from fleetplan.files.outputs.figures import Supply, busiest_coverage
 from fleetplan.files.outputs.looks import Palette
-from fleetplan.files.outputs.wording import three_sentences
+from fleetplan.files.outputs.wording import proof, three_sentences, uncovered_reserve
+from fleetplan.v1 import Origin, Plan
 from tests.plans import (
     OFFER,
     SHAPES,
@@ -26,7 +28,7 @@ from tests.plans import (
     plan_of,
     records,
 )
-from tests.problems import hall, paper, rack, solve, work
+from tests.problems import budget, hall, paper, rack, solve, work
 
 
 class Page(HTMLParser):
@@ -89,10 +91,62 @@ def test_the_three_sentences_say_what_to_sign_where_it_leads_and_what_it_costs()
             f"Order {units} x rack now, for ${units},000.",
             "By 2027-Q2 the fleet has 20 owned GPUs in 2 racks on 200 kW.",
             "The whole plan takes $2,000 of capex (plus a reserve of $700) and $0 of running costs, "
-            "for a net present cost of $2,000.",
+            "which is a net present cost of $2,000.",
         ]
         for units in (1, 2)
     ]
+
+
+def test_the_sums_in_the_third_sentence_add_up():
+    plan = plan_of("odd ids")
+    *_, whole, net, credit = (
+        float(digits.replace(",", "")) for digits in re.findall(r"\$([\d,.]*\d)", three_sentences(plan)[2])
+    )
+    assert whole == pytest.approx(sum(max(line.present_value, 0) for line in plan.ledger), abs=0.51)
+    assert (whole - credit, net) == pytest.approx([plan.summary.npv_cost] * 2, abs=1.01)
+    assert credit < plan.summary.terminal_value - 2
+
+
+@pytest.mark.parametrize(
+    ("gap", "stated"), [(0.0253, "2.6%"), (0.025, "2.5%"), (0.104, "11%"), (1e-7, "0.01%")]
+)
+def test_the_proof_never_claims_a_smaller_gap_than_is_proven(gap, stated):
+    assert proof(Plan(summary={"relative_gap": gap})) == f"Proven within {stated} of the best possible."
+
+
+def test_a_budget_that_could_not_pay_the_reserve_is_pointed_out():
+    said = [uncovered_reserve(solve(paper(finance=budget(amount)))) for amount in (1300, 1400)]
+    assert said == ["The capex budget for 2027-Q1 does not cover its reserve of $350: it has $300 left.", ""]
+    assert not uncovered_reserve(plan_of("odd ids"))
+
+
+def test_every_output_says_when_periods_are_fiscal():
+    sentence = "Periods are fiscal: 2027 starts on 1 October 2026."
+    assert sentence in screen_of(plan_of("no sites"))
+    assert sentence in page_of("no sites").partition("</header>")[0]
+    assert sentence in opened(book_of("no sites"))["Order book"]["A2"].value
+    assert "fiscal" not in page_of("odd ids")
+
+
+def test_assumptions_have_their_units_and_the_names_that_a_problem_takes():
+    rows = {row["Field"]: row for row in records(opened(book_of("odd ids"))["Assumptions"])}
+    assert (rows["order_cost"]["Value"], rows["order_cost"]["Unit"]) == (0, "USD")
+    kind = {"field": "problem.finance.budgets[0].kind", "value": "BUDGET_KIND_CAPEX"}
+    assert assumed.value_of(Plan(assumptions=[kind]).assumptions[0]) == "capex"
+
+
+def test_a_default_that_differs_for_every_workload_takes_one_row():
+    each = {"field": "problem.workloads[0].thin_buffer_cost_per_demand_hour", "origin": Origin.ORIGIN_DEFAULT}
+    plan = Plan(assumptions=[each | {"subject": f"w{index}", "value": str(index)} for index in range(9)])
+    assert [row[1] for row in assumed.defaults(plan).rows] == ["9 values: see the workbook"]
+
+
+def test_unserved_demand_is_charted_before_a_larger_workloads_thin_buffer():
+    plan = Plan(
+        coverage=[{"workload": "thin", "missing_buffer": 9}, {"workload": "short", "unserved_demand": 1}],
+        allocations=[{"workload": "thin", "gpus": 100}],
+    )
+    assert [rows[0].workload for rows in busiest_coverage(plan)] == ["short", "thin"]
 
 
 def test_ids_stay_text_in_the_report_and_in_its_charts():

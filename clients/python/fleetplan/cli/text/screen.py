@@ -52,7 +52,8 @@ def overview(
             "",
             paragraph(wording.decision(plan))
             + paragraph(f"{cost} {wording.proof(plan)}")
-            + paragraph(wording.reliance(plan)),
+            + paragraph(wording.reliance(plan))
+            + paragraph(wording.fiscal_dates(plan)),
         ),
         *_conflicts(plan, periods and periods + 4),
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),

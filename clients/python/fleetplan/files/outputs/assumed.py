@@ -3,13 +3,16 @@
 import re
 from typing import Any
 
+from google.protobuf.descriptor import FieldDescriptor
+
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, texts
 from fleetplan.files.outputs.names import exact_percent, heading
 from fleetplan.v1 import Assumption, Grade, Origin, Plan, Problem
-from fleetplan.v1.schema import rule_of
+from fleetplan.v1.schema import rule_of, short_name
 from fleetplan.v1.words import listing, money, number
 
+_MOST_VALUES = 4
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[-+]?[0-9]{1,2})?")
 
 
@@ -19,7 +22,15 @@ def field_of(row: Assumption) -> str:
 
 
 def value_of(row: Assumption) -> str | float:
+    """A number, a choice by the short name that a problem gives it, or else the text."""
+    if (field := _field(row)) and (enum := field.enum_type) and row.value in enum.values_by_name:
+        return short_name(enum, enum.values_by_name[row.value].number)
     return float(row.value) if _NUMBER.fullmatch(row.value) else row.value
+
+
+def unit_of(row: Assumption, plan: Plan) -> str:
+    field, is_number = _field(row), isinstance(value_of(row), float)
+    return rule_of(field).unit.replace(MONEY, plan.currency_code) if field and is_number else ""
 
 
 def basis_of(row: Assumption) -> str:
@@ -60,33 +71,39 @@ def catalog_values(plan: Plan) -> Listing:
 
 
 def defaults(plan: Plan) -> Listing:
-    """Rows that take the same default share a row."""
+    """Rows that take the same default share a row, and so do those that each work out their own."""
     rows = (row for row in plan.assumptions if row.origin == Origin.ORIGIN_DEFAULT)
-    groups = grouped(rows, lambda row: (heading(field_of(row)), _in_words(row, plan)))
-    return Listing(
-        texts("Field", "Value", "Of"),
-        [(*key, listing(list(dict.fromkeys(map(_subject, alike))), most=4)) for key, alike in groups.items()],
-    )
+    lines = []
+    for field, its in grouped(rows, field_of).items():
+        by_value = dict(grouped(its, lambda row: _in_words(row, plan)))
+        if len(by_value) > _MOST_VALUES:
+            by_value = {f"{len(by_value):,} values: see the workbook": its}
+        for value, alike in by_value.items():
+            lines.append(
+                (heading(field), value, listing(list(dict.fromkeys(map(subject_of, alike))), most=4))
+            )
+    return Listing(texts("Field", "Value", "Of"), lines)
 
 
-def _subject(row: Assumption) -> str:
+def subject_of(row: Assumption) -> str:
     """A row that has no id goes by its number: `budget 2`."""
     around = row.field.rpartition(".")[0].rpartition(".")[2]
     return row.subject or re.sub(r"s?\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", around)
 
 
-def _in_words(row: Assumption, plan: Plan) -> str:
+def _field(row: Assumption) -> FieldDescriptor | None:
     kind: Any = Problem.DESCRIPTOR
-    field, value = None, value_of(row)
+    field = None
     for name in re.sub(r"\[.*?\]", "", row.field).split(".")[1:]:
         field = kind and kind.fields_by_name.get(name)
         kind = field and field.message_type
-    if field and field.enum_type and row.value in field.enum_type.values_by_name:
-        return (
-            row.value.removeprefix(field.enum_type.values[0].name.removesuffix("UNSPECIFIED"))
-            .replace("_", " ")
-            .lower()
-        )
+    return field
+
+
+def _in_words(row: Assumption, plan: Plan) -> str:
+    field, value = _field(row), value_of(row)
+    if field and field.enum_type:
+        return str(value).replace("_", " ")
     if not field or isinstance(value, str) or not (unit := rule_of(field).unit):
         return row.value
     if unit.startswith(MONEY) and value == round(value, 2):

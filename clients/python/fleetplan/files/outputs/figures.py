@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-from fleetplan.v1 import BudgetKind, BudgetUsage, CategoryTotal, Coverage, LedgerCategory, Plan, SiteUsage
+from fleetplan.v1 import (
+    Bottleneck,
+    BudgetKind,
+    BudgetUsage,
+    CategoryTotal,
+    Coverage,
+    LedgerCategory,
+    Plan,
+    SiteUsage,
+)
 from fleetplan.v1.blocks import blocks_of
 
 CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
@@ -81,7 +90,7 @@ def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
 
 
 def commitments(plan: Plan) -> list[Commitment]:
-    """By the period in which each is signed, and then orders, builds and rentals, the dearest first."""
+    """By the period in which each is signed, and then orders, builds and rentals, by hour and value."""
     rows = [
         Commitment(
             *(row.order_period, "Order", row.system, row.site, row.delivery_period, row.capex),
@@ -101,7 +110,8 @@ def commitments(plan: Plan) -> list[Commitment]:
         )
         for row in plan.rentals
     ]
-    return sorted(rows, key=lambda row: (row.start, ("Order", "Build", "Rent").index(row.action), -row.value))
+    actions = ("Order", "Build", "Rent")
+    return sorted(rows, key=lambda row: (row.start, actions.index(row.action), row.block, -row.value))
 
 
 def limit_of(row: SiteUsage, measure: str) -> float | None:
@@ -132,25 +142,41 @@ def halls(plan: Plan) -> list[Hall]:
 def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
     """Each workload's rows for one block of hours: where it falls most short, or else its busiest.
 
-    Workloads that fall short come first, and then those that take the most GPUs.
+    Workloads that go unserved come first, then those that lack buffer, and then the largest.
     """
     gpus: defaultdict[str, float] = defaultdict(float)
     for (workload, _), amount in gpu_periods(plan).items():
         gpus[workload] += amount
 
-    def strain(rows: list[Coverage]) -> tuple[float, float]:
-        return sum(row.unserved_demand + row.missing_buffer for row in rows), sum(row.demand for row in rows)
+    def strain(rows: list[Coverage]) -> list[float]:
+        return [
+            sum(getattr(row, name) for row in rows)
+            for name in ("unserved_demand", "missing_buffer", "demand")
+        ]
 
     chosen = [
         max(grouped(rows, lambda row: row.block).values(), key=strain)
         for rows in grouped(plan.coverage, lambda row: row.workload).values()
     ]
-    return sorted(chosen, key=lambda rows: (not strain(rows)[0], -gpus[rows[0].workload]))
+    return sorted(
+        chosen, key=lambda rows: ([not short for short in strain(rows)[:2]], -gpus[rows[0].workload])
+    )
 
 
 def categories(plan: Plan) -> list[CategoryTotal]:
     """With the credit last."""
     return sorted(plan.summary.categories, key=lambda row: row.category == CREDIT)
+
+
+def present_credit(plan: Plan) -> float:
+    """What the net present cost takes off. The summary's `terminal_value` is not discounted."""
+    return -sum(row.present_value for row in plan.summary.categories if row.category == CREDIT)
+
+
+def bottlenecks(plan: Plan) -> list[Bottleneck]:
+    """The few budgets and allocations go before the many halls."""
+    sites = {row.site for row in plan.site_usage}
+    return sorted(plan.bottlenecks, key=lambda row: row.subject in sites)
 
 
 def budget_kind(budget: BudgetUsage) -> str:

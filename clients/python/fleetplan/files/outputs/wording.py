@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from decimal import ROUND_CEILING, Context
 from functools import partial
 
 from fleetplan.files.outputs import figures
@@ -19,6 +21,15 @@ _WHY_STOPPED = {
 
 def span(plan: Plan) -> str:
     return Calendar.of(plan.horizon).span(range(plan.horizon.periods))
+
+
+def fiscal_dates(plan: Plan) -> str:
+    """Whoever signs may never have seen the problem, and would take 2027-Q1 for January."""
+    calendar = Calendar.of(plan.horizon)
+    with suppress(ValueError):  # A year that no date can hold.
+        if calendar.months > 1 and calendar.year_start_month > 1:
+            return f"Periods are fiscal: {calendar.label(0)} starts on 1 {calendar.first_day(0):%B %Y}."
+    return ""
 
 
 def units_of(orders: Iterable[Order], times: str = " x ") -> list[str]:
@@ -52,13 +63,19 @@ def three_sentences(plan: Plan) -> list[str]:
     reserve = (
         f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
     )
-    left = summary.terminal_value
-    credit = f" after a credit of {cost(left)} for service left at the end" if left else ""
+    late = summary.commitments_past_horizon
+    bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
+    net = f"a net present cost of {cost(summary.npv_cost)}"
+    if credit := figures.present_credit(plan):
+        net = (
+            f"{cost(summary.npv_cost + credit)} in today's money, or {net} after a credit of {cost(credit)} "
+            "for service left at the end"
+        )
     return [
         f"{capitalized(now)}.",
         f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
         f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
-        f"costs, for a net present cost of {cost(summary.npv_cost)}{credit}.",
+        f"costs{bills}, which is {net}.",
     ]
 
 
@@ -98,7 +115,9 @@ def proof(plan: Plan) -> str:
                 money(summary.absolute_gap, plan.currency_code),
             )
         else:
-            opening, gap = "Proven", percent(max(summary.relative_gap, 1e-4))
+            # Rounded up, or it would claim more than is proven.
+            bound = Context(2, ROUND_CEILING).create_decimal(f"{max(summary.relative_gap, 1e-4):.9g}")
+            opening, gap = "Proven", percent(float(bound))
         sentences.append(
             f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
         )
@@ -130,11 +149,27 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
     sentences = []
     if summary.commitments_past_horizon:
         sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
-    if summary.terminal_value:
-        sentences.append(f"The net cost credits {cost(summary.terminal_value)} for service left at the end.")
+    if credit := figures.present_credit(plan):
+        sentences.append(f"The net cost credits {cost(credit)}, discounted, for service left at the end.")
     if summary.penalty >= 0.005:
         sentences.append(f"Shortfalls are priced at {cost(summary.penalty)}, which is not spending.")
     return sentences
+
+
+def uncovered_reserve(plan: Plan) -> str:
+    """Of the budget that falls shortest of a reserve which it was not asked to hold."""
+    calendar, cost = Calendar.of(plan.horizon), partial(money, currency=plan.currency_code)
+    short = []
+    for budget in plan.budgets:
+        window = calendar.window(budget.first_period, budget.last_period)
+        reserve = plan.policy.contingency * sum(plan.periods[period].capex for period in window)
+        if not budget.reserve and reserve > max(budget.free, 0):
+            text = (
+                f"The {figures.budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
+                f"reserve of {cost(reserve)}: it has {cost(budget.free)} left."
+            )
+            short.append((reserve - budget.free, text))
+    return max(short)[1] if short else ""
 
 
 def reliance(plan: Plan) -> str:

@@ -69,7 +69,7 @@ def serverless(plan: Plan) -> Listing:
     return Listing(
         [
             *texts("Workload", "Offer", "From", "Through"),
-            *amounts("Most of its traffic", unit=SHARE),
+            *amounts("Peak share of traffic", unit=SHARE),
             *amounts("Million output tokens"),
             *amounts("Cost", unit=MONEY),
         ],

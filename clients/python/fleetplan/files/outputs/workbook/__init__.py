@@ -57,7 +57,7 @@ def workbook_of(plan: Plan) -> bytes:
         sheets.write_halls(book, plan)
         sheets.write_capacity(book, plan)
         accounts = write_accounts(book, plan)
-        sheets.write_listing(book, "Budgets", listings.budgets(plan))
+        sheets.write_listing(book, "Budgets", listings.budgets(plan), wording.uncovered_reserve(plan))
     SummarySheet(book, summary, plan).write(accounts)
     summary.fit_to_pages(1, 1)
     sheets.write_rates(book, plan)

@@ -28,6 +28,7 @@ TOTAL: Style = BODY | {"bold": True, "bg_color": WASH}
 LINE_HEIGHT = 15
 FIRST_ROW = 3  # Below a title, a note and the header.
 _WIDEST = 52
+_MOST_LINES = 27  # Excel's tallest row is 409 points.
 _A4 = 9
 _MOST_ROWS = 2**20 - 20  # A sheet's, less room for a header and totals.
 
@@ -53,7 +54,7 @@ def total(cells: Sequence[str], value: float) -> Formula:
 
 def lines_in(text: str, width: float) -> int:
     """How many lines wrapped text takes. No spreadsheet works that out for a merged cell."""
-    return math.ceil(len(text) / (1.12 * width)) or 1
+    return min(math.ceil(len(text) / (1.12 * width)) or 1, _MOST_LINES)
 
 
 def _width(column: Column, cells: Sequence[Cell]) -> float:

@@ -7,7 +7,7 @@ from fleetplan.files.outputs import assumed, figures, listings, workloads
 from fleetplan.files.outputs.listings import SHARE, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import heading
 from fleetplan.files.outputs.tables import Column, table_columns, table_rows
-from fleetplan.files.outputs.wording import reliance
+from fleetplan.files.outputs.wording import fiscal_dates, reliance
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, at
 from fleetplan.v1 import Plan
 
@@ -45,9 +45,13 @@ def write_order_book(book: Book, plan: Plan) -> None:
                 totals[-1][index] = Formula(
                     f'=SUMIFS({cells},{actions},"{action}")', round(math.fsum(values), 6)
                 )
-    note = "By order date. An order's price is for one unit, and a rental's for one GPU-hour."
+    note = "By order date. An order's price is for one unit, and a rental's for one GPU-hour. "
+    note += fiscal_dates(plan)
     book.table(
-        book.sheet("Order book", note=note if signed else "There is nothing to sign."), columns, rows, totals
+        book.sheet("Order book", note=note.strip() if signed else "There is nothing to sign."),
+        columns,
+        rows,
+        totals,
     )
 
 
@@ -120,11 +124,16 @@ def write_rates(book: Book, plan: Plan) -> None:
 def write_assumptions(book: Book, plan: Plan) -> None:
     rows = [
         (
-            *(row.subject, assumed.field_of(row), assumed.value_of(row)),
+            *(
+                assumed.subject_of(row),
+                assumed.field_of(row),
+                assumed.value_of(row),
+                assumed.unit_of(row, plan),
+            ),
             *(assumed.basis_of(row), row.source.citation, row.source.date, row.source.note, row.field),
         )
         for row in sorted(plan.assumptions, key=lambda row: -row.origin)
     ]
-    columns = texts("Of", "Field", "Value", "Basis", "Source", "Date", "Note", "Path")
+    columns = texts("Of", "Field", "Value", "Unit", "Basis", "Source", "Date", "Note", "Path")
     note = "Each catalog value and default that the plan relied on, since the problem did not give it."
     write_listing(book, "Assumptions", Listing(columns, rows), note, 2)

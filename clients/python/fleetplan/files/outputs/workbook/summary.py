@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import listings, wording
-from fleetplan.files.outputs.figures import CREDIT, categories
+from fleetplan.files.outputs.figures import CREDIT, bottlenecks, categories
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
 from fleetplan.files.outputs.tables import Column
@@ -47,21 +47,25 @@ class SummarySheet:
         if accounts:
             self._prose(wording.three_sentences(plan), {"bold": True})
             self._prose([wording.proof(plan)])
-            self._prose([wording.reliance(plan)], {"font_color": ALERT})
+            self._prose([wording.reliance(plan), wording.uncovered_reserve(plan)], {"font_color": ALERT})
         else:
             self._prose([wording.no_plan(plan)], {"bold": True, "font_color": ALERT})
+        self._prose([wording.fiscal_dates(plan)])
         for number, conflict in enumerate(plan.conflicts, 1):
             self._header(f"Conflict {number}")
             self._prose([conflict.description], {"bold": True})
             self._prose(f"Remedy {n}. {row.description}" for n, row in enumerate(conflict.remedies, 1))
         if accounts:
             self._totals(accounts)
-        for title, rows in (("What binds", plan.bottlenecks), ("Warnings", plan.warnings)):
+        for title, rows, sheet in (
+            ("What binds", bottlenecks(plan), "Bottlenecks"),
+            ("Warnings", plan.warnings, "Warnings"),
+        ):
             if rows:
                 self._header(title)
                 self._prose((row.description for row in rows[:_MOST_LINES]), BODY)
             if len(rows) > _MOST_LINES:
-                self._prose([f"{len(rows) - _MOST_LINES:,} more are on a later sheet."], NOTE)
+                self._prose([f"{len(rows) - _MOST_LINES:,} more are on the sheet {sheet}."], NOTE)
 
     def _totals(self, accounts: Accounts) -> None:
         plan, summary = self._plan, self._plan.summary
@@ -95,8 +99,10 @@ class SummarySheet:
             self._header("Proof, as planned", "")
             if summary.penalty >= 0.005:
                 self._line("Price of shortfalls (not spending)", [summary.penalty], self._money)
-            self._line("This plan", [summary.objective], self._money)
-            self._line("No plan can cost less than", [summary.lower_bound], self._money)
+            # The objective is not rounded line by line, so it can be some cents from the cost above.
+            cost = summary.npv_cost + summary.penalty
+            self._line("This plan", [cost], self._money)
+            self._line("No plan can cost less than", [cost - summary.absolute_gap], self._money)
             self._line("Gap", [summary.relative_gap], self._share | {"num_format": "0.00%_)"})
 
     def _header(self, *titles: str) -> None:
