@@ -9,6 +9,8 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Bools, Floats, Ints
 
+FEW_COUNTS = 60  # With no more than this in a period, a MIP settles them in a moment.
+
 
 class Role(IntEnum):
     """What kind of choice a column stands for. The search tells columns apart by this, never by rule."""

@@ -7,10 +7,9 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
 
-_FEW_COUNTS = 60  # In one period.
 _NODES_TO_FIND = 2000
 _NODES_TO_IMPROVE = 20
 _MOST_SECONDS = 10.0  # Only large decisions that come with no hint get near this.
@@ -44,7 +43,7 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
         x[part] = found[1]
     for now in periods:
         program, gpus = matrix.restricted(x, now), matrix.hints.lump[now]
-        if counts[now].sum() <= _FEW_COUNTS and (
+        if counts[now].sum() <= FEW_COUNTS and (
             found := _best(program, [cost[now] for cost in costs], x[now])
         ):
             x[now] = _fewest(*found, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -53,12 +53,18 @@ class Service:
         wanted = (loads.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
         wanted = wanted & asks[:, None, None, :] & stocked[stock]
         size = stocks.size[stock][:, :, None, None, None]
+        enough = np.maximum(
+            loads.required.max(axis=1), (loads.steady * loads.share).sum(axis=1) / loads.share.min()
+        )
+        most = np.ceil(ratio(enough[:, None], loads.rate * size[..., 0, 0], 0.0))
         # By [workload, system, pool, block, period]: first in replicas or loose GPUs, and then in GPUs.
         self.allocated = model.add_columns(
             "allocate",
             (self.axes[0], inputs.systems.axis, *stocks.axes[1:]),
             np.where(stocks.is_whole[stock], Role.COUNT, Role.FLOW)[:, :, None, None, None],
-            np.where(wanted, np.inf, 0)[:, :, :, None],
+            np.where(wanted, np.where(stocks.is_whole[stock][..., None], most, np.inf)[:, :, None], 0)[
+                :, :, :, None
+            ],
             lump=size * stocks.is_whole[stock][:, :, None, None, None],
         )
         self.gpus = self.allocated * size

@@ -9,12 +9,16 @@ The search stops at the first step after which the gap is proven:
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.matrix import Hints, Matrix
+from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError
 from fleetplan.solver.search.fast.polish import polished
 from fleetplan.solver.search.fast.reduce import Reduction
@@ -67,16 +71,46 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
 
-    def pass_on(x: Floats | None, _: float, bound: float) -> None:
-        if x is not None:
-            best.offer(totals.steps(x))
-        best.prove(min(bound, beyond))  # `rest` is a part of the problem, and `beyond` bounds the other.
+    exact = _Rest(rest, totals, beyond, best)
+    counts = Counts(matrix, hints, clock)
+    if counts.fine.any():
+        # Small counts hardly move the bound, and slow the search tenfold. They are made whole afterwards.
+        loose = replace(rest, role=np.where(counts.fine, Role.FLOW, rest.role))
+        _Rest(loose, totals, beyond, best, counts.mended).solve(goal, goal.gap / 2, clock, small)
+    if best.within(goal.gap):
+        return Verdict.SOLVED
+    return exact.solve(goal, goal.gap, clock, small)
 
-    part = Best(rest, pass_on)
-    if best.x is not None and ((lower <= best.x) & (best.x <= upper))[matrix.whole].all():
-        part.offer(totals.of(best.x))
-    options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}
-    verdict = highs.solve(rest, goal, clock, part, done=lambda: best.within(goal.gap), **options)
-    if verdict == Verdict.INFEASIBLE and best.x is not None:
-        best.prove(beyond)
-    return Verdict.SOLVED if best.within(goal.gap) else verdict
+
+@dataclass(frozen=True, eq=False)
+class _Rest:
+    """The part of the problem that the tree left undecided, in running totals. `beyond` bounds the other."""
+
+    matrix: Matrix
+    totals: RunningTotals
+    beyond: float
+    best: Best
+    mend: Callable[[Floats], Floats | None] = lambda x: x
+
+    def solve(self, goal: Goal, own_gap: float, clock: Clock, small: bool) -> Verdict:
+        best, matrix, part = self.best, self.matrix, Best(self.matrix, self._pass_on)
+        if best.x is not None:
+            start, gates = self.totals.of(best.x), matrix.role == Role.GATE
+            if ((matrix.lower <= start) & (start <= matrix.upper))[gates].all():
+                part.offer(start)
+        options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}
+        verdict = highs.solve(
+            matrix, Goal(own_gap), clock, part, done=lambda: best.within(goal.gap), **options
+        )
+        if verdict == Verdict.INFEASIBLE and best.x is not None:
+            best.prove(self.beyond)
+        return Verdict.SOLVED if best.within(goal.gap) else verdict
+
+    def _pass_on(self, x: Floats | None, objective: float, bound: float) -> None:
+        if (
+            x is not None
+            and objective < self.best.objective
+            and (plan := self.mend(self.totals.steps(x))) is not None
+        ):
+            self.best.offer(plan)
+        self.best.prove(min(bound, self.beyond))

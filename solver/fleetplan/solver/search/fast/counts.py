@@ -12,7 +12,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.matrix import Hints, Matrix, Role
+from fleetplan.solver.matrix import FEW_COUNTS, Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.lp import OutOfTimeError
 from fleetplan.solver.search.watch import Best, Clock, Goal
@@ -29,6 +29,15 @@ class Counts:
         self.rows: Bools = abs(matrix.rows) @ self._counts > 0
         # Ceilings that only say how many counts fit. They wait for their period, as the counts do.
         self._sizing = (matrix.role == Role.CEILING) & (self.rows @ abs(matrix.rows) > 0)
+        # Counts that are smaller than any lot, and the ceilings that size them.
+        small = self._counts & (hints.lump < hints.lump[self._lots].min(initial=np.inf))
+        self.fine: Bools = small | (self._sizing & ((abs(matrix.rows) @ small) @ abs(matrix.rows) > 0))
+
+    def mended(self, plan: Floats) -> Floats | None:
+        """As `made_whole`, for a plan in which only the fine counts have fractions."""
+        with suppress(OutOfTimeError):
+            return self.made_whole(plan)
+        return None
 
     def made_whole(self, plan: Floats) -> Floats | None:
         """`plan` is a solution but for its counts. Later periods keep their fractions, and so their lots."""
@@ -37,7 +46,10 @@ class Counts:
             serving = np.isin(matrix.role, (Role.COUNT, Role.FLOW)) & (matrix.period == period)
             near = self._lots_near(x, period)
             # With no room, the lots and the counts are chosen together.
-            for room, lots in ((0.5, near), (1.5, near), (0, near), (1, self._lots), (0, self._lots)):
+            tries = [(0.5, near), (1.5, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
+            if np.count_nonzero(serving & self._counts) <= FEW_COUNTS:
+                tries.insert(0, tries.pop(2))
+            for room, lots in tries:
                 if (found := self._settled(x, period, serving, lots, room)) is not None:
                     x = found
                     break

@@ -18,6 +18,8 @@ from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _WINDOW = 6  # Periods. Wider windows cost far more, and gain little.
 _FEW_LOTS = 120  # With no more columns of lots in use, a last window takes in the whole horizon.
+_MOST_PASSES = 4
+_WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last one saved.
 _OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 30}
 
 
@@ -27,19 +29,37 @@ def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator
     The matrix is in running totals, so a window leaves later periods alone. Both changes are made if they
     fit together, and otherwise the better.
     """
-    end = int(matrix.period.max()) + 1
-    rounds = _pairs(end)
-    if (matrix.role == Role.COUNT).any():  # Windows with counts are far harder, so the narrowest go first.
-        half = (end + 1) // 2
-        rounds[:0] = [[range(t, t + 1) for t in range(first, end, half)] for first in range(half)]
-    if end > _WINDOW and np.count_nonzero(_in_use(matrix, x, guide)) <= _FEW_LOTS:
-        rounds.append([range(end)])
+    matrix.rows.sum_duplicates()  # Or else SciPy would do it in place, from both threads at once.
     with ThreadPoolExecutor(2) as cores:
-        for pair in rounds:
-            changes = list(cores.map(partial(_best_change, matrix, x, guide, clock), pair))
-            both = x + np.sum(changes, axis=0)
-            x = both if _holds(matrix, both) else x + min(changes, key=lambda change: matrix.cost @ change)
-            yield x
+        for rounds, passes in _stages(matrix, x, guide):
+            for _ in range(passes):
+                before = matrix.cost @ x
+                for pair in rounds:
+                    changes = list(cores.map(partial(_best_change, matrix, x, guide, clock), pair))
+                    both = x + np.sum(changes, axis=0)
+                    x = (
+                        both
+                        if _holds(matrix, both)
+                        else x + min(changes, key=lambda change: matrix.cost @ change)
+                    )
+                    yield x
+                if before - matrix.cost @ x < _WORTH_ANOTHER_PASS * abs(before):
+                    break
+
+
+def _stages(matrix: Matrix, x: Floats, guide: Floats) -> Iterator[tuple[list[list[range]], int]]:
+    """Rounds of windows, and how many times at most to go through them."""
+    end = int(matrix.period.max()) + 1
+    if (matrix.role == Role.COUNT).any():  # Windows with counts are far harder, so narrow ones go first.
+        half = (end + 1) // 2
+        for width in (1, 2):
+            yield (
+                [[range(t, t + width) for t in range(first, end, half)] for first in range(half)],
+                _MOST_PASSES,
+            )
+    yield _pairs(end), 1
+    if end > _WINDOW and np.count_nonzero(_in_use(matrix, x, guide)) <= _FEW_LOTS:
+        yield [[range(end)]], 1
 
 
 def _pairs(end: int) -> list[list[range]]:
