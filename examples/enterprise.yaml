@@ -6,7 +6,7 @@
 # [1] US EIA, Electric Power Monthly, table 5.6.A, industrial tariffs of April 2025: Illinois, Ohio, Iowa.
 # [2] CBRE 2026 (second-hand): colocation in Chicago at 200 to 230 USD per kW-month.
 # [3] dgtlinfra.com (second-hand): a turnkey build at 12,000 to 13,000 USD per kW.
-# [4] SemiAnalysis InferenceX contract rates, and the median on-demand rates of the tensorcore-gpu-prices
+# [4] SemiAnalysis InferenceX contract rates, and the median on-demand rate of the tensorcore-gpu-prices
 #     tracker on 2026-11-26.
 #
 # Workloads are stated as models and traffic, and each system's rate is derived (`fleetplan size`).
@@ -15,9 +15,9 @@ horizon: {start: 2027-Q1, periods: 12}
 
 systems:
   - {id: h200, deposit_fraction: 0.2}
-  - {id: b200, deposit_fraction: 0.2, order_multiple: 2}
-  - {id: gb200, deposit_fraction: 0.3, max_deliveries: 3}
-  - {id: gb300, deposit_fraction: 0.3, max_deliveries: 2}
+  - {id: b200, deposit_fraction: 0.2}
+  - {id: gb200, deposit_fraction: 0.3, max_deliveries: 2}
+  - {id: gb300, deposit_fraction: 0.3, max_deliveries: 1}
 
 sites:
   - id: chicago-air            # leased
@@ -57,15 +57,17 @@ existing_fleet:
 
 cloud_offers:   # [4]
   - {id: h100-on-demand, system: h100, price_per_gpu_hour: 3.92, max_gpus: 512}
-  - {id: b200-one-year, system: b200, price_per_gpu_hour: 3.70, term_months: 12, gpu_multiple: 64, max_gpus: 256}
-  - {id: gb200-on-demand, system: gb200, price_per_gpu_hour: 10.50, gpu_multiple: 8, max_gpus: 288}
+  - {id: b200-one-year, system: b200, price_per_gpu_hour: 3.70, term_months: 12, max_gpus: 1024}
+
+serverless_offers:
+  - {id: r1-api, model: deepseek-r1, price_per_million_input_tokens: 0.55, price_per_million_output_tokens: 2.19}
 
 workloads:
   # It fits one GPU, so a rack gains little.
   - id: chat
     inference: {model: llama3.3-70b, precision: fp4, input_tokens: 1150, output_tokens: 300, max_tpot_ms: 50}
     demand_unit: requests_per_second
-    demand: 1100
+    demand: 2000
     growth_per_year: 0.75
     software_gain_per_year: 0.2
 
@@ -74,7 +76,7 @@ workloads:
     inference:
       {model: deepseek-r1, precision: fp4, input_tokens: 2000, output_tokens: 800, min_tokens_per_second_per_user: 50}
     demand_unit: requests_per_second
-    demand: [60, 100, 150, 210, 280, 370, 470, 590, 720, 870, 1030, 1200]
+    demand: [150, 200, 280, 380, 500, 640, 800, 960, 1120, 1280, 1440, 1600]
     software_gain_per_year: 0.2
 
   - id: research

@@ -36,6 +36,27 @@ def work(demand=10, **fields):
     return {"id": "work", "demand": demand, "throughput_per_gpu": {"rack": 1}} | fields
 
 
+def chat(demand=10, **fields):
+    """In requests a second, of 100 tokens in and 100 out. The problem needs `models=TOY`."""
+    inference = {"model": "toy", "input_tokens": 100, "output_tokens": 100}
+    return work(demand, inference=inference, demand_unit="DEMAND_UNIT_REQUESTS_PER_SECOND") | fields
+
+
+def by_token(**fields):
+    """A million of `chat`'s requests cost 100."""
+    prices = {"price_per_million_input_tokens": 0.5, "price_per_million_output_tokens": 0.5}
+    return {"id": "tokens", "model": "toy"} | prices | fields
+
+
+def run(gpu_quarters, **terms):
+    training = {"gpu_hours": gpu_quarters * 2190} | terms
+    return {"id": "run", "training": training, "gpu_equivalent": "rack", "throughput_per_gpu": {"rack": 1}}
+
+
+def cut(problem, *block_start_hours):
+    return problem | {"horizon": problem["horizon"] | {"block_start_hours": block_start_hours}}
+
+
 def owned(units, **fields):
     return {"system": "rack", "site": "hall", "units": units} | fields
 

@@ -1,12 +1,7 @@
 """Each planning rule, on a case that can be checked on paper. `problems.py` gives the standing figures."""
 
-from collections import defaultdict
-from importlib import import_module
-
 import pytest
 
-from fleetplan.solver import SolverError
-from fleetplan.solver.formulate.rules import RULES
 from tests.exported import exported_optimum
 from tests.problems import (
     CASH,
@@ -24,28 +19,7 @@ from tests.problems import (
     rows,
     work,
 )
-
-_TESTS_OF = defaultdict(list)
-
-
-def shows(rule):
-    """Marks a test as one that must fail without this rule."""
-
-    def note(test):
-        _TESTS_OF[rule].append(test)
-        return test
-
-    return note
-
-
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.__name__)
-def test_every_rule_has_tests_that_fail_without_it(rule, monkeypatch):
-    assert _TESTS_OF[rule.__name__], "Add a paper case for this rule, and mark it with @shows."
-    others = tuple(other for other in RULES if other is not rule)
-    monkeypatch.setattr(import_module("fleetplan.solver.formulate"), "RULES", others)
-    for test in _TESTS_OF[rule.__name__]:
-        with pytest.raises((AssertionError, SolverError)):
-            test("highs")
+from tests.shows import shows
 
 
 @shows("pay_for_units")

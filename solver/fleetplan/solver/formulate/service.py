@@ -44,6 +44,10 @@ class Service:
         self.active = self.capacity - self.standby.sum(1)
         whole = self.allocated * stocks.is_whole[stocks.of_workload][:, :, None, None, None]
         self.whole_columns = np.concatenate([whole.columns, runs.replicas.columns])
+        model.tally(whole.sum(1, 2))
+        on_best = np.take_along_axis(loads.replica, loads.throughput.argmax(axis=1, keepdims=True), axis=1)
+        model.tally((whole * (loads.replica == on_best)[:, :, None, None, None]).sum(1, 2))
+        model.tally(runs.replicas.sum(2, 3))
 
     def _allocate(self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
         loads, stock = inputs.loads, stocks.of_workload

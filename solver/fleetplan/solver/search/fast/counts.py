@@ -46,7 +46,7 @@ class Counts:
             serving = np.isin(matrix.role, (Role.COUNT, Role.FLOW)) & (matrix.period == period)
             near = self._lots_near(x, period)
             # With no room, the lots and the counts are chosen together.
-            tries = [(0.5, near), (1.5, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
+            tries = [(1.0, near), (2.0, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
             if np.count_nonzero(serving & self._counts) <= FEW_COUNTS:
                 tries.insert(0, tries.pop(2))
             for room, lots in tries:
