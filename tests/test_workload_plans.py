@@ -13,7 +13,7 @@ from fleetplan.solver.explain.edits import apply_changes
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1.schema import assign, locate
-from tests import traffic
+from tests import by_hall
 from tests.problems import (
     INFEASIBLE,
     OPTIMAL,
@@ -36,10 +36,10 @@ from tests.problems import (
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_optimum_is_that_of_a_plain_model_by_hall(seed):
-    problem = traffic.varied(seed)
+    problem = by_hall.varied(seed)
     plan = solve(problem, "scip" if seed % 5 == 4 else "highs")
     objective = plan.summary.objective if plan.status == OPTIMAL else math.inf
-    assert objective == pytest.approx(traffic.optimum(problem), rel=1e-6)
+    assert objective == pytest.approx(by_hall.optimum(problem), rel=1e-6)
 
 
 _SOUND = cut(
