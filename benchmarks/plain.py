@@ -2,6 +2,7 @@
 
 It leaves out what cannot stand or serve, states money in thousands and demand in GPUs, and is otherwise
 literal. It shares no code with fleetplan's formulation, and takes a problem with its defaults filled in.
+It has the core rules alone: no replicas, blocks of hours, serverless offers or runs.
 """
 
 import math

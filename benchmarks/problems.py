@@ -15,6 +15,7 @@ class Kind(NamedTuple):
     systems: int = 6
     candidates: float = 0.3
     firm: bool = False  # All demand must be met.
+    replicas: bool = False  # Workloads count in whole replicas.
 
 
 KINDS = {
@@ -25,6 +26,8 @@ KINDS = {
     "long": Kind(4, 28, 5, 2, (700, 2000), candidates=0),
     "large": Kind(48, 20, 40, 6, (800, 7000)),
     "huge": Kind(200, 20, 150, 12, (800, 7000)),
+    "replicas": Kind(12, 12, 12, 3, (800, 7000), replicas=True),
+    "large-replicas": Kind(48, 20, 40, 6, (800, 7000), replicas=True),
 }
 
 
@@ -155,6 +158,9 @@ def _workload(
         workload["peak_demand"] = [round(mean * peak, -1) for mean in demand]
     if rng.random() < 0.5:
         workload["regions"] = [rng.choice(regions)]
+    if kind.replicas:
+        in_server, in_rack = rng.choice([(1, 1), (2, 1), (8, 4), (8, 24)])
+        workload["gpus_per_replica"] = {name: in_rack if _HARDWARE[name].gpus > 8 else in_server for name in names}
     if not kind.firm:
         workload["unserved_cost_per_demand_hour"] = round(rng.uniform(8, 12) / rate, 6)
     return workload

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.explain.closest import NO_SHORTFALL, rough_share
@@ -68,6 +67,8 @@ class Shortfalls:
 
     def _groups(self) -> Iterator[Bools]:
         """Workloads that compete for the same GPUs, over unbroken runs of periods."""
+        from scipy.sparse.csgraph import connected_components  # It would slow every start by 0.1 s.
+
         pools, serves = self._formulation.fleet.pools.may_use, self._loads.throughput > 0
         affected = np.asarray(self.short.any(axis=(1, 2)))
         compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]

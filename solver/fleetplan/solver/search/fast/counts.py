@@ -46,9 +46,9 @@ class Counts:
             serving = np.isin(matrix.role, (Role.COUNT, Role.FLOW)) & (matrix.period == period)
             near = self._lots_near(x, period)
             # With no room, the lots and the counts are chosen together.
-            tries = [(1.0, near), (2.0, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
+            tries = [(0.5, near), (1.0, near), (2.0, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
             if np.count_nonzero(serving & self._counts) <= FEW_COUNTS:
-                tries.insert(0, tries.pop(2))
+                tries.insert(0, tries.pop(3))
             for room, lots in tries:
                 if (found := self._settled(x, period, serving, lots, room)) is not None:
                     x = found
@@ -72,7 +72,11 @@ class Counts:
         chosen = serving | lots | (self._sizing & (matrix.period == period))
         padded = replace(matrix, role=role, row_upper=matrix.row_upper - room * self._steps(x * serving))
         y = self._solved(padded, x, chosen | (abs(self._hints.amounts) @ chosen > 0))
-        return self._solved(matrix, y, serving) if y is not None and room else y
+        if y is None or not room:
+            return y
+        lower = np.where(self._counts, np.floor(y + 1e-6), matrix.lower)
+        upper = np.where(self._counts, np.minimum(np.ceil(y - 1e-6), matrix.upper), matrix.upper)
+        return self._solved(replace(matrix, lower=lower, upper=upper), y, serving)
 
     def _steps(self, x: Floats) -> Floats:
         """For each row that more counts can only help, the mean that one of those in use brings it."""
