@@ -160,7 +160,9 @@ def _workload(
         workload["regions"] = [rng.choice(regions)]
     if kind.replicas:
         in_server, in_rack = rng.choice([(1, 1), (2, 1), (8, 4), (8, 24)])
-        workload["gpus_per_replica"] = {name: in_rack if _HARDWARE[name].gpus > 8 else in_server for name in names}
+        workload["gpus_per_replica"] = {
+            name: in_rack if _HARDWARE[name].gpus > 8 else in_server for name in names
+        }
     if not kind.firm:
         workload["unserved_cost_per_demand_hour"] = round(rng.uniform(8, 12) / rate, 6)
     return workload

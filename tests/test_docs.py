@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fleetplan import client, solver
-from fleetplan.files import read_catalog
+from fleetplan.files import read_catalog, read_problem
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,9 +28,13 @@ def test_the_python_examples_run_and_print(code, server, token, monkeypatch, cap
     assert re.search("[1-9]", capsys.readouterr().out)
 
 
-def test_the_readme_shows_the_minimal_example():
-    (shown,) = blocks("README.md", "yaml")
+def test_the_readme_shows_the_minimal_example_and_a_workload_to_add_to_it(tmp_path):
+    shown, workload = blocks("README.md", "yaml")
     assert shown == (ROOT / "examples/minimal.yaml").read_text()
+    (tmp_path / "both.yaml").write_text(shown + workload)
+    assert (
+        solver.validate(read_problem(tmp_path / "both.yaml")).resolved_problem.workloads[1].gpus_per_replica
+    )
 
 
 def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):

@@ -271,7 +271,9 @@ Global___Allocation: _TypeAlias = Allocation  # noqa: Y015
 
 @_typing.final
 class Coverage(_message.Message):
-    """How well one workload is served in one period."""
+    """How well one workload is served in one period, or in one block of its hours. Training runs have
+    no rows here.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -293,7 +295,8 @@ class Coverage(_message.Message):
     Unit: demand.
     """
     required: _builtins.float
-    """The capacity that demand and its buffer call for.
+    """The capacity that demand and its buffer call for. Where the day is cut into blocks it holds the
+    spike buffer alone, and the utilization target is met by their mean.
     Unit: demand.
     """
     capacity: _builtins.float
@@ -305,7 +308,7 @@ class Coverage(_message.Message):
     Unit: demand.
     """
     missing_buffer: _builtins.float
-    """The rest of the shortfall from `required`.
+    """The rest of the shortfall from `required`, and any from the utilization target.
     Unit: demand.
     """
     block: _builtins.str

@@ -32,7 +32,7 @@ class _ReferenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reference.V
     REFERENCE_SITE: _Reference.ValueType  # 2
     """A site of the problem."""
     REFERENCE_REGION: _Reference.ValueType  # 3
-    """A region that a site or a cloud offer is in."""
+    """A region that a site or an offer is in."""
     REFERENCE_PERIOD: _Reference.ValueType  # 4
     """The label of a period, spelt as the horizon's start is."""
     REFERENCE_MODEL: _Reference.ValueType  # 5
@@ -50,7 +50,7 @@ REFERENCE_SYSTEM: Reference.ValueType  # 1
 REFERENCE_SITE: Reference.ValueType  # 2
 """A site of the problem."""
 REFERENCE_REGION: Reference.ValueType  # 3
-"""A region that a site or a cloud offer is in."""
+"""A region that a site or an offer is in."""
 REFERENCE_PERIOD: Reference.ValueType  # 4
 """The label of a period, spelt as the horizon's start is."""
 REFERENCE_MODEL: Reference.ValueType  # 5

@@ -112,7 +112,7 @@ class LedgerLine(_message.Message):
     site: _builtins.str
     """The site's id, where the line has one."""
     offer: _builtins.str
-    """The offer's id, where the line has one."""
+    """The cloud or serverless offer's id, where the line has one."""
     workload: _builtins.str
     """The workload's id, where the line has one."""
     memo: _builtins.str

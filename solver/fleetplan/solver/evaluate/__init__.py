@@ -2,7 +2,6 @@
 
 import math
 
-from fleetplan.solver.arrays import Floats
 from fleetplan.solver.audit import Violation, audit
 from fleetplan.solver.evaluate.allocate import allocate
 from fleetplan.solver.evaluate.decisions import columns_of, decisions_of, replicas_of

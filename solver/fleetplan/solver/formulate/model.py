@@ -135,10 +135,12 @@ class Model:
         return whole + Linear.constant(ceil((amount * ~varies).value(np.ones(1))))
 
     def round_down(self, name: str, axes: Axes, amount: Linear) -> Linear:
-        """Whole numbers no more than `amount`, a sum of whole columns. Use them only where less is never better."""
+        """The whole part of a sum of integer columns, or less. Use it only where less is never better."""
         whole = replace(amount, weights=ceil(amount.weights))
-        over = replace(amount, weights=np.maximum(whole.weights - amount.weights, 0)) * 1.0
-        return whole - self.round_up(name, axes, over, np.inf)
+        over = whole.weights - amount.weights
+        inexact = over > 1e-9
+        excess = Linear(amount.shape, amount.cells[inexact], amount.columns[inexact], over[inexact])
+        return whole - self.round_up(name, axes, excess, np.inf)
 
     def require(
         self,

@@ -82,7 +82,7 @@ class Counts:
         """For each row that more counts can only help, the mean that one of those in use brings it."""
         rows, used = self._matrix.rows, self._counts & (x > 1e-6)
         helped = rows.maximum(0) @ self._counts == 0
-        return ratio(-(rows @ used), (rows != 0) @ used.astype(float), 0.0) * helped
+        return np.where(helped, ratio(-(rows @ used), abs(rows).sign() @ used, 0.0), 0.0)
 
     def _solved(self, matrix: Matrix, x: Floats, chosen: Bools) -> Floats | None:
         if self._clock.expired():
