@@ -18,7 +18,7 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: install
-	$(BIN)/pytest -n 2 -m "not (install or viewers or clients)"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not (install or viewers or clients)"
 
 # Installs a wheel, and the committed tree by its git URL, outside the checkout, and plans with each.
 test-install: install

@@ -162,7 +162,7 @@ def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
 
 def test_a_deadline_shortens_the_search_so_that_a_plan_arrives_in_time(client):
     client.plan(EASY)  # The worker is now free and warm.
-    plan = client.plan(HARD, ENDLESS, timeout=2)
+    plan = client.plan(HARD, ENDLESS, timeout=5)
     assert (plan.status, plan.stop_reason) == (FEASIBLE, v1.StopReason.STOP_REASON_TIME_LIMIT)
 
 

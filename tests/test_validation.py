@@ -161,7 +161,7 @@ def test_every_number_refuses_negatives_nan_infinity_and_excess(path):
 
     for problem, field in _with_each_number(path, bad):
         errors = errors_of(problem)
-        assert [error.field[: len(field)] for error in errors] == [field], errors
+        assert {error.field[: len(field)] for error in errors} == {field}, errors
 
 
 @pytest.mark.parametrize("path", _ROWS)

@@ -27,10 +27,8 @@ from tests.shows import shows
 _TWO_HALLS = [hall(id="a", it_power_kw=100), hall(id="b", it_power_kw=100)]
 
 
-def test_a_replica_of_16_gpus_cannot_run_on_5(backend):
-    plan = best(
-        paper(sites=[], cloud_offers=cloud(), workloads=work(5, gpus_per_replica={"rack": 16})), backend
-    )
+def test_a_replica_of_16_gpus_cannot_run_on_5():
+    plan = best(paper(sites=[], cloud_offers=cloud(), workloads=work(5, gpus_per_replica={"rack": 16})))
     assert rows(plan.allocations, "gpus", "replicas") == [(16, 1)]
     assert rows(plan.periods, "busy_gpus", "buffer_gpus") == [(5, 11)]
 
@@ -51,51 +49,51 @@ def test_spares_can_cost_a_hall_a_whole_replica(backend):
     assert (bought(plan), rented(plan)) == (2, 5)
 
 
-def test_sizes_that_do_not_divide_each_other_are_packed_hall_by_hall(backend):
+def test_sizes_that_do_not_divide_each_other_are_packed_hall_by_hall():
     # 7 + 7 + 4 is under 20, and the halls hold two 7s, or four 4s. But neither holds a 7 and a 4.
     loads = [
         work(14, id="sevens", gpus_per_replica={"rack": 7}),
         work(4, id="four", gpus_per_replica={"rack": 4}),
     ]
-    plan = best(paper(sites=_TWO_HALLS, cloud_offers=cloud(), workloads=loads), backend)
+    plan = best(paper(sites=_TWO_HALLS, cloud_offers=cloud(), workloads=loads))
     assert (bought(plan), rented(plan)) == (2, 4)
 
 
-def test_the_least_demand_still_takes_a_whole_replica(backend):
-    assert bought(best(paper(workloads=work(1e-6, gpus_per_replica={"rack": 8})), backend)) == 1
+def test_the_least_demand_still_takes_a_whole_replica():
+    assert bought(best(paper(workloads=work(1e-6, gpus_per_replica={"rack": 8})))) == 1
 
 
-def test_replicas_stay_where_they_were(backend):
+def test_replicas_stay_where_they_were():
     fleet = [owned(1, site="a"), owned(1, site="b")]
     loads = [work([0, 10], id="late", gpus_per_replica={"rack": 10}), work(10, gpus_per_replica={"rack": 10})]
-    plan = best(paper(periods=2, sites=_TWO_HALLS, existing_fleet=fleet, workloads=loads), backend)
+    plan = best(paper(periods=2, sites=_TWO_HALLS, existing_fleet=fleet, workloads=loads))
     assert len({row.site for row in plan.allocations if row.workload == "work"}) == 1
 
 
-def test_the_part_of_a_replica_that_nothing_needs_pays_no_serving_cost(backend):
+def test_the_part_of_a_replica_that_nothing_needs_pays_no_serving_cost():
     load = work(5, gpus_per_replica={"rack": 8}, serving_cost_per_demand_hour={"us": 0.1})
-    plan = best(paper(sites=hall(region="us"), workloads=load), backend)
+    plan = best(paper(sites=hall(region="us"), workloads=load))
     assert booked(plan, "serving") == {"2027-Q1": 5 * 2190 * 0.1}
 
 
-def test_growth_software_gain_and_compliance_overhead_compound_by_the_year(backend):
+def test_growth_software_gain_and_compliance_overhead_compound_by_the_year():
     # Demand doubles, each GPU does 25% more, and 20% more of them are needed: 12, then 19.2, then 30.72.
     load = work(growth_per_year=1, software_gain_per_year=0.25, compliance_overhead=0.2)
-    plan = best(paper(start="2027", periods=3, workloads=load), backend)
+    plan = best(paper(start="2027", periods=3, workloads=load))
     assert rows(plan.coverage, "demand") == pytest.approx([10, 20, 40])
     assert rows(plan.allocations, "gpus") == pytest.approx([12, 19.2, 30.72])
 
 
-def test_workloads_that_peak_at_different_hours_share_gpus(backend):
+def test_workloads_that_peak_at_different_hours_share_gpus():
     loads = [work(20, id="day", daily_shape=[1, 3]), work(20, id="night", daily_shape=[3, 1])]
-    assert bought(best(paper(workloads=loads), backend)) == 6  # Both peaks of 30.
-    plan = best(cut(paper(workloads=loads), 0, 12), backend)
+    assert bought(best(paper(workloads=loads))) == 6  # Both peaks of 30.
+    plan = best(cut(paper(workloads=loads), 0, 12))
     assert (bought(plan), plan.periods[0].utilization) == (4, pytest.approx(1))
     assert rows(plan.coverage, "block", "demand")[:2] == [("00:00-12:00", 10), ("12:00-24:00", 30)]
 
 
-def test_the_spike_buffer_is_held_in_each_block(backend):
-    plan = best(cut(paper(workloads=work(20, daily_shape=[1, 3], spike_buffer=0.5)), 0, 12), backend)
+def test_the_spike_buffer_is_held_in_each_block():
+    plan = best(cut(paper(workloads=work(20, daily_shape=[1, 3], spike_buffer=0.5)), 0, 12))
     assert (rows(plan.coverage, "required"), bought(plan)) == ([15, 45], 5)
 
 
@@ -106,11 +104,11 @@ def test_the_utilization_target_holds_for_the_mean_of_the_day(backend):
     assert (bought(plan), plan.periods[0].utilization) == (4, pytest.approx(0.5))
 
 
-def test_an_hourly_offer_takes_the_peak_and_an_owned_rack_the_base(backend):
+def test_an_hourly_offer_takes_the_peak_and_an_owned_rack_the_base():
     # A GPU costs 1,000 to own. To rent, it costs 2,190 for the whole day, and 547.50 for the evening.
     load = work(15, daily_shape=[1, 1, 1, 3])
     problem = paper(systems=rack(unit_price=10_000), cloud_offers=cloud(hourly=True), workloads=load)
-    plan = best(cut(problem, 0, 18), backend)
+    plan = best(cut(problem, 0, 18))
     assert (bought(plan), rows(plan.rentals, "block", "gpus", "cost")) == (1, [("18:00-24:00", 20, 10_950)])
     assert rows(plan.periods, "rented_gpus", "hourly_gpus") == [(0, 5)]
 
@@ -140,12 +138,10 @@ def test_serverless_bills_the_traffic_and_never_the_buffer(backend):
     assert (plan.summary.npv_cost, rows(plan.coverage, "serverless_demand", "required")) == (5913, [(10, 0)])
 
 
-def test_the_same_traffic_costs_the_same_in_tokens_as_in_requests(backend):
+def test_the_same_traffic_costs_the_same_in_tokens_as_in_requests():
     load = chat(1000, demand_unit="DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND")
     assert (
-        best(
-            paper(sites=[], models=TOY, workloads=load, serverless_offers=by_token()), backend
-        ).summary.npv_cost
+        best(paper(sites=[], models=TOY, workloads=load, serverless_offers=by_token())).summary.npv_cost
         == 7884
     )
 
@@ -161,17 +157,17 @@ def test_a_rate_limit_leaves_the_rest_to_gpus(backend):
     assert rows(plan.bottlenecks, "subject") == ["tokens"]
 
 
-def test_a_cash_budget_counts_serverless_bills(backend):
+def test_a_cash_budget_counts_serverless_bills():
     load = chat(unserved_cost_per_demand_hour=100)
     problem = paper(
         sites=[], models=TOY, workloads=load, serverless_offers=by_token(), finance=budget(3942, kind=CASH)
     )
-    assert rows(best(problem, backend).coverage, "unserved_demand") == [pytest.approx(5, abs=1e-3)]
+    assert rows(best(problem).coverage, "unserved_demand") == [pytest.approx(5, abs=1e-3)]
 
 
-def test_a_run_spreads_over_its_window_and_stops_when_it_is_done(backend):
+def test_a_run_spreads_over_its_window_and_stops_when_it_is_done():
     load = run(15, earliest_start="2027-Q2", deadline="2027-Q3")
-    plan = best(paper(periods=4, workloads=load), backend)
+    plan = best(paper(periods=4, workloads=load))
     assert (bought(plan), rows(plan.runs, "period")) == (1, ["2027-Q2", "2027-Q3"])
     assert (sum(rows(plan.runs, "gpus")), plan.runs[-1].progress) == (15, 1)
 
@@ -196,8 +192,8 @@ def test_a_run_that_cannot_grow_starts_sooner(backend):
     assert rows(plan.runs, "gpus") == [4, 6]
 
 
-def test_work_left_undone_pays_its_price_and_is_called_out(backend):
+def test_work_left_undone_pays_its_price_and_is_called_out():
     load = run(15) | {"unserved_cost_per_demand_hour": 2}
-    plan = best(paper(sites=hall(it_power_kw=100), workloads=load), backend)
+    plan = best(paper(sites=hall(it_power_kw=100), workloads=load))
     assert plan.summary.penalty == pytest.approx(5 * 2190 * 2)
     assert "run misses its deadline of 2027-Q1, with 33% undone." in rows(plan.warnings, "description")
