@@ -209,6 +209,8 @@ def test_a_cell_may_name_an_id_in_another_letter_case(folder):
         ("budgets", "notes,amount\n,1\n,2\nTotal,3", ":A4", "looks like a total"),
         ("demand", "Thousands of tokens/s\n" + _TABLES["demand"], ":A1", "titles are not read"),
         ("demand", _TABLES["demand"] + "Note: all in thousands", ":A3", "titles are not read"),
+        ("sites", "id;it_power_kw\nhall;1.5;MW", ":C2", "no heading"),
+        ("demand", "period,chat,In\n2027-Q1,1,k tokens/s\n2027-Q2,2\n2027-Q3,3", ":C1", "not in workloads"),
         ("budgets", "amount,Currency\n1,EUR", ":B1", "is not a column"),
         ("demand", _DEMAND[:-1] + ",Growth\nchat,1,2,3,5%", ":E1", "is not a period"),
         ("Installed", "system,site,units\nh100,hall,4", "", "Did you mean 'existing_fleet'?"),

@@ -11,7 +11,7 @@ from fleetplan.files.sheets.headings import ERROR, known_headings
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import Layout, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
-from fleetplan.files.sheets.units import scales_in
+from fleetplan.files.sheets.units import is_unit, scales_in
 from fleetplan.files.sheets.values import FLAGS, is_numeric
 from fleetplan.v1.schema import short_names
 from fleetplan.v1.words import nearest, quoted
@@ -21,8 +21,8 @@ _MEASURES = ("unit", "currency", "scale")  # Such a column says what the numbers
 
 
 def is_prose(table: Table, cells: Iterable[Cell]) -> bool:
-    """Whether none is a number, a period, a yes or no, one of the table's choices, or a scale."""
-    signs = (is_number, is_period, ERROR.fullmatch, scales_in)
+    """Whether none is a number, a period, a yes or no, one of the table's choices, or a unit."""
+    signs = (is_number, is_period, ERROR.fullmatch, is_unit, scales_in)
     return all(
         isinstance(text := cell.value, str)
         and len(text) > 1  # An x may be a tick.

@@ -72,7 +72,7 @@ def _is_turned_note(table: Table, row: Row, ids: Collection[str], reading: Readi
         return False
     if is_note(lead.text):
         return is_marked(lead.text) or not cells or not all(is_number(cell.text) for cell in cells)
-    if is_prose(table, cells) and (cells or ids):
+    if cells and is_aside(table, lead, cells):
         leave_out(lead, reading)
         return True
     return False

@@ -57,6 +57,14 @@ def scales_in(text: str) -> dict[str, str]:
     return {str(match.lastgroup): match[0].strip("([") for match in _SCALE.finditer(text)}
 
 
+def is_unit(text: str) -> bool:
+    """Whether it starts as a unit does: `MW`, `EUR`, `per month`, `k tokens/s`."""
+    word = "".join(_WORD.findall(text[:40])[:1])
+    is_code = any(word in codes.split() for codes in _CURRENCIES.values())
+    known = {*_WORDS, *_MAGNITUDES, *_CURRENCIES, "per", "%"}
+    return is_code or not known.isdisjoint([word.lower(), word.lower().removesuffix("s")])
+
+
 @lru_cache(maxsize=1024)
 def scale_of(written: str, heading: str, unit: str, currency: str) -> Fraction:
     """What to multiply a number by, for the units beside and above it. Raises ValueError with a clause."""
