@@ -11,10 +11,10 @@ from typing import Any
 import matplotlib.style
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from fleetplan.files.outputs.charts import Chart, Series
@@ -70,7 +70,7 @@ def _short(value: float, peak: float) -> str:
     return f"{value:,.4g}"
 
 
-def painted(look: Look) -> dict[str, Any]:
+def _painted(look: Look) -> dict[str, Any]:
     return {
         "facecolor": look.fill,
         "edgecolor": look.colour,
@@ -78,6 +78,13 @@ def painted(look: Look) -> dict[str, Any]:
         "hatchcolor": look.stroke,
         "linewidth": 0.5,
     }
+
+
+def draw_boxes(axes: Axes, boxes: Sequence[tuple[float, float, float, float]], look: Look) -> None:
+    """Each is left, right, bottom and top. They make one path, as a PDF repeats the hatch for every path."""
+    outlines = (Path([(x, y), (xx, y), (xx, yy), (x, yy), (x, y)], closed=True) for x, xx, y, yy in boxes)
+    if boxes:
+        axes.add_artist(PathPatch(Path.make_compound_path(*outlines), **_painted(look)))
 
 
 def label_periods(axes: Axes, labels: Sequence[str], inches: float) -> None:
@@ -112,7 +119,7 @@ def panels(charts: Sequence[Chart], height: float = 1.35) -> Markup:
             figure.text(left / WIDTH, (top - 0.31) / whole, clipped(chart.unit, most), color=MUTED)
             _draw(axes, chart, inner)
         figure.legend(
-            [Patch(**painted(bars[label])) for label in order]
+            [Patch(**_painted(bars[label])) for label in order]
             + [Line2D([], [], **_stroked(look)) for look in lines.values()],
             labels,
             loc="lower center",
@@ -135,13 +142,12 @@ def _heights(series: Series) -> list[float]:
 def _draw(axes: Axes, chart: Chart, inches: float) -> None:
     tops = [0.0] * len(chart.periods)
     for series in chart.bars:
-        # One collection draws far sooner than a patch for each bar.
         boxes = []
         for x, value in enumerate(series.values):
             if value:
                 low, tops[x] = tops[x], tops[x] + value
-                boxes.append([(x - 0.38, low), (x + 0.38, low), (x + 0.38, tops[x]), (x - 0.38, tops[x])])
-        axes.add_collection(PolyCollection(boxes, **painted(series.look)), autolim=False)
+                boxes.append((x - 0.38, x + 0.38, low, tops[x]))
+        draw_boxes(axes, boxes, series.look)
     edges = [x - 0.5 for x in range(len(tops) + 1)]
     for series in chart.lines:
         if not series.look.dashed:  # A halo keeps it in view over dark bars.

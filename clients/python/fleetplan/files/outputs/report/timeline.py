@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from fleetplan.files.outputs import figures, looks
@@ -14,8 +13,8 @@ from fleetplan.files.outputs.report.drawing import (
     LETTER,
     WIDTH,
     clipped,
+    draw_boxes,
     label_periods,
-    painted,
     styled,
     svg_of,
 )
@@ -105,11 +104,7 @@ def _lanes(bars: list[_Bar], letter: float) -> list[list[_Bar]]:
 
 def _draw(axes: Axes, lanes: list[list[_Bar]], top: float, look: Look, text_size: float) -> None:
     placed = [(top + depth, bar) for depth, lane in enumerate(lanes) for bar in lane]
-    boxes = [
-        [(bar.start, y - 0.3), (bar.end, y - 0.3), (bar.end, y + 0.3), (bar.start, y + 0.3)]
-        for y, bar in placed
-    ]
-    axes.add_collection(PolyCollection(boxes, **painted(look)), autolim=False)
+    draw_boxes(axes, [(bar.start, bar.end, y - 0.3, y + 0.3) for y, bar in placed], look)
     if not look.pale:
         ends, depths = zip(*((bar.end, y) for y, bar in placed), strict=True)
         axes.plot(
