@@ -27,7 +27,7 @@ test-install: install
 # Opens the workbook in LibreOffice Calc and the report in Chromium.
 test-viewers: install
 	.ci/packages viewers
-	$(BIN)/pytest -m viewers
+	$(BIN)/pytest -n 2 -m viewers tests/test_viewers.py
 
 # Builds the TypeScript, Go and Java programs, and runs them against a server.
 test-clients: install

@@ -77,7 +77,9 @@ def book_of(shape):
     return workbook_of(plan_of(shape))
 
 
+@cache
 def opened(content, *, formulas=False):
+    """Tests share it, so none may edit it."""
     return openpyxl.load_workbook(io.BytesIO(content), data_only=not formulas)
 
 
@@ -92,6 +94,8 @@ def assert_totals(book, plan):
     stated = {row[0]: row[1:3] for row in book["Summary"].iter_rows(values_only=True)}
     summary = plan.summary
     assert abs(stated["Net present cost"][1] - summary.npv_cost) < 1e-4
+    if "This plan" in stated:
+        assert abs(stated["This plan"][0] - summary.penalty - summary.npv_cost) < 1e-4
     assert abs(stated["Contingency reserve (never spent)"][0] - summary.contingency_reserve) < 0.0051
     for label, amount in {
         "Capex": summary.capex,

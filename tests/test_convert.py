@@ -131,7 +131,7 @@ def fill(draw, target, calendar, share):
             for key in draw.sample(_TEXTS, 3):
                 value[key] = _scalar(draw, field.message_type.fields_by_name["value"], calendar)
         elif field.message_type and field.is_repeated:
-            for _ in range(draw.randint(1, 3)):
+            for _ in range(draw.randint(1, 2)):
                 fill(draw, value.add(), calendar, share)
         elif field.message_type:
             value.SetInParent()

@@ -14,6 +14,7 @@ from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.figures import Supply, busiest_coverage
 from fleetplan.files.outputs.looks import Palette
 from fleetplan.files.outputs.wording import proof, three_sentences, uncovered_reserve
+from fleetplan.files.outputs.workbook import workbook_of
 from fleetplan.v1 import Origin, Plan
 from tests.plans import (
     OFFER,
@@ -193,6 +194,12 @@ def test_a_table_that_no_sheet_lays_out_gets_a_plain_one():
     assert [tuple(row.values()) for row in records(book["Placements"])] == [
         tuple(row.values()) for row in table_rows(plan, "placements")
     ]
+
+
+def test_no_row_is_taller_than_excel_allows():
+    plan = Plan(horizon={"start": "2027", "periods": 1}, warnings=[{"description": "word " * 1000}])
+    heights = [row.height for sheet in opened(workbook_of(plan)) for row in sheet.row_dimensions.values()]
+    assert 400 < max(heights) <= 409
 
 
 def test_a_system_has_one_colour_in_both_files():

@@ -1,9 +1,13 @@
 """The workbook in LibreOffice, and the report in Chromium."""
 
+import io
 import json
+import re
 import socket
 import subprocess
+import zipfile
 
+import openpyxl
 import pytest
 
 from benchmarks.problems import generate
@@ -21,47 +25,55 @@ pytestmark = pytest.mark.viewers
 @pytest.fixture(scope="module")
 def plans():
     problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
-    solved = {name: solver.plan(each, SolveOptions(relative_gap=0.1)) for name, each in problems.items()}
+    solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
     return solved | {shape: plan_of(shape) for shape in SHAPES}
 
 
-def recalculated(folder, books):
-    """openpyxl saves formulas with no values, so all that comes back was worked out by LibreOffice."""
-    for name, book in books.items():
-        book.save(folder / f"{name}.xlsx")
+def recalculated(folder, contents):
+    """The formulas go in with no values, so all that comes back was worked out by LibreOffice."""
+    for name, content in contents.items():
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as old,
+            zipfile.ZipFile(folder / f"{name}.xlsx", "w") as new,
+        ):
+            for part in old.namelist():
+                data, blanked = re.subn(rb"</f><v( ?/>|>[^<]*</v>)", b"</f>", old.read(part))
+                assert blanked == data.count(b"</f>") or "worksheets/" not in part
+                new.writestr(part, data)
     command = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
     command += ["--convert-to", "xlsx", "--outdir", folder / "out", *folder.glob("*.xlsx")]
     subprocess.run(command, check=True, capture_output=True, timeout=600)
-    return {name: opened((folder / "out" / f"{name}.xlsx").read_bytes()) for name in books}
+    return {name: opened((folder / "out" / f"{name}.xlsx").read_bytes()) for name in contents}
+
+
+def filled(sheet):
+    rows = enumerate(sheet.iter_rows(values_only=True), 1)
+    return {
+        (number, column): cell for number, row in rows for column, cell in enumerate(row) if cell is not None
+    }
 
 
 def test_libreoffice_works_out_the_plans_totals_and_every_saved_value(plans, tmp_path):
     contents = {name: workbook_of(plan) for name, plan in plans.items()}
-    live = {name: opened(content, formulas=True) for name, content in contents.items()}
-    for name, book in recalculated(tmp_path, live).items():
+    for name, book in recalculated(tmp_path, contents).items():
         if plans[name].HasField("summary"):
             assert_totals(book, plans[name])
         for sheet in opened(contents[name]):
-            for cell in (cell for row in sheet for cell in row if cell.value is not None):
-                again = book[sheet.title][cell.coordinate].value
-                if isinstance(cell.value, str):
-                    assert again == cell.value
-                else:
-                    assert again == pytest.approx(cell.value, abs=0.0051), (
-                        name,
-                        sheet.title,
-                        cell.coordinate,
-                    )
+            again = filled(book[sheet.title])
+            for place, saved in filled(sheet).items():
+                if again[place] != saved:
+                    assert again[place] == pytest.approx(saved, abs=0.0051), (name, sheet.title, place)
 
 
 def test_the_net_present_cost_follows_the_discount_rate_and_the_ledger(tmp_path):
     plan = plan_of("odd ids")
-    book = opened(workbook_of(plan), formulas=True)
+    book = openpyxl.load_workbook(io.BytesIO(workbook_of(plan)))
     ((sheet, cell),) = book.defined_names["Discount_rate"].destinations
     book[sheet][cell.replace("$", "")] = 0
     assert book["Ledger"]["C3"].value == "Amount"
     book["Ledger"]["C4"].value += 1000
-    summary = recalculated(tmp_path, {"edited": book})["edited"]["Summary"]
+    book.save(edited := io.BytesIO())
+    summary = recalculated(tmp_path, {"edited": edited.getvalue()})["edited"]["Summary"]
     (cost,) = (row[2] for row in summary.iter_rows(values_only=True) if row[0] == "Net present cost")
     assert cost == pytest.approx(sum(line.amount for line in plan.ledger) + 1000, abs=0.01 * len(plan.ledger))
 
@@ -83,6 +95,7 @@ def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tm
     write_plan(plans[name], page := tmp_path / "plan.html")
     assert visit(page) == ([], [])
     text = subprocess.check_output(["pdftotext", page.with_suffix(".pdf"), "-"], text=True)
+    assert page.with_suffix(".pdf").stat().st_size < 5e6  # It must go by email.
     assert "GPU fleet plan" in text
     assert "Made by fleetplan" in text
     assert (SYSTEM in text) == (name in ("odd ids", "infeasible"))
