@@ -6,6 +6,7 @@ from tests.problems import (
     CASH,
     INFEASIBLE,
     OPTIMAL,
+    REMAINING_LIFE,
     best,
     booked,
     bought,
@@ -178,3 +179,11 @@ def test_another_currency_is_carried_through_to_the_remedies(backend):
     plan = solve(paper(currency_code="JPY", finance=budget(900)), backend)
     assert plan.currency_code == "JPY"
     assert "JPY 100 more" in plan.conflicts[0].remedies[0].description
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_least_numbers_above_zero_count_as_zero():
+    finance = {"discount_rate": 5e-324, "obsolescence_per_year": 0, "terminal_value": REMAINING_LIFE}
+    loads = [work(), work(5e-324, id="dust", gpus_per_replica={"rack": 2})]
+    plan = best(paper(finance=finance, workloads=loads))
+    assert plan.summary.objective == pytest.approx(1000 / 20)  # One quarter of five years.

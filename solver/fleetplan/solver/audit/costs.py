@@ -56,9 +56,9 @@ def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
 def _share_left(facts: Facts, life_months: int, start: int) -> float:
     life = facts.life(life_months)
     remaining = max(life - (len(facts.periods) - start), 0)
-    if not facts.problem.finance.discount_rate:
-        return remaining / life
     per_period = -facts.years(1) * math.log1p(facts.problem.finance.discount_rate)
+    if per_period > -1e-100:
+        return remaining / life
     return math.expm1(per_period * remaining) / math.expm1(per_period * life)
 
 

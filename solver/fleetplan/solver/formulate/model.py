@@ -216,7 +216,7 @@ class Model:
         row_of_term = np.repeat(np.arange(self._rows), np.diff(terms.indptr))
         largest = np.zeros(self._rows)
         np.maximum.at(largest, row_of_term, np.abs(terms.data))
-        magnitude = np.floor(np.log2(np.where(largest > 0, largest, 1)))
+        magnitude = np.floor(np.log2(np.where(largest > 1e-100, largest, 1)))
         scale = np.exp2(magnitude - np.clip(magnitude, 0, 10))
         terms.data /= scale[row_of_term]
         lower = np.zeros(self.columns)
