@@ -57,11 +57,28 @@ def refusal(workload, **request):
     return error
 
 
-def test_a_70b_model_at_fp8_fits_one_h200_but_not_one_h100():
-    found = served(max_gpus_per_replica=1)
+def test_a_70b_model_at_fp8_fits_one_h200_and_leaves_an_h100_little_room():
+    found = served(max_gpus_per_replica=1, min_kv_cache_gb=10)
     assert (found["h200"].gpus_per_replica, found["h200"].min_gpus_per_replica) == (1, 1)
     assert found["h100"].code == "DOES_NOT_FIT"
     assert "max_gpus_per_replica 2" in found["h100"].description
+
+
+def test_gpu_memory_counts_in_binary_units():
+    """671 GB of weights run on four GPUs of 180 GB, which hold 773 decimal GB."""
+    assert served("deepseek-r1", max_gpus_per_replica=4)["b200"].gpus_per_replica == 4
+
+
+def test_a_replica_of_a_given_size_still_tells_the_fewest_gpus_that_hold_the_model():
+    found = sized({"inference": job(), "gpus_per_replica": {"b200": 16}})["b200"]
+    assert (found.gpus_per_replica, found.min_gpus_per_replica, found.nvlink_domains) == (16, 1, 2)
+    assert "fits no single" not in found.note
+
+
+def test_separate_pools_that_mostly_read_prompts_are_bound_by_that():
+    long = {"input_tokens": 40_000, "serving": "SERVING_DISAGGREGATED"}
+    assert served(**long)["gb200"].bound == Bound.BOUND_COMPUTE
+    assert served(**long, max_ttft_ms=1200)["gb200"].bound == Bound.BOUND_LATENCY
 
 
 def test_a_2t_model_at_fp4_with_4_tb_of_kv_cache_fits_one_gb300_rack_and_no_server():
@@ -69,7 +86,7 @@ def test_a_2t_model_at_fp4_with_4_tb_of_kv_cache_fits_one_gb300_rack_and_no_serv
     assert (found["gb300"].nvlink_domains, found["gb300"].min_gpus_per_replica) == (1, 24)
     for server in ("h100", "h200", "b200", "b300"):
         assert found[server].min_gpus_per_replica > 8
-        assert "fits no single NVLink domain" in found[server].note
+        assert "fits no single one" in found[server].note
 
 
 def test_a_rack_gains_little_on_a_70b_model_and_several_times_on_a_hurried_trillion():
@@ -130,7 +147,10 @@ def test_attention_with_a_smaller_cache_serves_long_answers_faster(smaller):
 def test_separate_pools_take_two_copies_of_the_model():
     found = served(serving="SERVING_DISAGGREGATED", max_gpus_per_replica=2)
     assert (found["h200"].disaggregated, found["h200"].gpus_per_replica) == (True, 2)
-    assert "serving together" in found["h100"].description
+    assert (
+        "serving together"
+        in served(serving="SERVING_DISAGGREGATED", max_gpus_per_replica=2, precision=BF16)["h200"].description
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -270,13 +290,14 @@ def test_a_run_takes_the_fewest_gpus_that_hold_it_and_lora_takes_fewer_and_is_fa
         sized({"training": run | {"method": f"TRAINING_METHOD_{name}"}}) for name in ("FULL", "LORA")
     )
     assert (full["h100"].gpus_per_replica, full["gb300"].gpus_per_replica, lora["h100"].gpus_per_replica) == (
-        32,
+        16,
         8,
         2,
     )
     assert 0.3 < rate(full["h100"]) * 6 * 70e9 / 1.979e15 < 0.45
     assert 1.3 < rate(lora["h100"]) / rate(full["h100"]) < 1.5
     assert full["h100"].throughput_per_gpu == pytest.approx(0.9 * rate(full["h100"]))
+    run["sequence_tokens"] = 65_536
     assert sized({"training": run | {"max_gpus": 30}})["h100"].gpus_per_replica == 24
     assert "Raise max_gpus to 24" in sized({"training": run | {"max_gpus": 16}})["h100"].description
 

@@ -16,6 +16,7 @@ FIGURES = (
     "scale_out_gbit_per_second",
 )
 MAX_DOMAINS = 16
+_HBM_GB = 2**30  # Memory is sold in binary units: a GPU of 186 GB reports 189,471 MiB.
 _USABLE_MEMORY = 0.92
 _WORKING_BYTES = 4e9  # Activations, buffers and the runtime.
 
@@ -57,7 +58,7 @@ class Gpu:
             FP8: system.fp8_pflops_per_gpu,
             BF16: system.bf16_pflops_per_gpu,
         }
-        memory, scale_out = system.hbm_gb_per_gpu * 1e9, system.scale_out_gbit_per_second * 1e9 / 8
+        memory, scale_out = system.hbm_gb_per_gpu * _HBM_GB, system.scale_out_gbit_per_second * 1e9 / 8
         return cls(
             memory=max(memory * _USABLE_MEMORY - _WORKING_BYTES, memory / 2),
             bandwidth=system.hbm_tb_per_second * 1e12,

@@ -12,7 +12,7 @@ from fleetplan.solver.sizing.measurements import gaps, job_of, matching_round, n
 from fleetplan.solver.sizing.refusals import Refusal, cannot_serve, lacks_figures
 from fleetplan.solver.sizing.roofline import TIERS
 from fleetplan.solver.sizing.serving import Replica, Server, changed
-from fleetplan.solver.sizing.shape import Shape, usual_kv_precision
+from fleetplan.solver.sizing.shape import FP4, Shape, usual_kv_precision
 from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, System
 from fleetplan.v1.words import count, number, percent
 
@@ -29,6 +29,9 @@ class Anchor(NamedTuple):
     @property
     def factor(self) -> float:
         return self.row.output_tokens_per_second_per_gpu / self.replica.rate
+
+    def is_of(self, system: System) -> bool:
+        return self.system.id == system.id and Gpu.of(self.system) == Gpu.of(system)
 
 
 class InferenceRates:
@@ -48,13 +51,36 @@ class InferenceRates:
         if not (best := self._best(system, job, gpus)):
             return cannot_serve(self.shape, system, job, gpus)
         for anchor in self._published:
-            if anchor.system.id == system.id and Gpu.of(anchor.system) == Gpu.of(system):
+            if anchor.is_of(system) and format_on(system, anchor.row.precision) == job.precision:
                 # A result on a small replica must not hold one system back while its rivals may grow.
                 like = self._like(system, job, gpus, anchor.row)
                 now = like if like and like.rate >= (1 - _SAME) * best.rate else best
                 same = abs(now.rate / anchor.replica.rate - 1) <= _SAME
                 return _carried(anchor, job, now, Basis.BASIS_MEASURED if same else Basis.BASIS_ESTIMATED)
         return self._estimated(system, job, best)
+
+    def for_demand(self, system: System, tokens_per_second: float) -> Estimate | Refusal:
+        """Where even one replica is more than the demand needs, a smaller size that takes fewer GPUs."""
+        best = self.on(system)
+        if isinstance(best, Refusal) or best.basis == Basis.BASIS_USER:
+            return best
+
+        def gpus_needed(row: Estimate) -> int:
+            each = row.gpus_per_replica * row.benchmark_tokens_per_second_per_gpu
+            return math.ceil(tokens_per_second / each) * row.gpus_per_replica
+
+        sizes = range(best.min_gpus_per_replica, best.gpus_per_replica)
+        if not 0 < tokens_per_second < best.gpus_per_replica * best.benchmark_tokens_per_second_per_gpu:
+            return best
+        smaller = (self.on(system, size) for size in Gpu.of(system).replica_sizes() if size in sizes)
+        found = min(
+            (best, *(row for row in smaller if isinstance(row, Estimate))),
+            key=lambda row: (gpus_needed(row), -row.benchmark_tokens_per_second_per_gpu),
+        )
+        if found is not best:
+            why = f"A replica of {best.gpus_per_replica} GPUs is faster, but more than the demand needs."
+            found.note = f"{found.note} {why}".strip()
+        return found
 
     @cached_property
     def _published(self) -> list[Anchor]:
@@ -112,9 +138,11 @@ class InferenceRates:
 
     def _estimated(self, system: System, job: Inference, best: Replica) -> Estimate:
         """The roofline's error on the systems that were measured is taken out, so that all rank alike."""
-        alike = [row for row in self._published if format_on(row.system, row.row.precision) == job.precision]
+        itself = [row for row in self._published if row.is_of(system)]
+        # The formats that a GPU has tell its generation, whose kernels it shares.
+        alike = [row for row in self._published if format_on(row.system, FP4) == format_on(system, FP4)]
         factor, note = 1.0, ""
-        if anchors := alike or self._published:
+        if anchors := itself or alike or self._published:
             factor = geometric_mean(anchor.factor for anchor in anchors)
             note = f"Scaled by {factor:.2f}, to agree with the systems in {anchors[0].row.benchmark_round}."
         return _estimate(system, job, best, factor, Basis.BASIS_ESTIMATED, _band(best), note)
@@ -149,12 +177,8 @@ def _estimate(
 ) -> Estimate:
     gpu, notes = Gpu.of(system), [note]
     if (domains := gpu.domains(replica.gpus)) > 1:
-        why = (
-            "It fits no single NVLink domain"
-            if replica.fewest > gpu.domain
-            else "One NVLink domain is slower"
-        )
-        notes.append(f"{why}, so it spans {domains} over the scale-out network.")
+        why = " It fits no single one." if replica.fewest > gpu.domain else ""
+        notes.append(f"It spans {domains} NVLink domains, over the scale-out network.{why}")
     if replica.offloading:
         tier = TIERS[job.kv_offload]
         notes.append(

@@ -46,13 +46,20 @@ def nearest(rows: Iterable[Measurement], job: Inference, system: System) -> Meas
 
 
 def matching_round(catalog: Catalog, job: Inference) -> list[tuple[System, Measurement]]:
-    """The catalog's measurements of this very job, from the last round that has any.
+    """The catalog's measurements at these lengths and limits, one for each system, from one round.
 
-    Software can double a rate between rounds, so results of two rounds would misrank their systems.
+    Software can double a rate between rounds, so results of two rounds would misrank their systems. The last
+    round with the job's precision is taken, or else the last. A system's row may be of another precision.
     """
     close = [row for row in catalog.measurements if row.model == job.model and max(gaps(row, job)) <= _MATCH]
-    for name in dict.fromkeys(row.benchmark_round for row in reversed(close)):
-        rows = [row for row in close if row.benchmark_round == name]
-        if found := [(system, row) for system in catalog.systems if (row := nearest(rows, job, system))]:
-            return found
-    return []
+    names = dict.fromkeys(row.benchmark_round for row in reversed(close))
+    rounds = [[row for row in close if row.benchmark_round == name] for name in names]
+    rows = max(
+        rounds, key=lambda rows: any(nearest(rows, job, system) for system in catalog.systems), default=[]
+    )
+    last = {row.system: row for row in rows}
+    return [
+        (system, nearest(rows, job, system) or last[system.id])
+        for system in catalog.systems
+        if system.id in last
+    ]

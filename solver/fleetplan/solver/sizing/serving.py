@@ -55,10 +55,11 @@ class Server:
         pools = {*sizes, *(size for size in (*gpu.replica_sizes(), *_POOL_SIZES) if size < sizes[-1])}
         layouts = [layout for size in sorted(pools) for layout in _layouts(shape, gpu, size)]
         fits = Roofline(shape, gpu, job, layouts, fit).fits[:, 0]
-        layouts = [layout for layout, fitting in zip(layouts, fits, strict=True) if fitting]
-        self.fewest = min((layout.gpus for layout in layouts if layout.gpus in sizes), default=0)
-        largest = max(gpu.domain, 32, 2 * self.fewest)  # Past this, more domains only add traffic.
-        self.sizes = [size for size in sizes if 0 < self.fewest <= size <= largest]
+        layouts = [layout for layout, holds in zip(layouts, fits, strict=True) if holds]
+        fitting = {layout.gpus for layout in layouts}
+        self.fewest = min(fitting & {*sizes, *gpu.replica_sizes()}, default=0)
+        largest = max(gpu.domain, 32, 2 * self.fewest, gpus)  # Past this, more domains only add traffic.
+        self.sizes = [size for size in sizes if size in fitting and size <= largest]
         self.line = Roofline(shape, gpu, job, [layout for layout in layouts if layout.gpus <= largest], fit)
         self.max_tpot = tpot_limit_ms(job) / 1000 * _HEADROOM
         self.max_ttft = (job.max_ttft_ms or math.inf) / 1000 * _HEADROOM
@@ -140,9 +141,13 @@ class Server:
             # The decode pools that would balance the two sides: [rounded down or up, prefill layout, decoder]
             pools = gpus * fed // (fed * size + made * line.gpus) + np.array([[[0]], [[1]]])
             total = np.minimum(pools * made, (gpus - pools * size) // line.gpus * fed) * _POOL_BALANCE
-            _, layout, decoder = np.unravel_index(total.argmax(), total.shape)
+            rounding, layout, decoder = np.unravel_index(total.argmax(), total.shape)
             if (tokens := float(total.max())) > 0:
                 pool = decoders[decoder]
+                if pools[rounding, layout, decoder] * pool.gpus < gpus / 2:  # Most of its GPUs read prompts.
+                    thriftiest = (prompts * line.stages / ttft / line.gpus).argmax()
+                    hurried = not fed[thriftiest, 0] or pool.bound == Bound.BOUND_LATENCY
+                    pool = pool._replace(bound=Bound.BOUND_LATENCY if hurried else Bound.BOUND_COMPUTE)
                 yield pool._replace(
                     gpus=gpus,
                     rate=tokens / gpus,
