@@ -51,6 +51,27 @@ def test_a_system_that_was_not_measured_is_scaled_to_those_that_were():
     assert b300 != pytest.approx(1, abs=0.01)
 
 
+def test_a_wider_precision_than_was_measured_is_scaled_too_and_so_is_no_faster():
+    long = {"input_tokens": 1024, "output_tokens": 8192, "max_gpus_per_replica": 2}
+    found = [served("gpt-oss-120b", **long, precision=name) for name in ("PRECISION_BF16", FP8, FP4)]
+    for system in ("h100", "h200", "b200", "gb300"):
+        rates = [rate(each[system]) for each in found]
+        assert rates == sorted(rates)
+    assert (found[0]["h200"].basis, found[1]["h200"].basis) == (ESTIMATED, MEASURED)
+
+
+def test_a_demand_that_cannot_fill_the_fastest_replica_gets_a_smaller_one():
+    def on_racks(demand):
+        workload = chat(job("kimi-k2", input_tokens=1000, max_tpot_ms=20), demand=demand)
+        (found,) = prepared(systems=[{"id": "gb200"}], workloads=workload).estimates
+        return found
+
+    small, large = on_racks(100), on_racks(1e7)
+    assert small.gpus_per_replica < large.gpus_per_replica
+    assert small.gpus_per_replica * small.throughput_per_gpu > 100 / 0.7
+    assert ("more than the demand needs" in small.note, large.note) == (True, "")
+
+
 def test_results_of_two_rounds_are_never_ranked_against_each_other():
     newer = measured(model="llama3.3-70b", system="gb200", output_tokens_per_second_per_gpu=20_000)
     overlay = {"version": "2027", "measurements": [newer | PUBLISHED | {"gpus_per_replica": 1}]}

@@ -33,7 +33,7 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
         path = f"problem.workloads[{index}]"
         if not (is_derived(workload) and findings.clean(path) and _names_are_known(workload, problem)):
             continue
-        sizer = WorkloadSizer(workload, problem, catalog)
+        sizer = WorkloadSizer(workload, problem, catalog, _most_required(workload))
         sizing = sizer.size(systems, path, _electricity_price(problem))
         for estimate in sizing.estimates:
             workload.throughput_per_gpu[estimate.system] = estimate.throughput_per_gpu
@@ -88,6 +88,14 @@ def _names_are_known(workload: Workload, problem: Problem) -> bool:
     if counts_tokens(workload):
         return any(model.id == model_of(workload) for model in problem.models)
     return any(system.id == workload.gpu_equivalent for system in problem.systems)
+
+
+def _most_required(workload: Workload) -> float:
+    """In any block of any period. The policy's figures, which it may have taken, may not be valid."""
+    shape, mean = workload.daily_shape or [1.0], max(workload.demand, default=0)
+    peak = max([mean * max(shape) / fmean(shape), *workload.peak_demand])
+    steady = mean / workload.target_utilization if workload.target_utilization > 0 else 0
+    return max(steady, peak * (1 + workload.spike_buffer)) * (1 + workload.compliance_overhead)
 
 
 def _electricity_price(problem: Problem) -> float:

@@ -1,5 +1,6 @@
 """Rates one workload on each system, in production and in the workload's own unit."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -47,10 +48,17 @@ class Sizing:
 
 
 class WorkloadSizer:
-    """The problem must be filled, and valid as far as this workload, its model and its systems go."""
+    """The problem must be filled, and valid as far as this workload, its model and its systems go.
 
-    def __init__(self, workload: Workload, problem: Problem, catalog: Catalog) -> None:
-        self.workload, self.problem = workload, problem
+    `need` is the most capacity that the workload ever requires, in its own unit.
+    """
+
+    def __init__(
+        self, workload: Workload, problem: Problem, catalog: Catalog, need: float = math.inf
+    ) -> None:
+        self.workload, self.problem, self.need = workload, problem, need
+        requests = workload.demand_unit == DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND
+        self.tokens_per_unit = (requests and workload.inference.output_tokens) or 1
         self.refusals: dict[str, Refusal] = {}
         if counts_tokens(workload):
             self.model = next(model for model in problem.models if model.id == model_of(workload))
@@ -82,7 +90,10 @@ class WorkloadSizer:
     def benchmark(self, system: System) -> Estimate | Refusal:
         workload, gpus = self.workload, self.workload.gpus_per_replica.get(system.id, 0)
         if workload.HasField("inference"):
-            return self.serving.on(system, gpus)
+            if gpus or system.id in workload.throughput_per_gpu:
+                return self.serving.on(system, gpus)
+            tokens = self.need * self.tokens_per_unit / (1 - workload.production_derating)
+            return self.serving.for_demand(system, tokens)
         if counts_tokens(workload):
             return training_rate(self.model, workload.training, system, gpus)
         return equivalents(
@@ -91,16 +102,12 @@ class WorkloadSizer:
 
     def _rate(self, system: System) -> Estimate | Refusal:
         workload, found = self.workload, self.benchmark(system)
-        requests = workload.demand_unit == DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND
-        tokens_per_unit = (
-            workload.inference.output_tokens if requests and workload.HasField("inference") else 1
-        )
         if (given := workload.throughput_per_gpu.get(system.id)) is not None:
             sizes = found if isinstance(found, Estimate) else Estimate()
             yours = Estimate(
                 basis=Basis.BASIS_USER,
                 throughput_per_gpu=given,
-                tokens_per_second_per_gpu=given * tokens_per_unit if counts_tokens(workload) else None,
+                tokens_per_second_per_gpu=given * self.tokens_per_unit if counts_tokens(workload) else None,
                 gpus_per_replica=workload.gpus_per_replica.get(system.id, sizes.gpus_per_replica),
                 min_gpus_per_replica=sizes.min_gpus_per_replica,
                 nvlink_domains=sizes.nvlink_domains,
@@ -113,7 +120,7 @@ class WorkloadSizer:
             found.tokens_per_second_per_gpu = found.benchmark_tokens_per_second_per_gpu * (
                 1 - workload.production_derating
             )
-            found.throughput_per_gpu = found.tokens_per_second_per_gpu / tokens_per_unit
+            found.throughput_per_gpu = found.tokens_per_second_per_gpu / self.tokens_per_unit
         else:
             found.gpus_per_replica = workload.gpus_per_replica.get(system.id, 0)
         asked = workload.inference.precision or workload.training.precision
