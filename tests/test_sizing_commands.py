@@ -81,6 +81,7 @@ def test_size_takes_a_config_and_measurements_of_its_model(folder):
         ("--precision fp5 --cached-prompt-fraction 30%", "^--precision: .*\n--cached-prompt-fraction: .*0.3"),
         ("--input-tokens 0", "^--input-tokens: "),
         ("--requests-per-second -1", "^--requests-per-second: "),
+        ("--serving disaggregated --max-gpus-per-replica 1", "or --serving together"),
         ("--max-tpot-ms 0.01", r"--max-tpot-ms \d"),
         ("--requests-per-second 1 --output-tokens-per-second 1", "not both"),
         ("--train-tokens 1e9", "^--input-tokens is for serving"),

@@ -133,6 +133,7 @@ class _Question:
     def _with_flags(self, text: str) -> str:
         flags = {path.rpartition(".")[2]: _flag(name) for name, path in self._paths.items()}
         named = re.sub(r"`?\b(\w+_\w+)\b`?", lambda name: flags.get(name[1], name[0]), text)
+        named = re.sub(r"\b(precision fp\d|serving together)\b", r"--\1", named)
         return named.replace("This field", "This flag")
 
     def _as_flag(self, row: Assumption) -> tuple[str, str]:
