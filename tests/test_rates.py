@@ -201,6 +201,16 @@ def test_a_model_that_only_a_serverless_offer_can_run_is_no_error():
     prices = {"price_per_million_input_tokens": 1, "price_per_million_output_tokens": 1}
     by_token = prepared(**tables, serverless_offers={"id": "api", "model": "llama3.1-405b"} | prices)
     assert rows(by_token.rejections, "system") == ["h200", "b200"]
+    (warning,) = (row for row in by_token.warnings if row.code == "ONLY_SERVERLESS")
+    assert re.search(r"max_gpus_per_replica \d.*Only api can serve it", warning.description)
+
+
+def test_a_serverless_offer_that_a_workload_may_not_use_does_not_hide_why_nothing_runs_it():
+    workloads = [chat(job(max_tpot_ms=1)), chat(id="other")]
+    offer = {"id": "api", "model": "llama3.1-70b", "workloads": ["other"]}
+    prices = {"price_per_million_input_tokens": 1, "price_per_million_output_tokens": 1}
+    answer = solver.validate(message(problem(workloads=workloads, serverless_offers=offer | prices)))
+    assert rows(answer.errors, "code", "field") == [("TOO_SLOW", "problem.workloads[0].inference")]
 
 
 def test_too_many_estimates_are_refused_before_any_is_made():

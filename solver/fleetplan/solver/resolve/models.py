@@ -3,11 +3,19 @@
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.sizing import model_of
 from fleetplan.solver.sizing.shape import usual_kv_precision
-from fleetplan.v1 import Catalog, Problem, Source, Workload
+from fleetplan.v1 import Catalog, Problem, ServerlessOffer, Source, Workload
 
 _INFERENCE_DERATING = 0.3
 _TRAINING_DERATING = 0.1
 _USUAL_EQUIVALENT = "h100"
+
+
+def serves(offer: ServerlessOffer, workload: Workload) -> bool:
+    return (
+        workload.inference.model == offer.model
+        and (not offer.workloads or workload.id in offer.workloads)
+        and (not workload.regions or offer.region in workload.regions)
+    )
 
 
 def fill_work(workload: Workload, path: str, filler: Filler) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from fleetplan.solver.resolve.models import serves
 from fleetplan.solver.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
 from fleetplan.solver.sizing.gpu import format_on
 from fleetplan.solver.validate.findings import Findings
@@ -28,7 +29,6 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
         )
         findings.add("TOO_LARGE", "problem.workloads", description)
         return everything
-    by_the_token = {offer.model for offer in problem.serverless_offers}
     for index, workload in enumerate(problem.workloads):
         path = f"problem.workloads[{index}]"
         if not (is_derived(workload) and findings.clean(path) and _names_are_known(workload, problem)):
@@ -39,7 +39,14 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
             workload.throughput_per_gpu[estimate.system] = estimate.throughput_per_gpu
             if estimate.gpus_per_replica:
                 workload.gpus_per_replica[estimate.system] = estimate.gpus_per_replica
-        if not sizing.estimates and workload.inference.model not in by_the_token:
+        by_the_token = [offer.id for offer in problem.serverless_offers if serves(offer, workload)]
+        if not sizing.estimates and by_the_token:
+            _, field, why = _no_system(sizer, path)
+            why += (
+                f" Only {listing(by_the_token, joiner='or')} can serve it, at a latency that is not checked."
+            )
+            sizing.warnings.append(Diagnostic(code="ONLY_SERVERLESS", field=field, description=why))
+        elif not sizing.estimates:
             others = [row for row in catalog.systems if row.id not in sizer.refusals]
             able = [row.id for row in others if isinstance(sizer.benchmark(row), Estimate)]
             report_no_system(
@@ -53,6 +60,12 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
 
 
 def report_no_system(sizer: WorkloadSizer, path: str, findings: Findings, hint: str = "") -> None:
+    code, field, description = _no_system(sizer, path)
+    findings.add(code, field, description + hint)
+
+
+def _no_system(sizer: WorkloadSizer, path: str) -> tuple[str, str, str]:
+    """A code, a field and a description."""
     workload = sizer.workload
     field = next((name for name in ("inference", "training") if workload.HasField(name)), "gpu_equivalent")
     code, why = "NO_SYSTEM", "None is offered, owned or rented."
@@ -66,7 +79,7 @@ def report_no_system(sizer: WorkloadSizer, path: str, findings: Findings, hint: 
         )
         system, refusal = ranked[0]
         code, why = refusal.code, f"The nearest is {system}. {refusal.description}"
-    findings.add(code, f"{path}.{field}", f"No system can run {quoted(workload.id)}. {why}{hint}")
+    return code, f"{path}.{field}", f"No system can run {quoted(workload.id)}. {why}"
 
 
 def unused_measurements(problem: Problem, prefix: str) -> Iterator[Diagnostic]:
