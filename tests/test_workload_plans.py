@@ -1,20 +1,24 @@
 """Plans with replicas, blocks of hours, serverless offers and runs: optimal, audited and explained."""
 
 import copy
+import datetime
 import math
 from functools import cache
 
 import pytest
 
+from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.solver.audit import audit
 from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.explain.edits import apply_changes
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import SolveOptions
 from fleetplan.v1.schema import assign, locate
 from tests import by_hall
 from tests.problems import (
+    FEASIBLE,
     INFEASIBLE,
     OPTIMAL,
     TOY,
@@ -224,3 +228,13 @@ def test_a_choice_of_hardware_that_the_error_band_could_flip_is_called_out():
     (warning,) = _close_calls(b200=400_000, b300=600_000)
     assert warning.startswith("work could flip from b200 to b300")
     assert _close_calls(b200=400_000, b300=6_000_000) == []
+
+
+def test_with_no_time_to_search_many_replicas_still_get_a_sound_plan():
+    plan = solver.plan(generate("replicas", 1), SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
+    assert plan.status == FEASIBLE
+    assert any(rows(plan.allocations, "replicas"))
+
+
+def test_many_replicas_are_rounded_into_a_plan_near_the_bound():
+    assert solver.plan(generate("replicas", 1), SolveOptions(relative_gap=0.05)).status == OPTIMAL

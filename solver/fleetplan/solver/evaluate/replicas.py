@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
 
 _NODES_TO_FIND = 2000
 _NODES_TO_IMPROVE = 20
-_MOST_SECONDS = 10.0  # Only large decisions that come with no hint get near this.
+_MOST_SECONDS = 2.0  # Only a tight fit of many counts, with no hint, gets near this.
 _TOLERANCE = 1e-8
 _WORTH_KEEPING = 0.9  # Under 1, or a replica that is no longer needed would stay.
 
@@ -30,25 +30,34 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
     assert matrix.hints
     costs, earlier = [*formulation.shortfalls, matrix.cost], _earlier_columns(formulation)
     allocated = counts & np.isin(np.arange(len(x)), formulation.fleet.service.allocated.columns)
-    hinted = replace(
-        matrix, lower=np.where(allocated, hint, matrix.lower), upper=np.where(allocated, hint, matrix.upper)
-    )
     periods = [free[matrix.period[free] == period] for period in np.unique(matrix.period[free])]
     for part in [free] if _spans_periods(matrix.restricted(x, free)) else periods:
-        its_costs = [cost[part] for cost in costs]
-        if not (found := _best(hinted.restricted(x, part), its_costs, None) if hint.any() else None):
-            found = _best(matrix.restricted(x, part), its_costs, None)
-        if not found:
+        given = hint[part] if hint.any() else None
+        first = _first(matrix.restricted(x, part), [cost[part] for cost in costs], allocated[part], given)
+        if first is None:
             return None
-        x[part] = found[1]
+        x[part] = first
     for now in periods:
         program, gpus = matrix.restricted(x, now), matrix.hints.lump[now]
-        if counts[now].sum() <= FEW_COUNTS and (
-            found := _best(program, [cost[now] for cost in costs], x[now])
-        ):
-            x[now] = _fewest(*found, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))
+        if counts[now].sum() <= FEW_COUNTS:
+            cheapest, start = _best(program, [cost[now] for cost in costs], x[now]) or (program, x[now])
+            x[now] = _fewest(cheapest, start, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))
         x[now] = _trimmed(program, x[now], np.argsort(-gpus, kind="stable"))
     return x
+
+
+def _first(program: Matrix, costs: list[Floats], allocated: Bools, hint: Floats | None) -> Floats | None:
+    """With the hint's counts if they fit. With no hint and many counts, the LP's rounded down stand in."""
+    if hint is None and len(program.whole) > FEW_COUNTS:
+        if not (fractions := _best(program.relaxed(), costs, None)):
+            return None
+        hint = np.floor(fractions[1] + _TOLERANCE)
+    found = None
+    if hint is not None:
+        lower, upper = (np.where(allocated, hint, bound) for bound in (program.lower, program.upper))
+        found = _best(replace(program, lower=lower, upper=upper), costs, None)
+    found = found or _best(program, costs, None)
+    return found[1] if found else None
 
 
 def _spans_periods(program: Matrix) -> bool:

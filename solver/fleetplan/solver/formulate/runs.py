@@ -25,6 +25,7 @@ class Runs:
         self.most: Floats = np.ceil(ratio(np.ones(1), self.pace * self.replica, 0.0)) * (allowed & stocked)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
         self.gpus = self.replicas * self.replica
+        model.tally(self.replicas.sum(2, 3))
         self.place_axes = (*self.axes[:3], Axis("period", [""]))
         self.placed = model.add_columns(
             "run_here", self.place_axes, Role.GATE, self.most.any(axis=3, keepdims=True)

@@ -42,12 +42,7 @@ class Service:
         done = done.move(1, loads.deadline[:, None], inputs.horizon).repeat(len(loads.share), axis=1)
         self.capacity = self.by_pool.sum(1) + done * self.demand
         self.active = self.capacity - self.standby.sum(1)
-        whole = self.allocated * stocks.is_whole[stocks.of_workload][:, :, None, None, None]
-        self.whole_columns = np.concatenate([whole.columns, runs.replicas.columns])
-        model.tally(whole.sum(1, 2))
-        on_best = np.take_along_axis(loads.replica, loads.throughput.argmax(axis=1, keepdims=True), axis=1)
-        model.tally((whole * (loads.replica == on_best)[:, :, None, None, None]).sum(1, 2))
-        model.tally(runs.replicas.sum(2, 3))
+        self.whole_columns = np.concatenate([self._replicas.columns, runs.replicas.columns])
 
     def _allocate(self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
         loads, stock = inputs.loads, stocks.of_workload
@@ -56,22 +51,28 @@ class Service:
         asks = (loads.required > 0).any(axis=1) & ~loads.is_run[:, None]
         wanted = (loads.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
         wanted = wanted & asks[:, None, None, :] & stocked[stock]
-        size = stocks.size[stock][:, :, None, None, None]
-        enough = np.maximum(
-            loads.required.max(axis=1), (loads.steady * loads.share).sum(axis=1) / loads.share.min()
+        size, whole = stocks.size[stock][..., None, None, None], stocks.is_whole[stock][..., None, None, None]
+        whole_day = (loads.steady * loads.share).sum(
+            axis=1
+        ) / loads.share.min()  # Held in its shortest block.
+        enough = np.maximum(loads.required.max(axis=1), whole_day)
+        most = np.where(
+            whole,
+            np.ceil(ratio(enough[:, None, None, None], loads.rate[:, :, None, None] * size, 0.0)),
+            np.inf,
         )
-        most = np.ceil(ratio(enough[:, None], loads.rate * size[..., 0, 0], 0.0))
         # By [workload, system, pool, block, period]: first in replicas or loose GPUs, and then in GPUs.
         self.allocated = model.add_columns(
             "allocate",
             (self.axes[0], inputs.systems.axis, *stocks.axes[1:]),
-            np.where(stocks.is_whole[stock], Role.COUNT, Role.FLOW)[:, :, None, None, None],
-            np.where(wanted, np.where(stocks.is_whole[stock][..., None], most, np.inf)[:, :, None], 0)[
-                :, :, :, None
-            ],
-            lump=size * stocks.is_whole[stock][:, :, None, None, None],
+            np.where(whole, Role.COUNT, Role.FLOW),
+            np.where(wanted[:, :, :, None], most, 0),
+            lump=size * whole,
         )
-        self.gpus = self.allocated * size
+        self.gpus, self._replicas = self.allocated * size, self.allocated * whole
+        size_on_fastest = size[np.arange(len(size)), loads.throughput.argmax(axis=1), None]
+        model.tally(self._replicas.sum(1, 2))
+        model.tally((self._replicas * (size == size_on_fastest)).sum(1, 2))
         borrows = np.zeros((len(stocks), inputs.horizon), dtype=bool)
         np.logical_or.at(borrows, stock, wanted[:, :, pools.anywhere])
         lends = stocked & borrows[:, None]

@@ -14,6 +14,7 @@ from fleetplan.solver.explain.closest import NO_SHORTFALL, closest_solution
 from fleetplan.solver.explain.conflicts import Shortfalls, budget_conflict
 from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import finish, salvage
 from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
 from fleetplan.solver.pipeline.progress import Reporter
@@ -25,6 +26,7 @@ from fleetplan.v1 import Diagnostic, Phase, Plan, PlanStatus, Progress, StopReas
 # What evaluating a plan takes, with room to spare for a busy machine.
 _FINISHING_SECONDS = 0.04
 _FINISHING_SECONDS_PER_COLUMN = 6e-5
+_FINISHING_SECONDS_PER_COUNT = 1e-3
 _UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
 
 
@@ -57,7 +59,9 @@ class _Solve:
         self._backend = load_backend(prepared.options.backend)
         began, limit = time.monotonic(), seconds_of(prepared.options)
         self._formulation = formulate(Inputs(prepared.problem))
-        due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * self._formulation.model.columns
+        matrix = self._formulation.matrix
+        due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost)
+        due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
         # A back end that reports only at its end needs time to do so.
         handing_over = 0 if prepared.options.backend == "highs" else min(0.15 * (due - began), 2)
         stop_at = min(began + limit, due - handing_over)

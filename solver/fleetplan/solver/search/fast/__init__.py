@@ -3,7 +3,7 @@
 Each step ends on a count, never on the clock, so a request that is not cut short always gets the same plan.
 The search stops at the first step after which the gap is proven:
 
-1. `tree`: branch on the gates alone, with cuts, and dive for plans.
+1. `tree`: branch on the gates alone, with cuts, and dive for plans, whose `counts` are then made whole.
 2. `polish`: improve the best plan, a window of periods at a time.
 3. The full MIP, in running totals, from that plan, on the gates that the tree left undecided.
 """
@@ -71,7 +71,6 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
 
-    exact = _Rest(rest, totals, beyond, best)
     counts = Counts(matrix, hints, clock)
     if counts.fine.any():
         # Small counts hardly move the bound, and slow the search tenfold. They are made whole afterwards.
@@ -79,7 +78,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
         _Rest(loose, totals, beyond, best, counts.mended).solve(goal, goal.gap / 2, clock, small)
     if best.within(goal.gap):
         return Verdict.SOLVED
-    return exact.solve(goal, goal.gap, clock, small)
+    return _Rest(rest, totals, beyond, best).solve(goal, goal.gap, clock, small)
 
 
 @dataclass(frozen=True, eq=False)

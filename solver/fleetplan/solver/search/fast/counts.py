@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, ratio
+from fleetplan.solver.arrays import Bools, Floats, ceil, ratio
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import FEW_COUNTS, Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
@@ -34,7 +34,7 @@ class Counts:
         self.fine: Bools = small | (self._sizing & ((abs(matrix.rows) @ small) @ abs(matrix.rows) > 0))
 
     def mended(self, plan: Floats) -> Floats | None:
-        """As `made_whole`, for a plan in which only the fine counts have fractions."""
+        """As `made_whole`, but safe to call from inside a solver: with no time left, it gives None."""
         with suppress(OutOfTimeError):
             return self.made_whole(plan)
         return None
@@ -45,17 +45,16 @@ class Counts:
         for period in np.unique(matrix.period[self._counts]).tolist():
             serving = np.isin(matrix.role, (Role.COUNT, Role.FLOW)) & (matrix.period == period)
             near = self._lots_near(x, period)
-            # With no room, the lots and the counts are chosen together.
-            tries = [(0.5, near), (1.0, near), (2.0, near), (0.0, near), (1.0, self._lots), (0.0, self._lots)]
-            if np.count_nonzero(serving & self._counts) <= FEW_COUNTS:
-                tries.insert(0, tries.pop(3))
-            for room, lots in tries:
+            # With no room, the lots and the counts are chosen together, which is best where they are few.
+            few = np.count_nonzero(serving & self._counts) <= FEW_COUNTS
+            tries = [(room, near) for room in ((0, 0.5, 1, 2) if few else (0.5, 1, 2, 0))]
+            for room, lots in [*tries, (1, self._lots), (0, self._lots)]:
                 if (found := self._settled(x, period, serving, lots, room)) is not None:
                     x = found
                     break
             else:
                 return None
-        return np.where(self._sizing, np.ceil(self._hints.amounts @ x - 1e-9), x)
+        return np.where(self._sizing, ceil(self._hints.amounts @ x), x)
 
     def _lots_near(self, x: Floats, period: int) -> Bools:
         """Small lots that arrive now, and lots of the kinds that are arriving about now anyway."""
