@@ -161,9 +161,28 @@ class _Plain:
             for b, t in self.slots:
                 if offer.get("hourly") or b == 0:
                     share = self.shares[b] if offer.get("hourly") else 1
-                    lots[b, t] = self.column(pays=bill * share, most=offer["max_gpus"] // 4, whole=True)
+                    most = offer["max_gpus"] // 4 * (not offer.get("hourly") or self.is_asked(b, t))
+                    lots[b, t] = self.column(pays=bill * share, most=most, whole=True)
                 lots.setdefault((b, t), lots[0, t])
             self.place(offer, offer["system"], {slot: {column: -4} for slot, column in lots.items()})
+
+    def is_asked(self, b, t):
+        return any(
+            t in self.window(load)
+            if "training" in load
+            else load["demand"][t] and self.shape(load)[self.blocks[b]].any()
+            for load in self.problem["workloads"]
+        )
+
+    def window(self, load):
+        terms = load["training"]
+        return [
+            t for t in _PERIODS if terms.get("earliest_start", "") <= _LABELS[t] <= terms.get("deadline", "9")
+        ]
+
+    def shape(self, load):
+        steps = np.array(load.get("daily_shape", [1]), dtype=float)
+        return np.tile(np.repeat(steps / steps.mean(), 24 // len(steps)), 2)
 
     def place(self, source, system, rows):
         self.places.append((source["region"], system, rows))
@@ -182,13 +201,10 @@ class _Plain:
 
     def run(self, load):
         terms, places = load["training"], {}
-        window = [
-            t for t in _PERIODS if terms.get("earliest_start", "") <= _LABELS[t] <= terms.get("deadline", "9")
-        ]
         done = {self.shortfall(load.get("unserved_cost_per_demand_hour"), 1): 1}
         for _, rows, rates, size in self.places_for(load):
             places[here := self.column(most=1, whole=True)] = 1
-            for t in window:
+            for t in self.window(load):
                 replicas = self.column(most=terms.get("max_gpus", 40) // (size or 1), whole=True)
                 self.at_most({replicas: 1, here: -40}, 0)
                 done[replicas] = (size or 1) * rates[t] * _HOURS
@@ -198,9 +214,7 @@ class _Plain:
         self.at_least(done, terms["gpu_hours"])
 
     def serve(self, load):
-        margins = self.problem["policy"] | load
-        steps = np.array(load.get("daily_shape", [1]), dtype=float)
-        shape = np.tile(np.repeat(steps / steps.mean(), 24 // len(steps)), 2)
+        margins, shape = self.problem["policy"] | load, self.shape(load)
         unserved_price = load.get("unserved_cost_per_demand_hour")
         thin_price = load.get("thin_buffer_cost_per_demand_hour", unserved_price)
         for t in _PERIODS:

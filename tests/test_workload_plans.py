@@ -147,7 +147,7 @@ _TWO_HALLS = [hall(id="a", it_power_kw=100), hall(id="b", it_power_kw=100)]
             paper(periods=2, sites=_TWO_HALLS, workloads=run(15, deadline="2027-Q1")),
             ["leaves 33% of run undone", "must stay on one system", "let run end in 2027-Q2, not 2027-Q1"],
         ),
-        (paper(workloads=run(15, max_gpus=10)), ["let run use 5 more GPUs"]),
+        (paper(periods=2, workloads=run(30, max_gpus=10)), ["let run use 5 more GPUs"]),
         (
             cut(paper(sites=_TWO_HALLS, workloads=work(20, daily_shape=[1, 3])), 0, 12),
             ["short by 10 of the 30 required for work in 2027-Q1 12:00-24:00", "34% less work"],
@@ -216,18 +216,53 @@ def test_fields_that_disagree_are_refused(tables, field):
     assert rows(solver.validate(message(problem)).errors, "field") == [f"problem.{field}"]
 
 
-def _close_calls(**prices):
+def _warned(problem, code):
+    return [row.description for row in solve(problem, relative_gap=0.01).warnings if row.code == code]
+
+
+def _llama(prices, **tables):
     inference = {"model": "llama3.1-70b", "input_tokens": 1000, "output_tokens": 1000}
     load = chat(1000, inference=inference, throughput_per_gpu={})
     systems = [{"id": name, "unit_price": price, "lead_time_months": 0} for name, price in prices.items()]
-    plan = solve(paper(sites=hall(it_power_kw=1e5), systems=systems, workloads=load), relative_gap=0.01)
-    return [row.description for row in plan.warnings if row.code == "CLOSE_CALL"]
+    return paper(sites=hall(it_power_kw=1e5), systems=systems, workloads=load, **tables)
 
 
 def test_a_choice_of_hardware_that_the_error_band_could_flip_is_called_out():
-    (warning,) = _close_calls(b200=400_000, b300=600_000)
+    (warning,) = _warned(_llama({"b200": 400_000, "b300": 600_000}), "CLOSE_CALL")
     assert warning.startswith("work could flip from b200 to b300")
-    assert _close_calls(b200=400_000, b300=6_000_000) == []
+    assert _warned(_llama({"b200": 400_000, "b300": 6_000_000}), "CLOSE_CALL") == []
+
+
+def test_a_close_call_between_gpus_and_tokens_is_called_out_either_way():
+    rented = _llama({}, cloud_offers=cloud(system="b200", price_per_gpu_hour=4)) | {"sites": []}
+    per_million = best(rented).summary.npv_cost / (1000 * 2000 * 2190 * 3600 / 1e6)
+    for factor, words in ((1.1, ["from b200 to tokens"]), (0.9, ["from tokens to b200"]), (3, []), (0.3, [])):
+        prices = {f"price_per_million_{kind}_tokens": factor * per_million for kind in ("input", "output")}
+        found = _warned(
+            rented | {"serverless_offers": [by_token(model="llama3.1-70b", **prices)]}, "CLOSE_CALL"
+        )
+        assert [text.removeprefix("work could flip ").partition(":")[0] for text in found] == words
+
+
+@pytest.mark.parametrize(
+    ("code", "odd", "plain"),
+    [
+        (
+            "DAY_NOT_CUT",
+            paper(workloads=work(daily_shape=[1, 3]), cloud_offers=cloud(hourly=True)),
+            cut(paper(workloads=work(daily_shape=[1, 3]), cloud_offers=cloud(hourly=True)), 0, 12),
+        ),
+        (
+            "OFFER_SERVES_NOTHING",
+            paper(models=TOY, serverless_offers=by_token()),
+            paper(models=TOY, serverless_offers=by_token(), workloads=chat()),
+        ),
+        ("SHORT_RUN", paper(workloads=run(0.01)), paper(workloads=run(0.9))),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_costly_slip_gets_a_warning(code, odd, plain):
+    assert (len(_warned(odd, code)), _warned(plain, code)) == (1, [])
 
 
 def test_with_no_time_to_search_many_replicas_still_get_a_sound_plan():

@@ -113,6 +113,14 @@ def test_an_hourly_offer_takes_the_peak_and_an_owned_rack_the_base():
     assert rows(plan.periods, "rented_gpus", "hourly_gpus") == [(0, 5)]
 
 
+def test_hourly_gpus_are_not_rented_for_hours_with_no_demand():
+    # The target asks for a mean of 20 GPUs. The cheap offer has 20 at any hour, and the night must not count.
+    offers = [cloud(hourly=True, max_gpus=20), cloud(id="dear", hourly=True, price_per_gpu_hour=2)]
+    load = work(daily_shape=[0, 1], target_utilization=0.5)
+    plan = best(cut(paper(sites=[], cloud_offers=offers, workloads=load), 0, 12))
+    assert rows(plan.rentals, "block", "gpus") == [("12:00-24:00", 20)] * 2
+
+
 @shows("pay_for_tokens")
 def test_steady_demand_is_bought_and_the_same_volume_in_bursts_goes_to_serverless(backend):
     # 10 requests a second are 78.84 million a quarter, and cost 7,884. Racks cost 1,000, or 24,000.

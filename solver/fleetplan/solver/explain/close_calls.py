@@ -1,7 +1,8 @@
 """Warns where an error in a rate, within its band, would make other hardware the cheaper choice."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,40 +12,76 @@ from fleetplan.solver.sizing import owning_cost_per_gpu_hour
 from fleetplan.v1 import Diagnostic, Estimate, Plan
 from fleetplan.v1.words import listing, percent
 
+_OWNED, _RENTED, _TOKENS = range(3)
+
+
+class _Option(NamedTuple):
+    name: str  # A system, or a serverless offer.
+    way: int
+
 
 def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[Diagnostic]:
-    """A workload's choice is the system, bought or rented, that does most of its work.
+    """A workload's choice is what is bought, rented or billed by the token to do most of its work.
 
-    Its rivals are the systems that could be had in the same way, compared by the cost of the same work.
+    A system's rivals are those that could be had in the same way, and tokens compete with every way.
     """
-    ordered = {order.system for order in plan.orders}
-    work: defaultdict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
-    for row in plan.allocations if estimates else ():
-        if row.offer or row.system in ordered:
-            work[row.workload].update({(row.system, bool(row.offer)): row.capacity})
-    rates = {(row.workload, row.system): row for row in estimates}
-    for workload, shares in work.items():
-        (chosen, rented), w = shares.most_common(1)[0][0], formulation.inputs.workloads.index[workload]
-        hourly = _rents(formulation, w) if rented else _costs_to_own(formulation, w)
-        known = {system: rates[workload, system] for system in hourly if (workload, system) in rates}
-        if chosen not in known or not hourly[chosen]:
+    rates: defaultdict[str, dict[str, Estimate]] = defaultdict(dict)
+    for estimate in estimates:
+        rates[estimate.workload][estimate.system] = estimate
+    for workload, chosen in _choices(formulation, plan).items() if estimates else ():
+        w = formulation.inputs.workloads.index[workload]
+        cost = _costs(formulation, w, rates[workload])
+        if not cost.get(chosen):
             continue
-        cost = {system: hourly[system] / rate.throughput_per_gpu for system, rate in known.items()}
-        # How much slower the choice would have to be, which is how much less it costs.
-        lead = {system: 1 - cost[chosen] / cost[system] for system in cost if cost[system] > cost[chosen]}
-        rivals = [
-            system
-            for system in sorted(lead, key=lead.__getitem__)
-            if lead[system] <= max(known[chosen].error_band, 1 - 1 / (1 + known[system].error_band))
-        ]
-        if rivals:
-            band = percent(max(known[system].error_band for system in (chosen, rivals[0])))
+        band = {
+            option: 0 if option.way == _TOKENS else rates[workload][option.name].error_band for option in cost
+        }
+        # How much less the choice costs, which is how much slower it would have to be.
+        lead = {
+            option: 1 - cost[chosen] / cost[option]
+            for option in sorted(cost, key=cost.__getitem__)
+            if cost[option] > cost[chosen]
+            and (option.way == chosen.way or _TOKENS in (option.way, chosen.way))
+        }
+        if rivals := [row for row in lead if lead[row] <= max(band[chosen], 1 - 1 / (1 + band[row]))]:
+            off = percent(max(band[chosen], band[rivals[0]]))
+            names = listing(list(dict.fromkeys(rival.name for rival in rivals)), most=3, joiner="or")
             yield Diagnostic(
                 code="CLOSE_CALL",
                 field=f"problem.workloads[{w}]",
-                description=f"{workload} could flip from {chosen} to {listing(rivals, most=3, joiner='or')}: "
-                f"its lead is {percent(lead[rivals[0]])}, and the rates may be {band} off. Measure them.",
+                description=f"{workload} could flip from {chosen.name} to {names}: its lead is "
+                f"{percent(lead[rivals[0]])}, and the rates may be {off} off. Measure them.",
             )
+
+
+def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:
+    inputs, ordered = formulation.inputs, {order.system for order in plan.orders}
+    work: defaultdict[str, defaultdict[_Option, float]] = defaultdict(lambda: defaultdict(float))
+    for row in plan.allocations:
+        if row.offer or row.system in ordered:
+            work[row.workload][_Option(row.system, _RENTED if row.offer else _OWNED)] += row.capacity
+    for usage in plan.serverless:
+        when = inputs.loads.blocks.labels.index(usage.block), inputs.calendar.index(usage.period)
+        required = inputs.loads.required[inputs.workloads.index[usage.workload], *when]
+        work[usage.workload][_Option(usage.offer, _TOKENS)] += usage.share * required
+    return {workload: max(shares, key=shares.__getitem__) for workload, shares in work.items()}
+
+
+def _costs(formulation: Formulation, w: int, rates: dict[str, Estimate]) -> dict[_Option, float]:
+    """What each way to serve the whole workload would cost by the hour, on average over the horizon."""
+    inputs, serverless = formulation.inputs, formulation.fleet.service.serverless
+    loads = inputs.loads
+    held = np.maximum(loads.required[w].max(axis=0), (loads.steady[w] * loads.share).sum(axis=0))
+    costs = {
+        _Option(system, way): price * float(np.mean(held / loads.rate[w, inputs.systems.index[system]]))
+        for way, prices in ((_OWNED, _costs_to_own(formulation, w)), (_RENTED, _rents(formulation, w)))
+        for system, price in prices.items()
+        if system in rates and rates[system].throughput_per_gpu
+    }
+    for o in np.flatnonzero(serverless.share.varies()[:, w].any(axis=(1, 2))):
+        bills = serverless.bill[o, w].sum(axis=0)
+        costs[_Option(inputs.serverless.rows[o].id, _TOKENS)] = float(bills.mean()) / inputs.hours
+    return costs
 
 
 def _rents(formulation: Formulation, w: int) -> dict[str, float]:

@@ -94,7 +94,8 @@ class Shortfalls:
         workloads: list[int] = np.flatnonzero(group.any(axis=(1, 2))).tolist()
         causes = [self._describe(group, workloads, periods), self._too_soon(periods[0])]
         if mender.fits_in_fractions():
-            causes.append(self._what_comes_whole(workloads))
+            causes.append("The limits would allow it in fractions, but units, racks and rentals come whole.")
+        causes += self._one_place(workloads)
         conflict = _conflict(" ".join(filter(None, causes)), ways)
         conflict.remedies.append(self._settle_for_less(group, workloads))
         conflict.workloads.extend(self._inputs.workloads.axis.labels[w] for w in workloads)
@@ -120,21 +121,14 @@ class Shortfalls:
         opening = opening.format(listing([names[w] for w in workloads]), inputs.calendar.span(periods))
         return f"{opening} The closest plan {amount}."
 
-    def _what_comes_whole(self, workloads: list[int]) -> str:
-        text, loads = (
-            "The limits would allow it in fractions, but units, racks and rentals come whole.",
-            self._loads,
-        )
+    def _one_place(self, workloads: list[int]) -> Iterator[str]:
+        loads = self._loads
         for w in workloads[:_MOST_CONFLICTS]:
-            name, least = (
-                self._inputs.workloads.axis.labels[w],
-                min(loads.replica[w, loads.throughput[w] > 0], default=0),
-            )
+            name = self._inputs.workloads.axis.labels[w]
             if loads.is_run[w]:
-                text += f" {name} must stay on one system in one site or offer."
-            if least > 1:
-                text += f" A replica of {name} takes at least {least} GPUs in one site or offer."
-        return text
+                yield f"{name} must stay on one system in one site or offer."
+            if (least := min(loads.replica[w, loads.throughput[w] > 0], default=0)) > 1:
+                yield f"A replica of {name} takes at least {least} GPUs in one site or offer."
 
     def _too_soon(self, period: int) -> str:
         bought = self._formulation.fleet.purchases

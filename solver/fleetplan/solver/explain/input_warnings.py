@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.models import serves
 from fleetplan.solver.sizing import is_derived
 from fleetplan.v1 import Catalog, Diagnostic
 from fleetplan.v1.words import listing, number
@@ -19,26 +22,58 @@ _THROUGHPUT_SPREAD = 300
 
 
 def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
+    yield from _idle_systems(inputs)
     yield from _unusable_systems(inputs)
+    yield from _idle_offers(inputs)
     yield from _far_from_catalog(inputs, catalog)
     yield from _odd_rates(inputs)
     yield from _odd_site_costs(inputs)
     yield from _left_out(inputs, catalog)
 
 
+def _idle_systems(inputs: Inputs) -> Iterator[Diagnostic]:
+    at_hand = inputs.for_sale | inputs.existing_units.any(axis=(1, 2))
+    at_hand[inputs.offer_system] = True
+    if len(idle := np.flatnonzero(at_hand & ~inputs.serves)):
+        names = listing([inputs.systems.rows[k].id for k in idle], joiner="or")
+        why = " The rejections say why." if any(map(is_derived, inputs.workloads.rows)) else ""
+        description = f"No workload has a throughput on {names}, so none is used.{why}"
+        yield Diagnostic(
+            code="SYSTEM_SERVES_NOTHING", field=f"problem.systems[{idle[0]}]", description=description
+        )
+
+
+def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
+    problem = inputs.problem
+    for o, offer in enumerate(problem.serverless_offers):
+        if not any(serves(offer, workload) for workload in problem.workloads):
+            description = f"{offer.id} serves nothing: no workload of {offer.model} may run in its region."
+            yield Diagnostic(
+                code="OFFER_SERVES_NOTHING", field=f"problem.serverless_offers[{o}]", description=description
+            )
+    shaped = [workload.id for workload in problem.workloads if len(set(workload.daily_shape)) > 1]
+    could_gain = (
+        len(problem.workloads) > 1
+        or problem.serverless_offers
+        or any(row.hourly for row in problem.cloud_offers)
+    )
+    if shaped and could_gain and not inputs.loads.day_is_cut:
+        description = (
+            f"The day is not cut into blocks, so the peak of {listing(shaped, most=3)} is held all day. "
+            "Give horizon.block_start_hours, as in [0, 8, 18]: the plan may then cost far less."
+        )
+        yield Diagnostic(
+            code="DAY_NOT_CUT", field="problem.horizon.block_start_hours", description=description
+        )
+
+
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
     halls, problem = Halls(inputs), inputs.problem
-
-    rented = {offer.system for offer in problem.cloud_offers}
     for k, system in enumerate(problem.systems):
         path = f"problem.systems[{k}]"
-        if not inputs.serves[k]:
-            if inputs.for_sale[k] or system.id in rented or inputs.existing_units[k].any():
-                description = f"No workload has a throughput on {system.id}, so it serves nothing."
-                yield Diagnostic(code="SYSTEM_SERVES_NOTHING", field=path, description=description)
-        elif not system.orderable or not problem.sites:
+        if not (inputs.serves[k] and system.orderable and problem.sites):
             continue
-        elif not system.unit_price:
+        if not system.unit_price:
             why = "" if problem.currency_code == "USD" else " Catalog prices serve USD alone."
             description = f"{system.id} has no unit_price, so it cannot be ordered.{why}"
             yield Diagnostic(code="NO_PRICE", field=f"{path}.unit_price", description=description)

@@ -66,17 +66,26 @@ def fullness(formulation: Formulation, x: Floats) -> dict[str, float]:
 def elastic(formulation: Formulation, levers: Levers) -> Matrix:
     """The program that minimizes how far these limits are passed, each as a share of its size."""
     matrix, scale = formulation.matrix, formulation.row_scale
-    rows = np.concatenate([np.zeros(0, dtype=np.int64), *(lever.rows for lever in levers)])
-    costs = [np.zeros(0)]
+    rows, columns, weights = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
+    costs: list[float] = []
     for lever in levers:
         allowed = np.atleast_1d(lever.limit.allowed[lever.subject])
         size = max(allowed[np.isfinite(allowed)].max(), np.abs(lever.limit.used.weights).max(initial=1))
-        costs.append(scale[lever.rows] / size)
+        # One column for each value of the field, however many rows that value holds.
+        block = lever.limit.block
+        period = block.indexes[-1][lever.rows - block.start] * (lever.limit.allowed.ndim > 1)
+        _, first, value = np.unique(period, return_index=True, return_inverse=True)
+        unit = scale[lever.rows[first]]
+        rows.append(lever.rows)
+        columns.append(len(costs) + value)
+        weights.append(-unit[value] / scale[lever.rows])
+        costs += (unit / size).tolist()
     excess = sparse.csr_array(
-        (-np.ones(len(rows)), (rows, np.arange(len(rows)))), shape=(len(scale), len(rows))
+        (np.concatenate(weights), (np.concatenate(rows), np.concatenate(columns))),
+        shape=(len(scale), len(costs)),
     )
     free = replace(matrix, cost=np.zeros(len(matrix.cost)))
-    return free.with_columns(excess, np.concatenate(costs), np.full(len(rows), np.inf))
+    return free.with_columns(excess, np.array(costs), np.full(len(costs), np.inf))
 
 
 def fixes_for(formulation: Formulation, levers: Levers, solution: Floats) -> list[Fix]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan, PlanStatus
-from fleetplan.v1.words import listing, money, number, percent
+from fleetplan.v1.words import count, listing, money, number, percent
 
 _WIDE_GAP = 0.05
 _LOOSE_COST = 0.01
 _IDLE_SHARE = 0.2
+_SHORT_RUN = 0.25  # Of a period.
 _NEGLIGIBLE = 1e-6
 
 
@@ -17,6 +18,7 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
     yield from _weak_proof(inputs, plan)
     yield from _shortfalls(inputs, plan)
     yield from _unfinished_runs(inputs, plan)
+    yield from _short_runs(inputs, plan)
     yield from _idle_capacity(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
 
@@ -69,6 +71,19 @@ def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"{run.id} misses its deadline of {run.training.deadline}, with {percent(left)} undone."
             )
             yield Diagnostic(code="UNFINISHED_RUN", field=f"problem.workloads[{w}]", description=description)
+
+
+def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    loads = inputs.loads
+    for step in plan.runs:
+        w, k = inputs.workloads.index[step.workload], inputs.systems.index[step.system]
+        could_do = step.gpus * loads.rate[w, k, inputs.calendar.index(step.period)]
+        if (needed := loads.demand[w, 0, loads.deadline[w]] / could_do) < _SHORT_RUN:
+            description = (
+                f"{step.workload} needs its {count(step.gpus, 'GPU')} for {percent(needed)} of "
+                f"{step.period}, and holds them for all of it. Use shorter periods, or count it in a pool."
+            )
+            yield Diagnostic(code="SHORT_RUN", field=f"problem.workloads[{w}]", description=description)
 
 
 def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:

@@ -121,6 +121,11 @@ class Fleet:
         most = ceil(
             ratio(useful[inputs.offer_system, self.pools.of_offer, None], self.rented_share, 0) / multiple
         )
+        # But it is never rented for hours in which nothing that it could serve has any demand.
+        loads = inputs.loads
+        reach = (loads.throughput[:, inputs.offer_system] > 0) & self.pools.may_use[:, self.pools.of_offer]
+        asked = np.einsum("wc,wbt->cbt", reach, (loads.demand > 0) | loads.window[:, None])
+        most = most * (asked | ~self.hourly)
         if not leeway.limits_may_rise:
             most = np.minimum(most, floor(offers.limit("max_gpus")[:, None] / multiple))
         lump = multiple * self.term * self.rented_share

@@ -6,7 +6,8 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import DemandUnit, ServerlessOffer, Workload
+from fleetplan.solver.resolve.models import serves
+from fleetplan.v1 import DemandUnit, Workload
 
 
 class Serverless:
@@ -15,8 +16,8 @@ class Serverless:
     def __init__(self, model: Model, inputs: Inputs) -> None:
         offers, loads, workloads = inputs.serverless, inputs.loads, inputs.workloads.rows
         self.axes = (offers.axis, inputs.workloads.axis, loads.blocks, inputs.periods)
-        serves = np.array([[_serves(offer, workload) for workload in workloads] for offer in offers.rows])
-        possible = serves.reshape(len(offers), len(workloads), 1, 1) * (loads.demand > 0)
+        allowed = np.array([[serves(offer, workload) for workload in workloads] for offer in offers.rows])
+        possible = allowed.reshape(len(offers), len(workloads), 1, 1) * (loads.demand > 0)
         self.share = model.add_columns("serverless", self.axes, Role.FLOW, possible)
         self.taken = self.share.sum(0)
 
@@ -29,14 +30,6 @@ class Serverless:
             for kind, tokens in (("output", output), ("input", fresh), ("cached", cached))
         )
         self.bill: Floats = served * price / 1e6
-
-
-def _serves(offer: ServerlessOffer, workload: Workload) -> bool:
-    return (
-        workload.inference.model == offer.model
-        and (not offer.workloads or workload.id in offer.workloads)
-        and (not workload.regions or offer.region in workload.regions)
-    )
 
 
 def _tokens(workload: Workload) -> tuple[float, float, float]:

@@ -124,7 +124,7 @@ def _fill_offers(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     gpus_per_unit = {system.id: system.gpus_per_unit for system in problem.systems}
     for index, offer in enumerate(problem.cloud_offers):
         path = f"problem.cloud_offers[{index}]"
-        filler.fill(offer, "term_months", calendar.months, path, offer.id)
+        filler.fill(offer, "term_months", calendar.months, path, offer.id, noted=not offer.hourly)
         filler.fill(offer, "gpu_multiple", gpus_per_unit.get(offer.system, 1), path, offer.id)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
-from fleetplan.files.outputs import workloads
+from fleetplan.files.outputs import assumed, workloads
 from fleetplan.files.outputs.figures import budget_kind, grouped
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import category_name
@@ -171,10 +171,11 @@ def _assumptions(plan: Plan) -> list[str]:
     subjects = defaultdict(list)
     for row in plan.assumptions:
         origin = provenance(row.source) if row.origin == Origin.ORIGIN_CATALOG else "the default"
-        subjects[row.field.rpartition(".")[2], row.value, origin].append(row.subject)
+        value = shown if isinstance(shown := assumed.value_of(row), str) else row.value
+        subjects[assumed.field_of(row), value, origin].append(assumed.subject_of(row))
     return bullets(
         [
-            f"{field}{' of ' + listing(names) if any(names) else ''} is {value}: {origin}"
+            f"{field} of {listing(names)} is {value}: {origin}"
             for (field, value, origin), names in subjects.items()
         ]
     )

@@ -101,7 +101,7 @@ def _steps(plan: Plan, *, priced: bool = False) -> list[str]:
         if rows:
             steps.append(f"{step}, for {cost(sum(row.value for row in rows))}" if priced else step)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
-        steps.append(f"buy {cost(bill)} of tokens")
+        steps.append(f"buy {cost(bill)} of tokens in {now}")
     return steps
 
 
