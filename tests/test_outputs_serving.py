@@ -14,7 +14,8 @@ from tests.plans import book_of, opened, page_of, plan_of, records
 def test_the_decision_counts_the_busiest_hours_and_the_tokens():
     now, later, _ = three_sentences(plan_of("by the hour"))
     assert re.fullmatch(
-        r"Order nothing; rent 4 GPUs, .*; rent up to 24 GPUs by the hour, .*; and buy .* of tokens in 2027-Q1\.",
+        r"Order nothing; rent 4 GPUs, .*; rent up to 24 GPUs by the hour, .*; "
+        r"and buy .* of tokens in 2027-Q1\.",
         now,
     )
     assert later == "By 2027-Q1 the fleet has 16 rented GPUs on average."

@@ -71,11 +71,12 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
 
-    counts = Counts(matrix, hints, clock)
-    if counts.fine.any():
+    if (fine := reduction.counted.fine).any():
         # Small counts hardly move the bound, and slow the search tenfold. They are made whole afterwards.
-        loose = replace(rest, role=np.where(counts.fine, Role.FLOW, rest.role))
-        _Rest(loose, totals, beyond, best, counts.mended).solve(goal, goal.gap / 2, clock, small)
+        loose = replace(rest, role=np.where(fine, Role.FLOW, rest.role))
+        _Rest(loose, totals, beyond, best, Counts(reduction, clock).mended).solve(
+            goal, goal.gap / 2, clock, small
+        )
     if best.within(goal.gap):
         return Verdict.SOLVED
     return _Rest(rest, totals, beyond, best).solve(goal, goal.gap, clock, small)

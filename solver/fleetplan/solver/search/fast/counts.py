@@ -12,9 +12,10 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ceil, ratio
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.matrix import FEW_COUNTS, Hints, Matrix, Role
+from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.lp import OutOfTimeError
+from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _SMALL_LOTS = 9  # Times the smallest.
@@ -23,15 +24,10 @@ _OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 5, "mip_heuristic_ru
 
 
 class Counts:
-    def __init__(self, matrix: Matrix, hints: Hints, clock: Clock) -> None:
-        self._matrix, self._hints, self._clock = matrix, hints, clock
-        self._counts, self._lots = matrix.role == Role.COUNT, matrix.role == Role.LOT
-        self.rows: Bools = abs(matrix.rows) @ self._counts > 0
-        # Ceilings that only say how many counts fit. They wait for their period, as the counts do.
-        self._sizing = (matrix.role == Role.CEILING) & (self.rows @ abs(matrix.rows) > 0)
-        # Counts that are smaller than any lot, and the ceilings that size them.
-        small = self._counts & (hints.lump < hints.lump[self._lots].min(initial=np.inf))
-        self.fine: Bools = small | (self._sizing & ((abs(matrix.rows) @ small) @ abs(matrix.rows) > 0))
+    def __init__(self, reduction: Reduction, clock: Clock) -> None:
+        self._matrix, self._hints, self._clock = reduction.full, reduction.full_hints, clock
+        self._counts, self._lots = self._matrix.role == Role.COUNT, self._matrix.role == Role.LOT
+        self._sizing = reduction.counted.sizing  # They wait for their period, as the counts do.
 
     def mended(self, plan: Floats) -> Floats | None:
         """As `made_whole`, but safe to call from inside a solver: with no time left, it gives None."""

@@ -79,7 +79,9 @@ class Dive:
         size = np.zeros(len(lump))  # Ceilings with a cost come first, since they switch lots on and off.
         size[lots] = 1 + np.floor(np.log(lump.max() / lump[lots]) / math.log(self._style.spread) + 1e-9)
         columns = np.flatnonzero(
-            np.isin(matrix.role, (Role.LOT, Role.CEILING)) & (self._lp.lower < self._lp.upper)
+            np.isin(matrix.role, (Role.LOT, Role.CEILING))
+            & (self._lp.lower < self._lp.upper)
+            & ~self._reduction.counted.sizing[self._reduction.kept]
         )
         key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns]
         order = np.argsort(key, kind="stable")

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Bools, Floats, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
+from fleetplan.solver.search.fast.counted import Counted
 
 TOLERANCE = 1e-7
 
@@ -18,7 +19,9 @@ class Reduction:
 
     def __init__(self, full: Matrix, hints: Hints) -> None:
         self.full, self.full_hints = full, hints
-        free_ceiling = (full.role == Role.CEILING) & (full.cost == 0)
+        self.counted = counted = Counted(full, hints)
+        # Those that size large counts stay, so that cuts can learn from them.
+        free_ceiling = (full.role == Role.CEILING) & (full.cost == 0) & (counted.fine | ~counted.sizing)
         self.kept = np.flatnonzero(~free_ceiling)
         self._ceilings = np.flatnonzero(full.role == Role.CEILING)
         self._amounts = hints.amounts[self._ceilings]

@@ -37,7 +37,7 @@ class Tree:
     def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Best, *, thorough: bool) -> None:
         """Unless `thorough`, it dives once and makes no cuts."""
         self._reduction, self._gap, self._best = reduction, gap, best
-        self._counts = Counts(reduction.full, reduction.full_hints, clock)
+        self._counts = Counts(reduction, clock)
         self._lp = WarmLp(reduction.small, clock)
         self._gates, self._room = Gates(reduction.small), Room(reduction)
         self._order = itertools.count()
@@ -145,7 +145,7 @@ class Tree:
         """x has whole gates and lots."""
         role = self._lp.matrix.role
         plan = self._reduction.lift(np.where((role == Role.FLOW) | (role == Role.COUNT), x, np.round(x)))
-        if (self._reduction.overfilled(plan) & ~self._counts.rows).any():
+        if (self._reduction.overfilled(plan) & ~self._reduction.counted.rows).any():
             return False
         if (whole := self._counts.made_whole(plan)) is not None:
             self._best.offer(whole)
