@@ -46,7 +46,7 @@ def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
                 stored = [client.wait_job(job.id, timeout=PATIENCE) for job in client.list_jobs()]
             faults += ledger.faults + faults_in(stored, ledger.acknowledged)
             jobs += stored
-        faults += server.logged_errors()
+        faults += server.logged_errors("worker did not start")  # A kill may hit one that is starting.
     tally = ", ".join(f"{number} of a {victim}" for victim, number in Counter(victims).most_common())
     return (
         f"{kills} kills ({tally}). {len(jobs)} jobs stored, {sum(job.HasField('result') for job in jobs)} "

@@ -62,13 +62,17 @@ class Server:
             answer = connection.getresponse()
             return answer.status, answer.read()
 
-    def logged_errors(self) -> list[str]:
+    def logged_errors(self, expected_event: str | None = None) -> list[str]:
         """The lines of the log that are errors, or that are not JSON at all, as a traceback is not."""
         lines = self._log.read_text().splitlines()
         return [
             f"The log has a line that ends: {line[-200:]}"
             for line in lines
-            if not line.startswith("{") or json.loads(line)["level"] in ("error", "critical")
+            if not line.startswith("{")
+            or (
+                (entry := json.loads(line))["level"] in ("error", "critical")
+                and entry["event"] != expected_event
+            )
         ]
 
     def troubles(self) -> list[str]:

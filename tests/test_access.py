@@ -127,6 +127,17 @@ def test_callers_take_turns_however_many_places_each_has():
     assert served == "abcabaa"
 
 
+def test_a_job_that_has_had_its_wait_does_not_wait_again_behind_plain_calls():
+    queue = FairQueue("test", 1, 99, Metrics())
+    running, *calls = (queue.join(caller) for caller in "abc")
+    cancelled, job = queue.join("d", ahead=True), queue.join("e", ahead=True)
+    with running, cancelled:
+        pass
+    with job:
+        assert [turn.granted.is_set() for turn in (job, *calls)] == [True, False, False]
+    assert calls[0].granted.is_set()
+
+
 def test_a_queue_keeps_its_bounds_wastes_no_slot_and_serves_whoever_holds_least():
     random, queue, turns, refused = Random(1), FairQueue("test", 3, 6, Metrics()), [], 0
     for _ in range(2000):

@@ -44,6 +44,7 @@ class FairQueue:
     def __init__(self, name: str, slots: int, places: int, metrics: Metrics) -> None:
         self._slots, self._places = slots, places
         self._lines: dict[str, deque[Turn]] = {}
+        self._ahead: deque[Turn] = deque()
         self._held: Counter[str] = Counter()
         self._usual_seconds = 1.0
         metrics.waiting.labels(name).set_function(self._waiting)
@@ -57,10 +58,13 @@ class FairQueue:
             message = f"The server is busy, and your share of its queue is full. Try again in {seconds} s."
             raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=seconds)
 
-    def join(self, caller: str) -> Turn:
-        """Never refuses, since work that was once admitted must not be dropped."""
+    def join(self, caller: str, *, ahead: bool = False) -> Turn:
+        """Never refuses, since work that was once admitted must not be dropped.
+
+        Work that has had its wait in another queue goes `ahead` of all lines, and takes no place.
+        """
         turn = Turn(caller, self._leave)
-        self._lines.setdefault(caller, deque()).append(turn)
+        (self._ahead if ahead else self._lines.setdefault(caller, deque())).append(turn)
         self._grant()
         return turn
 
@@ -72,6 +76,8 @@ class FairQueue:
             self._held -= Counter([turn.caller])
             self._usual_seconds += (time.monotonic() - turn.granted_at - self._usual_seconds) / 5
             self._send_back(turn.caller)
+        elif turn in self._ahead:
+            self._ahead.remove(turn)
         else:
             self._lines[turn.caller].remove(turn)
             if not self._lines[turn.caller]:
@@ -79,11 +85,11 @@ class FairQueue:
         self._grant()
 
     def _grant(self) -> None:
-        while self._lines and self._held.total() < self._slots:
-            caller = min(self._lines, key=lambda name: self._held[name])
-            turn = self._lines[caller].popleft()
-            self._send_back(caller)
-            self._held[caller] += 1
+        while (self._ahead or self._lines) and self._held.total() < self._slots:
+            line = self._ahead or self._lines[min(self._lines, key=lambda name: self._held[name])]
+            turn = line.popleft()
+            self._send_back(turn.caller)
+            self._held[turn.caller] += 1
             turn.granted_at = time.monotonic()
             turn.granted.set()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import logging
 import math
 from collections.abc import Callable, Coroutine
@@ -192,6 +193,6 @@ class WorkerPool:
         self._idle.put_nowait(worker)
 
     def _later(self, chore: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(chore)
+        task = asyncio.create_task(chore, context=contextvars.Context())  # It belongs to no call's log.
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)

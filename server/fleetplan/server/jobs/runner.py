@@ -115,7 +115,7 @@ class Runner:
         """None if it is cancelled while it is not running."""
         kind, work = self.kinds[live.job.kind], live.work
         while not work.stop.is_set():
-            with self._engine.solves.join(live.job.caller) as turn:
+            with self._engine.solves.join(live.job.caller, ahead=True) as turn:
                 if not await turn.wait(work.stop):
                     break
                 inputs = await self._inputs(live)
@@ -139,7 +139,7 @@ class Runner:
     async def _salvage(self, live: LiveJob) -> Any:
         for _ in range(MOST_FAILED_ATTEMPTS):
             try:
-                with self._engine.solves.join(live.job.caller) as turn:
+                with self._engine.solves.join(live.job.caller, ahead=True) as turn:
                     await turn.wait()
                     return await self.kinds[live.job.kind].salvage(await self._inputs(live), live.work)
             except Exception as error:
