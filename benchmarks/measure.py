@@ -65,7 +65,7 @@ def _plain(problem, gap, seconds):
 async def _served(backend, problem, gap, seconds):
     """From sending the request to holding the audited plan, over gRPC, on a warm server."""
     options = SolveOptions(relative_gap=gap, backend=backend, time_limit=datetime.timedelta(seconds=seconds))
-    async with running(Settings(listen="127.0.0.1:0", workers=1)) as address, AsyncClient(address) as client:
+    async with running(Settings(listen="127.0.0.1:0", workers=1)) as at, AsyncClient(at.grpc) as client:
         await client.plan(generate("tiny", 0), SolveOptions(relative_gap=0.5, backend=backend))
         entered, trail, began = {}, [], time.perf_counter()
         async for update in client.stream(problem, options):

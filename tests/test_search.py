@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks import plain
+from benchmarks.measure import measure
 from benchmarks.problems import KINDS, Kind, generate
 from fleetplan import solver
 from fleetplan.solver.formulate import formulate
@@ -172,3 +173,9 @@ def test_a_budget_two_cents_under_a_plans_spend_gives_no_false_bound():
     problem = scaled(tiny(505), _MONEY, 1000)
     problem["finance"] |= budget(9662249.98)
     assert best(problem).summary.objective == pytest.approx(brute_force.optimum(problem), rel=1e-6)
+
+
+def test_the_benchmark_times_a_solve_on_a_real_server():
+    result = measure("highs", generate("tiny", 1), 0.05, 60)
+    assert result.gap <= 0.05
+    assert sum(result.phases) == pytest.approx(result.seconds)
