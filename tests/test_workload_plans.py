@@ -193,6 +193,7 @@ def test_a_conflict_names_its_cause_and_each_remedy_works(problem, words):
         ({"workloads": work(demand_unit="DEMAND_UNIT_REQUESTS_PER_SECOND")}, "workloads[0].demand_unit"),
         ({"workloads": chat(gpu_equivalent="rack")}, "workloads[0].inference"),
         ({"workloads": work([1, 2], growth_per_year=0.1), "periods": 2}, "workloads[0].growth_per_year"),
+        ({"workloads": [chat(growth_per_year=0.1), run(1)], "periods": 2**31 - 1}, "horizon.periods"),
         ({"workloads": work(daily_shape=[1] * 7)}, "workloads[0].daily_shape"),
         ({"workloads": work(daily_shape=[0, 0])}, "workloads[0].daily_shape"),
         ({"workloads": run(1) | {"demand": 1}}, "workloads[0].demand"),

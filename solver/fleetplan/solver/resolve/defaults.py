@@ -9,6 +9,7 @@ from fleetplan.solver.resolve.models import fill_models, fill_work
 from fleetplan.solver.sizing import FIGURES, is_derived
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import fields_of, rule_of
 
 _PRICES_IN_USD = {"unit_price", "support_cost_per_year", "typical_rental_per_gpu_hour"}
 _ORDERING = {
@@ -43,7 +44,8 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
         return filled, filler.assumptions
     _fill_offers(filled, calendar, filler)
     _fill_windows(filled, calendar, filler)
-    fill_timing(filled, calendar, filler)
+    if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
+        fill_timing(filled, calendar, filler)
     return filled, filler.assumptions
 
 
