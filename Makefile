@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 BUF := "$(CURDIR)/$(BIN)/buf"
 
-.PHONY: install demo test test-install test-viewers test-clients soak bench bench-quick lint breaking baseline \
+.PHONY: install demo test test-thorough test-install test-viewers test-clients soak bench bench-quick lint breaking baseline \
 	picture format generate clients client-typescript client-go client-java lock clean
 
 install: .venv/installed
@@ -18,7 +18,11 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal -m "not (install or viewers or clients)"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not (install or viewers or clients or thorough)"
+
+# More seeds, more back ends and larger problems than `make test` has time for.
+test-thorough: install
+	$(BIN)/pytest -n 2 --dist worksteal -m thorough
 
 # Installs a wheel, and the committed tree by its git URL, outside the checkout, and plans with each.
 test-install: install
@@ -71,11 +75,14 @@ format: install
 	$(BUF) format --write
 
 # The Python messages, docs/fields.md and the OpenAPI description, all from protos/.
+generate: EXPORTS = protos/python/fleetplan/v1/__init__.py
 generate: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--python_out=protos/python --mypy_out=quiet:protos/python protos/fleetplan/v1/*.proto
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/exports.py > $(EXPORTS)
+	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/http/openapi.json
 

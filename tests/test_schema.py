@@ -66,7 +66,8 @@ def test_each_input_fields_comment_gives_the_unit_default_and_range_of_its_rule(
 
 def test_every_input_number_has_a_unit_and_a_range_and_can_tell_zero_from_unset():
     for field in _INPUTS:
-        if field.type in (field.TYPE_DOUBLE, field.TYPE_INT32) or is_map(field):
+        value = field.message_type.fields_by_name["value"] if is_map(field) else field
+        if value.type in (field.TYPE_DOUBLE, field.TYPE_INT32):
             rule = rule_of(field)
             assert all([rule.unit, rule.HasField("min"), rule.HasField("max")]), field.full_name
             assert field.has_presence or field.is_repeated, field.full_name

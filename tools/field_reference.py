@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
@@ -13,6 +14,7 @@ from google.protobuf.descriptor_pb2 import (
 PARTS = {
     "The problem": ("problem", "system", "source", "site", "cloud_offer", "serverless", "finance", "catalog"),
     "Workloads": ("workload", "inference", "training", "model"),
+    "Deals, power and pins": ("quote", "payment", "signed", "equipment", "power", "pin"),
     "The plan": ("plan", "decisions", "capacity", "ledger", "sizing", "explanation"),
     "The service": ("planner_service", "solve"),
     "Jobs": ("job_service", "job"),
@@ -59,7 +61,9 @@ def main() -> None:
     files = {file.name: file for file in FileDescriptorSet.FromString(sys.stdin.buffer.read()).file}
     print("# Field reference\n\n`make generate` writes this page from the comments in `protos/`.")
     print("Money is in the problem's currency. Demand is in each workload's own unit.")
-    for title, names in PARTS.items():
+    listed = {"field_rule", *(name for names in PARTS.values() for name in names)}
+    studies = sorted({Path(name).stem for name in files if name.startswith("fleetplan/")} - listed)
+    for title, names in (*PARTS.items(), ("Studies", studies)):
         print(f"\n## {title}")
         for name in names:
             for text in sections(files[f"fleetplan/v1/{name}.proto"]):

@@ -1,13 +1,32 @@
 """The messages of the API.
 
-The `_pb2` modules are generated from `protos/fleetplan/v1`. The others hold what every layer must know
-about those messages: their field rules, period labels, errors and wording.
+This file and the `_pb2` modules are generated from `protos/fleetplan/v1`. The others hold what every layer
+must know about those messages: their field rules, period labels, errors and wording.
 """
 
 from fleetplan.v1.capacity_pb2 import Allocation, Coverage, PeriodSummary, Placement, SiteUsage
 from fleetplan.v1.catalog_pb2 import Catalog
-from fleetplan.v1.cloud_offer_pb2 import CloudOffer
-from fleetplan.v1.decisions_pb2 import Build, Order, Rental, RunStep
+from fleetplan.v1.cloud_offer_pb2 import CloudCommitment, CloudOffer
+from fleetplan.v1.cycle_requests_pb2 import (
+    DiffPlansRequest,
+    DiffPlansResponse,
+    RollProblemRequest,
+    RollProblemResponse,
+    RunBacktestRequest,
+    RunBacktestResponse,
+)
+from fleetplan.v1.decisions_pb2 import (
+    Build,
+    EquipmentOrder,
+    Order,
+    OrderChange,
+    PowerPurchase,
+    Rental,
+    Retirement,
+    RunStep,
+    SiteExit,
+)
+from fleetplan.v1.equipment_pb2 import Equipment, InstalledPods
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.explanation_pb2 import Assumption, Bottleneck, Change, Conflict, Diagnostic, Origin, Remedy
 from fleetplan.v1.finance_pb2 import Budget, BudgetKind, Finance, TerminalValue
@@ -39,6 +58,8 @@ from fleetplan.v1.job_service_pb2 import (
 )
 from fleetplan.v1.ledger_pb2 import BudgetUsage, CategoryTotal, LedgerCategory, LedgerLine
 from fleetplan.v1.model_pb2 import Model, Precision
+from fleetplan.v1.payment_pb2 import DuePayment, Milestone, MilestoneEvent
+from fleetplan.v1.pin_pb2 import DecisionKind, IntendedOrder, Intentions, Pin
 from fleetplan.v1.plan_pb2 import Plan, PlanStatus, Provenance, StopReason, Summary, WorkloadUnit
 from fleetplan.v1.planner_service_pb2 import (
     GetCatalogRequest,
@@ -54,15 +75,40 @@ from fleetplan.v1.planner_service_pb2 import (
     ValidateProblemRequest,
     ValidateProblemResponse,
 )
+from fleetplan.v1.power_pb2 import Campus, CampusUsage, Carbon, PowerOption, PowerSupply
+from fleetplan.v1.pricing_requests_pb2 import (
+    EvaluatePlanRequest,
+    EvaluatePlanResponse,
+    ReportAccountsRequest,
+    ReportAccountsResponse,
+)
 from fleetplan.v1.problem_pb2 import Horizon, Problem
+from fleetplan.v1.question_requests_pb2 import (
+    ExplainPlanRequest,
+    ExplainPlanResponse,
+    FindAlternativesRequest,
+    FindAlternativesResponse,
+    RunWhatIfsRequest,
+    RunWhatIfsResponse,
+)
+from fleetplan.v1.quote_pb2 import DiscountKind, Quote, Vendor, VolumeDiscount
+from fleetplan.v1.risk_requests_pb2 import (
+    SampleFuturesRequest,
+    SampleFuturesResponse,
+    StressTestPlanRequest,
+    StressTestPlanResponse,
+    TraceFrontierRequest,
+    TraceFrontierResponse,
+)
 from fleetplan.v1.serverless_pb2 import ServerlessOffer, ServerlessUsage
-from fleetplan.v1.site_pb2 import ExistingUnits, Site, SiteBuild
+from fleetplan.v1.signed_pb2 import SignedOrder, SignedRental
+from fleetplan.v1.site_pb2 import ExistingUnits, Site, SiteBuild, SiteContract
 from fleetplan.v1.sizing_pb2 import Basis, Bound, Estimate, Rejection
 from fleetplan.v1.solve_pb2 import Phase, PlanView, Progress, SolveOptions
 from fleetplan.v1.source_pb2 import Grade, Source
 from fleetplan.v1.system_pb2 import Availability, System
 from fleetplan.v1.training_pb2 import Training, TrainingMethod
-from fleetplan.v1.workload_pb2 import DemandUnit, Policy, Workload
+from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
 
 __all__ = [
     "Allocation",
@@ -75,21 +121,38 @@ __all__ = [
     "BudgetKind",
     "BudgetUsage",
     "Build",
+    "Campus",
+    "CampusUsage",
     "CancelJobRequest",
     "CancelJobResponse",
+    "Carbon",
     "Catalog",
     "CategoryTotal",
     "Change",
+    "CloudCommitment",
     "CloudOffer",
     "Conflict",
     "Coverage",
+    "DecisionKind",
     "DeleteJobRequest",
     "DeleteJobResponse",
     "DemandUnit",
     "Diagnostic",
+    "DiffPlansRequest",
+    "DiffPlansResponse",
+    "DiscountKind",
+    "DuePayment",
+    "Equipment",
+    "EquipmentOrder",
     "Estimate",
+    "EvaluatePlanRequest",
+    "EvaluatePlanResponse",
     "ExistingUnits",
+    "ExplainPlanRequest",
+    "ExplainPlanResponse",
     "Finance",
+    "FindAlternativesRequest",
+    "FindAlternativesResponse",
     "GetCatalogRequest",
     "GetCatalogResponse",
     "GetJobRequest",
@@ -97,6 +160,9 @@ __all__ = [
     "Grade",
     "Horizon",
     "Inference",
+    "InstalledPods",
+    "IntendedOrder",
+    "Intentions",
     "InvalidInputError",
     "Job",
     "JobError",
@@ -111,11 +177,16 @@ __all__ = [
     "ListJobsRequest",
     "ListJobsResponse",
     "Measurement",
+    "Milestone",
+    "MilestoneEvent",
     "Model",
     "Order",
+    "OrderChange",
     "Origin",
+    "Outage",
     "PeriodSummary",
     "Phase",
+    "Pin",
     "Placement",
     "Plan",
     "PlanFleetRequest",
@@ -124,19 +195,38 @@ __all__ = [
     "PlanStatus",
     "PlanView",
     "Policy",
+    "PowerOption",
+    "PowerPurchase",
+    "PowerSupply",
     "Precision",
     "Problem",
     "Progress",
     "Provenance",
+    "Quote",
     "Rejection",
     "Remedy",
     "Rental",
+    "ReportAccountsRequest",
+    "ReportAccountsResponse",
+    "Retirement",
+    "RollProblemRequest",
+    "RollProblemResponse",
+    "RunBacktestRequest",
+    "RunBacktestResponse",
     "RunStep",
+    "RunWhatIfsRequest",
+    "RunWhatIfsResponse",
+    "SampleFuturesRequest",
+    "SampleFuturesResponse",
     "ServerlessOffer",
     "ServerlessUsage",
     "Serving",
+    "SignedOrder",
+    "SignedRental",
     "Site",
     "SiteBuild",
+    "SiteContract",
+    "SiteExit",
     "SiteUsage",
     "SizeWorkloadRequest",
     "SizeWorkloadResponse",
@@ -147,16 +237,22 @@ __all__ = [
     "StopReason",
     "StreamPlanRequest",
     "StreamPlanResponse",
+    "StressTestPlanRequest",
+    "StressTestPlanResponse",
     "SubmitJobRequest",
     "SubmitJobResponse",
     "Summary",
     "System",
     "TerminalValue",
+    "TraceFrontierRequest",
+    "TraceFrontierResponse",
     "Training",
     "TrainingMethod",
     "ValidateProblemRequest",
     "ValidateProblemResponse",
+    "Vendor",
     "Versions",
+    "VolumeDiscount",
     "WatchJobRequest",
     "WatchJobResponse",
     "Workload",

@@ -99,6 +99,9 @@ class SiteUsage(_message.Message):
     BINDING_LIMITS_FIELD_NUMBER: _builtins.int
     NEXT_SYSTEM_FIELD_NUMBER: _builtins.int
     ROOM_UNITS_FIELD_NUMBER: _builtins.int
+    HEADROOM_KW_FIELD_NUMBER: _builtins.int
+    ENERGY_KWH_FIELD_NUMBER: _builtins.int
+    CARBON_TONNES_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     site: _builtins.str
@@ -151,6 +154,18 @@ class SiteUsage(_message.Message):
     """How many more units of it would fit.
     Unit: units.
     """
+    headroom_kw: _builtins.float
+    """The facility power that it holds back for peaks, at this load.
+    Unit: kW.
+    """
+    energy_kwh: _builtins.float
+    """The energy that it draws.
+    Unit: kWh.
+    """
+    carbon_tonnes: _builtins.float
+    """The CO2e of that energy.
+    Unit: tonnes.
+    """
     @_builtins.property
     def binding_limits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The site's fields, such as `it_power_kw`, that leave no room for one more unit of
@@ -175,10 +190,13 @@ class SiteUsage(_message.Message):
         binding_limits: _abc.Iterable[_builtins.str] | None = ...,
         next_system: _builtins.str = ...,
         room_units: _builtins.int = ...,
+        headroom_kw: _builtins.float = ...,
+        energy_kwh: _builtins.float = ...,
+        carbon_tonnes: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_air_cooling_kw_free", b"_air_cooling_kw_free", "_facility_kw_free", b"_facility_kw_free", "_it_kw_free", b"_it_kw_free", "_liquid_cooling_kw_free", b"_liquid_cooling_kw_free", "_racks_free", b"_racks_free", "air_cooling_kw_free", b"air_cooling_kw_free", "facility_kw_free", b"facility_kw_free", "it_kw_free", b"it_kw_free", "liquid_cooling_kw_free", b"liquid_cooling_kw_free", "racks_free", b"racks_free"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_air_cooling_kw_free", b"_air_cooling_kw_free", "_facility_kw_free", b"_facility_kw_free", "_it_kw_free", b"_it_kw_free", "_liquid_cooling_kw_free", b"_liquid_cooling_kw_free", "_racks_free", b"_racks_free", "air_cooling_kw", b"air_cooling_kw", "air_cooling_kw_free", b"air_cooling_kw_free", "binding_limits", b"binding_limits", "facility_kw", b"facility_kw", "facility_kw_free", b"facility_kw_free", "it_kw", b"it_kw", "it_kw_free", b"it_kw_free", "liquid_cooling_kw", b"liquid_cooling_kw", "liquid_cooling_kw_free", b"liquid_cooling_kw_free", "next_system", b"next_system", "period", b"period", "racks", b"racks", "racks_free", b"racks_free", "room_units", b"room_units", "site", b"site"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_air_cooling_kw_free", b"_air_cooling_kw_free", "_facility_kw_free", b"_facility_kw_free", "_it_kw_free", b"_it_kw_free", "_liquid_cooling_kw_free", b"_liquid_cooling_kw_free", "_racks_free", b"_racks_free", "air_cooling_kw", b"air_cooling_kw", "air_cooling_kw_free", b"air_cooling_kw_free", "binding_limits", b"binding_limits", "carbon_tonnes", b"carbon_tonnes", "energy_kwh", b"energy_kwh", "facility_kw", b"facility_kw", "facility_kw_free", b"facility_kw_free", "headroom_kw", b"headroom_kw", "it_kw", b"it_kw", "it_kw_free", b"it_kw_free", "liquid_cooling_kw", b"liquid_cooling_kw", "liquid_cooling_kw_free", b"liquid_cooling_kw_free", "next_system", b"next_system", "period", b"period", "racks", b"racks", "racks_free", b"racks_free", "room_units", b"room_units", "site", b"site"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__air_cooling_kw_free: _TypeAlias = _typing.Literal["air_cooling_kw_free"]  # noqa: Y015
     _WhichOneofArgType__air_cooling_kw_free: _TypeAlias = _typing.Literal["_air_cooling_kw_free", b"_air_cooling_kw_free"]  # noqa: Y015
@@ -357,6 +375,10 @@ class PeriodSummary(_message.Message):
     CAPEX_FIELD_NUMBER: _builtins.int
     OPEX_FIELD_NUMBER: _builtins.int
     HOURLY_GPUS_FIELD_NUMBER: _builtins.int
+    SIGNED_VALUE_FIELD_NUMBER: _builtins.int
+    ENERGY_KWH_FIELD_NUMBER: _builtins.int
+    CARBON_TONNES_FIELD_NUMBER: _builtins.int
+    WAITING_GPUS_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     owned_gpus: _builtins.int
@@ -407,6 +429,22 @@ class PeriodSummary(_message.Message):
     """GPUs rented for single blocks, as a mean over all hours. They are not in `rented_gpus`.
     Unit: GPUs.
     """
+    signed_value: _builtins.float
+    """The whole value of what the plan signs in this period.
+    Unit: money.
+    """
+    energy_kwh: _builtins.float
+    """The energy that the sites draw.
+    Unit: kWh.
+    """
+    carbon_tonnes: _builtins.float
+    """The CO2e of the sites and the rentals.
+    Unit: tonnes.
+    """
+    waiting_gpus: _builtins.int
+    """GPUs in a hall that is late or down for works. They are not among `owned_gpus`.
+    Unit: GPUs.
+    """
     def __init__(
         self,
         *,
@@ -423,10 +461,14 @@ class PeriodSummary(_message.Message):
         capex: _builtins.float = ...,
         opex: _builtins.float = ...,
         hourly_gpus: _builtins.float = ...,
+        signed_value: _builtins.float = ...,
+        energy_kwh: _builtins.float = ...,
+        carbon_tonnes: _builtins.float = ...,
+        waiting_gpus: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_gpus", b"buffer_gpus", "busy_gpus", b"busy_gpus", "capex", b"capex", "hourly_gpus", b"hourly_gpus", "it_kw", b"it_kw", "opex", b"opex", "owned_gpus", b"owned_gpus", "period", b"period", "racks", b"racks", "rented_gpus", b"rented_gpus", "spare_gpus", b"spare_gpus", "surplus_gpus", b"surplus_gpus", "utilization", b"utilization"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_gpus", b"buffer_gpus", "busy_gpus", b"busy_gpus", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "energy_kwh", b"energy_kwh", "hourly_gpus", b"hourly_gpus", "it_kw", b"it_kw", "opex", b"opex", "owned_gpus", b"owned_gpus", "period", b"period", "racks", b"racks", "rented_gpus", b"rented_gpus", "signed_value", b"signed_value", "spare_gpus", b"spare_gpus", "surplus_gpus", b"surplus_gpus", "utilization", b"utilization", "waiting_gpus", b"waiting_gpus"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

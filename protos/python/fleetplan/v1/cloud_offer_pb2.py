@@ -25,13 +25,15 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66leetplan/v1/cloud_offer.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xee\x02\n\nCloudOffer\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x18\n\x06system\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x01\x12\x0e\n\x06region\x18\x03 \x01(\t\x12J\n\x12price_per_gpu_hour\x18\x04 \x03(\x01\x42.\xaa\xb8\x19*\n\x12money per GPU-hour\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12\x38\n\x0bterm_months\x18\x05 \x01(\x05\x42\x1e\xaa\xb8\x19\x1a\n\x06months)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x12\x37\n\x0cgpu_multiple\x18\x06 \x01(\x05\x42\x1c\xaa\xb8\x19\x18\n\x04GPUs)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00j\xf8@H\x01\x88\x01\x01\x12\x30\n\x08max_gpus\x18\x07 \x03(\x01\x42\x1e\xaa\xb8\x19\x1a\n\x04GPUs\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41\x12\x0e\n\x06hourly\x18\x08 \x01(\x08\x42\x0e\n\x0c_term_monthsB\x0f\n\r_gpu_multipleb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66leetplan/v1/cloud_offer.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\x8f\x06\n\nCloudOffer\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x18\n\x06system\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x01\x12\x0e\n\x06region\x18\x03 \x01(\t\x12J\n\x12price_per_gpu_hour\x18\x04 \x03(\x01\x42.\xaa\xb8\x19*\n\x12money per GPU-hour\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12\x38\n\x0bterm_months\x18\x05 \x01(\x05\x42\x1e\xaa\xb8\x19\x1a\n\x06months)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x12\x37\n\x0cgpu_multiple\x18\x06 \x01(\x05\x42\x1c\xaa\xb8\x19\x18\n\x04GPUs)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00j\xf8@H\x01\x88\x01\x01\x12\x30\n\x08max_gpus\x18\x07 \x03(\x01\x42\x1e\xaa\xb8\x19\x1a\n\x04GPUs\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41\x12\x0e\n\x06hourly\x18\x08 \x01(\x08\x12?\n\x10prepaid_fraction\x18\t \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?H\x02\x88\x01\x01\x12G\n\x18throughput_loss_fraction\x18\n \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x03\x88\x01\x01\x12L\n\x16\x63\x61rbon_kg_per_gpu_hour\x18\x0b \x01(\x01\x42\'\xaa\xb8\x19#\n\x0fkg per GPU-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00Y@H\x04\x88\x01\x01\x12\x15\n\rcurrency_code\x18\x0c \x01(\t\x12\x34\n\x06labels\x18\r \x03(\x0b\x32$.fleetplan.v1.CloudOffer.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_term_monthsB\x0f\n\r_gpu_multipleB\x13\n\x11_prepaid_fractionB\x1b\n\x19_throughput_loss_fractionB\x19\n\x17_carbon_kg_per_gpu_hour\"\x97\x03\n\x0f\x43loudCommitment\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x18\n\x06offers\x18\x02 \x03(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x08\x12\x37\n\tmin_spend\x18\x03 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\x1c\n\x0c\x66irst_period\x18\x04 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x1b\n\x0blast_period\x18\x05 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x34\n\x05spent\x18\x06 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x05money)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43:\x01\x30H\x01\x88\x01\x01\x12\x11\n\tavoidable\x18\x07 \x01(\x08\x12\x15\n\rcurrency_code\x18\x08 \x01(\t\x12\x39\n\x06labels\x18\t \x03(\x0b\x32).fleetplan.v1.CloudCommitment.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_min_spendB\x08\n\x06_spentb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.cloud_offer_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_CLOUDOFFER_LABELSENTRY']._loaded_options = None
+  _globals['_CLOUDOFFER_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_CLOUDOFFER'].fields_by_name['id']._loaded_options = None
   _globals['_CLOUDOFFER'].fields_by_name['id']._serialized_options = b'\252\270\031\004\030\001 \001'
   _globals['_CLOUDOFFER'].fields_by_name['system']._loaded_options = None
@@ -44,6 +46,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLOUDOFFER'].fields_by_name['gpu_multiple']._serialized_options = b'\252\270\031\030\n\004GPUs)\000\000\000\000\000\000\360?1\000\000\000\000\000j\370@'
   _globals['_CLOUDOFFER'].fields_by_name['max_gpus']._loaded_options = None
   _globals['_CLOUDOFFER'].fields_by_name['max_gpus']._serialized_options = b'\252\270\031\032\n\004GPUs\020\001)\000\000\000\000\000\000\000\0001\000\000\000\000e\315\315A'
+  _globals['_CLOUDOFFER'].fields_by_name['prepaid_fraction']._loaded_options = None
+  _globals['_CLOUDOFFER'].fields_by_name['prepaid_fraction']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?'
+  _globals['_CLOUDOFFER'].fields_by_name['throughput_loss_fraction']._loaded_options = None
+  _globals['_CLOUDOFFER'].fields_by_name['throughput_loss_fraction']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\315\314\314\314\314\314\354?'
+  _globals['_CLOUDOFFER'].fields_by_name['carbon_kg_per_gpu_hour']._loaded_options = None
+  _globals['_CLOUDOFFER'].fields_by_name['carbon_kg_per_gpu_hour']._serialized_options = b'\252\270\031#\n\017kg per GPU-hour)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000Y@'
+  _globals['_CLOUDCOMMITMENT_LABELSENTRY']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['id']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['id']._serialized_options = b'\252\270\031\004\030\001 \001'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['offers']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['offers']._serialized_options = b'\252\270\031\004\030\001@\010'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['min_spend']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['min_spend']._serialized_options = b'\252\270\031\033\n\005money\030\001)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['first_period']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['first_period']._serialized_options = b'\252\270\031\002@\004'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['last_period']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['last_period']._serialized_options = b'\252\270\031\002@\004'
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['spent']._loaded_options = None
+  _globals['_CLOUDCOMMITMENT'].fields_by_name['spent']._serialized_options = b'\252\270\031\034\n\005money)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C:\0010'
   _globals['_CLOUDOFFER']._serialized_start=80
-  _globals['_CLOUDOFFER']._serialized_end=446
+  _globals['_CLOUDOFFER']._serialized_end=863
+  _globals['_CLOUDOFFER_LABELSENTRY']._serialized_start=708
+  _globals['_CLOUDOFFER_LABELSENTRY']._serialized_end=753
+  _globals['_CLOUDCOMMITMENT']._serialized_start=866
+  _globals['_CLOUDCOMMITMENT']._serialized_end=1273
+  _globals['_CLOUDCOMMITMENT_LABELSENTRY']._serialized_start=708
+  _globals['_CLOUDCOMMITMENT_LABELSENTRY']._serialized_end=753
 # @@protoc_insertion_point(module_scope)

@@ -11,10 +11,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -24,6 +24,26 @@ class CloudOffer(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     SYSTEM_FIELD_NUMBER: _builtins.int
     REGION_FIELD_NUMBER: _builtins.int
@@ -32,6 +52,11 @@ class CloudOffer(_message.Message):
     GPU_MULTIPLE_FIELD_NUMBER: _builtins.int
     MAX_GPUS_FIELD_NUMBER: _builtins.int
     HOURLY_FIELD_NUMBER: _builtins.int
+    PREPAID_FRACTION_FIELD_NUMBER: _builtins.int
+    THROUGHPUT_LOSS_FRACTION_FIELD_NUMBER: _builtins.int
+    CARBON_KG_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the offer.
     Required.
@@ -57,6 +82,22 @@ class CloudOffer(_message.Message):
     term.
     Default: false.
     """
+    prepaid_fraction: _builtins.float
+    """The share of the whole term's bills that is paid at its start.
+    Unit: fraction. Default: none. Range: 0 to 1.
+    """
+    throughput_loss_fraction: _builtins.float
+    """The share of throughput that is lost to virtualization.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    carbon_kg_per_gpu_hour: _builtins.float
+    """The CO2e of one rented GPU.
+    Unit: kg per GPU-hour. Default: none. Range: 0 to 100.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
+    """
     @_builtins.property
     def price_per_gpu_hour(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The price, fixed for the whole term by the period in which the rental starts. A series.
@@ -67,6 +108,12 @@ class CloudOffer(_message.Message):
     def max_gpus(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The limit on GPUs running at once. A series.
         Unit: GPUs. Default: no limit. Range: 0 to 1e9.
+        """
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
         """
 
     def __init__(
@@ -80,18 +127,140 @@ class CloudOffer(_message.Message):
         gpu_multiple: _builtins.int | None = ...,
         max_gpus: _abc.Iterable[_builtins.float] | None = ...,
         hourly: _builtins.bool = ...,
+        prepaid_fraction: _builtins.float | None = ...,
+        throughput_loss_fraction: _builtins.float | None = ...,
+        carbon_kg_per_gpu_hour: _builtins.float | None = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple", "_term_months", b"_term_months", "gpu_multiple", b"gpu_multiple", "term_months", b"term_months"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_carbon_kg_per_gpu_hour", b"_carbon_kg_per_gpu_hour", "_gpu_multiple", b"_gpu_multiple", "_prepaid_fraction", b"_prepaid_fraction", "_term_months", b"_term_months", "_throughput_loss_fraction", b"_throughput_loss_fraction", "carbon_kg_per_gpu_hour", b"carbon_kg_per_gpu_hour", "gpu_multiple", b"gpu_multiple", "prepaid_fraction", b"prepaid_fraction", "term_months", b"term_months", "throughput_loss_fraction", b"throughput_loss_fraction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple", "_term_months", b"_term_months", "gpu_multiple", b"gpu_multiple", "hourly", b"hourly", "id", b"id", "max_gpus", b"max_gpus", "price_per_gpu_hour", b"price_per_gpu_hour", "region", b"region", "system", b"system", "term_months", b"term_months"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_carbon_kg_per_gpu_hour", b"_carbon_kg_per_gpu_hour", "_gpu_multiple", b"_gpu_multiple", "_prepaid_fraction", b"_prepaid_fraction", "_term_months", b"_term_months", "_throughput_loss_fraction", b"_throughput_loss_fraction", "carbon_kg_per_gpu_hour", b"carbon_kg_per_gpu_hour", "currency_code", b"currency_code", "gpu_multiple", b"gpu_multiple", "hourly", b"hourly", "id", b"id", "labels", b"labels", "max_gpus", b"max_gpus", "prepaid_fraction", b"prepaid_fraction", "price_per_gpu_hour", b"price_per_gpu_hour", "region", b"region", "system", b"system", "term_months", b"term_months", "throughput_loss_fraction", b"throughput_loss_fraction"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__carbon_kg_per_gpu_hour: _TypeAlias = _typing.Literal["carbon_kg_per_gpu_hour"]  # noqa: Y015
+    _WhichOneofArgType__carbon_kg_per_gpu_hour: _TypeAlias = _typing.Literal["_carbon_kg_per_gpu_hour", b"_carbon_kg_per_gpu_hour"]  # noqa: Y015
     _WhichOneofReturnType__gpu_multiple: _TypeAlias = _typing.Literal["gpu_multiple"]  # noqa: Y015
     _WhichOneofArgType__gpu_multiple: _TypeAlias = _typing.Literal["_gpu_multiple", b"_gpu_multiple"]  # noqa: Y015
+    _WhichOneofReturnType__prepaid_fraction: _TypeAlias = _typing.Literal["prepaid_fraction"]  # noqa: Y015
+    _WhichOneofArgType__prepaid_fraction: _TypeAlias = _typing.Literal["_prepaid_fraction", b"_prepaid_fraction"]  # noqa: Y015
     _WhichOneofReturnType__term_months: _TypeAlias = _typing.Literal["term_months"]  # noqa: Y015
     _WhichOneofArgType__term_months: _TypeAlias = _typing.Literal["_term_months", b"_term_months"]  # noqa: Y015
+    _WhichOneofReturnType__throughput_loss_fraction: _TypeAlias = _typing.Literal["throughput_loss_fraction"]  # noqa: Y015
+    _WhichOneofArgType__throughput_loss_fraction: _TypeAlias = _typing.Literal["_throughput_loss_fraction", b"_throughput_loss_fraction"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__carbon_kg_per_gpu_hour) -> _WhichOneofReturnType__carbon_kg_per_gpu_hour | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__gpu_multiple) -> _WhichOneofReturnType__gpu_multiple | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prepaid_fraction) -> _WhichOneofReturnType__prepaid_fraction | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__term_months) -> _WhichOneofReturnType__term_months | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__throughput_loss_fraction) -> _WhichOneofReturnType__throughput_loss_fraction | None: ...
 
 Global___CloudOffer: _TypeAlias = CloudOffer  # noqa: Y015
+
+@_typing.final
+class CloudCommitment(_message.Message):
+    """A minimum spend with a cloud provider. What the window's bills leave of it is paid in its last
+    period.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    OFFERS_FIELD_NUMBER: _builtins.int
+    MIN_SPEND_FIELD_NUMBER: _builtins.int
+    FIRST_PERIOD_FIELD_NUMBER: _builtins.int
+    LAST_PERIOD_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
+    AVOIDABLE_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """A name for the commitment.
+    Required.
+    """
+    min_spend: _builtins.float
+    """The least that is paid.
+    Unit: money. Required. Range: 0 to 1e15.
+    """
+    first_period: _builtins.str
+    """The window's first period. It may lie before the horizon.
+    Default: the horizon's first.
+    """
+    last_period: _builtins.str
+    """The window's last period, inside the horizon.
+    Default: the horizon's last.
+    """
+    spent: _builtins.float
+    """The bills that counted before the horizon.
+    Unit: money. Default: 0. Range: 0 to 1e15.
+    """
+    avoidable: _builtins.bool
+    """It is not signed yet, and binds only if anything is rented from its offers in its window.
+    Default: false.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
+    """
+    @_builtins.property
+    def offers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The offers whose bills count.
+        Required.
+        """
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
+        """
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        offers: _abc.Iterable[_builtins.str] | None = ...,
+        min_spend: _builtins.float | None = ...,
+        first_period: _builtins.str = ...,
+        last_period: _builtins.str = ...,
+        spent: _builtins.float | None = ...,
+        avoidable: _builtins.bool = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_spend", b"_min_spend", "_spent", b"_spent", "min_spend", b"min_spend", "spent", b"spent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_spend", b"_min_spend", "_spent", b"_spent", "avoidable", b"avoidable", "currency_code", b"currency_code", "first_period", b"first_period", "id", b"id", "labels", b"labels", "last_period", b"last_period", "min_spend", b"min_spend", "offers", b"offers", "spent", b"spent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_spend: _TypeAlias = _typing.Literal["min_spend"]  # noqa: Y015
+    _WhichOneofArgType__min_spend: _TypeAlias = _typing.Literal["_min_spend", b"_min_spend"]  # noqa: Y015
+    _WhichOneofReturnType__spent: _TypeAlias = _typing.Literal["spent"]  # noqa: Y015
+    _WhichOneofArgType__spent: _TypeAlias = _typing.Literal["_spent", b"_spent"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_spend) -> _WhichOneofReturnType__min_spend | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spent) -> _WhichOneofReturnType__spent | None: ...
+
+Global___CloudCommitment: _TypeAlias = CloudCommitment  # noqa: Y015

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -22,6 +24,26 @@ class Order(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SYSTEM_FIELD_NUMBER: _builtins.int
     SITE_FIELD_NUMBER: _builtins.int
     ORDER_PERIOD_FIELD_NUMBER: _builtins.int
@@ -32,6 +54,12 @@ class Order(_message.Message):
     CAPEX_FIELD_NUMBER: _builtins.int
     DEPOSIT_FIELD_NUMBER: _builtins.int
     IT_KW_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
+    VENDOR_FIELD_NUMBER: _builtins.int
+    DISCOUNT_FIELD_NUMBER: _builtins.int
+    LEASE_COST_FIELD_NUMBER: _builtins.int
+    LEASE_LAST_PERIOD_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     system: _builtins.str
     """The system's id."""
     site: _builtins.str
@@ -39,7 +67,7 @@ class Order(_message.Message):
     order_period: _builtins.str
     """When the order is placed."""
     delivery_period: _builtins.str
-    """When the units enter service."""
+    """When the units arrive, with any delay."""
     units: _builtins.int
     """How many units.
     Unit: units.
@@ -64,6 +92,24 @@ class Order(_message.Message):
     """Their provisioned IT power.
     Unit: kW.
     """
+    quote: _builtins.str
+    """The quote's id. Empty for the system's own price."""
+    vendor: _builtins.str
+    """The quote's vendor."""
+    discount: _builtins.float
+    """The volume discount, which `capex` and `deposit` are net of.
+    Unit: money.
+    """
+    lease_cost: _builtins.float
+    """For a lease, the bills of its whole term. It has no price and no capex.
+    Unit: money.
+    """
+    lease_last_period: _builtins.str
+    """For a lease, the last period of its term."""
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
     def __init__(
         self,
         *,
@@ -77,10 +123,16 @@ class Order(_message.Message):
         capex: _builtins.float = ...,
         deposit: _builtins.float = ...,
         it_kw: _builtins.float = ...,
+        quote: _builtins.str = ...,
+        vendor: _builtins.str = ...,
+        discount: _builtins.float = ...,
+        lease_cost: _builtins.float = ...,
+        lease_last_period: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capex", b"capex", "delivery_period", b"delivery_period", "deposit", b"deposit", "gpus", b"gpus", "it_kw", b"it_kw", "order_period", b"order_period", "site", b"site", "system", b"system", "unit_price", b"unit_price", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capex", b"capex", "delivery_period", b"delivery_period", "deposit", b"deposit", "discount", b"discount", "gpus", b"gpus", "it_kw", b"it_kw", "labels", b"labels", "lease_cost", b"lease_cost", "lease_last_period", b"lease_last_period", "order_period", b"order_period", "quote", b"quote", "site", b"site", "system", b"system", "unit_price", b"unit_price", "units", b"units", "vendor", b"vendor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -92,20 +144,48 @@ class Build(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SITE_FIELD_NUMBER: _builtins.int
     START_PERIOD_FIELD_NUMBER: _builtins.int
     READY_PERIOD_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     site: _builtins.str
     """The site's id."""
     start_period: _builtins.str
-    """When the work starts and is paid for."""
+    """When the work starts."""
     ready_period: _builtins.str
     """When the site opens."""
     cost: _builtins.float
     """Its capex.
     Unit: money.
     """
+    replaces: _builtins.str
+    """The site that it replaces, if it is a retrofit."""
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
     def __init__(
         self,
         *,
@@ -113,10 +193,12 @@ class Build(_message.Message):
         start_period: _builtins.str = ...,
         ready_period: _builtins.str = ...,
         cost: _builtins.float = ...,
+        replaces: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "ready_period", b"ready_period", "site", b"site", "start_period", b"start_period"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "labels", b"labels", "ready_period", b"ready_period", "replaces", b"replaces", "site", b"site", "start_period", b"start_period"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -128,6 +210,26 @@ class Rental(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     OFFER_FIELD_NUMBER: _builtins.int
     START_PERIOD_FIELD_NUMBER: _builtins.int
     GPUS_FIELD_NUMBER: _builtins.int
@@ -136,6 +238,8 @@ class Rental(_message.Message):
     PRICE_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
     BLOCK_FIELD_NUMBER: _builtins.int
+    PREPAYMENT_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     offer: _builtins.str
     """The cloud offer's id."""
     start_period: _builtins.str
@@ -158,6 +262,14 @@ class Rental(_message.Message):
     """
     block: _builtins.str
     """The block of hours that an hourly offer is rented for, on each day. Empty for all hours."""
+    prepayment: _builtins.float
+    """The part of `cost` that is paid at the start.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
     def __init__(
         self,
         *,
@@ -169,10 +281,12 @@ class Rental(_message.Message):
         price_per_gpu_hour: _builtins.float = ...,
         cost: _builtins.float = ...,
         block: _builtins.str = ...,
+        prepayment: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "gpus", b"gpus", "last_period", b"last_period", "offer", b"offer", "price_per_gpu_hour", b"price_per_gpu_hour", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "gpus", b"gpus", "labels", b"labels", "last_period", b"last_period", "offer", b"offer", "prepayment", b"prepayment", "price_per_gpu_hour", b"price_per_gpu_hour", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -227,3 +341,357 @@ class RunStep(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunStep: _TypeAlias = RunStep  # noqa: Y015
+
+@_typing.final
+class OrderChange(_message.Message):
+    """A signed order to defer or cancel, at once."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SIGNED_ORDER_FIELD_NUMBER: _builtins.int
+    CANCELLED_FIELD_NUMBER: _builtins.int
+    DEFERRAL_MONTHS_FIELD_NUMBER: _builtins.int
+    DELIVERY_PERIOD_FIELD_NUMBER: _builtins.int
+    FEE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    signed_order: _builtins.str
+    """The signed order's id."""
+    cancelled: _builtins.bool
+    """Whether it is cancelled."""
+    deferral_months: _builtins.int
+    """By how long it is put off.
+    Unit: months.
+    """
+    delivery_period: _builtins.str
+    """When it then arrives, with any delay. Empty if it is cancelled."""
+    fee: _builtins.float
+    """The fee.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
+    def __init__(
+        self,
+        *,
+        signed_order: _builtins.str = ...,
+        cancelled: _builtins.bool = ...,
+        deferral_months: _builtins.int = ...,
+        delivery_period: _builtins.str = ...,
+        fee: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "deferral_months", b"deferral_months", "delivery_period", b"delivery_period", "fee", b"fee", "labels", b"labels", "signed_order", b"signed_order"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OrderChange: _TypeAlias = OrderChange  # noqa: Y015
+
+@_typing.final
+class Retirement(_message.Message):
+    """Existing units to take out early."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    EXISTING_FIELD_NUMBER: _builtins.int
+    PERIOD_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    IT_KW_FIELD_NUMBER: _builtins.int
+    RESALE_VALUE_FIELD_NUMBER: _builtins.int
+    REMOVAL_COST_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    existing: _builtins.str
+    """The id of their row in the existing fleet."""
+    period: _builtins.str
+    """The first period without them."""
+    units: _builtins.int
+    """How many units.
+    Unit: units.
+    """
+    system: _builtins.str
+    """The system's id."""
+    site: _builtins.str
+    """The site that their row names."""
+    it_kw: _builtins.float
+    """The IT power that is freed.
+    Unit: kW.
+    """
+    resale_value: _builtins.float
+    """What they all sell for.
+    Unit: money.
+    """
+    removal_cost: _builtins.float
+    """The cost of taking them all out.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
+    def __init__(
+        self,
+        *,
+        existing: _builtins.str = ...,
+        period: _builtins.str = ...,
+        units: _builtins.int = ...,
+        system: _builtins.str = ...,
+        site: _builtins.str = ...,
+        it_kw: _builtins.float = ...,
+        resale_value: _builtins.float = ...,
+        removal_cost: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["existing", b"existing", "it_kw", b"it_kw", "labels", b"labels", "period", b"period", "removal_cost", b"removal_cost", "resale_value", b"resale_value", "site", b"site", "system", b"system", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retirement: _TypeAlias = Retirement  # noqa: Y015
+
+@_typing.final
+class SiteExit(_message.Message):
+    """A colocation hall to leave."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SITE_FIELD_NUMBER: _builtins.int
+    PERIOD_FIELD_NUMBER: _builtins.int
+    EARLY_FIELD_NUMBER: _builtins.int
+    FEE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    site: _builtins.str
+    """The site's id."""
+    period: _builtins.str
+    """The first period without it."""
+    early: _builtins.bool
+    """Whether its term is still running then."""
+    fee: _builtins.float
+    """The exit fee, or the end fee.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
+    def __init__(
+        self,
+        *,
+        site: _builtins.str = ...,
+        period: _builtins.str = ...,
+        early: _builtins.bool = ...,
+        fee: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["early", b"early", "fee", b"fee", "labels", b"labels", "period", b"period", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SiteExit: _TypeAlias = SiteExit  # noqa: Y015
+
+@_typing.final
+class EquipmentOrder(_message.Message):
+    """Pods of one kind to install in one site."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    EQUIPMENT_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    PERIOD_FIELD_NUMBER: _builtins.int
+    PODS_FIELD_NUMBER: _builtins.int
+    CAPEX_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    equipment: _builtins.str
+    """The equipment's id."""
+    site: _builtins.str
+    """The site's id."""
+    period: _builtins.str
+    """When they are installed and paid for."""
+    pods: _builtins.int
+    """How many pods.
+    Unit: pods.
+    """
+    capex: _builtins.float
+    """The cost of them all.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
+    def __init__(
+        self,
+        *,
+        equipment: _builtins.str = ...,
+        site: _builtins.str = ...,
+        period: _builtins.str = ...,
+        pods: _builtins.int = ...,
+        capex: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capex", b"capex", "equipment", b"equipment", "labels", b"labels", "period", b"period", "pods", b"pods", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EquipmentOrder: _TypeAlias = EquipmentOrder  # noqa: Y015
+
+@_typing.final
+class PowerPurchase(_message.Message):
+    """A power option to buy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    POWER_OPTION_FIELD_NUMBER: _builtins.int
+    START_PERIOD_FIELD_NUMBER: _builtins.int
+    READY_PERIOD_FIELD_NUMBER: _builtins.int
+    CAMPUS_FIELD_NUMBER: _builtins.int
+    POWER_KW_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    power_option: _builtins.str
+    """The option's id."""
+    start_period: _builtins.str
+    """When the work starts."""
+    ready_period: _builtins.str
+    """When it begins to supply."""
+    campus: _builtins.str
+    """The campus's id."""
+    power_kw: _builtins.float
+    """What it adds.
+    Unit: kW.
+    """
+    cost: _builtins.float
+    """Its capex.
+    Unit: money.
+    """
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
+    def __init__(
+        self,
+        *,
+        power_option: _builtins.str = ...,
+        start_period: _builtins.str = ...,
+        ready_period: _builtins.str = ...,
+        campus: _builtins.str = ...,
+        power_kw: _builtins.float = ...,
+        cost: _builtins.float = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campus", b"campus", "cost", b"cost", "labels", b"labels", "power_kw", b"power_kw", "power_option", b"power_option", "ready_period", b"ready_period", "start_period", b"start_period"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PowerPurchase: _TypeAlias = PowerPurchase  # noqa: Y015

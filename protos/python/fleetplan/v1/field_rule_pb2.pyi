@@ -39,6 +39,16 @@ class _ReferenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reference.V
     """A model of the problem or of the catalog."""
     REFERENCE_WORKLOAD: _Reference.ValueType  # 6
     """A workload of the problem."""
+    REFERENCE_QUOTE: _Reference.ValueType  # 7
+    """A quote of the problem."""
+    REFERENCE_OFFER: _Reference.ValueType  # 8
+    """A cloud offer of the problem."""
+    REFERENCE_CAMPUS: _Reference.ValueType  # 9
+    """A campus of the problem."""
+    REFERENCE_POWER_OPTION: _Reference.ValueType  # 10
+    """A power option of the problem."""
+    REFERENCE_VENDOR: _Reference.ValueType  # 11
+    """A vendor that a quote or signed order names."""
 
 class Reference(_Reference, metaclass=_ReferenceEnumTypeWrapper):
     """The kinds of thing that a text field can name."""
@@ -57,6 +67,16 @@ REFERENCE_MODEL: Reference.ValueType  # 5
 """A model of the problem or of the catalog."""
 REFERENCE_WORKLOAD: Reference.ValueType  # 6
 """A workload of the problem."""
+REFERENCE_QUOTE: Reference.ValueType  # 7
+"""A quote of the problem."""
+REFERENCE_OFFER: Reference.ValueType  # 8
+"""A cloud offer of the problem."""
+REFERENCE_CAMPUS: Reference.ValueType  # 9
+"""A campus of the problem."""
+REFERENCE_POWER_OPTION: Reference.ValueType  # 10
+"""A power option of the problem."""
+REFERENCE_VENDOR: Reference.ValueType  # 11
+"""A vendor that a quote or signed order names."""
 Global___Reference: _TypeAlias = Reference  # noqa: Y015
 
 @_typing.final

@@ -12,10 +12,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -52,9 +52,13 @@ class _BudgetKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_BudgetKind
     BUDGET_KIND_UNSPECIFIED: _BudgetKind.ValueType  # 0
     """The default."""
     BUDGET_KIND_CAPEX: _BudgetKind.ValueType  # 1
-    """Units and builds."""
+    """Units, builds, equipment and power options."""
     BUDGET_KIND_CASH: _BudgetKind.ValueType  # 2
     """Every payment."""
+    BUDGET_KIND_OPEX: _BudgetKind.ValueType  # 3
+    """Every payment that is not capex."""
+    BUDGET_KIND_SIGNED: _BudgetKind.ValueType  # 4
+    """The whole value of what is signed in the window, whenever it is paid."""
 
 class BudgetKind(_BudgetKind, metaclass=_BudgetKindEnumTypeWrapper):
     """Which payments a budget caps."""
@@ -62,9 +66,13 @@ class BudgetKind(_BudgetKind, metaclass=_BudgetKindEnumTypeWrapper):
 BUDGET_KIND_UNSPECIFIED: BudgetKind.ValueType  # 0
 """The default."""
 BUDGET_KIND_CAPEX: BudgetKind.ValueType  # 1
-"""Units and builds."""
+"""Units, builds, equipment and power options."""
 BUDGET_KIND_CASH: BudgetKind.ValueType  # 2
 """Every payment."""
+BUDGET_KIND_OPEX: BudgetKind.ValueType  # 3
+"""Every payment that is not capex."""
+BUDGET_KIND_SIGNED: BudgetKind.ValueType  # 4
+"""The whole value of what is signed in the window, whenever it is paid."""
 Global___BudgetKind: _TypeAlias = BudgetKind  # noqa: Y015
 
 @_typing.final
@@ -73,10 +81,32 @@ class Finance(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ExchangeRatesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DISCOUNT_RATE_FIELD_NUMBER: _builtins.int
     OBSOLESCENCE_PER_YEAR_FIELD_NUMBER: _builtins.int
     TERMINAL_VALUE_FIELD_NUMBER: _builtins.int
     BUDGETS_FIELD_NUMBER: _builtins.int
+    EXCHANGE_RATES_FIELD_NUMBER: _builtins.int
+    TAX_RATE_FIELD_NUMBER: _builtins.int
     discount_rate: _builtins.float
     """The yearly rate at which later cash counts for less.
     Unit: fraction. Default: 0.1. Range: 0 to 1.
@@ -90,10 +120,20 @@ class Finance(_message.Message):
     """What service left over at the horizon's end is worth.
     Default: TERMINAL_VALUE_REMAINING_LIFE.
     """
+    tax_rate: _builtins.float
+    """The tax that expenses and depreciation save. With it, costs are after tax.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
     @_builtins.property
     def budgets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Budget]:
         """Caps on spending. Their windows may overlap.
         Default: none. At most 500 rows.
+        """
+
+    @_builtins.property
+    def exchange_rates(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By currency code, what one unit of it costs in the problem's currency.
+        Unit: ratio. Default: none. Range: 1e-9 to 1e9.
         """
 
     def __init__(
@@ -103,19 +143,25 @@ class Finance(_message.Message):
         obsolescence_per_year: _builtins.float | None = ...,
         terminal_value: Global___TerminalValue.ValueType = ...,
         budgets: _abc.Iterable[Global___Budget] | None = ...,
+        exchange_rates: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        tax_rate: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "discount_rate", b"discount_rate", "obsolescence_per_year", b"obsolescence_per_year"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_tax_rate", b"_tax_rate", "discount_rate", b"discount_rate", "obsolescence_per_year", b"obsolescence_per_year", "tax_rate", b"tax_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "budgets", b"budgets", "discount_rate", b"discount_rate", "obsolescence_per_year", b"obsolescence_per_year", "terminal_value", b"terminal_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_tax_rate", b"_tax_rate", "budgets", b"budgets", "discount_rate", b"discount_rate", "exchange_rates", b"exchange_rates", "obsolescence_per_year", b"obsolescence_per_year", "tax_rate", b"tax_rate", "terminal_value", b"terminal_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__discount_rate: _TypeAlias = _typing.Literal["discount_rate"]  # noqa: Y015
     _WhichOneofArgType__discount_rate: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate"]  # noqa: Y015
     _WhichOneofReturnType__obsolescence_per_year: _TypeAlias = _typing.Literal["obsolescence_per_year"]  # noqa: Y015
     _WhichOneofArgType__obsolescence_per_year: _TypeAlias = _typing.Literal["_obsolescence_per_year", b"_obsolescence_per_year"]  # noqa: Y015
+    _WhichOneofReturnType__tax_rate: _TypeAlias = _typing.Literal["tax_rate"]  # noqa: Y015
+    _WhichOneofArgType__tax_rate: _TypeAlias = _typing.Literal["_tax_rate", b"_tax_rate"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__discount_rate) -> _WhichOneofReturnType__discount_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__obsolescence_per_year) -> _WhichOneofReturnType__obsolescence_per_year | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tax_rate) -> _WhichOneofReturnType__tax_rate | None: ...
 
 Global___Finance: _TypeAlias = Finance  # noqa: Y015
 

@@ -26,13 +26,15 @@ from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import finance_pb2 as fleetplan_dot_v1_dot_finance__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/ledger.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\"\xda\x01\n\nLedgerLine\x12\x0e\n\x06period\x18\x01 \x01(\t\x12.\n\x08\x63\x61tegory\x18\x02 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x61mount\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\"\n\rpresent_value\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x0e\n\x06system\x18\x05 \x01(\t\x12\x0c\n\x04site\x18\x06 \x01(\t\x12\r\n\x05offer\x18\x07 \x01(\t\x12\x10\n\x08workload\x18\x08 \x01(\t\x12\x0c\n\x04memo\x18\t \x01(\t\"\x92\x01\n\rCategoryTotal\x12.\n\x08\x63\x61tegory\x18\x01 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x61mount\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\"\n\rpresent_value\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x10\n\x08is_capex\x18\x04 \x01(\x08\"\xd2\x01\n\x0b\x42udgetUsage\x12\x14\n\x0c\x66irst_period\x18\x01 \x01(\t\x12\x13\n\x0blast_period\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.fleetplan.v1.BudgetKind\x12\x1b\n\x06\x61mount\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1a\n\x05spent\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1c\n\x07reserve\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x19\n\x04\x66ree\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money*\xf0\x02\n\x0eLedgerCategory\x12\x1f\n\x1bLEDGER_CATEGORY_UNSPECIFIED\x10\x00\x12\x1c\n\x18LEDGER_CATEGORY_HARDWARE\x10\x01\x12\x19\n\x15LEDGER_CATEGORY_BUILD\x10\x02\x12\x19\n\x15LEDGER_CATEGORY_ORDER\x10\x03\x12\x1b\n\x17LEDGER_CATEGORY_SUPPORT\x10\x04\x12\x1a\n\x16LEDGER_CATEGORY_ENERGY\x10\x05\x12\x18\n\x14LEDGER_CATEGORY_RENT\x10\x06\x12\x19\n\x15LEDGER_CATEGORY_FIXED\x10\x07\x12\x1a\n\x16LEDGER_CATEGORY_RENTAL\x10\x08\x12\x1b\n\x17LEDGER_CATEGORY_SERVING\x10\t\x12\"\n\x1eLEDGER_CATEGORY_TERMINAL_VALUE\x10\n\x12\x1e\n\x1aLEDGER_CATEGORY_SERVERLESS\x10\x0b\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/ledger.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\"\xad\x03\n\nLedgerLine\x12\x0e\n\x06period\x18\x01 \x01(\t\x12.\n\x08\x63\x61tegory\x18\x02 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x61mount\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\"\n\rpresent_value\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x0e\n\x06system\x18\x05 \x01(\t\x12\x0c\n\x04site\x18\x06 \x01(\t\x12\r\n\x05offer\x18\x07 \x01(\t\x12\x10\n\x08workload\x18\x08 \x01(\t\x12\x0c\n\x04memo\x18\t \x01(\t\x12\r\n\x05quote\x18\n \x01(\t\x12\x0e\n\x06signed\x18\x0b \x01(\t\x12\x10\n\x08\x65xisting\x18\x0c \x01(\t\x12\x11\n\tequipment\x18\r \x01(\t\x12\x14\n\x0cpower_option\x18\x0e \x01(\t\x12\x12\n\ncommitment\x18\x0f \x01(\t\x12\x34\n\x06labels\x18\x10 \x03(\x0b\x32$.fleetplan.v1.LedgerLine.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x92\x01\n\rCategoryTotal\x12.\n\x08\x63\x61tegory\x18\x01 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x61mount\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\"\n\rpresent_value\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x10\n\x08is_capex\x18\x04 \x01(\x08\"\xd2\x01\n\x0b\x42udgetUsage\x12\x14\n\x0c\x66irst_period\x18\x01 \x01(\t\x12\x13\n\x0blast_period\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.fleetplan.v1.BudgetKind\x12\x1b\n\x06\x61mount\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1a\n\x05spent\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1c\n\x07reserve\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x19\n\x04\x66ree\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money*\xcd\x04\n\x0eLedgerCategory\x12\x1f\n\x1bLEDGER_CATEGORY_UNSPECIFIED\x10\x00\x12\x1c\n\x18LEDGER_CATEGORY_HARDWARE\x10\x01\x12\x19\n\x15LEDGER_CATEGORY_BUILD\x10\x02\x12\x19\n\x15LEDGER_CATEGORY_ORDER\x10\x03\x12\x1b\n\x17LEDGER_CATEGORY_SUPPORT\x10\x04\x12\x1a\n\x16LEDGER_CATEGORY_ENERGY\x10\x05\x12\x18\n\x14LEDGER_CATEGORY_RENT\x10\x06\x12\x19\n\x15LEDGER_CATEGORY_FIXED\x10\x07\x12\x1a\n\x16LEDGER_CATEGORY_RENTAL\x10\x08\x12\x1b\n\x17LEDGER_CATEGORY_SERVING\x10\t\x12\"\n\x1eLEDGER_CATEGORY_TERMINAL_VALUE\x10\n\x12\x1e\n\x1aLEDGER_CATEGORY_SERVERLESS\x10\x0b\x12\x19\n\x15LEDGER_CATEGORY_LEASE\x10\x0c\x12\x1d\n\x19LEDGER_CATEGORY_EQUIPMENT\x10\r\x12\x19\n\x15LEDGER_CATEGORY_POWER\x10\x0e\x12\x1c\n\x18LEDGER_CATEGORY_SOFTWARE\x10\x0f\x12\x17\n\x13LEDGER_CATEGORY_FEE\x10\x10\x12\x1a\n\x16LEDGER_CATEGORY_RESALE\x10\x11\x12\x1a\n\x16LEDGER_CATEGORY_CARBON\x10\x12\x12\x17\n\x13LEDGER_CATEGORY_TAX\x10\x13\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.ledger_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_LEDGERLINE_LABELSENTRY']._loaded_options = None
+  _globals['_LEDGERLINE_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_LEDGERLINE'].fields_by_name['amount']._loaded_options = None
   _globals['_LEDGERLINE'].fields_by_name['amount']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_LEDGERLINE'].fields_by_name['present_value']._loaded_options = None
@@ -49,12 +51,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUDGETUSAGE'].fields_by_name['reserve']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_BUDGETUSAGE'].fields_by_name['free']._loaded_options = None
   _globals['_BUDGETUSAGE'].fields_by_name['free']._serialized_options = b'\252\270\031\007\n\005money'
-  _globals['_LEDGERCATEGORY']._serialized_start=686
-  _globals['_LEDGERCATEGORY']._serialized_end=1054
+  _globals['_LEDGERCATEGORY']._serialized_start=897
+  _globals['_LEDGERCATEGORY']._serialized_end=1486
   _globals['_LEDGERLINE']._serialized_start=103
-  _globals['_LEDGERLINE']._serialized_end=321
-  _globals['_CATEGORYTOTAL']._serialized_start=324
-  _globals['_CATEGORYTOTAL']._serialized_end=470
-  _globals['_BUDGETUSAGE']._serialized_start=473
-  _globals['_BUDGETUSAGE']._serialized_end=683
+  _globals['_LEDGERLINE']._serialized_end=532
+  _globals['_LEDGERLINE_LABELSENTRY']._serialized_start=487
+  _globals['_LEDGERLINE_LABELSENTRY']._serialized_end=532
+  _globals['_CATEGORYTOTAL']._serialized_start=535
+  _globals['_CATEGORYTOTAL']._serialized_end=681
+  _globals['_BUDGETUSAGE']._serialized_start=684
+  _globals['_BUDGETUSAGE']._serialized_end=894
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from fleetplan.v1 import finance_pb2 as _finance_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -31,7 +33,7 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     LEDGER_CATEGORY_BUILD: _LedgerCategory.ValueType  # 2
     """Opening a candidate site. Capex."""
     LEDGER_CATEGORY_ORDER: _LedgerCategory.ValueType  # 3
-    """Freight and commissioning."""
+    """Freight, duty and commissioning."""
     LEDGER_CATEGORY_SUPPORT: _LedgerCategory.ValueType  # 4
     """Support of units in service."""
     LEDGER_CATEGORY_ENERGY: _LedgerCategory.ValueType  # 5
@@ -41,13 +43,29 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     LEDGER_CATEGORY_FIXED: _LedgerCategory.ValueType  # 7
     """The fixed costs of open sites."""
     LEDGER_CATEGORY_RENTAL: _LedgerCategory.ValueType  # 8
-    """Cloud bills."""
+    """Cloud bills, prepayments, and what is left of a minimum spend."""
     LEDGER_CATEGORY_SERVING: _LedgerCategory.ValueType  # 9
     """The cost of serving a workload in a region."""
     LEDGER_CATEGORY_TERMINAL_VALUE: _LedgerCategory.ValueType  # 10
     """The credit for service left over at the horizon's end. It is not cash."""
     LEDGER_CATEGORY_SERVERLESS: _LedgerCategory.ValueType  # 11
     """Serverless bills."""
+    LEDGER_CATEGORY_LEASE: _LedgerCategory.ValueType  # 12
+    """Bills for leased units."""
+    LEDGER_CATEGORY_EQUIPMENT: _LedgerCategory.ValueType  # 13
+    """Pods of network, storage or cooling. Capex."""
+    LEDGER_CATEGORY_POWER: _LedgerCategory.ValueType  # 14
+    """Grid upgrades and on-site generation. Capex."""
+    LEDGER_CATEGORY_SOFTWARE: _LedgerCategory.ValueType  # 15
+    """Subscriptions for GPUs in service."""
+    LEDGER_CATEGORY_FEE: _LedgerCategory.ValueType  # 16
+    """Fees for deferring, cancelling and leaving, and the cost of removing units."""
+    LEDGER_CATEGORY_RESALE: _LedgerCategory.ValueType  # 17
+    """What existing units sell for. It is income, and adds to no budget."""
+    LEDGER_CATEGORY_CARBON: _LedgerCategory.ValueType  # 18
+    """The price of emissions."""
+    LEDGER_CATEGORY_TAX: _LedgerCategory.ValueType  # 19
+    """Tax that is saved, or paid on income. It counts in no budget."""
 
 class LedgerCategory(_LedgerCategory, metaclass=_LedgerCategoryEnumTypeWrapper):
     """The kinds of payment and credit."""
@@ -59,7 +77,7 @@ LEDGER_CATEGORY_HARDWARE: LedgerCategory.ValueType  # 1
 LEDGER_CATEGORY_BUILD: LedgerCategory.ValueType  # 2
 """Opening a candidate site. Capex."""
 LEDGER_CATEGORY_ORDER: LedgerCategory.ValueType  # 3
-"""Freight and commissioning."""
+"""Freight, duty and commissioning."""
 LEDGER_CATEGORY_SUPPORT: LedgerCategory.ValueType  # 4
 """Support of units in service."""
 LEDGER_CATEGORY_ENERGY: LedgerCategory.ValueType  # 5
@@ -69,13 +87,29 @@ LEDGER_CATEGORY_RENT: LedgerCategory.ValueType  # 6
 LEDGER_CATEGORY_FIXED: LedgerCategory.ValueType  # 7
 """The fixed costs of open sites."""
 LEDGER_CATEGORY_RENTAL: LedgerCategory.ValueType  # 8
-"""Cloud bills."""
+"""Cloud bills, prepayments, and what is left of a minimum spend."""
 LEDGER_CATEGORY_SERVING: LedgerCategory.ValueType  # 9
 """The cost of serving a workload in a region."""
 LEDGER_CATEGORY_TERMINAL_VALUE: LedgerCategory.ValueType  # 10
 """The credit for service left over at the horizon's end. It is not cash."""
 LEDGER_CATEGORY_SERVERLESS: LedgerCategory.ValueType  # 11
 """Serverless bills."""
+LEDGER_CATEGORY_LEASE: LedgerCategory.ValueType  # 12
+"""Bills for leased units."""
+LEDGER_CATEGORY_EQUIPMENT: LedgerCategory.ValueType  # 13
+"""Pods of network, storage or cooling. Capex."""
+LEDGER_CATEGORY_POWER: LedgerCategory.ValueType  # 14
+"""Grid upgrades and on-site generation. Capex."""
+LEDGER_CATEGORY_SOFTWARE: LedgerCategory.ValueType  # 15
+"""Subscriptions for GPUs in service."""
+LEDGER_CATEGORY_FEE: LedgerCategory.ValueType  # 16
+"""Fees for deferring, cancelling and leaving, and the cost of removing units."""
+LEDGER_CATEGORY_RESALE: LedgerCategory.ValueType  # 17
+"""What existing units sell for. It is income, and adds to no budget."""
+LEDGER_CATEGORY_CARBON: LedgerCategory.ValueType  # 18
+"""The price of emissions."""
+LEDGER_CATEGORY_TAX: LedgerCategory.ValueType  # 19
+"""Tax that is saved, or paid on income. It counts in no budget."""
 Global___LedgerCategory: _TypeAlias = LedgerCategory  # noqa: Y015
 
 @_typing.final
@@ -86,6 +120,26 @@ class LedgerLine(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PERIOD_FIELD_NUMBER: _builtins.int
     CATEGORY_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
@@ -95,6 +149,13 @@ class LedgerLine(_message.Message):
     OFFER_FIELD_NUMBER: _builtins.int
     WORKLOAD_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
+    SIGNED_FIELD_NUMBER: _builtins.int
+    EXISTING_FIELD_NUMBER: _builtins.int
+    EQUIPMENT_FIELD_NUMBER: _builtins.int
+    POWER_OPTION_FIELD_NUMBER: _builtins.int
+    COMMITMENT_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label. Terminal value and the last bills of a rental lie past the horizon."""
     category: Global___LedgerCategory.ValueType
@@ -117,6 +178,22 @@ class LedgerLine(_message.Message):
     """The workload's id, where the line has one."""
     memo: _builtins.str
     """What sets the line apart in its category, such as `deposit` or `balance`."""
+    quote: _builtins.str
+    """The quote's id, where the line has one."""
+    signed: _builtins.str
+    """The id of the signed order or rental, where the line has one."""
+    existing: _builtins.str
+    """The id of the existing fleet's row, where the line has one."""
+    equipment: _builtins.str
+    """The equipment's id, where the line has one."""
+    power_option: _builtins.str
+    """The power option's id, where the line has one."""
+    commitment: _builtins.str
+    """The cloud commitment's id, where the line has one."""
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+
     def __init__(
         self,
         *,
@@ -129,10 +206,17 @@ class LedgerLine(_message.Message):
         offer: _builtins.str = ...,
         workload: _builtins.str = ...,
         memo: _builtins.str = ...,
+        quote: _builtins.str = ...,
+        signed: _builtins.str = ...,
+        existing: _builtins.str = ...,
+        equipment: _builtins.str = ...,
+        power_option: _builtins.str = ...,
+        commitment: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "category", b"category", "memo", b"memo", "offer", b"offer", "period", b"period", "present_value", b"present_value", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "category", b"category", "commitment", b"commitment", "equipment", b"equipment", "existing", b"existing", "labels", b"labels", "memo", b"memo", "offer", b"offer", "period", b"period", "power_option", b"power_option", "present_value", b"present_value", "quote", b"quote", "signed", b"signed", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -68,6 +68,11 @@ class Calendar:
         """The number of the period that holds a date."""
         return (day.year * 12 + day.month - 1 + self._months_early) // self.months - self.origin
 
+    def year_of(self, period: int) -> int:
+        """The fiscal year that holds any period."""
+        early = (13 - self.year_start_month) % 12 if self.months == 1 else 0
+        return ((self.origin + period) * self.months + early) // 12
+
     @property
     def _months_early(self) -> int:
         """How long before January the year of a label starts."""

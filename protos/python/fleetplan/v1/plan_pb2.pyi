@@ -8,6 +8,7 @@ from fleetplan.v1 import capacity_pb2 as _capacity_pb2
 from fleetplan.v1 import decisions_pb2 as _decisions_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
+from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
@@ -130,6 +131,13 @@ class Plan(_message.Message):
     DISCOUNT_RATE_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
     DEMAND_UNITS_FIELD_NUMBER: _builtins.int
+    ORDER_CHANGES_FIELD_NUMBER: _builtins.int
+    RETIREMENTS_FIELD_NUMBER: _builtins.int
+    EXITS_FIELD_NUMBER: _builtins.int
+    EQUIPMENT_ORDERS_FIELD_NUMBER: _builtins.int
+    POWER_PURCHASES_FIELD_NUMBER: _builtins.int
+    CAMPUS_USAGE_FIELD_NUMBER: _builtins.int
+    POWER_SUPPLIES_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -232,6 +240,34 @@ class Plan(_message.Message):
     def demand_units(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkloadUnit]:
         """What demand counts, for each workload whose unit is known."""
 
+    @_builtins.property
+    def order_changes(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.OrderChange]:
+        """Which signed orders to defer or cancel."""
+
+    @_builtins.property
+    def retirements(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.Retirement]:
+        """Which existing units to take out early."""
+
+    @_builtins.property
+    def exits(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.SiteExit]:
+        """Which colocation halls to leave."""
+
+    @_builtins.property
+    def equipment_orders(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.EquipmentOrder]:
+        """Which pods to install."""
+
+    @_builtins.property
+    def power_purchases(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.PowerPurchase]:
+        """Which power options to buy."""
+
+    @_builtins.property
+    def campus_usage(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.CampusUsage]:
+        """How full each grid connection is. Left out of the basic view."""
+
+    @_builtins.property
+    def power_supplies(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.PowerSupply]:
+        """The energy that power options supply. Left out of the basic view."""
+
     def __init__(
         self,
         *,
@@ -262,10 +298,17 @@ class Plan(_message.Message):
         discount_rate: _builtins.float = ...,
         policy: _workload_pb2.Policy | None = ...,
         demand_units: _abc.Iterable[Global___WorkloadUnit] | None = ...,
+        order_changes: _abc.Iterable[_decisions_pb2.OrderChange] | None = ...,
+        retirements: _abc.Iterable[_decisions_pb2.Retirement] | None = ...,
+        exits: _abc.Iterable[_decisions_pb2.SiteExit] | None = ...,
+        equipment_orders: _abc.Iterable[_decisions_pb2.EquipmentOrder] | None = ...,
+        power_purchases: _abc.Iterable[_decisions_pb2.PowerPurchase] | None = ...,
+        campus_usage: _abc.Iterable[_power_pb2.CampusUsage] | None = ...,
+        power_supplies: _abc.Iterable[_power_pb2.PowerSupply] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "estimates", b"estimates", "horizon", b"horizon", "ledger", b"ledger", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -315,6 +358,9 @@ class Summary(_message.Message):
     OPEX_FIELD_NUMBER: _builtins.int
     PENALTY_FIELD_NUMBER: _builtins.int
     CATEGORIES_FIELD_NUMBER: _builtins.int
+    RESALE_VALUE_FIELD_NUMBER: _builtins.int
+    TAX_SAVED_FIELD_NUMBER: _builtins.int
+    CARBON_TONNES_FIELD_NUMBER: _builtins.int
     objective: _builtins.float
     """What was minimized: the net present cost plus `penalty`. Unrounded.
     Unit: money.
@@ -336,7 +382,7 @@ class Summary(_message.Message):
     Unit: money.
     """
     capex: _builtins.float
-    """Units and builds, undiscounted.
+    """Units, builds, equipment and power options, as paid inside the horizon, undiscounted.
     Unit: money.
     """
     contingency_reserve: _builtins.float
@@ -356,8 +402,21 @@ class Summary(_message.Message):
     Unit: money.
     """
     penalty: _builtins.float
-    """The discounted prices of unserved demand and thin buffers. It is not spending.
+    """The discounted prices of unserved demand, thin buffers and changed intentions. It is not
+    spending.
     Unit: money.
+    """
+    resale_value: _builtins.float
+    """What existing units sell for, undiscounted and positive.
+    Unit: money.
+    """
+    tax_saved: _builtins.float
+    """The tax that the plan saves, undiscounted.
+    Unit: money.
+    """
+    carbon_tonnes: _builtins.float
+    """The CO2e of the whole horizon.
+    Unit: tonnes.
     """
     @_builtins.property
     def categories(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.CategoryTotal]:
@@ -378,10 +437,13 @@ class Summary(_message.Message):
         opex: _builtins.float = ...,
         penalty: _builtins.float = ...,
         categories: _abc.Iterable[_ledger_pb2.CategoryTotal] | None = ...,
+        resale_value: _builtins.float = ...,
+        tax_saved: _builtins.float = ...,
+        carbon_tonnes: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "lower_bound", b"lower_bound", "relative_gap", b"relative_gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "terminal_value", b"terminal_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__absolute_gap: _TypeAlias = _typing.Literal["absolute_gap"]  # noqa: Y015
     _WhichOneofArgType__absolute_gap: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap"]  # noqa: Y015

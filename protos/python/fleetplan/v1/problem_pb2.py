@@ -23,17 +23,22 @@ _sym_db = _symbol_database.Default()
 
 
 from fleetplan.v1 import cloud_offer_pb2 as fleetplan_dot_v1_dot_cloud__offer__pb2
+from fleetplan.v1 import equipment_pb2 as fleetplan_dot_v1_dot_equipment__pb2
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import finance_pb2 as fleetplan_dot_v1_dot_finance__pb2
 from fleetplan.v1 import inference_pb2 as fleetplan_dot_v1_dot_inference__pb2
 from fleetplan.v1 import model_pb2 as fleetplan_dot_v1_dot_model__pb2
+from fleetplan.v1 import pin_pb2 as fleetplan_dot_v1_dot_pin__pb2
+from fleetplan.v1 import power_pb2 as fleetplan_dot_v1_dot_power__pb2
+from fleetplan.v1 import quote_pb2 as fleetplan_dot_v1_dot_quote__pb2
 from fleetplan.v1 import serverless_pb2 as fleetplan_dot_v1_dot_serverless__pb2
+from fleetplan.v1 import signed_pb2 as fleetplan_dot_v1_dot_signed__pb2
 from fleetplan.v1 import site_pb2 as fleetplan_dot_v1_dot_site__pb2
 from fleetplan.v1 import system_pb2 as fleetplan_dot_v1_dot_system__pb2
 from fleetplan.v1 import workload_pb2 as fleetplan_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/problem.proto\x12\x0c\x66leetplan.v1\x1a\x1e\x66leetplan/v1/cloud_offer.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x1d\x66leetplan/v1/serverless.proto\x1a\x17\x66leetplan/v1/site.proto\x1a\x19\x66leetplan/v1/system.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xdc\x04\n\x07Problem\x12.\n\x07horizon\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.HorizonB\x06\xaa\xb8\x19\x02\x18\x01\x12 \n\rcurrency_code\x18\x02 \x01(\tB\t\xaa\xb8\x19\x05:\x03USD\x12-\n\x07systems\x18\x03 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x06\xaa\xb8\x19\x02Hd\x12*\n\x05sites\x18\x04 \x03(\x0b\x32\x12.fleetplan.v1.SiteB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12<\n\x0e\x65xisting_fleet\x18\x05 \x03(\x0b\x32\x1b.fleetplan.v1.ExistingUnitsB\x07\xaa\xb8\x19\x03H\x90N\x12\x37\n\x0c\x63loud_offers\x18\x06 \x03(\x0b\x32\x18.fleetplan.v1.CloudOfferB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x34\n\tworkloads\x18\x07 \x03(\x0b\x32\x16.fleetplan.v1.WorkloadB\t\xaa\xb8\x19\x05\x18\x01H\xd0\x0f\x12$\n\x06policy\x18\x08 \x01(\x0b\x32\x14.fleetplan.v1.Policy\x12&\n\x07\x66inance\x18\t \x01(\x0b\x32\x15.fleetplan.v1.Finance\x12,\n\x06models\x18\n \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xc8\x01\x12\x38\n\x0cmeasurements\x18\x0b \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x41\n\x11serverless_offers\x18\x0c \x03(\x0b\x32\x1d.fleetplan.v1.ServerlessOfferB\x07\xaa\xb8\x19\x03H\xc8\x01\"\x96\x02\n\x07Horizon\x12\x15\n\x05start\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x37\n\x07periods\x18\x02 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x07periods\x18\x01)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x12\x42\n\x11\x62lock_start_hours\x18\x03 \x03(\x05\x42\'\xaa\xb8\x19#\n\x0fhour of the day)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x37@\x12O\n\x17\x66iscal_year_start_month\x18\x04 \x01(\x05\x42)\xaa\xb8\x19%\n\x11month of the year)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00(@H\x01\x88\x01\x01\x42\n\n\x08_periodsB\x1a\n\x18_fiscal_year_start_monthb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/problem.proto\x12\x0c\x66leetplan.v1\x1a\x1e\x66leetplan/v1/cloud_offer.proto\x1a\x1c\x66leetplan/v1/equipment.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/finance.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x16\x66leetplan/v1/pin.proto\x1a\x18\x66leetplan/v1/power.proto\x1a\x18\x66leetplan/v1/quote.proto\x1a\x1d\x66leetplan/v1/serverless.proto\x1a\x19\x66leetplan/v1/signed.proto\x1a\x17\x66leetplan/v1/site.proto\x1a\x19\x66leetplan/v1/system.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\x91\t\n\x07Problem\x12.\n\x07horizon\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.HorizonB\x06\xaa\xb8\x19\x02\x18\x01\x12 \n\rcurrency_code\x18\x02 \x01(\tB\t\xaa\xb8\x19\x05:\x03USD\x12-\n\x07systems\x18\x03 \x03(\x0b\x32\x14.fleetplan.v1.SystemB\x06\xaa\xb8\x19\x02Hd\x12*\n\x05sites\x18\x04 \x03(\x0b\x32\x12.fleetplan.v1.SiteB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12<\n\x0e\x65xisting_fleet\x18\x05 \x03(\x0b\x32\x1b.fleetplan.v1.ExistingUnitsB\x07\xaa\xb8\x19\x03H\x90N\x12\x37\n\x0c\x63loud_offers\x18\x06 \x03(\x0b\x32\x18.fleetplan.v1.CloudOfferB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x34\n\tworkloads\x18\x07 \x03(\x0b\x32\x16.fleetplan.v1.WorkloadB\t\xaa\xb8\x19\x05\x18\x01H\xd0\x0f\x12$\n\x06policy\x18\x08 \x01(\x0b\x32\x14.fleetplan.v1.Policy\x12&\n\x07\x66inance\x18\t \x01(\x0b\x32\x15.fleetplan.v1.Finance\x12,\n\x06models\x18\n \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xc8\x01\x12\x38\n\x0cmeasurements\x18\x0b \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12\x41\n\x11serverless_offers\x18\x0c \x03(\x0b\x32\x1d.fleetplan.v1.ServerlessOfferB\x07\xaa\xb8\x19\x03H\xc8\x01\x12,\n\x06quotes\x18\r \x03(\x0b\x32\x13.fleetplan.v1.QuoteB\x07\xaa\xb8\x19\x03H\xf4\x03\x12-\n\x07vendors\x18\x0e \x03(\x0b\x32\x14.fleetplan.v1.VendorB\x06\xaa\xb8\x19\x02Hd\x12\x39\n\rsigned_orders\x18\x0f \x03(\x0b\x32\x19.fleetplan.v1.SignedOrderB\x07\xaa\xb8\x19\x03H\x90N\x12;\n\x0esigned_rentals\x18\x10 \x03(\x0b\x32\x1a.fleetplan.v1.SignedRentalB\x07\xaa\xb8\x19\x03H\x90N\x12@\n\x11\x63loud_commitments\x18\x11 \x03(\x0b\x32\x1d.fleetplan.v1.CloudCommitmentB\x06\xaa\xb8\x19\x02Hd\x12\x32\n\tequipment\x18\x12 \x03(\x0b\x32\x17.fleetplan.v1.EquipmentB\x06\xaa\xb8\x19\x02H2\x12/\n\x08\x63\x61mpuses\x18\x13 \x03(\x0b\x32\x14.fleetplan.v1.CampusB\x07\xaa\xb8\x19\x03H\xf4\x03\x12\x39\n\rpower_options\x18\x14 \x03(\x0b\x32\x19.fleetplan.v1.PowerOptionB\x07\xaa\xb8\x19\x03H\xf4\x03\x12$\n\x06\x63\x61rbon\x18\x15 \x01(\x0b\x32\x14.fleetplan.v1.Carbon\x12(\n\x04pins\x18\x16 \x03(\x0b\x32\x11.fleetplan.v1.PinB\x07\xaa\xb8\x19\x03H\x88\'\x12,\n\nintentions\x18\x17 \x01(\x0b\x32\x18.fleetplan.v1.Intentions\"\x96\x02\n\x07Horizon\x12\x15\n\x05start\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x37\n\x07periods\x18\x02 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x07periods\x18\x01)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00n@H\x00\x88\x01\x01\x12\x42\n\x11\x62lock_start_hours\x18\x03 \x03(\x05\x42\'\xaa\xb8\x19#\n\x0fhour of the day)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x37@\x12O\n\x17\x66iscal_year_start_month\x18\x04 \x01(\x05\x42)\xaa\xb8\x19%\n\x11month of the year)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00\x00(@H\x01\x88\x01\x01\x42\n\n\x08_periodsB\x1a\n\x18_fiscal_year_start_monthb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -60,6 +65,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROBLEM'].fields_by_name['measurements']._serialized_options = b'\252\270\031\003H\320\017'
   _globals['_PROBLEM'].fields_by_name['serverless_offers']._loaded_options = None
   _globals['_PROBLEM'].fields_by_name['serverless_offers']._serialized_options = b'\252\270\031\003H\310\001'
+  _globals['_PROBLEM'].fields_by_name['quotes']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['quotes']._serialized_options = b'\252\270\031\003H\364\003'
+  _globals['_PROBLEM'].fields_by_name['vendors']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['vendors']._serialized_options = b'\252\270\031\002Hd'
+  _globals['_PROBLEM'].fields_by_name['signed_orders']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['signed_orders']._serialized_options = b'\252\270\031\003H\220N'
+  _globals['_PROBLEM'].fields_by_name['signed_rentals']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['signed_rentals']._serialized_options = b'\252\270\031\003H\220N'
+  _globals['_PROBLEM'].fields_by_name['cloud_commitments']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['cloud_commitments']._serialized_options = b'\252\270\031\002Hd'
+  _globals['_PROBLEM'].fields_by_name['equipment']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['equipment']._serialized_options = b'\252\270\031\002H2'
+  _globals['_PROBLEM'].fields_by_name['campuses']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['campuses']._serialized_options = b'\252\270\031\003H\364\003'
+  _globals['_PROBLEM'].fields_by_name['power_options']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['power_options']._serialized_options = b'\252\270\031\003H\364\003'
+  _globals['_PROBLEM'].fields_by_name['pins']._loaded_options = None
+  _globals['_PROBLEM'].fields_by_name['pins']._serialized_options = b'\252\270\031\003H\210\''
   _globals['_HORIZON'].fields_by_name['start']._loaded_options = None
   _globals['_HORIZON'].fields_by_name['start']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_HORIZON'].fields_by_name['periods']._loaded_options = None
@@ -68,8 +91,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HORIZON'].fields_by_name['block_start_hours']._serialized_options = b'\252\270\031#\n\017hour of the day)\000\000\000\000\000\000\000\0001\000\000\000\000\000\0007@'
   _globals['_HORIZON'].fields_by_name['fiscal_year_start_month']._loaded_options = None
   _globals['_HORIZON'].fields_by_name['fiscal_year_start_month']._serialized_options = b'\252\270\031%\n\021month of the year)\000\000\000\000\000\000\360?1\000\000\000\000\000\000(@'
-  _globals['_PROBLEM']._serialized_start=304
-  _globals['_PROBLEM']._serialized_end=908
-  _globals['_HORIZON']._serialized_start=911
-  _globals['_HORIZON']._serialized_end=1189
+  _globals['_PROBLEM']._serialized_start=437
+  _globals['_PROBLEM']._serialized_end=1606
+  _globals['_HORIZON']._serialized_start=1609
+  _globals['_HORIZON']._serialized_end=1887
 # @@protoc_insertion_point(module_scope)

@@ -5,10 +5,15 @@ isort:skip_file
 
 from collections import abc as _abc
 from fleetplan.v1 import cloud_offer_pb2 as _cloud_offer_pb2
+from fleetplan.v1 import equipment_pb2 as _equipment_pb2
 from fleetplan.v1 import finance_pb2 as _finance_pb2
 from fleetplan.v1 import inference_pb2 as _inference_pb2
 from fleetplan.v1 import model_pb2 as _model_pb2
+from fleetplan.v1 import pin_pb2 as _pin_pb2
+from fleetplan.v1 import power_pb2 as _power_pb2
+from fleetplan.v1 import quote_pb2 as _quote_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
+from fleetplan.v1 import signed_pb2 as _signed_pb2
 from fleetplan.v1 import site_pb2 as _site_pb2
 from fleetplan.v1 import system_pb2 as _system_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
@@ -47,6 +52,17 @@ class Problem(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     MEASUREMENTS_FIELD_NUMBER: _builtins.int
     SERVERLESS_OFFERS_FIELD_NUMBER: _builtins.int
+    QUOTES_FIELD_NUMBER: _builtins.int
+    VENDORS_FIELD_NUMBER: _builtins.int
+    SIGNED_ORDERS_FIELD_NUMBER: _builtins.int
+    SIGNED_RENTALS_FIELD_NUMBER: _builtins.int
+    CLOUD_COMMITMENTS_FIELD_NUMBER: _builtins.int
+    EQUIPMENT_FIELD_NUMBER: _builtins.int
+    CAMPUSES_FIELD_NUMBER: _builtins.int
+    POWER_OPTIONS_FIELD_NUMBER: _builtins.int
+    CARBON_FIELD_NUMBER: _builtins.int
+    PINS_FIELD_NUMBER: _builtins.int
+    INTENTIONS_FIELD_NUMBER: _builtins.int
     currency_code: _builtins.str
     """The ISO 4217 code of all money in the problem and its plan.
     Default: USD.
@@ -118,6 +134,72 @@ class Problem(_message.Message):
         Default: none. At most 200 rows.
         """
 
+    @_builtins.property
+    def quotes(self) -> _containers.RepeatedCompositeFieldContainer[_quote_pb2.Quote]:
+        """Vendors' terms for buying and leasing.
+        Default: none. At most 500 rows.
+        """
+
+    @_builtins.property
+    def vendors(self) -> _containers.RepeatedCompositeFieldContainer[_quote_pb2.Vendor]:
+        """Caps on vendors' shares.
+        Default: none. At most 100 rows.
+        """
+
+    @_builtins.property
+    def signed_orders(self) -> _containers.RepeatedCompositeFieldContainer[_signed_pb2.SignedOrder]:
+        """Purchases and leases that are already signed.
+        Default: none. At most 10000 rows.
+        """
+
+    @_builtins.property
+    def signed_rentals(self) -> _containers.RepeatedCompositeFieldContainer[_signed_pb2.SignedRental]:
+        """Cloud contracts that are already signed.
+        Default: none. At most 10000 rows.
+        """
+
+    @_builtins.property
+    def cloud_commitments(self) -> _containers.RepeatedCompositeFieldContainer[_cloud_offer_pb2.CloudCommitment]:
+        """Minimum spends.
+        Default: none. At most 100 rows.
+        """
+
+    @_builtins.property
+    def equipment(self) -> _containers.RepeatedCompositeFieldContainer[_equipment_pb2.Equipment]:
+        """What is bought by the pod.
+        Default: none. At most 50 rows.
+        """
+
+    @_builtins.property
+    def campuses(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.Campus]:
+        """Shared grid connections.
+        Default: none. At most 500 rows.
+        """
+
+    @_builtins.property
+    def power_options(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.PowerOption]:
+        """Ways to get a campus more power.
+        Default: none. At most 500 rows.
+        """
+
+    @_builtins.property
+    def carbon(self) -> _power_pb2.Carbon:
+        """A price and a cap on emissions.
+        Default: none.
+        """
+
+    @_builtins.property
+    def pins(self) -> _containers.RepeatedCompositeFieldContainer[_pin_pb2.Pin]:
+        """Decisions that you fix or forbid.
+        Default: none. At most 5000 rows.
+        """
+
+    @_builtins.property
+    def intentions(self) -> _pin_pb2.Intentions:
+        """An earlier plan to stay close to.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -133,10 +215,21 @@ class Problem(_message.Message):
         models: _abc.Iterable[_model_pb2.Model] | None = ...,
         measurements: _abc.Iterable[_inference_pb2.Measurement] | None = ...,
         serverless_offers: _abc.Iterable[_serverless_pb2.ServerlessOffer] | None = ...,
+        quotes: _abc.Iterable[_quote_pb2.Quote] | None = ...,
+        vendors: _abc.Iterable[_quote_pb2.Vendor] | None = ...,
+        signed_orders: _abc.Iterable[_signed_pb2.SignedOrder] | None = ...,
+        signed_rentals: _abc.Iterable[_signed_pb2.SignedRental] | None = ...,
+        cloud_commitments: _abc.Iterable[_cloud_offer_pb2.CloudCommitment] | None = ...,
+        equipment: _abc.Iterable[_equipment_pb2.Equipment] | None = ...,
+        campuses: _abc.Iterable[_power_pb2.Campus] | None = ...,
+        power_options: _abc.Iterable[_power_pb2.PowerOption] | None = ...,
+        carbon: _power_pb2.Carbon | None = ...,
+        pins: _abc.Iterable[_pin_pb2.Pin] | None = ...,
+        intentions: _pin_pb2.Intentions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finance", b"finance", "horizon", b"horizon", "policy", b"policy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["carbon", b"carbon", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "measurements", b"measurements", "models", b"models", "policy", b"policy", "serverless_offers", b"serverless_offers", "sites", b"sites", "systems", b"systems", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campuses", b"campuses", "carbon", b"carbon", "cloud_commitments", b"cloud_commitments", "cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "equipment", b"equipment", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "measurements", b"measurements", "models", b"models", "pins", b"pins", "policy", b"policy", "power_options", b"power_options", "quotes", b"quotes", "serverless_offers", b"serverless_offers", "signed_orders", b"signed_orders", "signed_rentals", b"signed_rentals", "sites", b"sites", "systems", b"systems", "vendors", b"vendors", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

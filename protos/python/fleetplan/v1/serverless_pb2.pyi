@@ -26,6 +26,26 @@ class ServerlessOffer(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     REGION_FIELD_NUMBER: _builtins.int
@@ -34,6 +54,8 @@ class ServerlessOffer(_message.Message):
     PRICE_PER_MILLION_CACHED_TOKENS_FIELD_NUMBER: _builtins.int
     MAX_OUTPUT_TOKENS_PER_SECOND_FIELD_NUMBER: _builtins.int
     WORKLOADS_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the offer.
     Required.
@@ -45,6 +67,10 @@ class ServerlessOffer(_message.Message):
     region: _builtins.str
     """The region that workloads know it by.
     Default: none, so only workloads that run anywhere can use it.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
     """
     @_builtins.property
     def price_per_million_input_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -77,6 +103,12 @@ class ServerlessOffer(_message.Message):
         Default: all that serve its model.
         """
 
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -88,10 +120,12 @@ class ServerlessOffer(_message.Message):
         price_per_million_cached_tokens: _abc.Iterable[_builtins.float] | None = ...,
         max_output_tokens_per_second: _abc.Iterable[_builtins.float] | None = ...,
         workloads: _abc.Iterable[_builtins.str] | None = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "max_output_tokens_per_second", b"max_output_tokens_per_second", "model", b"model", "price_per_million_cached_tokens", b"price_per_million_cached_tokens", "price_per_million_input_tokens", b"price_per_million_input_tokens", "price_per_million_output_tokens", b"price_per_million_output_tokens", "region", b"region", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency_code", b"currency_code", "id", b"id", "labels", b"labels", "max_output_tokens_per_second", b"max_output_tokens_per_second", "model", b"model", "price_per_million_cached_tokens", b"price_per_million_cached_tokens", "price_per_million_input_tokens", b"price_per_million_input_tokens", "price_per_million_output_tokens", b"price_per_million_output_tokens", "region", b"region", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import payment_pb2 as _payment_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -11,10 +12,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -23,6 +24,46 @@ class Site(_message.Message):
     """One hall. It must give `it_power_kw`, `facility_power_kw` or both."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FreightPerUnitEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     ID_FIELD_NUMBER: _builtins.int
     REGION_FIELD_NUMBER: _builtins.int
@@ -42,6 +83,15 @@ class Site(_message.Message):
     RENT_PER_KW_MONTH_FIELD_NUMBER: _builtins.int
     FIXED_COST_PER_MONTH_FIELD_NUMBER: _builtins.int
     BUILD_FIELD_NUMBER: _builtins.int
+    CAMPUS_FIELD_NUMBER: _builtins.int
+    POWER_HEADROOM_FRACTION_FIELD_NUMBER: _builtins.int
+    MAX_NEW_RACKS_FIELD_NUMBER: _builtins.int
+    CARBON_KG_PER_KWH_FIELD_NUMBER: _builtins.int
+    FREIGHT_PER_UNIT_FIELD_NUMBER: _builtins.int
+    DUTY_FRACTION_FIELD_NUMBER: _builtins.int
+    CONTRACT_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the hall.
     Required.
@@ -74,6 +124,22 @@ class Site(_message.Message):
     max_rack_weight_kg: _builtins.float
     """The limit on the weight of one rack's units.
     Unit: kg. Default: no limit. Range: 0 to 1e9.
+    """
+    campus: _builtins.str
+    """The campus whose grid connection it shares.
+    Default: none.
+    """
+    power_headroom_fraction: _builtins.float
+    """The share of its IT and facility power that is held back for peaks.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    duty_fraction: _builtins.float
+    """Import duty on the price before volume discounts, paid on delivery. It is an expense.
+    Unit: fraction. Default: none. Range: 0 to 5.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
     """
     @_builtins.property
     def it_power_kw(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -135,6 +201,36 @@ class Site(_message.Message):
         Default: the site is open throughout.
         """
 
+    @_builtins.property
+    def max_new_racks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The most racks that can be installed in one period. A series.
+        Unit: racks. Default: no limit. Range: 0 to 1e9.
+        """
+
+    @_builtins.property
+    def carbon_kg_per_kwh(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The CO2e of its energy. A series.
+        Unit: kg per kWh. Default: none. Range: 0 to 10.
+        """
+
+    @_builtins.property
+    def freight_per_unit(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Freight to this site by system id, paid on delivery. It is an expense.
+        Unit: money. Default: none. Range: 0 to 1e15.
+        """
+
+    @_builtins.property
+    def contract(self) -> Global___SiteContract:
+        """Makes it a colocation hall, which the plan may leave.
+        Default: none.
+        """
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -156,13 +252,24 @@ class Site(_message.Message):
         rent_per_kw_month: _abc.Iterable[_builtins.float] | None = ...,
         fixed_cost_per_month: _abc.Iterable[_builtins.float] | None = ...,
         build: Global___SiteBuild | None = ...,
+        campus: _builtins.str = ...,
+        power_headroom_fraction: _builtins.float | None = ...,
+        max_new_racks: _abc.Iterable[_builtins.float] | None = ...,
+        carbon_kg_per_kwh: _abc.Iterable[_builtins.float] | None = ...,
+        freight_per_unit: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        duty_fraction: _builtins.float | None = ...,
+        contract: Global___SiteContract | None = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_air_pue", b"_air_pue", "_liquid_cooling", b"_liquid_cooling", "_liquid_pue", b"_liquid_pue", "_max_air_kw_per_rack", b"_max_air_kw_per_rack", "_max_rack_kw", b"_max_rack_kw", "_max_rack_weight_kg", b"_max_rack_weight_kg", "air_pue", b"air_pue", "build", b"build", "liquid_cooling", b"liquid_cooling", "liquid_pue", b"liquid_pue", "max_air_kw_per_rack", b"max_air_kw_per_rack", "max_rack_kw", b"max_rack_kw", "max_rack_weight_kg", b"max_rack_weight_kg"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_air_pue", b"_air_pue", "_duty_fraction", b"_duty_fraction", "_liquid_cooling", b"_liquid_cooling", "_liquid_pue", b"_liquid_pue", "_max_air_kw_per_rack", b"_max_air_kw_per_rack", "_max_rack_kw", b"_max_rack_kw", "_max_rack_weight_kg", b"_max_rack_weight_kg", "_power_headroom_fraction", b"_power_headroom_fraction", "air_pue", b"air_pue", "build", b"build", "contract", b"contract", "duty_fraction", b"duty_fraction", "liquid_cooling", b"liquid_cooling", "liquid_pue", b"liquid_pue", "max_air_kw_per_rack", b"max_air_kw_per_rack", "max_rack_kw", b"max_rack_kw", "max_rack_weight_kg", b"max_rack_weight_kg", "power_headroom_fraction", b"power_headroom_fraction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_air_pue", b"_air_pue", "_liquid_cooling", b"_liquid_cooling", "_liquid_pue", b"_liquid_pue", "_max_air_kw_per_rack", b"_max_air_kw_per_rack", "_max_rack_kw", b"_max_rack_kw", "_max_rack_weight_kg", b"_max_rack_weight_kg", "air_cooling_kw", b"air_cooling_kw", "air_pue", b"air_pue", "allowed_systems", b"allowed_systems", "build", b"build", "electricity_price_per_kwh", b"electricity_price_per_kwh", "facility_power_kw", b"facility_power_kw", "fixed_cost_per_month", b"fixed_cost_per_month", "id", b"id", "it_power_kw", b"it_power_kw", "liquid_cooling", b"liquid_cooling", "liquid_cooling_kw", b"liquid_cooling_kw", "liquid_pue", b"liquid_pue", "max_air_kw_per_rack", b"max_air_kw_per_rack", "max_rack_kw", b"max_rack_kw", "max_rack_weight_kg", b"max_rack_weight_kg", "rack_positions", b"rack_positions", "region", b"region", "rent_per_kw_month", b"rent_per_kw_month"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_air_pue", b"_air_pue", "_duty_fraction", b"_duty_fraction", "_liquid_cooling", b"_liquid_cooling", "_liquid_pue", b"_liquid_pue", "_max_air_kw_per_rack", b"_max_air_kw_per_rack", "_max_rack_kw", b"_max_rack_kw", "_max_rack_weight_kg", b"_max_rack_weight_kg", "_power_headroom_fraction", b"_power_headroom_fraction", "air_cooling_kw", b"air_cooling_kw", "air_pue", b"air_pue", "allowed_systems", b"allowed_systems", "build", b"build", "campus", b"campus", "carbon_kg_per_kwh", b"carbon_kg_per_kwh", "contract", b"contract", "currency_code", b"currency_code", "duty_fraction", b"duty_fraction", "electricity_price_per_kwh", b"electricity_price_per_kwh", "facility_power_kw", b"facility_power_kw", "fixed_cost_per_month", b"fixed_cost_per_month", "freight_per_unit", b"freight_per_unit", "id", b"id", "it_power_kw", b"it_power_kw", "labels", b"labels", "liquid_cooling", b"liquid_cooling", "liquid_cooling_kw", b"liquid_cooling_kw", "liquid_pue", b"liquid_pue", "max_air_kw_per_rack", b"max_air_kw_per_rack", "max_new_racks", b"max_new_racks", "max_rack_kw", b"max_rack_kw", "max_rack_weight_kg", b"max_rack_weight_kg", "power_headroom_fraction", b"power_headroom_fraction", "rack_positions", b"rack_positions", "region", b"region", "rent_per_kw_month", b"rent_per_kw_month"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__air_pue: _TypeAlias = _typing.Literal["air_pue"]  # noqa: Y015
     _WhichOneofArgType__air_pue: _TypeAlias = _typing.Literal["_air_pue", b"_air_pue"]  # noqa: Y015
+    _WhichOneofReturnType__duty_fraction: _TypeAlias = _typing.Literal["duty_fraction"]  # noqa: Y015
+    _WhichOneofArgType__duty_fraction: _TypeAlias = _typing.Literal["_duty_fraction", b"_duty_fraction"]  # noqa: Y015
     _WhichOneofReturnType__liquid_cooling: _TypeAlias = _typing.Literal["liquid_cooling"]  # noqa: Y015
     _WhichOneofArgType__liquid_cooling: _TypeAlias = _typing.Literal["_liquid_cooling", b"_liquid_cooling"]  # noqa: Y015
     _WhichOneofReturnType__liquid_pue: _TypeAlias = _typing.Literal["liquid_pue"]  # noqa: Y015
@@ -173,8 +280,12 @@ class Site(_message.Message):
     _WhichOneofArgType__max_rack_kw: _TypeAlias = _typing.Literal["_max_rack_kw", b"_max_rack_kw"]  # noqa: Y015
     _WhichOneofReturnType__max_rack_weight_kg: _TypeAlias = _typing.Literal["max_rack_weight_kg"]  # noqa: Y015
     _WhichOneofArgType__max_rack_weight_kg: _TypeAlias = _typing.Literal["_max_rack_weight_kg", b"_max_rack_weight_kg"]  # noqa: Y015
+    _WhichOneofReturnType__power_headroom_fraction: _TypeAlias = _typing.Literal["power_headroom_fraction"]  # noqa: Y015
+    _WhichOneofArgType__power_headroom_fraction: _TypeAlias = _typing.Literal["_power_headroom_fraction", b"_power_headroom_fraction"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__air_pue) -> _WhichOneofReturnType__air_pue | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__duty_fraction) -> _WhichOneofReturnType__duty_fraction | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__liquid_cooling) -> _WhichOneofReturnType__liquid_cooling | None: ...
     @_typing.overload
@@ -185,6 +296,8 @@ class Site(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_rack_kw) -> _WhichOneofReturnType__max_rack_kw | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_rack_weight_kg) -> _WhichOneofReturnType__max_rack_weight_kg | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__power_headroom_fraction) -> _WhichOneofReturnType__power_headroom_fraction | None: ...
 
 Global___Site: _TypeAlias = Site  # noqa: Y015
 
@@ -197,8 +310,16 @@ class SiteBuild(_message.Message):
     COST_FIELD_NUMBER: _builtins.int
     LEAD_TIME_MONTHS_FIELD_NUMBER: _builtins.int
     SERVICE_LIFE_MONTHS_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
+    DOWNTIME_MONTHS_FIELD_NUMBER: _builtins.int
+    REQUIRES_FIELD_NUMBER: _builtins.int
+    EARLIEST_START_FIELD_NUMBER: _builtins.int
+    STARTED_FIELD_NUMBER: _builtins.int
+    PAYMENTS_FIELD_NUMBER: _builtins.int
+    DEPRECIATION_MONTHS_FIELD_NUMBER: _builtins.int
+    DELAY_MONTHS_FIELD_NUMBER: _builtins.int
     cost: _builtins.float
-    """Capex, paid when the work starts.
+    """Capex, paid when the work starts unless it has `payments`.
     Unit: money. Default: 0. Range: 0 to 1e15.
     """
     lead_time_months: _builtins.int
@@ -209,25 +330,82 @@ class SiteBuild(_message.Message):
     """Sets the build's terminal value alone. It must be at least one period.
     Unit: months. Default: 180. Range: 1 to 1200.
     """
+    replaces: _builtins.str
+    """Makes it a retrofit: this site is that one after the works, and that one's units carry over.
+    Default: none.
+    """
+    downtime_months: _builtins.int
+    """How long before it opens the replaced site goes dark, rounded up to whole periods. It is part
+    of the lead time.
+    Unit: months. Default: none. Range: 0 to 600.
+    """
+    requires: _builtins.str
+    """A candidate that must be due to open no later than this one.
+    Default: none.
+    """
+    earliest_start: _builtins.str
+    """The first period in which the work can start.
+    Default: any.
+    """
+    started: _builtins.str
+    """The period in which the work started, or is bound to. The plan then has no choice, and pays
+    what is still due.
+    Default: the plan chooses.
+    """
+    depreciation_months: _builtins.int
+    """The life over which the build is written down in the accounts, in a straight line.
+    Unit: months. Default: the service life. Range: 1 to 1200.
+    """
+    delay_months: _builtins.int
+    """How late it opens, rounded up to whole periods. Units that arrive on time wait, paid for and
+    idle.
+    Unit: months. Default: none. Range: 0 to 600.
+    """
+    @_builtins.property
+    def payments(self) -> _containers.RepeatedCompositeFieldContainer[_payment_pb2.Milestone]:
+        """Staged payments. What they leave is paid at the start.
+        Default: none. At most 24 rows.
+        """
+
     def __init__(
         self,
         *,
         cost: _builtins.float | None = ...,
         lead_time_months: _builtins.int | None = ...,
         service_life_months: _builtins.int | None = ...,
+        replaces: _builtins.str = ...,
+        downtime_months: _builtins.int | None = ...,
+        requires: _builtins.str = ...,
+        earliest_start: _builtins.str = ...,
+        started: _builtins.str = ...,
+        payments: _abc.Iterable[_payment_pb2.Milestone] | None = ...,
+        depreciation_months: _builtins.int | None = ...,
+        delay_months: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_lead_time_months", b"_lead_time_months", "_service_life_months", b"_service_life_months", "cost", b"cost", "lead_time_months", b"lead_time_months", "service_life_months", b"service_life_months"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_delay_months", b"_delay_months", "_depreciation_months", b"_depreciation_months", "_downtime_months", b"_downtime_months", "_lead_time_months", b"_lead_time_months", "_service_life_months", b"_service_life_months", "cost", b"cost", "delay_months", b"delay_months", "depreciation_months", b"depreciation_months", "downtime_months", b"downtime_months", "lead_time_months", b"lead_time_months", "service_life_months", b"service_life_months"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_lead_time_months", b"_lead_time_months", "_service_life_months", b"_service_life_months", "cost", b"cost", "lead_time_months", b"lead_time_months", "service_life_months", b"service_life_months"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_delay_months", b"_delay_months", "_depreciation_months", b"_depreciation_months", "_downtime_months", b"_downtime_months", "_lead_time_months", b"_lead_time_months", "_service_life_months", b"_service_life_months", "cost", b"cost", "delay_months", b"delay_months", "depreciation_months", b"depreciation_months", "downtime_months", b"downtime_months", "earliest_start", b"earliest_start", "lead_time_months", b"lead_time_months", "payments", b"payments", "replaces", b"replaces", "requires", b"requires", "service_life_months", b"service_life_months", "started", b"started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost: _TypeAlias = _typing.Literal["cost"]  # noqa: Y015
     _WhichOneofArgType__cost: _TypeAlias = _typing.Literal["_cost", b"_cost"]  # noqa: Y015
+    _WhichOneofReturnType__delay_months: _TypeAlias = _typing.Literal["delay_months"]  # noqa: Y015
+    _WhichOneofArgType__delay_months: _TypeAlias = _typing.Literal["_delay_months", b"_delay_months"]  # noqa: Y015
+    _WhichOneofReturnType__depreciation_months: _TypeAlias = _typing.Literal["depreciation_months"]  # noqa: Y015
+    _WhichOneofArgType__depreciation_months: _TypeAlias = _typing.Literal["_depreciation_months", b"_depreciation_months"]  # noqa: Y015
+    _WhichOneofReturnType__downtime_months: _TypeAlias = _typing.Literal["downtime_months"]  # noqa: Y015
+    _WhichOneofArgType__downtime_months: _TypeAlias = _typing.Literal["_downtime_months", b"_downtime_months"]  # noqa: Y015
     _WhichOneofReturnType__lead_time_months: _TypeAlias = _typing.Literal["lead_time_months"]  # noqa: Y015
     _WhichOneofArgType__lead_time_months: _TypeAlias = _typing.Literal["_lead_time_months", b"_lead_time_months"]  # noqa: Y015
     _WhichOneofReturnType__service_life_months: _TypeAlias = _typing.Literal["service_life_months"]  # noqa: Y015
     _WhichOneofArgType__service_life_months: _TypeAlias = _typing.Literal["_service_life_months", b"_service_life_months"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delay_months) -> _WhichOneofReturnType__delay_months | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__depreciation_months) -> _WhichOneofReturnType__depreciation_months | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__downtime_months) -> _WhichOneofReturnType__downtime_months | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lead_time_months) -> _WhichOneofReturnType__lead_time_months | None: ...
     @_typing.overload
@@ -241,17 +419,45 @@ class ExistingUnits(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SYSTEM_FIELD_NUMBER: _builtins.int
     SITE_FIELD_NUMBER: _builtins.int
     UNITS_FIELD_NUMBER: _builtins.int
     FIRST_PERIOD_FIELD_NUMBER: _builtins.int
     LAST_PERIOD_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    MAY_RETIRE_FIELD_NUMBER: _builtins.int
+    RESALE_VALUE_FIELD_NUMBER: _builtins.int
+    REMOVAL_COST_FIELD_NUMBER: _builtins.int
+    UNIT_COST_FIELD_NUMBER: _builtins.int
+    IN_SERVICE_SINCE_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     system: _builtins.str
     """Their system.
     Required.
     """
     site: _builtins.str
-    """Where they stand. It may not be a candidate.
+    """Where they stand. It may not be a candidate, unless that has `started` and is open by then.
     Required.
     """
     units: _builtins.int
@@ -266,6 +472,42 @@ class ExistingUnits(_message.Message):
     """Their last period in service. It may lie outside the horizon.
     Default: the horizon's last.
     """
+    id: _builtins.str
+    """A name for the row.
+    Default: its system and site, where a plan must name it.
+    """
+    may_retire: _builtins.bool
+    """Whether the plan may take any of them out early, for good.
+    Default: false.
+    """
+    removal_cost: _builtins.float
+    """The cost of taking one unit out.
+    Unit: money. Default: none. Range: 0 to 1e15.
+    """
+    unit_cost: _builtins.float
+    """What one unit cost. It counts in depreciation and book value, and changes no decision.
+    Unit: money. Default: none. Range: 0 to 1e15.
+    """
+    in_service_since: _builtins.str
+    """When its depreciation began. It goes with `unit_cost`.
+    Default: none.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
+    """
+    @_builtins.property
+    def resale_value(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What one unit sells for, by the period in which it leaves. A series.
+        Unit: money. Default: none. Range: 0 to 1e15.
+        """
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -274,13 +516,99 @@ class ExistingUnits(_message.Message):
         units: _builtins.int | None = ...,
         first_period: _builtins.str = ...,
         last_period: _builtins.str = ...,
+        id: _builtins.str = ...,
+        may_retire: _builtins.bool = ...,
+        resale_value: _abc.Iterable[_builtins.float] | None = ...,
+        removal_cost: _builtins.float | None = ...,
+        unit_cost: _builtins.float | None = ...,
+        in_service_since: _builtins.str = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_units", b"_units", "units", b"units"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_removal_cost", b"_removal_cost", "_unit_cost", b"_unit_cost", "_units", b"_units", "removal_cost", b"removal_cost", "unit_cost", b"unit_cost", "units", b"units"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_units", b"_units", "first_period", b"first_period", "last_period", b"last_period", "site", b"site", "system", b"system", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_removal_cost", b"_removal_cost", "_unit_cost", b"_unit_cost", "_units", b"_units", "currency_code", b"currency_code", "first_period", b"first_period", "id", b"id", "in_service_since", b"in_service_since", "labels", b"labels", "last_period", b"last_period", "may_retire", b"may_retire", "removal_cost", b"removal_cost", "resale_value", b"resale_value", "site", b"site", "system", b"system", "unit_cost", b"unit_cost", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__removal_cost: _TypeAlias = _typing.Literal["removal_cost"]  # noqa: Y015
+    _WhichOneofArgType__removal_cost: _TypeAlias = _typing.Literal["_removal_cost", b"_removal_cost"]  # noqa: Y015
+    _WhichOneofReturnType__unit_cost: _TypeAlias = _typing.Literal["unit_cost"]  # noqa: Y015
+    _WhichOneofArgType__unit_cost: _TypeAlias = _typing.Literal["_unit_cost", b"_unit_cost"]  # noqa: Y015
     _WhichOneofReturnType__units: _TypeAlias = _typing.Literal["units"]  # noqa: Y015
     _WhichOneofArgType__units: _TypeAlias = _typing.Literal["_units", b"_units"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__removal_cost) -> _WhichOneofReturnType__removal_cost | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit_cost) -> _WhichOneofReturnType__unit_cost | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__units) -> _WhichOneofReturnType__units | None: ...
 
 Global___ExistingUnits: _TypeAlias = ExistingUnits  # noqa: Y015
+
+@_typing.final
+class SiteContract(_message.Message):
+    """A colocation contract. The hall must be empty when the plan leaves it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TERM_MONTHS_FIELD_NUMBER: _builtins.int
+    START_PERIOD_FIELD_NUMBER: _builtins.int
+    MIN_BILLED_KW_FIELD_NUMBER: _builtins.int
+    EXIT_FEE_FIELD_NUMBER: _builtins.int
+    END_FEE_FIELD_NUMBER: _builtins.int
+    RENEWS_FIELD_NUMBER: _builtins.int
+    term_months: _builtins.int
+    """How long it binds, rounded up to whole periods.
+    Unit: months. Required. Range: 1 to 600.
+    """
+    start_period: _builtins.str
+    """When the term began, no later than the horizon's start. A candidate's begins when it opens.
+    Default: the horizon's first.
+    """
+    end_fee: _builtins.float
+    """The fee for leaving once the term is over.
+    Unit: money. Default: 0. Range: 0 to 1e15.
+    """
+    renews: _builtins.bool
+    """Whether it runs on after the term, until the plan leaves. If not, it ends then.
+    Default: true.
+    """
+    @_builtins.property
+    def min_billed_kw(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The site's rent is paid on at least this much power. A series.
+        Unit: kW. Default: none. Range: 0 to 1e9.
+        """
+
+    @_builtins.property
+    def exit_fee(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The fee for leaving before the term is over, by the period of leaving. A series.
+        Unit: money. Default: it cannot be left early. Range: 0 to 1e15.
+        """
+
+    def __init__(
+        self,
+        *,
+        term_months: _builtins.int | None = ...,
+        start_period: _builtins.str = ...,
+        min_billed_kw: _abc.Iterable[_builtins.float] | None = ...,
+        exit_fee: _abc.Iterable[_builtins.float] | None = ...,
+        end_fee: _builtins.float | None = ...,
+        renews: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_end_fee", b"_end_fee", "_renews", b"_renews", "_term_months", b"_term_months", "end_fee", b"end_fee", "renews", b"renews", "term_months", b"term_months"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_end_fee", b"_end_fee", "_renews", b"_renews", "_term_months", b"_term_months", "end_fee", b"end_fee", "exit_fee", b"exit_fee", "min_billed_kw", b"min_billed_kw", "renews", b"renews", "start_period", b"start_period", "term_months", b"term_months"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__end_fee: _TypeAlias = _typing.Literal["end_fee"]  # noqa: Y015
+    _WhichOneofArgType__end_fee: _TypeAlias = _typing.Literal["_end_fee", b"_end_fee"]  # noqa: Y015
+    _WhichOneofReturnType__renews: _TypeAlias = _typing.Literal["renews"]  # noqa: Y015
+    _WhichOneofArgType__renews: _TypeAlias = _typing.Literal["_renews", b"_renews"]  # noqa: Y015
+    _WhichOneofReturnType__term_months: _TypeAlias = _typing.Literal["term_months"]  # noqa: Y015
+    _WhichOneofArgType__term_months: _TypeAlias = _typing.Literal["_term_months", b"_term_months"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__end_fee) -> _WhichOneofReturnType__end_fee | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__renews) -> _WhichOneofReturnType__renews | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__term_months) -> _WhichOneofReturnType__term_months | None: ...
+
+Global___SiteContract: _TypeAlias = SiteContract  # noqa: Y015

@@ -13,10 +13,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -53,6 +53,26 @@ class System(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     GPUS_PER_UNIT_FIELD_NUMBER: _builtins.int
     POWER_KW_FIELD_NUMBER: _builtins.int
@@ -83,6 +103,12 @@ class System(_message.Message):
     NVLINK_GB_PER_SECOND_FIELD_NUMBER: _builtins.int
     SCALE_OUT_GBIT_PER_SECOND_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
+    AVAILABLE_FROM_FIELD_NUMBER: _builtins.int
+    SOFTWARE_COST_PER_GPU_YEAR_FIELD_NUMBER: _builtins.int
+    DELIVERY_DELAY_MONTHS_FIELD_NUMBER: _builtins.int
+    DEPRECIATION_MONTHS_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A catalog id such as `gb300`, or a name for your own hardware.
     Required.
@@ -113,7 +139,8 @@ class System(_message.Message):
     Unit: units. Default: 1. Range: 1 to 1000.
     """
     orderable: _builtins.bool
-    """Whether the plan may order it.
+    """Whether the plan may order it at its own `unit_price`. If a quote sells it and it gives no
+    price of its own, the default is false.
     Default: true.
     """
     deposit_fraction: _builtins.float
@@ -189,6 +216,27 @@ class System(_message.Message):
     """The scale-out network bandwidth of one GPU.
     Unit: Gb/s. Default: unknown. Range: 0 to 1e6.
     """
+    available_from: _builtins.str
+    """The first period in which it can be delivered or rented.
+    Default: any.
+    """
+    software_cost_per_gpu_year: _builtins.float
+    """Subscriptions for each GPU in service in your sites, existing ones too.
+    Unit: money per GPU-year. Default: none. Range: 0 to 1e15.
+    """
+    delivery_delay_months: _builtins.int
+    """How late every delivery comes, signed ones too, rounded up to whole periods. Allocations hold
+    for the promised dates.
+    Unit: months. Default: none. Range: 0 to 600.
+    """
+    depreciation_months: _builtins.int
+    """The life over which a unit is written down in the accounts, in a straight line.
+    Unit: months. Default: the service life. Range: 1 to 1200.
+    """
+    currency_code: _builtins.str
+    """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
+    Default: the problem's.
+    """
     @_builtins.property
     def unit_price(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The price of one unit, with its share of network and storage, by the period of the order. A
@@ -205,7 +253,8 @@ class System(_message.Message):
 
     @_builtins.property
     def max_deliveries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The vendor's allocation: new units in one delivery period, all sites together. A series.
+        """The vendor's allocation: new units in one delivery period, all sites and quotes together.
+        Signed orders do not count. A series.
         Unit: units. Default: no limit. Range: 0 to 1e9.
         """
 
@@ -213,6 +262,12 @@ class System(_message.Message):
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_source_pb2.Source]:
         """Where the figures come from. Where two name one field, the later counts.
         Default: none. At most 100 rows.
+        """
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
         """
 
     def __init__(
@@ -248,17 +303,27 @@ class System(_message.Message):
         nvlink_gb_per_second: _builtins.float | None = ...,
         scale_out_gbit_per_second: _builtins.float | None = ...,
         sources: _abc.Iterable[_source_pb2.Source] | None = ...,
+        available_from: _builtins.str = ...,
+        software_cost_per_gpu_year: _builtins.float | None = ...,
+        delivery_delay_months: _builtins.int | None = ...,
+        depreciation_months: _builtins.int | None = ...,
+        currency_code: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_average_power_fraction", b"_average_power_fraction", "_bf16_pflops_per_gpu", b"_bf16_pflops_per_gpu", "_deposit_fraction", b"_deposit_fraction", "_fp4_pflops_per_gpu", b"_fp4_pflops_per_gpu", "_fp8_pflops_per_gpu", b"_fp8_pflops_per_gpu", "_gpus_per_unit", b"_gpus_per_unit", "_hbm_gb_per_gpu", b"_hbm_gb_per_gpu", "_hbm_tb_per_second", b"_hbm_tb_per_second", "_lead_time_months", b"_lead_time_months", "_liquid_heat_fraction", b"_liquid_heat_fraction", "_max_units_per_rack", b"_max_units_per_rack", "_network_storage_fraction", b"_network_storage_fraction", "_nvlink_domain_gpus", b"_nvlink_domain_gpus", "_nvlink_gb_per_second", b"_nvlink_gb_per_second", "_order_multiple", b"_order_multiple", "_orderable", b"_orderable", "_power_kw", b"_power_kw", "_scale_out_gbit_per_second", b"_scale_out_gbit_per_second", "_service_life_months", b"_service_life_months", "_support_cost_per_year", b"_support_cost_per_year", "_typical_rental_per_gpu_hour", b"_typical_rental_per_gpu_hour", "_weight_kg", b"_weight_kg", "average_power_fraction", b"average_power_fraction", "bf16_pflops_per_gpu", b"bf16_pflops_per_gpu", "deposit_fraction", b"deposit_fraction", "fp4_pflops_per_gpu", b"fp4_pflops_per_gpu", "fp8_pflops_per_gpu", b"fp8_pflops_per_gpu", "gpus_per_unit", b"gpus_per_unit", "hbm_gb_per_gpu", b"hbm_gb_per_gpu", "hbm_tb_per_second", b"hbm_tb_per_second", "lead_time_months", b"lead_time_months", "liquid_heat_fraction", b"liquid_heat_fraction", "max_units_per_rack", b"max_units_per_rack", "network_storage_fraction", b"network_storage_fraction", "nvlink_domain_gpus", b"nvlink_domain_gpus", "nvlink_gb_per_second", b"nvlink_gb_per_second", "order_multiple", b"order_multiple", "orderable", b"orderable", "power_kw", b"power_kw", "scale_out_gbit_per_second", b"scale_out_gbit_per_second", "service_life_months", b"service_life_months", "support_cost_per_year", b"support_cost_per_year", "typical_rental_per_gpu_hour", b"typical_rental_per_gpu_hour", "weight_kg", b"weight_kg"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_average_power_fraction", b"_average_power_fraction", "_bf16_pflops_per_gpu", b"_bf16_pflops_per_gpu", "_delivery_delay_months", b"_delivery_delay_months", "_deposit_fraction", b"_deposit_fraction", "_depreciation_months", b"_depreciation_months", "_fp4_pflops_per_gpu", b"_fp4_pflops_per_gpu", "_fp8_pflops_per_gpu", b"_fp8_pflops_per_gpu", "_gpus_per_unit", b"_gpus_per_unit", "_hbm_gb_per_gpu", b"_hbm_gb_per_gpu", "_hbm_tb_per_second", b"_hbm_tb_per_second", "_lead_time_months", b"_lead_time_months", "_liquid_heat_fraction", b"_liquid_heat_fraction", "_max_units_per_rack", b"_max_units_per_rack", "_network_storage_fraction", b"_network_storage_fraction", "_nvlink_domain_gpus", b"_nvlink_domain_gpus", "_nvlink_gb_per_second", b"_nvlink_gb_per_second", "_order_multiple", b"_order_multiple", "_orderable", b"_orderable", "_power_kw", b"_power_kw", "_scale_out_gbit_per_second", b"_scale_out_gbit_per_second", "_service_life_months", b"_service_life_months", "_software_cost_per_gpu_year", b"_software_cost_per_gpu_year", "_support_cost_per_year", b"_support_cost_per_year", "_typical_rental_per_gpu_hour", b"_typical_rental_per_gpu_hour", "_weight_kg", b"_weight_kg", "average_power_fraction", b"average_power_fraction", "bf16_pflops_per_gpu", b"bf16_pflops_per_gpu", "delivery_delay_months", b"delivery_delay_months", "deposit_fraction", b"deposit_fraction", "depreciation_months", b"depreciation_months", "fp4_pflops_per_gpu", b"fp4_pflops_per_gpu", "fp8_pflops_per_gpu", b"fp8_pflops_per_gpu", "gpus_per_unit", b"gpus_per_unit", "hbm_gb_per_gpu", b"hbm_gb_per_gpu", "hbm_tb_per_second", b"hbm_tb_per_second", "lead_time_months", b"lead_time_months", "liquid_heat_fraction", b"liquid_heat_fraction", "max_units_per_rack", b"max_units_per_rack", "network_storage_fraction", b"network_storage_fraction", "nvlink_domain_gpus", b"nvlink_domain_gpus", "nvlink_gb_per_second", b"nvlink_gb_per_second", "order_multiple", b"order_multiple", "orderable", b"orderable", "power_kw", b"power_kw", "scale_out_gbit_per_second", b"scale_out_gbit_per_second", "service_life_months", b"service_life_months", "software_cost_per_gpu_year", b"software_cost_per_gpu_year", "support_cost_per_year", b"support_cost_per_year", "typical_rental_per_gpu_hour", b"typical_rental_per_gpu_hour", "weight_kg", b"weight_kg"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_average_power_fraction", b"_average_power_fraction", "_bf16_pflops_per_gpu", b"_bf16_pflops_per_gpu", "_deposit_fraction", b"_deposit_fraction", "_fp4_pflops_per_gpu", b"_fp4_pflops_per_gpu", "_fp8_pflops_per_gpu", b"_fp8_pflops_per_gpu", "_gpus_per_unit", b"_gpus_per_unit", "_hbm_gb_per_gpu", b"_hbm_gb_per_gpu", "_hbm_tb_per_second", b"_hbm_tb_per_second", "_lead_time_months", b"_lead_time_months", "_liquid_heat_fraction", b"_liquid_heat_fraction", "_max_units_per_rack", b"_max_units_per_rack", "_network_storage_fraction", b"_network_storage_fraction", "_nvlink_domain_gpus", b"_nvlink_domain_gpus", "_nvlink_gb_per_second", b"_nvlink_gb_per_second", "_order_multiple", b"_order_multiple", "_orderable", b"_orderable", "_power_kw", b"_power_kw", "_scale_out_gbit_per_second", b"_scale_out_gbit_per_second", "_service_life_months", b"_service_life_months", "_support_cost_per_year", b"_support_cost_per_year", "_typical_rental_per_gpu_hour", b"_typical_rental_per_gpu_hour", "_weight_kg", b"_weight_kg", "availability", b"availability", "average_power_fraction", b"average_power_fraction", "bf16_pflops_per_gpu", b"bf16_pflops_per_gpu", "deposit_fraction", b"deposit_fraction", "display_name", b"display_name", "exclude_network_storage", b"exclude_network_storage", "fp4_pflops_per_gpu", b"fp4_pflops_per_gpu", "fp8_pflops_per_gpu", b"fp8_pflops_per_gpu", "gpus_per_unit", b"gpus_per_unit", "hbm_gb_per_gpu", b"hbm_gb_per_gpu", "hbm_tb_per_second", b"hbm_tb_per_second", "id", b"id", "lead_time_months", b"lead_time_months", "liquid_heat_fraction", b"liquid_heat_fraction", "max_deliveries", b"max_deliveries", "max_units_per_rack", b"max_units_per_rack", "network_storage_fraction", b"network_storage_fraction", "nvlink_domain_gpus", b"nvlink_domain_gpus", "nvlink_gb_per_second", b"nvlink_gb_per_second", "order_cost", b"order_cost", "order_multiple", b"order_multiple", "orderable", b"orderable", "power_kw", b"power_kw", "scale_out_gbit_per_second", b"scale_out_gbit_per_second", "service_life_months", b"service_life_months", "sources", b"sources", "support_cost_per_year", b"support_cost_per_year", "typical_rental_per_gpu_hour", b"typical_rental_per_gpu_hour", "unit_price", b"unit_price", "weight_kg", b"weight_kg"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_average_power_fraction", b"_average_power_fraction", "_bf16_pflops_per_gpu", b"_bf16_pflops_per_gpu", "_delivery_delay_months", b"_delivery_delay_months", "_deposit_fraction", b"_deposit_fraction", "_depreciation_months", b"_depreciation_months", "_fp4_pflops_per_gpu", b"_fp4_pflops_per_gpu", "_fp8_pflops_per_gpu", b"_fp8_pflops_per_gpu", "_gpus_per_unit", b"_gpus_per_unit", "_hbm_gb_per_gpu", b"_hbm_gb_per_gpu", "_hbm_tb_per_second", b"_hbm_tb_per_second", "_lead_time_months", b"_lead_time_months", "_liquid_heat_fraction", b"_liquid_heat_fraction", "_max_units_per_rack", b"_max_units_per_rack", "_network_storage_fraction", b"_network_storage_fraction", "_nvlink_domain_gpus", b"_nvlink_domain_gpus", "_nvlink_gb_per_second", b"_nvlink_gb_per_second", "_order_multiple", b"_order_multiple", "_orderable", b"_orderable", "_power_kw", b"_power_kw", "_scale_out_gbit_per_second", b"_scale_out_gbit_per_second", "_service_life_months", b"_service_life_months", "_software_cost_per_gpu_year", b"_software_cost_per_gpu_year", "_support_cost_per_year", b"_support_cost_per_year", "_typical_rental_per_gpu_hour", b"_typical_rental_per_gpu_hour", "_weight_kg", b"_weight_kg", "availability", b"availability", "available_from", b"available_from", "average_power_fraction", b"average_power_fraction", "bf16_pflops_per_gpu", b"bf16_pflops_per_gpu", "currency_code", b"currency_code", "delivery_delay_months", b"delivery_delay_months", "deposit_fraction", b"deposit_fraction", "depreciation_months", b"depreciation_months", "display_name", b"display_name", "exclude_network_storage", b"exclude_network_storage", "fp4_pflops_per_gpu", b"fp4_pflops_per_gpu", "fp8_pflops_per_gpu", b"fp8_pflops_per_gpu", "gpus_per_unit", b"gpus_per_unit", "hbm_gb_per_gpu", b"hbm_gb_per_gpu", "hbm_tb_per_second", b"hbm_tb_per_second", "id", b"id", "labels", b"labels", "lead_time_months", b"lead_time_months", "liquid_heat_fraction", b"liquid_heat_fraction", "max_deliveries", b"max_deliveries", "max_units_per_rack", b"max_units_per_rack", "network_storage_fraction", b"network_storage_fraction", "nvlink_domain_gpus", b"nvlink_domain_gpus", "nvlink_gb_per_second", b"nvlink_gb_per_second", "order_cost", b"order_cost", "order_multiple", b"order_multiple", "orderable", b"orderable", "power_kw", b"power_kw", "scale_out_gbit_per_second", b"scale_out_gbit_per_second", "service_life_months", b"service_life_months", "software_cost_per_gpu_year", b"software_cost_per_gpu_year", "sources", b"sources", "support_cost_per_year", b"support_cost_per_year", "typical_rental_per_gpu_hour", b"typical_rental_per_gpu_hour", "unit_price", b"unit_price", "weight_kg", b"weight_kg"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__average_power_fraction: _TypeAlias = _typing.Literal["average_power_fraction"]  # noqa: Y015
     _WhichOneofArgType__average_power_fraction: _TypeAlias = _typing.Literal["_average_power_fraction", b"_average_power_fraction"]  # noqa: Y015
     _WhichOneofReturnType__bf16_pflops_per_gpu: _TypeAlias = _typing.Literal["bf16_pflops_per_gpu"]  # noqa: Y015
     _WhichOneofArgType__bf16_pflops_per_gpu: _TypeAlias = _typing.Literal["_bf16_pflops_per_gpu", b"_bf16_pflops_per_gpu"]  # noqa: Y015
+    _WhichOneofReturnType__delivery_delay_months: _TypeAlias = _typing.Literal["delivery_delay_months"]  # noqa: Y015
+    _WhichOneofArgType__delivery_delay_months: _TypeAlias = _typing.Literal["_delivery_delay_months", b"_delivery_delay_months"]  # noqa: Y015
     _WhichOneofReturnType__deposit_fraction: _TypeAlias = _typing.Literal["deposit_fraction"]  # noqa: Y015
     _WhichOneofArgType__deposit_fraction: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction"]  # noqa: Y015
+    _WhichOneofReturnType__depreciation_months: _TypeAlias = _typing.Literal["depreciation_months"]  # noqa: Y015
+    _WhichOneofArgType__depreciation_months: _TypeAlias = _typing.Literal["_depreciation_months", b"_depreciation_months"]  # noqa: Y015
     _WhichOneofReturnType__fp4_pflops_per_gpu: _TypeAlias = _typing.Literal["fp4_pflops_per_gpu"]  # noqa: Y015
     _WhichOneofArgType__fp4_pflops_per_gpu: _TypeAlias = _typing.Literal["_fp4_pflops_per_gpu", b"_fp4_pflops_per_gpu"]  # noqa: Y015
     _WhichOneofReturnType__fp8_pflops_per_gpu: _TypeAlias = _typing.Literal["fp8_pflops_per_gpu"]  # noqa: Y015
@@ -291,6 +356,8 @@ class System(_message.Message):
     _WhichOneofArgType__scale_out_gbit_per_second: _TypeAlias = _typing.Literal["_scale_out_gbit_per_second", b"_scale_out_gbit_per_second"]  # noqa: Y015
     _WhichOneofReturnType__service_life_months: _TypeAlias = _typing.Literal["service_life_months"]  # noqa: Y015
     _WhichOneofArgType__service_life_months: _TypeAlias = _typing.Literal["_service_life_months", b"_service_life_months"]  # noqa: Y015
+    _WhichOneofReturnType__software_cost_per_gpu_year: _TypeAlias = _typing.Literal["software_cost_per_gpu_year"]  # noqa: Y015
+    _WhichOneofArgType__software_cost_per_gpu_year: _TypeAlias = _typing.Literal["_software_cost_per_gpu_year", b"_software_cost_per_gpu_year"]  # noqa: Y015
     _WhichOneofReturnType__support_cost_per_year: _TypeAlias = _typing.Literal["support_cost_per_year"]  # noqa: Y015
     _WhichOneofArgType__support_cost_per_year: _TypeAlias = _typing.Literal["_support_cost_per_year", b"_support_cost_per_year"]  # noqa: Y015
     _WhichOneofReturnType__typical_rental_per_gpu_hour: _TypeAlias = _typing.Literal["typical_rental_per_gpu_hour"]  # noqa: Y015
@@ -302,7 +369,11 @@ class System(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__bf16_pflops_per_gpu) -> _WhichOneofReturnType__bf16_pflops_per_gpu | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delivery_delay_months) -> _WhichOneofReturnType__delivery_delay_months | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__deposit_fraction) -> _WhichOneofReturnType__deposit_fraction | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__depreciation_months) -> _WhichOneofReturnType__depreciation_months | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fp4_pflops_per_gpu) -> _WhichOneofReturnType__fp4_pflops_per_gpu | None: ...
     @_typing.overload
@@ -335,6 +406,8 @@ class System(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scale_out_gbit_per_second) -> _WhichOneofReturnType__scale_out_gbit_per_second | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__service_life_months) -> _WhichOneofReturnType__service_life_months | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__software_cost_per_gpu_year) -> _WhichOneofReturnType__software_cost_per_gpu_year | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__support_cost_per_year) -> _WhichOneofReturnType__support_cost_per_year | None: ...
     @_typing.overload

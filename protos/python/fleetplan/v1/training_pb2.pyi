@@ -59,6 +59,9 @@ class Training(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     SEQUENCE_TOKENS_FIELD_NUMBER: _builtins.int
     MAX_GPUS_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    OFFER_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's id. A run that is given in tokens must name one.
     Default: none.
@@ -95,6 +98,18 @@ class Training(_message.Message):
     """The most GPUs that it can use at once.
     Unit: GPUs. Default: no limit. Range: 1 to 1e9.
     """
+    system: _builtins.str
+    """The system that it must run on, as when it has begun there.
+    Default: any.
+    """
+    site: _builtins.str
+    """The site that it must run in.
+    Default: any.
+    """
+    offer: _builtins.str
+    """The cloud offer that it must run in.
+    Default: any.
+    """
     def __init__(
         self,
         *,
@@ -107,10 +122,13 @@ class Training(_message.Message):
         precision: _model_pb2.Precision.ValueType = ...,
         sequence_tokens: _builtins.int | None = ...,
         max_gpus: _builtins.int | None = ...,
+        system: _builtins.str = ...,
+        site: _builtins.str = ...,
+        offer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gpu_hours", b"_gpu_hours", "_max_gpus", b"_max_gpus", "_sequence_tokens", b"_sequence_tokens", "_tokens", b"_tokens", "gpu_hours", b"gpu_hours", "max_gpus", b"max_gpus", "sequence_tokens", b"sequence_tokens", "tokens", b"tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpu_hours", b"_gpu_hours", "_max_gpus", b"_max_gpus", "_sequence_tokens", b"_sequence_tokens", "_tokens", b"_tokens", "deadline", b"deadline", "earliest_start", b"earliest_start", "gpu_hours", b"gpu_hours", "max_gpus", b"max_gpus", "method", b"method", "model", b"model", "precision", b"precision", "sequence_tokens", b"sequence_tokens", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpu_hours", b"_gpu_hours", "_max_gpus", b"_max_gpus", "_sequence_tokens", b"_sequence_tokens", "_tokens", b"_tokens", "deadline", b"deadline", "earliest_start", b"earliest_start", "gpu_hours", b"gpu_hours", "max_gpus", b"max_gpus", "method", b"method", "model", b"model", "offer", b"offer", "precision", b"precision", "sequence_tokens", b"sequence_tokens", "site", b"site", "system", b"system", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gpu_hours: _TypeAlias = _typing.Literal["gpu_hours"]  # noqa: Y015
     _WhichOneofArgType__gpu_hours: _TypeAlias = _typing.Literal["_gpu_hours", b"_gpu_hours"]  # noqa: Y015

@@ -45,6 +45,30 @@ DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: DemandUnit.ValueType  # 2
 """Output tokens a second. Input tokens do not count."""
 Global___DemandUnit: _TypeAlias = DemandUnit  # noqa: Y015
 
+class _Outage:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outage.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTAGE_UNSPECIFIED: _Outage.ValueType  # 0
+    """Nothing."""
+    OUTAGE_SITE: _Outage.ValueType  # 1
+    """One site or one cloud offer."""
+    OUTAGE_REGION: _Outage.ValueType  # 2
+    """All sites and offers of one region."""
+
+class Outage(_Outage, metaclass=_OutageEnumTypeWrapper):
+    """What a workload may have to survive."""
+
+OUTAGE_UNSPECIFIED: Outage.ValueType  # 0
+"""Nothing."""
+OUTAGE_SITE: Outage.ValueType  # 1
+"""One site or one cloud offer."""
+OUTAGE_REGION: Outage.ValueType  # 2
+"""All sites and offers of one region."""
+Global___Outage: _TypeAlias = Outage  # noqa: Y015
+
 @_typing.final
 class Workload(_message.Message):
     """Demand that the fleet must carry. State it as a model and its traffic (`inference`), a run
@@ -113,6 +137,26 @@ class Workload(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     DEMAND_FIELD_NUMBER: _builtins.int
     PEAK_DEMAND_FIELD_NUMBER: _builtins.int
@@ -133,6 +177,10 @@ class Workload(_message.Message):
     COMPLIANCE_OVERHEAD_FIELD_NUMBER: _builtins.int
     PRODUCTION_DERATING_FIELD_NUMBER: _builtins.int
     GPUS_PER_REPLICA_FIELD_NUMBER: _builtins.int
+    SURVIVES_LOSS_OF_FIELD_NUMBER: _builtins.int
+    MIN_OWNED_SHARE_FIELD_NUMBER: _builtins.int
+    SOFTWARE_GAIN_SO_FAR_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -181,6 +229,18 @@ class Workload(_message.Message):
     """The share of a benchmark's rate that is lost in production. It applies to measurements and
     estimates in tokens.
     Unit: fraction. Default: 0.3 for inference, and 0.1 for training. Range: 0 to 0.99.
+    """
+    survives_loss_of: Global___Outage.ValueType
+    """Its peak must still be carried if any one of these is lost.
+    Default: none.
+    """
+    min_owned_share: _builtins.float
+    """The least share of its required capacity that stands in your own sites.
+    Unit: fraction. Default: none. Range: 0 to 1.
+    """
+    software_gain_so_far: _builtins.float
+    """What software has gained before the horizon. Every rate is higher by this share.
+    Unit: fraction. Default: none. Range: 0 to 1000.
     """
     @_builtins.property
     def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -240,6 +300,12 @@ class Workload(_message.Message):
         Unit: GPUs. Default: the estimate's, or else fractions of a GPU. Range: 1 to 100000.
         """
 
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Your own tags, such as a cost centre. They carry through to the plan's decisions and ledger.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -263,19 +329,27 @@ class Workload(_message.Message):
         compliance_overhead: _builtins.float | None = ...,
         production_derating: _builtins.float | None = ...,
         gpus_per_replica: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        survives_loss_of: Global___Outage.ValueType = ...,
+        min_owned_share: _builtins.float | None = ...,
+        software_gain_so_far: _builtins.float | None = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
     _WhichOneofReturnType__growth_per_year: _TypeAlias = _typing.Literal["growth_per_year"]  # noqa: Y015
     _WhichOneofArgType__growth_per_year: _TypeAlias = _typing.Literal["_growth_per_year", b"_growth_per_year"]  # noqa: Y015
+    _WhichOneofReturnType__min_owned_share: _TypeAlias = _typing.Literal["min_owned_share"]  # noqa: Y015
+    _WhichOneofArgType__min_owned_share: _TypeAlias = _typing.Literal["_min_owned_share", b"_min_owned_share"]  # noqa: Y015
     _WhichOneofReturnType__production_derating: _TypeAlias = _typing.Literal["production_derating"]  # noqa: Y015
     _WhichOneofArgType__production_derating: _TypeAlias = _typing.Literal["_production_derating", b"_production_derating"]  # noqa: Y015
     _WhichOneofReturnType__software_gain_per_year: _TypeAlias = _typing.Literal["software_gain_per_year"]  # noqa: Y015
     _WhichOneofArgType__software_gain_per_year: _TypeAlias = _typing.Literal["_software_gain_per_year", b"_software_gain_per_year"]  # noqa: Y015
+    _WhichOneofReturnType__software_gain_so_far: _TypeAlias = _typing.Literal["software_gain_so_far"]  # noqa: Y015
+    _WhichOneofArgType__software_gain_so_far: _TypeAlias = _typing.Literal["_software_gain_so_far", b"_software_gain_so_far"]  # noqa: Y015
     _WhichOneofReturnType__spike_buffer: _TypeAlias = _typing.Literal["spike_buffer"]  # noqa: Y015
     _WhichOneofArgType__spike_buffer: _TypeAlias = _typing.Literal["_spike_buffer", b"_spike_buffer"]  # noqa: Y015
     _WhichOneofReturnType__target_utilization: _TypeAlias = _typing.Literal["target_utilization"]  # noqa: Y015
@@ -289,9 +363,13 @@ class Workload(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__growth_per_year) -> _WhichOneofReturnType__growth_per_year | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_owned_share) -> _WhichOneofReturnType__min_owned_share | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__production_derating) -> _WhichOneofReturnType__production_derating | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__software_gain_per_year) -> _WhichOneofReturnType__software_gain_per_year | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__software_gain_so_far) -> _WhichOneofReturnType__software_gain_so_far | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spike_buffer) -> _WhichOneofReturnType__spike_buffer | None: ...
     @_typing.overload

@@ -39,9 +39,13 @@ class Purchases:
             self.fitting_lots = floor(self.on_delivery(self._least_in_service(room)) / self.multiple)
             allotted = self.on_delivery(systems.limit("max_deliveries")[:, None, :])
             most = np.minimum(np.minimum(most, self.fitting_lots), floor(allotted / self.multiple))
+        for order in leeway.holding.orders if leeway.holding else ():
+            k, s = systems.index[order.system], inputs.sites.index[order.site]
+            most[k, s, inputs.calendar.index(order.order_period)] += order.units / self.multiple[k, 0, 0]
         self.most_lots: Floats = most
         lump = self.multiple * inputs.gpus_per_unit[:, None, None] * self.life
         self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, self.lead, lump)
+        model.decide("orders", self.axes, self.lots)
         self.units = self.lots * self.multiple
 
     def on_delivery(self, values: Floats) -> Floats:
@@ -68,10 +72,7 @@ class Fleet:
         self.halls, self.pools = Halls(inputs), Pools(inputs)
         self.usable_gpus_per_unit = inputs.gpus_per_unit * (1 - inputs.problem.policy.spare_fraction)
         loads = inputs.loads
-        needed = np.maximum(loads.required, (loads.steady * loads.share).sum(axis=1, keepdims=True)).max(
-            axis=1
-        )
-        useful = self._useful_gpus(inputs, needed)
+        useful = np.max([self._useful_gpus(future) for future in (inputs, *leeway.peers)], axis=0)
         self._own(model, inputs, useful, leeway)
         self._rent(model, inputs, useful, leeway)
         usable = self._usable_gpus(inputs)
@@ -81,9 +82,10 @@ class Fleet:
         self.stocks = Stocks(model, inputs, self.pools, usable - self.training, stocked)
         self.service = Service(model, inputs, self.pools, self.stocks, self.runs, leeway)
 
-    def _useful_gpus(self, inputs: Inputs, needed: Floats) -> Floats:
+    def _useful_gpus(self, inputs: Inputs) -> Floats:
         """[system, pool, period]: the most GPUs that demand could fill from then on. More never helps."""
         loads = inputs.loads
+        needed = loads.needed
         needed = np.where(loads.window, needed.max(axis=1, keepdims=True), needed)  # A run may go early.
         each, replica = ratio(needed[:, None], loads.rate, 0.0), loads.replica[..., None]
         each = np.where(replica > 0, np.ceil(ratio(each, replica.astype(float), 0.0)) * replica, each)
@@ -96,6 +98,7 @@ class Fleet:
         self.site_axes = (inputs.sites.axis, inputs.periods)
         may_open = halls.candidate[:, None] & (now >= halls.build_lead[:, None])
         self.built = model.add_columns("open", self.site_axes, Role.GATE, may_open)  # [site, period]
+        model.decide("builds", self.site_axes, self.built, halls.build_lead[:, None])
         self.opening = self.built - self.built.move(1, now + 1, inputs.horizon)
         self.open = self.built + Linear.constant(~halls.candidate[:, None] * np.ones(inputs.horizon))
         useful_units = useful[:, self.pools.of_site] / self.usable_gpus_per_unit[:, None, None]
@@ -128,8 +131,12 @@ class Fleet:
         most = most * (asked | ~self.hourly)
         if not leeway.limits_may_rise:
             most = np.minimum(most, floor(offers.limit("max_gpus")[:, None] / multiple))
+        for rental in leeway.holding.rentals if leeway.holding else ():
+            c, b = offers.index[rental.offer], loads.blocks.labels.index(rental.block) if rental.block else 0
+            most[c, b, inputs.calendar.index(rental.start_period)] += rental.gpus / multiple[c, 0, 0]
         lump = multiple * self.term * self.rented_share
         lots = model.add_columns("rent_lots", self.offer_axes, Role.LOT, most, lump=lump)
+        model.decide("rentals", self.offer_axes, lots, binds=self.term > 1)
         running = lots.spread(2, np.arange(inputs.horizon), self.term, inputs.horizon)
         running = running.spread(1, block, np.where(self.hourly, 1, len(share)), len(share))
         model.tally(running)

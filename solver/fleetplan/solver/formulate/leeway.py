@@ -1,8 +1,10 @@
-"""How a model departs from its problem, in order to study an infeasible one."""
+"""How a model departs from its problem, in order to study it."""
 
 from dataclasses import dataclass
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Plan
 
 
 @dataclass(frozen=True)
@@ -10,3 +12,7 @@ class Leeway:
     unserved: Floats | float = 0.0  # [workload, block, period]: GPUs' worth that may be missed at no price.
     missing_buffer: Floats | float = 0.0
     limits_may_rise: bool = False  # If so, no column may be bounded or left out on account of a limit.
+
+    # A model offers no more than its demand could fill. These widen that:
+    holding: Plan | None = None  # to these decisions, which must each be on offer;
+    peers: tuple[Inputs, ...] = ()  # and to the demand of these other futures of the same problem.

@@ -73,6 +73,17 @@ class Spending:
         return self.amounts.sum(*range(len(self.axes) - 1))
 
 
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """Columns that a table of the plan states. Given them all, the rest is allocation."""
+
+    table: str
+    axes: Axes
+    amounts: Linear  # As `add_columns` gave them.
+    taken: Ints  # The period in which each cell is decided.
+    binds: Bools  # Whether it ties the buyer down beyond that period.
+
+
 def _shape(axes: Axes) -> tuple[int, ...]:
     return tuple(len(axis.labels) for axis in axes)
 
@@ -86,6 +97,7 @@ class Model:
         self.column_blocks = [Block("constant", (), np.array([0]), ONE)]
         self.row_blocks: list[Block] = []
         self.limits: list[Limit] = []
+        self.decisions: list[Decision] = []
         self.spending: list[Spending] = []
         self.penalties: list[Linear] = []
         self.columns = 1
@@ -123,6 +135,13 @@ class Model:
         self._role.append(_pick(role, axes, cells))
         self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
         return Linear(_shape(axes), cells, block.positions, np.ones(len(cells)))
+
+    def decide(
+        self, table: str, axes: Axes, amounts: Linear, lead: ArrayLike = 0, binds: ArrayLike = True
+    ) -> None:
+        """Mark columns as decisions, each taken `lead` periods before its place on the last axis."""
+        taken = np.broadcast_to(np.arange(amounts.shape[-1]) - np.asarray(lead), amounts.shape)
+        self.decisions.append(Decision(table, axes, amounts, taken, np.broadcast_to(binds, amounts.shape)))
 
     def round_up(
         self, name: str, axes: Axes, amount: Linear, upper: ArrayLike, delay: ArrayLike = 0

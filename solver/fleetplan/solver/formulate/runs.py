@@ -24,6 +24,7 @@ class Runs:
         allowed = pools.may_use[runs][:, None, pools.of_source, None] & loads.window[runs, None, None]
         self.most: Floats = np.ceil(ratio(np.ones(1), self.pace * self.replica, 0.0)) * (allowed & stocked)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
+        model.decide("runs", self.axes, self.replicas, binds=False)
         self.gpus = self.replicas * self.replica
         model.tally(self.replicas.sum(2, 3))
         self.place_axes = (*self.axes[:3], Axis("period", [""]))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from fleetplan.solver.resolve.catalog import source_of
+from fleetplan.solver.resolve.deals import fill_deals
 from fleetplan.solver.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.models import fill_models, fill_work
@@ -44,6 +45,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
         return filled, filler.assumptions
     _fill_offers(filled, calendar, filler)
     _fill_windows(filled, calendar, filler)
+    fill_deals(filled, calendar, filler)
     if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
         fill_timing(filled, calendar, filler)
     return filled, filler.assumptions
@@ -52,6 +54,8 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
 def _systems_named(problem: Problem) -> Iterator[str]:
     yield from (existing.system for existing in problem.existing_fleet)
     yield from (offer.system for offer in problem.cloud_offers)
+    yield from (quote.system for quote in problem.quotes)
+    yield from (order.system for order in problem.signed_orders)
     for workload in problem.workloads:
         yield from sorted(workload.throughput_per_gpu)
         yield from sorted(workload.gpus_per_replica)
@@ -70,12 +74,17 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
     for name in dict.fromkeys(_systems_named(problem)):
         if name in known and name not in listed:
             problem.systems.add(id=name, orderable=False)
+    quoted = {quote.system for quote in problem.quotes}
+    sold = {quote.system for quote in problem.quotes if quote.unit_price}
     owned = {existing.system for existing in problem.existing_fleet}
+    owned |= quoted | {order.system for order in problem.signed_orders}
     serving = {name for row in problem.workloads for name, rate in row.throughput_per_gpu.items() if rate}
     held = owned | {offer.system for offer in problem.cloud_offers}
     derived = [row for row in problem.workloads if is_derived(row)]
     for index, system in enumerate(problem.systems):
         path = f"problem.systems[{index}]"
+        if system.id in sold and not system.unit_price:
+            filler.fill(system, "orderable", False, path, system.id, shown="only by its quotes")
         offered = system.orderable or not system.HasField("orderable")
         estimated = any(
             system.id == row.gpu_equivalent

@@ -41,6 +41,10 @@ class Loads:
         spike = self.peak * (1 + workloads.number("spike_buffer")[:, None, None])
         self.required: Floats = spike if self.day_is_cut else np.maximum(self.steady, spike)
 
+        self.mean_steady: Floats = (self.steady * self.share).sum(axis=1)  # [workload, period]
+        # [workload, period]: the capacity that would do, if it were held all day.
+        self.needed: Floats = np.maximum(self.required.max(axis=1), self.mean_steady)
+
         # [workload, system]. The throughput is that of the first period, and 0 where a system cannot serve.
         names = systems.axis.labels
         rates = [dict(workload.throughput_per_gpu) for workload in workloads.rows]

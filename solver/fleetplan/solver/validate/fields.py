@@ -24,6 +24,11 @@ _UNKNOWN = {
     rules.REFERENCE_REGION: "is not the region of any site or cloud offer",
     rules.REFERENCE_MODEL: "is not a model of the catalog, nor one of your own",
     rules.REFERENCE_WORKLOAD: "is not a workload of the problem",
+    rules.REFERENCE_QUOTE: "is not a quote of the problem",
+    rules.REFERENCE_OFFER: "is not a cloud offer of the problem",
+    rules.REFERENCE_CAMPUS: "is not a campus of the problem",
+    rules.REFERENCE_POWER_OPTION: "is not a power option of the problem",
+    rules.REFERENCE_VENDOR: "is not the vendor of any quote or signed order",
 }
 
 
@@ -53,7 +58,8 @@ class FieldChecker:
         if is_map(described):
             for key in sorted(value):
                 self._check_text(rule, key, entry_path(path, key))
-                self._check_number(rule, value[key], entry_path(path, key))
+                check = self._check_text if isinstance(value[key], str) else self._check_number
+                check(rule, value[key], entry_path(path, key))
         elif rule.series:
             self._check_series(rule, value, path)
         elif described.is_repeated:

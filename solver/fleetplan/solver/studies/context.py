@@ -1,0 +1,19 @@
+"""What a study is handed beside its request."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from fleetplan.solver.executor import Executor, Threads
+from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.v1 import Catalog, Progress
+
+
+@dataclass(frozen=True)
+class Context:
+    catalog: Catalog = field(default_factory=get_catalog)  # The request's own goes on top of it.
+    executor: Executor = field(default_factory=Threads)
+    cancel: threading.Event = field(default_factory=threading.Event)
+    deadline: float = math.inf  # By `time.monotonic`: when the whole answer is due.
+    on_progress: Callable[[Progress], None] = lambda _: None
