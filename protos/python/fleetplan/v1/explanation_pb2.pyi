@@ -241,6 +241,7 @@ class Change(_message.Message):
     NEEDED_FIELD_NUMBER: _builtins.int
     ADDED_ID_FIELD_NUMBER: _builtins.int
     NEEDED_PERIOD_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELD_NUMBER: _builtins.int
     field: _builtins.str
     """The path of the field, such as `problem.sites[0].it_power_kw`. Indexes count in the problem
     with its defaults filled in.
@@ -257,6 +258,8 @@ class Change(_message.Message):
     """The id to add, where the field is a list of ids."""
     needed_period: _builtins.str
     """The label needed, where the field names a period."""
+    cleared: _builtins.bool
+    """The field is to be left out."""
     def __init__(
         self,
         *,
@@ -267,10 +270,11 @@ class Change(_message.Message):
         needed: _builtins.float | None = ...,
         added_id: _builtins.str = ...,
         needed_period: _builtins.str = ...,
+        cleared: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "current", b"current", "needed", b"needed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "added_id", b"added_id", "current", b"current", "field", b"field", "needed", b"needed", "needed_period", b"needed_period", "period", b"period", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_needed", b"_needed", "added_id", b"added_id", "cleared", b"cleared", "current", b"current", "field", b"field", "needed", b"needed", "needed_period", b"needed_period", "period", b"period", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__current: _TypeAlias = _typing.Literal["current"]  # noqa: Y015
     _WhichOneofArgType__current: _TypeAlias = _typing.Literal["_current", b"_current"]  # noqa: Y015
