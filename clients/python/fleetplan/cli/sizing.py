@@ -12,7 +12,6 @@ from fleetplan.cli.sources import Sources
 from fleetplan.cli.text.sizing import comparison
 from fleetplan.files import read_model, to_json
 from fleetplan.files.document import Document
-from fleetplan.files.scalars import read_scalar
 from fleetplan.v1 import (
     Assumption,
     Catalog,
@@ -24,6 +23,7 @@ from fleetplan.v1 import (
     SizeWorkloadRequest,
     SizeWorkloadResponse,
 )
+from fleetplan.v1.scalars import read_scalar
 from fleetplan.v1.schema import assign, fields_of, is_within, locate
 from fleetplan.v1.words import count
 

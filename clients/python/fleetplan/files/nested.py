@@ -10,10 +10,10 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetplan.files.reading import CONFIG_FILE, Place, Reading, RefusedError, stand_in, unreadable
-from fleetplan.files.scalars import read_scalar
 from fleetplan.files.sheets.opening import is_pointer
 from fleetplan.files.tree import MAX_BYTES, Node, UnreadableError, parse
 from fleetplan.v1 import Model
+from fleetplan.v1.scalars import read_scalar
 from fleetplan.v1.schema import entry_path, is_map, rule_of
 from fleetplan.v1.words import nearest, quoted, suggest
 

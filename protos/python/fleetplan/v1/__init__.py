@@ -58,6 +58,7 @@ from fleetplan.v1.job_service_pb2 import (
 )
 from fleetplan.v1.ledger_pb2 import BudgetUsage, CategoryTotal, LedgerCategory, LedgerLine
 from fleetplan.v1.model_pb2 import Model, Precision
+from fleetplan.v1.overlay_pb2 import Overlay
 from fleetplan.v1.payment_pb2 import DuePayment, Milestone, MilestoneEvent
 from fleetplan.v1.pin_pb2 import DecisionKind, IntendedOrder, Intentions, Pin
 from fleetplan.v1.plan_pb2 import Plan, PlanStatus, Provenance, StopReason, Summary, WorkloadUnit
@@ -90,6 +91,19 @@ from fleetplan.v1.question_requests_pb2 import (
     FindAlternativesResponse,
     RunWhatIfsRequest,
     RunWhatIfsResponse,
+    Sweep,
+    WhatIf,
+)
+from fleetplan.v1.questions_pb2 import (
+    Alternative,
+    AlternativeGoal,
+    Evidence,
+    MarginalValue,
+    PassedOver,
+    Reasons,
+    Variant,
+    Verdict,
+    WhatIfResult,
 )
 from fleetplan.v1.quote_pb2 import DiscountKind, Quote, Vendor, VolumeDiscount
 from fleetplan.v1.risk_requests_pb2 import (
@@ -112,6 +126,8 @@ from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
 
 __all__ = [
     "Allocation",
+    "Alternative",
+    "AlternativeGoal",
     "Assumption",
     "Availability",
     "Basis",
@@ -147,6 +163,7 @@ __all__ = [
     "Estimate",
     "EvaluatePlanRequest",
     "EvaluatePlanResponse",
+    "Evidence",
     "ExistingUnits",
     "ExplainPlanRequest",
     "ExplainPlanResponse",
@@ -176,6 +193,7 @@ __all__ = [
     "LedgerLine",
     "ListJobsRequest",
     "ListJobsResponse",
+    "MarginalValue",
     "Measurement",
     "Milestone",
     "MilestoneEvent",
@@ -184,6 +202,8 @@ __all__ = [
     "OrderChange",
     "Origin",
     "Outage",
+    "Overlay",
+    "PassedOver",
     "PeriodSummary",
     "Phase",
     "Pin",
@@ -203,6 +223,7 @@ __all__ = [
     "Progress",
     "Provenance",
     "Quote",
+    "Reasons",
     "Rejection",
     "Remedy",
     "Rental",
@@ -242,6 +263,7 @@ __all__ = [
     "SubmitJobRequest",
     "SubmitJobResponse",
     "Summary",
+    "Sweep",
     "System",
     "TerminalValue",
     "TraceFrontierRequest",
@@ -250,11 +272,15 @@ __all__ = [
     "TrainingMethod",
     "ValidateProblemRequest",
     "ValidateProblemResponse",
+    "Variant",
     "Vendor",
+    "Verdict",
     "Versions",
     "VolumeDiscount",
     "WatchJobRequest",
     "WatchJobResponse",
+    "WhatIf",
+    "WhatIfResult",
     "Workload",
     "WorkloadUnit",
 ]

@@ -10,6 +10,7 @@ from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
+from fleetplan.v1 import questions_pb2 as _questions_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
@@ -138,6 +139,9 @@ class Plan(_message.Message):
     POWER_PURCHASES_FIELD_NUMBER: _builtins.int
     CAMPUS_USAGE_FIELD_NUMBER: _builtins.int
     POWER_SUPPLIES_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
+    ALTERNATIVES_FIELD_NUMBER: _builtins.int
+    WHAT_IFS_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -268,6 +272,18 @@ class Plan(_message.Message):
     def power_supplies(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.PowerSupply]:
         """The energy that power options supply. Left out of the basic view."""
 
+    @_builtins.property
+    def reasons(self) -> _questions_pb2.Reasons:
+        """What each limit costs, and why things were passed over. ExplainPlan fills it in."""
+
+    @_builtins.property
+    def alternatives(self) -> _containers.RepeatedCompositeFieldContainer[_questions_pb2.Alternative]:
+        """Other plans that cost little more. FindAlternatives fills it in."""
+
+    @_builtins.property
+    def what_ifs(self) -> _containers.RepeatedCompositeFieldContainer[_questions_pb2.WhatIfResult]:
+        """What some changes to the problem would do. RunWhatIfs fills it in."""
+
     def __init__(
         self,
         *,
@@ -305,10 +321,13 @@ class Plan(_message.Message):
         power_purchases: _abc.Iterable[_decisions_pb2.PowerPurchase] | None = ...,
         campus_usage: _abc.Iterable[_power_pb2.CampusUsage] | None = ...,
         power_supplies: _abc.Iterable[_power_pb2.PowerSupply] | None = ...,
+        reasons: _questions_pb2.Reasons | None = ...,
+        alternatives: _abc.Iterable[_questions_pb2.Alternative] | None = ...,
+        what_ifs: _abc.Iterable[_questions_pb2.WhatIfResult] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -469,22 +488,28 @@ class Provenance(_message.Message):
     FLEETPLAN_VERSION_FIELD_NUMBER: _builtins.int
     CATALOG_VERSION_FIELD_NUMBER: _builtins.int
     BACKEND_FIELD_NUMBER: _builtins.int
+    PROBLEM_DIGEST_FIELD_NUMBER: _builtins.int
     fleetplan_version: _builtins.str
     """The product's version."""
     catalog_version: _builtins.str
     """The catalog's version."""
     backend: _builtins.str
     """The back end, as named in the options."""
+    problem_digest: _builtins.str
+    """A hash of the problem with its defaults filled in. It tells whether `lower_bound` is about a
+    given problem.
+    """
     def __init__(
         self,
         *,
         fleetplan_version: _builtins.str = ...,
         catalog_version: _builtins.str = ...,
         backend: _builtins.str = ...,
+        problem_digest: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "problem_digest", b"problem_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

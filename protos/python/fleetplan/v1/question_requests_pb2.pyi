@@ -3,12 +3,16 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
+from fleetplan.v1 import overlay_pb2 as _overlay_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
+from fleetplan.v1 import questions_pb2 as _questions_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -22,22 +26,35 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ExplainPlanRequest(_message.Message):
-    """The request of ExplainPlan."""
+    """Asks what each limit costs, and why each unused system and site is unused."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    THOROUGH_FIELD_NUMBER: _builtins.int
+    MAX_CONFIRMED_FIELD_NUMBER: _builtins.int
+    thorough: _builtins.bool
+    """Search each variant until `options.relative_gap` is proven. Otherwise each gets a fixed amount
+    of work, and reports the gap that it reached.
+    Default: false.
+    """
+    max_confirmed: _builtins.int
+    """The most limits, and the most unused things, to solve again for. The other limits get
+    estimates.
+    Unit: count. Default: 8. Range: 0 to 200.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+        """The base problem.
         Required.
         """
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, and what to return. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -47,31 +64,42 @@ class ExplainPlanRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        Default: one is made.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        thorough: _builtins.bool = ...,
+        max_confirmed: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed", "catalog", b"catalog", "max_confirmed", b"max_confirmed", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed", "catalog", b"catalog", "max_confirmed", b"max_confirmed", "options", b"options", "plan", b"plan", "problem", b"problem", "thorough", b"thorough"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__max_confirmed: _TypeAlias = _typing.Literal["max_confirmed"]  # noqa: Y015
+    _WhichOneofArgType__max_confirmed: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_confirmed) -> _WhichOneofReturnType__max_confirmed | None: ...
 
 Global___ExplainPlanRequest: _TypeAlias = ExplainPlanRequest  # noqa: Y015
 
 @_typing.final
 class ExplainPlanResponse(_message.Message):
-    """The response of ExplainPlan."""
+    """The answer of ExplainPlan."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The base plan, with its `reasons`."""
 
     def __init__(
         self,
@@ -88,22 +116,35 @@ Global___ExplainPlanResponse: _TypeAlias = ExplainPlanResponse  # noqa: Y015
 
 @_typing.final
 class FindAlternativesRequest(_message.Message):
-    """The request of FindAlternatives."""
+    """Asks for plans that cost little more than the best, and differ in a way that matters."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    THOROUGH_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
+    GOALS_FIELD_NUMBER: _builtins.int
+    thorough: _builtins.bool
+    """Search each variant until `options.relative_gap` is proven. Otherwise each gets a fixed amount
+    of work, and reports the gap that it reached.
+    Default: false.
+    """
+    within: _builtins.float
+    """How much higher than the base plan's an alternative's objective may be.
+    Unit: fraction. Default: 0.02. Range: 0 to 1.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+        """The base problem.
         Required.
         """
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, and what to return. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -113,40 +154,64 @@ class FindAlternativesRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        Default: one is made.
+        """
+
+    @_builtins.property
+    def goals(self) -> _containers.RepeatedScalarFieldContainer[_questions_pb2.AlternativeGoal.ValueType]:
+        """What to look for.
+        Default: every goal.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        thorough: _builtins.bool = ...,
+        within: _builtins.float | None = ...,
+        goals: _abc.Iterable[_questions_pb2.AlternativeGoal.ValueType] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_within", b"_within", "catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within", b"_within", "catalog", b"catalog", "goals", b"goals", "options", b"options", "plan", b"plan", "problem", b"problem", "thorough", b"thorough", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__within: _TypeAlias = _typing.Literal["within"]  # noqa: Y015
+    _WhichOneofArgType__within: _TypeAlias = _typing.Literal["_within", b"_within"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__within) -> _WhichOneofReturnType__within | None: ...
 
 Global___FindAlternativesRequest: _TypeAlias = FindAlternativesRequest  # noqa: Y015
 
 @_typing.final
 class FindAlternativesResponse(_message.Message):
-    """The response of FindAlternatives."""
+    """The answer of FindAlternatives."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
+    VARIANTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The base plan, with its `alternatives`."""
+
+    @_builtins.property
+    def variants(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Plan]:
+        """The whole plan of each alternative, in the same order. It is empty where none was found."""
 
     def __init__(
         self,
         *,
         plan: _plan_pb2.Plan | None = ...,
+        variants: _abc.Iterable[_plan_pb2.Plan] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "variants", b"variants"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -154,22 +219,38 @@ Global___FindAlternativesResponse: _TypeAlias = FindAlternativesResponse  # noqa
 
 @_typing.final
 class RunWhatIfsRequest(_message.Message):
-    """The request of RunWhatIfs."""
+    """Asks what some changes to a problem would do, each on its own. With none, it sweeps demand,
+    prices and delays.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    THOROUGH_FIELD_NUMBER: _builtins.int
+    WHAT_IFS_FIELD_NUMBER: _builtins.int
+    SWEEPS_FIELD_NUMBER: _builtins.int
+    HOLD_PERIODS_FIELD_NUMBER: _builtins.int
+    thorough: _builtins.bool
+    """Search each variant until `options.relative_gap` is proven. Otherwise each gets a fixed amount
+    of work, and reports the gap that it reached.
+    Default: false.
+    """
+    hold_periods: _builtins.int
+    """Keep what the base plan signs in this many periods, as when the news comes after the signing.
+    Unit: periods. Default: 0. Range: 0 to 240.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+        """The base problem.
         Required.
         """
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, and what to return. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -179,40 +260,141 @@ class RunWhatIfsRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        Default: one is made.
+        """
+
+    @_builtins.property
+    def what_ifs(self) -> _containers.RepeatedCompositeFieldContainer[Global___WhatIf]:
+        """The changes.
+        Default: none. At most 100 rows.
+        """
+
+    @_builtins.property
+    def sweeps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sweep]:
+        """Changes that are each tried at several values.
+        Default: none. At most 50 rows.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        thorough: _builtins.bool = ...,
+        what_ifs: _abc.Iterable[Global___WhatIf] | None = ...,
+        sweeps: _abc.Iterable[Global___Sweep] | None = ...,
+        hold_periods: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hold_periods", b"_hold_periods", "catalog", b"catalog", "hold_periods", b"hold_periods", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hold_periods", b"_hold_periods", "catalog", b"catalog", "hold_periods", b"hold_periods", "options", b"options", "plan", b"plan", "problem", b"problem", "sweeps", b"sweeps", "thorough", b"thorough", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__hold_periods: _TypeAlias = _typing.Literal["hold_periods"]  # noqa: Y015
+    _WhichOneofArgType__hold_periods: _TypeAlias = _typing.Literal["_hold_periods", b"_hold_periods"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hold_periods) -> _WhichOneofReturnType__hold_periods | None: ...
 
 Global___RunWhatIfsRequest: _TypeAlias = RunWhatIfsRequest  # noqa: Y015
 
 @_typing.final
+class WhatIf(_message.Message):
+    """One named change to a problem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OVERLAY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What to call it.
+    Default: its settings.
+    """
+    @_builtins.property
+    def overlay(self) -> _overlay_pb2.Overlay:
+        """The change.
+        Required.
+        """
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        overlay: _overlay_pb2.Overlay | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["overlay", b"overlay"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "overlay", b"overlay"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WhatIf: _TypeAlias = WhatIf  # noqa: Y015
+
+@_typing.final
+class Sweep(_message.Message):
+    """One setting, tried at several values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SETTING_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What to call it.
+    Default: its setting.
+    """
+    setting: _builtins.str
+    """A setting without its value, such as `workloads[*].demand*=`.
+    Required.
+    """
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The values, as they would be typed.
+        Required. At most 50 rows.
+        """
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        setting: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "setting", b"setting", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sweep: _TypeAlias = Sweep  # noqa: Y015
+
+@_typing.final
 class RunWhatIfsResponse(_message.Message):
-    """The response of RunWhatIfs."""
+    """The answer of RunWhatIfs."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
+    VARIANTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The base plan, with its `what_ifs`."""
+
+    @_builtins.property
+    def variants(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Plan]:
+        """The whole plan of each what-if, in the same order."""
 
     def __init__(
         self,
         *,
         plan: _plan_pb2.Plan | None = ...,
+        variants: _abc.Iterable[_plan_pb2.Plan] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "variants", b"variants"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

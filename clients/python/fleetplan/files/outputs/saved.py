@@ -68,7 +68,9 @@ def _faults(plan: Plan) -> Iterator[str]:
                 if isinstance(cell, float) and not math.isfinite(cell):
                     yield f"Row {number} of `{name}` has {cell} for `{column}`"
                 elif column.endswith("period") and name in _DATED_FREELY:
-                    if abs(calendar.index(str(cell))) > _FURTHEST_PERIOD:
+                    if (cell or column != "lease_last_period") and abs(
+                        calendar.index(str(cell))
+                    ) > _FURTHEST_PERIOD:
                         yield f"Row {number} of `{name}` lies too far from the horizon"
                 elif column in known and not name.startswith("conflicts") and cell not in known[column]:
                     yield f"Row {number} of `{name}` has the unknown {column} {quoted(str(cell))}"

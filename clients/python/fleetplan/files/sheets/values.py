@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from fleetplan.files.scalars import read_scalar
 from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import ERROR
 from fleetplan.files.sheets.labels import period_label, start_label
@@ -21,6 +20,7 @@ from fleetplan.files.sheets.units import scale_of
 from fleetplan.v1 import Catalog, Horizon
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.scalars import read_scalar
 from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted
 

@@ -1,4 +1,4 @@
-"""Reads one value of a file as the type of its field."""
+"""Reads one value, as it was typed, as the type of its field."""
 
 import re
 
