@@ -30,6 +30,7 @@ from fleetplan.v1.equipment_pb2 import Equipment, InstalledPods
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.explanation_pb2 import Assumption, Bottleneck, Change, Conflict, Diagnostic, Origin, Remedy
 from fleetplan.v1.finance_pb2 import Budget, BudgetKind, Finance, TerminalValue
+from fleetplan.v1.frontier_pb2 import Frontier, FrontierPoint
 from fleetplan.v1.inference_pb2 import Inference, KvOffload, Measurement, Serving
 from fleetplan.v1.job_pb2 import (
     Job,
@@ -109,6 +110,7 @@ from fleetplan.v1.quote_pb2 import DiscountKind, Quote, Vendor, VolumeDiscount
 from fleetplan.v1.risk_requests_pb2 import (
     SampleFuturesRequest,
     SampleFuturesResponse,
+    ScenarioDemand,
     StressTestPlanRequest,
     StressTestPlanResponse,
     TraceFrontierRequest,
@@ -120,6 +122,16 @@ from fleetplan.v1.site_pb2 import ExistingUnits, Site, SiteBuild, SiteContract
 from fleetplan.v1.sizing_pb2 import Basis, Bound, Estimate, Rejection
 from fleetplan.v1.solve_pb2 import Phase, PlanView, Progress, SolveOptions
 from fleetplan.v1.source_pb2 import Grade, Source
+from fleetplan.v1.spread_pb2 import DelayRisk, DemandSpread
+from fleetplan.v1.stress_pb2 import (
+    Distribution,
+    FanMeasure,
+    FanPoint,
+    FutureOutcome,
+    Margin,
+    Sampled,
+    StressTest,
+)
 from fleetplan.v1.system_pb2 import Availability, System
 from fleetplan.v1.training_pb2 import Training, TrainingMethod
 from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
@@ -150,13 +162,16 @@ __all__ = [
     "Conflict",
     "Coverage",
     "DecisionKind",
+    "DelayRisk",
     "DeleteJobRequest",
     "DeleteJobResponse",
+    "DemandSpread",
     "DemandUnit",
     "Diagnostic",
     "DiffPlansRequest",
     "DiffPlansResponse",
     "DiscountKind",
+    "Distribution",
     "DuePayment",
     "Equipment",
     "EquipmentOrder",
@@ -167,9 +182,14 @@ __all__ = [
     "ExistingUnits",
     "ExplainPlanRequest",
     "ExplainPlanResponse",
+    "FanMeasure",
+    "FanPoint",
     "Finance",
     "FindAlternativesRequest",
     "FindAlternativesResponse",
+    "Frontier",
+    "FrontierPoint",
+    "FutureOutcome",
     "GetCatalogRequest",
     "GetCatalogResponse",
     "GetJobRequest",
@@ -193,6 +213,7 @@ __all__ = [
     "LedgerLine",
     "ListJobsRequest",
     "ListJobsResponse",
+    "Margin",
     "MarginalValue",
     "Measurement",
     "Milestone",
@@ -239,6 +260,8 @@ __all__ = [
     "RunWhatIfsResponse",
     "SampleFuturesRequest",
     "SampleFuturesResponse",
+    "Sampled",
+    "ScenarioDemand",
     "ServerlessOffer",
     "ServerlessUsage",
     "Serving",
@@ -258,6 +281,7 @@ __all__ = [
     "StopReason",
     "StreamPlanRequest",
     "StreamPlanResponse",
+    "StressTest",
     "StressTestPlanRequest",
     "StressTestPlanResponse",
     "SubmitJobRequest",

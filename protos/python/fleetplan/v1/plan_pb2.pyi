@@ -7,12 +7,14 @@ from collections import abc as _abc
 from fleetplan.v1 import capacity_pb2 as _capacity_pb2
 from fleetplan.v1 import decisions_pb2 as _decisions_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
+from fleetplan.v1 import frontier_pb2 as _frontier_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import questions_pb2 as _questions_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
+from fleetplan.v1 import stress_pb2 as _stress_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -142,6 +144,8 @@ class Plan(_message.Message):
     REASONS_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
     WHAT_IFS_FIELD_NUMBER: _builtins.int
+    STRESS_TEST_FIELD_NUMBER: _builtins.int
+    FRONTIER_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -284,6 +288,14 @@ class Plan(_message.Message):
     def what_ifs(self) -> _containers.RepeatedCompositeFieldContainer[_questions_pb2.WhatIfResult]:
         """What some changes to the problem would do. RunWhatIfs fills it in."""
 
+    @_builtins.property
+    def stress_test(self) -> _stress_pb2.StressTest:
+        """How its commitments fare in fresh futures. Set by StressTestPlan."""
+
+    @_builtins.property
+    def frontier(self) -> _frontier_pb2.Frontier:
+        """Cost against risk. Set by TraceFrontier."""
+
     def __init__(
         self,
         *,
@@ -324,10 +336,12 @@ class Plan(_message.Message):
         reasons: _questions_pb2.Reasons | None = ...,
         alternatives: _abc.Iterable[_questions_pb2.Alternative] | None = ...,
         what_ifs: _abc.Iterable[_questions_pb2.WhatIfResult] | None = ...,
+        stress_test: _stress_pb2.StressTest | None = ...,
+        frontier: _frontier_pb2.Frontier | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["frontier", b"frontier", "horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

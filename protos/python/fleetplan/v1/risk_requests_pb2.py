@@ -27,9 +27,10 @@ from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import plan_pb2 as fleetplan_dot_v1_dot_plan__pb2
 from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
+from fleetplan.v1 import spread_pb2 as fleetplan_dot_v1_dot_spread__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n fleetplan/v1/risk_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\x9b\x01\n\x14SampleFuturesRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"9\n\x15SampleFuturesResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x9c\x01\n\x15StressTestPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\":\n\x16StressTestPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x9b\x01\n\x14TraceFrontierRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"9\n\x15TraceFrontierResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n fleetplan/v1/risk_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\x1a\x19\x66leetplan/v1/spread.proto\"n\n\x14SampleFuturesRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12&\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"n\n\x15SampleFuturesResponse\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12-\n\x07\x64\x65mands\x18\x02 \x03(\x0b\x32\x1c.fleetplan.v1.ScenarioDemand\"_\n\x0eScenarioDemand\x12\x10\n\x08scenario\x18\x01 \x01(\t\x12\x18\n\x04gpus\x18\x02 \x03(\x01\x42\n\xaa\xb8\x19\x06\n\x04GPUs\x12!\n\rforecast_gpus\x18\x03 \x03(\x01\x42\n\xaa\xb8\x19\x06\n\x04GPUs\"\xd4\x04\n\x15StressTestPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x38\n\x07\x66utures\x18\x05 \x01(\x05\x42\"\xaa\xb8\x19\x1e\n\x05\x63ount)\x00\x00\x00\x00\x00\x00$@1\x00\x00\x00\x00\x00\x88\xc3@:\x03\x32\x30\x30H\x00\x88\x01\x01\x12>\n\nconfidence\x18\x06 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\xe0?1+\x87\x16\xd9\xce\xf7\xef?:\x03\x30.9H\x01\x88\x01\x01\x12?\n\nfuture_gap\x18\x07 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x04\x30.03H\x02\x88\x01\x01\x12S\n\x1aunserved_cost_per_gpu_hour\x18\x08 \x01(\x01\x42*\xaa\xb8\x19&\n\x12money per GPU-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x03\x88\x01\x01\x12;\n\x0e\x64\x65mand_spreads\x18\t \x03(\x0b\x32\x1a.fleetplan.v1.DemandSpreadB\x07\xaa\xb8\x19\x03H\xd0\x0f\x42\n\n\x08_futuresB\r\n\x0b_confidenceB\r\n\x0b_future_gapB\x1d\n\x1b_unserved_cost_per_gpu_hour\":\n\x16StressTestPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xf7\x01\n\x14TraceFrontierRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x38\n\x0crisk_weights\x18\x05 \x03(\x01\x42\"\xaa\xb8\x19\x1e\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31+\x87\x16\xd9\xce\xf7\xef?H2\"9\n\x15TraceFrontierResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,20 +39,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SAMPLEFUTURESREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_SAMPLEFUTURESREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_SCENARIODEMAND'].fields_by_name['gpus']._loaded_options = None
+  _globals['_SCENARIODEMAND'].fields_by_name['gpus']._serialized_options = b'\252\270\031\006\n\004GPUs'
+  _globals['_SCENARIODEMAND'].fields_by_name['forecast_gpus']._loaded_options = None
+  _globals['_SCENARIODEMAND'].fields_by_name['forecast_gpus']._serialized_options = b'\252\270\031\006\n\004GPUs'
   _globals['_STRESSTESTPLANREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_STRESSTESTPLANREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['futures']._loaded_options = None
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['futures']._serialized_options = b'\252\270\031\036\n\005count)\000\000\000\000\000\000$@1\000\000\000\000\000\210\303@:\003200'
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['confidence']._loaded_options = None
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['confidence']._serialized_options = b'\252\270\031!\n\010fraction)\000\000\000\000\000\000\340?1+\207\026\331\316\367\357?:\0030.9'
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['future_gap']._loaded_options = None
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['future_gap']._serialized_options = b'\252\270\031\"\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?:\0040.03'
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['unserved_cost_per_gpu_hour']._loaded_options = None
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['unserved_cost_per_gpu_hour']._serialized_options = b'\252\270\031&\n\022money per GPU-hour)\000\000\000\000\000\000\000\0001\000\000\000\000e\315\315A'
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['demand_spreads']._loaded_options = None
+  _globals['_STRESSTESTPLANREQUEST'].fields_by_name['demand_spreads']._serialized_options = b'\252\270\031\003H\320\017'
   _globals['_TRACEFRONTIERREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_TRACEFRONTIERREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
-  _globals['_SAMPLEFUTURESREQUEST']._serialized_start=189
-  _globals['_SAMPLEFUTURESREQUEST']._serialized_end=344
-  _globals['_SAMPLEFUTURESRESPONSE']._serialized_start=346
-  _globals['_SAMPLEFUTURESRESPONSE']._serialized_end=403
-  _globals['_STRESSTESTPLANREQUEST']._serialized_start=406
-  _globals['_STRESSTESTPLANREQUEST']._serialized_end=562
-  _globals['_STRESSTESTPLANRESPONSE']._serialized_start=564
-  _globals['_STRESSTESTPLANRESPONSE']._serialized_end=622
-  _globals['_TRACEFRONTIERREQUEST']._serialized_start=625
-  _globals['_TRACEFRONTIERREQUEST']._serialized_end=780
-  _globals['_TRACEFRONTIERRESPONSE']._serialized_start=782
-  _globals['_TRACEFRONTIERRESPONSE']._serialized_end=839
+  _globals['_TRACEFRONTIERREQUEST'].fields_by_name['risk_weights']._loaded_options = None
+  _globals['_TRACEFRONTIERREQUEST'].fields_by_name['risk_weights']._serialized_options = b'\252\270\031\036\n\010fraction)\000\000\000\000\000\000\000\0001+\207\026\331\316\367\357?H2'
+  _globals['_SAMPLEFUTURESREQUEST']._serialized_start=215
+  _globals['_SAMPLEFUTURESREQUEST']._serialized_end=325
+  _globals['_SAMPLEFUTURESRESPONSE']._serialized_start=327
+  _globals['_SAMPLEFUTURESRESPONSE']._serialized_end=437
+  _globals['_SCENARIODEMAND']._serialized_start=439
+  _globals['_SCENARIODEMAND']._serialized_end=534
+  _globals['_STRESSTESTPLANREQUEST']._serialized_start=537
+  _globals['_STRESSTESTPLANREQUEST']._serialized_end=1133
+  _globals['_STRESSTESTPLANRESPONSE']._serialized_start=1135
+  _globals['_STRESSTESTPLANRESPONSE']._serialized_end=1193
+  _globals['_TRACEFRONTIERREQUEST']._serialized_start=1196
+  _globals['_TRACEFRONTIERREQUEST']._serialized_end=1443
+  _globals['_TRACEFRONTIERRESPONSE']._serialized_start=1445
+  _globals['_TRACEFRONTIERRESPONSE']._serialized_end=1502
 # @@protoc_insertion_point(module_scope)

@@ -3,12 +3,15 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
+from fleetplan.v1 import spread_pb2 as _spread_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -22,23 +25,16 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class SampleFuturesRequest(_message.Message):
-    """The request of SampleFutures."""
+    """Asks for the scenarios that a problem's spreads give."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
-    OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+        """The problem. Any scenarios that it lists are replaced.
         Required.
-        """
-
-    @_builtins.property
-    def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
-        Default: each field's own.
         """
 
     @_builtins.property
@@ -51,12 +47,11 @@ class SampleFuturesRequest(_message.Message):
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
-        options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -64,37 +59,105 @@ Global___SampleFuturesRequest: _TypeAlias = SampleFuturesRequest  # noqa: Y015
 
 @_typing.final
 class SampleFuturesResponse(_message.Message):
-    """The response of SampleFutures."""
+    """The answer of SampleFutures."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PLAN_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    DEMANDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+    def problem(self) -> _problem_pb2.Problem:
+        """The problem as it was given, with the scenarios. It gives the same plan."""
+
+    @_builtins.property
+    def demands(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioDemand]:
+        """Each scenario's demand, in their order."""
 
     def __init__(
         self,
         *,
-        plan: _plan_pb2.Plan | None = ...,
+        problem: _problem_pb2.Problem | None = ...,
+        demands: _abc.Iterable[Global___ScenarioDemand] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["demands", b"demands", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SampleFuturesResponse: _TypeAlias = SampleFuturesResponse  # noqa: Y015
 
 @_typing.final
+class ScenarioDemand(_message.Message):
+    """All the demand of one scenario. Training runs are left out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCENARIO_FIELD_NUMBER: _builtins.int
+    GPUS_FIELD_NUMBER: _builtins.int
+    FORECAST_GPUS_FIELD_NUMBER: _builtins.int
+    scenario: _builtins.str
+    """The scenario's id."""
+    @_builtins.property
+    def gpus(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Mean demand in each period, in GPUs of each workload's fastest system.
+        Unit: GPUs.
+        """
+
+    @_builtins.property
+    def forecast_gpus(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The same for the forecast.
+        Unit: GPUs.
+        """
+
+    def __init__(
+        self,
+        *,
+        scenario: _builtins.str = ...,
+        gpus: _abc.Iterable[_builtins.float] | None = ...,
+        forecast_gpus: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["forecast_gpus", b"forecast_gpus", "gpus", b"gpus", "scenario", b"scenario"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScenarioDemand: _TypeAlias = ScenarioDemand  # noqa: Y015
+
+@_typing.final
 class StressTestPlanRequest(_message.Message):
-    """The request of StressTestPlan."""
+    """Asks how a plan's commitments fare in futures that it was not made for."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    FUTURES_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    FUTURE_GAP_FIELD_NUMBER: _builtins.int
+    UNSERVED_COST_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
+    DEMAND_SPREADS_FIELD_NUMBER: _builtins.int
+    futures: _builtins.int
+    """How many futures to draw.
+    Unit: count. Default: 200. Range: 10 to 10000.
+    """
+    confidence: _builtins.float
+    """The share of futures that the needed buffer and contingency must cover.
+    Unit: fraction. Default: 0.9. Range: 0.5 to 0.999.
+    """
+    future_gap: _builtins.float
+    """The relative gap to which each future is solved.
+    Unit: fraction. Default: 0.03. Range: 0 to 1.
+    """
+    unserved_cost_per_gpu_hour: _builtins.float
+    """What unserved demand counts for where a workload gives no price, for each GPU of the workload's
+    fastest system.
+    Unit: money per GPU-hour. Default: three times the dearest GPU-hour that the plan could buy or
+    rent. Range: 0 to 1e9.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -103,7 +166,7 @@ class StressTestPlanRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, and what to return. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -113,31 +176,64 @@ class StressTestPlanRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The plan, or just its decisions.
+        Default: one is made.
+        """
+
+    @_builtins.property
+    def demand_spreads(self) -> _containers.RepeatedCompositeFieldContainer[_spread_pb2.DemandSpread]:
+        """Spreads to test with in place of the problem's. A plan that is made here does not know of them.
+        Default: the problem's. At most 2000 rows.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        futures: _builtins.int | None = ...,
+        confidence: _builtins.float | None = ...,
+        future_gap: _builtins.float | None = ...,
+        unserved_cost_per_gpu_hour: _builtins.float | None = ...,
+        demand_spreads: _abc.Iterable[_spread_pb2.DemandSpread] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_future_gap", b"_future_gap", "_futures", b"_futures", "_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour", "catalog", b"catalog", "confidence", b"confidence", "future_gap", b"future_gap", "futures", b"futures", "options", b"options", "plan", b"plan", "problem", b"problem", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_future_gap", b"_future_gap", "_futures", b"_futures", "_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour", "catalog", b"catalog", "confidence", b"confidence", "demand_spreads", b"demand_spreads", "future_gap", b"future_gap", "futures", b"futures", "options", b"options", "plan", b"plan", "problem", b"problem", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
+    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__future_gap: _TypeAlias = _typing.Literal["future_gap"]  # noqa: Y015
+    _WhichOneofArgType__future_gap: _TypeAlias = _typing.Literal["_future_gap", b"_future_gap"]  # noqa: Y015
+    _WhichOneofReturnType__futures: _TypeAlias = _typing.Literal["futures"]  # noqa: Y015
+    _WhichOneofArgType__futures: _TypeAlias = _typing.Literal["_futures", b"_futures"]  # noqa: Y015
+    _WhichOneofReturnType__unserved_cost_per_gpu_hour: _TypeAlias = _typing.Literal["unserved_cost_per_gpu_hour"]  # noqa: Y015
+    _WhichOneofArgType__unserved_cost_per_gpu_hour: _TypeAlias = _typing.Literal["_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__future_gap) -> _WhichOneofReturnType__future_gap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__futures) -> _WhichOneofReturnType__futures | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unserved_cost_per_gpu_hour) -> _WhichOneofReturnType__unserved_cost_per_gpu_hour | None: ...
 
 Global___StressTestPlanRequest: _TypeAlias = StressTestPlanRequest  # noqa: Y015
 
 @_typing.final
 class StressTestPlanResponse(_message.Message):
-    """The response of StressTestPlan."""
+    """The answer of StressTestPlan."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The plan, with its `stress_test`."""
 
     def __init__(
         self,
@@ -154,13 +250,15 @@ Global___StressTestPlanResponse: _TypeAlias = StressTestPlanResponse  # noqa: Y0
 
 @_typing.final
 class TraceFrontierRequest(_message.Message):
-    """The request of TraceFrontier."""
+    """Asks for a plan at each of several risk weights."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    RISK_WEIGHTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -169,7 +267,7 @@ class TraceFrontierRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, and what to return. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -179,16 +277,30 @@ class TraceFrontierRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The plan to add the frontier to.
+        Default: the one at the problem's own risk weight.
+        """
+
+    @_builtins.property
+    def risk_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The weights to try, beside the problem's own.
+        Unit: fraction. Default: 0, 0.25, 0.5, 0.75 and 0.95. Range: 0 to 0.999. At most 50 rows.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        risk_weights: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem", "risk_weights", b"risk_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -196,14 +308,14 @@ Global___TraceFrontierRequest: _TypeAlias = TraceFrontierRequest  # noqa: Y015
 
 @_typing.final
 class TraceFrontierResponse(_message.Message):
-    """The response of TraceFrontier."""
+    """The answer of TraceFrontier."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The plan, with its `frontier`."""
 
     def __init__(
         self,
