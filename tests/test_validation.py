@@ -52,7 +52,7 @@ _FAULTS = [
     ),
     (paper(finance=budget(1, first_period="2027-01")), "finance.budgets[0].first_period", "such as 2027-Q1"),
     (paper(finance=budget(None)), "finance.budgets[0].amount", "required"),
-    (paper(finance=budget(1, kind=9)), "finance.budgets[0].kind", "capex or cash"),
+    (paper(finance=budget(1, kind=9)), "finance.budgets[0].kind", "capex, cash, opex or signed"),
     (
         paper(existing_fleet=owned(1, first_period="2027-Q2", last_period="2027-Q1")),
         "existing_fleet[0].last_period",

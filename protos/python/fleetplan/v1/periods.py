@@ -59,6 +59,10 @@ class Calendar:
             raise ValueError(f"{label!r} is not a period such as {self.label(0)}")
         return parsed[1] - self.origin
 
+    def periods_up(self, months: int) -> int:
+        """A lead time or a term, in whole periods."""
+        return -(-months // self.months)
+
     def first_day(self, period: int) -> date:
         """The date on which any period starts. Raises ValueError outside the years 1 to 9999."""
         year, month = divmod((self.origin + period) * self.months - self._months_early, 12)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -75,6 +75,20 @@ def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
         getattr(message, field.name).extend(value)
     else:
         setattr(message, field.name, value)
+
+
+def rows_of(problem: Message, *tables: str) -> Iterator[tuple[str, Any]]:
+    """Each row of some of a problem's lists, with its path."""
+    for table in tables:
+        for index, row in enumerate(getattr(problem, table)):
+            yield f"problem.{table}[{index}]", row
+
+
+def rows_with(problem: Message, name: str) -> Iterator[tuple[str, Any]]:
+    """Each row of a problem's lists that gives a field of this name, with its path."""
+    for table in fields_of(problem).values():
+        if table.is_repeated and table.message_type and name in table.message_type.fields_by_name:
+            yield from ((path, row) for path, row in rows_of(problem, table.name) if getattr(row, name))
 
 
 def entry_path(path: str, key: str) -> str:

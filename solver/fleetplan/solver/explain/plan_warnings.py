@@ -108,7 +108,8 @@ def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
         for row in assumptions
         if row.origin == Origin.ORIGIN_CATALOG and row.field.endswith(".unit_price")
     }
-    if unquoted := [system for system in ordered if system in from_catalog]:
+    listed = {order.system for order in plan.orders if not order.quote}
+    if unquoted := [system for system in ordered if system in from_catalog & listed]:
         description = (
             f"The plan orders {listing(unquoted)} at catalog prices. Give your quotes before you sign."
         )

@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.v1 import Problem, SignedOrder, System
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import rows_of
 
 
 def fill_deals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
@@ -17,13 +16,13 @@ def fill_deals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     _fill_signed_orders(problem, calendar, filler)
     _fill_signed_rentals(problem, calendar, filler)
     first, last = calendar.label(0), calendar.label(calendar.periods - 1)
-    for path, commitment in _rows(problem, "cloud_commitments"):
+    for path, commitment in rows_of(problem, "cloud_commitments"):
         filler.defaults(commitment, path, commitment.id)
         filler.fill(commitment, "first_period", first, path, commitment.id)
         filler.fill(commitment, "last_period", last, path, commitment.id)
-    for path, row in (*_rows(problem, "equipment"), *_rows(problem, "power_options")):
+    for path, row in rows_of(problem, "equipment", "power_options"):
         filler.defaults(row, path, row.id)
-    for path, site in _rows(problem, "sites"):
+    for path, site in rows_of(problem, "sites"):
         if site.HasField("contract"):
             filler.defaults(site.contract, f"{path}.contract", site.id)
             if not site.HasField("build"):
@@ -37,13 +36,22 @@ def fill_deals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     _name_existing_units(problem)
 
 
-def _rows(problem: Problem, table: str) -> Iterator[tuple[str, Any]]:
-    return ((f"problem.{table}[{index}]", row) for index, row in enumerate(getattr(problem, table)))
+def at_best_price(system: System, problem: Problem) -> System:
+    """The system at the lowest first price for which it is on offer, or as it is if no quote sells it."""
+    prices = [
+        quote.unit_price[0] for quote in problem.quotes if quote.system == system.id and quote.unit_price
+    ]
+    if not prices:
+        return system
+    priced = System()
+    priced.CopyFrom(system)
+    priced.unit_price[:] = [min(prices + (system.unit_price[:1] if system.orderable else []))]
+    return priced
 
 
 def _fill_quotes(problem: Problem, filler: Filler) -> None:
     systems = {system.id: system for system in problem.systems}
-    for path, quote in _rows(problem, "quotes"):
+    for path, quote in rows_of(problem, "quotes"):
         unused = {"min_order_units", "min_total_units"} | (set() if quote.discounts else {"discount_kind"})
         filler.defaults(quote, path, quote.id, unused if quote.unit_price else {*unused, "deposit_fraction"})
         filler.fill(quote, "vendor", quote.id, path, noted=False)
@@ -54,7 +62,7 @@ def _fill_quotes(problem: Problem, filler: Filler) -> None:
 
 def _fill_signed_orders(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     vendors = {quote.id: quote.vendor for quote in problem.quotes}
-    for path, order in _rows(problem, "signed_orders"):
+    for path, order in rows_of(problem, "signed_orders"):
         filler.defaults(order, path, order.id, unused=SignedOrder.DESCRIPTOR.fields_by_name)
         filler.fill(order, "vendor", vendors.get(order.quote, ""), path, noted=False)
         rest = order.units * order.unit_price - math.fsum(payment.amount for payment in order.due)
@@ -64,11 +72,11 @@ def _fill_signed_orders(problem: Problem, calendar: Calendar, filler: Filler) ->
 
 def _fill_signed_rentals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     offers = {offer.id: offer for offer in problem.cloud_offers}
-    for path, rental in _rows(problem, "signed_rentals"):
+    for path, rental in rows_of(problem, "signed_rentals"):
         filler.fill(rental, "start_period", calendar.label(0), path, rental.id)
         with suppress(KeyError, IndexError, ValueError):  # Validation names the fault.
             offer, start = offers[rental.offer], calendar.index(rental.start_period)
-            last = start + math.ceil(offer.term_months / calendar.months) - 1
+            last = start + calendar.periods_up(offer.term_months) - 1
             price = offer.price_per_gpu_hour[min(max(start, 0), len(offer.price_per_gpu_hour) - 1)]
             filler.fill(rental, "last_period", calendar.label(last), path, rental.id)
             filler.fill(rental, "price_per_gpu_hour", price, path, rental.id)

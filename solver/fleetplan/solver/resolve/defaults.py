@@ -3,16 +3,18 @@
 from collections.abc import Collection, Iterator
 
 from fleetplan.solver.resolve.catalog import source_of
+from fleetplan.solver.resolve.currency import convert_rows, converted, usd_rate
 from fleetplan.solver.resolve.deals import fill_deals
 from fleetplan.solver.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.models import fill_models, fill_work
 from fleetplan.solver.sizing import FIGURES, is_derived
+from fleetplan.solver.validate.currencies import is_money
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 
-_PRICES_IN_USD = {"unit_price", "support_cost_per_year", "typical_rental_per_gpu_hour"}
+_PRICES = {field.name for field in System.DESCRIPTOR.fields if is_money(field)}
 _ORDERING = {
     "unit_price",
     "deposit_fraction",
@@ -29,6 +31,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     filled.CopyFrom(problem)
     filler = Filler()
     filler.defaults(filled, "problem")
+    convert_rows(filled, filler)
     filler.defaults(filled.policy, "problem.policy")
     filler.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
@@ -63,6 +66,11 @@ def _systems_named(problem: Problem) -> Iterator[str]:
     yield from (row.system for row in problem.measurements)
     for site in problem.sites:
         yield from site.allowed_systems
+        yield from sorted(site.freight_per_unit)
+    yield from (workload.training.system for workload in problem.workloads)
+    yield from (name for equipment in problem.equipment for name in equipment.systems)
+    yield from (pin.system for pin in problem.pins)
+    yield from (order.system for order in problem.intentions.orders)
 
 
 def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
@@ -76,6 +84,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
             problem.systems.add(id=name, orderable=False)
     quoted = {quote.system for quote in problem.quotes}
     sold = {quote.system for quote in problem.quotes if quote.unit_price}
+    bought = sold | {order.system for order in problem.signed_orders if order.HasField("unit_price")}
     owned = {existing.system for existing in problem.existing_fleet}
     owned |= quoted | {order.system for order in problem.signed_orders}
     serving = {name for row in problem.workloads for name, rate in row.throughput_per_gpu.items() if rate}
@@ -95,16 +104,18 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
         if not (offered and (estimated or system.id in serving)):
             everything = set(System.DESCRIPTOR.fields_by_name)
             unused = {"orderable", *_ORDERING} if system.id in owned else everything - {"gpus_per_unit"}
+        if system.id in bought:
+            unused.discard("service_life_months")
         unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
         if system.id in known:
-            _inherit(system, known[system.id], problem.currency_code, path, unused, filler)
+            _inherit(system, known[system.id], usd_rate(problem), path, unused, filler)
         filler.defaults(system, path, system.id, unused)
 
 
 def _inherit(
-    system: System, entry: System, currency: str, path: str, unused: Collection[str], filler: Filler
+    system: System, entry: System, usd: float, path: str, unused: Collection[str], filler: Filler
 ) -> None:
-    skipped = {"id", "sources"} | (set() if currency == "USD" else _PRICES_IN_USD)
+    skipped = {"id", "sources"} | (set() if usd else _PRICES)
     if system.unit_price or "unit_price" in skipped or system.exclude_network_storage:
         skipped.add("network_storage_fraction")  # It describes the catalog's whole price alone.
     for field, value in entry.ListFields():
@@ -118,6 +129,9 @@ def _inherit(
             share = (system if own_share else entry).network_storage_fraction
             value = [round(value[0] * (1 - share), 2)]
             source.note = f"Less {share:.1%} for network and storage. {source.note}".strip()
+        if field.name in _PRICES and usd != 1:
+            value = converted(field, value, usd)
+            source.note = f"Converted from USD at {usd:.10g}. {source.note}".strip()
         filler.fill(system, field.name, value, path, system.id, noted=field.name not in unused, source=source)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from fleetplan.solver.resolve.currency import usd_rate
+from fleetplan.solver.resolve.deals import at_best_price
 from fleetplan.solver.resolve.models import serves
 from fleetplan.solver.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
 from fleetplan.solver.sizing.gpu import format_on
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import Availability, Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
-from fleetplan.v1.schema import default_of
+from fleetplan.v1.schema import default_of, rows_of
 from fleetplan.v1.words import listing, quoted
 
 MAX_ESTIMATES = 2000  # Each takes a few milliseconds, before the request has a worker.
@@ -20,8 +22,9 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
     everything = Sizing()
     if not findings.clean("problem.systems", "problem.models", "problem.measurements", "problem.finance"):
         return everything
-    held = {row.system for row in problem.existing_fleet} | {row.system for row in problem.cloud_offers}
-    systems = [system for system in problem.systems if system.orderable or system.id in held]
+    tables = rows_of(problem, "existing_fleet", "cloud_offers", "quotes", "signed_orders")
+    held = {row.system for _, row in tables}
+    systems = [at_best_price(row, problem) for row in problem.systems if row.orderable or row.id in held]
     if (rates := len(systems) * sum(row.HasField("inference") for row in problem.workloads)) > MAX_ESTIMATES:
         description = (
             f"Its models need {rates:,} estimates, one for each workload and system, and the limit is "
@@ -114,4 +117,4 @@ def _most_required(workload: Workload) -> float:
 def _electricity_price(problem: Problem) -> float:
     """The mean of the sites' first prices."""
     prices = [price for site in problem.sites for price in site.electricity_price_per_kwh[:1]]
-    return fmean(prices or [_USUAL_USD_PER_KWH if problem.currency_code == "USD" else 0])
+    return fmean(prices or [_USUAL_USD_PER_KWH * usd_rate(problem)])

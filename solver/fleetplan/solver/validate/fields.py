@@ -17,6 +17,7 @@ from fleetplan.v1.words import listing, number, quoted, suggest
 
 MAX_NAME_LENGTH = 100
 MAX_TEXT_LENGTH = 1000
+MAX_YEARS_AWAY = 100
 _SUGGESTED_ERRORS = 50  # Looking for a near miss among thousands of ids is slow.
 _UNKNOWN = {
     rules.REFERENCE_SYSTEM: "is not a system of the problem or of the catalog",
@@ -117,15 +118,22 @@ class FieldChecker:
             description = f"{quoted(text)} must be one line of at most {longest} printable characters."
             self.findings.add("BAD_TEXT", path, description)
         elif rule.refers_to == rules.REFERENCE_PERIOD and self.calendar:
-            try:
-                self.calendar.index(text)
-            except ValueError as error:
-                self.findings.add("BAD_PERIOD", path, f"{error}. Spell it as the horizon's start is spelt.")
+            self._check_period(self.calendar, text, path)
         elif rule.refers_to in self.names and text not in (known := self.names[rule.refers_to]):
             hint = suggest(text, sorted(known)) if len(self.findings.errors) < _SUGGESTED_ERRORS else ""
             self.findings.add(
                 "UNKNOWN_ID", path, f"{quoted(text)} {_UNKNOWN[rule.refers_to]}. {hint}".strip()
             )
+
+    def _check_period(self, calendar: Calendar, label: str, path: str) -> None:
+        try:
+            period = calendar.index(label)
+        except ValueError as error:
+            self.findings.add("BAD_PERIOD", path, f"{error}. Spell it as the horizon's start is spelt.")
+            return
+        if max(-period, period - calendar.periods) * calendar.months > 12 * MAX_YEARS_AWAY:
+            description = f"{label} is over {MAX_YEARS_AWAY} years from the horizon. Give a nearer period."
+            self.findings.add("OUT_OF_RANGE", path, description)
 
     def _check_unique(self, keys: list[str], path: str, key_name: str) -> None:
         first: dict[str, int] = {}

@@ -1,8 +1,11 @@
 """The list that checks write to."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
-from fleetplan.v1 import Diagnostic, InvalidInputError
+from fleetplan.v1 import Diagnostic, InvalidInputError, Problem
+from fleetplan.v1.schema import rows_of
 
 MAX_ERRORS = 1000
 
@@ -23,6 +26,10 @@ class Findings:
     def clean(self, *paths: str) -> bool:
         """Whether these fields, and all inside them, are sound enough for further checks."""
         return self._faulty.isdisjoint(paths)
+
+    def sound(self, problem: Problem, *tables: str) -> Iterator[tuple[str, Any]]:
+        """The rows of some lists that have no fault so far, with their paths."""
+        return ((path, row) for path, row in rows_of(problem, *tables) if self.clean(path))
 
     def raise_if_any(self) -> None:
         if self.errors:

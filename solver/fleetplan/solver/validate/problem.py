@@ -1,12 +1,15 @@
 """Checks a problem as the user gave it: each field alone, then the fields that must agree."""
 
-import re
-
-from google.protobuf.message import Message
-
+from fleetplan.solver.validate.currencies import check_currencies
+from fleetplan.solver.validate.deals import check_deals
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.workloads import check_workload
+from fleetplan.solver.validate.labels import check_labels
+from fleetplan.solver.validate.pins import check_pins
+from fleetplan.solver.validate.tenants import check_tenants
+from fleetplan.solver.validate.windows import check_windows
+from fleetplan.solver.validate.workloads import check_run_places, check_workload
+from fleetplan.solver.validate.works import check_works
 from fleetplan.v1 import Catalog, Problem, Site
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
@@ -15,31 +18,40 @@ from fleetplan.v1.words import quoted
 
 def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> None:
     calendar = _calendar(problem, findings)
-    regions = {
-        row.region
-        for rows in (problem.sites, problem.cloud_offers, problem.serverless_offers)
-        for row in rows
-    }
-    names: dict[int, set[str]] = {
-        rules.REFERENCE_SYSTEM: {system.id for system in (*problem.systems, *catalog.systems)},
-        rules.REFERENCE_SITE: {site.id for site in problem.sites},
-        rules.REFERENCE_REGION: regions - {""},
-        rules.REFERENCE_MODEL: {model.id for model in (*problem.models, *catalog.models)},
-        rules.REFERENCE_WORKLOAD: {workload.id for workload in problem.workloads},
-    }
-    FieldChecker(findings, calendar, names).check(problem, "problem")
-    if problem.currency_code and not re.fullmatch("[A-Z]{3}", problem.currency_code):
-        description = f"{quoted(problem.currency_code)} is not a currency. Use a code such as USD or EUR."
-        findings.add("BAD_TEXT", "problem.currency_code", description)
+    FieldChecker(findings, calendar, names_in(problem, catalog)).check(problem, "problem")
+    check_currencies(problem, findings)
+    check_labels(problem, findings)
     for index, site in enumerate(problem.sites):
         _check_site(site, f"problem.sites[{index}]", findings)
     for index, workload in enumerate(problem.workloads):
         check_workload(workload, f"problem.workloads[{index}]", calendar, findings)
-    _check_existing_sites(problem, findings)
+    check_run_places(problem, findings)
     _check_blocks(problem, calendar, findings)
     _check_serverless(problem, findings)
+    check_pins(problem, findings)
     if calendar:
-        _check_windows(problem, calendar, findings)
+        check_windows(problem, calendar, findings)
+        check_deals(problem, calendar, findings)
+        check_works(problem, calendar, findings)
+        check_tenants(problem, calendar, findings)
+
+
+def names_in(problem: Problem, catalog: Catalog) -> dict[int, set[str]]:
+    """What each kind of reference may name."""
+    places = (problem.sites, problem.cloud_offers, problem.serverless_offers)
+    vendors = {quote.vendor or quote.id for quote in problem.quotes}
+    return {
+        rules.REFERENCE_SYSTEM: {system.id for system in (*problem.systems, *catalog.systems)},
+        rules.REFERENCE_SITE: {site.id for site in problem.sites},
+        rules.REFERENCE_REGION: {row.region for rows in places for row in rows} - {""},
+        rules.REFERENCE_MODEL: {model.id for model in (*problem.models, *catalog.models)},
+        rules.REFERENCE_WORKLOAD: {workload.id for workload in problem.workloads},
+        rules.REFERENCE_QUOTE: {quote.id for quote in problem.quotes},
+        rules.REFERENCE_OFFER: {offer.id for offer in problem.cloud_offers},
+        rules.REFERENCE_CAMPUS: {campus.id for campus in problem.campuses},
+        rules.REFERENCE_POWER_OPTION: {option.id for option in problem.power_options},
+        rules.REFERENCE_VENDOR: (vendors | {order.vendor for order in problem.signed_orders}) - {""},
+    }
 
 
 def _calendar(problem: Problem, findings: Findings) -> Calendar | None:
@@ -74,6 +86,9 @@ def _check_blocks(problem: Problem, calendar: Calendar | None, findings: Finding
         if calendar and offer.hourly and offer.term_months > calendar.months:
             description = "An hourly offer has no term. Remove term_months, or hourly."
             findings.add("CONTRADICTION", f"problem.cloud_offers[{index}].term_months", description)
+        if offer.hourly and offer.prepaid_fraction > 0:
+            description = "An hourly offer has no term to prepay. Remove prepaid_fraction, or hourly."
+            findings.add("CONTRADICTION", f"problem.cloud_offers[{index}].prepaid_fraction", description)
 
 
 def _check_serverless(problem: Problem, findings: Findings) -> None:
@@ -87,42 +102,3 @@ def _check_serverless(problem: Problem, findings: Findings) -> None:
                 findings.add(
                     "CONTRADICTION", f"problem.serverless_offers[{index}].workloads[{place}]", description
                 )
-
-
-def _check_existing_sites(problem: Problem, findings: Findings) -> None:
-    candidates = {site.id for site in problem.sites if site.HasField("build")}
-    for index, existing in enumerate(problem.existing_fleet):
-        if existing.site in candidates:
-            findings.add(
-                "CONTRADICTION",
-                f"problem.existing_fleet[{index}].site",
-                f"{quoted(existing.site)} is not built yet, so it holds no units. "
-                "Name another site, or remove this one's build.",
-            )
-
-
-def _check_windows(problem: Problem, calendar: Calendar, findings: Findings) -> None:
-    span, run = ("first_period", "last_period"), ("earliest_start", "deadline")
-    for index, budget in enumerate(problem.finance.budgets):
-        _check_window(budget, span, f"problem.finance.budgets[{index}]", calendar, findings, inside=True)
-    for index, workload in enumerate(problem.workloads):
-        _check_window(
-            workload.training, run, f"problem.workloads[{index}].training", calendar, findings, inside=True
-        )
-    for index, existing in enumerate(problem.existing_fleet):
-        _check_window(existing, span, f"problem.existing_fleet[{index}]", calendar, findings, inside=False)
-
-
-def _check_window(
-    row: Message, ends: tuple[str, str], path: str, calendar: Calendar, findings: Findings, *, inside: bool
-) -> None:
-    first, last = labels = [getattr(row, name) for name in ends]
-    paths = [f"{path}.{name}" for name in ends]
-    for label, field in zip(labels, paths, strict=True):
-        if inside and label and findings.clean(field) and label not in calendar.labels:
-            horizon = calendar.span(range(calendar.periods))
-            findings.add(
-                "OUT_OF_RANGE", field, f"{label} is outside the horizon. Give a period in {horizon}."
-            )
-    if first and last and findings.clean(*paths) and calendar.index(last) < calendar.index(first):
-        findings.add("CONTRADICTION", paths[1], f"{last} comes before the first period, {first}. Swap them.")

@@ -1,15 +1,13 @@
 """Checks that need the catalog's values and the defaults. Each skips rows that are already at fault."""
 
-from collections import defaultdict
-
 from fleetplan.solver.audit.demand import days_of
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.runs import work_of
-from fleetplan.solver.audit.sites import check_site_limits
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Problem, Workload
+from fleetplan.solver.validate.fits import check_fits
+from fleetplan.v1 import Catalog, Problem, SignedRental, Workload
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import entry_path
+from fleetplan.v1.schema import entry_path, rows_of
 from fleetplan.v1.words import nearest, number, quoted
 
 MAX_SPREAD = 1e6  # Past this, a whole workload could vanish in the tolerance on its fastest system.
@@ -20,12 +18,13 @@ def check_resolved(problem: Problem, catalog: Catalog, findings: Findings) -> No
     _check_own_hardware(problem, catalog, findings)
     if findings.clean("problem.horizon"):
         _check_lives(problem, findings)
-        _check_existing_fleet(problem, findings)
+        check_fits(problem, findings)
         _check_magnitudes(problem, findings)
+        _check_fleet_size(problem, findings)
 
 
 def _check_own_hardware(problem: Problem, catalog: Catalog, findings: Findings) -> None:
-    owned = {existing.system for existing in problem.existing_fleet}
+    owned = {row.system for _, row in rows_of(problem, "existing_fleet", "quotes", "signed_orders")}
     for index, system in enumerate(problem.systems):
         missing = [] if system.gpus_per_unit else ["gpus_per_unit"]
         if not system.power_kw and (system.id in owned or (system.orderable and system.unit_price)):
@@ -42,7 +41,8 @@ def _check_own_hardware(problem: Problem, catalog: Catalog, findings: Findings) 
 
 def _check_lives(problem: Problem, findings: Findings) -> None:
     months = Calendar.of(problem.horizon).months
-    lives = {f"problem.systems[{i}]": row.service_life_months for i, row in enumerate(problem.systems)}
+    assets = rows_of(problem, "systems", "equipment", "power_options")
+    lives = {path: row.service_life_months for path, row in assets}
     for index, site in enumerate(problem.sites):
         if site.HasField("build"):
             lives[f"problem.sites[{index}].build"] = site.build.service_life_months
@@ -50,23 +50,6 @@ def _check_lives(problem: Problem, findings: Findings) -> None:
         if 0 < life < months:
             description = f"{life} months is less than one period. Give {months} or more."
             findings.add("OUT_OF_RANGE", f"{path}.service_life_months", description)
-
-
-def _check_existing_fleet(problem: Problem, findings: Findings) -> None:
-    """Existing units must fit their site on their own."""
-    facts = Facts(problem)
-    systems = {row.id for i, row in enumerate(problem.systems) if findings.clean(f"problem.systems[{i}]")}
-    rows_at = defaultdict(list)
-    for index, existing in enumerate(problem.existing_fleet):
-        if existing.system in systems and findings.clean(f"problem.existing_fleet[{index}]"):
-            rows_at[existing.site].append(index)
-    for index, site in enumerate(problem.sites):
-        rows = rows_at[site.id]
-        if rows and findings.clean(f"problem.sites[{index}]"):
-            units = facts.existing_units(problem.existing_fleet[row] for row in rows)[site.id]
-            for violation in check_site_limits(facts, site, units):
-                description = f"{violation.description} Correct the existing fleet, or the site."
-                findings.add("EXISTING_FLEET_DOES_NOT_FIT", f"problem.existing_fleet[{rows[0]}]", description)
 
 
 def _most_required(facts: Facts, workload: Workload) -> float:
@@ -97,14 +80,15 @@ def _check_magnitudes(problem: Problem, findings: Findings) -> None:
                     f"At this rate the workload takes {number(required / rate)} GPUs, and the limit is "
                     f"{number(MAX_GPUS)}. Give demand and throughput in the same unit.",
                 )
-    gpus = 0
-    for index, existing in enumerate(problem.existing_fleet):
-        gpus += (
-            existing.units * facts.systems[existing.system].gpus_per_unit
-            if existing.system in facts.systems
-            else 0
-        )
+
+
+def _check_fleet_size(problem: Problem, findings: Findings) -> None:
+    gpus_per_unit, gpus = {system.id: system.gpus_per_unit for system in problem.systems}, 0
+    for path, row in findings.sound(problem, "existing_fleet", "signed_orders", "signed_rentals"):
+        rented = isinstance(row, SignedRental)
+        gpus += row.gpus if rented else row.units * gpus_per_unit.get(row.system, 0)
         if gpus > MAX_GPUS:
-            description = f"The existing fleet passes {number(MAX_GPUS)} GPUs. Count units, not GPUs."
-            findings.add("OUT_OF_RANGE", f"problem.existing_fleet[{index}].units", description)
+            remedy = "Check this count." if rented else "Count units, not GPUs."
+            description = f"What is owned and signed passes {number(MAX_GPUS)} GPUs. {remedy}"
+            findings.add("OUT_OF_RANGE", f"{path}.{'gpus' if rented else 'units'}", description)
             break

@@ -1,9 +1,11 @@
 """Refuses a problem that is too large, before anything is built from it."""
 
+from collections import Counter
+
 from google.protobuf.message import Message
 
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Problem
+from fleetplan.v1 import Outage, Problem
 from fleetplan.v1.schema import rule_of
 
 MAX_BYTES = 4 * 2**20
@@ -31,22 +33,35 @@ def _check_rows(message: Message, path: str, findings: Findings) -> None:
 
 
 def check_model_size(problem: Problem, findings: Findings) -> None:
-    """Bound the model's two largest parts: each purchase in each period, and each possible allocation."""
+    """Bound the model's largest parts: each purchase in each period, and each possible allocation."""
     systems, periods = len(problem.systems), problem.horizon.periods
     regions = {site.region for site in problem.sites} | {offer.region for offer in problem.cloud_offers}
     blocks = len(problem.horizon.block_start_hours) or 1
     sources, workloads = len(problem.sites) + len(problem.cloud_offers), len(problem.workloads)
     holdings = (systems * len(problem.sites) + len(problem.cloud_offers)) * periods**2 * blocks
-    allocations = (
-        workloads * (systems * (len(regions) + 1) + len(problem.serverless_offers)) * periods * blocks
-    )
+    # To survive the loss of a site, each site and offer is a pool of its own.
+    apart = any(workload.survives_loss_of == Outage.OUTAGE_SITE for workload in problem.workloads)
+    pools = sources if apart else len(regions) + 1
+    allocations = workloads * (systems * pools + len(problem.serverless_offers)) * periods * blocks
     runs = sum(workload.HasField("training") for workload in problem.workloads)
     stocks = {pair for workload in problem.workloads for pair in workload.gpus_per_replica.items()}
     allocations += (runs * systems + len(stocks)) * sources * periods * blocks
-    if (cells := holdings + allocations) > MAX_MODEL_CELLS:
+    if (cells := holdings + allocations + _cells_of_deals(problem)) > MAX_MODEL_CELLS:
         findings.add(
             "TOO_LARGE",
             "problem",
             f"Its model would have {cells:,} cells, and the limit is {MAX_MODEL_CELLS:,}. "
-            "Use longer periods or fewer blocks of hours, or merge sites or workloads that are alike.",
+            "Use longer periods or fewer blocks of hours, or merge rows that are alike.",
         )
+
+
+def _cells_of_deals(problem: Problem) -> int:
+    sites, periods = len(problem.sites), problem.horizon.periods
+    timed = (len(problem.quotes) + len(problem.equipment)) * sites + len(problem.power_options)
+    timed += sum(row.may_retire for row in problem.existing_fleet)
+    dates = sum(min(max(order.max_deferral_months, 0) + 1, periods) for order in problem.signed_orders)
+    halls = Counter(site.campus for site in problem.sites)
+    supplies = sum(halls[option.campus] for option in problem.power_options)
+    terms = len(problem.systems) + len(problem.quotes)
+    pinned = sum((1 if pin.quote else terms) * (1 if pin.site else sites) for pin in problem.pins)
+    return timed * periods**2 + (dates + len(problem.signed_rentals) + supplies + pinned) * periods

@@ -1,11 +1,11 @@
 """Checks that the fields of a workload agree with each other."""
 
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Workload
+from fleetplan.v1 import Problem, Workload
 from fleetplan.v1.blocks import HOURS_PER_DAY
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, is_set
-from fleetplan.v1.words import number
+from fleetplan.v1.words import number, quoted
 
 _NOT_FOR_RUNS = ("demand", "peak_demand", "growth_per_year", "daily_shape", "serving_cost_per_demand_hour")
 
@@ -18,6 +18,25 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
     else:
         _check_demand(workload, path, findings)
         _check_peak(workload, path, calendar, findings)
+
+
+def check_run_places(problem: Problem, findings: Findings) -> None:
+    """Where a run is held to a system, a site or an offer."""
+    sites, offers = {row.id: row for row in problem.sites}, {row.id: row for row in problem.cloud_offers}
+    for path, workload in findings.sound(problem, "workloads"):
+        run = workload.training
+        if not (run.site or run.offer):
+            continue
+        place = offers[run.offer] if run.offer else sites[run.site]
+        field = f"{path}.training.{'offer' if run.offer else 'site'}"
+        if run.site and run.offer:
+            findings.add("CONTRADICTION", field, "A run stays in one place. Give site or offer, not both.")
+        elif workload.regions and place.region not in workload.regions:
+            description = f"{quoted(place.id)} is in none of the run's regions. Remove this, or the regions."
+            findings.add("CONTRADICTION", field, description)
+        elif run.offer and run.system and (rented := offers[run.offer].system) != run.system:
+            description = f"{quoted(run.offer)} rents {quoted(rented)}. Name that system, or leave this out."
+            findings.add("CONTRADICTION", f"{path}.training.system", description)
 
 
 def _check_rates(workload: Workload, path: str, findings: Findings) -> None:
@@ -59,6 +78,10 @@ def _check_run(workload: Workload, path: str, findings: Findings) -> None:
     for name in _NOT_FOR_RUNS:
         if is_set(workload, fields_of(workload)[name]):
             description = "A training run is an amount of work, with no traffic. Remove this field."
+            findings.add("CONTRADICTION", f"{path}.{name}", description)
+    for name in ("survives_loss_of", "min_owned_share"):
+        if getattr(workload, name):
+            description = "A training run stays in one place, and holds no buffer. Remove this field."
             findings.add("CONTRADICTION", f"{path}.{name}", description)
     for name, flat_out in (("target_utilization", 1), ("spike_buffer", 0)):
         if is_set(workload, fields_of(workload)[name]) and getattr(workload, name) != flat_out:

@@ -1,0 +1,141 @@
+"""Likely slips in quotes, contracts, equipment, campuses, carbon and pins. The problem must be filled."""
+
+from collections.abc import Iterator
+
+from fleetplan.v1 import Diagnostic, Problem, Quote, System
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import rows_of
+from fleetplan.v1.words import count, listing, percent
+
+
+def deal_warnings(problem: Problem) -> Iterator[Diagnostic]:
+    calendar = Calendar.of(problem.horizon)
+    yield from _unusable_quotes(problem, calendar)
+    yield from _sole_vendor(problem)
+    yield from _network_twice(problem)
+    yield from _unlike_retrofits(problem)
+    yield from _unknown_carbon(problem)
+    for field, description in (*_idle_terms(problem, calendar), *_idle_power(problem, calendar)):
+        yield Diagnostic(code="NO_EFFECT", field=field, description=description)
+
+
+def _unusable_quotes(problem: Problem, calendar: Calendar) -> Iterator[Diagnostic]:
+    systems = {system.id: system for system in problem.systems}
+    for path, quote in rows_of(problem, "quotes"):
+        if why := _why_unusable(quote, systems[quote.system], calendar):
+            description = f"Nothing can be ordered under {quote.id}: {why}."
+            yield Diagnostic(code="QUOTE_UNUSABLE", field=path, description=description)
+
+
+def _why_unusable(quote: Quote, system: System, calendar: Calendar) -> str:
+    lead, valid = (
+        calendar.periods_up(quote.lead_time_months),
+        calendar.window(quote.valid_from, quote.valid_until),
+    )
+    if not valid:
+        return "it is valid only outside the horizon"
+    if valid.start + lead >= calendar.periods:
+        return f"it takes {count(quote.lead_time_months, 'month')}, and would arrive past the horizon"
+    due = [period for period in calendar.window(system.available_from, "") if period - lead in valid]
+    if not due:
+        return f"{system.id} comes in {system.available_from}, after the last delivery that it allows"
+    least = -(-max(quote.min_order_units, 1) // quote.order_multiple) * quote.order_multiple
+    limits = [series for series in (quote.max_deliveries, system.max_deliveries) if series]
+    if not any(all(series[period % len(series)] >= least for series in limits) for period in due):
+        return f"its least order is {count(least, 'unit')}, and max_deliveries never allows that many"
+    return ""
+
+
+def _sole_vendor(problem: Problem) -> Iterator[Diagnostic]:
+    sellers = {row.vendor for _, row in rows_of(problem, "quotes", "signed_orders")}
+    sellers |= {"" for system in problem.systems if system.orderable and system.unit_price}
+    for path, vendor in rows_of(problem, "vendors"):
+        if sellers == {vendor.id} and 0 < vendor.max_share < 1:
+            description = (
+                f"{vendor.id} may have {percent(vendor.max_share)} of all GPUs, and nobody else sells, so "
+                "nothing can be bought. Add another vendor's quote."
+            )
+            yield Diagnostic(code="SOLE_VENDOR", field=f"{path}.max_share", description=description)
+
+
+def _network_twice(problem: Problem) -> Iterator[Diagnostic]:
+    bundled = [
+        system.id
+        for system in problem.systems
+        if system.orderable and system.network_storage_fraction and not system.exclude_network_storage
+    ]
+    for path, equipment in rows_of(problem, "equipment"):
+        if equipment.cost and (names := [name for name in bundled if name in (equipment.systems or bundled)]):
+            description = (
+                f"The price of {listing(names)} already holds network and storage. If {equipment.id} is "
+                "either, set exclude_network_storage, or give a unit_price without them."
+            )
+            yield Diagnostic(code="NETWORK_PAID_TWICE", field=path, description=description)
+
+
+def _unlike_retrofits(problem: Problem) -> Iterator[Diagnostic]:
+    sites = {site.id: site for site in problem.sites}
+    for path, site in rows_of(problem, "sites"):
+        for name in ("campus", "region") if site.build.replaces else ():
+            if (before := getattr(sites[site.build.replaces], name)) not in ("", getattr(site, name)):
+                description = (
+                    f"{site.build.replaces} is in the {name} {before}, and its retrofit {site.id} is not. "
+                    "A retrofit inherits nothing, so give it here too."
+                )
+                yield Diagnostic(code="RETROFIT_DIFFERS", field=f"{path}.{name}", description=description)
+
+
+def _unknown_carbon(problem: Problem) -> Iterator[Diagnostic]:
+    if not (any(problem.carbon.price_per_tonne) or problem.carbon.HasField("max_tonnes_per_year")):
+        return
+    lacking = {
+        f"{path}.carbon_kg_per_kwh": site.id
+        for path, site in rows_of(problem, "sites")
+        if not site.carbon_kg_per_kwh
+    } | {
+        f"{path}.carbon_kg_per_gpu_hour": offer.id
+        for path, offer in rows_of(problem, "cloud_offers")
+        if not offer.HasField("carbon_kg_per_gpu_hour")
+    }
+    lacking |= {path: offer.id for path, offer in rows_of(problem, "serverless_offers")}
+    if lacking:
+        description = (
+            f"With no carbon figure, {listing(list(lacking.values()))} will count as clean, and the plan "
+            "will lean that way. Give one for each site and cloud offer."
+        )
+        yield Diagnostic(code="CARBON_UNKNOWN", field=next(iter(lacking)), description=description)
+
+
+def _idle_terms(problem: Problem, calendar: Calendar) -> Iterator[tuple[str, str]]:
+    for path, order in rows_of(problem, "signed_orders"):
+        if (
+            order.max_deferral_months or order.deferral_fee_per_month
+        ) and order.max_deferral_months < calendar.months:
+            yield (
+                f"{path}.max_deferral_months",
+                f"{order.id} cannot be deferred by less than a period. Give {calendar.months} or more.",
+            )
+    for path, site in rows_of(problem, "sites"):
+        if any(site.contract.min_billed_kw) and not any(site.rent_per_kw_month):
+            yield f"{path}.contract.min_billed_kw", f"{site.id} has no rent to bill. Give rent_per_kw_month."
+    for path, pin in rows_of(problem, "pins"):
+        if not calendar.window(pin.first_period, pin.last_period):
+            yield path, "This pin's window is outside the horizon, so it counts no decision."
+    if problem.intentions.orders and not problem.intentions.HasField("change_cost_per_gpu"):
+        yield "problem.intentions.change_cost_per_gpu", "Without this price, the plan ignores the intentions."
+
+
+def _idle_power(problem: Problem, calendar: Calendar) -> Iterator[tuple[str, str]]:
+    used = {site.campus for site in problem.sites}
+    for path, campus in rows_of(problem, "campuses"):
+        if campus.id not in used:
+            yield (
+                path,
+                f"No hall is in {campus.id}, so its grid limits nothing. Give each of its sites a campus.",
+            )
+    for path, option in rows_of(problem, "power_options"):
+        start = calendar.window(option.earliest_start, "").start
+        if not option.started and start + calendar.periods_up(option.lead_time_months) >= calendar.periods:
+            yield path, f"{option.id} cannot supply within the horizon, so it is never bought."
+    if problem.carbon.carried_tonnes and not problem.carbon.HasField("max_tonnes_per_year"):
+        yield "problem.carbon.carried_tonnes", "There is no cap to add it to. Give max_tonnes_per_year."
