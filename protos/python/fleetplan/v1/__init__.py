@@ -4,6 +4,17 @@ This file and the `_pb2` modules are generated from `protos/fleetplan/v1`. The o
 must know about those messages: their field rules, period labels, errors and wording.
 """
 
+from fleetplan.v1.accounts_pb2 import (
+    Accounts,
+    BookedAsset,
+    BreakEven,
+    LatePayment,
+    ReturnBasis,
+    ReturnFlow,
+    Returns,
+    Statement,
+    UnitCost,
+)
 from fleetplan.v1.capacity_pb2 import Allocation, Coverage, PeriodSummary, Placement, SiteUsage
 from fleetplan.v1.catalog_pb2 import Catalog
 from fleetplan.v1.cloud_offer_pb2 import CloudCommitment, CloudOffer
@@ -28,6 +39,7 @@ from fleetplan.v1.decisions_pb2 import (
 )
 from fleetplan.v1.equipment_pb2 import Equipment, InstalledPods
 from fleetplan.v1.errors import InvalidInputError
+from fleetplan.v1.evaluation_pb2 import Approach, Authorship, ComparedPlan, Evaluation
 from fleetplan.v1.explanation_pb2 import Assumption, Bottleneck, Change, Conflict, Diagnostic, Origin, Remedy
 from fleetplan.v1.finance_pb2 import Budget, BudgetKind, Finance, TerminalValue
 from fleetplan.v1.frontier_pb2 import Frontier, FrontierPoint
@@ -98,7 +110,6 @@ from fleetplan.v1.question_requests_pb2 import (
 from fleetplan.v1.questions_pb2 import (
     Alternative,
     AlternativeGoal,
-    Evidence,
     MarginalValue,
     PassedOver,
     Reasons,
@@ -137,14 +148,19 @@ from fleetplan.v1.training_pb2 import Training, TrainingMethod
 from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
 
 __all__ = [
+    "Accounts",
     "Allocation",
     "Alternative",
     "AlternativeGoal",
+    "Approach",
     "Assumption",
+    "Authorship",
     "Availability",
     "Basis",
+    "BookedAsset",
     "Bottleneck",
     "Bound",
+    "BreakEven",
     "Budget",
     "BudgetKind",
     "BudgetUsage",
@@ -159,6 +175,7 @@ __all__ = [
     "Change",
     "CloudCommitment",
     "CloudOffer",
+    "ComparedPlan",
     "Conflict",
     "Coverage",
     "DecisionKind",
@@ -178,7 +195,7 @@ __all__ = [
     "Estimate",
     "EvaluatePlanRequest",
     "EvaluatePlanResponse",
-    "Evidence",
+    "Evaluation",
     "ExistingUnits",
     "ExplainPlanRequest",
     "ExplainPlanResponse",
@@ -209,6 +226,7 @@ __all__ = [
     "JobState",
     "JobView",
     "KvOffload",
+    "LatePayment",
     "LedgerCategory",
     "LedgerLine",
     "ListJobsRequest",
@@ -251,6 +269,9 @@ __all__ = [
     "ReportAccountsRequest",
     "ReportAccountsResponse",
     "Retirement",
+    "ReturnBasis",
+    "ReturnFlow",
+    "Returns",
     "RollProblemRequest",
     "RollProblemResponse",
     "RunBacktestRequest",
@@ -276,6 +297,7 @@ __all__ = [
     "SizeWorkloadResponse",
     "SolveOptions",
     "Source",
+    "Statement",
     "StopPlanRequest",
     "StopPlanResponse",
     "StopReason",
@@ -294,6 +316,7 @@ __all__ = [
     "TraceFrontierResponse",
     "Training",
     "TrainingMethod",
+    "UnitCost",
     "ValidateProblemRequest",
     "ValidateProblemResponse",
     "Variant",

@@ -164,8 +164,14 @@ class Conflict(_message.Message):
     WORKLOADS_FIELD_NUMBER: _builtins.int
     PERIODS_FIELD_NUMBER: _builtins.int
     REMEDIES_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
     description: _builtins.str
     """What falls short, when, and against which limits."""
+    field: _builtins.str
+    """For given decisions: the path of the limit that they break, such as
+    `problem.sites[0].it_power_kw`, or of the row at fault. It is the field's bare name where no
+    one row holds it.
+    """
     @_builtins.property
     def workloads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The workloads that fall short in the closest plan."""
@@ -185,10 +191,11 @@ class Conflict(_message.Message):
         workloads: _abc.Iterable[_builtins.str] | None = ...,
         periods: _abc.Iterable[_builtins.str] | None = ...,
         remedies: _abc.Iterable[Global___Remedy] | None = ...,
+        field: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "periods", b"periods", "remedies", b"remedies", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "field", b"field", "periods", b"periods", "remedies", b"remedies", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

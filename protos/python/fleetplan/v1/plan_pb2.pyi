@@ -4,8 +4,10 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import accounts_pb2 as _accounts_pb2
 from fleetplan.v1 import capacity_pb2 as _capacity_pb2
 from fleetplan.v1 import decisions_pb2 as _decisions_pb2
+from fleetplan.v1 import evaluation_pb2 as _evaluation_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import frontier_pb2 as _frontier_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
@@ -83,6 +85,8 @@ class _StopReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StopReason
     """The caller asked it to stop."""
     STOP_REASON_WORKER_LOST: _StopReason.ValueType  # 4
     """Its process died or hung. The plan is the best that it had reported."""
+    STOP_REASON_WORK_LIMIT: _StopReason.ValueType  # 5
+    """It did the fixed amount of work that a quick study gives each variant."""
 
 class StopReason(_StopReason, metaclass=_StopReasonEnumTypeWrapper):
     """Why a search ended."""
@@ -97,6 +101,8 @@ STOP_REASON_STOPPED: StopReason.ValueType  # 3
 """The caller asked it to stop."""
 STOP_REASON_WORKER_LOST: StopReason.ValueType  # 4
 """Its process died or hung. The plan is the best that it had reported."""
+STOP_REASON_WORK_LIMIT: StopReason.ValueType  # 5
+"""It did the fixed amount of work that a quick study gives each variant."""
 Global___StopReason: _TypeAlias = StopReason  # noqa: Y015
 
 @_typing.final
@@ -146,6 +152,8 @@ class Plan(_message.Message):
     WHAT_IFS_FIELD_NUMBER: _builtins.int
     STRESS_TEST_FIELD_NUMBER: _builtins.int
     FRONTIER_FIELD_NUMBER: _builtins.int
+    ACCOUNTS_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -296,6 +304,14 @@ class Plan(_message.Message):
     def frontier(self) -> _frontier_pb2.Frontier:
         """Cost against risk. Set by TraceFrontier."""
 
+    @_builtins.property
+    def accounts(self) -> _accounts_pb2.Accounts:
+        """Depreciation, unit costs and returns. Set by ReportAccounts."""
+
+    @_builtins.property
+    def evaluation(self) -> _evaluation_pb2.Evaluation:
+        """Whose decisions these are, and how they compare with other plans. Set by EvaluatePlan."""
+
     def __init__(
         self,
         *,
@@ -338,10 +354,12 @@ class Plan(_message.Message):
         what_ifs: _abc.Iterable[_questions_pb2.WhatIfResult] | None = ...,
         stress_test: _stress_pb2.StressTest | None = ...,
         frontier: _frontier_pb2.Frontier | None = ...,
+        accounts: _accounts_pb2.Accounts | None = ...,
+        evaluation: _evaluation_pb2.Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["frontier", b"frontier", "horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

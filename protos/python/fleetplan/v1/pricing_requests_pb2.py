@@ -29,7 +29,7 @@ from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#fleetplan/v1/pricing_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\x9c\x01\n\x15ReportAccountsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\":\n\x16ReportAccountsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x9a\x01\n\x13\x45valuatePlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"8\n\x14\x45valuatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#fleetplan/v1/pricing_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\xbe\x01\n\x15ReportAccountsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\":\n\x16ReportAccountsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xdf\x01\n\x13\x45valuatePlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08\x63omplete\x18\x05 \x01(\x08\x12\x0f\n\x07\x63ompare\x18\x06 \x01(\x08\"8\n\x14\x45valuatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,11 +41,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVALUATEPLANREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_EVALUATEPLANREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_REPORTACCOUNTSREQUEST']._serialized_start=192
-  _globals['_REPORTACCOUNTSREQUEST']._serialized_end=348
-  _globals['_REPORTACCOUNTSRESPONSE']._serialized_start=350
-  _globals['_REPORTACCOUNTSRESPONSE']._serialized_end=408
-  _globals['_EVALUATEPLANREQUEST']._serialized_start=411
-  _globals['_EVALUATEPLANREQUEST']._serialized_end=565
-  _globals['_EVALUATEPLANRESPONSE']._serialized_start=567
-  _globals['_EVALUATEPLANRESPONSE']._serialized_end=623
+  _globals['_REPORTACCOUNTSREQUEST']._serialized_end=382
+  _globals['_REPORTACCOUNTSRESPONSE']._serialized_start=384
+  _globals['_REPORTACCOUNTSRESPONSE']._serialized_end=442
+  _globals['_EVALUATEPLANREQUEST']._serialized_start=445
+  _globals['_EVALUATEPLANREQUEST']._serialized_end=668
+  _globals['_EVALUATEPLANRESPONSE']._serialized_start=670
+  _globals['_EVALUATEPLANRESPONSE']._serialized_end=726
 # @@protoc_insertion_point(module_scope)

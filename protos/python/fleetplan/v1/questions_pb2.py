@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66leetplan/v1/questions.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"n\n\x07Reasons\x12\x34\n\x0fmarginal_values\x18\x01 \x03(\x0b\x32\x1b.fleetplan.v1.MarginalValue\x12-\n\x0bpassed_over\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.PassedOver\"\xb1\x01\n\rMarginalValue\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0b\n\x03set\x18\x03 \x03(\t\x12\x1b\n\x06saving\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12(\n\x08\x65vidence\x18\x05 \x01(\x0e\x32\x16.fleetplan.v1.Evidence\x12&\n\x07variant\x18\x06 \x01(\x0b\x32\x15.fleetplan.v1.Variant\"\xf0\x01\n\nPassedOver\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12&\n\x07variant\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Variant\x12\x1f\n\x05price\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x62reak_even_price\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12(\n\x08\x65vidence\x18\x06 \x01(\x0e\x32\x16.fleetplan.v1.EvidenceB\x08\n\x06_priceB\x13\n\x11_break_even_price\"\xa9\x01\n\x0b\x41lternative\x12+\n\x04goal\x18\x01 \x01(\x0e\x32\x1d.fleetplan.v1.AlternativeGoal\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nbase_value\x18\x03 \x01(\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\x08\n\x06_value\"\x87\x01\n\x0cWhatIfResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sweep\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12#\n\x0chold_periods\x18\x04 \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07periods\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.Variant\"\xb5\x03\n\x07Variant\x12&\n\x07verdict\x18\x01 \x01(\x0e\x32\x15.fleetplan.v1.Verdict\x12$\n\ndifference\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10least_difference\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12-\n\x13greatest_difference\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x03\x88\x01\x01\x12\"\n\x08npv_cost\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x18\n\x10same_commitments\x18\x08 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\t \x01(\tB\r\n\x0b_differenceB\x13\n\x11_least_differenceB\x16\n\x14_greatest_differenceB\x0f\n\r_relative_gapB\x0b\n\t_npv_costB\x08\n\x06_capex*\x89\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_TIE\x10\x01\x12\x13\n\x0fVERDICT_CHEAPER\x10\x02\x12\x12\n\x0eVERDICT_DEARER\x10\x03\x12\x16\n\x12VERDICT_INFEASIBLE\x10\x04\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x05*T\n\x08\x45vidence\x12\x18\n\x14\x45VIDENCE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45VIDENCE_ESTIMATED\x10\x01\x12\x16\n\x12\x45VIDENCE_CONFIRMED\x10\x02*\xc4\x01\n\x0f\x41lternativeGoal\x12 \n\x1c\x41LTERNATIVE_GOAL_UNSPECIFIED\x10\x00\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_CAPEX\x10\x01\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_POWER\x10\x02\x12&\n\"ALTERNATIVE_GOAL_LATEST_COMMITMENT\x10\x03\x12#\n\x1f\x41LTERNATIVE_GOAL_FEWEST_SYSTEMS\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66leetplan/v1/questions.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"n\n\x07Reasons\x12\x34\n\x0fmarginal_values\x18\x01 \x03(\x0b\x32\x1b.fleetplan.v1.MarginalValue\x12-\n\x0bpassed_over\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.PassedOver\"\xd8\x01\n\rMarginalValue\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0b\n\x03set\x18\x03 \x03(\t\x12 \n\x06saving\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x65stimated_saving\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12&\n\x07variant\x18\x06 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\t\n\x07_savingB\x13\n\x11_estimated_saving\"\xc6\x01\n\nPassedOver\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12&\n\x07variant\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Variant\x12\x1f\n\x05price\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x62reak_even_price\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x42\x08\n\x06_priceB\x13\n\x11_break_even_price\"\xa9\x01\n\x0b\x41lternative\x12+\n\x04goal\x18\x01 \x01(\x0e\x32\x1d.fleetplan.v1.AlternativeGoal\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nbase_value\x18\x03 \x01(\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\x08\n\x06_value\"\x87\x01\n\x0cWhatIfResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sweep\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12#\n\x0chold_periods\x18\x04 \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07periods\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.Variant\"\xb5\x03\n\x07Variant\x12&\n\x07verdict\x18\x01 \x01(\x0e\x32\x15.fleetplan.v1.Verdict\x12$\n\ndifference\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10least_difference\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12-\n\x13greatest_difference\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x03\x88\x01\x01\x12\"\n\x08npv_cost\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x18\n\x10same_commitments\x18\x08 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\t \x01(\tB\r\n\x0b_differenceB\x13\n\x11_least_differenceB\x16\n\x14_greatest_differenceB\x0f\n\r_relative_gapB\x0b\n\t_npv_costB\x08\n\x06_capex*\x89\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_TIE\x10\x01\x12\x13\n\x0fVERDICT_CHEAPER\x10\x02\x12\x12\n\x0eVERDICT_DEARER\x10\x03\x12\x16\n\x12VERDICT_INFEASIBLE\x10\x04\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x05*\xc4\x01\n\x0f\x41lternativeGoal\x12 \n\x1c\x41LTERNATIVE_GOAL_UNSPECIFIED\x10\x00\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_CAPEX\x10\x01\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_POWER\x10\x02\x12&\n\"ALTERNATIVE_GOAL_LATEST_COMMITMENT\x10\x03\x12#\n\x1f\x41LTERNATIVE_GOAL_FEWEST_SYSTEMS\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,6 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_MARGINALVALUE'].fields_by_name['saving']._loaded_options = None
   _globals['_MARGINALVALUE'].fields_by_name['saving']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_MARGINALVALUE'].fields_by_name['estimated_saving']._loaded_options = None
+  _globals['_MARGINALVALUE'].fields_by_name['estimated_saving']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_PASSEDOVER'].fields_by_name['price']._loaded_options = None
   _globals['_PASSEDOVER'].fields_by_name['price']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_PASSEDOVER'].fields_by_name['break_even_price']._loaded_options = None
@@ -52,22 +54,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VARIANT'].fields_by_name['npv_cost']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_VARIANT'].fields_by_name['capex']._loaded_options = None
   _globals['_VARIANT'].fields_by_name['capex']._serialized_options = b'\252\270\031\007\n\005money'
-  _globals['_VERDICT']._serialized_start=1363
-  _globals['_VERDICT']._serialized_end=1500
-  _globals['_EVIDENCE']._serialized_start=1502
-  _globals['_EVIDENCE']._serialized_end=1586
-  _globals['_ALTERNATIVEGOAL']._serialized_start=1589
-  _globals['_ALTERNATIVEGOAL']._serialized_end=1785
+  _globals['_VERDICT']._serialized_start=1360
+  _globals['_VERDICT']._serialized_end=1497
+  _globals['_ALTERNATIVEGOAL']._serialized_start=1500
+  _globals['_ALTERNATIVEGOAL']._serialized_end=1696
   _globals['_REASONS']._serialized_start=77
   _globals['_REASONS']._serialized_end=187
   _globals['_MARGINALVALUE']._serialized_start=190
-  _globals['_MARGINALVALUE']._serialized_end=367
-  _globals['_PASSEDOVER']._serialized_start=370
-  _globals['_PASSEDOVER']._serialized_end=610
-  _globals['_ALTERNATIVE']._serialized_start=613
-  _globals['_ALTERNATIVE']._serialized_end=782
-  _globals['_WHATIFRESULT']._serialized_start=785
-  _globals['_WHATIFRESULT']._serialized_end=920
-  _globals['_VARIANT']._serialized_start=923
-  _globals['_VARIANT']._serialized_end=1360
+  _globals['_MARGINALVALUE']._serialized_end=406
+  _globals['_PASSEDOVER']._serialized_start=409
+  _globals['_PASSEDOVER']._serialized_end=607
+  _globals['_ALTERNATIVE']._serialized_start=610
+  _globals['_ALTERNATIVE']._serialized_end=779
+  _globals['_WHATIFRESULT']._serialized_start=782
+  _globals['_WHATIFRESULT']._serialized_end=917
+  _globals['_VARIANT']._serialized_start=920
+  _globals['_VARIANT']._serialized_end=1357
 # @@protoc_insertion_point(module_scope)

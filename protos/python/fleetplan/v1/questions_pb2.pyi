@@ -55,30 +55,6 @@ VERDICT_UNKNOWN: Verdict.ValueType  # 5
 """The search ended with neither a plan nor a proof that there is none."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
-class _Evidence:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _EvidenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Evidence.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    EVIDENCE_UNSPECIFIED: _Evidence.ValueType  # 0
-    """There is no figure."""
-    EVIDENCE_ESTIMATED: _Evidence.ValueType  # 1
-    """It was worked out without a plan, and may be far out."""
-    EVIDENCE_CONFIRMED: _Evidence.ValueType  # 2
-    """The problem was changed and solved again, and the plan was audited."""
-
-class Evidence(_Evidence, metaclass=_EvidenceEnumTypeWrapper):
-    """How a figure was found."""
-
-EVIDENCE_UNSPECIFIED: Evidence.ValueType  # 0
-"""There is no figure."""
-EVIDENCE_ESTIMATED: Evidence.ValueType  # 1
-"""It was worked out without a plan, and may be far out."""
-EVIDENCE_CONFIRMED: Evidence.ValueType  # 2
-"""The problem was changed and solved again, and the plan was audited."""
-Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
-
 class _AlternativeGoal:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -153,25 +129,29 @@ class MarginalValue(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     SET_FIELD_NUMBER: _builtins.int
     SAVING_FIELD_NUMBER: _builtins.int
-    EVIDENCE_FIELD_NUMBER: _builtins.int
+    ESTIMATED_SAVING_FIELD_NUMBER: _builtins.int
     VARIANT_FIELD_NUMBER: _builtins.int
     description: _builtins.str
     """The step, in words."""
     subject: _builtins.str
     """The id or name of what the limit belongs to."""
     saving: _builtins.float
-    """How much lower the objective is with the step.
+    """How much lower the objective was when the problem was solved again with the step. It is proven
+    only if the verdict is `VERDICT_CHEAPER`. Unset if there is only the estimate.
     Unit: money.
     """
-    evidence: Global___Evidence.ValueType
-    """How the saving was found."""
+    estimated_saving: _builtins.float
+    """The saving if units and racks came in fractions, and the plan's builds stayed as they are. It
+    may be far out.
+    Unit: money.
+    """
     @_builtins.property
     def set(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The step as settings, which a what-if can try again."""
 
     @_builtins.property
     def variant(self) -> Global___Variant:
-        """The plan with the step. Unset for an estimate."""
+        """The plan with the step. Unset if there is only the estimate."""
 
     def __init__(
         self,
@@ -179,15 +159,22 @@ class MarginalValue(_message.Message):
         description: _builtins.str = ...,
         subject: _builtins.str = ...,
         set: _abc.Iterable[_builtins.str] | None = ...,
-        saving: _builtins.float = ...,
-        evidence: Global___Evidence.ValueType = ...,
+        saving: _builtins.float | None = ...,
+        estimated_saving: _builtins.float | None = ...,
         variant: Global___Variant | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["variant", b"variant"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_estimated_saving", b"_estimated_saving", "_saving", b"_saving", "estimated_saving", b"estimated_saving", "saving", b"saving", "variant", b"variant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "evidence", b"evidence", "saving", b"saving", "set", b"set", "subject", b"subject", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimated_saving", b"_estimated_saving", "_saving", b"_saving", "description", b"description", "estimated_saving", b"estimated_saving", "saving", b"saving", "set", b"set", "subject", b"subject", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__estimated_saving: _TypeAlias = _typing.Literal["estimated_saving"]  # noqa: Y015
+    _WhichOneofArgType__estimated_saving: _TypeAlias = _typing.Literal["_estimated_saving", b"_estimated_saving"]  # noqa: Y015
+    _WhichOneofReturnType__saving: _TypeAlias = _typing.Literal["saving"]  # noqa: Y015
+    _WhichOneofArgType__saving: _TypeAlias = _typing.Literal["_saving", b"_saving"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__estimated_saving) -> _WhichOneofReturnType__estimated_saving | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__saving) -> _WhichOneofReturnType__saving | None: ...
 
 Global___MarginalValue: _TypeAlias = MarginalValue  # noqa: Y015
 
@@ -202,7 +189,6 @@ class PassedOver(_message.Message):
     VARIANT_FIELD_NUMBER: _builtins.int
     PRICE_FIELD_NUMBER: _builtins.int
     BREAK_EVEN_PRICE_FIELD_NUMBER: _builtins.int
-    EVIDENCE_FIELD_NUMBER: _builtins.int
     description: _builtins.str
     """What was forced, in words."""
     subject: _builtins.str
@@ -217,8 +203,6 @@ class PassedOver(_message.Message):
     higher, by what the gaps leave open. Unset if no price above 0 was found to do.
     Unit: money.
     """
-    evidence: Global___Evidence.ValueType
-    """How the break-even price was found."""
     @_builtins.property
     def variant(self) -> Global___Variant:
         """The best plan found that has to use it."""
@@ -231,11 +215,10 @@ class PassedOver(_message.Message):
         variant: Global___Variant | None = ...,
         price: _builtins.float | None = ...,
         break_even_price: _builtins.float | None = ...,
-        evidence: Global___Evidence.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_break_even_price", b"_break_even_price", "_price", b"_price", "break_even_price", b"break_even_price", "price", b"price", "variant", b"variant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_break_even_price", b"_break_even_price", "_price", b"_price", "break_even_price", b"break_even_price", "description", b"description", "evidence", b"evidence", "price", b"price", "subject", b"subject", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_break_even_price", b"_break_even_price", "_price", b"_price", "break_even_price", b"break_even_price", "description", b"description", "price", b"price", "subject", b"subject", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__break_even_price: _TypeAlias = _typing.Literal["break_even_price"]  # noqa: Y015
     _WhichOneofArgType__break_even_price: _TypeAlias = _typing.Literal["_break_even_price", b"_break_even_price"]  # noqa: Y015

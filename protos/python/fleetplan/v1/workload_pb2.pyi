@@ -181,6 +181,9 @@ class Workload(_message.Message):
     MIN_OWNED_SHARE_FIELD_NUMBER: _builtins.int
     SOFTWARE_GAIN_SO_FAR_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    REVENUE_PER_DEMAND_HOUR_FIELD_NUMBER: _builtins.int
+    REVENUE_PER_MILLION_TOKENS_FIELD_NUMBER: _builtins.int
+    TOKENS_PER_DEMAND_SECOND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -241,6 +244,11 @@ class Workload(_message.Message):
     software_gain_so_far: _builtins.float
     """What software has gained before the horizon. Every rate is higher by this share.
     Unit: fraction. Default: none. Range: 0 to 1000.
+    """
+    tokens_per_demand_second: _builtins.float
+    """For the accounts of a workload with no `inference`: the output tokens that one unit of demand
+    makes in a second. It is 1 if demand counts tokens a second.
+    Unit: tokens. Default: none. Range: 0 to 1e15.
     """
     @_builtins.property
     def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -306,6 +314,20 @@ class Workload(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def revenue_per_demand_hour(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What one unit of demand earns for each hour that it is served. It counts in the accounts, and
+        changes no decision. A series.
+        Unit: money per demand-hour. Default: none. Range: 0 to 1e15.
+        """
+
+    @_builtins.property
+    def revenue_per_million_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The same for a million output tokens. It needs `inference` or `tokens_per_demand_second`. A
+        series.
+        Unit: money per million tokens. Default: none. Range: 0 to 1e15.
+        """
+
     def __init__(
         self,
         *,
@@ -333,10 +355,13 @@ class Workload(_message.Message):
         min_owned_share: _builtins.float | None = ...,
         software_gain_so_far: _builtins.float | None = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        revenue_per_demand_hour: _abc.Iterable[_builtins.float] | None = ...,
+        revenue_per_million_tokens: _abc.Iterable[_builtins.float] | None = ...,
+        tokens_per_demand_second: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
@@ -356,6 +381,8 @@ class Workload(_message.Message):
     _WhichOneofArgType__target_utilization: _TypeAlias = _typing.Literal["_target_utilization", b"_target_utilization"]  # noqa: Y015
     _WhichOneofReturnType__thin_buffer_cost_per_demand_hour: _TypeAlias = _typing.Literal["thin_buffer_cost_per_demand_hour"]  # noqa: Y015
     _WhichOneofArgType__thin_buffer_cost_per_demand_hour: _TypeAlias = _typing.Literal["_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour"]  # noqa: Y015
+    _WhichOneofReturnType__tokens_per_demand_second: _TypeAlias = _typing.Literal["tokens_per_demand_second"]  # noqa: Y015
+    _WhichOneofArgType__tokens_per_demand_second: _TypeAlias = _typing.Literal["_tokens_per_demand_second", b"_tokens_per_demand_second"]  # noqa: Y015
     _WhichOneofReturnType__unserved_cost_per_demand_hour: _TypeAlias = _typing.Literal["unserved_cost_per_demand_hour"]  # noqa: Y015
     _WhichOneofArgType__unserved_cost_per_demand_hour: _TypeAlias = _typing.Literal["_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour"]  # noqa: Y015
     @_typing.overload
@@ -376,6 +403,8 @@ class Workload(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__target_utilization) -> _WhichOneofReturnType__target_utilization | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__thin_buffer_cost_per_demand_hour) -> _WhichOneofReturnType__thin_buffer_cost_per_demand_hour | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tokens_per_demand_second) -> _WhichOneofReturnType__tokens_per_demand_second | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unserved_cost_per_demand_hour) -> _WhichOneofReturnType__unserved_cost_per_demand_hour | None: ...
 
