@@ -4,33 +4,85 @@ The audit reads the filled Problem and the Plan, and nothing else. It is plain l
 the formulation's arrays, so that a mistake would have to be made twice to reach a buyer.
 """
 
+from collections.abc import Iterator
+
 from fleetplan.solver.audit.accounts import check_accounts
-from fleetplan.solver.audit.decisions import check_decisions, estate_of
+from fleetplan.solver.audit.budgets import check_budgets
+from fleetplan.solver.audit.carbon import check_carbon_cap, check_emissions, cleanest_supplies
+from fleetplan.solver.audit.costs import payments
 from fleetplan.solver.audit.demand import served_days
-from fleetplan.solver.audit.facts import Facts, Violation
-from fleetplan.solver.audit.runs import check_runs
+from fleetplan.solver.audit.estate import Estate, estate_of
+from fleetplan.solver.audit.facts import Facts, Misstatement, NotOffered, Violation
+from fleetplan.solver.audit.halls import check_halls
+from fleetplan.solver.audit.labels import check_labels
+from fleetplan.solver.audit.limits import check_deals
+from fleetplan.solver.audit.names import known_decisions
+from fleetplan.solver.audit.offered import check_offered
+from fleetplan.solver.audit.pins import check_pins
+from fleetplan.solver.audit.power import check_campuses, check_power_tables, check_supply_names, supplies_of
+from fleetplan.solver.audit.room import check_room
+from fleetplan.solver.audit.runs import check_run_room, check_run_terms, check_runs
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
 from fleetplan.solver.audit.service import check_allocations, check_service
-from fleetplan.solver.audit.sites import check_sites
+from fleetplan.solver.audit.sites import check_site_tables
+from fleetplan.solver.audit.stated import check_stated
 from fleetplan.v1 import Plan, Problem
 
-__all__ = ["Violation", "audit"]
+__all__ = ["Misstatement", "NotOffered", "Violation", "audit", "check_decisions"]
+
+
+def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
+    """All that is not on offer among a plan's decisions, and each limit they break but demand and budgets.
+
+    It reads their ids, periods and counts alone.
+    """
+    facts = Facts(problem)
+    known, unknown = known_decisions(facts, plan)
+    estate = estate_of(facts, known)
+    return [
+        *unknown,
+        *_check_decisions(facts, estate, known),
+        *check_carbon_cap(facts, estate, cleanest_supplies(facts, estate)),
+    ]
 
 
 def audit(problem: Problem, plan: Plan) -> list[Violation]:
     """Every way in which a plan, in its full view, breaks a limit or misstates a figure."""
     facts = Facts(problem)
-    if violations := [
-        *check_decisions(facts, plan),
+    known, unknown = known_decisions(facts, plan)
+    estate = estate_of(facts, known)
+    violations = [*unknown, *_check_decisions(facts, estate, known)]
+    impossible = [
         *check_allocations(facts, plan),
         *check_serverless_names(facts, plan),
-    ]:
-        return violations  # The tables of a plan with impossible rows mean nothing.
-    estate, days = estate_of(facts, plan), served_days(facts, plan)
-    violations = [
-        *check_sites(facts, estate, plan),
+        *check_supply_names(facts, plan),
+    ]
+    if impossible or any(isinstance(found, NotOffered) for found in violations):
+        return violations + impossible  # The tables of a plan with impossible rows mean nothing.
+    days, supplies = served_days(facts, plan), supplies_of(facts, plan)
+    priced = payments(facts, estate, days, supplies, plan)
+    violations += [
+        *check_stated(facts, estate, plan),
+        *check_site_tables(facts, estate, plan),
+        *check_power_tables(facts, estate, supplies, plan),
+        *check_emissions(facts, estate, supplies, plan),
+        *check_carbon_cap(facts, estate, supplies),
         *check_service(facts, estate, days, plan),
         *check_runs(facts, plan),
         *check_serverless(facts, days, plan),
+        *check_budgets(facts, estate, priced),
     ]
-    return violations or list(check_accounts(facts, estate, days, plan))
+    if any(isinstance(found, Misstatement) for found in violations):
+        return violations
+    return [*violations, *check_accounts(facts, estate, days, priced, plan), *check_labels(facts, plan)]
+
+
+def _check_decisions(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+    yield from check_offered(facts, estate, plan)
+    yield from check_run_terms(facts, plan)
+    yield from check_halls(facts, estate.halls)
+    yield from check_deals(facts, estate)
+    yield from check_room(facts, estate, plan)
+    yield from check_campuses(facts, estate)
+    yield from check_run_room(facts, estate, plan)
+    yield from check_pins(facts, plan)

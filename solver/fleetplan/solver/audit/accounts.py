@@ -1,149 +1,136 @@
-"""Checks the ledger against the audit's own pricing, each total against the ledger, and the budgets."""
+"""Checks the ledger against the audit's own pricing, and each total against the ledger."""
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
-from fleetplan.solver.audit.costs import Payment, payments, penalty
-from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.budgets import Totals, name_of, paid, signed, taken
+from fleetplan.solver.audit.costs import penalty
 from fleetplan.solver.audit.demand import Days
-from fleetplan.solver.audit.facts import Facts, Violation, compare, compare_table
-from fleetplan.v1 import BudgetKind, Plan
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, compare, compare_table
+from fleetplan.solver.audit.money import CREDIT, Payment
 from fleetplan.v1 import LedgerCategory as Category
-from fleetplan.v1.words import number
+from fleetplan.v1 import LedgerLine, Plan
 
-_CAPEX = (Category.LEDGER_CATEGORY_HARDWARE, Category.LEDGER_CATEGORY_BUILD)
-_CREDIT = Category.LEDGER_CATEGORY_TERMINAL_VALUE
-_HALF_A_CENT = 0.00501
+_KINDS: dict[int, str] = {number: name for name, number in Category.items()}
 
 
-def check_accounts(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
-    priced = payments(facts, estate, days, plan)
+def check_accounts(
+    facts: Facts, estate: Estate, days: Days, priced: list[Payment], plan: Plan
+) -> Iterator[Violation]:
     try:
         index = {label: facts.calendar.index(label) for label in {line.period for line in plan.ledger}}
     except ValueError as error:
-        yield Violation("ledger", f"{error}.")
+        yield Misstatement("ledger", f"{error}.")
         return
-    booked = [
-        Payment(line.category, index[line.period], line.site or line.offer or line.workload, line.amount)
-        for line in plan.ledger
-    ]
-    yield from _check_ledger(facts, priced, booked, plan)
-    yield from _check_totals(facts, booked, plan)
-    yield from _check_budgets(facts, priced, booked, plan)
+    booked = [Payment(line.category, index[line.period], _owner(line), line.amount) for line in plan.ledger]
+    payments, signings = paid(booked), signed(facts, estate)
+    yield from _check_lines(facts, booked, plan)
+    yield from _check_ledger(facts, priced, booked)
+    yield from _check_totals(facts, payments, signings, plan)
+    yield from _check_budget_usage(facts, payments, signings, plan)
     yield from _check_objective(facts, days, priced, plan)
 
 
-def _by_period(entries: list[Payment]) -> tuple[defaultdict[int, float], defaultdict[int, float]]:
-    """Capex, and all other cash."""
-    capex: defaultdict[int, float] = defaultdict(float)
-    other: defaultdict[int, float] = defaultdict(float)
-    for entry in entries:
-        if entry.category != _CREDIT:
-            (capex if entry.category in _CAPEX else other)[entry.period] += entry.amount
-    return capex, other
-
-
-def _check_ledger(
-    facts: Facts, priced: list[Payment], booked: list[Payment], plan: Plan
-) -> Iterator[Violation]:
-    due: defaultdict[tuple[int, int, str], float] = defaultdict(float)
-    stated: defaultdict[tuple[int, int, str], list[float]] = defaultdict(list)
-    for payment in priced:
-        due[payment[:3]] += payment.amount
-    discounts = {period: facts.discount(period) for period in {entry.period for entry in booked}}
-    ids: tuple[Container[str], ...] = (
-        facts.systems,
-        facts.sites,
-        {*facts.offers, *facts.serverless},
-        facts.workloads,
+def _owner(line: LedgerLine) -> str:
+    return (
+        line.site
+        or line.offer
+        or line.workload
+        or line.quote
+        or line.equipment
+        or line.power_option
+        or line.commitment
     )
+
+
+def _check_lines(facts: Facts, booked: list[Payment], plan: Plan) -> Iterator[Violation]:
+    discounts = {period: facts.discount(period) for period in {entry.period for entry in booked}}
     for entry, line in zip(booked, plan.ledger, strict=True):
-        stated[entry[:3]].append(entry.amount)
         present = entry.amount * discounts[entry.period]
-        if not math.isclose(line.present_value, present, rel_tol=1e-12, abs_tol=2 * _HALF_A_CENT):
-            yield Violation("ledger", f"A line for {entry.owner} in {line.period} is wrongly discounted.")
-        names = (line.system, line.site, line.offer, line.workload)
-        if any(name and name not in known for name, known in zip(names, ids, strict=True)):
-            yield Violation("ledger", f"A line in {line.period} names something that the problem lacks.")
+        if not math.isclose(line.present_value, present, rel_tol=1e-12, abs_tol=2 * HALF_A_CENT):
+            yield Misstatement("ledger", f"A line for {entry.owner} in {line.period} is wrongly discounted.")
         if round(entry.amount, 2) != entry.amount:
-            yield Violation("ledger", f"A line for {entry.owner} in {line.period} is not in whole cents.")
-    for key in due.keys() | stated.keys():
-        # A line that rounds to nothing is left out. A site has at most two lines for each system, and a
-        # serverless offer one for each workload.
-        slack = _HALF_A_CENT * max(
-            len(stated[key]), 2 * len(facts.systems), len(facts.workloads) * bool(facts.serverless)
-        )
-        if not math.isclose(sum(stated[key]), due[key], rel_tol=1e-10, abs_tol=slack):
+            yield Misstatement("ledger", f"A line for {entry.owner} in {line.period} is not in whole cents.")
+
+
+def _check_ledger(facts: Facts, priced: list[Payment], booked: list[Payment]) -> Iterator[Violation]:
+    due: defaultdict[tuple[int, int, str], list[float]] = defaultdict(list)
+    stated = due.copy()
+    for table, entries in ((due, priced), (stated, booked)):
+        for entry in entries:
+            table[entry[:3]].append(entry.amount)
+    # A line that rounds to nothing is left out, and the audit prices a hall's systems and pods together.
+    merged = len(facts.systems) + len(facts.equipment) + len(facts.options) + 1
+    for key in sorted(due.keys() | stated.keys()):
+        found, expected = sum(stated[key]), sum(due[key])
+        slack = HALF_A_CENT * max(len(stated[key]), len(due[key]) + merged)
+        if not abs(found - expected) <= slack + 1e-10 * sum(map(abs, due[key])):
             category, period, owner = key
-            yield Violation(
+            kind = _KINDS.get(category, "A line")
+            yield Misstatement(
                 "ledger",
-                f"Category {category} for {owner} in {facts.calendar.label(period)} is booked at "
-                f"{sum(stated[key]):,.2f}, and it should be {due[key]:,.2f}.",
+                f"{kind} for {owner or 'the plan'} in {facts.calendar.label(period)} is booked at "
+                f"{found:,.2f}, and it should be {expected:,.2f}.",
             )
 
 
-def _check_totals(facts: Facts, booked: list[Payment], plan: Plan) -> Iterator[Violation]:
-    capex, other = _by_period(booked)
+def _check_totals(facts: Facts, payments: Totals, signings: Totals, plan: Plan) -> Iterator[Violation]:
     categories: defaultdict[int, dict[str, float]] = defaultdict(lambda: {"amount": 0, "present_value": 0})
     for line in plan.ledger:
         categories[line.category]["amount"] += line.amount
         categories[line.category]["present_value"] += line.present_value
     yield from compare_table("summary", [(row.category, row) for row in plan.summary.categories], categories)
+    capex = sum(payments.capex[period] for period in facts.periods)
     yield from compare(
         "summary",
         "the plan",
         plan.summary,
-        _HALF_A_CENT,
+        HALF_A_CENT,
         npv_cost=math.fsum(line.present_value for line in plan.ledger),
-        capex=sum(capex.values()),
-        opex=sum(other[period] for period in facts.periods),
-        contingency_reserve=sum(capex.values()) * facts.problem.policy.contingency,
-        terminal_value=-sum(entry.amount for entry in booked if entry.category == _CREDIT),
+        capex=capex,
+        opex=sum(payments.other[period] for period in facts.periods),
+        contingency_reserve=capex * facts.problem.policy.contingency,
+        terminal_value=-categories[CREDIT]["amount"],
+        resale_value=-categories[Category.LEDGER_CATEGORY_RESALE]["amount"],
+        tax_saved=-categories[Category.LEDGER_CATEGORY_TAX]["amount"],
         commitments_past_horizon=sum(
-            amount for period, amount in other.items() if period not in facts.periods
+            amount for kind in payments for period, amount in kind.items() if period not in facts.periods
         ),
     )
     for row in plan.periods:
         period = facts.period_of[row.period]
-        yield from compare("periods", row.period, row, _HALF_A_CENT, capex=capex[period], opex=other[period])
+        yield from compare(
+            "periods",
+            row.period,
+            row,
+            HALF_A_CENT,
+            capex=payments.capex[period],
+            opex=payments.other[period],
+            signed_value=signings.capex[period] + signings.other[period],
+        )
 
 
-def _check_budgets(
-    facts: Facts, priced: list[Payment], booked: list[Payment], plan: Plan
-) -> Iterator[Violation]:
+def _check_budget_usage(facts: Facts, payments: Totals, signings: Totals, plan: Plan) -> Iterator[Violation]:
     budgets = facts.problem.finance.budgets
     if len(plan.budgets) != len(budgets):
-        yield Violation("budgets", "budgets lacks a row, or has one too many.")
+        yield Misstatement("budgets", "budgets lacks a row, or has one too many.")
         return
-    exact, rounded = _by_period(priced), _by_period(booked)
     for budget, row in zip(budgets, plan.budgets, strict=True):
-        window = facts.calendar.window(budget.first_period, budget.last_period)
-        name = f"the budget for {facts.calendar.span(window)}"
-        share = facts.problem.policy.contingency if budget.includes_reserve else 0
-        takes = []
-        for capex, other in (exact, rounded):
-            spent = sum(capex[period] for period in window)
-            cash = (
-                sum(other[period] for period in window) if budget.kind == BudgetKind.BUDGET_KIND_CASH else 0
-            )
-            takes.append((spent + cash, spent * share))
-        if sum(takes[0]) > budget.amount * (1 + 1e-12) + _HALF_A_CENT:
-            yield Violation("budgets", f"The plan passes {name} by {number(sum(takes[0]) - budget.amount)}.")
-        spent, reserve = takes[1]
-        free = budget.amount - spent - reserve
+        spent, reserve = taken(facts, budget, payments, signings)
         yield from compare(
             "budgets",
-            name,
+            name_of(facts, budget),
             row,
-            2 * _HALF_A_CENT,
+            2 * HALF_A_CENT,
             first_period=budget.first_period,
             last_period=budget.last_period,
             kind=budget.kind,
             amount=budget.amount,
             spent=spent,
             reserve=reserve,
-            free=free,
+            free=budget.amount - spent - reserve,
         )
 
 
@@ -159,4 +146,4 @@ def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan
         relative = gap / max(abs(summary.objective), 1)
         yield from compare("summary", "the plan", summary, 1e-12, absolute_gap=gap, relative_gap=relative)
         if gap < 0:
-            yield Violation("summary", "The lower bound lies above the plan's own objective.")
+            yield Misstatement("summary", "The lower bound lies above the plan's own objective.")

@@ -1,42 +1,44 @@
 """Prices a plan from scratch: every payment and credit that its decisions and allocations lead to."""
 
-import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.assets import asset_payments
+from fleetplan.solver.audit.carbon import offer_tonnes, site_tonnes
 from fleetplan.solver.audit.demand import Days
+from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
+from fleetplan.solver.audit.halls import Hall
+from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits
+from fleetplan.solver.audit.pins import change_penalty
+from fleetplan.solver.audit.power import Supplies, mean_draw
 from fleetplan.solver.audit.runs import work_left, work_of
 from fleetplan.solver.audit.serverless import tokens_and_bill
+from fleetplan.solver.audit.tax import taxes
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Plan, TerminalValue
 
 
-class Payment(NamedTuple):
-    """`owner` is the site, offer or workload that the ledger books it to."""
-
-    category: int
-    period: int
-    owner: str
-    amount: float
-
-
-def payments(facts: Facts, estate: Estate, days: Days, plan: Plan) -> list[Payment]:
+def payments(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan) -> list[Payment]:
     credited = facts.problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
     everything = (
-        *_purchases(facts, plan),
-        *_builds(facts, plan),
-        *_running(facts, estate),
-        *_rentals(facts, plan),
+        *asset_payments(facts, estate, plan),
+        *(row for hall in estate.halls.values() for row in _running(facts, estate, hall)),
+        *(row for hall in estate.halls.values() for row in _contract(facts, hall)),
+        *_supplied(facts, supplies),
+        *_carbon(facts, estate, supplies),
+        *_rentals(facts, estate),
+        *_commitments(facts, estate),
         *_serving(facts, days, plan),
     )
-    return [row for row in everything if credited or row.category != Category.LEDGER_CATEGORY_TERMINAL_VALUE]
+    priced = [
+        row for row in everything if row.amount and row.period >= 0 and (credited or row.category != CREDIT)
+    ]
+    return [*priced, *taxes(facts, estate, plan, priced)]
 
 
 def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
-    """The discounted price of all shortfalls, and what it would be if nothing were served."""
-    total = ceiling = 0.0
+    """The discounted price of all shortfalls and changes, and what it would be if nothing were served."""
+    total = ceiling = change_penalty(facts, plan)
     for (label, name), day in days.items():
         workload, discount = facts.workloads[name], facts.discount(facts.period_of[label])
         prices = workload.unserved_cost_per_demand_hour, workload.thin_buffer_cost_per_demand_hour
@@ -53,77 +55,74 @@ def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
     return total, ceiling
 
 
-def _share_left(facts: Facts, life_months: int, start: int) -> float:
-    life = facts.life(life_months)
-    remaining = max(life - (len(facts.periods) - start), 0)
-    per_period = -facts.years(1) * math.log1p(facts.problem.finance.discount_rate)
-    if per_period > -1e-100:
-        return remaining / life
-    return math.expm1(per_period * remaining) / math.expm1(per_period * life)
+def _running(facts: Facts, estate: Estate, hall: Hall) -> Iterator[Payment]:
+    site, name, year = hall.site, hall.site.id, facts.years(1)
+    held = [(facts.systems[system], counts) for system, counts in estate.units[name].items()]
+    pods = [(facts.equipment[kind].power_kw, counts) for kind, counts in estate.pods[name].items()]
+    draw = mean_draw(facts, estate, site)
+    for period in hall.billed(facts):
+        provisioned_kw, support, software = sum(kw * counts[period] for kw, counts in pods), 0.0, 0.0
+        for system, counts in held:
+            provisioned_kw += counts[period] * system.power_kw
+            support += counts[period] * system.support_cost_per_year * year
+            software += counts[period] * system.gpus_per_unit * system.software_cost_per_gpu_year * year
+        billed_kw = max(provisioned_kw, at(site.contract.min_billed_kw, period))
+        energy = draw[period] * facts.hours * at(site.electricity_price_per_kwh, period)
+        rent = billed_kw * facts.months * at(site.rent_per_kw_month, period)
+        fixed = facts.months * at(site.fixed_cost_per_month, period)
+        yield Payment(Category.LEDGER_CATEGORY_SUPPORT, period, name, support)
+        yield Payment(Category.LEDGER_CATEGORY_SOFTWARE, period, name, software)
+        yield Payment(Category.LEDGER_CATEGORY_ENERGY, period, name, energy)
+        yield Payment(Category.LEDGER_CATEGORY_RENT, period, name, rent)
+        yield Payment(Category.LEDGER_CATEGORY_FIXED, period, name, fixed)
 
 
-def _share_current(facts: Facts, age: int) -> float:
-    return math.pow(1 - facts.problem.finance.obsolescence_per_year, facts.years(age))
+def _contract(facts: Facts, hall: Hall) -> Iterator[Payment]:
+    site, last = hall.site, facts.periods[-1]
+    if hall.left in facts.periods:
+        yield Payment(Category.LEDGER_CATEGORY_FEE, hall.left, site.id, hall.leaving_fee)
+    elif last in hall.running(facts):
+        for period in range(last + 1, hall.term.stop):
+            least = at(site.contract.min_billed_kw, last) * at(site.rent_per_kw_month, last) * facts.months
+            yield Payment(Category.LEDGER_CATEGORY_RENT, period, site.id, least)
+            yield Payment(CREDIT, period, site.id, -least)
 
 
-def _purchases(facts: Facts, plan: Plan) -> Iterator[Payment]:
-    end = len(facts.periods)
-    deliveries = set()
-    for order in plan.orders:
-        system = facts.systems[order.system]
-        placed, arrives = facts.period_of[order.order_period], facts.period_of[order.delivery_period]
-        price = order.units * at(system.unit_price, placed)
-        deposit = price * system.deposit_fraction
-        yield Payment(Category.LEDGER_CATEGORY_HARDWARE, placed, order.site, deposit)
-        yield Payment(Category.LEDGER_CATEGORY_HARDWARE, arrives, order.site, price - deposit)
-        if (order.system, order.site, arrives) not in deliveries:
-            deliveries.add((order.system, order.site, arrives))
-            yield Payment(Category.LEDGER_CATEGORY_ORDER, arrives, order.site, at(system.order_cost, placed))
-        kept = _share_left(facts, system.service_life_months, arrives) * _share_current(facts, end - arrives)
-        yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, end, order.site, -price * kept)
+def _supplied(facts: Facts, supplies: Supplies) -> Iterator[Payment]:
+    for (site, period), supplied in supplies.items():
+        usual = at(facts.sites[site].electricity_price_per_kwh, period)
+        for option, kw in supplied.items():
+            for price in (-usual, at(facts.options[option].electricity_price_per_kwh, period, usual)):
+                yield Payment(Category.LEDGER_CATEGORY_ENERGY, period, site, kw * facts.hours * price)
 
 
-def _builds(facts: Facts, plan: Plan) -> Iterator[Payment]:
-    for build in plan.builds:
-        terms = facts.sites[build.site].build
-        kept = _share_left(facts, terms.service_life_months, facts.period_of[build.ready_period])
-        yield Payment(
-            Category.LEDGER_CATEGORY_BUILD, facts.period_of[build.start_period], build.site, terms.cost
-        )
-        yield Payment(
-            Category.LEDGER_CATEGORY_TERMINAL_VALUE, len(facts.periods), build.site, -terms.cost * kept
-        )
+def _carbon(facts: Facts, estate: Estate, supplies: Supplies) -> Iterator[Payment]:
+    if prices := facts.problem.carbon.price_per_tonne:
+        for owner, emitted in (
+            *site_tonnes(facts, estate, supplies).items(),
+            *offer_tonnes(facts, estate).items(),
+        ):
+            for period, tonnes in enumerate(emitted):
+                yield Payment(Category.LEDGER_CATEGORY_CARBON, period, owner, tonnes * at(prices, period))
 
 
-def _running(facts: Facts, estate: Estate) -> Iterator[Payment]:
-    for name, opens in estate.open_from.items():
-        site = facts.sites[name]
-        held = [(facts.systems[system], counts) for system, counts in estate.units[name].items()]
-        for period in facts.periods[opens:]:
-            provisioned_kw = drawn_kw = support = 0.0
-            for system, counts in held:
-                kw = counts[period] * system.power_kw
-                provisioned_kw += kw
-                drawn_kw += kw * system.average_power_fraction * facts.pue(system, site)
-                support += counts[period] * system.support_cost_per_year * facts.years(1)
-            energy = drawn_kw * facts.hours * at(site.electricity_price_per_kwh, period)
-            rent = provisioned_kw * facts.months * at(site.rent_per_kw_month, period)
-            fixed = facts.months * at(site.fixed_cost_per_month, period)
-            yield Payment(Category.LEDGER_CATEGORY_SUPPORT, period, name, support)
-            yield Payment(Category.LEDGER_CATEGORY_ENERGY, period, name, energy)
-            yield Payment(Category.LEDGER_CATEGORY_RENT, period, name, rent)
-            yield Payment(Category.LEDGER_CATEGORY_FIXED, period, name, fixed)
+def _rentals(facts: Facts, estate: Estate) -> Iterator[Payment]:
+    for rental in estate.rentals:
+        name, prepaid = rental.offer.id, rental.bill * rental.prepaid_fraction
+        yield Payment(Category.LEDGER_CATEGORY_RENTAL, rental.term.start, name, prepaid * len(rental.term))
+        for period in rental.term:
+            yield Payment(Category.LEDGER_CATEGORY_RENTAL, period, name, rental.bill - prepaid)
+        yield from bill_credits(facts, name, rental.bill, rental.term)
 
 
-def _rentals(facts: Facts, plan: Plan) -> Iterator[Payment]:
-    for rental in plan.rentals:
-        offer, start = facts.offers[rental.offer], facts.period_of[rental.start_period]
-        bill = rental.gpus * facts.hours_of(rental.block) * at(offer.price_per_gpu_hour, start)
-        for age in range(facts.wait(offer.term_months)):
-            yield Payment(Category.LEDGER_CATEGORY_RENTAL, start + age, offer.id, bill)
-            if start + age not in facts.periods:
-                credit = bill * _share_current(facts, age)
-                yield Payment(Category.LEDGER_CATEGORY_TERMINAL_VALUE, start + age, offer.id, -credit)
+def _commitments(facts: Facts, estate: Estate) -> Iterator[Payment]:
+    for row in facts.problem.cloud_commitments:
+        window = facts.calendar.window(row.first_period, row.last_period)
+        rentals = [rental for rental in estate.rentals if rental.offer.id in row.offers]
+        bills = [rental.bill for rental in rentals for period in rental.term if period in window]
+        if bills or not row.avoidable:
+            shortfall = max(row.min_spend - row.spent - sum(bills), 0)
+            yield Payment(Category.LEDGER_CATEGORY_RENTAL, window[-1], row.id, shortfall)
 
 
 def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:

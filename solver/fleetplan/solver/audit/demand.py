@@ -1,11 +1,12 @@
 """The audit's own account of each workload's traffic, and of what a plan gives it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.v1 import Plan, Workload
+from fleetplan.v1 import Allocation, Outage, Plan, Workload
 
 
 @dataclass(slots=True)
@@ -22,6 +23,8 @@ class Traffic:
     standby: float = 0.0
     unserved: float = 0.0
     missing_buffer: float = 0.0
+    after_loss: float = 0.0  # What the peak would lack after the worst outage that it must survive.
+    not_owned: float = 0.0  # What its owned share lacks.
 
     @property
     def excess(self) -> float:
@@ -63,22 +66,47 @@ def served_days(facts: Facts, plan: Plan) -> Days:
     }
     for usage in plan.serverless:
         days[usage.period, usage.workload][usage.block].kept -= usage.share
+    guarded = {name for name, workload in facts.workloads.items() if is_guarded(workload)}
+    held: defaultdict[tuple[str, str, str], list[Allocation]] = defaultdict(list)
     for row in plan.allocations:
+        if row.workload in guarded:
+            held[row.period, row.workload, row.block].append(row)
         if row.workload not in facts.runs:
             traffic = days[row.period, row.workload][row.block]
             traffic.capacity += row.capacity
             traffic.standby += row.standby
-    for (_, name), day in days.items():
-        for traffic in day.values():
+    for (label, name), day in days.items():
+        for block, traffic in day.items():
             short = max(-traffic.excess, 0)
             traffic.missing_buffer = min(short, (traffic.required - traffic.demand) * traffic.kept)
             traffic.unserved = short - traffic.missing_buffer
+            if name in guarded:
+                _guard(facts, facts.workloads[name], traffic, held[label, name, block])
         if len(day) > 1:
             short = sum(each.share * (each.unserved + each.missing_buffer) for each in day.values())
             lack = max(-mean_excess(day, facts.workloads[name]) - short, 0)
             for traffic in day.values():
                 traffic.missing_buffer += lack
     return days
+
+
+def is_guarded(workload: Workload) -> bool:
+    """Whether it matters where its capacity stands. It may then hold more than it requires."""
+    return bool(workload.survives_loss_of or workload.min_owned_share)
+
+
+def _guard(facts: Facts, workload: Workload, traffic: Traffic, rows: list[Allocation]) -> None:
+    if workload.survives_loss_of:
+        places: defaultdict[object, float] = defaultdict(float)
+        for row in rows:
+            by_region = workload.survives_loss_of == Outage.OUTAGE_REGION
+            places[facts.region(row) if by_region else (row.site, row.offer)] += row.capacity
+        left = traffic.capacity - max(places.values(), default=0)
+        traffic.after_loss = max(traffic.peak * traffic.kept - left - traffic.unserved, 0)
+    owned = sum(row.capacity for row in rows if row.site)
+    wanted = workload.min_owned_share * traffic.required * traffic.kept
+    traffic.not_owned = max(wanted - owned - traffic.unserved, 0)
+    traffic.missing_buffer = max(traffic.missing_buffer, traffic.after_loss, traffic.not_owned)
 
 
 def mean_excess(day: Day, workload: Workload) -> float:

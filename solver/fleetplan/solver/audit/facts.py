@@ -9,8 +9,13 @@ from typing import Any, TypeAlias
 from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, Workload
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import money, number
 
 Units: TypeAlias = dict[str, list[int]]  # By system, then by period.
+
+HALF_A_CENT = 0.00501
+GPU_TOLERANCE = 1e-5  # Allocations are fractional, and come from a linear program.
+NEVER = 10**9  # A period later than any other.
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,14 @@ class Violation:
 
     rule: str
     description: str
+
+
+class NotOffered(Violation):
+    """A decision that nobody could take, whatever else the plan holds."""
+
+
+class Misstatement(Violation):
+    """A figure or a row that does not follow from the plan's decisions."""
 
 
 def at(series: Sequence[float], period: int, unset: float = 0.0) -> float:
@@ -34,6 +47,8 @@ def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected
     """A violation for each field of a row that differs from what is expected. None stands for unset."""
     for name, value in expected.items():
         stated = getattr(row, name)
+        if not stated and name in ("signed_value", "energy_kwh"):  # Plans do not state these yet.
+            continue
         if value is None:
             agrees = not row.HasField(name)
         else:
@@ -41,7 +56,9 @@ def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected
                 not isinstance(value, str) and math.isclose(stated, value, rel_tol=1e-9, abs_tol=slack)
             )
         if not agrees:
-            yield Violation(table, f"{table} gives {name} as {stated} for {where}, and it should be {value}.")
+            yield Misstatement(
+                table, f"{table} gives {name} as {stated} for {where}, and it should be {value}."
+            )
 
 
 def compare_table(
@@ -49,7 +66,7 @@ def compare_table(
 ) -> Iterator[Violation]:
     """A table must have exactly one row for each expected key, with the expected figures."""
     if sorted(key for key, _ in stated) != sorted(expected):
-        yield Violation(table, f"{table} lacks a row, or has one too many.")
+        yield Misstatement(table, f"{table} lacks a row, or has one too many.")
         return
     for key, row in stated:
         yield from compare(table, key, row, **expected[key])
@@ -71,6 +88,27 @@ class Facts:
         self.workloads = {workload.id: workload for workload in problem.workloads}
         self.runs = {name: row for name, row in self.workloads.items() if row.HasField("training")}
         self.blocks = {block.label: block for block in blocks_of(problem.horizon)}
+        self.quotes = {quote.id: quote for quote in problem.quotes}
+        self.signed_orders = {order.id: order for order in problem.signed_orders}
+        self.existing = {row.id: row for row in problem.existing_fleet if row.id}
+        self.equipment = {row.id: row for row in problem.equipment}
+        self.options = {option.id: option for option in problem.power_options}
+
+    def within(self, first: int, end: int) -> range:
+        """The horizon's periods from `first` up to, and without, `end`."""
+        return range(max(first, 0), min(end, len(self.periods)))
+
+    def money(self, amount: float) -> str:
+        return money(amount, self.problem.currency_code, exact=True)
+
+    def overrun(self, used: Sequence[float], limits: Sequence[float]) -> tuple[str, str] | None:
+        """If a series passes its limit: the first such use, and words for when and for the limit."""
+        over = [t for t in self.periods if exceeds(used[t], at(limits, t))] if limits else []
+        if not over:
+            return None
+        words = f"in {self.labels[over[0]]}, and the limit is {number(at(limits, over[0]))}."
+        later = f" It is passed in {self.calendar.span(over[1:])} too." if over[1:] else ""
+        return number(used[over[0]]), words + later
 
     def wait(self, months: int) -> int:
         """A lead time or a term, in whole periods."""
@@ -89,9 +127,12 @@ class Facts:
         """In one period. No block stands for all hours."""
         return self.hours * self.blocks[block].share if block else self.hours
 
-    def rate(self, workload: Workload, system: str, period: int) -> float:
+    def rate(self, workload: Workload, system: str, period: int, offer: str = "") -> float:
         """What one GPU does for a workload."""
         gain = math.pow(1 + workload.software_gain_per_year, self.years(period))
+        gain += gain * workload.software_gain_so_far
+        if offer:
+            gain -= gain * self.offers[offer].throughput_loss_fraction
         return workload.throughput_per_gpu.get(system, 0.0) * gain / (1 + workload.compliance_overhead)
 
     def region(self, row: Allocation | RunStep) -> str:

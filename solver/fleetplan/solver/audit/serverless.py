@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fleetplan.solver.audit.demand import Days
-from fleetplan.solver.audit.facts import Facts, Violation, at, compare
+from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, at, compare
 from fleetplan.v1 import DemandUnit, Plan, ServerlessUsage, Workload
 from fleetplan.v1.words import number
 
@@ -20,7 +20,9 @@ def check_serverless_names(facts: Facts, plan: Plan) -> Iterator[Violation]:
             or row.period not in facts.period_of
             or row.block not in facts.blocks
         ):
-            yield Violation("serverless", f"A row for {row.workload} names something that the problem lacks.")
+            yield Misstatement(
+                "serverless", f"A row for {row.workload} names something that the problem lacks."
+            )
         elif workload.inference.model != offer.model or (
             offer.workloads and row.workload not in offer.workloads
         ):
@@ -31,7 +33,7 @@ def check_serverless_names(facts: Facts, plan: Plan) -> Iterator[Violation]:
         times > 1
         for times in Counter((r.period, r.block, r.workload, r.offer) for r in plan.serverless).values()
     ):
-        yield Violation("serverless", "serverless has a row twice.")
+        yield Misstatement("serverless", "serverless has a row twice.")
 
 
 def _requests(workload: Workload, rate: float) -> float:
@@ -61,10 +63,10 @@ def check_serverless(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation
     for row in plan.serverless:
         workload, traffic = facts.workloads[row.workload], days[row.period, row.workload][row.block]
         if not row.share > 0 or traffic.kept < -_TOLERANCE:
-            yield Violation("serverless", f"The shares of {row.workload} in {row.period} are not shares.")
+            yield Misstatement("serverless", f"The shares of {row.workload} in {row.period} are not shares.")
         tokens, bill = tokens_and_bill(facts, days, row)
         yield from compare(
-            "serverless", (row.period, row.workload), row, 0.00501, output_tokens=tokens, cost=bill
+            "serverless", (row.period, row.workload), row, HALF_A_CENT, output_tokens=tokens, cost=bill
         )
         peak = _requests(workload, traffic.peak) * workload.inference.output_tokens
         peaks[row.offer, row.period, row.block].append((row.share, peak))

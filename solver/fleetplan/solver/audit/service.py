@@ -4,14 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fleetplan.solver.audit.decisions import Estate
-from fleetplan.solver.audit.demand import Days, Traffic, mean_excess
-from fleetplan.solver.audit.facts import Facts, Violation, compare, compare_table
-from fleetplan.v1 import Allocation, Plan, PlanStatus
+from fleetplan.solver.audit.demand import Days, Traffic, is_guarded, mean_excess
+from fleetplan.solver.audit.estate import Estate, usable_gpus
+from fleetplan.solver.audit.facts import GPU_TOLERANCE, Facts, Misstatement, Violation, compare, compare_table
+from fleetplan.v1 import Allocation, Outage, Plan, PlanStatus, Workload
 from fleetplan.v1.words import number
-
-# Allocations are fractional and come from a linear program, which is exact to this many GPUs.
-_GPU_TOLERANCE = 1e-5
 
 
 def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:
@@ -36,10 +33,12 @@ def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
         or row.block not in facts.blocks
         or not ((owned or rented) and row.gpus > 0)
     ):
-        yield Violation("allocations", f"An allocation to {row.workload} in {row.period} names no real GPUs.")
+        yield Misstatement(
+            "allocations", f"An allocation to {row.workload} in {row.period} names no real GPUs."
+        )
         return
     replica = workload.gpus_per_replica.get(row.system, row.workload in facts.runs)
-    if not (rate := facts.rate(workload, row.system, period)):
+    if not (rate := facts.rate(workload, row.system, period, row.offer)):
         yield Violation("throughput_per_gpu", f"{row.system} cannot serve {row.workload}.")
     elif workload.regions and facts.region(row) not in workload.regions:
         yield Violation("regions", f"{row.workload} may not run in {row.site or row.offer}.")
@@ -49,7 +48,7 @@ def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
     elif row.standby and not (
         0 < row.standby <= row.capacity and workload.serving_cost_per_demand_hour.get(facts.region(row))
     ):
-        yield Violation("allocations", f"The standby of {row.workload} in {row.period} is impossible.")
+        yield Misstatement("allocations", f"The standby of {row.workload} in {row.period} is impossible.")
     else:
         replicas = row.gpus / replica if replica else 0
         yield from compare(
@@ -61,15 +60,9 @@ def _check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violatio
     taken: defaultdict[tuple[str, str, str, str, str], float] = defaultdict(float)
     for row in plan.allocations:
         taken[row.period, row.block, row.site, row.offer, row.system] += row.gpus
-    usable = 1 - facts.problem.policy.spare_fraction
     for (label, block, site, offer, system), gpus in taken.items():
-        period = facts.period_of[label]
-        if offer:
-            there = float(estate.rented[offer, block][period])
-        else:
-            counts = estate.units[site].get(system)
-            there = counts[period] * facts.systems[system].gpus_per_unit * usable if counts else 0
-        if gpus > there + _GPU_TOLERANCE:
+        there = usable_gpus(facts, estate, facts.period_of[label], block, (system, site, offer))
+        if gpus > there + GPU_TOLERANCE:
             description = (
                 f"{site or offer} gives {number(gpus)} {system} GPUs in {label}, of {number(there)}."
             )
@@ -77,14 +70,14 @@ def _check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violatio
 
 
 def _slack(traffic: Traffic) -> float:
-    return _GPU_TOLERANCE * traffic.best_rate + 1e-9 * traffic.required
+    return GPU_TOLERANCE * traffic.best_rate + 1e-9 * traffic.required
 
 
 def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
     if sorted((row.period, row.workload, row.block) for row in plan.coverage) != sorted(
         (*key, block) for key in days for block in facts.blocks
     ):
-        yield Violation("coverage", "coverage lacks a row, or has one too many.")
+        yield Misstatement("coverage", "coverage lacks a row, or has one too many.")
         return
     excused = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
     for row in plan.coverage:
@@ -94,7 +87,7 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
         if not excused and unserved > slack and not workload.HasField("unserved_cost_per_demand_hour"):
             yield Violation("demand", f"{where} must be served, and is {number(unserved)} short.")
         if not excused and missing > slack and not workload.HasField("thin_buffer_cost_per_demand_hour"):
-            yield Violation("buffer", f"{where} must hold its buffer, and is {number(missing)} short.")
+            yield from _missing_buffers(workload, traffic, where)
         yield from compare(
             "coverage",
             where,
@@ -109,10 +102,25 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
         )
 
 
+def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterator[Violation]:
+    slack = _slack(traffic)
+    if traffic.after_loss > slack:
+        place = "region" if workload.survives_loss_of == Outage.OUTAGE_REGION else "site or offer"
+        lack = f"would be {number(traffic.after_loss)} short of its peak without its largest {place}"
+        yield Violation("survives_loss_of", f"{where} {lack}, and survives_loss_of forbids that.")
+    if traffic.not_owned > slack:
+        lack = f"has {number(traffic.not_owned)} less capacity in your own sites"
+        yield Violation("min_owned_share", f"{where} {lack} than its min_owned_share asks.")
+    plain = (traffic.required * traffic.kept + traffic.standby - traffic.capacity) - traffic.unserved
+    if plain > slack or max(traffic.after_loss, traffic.not_owned) <= slack:
+        short = number(plain if plain > slack else traffic.missing_buffer)
+        yield Violation("buffer", f"{where} must hold its buffer, and is {short} short.")
+
+
 def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
     """No workload could give up a replica, or any part of a loose GPU."""
     for row in plan.allocations:
-        if day := days.get((row.period, row.workload)):
+        if (day := days.get((row.period, row.workload))) and not is_guarded(facts.workloads[row.workload]):
             traffic = day[row.block]
             by_mean = (
                 mean_excess(day, facts.workloads[row.workload]) / traffic.share if len(day) > 1 else math.inf
@@ -120,7 +128,7 @@ def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[V
             if min(traffic.excess, by_mean) > _slack(traffic) + (
                 row.capacity / row.replicas if row.replicas else 0
             ):
-                yield Violation(
+                yield Misstatement(
                     "allocations", f"{row.workload} in {row.period} is given more than it requires."
                 )
 
@@ -151,6 +159,7 @@ def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iter
         spare, everything = owned * facts.problem.policy.spare_fraction, owned + rented + hourly
         expected[label] = {
             "owned_gpus": owned,
+            "waiting_gpus": estate.waiting_gpus[period],
             "rented_gpus": rented,
             "hourly_gpus": hourly,
             "busy_gpus": busy[label],

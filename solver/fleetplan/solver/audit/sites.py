@@ -1,13 +1,12 @@
-"""Checks that every unit may stand where it does, and that the tables of racks and power are true."""
+"""What units and pods take of a hall's limits, and whether the tables of racks and power are true."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
-from fleetplan.solver.audit.decisions import Estate
+from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, Units, Violation, at, compare, compare_table, exceeds
-from fleetplan.v1 import Plan, Site, System
-from fleetplan.v1.words import number
+from fleetplan.v1 import Equipment, Plan, Site, System
 
 # Each limit of a site, and the column of `site_usage` that reports it.
 _COLUMNS = {
@@ -17,9 +16,10 @@ _COLUMNS = {
     "liquid_cooling_kw": "liquid_cooling_kw",
     "rack_positions": "racks",
 }
+_WITH_HEADROOM = ("it_power_kw", "facility_power_kw")
 
 
-def _rack_faults(system: System, site: Site, units: int) -> list[str]:
+def rack_faults(system: System, site: Site, units: int) -> list[str]:
     """The site's fields that forbid one rack with this many units."""
     loads = {
         "max_rack_kw": units * system.power_kw,
@@ -35,12 +35,20 @@ def _rack_faults(system: System, site: Site, units: int) -> list[str]:
     return faults
 
 
+def units_per_rack(system: System, site: Site) -> int:
+    units = 1
+    while units < system.max_units_per_rack and not rack_faults(system, site, units + 1):
+        units += 1
+    return units
+
+
 def _loads(facts: Facts, site: Site, system: System, counts: list[int]) -> dict[str, list[float]]:
     """What a system's units take of each limit, by period."""
-    per_rack = 1
-    while per_rack < system.max_units_per_rack and not _rack_faults(system, site, per_rack + 1):
-        per_rack += 1
-    pue, to_liquid = facts.pue(system, site), system.liquid_heat_fraction
+    per_rack, pue, to_liquid = (
+        units_per_rack(system, site),
+        facts.pue(system, site),
+        system.liquid_heat_fraction,
+    )
     power = [count * system.power_kw for count in counts]
     return {
         "it_power_kw": power,
@@ -51,37 +59,57 @@ def _loads(facts: Facts, site: Site, system: System, counts: list[int]) -> dict[
     }
 
 
-def _totals(facts: Facts, site: Site, units: Units) -> dict[str, list[float]]:
+def _pod_loads(site: Site, equipment: Equipment, counts: list[int]) -> dict[str, list[float]]:
+    each = {
+        "it_power_kw": equipment.power_kw,
+        "facility_power_kw": equipment.power_kw * site.air_pue,
+        "air_cooling_kw": equipment.power_kw,
+        "liquid_cooling_kw": 0,
+        "rack_positions": equipment.rack_positions,
+    }
+    return {name: [pods * load for pods in counts] for name, load in each.items()}
+
+
+def totals(facts: Facts, site: Site, units: Units, pods: Units) -> dict[str, list[float]]:
+    """By limit, and then by period."""
     loads = [_loads(facts, site, facts.systems[system], counts) for system, counts in units.items()]
+    loads += [_pod_loads(site, facts.equipment[name], counts) for name, counts in pods.items()]
+    nothing = [0] * len(facts.periods)
     return {
-        name: [sum(load[name][period] for load in loads) for period in facts.periods] for name in _COLUMNS
+        name: [sum(parts) for parts in zip(nothing, *(load[name] for load in loads), strict=True)]
+        for name in _COLUMNS
     }
 
 
-def check_site_limits(facts: Facts, site: Site, units: Units) -> Iterator[Violation]:
+def _limits(site: Site, name: str) -> list[float]:
+    if name == "rack_positions":
+        return [math.floor(limit + 1e-9) for limit in site.rack_positions]
+    held_back = site.power_headroom_fraction if name in _WITH_HEADROOM else 0
+    return [limit - limit * held_back for limit in getattr(site, name)]
+
+
+def check_site_limits(
+    facts: Facts, site: Site, units: Units, pods: Units | None = None
+) -> Iterator[Violation]:
     for system in units:
-        for fault in _rack_faults(facts.systems[system], site, 1):
+        for fault in rack_faults(facts.systems[system], site, 1):
             yield Violation(fault, f"{system} cannot stand in {site.id}: its {fault} rules that out.")
-    for name, totals in _totals(facts, site, units).items():
-        limits = [at(getattr(site, name), period, math.inf) for period in facts.periods]
-        if over := [period for period in facts.periods if exceeds(totals[period], limits[period])]:
-            yield Violation(
-                name,
-                f"The units in {site.id} take {number(totals[over[0]])} of its {name} in "
-                f"{facts.labels[over[0]]}, and the limit is {number(limits[over[0]])}.",
+    for name, used in totals(facts, site, units, pods or {}).items():
+        if over := facts.overrun(used, _limits(site, name)):
+            description = (
+                f"The units {'and pods ' if pods else ''}in {site.id} take {over[0]} of its {name} {over[1]}"
             )
+            if site.power_headroom_fraction and name in _WITH_HEADROOM:
+                description += " That limit is net of its power_headroom_fraction."
+            yield Violation(name, description)
 
 
-def check_sites(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+def check_site_tables(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     placements: dict[tuple[str, str, str], dict[str, Any]] = {}
     usage: dict[tuple[str, str], dict[str, Any]] = {}
-    for site in facts.problem.sites:
-        units, opens = estate.units[site.id], estate.open_from.get(site.id, len(facts.periods))
-        if any(any(counts[:opens]) for counts in units.values()):
-            yield Violation("build", f"{site.id} holds units before it is open.")
-        yield from check_site_limits(facts, site, units)
-        placements |= _placements(facts, site, units)
-        usage |= _usage(facts, site, units, opens)
+    for name, site in facts.sites.items():
+        placements |= _placements(facts, site, estate.units[name])
+        usage |= _usage(facts, estate, site)
     stated = [((row.period, row.site, row.system), row) for row in plan.placements]
     yield from compare_table("placements", stated, placements)
     yield from compare_table("site_usage", [((row.period, row.site), row) for row in plan.site_usage], usage)
@@ -107,14 +135,13 @@ def _placements(facts: Facts, site: Site, units: Units) -> dict[tuple[str, str, 
     return rows
 
 
-def _usage(facts: Facts, site: Site, units: Units, opens: int) -> dict[tuple[str, str], dict[str, Any]]:
-    rows: dict[tuple[str, str], dict[str, Any]] = {(label, site.id): {} for label in facts.labels[opens:]}
-    for name, totals in _totals(facts, site, units).items():
-        limits = list(getattr(site, name))
-        if name == "rack_positions":
-            limits = [math.floor(limit + 1e-9) for limit in limits]
-        for period in facts.periods[opens:]:
-            row = rows[facts.labels[period], site.id]
-            row[_COLUMNS[name]] = totals[period]
-            row[f"{_COLUMNS[name]}_free"] = at(limits, period) - totals[period] if limits else None
-    return rows
+def _usage(facts: Facts, estate: Estate, site: Site) -> dict[tuple[str, str], dict[str, Any]]:
+    rows: dict[int, dict[str, Any]] = {period: {} for period in estate.halls[site.id].running(facts)}
+    for name, used in totals(facts, site, estate.units[site.id], estate.pods[site.id]).items():
+        limits, column = _limits(site, name), _COLUMNS[name]
+        for period, row in rows.items():
+            row[column] = used[period]
+            row[f"{column}_free"] = at(limits, period) - used[period] if limits else None
+    for row in rows.values():
+        row["headroom_kw"] = row["facility_kw"] / (1 - site.power_headroom_fraction) - row["facility_kw"]
+    return {(facts.labels[period], site.id): row for period, row in rows.items()}

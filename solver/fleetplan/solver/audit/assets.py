@@ -1,0 +1,127 @@
+"""Prices what is bought, leased, built and sold. What falls before the horizon is dropped later, as sunk."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import Facts, at
+from fleetplan.solver.audit.halls import Works
+from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits, credit, share_current
+from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed
+from fleetplan.v1 import LedgerCategory as Category
+from fleetplan.v1 import Milestone, MilestoneEvent, Plan
+
+
+def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
+    for order in estate.purchases:
+        yield from _purchase(facts, order)
+    for order in {
+        (each.system.id, each.terms.id, each.site, each.arrives): each for each in estate.purchases
+    }.values():
+        yield Payment(
+            Category.LEDGER_CATEGORY_ORDER,
+            order.arrives,
+            order.site,
+            at(order.terms.order_cost, order.placed),
+        )
+    for signed in estate.signed:
+        yield from _signed(facts, signed)
+    for change in plan.order_changes:
+        terms = facts.signed_orders[change.signed_order]
+        fee = (
+            terms.cancellation_fee
+            if change.cancelled
+            else change.deferral_months * terms.deferral_fee_per_month
+        )
+        yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, fee)
+    for name, hall in estate.halls.items():
+        if hall.works:
+            yield from _works(facts, Category.LEDGER_CATEGORY_BUILD, name, hall.works)
+    for name, works in estate.options.items():
+        yield from _works(facts, Category.LEDGER_CATEGORY_POWER, name, works)
+    for equipment, site, pods, since in estate.batches:
+        if since is not None:
+            yield Payment(Category.LEDGER_CATEGORY_EQUIPMENT, since, site, pods * equipment.cost)
+            yield credit(facts, site, pods * equipment.cost, since, facts.life(equipment.service_life_months))
+    yield from _existing(facts, plan)
+
+
+def _stages(facts: Facts, milestones: Iterable[Milestone], start: int, ready: int) -> list[tuple[int, float]]:
+    """The period and the fraction of each."""
+    return [
+        (
+            (ready if row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY else start)
+            + facts.wait(row.months),
+            row.fraction,
+        )
+        for row in milestones
+    ]
+
+
+def _lease(facts: Facts, order: Delivery) -> Iterator[Payment]:
+    term = range(order.arrives, order.arrives + order.lease_term)
+    for period in term:
+        yield Payment(Category.LEDGER_CATEGORY_LEASE, period, order.site, order.lease_bill)
+    yield from bill_credits(facts, order.site, order.lease_bill, term)
+
+
+def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
+    site = facts.sites[order.site]
+    for cost in (
+        order.units * site.freight_per_unit.get(order.system.id, 0),
+        order.price * site.duty_fraction,
+    ):
+        yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, cost)
+    yield from _lease(facts, order)
+    stages = [(order.placed, order.terms.deposit_fraction)]
+    stages += _stages(facts, order.terms.payments, order.placed, order.arrives)
+    stages.append((order.arrives, 1 - sum(fraction for _, fraction in stages)))
+    for owner, amount in ((order.site, order.price), (order.terms.id, -order.discount)):
+        if amount:
+            for period, fraction in stages:
+                yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, owner, amount * fraction)
+            yield credit(facts, owner, amount, order.arrives, order.life)
+
+
+def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
+    first_promised, rest = facts.calendar.index(order.terms.delivery_period), order.price - order.terms.paid
+    for due in order.terms.due:
+        period = facts.calendar.index(due.period)
+        if period >= first_promised:
+            period += order.arrives - first_promised
+        yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, order.site, due.amount)
+        rest -= due.amount
+    yield Payment(Category.LEDGER_CATEGORY_HARDWARE, order.arrives, order.site, max(rest, 0))
+    yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, order.terms.delivery_cost)
+    yield from _lease(facts, order)
+    yield credit(facts, order.site, order.price, order.arrives, order.life)
+
+
+def _works(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Payment]:
+    terms = works.terms
+    stages = _stages(facts, terms.payments, works.starts, works.ready)
+    for period, fraction in [*stages, (works.starts, 1 - sum(fraction for _, fraction in stages))]:
+        yield Payment(category, period, owner, terms.cost * fraction)
+    yield credit(facts, owner, terms.cost, works.ready, facts.life(terms.service_life_months), ages=False)
+
+
+def _existing(facts: Facts, plan: Plan) -> Iterator[Payment]:
+    end = len(facts.periods)
+    for row in facts.problem.existing_fleet:
+        if not (row.resale_value or row.removal_cost):
+            continue
+        leaving: Counter[int] = Counter()
+        for retired in plan.retirements:
+            if retired.existing == row.id:
+                leaving[facts.period_of[retired.period]] += retired.units
+        kept, gone = row.units - leaving.total(), facts.calendar.index(row.last_period) + 1
+        if gone in facts.periods:
+            leaving[gone] += kept
+        elif gone >= end > facts.calendar.index(row.first_period):
+            worth = max(at(row.resale_value, end - 1) - row.removal_cost, 0) * share_current(facts, 1)
+            yield Payment(CREDIT, end, row.site, -kept * worth)
+        for period, units in leaving.items():
+            yield Payment(Category.LEDGER_CATEGORY_FEE, period, row.site, units * row.removal_cost)
+            yield Payment(
+                Category.LEDGER_CATEGORY_RESALE, period, row.site, -units * at(row.resale_value, period)
+            )

@@ -1,0 +1,79 @@
+"""Checks what a plan pays and signs against each budget."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Violation, at
+from fleetplan.solver.audit.money import CAPEX, NOT_SPENDING, Payment
+from fleetplan.v1 import Budget, BudgetKind
+
+
+class Totals(NamedTuple):
+    """By period."""
+
+    capex: defaultdict[int, float]
+    other: defaultdict[int, float]
+
+
+def paid(entries: list[Payment]) -> Totals:
+    totals = Totals(defaultdict(float), defaultdict(float))
+    for entry in entries:
+        if entry.category not in NOT_SPENDING:
+            (totals.capex if entry.category in CAPEX else totals.other)[entry.period] += entry.amount
+    return totals
+
+
+def signed(facts: Facts, estate: Estate) -> Totals:
+    capex, other = totals = Totals(defaultdict(float), defaultdict(float))
+    for order in estate.purchases:
+        capex[order.placed] += order.price - order.discount
+        other[order.placed] += order.lease_bill * order.lease_term
+    for rental in estate.rentals:
+        if rental.is_new:
+            other[rental.term.start] += rental.bill * len(rental.term)
+    for equipment, _, pods, since in estate.batches:
+        if since is not None:  # Installed pods date from before the horizon.
+            capex[since] += pods * equipment.cost
+    for works in estate.options.values():
+        if not works.terms.started:
+            capex[works.starts] += works.terms.cost
+    for hall in estate.halls.values():
+        if hall.works and not hall.works.terms.started:
+            site = hall.site
+            monthly = at(site.contract.min_billed_kw, hall.due) * at(site.rent_per_kw_month, hall.due)
+            capex[hall.works.starts] += site.build.cost
+            other[hall.works.starts] += monthly * facts.months * len(hall.term)
+    return totals
+
+
+def taken(facts: Facts, budget: Budget, payments: Totals, signings: Totals) -> tuple[float, float]:
+    """What counts against a budget, and the reserve that does."""
+    totals = signings if budget.kind == BudgetKind.BUDGET_KIND_SIGNED else payments
+    window = facts.calendar.window(budget.first_period, budget.last_period)
+    capex = 0 if budget.kind == BudgetKind.BUDGET_KIND_OPEX else sum(totals.capex[t] for t in window)
+    other = 0 if budget.kind == BudgetKind.BUDGET_KIND_CAPEX else sum(totals.other[t] for t in window)
+    return capex + other, capex * facts.problem.policy.contingency * budget.includes_reserve
+
+
+def name_of(facts: Facts, budget: Budget) -> str:
+    window = facts.calendar.window(budget.first_period, budget.last_period)
+    return f"the budget for {facts.calendar.span(window)}"
+
+
+def check_budgets(facts: Facts, estate: Estate, priced: list[Payment]) -> Iterator[Violation]:
+    if not facts.problem.finance.budgets:
+        return
+    payments, signings = paid(priced), signed(facts, estate)
+    for index, budget in enumerate(facts.problem.finance.budgets):
+        spent, reserve = taken(facts, budget, payments, signings)
+        if spent + reserve > budget.amount * (1 + 1e-12) + HALF_A_CENT:
+            over = facts.money(spent + reserve - budget.amount)
+            kind = BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower()
+            yield Violation(
+                "budgets",
+                f"The plan passes {name_of(facts, budget)} by {over}: "
+                f"finance.budgets[{index}] ({kind}) allows {facts.money(budget.amount)}"
+                f"{', with the reserve' if reserve else ''}.",
+            )

@@ -1,0 +1,104 @@
+"""Counts energy and emissions, and checks them against the yearly cap."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import Facts, Violation, at, compare
+from fleetplan.solver.audit.power import Supplies, mean_draw, ready_options, sites_on
+from fleetplan.v1 import Campus, Plan
+from fleetplan.v1.words import number
+
+
+def site_tonnes(facts: Facts, estate: Estate, supplies: Supplies) -> dict[str, list[float]]:
+    """By site, and then by period. A site that can emit nothing is left out."""
+    tonnes = {}
+    for name, site in facts.sites.items():
+        if site.carbon_kg_per_kwh or site.campus:
+            tonnes[name] = [0.0] * len(facts.periods)
+            for period, kw in enumerate(mean_draw(facts, estate, site)):
+                usual, supplied = at(site.carbon_kg_per_kwh, period), supplies.get((name, period), {})
+                kg = (kw - sum(supplied.values())) * usual
+                for option, its_kw in supplied.items():
+                    kg += its_kw * at(facts.options[option].carbon_kg_per_kwh, period, usual)
+                tonnes[name][period] = kg * facts.hours / 1000
+    return tonnes
+
+
+def offer_tonnes(facts: Facts, estate: Estate) -> dict[str, list[float]]:
+    """Likewise by offer."""
+    tonnes: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(facts.periods))
+    for rental in estate.rentals:
+        if kg := rental.offer.carbon_kg_per_gpu_hour:
+            for period in facts.within(rental.term.start, rental.term.stop):
+                tonnes[rental.offer.id][period] += rental.gpus * facts.hours_of(rental.block) * kg / 1000
+    return tonnes
+
+
+def _tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies) -> list[float]:
+    sources = [*site_tonnes(facts, estate, supplies).values(), *offer_tonnes(facts, estate).values()]
+    return [sum(tonnes[period] for tonnes in sources) for period in facts.periods]
+
+
+def check_emissions(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Violation]:
+    draws = {name: mean_draw(facts, estate, site) for name, site in facts.sites.items()}
+    by_site, by_period = site_tonnes(facts, estate, supplies), _tonnes_by_period(facts, estate, supplies)
+    for usage in plan.site_usage:
+        if usage.site in draws and (period := facts.period_of.get(usage.period)) is not None:
+            kwh, tonnes = draws[usage.site][period] * facts.hours, at(by_site.get(usage.site, ()), period)
+            yield from compare(
+                "site_usage", (usage.period, usage.site), usage, energy_kwh=kwh, carbon_tonnes=tonnes
+            )
+    for row in plan.periods:
+        if (period := facts.period_of.get(row.period)) is not None:
+            kwh = sum(draw[period] for draw in draws.values()) * facts.hours
+            yield from compare("periods", row.period, row, energy_kwh=kwh, carbon_tonnes=by_period[period])
+    yield from compare("summary", "the plan", plan.summary, carbon_tonnes=sum(by_period))
+
+
+def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies) -> Iterator[Violation]:
+    carbon = facts.problem.carbon
+    if not carbon.HasField("max_tonnes_per_year"):
+        return
+    tonnes, years = _tonnes_by_period(facts, estate, supplies), defaultdict(list)
+    for period in facts.periods:
+        years[facts.calendar.year_of(period)].append(period)
+    for periods in years.values():
+        cap = carbon.max_tonnes_per_year * facts.years(len(periods)) + carbon.carried_tonnes * (0 in periods)
+        if (emitted := sum(tonnes[period] for period in periods)) > cap + 1e-6 * max(cap, 1):
+            yield Violation(
+                "max_tonnes_per_year",
+                f"The plan emits {number(emitted)} tonnes in {facts.calendar.span(periods)}, and "
+                f"max_tonnes_per_year allows {number(cap)} then.",
+            )
+
+
+def cleanest_supplies(facts: Facts, estate: Estate) -> Supplies:
+    """The use of the power options that emits least. It stands in where a plan states none."""
+    supplies: Supplies = {}
+    for campus in facts.problem.campuses if facts.problem.carbon.HasField("max_tonnes_per_year") else ():
+        draws = {site.id: mean_draw(facts, estate, site) for site in sites_on(facts, campus)}
+        for period in facts.periods:
+            left = {name: draw[period] for name, draw in draws.items()}
+            for site, option, kw in _cleanest(facts, estate, campus, period, left):
+                supplies.setdefault((site, period), {})[option] = kw
+    return supplies
+
+
+def _cleanest(
+    facts: Facts, estate: Estate, campus: Campus, period: int, left: dict[str, float]
+) -> Iterator[tuple[str, str, float]]:
+    """The cleanest option goes to the dirtiest site, for as long as that helps or the grid cannot cope."""
+    ready = ready_options(facts, estate, campus, period)
+    forced = sum(left.values()) - at(campus.grid_kw, period)
+    forced -= sum(option.power_kw for option in ready if not option.carbon_kg_per_kwh)
+    sites = sorted(((at(facts.sites[name].carbon_kg_per_kwh, period), name) for name in left), reverse=True)
+    own = [
+        (at(row.carbon_kg_per_kwh, period), row.id, row.power_kw) for row in ready if row.carbon_kg_per_kwh
+    ]
+    for option_kg, option, power_kw in sorted(own):
+        free = power_kw
+        for site_kg, site in sites:
+            kw = min(free, left[site], free if option_kg < site_kg else max(forced, 0))
+            free, forced, left[site] = free - kw, forced - kw, left[site] - kw
+            yield site, option, kw

@@ -1,0 +1,153 @@
+"""What a plan buys, leases and rents, and what was signed before it, each with its dates and its price."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fleetplan.solver.audit.facts import Facts, at
+from fleetplan.v1 import CloudOffer, DiscountKind, Plan, Quote, SignedOrder, System
+
+
+@dataclass(slots=True)
+class Delivery:
+    system: System
+    site: str
+    units: int
+    promised: int
+    arrives: int
+    lease_term: int  # 0 for a purchase.
+    life: int
+    price: float  # Of all its units, before any volume discount.
+    lease_bill: float  # For one period.
+
+    @property
+    def gpus(self) -> int:
+        return self.units * self.system.gpus_per_unit
+
+
+@dataclass(slots=True)
+class Purchase(Delivery):
+    terms: Quote  # With no id, for a system's own price.
+    placed: int
+    discount: float = 0.0
+
+    @property
+    def name(self) -> str:
+        under = f" under {self.terms.id}" if self.terms.id else ""
+        return f"{self.system.id} for {self.site}{under}"
+
+
+@dataclass(slots=True)
+class Signed(Delivery):
+    terms: SignedOrder
+
+
+@dataclass(slots=True)
+class Rented:
+    offer: CloudOffer
+    block: str
+    gpus: int
+    term: range
+    bill: float  # For one period.
+    prepaid_fraction: float
+    is_new: bool
+
+
+def _own_price(system: System) -> Quote:
+    return Quote(
+        unit_price=system.unit_price,
+        lead_time_months=system.lead_time_months,
+        deposit_fraction=system.deposit_fraction,
+        order_cost=system.order_cost,
+        order_multiple=system.order_multiple,
+    )
+
+
+def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchase]:
+    """One for each of the plan's orders, in their order."""
+    own = {name: _own_price(facts.systems[name]) for name in {order.system for order in plan.orders}}
+    purchases = []
+    for order in plan.orders:
+        system, placed = facts.systems[order.system], facts.period_of[order.order_period]
+        terms = facts.quotes[order.quote] if order.quote else own[order.system]
+        promised, term = placed + facts.wait(terms.lead_time_months), facts.wait(terms.lease_term_months)
+        purchases.append(
+            Purchase(
+                system,
+                order.site,
+                order.units,
+                promised,
+                arrives=promised + facts.wait(system.delivery_delay_months),
+                lease_term=term,
+                life=term or facts.life(system.service_life_months),
+                price=order.units * at(terms.unit_price, placed),
+                lease_bill=order.units * at(terms.lease_price_per_month, placed) * facts.months,
+                terms=terms,
+                placed=placed,
+            )
+        )
+    for quote in facts.problem.quotes:
+        if quote.discounts:
+            before = sum(order.units for order in signed if order.terms.quote == quote.id)
+            _discount(quote, before, [order for order in purchases if order.terms.id == quote.id])
+    return purchases
+
+
+def _discount(quote: Quote, volume: int, purchases: list[Purchase]) -> None:
+    by_period: Counter[int] = Counter()
+    for order in purchases:
+        by_period[order.placed] += order.units
+    whole, fractions = volume + by_period.total(), {}
+    for period, units in sorted(by_period.items()):
+        numbers = range(volume + 1, volume + units + 1)
+        if quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
+            numbers = range(whole, whole + 1)
+        fractions[period] = _mean_fraction(quote, numbers)
+        volume += units
+    for order in purchases:
+        order.discount = order.price * fractions[order.placed]
+
+
+def _mean_fraction(quote: Quote, numbers: range) -> float:
+    """Of the tiers in which the units with these numbers fall."""
+    total, end = 0.0, numbers.stop
+    for tier in reversed(quote.discounts):
+        total += tier.fraction * len(range(max(tier.from_units, numbers.start), end))
+        end = min(end, tier.from_units)
+    return total / len(numbers)
+
+
+def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
+    """The signed orders that the plan does not cancel."""
+    cancelled = {change.signed_order for change in plan.order_changes if change.cancelled}
+    deferred = {change.signed_order: change.deferral_months for change in plan.order_changes}
+    for order in facts.problem.signed_orders:
+        if order.id in cancelled:
+            continue
+        system, term = facts.systems[order.system], facts.wait(order.lease_term_months)
+        promised = facts.calendar.index(order.delivery_period) + facts.wait(deferred.get(order.id, 0))
+        yield Signed(
+            system,
+            order.site,
+            order.units,
+            promised,
+            arrives=promised + (facts.wait(system.delivery_delay_months) if promised >= 0 else 0),
+            lease_term=term,
+            life=term or facts.life(system.service_life_months),
+            price=order.units * order.unit_price,
+            lease_bill=order.units * order.lease_price_per_month * facts.months,
+            terms=order,
+        )
+
+
+def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:
+    """One for each of the plan's rentals, in their order, and then the signed ones."""
+    for row in plan.rentals:
+        offer, start = facts.offers[row.offer], facts.period_of[row.start_period]
+        bill = row.gpus * facts.hours_of(row.block) * at(offer.price_per_gpu_hour, start)
+        term = range(start, start + facts.wait(offer.term_months))
+        yield Rented(offer, row.block, row.gpus, term, bill, offer.prepaid_fraction, is_new=True)
+    for old in facts.problem.signed_rentals:
+        term = range(facts.calendar.index(old.start_period), facts.calendar.index(old.last_period) + 1)
+        bill = old.gpus * facts.hours * old.price_per_gpu_hour
+        yield Rented(facts.offers[old.offer], "", old.gpus, term, bill, old.prepaid_fraction, is_new=False)

@@ -1,0 +1,97 @@
+"""Checks that all units and pods come to a hall that is open, and has the room and the equipment for them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import NEVER, Facts, Violation
+from fleetplan.solver.audit.halls import Hall
+from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
+from fleetplan.v1 import Equipment, Plan
+from fleetplan.v1.words import count, listing, number
+
+
+def check_room(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+    yield from _check_arrivals(facts, estate, plan)
+    for name, site in facts.sites.items():
+        yield from check_site_limits(facts, site, estate.units[name], estate.pods[name])
+        if site.max_new_racks:
+            yield from _check_pace(facts, estate, name)
+    for name, units in estate.stranded.items():
+        held = listing([f"{count(max(counts), 'unit')} of {system}" for system, counts in units.items()])
+        left = facts.labels[estate.halls[name].left]
+        yield Violation("contract", f"The plan leaves {name} in {left}, and it would still hold {held}.")
+    for equipment in facts.problem.equipment:
+        yield from _check_pods(facts, estate, equipment)
+
+
+def _check_arrivals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+    new = [(f"An order of {order.system.id}", order.site, order.promised) for order in estate.purchases]
+    new += [
+        (f"A pod of {row.equipment}", row.site, facts.period_of[row.period]) for row in plan.equipment_orders
+    ]
+    for what, site, due in dict.fromkeys(new):
+        hall = estate.halls[site]
+        yield from _check_built(facts, what, hall, due)
+        if due >= hall.orders_end:
+            comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
+            yield Violation(
+                "replaces", f"{comes}, but by then {hall.successor} replaces it, or is being built."
+            )
+        elif due >= hall.left:
+            comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
+            yield Violation("contract", f"{comes}, but the plan leaves it in {facts.labels[hall.left]}.")
+    for order in estate.signed:
+        if order.promised < len(facts.periods):
+            what = f"The signed order {order.terms.id}"
+            yield from _check_built(facts, what, estate.halls[order.site], max(order.promised, 0))
+
+
+def _check_built(facts: Facts, what: str, hall: Hall, due: int) -> Iterator[Violation]:
+    if due < hall.due:
+        label = facts.calendar.label
+        state = (
+            "the plan never starts its build"
+            if hall.due == NEVER
+            else f"its build is due in {label(hall.due)}"
+        )
+        yield Violation("build", f"{what} is due at {hall.site.id} in {label(due)}, but {state}.")
+
+
+def _check_pace(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
+    site, racks = facts.sites[name], [0] * len(facts.periods)
+    due: Counter[tuple[str, int]] = Counter()
+    for order in (*estate.purchases, *estate.signed):
+        if order.site == name and order.promised in facts.periods:
+            due[order.system.id, order.promised] += order.units
+    for (system, period), units in due.items():
+        racks[period] += math.ceil(units / units_per_rack(facts.systems[system], site))
+    if over := facts.overrun(racks, site.max_new_racks):
+        yield Violation(
+            "max_new_racks", f"Deliveries to {name} take {over[0]} of its max_new_racks {over[1]}"
+        )
+
+
+def _check_pods(facts: Facts, estate: Estate, equipment: Equipment) -> Iterator[Violation]:
+    """A hall and its retrofit count as one."""
+    listed = {name: facts.sites[name].build.replaces or name for name in equipment.sites or facts.sites}
+    needed: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(facts.periods))
+    served = needed.copy()
+    for order in (*estate.purchases, *estate.signed):
+        if order.site in listed and (not equipment.systems or order.system.id in equipment.systems):
+            for period in facts.within(order.arrives, order.arrives + order.life):
+                needed[listed[order.site]][period] += order.gpus
+    for batch in estate.batches:
+        if batch.equipment.id == equipment.id and batch.site in listed:
+            for period in batch.serving(facts):
+                served[listed[batch.site]][period] += batch.pods * equipment.gpus_per_pod
+    for name, gpus in needed.items():
+        if short := [period for period in facts.periods if gpus[period] > served[name][period]]:
+            first, hall = short[0], estate.halls[name]
+            yield Violation(
+                "gpus_per_pod",
+                f"{hall.successor if first >= hall.orders_end else name} lacks pods of {equipment.id} in "
+                f"{facts.calendar.span(short)}. At first {number(gpus[first])} GPUs need them, and at a "
+                f"gpus_per_pod of {equipment.gpus_per_pod} its pods serve {number(served[name][first])}.",
+            )
