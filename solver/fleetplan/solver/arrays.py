@@ -1,6 +1,6 @@
 """The array types that the solver passes around."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +18,16 @@ class Axis(NamedTuple):
 
     name: str
     labels: Sequence[str]
+    # For each label, the rows of the problem that it stands for, if that is more than its own.
+    details: Sequence[Mapping[str, str]] = ()
+
+    def ids(self, position: int) -> Mapping[str, str]:
+        """By the name of the field that a plan's rows hold them in."""
+        return self.details[position] if self.details else {self.name: self.labels[position]}
+
+    def take(self, positions: Ints) -> "Axis":
+        chosen = positions.tolist()
+        return Axis(self.name, [self.labels[i] for i in chosen], [self.ids(i) for i in chosen])
 
 
 def floor(values: Floats) -> Floats:
@@ -38,3 +48,8 @@ def ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
 
 def cents(amounts: Floats) -> list[float]:
     return [round(amount, 2) + 0.0 for amount in amounts.tolist()]
+
+
+def tidy(values: Floats) -> Floats:
+    """Drop the noise of floating point, so that 3 * 14.3 reads 42.9."""
+    return np.round(values, 9) + 0.0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from fleetplan.solver.formulate import formulate
-from fleetplan.solver.formulate.model import Block
+from fleetplan.solver.formulate.parts import Block
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search.backends import highs
 from fleetplan.v1 import Problem

@@ -5,7 +5,9 @@ import math
 from fleetplan.solver.audit import Violation, audit
 from fleetplan.solver.evaluate.allocate import allocate
 from fleetplan.solver.evaluate.decisions import columns_of, decisions_of, replicas_of
+from fleetplan.solver.evaluate.labels import write_labels
 from fleetplan.solver.evaluate.ledger import write_ledger
+from fleetplan.solver.evaluate.power import write_power
 from fleetplan.solver.evaluate.service_tables import write_service
 from fleetplan.solver.evaluate.tables import write_tables
 from fleetplan.solver.formulate import Formulation
@@ -33,6 +35,8 @@ def evaluate(
     write_tables(plan, formulation, allocation)
     write_service(plan, formulation, allocation)
     write_ledger(plan, formulation, allocation.x)
+    write_power(plan, formulation, allocation.x)
+    write_labels(plan, formulation.inputs.problem)
     summary = plan.summary
     summary.objective = math.fsum(formulation.matrix.cost * allocation.x)
     summary.penalty = math.fsum(formulation.penalty * allocation.x)

@@ -18,6 +18,7 @@ from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import Role
 
 _NO_SHARE = 1e-12
+_NO_KW = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Alloc
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     matrix, service = formulation.matrix, formulation.fleet.service
     is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT))
-    is_free[formulation.fleet.runs.replicas.columns] = False
+    for settled in (formulation.fleet.runs.replicas, *(columns for columns, _ in formulation.model.derived)):
+        is_free[settled.columns] = False
     free, shares = np.flatnonzero(is_free), [Shares() for _ in range(formulation.inputs.horizon)]
     if (x := with_replicas(formulation, decisions, free, hint)) is None:
         return None
@@ -69,6 +71,8 @@ def _tidied(formulation: Formulation, x: Floats, shares: list[Shares]) -> Alloca
     service.standby.assign(x, np.clip(service.standby.value(x), 0, service.by_pool.value(x)))
     sent = service.serverless.share.value(x)
     service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
+    supplied = formulation.fleet.power.supplied
+    supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
     unserved, missing = service.shortfalls(x)
     service.unserved.assign(x, unserved)
     service.missing_buffer.assign(x, missing)

@@ -1,9 +1,12 @@
-"""Turns a solution's columns into orders, builds, rentals and runs, and back."""
+"""Turns a solution's columns into the tables of decisions, and back."""
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, cents
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.evaluate.hardware import write_hardware
+from fleetplan.solver.evaluate.works import write_works
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.pinned import installed_in, ordered_in, rented_in
 from fleetplan.solver.matrix import Role
 from fleetplan.v1 import Plan
 
@@ -12,36 +15,10 @@ _ROUNDING = 1e-12
 
 def decisions_of(formulation: Formulation, x: Floats) -> Plan:
     """A plan that holds its decisions, and the count of replicas in each pool."""
-    inputs, fleet = formulation.inputs, formulation.fleet
-    label, plan = inputs.calendar.label, Plan()
-    ordered = np.rint(fleet.purchases.units.value(x))
-    for period, k, s in np.argwhere(ordered.transpose(2, 0, 1)).tolist():
-        system, units = inputs.systems.rows[k], int(ordered[k, s, period])
-        price = float(fleet.purchases.price[k, 0, period])
-        deposit, balance = cents(
-            units * price * np.array([system.deposit_fraction, 1 - system.deposit_fraction])
-        )
-        plan.orders.add(
-            system=system.id,
-            site=inputs.sites.rows[s].id,
-            order_period=label(period),
-            delivery_period=label(int(fleet.purchases.delivery[k, 0, period])),
-            units=units,
-            gpus=units * system.gpus_per_unit,
-            unit_price=price,
-            capex=round(deposit + balance, 2),
-            deposit=deposit,
-            it_kw=round(units * system.power_kw, 9),
-        )
-    openings = np.argwhere(fleet.opening.value(x) > 0.5).tolist()
-    for start, s, ready in sorted(
-        (ready - int(fleet.halls.build_lead[s]), s, ready) for s, ready in openings
-    ):
-        site = inputs.sites.rows[s]
-        plan.builds.add(
-            site=site.id, start_period=label(start), ready_period=label(ready), cost=round(site.build.cost, 2)
-        )
-    _write_rentals(plan, formulation, np.rint(fleet.rented.value(x)))
+    fleet, plan = formulation.fleet, Plan()
+    write_hardware(plan, formulation, x)
+    write_works(plan, formulation, x)
+    _write_rentals(plan, formulation, np.rint(fleet.rentals.gpus.value(x)))
     _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)))
     _write_replicas(plan, formulation, x)
     return plan
@@ -84,10 +61,11 @@ def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
 
 
 def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None:
-    inputs, fleet = formulation.inputs, formulation.fleet
+    inputs, rentals = formulation.inputs, formulation.fleet.rentals
     label, prices = inputs.calendar.label, inputs.offers.series("price_per_gpu_hour")
     for period, c, b in np.argwhere(rented.transpose(2, 0, 1)).tolist():
-        offer, term, gpus = inputs.offers.rows[c], int(fleet.term[c, 0, 0]), int(rented[c, b, period])
+        offer, term, gpus = inputs.offers.rows[c], int(rentals.term[c, 0, 0]), int(rented[c, b, period])
+        cost = gpus * prices[c, period] * inputs.hours * rentals.share[c, b, 0] * term
         plan.rentals.add(
             offer=offer.id,
             start_period=label(period),
@@ -96,7 +74,8 @@ def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None
             system=offer.system,
             last_period=label(period + term - 1),
             price_per_gpu_hour=prices[c, period],
-            cost=round(gpus * prices[c, period] * inputs.hours * fleet.rented_share[c, b, 0] * term, 2),
+            cost=round(cost, 2),
+            prepayment=round(cost * offer.prepaid_fraction, 2),
         )
 
 
@@ -105,7 +84,7 @@ def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats) -> None:
     inputs, runs = formulation.inputs, formulation.fleet.runs
     done = np.zeros(len(gpus))
     for r, k, source, period in np.argwhere(gpus).tolist():
-        pace, replica = runs.pace[r, k, 0, period], runs.replica[r, k, 0, 0]
+        pace, replica = runs.pace[r, k, source, period], runs.replica[r, k, 0, 0]
         enough = np.ceil((1 - _ROUNDING - done[r]) / (pace * replica)) * replica
         if (held := int(min(gpus[r, k, source, period], enough))) > 0:
             done[r] += held * pace
@@ -124,25 +103,44 @@ def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats) -> None:
 def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
     """The columns that stand for these decisions. Allocations are left at 0."""
     inputs, fleet = formulation.inputs, formulation.fleet
-    period, site = inputs.calendar.index, inputs.sites.index
-    runs, blocks = fleet.runs, inputs.loads.blocks.labels
-    parts = (fleet.purchases.units, fleet.built, fleet.rented, runs.gpus, runs.placed)
-    ordered, built, rented, training, placed = values = [np.zeros(part.shape) for part in parts]
-    for order in decisions.orders:
-        ordered[inputs.systems.index[order.system], site[order.site], period(order.order_period)] += (
-            order.units
-        )
+    x, period = np.zeros(formulation.model.columns), inputs.calendar.index
+    fleet.purchases.units.assign(x, ordered_in(inputs, decisions.orders))
+    fleet.rentals.gpus.assign(x, rented_in(inputs, decisions.rentals))
+    fleet.pods.bought.assign(x, installed_in(inputs, decisions.equipment_orders))
+
+    sites, options, runs = fleet.sites, fleet.power.options, fleet.runs
+    parts = (
+        sites.builds.chosen,
+        options.chosen,
+        sites.left,
+        fleet.signed.changed,
+        fleet.existing.retired,
+        runs.gpus,
+        runs.placed,
+    )
+    built, powered, left, changed, retired, training, placed = values = [
+        np.zeros(part.shape) for part in parts
+    ]
     for build in decisions.builds:
-        built[site[build.site], period(build.ready_period) :] = 1
-    for rental in decisions.rentals:
-        block = blocks.index(rental.block) if rental.block else 0
-        rented[inputs.offers.index[rental.offer], block, period(rental.start_period)] += rental.gpus
+        s = inputs.sites.index[build.site]
+        built[s, period(build.start_period) + sites.builds.lead[s, 0] :] = 1
+    for purchase in decisions.power_purchases:
+        j = inputs.power_options.index[purchase.power_option]
+        powered[j, period(purchase.start_period) + options.lead[j, 0] :] = 1
+    for leaving in decisions.exits:
+        left[inputs.sites.index[leaving.site], period(leaving.period) :] = 1
+    for change in decisions.order_changes:
+        deferral = 0 if change.cancelled else change.deferral_months // inputs.months
+        changed[inputs.signed_orders.index[change.signed_order], deferral] = change.cancelled or deferral > 0
+    for retirement in decisions.retirements:
+        retired[fleet.existing.table.index[retirement.existing], period(retirement.period)] += (
+            retirement.units
+        )
     for step in decisions.runs:
         r, k = runs.axes[0].labels.index(step.workload), inputs.systems.index[step.system]
         source = fleet.pools.places.index((step.site, step.offer))
         training[r, k, source, period(step.period)] += step.gpus
         placed[r, k, source] = 1
-    x = np.zeros(formulation.model.columns)
     for part, value in zip(parts, values, strict=True):
         part.assign(x, value)
     formulation.model.complete(x)

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.model import CAPEX, CREDIT
+from fleetplan.solver.formulate.model import CAPEX, CAPEX_BUDGETS, CREDIT, NOT_SPENT, OPEX_BUDGETS
 from fleetplan.v1 import BudgetKind, LedgerCategory, Plan
 
 
@@ -35,10 +36,17 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
             category=line.category, amount=line.amount, present_value=line.present_value, **line.details
         )
         by_category[line.category].append(line)
-        if line.category != CREDIT:
+        if line.category not in NOT_SPENT:
             (capex if line.category in CAPEX else other)[line.period].append(line.amount)
+    model = formulation.model
+    nothing = np.zeros(len(plan.periods))
+    signed_capex, signed_opex = (
+        sum((amounts.value(x) for amounts in streams), nothing)
+        for streams in (model.signed_capex, model.signed_opex)
+    )
     for period, row in enumerate(plan.periods):
-        row.capex, row.opex = _total(capex[period]), _total(other.pop(period, []))
+        row.capex, row.opex = _total(capex.pop(period, [])), _total(other.pop(period, []))
+        row.signed_value = _total([signed_capex[period], signed_opex[period]])
 
     summary = plan.summary
     for category, its_lines in sorted(by_category.items()):
@@ -51,9 +59,12 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
     summary.capex = _total(row.capex for row in plan.periods)
     summary.opex = _total(row.opex for row in plan.periods)
     summary.contingency_reserve = round(summary.capex * formulation.inputs.problem.policy.contingency, 2)
-    summary.terminal_value = _total(-line.amount for line in by_category[CREDIT])
-    summary.commitments_past_horizon = _total(amount for amounts in other.values() for amount in amounts)
-    _write_budgets(plan, formulation)
+    summary.terminal_value, summary.resale_value, summary.tax_saved = (
+        _total(-line.amount for line in by_category[category])
+        for category in (CREDIT, LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX)
+    )
+    summary.commitments_past_horizon = _total(chain(*capex.values(), *other.values()))
+    _write_budgets(plan, formulation, signed_capex)
 
 
 def _lines(formulation: Formulation, x: Floats) -> Iterable[_Line]:
@@ -62,35 +73,31 @@ def _lines(formulation: Formulation, x: Floats) -> Iterable[_Line]:
         cells = np.nonzero(np.abs(amounts) >= 0.005)
         exact, periods = amounts[cells], cells[-1]
         present = exact * formulation.inputs.discount(periods)
-        names = [axis.name for axis in spending.axes]
-        labels = [
-            [axis.labels[i] for i in index.tolist()] for axis, index in zip(spending.axes, cells, strict=True)
-        ]
-        for period, amount, value, *where in zip(
-            periods.tolist(), cents(exact), cents(present), *labels, strict=True
-        ):
-            yield _Line(
-                period,
-                spending.category,
-                amount,
-                value,
-                dict(zip(names, where, strict=True), memo=spending.memo),
-            )
+        ids = [[axis.ids(position) for position in range(len(axis.labels))] for axis in spending.axes]
+        places = zip(*(index.tolist() for index in cells), strict=True)
+        for place, amount, value in zip(places, cents(exact), cents(present), strict=True):
+            details = {"memo": spending.memo}
+            for its_ids, position in zip(ids, place, strict=True):
+                details.update(its_ids[position])
+            yield _Line(place[-1], spending.category, amount, value, details)
 
 
-def _write_budgets(plan: Plan, formulation: Formulation) -> None:
+def _write_budgets(plan: Plan, formulation: Formulation, signed_capex: Floats) -> None:
     problem, calendar = formulation.inputs.problem, formulation.inputs.calendar
     for budget in problem.finance.budgets:
-        rows = [plan.periods[period] for period in calendar.window(budget.first_period, budget.last_period)]
-        capex = _total(row.capex for row in rows)
-        cash = _total(row.opex for row in rows) if budget.kind == BudgetKind.BUDGET_KIND_CASH else 0
+        window = calendar.window(budget.first_period, budget.last_period)
+        rows = [plan.periods[period] for period in window]
+        capex = _total(row.capex for row in rows if budget.kind in CAPEX_BUDGETS)
+        spent = _total([capex, *(row.opex for row in rows if budget.kind in OPEX_BUDGETS)])
+        if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
+            capex, spent = _total(signed_capex[list(window)]), _total(row.signed_value for row in rows)
         reserve = round(capex * problem.policy.contingency, 2) if budget.includes_reserve else 0
         plan.budgets.add(
             first_period=budget.first_period,
             last_period=budget.last_period,
             kind=budget.kind,
             amount=budget.amount,
-            spent=_total([capex, cash]),
+            spent=spent,
             reserve=reserve,
-            free=_total([budget.amount, -capex, -cash, -reserve]),
+            free=_total([budget.amount, -spent, -reserve]),
         )

@@ -20,6 +20,7 @@ def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocat
     idle = ratio(service.standby.value(allocation.x), service.by_pool.value(allocation.x), 0.0)
     training = runs.replicas.value(allocation.x)
     replica, pool_of = loads.replica.tolist(), pools.of_source.tolist()
+    efficiency = pools.efficiency[pools.of_source].tolist()
     for period, label in enumerate(inputs.periods.labels):
         shares, rate = dict(allocation.shares[period]), loads.rate[..., period].tolist()
         for r, k, source in np.argwhere(training[..., period]).tolist():
@@ -27,6 +28,7 @@ def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocat
                 shares[int(runs.workload[r]), k, source, b] = round(training[r, k, source, period])
         for (w, k, source, b), amount in sorted(shares.items()):
             gpus = amount * (replica[w][k] or 1)
+            capacity = gpus * rate[w][k] * efficiency[source]
             plan.allocations.add(
                 period=label,
                 block=loads.blocks.labels[b],
@@ -36,8 +38,8 @@ def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocat
                 offer=pools.places[source][1],
                 gpus=gpus,
                 replicas=round(amount) if replica[w][k] else 0,
-                capacity=gpus * rate[w][k],
-                standby=gpus * rate[w][k] * idle[w, pool_of[source], b, period],
+                capacity=capacity,
+                standby=capacity * idle[w, pool_of[source], b, period],
             )
 
 

@@ -116,7 +116,7 @@ class Spreader:
             stock = self._stock[w][k]
             room = free[stock, :, b]
             if (stock, pool, b) not in queues:
-                inside = (pools.of_source == pool) | (pool == pools.anywhere)
+                inside = pools.lends[pools.of_source] if pool == pools.anywhere else pools.of_source == pool
                 queues[stock, pool, b] = deque(np.flatnonzero(inside & (room > _NOTHING)).tolist())
             sources, amount = queues[stock, pool, b], float(wanted[w, k, pool, b])
             while amount > _NOTHING and sources:

@@ -4,28 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints, ratio
+from fleetplan.solver.arrays import Floats, Ints, ratio, tidy
 from fleetplan.solver.evaluate.allocate import Allocation
 from fleetplan.solver.formulate import Formulation
 from fleetplan.v1 import Plan
 
 
-def _tidy(values: Floats) -> Floats:
-    """Drop the noise of floating point, so that 3 * 14.3 reads 42.9."""
-    return np.round(values, 9) + 0.0
-
-
 def write_tables(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
     units = np.rint(formulation.fleet.units.value(allocation.x))
     _write_placements(plan, formulation, units)
-    _write_site_usage(plan, formulation, units, formulation.fleet.open.value(allocation.x))
-    _write_periods(plan, formulation, allocation.x, units)
+    pods = np.rint(formulation.fleet.held_pods.running.value(allocation.x))
+    _write_site_usage(plan, formulation, units, pods, formulation.fleet.sites.live.value(allocation.x))
+    _write_periods(plan, formulation, allocation.x, units, pods)
 
 
 def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
     inputs, halls = formulation.inputs, formulation.fleet.halls
     racks = halls.racks(units)
-    it_kw, facility_kw = (_tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
+    it_kw, facility_kw = (tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
     for period, s, k in np.argwhere(units.T).tolist():
         plan.placements.add(
             period=inputs.periods.labels[period],
@@ -57,15 +53,19 @@ def _next_systems(formulation: Formulation, units: Floats) -> Ints:
     return chosen
 
 
-def _write_site_usage(plan: Plan, formulation: Formulation, units: Floats, is_open: Floats) -> None:
+def _write_site_usage(
+    plan: Plan, formulation: Formulation, units: Floats, pods: Floats, is_open: Floats
+) -> None:
     inputs, halls = formulation.inputs, formulation.fleet.halls
     figures: dict[str, Any] = {}
     for kw in halls.kw_limits:
-        name, used = kw.field.replace("_power", ""), (units * kw.per_unit[..., None]).sum(axis=0)
-        figures |= {name: _tidy(used).tolist(), f"{name}_free": _tidy(kw.limit - used).tolist()}
+        name, used = kw.field.replace("_power", ""), kw.taken(units, pods)
+        figures |= {name: tidy(used).tolist(), f"{name}_free": tidy(kw.limit * kw.usable - used).tolist()}
+        if name == "facility_kw":
+            figures["headroom_kw"] = tidy(used / kw.usable - used).tolist()
     racks, room, next_system = (
-        halls.racks(units).sum(axis=0),
-        halls.room(units),
+        halls.all_racks(units, pods),
+        halls.room(units, pods),
         _next_systems(formulation, units),
     )
     for period, s in np.argwhere(is_open.T > 0.5).tolist():
@@ -84,12 +84,12 @@ def _write_site_usage(plan: Plan, formulation: Formulation, units: Floats, is_op
             row.binding_limits.extend(field for field, count in more.items() if count < 1)
 
 
-def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Floats) -> None:
+def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Floats, pods: Floats) -> None:
     inputs, fleet = formulation.inputs, formulation.fleet
     service, share = fleet.service, inputs.loads.share
     owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(0, 1))
-    by_block = fleet.hourly & inputs.loads.day_is_cut
-    running = np.rint(fleet.running.value(x))
+    by_block = fleet.rentals.hourly & inputs.loads.day_is_cut
+    running = np.rint(fleet.rentals.running.value(x))
     rented, hourly = (running * ~by_block)[:, 0].sum(axis=0), (running * by_block * share).sum(axis=(0, 1))
     serving = service.gpus.sum(1, 2).value(x) * share
     filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
@@ -98,20 +98,22 @@ def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Float
     spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
     buffer, surplus = allocated - busy, everything - spare - allocated
     figures = {
-        "busy_gpus": _tidy(busy),
-        "buffer_gpus": _tidy(buffer),
-        "spare_gpus": _tidy(spare),
-        "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, _tidy(surplus)),
-        "utilization": _tidy(ratio(busy, everything, 0.0)),
-        "hourly_gpus": _tidy(hourly),
-        "it_kw": _tidy((units * fleet.halls.it_kw[..., None]).sum(axis=(0, 1))),
+        "busy_gpus": tidy(busy),
+        "buffer_gpus": tidy(buffer),
+        "spare_gpus": tidy(spare),
+        "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, tidy(surplus)),
+        "utilization": tidy(ratio(busy, everything, 0.0)),
+        "hourly_gpus": tidy(hourly),
+        "it_kw": tidy(fleet.halls.kw_limits[0].taken(units, pods).sum(axis=0)),
     }
-    racks = fleet.halls.racks(units).sum(axis=(0, 1))
+    racks = fleet.halls.all_racks(units, pods).sum(axis=0)
+    waiting = np.rint((fleet.held_units.waiting * inputs.gpus_per_unit[:, None, None]).sum(0, 1).value(x))
     for period, label in enumerate(inputs.periods.labels):
         plan.periods.add(
             period=label,
             owned_gpus=int(owned[period]),
             rented_gpus=int(rented[period]),
+            waiting_gpus=int(waiting[period]),
             racks=int(racks[period]),
             **{name: values[period] for name, values in figures.items()},
         )

@@ -7,15 +7,17 @@ import numpy as np
 
 from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.formulate import Formulation
-from fleetplan.v1 import Bottleneck, Plan
-from fleetplan.v1.words import listing, money
+from fleetplan.v1 import Bottleneck, BudgetKind, Plan
+from fleetplan.v1.words import listing, money, number
 
 _Found = Iterator[tuple[str, str, list[int], str]]  # Field, subject, periods, description.
 
 
 def bottlenecks(formulation: Formulation, plan: Plan) -> list[Bottleneck]:
     found = [
-        row for find in (_budgets, _halls, _vendors, _offers, _token_rates) for row in find(formulation, plan)
+        row
+        for find in (_budgets, _halls, _campuses, _counts, _carbon, _token_rates)
+        for row in find(formulation, plan)
     ]
     labels = formulation.inputs.periods.labels
     return [
@@ -30,17 +32,17 @@ def _budgets(formulation: Formulation, plan: Plan) -> _Found:
     """A budget binds if it could not pay for one more lot of something that the plan buys or rents in it."""
     inputs = formulation.inputs
     (limit,) = (limit for limit in formulation.model.limits if ".budgets[" in limit.field)
-    lot_prices = [
-        order.unit_price * inputs.systems.rows[inputs.systems.index[order.system]].order_multiple
-        for order in plan.orders
-    ]
     bought = formulation.fleet.purchases
-    on_sale = (bought.price * bought.multiple)[inputs.for_sale & inputs.serves]
+    multiples = (bought.multiple[inputs.quotes.position[row.system, row.quote], 0, 0] for row in plan.orders)
+    lot_prices = [order.unit_price * multiple for order, multiple in zip(plan.orders, multiples, strict=True)]
+    on_sale = (bought.price * bought.multiple)[
+        inputs.quotes.priced & ~inputs.quotes.is_lease & inputs.serves[bought.system]
+    ]
     one_more = max(lot_prices) if lot_prices else on_sale.min() if on_sale.size and len(inputs.sites) else 0
     for index, (budget, usage) in enumerate(zip(inputs.problem.finance.budgets, plan.budgets, strict=True)):
-        if (
-            usage.free < one_more * (1 + inputs.problem.policy.contingency * budget.includes_reserve)
-            or usage.free < 0.01 * usage.amount
+        price = one_more * (budget.kind != BudgetKind.BUDGET_KIND_OPEX)
+        if usage.free < max(
+            price * (1 + inputs.problem.policy.contingency * budget.includes_reserve), 0.01 * usage.amount
         ):
             amounts = (money(amount, inputs.problem.currency_code) for amount in (usage.free, usage.amount))
             name = limit.block.axes[0].labels[index]
@@ -70,30 +72,64 @@ def _halls(formulation: Formulation, plan: Plan) -> _Found:
         yield f"problem.sites[{inputs.sites.index[site]}].{fields[0]}", site, periods, words
 
 
-def _vendors(formulation: Formulation, plan: Plan) -> _Found:
-    inputs = formulation.inputs
-    delivered = np.zeros((len(inputs.systems), inputs.horizon))
-    for order in plan.orders:
-        delivered[inputs.systems.index[order.system], inputs.calendar.index(order.delivery_period)] += (
-            order.units
+def _campuses(formulation: Formulation, plan: Plan) -> _Found:
+    """A connection binds if it could not take one more of the largest unit that is on the campus."""
+    inputs, largest, full = formulation.inputs, defaultdict[tuple[str, str], float](float), defaultdict(list)
+    for row in plan.placements if plan.campus_usage else ():
+        key = inputs.sites.rows[inputs.sites.index[row.site]].campus, row.period
+        largest[key] = max(largest[key], row.facility_kw / row.units)
+    for usage in plan.campus_usage:
+        if usage.free_kw < largest[usage.campus, usage.period]:
+            full[usage.campus].append(inputs.calendar.index(usage.period))
+    for campus, periods in full.items():
+        words = f"{campus}'s grid connection is full in {inputs.calendar.span(periods)}."
+        yield f"problem.campuses[{inputs.campuses.index[campus]}].grid_kw", campus, periods, words
+
+
+def _counts(formulation: Formulation, plan: Plan) -> _Found:
+    """Limits on whole lots, by period, that are in use and have no room for one more."""
+    inputs, x = formulation.inputs, columns_of(formulation, plan)
+    lots = inputs.quotes.number("order_multiple")
+    kinds = {
+        "problem.systems[{}].max_deliveries": (
+            lots[: len(inputs.systems)],
+            "The vendor's allocation of {} is used up",
+        ),
+        "problem.quotes[{}].max_deliveries": (lots[inputs.quotes.listed], "{}'s allocation is used up"),
+        "problem.cloud_offers[{}].max_gpus": (
+            inputs.offers.number("gpu_multiple"),
+            "{} has no more GPUs to rent",
+        ),
+        "problem.sites[{}].max_new_racks": (np.ones(len(inputs.sites)), "{} can install no more racks"),
+    }
+    for limit in formulation.model.limits:
+        if limit.field in kinds:
+            (lot, words), used = kinds[limit.field], limit.most_used(x)
+            for row, full in enumerate((used > 0) & (used + lot[:, None] > limit.allowed)):
+                if periods := np.flatnonzero(full).tolist():
+                    name = limit.block.axes[0].labels[row]
+                    yield (
+                        limit.field.format(row),
+                        name,
+                        periods,
+                        f"{words.format(name)} in {inputs.calendar.span(periods)}.",
+                    )
+
+
+def _carbon(formulation: Formulation, plan: Plan) -> _Found:
+    inputs, carbon = formulation.inputs, formulation.inputs.problem.carbon
+    years = defaultdict(list)
+    for period in range(inputs.horizon) if carbon.HasField("max_tonnes_per_year") else ():
+        years[inputs.calendar.year_of(period)].append(period)
+    for periods in years.values():
+        cap = carbon.max_tonnes_per_year * len(periods) * inputs.months / 12 + carbon.carried_tonnes * (
+            0 in periods
         )
-    one_more = delivered + inputs.systems.number("order_multiple")[:, None]
-    for k, full in enumerate((delivered > 0) & (one_more > inputs.systems.limit("max_deliveries"))):
-        if periods := np.flatnonzero(full).tolist():
-            system = inputs.systems.axis.labels[k]
-            words = f"The vendor's allocation of {system} is used up in {inputs.calendar.span(periods)}."
-            yield f"problem.systems[{k}].max_deliveries", system, periods, words
-
-
-def _offers(formulation: Formulation, plan: Plan) -> _Found:
-    inputs = formulation.inputs
-    running = formulation.fleet.running.value(columns_of(formulation, plan)).max(axis=1)
-    one_more = running + inputs.offers.number("gpu_multiple")[:, None]
-    for c, full in enumerate((running > 0) & (one_more > inputs.offers.limit("max_gpus"))):
-        if periods := np.flatnonzero(full).tolist():
-            offer = inputs.offers.axis.labels[c]
-            words = f"{offer} has no more GPUs to rent in {inputs.calendar.span(periods)}."
-            yield f"problem.cloud_offers[{c}].max_gpus", offer, periods, words
+        if (tonnes := sum(plan.periods[period].carbon_tonnes for period in periods)) > 0.98 * cap:
+            words = (
+                f"{inputs.calendar.span(periods)} emits {number(tonnes)} of the {number(cap)} tonnes allowed."
+            )
+            yield "problem.carbon.max_tonnes_per_year", "", periods, words
 
 
 def _token_rates(formulation: Formulation, plan: Plan) -> _Found:

@@ -71,9 +71,9 @@ def _costs(formulation: Formulation, w: int, rates: dict[str, Estimate]) -> dict
     """What each way to serve the whole workload would cost by the hour, on average over the horizon."""
     inputs, serverless = formulation.inputs, formulation.fleet.service.serverless
     loads = inputs.loads
-    held = np.maximum(loads.required[w].max(axis=0), (loads.steady[w] * loads.share).sum(axis=0))
     costs = {
-        _Option(system, way): price * float(np.mean(held / loads.rate[w, inputs.systems.index[system]]))
+        _Option(system, way): price
+        * float(np.mean(loads.needed[w] / loads.rate[w, inputs.systems.index[system]]))
         for way, prices in ((_OWNED, _costs_to_own(formulation, w)), (_RENTED, _rents(formulation, w)))
         for system, price in prices.items()
         if system in rates and rates[system].throughput_per_gpu
@@ -96,7 +96,9 @@ def _rents(formulation: Formulation, w: int) -> dict[str, float]:
 def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
     """By system for sale, what a GPU-hour costs in the cheapest hall that could hold it for the workload."""
     inputs, halls, pools = formulation.inputs, formulation.fleet.halls, formulation.fleet.pools
-    possible = formulation.fleet.purchases.most_lots.any(axis=2) & pools.may_use[w, pools.of_site]
+    bought = formulation.fleet.purchases
+    possible = bought.by_system(bought.lots).sum(2).varies() & pools.may_use[w, pools.of_site]
+    possible &= inputs.systems.series("unit_price").any(axis=1, keepdims=True)
     energy, rent = (
         inputs.sites.series(name)[:, 0] for name in ("electricity_price_per_kwh", "rent_per_kw_month")
     )

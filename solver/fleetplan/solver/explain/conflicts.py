@@ -12,20 +12,39 @@ from fleetplan.solver.explain.remedies import Mender, Way
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.backends import Backend
-from fleetplan.v1 import Change, Conflict, Remedy
+from fleetplan.v1 import Change, Conflict, Outage, Problem, Remedy
 from fleetplan.v1.words import count, listing, number, percent
 
 _MOST_CONFLICTS = 4
 
 
-def budget_conflict(formulation: Formulation, backend: Backend, clock: Clock) -> Conflict:
-    """For a problem with no plan even if nothing is served. Only a budget can do that."""
+def standing_conflict(formulation: Formulation, backend: Backend, clock: Clock) -> Conflict:
+    """For a problem with no plan even if nothing is served."""
     mender = Mender(formulation.inputs, Leeway(), backend, clock.share(0.8))
     ways = mender.single_ways({}) or mender.joint_ways()
-    ways = ways or Mender(formulation.inputs, ANY_SHORTFALL, backend, clock).joint_ways()
+    if not ways:
+        mender = Mender(formulation.inputs, ANY_SHORTFALL, backend, clock)
+        ways = mender.single_ways({}) or mender.joint_ways()
     return _conflict(
-        "A cash budget cannot pay for the open sites and the existing fleet, even if nothing is added.", ways
+        f"No plan can keep {listing(_obligations(formulation.inputs.problem))} within the limits, even if no "
+        "demand is served.",
+        ways,
     )
+
+
+def _obligations(problem: Problem) -> list[str]:
+    given = {
+        "the open sites": any(not site.HasField("build") for site in problem.sites),
+        "the existing fleet": problem.existing_fleet,
+        "what is already signed": problem.signed_orders or problem.signed_rentals,
+        "the works that have started": any(
+            terms.started for terms in (*problem.power_options, *(site.build for site in problem.sites))
+        ),
+        "what is promised to vendors": problem.cloud_commitments
+        or any(row.min_total_units for row in problem.quotes),
+        "the pins": problem.pins,
+    }
+    return [name for name, there in given.items() if there] or ["its obligations"]
 
 
 class Shortfalls:
@@ -127,6 +146,11 @@ class Shortfalls:
             name = self._inputs.workloads.axis.labels[w]
             if loads.is_run[w]:
                 yield f"{name} must stay on one system in one site or offer."
+            if loads.outage[w]:
+                place = "region" if loads.outage[w] == Outage.OUTAGE_REGION else "site or offer"
+                yield f"{name} must survive the loss of any one {place}."
+            if loads.owned_share[w]:
+                yield f"{name} must keep {percent(loads.owned_share[w])} of its capacity in your own sites."
             if (least := min(loads.replica[w, loads.throughput[w] > 0], default=0)) > 1:
                 yield f"A replica of {name} takes at least {least} GPUs in one site or offer."
 
@@ -141,7 +165,8 @@ class Shortfalls:
         inputs, workload = self._inputs, self._inputs.workloads.rows[w]
         periods: list[int] = np.flatnonzero(short.any(axis=0)).tolist()
         lacking = np.maximum(self._gpus[w] - NO_SHORTFALL / 2, 0) * self._loads.best_rate[w]
-        shares = ratio(lacking, self._needed[w], 0.0).max(axis=0)
+        needed = self._loads.peak[w] if self._loads.outage[w] else self._needed[w]
+        shares = ratio(lacking, needed * (self._loads.owned_share[w] or 1), 0.0).max(axis=0)
         # What is missed in a block with no demand is missed of the utilization target's mean.
         means = [(part * self._loads.share).sum(axis=0) for part in (lacking, self._loads.steady[w])]
         if self._loads.day_is_cut and self._formulation.fleet.service.must_buffer[w]:

@@ -1,11 +1,12 @@
 """Remedies that change the model's shape: shorter lead times, smaller lots, other places to stand."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fleetplan.solver.explain.levers import Fix
+from fleetplan.solver.explain.terms import term_ladders
 from fleetplan.solver.resolve.defaults import fill_defaults
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
@@ -25,7 +26,9 @@ def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
     for change in changes:
         row, field = locate(changed, change.field)
         values = getattr(row, field.name)
-        if change.added_id:
+        if change.cleared:
+            row.ClearField(field.name)
+        elif change.added_id:
             values.append(change.added_id)
         elif change.needed_period:
             assign(row, field, change.needed_period)
@@ -38,7 +41,7 @@ def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
 
 
 def ladders(inputs: Inputs) -> Iterator[Ladder]:
-    for find in (_lead_times, _lots, _standing_room, _regions, _run_windows):
+    for find in (term_ladders, _lead_times, _lots, _standing_room, _regions, _run_windows):
         yield from filter(None, find(inputs))
 
 
@@ -47,10 +50,19 @@ def _wanted(inputs: Inputs) -> list[int]:
     return np.flatnonzero(inputs.for_sale & inputs.serves).tolist() if len(inputs.sites) else []
 
 
+def _sellers(inputs: Inputs) -> Iterator[tuple[str, Any]]:
+    """The path and row of each wanted system with a price of its own, and of each quote for one."""
+    wanted, quotes = _wanted(inputs), inputs.quotes
+    yield from ((f"problem.systems[{k}]", inputs.systems.rows[k]) for k in wanted if quotes.priced[k])
+    for index, q in enumerate(quotes.listed):
+        if quotes.system[q] in wanted:
+            yield f"problem.quotes[{index}]", quotes.rows[q]
+
+
 def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
-    waits = [
-        (f"problem.systems[{k}]", inputs.systems.rows[k], inputs.systems.rows[k], "arrive")
-        for k in _wanted(inputs)
+    waits = [(path, row, row, "arrive") for path, row in _sellers(inputs)]
+    waits += [
+        (f"problem.power_options[{j}]", row, row, "supply") for j, row in enumerate(inputs.power_options.rows)
     ]
     waits += [
         (f"problem.sites[{s}].build", site, site.build, "open") for s, site in enumerate(inputs.sites.rows)
@@ -65,13 +77,12 @@ def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
                 [Change(field=f"{path}.lead_time_months", subject=row.id, current=lead, needed=months)],
             )
             for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months))
+            if months >= getattr(terms, "downtime_months", 0) and not getattr(terms, "started", "")
         ]
 
 
 def _lots(inputs: Inputs) -> Iterator[Ladder]:
-    lots = [
-        (f"problem.systems[{k}].order_multiple", inputs.systems.rows[k], "order") for k in _wanted(inputs)
-    ]
+    lots = [(f"{path}.order_multiple", row, "order") for path, row in _sellers(inputs)]
     lots += [
         (f"problem.cloud_offers[{c}].gpu_multiple", row, "rent from")
         for c, row in enumerate(inputs.offers.rows)

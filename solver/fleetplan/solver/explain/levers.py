@@ -10,7 +10,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.model import Limit
+from fleetplan.solver.formulate.parts import Limit
 from fleetplan.solver.matrix import Matrix
 from fleetplan.v1 import Change
 from fleetplan.v1.words import money, number

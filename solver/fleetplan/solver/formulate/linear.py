@@ -27,9 +27,19 @@ class Linear:
         cells = np.flatnonzero(values)
         return Linear(values.shape, cells, np.full(len(cells), ONE), values.ravel()[cells])
 
+    @staticmethod
+    def zeros(*shape: int) -> "Linear":
+        return Linear(shape, np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64), np.zeros(0))
+
+    def __bool__(self) -> bool:
+        """Whether it has any term."""
+        return bool(len(self.cells))
+
     def __add__(self, other: "Linear") -> "Linear":
         if other.shape != self.shape:
             raise ValueError(f"cannot add shapes {self.shape} and {other.shape}")
+        if not (self and other):
+            return self or other
         return Linear(
             self.shape,
             np.concatenate([self.cells, other.cells]),
@@ -68,6 +78,9 @@ class Linear:
 
     def spread(self, axis: int, starts: ArrayLike, lengths: ArrayLike, size: int) -> "Linear":
         """As `move`, but repeat each cell over `lengths` places: a delivery over its service life, say."""
+        shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
+        if not self:
+            return Linear.zeros(*shape)
         first = self._per_term(starts)
         end = np.minimum(first + self._per_term(lengths), size)
         first = np.maximum(first, 0)
@@ -77,17 +90,38 @@ class Linear:
         inner = max(math.prod(self.shape[axis + 1 :]), 1)
         outer = self.cells // max(inner * self.shape[axis], 1)
         cells = (outer[terms] * size + places) * inner + (self.cells % inner)[terms]
-        shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
         return Linear(shape, cells, self.columns[terms], self.weights[terms])
 
     def repeat(self, times: int, axis: int = 0) -> "Linear":
         """The same expressions `times` over, along a new axis."""
         return self.reshape(*self.shape[:axis], 1, *self.shape[axis:]).spread(axis, 0, times, times)
 
-    def take(self, rows: Ints) -> "Linear":
-        """As `array[rows]` does."""
-        chosen = rows[:, None] == np.arange(self.shape[0])
-        return (self.repeat(len(rows)) * np.expand_dims(chosen, tuple(range(2, len(self.shape) + 1)))).sum(1)
+    def lag(self, periods: ArrayLike) -> "Linear":
+        """Each cell so many places further along the last axis."""
+        size = self.shape[-1]
+        return self.move(len(self.shape) - 1, np.arange(size) + np.asarray(periods), size)
+
+    def so_far(self) -> "Linear":
+        """Running totals along the last axis."""
+        size = self.shape[-1]
+        return self.spread(len(self.shape) - 1, np.arange(size), size, size)
+
+    def group(self, targets: Ints, size: int, axis: int = 0) -> "Linear":
+        """As `move`, with one target for each place on the axis: from quotes to their systems, say."""
+        return self.move(axis, self._along(axis, targets), size)
+
+    def take(self, places: Ints, axis: int = 0) -> "Linear":
+        """As `np.take` does, but a place of -1 gives empty cells."""
+        counts = np.bincount(places + 1, minlength=self.shape[axis] + 1)
+        starts = self._along(axis, np.cumsum(counts)[:-1])
+        in_order = self.spread(axis, starts, self._along(axis, counts[1:]), len(places))
+        return in_order.group(np.argsort(places, kind="stable"), len(places), axis)
+
+    def fixed_part(self) -> Floats:
+        """What each cell is with every decision at 0."""
+        fixed = self.columns == ONE
+        totals = np.bincount(self.cells[fixed], self.weights[fixed], math.prod(self.shape))
+        return totals.astype(float, copy=False).reshape(self.shape)
 
     def varies(self) -> Bools:
         """Which cells depend on a decision."""
@@ -119,8 +153,13 @@ class Linear:
         """Set x so that these cells, each a multiple of one column, take the given values."""
         x[self.columns] = values.ravel()[self.cells] / self.weights
 
+    def _along(self, axis: int, values: Ints) -> Ints:
+        return values.reshape(len(values), *[1] * (len(self.shape) - axis - 1))
+
     def _per_term(self, values: ArrayLike) -> NDArray[Any]:
         array = np.asarray(values)
+        if not self:
+            return np.zeros(0, dtype=array.dtype)
         if array.ndim == 0:
             return np.full(len(self.cells), array)
         return np.broadcast_to(array, self.shape).ravel()[self.cells]

@@ -1,95 +1,35 @@
 """What rules write to: named blocks of columns and rows, and costs by category and period."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ceil
+from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
+from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.linear import ONE, Linear
+from fleetplan.solver.formulate.parts import Axes, Block, Decision, Limit, Spending, covered_axes, shape_of
 from fleetplan.solver.matrix import Hints, Matrix, Role
-from fleetplan.v1 import LedgerCategory
+from fleetplan.v1 import BudgetKind, LedgerCategory
 
-Axes = tuple[Axis, ...]
-CAPEX = (LedgerCategory.LEDGER_CATEGORY_HARDWARE, LedgerCategory.LEDGER_CATEGORY_BUILD)
+CAPEX = (
+    LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+    LedgerCategory.LEDGER_CATEGORY_BUILD,
+    LedgerCategory.LEDGER_CATEGORY_EQUIPMENT,
+    LedgerCategory.LEDGER_CATEGORY_POWER,
+)
 CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """A run of columns or rows, one for each of some cells of a grid."""
-
-    name: str
-    axes: Axes
-    cells: Ints
-    start: int
-
-    @property
-    def positions(self) -> Ints:
-        return np.arange(self.start, self.start + len(self.cells))
-
-    @property
-    def indexes(self) -> tuple[Ints, ...]:
-        """For each axis, where each column or row lies on it."""
-        return np.unravel_index(self.cells, _shape(self.axes))
-
-
-@dataclass(frozen=True, eq=False)
-class Limit:
-    """Rows that hold a quantity to a field of the problem. A conflict can offer to raise that field.
-
-    The block's first axis runs over the rows of the field's list, and its last, if it has more, over periods.
-    """
-
-    block: Block
-    field: str  # With a place for the row's index: "problem.sites[{}].it_power_kw".
-    title: str  # "{subject}'s IT power"
-    remedy: str  # "{subject} needs {amount} kW more IT power". `{money}` is the amount as money.
-    used: Linear
-    allowed: Floats  # [row of the list], or [row of the list, period] for a series.
-
-    def most_used(self, x: Floats) -> Floats:
-        """In the shape of `allowed`."""
-        return np.asarray(self.used.value(x).max(axis=_covered(self.used, self.allowed)))
-
-
-def _covered(used: Linear, allowed: Floats) -> tuple[int, ...]:
-    """The axes along which one value of a limit holds throughout."""
-    return tuple(range(1, 1 + len(used.shape) - allowed.ndim))
-
-
-@dataclass(frozen=True, eq=False)
-class Spending:
-    """Amounts of one category, undiscounted. The last axis is the period in which they are paid."""
-
-    category: LedgerCategory.ValueType
-    memo: str
-    axes: Axes
-    amounts: Linear
-
-    @property
-    def by_period(self) -> Linear:
-        return self.amounts.sum(*range(len(self.axes) - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Decision:
-    """Columns that a table of the plan states. Given them all, the rest is allocation."""
-
-    table: str
-    axes: Axes
-    amounts: Linear  # As `add_columns` gave them.
-    taken: Ints  # The period in which each cell is decided.
-    binds: Bools  # Whether it ties the buyer down beyond that period.
-
-
-def _shape(axes: Axes) -> tuple[int, ...]:
-    return tuple(len(axis.labels) for axis in axes)
+# Neither capex nor opex, and in no budget.
+NOT_SPENT = (CREDIT, LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX)
+# The kinds of budget that cap each sort of payment.
+CAPEX_BUDGETS = (BudgetKind.BUDGET_KIND_CAPEX, BudgetKind.BUDGET_KIND_CASH)
+OPEX_BUDGETS = (BudgetKind.BUDGET_KIND_OPEX, BudgetKind.BUDGET_KIND_CASH)
 
 
 def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
-    return np.broadcast_to(np.asarray(values, dtype=float), _shape(axes)).ravel()[cells]
+    return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
 
 
 class Model:
@@ -100,6 +40,10 @@ class Model:
         self.decisions: list[Decision] = []
         self.spending: list[Spending] = []
         self.penalties: list[Linear] = []
+        self.assets: list[Asset] = []
+        self.signed_capex: list[Linear] = []  # The whole value of what is signed, by period.
+        self.signed_opex: list[Linear] = []
+        self.derived: list[tuple[Linear, Callable[[Floats], Floats]]] = []
         self.columns = 1
         self._rows = 0
         self._upper = [np.ones(1)]
@@ -126,7 +70,7 @@ class Model:
         The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
         For lots and counts, `lump` is the GPU-periods that one brings.
         """
-        cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, _shape(axes)))
+        cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, shape_of(axes)))
         block = Block(name, axes, cells, self.columns)
         self.column_blocks.append(block)
         self.columns += len(cells)
@@ -134,7 +78,7 @@ class Model:
         self._lump.append(_pick(lump, axes, cells))
         self._role.append(_pick(role, axes, cells))
         self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
-        return Linear(_shape(axes), cells, block.positions, np.ones(len(cells)))
+        return Linear(shape_of(axes), cells, block.positions, np.ones(len(cells)))
 
     def decide(
         self, table: str, axes: Axes, amounts: Linear, lead: ArrayLike = 0, binds: ArrayLike = True
@@ -151,7 +95,34 @@ class Model:
         whole = self.add_columns(name, axes, Role.CEILING, np.where(varies, upper, 0), delay)
         self.require(f"{name}_needed", axes, amount - whole, where=varies)
         self._ceilings.append((whole, amount))
-        return whole + Linear.constant(ceil((amount * ~varies).value(np.ones(1))))
+        self.derive(whole, lambda x: ceil(amount.value(x)))
+        return whole + Linear.constant(ceil(amount.fixed_part() * ~varies))
+
+    def positive_part(self, name: str, axes: Axes, amount: Linear, delay: ArrayLike = 0) -> Linear:
+        """max(0, amount), or more. Use it only where more is never better."""
+        varies = amount.varies()
+        part = self.add_columns(name, axes, Role.FLOW, self.most(amount) * varies, delay)
+        self.require(f"{name}_needed", axes, amount - part, where=part.varies())
+        self.derive(part, lambda x: np.maximum(amount.value(x), 0))
+        return part + Linear.constant(np.maximum(amount.fixed_part(), 0) * ~varies)
+
+    def any_of(self, name: str, axes: Axes, amount: Linear) -> Linear:
+        """1 where an amount of lots is above 0. Use it only where 1 is never better."""
+        most = self.most(amount)
+        gate = self.add_columns(name, axes, Role.GATE, most > 0)
+        self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
+        self.derive(gate, lambda x: (amount.value(x) > 1e-6) * 1.0)
+        return gate
+
+    def derive(self, columns: Linear, values: Callable[[Floats], Floats]) -> None:
+        """Say how columns follow from the decisions, and from what was derived before them."""
+        if columns:
+            self.derived.append((columns, values))
+
+    def most(self, amount: Linear) -> Floats:
+        """What each cell cannot pass, by its columns' bounds alone."""
+        rising = replace(amount, weights=np.maximum(amount.weights, 0) * (amount.columns != ONE)) * 1.0
+        return rising.value(np.concatenate(self._upper)) + amount.fixed_part()
 
     def round_down(self, name: str, axes: Axes, amount: Linear) -> Linear:
         """The whole part of a sum of integer columns, or less. Use it only where less is never better."""
@@ -170,8 +141,10 @@ class Model:
         where: ArrayLike | None = None,
         equal: ArrayLike = False,
     ) -> Block:
-        """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that can vary."""
-        wanted = np.broadcast_to(excess.varies() if where is None else where, _shape(axes)).ravel()
+        """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that could break."""
+        if where is None:
+            where = excess.varies() | (excess.fixed_part() > 1e-9)
+        wanted = np.broadcast_to(where, shape_of(axes)).ravel()
         block = Block(name, axes, np.flatnonzero(wanted), self._rows)
         kept = wanted[excess.cells]
         rows = self._rows + np.cumsum(wanted)[excess.cells[kept]] - 1
@@ -193,17 +166,25 @@ class Model:
         gate: Linear | None = None,
     ) -> None:
         """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words."""
-        by_cell = np.broadcast_to(np.expand_dims(allowed, _covered(used, allowed)), used.shape)
+        by_cell = np.broadcast_to(np.expand_dims(allowed, covered_axes(used, allowed)), used.shape)
         finite = np.isfinite(by_cell)
         cap = np.where(finite, by_cell, 0.0)
         excess = used - (Linear.constant(cap) if gate is None else gate * cap)
-        can_break = used.varies() | (used.value(np.ones(self.columns)) > cap * (1 + 1e-9))
+        can_break = used.varies() | (excess.fixed_part() > cap * 1e-9)
         block = self.require(field.rpartition(".")[2], axes, excess, where=finite & can_break)
         self.limits.append(Limit(block, field, title, remedy, used, allowed))
 
     def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
         """Put amounts in the objective, the budgets and the ledger."""
-        self.spending.append(Spending(category, memo, axes, amounts))
+        if amounts:
+            self.spending.append(Spending(category, memo, axes, amounts))
+
+    def sign(self, amounts: Linear, *, capex: bool) -> None:
+        """Put amounts in the budgets on what is signed. The last axis is the period of signing."""
+        if amounts:
+            (self.signed_capex if capex else self.signed_opex).append(
+                amounts.sum(*range(len(amounts.shape) - 1))
+            )
 
     def penalize(self, amounts: Linear) -> None:
         """Put amounts, by period, in the objective alone."""
@@ -218,10 +199,10 @@ class Model:
         self._stocks.append(lots)
 
     def complete(self, x: Floats) -> None:
-        """Give the columns that follow from the decisions their least values."""
+        """Set the columns that follow from the decisions."""
         x[ONE] = 1
-        for whole, amount in self._ceilings:
-            whole.assign(x, ceil(amount.value(x)))
+        for columns, values in self.derived:
+            columns.assign(x, values(x))
 
     def assemble(self, cost: Floats) -> tuple[Matrix, Floats]:
         """The matrix, and the power of two that each row was divided by to bring it into a sound range."""

@@ -20,8 +20,10 @@ class Runs:
         self.axes = (names, inputs.systems.axis, pools.sources, inputs.periods)
         self.replica: Ints = loads.replica[runs, :, None, None]
         # The share of the run that one GPU does in one period.
-        self.pace: Floats = (loads.rate[runs] / loads.demand[runs, 0, deadline][:, None, None])[:, :, None]
+        pace = loads.rate[runs] / loads.demand[runs, 0, deadline][:, None, None]
+        self.pace: Floats = pace[:, :, None] * pools.efficiency[pools.of_source, None]
         allowed = pools.may_use[runs][:, None, pools.of_source, None] & loads.window[runs, None, None]
+        allowed = allowed & _held_to(inputs, pools, runs)
         self.most: Floats = np.ceil(ratio(np.ones(1), self.pace * self.replica, 0.0)) * (allowed & stocked)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
         model.decide("runs", self.axes, self.replicas, binds=False)
@@ -31,3 +33,15 @@ class Runs:
         self.placed = model.add_columns(
             "run_here", self.place_axes, Role.GATE, self.most.any(axis=3, keepdims=True)
         )
+
+
+def _held_to(inputs: Inputs, pools: Pools, runs: Ints) -> Bools:
+    """[run, system, source, 1]: whether it agrees with the system, site or offer that the run names."""
+    systems = inputs.systems.axis.labels
+    cells = [
+        run.system in ("", system) and (run.site, run.offer) in (("", ""), place)
+        for run in (inputs.workloads.rows[w].training for w in runs)
+        for system in systems
+        for place in pools.places
+    ]
+    return np.array(cells, dtype=bool).reshape(len(runs), len(systems), len(pools.places), 1)

@@ -12,6 +12,7 @@ from fleetplan.solver.formulate.serverless import Serverless
 from fleetplan.solver.formulate.stocks import Stocks
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Outage
 
 
 class Service:
@@ -22,17 +23,25 @@ class Service:
     ) -> None:
         loads = self._loads = inputs.loads
         self.axes = (inputs.workloads.axis, loads.blocks, inputs.periods)
-        self.demand, self.required, self.steady = (
-            amounts / loads.best_rate for amounts in (loads.demand, loads.required, loads.steady)
+        self.demand, self.peak, self.required, self.steady = (
+            amounts / loads.best_rate for amounts in (loads.demand, loads.peak, loads.required, loads.steady)
         )
-        # Whole replicas, and a target on the day's mean, can each leave more capacity than a block requires.
-        self.may_overshoot: Bools = np.asarray(loads.replica.any(axis=1) | loads.day_is_cut)[:, None, None]
+        # Whole replicas, a target on the day's mean and resilience can each call for more than is required.
+        overshoots = loads.replica.any(axis=1) | loads.day_is_cut | loads.is_resilient
+        self.may_overshoot: Bools = np.asarray(overshoots)[:, None, None]
         self._allocate(model, inputs, pools, stocks)
         self._fall_short(model, inputs, leeway)
         self.serverless = Serverless(model, inputs)
 
-        speed = loads.throughput / loads.best_rate[..., 0]
-        self.by_pool = (self.gpus * speed[:, :, None, None, None]).sum(1)  # [workload, pool, block, period]
+        speed = (loads.throughput / loads.best_rate[..., 0])[..., None] * pools.efficiency
+        self.by_pool = (self.gpus * speed[..., None, None]).sum(1)  # [workload, pool, block, period]
+        # The capacity that one outage would take, in the place of the first pool that it strikes.
+        struck = np.where(loads.outage[:, None] == Outage.OUTAGE_REGION, pools.region, np.arange(len(pools)))
+        self.survives: Bools = (loads.outage > 0)[:, None, None]
+        self.exposed = (self.by_pool * self.survives[:, None]).move(1, struck[..., None, None], len(pools))
+        in_own_sites = np.isin(np.arange(len(pools)), pools.of_site)[:, None, None]
+        self.least_owned = self.required * loads.owned_share[:, None, None]
+        self.owned = (self.by_pool * (in_own_sites & (self.least_owned[:, None] > 0))).sum(1)
         # Capacity that is sent no traffic, and so pays no serving cost.
         pays = self.by_pool.varies() & (pools.serving_cost > 0)[..., None, None] & self.may_overshoot[:, None]
         self.standby_axes = (self.axes[0], pools.axis, *self.axes[1:])
@@ -52,15 +61,10 @@ class Service:
         wanted = (loads.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
         wanted = wanted & asks[:, None, None, :] & stocked[stock]
         size, whole = stocks.size[stock][..., None, None, None], stocks.is_whole[stock][..., None, None, None]
-        whole_day = (loads.steady * loads.share).sum(
-            axis=1
-        ) / loads.share.min()  # Held in its shortest block.
-        enough = np.maximum(loads.required.max(axis=1), whole_day)
-        most = np.where(
-            whole,
-            np.ceil(ratio(enough[:, None, None, None], loads.rate[:, :, None, None] * size, 0.0)),
-            np.inf,
-        )
+        whole_day = loads.mean_steady / loads.share.min()  # Held in its shortest block.
+        enough = np.maximum(loads.required.max(axis=1), whole_day)[:, None, None, None]
+        each = loads.rate[:, :, None, None] * size * pools.efficiency[:, None, None]
+        most = np.where(whole, np.ceil(ratio(enough, each, 0.0)), np.inf)
         # By [workload, system, pool, block, period]: first in replicas or loose GPUs, and then in GPUs.
         self.allocated = model.add_columns(
             "allocate",
@@ -75,8 +79,7 @@ class Service:
         model.tally((self._replicas * (size == size_on_fastest)).sum(1, 2))
         borrows = np.zeros((len(stocks), inputs.horizon), dtype=bool)
         np.logical_or.at(borrows, stock, wanted[:, :, pools.anywhere])
-        lends = stocked & borrows[:, None]
-        lends[:, pools.anywhere] = False
+        lends = stocked & borrows[:, None] & pools.lends[:, None]
         self.lent = model.add_columns("lend", stocks.axes, Role.FLOW, np.where(lends, np.inf, 0)[:, :, None])
 
     def _fall_short(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
@@ -84,7 +87,7 @@ class Service:
         self.must_serve = ~inputs.workloads.given("unserved_cost_per_demand_hour")[:, None, None]
         self.must_buffer = ~inputs.workloads.given("thin_buffer_cost_per_demand_hour")[:, None, None]
         self.has_mean_target: Bools = (loads.day_is_cut & ~loads.is_run)[:, None] & loads.demand.any(axis=1)
-        buffer = (loads.required - loads.demand) / loads.best_rate
+        buffer = self.required - self.demand * ~loads.is_resilient[:, None, None]
         buffer = buffer + ((self.steady * loads.share).sum(axis=1) * self.has_mean_target)[:, None]
         most_unserved = np.where(self.must_serve, np.minimum(self.demand, leeway.unserved), self.demand)
         most_missing = np.where(self.must_buffer, np.minimum(buffer, leeway.missing_buffer), buffer)
@@ -103,7 +106,14 @@ class Service:
         active = self.active.value(x)
         unserved = np.maximum(demand - active, 0)
         missing = np.maximum(required - np.maximum(active, demand), 0)
-        lack = ((steady - self.capacity.value(x) - unserved - missing) * self._loads.share).sum(axis=1)
+        capacity = self.capacity.value(x)
+        if self._loads.is_resilient.any():
+            after_outage = capacity - self.exposed.value(x).max(axis=1)
+            unsafe = (self.kept(self.peak).value(x) - after_outage) * self.survives
+            missing = np.maximum(
+                missing, np.maximum(unsafe, self.least_owned - self.owned.value(x)) - unserved
+            )
+        lack = ((steady - capacity - unserved - missing) * self._loads.share).sum(axis=1)
         missing += (np.maximum(lack, 0) * self.has_mean_target)[:, None]
         noise = 1e-10 * self.required.max(axis=1, keepdims=True)
         return np.where(unserved > noise, unserved, 0.0), np.where(missing > noise, missing, 0.0)

@@ -14,7 +14,15 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
 
 _VERSION = version("fleetplan")
-_LARGE_TABLES = ("placements", "allocations", "coverage", "ledger", "site_usage")
+_LARGE_TABLES = (
+    "placements",
+    "allocations",
+    "coverage",
+    "ledger",
+    "site_usage",
+    "campus_usage",
+    "power_supplies",
+)
 _DEMAND_UNITS = {
     DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
     DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",

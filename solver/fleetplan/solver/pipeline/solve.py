@@ -11,7 +11,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.explain.closest import NO_SHORTFALL, closest_solution
-from fleetplan.solver.explain.conflicts import Shortfalls, budget_conflict
+from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
 from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.matrix import Role
@@ -122,7 +122,7 @@ class _Solve:
         if closest.verdict == Verdict.INFEASIBLE:
             if not evaluate(lenient, Plan())[1]:
                 raise SolverError(_UNCONFIRMED)
-            plan.conflicts.append(budget_conflict(lenient, self._backend, clock))
+            plan.conflicts.append(standing_conflict(lenient, self._backend, clock))
             return plan, not clock.ran_out.is_set()
         if closest.x is None or (closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL):
             description = "The problem looks infeasible, but time ran out before that was confirmed."

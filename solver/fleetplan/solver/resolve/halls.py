@@ -20,6 +20,18 @@ class HallLimit:
     limit: Floats  # [site, period], or [site] for a limit on one rack
 
 
+@dataclass(frozen=True)
+class KwLimit(HallLimit):
+    per_pod: Floats  # [equipment, site]
+    usable: Floats  # [site, 1]: the share of the limit that is not held back.
+
+    def taken(self, units: Floats, pods: Floats) -> Floats:
+        """[site, period]"""
+        return np.asarray(
+            (self.per_unit[..., None] * units).sum(axis=0) + (self.per_pod[..., None] * pods).sum(axis=0)
+        )
+
+
 class Halls:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -32,15 +44,20 @@ class Halls:
             liquid * sites.number("liquid_pue") + (1 - liquid) * sites.number("air_pue")
         )
         air_kw = self.it_kw * (1 - liquid)
+        self.pod_kw = pod_kw = inputs.equipment.number("power_kw")[:, None] * everywhere
+        self.pod_facility_kw = pod_kw * sites.number("air_pue")
+        self.pod_racks = inputs.equipment.number("rack_positions")[:, None, None]
+        self.usable_power = power = 1 - sites.number("power_headroom_fraction")[:, None]
         self.kw_limits = [
-            HallLimit(field, noun, "kW", per_unit, sites.limit(field))
-            for field, noun, per_unit in (
-                ("it_power_kw", "IT power", self.it_kw),
-                ("facility_power_kw", "facility power", self.facility_kw),
-                ("air_cooling_kw", "air cooling", air_kw),
-                ("liquid_cooling_kw", "liquid cooling", self.it_kw * liquid),
+            KwLimit(field, noun, "kW", per_unit, sites.limit(field), per_pod, usable)
+            for field, noun, per_unit, per_pod, usable in (
+                ("it_power_kw", "IT power", self.it_kw, pod_kw, power),
+                ("facility_power_kw", "facility power", self.facility_kw, self.pod_facility_kw, power),
+                ("air_cooling_kw", "air cooling", air_kw, pod_kw, everywhere.T),
+                ("liquid_cooling_kw", "liquid cooling", self.it_kw * liquid, pod_kw * 0, everywhere.T),
             )
         ]
+        self.drawn_kw = self.facility_kw * systems.number("average_power_fraction")[:, None]
         self.rack_limits = [
             HallLimit(field, noun, unit, per_unit, sites.number(field, np.inf))
             for field, noun, unit, per_unit in (
@@ -51,14 +68,9 @@ class Halls:
         ]
         self.rack_positions = floor(sites.limit("rack_positions"))
         self.lacks_liquid: Bools = (liquid > 0) & (sites.number("liquid_cooling") == 0)
-        self.barred = np.zeros(self.it_kw.shape, dtype=bool)
-        for position, site in enumerate(sites.rows):
-            if site.allowed_systems:
-                self.barred[:, position] = [name not in site.allowed_systems for name in systems.axis.labels]
+        self.barred = ~sites.lists(systems, "allowed_systems").T
         self.candidate = sites.given("build")
-        self.build_lead: Ints = inputs.periods_up(
-            np.array([site.build.lead_time_months for site in sites.rows], dtype=np.int64)
-        )
+        self.build_lead: Ints = inputs.periods_up(sites.part("build").whole("lead_time_months"))
 
     @cached_property
     def units_per_rack(self) -> Floats:
@@ -72,14 +84,18 @@ class Halls:
         """[system, site, period]: the racks that these units take."""
         return np.ceil(ratio(units, self.units_per_rack[..., None], 0.0))
 
-    def room(self, units: Floats) -> dict[str, Floats]:
-        """By limit, [system, site, period]: how many more units of one system would fit beside `units`."""
+    def all_racks(self, units: Floats, pods: Floats) -> Floats:
+        """[site, period]"""
+        return np.asarray(self.racks(units).sum(axis=0) + (pods * self.pod_racks).sum(axis=0))
+
+    def room(self, units: Floats, pods: Floats | None = None) -> dict[str, Floats]:
+        """By limit, [system, site, period]: how many more units of one system would fit beside these."""
+        pods = np.zeros((*self.pod_kw.shape, 1)) if pods is None else pods
         room = {}
         for kw in self.kw_limits:
-            free = kw.limit - (kw.per_unit[..., None] * units).sum(axis=0)
+            free = kw.limit * kw.usable - kw.taken(units, pods)
             room[kw.field] = floor(ratio(free[None], kw.per_unit[..., None], np.inf))
-        racks = self.racks(units)
-        own_positions = self.rack_positions - racks.sum(axis=0) + racks
+        own_positions = self.rack_positions - self.all_racks(units, pods) + self.racks(units)
         room["rack_positions"] = own_positions * np.maximum(self.units_per_rack, 1)[..., None] - units
         return room
 

@@ -1,13 +1,15 @@
 """A filled problem as arrays. Axes come in the order workload, system, site or offer, block, period."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.resolve.loads import Loads
+from fleetplan.solver.resolve.quotes import Quotes
 from fleetplan.solver.resolve.table import Table
-from fleetplan.v1 import Problem, TerminalValue
+from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
 from fleetplan.v1.periods import Calendar
 
 HOURS_PER_MONTH = 730
@@ -23,11 +25,18 @@ class Inputs:
         self.months = self.calendar.months
         self.hours = HOURS_PER_MONTH * self.months
         self.periods = self.period_axis(self.horizon)
-        self.systems = Table("system", problem.systems, self.horizon)
-        self.sites = Table("site", problem.sites, self.horizon)
-        self.offers = Table("offer", problem.cloud_offers, self.horizon)
-        self.serverless = Table("offer", problem.serverless_offers, self.horizon)
-        self.workloads = Table("workload", problem.workloads, self.horizon)
+        self.now = np.arange(self.horizon)
+        self.systems = Table("system", problem.systems, self.calendar)
+        self.sites = Table("site", problem.sites, self.calendar)
+        self.offers = Table("offer", problem.cloud_offers, self.calendar)
+        self.serverless = Table("offer", problem.serverless_offers, self.calendar)
+        self.workloads = Table("workload", problem.workloads, self.calendar)
+        self.quotes = Quotes(problem, self.systems, self.calendar)
+        self.signed_orders = Table("signed", problem.signed_orders, self.calendar)
+        self.signed_rentals = Table("signed", problem.signed_rentals, self.calendar)
+        self.equipment = Table("equipment", problem.equipment, self.calendar)
+        self.campuses = Table("campus", problem.campuses, self.calendar)
+        self.power_options = Table("power_option", problem.power_options, self.calendar)
         self.loads = Loads(self.workloads, self.systems, problem.horizon, self.hours)
 
     def period_axis(self, length: int) -> Axis:
@@ -69,19 +78,37 @@ class Inputs:
 
     @cached_property
     def for_sale(self) -> Bools:
-        """[system]"""
-        return np.array([row.orderable and bool(row.unit_price) for row in self.systems.rows], dtype=bool)
+        """[system]: whether it can be bought or leased."""
+        return np.isin(np.arange(len(self.systems)), self.quotes.system[self.quotes.priced])
 
     @cached_property
     def offer_system(self) -> Ints:
         """[offer]"""
-        return np.array([self.systems.index[offer.system] for offer in self.offers.rows], dtype=np.int64)
+        return self.offers.among(self.systems, "system")
+
+    @cached_property
+    def delivery_delay(self) -> Ints:
+        """[system], in periods."""
+        return self.periods_up(self.systems.whole("delivery_delay_months"))
+
+    def service_life(self, table: Table) -> Ints:
+        """[row], in periods."""
+        return np.maximum(self.periods_down(table.whole("service_life_months")), 1)
+
+    def depreciation_months(self, table: Table) -> Floats:
+        """[row]"""
+        given = table.number("depreciation_months")
+        return np.where(given > 0, given, np.maximum(table.number("service_life_months"), 1))
 
     @cached_property
     def existing_units(self) -> Floats:
+        """[system, site, period], if none retires."""
+        return self.units_of(self.problem.existing_fleet)
+
+    def units_of(self, rows: Iterable[ExistingUnits]) -> Floats:
         """[system, site, period]"""
         units = np.zeros((len(self.systems), len(self.sites), self.horizon))
-        for row in self.problem.existing_fleet:
+        for row in rows:
             window = list(self.calendar.window(row.first_period, row.last_period))
             units[self.systems.index[row.system], self.sites.index[row.site], window] += row.units
         return units

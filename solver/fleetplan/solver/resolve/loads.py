@@ -45,10 +45,16 @@ class Loads:
         # [workload, period]: the capacity that would do, if it were held all day.
         self.needed: Floats = np.maximum(self.required.max(axis=1), self.mean_steady)
 
+        # [workload]
+        self.outage: Ints = np.array([workload.survives_loss_of for workload in workloads.rows])
+        self.owned_share = workloads.number("min_owned_share")
+        self.is_resilient: Bools = (self.outage > 0) | (self.owned_share > 0)
+
         # [workload, system]. The throughput is that of the first period, and 0 where a system cannot serve.
         names = systems.axis.labels
         rates = [dict(workload.throughput_per_gpu) for workload in workloads.rows]
         self.throughput: Floats = np.array([[rate.get(name, 0.0) for name in names] for rate in rates])
+        self.throughput *= 1 + workloads.number("software_gain_so_far")[:, None]
         self.throughput /= 1 + workloads.number("compliance_overhead")[:, None]
         sizes = [dict(workload.gpus_per_replica) for workload in workloads.rows]
         replica = np.array([[size.get(name, 0) for name in names] for size in sizes])

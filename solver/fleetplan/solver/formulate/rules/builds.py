@@ -1,55 +1,74 @@
-"""Building candidate sites."""
+"""Works: building candidate sites, and power options."""
 
 import numpy as np
 
+from fleetplan.solver.formulate.assets import Asset
+from fleetplan.solver.formulate.booking import milestones
 from fleetplan.solver.formulate.fleet import Fleet
-from fleetplan.solver.formulate.model import CREDIT, Model
+from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
 def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A candidate opens at most once, and then stays open.
+    """A work is done at most once, and then stays done.
 
-    open[s, t - 1] <= open[s, t]
+    built[s, t - 1] <= built[s, t]
     """
-    could_be_open_before = np.arange(inputs.horizon) > fleet.halls.build_lead[:, None]
-    where = fleet.halls.candidate[:, None] & could_be_open_before
-    model.require("stays_open", fleet.site_axes, fleet.opening * -1.0, where=where)
+    for works in (fleet.sites.builds, fleet.power.options):
+        name = f"{works.axes[0].name}_stays"
+        model.require(name, works.axes, works.newly_chosen * -1.0, where=works.chosen.lag(1).varies())
 
 
 def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Nothing arrives at a site that is not open.
+    """No order or pod is due at a site that is not due to be open.
 
-    lots[k, s, o] <= most_lots[k, s, o] * open[s, o + lead[k]]                       (lots)
+    lots[q, s, o] <= most_lots[q, s, o] * accepts[s, o + lead[q]]                    (lots)
 
-    A site's own limits say the same. These rows are kept only where they say it more tightly, which is
-    where the site is larger than demand could fill.
+    The limits of a plain candidate say the same of units. There these rows are kept only where they say it
+    more tightly, which is where the site is larger than demand could fill.
     """
-    bought = fleet.purchases
-    order_period = np.arange(inputs.horizon) - bought.lead
-    open_on_delivery = fleet.built.repeat(len(inputs.systems)).move(2, order_period, inputs.horizon)
-    where = (
-        fleet.halls.candidate[:, None] & (bought.most_lots > 0) & (bought.useful_lots < bought.fitting_lots)
+    bought, pods, sites = fleet.purchases, fleet.pods, fleet.sites
+    accepts = sites.accepts.repeat(len(inputs.quotes)).lag(-bought.lead)
+    loose = (
+        (bought.useful_lots < bought.fitting_lots)
+        | (bought.delivery > bought.due)
+        | sites.is_unsteady[:, None]
     )
-    model.require(
-        "open_on_delivery", bought.axes, bought.lots - open_on_delivery * bought.most_lots, where=where
-    )
+    where = accepts.varies() & (bought.most_lots > 0) & loose
+    model.require("open_on_delivery", bought.axes, bought.lots - accepts * bought.most_lots, where=where)
+    accepts = sites.accepts.repeat(len(inputs.equipment))
+    where = accepts.varies() & (pods.most > 0)
+    model.require("open_for_pods", pods.axes, pods.bought - accepts * pods.most, where=where)
+
+
+def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A phase is due no earlier than the one that it requires.
+
+    built[s, t] <= built[requires[s], t]
+    """
+    builds = fleet.sites.builds
+    required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0)
+    model.require("phases", builds.axes, due * (required >= 0)[:, None] - due.take(required))
 
 
 def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A build is paid for when it starts. The part of its life past the horizon is credited.
+    """A work is paid for by its stages, and the rest when it starts. Its life past the horizon is credited.
 
-    paid in v - lead[s] = cost[s] * (open[s, v] - open[s, v - 1])                    (money)
-    credit at T         = cost[s] * (open[s, v] - open[s, v - 1]) * left(v)
+    value[s, v] = cost[s] * (built[s, v] - built[s, v - 1])                          (money)
+    credit at T = value[s, v] * left(v)
     """
-    horizon, now = inputs.horizon, np.arange(inputs.horizon)
-    builds = [site.build for site in inputs.sites.rows]
-    value = fleet.opening * np.array([build.cost for build in builds])[:, None]
-    paid = value.move(1, now - fleet.halls.build_lead[:, None], horizon)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_BUILD, fleet.site_axes, paid)
-    if inputs.credits_terminal_value:
-        months = np.array([build.service_life_months for build in builds], dtype=np.int64)
-        kept = inputs.left(np.maximum(inputs.periods_down(months), 1)[:, None], now)
-        axes = (inputs.sites.axis, inputs.period_axis(horizon + 1))
-        model.spend(CREDIT, axes, (value * -kept).move(1, horizon, horizon + 1), "build")
+    for works, category, memo in (
+        (fleet.sites.builds, LedgerCategory.LEDGER_CATEGORY_BUILD, "build"),
+        (fleet.power.options, LedgerCategory.LEDGER_CATEGORY_POWER, "power"),
+    ):
+        terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
+        cost = terms.number("cost")[:, None]
+        value, rest = works.done * cost, np.ones(1)
+        for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):
+            fleet.books.pay(category, works.axes, value * share, when, "milestone")
+            rest = np.round(rest - share, 14)
+        fleet.books.pay(category, works.axes, value * rest, start)
+        life, months = inputs.service_life(terms)[:, None], inputs.depreciation_months(terms)[:, None]
+        fleet.books.own(Asset(memo, works.axes, value, ready, life, months, is_hardware=False))
+        model.sign((works.newly_chosen * cost).lag(-works.lead), capex=True)

@@ -62,6 +62,7 @@ def cover_demand(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         "cover", service.axes, excess * np.where(exact, 1, -1), where=loads.required > 0, equal=exact
     )
     unbounded = service.serverless.taken.varies() | service.has_mean_target[:, None]
+    unbounded |= loads.is_resilient[:, None, None]
     where = unbounded & service.missing_buffer.varies()
     model.require("serve", service.axes, service.kept(service.demand) - served, where=where)
     for shortfall, price in (

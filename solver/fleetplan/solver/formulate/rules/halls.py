@@ -9,19 +9,20 @@ from fleetplan.solver.resolve.inputs import Inputs
 
 
 def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Installed units fit the hall's IT power, facility power, air cooling and liquid cooling.
+    """Units and pods fit the hall's IT power, facility power, air cooling and liquid cooling.
 
-    sum_k load[k, s] * units[k, s, t] <= limit[s, t] * open[s, t]                    (kW)
+    sum_k load[k, s] * units[k, s, t] <= limit[s, t] * live[s, t]                    (kW)
 
-    where load is power_kw, power_kw * PUE, power_kw * (1 - f) and power_kw * f in turn.
+    where load is power_kw, power_kw * PUE, power_kw * (1 - f) and power_kw * f in turn. The first two are
+    divided by 1 - power_headroom_fraction.
     """
     for kw in fleet.halls.kw_limits:
         model.limit(
             f"problem.sites[{{}}].{kw.field}",
-            fleet.site_axes,
-            (fleet.units * kw.per_unit[..., None]).sum(0),
+            fleet.sites.axes,
+            fleet.power.load(kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T),
             kw.limit,
-            gate=fleet.open,
+            gate=fleet.sites.live,
             title=f"{{subject}}'s {kw.noun}",
             remedy=f"{{subject}} needs {{amount}} kW more {kw.noun}",
         )
@@ -30,19 +31,19 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 def limit_rack_positions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """Whole racks fit the hall's positions, and two systems share no rack.
 
-    sum_k ceil(units[k, s, t] / units_per_rack[k, s]) <= rack_positions[s, t] * open[s, t]   (racks)
+    sum_k ceil(units[k, s, t] / units_per_rack[k, s]) + pods' racks <= rack_positions[s, t] * live[s, t]
     """
     halls = fleet.halls
     per_rack = halls.units_per_rack[..., None]
     units = fleet.units * np.isfinite(halls.rack_positions)
     fractions = units * ratio((per_rack > 1).astype(float), per_rack, 0.0)
-    shared = model.round_up("racks", fleet.purchases.axes, fractions, np.inf)
+    shared = model.round_up("racks", fleet.held_units.axes, fractions, np.inf)
     model.limit(
         "problem.sites[{}].rack_positions",
-        fleet.site_axes,
-        (shared + units * (per_rack == 1)).sum(0),
+        fleet.sites.axes,
+        (shared + units * (per_rack == 1)).sum(0) + (fleet.held_pods.running * halls.pod_racks).sum(0),
         halls.rack_positions,
-        gate=fleet.open,
+        gate=fleet.sites.live,
         title="{subject}'s rack positions",
         remedy="{subject} needs {amount} more rack position{s}",
     )

@@ -2,43 +2,80 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import Axis
 from fleetplan.solver.formulate.fleet import Fleet
-from fleetplan.solver.formulate.model import CREDIT, Model
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.table import Table
 from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A rental is billed in each period of its term. Periods past the horizon are credited as well.
+    """A rental is billed in each period of its term, less what is prepaid. Those past the horizon are credited.
 
     bill in u   = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]          (money)
     credit in u = bill * worth(u - v),             for u >= T
 
     A rental from an hourly offer is for one block, and pays that block's share of H.
     """
-    start, longest = np.arange(inputs.horizon), int(fleet.term.max(initial=1))
-    length = inputs.horizon + longest - 1
-    axes = (inputs.offers.axis, inputs.period_axis(length))
-    price, term = inputs.offers.series("price_per_gpu_hour")[:, None], fleet.term[:, 0]
-    bill = (fleet.rented * (inputs.hours * fleet.rented_share * price)).sum(1)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill.spread(1, start, term, length))
-    if inputs.credits_terminal_value:
-        age = np.arange(longest)[:, None, None]
-        kept = inputs.worth(age) * ((age < term) & (start + age >= inputs.horizon))
-        model.spend(
-            CREDIT, axes, (bill.repeat(longest) * -kept).move(2, start + age, length).sum(0), "rental"
-        )
+    rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
+    axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
+    fleet.books.bill(
+        LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, rentals.bill, inputs.now, term, "rental", prepaid
+    )
+    model.sign(rentals.bill * term, capex=False)
+
+
+def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A contract that is already signed is billed and credited as any rental is, from the horizon's start on."""
+    rentals, signed = fleet.rentals, inputs.signed_rentals
+    axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
+    fleet.books.bill(
+        LedgerCategory.LEDGER_CATEGORY_RENTAL,
+        axes,
+        rentals.signed_bill,
+        rentals.signed_start,
+        rentals.signed_term,
+        "rental",
+        prepaid,
+    )
+
+
+def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """What the bills in a commitment's window leave of its minimum is paid in its last period.
+
+    owed = max(0, (min_spend - spent) * binds - bills)                               (money)
+
+    `binds` is 1, or for an avoidable commitment whether any of its offers runs in the window.
+    """
+    table = Table("commitment", inputs.problem.cloud_commitments, inputs.calendar)
+    if not len(table):
+        return
+    last, axes = table.period("last_period")[:, None], (table.axis, Axis("period", [""]))
+    window = (inputs.now >= table.period("first_period")[:, None]) & (inputs.now <= last)
+    counted = table.lists(inputs.offers, "offers")[..., None] & window[:, None]
+    bills, gpus = (
+        (amounts.repeat(len(table)) * counted).sum(1, 2).repeat(1, axis=1)
+        for amounts in (fleet.rentals.accrued, fleet.rentals.running.sum(1))
+    )
+    avoidable = np.array([[row.avoidable] for row in table.rows])
+    binds = model.any_of("committed", axes, gpus * avoidable) + Linear.constant(~avoidable * 1.0)
+    least = np.maximum(table.number("min_spend") - table.number("spent"), 0)[:, None]
+    size = np.maximum(least, 1)  # The column is a share of the minimum, to keep it in a sound range.
+    unspent = model.positive_part("unspent", axes, (binds * least - bills) * (1 / size), last)
+    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, unspent * size, last, "minimum")
 
 
 def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """The GPUs running at once fit the offer.
 
-    sum of rented[c, v] over v <= t < v + term[c]  <=  max_gpus[c, t]                (GPUs)
+    signed[c, t] + sum of rented[c, v] over v <= t < v + term[c]  <=  max_gpus[c, t]   (GPUs)
     """
     model.limit(
         "problem.cloud_offers[{}].max_gpus",
-        fleet.offer_axes,
-        fleet.running,
+        fleet.rentals.axes,
+        fleet.rentals.running,
         inputs.offers.limit("max_gpus"),
         title="{subject}'s cap on GPUs",
         remedy="rent {amount} more GPU{s} from {subject}",

@@ -1,4 +1,4 @@
-"""The cost of running owned units and open sites."""
+"""The cost of running owned units, pods and open sites."""
 
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
@@ -7,21 +7,34 @@ from fleetplan.v1 import LedgerCategory
 
 
 def pay_running_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Each unit in service pays for support, energy and rent, and each open site its fixed cost.
+    """Each unit in service pays for support, software, energy and rent, and each open site its fixed cost.
 
-    support = units * support_cost_per_year * m / 12                                 (money)
-    energy  = units * power_kw * average_power_fraction * PUE * H * electricity_price_per_kwh
-    rent    = units * power_kw * m * rent_per_kw_month
-    fixed   = open * m * fixed_cost_per_month
+    support  = units * support_cost_per_year * m / 12                                (money)
+    software = units * gpus_per_unit * software_cost_per_gpu_year * m / 12
+    energy   = units * power_kw * average_power_fraction * PUE * H * electricity_price_per_kwh
+    rent     = units * power_kw * m * rent_per_kw_month
+    fixed    = open * m * fixed_cost_per_month
+
+    A pod pays for energy and rent.
     """
     systems, sites, halls = inputs.systems, inputs.sites, fleet.halls
-    support = systems.number("support_cost_per_year")[:, None, None] * inputs.months / 12
-    drawn_kw = halls.facility_kw * systems.number("average_power_fraction")[:, None]
-    energy = drawn_kw[..., None] * inputs.hours * sites.series("electricity_price_per_kwh")
-    rent = halls.it_kw[..., None] * inputs.months * sites.series("rent_per_kw_month")
+    for category, yearly in (
+        (LedgerCategory.LEDGER_CATEGORY_SUPPORT, systems.number("support_cost_per_year")),
+        (
+            LedgerCategory.LEDGER_CATEGORY_SOFTWARE,
+            systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit,
+        ),
+    ):
+        model.spend(
+            category, fleet.held_units.axes, fleet.units * (yearly[:, None, None] * inputs.months / 12)
+        )
+    for held, drawn_kw, it_kw in (
+        (fleet.held_units, halls.drawn_kw, halls.it_kw),
+        (fleet.held_pods, halls.pod_facility_kw, halls.pod_kw),
+    ):
+        energy = drawn_kw[..., None] * inputs.hours * sites.series("electricity_price_per_kwh")
+        rent = it_kw[..., None] * inputs.months * sites.series("rent_per_kw_month")
+        model.spend(LedgerCategory.LEDGER_CATEGORY_ENERGY, held.axes, held.running * energy)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, held.axes, held.running * rent)
     fixed = inputs.months * sites.series("fixed_cost_per_month")
-    axes = fleet.purchases.axes
-    model.spend(LedgerCategory.LEDGER_CATEGORY_SUPPORT, axes, fleet.units * support)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_ENERGY, axes, fleet.units * energy)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, axes, fleet.units * rent)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.site_axes, fleet.open * fixed)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.sites.axes, fleet.sites.open * fixed)

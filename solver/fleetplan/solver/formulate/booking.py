@@ -1,0 +1,99 @@
+"""The ways in which things are paid for. The last axis of an amount tells purchases apart."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.formulate.assets import Asset
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import CREDIT, Model
+from fleetplan.solver.formulate.parts import Axes
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import LedgerCategory, Milestone, MilestoneEvent
+
+Category = LedgerCategory.ValueType
+
+
+class Books:
+    """Periods may lie outside the horizon. What falls before it is sunk."""
+
+    def __init__(self, model: Model, inputs: Inputs) -> None:
+        self._model, self._inputs = model, inputs
+
+    def pay(
+        self,
+        category: Category,
+        axes: Axes,
+        amounts: Linear,
+        when: ArrayLike,
+        memo: str = "",
+        times: ArrayLike = 1,
+    ) -> None:
+        """In `when`, and in each period after it until that makes `times`."""
+        if amounts:
+            length = int(np.max(np.add(when, times), initial=self._inputs.horizon))
+            paid = amounts.spread(len(axes) - 1, when, times, length)
+            self._model.spend(category, (*axes[:-1], self._inputs.period_axis(length)), paid, memo)
+
+    def own(self, asset: Asset) -> None:
+        """Credit the service that is left at the end, and put the asset in the accounts."""
+        if asset.cost:
+            self._model.assets.append(asset)
+            self.credit(
+                asset.axes,
+                asset.cost * asset.share_left(self._inputs),
+                asset.valued_in(self._inputs),
+                asset.memo,
+            )
+
+    def credit(self, axes: Axes, amounts: Linear, when: ArrayLike, memo: str) -> None:
+        if self._inputs.credits_terminal_value:
+            self.pay(CREDIT, axes, amounts * -1.0, when, memo)
+
+    def bill(
+        self,
+        category: Category,
+        axes: Axes,
+        bill: Linear,
+        start: Ints,
+        term: Ints,
+        memo: str,
+        prepaid: ArrayLike = 0,
+    ) -> None:
+        """Pay `bill` in each period of a term, and credit those past the horizon, less obsolescence."""
+        inputs = self._inputs
+        self.pay(category, axes, bill * (term * np.asarray(prepaid)), start, "prepayment")
+        self.pay(category, axes, bill * (1 - np.asarray(prepaid)), start, times=term)
+        length = int((start + term).max(initial=0))
+        if bill and inputs.credits_terminal_value and length > inputs.horizon:
+            credits = Linear.zeros(*bill.shape[:-1], length)
+            for period in range(inputs.horizon, length):
+                age = period - start
+                kept = inputs.worth(np.maximum(age, 0)) * ((age >= 0) & (age < term))
+                credits += (bill * -kept).move(len(axes) - 1, period, length)
+            self._model.spend(CREDIT, (*axes[:-1], inputs.period_axis(length)), credits, memo)
+
+
+def milestones(
+    inputs: Inputs, schedules: Sequence[Sequence[Milestone]], ordered: Ints, delivered: Ints
+) -> Iterator[tuple[Floats, Ints]]:
+    """Each row's first payment, then each one's second, and so on: its share of the price, and its period.
+
+    The rows run along the first axis of `delivered`.
+    """
+    column = (-1, *[1] * (delivered.ndim - 1))
+    for payments in zip_longest(*schedules, fillvalue=Milestone()):
+        share, months, from_delivery = (
+            np.array(values).reshape(column)
+            for values in zip(
+                *(
+                    (row.fraction, row.months, row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY)
+                    for row in payments
+                ),
+                strict=True,
+            )
+        )
+        yield share, np.where(from_delivery, delivered, ordered) + inputs.periods_up(months)

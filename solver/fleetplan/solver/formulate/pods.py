@@ -1,0 +1,47 @@
+"""Equipment that is bought by the pod."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, ceil
+from fleetplan.solver.formulate.leeway import Leeway
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.pinned import installed_in
+from fleetplan.solver.formulate.sites import Sites
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.resolve.inputs import Inputs
+
+
+class Pods:
+    """Arrays are [equipment, site, period]."""
+
+    def __init__(self, model: Model, inputs: Inputs, sites: Sites, new_units: Linear, leeway: Leeway) -> None:
+        equipment = inputs.equipment
+        self.axes = (equipment.axis, *sites.axes)
+        self.applies: Bools = equipment.lists(inputs.sites, "sites")[..., None]
+        self.gpus_per_pod = equipment.number("gpus_per_pod")[:, None, None]
+        self.life = inputs.service_life(equipment)[:, None, None]
+        gpus = equipment.lists(inputs.systems, "systems") * inputs.gpus_per_unit
+        # The GPUs that need it, by the site that they were got for.
+        self.load = (new_units.repeat(len(equipment)) * gpus[..., None, None]).sum(1) * self.applies
+
+        peak = model.most(sites.of_family(self.load))[:, sites.family]
+        most = ceil(np.maximum.accumulate(peak[..., ::-1], axis=2)[..., ::-1] / self.gpus_per_pod)
+        most = most * self.applies * (model.most(sites.accepts) > 0)
+        self.most = np.maximum(
+            most, installed_in(inputs, leeway.holding.equipment_orders if leeway.holding else ())
+        )
+        self.bought = model.add_columns(
+            "pods", self.axes, Role.LOT, self.most, lump=self.gpus_per_pod * self.life
+        )
+        model.decide("equipment_orders", self.axes, self.bought)
+        model.accumulate(self.bought)
+        serving = self.bought.spread(2, inputs.now, self.life, inputs.horizon)
+        model.tally(serving)
+
+        installed = np.zeros(self.most.shape)
+        for e, kind in enumerate(equipment.rows):
+            for row in kind.installed:
+                end = inputs.calendar.index(row.since) + self.life[e, 0, 0] if row.since else inputs.horizon
+                installed[e, inputs.sites.index[row.site], : max(end, 0)] += row.pods
+        self.in_service = serving + Linear.constant(installed)

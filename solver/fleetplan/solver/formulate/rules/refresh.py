@@ -1,0 +1,71 @@
+"""Retiring old units, and retrofitting old halls. r is a row of the existing fleet here."""
+
+import numpy as np
+
+from fleetplan.solver.formulate.fleet import Fleet
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import LedgerCategory
+
+
+def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A unit is retired once.
+
+    sum_t retired[r, t] <= units[r]                                                  (units)
+    """
+    existing = fleet.existing
+    model.require(
+        "retired_once", existing.axes[:1], existing.retired.sum(1) - Linear.constant(existing.count[:, 0])
+    )
+
+
+def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A unit that leaves, early or not, is removed and sold. One that stays to the end is credited.
+
+    paid in t   = leaving[r, t] * (removal_cost[r] - resale_value[r, t])             (money)
+    credit at T = remaining[r, T - 1] * max(0, resale_value[r, T - 1] - removal_cost[r]) * worth(1)
+    """
+    existing = fleet.existing
+    resale, removal = existing.table.series("resale_value"), existing.table.number("removal_cost")[:, None]
+    leaving = existing.retired + existing.remaining * (inputs.now == existing.last + 1)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, existing.axes, leaving * removal, "removal")
+    model.spend(LedgerCategory.LEDGER_CATEGORY_RESALE, existing.axes, leaving * -resale)
+    stays = existing.window & (inputs.now == inputs.horizon - 1)
+    worth = np.maximum(resale - removal, 0) * inputs.worth(np.array(1)) * stays
+    fleet.books.credit(existing.axes, existing.remaining * worth, inputs.horizon, "resale")
+
+
+def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Of the candidates that would replace one hall, at most one is built, and only once that hall is open.
+
+    sum over its retrofits of built[s, t + downtime[s]] <= built[hall, t]
+    """
+    sites = fleet.sites
+    for name, state in (("retrofit_once", sites.accepts), ("retrofit_when_open", sites.live)):
+        model.require(name, sites.axes, state * (sites.is_replaced[:, None] * -1.0))
+
+
+def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Units and pods run only in a live hall, wait only for a late or dark one, and carry over to a retrofit.
+
+    0 <= staying[k, s, t] = assigned[k, s, t] - waiting[k, s, t] - carried[k, its retrofits, t]   (units)
+    staying <= most * live[s, t],   waiting <= most * waiting[s, t],   carried <= most * ready[s, t]
+    """
+    sites = fleet.sites
+    for held in (fleet.held_units, fleet.held_pods):
+        name, kinds = held.axes[0].name, len(held.axes[0].labels)
+        # The limits of a plain candidate keep out what the plan orders, but may rise to mend a conflict.
+        doubtful = sites.is_unsteady[:, None] | (
+            (held.assigned.fixed_part() > 0) & (sites.live.fixed_part() < 1)
+        )
+        if not doubtful.any():
+            continue
+        model.require(f"{name}_exists", held.axes, held.staying * -1.0, where=held.absent.varies())
+        for word, amounts, most, gate in (
+            ("runs", held.running * doubtful, model.most(held.running), sites.live),
+            ("waits", held.waiting, model.most(held.waiting), sites.waiting),
+            ("carries_over", held.carried, model.most(held.carried), sites.builds.ready),
+        ):
+            where = amounts.varies() | (amounts.fixed_part() > 0)
+            model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)

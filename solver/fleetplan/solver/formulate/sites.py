@@ -1,0 +1,57 @@
+"""When each site is open: after its build, and until it is replaced or left."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Ints
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.works import Works
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.resolve.inputs import Inputs
+
+
+class Sites:
+    """Expressions are [site, period], and 0 or 1."""
+
+    def __init__(self, model: Model, inputs: Inputs) -> None:
+        sites, terms = inputs.sites, inputs.sites.part("build")
+        self.axes, count = (sites.axis, inputs.periods), len(sites)
+        delay = inputs.periods_up(terms.whole("delay_months"))
+        self.builds = builds = Works(model, inputs, "builds", terms, sites.given("build"), delay)
+        self._contract(model, inputs)
+
+        self.replaces: Ints = terms.among(sites, "replaces")  # [site], or -1
+        self.is_replaced: Bools = np.isin(np.arange(count), self.replaces)
+        self.family: Ints = np.where(self.replaces >= 0, self.replaces, np.arange(count))
+        downtime = inputs.periods_up(terms.whole("downtime_months"))[:, None]
+        due, taken_over = builds.due_since(0), builds.due_since(-downtime)
+        dark = ((taken_over - builds.ready) * (downtime > 0)).group(self.replaces, count)
+
+        self.open = builds.ready - self.left - builds.ready.group(self.replaces, count)
+        self.live = self.open - dark  # It can run units.
+        self.accepts = due - self.left - taken_over.group(self.replaces, count)  # New ones may be due.
+        self.waiting = (due - builds.ready) * (builds.delay > 0) + dark  # Those that it has wait.
+        # [site]: whether it may close or be late, so that its limits alone do not say when it holds units.
+        self.is_unsteady: Bools = self.is_replaced | sites.given("contract") | (delay > 0)
+
+    def _contract(self, model: Model, inputs: Inputs) -> None:
+        self.contracts = terms = inputs.sites.part("contract")
+        bound, candidate = (inputs.sites.given(field)[:, None] for field in ("contract", "build"))
+        self.term = inputs.periods_up(terms.whole("term_months"))[:, None]
+        self.term_end = terms.period("start_period")[:, None] + self.term  # Unless it is a candidate.
+        self.term_is_over = self.builds.due_since(self.builds.delay + self.term) * (
+            bound & (candidate | (inputs.now >= self.term_end))
+        )
+        self.must_leave: Bools = bound & (terms.number("renews") == 0)[:, None]
+        self.has_exit_fee = np.array([bool(row.exit_fee) for row in terms.rows], dtype=bool)[:, None]
+        may_leave = bound & (self.has_exit_fee | candidate | (inputs.now >= self.term_end))
+        self.left = model.add_columns("exits", self.axes, Role.GATE, may_leave)  # By then.
+        model.decide("exits", self.axes, self.left)
+        model.derive(
+            self.left, lambda x: np.maximum(self.left.value(x), self.term_is_over.value(x) * self.must_leave)
+        )
+        self.leaving = self.left - self.left.lag(1)
+
+    def of_family(self, amounts: Linear) -> Linear:
+        """[anything, site, period], summed for each hall and its retrofits, in the place of that hall."""
+        return amounts.group(self.family, len(self.family), axis=1)
