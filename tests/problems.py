@@ -61,6 +61,14 @@ def owned(units, **fields):
     return {"system": "rack", "site": "hall", "units": units} | fields
 
 
+def quote(**fields):
+    return {"id": "acme", "system": "rack", "unit_price": 1000} | fields
+
+
+def signed(**fields):
+    return owned(1, id="po", delivery_period="2027-Q1", unit_price=1000) | fields
+
+
 def paper(demand=10, *, periods=None, start="2027-Q1", policy=None, finance=None, **tables):
     """A rack, a hall and a workload. A table given as one row stands for a list of that row."""
     return {

@@ -8,7 +8,12 @@ from fleetplan.solver import SolverError
 from fleetplan.solver.formulate.rules import RULES
 from tests.shows import TESTS_OF
 
-for _cases in ("tests.test_rules", "tests.test_workload_rules"):
+for _cases in (
+    "tests.test_rules",
+    "tests.test_workload_rules",
+    "tests.test_deal_rules",
+    "tests.test_refresh_rules",
+):
     import_module(_cases)
 
 
