@@ -3,6 +3,7 @@
 import random
 from typing import Any, NamedTuple
 
+from benchmarks.deals import add_deals
 from fleetplan.v1 import Problem
 
 
@@ -16,6 +17,7 @@ class Kind(NamedTuple):
     candidates: float = 0.3
     firm: bool = False  # All demand must be met.
     replicas: bool = False  # Workloads count in whole replicas.
+    deals: bool = False  # Most optional rules are on.
 
 
 KINDS = {
@@ -26,6 +28,7 @@ KINDS = {
     "long": Kind(4, 28, 5, 2, (700, 2000), candidates=0),
     "large": Kind(48, 20, 40, 6, (800, 7000)),
     "huge": Kind(200, 20, 150, 12, (800, 7000)),
+    "deals": Kind(12, 12, 12, 3, (800, 7000), deals=True),
     "replicas": Kind(12, 12, 12, 3, (800, 7000), replicas=True),
     "large-replicas": Kind(48, 20, 40, 6, (800, 7000), replicas=True),
 }
@@ -77,6 +80,8 @@ def generate(kind_name: str, seed: int) -> Problem:
         amount = round(yearly_capex * rng.uniform(0.9, 1.6), -5)
         window = {"first_period": f"{year}-Q1", "last_period": f"{year}-Q4"}
         problem.finance.budgets.add(amount=amount, includes_reserve=True, **window)
+    if kind.deals:
+        add_deals(problem, rng)
     return problem
 
 
