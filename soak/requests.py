@@ -16,10 +16,11 @@ from fleetplan import solver, v1
 from fleetplan.files import read_problem
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1 import job_service_pb2, planner_service_pb2
+from fleetplan.v1.periods import Calendar
 from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
 from soak.plans import EXAMPLES
 
-STARTS = [*sorted(EXAMPLES.glob("*.yaml")), Path(__file__).with_name("start.yaml")]
+STARTS = [*sorted(EXAMPLES.glob("*.yaml")), *sorted(Path(__file__).parent.glob("*.yaml"))]
 _METHODS = [
     method
     for module in (planner_service_pb2, job_service_pb2)
@@ -92,9 +93,14 @@ class Requests:
             rules.REFERENCE_SYSTEM: [row.id for row in (*problem.systems, *self._catalog.systems)],
             rules.REFERENCE_SITE: [row.id for row in problem.sites],
             rules.REFERENCE_REGION: [row.region for row in problem.sites],
-            rules.REFERENCE_PERIOD: [problem.horizon.start],
+            rules.REFERENCE_PERIOD: [Calendar.of(problem.horizon).label(period) for period in range(-2, 6)],
             rules.REFERENCE_MODEL: [row.id for row in (*problem.models, *self._catalog.models)],
             rules.REFERENCE_WORKLOAD: [row.id for row in problem.workloads],
+            rules.REFERENCE_QUOTE: [row.id for row in problem.quotes],
+            rules.REFERENCE_OFFER: [row.id for row in problem.cloud_offers],
+            rules.REFERENCE_CAMPUS: [row.id for row in problem.campuses],
+            rules.REFERENCE_POWER_OPTION: [row.id for row in problem.power_options],
+            rules.REFERENCE_VENDOR: [row.vendor or row.id for row in problem.quotes],
         }
 
 

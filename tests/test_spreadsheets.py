@@ -219,7 +219,7 @@ def test_a_cell_may_name_an_id_in_another_letter_case(folder):
         ("budgets", "amount;kind\n1.234;cash", ":A2", "could be 1234 or 1.234"),
         ("budgets", 'amount\n1.5\n"2,5"', ":A3", "decimal comma"),
         ("budgets", "amount,notes\n1,234,", ":A2", "longer than the header"),
-        ("budgets", "amount\n€3M", ":A2", "not in USD, the problem's currency"),
+        ("budgets", "amount\n€3M", ":A2", "not in USD. Convert it"),
         ("budgets", "amount ($M)\n3k", ":A2", "one in its heading"),
         ("budgets", "amount\n=A1*2", ":A2", "never calculated"),
         ("budgets", "amount,last_period\n1,2027-05-15", ":B2", "neither starts nor ends a quarter"),
@@ -425,5 +425,5 @@ def test_the_templates_hold_the_starter_with_units_help_and_drop_downs(tmp_path)
     assert rows(read_problem(paths[1]).existing_fleet, "system", "units") == [("h100", 4)]
     budgets = book["budgets"]
     assert (budgets["C3"].value, budgets["C4"].value) == ("The cap. Required.", "amount (USD)")
-    assert '"capex,cash"' in [rule.formula1 for rule in budgets.data_validations.dataValidation]
+    assert '"capex,cash,opex,signed"' in [rule.formula1 for rule in budgets.data_validations.dataValidation]
     assert all(row["meaning"] for row in csv.DictReader((paths[2] / "help.csv").read_text().splitlines()))

@@ -11,7 +11,7 @@ from fleetplan.files.sheets.extras import table_meant
 from fleetplan.files.sheets.filler import Filler
 from fleetplan.files.sheets.grid import Cell, Sheet
 from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
-from fleetplan.files.sheets.layout import Table, Topic, layout_of
+from fleetplan.files.sheets.layout import CURRENCY, Table, Topic, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
 from fleetplan.files.sheets.values import Entry, is_numeric, items_of, text_of
@@ -25,6 +25,12 @@ class _Row(NamedTuple):
     message: Any
     path: str
     name: str = ""
+    above: "_Row | None" = None
+
+    @property
+    def payer(self) -> Any:
+        """The nearest row that can name a currency."""
+        return self.above.payer if self.above and not hasattr(self.message, CURRENCY) else self.message
 
 
 class Book:
@@ -82,7 +88,7 @@ class Book:
         for child in table.children:
             for index, message in enumerate(child.source.value(row.message)):
                 name = child.key.value(message) if child.key else str(index + 1)
-                nested = _Row(message, f"{row.path}.{child.source.name}[{index}]", name)
+                nested = _Row(message, f"{row.path}.{child.source.name}[{index}]", name, row)
                 self._rows[child, row.path][name.lower()].append(nested)
                 self._enrol(child, nested)
 
@@ -111,7 +117,7 @@ class Book:
             with self._reading.skipping():
                 row = self._row_of(topic, record, may_add)
                 for entry in record.entries:
-                    self._filler.add(row.message, row.path, entry, notation)
+                    self._filler.add(row.message, row.path, row.payer, entry, notation)
 
     def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _Row:
         table, row = topic.table, self._root
@@ -129,7 +135,7 @@ class Book:
             )
         label = record.label or own
         name = _name(label) if label else "" if table.key else str(len(rows) + 1)
-        added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name)
+        added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name, row)
         self._rows[table, row.path][name.lower()].append(added)
         self._reading.places[added.path] = record.place
         if own and table.key:

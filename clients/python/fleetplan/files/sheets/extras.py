@@ -63,11 +63,10 @@ def table_meant(layout: Layout, name: str, top: list[Row], given: Collection[Top
     """The table that a sheet of another name seems to be, by that name or by its header."""
     lacking = [known for topic, known in layout.names.items() if topic not in given]
     taken = {stem for topic in given for stem in _stems(layout.names[topic])}
-    if meant := _typo_of(name, layout.names.values()) or _akin_to(name, lacking, taken):
-        return meant
     counts = {table: max(known_headings(table, row) for row in top) for table in layout.tables[1:]}
     best = max(counts, key=counts.__getitem__)
-    return layout.names[Topic(best)] if counts[best] > 1 else None
+    by_header = layout.names[Topic(best)] if counts[best] > 1 else None
+    return _typo_of(name, layout.names.values()) or by_header or _akin_to(name, lacking, taken)
 
 
 def _is_sentence(table: Table, cell: Cell) -> bool:

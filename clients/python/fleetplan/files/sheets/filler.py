@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.reading import Place, Reading, stand_in
 from fleetplan.files.sheets.grid import Cell
-from fleetplan.files.sheets.layout import Column
+from fleetplan.files.sheets.layout import CURRENCY, Column
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.values import START, Context, Entry, items_of
 from fleetplan.v1.schema import entry_path
@@ -23,12 +23,13 @@ class _Field:
     row: Message
     column: Column
     path: str
+    payer: Any  # The row that names the currency: this one, or one around it.
     cells: list[Given] = field(default_factory=list)
 
     @property
     def turn(self) -> int:
         """The currency and the horizon come before what they give meaning to, and ids before their uses."""
-        if self.column.steps[0].name in ("currency_code", "horizon") and "[" not in self.path:
+        if self.column.name == CURRENCY or (self.column.steps[0].name == "horizon" and "[" not in self.path):
             return 1 if self.column.field is START else 0
         if self.column.refers_to:
             return 3
@@ -41,14 +42,18 @@ class Filler:
         self._fields: dict[str, _Field] = {}
         self._told: set[tuple[Place, str]] = set()
 
-    def add(self, row: Message, row_path: str, entry: Entry, notation: Notation) -> None:
+    def add(self, row: Message, row_path: str, payer: Message, entry: Entry, notation: Notation) -> None:
         path = f"{row_path}.{entry.column.name}"
         if path not in self._fields:
-            self._fields[path] = _Field(row, entry.column, path)
+            self._fields[path] = _Field(row, entry.column, path, payer)
         self._fields[path].cells.append((entry, notation))
 
     def finish(self) -> None:
         for target in sorted(self._fields.values(), key=lambda target: target.turn):
+            if currency := getattr(target.payer, CURRENCY, ""):
+                target.cells = [
+                    (entry._replace(currency=currency), notation) for entry, notation in target.cells
+                ]
             filled = [given for given in target.cells if not given[0].cell.is_blank]
             if not filled:
                 self._reading.blanks[target.path] = target.cells[0][0].cell.place

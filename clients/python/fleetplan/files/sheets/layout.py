@@ -13,9 +13,19 @@ from fleetplan.v1.field_rule_pb2 import Reference
 from fleetplan.v1.schema import is_map, key_of, rule_of
 
 SETTINGS = "settings"
+CURRENCY = "currency_code"
 ROW = "row"  # Heads the labels of rows that have no id of their own.
 _LONGEST_SHEET_NAME = 31
-_NICKNAMES = {"forecast": "workloads.demand", "throughput": "workloads.throughput_per_gpu"}
+_NICKNAMES = {
+    "forecast": "workloads.demand",
+    "throughput": "workloads.throughput_per_gpu",
+    "sources": "systems.sources",
+}
+# What each kind of reference names, as a table's noun or a field's name.
+NOUNS = {number: name.removeprefix("REFERENCE_").lower() for name, number in Reference.items()} | {
+    Reference.REFERENCE_UNSPECIFIED: "",
+    Reference.REFERENCE_OFFER: "cloud_offer",
+}
 
 Steps = tuple[FieldDescriptor, ...]
 
@@ -50,8 +60,7 @@ class Column:
     @cached_property
     def refers_to(self) -> str:
         """What its values or its keys name, if anything: `system`, `period`."""
-        reference = rule_of(self.field).refers_to
-        return Reference.Name(reference).removeprefix("REFERENCE_").lower() if reference else ""
+        return NOUNS[rule_of(self.field).refers_to]
 
     @cached_property
     def spreads(self) -> bool:
@@ -136,6 +145,7 @@ class Layout:
         for topic in sorted(self.topics, key=lambda topic: topic.path.count(".")):
             steps = topic.path.split(".")
             names = [".".join(steps[start:]) for start in reversed(range(len(steps)))]
+            names = names[1:] if self._is_vague(topic) else names
             names = [name[:_LONGEST_SHEET_NAME] for name in (*names, f"{len(self.names)}.{steps[-1]}")]
             self.names[topic] = next(
                 name for name in names if self._topics.setdefault(folded(name), topic) == topic
@@ -143,6 +153,12 @@ class Layout:
         for nickname, path in _NICKNAMES.items():
             if topic_meant := self.find(path):
                 self._topics.setdefault(nickname, topic_meant)
+
+    def _is_vague(self, topic: Topic) -> bool:
+        """Whether a table's last name would not say whose it is, as with `payments` or `orders`."""
+        last = topic.path.rpartition(".")[2]
+        is_shared = "." in topic.path and any(table.name.endswith(f"_{last}") for table in self.tables)
+        return topic.column is None and (bool(topic.table.owners) or is_shared)
 
     def find(self, name: str) -> Topic | None:
         return self._topics.get(folded(name))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from fleetplan.files.sheets.headings import UNIT, axis_words, is_note, owner_names
-from fleetplan.files.sheets.layout import ROW, Column, Table, Topic, folded, layout_of
+from fleetplan.files.sheets.layout import CURRENCY, ROW, Column, Table, Topic, folded, layout_of, rows_of
 from fleetplan.files.sheets.spelling import Content, as_cell, in_quotes, spell, spell_list, spell_text
-from fleetplan.files.sheets.values import Context
+from fleetplan.files.sheets.values import Context, is_numeric
 from fleetplan.v1.schema import is_set, rule_of
 
 
@@ -42,11 +42,18 @@ class Pages:
     def __init__(self, root: Message, spare: Collection[str] = ()) -> None:
         descriptor: Any = root.DESCRIPTOR
         self.layout, self.context, self._spare = layout_of(descriptor), Context(root), spare
+        self._mixed = {  # The tables in which some row has a currency of its own.
+            table
+            for table in self.layout.tables[1:]
+            if any(getattr(row, CURRENCY, "") for row in rows_of(table, root))
+        }
         self.pages = list(self._pages(self.layout.settings, [_Row(root, [])], has_ids=False))
 
-    def unit_of(self, column: Column) -> str:
+    def unit_of(self, table: Table, column: Column) -> str:
         """The unit to show with a field, unless its name says it or a cell's format does."""
         unit, currency = rule_of(column.field).unit, self.context.currency
+        if unit.startswith("money") and not self._mixed.isdisjoint([*table.owners, table]):
+            return ""
         if unit in ("fraction", "ratio") or "demand" in unit:
             return ""
         if folded(unit) in folded(column.name):
@@ -62,7 +69,8 @@ class Pages:
         slots += [Slot(ROW)] * is_labelled
         spare = [column for column in table.columns if Topic(table, column).path in self._spare]
         used = dict.fromkeys([*(slot for row in cells for slot in row), *map(self._slot, spare)])
-        fields = sorted(used, key=lambda slot: table.columns.index(slot.column or table.columns[0]))
+        order = sorted(table.columns, key=lambda column: column is not table.key)
+        fields = sorted(used, key=lambda slot: order.index(slot.column or order[0]))
         lines = [
             [*row.names[: len(slots)], *(own.get(slot, "") for slot in fields)]
             for row, own in zip(rows, cells, strict=True)
@@ -90,7 +98,10 @@ class Pages:
         return column.is_map and bool(column.value(row))
 
     def _needs_page(self, column: Column, rows: list[_Row]) -> bool:
-        return column.spreads and any(self._varies(column, row.message) for row in rows)
+        """Labels read best beside their rows."""
+        return (
+            column.spreads and is_numeric(column) and any(self._varies(column, row.message) for row in rows)
+        )
 
     def _slot(self, column: Column) -> Slot:
         return Slot(column.name, column)
@@ -145,7 +156,7 @@ class Pages:
         headings = [slot.heading for slot in page.slots]
         if page.topic.column:
             return [[*headings], *page.rows]
-        units = [self.unit_of(slot.column) if slot.column else "" for slot in page.slots]
+        units = [self.unit_of(page.topic.table, slot.column) if slot.column else "" for slot in page.slots]
         if page.topic.table.parent is None:
             return [["setting", "value", "unit"], *map(list, zip(headings, page.rows[0], units, strict=True))]
         # After a key, as in `labels: a`, a unit would be read as more of the key.

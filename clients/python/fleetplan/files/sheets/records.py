@@ -25,6 +25,7 @@ from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.settings import read_settings
 from fleetplan.files.sheets.values import Entry, is_quoted
 from fleetplan.v1 import Model
+from fleetplan.v1.schema import rule_of
 from fleetplan.v1.words import quoted
 
 _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
@@ -86,7 +87,8 @@ def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: 
     for row in body:
         for number, cell in row.items():
             below[number].append(cell)
-    lacks_ids = table.key is not None and not has_ids(table, header)  # Then a column of words may be them.
+    needs_ids = table.key is not None and rule_of(table.key.field).required
+    lacks_ids = needs_ids and not has_ids(table, header)  # Then a column of words may be them.
     for number, cells in below.items():
         if number not in header and not lacks_ids and is_prose(table, cells):
             leave_out(cells[0], reading)

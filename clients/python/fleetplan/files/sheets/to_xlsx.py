@@ -73,7 +73,7 @@ class _Writer:
 
     def table(self, page: Page) -> None:
         table, spread = page.topic
-        unit = self._pages.unit_of(spread) if spread else ""
+        unit = self._pages.unit_of(table, spread) if spread else ""
         sheet = self._sheet(page.name, about(page.topic) + (f" Unit: {unit}." if unit else ""))
         heights = [0]
         for index, (slot, contents) in enumerate(

@@ -102,7 +102,9 @@ def _scale(written: str, unit: str, currency: str) -> tuple[Fraction, bool]:
         word.lower() in _CURRENCIES or re.fullmatch("(?!GPU|KWH|MWH)[A-Z]{3}", word) for word in words
     )
     if unit.startswith("money") and any(is_currency) and "money" not in _measure(words, currency)[0][0]:
-        raise ValueError(f"is not in {currency}, the problem's currency. Convert it, or set currency_code")
+        raise ValueError(
+            f"is not in {currency}. Convert it, or set the currency_code of the row or the problem"
+        )
     expected = "the workload's own unit" if unit == "demand" else unit.replace("money", currency)
     raise ValueError(f"is not in {expected}, the unit of this field. Convert it" if unit else "takes no unit")
 

@@ -14,11 +14,10 @@ from google.protobuf.message import Message
 from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import ERROR
 from fleetplan.files.sheets.labels import period_label, start_label
-from fleetplan.files.sheets.layout import Column, layout_of, rows_of
+from fleetplan.files.sheets.layout import NOUNS, Column, layout_of, rows_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.units import scale_of
 from fleetplan.v1 import Catalog, Horizon
-from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.scalars import read_scalar
 from fleetplan.v1.schema import rule_of
@@ -26,7 +25,6 @@ from fleetplan.v1.words import quoted
 
 START = Horizon.DESCRIPTOR.fields_by_name["start"]
 FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-_KINDS = {name.removeprefix("REFERENCE_").lower() for name in rules.Reference.keys()}  # noqa: SIM118
 _ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
 
 
@@ -37,6 +35,7 @@ class Entry(NamedTuple):
     cell: Cell
     key: Cell | None = None
     unit: Cell | None = None
+    currency: str = ""  # Its row's own.
 
 
 def text_of(cell: Cell) -> str:
@@ -95,7 +94,11 @@ class Context:
         for table in layout_of(descriptor).tables:
             for column in table.columns:
                 kind = table.noun if column is table.key else column.name
-                if kind in _KINDS and not column.refers_to and column.field.type == column.field.TYPE_STRING:
+                if (
+                    kind in NOUNS.values()
+                    and not column.refers_to
+                    and column.field.type == column.field.TYPE_STRING
+                ):
                     for row in rows_of(table, self._root):
                         names[kind, column.value(row).lower()].add(column.value(row))
         return names
@@ -164,7 +167,7 @@ class Context:
         heading, number = entry.unit.text if entry.unit else "", float(digits)
         if heading == "%" and not written and 0 < abs(number) < 1:
             raise ValueError(f"could be {number:g}% or {number * 100:g}%. Write one of those")
-        scale = scale_of(written, heading, unit, self.currency)
+        scale = scale_of(written, heading, unit, entry.currency or self.currency)
         if entry.cell.is_scaled and scale != 1 and isinstance(value, float):
             raise ValueError("is scaled by both its number format and its heading. Keep one of the two")
         # A cell that is shown as a percentage holds the fraction already.
