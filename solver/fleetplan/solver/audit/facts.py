@@ -47,8 +47,6 @@ def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected
     """A violation for each field of a row that differs from what is expected. None stands for unset."""
     for name, value in expected.items():
         stated = getattr(row, name)
-        if not stated and name in ("signed_value", "energy_kwh"):  # Plans do not state these yet.
-            continue
         if value is None:
             agrees = not row.HasField(name)
         else:
