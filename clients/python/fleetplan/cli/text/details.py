@@ -8,7 +8,7 @@ from typing import Any
 from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
-from fleetplan.files.outputs import assumed, workloads
+from fleetplan.files.outputs import assumed, deals, workloads
 from fleetplan.files.outputs.figures import budget_kind, grouped
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import category_name
@@ -21,7 +21,10 @@ def details_of(plan: Plan) -> str:
         *overview(plan),
         *_decisions(plan),
         *_accounts(plan),
+        ("Paid inside the horizon, by label", _listed(plan, deals.by_label(plan))),
         *_capacity(plan),
+        ("Campuses", _listed(plan, deals.campuses(plan))),
+        ("Energy from power options", _listed(plan, deals.supplies(plan))),
         ("Training runs", _listed(plan, workloads.runs(plan))),
         ("Bought by the token", _listed(plan, workloads.serverless(plan))),
         ("Rates", _listed(plan, workloads.rates(plan).without("Note", "Low", "High"))),
@@ -48,19 +51,22 @@ def _listed(plan: Plan, whole: Listing) -> list[str]:
 
 def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
     cost = partial(money, currency=plan.currency_code, exact=True)
+    bought = [row for row in plan.orders if not row.lease_last_period]
+    is_quoted = any(row.quote for row in bought)
     orders = (
         (
-            row.order_period,
-            row.delivery_period,
-            row.system,
-            row.site,
-            row.units,
-            row.gpus,
-            row.it_kw,
-            cost(row.deposit),
-            cost(row.capex),
+            *(row.order_period, row.delivery_period, row.system, row.site, row.units, row.gpus, row.it_kw),
+            *(cost(row.deposit), cost(row.capex), *[row.quote, cost(row.discount)] * is_quoted),
+        )
+        for row in bought
+    )
+    leases = (
+        (
+            *(row.order_period, row.delivery_period, row.lease_last_period, row.system, row.site, row.quote),
+            *(row.units, row.gpus, cost(row.lease_cost)),
         )
         for row in plan.orders
+        if row.lease_last_period
     )
     builds = ((row.start_period, row.ready_period, row.site, cost(row.cost)) for row in plan.builds)
     rentals = (
@@ -74,10 +80,14 @@ def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
         )
         for row in plan.rentals
     )
+    ordered = "Placed|Arrives|System|Site|Units|GPUs|kW|Deposit|Price" + "|Quote|Discount" * is_quoted
     return [
-        ("Orders", _titled("<<<<>>>>>", "Placed|Arrives|System|Site|Units|GPUs|kW|Deposit|Price", orders)),
+        ("Orders", _titled("<<<<>>>>>" + "<>" * is_quoted, ordered, orders)),
+        ("Leases", _titled("<<<<<<>>>", "Placed|Arrives|Through|System|Site|Quote|Units|GPUs|Cost", leases)),
+        ("By quote", _listed(plan, deals.by_quote(plan))),
         ("Builds", _titled("<<<>", "Starts|Opens|Site|Cost", builds)),
         ("Rentals", _titled("<<<>>>", "From|Through|Offer|GPUs|Per GPU-hour|Cost", rentals)),
+        ("Works and changes", _listed(plan, deals.works_and_changes(plan))),
     ]
 
 

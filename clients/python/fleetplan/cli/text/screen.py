@@ -4,11 +4,14 @@ from functools import partial
 
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
 from fleetplan.files.outputs import wording, workloads
+from fleetplan.files.outputs.commitments import Commitment, commitments, signed_now
 from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.steps import units_of
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, listing, money, number, percent
 
 _SCREEN_LINES = 40
+_READY = {"Build": "opens", "Add power": "ready", "Defer": "arrives"}
 # Of commitments, limits, periods and warnings.
 _ROWS = (
     (7, 5, 12, 5),
@@ -33,7 +36,7 @@ def screen_of(plan: Plan) -> str:
 
 def overview(
     plan: Plan,
-    commitments: int | None = None,
+    to_sign: int | None = None,
     limits: int | None = None,
     periods: int | None = None,
     warnings: int | None = None,
@@ -56,7 +59,7 @@ def overview(
             + paragraph(wording.fiscal_dates(plan)),
         ),
         *_conflicts(plan, periods and periods + 4),
-        (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), commitments)),
+        (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), to_sign)),
         ("What it costs", _costs(plan)),
         (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
         (
@@ -89,39 +92,34 @@ def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]
 
 
 def _commitments(plan: Plan) -> list[str]:
-    now, cost = plan.horizon.start, partial(money, currency=plan.currency_code)
-    rows = [
-        (
-            "Order",
-            f"{row.units:,} x {row.system}",
-            f"for {row.site}",
-            count(row.gpus, "GPU"),
-            f"{number(round(row.it_kw))} kW",
-            f"arrives {row.delivery_period}",
-            cost(row.capex),
-        )
-        for row in sorted(plan.orders, key=lambda order: -order.capex)
-        if row.order_period == now
-    ]
-    rows += [
-        ("Build", row.site, "", "", "", f"opens {row.ready_period}", cost(row.cost))
-        for row in plan.builds
-        if row.start_period == now
-    ]
-    rows += [
-        (
-            "Rent",
+    rows = [_commitment(row, plan.currency_code) for row in signed_now(plan)]
+    if not any(terms for *_, terms in rows):
+        return table("<<<>><>", [row[:-1] for row in rows], clip=True)
+    # The terms take the place of the GPUs and the power.
+    return table("<<<<<>", [(*row[:3], row[-1], *row[5:7]) for row in rows], clip=True)
+
+
+def _commitment(row: Commitment, currency: str) -> tuple[str, ...]:
+    """Its action, what and where, its GPUs and power, when, its value and its terms."""
+    gpus, value = count(row.gpus, "GPU") if row.gpus else "", money(row.value, currency)
+    if row.action == "Rent":
+        return (
+            row.action,
             row.system,
-            f"from {row.offer}",
-            count(row.gpus, "GPU"),
+            f"from {row.place}",
+            gpus,
             row.block,
-            f"through {row.last_period}",
-            cost(row.cost),
+            f"through {row.through}",
+            value,
+            "",
         )
-        for row in plan.rentals
-        if row.start_period == now
-    ]
-    return table("<<<>><>", rows, clip=True)
+    if row.system:
+        is_out = row.action == "Retire"
+        what, where = f"{row.units:,} x {row.system}", f"{'in' if is_out else 'for'} {row.place}"
+        when = f"{row.ready} to {row.through}" if row.through else row.ready and f"arrives {row.ready}"
+        return row.action, what, where, gpus, f"{number(round(row.it_kw or 0))} kW", when, value, row.terms
+    when = f"{_READY[row.action]} {row.ready}" if row.action in _READY else ""
+    return row.action, row.place or row.details, "", "", "", when, value, row.details if row.place else ""
 
 
 def _costs(plan: Plan) -> list[str]:
@@ -130,7 +128,7 @@ def _costs(plan: Plan) -> list[str]:
         f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}. "
         f"Running costs and cloud {cost(summary.opex)}."
     )
-    return paragraph(" ".join([text, *wording.beyond_capex_and_opex(plan)]), "  ")
+    return paragraph(" ".join([text, *wording.beyond_capex_and_opex(plan), wording.emissions(plan)]), "  ")
 
 
 def _mix(plan: Plan) -> list[str]:
@@ -155,9 +153,14 @@ def _timeline(plan: Plan) -> list[str]:
     rows: list[tuple[str, ...]] = [
         ("Period", "Orders and builds", "GPUs", "Rented", "Racks", "IT kW", "Busy", "Capex", "Opex")
     ]
+    signed = grouped(commitments(plan), lambda row: (row.start, row.action))
     for row in plan.periods:
-        started = [f"build {build.site}" for build in plan.builds if build.start_period == row.period]
-        started += wording.units_of((order for order in plan.orders if order.order_period == row.period), " ")
+        started = [f"build {step.place}" for step in signed[row.period, "Build"]]
+        started += units_of(signed[row.period, "Order"], " ")
+        for action in ("Lease", "Retire"):
+            started += [f"{action.lower()} {units}" for units in units_of(signed[row.period, action], " ")]
+        started += [f"add {step.details}" for step in signed[row.period, "Add power"]]
+        started += [f"leave {step.place}" for step in signed[row.period, "Leave"]]
         rented = row.rented_gpus + row.hourly_gpus
         counts = (number(round(value)) for value in (row.owned_gpus + rented, rented, row.racks, row.it_kw))
         amounts = (cost(amount) if amount else "-" for amount in (row.capex, row.opex))

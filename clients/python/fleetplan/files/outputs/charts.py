@@ -13,7 +13,7 @@ from fleetplan.v1 import BudgetKind, BudgetUsage, Coverage, Plan
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import money, percent
 
-MOST_WORKLOADS, MOST_HALLS, MOST_BUDGETS = 6, 8, 6
+MOST_WORKLOADS, MOST_HALLS, MOST_CAMPUSES, MOST_BUDGETS = 6, 8, 4, 6
 
 
 class Series(NamedTuple):
@@ -56,6 +56,7 @@ class Charts:
     def fleet_use(self) -> list[Chart]:
         uses = {"busy": looks.DARK, "buffer": looks.MID, "spare": looks.DOTTED, "surplus": looks.LIGHT}
         bars = [self._series(use.capitalize(), look, f"{use}_gpus") for use, look in uses.items()]
+        bars.append(self._series("Waiting for a hall", looks.CROSSED, "waiting_gpus"))
         return self._whole("All GPUs, by use", self._gpus, bars)
 
     def cash(self) -> list[Chart]:
@@ -89,6 +90,39 @@ class Charts:
             for hall in figures.halls(self._plan)[:MOST_HALLS]
         ]
 
+    def campuses(self) -> list[Chart]:
+        """Those that come nearest to their limit."""
+        campuses = grouped(self._plan.campus_usage, lambda row: row.campus)
+        fullest = {
+            name: max(row.allocated_kw / (row.capacity_kw or 1) for row in rows)
+            for name, rows in campuses.items()
+        }
+        return [
+            Chart(
+                f"{name}: up to {percent(fullest[name])} of its power",
+                "kW at the campus",
+                self._labels,
+                [
+                    Series(
+                        "Allocated",
+                        looks.DARK,
+                        self._spread({r.period: r.allocated_kw for r in campuses[name]}),
+                    )
+                ],
+                [
+                    Series(
+                        "Limit", looks.LIMIT, self._spread({r.period: r.capacity_kw for r in campuses[name]})
+                    )
+                ],
+            )
+            for name in sorted(campuses, key=lambda name: -fullest[name])[:MOST_CAMPUSES]
+        ]
+
+    def carbon(self) -> list[Chart]:
+        return self._whole(
+            "Emissions", "Tonnes of CO2e", [self._series("Emitted", looks.MID, "carbon_tonnes")]
+        )
+
     def budgets(self) -> list[Chart]:
         """Those with the least share left, in the problem's order."""
         budgets = list(enumerate(self._plan.budgets))
@@ -105,6 +139,7 @@ class Charts:
                 "that fall short or are largest",
             ),
             "halls": (len({row.site for row in plan.site_usage}), MOST_HALLS, "fullest"),
+            "campuses": (len({row.campus for row in plan.campus_usage}), MOST_CAMPUSES, "fullest"),
             "budgets": (len(plan.budgets), MOST_BUDGETS, "tightest"),
         }
         return {
@@ -116,9 +151,13 @@ class Charts:
         plan, calendar = self._plan, Calendar.of(self._plan.horizon)
         window = calendar.window(budget.first_period, budget.last_period)
         rows = [plan.periods[period] for period in window]
-        capex = list(accumulate(row.capex for row in rows))
-        bars = [Series("Capex", looks.DARK, capex)]
-        if budget.kind == BudgetKind.BUDGET_KIND_CASH:
+        capex = list(accumulate(figures.capex_held_against(plan, budget)))
+        bars = [] if budget.kind == BudgetKind.BUDGET_KIND_OPEX else [Series("Capex", looks.DARK, capex)]
+        if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
+            signed = accumulate(row.signed_value for row in rows)
+            rest = [max(round(whole - part, 2), 0) for whole, part in zip(signed, capex, strict=True)]
+            bars.append(Series("Leases and rents signed", looks.MID, rest))
+        elif budget.kind != BudgetKind.BUDGET_KIND_CAPEX:
             bars.append(Series("Running costs", looks.MID, list(accumulate(row.opex for row in rows))))
         if budget.reserve:
             bars.append(Series("Reserve", looks.DOTTED, [paid * plan.policy.contingency for paid in capex]))

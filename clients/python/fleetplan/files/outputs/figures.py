@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
+from fleetplan.files.outputs.commitments import signed_capex
 from fleetplan.v1 import (
     Bottleneck,
     BudgetKind,
@@ -15,8 +16,11 @@ from fleetplan.v1 import (
     SiteUsage,
 )
 from fleetplan.v1.blocks import blocks_of
+from fleetplan.v1.periods import Calendar
 
 CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+RESALE, TAX = LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX
+NOT_PAID = (RESALE, TAX, CREDIT)  # Neither capex nor running costs.
 
 Row = TypeVar("Row")
 Key = TypeVar("Key")
@@ -31,23 +35,6 @@ class Supply(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.system}, rented" if self.rented else self.system
-
-
-class Commitment(NamedTuple):
-    """An order, a build or a rental. `end` is when it arrives, when it opens, or its last period."""
-
-    start: str
-    action: str
-    system: str
-    place: str
-    end: str
-    value: float
-    units: int | None = None
-    gpus: int | None = None
-    it_kw: float | None = None
-    price: float | None = None
-    deposit: float | None = None
-    block: str = ""
 
 
 class Hall(NamedTuple):
@@ -75,43 +62,12 @@ def day_shares(plan: Plan) -> dict[str, float]:
     return {"": 1.0} | {block.label: block.share for block in blocks_of(plan.horizon)}
 
 
-def most_gpus(rentals: Iterable[Commitment]) -> int:
-    """Those of the block of hours that has the most."""
-    blocks = grouped(rentals, lambda row: row.block).values()
-    return max((sum(row.gpus or 0 for row in rows) for rows in blocks), default=0)
-
-
 def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
     """By workload and system, the GPUs allocated, over all periods."""
     shares, totals = day_shares(plan), defaultdict[tuple[str, str], float](float)
     for row in plan.allocations:
         totals[row.workload, row.system] += row.gpus * shares[row.block]
     return totals
-
-
-def commitments(plan: Plan) -> list[Commitment]:
-    """By the period in which each is signed, and then orders, builds and rentals, by hour and value."""
-    rows = [
-        Commitment(
-            *(row.order_period, "Order", row.system, row.site, row.delivery_period, row.capex),
-            *(row.units, row.gpus, row.it_kw, row.unit_price, row.deposit),
-        )
-        for row in plan.orders
-    ]
-    rows += [
-        Commitment(row.start_period, "Build", "", row.site, row.ready_period, row.cost) for row in plan.builds
-    ]
-    rows += [
-        Commitment(
-            *(row.start_period, "Rent", row.system, row.offer, row.last_period, row.cost),
-            gpus=row.gpus,
-            price=row.price_per_gpu_hour,
-            block=row.block,
-        )
-        for row in plan.rentals
-    ]
-    actions = ("Order", "Build", "Rent")
-    return sorted(rows, key=lambda row: (row.start, actions.index(row.action), row.block, -row.value))
 
 
 def limit_of(row: SiteUsage, measure: str) -> float | None:
@@ -164,8 +120,21 @@ def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
 
 
 def categories(plan: Plan) -> list[CategoryTotal]:
-    """With the credit last."""
-    return sorted(plan.summary.categories, key=lambda row: row.category == CREDIT)
+    """Payments first, and the credit last."""
+    return sorted(plan.summary.categories, key=lambda row: (row.category in NOT_PAID, row.category == CREDIT))
+
+
+def late_capex(plan: Plan) -> float:
+    """The part of the bills past the horizon that is for assets."""
+    return round(sum(row.amount for row in plan.summary.categories if row.is_capex) - plan.summary.capex, 2)
+
+
+def capex_held_against(plan: Plan, budget: BudgetUsage) -> list[float]:
+    """For each period of a budget's window, the capex on which it could hold a reserve."""
+    window = Calendar.of(plan.horizon).window(budget.first_period, budget.last_period)
+    if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
+        return signed_capex(plan)[window.start : window.stop]
+    return [plan.periods[period].capex * (budget.kind != BudgetKind.BUDGET_KIND_OPEX) for period in window]
 
 
 def present_credit(plan: Plan) -> float:

@@ -1,16 +1,18 @@
 """Tables laid out for people. They hold numbers, which each output formats by their unit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fleetplan.files.outputs import figures
-from fleetplan.files.outputs.figures import Commitment, grouped
-from fleetplan.files.outputs.names import about, category_name
+from fleetplan.files.outputs.commitments import Commitment, signed_now
+from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.names import LABEL, about, category_name, heading
 from fleetplan.files.outputs.tables import Cell, Column
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, money, percent
 
 MONEY, PRICE, SHARE = "money", "money each", "fraction"
+_ADDED = ("value", "units", "gpus", "it_kw", "deposit", "discount")
 
 
 class Listing(NamedTuple):
@@ -53,21 +55,24 @@ def _in_words(cell: Cell, column: Column, currency: str) -> str:
     return percent(cell) if column.unit == SHARE else about(cell)
 
 
-def order_book(rows: Iterable[Commitment]) -> Listing:
+def order_book(rows: Sequence[Commitment]) -> Listing:
+    keys = sorted({key for row in rows for key in row.labels})
     columns = [
-        *texts("Order date", "Action", "System", "Site or offer", "Ready in", "Through", "Hours"),
+        *texts("Order date", "Action", "System", "Site or offer", "Quote", "Vendor", "Details"),
+        *texts("Ready in", "Through", "Hours"),
         *counts("Units", "GPUs"),
         *amounts("IT kW"),
         *amounts("Price each", unit=PRICE),
-        *amounts("Deposit", "Value", unit=MONEY),
+        *amounts("Discount", "Deposit", "Value", unit=MONEY),
+        *texts(*(heading(LABEL + key) for key in keys)),
     ]
     return Listing(
         columns,
         [
             (
-                *(row.start, row.action, row.system, row.place),
-                *((row.start, row.end) if row.action == "Rent" else (row.end, "")),
-                *(row.block, row.units, row.gpus, row.it_kw, row.price, row.deposit, row.value),
+                *(row.start, row.action, row.system, row.place, row.quote, row.vendor, row.details),
+                *(row.ready, row.through, row.block, row.units, row.gpus, row.it_kw),
+                *(row.price, row.discount, row.deposit, row.value, *map(row.labels.get, keys)),
             )
             for row in rows
         ],
@@ -76,23 +81,25 @@ def order_book(rows: Iterable[Commitment]) -> Listing:
 
 def to_sign_now(plan: Plan, most: int) -> Listing:
     """Past `most` rows, what differs only by its site or offer shares a row."""
-    now = [row for row in figures.commitments(plan) if row.start == plan.horizon.start]
+    now = signed_now(plan)
     if len(now) > most:
-        now = [
-            _merged(rows)
-            for rows in grouped(now, lambda row: (row.action, row.system, row.end, row.block)).values()
-        ]
-    return order_book(now).without("Order date", "Price each")
+        alike = grouped(
+            now,
+            lambda row: (row.action, row.system, row.ready, row.through, row.block, row.quote, row.details),
+        )
+        now = [_merged(rows) for rows in alike.values()]
+    brief = [row._replace(details=row.terms, labels={}) for row in now]
+    return order_book(brief).without("Order date", "Quote", "Vendor", "Price each", "Discount")
 
 
 def _merged(rows: list[Commitment]) -> Commitment:
     if len(rows) == 1:
         return rows[0]
-    added = ("value", "units", "gpus", "it_kw", "deposit")
-    sums: dict[str, Any] = {
-        name: sum(getattr(row, name) for row in rows) for name in added if getattr(rows[0], name) is not None
-    }
-    return rows[0]._replace(place=count(len(rows), "offer" if rows[0].action == "Rent" else "site"), **sums)
+    given = {name: [getattr(row, name) for row in rows if getattr(row, name) is not None] for name in _ADDED}
+    sums: dict[str, Any] = {name: sum(values) for name, values in given.items() if values}
+    details = rows[0].details and f"{rows[0].details} each"
+    place = count(len(rows), "offer" if rows[0].action == "Rent" else "site")
+    return rows[0]._replace(place=place, details=details, **sums)
 
 
 def costs(plan: Plan) -> Listing:

@@ -47,6 +47,7 @@ _OTHERS_LOOK = Look("#7a7a7a", "+++")
 
 # What is not a system is drawn in greys, so that a colour always means a system.
 DARK, MID, LIGHT = Look("#33445a"), Look("#8f9bab", "///"), Look("#8f9bab", pale=True)
+CROSSED = Look("#5b6777", "xxx", pale=True)
 DOTTED = Look("#5b6777", "...", pale=True)
 LINE, DASHED, LIMIT = Look(INK), Look(INK, dashed=True), Look(ALERT, dashed=True)
 

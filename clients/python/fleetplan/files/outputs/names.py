@@ -5,12 +5,16 @@ import re
 from fleetplan.v1 import LedgerCategory
 from fleetplan.v1.words import number
 
+LABEL = "labels."  # What starts the name of a label's column.
 _CATEGORIES = {
     LedgerCategory.LEDGER_CATEGORY_BUILD: "Hall builds",
     LedgerCategory.LEDGER_CATEGORY_ORDER: "Freight and setup",
     LedgerCategory.LEDGER_CATEGORY_RENT: "Hall rent",
     LedgerCategory.LEDGER_CATEGORY_FIXED: "Hall fixed costs",
     LedgerCategory.LEDGER_CATEGORY_RENTAL: "Cloud rentals",
+    LedgerCategory.LEDGER_CATEGORY_LEASE: "Leases",
+    LedgerCategory.LEDGER_CATEGORY_POWER: "Grid and generation",
+    LedgerCategory.LEDGER_CATEGORY_FEE: "Fees and removal",
 }
 _SPELLINGS = {
     word.lower(): word
@@ -30,7 +34,9 @@ def category_name(category: LedgerCategory.ValueType) -> str:
 
 
 def heading(name: str) -> str:
-    """`it_kw` as `IT kW`."""
+    """`it_kw` as `IT kW`. A label's key stays as its user spelt it."""
+    if name.startswith(LABEL):
+        return f"Label: {name.removeprefix(LABEL)}"
     return capitalized(" ".join(_SPELLINGS.get(word, word) for word in re.split("[_.]", name)))
 
 

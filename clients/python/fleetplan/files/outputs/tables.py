@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
 from fleetplan.files.delimited import guarded
+from fleetplan.files.outputs.names import LABEL
 from fleetplan.v1 import Plan
 from fleetplan.v1.schema import is_map, key_of, rule_of, short_names
 from fleetplan.v1.words import quoted, suggest
@@ -26,6 +27,7 @@ Cell: TypeAlias = str | int | float | bool | None
 _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
+_LABELS = "labels"
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,15 @@ def table_names() -> list[str]:
     return list(_tables())
 
 
-def table_columns(name: str) -> list[Column]:
-    """The rows of a table inside another start with the id, or else the number, of the row around them."""
+def table_columns(name: str, plan: Plan | None = None) -> list[Column]:
+    """The rows of a table inside another start with the id, or else the number, of the row around them.
+
+    The columns of labels come last, one for each key that the table has in `plan`.
+    """
     path = _path_of(name)
     around = [Column(_noun(kind), str if key_of(kind) else int) for kind in _parents(path)]
-    return around + [_column(leaf) for leaf in _leaves(_row_type(path))]
+    labels = [Column(LABEL + key, str) for key in (_label_keys(plan, path) if plan else ())]
+    return around + [_column(leaf) for leaf in _leaves(_row_type(path))] + labels
 
 
 def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
@@ -57,9 +63,10 @@ def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
     Raises ValueError if no plan has such a table.
     """
     path, names = _path_of(name), [column.name for column in table_columns(name)]
-    leaves = _leaves(_row_type(path))
+    leaves, keys = _leaves(_row_type(path)), _label_keys(plan, path)
     return [
         dict(zip(names, (*around, *(_cell(row, leaf) for leaf in leaves)), strict=True))
+        | {LABEL + key: row.labels.get(key) for key in keys}
         for around, row in _rows(plan, path, ())
     ]
 
@@ -68,7 +75,7 @@ def table_csv(plan: Plan, name: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(column.name for column in table_columns(name))
+    writer.writerow(column.name for column in table_columns(name, plan))
     writer.writerows(map(_inert, row.values()) for row in table_rows(plan, name))
     return text.getvalue()
 
@@ -82,7 +89,7 @@ def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
             "A DataFrame needs pandas. Install it with `pip install pandas`, or use `table_rows`."
         ) from error
     dtypes: dict[type, Any] = {str: "string", int: "Int64", float: "float64", bool: "boolean"}
-    columns = {column.name: dtypes[column.kind] for column in table_columns(name)}
+    columns = {column.name: dtypes[column.kind] for column in table_columns(name, plan)}
     return pandas.DataFrame(table_rows(plan, name), columns=list(columns)).astype(columns)
 
 
@@ -118,11 +125,19 @@ def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
 def _leaves(kind: Descriptor) -> list[_Path]:
     leaves: list[_Path] = []
     for field in kind.fields:
+        if field.name == _LABELS:
+            continue
         if (inner := _inner(field)) is None:
             leaves.append((field,))
         elif not field.is_repeated:
             leaves += [(field, *rest) for rest in _leaves(inner)]
     return leaves
+
+
+def _label_keys(plan: Plan, path: _Path) -> list[str]:
+    if _LABELS not in _row_type(path).fields_by_name:
+        return []
+    return sorted({key for _, row in _rows(plan, path, ()) for key in row.labels})
 
 
 def _row_type(path: _Path) -> Descriptor:

@@ -1,21 +1,22 @@
 """A plan in the buyer's words: the sentences that the screen, the workbook and the report share."""
 
-from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 from functools import partial
 
 from fleetplan.files.outputs import figures
-from fleetplan.files.outputs.names import capitalized, power
-from fleetplan.v1 import Basis, Order, Plan, PlanStatus, StopReason
+from fleetplan.files.outputs.names import about, capitalized, power
+from fleetplan.files.outputs.steps import steps
+from fleetplan.v1 import Basis, Plan, PlanStatus, StopReason
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
+_SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
 _WHY_STOPPED = {
     StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
     StopReason.STOP_REASON_STOPPED: "The search was stopped",
     StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
+    StopReason.STOP_REASON_WORK_LIMIT: "The search was a quick one",
 }
 
 
@@ -32,28 +33,22 @@ def fiscal_dates(plan: Plan) -> str:
     return ""
 
 
-def units_of(orders: Iterable[Order], times: str = " x ") -> list[str]:
-    units: Counter[str] = Counter()
-    for order in orders:
-        units[order.system] += order.units
-    return [f"{total:,}{times}{system}" for system, total in units.items()]
-
-
 def decision(plan: Plan) -> str:
     """What to do now, in a short sentence for each step."""
     closest = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
     opening = "No plan keeps every limit. The closest: " if closest else ""
-    return opening + " ".join(f"{capitalized(step)}." for step in _steps(plan))
+    return opening + " ".join(f"{capitalized(step)}." for step in steps(plan))
 
 
 def three_sentences(plan: Plan) -> list[str]:
     """What to do now, what fleet that leads to, and what it all costs."""
     summary, last, cost = plan.summary, plan.periods[-1], partial(money, currency=plan.currency_code)
-    *earlier, final = _steps(plan, priced=True)
+    *earlier, final = steps(plan, priced=True)
     now = f"{'; '.join(earlier)}; and {final}" if earlier else final
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
         now = f"no plan keeps every limit, and the closest is this: {now}"
-    owned = f"{count(last.owned_gpus, 'owned GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
+    held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
+    owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
     rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
         last.hourly_gpus
     )
@@ -65,6 +60,7 @@ def three_sentences(plan: Plan) -> list[str]:
     )
     late = summary.commitments_past_horizon
     bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
+    less = f", less {listing(returns)}" if (returns := _returns(plan)) else ""
     net = f"a net present cost of {cost(summary.npv_cost)}"
     if credit := figures.present_credit(plan):
         net = (
@@ -75,34 +71,25 @@ def three_sentences(plan: Plan) -> list[str]:
         f"{capitalized(now)}.",
         f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
         f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
-        f"costs{bills}, which is {net}.",
+        f"costs{bills}{less}, which is {net}.",
     ]
 
 
-def _steps(plan: Plan, *, priced: bool = False) -> list[str]:
-    now, steps, cost = plan.horizon.start, ["order nothing"], partial(money, currency=plan.currency_code)
-    if plan.orders:
-        first = plan.orders[0].order_period
-        orders = [order for order in plan.orders if order.order_period == first]
-        what = listing(units_of(orders))
-        when = f"{what} now" if first == now else f"nothing until {first}, and then {what}"
-        steps = [f"order {when}, for {cost(sum(row.capex for row in orders))}"]
-    signed = figures.grouped(figures.commitments(plan), lambda row: (row.start, row.action, bool(row.block)))
-    builds, whole_days, hours = (
-        signed[now, "Build", False],
-        signed[now, "Rent", False],
-        signed[now, "Rent", True],
-    )
-    for rows, step in (
-        (builds, f"start building {listing([row.place for row in builds], most=3)}"),
-        (whole_days, f"rent {count(figures.most_gpus(whole_days), 'GPU')}"),
-        (hours, f"rent up to {count(figures.most_gpus(hours), 'GPU')} by the hour"),
-    ):
-        if rows:
-            steps.append(f"{step}, for {cost(sum(row.value for row in rows))}" if priced else step)
-    if bill := sum(row.cost for row in plan.serverless if row.period == now):
-        steps.append(f"buy {cost(bill)} of tokens in {now}")
-    return steps
+def _returns(plan: Plan) -> list[str]:
+    summary = plan.summary
+    amounts = {"from resale": summary.resale_value, "of tax saved": summary.tax_saved}
+    return [f"{money(amount, plan.currency_code)} {words}" for words, amount in amounts.items() if amount]
+
+
+def penalized(plan: Plan) -> str:
+    """What the penalty is for. Each shortfall has a warning, and a change of intention has none."""
+    is_short = any(row.code in _SHORTFALLS for row in plan.warnings)
+    return "shortfalls" if is_short else "shortfalls and changes of plan"
+
+
+def emissions(plan: Plan) -> str:
+    tonnes = plan.summary.carbon_tonnes
+    return f"The plan emits {about(tonnes)} tonnes of CO2e." if tonnes else ""
 
 
 def proof(plan: Plan) -> str:
@@ -111,7 +98,7 @@ def proof(plan: Plan) -> str:
     if summary.HasField("relative_gap"):
         if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
             opening, gap = (
-                "With shortfalls priced in, proven",
+                f"With {penalized(plan)} priced in, proven",
                 money(summary.absolute_gap, plan.currency_code),
             )
         else:
@@ -149,10 +136,14 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
     sentences = []
     if summary.commitments_past_horizon:
         sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
+    if returns := _returns(plan):
+        sentences.append(f"Against that stand {listing(returns)}.")
     if credit := figures.present_credit(plan):
         sentences.append(f"The net cost credits {cost(credit)}, discounted, for service left at the end.")
     if summary.penalty >= 0.005:
-        sentences.append(f"Shortfalls are priced at {cost(summary.penalty)}, which is not spending.")
+        sentences.append(
+            f"{capitalized(penalized(plan))} are priced at {cost(summary.penalty)}, which is not spending."
+        )
     return sentences
 
 
@@ -162,7 +153,7 @@ def uncovered_reserve(plan: Plan) -> str:
     short = []
     for budget in plan.budgets:
         window = calendar.window(budget.first_period, budget.last_period)
-        reserve = plan.policy.contingency * sum(plan.periods[period].capex for period in window)
+        reserve = plan.policy.contingency * sum(figures.capex_held_against(plan, budget))
         if not budget.reserve and reserve > max(budget.free, 0):
             text = (
                 f"The {figures.budget_kind(budget)} budget for {calendar.span(window)} does not cover its "

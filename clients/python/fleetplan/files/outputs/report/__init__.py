@@ -2,7 +2,17 @@
 
 import jinja2
 
-from fleetplan.files.outputs import assumed, figures, listings, looks, names, wording, workloads
+from fleetplan.files.outputs import (
+    assumed,
+    commitments,
+    deals,
+    figures,
+    listings,
+    looks,
+    names,
+    wording,
+    workloads,
+)
 from fleetplan.files.outputs.charts import MOST_HALLS, Charts
 from fleetplan.files.outputs.report.drawing import panels
 from fleetplan.files.outputs.report.timeline import timeline
@@ -17,6 +27,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals |= {
     "assumed": assumed,
+    "commitments": commitments,
+    "deals": deals,
     "figures": figures,
     "listings": listings,
     "looks": looks,

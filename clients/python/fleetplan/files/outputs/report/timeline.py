@@ -6,8 +6,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fleetplan.files.outputs import figures, looks
-from fleetplan.files.outputs.figures import Commitment, Supply, grouped
+from fleetplan.files.outputs import looks
+from fleetplan.files.outputs.commitments import Commitment, commitments, most_gpus
+from fleetplan.files.outputs.figures import Supply, grouped
 from fleetplan.files.outputs.looks import Look, Palette
 from fleetplan.files.outputs.report.drawing import (
     LETTER,
@@ -23,6 +24,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count
 
 _LEFT, _RIGHT, _ABOVE, _LANE, _TALLEST = 1.25, 0.5, 0.25, 0.15, 7.5  # Inches
+_DONE = {"Lease": " leased", "Retire": " retired"}
 
 
 class _Bar(NamedTuple):
@@ -35,11 +37,12 @@ def timeline(plan: Plan) -> Markup:
     """What starts and ends together is one bar, whatever its site."""
     calendar, palette = Calendar.of(plan.horizon), Palette(plan)
     signed = grouped(
-        figures.commitments(plan),
+        (row for row in commitments(plan) if row.action != "Contract"),
         lambda row: palette.shown_as(Supply(row.action == "Rent", row.system)) if row.system else None,
     )
     if not signed:
         return Markup()
+    works = "Hall builds" if all(row.action == "Build" for row in signed.get(None, [])) else "Works, changes"
     inches = WIDTH - _LEFT - _RIGHT
     bands = [
         (supply, _lanes(_bars(signed[supply], calendar), LETTER * calendar.periods / inches))
@@ -52,7 +55,7 @@ def timeline(plan: Plan) -> Markup:
         axes = figure.add_axes((_LEFT / WIDTH, 0.02 / whole, inches / WIDTH, height / whole))
         top = 0.0
         for supply, lanes in bands:
-            name = clipped(supply.label, 20) if supply else "Hall builds"
+            name = clipped(supply.label, 20) if supply else works
             axes.text(
                 -_LEFT / inches,
                 top + 0.8,
@@ -77,18 +80,28 @@ def timeline(plan: Plan) -> Markup:
 
 def _bars(rows: list[Commitment], calendar: Calendar) -> list[_Bar]:
     bars = []
-    for (start, end, hourly), alike in grouped(
-        rows, lambda row: (row.start, row.end, bool(row.block))
-    ).items():
-        first, last = max(calendar.index(start), 0), calendar.index(end)
-        if alike[0].action == "Build":
-            label = clipped(alike[0].place, 16) if len(alike) == 1 else count(len(alike), "hall")
-        elif alike[0].action == "Order":
-            label = f"{sum(row.units or 0 for row in alike):,}"
-        else:
-            label, last = f"{figures.most_gpus(alike):,}{'*' * hourly}", last + 1
-        bars.append(_Bar(first, min(last, calendar.periods), label))
+    groups = grouped(
+        rows,
+        lambda row: (row.start, row.ready, row.action == "Rent" and row.through, row.action, bool(row.block)),
+    )
+    for (start, ready, through, *_), alike in groups.items():
+        last = calendar.index(through) + 1 if through else calendar.index(ready or start)
+        bars.append(_Bar(max(calendar.index(start), 0), min(last, calendar.periods), _label(alike)))
     return sorted(bars)
+
+
+def _label(alike: list[Commitment]) -> str:
+    row = alike[0]
+    if row.action == "Rent":
+        return f"{most_gpus(alike):,}{'*' * bool(row.block)}"
+    if row.system:
+        return f"{sum(each.units or 0 for each in alike):,}{_DONE.get(row.action, '')}"
+    if row.action == "Build":
+        return clipped(row.place, 16) if len(alike) == 1 else count(len(alike), "hall")
+    what = row.place if row.action == "Leave" else row.details
+    return clipped(f"{row.action.split()[0].lower()} {what}", 26) + (
+        f" +{len(alike) - 1}" if alike[1:] else ""
+    )
 
 
 def _lanes(bars: list[_Bar], letter: float) -> list[list[_Bar]]:

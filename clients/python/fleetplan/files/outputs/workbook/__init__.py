@@ -4,7 +4,7 @@ import io
 
 import xlsxwriter
 
-from fleetplan.files.outputs import listings, wording
+from fleetplan.files.outputs import deals, listings, wording
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.tables import table_names
 from fleetplan.files.outputs.workbook import native, sheets
@@ -52,12 +52,15 @@ def workbook_of(plan: Plan) -> bytes:
             }
             summary.insert_chart(FIRST_ROW - 1, CHART_COLUMN, drawn.draw(chart), placing)
         sheets.write_order_book(book, plan)
-        if others := charts.fleet_use() + charts.workloads() + charts.halls() + charts.budgets():
+        sheets.write_listing(book, "By quote", deals.by_quote(plan), "The plan's own orders and leases.")
+        power = charts.halls() + charts.campuses() + charts.carbon()
+        if others := charts.fleet_use() + charts.workloads() + power + charts.budgets():
             drawn.write_gallery(others, " ".join(filter(None, charts.left_out().values())))
         sheets.write_halls(book, plan)
         sheets.write_capacity(book, plan)
         accounts = write_accounts(book, plan)
         sheets.write_listing(book, "Budgets", listings.budgets(plan), wording.uncovered_reserve(plan))
+        sheets.write_listing(book, "By label", deals.by_label(plan), "What is paid inside the horizon.")
     SummarySheet(book, summary, plan).write(accounts)
     summary.fit_to_pages(1, 1)
     sheets.write_rates(book, plan)

@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from fleetplan.files.outputs.figures import CREDIT, categories, grouped
-from fleetplan.files.outputs.listings import MONEY, amounts, counts, texts
+from fleetplan.files.outputs.figures import NOT_PAID, categories, grouped, late_capex
+from fleetplan.files.outputs.listings import MONEY, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import category_name
 from fleetplan.files.outputs.tables import table_rows
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, Grid, at, total
@@ -21,13 +21,14 @@ class Accounts(NamedTuple):
 
     categories: list[tuple[Entry, Entry]]
     past_horizon: Entry
+    late_capex: Entry
 
 
 def write_accounts(book: Book, plan: Plan) -> Accounts:
     if not plan.ledger:  # As in a basic view.
         _write_period_totals(book, plan)
         totals: list[tuple[Entry, Entry]] = [(row.amount, row.present_value) for row in categories(plan)]
-        return Accounts(totals, plan.summary.commitments_past_horizon)
+        return Accounts(totals, plan.summary.commitments_past_horizon, late_capex(plan))
     note = (
         "Sums of the ledger, discounted at the summary's rate. "
         f"The horizon ends with {plan.periods[-1].period}. "
@@ -38,13 +39,14 @@ def write_accounts(book: Book, plan: Plan) -> Accounts:
 
 
 def _write_ledger(book: Book, plan: Plan) -> Grid:
-    calendar, columns = Calendar.of(plan.horizon), headed("ledger")
+    calendar, columns = Calendar.of(plan.horizon), headed(plan, "ledger")
     rows = [
         [*(row | {"category": category_name(line.category)}).values(), calendar.index(line.period)]
         for line, row in zip(plan.ledger, table_rows(plan, "ledger"), strict=True)
     ]
     sheet = book.sheet("Ledger", note="Every payment and credit, with its present value as planned.")
-    return book.table(sheet, [*columns, *counts(_NUMBER)], rows)
+    whole = Listing([*columns, *counts(_NUMBER)], rows)
+    return book.table(sheet, *whole.without())
 
 
 def _write_period_totals(book: Book, plan: Plan) -> None:
@@ -59,15 +61,15 @@ def _write_period_totals(book: Book, plan: Plan) -> None:
 
 
 def _write_cash_flow(book: Book, sheet: Any, plan: Plan, ledger: Grid) -> Accounts:
-    """Columns: the period and its number, each kind of cash, their sum, the credit, and the discounting."""
+    """Columns: the period and its number, each kind of payment, their sum, credits, and the discounting."""
     calendar, summary = Calendar.of(plan.horizon), plan.summary
     lines = grouped(plan.ledger, lambda line: (calendar.index(line.period), line.category))
     periods = range(
         min(0, *(key[0] for key in lines)), max(calendar.periods - 1, *(key[0] for key in lines)) + 1
     )
     kinds = categories(plan)
-    cash = 2 + sum(row.category != CREDIT for row in kinds)
-    places = {row.category: place + (row.category == CREDIT) for place, row in enumerate(kinds, 2)}
+    cash = 2 + sum(row.category not in NOT_PAID for row in kinds)
+    places = {row.category: place + (row.category in NOT_PAID) for place, row in enumerate(kinds, 2)}
     factor, present = len(kinds) + 3, len(kinds) + 4
     last = FIRST_ROW + len(periods) - 1
     summed, discounted, rounding, valued = range(last + 2, last + 6)
@@ -127,8 +129,14 @@ def _write_cash_flow(book: Book, sheet: Any, plan: Plan, ledger: Grid) -> Accoun
     def link(row: int, column: int) -> Formula:
         return Formula(f"={grid.qualified(at(row, column))}", value(row, column))
 
-    late = f'=SUMIFS({grid.column("Cash paid")},{grid.column(_NUMBER)},">={calendar.periods}")'
+    def late(*names: str) -> str:
+        sums = (
+            f'SUMIFS({grid.column(name)},{grid.column(_NUMBER)},">={calendar.periods}")' for name in names
+        )
+        return "=" + "+".join(sums)
+
     return Accounts(
         [(link(summed, places[row.category]), link(valued, places[row.category])) for row in kinds],
-        Formula(late, summary.commitments_past_horizon),
+        Formula(late("Cash paid"), summary.commitments_past_horizon),
+        Formula(late(*(category_name(row.category) for row in kinds if row.is_capex)), late_capex(plan)),
     )

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from fleetplan.files.outputs import assumed, figures, listings, workloads
+from fleetplan.files.outputs.commitments import ORDERS, commitments
 from fleetplan.files.outputs.listings import SHARE, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import heading
 from fleetplan.files.outputs.tables import Column, table_columns, table_rows
@@ -11,9 +12,11 @@ from fleetplan.files.outputs.wording import fiscal_dates, reliance
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book, Entry, Formula, at
 from fleetplan.v1 import Plan
 
+_OFTEN_UNUSED = ("carbon_tonnes", "waiting_gpus")
 
-def headed(table: str) -> list[Column]:
-    return [replace(column, name=heading(column.name)) for column in table_columns(table)]
+
+def headed(plan: Plan, table: str) -> list[Column]:
+    return [replace(column, name=heading(column.name)) for column in table_columns(table, plan)]
 
 
 def write_listing(book: Book, name: str, listing: Listing, note: str = "", frozen: int = 0) -> None:
@@ -23,15 +26,16 @@ def write_listing(book: Book, name: str, listing: Listing, note: str = "", froze
 
 def write_plain(book: Book, plan: Plan, table: str) -> None:
     """Any table of the plan, as it is."""
-    rows = [list(row.values()) for row in table_rows(plan, table)]
-    write_listing(
-        book, heading(table)[-31:], Listing(headed(table), rows), f"The plan's {table} table, as it is."
-    )
+    rows = table_rows(plan, table)
+    unused = [heading(name) for name in _OFTEN_UNUSED if not any(row.get(name) for row in rows)]
+    listing = Listing(headed(plan, table), [list(row.values()) for row in rows]).without(*unused)
+    write_listing(book, heading(table)[-31:], listing, f"The plan's {table} table, as it is.")
 
 
 def write_order_book(book: Book, plan: Plan) -> None:
-    signed = figures.commitments(plan)
-    columns, rows = listings.order_book(signed).without() if signed else listings.order_book([])
+    signed = commitments(plan)
+    whole = listings.order_book(signed)
+    columns, rows = whole.without() if signed else whole
     last = FIRST_ROW + len(rows) - 1
     totals: list[list[Entry]] = []
     for action in dict.fromkeys(row.action for row in signed):
@@ -40,12 +44,17 @@ def write_order_book(book: Book, plan: Plan) -> None:
         for index, column in enumerate(columns):
             values = [cell for row in its if isinstance(cell := row[index], int | float)]
             # Rentals follow one another, so their GPUs do not add up.
-            if values and column.name != "Price each" and (action == "Order" or column.name == "Value"):
+            if (
+                values
+                and column.name != "Price each"
+                and (action in (*ORDERS, "Retire") or column.name == "Value")
+            ):
                 cells, actions = (f"{at(FIRST_ROW, each)}:{at(last, each)}" for each in (index, 1))
                 totals[-1][index] = Formula(
                     f'=SUMIFS({cells},{actions},"{action}")', round(math.fsum(values), 6)
                 )
     note = "By order date. An order's price is for one unit, and a rental's for one GPU-hour. "
+    note += "Values are net of discounts. " * any(row.discount for row in signed)
     note += fiscal_dates(plan)
     book.table(
         book.sheet("Order book", note=note.strip() if signed else "There is nothing to sign."),
@@ -73,6 +82,7 @@ def write_halls(book: Book, plan: Plan) -> None:
                 *(row.air_cooling_kw, figures.limit_of(row, "air_cooling_kw")),
                 *(row.liquid_cooling_kw, figures.limit_of(row, "liquid_cooling_kw")),
                 *(row.room_units, row.next_system, ", ".join(map(heading, row.binding_limits))),
+                *(row.headroom_kw or None, row.carbon_tonnes or None),
             )
         )
     columns = [
@@ -83,6 +93,7 @@ def write_halls(book: Book, plan: Plan) -> None:
             "Air cooling kW", "Air cooling limit", "Liquid cooling kW", "Liquid cooling limit", "Room for"
         ),
         *texts("Units of", "Stopped by"),
+        *amounts("Headroom kW", "Tonnes of CO2e"),
     ]
     write_listing(
         book,

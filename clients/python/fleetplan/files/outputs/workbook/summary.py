@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import listings, wording
-from fleetplan.files.outputs.figures import CREDIT, bottlenecks, categories
+from fleetplan.files.outputs.figures import CREDIT, NOT_PAID, RESALE, TAX, bottlenecks, categories, late_capex
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
 from fleetplan.files.outputs.tables import Column
@@ -24,7 +24,7 @@ from fleetplan.files.outputs.workbook.cells import (
     lines_in,
     total,
 )
-from fleetplan.v1 import Plan
+from fleetplan.v1 import CategoryTotal, Plan
 
 _WIDTHS = (40, 23, 23, 3)
 _INPUT: Style = {"font_color": "#0000ff", "num_format": "0.00%_)"}
@@ -83,27 +83,48 @@ class SummarySheet:
                 self._book.workbook.define_name(name, f"=Summary!$B${self._row + 1}")
                 self._line(name.replace("_", " "), [value], self._share | _INPUT)
 
-        self._header("Totals, undiscounted", "Amount")
-        capex = self._line(
-            "Capex", [total([at(r, 1) for r, row in kinds if row.is_capex], summary.capex)], self._money
-        )
-        reserve = Formula(f"={capex}*Contingency", summary.contingency_reserve)
-        self._line("Contingency reserve (never spent)", [reserve], self._money)
-        late = self._line("Bills past the horizon", [accounts.past_horizon], self._money)
-        running = [at(r, 1) for r, row in kinds if not row.is_capex and row.category != CREDIT]
-        self._line("Running costs in the horizon", [total([*running, f"-{late}"], summary.opex)], self._money)
-        credit = [f"-{at(r, 1)}" for r, row in kinds if row.category == CREDIT]
-        self._line("Service left at the end (not cash)", [total(credit, summary.terminal_value)], self._money)
+        self._undiscounted(kinds, accounts)
 
         if summary.HasField("relative_gap"):
             self._header("Proof, as planned", "")
             if summary.penalty >= 0.005:
-                self._line("Price of shortfalls (not spending)", [summary.penalty], self._money)
+                self._line(
+                    f"Price of {wording.penalized(plan)} (not spending)", [summary.penalty], self._money
+                )
             # The objective is not rounded line by line, so it can be some cents from the cost above.
             cost = summary.npv_cost + summary.penalty
             self._line("This plan", [cost], self._money)
             self._line("No plan can cost less than", [cost - summary.absolute_gap], self._money)
             self._line("Gap", [summary.relative_gap], self._share | {"num_format": "0.00%_)"})
+
+    def _undiscounted(self, kinds: list[tuple[int, CategoryTotal]], accounts: Accounts) -> None:
+        """`kinds` has each category with its row."""
+        summary, is_late = self._plan.summary, bool(late_capex(self._plan))
+        self._header("Totals, undiscounted", "Amount")
+        assets = [at(r, 1) for r, row in kinds if row.is_capex]
+        later = [at(self._row + 3, 1)] * is_late  # The fourth line below.
+        capex = self._line(
+            "Capex", [total([*assets, *(f"-{cell}" for cell in later)], summary.capex)], self._money
+        )
+        reserve = Formula(f"={capex}*Contingency", summary.contingency_reserve)
+        self._line("Contingency reserve (never spent)", [reserve], self._money)
+        late = self._line("Bills past the horizon", [accounts.past_horizon], self._money)
+        if is_late:
+            self._line("Of which for assets", [accounts.late_capex], self._money)
+        running = [at(r, 1) for r, row in kinds if not row.is_capex and row.category not in NOT_PAID]
+        self._line(
+            "Running costs in the horizon", [total([*running, f"-{late}", *later], summary.opex)], self._money
+        )
+        for category, label, value in (
+            (RESALE, "Resale of existing units", summary.resale_value),
+            (TAX, "Tax saved", summary.tax_saved),
+            (CREDIT, "Service left at the end (not cash)", summary.terminal_value),
+        ):
+            cells = [f"-{at(r, 1)}" for r, row in kinds if row.category == category]
+            if cells or category == CREDIT:
+                self._line(label, [total(cells, value)], self._money)
+        if summary.carbon_tonnes:
+            self._line("Emissions, in tonnes of CO2e", [summary.carbon_tonnes], {"num_format": "#,##0.0_)"})
 
     def _header(self, *titles: str) -> None:
         self._row += 1
