@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.explanation_pb2 import Diagnostic
 from fleetplan.v1.overlay_pb2 import Overlay
-from fleetplan.v1.paths import Setting, parse_setting
+from fleetplan.v1.paths import Setting, by_id, parse_setting
 from fleetplan.v1.problem_pb2 import Problem
 from fleetplan.v1.schema import assign, is_map, key_of, rule_of
 from fleetplan.v1.settings import Editor
@@ -51,6 +51,12 @@ def overlaid(
         raise InvalidInputError(errors)
     _scale_peaks(problem, made)
     return problem
+
+
+def blamed(error: Diagnostic, changed: Problem, path: str) -> Diagnostic:
+    """A fault of the changed problem, as one of the overlay at `path`."""
+    description = f"{by_id(changed, error.field)}: {error.description}"
+    return Diagnostic(code=error.code, field=path, description=description)
 
 
 def lay_over(lower: Message, upper: Message) -> None:

@@ -37,6 +37,8 @@ class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.Value
     """No plan can keep every limit."""
     VERDICT_UNKNOWN: _Verdict.ValueType  # 5
     """The search ended with neither a plan nor a proof that there is none."""
+    VERDICT_FEASIBLE: _Verdict.ValueType  # 6
+    """It has a plan, and the base problem has none."""
 
 class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
     """What is proven of one plan against another."""
@@ -53,6 +55,8 @@ VERDICT_INFEASIBLE: Verdict.ValueType  # 4
 """No plan can keep every limit."""
 VERDICT_UNKNOWN: Verdict.ValueType  # 5
 """The search ended with neither a plan nor a proof that there is none."""
+VERDICT_FEASIBLE: Verdict.ValueType  # 6
+"""It has a plan, and the base problem has none."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
 class _AlternativeGoal:

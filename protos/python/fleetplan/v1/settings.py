@@ -60,7 +60,7 @@ class Editor:
         if rest and not holds_fields:
             raise ValueError(f"{field.name} has no fields of its own. End the path there.")
         if step.pick is not None and not (
-            is_map(field) or rule_of(field).series or holds_fields and field.is_repeated
+            is_map(field) or rule_of(field).series or (holds_fields and field.is_repeated)
         ):
             raise ValueError(f"{field.name} has no rows or periods. Leave out the brackets.")
         if not rest and step.pick is None and setting.value == _NULL:
@@ -150,8 +150,9 @@ class Editor:
             return True
         holder = row if is_set(row, field) else twin()
         old = getattr(holder, field.name) if is_set(holder, field) else default_of(field)
-        if old is None:
+        if old is None and not field.name.endswith("delay_months"):  # Elsewhere, unset may mean no limit.
             return False
+        old = old or 0
         if not field.is_repeated:
             assign(row, field, _changed(field, old, setting.sign, setting.value))
             return True

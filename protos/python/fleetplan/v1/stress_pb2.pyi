@@ -34,7 +34,7 @@ class _FanMeasureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FanMeasure
     FAN_MEASURE_CASH: _FanMeasure.ValueType  # 3
     """Money paid so far, undiscounted."""
     FAN_MEASURE_IDLE_CAPITAL: _FanMeasure.ValueType  # 4
-    """Money: the price of the new GPUs that nothing needs."""
+    """Money: the capex paid so far, times the share of the fleet that nothing needs."""
 
 class FanMeasure(_FanMeasure, metaclass=_FanMeasureEnumTypeWrapper):
     """What a fan chart shows."""
@@ -48,7 +48,7 @@ FAN_MEASURE_FLEET: FanMeasure.ValueType  # 2
 FAN_MEASURE_CASH: FanMeasure.ValueType  # 3
 """Money paid so far, undiscounted."""
 FAN_MEASURE_IDLE_CAPITAL: FanMeasure.ValueType  # 4
-"""Money: the price of the new GPUs that nothing needs."""
+"""Money: the capex paid so far, times the share of the fleet that nothing needs."""
 Global___FanMeasure: _TypeAlias = FanMeasure  # noqa: Y015
 
 @_typing.final
@@ -128,8 +128,8 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def idle_capital(self) -> Global___Distribution:
-        """Money: what the plan's new GPUs cost that neither demand, buffer nor spares need, as a mean
-        over the periods.
+        """Money: the capex paid so far, times the share of the fleet that neither demand, buffer nor
+        spares need. It is a mean over the periods.
         """
 
     @_builtins.property
@@ -331,7 +331,7 @@ class FanPoint(_message.Message):
     period: _builtins.str
     """The period's label."""
     planned: _builtins.float
-    """What the plan counts on."""
+    """What the plan counts on. Unset for idle capital."""
     p1: _builtins.float
     """1% of the futures have this or less."""
     p10: _builtins.float
@@ -347,18 +347,20 @@ class FanPoint(_message.Message):
         *,
         measure: Global___FanMeasure.ValueType = ...,
         period: _builtins.str = ...,
-        planned: _builtins.float = ...,
+        planned: _builtins.float | None = ...,
         p1: _builtins.float = ...,
         p10: _builtins.float = ...,
         p50: _builtins.float = ...,
         p90: _builtins.float = ...,
         p99: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_planned", b"_planned", "planned", b"planned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["measure", b"measure", "p1", b"p1", "p10", b"p10", "p50", b"p50", "p90", b"p90", "p99", b"p99", "period", b"period", "planned", b"planned"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_planned", b"_planned", "measure", b"measure", "p1", b"p1", "p10", b"p10", "p50", b"p50", "p90", b"p90", "p99", b"p99", "period", b"period", "planned", b"planned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__planned: _TypeAlias = _typing.Literal["planned"]  # noqa: Y015
+    _WhichOneofArgType__planned: _TypeAlias = _typing.Literal["_planned", b"_planned"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__planned) -> _WhichOneofReturnType__planned | None: ...
 
 Global___FanPoint: _TypeAlias = FanPoint  # noqa: Y015
 

@@ -78,6 +78,16 @@ class Shortfalls:
             conflicts.append(self._explain(group, mender, mender.single_ways(self._fullness)))
         return conflicts
 
+    def in_brief(self) -> Conflict:
+        """All that falls short, with no remedy that would need a solve."""
+        periods: list[int] = np.flatnonzero(self.short.any(axis=(0, 1))).tolist()
+        workloads: list[int] = np.flatnonzero(self.short.any(axis=(1, 2))).tolist()
+        return Conflict(
+            description=self._describe(self.short, workloads, periods),
+            workloads=[self._inputs.workloads.axis.labels[w] for w in workloads],
+            periods=[self._inputs.periods.labels[period] for period in periods],
+        )
+
     def _mender(self, group: Bools, backend: Backend, clock: Clock) -> Mender:
         others = self.short & ~group
         margin = 1 + 1e-9

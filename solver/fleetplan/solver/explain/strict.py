@@ -69,7 +69,8 @@ def strict_search(
         if program is wide and not at_fault.any():
             return outcome
         verdicts.add(outcome.verdict)
-        if sound.x is not None and sound.objective - sound.bound <= (goal.gap + 1e-9) * abs(sound.objective):
+        proven = sound.objective - sound.bound <= (goal.gap + 1e-9) * abs(sound.objective)
+        if sound.x is not None and (proven or goal.quick):
             return replace(sound, verdict=Verdict.SOLVED)
         if outcome.verdict == Verdict.STOPPED and clock.expired():
             return sound

@@ -1,5 +1,6 @@
 """The last touches that every plan gets, whatever its status."""
 
+import hashlib
 import math
 from importlib.metadata import version
 
@@ -77,12 +78,21 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
             fleetplan_version=_VERSION,
             catalog_version=prepared.catalog_version,
             backend=prepared.options.backend,
+            problem_digest=digest_of(prepared),
         )
     )
-    if prepared.options.view == PlanView.PLAN_VIEW_BASIC:
+    return in_view(plan, prepared.options.view)
+
+
+def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
+    if view == PlanView.PLAN_VIEW_BASIC:
         for table in _LARGE_TABLES:
             del getattr(plan, table)[:]
     return plan
+
+
+def digest_of(prepared: Prepared) -> str:
+    return hashlib.sha256(prepared.problem.SerializeToString(deterministic=True)).hexdigest()[:32]
 
 
 def _unit_of(workload: Workload) -> str:

@@ -13,11 +13,12 @@ from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.explain.closest import NO_SHORTFALL, closest_solution
 from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
 from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
-from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import finish, salvage
 from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
 from fleetplan.solver.pipeline.progress import Reporter
+from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
@@ -37,12 +38,14 @@ def solve(
     cancel: threading.Event | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     on_decisions: Callable[[Plan], None] | None = None,
+    start: Start | None = None,
 ) -> Plan:
     """`deadline`, by `time.monotonic`, is when the whole plan is due. The time limit ends only the search.
 
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
     """
-    return _Solve(prepared, deadline, cancel or threading.Event(), Reporter(on_progress), on_decisions).run()
+    reporter = Reporter(on_progress)
+    return _Solve(prepared, deadline, cancel or threading.Event(), reporter, on_decisions, start).run()
 
 
 class _Solve:
@@ -53,12 +56,13 @@ class _Solve:
         cancel: threading.Event,
         reporter: Reporter,
         on_decisions: Callable[[Plan], None] | None,
+        start: Start | None,
     ) -> None:
         self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
         reporter.enter(Phase.PHASE_FORMULATING)
         self._backend = load_backend(prepared.options.backend)
         began, limit = time.monotonic(), seconds_of(prepared.options)
-        self._formulation = formulate(Inputs(prepared.problem))
+        self._start, self._formulation = start, formulated(Inputs(prepared.problem), start)
         matrix = self._formulation.matrix
         due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost)
         due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
@@ -69,8 +73,14 @@ class _Solve:
         self._clock = Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
 
     def run(self) -> Plan:
-        plan, finished = self._persist(Goal(self._prepared.options.relative_gap))
-        if finished:
+        goal = Goal(self._prepared.options.relative_gap)
+        if start := self._start:
+            near = columns_near(self._formulation, start.plan)
+            goal = replace(goal, near=near, bound=start.bound, quick=start.quick)
+        plan, finished = self._persist(goal)
+        if finished and goal.quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+            reason = StopReason.STOP_REASON_WORK_LIMIT
+        elif finished:
             reason = StopReason.STOP_REASON_FINISHED
         else:
             stopped = self._clock.cancel.is_set()
@@ -86,17 +96,21 @@ class _Solve:
         return self._attempt(goal)
 
     def _posed(self, formulation: Formulation) -> Formulation:
+        if self._start and self._start.hold_periods:
+            formulation = with_held(formulation, self._start)
         return with_budgets_cut(formulation) if self._budgets_cut else formulation
 
     def _attempt(self, goal: Goal) -> tuple[Plan, bool]:
         """An audited plan, and whether the search ran to its end."""
         formulation = self._posed(self._formulation)
+        if self._start and (lost := lost_commitment(formulation, self._start)):
+            return Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=[lost]), True
         self._reporter.enter(Phase.PHASE_SEARCHING)
         outcome = strict_search(
             formulation, formulation.matrix, self._backend, goal, self._clock, on_change=self._improved
         )
         if outcome.verdict == Verdict.INFEASIBLE:
-            return self._diagnose(goal)
+            return self._diagnose(Goal(goal.gap, goal.careful))
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else outcome.bound
         if outcome.x is None:
@@ -115,10 +129,14 @@ class _Solve:
     def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
         """The closest plan is also the second opinion on "infeasible": it must fall short of something."""
         self._reporter.enter(Phase.PHASE_DIAGNOSING)
-        lenient = self._posed(formulate(self._formulation.inputs, ANY_SHORTFALL))
+        held = self._start and self._start.hold_periods
+        lenient = self._posed(formulated(self._formulation.inputs, self._start, ANY_SHORTFALL))
         clock, best_effort = self._clock, self._prepared.options.best_effort
         closest = closest_solution(lenient, self._backend, goal, clock.share(0.6), cheapest=best_effort)
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
+        if closest.verdict == Verdict.INFEASIBLE and held:
+            plan.conflicts.add(description="What is held breaks a limit, whatever else is done.")
+            return plan, True
         if closest.verdict == Verdict.INFEASIBLE:
             if not evaluate(lenient, Plan())[1]:
                 raise SolverError(_UNCONFIRMED)
@@ -131,7 +149,9 @@ class _Solve:
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():
             raise SolverError(_UNCONFIRMED)
-        conflicts = shortfalls.conflicts(self._backend, clock)
+        # Remedies take many more solves, and know nothing of what is held.
+        brief = held or (self._start and self._start.quick)
+        conflicts = [shortfalls.in_brief()] if brief else shortfalls.conflicts(self._backend, clock)
         if best_effort:
             self._reporter.enter(Phase.PHASE_EVALUATING)
             plan, violations = evaluate(lenient, decisions_of(lenient, closest.x))

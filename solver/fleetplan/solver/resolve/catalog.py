@@ -23,8 +23,13 @@ def _built_in() -> Catalog:
 
 def get_catalog(*overlays: Catalog | None) -> Catalog:
     """The built-in catalog with each overlay laid over it in turn. Raises InvalidInputError."""
+    return laid_over(_built_in(), *overlays)
+
+
+def laid_over(beneath: Catalog, *overlays: Catalog | None) -> Catalog:
+    """As `get_catalog`, on a whole catalog such as a server's."""
     catalog = Catalog()
-    catalog.CopyFrom(_built_in())
+    catalog.CopyFrom(beneath)
     for overlay in overlays:
         if overlay is not None and overlay.ByteSize():
             findings = Findings()

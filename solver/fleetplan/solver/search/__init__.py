@@ -12,6 +12,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
+from fleetplan.solver.search.near import start_near
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
 __all__ = ["Clock", "Goal", "Outcome", "Verdict", "search", "stragglers"]
@@ -54,8 +55,15 @@ def search(
     best.prove(float(scaled.cost @ np.where(scaled.cost < 0, scaled.upper, scaled.lower)))
     if start is not None:
         best.offer(start)
+    best.prove(goal.bound / scale)
+
+    def run() -> Verdict:
+        if goal.near is not None and not goal.careful:
+            start_near(scaled, goal.near, clock, best)
+        return backend(scaled, goal, clock, best)
+
     try:
-        verdict = _supervise(lambda: backend(scaled, goal, clock, best), clock, best)
+        verdict = _supervise(run, clock, best)
     finally:
         best.close()
     if verdict == Verdict.INFEASIBLE and best.x is not None:

@@ -41,10 +41,13 @@ class Clock:
 class Goal:
     gap: float
     careful: bool = False  # Tight tolerances and no presolve: slow, and for when an answer is in doubt.
+    near: Floats | None = None  # Decisions to start from. They need not be feasible.
+    bound: float = -math.inf  # One that is already proven.
+    quick: bool = False  # The default search then ends on a count of work, even if the gap is not proven.
 
 
 class Verdict(Enum):
-    SOLVED = auto()  # Within the gap.
+    SOLVED = auto()  # Within the gap, or at the end of a quick search.
     INFEASIBLE = auto()
     STOPPED = auto()
 

@@ -6,11 +6,15 @@ The search stops at the first step after which the gap is proven:
 1. `tree`: branch on the gates alone, with cuts, and dive for plans, whose `counts` are then made whole.
 2. `polish`: improve the best plan, a window of periods at a time.
 3. The full MIP, in running totals, from that plan, on the gates that the tree left undecided.
+
+A quick search dives and polishes less, and leaves out step 3 unless the matrix is small or it has no plan.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -27,6 +31,9 @@ from fleetplan.solver.search.fast.tree import Tree
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
 _FEW_COLUMNS = 60  # With fewer integer columns, the full MIP is quicker than any heuristic.
+EXACT_UP_TO = 100  # Integer columns. With no more, even a quick search gives the full MIP some nodes.
+_QUICK_NODES = 500
+_WORTH_A_DIVE = 0.02  # With counts, a dive seldom ends nearer to the bound than this.
 
 
 # The full MIP starts from a good plan, so its time is better spent on the bound than on looking for others.
@@ -53,13 +60,16 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     reduction = Reduction(matrix, hints)
     small = len(reduction.small.whole) <= _FEW_COLUMNS
     tree = Tree(reduction, goal.gap, clock, best, thorough=not small)
+    if goal.quick and (matrix.role == Role.COUNT).any():  # Making them whole takes most of a dive's time.
+        tree.dive_above = _WORTH_A_DIVE
     tree.grow()
     if tree.bound == math.inf:
         return Verdict.INFEASIBLE
     totals = RunningTotals(hints.adds_to_last)
     if best.x is not None and not small and not best.within(goal.gap):
         guide = totals.of(reduction.lift(tree.guide))
-        for x in polished(totals.matrix(matrix), totals.of(best.x), guide, clock):
+        rounds = polished(totals.matrix(matrix), totals.of(best.x), guide, clock)
+        for x in islice(rounds, _quick_rounds(matrix) if goal.quick else None):
             best.offer(totals.steps(x))
             if best.within(goal.gap) or clock.expired():
                 break
@@ -67,6 +77,8 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
         return Verdict.SOLVED
     if clock.expired():
         return Verdict.STOPPED
+    if _done(goal, matrix, best):
+        return Verdict.SOLVED
     lower, upper = matrix.lower.copy(), matrix.upper.copy()
     lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
@@ -77,9 +89,18 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
         _Rest(loose, totals, beyond, best, Counts(reduction, clock).mended).solve(
             goal, goal.gap / 2, clock, small
         )
-    if best.within(goal.gap):
+    if _done(goal, matrix, best):
         return Verdict.SOLVED
     return _Rest(rest, totals, beyond, best).solve(goal, goal.gap, clock, small)
+
+
+def _done(goal: Goal, matrix: Matrix, best: Best) -> bool:
+    return best.within(goal.gap) or (goal.quick and best.x is not None and len(matrix.whole) > EXACT_UP_TO)
+
+
+def _quick_rounds(matrix: Matrix) -> int:
+    """Enough for each period to be polished once."""
+    return int(matrix.period.max()) // 2 + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +120,15 @@ class _Rest:
             if ((matrix.lower <= start) & (start <= matrix.upper))[gates].all():
                 part.offer(start)
         options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}
+        if goal.quick and best.x is not None:
+            options["mip_max_nodes"] = _QUICK_NODES
         verdict = highs.solve(
-            matrix, Goal(own_gap), clock, part, done=lambda: best.within(goal.gap), **options
+            matrix, Goal(own_gap), clock, part, done=partial(_done, goal, matrix, best), **options
         )
         if verdict == Verdict.INFEASIBLE and best.x is not None:
             best.prove(self.beyond)
-        return Verdict.SOLVED if best.within(goal.gap) else verdict
+        hurried = goal.quick and best.x is not None
+        return Verdict.SOLVED if best.within(goal.gap) or (hurried and not clock.expired()) else verdict
 
     def _pass_on(self, x: Floats | None, objective: float, bound: float) -> None:
         if (

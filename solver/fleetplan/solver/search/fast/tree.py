@@ -45,6 +45,7 @@ class Tree:
         self._styles = list(STYLES if thorough else STYLES[:1])
         self._cuts_pay = thorough
         self.guide = self._lp.x  # The LP's solution in the most promising node.
+        self.dive_above: float | None = None  # If set, it dives only from settled nodes, and past this gap.
 
     @property
     def bound(self) -> float:
@@ -108,7 +109,10 @@ class Tree:
         uncut = (
             self._cuts_pay and not node.cut and (settled or (rival == math.inf and len(pivots) >= _MANY_RUNS))
         )
-        if self._styles and (dive or (settled and not uncut)):
+        ripe = settled and not uncut
+        if self.dive_above is not None and self._best.x is not None:
+            dive, ripe = False, ripe and not self._best.within(self.dive_above)
+        if self._styles and (dive or ripe):
             self._dive()
         elif uncut:
             node = replace(

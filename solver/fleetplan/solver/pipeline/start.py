@@ -1,0 +1,112 @@
+"""An earlier plan to search from, which may have been made for a somewhat different problem."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.evaluate.decisions import columns_of, replicas_of
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Conflict, Plan
+
+_DATES = ("order_period", "start_period", "period")
+
+
+@dataclass(frozen=True)
+class Start:
+    plan: Plan
+    hold_periods: int = 0  # What it signs in this many periods stays as it is, and nothing is added to it.
+    quick: bool = False  # Stop after a fixed amount of work, with whatever gap that proves.
+    bound: float = -math.inf  # A bound on the new problem that is already proven.
+
+
+def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None) -> Formulation:
+    """With room for what is to be held, which may be more than this problem has a use for."""
+    formulation = formulate(inputs, leeway)
+    if not start or not start.hold_periods:
+        return formulation
+    return formulate(inputs, replace(leeway or Leeway(), holding=known_to(formulation, start.plan)))
+
+
+def known_to(formulation: Formulation, plan: Plan) -> Plan:
+    """The plan's decisions and replicas, less those that name something which this problem lacks."""
+    known, labels = Plan(), formulation.inputs.periods.labels
+    for table in _tables(formulation) | {"allocations"}:
+        rows = [row for row in getattr(plan, table) if _date_of(row) in (None, *labels)]
+        if not _legible(formulation, table, rows):
+            rows = [row for row in rows if _legible(formulation, table, [row])]
+        getattr(known, table).extend(rows)
+    return known
+
+
+def columns_near(formulation: Formulation, plan: Plan) -> Floats:
+    """The columns of as much of the plan as this problem offers."""
+    known = known_to(formulation, plan)
+    return columns_of(formulation, known) + replicas_of(formulation, known)
+
+
+def signed_by(formulation: Formulation, periods: int) -> Ints:
+    """The columns of the decisions in the first periods that bind."""
+    chosen = [
+        each.amounts.columns[((each.taken < periods) & each.binds).ravel()[each.amounts.cells]]
+        for each in formulation.model.decisions
+    ]
+    return np.concatenate(chosen)
+
+
+def with_held(formulation: Formulation, start: Start) -> Formulation:
+    matrix, columns = formulation.matrix, signed_by(formulation, start.hold_periods)
+    values = columns_near(formulation, start.plan)[columns]
+    rows = sparse.eye_array(len(matrix.cost), format="csr")[columns]
+    return replace(
+        formulation,
+        matrix=matrix.with_rows(rows, values, values),
+        row_scale=np.concatenate([formulation.row_scale, np.ones(len(columns))]),
+    )
+
+
+def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[tuple[str, int, Any]]:
+    """Each row of a plan that binds in the first periods, with its table and its number there."""
+    labels = formulation.inputs.periods.labels[:periods]
+    for table in sorted(_tables(formulation) - {"runs"}):
+        for number, row in enumerate(getattr(plan, table), 1):
+            # A rental of one period binds nobody.
+            if _date_of(row) in labels and getattr(row, "last_period", None) != _date_of(row):
+                yield table, number, row
+
+
+def lost_commitment(formulation: Formulation, start: Start) -> Conflict | None:
+    """A decision that is to be held, and that this problem does not offer at all."""
+    decisions = np.concatenate([each.amounts.columns for each in formulation.model.decisions])
+    for table, number, row in signed_rows(formulation, start.plan, start.hold_periods):
+        if not columns_near(formulation, _plan_of(table, [row]))[decisions].any():
+            where = f"Row {number} of the plan's {table.replace('_', ' ')}"
+            return Conflict(description=f"{where} is held, and is no longer on offer.")
+    return None
+
+
+def _tables(formulation: Formulation) -> set[str]:
+    return {decision.table for decision in formulation.model.decisions}
+
+
+def _plan_of(table: str, rows: list[Any]) -> Plan:
+    plan = Plan()
+    getattr(plan, table).extend(rows)
+    return plan
+
+
+def _date_of(row: Any) -> str | None:
+    return next((str(getattr(row, name)) for name in _DATES if hasattr(row, name)), None)
+
+
+def _legible(formulation: Formulation, table: str, rows: list[Any]) -> bool:
+    try:
+        (replicas_of if table == "allocations" else columns_of)(formulation, _plan_of(table, rows))
+    except (LookupError, ValueError):
+        return False
+    return True

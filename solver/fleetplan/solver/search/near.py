@@ -1,0 +1,80 @@
+"""Turns the decisions of a solution to a similar matrix into solutions of this one."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.fast.counts import Counts
+from fleetplan.solver.search.fast.dive import STYLES, Dive
+from fleetplan.solver.search.fast.gates import Gates
+from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError, WarmLp
+from fleetplan.solver.search.fast.reduce import Reduction
+from fleetplan.solver.search.fast.room import Room
+from fleetplan.solver.search.watch import Best, Clock, Goal
+
+_RELUCTANCE = 0.1  # The share of a column's cost that it must save, for a repair to move it.
+_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
+
+
+def start_near(matrix: Matrix, near: Floats, clock: Clock, best: Best) -> None:
+    """Offer those decisions as they are if they are feasible, and otherwise mend them."""
+    with suppress(OutOfTimeError, LostError):
+        x = as_decided(matrix, near, clock)
+        if x is None and matrix.hints is not None:
+            x = _mended(Reduction(matrix, matrix.hints), near, clock)
+        if x is not None:
+            best.offer(x)
+
+
+def as_decided(matrix: Matrix, near: Floats, clock: Clock) -> Floats | None:
+    """A solution with the gates and lots of `near`, and the counts that it has, if one is easy to find."""
+    held = np.isin(matrix.role, (Role.GATE, Role.LOT)) | ((matrix.role == Role.COUNT) & (near > 0))
+    whole = np.clip(near.round(), matrix.lower, matrix.upper)
+    if (abs(near - whole) > 1e-9)[held].any():
+        return None
+    program = _fixed(matrix, whole, held)
+    found = Best(program, lambda *_: None)
+    with suppress(SolverError):
+        highs.solve(program, Goal(gap=1e-6), clock, found, **_OPTIONS)
+    return found.x
+
+
+def _fixed(matrix: Matrix, x: Floats, columns: Bools) -> Matrix:
+    return replace(matrix, lower=np.where(columns, x, matrix.lower), upper=np.where(columns, x, matrix.upper))
+
+
+def _mended(reduction: Reduction, near: Floats, clock: Clock) -> Floats | None:
+    """Keep each decision that an LP which pays for every move leaves alone, and dive for the rest."""
+    small, target = reduction.small, near[reduction.kept]
+    decided = np.isin(small.role, (Role.GATE, Role.LOT))
+    reluctant = WarmLp(_with_moves_priced(small, target, decided), clock)
+    if reluctant.solve() == np.inf:
+        return None
+    stays = decided & (target > 0) & (np.abs(reluctant.x[: len(target)] - target) < 1e-6)
+    lp = WarmLp(_fixed(small, target, stays), clock)
+    dive = Dive(lp, reduction, Gates(small), Room(reduction), STYLES[0])
+    if not dive.round_gates() or (x := dive.round_lots(np.inf)) is None:
+        return None
+    plan = reduction.lift(np.where(np.isin(small.role, (Role.FLOW, Role.COUNT)), x, np.round(x)))
+    if (reduction.overfilled(plan) & ~reduction.counted.rows).any():
+        return None
+    return Counts(reduction, clock).made_whole(plan)
+
+
+def _with_moves_priced(matrix: Matrix, target: Floats, decided: Bools) -> Matrix:
+    moves = int(decided.sum())
+    wide = matrix.with_columns(
+        sparse.csr_array((len(matrix.row_upper), moves)),
+        _RELUCTANCE * np.abs(matrix.cost[decided]),
+        np.full(moves, np.inf),
+    )
+    picked, size = sparse.eye_array(len(target), format="csr")[decided], sparse.eye_array(moves)
+    rows = sparse.block_array([[picked, -size], [-picked, -size]], format="csr")
+    return wide.with_rows(rows, np.concatenate([target[decided], -target[decided]]))

@@ -1,0 +1,158 @@
+"""FindAlternatives: plans that cost little more than the best, and are better in one other way."""
+
+import math
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.explain.strict import strict_search
+from fleetplan.solver.formulate import formulate
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.pipeline.finish import finish, in_view
+from fleetplan.solver.pipeline.prepare import seconds_of
+from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock, Goal, search
+from fleetplan.solver.search.backends import load_backend
+from fleetplan.solver.search.fast import EXACT_UP_TO
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.questions.base import Base, Question, has_plan, noise_in, objective_of
+from fleetplan.solver.studies.questions.measures import measure_of
+from fleetplan.solver.studies.questions.outline import outline
+from fleetplan.solver.studies.questions.trials import Tried
+from fleetplan.v1 import (
+    AlternativeGoal,
+    Diagnostic,
+    FindAlternativesRequest,
+    FindAlternativesResponse,
+    InvalidInputError,
+    Plan,
+    StopReason,
+    Verdict,
+)
+from fleetplan.v1.words import percent
+
+_REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
+_MOST_TRIES = 3
+_ROUGH_GAP = 1e-3
+
+
+def find_alternatives(request: FindAlternativesRequest, context: Context) -> FindAlternativesResponse:
+    question = Question(request, context)
+    within, every = question.number("within"), AlternativeGoal.values()[1:]
+    if set(request.goals) - set(every):
+        description = "Choose among least_capex, least_power, latest_commitment and fewest_systems."
+        raise InvalidInputError([Diagnostic(code="BAD_VALUE", field="goals", description=description)])
+    goals, base = list(dict.fromkeys(request.goals)) or every, question.base()
+    if not has_plan(base.plan):
+        return FindAlternativesResponse(plan=question.answer(base))
+    task = partial(_look_for, base, within, question.seconds_each(len(goals)))
+    found = [plan for plans in context.executor.map(task, goals, context.cancel) for plan in plans]
+    base = replace(base, objective=min([base.objective, *map(objective_of, found)]))
+    response, formulation = FindAlternativesResponse(plan=question.answer(base)), question.formulation
+    del response.plan.alternatives[:]
+    x, others = columns_near(formulation, base.whole), [columns_near(formulation, plan) for plan in found]
+    for goal in goals:
+        measure = measure_of(goal, formulation, x)
+        row = response.plan.alternatives.add(goal=goal, base_value=measure.value(x))
+        # The search for one goal may do better at another than that one's own search did.
+        ranked = sorted((measure.value(y), objective_of(found[i]), i) for i, y in enumerate(others))
+        if not ranked or not _really_better(ranked[0][0], row.base_value):
+            row.description = f"None that really differs was found within {percent(within)} of the cost."
+            response.variants.add()
+            continue
+        row.value, objective, chosen = ranked[0]
+        row.description = f"{measure.in_words(row.value, row.base_value)}."
+        row.variant.CopyFrom(outline(formulation, base, Tried(found[chosen], tightens=True)))
+        # These are two plans for one problem, so what lies between them is known exactly.
+        row.variant.least_difference = row.variant.greatest_difference = row.variant.difference
+        if objective - base.objective > max(base.objective - base.bound, noise_in(objective)):
+            row.variant.verdict = Verdict.VERDICT_DEARER
+        response.variants.append(found[chosen])
+        in_view(response.variants[-1], question.view)
+    return response
+
+
+def _really_better(value: float, base: float) -> bool:
+    return value < base and value <= base * (1 - _REALLY_BETTER)
+
+
+def _look_for(
+    base: Base, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
+) -> list[Plan]:
+    return _Hunt(base, goal, seconds, cancel).plans(base.objective + within * abs(base.objective))
+
+
+class _Hunt:
+    """First the least measure that some cost allows, and then the cheapest plan with no more than that.
+
+    The first step is exact on a small problem. On a larger one it has lots in fractions, so the plan comes
+    out dearer than was allowed for, and the allowance is adjusted.
+    """
+
+    def __init__(
+        self, base: Base, goal: AlternativeGoal.ValueType, seconds: float, cancel: threading.Event
+    ) -> None:
+        self._base, self._backend = base, load_backend(base.prepared.options.backend)
+        self._deadline, self._cancel = time.monotonic() + 0.8 * seconds, cancel
+        self._formulation = formulate(Inputs(base.prepared.problem))
+        self._x = columns_near(self._formulation, base.whole)
+        self._measure = measure_of(goal, self._formulation, self._x)
+        matrix = self._formulation.matrix
+        self._exact = len(matrix.whole) <= EXACT_UP_TO
+        whole = self._exact | np.isin(matrix.role, (Role.GATE, Role.CONSTANT))
+        self._rough = replace(matrix, role=np.where(whole, matrix.role, Role.FLOW), hints=None)
+        self._rough_goal = Goal(0 if self._exact else _ROUGH_GAP)
+
+    def _clock(self) -> Clock:
+        stop_at = min(time.monotonic() + seconds_of(self._base.prepared.options), self._deadline)
+        return Clock(stop_at, stop_at + 1, self._cancel)
+
+    def plans(self, most: float) -> list[Plan]:
+        """Audited plans with an objective of at most that, and each better at the goal than the last."""
+        allowed, least, plans = most, self._base.objective, list[Plan]()
+        if not self._exact:
+            least = min(search(self._rough, self._backend, self._rough_goal, self._clock()).objective, least)
+            allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
+        best, failed = self._measure.value(self._x), -math.inf
+        for _ in range(1 if self._exact else _MOST_TRIES):
+            x = self._least_measure(allowed)
+            if x is None or not _really_better(value := self._measure.value(x), best):
+                allowed = (allowed + most) / 2
+            elif value <= failed or (plan := self._cheapest(x)) is None:
+                allowed = (allowed + least) / 2
+            elif (spare := most - objective_of(plan)) < -noise_in(most):
+                failed, allowed = value, max(allowed + 1.3 * spare, (allowed + 3 * least) / 4)
+            else:
+                plans.append(plan)
+                best, allowed = value, allowed + 0.7 * spare
+        return plans
+
+    def _least_measure(self, allowed: float) -> Floats | None:
+        cost = self._rough.cost
+        size = np.abs(cost[self._rough.role != Role.CONSTANT]).max(initial=1)
+        affordable = self._rough.with_rows(sparse.csr_array(cost[None] / size), np.array([allowed / size]))
+        with suppress(SolverError):
+            x = search(self._measure.minimized(affordable), self._backend, self._rough_goal, self._clock()).x
+            return None if x is None else x[: len(cost)]
+        return None
+
+    def _cheapest(self, x: Floats) -> Plan | None:
+        base, formulation, clock = self._base, self._formulation, self._clock()
+        near = x if self._exact else self._x
+        goal = Goal(base.prepared.options.relative_gap, near=near, quick=base.start.quick)
+        matrix = self._measure.capped(formulation.matrix, x)
+        with suppress(SolverError):
+            if (found := strict_search(formulation, matrix, self._backend, goal, clock).x) is not None:
+                plan, violations = evaluate(formulation, decisions_of(formulation, found), base.bound)
+                if not violations:
+                    return finish(base.prepared, formulation, plan, StopReason.STOP_REASON_WORK_LIMIT)
+        return None

@@ -1,0 +1,61 @@
+"""Tells from two matrices whether one problem can never be cheaper than another."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Ints
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.parts import Block
+
+_ROUNDING = 1e-12
+
+
+def never_cheaper(narrow: Formulation, wide: Formulation) -> bool:
+    """True if each solution of `narrow` is one of `wide` too, at no higher cost. False if that is unclear.
+
+    No column is ever negative, so a row with larger weights and a lower limit implies the other.
+    """
+    inner, outer = narrow.matrix, wide.matrix
+    columns = _places(narrow.model.column_blocks, wide.model.column_blocks)
+    if (columns < 0).any() or (inner.role != outer.role[columns]).any():
+        return False
+    if not (_at_most(inner.upper, outer.upper[columns]) & _at_most(outer.cost[columns], inner.cost)).all():
+        return False
+    rows = _places(wide.model.row_blocks, narrow.model.row_blocks)
+    matched = np.flatnonzero(rows >= 0)
+    # [row of wide, row of narrow], which also brings the two to one scale.
+    pick = sparse.csr_array(
+        (narrow.row_scale[rows[matched]] / wide.row_scale[matched], (matched, rows[matched])),
+        shape=(len(rows), len(inner.row_upper)),
+    )
+    terms, limits = outer.rows[:, columns], pick @ inner.row_upper
+    excess, slack = terms - pick @ inner.rows, _ROUNDING * abs(terms)
+    implied = ((excess - slack).maximum(0).sum(axis=1) == 0) & _at_most(limits, outer.row_upper)
+    same = ((-excess - slack).maximum(0).sum(axis=1) == 0) & _at_most(outer.row_upper, limits)
+    same &= pick @ np.isfinite(inner.row_lower) > 0
+    idle = terms.maximum(0) @ np.minimum(inner.upper, 1e30) <= outer.row_upper
+    return bool(np.where(np.isfinite(outer.row_lower), implied & same, implied | idle).all())
+
+
+def _at_most(small: Any, large: Any) -> Any:
+    return (small <= large) | np.isclose(small, large, rtol=_ROUNDING, atol=0)
+
+
+def _places(blocks: list[Block], among: list[Block]) -> Ints:
+    """For each column or row, where the one of the same name and labels lies among the others, or -1."""
+    place_of = {key: place for place, key in enumerate(_keys(among))}
+    return np.array([place_of.get(key, -1) for key in _keys(blocks)], dtype=np.int64)
+
+
+def _keys(blocks: list[Block]) -> list[tuple[Any, ...]]:
+    keys: list[tuple[Any, ...]] = []
+    seen: Counter[str] = Counter()
+    for block in blocks:
+        seen[block.name] += 1
+        names = [(block.name, seen[block.name])] * len(block.cells)
+        places = zip(block.axes, block.indexes if block.axes else (), strict=True)
+        keys += zip(names, *([axis.labels[i] for i in index.tolist()] for axis, index in places), strict=True)
+    return keys

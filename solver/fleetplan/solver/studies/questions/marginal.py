@@ -1,0 +1,142 @@
+"""One step more of each limit in `model.limits`, and an estimate of what it is worth."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.explain.levers import Lever, Levers, levers_by_subject
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError, WarmLp
+from fleetplan.v1 import Plan, Problem, System
+from fleetplan.v1.paths import by_id
+from fleetplan.v1.schema import locate, rule_of
+from fleetplan.v1.words import count, money, number
+
+_MEGAWATT, _MILLION = 1000, 1e6
+_OTHER_STEP = 0.1  # Of the limit, where no step is the usual one.
+
+
+@dataclass(frozen=True)
+class Step:
+    description: str
+    subject: str
+    settings: list[str]
+    fullness: float  # The most that the plan takes of any limit raised.
+    estimate: float | None = None
+
+
+def steps_of(plain: Formulation, plan: Plan, clock: Clock) -> list[Step]:
+    """The most promising first. It calls HiGHS in this thread."""
+    formulation = formulate(plain.inputs, Leeway(limits_may_rise=True))
+    x, problem = columns_near(formulation, plan), plain.inputs.problem
+    rises = [rise for levers in levers_by_subject(formulation).values() for rise in _rises(problem, levers)]
+    estimates = _estimates(formulation, x, rises, clock)
+    steps = [
+        replace(_step(problem, rise, x), estimate=each) for rise, each in zip(rises, estimates, strict=True)
+    ]
+    return sorted(steps, key=lambda step: (-(step.estimate or 0), -step.fullness))
+
+
+def _rises(problem: Problem, levers: Levers) -> Iterator[dict[Lever, float]]:
+    """Each limit alone. A hall's megawatt is also tried with its other limits raised in proportion."""
+    yield from ({lever: _usual_step(problem, lever)} for lever in levers)
+    power = next((lever for lever in levers if _unit(problem, lever) == "kW" and _size(lever)), None)
+    if power and len(levers) > 1:
+        growth = _MEGAWATT / _size(power)
+        others = {lever: math.ceil(_size(lever) * growth - 1e-9) for lever in levers if lever is not power}
+        yield {power: _MEGAWATT} | {lever: amount for lever, amount in others.items() if amount}
+
+
+def _unit(problem: Problem, lever: Lever) -> str:
+    return rule_of(locate(problem, lever.field)[1]).unit
+
+
+def _size(lever: Lever) -> float:
+    allowed = np.atleast_1d(lever.limit.allowed[lever.subject])
+    return float(allowed[np.isfinite(allowed)].max())
+
+
+def _system(problem: Problem, lever: Lever) -> System | None:
+    """The system whose units the limit counts, if it does."""
+    row = locate(problem, lever.field)[0]
+    name = getattr(row, "system", None) or getattr(row, "id", None)
+    found = (system for system in problem.systems if system.id == name)
+    return next(found, None) if _unit(problem, lever) == "units" else None
+
+
+def _usual_step(problem: Problem, lever: Lever) -> float:
+    row, unit = locate(problem, lever.field)[0], _unit(problem, lever)
+    if unit in ("kW", "money"):
+        return _MEGAWATT if unit == "kW" else _MILLION
+    step = max(float(f"{_OTHER_STEP * _size(lever):.1g}"), 1)
+    multiple = getattr(row, "gpu_multiple", 1)
+    if system := _system(problem, lever):  # One rack
+        step, multiple = system.max_units_per_rack, getattr(row, "order_multiple", 0) or system.order_multiple
+    return float(math.ceil(step / multiple) * multiple)
+
+
+def _step(problem: Problem, rise: dict[Lever, float], x: Floats) -> Step:
+    (lever, amount), *others = rise.items()
+    limit, unit = lever.limit, _unit(problem, lever)
+    subject = limit.block.axes[0].labels[lever.subject]
+    more = {
+        "kW": f"{number(amount / 1000)} MW",
+        "money": money(amount, problem.currency_code),
+        "units": count(amount, "unit") + " a period" * (limit.allowed.ndim > 1),
+    }.get(unit, f"{number(amount)} {unit.removesuffix('s') if amount == 1 else unit}")
+    title = limit.title.format(subject=subject)
+    title = title if limit.title.startswith("{subject}'s") else title[0].upper() + title[1:]
+    shares = (
+        ratio(each.limit.most_used(x)[each.subject], each.limit.allowed[each.subject], 1.0) for each in rise
+    )
+    return Step(
+        f"{title}, +{more}" + ", and its other limits to match" * bool(others),
+        subject,
+        [f"{by_id(problem, each.field)}+={by:.15g}" for each, by in rise.items()],
+        max(float(np.max(share)) for share in shares),
+    )
+
+
+def _estimates(
+    formulation: Formulation, x: Floats, rises: list[dict[Lever, float]], clock: Clock
+) -> list[float | None]:
+    """One LP, with the plan's gates, and a column for each rise to switch it on.
+
+    A dual value would hold only for the first kilowatt, and so promise too much for a thousand.
+    """
+    matrix, found = formulation.matrix, list[float | None]()
+    if not rises:
+        return found
+    gates, scale = matrix.role == Role.GATE, matrix.cost_scale()
+    held = replace(
+        matrix,
+        cost=matrix.cost / scale,
+        lower=np.where(gates, x, matrix.lower),
+        upper=np.where(gates, x, matrix.upper),
+    )
+    switches = sparse.lil_array((len(matrix.row_upper), len(rises)))
+    room = (matrix.row_upper - matrix.rows @ x) * formulation.row_scale
+    for column, rise in enumerate(rises):
+        for lever, amount in rise.items():
+            block = lever.limit.block
+            used = lever.limit.used.value(x).ravel()[block.cells[lever.rows - block.start]]
+            # In a hall that is not open, the limit in force is 0, and stays so.
+            rows = lever.rows[(room[lever.rows] + used > 1e-6) | (_size(lever) == 0)]
+            switches[rows, column] = -amount / formulation.row_scale[rows]
+    off, on = np.zeros(1), np.ones(1)
+    lp = WarmLp(held.with_columns(switches.tocsr(), np.zeros(len(rises)), np.zeros(len(rises))), clock)
+    with suppress(OutOfTimeError, LostError):
+        before = lp.bound_only()
+        for switch in np.arange(len(x), len(x) + len(rises) * math.isfinite(before))[:, None]:
+            lp.bound(switch, off, on)
+            found.append(round(max(before - lp.bound_only(), 0) * scale, 2))
+            lp.bound(switch, off, off)
+    return found + [None] * (len(rises) - len(found))

@@ -1,0 +1,118 @@
+"""Sets a variant beside the base: what is proven of the difference, and how the decisions differ."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.pipeline.start import signed_rows
+from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, noise_in
+from fleetplan.solver.studies.questions.trials import Tried
+from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
+from fleetplan.v1.words import listing, money
+
+_TOLD = {"orders", "builds", "rentals", "runs"}
+_WORTH_TELLING = 0.05  # Of a bill.
+
+
+def outline(formulation: Formulation, base: Base, tried: Tried) -> Variant:
+    plan, summary = tried.plan, tried.plan.summary
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        why = " ".join(conflict.description for conflict in plan.conflicts)
+        return Variant(verdict=Verdict.VERDICT_INFEASIBLE, description=why)
+    if not has_plan(plan):
+        return Variant(verdict=Verdict.VERDICT_UNKNOWN, description="The search ended before it had a plan.")
+    variant = Variant(npv_cost=summary.npv_cost, capex=summary.capex)
+    if summary.HasField("relative_gap"):
+        variant.relative_gap = summary.relative_gap
+    if not has_plan(base.plan):
+        variant.verdict, variant.description = (
+            Verdict.VERDICT_FEASIBLE,
+            "It has a plan, and the base has none.",
+        )
+        return variant
+    _compare(variant, base, tried)
+    variant.same_commitments = _signed(formulation, plan) == _signed(formulation, base.plan)
+    variant.description = _in_words(formulation, base.plan, plan)
+    return variant
+
+
+def _compare(variant: Variant, base: Base, tried: Tried) -> None:
+    """Each problem's best plan lies between its bound and the best that was found."""
+    objective, noise = tried.plan.summary.objective, noise_in(base.objective)
+    least = max(bound_of(tried.plan) - base.objective, 0 if tried.tightens else -math.inf)
+    greatest = max(min(objective - base.bound, 0 if tried.eases else math.inf), least)
+    variant.difference = _to_cents(min(max(objective - base.objective, least), greatest))
+    if math.isfinite(least):
+        variant.least_difference = _to_cents(least)
+    if math.isfinite(greatest):
+        variant.greatest_difference = _to_cents(greatest)
+    variant.verdict = Verdict.VERDICT_TIE
+    if least > noise or greatest < -noise:
+        variant.verdict = Verdict.VERDICT_DEARER if least > 0 else Verdict.VERDICT_CHEAPER
+
+
+def _to_cents(amount: float) -> float:
+    return round(amount, 2) + 0.0
+
+
+def _signed(formulation: Formulation, plan: Plan) -> list[tuple[Any, ...]]:
+    return sorted((table, *_identity(row)) for table, _, row in signed_rows(formulation, plan, 1))
+
+
+def _identity(row: Any) -> list[str]:
+    """A decision's ids and counts, without the prices and dates that follow from the problem."""
+    return [
+        f"{field.name} {value}"
+        for field, value in row.ListFields()
+        if field.type in (field.TYPE_STRING, field.TYPE_INT32, field.TYPE_BOOL)
+        and field.name not in ("delivery_period", "ready_period", "last_period", "lease_last_period")
+    ]
+
+
+def _in_words(formulation: Formulation, base: Plan, plan: Plan) -> str:
+    tables = sorted({decision.table for decision in formulation.model.decisions})
+    differing = [
+        table
+        for table in tables
+        if sorted(map(_identity, getattr(base, table))) != sorted(map(_identity, getattr(plan, table)))
+    ]
+    parts = [*_builds(base, plan), *_orders(base, plan, "orders" in differing), *_bills(base, plan)]
+    if others := [table.replace("_", " ") for table in differing if table not in _TOLD]:
+        parts.append(f"has other {listing(others)}")
+    if plan.horizon != base.horizon:
+        parts.insert(0, "covers other periods, so the costs are not alike")
+    text = "; ".join(parts) or (
+        f"has slightly other {listing(differing)}" if differing else "decides the same"
+    )
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _builds(base: Plan, plan: Plan) -> Iterator[str]:
+    before, after = ({build.site: build.start_period for build in each.builds} for each in (base, plan))
+    if dropped := [site for site in before if site not in after]:
+        yield f"does not build {listing(dropped, most=3, joiner='or')}"
+    if new := [f"{site} in {start}" for site, start in after.items() if before.get(site) != start]:
+        yield f"starts {listing(new, most=3)}"
+
+
+def _orders(base: Plan, plan: Plan, differ: bool) -> Iterator[str]:
+    units: Counter[str] = Counter()
+    for sign, each in ((-1, base), (1, plan)):
+        for order in each.orders:
+            units[order.system] += sign * order.units
+    if changes := [
+        f"{abs(n):,} {'more' if n > 0 else 'fewer'} {name}" for name, n in sorted(units.items()) if n
+    ]:
+        yield f"orders {listing(changes)}"
+    elif differ:
+        yield "orders the same units at other times, places or terms"
+
+
+def _bills(base: Plan, plan: Plan) -> Iterator[str]:
+    for table, verb in (("rentals", "rents"), ("serverless", "buys tokens")):
+        before, after = (math.fsum(row.cost for row in getattr(each, table)) for each in (base, plan))
+        if abs(after - before) > _WORTH_TELLING * before:
+            change = money(abs(after - before), plan.currency_code)
+            yield f"{verb} for {change} {'more' if after > before else 'less'}"

@@ -1,0 +1,105 @@
+"""What it costs to force a system, quote or site into the plan, and the price at which it comes by itself."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.studies.questions.base import Base, has_plan, noise_in, objective_of
+from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
+from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
+from fleetplan.v1.paths import pick_of
+
+_MOST_SOLVES = 3  # In search of one price.
+_CLOSE_ENOUGH = 0.005  # Of the price.
+_LEAST_FACTOR = 1e-4
+
+
+@dataclass(frozen=True)
+class Unused:
+    subject: str
+    description: str
+    pin: Pin
+    price: float | None = None
+    price_paths: list[str] = field(default_factory=list)  # All that would fall with it.
+
+
+def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
+    """Systems first, then candidate sites, quotes, and open sites that stay empty."""
+    inputs, problem = formulation.inputs, formulation.inputs.problem
+    ordered, quoted = {row.system for row in plan.orders}, {row.quote for row in plan.orders}
+    for system, serves in zip(problem.systems, inputs.serves, strict=True):
+        prices = dict(_quoted(quote) for quote in problem.quotes if quote.system == system.id)
+        if system.orderable and system.unit_price:
+            prices = {f"systems{pick_of(system.id)}.unit_price": system.unit_price[0]} | prices
+        if prices and serves and problem.sites and system.id not in ordered:
+            bought = [price for path, price in prices.items() if path.endswith("unit_price")]
+            pin = Pin(system=system.id, at_least=1)
+            yield Unused(system.id, f"Order {system.id}", pin, min(bought or prices.values()), list(prices))
+    built = {row.site for row in plan.builds}
+    for site in problem.sites:
+        if site.HasField("build") and site.id not in built:
+            pin = Pin(decision=DecisionKind.DECISION_KIND_BUILDS, site=site.id, at_least=1)
+            paths = [f"sites{pick_of(site.id)}.build.cost"]
+            yield Unused(site.id, f"Build {site.id}", pin, site.build.cost, paths)
+    for quote in problem.quotes:
+        if quote.system in ordered and quote.id not in quoted:
+            path, price = _quoted(quote)
+            yield Unused(
+                quote.id, f"Take the quote {quote.id}", Pin(quote=quote.id, at_least=1), price, [path]
+            )
+    used = {row.site for row in plan.placements} | {row.site for row in plan.exits}
+    for site in problem.sites:
+        if not site.HasField("build") and site.id not in used:
+            yield Unused(site.id, f"Order for {site.id}", Pin(site=site.id, at_least=1))
+
+
+def _quoted(quote: Quote) -> tuple[str, float]:
+    name = "unit_price" if quote.unit_price else "lease_price_per_month"
+    return f"quotes{pick_of(quote.id)}.{name}", getattr(quote, name)[0]
+
+
+def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -> tuple[Tried, float | None]:
+    """The plan that has to use it, and the highest price found at which such a plan matches the base.
+
+    A plan's cost is linear in the price, so each plan found gives the price at which it breaks even. At
+    that price a plan that uses more of it may be cheaper still, and so break even at a higher one.
+    """
+    deadline, forced = time.monotonic() + seconds, _forced(base, unused, 1)
+    tried = attempt(base, seconds / 2, Trial(forced, tightens=True), cancel)
+    if not unused.price or not has_plan(tried.plan):
+        return tried, None
+    target = base.objective + noise_in(base.objective)
+    plan, factor, confirmed = tried.plan, 1.0, 1.0 if objective_of(tried.plan) <= target else None
+    half = _forced(base, unused, 0.5)
+    for _ in range(_MOST_SOLVES):
+        if confirmed == 1 or cancel.is_set() or not has_plan(plan):
+            break
+        if (slope := 2 * (_cost_of(forced, plan) - _cost_of(half, plan))) <= 0:
+            break
+        even = math.floor(1e4 * (factor + (base.objective - plan.summary.objective) / slope)) / 1e4
+        even = min(max(even, _LEAST_FACTOR), 1)
+        if even == factor or (confirmed and even < confirmed * (1 + _CLOSE_ENOUGH)):
+            break
+        factor, start = even, replace(base.start, plan=plan)
+        plan = solve(_forced(base, unused, factor), start=start, deadline=deadline, cancel=cancel)
+        confirmed = factor if objective_of(plan) <= target else confirmed
+    return tried, confirmed and math.floor(100 * confirmed * unused.price + 1e-6) / 100
+
+
+def _forced(base: Base, unused: Unused, factor: float) -> Prepared:
+    overlay = Overlay(set=[f"{path}*={factor}" for path in unused.price_paths if factor != 1])
+    overlay.problem.pins.extend([*base.problem.pins, unused.pin])
+    return base.changed(overlay)
+
+
+def _cost_of(prepared: Prepared, plan: Plan) -> float:
+    """Of the decisions, and so less what depends on how they are allocated."""
+    formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
+    return float(formulation.matrix.cost @ columns_near(formulation, plan))

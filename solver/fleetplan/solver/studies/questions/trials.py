@@ -1,0 +1,72 @@
+"""Solves one variant from the base plan, and learns what it can of the base problem on the way."""
+
+import math
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.start import columns_near, formulated
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.near import as_decided
+from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, noise_in
+from fleetplan.solver.studies.questions.containment import never_cheaper
+from fleetplan.v1 import Plan
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A variant's problem. Its maker may know how that stands to the base, or else the matrices may show."""
+
+    prepared: Prepared
+    eases: bool = False  # Every plan for the base is one for it too, at no higher cost.
+    tightens: bool = False  # The other way round.
+
+
+@dataclass(frozen=True)
+class Tried:
+    plan: Plan
+    eases: bool = False
+    tightens: bool = False
+    base_objective: float = math.inf  # Of its decisions in the base problem, if they beat the base there.
+
+
+def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
+    deadline, start = time.monotonic() + seconds, base.start
+    beneath = formulated(Inputs(base.prepared.problem), start)
+    eases, tightens = trial.eases, trial.tightens
+    if not (eases or tightens or cancel.is_set()):
+        own = formulated(Inputs(trial.prepared.problem), start)
+        eases, tightens = never_cheaper(beneath, own), never_cheaper(own, beneath)
+    start = replace(start, bound=base.bound if tightens else -math.inf)
+    plan = solve(trial.prepared, start=start, deadline=deadline, cancel=cancel)
+    if not has_plan(plan):
+        return Tried(plan, eases, tightens)
+    return Tried(plan, eases, tightens, _in_base(base, beneath, plan, Clock(deadline, deadline, cancel)))
+
+
+def learned(base: Base, tried: Iterable[Tried]) -> Base:
+    """With the best objective and bound that any variant has shown for the base problem."""
+    objective, bound = base.objective, base.bound
+    for each in tried:
+        objective = min(objective, each.base_objective)
+        bound = max(bound, bound_of(each.plan)) if each.eases else bound
+    return replace(base, objective=objective, bound=min(bound, objective))
+
+
+def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> float:
+    """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
+    matrix = formulation.matrix
+    scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
+    with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
+        x = own_thread.submit(as_decided, scaled, columns_near(formulation, plan), clock).result()
+    if x is None or matrix.cost @ x >= base.objective - noise_in(base.objective) or not has_plan(base.plan):
+        return math.inf
+    priced, violations = evaluate(formulation, decisions_of(formulation, x))
+    return math.inf if violations else priced.summary.objective

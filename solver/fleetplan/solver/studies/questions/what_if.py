@@ -1,0 +1,122 @@
+"""RunWhatIfs: changes to a problem, each solved from the base plan and set beside it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.questions.base import Question, changed, has_plan
+from fleetplan.solver.studies.questions.outline import outline
+from fleetplan.solver.studies.questions.trials import Trial, attempt, learned
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import InvalidInputError, Overlay, Problem, RunWhatIfsRequest, RunWhatIfsResponse, Sweep
+from fleetplan.v1.words import quoted
+
+MOST_VARIANTS = 200
+
+
+@dataclass(frozen=True)
+class _Case:
+    name: str
+    overlay: Overlay
+    path: str
+    sweep: str = ""
+    value: str = ""
+
+
+def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResponse:
+    question = Question(request, context)
+    cases = _cases(request, question)
+    trials = _trials(question, cases)
+    base = question.base(request.hold_periods)
+    if request.hold_periods and not has_plan(base.plan):
+        return RunWhatIfsResponse(plan=question.answer(base))
+    task = partial(attempt, base, question.seconds_each(len(trials)))
+    tried = context.executor.map(task, trials, context.cancel)
+    base = learned(base, tried)
+    response = RunWhatIfsResponse(plan=question.answer(base))
+    del response.plan.what_ifs[:]
+    for case, each in zip(cases, tried, strict=True):
+        response.plan.what_ifs.add(
+            name=case.name,
+            sweep=case.sweep,
+            value=case.value,
+            hold_periods=request.hold_periods,
+            variant=outline(question.formulation, base, each),
+        )
+        response.variants.append(in_view(each.plan, question.view))
+    return response
+
+
+def _cases(request: RunWhatIfsRequest, question: Question) -> list[_Case]:
+    findings = Findings()
+    periods = question.prepared.problem.horizon.periods
+    if not 0 <= request.hold_periods <= periods:
+        findings.add("OUT_OF_RANGE", "hold_periods", f"Give a number of periods from 0 to {periods}.")
+    cases = []
+    for index, what_if in enumerate(request.what_ifs):
+        path, overlay = f"what_ifs[{index}].overlay", what_if.overlay
+        if not overlay.set and not overlay.problem.ByteSize():
+            findings.add("REQUIRED", path, "It changes nothing. Give a setting, or part of a problem.")
+        cases.append(_Case(what_if.name or ", ".join(overlay.set) or f"What-if {index + 1}", overlay, path))
+    asked = request.what_ifs or request.sweeps
+    for index, sweep in enumerate(request.sweeps if asked else _usual_sweeps(question.prepared.problem)):
+        path, name = f"sweeps[{index}]", sweep.name or sweep.setting
+        if not sweep.setting.rstrip().endswith("=") or not sweep.values:
+            description = "Give a setting that ends in its sign, such as workloads[*].demand*=, and values."
+            findings.add("REQUIRED", path, description)
+        for value in sweep.values:
+            sign = {"*": "x", "+": "+", "-": "-"}.get(sweep.setting.rstrip()[-2:-1], "")
+            label = f"{sweep.name} {sign}{value}" if sweep.name else sweep.setting + value
+            cases.append(_Case(label, Overlay(set=[sweep.setting + value]), path, name, sign + value))
+    if len(cases) > MOST_VARIANTS:
+        description = f"They make {len(cases):,} variants, and the limit is {MOST_VARIANTS}. Ask for fewer."
+        findings.add("TOO_LARGE", "sweeps" if request.sweeps else "what_ifs", description)
+    names: set[str] = set()
+    for case in cases:
+        if case.name in names:
+            findings.add(
+                "DUPLICATE_ID", case.path, f"{quoted(case.name)} is asked twice. Rename or drop one."
+            )
+        names.add(case.name)
+    findings.raise_if_any()
+    return cases
+
+
+def _usual_sweeps(problem: Problem) -> Iterator[Sweep]:
+    """Those that the problem has something for."""
+    for_sale = any(system.unit_price and system.orderable for system in problem.systems)
+    if any(workload.demand and not workload.HasField("training") for workload in problem.workloads):
+        yield Sweep(name="Demand", setting="workloads[*].demand*=", values=["0.8", "1.2"])
+    if for_sale and problem.sites:
+        yield Sweep(name="Unit prices", setting="systems[*].unit_price*=", values=["0.9", "1.1"])
+    if any(quote.unit_price for quote in problem.quotes):
+        yield Sweep(name="Quoted prices", setting="quotes[*].unit_price*=", values=["0.9", "1.1"])
+    if problem.cloud_offers:
+        yield Sweep(
+            name="Cloud prices", setting="cloud_offers[*].price_per_gpu_hour*=", values=["0.8", "1.2"]
+        )
+    if problem.sites:
+        yield Sweep(name="Electricity", setting="sites[*].electricity_price_per_kwh*=", values=["0.8", "1.2"])
+    if problem.sites and (for_sale or problem.quotes):
+        yield Sweep(name="Months late", setting="systems[*].delivery_delay_months+=", values=["3"])
+
+
+def _trials(question: Question, cases: list[_Case]) -> list[Trial]:
+    """Raises InvalidInputError with the faults of every case."""
+    trials, findings, problem = [], Findings(), question.request.problem
+    for case in cases:
+        try:
+            prepared = changed(problem, case.overlay, question.variant, question.catalog, case.path)
+        except InvalidInputError as invalid:
+            for error in invalid.errors:
+                findings.add(error.code, case.path if case.sweep else error.field, error.description)
+            continue
+        if prepared.problem.currency_code != question.prepared.problem.currency_code:
+            findings.add(
+                "BAD_OVERLAY", case.path, "Costs in two currencies cannot be compared. Keep the base's."
+            )
+        trials.append(Trial(prepared))
+    findings.raise_if_any()
+    return trials

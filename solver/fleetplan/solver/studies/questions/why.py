@@ -1,0 +1,76 @@
+"""ExplainPlan: what each limit costs, and why each unused system and site is unused."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from fleetplan.solver.search import Clock
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.questions.base import Base, Question, has_plan
+from fleetplan.solver.studies.questions.marginal import Step, steps_of
+from fleetplan.solver.studies.questions.outline import outline
+from fleetplan.solver.studies.questions.passed_over import Unused, force, unused_by
+from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
+from fleetplan.v1 import ExplainPlanRequest, ExplainPlanResponse, MarginalValue, Overlay, Reasons, Verdict
+from fleetplan.v1.words import count, listing
+
+
+def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanResponse:
+    question = Question(request, context)
+    most = int(question.number("max_confirmed"))
+    base = question.base()
+    if not has_plan(base.plan):
+        return ExplainPlanResponse(plan=question.answer(base))
+    clock = Clock(time.monotonic() + question.seconds_each(1) / 4, cancel=context.cancel)
+    with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
+        steps = own_thread.submit(steps_of, question.formulation, base.whole, clock).result()
+    unused = list(unused_by(question.formulation, base.whole))
+    # The longest tasks go first, so that no core waits for one at the end.
+    tasks: list[Unused | Step] = [*unused[:most], *steps[:most]]
+    done = context.executor.map(
+        partial(_work, base, question.seconds_each(len(tasks))), tasks, context.cancel
+    )
+    base = learned(base, (tried for tried, _ in done))
+    reasons, values = Reasons(), [_valued(step) for step in steps[most:]]
+    for task, (tried, price) in zip(tasks, done, strict=True):
+        variant = outline(question.formulation, base, tried)
+        if isinstance(task, Unused):
+            reasons.passed_over.add(
+                description=task.description,
+                subject=task.subject,
+                variant=variant,
+                price=task.price,
+                break_even_price=price,
+            )
+        else:
+            values.append(value := _valued(task))
+            if variant.HasField("difference"):
+                value.saving = abs(variant.difference)
+                value.variant.CopyFrom(variant)
+    reasons.marginal_values.extend(sorted(values, key=_rank))
+    plan = question.answer(base)
+    plan.reasons.CopyFrom(reasons)
+    if rest := [each.subject for each in unused[most:]]:
+        description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
+        plan.warnings.add(code="NOT_ALL_TRIED", field="max_confirmed", description=description)
+    return ExplainPlanResponse(plan=plan)
+
+
+def _work(
+    base: Base, seconds: float, task: Unused | Step, cancel: threading.Event
+) -> tuple[Tried, float | None]:
+    if isinstance(task, Unused):
+        return force(base, seconds, task, cancel)
+    return attempt(base, seconds, Trial(base.changed(Overlay(set=task.settings)), eases=True), cancel), None
+
+
+def _valued(step: Step) -> MarginalValue:
+    return MarginalValue(
+        description=step.description, subject=step.subject, set=step.settings, estimated_saving=step.estimate
+    )
+
+
+def _rank(value: MarginalValue) -> tuple[bool, bool, float, float]:
+    proven = value.variant.verdict == Verdict.VERDICT_CHEAPER
+    return not proven, not value.HasField("saving"), -value.saving, -value.estimated_saving
