@@ -7,7 +7,7 @@ import openpyxl
 
 from fleetplan.files.outputs.report import report_of
 from fleetplan.files.outputs.workbook import workbook_of
-from tests.problems import CASH, REMAINING_LIFE, budget, cloud, hall, paper, rack, solve, work
+from tests.problems import CASH, REMAINING_LIFE, budget, cloud, hall, owned, paper, rack, solve, work
 
 # A formula, markup, mathtext, a name that legends drop, a reference, rich text, and glyphs that fonts lack.
 SYSTEM, SITE, OFFER, WORKLOAD = "=1+1<script>", "_$x^$ Summary!A1", "<r>@東京</r>", '{=1}"><img src=x>'
@@ -104,3 +104,59 @@ def assert_totals(book, plan):
         "Service left at the end (not cash)": summary.terminal_value,
     }.items():
         assert abs(stated[label][0] - amount) < 1e-4, label
+
+
+MARKUP = "=1+1<script>"
+
+
+def _signed(name, **terms):
+    return {"id": name, "system": "rack", "site": "new", "units": 1, "unit_price": 5000} | terms
+
+
+def _now(decision, count, **fields):
+    return {"decision": f"DECISION_KIND_{decision}", "last_period": "2027-Q1", "exactly": count} | fields
+
+
+@cache
+def deals_plan(**options):
+    """Every kind of decision is taken in the first period."""
+    campus = {"campus": "park", "electricity_price_per_kwh": 0.0001, "carbon_kg_per_kwh": 0.4}
+    late = {"fraction": 0.25, "after": "MILESTONE_EVENT_DELIVERY", "months": 12}
+    buy = {"id": "buy", "vendor": "north", "unit_price": 1000, "payments": [late]}
+    buy |= {"discounts": [{"from_units": 2, "fraction": 0.1}], "labels": {"po": "0042", "team": MARKUP}}
+    lease = {"id": "lease", "vendor": "south", "lease_price_per_month": 50, "lease_term_months": 12}
+    kinds = ("CAPEX", "CASH", "OPEX", "SIGNED")
+    budgets = [{"amount": 1e5, "kind": f"BUDGET_KIND_{kind}", "includes_reserve": True} for kind in kinds]
+    problem = paper(
+        [30, 30, 40],
+        systems=rack(unit_price=None),
+        quotes=[row | {"system": "rack", "valid_until": "2027-Q1"} for row in (buy, lease)],
+        sites=[
+            hall(**campus),
+            hall(id="wet", build={"replaces": "hall", "cost": 150}, currency_code="EUR", **campus),
+            hall(id="new", rent_per_kw_month=2, build={}, contract={"term_months": 24, "min_billed_kw": 10}),
+            hall(id="colo", contract={"term_months": 12, "exit_fee": 9}),
+        ],
+        existing_fleet=owned(2, may_retire=True, resale_value=50, removal_cost=4),
+        signed_orders=[
+            _signed("late", delivery_period="2027-Q2", max_deferral_months=3, deferral_fee_per_month=1),
+            _signed("spare", delivery_period="2027-Q1", unit_price=9e4, cancellation_fee=7),
+        ],
+        equipment={"id": "fabric", "gpus_per_pod": 100, "cost": 60, "sites": ["wet"]},
+        campuses={"id": "park", "grid_kw": 100},
+        power_options={
+            "id": "gas",
+            "campus": "park",
+            "power_kw": 500,
+            "cost": 80,
+            "electricity_price_per_kwh": 0,
+        },
+        cloud_offers=cloud(prepaid_fraction=0.5),
+        pins=[
+            *(_now("ORDERS", 2, quote="buy", site="wet"), _now("ORDERS", 1, quote="lease", site="wet")),
+            *(_now("BUILDS", 2), _now("RENTALS", 5), _now("RETIREMENTS", 2), _now("EXITS", 1)),
+        ],
+        finance={"discount_rate": 0.1, "tax_rate": 0.2, "terminal_value": REMAINING_LIFE, "budgets": budgets}
+        | {"exchange_rates": {"EUR": 2}},
+    )
+    return solve(problem, **options)

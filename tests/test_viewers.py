@@ -15,7 +15,7 @@ from fleetplan import solver
 from fleetplan.files import read_problem, write_plan
 from fleetplan.files.outputs.workbook import workbook_of
 from fleetplan.v1 import SolveOptions
-from tests.plans import SHAPES, SYSTEM, assert_totals, opened, plan_of
+from tests.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of
 from tests.problems import EXAMPLES
 from tools.chromium import chromium
 
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.viewers
 def plans():
     problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
     solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
-    return solved | {shape: plan_of(shape) for shape in SHAPES}
+    return solved | {shape: plan_of(shape) for shape in SHAPES} | {"deals": deals_plan()}
 
 
 def recalculated(folder, contents):
@@ -90,7 +90,7 @@ def visit(page):
     ]
 
 
-@pytest.mark.parametrize("name", ["demo", "large", "odd ids", "infeasible"])
+@pytest.mark.parametrize("name", ["demo", "large", "odd ids", "infeasible", "deals"])
 def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tmp_path):
     write_plan(plans[name], page := tmp_path / "plan.html")
     assert visit(page) == ([], [])
@@ -98,7 +98,7 @@ def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tm
     assert page.with_suffix(".pdf").stat().st_size < 5e6  # It must go by email.
     assert "GPU fleet plan" in text
     assert "Made by fleetplan" in text
-    assert (SYSTEM in text) == (name in ("odd ids", "infeasible"))
+    assert (SYSTEM in text) == (name in ("odd ids", "infeasible", "deals"))
 
 
 def test_an_error_or_a_request_would_be_noticed(tmp_path):

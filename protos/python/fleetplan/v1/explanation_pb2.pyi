@@ -32,6 +32,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     """The field's default."""
     ORIGIN_CATALOG: _Origin.ValueType  # 2
     """The catalog."""
+    ORIGIN_EXCHANGE_RATE: _Origin.ValueType  # 3
+    """A rate in `finance.exchange_rates`, at which the row's money was converted."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper):
     """Where an assumed value came from."""
@@ -42,6 +44,8 @@ ORIGIN_DEFAULT: Origin.ValueType  # 1
 """The field's default."""
 ORIGIN_CATALOG: Origin.ValueType  # 2
 """The catalog."""
+ORIGIN_EXCHANGE_RATE: Origin.ValueType  # 3
+"""A rate in `finance.exchange_rates`, at which the row's money was converted."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 @_typing.final

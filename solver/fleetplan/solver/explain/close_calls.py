@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.resolve.deals import at_best_price
 from fleetplan.solver.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.sizing import owning_cost_per_gpu_hour
-from fleetplan.v1 import Diagnostic, Estimate, Plan
+from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System
 from fleetplan.v1.words import listing, percent
 
 _OWNED, _RENTED, _TOKENS = range(3)
@@ -89,7 +90,8 @@ def _rents(formulation: Formulation, w: int) -> dict[str, float]:
     pools, prices = formulation.fleet.pools, dict[str, float]()
     for offer, pool in zip(formulation.inputs.offers.rows, pools.of_offer, strict=True):
         if pools.may_use[w, pool]:
-            prices[offer.system] = min(prices.get(offer.system, np.inf), offer.price_per_gpu_hour[0])
+            price = offer.price_per_gpu_hour[0] / (1 - offer.throughput_loss_fraction)
+            prices[offer.system] = min(prices.get(offer.system, np.inf), price)
     return prices
 
 
@@ -98,7 +100,6 @@ def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
     inputs, halls, pools = formulation.inputs, formulation.fleet.halls, formulation.fleet.pools
     bought = formulation.fleet.purchases
     possible = bought.by_system(bought.lots).sum(2).varies() & pools.may_use[w, pools.of_site]
-    possible &= inputs.systems.series("unit_price").any(axis=1, keepdims=True)
     energy, rent = (
         inputs.sites.series(name)[:, 0] for name in ("electricity_price_per_kwh", "rent_per_kw_month")
     )
@@ -108,8 +109,26 @@ def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
         per_kw = np.where(
             possible[k], energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH, np.inf
         )
-        hardware = owning_cost_per_gpu_hour(
-            system, electricity_price_per_kwh=0, pue=1, discount_rate=inputs.problem.finance.discount_rate
-        )
-        costs[system.id] = (hardware or 0) + float(per_kw.min()) * system.power_kw / system.gpus_per_unit
+        running = float(per_kw.min()) * system.power_kw / system.gpus_per_unit
+        costs[system.id] = _least_hardware_cost(system, inputs.problem) + running
     return costs
+
+
+def _least_hardware_cost(system: System, problem: Problem) -> float:
+    """For a GPU-hour, bought or leased, at first prices and before any volume discount."""
+    quotes = [quote for quote in problem.quotes if quote.system == system.id]
+    support = system.support_cost_per_year / 12
+    costs = [
+        (rent + support) / HOURS_PER_MONTH / system.gpus_per_unit
+        for quote in quotes
+        for rent in quote.lease_price_per_month[:1]
+    ]
+    bought = owning_cost_per_gpu_hour(
+        at_best_price(system, problem),
+        electricity_price_per_kwh=0,
+        pue=1,
+        discount_rate=problem.finance.discount_rate,
+    )
+    if bought is not None and (system.orderable or any(quote.unit_price for quote in quotes)):
+        costs.append(bought)
+    return min(costs) + system.software_cost_per_gpu_year / 12 / HOURS_PER_MONTH

@@ -6,7 +6,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.validate.currencies import money_in, rate_of
-from fleetplan.v1 import ExistingUnits, Problem
+from fleetplan.v1 import Assumption, ExistingUnits, Origin, Problem
 from fleetplan.v1.schema import assign, is_map, rows_with
 
 
@@ -27,7 +27,15 @@ def convert_rows(problem: Problem, filler: Filler) -> None:
                 else:
                     assign(holder, field, converted(field, value, rate))
             subject = row.id or (f"{row.system} in {row.site}" if isinstance(row, ExistingUnits) else "")
-            filler.note(f"{path}.currency_code", subject, f"{code}, converted at {rate:.10g}")
+            value = f"{code}, converted at {rate:.10g}"
+            filler.assumptions.append(
+                Assumption(
+                    field=f"{path}.currency_code",
+                    subject=subject,
+                    value=value,
+                    origin=Origin.ORIGIN_EXCHANGE_RATE,
+                )
+            )
 
 
 def converted(field: FieldDescriptor, value: Any, rate: float) -> Any:

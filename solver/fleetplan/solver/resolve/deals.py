@@ -28,8 +28,9 @@ def fill_deals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             if not site.HasField("build"):
                 filler.fill(site.contract, "start_period", first, f"{path}.contract", site.id)
     unnoted = Filler()
-    for terms in (*problem.quotes, *problem.power_options, *(site.build for site in problem.sites)):
-        for milestone in terms.payments:
+    schedules = [row.payments for _, row in rows_of(problem, "quotes", "power_options")]
+    for payments in (*schedules, *(site.build.payments for site in problem.sites)):
+        for milestone in payments:
             unnoted.defaults(milestone, "")
     for pin in problem.pins:
         unnoted.defaults(pin, "")

@@ -9,11 +9,13 @@ from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
 from fleetplan.files.outputs import assumed, deals, workloads
-from fleetplan.files.outputs.figures import budget_kind, grouped
+from fleetplan.files.outputs.figures import budget_kind, categories, grouped
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import category_name
 from fleetplan.v1 import Allocation, Origin, Plan, SiteUsage
 from fleetplan.v1.words import count, listing, money, number, percent
+
+_ORIGINS = {Origin.ORIGIN_DEFAULT: "the default", Origin.ORIGIN_EXCHANGE_RATE: "your exchange rate"}
 
 
 def details_of(plan: Plan) -> str:
@@ -99,7 +101,7 @@ def _accounts(plan: Plan) -> list[tuple[str, list[str]]]:
             cost(row.amount),
             cost(row.present_value),
         )
-        for row in plan.summary.categories
+        for row in categories(plan)
     ]
     totals += [("Net present cost", "", cost(plan.summary.npv_cost))] if totals else []
     budgets = (
@@ -180,7 +182,9 @@ def _assumptions(plan: Plan) -> list[str]:
     """Rows that take the same default share a line."""
     subjects = defaultdict(list)
     for row in plan.assumptions:
-        origin = provenance(row.source) if row.origin == Origin.ORIGIN_CATALOG else "the default"
+        origin = (
+            provenance(row.source) if row.origin == Origin.ORIGIN_CATALOG else _ORIGINS.get(row.origin, "")
+        )
         value = shown if isinstance(shown := assumed.value_of(row), str) else row.value
         subjects[assumed.field_of(row), value, origin].append(assumed.subject_of(row))
     return bullets(

@@ -95,12 +95,15 @@ def _commitments(plan: Plan) -> list[str]:
     rows = [_commitment(row, plan.currency_code) for row in signed_now(plan)]
     if not any(terms for *_, terms in rows):
         return table("<<<>><>", [row[:-1] for row in rows], clip=True)
-    # The terms take the place of the GPUs and the power.
-    return table("<<<<<>", [(*row[:3], row[-1], *row[5:7]) for row in rows], clip=True)
+    brief = [  # To make room for the terms, only a rental keeps its GPUs.
+        (action, what, where, f"{gpus} {extra}".strip() if action == "Rent" else terms, when, value)
+        for action, what, where, gpus, extra, when, value, terms in rows
+    ]
+    return table("<<<<<>", brief, clip=True)
 
 
 def _commitment(row: Commitment, currency: str) -> tuple[str, ...]:
-    """Its action, what and where, its GPUs and power, when, its value and its terms."""
+    """Its action, what and where, its GPUs, its power or hours, when, its value and its terms."""
     gpus, value = count(row.gpus, "GPU") if row.gpus else "", money(row.value, currency)
     if row.action == "Rent":
         return (

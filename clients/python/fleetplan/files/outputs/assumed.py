@@ -58,7 +58,7 @@ def margins(plan: Plan) -> str:
 def catalog_values(plan: Plan) -> Listing:
     """The values of one system or model that have one grade share a row. Marks count in `sources`."""
     marks = {source: f" [{position}]" for position, source in enumerate(sources(plan), 1)}
-    rows = (row for row in plan.assumptions if row.origin != Origin.ORIGIN_DEFAULT)
+    rows = (row for row in plan.assumptions if row.origin == Origin.ORIGIN_CATALOG)
 
     def stated(row: Assumption) -> str:
         return f"{heading(field_of(row))}: {_in_words(row, plan)}{marks.get(_cited(row), '')}"
@@ -83,6 +83,15 @@ def defaults(plan: Plan) -> Listing:
                 (heading(field), value, listing(list(dict.fromkeys(map(subject_of, alike))), most=4))
             )
     return Listing(texts("Field", "Value", "Of"), lines)
+
+
+def conversions(plan: Plan) -> Listing:
+    rows = (row for row in plan.assumptions if row.origin == Origin.ORIGIN_EXCHANGE_RATE)
+    alike = grouped(rows, lambda row: row.value)
+    return Listing(
+        texts("Currency", "Of"),
+        [(value, listing(list(map(subject_of, its)))) for value, its in alike.items()],
+    )
 
 
 def subject_of(row: Assumption) -> str:

@@ -59,7 +59,7 @@ def _other_steps(plan: Plan, now: Sequence[Commitment]) -> Iterator[tuple[list[C
         clauses = {
             "Build": f"start building {places}",
             "Retrofit": f"start retrofitting {old_halls}",
-            "Contract": f"sign for the least rent of {places}",
+            "Contract": f"commit to the least rent of {places}",
             "Add power": f"add {details}",
             "Install": f"install {details}",
             "Rent": f"rent {count(most_gpus(rows), 'GPU')}",

@@ -60,7 +60,6 @@ def three_sentences(plan: Plan) -> list[str]:
     )
     late = summary.commitments_past_horizon
     bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
-    less = f", less {listing(returns)}" if (returns := _returns(plan)) else ""
     net = f"a net present cost of {cost(summary.npv_cost)}"
     if credit := figures.present_credit(plan):
         net = (
@@ -71,14 +70,15 @@ def three_sentences(plan: Plan) -> list[str]:
         f"{capitalized(now)}.",
         f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
         f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
-        f"costs{bills}{less}, which is {net}.",
+        f"costs{bills}{_resale_and_tax(plan)}, which is {net}.",
     ]
 
 
-def _returns(plan: Plan) -> list[str]:
-    summary = plan.summary
-    amounts = {"from resale": summary.resale_value, "of tax saved": summary.tax_saved}
-    return [f"{money(amount, plan.currency_code)} {words}" for words, amount in amounts.items() if amount]
+def _resale_and_tax(plan: Plan) -> str:
+    tax, cost = plan.summary.tax_saved, partial(money, currency=plan.currency_code)
+    amounts = {"from resale": plan.summary.resale_value, "of tax saved": tax}
+    less = listing([f"{cost(amount)} {words}" for words, amount in amounts.items() if amount > 0])
+    return f", plus {cost(-tax)} of tax" * (tax < 0) + f", less {less}" * bool(less)
 
 
 def penalized(plan: Plan) -> str:
@@ -136,8 +136,12 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
     sentences = []
     if summary.commitments_past_horizon:
         sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
-    if returns := _returns(plan):
-        sentences.append(f"Against that stand {listing(returns)}.")
+    if summary.resale_value:
+        sentences.append(f"Resale brings in {cost(summary.resale_value)}.")
+    if summary.tax_saved:
+        sentences.append(
+            f"Tax {'saved' if summary.tax_saved > 0 else 'paid'} {cost(abs(summary.tax_saved))}."
+        )
     if credit := figures.present_credit(plan):
         sentences.append(f"The net cost credits {cost(credit)}, discounted, for service left at the end.")
     if summary.penalty >= 0.005:
