@@ -1,0 +1,29 @@
+"""The tables of a plan that hold its decisions, and the fields that state each. The rest are derived."""
+
+from typing import NamedTuple
+
+
+class DecisionTable(NamedTuple):
+    name: str
+    ids: tuple[str, ...]
+    start: str = ""  # The period in which it is taken.
+    end: str = ""  # A later period, which follows from the first and may stand in for it.
+    count: str = ""
+    extras: tuple[str, ...] = ()  # Fields that only some rows need.
+
+    @property
+    def fields(self) -> list[str]:
+        return [field for field in (*self.ids, self.start, self.end, self.count, *self.extras) if field]
+
+
+DECISION_TABLES = (
+    DecisionTable("orders", ("system", "site"), "order_period", "delivery_period", "units", ("quote",)),
+    DecisionTable("builds", ("site",), "start_period", "ready_period"),
+    DecisionTable("rentals", ("offer",), "start_period", "last_period", "gpus", ("block",)),
+    DecisionTable("runs", ("workload", "system"), "period", count="gpus", extras=("site", "offer")),
+    DecisionTable("order_changes", ("signed_order",), extras=("cancelled", "deferral_months")),
+    DecisionTable("retirements", ("existing",), "period", count="units"),
+    DecisionTable("exits", ("site",), "period"),
+    DecisionTable("equipment_orders", ("equipment", "site"), "period", count="pods"),
+    DecisionTable("power_purchases", ("power_option",), "start_period", "ready_period"),
+)

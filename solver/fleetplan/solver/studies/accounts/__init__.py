@@ -1,0 +1,48 @@
+"""What a plan does to the books, what its capacity costs by the unit, and what it returns."""
+
+from dataclasses import replace
+
+from fleetplan.solver.evaluate.decisions import columns_of
+from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.studies.accounts.break_even import break_evens
+from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
+from fleetplan.solver.studies.accounts.statements import write_statements
+from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
+from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.pricing.price import plan_or_best
+from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse, SolveOptions
+
+
+def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportAccountsResponse:
+    """An infeasible plan comes back with its conflicts, and no accounts."""
+    prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
+    check_revenue(prepared.problem)
+    options = SolveOptions()
+    options.CopyFrom(prepared.options)
+    options.view = PlanView.PLAN_VIEW_FULL
+    whole = replace(prepared, options=options)
+    plan = plan_or_best(whole, request.plan if request.HasField("plan") else None, context)
+    plan.ClearField("accounts")
+    if plan.HasField("summary"):
+        _write_accounts(whole, plan, context)
+    return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))
+
+
+def _write_accounts(prepared: Prepared, plan: Plan, context: Context) -> None:
+    formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
+    x, usage = columns_of(formulation, plan), Usage(formulation.inputs, plan)
+    costs = UnitCosts(usage, plan)
+    write_statements(plan, formulation, x, usage.revenue)
+    costs.write(plan.accounts)
+    plan.accounts.break_evens.extend(break_evens(costs, formulation.fleet.existing.in_service.value(x)))
+    if any(
+        row.revenue_per_demand_hour or row.revenue_per_million_tokens for row in prepared.problem.workloads
+    ):
+        plan.accounts.returns.CopyFrom(against_revenue(formulation.inputs, plan, usage.revenue))
+    else:
+        plan.accounts.returns.CopyFrom(against_renting(prepared, plan, context))

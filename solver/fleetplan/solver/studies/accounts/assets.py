@@ -1,0 +1,68 @@
+"""The register of assets: what the plan and its signed orders bring, and the existing fleet at its cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Plan
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    name: str
+    cost: float
+    start: int
+    end: int  # The first period without it.
+    months: int
+
+    def movements(self, inputs: Inputs) -> Floats:
+        """[additions, depreciation or write-off; period]. The first place is for all before the horizon."""
+        edges = np.arange(inputs.horizon + 1)  # The end of the period before each.
+        served = np.clip(np.minimum(edges, self.end) - self.start, 0, None)
+        worn = np.minimum(served * inputs.months / self.months, 1)
+        so_far = np.array([edges > self.start, worn, (1 - worn) * (edges > self.end)])
+        return np.asarray(np.diff(so_far, prepend=0) * self.cost)
+
+
+def register(formulation: Formulation, x: Floats, plan: Plan) -> list[Entry]:
+    entries = [*_existing(formulation.inputs, plan), *_acquired(formulation, x)]
+    return sorted((entry for entry in entries if entry.cost), key=lambda entry: entry.start)
+
+
+def _acquired(formulation: Formulation, x: Floats) -> Iterator[Entry]:
+    for asset in formulation.model.assets:
+        costs = asset.cost.value(x)
+        ends = asset.start + asset.life if asset.is_hardware else formulation.inputs.horizon
+        terms = [
+            np.broadcast_to(part, costs.shape) for part in (asset.start, ends, asset.depreciation_months)
+        ]
+        for cell in map(tuple, np.argwhere(np.abs(costs) >= 0.005).tolist()):
+            ids = (
+                name
+                for axis, at in zip(asset.axes[:-1], cell, strict=False)
+                for name in axis.ids(at).values()
+            )
+            start, end, months = (int(part[cell]) for part in terms)
+            yield Entry(
+                asset.memo, ", ".join(filter(None, ids)), float(costs[cell]), start, max(end, start), months
+            )
+
+
+def _existing(inputs: Inputs, plan: Plan) -> Iterator[Entry]:
+    """One for each retirement of a row, and one for the rest of it."""
+    index, months = inputs.calendar.index, inputs.depreciation_months(inputs.systems)
+    for row in inputs.problem.existing_fleet:
+        if row.unit_cost:
+            leaving = [
+                (index(each.period), each.units) for each in plan.retirements if each.existing == row.id
+            ]
+            leaving.append((index(row.last_period) + 1, row.units - sum(units for _, units in leaving)))
+            name, start = row.id or f"{row.system}, {row.site}", index(row.in_service_since)
+            life = int(months[inputs.systems.index[row.system]])
+            for end, units in leaving:
+                yield Entry("existing", name, units * row.unit_cost, start, max(end, start), life)

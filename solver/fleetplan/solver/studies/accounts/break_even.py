@@ -1,0 +1,41 @@
+"""The utilization at which owning a system beats renting its work."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
+from fleetplan.v1 import BreakEven
+
+
+def break_evens(costs: UnitCosts, existing: Floats) -> Iterator[BreakEven]:
+    """For each system with new units, and each offer that could do all its work.
+
+    `existing` is the existing fleet's units, by [system, site, period]. They share only the running costs.
+    """
+    usage, inputs = costs.usage, costs.usage.inputs
+    throughput = inputs.loads.throughput
+    old = (existing.sum(axis=1) @ costs.discount) * inputs.gpus_per_unit * inputs.hours
+    prices = inputs.offers.series("price_per_gpu_hour") * (1 - inputs.problem.finance.tax_rate)
+    for k, system in enumerate(inputs.systems.axis.labels):
+        busy, new = usage.busy[:, k] * costs.discount, costs.held[k] - old[k]
+        if new <= 1e-9 * costs.held[k] or not busy.any():
+            continue
+        owned = costs.acquiring[k] / new + costs.running[k] / costs.held[k]
+        for c, offer in enumerate(inputs.offers.rows):
+            theirs = throughput[:, inputs.offer_system[c]] * (1 - offer.throughput_loss_fraction)
+            allowed = np.array(
+                [not row.regions or offer.region in row.regions for row in inputs.workloads.rows]
+            )
+            if (busy.any(axis=1) & ~(allowed & (theirs > 0))).any():
+                continue
+            if rented := ratio(throughput[:, k], theirs, 0.0) @ busy @ prices[c] / busy.sum():
+                yield BreakEven(
+                    system=system,
+                    offer=offer.id,
+                    owned_cost_per_gpu_hour=owned,
+                    rented_cost_per_gpu_hour=rented,
+                    break_even_utilization=owned / rented,
+                    planned_utilization=usage.busy[:, k].sum() / usage.held[k].sum(),
+                )

@@ -1,0 +1,133 @@
+"""The plan as an investment: its NPV, IRR and payback."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, cents
+from fleetplan.solver.formulate import formulate
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Verdict
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.pricing.held import Searcher
+from fleetplan.solver.studies.pricing.thumb import renting
+from fleetplan.v1 import Plan, Problem, ReturnBasis, Returns
+from fleetplan.v1.words import listing, money, percent
+
+_GROWTH = np.geomspace(1e-3, 1e6, 4000)  # 1 + each yearly rate that is tried as an IRR.
+_RENTING_GAP = 0.001
+
+
+def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
+    returns = Returns(basis=ReturnBasis.RETURN_BASIS_REVENUE)
+    _appraise(returns, inputs, np.round(revenue, 2) * (1 - inputs.problem.finance.tax_rate), plan)
+    rows = inputs.workloads.rows
+    if free := [
+        row.id for row in rows if not (row.revenue_per_demand_hour or row.revenue_per_million_tokens)
+    ]:
+        returns.notes.append(
+            f"No revenue is given for {listing(free, most=3)}, whose cost counts all the same."
+        )
+    return returns
+
+
+def against_renting(prepared: Prepared, plan: Plan, context: Context) -> Returns:
+    returns, inputs = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING), Inputs(_unlimited(prepared.problem))
+    searcher = Searcher(prepared, context.cancel, context.deadline)
+    goal = replace(searcher.goal, gap=min(searcher.goal.gap, _RENTING_GAP))
+    rented, outcome = searcher.best(renting(formulate(inputs)), goal)
+    if rented is None:
+        why = (
+            "the offers cannot serve every workload"
+            if outcome.verdict == Verdict.INFEASIBLE
+            else "time ran out"
+        )
+        returns.notes.append(
+            f"There is no NPV, IRR or payback: no plan that rents everything was found, since {why}. "
+            "Give the workloads a revenue_per_demand_hour, or add a cloud offer."
+        )
+        return returns
+    _appraise(returns, inputs, _by_period(inputs, rented), plan)
+    cost = money(rented.summary.npv_cost, plan.currency_code)
+    returns.notes.append(
+        f"Renting everything would cost {cost}, with no cap on the offers' GPUs and no budget."
+    )
+    if max(plan.summary.penalty, rented.summary.penalty) >= 0.005:
+        returns.notes.append("The two may serve different demand, and the prices of shortfalls are left out.")
+    return returns
+
+
+def _unlimited(problem: Problem) -> Problem:
+    """Renting is a yardstick here, so nothing but the offers' prices and speeds may rule it out."""
+    free = Problem()
+    free.CopyFrom(problem)
+    for rows, field in (
+        ([free], "pins"),
+        ([free], "intentions"),
+        ([free.finance], "budgets"),
+        ([free.carbon], "max_tonnes_per_year"),
+        (free.cloud_offers, "max_gpus"),
+        (free.quotes, "min_total_units"),
+        (free.workloads, "min_owned_share"),
+    ):
+        for row in rows:
+            row.ClearField(field)  # type: ignore[attr-defined]
+    return free
+
+
+def _by_period(inputs: Inputs, plan: Plan) -> Floats:
+    periods = np.array([inputs.calendar.index(line.period) for line in plan.ledger], dtype=np.int64)
+    return np.bincount(periods, [line.amount for line in plan.ledger], inputs.horizon).astype(float)
+
+
+def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> None:
+    cost = _by_period(inputs, plan)
+    length = max(len(benefit), len(cost))
+    benefit, cost = (np.round(np.pad(each, (0, length - len(each))), 2) for each in (benefit, cost))
+    net = np.round(benefit - cost, 2)
+    for period, row in enumerate(zip(cents(benefit), cents(cost), cents(net), strict=True)):
+        returns.flows.add(span=inputs.calendar.label(period), benefit=row[0], cost=row[1], net=row[2])
+    returns.npv = round(float(net @ inputs.discount(np.arange(length))), 2) + 0.0
+    _write_irr(returns, net, inputs.months)
+    behind = np.flatnonzero((so_far := np.cumsum(net[: inputs.horizon])) < -0.005)
+    if not len(behind):
+        returns.notes.append("There is nothing to pay back: cumulative cash is never below 0.")
+    elif behind[-1] == inputs.horizon - 1:
+        lack = money(-so_far[-1], plan.currency_code)
+        returns.notes.append(f"There is no payback in the horizon: cash is still {lack} behind at its end.")
+    else:
+        returns.payback_period = inputs.calendar.label(int(behind[-1]) + 1)
+    if plan.summary.terminal_value:
+        returns.notes.append("NPV and IRR count the terminal value, which is not cash. Payback does not.")
+
+
+def _write_irr(returns: Returns, net: Floats, months: int) -> None:
+    """An IRR is a rate below which the plan pays, and above which it does not."""
+    from scipy.optimize import brentq  # It would slow every start.
+
+    paid = np.flatnonzero(net)
+    years = (paid - paid[:1].sum()) * months / 12
+
+    def value(growth: float) -> float:
+        powers = -years * np.log(growth)
+        return float(net[paid] @ np.exp(powers - powers.max(initial=0)))  # Scaled, so as not to overflow.
+
+    pays = np.array([value(growth) > 0 for growth in _GROWTH])
+    rates = [
+        brentq(value, *_GROWTH[at : at + 2], xtol=1e-14) - 1 for at in np.flatnonzero(pays[:-1] & ~pays[1:])
+    ]
+    if len(rates) == 1:
+        returns.irr = rates[0]
+        if (~pays[:-1] & pays[1:] & (_GROWTH[1:] > 1)).any():
+            returns.notes.append("The NPV is 0 at another rate too, so trust it over the IRR.")
+    elif rates:
+        several = listing([percent(rate) if rate >= 0 else f"-{percent(-rate)}" for rate in rates])
+        returns.notes.append(f"There is no single IRR: the NPV is 0 at {several}.")
+    elif pays.any() and not pays.all():
+        returns.notes.append("There is no IRR: the gains come before the outlay, as in a loan.")
+    else:
+        outcome = (
+            "gains at every rate" if pays.all() else "gains at no rate" if len(paid) else "changes nothing"
+        )
+        returns.notes.append(f"There is no IRR: the plan {outcome}.")

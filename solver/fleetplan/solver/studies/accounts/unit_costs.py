@@ -1,0 +1,149 @@
+"""Shares the net present cost out over workloads and supplies, so that both add up to it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats, ratio
+from fleetplan.solver.formulate.model import CAPEX, CREDIT
+from fleetplan.solver.studies.accounts.usage import Usage
+from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
+
+# What acquiring a unit costs, apart from running it.
+_ACQUIRING = (*CAPEX, CREDIT, LedgerCategory.LEDGER_CATEGORY_ORDER, LedgerCategory.LEDGER_CATEGORY_LEASE)
+
+
+class UnitCosts:
+    """Arrays are present values by [workload, supply], with a last row and column for what has none."""
+
+    def __init__(self, usage: Usage, plan: Plan) -> None:
+        self.usage, self._total = usage, plan.summary.npv_cost
+        self.discount = usage.inputs.discount(usage.inputs.now)
+        supplies, workloads = len(usage.supplies), len(usage.inputs.workloads)
+        # [supply]: the cost of new units, that of running all units, and what leaving costs existing ones.
+        self.acquiring, self.running, self._leaving = np.zeros((3, supplies))
+        self._direct, self._overhead = np.zeros((workloads, supplies)), 0.0
+        self._allocated, self._busy = usage.allocated @ self.discount, usage.busy @ self.discount
+        self.held = usage.held @ self.discount
+        for line, value in _after_tax(plan, usage.inputs.problem.finance.tax_rate):
+            self._book(line, value)
+
+    def _book(self, line: LedgerLine, value: float) -> None:
+        usage, inputs = self.usage, self.usage.inputs
+        supply = usage.supply_of(line.system, line.offer)
+        if line.workload:
+            w = inputs.workloads.index[line.workload]
+            weights = self._allocated[w] if supply is None else np.arange(len(self.held)) == supply
+            target = self._direct[w]
+        else:
+            target = (
+                self._leaving
+                if line.existing
+                else self.acquiring
+                if line.category in _ACQUIRING
+                else self.running
+            )
+            if supply is not None:
+                weights = (np.arange(len(self.held)) == supply) * self.held
+            elif line.site:
+                weights = usage.site_kw[inputs.sites.index[line.site]]
+            else:  # A power option serves all halls, and an unspent commitment no GPU.
+                weights = usage.site_kw.sum(axis=0) * bool(line.power_option)
+        if total := weights.sum():
+            target += value * weights / total
+        else:
+            self._overhead += value
+
+    def write(self, accounts: Accounts) -> None:
+        usage, parts = self.usage, self._parts()
+        everyone, anywhere = (np.ones(size, dtype=bool) for size in parts.shape[1:])
+        accounts.total.CopyFrom(self._row(parts, everyone, anywhere))
+        _square([accounts.total], self._total)
+        for w, name in enumerate([*usage.inputs.workloads.axis.labels, ""]):
+            if (row := self._row(parts, np.arange(len(everyone)) == w, anywhere)).cost or name:
+                row.workload = name
+                accounts.workloads.append(row)
+        for j, (system, offer) in enumerate([*usage.supplies, ("", "")]):
+            if (row := self._row(parts, everyone, np.arange(len(anywhere)) == j)).cost or row.gpu_hours:
+                row.system, row.offer = system, offer
+                row.ClearField("cost_per_demand_hour")
+                accounts.systems.append(row)
+        accounts.total.ClearField("cost_per_demand_hour")
+        for rows in (accounts.workloads, accounts.systems):
+            _square(list(rows), self._total)
+
+    def _parts(self) -> Floats:
+        """[busy, buffer or idle; workload; supply]"""
+        rate = ratio(self.acquiring + self.running + self._leaving, self.held, 0.0)
+        idle = np.maximum(self.held - self._allocated.sum(axis=0), 0) * rate
+        used = [self._busy * rate + self._direct, (self._allocated - self._busy) * rate]
+        parts = np.pad([*used, np.zeros(self._direct.shape)], ((0, 0), (0, 1), (0, 1)))
+        parts[2, :, :-1] = idle * self._shares()
+        weights = np.abs(parts.sum(axis=0))
+        if not weights.any():
+            weights[-1, -1] = 1
+        parts[2] += self._overhead * weights / weights.sum()
+        return parts
+
+    def _shares(self) -> Floats:
+        """[workload, supply]: who carries a supply's idle GPUs. Its users do, or else all who use any."""
+        hours = np.pad(self._allocated, ((0, 1), (0, 0)))
+        anyone = hours.sum(axis=1, keepdims=True)
+        anyone[-1] = not anyone.any()
+        hours = np.where(hours.any(axis=0), hours, anyone)
+        return np.asarray(hours / hours.sum(axis=0))
+
+    def _row(self, parts: Floats, workloads: Bools, supplies: Bools) -> UnitCost:
+        usage, inside = self.usage, np.outer(workloads, supplies)
+        busy_cost, buffer_cost, idle_cost = (round(float(part[inside].sum()), 2) + 0.0 for part in parts)
+        row = UnitCost(busy_cost=busy_cost, buffer_cost=buffer_cost, idle_cost=idle_cost)
+        row.cost = round(busy_cost + buffer_cost + idle_cost, 2)
+
+        costs, real = (parts.sum(axis=0) * inside)[:, :-1], inside[:-1, :-1]
+        carried = self._shares() * inside[:, :-1]
+        row.gpu_hours, row.energy_kwh = (
+            float((carried * each.sum(axis=1)).sum()) for each in (usage.held, usage.energy)
+        )
+        if held := (carried * self.held).sum():
+            on_gpus = costs[:, self.held > 0].sum()
+            row.utilization = usage.busy[real].sum() / row.gpu_hours
+            row.cost_per_gpu_hour = on_gpus / held
+            if busy := self._busy[real].sum():
+                row.cost_per_busy_gpu_hour = on_gpus / busy
+        served = (usage.served @ self.discount) * real
+        if served.any():
+            row.cost_per_demand_hour = costs.sum() / served.sum()
+        counted, tokens = usage.tokens > 0, usage.served.sum(axis=2) * real * usage.tokens[:, None]
+        if tokens.any():
+            row.tokens = tokens.sum()
+            row.cost_per_million_tokens = (
+                costs[:-1][counted].sum() / (served.sum(axis=1) @ usage.tokens) * 1e6
+            )
+            if kwh := (carried[:-1][counted] * usage.energy.sum(axis=1)).sum():
+                row.tokens_per_kwh = tokens[:, usage.energy.any(axis=1)].sum() / kwh
+        return row
+
+
+def _after_tax(plan: Plan, rate: float) -> Iterator[tuple[LedgerLine, float]]:
+    """Each line's present value, less its tax. What depreciation saves is shared by capex."""
+    lines = [line for line in plan.ledger if line.category != LedgerCategory.LEDGER_CATEGORY_TAX]
+    capex = sum(line.present_value for line in lines if line.category in CAPEX)
+    others = sum(line.present_value for line in lines if line.category not in CAPEX)
+    net_capex = plan.summary.npv_cost - others * (1 - rate)
+    for line in lines:
+        yield (
+            line,
+            line.present_value
+            * ((net_capex / capex if capex else 0) if line.category in CAPEX else 1 - rate),
+        )
+    if not capex:
+        yield LedgerLine(), net_capex
+
+
+def _square(rows: list[UnitCost], total: float) -> None:
+    """The largest part of the largest row takes the cents that rounding left over."""
+    if rows and (rest := round(total - sum(row.cost for row in rows), 2)):
+        row = max(rows, key=lambda row: abs(row.cost))
+        part = max(("busy_cost", "buffer_cost", "idle_cost"), key=lambda name: abs(getattr(row, name)))
+        for name in ("cost", part):
+            setattr(row, name, round(getattr(row, name) + rest, 2))

@@ -1,0 +1,135 @@
+"""What each supply of GPUs holds, and what it does for each workload, read from a plan's tables."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import DemandUnit, Plan, Problem, Workload
+from fleetplan.v1.schema import rows_with
+
+
+class Supply(NamedTuple):
+    """A system in the buyer's own sites, a cloud offer, or with no system a serverless offer."""
+
+    system: str
+    offer: str
+
+
+def tokens_per_demand_hour(workload: Workload) -> float:
+    """Output tokens, or 0 if they are unknown."""
+    if not workload.HasField("inference"):
+        return 3600 * workload.tokens_per_demand_second
+    in_requests = workload.demand_unit == DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND
+    return 3600 * (workload.inference.output_tokens if in_requests else 1)
+
+
+def check_revenue(problem: Problem) -> None:
+    findings = Findings()
+    for path, workload in rows_with(problem, "revenue_per_million_tokens"):
+        if not tokens_per_demand_hour(workload):
+            description = (
+                "Its tokens are unknown. Give tokens_per_demand_second, or use revenue_per_demand_hour."
+            )
+            findings.add("MISSING", f"{path}.revenue_per_million_tokens", description)
+    findings.raise_if_any()
+
+
+class Usage:
+    """`held` and `energy` are [supply, period]. `allocated`, `busy` and `served` are [workload, supply, period].
+
+    `served` is in demand-hours, `energy` in kWh, and the others in GPU-hours.
+    """
+
+    def __init__(self, inputs: Inputs, plan: Plan) -> None:
+        self.inputs = inputs
+        self.supplies = [
+            *(Supply(row.id, "") for row in inputs.systems.rows),
+            *(Supply(row.system, row.id) for row in inputs.offers.rows),
+            *(Supply("", row.id) for row in inputs.serverless.rows),
+        ]
+        self.index = {supply.offer or (supply.system,): at for at, supply in enumerate(self.supplies)}
+        self.period = {label: period for period, label in enumerate(inputs.periods.labels)}
+        shares = zip(inputs.loads.blocks.labels, inputs.loads.share[:, 0].tolist(), strict=True)
+        self._hours = {"": inputs.hours} | {block: share * inputs.hours for block, share in shares}
+        self.held, self.energy = np.zeros((2, len(self.supplies), inputs.horizon))
+        self.allocated, self.busy, self.served = np.zeros((3, len(inputs.workloads), *self.held.shape))
+        self.site_kw = np.zeros((len(inputs.sites), len(self.supplies)))  # Summed over the periods.
+        self._own(plan)
+        self._rent(plan)
+        self._serve(plan)
+        self.tokens: Floats = np.array([tokens_per_demand_hour(row) for row in inputs.workloads.rows])
+
+    def supply_of(self, system: str, offer: str) -> int | None:
+        return self.index.get(offer or (system,))
+
+    @property
+    def revenue(self) -> Floats:
+        """[period]"""
+        workloads = self.inputs.workloads
+        by_token = workloads.series("revenue_per_million_tokens") * self.tokens[:, None] / 1e6
+        return np.asarray(
+            (self.served.sum(axis=1) * (workloads.series("revenue_per_demand_hour") + by_token)).sum(0)
+        )
+
+    def _own(self, plan: Plan) -> None:
+        """A hall's energy, its pods' too, is shared by what each system draws."""
+        inputs = self.inputs
+        fraction = inputs.systems.number("average_power_fraction")
+        drawn = np.zeros((len(inputs.systems), len(inputs.sites), inputs.horizon))
+        for row in plan.placements:
+            k, s, period = (
+                inputs.systems.index[row.system],
+                inputs.sites.index[row.site],
+                self.period[row.period],
+            )
+            self.held[k, period] += row.gpus * inputs.hours
+            self.site_kw[s, k] += row.it_kw
+            drawn[k, s, period] = row.facility_kw * fraction[k]
+        metered = np.zeros(drawn.shape[1:])
+        for hall in plan.site_usage:
+            metered[inputs.sites.index[hall.site], self.period[hall.period]] = hall.energy_kwh
+        self.energy[: len(drawn)] = (drawn * ratio(metered, drawn.sum(axis=0), 0.0)).sum(axis=1)
+
+    def _rent(self, plan: Plan) -> None:
+        for row in (*plan.rentals, *self.inputs.signed_rentals.rows):
+            window = list(self.inputs.calendar.window(row.start_period, row.last_period))
+            self.held[self.index[row.offer], window] += row.gpus * self._hours[getattr(row, "block", "")]
+
+    def _serve(self, plan: Plan) -> None:
+        inputs, loads = self.inputs, self.inputs.loads
+        cover = {(row.workload, row.period, row.block): row for row in plan.coverage}
+        active: defaultdict[tuple[str, str, str], float] = defaultdict(float)
+        for row in plan.allocations:
+            active[row.workload, row.period, row.block] += row.capacity - row.standby
+        for row in plan.allocations:
+            w, key = inputs.workloads.index[row.workload], (row.workload, row.period, row.block)
+            cell, hours = (
+                (w, self.index[row.offer or (row.system,)], self.period[row.period]),
+                self._hours[row.block],
+            )
+            self.allocated[cell] += row.gpus * hours
+            if loads.is_run[w]:
+                self.busy[cell] += row.gpus * hours
+            elif (need := cover[key]).capacity and active[key]:
+                kept = need.demand - need.serverless_demand
+                self.busy[cell] += row.gpus * hours * min(kept / need.capacity, 1)
+                self.served[cell] += (
+                    (kept - need.unserved_demand) * hours * (row.capacity - row.standby) / active[key]
+                )
+        for sent in plan.serverless:
+            cell = inputs.workloads.index[sent.workload], self.index[sent.offer], self.period[sent.period]
+            self.served[cell] += (
+                sent.share * cover[sent.workload, sent.period, sent.block].demand * self._hours[sent.block]
+            )
+        done: defaultdict[str, float] = defaultdict(float)
+        for step in plan.runs:
+            w = inputs.workloads.index[step.workload]
+            cell = w, self.index[step.offer or (step.system,)], self.period[step.period]
+            self.served[cell] += (
+                (step.progress - done[step.workload]) * loads.demand[w, 0].sum() * inputs.hours
+            )
+            done[step.workload] = step.progress

@@ -1,0 +1,177 @@
+"""Turns given decisions into a whole plan, or into the limits that they break."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.audit import Misstatement, NotOffered, check_decisions
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.evaluate.decisions import columns_of
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway, formulate
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.pipeline.finish import digest_of, finish
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.start import known_to
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, shortfalls
+from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
+from fleetplan.solver.studies.pricing.stated import stated_in
+from fleetplan.v1 import Conflict, Plan, PlanStatus
+
+_ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
+
+
+def price(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
+    """The plan of just these decisions. Runs and forced exits that they leave out are worked out."""
+    return _Pricing(prepared, given, context, path).as_given()
+
+
+def completed(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
+    """The best plan that has these decisions, and any others."""
+    return _Pricing(prepared, given, context, path).completed()
+
+
+def plan_or_best(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
+    if given is not None:
+        return price(prepared, given, context)
+    return solve(prepared, deadline=context.deadline, cancel=context.cancel, on_progress=context.on_progress)
+
+
+class _Pricing:
+    def __init__(self, prepared: Prepared, given: Plan, context: Context, path: str) -> None:
+        self._prepared, self._given = prepared, given
+        self._stated = stated_in(prepared.problem, given, path)
+        self._searcher = Searcher(prepared, context.cancel, context.deadline)
+        inputs, decisions = Inputs(prepared.problem), self._stated.decisions
+        self._known = known_to(formulate(inputs), decisions)
+        self._strict = formulate(inputs, Leeway(holding=self._known))
+        self._x = columns_of(self._strict, self._known)
+        leaving = {row.site for row in decisions.exits}
+        forced = [row for row in decisions_of(self._strict, self._x).exits if row.site not in leaving]
+        decisions.exits.extend(forced)
+        self._violations = check_decisions(prepared.problem, decisions)
+
+    def as_given(self) -> Plan:
+        if self._stated.contradictions or self._violations:
+            return self._refused(self._broken())
+        if plan := self._as_saved():
+            return self._with_findings(self._finished(plan))
+        if (self._strict.matrix.role == Role.COUNT).any():
+            held = fixed(self._strict, self._held(self._strict), self._x)
+            plan, outcome = self._searcher.best(held, Goal(0))
+            if plan is None and outcome.verdict == Verdict.STOPPED:
+                return self._finished(Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+        else:
+            plan, violations = evaluate(self._strict, self._known)
+            if wrong := [row for row in violations if isinstance(row, Misstatement)]:
+                raise SolverError(f"The plan failed the audit. {wrong[0].description}")
+            plan = None if violations else plan
+        return self._finished(plan) if plan else self._short(self._broken())
+
+    def completed(self) -> Plan:
+        if self._stated.contradictions or any(isinstance(row, NotOffered) for row in self._violations):
+            return self._refused(self._broken(demand=False))
+        plan, outcome = self._searcher.best(self._keeping(self._strict))
+        if plan or outcome.verdict == Verdict.STOPPED:
+            return self._finished(plan or Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+        lenient = self._keeping(self._lenient())
+        if (x := self._searcher.closest(lenient)) is None:
+            return self._refused(self._broken(demand=False))
+        conflicts = list(shortfalls(lenient, x))
+        for conflict in conflicts:
+            conflict.description = f"Whatever is added, {conflict.description}"
+        return self._short(conflicts, lenient)
+
+    def _as_saved(self) -> Plan | None:
+        """A whole plan keeps its own replicas and runs while they still give the cost that it states."""
+        if not self._given.HasField("summary"):
+            return None
+        hinted = Plan(allocations=known_to(self._strict, self._given).allocations)
+        hinted.MergeFrom(self._known)
+        plan, violations = evaluate(self._strict, hinted)
+        same = math.isclose(
+            plan.summary.objective, self._given.summary.objective, rel_tol=1e-12, abs_tol=0.005
+        )
+        return plan if same and not violations else None
+
+    def _with_findings(self, plan: Plan) -> Plan:
+        """What was proven and found of an unchanged plan still holds, if the problem is the same too."""
+        given = self._given
+        if given.provenance.problem_digest == digest_of(self._prepared):
+            for field, value in given.ListFields():
+                if field.message_type and not field.is_repeated and not plan.HasField(field.name):
+                    getattr(plan, field.name).CopyFrom(value)
+        return plan
+
+    def _held(self, formulation: Formulation) -> Bools:
+        """Every decision, but for runs of which nothing is said."""
+        held, runs = decision_columns(formulation), formulation.fleet.runs
+        stated = {row.workload for row in self._known.runs}
+        unsaid = np.array([name not in stated for name in runs.axes[0].labels], dtype=bool)
+        held[(runs.replicas * unsaid[:, None, None, None]).columns] = False
+        return held
+
+    def _keeping(self, formulation: Formulation) -> Formulation:
+        """Counts may rise. What is done once is done just when it is said to be."""
+        x, roles = columns_of(formulation, self._known), formulation.matrix.role
+        exact = self._held(formulation) & decision_columns(formulation, "runs")
+        for decision in formulation.model.decisions:
+            dated = decision.amounts * decision.amounts.value(x).any(axis=-1, keepdims=True)
+            exact[dated.columns] |= roles[dated.columns] == Role.GATE
+        # An end that the contract forces is no decision of the user's, who may yet leave sooner.
+        left = formulation.fleet.sites.left
+        said = np.isin(formulation.inputs.sites.axis.labels, [row.site for row in self._known.exits])
+        exact[(left * ~said[:, None]).columns] = False
+        columns = np.flatnonzero(exact | (decision_columns(formulation) & (x > 0)))
+        most = np.where(exact, x, np.inf)[columns]
+        return bounded(formulation, rows_for(formulation, columns), x[columns], most)
+
+    def _lenient(self) -> Formulation:
+        return formulate(self._strict.inputs, replace(ANY_SHORTFALL, holding=self._known))
+
+    def _broken(self, *, demand: bool = True) -> list[Conflict]:
+        lenient = self._lenient()
+        x: Floats = columns_of(lenient, self._known)
+        allocating = beyond_reach(lenient, self._held(lenient), x, self._searcher)
+        return [
+            *self._stated.contradictions,
+            *as_conflicts(self._violations),
+            *(row for row in allocating if demand or not row.workloads),
+        ]
+
+    def _short(self, conflicts: list[Conflict], lenient: Formulation | None = None) -> Plan:
+        """With `best_effort`, decisions that only fall short of demand are priced all the same."""
+        if self._prepared.options.best_effort and conflicts and all(row.workloads for row in conflicts):
+            if lenient is None:
+                lenient = self._lenient()
+                lenient = fixed(lenient, self._held(lenient), columns_of(lenient, self._known))
+            if (x := self._searcher.closest(lenient, cheapest=True)) is not None:
+                plan, violations = evaluate(lenient, decisions_of(lenient, x))
+                if not violations:
+                    plan.conflicts.extend(conflicts)
+                    return self._finished(plan)
+        return self._refused(conflicts)
+
+    def _refused(self, conflicts: list[Conflict]) -> Plan:
+        if conflicts:
+            return self._finished(Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=conflicts))
+        if self._searcher.clock.ran_out.is_set():
+            return self._finished(Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+        description = "These decisions can keep each limit, but no allocation of them keeps all at once."
+        return self._refused([Conflict(field="problem", description=description)])
+
+    def _finished(self, plan: Plan) -> Plan:
+        plan = finish(self._prepared, self._strict, plan, self._searcher.reason)
+        warnings = [
+            *self._stated.warnings,
+            *(row for row in plan.warnings if row.code not in _ABOUT_THE_PROOF),
+        ]
+        del plan.warnings[:]
+        plan.warnings.extend(warnings)
+        return plan

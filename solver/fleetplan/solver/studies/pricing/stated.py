@@ -1,0 +1,141 @@
+"""Reads the decisions out of a plan that a user brings: their ids, periods and counts alone."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
+from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count, quoted, suggest
+
+_MOST_ROWS = 100_000
+_LARGEST_COUNT = 10**6  # Of one kind in all. More would overflow a plan's counts of GPUs.
+
+
+class Stated(NamedTuple):
+    decisions: Plan
+    contradictions: list[Conflict]  # Dates that the problem's terms do not give.
+    warnings: list[Diagnostic]
+
+
+def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
+    """`problem` is filled. Raises InvalidInputError for rows that name nothing in it."""
+    reader = _Reader(problem)
+    for table in DECISION_TABLES:
+        rows = getattr(given, table.name)
+        if len(rows) > _MOST_ROWS:
+            reader.findings.add("TOO_LARGE", f"{path}.{table.name}", f"Give at most {_MOST_ROWS:,} rows.")
+            continue
+        for index, row in enumerate(rows):
+            reader.read(table, row, f"{path}.{table.name}[{index}]")
+        most = _LARGEST_COUNT * (100 if table.count == "gpus" else 1)
+        if table.count and sum(getattr(row, table.count) for row in rows) > most:
+            description = f"These come to over {most:,} {table.count}. Check their size."
+            reader.findings.add("TOO_LARGE", f"{path}.{table.name}", description)
+    reader.findings.raise_if_any()
+    return reader.stated
+
+
+class _Reader:
+    def __init__(self, problem: Problem) -> None:
+        self.findings, self.stated = Findings(), Stated(Plan(), [], [])
+        self._calendar = Calendar.of(problem.horizon)
+        lists: dict[str, Sequence[Any]] = {
+            "system": problem.systems,
+            "site": problem.sites,
+            "quote": problem.quotes,
+            "offer": problem.cloud_offers,
+            "workload": [row for row in problem.workloads if row.HasField("training")],
+            "signed_order": problem.signed_orders,
+            "existing": problem.existing_fleet,
+            "equipment": problem.equipment,
+            "power_option": problem.power_options,
+        }
+        self._rows = {field: {row.id: row for row in rows if row.id} for field, rows in lists.items()}
+
+    def read(self, table: DecisionTable, given: Any, path: str) -> None:
+        row = type(given)(**{field: getattr(given, field) for field in table.fields})
+        if isinstance(row, Order):
+            self._name_terms(row)
+        for code, field, description in self._faults(table, row):
+            self.findings.add(code, f"{path}.{field}", description)
+        if not self.findings.clean(path):
+            return
+        if table.count and not getattr(row, table.count):
+            description = f"{path.partition('.')[2]} has no {table.count}, and is left out."
+            self.stated.warnings.append(Diagnostic(code="LEFT_OUT", field=path, description=description))
+            return
+        if table.end and getattr(row, table.end):
+            self._settle_dates(table, row, path)
+        getattr(self.stated.decisions, table.name).append(row)
+
+    def _name_terms(self, order: Order) -> None:
+        """A quote tells its system. A system that one quote alone sells tells that quote."""
+        quotes, system = self._rows["quote"], self._rows["system"].get(order.system)
+        if order.quote in quotes:
+            order.system = order.system or quotes[order.quote].system
+        elif system and not order.quote and not (system.orderable and system.unit_price):
+            selling = [name for name, quote in quotes.items() if quote.system == system.id]
+            order.quote = selling[0] if len(selling) == 1 else ""
+
+    def _faults(self, table: DecisionTable, row: Any) -> Iterator[tuple[str, str, str]]:
+        for field in (*table.ids, *table.extras):
+            if not (name := getattr(row, field)):
+                if field in table.ids:
+                    yield "MISSING", field, "This field is required. Add it."
+            elif field in self._rows and name not in self._rows[field]:
+                hint = suggest(name, list(self._rows[field]))
+                yield "UNKNOWN_ID", field, f"The problem has no such {field.replace('_', ' ')}. {hint}"
+        dates = {field: getattr(row, field) for field in (table.start, table.end) if field}
+        if dates and not any(dates.values()):
+            yield "MISSING", table.start, "This field is required. Add it."
+        for field, label in dates.items():
+            with suppress(ValueError):
+                self._calendar.index(label or self._calendar.label(0))
+                continue
+            yield (
+                "BAD_PERIOD",
+                field,
+                f"{quoted(label)} is not a period. Write one as {self._calendar.label(0)}.",
+            )
+        if table.count and getattr(row, table.count) < 0:
+            yield "OUT_OF_RANGE", table.count, "Give a count of 0 or more."
+        elif isinstance(row, Order) and row.quote in self._rows["quote"]:
+            if row.system != (sold := self._rows["quote"][row.quote].system):
+                yield (
+                    "CONTRADICTION",
+                    "system",
+                    f"The quote {row.quote} is for {sold}. Name that, or another quote.",
+                )
+
+    def _settle_dates(self, table: DecisionTable, row: Any, path: str) -> None:
+        """The later date stands in for a missing first one. Otherwise the two must agree."""
+        calendar, (subject, field, months, delay) = self._calendar, self._terms(table, row)
+        promised = calendar.periods_up(months) - (field == "term_months")
+        actual, end = promised + calendar.periods_up(delay), calendar.index(getattr(row, table.end))
+        if not (start := getattr(row, table.start)):
+            setattr(row, table.start, calendar.label(end - actual))
+        elif end - calendar.index(start) not in (promised, actual):
+            description = (
+                f"{path.partition('.')[2]} has the {table.start} {start} and the {table.end} "
+                f"{getattr(row, table.end)}. But {subject} has a {field} of {months}"
+                f"{' and a delay of ' + count(delay, 'month') if delay else ''}, which makes that "
+                f"{calendar.label(calendar.index(start) + actual)}."
+            )
+            self.stated.contradictions.append(Conflict(field=field, description=description))
+        row.ClearField(table.end)
+
+    def _terms(self, table: DecisionTable, row: Any) -> tuple[str, str, int, int]:
+        """Whose field sets the time between a row's two dates, that field, its months, and any delay."""
+        if isinstance(row, Order):
+            system = self._rows["system"][row.system]
+            terms = self._rows["quote"].get(row.quote, system)
+            return terms.id, "lead_time_months", terms.lead_time_months, system.delivery_delay_months
+        named = self._rows[table.ids[0]][getattr(row, table.ids[0])]
+        if table.name == "rentals":
+            return named.id, "term_months", named.term_months, 0
+        if table.name == "builds":
+            return named.id, "lead_time_months", named.build.lead_time_months, named.build.delay_months
+        return named.id, "lead_time_months", named.lead_time_months, 0
