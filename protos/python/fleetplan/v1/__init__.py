@@ -71,10 +71,11 @@ from fleetplan.v1.job_service_pb2 import (
 )
 from fleetplan.v1.ledger_pb2 import BudgetUsage, CategoryTotal, LedgerCategory, LedgerLine
 from fleetplan.v1.model_pb2 import Model, Precision
+from fleetplan.v1.outlook_pb2 import CostRange, Outlook, Saving, ScenarioPlan
 from fleetplan.v1.overlay_pb2 import Overlay
 from fleetplan.v1.payment_pb2 import DuePayment, Milestone, MilestoneEvent
 from fleetplan.v1.pin_pb2 import DecisionKind, IntendedOrder, Intentions, Pin
-from fleetplan.v1.plan_pb2 import Plan, PlanStatus, Provenance, StopReason, Summary, WorkloadUnit
+from fleetplan.v1.plan_pb2 import Plan, PlanStatus, Provenance, StopReason, WorkloadUnit
 from fleetplan.v1.planner_service_pb2 import (
     GetCatalogRequest,
     GetCatalogResponse,
@@ -143,8 +144,17 @@ from fleetplan.v1.stress_pb2 import (
     Sampled,
     StressTest,
 )
+from fleetplan.v1.summary_pb2 import Summary
 from fleetplan.v1.system_pb2 import Availability, System
 from fleetplan.v1.training_pb2 import Training, TrainingMethod
+from fleetplan.v1.uncertainty_pb2 import (
+    Scenario,
+    ScenarioOffer,
+    ScenarioSite,
+    ScenarioSystem,
+    ScenarioWorkload,
+    Uncertainty,
+)
 from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
 
 __all__ = [
@@ -177,6 +187,7 @@ __all__ = [
     "CloudOffer",
     "ComparedPlan",
     "Conflict",
+    "CostRange",
     "Coverage",
     "DecisionKind",
     "DelayRisk",
@@ -241,6 +252,7 @@ __all__ = [
     "OrderChange",
     "Origin",
     "Outage",
+    "Outlook",
     "Overlay",
     "PassedOver",
     "PeriodSummary",
@@ -282,7 +294,14 @@ __all__ = [
     "SampleFuturesRequest",
     "SampleFuturesResponse",
     "Sampled",
+    "Saving",
+    "Scenario",
     "ScenarioDemand",
+    "ScenarioOffer",
+    "ScenarioPlan",
+    "ScenarioSite",
+    "ScenarioSystem",
+    "ScenarioWorkload",
     "ServerlessOffer",
     "ServerlessUsage",
     "Serving",
@@ -316,6 +335,7 @@ __all__ = [
     "TraceFrontierResponse",
     "Training",
     "TrainingMethod",
+    "Uncertainty",
     "UnitCost",
     "ValidateProblemRequest",
     "ValidateProblemResponse",

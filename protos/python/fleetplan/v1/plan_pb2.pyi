@@ -11,12 +11,14 @@ from fleetplan.v1 import evaluation_pb2 as _evaluation_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import frontier_pb2 as _frontier_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
+from fleetplan.v1 import outlook_pb2 as _outlook_pb2
 from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import questions_pb2 as _questions_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import stress_pb2 as _stress_pb2
+from fleetplan.v1 import summary_pb2 as _summary_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -154,6 +156,8 @@ class Plan(_message.Message):
     FRONTIER_FIELD_NUMBER: _builtins.int
     ACCOUNTS_FIELD_NUMBER: _builtins.int
     EVALUATION_FIELD_NUMBER: _builtins.int
+    SCENARIOS_FIELD_NUMBER: _builtins.int
+    OUTLOOK_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -165,7 +169,7 @@ class Plan(_message.Message):
     Unit: fraction.
     """
     @_builtins.property
-    def summary(self) -> Global___Summary:
+    def summary(self) -> _summary_pb2.Summary:
         """The totals. Unset where there is no plan."""
 
     @_builtins.property
@@ -312,11 +316,21 @@ class Plan(_message.Message):
     def evaluation(self) -> _evaluation_pb2.Evaluation:
         """Whose decisions these are, and how they compare with other plans. Set by EvaluatePlan."""
 
+    @_builtins.property
+    def scenarios(self) -> _containers.RepeatedCompositeFieldContainer[_outlook_pb2.ScenarioPlan]:
+        """Under `uncertainty`, each future's own tables. The decisions above are then only the
+        commitments, at the problem's own prices and dates, and the other tables above are empty.
+        """
+
+    @_builtins.property
+    def outlook(self) -> _outlook_pb2.Outlook:
+        """Under `uncertainty`, the spread of cost and the risk of a shortfall."""
+
     def __init__(
         self,
         *,
         status: Global___PlanStatus.ValueType = ...,
-        summary: Global___Summary | None = ...,
+        summary: _summary_pb2.Summary | None = ...,
         orders: _abc.Iterable[_decisions_pb2.Order] | None = ...,
         builds: _abc.Iterable[_decisions_pb2.Build] | None = ...,
         rentals: _abc.Iterable[_decisions_pb2.Rental] | None = ...,
@@ -356,10 +370,12 @@ class Plan(_message.Message):
         frontier: _frontier_pb2.Frontier | None = ...,
         accounts: _accounts_pb2.Accounts | None = ...,
         evaluation: _evaluation_pb2.Evaluation | None = ...,
+        scenarios: _abc.Iterable[_outlook_pb2.ScenarioPlan] | None = ...,
+        outlook: _outlook_pb2.Outlook | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -390,126 +406,6 @@ class WorkloadUnit(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WorkloadUnit: _TypeAlias = WorkloadUnit  # noqa: Y015
-
-@_typing.final
-class Summary(_message.Message):
-    """A plan's totals. Each total of spending is a sum of ledger lines."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    OBJECTIVE_FIELD_NUMBER: _builtins.int
-    LOWER_BOUND_FIELD_NUMBER: _builtins.int
-    ABSOLUTE_GAP_FIELD_NUMBER: _builtins.int
-    RELATIVE_GAP_FIELD_NUMBER: _builtins.int
-    NPV_COST_FIELD_NUMBER: _builtins.int
-    CAPEX_FIELD_NUMBER: _builtins.int
-    CONTINGENCY_RESERVE_FIELD_NUMBER: _builtins.int
-    TERMINAL_VALUE_FIELD_NUMBER: _builtins.int
-    COMMITMENTS_PAST_HORIZON_FIELD_NUMBER: _builtins.int
-    OPEX_FIELD_NUMBER: _builtins.int
-    PENALTY_FIELD_NUMBER: _builtins.int
-    CATEGORIES_FIELD_NUMBER: _builtins.int
-    RESALE_VALUE_FIELD_NUMBER: _builtins.int
-    TAX_SAVED_FIELD_NUMBER: _builtins.int
-    CARBON_TONNES_FIELD_NUMBER: _builtins.int
-    objective: _builtins.float
-    """What was minimized: the net present cost plus `penalty`. Unrounded.
-    Unit: money.
-    """
-    lower_bound: _builtins.float
-    """No plan for this problem has a lower objective. Unrounded, and unset if unknown.
-    Unit: money.
-    """
-    absolute_gap: _builtins.float
-    """`objective` less `lower_bound`.
-    Unit: money.
-    """
-    relative_gap: _builtins.float
-    """`absolute_gap` over the size of `objective`, or over 1 if that is larger.
-    Unit: fraction.
-    """
-    npv_cost: _builtins.float
-    """All payments less the terminal value, discounted.
-    Unit: money.
-    """
-    capex: _builtins.float
-    """Units, builds, equipment and power options, as paid inside the horizon, undiscounted.
-    Unit: money.
-    """
-    contingency_reserve: _builtins.float
-    """The policy's share of capex. It is no part of any cost.
-    Unit: money.
-    """
-    terminal_value: _builtins.float
-    """The credit for service left over, undiscounted and positive.
-    Unit: money.
-    """
-    commitments_past_horizon: _builtins.float
-    """Payments that fall due after the horizon, undiscounted.
-    Unit: money.
-    """
-    opex: _builtins.float
-    """Payments inside the horizon that are not capex, undiscounted.
-    Unit: money.
-    """
-    penalty: _builtins.float
-    """The discounted prices of unserved demand, thin buffers and changed intentions. It is not
-    spending.
-    Unit: money.
-    """
-    resale_value: _builtins.float
-    """What existing units sell for, undiscounted and positive.
-    Unit: money.
-    """
-    tax_saved: _builtins.float
-    """The tax that the plan saves, undiscounted.
-    Unit: money.
-    """
-    carbon_tonnes: _builtins.float
-    """The CO2e of the whole horizon.
-    Unit: tonnes.
-    """
-    @_builtins.property
-    def categories(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.CategoryTotal]:
-        """The ledger's totals by category."""
-
-    def __init__(
-        self,
-        *,
-        objective: _builtins.float = ...,
-        lower_bound: _builtins.float | None = ...,
-        absolute_gap: _builtins.float | None = ...,
-        relative_gap: _builtins.float | None = ...,
-        npv_cost: _builtins.float = ...,
-        capex: _builtins.float = ...,
-        contingency_reserve: _builtins.float = ...,
-        terminal_value: _builtins.float = ...,
-        commitments_past_horizon: _builtins.float = ...,
-        opex: _builtins.float = ...,
-        penalty: _builtins.float = ...,
-        categories: _abc.Iterable[_ledger_pb2.CategoryTotal] | None = ...,
-        resale_value: _builtins.float = ...,
-        tax_saved: _builtins.float = ...,
-        carbon_tonnes: _builtins.float = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "lower_bound", b"lower_bound", "relative_gap", b"relative_gap"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__absolute_gap: _TypeAlias = _typing.Literal["absolute_gap"]  # noqa: Y015
-    _WhichOneofArgType__absolute_gap: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap"]  # noqa: Y015
-    _WhichOneofReturnType__lower_bound: _TypeAlias = _typing.Literal["lower_bound"]  # noqa: Y015
-    _WhichOneofArgType__lower_bound: _TypeAlias = _typing.Literal["_lower_bound", b"_lower_bound"]  # noqa: Y015
-    _WhichOneofReturnType__relative_gap: _TypeAlias = _typing.Literal["relative_gap"]  # noqa: Y015
-    _WhichOneofArgType__relative_gap: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__absolute_gap) -> _WhichOneofReturnType__absolute_gap | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__lower_bound) -> _WhichOneofReturnType__lower_bound | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__relative_gap) -> _WhichOneofReturnType__relative_gap | None: ...
-
-Global___Summary: _TypeAlias = Summary  # noqa: Y015
 
 @_typing.final
 class Provenance(_message.Message):

@@ -16,6 +16,7 @@ from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import signed_pb2 as _signed_pb2
 from fleetplan.v1 import site_pb2 as _site_pb2
 from fleetplan.v1 import system_pb2 as _system_pb2
+from fleetplan.v1 import uncertainty_pb2 as _uncertainty_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -63,6 +64,7 @@ class Problem(_message.Message):
     CARBON_FIELD_NUMBER: _builtins.int
     PINS_FIELD_NUMBER: _builtins.int
     INTENTIONS_FIELD_NUMBER: _builtins.int
+    UNCERTAINTY_FIELD_NUMBER: _builtins.int
     currency_code: _builtins.str
     """The ISO 4217 code of all money in the problem and its plan.
     Default: USD.
@@ -200,6 +202,12 @@ class Problem(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def uncertainty(self) -> _uncertainty_pb2.Uncertainty:
+        """The futures to plan for, if the forecast may be wrong.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -226,10 +234,11 @@ class Problem(_message.Message):
         carbon: _power_pb2.Carbon | None = ...,
         pins: _abc.Iterable[_pin_pb2.Pin] | None = ...,
         intentions: _pin_pb2.Intentions | None = ...,
+        uncertainty: _uncertainty_pb2.Uncertainty | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["carbon", b"carbon", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "policy", b"policy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["carbon", b"carbon", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "policy", b"policy", "uncertainty", b"uncertainty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campuses", b"campuses", "carbon", b"carbon", "cloud_commitments", b"cloud_commitments", "cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "equipment", b"equipment", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "measurements", b"measurements", "models", b"models", "pins", b"pins", "policy", b"policy", "power_options", b"power_options", "quotes", b"quotes", "serverless_offers", b"serverless_offers", "signed_orders", b"signed_orders", "signed_rentals", b"signed_rentals", "sites", b"sites", "systems", b"systems", "vendors", b"vendors", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campuses", b"campuses", "carbon", b"carbon", "cloud_commitments", b"cloud_commitments", "cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "equipment", b"equipment", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "measurements", b"measurements", "models", b"models", "pins", b"pins", "policy", b"policy", "power_options", b"power_options", "quotes", b"quotes", "serverless_offers", b"serverless_offers", "signed_orders", b"signed_orders", "signed_rentals", b"signed_rentals", "sites", b"sites", "systems", b"systems", "uncertainty", b"uncertainty", "vendors", b"vendors", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
