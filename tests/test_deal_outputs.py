@@ -14,7 +14,7 @@ from fleetplan.files.outputs.commitments import ACTIONS, signed_now
 from fleetplan.files.outputs.report import report_of
 from fleetplan.files.outputs.workbook import workbook_of
 from tests.plans import MARKUP, assert_totals, deals_plan, opened, plan_of, records
-from tests.problems import rows
+from tests.problems import best, cloud, paper, rows
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +46,9 @@ def test_what_is_to_sign_now_is_the_signed_value_and_the_fees(plan):
     assert "buy (north), 10% off" in order
 
 
-def test_the_screen_fits_and_the_details_leave_no_step_out(plan):
+def test_the_screen_fits_and_leaves_no_step_out(plan):
     screen, details = screen_of(plan), details_of(plan)
+    assert "more (see --details)" not in screen
     assert max(map(len, screen.splitlines())) <= 100
     assert len(screen.splitlines()) <= 40
     assert "Resale brings in $100." in " ".join(screen.split())
@@ -118,3 +119,14 @@ def test_a_basic_view_has_the_same_totals():
     plan = deals_plan(view="PLAN_VIEW_BASIC")
     assert_totals(opened(workbook_of(plan)), plan)
     assert "Leave" in report_of(plan)
+
+
+def test_the_fleets_chart_counts_rentals_that_were_already_signed():
+    running = {"id": "running", "offer": "cloud", "gpus": 4}
+    (chart,) = Charts(
+        best(paper([10, 10], sites=[], cloud_offers=cloud(), signed_rentals=running))
+    ).fleet_mix()
+    assert [(bar.label, bar.values) for bar in chart.bars] == [
+        ("rack, rented", [6, 10]),
+        ("Rentals already signed", [4, 0]),
+    ]

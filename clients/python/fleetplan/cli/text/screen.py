@@ -26,9 +26,10 @@ _ROWS = (
 
 
 def screen_of(plan: Plan) -> str:
-    """Sections give up rows, the least pressing first, until the whole fits."""
-    for rows in _ROWS:
-        text = page(*overview(plan, *rows))
+    """Sections give up rows, the least pressing first, until the whole fits. Rare steps go last."""
+    others = sum(row.action not in ("Order", "Build", "Rent") for row in signed_now(plan))
+    for to_sign, *rows in _ROWS:
+        text = page(*overview(plan, to_sign + others * (to_sign > _ROWS[-1][0]), *rows))
         if text.count("\n") < _SCREEN_LINES:
             break
     return "\n".join(_capped(text.split("\n"), _SCREEN_LINES))

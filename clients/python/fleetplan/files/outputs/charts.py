@@ -51,7 +51,16 @@ class Charts:
             for period in calendar.window(row.start_period, row.last_period)
         ]
         bars = [] if owned else [self._series("Owned", looks.DARK, "owned_gpus")]  # As in a basic view.
-        return self._whole("GPUs in service, by system", self._gpus, bars + self._stack(owned + rented))
+        # What is rented beyond the plan's own rentals was signed before. The plan does not name its systems.
+        signed = {row.period: row.rented_gpus for row in plan.periods}
+        for row in plan.rentals:
+            for period in () if row.block else calendar.window(row.start_period, row.last_period):
+                signed[calendar.label(period)] -= row.gpus
+        bars += [
+            *self._stack(owned + rented),
+            Series("Rentals already signed", looks.DOTTED, [*signed.values()]),
+        ]
+        return self._whole("GPUs in service, by system", self._gpus, bars)
 
     def fleet_use(self) -> list[Chart]:
         uses = {"busy": looks.DARK, "buffer": looks.MID, "spare": looks.DOTTED, "surplus": looks.LIGHT}
@@ -156,7 +165,7 @@ class Charts:
         if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
             signed = accumulate(row.signed_value for row in rows)
             rest = [max(round(whole - part, 2), 0) for whole, part in zip(signed, capex, strict=True)]
-            bars.append(Series("Leases and rents signed", looks.MID, rest))
+            bars.append(Series("Leases and rents signed", looks.LIGHT, rest))
         elif budget.kind != BudgetKind.BUDGET_KIND_CAPEX:
             bars.append(Series("Running costs", looks.MID, list(accumulate(row.opex for row in rows))))
         if budget.reserve:

@@ -9,21 +9,9 @@ from fleetplan.files.outputs.names import power
 from fleetplan.v1 import Order, Plan
 from fleetplan.v1.words import count, money, percent
 
-# In the order in which the rows of one period are listed.
-ACTIONS = (
-    "Order",
-    "Lease",
-    "Build",
-    "Contract",
-    "Add power",
-    "Install",
-    "Rent",
-    "Defer",
-    "Cancel",
-    "Retire",
-    "Leave",
-)
 ORDERS = ("Order", "Lease")
+CHANGES = ("Defer", "Cancel", "Retire", "Leave")
+ACTIONS = (*ORDERS, "Build", "Contract", "Add power", "Install", "Rent", *CHANGES)  # As they are listed.
 _CAPEX = ("Order", "Build", "Add power", "Install")
 _LEAST_CONTRACT = 1  # Less is left by rounding.
 

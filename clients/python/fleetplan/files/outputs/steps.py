@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from fleetplan.files.outputs.commitments import ORDERS, Commitment, commitments, most_gpus
+from fleetplan.files.outputs.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.v1 import Order, Plan
 from fleetplan.v1.words import count, listing, money
@@ -21,8 +21,8 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
     now, signed = plan.horizon.start, commitments(plan)
     clauses = list(_first_orders(plan, [row for row in signed if row.action in ORDERS]))
     for rows, clause in _other_steps(plan, [row for row in signed if row.start == now]):
-        value = sum(row.value for row in rows)
-        clauses.append(f"{clause}, for {money(value, plan.currency_code)}" if priced and value else clause)
+        value, link = sum(row.value for row in rows), "at a cost of" if rows[0].action in CHANGES else "for"
+        clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if priced and value else clause)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
         clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
     return clauses
