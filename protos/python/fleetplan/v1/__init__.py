@@ -53,6 +53,7 @@ from fleetplan.v1.job_pb2 import (
     JobState,
     JobView,
     PlanInputs,
+    StudyInputs,
     Versions,
 )
 from fleetplan.v1.job_service_pb2 import (
@@ -143,6 +144,12 @@ from fleetplan.v1.stress_pb2 import (
     Margin,
     Sampled,
     StressTest,
+)
+from fleetplan.v1.study_service_pb2 import (
+    StreamStudyRequest,
+    StreamStudyResponse,
+    StudyRequest,
+    StudyResponse,
 )
 from fleetplan.v1.summary_pb2 import Summary
 from fleetplan.v1.system_pb2 import Availability, System
@@ -322,9 +329,14 @@ __all__ = [
     "StopReason",
     "StreamPlanRequest",
     "StreamPlanResponse",
+    "StreamStudyRequest",
+    "StreamStudyResponse",
     "StressTest",
     "StressTestPlanRequest",
     "StressTestPlanResponse",
+    "StudyInputs",
+    "StudyRequest",
+    "StudyResponse",
     "SubmitJobRequest",
     "SubmitJobResponse",
     "Summary",

@@ -4,12 +4,14 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import catalog_pb2 as _catalog_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import planner_service_pb2 as _planner_service_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
+from fleetplan.v1 import study_service_pb2 as _study_service_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -119,7 +121,7 @@ class Job(_message.Message):
     done: _builtins.bool
     """Whether it has ended. If so, it never changes again."""
     kind: _builtins.str
-    """The name of the field that is set in `request`, such as `plan`."""
+    """`plan`, or the name of the field that is set in `request.study`, such as `stress_test_plan`."""
     display_name: _builtins.str
     """As it was submitted."""
     request_id: _builtins.str
@@ -133,7 +135,9 @@ class Job(_message.Message):
     cancel_requested: _builtins.bool
     """Whether CancelJob was called before it ended."""
     outcome: _builtins.str
-    """Its result in a word. For a plan that is the status, such as `optimal` or `infeasible`."""
+    """Its result in a word: its plan's status, such as `optimal` or `infeasible`, or `answered` for a
+    study that gives no plan.
+    """
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was submitted."""
@@ -213,20 +217,26 @@ class JobRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
+    STUDY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _planner_service_pb2.PlanFleetRequest:
         """Make a plan."""
+
+    @_builtins.property
+    def study(self) -> _study_service_pb2.StudyRequest:
+        """Run a study."""
 
     def __init__(
         self,
         *,
         plan: _planner_service_pb2.PlanFleetRequest | None = ...,
+        study: _study_service_pb2.StudyRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan", "study"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -239,20 +249,26 @@ class JobInputs(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
+    STUDY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> Global___PlanInputs:
         """The inputs of a plan."""
+
+    @_builtins.property
+    def study(self) -> Global___StudyInputs:
+        """The inputs of a study."""
 
     def __init__(
         self,
         *,
         plan: Global___PlanInputs | None = ...,
+        study: Global___StudyInputs | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan", "study"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -265,20 +281,26 @@ class JobResult(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
+    STUDY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The plan."""
+
+    @_builtins.property
+    def study(self) -> _study_service_pb2.StudyResponse:
+        """The study's response."""
 
     def __init__(
         self,
         *,
         plan: _plan_pb2.Plan | None = ...,
+        study: _study_service_pb2.StudyResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "plan", b"plan", "study", b"study"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["plan", "study"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -341,6 +363,36 @@ class PlanInputs(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PlanInputs: _TypeAlias = PlanInputs  # noqa: Y015
+
+@_typing.final
+class StudyInputs(_message.Message):
+    """All that a study is made from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    CATALOG_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def request(self) -> _study_service_pb2.StudyRequest:
+        """What was asked."""
+
+    @_builtins.property
+    def catalog(self) -> _catalog_pb2.Catalog:
+        """The server's whole catalog at that time. The request's own goes on top of it."""
+
+    def __init__(
+        self,
+        *,
+        request: _study_service_pb2.StudyRequest | None = ...,
+        catalog: _catalog_pb2.Catalog | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StudyInputs: _TypeAlias = StudyInputs  # noqa: Y015
 
 @_typing.final
 class Versions(_message.Message):

@@ -179,7 +179,7 @@ class StopPlanRequest(_message.Message):
 
     SOLVE_ID_FIELD_NUMBER: _builtins.int
     solve_id: _builtins.str
-    """The id that StreamPlan sent.
+    """The id that the stream sent.
     Required.
     """
     def __init__(

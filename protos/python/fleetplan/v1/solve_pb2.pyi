@@ -133,7 +133,9 @@ Global___SolveOptions: _TypeAlias = SolveOptions  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):
-    """Where a solve stands. The objective never rises, and the bound never falls."""
+    """Where a solve or a study stands. Within one solve, the objective never rises and the bound never
+    falls.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -142,6 +144,8 @@ class Progress(_message.Message):
     OBJECTIVE_FIELD_NUMBER: _builtins.int
     LOWER_BOUND_FIELD_NUMBER: _builtins.int
     RELATIVE_GAP_FIELD_NUMBER: _builtins.int
+    SOLVES_FIELD_NUMBER: _builtins.int
+    SOLVES_DONE_FIELD_NUMBER: _builtins.int
     phase: Global___Phase.ValueType
     """What the solve is doing."""
     objective: _builtins.float
@@ -156,6 +160,14 @@ class Progress(_message.Message):
     """The gap between them. Unset until there are both.
     Unit: fraction.
     """
+    solves: _builtins.int
+    """How many solves a study has so far set out to run side by side. It may add more.
+    Unit: count.
+    """
+    solves_done: _builtins.int
+    """How many of them have ended.
+    Unit: count.
+    """
     @_builtins.property
     def elapsed(self) -> _duration_pb2.Duration:
         """The time since it began."""
@@ -168,10 +180,12 @@ class Progress(_message.Message):
         objective: _builtins.float | None = ...,
         lower_bound: _builtins.float | None = ...,
         relative_gap: _builtins.float | None = ...,
+        solves: _builtins.int = ...,
+        solves_done: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_lower_bound", b"_lower_bound", "_objective", b"_objective", "_relative_gap", b"_relative_gap", "elapsed", b"elapsed", "lower_bound", b"lower_bound", "objective", b"objective", "relative_gap", b"relative_gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lower_bound", b"_lower_bound", "_objective", b"_objective", "_relative_gap", b"_relative_gap", "elapsed", b"elapsed", "lower_bound", b"lower_bound", "objective", b"objective", "phase", b"phase", "relative_gap", b"relative_gap"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lower_bound", b"_lower_bound", "_objective", b"_objective", "_relative_gap", b"_relative_gap", "elapsed", b"elapsed", "lower_bound", b"lower_bound", "objective", b"objective", "phase", b"phase", "relative_gap", b"relative_gap", "solves", b"solves", "solves_done", b"solves_done"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__lower_bound: _TypeAlias = _typing.Literal["lower_bound"]  # noqa: Y015
     _WhichOneofArgType__lower_bound: _TypeAlias = _typing.Literal["_lower_bound", b"_lower_bound"]  # noqa: Y015

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import spread_pb2 as _spread_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -30,6 +31,16 @@ class Uncertainty(_message.Message):
     COMMIT_PERIODS_FIELD_NUMBER: _builtins.int
     RISK_WEIGHT_FIELD_NUMBER: _builtins.int
     RISK_LEVEL_FIELD_NUMBER: _builtins.int
+    DEMAND_SPREADS_FIELD_NUMBER: _builtins.int
+    DEMAND_CORRELATION_FIELD_NUMBER: _builtins.int
+    PRICE_SPREAD_FIELD_NUMBER: _builtins.int
+    ENERGY_PRICE_SPREAD_FIELD_NUMBER: _builtins.int
+    CLOUD_PRICE_SPREAD_FIELD_NUMBER: _builtins.int
+    CLOUD_SUPPLY_SPREAD_FIELD_NUMBER: _builtins.int
+    THROUGHPUT_SPREAD_FIELD_NUMBER: _builtins.int
+    DELAY_RISKS_FIELD_NUMBER: _builtins.int
+    SCENARIO_COUNT_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
     """For how many periods you must decide before you know which future has come.
     Unit: periods. Default: 1. Range: 1 to 240.
@@ -44,10 +55,56 @@ class Uncertainty(_message.Message):
     1.
     Unit: fraction. Default: 0.9. Range: 0 to 1.
     """
+    demand_correlation: _builtins.float
+    """How closely the workloads' surprises go together. At 0 they are independent, and at 1 they move
+    as one.
+    Unit: fraction. Default: 0.7. Range: 0 to 1.
+    """
+    price_spread: _builtins.float
+    """A year out, hardware prices are within this share of the forecast in eight futures of ten.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    energy_price_spread: _builtins.float
+    """The same for electricity prices.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    cloud_price_spread: _builtins.float
+    """The same for the prices of cloud and serverless offers.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    cloud_supply_spread: _builtins.float
+    """The same for cloud offers' `max_gpus`.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    throughput_spread: _builtins.float
+    """Throughput is within this share of the stated rates in eight futures of ten.
+    Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    scenario_count: _builtins.int
+    """How many scenarios the drawn futures are reduced to.
+    Unit: scenarios. Default: 7. Range: 1 to 200.
+    """
+    seed: _builtins.int
+    """The same seed draws the same futures.
+    Unit: count. Default: 0. Range: 0 to 1e9.
+    """
     @_builtins.property
     def scenarios(self) -> _containers.RepeatedCompositeFieldContainer[Global___Scenario]:
         """The futures. Their probabilities sum to 1.
         Default: none. At most 1000 rows.
+        """
+
+    @_builtins.property
+    def demand_spreads(self) -> _containers.RepeatedCompositeFieldContainer[_spread_pb2.DemandSpread]:
+        """How far demand may stray. Where there are no `scenarios`, they are drawn from this and the next
+        fields. A stress test always draws its futures from these.
+        Default: none. At most 2000 rows.
+        """
+
+    @_builtins.property
+    def delay_risks(self) -> _containers.RepeatedCompositeFieldContainer[_spread_pb2.DelayRisk]:
+        """What may come late.
+        Default: none. At most 100 rows.
         """
 
     def __init__(
@@ -57,23 +114,65 @@ class Uncertainty(_message.Message):
         commit_periods: _builtins.int | None = ...,
         risk_weight: _builtins.float | None = ...,
         risk_level: _builtins.float | None = ...,
+        demand_spreads: _abc.Iterable[_spread_pb2.DemandSpread] | None = ...,
+        demand_correlation: _builtins.float | None = ...,
+        price_spread: _builtins.float | None = ...,
+        energy_price_spread: _builtins.float | None = ...,
+        cloud_price_spread: _builtins.float | None = ...,
+        cloud_supply_spread: _builtins.float | None = ...,
+        throughput_spread: _builtins.float | None = ...,
+        delay_risks: _abc.Iterable[_spread_pb2.DelayRisk] | None = ...,
+        scenario_count: _builtins.int | None = ...,
+        seed: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_commit_periods", b"_commit_periods", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "commit_periods", b"commit_periods", "risk_level", b"risk_level", "risk_weight", b"risk_weight"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread", "_cloud_supply_spread", b"_cloud_supply_spread", "_commit_periods", b"_commit_periods", "_demand_correlation", b"_demand_correlation", "_energy_price_spread", b"_energy_price_spread", "_price_spread", b"_price_spread", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "_scenario_count", b"_scenario_count", "_seed", b"_seed", "_throughput_spread", b"_throughput_spread", "cloud_price_spread", b"cloud_price_spread", "cloud_supply_spread", b"cloud_supply_spread", "commit_periods", b"commit_periods", "demand_correlation", b"demand_correlation", "energy_price_spread", b"energy_price_spread", "price_spread", b"price_spread", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenario_count", b"scenario_count", "seed", b"seed", "throughput_spread", b"throughput_spread"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_commit_periods", b"_commit_periods", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "commit_periods", b"commit_periods", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenarios", b"scenarios"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread", "_cloud_supply_spread", b"_cloud_supply_spread", "_commit_periods", b"_commit_periods", "_demand_correlation", b"_demand_correlation", "_energy_price_spread", b"_energy_price_spread", "_price_spread", b"_price_spread", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "_scenario_count", b"_scenario_count", "_seed", b"_seed", "_throughput_spread", b"_throughput_spread", "cloud_price_spread", b"cloud_price_spread", "cloud_supply_spread", b"cloud_supply_spread", "commit_periods", b"commit_periods", "delay_risks", b"delay_risks", "demand_correlation", b"demand_correlation", "demand_spreads", b"demand_spreads", "energy_price_spread", b"energy_price_spread", "price_spread", b"price_spread", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenario_count", b"scenario_count", "scenarios", b"scenarios", "seed", b"seed", "throughput_spread", b"throughput_spread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cloud_price_spread: _TypeAlias = _typing.Literal["cloud_price_spread"]  # noqa: Y015
+    _WhichOneofArgType__cloud_price_spread: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread"]  # noqa: Y015
+    _WhichOneofReturnType__cloud_supply_spread: _TypeAlias = _typing.Literal["cloud_supply_spread"]  # noqa: Y015
+    _WhichOneofArgType__cloud_supply_spread: _TypeAlias = _typing.Literal["_cloud_supply_spread", b"_cloud_supply_spread"]  # noqa: Y015
     _WhichOneofReturnType__commit_periods: _TypeAlias = _typing.Literal["commit_periods"]  # noqa: Y015
     _WhichOneofArgType__commit_periods: _TypeAlias = _typing.Literal["_commit_periods", b"_commit_periods"]  # noqa: Y015
+    _WhichOneofReturnType__demand_correlation: _TypeAlias = _typing.Literal["demand_correlation"]  # noqa: Y015
+    _WhichOneofArgType__demand_correlation: _TypeAlias = _typing.Literal["_demand_correlation", b"_demand_correlation"]  # noqa: Y015
+    _WhichOneofReturnType__energy_price_spread: _TypeAlias = _typing.Literal["energy_price_spread"]  # noqa: Y015
+    _WhichOneofArgType__energy_price_spread: _TypeAlias = _typing.Literal["_energy_price_spread", b"_energy_price_spread"]  # noqa: Y015
+    _WhichOneofReturnType__price_spread: _TypeAlias = _typing.Literal["price_spread"]  # noqa: Y015
+    _WhichOneofArgType__price_spread: _TypeAlias = _typing.Literal["_price_spread", b"_price_spread"]  # noqa: Y015
     _WhichOneofReturnType__risk_level: _TypeAlias = _typing.Literal["risk_level"]  # noqa: Y015
     _WhichOneofArgType__risk_level: _TypeAlias = _typing.Literal["_risk_level", b"_risk_level"]  # noqa: Y015
     _WhichOneofReturnType__risk_weight: _TypeAlias = _typing.Literal["risk_weight"]  # noqa: Y015
     _WhichOneofArgType__risk_weight: _TypeAlias = _typing.Literal["_risk_weight", b"_risk_weight"]  # noqa: Y015
+    _WhichOneofReturnType__scenario_count: _TypeAlias = _typing.Literal["scenario_count"]  # noqa: Y015
+    _WhichOneofArgType__scenario_count: _TypeAlias = _typing.Literal["_scenario_count", b"_scenario_count"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__throughput_spread: _TypeAlias = _typing.Literal["throughput_spread"]  # noqa: Y015
+    _WhichOneofArgType__throughput_spread: _TypeAlias = _typing.Literal["_throughput_spread", b"_throughput_spread"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cloud_price_spread) -> _WhichOneofReturnType__cloud_price_spread | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cloud_supply_spread) -> _WhichOneofReturnType__cloud_supply_spread | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__commit_periods) -> _WhichOneofReturnType__commit_periods | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__demand_correlation) -> _WhichOneofReturnType__demand_correlation | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__energy_price_spread) -> _WhichOneofReturnType__energy_price_spread | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__price_spread) -> _WhichOneofReturnType__price_spread | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__risk_level) -> _WhichOneofReturnType__risk_level | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__risk_weight) -> _WhichOneofReturnType__risk_weight | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scenario_count) -> _WhichOneofReturnType__scenario_count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__throughput_spread) -> _WhichOneofReturnType__throughput_spread | None: ...
 
 Global___Uncertainty: _TypeAlias = Uncertainty  # noqa: Y015
 

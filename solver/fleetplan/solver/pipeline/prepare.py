@@ -9,6 +9,7 @@ from fleetplan.solver.resolve.defaults import fill_defaults
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.rates import fill_rates
+from fleetplan.solver.sampling import draw_scenarios
 from fleetplan.solver.search.backends import name_errors
 from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
@@ -66,7 +67,8 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
         sizing = fill_rates(filled, catalog, findings)
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
-    warnings = [*input_warnings(Inputs(filled), catalog), *sizing.warnings]
+    unused_spreads = draw_scenarios(filled, findings)
+    warnings = [*input_warnings(Inputs(filled), catalog), *sizing.warnings, *unused_spreads]
     return Prepared(
         filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
     )

@@ -42,6 +42,13 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     _fill_systems(filled, catalog, filler)
     _fill_sites(filled, filler)
     fill_demand(filled, filler)
+    if filled.HasField("uncertainty"):
+        sampling = ("demand_correlation", "scenario_count", "seed")
+        filler.defaults(
+            filled.uncertainty,
+            "problem.uncertainty",
+            unused=sampling if problem.uncertainty.scenarios else (),
+        )
     try:
         calendar = Calendar.of(filled.horizon)
     except ValueError:

@@ -5,5 +5,13 @@ from fleetplan.solver.studies.pricing import evaluate_plan
 from fleetplan.solver.studies.questions.alternatives import find_alternatives
 from fleetplan.solver.studies.questions.what_if import run_what_ifs
 from fleetplan.solver.studies.questions.why import explain_plan
+from fleetplan.solver.studies.sample import sample_futures
 
-__all__ = ["evaluate_plan", "explain_plan", "find_alternatives", "report_accounts", "run_what_ifs"]
+__all__ = [
+    "evaluate_plan",
+    "explain_plan",
+    "find_alternatives",
+    "report_accounts",
+    "run_what_ifs",
+    "sample_futures",
+]

@@ -1,0 +1,31 @@
+"""SampleFutures: the scenarios that a problem's spreads give."""
+
+from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.sampling import has_spreads
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.stress.outcome import demand_in_gpus
+from fleetplan.v1 import Diagnostic, InvalidInputError, SampleFuturesRequest, SampleFuturesResponse, Scenario
+
+
+def sample_futures(request: SampleFuturesRequest, context: Context) -> SampleFuturesResponse:
+    response = SampleFuturesResponse(problem=request.problem)
+    uncertainty = response.problem.uncertainty
+    if not has_spreads(uncertainty):
+        description = (
+            "There is nothing to draw futures from. Add a spread, such as "
+            "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`."
+        )
+        raise InvalidInputError(
+            [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
+        )
+    del uncertainty.scenarios[:]
+    filled = prepare(response.problem, None, laid_over(context.catalog, request.catalog)).problem
+    uncertainty.scenarios.extend(filled.uncertainty.scenarios)
+    forecast = demand_in_gpus(Inputs(filled)).tolist()
+    for scenario in uncertainty.scenarios:
+        gpus = demand_in_gpus(Inputs(future_of(filled, Scenario(workloads=scenario.workloads)))).tolist()
+        response.demands.add(scenario=scenario.id, gpus=gpus, forecast_gpus=forecast)
+    return response

@@ -1,0 +1,148 @@
+"""Solves one future with a plan's commitments held, and measures how it went."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.evaluate.allocate import Allocation
+from fleetplan.solver.evaluate.decisions import columns_of
+from fleetplan.solver.evaluate.ledger import write_ledger
+from fleetplan.solver.evaluate.tables import write_tables
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.pipeline.start import Start, with_held
+from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock, Goal, Outcome, search
+from fleetplan.solver.search.backends import load_backend
+from fleetplan.solver.studies.stress.buffer import Exposure
+from fleetplan.solver.studies.stress.recourse import Recourse, recourse
+from fleetplan.v1 import FanMeasure, FutureOutcome, PeriodSummary, Plan, Problem, Scenario
+
+Paths = dict[FanMeasure.ValueType, Floats]  # By period
+_NOISE = 1e-6  # A share of demand, or of a budget.
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that the futures of one test share."""
+
+    problem: Problem  # Filled, and with no uncertainty.
+    commitments: Plan
+    commit_periods: int
+    exposure: Exposure
+    emergency_price: float  # For each GPU-hour.
+    backend: str
+    gap: float
+    seconds: float  # For each search.
+
+
+@dataclass(frozen=True, eq=False)
+class Fate:
+    outcome: FutureOutcome
+    paths: Paths
+    call_on_reserve: float  # Its cash, and the price of what it leaves unserved.
+
+
+def meet(trial: Trial, scenario: Scenario, cancel: threading.Event) -> Fate | None:
+    """None if it was cancelled, or no solution was found in time."""
+    if cancel.is_set():
+        return None
+    inputs = Inputs(future_of(trial.problem, scenario))
+    formulation = formulate(inputs, replace(ANY_SHORTFALL, holding=trial.commitments))
+    backend, ran_out = load_backend(trial.backend), threading.Event()
+
+    def best(matrix: Matrix, start: Floats | None) -> Outcome:
+        stop_at = time.monotonic() + trial.seconds
+        clock = Clock(stop_at, stop_at + 1, cancel, ran_out)
+        try:
+            return search(matrix, backend, Goal(trial.gap, quick=trial.gap > 0), clock, start=start)
+        except SolverError:
+            return search(matrix, backend, Goal(trial.gap, careful=True), clock, start=start)
+
+    held = with_held(formulation, Start(trial.commitments, trial.commit_periods)).matrix
+    emergency = trial.emergency_price * inputs.hours * inputs.discount(np.arange(inputs.horizon))
+    found = recourse(formulation, held, emergency, best, trial.gap)
+    if cancel.is_set() or (found is None and ran_out.is_set()):
+        return None
+    return _fate(trial, scenario, formulation, found or _ruin(formulation, trial.commitments))
+
+
+def _ruin(formulation: Formulation, commitments: Plan) -> Recourse:
+    """Where the commitments break a rule that cannot bend, they are paid for and nothing is served."""
+    x, service = columns_of(formulation, commitments), formulation.fleet.service
+    service.unserved.assign(x, service.demand)
+    return Recourse(x, 0, ["a rule of the problem"])
+
+
+def _fate(trial: Trial, scenario: Scenario, formulation: Formulation, found: Recourse) -> Fate:
+    inputs, service, x = formulation.inputs, formulation.fleet.service, found.x
+    plan, share = Plan(), inputs.loads.share
+    write_tables(plan, formulation, Allocation(x, []))
+    write_ledger(plan, formulation, x)
+    unserved = service.shortfalls(x)[0] * share
+    worst = ratio(unserved.sum(axis=(0, 1)), (service.demand * share).sum(axis=(0, 1)), 0.0).max()
+    own_price = (
+        inputs.workloads.number("unserved_cost_per_demand_hour")[:, None, None] * inputs.loads.best_rate
+    )
+    lost = unserved * inputs.hours * np.where(service.must_serve, trial.emergency_price, own_price)
+    unpriced = (lost * service.must_serve).sum(axis=(0, 1)) @ inputs.discount(np.arange(inputs.horizon))
+    paths = paths_of(plan.periods, inputs) | {
+        FanMeasure.FAN_MEASURE_IDLE_CAPITAL: _idle(plan, formulation, x)
+    }
+    cash = plan.summary.capex + plan.summary.opex
+    outcome = FutureOutcome(
+        id=scenario.id,
+        probability=scenario.probability,
+        cost=plan.summary.npv_cost + float(formulation.penalty @ x + unpriced),
+        npv_cost=plan.summary.npv_cost,
+        cash=cash,
+        shortfall=worst if worst > _NOISE else 0,
+        budget_overrun=max((-row.free for row in plan.budgets if -row.free > _NOISE * row.amount), default=0),
+        idle_capital=paths[FanMeasure.FAN_MEASURE_IDLE_CAPITAL].mean(),
+        needed_buffer=trial.exposure.needed_buffer(inputs),
+        absolute_gap=found.absolute_gap,
+        broken_limits=found.broken_limits,
+    )
+    return Fate(outcome, paths, cash + float(lost.sum()))
+
+
+def paths_of(periods: Sequence[PeriodSummary], inputs: Inputs) -> Paths:
+    return {
+        FanMeasure.FAN_MEASURE_DEMAND: demand_in_gpus(inputs),
+        FanMeasure.FAN_MEASURE_FLEET: _fleet(periods),
+        FanMeasure.FAN_MEASURE_CASH: np.cumsum([row.capex + row.opex for row in periods]),
+    }
+
+
+def _fleet(periods: Sequence[PeriodSummary]) -> Floats:
+    return np.array(
+        [row.owned_gpus + row.rented_gpus + row.hourly_gpus + row.waiting_gpus for row in periods]
+    )
+
+
+def demand_in_gpus(inputs: Inputs) -> Floats:
+    loads = inputs.loads
+    return np.asarray((loads.demand / loads.best_rate * loads.share)[~loads.is_run].sum(axis=(0, 1)))
+
+
+def _idle(plan: Plan, formulation: Formulation, x: Floats) -> Floats:
+    """The capex paid so far, times the share of the fleet that nothing needs, or that waits for a hall."""
+    service, share = formulation.fleet.service, formulation.inputs.loads.share
+    # Idle GPUs cost a solver nothing, so it may have given a workload more than that requires.
+    capacity = service.capacity.value(x)
+    by_block = ratio(service.kept(service.required).value(x), capacity, 1.0)
+    on_average = ratio(
+        *((part * share).sum(axis=1) for part in (service.kept(service.steady).value(x), capacity)), 1.0
+    )
+    needed = np.minimum(np.maximum(by_block, on_average[:, None]), 1)
+    needed[formulation.inputs.loads.is_resilient] = 1  # What stands by for an outage is not idle.
+    excess = (service.gpus.sum(1, 2).value(x) * (1 - needed) * share).sum(axis=(0, 1))
+    idle = excess + [max(row.surplus_gpus, 0) + row.waiting_gpus for row in plan.periods]
+    idle_share = ratio(idle, _fleet(plan.periods), 0.0)
+    return np.where(idle_share > _NOISE, idle_share, 0) * np.cumsum([row.capex for row in plan.periods])

@@ -1,0 +1,120 @@
+"""The best that can still be done in one future, once a plan's commitments are signed.
+
+It keeps every rule if it can. If not, it gives up as little as it must, in this order: the buffer, the
+budgets, demand, and last any other limit, which only the commitments themselves can break.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.linear import ONE
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search import Outcome
+
+Search = Callable[[Matrix, Floats | None], Outcome]  # From a start, if there is one.
+_HAIR = 1e-6
+
+
+class Loss(IntEnum):
+    NOTHING = 0
+    BUFFER = 1
+    BUDGET = 2
+    DEMAND = 3
+    LIMIT = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Recourse:
+    x: Floats
+    absolute_gap: float
+    broken_limits: list[str]
+
+
+def recourse(
+    formulation: Formulation, held: Matrix, emergency: Floats, search: Search, gap: float
+) -> Recourse | None:
+    """`held` is the formulation's matrix, which must allow any shortfall, with the commitments fixed.
+
+    `emergency` is the price of a missing GPU in each period. None if there is no solution even so.
+    """
+    ladder = _Ladder(formulation, held, emergency)
+    for loss in ladder.rungs:
+        if (found := ladder.attempt(loss, search, gap)) is not None:
+            return found
+    return None
+
+
+class _Ladder:
+    def __init__(self, formulation: Formulation, held: Matrix, emergency: Floats) -> None:
+        self._held, self._limits = held, formulation.model.limits
+        service, share = formulation.fleet.service, formulation.inputs.loads.share
+        columns = len(held.cost)
+        unserved = service.unserved * (service.must_serve * share)
+        missing = service.missing_buffer * (service.must_buffer * share)
+        self._unserved, self._missing = unserved.coefficients(columns), missing.coefficients(columns)
+        self._price = ((missing + unserved) * emergency).coefficients(columns)
+        self._usual_demand = float((service.demand * share).sum() / formulation.inputs.horizon)
+        self._owner = np.repeat(np.arange(len(self._limits)), [len(row.block.cells) for row in self._limits])
+        self._rows = np.array([row for limit in self._limits for row in limit.block.positions], dtype=int)
+        self._is_budget = np.array([".budgets[" in row.field for row in self._limits], dtype=bool)[
+            self._owner
+        ]
+        self._money = formulation.row_scale[self._rows]
+        possible = (True, self._missing.any(), self._is_budget.any(), self._unserved.any(), True)
+        self.rungs = [loss for loss in Loss if possible[loss]]
+
+    def attempt(self, loss: Loss, search: Search, gap: float) -> Recourse | None:
+        """Least of each loss that is allowed, the worst first, and then least cost."""
+        soft = np.flatnonzero(np.where(self._is_budget, loss >= Loss.BUDGET, loss >= Loss.LIMIT))
+        matrix, start = self._loosened(loss, soft), None
+        for amounts, scale in self._losses(loss, soft):
+            # A gap relative to a small loss would take an age to prove, so it is made relative to `scale`.
+            aim = amounts.copy()
+            aim[ONE] = scale
+            if (start := search(replace(matrix, cost=aim), start).x) is None:
+                return None
+            reached = float(amounts @ start) * (1 + gap / 2 + _HAIR * _HAIR)
+            matrix = matrix.with_rows(sparse.csr_array(amounts[None]), np.array([reached]))
+        outcome = search(matrix, start)
+        if outcome.x is None:
+            return None
+        x, excess = np.split(outcome.x, [len(self._held.cost)])
+        broken = soft[(excess > _HAIR) & ~self._is_budget[soft]]
+        return Recourse(x, max(outcome.objective - outcome.bound, 0), self._names(broken))
+
+    def _loosened(self, loss: Loss, soft: Ints) -> Matrix:
+        """With a column for the excess of each `soft` limit."""
+        held = self._held
+        forbidden = (self._missing > 0) & (loss < Loss.BUFFER) | (self._unserved > 0) & (loss < Loss.DEMAND)
+        matrix = replace(held, upper=np.where(forbidden, 0, held.upper), cost=held.cost + self._price)
+        places = (self._rows[soft], np.arange(len(soft)))
+        excess = sparse.csr_array((-np.ones(len(soft)), places), shape=(len(held.row_upper), len(soft)))
+        return matrix.with_columns(excess, np.zeros(len(soft)), np.full(len(soft), np.inf))
+
+    def _losses(self, loss: Loss, soft: Ints) -> list[tuple[Floats, float]]:
+        """The weight of each column in each loss, and the size that makes a loss large."""
+        before, is_budget = (len(self._held.cost), 0), self._is_budget[soft]
+        allowed = np.abs(self._held.row_upper[self._rows[soft]])
+        money = self._money[soft] * is_budget / self._money[self._is_budget].max(initial=1)
+        losses = {
+            Loss.LIMIT: (np.pad(~is_budget * 1.0, before), 0.0),
+            Loss.DEMAND: (np.pad(self._unserved, (0, len(soft))), self._usual_demand),
+            Loss.BUDGET: (np.pad(money, before), float((money * allowed).max(initial=0))),
+        }
+        return [aim for kind, aim in losses.items() if kind <= loss and aim[0].any()]
+
+    def _names(self, broken: Ints) -> list[str]:
+        names = []
+        for place in broken:
+            limit = self._limits[self._owner[place]]
+            subject = limit.block.axes[0].labels[
+                limit.block.indexes[0][self._rows[place] - limit.block.start]
+            ]
+            names.append(limit.title.format(subject=subject))
+        return list(dict.fromkeys(names))
