@@ -15,7 +15,7 @@ from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.sampling.draws import Draws, gpus_per_demand
 
 _ORDERS_TRIED = 300
-_WEIGHT_OF_A_DELAYS_CHANCE = 10  # Against its correlation with the rest.
+_WEIGHT_OF_A_DELAYS_CHANCE, _WEIGHT_OF_PILING = 10, 0.25  # Against a correlation.
 
 
 def slice_sizes(futures: int, scenarios: int) -> Ints:
@@ -56,7 +56,7 @@ class _Dealer:
 
     def __init__(self, sizes: Ints, seed: int, *, after_demand: bool) -> None:
         self.shares: Floats = sizes / sizes.sum()
-        self._chance = np.random.default_rng(seed)
+        self._chance, self._after_demand = np.random.default_rng(seed), after_demand
         self._dealt = [ndtri(middles_of(self.shares))] if after_demand else []
 
     def deal(self, loss: Callable[[Floats], float]) -> Ints:
@@ -64,7 +64,12 @@ class _Dealer:
 
         def fault(order: Ints) -> float:
             middles = self._middles(order)
-            return loss(middles) + sum(self._dependence(ndtri(middles), other) for other in self._dealt)
+            scores = ndtri(middles)
+            # Every limit must hold in the scenario of most demand, so no other extreme is piled onto it.
+            piled = _WEIGHT_OF_PILING * abs(scores[-1]) * self._after_demand
+            return float(
+                loss(middles) + piled + sum(abs(self.shares @ (scores * each)) for each in self._dealt)
+            )
 
         tried = (self._chance.permutation(len(self.shares)) for _ in range(_ORDERS_TRIED))
         best = min([np.arange(len(self.shares)), *tried], key=fault)
@@ -78,13 +83,6 @@ class _Dealer:
             lambda middles: _WEIGHT_OF_A_DELAYS_CHANCE * abs(self.shares @ (middles > 1 - chance) - chance)
         )
         return np.asarray((self._middles(order) > 1 - chance) * months.max())
-
-    def _dependence(self, one: Floats, other: Floats) -> float:
-        """Their covariance, and that of their sizes: every limit must hold where two extremes meet."""
-        pairs = (one, other), (np.abs(one), np.abs(other))
-        return float(
-            sum(abs(self.shares @ (a * b) - (self.shares @ a) * (self.shares @ b)) for a, b in pairs)
-        )
 
     def _middles(self, order: Ints) -> Floats:
         return middles_of(self.shares[order])[np.argsort(order)]

@@ -1,11 +1,13 @@
 """Questions about a plan. Each is a function from its RPC's request and a `Context` to its response."""
 
 from fleetplan.solver.studies.accounts import report_accounts
+from fleetplan.solver.studies.frontier import trace_frontier
 from fleetplan.solver.studies.pricing import evaluate_plan
 from fleetplan.solver.studies.questions.alternatives import find_alternatives
 from fleetplan.solver.studies.questions.what_if import run_what_ifs
 from fleetplan.solver.studies.questions.why import explain_plan
 from fleetplan.solver.studies.sample import sample_futures
+from fleetplan.solver.studies.stress import stress_test_plan
 
 __all__ = [
     "evaluate_plan",
@@ -14,4 +16,6 @@ __all__ = [
     "report_accounts",
     "run_what_ifs",
     "sample_futures",
+    "stress_test_plan",
+    "trace_frontier",
 ]

@@ -1,1 +1,106 @@
-"""x"""
+"""StressTestPlan: a plan's commitments against futures that it was not made for."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fleetplan.solver.formulate import Formulation, formulate
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.prepare import seconds_of
+from fleetplan.solver.resolve.futures import without_uncertainty
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.stress.buffer import Exposure
+from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
+from fleetplan.solver.studies.stress.request import Asked
+from fleetplan.solver.studies.stress.subject import commitments_of, plan_to_test
+from fleetplan.solver.studies.stress.summary import sum_up
+from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
+
+_EMERGENCY_MULTIPLE = 3
+_SECONDS_TO_SUM_UP = 1.5
+
+
+def stress_test_plan(request: StressTestPlanRequest, context: Context) -> StressTestPlanResponse:
+    """A problem or a plan that is infeasible comes back with its conflicts, and no test."""
+    asked = Asked(request, context.catalog)
+    halfway = replace(context, deadline=(time.monotonic() + context.deadline) / 2)
+    given = request.plan if request.HasField("plan") else None
+    plan = plan_to_test(asked.prepared, given, asked.commit_periods, halfway)
+    plan.ClearField("stress_test")
+    if plan.HasField("summary"):
+        _test(plan, asked, context)
+    return StressTestPlanResponse(plan=in_view(plan, asked.prepared.options.view))
+
+
+def _test(plan: Plan, asked: Asked, context: Context) -> None:
+    forecast, settings = formulate(Inputs(without_uncertainty(asked.prepared.problem))), asked.settings
+    given_price = settings.HasField("unserved_cost_per_gpu_hour")
+    trial = Trial(
+        problem=forecast.inputs.problem,
+        commitments=commitments_of(plan, forecast, asked.commit_periods),
+        commit_periods=asked.commit_periods,
+        exposure=Exposure.of(forecast.inputs, plan, asked.commit_periods),
+        emergency_price=settings.unserved_cost_per_gpu_hour
+        if given_price
+        else _emergency_price(forecast, plan),
+        backend=asked.prepared.options.backend,
+        gap=settings.future_gap,
+        seconds=seconds_of(asked.prepared.options),
+    )
+    if not (fates := _fates(trial, asked.futures, context)):
+        description = "The stress test ended before any future was solved. Give it more time."
+        plan.warnings.add(code="NOT_TESTED", field="options.time_limit", description=description)
+        return
+    test = plan.stress_test
+    test.futures_asked, test.drawn, test.commit_periods = (
+        len(asked.futures),
+        asked.drawn,
+        asked.commit_periods,
+    )
+    test.confidence, test.unserved_cost_per_gpu_hour = settings.confidence, trial.emergency_price
+    test.buffer_last_period = forecast.inputs.calendar.label(len(trial.exposure.peak) - 1)
+    sum_up(test, fates, plan, _planned_paths(plan, forecast.inputs), trial.exposure.held_buffer)
+
+
+def _fates(trial: Trial, futures: Sequence[Scenario], context: Context) -> list[Fate]:
+    """Those that are done when the caller cancels, or the deadline nears."""
+    stop = threading.Event()
+
+    def watch() -> None:
+        while not context.cancel.is_set() and time.monotonic() < context.deadline - _SECONDS_TO_SUM_UP:
+            if stop.wait(0.05):
+                return
+        stop.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        return [fate for fate in context.executor.map(partial(meet, trial), futures, stop) if fate]
+    finally:
+        stop.set()
+
+
+def _emergency_price(forecast: Formulation, plan: Plan) -> float:
+    """A multiple of the dearest GPU-hour on offer, or of the plan's mean if that is dearer."""
+    matrix, inputs = forecast.matrix, forecast.inputs
+    assert matrix.hints
+    lots = (matrix.role == Role.LOT) & (matrix.hints.lump > 0)
+    dearest = (matrix.cost[lots] / matrix.hints.lump[lots]).max(initial=0)
+    demand = (forecast.fleet.service.demand * inputs.loads.share).sum(axis=(0, 1))
+    worked = demand @ inputs.discount(np.arange(inputs.horizon))
+    price = _EMERGENCY_MULTIPLE * max(dearest, plan.summary.npv_cost / worked if worked else 0) / inputs.hours
+    return float(f"{price:.3g}") or 1
+
+
+def _planned_paths(plan: Plan, forecast: Inputs) -> Paths:
+    """For a plan that has scenarios, their mean."""
+    parts = [(row.probability, paths_of(row.periods, forecast)) for row in plan.scenarios]
+    parts = parts or [(1.0, paths_of(plan.periods, forecast))]
+    return {
+        measure: np.sum([share * paths[measure] for share, paths in parts], axis=0) for measure in parts[0][1]
+    }

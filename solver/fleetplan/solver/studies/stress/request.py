@@ -1,0 +1,54 @@
+"""What a stress test is asked for."""
+
+from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.sampling import fresh_futures, has_spreads
+from fleetplan.solver.studies.settings import settings_of
+from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem, StressTestPlanRequest
+
+_OWN_SPREADS = "problem.uncertainty.demand_spreads"
+_MOST_NUMBERS = 20_000_000
+
+
+class Asked:
+    """A valid request, and its futures. Making one solves nothing. Raises InvalidInputError."""
+
+    def __init__(self, request: StressTestPlanRequest, catalog: Catalog) -> None:
+        catalog = laid_over(catalog, request.catalog)
+        self.settings = settings_of(request)
+        self.prepared = prepare(request.problem, request.options, catalog)
+        tested = _with_spreads(request, catalog) if request.demand_spreads else self.prepared.problem
+        uncertainty, periods = tested.uncertainty, tested.horizon.periods
+        self.commit_periods = min(uncertainty.commit_periods, periods)
+        self.drawn = has_spreads(uncertainty)
+        if not self.drawn and not uncertainty.scenarios:
+            description = (
+                "A stress test needs to know how wrong the forecast may be. Add a spread, such as "
+                "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`, or use --growth-spread."
+            )
+            raise InvalidInputError(
+                [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
+            )
+        if self.drawn and self.settings.futures > (
+            most := _MOST_NUMBERS // (len(tested.workloads) * periods)
+        ):
+            description = f"That is too many for a problem of this size. Give {most:,} or fewer."
+            raise InvalidInputError([Diagnostic(code="TOO_LARGE", field="futures", description=description)])
+        self.futures = (
+            fresh_futures(tested, self.settings.futures) if self.drawn else list(uncertainty.scenarios)
+        )
+
+
+def _with_spreads(request: StressTestPlanRequest, catalog: Catalog) -> Problem:
+    problem = Problem()
+    problem.CopyFrom(request.problem)
+    del problem.uncertainty.scenarios[:]
+    del problem.uncertainty.demand_spreads[:]
+    problem.uncertainty.demand_spreads.extend(request.demand_spreads)
+    problem.uncertainty.scenario_count = 1
+    try:
+        return prepare(problem, None, catalog).problem
+    except InvalidInputError as invalid:
+        for error in invalid.errors:
+            error.field = error.field.replace(_OWN_SPREADS, "demand_spreads")
+        raise
