@@ -219,7 +219,10 @@ class Landlords(_Dice):
             build.pop("started", None)
             build |= self.some(0.6, requires="new") if sites[-1]["id"] == "new" else {}
         if self.chance(0.5):
-            build |= {"replaces": "old"} | self.some(
+            plain = [
+                row["id"] for row in sites if "contract" not in row and "replaces" not in row.get("build", {})
+            ]
+            build |= {"replaces": self.choice(plain)} | self.some(
                 0.5, downtime_months=min(self.m, build["lead_time_months"])
             )
         return self.contract(site) if self.chance(0.25) else site

@@ -89,6 +89,9 @@ def check_halls(facts: Facts, halls: dict[str, Hall]) -> Iterator[Violation]:
                 f"{name} is due in {label(hall.due)}, but it requires {build.requires}, which {state}."
             )
             yield Violation("requires", description)
+        if hall.due > hall.orders_end or hall.opens > hall.dark:
+            state = f"does not open until {label(hall.opens)}" if hall.works else "is not built"
+            yield Violation("replaces", f"{hall.successor} replaces {name}, which {state}.")
         if hall.site.HasField("contract"):
             yield from _check_contract(facts, name, hall)
     for old, names in retrofits.items():

@@ -28,6 +28,8 @@ def evaluate(
     """
     x = columns_of(formulation, decisions)
     plan = decisions_of(formulation, x)
+    if decisions.runs:  # The plan's runs stop once they are done, which those that were given need not.
+        x = columns_of(formulation, plan)
     closest = bool(formulation.shortfalls)
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if closest else PlanStatus.PLAN_STATUS_FEASIBLE
     if (allocation := allocate(formulation, x, replicas_of(formulation, decisions))) is None:

@@ -75,6 +75,7 @@ class Fleet:
         self.held_units = Holdings(model, sites, inputs.systems.axis, new + self.existing.in_service, stands)
         anywhere = np.ones(self.halls.pod_kw.shape, dtype=bool)
         self.held_pods = Holdings(model, sites, inputs.equipment.axis, self.pods.in_service, anywhere)
+        self.held_pods.abandon_on_exit(model, sites)
         self.units = self.held_units.running  # [system, site, period]
 
     def _usable_gpus(self, inputs: Inputs) -> Linear:

@@ -14,7 +14,7 @@ class Holdings:
 
     def __init__(self, model: Model, sites: Sites, kinds: Axis, assigned: Linear, may_stand: Bools) -> None:
         self.axes, self.assigned = (kinds, *sites.axes), assigned
-        self.waiting = self.carried = Linear.zeros(*assigned.shape)
+        self.waiting = self.carried = self.abandoned = Linear.zeros(*assigned.shape)
         if sites.is_unsteady.any():
             inherited = assigned.take(sites.replaces, axis=1) * may_stand[..., None]
             self.waiting = self._where(model, f"waiting_{kinds.name}", assigned, sites.waiting)
@@ -22,6 +22,11 @@ class Holdings:
         self.absent = self.waiting + self.carried.group(sites.replaces, assigned.shape[1], axis=1)
         self.staying = assigned - self.absent
         self.running = self.staying + self.carried
+
+    def abandon_on_exit(self, model: Model, sites: Sites) -> None:
+        """What is in a hall when the plan leaves it stays behind, and does not hold the plan back."""
+        self.abandoned = self._where(model, f"abandoned_{self.axes[0].name}", self.running, sites.left)
+        self.running -= self.abandoned
 
     def _where(self, model: Model, name: str, amounts: Linear, gate: Linear) -> Linear:
         """Columns for amounts * gate. `rules.refresh` holds them to that."""

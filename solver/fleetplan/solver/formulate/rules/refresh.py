@@ -51,6 +51,8 @@ def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     0 <= staying[k, s, t] = assigned[k, s, t] - waiting[k, s, t] - carried[k, its retrofits, t]   (units)
     staying <= most * live[s, t],   waiting <= most * waiting[s, t],   carried <= most * ready[s, t]
+
+    Pods, unlike units, may stay behind in a hall that is left.
     """
     sites = fleet.sites
     for held in (fleet.held_units, fleet.held_pods):
@@ -62,10 +64,12 @@ def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         if not doubtful.any():
             continue
         model.require(f"{name}_exists", held.axes, held.staying * -1.0, where=held.absent.varies())
+        model.require(f"{name}_was_there", held.axes, held.running * -1.0, where=held.abandoned.varies())
         for word, amounts, most, gate in (
             ("runs", held.running * doubtful, model.most(held.running), sites.live),
             ("waits", held.waiting, model.most(held.waiting), sites.waiting),
             ("carries_over", held.carried, model.most(held.carried), sites.builds.ready),
+            ("stays_behind", held.abandoned, model.most(held.abandoned), sites.left),
         ):
             where = amounts.varies() | (amounts.fixed_part() > 0)
             model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)
