@@ -9,6 +9,7 @@ from typing import Literal, TextIO
 
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
+from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.text.catalog import catalog_entry
@@ -96,6 +97,8 @@ def plan(
     as_json: bool,
     details: bool,
     out: Sequence[str],
+    overlays: Sequence[Path] = (),
+    settings: Sequence[str] = (),
 ) -> Exit:
     try:
         sources = read_sources(file, catalog, server)
@@ -104,6 +107,9 @@ def plan(
             if file.suffix.lower() == ".json" and read_plan(file).status:
                 raise CommandError(f"{file} is a plan, not a problem. Use `fleetplan show {file}`.") from None
         raise
+    if overlays or settings:
+        with sources.explained(), planner_at(server) as planner:
+            lay_over_sources(sources, planner, overlays, settings)
     check_out(out, sources.files)
     # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")

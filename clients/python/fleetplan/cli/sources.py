@@ -17,6 +17,7 @@ from fleetplan.v1.words import count
 class Sources:
     def __init__(self, problem_file: Path | None, catalog_file: Path | None) -> None:
         self.problem, self.catalog = Problem(), Catalog()
+        self.others: list[Path] = []  # Files that were read apart from these.
         given = ((problem_file, self.problem), (catalog_file, self.catalog))
         self._documents: list[Document[Any]] = [Document(file, message) for file, message in given if file]
 
@@ -27,7 +28,7 @@ class Sources:
     @property
     def files(self) -> list[Path]:
         """Every file and folder that was read, those that another points at included."""
-        return [file for document in self._documents for file in document.files]
+        return [file for document in self._documents for file in document.files] + self.others
 
     @property
     def warnings(self) -> list[Diagnostic]:

@@ -11,15 +11,17 @@ from fleetplan.files.model_config import read_model
 from fleetplan.files.outputs.saved import read_plan, to_json
 from fleetplan.files.outputs.tables import table_csv, table_dataframe, table_names, table_rows
 from fleetplan.files.outputs.writing import write_plan
+from fleetplan.files.overlay import OverlayFile
 from fleetplan.files.saving import AnyPath, SaveError
 from fleetplan.files.writing import write_message
-from fleetplan.v1 import Catalog, Measurement, Problem
+from fleetplan.v1 import Catalog, Measurement, Overlay, Problem
 
 __all__ = [
     "SaveError",
     "read_catalog",
     "read_measurements",
     "read_model",
+    "read_overlay",
     "read_plan",
     "read_problem",
     "table_csv",
@@ -35,6 +37,13 @@ __all__ = [
 def read_problem(path: AnyPath) -> Problem:
     """From YAML, JSON, a workbook or a folder of CSV files."""
     return Document(path, Problem()).checked()
+
+
+def read_overlay(path: AnyPath) -> Overlay:
+    """Part of a problem, in any form that a problem may have. YAML and JSON may also hold a list `set`."""
+    file = OverlayFile(path)
+    file.checked()
+    return file.overlay
 
 
 def read_catalog(path: AnyPath) -> Catalog:

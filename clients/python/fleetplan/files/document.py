@@ -28,11 +28,19 @@ class Document(Generic[Root]):
     `warnings` is what was left out unasked. With `table`, the file holds that table alone.
     """
 
-    def __init__(self, path: str | os.PathLike[str], message: Root, *, table: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        message: Root,
+        *,
+        table: str | None = None,
+        takes_settings: bool = False,
+    ) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
         self._reading = Reading(os.fspath(path), self.root)
         self.errors, self.files = self._reading.errors, self._reading.files
         self.warnings = self._reading.warnings
+        self._reading.settings = [] if takes_settings else None
         with suppress(GivenUpError), self._reading.skipping():
             self._read(Path(path), table)
             self._read_configs()

@@ -92,6 +92,9 @@ class NestedReader:
         entries = list(self._entries(node, path))
         for name, line, value in entries:
             field = descriptor.fields_by_name.get(name) or descriptor.fields_by_camelcase_name.get(name)
+            if name == "set" and path == self._reading.root and self._reading.settings is not None:
+                self._read_settings(value, self._reading.settings)
+                continue
             if self._note_pointer(message, field, f"{path}.{name}", value):
                 continue
             if field is None:
@@ -120,6 +123,17 @@ class NestedReader:
                 )
             elif not value.is_null:
                 self._read_field(value, message, field, field_path)
+            if not value.is_blank and (value.is_null or value.items == []):
+                self._reading.emptied.add(field_path)
+
+    def _read_settings(self, node: Node, settings: list[str]) -> None:
+        for item in [node] if node.items is None or node.is_mapping else node.items:
+            if item.text is None:
+                self._fail(
+                    "BAD_VALUE", "set", item.line, "Expected a setting. Put it in quotes if it is one."
+                )
+            else:
+                settings.append(item.text)
 
     def _note_pointer(self, row: Message, field: FieldDescriptor | None, path: str, value: Node) -> bool:
         """Whether the value names a file that stands in for a table, or for a model's shape."""

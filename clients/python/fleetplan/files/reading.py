@@ -56,6 +56,8 @@ class Reading:
         self.blanks: dict[str, Place] = {}  # Where a field that was not given would go.
         # Each model that names a config: its row, the row's path, and the name with its place.
         self.configs: list[tuple[Model, str, Place, str]] = []
+        self.emptied: set[str] = set()  # The fields given as `null`, or as an empty list.
+        self.settings: list[str] | None = None  # An overlay's `set`. Other files have none.
         self.whole = True  # Whether no part was skipped that validation would then miss.
         self._told_at: dict[int, Place] = {}  # By identity: two cells may have the very same error.
 

@@ -44,7 +44,7 @@ class ExplainPlanRequest(_message.Message):
     max_confirmed: _builtins.int
     """The most limits, and the most unused things, to solve again for. The other limits get
     estimates.
-    Unit: count. Default: 8. Range: 0 to 200.
+    Unit: count. Default: 12. Range: 0 to 200.
     """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:

@@ -76,7 +76,7 @@ class _Solve:
         goal = Goal(self._prepared.options.relative_gap)
         if start := self._start:
             near = columns_near(self._formulation, start.plan)
-            goal = replace(goal, near=near, bound=start.bound, quick=start.quick)
+            goal = replace(goal, near=near, bound=start.bound, quick=start.quick, passes=start.passes)
         plan, finished = self._persist(goal)
         if finished and goal.quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
             reason = StopReason.STOP_REASON_WORK_LIMIT

@@ -22,6 +22,7 @@ class Start:
     plan: Plan
     hold_periods: int = 0  # What it signs in this many periods stays as it is, and nothing is added to it.
     quick: bool = False  # Stop after a fixed amount of work, with whatever gap that proves.
+    passes: int = 1  # As `Goal` has.
     bound: float = -math.inf  # A bound on the new problem that is already proven.
 
 

@@ -18,6 +18,18 @@ ProblemFile = Annotated[
 CatalogFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A catalog to lay over the built-in one.")
 ]
+Overlays = Annotated[
+    list[Path] | None,
+    typer.Option("--overlay", metavar="FILE", help="Part of a problem to lay over it. It may be repeated."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="SETTING",
+        help="Change a field, as in 'sites[ohio].it_power_kw+=1000'. It may be repeated.",
+    ),
+]
 Server = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Ask this server, and do no work here.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile, Server
+from fleetplan.cli.flags import CatalogFile, Format, Output, Overlays, ProblemFile, Server, Settings
 
 app = typer.Typer()
 
@@ -44,6 +44,8 @@ def plan(
     best_effort: BestEffort = False,
     details: Details = False,
     out: Out = None,
+    overlays: Overlays = None,
+    settings: Settings = None,
     catalog: CatalogFile = None,
     format: Output = Format.TEXT,
 ) -> None:
@@ -56,7 +58,15 @@ def plan(
     options = commands.solve_options(gap, time_limit, backend, best_effort)
     raise typer.Exit(
         commands.plan(
-            file, catalog, server, options, as_json=format == Format.JSON, details=details, out=out or ()
+            file,
+            catalog,
+            server,
+            options,
+            as_json=format == Format.JSON,
+            details=details,
+            out=out or (),
+            overlays=overlays or (),
+            settings=settings or (),
         )
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from fleetplan.cli.text import questions
 from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
@@ -27,6 +28,9 @@ def details_of(plan: Plan) -> str:
         *_capacity(plan),
         ("Campuses", _listed(plan, deals.campuses(plan))),
         ("Energy from power options", _listed(plan, deals.supplies(plan))),
+        *questions.reasons(plan),
+        *questions.alternatives(plan),
+        *questions.what_ifs(plan),
         ("Training runs", _listed(plan, workloads.runs(plan))),
         ("Bought by the token", _listed(plan, workloads.serverless(plan))),
         ("Rates", _listed(plan, workloads.rates(plan).without("Note", "Low", "High"))),

@@ -33,7 +33,7 @@ from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 _FEW_COLUMNS = 60  # With fewer integer columns, the full MIP is quicker than any heuristic.
 EXACT_UP_TO = 100  # Integer columns. With no more, even a quick search gives the full MIP some nodes.
 _QUICK_NODES = 500
-_WORTH_A_DIVE = 0.02  # With counts, a dive seldom ends nearer to the bound than this.
+_WORTH_A_DIVE = 0.012  # With counts, a dive seldom ends nearer to the bound than this.
 
 
 # The full MIP starts from a good plan, so its time is better spent on the bound than on looking for others.
@@ -69,7 +69,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     if best.x is not None and not small and not best.within(goal.gap):
         guide = totals.of(reduction.lift(tree.guide))
         rounds = polished(totals.matrix(matrix), totals.of(best.x), guide, clock)
-        for x in islice(rounds, _quick_rounds(matrix) if goal.quick else None):
+        for x in islice(rounds, goal.passes * _quick_rounds(matrix) if goal.quick else None):
             best.offer(totals.steps(x))
             if best.within(goal.gap) or clock.expired():
                 break

@@ -78,8 +78,8 @@ class Tree:
 
     def grow(self) -> None:
         """Go on until the gap is proven, no node is left, or only branching on lots could do more."""
-        gates = len(self._gates.columns)
-        self._push(_Node(-math.inf, 0, np.zeros(gates), np.ones(gates)))
+        gates, matrix = self._gates.columns, self._reduction.small
+        self._push(_Node(-math.inf, 0, matrix.lower[gates], matrix.upper[gates]))
         for visits in range(_MOST_NODES):
             if self.bound >= self._best.enough(self._gap):
                 break
@@ -114,6 +114,7 @@ class Tree:
             dive, ripe = False, ripe and not self._best.within(self.dive_above)
         if self._styles and (dive or ripe):
             self._dive()
+            self.dive_above = self.dive_above and 2 * self.dive_above
         elif uncut:
             node = replace(
                 node,

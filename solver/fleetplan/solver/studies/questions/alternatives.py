@@ -47,6 +47,7 @@ _ROUGH_GAP = 1e-3
 
 def find_alternatives(request: FindAlternativesRequest, context: Context) -> FindAlternativesResponse:
     question = Question(request, context)
+    question.refuse_uncertainty()
     within, every = question.number("within"), AlternativeGoal.values()[1:]
     if set(request.goals) - set(every):
         description = "Choose among least_capex, least_power, latest_commitment and fewest_systems."

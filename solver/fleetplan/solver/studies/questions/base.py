@@ -52,6 +52,10 @@ def bound_of(plan: Plan) -> float:
     return plan.summary.lower_bound if has_plan(plan) and plan.summary.HasField("lower_bound") else -math.inf
 
 
+def is_uncertain(prepared: Prepared) -> bool:
+    return bool(prepared.problem.uncertainty.scenarios)
+
+
 def noise_in(objective: float) -> float:
     return max(_NOISE * abs(objective), 0.01)
 
@@ -70,9 +74,19 @@ class Question:
         options.CopyFrom(self.prepared.options)
         options.best_effort = False
         self.variant = replace(self.prepared, options=options)  # The base, as a variant is solved.
-        self.small = len(self.formulation.matrix.whole) <= EXACT_UP_TO
+        self.small = len(self.formulation.matrix.whole) <= EXACT_UP_TO and not is_uncertain(self.prepared)
         if self.small and not request.thorough:
             options.relative_gap = 0
+
+    def refuse_uncertainty(self) -> None:
+        if is_uncertain(self.prepared):
+            description = (
+                "This question is about one forecast. Ask it without the scenarios "
+                "(`--set uncertainty=null`), or ask a what-if, which weighs them all."
+            )
+            raise InvalidInputError(
+                [Diagnostic(code="UNSUPPORTED", field="problem.uncertainty", description=description)]
+            )
 
     def number(self, name: str) -> float:
         """A field of the request, or its default. Raises InvalidInputError if it is out of range."""
@@ -137,7 +151,7 @@ class Question:
         plan = self.request.plan
         if not has_plan(plan) or plan.provenance.problem_digest != digest_of(self.prepared):
             return None
-        if plan.coverage and not audit(self.prepared.problem, plan):
+        if is_uncertain(self.prepared) or (plan.coverage and not audit(self.prepared.problem, plan)):
             return plan
         whole, violations = evaluate(self.formulation, known_to(self.formulation, plan), bound_of(plan))
         same = abs(whole.summary.objective - plan.summary.objective) <= noise_in(plan.summary.objective)

@@ -15,7 +15,7 @@ from fleetplan.solver.pipeline.start import columns_near, formulated
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.near import as_decided
-from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, noise_in
+from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, is_uncertain, noise_in
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import Plan
 
@@ -39,6 +39,10 @@ class Tried:
 
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
     deadline, start = time.monotonic() + seconds, base.start
+    if is_uncertain(base.prepared) or is_uncertain(
+        trial.prepared
+    ):  # One matrix says nothing of many futures.
+        return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel))
     beneath = formulated(Inputs(base.prepared.problem), start)
     eases, tightens = trial.eases, trial.tightens
     if not (eases or tightens or cancel.is_set()):

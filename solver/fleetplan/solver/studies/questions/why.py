@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from fleetplan.solver.search import Clock
@@ -15,9 +16,14 @@ from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, lea
 from fleetplan.v1 import ExplainPlanRequest, ExplainPlanResponse, MarginalValue, Overlay, Reasons, Verdict
 from fleetplan.v1.words import count, listing
 
+# Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
+_WORTH_CARE = (0.0025, 0.02)
+_CAREFUL_PASSES = 4
+
 
 def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanResponse:
     question = Question(request, context)
+    question.refuse_uncertainty()
     most = int(question.number("max_confirmed"))
     base = question.base()
     if not has_plan(base.plan):
@@ -62,6 +68,8 @@ def _work(
 ) -> tuple[Tried, float | None]:
     if isinstance(task, Unused):
         return force(base, seconds, task, cancel)
+    if _WORTH_CARE[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _WORTH_CARE[1]:
+        base = replace(base, start=replace(base.start, passes=_CAREFUL_PASSES))
     return attempt(base, seconds, Trial(base.changed(Overlay(set=task.settings)), eases=True), cancel), None
 
 

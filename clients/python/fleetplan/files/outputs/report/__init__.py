@@ -10,12 +10,14 @@ from fleetplan.files.outputs import (
     listings,
     looks,
     names,
+    questions,
     wording,
     workloads,
 )
 from fleetplan.files.outputs.charts import MOST_HALLS, Charts
 from fleetplan.files.outputs.report.drawing import panels
 from fleetplan.files.outputs.report.timeline import timeline
+from fleetplan.files.outputs.report.tornado import tornado
 from fleetplan.v1 import Plan, words
 
 _TEMPLATES = jinja2.Environment(
@@ -33,11 +35,13 @@ _TEMPLATES.globals |= {
     "listings": listings,
     "looks": looks,
     "names": names,
+    "questions": questions,
     "wording": wording,
     "workloads": workloads,
     "words": words,
     "panels": panels,
     "timeline": timeline,
+    "tornado": tornado,
     "MOST_HALLS": MOST_HALLS,
 }
 

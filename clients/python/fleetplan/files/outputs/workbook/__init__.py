@@ -10,11 +10,13 @@ from fleetplan.files.outputs.tables import table_names
 from fleetplan.files.outputs.workbook import native, sheets
 from fleetplan.files.outputs.workbook.accounts import write_accounts
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book
+from fleetplan.files.outputs.workbook.questions import QUESTION_TABLES, write_questions
 from fleetplan.files.outputs.workbook.summary import CHART_COLUMN, SummarySheet
 from fleetplan.v1 import Plan
 
 # Tables that a sheet below shows in its own way. Every other table gets a plain sheet.
 _SHOWN = {
+    *QUESTION_TABLES,
     *(
         "summary",
         "summary.categories",
@@ -63,6 +65,7 @@ def workbook_of(plan: Plan) -> bytes:
         sheets.write_listing(book, "By label", deals.by_label(plan), "What is paid inside the horizon.")
     SummarySheet(book, summary, plan).write(accounts)
     summary.fit_to_pages(1, 1)
+    write_questions(book, plan)
     sheets.write_rates(book, plan)
     sheets.write_assumptions(book, plan)
     for table in table_names():

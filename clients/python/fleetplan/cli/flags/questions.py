@@ -1,0 +1,143 @@
+"""Commands that question a plan."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetplan.cli.flags import CatalogFile, Format, Output, Overlays, ProblemFile, Server, Settings
+from fleetplan.cli.flags.planning import Backend, Gap, Out
+
+app = typer.Typer()
+
+BasePlan = Annotated[
+    Path | None,
+    typer.Option("--plan", metavar="PLAN", help="The saved plan to ask about.  [default: make one]"),
+]
+Thorough = Annotated[
+    bool, typer.Option("--thorough", help="Prove each variant within --gap. It is slower, with fewer ties.")
+]
+TimeEach = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Stop each solve after this long.  [default: 60]")
+]
+Plans = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Save each variant's whole plan here, as JSON.")
+]
+
+
+class Goal(StrEnum):
+    LEAST_CAPEX = "least-capex"
+    LEAST_POWER = "least-power"
+    LATEST_COMMITMENT = "latest-commitment"
+    FEWEST_SYSTEMS = "fewest-systems"
+
+
+@app.command()
+def why(
+    file: ProblemFile,
+    plan: BasePlan = None,
+    max_confirmed: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Solve again for this many limits, and unused things.  [default: 12]"),
+    ] = None,
+    thorough: Thorough = False,
+    overlays: Overlays = None,
+    settings: Settings = None,
+    server: Server = None,
+    gap: Gap = None,
+    time_limit: TimeEach = None,
+    backend: Backend = "highs",
+    out: Out = None,
+    catalog: CatalogFile = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Say what each limit costs, and why a system or site was passed over."""
+    from fleetplan.cli.commands import solve_options
+    from fleetplan.cli.questions import Asking
+
+    options = solve_options(gap, time_limit, backend, best_effort=False)
+    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
+    asking.lay_over(overlays or (), settings or ())
+    raise typer.Exit(asking.why(max_confirmed))
+
+
+@app.command()
+def alternatives(
+    file: ProblemFile,
+    plan: BasePlan = None,
+    within: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="How much more they may cost.  [default: 0.02]")
+    ] = None,
+    goal: Annotated[
+        list[Goal] | None, typer.Option(help="What to look for. It may be repeated.  [default: all]")
+    ] = None,
+    plans: Plans = None,
+    thorough: Thorough = False,
+    overlays: Overlays = None,
+    settings: Settings = None,
+    server: Server = None,
+    gap: Gap = None,
+    time_limit: TimeEach = None,
+    backend: Backend = "highs",
+    out: Out = None,
+    catalog: CatalogFile = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Find plans that cost little more, and are better in another way."""
+    from fleetplan.cli.commands import solve_options
+    from fleetplan.cli.questions import Asking
+
+    options = solve_options(gap, time_limit, backend, best_effort=False)
+    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
+    asking.lay_over(overlays or (), settings or ())
+    raise typer.Exit(asking.alternatives(within, [each.name for each in goal or ()], plans))
+
+
+@app.command("what-if")
+def what_if(
+    file: ProblemFile,
+    plan: BasePlan = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="SETTING",
+            help="A change, as in 'sites[ohio].it_power_kw+=1000'. All of them together are one what-if.",
+        ),
+    ] = None,
+    name: Annotated[str, typer.Option("--name", metavar="TEXT", help="What to call that one.")] = "",
+    overlays: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--overlay", metavar="FILE", help="Part of a problem. Each file is a what-if of its own."
+        ),
+    ] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sweep",
+            metavar="SETTING",
+            help="One with several values, as in 'workloads[*].demand*=0.8,1.2'.",
+        ),
+    ] = None,
+    hold_periods: Annotated[
+        int, typer.Option(metavar="N", help="Keep what the plan signs in its first N periods.")
+    ] = 0,
+    plans: Plans = None,
+    thorough: Thorough = False,
+    server: Server = None,
+    gap: Gap = None,
+    time_limit: TimeEach = None,
+    backend: Backend = "highs",
+    out: Out = None,
+    catalog: CatalogFile = None,
+    format: Output = Format.TEXT,
+) -> None:
+    """Set changes to the problem beside its plan. With none, sweep demand, prices and delays."""
+    from fleetplan.cli.commands import solve_options
+    from fleetplan.cli.questions import Asking
+
+    options = solve_options(gap, time_limit, backend, best_effort=False)
+    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
+    raise typer.Exit(asking.what_if(name, settings or (), overlays or (), sweeps or (), hold_periods, plans))

@@ -1,0 +1,175 @@
+"""Reasons, alternatives and what-ifs, laid out for people."""
+
+from typing import NamedTuple
+
+from google.protobuf.message import Message
+
+from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, texts
+from fleetplan.files.outputs.tables import Cell
+from fleetplan.v1 import Alternative, AlternativeGoal, MarginalValue, Plan, Variant, Verdict, WhatIfResult
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import money
+
+TIES = "A tie means that the proven gaps leave open which is cheaper, or that the two cost the same."
+LIMITS = (
+    "A saving was confirmed by solving again, and is before what the step would cost to get. An estimate "
+    "takes racks in fractions and the builds as they are, and may be far out."
+)
+PRICES = (
+    "At the break-even price, an audited plan that uses it costs no more than this one. "
+    "Where a gap is left, a higher price may do too."
+)
+_VERDICTS = {
+    Verdict.VERDICT_TIE: "tie",
+    Verdict.VERDICT_CHEAPER: "cheaper",
+    Verdict.VERDICT_DEARER: "dearer",
+    Verdict.VERDICT_INFEASIBLE: "infeasible",
+    Verdict.VERDICT_FEASIBLE: "feasible",
+}
+_GOALS = {
+    AlternativeGoal.ALTERNATIVE_GOAL_LEAST_CAPEX: "Least capex",
+    AlternativeGoal.ALTERNATIVE_GOAL_LEAST_POWER: "Least power",
+    AlternativeGoal.ALTERNATIVE_GOAL_LATEST_COMMITMENT: "Latest commitment",
+    AlternativeGoal.ALTERNATIVE_GOAL_FEWEST_SYSTEMS: "Fewest systems",
+}
+
+
+def verdict_of(variant: Variant) -> str:
+    return _VERDICTS.get(variant.verdict, "unknown")
+
+
+def goal_of(row: Alternative) -> str:
+    return _GOALS.get(row.goal, "Another goal")
+
+
+def given(row: Message, name: str) -> float | None:
+    value: float = getattr(row, name)
+    return value if row.HasField(name) else None
+
+
+def signed(amount: float | None, currency: str) -> str:
+    return "" if amount is None else "+" * (amount > 0) + money(round(amount), currency)
+
+
+def first_period_of(variant: Variant) -> str:
+    return "" if not variant.HasField("difference") else "same" if variant.same_commitments else "differs"
+
+
+def evidence_of(row: MarginalValue) -> str:
+    if not row.HasField("saving"):
+        return "estimate" if row.HasField("estimated_saving") else "not tried"
+    if row.variant.verdict == Verdict.VERDICT_CHEAPER:
+        return "confirmed"
+    return "no saving" if given(row.variant, "least_difference") == 0 else "tie"
+
+
+def saving_range(row: MarginalValue) -> tuple[float | None, float | None]:
+    least, most = (given(row.variant, name) for name in ("greatest_difference", "least_difference"))
+    return None if least is None else abs(least), None if most is None else abs(most)
+
+
+def held(plan: Plan) -> str:
+    periods = plan.what_ifs[0].hold_periods if plan.what_ifs else 0
+    span = Calendar.of(plan.horizon).span(range(min(periods, plan.horizon.periods)))
+    return f"What the plan signs in {span} is held, and the rest is planned again." if periods > 0 else ""
+
+
+def marginal_values(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("One step more", "Finding"),
+            *amounts("Saving", "At least", "At most", "Estimate", unit=MONEY),
+            *texts("The plan then", "Settings"),
+        ],
+        [
+            (
+                *(row.description, evidence_of(row), given(row, "saving"), *saving_range(row)),
+                *(given(row, "estimated_saving"), row.variant.description, " ".join(row.set)),
+            )
+            for row in plan.reasons.marginal_values
+        ],
+    )
+
+
+def passed_over(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("If forced to", "Verdict"),
+            *amounts("Difference", "At least", "At most", "Price", "Break-even price", unit=MONEY),
+            *texts("The plan then"),
+        ],
+        [
+            (
+                *(row.description, *_compared(row.variant), given(row, "price")),
+                *(given(row, "break_even_price"), row.variant.description),
+            )
+            for row in plan.reasons.passed_over
+        ],
+    )
+
+
+def alternatives(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("Goal", "What it gains", "Verdict"),
+            *amounts("Difference", "Net present cost", "Capex", unit=MONEY),
+            *texts("Signed now", "How it differs"),
+        ],
+        [
+            (
+                *(goal_of(row), row.description, verdict_of(row.variant) * row.HasField("variant")),
+                *(given(row.variant, name) for name in ("difference", "npv_cost", "capex")),
+                *(first_period_of(row.variant), row.variant.description),
+            )
+            for row in plan.alternatives
+        ],
+    )
+
+
+def what_ifs(plan: Plan) -> Listing:
+    return Listing(
+        [
+            *texts("What if", "Verdict"),
+            *amounts("Difference", "At least", "At most", "Net present cost", "Capex", unit=MONEY),
+            *amounts("Own gap", unit=SHARE),
+            *texts("Signed now", "The plan then"),
+        ],
+        [
+            (
+                *(row.name, *_compared(row.variant)),
+                *(given(row.variant, name) for name in ("npv_cost", "capex", "relative_gap")),
+                *(first_period_of(row.variant), row.variant.description),
+            )
+            for row in plan.what_ifs
+        ],
+    )
+
+
+def _compared(variant: Variant) -> tuple[Cell, ...]:
+    names = ("difference", "least_difference", "greatest_difference")
+    return verdict_of(variant), *(given(variant, name) for name in names)
+
+
+class Swing(NamedTuple):
+    """One bar of the tornado: a sweep, or a what-if on its own. Its cases are in order of their cost."""
+
+    name: str
+    cases: list[WhatIfResult]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min(self.cases[0].variant.difference, 0), max(self.cases[-1].variant.difference, 0)
+
+
+def swings(plan: Plan) -> list[Swing]:
+    """The widest first. A name says so if some of its cases have no plan, since no bar can."""
+    found = []
+    for (_, name), rows in grouped(
+        plan.what_ifs, lambda row: (bool(row.sweep), row.sweep or row.name)
+    ).items():
+        if cases := [row for row in rows if row.variant.HasField("difference")]:
+            missing = ", ".join(row.value for row in rows if not row.variant.HasField("difference"))
+            label = f"{name} (no plan at {missing})" if missing else name
+            found.append(Swing(label, sorted(cases, key=lambda row: row.variant.difference)))
+    return sorted(found, key=lambda swing: swing.ends[0] - swing.ends[1])

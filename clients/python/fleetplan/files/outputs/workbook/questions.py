@@ -1,0 +1,56 @@
+"""The sheets of reasons, alternatives and what-ifs, and the tornado chart."""
+
+from fleetplan.files.outputs import looks, questions
+from fleetplan.files.outputs.listings import MONEY, amounts, texts
+from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book
+from fleetplan.files.outputs.workbook.native import WIDTH
+from fleetplan.files.outputs.workbook.sheets import write_listing
+from fleetplan.v1 import Plan
+
+QUESTION_TABLES = ("reasons.marginal_values", "reasons.passed_over", "alternatives", "what_ifs")
+
+
+def write_questions(book: Book, plan: Plan) -> None:
+    write_listing(book, "Worth of limits", questions.marginal_values(plan), questions.LIMITS, 1)
+    write_listing(book, "Passed over", questions.passed_over(plan), questions.PRICES, 1)
+    write_listing(
+        book, "Alternatives", questions.alternatives(plan), "Audited plans for the same problem.", 1
+    )
+    write_listing(
+        book, "What if", questions.what_ifs(plan), f"{questions.held(plan)} {questions.TIES}".strip(), 1
+    )
+    if swings := questions.swings(plan):
+        _write_tornado(book, swings)
+
+
+def _write_tornado(book: Book, swings: list[questions.Swing]) -> None:
+    sheet = book.sheet("Tornado", note="The change in cost at each end. What if has the ranges and the ties.")
+    columns = [*texts("What if"), *amounts("Lowest", "Highest", unit=MONEY)]
+    book.table(sheet, columns, [(swing.name, *swing.ends) for swing in swings])
+    chart, last = book.workbook.add_chart({"type": "bar"}), FIRST_ROW + len(swings) - 1
+    for column, look in ((1, looks.MID), (2, looks.DARK)):
+        chart.add_series(
+            {
+                "name": [sheet.name, FIRST_ROW - 1, column],
+                "categories": [sheet.name, FIRST_ROW, 0, last, 0],
+                "values": [sheet.name, FIRST_ROW, column, last, column],
+                "fill": {"color": look.colour},
+                "overlap": 100,
+                "gap": 60,
+            }
+        )
+    font, peak = {"size": 9, "color": looks.MUTED}, max(abs(end) for swing in swings for end in swing.ends)
+    chart.set_title(
+        {"name": "Change in cost against the plan", "name_font": {"size": 12, "color": looks.INK}}
+    )
+    chart.set_y_axis({"reverse": True, "label_position": "low", "num_font": font})
+    chart.set_x_axis(
+        {
+            "num_font": font,
+            "num_format": '#,##0.0,,"M"' if peak >= 2e6 else "#,##0",
+            "major_gridlines": {"visible": True, "line": {"color": looks.RULE}},
+        }
+    )
+    chart.set_legend({"position": "bottom", "font": font})
+    chart.set_size({"width": WIDTH, "height": 140 + 32 * len(swings)})
+    sheet.insert_chart(FIRST_ROW - 1, len(columns) + 1, chart, {"description": "Tornado chart"})
