@@ -157,6 +157,9 @@ _FAULTS = {
         sites=[hall(), annex(site={"it_power_kw": 500}, replaces="hall", started="2027-Q2")],
         existing_fleet=owned(6),
     ),
+    "existing_fleet[0]: max_rack_kw": year(
+        sites=hall(max_rack_kw=50), existing_fleet=owned(1, may_retire=True)
+    ),
     "existing_fleet[0].in_service_since: both": year(existing_fleet=owned(1, unit_cost=5)),
     "existing_fleet[1].id: already": year(existing_fleet=[owned(1, id="old")] * 2),
     "workloads[0].survives_loss_of: one place": year(workloads=run(1) | {"survives_loss_of": "OUTAGE_SITE"}),

@@ -20,10 +20,10 @@ def check_fits(problem: Problem, findings: Findings) -> None:
             forms[site.build.replaces].append(forms[site.id][0])
         elif site.build.replaces:  # A retrofit that is at fault leaves its hall's future unknown.
             forms.pop(site.build.replaces, None)
-    staying = defaultdict(list)
+    staying, leaving = defaultdict(list), defaultdict(list)
     for path, row in findings.sound(problem, "existing_fleet"):
-        if row.system in systems and not row.may_retire:
-            staying[row.site].append((path, row))
+        if row.system in systems:
+            (leaving if row.may_retire else staying)[row.site].append((path, row))
     for site, *retrofits in forms.values():
         rows, periods = staying[site.id], facts.periods
         if site.build.replaces and site.build.started:
@@ -32,6 +32,7 @@ def check_fits(problem: Problem, findings: Findings) -> None:
             dark = first_due(works, facts.calendar) - facts.calendar.periods_up(works.downtime_months)
             periods = periods[: max(dark, 0)]
         _check_existing(facts, site, rows, periods, findings)
+        _check_retirable(facts, site, leaving[site.id], periods, findings)
     _check_signed(facts, systems, forms, findings)
 
 
@@ -48,8 +49,20 @@ def _check_existing(
             if row.units and period in periods:
                 units[row.system][period] += row.units
     for violation in check_site_limits(facts, site, units) if units else ():
-        description = f"{violation.description} Correct the existing fleet or the site, or set may_retire."
+        description = f"{violation.description} Correct the existing fleet, or the site."
         findings.add("EXISTING_FLEET_DOES_NOT_FIT", rows[0][0], description)
+
+
+def _check_retirable(
+    facts: Facts, site: Site, rows: Sequence[tuple[str, ExistingUnits]], periods: range, findings: Findings
+) -> None:
+    """There may be too many of them, but the hall that they stand in must take one rack."""
+    for path, row in rows:
+        is_there = row.units and set(periods) & set(facts.calendar.window(row.first_period, row.last_period))
+        if is_there and (obstacle := _obstacle(facts, site, row.system)):
+            findings.add(
+                "EXISTING_FLEET_DOES_NOT_FIT", path, f"{obstacle} Correct the existing fleet, or the site."
+            )
 
 
 def _check_signed(facts: Facts, systems: set[str], forms: dict[str, list[Site]], findings: Findings) -> None:
