@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -71,11 +71,12 @@ def present(
     out: Sequence[str] = (),
     inputs: Collection[Path] = (),
     output: TextIO | None = None,
+    screen: Callable[[Plan], str] = screen_of,
 ) -> Exit:
     """Print a plan, write its `--out` files, and give the exit status. No failure stops the other outputs."""
     failures = []
     try:
-        text = to_json(made) if as_json else details_of(made) if details else screen_of(made)
+        text = to_json(made) if as_json else details_of(made) if details else screen(made)
         print(text, file=output, flush=True)
     finally:
         for path in out:

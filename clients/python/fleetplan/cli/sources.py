@@ -21,6 +21,12 @@ class Sources:
         given = ((problem_file, self.problem), (catalog_file, self.catalog))
         self._documents: list[Document[Any]] = [Document(file, message) for file, message in given if file]
 
+    def add(self, document: Document[Any]) -> None:
+        self._documents.append(document)
+
+    def holds(self, field: str) -> bool:
+        return any(is_within(field, document.root) for document in self._documents)
+
     @property
     def legible(self) -> bool:
         return all(document.legible for document in self._documents)

@@ -6,6 +6,7 @@ A sheet or a column that it leaves out unasked gets a UserWarning.
 
 from collections.abc import Collection
 
+from fleetplan.files.decisions import read_decisions
 from fleetplan.files.document import Document
 from fleetplan.files.model_config import read_model
 from fleetplan.files.outputs.saved import read_plan, to_json
@@ -19,6 +20,7 @@ from fleetplan.v1 import Catalog, Measurement, Overlay, Problem
 __all__ = [
     "SaveError",
     "read_catalog",
+    "read_decisions",
     "read_measurements",
     "read_model",
     "read_overlay",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from fleetplan.cli.text import questions
+from fleetplan.cli.text import pricing, questions, risk
 from fleetplan.cli.text.catalog import provenance
 from fleetplan.cli.text.layout import bullets, page, table
 from fleetplan.cli.text.screen import overview
@@ -28,6 +28,10 @@ def details_of(plan: Plan) -> str:
         *_capacity(plan),
         ("Campuses", _listed(plan, deals.campuses(plan))),
         ("Energy from power options", _listed(plan, deals.supplies(plan))),
+        *risk.stress_sections(plan),
+        *risk.frontier_sections(plan),
+        *pricing.accounts(plan),
+        *pricing.compared(plan),
         *questions.reasons(plan),
         *questions.alternatives(plan),
         *questions.what_ifs(plan),

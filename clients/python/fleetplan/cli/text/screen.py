@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from fleetplan.cli.text import pricing
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
 from fleetplan.files.outputs import wording, workloads
 from fleetplan.files.outputs.commitments import Commitment, commitments, signed_now
@@ -32,7 +33,7 @@ def screen_of(plan: Plan) -> str:
         text = page(*overview(plan, to_sign + others * (to_sign > _ROWS[-1][0]), *rows))
         if text.count("\n") < _SCREEN_LINES:
             break
-    return "\n".join(_capped(text.split("\n"), _SCREEN_LINES))
+    return page(("", _capped(text.split("\n"), _SCREEN_LINES)), *pricing.compared(plan))
 
 
 def overview(
@@ -79,6 +80,8 @@ def _capped(lines: list[str], most: int | None) -> list[str]:
 
 
 def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]]:
+    if wording.is_given(plan):
+        return [("Limits that it breaks", bullets([row.description for row in plan.conflicts]))]
     sections = []
     each = most_lines and max(most_lines // max(len(plan.conflicts), 1), 4)
     for position, conflict in enumerate(plan.conflicts, 1):

@@ -7,11 +7,15 @@ from functools import partial
 from fleetplan.files.outputs import figures
 from fleetplan.files.outputs.names import about, capitalized, power
 from fleetplan.files.outputs.steps import steps
-from fleetplan.v1 import Basis, Plan, PlanStatus, StopReason
+from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
+_UNPROVEN = {
+    Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
+    Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
+}
 _WHY_STOPPED = {
     StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
     StopReason.STOP_REASON_STOPPED: "The search was stopped",
@@ -33,11 +37,18 @@ def fiscal_dates(plan: Plan) -> str:
     return ""
 
 
+def is_given(plan: Plan) -> bool:
+    """Whether a user brought its decisions, or some of them."""
+    return plan.evaluation.authorship in (Authorship.AUTHORSHIP_GIVEN, Authorship.AUTHORSHIP_COMPLETED)
+
+
 def decision(plan: Plan) -> str:
     """What to do now, in a short sentence for each step."""
     closest = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
-    opening = "No plan keeps every limit. The closest: " if closest else ""
-    return opening + " ".join(f"{capitalized(step)}." for step in steps(plan))
+    opening = (
+        "Your plan falls short of demand. " if is_given(plan) else "No plan keeps every limit. The closest: "
+    )
+    return opening * closest + " ".join(f"{capitalized(step)}." for step in steps(plan))
 
 
 def three_sentences(plan: Plan) -> list[str]:
@@ -46,7 +57,8 @@ def three_sentences(plan: Plan) -> list[str]:
     *earlier, final = steps(plan, priced=True)
     now = f"{'; '.join(earlier)}; and {final}" if earlier else final
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
-        now = f"no plan keeps every limit, and the closest is this: {now}"
+        opening = "no plan keeps every limit, and the closest is this"
+        now = f"{'your plan falls short of demand' if is_given(plan) else opening}: {now}"
     held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
     owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
     rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
@@ -109,13 +121,19 @@ def proof(plan: Plan) -> str:
             f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
         )
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
-        sentences.append("How far it is from the best is unknown.")
+        sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:
         sentences.append(f"{_WHY_STOPPED[plan.stop_reason]}.")
     return " ".join(sentences)
 
 
 def no_plan(plan: Plan) -> str:
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE and is_given(plan):
+        text = f"Your plan breaks {count(len(plan.conflicts), 'limit')}."
+        if not all(row.workloads for row in plan.conflicts):
+            return text
+        adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
+        return f"{text} Pass --best-effort to price it all the same{', or --complete to add to it' * adds}."
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         text = (
             "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."

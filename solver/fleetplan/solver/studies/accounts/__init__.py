@@ -14,7 +14,9 @@ from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.pricing.price import plan_or_best
+from fleetplan.solver.studies.pricing import on_forecast
+from fleetplan.solver.studies.pricing.futures import forecast_of, note_forecast
+from fleetplan.solver.studies.pricing.price import plan_or_best, price
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse, SolveOptions
 
 
@@ -26,10 +28,15 @@ def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportA
     options.CopyFrom(prepared.options)
     options.view = PlanView.PLAN_VIEW_FULL
     whole = replace(prepared, options=options)
-    plan = plan_or_best(whole, request.plan if request.HasField("plan") else None, context)
+    plan = request.plan if request.HasField("plan") else plan_or_best(whole, None, context)
+    if prepared.problem.uncertainty.scenarios and (plan.scenarios or request.HasField("plan")):
+        plan = on_forecast(whole, plan, context)
+    elif request.HasField("plan"):
+        plan = price(whole, plan, context)
+    note_forecast(prepared, plan)
     plan.ClearField("accounts")
     if plan.HasField("summary"):
-        _write_accounts(whole, plan, context)
+        _write_accounts(forecast_of(whole), plan, context)
     return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))
 
 

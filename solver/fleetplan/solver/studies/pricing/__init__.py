@@ -1,11 +1,19 @@
 """Prices decisions that a user brings, and sets them beside the best plan and the rules of thumb."""
 
-from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.pricing.compare import compared
+from fleetplan.solver.studies.pricing.futures import are_commitments, around, forecast_of, note_forecast
 from fleetplan.solver.studies.pricing.price import completed, price
-from fleetplan.v1 import Authorship, Diagnostic, EvaluatePlanRequest, EvaluatePlanResponse, InvalidInputError
+from fleetplan.v1 import (
+    Authorship,
+    Diagnostic,
+    EvaluatePlanRequest,
+    EvaluatePlanResponse,
+    InvalidInputError,
+    Plan,
+)
 
 
 def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePlanResponse:
@@ -14,11 +22,25 @@ def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePla
         description = "Give the decisions to price. Only a comparison can do without."
         raise InvalidInputError([Diagnostic(code="MISSING", field="plan", description=description)])
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
+    if not (request.complete or request.compare) and are_commitments(prepared, request.plan):
+        plan = around(prepared, request.plan, prepared.problem.uncertainty.commit_periods, context)
+        plan.evaluation.authorship = Authorship.AUTHORSHIP_GIVEN
+        return EvaluatePlanResponse(plan=plan)
     given = None
     if request.HasField("plan"):
-        given = (completed if request.complete else price)(prepared, request.plan, context)
-        given.ClearField("evaluation")
-        given.evaluation.authorship = (
-            Authorship.AUTHORSHIP_COMPLETED if request.complete else Authorship.AUTHORSHIP_GIVEN
-        )
-    return EvaluatePlanResponse(plan=compared(prepared, given, context) if request.compare else given)
+        given = on_forecast(prepared, request.plan, context, complete=request.complete)
+    plan = given if given and not request.compare else compared(forecast_of(prepared), given, context)
+    note_forecast(prepared, plan)
+    return EvaluatePlanResponse(plan=plan)
+
+
+def on_forecast(prepared: Prepared, given: Plan, context: Context, *, complete: bool = False) -> Plan:
+    """The plan of these decisions if the problem's own forecast comes true."""
+    forecast = forecast_of(prepared)
+    if not complete and are_commitments(prepared, given):
+        plan, complete = around(forecast, given, prepared.problem.uncertainty.commit_periods, context), True
+    else:
+        plan = (completed if complete else price)(forecast, given, context)
+    plan.ClearField("evaluation")
+    plan.evaluation.authorship = Authorship.AUTHORSHIP_COMPLETED if complete else Authorship.AUTHORSHIP_GIVEN
+    return plan

@@ -46,15 +46,19 @@ def plan_or_best(prepared: Prepared, given: Plan | None, context: Context) -> Pl
 class _Pricing:
     def __init__(self, prepared: Prepared, given: Plan, context: Context, path: str) -> None:
         self._prepared, self._given = prepared, given
+        self._same_problem = given.provenance.problem_digest == digest_of(prepared)
         self._stated = stated_in(prepared.problem, given, path)
         self._searcher = Searcher(prepared, context.cancel, context.deadline)
         inputs, decisions = Inputs(prepared.problem), self._stated.decisions
         self._known = known_to(formulate(inputs), decisions)
         self._strict = formulate(inputs, Leeway(holding=self._known))
-        self._x = columns_of(self._strict, self._known)
+        # Read back, they have the exits that contracts force, and each run stops once it is done.
+        implied = decisions_of(self._strict, columns_of(self._strict, self._known))
         leaving = {row.site for row in decisions.exits}
-        forced = [row for row in decisions_of(self._strict, self._x).exits if row.site not in leaving]
-        decisions.exits.extend(forced)
+        decisions.exits.extend(row for row in implied.exits if row.site not in leaving)
+        del self._known.runs[:]
+        self._known.runs.extend(implied.runs)
+        self._x = columns_of(self._strict, self._known)
         self._violations = check_decisions(prepared.problem, decisions)
 
     def as_given(self) -> Plan:
@@ -94,19 +98,17 @@ class _Pricing:
             return None
         hinted = Plan(allocations=known_to(self._strict, self._given).allocations)
         hinted.MergeFrom(self._known)
-        plan, violations = evaluate(self._strict, hinted)
-        same = math.isclose(
-            plan.summary.objective, self._given.summary.objective, rel_tol=1e-12, abs_tol=0.005
-        )
+        stated = self._given.summary
+        proven = self._same_problem and stated.HasField("lower_bound")
+        plan, violations = evaluate(self._strict, hinted, stated.lower_bound if proven else -math.inf)
+        same = math.isclose(plan.summary.objective, stated.objective, rel_tol=1e-12, abs_tol=0.005)
         return plan if same and not violations else None
 
     def _with_findings(self, plan: Plan) -> Plan:
-        """What was proven and found of an unchanged plan still holds, if the problem is the same too."""
-        given = self._given
-        if given.provenance.problem_digest == digest_of(self._prepared):
-            for field, value in given.ListFields():
-                if field.message_type and not field.is_repeated and not plan.HasField(field.name):
-                    getattr(plan, field.name).CopyFrom(value)
+        """What studies found of an unchanged plan still holds, if the problem is the same too."""
+        for field, value in self._given.ListFields() if self._same_problem else ():
+            if field.message_type and field.number >= Plan.ACCOUNTS_FIELD_NUMBER:  # Studies' sections.
+                getattr(plan, field.name).MergeFrom(value)
         return plan
 
     def _held(self, formulation: Formulation) -> Bools:

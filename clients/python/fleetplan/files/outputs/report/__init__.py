@@ -4,17 +4,23 @@ import jinja2
 
 from fleetplan.files.outputs import (
     assumed,
+    books,
     commitments,
+    comparison,
     deals,
     figures,
+    frontier,
     listings,
     looks,
     names,
+    outlook,
     questions,
+    stress,
     wording,
     workloads,
 )
 from fleetplan.files.outputs.charts import MOST_HALLS, Charts
+from fleetplan.files.outputs.report import risk_charts
 from fleetplan.files.outputs.report.drawing import panels
 from fleetplan.files.outputs.report.timeline import timeline
 from fleetplan.files.outputs.report.tornado import tornado
@@ -29,9 +35,15 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals |= {
     "assumed": assumed,
+    "books": books,
     "commitments": commitments,
+    "comparison": comparison,
     "deals": deals,
     "figures": figures,
+    "frontier": frontier,
+    "outlook": outlook,
+    "stress": stress,
+    "risk_charts": risk_charts,
     "listings": listings,
     "looks": looks,
     "names": names,

@@ -7,8 +7,9 @@ import xlsxwriter
 from fleetplan.files.outputs import deals, listings, wording
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.tables import table_names
-from fleetplan.files.outputs.workbook import native, sheets
+from fleetplan.files.outputs.workbook import native, risk, sheets
 from fleetplan.files.outputs.workbook.accounts import write_accounts
+from fleetplan.files.outputs.workbook.books import BOOK_TABLES, write_books
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book
 from fleetplan.files.outputs.workbook.questions import QUESTION_TABLES, write_questions
 from fleetplan.files.outputs.workbook.summary import CHART_COLUMN, SummarySheet
@@ -16,7 +17,9 @@ from fleetplan.v1 import Plan
 
 # Tables that a sheet below shows in its own way. Every other table gets a plain sheet.
 _SHOWN = {
+    *BOOK_TABLES,
     *QUESTION_TABLES,
+    *risk.TABLES,
     *(
         "summary",
         "summary.categories",
@@ -56,7 +59,13 @@ def workbook_of(plan: Plan) -> bytes:
         sheets.write_order_book(book, plan)
         sheets.write_listing(book, "By quote", deals.by_quote(plan), "The plan's own orders and leases.")
         power = charts.halls() + charts.campuses() + charts.carbon()
-        if others := charts.fleet_use() + charts.workloads() + power + charts.budgets():
+        if (
+            others := charts.fleet_use()
+            + charts.workloads()
+            + power
+            + charts.budgets()
+            + risk.fan_charts(plan)
+        ):
             drawn.write_gallery(others, " ".join(filter(None, charts.left_out().values())))
         sheets.write_halls(book, plan)
         sheets.write_capacity(book, plan)
@@ -65,6 +74,8 @@ def workbook_of(plan: Plan) -> bytes:
         sheets.write_listing(book, "By label", deals.by_label(plan), "What is paid inside the horizon.")
     SummarySheet(book, summary, plan).write(accounts)
     summary.fit_to_pages(1, 1)
+    write_books(book, plan)
+    risk.write_risk(book, plan)
     write_questions(book, plan)
     sheets.write_rates(book, plan)
     sheets.write_assumptions(book, plan)

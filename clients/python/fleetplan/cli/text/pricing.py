@@ -1,0 +1,69 @@
+"""The accounts and the comparison on the screen. Each gives no sections for a plan without them."""
+
+from fleetplan.cli.text.layout import bullets, page, paragraph, table
+from fleetplan.files.outputs import books, comparison, wording
+from fleetplan.files.outputs.listings import Listing
+from fleetplan.v1 import Plan
+from fleetplan.v1.words import money
+
+Sections = list[tuple[str, list[str]]]
+
+_OWN_WARNINGS = ("BASE_FORECAST", "LEFT_OUT")
+
+
+def accounts_of(plan: Plan) -> str:
+    cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
+    return page(
+        (
+            "",
+            paragraph(f"{cost} {wording.proof(plan)}") + bullets([row.description for row in plan.conflicts]),
+        ),
+        *accounts(plan),
+        ("Warnings", bullets([row.description for row in plan.warnings if row.code in _OWN_WARNINGS])),
+    )
+
+
+def accounts(plan: Plan) -> Sections:
+    if not plan.HasField("accounts"):
+        return []
+    by_workload, by_system = (
+        _listed(plan, books.unit_costs(plan, by).without("Busy GPUs", "Per busy GPU-hour"))
+        for by in ("workload", "system")
+    )
+    own_or_rent = _listed(plan, books.break_evens(plan))
+    return [
+        ("", paragraph(books.headline(plan))),
+        ("", paragraph(books.returns(plan))),
+        ("Cash flow", _listed(plan, books.years(plan, books.CASH))),
+        ("Book value and profit", _listed(plan, books.years(plan, books.BOOKS))),
+        ("Still to pay after the horizon", _listed(plan, books.commitments(plan))),
+        ("Unit costs", [*by_workload, "", *by_system, *paragraph(books.LEVELIZED, "  ")]),
+        ("Own or rent", own_or_rent and own_or_rent + paragraph(books.BREAK_EVEN, "  ")),
+    ]
+
+
+def compared(plan: Plan) -> Sections:
+    if not (rows := plan.evaluation.comparison):
+        return []
+    figures = _listed(plan, comparison.listing(plan).without("What it does"))
+    return [
+        ("Against other ways to plan", [*paragraph(comparison.verdict(plan), "  "), "", *figures]),
+        ("", bullets([f"{comparison.name_of(row)}: {row.description}" for row in rows])),
+        ("", paragraph(comparison.NOTE, "  ")),
+    ]
+
+
+def _listed(plan: Plan, whole: Listing) -> list[str]:
+    """A long heading goes on two lines."""
+    if not (shown := whole.without()).rows:
+        return []
+    names = [_halves(column.name) for column in shown.columns]
+    header = [line for line in zip(*names, strict=True) if any(line)]
+    aligns = "".join(">" if column.is_number else "<" for column in shown.columns)
+    return table(aligns, [*header, *shown.in_words(plan.currency_code)], clip=True)
+
+
+def _halves(name: str) -> tuple[str, str]:
+    words = name.split() if len(name) > 11 else [name]
+    cuts = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words))]
+    return min(cuts, key=lambda halves: max(map(len, halves)))

@@ -1,0 +1,55 @@
+"""Reads a plan's decisions: from YAML or JSON, a workbook or CSV, alone or in a whole saved plan."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from google.protobuf import json_format
+
+from fleetplan.files.document import Document
+from fleetplan.files.nested import NestedReader
+from fleetplan.files.reading import Place, RefusedError
+from fleetplan.files.saving import AnyPath
+from fleetplan.files.sheets.decisions import DecisionSheets
+from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
+from fleetplan.files.sheets.opening import OTHER_ENDINGS
+from fleetplan.v1 import Plan, Problem
+
+
+class DecisionsFile(Document[Plan]):
+    """`problem` tells what a sheet's dates and names mean."""
+
+    def __init__(self, path: AnyPath, problem: Problem) -> None:
+        self._problem = problem
+        super().__init__(path, Plan())
+
+    def _read(self, path: Path, table: str | None) -> None:
+        if os.path.isdir(path) or path.suffix.lower() in CSV_ENDINGS + WORKBOOK_ENDINGS + OTHER_ENDINGS:  # noqa: PTH112
+            DecisionSheets(self.message, self._problem, self._reading).read(path)
+        elif not self._read_saved(path):
+            nested = NestedReader(self._reading)
+            nested.read(self.message)
+            if any(error.field == "plan.workloads" for error in self.errors):
+                self.errors.clear()
+                remedy = "Give the problem first, and then the plan."
+                raise RefusedError("BAD_FILE", Place(str(path)), f"This is a problem, not a plan. {remedy}")
+            for name, place, _ in nested.pointers:
+                description = f"Write the rows of {name} here, or give a workbook or a folder of CSV files."
+                self._reading.fail("BAD_VALUE", f"plan.{name}", place, description)
+
+    def _read_saved(self, path: Path) -> bool:
+        """A whole plan may be far larger than anything that is typed."""
+        with suppress(OSError, ValueError, TypeError, RecursionError, json_format.ParseError):
+            data = (
+                json.loads(path.read_bytes()) if path.suffix.lower() == ".json" and path.is_file() else None
+            )
+            if isinstance(data, dict) and ("status" in data or data.keys() == {"plan"}):
+                self.message.CopyFrom(json_format.ParseDict(data.get("plan", data), Plan()))
+                return True
+        return False
+
+
+def read_decisions(path: AnyPath, problem: Problem) -> Plan:
+    """The decisions to price for a problem. Raises InvalidInputError."""
+    return DecisionsFile(path, problem).checked()

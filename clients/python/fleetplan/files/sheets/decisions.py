@@ -1,0 +1,166 @@
+"""Reads decisions from sheets: one for each table, or the order book of a plan's workbook."""
+
+from pathlib import Path
+from typing import Any
+
+from fleetplan.files.reading import Place, Reading, RefusedError
+from fleetplan.files.sheets.grid import Cell, Row, Sheet
+from fleetplan.files.sheets.layout import folded, layout_of
+from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.sheets.opening import Opener
+from fleetplan.files.sheets.values import FLAGS, Context, text_of
+from fleetplan.v1 import Plan, Problem
+from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.v1.scalars import read_scalar
+from fleetplan.v1.schema import fields_of
+from fleetplan.v1.words import listing, nearest, quoted, suggest
+
+_TABLES = {folded(table.name): table for table in DECISION_TABLES}
+_ORDER_BOOK = "orderbook"
+_ORDER = {"orderdate": "order_period", "readyin": "delivery_period", "siteoroffer": "site"}
+# The order book's rows, and the fields that its columns hold. Its other rows have sheets of their own.
+_ACTIONS = {
+    "order": ("orders", _ORDER),
+    "lease": ("orders", _ORDER),
+    "build": ("builds", {"orderdate": "start_period", "readyin": "ready_period", "siteoroffer": "site"}),
+    "rent": (
+        "rentals",
+        {"orderdate": "start_period", "through": "last_period", "siteoroffer": "offer", "hours": "block"},
+    ),
+}
+_ELSEWHERE = ("contract", "addpower", "install", "defer", "cancel", "retire", "leave")
+_HEADER_WITHIN = 10  # Rows
+
+
+class DecisionSheets:
+    def __init__(self, plan: Plan, problem: Problem, reading: Reading) -> None:
+        self._plan, self._reading, self._context = plan, reading, Context(problem)
+        descriptor: Any = problem.DESCRIPTOR
+        self._opener = Opener(layout_of(descriptor), reading)
+        self._ids = {
+            "system": [row.id for row in problem.systems],
+            "site": [row.id for row in problem.sites],
+            "offer": [row.id for row in problem.cloud_offers],
+            "quote": [row.id for row in problem.quotes],
+        }
+
+    def read(self, path: Path) -> None:
+        sheets = self._opener.sheets(path)
+        known = [sheet for sheet in sheets if folded(sheet.name) in (*_TABLES, _ORDER_BOOK)]
+        if not known and len(sheets) != 1:
+            remedy = f"Name each sheet for its table: {listing(list(_TABLES), most=3, joiner='or')}."
+            raise RefusedError("UNKNOWN_TABLE", Place(str(path)), f"No sheet holds decisions. {remedy}")
+        is_whole_plan = any(folded(sheet.name) == "summary" for sheet in sheets)
+        for sheet in sheets:
+            if sheet in known or not known:
+                with self._reading.skipping():
+                    self._read_sheet(sheet)
+            elif not is_whole_plan and not sheet.name.startswith("#"):
+                hint = suggest(sheet.name, [table.name for table in DECISION_TABLES])
+                self._reading.warn(
+                    sheet.place, f"This sheet is no table of decisions, and is left out. {hint}"
+                )
+
+    def _read_sheet(self, sheet: Sheet) -> None:
+        grid, named = sheet.load(None), _TABLES.get(folded(sheet.name))
+        notation = Notation.of(
+            (cell.text for row in grid.rows for cell in row.values()), grid.comma_separated
+        )
+        for position, header in enumerate(grid.rows[:_HEADER_WITHIN]):
+            names = {folded(cell.text): column for column, cell in header.items()}
+            if {"orderdate", "action"} <= names.keys():
+                for row in grid.rows[position + 1 :]:
+                    self._read_entry(row, names, notation)
+                return
+            if fitting := [
+                table for table in ([named] if named else DECISION_TABLES) if _heads(table, names)
+            ]:
+                table = max(fitting, key=lambda each: len(names.keys() & map(folded, each.fields)))
+                self._check_header(table, header)
+                for row in grid.rows[position + 1 :]:
+                    self._read_row(table, row, names, notation)
+                return
+        if grid.rows:
+            table = named or DECISION_TABLES[0]
+            needed = listing([field for field in (*table.ids, table.start, table.count) if field])
+            raise RefusedError(
+                "MISSING", sheet.place, f"No header was found. For {table.name}, name the columns {needed}."
+            )
+
+    def _check_header(self, table: DecisionTable, header: Row) -> None:
+        """Other columns are the user's own, unless one looks like a misspelling of one that is missing."""
+        descriptor: Any = fields_of(self._plan)[table.name].message_type
+        given = {folded(cell.text) for cell in header.values()}
+        missing = [field for field in table.fields if folded(field) not in given]
+        for cell in header.values():
+            if folded(cell.text) not in map(folded, descriptor.fields_by_name) and (
+                meant := nearest(cell.text, missing)
+            ):
+                self._reading.warn(
+                    cell.place, f"{quoted(cell.text)} is left out. Did you mean {quoted(meant)}?"
+                )
+
+    def _read_entry(self, row: Row, names: dict[str, int], notation: Notation) -> None:
+        first = next(iter(row.values()))
+        action = row.get(names["action"], first._replace(value=""))
+        if folded(first.text) == "total" or folded(action.text) in _ELSEWHERE:
+            return
+        if folded(action.text) not in _ACTIONS:
+            description = f"{quoted(action.text)} is no action. Use Order, Lease, Build or Rent."
+            self._reading.fail("BAD_VALUE", "plan.orders", action.place, description)
+            return
+        table, fields = _ACTIONS[folded(action.text)]
+        renamed = {folded(fields.get(name, name)): column for name, column in names.items()}
+        self._read_row(_TABLES[table], row, renamed, notation)
+
+    def _read_row(self, table: DecisionTable, row: Row, names: dict[str, int], notation: Notation) -> None:
+        cells = {
+            field: row[column] for field in table.fields if (column := names.get(folded(field), 0)) in row
+        }
+        first = next(iter(row.values()))
+        named = [cell for field, cell in cells.items() if field != table.count]
+        if not cells or (folded(first.text) == "total" and named in ([], [first])):
+            return
+        rows = getattr(self._plan, table.name)
+        path, added = f"plan.{table.name}[{len(rows)}]", rows.add()
+        self._reading.places[path] = first.place
+        if table.count and table.count not in cells:
+            self._reading.fail(
+                "BAD_VALUE", f"{path}.{table.count}", first.place, "The row has no count. Give one."
+            )
+        for field, cell in cells.items():
+            self._reading.places[f"{path}.{field}"] = cell.place
+            try:
+                setattr(added, field, self._value(fields_of(added)[field], cell, notation))
+            except ValueError as error:
+                self._reading.fail("BAD_VALUE", f"{path}.{field}", cell.place, str(error))
+
+    def _value(self, field: Any, cell: Cell, notation: Notation) -> Any:
+        """Raises ValueError, with a remedy."""
+        text = text_of(cell)
+        if field.name.endswith("period"):
+            return self._context.period(cell)
+        if field.type == field.TYPE_BOOL:
+            if text.lower() not in FLAGS:
+                raise ValueError(f"{quoted(text)} is neither yes nor no. Write one of those.")
+            return FLAGS[text.lower()]
+        if field.type == field.TYPE_STRING:
+            alike = [name for name in self._ids.get(field.name, ()) if name.lower() == text.lower()]
+            return (
+                alike[0]
+                if len(alike) == 1
+                else text.lower()
+                if field.name == "system" and not alike
+                else text
+            )
+        try:
+            digits, unit = notation.read(text) if isinstance(cell.value, str) else (text, "")
+        except ValueError as error:
+            raise ValueError(f"{quoted(text)} {error}.") from None
+        return read_scalar(field, text if unit else digits)
+
+
+def _heads(table: DecisionTable, names: dict[str, int]) -> bool:
+    """Whether a row names enough of a table's columns to be its header."""
+    found = [field for field in table.fields if folded(field) in names]
+    return len(found) >= 2 and bool({*table.ids, *table.extras}.intersection(found))

@@ -1,0 +1,62 @@
+"""Given decisions, for a problem with several futures."""
+
+from dataclasses import replace
+
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.resolve.futures import without_uncertainty
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.pricing.price import completed
+from fleetplan.solver.studies.pricing.stated import stated_in
+from fleetplan.v1 import Plan, PlanStatus
+from fleetplan.v1.decisions import DECISION_TABLES
+from fleetplan.v1.periods import Calendar
+
+
+def forecast_of(prepared: Prepared) -> Prepared:
+    return replace(prepared, problem=without_uncertainty(prepared.problem))
+
+
+def note_forecast(prepared: Prepared, plan: Plan) -> None:
+    if prepared.problem.uncertainty.scenarios:
+        description = (
+            "These figures are for the problem's own forecast, and leave its scenarios out. "
+            "A stress test shows the others."
+        )
+        plan.warnings.add(code="BASE_FORECAST", field="problem.uncertainty", description=description)
+
+
+def are_commitments(prepared: Prepared, given: Plan) -> bool:
+    """Whether the problem has scenarios, and the decisions end where its futures part."""
+    if not prepared.problem.uncertainty.scenarios:
+        return False
+    stated, calendar = stated_in(prepared.problem, given, "plan"), Calendar.of(prepared.problem.horizon)
+    return not stated.contradictions and all(
+        calendar.index(getattr(row, table.start)) < prepared.problem.uncertainty.commit_periods
+        for table in DECISION_TABLES
+        for row in getattr(stated.decisions, table.name)
+        if table.start
+    )
+
+
+def around(prepared: Prepared, given: Plan, periods: int, context: Context) -> Plan:
+    """The best plan that signs just this in its first periods. It states no bound, since they are held."""
+    decisions = stated_in(prepared.problem, given, "plan").decisions
+    plan = solve(
+        prepared,
+        start=Start(decisions, periods),
+        deadline=context.deadline,
+        cancel=context.cancel,
+        on_progress=context.on_progress,
+    )
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        # What breaks a limit whatever is added can be told limit by limit.
+        if (regardless := completed(forecast_of(prepared), given, context)).conflicts:
+            return regardless
+    elif plan.status == PlanStatus.PLAN_STATUS_OPTIMAL:
+        plan.status = PlanStatus.PLAN_STATUS_FEASIBLE
+    if plan.HasField("summary"):
+        for field in ("lower_bound", "absolute_gap", "relative_gap"):
+            plan.summary.ClearField(field)
+    return plan
