@@ -2,24 +2,34 @@
 
 import asyncio
 import contextvars
+import copy
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
+
+from google.protobuf.message import Message
 
 from fleetplan import v1
-from fleetplan.runtime import Caps, WorkerPool
+from fleetplan.runtime import Caps, Parallelism, WorkerPool
 from fleetplan.server.calls import Call
 from fleetplan.server.fair_queue import FairQueue
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import invalid
 from fleetplan.solver import get_catalog
-from fleetplan.solver.pipeline.prepare import Prepared, prepare, seconds_of
+from fleetplan.solver.executor import usable_cores
+from fleetplan.solver.pipeline.prepare import DEFAULT_SECONDS, Prepared, prepare, seconds_of
+from fleetplan.solver.studies.run import check_request
+from fleetplan.v1.schema import fields_of
+from fleetplan.v1.studies import plan_in
 from fleetplan.v1.words import listing, number
 
 _CHECKS_AT_ONCE = 2  # They share one interpreter lock with health checks. The second passes a slow first.
 _LEAST_PLACES_FOR_CHECKS = 200
 _LEAST_SECONDS_TO_FINISH = 30
+_MB_FOR_EACH_PROCESS = 512  # Or else a machine with many cores would pass the memory cap by default.
 T = TypeVar("T")
 
 
@@ -32,7 +42,14 @@ class Engine:
         size = settings.workers + (settings.data_dir is not None)
         seconds = settings.max_solve_seconds
         caps = Caps(seconds + max(0.2 * seconds, _LEAST_SECONDS_TO_FINISH), settings.max_solve_memory_mb)
-        self.pool = WorkerPool(size, caps=caps, on_loss=lambda why: metrics.workers_lost.labels(why).inc())
+        processes = min(usable_cores(), max(settings.max_solve_memory_mb // _MB_FOR_EACH_PROCESS, 1))
+        parallelism = Parallelism(settings.max_solve_processes or processes, settings.scheduler)
+        self.pool = WorkerPool(
+            size,
+            caps=caps,
+            parallelism=parallelism,
+            on_loss=lambda why: metrics.workers_lost.labels(why).inc(),
+        )
         self.solves = FairQueue("solves", size, settings.max_queued, metrics)
         places = max(settings.max_queued, _LEAST_PLACES_FOR_CHECKS)
         self._checks = FairQueue("checks", _CHECKS_AT_ONCE, places, metrics)
@@ -59,19 +76,49 @@ class Engine:
         return prepared
 
     def hold_to_limits(self, prepared: Prepared) -> None:
+        prepared.warnings.extend(self._limit(prepared.options))
+
+    def check_study(self, request: Any) -> v1.Catalog:
+        """The whole catalog that the study starts from. Raises InvalidInputError."""
+        check_request(request, catalog := get_catalog(self.catalog))
+        self._limited(request)
+        return catalog
+
+    async def study(
+        self,
+        request: Message,
+        catalog: v1.Catalog,
+        stop: asyncio.Event,
+        report: Callable[[v1.Progress], None],
+        deadline: float = math.inf,
+    ) -> Any:
+        """As `WorkerPool.study`. All its solves together get the time that one may take."""
+        request, warnings = self._limited(request)
+        deadline = min(deadline, time.monotonic() + self._settings.max_solve_seconds)
+        response = await self.pool.study(request, catalog, deadline=deadline, stop=stop, on_progress=report)
+        if (plan := plan_in(response)) is not None:
+            plan.warnings.extend(row for row in warnings if row not in plan.warnings)
+        return response
+
+    def _limited(self, request: Any) -> tuple[Message, list[v1.Diagnostic]]:
+        if "options" not in fields_of(request):
+            return request, []
+        request = copy.deepcopy(request)
+        return request, self._limit(request.options)
+
+    def _limit(self, options: v1.SolveOptions) -> list[v1.Diagnostic]:
         """Refuses a solver that the operator has not listed, and cuts the time limit to the cap."""
         allowed = [f"pyomo:{name}" for name in self._settings.pyomo_solvers]
-        if (backend := prepared.options.backend).startswith("pyomo:") and backend not in allowed:
+        if (backend := options.backend).startswith("pyomo:") and backend not in allowed:
             choices = listing(["highs", "scip", *allowed], joiner="or")
             remedy = f"Use {choices}, or ask the operator to add it to --pyomo-solvers."
             raise invalid(
                 "BACKEND_NOT_ALLOWED", "options.backend", f"This server does not allow {backend}. {remedy}"
             )
-        if seconds_of(prepared.options) > (most := self._settings.max_solve_seconds):
-            prepared.options.time_limit.FromNanoseconds(round(most * 1e9))
-            description = (
-                f"The time limit was cut to {number(most)} s, which is the most that this server allows."
-            )
-            prepared.warnings.append(
-                v1.Diagnostic(code="TIME_LIMIT_CAPPED", field="options.time_limit", description=description)
-            )
+        if (seconds_of(options) or DEFAULT_SECONDS) <= (most := self._settings.max_solve_seconds):
+            return []
+        options.time_limit.FromNanoseconds(round(most * 1e9))
+        description = (
+            f"The time limit was cut to {number(most)} s, which is the most that this server allows."
+        )
+        return [v1.Diagnostic(code="TIME_LIMIT_CAPPED", field="options.time_limit", description=description)]

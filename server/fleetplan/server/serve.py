@@ -19,10 +19,13 @@ from fleetplan.server.jobs.store import StorageError, Store
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
 from fleetplan.server.settings import Settings, SetupError
+from fleetplan.server.solves import Solves
+from fleetplan.server.studies import Studies
 from fleetplan.solver import get_catalog
-from fleetplan.v1 import job_service_pb2, planner_service_pb2
+from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
 
 _PLANNER = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"]
+_STUDIES = study_service_pb2.DESCRIPTOR.services_by_name["StudyService"]
 _JOBS = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
 _SECONDS_TO_FINISH_PLANS = 5
 _log = logging.getLogger(__name__)
@@ -46,8 +49,13 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         if settings.data_dir:
             store = await stack.enter_async_context(Store(settings.data_dir, metrics))
             runner = Runner(store, engine, settings, metrics)
-        planner = Planner(engine)
-        api = Api({_PLANNER: planner, _JOBS: Jobs(runner, engine)}, access, metrics)
+        solves = Solves(engine.solves)
+        services = {
+            _PLANNER: Planner(engine, solves),
+            _STUDIES: Studies(engine, solves),
+            _JOBS: Jobs(runner, engine),
+        }
+        api = Api(services, access, metrics)
         grpc_server, http_address = GrpcServer(api, settings), None
         await stack.enter_async_context(engine)
         if runner:
@@ -68,13 +76,13 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
             _log.info("draining")
             api.draining = True
             await grpc_server.health.enter_graceful_shutdown()
-            await _drain(api, planner, runner, settings.drain_seconds)
+            await _drain(api, solves, runner, settings.drain_seconds)
 
 
-async def _drain(api: Api, planner: Planner, runner: Runner | None, seconds: float) -> None:
+async def _drain(api: Api, solves: Solves, runner: Runner | None, seconds: float) -> None:
     """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
     await asyncio.gather(api.quiet(seconds), *([runner.drain(seconds)] if runner else []))
-    planner.cut_short()
+    solves.cut_short()
     await api.quiet(_SECONDS_TO_FINISH_PLANS)
 
 

@@ -5,6 +5,7 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
+from fleetplan.runtime.cluster import NEEDS_DASK, has_dask
 from fleetplan.solver.search.backends import PYOMO_SOLVERS
 from fleetplan.v1 import Catalog
 from fleetplan.v1.words import quoted, suggest
@@ -27,6 +28,8 @@ class Settings:
     max_queued: int = 200
     max_solve_seconds: float = 3600
     max_solve_memory_mb: int = 4096
+    max_solve_processes: int | None = None  # By default, the cores that the memory cap has room for.
+    scheduler: str | None = None
     drain_seconds: float = 5
     pyomo_solvers: tuple[str, ...] = ("highs",)
     tls_cert: Path | None = None
@@ -40,6 +43,8 @@ class Settings:
         for name in self.pyomo_solvers:
             if name not in PYOMO_SOLVERS:
                 raise SetupError(f"{quoted(name)} is not a Pyomo solver. {suggest(name, PYOMO_SOLVERS)}")
+        if self.scheduler and not has_dask():
+            raise SetupError(NEEDS_DASK)
         self.tls_context()
         guarded = self.tls_cert and (self.tokens or self.client_ca)
         for address in (self.listen, *filter(None, [self.http_listen])):

@@ -1,8 +1,20 @@
-"""Runs solves in worker processes, which can be killed."""
+"""Runs solves in worker processes, which can be killed, and spreads them over cores or machines."""
 
 from fleetplan.runtime.caps import Caps, OverCapError
+from fleetplan.runtime.cluster import Cluster
 from fleetplan.runtime.messages import trace_of
+from fleetplan.runtime.parallel import Parallelism
 from fleetplan.runtime.pool import WorkerPool
 from fleetplan.runtime.process import WorkerLostError
+from fleetplan.runtime.processes import Processes
 
-__all__ = ["Caps", "OverCapError", "WorkerLostError", "WorkerPool", "trace_of"]
+__all__ = [
+    "Caps",
+    "Cluster",
+    "OverCapError",
+    "Parallelism",
+    "Processes",
+    "WorkerLostError",
+    "WorkerPool",
+    "trace_of",
+]

@@ -41,10 +41,11 @@ class Caps:
 
 
 def resident_mb(pid: int, *, with_children: bool = False) -> float:
-    """Children are solvers that run as programs. Finding them means reading every process's entry."""
+    """Children are helpers, and solvers that are programs. To find them, every process must be read."""
     resident = 0
     with contextlib.suppress(psutil.Error):
         worker = psutil.Process(pid)
         for process in (worker, *(worker.children(recursive=True) if with_children else ())):
-            resident += process.memory_info().rss
+            with contextlib.suppress(psutil.Error):
+                resident += process.memory_info().rss
     return resident / 2**20

@@ -1,13 +1,11 @@
-"""What a pool and its worker say to each other: pickles, each behind its length, over private pipes."""
+"""What a worker and its parent say to each other: pickles, each behind its length, over private pipes."""
 
 import pickle
 import struct
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-
-from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.v1 import Plan
+from typing import Any
 
 LENGTH = struct.Struct("!Q")
 HEARTBEAT_SECONDS = 0.25
@@ -26,24 +24,6 @@ def trace_of(error: BaseException) -> list[str]:
     return [*places, type(error).__name__]
 
 
-def may_run_programs(prepared: Prepared) -> bool:
-    return prepared.options.backend.startswith("pyomo:")
-
-
-@dataclass(frozen=True)
-class Solve:
-    prepared: Prepared
-    deadline: float  # By `time.monotonic`, which all processes of a machine share.
-
-
-@dataclass(frozen=True)
-class Recover:
-    """Finish the plan that a lost worker had reported."""
-
-    prepared: Prepared
-    best: Plan  # Bare decisions, if any, with the bound in `summary`.
-
-
 class Stop:
     """End the current search with the best plan so far."""
 
@@ -54,6 +34,6 @@ class Heartbeat:
 
 @dataclass(frozen=True)
 class Done:
-    result: Plan | Exception
+    result: Any  # What the task gave, or raised.
     spent: bool  # A solver that was left behind is still running in it, so it must be replaced.
     trace: list[str]  # Of a failure that is not the input's fault.

@@ -8,12 +8,16 @@ import math
 from collections.abc import Callable, Coroutine
 from typing import Any, Self
 
+from google.protobuf.message import Message
+
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
-from fleetplan.runtime.messages import Done, Recover, Solve, Stop, may_run_programs
+from fleetplan.runtime.messages import Done, Stop
+from fleetplan.runtime.parallel import Parallelism
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
+from fleetplan.runtime.tasks import Recover, Solve, Study, Task
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.v1 import Plan, Progress
+from fleetplan.v1 import Catalog, Plan, Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
 _log = logging.getLogger(__name__)
@@ -28,9 +32,11 @@ class WorkerPool:
         *,
         patience: float = 20,
         caps: Caps | None = None,
+        parallelism: Parallelism | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
+        self._parallelism = parallelism or Parallelism()
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
@@ -71,14 +77,12 @@ class WorkerPool:
         thing that `on_best` got: bare decisions, with their objective and bound in `summary`.
         """
         decisions: Plan | None = None
-        begun = False
 
         def note(update: object) -> None:
-            nonlocal decisions, begun
+            nonlocal decisions
             if isinstance(update, Plan):
                 decisions = update
             elif isinstance(update, Progress):
-                begun = True
                 if decisions is not None:
                     decisions.summary.objective = update.objective
                     if update.HasField("lower_bound"):
@@ -86,29 +90,58 @@ class WorkerPool:
                     on_best(decisions)
                 on_progress(update)
 
-        # Any worker may have died or hung while idle. The solve then goes to the next.
-        untried = self._size
+        task = Solve(prepared, deadline, self._parallelism)
+        plan: Plan | None = await self._begin(task, stop or asyncio.Event(), note)
+        return stopped_unstarted(prepared) if plan is None else plan
+
+    async def study(
+        self,
+        request: Message,
+        catalog: Catalog,
+        *,
+        deadline: float,
+        stop: asyncio.Event,
+        on_progress: Callable[[Progress], None],
+    ) -> Any:
+        """As `search`. It gives the study's response, or None if it was stopped before it had a worker."""
+
+        def note(update: object) -> None:
+            if isinstance(update, Progress):
+                on_progress(update)
+
+        return await self._begin(Study(request, catalog, deadline, self._parallelism), stop, note)
+
+    async def recover(self, prepared: Prepared, best: Plan) -> Plan:
+        plan: Plan = await self._run(Recover(prepared, best), asyncio.Event(), lambda _: None)
+        return plan
+
+    async def _begin(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+        """Any worker may have died or hung while idle. The task then goes to the next."""
+        begun, untried = False, self._size
+
+        def heard(update: object) -> None:
+            nonlocal begun
+            begun = begun or isinstance(update, Progress)
+            note(update)
+
         while True:
             try:
-                return await self._run(Solve(prepared, deadline), stop or asyncio.Event(), note)
+                return await self._run(task, stop, heard)
             except WorkerLostError:
                 if begun or not untried:
                     raise
                 untried -= 1
 
-    async def recover(self, prepared: Prepared, best: Plan) -> Plan:
-        return await self._run(Recover(prepared, best), asyncio.Event(), lambda _: None)
-
-    async def _run(self, task: Solve | Recover, stop: asyncio.Event, note: Callable[[object], None]) -> Plan:
+    async def _run(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
         if (worker := await self._take(stop)) is None:
-            return stopped_unstarted(task.prepared)
+            return None
 
         async def relay_stop() -> None:
             await stop.wait()
             worker.send(Stop())
 
         async def enforce_caps() -> OverCapError:
-            passed = await self._caps.passed_by(worker.pid, with_children=may_run_programs(task.prepared))
+            passed = await self._caps.passed_by(worker.pid, with_children=task.may_start_processes)
             worker.strike()
             return passed
 

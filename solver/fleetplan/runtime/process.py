@@ -17,6 +17,24 @@ from fleetplan.runtime.messages import LENGTH, SCRATCH_VARIABLE, encode
 
 _SECONDS_TO_START = 60
 _NICENESS = 5  # With every core solving, the server must still answer at once.
+COMMAND = (sys.executable, "-P", "-m", "fleetplan.runtime.worker")
+
+
+def new_scratch() -> Path:
+    """A worker's helpers get folders inside its own, so that they go when it is killed."""
+    parent = os.environ.get(SCRATCH_VARIABLE) or os.environ.get("TMPDIR") or "/tmp"
+    return Path(parent, f"fleetplan-{secrets.token_hex(8)}")
+
+
+def environment_with(scratch: Path) -> dict[str, str]:
+    return {"OPENBLAS_NUM_THREADS": "1", **os.environ, SCRATCH_VARIABLE: str(scratch)}
+
+
+def kill_children(pid: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
 
 
 class WorkerLostError(Exception):
@@ -36,13 +54,13 @@ class WorkerProcess:
     @classmethod
     async def start(cls) -> Self:
         """A fresh interpreter, since gRPC does not survive a fork. It leads its own process group."""
-        scratch = Path(os.environ.get("TMPDIR") or "/tmp", f"fleetplan-{secrets.token_hex(8)}")
+        scratch = new_scratch()
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "fleetplan.runtime.worker"),
+            *COMMAND,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             process_group=0,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, SCRATCH_VARIABLE: str(scratch)},
+            env=environment_with(scratch),
         )
         worker = cls(process, scratch)
         try:

@@ -1,7 +1,6 @@
 """A worker process: `python -m fleetplan.runtime.worker`. It ends when its standard input closes."""
 
 import contextlib
-import math
 import os
 import pickle
 import queue
@@ -20,25 +19,23 @@ from fleetplan.runtime.messages import (
     SCRATCH_VARIABLE,
     Done,
     Heartbeat,
-    Recover,
-    Solve,
     Stop,
     encode,
-    may_run_programs,
     trace_of,
 )
+from fleetplan.runtime.parts import Part
+from fleetplan.runtime.process import kill_children
+from fleetplan.runtime.tasks import Task
 from fleetplan.solver import SolverError
-from fleetplan.solver.pipeline.finish import recover
-from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.search import stragglers
-from fleetplan.v1 import InvalidInputError, Plan
+from fleetplan.v1 import InvalidInputError
 
 
 class _Worker:
     def __init__(self, inbox: BinaryIO, outbox: BinaryIO, scratch: str) -> None:
         self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
         self._sending, self._busy = threading.Lock(), threading.Event()
-        self._tasks: queue.SimpleQueue[tuple[Solve | Recover, threading.Event]] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[tuple[Task | Part, threading.Event]] = queue.SimpleQueue()
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
@@ -53,44 +50,34 @@ class _Worker:
             self._busy.clear()
             self._send(Done(result, spent=bool(stragglers()), trace=trace))
 
-    def _outcome(self, task: Solve | Recover, cancel: threading.Event) -> tuple[Plan | Exception, list[str]]:
-        try:
-            return self._perform(task, cancel), []
-        except InvalidInputError as error:
-            return error, []
-        except SolverError as error:
-            return error, trace_of(error)
-        except Exception as error:
-            message = f"The solve failed with {type(error).__name__}. The server's log says where."
-            return SolverError(message), trace_of(error)
-
-    def _perform(self, task: Solve | Recover, cancel: threading.Event) -> Plan:
-        if isinstance(task, Recover):
-            bound = task.best.summary.lower_bound if task.best.summary.HasField("lower_bound") else -math.inf
-            task.best.ClearField("summary")
-            return recover(task.prepared, task.best, bound)
-        if may_run_programs(task.prepared):  # A program gets the model, with its prices, in a file.
+    def _outcome(self, task: Task | Part, cancel: threading.Event) -> tuple[object, list[str]]:
+        if isinstance(task, Part) or task.may_start_processes:
+            # A solver that is a program gets the model, with its prices, in a file.
             with contextlib.suppress(OSError):  # On a read-only disk, solvers that need no file still work.
                 Path(self._scratch).mkdir(0o700, exist_ok=True)
                 tempfile.tempdir = self._scratch
-        return solve(
-            task.prepared,
-            deadline=task.deadline,
-            cancel=cancel,
-            on_progress=self._send,
-            on_decisions=self._send,
-        )
+        try:
+            return task.run(cancel) if isinstance(task, Part) else task.run(cancel, self._send), []
+        except InvalidInputError as error:
+            return error, []
+        except Exception as error:
+            if isinstance(error, SolverError) or isinstance(task, Part):
+                return error, trace_of(error)
+            message = f"The solve failed with {type(error).__name__}. The server's log says where."
+            return SolverError(message), trace_of(error)
 
     def _listen(self) -> None:
         cancel = threading.Event()
-        while header := self._inbox.read(LENGTH.size):
-            message = pickle.loads(self._inbox.read(LENGTH.unpack(header)[0]))
-            if isinstance(message, Stop):
-                cancel.set()
-            else:
-                cancel = threading.Event()
-                self._tasks.put((message, cancel))
-        self._end()
+        try:
+            while header := self._inbox.read(LENGTH.size):
+                message = pickle.loads(self._inbox.read(LENGTH.unpack(header)[0]))
+                if isinstance(message, Stop):
+                    cancel.set()
+                else:
+                    cancel = threading.Event()
+                    self._tasks.put((message, cancel))
+        finally:  # The parent may have died halfway through a message.
+            self._end()
 
     def _beat(self) -> None:
         """Nobody reads an idle worker's messages, so they would pile up before the next solve's."""
@@ -107,10 +94,11 @@ class _Worker:
             self._end()
 
     def _end(self) -> None:
-        """The pool is gone. Take along any solver that runs as a child process, and its files."""
+        """The parent is gone. Take along helpers, any solver that runs as a child process, and its files."""
         shutil.rmtree(self._scratch, ignore_errors=True)
         if os.getpgrp() == os.getpid():
             os.killpg(0, signal.SIGKILL)
+        kill_children(os.getpid())
         os._exit(0)
 
 

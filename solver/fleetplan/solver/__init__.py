@@ -7,11 +7,13 @@ Each function raises `fleetplan.v1.InvalidInputError` for bad input, except `val
 import threading
 from collections.abc import Callable
 
+from fleetplan import v1
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.export import ModelFormat, model_text
 from fleetplan.solver.pipeline.prepare import prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.study import Study
 from fleetplan.v1 import (
     Catalog,
     Plan,
@@ -23,7 +25,37 @@ from fleetplan.v1 import (
     ValidateProblemResponse,
 )
 
-__all__ = ["SolverError", "export_model", "get_catalog", "plan", "size", "validate"]
+__all__ = [
+    "SolverError",
+    "diff_plans",
+    "evaluate_plan",
+    "explain_plan",
+    "export_model",
+    "find_alternatives",
+    "get_catalog",
+    "plan",
+    "report_accounts",
+    "roll_problem",
+    "run_backtest",
+    "run_what_ifs",
+    "sample_futures",
+    "size",
+    "stress_test_plan",
+    "trace_frontier",
+    "validate",
+]
+
+report_accounts = Study(v1.ReportAccountsRequest, v1.ReportAccountsResponse)
+evaluate_plan = Study(v1.EvaluatePlanRequest, v1.EvaluatePlanResponse)
+explain_plan = Study(v1.ExplainPlanRequest, v1.ExplainPlanResponse)
+find_alternatives = Study(v1.FindAlternativesRequest, v1.FindAlternativesResponse)
+run_what_ifs = Study(v1.RunWhatIfsRequest, v1.RunWhatIfsResponse)
+roll_problem = Study(v1.RollProblemRequest, v1.RollProblemResponse)
+diff_plans = Study(v1.DiffPlansRequest, v1.DiffPlansResponse)
+run_backtest = Study(v1.RunBacktestRequest, v1.RunBacktestResponse)
+sample_futures = Study(v1.SampleFuturesRequest, v1.SampleFuturesResponse)
+stress_test_plan = Study(v1.StressTestPlanRequest, v1.StressTestPlanResponse)
+trace_frontier = Study(v1.TraceFrontierRequest, v1.TraceFrontierResponse)
 
 
 def plan(

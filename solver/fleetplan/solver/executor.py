@@ -26,11 +26,16 @@ class Executor(Protocol):
         """
 
 
+def usable_cores() -> int:
+    """Those that this process may run on, which in a container may be few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Threads:
     """One for each core. Solvers let go of the interpreter's lock, but the Python around them does not."""
 
     def __init__(self, width: int | None = None) -> None:
-        self.width = width or os.cpu_count() or 1
+        self.width = width or usable_cores()
 
     def map(
         self, task: Callable[[Item, threading.Event], Result], items: Sequence[Item], cancel: threading.Event

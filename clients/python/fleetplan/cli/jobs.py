@@ -6,15 +6,19 @@ from contextlib import contextmanager
 from datetime import UTC
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from fleetplan.cli.commands import check_out, present, read_sources
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import progress_line
 from fleetplan.cli.remote import client_at, with_every_error
+from fleetplan.cli.sources import Sources
+from fleetplan.cli.studies import answers_with_a_plan, present_study
 from fleetplan.cli.text.layout import table
 from fleetplan.client import Client
 from fleetplan.files import to_json
 from fleetplan.v1 import InvalidInputError, Job, JobState, JobView, ListJobsResponse, SolveOptions
+from fleetplan.v1.studies import unwrapped
 from fleetplan.v1.words import percent
 
 _FLAGS = {"job_id": "ID", "filter": "--filter", "request_id": "--request-id", "display_name": "--name"}
@@ -24,7 +28,7 @@ def submit(
     file: Path, catalog: Path | None, server: str, options: SolveOptions, *, name: str, request_id: str
 ) -> None:
     sources = read_sources(file, catalog, server)
-    name = name or "".join(filter(str.isprintable, file.name))
+    name = name or _name_for(file)
     with (
         sources.explained(),
         _asking(server) as client,
@@ -36,16 +40,27 @@ def submit(
     print(job.id)
 
 
+def submit_study(request: Any, server: str, sources: Sources) -> None:
+    name = _name_for(sources.files[0]) if sources.files else ""
+    with (
+        _asking(server) as client,
+        with_every_error(client, getattr(request, "problem", None), sources.catalog),
+    ):
+        print(client.submit_study(request, display_name=name).id)
+
+
 def get(
     job_id: str, server: str, *, wait: bool, record: bool, as_json: bool, details: bool, out: Sequence[str]
 ) -> Exit:
     if record and (out or details):
         raise CommandError("--record prints the job, not its plan. Leave out --out and --details.")
-    check_out(out)
     with _asking(server) as client:
         job = client.get_job(job_id)
+        if answers_with_a_plan(job.kind):
+            check_out(out)
         if wait and not job.done:
-            with progress_line(job.inputs.plan.problem.currency_code, hint="") as show:
+            problem = getattr(unwrapped(job.request.study), "problem", job.inputs.plan.problem)
+            with progress_line(problem.currency_code or "USD", hint="") as show:
                 for job in client.watch_job(job_id):
                     if job.HasField("progress"):
                         show(job.progress)
@@ -57,6 +72,10 @@ def get(
     status = Exit.NO_PLAN
     if job.result.HasField("plan"):
         status = present(job.result.plan, as_json=as_json, details=details, out=out)
+    elif job.result.HasField("study"):
+        status = present_study(
+            job.kind, unwrapped(job.result.study), as_json=as_json, details=details, out=out
+        )
     if job.HasField("error"):
         kept = " This is the best plan that it had found." if job.HasField("result") else ""
         raise CommandError(f"Job {job.id} failed. {job.error.message}{kept}", Exit.FAILED)
@@ -72,8 +91,8 @@ def list_jobs(server: str, filter_text: str, limit: int, *, as_json: bool) -> No
     if as_json:
         print(to_json(ListJobsResponse(jobs=jobs)))
     elif jobs:
-        rows = [("Job", "Submitted (UTC)", "By", "State", "Outcome", "Name"), *map(_row, jobs)]
-        print(*(line.lstrip() for line in table("<<<<<<", rows)), sep="\n")
+        rows = [("Job", "Submitted (UTC)", "By", "Kind", "State", "Outcome", "Name"), *map(_row, jobs)]
+        print(*(line.lstrip() for line in table("<<<<<<<", rows)), sep="\n")
     else:
         print("No job matches." if filter_text else "There are no jobs.")
     if more:
@@ -89,7 +108,8 @@ def cancel(job_id: str, server: str) -> None:
     elif job.outcome in ("", "no_plan_found"):
         print(f"Job {job.id} is cancelled. It had no plan yet.")
     else:
-        print(f"Job {job.id} is cancelled. `fleetplan get` prints its best plan so far.")
+        kept = "its best plan so far" if job.kind == "plan" else "what it had found"
+        print(f"Job {job.id} is cancelled. `fleetplan get` prints {kept}.")
 
 
 def delete(job_id: str, server: str) -> None:
@@ -114,13 +134,19 @@ def _asking(server: str) -> Iterator[Client]:
         raise
 
 
+def _name_for(file: Path) -> str:
+    return "".join(filter(str.isprintable, file.name))
+
+
 def _state(job: Job) -> str:
     return JobState.Name(job.state).removeprefix("JOB_STATE_").lower()
 
 
 def _row(job: Job) -> tuple[str, ...]:
     outcome = (job.error.code.lower() or job.outcome).replace("_", " ")
-    if not job.done and job.progress.HasField("relative_gap"):
+    if not job.done and job.progress.solves:
+        outcome = f"{job.progress.solves_done:,} of {job.progress.solves:,} solves"
+    elif not job.done and job.progress.HasField("relative_gap"):
         outcome = f"gap {percent(job.progress.relative_gap)}"
     submitted = f"{job.create_time.ToDatetime(UTC):%Y-%m-%d %H:%M}"
-    return job.id, submitted, job.caller, _state(job), outcome, job.display_name
+    return job.id, submitted, job.caller, job.kind, _state(job), outcome, job.display_name

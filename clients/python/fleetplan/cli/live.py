@@ -49,6 +49,8 @@ def progress_line(
 
 def _words(progress: Progress, currency: str, hint: str) -> str:
     parts = [Phase.Name(progress.phase).removeprefix("PHASE_").capitalize()]
+    if progress.solves_done < progress.solves:
+        return f"{parts[0]}  {progress.solves_done:,} of {progress.solves:,} solves{hint}"
     if progress.HasField("objective"):
         parts.append(f"best {money(progress.objective, currency)}")
     if progress.HasField("relative_gap"):

@@ -36,6 +36,16 @@ class Planner(Protocol):
     def size(self, request: SizeWorkloadRequest, /) -> SizeWorkloadResponse: ...
 
 
+def check_place(server: str | None, workers: int | None, scheduler: str | None) -> None:
+    if server and (workers or scheduler):
+        flag = "--scheduler" if scheduler else "--workers"
+        raise CommandError(f"A server's operator sets where it solves. Leave out {flag}, or --server.")
+    if workers and scheduler:
+        raise CommandError(
+            "A scheduler uses all the workers that it has. Leave out --workers, or --scheduler."
+        )
+
+
 @contextlib.contextmanager
 def planner_at(server: str | None) -> Iterator[Planner]:
     """Only the one that is used gets imported. Its failures become the command's."""

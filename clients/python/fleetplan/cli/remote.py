@@ -4,6 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import grpc
 
@@ -11,6 +12,7 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.connection import Connection, chosen
 from fleetplan.client import Client, ServiceError, Tls
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, Problem, Progress, SolveOptions
+from fleetplan.v1.studies import unwrapped
 
 
 @contextlib.contextmanager
@@ -36,19 +38,22 @@ def client_at(server: str) -> Iterator[Client]:
             grpc.StatusCode.UNAUTHENTICATED: " Give it by --token-file or FLEETPLAN_TOKEN.",
             grpc.StatusCode.INTERNAL: f" The call's request id is {error.request_id}.",
         }
-        raise CommandError(f"{error}{hints.get(error.code, '')}", Exit.FAILED) from None
+        status = Exit.NO_PLAN if error.code == grpc.StatusCode.CANCELLED else Exit.FAILED
+        raise CommandError(f"{error}{hints.get(error.code, '')}", status) from None
 
 
 @contextlib.contextmanager
-def with_every_error(client: Client, problem: Problem, catalog: Catalog | None) -> Iterator[None]:
+def with_every_error(client: Client, problem: Problem | None, catalog: Catalog | None) -> Iterator[None]:
     """Fetches the errors for which a failed call had no room."""
     try:
         yield
     except InvalidInputError as invalid:
-        if invalid.errors[-1].code != "MORE_ERRORS":
+        if invalid.errors[-1].code != "MORE_ERRORS" or problem is None:
             raise
         of_options = [error for error in invalid.errors if error.field.startswith("options")]
-        raise InvalidInputError([*of_options, *client.validate(problem, catalog=catalog).errors]) from None
+        if of_problem := client.validate(problem, catalog=catalog).errors:
+            raise InvalidInputError([*of_options, *of_problem]) from None
+        raise
 
 
 class Remote:
@@ -73,6 +78,18 @@ class Remote:
             on_progress(update.progress)
             update = next(updates)
         return update.plan
+
+    def study(self, request: Any, *, on_progress: Callable[[Progress], None], cancel: threading.Event) -> Any:
+        updates = self._client.stream_study(request)
+        with with_every_error(
+            self._client, getattr(request, "problem", None), getattr(request, "catalog", None)
+        ):
+            update = next(updates)
+        threading.Thread(target=self._stop_on, args=(cancel, update.solve_id), daemon=True).start()
+        while not update.HasField("study"):
+            on_progress(update.progress)
+            update = next(updates)
+        return unwrapped(update.study)
 
     def _stop_on(self, cancel: threading.Event, solve_id: str) -> None:
         cancel.wait()

@@ -7,17 +7,21 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
 from fleetplan import v1
 from fleetplan.client.connection import DEFAULT_ADDRESS, Tls, credentials_of, metadata_of, options_for
 from fleetplan.client.errors import ServiceError, Vigil, translated
+from fleetplan.client.studies import StudyMethods
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
+from fleetplan.v1.studies import wrapped
+from fleetplan.v1.study_service_pb2_grpc import StudyServiceStub
 
 T = TypeVar("T")
 
 
-class AsyncClient:
+class AsyncClient(StudyMethods):
     """As Client, but each call is awaited. Make it inside the event loop that will use it."""
 
     def __init__(
@@ -36,6 +40,7 @@ class AsyncClient:
             else grpc.aio.insecure_channel(address, options_for(address))
         )
         self._planner, self._jobs = PlannerServiceStub(self._channel), JobServiceStub(self._channel)
+        self._studies = StudyServiceStub(self._channel)
 
     async def __aenter__(self) -> Self:
         return self
@@ -67,6 +72,11 @@ class AsyncClient:
     ) -> AsyncGenerator[v1.StreamPlanResponse, None]:
         request = v1.StreamPlanRequest(problem=problem, options=options, catalog=catalog)
         return self._stream(self._planner.StreamPlan, request, timeout)
+
+    def stream_study(
+        self, request: Message, *, timeout: float | None = None
+    ) -> AsyncGenerator[v1.StreamStudyResponse, None]:
+        return self._stream(self._studies.StreamStudy, v1.StreamStudyRequest(study=wrapped(request)), timeout)
 
     async def stop(self, solve_id: str, *, timeout: float | None = None) -> None:
         await self._call(self._planner.StopPlan, v1.StopPlanRequest(solve_id=solve_id), timeout)
@@ -101,6 +111,13 @@ class AsyncClient:
         work = v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog))
         request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return (await self._call(self._jobs.SubmitJob, request, timeout)).job
+
+    async def submit_study(
+        self, request: Message, *, request_id: str = "", display_name: str = "", timeout: float | None = None
+    ) -> v1.Job:
+        work = v1.JobRequest(study=wrapped(request))
+        submission = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
+        return (await self._call(self._jobs.SubmitJob, submission, timeout)).job
 
     async def get_job(
         self,

@@ -7,17 +7,21 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
 from fleetplan import v1
 from fleetplan.client.connection import DEFAULT_ADDRESS, Tls, credentials_of, metadata_of, options_for
 from fleetplan.client.errors import ServiceError, Vigil, translated
+from fleetplan.client.studies import StudyMethods
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
+from fleetplan.v1.studies import wrapped
+from fleetplan.v1.study_service_pb2_grpc import StudyServiceStub
 
 T = TypeVar("T")
 
 
-class Client:
+class Client(StudyMethods):
     """Calls raise `fleetplan.v1.InvalidInputError` for bad input, and ServiceError for anything else.
 
     `catalog` is laid over the server's own. `timeout` is the call's deadline, in seconds from now.
@@ -40,6 +44,7 @@ class Client:
             else grpc.insecure_channel(address, options_for(address))
         )
         self._planner, self._jobs = PlannerServiceStub(self._channel), JobServiceStub(self._channel)
+        self._studies = StudyServiceStub(self._channel)
 
     def __enter__(self) -> Self:
         return self
@@ -73,6 +78,12 @@ class Client:
         """Updates with `progress`, and last one with `plan`. Closing the generator cancels the solve."""
         request = v1.StreamPlanRequest(problem=problem, options=options, catalog=catalog)
         return self._stream(self._planner.StreamPlan, request, timeout)
+
+    def stream_study(
+        self, request: Message, *, timeout: float | None = None
+    ) -> Generator[v1.StreamStudyResponse, None, None]:
+        """As `stream`, for the request of any study. The last update has `study`."""
+        return self._stream(self._studies.StreamStudy, v1.StreamStudyRequest(study=wrapped(request)), timeout)
 
     def stop(self, solve_id: str, *, timeout: float | None = None) -> None:
         """End the search of a stream, which then yields its best plan so far."""
@@ -108,6 +119,14 @@ class Client:
         work = v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog))
         request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return self._call(self._jobs.SubmitJob, request, timeout).job
+
+    def submit_study(
+        self, request: Message, *, request_id: str = "", display_name: str = "", timeout: float | None = None
+    ) -> v1.Job:
+        """As `submit`, for the request of any study. Its answer will be in the job's `result.study`."""
+        work = v1.JobRequest(study=wrapped(request))
+        submission = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
+        return self._call(self._jobs.SubmitJob, submission, timeout).job
 
     def get_job(
         self,

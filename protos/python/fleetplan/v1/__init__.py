@@ -15,16 +15,26 @@ from fleetplan.v1.accounts_pb2 import (
     Statement,
     UnitCost,
 )
+from fleetplan.v1.backtest_pb2 import (
+    Backtest,
+    BacktestPolicy,
+    DemandRecord,
+    PolicyResult,
+    ReplayedPeriod,
+    Trend,
+)
 from fleetplan.v1.capacity_pb2 import Allocation, Coverage, PeriodSummary, Placement, SiteUsage
 from fleetplan.v1.catalog_pb2 import Catalog
 from fleetplan.v1.cloud_offer_pb2 import CloudCommitment, CloudOffer
 from fleetplan.v1.cycle_requests_pb2 import (
+    Delivery,
     DiffPlansRequest,
     DiffPlansResponse,
     RollProblemRequest,
     RollProblemResponse,
     RunBacktestRequest,
     RunBacktestResponse,
+    Version,
 )
 from fleetplan.v1.decisions_pb2 import (
     Build,
@@ -37,6 +47,7 @@ from fleetplan.v1.decisions_pb2 import (
     RunStep,
     SiteExit,
 )
+from fleetplan.v1.diff_pb2 import CostDiff, DecisionDiff, Diff, InputDiff
 from fleetplan.v1.equipment_pb2 import Equipment, InstalledPods
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.evaluation_pb2 import Approach, Authorship, ComparedPlan, Evaluation
@@ -173,6 +184,8 @@ __all__ = [
     "Assumption",
     "Authorship",
     "Availability",
+    "Backtest",
+    "BacktestPolicy",
     "Basis",
     "BookedAsset",
     "Bottleneck",
@@ -194,15 +207,20 @@ __all__ = [
     "CloudOffer",
     "ComparedPlan",
     "Conflict",
+    "CostDiff",
     "CostRange",
     "Coverage",
+    "DecisionDiff",
     "DecisionKind",
     "DelayRisk",
     "DeleteJobRequest",
     "DeleteJobResponse",
+    "Delivery",
+    "DemandRecord",
     "DemandSpread",
     "DemandUnit",
     "Diagnostic",
+    "Diff",
     "DiffPlansRequest",
     "DiffPlansResponse",
     "DiscountKind",
@@ -232,6 +250,7 @@ __all__ = [
     "Grade",
     "Horizon",
     "Inference",
+    "InputDiff",
     "InstalledPods",
     "IntendedOrder",
     "Intentions",
@@ -273,6 +292,7 @@ __all__ = [
     "PlanStatus",
     "PlanView",
     "Policy",
+    "PolicyResult",
     "PowerOption",
     "PowerPurchase",
     "PowerSupply",
@@ -285,6 +305,7 @@ __all__ = [
     "Rejection",
     "Remedy",
     "Rental",
+    "ReplayedPeriod",
     "ReportAccountsRequest",
     "ReportAccountsResponse",
     "Retirement",
@@ -347,6 +368,7 @@ __all__ = [
     "TraceFrontierResponse",
     "Training",
     "TrainingMethod",
+    "Trend",
     "Uncertainty",
     "UnitCost",
     "ValidateProblemRequest",
@@ -354,6 +376,7 @@ __all__ = [
     "Variant",
     "Vendor",
     "Verdict",
+    "Version",
     "Versions",
     "VolumeDiscount",
     "WatchJobRequest",

@@ -93,8 +93,8 @@ class PlannerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def StopPlan(self, request, context):
-        """Ends the search of a running StreamPlan call, which then sends its best plan so far. Fails with
-        NOT_FOUND if that call is over.
+        """Ends the search of a running StreamPlan or StreamStudy call, which then sends the best that it
+        has so far. Fails with NOT_FOUND if that call is over.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,8 +44,8 @@ class PlannerServiceStub:
     StreamPlan: _grpc.UnaryStreamMultiCallable[_planner_service_pb2.StreamPlanRequest, _planner_service_pb2.StreamPlanResponse]
     """As PlanFleet, but sends the cost, bound and gap as they improve, and then the plan."""
     StopPlan: _grpc.UnaryUnaryMultiCallable[_planner_service_pb2.StopPlanRequest, _planner_service_pb2.StopPlanResponse]
-    """Ends the search of a running StreamPlan call, which then sends its best plan so far. Fails with
-    NOT_FOUND if that call is over.
+    """Ends the search of a running StreamPlan or StreamStudy call, which then sends the best that it
+    has so far. Fails with NOT_FOUND if that call is over.
     """
     ValidateProblem: _grpc.UnaryUnaryMultiCallable[_planner_service_pb2.ValidateProblemRequest, _planner_service_pb2.ValidateProblemResponse]
     """Checks a problem without solving it. Errors in the problem are the answer, not a failure."""
@@ -70,8 +70,8 @@ class PlannerServiceAsyncStub(PlannerServiceStub):
     StreamPlan: _aio.UnaryStreamMultiCallable[_planner_service_pb2.StreamPlanRequest, _planner_service_pb2.StreamPlanResponse]  # type: ignore[assignment]
     """As PlanFleet, but sends the cost, bound and gap as they improve, and then the plan."""
     StopPlan: _aio.UnaryUnaryMultiCallable[_planner_service_pb2.StopPlanRequest, _planner_service_pb2.StopPlanResponse]  # type: ignore[assignment]
-    """Ends the search of a running StreamPlan call, which then sends its best plan so far. Fails with
-    NOT_FOUND if that call is over.
+    """Ends the search of a running StreamPlan or StreamStudy call, which then sends the best that it
+    has so far. Fails with NOT_FOUND if that call is over.
     """
     ValidateProblem: _aio.UnaryUnaryMultiCallable[_planner_service_pb2.ValidateProblemRequest, _planner_service_pb2.ValidateProblemResponse]  # type: ignore[assignment]
     """Checks a problem without solving it. Errors in the problem are the answer, not a failure."""
@@ -111,8 +111,8 @@ class PlannerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _planner_service_pb2.StopPlanRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_planner_service_pb2.StopPlanResponse, _abc.Awaitable[_planner_service_pb2.StopPlanResponse]]:
-        """Ends the search of a running StreamPlan call, which then sends its best plan so far. Fails with
-        NOT_FOUND if that call is over.
+        """Ends the search of a running StreamPlan or StreamStudy call, which then sends the best that it
+        has so far. Fails with NOT_FOUND if that call is over.
         """
 
     @_abc_1.abstractmethod

@@ -18,6 +18,7 @@ from fleetplan.server.http.browsers import is_from_a_page, is_known_host
 from fleetplan.server.http.connect import Rpcs, allows_get, path_of
 from fleetplan.server.http.exchange import Event, Exchange
 from fleetplan.server.settings import Settings, host_and_port
+from fleetplan.v1.studies import plan_of, unwrapped
 from fleetplan.v1.words import quoted, suggest
 
 _TABLE = re.compile(r"/v1/jobs/([^/]+)/tables/([^/]+)\.csv")
@@ -104,23 +105,24 @@ class App:
                 remedy = suggest(name, table_names())
                 raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
             job = (await self._api.methods["GetJob"].handler(v1.GetJobRequest(job_id=job_id), call)).job
-            text = await asyncio.to_thread(table_csv, _plan_of(job, name), name)
+            text = await asyncio.to_thread(table_csv, _plan_with(job, name), name)
         # Without the byte order mark, Excel takes a saved file to be in the local code page.
         await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
 
 
-def _plan_of(job: v1.Job, table: str) -> v1.Plan:
+def _plan_with(job: v1.Job, table: str) -> v1.Plan:
     """It refuses a table that is missing, since an empty ledger would read as no spending."""
-    if not job.result.HasField("plan"):
+    if (plan := plan_of(job)) is None:
         reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
         raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
-    if job.request.plan.options.view == v1.PlanView.PLAN_VIEW_BASIC:
+    asked = unwrapped(job.request.study) or job.request.plan
+    if getattr(asked, "options", v1.SolveOptions()).view == v1.PlanView.PLAN_VIEW_BASIC:
         message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
         raise CallError(Code.FAILED_PRECONDITION, message)
-    if not job.result.plan.HasField("summary") and not _EXPLAINS.fullmatch(table):
+    if not plan.HasField("summary") and not _EXPLAINS.fullmatch(table):
         message = f"The job's outcome is {job.outcome}, so it has no plan. Read summary and conflicts."
         raise CallError(Code.FAILED_PRECONDITION, message)
-    return job.result.plan
+    return plan
 
 
 async def _refuse_method(exchange: Exchange, allowed: str) -> None:

@@ -1,4 +1,4 @@
-"""The kinds of job. A new one is a field in each of three oneofs, and a class that is listed here."""
+"""The kinds of job: a plan, and each study."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,10 @@ from typing import Any, Protocol
 
 from fleetplan import v1
 from fleetplan.server.engine import Engine
+from fleetplan.server.status import invalid
+from fleetplan.server.studies import asked_in
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.v1.studies import STUDIES, name_of, plan_in, unwrapped
 
 _SOLVER_PACKAGES = {"highs": "highspy", "scip": "ortools", "gurobi": "gurobipy"}
 
@@ -27,7 +30,9 @@ class Work:
 
 
 class Kind(Protocol):
-    """Requests, inputs and results are the messages of this kind's fields."""
+    """Requests, inputs and results are the messages of `field` in JobRequest, JobInputs and JobResult."""
+
+    field: str
 
     def resolve(self, request: Any) -> Any:
         """The inputs. It runs in a thread, and raises InvalidInputError."""
@@ -44,10 +49,21 @@ class Kind(Protocol):
 
 
 def kinds_on(engine: Engine) -> dict[str, Kind]:
-    return {"plan": _Plans(engine)}
+    return {"plan": _Plans(engine), **dict.fromkeys(STUDIES, _Studies(engine))}
+
+
+def kind_of(request: v1.JobRequest) -> str:
+    """Raises InvalidInputError if it asks for nothing."""
+    if request.HasField("study"):
+        return name_of(asked_in(request.study, "request.study"))
+    if not request.HasField("plan"):
+        raise invalid("MISSING", "request", "Say what to do: set plan or study.")
+    return "plan"
 
 
 class _Plans:
+    field = "plan"
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -55,9 +71,7 @@ class _Plans:
         return v1.PlanInputs(**vars(self._engine.prepare(request)))
 
     def versions(self, inputs: v1.PlanInputs) -> v1.Versions:
-        packages = (_SOLVER_PACKAGES.get(name, name) for name in inputs.options.backend.split(":"))
-        solver = ", ".join(f"{name} {_version(name)}".strip() for name in packages)
-        return v1.Versions(fleetplan=_version("fleetplan"), catalog=inputs.catalog_version, solver=solver)
+        return _versions(inputs.options.backend, inputs.catalog_version)
 
     async def run(self, inputs: v1.PlanInputs, work: Work) -> v1.Plan:
         prepared = prepared_from(inputs)
@@ -79,13 +93,41 @@ class _Plans:
         return await self._finish(prepared_from(inputs), work, stopped if work.stop.is_set() else lost)
 
     def outcome(self, result: v1.Plan) -> str:
-        return v1.PlanStatus.Name(result.status).removeprefix("PLAN_STATUS_").lower()
+        return _status(result)
 
     async def _finish(self, prepared: Prepared, work: Work, reason: v1.StopReason.ValueType) -> v1.Plan:
         plan = await self._engine.pool.recover(prepared, v1.Plan.FromString(work.checkpoint))
         if plan.stop_reason == v1.StopReason.STOP_REASON_WORKER_LOST:
             plan.stop_reason = reason
         return plan
+
+
+class _Studies:
+    """A study keeps no checkpoint. One that is interrupted starts again from its inputs."""
+
+    field = "study"
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def resolve(self, request: v1.StudyRequest) -> v1.StudyInputs:
+        return v1.StudyInputs(request=request, catalog=self._engine.check_study(unwrapped(request)))
+
+    def versions(self, inputs: v1.StudyInputs) -> v1.Versions:
+        options = getattr(unwrapped(inputs.request), "options", v1.SolveOptions())
+        return _versions(options.backend or "highs", inputs.catalog.version)
+
+    async def run(self, inputs: v1.StudyInputs, work: Work) -> v1.StudyResponse | None:
+        request = unwrapped(inputs.request)
+        response = await self._engine.study(request, inputs.catalog, work.stop, work.report)
+        return None if response is None else v1.StudyResponse(**{name_of(request): response})
+
+    async def salvage(self, inputs: v1.StudyInputs, work: Work) -> None:
+        return None
+
+    def outcome(self, result: v1.StudyResponse) -> str:
+        plan = plan_in(unwrapped(result))
+        return "answered" if plan is None else _status(plan)
 
 
 def prepared_from(inputs: v1.PlanInputs) -> Prepared:
@@ -96,6 +138,16 @@ def prepared_from(inputs: v1.PlanInputs) -> Prepared:
         value = getattr(copy, field.name)
         values[field.name] = list(value) if described[field.name].is_repeated else value
     return Prepared(**values)
+
+
+def _status(plan: v1.Plan) -> str:
+    return v1.PlanStatus.Name(plan.status).removeprefix("PLAN_STATUS_").lower()
+
+
+def _versions(backend: str, catalog: str) -> v1.Versions:
+    packages = (_SOLVER_PACKAGES.get(name, name) for name in backend.split(":"))
+    solver = ", ".join(f"{name} {_version(name)}".strip() for name in packages)
+    return v1.Versions(fleetplan=_version("fleetplan"), catalog=catalog, solver=solver)
 
 
 def _objective(plan: v1.Plan) -> float:

@@ -92,7 +92,7 @@ class Runner:
 
     async def _ending(self, live: LiveJob) -> tuple[bytes, dict[str, Any]]:
         """Its result, if any, and the fields that say how it ended."""
-        name, result = live.job.kind, None
+        kind, result = self.kinds[live.job.kind], None
         ending: dict[str, Any] = {"state": _State.JOB_STATE_SUCCEEDED}
         try:
             result = await self._run(live)
@@ -108,8 +108,8 @@ class Runner:
             ending = {"state": _State.JOB_STATE_CANCELLED}
         if result is None:
             return b"", ending
-        ending["outcome"] = self.kinds[name].outcome(result)
-        return v1.JobResult(**{name: result}).SerializeToString(), ending
+        ending["outcome"] = kind.outcome(result)
+        return v1.JobResult(**{kind.field: result}).SerializeToString(), ending
 
     async def _run(self, live: LiveJob) -> Any:
         """None if it is cancelled while it is not running."""
@@ -151,7 +151,8 @@ class Runner:
     async def _inputs(self, live: LiveJob) -> Any:
         """A checkpoint that another release made is dropped, since its bound may hold no longer."""
         stored = await self.store.parts(live.job.id, "inputs")
-        inputs = getattr(v1.JobInputs.FromString(stored["inputs"]), live.job.kind)
-        if self.kinds[live.job.kind].versions(inputs).fleetplan != live.job.versions.fleetplan:
+        kind = self.kinds[live.job.kind]
+        inputs = getattr(v1.JobInputs.FromString(stored["inputs"]), kind.field)
+        if kind.versions(inputs).fleetplan != live.job.versions.fleetplan:
             live.work.checkpoint = b""
         return inputs

@@ -12,13 +12,14 @@ from fleetplan import v1
 from fleetplan.server import logs
 from fleetplan.server.calls import Call, CallError, Code
 from fleetplan.server.engine import Engine
+from fleetplan.server.jobs.kinds import kind_of
 from fleetplan.server.jobs.listing import condition_of, page_token_after
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.status import invalid
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1.words import listing, quoted
+from fleetplan.v1.words import quoted
 
 _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
 
@@ -39,19 +40,18 @@ class Jobs:
         return self._runner_if_any
 
     async def submit_job(self, request: v1.SubmitJobRequest, call: Call) -> v1.SubmitJobResponse:
-        kinds, name = self._runner.kinds, request.request.WhichOneof("kind")
+        kinds = self._runner.kinds
         _check(
             v1.SubmitJobRequest(
                 request=v1.JobRequest(), request_id=request.request_id, display_name=request.display_name
             )
         )
-        if name is None:
-            raise invalid("MISSING", "request", f"Say what to do: set {listing(list(kinds), joiner='or')}.")
+        kind = kinds[name := kind_of(request.request)]
         # A repeat is answered even if the queue is now full, or the catalog has lost one of its systems.
         if (job := await self._repeated(request, call)) is None:
             self._runner.queue.admit(call.caller.name)
             inputs = await self._engine.check(
-                call, lambda: kinds[name].resolve(getattr(request.request, name))
+                call, lambda: kind.resolve(getattr(request.request, kind.field))
             )
             # A caller who leaves must not leave a job that is stored but not queued.
             job = await asyncio.shield(self._add(request, name, inputs, call))
@@ -114,7 +114,10 @@ class Jobs:
                 versions=self._runner.kinds[kind].versions(inputs),
             )
             job.create_time.FromDatetime(datetime.now(UTC))
-            parts = {"request": request.request, "inputs": v1.JobInputs(**{kind: inputs})}
+            parts = {
+                "request": request.request,
+                "inputs": v1.JobInputs(**{self._runner.kinds[kind].field: inputs}),
+            }
             await self._runner.add(job, {name: part.SerializeToString() for name, part in parts.items()})
             return job
 

@@ -33,4 +33,11 @@ Settings = Annotated[
 Server = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Ask this server, and do no work here.")
 ]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=1024, help="Solves at once, on this machine.  [default: its cores]"),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Solve on this Dask scheduler's workers instead.")
+]
 Output = Annotated[Format, typer.Option(help="json prints the whole answer, and nothing else.")]

@@ -51,7 +51,7 @@ def get(
     ] = False,
     format: Output = Format.TEXT,
 ) -> None:
-    """Print a job's plan, as `plan` does.
+    """Print a job's plan or study, as the command that it came from does.
 
     The exit status is that of `plan`. It is 1 for a job that failed or is not done.
     """

@@ -51,6 +51,19 @@ def serve(
     max_solve_memory_mb: Annotated[
         int, _setting("max-solve-memory-mb", "N", "A worker that takes more is killed.", min=1)
     ] = 4096,
+    max_solve_processes: Annotated[
+        int | None,
+        _setting(
+            "max-solve-processes",
+            "N",
+            "For one study, or one plan's scenarios.  [default: a core each, with 512 MB of the memory cap]",
+            min=1,
+            max=1024,
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, _setting("scheduler", "ADDRESS", "Run those on this Dask scheduler's workers instead.")
+    ] = None,
     drain_seconds: Annotated[
         int,
         _setting("drain-seconds", "N", "After SIGTERM, the time for work in hand to end.", min=0, max=604800),

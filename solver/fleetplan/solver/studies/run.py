@@ -1,0 +1,58 @@
+"""Checks and runs the request of any study."""
+
+from typing import Any
+
+from google.protobuf.message import Message
+
+from fleetplan.solver import studies
+from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.validate.fields import FieldChecker
+from fleetplan.solver.validate.findings import Findings
+from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions
+from fleetplan.v1.schema import fields_of, rule_of
+from fleetplan.v1.studies import name_of
+
+# These have checks of their own, or are rightly partial.
+_WHOLES = {kind.DESCRIPTOR for kind in (Catalog, Overlay, Plan, Problem, SolveOptions)}
+
+
+def run_study(request: Message, context: Context) -> Any:
+    check_own_fields(request)
+    return getattr(studies, name_of(request))(request, context)
+
+
+def check_request(request: Any, catalog: Catalog) -> None:
+    """What can be told without solving, so that a server refuses it at once. Raises InvalidInputError."""
+    check_own_fields(request)
+    fields = fields_of(request)
+    if "catalog" in fields:
+        catalog = laid_over(catalog, request.catalog)
+    if "problem" in fields and request.HasField("problem"):
+        prepare(request.problem, request.options if "options" in fields else None, catalog)
+
+
+def check_own_fields(request: Message) -> None:
+    """The ranges and row limits that the protos state, which cap the work. Raises InvalidInputError."""
+    findings = Findings()
+    _check_rows(request, "", findings)
+    findings.raise_if_any()
+    _OwnFields(findings).check(request, "")
+    findings.raise_if_any()
+
+
+class _OwnFields(FieldChecker):
+    def check(self, message: Message, path: str) -> None:
+        if message.DESCRIPTOR not in _WHOLES:
+            super().check(message, path)
+
+
+def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
+    for name, field in fields_of(message).items():
+        if (most := rule_of(field).max_items) and (rows := len(getattr(message, name))) > most:
+            description = f"It has {rows:,} rows, and the limit is {most:,}. Ask for fewer at a time."
+            findings.add("TOO_LARGE", prefix + name, description)
+        elif most and field.message_type and field.message_type not in _WHOLES:
+            for index, row in enumerate(getattr(message, name)):
+                _check_rows(row, f"{prefix}{name}[{index}].", findings)
