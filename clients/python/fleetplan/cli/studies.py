@@ -25,7 +25,12 @@ from fleetplan.v1.words import count
 
 # How a response is shown, if it is no plan: `module:function`, loaded when it is needed.
 # The function takes the response and the keywords of `present_study`.
-_PRESENTERS: dict[str, str] = {"report_accounts": "fleetplan.cli.pricing:present_accounts",}
+_PRESENTERS: dict[str, str] = {
+    "sample_futures": "fleetplan.cli.risk:present_futures",
+    "stress_test_plan": "fleetplan.cli.risk:present_stress",
+    "trace_frontier": "fleetplan.cli.risk:present_frontier",
+    "report_accounts": "fleetplan.cli.pricing:present_accounts",
+}
 
 
 def answer(

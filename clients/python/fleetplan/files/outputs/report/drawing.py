@@ -62,7 +62,7 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
-def _short(value: float, peak: float) -> str:
+def short(value: float, peak: float) -> str:
     """`1.5M`, with one suffix for a whole axis."""
     for least, size, suffix in ((1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
         if value and peak >= least:
@@ -157,6 +157,6 @@ def _draw(axes: Axes, chart: Chart, inches: float) -> None:
     margin = max(_FEWEST_SLOTS - len(tops), 0) / 2
     axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, 1.06 * peak or 1))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(lambda value, _: _short(value, peak))
+    axes.yaxis.set_major_formatter(lambda value, _: short(value, peak))
     axes.grid(axis="y")
     label_periods(axes, chart.periods, inches)

@@ -1,0 +1,70 @@
+"""What `futures`, `stress` and `frontier` do."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from fleetplan.cli import studies
+from fleetplan.cli.commands import check_out, present
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.cli.flags.studies import StudyFlags
+from fleetplan.cli.pricing import given_plan
+from fleetplan.cli.sources import Sources
+from fleetplan.cli.text import risk
+from fleetplan.files import SaveError, to_json, write_problem
+from fleetplan.v1 import (
+    SampleFuturesResponse,
+    StressTestPlanRequest,
+    StressTestPlanResponse,
+    TraceFrontierRequest,
+    TraceFrontierResponse,
+)
+
+_FLAGS = {
+    "demand_spreads[0].growth_spread": "--growth-spread",
+    "demand_spreads": "--growth-spread",
+    "risk_weights": "--risk-weight",
+}
+
+
+def add_to_plan(
+    request: StressTestPlanRequest | TraceFrontierRequest,
+    sources: Sources,
+    plan: Path | None,
+    flags: StudyFlags,
+) -> Exit:
+    if plan:
+        request.plan.CopyFrom(given_plan(sources, plan))
+    check_out(flags.out or (), sources.files)
+    return studies.answer(request, flags, sources, names=_FLAGS)
+
+
+def present_futures(
+    response: SampleFuturesResponse,
+    *,
+    as_json: bool,
+    details: bool,
+    out: Sequence[str],
+    inputs: Collection[Path],
+) -> Exit:
+    print(to_json(response) if as_json else risk.scenarios_text(response))
+    try:
+        for path in out:
+            write_problem(response.problem, path, inputs=inputs)
+    except SaveError as error:
+        raise CommandError(f"--out: {error}") from None
+    return Exit.OK
+
+
+def present_stress(response: StressTestPlanResponse, **how: Any) -> Exit:
+    status = present(response.plan, screen=risk.stress_text, **how)
+    return _unless_cut_short(status, found=response.plan.HasField("stress_test"))
+
+
+def present_frontier(response: TraceFrontierResponse, **how: Any) -> Exit:
+    status = present(response.plan, screen=risk.frontier_text, **how)
+    return _unless_cut_short(status, found=len(response.plan.frontier.points) > 1)
+
+
+def _unless_cut_short(status: Exit, *, found: bool) -> Exit:
+    return Exit.NO_PLAN if status == Exit.OK and not found else status

@@ -1,0 +1,103 @@
+"""A plan's scenarios in words and tables: what each costs, and what it does next."""
+
+from functools import partial
+
+from fleetplan.files.outputs.commitments import commitments as signed
+from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, counts, order_book, texts
+from fleetplan.files.outputs.names import exact_percent
+from fleetplan.files.outputs.steps import units_of
+from fleetplan.v1 import Plan, ScenarioPlan
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count, listing, money, number, percent
+
+
+def committed_span(plan: Plan) -> str:
+    return Calendar.of(plan.horizon).span(range(min(plan.outlook.commit_periods, plan.horizon.periods)))
+
+
+def sentences(plan: Plan) -> list[str]:
+    return [text for text in (_spread(plan), _shortfall(plan), _saving(plan)) if text]
+
+
+def commitments(plan: Plan) -> Listing:
+    return order_book(signed(plan)).without("Vendor", "Price each", "Discount")
+
+
+def futures(plan: Plan) -> Listing:
+    columns = [
+        *texts("Future"),
+        *amounts("Chance", unit=SHARE),
+        *amounts("Net present cost", "Penalties", "Capex", unit=MONEY),
+        *counts("GPUs at the end"),
+        *amounts("Unserved", "Buffer missing", unit=SHARE),
+        *texts("Its next step"),
+    ]
+    rows = [
+        (
+            *(row.id, row.probability, row.summary.npv_cost, row.summary.penalty or None, row.summary.capex),
+            sum(last.owned_gpus + last.rented_gpus for last in row.periods[-1:]),
+            *(row.shortfall or None, row.buffer_shortfall or None, next_step(plan, row)),
+        )
+        for row in plan.scenarios
+    ]
+    return Listing(columns, rows)
+
+
+def next_step(plan: Plan, future: ScenarioPlan) -> str:
+    """The first thing that it signs after the commitments."""
+    for period in Calendar.of(plan.horizon).labels[plan.outlook.commit_periods :]:
+        ordered = units_of((row for row in future.orders if row.order_period == period), " x ")
+        rented = sum(row.gpus for row in future.rentals if row.start_period == period)
+        steps = [f"order {listing(ordered, most=3)}"] if ordered else []
+        steps += [f"build {row.site}" for row in future.builds if row.start_period == period]
+        steps += [f"add {row.power_option}" for row in future.power_purchases if row.start_period == period]
+        steps += [f"leave {row.site}" for row in future.exits if row.period == period]
+        steps += [f"retire {count(row.units, 'unit')}" for row in future.retirements if row.period == period]
+        steps += [f"rent {count(rented, 'GPU')}"] if rented else []
+        if steps:
+            return f"{period}: {', '.join(steps)}"
+    return "Nothing more"
+
+
+def _spread(plan: Plan) -> str:
+    outlook, cost = plan.outlook, partial(money, currency=plan.currency_code)
+    spread = outlook.npv_cost
+    text = (
+        f"Over {count(len(plan.scenarios), 'future')}, the net present cost is {cost(plan.summary.npv_cost)} "
+        f"on average, and runs from {cost(spread.least)} to {cost(spread.most)}. "
+        f"P50 is {cost(spread.p50)}, and P90 is {cost(spread.p90)}."
+    )
+    if outlook.risk_weight:
+        text += (
+            f" The worst {exact_percent(1 - outlook.risk_level)} cost {cost(outlook.tail_objective)} "
+            f"on average, and have a weight of {number(outlook.risk_weight)}."
+        )
+    return text
+
+
+def _shortfall(plan: Plan) -> str:
+    outlook = plan.outlook
+    thin = percent(outlook.buffer_shortfall_probability)
+    if not outlook.shortfall_probability:
+        buffer = f"The chance of a thin buffer is {thin}." if outlook.buffer_shortfall_probability else ""
+        return f"Demand is served in every one of them. {buffer}".strip()
+    return (
+        f"The chance of unserved demand is {percent(outlook.shortfall_probability)}. It is then "
+        f"{percent(outlook.mean_shortfall)} of the worst period's on average, and at most "
+        f"{percent(outlook.worst_shortfall)}."
+    )
+
+
+def _saving(plan: Plan) -> str:
+    saving, cost = plan.outlook.saving, partial(money, currency=plan.currency_code)
+    if saving.failed_scenarios:
+        return (
+            f"A plan for the mean future would break a limit in {listing(saving.failed_scenarios, most=3)}, "
+            f"with a chance of {percent(saving.failure_probability)}."
+        )
+    if not saving.HasField("amount"):
+        return ""
+    text = f"It saves {cost(saving.amount)} over a plan for the mean future."
+    if saving.HasField("low") and saving.HasField("high") and cost(saving.low) != cost(saving.high):
+        text += f" Allowing for the gaps, that is {cost(saving.low)} to {cost(saving.high)}."
+    return text

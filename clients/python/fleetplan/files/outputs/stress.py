@@ -1,0 +1,140 @@
+"""A stress test in words and tables, for the screen, the report and the workbook."""
+
+from collections.abc import Callable
+from functools import partial
+
+from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, texts
+from fleetplan.files.outputs.names import exact_percent
+from fleetplan.v1 import Distribution, FanMeasure, Plan, Sampled, StressTest
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count, listing, money, percent
+
+Shown = Callable[[float], str]
+FAN_TITLES = {
+    FanMeasure.FAN_MEASURE_DEMAND: "Demand",
+    FanMeasure.FAN_MEASURE_FLEET: "Fleet",
+    FanMeasure.FAN_MEASURE_CASH: "Cash paid so far",
+    FanMeasure.FAN_MEASURE_IDLE_CAPITAL: "Idle capital",
+}
+STATISTICS = {"mean": "Mean", "p50": "P50", "p90": "P90", "p99": "P99", "probability": "Chance"}
+
+
+def measures(test: StressTest) -> list[tuple[str, Distribution, str]]:
+    """Each with its name and unit."""
+    return [
+        ("Cost", test.cost, MONEY),
+        ("Unserved, worst period", test.shortfall, SHARE),
+        ("Budget overrun", test.budget_overrun, MONEY),
+        ("Idle capital", test.idle_capital, MONEY),
+    ]
+
+
+def interval(figure: Sampled, shown: Shown) -> str:
+    low, high = (shown(getattr(figure, end)) if figure.HasField(end) else "" for end in ("low", "high"))
+    if low and high:
+        return "" if low == high else f"{low} to {high}"
+    return f"{low} or more" if low else f"up to {high}" if high else ""
+
+
+def ranged(figure: Sampled, shown: Shown) -> str:
+    """`12% (9% to 16%)`"""
+    between = interval(figure, shown)
+    return shown(figure.value) + (f" ({between})" if between else "")
+
+
+def headline(plan: Plan) -> str:
+    test, cost = plan.stress_test, _cost(plan)
+    held = Calendar.of(plan.horizon).span(range(min(test.commit_periods, plan.horizon.periods)))
+    futures = count(test.futures, "fresh future" if test.drawn else "listed scenario")
+    return (
+        f"Over {futures}, with what is signed in {held} held, the cost is {cost(test.cost.p50.value)} at "
+        f"P50, {cost(test.cost.p90.value)} at P90 and {cost(test.cost.p99.value)} at P99. The plan says "
+        f"{cost(test.planned_cost)}. The chance of unserved demand is "
+        f"{ranged(test.shortfall.probability, percent)}."
+    )
+
+
+def figures(plan: Plan) -> list[tuple[str, list[tuple[Sampled, Shown]]]]:
+    """For each measure, each of its statistics and how to word it."""
+    rows = []
+    for name, distribution, unit in measures(plan.stress_test):
+        shown = {"probability": percent} if unit == MONEY else dict.fromkeys(STATISTICS, percent)
+        rows.append((name, [(getattr(distribution, key), shown.get(key, _cost(plan))) for key in STATISTICS]))
+    return rows
+
+
+def margins(plan: Plan) -> list[str]:
+    test, cost = plan.stress_test, _cost(plan)
+    buffer, reserve, sure = test.buffer, test.contingency, exact_percent(test.confidence)
+    own = plan.policy.spike_buffer
+    source = (
+        "" if abs(buffer.held - own) < 0.005 else f" (its spike buffer is {percent(own)}, but utilization "
+        "targets and workloads' own margins count too)"
+    )  # fmt: skip
+    sentences = [
+        f"Buffer: {ranged(buffer.needed, percent)} above the forecast peak covers {sure} of futures through "
+        f"{test.buffer_last_period}, after which a new order can arrive. The policy holds "
+        f"{percent(buffer.held)}{source}. That is enough in {ranged(buffer.probability, percent)}.",
+        f"Contingency: {ranged(test.needed_reserve, cost)} above the plan's cash covers {sure} of futures.",
+    ]
+    if test.HasField("contingency"):
+        sentences[1] += (
+            f" That is {percent(reserve.needed.value)} of capex. The policy holds {percent(reserve.held)}, "
+            f"or {cost(plan.summary.contingency_reserve)}. That is enough in "
+            f"{ranged(reserve.probability, percent)}."
+        )
+    return sentences
+
+
+def caveats(plan: Plan) -> list[str]:
+    test, cost = plan.stress_test, _cost(plan)
+    broken = sorted({name for row in test.outcomes for name in row.broken_limits})
+    notes = {
+        f"The test was cut short: {test.futures:,} of {count(test.futures_asked, 'future')} were solved. "
+        "Those under way were dropped, and hard futures take longest.": test.futures < test.futures_asked,
+        "These figures are optimistic. Each future is planned with foresight of its whole path, and you will "
+        "learn yours a period at a time.": True,
+        "These are the problem's own scenarios, so a plan that was made for them meets no surprise. Give "
+        "`uncertainty.demand_spreads` to draw fresh futures.": not test.drawn,
+        "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
+        f"Futures are solved to a gap, which adds up to {cost(test.mean_absolute_gap)} to the mean cost.": (
+            test.mean_absolute_gap >= 0.005
+        ),
+        "Cost counts unserved demand at the workload's own price, or else at "
+        f"{cost(test.unserved_cost_per_gpu_hour)} a GPU-hour.": test.shortfall.probability.value > 0,
+        f"In {count(sum(bool(row.broken_limits) for row in test.outcomes), 'future')} the commitments alone "
+        f"break a limit: {listing(broken, most=3)}.": bool(broken),
+        "Chance is that of any at all, and for cost that of passing the plan's.": True,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def outcomes(plan: Plan) -> Listing:
+    columns = [
+        *texts("Future"),
+        *amounts("Probability", unit=SHARE),
+        *amounts("Cost", "Of which spending", "Cash", "Budget overrun", "Idle capital", "Gap", unit=MONEY),
+        *amounts("Unserved, worst period", "Buffer needed", unit=SHARE),
+        *texts("Limits broken"),
+    ]
+    rows = [
+        (
+            *(row.id, row.probability, row.cost, row.npv_cost, row.cash, row.budget_overrun),
+            *(row.idle_capital, row.absolute_gap, row.shortfall, row.needed_buffer),
+            "; ".join(row.broken_limits),
+        )
+        for row in plan.stress_test.outcomes
+    ]
+    return Listing(columns, rows)
+
+
+def fan_unit(plan: Plan, measure: FanMeasure.ValueType) -> str:
+    units = {
+        FanMeasure.FAN_MEASURE_DEMAND: "GPUs of each workload's fastest system",
+        FanMeasure.FAN_MEASURE_FLEET: "GPUs owned and rented",
+    }
+    return units.get(measure, plan.currency_code)
+
+
+def _cost(plan: Plan) -> Shown:
+    return partial(money, currency=plan.currency_code)
