@@ -13,6 +13,7 @@ import fleetplan
 from fleetplan.client import Client
 from fleetplan.server.access import add_token
 from tests.processes import serving
+from tests.thorough import first
 
 NEEDS_CBC = pytest.mark.skipif(not shutil.which("cbc"), reason="CBC is not installed")
 
@@ -24,6 +25,17 @@ def pytest_configure():
 
 
 @pytest.fixture(params=["highs", "scip", "pyomo:highs", pytest.param("pyomo:cbc", marks=NEEDS_CBC)])
+def every_backend(request):
+    """For the few tests that `make test` runs on them all."""
+    return request.param
+
+
+@pytest.fixture(
+    params=[
+        *first(1, ["highs", "scip", "pyomo:highs"]),
+        pytest.param("pyomo:cbc", marks=[NEEDS_CBC, pytest.mark.thorough]),
+    ]
+)
 def backend(request):
     return request.param
 

@@ -48,9 +48,15 @@ def test_init_writes_a_problem_that_plans_and_never_overwrites_one(tmp_path):
     ("example", "flags", "status", "opening"),
     [
         ("minimal", [], 0, "Order "),
-        ("enterprise", ["--gap", 0.1], 0, "Order "),
+        pytest.param("enterprise", ["--gap", 0.1], 0, "Order ", marks=pytest.mark.thorough),
         ("infeasible", [], 3, "No plan keeps every limit. Mend"),
-        ("infeasible", ["--best-effort"], 3, "No plan keeps every limit. The closest"),
+        pytest.param(
+            "infeasible",
+            ["--best-effort"],
+            3,
+            "No plan keeps every limit. The closest",
+            marks=pytest.mark.thorough,
+        ),
     ],
 )
 def test_each_example_leads_with_its_decision_on_one_screen_and_is_silent_in_a_pipe(
@@ -89,6 +95,7 @@ def test_bad_input_is_status_2_with_every_error_by_its_line(tmp_path, where):
     assert errors[0].endswith("Did you mean 'demand'?")
 
 
+@pytest.mark.thorough
 def test_more_errors_than_a_status_can_hold_are_all_listed(tmp_path, address):
     done = run("plan", written(tmp_path, paper(sites=[hall() for _ in range(151)])), "--server", address)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "150 errors.")

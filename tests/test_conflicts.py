@@ -24,6 +24,7 @@ from tests.problems import (
     solve,
     work,
 )
+from tests.thorough import first
 
 
 def conflicts_of(problem, backend="highs"):
@@ -159,7 +160,7 @@ def test_every_remedy_mends_its_conflict(problem):
     check_remedies(problem, list(conflicts_of(problem)))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", first(3, range(12)))
 def test_every_remedy_of_a_random_problem_mends_its_conflict(seed):
     problem = tiny(seed, strict=True)
     while not (conflicts := list(solve(problem).conflicts)):

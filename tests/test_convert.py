@@ -18,6 +18,7 @@ from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import is_map, rule_of
 from tests.problems import message
+from tests.thorough import first
 
 FORMS = ("p.json", "p.yaml", "p.xlsx", "csv")
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.yaml"))
@@ -161,7 +162,7 @@ def assert_survives(original, folder):
 
 
 @pytest.mark.parametrize("kind", [Problem, Future])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", first(2, range(5)))
 def test_every_field_survives_every_form(tmp_path, kind, seed):
     assert_survives(filled(kind, seed), tmp_path)
 

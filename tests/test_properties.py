@@ -25,6 +25,7 @@ from tests.problems import (
     rows,
     solve,
 )
+from tests.thorough import first
 
 SEEDS = range(30)
 _LIMITS = {
@@ -136,7 +137,10 @@ def test_the_unit_of_demand_leaves_the_optimum_alone(feasible_seeds, factor):
         assert found == pytest.approx(plan_of(seed).summary.objective, rel=1e-6), seed
 
 
-@pytest.mark.parametrize("seed", [122, 152, 176, 206, 241, 248, 266, 281, 318, 402])  # Solvers slip on these.
+_SLIPPERY = [122, 152, 176, 206, 241, 248, 266, 281, 318, 402]  # Solvers slip on these.
+
+
+@pytest.mark.parametrize("seed", first(3, _SLIPPERY))
 def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(seed):
     problem = scaled(tiny(seed), _MONEY, [100, 1000, 10_000][seed % 3])
     problem["finance"].pop("budgets", None)

@@ -27,6 +27,7 @@ from tests import brute_force
 from tests.generate import tiny
 from tests.problems import OPTIMAL, best, budget, resolved, solve
 from tests.test_properties import _MONEY, scaled
+from tests.thorough import first
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def matrix_of(problem):
     return replace(matrix, cost=matrix.cost / matrix.cost_scale())
 
 
-@pytest.mark.parametrize("seed", range(2, 12))
+@pytest.mark.parametrize("seed", first(2, range(2, 12)))
 def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_step, monkeypatch):
     problem = lumpy(seed, monkeypatch)
     optimum, _ = plain.solve(resolved(problem), 0, 60)
@@ -69,7 +70,7 @@ def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_ste
         assert optimum * (1 - 1e-7) <= summary.objective <= summary.lower_bound / (1 - gap) * (1 + 1e-6)
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", first(10, range(100, 130)))
 def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
     plan = solve(tiny(seed))
     found = plan.summary.objective if plan.status == OPTIMAL else float("inf")
@@ -110,7 +111,7 @@ def test_the_reduced_matrix_and_the_running_totals_have_the_same_relaxation():
     assert np.allclose(totals.steps(totals.of(whole.x)), whole.x)
 
 
-@pytest.mark.parametrize("kind", ["small", "medium", "firm"])
+@pytest.mark.parametrize("kind", first(1, ["small", "medium", "firm"]))
 def test_the_same_request_gives_the_same_plan(kind):
     first, second = (solver.plan(generate(kind, 5)) for _ in range(2))
     assert first.status == OPTIMAL

@@ -19,6 +19,7 @@ from tests.conftest import NEEDS_CBC
 from tests.generate import hard
 from tests.problems import FEASIBLE, INFEASIBLE, OPTIMAL, hall, message, paper, rows
 from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan
+from tests.thorough import first
 
 SERVICE = "fleetplan.v1.PlannerService"
 EASY, BAD, HARD = message(paper()), message(paper(-1)), message(hard())
@@ -39,6 +40,7 @@ def test_the_server_gives_the_plan_that_the_library_does(client, backend):
 
 
 @NEEDS_CBC
+@pytest.mark.thorough
 def test_a_solver_program_that_is_cut_off_leaves_no_file_of_prices(client, scratch):
     give_up = time.monotonic() + PATIENCE
 
@@ -178,7 +180,7 @@ def test_stop_ends_a_stream_with_its_best_plan_and_is_not_found_afterwards(clien
     assert caught.value.code == grpc.StatusCode.NOT_FOUND
 
 
-@pytest.mark.parametrize("solver_name", ["highs", "scip", "pyomo:highs"])
+@pytest.mark.parametrize("solver_name", first(1, ["highs", "scip", "pyomo:highs"]))
 def test_a_cancelled_stream_frees_its_worker(client, solver_name):
     options = v1.SolveOptions(backend=solver_name)
     options.MergeFrom(ENDLESS)

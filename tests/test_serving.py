@@ -26,6 +26,7 @@ from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
+from fleetplan.server.solves import Solves
 from fleetplan.v1 import (
     CancelJobRequest,
     JobState,
@@ -75,6 +76,7 @@ def test_a_second_server_cannot_share_the_port(address, monkeypatch):
 
 
 @on_linux
+@pytest.mark.thorough
 def test_jobs_outlive_a_kill_a_drain_a_new_catalog_and_a_full_disk_and_no_worker_outlives_its_server(
     tmp_path,
 ):
@@ -146,7 +148,7 @@ async def one_worker(folder, **limits):
         Runner(store, shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
-        yield shared.pool, Planner(shared), Jobs(runner, shared)
+        yield shared.pool, Planner(shared, Solves(shared.solves)), Jobs(runner, shared)
 
 
 async def watched(jobs, job=None):
@@ -175,6 +177,7 @@ def test_the_watch_that_holds_a_worker_to_the_memory_cap_holds_it_to_the_time_ca
     assert (passed.reason, "time cap of 0.1 seconds" in str(passed)) == ("time", True)
 
 
+@pytest.mark.thorough
 def test_a_job_fails_with_its_third_busy_worker_and_a_call_with_its_first_and_each_keeps_its_best_plan(
     tmp_path, monkeypatch
 ):
@@ -203,6 +206,7 @@ def test_a_job_fails_with_its_third_busy_worker_and_a_call_with_its_first_and_ea
         assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_WORKER_LOST)
 
 
+@pytest.mark.thorough
 def test_an_idle_worker_sends_nothing_and_once_it_is_dead_the_heir_to_its_number_is_spared(monkeypatch):
     async def use(heir):
         worker = await WorkerProcess.start()

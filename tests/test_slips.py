@@ -91,6 +91,7 @@ def test_demand_a_millionth_above_a_full_hall_is_an_answer_and_not_a_failure(bac
     assert solve(paper(30 + 1e-6, systems=rack(), sites=hall(it_power_kw=300)), backend).status == INFEASIBLE
 
 
+@pytest.mark.thorough
 def test_the_plan_is_printed_though_pyomo_is_left_behind_holding_the_output(tmp_path):
     (tmp_path / "large.json").write_text(to_json(generate("large", 1)))
     command = [

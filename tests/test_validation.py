@@ -9,6 +9,7 @@ from fleetplan import solver
 from fleetplan.v1 import InvalidInputError, Problem
 from fleetplan.v1.schema import assign, is_map, rule_of
 from tests.problems import budget, cloud, hall, message, owned, paper, rack, rows, solve, work
+from tests.thorough import first
 
 
 def errors_of(problem):
@@ -69,7 +70,11 @@ _FAULTS = [
     (paper(systems=rack(service_life_months=2)), "systems[0].service_life_months", "less than one period"),
     (paper(systems=[rack(), {"id": "gb30"}]), "systems[1].gpus_per_unit", "did you mean 'gb300'?"),
     (paper(systems=rack(power_kw=None)), "systems[0].power_kw", "Add it"),
-    (paper(existing_fleet=owned(11)), "existing_fleet[0]", "1,100 of its it_power_kw"),
+    (
+        paper(existing_fleet=owned(11)),
+        "existing_fleet[0]",
+        "1,100 kW in 2027-Q1, and its it_power_kw is 1,000",
+    ),
     (paper(sites=hall(build={}), existing_fleet=owned(1)), "existing_fleet[0].site", "not built yet"),
     (
         paper(workloads=work(unserved_cost_per_demand_hour=1, thin_buffer_cost_per_demand_hour=2)),
@@ -164,7 +169,7 @@ def test_every_number_refuses_negatives_nan_infinity_and_excess(path):
         assert {error.field[: len(field)] for error in errors} == {field}, errors
 
 
-@pytest.mark.parametrize("path", _ROWS)
+@pytest.mark.parametrize("path", first(3, _ROWS))
 def test_every_number_at_either_end_of_its_range_gets_an_answer_or_a_reason(path):
     for problem, field in _with_each_number(path, lambda field: [rule_of(field).min, rule_of(field).max]):
         assert errors_of(problem) or solve(problem).status, field

@@ -36,9 +36,10 @@ from tests.problems import (
     solve,
     work,
 )
+from tests.thorough import first
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", first(3, range(10)))
 def test_the_optimum_is_that_of_a_plain_model_by_hall(seed):
     problem = by_hall.varied(seed)
     plan = solve(problem, "scip" if seed % 5 == 4 else "highs")
