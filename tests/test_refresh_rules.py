@@ -38,7 +38,7 @@ def _retrofit(**terms):
 
 @shows("sell_what_leaves")
 def test_old_racks_leave_a_full_hall_to_make_room_and_are_sold(backend):
-    fleet = owned(10, system="old", may_retire=True, resale_value=[30, 20], removal_cost=50)
+    fleet = owned(10, system="old", may_retire=True, resale_value=[10, 20], removal_cost=50)
     plan = best(_refresh([10, 28], existing_fleet=fleet), backend)
     assert rows(plan.retirements, "period", "units", "it_kw") == [("2027-Q2", 2, 200)]
     assert (bought(plan), plan.summary.objective) == (2, 2000 + 2 * (50 - 20))
