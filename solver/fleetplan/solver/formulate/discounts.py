@@ -43,7 +43,7 @@ class Discounts:
         self.volume = (self.ordered.so_far() + opening.take(quote).repeat(horizon, axis=1)) * self.incremental
         self.volume += self.total_volume.take(quote).repeat(horizon, axis=1) * ~self.incremental
 
-        self.most: Floats = model.most(self.ordered)
+        self.most: Floats = bought.most_units[quote]
         judged = np.where(
             self.incremental, self.most > 0, (inputs.now == 0) & self.most.any(axis=1, keepdims=True)
         )

@@ -106,9 +106,9 @@ class Model:
         self.derive(part, lambda x: np.maximum(amount.value(x), 0))
         return part + Linear.constant(np.maximum(amount.fixed_part(), 0) * ~varies)
 
-    def any_of(self, name: str, axes: Axes, amount: Linear) -> Linear:
+    def any_of(self, name: str, axes: Axes, amount: Linear, cap: ArrayLike = np.inf) -> Linear:
         """1 where an amount of lots is above 0. Use it only where 1 is never better."""
-        most = self.most(amount)
+        most = np.minimum(self.most(amount), cap)
         gate = self.add_columns(name, axes, Role.GATE, most > 0)
         self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
         self.derive(gate, lambda x: (amount.value(x) > 1e-6) * 1.0)

@@ -44,16 +44,17 @@ class Purchases:
         wanted = np.maximum(self._at(self.due, useful[self.system]), self._called_for())
         self.useful_lots = ceil(wanted / self.multiple) * possible
         self.fitting_lots = np.full(possible.shape, np.inf)
-        most = self.useful_lots
+        most, allotted = self.useful_lots, np.full(1, np.inf)
         if not leeway.limits_may_rise:
             self.fitting_lots = floor(self._room(halls, sites) / self.multiple)
-            allotted = np.minimum(
-                systems.limit("max_deliveries")[self.system], quotes.limit("max_deliveries")
-            )
-            most = np.clip(self.fitting_lots, 0, most)
-            most = np.minimum(most, floor(self._at(self.due, allotted[:, None]) / self.multiple))
+            limits = np.minimum(systems.limit("max_deliveries")[self.system], quotes.limit("max_deliveries"))
+            allotted = floor(self._at(self.due, limits[:, None]) / self.multiple)
+            most = np.minimum(np.clip(self.fitting_lots, 0, most), allotted)
         if leeway.holding:
-            most = np.maximum(most, ordered_in(inputs, leeway.holding.orders) / self.multiple)
+            held = ordered_in(inputs, leeway.holding.orders) / self.multiple
+            most, allotted = np.maximum(most, held), np.maximum(allotted, held.sum(axis=1, keepdims=True))
+        # [quote, order period], at all sites together.
+        self.most_units: Floats = (np.minimum(most.sum(axis=1, keepdims=True), allotted) * self.multiple)[:, 0]
         self.most_lots: Floats = most
         lump = self.multiple * self.gpus_per_unit * self.life
         wait = np.minimum(self.delivery, inputs.horizon - 1) - now

@@ -34,7 +34,8 @@ def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     least, axes = inputs.quotes.number("min_order_units")[:, None], (inputs.quotes.axis, inputs.periods)
     ordered = fleet.purchases.units.sum(1) * (least > fleet.purchases.multiple[:, 0])
-    model.require("min_order", axes, model.any_of("quote_used", axes, ordered) * least - ordered)
+    used = model.any_of("quote_used", axes, ordered, fleet.purchases.most_units)
+    model.require("min_order", axes, used * least - ordered)
 
 
 def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -57,6 +58,8 @@ def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     tiers = fleet.discounts
     model.require("tier_ordered", tiers.axes, tiers.units - tiers.ordered)
     model.require("tier_open", tiers.axes, tiers.units - tiers.reached * tiers.most, where=tiers.most > 0)
+    both = tiers.gates.varies() & tiers.gates.lag(1).varies()
+    model.require("tier_stays", tiers.axes, tiers.gates.lag(1) - tiers.gates, where=both)
     needed = tiers.gates * (tiers.threshold - tiers.incremental) + tiers.units.so_far() * tiers.incremental
     model.require("tier_volume", tiers.axes, needed - tiers.volume, where=tiers.gates.varies())
     axes = (inputs.quotes.axis, Axis("site", [""]), inputs.periods)
