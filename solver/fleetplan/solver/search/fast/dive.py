@@ -45,6 +45,7 @@ class Dive:
     def round_lots(self, cutoff: float) -> Floats | None:
         """After `round_gates`: a solution of the small matrix, unless it runs aground or passes `cutoff`."""
         lp = self._lp
+        floor = lp.lower.copy()
         for stage in self._stages():
             if self._value >= cutoff:
                 return None
@@ -52,7 +53,9 @@ class Dive:
             if not self._settle(stage, self._style.chase):
                 lp.bound(stage, lower, upper)
                 if not (self._solve() and self._settle(stage, _MOST_STEPS)):
-                    return None
+                    lp.bound(stage, lower, upper)
+                    if not self._refloat(stage, floor):
+                        return None
         return lp.x if self._value < cutoff else None
 
     def round_gates(self) -> bool:
@@ -113,6 +116,23 @@ class Dive:
             if self._trim(stage) and not self._solve():
                 return False
         return self._round(stage)
+
+    def _refloat(self, stage: Ints, floor: Floats) -> bool:
+        """Round a stage that has run aground, and take back the fewest lots that stand in its way."""
+        lp = self._lp
+        if not self._solve():
+            return False
+        self._fix(stage, self._room.fit(lp.lower, stage, np.round(lp.x[stage])))
+        for _ in range(_MOST_TRIMS):
+            held = np.flatnonzero((lp.matrix.role == Role.LOT) & (lp.lower == lp.upper) & (lp.lower > floor))
+            values = lp.lower[held]
+            lp.bound(held, floor[held], values)
+            if not lp.solve_for_most(held):
+                return False
+            self._fix(held, np.floor(lp.x[held] + 1e-6))
+            if self._solve():
+                return True
+        return False
 
     def _trim(self, stage: Ints) -> bool:
         """Cap each column that has no room to round up. What it loses may go to another."""

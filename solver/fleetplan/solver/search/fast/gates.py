@@ -12,7 +12,7 @@ class Gates:
     def __init__(self, matrix: Matrix) -> None:
         self.columns = np.flatnonzero(matrix.role == Role.GATE)
         self._run = np.cumsum(np.diff(matrix.period[self.columns], prepend=np.inf) <= 0)
-        self._stake = np.abs(matrix.cost[self.columns]) + 1e-3
+        self._stake = np.abs(matrix.cost[self.columns]) + _savings_behind(matrix)[self.columns] + 1e-3
 
     def pivots(self, x: Floats) -> Ints:
         """For each undecided run, the gate that halves the doubt. The runs with most at stake come first."""
@@ -22,3 +22,11 @@ class Gates:
         runs = np.argsort(-by_run, kind="stable")[: np.count_nonzero(by_run)]
         halfway = np.cumsum(by_run)[runs] - by_run[runs] / 2
         return self.columns[np.searchsorted(np.cumsum(doubt), halfway)]
+
+
+def _savings_behind(matrix: Matrix) -> Floats:
+    """For each column, what it lets continuous columns save, as a volume discount's gate does."""
+    saving = np.where(matrix.role == Role.FLOW, np.maximum(-matrix.cost, 0), 0)
+    if not saving.any():
+        return saving
+    return np.asarray((matrix.rows.maximum(0) @ saving) @ -matrix.rows.minimum(0))
