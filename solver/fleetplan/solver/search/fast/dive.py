@@ -14,6 +14,7 @@ from fleetplan.solver.search.fast.room import Room
 
 _MOST_TRIMS = 4
 _MOST_STEPS = 200
+_BATCH_LOSS = 2e-3  # The share of the objective that rounding gates unweighed may cost.
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,12 @@ class Dive:
             batch = pivots[: len(pivots) // 4]
             lower, upper = lp.lower[batch], lp.upper[batch]
             if len(batch) > 1:
+                before, x = self._value, lp.x
                 self._fix(batch, np.round(lp.x[batch]))
-                if self._solve():
+                if self._solve() and self._value <= before + _BATCH_LOSS * abs(before):
                     continue
                 lp.bound(batch, lower, upper)
+                lp.x = x
             if not self._weigh(pivots[:1]):
                 return False
         self._fix(self._gates.columns, np.round(lp.x[self._gates.columns]))
