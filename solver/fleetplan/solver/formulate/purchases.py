@@ -54,7 +54,9 @@ class Purchases:
             held = ordered_in(inputs, leeway.holding.orders) / self.multiple
             most, allotted = np.maximum(most, held), np.maximum(allotted, held.sum(axis=1, keepdims=True))
         # [quote, order period], at all sites together.
-        self.most_units: Floats = (np.minimum(most.sum(axis=1, keepdims=True), allotted) * self.multiple)[:, 0]
+        self.most_units: Floats = (np.minimum(most.sum(axis=1, keepdims=True), allotted) * self.multiple)[
+            :, 0
+        ]
         self.most_lots: Floats = most
         lump = self.multiple * self.gpus_per_unit * self.life
         wait = np.minimum(self.delivery, inputs.horizon - 1) - now

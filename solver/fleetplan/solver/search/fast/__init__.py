@@ -4,6 +4,7 @@ Each step ends on a count, never on the clock, so a request that is not cut shor
 The search stops at the first step after which the gap is proven:
 
 1. `tree`: branch on the gates alone, with cuts, and dive for plans, whose `counts` are then made whole.
+   Where dives fail, a small MIP looks `between` the dive and the LP.
 2. `polish`: improve the best plan, a window of periods at a time.
 3. The full MIP, in running totals, from that plan, on the gates that the tree left undecided.
 

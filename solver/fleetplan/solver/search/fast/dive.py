@@ -41,23 +41,20 @@ class Dive:
     def __init__(self, lp: WarmLp, reduction: Reduction, gates: Gates, room: Room, style: Style) -> None:
         self._gates = gates
         self._lp, self._reduction, self._room, self._style = lp, reduction, room, style
-        self._value = math.inf
+        self.value = math.inf  # The LP's, as it stands.
 
     def round_lots(self, cutoff: float) -> Floats | None:
         """After `round_gates`: a solution of the small matrix, unless it runs aground or passes `cutoff`."""
         lp = self._lp
-        floor = lp.lower.copy()
         for stage in self._stages():
-            if self._value >= cutoff:
+            if self.value >= cutoff:
                 return None
             lower, upper = lp.lower[stage], lp.upper[stage]
             if not self._settle(stage, self._style.chase):
                 lp.bound(stage, lower, upper)
                 if not (self._solve() and self._settle(stage, _MOST_STEPS)):
-                    lp.bound(stage, lower, upper)
-                    if not self._refloat(stage, floor):
-                        return None
-        return lp.x if self._value < cutoff else None
+                    return None
+        return lp.x if self.value < cutoff else None
 
     def round_gates(self) -> bool:
         """False if it runs aground. While many runs are undecided, a share of them is rounded at once."""
@@ -68,9 +65,9 @@ class Dive:
             batch = pivots[: len(pivots) // 4]
             lower, upper = lp.lower[batch], lp.upper[batch]
             if len(batch) > 1:
-                before, x = self._value, lp.x
+                before, x = self.value, lp.x
                 self._fix(batch, np.round(lp.x[batch]))
-                if self._solve() and self._value <= before + _BATCH_LOSS * abs(before):
+                if self._solve() and self.value <= before + _BATCH_LOSS * abs(before):
                     continue
                 lp.bound(batch, lower, upper)
                 lp.x = x
@@ -94,8 +91,8 @@ class Dive:
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)
 
     def _solve(self) -> bool:
-        self._value = self._lp.solve()
-        return self._value < math.inf
+        self.value = self._lp.solve()
+        return self.value < math.inf
 
     def _settle(self, stage: Ints, chase: int) -> bool:
         """Fix the stage's columns at whole numbers that fit beside all that is fixed already."""
@@ -120,23 +117,6 @@ class Dive:
                 return False
         return self._round(stage)
 
-    def _refloat(self, stage: Ints, floor: Floats) -> bool:
-        """Round a stage that has run aground, and take back the fewest lots that stand in its way."""
-        lp = self._lp
-        if not self._solve():
-            return False
-        self._fix(stage, self._room.fit(lp.lower, stage, np.round(lp.x[stage])))
-        for _ in range(_MOST_TRIMS):
-            held = np.flatnonzero((lp.matrix.role == Role.LOT) & (lp.lower == lp.upper) & (lp.lower > floor))
-            values = lp.lower[held]
-            lp.bound(held, floor[held], values)
-            if not lp.solve_for_most(held):
-                return False
-            self._fix(held, np.floor(lp.x[held] + 1e-6))
-            if self._solve():
-                return True
-        return False
-
     def _trim(self, stage: Ints) -> bool:
         """Cap each column that has no room to round up. What it loses may go to another."""
         lp = self._lp
@@ -158,8 +138,8 @@ class Dive:
         lp.bound(column, *far)
         far_value = lp.bound_only()
         lp.bound(column, *near)
-        self._value = lp.solve(far_value)
-        if self._value < math.inf:
+        self.value = lp.solve(far_value)
+        if self.value < math.inf:
             return True
         lp.bound(column, *far)
         return self._solve()
@@ -171,7 +151,7 @@ class Dive:
             values = self._room.fit(lower, stage, np.floor(x + 1 - up_from))
             self._fix(stage, values)
             if np.abs(values - x).max(initial=0) < 1e-9 or self._solve():
-                return self._value < math.inf
+                return self.value < math.inf
         return False
 
     def _fix(self, columns: Ints, values: Floats) -> None:

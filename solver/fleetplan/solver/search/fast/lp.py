@@ -11,7 +11,6 @@ from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.watch import Clock
 
 _ITERATIONS_BETWEEN_CHECKS = 1000
-_BRIBE = 100  # Times the dearest column.
 _MOST_ITERATIONS = 50  # For each row and column. Past that it is going round in circles.
 
 
@@ -63,15 +62,6 @@ class WarmLp:
                 solver.clearSolver()
                 started_afresh = True
         raise LostError
-
-    def solve_for_most(self, columns: Ints) -> bool:
-        """As `solve`, but first of all with these columns as high as they can be. False if it is infeasible."""
-        cost, places = self.matrix.cost[columns], columns.astype(np.int32)
-        self._highs.changeColsCost(len(places), places, cost - _BRIBE * np.abs(self.matrix.cost[1:]).max())
-        try:
-            return self.solve() < math.inf
-        finally:
-            self._highs.changeColsCost(len(places), places, cost)
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         changed = np.flatnonzero((lower != self.lower) | (upper != self.upper))

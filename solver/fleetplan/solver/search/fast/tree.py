@@ -10,6 +10,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.search.fast.between import between
 from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.cuts import tighten
 from fleetplan.solver.search.fast.dive import STYLES, Dive
@@ -21,6 +22,8 @@ from fleetplan.solver.search.watch import Best, Clock
 
 _MOST_NODES = 400
 _NODES_BETWEEN_DIVES = 40
+_DIVE_LOSS = 0.01  # Among many gates, a dive that loses this share on lots is as good as aground.
+_MOST_BETWEEN = 4000  # Integer columns
 _MANY_RUNS = 4  # With this many undecided, branching is slow to lift the bound, so cuts come first.
 
 
@@ -43,7 +46,7 @@ class Tree:
         self._order = itertools.count()
         self._open: list[_Node] = []
         self._styles = list(STYLES if thorough else STYLES[:1])
-        self._cuts_pay = thorough
+        self._cuts_pay, self._dives_fail, self._clock = thorough, False, clock
         self.guide = self._lp.x  # The LP's solution in the most promising node.
         self.dive_above: float | None = None  # If set, it dives only from settled nodes, and past this gap.
 
@@ -132,15 +135,28 @@ class Tree:
         return True
 
     def _dive(self) -> None:
-        lp = self._lp
+        lp, best = self._lp, self._best
         dive = Dive(lp, self._reduction, self._gates, self._room, self._styles.pop(0))
         if not fractional(lp.x[lp.matrix.whole]).any() and self._offer(lp.x):
             return
         self._sketch()
-        if dive.round_gates():
-            self._sketch()
-            if (x := dive.round_lots(self._best.objective)) is not None:
-                self._offer(x)
+        tangled = len(self._gates.pivots(lp.x)) >= _MANY_RUNS and not self._reduction.counted.rows.any()
+        if not dive.round_gates():
+            return
+        self._sketch()
+        gated, promise = lp.x, dive.value
+        if self._dives_fail and best.objective - promise < self._gap / 2 * abs(promise):
+            return
+        x = dive.round_lots(math.inf if self._dives_fail else best.objective)
+        aground = dive.value == math.inf if x is None else not self._offer(x)
+        lossy = tangled and dive.value - promise > _DIVE_LOSS * abs(promise)
+        if (aground or lossy) and len(lp.matrix.whole) <= _MOST_BETWEEN:
+            # From now on a dive only marks out where to look, and the quickest style does for that.
+            self._dives_fail, self._styles = True, [STYLES[0]] * len(self._styles)
+        if not self._dives_fail or best.within(self._gap):
+            return
+        if (x := between(self._reduction, gated, lp.x, self._clock)) is not None:
+            self._offer(x)
 
     def _sketch(self) -> None:
         if self._best.x is None:
