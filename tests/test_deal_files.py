@@ -65,3 +65,16 @@ def test_the_existing_fleet_needs_no_ids_to_have_a_column_of_remarks_left_out(tm
             tmp_path, existing_fleet="system,site,units,Owner,labels: po\nh100,a,4,platform team,0042"
         )
     assert problem.existing_fleet[0].labels == {"po": "0042"}
+
+
+def test_scenarios_and_their_forecasts_are_two_sheets(tmp_path):
+    problem = read(
+        tmp_path,
+        settings="start,2027-Q1\nperiods,2\nrisk_weight,30%",
+        workloads="id,demand\nChat,5",
+        scenarios="id,probability,demand_factor\nslow,40%,0.8\nboom,60%,",
+        scenarios__workloads__demand="scenario,workload,2027-Q1,2027-Q2\nboom,chat,6,9",
+    )
+    slow, boom = problem.uncertainty.scenarios
+    assert (problem.uncertainty.risk_weight, slow.probability, slow.demand_factor) == (0.3, 0.4, [0.8])
+    assert (boom.workloads[0].id, boom.workloads[0].demand) == ("Chat", [6, 9])

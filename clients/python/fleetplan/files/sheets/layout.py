@@ -90,11 +90,12 @@ class Table:
         self.descriptor, self.parent, self.source = descriptor, parent, Column(steps)
         self.owners: list[Table] = [*parent.owners, parent] if parent and parent.parent else []
         self.name = ".".join(table.source.name for table in [*self.owners, self]) or SETTINGS
-        self.noun = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", descriptor.name).lower()
         self.columns: list[Column] = []
         self.children: list[Table] = []
         self._add_fields(descriptor, ())
         self.key = next((column for column in self.columns if column.name == key_of(descriptor)), None)
+        own_noun = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", descriptor.name).lower()
+        self.noun = (self.key.refers_to if self.key else "") or own_noun  # A scenario's row is a `workload`.
 
     def _add_fields(self, descriptor: Descriptor, steps: Steps) -> None:
         for field in descriptor.fields:
