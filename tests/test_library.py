@@ -13,7 +13,7 @@ from tests.problems import FEASIBLE, OPTIMAL, best, message, paper, rows, solve
 def test_a_finished_plan_says_what_it_proved_and_what_made_it(every_backend):
     plan = best(paper(), every_backend)
     assert (plan.summary.lower_bound, plan.summary.relative_gap) == (1000, 0)
-    assert (plan.stop_reason, plan.provenance.backend) == (StopReason.STOP_REASON_FINISHED, backend)
+    assert (plan.stop_reason, plan.provenance.backend) == (StopReason.STOP_REASON_FINISHED, every_backend)
 
 
 def test_a_loose_gap_is_proven_by_a_true_bound():
