@@ -13,7 +13,6 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.settings import settings_of
 from fleetplan.v1 import (
     Diagnostic,
     FrontierPoint,
@@ -23,7 +22,6 @@ from fleetplan.v1 import (
     TraceFrontierRequest,
     TraceFrontierResponse,
 )
-from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import listing, number
 
 _WEIGHTS = (0, 0.25, 0.5, 0.75, 0.95)
@@ -31,7 +29,6 @@ _A_CENT = 0.01
 
 
 def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFrontierResponse:
-    weights = _weights_of(request)
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     uncertainty = prepared.problem.uncertainty
     if len(uncertainty.scenarios) < 2:
@@ -42,7 +39,7 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
         raise InvalidInputError(
             [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
         )
-    others = sorted(weights - {uncertainty.risk_weight})
+    others = sorted(set(request.risk_weights or _WEIGHTS) - {uncertainty.risk_weight})
     rounds = math.ceil(len(others) / context.executor.width)
     plan = _own_plan(request, prepared, context, (context.deadline - time.monotonic()) / (rounds + 1))
     plan.ClearField("frontier")
@@ -59,13 +56,6 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
             )
             plan.warnings.add(code="FRONTIER_CUT_SHORT", field="options.time_limit", description=description)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
-
-
-def _weights_of(request: TraceFrontierRequest) -> set[float]:
-    if len(request.risk_weights) > (most := rule_of(fields_of(request)["risk_weights"]).max_items):
-        description = f"Give {most} weights or fewer."
-        raise InvalidInputError([Diagnostic(code="TOO_LARGE", field="risk_weights", description=description)])
-    return set(settings_of(request).risk_weights or _WEIGHTS)
 
 
 def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Context, seconds: float) -> Plan:

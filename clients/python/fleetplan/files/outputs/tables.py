@@ -1,7 +1,7 @@
 """A plan's tables, found from its descriptor, so that a new table or column needs no code here.
 
-Each list of rows is a table, named by its path: `orders`, `conflicts.remedies`. All that is in no list
-makes the one row of `summary`.
+Each list of rows is a table, named by its path: `orders`, `conflicts.remedies`. A study's section, such
+as `stress_test`, is a table of one row or none. All the rest makes the one row of `summary`.
 """
 
 import csv
@@ -28,6 +28,13 @@ _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
 _LABELS = "labels"
+SECTIONS = [
+    field.name
+    for field in _PLAN.fields
+    if field.message_type
+    and field.has_presence
+    and field.name not in ("summary", "horizon", "provenance", "policy")
+]
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,8 @@ def _inert(cell: Cell) -> Cell:
 
 @cache
 def _tables() -> dict[str, _Path]:
-    return {"summary": ()} | {".".join(field.name for field in path): path for path in _lists(_PLAN, ())}
+    paths = [*_lists(_PLAN, ()), *((_PLAN.fields_by_name[name],) for name in SECTIONS)]
+    return {"summary": ()} | {".".join(field.name for field in path): path for path in paths}
 
 
 def _path_of(name: str) -> _Path:
@@ -125,7 +133,7 @@ def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
 def _leaves(kind: Descriptor) -> list[_Path]:
     leaves: list[_Path] = []
     for field in kind.fields:
-        if field.name == _LABELS:
+        if field.name == _LABELS or (kind is _PLAN and field.name in SECTIONS):
             continue
         if (inner := _inner(field)) is None:
             leaves.append((field,))
@@ -170,7 +178,8 @@ def _rows(message: Any, path: _Path, around: tuple[Cell, ...]) -> Iterator[tuple
         return
     inside = getattr(message, path[0].name)
     if not path[0].is_repeated:
-        yield from _rows(inside, path[1:], around)
+        if message.HasField(path[0].name):
+            yield from _rows(inside, path[1:], around)
     elif len(path) == 1:
         yield from ((around, row) for row in inside)
     else:

@@ -2,8 +2,8 @@
 
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.sampling import fresh_futures, has_spreads
-from fleetplan.solver.studies.settings import settings_of
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem, StressTestPlanRequest
 
 _OWN_SPREADS = "problem.uncertainty.demand_spreads"
@@ -15,7 +15,9 @@ class Asked:
 
     def __init__(self, request: StressTestPlanRequest, catalog: Catalog) -> None:
         catalog = laid_over(catalog, request.catalog)
-        self.settings = settings_of(request)
+        self.settings = StressTestPlanRequest()
+        self.settings.CopyFrom(request)
+        Filler().defaults(self.settings, "")
         self.prepared = prepare(request.problem, request.options, catalog)
         tested = _with_spreads(request, catalog) if request.demand_spreads else self.prepared.problem
         uncertainty, periods = tested.uncertainty, tested.horizon.periods

@@ -59,6 +59,6 @@ def planned(prepared: Prepared, context: Context, start: Start | None = None) ->
 
 def commitments_of(plan: Plan, forecast: Formulation, commit_periods: int) -> Plan:
     commitments = Plan()
-    for table, _, row in signed_rows(forecast, plan, commit_periods):
+    for table, row in signed_rows(forecast, plan, commit_periods):
         getattr(commitments, table).append(row)
     return commitments

@@ -6,7 +6,7 @@ import xlsxwriter
 
 from fleetplan.files.outputs import deals, listings, wording
 from fleetplan.files.outputs.charts import Charts
-from fleetplan.files.outputs.tables import table_names
+from fleetplan.files.outputs.tables import SECTIONS, table_names
 from fleetplan.files.outputs.workbook import native, risk, sheets
 from fleetplan.files.outputs.workbook.accounts import write_accounts
 from fleetplan.files.outputs.workbook.books import BOOK_TABLES, write_books
@@ -20,6 +20,7 @@ _SHOWN = {
     *BOOK_TABLES,
     *QUESTION_TABLES,
     *risk.TABLES,
+    *SECTIONS,
     *(
         "summary",
         "summary.categories",
