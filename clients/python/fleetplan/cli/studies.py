@@ -26,6 +26,9 @@ from fleetplan.v1.words import count
 # How a response is shown, if it is no plan: `module:function`, loaded when it is needed.
 # The function takes the response and the keywords of `present_study`.
 _PRESENTERS: dict[str, str] = {
+    "explain_plan": "fleetplan.cli.questions:present_reasons",
+    "find_alternatives": "fleetplan.cli.questions:present_alternatives",
+    "run_what_ifs": "fleetplan.cli.questions:present_what_ifs",
     "sample_futures": "fleetplan.cli.risk:present_futures",
     "stress_test_plan": "fleetplan.cli.risk:present_stress",
     "trace_frontier": "fleetplan.cli.risk:present_frontier",

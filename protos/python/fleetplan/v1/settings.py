@@ -82,7 +82,7 @@ class Editor:
     def _change_rows(
         self, rows: Any, twins: _Twin, field: Any, steps: Sequence[Step], setting: Setting
     ) -> bool:
-        (step, *rest), key = steps, key_of(field.message_type)
+        (step, *rest), key = steps, key_of(field.message_type) or ""
         if step.pick is None:
             raise ValueError(
                 f"Say which row of {field.name}, as in {field.name}[{key or 0}] or {field.name}[*]."
@@ -148,8 +148,12 @@ class Editor:
             values = [_changed(field, None, "=", text) for text in texts]
             assign(row, field, values if field.is_repeated else values[0])
             return True
+        if setting.value == _NULL:
+            raise ValueError("Part of a series cannot be unset. Give those periods a number.")
+        if field.type not in (field.TYPE_DOUBLE, field.TYPE_INT32):
+            raise ValueError(f"{setting.sign} needs a field that is a number. Use =.")
         holder = row if is_set(row, field) else twin()
-        old = getattr(holder, field.name) if is_set(holder, field) else default_of(field)
+        old: Any = getattr(holder, field.name) if is_set(holder, field) else default_of(field)
         if old is None and not field.name.endswith("delay_months"):  # Elsewhere, unset may mean no limit.
             return False
         old = old or 0
@@ -188,7 +192,7 @@ def _items(text: str) -> list[str]:
 def _changed(field: Any, old: Any, sign: str, text: str) -> Any:
     if sign == "=":
         return read_scalar(field, unquoted(text))
-    if field.type not in (field.TYPE_DOUBLE, field.TYPE_INT32):
+    if isinstance(old, str):
         raise ValueError(f"{sign} needs a field that is a number. Use =.")
     value = _SIGNS[sign](old, read_scalar(_NUMBER, text))
     if field.type == field.TYPE_DOUBLE:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.audit import NotOffered, check_decisions
 from fleetplan.solver.evaluate.decisions import columns_of, replicas_of
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.resolve.inputs import Inputs
@@ -71,23 +72,25 @@ def with_held(formulation: Formulation, start: Start) -> Formulation:
     )
 
 
-def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[tuple[str, int, Any]]:
-    """Each row of a plan that binds in the first periods, with its table and its number there."""
+def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[tuple[str, Any]]:
+    """Each row of a plan that binds in the first periods, with its table."""
     labels = formulation.inputs.periods.labels[:periods]
     for table in sorted(_tables(formulation) - {"runs"}):
-        for number, row in enumerate(getattr(plan, table), 1):
-            # A rental of one period binds nobody.
-            if _date_of(row) in labels and getattr(row, "last_period", None) != _date_of(row):
-                yield table, number, row
+        for row in getattr(plan, table):
+            # A rental of one period binds nobody. What has no date is decided at once.
+            date = _date_of(row) or formulation.inputs.periods.labels[0]
+            if date in labels and getattr(row, "last_period", None) != date:
+                yield table, row
 
 
 def lost_commitment(formulation: Formulation, start: Start) -> Conflict | None:
     """A decision that is to be held, and that this problem does not offer at all."""
-    decisions = np.concatenate([each.amounts.columns for each in formulation.model.decisions])
-    for table, number, row in signed_rows(formulation, start.plan, start.hold_periods):
-        if not columns_near(formulation, _plan_of(table, [row]))[decisions].any():
-            where = f"Row {number} of the plan's {table.replace('_', ' ')}"
-            return Conflict(description=f"{where} is held, and is no longer on offer.")
+    held = Plan()
+    for table, row in signed_rows(formulation, start.plan, start.hold_periods):
+        getattr(held, table).append(row)
+    for fault in check_decisions(formulation.inputs.problem, held) if held.ByteSize() else ():
+        if isinstance(fault, NotOffered):
+            return Conflict(description=f"What is held is no longer on offer. {fault.description}")
     return None
 
 
@@ -95,19 +98,15 @@ def _tables(formulation: Formulation) -> set[str]:
     return {decision.table for decision in formulation.model.decisions}
 
 
-def _plan_of(table: str, rows: list[Any]) -> Plan:
-    plan = Plan()
-    getattr(plan, table).extend(rows)
-    return plan
-
-
 def _date_of(row: Any) -> str | None:
     return next((str(getattr(row, name)) for name in _DATES if hasattr(row, name)), None)
 
 
 def _legible(formulation: Formulation, table: str, rows: list[Any]) -> bool:
+    plan = Plan()
+    getattr(plan, table).extend(rows)
     try:
-        (replicas_of if table == "allocations" else columns_of)(formulation, _plan_of(table, rows))
+        (replicas_of if table == "allocations" else columns_of)(formulation, plan)
     except (LookupError, ValueError):
         return False
     return True

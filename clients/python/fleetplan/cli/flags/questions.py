@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from fleetplan.cli.flags import CatalogFile, Format, Output, Overlays, ProblemFile, Server, Settings
-from fleetplan.cli.flags.planning import Backend, Gap, Out
+from fleetplan.cli.flags import Overlays, ProblemFile, Settings
+from fleetplan.cli.flags.studies import StudyFlags, with_study_flags
 
 app = typer.Typer()
 
@@ -17,9 +17,6 @@ BasePlan = Annotated[
 ]
 Thorough = Annotated[
     bool, typer.Option("--thorough", help="Prove each variant within --gap. It is slower, with fewer ties.")
-]
-TimeEach = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Stop each solve after this long.  [default: 60]")
 ]
 Plans = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Save each variant's whole plan here, as JSON.")
@@ -34,6 +31,7 @@ class Goal(StrEnum):
 
 
 @app.command()
+@with_study_flags()
 def why(
     file: ProblemFile,
     plan: BasePlan = None,
@@ -44,25 +42,18 @@ def why(
     thorough: Thorough = False,
     overlays: Overlays = None,
     settings: Settings = None,
-    server: Server = None,
-    gap: Gap = None,
-    time_limit: TimeEach = None,
-    backend: Backend = "highs",
-    out: Out = None,
-    catalog: CatalogFile = None,
-    format: Output = Format.TEXT,
+    *,
+    flags: StudyFlags,
 ) -> None:
     """Say what each limit costs, and why a system or site was passed over."""
-    from fleetplan.cli.commands import solve_options
     from fleetplan.cli.questions import Asking
 
-    options = solve_options(gap, time_limit, backend, best_effort=False)
-    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
-    asking.lay_over(overlays or (), settings or ())
+    asking = Asking(file, plan, thorough, flags, overlays or (), settings or ())
     raise typer.Exit(asking.why(max_confirmed))
 
 
 @app.command()
+@with_study_flags()
 def alternatives(
     file: ProblemFile,
     plan: BasePlan = None,
@@ -76,25 +67,18 @@ def alternatives(
     thorough: Thorough = False,
     overlays: Overlays = None,
     settings: Settings = None,
-    server: Server = None,
-    gap: Gap = None,
-    time_limit: TimeEach = None,
-    backend: Backend = "highs",
-    out: Out = None,
-    catalog: CatalogFile = None,
-    format: Output = Format.TEXT,
+    *,
+    flags: StudyFlags,
 ) -> None:
     """Find plans that cost little more, and are better in another way."""
-    from fleetplan.cli.commands import solve_options
     from fleetplan.cli.questions import Asking
 
-    options = solve_options(gap, time_limit, backend, best_effort=False)
-    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
-    asking.lay_over(overlays or (), settings or ())
+    asking = Asking(file, plan, thorough, flags, overlays or (), settings or ())
     raise typer.Exit(asking.alternatives(within, [each.name for each in goal or ()], plans))
 
 
 @app.command("what-if")
+@with_study_flags()
 def what_if(
     file: ProblemFile,
     plan: BasePlan = None,
@@ -126,18 +110,11 @@ def what_if(
     ] = 0,
     plans: Plans = None,
     thorough: Thorough = False,
-    server: Server = None,
-    gap: Gap = None,
-    time_limit: TimeEach = None,
-    backend: Backend = "highs",
-    out: Out = None,
-    catalog: CatalogFile = None,
-    format: Output = Format.TEXT,
+    *,
+    flags: StudyFlags,
 ) -> None:
     """Set changes to the problem beside its plan. With none, sweep demand, prices and delays."""
-    from fleetplan.cli.commands import solve_options
     from fleetplan.cli.questions import Asking
 
-    options = solve_options(gap, time_limit, backend, best_effort=False)
-    asking = Asking(file, plan, catalog, server, options, thorough, out or (), format == Format.JSON)
+    asking = Asking(file, plan, thorough, flags)
     raise typer.Exit(asking.what_if(name, settings or (), overlays or (), sweeps or (), hold_periods, plans))

@@ -98,7 +98,7 @@ def _step(problem: Problem, rise: dict[Lever, float], x: Floats) -> Step:
         ratio(each.limit.most_used(x)[each.subject], each.limit.allowed[each.subject], 1.0) for each in rise
     )
     return Step(
-        f"{title}, +{more}" + ", and its other limits to match" * bool(others),
+        f"{subject}, +{more} with racks and cooling" if others else f"{title}, +{more}",
         subject,
         [f"{by_id(problem, each.field)}+={by:.15g}" for each, by in rise.items()],
         max(float(np.max(share)) for share in shares),

@@ -58,7 +58,7 @@ def _to_cents(amount: float) -> float:
 
 
 def _signed(formulation: Formulation, plan: Plan) -> list[tuple[Any, ...]]:
-    return sorted((table, *_identity(row)) for table, _, row in signed_rows(formulation, plan, 1))
+    return sorted((table, *_identity(row)) for table, row in signed_rows(formulation, plan, 1))
 
 
 def _identity(row: Any) -> list[str]:
