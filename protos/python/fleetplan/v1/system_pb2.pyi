@@ -48,7 +48,8 @@ Global___Availability: _TypeAlias = Availability  # noqa: Y015
 class System(_message.Message):
     """A kind of hardware. Its unit is an 8-GPU server or a whole NVL72 rack.
     A system whose id the catalog knows takes the catalog's value for each field left unset, before
-    any default. The catalog never sets the terms of a deal, and its prices serve USD alone.
+    any default. The catalog never sets the terms of a deal, and its prices are in USD. In another
+    currency they need a rate in `finance.exchange_rates`.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

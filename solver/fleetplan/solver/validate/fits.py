@@ -20,7 +20,8 @@ def check_fits(problem: Problem, findings: Findings) -> None:
             forms[site.build.replaces].append(forms[site.id][0])
         elif site.build.replaces:  # A retrofit that is at fault leaves its hall's future unknown.
             forms.pop(site.build.replaces, None)
-    staying, leaving = defaultdict(list), defaultdict(list)
+    staying: defaultdict[str, list[tuple[str, ExistingUnits]]] = defaultdict(list)
+    leaving = staying.copy()
     for path, row in findings.sound(problem, "existing_fleet"):
         if row.system in systems:
             (leaving if row.may_retire else staying)[row.site].append((path, row))
