@@ -25,7 +25,12 @@ sites:
     build: {cost: 25000000, lead_time_months: 18}
 
 existing_fleet:
-  - {system: h100, site: hall, units: 192, may_retire: true, resale_value: 60000, removal_cost: 1500}
+  - system: h100
+    site: hall
+    units: 192
+    may_retire: true
+    removal_cost: 1500
+    resale_value: [60000, 56000, 52000, 48000, 45000, 42000, 39000, 36000, 33000, 30000, 28000, 26000]
 
 cloud_offers:
   - {id: h100-cloud, system: h100, price_per_gpu_hour: 2.6}

@@ -62,7 +62,7 @@ def check_remedies(problem, conflicts):
                 remedy.least
                 and not others
                 and last.needed > last.current
-                and not last.field.endswith("liquid_cooling")
+                and not last.field.endswith(("liquid_cooling", "may_retire", "renews"))
             ):
                 step = 1.001 if last.needed >= 10_000 else 0.011
                 less = Change(

@@ -8,6 +8,7 @@ import pytest
 
 from fleetplan import client, solver
 from fleetplan.files import read_catalog, read_problem
+from tests.problems import best
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,3 +63,15 @@ def test_every_link_leads_to_a_file_and_a_heading():
                 page,
                 anchor,
             )
+
+
+def test_the_worked_examples_cost_what_their_page_says(tmp_path):
+    sections = (ROOT / "docs/examples.md").read_text().split("\n## ")[1:]
+    for section in sections:
+        problem = (ROOT / re.search(r"fleetplan plan (\S+)", section)[1]).read_text()
+        courses = re.findall(r"\| `(\[.*\])` \| \$([\d.]+)M \|", section)
+        assert len(courses) >= 3
+        for pins, millions in courses:
+            (tmp_path / "pinned.yaml").write_text(f"{problem}pins: {pins}\n")
+            plan = best(read_problem(tmp_path / "pinned.yaml"))
+            assert f"{plan.summary.npv_cost / 1e6:.2f}" == millions

@@ -58,7 +58,6 @@ def test_a_unit_is_sold_when_its_time_is_up_and_one_that_stays_keeps_its_value(b
     assert (booked(plan, "resale"), booked(plan, "terminal_value")) == ({"2027-Q2": -70}, {"2027-Q3": -90})
 
 
-@shows("place_units")
 def test_a_retrofit_takes_over_the_old_halls_racks_and_has_room_for_only_the_rest(backend):
     sites, fleet = [hall(), _retrofit(lead_time_months=3)], owned(8, system="old")
     plan = best(_refresh([8, 38], systems=[LIQUID, OLD], sites=sites, existing_fleet=fleet), backend)
@@ -71,6 +70,14 @@ def test_a_retrofit_takes_over_the_old_halls_racks_and_has_room_for_only_the_res
 
 
 @shows("place_units")
+def test_idle_racks_cost_money_to_run_unless_the_hall_is_really_down_for_works(backend):
+    sites = [hall(), _retrofit(lead_time_months=3, downtime_months=3)]
+    plan = best(
+        paper([0, 0], systems=rack(support_cost_per_year=400), sites=sites, existing_fleet=owned(1)), backend
+    )
+    assert (list(plan.builds), plan.summary.objective) == ([], 200)
+
+
 def test_the_old_racks_serve_nothing_during_downtime(backend):
     sites = [hall(fixed_cost_per_month=1), _retrofit(lead_time_months=3, downtime_months=3)]
     problem = _refresh([1, 21], systems=[LIQUID, OLD], sites=sites, existing_fleet=owned(1, system="old"))
@@ -119,7 +126,6 @@ def test_rent_is_paid_on_the_least_billed_power_to_the_end_of_the_term(backend):
     assert booked(plan, "rent") == {"2027-Q1": 900, "2027-Q2": 900}
 
 
-@shows("leave_when_allowed")
 @shows("pay_for_leaving")
 def test_an_idle_hall_is_left_early_if_the_fee_is_less_than_staying_and_else_when_the_term_ends(backend):
     for exit_fee, left, cost in ((500, "2027-Q1", 500), (700, "2027-Q3", 610), (None, "2027-Q3", 610)):

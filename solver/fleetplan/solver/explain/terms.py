@@ -6,7 +6,7 @@ from typing import Any
 from fleetplan.solver.explain.levers import Fix
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Change, Problem
-from fleetplan.v1.schema import fields_of, is_set
+
 
 # By list, and by a field that can be left out: what it is called, and the remedy in words.
 _WAIVERS = {
@@ -56,14 +56,13 @@ def _waivers(problem: Problem) -> Iterator[Fix]:
 
 def _pins(problem: Problem) -> Iterator[Fix]:
     for index, pin in enumerate(problem.pins):
-        counts = [name for name in ("exactly", "at_least", "at_most") if is_set(pin, fields_of(pin)[name])]
         on = pin.quote or pin.system or pin.offer or pin.power_option or pin.site
-        name = f"pins[{index}]" + (f" on {on}" if on else "")
-        changes = [
-            Change(field=f"problem.pins[{index}].{count}", subject=on, cleared=True) for count in counts
+        name, path = f"pins[{index}]" + (f" on {on}" if on else ""), f"problem.pins[{index}]"
+        changes = [  # A pin must keep a count.
+            Change(field=f"{path}.at_least", subject=on, needed=0),
+            *(Change(field=f"{path}.{count}", subject=on, cleared=True) for count in ("exactly", "at_most")),
         ]
-        if changes:
-            yield Fix(name, f"drop {name}", changes)
+        yield Fix(name, f"drop {name}", changes)
 
 
 def _freedoms(problem: Problem) -> Iterator[Fix]:
