@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from fleetplan import v1
 from fleetplan.solver.errors import SolverError
+from fleetplan.solver.executor import Executor
 from fleetplan.solver.export import ModelFormat, model_text
 from fleetplan.solver.pipeline.prepare import prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
@@ -65,13 +66,15 @@ def plan(
     catalog: Catalog | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     cancel: threading.Event | None = None,
+    executor: Executor | None = None,
 ) -> Plan:
     """Make an audited plan. Infeasible is a status of the plan, not an exception.
 
     `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
-    so far. Raises SolverError if a solver fails.
+    so far. `executor` runs the futures of a problem with scenarios. Raises SolverError if a solver fails.
     """
-    return solve(prepare(problem, options, get_catalog(catalog)), cancel=cancel, on_progress=on_progress)
+    prepared = prepare(problem, options, get_catalog(catalog))
+    return solve(prepared, cancel=cancel, on_progress=on_progress, executor=executor)
 
 
 def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidateProblemResponse:

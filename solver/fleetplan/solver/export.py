@@ -8,25 +8,50 @@ from typing import Literal
 
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.formulate.parts import Block
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.pipeline.futures.joint import Joint
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search.backends import highs
 from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]
+_Named = tuple[Matrix, list[str], list[str]]  # With the names of its columns and rows.
 
 
 def model_text(filled: Problem, format: ModelFormat) -> str:
     """The objective is the plan's own, in the problem's currency."""
-    formulation = formulate(Inputs(filled))
-    solver = highs.load(formulation.matrix)
-    for column, name in enumerate(_names(formulation.model.column_blocks)):
+    matrix, columns, rows = (
+        _over_futures(Joint(filled)) if filled.uncertainty.scenarios else _plain_model(filled)
+    )
+    solver = highs.load(matrix)
+    for column, name in enumerate(columns):
         solver.passColName(column, name)
-    for row, name in enumerate(_names(formulation.model.row_blocks)):
+    for row, name in enumerate(rows):
         solver.passRowName(row, name)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"fleetplan.{format}"
         solver.writeModel(str(path))
         return path.read_text(encoding="ascii")
+
+
+def _plain_model(filled: Problem) -> _Named:
+    formulation = formulate(Inputs(filled))
+    model = formulation.model
+    return formulation.matrix, list(_names(model.column_blocks)), list(_names(model.row_blocks))
+
+
+def _over_futures(joint: Joint) -> _Named:
+    """What belongs to one future has that future's id after its name. Commitments have none."""
+    ids, whole, rows = _plain([scenario.id for scenario in joint.scenarios]), joint.whole, []
+    columns = [""] * whole.columns
+    for future, formulation, places in zip(ids, joint.formulations, whole.places, strict=True):
+        rows += [f"{name}@{future}" for name in _names(formulation.model.row_blocks)]
+        for name, place in zip(_names(formulation.model.column_blocks), places, strict=True):
+            columns[place] = name if place < whole.shared.shape[1] else f"{name}@{future}"
+    if whole.risk.weight:
+        columns += ["tail_threshold", "tail_threshold_below_0", *(f"tail_excess@{future}" for future in ids)]
+        rows += [f"tail_excess_needed@{future}" for future in ids]
+    return whole.matrix, columns, rows
 
 
 def _names(blocks: list[Block]) -> Iterator[str]:

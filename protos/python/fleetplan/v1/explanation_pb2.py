@@ -25,25 +25,25 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import source_pb2 as fleetplan_dot_v1_dot_source__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66leetplan/v1/explanation.proto\x12\x0c\x66leetplan.v1\x1a\x19\x66leetplan/v1/source.proto\">\n\nDiagnostic\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\"\x87\x01\n\nAssumption\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12$\n\x06origin\x18\x04 \x01(\x0e\x32\x14.fleetplan.v1.Origin\x12$\n\x06source\x18\x05 \x01(\x0b\x32\x14.fleetplan.v1.Source\"R\n\nBottleneck\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0f\n\x07periods\x18\x03 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\"z\n\x08\x43onflict\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x11\n\tworkloads\x18\x02 \x03(\t\x12\x0f\n\x07periods\x18\x03 \x03(\t\x12&\n\x08remedies\x18\x04 \x03(\x0b\x32\x14.fleetplan.v1.Remedy\x12\r\n\x05\x66ield\x18\x05 \x01(\t\"S\n\x06Remedy\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12%\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x14.fleetplan.v1.Change\x12\r\n\x05least\x18\x03 \x01(\x08\"\xb4\x01\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06period\x18\x03 \x01(\t\x12\x14\n\x07\x63urrent\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06needed\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x61\x64\x64\x65\x64_id\x18\x06 \x01(\t\x12\x15\n\rneeded_period\x18\x07 \x01(\t\x12\x0f\n\x07\x63leared\x18\x08 \x01(\x08\x42\n\n\x08_currentB\t\n\x07_needed*b\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_DEFAULT\x10\x01\x12\x12\n\x0eORIGIN_CATALOG\x10\x02\x12\x18\n\x14ORIGIN_EXCHANGE_RATE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66leetplan/v1/explanation.proto\x12\x0c\x66leetplan.v1\x1a\x19\x66leetplan/v1/source.proto\">\n\nDiagnostic\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\"\x87\x01\n\nAssumption\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12$\n\x06origin\x18\x04 \x01(\x0e\x32\x14.fleetplan.v1.Origin\x12$\n\x06source\x18\x05 \x01(\x0b\x32\x14.fleetplan.v1.Source\"R\n\nBottleneck\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0f\n\x07periods\x18\x03 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\"\x8d\x01\n\x08\x43onflict\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x11\n\tworkloads\x18\x02 \x03(\t\x12\x0f\n\x07periods\x18\x03 \x03(\t\x12&\n\x08remedies\x18\x04 \x03(\x0b\x32\x14.fleetplan.v1.Remedy\x12\r\n\x05\x66ield\x18\x05 \x01(\t\x12\x11\n\tscenarios\x18\x06 \x03(\t\"S\n\x06Remedy\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12%\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x14.fleetplan.v1.Change\x12\r\n\x05least\x18\x03 \x01(\x08\"\xb4\x01\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06period\x18\x03 \x01(\t\x12\x14\n\x07\x63urrent\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06needed\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x61\x64\x64\x65\x64_id\x18\x06 \x01(\t\x12\x15\n\rneeded_period\x18\x07 \x01(\t\x12\x0f\n\x07\x63leared\x18\x08 \x01(\x08\x42\n\n\x08_currentB\t\n\x07_needed*b\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_DEFAULT\x10\x01\x12\x12\n\x0eORIGIN_CATALOG\x10\x02\x12\x18\n\x14ORIGIN_EXCHANGE_RATE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.explanation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ORIGIN']._serialized_start=753
-  _globals['_ORIGIN']._serialized_end=851
+  _globals['_ORIGIN']._serialized_start=773
+  _globals['_ORIGIN']._serialized_end=871
   _globals['_DIAGNOSTIC']._serialized_start=75
   _globals['_DIAGNOSTIC']._serialized_end=137
   _globals['_ASSUMPTION']._serialized_start=140
   _globals['_ASSUMPTION']._serialized_end=275
   _globals['_BOTTLENECK']._serialized_start=277
   _globals['_BOTTLENECK']._serialized_end=359
-  _globals['_CONFLICT']._serialized_start=361
-  _globals['_CONFLICT']._serialized_end=483
-  _globals['_REMEDY']._serialized_start=485
-  _globals['_REMEDY']._serialized_end=568
-  _globals['_CHANGE']._serialized_start=571
-  _globals['_CHANGE']._serialized_end=751
+  _globals['_CONFLICT']._serialized_start=362
+  _globals['_CONFLICT']._serialized_end=503
+  _globals['_REMEDY']._serialized_start=505
+  _globals['_REMEDY']._serialized_end=588
+  _globals['_CHANGE']._serialized_start=591
+  _globals['_CHANGE']._serialized_end=771
 # @@protoc_insertion_point(module_scope)

@@ -169,6 +169,7 @@ class Conflict(_message.Message):
     PERIODS_FIELD_NUMBER: _builtins.int
     REMEDIES_FIELD_NUMBER: _builtins.int
     FIELD_FIELD_NUMBER: _builtins.int
+    SCENARIOS_FIELD_NUMBER: _builtins.int
     description: _builtins.str
     """What falls short, when, and against which limits."""
     field: _builtins.str
@@ -188,6 +189,12 @@ class Conflict(_message.Message):
     def remedies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Remedy]:
         """Ways out. Any one of them mends this conflict, and leaves the others no worse."""
 
+    @_builtins.property
+    def scenarios(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Under `uncertainty`, the scenario that cannot be served, or those that cannot be served
+        together. Remedies for one scenario state that future's figures, and mend it alone.
+        """
+
     def __init__(
         self,
         *,
@@ -196,10 +203,11 @@ class Conflict(_message.Message):
         periods: _abc.Iterable[_builtins.str] | None = ...,
         remedies: _abc.Iterable[Global___Remedy] | None = ...,
         field: _builtins.str = ...,
+        scenarios: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "field", b"field", "periods", b"periods", "remedies", b"remedies", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "field", b"field", "periods", b"periods", "remedies", b"remedies", "scenarios", b"scenarios", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

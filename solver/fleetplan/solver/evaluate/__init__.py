@@ -11,9 +11,9 @@ from fleetplan.solver.evaluate.power import write_power
 from fleetplan.solver.evaluate.service_tables import write_service
 from fleetplan.solver.evaluate.tables import write_tables
 from fleetplan.solver.formulate import Formulation
-from fleetplan.v1 import Plan, PlanStatus
+from fleetplan.v1 import Plan, PlanStatus, Summary
 
-__all__ = ["decisions_of", "evaluate"]
+__all__ = ["decisions_of", "evaluate", "write_bound"]
 
 _NOISE = 1e-7  # Share of the cost
 _SOLVER_TOLERANCE = 1e-6
@@ -42,6 +42,11 @@ def evaluate(
     summary = plan.summary
     summary.objective = math.fsum(formulation.matrix.cost * allocation.x)
     summary.penalty = math.fsum(formulation.penalty * allocation.x)
+    write_bound(summary, bound)
+    return plan, audit(formulation.inputs.problem, plan)
+
+
+def write_bound(summary: Summary, bound: float) -> None:
     if math.isfinite(bound):
         size = max(abs(summary.objective), 1)
         # A bound further above the objective than this is left as it is, for the audit to refuse.
@@ -53,4 +58,3 @@ def evaluate(
         summary.lower_bound = summary.objective if closed else bound
         summary.absolute_gap = summary.objective - summary.lower_bound
         summary.relative_gap = summary.absolute_gap / size
-    return plan, audit(formulation.inputs.problem, plan)

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.explain.strict import strict_search
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.explain.strict import Program, strict_search
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
+from fleetplan.v1 import Diagnostic, Plan, PlanStatus
 
 NO_SHORTFALL = 1e-7  # GPUs
+UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
 
 
 _EXACT_UP_TO = 200  # Integer columns
@@ -27,8 +28,14 @@ def affordable(goal: Goal, matrix: Matrix) -> Goal:
     return replace(goal, gap=max(goal.gap, rough_share(matrix)))
 
 
+def probably_infeasible() -> Plan:
+    description = "The problem looks infeasible, but time ran out before that was confirmed."
+    warning = Diagnostic(code="PROBABLY_INFEASIBLE", field="problem", description=description)
+    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning])
+
+
 def closest_solution(
-    formulation: Formulation, backend: Backend, goal: Goal, clock: Clock, *, cheapest: bool
+    formulation: Program, backend: Backend, goal: Goal, clock: Clock, *, cheapest: bool
 ) -> Outcome:
     """Least unserved demand, then least missing buffer, then with `cheapest` least cost.
 

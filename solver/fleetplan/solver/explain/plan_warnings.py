@@ -15,7 +15,7 @@ _NEGLIGIBLE = 1e-6
 
 
 def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:
-    yield from _weak_proof(inputs, plan)
+    yield from weak_proof(inputs, plan)
     yield from _shortfalls(inputs, plan)
     yield from _unfinished_runs(inputs, plan)
     yield from _short_runs(inputs, plan)
@@ -23,7 +23,7 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
     yield from _soft_figures(inputs, plan, assumptions)
 
 
-def _weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+def weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     summary = plan.summary
     if plan.status == PlanStatus.PLAN_STATUS_FEASIBLE and not 0 < summary.relative_gap <= _WIDE_GAP:
         description = "Do not act on this plan: the search ended early, and a far better one may exist."

@@ -6,12 +6,12 @@ A solver takes 2.9999999 racks for three. At millions a rack, that lets a plan p
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
@@ -20,8 +20,21 @@ _MARGIN = 1e-5  # Ten times the solvers' tolerance.
 _HALF_A_CENT = 0.005
 
 
+class Program(Protocol):
+    """A formulation, or those of several futures as one."""
+
+    @property
+    def matrix(self) -> Matrix: ...
+    @property
+    def row_scale(self) -> Floats: ...
+    @property
+    def budget_rows(self) -> Ints: ...
+    @property
+    def shortfalls(self) -> list[Floats]: ...
+
+
 def strict_search(
-    formulation: Formulation,
+    formulation: Program,
     matrix: Matrix,
     backend: Backend,
     goal: Goal,
@@ -79,15 +92,14 @@ def strict_search(
     return replace(sound, verdict=Verdict.INFEASIBLE if Verdict.INFEASIBLE in verdicts else Verdict.STOPPED)
 
 
-def with_budgets_cut(formulation: Formulation) -> Formulation:
-    """The formulation with every budget cut by the margin. Its bounds say nothing of the problem."""
-    return replace(formulation, matrix=_Budgets(formulation, formulation.matrix).cut())
+def budgets_cut(formulation: Program) -> Matrix:
+    """Its matrix with every budget cut by the margin. Bounds on that say nothing of the problem."""
+    return _Budgets(formulation, formulation.matrix).cut()
 
 
 class _Budgets:
-    def __init__(self, formulation: Formulation, matrix: Matrix) -> None:
-        blocks = [limit.block for limit in formulation.model.limits if ".budgets[" in limit.field]
-        self.rows = np.array([row for block in blocks for row in block.positions], dtype=np.int64)
+    def __init__(self, formulation: Program, matrix: Matrix) -> None:
+        self.rows = formulation.budget_rows
         self._matrix, self._weights = matrix, matrix.rows[self.rows]
         self._allowed = matrix.row_upper[self.rows]
         self._slack = _HALF_A_CENT / formulation.row_scale[self.rows] + 1e-14 * np.abs(self._allowed)
@@ -97,7 +109,7 @@ class _Budgets:
 
     def widened(self) -> Matrix:
         """By a share of the dearest lot, which is what the solvers' tolerance is worth."""
-        return self._moved(_MARGIN * np.abs(self._weights.toarray()).max(axis=1))
+        return self._moved(_MARGIN * abs(self._weights).max(axis=1).toarray().ravel())
 
     def cut(self, which: Bools | bool = True) -> Matrix:
         return self._moved(-_MARGIN * np.abs(self._allowed) * which)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.model import Model
@@ -27,6 +27,11 @@ class Formulation:
     penalty: Floats  # The part of each column's cost that is not spending.
     # What to minimize ahead of cost, in order, if the model has leeway: unserved demand, missing buffer.
     shortfalls: list[Floats]
+
+    @property
+    def budget_rows(self) -> Ints:
+        blocks = [limit.block for limit in self.model.limits if ".budgets[" in limit.field]
+        return np.array([row for block in blocks for row in block.positions], dtype=np.int64)
 
 
 def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:

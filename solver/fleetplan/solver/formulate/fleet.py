@@ -28,7 +28,7 @@ class Fleet:
     def __init__(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
         self.books, self.halls, self.pools = Books(model, inputs), Halls(inputs), Pools(inputs)
         self.usable_gpus_per_unit = inputs.gpus_per_unit * (1 - inputs.problem.policy.spare_fraction)
-        useful = np.max([self._useful_gpus(future) for future in (inputs, *leeway.peers)], axis=0)
+        useful = self._useful_gpus(inputs)
         self.sites = Sites(model, inputs)
         self._own(model, inputs, useful, leeway)
         self.rentals = Rentals(model, inputs, self.pools, useful, leeway)

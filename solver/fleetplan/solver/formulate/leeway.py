@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
 
 
@@ -13,6 +12,5 @@ class Leeway:
     missing_buffer: Floats | float = 0.0
     limits_may_rise: bool = False  # If so, no column may be bounded or left out on account of a limit.
 
-    # A model offers no more than its demand could fill. These widen that:
-    holding: Plan | None = None  # to these decisions, which must each be on offer;
-    peers: tuple[Inputs, ...] = ()  # and to the demand of these other futures of the same problem.
+    # A model offers no more than its demand could fill. This widens it to some decisions, each on offer.
+    holding: Plan | None = None

@@ -3,13 +3,14 @@
 import hashlib
 import math
 from importlib.metadata import version
+from itertools import product
 
 from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.explain.bottlenecks import bottlenecks
-from fleetplan.solver.explain.close_calls import close_calls
-from fleetplan.solver.explain.plan_warnings import plan_warnings
+from fleetplan.solver.executor import Threads
+from fleetplan.solver.explain.plan_warnings import weak_proof
+from fleetplan.solver.explain.remarks import add_remarks
 from fleetplan.solver.formulate import Formulation, formulate
-from fleetplan.solver.formulate.model import CAPEX
+from fleetplan.solver.pipeline.futures.evaluate import salvage_futures
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
@@ -34,25 +35,35 @@ def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: Sto
     """A plan that has a summary must have passed the audit."""
     plan.warnings.extend(prepared.warnings)
     if plan.HasField("summary"):
-        for total in plan.summary.categories:
-            total.is_capex = total.category in CAPEX
-        plan.bottlenecks.extend(bottlenecks(formulation, plan))
-        # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
-        slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
-        if (
-            plan.summary.HasField("relative_gap")
-            and plan.summary.relative_gap <= prepared.options.relative_gap + slack
-        ):
-            plan.status, reason = PlanStatus.PLAN_STATUS_OPTIMAL, StopReason.STOP_REASON_FINISHED
-        elif reason == StopReason.STOP_REASON_FINISHED and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
-            description = (
-                "The gap is not proven, since a cheaper plan misses a limit by less than the solver can "
-                "tell. A slightly larger budget may lower the cost."
-            )
-            plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
-        plan.warnings.extend(plan_warnings(formulation.inputs, plan, prepared.assumptions))
-        plan.warnings.extend(close_calls(formulation, plan, prepared.estimates))
+        reason = _judge(prepared, plan, reason)
+        add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
     return _labelled(prepared, plan, reason)
+
+
+def finish_futures(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
+    """As `finish`, for a plan over scenarios, which has its futures' remarks already."""
+    plan.warnings.extend(prepared.warnings)
+    if plan.HasField("summary"):
+        reason = _judge(prepared, plan, reason)
+        plan.warnings.extend(weak_proof(Inputs(prepared.problem), plan))
+    return _labelled(prepared, plan, reason)
+
+
+def _judge(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> StopReason.ValueType:
+    """Call the plan optimal if its gap is proven, however the search ended."""
+    # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
+    slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
+    summary = plan.summary
+    if summary.HasField("relative_gap") and summary.relative_gap <= prepared.options.relative_gap + slack:
+        plan.status = PlanStatus.PLAN_STATUS_OPTIMAL
+        return StopReason.STOP_REASON_FINISHED
+    if reason == StopReason.STOP_REASON_FINISHED and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+        description = (
+            "The gap is not proven, since a cheaper plan misses a limit by less than the solver can "
+            "tell. A slightly larger budget may lower the cost."
+        )
+        plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
+    return reason
 
 
 def stopped_unstarted(prepared: Prepared) -> Plan:
@@ -81,13 +92,18 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
             problem_digest=digest_of(prepared),
         )
     )
+    plan.provenance.problem.CopyFrom(prepared.problem)
+    for table in (plan.provenance.problem.systems, plan.provenance.problem.models):
+        for row in table:
+            row.ClearField("sources")
     return in_view(plan, prepared.options.view)
 
 
 def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
     if view == PlanView.PLAN_VIEW_BASIC:
-        for table in _LARGE_TABLES:
-            del getattr(plan, table)[:]
+        for tables, name in product((plan, *plan.scenarios), _LARGE_TABLES):
+            del getattr(tables, name)[:]
+        plan.provenance.ClearField("problem")
     return plan
 
 
@@ -114,7 +130,8 @@ def salvage(formulation: Formulation, decisions: Plan | None, bound: float) -> P
 
 def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf) -> Plan:
     """Finish the best that a lost worker had reported."""
+    lost = StopReason.STOP_REASON_WORKER_LOST
+    if prepared.problem.uncertainty.scenarios:
+        return finish_futures(prepared, salvage_futures(prepared, decisions, bound, Threads()), lost)
     formulation = formulate(Inputs(prepared.problem))
-    return finish(
-        prepared, formulation, salvage(formulation, decisions, bound), StopReason.STOP_REASON_WORKER_LOST
-    )
+    return finish(prepared, formulation, salvage(formulation, decisions, bound), lost)

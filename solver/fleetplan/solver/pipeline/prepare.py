@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from fleetplan.solver.explain.input_warnings import input_warnings
+from fleetplan.solver.pipeline.futures.check import check_futures
 from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.resolve.catalog import get_catalog
 from fleetplan.solver.resolve.defaults import fill_defaults
@@ -69,6 +70,7 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
     findings.raise_if_any()
     unused_spreads = draw_scenarios(filled, findings)
     warnings = [*input_warnings(Inputs(filled), catalog), *sizing.warnings, *unused_spreads]
+    warnings += check_futures(filled, findings)
     return Prepared(
         filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
     )

@@ -10,25 +10,21 @@ from dataclasses import replace
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.explain.closest import NO_SHORTFALL, closest_solution
+from fleetplan.solver.executor import Executor, Threads
+from fleetplan.solver.explain.closest import NO_SHORTFALL, UNCONFIRMED, closest_solution, probably_infeasible
 from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
-from fleetplan.solver.explain.strict import strict_search, with_budgets_cut
+from fleetplan.solver.explain.strict import budgets_cut, strict_search
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation
-from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import finish, salvage
-from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
+from fleetplan.solver.pipeline.futures.solve import FuturesSolve
+from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
+from fleetplan.solver.pipeline.timing import clock_for, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Clock, Goal, Verdict
+from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.v1 import Diagnostic, Phase, Plan, PlanStatus, Progress, StopReason
-
-# What evaluating a plan takes, with room to spare for a busy machine.
-_FINISHING_SECONDS = 0.04
-_FINISHING_SECONDS_PER_COLUMN = 6e-5
-_FINISHING_SECONDS_PER_COUNT = 1e-3
-_UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
+from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
 
 
 def solve(
@@ -39,13 +35,17 @@ def solve(
     on_progress: Callable[[Progress], None] | None = None,
     on_decisions: Callable[[Plan], None] | None = None,
     start: Start | None = None,
+    executor: Executor | None = None,
 ) -> Plan:
     """`deadline`, by `time.monotonic`, is when the whole plan is due. The time limit ends only the search.
 
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
+    `executor` solves the futures of a problem that has scenarios. The default is threads.
     """
-    reporter = Reporter(on_progress)
-    return _Solve(prepared, deadline, cancel or threading.Event(), reporter, on_decisions, start).run()
+    request = (prepared, deadline, cancel or threading.Event(), Reporter(on_progress), on_decisions, start)
+    if prepared.problem.uncertainty.scenarios:
+        return FuturesSolve(*request, executor or Threads(), solve).run()
+    return _Solve(*request).run()
 
 
 class _Solve:
@@ -61,16 +61,10 @@ class _Solve:
         self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
         reporter.enter(Phase.PHASE_FORMULATING)
         self._backend = load_backend(prepared.options.backend)
-        began, limit = time.monotonic(), seconds_of(prepared.options)
+        began = time.monotonic()
         self._start, self._formulation = start, formulated(Inputs(prepared.problem), start)
-        matrix = self._formulation.matrix
-        due = deadline - _FINISHING_SECONDS - _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost)
-        due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
-        # A back end that reports only at its end needs time to do so.
-        handing_over = 0 if prepared.options.backend == "highs" else min(0.15 * (due - began), 2)
-        stop_at = min(began + limit, due - handing_over)
+        self._clock = clock_for(prepared.options, [self._formulation.matrix], began, deadline, cancel)
         self._budgets_cut = False
-        self._clock = Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
 
     def run(self) -> Plan:
         goal = Goal(self._prepared.options.relative_gap)
@@ -78,14 +72,7 @@ class _Solve:
             near = columns_near(self._formulation, start.plan)
             goal = replace(goal, near=near, bound=start.bound, quick=start.quick, passes=start.passes)
         plan, finished = self._persist(goal)
-        if finished and goal.quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
-            reason = StopReason.STOP_REASON_WORK_LIMIT
-        elif finished:
-            reason = StopReason.STOP_REASON_FINISHED
-        else:
-            stopped = self._clock.cancel.is_set()
-            reason = StopReason.STOP_REASON_STOPPED if stopped else StopReason.STOP_REASON_TIME_LIMIT
-        return finish(self._prepared, self._formulation, plan, reason)
+        return finish(self._prepared, self._formulation, plan, reason_of(plan, finished, goal, self._clock))
 
     def _persist(self, goal: Goal) -> tuple[Plan, bool]:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
@@ -98,7 +85,7 @@ class _Solve:
     def _posed(self, formulation: Formulation) -> Formulation:
         if self._start and self._start.hold_periods:
             formulation = with_held(formulation, self._start)
-        return with_budgets_cut(formulation) if self._budgets_cut else formulation
+        return replace(formulation, matrix=budgets_cut(formulation)) if self._budgets_cut else formulation
 
     def _attempt(self, goal: Goal) -> tuple[Plan, bool]:
         """An audited plan, and whether the search ran to its end."""
@@ -139,16 +126,14 @@ class _Solve:
             return plan, True
         if closest.verdict == Verdict.INFEASIBLE:
             if not evaluate(lenient, Plan())[1]:
-                raise SolverError(_UNCONFIRMED)
+                raise SolverError(UNCONFIRMED)
             plan.conflicts.append(standing_conflict(lenient, self._backend, clock))
             return plan, not clock.ran_out.is_set()
         if closest.x is None or (closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL):
-            description = "The problem looks infeasible, but time ran out before that was confirmed."
-            warning = Diagnostic(code="PROBABLY_INFEASIBLE", field="problem", description=description)
-            return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning]), False
+            return probably_infeasible(), False
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():
-            raise SolverError(_UNCONFIRMED)
+            raise SolverError(UNCONFIRMED)
         # Remedies take many more solves, and know nothing of what is held.
         brief = held or (self._start and self._start.quick)
         conflicts = [shortfalls.in_brief()] if brief else shortfalls.conflicts(self._backend, clock)

@@ -54,7 +54,7 @@ def _mended(reduction: Reduction, near: Floats, clock: Clock) -> Floats | None:
     """Keep each decision that an LP which pays for every move leaves alone, and dive for the rest."""
     small, target = reduction.small, near[reduction.kept]
     decided = np.isin(small.role, (Role.GATE, Role.LOT))
-    reluctant = WarmLp(_with_moves_priced(small, target, decided), clock)
+    reluctant = WarmLp(with_moves_priced(small, target, decided), clock)
     if reluctant.solve() == np.inf:
         return None
     stays = decided & (target > 0) & (np.abs(reluctant.x[: len(target)] - target) < 1e-6)
@@ -68,7 +68,7 @@ def _mended(reduction: Reduction, near: Floats, clock: Clock) -> Floats | None:
     return Counts(reduction, clock).made_whole(plan)
 
 
-def _with_moves_priced(matrix: Matrix, target: Floats, decided: Bools) -> Matrix:
+def with_moves_priced(matrix: Matrix, target: Floats, decided: Bools) -> Matrix:
     moves = int(decided.sum())
     wide = matrix.with_columns(
         sparse.csr_array((len(matrix.row_upper), moves)),

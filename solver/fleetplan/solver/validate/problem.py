@@ -4,6 +4,7 @@ from fleetplan.solver.validate.currencies import check_currencies
 from fleetplan.solver.validate.deals import check_deals
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.futures import check_uncertainty
 from fleetplan.solver.validate.labels import check_labels
 from fleetplan.solver.validate.pins import check_pins
 from fleetplan.solver.validate.tenants import check_tenants
@@ -29,6 +30,7 @@ def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> Non
     _check_blocks(problem, calendar, findings)
     _check_serverless(problem, findings)
     check_pins(problem, findings)
+    check_uncertainty(problem, calendar, findings)
     if calendar:
         check_windows(problem, calendar, findings)
         check_deals(problem, calendar, findings)

@@ -19,7 +19,7 @@ def check_resolved(problem: Problem, catalog: Catalog, findings: Findings) -> No
     if findings.clean("problem.horizon"):
         _check_lives(problem, findings)
         check_fits(problem, findings)
-        _check_magnitudes(problem, findings)
+        check_magnitudes(problem, findings)
         _check_fleet_size(problem, findings)
 
 
@@ -59,7 +59,7 @@ def _most_required(facts: Facts, workload: Workload) -> float:
     return max(max(traffic.required, traffic.demand / workload.target_utilization) for traffic in blocks)
 
 
-def _check_magnitudes(problem: Problem, findings: Findings) -> None:
+def check_magnitudes(problem: Problem, findings: Findings) -> None:
     """Demand and throughput in different units can call for more GPUs than a plan can count."""
     facts = Facts(problem)
     for index, workload in enumerate(problem.workloads):

@@ -46,12 +46,14 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
     runs = sum(workload.HasField("training") for workload in problem.workloads)
     stocks = {pair for workload in problem.workloads for pair in workload.gpus_per_replica.items()}
     allocations += (runs * systems + len(stocks)) * sources * periods * blocks
-    if (cells := holdings + allocations + _cells_of_deals(problem)) > MAX_MODEL_CELLS:
+    futures = len(problem.uncertainty.scenarios) or 1
+    if (cells := (holdings + allocations + _cells_of_deals(problem)) * futures) > MAX_MODEL_CELLS:
         findings.add(
             "TOO_LARGE",
             "problem",
             f"Its model would have {cells:,} cells, and the limit is {MAX_MODEL_CELLS:,}. "
-            "Use longer periods or fewer blocks of hours, or merge rows that are alike.",
+            f"Use {'fewer scenarios, ' * (futures > 1)}longer periods or fewer blocks of hours, "
+            "or merge rows that are alike.",
         )
 
 

@@ -17,7 +17,7 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
         _check_run(workload, path, findings)
     else:
         _check_demand(workload, path, findings)
-        _check_peak(workload, path, calendar, findings)
+        check_peak(workload, path, calendar, findings)
 
 
 def check_run_places(problem: Problem, findings: Findings) -> None:
@@ -107,7 +107,7 @@ def _check_demand(workload: Workload, path: str, findings: Findings) -> None:
             findings.add("OUT_OF_RANGE", f"{path}.daily_shape", "It is 0 all day. Give some hour a share.")
 
 
-def _check_peak(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+def check_peak(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
     means, peaks = list(workload.demand), list(workload.peak_demand)
     if means and peaks and findings.clean(f"{path}.demand", f"{path}.peak_demand"):
         for period in range(max(len(means), len(peaks))):

@@ -63,6 +63,10 @@ class WarmLp:
                 started_afresh = True
         raise LostError
 
+    def duals(self) -> Floats:
+        """Of the rows, after a solve."""
+        return np.array(self._highs.getSolution().row_dual)
+
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         changed = np.flatnonzero((lower != self.lower) | (upper != self.upper))
         self.bound(changed, lower[changed], upper[changed])

@@ -1,0 +1,27 @@
+"""One future of a plan over scenarios, as a plan of its own, and back."""
+
+from typing import Any
+
+from fleetplan.v1.outlook_pb2 import ScenarioPlan
+from fleetplan.v1.plan_pb2 import Plan
+
+_FIELDS: Any = ScenarioPlan.DESCRIPTOR.fields
+FUTURE_TABLES: tuple[str, ...] = tuple(field.name for field in _FIELDS if field.is_repeated)
+
+
+def future_plan(plan: Plan, future: ScenarioPlan) -> Plan:
+    """The plan with this future's tables and totals, and no scenarios. It has no bound of its own."""
+    alone = Plan()
+    for field, value in plan.ListFields():
+        if field.name not in (*FUTURE_TABLES, "summary", "scenarios", "outlook"):
+            alone.MergeFrom(Plan(**{field.name: value}))
+    alone.MergeFrom(Plan(**_tables_of(future)))
+    return alone
+
+
+def scenario_plan(plan: Plan, name: str, probability: float) -> ScenarioPlan:
+    return ScenarioPlan(id=name, probability=probability, **_tables_of(plan))
+
+
+def _tables_of(plan: Plan | ScenarioPlan) -> dict[str, Any]:
+    return {"summary": plan.summary} | {name: getattr(plan, name) for name in FUTURE_TABLES}

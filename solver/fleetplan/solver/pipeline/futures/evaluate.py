@@ -1,0 +1,100 @@
+"""Finishes a plan over scenarios from each future's decisions, and audits the whole."""
+
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from fleetplan.solver.audit import Violation
+from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.evaluate import evaluate, write_bound
+from fleetplan.solver.evaluate.decisions import columns_of
+from fleetplan.solver.evaluate.labels import write_labels
+from fleetplan.solver.executor import Executor
+from fleetplan.solver.explain.remarks import add_remarks
+from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.pipeline.futures.joint import commitments_in, risk_of
+from fleetplan.solver.pipeline.futures.outlook import shortfalls_of, write_outlook
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Diagnostic, Plan, PlanStatus, Scenario, ScenarioPlan
+from fleetplan.v1.futures import future_plan, scenario_plan
+from fleetplan.v1.words import count, percent, quoted
+
+_Finished = tuple[ScenarioPlan, list[Diagnostic], list[Violation]]
+
+
+def evaluate_futures(
+    prepared: Prepared, leeway: Leeway, decisions: Plan, bound: float, executor: Executor
+) -> tuple[Plan, list[Violation]]:
+    """As `evaluate`. `decisions.scenarios` has each future's, in the problem's order."""
+    uncertainty, forecast = prepared.problem.uncertainty, without_uncertainty(prepared.problem)
+    chosen = [future_plan(Plan(), row) for row in decisions.scenarios]
+    task = partial(_finished, replace(prepared, problem=forecast), leeway)
+    # A plan is due even after a cancel, so these are never told to stop.
+    finished = executor.map(task, list(zip(uncertainty.scenarios, chosen, strict=True)), threading.Event())
+    violations = [
+        replace(each, description=f"In {quoted(future.id)}: {each.description}")
+        for future, _, found in finished
+        for each in found
+    ]
+    if violations:
+        return Plan(), violations
+    stated = formulate(Inputs(forecast), replace(leeway, holding=chosen[0]))
+    plan = commitments_in(stated, columns_of(stated, chosen[0]), uncertainty.commit_periods)
+    # Once more, so that it counts on no discount that only one future's later orders earn.
+    plan = commitments_in(stated, columns_of(stated, plan), uncertainty.commit_periods)
+    write_labels(plan, forecast)
+    plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if stated.shortfalls else PlanStatus.PLAN_STATUS_FEASIBLE
+    plan.scenarios.extend(future for future, _, _ in finished)
+    write_outlook(plan, uncertainty, risk_of(uncertainty))
+    write_bound(plan.summary, bound)
+    plan.warnings.extend(_merged(finished))
+    return plan, audit_futures(prepared.problem, plan)
+
+
+def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float, executor: Executor) -> Plan:
+    """What a search that was cut short leaves: its decisions, or else the plan to add nothing, if sound."""
+    nothing = Plan(scenarios=[ScenarioPlan() for _ in prepared.problem.uncertainty.scenarios])
+    for candidate in (decisions, nothing) if decisions and decisions.scenarios else (nothing,):
+        plan, violations = evaluate_futures(prepared, Leeway(), candidate, bound, executor)
+        if not violations:
+            return plan
+    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+
+
+def _finished(
+    forecast: Prepared, leeway: Leeway, item: tuple[Scenario, Plan], _: threading.Event
+) -> _Finished:
+    scenario, decisions = item
+    inputs = Inputs(future_of(forecast.problem, scenario))
+    formulation = formulate(inputs, replace(leeway, holding=decisions))
+    plan, violations = evaluate(formulation, decisions, -math.inf)
+    if violations:
+        return ScenarioPlan(id=scenario.id), [], violations
+    plan.ClearField("status")  # Only the whole has a proof to remark on.
+    add_remarks(formulation, plan, forecast.assumptions, forecast.estimates)
+    future = scenario_plan(plan, scenario.id, scenario.probability)
+    future.shortfall, future.buffer_shortfall = shortfalls_of(inputs, plan)
+    return future, list(plan.warnings), []
+
+
+def _merged(finished: Sequence[_Finished]) -> Iterator[Diagnostic]:
+    """One warning of each kind about each field, in the words of the dearest future that has it."""
+    found: defaultdict[tuple[str, str], dict[str, tuple[ScenarioPlan, Diagnostic]]] = defaultdict(dict)
+    for future, warnings, _ in sorted(finished, key=lambda each: -each[0].summary.objective):
+        for warning in warnings:
+            found[warning.code, warning.field].setdefault(future.id, (future, warning))
+    for (code, field), by_id in found.items():
+        (worst, warning), *others = cases = list(by_id.values())
+        description = warning.description
+        if len(cases) < len(finished) or any(other.description != description for _, other in others):
+            chance = percent(math.fsum(future.probability for future, _ in cases))
+            also = (
+                f" The like holds in {count(len(others), 'other future')}, with a chance of {chance} in all."
+            )
+            description = f"In {quoted(worst.id)}: {description}{also * bool(others)}"
+        yield Diagnostic(code=code, field=field, description=description)

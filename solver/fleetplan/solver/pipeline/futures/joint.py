@@ -1,0 +1,128 @@
+"""Formulates every future, and finds the columns on which they must agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import attrgetter
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.evaluate import decisions_of
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
+from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search.futures.whole import Risk, Whole
+from fleetplan.v1 import Plan, Problem, Uncertainty
+from fleetplan.v1.decisions import DECISION_TABLES
+from fleetplan.v1.futures import scenario_plan
+
+_LEAST_WEIGHT = 1e-3  # Of a shortfall, or an unlikely future's would pass for none.
+
+
+def risk_of(uncertainty: Uncertainty) -> Risk:
+    chances = np.array([scenario.probability for scenario in uncertainty.scenarios])
+    weight = uncertainty.risk_weight if len(chances) > 1 else 0
+    return Risk(chances / math.fsum(chances), weight, uncertainty.risk_level)
+
+
+def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
+    """The decisions of a solution that bind in the first periods."""
+    signed, kept = signed_by(formulation, periods), x * (formulation.matrix.role != Role.COUNT)
+    for decision in formulation.model.decisions:
+        kept[decision.amounts.columns] = 0
+    kept[signed] = x[signed]
+    return decisions_of(formulation, kept)
+
+
+class Joint:
+    """It has room for the commitments of `start`, and holds what that asks it to."""
+
+    def __init__(self, filled: Problem, leeway: Leeway | None = None, start: Start | None = None) -> None:
+        self.filled, self.periods = filled, filled.uncertainty.commit_periods
+        self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
+        inputs, leeway = [Inputs(future_of(filled, each)) for each in self.scenarios], leeway or Leeway()
+        # A model offers no more than its own future could use, but must bear what another commits to.
+        offers = []
+        for each in inputs:
+            alone = formulate(each, leeway)
+            most = np.where(alone.matrix.role == Role.LOT, alone.matrix.upper, 0)
+            offers.append(commitments_in(alone, most, self.periods))
+        if start and start.hold_periods:
+            offers.append(known_to(alone, start.plan))
+        self.leeway = replace(leeway, holding=_largest(offers))
+        self.formulations = [formulate(each, self.leeway) for each in inputs]
+        held = start and start.hold_periods
+        self._posed = [with_held(each, start) if start and held else each for each in self.formulations]
+        self.whole = self._whole()
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.whole.matrix
+
+    @property
+    def row_scale(self) -> Floats:
+        return np.concatenate([each.row_scale for each in self._posed])
+
+    @property
+    def budget_rows(self) -> Ints:
+        starts = self.whole.row_starts
+        return np.concatenate([each.budget_rows + starts[n] for n, each in enumerate(self._posed)])
+
+    @property
+    def shortfalls(self) -> list[Floats]:
+        """As a formulation's, each weighted by its future's probability."""
+        weights = np.maximum(self.risk.probabilities / self.risk.probabilities.max(), _LEAST_WEIGHT)
+        totals = np.zeros((2, len(self.matrix.cost)))
+        for each, place, weight in zip(self.formulations, self.whole.places, weights, strict=True):
+            service = each.fleet.service
+            for amounts in each.shortfalls:
+                is_buffer = not amounts[service.unserved.columns].any()
+                totals[int(is_buffer), place] += weight * amounts
+        return [amounts for amounts in totals if amounts.any()]
+
+    def decisions(self, x: Floats) -> Plan:
+        """The bare decisions of a solution of the whole, by future."""
+        futures = zip(self.scenarios, self.formulations, self.whole.split(x), strict=True)
+        return Plan(scenarios=[scenario_plan(decisions_of(each, y), row.id, 0) for row, each, y in futures])
+
+    def shared_values(self, plan: Plan) -> Floats:
+        """What the plan commits to, in the shared columns."""
+        return np.round(columns_near(self.formulations[0], plan)[self.whole.shared[0]])
+
+    def _whole(self) -> Whole:
+        """What any future does not offer at all, none may commit to."""
+        if len(self._posed) == 1:
+            return Whole([self._posed[0].matrix], np.zeros((1, 0), dtype=np.int64), self.risk)
+        cells = [_signed_cells(each, self.periods) for each in self._posed]
+        common = reduce(np.intersect1d, cells)
+        parts, shared = [], []
+        for formulation, own in zip(self._posed, cells, strict=True):
+            signed, upper = signed_by(formulation, self.periods), formulation.matrix.upper.copy()
+            upper[signed[~np.isin(own, common)]] = 0
+            parts.append(replace(formulation.matrix, upper=upper))
+            shared.append(signed[np.isin(own, common)])
+        return Whole(parts, np.array(shared), self.risk)
+
+
+def _signed_cells(formulation: Formulation, periods: int) -> Ints:
+    """For each column of `signed_by`, a number that is the same in all futures."""
+    numbers, first = np.zeros(formulation.model.columns, dtype=np.int64), 0
+    for decision in formulation.model.decisions:
+        numbers[decision.amounts.columns] = first + decision.amounts.cells
+        first += math.prod(decision.amounts.shape)
+    return numbers[signed_by(formulation, periods)]
+
+
+def _largest(plans: Sequence[Plan]) -> Plan:
+    """Each decision that has a count, at the most that any of the plans takes."""
+    largest = Plan()
+    for table in (table for table in DECISION_TABLES if table.count):
+        names = (*table.ids, table.start, *table.extras)
+        rows = [row for plan in plans for row in getattr(plan, table.name)]
+        rising = sorted(rows, key=attrgetter(table.count))
+        getattr(largest, table.name).extend({attrgetter(*names)(row): row for row in rising}.values())
+    return largest

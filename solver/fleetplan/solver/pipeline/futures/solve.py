@@ -1,0 +1,158 @@
+"""The slow half of a request that has scenarios."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.executor import Executor
+from fleetplan.solver.explain.closest import NO_SHORTFALL, UNCONFIRMED, closest_solution, probably_infeasible
+from fleetplan.solver.explain.conflicts import Shortfalls
+from fleetplan.solver.explain.strict import budgets_cut, strict_search
+from fleetplan.solver.formulate import ANY_SHORTFALL
+from fleetplan.solver.pipeline.finish import finish_futures
+from fleetplan.solver.pipeline.futures.diagnose import Diagnosis, PlainSolve
+from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures, salvage_futures
+from fleetplan.solver.pipeline.futures.joint import Joint
+from fleetplan.solver.pipeline.futures.saving import saving_of
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.progress import Reporter
+from fleetplan.solver.pipeline.start import Start, columns_near, lost_commitment
+from fleetplan.solver.pipeline.timing import clock_for, reason_of
+from fleetplan.solver.resolve.futures import mean_future
+from fleetplan.solver.search import Goal, Outcome, Verdict
+from fleetplan.solver.search.backends import load_backend
+from fleetplan.solver.search.futures.apart import Apart
+from fleetplan.solver.search.futures.solve import over_futures
+from fleetplan.solver.search.futures.tree import GAP_SHARES
+from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus
+from fleetplan.v1.futures import future_plan
+
+_FIRST_PLAN_SHARE = 0.5  # Of the time.
+
+
+class FuturesSolve:
+    def __init__(
+        self,
+        prepared: Prepared,
+        deadline: float,
+        cancel: threading.Event,
+        reporter: Reporter,
+        on_decisions: Callable[[Plan], None] | None,
+        start: Start | None,
+        executor: Executor,
+        plain: PlainSolve,
+    ) -> None:
+        self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
+        self._start, self._executor, self._plain = start, executor, plain
+        reporter.enter(Phase.PHASE_FORMULATING)
+        self._backend, began = load_backend(prepared.options.backend), time.monotonic()
+        self._joint = Joint(prepared.problem, start=start)
+        self._clock = clock_for(prepared.options, self._joint.whole.parts, began, deadline, cancel)
+        self._budgets_cut = False
+
+    def run(self) -> Plan:
+        self._reporter.enter(Phase.PHASE_SEARCHING)
+        goal, joint, start = Goal(self._prepared.options.relative_gap), self._joint, self._start
+        if start:
+            goal = replace(goal, bound=start.bound, quick=start.quick)
+        apart = Apart(joint.whole, self._backend, self._executor, self._clock.share(_FIRST_PLAN_SHARE))
+        first = self._first_outcomes(apart, GAP_SHARES[0] * goal.gap)
+        plan, finished = self._persist(goal, apart.joined(first) if first else None)
+        if first and not start and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+            plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, plan.summary)))
+        return finish_futures(self._prepared, plan, reason_of(plan, finished, goal, self._clock))
+
+    def _first_outcomes(self, apart: Apart, gap: float) -> list[Outcome]:
+        """How each future fares under the start's commitments, or else under those of the mean's plan."""
+        joint = self._joint
+        if self._start:
+            plan = self._start.plan
+            own = {row.id: future_plan(Plan(), row) for row in plan.scenarios}
+            futures = zip(joint.formulations, joint.scenarios, strict=True)
+            near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in futures]
+            return apart.held(joint.shared_values(plan), gap, near=near)
+        if len(joint.scenarios) == 1:
+            return []
+        futures = [each.inputs.problem for each in joint.formulations]
+        mean = replace(self._prepared, problem=mean_future(futures, joint.risk.probabilities.tolist()))
+        due = time.monotonic() + apart.clock.remaining() / 2
+        with contextlib.suppress(SolverError):
+            plan = self._plain(mean, start=Start(Plan(), quick=True), deadline=due, cancel=self._clock.cancel)
+            if plan.status in (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE):
+                return apart.held(joint.shared_values(plan), gap)
+        return []
+
+    def _persist(self, goal: Goal, first: Floats | None) -> tuple[Plan, bool]:
+        """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
+        for careful, start in ((False, first), (True, None)):
+            with contextlib.suppress(SolverError):
+                return self._attempt(replace(goal, careful=careful), start)
+        self._budgets_cut = True
+        return self._attempt(goal, None)
+
+    def _attempt(self, goal: Goal, first: Floats | None) -> tuple[Plan, bool]:
+        """An audited plan, and whether the search ran to its end."""
+        joint = self._joint
+        if self._start and (lost := lost_commitment(joint.formulations[0], self._start)):
+            return Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=[lost]), True
+        self._reporter.enter(Phase.PHASE_SEARCHING)
+        matrix = budgets_cut(joint) if self._budgets_cut else joint.matrix
+        backend = over_futures(joint.whole, self._backend, self._executor)
+        found = strict_search(
+            joint, matrix, backend, goal, self._clock, start=first, on_change=self._improved
+        )
+        if found.verdict == Verdict.INFEASIBLE:
+            return self._diagnose(Goal(goal.gap, goal.careful))
+        self._reporter.enter(Phase.PHASE_EVALUATING)
+        bound = -math.inf if self._budgets_cut else found.bound
+        if found.x is None:
+            return salvage_futures(self._prepared, None, bound, self._executor), False
+        return self._evaluated(joint, found.x, bound), found.verdict == Verdict.SOLVED
+
+    def _evaluated(self, joint: Joint, x: Floats, bound: float) -> Plan:
+        plan, faults = evaluate_futures(
+            self._prepared, joint.leeway, joint.decisions(x), bound, self._executor
+        )
+        if faults:
+            raise SolverError(f"The solver's plan failed the audit. {faults[0].description}")
+        return plan
+
+    def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
+        if x is not None and self._on_decisions:
+            self._on_decisions(self._joint.decisions(x))
+        self._reporter.improve(objective, -math.inf if self._budgets_cut else bound)
+
+    def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
+        """A scenario that fails alone confirms "infeasible". So does a closest plan that falls short."""
+        self._reporter.enter(Phase.PHASE_DIAGNOSING)
+        clock, best_effort = self._clock, self._prepared.options.best_effort
+        diagnosis = Diagnosis(self._prepared, self._start, self._plain, self._backend, self._executor, clock)
+        plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
+        conflicts = replace(diagnosis, clock=clock.share(0.5)).hopeless()
+        if best_effort or not conflicts:
+            lenient = Joint(self._prepared.problem, ANY_SHORTFALL, self._start)
+            closest = closest_solution(lenient, self._backend, goal, clock.share(0.7), cheapest=best_effort)
+            if not conflicts and closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL:
+                return probably_infeasible(), False
+            conflicts = conflicts or [diagnosis.clash(_misses(lenient, closest.x))]
+            if best_effort and closest.x is not None:
+                self._reporter.enter(Phase.PHASE_EVALUATING)
+                plan = self._evaluated(lenient, closest.x, -math.inf)
+        plan.conflicts.extend(conflicts)
+        return plan, not clock.ran_out.is_set()
+
+
+def _misses(lenient: Joint, x: Floats | None) -> dict[str, Conflict]:
+    """What the closest plan misses, by scenario."""
+    if x is None:
+        return {}
+    futures = zip(lenient.scenarios, lenient.formulations, lenient.whole.split(x), strict=True)
+    shortfalls = {row.id: Shortfalls(each, y) for row, each, y in futures}
+    if misses := {name: each.in_brief() for name, each in shortfalls.items() if each.short.any()}:
+        return misses
+    raise SolverError(UNCONFIRMED)

@@ -1,0 +1,149 @@
+"""The matrices of all futures, and the one matrix that joins them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.matrix import Matrix, Role
+
+
+@dataclass(frozen=True, eq=False)
+class Risk:
+    """How the futures' costs make one objective: (1 - weight) * mean + weight * CVaR at the level."""
+
+    probabilities: Floats
+    weight: float = 0.0
+    level: float = 0.0
+
+    def tail_shares(self, costs: Floats) -> Floats:
+        """Each future's share in the dearest (1 - level) of them."""
+        order, tail = np.argsort(-costs, kind="stable"), 1 - self.level
+        shares = np.zeros(len(costs))
+        shares[order] = np.diff(np.minimum(np.cumsum(self.probabilities[order]), tail), prepend=0)
+        return shares / shares.sum()
+
+    def weights(self, costs: Floats) -> Floats:
+        """What each of these costs counts for. On other costs, the same weights never give too much."""
+        return (1 - self.weight) * self.probabilities + self.weight * self.tail_shares(costs)
+
+    def nearest_weights(self, extra: Floats) -> Floats:
+        """Weights that some costs would have, or a blend of such, with about this much added for the tail."""
+        if not self.weight:
+            return self.probabilities
+        most = self.weight * self.probabilities / (1 - self.level)
+        extra = np.clip(extra, 0, most)
+        if (lacking := self.weight - extra.sum()) > 1e-12:
+            extra += (most - extra) * lacking / (most - extra).sum()
+        return np.asarray((1 - self.weight) * self.probabilities + extra * self.weight / extra.sum())
+
+    def objective(self, costs: Floats) -> float:
+        return float(self.weights(costs) @ costs) if np.isfinite(costs).all() else float(costs.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """Its columns are the shared ones, each future's own, and last those of the CVaR. Its rows go alike."""
+
+    parts: Sequence[Matrix]
+    shared: Ints  # [future, commitment]: columns of the parts.
+    risk: Risk
+
+    @cached_property
+    def places(self) -> list[Ints]:
+        """For each future, where its columns are in the whole."""
+        places, end = [], self.shared.shape[1]
+        for part, shared in zip(self.parts, self.shared, strict=True):
+            own = np.ones(len(part.cost), dtype=bool)
+            own[shared] = False
+            place = end + np.cumsum(own) - 1
+            place[shared] = np.arange(len(shared))
+            places.append(place)
+            end += int(own.sum())
+        return places
+
+    @cached_property
+    def row_starts(self) -> Ints:
+        return np.cumsum([0, *(len(part.row_upper) for part in self.parts)])
+
+    @cached_property
+    def columns(self) -> int:
+        """Without those of the CVaR."""
+        return sum(len(part.cost) for part in self.parts) - self.shared[1:].size
+
+    @cached_property
+    def money(self) -> float:
+        """What 1 stands for in the CVaR's columns and rows."""
+        return 64 * max(part.cost_scale() for part in self.parts)
+
+    @cached_property
+    def costs(self) -> sparse.csr_array:
+        """[future, column]"""
+        return self.stacked([sparse.csr_array(part.cost[None]) for part in self.parts])
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        lower, upper = np.zeros(self.columns), np.full(self.columns, np.inf)
+        role, period = np.zeros((2, self.columns), dtype=np.int64)
+        for part, place in zip(self.parts, self.places, strict=True):
+            lower[place] = np.maximum(lower[place], part.lower)
+            upper[place] = np.minimum(upper[place], part.upper)
+            role[place], period[place] = part.role, part.period
+        matrix = Matrix(
+            self.stacked([part.rows for part in self.parts]),
+            np.concatenate([part.row_lower for part in self.parts]),
+            np.concatenate([part.row_upper for part in self.parts]),
+            (1 - self.risk.weight) * (self.risk.probabilities @ self.costs),
+            lower,
+            upper,
+            role,
+            period,
+            self.parts[0].hints if len(self.parts) == 1 and not self.shared.size else None,
+        )
+        return self._with_tail(matrix) if self.risk.weight else matrix
+
+    def stacked(self, blocks: Sequence[sparse.csr_array]) -> sparse.csr_array:
+        """Rows in each future's columns, as rows in the whole's."""
+        moved = [
+            sparse.csr_array(
+                (rows.data, place[rows.indices], rows.indptr), shape=(rows.shape[0], self.columns)
+            )
+            for rows, place in zip(blocks, self.places, strict=True)
+        ]
+        return sparse.vstack(moved, format="csr")
+
+    def split(self, x: Floats) -> list[Floats]:
+        return [x[place] for place in self.places]
+
+    def joined(self, solutions: Sequence[Floats]) -> Floats:
+        """The futures' solutions must agree on the shared columns."""
+        x = np.zeros(self.columns)
+        for solution, place in zip(solutions, self.places, strict=True):
+            x[place] = solution
+        if not self.risk.weight:
+            return x
+        costs = self.costs @ x / self.money
+        threshold = costs[self.risk.tail_shares(costs) > 0].min()
+        return np.concatenate([x, [max(threshold, 0), max(-threshold, 0)], np.maximum(costs - threshold, 0)])
+
+    def _with_tail(self, matrix: Matrix) -> Matrix:
+        """CVaR is the least, over thresholds, of the threshold plus the mean excess over it / (1 - level).
+
+        No column may be negative, so the threshold is one column less another.
+        """
+        risk, count, costs = self.risk, len(self.parts), self.costs / self.money
+        constants = costs @ (matrix.role == Role.CONSTANT)
+        gains = costs.minimum(0)
+        deepest = -min((gains @ np.where(gains.sum(axis=0) < 0, matrix.upper, 0)).min(), 0)
+        wide = matrix.with_columns(
+            sparse.csr_array((len(matrix.row_upper), 2 + count)),
+            risk.weight * self.money * np.array([1, -1, *risk.probabilities / (1 - risk.level)]),
+            np.array([np.inf, deepest, *[np.inf] * count]),
+        )
+        varying = costs @ sparse.diags_array((matrix.role != Role.CONSTANT) * 1.0)
+        threshold = sparse.csr_array(np.tile([-1.0, 1.0], (count, 1)))
+        rows = sparse.hstack([varying, threshold, -sparse.eye_array(count)], format="csr")
+        return wide.with_rows(rows, -constants)
