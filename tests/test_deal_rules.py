@@ -225,7 +225,13 @@ def test_five_racks_need_two_pods_of_four_which_take_power_and_racks(backend):
 
 
 def test_the_fifth_rack_is_rented_where_its_pod_would_not_fit(backend):
-    fabric = {"id": "fabric", "gpus_per_pod": 40, "power_kw": 20, "installed": [{"site": "hall", "pods": 1}]}
+    fabric = {
+        "id": "fabric",
+        "gpus_per_pod": 40,
+        "cost": 1,
+        "power_kw": 20,
+        "installed": [{"site": "hall", "pods": 1}],
+    }
     plan = best(paper(50, equipment=fabric, sites=hall(it_power_kw=530), cloud_offers=cloud()), backend)
     assert (bought(plan), rented(plan), list(plan.equipment_orders)) == (4, 10, [])
 

@@ -172,7 +172,7 @@ def test_a_tenth_of_headroom_keeps_the_tenth_rack_out(backend):
 
 
 def _two_grids(demand, **carbon):
-    """In a quarter a rack emits 175.2 tonnes in the first hall. In the second it emits none, and costs 300."""
+    """A rack emits 175.2 tonnes a quarter in the first hall. In the second it emits none, and costs 300."""
     sites = [hall(air_pue=1, carbon_kg_per_kwh=1), hall(id="clean", carbon_kg_per_kwh=0, rent_per_kw_month=1)]
     return paper(demand, sites=sites) | {"carbon": carbon}
 

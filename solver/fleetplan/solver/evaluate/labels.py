@@ -1,5 +1,8 @@
 """Carries the problem's labels through to a plan's decisions and ledger."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from fleetplan.v1 import Plan, Problem
 from fleetplan.v1.schema import fields_of
 
@@ -7,7 +10,7 @@ from fleetplan.v1.schema import fields_of
 def write_labels(plan: Plan, problem: Problem) -> None:
     signed = (*problem.signed_orders, *problem.signed_rentals)
     # By the field of a plan's row that names them. Where keys clash, the later wins.
-    sources = {
+    sources: dict[str, Iterable[Any]] = {
         "system": problem.systems,
         "site": problem.sites,
         "workload": problem.workloads,

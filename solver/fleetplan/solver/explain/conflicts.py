@@ -37,9 +37,8 @@ def _obligations(problem: Problem) -> list[str]:
         "the open sites": any(not site.HasField("build") for site in problem.sites),
         "the existing fleet": problem.existing_fleet,
         "what is already signed": problem.signed_orders or problem.signed_rentals,
-        "the works that have started": any(
-            terms.started for terms in (*problem.power_options, *(site.build for site in problem.sites))
-        ),
+        "the works that have started": any(row.started for row in problem.power_options)
+        or any(site.build.started for site in problem.sites),
         "what is promised to vendors": problem.cloud_commitments
         or any(row.min_total_units for row in problem.quotes),
         "the pins": problem.pins,

@@ -7,7 +7,6 @@ from fleetplan.solver.explain.levers import Fix
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Change, Problem
 
-
 # By list, and by a field that can be left out: what it is called, and the remedy in words.
 _WAIVERS = {
     "workloads": {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from fleetplan.solver.formulate.parts import Axes
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory, Milestone, MilestoneEvent
 
-Category = LedgerCategory.ValueType
+Category: TypeAlias = LedgerCategory.ValueType
 
 
 class Books:

@@ -50,13 +50,13 @@ class Discounts:
         self.gates = model.add_columns("tier_reached", self.axes, Role.GATE, judged)
         self.reached = self.gates.spread(1, inputs.now, np.where(self.incremental, 1, horizon), horizon)
         self.units = model.add_columns("tier_units", self.axes, Role.FLOW, self.most)
-        model.derive(self.gates, lambda x: (self._past_threshold(x) > 0.5) * 1.0)
+        model.derive(self.gates, lambda x: (self._past_threshold(x) > 0.5).astype(float))
         model.derive(self.units, self._units_in_tier)
         # [quote, 1, order period]: the discount, in whole prices of a unit.
         self.units_off: Linear = (self.units * step).group(quote, len(quotes)).repeat(1, axis=1)
 
     def _past_threshold(self, x: Floats) -> Floats:
-        return np.maximum(self.volume.value(x) - self.threshold + 1, 0)
+        return np.asarray(np.maximum(self.volume.value(x) - self.threshold + 1, 0))
 
     def _units_in_tier(self, x: Floats) -> Floats:
         ordered, past = self.ordered.value(x), self._past_threshold(x)

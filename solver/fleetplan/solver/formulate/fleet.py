@@ -58,7 +58,7 @@ class Fleet:
     def _own(self, model: Model, inputs: Inputs, useful: Floats, leeway: Leeway) -> None:
         sites = self.sites
         useful = useful[:, self.pools.of_site] / self.usable_gpus_per_unit[:, None, None]
-        np.maximum.at(useful, (slice(None), sites.family), useful.copy())  # Units may end up in a retrofit.
+        np.maximum.at(useful.swapaxes(0, 1), sites.family, useful.swapaxes(0, 1).copy())  # For retrofits.
         self.purchases = bought = Purchases(model, inputs, self.halls, sites, useful, leeway)
         serving = bought.in_service(bought.lots)
         model.accumulate(bought.lots)

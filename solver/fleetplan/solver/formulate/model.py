@@ -111,7 +111,7 @@ class Model:
         most = np.minimum(self.most(amount), cap)
         gate = self.add_columns(name, axes, Role.GATE, most > 0)
         self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
-        self.derive(gate, lambda x: (amount.value(x) > 1e-6) * 1.0)
+        self.derive(gate, lambda x: (amount.value(x) > 1e-6).astype(float))
         return gate
 
     def derive(self, columns: Linear, values: Callable[[Floats], Floats]) -> None:

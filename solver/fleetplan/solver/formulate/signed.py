@@ -22,7 +22,8 @@ class SignedOrders:
         self.deferral = deferral = np.arange(longest.max(initial=0) + 1)
         self.axes = (orders.naming("system", "site", "quote"), Axis("deferral", [str(n) for n in deferral]))
         self.due: Ints = promised + deferral
-        self.delivery: Ints = self.due + inputs.delivery_delay[self.system, None] * (promised >= 0)
+        self._awaited = (promised >= 0) & (orders.number("overdue") == 0)[:, None]
+        self.delivery: Ints = self.due + inputs.delivery_delay[self.system, None] * self._awaited
         term = inputs.periods_up(orders.whole("lease_term_months"))
         self.life = np.where(term > 0, term, inputs.service_life(inputs.systems)[self.system])[:, None]
 
@@ -30,9 +31,10 @@ class SignedOrders:
         allowed = np.where(deferral == 0, orders.given("cancellation_fee")[:, None], deferral <= longest)
         self.changed = model.add_columns("order_changes", self.axes, Role.GATE, allowed & (promised >= 0))
         model.decide("order_changes", self.axes, self.changed, lead=deferral)
-        self.cancelled, self.deferred = self.changed * (deferral == 0), self.changed * (deferral > 0)
+        self.cancelled: Linear = self.changed * (deferral == 0)
+        self.deferred: Linear = self.changed * (deferral > 0)
         as_signed = Linear.constant(np.ones(self.changed.shape) * (deferral == 0))
-        self.kept = as_signed - self.changed.move(1, 0, len(deferral)) + self.deferred
+        self.kept: Linear = as_signed - self.changed.move(1, 0, len(deferral)) + self.deferred
 
     @property
     def in_service(self) -> Linear:
@@ -44,7 +46,8 @@ class SignedOrders:
     @property
     def when_due(self) -> Linear:
         """Units by [system, site, period]."""
-        return self._by_place((self.kept * self.units).move(1, self.due, self._inputs.horizon))
+        units = self.kept * (self.units * self._awaited)
+        return self._by_place(units.move(1, self.due, self._inputs.horizon))
 
     @property
     def volume(self) -> Linear:

@@ -65,7 +65,7 @@ def pay_least_rent(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     axes = (inputs.sites.axis, Axis("period", inputs.period_axis(later[-1] + 1).labels[horizon:]))
     opens = builds.due + builds.delay
     running = (builds.done * (opens < horizon)).spread(1, 0, opens + sites.term - horizon, len(later))
-    running += Linear.constant(~candidate * (later < sites.term_end) * 1.0)
+    running += Linear.constant((~candidate & (later < sites.term_end)).astype(float))
     left = (sites.left * (inputs.now == horizon - 1)).spread(1, 0, len(later), len(later))
     bill = (least * rent)[:, -1:]
     owed = (

@@ -37,9 +37,10 @@ def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     for index, pin in enumerate(inputs.problem.pins):
         axes, amounts, taken = decisions[pin.decision]
         count = (amounts * counted_by(pin, inputs, axes, taken)).sum(*range(len(axes))).reshape(1)
+        given = {field.name: value for field, value in pin.ListFields()}
         for field, sign in (("at_least", -1.0), ("at_most", 1.0)):
-            if given := [getattr(pin, name) for name in ("exactly", field) if pin.HasField(name)]:
-                excess = (count - Linear.constant(np.array([given[0]], dtype=float))) * sign
+            if (bound := given.get("exactly", given.get(field))) is not None:
+                excess = (count - Linear.constant(np.array([bound], dtype=float))) * sign
                 model.require(f"pin_{field}", (Axis("pin", [str(index)]),), excess)
 
 

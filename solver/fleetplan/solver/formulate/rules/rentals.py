@@ -12,7 +12,7 @@ from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A rental is billed in each period of its term, less what is prepaid. Those past the horizon are credited.
+    """A rental is billed in each period of its term, less what is prepaid. Later ones are credited.
 
     bill in u   = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]          (money)
     credit in u = bill * worth(u - v),             for u >= T
@@ -28,7 +28,7 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A contract that is already signed is billed and credited as any rental is, from the horizon's start on."""
+    """A signed contract is billed and credited as any rental is, from the horizon's start on."""
     rentals, signed = fleet.rentals, inputs.signed_rentals
     axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
     fleet.books.bill(
