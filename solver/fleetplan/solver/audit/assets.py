@@ -87,7 +87,7 @@ def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
     first_promised, rest = facts.calendar.index(order.terms.delivery_period), order.price - order.terms.paid
     for due in order.terms.due:
         period = facts.calendar.index(due.period)
-        if period >= first_promised:
+        if period >= first_promised and not due.fixed:
             period += order.arrives - first_promised
         yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, order.site, due.amount)
         rest -= due.amount

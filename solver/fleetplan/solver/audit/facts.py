@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, Workload
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import money, number
+from fleetplan.v1.words import count, money, number
 
 Units: TypeAlias = dict[str, list[int]]  # By system, then by period.
 
@@ -99,14 +99,15 @@ class Facts:
     def money(self, amount: float) -> str:
         return money(amount, self.problem.currency_code, exact=True)
 
-    def overrun(self, used: Sequence[float], limits: Sequence[float]) -> tuple[str, str] | None:
-        """If a series passes its limit: the first such use, and words for when and for the limit."""
+    def overrun(self, used: Sequence[float], unit: str, limits: Sequence[float], field: str) -> str:
+        """The end of a sentence that says how much passes a limit, and when. Empty if nothing does."""
         over = [t for t in self.periods if exceeds(used[t], at(limits, t))] if limits else []
         if not over:
-            return None
-        words = f"in {self.labels[over[0]]}, and the limit is {number(at(limits, over[0]))}."
+            return ""
+        first = over[0]
+        amount = f"{number(used[first])} kW" if unit == "kW" else count(used[first], unit)
         later = f" It is passed in {self.calendar.span(over[1:])} too." if over[1:] else ""
-        return number(used[over[0]]), words + later
+        return f"{amount} in {self.labels[first]}, and its {field} is {number(at(limits, first))}.{later}"
 
     def wait(self, months: int) -> int:
         """A lead time or a term, in whole periods."""

@@ -14,8 +14,8 @@ def check_deals(facts: Facts, estate: Estate) -> Iterator[Violation]:
     yield from _check_shares(facts, estate)
     for name, offer in facts.offers.items():
         running = [max(gpus) for gpus in zip(*(estate.rented[name, b] for b in facts.blocks), strict=True)]
-        if over := facts.overrun(running, offer.max_gpus):
-            yield Violation("max_gpus", f"Rentals from {name} take {over[0]} of its max_gpus {over[1]}")
+        if over := facts.overrun(running, "GPU", offer.max_gpus, "max_gpus"):
+            yield Violation("max_gpus", f"Rentals from {name} come to {over}")
 
 
 def _check_deliveries(facts: Facts, estate: Estate) -> Iterator[Violation]:
@@ -30,10 +30,8 @@ def _check_deliveries(facts: Facts, estate: Estate) -> Iterator[Violation]:
         (f"under {name}", due, facts.quotes[name].max_deliveries) for name, due in by_quote.items() if name
     ]
     for whose, due, most in limits:
-        if over := facts.overrun(due, most):
-            yield Violation(
-                "max_deliveries", f"Orders {whose} take {over[0]} of its max_deliveries {over[1]}"
-            )
+        if over := facts.overrun(due, "unit", most, "max_deliveries"):
+            yield Violation("max_deliveries", f"Deliveries {whose} come to {over}")
 
 
 def _check_minimums(facts: Facts, estate: Estate) -> Iterator[Violation]:

@@ -52,10 +52,10 @@ def _allocated_and_capacity(facts: Facts, estate: Estate, campus: Campus) -> tup
 
 def check_campuses(facts: Facts, estate: Estate) -> Iterator[Violation]:
     for campus in facts.problem.campuses:
-        if over := facts.overrun(*_allocated_and_capacity(facts, estate, campus)):
-            bought = any(facts.options[name].campus == campus.id for name in estate.options)
-            limit = "grid_kw and power options" if bought else "grid_kw"
-            yield Violation("grid_kw", f"The halls of {campus.id} take {over[0]} of its {limit} {over[1]}")
+        allocated, capacity = _allocated_and_capacity(facts, estate, campus)
+        bought = any(facts.options[name].campus == campus.id for name in estate.options)
+        if over := facts.overrun(allocated, "kW", capacity, "grid_kw" + " with its power options" * bought):
+            yield Violation("grid_kw", f"The halls of {campus.id} take {over}")
 
 
 def check_supply_names(facts: Facts, plan: Plan) -> Iterator[Violation]:

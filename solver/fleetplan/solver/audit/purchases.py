@@ -126,12 +126,13 @@ def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
             continue
         system, term = facts.systems[order.system], facts.wait(order.lease_term_months)
         promised = facts.calendar.index(order.delivery_period) + facts.wait(deferred.get(order.id, 0))
+        delay = 0 if promised < 0 or order.overdue else facts.wait(system.delivery_delay_months)
         yield Signed(
             system,
             order.site,
             order.units,
             promised,
-            arrives=promised + (facts.wait(system.delivery_delay_months) if promised >= 0 else 0),
+            arrives=promised + delay,
             lease_term=term,
             life=term or facts.life(system.service_life_months),
             price=order.units * order.unit_price,

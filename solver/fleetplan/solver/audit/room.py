@@ -62,15 +62,13 @@ def _check_built(facts: Facts, what: str, hall: Hall, due: int) -> Iterator[Viol
 def _check_pace(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
     site, racks = facts.sites[name], [0] * len(facts.periods)
     due: Counter[tuple[str, int]] = Counter()
-    for order in (*estate.purchases, *estate.signed):
+    for order in (*estate.purchases, *(order for order in estate.signed if not order.terms.overdue)):
         if order.site == name and order.promised in facts.periods:
             due[order.system.id, order.promised] += order.units
     for (system, period), units in due.items():
         racks[period] += math.ceil(units / units_per_rack(facts.systems[system], site))
-    if over := facts.overrun(racks, site.max_new_racks):
-        yield Violation(
-            "max_new_racks", f"Deliveries to {name} take {over[0]} of its max_new_racks {over[1]}"
-        )
+    if over := facts.overrun(racks, "rack", site.max_new_racks, "max_new_racks"):
+        yield Violation("max_new_racks", f"Deliveries to {name} fill {over}")
 
 
 def _check_pods(facts: Facts, estate: Estate, equipment: Equipment) -> Iterator[Violation]:

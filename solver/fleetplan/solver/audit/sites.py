@@ -95,13 +95,12 @@ def check_site_limits(
         for fault in rack_faults(facts.systems[system], site, 1):
             yield Violation(fault, f"{system} cannot stand in {site.id}: its {fault} rules that out.")
     for name, used in totals(facts, site, units, pods or {}).items():
-        if over := facts.overrun(used, _limits(site, name)):
-            description = (
-                f"The units {'and pods ' if pods else ''}in {site.id} take {over[0]} of its {name} {over[1]}"
-            )
-            if site.power_headroom_fraction and name in _WITH_HEADROOM:
-                description += " That limit is net of its power_headroom_fraction."
-            yield Violation(name, description)
+        unit = "rack" if name == "rack_positions" else "kW"
+        net = " less its power_headroom_fraction" * (
+            site.power_headroom_fraction > 0 and name in _WITH_HEADROOM
+        )
+        if over := facts.overrun(used, unit, _limits(site, name), name + net):
+            yield Violation(name, f"The {'units and pods' if pods else 'units'} in {site.id} take {over}")
 
 
 def check_site_tables(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
