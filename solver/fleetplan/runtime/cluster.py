@@ -1,12 +1,15 @@
 """An executor on a Dask cluster. It needs the `distributed` extra, which is loaded only when first used."""
 
 import contextlib
+import math
 import pickle
 import queue
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from functools import cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -20,7 +23,6 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60
 _SECONDS_TO_WIND_DOWN = 5
 _SECONDS_BETWEEN_LOOKS = 0.1
-_SENT_FOR_EACH_WORKER = 2  # One at work and one waiting. The rest stay here, where cancelling them is free.
 NEEDS_DASK = "A scheduler needs Dask. Install fleetplan with its extra, as in `pip install '.[distributed]'`."
 
 
@@ -66,20 +68,19 @@ class Cluster:
     def _spread(
         self, task: bytes, items: Sequence[Any], cancel: threading.Event
     ) -> Iterator[tuple[int, Any]]:
+        """A worker is sent one item at a time. The rest wait here, where cancelling them is free."""
         from distributed import Event
 
-        client, name = self._client, f"fleetplan-{secrets.token_hex(8)}"
-        # Scattered data would be lost with its worker. The result of a task can be made again.
-        shared = client.submit(bytes, task, key=f"{name}-task")
-        stop, release = Event(name, client), version("fleetplan")
-        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        waiting, sent = list(enumerate(items))[::-1], dict[Any, int]()
-        room, manned, give_up_at = _SENT_FOR_EACH_WORKER * self.width, time.monotonic(), None
+        client, name, release = self._client, f"fleetplan-{secrets.token_hex(8)}", version("fleetplan")
+        stop, ended = Event(name, client), queue.SimpleQueue[Any]()
+        waiting, sent = deque(enumerate(items)), dict[Any, int]()
+        room, manned, give_up_at = self.width, time.monotonic(), math.inf
         try:
-            while sent or (waiting and give_up_at is None):
-                while waiting and len(sent) < room and give_up_at is None:
-                    index, item = waiting.pop()
-                    future = client.submit(_run, shared, pickle.dumps(item), name, release, key=(name, index))
+            while (sent or waiting) and time.monotonic() < give_up_at:
+                while waiting and len(sent) < room:
+                    index, item = waiting.popleft()
+                    # Each carries the task. As shared data, it would draw them all to the worker that has it.
+                    future = client.submit(_run, task, pickle.dumps(item), name, release, key=(name, index))
                     future.add_done_callback(ended.put)
                     sent[future] = index
                 try:
@@ -88,17 +89,16 @@ class Cluster:
                     manned = time.monotonic()
                 except queue.Empty:
                     if threads := self._threads():
-                        room, manned = _SENT_FOR_EACH_WORKER * threads, time.monotonic()
+                        room, manned = threads, time.monotonic()
                     elif time.monotonic() > manned + _SECONDS_WITHOUT_WORKERS:
                         raise SolverError(f"The Dask scheduler at {self._address} has no workers.") from None
-                if cancel.is_set() and give_up_at is None:
+                if cancel.is_set() and give_up_at == math.inf:
+                    waiting.clear()
                     stop.set()
                     give_up_at = time.monotonic() + _SECONDS_TO_WIND_DOWN
-                if give_up_at is not None and time.monotonic() > give_up_at:
-                    return
         finally:
             with contextlib.suppress(Exception):  # The scheduler may be gone.
-                client.cancel([shared, *sent])
+                client.cancel(list(sent))
                 stop.clear()
 
     @cached_property
@@ -118,8 +118,6 @@ class Cluster:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker
 
         try:

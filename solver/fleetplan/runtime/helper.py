@@ -1,5 +1,6 @@
 """An executor's handle on one worker process. Unlike the pool's, it blocks, and needs no event loop."""
 
+import os
 import pickle
 import selectors
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+from typing import IO
 
 from fleetplan.runtime.messages import LENGTH, Done, Stop, encode
 from fleetplan.runtime.parts import Part
@@ -37,8 +39,9 @@ class Helper:
         assert self._process.stdin
         assert self._process.stdout
         self._outbox, self._inbox, self.pid = self._process.stdin, self._process.stdout, self._process.pid
-        self._selector = selectors.PollSelector()
-        self._selector.register(self._inbox, selectors.EVENT_READ)
+        os.set_blocking(
+            self._outbox.fileno(), False
+        )  # Or a frozen one would hold up a long message for good.
         self._loaded, self._heard = False, time.monotonic()
 
     def ready(self) -> bool:
@@ -61,17 +64,19 @@ class Helper:
     def kill(self) -> None:
         """With any solver that it runs as a program."""
         kill_children(self.pid)
-        with self._process, self._selector:
+        with self._process:
             self._process.kill()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _send(self, message: object) -> None:
         left = memoryview(encode(message))
         while left:
-            left = left[self._outbox.write(left) :]
+            if not _can(selectors.EVENT_WRITE, self._outbox, _SECONDS_OF_SILENCE):
+                raise WorkerLostError
+            left = left[self._outbox.write(left) or 0 :]
 
     def _receive(self) -> object | None:
-        if not self._selector.select(_SECONDS_BETWEEN_LOOKS):
+        if not _can(selectors.EVENT_READ, self._inbox, _SECONDS_BETWEEN_LOOKS):
             if time.monotonic() > self._heard + _SECONDS_OF_SILENCE:
                 raise WorkerLostError
             return None
@@ -82,9 +87,14 @@ class Helper:
     def _read(self, size: int) -> bytearray:
         body = bytearray()
         while len(body) < size:
-            if not (
-                self._selector.select(_SECONDS_OF_SILENCE) and (more := self._inbox.read(size - len(body)))
-            ):
+            heard = _can(selectors.EVENT_READ, self._inbox, _SECONDS_OF_SILENCE)
+            if not (heard and (more := self._inbox.read(size - len(body)))):
                 raise WorkerLostError
             body += more
         return body
+
+
+def _can(event: int, pipe: IO[bytes], seconds: float) -> bool:
+    with selectors.PollSelector() as selector:
+        selector.register(pipe, event)
+        return bool(selector.select(seconds))
