@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 from fleetplan.solver.executor import Threads
-from fleetplan.solver.pipeline.finish import digest_of, in_view
+from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.stress.subject import is_made_for
 from fleetplan.v1 import (
     Diagnostic,
     FrontierPoint,
@@ -60,7 +61,7 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
 
 def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Context, seconds: float) -> Plan:
     given = request.plan
-    if given.scenarios and given.provenance.problem_digest == digest_of(prepared):
+    if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())
     plan = solve(
         prepared,

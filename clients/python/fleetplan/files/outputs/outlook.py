@@ -7,8 +7,25 @@ from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, cou
 from fleetplan.files.outputs.names import exact_percent
 from fleetplan.files.outputs.steps import units_of
 from fleetplan.v1 import Plan, ScenarioPlan
+from fleetplan.v1.futures import future_plan
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, number, percent
+
+
+def in_detail(plan: Plan) -> Plan:
+    """The plan whose tables are shown: for one that has scenarios, the likeliest future's."""
+    return future_plan(plan, _likeliest(plan)) if plan.scenarios else plan
+
+
+def detail_note(plan: Plan) -> str:
+    future = _likeliest(plan)
+    return f"show the likeliest future, {future.id}, which has a chance of {percent(future.probability)}"
+
+
+def _likeliest(plan: Plan) -> ScenarioPlan:
+    """Of several as likely, the one whose cost is nearest the mean."""
+    mean = plan.summary.npv_cost
+    return max(plan.scenarios, key=lambda row: (row.probability, -abs(row.summary.npv_cost - mean)))
 
 
 def committed_span(plan: Plan) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from google.protobuf import json_format
@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from fleetplan.files.outputs.figures import day_shares
 from fleetplan.files.outputs.tables import table_names, table_rows
 from fleetplan.files.saving import AnyPath
-from fleetplan.v1 import Diagnostic, InvalidInputError, Plan
+from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, ScenarioPlan
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import quoted
@@ -55,19 +55,20 @@ def _faults(plan: Plan) -> Iterator[str]:
         yield "It needs a status and a horizon"
     calendar = Calendar.of(plan.horizon)
     labels = calendar.labels
-    if [row.period for row in plan.periods] != (labels if plan.HasField("summary") else []):
+    parts: Sequence[Plan | ScenarioPlan] = plan.scenarios or [plan]
+    if any([row.period for row in part.periods] != labels * plan.HasField("summary") for part in parts):
         yield "It needs a summary and a row of `periods` for each period, or neither"
     if plan.discount_rate < 0:
         yield "Its discount rate is negative"
-    if not all(calendar.window(row.first_period, row.last_period) for row in plan.budgets):
+    if not all(calendar.window(row.first_period, row.last_period) for part in parts for row in part.budgets):
         yield "A budget has no periods"
-    known = {"period": {row.period for row in plan.periods}, "block": day_shares(plan).keys()}
+    known = {"period": {row.period for row in parts[0].periods}, "block": day_shares(plan).keys()}
     for name in table_names():
         for number, row in enumerate(table_rows(plan, name), 1):
             for column, cell in row.items():
                 if isinstance(cell, float) and not math.isfinite(cell):
                     yield f"Row {number} of `{name}` has {cell} for `{column}`"
-                elif column.endswith("period") and name in _DATED_FREELY:
+                elif column.endswith("period") and name.removeprefix("scenarios.") in _DATED_FREELY:
                     if (cell or column != "lease_last_period") and abs(
                         calendar.index(str(cell))
                     ) > _FURTHEST_PERIOD:

@@ -49,7 +49,8 @@ def headline(plan: Plan) -> str:
     return (
         f"Over {futures}, with what is signed in {held} held, the cost is {cost(test.cost.p50.value)} at "
         f"P50, {cost(test.cost.p90.value)} at P90 and {cost(test.cost.p99.value)} at P99. The plan says "
-        f"{cost(test.planned_cost)}. The chance of unserved demand is "
+        f"{cost(test.planned_cost)}{' on average' * bool(plan.scenarios)}. "
+        "The chance of unserved demand is "
         f"{ranged(test.shortfall.probability, percent)}."
     )
 
@@ -96,6 +97,8 @@ def caveats(plan: Plan) -> list[str]:
         "learn yours a period at a time.": True,
         "These are the problem's own scenarios, so a plan that was made for them meets no surprise. Give "
         "`uncertainty.demand_spreads` to draw fresh futures.": not test.drawn,
+        "The buffer needed is for a wrong forecast alone. Daily peaks that `peak_demand` leaves out, and any "
+        "room that latency needs, come on top.": True,
         "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
         f"Futures are solved to a gap, which adds up to {cost(test.mean_absolute_gap)} to the mean cost.": (
             test.mean_absolute_gap >= 0.005

@@ -53,20 +53,12 @@ def decision(plan: Plan) -> str:
 
 def three_sentences(plan: Plan) -> list[str]:
     """What to do now, what fleet that leads to, and what it all costs."""
-    summary, last, cost = plan.summary, plan.periods[-1], partial(money, currency=plan.currency_code)
+    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
     *earlier, final = steps(plan, priced=True)
     now = f"{'; '.join(earlier)}; and {final}" if earlier else final
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
         opening = "no plan keeps every limit, and the closest is this"
         now = f"{'your plan falls short of demand' if is_given(plan) else opening}: {now}"
-    held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
-    owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
-    rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
-        last.hourly_gpus
-    )
-    parts = [owned] * bool(last.owned_gpus) + [rented] * bool(last.rented_gpus or last.hourly_gpus)
-    short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
-    unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
     reserve = (
         f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
     )
@@ -80,10 +72,31 @@ def three_sentences(plan: Plan) -> list[str]:
         )
     return [
         f"{capitalized(now)}.",
-        f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}.",
-        f"The whole plan takes {cost(summary.capex)} of capex{reserve} and {cost(summary.opex)} of running "
-        f"costs{bills}{_resale_and_tax(plan)}, which is {net}.",
+        _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan),
+        f"{'On average the' if plan.scenarios else 'The whole'} plan takes {cost(summary.capex)} of "
+        f"capex{reserve} and {cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, "
+        f"which is {net}.",
     ]
+
+
+def _fleet_at_the_end(plan: Plan) -> str:
+    last = plan.periods[-1]
+    held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
+    owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
+    rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
+        last.hourly_gpus
+    )
+    parts = [owned] * bool(last.owned_gpus) + [rented] * bool(last.rented_gpus or last.hourly_gpus)
+    short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
+    unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
+    return f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}."
+
+
+def _fleets_at_the_end(plan: Plan) -> str:
+    lasts = [future.periods[-1] for future in plan.scenarios]
+    sizes = sorted(last.owned_gpus + last.rented_gpus + round(last.hourly_gpus) for last in lasts)
+    between = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + count(sizes[-1], "GPU")
+    return f"What follows depends on the future that comes, and by {lasts[0].period} the fleet has {between}."
 
 
 def _resale_and_tax(plan: Plan) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -22,7 +23,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
     """
     if given is None:
         return planned(prepared, context)
-    if given.scenarios and given.provenance.problem_digest == digest_of(prepared):
+    if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())
     forecast = replace(prepared, problem=without_uncertainty(prepared.problem))
     if (
@@ -47,10 +48,17 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
     return plan
 
 
+def is_made_for(prepared: Prepared, plan: Plan) -> bool:
+    """Whether it is a plan over this very problem's scenarios, and still as it was made."""
+    same = bool(plan.scenarios) and plan.provenance.problem_digest == digest_of(prepared)
+    return same and not audit_futures(prepared.problem, plan)
+
+
 def planned(prepared: Prepared, context: Context, start: Start | None = None) -> Plan:
     return solve(
         prepared,
         start=start,
+        executor=context.executor,
         deadline=context.deadline,
         cancel=context.cancel,
         on_progress=context.on_progress,

@@ -59,4 +59,5 @@ _TEMPLATES.globals |= {
 
 
 def report_of(plan: Plan) -> str:
-    return _TEMPLATES.get_template("page.html").render(plan=plan, charts=Charts(plan))
+    detail = outlook.in_detail(plan)
+    return _TEMPLATES.get_template("page.html").render(plan=plan, detail=detail, charts=Charts(detail))

@@ -4,7 +4,7 @@ import io
 
 import xlsxwriter
 
-from fleetplan.files.outputs import deals, listings, wording
+from fleetplan.files.outputs import deals, listings, outlook, wording
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.tables import SECTIONS, table_names
 from fleetplan.files.outputs.workbook import native, risk, sheets
@@ -35,9 +35,9 @@ _SHOWN = {
 }
 
 
-def workbook_of(plan: Plan) -> bytes:
+def workbook_of(whole: Plan) -> bytes:
     """Raises SaveError if a table has more rows than a sheet holds."""
-    file = io.BytesIO()
+    file, plan = io.BytesIO(), outlook.in_detail(whole)
     workbook = xlsxwriter.Workbook(file, {"in_memory": True})
     workbook.set_properties({"title": wording.title(plan)})
     book, accounts = Book(workbook, plan.currency_code), None
@@ -46,6 +46,7 @@ def workbook_of(plan: Plan) -> bytes:
         native.NativeCharts(book),
     )
     sheets.write_listing(book, "Remedies", listings.changes(plan), "Any one remedy mends its conflict.")
+    sheets.write_listing(book, "Futures", outlook.futures(whole), "What each future costs, and does next.", 1)
     if plan.HasField("summary"):
         charts = Charts(plan)
         leading = charts.fleet_mix() + charts.cash()
@@ -73,7 +74,7 @@ def workbook_of(plan: Plan) -> bytes:
         accounts = write_accounts(book, plan)
         sheets.write_listing(book, "Budgets", listings.budgets(plan), wording.uncovered_reserve(plan))
         sheets.write_listing(book, "By label", deals.by_label(plan), "What is paid inside the horizon.")
-    SummarySheet(book, summary, plan).write(accounts)
+    SummarySheet(book, summary, whole).write(accounts)
     summary.fit_to_pages(1, 1)
     write_books(book, plan)
     risk.write_risk(book, plan)
@@ -82,7 +83,7 @@ def workbook_of(plan: Plan) -> bytes:
     sheets.write_assumptions(book, plan)
     for table in table_names():
         if table not in _SHOWN:
-            sheets.write_plain(book, plan, table)
+            sheets.write_plain(book, whole if table.startswith("scenarios") else plan, table)
     drawn.write_data()
     workbook.close()
     return file.getvalue()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fleetplan.files.outputs import listings, wording
+from fleetplan.files.outputs import listings, outlook, wording
 from fleetplan.files.outputs.figures import CREDIT, NOT_PAID, RESALE, TAX, bottlenecks, categories, late_capex
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
@@ -36,7 +36,8 @@ class SummarySheet:
     """Written from the top down."""
 
     def __init__(self, book: Book, sheet: Any, plan: Plan) -> None:
-        self._book, self._sheet, self._plan, self._row = book, sheet, plan, FIRST_ROW - 1
+        self._book, self._sheet, self._row = book, sheet, FIRST_ROW - 1
+        self._whole, self._plan = plan, outlook.in_detail(plan)
         self._money, self._share = (book.style_of(Column("", float, unit)) for unit in (MONEY, SHARE))
         for column, width in enumerate(_WIDTHS):
             sheet.set_column(column, column, width)
@@ -45,8 +46,12 @@ class SummarySheet:
         plan = self._plan
         self._prose([wording.wide_gap(plan)], {"bold": True, "font_color": ALERT})
         if accounts:
-            self._prose(wording.three_sentences(plan), {"bold": True})
-            self._prose([wording.proof(plan)])
+            self._prose(wording.three_sentences(self._whole), {"bold": True})
+            self._prose([wording.proof(self._whole)])
+            if self._whole.scenarios:
+                self._prose(outlook.sentences(self._whole))
+                note = outlook.detail_note(self._whole)
+                self._prose([f"The totals below, and sheets that name no future, {note}."], {"bold": True})
             self._prose([wording.reliance(plan), wording.uncovered_reserve(plan)], {"font_color": ALERT})
         else:
             self._prose([wording.no_plan(plan)], {"bold": True, "font_color": ALERT})
