@@ -1,13 +1,27 @@
 """Short ways to price decisions, and to get a plan's accounts."""
 
+import pytest
+
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies import evaluate_plan, report_accounts
 from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import EvaluatePlanRequest, Plan, ReportAccountsRequest, SolveOptions
 from fleetplan.v1.decisions import DECISION_TABLES
+from tests.by_hall import varied
+from tests.deals import deal_problem
+from tests.generate import tiny
 from tests.problems import message
 
 _CONTEXT = Context(executor=Threads(1))
+
+
+def cases(quick, thorough):
+    """Seeds of each generator. The first `quick` of them run in every test run."""
+    return [
+        pytest.param(make, seed, marks=[pytest.mark.thorough] * (seed >= quick), id=f"{make.__name__}-{seed}")
+        for make in (tiny, varied, deal_problem)
+        for seed in range(thorough)
+    ]
 
 
 def _fields(problem, plan, **options):

@@ -5,12 +5,11 @@ from random import Random
 import pytest
 
 from fleetplan.solver.audit import audit
+from fleetplan.solver.formulate import formulate
+from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Approach, InvalidInputError, Plan
 from fleetplan.v1.decisions import DECISION_TABLES
-from tests.by_hall import varied
-from tests.deals import deal_problem
-from tests.generate import tiny
-from tests.pricing import bare, order, priced, rental
+from tests.pricing import accounted, bare, cases, order, priced, rental
 from tests.problems import (
     BEST_EFFORT,
     CASH,
@@ -30,14 +29,6 @@ from tests.problems import (
     solve,
     work,
 )
-
-
-def cases(quick, thorough):
-    return [
-        pytest.param(make, seed, marks=[pytest.mark.thorough] * (seed >= quick), id=f"{make.__name__}-{seed}")
-        for make in (tiny, varied, deal_problem)
-        for seed in range(thorough)
-    ]
 
 
 def text_of(plan):
@@ -101,9 +92,6 @@ def test_part_of_the_best_plan_is_completed_to_its_cost_and_no_rule_of_thumb_bea
 
 
 def test_the_table_of_decisions_is_the_models():
-    from fleetplan.solver.formulate import formulate
-    from fleetplan.solver.resolve.inputs import Inputs
-
     model = formulate(Inputs(resolved(paper()))).model
     assert {row.table for row in model.decisions} == {table.name for table in DECISION_TABLES}
 
@@ -248,3 +236,18 @@ def test_the_greedy_buyer_keeps_to_limits_builds_when_it_must_and_rents_a_sliver
     sliver = paper([10, 11], cloud_offers=cloud(price_per_gpu_hour=0.1))
     greedy = compared(priced(sliver, compare=True))[Approach.APPROACH_JUST_IN_TIME, ""]
     assert greedy.description == "Orders 1 x rack. Rents up to 1 GPU."
+
+
+@pytest.mark.thorough
+def test_commitments_are_priced_over_the_futures_and_a_longer_plan_on_the_forecast():
+    futures = [
+        {"id": name, "probability": 0.5, "demand_factor": [1, factor]}
+        for name, factor in (("low", 1), ("high", 3))
+    ]
+    problem = paper([10, 10], cloud_offers=cloud()) | {"uncertainty": {"scenarios": futures}}
+    plan = priced(problem, {"orders": [order(2)]})
+    assert (plan.status, plan.summary.objective, len(plan.scenarios)) == (FEASIBLE, 2500, 2)
+    assert "it_power_kw" in text_of(priced(problem, {"orders": [order(11)]}))
+    for plain in (priced(problem, {"orders": [order(1), order(1, "2027-Q2")]}), accounted(problem, plan)):
+        assert (plain.summary.npv_cost, len(plain.scenarios)) == (2000, 0)
+        assert "BASE_FORECAST" in rows(plain.warnings, "code")

@@ -42,6 +42,7 @@ def plan(
     time_limit: TimeLimit = None,
     backend: Backend = "highs",
     best_effort: BestEffort = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Set rules of thumb beside the plan.")] = False,
     details: Details = False,
     out: Out = None,
     overlays: Overlays = None,
@@ -55,6 +56,24 @@ def plan(
     """
     from fleetplan.cli import commands
 
+    if compare:
+        from fleetplan.cli import pricing
+        from fleetplan.cli.flags.studies import StudyFlags
+
+        flags = StudyFlags(
+            gap=gap,
+            time_limit=time_limit,
+            backend=backend,
+            details=details,
+            out=out,
+            catalog=catalog,
+            format=format,
+            server=server,
+        )
+        sources = pricing.sources_of(file, overlays or (), settings or (), flags)
+        raise typer.Exit(
+            pricing.evaluate(sources, None, flags, complete=False, compare=True, best_effort=best_effort)
+        )
     options = commands.solve_options(gap, time_limit, backend, best_effort)
     raise typer.Exit(
         commands.plan(

@@ -122,6 +122,8 @@ def _described(plan: Plan) -> str:
 
 def _follow(prepared: Prepared, seconds: float, row: ComparedPlan, cancel: threading.Event) -> _Result:
     deadline = time.monotonic() + seconds
+    if cancel.is_set() and row.approach != Approach.APPROACH_BEST:
+        return _Result(note=_OUT_OF_TIME)
     if row.approach == Approach.APPROACH_BEST:
         return _result_of(solve(prepared, deadline=deadline, cancel=cancel))
     buyer = _Buyer(prepared, Searcher(prepared, cancel, deadline))

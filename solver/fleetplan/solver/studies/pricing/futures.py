@@ -43,12 +43,14 @@ def are_commitments(prepared: Prepared, given: Plan) -> bool:
 def around(prepared: Prepared, given: Plan, periods: int, context: Context) -> Plan:
     """The best plan that signs just this in its first periods. It states no bound, since they are held."""
     decisions = stated_in(prepared.problem, given, "plan").decisions
+    decisions.scenarios.extend(given.scenarios)  # Each future's search starts from its own.
     plan = solve(
         prepared,
         start=Start(decisions, periods),
         deadline=context.deadline,
         cancel=context.cancel,
         on_progress=context.on_progress,
+        executor=context.executor,
     )
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         # What breaks a limit whatever is added can be told limit by limit.

@@ -40,7 +40,13 @@ def completed(prepared: Prepared, given: Plan, context: Context, path: str = "pl
 def plan_or_best(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     if given is not None:
         return price(prepared, given, context)
-    return solve(prepared, deadline=context.deadline, cancel=context.cancel, on_progress=context.on_progress)
+    return solve(
+        prepared,
+        deadline=context.deadline,
+        cancel=context.cancel,
+        on_progress=context.on_progress,
+        executor=context.executor,
+    )
 
 
 class _Pricing:
