@@ -22,14 +22,17 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from fleetplan.v1 import backtest_pb2 as fleetplan_dot_v1_dot_backtest__pb2
 from fleetplan.v1 import catalog_pb2 as fleetplan_dot_v1_dot_catalog__pb2
+from fleetplan.v1 import diff_pb2 as fleetplan_dot_v1_dot_diff__pb2
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
+from fleetplan.v1 import overlay_pb2 as fleetplan_dot_v1_dot_overlay__pb2
 from fleetplan.v1 import plan_pb2 as fleetplan_dot_v1_dot_plan__pb2
 from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fleetplan/v1/cycle_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\x99\x01\n\x12RollProblemRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"7\n\x13RollProblemResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x97\x01\n\x10\x44iffPlansRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"5\n\x11\x44iffPlansResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x99\x01\n\x12RunBacktestRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"7\n\x13RunBacktestResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fleetplan/v1/cycle_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1b\x66leetplan/v1/backtest.proto\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x17\x66leetplan/v1/diff.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/overlay.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\xea\x03\n\x12RollProblemRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\n\n\x02to\x18\x05 \x01(\t\x12\x10\n\x08keep_end\x18\x06 \x01(\x08\x12\x36\n\x05trend\x18\x07 \x01(\x0e\x32\x13.fleetplan.v1.TrendB\x12\xaa\xb8\x19\x0e:\x0cTREND_LINEAR\x12G\n\x13\x63hange_cost_per_gpu\x18\x08 \x01(\x01\x42%\xaa\xb8\x19!\n\rmoney per GPU)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\x10\n\x08scenario\x18\t \x01(\t\x12\x33\n\ndeliveries\x18\n \x03(\x0b\x32\x16.fleetplan.v1.DeliveryB\x07\xaa\xb8\x19\x03H\x90N\x12/\n\x08overlays\x18\x0b \x03(\x0b\x32\x15.fleetplan.v1.OverlayB\x06\xaa\xb8\x19\x02HdB\x16\n\x14_change_cost_per_gpu\"\x97\x01\n\x08\x44\x65livery\x12\r\n\x05order\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\x0c\n\x04site\x18\x03 \x01(\t\x12\x31\n\x05units\x18\x04 \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05units)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\xd0\x12\x63\x41H\x00\x88\x01\x01\x12!\n\x0f\x64\x65livery_period\x18\x05 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x04\x42\x08\n\x06_units\"L\n\x13RollProblemResponse\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12\r\n\x05notes\x18\x02 \x03(\t\"\xd9\x01\n\x10\x44iffPlansRequest\x12-\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.VersionB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12,\n\x05\x61\x66ter\x18\x04 \x01(\x0b\x32\x15.fleetplan.v1.VersionB\x06\xaa\xb8\x19\x02\x18\x01\x12\x13\n\x0binputs_only\x18\x05 \x01(\x08\"S\n\x07Version\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12 \n\x04plan\x18\x02 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"5\n\x11\x44iffPlansResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x95\x04\n\x12RunBacktestRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12\x37\n\x07history\x18\x04 \x03(\x0b\x32\x1a.fleetplan.v1.DemandRecordB\n\xaa\xb8\x19\x06\x18\x01H\xa0\x8d\x06\x12;\n\rknown_periods\x18\x05 \x01(\x05\x42\x1f\xaa\xb8\x19\x1b\n\x07periods)\x00\x00\x00\x00\x00\x00\xf0?1\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x12\x36\n\x05trend\x18\x06 \x01(\x0e\x32\x13.fleetplan.v1.TrendB\x12\xaa\xb8\x19\x0e:\x0cTREND_LINEAR\x12;\n\x06\x62uffer\x18\x07 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\x14@:\x04\x30.25H\x01\x88\x01\x01\x12S\n\x1aunserved_cost_per_gpu_hour\x18\x08 \x01(\x01\x42*\xaa\xb8\x19&\n\x12money per GPU-hour)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x02\x88\x01\x01\x42\x10\n\x0e_known_periodsB\t\n\x07_bufferB\x1d\n\x1b_unserved_cost_per_gpu_hour\"?\n\x13RunBacktestResponse\x12(\n\x08\x62\x61\x63ktest\x18\x01 \x01(\x0b\x32\x16.fleetplan.v1.Backtestb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,20 +41,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ROLLPROBLEMREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_ROLLPROBLEMREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
-  _globals['_DIFFPLANSREQUEST'].fields_by_name['problem']._loaded_options = None
-  _globals['_DIFFPLANSREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['trend']._loaded_options = None
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['trend']._serialized_options = b'\252\270\031\016:\014TREND_LINEAR'
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['change_cost_per_gpu']._loaded_options = None
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['change_cost_per_gpu']._serialized_options = b'\252\270\031!\n\rmoney per GPU)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C'
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['deliveries']._loaded_options = None
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['deliveries']._serialized_options = b'\252\270\031\003H\220N'
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['overlays']._loaded_options = None
+  _globals['_ROLLPROBLEMREQUEST'].fields_by_name['overlays']._serialized_options = b'\252\270\031\002Hd'
+  _globals['_DELIVERY'].fields_by_name['units']._loaded_options = None
+  _globals['_DELIVERY'].fields_by_name['units']._serialized_options = b'\252\270\031\031\n\005units)\000\000\000\000\000\000\360?1\000\000\000\000\320\022cA'
+  _globals['_DELIVERY'].fields_by_name['delivery_period']._loaded_options = None
+  _globals['_DELIVERY'].fields_by_name['delivery_period']._serialized_options = b'\252\270\031\004\030\001@\004'
+  _globals['_DIFFPLANSREQUEST'].fields_by_name['before']._loaded_options = None
+  _globals['_DIFFPLANSREQUEST'].fields_by_name['before']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_DIFFPLANSREQUEST'].fields_by_name['after']._loaded_options = None
+  _globals['_DIFFPLANSREQUEST'].fields_by_name['after']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_RUNBACKTESTREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_RUNBACKTESTREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
-  _globals['_ROLLPROBLEMREQUEST']._serialized_start=190
-  _globals['_ROLLPROBLEMREQUEST']._serialized_end=343
-  _globals['_ROLLPROBLEMRESPONSE']._serialized_start=345
-  _globals['_ROLLPROBLEMRESPONSE']._serialized_end=400
-  _globals['_DIFFPLANSREQUEST']._serialized_start=403
-  _globals['_DIFFPLANSREQUEST']._serialized_end=554
-  _globals['_DIFFPLANSRESPONSE']._serialized_start=556
-  _globals['_DIFFPLANSRESPONSE']._serialized_end=609
-  _globals['_RUNBACKTESTREQUEST']._serialized_start=612
-  _globals['_RUNBACKTESTREQUEST']._serialized_end=765
-  _globals['_RUNBACKTESTRESPONSE']._serialized_start=767
-  _globals['_RUNBACKTESTRESPONSE']._serialized_end=822
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['history']._loaded_options = None
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['history']._serialized_options = b'\252\270\031\006\030\001H\240\215\006'
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['known_periods']._loaded_options = None
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['known_periods']._serialized_options = b'\252\270\031\033\n\007periods)\000\000\000\000\000\000\360?1\000\000\000\000\000@\217@'
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['trend']._loaded_options = None
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['trend']._serialized_options = b'\252\270\031\016:\014TREND_LINEAR'
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['buffer']._loaded_options = None
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['buffer']._serialized_options = b'\252\270\031\"\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\024@:\0040.25'
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['unserved_cost_per_gpu_hour']._loaded_options = None
+  _globals['_RUNBACKTESTREQUEST'].fields_by_name['unserved_cost_per_gpu_hour']._serialized_options = b'\252\270\031&\n\022money per GPU-hour)\000\000\000\000\000\000\000\0001\000\000\000\000e\315\315A'
+  _globals['_ROLLPROBLEMREQUEST']._serialized_start=272
+  _globals['_ROLLPROBLEMREQUEST']._serialized_end=762
+  _globals['_DELIVERY']._serialized_start=765
+  _globals['_DELIVERY']._serialized_end=916
+  _globals['_ROLLPROBLEMRESPONSE']._serialized_start=918
+  _globals['_ROLLPROBLEMRESPONSE']._serialized_end=994
+  _globals['_DIFFPLANSREQUEST']._serialized_start=997
+  _globals['_DIFFPLANSREQUEST']._serialized_end=1214
+  _globals['_VERSION']._serialized_start=1216
+  _globals['_VERSION']._serialized_end=1299
+  _globals['_DIFFPLANSRESPONSE']._serialized_start=1301
+  _globals['_DIFFPLANSRESPONSE']._serialized_end=1354
+  _globals['_RUNBACKTESTREQUEST']._serialized_start=1357
+  _globals['_RUNBACKTESTREQUEST']._serialized_end=1890
+  _globals['_RUNBACKTESTRESPONSE']._serialized_start=1892
+  _globals['_RUNBACKTESTRESPONSE']._serialized_end=1955
 # @@protoc_insertion_point(module_scope)

@@ -3,12 +3,16 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
+from fleetplan.v1 import backtest_pb2 as _backtest_pb2
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
+from fleetplan.v1 import overlay_pb2 as _overlay_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -22,13 +26,41 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class RollProblemRequest(_message.Message):
-    """The request of RollProblem."""
+    """Asks for the problem of a later period, once a plan has been followed until then."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    TO_FIELD_NUMBER: _builtins.int
+    KEEP_END_FIELD_NUMBER: _builtins.int
+    TREND_FIELD_NUMBER: _builtins.int
+    CHANGE_COST_PER_GPU_FIELD_NUMBER: _builtins.int
+    SCENARIO_FIELD_NUMBER: _builtins.int
+    DELIVERIES_FIELD_NUMBER: _builtins.int
+    OVERLAYS_FIELD_NUMBER: _builtins.int
+    to: _builtins.str
+    """The new first period. It is no later than the one after the horizon's last.
+    Default: the second period.
+    """
+    keep_end: _builtins.bool
+    """Keep the horizon's last period, and not its length.
+    Default: false.
+    """
+    trend: _backtest_pb2.Trend.ValueType
+    """How demand is extended into new periods. Every other series keeps its last value.
+    Default: TREND_LINEAR.
+    """
+    change_cost_per_gpu: _builtins.float
+    """The price of departing from the plan's later orders, which become `intentions`.
+    Unit: money per GPU. Default: the problem's. Range: 0 to 1e15.
+    """
+    scenario: _builtins.str
+    """For a plan over scenarios, the future that came.
+    Default: the nearest to the forecast, if only commitments have passed.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -37,7 +69,7 @@ class RollProblemRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, if a plan must be made.
         Default: each field's own.
         """
 
@@ -47,40 +79,124 @@ class RollProblemRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The plan that was followed, or just its decisions.
+        Default: one is made.
+        """
+
+    @_builtins.property
+    def deliveries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Delivery]:
+        """Deliveries that did not, or will not, go as planned.
+        Default: none. At most 10000 rows.
+        """
+
+    @_builtins.property
+    def overlays(self) -> _containers.RepeatedCompositeFieldContainer[_overlay_pb2.Overlay]:
+        """Changes to lay over the new problem in turn, such as a new forecast.
+        Default: none. At most 100 rows.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        to: _builtins.str = ...,
+        keep_end: _builtins.bool = ...,
+        trend: _backtest_pb2.Trend.ValueType = ...,
+        change_cost_per_gpu: _builtins.float | None = ...,
+        scenario: _builtins.str = ...,
+        deliveries: _abc.Iterable[Global___Delivery] | None = ...,
+        overlays: _abc.Iterable[_overlay_pb2.Overlay] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_cost_per_gpu", b"_change_cost_per_gpu", "catalog", b"catalog", "change_cost_per_gpu", b"change_cost_per_gpu", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_cost_per_gpu", b"_change_cost_per_gpu", "catalog", b"catalog", "change_cost_per_gpu", b"change_cost_per_gpu", "deliveries", b"deliveries", "keep_end", b"keep_end", "options", b"options", "overlays", b"overlays", "plan", b"plan", "problem", b"problem", "scenario", b"scenario", "to", b"to", "trend", b"trend"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__change_cost_per_gpu: _TypeAlias = _typing.Literal["change_cost_per_gpu"]  # noqa: Y015
+    _WhichOneofArgType__change_cost_per_gpu: _TypeAlias = _typing.Literal["_change_cost_per_gpu", b"_change_cost_per_gpu"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__change_cost_per_gpu) -> _WhichOneofReturnType__change_cost_per_gpu | None: ...
 
 Global___RollProblemRequest: _TypeAlias = RollProblemRequest  # noqa: Y015
 
 @_typing.final
-class RollProblemResponse(_message.Message):
-    """The response of RollProblem."""
+class Delivery(_message.Message):
+    """When units of an order arrived, or now will. Give the order, or its system and site."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PLAN_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    DELIVERY_PERIOD_FIELD_NUMBER: _builtins.int
+    order: _builtins.str
+    """The id of a signed order, or the one that rolling gives to an order of the plan.
+    Default: the earliest that match.
+    """
+    system: _builtins.str
+    """Their system.
+    Default: any.
+    """
+    site: _builtins.str
+    """Their site.
+    Default: any.
+    """
+    units: _builtins.int
+    """How many. What the rows leave of an order is taken not to have arrived yet.
+    Unit: units. Default: the rest of one order. Range: 1 to 1e7.
+    """
+    delivery_period: _builtins.str
+    """When they arrived, or will.
+    Required.
+    """
+    def __init__(
+        self,
+        *,
+        order: _builtins.str = ...,
+        system: _builtins.str = ...,
+        site: _builtins.str = ...,
+        units: _builtins.int | None = ...,
+        delivery_period: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_units", b"_units", "units", b"units"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_units", b"_units", "delivery_period", b"delivery_period", "order", b"order", "site", b"site", "system", b"system", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__units: _TypeAlias = _typing.Literal["units"]  # noqa: Y015
+    _WhichOneofArgType__units: _TypeAlias = _typing.Literal["_units", b"_units"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__units) -> _WhichOneofReturnType__units | None: ...
+
+Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
+
+@_typing.final
+class RollProblemResponse(_message.Message):
+    """The answer of RollProblem."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+    def problem(self) -> _problem_pb2.Problem:
+        """The new problem, in the caller's own terms. It is valid."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was done, in words."""
 
     def __init__(
         self,
         *,
-        plan: _plan_pb2.Plan | None = ...,
+        problem: _problem_pb2.Problem | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -88,22 +204,28 @@ Global___RollProblemResponse: _TypeAlias = RollProblemResponse  # noqa: Y015
 
 @_typing.final
 class DiffPlansRequest(_message.Message):
-    """The request of DiffPlans."""
+    """Asks what changed between two problems and their plans."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PROBLEM_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    INPUTS_ONLY_FIELD_NUMBER: _builtins.int
+    inputs_only: _builtins.bool
+    """Compare the inputs alone, and make no plan.
+    Default: false.
+    """
     @_builtins.property
-    def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+    def before(self) -> Global___Version:
+        """The earlier one.
         Required.
         """
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search, if a plan must be made, and what to return.
         Default: each field's own.
         """
 
@@ -113,31 +235,73 @@ class DiffPlansRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def after(self) -> Global___Version:
+        """The later one.
+        Required.
+        """
+
     def __init__(
         self,
         *,
-        problem: _problem_pb2.Problem | None = ...,
+        before: Global___Version | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        after: Global___Version | None = ...,
+        inputs_only: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "catalog", b"catalog", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "catalog", b"catalog", "inputs_only", b"inputs_only", "options", b"options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DiffPlansRequest: _TypeAlias = DiffPlansRequest  # noqa: Y015
 
 @_typing.final
+class Version(_message.Message):
+    """A problem, a plan, or both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def problem(self) -> _problem_pb2.Problem:
+        """The problem.
+        Default: the one in the plan's `provenance`.
+        """
+
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """Its plan. With a problem, the decisions alone will do.
+        Default: one is made.
+        """
+
+    def __init__(
+        self,
+        *,
+        problem: _problem_pb2.Problem | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "problem", b"problem"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Version: _TypeAlias = Version  # noqa: Y015
+
+@_typing.final
 class DiffPlansResponse(_message.Message):
-    """The response of DiffPlans."""
+    """The answer of DiffPlans."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+        """The later plan, with its `diff`. With `inputs_only` it holds nothing else."""
 
     def __init__(
         self,
@@ -154,22 +318,46 @@ Global___DiffPlansResponse: _TypeAlias = DiffPlansResponse  # noqa: Y015
 
 @_typing.final
 class RunBacktestRequest(_message.Message):
-    """The request of RunBacktest."""
+    """Asks how four ways of planning would have fared on a history of demand."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    KNOWN_PERIODS_FIELD_NUMBER: _builtins.int
+    TREND_FIELD_NUMBER: _builtins.int
+    BUFFER_FIELD_NUMBER: _builtins.int
+    UNSERVED_COST_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
+    known_periods: _builtins.int
+    """How many periods of the history are known before the replay starts.
+    Unit: periods. Default: four, or half of a history of under eight. Range: 1 to 1000.
+    """
+    trend: _backtest_pb2.Trend.ValueType
+    """How the planner forecasts from the past.
+    Default: TREND_LINEAR.
+    """
+    buffer: _builtins.float
+    """The flat buffer.
+    Unit: fraction. Default: 0.25. Range: 0 to 5.
+    """
+    unserved_cost_per_gpu_hour: _builtins.float
+    """What unserved demand counts for where a workload gives no price, for each GPU of the workload's
+    fastest system.
+    Unit: money per GPU-hour. Default: three times the dearest way to serve the workload.
+    Range: 0 to 1e9.
+    """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
-        """The problem.
+        """The problem. Its first period stands for the first that is replayed, and its length is how far
+        each plan looks ahead.
         Required.
         """
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return.
+        """How to search. The time limit is for each solve.
         Default: each field's own.
         """
 
@@ -179,40 +367,62 @@ class RunBacktestRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[_backtest_pb2.DemandRecord]:
+        """Past demand, in any order. Workloads that it leaves out keep their own.
+        Required. At most 100000 rows.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        history: _abc.Iterable[_backtest_pb2.DemandRecord] | None = ...,
+        known_periods: _builtins.int | None = ...,
+        trend: _backtest_pb2.Trend.ValueType = ...,
+        buffer: _builtins.float | None = ...,
+        unserved_cost_per_gpu_hour: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_buffer", b"_buffer", "_known_periods", b"_known_periods", "_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour", "buffer", b"buffer", "catalog", b"catalog", "known_periods", b"known_periods", "options", b"options", "problem", b"problem", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_buffer", b"_buffer", "_known_periods", b"_known_periods", "_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour", "buffer", b"buffer", "catalog", b"catalog", "history", b"history", "known_periods", b"known_periods", "options", b"options", "problem", b"problem", "trend", b"trend", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__buffer: _TypeAlias = _typing.Literal["buffer"]  # noqa: Y015
+    _WhichOneofArgType__buffer: _TypeAlias = _typing.Literal["_buffer", b"_buffer"]  # noqa: Y015
+    _WhichOneofReturnType__known_periods: _TypeAlias = _typing.Literal["known_periods"]  # noqa: Y015
+    _WhichOneofArgType__known_periods: _TypeAlias = _typing.Literal["_known_periods", b"_known_periods"]  # noqa: Y015
+    _WhichOneofReturnType__unserved_cost_per_gpu_hour: _TypeAlias = _typing.Literal["unserved_cost_per_gpu_hour"]  # noqa: Y015
+    _WhichOneofArgType__unserved_cost_per_gpu_hour: _TypeAlias = _typing.Literal["_unserved_cost_per_gpu_hour", b"_unserved_cost_per_gpu_hour"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__buffer) -> _WhichOneofReturnType__buffer | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__known_periods) -> _WhichOneofReturnType__known_periods | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unserved_cost_per_gpu_hour) -> _WhichOneofReturnType__unserved_cost_per_gpu_hour | None: ...
 
 Global___RunBacktestRequest: _TypeAlias = RunBacktestRequest  # noqa: Y015
 
 @_typing.final
 class RunBacktestResponse(_message.Message):
-    """The response of RunBacktest."""
+    """The answer of RunBacktest."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PLAN_FIELD_NUMBER: _builtins.int
+    BACKTEST_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def plan(self) -> _plan_pb2.Plan:
-        """The plan."""
+    def backtest(self) -> _backtest_pb2.Backtest:
+        """What was found."""
 
     def __init__(
         self,
         *,
-        plan: _plan_pb2.Plan | None = ...,
+        backtest: _backtest_pb2.Backtest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["backtest", b"backtest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backtest", b"backtest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

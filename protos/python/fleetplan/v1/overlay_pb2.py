@@ -26,7 +26,7 @@ from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/overlay.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/problem.proto\"G\n\x07Overlay\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12\x14\n\x03set\x18\x02 \x03(\tB\x07\xaa\xb8\x19\x03H\x90Nb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/overlay.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/problem.proto\"G\n\x07Overlay\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12\x14\n\x03set\x18\x02 \x03(\tB\x07\xaa\xb8\x19\x03H\xd0\x0f\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.overlay_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OVERLAY'].fields_by_name['set']._loaded_options = None
-  _globals['_OVERLAY'].fields_by_name['set']._serialized_options = b'\252\270\031\003H\220N'
+  _globals['_OVERLAY'].fields_by_name['set']._serialized_options = b'\252\270\031\003H\320\017'
   _globals['_OVERLAY']._serialized_start=103
   _globals['_OVERLAY']._serialized_end=174
 # @@protoc_insertion_point(module_scope)

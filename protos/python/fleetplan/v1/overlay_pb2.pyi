@@ -39,7 +39,7 @@ class Overlay(_message.Message):
     def set(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Settings such as `sites[ohio].it_power_kw+=1000`, `workloads[*].demand*=1.2` or
         `sites[iowa]=null`.
-        Default: none. At most 10000 rows.
+        Default: none. At most 2000 rows.
         """
 
     def __init__(

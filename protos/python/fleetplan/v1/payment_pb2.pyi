@@ -92,6 +92,7 @@ class DuePayment(_message.Message):
 
     PERIOD_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
+    FIXED_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """When it is due. It may lie past the horizon.
     Required.
@@ -100,15 +101,20 @@ class DuePayment(_message.Message):
     """How much.
     Unit: money. Required. Range: 0 to 1e15.
     """
+    fixed: _builtins.bool
+    """It keeps its date if the delivery moves.
+    Default: false.
+    """
     def __init__(
         self,
         *,
         period: _builtins.str = ...,
         amount: _builtins.float | None = ...,
+        fixed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "period", b"period"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "fixed", b"fixed", "period", b"period"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
     _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from fleetplan.v1 import accounts_pb2 as _accounts_pb2
 from fleetplan.v1 import capacity_pb2 as _capacity_pb2
 from fleetplan.v1 import decisions_pb2 as _decisions_pb2
+from fleetplan.v1 import diff_pb2 as _diff_pb2
 from fleetplan.v1 import evaluation_pb2 as _evaluation_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import frontier_pb2 as _frontier_pb2
@@ -158,6 +159,7 @@ class Plan(_message.Message):
     EVALUATION_FIELD_NUMBER: _builtins.int
     SCENARIOS_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -326,6 +328,10 @@ class Plan(_message.Message):
     def outlook(self) -> _outlook_pb2.Outlook:
         """Under `uncertainty`, the spread of cost and the risk of a shortfall."""
 
+    @_builtins.property
+    def diff(self) -> _diff_pb2.Diff:
+        """What changed since an earlier plan. Set by DiffPlans."""
+
     def __init__(
         self,
         *,
@@ -372,10 +378,11 @@ class Plan(_message.Message):
         evaluation: _evaluation_pb2.Evaluation | None = ...,
         scenarios: _abc.Iterable[_outlook_pb2.ScenarioPlan] | None = ...,
         outlook: _outlook_pb2.Outlook | None = ...,
+        diff: _diff_pb2.Diff | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -417,6 +424,7 @@ class Provenance(_message.Message):
     CATALOG_VERSION_FIELD_NUMBER: _builtins.int
     BACKEND_FIELD_NUMBER: _builtins.int
     PROBLEM_DIGEST_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
     fleetplan_version: _builtins.str
     """The product's version."""
     catalog_version: _builtins.str
@@ -427,6 +435,12 @@ class Provenance(_message.Message):
     """A hash of the problem with its defaults filled in. It tells whether `lower_bound` is about a
     given problem.
     """
+    @_builtins.property
+    def problem(self) -> _problem_pb2.Problem:
+        """That problem, less the sources of its figures, so that two saved plans can be compared. Left
+        out of the basic view.
+        """
+
     def __init__(
         self,
         *,
@@ -434,10 +448,11 @@ class Provenance(_message.Message):
         catalog_version: _builtins.str = ...,
         backend: _builtins.str = ...,
         problem_digest: _builtins.str = ...,
+        problem: _problem_pb2.Problem | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "problem_digest", b"problem_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "problem", b"problem", "problem_digest", b"problem_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -65,6 +65,7 @@ class SignedOrder(_message.Message):
     VENDOR_FIELD_NUMBER: _builtins.int
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    OVERDUE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the order.
     Required.
@@ -130,6 +131,11 @@ class SignedOrder(_message.Message):
     """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
     Default: the problem's.
     """
+    overdue: _builtins.bool
+    """It was promised before the horizon, and `delivery_period` is when it will now come. The
+    system's delay is not added to that, and it does not count toward `max_new_racks`.
+    Default: false.
+    """
     @_builtins.property
     def due(self) -> _containers.RepeatedCompositeFieldContainer[_payment_pb2.DuePayment]:
         """Payments that are still due. What these and `paid` leave is due on delivery.
@@ -163,10 +169,11 @@ class SignedOrder(_message.Message):
         vendor: _builtins.str = ...,
         currency_code: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        overdue: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cancellation_fee", b"_cancellation_fee", "_deferral_fee_per_month", b"_deferral_fee_per_month", "_delivery_cost", b"_delivery_cost", "_lease_price_per_month", b"_lease_price_per_month", "_lease_term_months", b"_lease_term_months", "_max_deferral_months", b"_max_deferral_months", "_paid", b"_paid", "_unit_price", b"_unit_price", "_units", b"_units", "cancellation_fee", b"cancellation_fee", "deferral_fee_per_month", b"deferral_fee_per_month", "delivery_cost", b"delivery_cost", "lease_price_per_month", b"lease_price_per_month", "lease_term_months", b"lease_term_months", "max_deferral_months", b"max_deferral_months", "paid", b"paid", "unit_price", b"unit_price", "units", b"units"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cancellation_fee", b"_cancellation_fee", "_deferral_fee_per_month", b"_deferral_fee_per_month", "_delivery_cost", b"_delivery_cost", "_lease_price_per_month", b"_lease_price_per_month", "_lease_term_months", b"_lease_term_months", "_max_deferral_months", b"_max_deferral_months", "_paid", b"_paid", "_unit_price", b"_unit_price", "_units", b"_units", "cancellation_fee", b"cancellation_fee", "currency_code", b"currency_code", "deferral_fee_per_month", b"deferral_fee_per_month", "delivery_cost", b"delivery_cost", "delivery_period", b"delivery_period", "due", b"due", "id", b"id", "labels", b"labels", "lease_price_per_month", b"lease_price_per_month", "lease_term_months", b"lease_term_months", "max_deferral_months", b"max_deferral_months", "paid", b"paid", "quote", b"quote", "site", b"site", "system", b"system", "unit_price", b"unit_price", "units", b"units", "vendor", b"vendor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cancellation_fee", b"_cancellation_fee", "_deferral_fee_per_month", b"_deferral_fee_per_month", "_delivery_cost", b"_delivery_cost", "_lease_price_per_month", b"_lease_price_per_month", "_lease_term_months", b"_lease_term_months", "_max_deferral_months", b"_max_deferral_months", "_paid", b"_paid", "_unit_price", b"_unit_price", "_units", b"_units", "cancellation_fee", b"cancellation_fee", "currency_code", b"currency_code", "deferral_fee_per_month", b"deferral_fee_per_month", "delivery_cost", b"delivery_cost", "delivery_period", b"delivery_period", "due", b"due", "id", b"id", "labels", b"labels", "lease_price_per_month", b"lease_price_per_month", "lease_term_months", b"lease_term_months", "max_deferral_months", b"max_deferral_months", "overdue", b"overdue", "paid", b"paid", "quote", b"quote", "site", b"site", "system", b"system", "unit_price", b"unit_price", "units", b"units", "vendor", b"vendor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cancellation_fee: _TypeAlias = _typing.Literal["cancellation_fee"]  # noqa: Y015
     _WhichOneofArgType__cancellation_fee: _TypeAlias = _typing.Literal["_cancellation_fee", b"_cancellation_fee"]  # noqa: Y015

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Works
-from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits, credit, share_current
+from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits, credit, less_interest, share_current
 from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Milestone, MilestoneEvent, Plan
@@ -76,25 +76,30 @@ def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
     stages = [(order.placed, order.terms.deposit_fraction)]
     stages += _stages(facts, order.terms.payments, order.placed, order.arrives)
     stages.append((order.arrives, 1 - sum(fraction for _, fraction in stages)))
+    valued = less_interest(facts, 1, order.arrives, stages)
     for owner, amount in ((order.site, order.price), (order.terms.id, -order.discount)):
         if amount:
             for period, fraction in stages:
                 yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, owner, amount * fraction)
-            yield credit(facts, owner, amount, order.arrives, order.life)
+            yield credit(facts, owner, amount * valued, order.arrives, order.life)
 
 
 def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
     first_promised, rest = facts.calendar.index(order.terms.delivery_period), order.price - order.terms.paid
+    stages = []
     for due in order.terms.due:
         period = facts.calendar.index(due.period)
         if period >= first_promised and not due.fixed:
             period += order.arrives - first_promised
         yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, order.site, due.amount)
+        stages.append((period, due.amount))
         rest -= due.amount
     yield Payment(Category.LEDGER_CATEGORY_HARDWARE, order.arrives, order.site, max(rest, 0))
     yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, order.terms.delivery_cost)
     yield from _lease(facts, order)
-    yield credit(facts, order.site, order.price, order.arrives, order.life)
+    yield credit(
+        facts, order.site, less_interest(facts, order.price, order.arrives, stages), order.arrives, order.life
+    )
 
 
 def _works(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Payment]:
@@ -102,7 +107,8 @@ def _works(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Pa
     stages = _stages(facts, terms.payments, works.starts, works.ready)
     for period, fraction in [*stages, (works.starts, 1 - sum(fraction for _, fraction in stages))]:
         yield Payment(category, period, owner, terms.cost * fraction)
-    yield credit(facts, owner, terms.cost, works.ready, facts.life(terms.service_life_months), ages=False)
+    valued = terms.cost * less_interest(facts, 1, works.ready, stages)
+    yield credit(facts, owner, valued, works.ready, facts.life(terms.service_life_months), ages=False)
 
 
 def _existing(facts: Facts, plan: Plan) -> Iterator[Payment]:

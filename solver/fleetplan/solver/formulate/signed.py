@@ -22,7 +22,7 @@ class SignedOrders:
         self.deferral = deferral = np.arange(longest.max(initial=0) + 1)
         self.axes = (orders.naming("system", "site", "quote"), Axis("deferral", [str(n) for n in deferral]))
         self.due: Ints = promised + deferral
-        self._awaited = (promised >= 0) & (orders.number("overdue") == 0)[:, None]
+        self._awaited = (promised >= 0) & ~np.array([row.overdue for row in orders.rows], dtype=bool)[:, None]
         self.delivery: Ints = self.due + inputs.delivery_delay[self.system, None] * self._awaited
         term = inputs.periods_up(orders.whole("lease_term_months"))
         self.life = np.where(term > 0, term, inputs.service_life(inputs.systems)[self.system])[:, None]

@@ -93,9 +93,8 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
         )
     )
     plan.provenance.problem.CopyFrom(prepared.problem)
-    for table in (plan.provenance.problem.systems, plan.provenance.problem.models):
-        for row in table:
-            row.ClearField("sources")
+    for system in plan.provenance.problem.systems:
+        system.ClearField("sources")
     return in_view(plan, prepared.options.view)
 
 

@@ -1,6 +1,9 @@
 """Questions about a plan. Each is a function from its RPC's request and a `Context` to its response."""
 
 from fleetplan.solver.studies.accounts import report_accounts
+from fleetplan.solver.studies.cycle.backtest import run_backtest
+from fleetplan.solver.studies.cycle.diff import diff_plans
+from fleetplan.solver.studies.cycle.roll import roll_problem
 from fleetplan.solver.studies.frontier import trace_frontier
 from fleetplan.solver.studies.pricing import evaluate_plan
 from fleetplan.solver.studies.questions.alternatives import find_alternatives
@@ -10,10 +13,13 @@ from fleetplan.solver.studies.sample import sample_futures
 from fleetplan.solver.studies.stress import stress_test_plan
 
 __all__ = [
+    "diff_plans",
     "evaluate_plan",
     "explain_plan",
     "find_alternatives",
     "report_accounts",
+    "roll_problem",
+    "run_backtest",
     "run_what_ifs",
     "sample_futures",
     "stress_test_plan",

@@ -16,7 +16,7 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 
 from fleetplan.files.delimited import guarded
 from fleetplan.files.outputs.names import LABEL
-from fleetplan.v1 import Plan
+from fleetplan.v1 import Plan, Problem
 from fleetplan.v1.schema import is_map, key_of, rule_of, short_names
 from fleetplan.v1.words import quoted, suggest
 
@@ -27,6 +27,7 @@ Cell: TypeAlias = str | int | float | bool | None
 _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
+_PROBLEM: Any = Problem.DESCRIPTOR  # A plan records it, and it is no part of the answer.
 _LABELS = "labels"
 SECTIONS = [
     field.name
@@ -124,7 +125,7 @@ def _inner(field: FieldDescriptor) -> Descriptor | None:
 
 def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
     for field in kind.fields:
-        if (inner := _inner(field)) and field not in path:
+        if (inner := _inner(field)) and field not in path and inner is not _PROBLEM:
             if field.is_repeated:
                 yield (*path, field)
             yield from _lists(inner, (*path, field))
@@ -137,7 +138,7 @@ def _leaves(kind: Descriptor) -> list[_Path]:
             continue
         if (inner := _inner(field)) is None:
             leaves.append((field,))
-        elif not field.is_repeated:
+        elif not field.is_repeated and inner is not _PROBLEM:
             leaves += [(field, *rest) for rest in _leaves(inner)]
     return leaves
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fleetplan.solver.formulate.assets import Asset
+from fleetplan.solver.arrays import ratio
+from fleetplan.solver.formulate.assets import Asset, interest_on
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -15,19 +16,20 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     paid on delivery = kept[n, j] * (units * unit_price - paid - sum of due + delivery_cost)   (money)
 
-    A payment that is due on or after the promised delivery moves with the delivery.
+    A payment that is due on or after the promised delivery moves with the delivery, unless it is fixed.
     """
     signed, orders, books = fleet.signed, inputs.signed_orders, fleet.books
     if not len(orders):
         return
     dues = [
-        (n, inputs.calendar.index(due.period), due.amount)
+        (n, inputs.calendar.index(due.period), due.amount, due.fixed)
         for n, row in enumerate(orders.rows)
         for due in row.due
     ]
-    columns = np.array(dues).reshape(-1, 3, 1)
+    columns = np.array(dues).reshape(-1, 4, 1)
     owner, period, amount = columns[:, 0, 0].astype(np.int64), columns[:, 1].astype(np.int64), columns[:, 2]
-    slip = (signed.delivery - signed.promised)[owner] * (period >= signed.promised[owner])
+    moves = (period >= signed.promised[owner]) & (columns[:, 3] == 0)
+    slip = (signed.delivery - signed.promised)[owner] * moves
     axes = (signed.axes[0].take(owner), signed.axes[1])
     books.pay(
         LedgerCategory.LEDGER_CATEGORY_HARDWARE,
@@ -56,7 +58,10 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, signed.axes, bill, signed.delivery, signed.life, "lease")
 
     months = inputs.depreciation_months(inputs.systems)[signed.system, None]
-    books.own(Asset("units", signed.axes, signed.kept * price, signed.delivery, signed.life, months))
+    saved = np.zeros(signed.delivery.shape)
+    np.add.at(saved, owner, amount * interest_on(inputs, period + slip, signed.delivery[owner]))
+    value, interest = signed.kept * price, ratio(saved, price, 0.0)
+    books.own(Asset("units", signed.axes, value, signed.delivery, signed.life, months, interest=interest))
     if lost := signed.cancelled * paid:
         at_once = np.zeros(1, dtype=np.int64)
         model.assets.append(Asset("cancelled", signed.axes, lost, at_once, at_once, months))

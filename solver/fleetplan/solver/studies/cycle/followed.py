@@ -1,0 +1,95 @@
+"""The one plain plan that stands for a given one: priced, with every table, and for a single future."""
+
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from google.protobuf.message import Message
+
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.resolve.filler import Filler
+from fleetplan.solver.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.cycle.series import value_in
+from fleetplan.solver.studies.pricing.price import price
+from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario, SolveOptions
+from fleetplan.v1.decisions import DECISION_TABLES
+
+Request = TypeVar("Request", bound=Message)
+
+
+class Followed(NamedTuple):
+    problem: Problem  # Filled, and with no uncertainty.
+    plan: Plan
+
+
+def refusal(code: str, field: str, description: str) -> InvalidInputError:
+    return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
+
+
+def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Followed:
+    """A plan that has no tables of its own for that future is taken as it is."""
+    if scenario is None:
+        return Followed(without_uncertainty(prepared.problem), plan)
+    for own in plan.scenarios:
+        if own.id == scenario.id:
+            tables = (*(table.name for table in DECISION_TABLES), "allocations", "ledger", "summary")
+            return Followed(
+                future_of(prepared.problem, scenario), Plan(**{n: getattr(own, n) for n in tables})
+            )
+    return Followed(future_of(prepared.problem, scenario), plan)
+
+
+def priced(prepared: Prepared, given: Followed, context: Context, path: str) -> Followed:
+    """It may fall short of demand. Raises InvalidInputError if it breaks another limit."""
+    options = SolveOptions()
+    options.CopyFrom(prepared.options)
+    options.best_effort, options.view = True, PlanView.PLAN_VIEW_FULL
+    plan = price(replace(prepared, problem=given.problem, options=options), given.plan, context, path)
+    if plan.HasField("summary"):
+        return Followed(given.problem, plan)
+    faults = [f"{row.description} Correct the plan, or the problem." for row in plan.conflicts]
+    raise InvalidInputError(
+        Diagnostic(code="CONTRADICTION", field=path, description=description)
+        for description in faults or ["Time ran out before it was priced. Raise the time limit."]
+    )
+
+
+def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | None:
+    """Of the plan's futures: the least late, then the nearest to the forecast so far, then the likeliest."""
+    known = {row.id for row in plan.scenarios}
+
+    def distance(scenario: Scenario) -> tuple[int, float, float]:
+        pairs = [
+            (value_in(theirs.demand, period), value_in(ours.demand, period))
+            for theirs, ours in zip(future_of(problem, scenario).workloads, problem.workloads, strict=True)
+            for period in range(periods)
+        ]
+        late = sum(row.delay_months for rows in (scenario.systems, scenario.sites) for row in rows)
+        return late, sum(abs(a - b) / max(a, b) for a, b in pairs if a != b), -scenario.probability
+
+    return min((row for row in problem.uncertainty.scenarios if row.id in known), key=distance, default=None)
+
+
+def check_plan(plan: Plan, problem: Problem, path: str) -> None:
+    """Raises InvalidInputError for a saved plan that has no decisions, or is of another horizon."""
+    if plan.status and not plan.HasField("summary"):
+        description = "It holds no decisions, since none were found. Mend the problem, or use best effort."
+        raise refusal("CONTRADICTION", path, description)
+    if plan.horizon.start not in ("", problem.horizon.start):
+        description = (
+            f"It starts in {plan.horizon.start[:20]}, and the problem in {problem.horizon.start}. "
+            "Give the plan that was made for this problem."
+        )
+        raise refusal("CONTRADICTION", path, description)
+    if {row.id for row in plan.scenarios} not in (set(), {row.id for row in problem.uncertainty.scenarios}):
+        description = "Its scenarios are not the problem's. Give the plan that was made for this problem."
+        raise refusal("CONTRADICTION", path, description)
+
+
+def with_defaults(request: Request) -> Request:
+    """Just its own plain fields."""
+    plain = type(request)(
+        **{field.name: value for field, value in request.ListFields() if not field.message_type}
+    )
+    Filler().defaults(plain, "")
+    return plain

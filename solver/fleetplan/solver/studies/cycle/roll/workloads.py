@@ -1,0 +1,57 @@
+"""Growth, software gains, and the progress of training runs."""
+
+from fleetplan.solver.studies.cycle.roll.step import Step
+from fleetplan.solver.studies.cycle.series import drop_rows, grown, tidy
+from fleetplan.v1 import Workload
+from fleetplan.v1.schema import fields_of, rule_of
+from fleetplan.v1.words import percent
+
+_DONE = 1 - 1e-9
+
+
+def carry_workloads(step: Step) -> None:
+    workloads, years = step.next.workloads, step.now * step.calendar.months / 12
+    for row in workloads:
+        for series in (row.demand, row.peak_demand):
+            if series and row.growth_per_year:
+                series[:] = [tidy(grown(series, row.growth_per_year, step.calendar)[step.now])]
+        if row.software_gain_per_year:
+            gain = (1 + row.software_gain_so_far) * (1 + row.software_gain_per_year) ** years
+            row.software_gain_so_far = gain - 1
+    step.tell(
+        "Demand has grown, and goes on growing, for {}.", (w.id for w in workloads if w.growth_per_year)
+    )
+    step.tell(
+        "Software has gained {}.",
+        (f"{percent(w.software_gain_so_far)} for {w.id}" for w in workloads if w.software_gain_per_year),
+    )
+    kept = [
+        not row.HasField("training") or _goes_on(step, row, filled) for row, filled in step.pairs("workloads")
+    ]
+    if not any(kept):
+        rates = step.filled.workloads[0].throughput_per_gpu
+        workloads[0].CopyFrom(Workload(id=workloads[0].id, demand=[0], throughput_per_gpu=rates))
+        step.notes.append(f"A problem needs a workload, so {workloads[0].id} stays, with no demand.")
+        kept[0] = True
+    drop_rows(workloads, kept)
+
+
+def _goes_on(step: Step, workload: Workload, filled: Workload) -> bool:
+    run, steps = workload.training, [row for row in step.taken("runs") if row.workload == workload.id]
+    progress = max((row.progress for row in steps), default=0)
+    if progress >= _DONE or step.index(filled.training.deadline) < step.now:
+        how = "is done" if progress >= _DONE else f"missed its deadline, at {percent(progress)}"
+        step.notes.append(f"The run {workload.id} {how}, and is removed.")
+        return False
+    run.deadline = filled.training.deadline
+    if step.index(filled.training.earliest_start) < step.now:
+        run.ClearField("earliest_start")
+    if steps:
+        size = "tokens" if run.HasField("tokens") else "gpu_hours"
+        setattr(run, size, max(getattr(run, size) * (1 - progress), rule_of(fields_of(run)[size]).min))
+        run.system, run.site, run.offer = steps[0].system, steps[0].site, steps[0].offer
+        step.notes.append(
+            f"The run {workload.id} is {percent(progress)} done, and stays on {run.system} in "
+            f"{run.site or run.offer}."
+        )
+    return True

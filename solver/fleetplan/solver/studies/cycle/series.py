@@ -1,0 +1,102 @@
+"""Moves every series of a problem to other periods."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from google.protobuf.message import Message
+
+from fleetplan.v1 import Problem, Trend
+from fleetplan.v1.paths import pick_of
+from fleetplan.v1.periods import Calendar
+from fleetplan.v1.schema import is_map, key_of, rule_of
+
+_STEEPEST = 21  # A year's compound growth is held to the most that a workload may state.
+
+
+def tidy(value: float) -> float:
+    """Without the noise of arithmetic, since people read it."""
+    return float(f"{value:.13g}")
+
+
+def copy_of(problem: Problem) -> Problem:
+    copy = Problem()
+    copy.CopyFrom(problem)
+    return copy
+
+
+def value_in(series: Sequence[float], period: int) -> float:
+    """The nearest value, or 0 if there is none."""
+    return series[min(max(period, 0), len(series) - 1)] if series else 0
+
+
+def continued(values: Sequence[float], periods: int, trend: Trend.ValueType, months: int) -> list[float]:
+    """The values of the next periods, going by the last year's."""
+    steps, last = min(len(values) - 1, 12 // months), values[-1]
+    first, ahead = values[-1 - steps], range(1, periods + 1)
+    if trend == Trend.TREND_FLAT or not steps:
+        return [last] * periods
+    if trend == Trend.TREND_COMPOUND and first and last:
+        growth = min((last / first) ** (1 / steps), _STEEPEST ** (months / 12))
+        return [tidy(last * growth**step) for step in ahead]
+    return [tidy(max(last + (last - first) / steps * step, 0)) for step in ahead]
+
+
+def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueType) -> dict[bool, list[str]]:
+    """Move the horizon to `periods` from `start`. Gives the series extended, by whether they are demand."""
+    calendar = Calendar.of(problem.horizon)
+    added = max(start + periods - calendar.periods, 0)
+    extended: dict[bool, list[str]] = {True: [], False: []}
+    for path, values, is_demand in _varying(problem, ""):
+        more = continued(values, added, trend if is_demand else Trend.TREND_FLAT, calendar.months)
+        values[:] = [*values, *more][start : start + periods]
+        extended[is_demand] += [path] * bool(added)
+    problem.horizon.start, problem.horizon.periods = calendar.label(start), periods
+    if added:
+        _keep_in_order(problem)
+    return extended
+
+
+def _varying(message: Message, prefix: str) -> Iterator[tuple[str, Any, bool]]:
+    for field, value in message.ListFields():
+        rule, path = rule_of(field), prefix + field.name
+        if rule.series and len(value) > 1:
+            yield path, value, rule.unit == "demand"
+        elif isinstance(value, Message):
+            yield from _varying(value, f"{path}.")
+        elif field.message_type and not is_map(field):
+            key = key_of(field.message_type)
+            for index, row in enumerate(value):
+                yield from _varying(row, f"{path}{pick_of((key and getattr(row, key)) or str(index))}.")
+
+
+def _keep_in_order(problem: Problem) -> None:
+    """Trends may cross. A peak and a high case stay above their demand, and a low case below it."""
+    periods, uncertainty = range(problem.horizon.periods), problem.uncertainty
+
+    def bound(series: Any, demand: Sequence[float], pick: Any) -> None:
+        kept = [pick(value_in(series, period), value_in(demand, period)) for period in periods]
+        if series and kept != [value_in(series, period) for period in periods]:
+            series[:] = kept
+
+    forecasts: list[Any] = [*problem.workloads, *(w for row in uncertainty.scenarios for w in row.workloads)]
+    for row in forecasts:
+        bound(row.peak_demand, row.demand, max)
+    named = {name for spread in uncertainty.demand_spreads for name in spread.workloads}
+    for spread in uncertainty.demand_spreads:
+        for row in problem.workloads:
+            if row.demand and (row.id in spread.workloads if spread.workloads else row.id not in named):
+                demand = grown(row.demand, row.growth_per_year, Calendar.of(problem.horizon))
+                bound(spread.low_demand, demand, min)
+                bound(spread.high_demand, demand, max)
+
+
+def grown(demand: Sequence[float], growth_per_year: float, calendar: Calendar) -> list[float]:
+    """By period, as far as the one after the horizon."""
+    factor = (1 + growth_per_year) ** (calendar.months / 12)
+    return [value_in(demand, period) * factor**period for period in range(calendar.periods + 1)]
+
+
+def drop_rows(table: Any, kept: Sequence[bool]) -> None:
+    for index in reversed(range(len(kept))):
+        if not kept[index]:
+            del table[index]
