@@ -14,7 +14,7 @@ from fleetplan.runtime.messages import LENGTH, Done, Stop, encode
 from fleetplan.runtime.parts import Part
 from fleetplan.runtime.process import COMMAND, WorkerLostError, environment_with, kill_children, new_scratch
 
-_SECONDS_BETWEEN_LOOKS = 0.01
+_SECONDS_BETWEEN_LOOKS = 0.02
 _SECONDS_OF_SILENCE = 60  # One that is at work sends heartbeats.
 
 

@@ -31,9 +31,15 @@ class Solve:
         return prepared.options.backend.startswith("pyomo:") or prepared.problem.HasField("uncertainty")
 
     def run(self, cancel: threading.Event, send: Send) -> Plan:
-        return solve(
-            self.prepared, deadline=self.deadline, cancel=cancel, on_progress=send, on_decisions=send
-        )
+        with self.parallelism.executor() as executor:
+            return solve(
+                self.prepared,
+                deadline=self.deadline,
+                cancel=cancel,
+                on_progress=send,
+                on_decisions=send,
+                executor=executor,
+            )
 
 
 @dataclass(frozen=True)

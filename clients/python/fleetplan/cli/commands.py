@@ -10,7 +10,7 @@ from typing import Literal, TextIO
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.overlaying import lay_over_sources
-from fleetplan.cli.planners import planner_at
+from fleetplan.cli.planners import plan_maker, planner_at
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.text.catalog import catalog_entry
 from fleetplan.cli.text.details import details_of
@@ -100,6 +100,8 @@ def plan(
     out: Sequence[str],
     overlays: Sequence[Path] = (),
     settings: Sequence[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Exit:
     try:
         sources = read_sources(file, catalog, server)
@@ -117,12 +119,10 @@ def plan(
     with (
         sources.explained(),
         interruptible() as cancel,
-        planner_at(server) as planner,
+        plan_maker(sources.problem, server, workers, scheduler) as make,
         progress_line(sources.problem.currency_code or "USD") as show,
     ):
-        made = planner.plan(
-            sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel
-        )
+        made = make(sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel)
     with output:
         return present(made, as_json=as_json, details=details, out=out, inputs=sources.files, output=output)
 

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Protocol
 
 from fleetplan.cli.exits import CommandError, Exit
@@ -61,3 +62,19 @@ def planner_at(server: str | None) -> Iterator[Planner]:
 
         with client_at(server) as client:
             yield Remote(client)
+
+
+@contextlib.contextmanager
+def plan_maker(
+    problem: Problem, server: str | None, workers: int | None, scheduler: str | None
+) -> Iterator[Callable[..., Plan]]:
+    """A planner's `plan`. Only a problem with scenarios has solves to run side by side."""
+    check_place(server, workers, scheduler)
+    with planner_at(server) as planner:
+        if server or not problem.HasField("uncertainty"):
+            yield planner.plan
+            return
+        from fleetplan import runtime, solver
+
+        with runtime.Parallelism(workers, scheduler).executor() as executor:
+            yield partial(solver.plan, executor=executor)

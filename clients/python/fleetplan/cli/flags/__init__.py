@@ -35,9 +35,11 @@ Server = Annotated[
 ]
 Workers = Annotated[
     int | None,
-    typer.Option(metavar="N", min=1, max=1024, help="Solves at once, on this machine.  [default: its cores]"),
+    typer.Option(
+        metavar="N", min=1, max=1024, help="Futures or variants to solve at once.  [default: its cores]"
+    ),
 ]
 Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Solve on this Dask scheduler's workers instead.")
+    str | None, typer.Option(metavar="ADDRESS", help="Solve them on this Dask scheduler's workers instead.")
 ]
 Output = Annotated[Format, typer.Option(help="json prints the whole answer, and nothing else.")]

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from fleetplan.cli.flags import CatalogFile, Format, Output, Overlays, ProblemFile, Server, Settings
+from fleetplan.cli.flags import (
+    CatalogFile,
+    Format,
+    Output,
+    Overlays,
+    ProblemFile,
+    Scheduler,
+    Server,
+    Settings,
+    Workers,
+)
 
 app = typer.Typer()
 
@@ -47,6 +57,8 @@ def plan(
     out: Out = None,
     overlays: Overlays = None,
     settings: Settings = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     catalog: CatalogFile = None,
     format: Output = Format.TEXT,
 ) -> None:
@@ -86,6 +98,8 @@ def plan(
             out=out or (),
             overlays=overlays or (),
             settings=settings or (),
+            workers=workers,
+            scheduler=scheduler,
         )
     )
 
