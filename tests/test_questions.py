@@ -1,19 +1,19 @@
 """Why, alternatives and what-ifs, on problems that can be solved on paper and on random ones."""
 
 import math
+import threading
 
 import pytest
 
 from benchmarks.problems import generate
 from fleetplan import solver
+from fleetplan.solver import explain_plan, find_alternatives, run_what_ifs
 from fleetplan.solver.audit import audit
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.studies import explain_plan, find_alternatives, run_what_ifs
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import (
     ExplainPlanRequest,
@@ -29,6 +29,7 @@ from fleetplan.v1 import (
 from fleetplan.v1.overlays import overlaid
 from tests.deals import deal_problem
 from tests.problems import best, budget, cloud, hall, message, paper, rack, resolved, work
+from tests.thorough import first
 
 TIE, CHEAPER, DEARER = Verdict.VERDICT_TIE, Verdict.VERDICT_CHEAPER, Verdict.VERDICT_DEARER
 # Two racks fit, and the other 30 GPUs are rented. A rack in their place saves 21,900 - 1,000.
@@ -41,13 +42,13 @@ def _fill(problem):
 
 
 def _why(problem, **fields):
-    return explain_plan(ExplainPlanRequest(problem=message(problem), **fields), Context()).plan
+    return explain_plan(ExplainPlanRequest(problem=message(problem), **fields)).plan
 
 
-def _what_if(problem, *settings, context=None, **fields):
+def _what_if(problem, *settings, cancel=None, **fields):
     what_ifs = [{"overlay": {"set": each.split()}} for each in settings]
     request = RunWhatIfsRequest(problem=message(problem), what_ifs=what_ifs, **fields)
-    return run_what_ifs(request, context or Context())
+    return run_what_ifs(request, cancel=cancel)
 
 
 def _told(variant):
@@ -76,8 +77,8 @@ def test_a_hall_that_lacks_power_and_racks_gains_only_from_both():
 
 def test_limits_past_the_number_to_confirm_get_estimates_alone():
     problem = paper(50, systems=rack(max_deliveries=2), cloud_offers=cloud(), finance=budget(9000))
-    first, *rest = _why(problem, max_confirmed=1).reasons.marginal_values
-    assert (first.set, first.saving) == (["systems[rack].max_deliveries+=1"], _RACK_SAVES)
+    top, *rest = _why(problem, max_confirmed=1).reasons.marginal_values
+    assert (top.set, top.saving) == (["systems[rack].max_deliveries+=1"], _RACK_SAVES)
     assert [(row.HasField("saving"), row.HasField("estimated_saving")) for row in rest] == [(False, True)] * 2
 
 
@@ -111,7 +112,7 @@ def test_each_alternative_is_the_best_at_its_goal_within_the_cost():
         cloud_offers=cloud(price_per_gpu_hour=0.06),
         workloads=work(35, throughput_per_gpu={"rack": 1, "small": 1}),
     )
-    found = find_alternatives(FindAlternativesRequest(problem=message(problem), within=0.1), Context())
+    found = find_alternatives(FindAlternativesRequest(problem=message(problem), within=0.1))
     capex, power, _, kinds = found.plan.alternatives
     assert (capex.base_value, capex.value, capex.variant.difference) == (3600, 2600, 314)
     assert (power.base_value, power.value, power.variant.difference) == (310, 210, 314)
@@ -123,7 +124,7 @@ def test_each_alternative_is_the_best_at_its_goal_within_the_cost():
 def test_the_latest_commitment_rents_first_and_a_plan_that_does_not_differ_is_not_offered():
     problem = paper([10] * 4, cloud_offers=cloud(price_per_gpu_hour=0.02))
     request = FindAlternativesRequest(problem=message(problem), within=0.5)
-    found = find_alternatives(request, Context())
+    found = find_alternatives(request)
     assert [row.HasField("variant") for row in found.plan.alternatives] == [False, False, True, False]
     assert [order.order_period for order in found.variants[2].orders] == ["2027-Q2"]
 
@@ -207,9 +208,9 @@ def test_studies_chain_even_in_the_basic_view():
 
 
 def test_a_stopped_study_still_answers():
-    context = Context()
-    context.cancel.set()
-    (row,) = _what_if(_TIGHT, "cloud_offers=null", plan=best(_TIGHT), context=context).plan.what_ifs
+    cancel = threading.Event()
+    cancel.set()
+    (row,) = _what_if(_TIGHT, "cloud_offers=null", plan=best(_TIGHT), cancel=cancel).plan.what_ifs
     assert row.variant.verdict == Verdict.VERDICT_UNKNOWN
 
 
@@ -234,7 +235,7 @@ def test_every_fault_of_every_what_if_comes_at_once():
 def test_a_bad_request_is_refused_by_its_field(study, request_):
     field = request_.ListFields()[0][0].name
     with pytest.raises(InvalidInputError, match=f"^{field}"):
-        study(type(request_)(problem=message(_TIGHT), **{field: getattr(request_, field)}), Context())
+        study(type(request_)(problem=message(_TIGHT), **{field: getattr(request_, field)}))
 
 
 def test_a_start_is_kept_where_it_is_as_good_as_any_other():
@@ -254,23 +255,19 @@ _CHANGES = (
 )
 
 
-def _seeds(quick, thorough):
-    return [*range(quick), *(pytest.param(n, marks=pytest.mark.thorough) for n in range(quick, thorough))]
-
-
 def _optimum(problem):
     plan = solver.plan(problem, SolveOptions(relative_gap=0))
     return plan.summary.objective if plan.HasField("summary") else math.inf
 
 
-@pytest.mark.parametrize("seed", _seeds(0, 6))
+@pytest.mark.parametrize("seed", first(0, range(6)))
 def test_the_true_difference_lies_in_the_range_given(seed):
     problem = message(deal_problem(seed, periods=3))
     what_ifs = [{"overlay": {"set": [setting]}} for setting in _CHANGES[seed % 2 :: 2]]
     options = SolveOptions(relative_gap=0.1)
     request = RunWhatIfsRequest(problem=problem, what_ifs=what_ifs, options=options, thorough=seed % 3 == 0)
     base = _optimum(problem)
-    for what_if, row in zip(request.what_ifs, run_what_ifs(request, Context()).plan.what_ifs, strict=True):
+    for what_if, row in zip(request.what_ifs, run_what_ifs(request).plan.what_ifs, strict=True):
         changed, variant = _optimum(overlaid(problem, what_if.overlay, _fill)), row.variant
         assert (variant.verdict == Verdict.VERDICT_INFEASIBLE) == (changed == math.inf)
         if math.isfinite(changed - base):
@@ -278,10 +275,10 @@ def test_the_true_difference_lies_in_the_range_given(seed):
             assert variant.least_difference - slack <= changed - base <= variant.greatest_difference + slack
 
 
-@pytest.mark.parametrize("seed", _seeds(0, 5))
+@pytest.mark.parametrize("seed", first(0, range(5)))
 def test_each_reason_and_alternative_holds_when_it_is_planned_afresh(seed):
     problem = message(deal_problem(seed, periods=3))
-    plan = explain_plan(ExplainPlanRequest(problem=problem, max_confirmed=3), Context()).plan
+    plan = explain_plan(ExplainPlanRequest(problem=problem, max_confirmed=3)).plan
     base = _optimum(problem)
     slack = 0.02 + 2e-6 * abs(base)
     for value in plan.reasons.marginal_values:
@@ -294,7 +291,7 @@ def test_each_reason_and_alternative_holds_when_it_is_planned_afresh(seed):
                 <= _optimum(changed) - base
                 <= variant.greatest_difference + slack
             )
-    found = find_alternatives(FindAlternativesRequest(problem=problem, plan=plan, within=0.1), Context())
+    found = find_alternatives(FindAlternativesRequest(problem=problem, plan=plan, within=0.1))
     for row, other in zip(found.plan.alternatives, found.variants, strict=True):
         if row.HasField("variant"):
             assert row.value < row.base_value

@@ -11,7 +11,7 @@ from fleetplan.v1.paths import Setting, Step, unquoted
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.problem_pb2 import Problem
 from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import assign, default_of, is_map, is_set, key_of, rule_of
+from fleetplan.v1.schema import assign, default_of, fields_of, is_map, is_set, key_of, rule_of
 from fleetplan.v1.words import quoted, suggest
 
 _NULL = "null"
@@ -172,7 +172,10 @@ class Editor:
         """A list's values, one for each period if that is needed, and the places to change."""
         if not rule_of(field).series or ((step.pick is None or step.every) and given == 1):
             return values, range(len(values))
-        calendar = Calendar.of(self._filled.horizon)
+        horizon = self._problem.horizon
+        if not 0 < horizon.periods <= rule_of(fields_of(horizon)["periods"]).max:
+            raise ValueError("A change by period needs a valid horizon. Mend that first.")
+        calendar = Calendar.of(horizon)
         values = values * calendar.periods if len(values) == 1 else values
         if step.pick is None or step.every:
             return values, range(len(values))

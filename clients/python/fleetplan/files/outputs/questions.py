@@ -49,7 +49,7 @@ def given(row: Message, name: str) -> float | None:
 
 
 def signed(amount: float | None, currency: str) -> str:
-    return "" if amount is None else "+" * (amount > 0) + money(round(amount), currency)
+    return "" if amount is None else ("+" if round(amount) > 0 else "") + money(round(amount), currency)
 
 
 def first_period_of(variant: Variant) -> str:

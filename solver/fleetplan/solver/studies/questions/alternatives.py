@@ -89,6 +89,8 @@ def _really_better(value: float, base: float) -> bool:
 def _look_for(
     base: Base, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
 ) -> list[Plan]:
+    if cancel.is_set():
+        return []
     return _Hunt(base, goal, seconds, cancel).plans(base.objective + within * abs(base.objective))
 
 
@@ -125,6 +127,8 @@ class _Hunt:
             allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
         best, failed = self._measure.value(self._x), -math.inf
         for _ in range(1 if self._exact else _MOST_TRIES):
+            if self._clock().expired():
+                break
             x = self._least_measure(allowed)
             if x is None or not _really_better(value := self._measure.value(x), best):
                 allowed = (allowed + most) / 2

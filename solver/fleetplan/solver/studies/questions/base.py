@@ -32,7 +32,7 @@ from fleetplan.v1 import (
     StopReason,
 )
 from fleetplan.v1.overlays import blamed, overlaid
-from fleetplan.v1.schema import default_of, fields_of, is_set, rule_of
+from fleetplan.v1.schema import default_of, fields_of, is_set
 from fleetplan.v1.words import money
 
 Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRequest
@@ -89,12 +89,9 @@ class Question:
             )
 
     def number(self, name: str) -> float:
-        """A field of the request, or its default. Raises InvalidInputError if it is out of range."""
+        """A field of the request, or its default."""
         field = fields_of(self.request)[name]
         value: float = getattr(self.request, name) if is_set(self.request, field) else default_of(field)
-        if not (rule := rule_of(field)).min <= value <= rule.max:
-            description = f"Give a number from {rule.min:g} to {rule.max:g}."
-            raise InvalidInputError([Diagnostic(code="OUT_OF_RANGE", field=name, description=description)])
         return value
 
     def seconds_each(self, tasks: int) -> float:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near, formulated
@@ -38,6 +39,8 @@ class Tried:
 
 
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
+    if cancel.is_set():
+        return Tried(stopped_unstarted(trial.prepared))
     deadline, start = time.monotonic() + seconds, base.start
     if is_uncertain(base.prepared) or is_uncertain(
         trial.prepared
@@ -45,7 +48,7 @@ def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -
         return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel))
     beneath = formulated(Inputs(base.prepared.problem), start)
     eases, tightens = trial.eases, trial.tightens
-    if not (eases or tightens or cancel.is_set()):
+    if not (eases or tightens):
         own = formulated(Inputs(trial.prepared.problem), start)
         eases, tightens = never_cheaper(beneath, own), never_cheaper(own, beneath)
     start = replace(start, bound=base.bound if tightens else -math.inf)

@@ -14,6 +14,7 @@ from fleetplan.v1 import InvalidInputError, Overlay, Problem, RunWhatIfsRequest,
 from fleetplan.v1.words import quoted
 
 MOST_VARIANTS = 200
+_MOST_SETTINGS = 2000  # Each may need the problem filled in again.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResp
 def _cases(request: RunWhatIfsRequest, question: Question) -> list[_Case]:
     findings = Findings()
     periods = question.prepared.problem.horizon.periods
-    if not 0 <= request.hold_periods <= periods:
+    if request.hold_periods > periods:
         findings.add("OUT_OF_RANGE", "hold_periods", f"Give a number of periods from 0 to {periods}.")
     cases = []
     for index, what_if in enumerate(request.what_ifs):
@@ -73,6 +74,11 @@ def _cases(request: RunWhatIfsRequest, question: Question) -> list[_Case]:
     if len(cases) > MOST_VARIANTS:
         description = f"They make {len(cases):,} variants, and the limit is {MOST_VARIANTS}. Ask for fewer."
         findings.add("TOO_LARGE", "sweeps" if request.sweeps else "what_ifs", description)
+    if (settings := sum(len(case.overlay.set) for case in cases)) > _MOST_SETTINGS:
+        description = (
+            f"They have {settings:,} settings, and the limit is {_MOST_SETTINGS:,}. Use part of a problem."
+        )
+        findings.add("TOO_LARGE", "what_ifs", description)
     names: set[str] = set()
     for case in cases:
         if case.name in names:

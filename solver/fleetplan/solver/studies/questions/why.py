@@ -13,7 +13,15 @@ from fleetplan.solver.studies.questions.marginal import Step, steps_of
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.passed_over import Unused, force, unused_by
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
-from fleetplan.v1 import ExplainPlanRequest, ExplainPlanResponse, MarginalValue, Overlay, Reasons, Verdict
+from fleetplan.v1 import (
+    ExplainPlanRequest,
+    ExplainPlanResponse,
+    MarginalValue,
+    Overlay,
+    Plan,
+    Reasons,
+    Verdict,
+)
 from fleetplan.v1.words import count, listing
 
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
@@ -66,6 +74,8 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
 def _work(
     base: Base, seconds: float, task: Unused | Step, cancel: threading.Event
 ) -> tuple[Tried, float | None]:
+    if cancel.is_set():
+        return Tried(Plan()), None
     if isinstance(task, Unused):
         return force(base, seconds, task, cancel)
     if _WORTH_CARE[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _WORTH_CARE[1]:
