@@ -18,6 +18,7 @@ from tests.problems import (
     hall,
     owned,
     paper,
+    quote,
     rack,
     resolved,
     rows,
@@ -136,6 +137,14 @@ def test_each_kind_of_limit_is_named_with_the_value_that_it_needs(backend, probl
 def test_two_limits_that_must_both_rise_make_one_remedy(backend):
     (conflict,) = conflicts_of(paper(30, sites=hall(it_power_kw=200), finance=budget(2000)), backend)
     assert sorted(rows(conflict.remedies[0].changes, "needed")) == [300, 3000]
+
+
+def test_two_promises_that_no_plan_can_keep_are_waived_together():
+    quotes = [quote(id=name, min_total_units=1, lead_time_months=6) for name in ("acme", "zenith")]
+    problem = paper(quotes=[*quotes, quote(id="sound", min_total_units=1)])
+    (conflict,) = conflicts_of(problem)
+    assert rows(conflict.remedies[0].changes, "subject") == ["acme", "zenith"]
+    check_remedies(problem, [conflict])
 
 
 def test_two_independent_conflicts_are_told_apart(backend):

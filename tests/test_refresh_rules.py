@@ -11,6 +11,7 @@ from tests.problems import (
     hall,
     owned,
     paper,
+    quote,
     rack,
     rented,
     rows,
@@ -141,6 +142,36 @@ def test_a_hall_whose_contract_ends_takes_no_rack_that_would_outlive_it(backend)
     site = hall(contract={"term_months": 3, "renews": False})
     plan = best(paper([10, 10], sites=site, cloud_offers=cloud()), backend)
     assert (bought(plan), rows(plan.exits, "period", "early")) == (0, [("2027-Q2", False)])
+
+
+def test_pods_stay_behind_in_a_hall_that_is_left(backend):
+    site = hall(contract={"term_months": 3}, fixed_cost_per_month=100)
+    pods = {"id": "fabric", "gpus_per_pod": 10, "power_kw": 5, "installed": [{"site": "hall", "pods": 1}]}
+    plan = best(paper([0, 0], sites=site, equipment=pods), backend)
+    assert (rows(plan.exits, "period"), rows(plan.periods, "it_kw")) == (["2027-Q2"], [5, 0])
+
+
+@shows("build_for_signed_orders")
+def test_a_hall_is_built_for_a_signed_order_that_is_delayed_past_the_horizon(backend):
+    late = rack(delivery_delay_months=6)
+    plan = best(paper(0, systems=late, sites=hall(build={"cost": 70}), signed_orders=signed()), backend)
+    assert (rows(plan.builds, "site"), plan.summary.objective) == (["hall"], 1070)
+
+
+@pytest.mark.parametrize("tax_rate", [0, 0.25])
+def test_paying_after_the_horizon_is_no_reason_to_order_what_serves_nothing(backend, tax_rate):
+    """The rack comes in 2028, is valued then, and is paid for a year later at half the present value."""
+    later = {"fraction": 1, "after": "MILESTONE_EVENT_DELIVERY", "months": 12}
+    problem = paper(
+        start="2027",
+        systems=rack(unit_price=None, delivery_delay_months=12),
+        quotes=quote(payments=[later], order_cost=2),
+        workloads=work(unserved_cost_per_demand_hour=0),
+        finance={"discount_rate": 1, "terminal_value": REMAINING_LIFE, "tax_rate": tax_rate},
+    )
+    assert bought(best(problem, backend)) == 0
+    forced = best(problem | {"pins": [{"exactly": 1}]}, backend)
+    assert forced.summary.objective == pytest.approx(1 - tax_rate)  # The order cost alone.
 
 
 def _campus(demand, **option):

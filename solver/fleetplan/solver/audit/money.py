@@ -1,7 +1,7 @@
 """A payment, the kinds of payment, and what service left at the horizon's end is worth."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fleetplan.solver.audit.facts import Facts
@@ -43,6 +43,15 @@ def credit(facts: Facts, owner: str, price: float, since: int, life: int, *, age
     period = max(len(facts.periods), since)
     kept = _share_left(facts, life, period - since) * (share_current(facts, period - since) if ages else 1)
     return Payment(CREDIT, period, owner, -price * kept)
+
+
+def less_interest(facts: Facts, price: float, since: int, stages: Iterable[tuple[int, float]]) -> float:
+    """The price that an asset is valued at. `stages` has the period and the amount of each payment."""
+    valued = max(len(facts.periods), since)
+    saved = sum(
+        amount - amount * facts.discount(period - valued) for period, amount in stages if period > valued
+    )
+    return max(price - saved / (1 - facts.problem.finance.tax_rate), 0)
 
 
 def bill_credits(facts: Facts, owner: str, bill: float, term: range) -> Iterator[Payment]:

@@ -10,6 +10,7 @@ from fleetplan.solver.explain.closest import affordable
 from fleetplan.solver.explain.edits import Ladder, apply_changes, ladders
 from fleetplan.solver.explain.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
 from fleetplan.solver.explain.strict import strict_search
+from fleetplan.solver.explain.terms import term_ladders
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.resolve.inputs import Inputs
@@ -64,7 +65,18 @@ class Mender:
         ways = (
             self._climb(ladder, and_raise=True) for ladder in _while_time(ladders(self._inputs), self._clock)
         )
-        return list(islice(filter(None, ways), _MOST_EDITS))
+        return list(islice(filter(None, ways), _MOST_EDITS)) or self._waive_several()
+
+    def _waive_several(self) -> list[Way]:
+        """Waive every term at once, and then take back each waiver that a plan can do without."""
+        fixes = [ladder[-1] for ladder in islice(term_ladders(self._inputs), _MOST_TRIED)]
+        if len(fixes) < 2 or (way := self._try(fixes, and_raise=True)) is None:
+            return []
+        for fix in _while_time(list(fixes), self._clock):
+            fewer = [other for other in fixes if other is not fix]
+            if (smaller := self._try(fewer, and_raise=True)) is not None:
+                fixes, way = fewer, smaller
+        return [replace(way, least=False)]
 
     def _solve(self, formulation: Formulation, matrix: Matrix, share: float = _SHARE_OF_TIME) -> Outcome:
         goal, clock = affordable(_GOAL, matrix), self._clock.share(share)
@@ -88,14 +100,15 @@ class Mender:
 
     def _climb(self, ladder: Ladder, *, and_raise: bool = False) -> Way | None:
         """The first rung that works. The last is tried first, since most ladders lead nowhere."""
-        if (furthest := self._try(ladder[-1], and_raise)) is None:
+        if (furthest := self._try(ladder[-1:], and_raise)) is None:
             return None
-        nearer = (self._try(fix, and_raise) for fix in _while_time(ladder[:-1], self._clock))
+        nearer = (self._try([fix], and_raise) for fix in _while_time(ladder[:-1], self._clock))
         way = next(filter(None, nearer), furthest)
         return replace(way, least=len(ladder) == 1 and way.least)
 
-    def _try(self, fix: Fix, and_raise: bool) -> Way | None:
-        inputs = Inputs(apply_changes(self._inputs.problem, fix.changes))
+    def _try(self, fixes: list[Fix], and_raise: bool) -> Way | None:
+        changes = [change for fix in fixes for change in fix.changes]
+        inputs = Inputs(apply_changes(self._inputs.problem, changes))
         edited = formulate(inputs, replace(self._leeway, limits_may_rise=and_raise))
         way = self._raise_any(edited) if and_raise else self._raise(edited, [])
-        return way and replace(way, fixes=[fix, *way.fixes])
+        return way and replace(way, fixes=[*fixes, *way.fixes])

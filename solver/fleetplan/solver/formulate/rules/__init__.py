@@ -47,6 +47,7 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     equipment.pay_for_pods,
     builds.keep_built_sites_open,
     builds.deliver_to_open_sites,
+    builds.build_for_signed_orders,
     builds.build_in_order,
     builds.pay_for_builds,
     refresh.retire_what_exists,

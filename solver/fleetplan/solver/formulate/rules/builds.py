@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.formulate.assets import Asset
+from fleetplan.solver.formulate.assets import Asset, interest_on
 from fleetplan.solver.formulate.booking import milestones
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
@@ -42,6 +42,16 @@ def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("open_for_pods", pods.axes, pods.bought - accepts * pods.most, where=where)
 
 
+def build_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A candidate is due to be open when a signed order is due there, however late that order then comes.
+
+    signed units due[s, t] <= most * built[s, t]                                     (units)
+    """
+    due, built = fleet.signed.when_due.sum(0), fleet.sites.builds.due_since(0)
+    most = model.most(due) * (built.fixed_part() < 1)
+    model.require("built_for_signed", fleet.sites.axes, due - built * most, where=most > 0)
+
+
 def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A phase is due no earlier than the one that it requires.
 
@@ -64,11 +74,14 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     ):
         terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]
-        value, rest = works.done * cost, np.ones(1)
+        value, rest, interest = works.done * cost, np.ones(1), np.zeros(1)
         for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):
             fleet.books.pay(category, works.axes, value * share, when, "milestone")
             rest = np.round(rest - share, 14)
+            interest = interest + share * interest_on(inputs, when, ready)
         fleet.books.pay(category, works.axes, value * rest, start)
         life, months = inputs.service_life(terms)[:, None], inputs.depreciation_months(terms)[:, None]
-        fleet.books.own(Asset(memo, works.axes, value, ready, life, months, is_hardware=False))
+        fleet.books.own(
+            Asset(memo, works.axes, value, ready, life, months, is_hardware=False, interest=interest)
+        )
         model.sign((works.newly_chosen * cost).lag(-works.lead), capex=True)

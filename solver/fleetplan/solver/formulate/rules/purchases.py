@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleetplan.solver.arrays import ratio
-from fleetplan.solver.formulate.assets import Asset
+from fleetplan.solver.formulate.assets import Asset, interest_on
 from fleetplan.solver.formulate.booking import milestones
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
@@ -30,13 +30,16 @@ def pay_by_quote(
     bought, quotes, hardware = fleet.purchases, inputs.quotes, LedgerCategory.LEDGER_CATEGORY_HARDWARE
     deposit = quotes.number("deposit_fraction")[:, None, None]
     fleet.books.pay(hardware, axes, value * deposit, inputs.now, memo or "deposit")
-    rest = 1 - deposit
+    rest, interest = 1 - deposit, np.zeros(1)
     for share, when in milestones(inputs, [row.payments for row in quotes.rows], inputs.now, bought.delivery):
         fleet.books.pay(hardware, axes, value * share, when, memo or "milestone")
         rest = np.round(rest - share, 14)
+        interest = interest + share * interest_on(inputs, when, bought.delivery)
     fleet.books.pay(hardware, axes, value * rest, bought.delivery, memo or "balance")
     months = inputs.depreciation_months(inputs.systems)[bought.system, None, None]
-    fleet.books.own(Asset(memo or "units", axes, value, bought.delivery, bought.life, months))
+    fleet.books.own(
+        Asset(memo or "units", axes, value, bought.delivery, bought.life, months, interest=interest)
+    )
     model.sign(value, capex=True)
 
 
