@@ -121,6 +121,7 @@ def test_decisions_that_fall_short_are_tested_as_they_are_and_those_that_cannot_
     assert (plan.status, plan.HasField("stress_test")) == (INFEASIBLE, False)
 
 
+@pytest.mark.thorough
 def test_drawn_futures_give_the_same_figures_at_any_width_and_bracket_the_true_ones():
     problem = paper(100, cloud_offers=cloud())
     one, two = (

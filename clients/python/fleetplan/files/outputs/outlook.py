@@ -114,7 +114,8 @@ def _saving(plan: Plan) -> str:
         )
     if not saving.HasField("amount"):
         return ""
-    text = f"It saves {cost(saving.amount)} over a plan for the mean future."
+    amount = cost(saving.amount) if saving.amount >= 0.005 else "nothing"
+    text = f"It saves {amount} over a plan for the mean future."
     if saving.HasField("low") and saving.HasField("high") and cost(saving.low) != cost(saving.high):
-        text += f" Allowing for the gaps, that is {cost(saving.low)} to {cost(saving.high)}."
+        text += f" Allowing for the gaps, the saving is {cost(saving.low)} to {cost(saving.high)}."
     return text

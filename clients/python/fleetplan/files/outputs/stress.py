@@ -51,7 +51,8 @@ def headline(plan: Plan) -> str:
         f"P50, {cost(test.cost.p90.value)} at P90 and {cost(test.cost.p99.value)} at P99. The plan says "
         f"{cost(test.planned_cost)}{' on average' * bool(plan.scenarios)}. "
         "The chance of unserved demand is "
-        f"{ranged(test.shortfall.probability, percent)}."
+        f"{ranged(test.shortfall.probability, percent)}. These figures are optimistic: each future is "
+        "planned with foresight of its whole path, and you will learn yours a period at a time."
     )
 
 
@@ -93,11 +94,9 @@ def caveats(plan: Plan) -> list[str]:
     notes = {
         f"The test was cut short: {test.futures:,} of {count(test.futures_asked, 'future')} were solved. "
         "Those under way were dropped, and hard futures take longest.": test.futures < test.futures_asked,
-        "These figures are optimistic. Each future is planned with foresight of its whole path, and you will "
-        "learn yours a period at a time.": True,
         "These are the problem's own scenarios, so a plan that was made for them meets no surprise. Give "
         "`uncertainty.demand_spreads` to draw fresh futures.": not test.drawn,
-        "The buffer needed is for a wrong forecast alone. Daily peaks that `peak_demand` leaves out, and any "
+        "The buffer needed is for a wrong forecast alone. Daily peaks that the forecast leaves out, and any "
         "room that latency needs, come on top.": True,
         "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
         f"Futures are solved to a gap, which adds up to {cost(test.mean_absolute_gap)} to the mean cost.": (
