@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.exits import CommandError, Exit, leave
-from fleetplan.cli.flags import files, jobs, planning, pricing, questions, risk, service, sizing
+from fleetplan.cli.flags import cycle, files, jobs, planning, pricing, questions, risk, service, sizing
 from fleetplan.cli.flags.connection import add_connection_flags
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (files, planning, pricing, questions, risk, sizing, jobs, service):
+for group in (files, planning, pricing, questions, risk, cycle, sizing, jobs, service):
     add_connection_flags(group.app)
     app.add_typer(group.app)
 

@@ -6,6 +6,7 @@ A sheet or a column that it leaves out unasked gets a UserWarning.
 
 from collections.abc import Collection
 
+from fleetplan.files.actuals import read_deliveries, read_history
 from fleetplan.files.decisions import read_decisions
 from fleetplan.files.document import Document
 from fleetplan.files.model_config import read_model
@@ -21,6 +22,8 @@ __all__ = [
     "SaveError",
     "read_catalog",
     "read_decisions",
+    "read_deliveries",
+    "read_history",
     "read_measurements",
     "read_model",
     "read_overlay",

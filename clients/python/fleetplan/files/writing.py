@@ -29,10 +29,7 @@ def write_message(
     if ending == ".json":
         save_file(path, (to_json(message) + "\n").encode(), inputs=inputs)
     elif ending in YAML_ENDINGS:
-        text = yaml.safe_dump(
-            _plain(message), sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
-        )
-        save_file(path, text.encode(), inputs=inputs)
+        save_file(path, to_yaml(message).encode(), inputs=inputs)
     elif ending == ".xlsx":
         from fleetplan.files.sheets.to_xlsx import workbook_of  # XlsxWriter is slow to import.
 
@@ -53,6 +50,12 @@ def write_message(
         raise SaveError(
             f"{path}: Give a name that ends in .yaml, .json or .xlsx, or a folder's name for CSV."
         )
+
+
+def to_yaml(message: Message) -> str:
+    return yaml.safe_dump(
+        _plain(message), sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+    )
 
 
 def _plain(message: Message) -> dict[str, Any]:

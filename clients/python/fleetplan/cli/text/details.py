@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from fleetplan.cli.text import pricing, questions, risk
+from fleetplan.cli.text import cycle, pricing, questions, risk
 from fleetplan.cli.text.catalog import provenance
-from fleetplan.cli.text.layout import bullets, page, table
+from fleetplan.cli.text.layout import bullets, page, paragraph, table
 from fleetplan.cli.text.screen import overview
-from fleetplan.files.outputs import assumed, deals, workloads
+from fleetplan.files.outputs import assumed, deals, outlook, workloads
 from fleetplan.files.outputs.figures import budget_kind, categories, grouped
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import category_name
@@ -19,15 +19,18 @@ from fleetplan.v1.words import count, listing, money, number, percent
 _ORIGINS = {Origin.ORIGIN_DEFAULT: "the default", Origin.ORIGIN_EXCHANGE_RATE: "your exchange rate"}
 
 
-def details_of(plan: Plan) -> str:
+def details_of(whole: Plan) -> str:
+    plan = outlook.in_detail(whole)
     return page(
-        *overview(plan),
+        *overview(whole),
+        ("", paragraph(f"The tables below {outlook.detail_note(whole)}.") if whole.scenarios else []),
         *_decisions(plan),
         *_accounts(plan),
         ("Paid inside the horizon, by label", _listed(plan, deals.by_label(plan))),
         *_capacity(plan),
         ("Campuses", _listed(plan, deals.campuses(plan))),
         ("Energy from power options", _listed(plan, deals.supplies(plan))),
+        *cycle.diff_sections(plan),
         *risk.stress_sections(plan),
         *risk.frontier_sections(plan),
         *pricing.accounts(plan),

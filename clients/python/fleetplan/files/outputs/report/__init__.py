@@ -5,6 +5,7 @@ import jinja2
 from fleetplan.files.outputs import (
     assumed,
     books,
+    changes,
     commitments,
     comparison,
     deals,
@@ -36,6 +37,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals |= {
     "assumed": assumed,
     "books": books,
+    "changes": changes,
     "commitments": commitments,
     "comparison": comparison,
     "deals": deals,

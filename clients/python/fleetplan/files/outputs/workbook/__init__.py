@@ -4,13 +4,14 @@ import io
 
 import xlsxwriter
 
-from fleetplan.files.outputs import deals, listings, outlook, wording
+from fleetplan.files.outputs import changes, deals, listings, outlook, wording
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.tables import SECTIONS, table_names
 from fleetplan.files.outputs.workbook import native, risk, sheets
 from fleetplan.files.outputs.workbook.accounts import write_accounts
 from fleetplan.files.outputs.workbook.books import BOOK_TABLES, write_books
 from fleetplan.files.outputs.workbook.cells import FIRST_ROW, Book
+from fleetplan.files.outputs.workbook.diff import write_changes
 from fleetplan.files.outputs.workbook.questions import QUESTION_TABLES, write_questions
 from fleetplan.files.outputs.workbook.summary import CHART_COLUMN, SummarySheet
 from fleetplan.v1 import Plan
@@ -20,6 +21,7 @@ _SHOWN = {
     *BOOK_TABLES,
     *QUESTION_TABLES,
     *risk.TABLES,
+    *changes.TABLES,
     *SECTIONS,
     *(
         "summary",
@@ -76,6 +78,7 @@ def workbook_of(whole: Plan) -> bytes:
         sheets.write_listing(book, "By label", deals.by_label(plan), "What is paid inside the horizon.")
     SummarySheet(book, summary, whole).write(accounts)
     summary.fit_to_pages(1, 1)
+    write_changes(book, plan)
     write_books(book, plan)
     risk.write_risk(book, plan)
     write_questions(book, plan)

@@ -1,0 +1,145 @@
+"""What `roll`, `diff` and `backtest` do."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fleetplan.cli import studies
+from fleetplan.cli.commands import check_out, present, read_sources
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.cli.flags.studies import StudyFlags
+from fleetplan.cli.overlaying import overlay_from, refusal
+from fleetplan.cli.planners import planner_at
+from fleetplan.cli.pricing import given_plan
+from fleetplan.cli.sources import Sources
+from fleetplan.cli.text.cycle import backtest_text, diff_text
+from fleetplan.cli.text.layout import bullets, page, paragraph
+from fleetplan.files import SaveError, read_plan, to_json, write_problem
+from fleetplan.files.actuals import DeliveriesFile, HistoryFile
+from fleetplan.files.writing import to_yaml
+from fleetplan.v1 import (
+    DiffPlansRequest,
+    DiffPlansResponse,
+    InvalidInputError,
+    Overlay,
+    Problem,
+    RollProblemRequest,
+    RollProblemResponse,
+    RunBacktestRequest,
+    RunBacktestResponse,
+    Version,
+)
+
+Read = TypeVar("Read")
+
+
+def roll(
+    request: RollProblemRequest,
+    file: Path,
+    plan: Path,
+    deliveries: Path | None,
+    overlays: Sequence[Path],
+    settings: Sequence[str],
+    flags: StudyFlags,
+) -> Exit:
+    sources = read_sources(file, flags.catalog, flags.server)
+    request.plan.CopyFrom(given_plan(sources, plan))
+    request.overlays.extend(overlay_from(each, sources) for each in overlays)
+    request.overlays.extend([Overlay(set=settings)] if settings else [])
+    layers = [*map(str, overlays), *["--set"] * bool(settings)]
+    names = {f"overlays[{index}]": name for index, name in enumerate(layers)} | {
+        "overlays": " and ".join(layers)
+    }
+    if deliveries:
+        table = _read(DeliveriesFile, deliveries, sources)
+        request.deliveries.extend(table.rows)
+        names |= _places("deliveries", deliveries, table.places)
+    return studies.answer(request, flags, sources, names=names)
+
+
+def present_roll(
+    response: RollProblemResponse, *, as_json: bool, out: Sequence[str], inputs: Collection[Path], **_: Any
+) -> Exit:
+    try:
+        for path in out:
+            write_problem(response.problem, path, inputs=inputs)
+    except SaveError as error:
+        raise CommandError(f"--out: {error}") from None
+    if as_json:
+        print(to_json(response))
+    elif out:
+        print(page((f"Wrote {' and '.join(out)}.", bullets(response.notes))))
+    else:
+        comments = [line for note in response.notes for line in paragraph(note, "# ", "#   ")]
+        print(*comments, to_yaml(response.problem), sep="\n", end="")
+    return Exit.OK
+
+
+def diff(
+    files: tuple[Path, Path], plans: tuple[Path, Path] | None, flags: StudyFlags, *, inputs_only: bool
+) -> Exit:
+    if inputs_only and flags.out:
+        raise CommandError("--out writes the later plan, and --inputs-only makes none. Drop one of them.")
+    sources = read_sources(None, flags.catalog, flags.server)
+    before, after = (
+        _version(file, plan, sources, flags) for file, plan in zip(files, plans or (None, None), strict=True)
+    )
+    check_out(flags.out or (), sources.files)
+    names = {"before": str(files[0]), "after": str(files[1])}
+    names |= {"before.plan": str(plans[0]), "after.plan": str(plans[1])} if plans else {}
+    request = DiffPlansRequest(before=before, after=after, inputs_only=inputs_only)
+    return studies.answer(request, flags, sources, names=names)
+
+
+def _version(file: Path, plan: Path | None, everything: Sources, flags: StudyFlags) -> Version:
+    with suppress(InvalidInputError):
+        saved = read_plan(file)
+        if plan:
+            raise CommandError(f"--plans goes with two problems, and {file} is a plan. Drop it.")
+        everything.others.append(file)
+        return Version(plan=saved)
+    sources = read_sources(file, flags.catalog, flags.server)
+    with sources.explained(), planner_at(flags.server) as planner:
+        if errors := planner.validate(sources.problem, catalog=sources.catalog).errors:
+            raise InvalidInputError(errors)
+    version = Version(problem=sources.problem, plan=plan and given_plan(sources, plan))
+    everything.others += sources.files
+    return version
+
+
+def present_diff(response: DiffPlansResponse, *, as_json: bool, details: bool, **how: Any) -> Exit:
+    plan = response.plan
+    screen = partial(diff_text, most=None) if details else diff_text
+    if plan.status:
+        return present(plan, as_json=as_json, details=False, screen=screen, **how)
+    print(to_json(plan) if as_json else screen(plan))
+    return Exit.OK
+
+
+def backtest(request: RunBacktestRequest, sources: Sources, history: Path, flags: StudyFlags) -> Exit:
+    table = _read(HistoryFile, history, sources)
+    request.history.extend(table.rows)
+    return studies.answer(request, flags, sources, names=_places("history", history, table.places))
+
+
+def present_backtest(
+    response: RunBacktestResponse, *, as_json: bool, details: bool, out: Sequence[str], **_: Any
+) -> Exit:
+    print(to_json(response) if as_json else backtest_text(response.backtest, details=details))
+    if out:
+        raise CommandError("--out: A backtest has no plan to write. Save what --format json prints.")
+    return Exit.NO_PLAN if any(row.failure for row in response.backtest.results) else Exit.OK
+
+
+def _read(kind: Callable[[Path, Problem], Read], file: Path, sources: Sources) -> Read:
+    sources.others.append(file)
+    try:
+        return kind(file, sources.problem)
+    except InvalidInputError as invalid:
+        raise refusal([error.description for error in invalid.errors]) from None
+
+
+def _places(field: str, file: Path, places: Sequence[object]) -> dict[str, str]:
+    return {field: str(file)} | {f"{field}[{index}]": str(place) for index, place in enumerate(places)}

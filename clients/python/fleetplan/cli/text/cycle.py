@@ -1,0 +1,96 @@
+"""What changed, and the findings of a backtest, on the screen."""
+
+from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
+from fleetplan.files.outputs import changes
+from fleetplan.files.outputs.listings import Listing
+from fleetplan.v1 import Backtest, BacktestPolicy, Plan, PolicyResult
+from fleetplan.v1.words import money, number, percent
+
+_MOST_ROWS = 15
+_POLICIES = {
+    BacktestPolicy.BACKTEST_POLICY_FORECAST: "The forecast alone",
+    BacktestPolicy.BACKTEST_POLICY_BUFFER: "A flat buffer",
+    BacktestPolicy.BACKTEST_POLICY_SCENARIOS: "Scenarios",
+    BacktestPolicy.BACKTEST_POLICY_FORESIGHT: "Perfect foresight",
+}
+
+
+def diff_text(plan: Plan, most: int | None = _MOST_ROWS) -> str:
+    return page(*diff_sections(plan, most))
+
+
+def diff_sections(plan: Plan, most: int | None = None) -> list[tuple[str, list[str]]]:
+    def listed(whole: Listing, most: int | None) -> list[str]:
+        if not (shown := Listing(whole.columns, whole.rows[:most]).without()).rows:
+            return []
+        aligns = "".join(">" if column.is_number else "<" for column in shown.columns)
+        rows = [[column.name for column in shown.columns], *shown.in_words(plan.currency_code)]
+        rest = len(whole.rows) - len(shown.rows)
+        return table(aligns, rows, clip=most is not None) + [left_out(rest)] * bool(rest)
+
+    if not plan.HasField("diff"):
+        return []
+    return [
+        ("", paragraph(changes.headline(plan))),
+        ("Changed inputs", listed(changes.inputs(plan), most)),
+        ("Changed decisions", listed(changes.decisions(plan), most)),
+        (f"Cost, as present values at {plan.diff.first_period}", listed(changes.costs(plan), None)),
+        ("How they were compared", bullets(plan.diff.notes)),
+    ]
+
+
+def backtest_text(backtest: Backtest, *, details: bool) -> str:
+    done = [row for row in backtest.results if not row.failure]
+    failures = [f"{_name(row)}. {row.failure}" for row in backtest.results if row.failure]
+    opening = f"Replayed {backtest.first_period} to {backtest.last_period}. {_verdict(backtest, done)}"
+    return page(
+        ("", paragraph(opening)),
+        ("", _totals(done, backtest.currency_code) if done else []),
+        ("Not replayed to the end", bullets(failures)),
+        *(
+            (_name(row), _periods(row, backtest.currency_code))
+            for row in backtest.results
+            if details and row.periods
+        ),
+        ("Method", bullets(backtest.notes)),
+    )
+
+
+def _name(row: PolicyResult) -> str:
+    return _POLICIES.get(row.policy, "Another policy")
+
+
+def _verdict(backtest: Backtest, done: list[PolicyResult]) -> str:
+    real = [row for row in done if row.policy != BacktestPolicy.BACKTEST_POLICY_FORESIGHT]
+    if len(real) < 2:
+        return ""
+    best, second, *_ = sorted(real, key=lambda row: row.objective)
+    lead = second.objective - best.objective
+    if lead <= max(best.relative_gap, second.relative_gap) * abs(best.objective):
+        return f"{_name(best)} and {_name(second).lower()} tie, within the gaps to which they were solved."
+    amount = money(round(lead), backtest.currency_code)
+    return f"Without foresight, {_name(best).lower()} did best, by {amount} over {_name(second).lower()}."
+
+
+def _totals(done: list[PolicyResult], currency: str) -> list[str]:
+    ideal = next((row.objective for row in done if row.policy == BacktestPolicy.BACKTEST_POLICY_FORESIGHT), 0)
+    rows = [["", "Cost", "Unserved", "Its price", "Total", "Over foresight", "Utilization", "Gap"]]
+    for row in done:
+        cost, penalty, total = (
+            money(round(each), currency) for each in (row.npv_cost, row.penalty, row.objective)
+        )
+        over = f"{row.objective / ideal - 1:+.1%}" if ideal > 0 else ""
+        shares = map(percent, (row.utilization, round(row.relative_gap, 4)))
+        rows.append([_name(row), cost, percent(round(row.shortfall, 9)), penalty, total, over, *shares])
+    return table("<>>>>>>>", rows)
+
+
+def _periods(result: PolicyResult, currency: str) -> list[str]:
+    rows = [["In GPUs", "Forecast", "Demand", "Unserved", "Ordered", "Reserved", "Owned", "Rented", "Paid"]]
+    for row in result.periods:
+        demand = (row.forecast_gpus, row.demand_gpus, row.unserved_gpus)
+        supply = (row.ordered_gpus, row.reserved_gpus, row.owned_gpus, row.rented_gpus)
+        rows.append(
+            [row.period, *(number(round(each, 1)) for each in (*demand, *supply)), money(row.paid, currency)]
+        )
+    return table("<>>>>>>>>", rows)
