@@ -125,9 +125,8 @@ def headline(plan: Plan) -> str:
         )
     if total.HasField("cost_per_million_tokens"):
         sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
-    sentences.append(
-        f"Of the {cost(total.cost)}, the buffer is {cost(total.buffer_cost)} and idle capacity {cost(total.idle_cost)}."
-    )
+    whole, buffer, idle = map(cost, (total.cost, total.buffer_cost, total.idle_cost))
+    sentences.append(f"Of the {whole}, the buffer is {buffer} and idle capacity {idle}.")
     return " ".join(sentences)
 
 
@@ -138,7 +137,8 @@ def returns(plan: Plan) -> str:
     against = (
         "On its revenue" if found.basis == ReturnBasis.RETURN_BASIS_REVENUE else "Against renting everything"
     )
-    text = f"{against}, the plan has an NPV of {money(found.npv, plan.currency_code)} at {exact_percent(plan.discount_rate)}"
+    npv, rate = money(found.npv, plan.currency_code), exact_percent(plan.discount_rate)
+    text = f"{against}, the plan has an NPV of {npv} at {rate}"
     text += f", and an IRR of {found.irr:,.1%}." if found.HasField("irr") else "."
     return " ".join(
         [text, *[f"It pays back in {found.payback_period}."] * bool(found.payback_period), *found.notes]

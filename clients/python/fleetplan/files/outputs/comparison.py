@@ -65,7 +65,8 @@ def _saving(plan: Plan, row: ComparedPlan, over: str) -> str:
     cost = partial(money, currency=plan.currency_code)
     most = cost(row.most_saving) if row.HasField("most_saving") else ""
     if row.saving <= 0:
-        return f"No plan was found that beats {over}{f', and none can by more than {most}' * bool(row.most_saving)}."
+        limit = f", and none can by more than {most}" if row.most_saving else ""
+        return f"No plan was found that beats {over}{limit}."
     text = f"The best plan found saves {cost(row.saving)} over {over}"
     text += f", which is {percent(row.saving / row.objective)}" if row.objective > 0 else ""
     if not most:

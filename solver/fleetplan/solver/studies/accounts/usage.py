@@ -39,7 +39,7 @@ def check_revenue(problem: Problem) -> None:
 
 
 class Usage:
-    """`held` and `energy` are [supply, period]. `allocated`, `busy` and `served` are [workload, supply, period].
+    """`held` and `energy` are [supply, period], and `allocated`, `busy` and `served` go by workload too.
 
     `served` is in demand-hours, `energy` in kWh, and the others in GPU-hours.
     """

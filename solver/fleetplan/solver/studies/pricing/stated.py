@@ -1,7 +1,6 @@
 """Reads the decisions out of a plan that a user brings: their ids, periods and counts alone."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fleetplan.solver.validate.findings import Findings
@@ -92,23 +91,16 @@ class _Reader:
         if dates and not any(dates.values()):
             yield "MISSING", table.start, "This field is required. Add it."
         for field, label in dates.items():
-            with suppress(ValueError):
-                self._calendar.index(label or self._calendar.label(0))
-                continue
-            yield (
-                "BAD_PERIOD",
-                field,
-                f"{quoted(label)} is not a period. Write one as {self._calendar.label(0)}.",
-            )
+            first = self._calendar.label(0)
+            try:
+                self._calendar.index(label or first)
+            except ValueError:
+                yield "BAD_PERIOD", field, f"{quoted(label)} is not a period. Write one such as {first}."
         if table.count and getattr(row, table.count) < 0:
             yield "OUT_OF_RANGE", table.count, "Give a count of 0 or more."
-        elif isinstance(row, Order) and row.quote in self._rows["quote"]:
-            if row.system != (sold := self._rows["quote"][row.quote].system):
-                yield (
-                    "CONTRADICTION",
-                    "system",
-                    f"The quote {row.quote} is for {sold}. Name that, or another quote.",
-                )
+        quote = self._rows["quote"].get(getattr(row, "quote", ""))
+        if quote and quote.system != row.system:
+            yield "CONTRADICTION", "system", f"{quote.id} is for {quote.system}. Name that, or another quote."
 
     def _settle_dates(self, table: DecisionTable, row: Any, path: str) -> None:
         """The later date stands in for a missing first one. Otherwise the two must agree."""

@@ -1,4 +1,4 @@
-"""Rules of thumb. Each fixes only what it has a view on, and the optimizer does the rest as well as it can."""
+"""Rules of thumb. Each fixes only what it has a view on, and the optimizer does the rest."""
 
 from dataclasses import replace
 
@@ -76,7 +76,7 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
 
 
 def _prices(formulation: Formulation) -> Floats:
-    """The value signed for each column. A short life or lease counts as bought again, to match the longest."""
+    """The value signed for each column. A short life or lease counts as renewed to match the longest."""
     model, bought = formulation.model, formulation.fleet.purchases
     prices = np.zeros(model.columns)
     for amounts in (*model.signed_capex, *model.signed_opex):

@@ -1,7 +1,0 @@
-# A buyer's own plan for minimal.yaml: fleetplan evaluate minimal.yaml own-plan.yaml --compare
-orders:
-  - {system: b200, site: hall, order_period: 2027-Q1, units: 48}
-  - {system: b200, site: hall, order_period: 2027-Q4, units: 20}
-rentals:
-  - {offer: cloud, start_period: 2027-Q1, gpus: 224}
-  - {offer: cloud, start_period: 2028-Q2, gpus: 48}
