@@ -49,6 +49,8 @@ FULL = [
     *(Case(f"long-{seed}", 0.01, 0) for seed in (2, 3)),
     Case("large-1", 0.005, 60),
     Case("huge-1", 0.005, 0),
+    *(Case(f"{size}-futures-{seed}", 0.01, 0) for size in ("small", "medium") for seed in (1, 2)),
+    Case("medium-cvar-1", 0.01, 0),
 ]
 
 

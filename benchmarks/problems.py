@@ -1,6 +1,8 @@
 """Seeded synthetic problems. Demand grows until it about fills the halls, so power and money both bind."""
 
+import math
 import random
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from benchmarks.deals import add_deals
@@ -18,6 +20,8 @@ class Kind(NamedTuple):
     firm: bool = False  # All demand must be met.
     replicas: bool = False  # Workloads count in whole replicas.
     deals: bool = False  # Most optional rules are on.
+    futures: int = 0  # Scenarios of demand, with the first two periods committed.
+    risk_weight: float = 0
 
 
 KINDS = {
@@ -31,6 +35,9 @@ KINDS = {
     "deals": Kind(12, 12, 12, 3, (800, 7000), deals=True),
     "replicas": Kind(12, 12, 12, 3, (800, 7000), replicas=True),
     "large-replicas": Kind(48, 20, 40, 6, (800, 7000), replicas=True),
+    "small-futures": Kind(4, 8, 4, 2, (1500, 6000), systems=4, candidates=0, futures=50),
+    "medium-futures": Kind(12, 12, 12, 3, (800, 7000), futures=20),
+    "medium-cvar": Kind(12, 12, 12, 3, (800, 7000), futures=20, risk_weight=0.5),
 }
 
 
@@ -55,6 +62,7 @@ _HARDWARE = {
 }
 _H200S_PER_KW = 1.6  # What a kW of new hardware is worth.
 _CAPEX_PER_KW = 33e3
+_DEMAND_STEP = 0.15  # The deviation of its logarithm, from one period to the next.
 
 
 def generate(kind_name: str, seed: int) -> Problem:
@@ -82,6 +90,14 @@ def generate(kind_name: str, seed: int) -> Problem:
         problem.finance.budgets.add(amount=amount, includes_reserve=True, **window)
     if kind.deals:
         add_deals(problem, rng)
+    if kind.futures:
+        problem.uncertainty.commit_periods, problem.uncertainty.risk_weight = 2, kind.risk_weight
+    for index in range(kind.futures):
+        walk = accumulate(rng.gauss(0, _DEMAND_STEP) for _ in range(kind.periods))
+        factors = [round(math.exp(level), 3) for level in walk]
+        problem.uncertainty.scenarios.add(
+            id=f"future-{index}", probability=1 / kind.futures, demand_factor=factors
+        )
     return problem
 
 

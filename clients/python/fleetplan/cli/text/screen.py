@@ -1,10 +1,11 @@
 """A plan on one screen: the decision first, then its cost, its limits and its course over time."""
 
 from functools import partial
+from operator import add
 
-from fleetplan.cli.text import pricing
+from fleetplan.cli.text import futures, pricing
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
-from fleetplan.files.outputs import wording, workloads
+from fleetplan.files.outputs import outlook, wording, workloads
 from fleetplan.files.outputs.commitments import Commitment, commitments, signed_now
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.steps import units_of
@@ -50,8 +51,9 @@ def overview(
     )
     if not plan.HasField("summary"):
         return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
-    cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
-    return [
+    what = "Mean net present cost" if plan.scenarios else "Net present cost"
+    cost = f"{what}, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
+    opening = [
         ("", paragraph(wording.wide_gap(plan))),
         (
             "",
@@ -61,6 +63,18 @@ def overview(
             + paragraph(wording.fiscal_dates(plan)),
         ),
         *_conflicts(plan, periods and periods + 4),
+    ]
+    if plan.scenarios:
+        signed = _capped(_commitments(plan), to_sign) or ["  Nothing."]
+        return [
+            *opening,
+            (f"To sign in {outlook.committed_span(plan)}, whatever comes", signed + futures.left_open(plan)),
+            ("What it costs, on average", _costs(plan)),
+            *futures.sections(plan, periods),
+            warned,
+        ]
+    return [
+        *opening,
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), to_sign)),
         ("What it costs", _costs(plan)),
         (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
@@ -96,14 +110,17 @@ def _conflicts(plan: Plan, most_lines: int | None) -> list[tuple[str, list[str]]
 
 
 def _commitments(plan: Plan) -> list[str]:
-    rows = [_commitment(row, plan.currency_code) for row in signed_now(plan)]
+    signed = commitments(plan) if plan.scenarios else signed_now(plan)
+    rows = [_commitment(row, plan.currency_code) for row in signed]
+    dates = [(row.start,) * (plan.outlook.commit_periods > 1) for row in signed]
+    dated = "<" * (plan.outlook.commit_periods > 1)
     if not any(terms for *_, terms in rows):
-        return table("<<<>><>", [row[:-1] for row in rows], clip=True)
+        return table(f"{dated}<<<>><>", map(add, dates, (row[:-1] for row in rows)), clip=True)
     brief = [  # To make room for the terms, only a rental keeps its GPUs.
         (action, what, where, f"{gpus} {extra}".strip() if action == "Rent" else terms, when, value)
         for action, what, where, gpus, extra, when, value, terms in rows
     ]
-    return table("<<<<<>", brief, clip=True)
+    return table(f"{dated}<<<<<>", map(add, dates, brief), clip=True)
 
 
 def _commitment(row: Commitment, currency: str) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fleetplan.files.outputs.names import power
 from fleetplan.v1 import Order, Plan
+from fleetplan.v1.futures import future_plan
 from fleetplan.v1.words import count, money, percent
 
 ORDERS = ("Order", "Lease")
@@ -131,6 +132,9 @@ def _rentals(plan: Plan) -> Iterator[Commitment]:
 
 def _contracts(plan: Plan, others: list[Commitment]) -> Iterator[Commitment]:
     """A new colocation hall's least rent is what a period signs beyond its other rows."""
+    if plan.scenarios:  # Only a future has periods, and all agree on the builds that are commitments.
+        starts, signed = {row.start_period for row in plan.builds}, future_plan(plan, plan.scenarios[0])
+        yield from (row for row in commitments(signed) if row.action == "Contract" and row.start in starts)
     for period in plan.periods:
         if halls := [row.site for row in plan.builds if row.start_period == period.period]:
             rent = period.signed_value - sum(row.value for row in others if row.start == period.period)

@@ -30,7 +30,7 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
 
 def _first_orders(plan: Plan, orders: Sequence[Commitment]) -> Iterator[str]:
     if not orders:
-        yield "order nothing"
+        yield "order nothing now" if plan.scenarios else "order nothing"
         return
     first = orders[0].start
     by_action = grouped((row for row in orders if row.start == first), lambda row: row.action.lower())

@@ -93,8 +93,7 @@ def _merged(finished: Sequence[_Finished]) -> Iterator[Diagnostic]:
         description = warning.description
         if len(cases) < len(finished) or any(other.description != description for _, other in others):
             chance = percent(math.fsum(future.probability for future, _ in cases))
-            also = (
-                f" The like holds in {count(len(others), 'other future')}, with a chance of {chance} in all."
-            )
+            where = f"{count(len(others), 'other future')}, with a chance of {chance} in all"
+            also = f" The like holds in {'every future' if len(cases) == len(finished) else where}."
             description = f"In {quoted(worst.id)}: {description}{also * bool(others)}"
         yield Diagnostic(code=code, field=field, description=description)

@@ -1,6 +1,7 @@
 """One linear program that stays warm while its bounds and rows change."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -66,6 +67,11 @@ class WarmLp:
     def duals(self) -> Floats:
         """Of the rows, after a solve."""
         return np.array(self._highs.getSolution().row_dual)
+
+    def set_cost(self, cost: Floats) -> None:
+        changed = np.flatnonzero(cost != self.matrix.cost)
+        self._highs.changeColsCost(len(changed), changed.astype(np.int32), cost[changed])
+        self.matrix = replace(self.matrix, cost=cost)
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         changed = np.flatnonzero((lower != self.lower) | (upper != self.upper))

@@ -94,6 +94,8 @@ def _solve(
     backend: Backend, seconds: float, item: tuple[Matrix, Goal, Floats | None], stop: threading.Event
 ) -> Outcome:
     (matrix, goal, start), stop_at = item, time.monotonic() + seconds
+    if stop.is_set():
+        return Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
     if (matrix.lower > matrix.upper).any():
         return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
     try:

@@ -1,74 +1,144 @@
-"""The linear program of all futures together. It suggests commitments, and what each future should pay."""
+"""The linear program of all futures together. It suggests commitments, and what each future should pay.
+
+The CVaR's rows are dense, and would slow it tenfold. But a CVaR is the largest of many weighted means, so
+any one of them gives a bound, and a few rounds find the weights that give nearly the best.
+"""
 
 import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.matrix import Hints, Role
+from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.fast.gates import Gates
 from fleetplan.solver.search.fast.lp import WarmLp, fractional
 from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.futures.whole import Whole
+from fleetplan.solver.search.futures.whole import Risk, Whole
 from fleetplan.solver.search.watch import Clock
+
+_MOST_ROUNDS = 12
+_CLOSE_ENOUGH = 3e-4  # Of the objective.
 
 
 class Relaxation:
     """Its values are in units of `scale`. The commitments are its first columns."""
 
-    def __init__(self, whole: Whole, hints: list[Hints], scale: float, clock: Clock) -> None:
+    def __init__(self, whole: Whole, hints: list[Hints], weights: Floats, scale: float, clock: Clock) -> None:
+        """`weights` are the futures' to begin with."""
         reductions = [Reduction(*pair) for pair in zip(whole.parts, hints, strict=True)]
         shared = [np.searchsorted(each.kept, own) for each, own in zip(reductions, whole.shared, strict=True)]
-        self._small = Whole([each.small for each in reductions], np.array(shared), whole.risk)
-        self._scale, self._shared = scale, np.arange(whole.shared.shape[1])
-        matrix = replace(self._small.matrix, cost=self._small.matrix.cost / scale)
+        self._small = Whole([each.small for each in reductions], np.array(shared), Risk(weights))
+        self._risk, self._scale, self._clock = whole.risk, scale, clock
+        self._shared, self._costs = np.arange(whole.shared.shape[1]), self._small.costs / scale
+        matrix = replace(self._small.matrix, cost=weights @ self._costs)
         self._lp = WarmLp(matrix, clock)
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
         self._lump = hints[0].lump[whole.shared[0]]
         self.is_gate = matrix.role[self._shared] == Role.GATE
+        # Of the last solve:
+        self._weights, self._duals = weights, np.zeros(0)
+        self._commitments = matrix.lower[self._shared]
 
     def solve(self, lower: Floats, upper: Floats, cutoff: float) -> float:
-        """With the commitments in these bounds. Infinity if there is no solution under `cutoff`."""
-        self._lp.bound(self._shared, lower, upper)
-        return self._lp.solve(cutoff)
+        """A bound, with the commitments in these limits. Infinity if no solution is under `cutoff`."""
+        lp, weights, best = self._lp, self._weights, -math.inf
+        lp.bound(self._shared, lower, upper)
+        costs, commitments = [], []
+        for _ in range(_MOST_ROUNDS):
+            lp.set_cost(weights @ self._costs)
+            if (value := lp.solve(cutoff)) == math.inf:
+                return value
+            if value > best:
+                best, self._weights, self._duals = value, weights, lp.duals()
+            costs.append(self._costs @ lp.x)
+            commitments.append(lp.x[self._shared])
+            weights, blend = _hardest_weights(self._risk, np.array(costs), self._clock)
+            self._commitments = blend @ np.array(commitments)
+            if self._risk.objective(blend @ np.array(costs)) - best <= _CLOSE_ENOUGH * abs(best):
+                break
+        return best
 
     def pivots(self) -> Ints:
-        """The shared gates that the last solution leaves undecided, those with most at stake first."""
-        return self._gates.pivots(self._lp.x)
+        """The shared gates that the last solve left undecided, those with most at stake first."""
+        return self._gates.pivots(self._commitments)
 
     def dive(self, cutoff: float) -> Floats | None:
-        """Whole commitments near the last solution: gates first, then large lots, each the cheaper way."""
-        lp = self._lp
-        while (unsettled := fractional(lp.x[self._shared])).any():
-            pivots = self.pivots()
-            column = pivots[:1] if len(pivots) else np.argmax(unsettled * (1 + self._lump), keepdims=True)
-            near = np.round(lp.x[column])
-            far = near + np.sign(lp.x[column] - near)
-            lp.bound(column, near, near)
-            value = lp.solve(cutoff)
-            if len(pivots) and value < math.inf:  # The far side of a gate is slow, and left to the tree.
-                continue
-            x = lp.x
-            lp.bound(column, far, far)
-            if lp.solve(min(value, cutoff)) >= value:
-                if value == math.inf:
-                    return None
-                lp.bound(column, near, near)
-                lp.x = x
-        return np.round(lp.x[self._shared])
+        """Whole commitments near the last solve's: gates first, then large lots, each the cheaper way."""
+        lp, shared = self._lp, self._shared
+        lower, upper = lp.lower[shared], lp.upper[shared]
+        while len(pivots := self.pivots()):
+            gate, near = pivots[0], round(self._commitments[pivots[0]])
+            for side in (near, 1 - near):
+                lower[gate] = upper[gate] = side
+                if self.solve(lower, upper, cutoff) < math.inf:
+                    break
+            else:
+                return None
+        # Where one set of weights has many solutions, only those near the blend are good for the CVaR.
+        reach = np.where(self.is_gate, 0, 1 if self._risk.weight else np.inf)
+        lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
+        lp.bound(shared, lower, np.minimum(upper, np.ceil(self._commitments - 1e-6) + reach))
+        lp.set_cost(self._weights @ self._costs)
+        if lp.solve(cutoff) == math.inf:
+            return None
+        while (unsettled := fractional(lp.x[shared])).any():
+            if not self._round(np.argmax(unsettled * (1 + self._lump), keepdims=True), cutoff):
+                return None
+        return np.round(lp.x[shared])
 
     def prices(self) -> tuple[Floats, Floats]:
-        """A weight for each future, and [future, commitment] prices, from the last solution's duals.
+        """A weight for each future, and [future, commitment] prices, from the last solve's duals.
 
-        The weights are ones that the CVaR could give, and the weighted prices of a commitment add up to
-        its weighted costs. So the weighted sum of the futures' optima, each free to choose its own
-        commitments at its own prices, is a bound on the whole, however inexact the duals are.
+        The weighted prices of a commitment add up to its weighted costs. So the weighted sum of the futures'
+        optima, each free to choose its own commitments at its own prices, is a bound on the whole, however
+        inexact the duals are.
         """
-        small, duals = self._small, self._lp.duals() * self._scale
-        *by_future, of_tail = np.split(duals, small.row_starts[1:])
-        weights = small.risk.nearest_weights(-of_tail / small.money)
+        small, weights = self._small, self._weights
+        by_future = np.split(self._duals * self._scale, small.row_starts[1:-1])
         parts = list(zip(small.parts, small.shared, by_future, strict=True))
-        worth = np.array([(own @ part.rows)[shared] for part, shared, own in parts])
+        worth = np.array([(duals @ part.rows)[shared] for part, shared, duals in parts])
         costs = np.array([part.cost[shared] for part, shared, _ in parts])
         return weights, worth / weights[:, None] + (weights @ costs - worth.sum(axis=0))
+
+    def _round(self, column: Ints, cutoff: float) -> bool:
+        lp = self._lp
+        near = np.round(lp.x[column])
+        far = near + np.sign(lp.x[column] - near)
+        lp.bound(column, near, near)
+        value = lp.solve(cutoff)
+        x = lp.x
+        lp.bound(column, far, far)
+        if lp.solve(min(value, cutoff)) < value:
+            return True
+        lp.bound(column, near, near)
+        lp.x = x
+        return value < math.inf
+
+
+def _hardest_weights(risk: Risk, costs: Floats, clock: Clock) -> tuple[Floats, Floats]:
+    """The futures' weights under which the best of some solutions is dearest, and the best blend of those.
+
+    `costs` is [solution, future]. The columns are each future's share of the tail, and that best's cost.
+    """
+    solutions, futures = costs.shape
+    if solutions == 1:
+        return risk.weights(costs[0]), np.ones(1)
+    costs = (costs - costs.min()) / (np.ptp(costs) or 1)
+    rows = np.block([[-risk.weight * costs, np.ones((solutions, 1))], [np.ones(futures), 0]])
+    zeros = np.zeros(futures + 1, dtype=np.int64)
+    game = Matrix(
+        sparse.csr_array(rows),
+        row_lower=np.append(np.full(solutions, -np.inf), 1),
+        row_upper=np.append((1 - risk.weight) * costs @ risk.probabilities, 1),
+        cost=np.append(np.zeros(futures), -1),
+        lower=np.zeros(futures + 1),
+        upper=np.append(risk.probabilities / (1 - risk.level), 1),
+        role=zeros + Role.FLOW,
+        period=zeros,
+    )
+    lp = WarmLp(game, clock)
+    lp.solve()
+    tail, blend = np.maximum(lp.x[:-1], 0), np.abs(lp.duals()[:-1]) + 1e-15
+    return (1 - risk.weight) * risk.probabilities + risk.weight * tail / tail.sum(), blend / blend.sum()

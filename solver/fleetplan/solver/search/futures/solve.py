@@ -63,7 +63,9 @@ def _branch(apart: Apart, hints: list[Hints], scale: float, goal: Goal, best: Be
         outcomes = apart.solved(whole.parts, goal.gap)
         bounds = np.array([outcome.bound for outcome in outcomes])
         best.prove(min(bound_of(outcomes, whole.risk.weights(bounds)) / scale, best.objective))
-    tree = Tree(apart, Relaxation(whole, hints, scale, apart.clock), scale, goal, best)
+    risk = whole.risk
+    weights = risk.probabilities if best.x is None else risk.weights(whole.costs @ best.x[: whole.columns])
+    tree = Tree(apart, Relaxation(whole, hints, weights, scale, apart.clock), scale, goal, best)
     tree.grow()
     return tree.bound < math.inf
 

@@ -30,16 +30,6 @@ class Risk:
         """What each of these costs counts for. On other costs, the same weights never give too much."""
         return (1 - self.weight) * self.probabilities + self.weight * self.tail_shares(costs)
 
-    def nearest_weights(self, extra: Floats) -> Floats:
-        """Weights that some costs would have, or a blend of such, with about this much added for the tail."""
-        if not self.weight:
-            return self.probabilities
-        most = self.weight * self.probabilities / (1 - self.level)
-        extra = np.clip(extra, 0, most)
-        if (lacking := self.weight - extra.sum()) > 1e-12:
-            extra += (most - extra) * lacking / (most - extra).sum()
-        return np.asarray((1 - self.weight) * self.probabilities + extra * self.weight / extra.sum())
-
     def objective(self, costs: Floats) -> float:
         return float(self.weights(costs) @ costs) if np.isfinite(costs).all() else float(costs.sum())
 

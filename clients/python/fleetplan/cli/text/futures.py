@@ -1,0 +1,44 @@
+"""A plan's scenarios on the screen."""
+
+from fleetplan.cli.text.layout import left_out, paragraph, table
+from fleetplan.files.outputs import outlook
+from fleetplan.v1 import Plan
+from fleetplan.v1.words import count, money, percent
+
+_FORESIGHT = "Once the commitments are made, each future is planned as if its whole path were known."
+
+
+def sections(plan: Plan, most_rows: int | None) -> list[tuple[str, list[str]]]:
+    return [
+        ("How it fares", paragraph(" ".join([*outlook.sentences(plan), _FORESIGHT]), "  ")),
+        ("", _futures(plan, most_rows)),
+    ]
+
+
+def left_open(plan: Plan) -> list[str]:
+    """What is rented at once and binds nobody, so that it is no commitment."""
+    now = plan.horizon.start
+    gpus = sorted(
+        sum(row.gpus for row in future.rentals if row.last_period == now and not row.block)
+        for future in plan.scenarios
+    )
+    between = f"{gpus[0]:,} to " * (gpus[0] < gpus[-1]) + count(gpus[-1], "GPU")
+    return [f"  Left open: rent {between} for {now} alone, as demand turns out."] * bool(gpus[-1])
+
+
+def _futures(plan: Plan, most: int | None) -> list[str]:
+    """From the cheapest to the dearest. If not all fit, some at even steps."""
+    ranked = sorted(plan.scenarios, key=lambda row: row.summary.objective)
+    shown = ranked
+    if most and len(ranked) > most:
+        steps = max(most - 2, 1)
+        shown = [ranked[(len(ranked) - 1) * step // steps] for step in range(steps + 1)]
+    rows = [
+        (
+            *(row.id, percent(row.probability), money(row.summary.npv_cost, plan.currency_code)),
+            *(percent(row.shortfall) if row.shortfall else "-", outlook.next_step(plan, row)),
+        )
+        for row in shown
+    ]
+    lines = table("<>>><", [("Future", "Chance", "Cost", "Unserved", "Its next step"), *rows], clip=True)
+    return lines + [left_out(len(ranked) - len(shown))] * (len(shown) < len(ranked))
