@@ -22,7 +22,7 @@ def slice_sizes(futures: int, scenarios: int) -> Ints:
     """They follow half a cosine wave. For three scenarios, that is the usual 25%, 50% and 25%."""
     steps = np.arange(scenarios + 1)
     cuts = np.rint((1 - np.cos(np.pi * steps / scenarios)) / 2 * futures).astype(np.int64)
-    return np.diff(np.clip(cuts, steps, futures - steps[::-1]))
+    return np.asarray(np.diff(np.clip(cuts, steps, futures - steps[::-1])))
 
 
 def reduce(draws: Draws, sizes: Ints, seed: int) -> Draws:
@@ -33,7 +33,7 @@ def reduce(draws: Draws, sizes: Ints, seed: int) -> Draws:
     dealer = _Dealer(sizes, seed, after_demand=bool(draws.workloads))
     factors = {}
     for name, paths in draws.factors.items():
-        order = dealer.deal(lambda middles: 1 - dealer.shares @ ndtri(middles) ** 2)
+        order = dealer.deal(lambda middles: 1 - float(dealer.shares @ ndtri(middles) ** 2))
         factors[name] = _means(np.sort(paths, axis=0), sizes[order])[np.argsort(order)]
     delays = [dealer.deal_delay(months) for months in draws.delays.T]
     return Draws(draws.workloads, demand, factors, np.reshape(delays, (-1, len(sizes))).T)

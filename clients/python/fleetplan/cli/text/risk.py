@@ -97,9 +97,9 @@ def _figures(plan: Plan) -> list[str]:
     rows = [("", *stress.STATISTICS.values())]
     for name, cells in stress.figures(plan):
         rows.append((name, *(shown(figure.value) for figure, shown in cells)))
-        for end, title in (("low", "  at least"), ("high", "  at most")) if plan.stress_test.drawn else ():
-            ends = (shown(getattr(row, end)) if row.HasField(end) else "unknown" for row, shown in cells)
-            rows.append((title, *ends))
+        for side, title in enumerate(("  at least", "  at most") * plan.stress_test.drawn):
+            ends = ((stress.ends(figure)[side], shown) for figure, shown in cells)
+            rows.append((title, *("unknown" if end is None else shown(end) for end, shown in ends)))
     return table("<" + ">" * len(stress.STATISTICS), rows)
 
 

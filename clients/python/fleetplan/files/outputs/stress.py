@@ -29,8 +29,12 @@ def measures(test: StressTest) -> list[tuple[str, Distribution, str]]:
     ]
 
 
+def ends(figure: Sampled) -> tuple[float | None, float | None]:
+    return figure.low if figure.HasField("low") else None, figure.high if figure.HasField("high") else None
+
+
 def interval(figure: Sampled, shown: Shown) -> str:
-    low, high = (shown(getattr(figure, end)) if figure.HasField(end) else "" for end in ("low", "high"))
+    low, high = ("" if end is None else shown(end) for end in ends(figure))
     if low and high:
         return "" if low == high else f"{low} to {high}"
     return f"{low} or more" if low else f"up to {high}" if high else ""
@@ -69,14 +73,12 @@ def margins(plan: Plan) -> list[str]:
     test, cost = plan.stress_test, _cost(plan)
     buffer, reserve, sure = test.buffer, test.contingency, exact_percent(test.confidence)
     own = plan.policy.spike_buffer
-    source = (
-        "" if abs(buffer.held - own) < 0.005 else f" (its spike buffer is {percent(own)}, but utilization "
-        "targets and workloads' own margins count too)"
-    )  # fmt: skip
+    source = f" (its spike buffer is {percent(own)}, but target utilization and overrides count too)"
     sentences = [
         f"Buffer: {ranged(buffer.needed, percent)} above the forecast peak covers {sure} of futures through "
         f"{test.buffer_last_period}, after which a new order can arrive. The policy holds "
-        f"{percent(buffer.held)}{source}. That is enough in {ranged(buffer.probability, percent)}.",
+        f"{percent(buffer.held)}{source * (percent(own) != percent(buffer.held))}. "
+        f"That is enough in {ranged(buffer.probability, percent)}.",
         f"Contingency: {ranged(test.needed_reserve, cost)} above the plan's cash covers {sure} of futures.",
     ]
     if test.HasField("contingency"):

@@ -137,12 +137,12 @@ def _idle(plan: Plan, formulation: Formulation, x: Floats) -> Floats:
     # Idle GPUs cost a solver nothing, so it may have given a workload more than that requires.
     capacity = service.capacity.value(x)
     by_block = ratio(service.kept(service.required).value(x), capacity, 1.0)
-    on_average = ratio(
-        *((part * share).sum(axis=1) for part in (service.kept(service.steady).value(x), capacity)), 1.0
-    )
+    steady = service.kept(service.steady).value(x)
+    on_average = ratio((steady * share).sum(axis=1), (capacity * share).sum(axis=1), 1.0)
     needed = np.minimum(np.maximum(by_block, on_average[:, None]), 1)
     needed[formulation.inputs.loads.is_resilient] = 1  # What stands by for an outage is not idle.
     excess = (service.gpus.sum(1, 2).value(x) * (1 - needed) * share).sum(axis=(0, 1))
     idle = excess + [max(row.surplus_gpus, 0) + row.waiting_gpus for row in plan.periods]
     idle_share = ratio(idle, _fleet(plan.periods), 0.0)
-    return np.where(idle_share > _NOISE, idle_share, 0) * np.cumsum([row.capex for row in plan.periods])
+    paid: Floats = np.cumsum([row.capex for row in plan.periods])
+    return paid * np.where(idle_share > _NOISE, idle_share, 0.0)

@@ -62,9 +62,7 @@ class _Ladder:
         self._usual_demand = float((service.demand * share).sum() / formulation.inputs.horizon)
         self._owner = np.repeat(np.arange(len(self._limits)), [len(row.block.cells) for row in self._limits])
         self._rows = np.array([row for limit in self._limits for row in limit.block.positions], dtype=int)
-        self._is_budget = np.array([".budgets[" in row.field for row in self._limits], dtype=bool)[
-            self._owner
-        ]
+        self._is_budget = np.array([".budgets[" in self._limits[each].field for each in self._owner], bool)
         self._money = formulation.row_scale[self._rows]
         possible = (True, self._missing.any(), self._is_budget.any(), self._unserved.any(), True)
         self.rungs = [loss for loss in Loss if possible[loss]]
@@ -113,8 +111,6 @@ class _Ladder:
         names = []
         for place in broken:
             limit = self._limits[self._owner[place]]
-            subject = limit.block.axes[0].labels[
-                limit.block.indexes[0][self._rows[place] - limit.block.start]
-            ]
-            names.append(limit.title.format(subject=subject))
+            subject = limit.block.indexes[0][self._rows[place] - limit.block.start]
+            names.append(limit.title.format(subject=limit.block.axes[0].labels[subject]))
         return list(dict.fromkeys(names))

@@ -57,6 +57,6 @@ class Sample:
         found = Sampled(value=min(math.fsum(self.weights[happens]), 1))
         if self.drawn:
             yes, no = int(happens.sum()), int((~happens).sum())
-            found.low = betaincinv(yes, no + 1, _TAIL) if yes else 0
-            found.high = betaincinv(yes + 1, no, 1 - _TAIL) if no else 1
+            found.low = float(betaincinv(yes, no + 1, _TAIL)) if yes else 0
+            found.high = float(betaincinv(yes + 1, no, 1 - _TAIL)) if no else 1
         return found

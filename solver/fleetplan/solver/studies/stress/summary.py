@@ -30,7 +30,7 @@ def sum_up(test: StressTest, fates: Sequence[Fate], plan: Plan, planned: Paths, 
     test.cost.CopyFrom(sample.distribution(column("cost"), dearer))
     for name in ("shortfall", "budget_overrun", "idle_capital"):
         getattr(test, name).CopyFrom(sample.distribution(column(name)))
-    test.mean_absolute_gap = sample.weights @ column("absolute_gap")
+    test.mean_absolute_gap = float(sample.weights @ column("absolute_gap"))
 
     test.buffer.CopyFrom(_margin(sample, column("needed_buffer"), held_buffer, test.confidence))
     capex, cash = plan.summary.capex, plan.summary.capex + plan.summary.opex

@@ -72,8 +72,5 @@ def _write_stress(book: Book, plan: Plan) -> None:
 
 
 def _row(measure: str, title: str, figure: Sampled, unit: str) -> list[Cell]:
-    cells = [
-        figure.value,
-        *(getattr(figure, end) if figure.HasField(end) else None for end in ("low", "high")),
-    ]
-    return [measure, title, *(cells + [None] * 3 if unit == MONEY else [None] * 3 + cells)]
+    cells, blanks = (figure.value, *stress.ends(figure)), (None,) * 3
+    return [measure, title, *((*cells, *blanks) if unit == MONEY else (*blanks, *cells))]
