@@ -13,7 +13,7 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import progress_line
 from fleetplan.cli.remote import client_at, with_every_error
 from fleetplan.cli.sources import Sources
-from fleetplan.cli.studies import answers_with_a_plan, present_study
+from fleetplan.cli.studies import is_shown_as_a_plan, present_study
 from fleetplan.cli.text.layout import table
 from fleetplan.client import Client
 from fleetplan.files import to_json
@@ -56,7 +56,7 @@ def get(
         raise CommandError("--record prints the job, not its plan. Leave out --out and --details.")
     with _asking(server) as client:
         job = client.get_job(job_id)
-        if answers_with_a_plan(job.kind):
+        if is_shown_as_a_plan(job.kind):
             check_out(out)
         if wait and not job.done:
             problem = getattr(unwrapped(job.request.study), "problem", job.inputs.plan.problem)

@@ -23,8 +23,8 @@ from fleetplan.v1.schema import fields_of, is_within
 from fleetplan.v1.studies import name_of, plan_in
 from fleetplan.v1.words import count
 
-# How a response is shown, if it is no plan: `module:function`, loaded when it is needed.
-# The function takes the response and the keywords of `present_study`.
+# How a response is shown, if not as a plain plan: `module:function`, loaded when it is needed.
+# The function takes the response and the keywords of `present_study`. Its command checks `--out`.
 _PRESENTERS: dict[str, str] = {
     "explain_plan": "fleetplan.cli.questions:present_reasons",
     "find_alternatives": "fleetplan.cli.questions:present_alternatives",
@@ -49,7 +49,7 @@ def answer(
 ) -> Exit:
     """Runs a study, prints its answer and writes its `--out` files, which may not replace `inputs`."""
     out, inputs = flags.out or (), [*sources.files, *inputs]
-    if answers_with_a_plan(name_of(request)):
+    if is_shown_as_a_plan(name_of(request)):
         check_out(out, inputs)
     response = run(request, flags, sources, names=names)
     return present_study(
@@ -84,7 +84,7 @@ def run(request: Any, flags: StudyFlags, sources: Sources, *, names: Mapping[str
             return study(request, cancel=cancel, on_progress=show)
 
 
-def answers_with_a_plan(name: str) -> bool:
+def is_shown_as_a_plan(name: str) -> bool:
     return name not in _PRESENTERS
 
 

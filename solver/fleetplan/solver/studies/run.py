@@ -11,11 +11,10 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions
-from fleetplan.v1.schema import fields_of, rule_of
+from fleetplan.v1.schema import fields_of, is_map, rule_of
 from fleetplan.v1.studies import name_of
 
-# These have checks of their own, or are rightly partial.
-_WHOLES = {kind.DESCRIPTOR for kind in (Catalog, Overlay, Plan, Problem, SolveOptions)}
+_CHECKED_ELSEWHERE = {kind.DESCRIPTOR for kind in (Catalog, Plan, Problem, SolveOptions)}
 
 
 def run_study(request: Message, context: Context) -> Any:
@@ -44,15 +43,17 @@ def check_own_fields(request: Message) -> None:
 
 class _OwnFields(FieldChecker):
     def check(self, message: Message, path: str) -> None:
-        if message.DESCRIPTOR not in _WHOLES:
+        # An overlay's setting may hold a whole series, and so be longer than other text.
+        if message.DESCRIPTOR not in _CHECKED_ELSEWHERE and not isinstance(message, Overlay):
             super().check(message, path)
 
 
 def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
-    for name, field in fields_of(message).items():
-        if (most := rule_of(field).max_items) and (rows := len(getattr(message, name))) > most:
-            description = f"It has {rows:,} rows, and the limit is {most:,}. Ask for fewer at a time."
-            findings.add("TOO_LARGE", prefix + name, description)
-        elif most and field.message_type and field.message_type not in _WHOLES:
-            for index, row in enumerate(getattr(message, name)):
-                _check_rows(row, f"{prefix}{name}[{index}].", findings)
+    for field, value in message.ListFields():
+        path, most = prefix + field.name, rule_of(field).max_items
+        if most and len(value) > most:
+            description = f"It has {len(value):,} rows, and the limit is {most:,}. Ask for fewer at a time."
+            findings.add("TOO_LARGE", path, description)
+        elif field.message_type and field.message_type not in _CHECKED_ELSEWHERE and not is_map(field):
+            for index, row in enumerate(value if field.is_repeated else [value]):
+                _check_rows(row, f"{path}[{index}]." if field.is_repeated else f"{path}.", findings)
