@@ -10,8 +10,11 @@ from typer.testing import CliRunner
 
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
-from fleetplan.files import read_plan
-from tests.problems import cloud, hall, paper, rack, work
+from fleetplan.files import read_overlay, read_plan, read_problem
+from fleetplan.v1.overlays import overlaid
+from tests.problems import cloud, hall, paper, rack, resolved, work
+from tests.test_docs import ROOT, blocks
+from tests.thorough import first
 
 _PROBLEM = paper(
     systems=[rack(), rack(id="dear", unit_price=1600)],
@@ -78,17 +81,26 @@ def test_plan_lays_files_and_then_settings_over_the_problem(capfd):
 
 @pytest.mark.parametrize(
     ("line", "said"),
-    [
-        ("plan problem.json --set 'sites[hal].region=x'", "^--set: .*Did you mean 'hall'"),
-        ("plan problem.json --set 'sites[hall].it_power_kw-=900'", r"^With --set: sites\[hall\].it_power_kw"),
-        ("plan problem.json --overlay missing.yaml", "^missing.yaml: The file cannot be read"),
-        ("what-if problem.json --overlay problem.json --out problem.json", "^--out: "),
-        ("what-if problem.json --set 'sites[hall].it_power_kw-=900'", r"^--set: sites\[hall\].it_power_kw"),
-        ("what-if problem.json --sweep policy.spike_buffer=0,x", "^--sweep: .*'x' is not a number"),
-        ("what-if problem.json --hold-periods 99999999999", "^--hold-periods: "),
-        ("why problem.json --plan problem.json", "not a saved plan"),
-        ("alternatives problem.json --within 5", "^--within: "),
-    ],
+    first(
+        3,
+        [
+            ("plan problem.json --set 'sites[hal].region=x'", "^--set: .*Did you mean 'hall'"),
+            (
+                "plan problem.json --set 'sites[hall].it_power_kw-=900'",
+                r"^With --set: sites\[hall\].it_power_kw",
+            ),
+            ("plan problem.json --overlay missing.yaml", "^missing.yaml: The file cannot be read"),
+            ("what-if problem.json --overlay problem.json --out problem.json", "^--out: "),
+            (
+                "what-if problem.json --set 'sites[hall].it_power_kw-=900'",
+                r"^--set: sites\[hall\].it_power_kw",
+            ),
+            ("what-if problem.json --sweep policy.spike_buffer=0,x", "^--sweep: .*'x' is not a number"),
+            ("what-if problem.json --hold-periods 99999999999", "^--hold-periods: "),
+            ("why problem.json --plan problem.json", "not a saved plan"),
+            ("alternatives problem.json --within 5", "^--within: "),
+        ],
+    ),
 )
 def test_bad_input_is_told_by_its_flag(line, said):
     with pytest.raises(CommandError, match=said):
@@ -100,3 +112,17 @@ def test_bad_input_is_told_by_its_flag(line, said):
 def test_a_server_gives_the_same_answer(command, address):
     line = f"{command} problem.json --set 'systems[rack].service_life_months*=2'"
     assert _run(f"{line} --server {address}") == _run(line)
+
+
+@pytest.mark.thorough
+def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
+    (overlay,), (code,) = (blocks("docs/questions.md", language) for language in ("yaml", "python"))
+    (tmp_path / "overlay.yaml").write_text(overlay)
+    monkeypatch.chdir(ROOT)
+    laid = overlaid(
+        read_problem("examples/enterprise.yaml"), read_overlay(tmp_path / "overlay.yaml"), resolved
+    )
+    sites = resolved(laid).sites
+    assert [(site.id, site.rack_positions) for site in sites[2:]] == [("ohio-liquid", []), ("dallas", [])]
+    exec(code, {})
+    assert float(capsys.readouterr().out.split()[1]) > 0

@@ -66,6 +66,7 @@ def test_a_megawatt_is_worth_the_whole_racks_that_it_adds_and_not_what_fractions
     assert _told(value.variant) == _exactly(-3 * _RACK_SAVES)
 
 
+@pytest.mark.thorough
 def test_a_hall_that_lacks_power_and_racks_gains_only_from_both():
     problem = _TIGHT | {"sites": [hall(it_power_kw=200, rack_positions=2)]}
     assert [(len(row.set), row.saving) for row in _why(problem).reasons.marginal_values] == [
@@ -75,6 +76,7 @@ def test_a_hall_that_lacks_power_and_racks_gains_only_from_both():
     ]
 
 
+@pytest.mark.thorough
 def test_limits_past_the_number_to_confirm_get_estimates_alone():
     problem = paper(50, systems=rack(max_deliveries=2), cloud_offers=cloud(), finance=budget(9000))
     top, *rest = _why(problem, max_confirmed=1).reasons.marginal_values
@@ -82,6 +84,7 @@ def test_limits_past_the_number_to_confirm_get_estimates_alone():
     assert [(row.HasField("saving"), row.HasField("estimated_saving")) for row in rest] == [(False, True)] * 2
 
 
+@pytest.mark.thorough
 def test_what_is_passed_over_has_the_cost_of_forcing_it_and_a_price_that_would_do():
     problem = paper(
         systems=[rack(), rack(id="dear", unit_price=1600)],
@@ -121,6 +124,7 @@ def test_each_alternative_is_the_best_at_its_goal_within_the_cost():
     assert not any(audit(resolved(problem), plan) for plan in found.variants)
 
 
+@pytest.mark.thorough
 def test_the_latest_commitment_rents_first_and_a_plan_that_does_not_differ_is_not_offered():
     problem = paper([10] * 4, cloud_offers=cloud(price_per_gpu_hour=0.02))
     request = FindAlternativesRequest(problem=message(problem), within=0.5)
@@ -161,6 +165,7 @@ def test_a_change_that_breaks_what_is_held_is_infeasible(setting):
     assert (row.variant.verdict, "held" in row.variant.description) == (Verdict.VERDICT_INFEASIBLE, True)
 
 
+@pytest.mark.thorough
 def test_a_what_if_can_mend_an_infeasible_base():
     (row,) = _what_if(paper(50, sites=hall(it_power_kw=250)), "sites[hall].it_power_kw*=2").plan.what_ifs
     assert (row.variant.verdict, row.variant.npv_cost) == (Verdict.VERDICT_FEASIBLE, 5000)
@@ -199,6 +204,7 @@ def test_the_proof_of_a_plan_for_another_problem_is_not_believed():
     assert "PLAN_REMADE" in [row.code for row in plan.warnings]
 
 
+@pytest.mark.thorough
 def test_studies_chain_even_in_the_basic_view():
     options = SolveOptions(view=PlanView.PLAN_VIEW_BASIC)
     plan = _what_if(
@@ -238,6 +244,7 @@ def test_a_bad_request_is_refused_by_its_field(study, request_):
         study(type(request_)(problem=message(_TIGHT), **{field: getattr(request_, field)}))
 
 
+@pytest.mark.thorough
 def test_a_start_is_kept_where_it_is_as_good_as_any_other():
     problem = paper(sites=[hall(), hall(id="twin")])
     prepared = prepare(message(problem), None, solver.get_catalog())
@@ -330,3 +337,21 @@ def test_a_quick_search_of_a_large_problem_ends_early_with_a_true_gap_and_no_wor
     quick = solve(prepared, start=Start(base, quick=True))
     assert quick.stop_reason == StopReason.STOP_REASON_WORK_LIMIT
     assert quick.summary.lower_bound < quick.summary.objective <= base.summary.objective * (1 + 1e-9)
+
+
+@pytest.mark.thorough
+def test_a_what_if_weighs_every_future_and_the_other_questions_say_that_they_cannot():
+    futures = [
+        {"id": name, "probability": 0.5, "demand_factor": factor} for name, factor in (("a", 1), ("b", 2))
+    ]
+    problem = _TIGHT | {"uncertainty": {"scenarios": futures}}
+    (row,) = _what_if(problem, "cloud_offers[cloud].price_per_gpu_hour*=2", plan=best(problem)).plan.what_ifs
+    assert (row.variant.verdict, row.variant.difference) == (DEARER, (30 + 80) / 2 * 2190)
+    with pytest.raises(InvalidInputError, match="one forecast"):
+        _why(problem)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("backend", ["scip", "pyomo:highs"])
+def test_other_back_ends_give_the_same_reasons(backend):
+    assert _why(_TIGHT, options={"backend": backend}).reasons == _why(_TIGHT).reasons

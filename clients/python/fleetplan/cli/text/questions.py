@@ -20,6 +20,8 @@ def answer_of(plan: Plan, sections: Callable[[Plan], Sections]) -> str:
     if plan.HasField("summary"):
         cost = money(plan.summary.npv_cost, plan.currency_code)
         opening = f"The plan's net present cost is {cost}. {wording.proof(plan)}"
+    elif plan.conflicts:
+        opening = "As it stands, no plan keeps every limit. `fleetplan plan` gives the remedies."
     else:
         opening = wording.no_plan(plan)
     notes = [row.description for row in plan.warnings if row.code in _OWN_WARNINGS]

@@ -13,7 +13,7 @@ from fleetplan.v1.words import money
 
 TIES = "A tie means that the proven gaps leave open which is cheaper, or that the two cost the same."
 LIMITS = (
-    "A saving was confirmed by solving again, and is before what the step would cost to get. An estimate "
+    "Each saving comes from solving again, and leaves out what the step would cost to get. An estimate "
     "takes racks in fractions and the builds as they are, and may be far out."
 )
 PRICES = (

@@ -44,11 +44,16 @@ _MIP_OPTIONS: dict[str, Any] = {
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_pscost_minreliable": 2,
 }
+_LEAN_OPTIONS: dict[str, Any] = {
+    **highs.QUICK,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+}
 
 
 def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
     if matrix.hints is None or goal.careful or not len(matrix.whole):
-        return highs.solve(matrix, goal, clock, best)
+        return highs.solve(matrix, goal, clock, best, **(_LEAN_OPTIONS if goal.quick else {}))
     try:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:

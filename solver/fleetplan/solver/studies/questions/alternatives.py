@@ -113,7 +113,7 @@ class _Hunt:
         self._exact = len(matrix.whole) <= EXACT_UP_TO
         whole = self._exact | np.isin(matrix.role, (Role.GATE, Role.CONSTANT))
         self._rough = replace(matrix, role=np.where(whole, matrix.role, Role.FLOW), hints=None)
-        self._rough_goal = Goal(0 if self._exact else _ROUGH_GAP)
+        self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, quick=True)
 
     def _clock(self) -> Clock:
         stop_at = min(time.monotonic() + seconds_of(self._base.prepared.options), self._deadline)

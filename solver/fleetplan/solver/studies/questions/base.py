@@ -112,6 +112,7 @@ class Question:
                 deadline=due,
                 cancel=context.cancel,
                 on_progress=context.on_progress,
+                executor=context.executor,
             )
         best, bound = start, bound_of(start)
         gap = start.summary.relative_gap if math.isfinite(bound) else math.inf

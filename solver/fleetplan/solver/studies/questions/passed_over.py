@@ -90,7 +90,9 @@ def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -
         factor, start = even, replace(base.start, plan=plan)
         plan = solve(_forced(base, unused, factor), start=start, deadline=deadline, cancel=cancel)
         confirmed = factor if objective_of(plan) <= target else confirmed
-    return tried, confirmed and math.floor(100 * confirmed * unused.price + 1e-6) / 100
+    if not confirmed or confirmed == _LEAST_FACTOR:  # That it would do as a gift is no price.
+        return tried, None
+    return tried, math.floor(100 * confirmed * unused.price + 1e-6) / 100
 
 
 def _forced(base: Base, unused: Unused, factor: float) -> Prepared:
