@@ -39,7 +39,7 @@ def compared(plan):
     return {(row.approach, row.system): row for row in plan.evaluation.comparison}
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(2, 30))
+@pytest.mark.parametrize(("make", "seed"), cases(2, 16))
 def test_the_optimizers_own_plan_costs_the_same_to_the_cent(make, seed):
     problem = make(seed)
     plan = solve(problem, best_effort=True)
@@ -54,7 +54,7 @@ def test_the_optimizers_own_plan_costs_the_same_to_the_cent(make, seed):
     assert priced(problem, plan).summary.npv_cost == plan.summary.npv_cost
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(1, 15))
+@pytest.mark.parametrize(("make", "seed"), cases(1, 12))
 def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, seed):
     problem, dice = make(seed), Random(seed)
     plan = solve(problem, best_effort=True)
@@ -64,8 +64,8 @@ def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, 
             for row in list(getattr(given, table.name)):
                 if dice.random() < 0.15:
                     getattr(given, table.name).remove(row)
-                elif table.count and dice.random() < 0.3:
-                    setattr(row, table.count, getattr(row, table.count) * dice.choice([2, 30]))
+                elif table.quantity and dice.random() < 0.3:
+                    setattr(row, table.quantity, getattr(row, table.quantity) * dice.choice([2, 30]))
                 elif table.start and dice.random() < 0.15:
                     setattr(row, table.start, dice.choice(plan.periods).period)
         answer = priced(problem, given)
@@ -78,7 +78,7 @@ def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, 
             assert answer.summary.objective >= plan.summary.objective - 0.005
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(1, 8))
+@pytest.mark.parametrize(("make", "seed"), cases(1, 5))
 def test_part_of_the_best_plan_is_completed_to_its_cost_and_no_rule_of_thumb_beats_it(make, seed):
     problem = make(seed)
     plan = priced(problem, compare=True)

@@ -48,7 +48,7 @@ def evaluate(
     if plan is None and (complete or not compare):
         raise CommandError("Give a PLAN to price. Only --compare can do without.")
     request = EvaluatePlanRequest(
-        plan=plan and given_plan(sources, plan),
+        plan=given_plan(sources, plan) if plan else None,
         options=solve_options(flags.gap, flags.time_limit, flags.backend, best_effort),
         complete=complete,
         compare=compare,
@@ -57,7 +57,7 @@ def evaluate(
 
 
 def accounts(sources: Sources, plan: Path | None, flags: StudyFlags) -> Exit:
-    request = ReportAccountsRequest(plan=plan and given_plan(sources, plan))
+    request = ReportAccountsRequest(plan=given_plan(sources, plan) if plan else None)
     check_out(flags.out or (), sources.files)
     return studies.answer(request, flags, sources)
 

@@ -8,22 +8,22 @@ class DecisionTable(NamedTuple):
     ids: tuple[str, ...]
     start: str = ""  # The period in which it is taken.
     end: str = ""  # A later period, which follows from the first and may stand in for it.
-    count: str = ""
+    quantity: str = ""
     extras: tuple[str, ...] = ()  # Fields that only some rows need.
 
     @property
     def fields(self) -> list[str]:
-        return [field for field in (*self.ids, self.start, self.end, self.count, *self.extras) if field]
+        return [field for field in (*self.ids, self.start, self.end, self.quantity, *self.extras) if field]
 
 
 DECISION_TABLES = (
     DecisionTable("orders", ("system", "site"), "order_period", "delivery_period", "units", ("quote",)),
     DecisionTable("builds", ("site",), "start_period", "ready_period"),
     DecisionTable("rentals", ("offer",), "start_period", "last_period", "gpus", ("block",)),
-    DecisionTable("runs", ("workload", "system"), "period", count="gpus", extras=("site", "offer")),
+    DecisionTable("runs", ("workload", "system"), "period", quantity="gpus", extras=("site", "offer")),
     DecisionTable("order_changes", ("signed_order",), extras=("cancelled", "deferral_months")),
-    DecisionTable("retirements", ("existing",), "period", count="units"),
+    DecisionTable("retirements", ("existing",), "period", quantity="units"),
     DecisionTable("exits", ("site",), "period"),
-    DecisionTable("equipment_orders", ("equipment", "site"), "period", count="pods"),
+    DecisionTable("equipment_orders", ("equipment", "site"), "period", quantity="pods"),
     DecisionTable("power_purchases", ("power_option",), "start_period", "ready_period"),
 )

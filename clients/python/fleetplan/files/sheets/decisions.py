@@ -82,7 +82,7 @@ class DecisionSheets:
                 return
         if grid.rows:
             table = named or DECISION_TABLES[0]
-            needed = listing([field for field in (*table.ids, table.start, table.count) if field])
+            needed = listing([field for field in (*table.ids, table.start, table.quantity) if field])
             raise RefusedError(
                 "MISSING", sheet.place, f"No header was found. For {table.name}, name the columns {needed}."
             )
@@ -118,15 +118,15 @@ class DecisionSheets:
             field: row[column] for field in table.fields if (column := names.get(folded(field), 0)) in row
         }
         first = next(iter(row.values()))
-        named = [cell for field, cell in cells.items() if field != table.count]
+        named = [cell for field, cell in cells.items() if field != table.quantity]
         if not cells or (folded(first.text) == "total" and named in ([], [first])):
             return
         rows = getattr(self._plan, table.name)
         path, added = f"plan.{table.name}[{len(rows)}]", rows.add()
         self._reading.places[path] = first.place
-        if table.count and table.count not in cells:
+        if table.quantity and table.quantity not in cells:
             self._reading.fail(
-                "BAD_VALUE", f"{path}.{table.count}", first.place, "The row has no count. Give one."
+                "BAD_VALUE", f"{path}.{table.quantity}", first.place, "The row has no count. Give one."
             )
         for field, cell in cells.items():
             self._reading.places[f"{path}.{field}"] = cell.place

@@ -62,17 +62,15 @@ def _unlimited(problem: Problem) -> Problem:
     """Renting is a yardstick here, so nothing but the offers' prices and speeds may rule it out."""
     free = Problem()
     free.CopyFrom(problem)
-    for rows, field in (
-        ([free], "pins"),
-        ([free], "intentions"),
-        ([free.finance], "budgets"),
-        ([free.carbon], "max_tonnes_per_year"),
-        (free.cloud_offers, "max_gpus"),
-        (free.quotes, "min_total_units"),
-        (free.workloads, "min_owned_share"),
-    ):
-        for row in rows:
-            row.ClearField(field)  # type: ignore[attr-defined]
+    del free.pins[:], free.finance.budgets[:]
+    free.ClearField("intentions")
+    free.carbon.ClearField("max_tonnes_per_year")
+    for offer in free.cloud_offers:
+        del offer.max_gpus[:]
+    for quote in free.quotes:
+        quote.ClearField("min_total_units")
+    for workload in free.workloads:
+        workload.ClearField("min_owned_share")
     return free
 
 
@@ -84,10 +82,10 @@ def _by_period(inputs: Inputs, plan: Plan) -> Floats:
 def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> None:
     cost = _by_period(inputs, plan)
     length = max(len(benefit), len(cost))
-    benefit, cost = (np.round(np.pad(each, (0, length - len(each))), 2) for each in (benefit, cost))
-    net = np.round(benefit - cost, 2)
-    for period, row in enumerate(zip(cents(benefit), cents(cost), cents(net), strict=True)):
-        returns.flows.add(span=inputs.calendar.label(period), benefit=row[0], cost=row[1], net=row[2])
+    benefit, cost = (np.array(cents(np.pad(each, (0, length - len(each))))) for each in (benefit, cost))
+    net = np.array(cents(benefit - cost))
+    for at, span in enumerate(inputs.period_axis(length).labels):
+        returns.flows.add(span=span, benefit=benefit[at], cost=cost[at], net=net[at])
     returns.npv = round(float(net @ inputs.discount(np.arange(length))), 2) + 0.0
     _write_irr(returns, net, inputs.months)
     behind = np.flatnonzero((so_far := np.cumsum(net[: inputs.horizon])) < -0.005)
@@ -115,7 +113,8 @@ def _write_irr(returns: Returns, net: Floats, months: int) -> None:
 
     pays = np.array([value(growth) > 0 for growth in _GROWTH])
     rates = [
-        brentq(value, *_GROWTH[at : at + 2], xtol=1e-14) - 1 for at in np.flatnonzero(pays[:-1] & ~pays[1:])
+        brentq(value, float(_GROWTH[at]), float(_GROWTH[at + 1]), xtol=1e-14) - 1
+        for at in np.flatnonzero(pays[:-1] & ~pays[1:])
     ]
     if len(rates) == 1:
         returns.irr = rates[0]

@@ -21,7 +21,7 @@ from fleetplan.solver.studies.pricing import thumb
 from fleetplan.solver.studies.pricing.broken import shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan, PlanStatus
-from fleetplan.v1.words import count, listing
+from fleetplan.v1.words import count, listing, money
 
 _Rule = Callable[[Formulation], Formulation]
 _MOST_REASONS = 2
@@ -117,6 +117,8 @@ def _described(plan: Plan) -> str:
         steps.append(f"Builds {listing([row.site for row in plan.builds], most=3)}.")
     if most := max(row.rented_gpus + round(row.hourly_gpus) for row in plan.periods):
         steps.append(f"Rents up to {count(most, 'GPU')}.")
+    if bill := sum(row.cost for row in plan.serverless):
+        steps.append(f"Buys {money(bill, plan.currency_code)} of tokens.")
     return " ".join(steps)
 
 

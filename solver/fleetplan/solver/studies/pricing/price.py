@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Bools
 from fleetplan.solver.audit import Misstatement, NotOffered, check_decisions
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
@@ -24,6 +24,7 @@ from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_co
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Conflict, Plan, PlanStatus
 
+_EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
 
 
@@ -72,9 +73,9 @@ class _Pricing:
             return self._refused(self._broken())
         if plan := self._as_saved():
             return self._with_findings(self._finished(plan))
-        if (self._strict.matrix.role == Role.COUNT).any():
+        if counts := (self._strict.matrix.role == Role.COUNT).sum():
             held = fixed(self._strict, self._held(self._strict), self._x)
-            plan, outcome = self._searcher.best(held, Goal(0))
+            plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
             if plan is None and outcome.verdict == Verdict.STOPPED:
                 return self._finished(Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
         else:
@@ -145,7 +146,7 @@ class _Pricing:
 
     def _broken(self, *, demand: bool = True) -> list[Conflict]:
         lenient = self._lenient()
-        x: Floats = columns_of(lenient, self._known)
+        x = columns_of(lenient, self._known)
         allocating = beyond_reach(lenient, self._held(lenient), x, self._searcher)
         return [
             *self._stated.contradictions,

@@ -29,9 +29,9 @@ def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
             continue
         for index, row in enumerate(rows):
             reader.read(table, row, f"{path}.{table.name}[{index}]")
-        most = _LARGEST_COUNT * (100 if table.count == "gpus" else 1)
-        if table.count and sum(getattr(row, table.count) for row in rows) > most:
-            description = f"These come to over {most:,} {table.count}. Check their size."
+        most = _LARGEST_COUNT * (100 if table.quantity == "gpus" else 1)
+        if table.quantity and sum(getattr(row, table.quantity) for row in rows) > most:
+            description = f"These come to over {most:,} {table.quantity}. Check their size."
             reader.findings.add("TOO_LARGE", f"{path}.{table.name}", description)
     reader.findings.raise_if_any()
     return reader.stated
@@ -62,8 +62,8 @@ class _Reader:
             self.findings.add(code, f"{path}.{field}", description)
         if not self.findings.clean(path):
             return
-        if table.count and not getattr(row, table.count):
-            description = f"{path.partition('.')[2]} has no {table.count}, and is left out."
+        if table.quantity and not getattr(row, table.quantity):
+            description = f"{path.partition('.')[2]} has no {table.quantity}, and is left out."
             self.stated.warnings.append(Diagnostic(code="LEFT_OUT", field=path, description=description))
             return
         if table.end and getattr(row, table.end):
@@ -96,8 +96,8 @@ class _Reader:
                 self._calendar.index(label or first)
             except ValueError:
                 yield "BAD_PERIOD", field, f"{quoted(label)} is not a period. Write one such as {first}."
-        if table.count and getattr(row, table.count) < 0:
-            yield "OUT_OF_RANGE", table.count, "Give a count of 0 or more."
+        if table.quantity and getattr(row, table.quantity) < 0:
+            yield "OUT_OF_RANGE", table.quantity, "Give a count of 0 or more."
         quote = self._rows["quote"].get(getattr(row, "quote", ""))
         if quote and quote.system != row.system:
             yield "CONTRADICTION", "system", f"{quote.id} is for {quote.system}. Name that, or another quote."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints, ratio
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.matrix import Role
@@ -95,4 +95,4 @@ def _best_buys(formulation: Formulation, prices: Floats) -> Floats:
     np.minimum.at(per_gpu, bought.system[quotes], np.maximum(prices[gpus.columns], 1) / gpus.weights)
     speed = loads.throughput / loads.best_rate[:, :, 0] * ~loads.is_run[:, None]
     best = np.asarray((speed / per_gpu).max(axis=1, initial=0))
-    return np.divide(1, best, out=np.zeros(len(best)), where=best > 0)
+    return ratio(np.ones(len(best)), best, 0.0)
