@@ -120,9 +120,9 @@ def _signed_cells(formulation: Formulation, periods: int) -> Ints:
 def _largest(plans: Sequence[Plan]) -> Plan:
     """Each decision that has a count, at the most that any of the plans takes."""
     largest = Plan()
-    for table in (table for table in DECISION_TABLES if table.count):
+    for table in (table for table in DECISION_TABLES if table.quantity):
         names = (*table.ids, table.start, *table.extras)
         rows = [row for plan in plans for row in getattr(plan, table.name)]
-        rising = sorted(rows, key=attrgetter(table.count))
+        rising = sorted(rows, key=attrgetter(table.quantity))
         getattr(largest, table.name).extend({attrgetter(*names)(row): row for row in rising}.values())
     return largest

@@ -33,7 +33,7 @@ def decision_changes(
                 subject=key[1],
                 before=old[key],
                 after=new[key],
-                unit=_UNITS[table.count],
+                unit=_UNITS[table.quantity],
             )
             for key in sorted({*old, *new})
             if key[0] in labels and old[key] != new[key]
@@ -47,7 +47,7 @@ def _counts(table: DecisionTable, plan: Plan, start: str) -> Counter[tuple[str, 
         first, *rest = (name for name in (*table.ids, *table.extras) if getattr(row, name))
         words = [getattr(row, first), *(_detail(name, getattr(row, name)) for name in rest)]
         period = getattr(row, table.start) if table.start else start
-        counts[period, " ".join(words)] += getattr(row, table.count) if table.count else 1
+        counts[period, " ".join(words)] += getattr(row, table.quantity) if table.quantity else 1
     return counts
 
 

@@ -6,7 +6,7 @@ from fleetplan.v1 import BudgetKind, DecisionKind, Pin
 from fleetplan.v1.decisions import DECISION_TABLES
 from fleetplan.v1.schema import short_name
 
-_COUNTS = {table.name: table.count for table in DECISION_TABLES}
+_COUNTS = {table.name: table.quantity for table in DECISION_TABLES}
 _SIGNED_CAPEX = {"orders": "capex", "builds": "cost", "equipment_orders": "capex", "power_purchases": "cost"}
 _FILTERS = ("system", "site", "quote", "offer", "power_option")
 
