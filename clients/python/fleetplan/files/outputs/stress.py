@@ -5,6 +5,7 @@ from functools import partial
 
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.files.outputs.names import exact_percent
+from fleetplan.files.outputs.outlook import in_detail
 from fleetplan.v1 import Distribution, FanMeasure, Plan, Sampled, StressTest
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
@@ -100,6 +101,8 @@ def caveats(plan: Plan) -> list[str]:
         "`uncertainty.demand_spreads` to draw fresh futures.": not test.drawn,
         "The buffer needed is for a wrong forecast alone. Daily peaks that the forecast leaves out, and any "
         "room that latency needs, come on top.": True,
+        "A future keeps its budgets and its buffer while any price can, so raising a budget may cost less "
+        "than the contingency shown.": bool(in_detail(plan).budgets),
         "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
         f"Futures are solved to a gap, which adds up to {cost(test.mean_absolute_gap)} to the mean cost.": (
             test.mean_absolute_gap >= 0.005
