@@ -7,6 +7,7 @@ import argparse
 import logging
 import operator
 import pickle
+import statistics
 import threading
 import time
 from collections.abc import Iterator
@@ -41,17 +42,54 @@ def local_cluster(workers: int) -> Iterator[str]:
 
 
 class Metered:
-    """An executor that notes how long its solves took, and what travelled."""
+    """An executor that notes what its last `map` took. Only solves in this process are timed one by one."""
 
     def __init__(self, inner):
-        self.width, self._inner, self.seconds, self.bytes_out, self.bytes_back = inner.width, inner, 0.0, 0, 0
+        self.width, self._inner, self.each = inner.width, inner, []
 
     def map(self, task, items, cancel):
-        began = time.perf_counter()
-        results = self._inner.map(task, items, cancel)
-        self.seconds += time.perf_counter() - began
-        self.bytes_out, self.bytes_back = len(pickle.dumps((task, items))), len(pickle.dumps(results))
+        def timed(item, cancel):
+            began = time.perf_counter()
+            result = task(item, cancel)
+            self.each.append(time.perf_counter() - began)
+            return result
+
+        alone = isinstance(self._inner, Processes) and self.width == 1
+        self.each, self.task, began = [], pickle.dumps((task, items[0])), time.perf_counter()
+        results = self._inner.map(timed if alone else task, items, cancel)
+        self.seconds = time.perf_counter() - began
         return results
+
+
+def measured(request, executor):
+    began = time.perf_counter()
+    with executor:
+        run = Metered(executor)
+        run.test = solver.stress_test_plan(request, executor=run).plan.stress_test
+    run.total = time.perf_counter() - began
+    return run
+
+
+def seconds_to_send(address: str, task: bytes, times: int = 300) -> float:
+    """Of a task as large as a real one, that does nothing."""
+    with Cluster(address) as cluster:
+        began = time.perf_counter()
+        cluster.map(operator.is_, [task] * times, threading.Event())
+        return (time.perf_counter() - began) / times
+
+
+def print_estimate(alone: Metered, send: float) -> None:
+    each, slowest = statistics.mean(alone.each), max(alone.each)
+    outside = (alone.total - alone.seconds) * max(
+        1000 / len(alone.each), 1
+    )  # At worst it all grows with them.
+    print(f"\nt {each:.3f} s, slowest {slowest:.2f} s, s {outside:.1f} s, d {1000 * send:.1f} ms, ", end="")
+    print(f"a task {len(alone.task) / 1000:.0f} kB\n\n| W | 1000 t / W | 1000 d | In all | Speed-up |")
+    print(f"| 1 | {1000 * each:.0f} s | 0 | {(one := outside + 1000 * each):.0f} s | 1 |")
+    for workers in (100, 1000):
+        solving = 1000 * each / workers
+        total = outside + max(solving, 1000 * send) + slowest
+        print(f"| {workers:,} | {solving:.1f} s | {1000 * send:.1f} s | {total:.1f} s | {one / total:.0f} |")
 
 
 def main() -> None:
@@ -62,46 +100,20 @@ def main() -> None:
     parser.add_argument("--scheduler")
     flags = parser.parse_args()
     problem = read_problem(flags.problem)
-    spreads = [] if problem.HasField("uncertainty") else [v1.DemandSpread(growth_spread=[0.2])]
+    spreads = [] if problem.HasField("uncertainty") else [v1.DemandSpread(growth_spread=0.2)]
     request = v1.StressTestPlanRequest(
         problem=problem, plan=solver.plan(problem), futures=flags.futures, demand_spreads=spreads
     )
-
-    def timed(name, executor, alone=None):
-        began = time.perf_counter()
-        with executor:
-            metered = Metered(executor)
-            test = solver.stress_test_plan(request, executor=metered).plan.stress_test
-        seconds = time.perf_counter() - began
-        first_seconds, first_test = alone or (seconds, test)
-        figures = f"{seconds:.1f} | {seconds - metered.seconds:.2f} | {first_seconds / seconds:.2f}"
-        print(
-            f"| {name} | {metered.width} | {figures} | {'yes' if test == first_test else 'NO'} |", flush=True
-        )
-        return seconds, test, metered
-
-    print(
-        "| Executor | Workers | Seconds | Outside the solves | Speed-up | Same result |\n"
-        + "| --- " * 6
-        + "|"
-    )
-    *alone, metered = timed("One process", Processes(1))
-    timed("Processes", Processes(flags.workers), alone)
+    runs = {"One process": (alone := measured(request, Processes(1)))}
+    runs["Processes"] = measured(request, Processes(flags.workers))
     with nullcontext(flags.scheduler) if flags.scheduler else local_cluster(flags.workers) as address:
-        timed("Dask", Cluster(address), alone)
-        overhead = _milliseconds_for_each_task(address)
-    print(f"\nOne future: {metered.seconds / flags.futures:.3f} s in one process.")
-    print(
-        f"Pickled: {metered.bytes_out / 1e3:,.0f} kB out and {metered.bytes_back / 1e3:,.0f} kB back, in all."
-    )
-    print(f"An empty task on Dask: {overhead:.1f} ms, of this process and the cluster together.")
-
-
-def _milliseconds_for_each_task(address: str, tasks: int = 500) -> float:
-    with Cluster(address) as cluster:
-        began = time.perf_counter()
-        cluster.map(operator.is_, range(tasks), threading.Event())
-        return 1000 * (time.perf_counter() - began) / tasks
+        runs["Dask"] = measured(request, Cluster(address))
+        send = seconds_to_send(address, alone.task)
+    print("| Executor | Workers | Seconds | Outside the solves | Speed-up | Same result |")
+    for name, run in runs.items():
+        figures = f"{run.total:.1f} | {run.total - run.seconds:.2f} | {alone.total / run.total:.2f}"
+        print(f"| {name} | {run.width} | {figures} | {'yes' if run.test == alone.test else 'NO'} |")
+    print_estimate(alone, send)
 
 
 if __name__ == "__main__":

@@ -105,11 +105,12 @@ def test_a_program_plans_streams_and_reads_a_field_error(build, tmp_path, guarde
 def test_the_curl_calls_of_the_manual_work(tmp_path):
     with serving("--data-dir", tmp_path, "--http-listen", "127.0.0.1:0") as (server, _):
         address = server.stdout.readline().split()[-1]
-        cost, orders, outcome, error = (
+        cost, accounts, orders, outcome, error = (
             output("bash", "-ec", calls.replace("127.0.0.1:8080", address), cwd=CLIENTS.parent, no_proxy="*")
             for calls in blocks("docs/http.md", "sh")
         )
     plan = solver.plan(read_problem(EXAMPLES / "minimal.yaml"))
     assert (float(cost), outcome) == (plan.summary.npv_cost, "optimal\n")
+    assert json.loads(accounts)
     assert orders.splitlines() == f"\ufeff{table_csv(plan, 'orders')}".splitlines()
     assert [json.loads(error)] == list(map(json.loads, blocks("docs/http.md", "json")))

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import yaml
 
 from fleetplan import client, solver
 from fleetplan.files import read_catalog, read_problem
@@ -18,7 +19,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("code", blocks("docs/api.md", "python"), ids=["library", "sync", "jobs", "async"])
+@pytest.mark.parametrize(
+    "code", blocks("docs/api.md", "python"), ids=["library", "executor", "sync", "jobs", "study", "async"]
+)
 def test_the_python_examples_run_and_print(code, server, token, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     for kind in (client.Client, client.AsyncClient):
@@ -45,6 +48,20 @@ def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):
         row.id: row.unit_price for row in solver.get_catalog(read_catalog(tmp_path / "catalog.yaml")).systems
     }
     assert (prices["gb300"], prices["own-server"]) == ([4_800_000], [300_000])
+
+
+_RULES = [*blocks("docs/deals.md", "yaml"), *blocks("docs/refresh.md", "yaml")]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("text", _RULES, ids=range(len(_RULES)))
+def test_each_rules_example_has_no_slip_and_changes_the_minimal_plan(text, tmp_path):
+    minimal, file = ROOT / "examples/minimal.yaml", tmp_path / "example.yaml"
+    file.write_text(yaml.safe_dump(yaml.safe_load(minimal.read_text()) | yaml.safe_load(text)))
+    problem = read_problem(file)
+    assert {row.code for row in solver.validate(problem).warnings} <= {"NOT_ON_OFFER", "SYSTEM_FITS_NOWHERE"}
+    plan, plain = (best(each, relative_gap=0.01) for each in (problem, read_problem(minimal)))
+    assert plan.summary.npv_cost != plain.summary.npv_cost
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

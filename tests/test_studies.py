@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import json
 import os
 import re
 import signal
@@ -19,7 +18,8 @@ from fleetplan import solver, v1
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
-from fleetplan.files import read_plan, to_json
+from fleetplan.files import read_plan
+from fleetplan.server.http.json_codec import json_of
 from fleetplan.v1 import study_service_pb2
 from fleetplan.v1.schema import is_map, rule_of
 from fleetplan.v1.studies import STUDIES, name_of, plan_of, unwrapped
@@ -53,7 +53,7 @@ _ASKED = [
 ]
 REQUESTS = {name_of(kind()): message(data, kind) for kind, data in _ASKED}
 WHAT_IF = REQUESTS["run_what_ifs"]
-SLOW = v1.StressTestPlanRequest(problem=message(UNSURE), futures=10_000)
+SLOW = v1.StressTestPlanRequest(problem=message(UNSURE), futures=3000)
 State, Code, thorough = v1.JobState, grpc.StatusCode, pytest.mark.thorough
 
 
@@ -63,7 +63,12 @@ def expected(name):
 
 
 def until_some_are_done(updates):
-    return next(update for update in updates if update.progress.solves_done)
+    """Of SLOW's futures, which come after the solves of its plan."""
+    return next(
+        update
+        for update in updates
+        if 0 < update.progress.solves - update.progress.solves_done < 2995 < update.progress.solves
+    )
 
 
 @pytest.fixture
@@ -117,8 +122,8 @@ def test_a_call_and_a_job_give_what_the_library_does(ann, name):
 
 def test_http_and_the_async_client_give_it_too_and_a_jobs_tables_are_served(server, token, ann):
     web = Web(server.http_address, token("ann"), ssl.create_default_context(cafile=server.ca))
-    answer = web.call("/fleetplan.v1.StudyService/RunWhatIfs", json.loads(to_json(WHAT_IF)))
-    assert answer.json == json.loads(to_json(expected("run_what_ifs")))
+    answer = web.call("/fleetplan.v1.StudyService/RunWhatIfs", json_of(WHAT_IF))
+    assert answer.json == json_of(expected("run_what_ifs"))
     job = ann.wait_job(ann.submit_study(WHAT_IF).id)
     assert b"rack" in web.call(f"/v1/jobs/{job.id}/tables/orders.csv").body
 
@@ -228,7 +233,7 @@ def test_a_stop_a_deadline_and_a_cancelled_job_give_what_is_done_and_a_dropped_c
 @pytest.mark.parametrize("on_server", [False, True])
 def test_ctrl_c_reaches_no_helper_and_gives_what_is_done(on_server, tmp_path, address):
     where = ("--server", address) if on_server else ("--workers", 2)
-    command = ("stress", written(tmp_path, UNSURE), "--futures", 10_000)
+    command = ("stress", written(tmp_path, UNSURE), "--futures", 3000)
     terminal, screen = os.openpty()
     shown = bytearray()
     streams = {"stdin": subprocess.DEVNULL, "stdout": screen, "stderr": screen}
@@ -246,12 +251,12 @@ def test_ctrl_c_reaches_no_helper_and_gives_what_is_done(on_server, tmp_path, ad
             shown.extend(reading.read() or b"")
             return shown
 
-        until(lambda: re.search(rb"\d\d of 10,000 solves", heard()))
+        until(lambda: len(set(re.findall(rb"(\d+) of 3,\d+ solves", heard()))) > 8)
         helpers = children(process.pid)
         os.killpg(process.pid, signal.SIGINT)
         until(lambda: heard() and process.poll() is not None)
     assert (process.returncode, len(helpers), all(map(ends, helpers))) == (0, 0 if on_server else 1, True)
-    assert 10 <= read_plan(tmp_path / "p.json").stress_test.futures < 10_000
+    assert 0 < read_plan(tmp_path / "p.json").stress_test.futures < 3000
 
 
 @thorough

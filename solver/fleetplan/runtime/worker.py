@@ -1,6 +1,7 @@
 """A worker process: `python -m fleetplan.runtime.worker`. It ends when its standard input closes."""
 
 import contextlib
+import importlib
 import os
 import pickle
 import queue
@@ -103,6 +104,7 @@ class _Worker:
 
 
 if __name__ == "__main__":
+    importlib.import_module("fleetplan.solver.studies.run")  # Now, and not while a caller waits.
     # What solvers print must reach neither the pipe to the pool nor, since it holds costs, the server's log.
     private_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     for stream in (sys.stdout, sys.stderr):
