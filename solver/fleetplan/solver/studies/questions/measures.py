@@ -83,11 +83,11 @@ class _Peak:
         free, sums = replace(matrix, cost=np.zeros(len(matrix.cost))), self.rows.shape[0]
         wide = free.with_columns(sparse.csr_array((len(matrix.row_upper), 1)), np.ones(1), np.full(1, np.inf))
         rows = sparse.hstack([self.rows / self._size, sparse.csr_array(-np.ones((sums, 1)))], format="csr")
-        return wide.with_rows(sparse.csr_array(rows), np.zeros(sums))
+        return wide.with_rows(rows, np.zeros(sums))
 
     def capped(self, matrix: Matrix, x: Floats) -> Matrix:
         most = (self.rows @ x).max() / self._size + _TOLERANCE
-        return matrix.with_rows(self.rows / self._size, np.full(self.rows.shape[0], most))
+        return matrix.with_rows(sparse.csr_array(self.rows / self._size), np.full(self.rows.shape[0], most))
 
     def in_words(self, value: float, base: float) -> str:
         return self.words.format(
