@@ -57,10 +57,8 @@ class Diagnosis:
             row.id
             for row in self._fewest(sorted(problem.uncertainty.scenarios, key=lambda row: row.id in short))
         ]
-        cause = (
-            f"The scenarios {listing([quoted(name) for name in names])} can each be served, but no one set of "
-            "commitments serves them all."
-        )
+        named = listing([quoted(name) for name in names])
+        cause = f"The scenarios {named} can each be served, but no one set of commitments serves them all."
         conflict = Conflict(description=cause, scenarios=names)
         if worst := next((name for name in (*names, *short) if name in short), None):
             conflict.MergeFrom(short[worst])

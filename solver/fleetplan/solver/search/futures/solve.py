@@ -71,7 +71,7 @@ def _branch(apart: Apart, hints: list[Hints], scale: float, goal: Goal, best: Be
 
 
 def _as_one(apart: Apart, goal: Goal, best: Best, solve: Callable[[], Verdict]) -> Verdict:
-    """An unlikely future hardly counts in the whole's gap, so each is then given a plan that is good for it."""
+    """An unlikely future hardly counts in the gap, so each is then given a plan that is good for it."""
     before, verdict = best.x, solve()
     if best.x is not before and not apart.clock.expired():
         improve(apart, best, GAP_SHARES[0] * goal.gap)
