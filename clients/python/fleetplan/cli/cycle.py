@@ -104,7 +104,7 @@ def _version(file: Path, plan: Path | None, everything: Sources, flags: StudyFla
     with sources.explained(), planner_at(flags.server) as planner:
         if errors := planner.validate(sources.problem, catalog=sources.catalog).errors:
             raise InvalidInputError(errors)
-    version = Version(problem=sources.problem, plan=plan and given_plan(sources, plan))
+    version = Version(problem=sources.problem, plan=given_plan(sources, plan) if plan else None)
     everything.others += sources.files
     return version
 

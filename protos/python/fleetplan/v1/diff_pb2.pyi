@@ -31,10 +31,13 @@ class Diff(_message.Message):
     DECISIONS_FIELD_NUMBER: _builtins.int
     COSTS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    TIE_FIELD_NUMBER: _builtins.int
     first_period: _builtins.str
     """The first period that both cover."""
     last_period: _builtins.str
     """The last."""
+    tie: _builtins.bool
+    """Whether the cost differs, but by no more than one plan's proven gap."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___InputDiff]:
         """The inputs that differ, with defaults filled in. What merely follows from the passing of time
@@ -64,10 +67,11 @@ class Diff(_message.Message):
         decisions: _abc.Iterable[Global___DecisionDiff] | None = ...,
         costs: _abc.Iterable[Global___CostDiff] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        tie: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "inputs", b"inputs", "last_period", b"last_period", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "inputs", b"inputs", "last_period", b"last_period", "notes", b"notes", "tie", b"tie"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -56,13 +56,13 @@ def roll(
     """Write next quarter's problem, with what the plan has signed and spent by then."""
     from dataclasses import replace
 
+    from fleetplan import v1
     from fleetplan.cli import cycle
-    from fleetplan.v1 import RollProblemRequest
 
-    request = RollProblemRequest(
+    request = v1.RollProblemRequest(
         to=to,
         keep_end=keep_end,
-        trend=f"TREND_{trend.name}",
+        trend=v1.Trend.Value(f"TREND_{trend.name}"),
         change_cost_per_gpu=change_cost_per_gpu,
         scenario=scenario,
     )
@@ -125,12 +125,12 @@ def backtest(
 
     Exit status: 0 all four were replayed, 2 bad input, 4 some were not, 1 the rest.
     """
+    from fleetplan import v1
     from fleetplan.cli import cycle, pricing
-    from fleetplan.v1 import RunBacktestRequest
 
-    request = RunBacktestRequest(
+    request = v1.RunBacktestRequest(
         known_periods=known_periods,
-        trend=f"TREND_{trend.name}",
+        trend=v1.Trend.Value(f"TREND_{trend.name}"),
         buffer=buffer,
         unserved_cost_per_gpu_hour=unserved_cost_per_gpu_hour,
     )

@@ -21,7 +21,8 @@ def headline(plan: Plan) -> str:
     before, after = _totals(diff)
     cost, change = (money(round(amount), plan.currency_code) for amount in (after, abs(after - before)))
     how = "stays at" if abs(after - before) < 1 else f"{'rose' if after > before else 'fell'} by {change}, to"
-    return f"{text} The net present cost of those periods {how} {cost}."
+    tie = " That is within a plan's proven gap, so it is a tie." * diff.tie
+    return f"{text} The net present cost of those periods {how} {cost}.{tie}"
 
 
 def _totals(diff: Diff) -> tuple[float, float]:

@@ -20,6 +20,9 @@ def resized(problem: Problem, periods: int) -> Problem:
     for workload in new.workloads:
         if workload.HasField("training"):
             workload.training.deadline = workload.training.deadline or was
+    if all(row.training.deadline > last for row in new.workloads):  # A problem needs a workload.
+        new.workloads[0].ClearField("training")
+        new.workloads[0].demand[:] = new.workloads[0].peak_demand[:] = [0]
     drop_rows(new.workloads, [row.training.deadline <= last for row in new.workloads])
     if periods < old.periods:
         for quote in new.quotes:

@@ -31,7 +31,8 @@ class History:
         past = sorted(pair for pair in self.records[workload].items() if pair[0] < before)
         if not past:
             return [0]
-        values: list[float] = np.interp(range(past[0][0], before), *zip(*past, strict=True)).tolist()
+        periods, demands = np.array(past).T
+        values: list[float] = np.interp(np.arange(periods[0], before), periods, demands).tolist()
         return values
 
     def actual(self, workload: str, period: int) -> float:

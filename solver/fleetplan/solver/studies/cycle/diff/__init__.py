@@ -122,7 +122,4 @@ def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], con
             )
         )
     gap = max(old.summary.absolute_gap, new.summary.absolute_gap)
-    if 1 <= abs(sum(row.after - row.before for row in diff.costs)) <= gap:
-        diff.notes.append(
-            f"The change in cost is within a proven gap of {money(round(gap), currency)}, so it is a tie."
-        )
+    diff.tie = 1 <= abs(sum(row.after - row.before for row in diff.costs)) <= gap

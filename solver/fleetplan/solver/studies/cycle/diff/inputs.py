@@ -79,7 +79,7 @@ class InputDiffer:
                 changed.append(row)
         for row in changed:
             place = f"{path}[{_name(row)}]" if _name(row) else path
-            if like := others.get(_name(row)):
+            if like := others.get(_name(row), []):
                 yield from self._messages(f"{place}.", row, like.pop(0))
             else:
                 yield InputDiff(field=place, before=_described(row))

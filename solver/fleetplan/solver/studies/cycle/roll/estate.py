@@ -35,16 +35,21 @@ def carry_contracts(step: Step) -> None:
     left = [row.site for row in step.taken("exits")]
     for site, filled in step.pairs("sites"):
         if site.id in left:
-            _close(site)
+            _close(site, step)
         elif filled.contract.start_period:
             site.contract.start_period = filled.contract.start_period
     step.tell("Left, and kept with no power or cost for the rows that may name them: {}.", left)
 
 
-def _close(site: Site) -> None:
+def _close(site: Site, step: Step) -> None:
     for name in ("contract", "facility_power_kw", "fixed_cost_per_month"):
         site.ClearField(name)
     site.it_power_kw[:] = [0]
+    # An order that is delayed past the horizon needs no power, and must not go there either.
+    if not any(
+        row.site == site.id and step.index(row.delivery_period) >= step.now for row in step.next.signed_orders
+    ):
+        site.max_new_racks[:] = [0]
 
 
 def carry_pods(step: Step) -> None:

@@ -30,7 +30,7 @@ def carry_orders(step: Step, deliveries: Sequence[Delivery]) -> None:
     step.tell("Overdue: {}.", (f"{row.id} (now {row.delivery_period})" for row in rows if row.overdue))
     del problem.signed_orders[:]
     problem.signed_orders.extend(rows)
-    vendors = {row.vendor for row in (*rows, *step.filled.quotes)}
+    vendors = {row.vendor for table in (rows, step.filled.quotes) for row in table}
     drop_rows(problem.vendors, [row.id in vendors for row in problem.vendors])
     _promise_volumes(step)
     expired = (row.id for row in problem.quotes if row.valid_until == step.label(step.now - 1))
