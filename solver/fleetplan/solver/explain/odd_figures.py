@@ -1,12 +1,15 @@
 """Warns of figures that look to be in the wrong unit or currency."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
 
 from fleetplan.solver.resolve.currency import usd_rate
 from fleetplan.solver.sizing import is_derived
 from fleetplan.v1 import Catalog, Diagnostic, Problem, System
 from fleetplan.v1.schema import rows_of
-from fleetplan.v1.words import number
+from fleetplan.v1.words import money, number
 
 # Real prices differ by a few times. A slip of units (cents, thousands, W for kW) differs by far more.
 _FAR = 25
@@ -14,13 +17,17 @@ _USD_PER_KWH = 1.5
 _USD_PER_KW_MONTH = 5000
 _USD_PER_KW_BUILT = (0.1, 300_000)
 _SPIKE_BUFFER = 2
+_ABOVE_LIST = 3  # A price for the whole order, given as that of one unit
+_LEASE_SHARE = (0.004, 0.25)  # Of a unit's price, for a month. Real ones are near 0.03.
 _THROUGHPUT_SPREAD = 300
 
 
 def odd_figures(problem: Problem, catalog: Catalog) -> Iterator[Diagnostic]:
     usd = usd_rate(problem)
-    yield from _far_from_catalog(problem, catalog, usd)
+    prices = {system.id: usd * system.unit_price[0] for system in catalog.systems if system.unit_price}
+    yield from _far_from_catalog(problem, catalog, prices, usd)
     yield from _odd_tariffs(problem, usd) if usd else ()
+    yield from _odd_deals(problem, prices) if usd else ()
     yield from _odd_workloads(problem)
     yield from _odd_site_costs(problem, usd) if usd else ()
 
@@ -35,9 +42,10 @@ def _far(name: str, path: str, values: Sequence[float], usual: float) -> Iterato
             return
 
 
-def _far_from_catalog(problem: Problem, catalog: Catalog, usd: float) -> Iterator[Diagnostic]:
+def _far_from_catalog(
+    problem: Problem, catalog: Catalog, prices: dict[str, float], usd: float
+) -> Iterator[Diagnostic]:
     known, unknown = {system.id: system for system in catalog.systems}, System()
-    prices = {system.id: usd * system.unit_price[0] for system in catalog.systems if system.unit_price}
     for path, system in rows_of(problem, "systems"):
         entry = known.get(system.id, unknown)
         for field, values, usual in (
@@ -69,6 +77,33 @@ def _odd_tariffs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
                 f"{path}.electricity_price_per_kwh",
                 f"{row.id} pays {number(price)} {problem.currency_code} per kWh. "
                 "Is that in cents, or per MWh?",
+            )
+
+
+def _odd_deals(problem: Problem, prices: dict[str, float]) -> Iterator[Diagnostic]:
+    """A contract often states its price for all its units, or for a GPU."""
+    cost = partial(money, currency=problem.currency_code)
+    for path, deal in rows_of(problem, "quotes", "signed_orders"):
+        rent, usual = np.max(deal.lease_price_per_month, initial=0), prices.get(deal.system)
+        if rent and usual and not _LEASE_SHARE[0] < rent / usual < _LEASE_SHARE[1]:
+            yield _unusual(
+                f"{path}.lease_price_per_month",
+                f"{deal.id} leases each {deal.system} at {cost(rent)} a month, and one sells for about "
+                f"{cost(usual)}. Is that the rent of one whole unit, for one month?",
+            )
+    for path, order in rows_of(problem, "signed_orders"):
+        if order.units > 1 and _ABOVE_LIST < order.unit_price / prices.get(order.system, np.inf) < _FAR:
+            yield _unusual(
+                f"{path}.unit_price",
+                f"{order.id} pays {cost(order.unit_price)} for each {order.system}, against the catalog's "
+                f"{cost(prices[order.system])}. Is that the price of all {order.units:,}?",
+            )
+    for path, row in rows_of(problem, "existing_fleet"):
+        if (resale := max(row.resale_value, default=0)) > _ABOVE_LIST * prices.get(row.system, np.inf):
+            yield _unusual(
+                f"{path}.resale_value",
+                f"Each {row.system} in {row.site} resells for {cost(resale)}, and a new one costs about "
+                f"{cost(prices[row.system])}. Is that the value of all {row.units:,}?",
             )
 
 

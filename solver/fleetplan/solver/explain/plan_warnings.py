@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from fleetplan.solver.explain.obligations import obligations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan, PlanStatus
 from fleetplan.v1.words import count, listing, money, number, percent
@@ -18,6 +19,7 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
     yield from weak_proof(inputs, plan)
     yield from _shortfalls(inputs, plan)
     yield from _unfinished_runs(inputs, plan)
+    yield from obligations(inputs, plan)
     yield from _short_runs(inputs, plan)
     yield from _idle_capacity(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
@@ -28,7 +30,7 @@ def weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     if plan.status == PlanStatus.PLAN_STATUS_FEASIBLE and not 0 < summary.relative_gap <= _WIDE_GAP:
         description = "Do not act on this plan: the search ended early, and a far better one may exist."
         yield Diagnostic(code="WIDE_GAP", field="options.time_limit", description=description)
-    elif summary.penalty > summary.npv_cost and summary.absolute_gap > _LOOSE_COST * summary.npv_cost:
+    elif summary.penalty > summary.npv_cost >= 0 and summary.absolute_gap > _LOOSE_COST * summary.npv_cost:
         yield Diagnostic(
             code="PENALTY_DOMINATES",
             field="problem.workloads",

@@ -101,6 +101,7 @@ def _decisions(plan: Plan) -> list[tuple[str, list[str]]]:
         ("Builds", _titled("<<<>", "Starts|Opens|Site|Cost", builds)),
         ("Rentals", _titled("<<<>>>", "From|Through|Offer|GPUs|Per GPU-hour|Cost", rentals)),
         ("Works and changes", _listed(plan, deals.works_and_changes(plan))),
+        ("Already signed", _listed(plan, deals.already_signed(plan))),
     ]
 
 

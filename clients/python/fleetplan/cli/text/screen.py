@@ -45,10 +45,7 @@ def overview(
     warnings: int | None = None,
 ) -> list[tuple[str, list[str]]]:
     """The numbers cap the rows of each section."""
-    warned = (
-        "Warnings",
-        bullets([warning.description for warning in plan.warnings if warning.code != "WIDE_GAP"], warnings),
-    )
+    warned = ("Warnings", bullets(wording.cautions(plan), warnings))
     if not plan.HasField("summary"):
         return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
@@ -180,10 +177,12 @@ def _timeline(plan: Plan) -> list[str]:
     signed = grouped(commitments(plan), lambda row: (row.start, row.action))
     for row in plan.periods:
         started = [f"build {step.place}" for step in signed[row.period, "Build"]]
+        started += [f"commit to {cost(step.value)} of rent" for step in signed[row.period, "Contract"]]
         started += units_of(signed[row.period, "Order"], " ")
         for action in ("Lease", "Retire"):
             started += [f"{action.lower()} {units}" for units in units_of(signed[row.period, action], " ")]
         started += [f"add {step.details}" for step in signed[row.period, "Add power"]]
+        started += [step.details for step in signed[row.period, "Install"]]
         started += [f"leave {step.place}" for step in signed[row.period, "Leave"]]
         rented = row.rented_gpus + row.hourly_gpus
         counts = (number(round(value)) for value in (row.owned_gpus + rented, rented, row.racks, row.it_kw))

@@ -6,6 +6,7 @@ from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, counts, texts
 from fleetplan.v1 import Plan
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import count
 
 _HOURS_PER_MONTH = 730
 
@@ -42,6 +43,29 @@ def works_and_changes(plan: Plan) -> Listing:
             if row.action not in (*ORDERS, "Rent") and (row.action != "Build" or row.details)
         ],
     )
+
+
+def already_signed(plan: Plan) -> Listing:
+    """Orders and rentals signed before the plan, where something is to arrive, change or be paid."""
+    problem, changes = plan.provenance.problem, {row.signed_order: row for row in plan.order_changes}
+    lines = grouped(
+        (line for line in plan.ledger if line.signed and line.category not in figures.NOT_PAID),
+        lambda line: (line.signed, bool(line.offer)),
+    )
+    owed = {key: round(sum(line.amount for line in its), 2) for key, its in lines.items()}
+    rows = []
+    for order in problem.signed_orders:
+        change, cost = changes.get(order.id), owed.get((order.id, False), 0.0)
+        fate = "Kept" if change is None else "Cancelled" if change.cancelled else "Deferred"
+        if cost or order.delivery_period >= plan.horizon.start:  # Labels sort as periods do.
+            what = f"{order.units:,} x {order.system}" + ", leased" * bool(order.lease_term_months)
+            rows.append((order.id, what, order.site, order.delivery_period, "", fate, cost))
+    for rental in problem.signed_rentals:
+        if rental.last_period >= plan.horizon.start:
+            what, term = f"{count(rental.gpus, 'GPU')}, rented", (rental.start_period, rental.last_period)
+            rows.append((rental.id, what, rental.offer, *term, "Kept", owed.get((rental.id, True), 0.0)))
+    columns = texts("Contract", "What", "Site or offer", "Promised for", "Through", "In this plan")
+    return Listing([*columns, *amounts("Still to pay", unit=MONEY)], rows)
 
 
 def campuses(plan: Plan) -> Listing:

@@ -12,6 +12,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
+_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
 _UNPROVEN = {
     Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
     Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
@@ -159,6 +160,12 @@ def no_plan(plan: Plan) -> str:
 def wide_gap(plan: Plan) -> str:
     """The one warning that goes before the decision."""
     return " ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP")
+
+
+def cautions(plan: Plan) -> list[str]:
+    """The other warnings. What signing would bind the buyer to comes first, as few may be shown."""
+    rows = sorted(plan.warnings, key=lambda row: row.code not in _OBLIGATIONS)
+    return [row.description for row in rows if row.code != "WIDE_GAP"]
 
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:

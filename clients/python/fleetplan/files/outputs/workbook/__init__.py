@@ -62,6 +62,7 @@ def workbook_of(whole: Plan) -> bytes:
             summary.insert_chart(FIRST_ROW - 1, CHART_COLUMN, drawn.draw(chart), placing)
         sheets.write_order_book(book, plan)
         sheets.write_listing(book, "By quote", deals.by_quote(plan), "The plan's own orders and leases.")
+        sheets.write_listing(book, "Already signed", deals.already_signed(plan), "Fees are included.")
         power = charts.halls() + charts.campuses() + charts.carbon()
         if (
             others := charts.fleet_use()
