@@ -76,7 +76,9 @@ def test_a_beaten_point_is_marked_and_a_trade_off_within_the_gaps_is_doubted():
     assert "gaps of up to $20 could hide" in frontier.headline(plan)
 
 
-def test_a_frontier_needs_scenarios():
+def test_a_frontier_needs_scenarios_and_weights_below_one():
+    with pytest.raises(InvalidInputError, match="Give less"):
+        solver.trace_frontier(TraceFrontierRequest(problem=message(GAMBLE), risk_weights=[1]))
     with pytest.raises(InvalidInputError, match="two scenarios or more"):
         solver.trace_frontier(TraceFrontierRequest(problem=message(paper())))
 

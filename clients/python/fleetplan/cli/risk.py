@@ -36,7 +36,10 @@ def add_to_plan(
     if plan:
         request.plan.CopyFrom(given_plan(sources, plan))
     check_out(flags.out or (), sources.files)
-    return studies.answer(request, flags, sources, names=_FLAGS)
+    weights = {
+        f"risk_weights[{n}]": "--risk-weight" for n in range(len(getattr(request, "risk_weights", ())))
+    }
+    return studies.answer(request, flags, sources, names=_FLAGS | weights)
 
 
 def present_futures(

@@ -285,8 +285,8 @@ class TraceFrontierRequest(_message.Message):
 
     @_builtins.property
     def risk_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The weights to try, beside the problem's own.
-        Unit: fraction. Default: 0, 0.25, 0.5, 0.75 and 0.95. Range: 0 to 0.999. At most 50 rows.
+        """The weights to try, beside the problem's own. Each is below 1.
+        Unit: fraction. Default: 0, 0.25, 0.5, 0.75 and 0.95. Range: 0 to 1. At most 50 rows.
         """
 
     def __init__(

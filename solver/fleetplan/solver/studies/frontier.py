@@ -30,6 +30,11 @@ _A_CENT = 0.01
 
 
 def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFrontierResponse:
+    if 1 in request.risk_weights:
+        description = "At a weight of 1 the other futures would not count at all. Give less, such as 0.99."
+        raise InvalidInputError(
+            [Diagnostic(code="OUT_OF_RANGE", field="risk_weights", description=description)]
+        )
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     uncertainty = prepared.problem.uncertainty
     if len(uncertainty.scenarios) < 2:
