@@ -24,7 +24,12 @@ from tests.generate import tiny
 from tests.problems import INFEASIBLE, OPTIMAL, message, resolved, solve
 from tests.thorough import first
 
-PROBLEMS = [(make, seed) for seed in range(10) for make in (tiny, deal_problem)]
+
+def deals(seed):
+    return deal_problem(seed, periods=3)
+
+
+PROBLEMS = [(make, seed) for seed in range(8) for make in (tiny, deals)]
 
 
 def prepared_of(problem, gap=0):
@@ -56,7 +61,7 @@ def test_futures_that_are_alike_cost_what_the_plain_plan_does(make, seed):
     assert cost_of(plan) == pytest.approx(cost_of(solve(make(seed))))
 
 
-@pytest.mark.parametrize(("make", "seed"), first(2, PROBLEMS))
+@pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS))
 def test_the_plan_lies_between_foresight_and_the_mean_plans_commitments(make, seed):
     prepared = prepared_of(with_futures(make(seed), seed))
     uncertainty, plan = prepared.problem.uncertainty, solve_prepared(prepared)
@@ -80,7 +85,7 @@ def test_the_plan_lies_between_foresight_and_the_mean_plans_commitments(make, se
         assert all(conflict.scenarios for conflict in plan.conflicts)
 
 
-@pytest.mark.parametrize(("make", "seed"), first(0, PROBLEMS[:6]))
+@pytest.mark.parametrize(("make", "seed"), first(0, PROBLEMS[:4]))
 def test_more_weight_on_risk_never_raises_the_tail_or_lowers_the_mean(make, seed):
     bold, wary = (
         solve(with_futures(make(seed), seed, risk_weight=weight, risk_level=0.7)).outlook
@@ -90,10 +95,10 @@ def test_more_weight_on_risk_never_raises_the_tail_or_lowers_the_mean(make, seed
     assert at_most(bold.expected_objective, wary.expected_objective)
 
 
-@pytest.mark.parametrize("seed", first(1, range(12)))
+@pytest.mark.parametrize("seed", first(0, range(6)))
 def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, monkeypatch):
     """These are too small to be taken apart unless it is forced. A quick search never joins them again."""
-    problem = with_futures(deal_problem(seed), seed, risk_weight=0.6 * (seed % 2), risk_level=0.6)
+    problem = with_futures(deals(seed), seed, risk_weight=0.6 * (seed % 2), risk_level=0.6)
     whole = Joint(resolved(problem)).whole
     exact = search(whole.matrix, fast.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)

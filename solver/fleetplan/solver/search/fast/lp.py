@@ -38,6 +38,12 @@ class WarmLp:
             matrix, integer=False, presolve="off", simplex_iteration_limit=_ITERATIONS_BETWEEN_CHECKS
         )
 
+    def never_pause(self) -> None:
+        """Look at the clock from inside the solver. On a large, degenerate LP, pauses undo its progress."""
+        clock = self._clock
+        self._highs.setOptionValue("simplex_iteration_limit", _MOST_ITERATIONS * sum(self.matrix.rows.shape))
+        self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(clock.expired()))
+
     def solve(self, cutoff: float = math.inf) -> float:
         """The optimum, with `x` set. Infinity if there is none, or none under `cutoff`."""
         if (value := self.bound_only(cutoff)) < math.inf:

@@ -1,6 +1,6 @@
 """The linear program of all futures together. It suggests commitments, and what each future should pay.
 
-The CVaR's rows are dense, and would slow it tenfold. But a CVaR is the largest of many weighted means, so
+The CVaR's rows are dense, and are left out. For a CVaR is the largest of many weighted means, so
 any one of them gives a bound, and a few rounds find the weights that give nearly the best.
 """
 
@@ -34,6 +34,7 @@ class Relaxation:
         self._shared, self._costs = np.arange(whole.shared.shape[1]), self._small.costs / scale
         matrix = replace(self._small.matrix, cost=weights @ self._costs)
         self._lp = WarmLp(matrix, clock)
+        self._lp.never_pause()
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
         self._lump = hints[0].lump[whole.shared[0]]
         self.is_gate = matrix.role[self._shared] == Role.GATE

@@ -17,6 +17,7 @@ from fleetplan.solver.search.watch import Best, Goal
 GAP_SHARES = (0.5, 0.2)  # Of the gap asked for: how closely each future is solved, at first and at last.
 _MOST_VISITS = 400
 _MOST_PLANS = 6
+_MOST_PRICINGS = 8  # Each solves every future.
 
 
 @dataclass(frozen=True, order=True)
@@ -38,6 +39,7 @@ class Tree:
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.quick else GAP_SHARES)
         self._order = itertools.count()
+        self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_Node] = []
         self._tried: set[tuple[float, ...]] = set()
 
@@ -79,7 +81,11 @@ class Tree:
         elif not node.dived:
             self._dive()
             self._push(replace(node, dived=True))
+        elif not self._pricings_left:
+            self._push(node)
+            return False
         elif node.priced_at > self._shares[0]:
+            self._pricings_left -= 1
             self._push(self._priced(node))
         elif len(self._shares) > 1:
             self._shares.pop(0)
