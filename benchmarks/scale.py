@@ -12,7 +12,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import cycle, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 from fleetplan import solver, v1
 from fleetplan.files import read_problem
@@ -56,9 +58,20 @@ class Metered:
 
         alone = isinstance(self._inner, Processes) and self.width == 1
         self.each, self.task, began = [], pickle.dumps((task, items[0])), time.perf_counter()
-        results = self._inner.map(timed if alone else task, items, cancel)
+        self.results = self._inner.map(timed if alone else task, items, cancel)
         self.seconds = time.perf_counter() - began
-        return results
+        return self.results
+
+
+def seconds_outside(request, results) -> float:
+    """Of a test against 1,000 futures, whose solves are stood in for by those already done."""
+    many = v1.StressTestPlanRequest()
+    many.CopyFrom(request)
+    many.futures = 1000
+    replay = SimpleNamespace(width=1, map=lambda _, items, __: list(islice(cycle(results), len(items))))
+    began = time.perf_counter()
+    solver.stress_test_plan(many, executor=replay)
+    return time.perf_counter() - began
 
 
 def measured(request, executor):
@@ -71,18 +84,16 @@ def measured(request, executor):
 
 
 def seconds_to_send(address: str, task: bytes, times: int = 300) -> float:
-    """Of a task as large as a real one, that does nothing."""
+    """This process's CPU time for a task as large as a real one. A local cluster's scheduler runs in it."""
     with Cluster(address) as cluster:
-        began = time.perf_counter()
+        cluster.map(operator.is_, [task], threading.Event())
+        began = time.process_time()
         cluster.map(operator.is_, [task] * times, threading.Event())
-        return (time.perf_counter() - began) / times
+        return (time.process_time() - began) / times
 
 
-def print_estimate(alone: Metered, send: float) -> None:
+def print_estimate(alone: Metered, outside: float, send: float) -> None:
     each, slowest = statistics.mean(alone.each), max(alone.each)
-    outside = (alone.total - alone.seconds) * max(
-        1000 / len(alone.each), 1
-    )  # At worst it all grows with them.
     print(f"\nt {each:.3f} s, slowest {slowest:.2f} s, s {outside:.1f} s, d {1000 * send:.1f} ms, ", end="")
     print(f"a task {len(alone.task) / 1000:.0f} kB\n\n| W | 1000 t / W | 1000 d | In all | Speed-up |")
     print(f"| 1 | {1000 * each:.0f} s | 0 | {(one := outside + 1000 * each):.0f} s | 1 |")
@@ -113,7 +124,7 @@ def main() -> None:
     for name, run in runs.items():
         figures = f"{run.total:.1f} | {run.total - run.seconds:.2f} | {alone.total / run.total:.2f}"
         print(f"| {name} | {run.width} | {figures} | {'yes' if run.test == alone.test else 'NO'} |")
-    print_estimate(alone, send)
+    print_estimate(alone, seconds_outside(request, alone.results), send)
 
 
 if __name__ == "__main__":

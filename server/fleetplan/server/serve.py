@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass
 
+from fleetplan.runtime import WorkerLostError
 from fleetplan.server.access import Access
 from fleetplan.server.api import Api
 from fleetplan.server.engine import Engine
@@ -57,7 +58,12 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         }
         api = Api(services, access, metrics)
         grpc_server, http_address = GrpcServer(api, settings), None
-        await stack.enter_async_context(engine)
+        try:
+            await stack.enter_async_context(engine)
+        except WorkerLostError:
+            raise SetupError(
+                "A worker did not start. The machine may be short of memory, or too busy."
+            ) from None
         if runner:
             try:
                 await stack.enter_async_context(runner)

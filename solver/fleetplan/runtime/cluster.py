@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, Self
@@ -23,6 +23,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60
 _SECONDS_TO_WIND_DOWN = 5
 _SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_TO_LISTEN = 2  # The scheduler answers as soon as there is news. Asking often would swamp it.
 NEEDS_DASK = "A scheduler needs Dask. Install fleetplan with its extra, as in `pip install '.[distributed]'`."
 
 
@@ -71,7 +72,7 @@ class Cluster:
         """A worker is sent one item at a time. The rest wait here, where cancelling them is free."""
         from distributed import Event
 
-        client, name, release = self._client, f"fleetplan-{secrets.token_hex(8)}", version("fleetplan")
+        client, name, release = self._client, f"fleetplan-{secrets.token_hex(8)}", _release()
         stop, ended = Event(name, client), queue.SimpleQueue[Any]()
         waiting, sent = deque(enumerate(items)), dict[Any, int]()
         room, manned, give_up_at = self.width, time.monotonic(), math.inf
@@ -128,25 +129,29 @@ class Cluster:
             raise SolverError(f"The Dask scheduler at {self._address} was lost.") from error
 
 
+@cache
+def _release() -> str:
+    return version("fleetplan")
+
+
 def _run(task: bytes, item: bytes, name: str, release: str) -> bytes:
     """On a worker. Dask cannot interrupt a solver, so a thread watches for the reasons to."""
     from distributed import Event, get_client, get_worker
 
-    if (own := version("fleetplan")) != release:
+    if (own := _release()) != release:
         raise SolverError(f"A Dask worker has fleetplan {own}. Install {release} on every worker.")
     worker, stop = get_worker(), Event(name, get_client())
     state = worker.state.tasks[worker.get_current_task()]
     cancel, over = threading.Event(), threading.Event()
 
     def watch() -> None:
-        with contextlib.suppress(Exception):
-            # A task is "cancelled" once nobody wants its result, as when the client was killed.
-            while not (over.wait(_SECONDS_BETWEEN_LOOKS) or state.state == "cancelled" or stop.is_set()):
-                pass
-            cancel.set()
-
-    if stop.is_set():
+        with contextlib.suppress(Exception):  # The scheduler may be gone.
+            while not over.wait(_SECONDS_BETWEEN_LOOKS):
+                # A task is "cancelled" once nobody wants its result, as when the client was killed.
+                if state.state == "cancelled" or stop.wait(_SECONDS_TO_LISTEN):
+                    break
         cancel.set()
+
     threading.Thread(target=watch, daemon=True).start()
     try:
         return pickle.dumps(Part(task, pickle.loads(item)).run(cancel))
