@@ -1,4 +1,4 @@
-"""Walks at random from a plan's decisions to others, so that the audit and the model can be set side by side."""
+"""Walks at random from a plan's decisions to others, to set the audit and the model side by side."""
 
 from collections import Counter
 from random import Random

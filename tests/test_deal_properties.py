@@ -1,4 +1,4 @@
-"""What must hold on seeded random problems that mix every rule. Each plan that a solve gives has passed the audit."""
+"""What must hold on seeded random problems that mix every rule. Every solve passes through the audit."""
 
 from functools import cache
 from itertools import islice
@@ -40,7 +40,7 @@ def solved(seed):
     return problem, solve(problem)
 
 
-@pytest.mark.parametrize("seed", seeds(2, 20))
+@pytest.mark.parametrize("seed", seeds(1, 20))
 def test_every_back_end_proves_the_same_optimum_under_the_audit(seed, backend):
     problem, expected = solved(seed)
     plan = expected if backend == "highs" else solve(problem, backend)
@@ -76,7 +76,7 @@ def test_the_model_and_the_audit_agree_on_other_decisions_and_none_beats_the_bou
             assert plan.summary.objective >= best.summary.lower_bound - 1e-6 * abs(best.summary.lower_bound)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 8))
+@pytest.mark.parametrize("seed", seeds(0, 8))
 def test_every_remedy_of_a_problem_with_no_plan_mends_its_conflict(seed):
     while not (conflicts := list(solve(problem := deal_problem(seed, periods=2, strict=True)).conflicts)):
         seed += 1000

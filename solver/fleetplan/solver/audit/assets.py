@@ -7,7 +7,7 @@ from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Works
 from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits, credit, less_interest, share_current
-from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed
+from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, change_fee
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Milestone, MilestoneEvent, Plan
 
@@ -28,12 +28,7 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
         yield from _signed(facts, signed)
     for change in plan.order_changes:
         terms = facts.signed_orders[change.signed_order]
-        fee = (
-            terms.cancellation_fee
-            if change.cancelled
-            else change.deferral_months * terms.deferral_fee_per_month
-        )
-        yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, fee)
+        yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, change_fee(terms, change))
     for name, hall in estate.halls.items():
         if hall.works:
             yield from _works(facts, Category.LEDGER_CATEGORY_BUILD, name, hall.works)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.v1 import CloudOffer, DiscountKind, Plan, Quote, SignedOrder, System
+from fleetplan.v1 import CloudOffer, DiscountKind, OrderChange, Plan, Quote, SignedOrder, System
 
 
 @dataclass(slots=True)
@@ -139,6 +139,12 @@ def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
             lease_bill=order.units * order.lease_price_per_month * facts.months,
             terms=order,
         )
+
+
+def change_fee(order: SignedOrder, change: OrderChange) -> float:
+    return (
+        order.cancellation_fee if change.cancelled else change.deferral_months * order.deferral_fee_per_month
+    )
 
 
 def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:

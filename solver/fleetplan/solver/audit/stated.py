@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, at, compare
+from fleetplan.solver.audit.purchases import change_fee
 from fleetplan.v1 import Plan
 
 
@@ -80,7 +81,7 @@ def _check_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violati
     arrivals = {order.terms.id: order.arrives for order in estate.signed}
     for row in plan.order_changes:
         order = facts.signed_orders[row.signed_order]
-        fee = order.cancellation_fee if row.cancelled else order.deferral_fee_per_month * row.deferral_months
+        fee = change_fee(order, row)
         arrives = "" if row.cancelled else facts.calendar.label(arrivals[order.id])
         yield from compare("order_changes", order.id, row, HALF_A_CENT, fee=fee, delivery_period=arrives)
 
