@@ -39,7 +39,7 @@ def compared(plan):
     return {(row.approach, row.system): row for row in plan.evaluation.comparison}
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(2, 16))
+@pytest.mark.parametrize(("make", "seed"), cases(1, 14))
 def test_the_optimizers_own_plan_costs_the_same_to_the_cent(make, seed):
     problem = make(seed)
     plan = solve(problem, best_effort=True)
@@ -48,13 +48,13 @@ def test_the_optimizers_own_plan_costs_the_same_to_the_cent(make, seed):
         return
     for given in (plan, bare(plan), bare(plan, without=["runs"])):
         again = priced(problem, given)
-        assert again.status == FEASIBLE, again.conflicts
+        assert again.status == (OPTIMAL if given is plan else FEASIBLE), again.conflicts
         assert again.summary.objective == pytest.approx(plan.summary.objective, abs=0.005)
         assert bare(again, without=["runs"]) == bare(plan, without=["runs"])
     assert priced(problem, plan).summary.npv_cost == plan.summary.npv_cost
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(1, 12))
+@pytest.mark.parametrize(("make", "seed"), cases(0, 12))
 def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, seed):
     problem, dice = make(seed), Random(seed)
     plan = solve(problem, best_effort=True)
@@ -78,7 +78,7 @@ def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, 
             assert answer.summary.objective >= plan.summary.objective - 0.005
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(1, 5))
+@pytest.mark.parametrize(("make", "seed"), cases(0, 4))
 def test_part_of_the_best_plan_is_completed_to_its_cost_and_no_rule_of_thumb_beats_it(make, seed):
     problem = make(seed)
     plan = priced(problem, compare=True)
@@ -144,7 +144,9 @@ def test_a_delivery_stands_in_for_its_order_and_may_not_contradict_it():
     assert rows(plan.orders, "order_period") == ["2027-Q2"]
     (conflict,) = priced(problem, {"orders": [order(1, delivery_period="2027-Q3")]}).conflicts
     assert "lead_time_months of 3, which makes that 2027-Q2" in conflict.description
-    assert "2026-Q4" in text_of(priced(problem, {"orders": [order(1, "", delivery_period="2027-Q1")]}))
+    assert "no earlier than 2027-Q2" in text_of(
+        priced(problem, {"orders": [order(1, "", delivery_period="2027-Q1")]})
+    )
 
 
 def test_rows_that_name_nothing_are_bad_input_all_at_once():
@@ -156,6 +158,8 @@ def test_rows_that_name_nothing_are_bad_input_all_at_once():
         for index, field in enumerate(["site", "order_period", "units", "order_period"])
     ]
     assert "Did you mean 'hall'?" in str(refusal.value)
+    with pytest.raises(InvalidInputError, match="hall has no build"):
+        priced(paper(), {"builds": [{"site": "hall", "start_period": "2027-Q1"}]})
     with pytest.raises(InvalidInputError, match="Give the decisions"):
         priced(paper())
 
@@ -218,6 +222,7 @@ def test_each_rule_of_thumb_costs_what_it_does_on_paper():
     assert plan.summary.npv_cost == 2000 + 4 * 1095
 
 
+@pytest.mark.thorough
 def test_a_rule_of_thumb_that_cannot_work_says_why():
     plan = priced(two_systems(cloud_offers=cloud(max_gpus=15)), Plan(), compare=True)
     found = compared(plan)
@@ -228,6 +233,7 @@ def test_a_rule_of_thumb_that_cannot_work_says_why():
     assert "cloud has no more GPUs to rent" in renting.description
 
 
+@pytest.mark.thorough
 def test_the_greedy_buyer_keeps_to_limits_builds_when_it_must_and_rents_a_sliver():
     annex = hall(id="annex", build={"cost": 5000})
     problem = paper([10, 31], sites=[hall(it_power_kw=100), annex], cloud_offers=cloud(max_gpus=5))

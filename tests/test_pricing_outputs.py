@@ -63,7 +63,9 @@ def read(folder, name, text):
     return read_decisions(folder / name, message(PROBLEM))
 
 
-@pytest.mark.parametrize("name", ["plan.json", "plan.xlsx", "folder"])
+@pytest.mark.parametrize(
+    "name", ["plan.json", pytest.param("plan.xlsx", marks=pytest.mark.thorough), "folder"]
+)
 def test_every_decision_comes_back_from_each_form_of_a_saved_plan(name, tmp_path):
     plan = priced(every_deal.PROBLEM, every_deal.DECISIONS)
     assert plan.status == FEASIBLE, plan.conflicts
@@ -112,6 +114,7 @@ def test_the_screen_lists_every_broken_limit():
     assert all(words in text for words in ("it_power_kw", "work cannot be served"))
 
 
+@pytest.mark.thorough
 def test_each_output_has_the_accounts_and_the_comparison(tmp_path):
     plan = studied()
     write_plan(plan, tmp_path / "plan.json")

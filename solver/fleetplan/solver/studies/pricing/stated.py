@@ -9,6 +9,7 @@ from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, quoted, suggest
 
+_SITE_TERMS = {"builds": "build", "exits": "contract"}
 _MOST_ROWS = 100_000
 _LARGEST_COUNT = 10**6  # Of one kind in all. More would overflow a plan's counts of GPUs.
 
@@ -68,7 +69,8 @@ class _Reader:
             return
         if table.end and getattr(row, table.end):
             self._settle_dates(table, row, path)
-        getattr(self.stated.decisions, table.name).append(row)
+        if not table.start or getattr(row, table.start):
+            getattr(self.stated.decisions, table.name).append(row)
 
     def _name_terms(self, order: Order) -> None:
         """A quote tells its system. A system that one quote alone sells tells that quote."""
@@ -87,6 +89,9 @@ class _Reader:
             elif field in self._rows and name not in self._rows[field]:
                 hint = suggest(name, list(self._rows[field]))
                 yield "UNKNOWN_ID", field, f"The problem has no such {field.replace('_', ' ')}. {hint}"
+        site, needed = self._rows["site"].get(getattr(row, "site", "")), _SITE_TERMS.get(table.name)
+        if site and needed and not site.HasField(needed):
+            yield "CONTRADICTION", "site", f"{site.id} has no {needed}. Give it one, or remove this row."
         dates = {field: getattr(row, field) for field in (table.start, table.end) if field}
         if dates and not any(dates.values()):
             yield "MISSING", table.start, "This field is required. Add it."
@@ -107,8 +112,14 @@ class _Reader:
         calendar, (subject, field, months, delay) = self._calendar, self._terms(table, row)
         promised = calendar.periods_up(months) - (field == "term_months")
         actual, end = promised + calendar.periods_up(delay), calendar.index(getattr(row, table.end))
-        if not (start := getattr(row, table.start)):
+        if not (start := getattr(row, table.start)) and end >= actual:
             setattr(row, table.start, calendar.label(end - actual))
+        elif not start:
+            description = (
+                f"{path.partition('.')[2]} has the {table.end} {getattr(row, table.end)}. But {subject} has a "
+                f"{field} of {months}, so that can be no earlier than {calendar.label(actual)}."
+            )
+            self.stated.contradictions.append(Conflict(field=field, description=description))
         elif end - calendar.index(start) not in (promised, actual):
             description = (
                 f"{path.partition('.')[2]} has the {table.start} {start} and the {table.end} "
