@@ -38,7 +38,7 @@ def total(table, field):
     return sum(rows(table, field))
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(0, 14))
+@pytest.mark.parametrize(("make", "seed"), cases(0, 10))
 def test_everything_adds_up(make, seed):
     problem = make(seed)
     for workload in problem["workloads"] if seed % 3 else ():

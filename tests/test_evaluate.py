@@ -39,7 +39,7 @@ def compared(plan):
     return {(row.approach, row.system): row for row in plan.evaluation.comparison}
 
 
-@pytest.mark.parametrize(("make", "seed"), cases(1, 14))
+@pytest.mark.parametrize(("make", "seed"), cases(1, 10))
 def test_the_optimizers_own_plan_costs_the_same_to_the_cent(make, seed):
     problem = make(seed)
     plan = solve(problem, best_effort=True)

@@ -116,8 +116,8 @@ class _Reader:
             setattr(row, table.start, calendar.label(end - actual))
         elif not start:
             description = (
-                f"{path.partition('.')[2]} has the {table.end} {getattr(row, table.end)}. But {subject} has a "
-                f"{field} of {months}, so that can be no earlier than {calendar.label(actual)}."
+                f"{path.partition('.')[2]} has the {table.end} {getattr(row, table.end)}. But {subject} "
+                f"has a {field} of {months}, so that can be no earlier than {calendar.label(actual)}."
             )
             self.stated.contradictions.append(Conflict(field=field, description=description))
         elif end - calendar.index(start) not in (promised, actual):
