@@ -13,7 +13,7 @@ from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.resolve.futures import future_of, mean_future
-from fleetplan.v1 import Plan, PlanStatus, StopReason
+from fleetplan.v1 import Plan, PlanStatus, SolveOptions, StopReason
 from tests.exported import exported_optimum
 from tests.futures import future, over
 from tests.problems import (
@@ -276,3 +276,8 @@ def test_a_saved_plan_comes_back_and_its_files_hold_every_future(newsvendor, tmp
 def test_a_dearer_rack_in_one_future_leaves_the_commitment_at_the_problems_price():
     plan = best(over(paper(systems=rack()), LOW, future("dear", 0.2, price_factor=2)))
     assert (plan.orders[0].capex, plan.summary.capex) == (1000, pytest.approx(1200))
+
+
+@pytest.mark.thorough
+def test_a_server_gives_the_same_plan(client, newsvendor):
+    assert client.plan(message(NEWSVENDOR), SolveOptions(relative_gap=0)) == newsvendor

@@ -10,6 +10,7 @@ from dataclasses import replace
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.evaluate.trim import trimmed
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.explain.closest import NO_SHORTFALL, UNCONFIRMED, closest_solution, probably_infeasible
 from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
@@ -103,7 +104,8 @@ class _Solve:
         if outcome.x is None:
             rough = None if outcome.rough is None else decisions_of(formulation, outcome.rough)
             return salvage(formulation, rough, bound), False
-        plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x), bound)
+        decisions = decisions_of(formulation, trimmed(formulation, outcome.x))
+        plan, violations = evaluate(formulation, decisions, bound)
         if violations:
             raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")
         return plan, outcome.verdict == Verdict.SOLVED
@@ -139,7 +141,7 @@ class _Solve:
         conflicts = [shortfalls.in_brief()] if brief else shortfalls.conflicts(self._backend, clock)
         if best_effort:
             self._reporter.enter(Phase.PHASE_EVALUATING)
-            plan, violations = evaluate(lenient, decisions_of(lenient, closest.x))
+            plan, violations = evaluate(lenient, decisions_of(lenient, trimmed(lenient, closest.x)))
             if violations:
                 raise SolverError(f"The closest plan failed the audit. {violations[0].description}")
         plan.conflicts.extend(conflicts)

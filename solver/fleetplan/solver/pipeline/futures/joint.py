@@ -91,7 +91,7 @@ class Joint:
 
     def shared_values(self, plan: Plan) -> Floats:
         """What the plan commits to, in the shared columns."""
-        return np.round(columns_near(self.formulations[0], plan)[self.whole.shared[0]])
+        return np.asarray(columns_near(self.formulations[0], plan)[self.whole.shared[0]].round())
 
     def _whole(self) -> Whole:
         """What any future does not offer at all, none may commit to."""

@@ -24,7 +24,7 @@ def shortfalls_of(inputs: Inputs, plan: Plan) -> tuple[float, float]:
         missing[:, period] += row.unserved_demand * gpus, row.missing_buffer * gpus
         wanted[:, period] += row.demand * gpus, buffer * gpus
     progress = {step.workload: step.progress for step in plan.runs}
-    for w in np.flatnonzero(loads.is_run):
+    for w in np.flatnonzero(loads.is_run).tolist():
         period = loads.deadline[w]
         work = loads.demand[w, 0, period] / loads.best_rate[w, 0, period]
         missing[0, period] += work * (1 - progress.get(inputs.workloads.axis.labels[w], 0))
@@ -50,10 +50,10 @@ def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
     outlook.npv_cost.CopyFrom(CostRange(least=costs.min(), p10=p10, p50=p50, p90=p90, most=costs.max()))
 
     shortfalls = np.array([future.shortfall for future in futures])
-    outlook.shortfall_probability = min(chances @ (shortfalls > 0), 1)
+    outlook.shortfall_probability = risk.chance_of(shortfalls > 0)
     outlook.mean_shortfall = chances @ shortfalls / (outlook.shortfall_probability or 1)
     outlook.worst_shortfall = shortfalls.max()
-    outlook.buffer_shortfall_probability = min(chances @ [row.buffer_shortfall > 0 for row in futures], 1)
+    outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in futures])
 
 
 def _write_means(plan: Plan, risk: Risk) -> None:

@@ -18,7 +18,7 @@ def saving_of(joint: Joint, outcomes: Sequence[Outcome], summary: Summary) -> Sa
     if failed.any():
         return Saving(
             failed_scenarios=[joint.scenarios[future].id for future in np.flatnonzero(failed).tolist()],
-            failure_probability=min(joint.risk.probabilities @ failed, 1),
+            failure_probability=joint.risk.chance_of(failed),
         )
     reached = joint.risk.objective(np.array([outcome.objective for outcome in outcomes]))
     least = joint.risk.objective(np.array([min(outcome.bound, outcome.objective) for outcome in outcomes]))

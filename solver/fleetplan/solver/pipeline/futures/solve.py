@@ -78,8 +78,8 @@ class FuturesSolve:
             return apart.held(joint.shared_values(plan), gap, near=near)
         if len(joint.scenarios) == 1:
             return []
-        futures = [each.inputs.problem for each in joint.formulations]
-        mean = replace(self._prepared, problem=mean_future(futures, joint.risk.probabilities.tolist()))
+        problems = [each.inputs.problem for each in joint.formulations]
+        mean = replace(self._prepared, problem=mean_future(problems, joint.risk.probabilities.tolist()))
         due = time.monotonic() + apart.clock.remaining() / 2
         with contextlib.suppress(SolverError):
             plan = self._plain(mean, start=Start(Plan(), quick=True), deadline=due, cancel=self._clock.cancel)

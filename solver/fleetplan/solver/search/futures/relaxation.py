@@ -32,7 +32,7 @@ class Relaxation:
         self._small = Whole([each.small for each in reductions], np.array(shared), Risk(weights))
         self._risk, self._scale, self._clock = whole.risk, scale, clock
         self._shared, self._costs = np.arange(whole.shared.shape[1]), self._small.costs / scale
-        matrix = replace(self._small.matrix, cost=weights @ self._costs)
+        matrix = replace(self._small.matrix, cost=self._cost(weights))
         self._lp = WarmLp(matrix, clock)
         self._lp.never_pause()
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
@@ -48,7 +48,7 @@ class Relaxation:
         lp.bound(self._shared, lower, upper)
         costs, commitments = [], []
         for _ in range(_MOST_ROUNDS):
-            lp.set_cost(weights @ self._costs)
+            lp.set_cost(self._cost(weights))
             if (value := lp.solve(cutoff)) == math.inf:
                 return value
             if value > best:
@@ -81,7 +81,7 @@ class Relaxation:
         reach = np.where(self.is_gate, 0, 1 if self._risk.weight else np.inf)
         lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
         lp.bound(shared, lower, np.minimum(upper, np.ceil(self._commitments - 1e-6) + reach))
-        lp.set_cost(self._weights @ self._costs)
+        lp.set_cost(self._cost(self._weights))
         if lp.solve(cutoff) == math.inf:
             return None
         while (unsettled := fractional(lp.x[shared])).any():
@@ -102,6 +102,9 @@ class Relaxation:
         worth = np.array([(duals @ part.rows)[shared] for part, shared, duals in parts])
         costs = np.array([part.cost[shared] for part, shared, _ in parts])
         return weights, worth / weights[:, None] + (weights @ costs - worth.sum(axis=0))
+
+    def _cost(self, weights: Floats) -> Floats:
+        return np.asarray(weights @ self._costs)
 
     def _round(self, column: Ints, cutoff: float) -> bool:
         lp = self._lp

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
@@ -19,12 +20,15 @@ class Risk:
     weight: float = 0.0
     level: float = 0.0
 
+    def chance_of(self, futures: ArrayLike) -> float:
+        return min(float(self.probabilities @ np.asarray(futures)), 1)
+
     def tail_shares(self, costs: Floats) -> Floats:
         """Each future's share in the dearest (1 - level) of them."""
         order, tail = np.argsort(-costs, kind="stable"), 1 - self.level
         shares = np.zeros(len(costs))
         shares[order] = np.diff(np.minimum(np.cumsum(self.probabilities[order]), tail), prepend=0)
-        return shares / shares.sum()
+        return np.asarray(shares / shares.sum())
 
     def weights(self, costs: Floats) -> Floats:
         """What each of these costs counts for. On other costs, the same weights never give too much."""
