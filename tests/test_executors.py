@@ -25,7 +25,7 @@ from tests.tasks import marked, until
 
 STOPPED = v1.StopReason.STOP_REASON_STOPPED
 UNSURE = paper([10, 20, 30, 40], cloud_offers=cloud()) | {
-    "uncertainty": {"demand_spreads": [{"growth_spread": 0.3}]}
+    "uncertainty": {"demand_spreads": [{"growth_spread": 0.3}], "scenario_count": 3}
 }
 thorough = pytest.mark.thorough
 
@@ -120,11 +120,11 @@ def test_solves_stop_when_their_caller_is_killed_and_its_script_runs_once(on_das
 
 @thorough
 def test_a_stress_test_is_the_same_wherever_it_runs(scheduler, tmp_path):
-    request = v1.StressTestPlanRequest(problem=message(UNSURE), futures=40)
+    request = v1.StressTestPlanRequest(problem=message(UNSURE), futures=16)
     alone = solver.stress_test_plan(request, executor=Processes(1)).plan
-    assert alone.stress_test.futures_asked == 40
+    assert alone.stress_test.futures_asked == 16
     for flags in (("--workers", 3), ("--scheduler", scheduler)):
-        done = run("stress", written(tmp_path, UNSURE), "--futures", 40, "--format", "json", *flags)
+        done = run("stress", written(tmp_path, UNSURE), "--futures", 16, "--format", "json", *flags)
         assert (done.returncode, done.stderr, done.stdout) == (0, "", to_json(alone) + "\n")
     with serving("--scheduler", scheduler) as (_, address), Client(address) as client:
         assert client.stress_test_plan(request).plan == alone

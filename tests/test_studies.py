@@ -77,6 +77,21 @@ def ann(server, token):
         yield client
 
 
+@pytest.fixture
+def command(server, token):
+    """Runs it in this process, as `ann`, and gives its status and its output or error."""
+    environment = {"FLEETPLAN_TOKEN": token("ann"), "FLEETPLAN_SERVER_CA": str(server.ca)}
+
+    def run(*arguments):
+        try:
+            done = CliRunner().invoke(app, list(map(str, arguments)), env=environment, catch_exceptions=False)
+        except CommandError as error:
+            return error.status, str(error)
+        return done.exit_code, done.stdout
+
+    return run
+
+
 def test_every_rpc_is_a_job_kind_a_function_and_a_method():
     rpcs = study_service_pb2.DESCRIPTOR.services_by_name["StudyService"].methods
     types = [(rpc.input_type, rpc.output_type) for rpc in rpcs if not rpc.server_streaming]
@@ -107,7 +122,7 @@ def test_every_table_and_count_of_a_request_has_a_cap_and_only_its_options_name_
 
 
 @pytest.mark.parametrize("name", first(2, REQUESTS))
-def test_a_call_and_a_job_give_what_the_library_does(ann, name):
+def test_a_call_and_a_job_give_what_the_library_does(server, ann, command, name):
     assert getattr(ann, name)(REQUESTS[name]) == expected(name)
     job = ann.wait_job(ann.submit_study(REQUESTS[name]).id, timeout=PATIENCE)
     assert (job.kind, job.state, unwrapped(job.result.study)) == (
@@ -118,6 +133,9 @@ def test_a_call_and_a_job_give_what_the_library_does(ann, name):
     assert (unwrapped(job.request.study), job.inputs.study.catalog) == (REQUESTS[name], solver.get_catalog())
     assert job.outcome == ("answered" if plan_of(job) is None else "optimal")
     assert rows(ann.list_jobs(f"kind = {name}"), "id") == [job.id]
+    for form in ("text", "json"):
+        status, shown = command("get", job.id, "--server", server.address, "--format", form)
+        assert (status, bool(shown.strip())) == (0, True)
 
 
 def test_http_and_the_async_client_give_it_too_and_a_jobs_tables_are_served(server, token, ann):
@@ -184,16 +202,7 @@ def test_the_operators_limits_hold_for_a_study(ann):
             ask(request)
 
 
-def test_a_command_runs_here_on_a_server_or_as_a_job_that_get_shows_and_saves(server, token, tmp_path):
-    environment = {"FLEETPLAN_TOKEN": token("ann"), "FLEETPLAN_SERVER_CA": str(server.ca)}
-
-    def command(*arguments):
-        try:
-            done = CliRunner().invoke(app, list(map(str, arguments)), env=environment, catch_exceptions=False)
-        except CommandError as error:
-            return error.status, str(error)
-        return done.exit_code, done.stdout
-
+def test_a_command_runs_here_on_a_server_or_as_a_job_that_get_shows_and_saves(server, command, tmp_path):
     accounts, there = ("accounts", written(tmp_path, PLAIN)), ("--server", server.address)
     here = command(*accounts)
     assert (here[0], command(*accounts, *there)) == (0, here)
