@@ -119,14 +119,14 @@ def test_any_history_is_replayed_and_nothing_beats_foresight(demands, start, rep
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(2))
-def test_a_problem_with_any_rules_is_replayed_or_says_why_not(seed):
+def test_a_problem_with_any_rules_is_replayed(seed):
     problem = deal_problem(seed, periods=2, richness=0.5) | {"uncertainty": {"scenario_count": 2}}
     demands = [max(problem["workloads"][0]["demand"]) * share for share in (0.5, 0.6, 0.8, 0.8, 1, 0.7, 0.9)]
     start = problem["horizon"]["start"]
     *lived, foresight = _backtest(demands, start, problem, gap=0.05, workload="work-0").results
-    assert len(foresight.periods) == 3 or foresight.failure.startswith("In ")
+    assert [row.failure for row in (*lived, foresight)] == [""] * 4
     for result in lived:
-        assert result.failure or result.objective >= foresight.objective - 0.05 * abs(foresight.objective)
+        assert result.objective >= foresight.objective - 0.05 * abs(foresight.objective)
 
 
 def test_a_stopped_backtest_gives_no_totals():

@@ -80,6 +80,7 @@ def test_bad_files_are_told_by_name_and_row():
     for line, text, words in (
         ("roll q1.json p1.json --deliveries", "order,period\nnone,2027-Q2\n", "table.csv:2: No order"),
         ("roll q1.json p1.json --out q1.json --deliveries", "system,period\nrack,2027-Q3\n", "is an input"),
+        ("roll p1.json q1.json --deliveries", "", "p1.json is a plan, not a problem"),
         ("backtest q1.json --workers 1", "period,demand\n2020-Q1,1\n2020-Q1,2\n", "table.csv:3: .*twice"),
     ):
         with pytest.raises(CommandError, match=words):

@@ -79,6 +79,7 @@ def test_series_are_aligned_by_label_and_rows_by_id():
     assert not diff.decisions
 
 
+@pytest.mark.thorough
 def test_two_problems_are_planned_and_one_that_has_no_plan_still_shows_its_inputs():
     assert _change(_diff(paper(10), paper(30))) == 2000
     diff = _diff(paper(10), paper(1000))
@@ -106,6 +107,7 @@ def test_rolling_alone_is_no_change_under_any_rule(seed):
     assert _change(diff) == pytest.approx(0, abs=1)
 
 
+@pytest.mark.thorough
 def test_a_lone_run_that_ends_after_the_shared_periods_is_still_priced():
     short, long = (paper(periods=periods, workloads=run(10, max_gpus=10)) for periods in (1, 2))
     assert _diff(short, long).costs[0].before == 1000

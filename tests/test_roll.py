@@ -151,6 +151,7 @@ def test_replicas_keep_their_size_when_demand_falls_away():
     assert rolled.workloads[0].gpus_per_replica == resolved(problem).workloads[0].gpus_per_replica
 
 
+@pytest.mark.thorough
 def test_a_finished_run_that_was_the_only_workload_leaves_a_valid_problem():
     problem = paper(periods=2, workloads=run(10, deadline="2027-Q1"))
     assert _rolls_exactly(problem)[0].workloads[0].demand == [0]
@@ -162,6 +163,7 @@ def test_units_whose_life_has_just_ended_are_still_sold_and_then_removed():
     assert [len(rolled.existing_fleet) for rolled in _rolls_exactly(problem)] == [1, 0]
 
 
+@pytest.mark.thorough
 def test_a_hall_that_was_left_takes_nothing_more():
     problem = paper([0, 0], sites=hall(contract={"term_months": 24, "exit_fee": 5}, fixed_cost_per_month=100))
     (rolled,) = _rolls_exactly(problem)
@@ -196,6 +198,7 @@ def test_a_short_delivery_leaves_the_rest_overdue_and_gives_its_money_back_to_th
     assert rolled.finance.budgets[0].amount == 9000 - 900
 
 
+@pytest.mark.thorough
 def test_a_new_forecast_goes_on_top_and_a_price_on_change_keeps_the_intended_order():
     sites = [hall(), hall(id="other", rent_per_kw_month=0.1)]
     problem, news = (

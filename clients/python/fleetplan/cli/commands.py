@@ -45,6 +45,9 @@ def read_sources(file: Path | None, catalog: Path | None, server: str | None) ->
     sources = Sources(file, catalog)
     sources.warn()
     if sources.errors():
+        with contextlib.suppress(InvalidInputError):
+            if file and file.suffix.lower() == ".json" and read_plan(file).status:
+                raise CommandError(f"{file} is a plan, not a problem. Use `fleetplan show {file}`.")
         with sources.explained():
             if sources.legible:
                 with planner_at(server) as planner:
@@ -103,13 +106,7 @@ def plan(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Exit:
-    try:
-        sources = read_sources(file, catalog, server)
-    except CommandError:
-        with contextlib.suppress(InvalidInputError):
-            if file.suffix.lower() == ".json" and read_plan(file).status:
-                raise CommandError(f"{file} is a plan, not a problem. Use `fleetplan show {file}`.") from None
-        raise
+    sources = read_sources(file, catalog, server)
     if overlays or settings:
         with sources.explained(), planner_at(server) as planner:
             lay_over_sources(sources, planner, overlays, settings)
