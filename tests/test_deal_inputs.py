@@ -255,6 +255,9 @@ _SLIPS = {
     "SOLE_VENDOR: 60%": year(
         systems=rack(unit_price=None), quotes=quote(), vendors={"id": "q", "max_share": 0.6}
     ),
+    "VENDOR_UNKNOWN: and rack at its own price": year(
+        quotes=quote(), signed_orders=signed(), vendors={"id": "q", "max_share": 0.6}
+    ),
     "NETWORK_PAID_TWICE: h200": year(**_H200, equipment=fabric()),
     "FAR_FROM_CATALOG: of q is 900": year(**_H200, quotes=quote(system="h200")),
     "RETROFIT_DIFFERS: region eu": year(sites=[hall(region="eu"), annex(replaces="hall")]),

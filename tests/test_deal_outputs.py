@@ -90,7 +90,7 @@ def test_the_rows_of_each_label_add_up_to_the_plan(plan):
 
 def test_each_budgets_chart_ends_at_what_it_takes(plan):
     charts = Charts(plan).budgets()
-    assert [chart.title.split()[0] for chart in charts] == ["Capex", "Cash", "Opex", "Signed"]
+    assert [chart.title.split()[0] for chart in charts] == ["Capex", "Cash", "Opex", "Signing"]
     for chart, budget in zip(charts, plan.budgets, strict=True):
         assert sum(bar.values[-1] for bar in chart.bars) == pytest.approx(
             budget.spent + budget.reserve, abs=0.01

@@ -12,6 +12,7 @@ def deal_warnings(problem: Problem) -> Iterator[Diagnostic]:
     calendar = Calendar.of(problem.horizon)
     yield from _unusable_quotes(problem, calendar)
     yield from _sole_vendor(problem)
+    yield from _unknown_vendors(problem)
     yield from _network_twice(problem)
     yield from _unlike_retrofits(problem)
     yield from _unknown_carbon(problem)
@@ -56,6 +57,21 @@ def _sole_vendor(problem: Problem) -> Iterator[Diagnostic]:
                 "nothing can be bought. Add another vendor's quote."
             )
             yield Diagnostic(code="SOLE_VENDOR", field=f"{path}.max_share", description=description)
+
+
+def _unknown_vendors(problem: Problem) -> Iterator[Diagnostic]:
+    lacking = {f"{path}.vendor": row.id for path, row in rows_of(problem, "signed_orders") if not row.vendor}
+    lacking |= {
+        path: f"{row.id} at its own price"
+        for path, row in rows_of(problem, "systems")
+        if row.orderable and row.unit_price
+    }
+    if lacking and any(0 < vendor.max_share < 1 for vendor in problem.vendors):
+        description = (
+            f"With no vendor, {listing(list(lacking.values()))} will make room under each vendor's cap. "
+            "Name the vendor of each signed order, and state each price as a quote."
+        )
+        yield Diagnostic(code="VENDOR_UNKNOWN", field=next(iter(lacking)), description=description)
 
 
 def _network_twice(problem: Problem) -> Iterator[Diagnostic]:

@@ -149,4 +149,5 @@ def bottlenecks(plan: Plan) -> list[Bottleneck]:
 
 
 def budget_kind(budget: BudgetUsage) -> str:
-    return BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower()
+    """In prose, a "signed budget" would be taken for one that has been approved."""
+    return BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower().replace("signed", "signing")

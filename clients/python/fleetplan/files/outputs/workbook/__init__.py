@@ -61,7 +61,8 @@ def workbook_of(whole: Plan) -> bytes:
             }
             summary.insert_chart(FIRST_ROW - 1, CHART_COLUMN, drawn.draw(chart), placing)
         sheets.write_order_book(book, plan)
-        sheets.write_listing(book, "By quote", deals.by_quote(plan), "The plan's own orders and leases.")
+        own = "The plan's own orders and leases. A vendor's cap counts signed orders too."
+        sheets.write_listing(book, "By quote", deals.by_quote(plan), own)
         sheets.write_listing(book, "Already signed", deals.already_signed(plan), "Fees are included.")
         power = charts.halls() + charts.campuses() + charts.carbon()
         if (
