@@ -15,7 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 from fleetplan import solver, v1
 from fleetplan.files import read_problem
 from fleetplan.v1 import field_rule_pb2 as rules
-from fleetplan.v1 import job_service_pb2, planner_service_pb2
+from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
 from fleetplan.v1.periods import Calendar
 from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
 from soak.plans import EXAMPLES
@@ -26,6 +26,11 @@ _METHODS = [
     for module in (planner_service_pb2, job_service_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
+]
+_STUDIES = [
+    method
+    for method in study_service_pb2.DESCRIPTOR.services_by_name["StudyService"].methods
+    if not method.server_streaming
 ]
 _ODD_HEADERS = (
     *({"content-encoding": name} for name in ("gzip", "x")),
@@ -58,7 +63,16 @@ class Requests:
         self._routes: dict[FieldDescriptor, list[tuple[MethodDescriptor, FieldPath]]] = defaultdict(list)
         for method in _METHODS:
             for path in paths_in(method.input_type):
-                self._routes[path[-1]].append((method, path))
+                if not any(step.message_type == v1.StudyRequest.DESCRIPTOR for step in path):
+                    self._routes[path[-1]].append((method, path))
+        # Studies are slow, so they are sent only the fields that are theirs alone, and no plan's.
+        shared = set(self._routes)
+        for method in _STUDIES:
+            for path in paths_in(method.input_type):
+                if path[-1] not in shared and all(
+                    step.containing_type != v1.Plan.DESCRIPTOR for step in path
+                ):
+                    self._routes[path[-1]].append((method, path))
         self.fields = list(self._routes)
 
     def make(self, number: int) -> Request:
