@@ -4,9 +4,12 @@ import pytest
 
 from tests.problems import (
     REMAINING_LIFE,
+    TOY,
     best,
     booked,
     bought,
+    by_token,
+    chat,
     cloud,
     hall,
     owned,
@@ -172,6 +175,14 @@ def test_paying_after_the_horizon_is_no_reason_to_order_what_serves_nothing(back
     assert bought(best(problem, backend)) == 0
     forced = best(problem | {"pins": [{"exactly": 1}]}, backend)
     assert forced.summary.objective == pytest.approx(1 - tax_rate)  # The order cost alone.
+
+
+def test_an_owned_share_is_of_all_the_traffic_however_cheap_tokens_are(backend):
+    free = by_token(price_per_million_input_tokens=0, price_per_million_output_tokens=0)
+    workload = chat(40, min_owned_share=0.5, thin_buffer_cost_per_demand_hour=1)
+    problem = paper(systems=rack(max_deliveries=1), workloads=workload, models=TOY, serverless_offers=free)
+    plan = best(problem, backend)
+    assert (bought(plan), rows(plan.coverage, "missing_buffer")) == (1, [pytest.approx(10)])
 
 
 def _campus(demand, **option):

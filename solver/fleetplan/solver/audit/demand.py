@@ -104,7 +104,7 @@ def _guard(facts: Facts, workload: Workload, traffic: Traffic, rows: list[Alloca
         left = traffic.capacity - max(places.values(), default=0)
         traffic.after_loss = max(traffic.peak * traffic.kept - left - traffic.unserved, 0)
     owned = sum(row.capacity for row in rows if row.site)
-    wanted = workload.min_owned_share * traffic.required * traffic.kept
+    wanted = workload.min_owned_share * traffic.required  # What goes to a serverless offer is not owned.
     traffic.not_owned = max(wanted - owned - traffic.unserved, 0)
     traffic.missing_buffer = max(traffic.missing_buffer, traffic.after_loss, traffic.not_owned)
 
