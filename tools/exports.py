@@ -1,4 +1,4 @@
-"""Writes `fleetplan/v1/__init__.py`, which names every message. Reads a FileDescriptorSet on standard input."""
+"""Writes `fleetplan/v1/__init__.py`. Reads a FileDescriptorSet on standard input."""
 
 import sys
 from pathlib import Path
