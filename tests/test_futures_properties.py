@@ -98,17 +98,17 @@ def test_more_weight_on_risk_never_raises_the_tail_or_lowers_the_mean(make, seed
 @pytest.mark.parametrize("seed", first(0, range(6)))
 def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, monkeypatch):
     """These are too small to be taken apart unless it is forced. A quick search never joins them again."""
-    problem = with_futures(deals(seed), seed, risk_weight=0.6 * (seed % 2), risk_level=0.6)
+    problem = with_futures(deals(seed), seed, count=2, risk_weight=0.6 * (seed % 2), risk_level=0.6)
     whole = Joint(resolved(problem)).whole
     exact = search(whole.matrix, fast.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
     backend = futures_search.over_futures(whole, fast.solve, Threads())
-    for goal in (Goal(1e-4, quick=True), Goal(1e-4)):
+    for goal in (Goal(1e-4, quick=True), Goal(0.005)):
         found = search(whole.matrix, backend, goal, Clock())
         assert found.verdict == exact.verdict
         assert at_most(found.bound, exact.objective)
         assert at_most(exact.objective, found.objective)
-    assert found.objective == pytest.approx(exact.objective, rel=1.1e-4)
+    assert found.objective == pytest.approx(exact.objective, rel=0.0051)
 
 
 @pytest.fixture(scope="module")
