@@ -53,6 +53,7 @@ def test_it_buys_for_the_likely_future_and_rents_in_the_other(backend):
     assert plan.summary.objective == plan.summary.lower_bound == pytest.approx(1000 + 0.2 * 4380)
 
 
+@pytest.mark.thorough
 def test_the_outlook_gives_the_spread_and_the_saving_over_the_mean_plan(newsvendor):
     outlook, spread = newsvendor.outlook, newsvendor.outlook.npv_cost
     assert (spread.least, spread.p50, spread.p90, spread.most) == (1000, 1000, 5380, 5380)
@@ -65,6 +66,7 @@ def test_the_outlook_gives_the_spread_and_the_saving_over_the_mean_plan(newsvend
     assert saving.amount == saving.low == saving.high == pytest.approx(1000 - 0.25 * 2190)
 
 
+@pytest.mark.thorough
 def test_a_weight_on_the_dearest_futures_buys_for_them(backend):
     # The dearest 40% are half `high`. One more rack saves 2,190 * (0.1 * 0.2 + 0.9 * 0.5), which is 1,029.
     plan = best(over(NEWSVENDOR, LOW, HIGH, risk_weight=0.9, risk_level=0.6), backend)
@@ -73,6 +75,7 @@ def test_a_weight_on_the_dearest_futures_buys_for_them(backend):
     assert (bought(plan), plan.summary.objective) == (1, pytest.approx(1000 + 4380 * (0.04 + 0.4)))
 
 
+@pytest.mark.thorough
 def test_only_what_binds_in_the_first_periods_is_shared():
     offers = [cloud(id="year", term_months=6, price_per_gpu_hour=0.01, max_gpus=5), cloud()]
     problem = paper([5, 15], systems=rack(unit_price=[2000, 1000]), cloud_offers=offers)
@@ -83,6 +86,7 @@ def test_only_what_binds_in_the_first_periods_is_shared():
     assert bought(best(over(problem, future("low", 0.5), late, commit_periods=2))) == 4
 
 
+@pytest.mark.thorough
 def test_a_future_bears_orders_and_pods_that_only_another_has_a_use_for():
     pods = {"id": "fabric", "gpus_per_pod": 10, "cost": 50, "systems": ["rack"]}
     idle = future("idle", 0.5, 0, systems=[{"id": "rack", "delay_months": 3}])
@@ -90,6 +94,7 @@ def test_a_future_bears_orders_and_pods_that_only_another_has_a_use_for():
     assert (bought(plan), rows(plan.equipment_orders, "pods")) == (3, [3])
 
 
+@pytest.mark.thorough
 def test_units_for_a_late_hall_wait_paid_for():
     problem = paper([10, 10], sites=hall(build={"cost": 1}), cloud_offers=cloud())
     plan = best(over(problem, LOW, future("late", 0.2, sites=[{"id": "hall", "delay_months": 3}])))
@@ -98,6 +103,7 @@ def test_units_for_a_late_hall_wait_paid_for():
     assert (plan.builds[0].ready_period, late.builds[0].ready_period) == ("2027-Q1", "2027-Q2")
 
 
+@pytest.mark.thorough
 def test_a_shortfall_has_a_chance_a_size_and_a_warning_that_names_its_future():
     plan = best(over(paper(workloads=work(unserved_cost_per_demand_hour=0.1)), LOW, HIGH))
     assert rows(plan.scenarios, "shortfall") == pytest.approx([0, 2 / 3])
@@ -105,6 +111,7 @@ def test_a_shortfall_has_a_chance_a_size_and_a_warning_that_names_its_future():
     assert any(row.description.startswith("In 'high': work has demand left") for row in plan.warnings)
 
 
+@pytest.mark.thorough
 def test_the_mean_plan_may_fail_outright():
     saving = best(over(paper(), LOW, HIGH)).outlook.saving
     assert (saving.failed_scenarios, saving.failure_probability) == (["high"], 0.2)
@@ -186,6 +193,7 @@ def test_a_future_that_nothing_can_serve_is_named_and_the_closest_plan_serves_th
     assert rows(plan.scenarios, "shortfall") == pytest.approx([0, 1 / 11])
 
 
+@pytest.mark.thorough
 def test_futures_that_can_each_be_served_but_not_together_are_named():
     """The three racks that `high` needs would break the budget at the prices of `dear`."""
     futures = future("calm", 0.4), future("dear", 0.2, price_factor=2), future("mild", 0.2), HIGH
@@ -221,11 +229,13 @@ def test_the_audit_of_the_whole_finds_what_was_tampered_with(newsvendor, tamper)
     assert audit_futures(filled, plan)
 
 
+@pytest.mark.thorough
 def test_the_basic_view_leaves_out_each_futures_large_tables():
     plan = best(NEWSVENDOR, view="PLAN_VIEW_BASIC")
     assert all(row.periods and row.orders and not row.ledger for row in plan.scenarios)
 
 
+@pytest.mark.thorough
 def test_progress_only_improves_and_a_lost_workers_last_report_makes_a_plan(newsvendor):
     prepared, reports, steps = prepare(message(NEWSVENDOR), None, solver.get_catalog()), [], []
     solve_prepared(prepared, on_decisions=reports.append, on_progress=steps.append)
@@ -248,6 +258,7 @@ def test_a_cancelled_search_leaves_the_plan_to_add_nothing_if_that_is_sound():
 
 
 @pytest.mark.parametrize("format", ["mps", "lp"])
+@pytest.mark.thorough
 def test_the_exported_model_is_that_of_all_futures(format):
     problem = over(NEWSVENDOR, LOW, HIGH, risk_weight=0.8, risk_level=0.6)
     assert exported_optimum(problem, format) == pytest.approx(1000 + 4380 * 0.44)
@@ -265,6 +276,7 @@ def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_future_does
     assert "The tables below show the likeliest future, low" in details_of(newsvendor)
 
 
+@pytest.mark.thorough
 def test_a_saved_plan_comes_back_and_its_files_hold_every_future(newsvendor, tmp_path):
     for name in ("plan.json", "tables"):
         write_plan(newsvendor, tmp_path / name)
@@ -273,6 +285,7 @@ def test_a_saved_plan_comes_back_and_its_files_hold_every_future(newsvendor, tmp
     assert "cloud" not in (tmp_path / "tables" / "rentals.csv").read_text()
 
 
+@pytest.mark.thorough
 def test_a_dearer_rack_in_one_future_leaves_the_commitment_at_the_problems_price():
     plan = best(over(paper(systems=rack()), LOW, future("dear", 0.2, price_factor=2)))
     assert (plan.orders[0].capex, plan.summary.capex) == (1000, pytest.approx(1200))
