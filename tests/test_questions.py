@@ -282,7 +282,7 @@ def test_the_true_difference_lies_in_the_range_given(seed):
             assert variant.least_difference - slack <= changed - base <= variant.greatest_difference + slack
 
 
-@pytest.mark.parametrize("seed", first(0, range(5)))
+@pytest.mark.parametrize("seed", first(0, range(10)))
 def test_each_reason_and_alternative_holds_when_it_is_planned_afresh(seed):
     problem = message(deal_problem(seed, periods=3))
     plan = explain_plan(ExplainPlanRequest(problem=problem, max_confirmed=3)).plan

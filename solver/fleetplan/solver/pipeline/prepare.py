@@ -1,6 +1,7 @@
 """The quick half of a request, which a server does before it takes a worker: validate and resolve."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fleetplan.solver.explain.input_warnings import input_warnings
 from fleetplan.solver.pipeline.futures.check import check_futures
@@ -48,6 +49,13 @@ class Prepared:
     catalog_version: str
     estimates: list[Estimate] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+
+    def with_options(self, **changes: Any) -> "Prepared":
+        options = SolveOptions()
+        options.CopyFrom(self.options)
+        for name, value in changes.items():
+            setattr(options, name, value)
+        return replace(self, options=options)
 
 
 def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) -> Prepared:

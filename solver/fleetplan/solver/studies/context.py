@@ -2,8 +2,9 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.resolve.catalog import get_catalog
@@ -17,3 +18,12 @@ class Context:
     cancel: threading.Event = field(default_factory=threading.Event)
     deadline: float = math.inf  # By `time.monotonic`: when the whole answer is due.
     on_progress: Callable[[Progress], None] = lambda _: None
+
+    def seconds_each(self, tasks: int) -> float:
+        """Each task's share of the time until the deadline, less some for putting the answer together."""
+        rounds = max(math.ceil(tasks / self.executor.width), 1)
+        return 0.9 * (self.deadline - time.monotonic()) / rounds
+
+    def within(self, seconds: float) -> "Context":
+        """For a first step, which must leave time for others."""
+        return replace(self, deadline=time.monotonic() + seconds)

@@ -13,11 +13,11 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import note_remade, planned
 from fleetplan.solver.studies.stress.subject import is_made_for
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
-    Diagnostic,
     FrontierPoint,
-    InvalidInputError,
     Plan,
     Problem,
     TraceFrontierRequest,
@@ -32,9 +32,7 @@ _A_CENT = 0.01
 def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFrontierResponse:
     if 1 in request.risk_weights:
         description = "At a weight of 1 the other futures would not count at all. Give less, such as 0.99."
-        raise InvalidInputError(
-            [Diagnostic(code="OUT_OF_RANGE", field="risk_weights", description=description)]
-        )
+        raise refusal("OUT_OF_RANGE", "risk_weights", description)
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     uncertainty = prepared.problem.uncertainty
     if len(uncertainty.scenarios) < 2:
@@ -42,15 +40,13 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
             "A frontier needs two scenarios or more. List them, or add a spread such as "
             "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`."
         )
-        raise InvalidInputError(
-            [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
-        )
+        raise refusal("MISSING", "problem.uncertainty", description)
     others = sorted(set(request.risk_weights or _WEIGHTS) - {uncertainty.risk_weight})
-    rounds = math.ceil(len(others) / context.executor.width)
-    plan = _own_plan(request, prepared, context, (context.deadline - time.monotonic()) / (rounds + 1))
+    first_round = context.within(context.seconds_each(len(others) + context.executor.width))
+    plan = _own_plan(request, prepared, first_round)
     plan.ClearField("frontier")
     if plan.HasField("outlook") and not plan.conflicts:
-        seconds = 0.9 * (context.deadline - time.monotonic()) / max(rounds, 1)
+        seconds = context.seconds_each(len(others))
         found = context.executor.map(partial(_point_at, prepared, plan, seconds), others, context.cancel)
         plan.frontier.risk_level = uncertainty.risk_level
         plan.frontier.points.extend(
@@ -64,21 +60,14 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 
 
-def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Context, seconds: float) -> Plan:
+def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Context) -> Plan:
     given = request.plan
     if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())
-    plan = solve(
-        prepared,
-        start=Start(given) if request.HasField("plan") else None,
-        executor=context.executor,
-        deadline=time.monotonic() + seconds,
-        cancel=context.cancel,
-        on_progress=context.on_progress,
-    )
-    if request.HasField("plan"):
-        description = "The plan given was not made for this very problem, so a new one was made from it."
-        plan.warnings.add(code="PLAN_REMADE", field="plan", description=description)
+    if not request.HasField("plan"):
+        return planned(prepared, context)
+    plan = planned(prepared, context, Start(given))
+    note_remade(plan)
     return plan
 
 

@@ -7,7 +7,8 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.sampling import has_spreads
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.stress.outcome import demand_in_gpus
-from fleetplan.v1 import Diagnostic, InvalidInputError, SampleFuturesRequest, SampleFuturesResponse, Scenario
+from fleetplan.solver.validate.findings import refusal
+from fleetplan.v1 import SampleFuturesRequest, SampleFuturesResponse, Scenario
 
 
 def sample_futures(request: SampleFuturesRequest, context: Context) -> SampleFuturesResponse:
@@ -18,9 +19,7 @@ def sample_futures(request: SampleFuturesRequest, context: Context) -> SampleFut
             "There is nothing to draw futures from. Add a spread, such as "
             "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`."
         )
-        raise InvalidInputError(
-            [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
-        )
+        raise refusal("MISSING", "problem.uncertainty", description)
     del uncertainty.scenarios[:]
     filled = prepare(response.problem, None, laid_over(context.catalog, request.catalog)).problem
     uncertainty.scenarios.extend(filled.uncertainty.scenarios)

@@ -10,6 +10,11 @@ from fleetplan.v1.schema import rows_of
 MAX_ERRORS = 1000
 
 
+def refusal(code: str, field: str, description: str) -> InvalidInputError:
+    """For a fault that leaves nothing else to check."""
+    return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
+
+
 class Findings:
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []

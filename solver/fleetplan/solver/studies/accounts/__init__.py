@@ -1,7 +1,5 @@
 """What a plan does to the books, what its capacity costs by the unit, and what it returns."""
 
-from dataclasses import replace
-
 from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.formulate import Leeway, formulate
 from fleetplan.solver.pipeline.finish import in_view
@@ -14,25 +12,23 @@ from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import forecast_of, planned
 from fleetplan.solver.studies.pricing import on_forecast
-from fleetplan.solver.studies.pricing.futures import forecast_of, note_forecast
-from fleetplan.solver.studies.pricing.price import plan_or_best, price
-from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse, SolveOptions
+from fleetplan.solver.studies.pricing.futures import note_forecast
+from fleetplan.solver.studies.pricing.price import as_own, price
+from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
 
 def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportAccountsResponse:
     """An infeasible plan comes back with its conflicts, and no accounts."""
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     check_revenue(prepared.problem)
-    options = SolveOptions()
-    options.CopyFrom(prepared.options)
-    options.view = PlanView.PLAN_VIEW_FULL
-    whole = replace(prepared, options=options)
-    plan = request.plan if request.HasField("plan") else plan_or_best(whole, None, context)
+    whole = prepared.with_options(view=PlanView.PLAN_VIEW_FULL)
+    plan = request.plan if request.HasField("plan") else planned(whole, context)
     if prepared.problem.uncertainty.scenarios and (plan.scenarios or request.HasField("plan")):
         plan = on_forecast(whole, plan, context)
     elif request.HasField("plan"):
-        plan = price(whole, plan, context)
+        plan = as_own(price(whole, plan, context))
     note_forecast(prepared, plan)
     plan.ClearField("accounts")
     if plan.HasField("summary"):

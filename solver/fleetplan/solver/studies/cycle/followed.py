@@ -11,7 +11,8 @@ from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.cycle.series import value_in
 from fleetplan.solver.studies.pricing.price import price
-from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario, SolveOptions
+from fleetplan.solver.validate.findings import refusal
+from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
 from fleetplan.v1.decisions import DECISION_TABLES
 
 Request = TypeVar("Request", bound=Message)
@@ -20,10 +21,6 @@ Request = TypeVar("Request", bound=Message)
 class Followed(NamedTuple):
     problem: Problem  # Filled, and with no uncertainty.
     plan: Plan
-
-
-def refusal(code: str, field: str, description: str) -> InvalidInputError:
-    return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
 
 
 def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Followed:
@@ -41,10 +38,8 @@ def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Foll
 
 def priced(prepared: Prepared, given: Followed, context: Context, path: str) -> Followed:
     """It may fall short of demand. Raises InvalidInputError if it breaks another limit."""
-    options = SolveOptions()
-    options.CopyFrom(prepared.options)
-    options.best_effort, options.view = True, PlanView.PLAN_VIEW_FULL
-    plan = price(replace(prepared, problem=given.problem, options=options), given.plan, context, path)
+    lenient = prepared.with_options(best_effort=True, view=PlanView.PLAN_VIEW_FULL)
+    plan = price(replace(lenient, problem=given.problem), given.plan, context, path)
     if plan.HasField("summary"):
         return Followed(given.problem, plan)
     faults = [f"{row.description} Correct the plan, or the problem." for row in plan.conflicts]

@@ -3,24 +3,19 @@
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import forecast_of
 from fleetplan.solver.studies.pricing.compare import compared
-from fleetplan.solver.studies.pricing.futures import are_commitments, around, forecast_of, note_forecast
+from fleetplan.solver.studies.pricing.futures import are_commitments, around, note_forecast
 from fleetplan.solver.studies.pricing.price import completed, price
-from fleetplan.v1 import (
-    Authorship,
-    Diagnostic,
-    EvaluatePlanRequest,
-    EvaluatePlanResponse,
-    InvalidInputError,
-    Plan,
-)
+from fleetplan.solver.validate.findings import refusal
+from fleetplan.v1 import Authorship, EvaluatePlanRequest, EvaluatePlanResponse, Plan
 
 
 def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePlanResponse:
     """Decisions that break a limit are no error: their plan is infeasible, with a conflict for each."""
     if not request.HasField("plan") and (request.complete or not request.compare):
         description = "Give the decisions to price. Only a comparison can do without."
-        raise InvalidInputError([Diagnostic(code="MISSING", field="plan", description=description)])
+        raise refusal("MISSING", "plan", description)
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     if not (request.complete or request.compare) and are_commitments(prepared, request.plan):
         plan = around(prepared, request.plan, prepared.problem.uncertainty.commit_periods, context)

@@ -17,16 +17,16 @@ from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Verdict
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import bound_of, has_plan, objective_of
 from fleetplan.solver.studies.pricing import thumb
 from fleetplan.solver.studies.pricing.broken import shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher
-from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan, PlanStatus
+from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
 from fleetplan.v1.words import count, listing, money
 
 _Rule = Callable[[Formulation], Formulation]
 _MOST_REASONS = 2
 _OUT_OF_TIME = "Time ran out before a plan was found."
-_SOUND = (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE)
 
 
 class _Result(NamedTuple):
@@ -53,8 +53,8 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
             if systems[1:]
         ]
         rows.append(ComparedPlan(approach=Approach.APPROACH_JUST_IN_TIME))
-    rounds = math.ceil(len(rows) / context.executor.width) + 1
-    task = partial(_follow, prepared, (context.deadline - time.monotonic()) / rounds)
+    # One more round is kept for improving the best plan.
+    task = partial(_follow, prepared, context.seconds_each(len(rows) + context.executor.width))
     results = context.executor.map(task, rows, context.cancel)
     if given is not None:
         rows.insert(1, ComparedPlan(approach=Approach.APPROACH_GIVEN))
@@ -70,11 +70,11 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
 
 
 def _is_sound(result: _Result) -> bool:
-    return result.plan is not None and result.plan.status in _SOUND
+    return result.plan is not None and has_plan(result.plan)
 
 
 def _objective(result: _Result) -> float:
-    return result.plan.summary.objective if result.plan and _is_sound(result) else math.inf
+    return objective_of(result.plan) if result.plan else math.inf
 
 
 def _improved(prepared: Prepared, results: list[_Result], context: Context) -> _Result:
@@ -88,8 +88,8 @@ def _improved(prepared: Prepared, results: list[_Result], context: Context) -> _
 
 
 def _result_of(plan: Plan) -> _Result:
-    if plan.status in _SOUND:
-        return _Result(plan, plan.summary.lower_bound if plan.summary.HasField("lower_bound") else -math.inf)
+    if has_plan(plan):
+        return _Result(plan, bound_of(plan))
     note = " ".join(row.description for row in plan.conflicts[:_MOST_REASONS])
     return _Result(plan, note=note or _OUT_OF_TIME, infeasible=bool(note))
 

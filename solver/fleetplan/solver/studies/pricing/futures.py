@@ -1,21 +1,16 @@
 """Given decisions, for a problem with several futures."""
 
-from dataclasses import replace
-
+from fleetplan.solver.formulate import formulate
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.futures import without_uncertainty
+from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import forecast_of, is_small, planned
 from fleetplan.solver.studies.pricing.price import completed
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Plan, PlanStatus
 from fleetplan.v1.decisions import DECISION_TABLES
 from fleetplan.v1.periods import Calendar
-
-
-def forecast_of(prepared: Prepared) -> Prepared:
-    return replace(prepared, problem=without_uncertainty(prepared.problem))
 
 
 def note_forecast(prepared: Prepared, plan: Plan) -> None:
@@ -44,14 +39,9 @@ def around(prepared: Prepared, given: Plan, periods: int, context: Context) -> P
     """The best plan that signs just this in its first periods. It states no bound, since they are held."""
     decisions = stated_in(prepared.problem, given, "plan").decisions
     decisions.scenarios.extend(given.scenarios)  # Each future's search starts from its own.
-    plan = solve(
-        prepared,
-        start=Start(decisions, periods),
-        deadline=context.deadline,
-        cancel=context.cancel,
-        on_progress=context.on_progress,
-        executor=context.executor,
-    )
+    if not given.scenarios and is_small(formulate(Inputs(prepared.problem))):
+        prepared = prepared.with_options(relative_gap=0)
+    plan = planned(prepared, context, Start(decisions, periods))
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         # What breaks a limit whatever is added can be told limit by limit.
         if (regardless := completed(forecast_of(prepared), given, context)).conflicts:

@@ -14,7 +14,6 @@ from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway, formu
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import digest_of, finish
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
@@ -22,7 +21,7 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
 from fleetplan.solver.studies.pricing.stated import stated_in
-from fleetplan.v1 import Conflict, Plan, PlanStatus
+from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
@@ -38,16 +37,11 @@ def completed(prepared: Prepared, given: Plan, context: Context, path: str = "pl
     return _Pricing(prepared, given, context, path).completed()
 
 
-def plan_or_best(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
-    if given is not None:
-        return price(prepared, given, context)
-    return solve(
-        prepared,
-        deadline=context.deadline,
-        cancel=context.cancel,
-        on_progress=context.on_progress,
-        executor=context.executor,
-    )
+def as_own(plan: Plan) -> Plan:
+    """A priced plan is the user's own, unless it has kept the optimizer's proof."""
+    if not plan.summary.HasField("lower_bound"):
+        plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_GIVEN
+    return plan
 
 
 class _Pricing:

@@ -88,7 +88,11 @@ class _Reader:
                     yield "MISSING", field, "This field is required. Add it."
             elif field in self._rows and name not in self._rows[field]:
                 hint = suggest(name, list(self._rows[field]))
-                yield "UNKNOWN_ID", field, f"The problem has no such {field.replace('_', ' ')}. {hint}"
+                yield (
+                    "UNKNOWN_ID",
+                    field,
+                    f"The problem has no {field.replace('_', ' ')} {quoted(name)}. {hint}",
+                )
         site, needed = self._rows["site"].get(getattr(row, "site", "")), _SITE_TERMS.get(table.name)
         if site and needed and not site.HasField(needed):
             yield "CONTRADICTION", "site", f"{site.id} has no {needed}. Give it one, or remove this row."

@@ -22,18 +22,17 @@ from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.search.fast import EXACT_UP_TO
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.questions.base import Base, Question, has_plan, noise_in, objective_of
+from fleetplan.solver.studies.plans import has_plan, is_small, objective_of
+from fleetplan.solver.studies.questions.base import Base, Question, noise_in
 from fleetplan.solver.studies.questions.measures import measure_of
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Tried
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     AlternativeGoal,
-    Diagnostic,
     FindAlternativesRequest,
     FindAlternativesResponse,
-    InvalidInputError,
     Plan,
     StopReason,
     Verdict,
@@ -51,11 +50,11 @@ def find_alternatives(request: FindAlternativesRequest, context: Context) -> Fin
     within, every = question.number("within"), AlternativeGoal.values()[1:]
     if set(request.goals) - set(every):
         description = "Choose among least_capex, least_power, latest_commitment and fewest_systems."
-        raise InvalidInputError([Diagnostic(code="BAD_VALUE", field="goals", description=description)])
+        raise refusal("BAD_VALUE", "goals", description)
     goals, base = list(dict.fromkeys(request.goals)) or every, question.base()
     if not has_plan(base.plan):
         return FindAlternativesResponse(plan=question.answer(base))
-    task = partial(_look_for, base, within, question.seconds_each(len(goals)))
+    task = partial(_look_for, base, within, context.seconds_each(len(goals)))
     found = [plan for plans in context.executor.map(task, goals, context.cancel) for plan in plans]
     base = replace(base, objective=min([base.objective, *map(objective_of, found)]))
     response, formulation = FindAlternativesResponse(plan=question.answer(base)), question.formulation
@@ -110,7 +109,7 @@ class _Hunt:
         self._x = columns_near(self._formulation, base.whole)
         self._measure = measure_of(goal, self._formulation, self._x)
         matrix = self._formulation.matrix
-        self._exact = len(matrix.whole) <= EXACT_UP_TO
+        self._exact = is_small(self._formulation)
         whole = self._exact | np.isin(matrix.role, (Role.GATE, Role.CONSTANT))
         self._rough = replace(matrix, role=np.where(whole, matrix.role, Role.FLOW), hints=None)
         self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, quick=True)

@@ -1,8 +1,7 @@
 """The plan that a question is about, and the best that is known of its problem."""
 
 import math
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from fleetplan.solver.audit import audit
@@ -14,11 +13,12 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, known_to
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search.fast import EXACT_UP_TO
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import bound_of, has_plan, is_small, note_remade, objective_of, planned
+from fleetplan.solver.studies.pricing.price import as_own, price
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     Catalog,
-    Diagnostic,
     ExplainPlanRequest,
     FindAlternativesRequest,
     InvalidInputError,
@@ -28,7 +28,6 @@ from fleetplan.v1 import (
     PlanView,
     Problem,
     RunWhatIfsRequest,
-    SolveOptions,
     StopReason,
 )
 from fleetplan.v1.overlays import blamed, overlaid
@@ -38,18 +37,6 @@ from fleetplan.v1.words import money
 Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRequest
 
 _NOISE = 1e-6  # Of an objective: what solvers' tolerances can move it by.
-
-
-def has_plan(plan: Plan) -> bool:
-    return plan.status in (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE)
-
-
-def objective_of(plan: Plan) -> float:
-    return plan.summary.objective if has_plan(plan) else math.inf
-
-
-def bound_of(plan: Plan) -> float:
-    return plan.summary.lower_bound if has_plan(plan) and plan.summary.HasField("lower_bound") else -math.inf
 
 
 def is_uncertain(prepared: Prepared) -> bool:
@@ -70,13 +57,10 @@ class Question:
         self.view = self.prepared.options.view
         self.prepared.options.view = PlanView.PLAN_VIEW_FULL  # A start needs its replicas.
         self.formulation: Formulation = formulate(Inputs(self.prepared.problem))
-        options = SolveOptions()
-        options.CopyFrom(self.prepared.options)
-        options.best_effort = False
-        self.variant = replace(self.prepared, options=options)  # The base, as a variant is solved.
-        self.small = len(self.formulation.matrix.whole) <= EXACT_UP_TO and not is_uncertain(self.prepared)
+        self.small = is_small(self.formulation) and not is_uncertain(self.prepared)
+        self.variant = self.prepared.with_options(best_effort=False)  # The base, as a variant is solved.
         if self.small and not request.thorough:
-            options.relative_gap = 0
+            self.variant.options.relative_gap = 0
 
     def refuse_uncertainty(self) -> None:
         if is_uncertain(self.prepared):
@@ -84,9 +68,7 @@ class Question:
                 "This question is about one forecast. Ask it without the scenarios "
                 "(`--set uncertainty=null`), or ask a what-if, which weighs them all."
             )
-            raise InvalidInputError(
-                [Diagnostic(code="UNSUPPORTED", field="problem.uncertainty", description=description)]
-            )
+            raise refusal("UNSUPPORTED", "problem.uncertainty", description)
 
     def number(self, name: str) -> float:
         """A field of the request, or its default."""
@@ -94,32 +76,22 @@ class Question:
         value: float = getattr(self.request, name) if is_set(self.request, field) else default_of(field)
         return value
 
-    def seconds_each(self, tasks: int) -> float:
-        """Each task's share of the time until the deadline, less some for putting the answer together."""
-        rounds = max(math.ceil(tasks / self.context.executor.width), 1)
-        return 0.9 * (self.context.deadline - time.monotonic()) / rounds
-
     def base(self, hold_periods: int = 0) -> "Base":
-        request, context = self.request, self.context
-        # Half of the time is kept for the variants.
-        due = time.monotonic() + self.seconds_each(1) / 2
-        start = self._given()
-        plan, kept = request.plan, start is not None
-        if start is None:
-            plan = start = solve(
-                self.prepared,
-                start=Start(request.plan) if request.HasField("plan") else None,
-                deadline=due,
-                cancel=context.cancel,
-                on_progress=context.on_progress,
-                executor=context.executor,
-            )
+        request = self.request
+        context = self.context.within(self.context.seconds_each(1) / 2)  # The rest is for the variants.
+        if start := self._saved():
+            plan, kept = request.plan, True
+        elif kept := self._is_own():
+            plan = start = as_own(price(self.prepared, request.plan, context))
+        else:
+            near = Start(request.plan) if request.HasField("plan") else None
+            plan = start = planned(self.prepared, context, near)
         best, bound = start, bound_of(start)
         gap = start.summary.relative_gap if math.isfinite(bound) else math.inf
         tighten = (self.small or request.thorough) and gap > self.variant.options.relative_gap
         if has_plan(start) and (tighten or gap == math.inf):
             again = Start(start, hold_periods * kept, quick=self.small and not request.thorough, bound=bound)
-            closer = solve(self.variant, start=again, deadline=due, cancel=context.cancel)
+            closer = solve(self.variant, start=again, deadline=context.deadline, cancel=context.cancel)
             best, bound = min(start, closer, key=objective_of), max(bound, bound_of(closer))
             if not kept and objective_of(closer) <= objective_of(start) + noise_in(bound):
                 plan = start = best = closer
@@ -131,8 +103,7 @@ class Question:
         answer = Plan()
         answer.CopyFrom(plan)
         if request.HasField("plan") and not kept:
-            description = "The plan given was not made for this very problem, so a new one was made from it."
-            answer.warnings.add(code="PLAN_REMADE", field="plan", description=description)
+            note_remade(answer)
         return Base(
             request.problem,
             self.catalog,
@@ -144,7 +115,7 @@ class Question:
             bound,
         )
 
-    def _given(self) -> Plan | None:
+    def _saved(self) -> Plan | None:
         """The request's plan with all its tables, if it is a sound plan for this very problem."""
         plan = self.request.plan
         if not has_plan(plan) or plan.provenance.problem_digest != digest_of(self.prepared):
@@ -155,6 +126,15 @@ class Question:
         same = abs(whole.summary.objective - plan.summary.objective) <= noise_in(plan.summary.objective)
         return whole if same and not violations else None
 
+    def _is_own(self) -> bool:
+        """Whether the request's plan was typed, or was made for this problem and then edited."""
+        plan = self.request.plan
+        if not self.request.HasField("plan") or is_uncertain(self.prepared):
+            return False
+        return not plan.status or (
+            has_plan(plan) and plan.provenance.problem_digest == digest_of(self.prepared)
+        )
+
     def answer(self, base: "Base") -> Plan:
         """The base plan, for a section to be added to."""
         plan, saving = base.plan, objective_of(base.plan) - base.objective
@@ -162,9 +142,10 @@ class Question:
         if has_plan(plan) and saving > noise_in(base.objective):
             del plan.warnings[:]
             plan.warnings.extend(earlier)
+            how = "with a smaller gap" if plan.summary.HasField("lower_bound") else "afresh"
             description = (
                 f"A plan for the same problem that costs {money(saving, plan.currency_code)} less turned up, "
-                "and differences are measured from that one. Plan with a smaller gap to look for it."
+                f"and differences in cost are measured from that one. Plan {how} to look for it."
             )
             plan.warnings.add(code="CHEAPER_PLAN", field="plan", description=description)
         return in_view(plan, self.view)

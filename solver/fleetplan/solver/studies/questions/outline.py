@@ -7,7 +7,8 @@ from typing import Any
 
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.start import signed_rows
-from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, noise_in
+from fleetplan.solver.studies.plans import bound_of, has_plan
+from fleetplan.solver.studies.questions.base import Base, noise_in
 from fleetplan.solver.studies.questions.trials import Tried
 from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
 from fleetplan.v1.words import listing, money

@@ -11,7 +11,8 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.studies.questions.base import Base, has_plan, noise_in, objective_of
+from fleetplan.solver.studies.plans import has_plan, objective_of
+from fleetplan.solver.studies.questions.base import Base, noise_in
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
 from fleetplan.v1.paths import pick_of

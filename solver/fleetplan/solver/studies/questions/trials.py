@@ -16,7 +16,8 @@ from fleetplan.solver.pipeline.start import columns_near, formulated
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.near import as_decided
-from fleetplan.solver.studies.questions.base import Base, bound_of, has_plan, is_uncertain, noise_in
+from fleetplan.solver.studies.plans import bound_of, has_plan
+from fleetplan.solver.studies.questions.base import Base, is_uncertain, noise_in
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import Plan
 

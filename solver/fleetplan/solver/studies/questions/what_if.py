@@ -6,7 +6,8 @@ from functools import partial
 
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.questions.base import Question, changed, has_plan
+from fleetplan.solver.studies.plans import has_plan
+from fleetplan.solver.studies.questions.base import Question, changed
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Trial, attempt, learned
 from fleetplan.solver.validate.findings import Findings
@@ -31,9 +32,10 @@ def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResp
     cases = _cases(request, question)
     trials = _trials(question, cases)
     base = question.base(request.hold_periods)
-    if request.hold_periods and not has_plan(base.plan):
+    # A problem with no plan can still be asked what would give it one. Decisions that fail cannot.
+    if not has_plan(base.plan) and (request.hold_periods or base.plan.evaluation.authorship):
         return RunWhatIfsResponse(plan=question.answer(base))
-    task = partial(attempt, base, question.seconds_each(len(trials)))
+    task = partial(attempt, base, context.seconds_each(len(trials)))
     tried = context.executor.map(task, trials, context.cancel)
     base = learned(base, tried)
     response = RunWhatIfsResponse(plan=question.answer(base))

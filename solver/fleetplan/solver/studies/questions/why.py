@@ -8,7 +8,8 @@ from functools import partial
 
 from fleetplan.solver.search import Clock
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.questions.base import Base, Question, has_plan
+from fleetplan.solver.studies.plans import has_plan
+from fleetplan.solver.studies.questions.base import Base, Question
 from fleetplan.solver.studies.questions.marginal import Step, steps_of
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.passed_over import Unused, force, unused_by
@@ -36,15 +37,13 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
     base = question.base()
     if not has_plan(base.plan):
         return ExplainPlanResponse(plan=question.answer(base))
-    clock = Clock(time.monotonic() + question.seconds_each(1) / 4, cancel=context.cancel)
+    clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
     with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
         steps = own_thread.submit(steps_of, question.formulation, base.whole, clock).result()
     unused = list(unused_by(question.formulation, base.whole))
     # The longest tasks go first, so that no core waits for one at the end.
     tasks: list[Unused | Step] = [*unused[:most], *steps[:most]]
-    done = context.executor.map(
-        partial(_work, base, question.seconds_each(len(tasks))), tasks, context.cancel
-    )
+    done = context.executor.map(partial(_work, base, context.seconds_each(len(tasks))), tasks, context.cancel)
     base = learned(base, (tried for tried, _ in done))
     reasons, values = Reasons(), [_valued(step) for step in steps[most:]]
     for task, (tried, price) in zip(tasks, done, strict=True):

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,7 +28,7 @@ _SECONDS_TO_SUM_UP = 1.5
 def stress_test_plan(request: StressTestPlanRequest, context: Context) -> StressTestPlanResponse:
     """A problem or a plan that is infeasible comes back with its conflicts, and no test."""
     asked = Asked(request, context.catalog)
-    halfway = replace(context, deadline=(time.monotonic() + context.deadline) / 2)
+    halfway = context.within(context.seconds_each(1) / 2)
     given = request.plan if request.HasField("plan") else None
     plan = plan_to_test(asked.prepared, given, asked.commit_periods, halfway)
     plan.ClearField("stress_test")

@@ -4,7 +4,8 @@ from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.sampling import fresh_futures, has_spreads
-from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem, StressTestPlanRequest
+from fleetplan.solver.validate.findings import refusal
+from fleetplan.v1 import Catalog, InvalidInputError, Problem, StressTestPlanRequest
 
 _OWN_SPREADS = "problem.uncertainty.demand_spreads"
 _MOST_NUMBERS = 20_000_000
@@ -28,14 +29,12 @@ class Asked:
                 "A stress test needs to know how wrong the forecast may be. Add a spread, such as "
                 "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`, or use --growth-spread."
             )
-            raise InvalidInputError(
-                [Diagnostic(code="MISSING", field="problem.uncertainty", description=description)]
-            )
+            raise refusal("MISSING", "problem.uncertainty", description)
         if self.drawn and self.settings.futures > (
             most := _MOST_NUMBERS // (len(tested.workloads) * periods)
         ):
             description = f"That is too many for a problem of this size. Give {most:,} or fewer."
-            raise InvalidInputError([Diagnostic(code="TOO_LARGE", field="futures", description=description)])
+            raise refusal("TOO_LARGE", "futures", description)
         self.futures = (
             fresh_futures(tested, self.settings.futures) if self.drawn else list(uncertainty.scenarios)
         )

@@ -1,18 +1,15 @@
 """The plan that is tested, and what it signs."""
 
-from dataclasses import replace
-
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, signed_rows
-from fleetplan.solver.resolve.futures import without_uncertainty
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.plans import forecast_of, planned
 from fleetplan.solver.studies.pricing.price import price
 from fleetplan.solver.studies.pricing.stated import stated_in
-from fleetplan.v1 import Plan, SolveOptions
+from fleetplan.v1 import Plan
 from fleetplan.v1.periods import Calendar
 
 
@@ -25,7 +22,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
         return planned(prepared, context)
     if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())
-    forecast = replace(prepared, problem=without_uncertainty(prepared.problem))
+    forecast = forecast_of(prepared)
     if (
         not given.scenarios
         and (plan := price(forecast, given, context)).HasField("summary")
@@ -35,10 +32,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
     stated = stated_in(forecast.problem, given, "plan")
     if stated.contradictions:
         return price(forecast, given, context)
-    options = SolveOptions()
-    options.CopyFrom(prepared.options)
-    options.best_effort = True
-    plan = planned(replace(forecast, options=options), context, Start(stated.decisions, commit_periods))
+    plan = planned(forecast.with_options(best_effort=True), context, Start(stated.decisions, commit_periods))
     held = Calendar.of(plan.horizon).span(range(commit_periods))
     description = (
         f"The decisions given are not a whole plan for this forecast. What they sign in {held} is kept, and "
@@ -52,17 +46,6 @@ def is_made_for(prepared: Prepared, plan: Plan) -> bool:
     """Whether it is a plan over this very problem's scenarios, and still as it was made."""
     same = bool(plan.scenarios) and plan.provenance.problem_digest == digest_of(prepared)
     return same and not audit_futures(prepared.problem, plan)
-
-
-def planned(prepared: Prepared, context: Context, start: Start | None = None) -> Plan:
-    return solve(
-        prepared,
-        start=start,
-        executor=context.executor,
-        deadline=context.deadline,
-        cancel=context.cancel,
-        on_progress=context.on_progress,
-    )
 
 
 def commitments_of(plan: Plan, forecast: Formulation, commit_periods: int) -> Plan:

@@ -9,10 +9,11 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.cycle.diff.inputs import InputDiffer
 from fleetplan.solver.studies.cycle.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.cycle.diff.sides import Side, side_of
-from fleetplan.solver.studies.cycle.followed import in_future, nearest_scenario, priced, refusal
+from fleetplan.solver.studies.cycle.followed import in_future, nearest_scenario, priced
 from fleetplan.solver.studies.cycle.roll.forward import forward
 from fleetplan.solver.studies.cycle.roll.step import Step
 from fleetplan.solver.studies.cycle.series import copy_of
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     Catalog,
     Diff,

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.sampling import has_spreads
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.followed import Followed, check_plan, in_future, nearest_scenario, refusal
-from fleetplan.solver.studies.pricing.price import plan_or_best
+from fleetplan.solver.studies.cycle.followed import Followed, check_plan, in_future, nearest_scenario
+from fleetplan.solver.studies.plans import planned
+from fleetplan.solver.studies.pricing.price import price
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
 from fleetplan.v1.periods import Calendar
 
@@ -37,7 +39,8 @@ class Side:
     def planned(self, context: Context) -> "Side":
         if self.plan and (self.is_saved or self.plan.scenarios):
             return self
-        return replace(self, plan=plan_or_best(self.prepared, self.plan, context))
+        plan = price(self.prepared, self.plan, context) if self.plan else planned(self.prepared, context)
+        return replace(self, plan=plan)
 
 
 def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog) -> Side:

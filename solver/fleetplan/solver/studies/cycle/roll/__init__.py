@@ -9,12 +9,12 @@ from fleetplan.solver.studies.cycle.followed import (
     in_future,
     nearest_scenario,
     priced,
-    refusal,
     with_defaults,
 )
 from fleetplan.solver.studies.cycle.roll.forward import forward, intend
 from fleetplan.solver.studies.cycle.roll.step import Step
-from fleetplan.solver.studies.pricing.price import plan_or_best
+from fleetplan.solver.studies.plans import planned
+from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     Catalog,
     InvalidInputError,
@@ -34,7 +34,7 @@ def roll_problem(request: RollProblemRequest, context: Context) -> RollProblemRe
     prepared = prepare(request.problem, request.options, catalog)
     calendar = Calendar.of(request.problem.horizon)
     now = _new_start(settings, calendar)
-    plan = request.plan if request.HasField("plan") else plan_or_best(prepared, None, context)
+    plan = request.plan if request.HasField("plan") else planned(prepared, context)
     check_plan(plan, prepared.problem, "plan")
     scenario = _scenario(settings.scenario, prepared.problem, plan, now)
     followed = priced(prepared, in_future(prepared, plan, scenario), context, "plan")
