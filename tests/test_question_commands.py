@@ -52,7 +52,7 @@ def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
     what_if = _run(
         "what-if problem.json --plan others.json --overlay '<b>large.yaml' "
         "--sweep 'workloads[*].demand*=0.8,1.2' "
-        "--set cloud_offers=null --name '=no cloud' --plans variants --out all.html --out all.xlsx"
+        "--set cloud_offers=null --name '=no cloud' --out-variants variants --out all.html --out all.xlsx"
     )
     assert "<b>large -$41,800 exact cheaper" in what_if
     assert "=no cloud infeasible" in what_if
@@ -70,6 +70,27 @@ def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
     assert cells["Alternatives"][0][3] == 20_900
     with zipfile.ZipFile(tmp_path / "all.xlsx") as parts:
         assert any(b"Tornado!$B$4:$B$5" in parts.read(name) for name in parts.namelist() if "charts/" in name)
+
+
+def test_typed_decisions_are_questioned_and_the_answer_says_what_it_measures_from(tmp_path):
+    (tmp_path / "own.yaml").write_text("rentals: [{offer: cloud, start_period: 2027-Q1, gpus: 50}]")
+    said = _run("alternatives problem.json --plan own.yaml --goal least-capex")
+    assert said.startswith("The plan's net present cost is $109,500. Your plan keeps every limit. A plan for")
+    assert "costs $41,800 less turned up, and differences in cost are measured from that one" in said
+
+
+@pytest.mark.parametrize("command", first(1, ["what-if", "why", "alternatives", "accounts"]))
+def test_decisions_that_break_a_limit_are_not_quietly_replaced(command, tmp_path):
+    (tmp_path / "own.csv").write_text("offer,start_period,gpus\ncloud,2027-Q1,10")
+    done = CliRunner().invoke(app, [command, "problem.json", "--plan", "own.csv", "--workers", "1"])
+    assert (done.exit_code, done.output[:25]) == (3, "Your plan breaks 1 limit.")
+    assert "What if" not in done.output
+
+
+def test_a_plan_given_in_place_of_the_problem_is_one_error(tmp_path):
+    (tmp_path / "own.yaml").write_text("orders: [{system: rack, site: hall, units: 1}]")
+    with pytest.raises(CommandError, match=r"^own.yaml is a plan, not a problem"):
+        _run("evaluate own.yaml problem.json")
 
 
 def test_plan_lays_files_and_then_settings_over_the_problem(capfd):
@@ -97,7 +118,7 @@ def test_plan_lays_files_and_then_settings_over_the_problem(capfd):
             ),
             ("what-if problem.json --sweep policy.spike_buffer=0,x", "^--sweep: .*'x' is not a number"),
             ("what-if problem.json --hold-periods 99999999999", "^--hold-periods: "),
-            ("why problem.json --plan problem.json", "not a saved plan"),
+            ("why problem.json --plan problem.json", "This is a problem, not a plan"),
             ("alternatives problem.json --within 5", "^--within: "),
         ],
     ),

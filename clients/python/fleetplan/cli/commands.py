@@ -47,7 +47,12 @@ def read_sources(file: Path | None, catalog: Path | None, server: str | None) ->
     if sources.errors():
         with contextlib.suppress(InvalidInputError):
             if file and file.suffix.lower() == ".json" and read_plan(file).status:
-                raise CommandError(f"{file} is a plan, not a problem. Use `fleetplan show {file}`.")
+                raise CommandError(
+                    f"{file} is a plan, not a problem. Give the problem, or use `fleetplan show {file}`."
+                )
+        faulty = {error.field for error in sources.errors()}
+        if not sources.problem.workloads and faulty & {"problem.orders", "problem.rentals"}:
+            raise CommandError(f"{file} is a plan, not a problem. Give the problem first, and then the plan.")
         with sources.explained():
             if sources.legible:
                 with planner_at(server) as planner:

@@ -10,10 +10,10 @@ from fleetplan.cli import studies
 from fleetplan.cli.commands import check_out, present, read_sources
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
-from fleetplan.cli.overlaying import overlay_from, refusal
+from fleetplan.cli.overlaying import overlay_from
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.pricing import given_plan
-from fleetplan.cli.sources import Sources
+from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.text.cycle import backtest_text, diff_text
 from fleetplan.cli.text.layout import bullets, page, paragraph
 from fleetplan.files import SaveError, read_plan, to_json, write_problem

@@ -4,18 +4,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fleetplan.cli.exits import CommandError
 from fleetplan.cli.planners import Planner
-from fleetplan.cli.sources import Sources
+from fleetplan.cli.sources import Sources, refusal
 from fleetplan.files.overlay import OverlayFile
 from fleetplan.v1 import InvalidInputError, Overlay, Problem
 from fleetplan.v1.overlays import overlaid
 from fleetplan.v1.paths import by_id
-from fleetplan.v1.words import count
-
-
-def refusal(lines: Sequence[str]) -> CommandError:
-    return CommandError("\n".join([*lines, f"{count(len(lines), 'error')}."]))
 
 
 def overlay_from(file: Path, sources: Sources) -> Overlay:

@@ -56,8 +56,11 @@ def evaluate(
     return studies.answer(request, flags, sources)
 
 
-def accounts(sources: Sources, plan: Path | None, flags: StudyFlags) -> Exit:
-    request = ReportAccountsRequest(plan=given_plan(sources, plan) if plan else None)
+def accounts(sources: Sources, plan: Path | None, flags: StudyFlags, *, best_effort: bool) -> Exit:
+    request = ReportAccountsRequest(
+        plan=given_plan(sources, plan) if plan else None,
+        options=solve_options(flags.gap, flags.time_limit, flags.backend, best_effort),
+    )
     check_out(flags.out or (), sources.files)
     return studies.answer(request, flags, sources)
 

@@ -11,9 +11,9 @@ from fleetplan.cli.commands import check_out, present
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import overlay_from
-from fleetplan.cli.pricing import sources_of
+from fleetplan.cli.pricing import given_plan, sources_of
 from fleetplan.cli.text import questions
-from fleetplan.files import SaveError, read_plan, write_plan
+from fleetplan.files import SaveError, write_plan
 from fleetplan.files.outputs.questions import goal_of
 from fleetplan.v1 import (
     AlternativeGoal,
@@ -21,7 +21,6 @@ from fleetplan.v1 import (
     ExplainPlanResponse,
     FindAlternativesRequest,
     FindAlternativesResponse,
-    InvalidInputError,
     Plan,
     RunWhatIfsRequest,
     RunWhatIfsResponse,
@@ -44,11 +43,10 @@ class Asking:
         settings: Sequence[str] = (),
     ) -> None:
         self._flags, self._sources = flags, sources_of(file, overlays, settings, flags)
-        try:
-            self._common: dict[str, Any] = {"plan": plan and read_plan(plan), "thorough": thorough}
-        except InvalidInputError as invalid:
-            raise CommandError("\n".join(error.description for error in invalid.errors)) from None
-        self._sources.others += [plan] if plan else []
+        self._common: dict[str, Any] = {
+            "plan": plan and given_plan(self._sources, plan),
+            "thorough": thorough,
+        }
 
     def why(self, max_confirmed: int | None) -> Exit:
         return self._ask(
@@ -98,7 +96,7 @@ class Asking:
     def _ask(self, request: Any, folder: Path | None = None, names: Mapping[str, str] | None = None) -> Exit:
         flags, inputs = self._flags, self._sources.files
         if folder and (flags.submit or folder.is_file()):
-            raise CommandError("--plans needs a folder, and cannot go with --submit.")
+            raise CommandError("--out-variants needs a folder, and cannot go with --submit.")
         check_out(flags.out or (), inputs)
         response = studies.run(request, flags, self._sources, names=names)
         status = studies.present_study(
@@ -132,7 +130,7 @@ def _save_variants(
                 words = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-.")[:60]
                 write_plan(variant, folder / f"{number}-{words}.json", inputs=inputs)
     except (SaveError, OSError) as error:
-        raise CommandError(f"--plans: {error}", Exit.FAILED) from None
+        raise CommandError(f"--out-variants: {error}", Exit.FAILED) from None
 
 
 def present_reasons(response: ExplainPlanResponse, **how: Any) -> Exit:

@@ -8,7 +8,7 @@ from typing import Any
 
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.planners import planner_at
-from fleetplan.cli.sources import Sources
+from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.text.sizing import comparison
 from fleetplan.files import read_model, to_json
 from fleetplan.files.document import Document
@@ -25,7 +25,6 @@ from fleetplan.v1 import (
 )
 from fleetplan.v1.scalars import read_scalar
 from fleetplan.v1.schema import assign, fields_of, is_within, locate
-from fleetplan.v1.words import count
 
 _DEMANDS = {
     "requests_per_second": DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND,
@@ -62,8 +61,7 @@ def size(
                 else asked.answer(response, planner.get_catalog(asked.request.catalog))
             )
     except InvalidInputError as invalid:
-        lines = [*map(asked.describe, invalid.errors), f"{count(len(invalid.errors), 'error')}."]
-        raise CommandError("\n".join(lines)) from None
+        raise refusal([*map(asked.describe, invalid.errors)]) from None
     print(text)
 
 

@@ -1,7 +1,7 @@
 """The files that a command reads, and errors and warnings told by file and line, or sheet and cell."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,10 @@ from fleetplan.files.reading import Place
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
 from fleetplan.v1.schema import is_within
 from fleetplan.v1.words import count
+
+
+def refusal(lines: Sequence[str]) -> CommandError:
+    return CommandError("\n".join([*lines, f"{count(len(lines), 'error')}."]))
 
 
 class Sources:
@@ -75,4 +79,4 @@ class Sources:
         except InvalidInputError as invalid:
             errors = self.errors(invalid.errors)
         if errors:
-            raise CommandError("\n".join([*self.describe(errors), f"{count(len(errors), 'error')}."]))
+            raise refusal(self.describe(errors))

@@ -17,11 +17,10 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.planners import check_place, planner_at
-from fleetplan.cli.sources import Sources
+from fleetplan.cli.sources import Sources, refusal
 from fleetplan.v1 import Diagnostic, InvalidInputError
 from fleetplan.v1.schema import fields_of, is_within
 from fleetplan.v1.studies import name_of, plan_in
-from fleetplan.v1.words import count
 
 # How a response is shown, if not as a plain plan: `module:function`, loaded when it is needed.
 # The function takes the response and the keywords of `present_study`. Its command checks `--out`.
@@ -162,4 +161,4 @@ def _told_by_flags(sources: Sources, names: Mapping[str, str]) -> Iterator[None]
     except InvalidInputError as invalid:
         others = sources.errors(error for error in invalid.errors if line(error) is None)
         lines = [*sources.describe(others), *filter(None, map(line, invalid.errors))]
-        raise CommandError("\n".join([*lines, f"{count(len(lines), 'error')}."])) from None
+        raise refusal(lines) from None

@@ -173,9 +173,8 @@ class Conflict(_message.Message):
     description: _builtins.str
     """What falls short, when, and against which limits."""
     field: _builtins.str
-    """For given decisions: the path of the limit that they break, such as
-    `problem.sites[0].it_power_kw`, or of the row at fault. It is the field's bare name where no
-    one row holds it.
+    """For given decisions: the name of the field whose limit they break, such as `it_power_kw`. A
+    budget or a shortfall has its whole path, such as `problem.workloads[0].demand`.
     """
     @_builtins.property
     def workloads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

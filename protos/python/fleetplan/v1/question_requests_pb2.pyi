@@ -66,7 +66,8 @@ class ExplainPlanRequest(_message.Message):
 
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        """The base plan, or decisions to price. If it was made for another problem, a new one is made
+        from it.
         Default: one is made.
         """
 
@@ -156,7 +157,8 @@ class FindAlternativesRequest(_message.Message):
 
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        """The base plan, or decisions to price. If it was made for another problem, a new one is made
+        from it.
         Default: one is made.
         """
 
@@ -262,7 +264,8 @@ class RunWhatIfsRequest(_message.Message):
 
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
-        """The base plan. If it was not proven for this very problem, a new one is made from it.
+        """The base plan, or decisions to price. If it was made for another problem, a new one is made
+        from it.
         Default: one is made.
         """
 

@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.flags import Overlays, ProblemFile, Settings
-from fleetplan.cli.flags.studies import StudyFlags, with_study_flags
+from fleetplan.cli.flags.studies import PLAN_FORMS, GivenPlan, StudyFlags, with_study_flags
 
 app = typer.Typer()
 
-_FORMS = "YAML, JSON, .xlsx, CSV, or a saved plan"
+BestEffort = Annotated[bool, typer.Option("--best-effort", help="Price it even if it falls short of demand.")]
 
 
 @app.command()
 @with_study_flags()
 def evaluate(
     file: ProblemFile,
-    plan: Annotated[Path | None, typer.Argument(metavar="[PLAN]", help=f"Its decisions: {_FORMS}.")] = None,
+    plan: Annotated[Path | None, typer.Argument(metavar="PLAN", help=f"The plan: {PLAN_FORMS}.")] = None,
     complete: Annotated[
         bool, typer.Option("--complete", help="Keep the decisions, and let the optimizer add to them.")
     ] = False,
@@ -25,9 +25,7 @@ def evaluate(
         bool,
         typer.Option("--compare", help="Set the best plan and rules of thumb beside it. PLAN is optional."),
     ] = False,
-    best_effort: Annotated[
-        bool, typer.Option("--best-effort", help="Price it even if it falls short of demand.")
-    ] = False,
+    best_effort: BestEffort = False,
     overlays: Overlays = None,
     settings: Settings = None,
     *,
@@ -49,10 +47,8 @@ def evaluate(
 @with_study_flags()
 def accounts(
     file: ProblemFile,
-    plan: Annotated[
-        Path | None,
-        typer.Option("--plan", metavar="PLAN", help=f"Its decisions: {_FORMS}.  [default: make one]"),
-    ] = None,
+    plan: GivenPlan = None,
+    best_effort: BestEffort = False,
     overlays: Overlays = None,
     settings: Settings = None,
     *,
@@ -61,6 +57,5 @@ def accounts(
     """Report cash flow, depreciation, unit costs, NPV, IRR and payback."""
     from fleetplan.cli import pricing
 
-    raise typer.Exit(
-        pricing.accounts(pricing.sources_of(file, overlays or (), settings or (), flags), plan, flags)
-    )
+    sources = pricing.sources_of(file, overlays or (), settings or (), flags)
+    raise typer.Exit(pricing.accounts(sources, plan, flags, best_effort=best_effort))

@@ -7,19 +7,16 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.flags import Overlays, ProblemFile, Settings
-from fleetplan.cli.flags.studies import StudyFlags, with_study_flags
+from fleetplan.cli.flags.studies import GivenPlan, StudyFlags, with_study_flags
 
 app = typer.Typer()
 
-BasePlan = Annotated[
-    Path | None,
-    typer.Option("--plan", metavar="PLAN", help="The saved plan to ask about.  [default: make one]"),
-]
 Thorough = Annotated[
     bool, typer.Option("--thorough", help="Prove each variant within --gap. It is slower, with fewer ties.")
 ]
-Plans = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Save each variant's whole plan here, as JSON.")
+OutVariants = Annotated[
+    Path | None,
+    typer.Option("--out-variants", metavar="FOLDER", help="Save each variant's whole plan here, as JSON."),
 ]
 
 
@@ -34,7 +31,7 @@ class Goal(StrEnum):
 @with_study_flags()
 def why(
     file: ProblemFile,
-    plan: BasePlan = None,
+    plan: GivenPlan = None,
     max_confirmed: Annotated[
         int | None,
         typer.Option(metavar="N", help="Solve again for this many limits, and unused things.  [default: 12]"),
@@ -56,14 +53,17 @@ def why(
 @with_study_flags()
 def alternatives(
     file: ProblemFile,
-    plan: BasePlan = None,
+    plan: GivenPlan = None,
     within: Annotated[
         float | None, typer.Option(metavar="SHARE", help="How much more they may cost.  [default: 0.02]")
     ] = None,
     goal: Annotated[
-        list[Goal] | None, typer.Option(help="What to look for. It may be repeated.  [default: all]")
+        list[Goal] | None,
+        typer.Option(
+            "--goal", metavar="GOAL", help=f"{', '.join(Goal)}. It may be repeated.  [default: all]"
+        ),
     ] = None,
-    plans: Plans = None,
+    folder: OutVariants = None,
     thorough: Thorough = False,
     overlays: Overlays = None,
     settings: Settings = None,
@@ -74,14 +74,14 @@ def alternatives(
     from fleetplan.cli.questions import Asking
 
     asking = Asking(file, plan, thorough, flags, overlays or (), settings or ())
-    raise typer.Exit(asking.alternatives(within, [each.name for each in goal or ()], plans))
+    raise typer.Exit(asking.alternatives(within, [each.name for each in goal or ()], folder))
 
 
 @app.command("what-if")
 @with_study_flags()
 def what_if(
     file: ProblemFile,
-    plan: BasePlan = None,
+    plan: GivenPlan = None,
     settings: Annotated[
         list[str] | None,
         typer.Option(
@@ -108,7 +108,7 @@ def what_if(
     hold_periods: Annotated[
         int, typer.Option(metavar="N", help="Keep what the plan signs in its first N periods.")
     ] = 0,
-    plans: Plans = None,
+    folder: OutVariants = None,
     thorough: Thorough = False,
     *,
     flags: StudyFlags,
@@ -117,4 +117,4 @@ def what_if(
     from fleetplan.cli.questions import Asking
 
     asking = Asking(file, plan, thorough, flags)
-    raise typer.Exit(asking.what_if(name, settings or (), overlays or (), sweeps or (), hold_periods, plans))
+    raise typer.Exit(asking.what_if(name, settings or (), overlays or (), sweeps or (), hold_periods, folder))

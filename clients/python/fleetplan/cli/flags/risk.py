@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.flags import Overlays, ProblemFile, Settings
-from fleetplan.cli.flags.studies import SOLVE_FLAGS, StudyFlags, with_study_flags
+from fleetplan.cli.flags.studies import SOLVE_FLAGS, GivenPlan, StudyFlags, with_study_flags
 
 app = typer.Typer()
 
@@ -41,12 +41,7 @@ def futures(
 def stress(
     file: ProblemFile,
     flags: StudyFlags,
-    plan: Annotated[
-        Path | None,
-        typer.Option(
-            "--plan", metavar="PLAN", help="A saved plan, or your own decisions.  [default: make one]"
-        ),
-    ] = None,
+    plan: GivenPlan = None,
     futures: Annotated[
         int | None, typer.Option(metavar="N", help="How many to draw.  [default: 200]")
     ] = None,
@@ -66,7 +61,7 @@ def stress(
     unserved_cost_per_gpu_hour: Annotated[
         float | None,
         typer.Option(
-            metavar="PRICE",
+            metavar="MONEY",
             help="For unserved demand that has no price.  [default: 3 times the dearest GPU-hour]",
         ),
     ] = None,

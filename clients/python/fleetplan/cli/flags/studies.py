@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,10 @@ from fleetplan.cli.flags import CatalogFile, Format, Output, Scheduler, Server, 
 from fleetplan.cli.flags.planning import Backend, Details, Gap, Out, TimeLimit
 
 Command = Callable[..., Any]
+PLAN_FORMS = "a saved plan, or decisions in YAML, JSON, .xlsx or CSV"
+GivenPlan = Annotated[
+    Path | None, typer.Option("--plan", metavar="PLAN", help=f"The plan: {PLAN_FORMS}.  [default: make one]")
+]
 SOLVE_FLAGS = ("gap", "time_limit", "backend", "workers", "scheduler")
 
 

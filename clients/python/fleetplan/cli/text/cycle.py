@@ -1,6 +1,7 @@
 """What changed, and the findings of a backtest, on the screen."""
 
-from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
+from fleetplan.cli.text.layout import Sections, bullets, left_out, page, paragraph, table
+from fleetplan.cli.text.listings import listed
 from fleetplan.files.outputs import changes
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.v1 import Backtest, BacktestPolicy, Plan, PolicyResult
@@ -19,22 +20,19 @@ def diff_text(plan: Plan, most: int | None = _MOST_ROWS) -> str:
     return page(*diff_sections(plan, most))
 
 
-def diff_sections(plan: Plan, most: int | None = None) -> list[tuple[str, list[str]]]:
-    def listed(whole: Listing, most: int | None) -> list[str]:
-        if not (shown := Listing(whole.columns, whole.rows[:most]).without()).rows:
-            return []
-        aligns = "".join(">" if column.is_number else "<" for column in shown.columns)
-        rows = [[column.name for column in shown.columns], *shown.in_words(plan.currency_code)]
+def diff_sections(plan: Plan, most: int | None = None) -> Sections:
+    def first_rows(whole: Listing, most: int | None) -> list[str]:
+        shown = Listing(whole.columns, whole.rows[:most]).without()
         rest = len(whole.rows) - len(shown.rows)
-        return table(aligns, rows, clip=most is not None) + [left_out(rest)] * bool(rest)
+        return listed(shown, plan.currency_code, clip=most is not None) + [left_out(rest)] * bool(rest)
 
     if not plan.HasField("diff"):
         return []
     return [
         ("", paragraph(changes.headline(plan))),
-        ("Changed inputs", listed(changes.inputs(plan), most)),
-        ("Changed decisions", listed(changes.decisions(plan), most)),
-        (f"Cost, as present values at {plan.diff.first_period}", listed(changes.costs(plan), None)),
+        ("Changed inputs", first_rows(changes.inputs(plan), most)),
+        ("Changed decisions", first_rows(changes.decisions(plan), most)),
+        (f"Cost, as present values at {plan.diff.first_period}", first_rows(changes.costs(plan), None)),
         ("How they were compared", bullets(plan.diff.notes)),
     ]
 

@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+Sections = list[tuple[str, list[str]]]  # Each has a title and lines.
+
 WIDTH = 100
 _LEAST_COLUMN = 8
 

@@ -1,12 +1,11 @@
 """The accounts and the comparison on the screen. Each gives no sections for a plan without them."""
 
-from fleetplan.cli.text.layout import bullets, page, paragraph, table
+from fleetplan.cli.text.layout import Sections, bullets, page, paragraph
+from fleetplan.cli.text.listings import listed
 from fleetplan.files.outputs import books, comparison, wording
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import money
-
-Sections = list[tuple[str, list[str]]]
 
 _OWN_WARNINGS = ("BASE_FORECAST", "LEFT_OUT")
 
@@ -54,16 +53,4 @@ def compared(plan: Plan) -> Sections:
 
 
 def _listed(plan: Plan, whole: Listing) -> list[str]:
-    """A long heading goes on two lines."""
-    if not (shown := whole.without()).rows:
-        return []
-    names = [_halves(column.name) for column in shown.columns]
-    header = [line for line in zip(*names, strict=True) if any(line)]
-    aligns = "".join(">" if column.is_number else "<" for column in shown.columns)
-    return table(aligns, [*header, *shown.in_words(plan.currency_code)], clip=True)
-
-
-def _halves(name: str) -> tuple[str, str]:
-    words = name.split() if len(name) > 11 else [name]
-    cuts = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words))]
-    return min(cuts, key=lambda halves: max(map(len, halves)))
+    return listed(whole.without(), plan.currency_code, narrow=True)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 
-from fleetplan.cli.text.layout import bullets, page, paragraph, table
+from fleetplan.cli.text.layout import Sections, bullets, page, paragraph, table
 from fleetplan.files.outputs import questions, wording
 from fleetplan.files.outputs.questions import first_period_of, given, signed, verdict_of
 from fleetplan.v1 import Plan, Variant
 from fleetplan.v1.words import count, money, percent
 
-Sections = list[tuple[str, list[str]]]
-
-_OWN_WARNINGS = ("PLAN_REMADE", "CHEAPER_PLAN", "NOT_ALL_TRIED")
+_OWN_WARNINGS = ("PLAN_REMADE", "NOT_ALL_TRIED", "LEFT_OUT")
 _MOST_ESTIMATES = 5
 _BAR = 14  # Letters on the longer side of the tornado.
 
@@ -19,7 +17,9 @@ def answer_of(plan: Plan, sections: Callable[[Plan], Sections]) -> str:
     """One question's answer, under a line on the plan that it is about."""
     if plan.HasField("summary"):
         cost = money(plan.summary.npv_cost, plan.currency_code)
-        opening = f"The plan's net present cost is {cost}. {wording.proof(plan)}"
+        opening = f"The plan's net present cost is {cost}. {wording.proof(plan)} {questions.baseline(plan)}"
+    elif plan.conflicts and wording.is_given(plan):
+        opening = f"Your plan breaks {count(len(plan.conflicts), 'limit')}. Mend it, and ask again."
     elif plan.conflicts:
         opening = "As it stands, no plan keeps every limit. `fleetplan plan` gives the remedies."
     else:
@@ -104,8 +104,9 @@ def alternatives(plan: Plan) -> Sections:
             twin = earlier.setdefault(variant.SerializeToString(), goal)
             tie = ", which is a tie" * (verdict_of(variant) == "tie")
             now = "the same" if variant.same_commitments else "something else"
+            than = " than the cheapest plan found" * bool(questions.baseline(plan))
             text = (
-                f"It costs {money(round(variant.difference), plan.currency_code)} more{tie}, "
+                f"It costs {money(round(variant.difference), plan.currency_code)} more{than}{tie}, "
                 f"and signs {now} in {plan.horizon.start}. {variant.description}"
             )
             lines += paragraph(text if twin == goal else f"It is the plan of {twin.lower()}.", "  ")

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from fleetplan.cli.text.layout import bullets, page, paragraph, table
+from fleetplan.cli.text.layout import Sections, bullets, page, paragraph, table
+from fleetplan.cli.text.listings import listed
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files.outputs import frontier, stress, wording
-from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import about
 from fleetplan.v1 import FanMeasure, Plan, SampleFuturesResponse, Scenario
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, money, percent
 
-Sections = list[tuple[str, list[str]]]
 _OWN_WARNINGS = ("PLAN_REMADE", "FRONTIER_CUT_SHORT", "WIDE_GAP")
 _FAN_ROWS, _FAN_WIDTH = 6, 56
 
@@ -87,7 +86,7 @@ def frontier_sections(plan: Plan) -> Sections:
         return []
     return [
         ("Cost against risk", paragraph(frontier.headline(plan), "  ")),
-        ("", _table(frontier.points(plan).without(), plan)),
+        ("", listed(frontier.points(plan).without(), plan.currency_code)),
         ("", paragraph(frontier.legend(plan), "  ")),
     ]
 
@@ -101,12 +100,6 @@ def _figures(plan: Plan) -> list[str]:
             ends = ((stress.ends(figure)[side], shown) for figure, shown in cells)
             rows.append((title, *("unknown" if end is None else shown(end) for end, shown in ends)))
     return table("<" + ">" * len(stress.STATISTICS), rows)
-
-
-def _table(listing: Listing, plan: Plan) -> list[str]:
-    aligns = "".join(">" if column.is_number else "<" for column in listing.columns)
-    header = [column.name for column in listing.columns]
-    return table(aligns, [header, *listing.in_words(plan.currency_code)], clip=True)
 
 
 def _fan(plan: Plan) -> list[str]:

@@ -12,7 +12,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import money, percent
 
 LEVELIZED = (
-    "Costs are present values, and each rate divides one by hours or tokens that are discounted alike."
+    "Costs are present values after any tax, and rates divide them by hours or tokens discounted alike."
 )
 BREAK_EVEN = "Owning is cheaper above the break-even. It takes the offer to be paid only for busy hours."
 CASH = ("revenue", "resale", "capex", "opex", "tax", "cash_flow")

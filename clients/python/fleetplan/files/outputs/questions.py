@@ -69,6 +69,11 @@ def saving_range(row: MarginalValue) -> tuple[float | None, float | None]:
     return None if least is None else abs(least), None if most is None else abs(most)
 
 
+def baseline(plan: Plan) -> str:
+    """What differences are measured from, if not from the plan itself."""
+    return next((row.description for row in plan.warnings if row.code == "CHEAPER_PLAN"), "")
+
+
 def held(plan: Plan) -> str:
     periods = plan.what_ifs[0].hold_periods if plan.what_ifs else 0
     span = Calendar.of(plan.horizon).span(range(min(periods, plan.horizon.periods)))

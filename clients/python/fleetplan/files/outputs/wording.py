@@ -147,7 +147,8 @@ def no_plan(plan: Plan) -> str:
         if not all(row.workloads for row in plan.conflicts):
             return text
         adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
-        return f"{text} Pass --best-effort to price it all the same{', or --complete to add to it' * adds}."
+        other_way = " `evaluate --complete` adds what it lacks." * adds
+        return f"{text} Pass --best-effort to price it all the same.{other_way}"
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         text = (
             "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."

@@ -11,14 +11,13 @@ QUESTION_TABLES = ("reasons.marginal_values", "reasons.passed_over", "alternativ
 
 
 def write_questions(book: Book, plan: Plan) -> None:
-    write_listing(book, "Worth of limits", questions.marginal_values(plan), questions.LIMITS, 1)
-    write_listing(book, "Passed over", questions.passed_over(plan), questions.PRICES, 1)
-    write_listing(
-        book, "Alternatives", questions.alternatives(plan), "Audited plans for the same problem.", 1
-    )
-    write_listing(
-        book, "What if", questions.what_ifs(plan), f"{questions.held(plan)} {questions.TIES}".strip(), 1
-    )
+    for name, listing, note in (
+        ("Worth of limits", questions.marginal_values(plan), questions.LIMITS),
+        ("Passed over", questions.passed_over(plan), questions.PRICES),
+        ("Alternatives", questions.alternatives(plan), "Audited plans for the same problem."),
+        ("What if", questions.what_ifs(plan), f"{questions.held(plan)} {questions.TIES}"),
+    ):
+        write_listing(book, name, listing, f"{note} {questions.baseline(plan)}".strip(), 1)
     if swings := questions.swings(plan):
         _write_tornado(book, swings)
 
