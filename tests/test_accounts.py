@@ -24,6 +24,7 @@ from tests.problems import (
     resolved,
     rows,
     run,
+    signed,
     work,
 )
 
@@ -154,6 +155,17 @@ def test_owning_breaks_even_at_its_cost_over_the_rent_of_the_same_work():
     assert rows([row], "owned_cost_per_gpu_hour", "break_even_utilization", "planned_utilization") == [
         pytest.approx((0.5, 0.25, 0.75))
     ]
+
+
+def test_paying_for_a_signed_order_before_the_start_does_not_make_owning_look_cheaper():
+    owing, paid = (
+        accounted(paper(10, cloud_offers=cloud(), signed_orders=signed(units=1, paid=amount))).accounts
+        for amount in (0, 900)
+    )
+    assert (owing.sunk_cost, paid.sunk_cost, owing.total.cost - paid.total.cost) == (0, 900, 900)
+    assert paid.break_evens[0].break_even_utilization == pytest.approx(
+        owing.break_evens[0].break_even_utilization
+    )
 
 
 def yearly(revenue, demand=(0, 10, 10), **tables):

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetplan.solver.studies import diff_plans
-from fleetplan.v1 import DiffPlansRequest, InvalidInputError, Overlay, Plan, PlanView, Version
+from fleetplan.v1 import Delivery, DiffPlansRequest, InvalidInputError, Overlay, Plan, PlanView, Version
 from tests.cycle import CONTEXT, assert_rolls_exactly, roll
 from tests.deals import deal_problem
 from tests.problems import (
@@ -18,6 +18,7 @@ from tests.problems import (
     rack,
     rows,
     run,
+    signed,
     solve,
 )
 
@@ -127,3 +128,11 @@ def test_what_cannot_be_compared_is_refused():
         _diff(best(paper(), view=PlanView.PLAN_VIEW_BASIC), paper())
     with pytest.raises(InvalidInputError, match=r"after\.problem\.workloads"):
         _diff(paper(), paper(-1))
+
+
+@pytest.mark.thorough
+def test_a_payment_that_a_late_delivery_put_off_is_pointed_out():
+    problem = paper([30, 30], cloud_offers=cloud(), signed_orders=signed(units=3, paid=300))
+    plan, late = best(problem), Delivery(order="po", units=1, delivery_period="2027-Q2")
+    rolled = roll(problem, plan, keep_end=True, deliveries=[late]).problem
+    assert "$900 less had been paid" in " ".join(_diff(plan, best(rolled)).notes)

@@ -21,11 +21,13 @@ from tests.problems import (
     budget,
     cloud,
     hall,
+    owned,
     paper,
     rack,
     resolved,
     rows,
     run,
+    signed,
     solve,
     work,
 )
@@ -257,3 +259,16 @@ def test_commitments_are_priced_over_the_futures_and_a_longer_plan_on_the_foreca
     for plain in (priced(problem, {"orders": [order(1), order(1, "2027-Q2")]}), accounted(problem, plan)):
         assert (plain.summary.npv_cost, len(plain.scenarios)) == (2000, 0)
         assert "BASE_FORECAST" in rows(plain.warnings, "code")
+
+
+@pytest.mark.thorough
+def test_the_just_in_time_buyer_makes_room_for_what_is_already_signed():
+    problem = paper(
+        [20, 40],
+        sites=hall(it_power_kw=200),
+        cloud_offers=cloud(),
+        existing_fleet=owned(2, id="old", may_retire=True),
+        signed_orders=signed(delivery_period="2027-Q2"),
+    )
+    found = compared(priced(problem, None, compare=True))
+    assert found[Approach.APPROACH_JUST_IN_TIME, ""].objective == found[Approach.APPROACH_BEST, ""].objective

@@ -198,6 +198,12 @@ def test_a_short_delivery_leaves_the_rest_overdue_and_gives_its_money_back_to_th
     assert rolled.finance.budgets[0].amount == 9000 - 900
 
 
+def test_naming_only_the_late_part_of_an_order_leaves_the_rest_as_planned():
+    late = Delivery(order="po", units=1, delivery_period="2027-Q3")
+    rolled = roll(_AWAITED, Plan(), deliveries=[late]).problem
+    assert rows(rolled.signed_orders, "units", "delivery_period") == [(2, "2027-Q1"), (1, "2027-Q3")]
+
+
 @pytest.mark.thorough
 def test_a_new_forecast_goes_on_top_and_a_price_on_change_keeps_the_intended_order():
     sites = [hall(), hall(id="other", rent_per_kw_month=0.1)]

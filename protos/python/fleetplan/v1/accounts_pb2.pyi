@@ -59,6 +59,12 @@ class Accounts(_message.Message):
     SYSTEMS_FIELD_NUMBER: _builtins.int
     BREAK_EVENS_FIELD_NUMBER: _builtins.int
     RETURNS_FIELD_NUMBER: _builtins.int
+    SUNK_COST_FIELD_NUMBER: _builtins.int
+    sunk_cost: _builtins.float
+    """What was paid on signed orders before the horizon, less the value that they have used up. Unit
+    costs and returns leave it out, and `break_evens` count it.
+    Unit: money.
+    """
     @_builtins.property
     def periods(self) -> _containers.RepeatedCompositeFieldContainer[Global___Statement]:
         """Cash, profit and book value in each period."""
@@ -107,10 +113,11 @@ class Accounts(_message.Message):
         systems: _abc.Iterable[Global___UnitCost] | None = ...,
         break_evens: _abc.Iterable[Global___BreakEven] | None = ...,
         returns: Global___Returns | None = ...,
+        sunk_cost: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["returns", b"returns", "total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "periods", b"periods", "returns", b"returns", "systems", b"systems", "total", b"total", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "periods", b"periods", "returns", b"returns", "sunk_cost", b"sunk_cost", "systems", b"systems", "total", b"total", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

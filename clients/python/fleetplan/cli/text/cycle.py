@@ -24,7 +24,9 @@ def diff_sections(plan: Plan, most: int | None = None) -> Sections:
     def first_rows(whole: Listing, most: int | None) -> list[str]:
         shown = Listing(whole.columns, whole.rows[:most]).without()
         rest = len(whole.rows) - len(shown.rows)
-        return listed(shown, plan.currency_code, clip=most is not None) + [left_out(rest)] * bool(rest)
+        return listed(shown, plan.currency_code, clip=most is not None, whole=1) + [left_out(rest)] * bool(
+            rest
+        )
 
     if not plan.HasField("diff"):
         return []
@@ -77,7 +79,7 @@ def _totals(done: list[PolicyResult], currency: str) -> list[str]:
         cost, penalty, total = (
             money(round(each), currency) for each in (row.npv_cost, row.penalty, row.objective)
         )
-        over = f"{row.objective / ideal - 1:+.1%}" if ideal > 0 else ""
+        over = f"{row.objective / ideal - 1:+z.1%}" if ideal > 0 else ""
         shares = map(percent, (row.utilization, round(row.relative_gap, 4)))
         rows.append([_name(row), cost, percent(round(row.shortfall, 9)), penalty, total, over, *shares])
     return table("<>>>>>>>", rows)

@@ -29,12 +29,15 @@ def left_out(rows: int) -> str:
     return f"  ... and {rows:,} more (see --details)"
 
 
-def table(aligns: str, rows: Iterable[Sequence[str]], *, clip: bool = False) -> list[str]:
-    """`aligns` has `<` or `>` for each column. With `clip`, the widest text gives way to fit the screen."""
+def table(aligns: str, rows: Iterable[Sequence[str]], *, clip: bool = False, whole: int = 0) -> list[str]:
+    """`aligns` has `<` or `>` for each column.
+
+    With `clip`, the widest text gives way to fit the screen, but not in the first `whole` columns.
+    """
     cells = list(rows)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     while clip and sum(widths) + 2 * len(widths) > WIDTH:
-        widest = max(range(len(widths)), key=lambda column: widths[column] * (aligns[column] == "<"))
+        widest = max(range(whole, len(widths)), key=lambda column: widths[column] * (aligns[column] == "<"))
         if widths[widest] <= _LEAST_COLUMN:
             break
         widths[widest] -= 1

@@ -127,6 +127,11 @@ def headline(plan: Plan) -> str:
         sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
     whole, buffer, idle = map(cost, (total.cost, total.buffer_cost, total.idle_cost))
     sentences.append(f"Of the {whole}, the buffer is {buffer} and idle capacity {idle}.")
+    if sunk := plan.accounts.sunk_cost:
+        sentences.append(
+            f"Unit costs and returns leave out {cost(sunk)} that is already sunk in signed orders, "
+            "so they flatter those units."
+        )
     return " ".join(sentences)
 
 

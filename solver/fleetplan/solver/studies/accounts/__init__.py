@@ -6,7 +6,7 @@ from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.studies.accounts.break_even import break_evens
+from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
 from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
 from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
@@ -42,6 +42,7 @@ def _write_accounts(prepared: Prepared, plan: Plan, context: Context) -> None:
     costs = UnitCosts(usage, plan)
     write_statements(plan, formulation, x, usage.revenue)
     costs.write(plan.accounts)
+    plan.accounts.sunk_cost = round(float(sunk_in(formulation.inputs).sum()), 2)
     plan.accounts.break_evens.extend(break_evens(costs, formulation.fleet.existing.in_service.value(x)))
     if any(
         row.revenue_per_demand_hour or row.revenue_per_million_tokens for row in prepared.problem.workloads

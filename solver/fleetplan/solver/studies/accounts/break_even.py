@@ -5,8 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.v1 import BreakEven
+
+
+def sunk_in(inputs: Inputs) -> Floats:
+    """[system]: what was paid on signed orders before the horizon, less the value that they have used up."""
+    orders = inputs.signed_orders
+    system = np.array([inputs.systems.index[row.system] for row in orders.rows], dtype=np.int64)
+    age = np.maximum(-orders.period("delivery_period"), 0)
+    left = np.maximum(1 - age * inputs.months / inputs.systems.number("service_life_months")[system], 0)
+    used = orders.number("units") * orders.number("unit_price") * (1 - left * inputs.worth(age))
+    return np.bincount(system, np.maximum(orders.number("paid") - used, 0), len(inputs.systems)).astype(float)
 
 
 def break_evens(costs: UnitCosts, existing: Floats) -> Iterator[BreakEven]:
@@ -15,14 +26,14 @@ def break_evens(costs: UnitCosts, existing: Floats) -> Iterator[BreakEven]:
     `existing` is the existing fleet's units, by [system, site, period]. They share only the running costs.
     """
     usage, inputs = costs.usage, costs.usage.inputs
-    throughput = inputs.loads.throughput
+    throughput, sunk = inputs.loads.throughput, sunk_in(inputs)
     old = (existing.sum(axis=1) @ costs.discount) * inputs.gpus_per_unit * inputs.hours
     prices = inputs.offers.series("price_per_gpu_hour") * (1 - inputs.problem.finance.tax_rate)
     for k, system in enumerate(inputs.systems.axis.labels):
         busy, new = usage.busy[:, k] * costs.discount, costs.held[k] - old[k]
         if new <= 1e-9 * costs.held[k] or not busy.any():
             continue
-        owned = costs.acquiring[k] / new + costs.running[k] / costs.held[k]
+        owned = (costs.acquiring[k] + sunk[k]) / new + costs.running[k] / costs.held[k]
         for c, offer in enumerate(inputs.offers.rows):
             theirs = throughput[:, inputs.offer_system[c]] * (1 - offer.throughput_loss_fraction)
             allowed = np.array(

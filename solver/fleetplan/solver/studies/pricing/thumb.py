@@ -50,7 +50,7 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
     Training runs are left to idle and rented GPUs.
     """
     inputs, matrix, service = lenient.inputs, lenient.matrix, lenient.fleet.service
-    x, prices = unserved(lenient, np.zeros(lenient.model.columns)), _prices(lenient)
+    x, prices = _before_any_order(lenient, searcher), _prices(lenient)
     matrix = matrix.only_rows(~broken_rows(matrix, x))  # Promises of volume are seen to afterwards.
     decided, lots = decision_columns(lenient), decision_columns(lenient, "orders", "equipment_orders")
     works = decision_columns(lenient, "builds", "power_purchases")
@@ -73,6 +73,18 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
                 x[later.columns[(works & chosen)[later.columns]]] = 0
             x = unserved(lenient, x * decided)
     return np.rint(lenient.fleet.purchases.lots.sum(1).value(x))
+
+
+def _before_any_order(lenient: Formulation, searcher: Searcher) -> Floats:
+    """Nothing is decided, unless what is already signed does not fit. Then room is made as a renter would."""
+    x = unserved(lenient, np.zeros(lenient.model.columns))
+    if (
+        broken_rows(lenient.matrix, x).any()
+        and (found := searcher.closest(renting(lenient), cheapest=True)) is not None
+    ):
+        making_room = decision_columns(lenient, "retirements", "order_changes", "equipment_orders")
+        return unserved(lenient, np.rint(found) * making_room)
+    return x
 
 
 def _prices(formulation: Formulation) -> Floats:

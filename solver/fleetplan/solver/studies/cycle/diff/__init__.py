@@ -62,10 +62,13 @@ def _compare_inputs(
                 f"The earlier problem was rolled to {labels[0]} first, so what its plan signed and spent "
                 "until then is no change."
             )
+            _note_payments(diff, old, new)
         else:
             diff.notes.append(
                 f"Without an earlier plan to roll, what was signed before {labels[0]} shows as new."
             )
+    elif after.calendar.index(labels[0]):
+        diff.notes.append("The second starts before the first. To see a quarter's news, swap them.")
     for problem, side in ((old, before), (new, after)):
         problem.intentions.ClearField("orders")  # They are the earlier plan's, and show among the decisions.
         problem.intentions.ClearField("last_period")
@@ -73,6 +76,17 @@ def _compare_inputs(
             problem.uncertainty.ClearField("scenarios")
     a, b = before.calendar.labels, after.calendar.labels
     diff.inputs.extend(InputDiffer(old, new, labels, {(a[0], b[0]), (a[-1], b[-1])}).changes())
+
+
+def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:
+    """A late delivery's payment moves into the periods that are compared, and looks like a new cost."""
+    planned, actual = (sum(row.paid for row in problem.signed_orders) for problem in (old, new))
+    if round(planned - actual) > 0 and old.currency_code == new.currency_code:
+        diff.notes.append(
+            f"{money(round(planned - actual), new.currency_code)} less had been paid on signed orders by "
+            f"{diff.first_period} than was planned. What is still owed of that raises the cost shown, "
+            "though it is only paid later."
+        )
 
 
 def _rolled(side: Side, now: int, catalog: Catalog, context: Context) -> Problem | None:

@@ -35,7 +35,8 @@ def as_delivered(step: Step, bookings: list[Booking], deliveries: Sequence[Deliv
     for booking in bookings:
         if own := parts.get(booking.row.id, {}):
             if rest := left[booking.row.id]:
-                period = max(booking.arrival, step.now)
+                # Rows that tell what came leave a rest that has not. Rows that tell what is late do not.
+                period = max(booking.arrival, step.now) if min(own) < step.now else booking.arrival
                 own[period] = own.get(period, 0) + rest
             actual += _split(step, booking, own)
         else:
