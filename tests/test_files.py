@@ -88,6 +88,7 @@ def test_a_catalog_is_read_the_same_way(tmp_path):
     ("old", "new", "line", "words"),
     [
         ("it_power_kw", "it_powr_kw", 5, "Did you mean 'it_power_kw'?"),
+        ("region: NO", "lead_time_months: 3", 4, "It is a field of 'build'."),
         ("region: NO", "id: again", 4, "already given on line 3"),
         ("region: NO", "itPowerKw: 5", 5, "already given on line 4"),
         ("kind: cash", "kind: csah", 7, "Did you mean 'cash'?"),

@@ -8,7 +8,7 @@ from python_calamine import CalamineWorkbook
 from fleetplan import solver
 from fleetplan.cli.text.risk import frontier_text, stress_text
 from fleetplan.files import read_plan, read_problem, table_rows, write_plan, write_problem
-from fleetplan.files.outputs import frontier
+from fleetplan.files.outputs import frontier, stress
 from fleetplan.solver.studies.frontier import _marked
 from fleetplan.v1 import (
     FrontierPoint,
@@ -97,6 +97,7 @@ def test_every_output_shows_the_futures_the_test_and_the_frontier(studied, tmp_p
     cells = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     assert cells["Futures"][4][:3] == [BOOM, 0.2, 31_900]
     assert ["Cost", "P90", 31_900] in [row[:3] for row in cells["Stress test"]]
+    assert stress.headline(studied) in [row[0] for row in cells["Stress test"]]
     assert cells["Frontier"][5][:3] == pytest.approx([0.35, 20_000, 20_000])
     assert table_rows(studied, "stress_test")[0]["cost.p90.value"] == 31_900
     assert "$31,900" in frontier_text(studied)

@@ -7,6 +7,8 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
+from fleetplan.files.outputs import stress
+from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.v1 import FanMeasure, InvalidInputError, Plan, SolveOptions, StressTestPlanRequest
@@ -67,6 +69,7 @@ def test_demand_that_eats_into_the_buffer_is_served_and_what_passes_it_has_a_pri
     assert rows(test.outcomes, "shortfall", "npv_cost") == [(0, 2000), (0.5, 2000)]
     assert rows(test.outcomes, "cost") == pytest.approx([2000, 2000 + 20 * HOURS * 2])
     assert rows(test.outcomes, "needed_buffer") == pytest.approx([0.2, 1.5])
+    assert rows(test.outcomes, "buffer_shortfall") == pytest.approx([4 / 4.8, 1])
     assert (test.buffer.held, test.buffer.probability.value) == (0.25, 0.5)
 
 
@@ -88,7 +91,10 @@ def test_a_workloads_own_price_of_unserved_demand_counts_once():
 
 def test_a_budget_is_passed_to_serve_demand_and_never_to_hold_the_buffer():
     problem = paper([8, 8], policy={"spike_buffer": 0.25, "contingency": 0.5}, finance=budget(1500))
-    test = stressed(problem, futures([1, 1.2], [1, 2.4])).stress_test
+    plan = stressed(problem, futures([1, 1.2], [1, 2.4]))
+    assert "But 100% of futures run on a thin buffer" in stress.margins(plan)[1]
+    assert "50% pass a budget" in stress.alarm(plan)
+    test = plan.stress_test
     assert rows(test.outcomes, "budget_overrun", "shortfall", "cash") == [(0, 0, 1000), (500, 0, 2000)]
     assert (test.contingency.held, test.contingency.needed.value, test.contingency.probability.value) == (
         0.5,
@@ -119,6 +125,27 @@ def test_decisions_that_fall_short_are_tested_as_they_are_and_those_that_cannot_
     assert rows(plan.stress_test.outcomes, "shortfall", "npv_cost") == [(0.5, 2000)]
     plan = stressed(paper(20), futures(1), ordering(11))
     assert (plan.status, plan.HasField("stress_test")) == (INFEASIBLE, False)
+
+
+def test_the_budget_that_a_plan_breaks_is_named():
+    plan = stressed(paper(20, finance=budget(1500)), futures(1), ordering(2))
+    assert (rows(plan.conflicts, "field"), rows(plan.warnings, "code")) == (
+        ["problem.finance.budgets[0].amount"],
+        [],
+    )
+
+
+def test_a_future_whose_decisions_break_a_limit_unnoticed_is_never_reported(monkeypatch):
+    monkeypatch.setattr("fleetplan.solver.studies.stress.outcome.decisions_of", lambda *_: ordering(11))
+    with pytest.raises(SolverError, match="'0' failed the audit"):
+        stressed(paper(20), futures(1))
+
+
+def test_a_percentage_given_as_a_factor_is_queried():
+    problem = message(paper(1) | {"uncertainty": futures(120, [1])})
+    (warning,) = solver.validate(problem).warnings
+    assert warning.field == "problem.uncertainty.scenarios[0].demand_factor"
+    assert "write 1.2" in warning.description
 
 
 @pytest.mark.thorough

@@ -99,11 +99,13 @@ class NestedReader:
                 continue
             if field is None:
                 names = list(descriptor.fields_by_name)
+                home = _home_of(name, descriptor)
+                remedy = f"It is a field of {quoted(home)}." if home else suggest(name, names)
                 shown = name if re.fullmatch(r"\w{1,100}", name) else "_"
-                description = f"{quoted(name)} is not a field here. {suggest(name, names)}"
+                description = f"{quoted(name)} is not a field here. {remedy}"
                 self._fail("UNKNOWN_FIELD", f"{path}.{shown}", line, description)
                 # Read on as if it were spelt right, so that the field is not also reported as missing.
-                meant = nearest(name, names)
+                meant = None if home else nearest(name, names)
                 if (
                     meant is None
                     or f"{path}.{meant}" in self._places
@@ -204,3 +206,13 @@ class NestedReader:
         except ValueError as error:
             self._fail("BAD_VALUE", path, node.line, str(error))
             return stand_in(field)
+
+
+def _home_of(name: str, descriptor: Any) -> str:
+    """The one field here that has a field of this name, as when a line is indented too little."""
+    homes = [
+        field.name
+        for field in descriptor.fields
+        if field.message_type and not is_map(field) and name in field.message_type.fields_by_name
+    ]
+    return homes[0] if len(homes) == 1 else ""

@@ -67,6 +67,7 @@ class StressTest(_message.Message):
     PLANNED_COST_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
+    BUFFER_SHORTFALL_FIELD_NUMBER: _builtins.int
     BUDGET_OVERRUN_FIELD_NUMBER: _builtins.int
     IDLE_CAPITAL_FIELD_NUMBER: _builtins.int
     BUFFER_FIELD_NUMBER: _builtins.int
@@ -123,6 +124,12 @@ class StressTest(_message.Message):
         """
 
     @_builtins.property
+    def buffer_shortfall(self) -> Global___Distribution:
+        """A fraction: the share of the buffer that is missing in a future's worst period. A future gives up
+        its buffer before it passes a budget.
+        """
+
+    @_builtins.property
     def budget_overrun(self) -> Global___Distribution:
         """Money: the most by which any budget is passed, to serve demand."""
 
@@ -169,6 +176,7 @@ class StressTest(_message.Message):
         planned_cost: _builtins.float = ...,
         cost: Global___Distribution | None = ...,
         shortfall: Global___Distribution | None = ...,
+        buffer_shortfall: Global___Distribution | None = ...,
         budget_overrun: Global___Distribution | None = ...,
         idle_capital: Global___Distribution | None = ...,
         buffer: Global___Margin | None = ...,
@@ -180,9 +188,9 @@ class StressTest(_message.Message):
         fans: _abc.Iterable[Global___FanPoint] | None = ...,
         outcomes: _abc.Iterable[Global___FutureOutcome] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "contingency", b"contingency", "cost", b"cost", "idle_capital", b"idle_capital", "needed_reserve", b"needed_reserve", "shortfall", b"shortfall"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_shortfall", b"buffer_shortfall", "contingency", b"contingency", "cost", b"cost", "idle_capital", b"idle_capital", "needed_reserve", b"needed_reserve", "shortfall", b"shortfall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_last_period", b"buffer_last_period", "commit_periods", b"commit_periods", "confidence", b"confidence", "contingency", b"contingency", "cost", b"cost", "drawn", b"drawn", "fans", b"fans", "futures", b"futures", "futures_asked", b"futures_asked", "idle_capital", b"idle_capital", "mean_absolute_gap", b"mean_absolute_gap", "needed_reserve", b"needed_reserve", "outcomes", b"outcomes", "planned_cost", b"planned_cost", "shortfall", b"shortfall", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_last_period", b"buffer_last_period", "buffer_shortfall", b"buffer_shortfall", "commit_periods", b"commit_periods", "confidence", b"confidence", "contingency", b"contingency", "cost", b"cost", "drawn", b"drawn", "fans", b"fans", "futures", b"futures", "futures_asked", b"futures_asked", "idle_capital", b"idle_capital", "mean_absolute_gap", b"mean_absolute_gap", "needed_reserve", b"needed_reserve", "outcomes", b"outcomes", "planned_cost", b"planned_cost", "shortfall", b"shortfall", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -376,6 +384,7 @@ class FutureOutcome(_message.Message):
     NPV_COST_FIELD_NUMBER: _builtins.int
     CASH_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
+    BUFFER_SHORTFALL_FIELD_NUMBER: _builtins.int
     BUDGET_OVERRUN_FIELD_NUMBER: _builtins.int
     IDLE_CAPITAL_FIELD_NUMBER: _builtins.int
     NEEDED_BUFFER_FIELD_NUMBER: _builtins.int
@@ -401,6 +410,10 @@ class FutureOutcome(_message.Message):
     """
     shortfall: _builtins.float
     """As in `StressTest.shortfall`.
+    Unit: fraction.
+    """
+    buffer_shortfall: _builtins.float
+    """As in `StressTest.buffer_shortfall`.
     Unit: fraction.
     """
     budget_overrun: _builtins.float
@@ -432,6 +445,7 @@ class FutureOutcome(_message.Message):
         npv_cost: _builtins.float = ...,
         cash: _builtins.float = ...,
         shortfall: _builtins.float = ...,
+        buffer_shortfall: _builtins.float = ...,
         budget_overrun: _builtins.float = ...,
         idle_capital: _builtins.float = ...,
         needed_buffer: _builtins.float = ...,
@@ -440,7 +454,7 @@ class FutureOutcome(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absolute_gap", b"absolute_gap", "broken_limits", b"broken_limits", "budget_overrun", b"budget_overrun", "cash", b"cash", "cost", b"cost", "id", b"id", "idle_capital", b"idle_capital", "needed_buffer", b"needed_buffer", "npv_cost", b"npv_cost", "probability", b"probability", "shortfall", b"shortfall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absolute_gap", b"absolute_gap", "broken_limits", b"broken_limits", "budget_overrun", b"budget_overrun", "buffer_shortfall", b"buffer_shortfall", "cash", b"cash", "cost", b"cost", "id", b"id", "idle_capital", b"idle_capital", "needed_buffer", b"needed_buffer", "npv_cost", b"npv_cost", "probability", b"probability", "shortfall", b"shortfall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

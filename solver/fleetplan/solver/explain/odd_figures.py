@@ -30,6 +30,7 @@ def odd_figures(problem: Problem, catalog: Catalog) -> Iterator[Diagnostic]:
     yield from _odd_deals(problem, prices) if usd else ()
     yield from _odd_workloads(problem)
     yield from _odd_site_costs(problem, usd) if usd else ()
+    yield from _odd_factors(problem)
 
 
 def _far(name: str, path: str, values: Sequence[float], usual: float) -> Iterator[Diagnostic]:
@@ -140,3 +141,15 @@ def _odd_site_costs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
                 f"{path}.build.cost",
                 f"Building {site.id} costs {number(cost)} {code} for {number(kw)} kW. Check both units.",
             )
+
+
+def _odd_factors(problem: Problem) -> Iterator[Diagnostic]:
+    """A percentage, given as a factor. A real one may grow as large, but does not start so."""
+    for path, row in rows_of(problem.uncertainty, "scenarios", "demand_spreads"):
+        for field, value in row.ListFields():
+            if field.name.endswith("_factor") and (first := float(np.ravel(value)[0])) >= _FAR:
+                yield _unusual(
+                    f"problem.uncertainty{path.removeprefix('problem')}.{field.name}",
+                    f"A {field.name} of {first:g} is {first:g} times as much. For {first:g}%, write "
+                    f"{first / 100:g}.",
+                )

@@ -3,7 +3,7 @@
 from fleetplan.cli.text.layout import left_out, paragraph, table
 from fleetplan.files.outputs import outlook
 from fleetplan.v1 import Plan
-from fleetplan.v1.words import count, money, percent
+from fleetplan.v1.words import money, percent
 
 _FORESIGHT = "Once the commitments are made, each future is planned as if its whole path were known."
 
@@ -13,17 +13,6 @@ def sections(plan: Plan, most_rows: int | None) -> list[tuple[str, list[str]]]:
         ("How it fares", paragraph(" ".join([*outlook.sentences(plan), _FORESIGHT]), "  ")),
         ("", _futures(plan, most_rows)),
     ]
-
-
-def left_open(plan: Plan) -> list[str]:
-    """What is rented at once and binds nobody, so that it is no commitment."""
-    now = plan.horizon.start
-    gpus = sorted(
-        sum(row.gpus for row in future.rentals if row.last_period == now and not row.block)
-        for future in plan.scenarios
-    )
-    between = f"{gpus[0]:,} to " * (gpus[0] < gpus[-1]) + count(gpus[-1], "GPU")
-    return [f"  Left open: rent {between} for {now} alone, as demand turns out."] * bool(gpus[-1])
 
 
 def _futures(plan: Plan, most: int | None) -> list[str]:

@@ -76,7 +76,10 @@ def stress_sections(plan: Plan) -> Sections:
         ("Stress test", paragraph(stress.headline(plan), "  ")),
         ("", _figures(plan)),
         ("Margins", bullets(stress.margins(plan))),
-        ("Cash paid so far: - is P1 to P99, = is P10 to P90, o is P50, | is the plan", _fan(plan)),
+        (
+            "Cash paid so far: - is P1 to P99, = and the figures are P10 to P90, o is P50, | is the plan",
+            _fan(plan),
+        ),
         ("How to read it", bullets(stress.caveats(plan))),
     ]
 

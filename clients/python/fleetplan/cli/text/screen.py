@@ -65,7 +65,10 @@ def overview(
         signed = _capped(_commitments(plan), to_sign) or ["  Nothing."]
         return [
             *opening,
-            (f"To sign in {outlook.committed_span(plan)}, whatever comes", signed + futures.left_open(plan)),
+            (
+                f"To sign in {outlook.committed_span(plan)}, whatever comes",
+                signed + paragraph(outlook.left_open(plan), "  "),
+            ),
             ("What it costs, on average", _costs(plan)),
             *futures.sections(plan, periods),
             warned,

@@ -40,6 +40,17 @@ def commitments(plan: Plan) -> Listing:
     return order_book(signed(plan)).without("Vendor", "Price each", "Discount")
 
 
+def left_open(plan: Plan) -> str:
+    """What is rented at once and binds nobody, so that it is no commitment."""
+    now = plan.horizon.start
+    gpus = sorted(
+        sum(row.gpus for row in future.rentals if row.last_period == now and not row.block)
+        for future in plan.scenarios
+    )
+    between = f"{gpus[0]:,} to " * (gpus[0] < gpus[-1]) + count(gpus[-1], "GPU")
+    return f"Left open: rent {between} for {now} alone, as demand turns out." * bool(gpus[-1])
+
+
 def futures(plan: Plan) -> Listing:
     columns = [
         *texts("Future"),

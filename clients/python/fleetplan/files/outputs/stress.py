@@ -6,7 +6,7 @@ from functools import partial
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.files.outputs.names import exact_percent
 from fleetplan.files.outputs.outlook import in_detail
-from fleetplan.v1 import Distribution, FanMeasure, Plan, Sampled, StressTest
+from fleetplan.v1 import BudgetKind, Distribution, FanMeasure, Plan, Sampled, StressTest
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
@@ -25,6 +25,7 @@ def measures(test: StressTest) -> list[tuple[str, Distribution, str]]:
     return [
         ("Cost", test.cost, MONEY),
         ("Unserved, worst period", test.shortfall, SHARE),
+        ("Buffer missing, worst period", test.buffer_shortfall, SHARE),
         ("Budget overrun", test.budget_overrun, MONEY),
         ("Idle capital", test.idle_capital, MONEY),
     ]
@@ -88,7 +89,28 @@ def margins(plan: Plan) -> list[str]:
             f"or {cost(plan.summary.contingency_reserve)}. That is enough in "
             f"{ranged(reserve.probability, percent)}."
         )
+    if (thin := test.buffer_shortfall.probability.value) and in_detail(plan).budgets:
+        sentences[1] += (
+            f" But {percent(thin)} of futures run on a thin buffer, and none passes a budget to restore it. "
+            "To see what that would cost, test again without the budgets."
+        )
     return sentences
+
+
+def alarm(plan: Plan) -> str:
+    """What the person who signs must know, if anything."""
+    test = plan.stress_test
+    chances = {
+        "leave demand unserved": test.shortfall.probability.value,
+        "run on a thin buffer": test.buffer_shortfall.probability.value,
+        "pass a budget": test.budget_overrun.probability.value,
+        "need more than the contingency": test.HasField("contingency")
+        * (1 - test.contingency.probability.value),
+    }
+    found = [
+        f"{percent(chance)} {what}" for what, chance in chances.items() if chance > 1 - test.confidence + 1e-9
+    ]
+    return f"Of the futures in the stress test, {listing(found)}." if found else ""
 
 
 def caveats(plan: Plan) -> list[str]:
@@ -101,17 +123,22 @@ def caveats(plan: Plan) -> list[str]:
         "`uncertainty.demand_spreads` to draw fresh futures.": not test.drawn,
         "The buffer needed is for a wrong forecast alone. Daily peaks that the forecast leaves out, and any "
         "room that latency needs, come on top.": True,
-        "A future keeps its budgets and its buffer while any price can, so raising a budget may cost less "
-        "than the contingency shown.": bool(in_detail(plan).budgets),
-        "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
-        f"Futures are solved to a gap, which adds up to {cost(test.mean_absolute_gap)} to the mean cost.": (
-            test.mean_absolute_gap >= 0.005
+        "Later decisions are made anew in each future, so it may cost less than the plan even if the "
+        "forecast holds. That saving lowers the contingency needed.": not plan.summary.HasField(
+            "lower_bound"
         ),
+        "A future rents at any price before it passes a capex budget, so raising that budget may cost less "
+        "than the contingency shown.": any(
+            row.kind == BudgetKind.BUDGET_KIND_CAPEX for row in in_detail(plan).budgets
+        ),
+        "Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.": test.drawn,
+        f"Futures are solved to a gap, so the mean cost may be as much as {cost(test.mean_absolute_gap)} "
+        "too high.": test.mean_absolute_gap >= 0.005,
         "Cost counts unserved demand at the workload's own price, or else at "
         f"{cost(test.unserved_cost_per_gpu_hour)} a GPU-hour.": test.shortfall.probability.value > 0,
         f"In {count(sum(bool(row.broken_limits) for row in test.outcomes), 'future')} the commitments alone "
         f"break a limit: {listing(broken, most=3)}.": bool(broken),
-        "Chance is that of any at all, and for cost that of passing the plan's.": True,
+        "Chance is the share of futures that cost more than the plan, or in which a figure is above 0.": True,
     }
     return [note for note, applies in notes.items() if applies]
 
@@ -121,13 +148,13 @@ def outcomes(plan: Plan) -> Listing:
         *texts("Future"),
         *amounts("Probability", unit=SHARE),
         *amounts("Cost", "Of which spending", "Cash", "Budget overrun", "Idle capital", "Gap", unit=MONEY),
-        *amounts("Unserved, worst period", "Buffer needed", unit=SHARE),
+        *amounts("Unserved, worst period", "Buffer missing", "Buffer needed", unit=SHARE),
         *texts("Limits broken"),
     ]
     rows = [
         (
             *(row.id, row.probability, row.cost, row.npv_cost, row.cash, row.budget_overrun),
-            *(row.idle_capital, row.absolute_gap, row.shortfall, row.needed_buffer),
+            *(row.idle_capital, row.absolute_gap, row.shortfall, row.buffer_shortfall, row.needed_buffer),
             "; ".join(row.broken_limits),
         )
         for row in plan.stress_test.outcomes

@@ -1,7 +1,5 @@
 """StressTestPlan: a plan's commitments against futures that it was not made for."""
 
-import threading
-import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -13,6 +11,8 @@ from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import seconds_of
 from fleetplan.solver.resolve.futures import without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.futures.apart import side_by_side
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
@@ -69,19 +69,8 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
 
 def _fates(trial: Trial, futures: Sequence[Scenario], context: Context) -> list[Fate]:
     """Those that are done when the caller cancels, or the deadline nears."""
-    stop = threading.Event()
-
-    def watch() -> None:
-        while not context.cancel.is_set() and time.monotonic() < context.deadline - _SECONDS_TO_SUM_UP:
-            if stop.wait(0.05):
-                return
-        stop.set()
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        return [fate for fate in context.executor.map(partial(meet, trial), futures, stop) if fate]
-    finally:
-        stop.set()
+    clock = Clock(context.deadline - _SECONDS_TO_SUM_UP, cancel=context.cancel)
+    return [fate for fate in side_by_side(context.executor, partial(meet, trial), futures, clock) if fate]
 
 
 def _emergency_price(forecast: Formulation, plan: Plan) -> float:

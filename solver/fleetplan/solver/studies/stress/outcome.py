@@ -4,13 +4,15 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.audit import check_decisions
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate.allocate import Allocation
-from fleetplan.solver.evaluate.decisions import columns_of
+from fleetplan.solver.evaluate.decisions import columns_of, decisions_of
 from fleetplan.solver.evaluate.ledger import write_ledger
 from fleetplan.solver.evaluate.tables import write_tables
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
@@ -23,6 +25,7 @@ from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.recourse import Recourse, recourse
 from fleetplan.v1 import FanMeasure, FutureOutcome, PeriodSummary, Plan, Problem, Scenario
+from fleetplan.v1.words import quoted
 
 Paths = dict[FanMeasure.ValueType, Floats]  # By period
 _NOISE = 1e-6  # A share of demand, or of a budget.
@@ -57,17 +60,25 @@ def meet(trial: Trial, scenario: Scenario, cancel: threading.Event) -> Fate | No
     formulation = formulate(inputs, replace(ANY_SHORTFALL, holding=trial.commitments))
     backend, ran_out = load_backend(trial.backend), threading.Event()
 
-    def best(matrix: Matrix, start: Floats | None) -> Outcome:
+    def best(goal: Goal, matrix: Matrix, start: Floats | None) -> Outcome:
         stop_at = time.monotonic() + trial.seconds
-        clock = Clock(stop_at, stop_at + 1, cancel, ran_out)
-        try:
-            return search(matrix, backend, Goal(trial.gap, quick=trial.gap > 0), clock, start=start)
-        except SolverError:
-            return search(matrix, backend, Goal(trial.gap, careful=True), clock, start=start)
+        return search(matrix, backend, goal, Clock(stop_at, stop_at + 1, cancel, ran_out), start=start)
+
+    def audited(goal: Goal) -> Recourse | None:
+        """Its decisions alone. To allocate and price them again would double the time."""
+        found = recourse(formulation, held, emergency, partial(best, goal), trial.gap)
+        if found is None or found.broken_limits:
+            return found
+        if violations := check_decisions(inputs.problem, decisions_of(formulation, found.x)):
+            raise SolverError(f"{quoted(scenario.id)} failed the audit. {violations[0].description}")
+        return found
 
     held = with_held(formulation, Start(trial.commitments, trial.commit_periods)).matrix
     emergency = trial.emergency_price * inputs.hours * inputs.discount(np.arange(inputs.horizon))
-    found = recourse(formulation, held, emergency, best, trial.gap)
+    try:
+        found = audited(Goal(trial.gap, quick=trial.gap > 0))
+    except SolverError:
+        found = audited(Goal(trial.gap, careful=True))
     if cancel.is_set() or (found is None and ran_out.is_set()):
         return None
     return _fate(trial, scenario, formulation, found or _ruin(formulation, trial.commitments))
@@ -85,8 +96,8 @@ def _fate(trial: Trial, scenario: Scenario, formulation: Formulation, found: Rec
     plan, share = Plan(), inputs.loads.share
     write_tables(plan, formulation, Allocation(x, []))
     write_ledger(plan, formulation, x)
-    unserved = service.shortfalls(x)[0] * share
-    worst = ratio(unserved.sum(axis=(0, 1)), (service.demand * share).sum(axis=(0, 1)), 0.0).max()
+    unserved, missing = (amounts * share for amounts in service.shortfalls(x))
+    buffer = np.maximum(service.kept(service.required - service.demand).value(x) * share, missing)
     own_price = (
         inputs.workloads.number("unserved_cost_per_demand_hour")[:, None, None] * inputs.loads.best_rate
     )
@@ -102,7 +113,8 @@ def _fate(trial: Trial, scenario: Scenario, formulation: Formulation, found: Rec
         cost=plan.summary.npv_cost + float(formulation.penalty @ x + unpriced),
         npv_cost=plan.summary.npv_cost,
         cash=cash,
-        shortfall=worst if worst > _NOISE else 0,
+        shortfall=_worst_share(unserved, service.demand * share),
+        buffer_shortfall=_worst_share(missing, buffer),
         budget_overrun=max((-row.free for row in plan.budgets if -row.free > _NOISE * row.amount), default=0),
         idle_capital=paths[FanMeasure.FAN_MEASURE_IDLE_CAPITAL].mean(),
         needed_buffer=trial.exposure.needed_buffer(inputs),
@@ -110,6 +122,11 @@ def _fate(trial: Trial, scenario: Scenario, formulation: Formulation, found: Rec
         broken_limits=found.broken_limits,
     )
     return Fate(outcome, paths, cash + float(lost.sum()))
+
+
+def _worst_share(part: Floats, whole: Floats) -> float:
+    worst = float(ratio(part.sum(axis=(0, 1)), whole.sum(axis=(0, 1)), 0.0).max())
+    return worst if worst > _NOISE else 0
 
 
 def paths_of(periods: Sequence[PeriodSummary], inputs: Inputs) -> Paths:

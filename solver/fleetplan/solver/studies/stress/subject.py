@@ -1,5 +1,7 @@
 """The plan that is tested, and what it signs."""
 
+from functools import cache
+
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
@@ -23,16 +25,15 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
     if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())
     forecast = forecast_of(prepared)
-    if (
-        not given.scenarios
-        and (plan := price(forecast, given, context)).HasField("summary")
-        and not plan.conflicts
-    ):
-        return plan
+    as_given = cache(lambda: price(forecast, given, context))
+    if not given.scenarios and as_given().HasField("summary") and not as_given().conflicts:
+        return as_given()
     stated = stated_in(forecast.problem, given, "plan")
     if stated.contradictions:
-        return price(forecast, given, context)
+        return as_given()
     plan = planned(forecast.with_options(best_effort=True), context, Start(stated.decisions, commit_periods))
+    if not plan.HasField("summary"):  # Pricing can name the limits that are broken.
+        return as_given() if plan.conflicts and as_given().conflicts else plan
     held = Calendar.of(plan.horizon).span(range(commit_periods))
     description = (
         f"The decisions given are not a whole plan for this forecast. What they sign in {held} is kept, and "

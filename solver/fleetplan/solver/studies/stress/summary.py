@@ -28,7 +28,7 @@ def sum_up(test: StressTest, fates: Sequence[Fate], plan: Plan, planned: Paths, 
 
     dearer = test.planned_cost + _NOISE * abs(test.planned_cost) + 0.01
     test.cost.CopyFrom(sample.distribution(column("cost"), dearer))
-    for name in ("shortfall", "budget_overrun", "idle_capital"):
+    for name in ("shortfall", "buffer_shortfall", "budget_overrun", "idle_capital"):
         getattr(test, name).CopyFrom(sample.distribution(column(name)))
     test.mean_absolute_gap = float(sample.weights @ column("absolute_gap"))
 

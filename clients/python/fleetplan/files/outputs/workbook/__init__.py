@@ -82,7 +82,7 @@ def workbook_of(whole: Plan) -> bytes:
     summary.fit_to_pages(1, 1)
     write_changes(book, plan)
     write_books(book, plan)
-    risk.write_risk(book, plan)
+    risk.write_risk(book, whole)
     write_questions(book, plan)
     sheets.write_rates(book, plan)
     sheets.write_assumptions(book, plan)

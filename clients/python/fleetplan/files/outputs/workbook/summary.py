@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fleetplan.files.outputs import listings, outlook, wording
+from fleetplan.files.outputs import listings, outlook, stress, wording
 from fleetplan.files.outputs.figures import CREDIT, NOT_PAID, RESALE, TAX, bottlenecks, categories, late_capex
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
@@ -52,7 +52,8 @@ class SummarySheet:
                 self._prose(outlook.sentences(self._whole))
                 note = outlook.detail_note(self._whole)
                 self._prose([f"The totals below, and sheets that name no future, {note}."], {"bold": True})
-            self._prose([wording.reliance(plan), wording.uncovered_reserve(plan)], {"font_color": ALERT})
+            alarms = wording.reliance(plan), wording.uncovered_reserve(plan), stress.alarm(self._whole)
+            self._prose(alarms, {"font_color": ALERT})
         else:
             self._prose([wording.no_plan(plan)], {"bold": True, "font_color": ALERT})
         self._prose([wording.fiscal_dates(plan)])
