@@ -16,9 +16,12 @@ from tests.problems import (
     FEASIBLE,
     INFEASIBLE,
     OPTIMAL,
+    TOY,
     best,
     bought,
     budget,
+    by_token,
+    chat,
     cloud,
     hall,
     owned,
@@ -272,3 +275,10 @@ def test_the_just_in_time_buyer_makes_room_for_what_is_already_signed():
     )
     found = compared(priced(problem, None, compare=True))
     assert found[Approach.APPROACH_JUST_IN_TIME, ""].objective == found[Approach.APPROACH_BEST, ""].objective
+
+
+@pytest.mark.thorough
+def test_a_rule_of_thumb_tells_its_bill_for_tokens_in_the_problems_currency():
+    problem = paper(workloads=chat(), models=TOY, serverless_offers=by_token())
+    found = compared(priced(problem, None, compare=True))
+    assert "Buys $7,884 of tokens." in found[Approach.APPROACH_RENT_EVERYTHING, ""].description

@@ -182,12 +182,13 @@ def test_bad_input_is_refused_alike_everywhere_and_makes_no_job(ann, request_, f
     assert not list(ann.list_jobs())
 
 
-def test_input_that_only_the_study_can_fault_fails_the_call_and_the_job(ann):
+def test_input_that_only_the_study_can_fault_fails_the_call_and_the_job(server, ann, command):
     request = v1.RunWhatIfsRequest(problem=message(PLAIN), what_ifs=[{"overlay": {"set": ["sits=1"]}}])
     with pytest.raises(v1.InvalidInputError, match=r"what_ifs\[0\]"):
         ann.run_what_ifs(request)
     job = ann.wait_job(ann.submit_study(request).id)
     assert (job.state, job.error.code, job.failed_attempts) == (State.JOB_STATE_FAILED, "INVALID_ARGUMENT", 0)
+    assert command("get", job.id, "--server", server.address)[0] == 2
     for ask in (solver.explain_plan, ann.explain_plan):
         with pytest.raises(TypeError, match="ExplainPlanRequest"):
             ask(request)

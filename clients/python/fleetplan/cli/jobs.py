@@ -78,7 +78,8 @@ def get(
         )
     if job.HasField("error"):
         kept = " This is the best plan that it had found." if job.HasField("result") else ""
-        raise CommandError(f"Job {job.id} failed. {job.error.message}{kept}", Exit.FAILED)
+        status = Exit.BAD_INPUT if job.error.code == "INVALID_ARGUMENT" else Exit.FAILED
+        raise CommandError(f"Job {job.id} failed. {job.error.message}{kept}", status)
     if job.state == JobState.JOB_STATE_CANCELLED and status == Exit.NO_PLAN:
         raise CommandError(f"Job {job.id} was cancelled before it had a plan.", status)
     return status

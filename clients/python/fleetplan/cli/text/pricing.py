@@ -26,7 +26,7 @@ def accounts(plan: Plan) -> Sections:
     if not plan.HasField("accounts"):
         return []
     by_workload, by_system = (
-        _listed(plan, books.unit_costs(plan, by).without("Busy GPUs", "Per busy GPU-hour"))
+        _listed(plan, books.unit_costs(plan, by).without("Busy", "Per busy GPU-hour"))
         for by in ("workload", "system")
     )
     own_or_rent = _listed(plan, books.break_evens(plan))

@@ -80,7 +80,7 @@ def unit_costs(plan: Plan, by: str) -> Listing:
     return Listing(
         [
             *texts(by.capitalize()),
-            *amounts("Cost", "Busy GPUs", "Buffer", "Idle", unit=MONEY),
+            *amounts("Cost", "Busy", "Buffer", "Idle", unit=MONEY),
             *amounts("Utilization", unit=SHARE),
             *amounts("Per GPU-hour", "Per busy GPU-hour", "Per million tokens", unit=PRICE),
             *amounts("Tokens per kWh"),
@@ -127,12 +127,16 @@ def headline(plan: Plan) -> str:
         sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
     whole, buffer, idle = map(cost, (total.cost, total.buffer_cost, total.idle_cost))
     sentences.append(f"Of the {whole}, the buffer is {buffer} and idle capacity {idle}.")
-    if sunk := plan.accounts.sunk_cost:
-        sentences.append(
-            f"Unit costs and returns leave out {cost(sunk)} that is already sunk in signed orders, "
-            "so they flatter those units."
-        )
-    return " ".join(sentences)
+    return " ".join([*sentences, sunk(plan)]).strip()
+
+
+def sunk(plan: Plan) -> str:
+    if not (amount := plan.accounts.sunk_cost):
+        return ""
+    return (
+        f"Unit costs and returns leave out {money(amount, plan.currency_code)} that is already sunk in "
+        "signed orders, so they flatter those units."
+    )
 
 
 def returns(plan: Plan) -> str:

@@ -63,7 +63,7 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     plan = given or results[0].plan
     assert plan
     for row, result in zip(rows, results, strict=True):
-        _fill(row, result, results[0])
+        _fill(row, result, results[0], prepared.problem.currency_code)
     plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_OPTIMIZER
     plan.evaluation.comparison.extend(rows)
     return plan
@@ -94,13 +94,13 @@ def _result_of(plan: Plan) -> _Result:
     return _Result(plan, note=note or _OUT_OF_TIME, infeasible=bool(note))
 
 
-def _fill(row: ComparedPlan, result: _Result, best: _Result) -> None:
+def _fill(row: ComparedPlan, result: _Result, best: _Result, currency: str) -> None:
     row.infeasible, row.description = result.infeasible, result.note
     if not result.plan or not _is_sound(result):
         return
     summary = result.plan.summary
     row.objective, row.npv_cost, row.capex = summary.objective, summary.npv_cost, summary.capex
-    row.description = f"{_described(result.plan)} {result.note}".strip()
+    row.description = f"{_described(result.plan, currency)} {result.note}".strip()
     if result is not best and _is_sound(best):
         row.saving = round(row.objective - _objective(best), 2)
         row.least_saving = round(max(min(result.bound, row.objective) - _objective(best), 0), 2)
@@ -108,7 +108,7 @@ def _fill(row: ComparedPlan, result: _Result, best: _Result) -> None:
             row.most_saving = round(row.objective - best.bound, 2)
 
 
-def _described(plan: Plan) -> str:
+def _described(plan: Plan, currency: str) -> str:
     units: Counter[str] = Counter()
     for order in plan.orders:
         units[order.system] += order.units
@@ -118,7 +118,7 @@ def _described(plan: Plan) -> str:
     if most := max(row.rented_gpus + round(row.hourly_gpus) for row in plan.periods):
         steps.append(f"Rents up to {count(most, 'GPU')}.")
     if bill := sum(row.cost for row in plan.serverless):
-        steps.append(f"Buys {money(bill, plan.currency_code)} of tokens.")
+        steps.append(f"Buys {money(bill, currency)} of tokens.")
     return " ".join(steps)
 
 

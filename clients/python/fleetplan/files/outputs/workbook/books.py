@@ -27,8 +27,9 @@ def write_books(book: Book, plan: Plan) -> None:
         return
     _write_statements(book, plan)
     _write_assets(book, plan)
+    note = f"{books.LEVELIZED} {books.sunk(plan)}".strip()
     for by in ("workload", "system"):
-        write_listing(book, f"Cost by {by}", books.unit_costs(plan, by), books.LEVELIZED, 1)
+        write_listing(book, f"Cost by {by}", books.unit_costs(plan, by), note, 1)
     write_listing(book, "Own or rent", books.break_evens(plan), books.BREAK_EVEN)
     write_listing(book, "Past the horizon", books.commitments(plan), "What is still to pay, undiscounted.")
     _write_returns(book, plan)
@@ -134,7 +135,7 @@ def _write_returns(book: Book, plan: Plan) -> None:
         "Returns",
         note=books.returns(plan)
         if not found.flows
-        else "After any tax. The terminal value lies past the horizon.",
+        else f"After any tax. The terminal value lies past the horizon. {books.sunk(plan)}".strip(),
     )
     if not found.flows:
         return
