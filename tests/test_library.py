@@ -64,6 +64,8 @@ def test_the_basic_view_leaves_out_the_large_tables_and_nothing_else():
     for table in ("placements", "allocations", "coverage", "ledger", "site_usage"):
         assert getattr(full, table)
         full.ClearField(table)
+    assert full.provenance.problem.workloads
+    full.provenance.ClearField("problem")
     assert best(paper(), view=PlanView.PLAN_VIEW_BASIC) == full
 
 

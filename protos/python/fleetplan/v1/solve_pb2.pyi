@@ -27,7 +27,9 @@ class _PlanViewEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PlanView.Val
     PLAN_VIEW_UNSPECIFIED: _PlanView.ValueType  # 0
     """The default."""
     PLAN_VIEW_BASIC: _PlanView.ValueType  # 1
-    """All but `placements`, `allocations`, `coverage`, `ledger` and `site_usage`."""
+    """All but `placements`, `allocations`, `coverage`, `ledger`, `site_usage`, `campus_usage`,
+    `power_supplies` and `provenance.problem`.
+    """
     PLAN_VIEW_FULL: _PlanView.ValueType  # 2
     """All of them."""
 
@@ -37,7 +39,9 @@ class PlanView(_PlanView, metaclass=_PlanViewEnumTypeWrapper):
 PLAN_VIEW_UNSPECIFIED: PlanView.ValueType  # 0
 """The default."""
 PLAN_VIEW_BASIC: PlanView.ValueType  # 1
-"""All but `placements`, `allocations`, `coverage`, `ledger` and `site_usage`."""
+"""All but `placements`, `allocations`, `coverage`, `ledger`, `site_usage`, `campus_usage`,
+`power_supplies` and `provenance.problem`.
+"""
 PLAN_VIEW_FULL: PlanView.ValueType  # 2
 """All of them."""
 Global___PlanView: _TypeAlias = PlanView  # noqa: Y015

@@ -2,6 +2,8 @@
 
 import logging
 import math
+import threading
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,9 +50,12 @@ _STOPPED = (
     _Ending.intermediateNonInteger,
 )
 
+_TURN = threading.Lock()  # Pyomo takes over the process's output and temporary files while it solves.
+
 logging.getLogger("pyomo").setLevel(logging.ERROR)  # It warns on stdout, where plans are printed.
 
 
+@cache
 def is_installed(name: str) -> bool:
     return _interface(name) is not None
 
@@ -61,6 +66,16 @@ def _interface(name: str) -> Any:
 
 
 def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    while not _TURN.acquire(timeout=0.05):
+        if clock.expired():
+            return Verdict.STOPPED
+    try:
+        return _solve(name, matrix, goal, clock, best)
+    finally:
+        _TURN.release()
+
+
+def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
     model, dialect = _model(matrix), _DIALECTS[name]
     options = {dialect.gap: goal.gap} | (dialect.careful if goal.careful else {})
     if math.isfinite(clock.remaining()):
