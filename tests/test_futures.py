@@ -7,7 +7,7 @@ import pytest
 from fleetplan import solver
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
-from fleetplan.files import read_plan, write_plan
+from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
@@ -18,6 +18,7 @@ from tests.exported import exported_optimum
 from tests.futures import future, over
 from tests.problems import (
     BEST_EFFORT,
+    EXAMPLES,
     INFEASIBLE,
     best,
     bought,
@@ -294,3 +295,16 @@ def test_a_dearer_rack_in_one_future_leaves_the_commitment_at_the_problems_price
 @pytest.mark.thorough
 def test_a_server_gives_the_same_plan(client, newsvendor):
     assert client.plan(message(NEWSVENDOR), SolveOptions(relative_gap=0)) == newsvendor
+
+
+def test_a_hopeless_future_has_the_conflict_that_it_would_have_alone():
+    problem = read_problem(EXAMPLES / "minimal.yaml")
+    problem.cloud_offers[0].max_gpus.append(256)
+    problem.systems.add(id="gb200")
+    problem.systems.add(id="b200", delivery_delay_months=3)
+    (alone,) = solver.plan(problem).conflicts
+    problem.systems[1].ClearField("delivery_delay_months")
+    problem.uncertainty.scenarios.add(id="calm", probability=0.5)
+    problem.uncertainty.scenarios.add(id="late", probability=0.5, systems=[{"id": "b200", "delay_months": 3}])
+    (conflict,) = solver.plan(problem).conflicts
+    assert conflict.description == f"No commitment can serve the scenario 'late'. {alone.description}"

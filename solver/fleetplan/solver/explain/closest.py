@@ -25,7 +25,8 @@ def rough_share(matrix: Matrix) -> float:
 
 
 def affordable(goal: Goal, matrix: Matrix) -> Goal:
-    return replace(goal, gap=max(goal.gap, rough_share(matrix)))
+    """A wide gap may do for a plan, but would make a diagnosis name shortfalls that are not there."""
+    return replace(goal, gap=max(min(goal.gap, _ROUGH_GAP), rough_share(matrix)))
 
 
 def probably_infeasible() -> Plan:
