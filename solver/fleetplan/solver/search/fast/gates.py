@@ -14,6 +14,11 @@ class Gates:
         self._run = np.cumsum(np.diff(matrix.period[self.columns], prepend=np.inf) <= 0)
         self._stake = np.abs(matrix.cost[self.columns]) + _savings_behind(matrix)[self.columns] + 1e-3
 
+    def doubts(self, x: Floats, gates: Ints) -> tuple[Ints, Floats]:
+        """The run of each of these gates, and how far that whole run is from whole numbers."""
+        runs = self._run[np.searchsorted(self.columns, gates)]
+        return runs, np.bincount(self._run, np.abs(x[self.columns] - np.round(x[self.columns])))[runs]
+
     def pivots(self, x: Floats) -> Ints:
         """For each undecided run, the gate that halves the doubt. The runs with most at stake come first."""
         distance = np.abs(x[self.columns] - np.round(x[self.columns]))

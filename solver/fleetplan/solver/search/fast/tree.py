@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.fast.between import between
+from fleetplan.solver.search.fast.branching import Branching, Step
 from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.cuts import tighten
 from fleetplan.solver.search.fast.dive import STYLES, Dive
@@ -34,6 +35,7 @@ class _Node:
     lower: Floats = field(compare=False)  # Of the gates.
     upper: Floats = field(compare=False)
     cut: bool = field(compare=False, default=False)  # Whether it has had its cuts.
+    step: Step | None = field(compare=False, default=None)  # What led here, until its gain is known.
 
 
 class Tree:
@@ -43,6 +45,7 @@ class Tree:
         self._counts = Counts(reduction, clock)
         self._lp = WarmLp(reduction.small, clock)
         self._gates, self._room = Gates(reduction.small), Room(reduction)
+        self._branching: Branching | None = None  # Once many runs have been undecided at a node.
         self._order = itertools.count()
         self._open: list[_Node] = []
         self._styles = list(STYLES if thorough else STYLES[:1])
@@ -101,7 +104,10 @@ class Tree:
         lower, upper = lp.matrix.lower.copy(), lp.matrix.upper.copy()
         lower[gates], upper[gates] = node.lower, node.upper
         lp.set_bounds(lower, upper)
-        node = replace(node, bound=max(lp.solve(self._best.objective), node.bound))
+        value = lp.solve(self._best.objective)
+        if self._branching and node.step:
+            self._branching.learn(node.step, min(value, self._best.objective))
+        node = replace(node, bound=max(value, node.bound), step=None)
         rival = self._open[0].bound if self._open else math.inf
         if node.bound >= self._best.enough(self._gap):
             self._push(node)
@@ -125,14 +131,27 @@ class Tree:
                 cut=True,
             )
         elif len(pivots):
-            chosen = gates == pivots[0]
-            self._push(_Node(node.bound, 0, node.lower, np.where(chosen, 0, node.upper)))
-            node = _Node(node.bound, 0, np.where(chosen, 1, node.lower), node.upper)
+            shut, node = self._children(node, pivots, value)
+            self._push(shut)
         elif settled:
             self._push(node)
             return False
         self._push(node)
         return True
+
+    def _tangled(self, pivots: Ints) -> bool:
+        return len(pivots) >= _MANY_RUNS and not self._reduction.counted.rows.any()
+
+    def _children(self, node: _Node, pivots: Ints, value: float) -> tuple[_Node, _Node]:
+        """With one more gate shut, and with it open."""
+        if self._tangled(pivots):
+            self._branching = self._branching or Branching(self._lp, self._gates)
+        gate, steps = self._branching.choose(pivots, value) if self._branching else (pivots[0], [None, None])
+        chosen = self._gates.columns == gate
+        return (
+            _Node(node.bound, 0, node.lower, np.where(chosen, 0, node.upper), step=steps[0]),
+            _Node(node.bound, 0, np.where(chosen, 1, node.lower), node.upper, step=steps[1]),
+        )
 
     def _dive(self) -> None:
         lp, best = self._lp, self._best
@@ -140,7 +159,7 @@ class Tree:
         if not fractional(lp.x[lp.matrix.whole]).any() and self._offer(lp.x):
             return
         self._sketch()
-        tangled = len(self._gates.pivots(lp.x)) >= _MANY_RUNS and not self._reduction.counted.rows.any()
+        tangled = self._tangled(self._gates.pivots(lp.x))
         if not dive.round_gates():
             return
         self._sketch()
