@@ -42,7 +42,7 @@ FULL = [
     *(Case(f"medium-{seed}", 0.005, 0) for seed in (1, 2, 3)),
     Case("firm-1", 0.005, 60),
     Case("demo", 0.005, 0),
-    *(Case(f"deals-{seed}", 0.01, 0) for seed in (1, 2, 3)),
+    *(Case(f"deals-{seed}", 0.01, 0) for seed in range(1, 6)),
     *(Case(f"replicas-{seed}", gap, 0) for gap in (0.01, 0.005) for seed in (1, 2)),
     Case("large-replicas-1", 0.01, 0),
     Case("long-1", 0.01, 60),
