@@ -124,6 +124,7 @@ def test_units_for_a_late_hall_wait_paid_for_and_idle(backend):
 
 
 @shows("pay_least_rent")
+@shows("owe_the_rest_of_the_term")
 def test_rent_is_paid_on_the_least_billed_power_to_the_end_of_the_term(backend):
     site = hall(rent_per_kw_month=1, contract={"term_months": 6, "min_billed_kw": 300})
     plan = best(paper(sites=site), backend)

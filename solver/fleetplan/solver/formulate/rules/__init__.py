@@ -57,6 +57,7 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     contracts.leave_when_allowed,
     contracts.pay_for_leaving,
     contracts.pay_least_rent,
+    contracts.owe_the_rest_of_the_term,
     halls.limit_power_and_cooling,
     halls.limit_rack_positions,
     running.pay_running_costs,

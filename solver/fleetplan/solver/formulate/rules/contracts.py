@@ -44,35 +44,36 @@ def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def pay_least_rent(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """An open hall pays rent on its least billed power. For the term past the horizon that is credited too.
+    """An open hall pays rent on its least billed power.
 
     top-up = max(0, min_billed_kw[s, t] * open[s, t] - it_kw[s, t]) * m * rent_per_kw_month   (money)
     """
-    sites, builds, horizon = fleet.sites, fleet.sites.builds, inputs.horizon
-    least, rent = (
-        sites.contracts.series("min_billed_kw"),
-        inputs.sites.series("rent_per_kw_month") * inputs.months,
-    )
-    if not least.any():
+    sites, builds = fleet.sites, fleet.sites.builds
+    if not (least := sites.contracts.series("min_billed_kw")).any():
         return
+    rent = inputs.sites.series("rent_per_kw_month") * inputs.months
     used = fleet.power.load(fleet.halls.it_kw, fleet.halls.pod_kw) * (least > 0)
     unused = model.positive_part("unused_kw", sites.axes, sites.open * least - used)
     model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, unused * rent, "minimum")
     model.sign((builds.newly_chosen * (least * rent * sites.term)).lag(-builds.lead), capex=False)
 
-    # One cell for each period past the horizon: 1 if the hall is open at the end, and its term still runs.
-    candidate, later = fleet.halls.candidate[:, None], horizon + np.arange(sites.term.max())
-    axes = (inputs.sites.axis, Axis("period", inputs.period_axis(later[-1] + 1).labels[horizon:]))
-    opens = builds.due + builds.delay
-    running = (builds.done * (opens < horizon)).spread(1, 0, opens + sites.term - horizon, len(later))
-    running += Linear.constant((~candidate & (later < sites.term_end)).astype(float))
-    left = (sites.left * (inputs.now == horizon - 1)).spread(1, 0, len(later), len(later))
-    bill = (least * rent)[:, -1:]
-    owed = (
-        model.positive_part(
-            "term_left", axes, (running - left) * (bill > 0), horizon - 1 - np.arange(len(later))
-        )
-        * bill
-    )
+
+def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A hall that is open at the end owes, and is credited, the least rent for the rest of its term.
+
+    bill in u = max(0, term_runs[s, u] - left[s, T - 1]) * min_billed_kw * m * rent_per_kw_month   (money)
+    """
+    sites, builds, horizon = fleet.sites, fleet.sites.builds, inputs.horizon
+    monthly = sites.contracts.series("min_billed_kw") * inputs.sites.series("rent_per_kw_month")
+    if not (bill := monthly[:, -1:] * inputs.months).any():
+        return
+    count = int(sites.term.max())
+    later, opens = horizon + np.arange(count), builds.due + builds.delay
+    axes = (inputs.sites.axis, Axis("period", inputs.period_axis(horizon + count).labels[horizon:]))
+    term_runs = (builds.done * (opens < horizon)).spread(1, 0, opens + sites.term - horizon, count)
+    term_runs += Linear.constant((~fleet.halls.candidate[:, None] & (later < sites.term_end)).astype(float))
+    left = (sites.left * (inputs.now == horizon - 1)).spread(1, 0, count, count)
+    in_last_period = horizon - 1 - np.arange(count)
+    owed = model.positive_part("term_left", axes, (term_runs - left) * (bill > 0), in_last_period) * bill
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, axes, owed, later, "minimum")
     fleet.books.credit(axes, owed, later, "contract")
