@@ -16,8 +16,9 @@ class Gates:
 
     def doubts(self, x: Floats, gates: Ints) -> tuple[Ints, Floats]:
         """The run of each of these gates, and how far that whole run is from whole numbers."""
-        runs = self._run[np.searchsorted(self.columns, gates)]
-        return runs, np.bincount(self._run, np.abs(x[self.columns] - np.round(x[self.columns])))[runs]
+        runs = self._run[np.searchsorted(self.columns, gates)].astype(np.int64)
+        distance = np.abs(x[self.columns] - np.round(x[self.columns]))
+        return runs, np.bincount(self._run, distance)[runs].astype(float)
 
     def pivots(self, x: Floats) -> Ints:
         """For each undecided run, the gate that halves the doubt. The runs with most at stake come first."""
