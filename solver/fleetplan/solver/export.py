@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from fleetplan.solver import highs
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.formulate.parts import Block
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.pipeline.futures.joint import Joint
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search.backends import highs
 from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]

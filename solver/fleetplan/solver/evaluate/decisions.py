@@ -108,7 +108,7 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
     fleet.rentals.gpus.assign(x, rented_in(inputs, decisions.rentals))
     fleet.pods.bought.assign(x, installed_in(inputs, decisions.equipment_orders))
 
-    sites, options, runs = fleet.sites, fleet.power.options, fleet.runs
+    sites, options, runs = fleet.sites, fleet.power_options, fleet.runs
     parts = (
         sites.builds.chosen,
         options.chosen,

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fleetplan.solver import highs
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.backends import highs
 
 _TIE = 1e-7  # Scaled cost
 

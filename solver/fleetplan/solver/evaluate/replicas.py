@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
-from fleetplan.solver.search.backends import highs
 
 _NODES_TO_FIND = 2000
 _NODES_TO_IMPROVE = 20

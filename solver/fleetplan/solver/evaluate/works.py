@@ -16,7 +16,7 @@ def write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, sites = formulation.inputs, formulation.fleet.sites
     for name, terms, figures in _chosen(sites.builds, inputs.calendar, x):
         plan.builds.add(site=name, replaces=terms.replaces, **figures)
-    for name, terms, figures in _chosen(formulation.fleet.power.options, inputs.calendar, x):
+    for name, terms, figures in _chosen(formulation.fleet.power_options, inputs.calendar, x):
         plan.power_purchases.add(power_option=name, campus=terms.campus, power_kw=terms.power_kw, **figures)
     is_over, exit_fee = sites.term_is_over.value(x) > 0.5, sites.contracts.series("exit_fee")
     for period, s in np.argwhere(sites.leaving.value(x).T > 0.5).tolist():

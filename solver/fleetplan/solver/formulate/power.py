@@ -7,7 +7,6 @@ import numpy as np
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
-from fleetplan.solver.formulate.works import Works
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
@@ -17,15 +16,21 @@ class Power:
     """Expressions are in kW, by [site, period] unless they say otherwise."""
 
     def __init__(
-        self, model: Model, inputs: Inputs, halls: Halls, units: Linear, pods: Linear, rented: Linear
+        self,
+        model: Model,
+        inputs: Inputs,
+        halls: Halls,
+        units: Linear,
+        pods: Linear,
+        rented: Linear,
+        ready: Linear,
     ) -> None:
+        """`ready` says whether each power option is, by [option, period]."""
         self._inputs, self._halls, self._units, self._pods, self._rented = inputs, halls, units, pods, rented
         options = inputs.power_options
-        on_time = np.zeros(len(options), dtype=np.int64)
-        self.options = Works(model, inputs, "power_purchases", options, on_time == 0, on_time)
         self.site_campus = inputs.sites.among(inputs.campuses, "campus")
         self.option_campus = options.among(inputs.campuses, "campus")
-        self.added = self.options.ready * options.number("power_kw")[:, None]  # [option, period]
+        self.added = ready * options.number("power_kw")[:, None]  # [option, period]
         # [option]: whether it matters how much energy it supplies.
         self.is_metered: Bools = np.array(
             [bool(row.electricity_price_per_kwh or row.carbon_kg_per_kwh) for row in options.rows], dtype=bool

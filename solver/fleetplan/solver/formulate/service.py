@@ -1,5 +1,7 @@
 """How each workload is served: by which GPUs, by serverless offers, or not at all."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
@@ -15,12 +17,36 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Outage
 
 
+class ShortfallPrices(NamedTuple):
+    """For an hour of one unit of demand, by [workload, 1, period]. Infinite where none may be missed."""
+
+    unserved: Floats
+    thin_buffer: Floats
+
+
+def stated_prices(inputs: Inputs) -> ShortfallPrices:
+    always = np.ones((1, 1, inputs.horizon))
+    return ShortfallPrices(
+        unserved=inputs.workloads.number("unserved_cost_per_demand_hour", np.inf)[:, None, None] * always,
+        thin_buffer=inputs.workloads.number("thin_buffer_cost_per_demand_hour", np.inf)[:, None, None]
+        * always,
+    )
+
+
 class Service:
     """Capacities and shortfalls are [workload, block, period], in GPUs of the workload's fastest system."""
 
     def __init__(
-        self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks, runs: Runs, leeway: Leeway
+        self,
+        model: Model,
+        inputs: Inputs,
+        pools: Pools,
+        stocks: Stocks,
+        runs: Runs,
+        prices: ShortfallPrices,
+        leeway: Leeway,
     ) -> None:
+        self.prices = prices
         loads = self._loads = inputs.loads
         self.axes = (inputs.workloads.axis, loads.blocks, inputs.periods)
         self.demand, self.peak, self.required, self.steady = (
@@ -84,8 +110,7 @@ class Service:
 
     def _fall_short(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
         loads = inputs.loads
-        self.must_serve = ~inputs.workloads.given("unserved_cost_per_demand_hour")[:, None, None]
-        self.must_buffer = ~inputs.workloads.given("thin_buffer_cost_per_demand_hour")[:, None, None]
+        self.must_serve, self.must_buffer = (np.isinf(price[..., :1]) for price in self.prices)
         self.has_mean_target: Bools = (loads.day_is_cut & ~loads.is_run)[:, None] & loads.demand.any(axis=1)
         buffer = self.required - self.demand * ~loads.is_resilient[:, None, None]
         buffer = buffer + ((self.steady * loads.share).sum(axis=1) * self.has_mean_target)[:, None]

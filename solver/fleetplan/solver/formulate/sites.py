@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Ints
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.works import Works
@@ -51,6 +51,23 @@ class Sites:
             self.left, lambda x: np.maximum(self.left.value(x), self.term_is_over.value(x) * self.must_leave)
         )
         self.leaving = self.left - self.left.lag(1)
+        rent = inputs.sites.series("rent_per_kw_month") * inputs.months
+        self.least_rent: Floats = terms.series("min_billed_kw") * rent
+        self.rent_owed = self._rent_owed(model, inputs)
+
+    def _rent_owed(self, model: Model, inputs: Inputs) -> Linear:
+        """[site, period after the horizon]: the least rent of the halls that are open at its end."""
+        horizon, bill = inputs.horizon, self.least_rent[:, -1:]
+        if not bill.any():
+            return Linear.zeros(len(bill), 0)
+        count, opens = int(self.term.max()), self.builds.due + self.builds.delay
+        axes = (inputs.sites.axis, Axis("period", inputs.period_axis(horizon + count).labels[horizon:]))
+        term_runs = (self.builds.done * (opens < horizon)).spread(1, 0, opens + self.term - horizon, count)
+        standing = ~inputs.sites.given("build")[:, None]
+        term_runs += Linear.constant((standing & (horizon + np.arange(count) < self.term_end)).astype(float))
+        left = (self.left * (inputs.now == horizon - 1)).spread(1, 0, count, count)
+        in_last_period = horizon - 1 - np.arange(count)
+        return model.positive_part("term_left", axes, (term_runs - left) * (bill > 0), in_last_period) * bill
 
     def of_family(self, amounts: Linear) -> Linear:
         """[anything, site, period], summed for each hall and its retrofits, in the place of that hall."""

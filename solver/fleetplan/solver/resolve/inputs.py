@@ -72,6 +72,11 @@ class Inputs:
         return self.systems.whole("gpus_per_unit")
 
     @cached_property
+    def usable_gpus_per_unit(self) -> Floats:
+        """[system]: less the spares."""
+        return np.asarray(self.gpus_per_unit * (1 - self.problem.policy.spare_fraction), dtype=float)
+
+    @cached_property
     def serves(self) -> Bools:
         """[system]: whether any workload can run on it."""
         return np.asarray(self.loads.throughput.any(axis=0))

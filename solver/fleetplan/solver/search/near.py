@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.errors import SolverError
+from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.counts import Counts
@@ -20,7 +21,7 @@ from fleetplan.solver.search.fast.room import Room
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _RELUCTANCE = 0.1  # The share of a column's cost that it must save, for a repair to move it.
-_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
+_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
 
 
 def start_near(matrix: Matrix, near: Floats, clock: Clock, best: Best) -> None:

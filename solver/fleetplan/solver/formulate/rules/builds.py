@@ -15,7 +15,7 @@ def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     built[s, t - 1] <= built[s, t]
     """
-    for works in (fleet.sites.builds, fleet.power.options):
+    for works in (fleet.sites.builds, fleet.power_options):
         name = f"{works.axes[0].name}_stays"
         model.require(name, works.axes, works.newly_chosen * -1.0, where=works.chosen.lag(1).varies())
 
@@ -70,7 +70,7 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     for works, category, memo in (
         (fleet.sites.builds, LedgerCategory.LEDGER_CATEGORY_BUILD, "build"),
-        (fleet.power.options, LedgerCategory.LEDGER_CATEGORY_POWER, "power"),
+        (fleet.power_options, LedgerCategory.LEDGER_CATEGORY_POWER, "power"),
     ):
         terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]

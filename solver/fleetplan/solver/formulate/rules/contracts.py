@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
@@ -43,37 +43,26 @@ def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, sites.axes, owed * fee, memo)
 
 
-def pay_least_rent(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """An open hall pays rent on its least billed power.
 
     top-up = max(0, min_billed_kw[s, t] * open[s, t] - it_kw[s, t]) * m * rent_per_kw_month   (money)
     """
-    sites, builds = fleet.sites, fleet.sites.builds
-    if not (least := sites.contracts.series("min_billed_kw")).any():
+    if not (least := inputs.sites.part("contract").series("min_billed_kw")).any():
         return
     rent = inputs.sites.series("rent_per_kw_month") * inputs.months
     used = fleet.power.load(fleet.halls.it_kw, fleet.halls.pod_kw) * (least > 0)
-    unused = model.positive_part("unused_kw", sites.axes, sites.open * least - used)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, unused * rent, "minimum")
-    model.sign((builds.newly_chosen * (least * rent * sites.term)).lag(-builds.lead), capex=False)
+    unused = model.positive_part("unused_kw", fleet.site_axes, fleet.running.open * least - used)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, fleet.site_axes, unused * rent, "minimum")
 
 
 def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A hall that is open at the end owes, and is credited, the least rent for the rest of its term.
+    """A contract is signed for the least rent of its whole term, and a hall open at the end owes the rest.
 
     bill in u = max(0, term_runs[s, u] - left[s, T - 1]) * min_billed_kw * m * rent_per_kw_month   (money)
     """
-    sites, builds, horizon = fleet.sites, fleet.sites.builds, inputs.horizon
-    monthly = sites.contracts.series("min_billed_kw") * inputs.sites.series("rent_per_kw_month")
-    if not (bill := monthly[:, -1:] * inputs.months).any():
-        return
-    count = int(sites.term.max())
-    later, opens = horizon + np.arange(count), builds.due + builds.delay
-    axes = (inputs.sites.axis, Axis("period", inputs.period_axis(horizon + count).labels[horizon:]))
-    term_runs = (builds.done * (opens < horizon)).spread(1, 0, opens + sites.term - horizon, count)
-    term_runs += Linear.constant((~fleet.halls.candidate[:, None] & (later < sites.term_end)).astype(float))
-    left = (sites.left * (inputs.now == horizon - 1)).spread(1, 0, count, count)
-    in_last_period = horizon - 1 - np.arange(count)
-    owed = model.positive_part("term_left", axes, (term_runs - left) * (bill > 0), in_last_period) * bill
-    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, axes, owed, later, "minimum")
-    fleet.books.credit(axes, owed, later, "contract")
+    sites, builds = fleet.sites, fleet.sites.builds
+    model.sign((builds.newly_chosen * (sites.least_rent * sites.term)).lag(-builds.lead), capex=False)
+    later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
+    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, sites.rent_owed, later, "minimum")
+    fleet.books.credit(sites.axes, sites.rent_owed, later, "contract")

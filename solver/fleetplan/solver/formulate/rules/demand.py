@@ -3,13 +3,13 @@
 import numpy as np
 
 from fleetplan.solver.arrays import ratio
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
-def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """A replica spans no two sites or offers. For each size g of a system's replicas:
 
     sum_G floor(G / g) * replicas[G, p, b, t] <= sum over p's sources of floor(gpus[source, b, t] / g)
@@ -29,7 +29,7 @@ def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> No
     )
 
 
-def allocate_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def allocate_what_exists(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """A pool gives out no more of a stock j than it holds. What is not cut into replicas is loose.
 
     sum_w allocated[w, j, p, b, t] + lent[j, p, b, t] <= held[j, p, b, t]   (replicas, or loose GPUs)
@@ -43,7 +43,7 @@ def allocate_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("supply", stocks.axes, taken - borrowed - stocks.held, where=taken.varies() | cut.varies())
 
 
-def cover_demand(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def cover_demand(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Capacity reaches what each workload requires, except for shortfalls that have a price.
 
     capacity[w, b, t] + unserved + missing_buffer >= required[w, b, t] * kept[w, b, t]
@@ -65,15 +65,12 @@ def cover_demand(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     unbounded |= loads.is_resilient[:, None, None]
     where = unbounded & service.missing_buffer.varies()
     model.require("serve", service.axes, service.kept(service.demand) - served, where=where)
-    for shortfall, price in (
-        (service.unserved, inputs.workloads.number("unserved_cost_per_demand_hour")),
-        (service.missing_buffer, inputs.workloads.number("thin_buffer_cost_per_demand_hour")),
-    ):
-        per_gpu = price[:, None, None] * loads.best_rate * inputs.hours * loads.share
+    for shortfall, price in zip((service.unserved, service.missing_buffer), service.prices, strict=True):
+        per_gpu = np.where(np.isfinite(price), price, 0) * loads.best_rate * inputs.hours * loads.share
         model.penalize((shortfall * per_gpu).sum(0, 1))
 
 
-def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Where the day is cut, the utilization target holds for the mean over its blocks.
 
     sum_b share[b] * (capacity + unserved + missing_buffer) >= sum_b share[b] * demand * kept / target
@@ -84,7 +81,7 @@ def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("mean_utilization", axes, (lack * inputs.loads.share).sum(1), where=service.has_mean_target)
 
 
-def pay_serving_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Serving in a region is paid on the share of the capacity there that demand fills.
 
     cost = (capacity[w, p, b, t] - standby) * demand / required * H * share[b] * price[w, p]   (money)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fleetplan.solver.arrays import ratio
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 
 
-def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Units and pods fit the hall's IT power, facility power, air cooling and liquid cooling.
 
     sum_k load[k, s] * units[k, s, t] <= limit[s, t] * live[s, t]                    (kW)
@@ -19,16 +19,16 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     for kw in fleet.halls.kw_limits:
         model.limit(
             f"problem.sites[{{}}].{kw.field}",
-            fleet.sites.axes,
+            fleet.site_axes,
             fleet.power.load(kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T),
             kw.limit,
-            gate=fleet.sites.live,
+            gate=fleet.running.live,
             title=f"{{subject}}'s {kw.noun}",
             remedy=f"{{subject}} needs {{amount}} kW more {kw.noun}",
         )
 
 
-def limit_rack_positions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Whole racks fit the hall's positions, and two systems share no rack.
 
     sum_k ceil(units[k, s, t] / units_per_rack[k, s]) + pods' racks <= rack_positions[s, t] * live[s, t]
@@ -36,14 +36,15 @@ def limit_rack_positions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     halls = fleet.halls
     per_rack = halls.units_per_rack[..., None]
     units = fleet.units * np.isfinite(halls.rack_positions)
-    fractions = units * ratio((per_rack > 1).astype(float), per_rack, 0.0)
-    shared = model.round_up("racks", fleet.held_units.axes, fractions, np.inf)
+    shared = units * ratio((per_rack > 1).astype(float), per_rack, 0.0)
+    if not fleet.running.in_fractions:
+        shared = model.round_up("racks", fleet.unit_axes, shared, np.inf)
     model.limit(
         "problem.sites[{}].rack_positions",
-        fleet.sites.axes,
-        (shared + units * (per_rack == 1)).sum(0) + (fleet.held_pods.running * halls.pod_racks).sum(0),
+        fleet.site_axes,
+        (shared + units * (per_rack == 1)).sum(0) + (fleet.running.pods * halls.pod_racks).sum(0),
         halls.rack_positions,
-        gate=fleet.sites.live,
+        gate=fleet.running.live,
         title="{subject}'s rack positions",
         remedy="{subject} needs {amount} more rack position{s}",
     )

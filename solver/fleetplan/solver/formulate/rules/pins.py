@@ -17,7 +17,7 @@ def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     at_least <= the sum of the decisions that match <= at_most
     """
-    sites, options = fleet.sites, fleet.power.options
+    sites, options = fleet.sites, fleet.power_options
     decisions: dict[int, tuple[Axes, Linear, Ints]] = {
         DecisionKind.DECISION_KIND_ORDERS: (fleet.purchases.axes, fleet.purchases.units, inputs.now),
         DecisionKind.DECISION_KIND_BUILDS: (

@@ -3,14 +3,14 @@
 import numpy as np
 
 from fleetplan.solver.arrays import Axis
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
-def share_the_grid(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """A campus's halls fit its connection and the options that it has bought.
 
     sum_s facility_kw[s, t] / (1 - headroom[s]) - sum_j added[j, t] <= grid_kw[t]    (kW)
@@ -34,7 +34,7 @@ def share_the_grid(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def supply_energy(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """What an option supplies is paid at its price, in place of the site's.
 
     sum_s supplied[j, s, t] <= added[j, t],   sum_j supplied[j, s, t] <= drawn[s, t]   (kW)
@@ -43,8 +43,13 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     if not power.supplied:
         return
     by_option, by_site = power.supplied.sum(1), power.supplied.sum(0)
-    model.require("supply_exists", power.options.axes, by_option - power.added, where=by_option.varies())
-    model.require("supply_drawn", fleet.sites.axes, by_site - power.drawn, where=by_site.varies())
+    model.require(
+        "supply_exists",
+        (inputs.power_options.axis, inputs.periods),
+        by_option - power.added,
+        where=by_option.varies(),
+    )
+    model.require("supply_drawn", fleet.site_axes, by_site - power.drawn, where=by_site.varies())
     energy = power.supplied * inputs.hours
     model.spend(
         LedgerCategory.LEDGER_CATEGORY_ENERGY,
@@ -57,13 +62,13 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def pay_for_carbon(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Each tonne that a site or a rental emits is paid for.
 
     cost = tonnes[t] * price_per_tonne[t]                                            (money)
     """
     if price := list(inputs.problem.carbon.price_per_tonne):
-        model.spend(LedgerCategory.LEDGER_CATEGORY_CARBON, fleet.sites.axes, fleet.power.site_tonnes * price)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_CARBON, fleet.site_axes, fleet.power.site_tonnes * price)
         model.spend(
             LedgerCategory.LEDGER_CATEGORY_CARBON,
             (inputs.offers.axis, inputs.periods),
@@ -71,7 +76,7 @@ def pay_for_carbon(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         )
 
 
-def limit_carbon(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Each fiscal year keeps to the cap, or to its share if only n months of it lie in the horizon.
 
     (tonnes in the year - carried_tonnes in the first) * 12 / n <= max_tonnes_per_year   (tonnes)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
 
 
-def survive_outages(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def survive_outages(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """The peak is still carried when the place with the most capacity is lost.
 
     capacity[w, place, b, t] <= lost[w, b, t]                                        (GPUs)
@@ -26,7 +26,7 @@ def survive_outages(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.require("survive", service.axes, service.kept(service.peak) - left, where=wanted)
 
 
-def own_a_share(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def own_a_share(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Enough of a workload's capacity stands in the buyer's own sites.
 
     owned[w, b, t] + unserved + missing_buffer >= min_owned_share[w] * required[w, b, t]   (GPUs)

@@ -1,12 +1,12 @@
 """The cost of running owned units, pods and open sites."""
 
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
-def pay_running_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Each unit in service pays for support, software, energy and rent, and each open site its fixed cost.
 
     support  = units * support_cost_per_year * m / 12                                (money)
@@ -25,16 +25,14 @@ def pay_running_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
             systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit,
         ),
     ):
-        model.spend(
-            category, fleet.held_units.axes, fleet.units * (yearly[:, None, None] * inputs.months / 12)
-        )
-    for held, drawn_kw, it_kw in (
-        (fleet.held_units, halls.drawn_kw, halls.it_kw),
-        (fleet.held_pods, halls.pod_facility_kw, halls.pod_kw),
+        model.spend(category, fleet.unit_axes, fleet.units * (yearly[:, None, None] * inputs.months / 12))
+    for axes, held, drawn_kw, it_kw in (
+        (fleet.unit_axes, fleet.units, halls.drawn_kw, halls.it_kw),
+        (fleet.pod_axes, fleet.running.pods, halls.pod_facility_kw, halls.pod_kw),
     ):
         energy = drawn_kw[..., None] * inputs.hours * sites.series("electricity_price_per_kwh")
         rent = it_kw[..., None] * inputs.months * sites.series("rent_per_kw_month")
-        model.spend(LedgerCategory.LEDGER_CATEGORY_ENERGY, held.axes, held.running * energy)
-        model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, held.axes, held.running * rent)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_ENERGY, axes, held * energy)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, axes, held * rent)
     fixed = inputs.months * sites.series("fixed_cost_per_month")
-    model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.sites.axes, fleet.sites.open * fixed)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.site_axes, fleet.running.open * fixed)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
 
-def pay_for_tokens(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """An offer bills for the traffic that it is sent, and never for a buffer.
 
     bill = share[o, w, b, t] * demand[w, b, t] * seconds[b] * the price of one unit's tokens   (money)
@@ -22,7 +22,7 @@ def pay_for_tokens(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("serverless_shares", fleet.service.axes, serverless.taken - everything)
 
 
-def limit_token_rates(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """The peaks that an offer is sent in one block fit its rate limit.
 
     sum_w share[o, w, b, t] * peak[w, b, t] <= max_output_tokens_per_second[o, t]    (tokens/s)

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.counts import Counts
@@ -45,7 +46,7 @@ _MIP_OPTIONS: dict[str, Any] = {
     "mip_pscost_minreliable": 2,
 }
 _LEAN_OPTIONS: dict[str, Any] = {
-    **highs.QUICK,
+    **QUICK,
     "mip_heuristic_run_rens": False,
     "mip_heuristic_run_rins": False,
 }

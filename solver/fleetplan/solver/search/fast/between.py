@@ -8,6 +8,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, ceil, floor
 from fleetplan.solver.errors import SolverError
+from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.reduce import Reduction
@@ -15,7 +16,7 @@ from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _GOAL = Goal(gap=4e-3)
-_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 1}
+_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 1}
 
 
 def between(reduction: Reduction, one: Floats, other: Floats, clock: Clock) -> Floats | None:

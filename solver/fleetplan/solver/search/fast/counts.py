@@ -12,6 +12,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ceil, ratio
 from fleetplan.solver.errors import SolverError
+from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.lp import OutOfTimeError
@@ -20,7 +21,7 @@ from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _SMALL_LOTS = 9  # Times the smallest.
 _SLACK = 1e-4  # Of the objective, in each period.
-_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
+_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
 
 
 class Counts:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.watch import Clock
 
 _ITERATIONS_BETWEEN_CHECKS = 1000

@@ -11,6 +11,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.errors import SolverError
+from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.reduce import TOLERANCE
@@ -20,7 +21,7 @@ _WINDOW = 6  # Periods. Wider windows cost far more, and gain little.
 _FEW_LOTS = 120  # With no more columns of lots in use, a last window takes in the whole horizon.
 _MOST_PASSES = 4
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last one saved.
-_OPTIONS: dict[str, Any] = {**highs.QUICK, "mip_max_nodes": 30}
+_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 30}
 
 
 def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator[Floats]:
