@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from fleetplan import solver
-from fleetplan.files import read_problem
+from fleetplan.files import read_problem, write_problem
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import Basis, Catalog, InvalidInputError
 from tests.problems import cloud, hall, message, owned, paper, resolved, rows
-from tests.test_sizing import CATALOG, FP4, FP8, GIANT, job, rate, served, size, sized
+from tests.test_sizing import CATALOG, FP4, FP8, GIANT, NOBODY_WAITS, job, rate, served, size, sized
 
 USER, MEASURED, ESTIMATED = Basis.BASIS_USER, Basis.BASIS_MEASURED, Basis.BASIS_ESTIMATED
 PUBLISHED = {"precision": FP4, "input_tokens": 1024, "output_tokens": 1024, "max_gpus_per_replica": 1}
@@ -37,7 +37,7 @@ def prepared(**tables):
 
 
 def test_a_published_result_is_used_for_its_own_job_and_cited():
-    found = served("llama3.3-70b", **PUBLISHED)
+    found = served("llama3.3-70b", **PUBLISHED, **NOBODY_WAITS)
     assert (rate(found["b200"]), found["b200"].basis) == (pytest.approx(6842), MEASURED)
     assert "TensorRT-LLM" in found["b200"].note
     assert found["b200"].error_band < found["b300"].error_band
@@ -75,7 +75,7 @@ def test_a_demand_that_cannot_fill_the_fastest_replica_gets_a_smaller_one():
 def test_results_of_two_rounds_are_never_ranked_against_each_other():
     newer = measured(model="llama3.3-70b", system="gb200", output_tokens_per_second_per_gpu=20_000)
     overlay = {"version": "2027", "measurements": [newer | PUBLISHED | {"gpus_per_replica": 1}]}
-    found = sized({"inference": job("llama3.3-70b", **PUBLISHED)}, catalog=overlay)
+    found = sized({"inference": job("llama3.3-70b", **PUBLISHED, **NOBODY_WAITS)}, catalog=overlay)
     assert (rate(found["gb200"]), found["gb200"].basis) == (pytest.approx(20_000), MEASURED)
     assert (rate(found["b200"]) > 15_000, found["b200"].basis) == (True, ESTIMATED)
 
@@ -93,7 +93,7 @@ def test_a_changed_model_or_system_is_not_the_one_that_was_measured(change):
 
 
 def test_your_measurement_wins_as_it_stands_and_is_derated():
-    workload = {"inference": job(cached_prompt_fraction=0.2)}
+    workload = {"inference": job(cached_prompt_fraction=0.2, **NOBODY_WAITS)}
     yours = sized(workload, measurements=[measured()])["h200"]
     assert (yours.basis, yours.gpus_per_replica, yours.error_band) == (USER, 2, 0)
     assert (rate(yours), yours.throughput_per_gpu) == pytest.approx((1000, 700))
@@ -101,7 +101,7 @@ def test_your_measurement_wins_as_it_stands_and_is_derated():
 
 def test_your_measurement_is_carried_to_other_lengths_by_the_estimates_ratio():
     def on_two(length, *measurements):
-        workload = {"inference": job(input_tokens=length), "gpus_per_replica": {"h200": 2}}
+        workload = {"inference": job(input_tokens=length, **NOBODY_WAITS), "gpus_per_replica": {"h200": 2}}
         return sized(workload, measurements=list(measurements))["h200"]
 
     carried = on_two(3000, measured(), measured(input_tokens=9000, output_tokens_per_second_per_gpu=1))
@@ -190,7 +190,7 @@ def test_hardware_figures_are_assumptions_only_where_a_rate_rests_on_them():
 
 
 def test_a_workload_that_no_offered_system_can_run_is_told_of_one_that_can():
-    tables = {"workloads": chat(job("llama3.1-405b", precision=FP4, max_gpus_per_replica=1))}
+    tables = {"workloads": chat(job("llama3.1-405b", precision=FP4, max_gpus_per_replica=1, **NOBODY_WAITS))}
     (error,) = solver.validate(message(problem(**tables))).errors
     assert (error.code, error.field) == ("DOES_NOT_FIT", "problem.workloads[0].inference")
     assert "Or offer b300, gb300" in error.description
@@ -244,3 +244,27 @@ def test_the_manuals_example_has_a_rate_for_each_workload_on_each_system(tmp_pat
     (tmp_path / "problem.yaml").write_text(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
     filled = resolved(read_problem(tmp_path / "problem.yaml"))
     assert [len(row.throughput_per_gpu) for row in filled.workloads] == [4, 4, 4]
+
+
+def test_the_default_speed_keeps_a_measurement_that_states_no_limit():
+    # The estimate alone is three times too high here, and one user gets over 20 tokens a second anyway.
+    long = {"input_tokens": 1024, "output_tokens": 32_768}
+    batch, usual = (served("gpt-oss-120b", **long, **speed)["h200"] for speed in (NOBODY_WAITS, {}))
+    assert rate(usual) == pytest.approx(rate(batch))
+
+
+def test_your_measurement_at_the_default_speed_wins_over_one_with_no_limit():
+    both = [measured(max_tpot_ms=50, output_tokens_per_second_per_gpu=800), measured()]
+    assert rate(sized({"inference": job()}, measurements=both)["h200"]) == pytest.approx(800)
+
+
+@pytest.mark.parametrize("form", ["p.json", "p.yaml", "p.xlsx", "csv"])
+def test_a_stored_speed_of_0_is_not_taken_for_the_default(form, tmp_path):
+    workloads = [chat(job(**NOBODY_WAITS), id="batch"), chat()]
+    write_problem(message(problem(workloads=workloads)), tmp_path / form)
+    found = solver.validate(read_problem(tmp_path / form))
+    assert [row.inference.min_tokens_per_second_per_user for row in found.resolved_problem.workloads] == [
+        0,
+        20,
+    ]
+    assert [row.subject for row in found.assumptions if row.field.endswith("_per_user")] == ["chat"]

@@ -13,6 +13,7 @@ from fleetplan.v1 import Basis, Bound, InvalidInputError, Precision, SizeWorkloa
 from tests.problems import message, rows
 
 FP4, FP8, BF16 = "PRECISION_FP4", "PRECISION_FP8", "PRECISION_BF16"
+NOBODY_WAITS = {"min_tokens_per_second_per_user": 0}
 CATALOG = solver.get_catalog()
 SYSTEMS = {system.id: system for system in CATALOG.systems}
 GIANT = {
@@ -82,7 +83,7 @@ def test_separate_pools_that_mostly_read_prompts_are_bound_by_that():
 
 
 def test_a_2t_model_at_fp4_with_4_tb_of_kv_cache_fits_one_gb300_rack_and_no_server():
-    found = served("giant", models=[GIANT], precision=FP4, min_kv_cache_gb=4000)
+    found = served("giant", models=[GIANT], precision=FP4, min_kv_cache_gb=4000, **NOBODY_WAITS)
     assert (found["gb300"].nvlink_domains, found["gb300"].min_gpus_per_replica) == (1, 24)
     for server in ("h100", "h200", "b200", "b300"):
         assert found[server].min_gpus_per_replica > 8
@@ -118,16 +119,16 @@ def test_spanning_domains_costs_throughput():
 
 
 def test_offloading_makes_room_for_kv_cache_at_a_cost_that_is_stated():
-    tight = {"max_gpus_per_replica": 1, "min_kv_cache_gb": 150}
+    tight = {"max_gpus_per_replica": 1, "min_kv_cache_gb": 150} | NOBODY_WAITS
     assert "kv_offload cpu" in served(**tight)["h200"].description
     cpu, nvme = (served(**tight, kv_offload=f"KV_OFFLOAD_{tier}")["h200"] for tier in ("CPU", "NVME"))
-    assert rate(nvme) < rate(cpu) < rate(served(max_gpus_per_replica=1)["h200"])
+    assert rate(nvme) < rate(cpu) < rate(served(max_gpus_per_replica=1, **NOBODY_WAITS)["h200"])
     assert re.search(r"NVMe at 6 GB/s per GPU, which takes \d+% of the time", nvme.note)
 
 
 def test_what_bounds_the_rate_follows_the_job():
     def bound(**fields):
-        return Bound.Name(served(max_gpus_per_replica=1, **fields)["b200"].bound)
+        return Bound.Name(served(max_gpus_per_replica=1, **NOBODY_WAITS | fields)["b200"].bound)
 
     assert bound(input_tokens=8000, output_tokens=50) == "BOUND_COMPUTE"
     assert bound(input_tokens=100, output_tokens=30_000) == "BOUND_MEMORY"
@@ -310,3 +311,32 @@ def test_equivalents_go_by_training_rates_not_peaks_and_come_in_fractions():
     assert {(row.gpus_per_replica, row.HasField("tokens_per_kwh")) for row in found.values()} == {(0, False)}
     assert sized({"training": {"gpu_hours": 5}}) == found
     assert found["b200"].basis == Basis.BASIS_ESTIMATED
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_ttft_ms": 60_000}])
+def test_with_no_limit_on_each_token_a_user_gets_20_a_second_and_is_told_so(limits):
+    answer = size({"inference": job("kimi-k2", precision=FP4, **limits)})
+    stated = size({"inference": job("kimi-k2", precision=FP4, max_tpot_ms=50, **limits)})
+    assert answer.estimates == stated.estimates
+    assert max(rows(answer.estimates, "tpot_ms")) <= 50
+    assumed = ("workload.inference.min_tokens_per_second_per_user", "20")
+    assert assumed in rows(answer.assumptions, "field", "value")
+    assert assumed not in rows(stated.assumptions, "field", "value")
+
+
+def test_a_speed_of_0_says_that_nobody_waits():
+    batch, usual = (served("kimi-k2", precision=FP4, **speed)["b200"] for speed in (NOBODY_WAITS, {}))
+    assert batch.tpot_ms > 100
+    assert rate(batch) > rate(usual)
+
+
+def test_a_job_too_slow_for_the_default_speed_is_told_how_to_lift_it():
+    slow = job(
+        "llama3.1-405b", precision=FP4, max_gpus_per_replica=1, min_kv_cache_gb=900, input_tokens=120_000
+    )
+    slow |= {"kv_offload": "KV_OFFLOAD_NVME"}
+    catalog = {"systems": [{"id": name, "hbm_tb_per_second": 2} for name in SYSTEMS]}
+    error = refusal({"inference": slow}, catalog=catalog)
+    assert error.code == "TOO_SLOW"
+    assert "is 20 by default. Give 0 if nobody waits." in error.description
+    assert size({"inference": slow | NOBODY_WAITS}, catalog=catalog).estimates

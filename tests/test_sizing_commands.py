@@ -50,6 +50,7 @@ def test_the_table_names_the_cheapest_system_on_sale_and_the_gpus_for_a_demand()
     gpus = math.ceil(5000 * 200 / (rows["h200"]["benchmark_tokens_per_second_per_gpu"] / 2))
     assert re.search(rf"^  h200 .* {gpus:,} +{gpus:,}$", text, re.MULTILINE)
     assert "--precision fp8" in text.partition("Assumed")[2]
+    assert re.search(r"--min-tokens-per-second-per-user\s+20", text.partition("Assumed")[2])
     assert max(map(len, text.splitlines())) <= 100
 
 
@@ -69,7 +70,9 @@ def test_size_takes_a_config_and_measurements_of_its_model(folder):
     (folder / "ours").mkdir()
     (folder / "ours/config.json").write_text(json.dumps(LLAMA))
     (folder / "rates.csv").write_text(MEASURED + "ours,h200,fp8,1000,200,777\n")
-    row = estimates(f"{CHAT} --model ours --measurements rates.csv")["h200"]
+    row = estimates(f"{CHAT} --model ours --measurements rates.csv --min-tokens-per-second-per-user 0")[
+        "h200"
+    ]
     assert (row["basis"], row["benchmark_tokens_per_second_per_gpu"]) == ("BASIS_USER", pytest.approx(777))
 
 

@@ -123,11 +123,12 @@ class Inference(_message.Message):
     """
     max_tpot_ms: _builtins.float
     """The limit on the time for each output token. Nearly every request must keep it, not just the mean.
-    Unit: ms. Default: no limit. Range: 0.001 to 1e9.
+    Unit: ms. Default: as `min_tokens_per_second_per_user` asks. Range: 0.001 to 1e9.
     """
     min_tokens_per_second_per_user: _builtins.float
-    """The same limit, as a speed. Give this or `max_tpot_ms`.
-    Unit: tokens/s. Default: no limit. Range: 0.001 to 1e6.
+    """The same limit, as a speed. Give this or `max_tpot_ms`. 0 says that nobody waits for the
+    answers, as in batch work.
+    Unit: tokens/s. Default: 20, unless `max_tpot_ms` is given. Range: 0 to 1e6.
     """
     max_gpus_per_replica: _builtins.int
     """The most GPUs that one copy of the model may take.

@@ -2,6 +2,7 @@
 
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.sizing import model_of
+from fleetplan.solver.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER
 from fleetplan.solver.sizing.shape import usual_kv_precision
 from fleetplan.v1 import Catalog, Problem, ServerlessOffer, Source, Workload
 
@@ -23,6 +24,9 @@ def fill_work(workload: Workload, path: str, filler: Filler) -> None:
     if workload.HasField("inference"):
         filler.defaults(job, f"{path}.inference", subject)
         filler.fill(job, "kv_precision", usual_kv_precision(job.precision), f"{path}.inference", subject)
+        if not job.HasField("max_tpot_ms"):
+            speed = USUAL_TOKENS_PER_SECOND_PER_USER
+            filler.fill(job, "min_tokens_per_second_per_user", speed, f"{path}.inference", subject)
         filler.fill(workload, "production_derating", _INFERENCE_DERATING, path, subject)
     elif run.HasField("tokens"):
         filler.defaults(run, f"{path}.training", subject)

@@ -8,6 +8,7 @@ from fleetplan.solver.resolve.deals import at_best_price
 from fleetplan.solver.resolve.models import serves
 from fleetplan.solver.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
 from fleetplan.solver.sizing.gpu import format_on
+from fleetplan.solver.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import Availability, Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
 from fleetplan.v1.schema import default_of, rows_of
@@ -82,6 +83,9 @@ def _no_system(sizer: WorkloadSizer, path: str) -> tuple[str, str, str]:
         )
         system, refusal = ranked[0]
         code, why = refusal.code, f"The nearest is {system}. {refusal.description}"
+        speed = workload.inference.min_tokens_per_second_per_user
+        if code == "TOO_SLOW" and speed == USUAL_TOKENS_PER_SECOND_PER_USER:
+            why += f" min_tokens_per_second_per_user is {speed:g} by default. Give 0 if nobody waits."
     return code, f"{path}.{field}", f"No system can run {quoted(workload.id)}. {why}"
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from fleetplan.solver.sizing.gpu import format_on
-from fleetplan.solver.sizing.serving import changed, tpot_limit_ms
+from fleetplan.solver.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER, changed, tpot_limit_ms
 from fleetplan.v1 import Catalog, Inference, Measurement, System
 
 _MATCH = math.log(1.25)
@@ -24,11 +24,17 @@ def job_of(row: Measurement, rest: Inference) -> Inference:
 
 
 def gaps(row: Measurement, job: Inference) -> list[float]:
-    """How far apart their lengths and their limits on each token are, as logarithms."""
+    """How far apart their lengths and their limits on each token are, as logarithms.
+
+    A measurement with no limit also speaks for a job with the default one. Without it, the estimate would
+    go uncorrected, and the limit could seem to raise the rate.
+    """
+    limit = min(tpot_limit_ms(job), 1e9)
+    unstated = limit if limit == 1000 / USUAL_TOKENS_PER_SECOND_PER_USER else 1e9
     pairs = (
         (row.input_tokens, job.input_tokens),
         (row.output_tokens, job.output_tokens),
-        (row.max_tpot_ms or 1e9, min(tpot_limit_ms(job), 1e9)),
+        (row.max_tpot_ms or unstated, limit),
     )
     return [abs(math.log(measured / asked)) for measured, asked in pairs]
 
@@ -38,9 +44,9 @@ def nearest(rows: Iterable[Measurement], job: Inference, system: System) -> Meas
     wanted = (job.model, system.id, format_on(system, job.precision))
     same = [row for row in rows if (row.model, row.system, format_on(system, row.precision)) == wanted]
 
-    def distance(row: Measurement) -> tuple[float, float, bool]:
+    def distance(row: Measurement) -> tuple[float, bool, float, bool]:
         too_large = row.gpus_per_replica > (job.max_gpus_per_replica or math.inf)
-        return sum(gaps(row, job)), abs(row.max_ttft_ms - job.max_ttft_ms), too_large
+        return sum(gaps(row, job)), not row.max_tpot_ms, abs(row.max_ttft_ms - job.max_ttft_ms), too_large
 
     return min(reversed(same), key=distance, default=None)
 

@@ -15,6 +15,7 @@ from fleetplan.v1 import Bound, Inference, Serving
 
 _NEAR_ENOUGH = 0.95  # A large replica is hard to place and to spare, so a small one this near the best wins.
 _WORTH_SPANNING = 1.25  # What spanning domains must gain over a replica that keeps to one.
+USUAL_TOKENS_PER_SECOND_PER_USER = 20  # For a workload that gives no limit on each token.
 _HEADROOM = 0.8  # For nearly every request to keep a limit, the mean must stay at this share of it.
 _POOL_BALANCE = 0.9  # Separate pools for prefill and decode are never both full.
 _MAX_BATCH_PER_GPU = 2048

@@ -30,7 +30,9 @@ def size(
     ] = None,
     max_ttft_ms: Annotated[str | None, _flag("MS", "The limit on the time to the first token.")] = None,
     max_tpot_ms: Annotated[str | None, _flag("MS", "The limit on the time for each output token.")] = None,
-    min_tokens_per_second_per_user: Annotated[str | None, _flag("N", "The same limit, as a speed.")] = None,
+    min_tokens_per_second_per_user: Annotated[
+        str | None, _flag("N", "The same limit, as a speed. Default: 20. Give 0 if nobody waits.")
+    ] = None,
     max_gpus_per_replica: Annotated[str | None, _flag("N", "The most GPUs for one copy.")] = None,
     min_kv_cache_gb: Annotated[str | None, _flag("GB", "The KV cache that a replica must hold.")] = None,
     kv_offload: Annotated[
