@@ -258,3 +258,10 @@ def test_a_plan_over_scenarios_rolls_as_the_one_that_came():
 def test_a_bad_request_names_its_field(fields, words):
     with pytest.raises(InvalidInputError, match=words):
         roll(_AWAITED, **{"plan": Plan()} | fields)
+
+
+def test_the_peak_of_growing_demand_is_the_same_after_a_roll():
+    problem = paper(periods=3, sites=[], cloud_offers=cloud(), workloads=work(10, growth_per_year=15))
+    rolled = _rolls_exactly(problem)[0]
+    assert not rolled.workloads[0].peak_demand
+    assert resolved(rolled).workloads[0].peak_demand == pytest.approx([40, 80])

@@ -160,3 +160,12 @@ def test_a_bad_spread_is_told_by_its_place(spreads, delay, field, words):
     (error,) = solver.validate(message(spread(spreads, tables=tables, delay_risks=risks))).errors
     assert error.field == f"problem.uncertainty.{field}"
     assert words in error.description
+
+
+def test_drawn_futures_keep_the_peak_that_growth_gives():
+    problem = paper(periods=2, workloads=work(10, growth_per_year=15))
+    spread = {"demand_spreads": [{"low_factor": 0.5, "high_factor": 2}], "scenario_count": 3}
+    scenarios = resolved(problem | {"uncertainty": spread}).uncertainty.scenarios
+    assert len(scenarios) == 3
+    for (row,) in (scenario.workloads for scenario in scenarios):
+        assert row.peak_demand == pytest.approx([2 * demand for demand in row.demand], rel=1e-3)

@@ -78,10 +78,26 @@ def test_the_part_of_a_replica_that_nothing_needs_pays_no_serving_cost():
 
 def test_growth_software_gain_and_compliance_overhead_compound_by_the_year():
     # Demand doubles, each GPU does 25% more, and 20% more of them are needed: 12, then 19.2, then 30.72.
-    load = work(growth_per_year=1, software_gain_per_year=0.25, compliance_overhead=0.2)
+    load = work(peak_demand=10, growth_per_year=1, software_gain_per_year=0.25, compliance_overhead=0.2)
     plan = best(paper(start="2027", periods=3, workloads=load))
     assert rows(plan.coverage, "demand") == pytest.approx([10, 20, 40])
     assert rows(plan.allocations, "gpus") == pytest.approx([12, 19.2, 30.72])
+
+
+@pytest.mark.parametrize(
+    ("fields", "required"),
+    [
+        ({"growth_per_year": 15}, [20, 40]),  # It doubles each quarter.
+        ({"growth_per_year": 15, "daily_shape": [1, 3]}, [30, 60]),
+        ({"growth_per_year": 15, "peak_demand": 12}, [12, 24]),
+        ({"growth_per_year": -15 / 16}, [10, 5]),  # Falling demand is highest at the start.
+    ],
+)
+def test_with_growth_and_no_peak_the_peak_is_the_rate_at_the_periods_end(fields, required):
+    plan = best(paper(periods=2, workloads=work(**fields)))
+    assert rows(plan.coverage, "required") == pytest.approx(required)
+    assumed = dict(rows(plan.assumptions, "field", "value")).get("problem.workloads[0].peak_demand", "")
+    assert ("period's end" in assumed) == (required[0] >= 20)
 
 
 def test_workloads_that_peak_at_different_hours_share_gpus():

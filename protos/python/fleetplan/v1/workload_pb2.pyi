@@ -259,7 +259,8 @@ class Workload(_message.Message):
     @_builtins.property
     def peak_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The peak rate in each period. It is no lower than the mean. A series.
-        Unit: demand. Default: `demand`. Range: 0 to 1e18.
+        Unit: demand. Default: `demand`, or where `growth_per_year` is above 0, the rate at the
+        period's end. Range: 0 to 1e18.
         """
 
     @_builtins.property

@@ -13,7 +13,7 @@ def fill_demand(problem: Problem, filler: Filler) -> None:
         if workload.HasField("training"):  # A run has no peaks to hold room for.
             filler.fill(workload, "target_utilization", 1, path, noted=False)
             filler.fill(workload, "spike_buffer", 0, path, noted=False)
-        else:
+        elif not workload.growth_per_year > 0:  # A rising workload's peak waits for the calendar.
             shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
             filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
         for name in ("target_utilization", "spike_buffer"):
@@ -33,7 +33,7 @@ def fill_demand(problem: Problem, filler: Filler) -> None:
 
 
 def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
-    """Give each run its window, and turn growth into a series."""
+    """Give each run its window, and turn growth into a series with its peak."""
     for index, workload in enumerate(problem.workloads):
         if workload.HasField("training"):
             path = f"problem.workloads[{index}].training"
@@ -41,8 +41,20 @@ def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             filler.fill(
                 workload.training, "deadline", calendar.label(calendar.periods - 1), path, workload.id
             )
+        elif workload.growth_per_year > 0:
+            _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
+
+
+def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, filler: Filler) -> None:
+    """The peak is the rate that demand has grown to by the period's end, at the top of its daily shape."""
+    factor, shown = (1 + workload.growth_per_year) ** (calendar.months / 12), "demand at the period's end"
+    if (total := sum(workload.daily_shape)) > 0:
+        factor *= max(workload.daily_shape) * len(workload.daily_shape) / total
+        shown += ", at the top of its daily shape"
+    peak = [demand * factor for demand in workload.demand]
+    filler.fill(workload, "peak_demand", peak, path, workload.id, shown=shown)
 
 
 def _grow(workload: Workload, calendar: Calendar) -> None:
