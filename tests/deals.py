@@ -46,6 +46,11 @@ class _Deals(Sellers, Landlords):
             "finance": self.finance(),
         }
         problem |= self.power(sites) | self.by_token(workloads[0])
+        if problem["carbon"]:
+            for row in sites:
+                row.setdefault("carbon_kg_per_kwh", 0)
+            for row in offers:
+                row.setdefault("carbon_kg_per_gpu_hour", 0)
         problem |= {"pins": self.rows(0.3, 2, lambda _: self.pin(problem))}
         problem |= self.some(0.2, intentions=self.intentions(problem))
         return {name: value for name, value in problem.items() if value}
@@ -103,6 +108,7 @@ class _Deals(Sellers, Landlords):
         price = self.uniform(1, 4) / workload["throughput_per_gpu"]["air"]
         offer = {"id": "tokens", "model": "toy", "region": self.choice("ab")} | self.tags("tokens")
         offer |= {"price_per_million_input_tokens": price, "price_per_million_output_tokens": price}
+        offer["carbon_kg_per_million_output_tokens"] = price / 2
         limit = self.some(0.5, max_output_tokens_per_second=50 * max(workload["demand"]))
         return {"models": [TOY], "serverless_offers": [offer | limit]}
 

@@ -35,9 +35,10 @@ PROBLEM = paper(
         hall(
             id="colo",
             rent_per_kw_month=1,
+            carbon_kg_per_kwh=0,
             contract={"term_months": 18, "min_billed_kw": 150, "exit_fee": 70},
         ),
-        hall(id="annex", build={"cost": 100}),
+        hall(id="annex", carbon_kg_per_kwh=0, build={"cost": 100}),
     ],
     existing_fleet=owned(2, id="aged", may_retire=True, resale_value=60, removal_cost=10),
     quotes=[

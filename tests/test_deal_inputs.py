@@ -3,9 +3,24 @@
 import pytest
 
 from fleetplan import solver
+from fleetplan.files import read_problem, write_problem
 from fleetplan.v1 import Problem
 from fleetplan.v1.schema import is_map, rule_of
-from tests.problems import cloud, hall, message, owned, paper, rack, resolved, rows, run, work
+from tests.problems import (
+    TOY,
+    by_token,
+    chat,
+    cloud,
+    hall,
+    message,
+    owned,
+    paper,
+    rack,
+    resolved,
+    rows,
+    run,
+    work,
+)
 
 LEASE = {"unit_price": None, "lease_price_per_month": 10, "lease_term_months": 12}
 EURO = {"exchange_rates": {"EUR": 1.1}}
@@ -261,8 +276,6 @@ _SLIPS = {
     "NETWORK_PAID_TWICE: h200": year(**_H200, equipment=fabric()),
     "FAR_FROM_CATALOG: of q is 900": year(**_H200, quotes=quote(system="h200")),
     "RETROFIT_DIFFERS: region eu": year(sites=[hall(region="eu"), annex(replaces="hall")]),
-    "CARBON_UNKNOWN: figure, cloud will": year(sites=hall(carbon_kg_per_kwh=0), cloud_offers=cloud())
-    | {"carbon": {"max_tonnes_per_year": 5}},
     "NO_EFFECT: No hall": year(campuses={"id": "park", "grid_kw": 1}),
     "NO_EFFECT: never bought": grid(lead_time_months=12),
     "NO_EFFECT: 3 or more": year(signed_orders=signed(max_deferral_months=2)),
@@ -342,3 +355,21 @@ def test_a_system_that_is_only_leased_or_signed_for_gets_a_rate(table):
     pool = {"id": "pool", "demand": 8, "gpu_equivalent": "h100"}
     filled = resolved(year(systems={"id": "h200"}, workloads=pool, **table))
     assert filled.workloads[0].throughput_per_gpu["b200"] > 1
+
+
+@pytest.mark.parametrize("carbon", [{"price_per_tonne": 80}, {"max_tonnes_per_year": 0}])
+def test_a_stored_problem_with_a_carbon_price_or_cap_opens_and_is_told_each_missing_figure(carbon, tmp_path):
+    problem = year(
+        sites=[hall(), hall(id="hydro", carbon_kg_per_kwh=0)],
+        cloud_offers=[cloud(), cloud(id="wind", carbon_kg_per_gpu_hour=0)],
+        serverless_offers=[by_token(), by_token(id="sun", carbon_kg_per_million_output_tokens=0)],
+        models=TOY,
+        workloads=chat(),
+    )
+    assert not solver.validate(message(problem)).errors
+    write_problem(message(problem | {"carbon": carbon}), tmp_path / "stored.yaml")
+    assert rows(solver.validate(read_problem(tmp_path / "stored.yaml")).errors, "code", "field") == [
+        ("MISSING", "problem.sites[0].carbon_kg_per_kwh"),
+        ("MISSING", "problem.cloud_offers[0].carbon_kg_per_gpu_hour"),
+        ("MISSING", "problem.serverless_offers[0].carbon_kg_per_million_output_tokens"),
+    ]

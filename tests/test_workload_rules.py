@@ -20,6 +20,7 @@ from tests.problems import (
     rented,
     rows,
     run,
+    solve,
     work,
 )
 from tests.shows import shows
@@ -221,3 +222,32 @@ def test_work_left_undone_pays_its_price_and_is_called_out():
     plan = best(paper(sites=hall(it_power_kw=100), workloads=load))
     assert plan.summary.penalty == pytest.approx(5 * 2190 * 2)
     assert "run misses its deadline of 2027-Q1, with 33% undone." in rows(plan.warnings, "description")
+
+
+def _tokens_or_clean_gpus(**carbon):
+    """A quarter's 7,884 million tokens cost 7,884 and emit 78.84 tonnes. Clean GPUs cost 21,900."""
+    tokens, clean = by_token(carbon_kg_per_million_output_tokens=10), cloud(carbon_kg_per_gpu_hour=0)
+    problem = paper(sites=[], cloud_offers=clean, models=TOY, workloads=chat(), serverless_offers=tokens)
+    return problem | {"carbon": carbon}
+
+
+@shows("pay_for_carbon")
+def test_tokens_pay_for_their_carbon(backend):
+    plan = best(_tokens_or_clean_gpus(price_per_tonne=100), backend)
+    assert (booked(plan, "carbon"), plan.summary.carbon_tonnes) == ({"2027-Q1": 7884}, pytest.approx(78.84))
+    assert rows(plan.serverless, "carbon_tonnes") == [pytest.approx(78.84)]
+    assert rented(best(_tokens_or_clean_gpus(price_per_tonne=200), backend)) == 10
+
+
+@shows("limit_carbon")
+def test_tokens_count_toward_the_cap_on_carbon(backend):
+    plan = best(_tokens_or_clean_gpus(max_tonnes_per_year=4 * 78.84 * 0.3), backend)
+    assert (rented(plan), rows(plan.serverless, "share")) == (7, [pytest.approx(0.3)])
+
+
+def test_a_cap_that_tokens_alone_would_pass_is_named_in_the_conflict():
+    plan = solve(_tokens_or_clean_gpus(max_tonnes_per_year=300) | {"cloud_offers": []})
+    (conflict,) = plan.conflicts
+    changes = [change for remedy in conflict.remedies for change in remedy.changes]
+    needed = dict(rows(changes, "field", "needed"))["problem.carbon.max_tonnes_per_year"]
+    assert needed == pytest.approx(4 * 78.84, rel=0.01)

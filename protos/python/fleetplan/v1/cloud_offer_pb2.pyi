@@ -91,7 +91,7 @@ class CloudOffer(_message.Message):
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
     carbon_kg_per_gpu_hour: _builtins.float
-    """The CO2e of one rented GPU.
+    """The CO2e of one rented GPU. Required if `carbon` has a price or a cap.
     Unit: kg per GPU-hour. Default: none. Range: 0 to 100.
     """
     currency_code: _builtins.str

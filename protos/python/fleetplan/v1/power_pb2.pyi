@@ -203,7 +203,9 @@ Global___PowerOption: _TypeAlias = PowerOption  # noqa: Y015
 
 @_typing.final
 class Carbon(_message.Message):
-    """A price and a cap on emissions, in tonnes of CO2e."""
+    """A price and a cap on emissions, in tonnes of CO2e. With either, every site, cloud offer and
+    serverless offer must give its carbon figure.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/serverless.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\x97\x04\n\x0fServerlessOffer\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x17\n\x05model\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x05\x12\x0e\n\x06region\x18\x03 \x01(\t\x12I\n\x1eprice_per_million_input_tokens\x18\x04 \x03(\x01\x42!\xaa\xb8\x19\x1d\n\x05money\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12J\n\x1fprice_per_million_output_tokens\x18\x05 \x03(\x01\x42!\xaa\xb8\x19\x1d\n\x05money\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12H\n\x1fprice_per_million_cached_tokens\x18\x06 \x03(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12H\n\x1cmax_output_tokens_per_second\x18\x07 \x03(\x01\x42\"\xaa\xb8\x19\x1e\n\x08tokens/s\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12\x19\n\tworkloads\x18\x08 \x03(\tB\x06\xaa\xb8\x19\x02@\x06\x12\x15\n\rcurrency_code\x18\t \x01(\t\x12\x39\n\x06labels\x18\n \x03(\x0b\x32).fleetplan.v1.ServerlessOffer.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb0\x01\n\x0fServerlessUsage\x12\x0e\n\x06period\x18\x01 \x01(\t\x12\r\n\x05\x62lock\x18\x02 \x01(\t\x12\x10\n\x08workload\x18\x03 \x01(\t\x12\r\n\x05offer\x18\x04 \x01(\t\x12\x1d\n\x05share\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66raction\x12#\n\routput_tokens\x18\x06 \x01(\x01\x42\x0c\xaa\xb8\x19\x08\n\x06tokens\x12\x19\n\x04\x63ost\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/serverless.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xa0\x05\n\x0fServerlessOffer\x12\x14\n\x02id\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01 \x01\x12\x17\n\x05model\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x05\x12\x0e\n\x06region\x18\x03 \x01(\t\x12I\n\x1eprice_per_million_input_tokens\x18\x04 \x03(\x01\x42!\xaa\xb8\x19\x1d\n\x05money\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12J\n\x1fprice_per_million_output_tokens\x18\x05 \x03(\x01\x42!\xaa\xb8\x19\x1d\n\x05money\x10\x01\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12H\n\x1fprice_per_million_cached_tokens\x18\x06 \x03(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43\x12H\n\x1cmax_output_tokens_per_second\x18\x07 \x03(\x01\x42\"\xaa\xb8\x19\x1e\n\x08tokens/s\x10\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43\x12\x19\n\tworkloads\x18\x08 \x03(\tB\x06\xaa\xb8\x19\x02@\x06\x12\x15\n\rcurrency_code\x18\t \x01(\t\x12\x39\n\x06labels\x18\n \x03(\x0b\x32).fleetplan.v1.ServerlessOffer.LabelsEntry\x12_\n#carbon_kg_per_million_output_tokens\x18\x0b \x01(\x01\x42-\xaa\xb8\x19)\n\x15kg per million tokens)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x80\x84.AH\x00\x88\x01\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42&\n$_carbon_kg_per_million_output_tokens\"\xd5\x01\n\x0fServerlessUsage\x12\x0e\n\x06period\x18\x01 \x01(\t\x12\r\n\x05\x62lock\x18\x02 \x01(\t\x12\x10\n\x08workload\x18\x03 \x01(\t\x12\r\n\x05offer\x18\x04 \x01(\t\x12\x1d\n\x05share\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66raction\x12#\n\routput_tokens\x18\x06 \x01(\x01\x42\x0c\xaa\xb8\x19\x08\n\x06tokens\x12\x19\n\x04\x63ost\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12#\n\rcarbon_tonnes\x18\x08 \x01(\x01\x42\x0c\xaa\xb8\x19\x08\n\x06tonnesb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,16 +48,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SERVERLESSOFFER'].fields_by_name['max_output_tokens_per_second']._serialized_options = b'\252\270\031\036\n\010tokens/s\020\001)\000\000\000\000\000\000\000\0001\000\310Ngm\301\253C'
   _globals['_SERVERLESSOFFER'].fields_by_name['workloads']._loaded_options = None
   _globals['_SERVERLESSOFFER'].fields_by_name['workloads']._serialized_options = b'\252\270\031\002@\006'
+  _globals['_SERVERLESSOFFER'].fields_by_name['carbon_kg_per_million_output_tokens']._loaded_options = None
+  _globals['_SERVERLESSOFFER'].fields_by_name['carbon_kg_per_million_output_tokens']._serialized_options = b'\252\270\031)\n\025kg per million tokens)\000\000\000\000\000\000\000\0001\000\000\000\000\200\204.A'
   _globals['_SERVERLESSUSAGE'].fields_by_name['share']._loaded_options = None
   _globals['_SERVERLESSUSAGE'].fields_by_name['share']._serialized_options = b'\252\270\031\n\n\010fraction'
   _globals['_SERVERLESSUSAGE'].fields_by_name['output_tokens']._loaded_options = None
   _globals['_SERVERLESSUSAGE'].fields_by_name['output_tokens']._serialized_options = b'\252\270\031\010\n\006tokens'
   _globals['_SERVERLESSUSAGE'].fields_by_name['cost']._loaded_options = None
   _globals['_SERVERLESSUSAGE'].fields_by_name['cost']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_SERVERLESSUSAGE'].fields_by_name['carbon_tonnes']._loaded_options = None
+  _globals['_SERVERLESSUSAGE'].fields_by_name['carbon_tonnes']._serialized_options = b'\252\270\031\010\n\006tonnes'
   _globals['_SERVERLESSOFFER']._serialized_start=79
-  _globals['_SERVERLESSOFFER']._serialized_end=614
-  _globals['_SERVERLESSOFFER_LABELSENTRY']._serialized_start=569
-  _globals['_SERVERLESSOFFER_LABELSENTRY']._serialized_end=614
-  _globals['_SERVERLESSUSAGE']._serialized_start=617
-  _globals['_SERVERLESSUSAGE']._serialized_end=793
+  _globals['_SERVERLESSOFFER']._serialized_end=751
+  _globals['_SERVERLESSOFFER_LABELSENTRY']._serialized_start=666
+  _globals['_SERVERLESSOFFER_LABELSENTRY']._serialized_end=711
+  _globals['_SERVERLESSUSAGE']._serialized_start=754
+  _globals['_SERVERLESSUSAGE']._serialized_end=967
 # @@protoc_insertion_point(module_scope)

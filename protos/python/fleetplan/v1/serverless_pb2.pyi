@@ -56,6 +56,7 @@ class ServerlessOffer(_message.Message):
     WORKLOADS_FIELD_NUMBER: _builtins.int
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    CARBON_KG_PER_MILLION_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the offer.
     Required.
@@ -71,6 +72,11 @@ class ServerlessOffer(_message.Message):
     currency_code: _builtins.str
     """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
     Default: the problem's.
+    """
+    carbon_kg_per_million_output_tokens: _builtins.float
+    """The CO2e of serving a million output tokens, their prompts included. Required if `carbon` has
+    a price or a cap.
+    Unit: kg per million tokens. Default: none. Range: 0 to 1e6.
     """
     @_builtins.property
     def price_per_million_input_tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -122,12 +128,15 @@ class ServerlessOffer(_message.Message):
         workloads: _abc.Iterable[_builtins.str] | None = ...,
         currency_code: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        carbon_kg_per_million_output_tokens: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_carbon_kg_per_million_output_tokens", b"_carbon_kg_per_million_output_tokens", "carbon_kg_per_million_output_tokens", b"carbon_kg_per_million_output_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency_code", b"currency_code", "id", b"id", "labels", b"labels", "max_output_tokens_per_second", b"max_output_tokens_per_second", "model", b"model", "price_per_million_cached_tokens", b"price_per_million_cached_tokens", "price_per_million_input_tokens", b"price_per_million_input_tokens", "price_per_million_output_tokens", b"price_per_million_output_tokens", "region", b"region", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_carbon_kg_per_million_output_tokens", b"_carbon_kg_per_million_output_tokens", "carbon_kg_per_million_output_tokens", b"carbon_kg_per_million_output_tokens", "currency_code", b"currency_code", "id", b"id", "labels", b"labels", "max_output_tokens_per_second", b"max_output_tokens_per_second", "model", b"model", "price_per_million_cached_tokens", b"price_per_million_cached_tokens", "price_per_million_input_tokens", b"price_per_million_input_tokens", "price_per_million_output_tokens", b"price_per_million_output_tokens", "region", b"region", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__carbon_kg_per_million_output_tokens: _TypeAlias = _typing.Literal["carbon_kg_per_million_output_tokens"]  # noqa: Y015
+    _WhichOneofArgType__carbon_kg_per_million_output_tokens: _TypeAlias = _typing.Literal["_carbon_kg_per_million_output_tokens", b"_carbon_kg_per_million_output_tokens"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__carbon_kg_per_million_output_tokens) -> _WhichOneofReturnType__carbon_kg_per_million_output_tokens | None: ...
 
 Global___ServerlessOffer: _TypeAlias = ServerlessOffer  # noqa: Y015
 
@@ -144,6 +153,7 @@ class ServerlessUsage(_message.Message):
     SHARE_FIELD_NUMBER: _builtins.int
     OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
+    CARBON_TONNES_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     block: _builtins.str
@@ -164,6 +174,10 @@ class ServerlessUsage(_message.Message):
     """The bill, for input and output.
     Unit: money.
     """
+    carbon_tonnes: _builtins.float
+    """The CO2e of those tokens.
+    Unit: tonnes.
+    """
     def __init__(
         self,
         *,
@@ -174,10 +188,11 @@ class ServerlessUsage(_message.Message):
         share: _builtins.float = ...,
         output_tokens: _builtins.float = ...,
         cost: _builtins.float = ...,
+        carbon_tonnes: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "offer", b"offer", "output_tokens", b"output_tokens", "period", b"period", "share", b"share", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "carbon_tonnes", b"carbon_tonnes", "cost", b"cost", "offer", b"offer", "output_tokens", b"output_tokens", "period", b"period", "share", b"share", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

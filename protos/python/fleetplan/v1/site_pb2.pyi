@@ -209,7 +209,7 @@ class Site(_message.Message):
 
     @_builtins.property
     def carbon_kg_per_kwh(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The CO2e of its energy. A series.
+        """The CO2e of its energy. Required if `carbon` has a price or a cap. A series.
         Unit: kg per kWh. Default: none. Range: 0 to 10.
         """
 

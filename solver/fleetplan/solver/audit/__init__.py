@@ -42,7 +42,7 @@ def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
     return [
         *unknown,
         *_check_decisions(facts, estate, known),
-        *check_carbon_cap(facts, estate, cleanest_supplies(facts, estate)),
+        *check_carbon_cap(facts, estate, cleanest_supplies(facts, estate), known),
     ]
 
 
@@ -66,7 +66,7 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
         *check_site_tables(facts, estate, plan),
         *check_power_tables(facts, estate, supplies, plan),
         *check_emissions(facts, estate, supplies, plan),
-        *check_carbon_cap(facts, estate, supplies),
+        *check_carbon_cap(facts, estate, supplies, plan),
         *check_service(facts, estate, days, plan),
         *check_runs(facts, plan),
         *check_serverless(facts, days, plan),

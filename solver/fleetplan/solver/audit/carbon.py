@@ -25,24 +25,29 @@ def site_tonnes(facts: Facts, estate: Estate, supplies: Supplies) -> dict[str, l
     return tonnes
 
 
-def offer_tonnes(facts: Facts, estate: Estate) -> dict[str, list[float]]:
-    """Likewise by offer."""
+def offer_tonnes(facts: Facts, estate: Estate, plan: Plan) -> dict[str, list[float]]:
+    """Likewise by cloud or serverless offer. `check_serverless` holds each row to its traffic."""
     tonnes: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(facts.periods))
     for rental in estate.rentals:
         if kg := rental.offer.carbon_kg_per_gpu_hour:
             for period in facts.within(rental.term.start, rental.term.stop):
                 tonnes[rental.offer.id][period] += rental.gpus * facts.hours_of(rental.block) * kg / 1000
+    for usage in plan.serverless:
+        tonnes[usage.offer][facts.period_of[usage.period]] += usage.carbon_tonnes
     return tonnes
 
 
-def _tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies) -> list[float]:
-    sources = [*site_tonnes(facts, estate, supplies).values(), *offer_tonnes(facts, estate).values()]
+def _tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> list[float]:
+    sources = [*site_tonnes(facts, estate, supplies).values(), *offer_tonnes(facts, estate, plan).values()]
     return [sum(tonnes[period] for tonnes in sources) for period in facts.periods]
 
 
 def check_emissions(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Violation]:
     draws = {name: mean_draw(facts, estate, site) for name, site in facts.sites.items()}
-    by_site, by_period = site_tonnes(facts, estate, supplies), _tonnes_by_period(facts, estate, supplies)
+    by_site, by_period = (
+        site_tonnes(facts, estate, supplies),
+        _tonnes_by_period(facts, estate, supplies, plan),
+    )
     for usage in plan.site_usage:
         if usage.site in draws and (period := facts.period_of.get(usage.period)) is not None:
             kwh, tonnes = draws[usage.site][period] * facts.hours, at(by_site.get(usage.site, ()), period)
@@ -56,11 +61,11 @@ def check_emissions(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan
     yield from compare("summary", "the plan", plan.summary, carbon_tonnes=sum(by_period))
 
 
-def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies) -> Iterator[Violation]:
+def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Violation]:
     carbon = facts.problem.carbon
     if not carbon.HasField("max_tonnes_per_year"):
         return
-    tonnes, years = _tonnes_by_period(facts, estate, supplies), defaultdict(list)
+    tonnes, years = _tonnes_by_period(facts, estate, supplies, plan), defaultdict(list)
     for period in facts.periods:
         years[facts.calendar.year_of(period)].append(period)
     for periods in years.values():

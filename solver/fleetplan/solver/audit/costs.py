@@ -25,7 +25,7 @@ def payments(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan:
         *(row for hall in estate.halls.values() for row in _running(facts, estate, hall)),
         *(row for hall in estate.halls.values() for row in _contract(facts, hall)),
         *_supplied(facts, supplies),
-        *_carbon(facts, estate, supplies),
+        *_carbon(facts, estate, supplies, plan),
         *_rentals(facts, estate),
         *_commitments(facts, estate),
         *_serving(facts, days, plan),
@@ -96,11 +96,11 @@ def _supplied(facts: Facts, supplies: Supplies) -> Iterator[Payment]:
                 yield Payment(Category.LEDGER_CATEGORY_ENERGY, period, site, kw * facts.hours * price)
 
 
-def _carbon(facts: Facts, estate: Estate, supplies: Supplies) -> Iterator[Payment]:
+def _carbon(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Payment]:
     if prices := facts.problem.carbon.price_per_tonne:
         for owner, emitted in (
             *site_tonnes(facts, estate, supplies).items(),
-            *offer_tonnes(facts, estate).items(),
+            *offer_tonnes(facts, estate, plan).items(),
         ):
             for period, tonnes in enumerate(emitted):
                 yield Payment(Category.LEDGER_CATEGORY_CARBON, period, owner, tonnes * at(prices, period))

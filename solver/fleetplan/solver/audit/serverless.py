@@ -68,6 +68,8 @@ def check_serverless(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation
         yield from compare(
             "serverless", (row.period, row.workload), row, HALF_A_CENT, output_tokens=tokens, cost=bill
         )
+        kg = tokens / 1e6 * facts.serverless[row.offer].carbon_kg_per_million_output_tokens
+        yield from compare("serverless", (row.period, row.workload), row, carbon_tonnes=kg / 1000)
         peak = _requests(workload, traffic.peak) * workload.inference.output_tokens
         peaks[row.offer, row.period, row.block].append((row.share, peak))
     for (offer, label, _), sent in peaks.items():

@@ -16,7 +16,7 @@ def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
         usage.energy_kwh, usage.carbon_tonnes = by_site[inputs.sites.index[usage.site]][
             period_of[usage.period]
         ]
-    emitted = tonnes.sum(axis=0) + power.offer_tonnes.value(x).sum(axis=0)
+    emitted = formulation.fleet.tonnes.value(x)
     for row, kwh, its_tonnes in zip(plan.periods, tidy(energy.sum(axis=0)), tidy(emitted), strict=True):
         row.energy_kwh, row.carbon_tonnes = kwh, its_tonnes
     plan.summary.carbon_tonnes = round(emitted.sum(), 9)

@@ -57,6 +57,7 @@ def _write_serverless(plan: Plan, formulation: Formulation, x: Floats) -> None:
             share=sent,
             output_tokens=sent * serverless.output_tokens[w, b, period],
             cost=round(sent * serverless.bill[o, w, b, period], 2),
+            carbon_tonnes=sent * serverless.tonnes[o, w, b, period],
         )
 
 

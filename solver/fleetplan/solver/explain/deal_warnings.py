@@ -15,7 +15,6 @@ def deal_warnings(problem: Problem) -> Iterator[Diagnostic]:
     yield from _unknown_vendors(problem)
     yield from _network_twice(problem)
     yield from _unlike_retrofits(problem)
-    yield from _unknown_carbon(problem)
     for field, description in (*_idle_terms(problem, calendar), *_idle_power(problem, calendar)):
         yield Diagnostic(code="NO_EFFECT", field=field, description=description)
 
@@ -99,27 +98,6 @@ def _unlike_retrofits(problem: Problem) -> Iterator[Diagnostic]:
                     "A retrofit inherits nothing, so give it here too."
                 )
                 yield Diagnostic(code="RETROFIT_DIFFERS", field=f"{path}.{name}", description=description)
-
-
-def _unknown_carbon(problem: Problem) -> Iterator[Diagnostic]:
-    if not (any(problem.carbon.price_per_tonne) or problem.carbon.HasField("max_tonnes_per_year")):
-        return
-    lacking = {
-        f"{path}.carbon_kg_per_kwh": site.id
-        for path, site in rows_of(problem, "sites")
-        if not site.carbon_kg_per_kwh
-    } | {
-        f"{path}.carbon_kg_per_gpu_hour": offer.id
-        for path, offer in rows_of(problem, "cloud_offers")
-        if not offer.HasField("carbon_kg_per_gpu_hour")
-    }
-    lacking |= {path: offer.id for path, offer in rows_of(problem, "serverless_offers")}
-    if lacking:
-        description = (
-            f"With no carbon figure, {listing(list(lacking.values()))} will count as clean, and the plan "
-            "will lean that way. Give one for each site and cloud offer."
-        )
-        yield Diagnostic(code="CARBON_UNKNOWN", field=next(iter(lacking)), description=description)
 
 
 def _idle_terms(problem: Problem, calendar: Calendar) -> Iterator[tuple[str, str]]:

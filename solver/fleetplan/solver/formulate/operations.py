@@ -55,6 +55,12 @@ class Operations:
         self.stocks = Stocks(model, inputs, pools, usable - self.training, stocked)
         self.service = Service(model, inputs, pools, self.stocks, self.runs, prices, leeway)
 
+    @property
+    def tonnes(self) -> Linear:
+        """[period]: all that sites, rentals and serverless offers emit."""
+        power = self.power
+        return power.site_tonnes.sum(0) + power.offer_tonnes.sum(0) + self.service.serverless.emitted.sum(0)
+
     def _usable_gpus(self) -> Linear:
         """[system, source, block, period]: those rented, and those owned less the spares."""
         inputs = self.inputs

@@ -25,6 +25,9 @@ class Serverless:
         self.peak_tokens_per_second: Floats = loads.peak * output
         served = loads.demand * loads.share * inputs.hours * 3600
         self.output_tokens: Floats = served * output
+        kg = offers.number("carbon_kg_per_million_output_tokens")[:, None, None, None]
+        self.tonnes: Floats = self.output_tokens * kg / 1e9
+        self.emitted = (self.share * self.tonnes).sum(1, 2)  # [offer, period], in tonnes
         price = sum(
             tokens * offers.series(f"price_per_million_{kind}_tokens")[:, None, None]
             for kind, tokens in (("output", output), ("input", fresh), ("cached", cached))

@@ -3,6 +3,7 @@
 from fleetplan.solver.audit.demand import days_of
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.runs import work_of
+from fleetplan.solver.validate.carbon import check_carbon
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.fits import check_fits
 from fleetplan.v1 import Catalog, Problem, SignedRental, Workload
@@ -21,6 +22,7 @@ def check_resolved(problem: Problem, catalog: Catalog, findings: Findings) -> No
         check_fits(problem, findings)
         check_magnitudes(problem, findings)
         _check_fleet_size(problem, findings)
+    check_carbon(problem, findings)
 
 
 def _check_own_hardware(problem: Problem, catalog: Catalog, findings: Findings) -> None:

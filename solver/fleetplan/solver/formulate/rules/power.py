@@ -63,17 +63,17 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
 
 
 def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """Each tonne that a site or a rental emits is paid for.
+    """Each tonne that a site, a rental or a serverless offer emits is paid for.
 
     cost = tonnes[t] * price_per_tonne[t]                                            (money)
     """
     if price := list(inputs.problem.carbon.price_per_tonne):
-        model.spend(LedgerCategory.LEDGER_CATEGORY_CARBON, fleet.site_axes, fleet.power.site_tonnes * price)
-        model.spend(
-            LedgerCategory.LEDGER_CATEGORY_CARBON,
-            (inputs.offers.axis, inputs.periods),
-            fleet.power.offer_tonnes * price,
-        )
+        for table, tonnes in (
+            (inputs.sites, fleet.power.site_tonnes),
+            (inputs.offers, fleet.power.offer_tonnes),
+            (inputs.serverless, fleet.service.serverless.emitted),
+        ):
+            model.spend(LedgerCategory.LEDGER_CATEGORY_CARBON, (table.axis, inputs.periods), tonnes * price)
 
 
 def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -86,7 +86,7 @@ def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
         return
     fiscal = [inputs.calendar.year_of(period) for period in range(inputs.horizon)]
     years, year, periods = np.unique(fiscal, return_inverse=True, return_counts=True)
-    tonnes = (fleet.power.site_tonnes.sum(0) + fleet.power.offer_tonnes.sum(0)).group(year, len(years))
+    tonnes = fleet.tonnes.group(year, len(years))
     tonnes -= Linear.constant((years == years[0]) * carbon.carried_tonnes)
     model.limit(
         "problem.carbon.max_tonnes_per_year",
