@@ -182,8 +182,9 @@ class _BruteForce:
         return tuple(left)
 
     def serve(self, periods, supply, cash_left=()):
-        """The least serving costs and penalties of these periods: a linear program."""
+        """The least serving costs and penalties of these periods: a small program of its own."""
         columns, limits = [], dict(supply) | dict(enumerate(free for _, free in cash_left))
+        whole = []
         for t, load in product(periods, self.problem["workloads"]):
             margins = {"target_utilization": 0.7, "spike_buffer": 0.25} | self.policy | load
             demand, peak = _at(load, "demand", t), _at(load, "peak_demand", t, load["demand"])
@@ -192,22 +193,37 @@ class _BruteForce:
             limits[cover] = -required
             unserved = load.get("unserved_cost_per_demand_hour")
             thin = load.get("thin_buffer_cost_per_demand_hour", unserved)
-            for price, most in ((unserved, demand), (thin, required - demand)):
-                columns.append(((price or 0) * hours, 0 if price is None else most, {cover: -1}))
+            # All demand is served or shed. Shedding any leaves no GPU of the workload's unused.
+            carry, shed, unused = ((name, cover) for name in ("carry", "shed", "unused"))
+            limits |= {carry: -demand, shed: 0, unused: required}
+            for price, most, weights in (
+                (unserved, demand, {cover: -1, carry: -1, shed: 1}),
+                (thin, required - demand, {cover: -1}),
+            ):
+                columns.append(((price or 0) * hours, 0 if price is None else most, weights))
+            prices = load.get("serving_cost_per_demand_hour", {})
+            if prices and unserved is not None:
+                whole.append(len(columns))
+                columns.append((0, 1, {shed: -demand, unused: required}))
+            else:
+                limits[shed] = demand
             for pool, _ in supply:
                 _, system, region, when = pool
                 rate = load["throughput_per_gpu"].get(system)
                 if when == t and rate and required and region in load.get("regions", [region]):
-                    price = (
-                        load.get("serving_cost_per_demand_hour", {}).get(region, 0) * rate * demand / required
-                    )
-                    paid = {b: price * self.H for b, (window, _) in enumerate(cash_left) if t in window}
-                    columns.append((price * hours, None, {cover: -rate, pool: 1} | paid))
+                    # A GPU is filled as usual, or in full once the buffer is thin.
+                    for filled in (demand / required, 1):
+                        price = prices.get(region, 0) * rate * filled
+                        paid = {b: price * self.H for b, (window, _) in enumerate(cash_left) if t in window}
+                        weights = {cover: -rate, carry: -rate * filled, unused: rate * (1 - filled), pool: 1}
+                        columns.append((price * hours, None, weights | paid))
         found = linprog(
             [cost for cost, _, _ in columns],
             [[weights.get(row, 0) for _, _, weights in columns] for row in limits],
             list(limits.values()),
             bounds=[(0, most) for _, most, _ in columns],
+            integrality=[column in whole for column in range(len(columns))],
+            options={"mip_rel_gap": 0},
         )
         return found.fun if found.success else math.inf
 

@@ -230,18 +230,27 @@ class _Plain:
                 unserved, thin = (
                     self.shortfall(price, _HOURS * share) for price in (unserved_price, thin_price)
                 )
-                carried = {unserved: 1}
+                carried, served, unused = {unserved: 1}, {unserved: 1}, {}
+                filled = demand / (required or 1)
                 on_average.update({unserved: share, thin: share})
                 for region, rows, rates, size in self.places_for(load):
                     price = load.get("serving_cost_per_demand_hour", {}).get(region, 0)
                     count = self.column(whole=bool(size))
-                    active = self.column(pays=price * _HOURS * share * demand / (required or 1))
+                    active, traffic = self.column(), self.column(pays=price * _HOURS * share)
+                    self.at_most({active: filled, traffic: -1}, 0)
+                    self.at_most({traffic: 1, active: -1}, 0)
+                    served[traffic] = 1
+                    unused |= {active: 1, traffic: -1}
                     rows[b, t][count], carried[active] = size or 1, 1
                     self.at_most({active: 1, count: -(size or 1) * rates[t]}, 0)
                     on_average[count] = (size or 1) * rates[t] * share
                 sent = self.serverless(load, demand * share)
                 self.tokens[b, t][sent], on_average[sent] = peak * 100, steady * share
-                self.at_least(carried | {sent: demand}, demand)
+                self.at_least(served | {sent: demand}, demand)
+                if unserved_price is not None and "serving_cost_per_demand_hour" in load:
+                    sheds = self.column(most=1, whole=True)
+                    self.at_most({unserved: 1, sheds: -demand}, 0)
+                    self.at_most(unused | {sheds: required}, required)
                 self.at_least(carried | {sent: required, thin: 1}, required)
             self.at_least(on_average, mean / margins["target_utilization"])
 

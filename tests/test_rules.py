@@ -271,6 +271,40 @@ def test_serving_is_paid_on_demand_and_goes_where_it_is_cheapest(backend):
     assert (rows(plan.orders, "site"), booked(plan, "serving")) == (["near"], {"2027-Q1": 2190})
 
 
+@shows("carry_all_traffic")
+def test_a_thin_buffer_saves_no_serving_cost(backend):
+    # A buffer GPU costs 1 and its lack 1.1, and the demand of 10 pays 2 either way.
+    load = work(
+        target_utilization=0.5, serving_cost_per_demand_hour={"us": 2}, thin_buffer_cost_per_demand_hour=1.1
+    )
+    for cap, held in ((100, 20), (12, 12)):
+        plan = best(paper(sites=[], cloud_offers=cloud(region="us", max_gpus=cap), workloads=load), backend)
+        assert (rented(plan), booked(plan, "serving")) == (held, {"2027-Q1": 10 * 2 * 2190})
+
+
+def test_traffic_that_a_thin_buffer_displaces_goes_to_the_cheapest_region_with_room():
+    # Of 14 GPUs, half are filled as usual: 2 near and 5 far. The other 3 of demand go 2 near, then 1 far.
+    prices = {"near": 0.1, "far": 0.2}
+    load = work(
+        target_utilization=0.5, serving_cost_per_demand_hour=prices, thin_buffer_cost_per_demand_hour=5
+    )
+    offers = [cloud(id="far", region="far", max_gpus=10), cloud(id="near", region="near", max_gpus=4)]
+    plan = best(paper(sites=[], cloud_offers=offers, workloads=load))
+    assert booked(plan, "serving") == {"2027-Q1": pytest.approx((4 * 0.1 + 6 * 0.2) * 2190)}
+
+
+@shows("use_the_buffer_first")
+def test_demand_is_not_called_unserved_to_save_its_serving_cost(backend):
+    # Either shortfall costs 5. With 12 GPUs all 10 of demand are served, and with 6 GPUs 6 are.
+    load = work(
+        target_utilization=0.5, serving_cost_per_demand_hour={"us": 2}, unserved_cost_per_demand_hour=5
+    )
+    for cap, served in ((12, 10), (6, 6)):
+        plan = best(paper(sites=[], cloud_offers=cloud(region="us", max_gpus=cap), workloads=load), backend)
+        assert booked(plan, "serving") == {"2027-Q1": served * 2 * 2190}
+        assert plan.summary.lower_bound == pytest.approx((cap + served * 2 + (20 - cap) * 5) * 2190)
+
+
 @shows("limit_budgets")
 def test_a_capex_budget_may_count_the_reserve(backend):
     # 3,000 buys three racks, or two at 1,350 with their reserve.

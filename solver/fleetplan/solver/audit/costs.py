@@ -1,10 +1,11 @@
 """Prices a plan from scratch: every payment and credit that its decisions and allocations lead to."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from fleetplan.solver.audit.assets import asset_payments
 from fleetplan.solver.audit.carbon import offer_tonnes, site_tonnes
-from fleetplan.solver.audit.demand import Days
+from fleetplan.solver.audit.demand import Days, Traffic
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Hall
@@ -126,13 +127,25 @@ def _commitments(facts: Facts, estate: Estate) -> Iterator[Payment]:
 
 
 def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
+    offered: defaultdict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
     for row in plan.allocations:
-        prices = facts.workloads[row.workload].serving_cost_per_demand_hour
-        if prices and (price := prices.get(facts.region(row))):
-            traffic = days[row.period, row.workload][row.block]
-            served = (row.capacity - row.standby) * traffic.demand / traffic.required if traffic.demand else 0
-            amount = served * facts.hours_of(row.block) * price
-            yield Payment(Category.LEDGER_CATEGORY_SERVING, facts.period_of[row.period], row.workload, amount)
+        if prices := facts.workloads[row.workload].serving_cost_per_demand_hour:
+            price = prices.get(facts.region(row), 0.0)
+            offered[row.period, row.workload, row.block].append((price, row.capacity - row.standby))
+    for (label, name, block), capacities in offered.items():
+        amount = _hourly_serving_cost(days[label, name][block], capacities) * facts.hours_of(block)
+        yield Payment(Category.LEDGER_CATEGORY_SERVING, facts.period_of[label], name, amount)
     for usage in plan.serverless:
         _, bill = tokens_and_bill(facts, days, usage)
         yield Payment(Category.LEDGER_CATEGORY_SERVERLESS, facts.period_of[usage.period], usage.offer, bill)
+
+
+def _hourly_serving_cost(traffic: Traffic, capacities: list[tuple[float, float]]) -> float:
+    """Given the price and active capacity of each allocation. A thin buffer fills the cheapest first."""
+    filled = traffic.demand / traffic.required if traffic.demand else 0
+    cost, displaced = 0.0, max(-traffic.excess, 0) * filled
+    for price, capacity in sorted(capacities):
+        extra = min(displaced, capacity * (1 - filled))
+        cost += (capacity * filled + extra) * price
+        displaced -= extra
+    return cost

@@ -73,6 +73,8 @@ def _tidied(formulation: Formulation, x: Floats, shares: list[Shares]) -> Alloca
     service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
     supplied = formulation.fleet.power.supplied
     supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
+    traffic = service.traffic
+    traffic.overflow.assign(x, traffic.cheapest_overflow(x, service.kept(service.demand).value(x)))
     unserved, missing = service.shortfalls(x)
     service.unserved.assign(x, unserved)
     service.missing_buffer.assign(x, missing)

@@ -12,6 +12,7 @@ from fleetplan.solver.formulate.pools import Pools
 from fleetplan.solver.formulate.runs import Runs
 from fleetplan.solver.formulate.serverless import Serverless
 from fleetplan.solver.formulate.stocks import Stocks
+from fleetplan.solver.formulate.traffic import Traffic
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Outage
@@ -72,6 +73,14 @@ class Service:
         pays = self.by_pool.varies() & (pools.serving_cost > 0)[..., None, None] & self.may_overshoot[:, None]
         self.standby_axes = (self.axes[0], pools.axis, *self.axes[1:])
         self.standby = model.add_columns("standby", self.standby_axes, Role.FLOW, np.where(pays, np.inf, 0))
+        self.traffic = Traffic(
+            model,
+            self.standby_axes,
+            pools,
+            active=self.by_pool - self.standby,
+            filled=ratio(loads.demand, loads.required, 0.0),
+            may_fall_short=self.missing_buffer.varies(),
+        )
         done = (runs.gpus * runs.pace).sum(1, 2, 3).repeat(1, axis=1)
         done = done.move(0, runs.workload[:, None], len(inputs.workloads))
         done = done.move(1, loads.deadline[:, None], inputs.horizon).repeat(len(loads.share), axis=1)

@@ -76,6 +76,8 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     demand.allocate_what_exists,
     demand.cover_demand,
     demand.hold_mean_utilization,
+    demand.carry_all_traffic,
+    demand.use_the_buffer_first,
     demand.pay_serving_costs,
     resilience.survive_outages,
     resilience.own_a_share,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import ratio
+from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.operations import Operations
+from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
@@ -81,20 +82,54 @@ def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Operations) -> No
     model.require("mean_utilization", axes, (lack * inputs.loads.share).sum(1), where=service.has_mean_target)
 
 
-def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """Serving in a region is paid on the share of the capacity there that demand fills.
+def carry_all_traffic(model: Model, inputs: Inputs, fleet: Operations) -> None:
+    """Under a thin buffer, the capacity that is there carries the traffic of the capacity that is not.
 
-    cost = (capacity[w, p, b, t] - standby) * demand / required * H * share[b] * price[w, p]   (money)
+    carried[w, p, b, t] = active[w, p, b, t] * demand / required + overflow <= active[w, p, b, t]   (GPUs)
+    sum_p carried[w, p, b, t] + unserved >= demand[w, b, t] * kept[w, b, t]
+
+    `active` is capacity less standby.
+    """
+    service, traffic = fleet.service, fleet.service.traffic
+    overflows = traffic.overflow.varies()
+    model.require("overflow_fits", service.standby_axes, traffic.overflow - traffic.buffer, where=overflows)
+    uncarried = service.kept(service.demand) - traffic.carried.sum(1) - service.unserved
+    model.require("carry", service.axes, uncarried, where=overflows.any(axis=1))
+
+
+def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> None:
+    """Demand goes unserved only once the buffer is full. `sheds` is 1 where it does, and otherwise 0.
+
+    unserved[w, b, t] <= demand[w, b, t] * sheds[w, b, t]                            (GPUs)
+    sum over pools with a price of (active - carried) <= (required - demand) * (1 - sheds[w, b, t])
+
+    The prices see to that alone where unserved demand costs more than missing buffer and serving together.
+    """
+    service, traffic, price = fleet.service, fleet.service.traffic, fleet.pools.serving_cost
+    dearest = price.max(axis=1)[:, None, None]
+    pays_to_shed = service.prices.unserved < service.prices.thin_buffer + dearest
+    wanted = pays_to_shed & traffic.overflow.varies().any(axis=1) & service.unserved.varies()
+    sheds = model.add_columns("sheds", service.axes, Role.COUNT, wanted)
+    model.require("shed", service.axes, service.unserved - sheds * service.demand, where=wanted)
+    unused = ((traffic.buffer - traffic.overflow) * (price > 0)[..., None, None]).sum(1)
+    buffer = service.required - service.demand
+    model.require(
+        "buffer_full", service.axes, unused + sheds * buffer - Linear.constant(buffer), where=wanted
+    )
+
+
+def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
+    """Serving in a region is paid on the traffic that is carried there.
+
+    cost = carried[w, p, b, t] * H * share[b] * price[w, p]                          (money)
     standby[w, p, b, t] <= capacity[w, p, b, t]
     """
     service, loads = fleet.service, inputs.loads
     model.require(
         "standby", service.standby_axes, service.standby - service.by_pool, where=service.standby.varies()
     )
-    filled_hours = loads.best_rate * ratio(loads.demand, loads.required, 0.0) * inputs.hours * loads.share
-    cost = (service.by_pool - service.standby) * (
-        fleet.pools.serving_cost[..., None, None] * filled_hours[:, None]
-    )
+    demand_hours = loads.best_rate * inputs.hours * loads.share  # Those of one GPU.
+    cost = service.traffic.carried * (fleet.pools.serving_cost[..., None, None] * demand_hours[:, None])
     model.spend(
         LedgerCategory.LEDGER_CATEGORY_SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2)
     )
