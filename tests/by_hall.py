@@ -113,6 +113,7 @@ class _Plain:
         self.blocks = [range(a, b) for a, b in zip(starts, [*starts[1:], starts[0] + 24], strict=True)]
         self.shares = [len(block) / 24 for block in self.blocks]
         self.slots = list(product(range(len(self.blocks)), _PERIODS))
+        self.hourly_prices = {}  # By the id of a place's rows.
         self.places, self.tokens = [], {slot: Counter() for slot in self.slots}
 
     def column(self, *, pays=0.0, penalty=0.0, most=math.inf, whole=False):
@@ -186,6 +187,8 @@ class _Plain:
 
     def place(self, source, system, rows):
         self.places.append((source["region"], system, rows))
+        if source.get("hourly"):
+            self.hourly_prices[id(rows)] = source["price_per_gpu_hour"]
         for terms in rows.values():
             self.at_most(terms, 0)
 
@@ -208,6 +211,10 @@ class _Plain:
                 replicas = self.column(most=terms.get("max_gpus", 40) // (size or 1), whole=True)
                 self.at_most({replicas: 1, here: -40}, 0)
                 done[replicas] = (size or 1) * rates[t] * _HOURS
+                if price := self.hourly_prices.get(id(rows)):
+                    released = self.column(pays=-price * (size or 1) * _HOURS)
+                    self.at_most({released: 1, replicas: -1}, 0)
+                    done[released] = -done[replicas]
                 for b in range(len(self.blocks)):
                     rows[b, t][replicas] = size or 1
         self.at_most(places, 1)

@@ -251,3 +251,39 @@ def test_a_cap_that_tokens_alone_would_pass_is_named_in_the_conflict():
     changes = [change for remedy in conflict.remedies for change in remedy.changes]
     needed = dict(rows(changes, "field", "needed"))["problem.carbon.max_tonnes_per_year"]
     assert needed == pytest.approx(4 * 78.84, rel=0.01)
+
+
+def _on_demand(load, **terms):
+    return paper(sites=[], cloud_offers=cloud(hourly=True, **terms), workloads=load)
+
+
+@shows("run_by_the_hour")
+def test_a_run_on_an_hourly_offer_pays_for_its_hours(backend):
+    # 1,095 GPU-hours at 1 each, on the one lot of 8 GPUs.
+    problem = _on_demand(run(0.5), gpu_multiple=8, carbon_kg_per_gpu_hour=1)
+    for each in (problem, cut(problem, 0, 8)):
+        plan = best(each, backend)
+        assert rows(plan.runs, "gpus", "hours", "progress") == [(8, pytest.approx(1095 / 8), 1)]
+        assert (booked(plan, "rental"), sum(rows(plan.rentals, "cost"))) == ({"2027-Q1": 1095}, 1095)
+        assert plan.summary.carbon_tonnes == pytest.approx(1.095)
+        assert rows(plan.periods, "rented_gpus", "hourly_gpus", "utilization") == [(0, 0.5, 1)]
+        assert not plan.warnings
+
+
+def test_a_run_takes_more_replicas_for_fewer_hours_to_fill_the_lots_of_an_hourly_offer():
+    plan = best(_on_demand(run(0.6) | {"gpus_per_replica": {"rack": 12}}, gpu_multiple=8))
+    assert (rows(plan.runs, "gpus"), plan.summary.npv_cost) == ([24], 0.6 * 2190)
+
+
+def test_a_run_buys_its_hours_where_they_are_cheapest_and_holds_no_gpus_elsewhere():
+    problem = _on_demand(run(5), price_per_gpu_hour=[2, 3, 1], max_gpus=4, gpu_multiple=4)
+    problem["horizon"]["periods"] = 3
+    plan = best(problem)
+    assert rows(plan.runs, "period", "hours") == [("2027-Q1", pytest.approx(2190 / 4)), ("2027-Q3", 2190)]
+    assert rows(plan.rentals, "cost") == [2 * 2190, 4 * 2190]
+
+
+def test_released_hours_do_not_count_toward_a_minimum_spend():
+    deal = {"id": "deal", "offers": ["cloud"], "min_spend": 3000}
+    plan = best(_on_demand(run(0.5), gpu_multiple=8) | {"cloud_commitments": [deal]})
+    assert plan.summary.npv_cost == 3000

@@ -426,7 +426,8 @@ class PeriodSummary(_message.Message):
     Unit: money.
     """
     hourly_gpus: _builtins.float
-    """GPUs rented for single blocks, as a mean over all hours. They are not in `rented_gpus`.
+    """GPUs rented for single blocks or for a run's hours, as a mean over all hours. They are not in
+    `rented_gpus`.
     Unit: GPUs.
     """
     signed_value: _builtins.float

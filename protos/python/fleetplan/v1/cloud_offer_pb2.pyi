@@ -78,7 +78,8 @@ class CloudOffer(_message.Message):
     Unit: GPUs. Default: the system's `gpus_per_unit`. Range: 1 to 100000.
     """
     hourly: _builtins.bool
-    """It can be rented for single blocks of hours, and is billed for those alone. It then has no
+    """It can be rented for single blocks of hours, or for the hours that a training run needs, and
+    is billed for those alone. It then has no
     term.
     Default: false.
     """

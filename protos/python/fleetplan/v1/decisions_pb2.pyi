@@ -240,6 +240,7 @@ class Rental(_message.Message):
     BLOCK_FIELD_NUMBER: _builtins.int
     PREPAYMENT_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    RELEASED_GPU_HOURS_FIELD_NUMBER: _builtins.int
     offer: _builtins.str
     """The cloud offer's id."""
     start_period: _builtins.str
@@ -266,6 +267,10 @@ class Rental(_message.Message):
     """The part of `cost` that is paid at the start.
     Unit: money.
     """
+    released_gpu_hours: _builtins.float
+    """On an hourly offer, what training runs give back early. It is not billed, and not in `cost`.
+    Unit: GPU-hours.
+    """
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The labels of the rows that it names. Where two share a key, the more specific row wins."""
@@ -283,10 +288,11 @@ class Rental(_message.Message):
         block: _builtins.str = ...,
         prepayment: _builtins.float = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        released_gpu_hours: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "gpus", b"gpus", "labels", b"labels", "last_period", b"last_period", "offer", b"offer", "prepayment", b"prepayment", "price_per_gpu_hour", b"price_per_gpu_hour", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "cost", b"cost", "gpus", b"gpus", "labels", b"labels", "last_period", b"last_period", "offer", b"offer", "prepayment", b"prepayment", "price_per_gpu_hour", b"price_per_gpu_hour", "released_gpu_hours", b"released_gpu_hours", "start_period", b"start_period", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -305,6 +311,7 @@ class RunStep(_message.Message):
     OFFER_FIELD_NUMBER: _builtins.int
     GPUS_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
     workload: _builtins.str
     """The workload's id."""
     period: _builtins.str
@@ -323,6 +330,11 @@ class RunStep(_message.Message):
     """The share of the run that is done by the period's end.
     Unit: fraction.
     """
+    hours: _builtins.float
+    """On an hourly offer, how long it holds the GPUs and pays for them. Elsewhere it is unset, and
+    they are held for the whole period.
+    Unit: hours.
+    """
     def __init__(
         self,
         *,
@@ -333,12 +345,15 @@ class RunStep(_message.Message):
         offer: _builtins.str = ...,
         gpus: _builtins.int = ...,
         progress: _builtins.float = ...,
+        hours: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hours", b"_hours", "hours", b"hours"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gpus", b"gpus", "offer", b"offer", "period", b"period", "progress", b"progress", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hours", b"_hours", "gpus", b"gpus", "hours", b"hours", "offer", b"offer", "period", b"period", "progress", b"progress", "site", b"site", "system", b"system", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__hours: _TypeAlias = _typing.Literal["hours"]  # noqa: Y015
+    _WhichOneofArgType__hours: _TypeAlias = _typing.Literal["_hours", b"_hours"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hours) -> _WhichOneofReturnType__hours | None: ...
 
 Global___RunStep: _TypeAlias = RunStep  # noqa: Y015
 

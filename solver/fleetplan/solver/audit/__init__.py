@@ -5,6 +5,7 @@ the formulation's arrays, so that a mistake would have to be made twice to reach
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fleetplan.solver.audit.accounts import check_accounts
 from fleetplan.solver.audit.budgets import check_budgets
@@ -39,10 +40,14 @@ def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
     facts = Facts(problem)
     known, unknown = known_decisions(facts, plan)
     estate = estate_of(facts, known)
+    # The hours of runs are worked out later, so an hourly rental may yet emit next to nothing.
+    certain = replace(
+        estate, rentals=[row for row in estate.rentals if not (facts.runs and row.offer.hourly)]
+    )
     return [
         *unknown,
         *_check_decisions(facts, estate, known),
-        *check_carbon_cap(facts, estate, cleanest_supplies(facts, estate), known),
+        *check_carbon_cap(facts, certain, cleanest_supplies(facts, estate), known),
     ]
 
 

@@ -30,8 +30,9 @@ def offer_tonnes(facts: Facts, estate: Estate, plan: Plan) -> dict[str, list[flo
     tonnes: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(facts.periods))
     for rental in estate.rentals:
         if kg := rental.offer.carbon_kg_per_gpu_hour:
+            gpu_hours = (rental.gpus - rental.released_gpus) * facts.hours_of(rental.block)
             for period in facts.within(rental.term.start, rental.term.stop):
-                tonnes[rental.offer.id][period] += rental.gpus * facts.hours_of(rental.block) * kg / 1000
+                tonnes[rental.offer.id][period] += gpu_hours * kg / 1000
     for usage in plan.serverless:
         tonnes[usage.offer][facts.period_of[usage.period]] += usage.carbon_tonnes
     return tonnes

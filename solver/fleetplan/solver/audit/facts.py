@@ -122,6 +122,9 @@ class Facts:
     def discount(self, period: int) -> float:
         return 1 / math.pow(1 + self.problem.finance.discount_rate, self.years(period))
 
+    def hours_held(self, step: RunStep) -> float:
+        return step.hours if step.HasField("hours") else self.hours
+
     def hours_of(self, block: str) -> float:
         """In one period. No block stands for all hours."""
         return self.hours * self.blocks[block].share if block else self.hours

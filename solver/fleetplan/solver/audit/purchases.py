@@ -1,6 +1,6 @@
 """What a plan buys, leases and rents, and what was signed before it, each with its dates and its price."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -51,6 +51,7 @@ class Rented:
     bill: float  # For one period.
     prepaid_fraction: float
     is_new: bool
+    released_gpus: float = 0.0  # What training runs give back early, as a mean over its hours.
 
 
 def _own_price(system: System) -> Quote:
@@ -149,11 +150,21 @@ def change_fee(order: SignedOrder, change: OrderChange) -> float:
 
 def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:
     """One for each of the plan's rentals, in their order, and then the signed ones."""
+    released: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for step in plan.runs:
+        released[step.offer, step.period] += step.gpus * (1 - facts.hours_held(step) / facts.hours)
+    together: Counter[tuple[str, str, str]] = Counter()
+    for row in plan.rentals:
+        together[row.offer, row.start_period, row.block] += row.gpus
     for row in plan.rentals:
         offer, start = facts.offers[row.offer], facts.period_of[row.start_period]
-        bill = row.gpus * facts.hours_of(row.block) * at(offer.price_per_gpu_hour, start)
+        unused = released[row.offer, row.start_period] * row.gpus
+        unused /= together[row.offer, row.start_period, row.block]
+        bill = (row.gpus - unused) * facts.hours_of(row.block) * at(offer.price_per_gpu_hour, start)
         term = range(start, start + facts.wait(offer.term_months))
-        yield Rented(offer, row.block, row.gpus, term, bill, offer.prepaid_fraction, is_new=True)
+        yield Rented(
+            offer, row.block, row.gpus, term, bill, offer.prepaid_fraction, is_new=True, released_gpus=unused
+        )
     for old in facts.problem.signed_rentals:
         term = range(facts.calendar.index(old.start_period), facts.calendar.index(old.last_period) + 1)
         bill = old.gpus * facts.hours * old.price_per_gpu_hour

@@ -20,7 +20,11 @@ def _steps_of(plan: Plan, run: Workload) -> list[RunStep]:
 
 
 def _work_in(facts: Facts, run: Workload, step: RunStep) -> float:
-    return step.gpus * facts.hours * facts.rate(run, step.system, facts.period_of[step.period], step.offer)
+    return (
+        step.gpus
+        * facts.hours_held(step)
+        * facts.rate(run, step.system, facts.period_of[step.period], step.offer)
+    )
 
 
 def work_left(facts: Facts, plan: Plan, run: Workload) -> float:
@@ -47,6 +51,10 @@ def _check_step(facts: Facts, run: Workload, step: RunStep) -> Iterator[Violatio
         yield NotOffered("max_gpus", f"{holds}, and its max_gpus is {terms.max_gpus}.")
     if step.gpus % (replica := run.gpus_per_replica.get(step.system, 1)):
         yield NotOffered("gpus_per_replica", f"{holds}, and its gpus_per_replica is {replica}.")
+    if step.HasField("hours") and not (step.offer and facts.offers[step.offer].hourly):
+        yield NotOffered("hourly", f"{holds} for only some hours, which takes an hourly offer.")
+    elif not 0 <= facts.hours_held(step) <= facts.hours:
+        yield NotOffered("runs", f"{holds} for {number(step.hours)} hours, of {number(facts.hours)}.")
     if not run.throughput_per_gpu.get(step.system):
         yield NotOffered("throughput_per_gpu", f"{step.system} cannot serve {run.id}.")
     if run.regions and facts.region(step) not in run.regions:

@@ -142,6 +142,12 @@ def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iter
             filled = min(1, day[row.block].demand * day[row.block].kept / day[row.block].capacity)
         allocated[row.period] += gpus
         busy[row.period] += gpus * filled
+    in_hourly_runs: defaultdict[str, float] = defaultdict(float)
+    released: defaultdict[str, float] = defaultdict(float)
+    for step in plan.runs:
+        if step.HasField("hours"):
+            in_hourly_runs[step.period] += step.gpus
+            released[step.period] += step.gpus * (1 - step.hours / facts.hours)
     holdings = [
         (facts.systems[system].gpus_per_unit, counts)
         for units in estate.units.values()
@@ -156,6 +162,12 @@ def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iter
                 hourly += gpus_by_period[period] * facts.blocks[block].share
             else:
                 rented += gpus_by_period[period] * facts.blocks[block].share
+        if len(facts.blocks) == 1:
+            rented -= in_hourly_runs[label]
+            hourly += in_hourly_runs[label]
+        hourly -= released[label]
+        allocated[label] -= released[label]
+        busy[label] -= released[label]
         spare, everything = owned * facts.problem.policy.spare_fraction, owned + rented + hourly
         expected[label] = {
             "owned_gpus": owned,

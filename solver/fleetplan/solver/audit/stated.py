@@ -74,6 +74,7 @@ def _check_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violati
             price_per_gpu_hour=at(rental.offer.price_per_gpu_hour, rental.term[0]),
             cost=cost,
             prepayment=cost * rental.prepaid_fraction,
+            released_gpu_hours=rental.released_gpus * facts.hours_of(rental.block),
         )
 
 

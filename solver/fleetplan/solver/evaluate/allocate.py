@@ -37,7 +37,8 @@ def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Alloc
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     matrix, service = formulation.matrix, formulation.fleet.service
     is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT))
-    for settled in (formulation.fleet.runs.replicas, *(columns for columns, _ in formulation.model.derived)):
+    runs, derived = formulation.fleet.runs, formulation.model.derived
+    for settled in (runs.replicas, runs.by_the_hour, *(columns for columns, _ in derived)):
         is_free[settled.columns] = False
     free, shares = np.flatnonzero(is_free), [Shares() for _ in range(formulation.inputs.horizon)]
     if (x := with_replicas(formulation, decisions, free, hint)) is None:

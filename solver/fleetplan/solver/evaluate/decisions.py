@@ -11,6 +11,7 @@ from fleetplan.solver.matrix import Role
 from fleetplan.v1 import Plan
 
 _ROUNDING = 1e-12
+_SOLVER_NOISE = 1e-6  # GPUs
 
 
 def decisions_of(formulation: Formulation, x: Floats) -> Plan:
@@ -18,8 +19,8 @@ def decisions_of(formulation: Formulation, x: Floats) -> Plan:
     fleet, plan = formulation.fleet, Plan()
     write_hardware(plan, formulation, x)
     write_works(plan, formulation, x)
+    _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)), fleet.runs.working.value(x))
     _write_rentals(plan, formulation, np.rint(fleet.rentals.gpus.value(x)))
-    _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)))
     _write_replicas(plan, formulation, x)
     return plan
 
@@ -63,9 +64,16 @@ def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
 def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None:
     inputs, rentals = formulation.inputs, formulation.fleet.rentals
     label, prices = inputs.calendar.label, inputs.offers.series("price_per_gpu_hour")
+    released = np.zeros(prices.shape)  # GPU-hours. The plan has its runs already.
+    for step in plan.runs:
+        if step.HasField("hours"):
+            cell = inputs.offers.index[step.offer], inputs.calendar.index(step.period)
+            released[cell] += step.gpus * (inputs.hours - step.hours)
     for period, c, b in np.argwhere(rented.transpose(2, 0, 1)).tolist():
         offer, term, gpus = inputs.offers.rows[c], int(rentals.term[c, 0, 0]), int(rented[c, b, period])
+        unbilled = released[c, period] * rentals.share[c, b, 0]
         cost = gpus * prices[c, period] * inputs.hours * rentals.share[c, b, 0] * term
+        cost -= unbilled * prices[c, period]
         plan.rentals.add(
             offer=offer.id,
             start_period=label(period),
@@ -76,18 +84,24 @@ def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None
             price_per_gpu_hour=prices[c, period],
             cost=round(cost, 2),
             prepayment=round(cost * offer.prepaid_fraction, 2),
+            released_gpu_hours=unbilled,
         )
 
 
-def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats) -> None:
+def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats, working: Floats) -> None:
     """Idle GPUs cost a solver nothing, so it may give a run too many. Here a run stops once it is done."""
     inputs, runs = formulation.inputs, formulation.fleet.runs
     done = np.zeros(len(gpus))
     for r, k, source, period in np.argwhere(gpus).tolist():
         pace, replica = runs.pace[r, k, source, period], runs.replica[r, k, 0, 0]
-        enough = np.ceil((1 - _ROUNDING - done[r]) / (pace * replica)) * replica
-        if (held := int(min(gpus[r, k, source, period], enough))) > 0:
-            done[r] += held * pace
+        held, hours = int(gpus[r, k, source, period]), None
+        if runs.hourly[source, 0]:
+            worked = _worked(working[r, k, source, period], needed=max(1 - done[r], 0) / pace, held=held)
+            hours = worked / held * inputs.hours
+        else:
+            worked = held = int(min(held, np.ceil((1 - _ROUNDING - done[r]) / (pace * replica)) * replica))
+        if held > 0:
+            done[r] += worked * pace
             site, offer = formulation.fleet.pools.places[source]
             plan.runs.add(
                 workload=runs.axes[0].labels[r],
@@ -97,7 +111,16 @@ def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats) -> None:
                 offer=offer,
                 gpus=held,
                 progress=min(done[r], 1),
+                hours=hours,
             )
+
+
+def _worked(solved: float, needed: float, held: int) -> float:
+    """The mean GPUs at work on an hourly offer: no more than finish the run, and without a solver's noise."""
+    most = min(needed, held)
+    if solved > most - _SOLVER_NOISE:
+        return most
+    return solved if solved > _SOLVER_NOISE else 0.0
 
 
 def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
@@ -116,9 +139,10 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
         fleet.signed.changed,
         fleet.existing.retired,
         runs.gpus,
+        runs.by_the_hour,
         runs.placed,
     )
-    built, powered, left, changed, retired, training, placed = values = [
+    built, powered, left, changed, retired, training, working, placed = values = [
         np.zeros(part.shape) for part in parts
     ]
     for build in decisions.builds:
@@ -140,6 +164,8 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
         r, k = runs.axes[0].labels.index(step.workload), inputs.systems.index[step.system]
         source = fleet.pools.places.index((step.site, step.offer))
         training[r, k, source, period(step.period)] += step.gpus
+        share = step.hours / inputs.hours if step.HasField("hours") else 1
+        working[r, k, source, period(step.period)] += step.gpus * share
         placed[r, k, source] = 1
     for part, value in zip(parts, values, strict=True):
         part.assign(x, value)

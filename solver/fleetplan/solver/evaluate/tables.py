@@ -91,9 +91,15 @@ def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Float
     by_block = fleet.rentals.hourly & inputs.loads.day_is_cut
     running = np.rint(fleet.rentals.running.value(x))
     rented, hourly = (running * ~by_block)[:, 0].sum(axis=0), (running * by_block * share).sum(axis=(0, 1))
+    in_hourly_runs = np.rint((fleet.runs.gpus * fleet.runs.hourly).sum(0, 1, 2).value(x))
+    if inputs.loads.day_is_cut:
+        hourly -= in_hourly_runs
+    else:
+        rented -= in_hourly_runs
+    hourly += fleet.runs.by_the_hour.sum(0, 1, 2).value(x)
     serving = service.gpus.sum(1, 2).value(x) * share
     filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
-    training = fleet.runs.gpus.sum(0, 1, 2).value(x)
+    training = fleet.runs.working.sum(0, 1, 2).value(x)
     allocated, busy = serving.sum(axis=(0, 1)) + training, (serving * filled).sum(axis=(0, 1)) + training
     spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
     buffer, surplus = allocated - busy, everything - spare - allocated

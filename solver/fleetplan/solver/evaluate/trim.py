@@ -1,7 +1,9 @@
-"""Drops or puts off the pods, works and changes that a solution can do without at no more cost.
+"""Drops or puts off the pods, works, changes and hourly GPUs that a solution can do without at no more cost.
 
 A solver takes what is free as readily as it leaves it, and what is cheap hides within the gap.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,13 +15,14 @@ _ROW_NOISE, _COST_NOISE = 1e-9, 1e-12
 
 
 def trimmed(formulation: Formulation, x: Floats) -> Floats:
-    """Orders, rentals and allocations stay as they are, and so does every row and bound that x keeps."""
+    """Orders, bills for rentals and allocations stay as they are, and so does each row and bound x keeps."""
     tables = {decision.table: decision.amounts for decision in formulation.model.decisions}
     taken = {}
     for table in ("equipment_orders", *_YES_OR_NO):
         amounts = tables[table]
         rows = amounts.cells // amounts.shape[-1]
         taken[table] = [amounts.columns[rows == row] for row in np.unique(rows[x[amounts.columns] > 0.5])]
+    x = with_fewest_hourly_gpus(formulation, x)
     if not any(taken.values()):
         return x
     trimmer = _Trimmer(formulation, x)
@@ -29,6 +32,30 @@ def trimmed(formulation: Formulation, x: Floats) -> Floats:
         for columns in taken[table]:
             trimmer.trim_gates(columns)
     return trimmer.x
+
+
+def with_fewest_hourly_gpus(formulation: Formulation, x: Floats) -> Floats:
+    """The solution with each run on an hourly offer at the fewest GPUs that do the same work."""
+    if not (lots := list(_hourly_run_lots(formulation, x))):
+        return x
+    trimmer = _Trimmer(formulation, x)
+    for columns, lot in lots:
+        trimmer.trim_lots(columns, lot)
+    return trimmer.x
+
+
+def _hourly_run_lots(formulation: Formulation, x: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """For each step of a run on an hourly offer, the columns of its replicas and rentals, and one lot of each.
+
+    More GPUs for fewer hours cost the same, so a solver may take any number.
+    """
+    inputs, runs = formulation.inputs, formulation.fleet.runs
+    replicas, rentals = runs.replicas.column_grid(), formulation.fleet.rentals.gpus.column_grid()
+    for r, k, source, period in np.argwhere(runs.replicas.value(x) * runs.hourly > 0.5).tolist():
+        offer, lot = source - len(inputs.sites), runs.lot[r, k, source, 0]
+        by_block = rentals[offer, :, period]
+        rented = lot * runs.replica[r, k, 0, 0] / inputs.offers.rows[offer].gpu_multiple
+        yield np.append(by_block, replicas[r, k, source, period]), np.append([rented] * len(by_block), lot)
 
 
 class _Trimmer:
@@ -55,6 +82,13 @@ class _Trimmer:
                 while step:
                     moved = self._try(this_and_next, step * np.array(move[: len(this_and_next)]))
                     step = min(step if moved else step // 2, self.x[columns[index]])
+
+    def trim_lots(self, columns: Ints, lot: Floats) -> None:
+        """Take away as many lots as can go, from all these columns at once."""
+        step = (self.x[columns] // lot).min()
+        while step > 0:
+            if not self._try(columns, -step * lot):
+                step //= 2
 
     def _try(self, columns: Ints, change: Floats | float) -> bool:
         matrix, y = self._matrix, self.x.copy()

@@ -47,10 +47,11 @@ class Operations:
         self.site_axes = (inputs.sites.axis, inputs.periods)
         self.unit_axes = (inputs.systems.axis, *self.site_axes)
         self.pod_axes = (inputs.equipment.axis, *self.site_axes)
-        self.power = Power(model, inputs, halls, running.units, running.pods, running.rented, running.options)
         usable = self._usable_gpus()
         stocked = model.most(usable).sum(axis=2) > 0
         self.runs = Runs(model, inputs, pools, stocked)
+        in_use = running.rented - self.runs.released.repeat(len(inputs.loads.share), axis=1)
+        self.power = Power(model, inputs, halls, running.units, running.pods, in_use, running.options)
         self.training = self.runs.gpus.sum(0).repeat(len(inputs.loads.share), axis=2)
         self.stocks = Stocks(model, inputs, pools, usable - self.training, stocked)
         self.service = Service(model, inputs, pools, self.stocks, self.runs, prices, leeway)

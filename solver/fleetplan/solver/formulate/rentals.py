@@ -26,6 +26,10 @@ class Rentals:
         multiple = offers.number("gpu_multiple")[:, None, None]
         # One block might hold all the capacity that the utilization target asks of the day.
         most = ratio(useful[inputs.offer_system, pools.of_offer, None], self.share, 0)
+        # A run pays only for its hours, so it may take more replicas to fill whole lots.
+        replica = loads.replica[loads.is_run][:, inputs.offer_system]  # [run, offer]
+        filling = np.lcm(replica, offers.whole("gpu_multiple")) - replica
+        most = most + (filling.T @ loads.window[loads.is_run])[:, None] * self.hourly
         # But it is never rented for hours in which nothing that it could serve has any demand.
         reach = (loads.throughput[:, inputs.offer_system] > 0) & pools.may_use[:, pools.of_offer]
         asked = np.einsum("wc,wbt->cbt", reach, (loads.demand > 0) | loads.window[:, None])

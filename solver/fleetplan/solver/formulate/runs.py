@@ -24,10 +24,27 @@ class Runs:
         self.pace: Floats = pace[:, :, None] * pools.efficiency[pools.of_source, None]
         allowed = pools.may_use[runs][:, None, pools.of_source, None] & loads.window[runs, None, None]
         allowed = allowed & _held_to(inputs, pools, runs)
-        self.most: Floats = np.ceil(ratio(np.ones(1), self.pace * self.replica, 0.0)) * (allowed & stocked)
+        hourly = [False] * len(inputs.sites) + [offer.hourly for offer in inputs.offers.rows]
+        self.hourly: Bools = np.array(hourly, dtype=bool)[:, None]  # [source, 1]
+        multiple = np.concatenate([np.ones(len(inputs.sites), np.int64), inputs.offers.whole("gpu_multiple")])
+        # On an hourly offer, the fewest replicas that fill whole lots, and so leave no GPU idle. Otherwise 1.
+        self.lot: Ints = np.where(
+            self.hourly, multiple[:, None] // np.gcd(multiple[:, None], self.replica), 1
+        )
+        lots = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.lot, 0.0))
+        self.most: Floats = lots * self.lot * (allowed & stocked)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
         model.decide("runs", self.axes, self.replicas, binds=False)
         self.gpus = self.replicas * self.replica
+        # Means over the period's hours: the GPUs that work on an hourly offer, and that work anywhere.
+        self.by_the_hour = model.add_columns(
+            "run_hourly_gpus", self.axes, Role.FLOW, self.most * self.replica * self.hourly
+        )
+        self.working = self.gpus * ~self.hourly + self.by_the_hour
+        # [offer, period]: the rented GPUs that runs give back early, likewise as a mean.
+        offer_of_source = np.arange(len(hourly)) - len(inputs.sites)
+        given_back = self.gpus * self.hourly - self.by_the_hour
+        self.released = given_back.sum(0, 1).group(offer_of_source, len(inputs.offers))
         model.tally(self.replicas.sum(2, 3))
         self.place_axes = (*self.axes[:3], Axis("period", [""]))
         self.placed = model.add_columns(

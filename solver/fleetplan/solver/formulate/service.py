@@ -81,7 +81,7 @@ class Service:
             filled=ratio(loads.demand, loads.required, 0.0),
             may_fall_short=self.missing_buffer.varies(),
         )
-        done = (runs.gpus * runs.pace).sum(1, 2, 3).repeat(1, axis=1)
+        done = (runs.working * runs.pace).sum(1, 2, 3).repeat(1, axis=1)
         done = done.move(0, runs.workload[:, None], len(inputs.workloads))
         done = done.move(1, loads.deadline[:, None], inputs.horizon).repeat(len(loads.share), axis=1)
         self.capacity = self.by_pool.sum(1) + done * self.demand

@@ -133,7 +133,7 @@ def _commitment(row: Commitment, currency: str) -> tuple[str, ...]:
             f"from {row.place}",
             gpus,
             row.block,
-            f"through {row.through}",
+            f"in part of {row.through}" if row.details else f"through {row.through}",
             value,
             "",
         )

@@ -126,6 +126,9 @@ def _rentals(plan: Plan) -> Iterator[Commitment]:
             price=row.price_per_gpu_hour,
             deposit=row.prepayment or None,
             block=row.block,
+            details=f"less {count(round(row.released_gpu_hours), 'GPU-hour')} that runs release"
+            if row.released_gpu_hours
+            else "",
             labels=row.labels,
         )
 

@@ -1,13 +1,15 @@
 """Listings of how workloads are served, and of how well their rates are known."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from fleetplan.files.outputs import figures
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import about
-from fleetplan.v1 import Allocation, Basis, Plan
+from fleetplan.v1 import Allocation, Basis, Plan, RunStep
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.words import listing
 
@@ -54,15 +56,28 @@ def runs(plan: Plan) -> Listing:
         [
             *texts("Run", "System", "Site or offer", "From", "Through"),
             *counts("Most GPUs"),
+            *counts("Hours rented"),
             *amounts("Done", unit=SHARE),
         ],
         [
-            (*key, steps[0].period, steps[-1].period, max(step.gpus for step in steps), steps[-1].progress)
+            (
+                *key,
+                steps[0].period,
+                steps[-1].period,
+                max(step.gpus for step in steps),
+                _hours(steps),
+                steps[-1].progress,
+            )
             for key, steps in grouped(
                 plan.runs, lambda row: (row.workload, row.system, row.site or row.offer)
             ).items()
         ],
     )
+
+
+def _hours(steps: Sequence[RunStep]) -> int | None:
+    """Those that a run pays for on an hourly offer. Elsewhere it holds whole periods."""
+    return math.ceil(sum(step.hours for step in steps)) if steps[0].HasField("hours") else None
 
 
 def serverless(plan: Plan) -> Listing:

@@ -70,6 +70,7 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     rentals.pay_minimum_spends,
     rentals.limit_rented_gpus,
     runs.keep_runs_in_one_place,
+    runs.run_by_the_hour,
     runs.fit_runs,
     runs.limit_run_sizes,
     demand.keep_replicas_in_one_place,

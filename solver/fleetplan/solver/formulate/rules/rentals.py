@@ -17,14 +17,19 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     bill in u   = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]          (money)
     credit in u = bill * worth(u - v),             for u >= T
 
-    A rental from an hourly offer is for one block, and pays that block's share of H.
+    A rental from an hourly offer is for one block, and pays that block's share of H. What training
+    runs release of it is not billed.
     """
     rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
     axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
-    fleet.books.bill(
-        LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, rentals.bill, inputs.now, term, "rental", prepaid
-    )
-    model.sign(rentals.bill * term, capex=False)
+    bill = rentals.bill - _unbilled(inputs, fleet)
+    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill, inputs.now, term, "rental", prepaid)
+    model.sign(bill * term, capex=False)
+
+
+def _unbilled(inputs: Inputs, fleet: Fleet) -> Linear:
+    """[offer, period]: the price of the hours that training runs release."""
+    return fleet.runs.released * (inputs.hours * inputs.offers.series("price_per_gpu_hour"))
 
 
 def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -57,7 +62,7 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     counted = table.lists(inputs.offers, "offers")[..., None] & window[:, None]
     bills, gpus = (
         (amounts.repeat(len(table)) * counted).sum(1, 2).repeat(1, axis=1)
-        for amounts in (fleet.rentals.accrued, fleet.rentals.running.sum(1))
+        for amounts in (fleet.rentals.accrued - _unbilled(inputs, fleet), fleet.rentals.running.sum(1))
     )
     avoidable = np.array([[row.avoidable] for row in table.rows])
     binds = model.any_of("committed", axes, gpus * avoidable) + Linear.constant(~avoidable * 1.0)

@@ -11,20 +11,30 @@ from fleetplan.solver.resolve.inputs import Inputs
 def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A run has one system in one site or offer, and does all its work there.
 
-    sum_t pace[r, k, t] * gpus[r, k, source, t] <= (1 + room) * placed[r, k, source]   (share of the run)
+    sum_t pace[r, k, t] * working[r, k, source, t] <= (1 + room) * placed[r, k, source]   (share of the run)
     sum_k,source placed[r, k, source] = 1
 
     `room` is the work of one more replica in each period, since replicas come whole.
+    A run on an hourly offer stops when it is done, and needs none.
     """
     runs = fleet.runs
-    room = (runs.pace * runs.replica * (runs.most > 0)).sum(axis=3, keepdims=True)
-    done = (runs.gpus * runs.pace).move(3, 0, 1)
+    room = (runs.pace * runs.replica * ((runs.most > 0) & ~runs.hourly)).sum(axis=3, keepdims=True)
+    done = (runs.working * runs.pace).move(3, 0, 1)
     model.require("run_here", runs.place_axes, done - runs.placed * (1 + room))
     # The row above is slack by the solver's tolerance, which a very long run could hide a replica in.
     held = runs.replicas - runs.placed.spread(3, 0, inputs.horizon, inputs.horizon) * runs.most
     model.require("run_replicas_here", runs.axes, held)
     places = runs.placed.sum(1, 2, 3) - Linear.constant(np.ones(len(runs.workload)))
     model.require("run_once", runs.axes[:1], places, equal=True)
+
+
+def run_by_the_hour(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """On an hourly offer, a run works its GPUs for any part of the period, and releases them for the rest.
+
+    working[r, k, offer, t] = gpus * hours / H <= gpus[r, k, offer, t]               (GPUs)
+    """
+    runs = fleet.runs
+    model.require("run_hours", runs.axes, runs.by_the_hour - runs.gpus, where=runs.by_the_hour.varies())
 
 
 def fit_runs(model: Model, inputs: Inputs, fleet: Fleet) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.evaluate import decisions_of
+from fleetplan.solver.evaluate.trim import with_fewest_hourly_gpus
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
@@ -87,7 +88,12 @@ class Joint:
     def decisions(self, x: Floats) -> Plan:
         """The bare decisions of a solution of the whole, by future."""
         futures = zip(self.scenarios, self.formulations, self.whole.split(x), strict=True)
-        return Plan(scenarios=[scenario_plan(decisions_of(each, y), row.id, 0) for row, each, y in futures])
+        return Plan(
+            scenarios=[
+                scenario_plan(decisions_of(each, with_fewest_hourly_gpus(each, y)), row.id, 0)
+                for row, each, y in futures
+            ]
+        )
 
     def shared_values(self, plan: Plan) -> Floats:
         """What the plan commits to, in the shared columns."""

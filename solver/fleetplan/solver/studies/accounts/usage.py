@@ -98,6 +98,8 @@ class Usage:
         for row in (*plan.rentals, *self.inputs.signed_rentals.rows):
             window = list(self.inputs.calendar.window(row.start_period, row.last_period))
             self.held[self.index[row.offer], window] += row.gpus * self._hours[getattr(row, "block", "")]
+        for row in plan.rentals:
+            self.held[self.index[row.offer], self.period[row.start_period]] -= row.released_gpu_hours
 
     def _serve(self, plan: Plan) -> None:
         inputs, loads = self.inputs, self.inputs.loads
@@ -133,3 +135,7 @@ class Usage:
                 (step.progress - done[step.workload]) * loads.demand[w, 0].sum() * inputs.hours
             )
             done[step.workload] = step.progress
+            if step.HasField("hours"):
+                released = step.gpus * (inputs.hours - step.hours)
+                self.allocated[cell] -= released
+                self.busy[cell] -= released

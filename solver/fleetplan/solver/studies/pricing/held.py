@@ -11,6 +11,7 @@ from scipy import sparse
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.evaluate.trim import with_fewest_hourly_gpus
 from fleetplan.solver.explain.closest import closest_solution
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation
@@ -49,7 +50,8 @@ class Searcher:
             )
             if outcome.x is None:
                 return None, outcome
-            plan, violations = evaluate(formulation, decisions_of(formulation, outcome.x))
+            x = with_fewest_hourly_gpus(formulation, outcome.x)
+            plan, violations = evaluate(formulation, decisions_of(formulation, x))
             if not violations:
                 return plan, outcome
         raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")

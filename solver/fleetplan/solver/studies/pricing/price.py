@@ -97,8 +97,11 @@ class _Pricing:
         """A whole plan keeps its own replicas and runs while they still give the cost that it states."""
         if not self._given.HasField("summary"):
             return None
-        hinted = Plan(allocations=known_to(self._strict, self._given).allocations)
+        saved = known_to(self._strict, self._given)
+        hinted = Plan(allocations=saved.allocations)
         hinted.MergeFrom(self._known)
+        del hinted.runs[:]
+        hinted.runs.extend(saved.runs)  # With their hours.
         stated = self._given.summary
         proven = self._same_problem and stated.HasField("lower_bound")
         plan, violations = evaluate(self._strict, hinted, stated.lower_bound if proven else -math.inf)
