@@ -4,7 +4,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_problem, write_problem
-from fleetplan.v1 import Problem
+from fleetplan.v1 import Origin, Problem
 from fleetplan.v1.schema import is_map, rule_of
 from tests.problems import (
     TOY,
@@ -372,4 +372,29 @@ def test_a_stored_problem_with_a_carbon_price_or_cap_opens_and_is_told_each_miss
         ("MISSING", "problem.sites[0].carbon_kg_per_kwh"),
         ("MISSING", "problem.cloud_offers[0].carbon_kg_per_gpu_hour"),
         ("MISSING", "problem.serverless_offers[0].carbon_kg_per_million_output_tokens"),
+    ]
+
+
+def test_what_is_rounded_to_whole_periods_is_listed_among_the_assumptions():
+    problem = year(
+        systems=rack(lead_time_months=4, service_life_months=50),
+        sites=[hall(), hall(id="new", build={"cost": 1e6, "lead_time_months": 6, "delay_months": 1})],
+        cloud_offers=[cloud(term_months=1), cloud(id="spot", hourly=True, term_months=1)],
+    )
+    assumed = solver.validate(message(problem)).assumptions
+    rounded = [row for row in assumed if row.origin == Origin.ORIGIN_ROUNDING]
+    assert [(row.field, row.value, row.source.note) for row in rounded] == [
+        ("problem.systems[0].lead_time_months", "6", "Rounded up from 4 months."),
+        ("problem.systems[0].service_life_months", "48", "Rounded down from 50 months."),
+        ("problem.sites[1].build.delay_months", "3", "Rounded up from 1 month."),
+        ("problem.cloud_offers[0].term_months", "3", "Rounded up from 1 month."),
+    ]
+
+
+def test_the_catalogs_lead_time_is_listed_as_rounded_only_for_a_system_that_can_be_ordered():
+    load = work(throughput_per_gpu={"b200": 1, "h200": 1})
+    problem = paper(start="2027", systems={"id": "b200"}, cloud_offers=cloud(system="h200"), workloads=load)
+    assumed = solver.validate(message(problem)).assumptions
+    assert [(row.subject, row.value) for row in assumed if row.origin == Origin.ORIGIN_ROUNDING] == [
+        ("b200", "12")
     ]

@@ -34,6 +34,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     """The catalog."""
     ORIGIN_EXCHANGE_RATE: _Origin.ValueType  # 3
     """A rate in `finance.exchange_rates`, at which the row's money was converted."""
+    ORIGIN_ROUNDING: _Origin.ValueType  # 4
+    """A life, lead time or term, rounded to whole periods. The value is the months that the plan uses."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper):
     """Where an assumed value came from."""
@@ -46,6 +48,8 @@ ORIGIN_CATALOG: Origin.ValueType  # 2
 """The catalog."""
 ORIGIN_EXCHANGE_RATE: Origin.ValueType  # 3
 """A rate in `finance.exchange_rates`, at which the row's money was converted."""
+ORIGIN_ROUNDING: Origin.ValueType  # 4
+"""A life, lead time or term, rounded to whole periods. The value is the months that the plan uses."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 @_typing.final
@@ -101,7 +105,7 @@ class Assumption(_message.Message):
     """Where it came from."""
     @_builtins.property
     def source(self) -> _source_pb2.Source:
-        """The source, date and grade of a catalog value."""
+        """The source, date and grade of a catalog value. For a rounded one, its note says from what."""
 
     def __init__(
         self,

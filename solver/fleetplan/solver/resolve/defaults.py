@@ -8,6 +8,7 @@ from fleetplan.solver.resolve.deals import fill_deals
 from fleetplan.solver.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.models import fill_models, fill_work
+from fleetplan.solver.resolve.rounding import note_rounding
 from fleetplan.solver.sizing import FIGURES, is_derived
 from fleetplan.solver.validate.currencies import is_money
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
@@ -56,6 +57,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     _fill_offers(filled, calendar, filler)
     _fill_windows(filled, calendar, filler)
     fill_deals(filled, calendar, filler)
+    note_rounding(filled, calendar, filler)
     if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
         fill_timing(filled, calendar, filler)
     return filled, filler.assumptions

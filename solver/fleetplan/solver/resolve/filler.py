@@ -13,6 +13,7 @@ from fleetplan.v1.schema import assign, default_of, fields_of, is_set, rule_of
 class Filler:
     def __init__(self) -> None:
         self.assumptions: list[Assumption] = []
+        self.unnoted: set[str] = set()  # The paths that were filled, and that no plan will rely on.
 
     def defaults(self, row: Message, path: str, subject: str = "", unused: Collection[str] = ()) -> None:
         """Give each unset field the default in its rule. Those in `unused` go unnoted."""
@@ -36,8 +37,11 @@ class Filler:
         if is_set(row, field):
             return
         assign(row, field, value)
+        filled = f"{path}.{name}" if path else name
         if noted and not rule_of(field).descriptive:
-            self.note(f"{path}.{name}" if path else name, subject, shown or _as_typed(field, value), source)
+            self.note(filled, subject, shown or _as_typed(field, value), source)
+        else:
+            self.unnoted.add(filled)
 
     def note(self, path: str, subject: str, value: str, source: Source | None = None) -> None:
         origin = Origin.ORIGIN_CATALOG if source else Origin.ORIGIN_DEFAULT

@@ -194,9 +194,10 @@ def _assumptions(plan: Plan) -> list[str]:
     """Rows that take the same default share a line."""
     subjects = defaultdict(list)
     for row in plan.assumptions:
-        origin = (
-            provenance(row.source) if row.origin == Origin.ORIGIN_CATALOG else _ORIGINS.get(row.origin, "")
-        )
+        if row.origin == Origin.ORIGIN_CATALOG:
+            origin = provenance(row.source)
+        else:
+            origin = _ORIGINS.get(row.origin, row.source.note)
         value = shown if isinstance(shown := assumed.value_of(row), str) else row.value
         subjects[assumed.field_of(row), value, origin].append(assumed.subject_of(row))
     return bullets(

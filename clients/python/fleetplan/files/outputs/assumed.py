@@ -34,7 +34,7 @@ def unit_of(row: Assumption, plan: Plan) -> str:
 
 
 def basis_of(row: Assumption) -> str:
-    """The grade of its source, or else `Default` or `Catalog`."""
+    """The grade of its source, or else its origin, such as `Default` or `Catalog`."""
     name = Grade.Name(row.source.grade) if row.source.grade else Origin.Name(row.origin)
     return name.partition("_")[2].replace("_", " ").capitalize()
 
@@ -91,6 +91,15 @@ def conversions(plan: Plan) -> Listing:
     return Listing(
         texts("Currency", "Of"),
         [(value, listing(list(map(subject_of, its)))) for value, its in alike.items()],
+    )
+
+
+def roundings(plan: Plan) -> Listing:
+    rows = (row for row in plan.assumptions if row.origin == Origin.ORIGIN_ROUNDING)
+    alike = grouped(rows, lambda row: (heading(field_of(row)), f"{row.value}. {row.source.note}"))
+    return Listing(
+        texts("Field", "Value", "Of"),
+        [(*key, listing(list(map(subject_of, its)), most=4)) for key, its in alike.items()],
     )
 
 

@@ -146,5 +146,5 @@ def write_assumptions(book: Book, plan: Plan) -> None:
         for row in sorted(plan.assumptions, key=lambda row: -row.origin)
     ]
     columns = texts("Of", "Field", "Value", "Unit", "Basis", "Source", "Date", "Note", "Path")
-    note = "Each catalog value and default that the plan relied on, since the problem did not give it."
+    note = "Each catalog value, default and rounding that the plan relied on, and the problem did not give."
     write_listing(book, "Assumptions", Listing(columns, rows), note, 2)
