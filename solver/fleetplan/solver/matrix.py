@@ -60,6 +60,11 @@ class Matrix:
         """The integer columns."""
         return np.flatnonzero((self.role != Role.FLOW) & (self.role != Role.CONSTANT))
 
+    @property
+    def decision_periods(self) -> int:
+        """How many periods there are until the last lot or count takes effect. Later ones only follow."""
+        return int(self.period[np.isin(self.role, (Role.LOT, Role.COUNT))].max(initial=0)) + 1
+
     def row_lists(self) -> Iterator[tuple[float, float, list[int], list[float]]]:
         """The bounds, columns and weights of each row that has any, for solvers that take a row at a time."""
         starts, columns, weights = (

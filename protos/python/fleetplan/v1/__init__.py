@@ -164,6 +164,7 @@ from fleetplan.v1.study_service_pb2 import (
 )
 from fleetplan.v1.summary_pb2 import Summary
 from fleetplan.v1.system_pb2 import Availability, System
+from fleetplan.v1.tail_pb2 import Tail, TailPods, TailRental, TailSale, TailShortfall, TailSource, TailUnits
 from fleetplan.v1.training_pb2 import Training, TrainingMethod
 from fleetplan.v1.uncertainty_pb2 import (
     Scenario,
@@ -363,6 +364,13 @@ __all__ = [
     "Summary",
     "Sweep",
     "System",
+    "Tail",
+    "TailPods",
+    "TailRental",
+    "TailSale",
+    "TailShortfall",
+    "TailSource",
+    "TailUnits",
     "TerminalValue",
     "TraceFrontierRequest",
     "TraceFrontierResponse",

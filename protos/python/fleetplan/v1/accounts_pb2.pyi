@@ -580,7 +580,7 @@ class ReturnFlow(_message.Message):
     Unit: money.
     """
     cost: _builtins.float
-    """The plan's own ledger. Past the horizon that holds the terminal value.
+    """The plan's own ledger. It holds the opening value, and past the horizon the residual value.
     Unit: money.
     """
     net: _builtins.float

@@ -184,7 +184,7 @@ class PolicyResult(_message.Message):
     failure: _builtins.str
     """Why it could not be replayed to the end. Its totals are then 0, and mean nothing."""
     npv_cost: _builtins.float
-    """All payments less the terminal value, discounted.
+    """All payments and the opening value, less the residual value, discounted.
     Unit: money.
     """
     penalty: _builtins.float

@@ -179,8 +179,8 @@ class InstalledPods(_message.Message):
     Unit: pods. Required. Range: 0 to 1e6.
     """
     since: _builtins.str
-    """When they were installed, before the horizon. Their life and terminal value count from then.
-    Default: they serve throughout, and have no value.
+    """When they were installed, before the horizon. Their life and opening value count from then.
+    Default: they serve throughout.
     """
     def __init__(
         self,

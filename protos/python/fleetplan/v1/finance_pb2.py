@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/finance.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xaa\x04\n\x07\x46inance\x12\x41\n\rdiscount_rate\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x03\x30.1H\x00\x88\x01\x01\x12I\n\x15obsolescence_per_year\x18\x02 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x03\x30.1H\x01\x88\x01\x01\x12X\n\x0eterminal_value\x18\x03 \x01(\x0e\x32\x1b.fleetplan.v1.TerminalValueB#\xaa\xb8\x19\x1f:\x1dTERMINAL_VALUE_REMAINING_LIFE\x12.\n\x07\x62udgets\x18\x04 \x03(\x0b\x32\x14.fleetplan.v1.BudgetB\x07\xaa\xb8\x19\x03H\xf4\x03\x12_\n\x0e\x65xchange_rates\x18\x05 \x03(\x0b\x32(.fleetplan.v1.Finance.ExchangeRatesEntryB\x1d\xaa\xb8\x19\x19\n\x05ratio)\x95\xd6&\xe8\x0b.\x11>1\x00\x00\x00\x00\x65\xcd\xcd\x41\x12\x37\n\x08tax_rate\x18\x06 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x02\x88\x01\x01\x1a\x34\n\x12\x45xchangeRatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x10\n\x0e_discount_rateB\x18\n\x16_obsolescence_per_yearB\x0b\n\t_tax_rate\"\x86\x02\n\x06\x42udget\x12\x1c\n\x0c\x66irst_period\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x1b\n\x0blast_period\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x34\n\x06\x61mount\x18\x03 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43H\x00\x88\x01\x01\x12?\n\x04kind\x18\x04 \x01(\x0e\x32\x18.fleetplan.v1.BudgetKindB\x17\xaa\xb8\x19\x13:\x11\x42UDGET_KIND_CAPEX\x12*\n\x10includes_reserve\x18\x05 \x01(\x08\x42\x0b\xaa\xb8\x19\x07:\x05\x66\x61lseH\x01\x88\x01\x01\x42\t\n\x07_amountB\x13\n\x11_includes_reserve*k\n\rTerminalValue\x12\x1e\n\x1aTERMINAL_VALUE_UNSPECIFIED\x10\x00\x12!\n\x1dTERMINAL_VALUE_REMAINING_LIFE\x10\x01\x12\x17\n\x13TERMINAL_VALUE_NONE\x10\x02*\x84\x01\n\nBudgetKind\x12\x1b\n\x17\x42UDGET_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x42UDGET_KIND_CAPEX\x10\x01\x12\x14\n\x10\x42UDGET_KIND_CASH\x10\x02\x12\x14\n\x10\x42UDGET_KIND_OPEX\x10\x03\x12\x16\n\x12\x42UDGET_KIND_SIGNED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/finance.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xfc\x04\n\x07\x46inance\x12\x41\n\rdiscount_rate\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x03\x30.1H\x00\x88\x01\x01\x12G\n\x15obsolescence_per_year\x18\x02 \x01(\x01\x42#\xaa\xb8\x19\x1f\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x01\x30H\x01\x88\x01\x01\x12X\n\x0eterminal_value\x18\x03 \x01(\x0e\x32\x1b.fleetplan.v1.TerminalValueB#\xaa\xb8\x19\x1f:\x1dTERMINAL_VALUE_REMAINING_LIFE\x12.\n\x07\x62udgets\x18\x04 \x03(\x0b\x32\x14.fleetplan.v1.BudgetB\x07\xaa\xb8\x19\x03H\xf4\x03\x12_\n\x0e\x65xchange_rates\x18\x05 \x03(\x0b\x32(.fleetplan.v1.Finance.ExchangeRatesEntryB\x1d\xaa\xb8\x19\x19\n\x05ratio)\x95\xd6&\xe8\x0b.\x11>1\x00\x00\x00\x00\x65\xcd\xcd\x41\x12\x37\n\x08tax_rate\x18\x06 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x02\x88\x01\x01\x12>\n\x0fresale_fraction\x18\x07 \x01(\x01\x42 \xaa\xb8\x19\x1c\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x03\x88\x01\x01\x1a\x34\n\x12\x45xchangeRatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x10\n\x0e_discount_rateB\x18\n\x16_obsolescence_per_yearB\x0b\n\t_tax_rateB\x12\n\x10_resale_fraction\"\x86\x02\n\x06\x42udget\x12\x1c\n\x0c\x66irst_period\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x1b\n\x0blast_period\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x34\n\x06\x61mount\x18\x03 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\xc8Ngm\xc1\xab\x43H\x00\x88\x01\x01\x12?\n\x04kind\x18\x04 \x01(\x0e\x32\x18.fleetplan.v1.BudgetKindB\x17\xaa\xb8\x19\x13:\x11\x42UDGET_KIND_CAPEX\x12*\n\x10includes_reserve\x18\x05 \x01(\x08\x42\x0b\xaa\xb8\x19\x07:\x05\x66\x61lseH\x01\x88\x01\x01\x42\t\n\x07_amountB\x13\n\x11_includes_reserve*k\n\rTerminalValue\x12\x1e\n\x1aTERMINAL_VALUE_UNSPECIFIED\x10\x00\x12!\n\x1dTERMINAL_VALUE_REMAINING_LIFE\x10\x01\x12\x17\n\x13TERMINAL_VALUE_NONE\x10\x02*\x84\x01\n\nBudgetKind\x12\x1b\n\x17\x42UDGET_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x42UDGET_KIND_CAPEX\x10\x01\x12\x14\n\x10\x42UDGET_KIND_CASH\x10\x02\x12\x14\n\x10\x42UDGET_KIND_OPEX\x10\x03\x12\x16\n\x12\x42UDGET_KIND_SIGNED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,7 +37,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINANCE'].fields_by_name['discount_rate']._loaded_options = None
   _globals['_FINANCE'].fields_by_name['discount_rate']._serialized_options = b'\252\270\031!\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?:\0030.1'
   _globals['_FINANCE'].fields_by_name['obsolescence_per_year']._loaded_options = None
-  _globals['_FINANCE'].fields_by_name['obsolescence_per_year']._serialized_options = b'\252\270\031!\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?:\0030.1'
+  _globals['_FINANCE'].fields_by_name['obsolescence_per_year']._serialized_options = b'\252\270\031\037\n\010fraction)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?:\0010'
   _globals['_FINANCE'].fields_by_name['terminal_value']._loaded_options = None
   _globals['_FINANCE'].fields_by_name['terminal_value']._serialized_options = b'\252\270\031\037:\035TERMINAL_VALUE_REMAINING_LIFE'
   _globals['_FINANCE'].fields_by_name['budgets']._loaded_options = None
@@ -46,6 +46,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINANCE'].fields_by_name['exchange_rates']._serialized_options = b'\252\270\031\031\n\005ratio)\225\326&\350\013.\021>1\000\000\000\000e\315\315A'
   _globals['_FINANCE'].fields_by_name['tax_rate']._loaded_options = None
   _globals['_FINANCE'].fields_by_name['tax_rate']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\315\314\314\314\314\314\354?'
+  _globals['_FINANCE'].fields_by_name['resale_fraction']._loaded_options = None
+  _globals['_FINANCE'].fields_by_name['resale_fraction']._serialized_options = b'\252\270\031\034\n\010fraction)\000\000\000\000\000\000\000\0001\315\314\314\314\314\314\354?'
   _globals['_BUDGET'].fields_by_name['first_period']._loaded_options = None
   _globals['_BUDGET'].fields_by_name['first_period']._serialized_options = b'\252\270\031\002@\004'
   _globals['_BUDGET'].fields_by_name['last_period']._loaded_options = None
@@ -56,14 +58,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUDGET'].fields_by_name['kind']._serialized_options = b'\252\270\031\023:\021BUDGET_KIND_CAPEX'
   _globals['_BUDGET'].fields_by_name['includes_reserve']._loaded_options = None
   _globals['_BUDGET'].fields_by_name['includes_reserve']._serialized_options = b'\252\270\031\007:\005false'
-  _globals['_TERMINALVALUE']._serialized_start=897
-  _globals['_TERMINALVALUE']._serialized_end=1004
-  _globals['_BUDGETKIND']._serialized_start=1007
-  _globals['_BUDGETKIND']._serialized_end=1139
+  _globals['_TERMINALVALUE']._serialized_start=979
+  _globals['_TERMINALVALUE']._serialized_end=1086
+  _globals['_BUDGETKIND']._serialized_start=1089
+  _globals['_BUDGETKIND']._serialized_end=1221
   _globals['_FINANCE']._serialized_start=76
-  _globals['_FINANCE']._serialized_end=630
-  _globals['_FINANCE_EXCHANGERATESENTRY']._serialized_start=521
-  _globals['_FINANCE_EXCHANGERATESENTRY']._serialized_end=573
-  _globals['_BUDGET']._serialized_start=633
-  _globals['_BUDGET']._serialized_end=895
+  _globals['_FINANCE']._serialized_end=712
+  _globals['_FINANCE_EXCHANGERATESENTRY']._serialized_start=583
+  _globals['_FINANCE_EXCHANGERATESENTRY']._serialized_end=635
+  _globals['_BUDGET']._serialized_start=715
+  _globals['_BUDGET']._serialized_end=977
 # @@protoc_insertion_point(module_scope)

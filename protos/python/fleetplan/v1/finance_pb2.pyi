@@ -28,19 +28,23 @@ class _TerminalValueEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Termina
     TERMINAL_VALUE_UNSPECIFIED: _TerminalValue.ValueType  # 0
     """The default."""
     TERMINAL_VALUE_REMAINING_LIFE: _TerminalValue.ValueType  # 1
-    """What it cost, less obsolescence."""
+    """By the costs that it saves in its remaining life, as the last period goes on. What is owned at
+    the start is charged at its opening value.
+    """
     TERMINAL_VALUE_NONE: _TerminalValue.ValueType  # 2
-    """Nothing. Bills that run past the horizon remain."""
+    """At nothing, with no opening value. Bills that run past the horizon remain."""
 
 class TerminalValue(_TerminalValue, metaclass=_TerminalValueEnumTypeWrapper):
-    """What service left over at the horizon's end is worth."""
+    """How to value what is left at the horizon's end."""
 
 TERMINAL_VALUE_UNSPECIFIED: TerminalValue.ValueType  # 0
 """The default."""
 TERMINAL_VALUE_REMAINING_LIFE: TerminalValue.ValueType  # 1
-"""What it cost, less obsolescence."""
+"""By the costs that it saves in its remaining life, as the last period goes on. What is owned at
+the start is charged at its opening value.
+"""
 TERMINAL_VALUE_NONE: TerminalValue.ValueType  # 2
-"""Nothing. Bills that run past the horizon remain."""
+"""At nothing, with no opening value. Bills that run past the horizon remain."""
 Global___TerminalValue: _TypeAlias = TerminalValue  # noqa: Y015
 
 class _BudgetKind:
@@ -107,22 +111,28 @@ class Finance(_message.Message):
     BUDGETS_FIELD_NUMBER: _builtins.int
     EXCHANGE_RATES_FIELD_NUMBER: _builtins.int
     TAX_RATE_FIELD_NUMBER: _builtins.int
+    RESALE_FRACTION_FIELD_NUMBER: _builtins.int
     discount_rate: _builtins.float
     """The yearly rate at which later cash counts for less.
     Unit: fraction. Default: 0.1. Range: 0 to 1.
     """
     obsolescence_per_year: _builtins.float
-    """The share of its worth that hardware loses each year, beyond wearing out. It lowers the
-    terminal value.
-    Unit: fraction. Default: 0.1. Range: 0 to 1.
+    """The yearly fall of the prices of units, pods, rentals and tokens after the horizon. It lowers
+    the residual value.
+    Unit: fraction. Default: 0. Range: 0 to 1.
     """
     terminal_value: Global___TerminalValue.ValueType
-    """What service left over at the horizon's end is worth.
+    """How to value what is left at the horizon's end: the residual value.
     Default: TERMINAL_VALUE_REMAINING_LIFE.
     """
     tax_rate: _builtins.float
     """The tax that expenses and depreciation save. With it, costs are after tax.
     Unit: fraction. Default: none. Range: 0 to 0.9.
+    """
+    resale_fraction: _builtins.float
+    """What ordered units sell for when the horizon ends, as a share of their system's lowest price,
+    times the share of their life that is left. A unit earns that or its use, never both.
+    Unit: fraction. Default: they cannot be sold. Range: 0 to 0.9.
     """
     @_builtins.property
     def budgets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Budget]:
@@ -145,21 +155,26 @@ class Finance(_message.Message):
         budgets: _abc.Iterable[Global___Budget] | None = ...,
         exchange_rates: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         tax_rate: _builtins.float | None = ...,
+        resale_fraction: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_tax_rate", b"_tax_rate", "discount_rate", b"discount_rate", "obsolescence_per_year", b"obsolescence_per_year", "tax_rate", b"tax_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_resale_fraction", b"_resale_fraction", "_tax_rate", b"_tax_rate", "discount_rate", b"discount_rate", "obsolescence_per_year", b"obsolescence_per_year", "resale_fraction", b"resale_fraction", "tax_rate", b"tax_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_tax_rate", b"_tax_rate", "budgets", b"budgets", "discount_rate", b"discount_rate", "exchange_rates", b"exchange_rates", "obsolescence_per_year", b"obsolescence_per_year", "tax_rate", b"tax_rate", "terminal_value", b"terminal_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate", "_obsolescence_per_year", b"_obsolescence_per_year", "_resale_fraction", b"_resale_fraction", "_tax_rate", b"_tax_rate", "budgets", b"budgets", "discount_rate", b"discount_rate", "exchange_rates", b"exchange_rates", "obsolescence_per_year", b"obsolescence_per_year", "resale_fraction", b"resale_fraction", "tax_rate", b"tax_rate", "terminal_value", b"terminal_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__discount_rate: _TypeAlias = _typing.Literal["discount_rate"]  # noqa: Y015
     _WhichOneofArgType__discount_rate: _TypeAlias = _typing.Literal["_discount_rate", b"_discount_rate"]  # noqa: Y015
     _WhichOneofReturnType__obsolescence_per_year: _TypeAlias = _typing.Literal["obsolescence_per_year"]  # noqa: Y015
     _WhichOneofArgType__obsolescence_per_year: _TypeAlias = _typing.Literal["_obsolescence_per_year", b"_obsolescence_per_year"]  # noqa: Y015
+    _WhichOneofReturnType__resale_fraction: _TypeAlias = _typing.Literal["resale_fraction"]  # noqa: Y015
+    _WhichOneofArgType__resale_fraction: _TypeAlias = _typing.Literal["_resale_fraction", b"_resale_fraction"]  # noqa: Y015
     _WhichOneofReturnType__tax_rate: _TypeAlias = _typing.Literal["tax_rate"]  # noqa: Y015
     _WhichOneofArgType__tax_rate: _TypeAlias = _typing.Literal["_tax_rate", b"_tax_rate"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__discount_rate) -> _WhichOneofReturnType__discount_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__obsolescence_per_year) -> _WhichOneofReturnType__obsolescence_per_year | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resale_fraction) -> _WhichOneofReturnType__resale_fraction | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__tax_rate) -> _WhichOneofReturnType__tax_rate | None: ...
 

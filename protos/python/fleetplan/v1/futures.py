@@ -24,4 +24,5 @@ def scenario_plan(plan: Plan, name: str, probability: float) -> ScenarioPlan:
 
 
 def _tables_of(plan: Plan | ScenarioPlan) -> dict[str, Any]:
-    return {"summary": plan.summary} | {name: getattr(plan, name) for name in FUTURE_TABLES}
+    tail = plan.tail if plan.HasField("tail") else None
+    return {"summary": plan.summary, "tail": tail} | {name: getattr(plan, name) for name in FUTURE_TABLES}

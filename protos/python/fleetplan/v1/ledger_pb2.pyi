@@ -47,7 +47,7 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     LEDGER_CATEGORY_SERVING: _LedgerCategory.ValueType  # 9
     """The cost of serving a workload in a region."""
     LEDGER_CATEGORY_TERMINAL_VALUE: _LedgerCategory.ValueType  # 10
-    """The credit for service left over at the horizon's end. It is not cash."""
+    """The residual value: what the plan saves after the horizon, net of tax. It is not cash."""
     LEDGER_CATEGORY_SERVERLESS: _LedgerCategory.ValueType  # 11
     """Serverless bills."""
     LEDGER_CATEGORY_LEASE: _LedgerCategory.ValueType  # 12
@@ -66,6 +66,8 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     """The price of emissions."""
     LEDGER_CATEGORY_TAX: _LedgerCategory.ValueType  # 19
     """Tax that is saved, or paid on income. It counts in no budget."""
+    LEDGER_CATEGORY_OPENING_VALUE: _LedgerCategory.ValueType  # 20
+    """The worth of what is owned at the start. It is not cash, and no decision changes it."""
 
 class LedgerCategory(_LedgerCategory, metaclass=_LedgerCategoryEnumTypeWrapper):
     """The kinds of payment and credit."""
@@ -91,7 +93,7 @@ LEDGER_CATEGORY_RENTAL: LedgerCategory.ValueType  # 8
 LEDGER_CATEGORY_SERVING: LedgerCategory.ValueType  # 9
 """The cost of serving a workload in a region."""
 LEDGER_CATEGORY_TERMINAL_VALUE: LedgerCategory.ValueType  # 10
-"""The credit for service left over at the horizon's end. It is not cash."""
+"""The residual value: what the plan saves after the horizon, net of tax. It is not cash."""
 LEDGER_CATEGORY_SERVERLESS: LedgerCategory.ValueType  # 11
 """Serverless bills."""
 LEDGER_CATEGORY_LEASE: LedgerCategory.ValueType  # 12
@@ -110,6 +112,8 @@ LEDGER_CATEGORY_CARBON: LedgerCategory.ValueType  # 18
 """The price of emissions."""
 LEDGER_CATEGORY_TAX: LedgerCategory.ValueType  # 19
 """Tax that is saved, or paid on income. It counts in no budget."""
+LEDGER_CATEGORY_OPENING_VALUE: LedgerCategory.ValueType  # 20
+"""The worth of what is owned at the start. It is not cash, and no decision changes it."""
 Global___LedgerCategory: _TypeAlias = LedgerCategory  # noqa: Y015
 
 @_typing.final
@@ -157,7 +161,7 @@ class LedgerLine(_message.Message):
     COMMITMENT_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     period: _builtins.str
-    """The period's label. Terminal value and the last bills of a rental lie past the horizon."""
+    """The period's label. The residual value, and some bills and tax, lie past the horizon."""
     category: Global___LedgerCategory.ValueType
     """What kind of payment it is."""
     amount: _builtins.float

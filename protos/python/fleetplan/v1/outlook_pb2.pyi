@@ -11,6 +11,7 @@ from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import summary_pb2 as _summary_pb2
+from fleetplan.v1 import tail_pb2 as _tail_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -58,6 +59,7 @@ class ScenarioPlan(_message.Message):
     SERVERLESS_FIELD_NUMBER: _builtins.int
     CAMPUS_USAGE_FIELD_NUMBER: _builtins.int
     POWER_SUPPLIES_FIELD_NUMBER: _builtins.int
+    TAIL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The scenario's id."""
     probability: _builtins.float
@@ -157,6 +159,10 @@ class ScenarioPlan(_message.Message):
     def power_supplies(self) -> _containers.RepeatedCompositeFieldContainer[_power_pb2.PowerSupply]:
         """The energy that power options supply. Left out of the basic view."""
 
+    @_builtins.property
+    def tail(self) -> _tail_pb2.Tail:
+        """The years after the horizon, which set its residual value."""
+
     def __init__(
         self,
         *,
@@ -185,10 +191,11 @@ class ScenarioPlan(_message.Message):
         serverless: _abc.Iterable[_serverless_pb2.ServerlessUsage] | None = ...,
         campus_usage: _abc.Iterable[_power_pb2.CampusUsage] | None = ...,
         power_supplies: _abc.Iterable[_power_pb2.PowerSupply] | None = ...,
+        tail: _tail_pb2.Tail | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "buffer_shortfall", b"buffer_shortfall", "builds", b"builds", "campus_usage", b"campus_usage", "coverage", b"coverage", "equipment_orders", b"equipment_orders", "exits", b"exits", "id", b"id", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "probability", b"probability", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "shortfall", b"shortfall", "site_usage", b"site_usage", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "buffer_shortfall", b"buffer_shortfall", "builds", b"builds", "campus_usage", b"campus_usage", "coverage", b"coverage", "equipment_orders", b"equipment_orders", "exits", b"exits", "id", b"id", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "probability", b"probability", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "shortfall", b"shortfall", "site_usage", b"site_usage", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

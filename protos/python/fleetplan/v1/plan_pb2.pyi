@@ -20,6 +20,7 @@ from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import stress_pb2 as _stress_pb2
 from fleetplan.v1 import summary_pb2 as _summary_pb2
+from fleetplan.v1 import tail_pb2 as _tail_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -160,6 +161,7 @@ class Plan(_message.Message):
     SCENARIOS_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
+    TAIL_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -332,6 +334,10 @@ class Plan(_message.Message):
     def diff(self) -> _diff_pb2.Diff:
         """What changed since an earlier plan. Set by DiffPlans."""
 
+    @_builtins.property
+    def tail(self) -> _tail_pb2.Tail:
+        """The years after the horizon, which set the residual value. Unset where there is none."""
+
     def __init__(
         self,
         *,
@@ -379,10 +385,11 @@ class Plan(_message.Message):
         scenarios: _abc.Iterable[_outlook_pb2.ScenarioPlan] | None = ...,
         outlook: _outlook_pb2.Outlook | None = ...,
         diff: _diff_pb2.Diff | None = ...,
+        tail: _tail_pb2.Tail | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

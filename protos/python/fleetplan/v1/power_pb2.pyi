@@ -112,7 +112,7 @@ class PowerOption(_message.Message):
     Unit: months. Default: 0. Range: 0 to 600.
     """
     service_life_months: _builtins.int
-    """Sets its terminal value alone. It must be at least one period.
+    """How long it lasts, which sets its residual value alone. It must be at least one period.
     Unit: months. Default: 180. Range: 1 to 1200.
     """
     earliest_start: _builtins.str

@@ -114,7 +114,7 @@ class Problem(_message.Message):
 
     @_builtins.property
     def finance(self) -> _finance_pb2.Finance:
-        """Discounting, terminal value and budgets.
+        """Discounting, residual value and budgets.
         Default: each field's own.
         """
 

@@ -327,7 +327,7 @@ class SiteBuild(_message.Message):
     Unit: months. Default: 0. Range: 0 to 600.
     """
     service_life_months: _builtins.int
-    """Sets the build's terminal value alone. It must be at least one period.
+    """How long the build lasts, which sets its residual value alone. It must be at least one period.
     Unit: months. Default: 180. Range: 1 to 1200.
     """
     replaces: _builtins.str
@@ -470,7 +470,7 @@ class ExistingUnits(_message.Message):
     """
     last_period: _builtins.str
     """Their last period in service. It may lie outside the horizon.
-    Default: the horizon's last.
+    Default: they serve on, past the horizon too.
     """
     id: _builtins.str
     """A name for the row.
@@ -485,7 +485,7 @@ class ExistingUnits(_message.Message):
     Unit: money. Default: none. Range: 0 to 1e15.
     """
     unit_cost: _builtins.float
-    """What one unit cost. It counts in depreciation and book value, and changes no decision.
+    """What one unit cost. It counts in depreciation, book value and the tax that those save.
     Unit: money. Default: none. Range: 0 to 1e15.
     """
     in_service_since: _builtins.str

@@ -42,6 +42,7 @@ class Summary(_message.Message):
     RESALE_VALUE_FIELD_NUMBER: _builtins.int
     TAX_SAVED_FIELD_NUMBER: _builtins.int
     CARBON_TONNES_FIELD_NUMBER: _builtins.int
+    OPENING_VALUE_FIELD_NUMBER: _builtins.int
     objective: _builtins.float
     """What was minimized: the net present cost plus `penalty`. Under a `risk_weight`, the dearest
     futures count for more. Unrounded.
@@ -60,7 +61,7 @@ class Summary(_message.Message):
     Unit: fraction.
     """
     npv_cost: _builtins.float
-    """All payments less the terminal value, discounted.
+    """All payments and the opening value, less the residual value, discounted.
     Unit: money.
     """
     capex: _builtins.float
@@ -72,7 +73,8 @@ class Summary(_message.Message):
     Unit: money.
     """
     terminal_value: _builtins.float
-    """The credit for service left over, undiscounted and positive.
+    """The residual value: what the plan saves after the horizon, as of its end. It is negative if the
+    plan leaves more burden than use.
     Unit: money.
     """
     commitments_past_horizon: _builtins.float
@@ -100,6 +102,10 @@ class Summary(_message.Message):
     """The CO2e of the whole horizon.
     Unit: tonnes.
     """
+    opening_value: _builtins.float
+    """What is owned at the start is worth this. It is charged to every plan alike, and is not cash.
+    Unit: money.
+    """
     @_builtins.property
     def categories(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.CategoryTotal]:
         """The ledger's totals by category."""
@@ -122,10 +128,11 @@ class Summary(_message.Message):
         resale_value: _builtins.float = ...,
         tax_saved: _builtins.float = ...,
         carbon_tonnes: _builtins.float = ...,
+        opening_value: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "lower_bound", b"lower_bound", "relative_gap", b"relative_gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opening_value", b"opening_value", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__absolute_gap: _TypeAlias = _typing.Literal["absolute_gap"]  # noqa: Y015
     _WhichOneofArgType__absolute_gap: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap"]  # noqa: Y015

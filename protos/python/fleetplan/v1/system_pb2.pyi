@@ -174,7 +174,8 @@ class System(_message.Message):
     Unit: fraction. Default: unknown. Range: 0 to 1.
     """
     typical_rental_per_gpu_hour: _builtins.float
-    """A usual contract rental rate. It serves only to catch a mistyped cloud price.
+    """A usual contract rental rate. It catches a mistyped cloud price, and prices demand after the
+    horizon that no offer could serve.
     Unit: money per GPU-hour. Default: unknown. Range: 0 to 1e15.
     """
     display_name: _builtins.str

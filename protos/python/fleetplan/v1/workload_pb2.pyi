@@ -184,6 +184,9 @@ class Workload(_message.Message):
     REVENUE_PER_DEMAND_HOUR_FIELD_NUMBER: _builtins.int
     REVENUE_PER_MILLION_TOKENS_FIELD_NUMBER: _builtins.int
     TOKENS_PER_DEMAND_SECOND_FIELD_NUMBER: _builtins.int
+    LATER_DEMAND_FIELD_NUMBER: _builtins.int
+    LATER_GROWTH_FIELD_NUMBER: _builtins.int
+    SEASONAL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -249,6 +252,10 @@ class Workload(_message.Message):
     """For the accounts of a workload with no `inference`: the output tokens that one unit of demand
     makes in a second. It is 1 if demand counts tokens a second.
     Unit: tokens. Default: none. Range: 0 to 1e15.
+    """
+    seasonal: _builtins.bool
+    """Whether the horizon's last year repeats after it, and not its last period alone.
+    Default: whether the last two years of demand rise and fall alike.
     """
     @_builtins.property
     def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -329,6 +336,19 @@ class Workload(_message.Message):
         Unit: money per million tokens. Default: none. Range: 0 to 1e15.
         """
 
+    @_builtins.property
+    def later_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The mean rate in each year after the horizon. The last value goes on, and the peak keeps its
+        ratio to the mean. It sets the residual value.
+        Unit: demand. Default: that of the last period. Range: 0 to 1e18. At most 10 rows.
+        """
+
+    @_builtins.property
+    def later_growth(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In place of `later_demand`, the growth of demand in each year after the horizon. It then stops.
+        Unit: fraction. Default: none. Range: -1 to 20. At most 5 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -359,10 +379,13 @@ class Workload(_message.Message):
         revenue_per_demand_hour: _abc.Iterable[_builtins.float] | None = ...,
         revenue_per_million_tokens: _abc.Iterable[_builtins.float] | None = ...,
         tokens_per_demand_second: _builtins.float | None = ...,
+        later_demand: _abc.Iterable[_builtins.float] | None = ...,
+        later_growth: _abc.Iterable[_builtins.float] | None = ...,
+        seasonal: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "seasonal", b"seasonal", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
@@ -372,6 +395,8 @@ class Workload(_message.Message):
     _WhichOneofArgType__min_owned_share: _TypeAlias = _typing.Literal["_min_owned_share", b"_min_owned_share"]  # noqa: Y015
     _WhichOneofReturnType__production_derating: _TypeAlias = _typing.Literal["production_derating"]  # noqa: Y015
     _WhichOneofArgType__production_derating: _TypeAlias = _typing.Literal["_production_derating", b"_production_derating"]  # noqa: Y015
+    _WhichOneofReturnType__seasonal: _TypeAlias = _typing.Literal["seasonal"]  # noqa: Y015
+    _WhichOneofArgType__seasonal: _TypeAlias = _typing.Literal["_seasonal", b"_seasonal"]  # noqa: Y015
     _WhichOneofReturnType__software_gain_per_year: _TypeAlias = _typing.Literal["software_gain_per_year"]  # noqa: Y015
     _WhichOneofArgType__software_gain_per_year: _TypeAlias = _typing.Literal["_software_gain_per_year", b"_software_gain_per_year"]  # noqa: Y015
     _WhichOneofReturnType__software_gain_so_far: _TypeAlias = _typing.Literal["software_gain_so_far"]  # noqa: Y015
@@ -394,6 +419,8 @@ class Workload(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_owned_share) -> _WhichOneofReturnType__min_owned_share | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__production_derating) -> _WhichOneofReturnType__production_derating | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seasonal) -> _WhichOneofReturnType__seasonal | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__software_gain_per_year) -> _WhichOneofReturnType__software_gain_per_year | None: ...
     @_typing.overload

@@ -27,6 +27,8 @@ from fleetplan.solver.audit.serverless import check_serverless, check_serverless
 from fleetplan.solver.audit.service import check_allocations, check_service
 from fleetplan.solver.audit.sites import check_site_tables
 from fleetplan.solver.audit.stated import check_stated
+from fleetplan.solver.audit.tail import check_tail
+from fleetplan.solver.audit.tail.values import values
 from fleetplan.v1 import Plan, Problem
 
 __all__ = ["Misstatement", "NotOffered", "Violation", "audit", "check_decisions"]
@@ -79,6 +81,9 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
     ]
     if any(isinstance(found, Misstatement) for found in violations):
         return violations
+    if faults := list(check_tail(facts, estate, priced, plan)):
+        return violations + faults
+    priced += values(facts, estate, plan)
     return [*violations, *check_accounts(facts, estate, days, priced, plan), *check_labels(facts, plan)]
 
 

@@ -9,7 +9,7 @@ from fleetplan.solver.audit.costs import penalty
 from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, compare, compare_table
-from fleetplan.solver.audit.money import CREDIT, Payment
+from fleetplan.solver.audit.money import OPENING_VALUE, RESIDUAL_VALUE, Payment
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import LedgerLine, Plan
 
@@ -92,7 +92,8 @@ def _check_totals(facts: Facts, payments: Totals, signings: Totals, plan: Plan) 
         capex=capex,
         opex=sum(payments.other[period] for period in facts.periods),
         contingency_reserve=capex * facts.problem.policy.contingency,
-        terminal_value=-categories[CREDIT]["amount"],
+        terminal_value=-categories[RESIDUAL_VALUE]["amount"],
+        opening_value=categories[OPENING_VALUE]["amount"],
         resale_value=-categories[Category.LEDGER_CATEGORY_RESALE]["amount"],
         tax_saved=-categories[Category.LEDGER_CATEGORY_TAX]["amount"],
         commitments_past_horizon=sum(
@@ -139,7 +140,8 @@ def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan
     discounts = {period: facts.discount(period) for period in {payment.period for payment in priced}}
     cost = math.fsum(payment.amount * discounts[payment.period] for payment in priced)
     owed, ceiling = penalty(facts, days, plan)
-    slack = 1e-9 * ceiling + 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
+    slack = 1e-9 * ceiling + 1e-12 * (abs(plan.tail.cost) + abs(plan.tail.cost_with_nothing_left))
+    slack += 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
     yield from compare("summary", "the plan", summary, slack, objective=cost + owed, penalty=owed)
     if summary.HasField("lower_bound"):
         gap = summary.objective - summary.lower_bound

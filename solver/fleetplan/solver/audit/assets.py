@@ -1,12 +1,11 @@
 """Prices what is bought, leased, built and sold. What falls before the horizon is dropped later, as sunk."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Works
-from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits, credit, less_interest, share_current
+from fleetplan.solver.audit.money import Payment
 from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, change_fee
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Milestone, MilestoneEvent, Plan
@@ -31,17 +30,18 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
         yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, change_fee(terms, change))
     for name, hall in estate.halls.items():
         if hall.works:
-            yield from _works(facts, Category.LEDGER_CATEGORY_BUILD, name, hall.works)
+            yield from works_payments(facts, Category.LEDGER_CATEGORY_BUILD, name, hall.works)
     for name, works in estate.options.items():
-        yield from _works(facts, Category.LEDGER_CATEGORY_POWER, name, works)
+        yield from works_payments(facts, Category.LEDGER_CATEGORY_POWER, name, works)
     for equipment, site, pods, since in estate.batches:
         if since is not None:
             yield Payment(Category.LEDGER_CATEGORY_EQUIPMENT, since, site, pods * equipment.cost)
-            yield credit(facts, site, pods * equipment.cost, since, facts.life(equipment.service_life_months))
     yield from _existing(facts, plan)
 
 
-def _stages(facts: Facts, milestones: Iterable[Milestone], start: int, ready: int) -> list[tuple[int, float]]:
+def stages_of(
+    facts: Facts, milestones: Iterable[Milestone], start: int, ready: int
+) -> list[tuple[int, float]]:
     """The period and the fraction of each."""
     return [
         (
@@ -53,11 +53,10 @@ def _stages(facts: Facts, milestones: Iterable[Milestone], start: int, ready: in
     ]
 
 
-def _lease(facts: Facts, order: Delivery) -> Iterator[Payment]:
+def _lease(order: Delivery) -> Iterator[Payment]:
     term = range(order.arrives, order.arrives + order.lease_term)
     for period in term:
         yield Payment(Category.LEDGER_CATEGORY_LEASE, period, order.site, order.lease_bill)
-    yield from bill_credits(facts, order.site, order.lease_bill, term)
 
 
 def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
@@ -67,61 +66,43 @@ def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
         order.price * site.duty_fraction,
     ):
         yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, cost)
-    yield from _lease(facts, order)
+    yield from _lease(order)
     stages = [(order.placed, order.terms.deposit_fraction)]
-    stages += _stages(facts, order.terms.payments, order.placed, order.arrives)
+    stages += stages_of(facts, order.terms.payments, order.placed, order.arrives)
     stages.append((order.arrives, 1 - sum(fraction for _, fraction in stages)))
-    valued = less_interest(facts, 1, order.arrives, stages)
     for owner, amount in ((order.site, order.price), (order.terms.id, -order.discount)):
         if amount:
             for period, fraction in stages:
                 yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, owner, amount * fraction)
-            yield credit(facts, owner, amount * valued, order.arrives, order.life)
 
 
 def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
     first_promised, rest = facts.calendar.index(order.terms.delivery_period), order.price - order.terms.paid
-    stages = []
     for due in order.terms.due:
         period = facts.calendar.index(due.period)
         if period >= first_promised and not due.fixed:
             period += order.arrives - first_promised
         yield Payment(Category.LEDGER_CATEGORY_HARDWARE, period, order.site, due.amount)
-        stages.append((period, due.amount))
         rest -= due.amount
     yield Payment(Category.LEDGER_CATEGORY_HARDWARE, order.arrives, order.site, max(rest, 0))
     yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, order.terms.delivery_cost)
-    yield from _lease(facts, order)
-    yield credit(
-        facts, order.site, less_interest(facts, order.price, order.arrives, stages), order.arrives, order.life
-    )
+    yield from _lease(order)
 
 
-def _works(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Payment]:
+def works_payments(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Payment]:
     terms = works.terms
-    stages = _stages(facts, terms.payments, works.starts, works.ready)
+    stages = stages_of(facts, terms.payments, works.starts, works.ready)
     for period, fraction in [*stages, (works.starts, 1 - sum(fraction for _, fraction in stages))]:
         yield Payment(category, period, owner, terms.cost * fraction)
-    valued = terms.cost * less_interest(facts, 1, works.ready, stages)
-    yield credit(facts, owner, valued, works.ready, facts.life(terms.service_life_months), ages=False)
 
 
 def _existing(facts: Facts, plan: Plan) -> Iterator[Payment]:
-    end = len(facts.periods)
     for row in facts.problem.existing_fleet:
         if not (row.resale_value or row.removal_cost):
             continue
-        leaving: Counter[int] = Counter()
-        for retired in plan.retirements:
-            if retired.existing == row.id:
-                leaving[facts.period_of[retired.period]] += retired.units
-        kept, gone = row.units - leaving.total(), facts.calendar.index(row.last_period) + 1
-        if gone in facts.periods:
-            leaving[gone] += kept
-        elif gone >= end > facts.calendar.index(row.first_period):
-            worth = max(at(row.resale_value, end - 1) - row.removal_cost, 0) * share_current(facts, 1)
-            yield Payment(CREDIT, end, row.site, -kept * worth)
-        for period, units in leaving.items():
+        for period, units in departures(facts, plan, row).items():
+            if period not in facts.periods:
+                continue
             yield Payment(Category.LEDGER_CATEGORY_FEE, period, row.site, units * row.removal_cost)
             yield Payment(
                 Category.LEDGER_CATEGORY_RESALE, period, row.site, -units * at(row.resale_value, period)

@@ -38,7 +38,7 @@ def offer_tonnes(facts: Facts, estate: Estate, plan: Plan) -> dict[str, list[flo
     return tonnes
 
 
-def _tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> list[float]:
+def tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> list[float]:
     sources = [*site_tonnes(facts, estate, supplies).values(), *offer_tonnes(facts, estate, plan).values()]
     return [sum(tonnes[period] for tonnes in sources) for period in facts.periods]
 
@@ -47,7 +47,7 @@ def check_emissions(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan
     draws = {name: mean_draw(facts, estate, site) for name, site in facts.sites.items()}
     by_site, by_period = (
         site_tonnes(facts, estate, supplies),
-        _tonnes_by_period(facts, estate, supplies, plan),
+        tonnes_by_period(facts, estate, supplies, plan),
     )
     for usage in plan.site_usage:
         if usage.site in draws and (period := facts.period_of.get(usage.period)) is not None:
@@ -66,7 +66,7 @@ def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies, plan: Pla
     carbon = facts.problem.carbon
     if not carbon.HasField("max_tonnes_per_year"):
         return
-    tonnes, years = _tonnes_by_period(facts, estate, supplies, plan), defaultdict(list)
+    tonnes, years = tonnes_by_period(facts, estate, supplies, plan), defaultdict(list)
     for period in facts.periods:
         years[facts.calendar.year_of(period)].append(period)
     for periods in years.values():

@@ -1,4 +1,4 @@
-"""Prices a plan from scratch: every payment and credit that its decisions and allocations lead to."""
+"""Prices a plan from scratch: every payment that its decisions and allocations lead to."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,32 +9,37 @@ from fleetplan.solver.audit.demand import Days, Traffic
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Hall
-from fleetplan.solver.audit.money import CREDIT, Payment, bill_credits
+from fleetplan.solver.audit.money import Payment
 from fleetplan.solver.audit.pins import change_penalty
 from fleetplan.solver.audit.power import Supplies, mean_draw
 from fleetplan.solver.audit.runs import work_left, work_of
 from fleetplan.solver.audit.serverless import tokens_and_bill
 from fleetplan.solver.audit.tax import taxes
 from fleetplan.v1 import LedgerCategory as Category
-from fleetplan.v1 import Plan, TerminalValue
+from fleetplan.v1 import Plan
 
 
 def payments(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan) -> list[Payment]:
-    credited = facts.problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
     everything = (
         *asset_payments(facts, estate, plan),
-        *(row for hall in estate.halls.values() for row in _running(facts, estate, hall)),
+        *operating_payments(facts, estate, days, supplies, plan),
         *(row for hall in estate.halls.values() for row in _contract(facts, hall)),
-        *_supplied(facts, supplies),
-        *_carbon(facts, estate, supplies, plan),
-        *_rentals(facts, estate),
         *_commitments(facts, estate),
-        *_serving(facts, days, plan),
     )
-    priced = [
-        row for row in everything if row.amount and row.period >= 0 and (credited or row.category != CREDIT)
-    ]
+    priced = [row for row in everything if row.amount and row.period >= 0]
     return [*priced, *taxes(facts, estate, plan, priced)]
+
+
+def operating_payments(
+    facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan
+) -> Iterator[Payment]:
+    """What it costs to run halls, units and rentals, and to serve with them."""
+    for hall in estate.halls.values():
+        yield from _running(facts, estate, hall)
+    yield from _supplied(facts, supplies)
+    yield from _carbon(facts, estate, supplies, plan)
+    yield from _rentals(estate)
+    yield from _serving(facts, days, plan)
 
 
 def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
@@ -86,7 +91,6 @@ def _contract(facts: Facts, hall: Hall) -> Iterator[Payment]:
         for period in range(last + 1, hall.term.stop):
             least = at(site.contract.min_billed_kw, last) * at(site.rent_per_kw_month, last) * facts.months
             yield Payment(Category.LEDGER_CATEGORY_RENT, period, site.id, least)
-            yield Payment(CREDIT, period, site.id, -least)
 
 
 def _supplied(facts: Facts, supplies: Supplies) -> Iterator[Payment]:
@@ -107,13 +111,12 @@ def _carbon(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Ite
                 yield Payment(Category.LEDGER_CATEGORY_CARBON, period, owner, tonnes * at(prices, period))
 
 
-def _rentals(facts: Facts, estate: Estate) -> Iterator[Payment]:
+def _rentals(estate: Estate) -> Iterator[Payment]:
     for rental in estate.rentals:
         name, prepaid = rental.offer.id, rental.bill * rental.prepaid_fraction
         yield Payment(Category.LEDGER_CATEGORY_RENTAL, rental.term.start, name, prepaid * len(rental.term))
         for period in rental.term:
             yield Payment(Category.LEDGER_CATEGORY_RENTAL, period, name, rental.bill - prepaid)
-        yield from bill_credits(facts, name, rental.bill, rental.term)
 
 
 def _commitments(facts: Facts, estate: Estate) -> Iterator[Payment]:

@@ -1,6 +1,6 @@
 """What stands where in each period, worked out from the ids, periods and counts of the decisions alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,14 +8,14 @@ from typing import NamedTuple
 from fleetplan.solver.audit.facts import NEVER, Facts, Units
 from fleetplan.solver.audit.halls import Hall, Works, halls_of, works_of
 from fleetplan.solver.audit.purchases import Purchase, Rented, Signed, purchases_of, rentals_of, signed_of
-from fleetplan.v1 import Equipment, Plan
+from fleetplan.v1 import Equipment, ExistingUnits, Plan
 
 
 class Pods(NamedTuple):
     equipment: Equipment
     site: str
     pods: int
-    since: int | None  # None for those that serve throughout, and have no value.
+    since: int | None  # None for those that serve throughout.
 
     def serving(self, facts: Facts) -> range:
         if self.since is None:
@@ -35,7 +35,7 @@ class Estate:
     pods: defaultdict[str, Units]  # Likewise, and then by equipment.
     stranded: defaultdict[str, Units]  # By the site that was left with them in it.
     waiting_gpus: list[int]
-    rented: dict[tuple[str, str], list[int]]  # GPUs by offer and block, then by period.
+    rented: dict[tuple[str, str], list[float]]  # GPUs by offer and block, then by period.
 
 
 def estate_of(facts: Facts, plan: Plan) -> Estate:
@@ -88,6 +88,17 @@ def _owned(facts: Facts, plan: Plan, deliveries: list[Purchase | Signed]) -> def
         for period in facts.within(order.arrives, order.arrives + order.life):
             counts[period] += order.units
     return units
+
+
+def departures(facts: Facts, plan: Plan, row: ExistingUnits) -> Counter[int]:
+    """How many units of a row of the existing fleet leave in each period, inside the horizon or not."""
+    leaving: Counter[int] = Counter()
+    for retired in plan.retirements:
+        if retired.existing == row.id:
+            leaving[facts.period_of[retired.period]] += retired.units
+    end = facts.calendar.index(row.last_period) + 1 if row.last_period else NEVER
+    leaving[end] += row.units - leaving.total()
+    return leaving
 
 
 def _settle(

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, Workload
+from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, TerminalValue, Workload
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, money, number
 
-Units: TypeAlias = dict[str, list[int]]  # By system, then by period.
+Units: TypeAlias = dict[str, list[float]]  # By system, then by period.
 
 HALF_A_CENT = 0.00501
 GPU_TOLERANCE = 1e-5  # Allocations are fractional, and come from a linear program.
@@ -91,10 +91,14 @@ class Facts:
         self.existing = {row.id: row for row in problem.existing_fleet if row.id}
         self.equipment = {row.id: row for row in problem.equipment}
         self.options = {option.id: option for option in problem.power_options}
+        self.values_what_is_left = problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
 
     def within(self, first: int, end: int) -> range:
         """The horizon's periods from `first` up to, and without, `end`."""
         return range(max(first, 0), min(end, len(self.periods)))
+
+    def span(self, periods: list[int]) -> str:
+        return self.calendar.span(periods)
 
     def money(self, amount: float) -> str:
         return money(amount, self.problem.currency_code, exact=True)
@@ -106,7 +110,7 @@ class Facts:
             return ""
         first = over[0]
         amount = f"{number(used[first])} kW" if unit == "kW" else count(used[first], unit)
-        later = f" It is passed in {self.calendar.span(over[1:])} too." if over[1:] else ""
+        later = f" It is passed in {self.span(over[1:])} too." if over[1:] else ""
         return f"{amount} in {self.labels[first]}, and its {field} is {number(at(limits, first))}.{later}"
 
     def wait(self, months: int) -> int:

@@ -10,7 +10,7 @@ from fleetplan.v1.decisions import DECISION_TABLES
 from fleetplan.v1.words import quoted
 
 _MEANS = (
-    *("npv_cost", "capex", "opex", "penalty", "contingency_reserve", "terminal_value"),
+    *("npv_cost", "capex", "opex", "penalty", "contingency_reserve", "terminal_value", "opening_value"),
     *("commitments_past_horizon", "resale_value", "tax_saved", "carbon_tonnes"),
 )
 

@@ -131,8 +131,9 @@ def _check_retirements(facts: Facts, plan: Plan) -> Iterator[Violation]:
     for retirement in plan.retirements:
         row = facts.existing[retirement.existing]
         retired[row.id] += retirement.units
-        if not row.first_period <= retirement.period <= row.last_period:
-            window = f"its first_period to last_period is {row.first_period} to {row.last_period}"
+        last = row.last_period or facts.labels[-1]
+        if not row.first_period <= retirement.period <= last:
+            window = f"its first_period to last_period is {row.first_period} to {last}"
             yield NotOffered("retirements", f"{row.id} is retired in {retirement.period}, and {window}.")
     for name, units in retired.items():
         if not facts.existing[name].may_retire:

@@ -84,7 +84,7 @@ def check_power_tables(facts: Facts, estate: Estate, supplies: Supplies, plan: P
         allocated, capacity = _allocated_and_capacity(facts, estate, campus)
         for label, taken, most in zip(facts.labels, allocated, capacity, strict=True):
             usage[label, campus.id] = {"capacity_kw": most, "allocated_kw": taken, "free_kw": most - taken}
-        yield from _check_supplies(facts, estate, supplies, campus)
+        yield from check_supplies(facts, estate, supplies, campus)
     stated = [((row.period, row.campus), row) for row in plan.campus_usage]
     yield from compare_table("campus_usage", stated, usage)
 
@@ -94,7 +94,7 @@ def _passes(kw: float, limit: float) -> bool:
     return not kw <= limit + 1e-6 * max(limit, 1)
 
 
-def _check_supplies(facts: Facts, estate: Estate, supplies: Supplies, campus: Campus) -> Iterator[Violation]:
+def check_supplies(facts: Facts, estate: Estate, supplies: Supplies, campus: Campus) -> Iterator[Violation]:
     draws = {site.id: mean_draw(facts, estate, site) for site in sites_on(facts, campus)}
     for period, label in enumerate(facts.labels):
         ready = {option.id: option for option in ready_options(facts, estate, campus, period)}

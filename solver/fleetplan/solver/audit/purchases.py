@@ -46,7 +46,7 @@ class Signed(Delivery):
 class Rented:
     offer: CloudOffer
     block: str
-    gpus: int
+    gpus: float
     term: range
     bill: float  # For one period.
     prepaid_fraction: float
@@ -54,7 +54,7 @@ class Rented:
     released_gpus: float = 0.0  # What training runs give back early, as a mean over its hours.
 
 
-def _own_price(system: System) -> Quote:
+def own_quote(system: System) -> Quote:
     return Quote(
         unit_price=system.unit_price,
         lead_time_months=system.lead_time_months,
@@ -66,7 +66,7 @@ def _own_price(system: System) -> Quote:
 
 def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchase]:
     """One for each of the plan's orders, in their order."""
-    own = {name: _own_price(facts.systems[name]) for name in {order.system for order in plan.orders}}
+    own = {name: own_quote(facts.systems[name]) for name in {order.system for order in plan.orders}}
     purchases = []
     for order in plan.orders:
         system, placed = facts.systems[order.system], facts.period_of[order.order_period]
@@ -103,13 +103,13 @@ def _discount(quote: Quote, volume: int, purchases: list[Purchase]) -> None:
         numbers = range(volume + 1, volume + units + 1)
         if quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
             numbers = range(whole, whole + 1)
-        fractions[period] = _mean_fraction(quote, numbers)
+        fractions[period] = mean_discount(quote, numbers)
         volume += units
     for order in purchases:
         order.discount = order.price * fractions[order.placed]
 
 
-def _mean_fraction(quote: Quote, numbers: range) -> float:
+def mean_discount(quote: Quote, numbers: range) -> float:
     """Of the tiers in which the units with these numbers fall."""
     total, end = 0.0, numbers.stop
     for tier in reversed(quote.discounts):

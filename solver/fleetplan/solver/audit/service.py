@@ -17,7 +17,7 @@ def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:
 
 
 def check_service(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
-    yield from _check_supply(facts, estate, plan)
+    yield from check_supply(facts, estate, plan)
     yield from _check_coverage(facts, days, plan)
     yield from _check_nothing_is_wasted(facts, days, plan)
     yield from _check_periods(facts, estate, days, plan)
@@ -56,7 +56,7 @@ def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
         )
 
 
-def _check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+def check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     taken: defaultdict[tuple[str, str, str, str, str], float] = defaultdict(float)
     for row in plan.allocations:
         taken[row.period, row.block, row.site, row.offer, row.system] += row.gpus
@@ -69,7 +69,7 @@ def _check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violatio
             yield Violation("allocations", description)
 
 
-def _slack(traffic: Traffic) -> float:
+def slack_of(traffic: Traffic) -> float:
     return GPU_TOLERANCE * traffic.best_rate + 1e-9 * traffic.required
 
 
@@ -82,7 +82,7 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
     excused = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
     for row in plan.coverage:
         workload, traffic = facts.workloads[row.workload], days[row.period, row.workload][row.block]
-        where, slack = f"{row.workload} in {row.period} {row.block}".strip(), _slack(traffic)
+        where, slack = f"{row.workload} in {row.period} {row.block}".strip(), slack_of(traffic)
         unserved, missing = traffic.unserved, traffic.missing_buffer
         if not excused and unserved > slack and not workload.HasField("unserved_cost_per_demand_hour"):
             yield Violation("demand", f"{where} must be served, and is {number(unserved)} short.")
@@ -103,7 +103,7 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
 
 
 def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterator[Violation]:
-    slack = _slack(traffic)
+    slack = slack_of(traffic)
     if traffic.after_loss > slack:
         place = "region" if workload.survives_loss_of == Outage.OUTAGE_REGION else "site or offer"
         lack = f"would be {number(traffic.after_loss)} short of its peak without its largest {place}"
@@ -125,7 +125,7 @@ def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[V
             by_mean = (
                 mean_excess(day, facts.workloads[row.workload]) / traffic.share if len(day) > 1 else math.inf
             )
-            if min(traffic.excess, by_mean) > _slack(traffic) + (
+            if min(traffic.excess, by_mean) > slack_of(traffic) + (
                 row.capacity / row.replicas if row.replicas else 0
             ):
                 yield Misstatement(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import NEVER, Facts
 from fleetplan.solver.audit.money import CAPEX, Payment
 from fleetplan.v1 import Equipment, LedgerCategory, Plan, PowerOption, SiteBuild, System
@@ -25,27 +25,36 @@ def taxes(facts: Facts, estate: Estate, plan: Plan, priced: list[Payment]) -> It
 
 def _depreciation(facts: Facts, estate: Estate, plan: Plan) -> Iterator[tuple[int, float]]:
     for order in estate.purchases:
-        yield from _write_down(facts, order.system, order.price - order.discount, order.arrives, order.life)
+        yield from write_down(facts, order.system, order.price - order.discount, order.arrives, order.life)
     for signed in estate.signed:
-        yield from _write_down(facts, signed.system, signed.price, signed.arrives, signed.life)
+        yield from write_down(facts, signed.system, signed.price, signed.arrives, signed.life)
     for works in (*(hall.works for hall in estate.halls.values()), *estate.options.values()):
         if works:
-            yield from _write_down(facts, works.terms, works.terms.cost, works.ready, NEVER)
+            yield from write_down(facts, works.terms, works.terms.cost, works.ready, NEVER)
     for equipment, _, pods, since in estate.batches:
         if since is not None:
             life = facts.life(equipment.service_life_months)
-            yield from _write_down(facts, equipment, pods * equipment.cost, since, life)
+            yield from write_down(facts, equipment, pods * equipment.cost, since, life)
+    for row in facts.problem.existing_fleet:
+        if row.unit_cost:
+            since, system = facts.calendar.index(row.in_service_since), facts.systems[row.system]
+            for gone, units in departures(facts, plan, row).items():
+                yield from write_down(facts, system, units * row.unit_cost, since, max(gone - since, 0))
     for change in plan.order_changes:
         if change.cancelled:
             yield 0, facts.signed_orders[change.signed_order].paid
 
 
-def _write_down(
+def write_down(
     facts: Facts, kind: System | SiteBuild | PowerOption | Equipment, price: float, since: int, life: int
 ) -> Iterator[tuple[int, float]]:
-    step = price * facts.months / (kind.depreciation_months or kind.service_life_months)
-    end, book = min(since + life, max(len(facts.periods), since)), price
+    """The period and amount of each deduction. Where nothing that is left is valued, the horizon ends them."""
+    months = kind.depreciation_months or kind.service_life_months
+    end, book = since + min(life, facts.wait(months)), price
+    if not facts.values_what_is_left:
+        end = min(end, max(len(facts.periods), since))
     for period in range(since, end):
-        yield period, min(step, book)
-        book -= min(step, book)
+        charge = price * min(facts.months, months - (period - since) * facts.months) / months
+        yield period, charge
+        book -= charge
     yield end, book

@@ -10,6 +10,7 @@ from fleetplan.solver.evaluate.ledger import write_ledger
 from fleetplan.solver.evaluate.power import write_power
 from fleetplan.solver.evaluate.service_tables import write_service
 from fleetplan.solver.evaluate.tables import write_tables
+from fleetplan.solver.evaluate.tail import write_tail
 from fleetplan.solver.formulate import Formulation
 from fleetplan.v1 import Plan, PlanStatus, Summary
 
@@ -34,6 +35,8 @@ def evaluate(
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if closest else PlanStatus.PLAN_STATUS_FEASIBLE
     if (allocation := allocate(formulation, x, replicas_of(formulation, decisions))) is None:
         return plan, [Violation("demand", "These decisions cannot serve all that must be served.")]
+    if formulation.residual:
+        write_tail(plan.tail, formulation, formulation.residual, allocation.x)
     write_tables(plan, formulation, allocation)
     write_service(plan, formulation, allocation)
     write_ledger(plan, formulation, allocation.x)

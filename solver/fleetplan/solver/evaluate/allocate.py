@@ -15,6 +15,7 @@ from fleetplan.solver.evaluate.programs import optimal_face
 from fleetplan.solver.evaluate.replicas import with_replicas
 from fleetplan.solver.evaluate.spread import Shares, Spreader
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.matrix import Role
 
 _NO_SHARE = 1e-12
@@ -36,7 +37,7 @@ def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Alloc
 
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     matrix, service = formulation.matrix, formulation.fleet.service
-    is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT))
+    is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.in_tail
     runs, derived = formulation.fleet.runs, formulation.model.derived
     for settled in (runs.replicas, runs.by_the_hour, *(columns for columns, _ in derived)):
         is_free[settled.columns] = False
@@ -53,17 +54,17 @@ def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
             if (found := optimal_face(replace(cheapest, cost=cost[free]))) is None:
                 return None
             cheapest, x[free] = found
-        spreader = Spreader(formulation, x)
+        spreader = Spreader(formulation.fleet, x)
         for period in range(formulation.inputs.horizon):
             if len(now := np.flatnonzero(cheapest.period == period)):
                 before = shares[period - 1] if period else {}
                 shares[period] = spreader.settle(period, cheapest.restricted(x[free], now), free[now], before)
-    return _tidied(formulation, x, shares)
+    return tidied(formulation.fleet, x, shares)
 
 
-def _tidied(formulation: Formulation, x: Floats, shares: list[Shares]) -> Allocation:
+def tidied(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
     """Restate x from the final shares, so that every table and cost is drawn from the same figures."""
-    service, pools = formulation.fleet.service, formulation.fleet.pools
+    service, pools = fleet.service, fleet.pools
     allocated = np.zeros(service.allocated.shape)
     for period, amounts in enumerate(shares):
         w, k, source, b = np.array(list(amounts), dtype=np.int64).reshape(-1, 4).T
@@ -72,7 +73,7 @@ def _tidied(formulation: Formulation, x: Floats, shares: list[Shares]) -> Alloca
     service.standby.assign(x, np.clip(service.standby.value(x), 0, service.by_pool.value(x)))
     sent = service.serverless.share.value(x)
     service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
-    supplied = formulation.fleet.power.supplied
+    supplied = fleet.power.supplied
     supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
     traffic = service.traffic
     traffic.overflow.assign(x, traffic.cheapest_overflow(x, service.kept(service.demand).value(x)))

@@ -10,7 +10,14 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.model import CAPEX, CAPEX_BUDGETS, CREDIT, NOT_SPENT, OPEX_BUDGETS
+from fleetplan.solver.formulate.model import (
+    CAPEX,
+    CAPEX_BUDGETS,
+    NOT_SPENT,
+    OPENING_VALUE,
+    OPEX_BUDGETS,
+    RESIDUAL_VALUE,
+)
 from fleetplan.v1 import BudgetKind, LedgerCategory, Plan
 
 
@@ -61,8 +68,13 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
     summary.contingency_reserve = round(summary.capex * formulation.inputs.problem.policy.contingency, 2)
     summary.terminal_value, summary.resale_value, summary.tax_saved = (
         _total(-line.amount for line in by_category[category])
-        for category in (CREDIT, LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX)
+        for category in (
+            RESIDUAL_VALUE,
+            LedgerCategory.LEDGER_CATEGORY_RESALE,
+            LedgerCategory.LEDGER_CATEGORY_TAX,
+        )
     )
+    summary.opening_value = _total(line.amount for line in by_category[OPENING_VALUE])
     summary.commitments_past_horizon = _total(chain(*capex.values(), *other.values()))
     _write_budgets(plan, formulation, signed_capex)
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, tidy
 from fleetplan.solver.formulate import Formulation
-from fleetplan.v1 import Plan
+from fleetplan.solver.formulate.operations import Operations
+from fleetplan.v1 import Plan, Tail
 
 
 def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
@@ -38,7 +39,11 @@ def _write_campuses(plan: Plan, formulation: Formulation, x: Floats) -> None:
             plan.campus_usage.add(
                 period=label, campus=campus, **{name: kw[c, period] for name, kw in figures.items()}
             )
-    supplied = power.supplied.value(x)
+    write_supplies(plan, formulation.fleet, x)
+
+
+def write_supplies(plan: Plan | Tail, fleet: Operations, x: Floats) -> None:
+    inputs, supplied = fleet.inputs, fleet.power.supplied.value(x)
     for period, j, s in np.argwhere(supplied.transpose(2, 0, 1)).tolist():
         plan.power_supplies.add(
             period=inputs.periods.labels[period],

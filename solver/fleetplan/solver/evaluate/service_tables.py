@@ -5,17 +5,18 @@ import numpy as np
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.evaluate.allocate import Allocation
 from fleetplan.solver.formulate import Formulation
-from fleetplan.v1 import Plan
+from fleetplan.solver.formulate.operations import Operations
+from fleetplan.v1 import Plan, Tail
 
 
 def write_service(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
-    _write_allocations(plan, formulation, allocation)
-    _write_serverless(plan, formulation, allocation.x)
+    write_allocations(plan, formulation.fleet, allocation)
+    write_serverless(plan, formulation.fleet, allocation.x)
     _write_coverage(plan, formulation, allocation.x)
 
 
-def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
-    inputs, fleet, loads = formulation.inputs, formulation.fleet, formulation.inputs.loads
+def write_allocations(plan: Plan | Tail, fleet: Operations, allocation: Allocation) -> None:
+    inputs, loads = fleet.inputs, fleet.inputs.loads
     service, runs, pools = fleet.service, fleet.runs, fleet.pools
     idle = ratio(service.standby.value(allocation.x), service.by_pool.value(allocation.x), 0.0)
     training = runs.replicas.value(allocation.x)
@@ -43,8 +44,8 @@ def _write_allocations(plan: Plan, formulation: Formulation, allocation: Allocat
             )
 
 
-def _write_serverless(plan: Plan, formulation: Formulation, x: Floats) -> None:
-    serverless = formulation.fleet.service.serverless
+def write_serverless(plan: Plan | Tail, fleet: Operations, x: Floats) -> None:
+    serverless = fleet.service.serverless
     offers, workloads, blocks, periods = (axis.labels for axis in serverless.axes)
     share = serverless.share.value(x)
     for period, w, b, o in np.argwhere(share.transpose(3, 1, 2, 0)).tolist():

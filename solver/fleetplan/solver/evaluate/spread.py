@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.evaluate.programs import solved
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.formulate.pools import Pools
 from fleetplan.solver.formulate.stocks import Stocks
 from fleetplan.solver.matrix import Matrix
@@ -41,8 +41,7 @@ def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
 class Spreader:
     """It writes its choices among equally cheap allocations back to x."""
 
-    def __init__(self, formulation: Formulation, x: Floats) -> None:
-        fleet = formulation.fleet
+    def __init__(self, fleet: Operations, x: Floats) -> None:
         self._x, self._pools, self._stocks = x, fleet.pools, fleet.stocks
         self._stock: list[list[int]] = fleet.stocks.of_workload.tolist()
         self._pool: list[list[int]] = fleet.pools.drawn_by.tolist()
@@ -65,7 +64,7 @@ class Spreader:
         for key in kept:
             if self._stocks.is_whole[self._stock[key[0]][key[1]]]:
                 kept[key] = float(np.floor(kept[key] + 1e-6))
-        return self._fill(period, kept)
+        return self.fill(period, kept)
 
     def _least_change(self, period: int, program: Matrix, columns: Ints, before: Shares) -> Matrix:
         """Add a column for the part of each earlier share that is kept.
@@ -101,7 +100,7 @@ class Spreader:
         upper = [self._held[(*where, period)] for where in within_source] + [0.0] * len(within_column)
         return program.with_rows(rows, np.array(upper))
 
-    def _fill(self, period: int, kept: Shares) -> Shares:
+    def fill(self, period: int, kept: Shares) -> Shares:
         """Place the rest of each allocation in the first sources with room, owned ones before rented."""
         allocated, pools = self._allocated[..., period], self._pools
         wanted = np.where(allocated >= 0, self._x[allocated], 0.0)

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.rules import RULES
+from fleetplan.solver.formulate.tail.value import Residual, value_what_is_left
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.steps import has_tail
+from fleetplan.solver.resolve.tail import TailInputs
 
 __all__ = ["ANY_SHORTFALL", "Formulation", "Leeway", "formulate"]
 
@@ -27,6 +30,12 @@ class Formulation:
     penalty: Floats  # The part of each column's cost that is not spending.
     # What to minimize ahead of cost, in order, if the model has leeway: unserved demand, missing buffer.
     shortfalls: list[Floats]
+    residual: Residual | None  # None where nothing that is left is valued.
+
+    @property
+    def in_tail(self) -> Bools:
+        """[column]"""
+        return np.isin(np.arange(self.model.columns), self.residual.tail.columns if self.residual else ())
 
     @property
     def budget_rows(self) -> Ints:
@@ -36,9 +45,11 @@ class Formulation:
 
 def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
     model = Model()
-    fleet = Fleet(model, inputs, leeway or Leeway())
+    later = TailInputs(inputs) if has_tail(inputs) else None
+    fleet = Fleet(model, inputs, later, leeway or Leeway())
     for rule in RULES:
         rule(model, inputs, fleet)
+    residual = value_what_is_left(model, inputs, fleet, later) if later else None
     cost, penalty = np.zeros((2, model.columns))
     for total, streams in ((cost, [line.by_period for line in model.spending]), (penalty, model.penalties)):
         for amounts in streams:
@@ -50,4 +61,4 @@ def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
         service.missing_buffer * (service.must_buffer * share),
     ]
     shortfalls = [amounts.coefficients(model.columns) for amounts in forbidden if len(amounts.cells)]
-    return Formulation(inputs, model, fleet, matrix, row_scale, penalty, shortfalls)
+    return Formulation(inputs, model, fleet, matrix, row_scale, penalty, shortfalls, residual)

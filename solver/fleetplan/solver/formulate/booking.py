@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.linear import Linear
-from fleetplan.solver.formulate.model import CREDIT, Model
+from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.parts import Axes
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory, Milestone, MilestoneEvent
@@ -40,42 +40,16 @@ class Books:
             self._model.spend(category, (*axes[:-1], self._inputs.period_axis(length)), paid, memo)
 
     def own(self, asset: Asset) -> None:
-        """Credit the service that is left at the end, and put the asset in the accounts."""
+        """Put an asset in the accounts, where it is written down."""
         if asset.cost:
             self._model.assets.append(asset)
-            self.credit(
-                asset.axes,
-                asset.cost * asset.share_left(self._inputs),
-                asset.valued_in(self._inputs),
-                asset.memo,
-            )
-
-    def credit(self, axes: Axes, amounts: Linear, when: ArrayLike, memo: str) -> None:
-        if self._inputs.credits_terminal_value:
-            self.pay(CREDIT, axes, amounts * -1.0, when, memo)
 
     def bill(
-        self,
-        category: Category,
-        axes: Axes,
-        bill: Linear,
-        start: Ints,
-        term: Ints,
-        memo: str,
-        prepaid: ArrayLike = 0,
+        self, category: Category, axes: Axes, bill: Linear, start: Ints, term: Ints, prepaid: ArrayLike = 0
     ) -> None:
-        """Pay `bill` in each period of a term, and credit those past the horizon, less obsolescence."""
-        inputs = self._inputs
+        """Pay `bill` in each period of a term, but a share of them all at its start."""
         self.pay(category, axes, bill * (term * np.asarray(prepaid)), start, "prepayment")
         self.pay(category, axes, bill * (1 - np.asarray(prepaid)), start, times=term)
-        length = int((start + term).max(initial=0))
-        if bill and inputs.credits_terminal_value and length > inputs.horizon:
-            credits = Linear.zeros(*bill.shape[:-1], length)
-            for period in range(inputs.horizon, length):
-                age = period - start
-                kept = inputs.worth(np.maximum(age, 0)) * ((age >= 0) & (age < term))
-                credits += (bill * -kept).move(len(axes) - 1, period, length)
-            self._model.spend(CREDIT, (*axes[:-1], inputs.period_axis(length)), credits, memo)
 
 
 def milestones(

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.formulate.booking import Books
 from fleetplan.solver.formulate.discounts import Discounts
 from fleetplan.solver.formulate.existing import Existing
@@ -17,15 +16,17 @@ from fleetplan.solver.formulate.rentals import Rentals
 from fleetplan.solver.formulate.service import stated_prices
 from fleetplan.solver.formulate.signed import SignedOrders
 from fleetplan.solver.formulate.sites import Sites
+from fleetplan.solver.formulate.useful import Useful, useful_gpus
 from fleetplan.solver.formulate.works import Works
 from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.tail import TailInputs
 
 
 class Fleet(Operations):
-    def __init__(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
+    def __init__(self, model: Model, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
         self.books, self.halls, self.pools = Books(model, inputs), Halls(inputs), Pools(inputs)
-        useful = self._useful_gpus(inputs)
+        useful = useful_gpus(inputs, self.pools, later)
         self.sites = sites = Sites(model, inputs)
         self._own(model, inputs, useful, leeway)
         self.rentals = Rentals(model, inputs, self.pools, useful, leeway)
@@ -43,24 +44,11 @@ class Fleet(Operations):
         )
         super().__init__(model, inputs, self.halls, self.pools, running, stated_prices(inputs), leeway)
 
-    def _useful_gpus(self, inputs: Inputs) -> Floats:
-        """[system, pool, period]: the most GPUs that demand could fill from then on. More never helps."""
-        loads, gpus = inputs.loads, 0.0
-        needed = np.where(
-            loads.window, loads.needed.max(axis=1, keepdims=True), loads.needed
-        )  # A run may go early.
-        for efficiency in np.unique(self.pools.efficiency):
-            each, replica = ratio(needed[:, None], loads.rate * efficiency, 0.0), loads.replica[..., None]
-            each = np.where(replica > 0, np.ceil(ratio(each, replica.astype(float), 0.0)) * replica, each)
-            gpus += np.einsum("wkt,wp->kpt", each, self.pools.may_use & (self.pools.efficiency == efficiency))
-        most = np.maximum.accumulate(np.asarray(gpus)[..., ::-1], axis=2)[..., ::-1]
-        return np.asarray(np.where(most > 0, np.maximum(most, 1), 0))
-
-    def _own(self, model: Model, inputs: Inputs, useful: Floats, leeway: Leeway) -> None:
+    def _own(self, model: Model, inputs: Inputs, useful: Useful, leeway: Leeway) -> None:
         sites = self.sites
-        useful = useful[:, self.pools.of_site] / inputs.usable_gpus_per_unit[:, None, None]
-        np.maximum.at(useful.swapaxes(0, 1), sites.family, useful.swapaxes(0, 1).copy())  # For retrofits.
-        self.purchases = bought = Purchases(model, inputs, self.halls, sites, useful, leeway)
+        gpus = np.maximum(*useful)[:, : len(inputs.sites)]
+        np.maximum.at(gpus.swapaxes(0, 1), sites.family, gpus.swapaxes(0, 1).copy())  # For retrofits.
+        self.purchases = bought = Purchases(model, inputs, self.halls, sites, gpus, leeway)
         serving = bought.in_service(bought.lots)
         model.accumulate(bought.lots)
         by_system = bought.by_system(serving)

@@ -1,6 +1,7 @@
 """What rules write to: named blocks of columns and rows, and costs by category and period."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,16 @@ from scipy import sparse
 from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
 from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.linear import ONE, Linear
-from fleetplan.solver.formulate.parts import Axes, Block, Decision, Limit, Spending, covered_axes, shape_of
+from fleetplan.solver.formulate.parts import (
+    Axes,
+    Block,
+    Decision,
+    Limit,
+    Section,
+    Spending,
+    covered_axes,
+    shape_of,
+)
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.v1 import BudgetKind, LedgerCategory
 
@@ -20,9 +30,15 @@ CAPEX = (
     LedgerCategory.LEDGER_CATEGORY_EQUIPMENT,
     LedgerCategory.LEDGER_CATEGORY_POWER,
 )
-CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+RESIDUAL_VALUE = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+OPENING_VALUE = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
 # Neither capex nor opex, and in no budget.
-NOT_SPENT = (CREDIT, LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX)
+NOT_SPENT = (
+    RESIDUAL_VALUE,
+    OPENING_VALUE,
+    LedgerCategory.LEDGER_CATEGORY_RESALE,
+    LedgerCategory.LEDGER_CATEGORY_TAX,
+)
 # The kinds of budget that cap each sort of payment.
 CAPEX_BUDGETS = (BudgetKind.BUDGET_KIND_CAPEX, BudgetKind.BUDGET_KIND_CASH)
 OPEX_BUDGETS = (BudgetKind.BUDGET_KIND_OPEX, BudgetKind.BUDGET_KIND_CASH)
@@ -55,6 +71,20 @@ class Model:
         self._terms: list[tuple[Ints, Ints, Floats]] = []
         self._equal: list[Bools] = []
         self._ceilings: list[tuple[Linear, Linear]] = []
+        self._prefix, self._first_period = "", 0
+
+    @contextmanager
+    def section(self, name: str, first_period: int) -> Iterator[Section]:
+        """Apply rules to periods of their own. What they spend and limit stays out of the plan's books."""
+        section, first_column, first_row = Section(), self.columns, self._rows
+        books = self.spending, self.penalties, self.limits, self.decisions
+        self.spending, self.penalties = section.spending, section.penalties
+        self.limits, self.decisions = [], []
+        self._prefix, self._first_period = f"{name}_", first_period
+        yield section
+        self._prefix, self._first_period = "", 0
+        self.spending, self.penalties, self.limits, self.decisions = books
+        section.columns, section.rows = range(first_column, self.columns), range(first_row, self._rows)
 
     def add_columns(
         self,
@@ -71,13 +101,13 @@ class Model:
         For lots and counts, `lump` is the GPU-periods that one brings.
         """
         cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, shape_of(axes)))
-        block = Block(name, axes, cells, self.columns)
+        block = Block(self._prefix + name, axes, cells, self.columns)
         self.column_blocks.append(block)
         self.columns += len(cells)
         self._upper.append(_pick(upper, axes, cells))
         self._lump.append(_pick(lump, axes, cells))
         self._role.append(_pick(role, axes, cells))
-        self._period.append(cells % len(axes[-1].labels) + _pick(delay, axes, cells))
+        self._period.append(self._first_period + cells % len(axes[-1].labels) + _pick(delay, axes, cells))
         return Linear(shape_of(axes), cells, block.positions, np.ones(len(cells)))
 
     def decide(
@@ -145,7 +175,7 @@ class Model:
         if where is None:
             where = excess.varies() | (excess.fixed_part() > 1e-9)
         wanted = np.broadcast_to(where, shape_of(axes)).ravel()
-        block = Block(name, axes, np.flatnonzero(wanted), self._rows)
+        block = Block(self._prefix + name, axes, np.flatnonzero(wanted), self._rows)
         kept = wanted[excess.cells]
         rows = self._rows + np.cumsum(wanted)[excess.cells[kept]] - 1
         self._terms.append((rows, excess.columns[kept], excess.weights[kept]))

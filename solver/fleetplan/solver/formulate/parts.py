@@ -1,5 +1,6 @@
 """What a model is made of, besides its matrix: the records by which a plan is read out of it."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,6 +78,16 @@ class Decision:
     amounts: Linear  # As `add_columns` gave them.
     taken: Ints  # The period in which each cell is decided.
     binds: Bools  # Whether it ties the buyer down beyond that period.
+
+
+@dataclass(eq=False)
+class Section:
+    """The columns and rows of some periods apart from the horizon, and what is spent in those periods."""
+
+    columns: range = range(0)
+    rows: range = range(0)
+    spending: list[Spending] = dataclasses.field(default_factory=list)
+    penalties: list[Linear] = dataclasses.field(default_factory=list)
 
 
 def shape_of(axes: Axes) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.pinned import installed_in
 from fleetplan.solver.formulate.sites import Sites
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.inputs import NEVER, Inputs
 
 
 class Pods:
@@ -21,9 +21,8 @@ class Pods:
         self.applies: Bools = equipment.lists(inputs.sites, "sites")[..., None]
         self.gpus_per_pod = equipment.number("gpus_per_pod")[:, None, None]
         self.life = inputs.service_life(equipment)[:, None, None]
-        gpus = equipment.lists(inputs.systems, "systems") * inputs.gpus_per_unit
-        # The GPUs that need it, by the site that they were got for.
-        self.load = (new_units.repeat(len(equipment)) * gpus[..., None, None]).sum(1) * self.applies
+        self._gpus_served = equipment.lists(inputs.systems, "systems") * inputs.gpus_per_unit
+        self.load = self.load_of(new_units)  # By the site that they were got for.
 
         peak = model.most(sites.of_family(self.load))[:, sites.family]
         most = ceil(np.maximum.accumulate(peak[..., ::-1], axis=2)[..., ::-1] / self.gpus_per_pod)
@@ -39,9 +38,18 @@ class Pods:
         serving = self.bought.spread(2, inputs.now, self.life, inputs.horizon)
         model.tally(serving)
 
-        installed = np.zeros(self.most.shape)
+        # The equipment, site and count of each row of installed pods, and the first period without them.
+        self.installed: list[tuple[int, int, int, int]] = []
         for e, kind in enumerate(equipment.rows):
             for row in kind.installed:
-                end = inputs.calendar.index(row.since) + self.life[e, 0, 0] if row.since else inputs.horizon
-                installed[e, inputs.sites.index[row.site], : max(end, 0)] += row.pods
+                end = inputs.calendar.index(row.since) + int(self.life[e, 0, 0]) if row.since else NEVER
+                self.installed.append((e, inputs.sites.index[row.site], row.pods, end))
+        installed = np.zeros(self.most.shape)
+        for e, s, count, end in self.installed:
+            installed[e, s] += count * (inputs.now < end)
         self.in_service = serving + Linear.constant(installed)
+
+    def load_of(self, units: Linear) -> Linear:
+        """The GPUs that need each kind of pod, given units by [system, site, period]."""
+        gpus = units.repeat(len(self.applies)) * self._gpus_served[..., None, None]
+        return gpus.sum(1) * self.applies

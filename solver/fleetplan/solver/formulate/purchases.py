@@ -20,7 +20,7 @@ class Purchases:
     def __init__(
         self, model: Model, inputs: Inputs, halls: Halls, sites: Sites, useful: Floats, leeway: Leeway
     ) -> None:
-        """`useful` is the most units that demand could fill, by [system, site, period]."""
+        """`useful` is the most GPUs that demand could fill, by [system, site, period]."""
         quotes, systems, now = inputs.quotes, inputs.systems, inputs.now
         self._inputs, self.system = inputs, quotes.system
         self.axes = (quotes.axis, *sites.axes)
@@ -41,7 +41,9 @@ class Purchases:
         possible = (quotes.priced[:, None] & valid)[:, None] & exists & (self.due < inputs.horizon)
         possible = possible & (halls.units_per_rack[self.system, :, None] > 0)
         possible &= self._at(self.due, model.most(sites.accepts)[None]) > 0
-        wanted = np.maximum(self._at(self.due, useful[self.system]), self._called_for())
+        filled = self._at(self.due, (useful / inputs.usable_gpus_per_unit[:, None, None])[self.system])
+        wanted = np.maximum(filled, self._called_for())
+        wanted = np.maximum(wanted, self._to_dilute(ceil(wanted / self.multiple) * self.multiple * possible))
         self.useful_lots = ceil(wanted / self.multiple) * possible
         self.fitting_lots = np.full(possible.shape, np.inf)
         most, allotted = self.useful_lots, np.full(1, np.inf)
@@ -87,6 +89,24 @@ class Purchases:
         pinned = least_pinned(inputs, DecisionKind.DECISION_KIND_ORDERS, self.axes)
         intended = ordered_in(inputs, inputs.problem.intentions.orders)
         return np.asarray(np.maximum(np.maximum(pinned, intended), np.array(volumes)[:, None, None]))
+
+    def _to_dilute(self, wanted: Floats) -> Floats:
+        """The most units that could be worth ordering only to keep another vendor within its share."""
+        inputs, most = self._inputs, np.zeros((len(wanted), 1, 1))
+        signed = inputs.signed_orders
+        signed_gpus = signed.number("units") * inputs.gpus_per_unit[signed.among(inputs.systems, "system")]
+        # Each quote could fill every site, and do so again whenever its units expire.
+        generations = -(-inputs.horizon // self.life) + 1
+        gpus = (wanted.max(axis=2, keepdims=True) * generations * self.gpus_per_unit).sum(axis=(1, 2))
+        for vendor in inputs.problem.vendors:
+            if 0 < vendor.max_share < 1:
+                theirs = np.array([row.vendor == vendor.id for row in inputs.quotes.rows])
+                total = (
+                    gpus[theirs].sum() + signed_gpus[[row.vendor == vendor.id for row in signed.rows]].sum()
+                )
+                others = total * (1 / vendor.max_share - 1) / self.gpus_per_unit
+                most = np.maximum(most, others * ~theirs[:, None, None])
+        return most
 
     def _room(self, halls: Halls, sites: Sites) -> Floats:
         """The units that fit for all their life, beside the existing ones that cannot retire."""

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, ceil, floor, ratio
+from fleetplan.solver.arrays import ceil, floor, ratio
 from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.pinned import least_pinned, rented_in
 from fleetplan.solver.formulate.pools import Pools
+from fleetplan.solver.formulate.useful import Useful
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DecisionKind
@@ -16,7 +17,7 @@ from fleetplan.v1 import DecisionKind
 class Rentals:
     """An hourly offer has a rental for each block. Any other has one, in the place of the first block."""
 
-    def __init__(self, model: Model, inputs: Inputs, pools: Pools, useful: Floats, leeway: Leeway) -> None:
+    def __init__(self, model: Model, inputs: Inputs, pools: Pools, useful: Useful, leeway: Leeway) -> None:
         offers, loads, share = inputs.offers, inputs.loads, inputs.loads.share
         block = np.arange(len(share))[:, None]
         self.axes = (offers.naming("system"), loads.blocks, inputs.periods)
@@ -24,8 +25,10 @@ class Rentals:
         self.term = inputs.periods_up(offers.whole("term_months"))[:, None, None]
         self.share = np.where(self.hourly, share, block == 0)  # Of a period's hours.
         multiple = offers.number("gpu_multiple")[:, None, None]
+        own = inputs.offer_system, len(inputs.sites) + np.arange(len(offers)), None
+        outlasts = inputs.now + self.term > inputs.horizon
         # One block might hold all the capacity that the utilization target asks of the day.
-        most = ratio(useful[inputs.offer_system, pools.of_offer, None], self.share, 0)
+        most = ratio(np.maximum(useful.from_then_on[own], useful.later[own] * outlasts), self.share, 0)
         # A run pays only for its hours, so it may take more replicas to fill whole lots.
         replica = loads.replica[loads.is_run][:, inputs.offer_system]  # [run, offer]
         filling = np.lcm(replica, offers.whole("gpu_multiple")) - replica

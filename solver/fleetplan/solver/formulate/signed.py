@@ -39,7 +39,7 @@ class SignedOrders:
     @property
     def in_service(self) -> Linear:
         """Units by [system, site, period]."""
-        return self._by_place(
+        return self.by_place(
             (self.kept * self.units).spread(1, self.delivery, self.life, self._inputs.horizon)
         )
 
@@ -47,14 +47,15 @@ class SignedOrders:
     def when_due(self) -> Linear:
         """Units by [system, site, period]."""
         units = self.kept * (self.units * self._awaited)
-        return self._by_place(units.move(1, self.due, self._inputs.horizon))
+        return self.by_place(units.move(1, self.due, self._inputs.horizon))
 
     @property
     def volume(self) -> Linear:
         """Units by order."""
         return (Linear.constant(self.units) - (self.cancelled * self.units).move(1, 0, 1)).sum(1)
 
-    def _by_place(self, by_order: Linear) -> Linear:
+    def by_place(self, by_order: Linear) -> Linear:
+        """From [order, anything] to [system, site, anything]."""
         systems, sites = len(self._inputs.systems), len(self._inputs.sites)
         flat = by_order.group(self.system * sites + self._site, systems * sites)
-        return flat.reshape(systems, sites, self._inputs.horizon)
+        return flat.reshape(systems, sites, by_order.shape[1])

@@ -21,9 +21,10 @@ class Works:
         started = np.array([bool(row.started) for row in terms.rows], dtype=bool)[:, None]
         self.lead = inputs.periods_up(terms.whole("lead_time_months"))[:, None]
         self.delay = delay[:, None]
-        self._needless, self._started = ~needed[:, None], started
+        self.needless, self._started = ~needed[:, None], started
         self._bound_for = terms.period("started")[:, None] + self.lead
         first = np.maximum(terms.period("earliest_start"), 0)[:, None] + self.lead
+        self.first_due: Ints = np.where(started, self._bound_for, first)  # [row, 1]
         self.may_choose: Bools = needed[:, None] & ~started & (inputs.now >= first)
         self.chosen = model.add_columns(table, self.axes, Role.GATE, self.may_choose)  # Due by then.
         model.decide(table, self.axes, self.chosen, self.lead)
@@ -39,5 +40,5 @@ class Works:
         horizon, now = len(self._now), self._now
         start = now + np.asarray(periods)
         chosen = self.chosen.spread(1, start, np.where(now == horizon - 1, horizon - start, 1), horizon)
-        certain = self._needless | (self._started & (now >= self._bound_for + np.asarray(periods)))
+        certain = self.needless | (self._started & (now >= self._bound_for + np.asarray(periods)))
         return chosen + Linear.constant(certain * 1.0)

@@ -116,6 +116,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
         if system.id in bought:
             unused.discard("service_life_months")
         unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
+        unused.add("typical_rental_per_gpu_hour")  # The last resort is listed apart, where it counts.
         if system.id in known:
             _inherit(system, known[system.id], usd_rate(problem), path, unused, filler)
         filler.defaults(system, path, system.id, unused)
@@ -171,4 +172,5 @@ def _fill_windows(problem: Problem, calendar: Calendar, filler: Filler) -> None:
         # Labels sort as periods do. A window that lies outside the horizon must not end up reversed.
         path, subject = f"problem.existing_fleet[{index}]", f"{existing.system} in {existing.site}"
         filler.fill(existing, "first_period", min(first, existing.last_period or first), path, subject)
-        filler.fill(existing, "last_period", max(last, existing.first_period), path, subject)
+        if not existing.last_period:
+            filler.note(f"{path}.last_period", subject, "none, so they serve on")

@@ -7,15 +7,15 @@ from itertools import cycle, islice
 from fleetplan.v1 import CloudOffer, Problem, Scenario
 from fleetplan.v1.periods import Calendar
 
-_SERVERLESS_PRICES = tuple(f"price_per_million_{kind}_tokens" for kind in ("input", "output", "cached"))
+SERVERLESS_PRICES = tuple(f"price_per_million_{kind}_tokens" for kind in ("input", "output", "cached"))
 # The series that a scenario can change.
 _SERIES = {
-    "workloads": ("demand", "peak_demand"),
+    "workloads": ("demand", "peak_demand", "later_demand"),
     "systems": ("unit_price",),
     "quotes": ("unit_price", "lease_price_per_month"),
     "sites": ("electricity_price_per_kwh",),
     "cloud_offers": ("price_per_gpu_hour", "max_gpus"),
-    "serverless_offers": _SERVERLESS_PRICES,
+    "serverless_offers": SERVERLESS_PRICES,
 }
 
 
@@ -78,11 +78,17 @@ def _change_workloads(future: Problem, scenario: Scenario) -> None:
     forecasts = {row.id: row for row in scenario.workloads}
     speeds = {row.id: row.throughput_factor for row in scenario.systems}
     for workload in future.workloads:
+        last = workload.demand[-1:]
         if forecast := forecasts.get(workload.id):
             workload.demand[:] = forecast.demand
             workload.peak_demand[:] = forecast.peak_demand or forecast.demand
         _scale(workload.demand, scenario.demand_factor)
         _scale(workload.peak_demand, scenario.demand_factor)
+        # Later demand departs from the forecast as the last period's does.
+        _scale(
+            workload.later_demand,
+            [workload.demand[-1] / last[0]] if any(last) else scenario.demand_factor[-1:],
+        )
         for name in list(workload.throughput_per_gpu):
             workload.throughput_per_gpu[name] *= (scenario.throughput_factor or 1) * (speeds.get(name) or 1)
 
@@ -119,7 +125,7 @@ def _change_offers(future: Problem, scenario: Scenario) -> None:
             _scale(offer.max_gpus, scenario.cloud_supply_factor)
             _leave_room_for_signed(future, offer)
     for serverless in future.serverless_offers:
-        for name in _SERVERLESS_PRICES:
+        for name in SERVERLESS_PRICES:
             _scale(getattr(serverless, name), scenario.cloud_price_factor)
 
 

@@ -80,6 +80,13 @@ class Halls:
             most = np.minimum(most, floor(ratio(rack.limit, rack.per_unit, np.inf)))
         return np.where(self.lacks_liquid | self.barred, 0.0, most)
 
+    @cached_property
+    def freight(self) -> Floats:
+        """[system, site]: the cost of bringing one unit."""
+        sites, systems = self._inputs.sites.rows, self._inputs.systems.axis.labels
+        costs = [[site.freight_per_unit.get(system, 0.0) for site in sites] for system in systems]
+        return np.array(costs, dtype=float).reshape(len(systems), len(sites))
+
     def racks(self, units: Floats) -> Floats:
         """[system, site, period]: the racks that these units take."""
         return np.ceil(ratio(units, self.units_per_rack[..., None], 0.0))

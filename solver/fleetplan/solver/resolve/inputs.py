@@ -13,6 +13,7 @@ from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
 from fleetplan.v1.periods import Calendar
 
 HOURS_PER_MONTH = 730
+NEVER = 10**9  # A period later than any other.
 
 
 class Inputs:
@@ -53,17 +54,13 @@ class Inputs:
         """d(t): what one unit of money paid in a period counts for today."""
         return np.power(1 + self.problem.finance.discount_rate, -period * self.months / 12)
 
-    def worth(self, age: Ints) -> Floats:
-        """worth(a): the share of its value that obsolescence leaves to hardware `age` periods old."""
-        return np.power(1 - self.problem.finance.obsolescence_per_year, age * self.months / 12)
-
-    def left(self, life: Ints, start: Ints) -> Floats:
-        """left(v): the discounted share of a life begun in `start` that lies past the horizon."""
-        annuity = np.concatenate([[0.0], np.cumsum(self.discount(np.arange(life.max(initial=1))))])
-        return np.asarray(annuity[np.clip(life - (self.horizon - start), 0, life)] / annuity[life])
+    def share_left(self, life: Ints, remaining: Ints) -> Floats:
+        """The share of a life's discounted service that its last `remaining` periods give, as of now."""
+        service = np.concatenate([[0.0], np.cumsum(self.discount(np.arange(life.max(initial=1))))])
+        return np.asarray(service[np.clip(remaining, 0, life)] / service[life])
 
     @property
-    def credits_terminal_value(self) -> bool:
+    def values_what_is_left(self) -> bool:
         return self.problem.finance.terminal_value == TerminalValue.TERMINAL_VALUE_REMAINING_LIFE
 
     @cached_property

@@ -52,6 +52,7 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     builds.pay_for_builds,
     refresh.retire_what_exists,
     refresh.sell_what_leaves,
+    refresh.write_down_what_exists,
     refresh.retrofit_once,
     refresh.place_units,
     contracts.leave_when_allowed,

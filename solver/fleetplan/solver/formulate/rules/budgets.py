@@ -18,7 +18,7 @@ _NAMES = {
 
 
 def deduct_tax(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Expenses and depreciation save tax. Resale and the terminal value are taxed.
+    """Expenses and depreciation save tax. Resale is taxed.
 
     tax[t] = -tax_rate * (all amounts but capex + depreciation + write-offs)         (money)
     """

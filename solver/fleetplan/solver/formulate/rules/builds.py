@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.formulate.assets import Asset, interest_on
+from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.booking import milestones
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.model import Model
@@ -63,10 +63,9 @@ def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A work is paid for by its stages, and the rest when it starts. Its life past the horizon is credited.
+    """A work is paid for by its stages, and the rest when it starts.
 
     value[s, v] = cost[s] * (built[s, v] - built[s, v - 1])                          (money)
-    credit at T = value[s, v] * left(v)
     """
     for works, category, memo in (
         (fleet.sites.builds, LedgerCategory.LEDGER_CATEGORY_BUILD, "build"),
@@ -74,14 +73,11 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     ):
         terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]
-        value, rest, interest = works.done * cost, np.ones(1), np.zeros(1)
+        value, rest = works.done * cost, np.ones(1)
         for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):
             fleet.books.pay(category, works.axes, value * share, when, "milestone")
             rest = np.round(rest - share, 14)
-            interest = interest + share * interest_on(inputs, when, ready)
         fleet.books.pay(category, works.axes, value * rest, start)
         life, months = inputs.service_life(terms)[:, None], inputs.depreciation_months(terms)[:, None]
-        fleet.books.own(
-            Asset(memo, works.axes, value, ready, life, months, is_hardware=False, interest=interest)
-        )
+        fleet.books.own(Asset(memo, works.axes, value, ready, life, months, is_hardware=False))
         model.sign((works.newly_chosen * cost).lag(-works.lead), capex=True)

@@ -65,4 +65,3 @@ def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None
     model.sign((builds.newly_chosen * (sites.least_rent * sites.term)).lag(-builds.lead), capex=False)
     later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, sites.rent_owed, later, "minimum")
-    fleet.books.credit(sites.axes, sites.rent_owed, later, "contract")

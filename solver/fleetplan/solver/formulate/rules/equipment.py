@@ -23,7 +23,7 @@ def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A pod is paid for when it is installed, and its service left at the end is credited.
+    """A pod is paid for when it is installed.
 
     paid in t = cost[e] * bought[e, s, t]                                            (money)
     """

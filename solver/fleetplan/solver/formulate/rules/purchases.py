@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleetplan.solver.arrays import ratio
-from fleetplan.solver.formulate.assets import Asset, interest_on
+from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.booking import milestones
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
@@ -14,10 +14,9 @@ from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """The price is paid by the quote's schedule, and service left at the end is credited.
+    """The price is paid by the quote's schedule.
 
     value[q, s, o] = price[q, o] * ordered[q, s, o]                                  (money)
-    credit at T    = value[q, s, o] * left(v) * worth(T - v),  where v = o + lead[q]
     """
     bought = fleet.purchases
     pay_by_quote(model, inputs, fleet, bought.axes, bought.units * bought.price)
@@ -30,29 +29,24 @@ def pay_by_quote(
     bought, quotes, hardware = fleet.purchases, inputs.quotes, LedgerCategory.LEDGER_CATEGORY_HARDWARE
     deposit = quotes.number("deposit_fraction")[:, None, None]
     fleet.books.pay(hardware, axes, value * deposit, inputs.now, memo or "deposit")
-    rest, interest = 1 - deposit, np.zeros(1)
+    rest = 1 - deposit
     for share, when in milestones(inputs, [row.payments for row in quotes.rows], inputs.now, bought.delivery):
         fleet.books.pay(hardware, axes, value * share, when, memo or "milestone")
         rest = np.round(rest - share, 14)
-        interest = interest + share * interest_on(inputs, when, bought.delivery)
     fleet.books.pay(hardware, axes, value * rest, bought.delivery, memo or "balance")
     months = inputs.depreciation_months(inputs.systems)[bought.system, None, None]
-    fleet.books.own(
-        Asset(memo or "units", axes, value, bought.delivery, bought.life, months, interest=interest)
-    )
+    fleet.books.own(Asset(memo or "units", axes, value, bought.delivery, bought.life, months))
     model.sign(value, capex=True)
 
 
 def pay_for_leases(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A lease is billed in each period of its term, and credited past the horizon as a rental is.
+    """A lease is billed in each period of its term, which starts with its delivery in v.
 
     bill in u = ordered[q, s, o] * m * lease_price_per_month[q, o],  for v <= u < v + term[q]   (money)
     """
     bought = fleet.purchases
     bill = bought.units * bought.lease_bill
-    fleet.books.bill(
-        LedgerCategory.LEDGER_CATEGORY_LEASE, bought.axes, bill, bought.delivery, bought.life, "lease"
-    )
+    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, bought.axes, bill, bought.delivery, bought.life)
     model.sign(bill * bought.life, capex=False)
 
 
@@ -74,12 +68,8 @@ def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     cost = ordered[q, s, o] * (freight_per_unit[k, s] + duty_fraction[s] * price[q, o])   (money)
     """
     bought, sites = fleet.purchases, inputs.sites
-    freight = np.zeros((len(inputs.systems), len(sites), 1))
-    for s, site in enumerate(sites.rows):
-        for system in site.freight_per_unit.keys() & inputs.systems.index.keys():
-            freight[inputs.systems.index[system], s] = site.freight_per_unit[system]
     duty = bought.price * sites.number("duty_fraction")[:, None]
-    for memo, per_unit in (("freight", freight[bought.system]), ("duty", duty)):
+    for memo, per_unit in (("freight", fleet.halls.freight[bought.system, :, None]), ("duty", duty)):
         fleet.books.pay(
             LedgerCategory.LEDGER_CATEGORY_ORDER, bought.axes, bought.units * per_unit, bought.delivery, memo
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -21,19 +22,29 @@ def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A unit that leaves, early or not, is removed and sold. One that stays to the end is credited.
+    """A unit that leaves, early or not, is removed and sold.
 
-    paid in t   = leaving[r, t] * (removal_cost[r] - resale_value[r, t])             (money)
-    credit at T = remaining[r, T - 1] * max(0, resale_value[r, T - 1] - removal_cost[r]) * worth(1)
+    paid in t = leaving[r, t] * (removal_cost[r] - resale_value[r, t])               (money)
     """
     existing = fleet.existing
     resale, removal = existing.table.series("resale_value"), existing.table.number("removal_cost")[:, None]
     leaving = existing.retired + existing.remaining * (inputs.now == existing.last + 1)
     model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, existing.axes, leaving * removal, "removal")
     model.spend(LedgerCategory.LEDGER_CATEGORY_RESALE, existing.axes, leaving * -resale)
-    stays = existing.window & (inputs.now == inputs.horizon - 1)
-    worth = np.maximum(resale - removal, 0) * inputs.worth(np.array(1)) * stays
-    fleet.books.credit(existing.axes, existing.remaining * worth, inputs.horizon, "resale")
+
+
+def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """An existing unit that has a cost is an asset. It is written down until it leaves, and then written off.
+
+    book value = units * unit_cost * max(0, 1 - months since in_service_since / depreciation_months)   (money)
+    """
+    existing, rows = fleet.existing, fleet.existing.table
+    cost, since = rows.number("unit_cost")[:, None], rows.period("in_service_since")[:, None]
+    months = inputs.depreciation_months(inputs.systems)[existing.system, None]
+    never_retired = existing.remaining * (inputs.now == inputs.horizon - 1)
+    for units, leaves in ((existing.retired, inputs.now), (never_retired, existing.last + 1)):
+        life = np.maximum(leaves - since, 0)
+        fleet.books.own(Asset("existing", (rows.axis, inputs.periods), units * cost, since, life, months))
 
 
 def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:

@@ -12,10 +12,9 @@ from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A rental is billed in each period of its term, less what is prepaid. Later ones are credited.
+    """A rental is billed in each period of its term, less what is prepaid.
 
-    bill in u   = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]          (money)
-    credit in u = bill * worth(u - v),             for u >= T
+    bill in u = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]            (money)
 
     A rental from an hourly offer is for one block, and pays that block's share of H. What training
     runs release of it is not billed.
@@ -23,7 +22,7 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
     axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
     bill = rentals.bill - _unbilled(inputs, fleet)
-    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill, inputs.now, term, "rental", prepaid)
+    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill, inputs.now, term, prepaid)
     model.sign(bill * term, capex=False)
 
 
@@ -33,7 +32,7 @@ def _unbilled(inputs: Inputs, fleet: Fleet) -> Linear:
 
 
 def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A signed contract is billed and credited as any rental is, from the horizon's start on."""
+    """A signed contract is billed as any rental is, from the horizon's start on."""
     rentals, signed = fleet.rentals, inputs.signed_rentals
     axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
     fleet.books.bill(
@@ -42,7 +41,6 @@ def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         rentals.signed_bill,
         rentals.signed_start,
         rentals.signed_term,
-        "rental",
         prepaid,
     )
 

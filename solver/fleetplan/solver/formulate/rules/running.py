@@ -1,7 +1,10 @@
 """The cost of running owned units, pods and open sites."""
 
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.formulate.booking import Category
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.operations import Operations
+from fleetplan.solver.resolve.halls import Halls
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import LedgerCategory
 
@@ -17,22 +20,26 @@ def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
 
     A pod pays for energy and rent.
     """
-    systems, sites, halls = inputs.systems, inputs.sites, fleet.halls
-    for category, yearly in (
-        (LedgerCategory.LEDGER_CATEGORY_SUPPORT, systems.number("support_cost_per_year")),
-        (
-            LedgerCategory.LEDGER_CATEGORY_SOFTWARE,
-            systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit,
-        ),
-    ):
-        model.spend(category, fleet.unit_axes, fleet.units * (yearly[:, None, None] * inputs.months / 12))
-    for axes, held, drawn_kw, it_kw in (
-        (fleet.unit_axes, fleet.units, halls.drawn_kw, halls.it_kw),
-        (fleet.pod_axes, fleet.running.pods, halls.pod_facility_kw, halls.pod_kw),
-    ):
-        energy = drawn_kw[..., None] * inputs.hours * sites.series("electricity_price_per_kwh")
-        rent = it_kw[..., None] * inputs.months * sites.series("rent_per_kw_month")
-        model.spend(LedgerCategory.LEDGER_CATEGORY_ENERGY, axes, held * energy)
-        model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, axes, held * rent)
-    fixed = inputs.months * sites.series("fixed_cost_per_month")
+    for category, cost in unit_running_costs(inputs, fleet.halls).items():
+        model.spend(category, fleet.unit_axes, fleet.units * cost)
+    for category, cost in _hosting_costs(inputs, fleet.halls.pod_facility_kw, fleet.halls.pod_kw).items():
+        model.spend(category, fleet.pod_axes, fleet.running.pods * cost)
+    fixed = inputs.months * inputs.sites.series("fixed_cost_per_month")
     model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.site_axes, fleet.running.open * fixed)
+
+
+def unit_running_costs(inputs: Inputs, halls: Halls) -> dict[Category, Floats]:
+    """What one unit costs to run for a period. Each array broadcasts to [system, site, period]."""
+    support = inputs.systems.number("support_cost_per_year")
+    software = inputs.systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit
+    return {
+        LedgerCategory.LEDGER_CATEGORY_SUPPORT: support[:, None, None] * inputs.months / 12,
+        LedgerCategory.LEDGER_CATEGORY_SOFTWARE: software[:, None, None] * inputs.months / 12,
+        **_hosting_costs(inputs, halls.drawn_kw, halls.it_kw),
+    }
+
+
+def _hosting_costs(inputs: Inputs, drawn_kw: Floats, it_kw: Floats) -> dict[Category, Floats]:
+    energy = drawn_kw[..., None] * inputs.hours * inputs.sites.series("electricity_price_per_kwh")
+    rent = it_kw[..., None] * inputs.months * inputs.sites.series("rent_per_kw_month")
+    return {LedgerCategory.LEDGER_CATEGORY_ENERGY: energy, LedgerCategory.LEDGER_CATEGORY_RENT: rent}

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import ratio
-from fleetplan.solver.formulate.assets import Asset, interest_on
+from fleetplan.solver.formulate.assets import Asset
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -12,7 +11,7 @@ from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """What is still due is paid, and service left at the end is credited, unless the order is cancelled.
+    """What is still due is paid, unless the order is cancelled.
 
     paid on delivery = kept[n, j] * (units * unit_price - paid - sum of due + delivery_cost)   (money)
 
@@ -55,13 +54,10 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         signed.delivery,
     )
     bill = signed.kept * (signed.units * inputs.months * orders.number("lease_price_per_month")[:, None])
-    books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, signed.axes, bill, signed.delivery, signed.life, "lease")
+    books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, signed.axes, bill, signed.delivery, signed.life)
 
     months = inputs.depreciation_months(inputs.systems)[signed.system, None]
-    saved = np.zeros(signed.delivery.shape)
-    np.add.at(saved, owner, amount * interest_on(inputs, period + slip, signed.delivery[owner]))
-    value, interest = signed.kept * price, ratio(saved, price, 0.0)
-    books.own(Asset("units", signed.axes, value, signed.delivery, signed.life, months, interest=interest))
+    books.own(Asset("units", signed.axes, signed.kept * price, signed.delivery, signed.life, months))
     if lost := signed.cancelled * paid:
         at_once = np.zeros(1, dtype=np.int64)
         model.assets.append(Asset("cancelled", signed.axes, lost, at_once, at_once, months))

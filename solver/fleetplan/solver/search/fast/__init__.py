@@ -107,7 +107,7 @@ def _done(goal: Goal, matrix: Matrix, best: Best) -> bool:
 
 def _quick_rounds(matrix: Matrix) -> int:
     """Enough for each period to be polished once."""
-    return int(matrix.period.max()) // 2 + 1
+    return (matrix.decision_periods + 1) // 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator
 
 def _stages(matrix: Matrix, x: Floats, guide: Floats) -> Iterator[tuple[list[list[range]], int]]:
     """Rounds of windows, and how many times at most to go through them."""
-    end = int(matrix.period.max()) + 1
+    end = matrix.decision_periods
     if (matrix.role == Role.COUNT).any():  # Windows with counts are far harder, so narrow ones go first.
         half = (end + 1) // 2
         for width in (1, 2):

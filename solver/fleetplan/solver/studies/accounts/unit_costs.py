@@ -5,12 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
-from fleetplan.solver.formulate.model import CAPEX, CREDIT
+from fleetplan.solver.formulate.model import CAPEX, RESIDUAL_VALUE
 from fleetplan.solver.studies.accounts.usage import Usage
 from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
 
 # What acquiring a unit costs, apart from running it.
-_ACQUIRING = (*CAPEX, CREDIT, LedgerCategory.LEDGER_CATEGORY_ORDER, LedgerCategory.LEDGER_CATEGORY_LEASE)
+_ACQUIRING = (
+    *CAPEX,
+    RESIDUAL_VALUE,
+    LedgerCategory.LEDGER_CATEGORY_ORDER,
+    LedgerCategory.LEDGER_CATEGORY_LEASE,
+)
 
 
 class UnitCosts:

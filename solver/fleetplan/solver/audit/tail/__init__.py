@@ -1,0 +1,143 @@
+"""Checks the years after the horizon as the horizon's own periods are checked, and prices them afresh.
+
+That shows that the tail can be had at its stated cost. Its cost with nothing left is taken as stated: it is
+the same for every plan.
+"""
+
+import math
+from collections.abc import Iterator
+
+from fleetplan.solver.audit.carbon import tonnes_by_period
+from fleetplan.solver.audit.costs import operating_payments
+from fleetplan.solver.audit.demand import Days, served_days
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare
+from fleetplan.solver.audit.money import Payment
+from fleetplan.solver.audit.power import (
+    Supplies,
+    check_campuses,
+    check_supplies,
+    check_supply_names,
+    supplies_of,
+)
+from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
+from fleetplan.solver.audit.service import check_allocations, check_supply, slack_of
+from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
+from fleetplan.solver.audit.tail.facts import TailFacts, passes
+from fleetplan.solver.audit.tail.fleet import check_names, fleet_of
+from fleetplan.solver.audit.tail.fresh import check_fresh
+from fleetplan.solver.audit.tail.halls import TailHalls, check_works
+from fleetplan.solver.audit.tail.left import check_left, lump_sums
+from fleetplan.solver.audit.tail.prices import Prices
+from fleetplan.solver.audit.tail.steps import Steps, check_steps, hardware_span
+from fleetplan.v1 import Plan, Tail
+
+
+def check_tail(facts: Facts, estate: Estate, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
+    """`priced` is all that the plan pays. Every fault is the tail's own, since it rules out no plan."""
+    if plan.HasField("tail") != (facts.values_what_is_left and bool(facts.sites or hardware_span(facts))):
+        yield Misstatement(
+            "tail", "The plan lacks a tail, or has one where nothing that is left has a value."
+        )
+    elif plan.HasField("tail"):
+        for found in _check(facts, estate, priced, plan):
+            yield Misstatement("tail", f"After the horizon: {found.description}")
+
+
+def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
+    tail = plan.tail
+    if unreadable := [
+        *check_steps(horizon, tail),
+        *check_names(horizon, tail),
+        *check_works(horizon, left, tail),
+    ]:
+        yield from unreadable
+        return
+    steps = Steps(horizon, tail)
+    halls = TailHalls(horizon, steps, plan)
+    facts = TailFacts(horizon, steps, halls)
+    tables = Plan(
+        allocations=tail.allocations, serverless=tail.serverless, power_supplies=tail.power_supplies
+    )
+    checks = (check_allocations, check_serverless_names, check_supply_names)
+    if impossible := [found for check in checks for found in check(facts, tables)]:
+        yield from impossible
+        return
+    prices = Prices(horizon, facts)
+    estate = fleet_of(facts, halls, prices, tail)
+    days, supplies = served_days(facts, tables), supplies_of(facts, tables)
+    yield from check_left(horizon, left, steps, plan)
+    yield from check_fresh(facts, prices, days, tail)
+    yield from _check_room(horizon, facts, halls, estate)
+    yield from _check_power(facts, estate, supplies, tables)
+    yield from check_supply(facts, estate, tables)
+    yield from check_serverless(facts, days, tables)
+    yield from _check_shortfalls(facts, prices, days, tail)
+
+    each_period = [
+        (row.period, row.amount) for row in operating_payments(facts, estate, days, supplies, tables)
+    ]
+    each_period += prices.annuities(halls, tail)
+    amounts = [amount * steps.weights[step] for step, amount in each_period]
+    amounts += lump_sums(horizon, steps, halls, prices, priced, plan)
+    amounts = [amount * (1 - horizon.problem.finance.tax_rate) for amount in amounts]
+    for row in tail.shortfalls:
+        hourly = row.unserved_demand * row.unserved_price + row.missing_buffer * row.missing_buffer_price
+        amounts.append(hourly * facts.hours_of(row.block) * steps.weights[facts.period_of[row.period]])
+    slack = 1e-8 * math.fsum(map(abs, amounts)) + 1e-3
+    yield from compare("tail", "the plan", tail, slack, cost=math.fsum(amounts))
+
+
+def _check_room(horizon: Facts, facts: TailFacts, halls: TailHalls, estate: Estate) -> Iterator[Violation]:
+    for name, site in facts.sites.items():
+        units, pods = estate.units[name], estate.pods[name]
+        yield from check_site_limits(facts, site, units, pods)
+        if not (positions := horizon.sites[name].rack_positions):
+            continue
+        for step, label in enumerate(facts.labels):
+            racks = sum(counts[step] / units_per_rack(facts.systems[k], site) for k, counts in units.items())
+            racks += sum(counts[step] * facts.equipment[e].rack_positions for e, counts in pods.items())
+            if passes(racks, math.floor(positions[-1] + 1e-9) * halls.live[name][step]):
+                yield Violation(
+                    "rack_positions", f"{name} holds more racks in {label} than it has positions."
+                )
+
+
+def _check_power(facts: TailFacts, estate: Estate, supplies: Supplies, tables: Plan) -> Iterator[Violation]:
+    yield from check_campuses(facts, estate)
+    for campus in facts.problem.campuses:
+        yield from check_supplies(facts, estate, supplies, campus)
+    if facts.problem.carbon.HasField("max_tonnes_per_year"):
+        tonnes = tonnes_by_period(facts, estate, supplies, tables)
+        for year in facts.steps.by_year():
+            lengths = [len(facts.steps.spans[step]) for step in year]
+            emitted = sum(tonnes[step] * length for step, length in zip(year, lengths, strict=True))
+            if passes(emitted / facts.years(sum(lengths)), facts.problem.carbon.max_tonnes_per_year):
+                yield Violation(
+                    "max_tonnes_per_year", f"The year from {facts.labels[year[0]]} emits too much."
+                )
+
+
+def _check_shortfalls(facts: TailFacts, prices: Prices, days: Days, tail: Tail) -> Iterator[Violation]:
+    """Each is listed, at the user's price. Without one, no cloud offer may cost more than the last resort."""
+    stated = {(row.period, row.workload, row.block): row for row in tail.shortfalls}
+    for (label, name), day in days.items():
+        workload = facts.workloads[name]
+        for block, traffic in day.items():
+            where, slack = f"{name} in {label} {block}".strip(), slack_of(traffic)
+            if not (row := stated.get((label, name, block))):
+                if traffic.unserved + traffic.missing_buffer > slack:
+                    yield Violation("demand", f"{where} falls short, and that has no price.")
+                continue
+            figures = {"unserved_demand": traffic.unserved, "missing_buffer": traffic.missing_buffer}
+            yield from compare("shortfalls", where, row, slack, **figures)
+            for field, price in (
+                ("unserved_cost_per_demand_hour", row.unserved_price),
+                ("thin_buffer_cost_per_demand_hour", row.missing_buffer_price),
+            ):
+                if workload.HasField(field):  # type: ignore[arg-type]
+                    is_right = price == getattr(workload, field)
+                else:
+                    is_right = price >= prices.dearest_rental(workload, facts.period_of[label]) * (1 - 1e-9)
+                if not is_right:
+                    yield Misstatement("shortfalls", f"{where} falls short at the wrong price.")

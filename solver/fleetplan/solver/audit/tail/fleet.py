@@ -1,0 +1,70 @@
+"""What runs in each step of the tail, from its tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.facts import NEVER, Facts, Violation
+from fleetplan.solver.audit.halls import Hall, Works
+from fleetplan.solver.audit.purchases import Rented
+from fleetplan.solver.audit.tail.facts import TailFacts
+from fleetplan.solver.audit.tail.halls import TailHalls
+from fleetplan.solver.audit.tail.prices import Prices
+from fleetplan.v1 import Tail, TailSource
+
+FRESH, LEFT = TailSource.TAIL_SOURCE_FRESH, TailSource.TAIL_SOURCE_LEFT
+
+
+def check_names(facts: Facts, tail: Tail) -> Iterator[Violation]:
+    known: dict[str, Any] = {
+        "period": set(tail.steps),
+        "site": facts.sites,
+        "system": facts.systems,
+        "quote": {"", *facts.quotes},
+        "existing": {"", *facts.existing},
+        "equipment": facts.equipment,
+        "offer": facts.offers,
+        "workload": facts.workloads,
+        "block": {"", *facts.blocks},
+    }
+    for table, amount, sources in (
+        ("units", "units", (TailSource.TAIL_SOURCE_EXISTING, LEFT, FRESH)),
+        ("pods", "pods", (LEFT, FRESH)),
+        ("rentals", "gpus", (LEFT, FRESH)),
+        ("sales", "units", ()),
+        ("shortfalls", "unserved_demand", ()),
+    ):
+        rows = getattr(tail, table)
+        fields = [field for field in known if rows and hasattr(rows[0], field)]
+        for index, row in enumerate(rows):
+            named = all(getattr(row, field) in known[field] for field in fields)
+            if not (named and getattr(row, amount) >= 0) or (sources and row.source not in sources):
+                yield Violation(
+                    table, f"{table}[{index}] names something that the problem lacks, or is negative."
+                )
+
+
+def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> Estate:
+    """Every hall counts as open, since its limits and costs are already cut to the share that it is."""
+    units, pods = facts.no_units(), facts.no_units()
+    for held in tail.units:
+        units[held.site][held.system][facts.period_of[held.period]] += held.units
+    for batch in tail.pods:
+        pods[batch.site][batch.equipment][facts.period_of[batch.period]] += batch.pods
+    rented = {(offer, block): [0.0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
+    rentals = []
+    for row in tail.rentals:
+        offer, step = facts.offers[row.offer], facts.period_of[row.period]
+        price = (
+            prices.rental(offer.id, step) if row.source == FRESH else 0
+        )  # The ledger has the others' bills.
+        bill = row.gpus * facts.hours_of(row.block) * price
+        rentals.append(Rented(offer, row.block, row.gpus, range(step, step + 1), bill, 0, is_new=True))
+        for block in [row.block] if row.block else facts.blocks:
+            rented[offer.id, block][step] += row.gpus
+    always_open = {name: Hall(site, None, -NEVER, -NEVER, range(0)) for name, site in facts.sites.items()}
+    options = {}
+    for name, works in halls.options.items():
+        ready = sum(span.start < works.ready for span in facts.steps.spans)  # It counts in whole steps.
+        options[name] = Works(facts.options[name], ready, ready, ready)
+    return Estate([], [], rentals, [], always_open, options, units, pods, facts.no_units(), [], rented)

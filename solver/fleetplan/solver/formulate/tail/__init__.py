@@ -1,0 +1,65 @@
+"""The tail: the years after the horizon, whose cost sets the worth of what a plan leaves.
+
+Indexes in the docstrings are those of `rules`, with j for a step and y for a year of the tail.
+"""
+
+import numpy as np
+
+from fleetplan.solver.formulate.fleet import Fleet
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.rules import contracts, demand, halls, power, resilience, running, serverless
+from fleetplan.solver.formulate.tail import rules
+from fleetplan.solver.formulate.tail.fleet import TailFleet
+from fleetplan.solver.formulate.tail.left import Left
+from fleetplan.solver.formulate.tail.prices import TailPrices
+from fleetplan.solver.resolve.tail import TailInputs
+
+TAIL_RULES = (
+    rules.run_what_is_left,
+    rules.sell_what_is_left,
+    rules.pay_annuities,
+    rules.keep_fresh_capacity,
+    rules.limit_fresh_deliveries,
+    rules.limit_fresh_vendor_shares,
+    rules.equip_running_units,
+    rules.limit_running_rentals,
+    rules.limit_later_carbon,
+    rules.build_later,
+    rules.hold_contracts,
+    # Those that hold in any period.
+    contracts.pay_least_rent,
+    halls.limit_power_and_cooling,
+    halls.limit_rack_positions,
+    running.pay_running_costs,
+    power.share_the_grid,
+    power.supply_energy,
+    power.pay_for_carbon,
+    demand.allocate_what_exists,
+    demand.cover_demand,
+    demand.hold_mean_utilization,
+    demand.carry_all_traffic,
+    demand.use_the_buffer_first,
+    demand.pay_serving_costs,
+    resilience.survive_outages,
+    resilience.own_a_share,
+    serverless.pay_for_tokens,
+    serverless.limit_token_rates,
+)
+
+
+class Tail:
+    """A section of a model. Whatever is left to it, it has a solution, so it rules out no plan."""
+
+    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: Left) -> None:
+        inputs: TailInputs = prices.inputs
+        with model.section("tail", horizon.inputs.horizon) as self.section:
+            self.fleet = TailFleet(model, horizon, prices, left)
+            for rule in TAIL_RULES:
+                rule(model, inputs, self.fleet)
+        spent = sum((line.by_period for line in self.section.spending), Linear.zeros(inputs.horizon))
+        by_step = sum(self.section.penalties, spent * prices.after_tax) * inputs.steps.weight
+        lump_sums = sum(self.fleet.lump_sums, Linear.zeros()) * prices.after_tax
+        # After tax, and discounted to the horizon's end. It has one cell, and no axis.
+        self.cost: Linear = by_step.sum(0) + lump_sums
+        self.columns = np.array(self.section.columns, dtype=np.int64)

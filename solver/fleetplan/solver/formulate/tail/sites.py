@@ -1,0 +1,95 @@
+"""When sites are open in the tail, and when power options supply."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.formulate.linear import Linear
+from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.sites import Sites
+from fleetplan.solver.formulate.tail.left import Left, over_steps
+from fleetplan.solver.formulate.tail.prices import TailPrices
+from fleetplan.solver.formulate.works import Works
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.resolve.inputs import NEVER
+
+
+class TailWorks:
+    """Works that the plan did, and those that the tail does: whole or not at all, and ready in any year.
+
+    `done`, `ready` and `paid_until` are [row, choice]: the horizon's periods, and then the tail's years.
+    """
+
+    def __init__(
+        self, model: Model, prices: TailPrices, works: Works, done: Linear, dark: Ints, longest_use: Ints
+    ) -> None:
+        """By row: for how many periods it darkens another hall, and for how many it can be used."""
+        inputs, terms = prices.inputs, works.terms
+        self.steps = steps = inputs.steps
+        self.works, self.axes, self.longest_use = works, (terms.axis, steps.years), longest_use[:, None]
+        self.annuity: Floats = prices.works(terms, works.delay[:, 0], longest_use)[:, None]
+
+        earliest = np.maximum(works.first_due + works.delay, steps.first + dark[:, None])
+        self.opens: Ints = steps.next_start(np.maximum(steps.year_start, earliest))  # [row, year]
+        self.needless: Bools = works.needless
+        undone = ~self.needless & (done.sum(1).fixed_part() < 1)[:, None]
+        self.chosen = model.add_columns(
+            terms.axis.name, self.axes, Role.GATE, undone & (self.opens < steps.year_end)
+        )
+        self.newly_chosen = self.chosen - self.chosen.lag(1)
+        # [row, year]: whether it is there by then, or on its way.
+        self.had = self.chosen + done.sum(1).repeat(len(steps.year_start), axis=1)
+        self.had += Linear.constant(self.needless * np.ones(self.chosen.shape))
+
+        periods, choices = done.shape[1], done.shape[1] + len(steps.year_start)
+        self.done = done.group(np.arange(periods), choices, axis=1)
+        self.done += self.newly_chosen.group(np.arange(periods, choices), choices, axis=1)
+        built = works.due + works.delay
+        self.ready: Ints = np.hstack([built, self.opens])
+        self.paid_until: Ints = np.hstack([built + inputs.service_life(terms)[:, None], self.opens])
+
+    def between(self, first: ArrayLike, end: ArrayLike = NEVER) -> Linear:
+        """[row, step]: the share of each step that lies between two dates of a work that is done."""
+        return over_steps(self.steps, self.done, np.asarray(first), np.asarray(end))
+
+    def since(self, first: ArrayLike) -> Linear:
+        """The same from one date on, and all of each step for a row that needs no work."""
+        return self.between(first) + Linear.constant(self.needless * np.ones(len(self.steps)))
+
+
+class TailSites:
+    """Expressions are [site, step], and are the share of the step for which something holds."""
+
+    def __init__(self, model: Model, prices: TailPrices, sites: Sites, left: Left) -> None:
+        inputs, steps, count = prices.inputs, prices.inputs.steps, len(sites.family)
+        self.horizon, self.axes = sites, (inputs.sites.axis, inputs.periods)
+        downtime = inputs.periods_up(sites.builds.terms.whole("downtime_months"))
+        dark_for = (downtime + sites.builds.delay[:, 0]) * (downtime > 0)
+        longest_use = np.where(sites.must_leave, sites.term, NEVER)[:, 0]
+        self.builds = builds = TailWorks(model, prices, sites.builds, left.builds, dark_for, longest_use)
+
+        ready = builds.since(builds.ready)
+        self.exited = left.exited.repeat(len(steps), axis=1)
+        self.there = (
+            ready - ready.group(sites.replaces, count) - self.exited
+        )  # Unless its contract has ended.
+        dark = builds.between(builds.ready - dark_for[:, None], builds.ready)
+
+        self.has_contract: Bools = inputs.sites.given("contract")[:, None]
+        standing = Linear.constant(steps.share(0, sites.term_end[:, 0]) * builds.needless)
+        self.in_term = (
+            builds.between(builds.ready, builds.ready + sites.term) + standing
+        ) * self.has_contract
+        self.binds: Bools = ~builds.needless | left.has_contracts
+        self.held = model.add_columns("hall_held", self.axes, Role.FLOW, self.has_contract)
+        self.open = self.there * ~self.has_contract + self.held
+        self.live = self.open - dark.group(sites.replaces, count)
+
+        # [site, year]: whether it is held where its term does not bind. A hall that is free to hold is kept.
+        costs = (sites.least_rent[:, -1:] > 0) | (inputs.sites.series("fixed_cost_per_month")[:, :1] > 0)
+        self.may_give_up: Bools = self.has_contract & costs & ~(sites.must_leave & self.binds)
+        self.stays = model.add_columns("hall_stays", builds.axes, Role.GATE, self.may_give_up)
+        years = len(steps.year_start)
+        ever_had = (builds.had * (np.arange(years) == years - 1)).sum(1) - left.exited
+        before = self.stays.lag(1) + ever_had.repeat(1, axis=1).move(1, 0, years)
+        self.leaving = (before - self.stays) * self.may_give_up
