@@ -11,6 +11,26 @@ def over(problem, *scenarios, **terms):
     return problem | {"uncertainty": {"scenarios": list(scenarios)} | terms}
 
 
+def with_tree(problem, seed, parting, **terms):
+    """Each future follows the forecast, and has its own demand and prices from its period in `parting`."""
+    chance, periods = Random(seed), problem["horizon"]["periods"]
+
+    def series(first, low, high):
+        return [1] * first + [round(chance.uniform(low, high), 3) for _ in range(first, periods)]
+
+    scenarios = [
+        future(
+            f"f{index}",
+            1 / len(parting),
+            series(first, 0.3, 1.6),
+            price_factor=series(first, 0.8, 1.3),
+            cloud_price_factor=series(first, 0.7, 1.5),
+        )
+        for index, first in enumerate(parting)
+    ]
+    return over(problem, *scenarios, **terms)
+
+
 def with_futures(problem, seed, count=3, **terms):
     """They differ in everything that a scenario can change."""
     chance, periods = Random(seed), problem["horizon"]["periods"]

@@ -19,7 +19,7 @@ from fleetplan.solver.search import Clock, Goal, fast, search
 from fleetplan.solver.search.futures import solve as futures_search
 from fleetplan.v1 import SolveOptions
 from tests.deals import deal_problem
-from tests.futures import future, over, with_futures
+from tests.futures import future, over, with_futures, with_tree
 from tests.generate import tiny
 from tests.problems import INFEASIBLE, OPTIMAL, message, resolved, solve
 from tests.thorough import first
@@ -95,10 +95,32 @@ def test_more_weight_on_risk_never_raises_the_tail_or_lowers_the_mean(make, seed
     assert at_most(bold.expected_objective, wary.expected_objective)
 
 
+@pytest.mark.parametrize("seed", first(1, range(6)))
+def test_futures_that_part_late_cost_what_committing_until_then_does(seed):
+    late, committed = (solve(with_tree(deals(seed), seed, [2, 2], commit_periods=n)) for n in (1, 2))
+    assert cost_of(late) == pytest.approx(cost_of(committed))
+
+
 @pytest.mark.parametrize("seed", first(0, range(6)))
-def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, monkeypatch):
+def test_a_tree_lies_between_foresight_and_committing_until_its_last_branch(seed):
+    prepared = prepared_of(with_tree(deals(seed), seed, [1, 2, 2]))
+    futures = [future_of(prepared.problem, row) for row in prepared.problem.uncertainty.scenarios]
+    foresight = sum(cost_of(solve_prepared(replace(prepared, problem=each))) for each in futures) / 3
+    cost = cost_of(solve_prepared(prepared))
+    assert at_most(foresight, cost)
+    assert at_most(cost, cost_of(solve(with_tree(deals(seed), seed, [1, 2, 2], commit_periods=2))))
+
+
+@pytest.mark.parametrize("is_tree", [False, True])
+@pytest.mark.parametrize("seed", first(0, range(6)))
+def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeypatch):
     """These are too small to be taken apart unless it is forced. A quick search never joins them again."""
-    problem = with_futures(deals(seed), seed, count=2, risk_weight=0.6 * (seed % 2), risk_level=0.6)
+    risk = {"risk_weight": 0.6 * (seed % 2), "risk_level": 0.6}
+    problem = (
+        with_tree(deals(seed), seed, [1, 2, 2], **risk)
+        if is_tree
+        else with_futures(deals(seed), seed, count=2, **risk)
+    )
     whole = Joint(resolved(problem)).whole
     exact = search(whole.matrix, fast.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)

@@ -8,6 +8,7 @@ from fleetplan.v1 import Delivery, InvalidInputError, Overlay, Plan, Trend
 from tests.by_hall import varied
 from tests.cycle import assert_rolls_exactly, roll
 from tests.deals import deal_problem
+from tests.futures import future, over
 from tests.generate import tiny
 from tests.problems import (
     REMAINING_LIFE,
@@ -232,6 +233,15 @@ def test_a_plan_over_scenarios_rolls_as_the_one_that_came():
         assert rolled.uncertainty.scenarios[1].demand_factor == [3, 4, 4]
     with pytest.raises(InvalidInputError, match="Say which one came"):
         roll(problem, plan, to="2027-Q3")
+
+
+def test_no_scenario_need_be_named_while_nothing_has_told_them_apart():
+    problem = paper([0, 10, 10, 10], systems=rack(unit_price=[2000, 1000, 3000, 3000]))
+    problem = over(problem, future("low", 0.5), future("high", 0.5, [1, 1, 2, 2]))
+    plan = best(problem)
+    assert sum(row.units for row in roll(problem, plan, to="2027-Q3").problem.signed_orders) == 2
+    with pytest.raises(InvalidInputError, match="Say which one came"):
+        roll(problem, plan, to="2027-Q4")
 
 
 @pytest.mark.parametrize(

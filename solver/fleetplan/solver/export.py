@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from fleetplan.solver import highs
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.formulate.parts import Block
@@ -41,13 +43,17 @@ def _plain_model(filled: Problem) -> _Named:
 
 
 def _over_futures(joint: Joint) -> _Named:
-    """What belongs to one future has that future's id after its name. Commitments have none."""
+    """What belongs to one future has that future's id after its name.
+
+    What some futures share has the id of the first of them, and what all share has none.
+    """
     ids, whole, rows = _plain([scenario.id for scenario in joint.scenarios]), joint.whole, []
-    columns = [""] * whole.columns
+    columns, sharers = [""] * whole.columns, np.bincount(np.concatenate(whole.places))
     for future, formulation, places in zip(ids, joint.formulations, whole.places, strict=True):
         rows += [f"{name}@{future}" for name in _names(formulation.model.row_blocks)]
         for name, place in zip(_names(formulation.model.column_blocks), places, strict=True):
-            columns[place] = name if place < whole.shared.shape[1] else f"{name}@{future}"
+            by_all = place < whole.commitments and sharers[place] == len(ids)
+            columns[place] = columns[place] or (name if by_all else f"{name}@{future}")
     if whole.risk.weight:
         columns += ["tail_threshold", "tail_threshold_below_0", *(f"tail_excess@{future}" for future in ids)]
         rows += [f"tail_excess_needed@{future}" for future in ids]

@@ -83,7 +83,7 @@ from fleetplan.v1.job_service_pb2 import (
 )
 from fleetplan.v1.ledger_pb2 import BudgetUsage, CategoryTotal, LedgerCategory, LedgerLine
 from fleetplan.v1.model_pb2 import Model, Precision
-from fleetplan.v1.outlook_pb2 import CostRange, Outlook, Saving, ScenarioPlan
+from fleetplan.v1.outlook_pb2 import CostRange, Outlook, Saving, ScenarioGroup, ScenarioPlan
 from fleetplan.v1.overlay_pb2 import Overlay
 from fleetplan.v1.payment_pb2 import DuePayment, Milestone, MilestoneEvent
 from fleetplan.v1.pin_pb2 import DecisionKind, IntendedOrder, Intentions, Pin
@@ -326,6 +326,7 @@ __all__ = [
     "Saving",
     "Scenario",
     "ScenarioDemand",
+    "ScenarioGroup",
     "ScenarioOffer",
     "ScenarioPlan",
     "ScenarioSite",

@@ -203,8 +203,8 @@ Global___ScenarioPlan: _TypeAlias = ScenarioPlan  # noqa: Y015
 
 @_typing.final
 class Outlook(_message.Message):
-    """How a plan's commitments fare over its scenarios. Each future is planned with foresight of its
-    own path once the commitments are made, so the costs are optimistic.
+    """How a plan's commitments fare over its scenarios. Once news has set a future apart from all the
+    others, it is planned with foresight of its own path, so the costs are optimistic.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -220,6 +220,7 @@ class Outlook(_message.Message):
     WORST_SHORTFALL_FIELD_NUMBER: _builtins.int
     BUFFER_SHORTFALL_PROBABILITY_FIELD_NUMBER: _builtins.int
     SAVING_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
     """For how many periods the commitments run.
     Unit: periods.
@@ -266,6 +267,10 @@ class Outlook(_message.Message):
         future.
         """
 
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioGroup]:
+        """The futures that go on sharing their commitments after `commit_periods`, by first period."""
+
     def __init__(
         self,
         *,
@@ -280,14 +285,47 @@ class Outlook(_message.Message):
         worst_shortfall: _builtins.float = ...,
         buffer_shortfall_probability: _builtins.float = ...,
         saving: Global___Saving | None = ...,
+        groups: _abc.Iterable[Global___ScenarioGroup] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["npv_cost", b"npv_cost", "saving", b"saving"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_shortfall_probability", b"buffer_shortfall_probability", "commit_periods", b"commit_periods", "expected_objective", b"expected_objective", "mean_shortfall", b"mean_shortfall", "npv_cost", b"npv_cost", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "saving", b"saving", "shortfall_probability", b"shortfall_probability", "tail_objective", b"tail_objective", "worst_shortfall", b"worst_shortfall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_shortfall_probability", b"buffer_shortfall_probability", "commit_periods", b"commit_periods", "expected_objective", b"expected_objective", "groups", b"groups", "mean_shortfall", b"mean_shortfall", "npv_cost", b"npv_cost", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "saving", b"saving", "shortfall_probability", b"shortfall_probability", "tail_objective", b"tail_objective", "worst_shortfall", b"worst_shortfall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
+
+@_typing.final
+class ScenarioGroup(_message.Message):
+    """Futures that sign the same in some periods, because nothing has told them apart by then."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCENARIOS_FIELD_NUMBER: _builtins.int
+    FIRST_PERIOD_FIELD_NUMBER: _builtins.int
+    LAST_PERIOD_FIELD_NUMBER: _builtins.int
+    first_period: _builtins.str
+    """The first period after `commit_periods` in which just these futures look alike."""
+    last_period: _builtins.str
+    """The last such period. In the next, news parts them or the horizon is over."""
+    @_builtins.property
+    def scenarios(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of two or more scenarios, in the problem's order."""
+
+    def __init__(
+        self,
+        *,
+        scenarios: _abc.Iterable[_builtins.str] | None = ...,
+        first_period: _builtins.str = ...,
+        last_period: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_period", b"first_period", "last_period", b"last_period", "scenarios", b"scenarios"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScenarioGroup: _TypeAlias = ScenarioGroup  # noqa: Y015
 
 @_typing.final
 class CostRange(_message.Message):

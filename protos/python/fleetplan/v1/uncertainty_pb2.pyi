@@ -21,8 +21,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Uncertainty(_message.Message):
-    """The futures to plan for. What binds you in the first periods is the same in all of them, and the
-    rest adapts. Every limit holds in every one.
+    """The futures to plan for. What binds you is the same in all of them in the first periods, and
+    after that in those that nothing has told apart yet. The rest adapts. Every limit holds in every
+    one.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -42,7 +43,8 @@ class Uncertainty(_message.Message):
     SCENARIO_COUNT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
-    """For how many periods you must decide before you know which future has come.
+    """For how many periods all futures share their commitments, even if their data differ. After
+    that, futures share them for as long as their data have been the same.
     Unit: periods. Default: 1. Range: 1 to 240.
     """
     risk_weight: _builtins.float

@@ -1,12 +1,14 @@
 """Checks what joins the futures of a plan over scenarios. Each future has had its own audit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare, compare_table
+from fleetplan.solver.audit.news import alike_futures
 from fleetplan.v1 import Plan, Problem, ScenarioPlan
-from fleetplan.v1.decisions import DECISION_TABLES
+from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.v1.words import quoted
 
 _MEANS = (
@@ -19,29 +21,61 @@ def audit_futures(problem: Problem, plan: Plan) -> list[Violation]:
     scenarios = [(row.id, row.probability) for row in problem.uncertainty.scenarios]
     if [(row.id, row.probability) for row in plan.scenarios] != scenarios:
         return [Misstatement("scenarios", "The plan's scenarios are not those of the problem.")]
-    return [*_check_commitments(Facts(problem), plan), *_check_summary(problem, plan), *_check_spread(plan)]
+    facts = Facts(problem)
+    return [
+        *_check_commitments(facts, plan),
+        *_check_news(facts, plan),
+        *_check_summary(problem, plan),
+        *_check_spread(plan),
+    ]
 
 
 def _check_commitments(facts: Facts, plan: Plan) -> Iterator[Violation]:
+    periods = range(facts.problem.uncertainty.commit_periods)
     for table in DECISION_TABLES:
-        names = [name for name in table.fields if name != table.end]
-
-        def stated(rows: Sequence[Any], names: list[str] = names) -> list[tuple[Any, ...]]:
-            return sorted(tuple(getattr(row, name) for name in names) for row in rows)
-
         for future in plan.scenarios:
-            binding = [
-                row for row in getattr(future, table.name) if _binds(facts, table.name, table.start, row)
-            ]
-            if stated(binding) != stated(getattr(plan, table.name)):
+            if _signed(facts, table, future, periods) != _stated(table, getattr(plan, table.name)):
                 description = f"The {table.name} that {quoted(future.id)} commits to are not the plan's."
                 yield Violation("uncertainty", description)
 
 
-def _binds(facts: Facts, table: str, start: str, row: Any) -> bool:
-    if table == "runs" or (table == "rentals" and row.last_period == row.start_period):
-        return False
-    return not start or facts.period_of[getattr(row, start)] < facts.problem.uncertainty.commit_periods
+def _check_news(facts: Facts, plan: Plan) -> Iterator[Violation]:
+    """Futures that have looked the same so far sign the same, and the outlook says which they are."""
+    futures, spans = {row.id: row for row in plan.scenarios}, defaultdict[tuple[str, ...], list[str]](list)
+    for period, names in alike_futures(facts):
+        spans[names].append(label := facts.labels[period])
+        for table in DECISION_TABLES:
+            first, *others = (_signed(facts, table, futures[name], [period]) for name in names)
+            for name, signed in zip(names[1:], others, strict=True):
+                if signed != first:
+                    description = (
+                        f"The {table.name} of {quoted(names[0])} and {quoted(name)} differ in {label}, "
+                        "though nothing has told the two apart by then."
+                    )
+                    yield Violation("uncertainty", description)
+    stated = [(tuple(row.scenarios), row) for row in plan.outlook.groups]
+    expected = {names: {"first_period": span[0], "last_period": span[-1]} for names, span in spans.items()}
+    yield from compare_table("outlook.groups", stated, expected)
+
+
+def _signed(facts: Facts, table: DecisionTable, future: ScenarioPlan, periods: Container[int]) -> list[Any]:
+    """A table's rows that bind and are decided in these periods. What has no date is decided at once."""
+    rows = [
+        row
+        for row in getattr(future, table.name)
+        if _binds(table.name, row)
+        and (facts.period_of[getattr(row, table.start)] if table.start else 0) in periods
+    ]
+    return _stated(table, rows)
+
+
+def _binds(table: str, row: Any) -> bool:
+    return table != "runs" and not (table == "rentals" and row.last_period == row.start_period)
+
+
+def _stated(table: DecisionTable, rows: Sequence[Any]) -> list[Any]:
+    """Without the dates that a delay moves."""
+    return sorted(tuple(getattr(row, name) for name in table.fields if name != table.end) for row in rows)
 
 
 def _mean(futures: Sequence[ScenarioPlan], values: Sequence[float]) -> float:

@@ -5,12 +5,10 @@ from fleetplan.files.outputs import outlook
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import money, percent
 
-_FORESIGHT = "Once the commitments are made, each future is planned as if its whole path were known."
-
 
 def sections(plan: Plan, most_rows: int | None) -> list[tuple[str, list[str]]]:
     return [
-        ("How it fares", paragraph(" ".join([*outlook.sentences(plan), _FORESIGHT]), "  ")),
+        ("How it fares", paragraph(" ".join([*outlook.sentences(plan), outlook.FORESIGHT]), "  ")),
         ("", _futures(plan, most_rows)),
     ]
 

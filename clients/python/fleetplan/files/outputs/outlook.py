@@ -11,6 +11,9 @@ from fleetplan.v1.futures import future_plan
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, number, percent
 
+FORESIGHT = "Once news sets a future apart, it is planned as if its whole path were known."
+_MOST_GROUPS = 3
+
 
 def in_detail(plan: Plan) -> Plan:
     """The plan whose tables are shown: for one that has scenarios, the likeliest future's."""
@@ -33,7 +36,7 @@ def committed_span(plan: Plan) -> str:
 
 
 def sentences(plan: Plan) -> list[str]:
-    return [text for text in (_spread(plan), _shortfall(plan), _saving(plan)) if text]
+    return [text for text in (_spread(plan), _shortfall(plan), _saving(plan), _groups(plan)) if text]
 
 
 def commitments(plan: Plan) -> Listing:
@@ -85,6 +88,19 @@ def next_step(plan: Plan, future: ScenarioPlan) -> str:
         if steps:
             return f"{period}: {', '.join(steps)}"
     return "Nothing more"
+
+
+def _groups(plan: Plan) -> str:
+    """Until when futures sign the same, if that is longer than `commit_periods`."""
+    groups, clauses = plan.outlook.groups, []
+    for group in groups[:_MOST_GROUPS]:
+        who = (
+            "all futures" if len(group.scenarios) == len(plan.scenarios) else listing(group.scenarios, most=3)
+        )
+        clauses.append(f"{who} sign the same through {group.last_period}")
+    if more := len(groups) - len(clauses):
+        clauses.append(f"outlook.groups lists {more:,} more")
+    return f"Until news tells them apart, {'; '.join(clauses)}." if clauses else ""
 
 
 def _spread(plan: Plan) -> str:

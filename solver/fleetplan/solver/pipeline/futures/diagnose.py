@@ -12,6 +12,8 @@ from fleetplan.solver.pipeline.futures.joint import Joint
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.news import groups_of
 from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.futures.apart import side_by_side
@@ -53,12 +55,11 @@ class Diagnosis:
     def clash(self, short: dict[str, Conflict]) -> Conflict:
         """For scenarios that can each be served. `short` has what the closest plan misses in each."""
         problem = self.prepared.problem
-        names = [
-            row.id
-            for row in self._fewest(sorted(problem.uncertainty.scenarios, key=lambda row: row.id in short))
-        ]
+        clashing = self._fewest(sorted(problem.uncertainty.scenarios, key=lambda row: row.id in short))
+        names = [row.id for row in clashing]
         named = listing([quoted(name) for name in names])
         cause = f"The scenarios {named} can each be served, but no one set of commitments serves them all."
+        cause += _late_news(problem, clashing)
         conflict = Conflict(description=cause, scenarios=names)
         if worst := next((name for name in (*names, *short) if name in short), None):
             conflict.MergeFrom(short[worst])
@@ -118,6 +119,16 @@ class Diagnosis:
         joint = Joint(problem, start=self.start)
         backend = over_futures(joint.whole, self.backend, self.executor)
         return strict_search(joint, joint.matrix, backend, Goal(1, quick=True), self.clock.share(0.5)).verdict
+
+
+def _late_news(problem: Problem, scenarios: Sequence[Scenario]) -> str:
+    """A sentence on how long these scenarios look alike, if that is longer than `commit_periods`."""
+    futures = [Inputs(future_of(problem, scenario)) for scenario in scenarios]
+    for group in groups_of(futures, problem.uncertainty.commit_periods)[1:2]:
+        alike = listing([quoted(scenarios[future].id) for future in group.futures])
+        last = futures[0].calendar.label(group.periods[-1])
+        return f" Up to and including {last}, nothing tells {alike} apart, so they must sign the same."
+    return ""
 
 
 def _conflicts_of(

@@ -16,10 +16,11 @@ from fleetplan.solver.executor import Executor
 from fleetplan.solver.explain.remarks import add_remarks
 from fleetplan.solver.formulate import Leeway, formulate
 from fleetplan.solver.pipeline.futures.joint import commitments_in, risk_of
-from fleetplan.solver.pipeline.futures.outlook import shortfalls_of, write_outlook
+from fleetplan.solver.pipeline.futures.outlook import shortfalls_of, write_groups, write_outlook
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.news import groups_of
 from fleetplan.v1 import Diagnostic, Plan, PlanStatus, Scenario, ScenarioPlan
 from fleetplan.v1.futures import future_plan, scenario_plan
 from fleetplan.v1.words import count, percent, quoted
@@ -51,6 +52,8 @@ def evaluate_futures(
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if stated.shortfalls else PlanStatus.PLAN_STATUS_FEASIBLE
     plan.scenarios.extend(future for future, _, _ in finished)
     write_outlook(plan, uncertainty, risk_of(uncertainty))
+    futures = [Inputs(future_of(forecast, scenario)) for scenario in uncertainty.scenarios]
+    write_groups(plan, groups_of(futures, uncertainty.commit_periods), stated.inputs.calendar)
     write_bound(plan.summary, bound)
     plan.warnings.extend(_merged(finished))
     return plan, audit_futures(prepared.problem, plan)

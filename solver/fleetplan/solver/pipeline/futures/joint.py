@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import attrgetter
 
 import numpy as np
@@ -16,7 +16,8 @@ from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
 from fleetplan.solver.resolve.futures import future_of
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search.futures.whole import Risk, Whole
+from fleetplan.solver.resolve.news import groups_of
+from fleetplan.solver.search.futures.whole import Risk, Shared, Whole
 from fleetplan.v1 import Plan, Problem, Uncertainty
 from fleetplan.v1.decisions import DECISION_TABLES
 from fleetplan.v1.futures import scenario_plan
@@ -40,18 +41,23 @@ def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
 
 
 class Joint:
-    """It has room for the commitments of `start`, and holds what that asks it to."""
+    """The models of all futures, joined wherever a group of them shares its commitments.
+
+    It has room for the commitments of `start`, and holds what that asks it to.
+    """
 
     def __init__(self, filled: Problem, leeway: Leeway | None = None, start: Start | None = None) -> None:
-        self.filled, self.periods = filled, filled.uncertainty.commit_periods
+        self.filled = filled
         self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
         inputs, leeway = [Inputs(future_of(filled, each)) for each in self.scenarios], leeway or Leeway()
+        self.groups = groups_of(inputs, filled.uncertainty.commit_periods)
+        alike_for = {future: group.periods.stop for group in self.groups for future in group.futures}
         # A model offers no more than its own future could use, but must bear what another commits to.
         offers = []
-        for each in inputs:
+        for future, each in enumerate(inputs):
             alone = formulate(each, leeway)
             most = np.where(alone.matrix.role == Role.LOT, alone.matrix.upper, 0)
-            offers.append(commitments_in(alone, most, self.periods))
+            offers.append(commitments_in(alone, most, alike_for[future]))
         if start and start.hold_periods:
             offers.append(known_to(alone, start.plan))
         self.leeway = replace(leeway, holding=_largest(offers))
@@ -95,32 +101,59 @@ class Joint:
             ]
         )
 
-    def shared_values(self, plan: Plan) -> Floats:
-        """What the plan commits to, in the shared columns."""
-        return np.asarray(columns_near(self.formulations[0], plan)[self.whole.shared[0]].round())
+    def shared_values(self, plans: Sequence[Plan]) -> Floats:
+        """The whole's commitments, where each group signs what its own plan does."""
+        if not self.whole.commitments:
+            return np.zeros(0)
+        values = []
+        for group, plan, columns in zip(self.groups, plans, self._agreed, strict=True):
+            first = group.futures[0]
+            values.append(columns_near(self.formulations[first], plan)[columns[first]].round())
+        return np.concatenate(values)
+
+    @cached_property
+    def _agreed(self) -> list[dict[int, Ints]]:
+        """For each group, by future: the columns of the commitments that all its futures offer."""
+        agreed = []
+        for group in self.groups:
+            signed = {future: _signed_in(self._posed[future], group.periods) for future in group.futures}
+            cells = {future: _cells(self._posed[future])[own] for future, own in signed.items()}
+            common = reduce(np.intersect1d, cells.values())
+            agreed.append({future: own[np.isin(cells[future], common)] for future, own in signed.items()})
+        return agreed
 
     def _whole(self) -> Whole:
-        """What any future does not offer at all, none may commit to."""
+        """What any future of a group does not offer at all, none of them may commit to."""
+        nothing = Shared(*np.zeros((2, 0), dtype=np.int64))
         if len(self._posed) == 1:
-            return Whole([self._posed[0].matrix], np.zeros((1, 0), dtype=np.int64), self.risk)
-        cells = [_signed_cells(each, self.periods) for each in self._posed]
-        common = reduce(np.intersect1d, cells)
-        parts, shared = [], []
-        for formulation, own in zip(self._posed, cells, strict=True):
-            signed, upper = signed_by(formulation, self.periods), formulation.matrix.upper.copy()
-            upper[signed[~np.isin(own, common)]] = 0
-            parts.append(replace(formulation.matrix, upper=upper))
-            shared.append(signed[np.isin(own, common)])
-        return Whole(parts, np.array(shared), self.risk)
+            return Whole([self._posed[0].matrix], [nothing], self.risk)
+        parts = [replace(each.matrix, upper=each.matrix.upper.copy()) for each in self._posed]
+        shared, end = [nothing] * len(parts), 0
+        for group, agreed in zip(self.groups, self._agreed, strict=True):
+            commitments = end + np.arange(len(agreed[group.futures[0]]))
+            end += len(commitments)
+            for future, columns in agreed.items():
+                parts[future].upper[np.setdiff1d(_signed_in(self._posed[future], group.periods), columns)] = 0
+                before = shared[future]
+                shared[future] = Shared(
+                    np.append(before.columns, columns), np.append(before.commitments, commitments)
+                )
+        return Whole(parts, shared, self.risk)
 
 
-def _signed_cells(formulation: Formulation, periods: int) -> Ints:
-    """For each column of `signed_by`, a number that is the same in all futures."""
+def _signed_in(formulation: Formulation, periods: range) -> Ints:
+    """The columns of the decisions in these periods that bind."""
+    signed = signed_by(formulation, periods.stop)
+    return signed[~np.isin(signed, signed_by(formulation, periods.start))]
+
+
+def _cells(formulation: Formulation) -> Ints:
+    """[column]: for each decision, a number that is the same in all futures."""
     numbers, first = np.zeros(formulation.model.columns, dtype=np.int64), 0
     for decision in formulation.model.decisions:
         numbers[decision.amounts.columns] = first + decision.amounts.cells
         first += math.prod(decision.amounts.shape)
-    return numbers[signed_by(formulation, periods)]
+    return numbers
 
 
 def _largest(plans: Sequence[Plan]) -> Plan:

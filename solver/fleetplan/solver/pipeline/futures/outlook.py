@@ -7,8 +7,10 @@ import numpy as np
 
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.news import Group
 from fleetplan.solver.search.futures.whole import Risk
 from fleetplan.v1 import CategoryTotal, CostRange, Plan, Uncertainty
+from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of
 
 _NOISE = 1e-6
@@ -54,6 +56,16 @@ def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
     outlook.mean_shortfall = chances @ shortfalls / (outlook.shortfall_probability or 1)
     outlook.worst_shortfall = shortfalls.max()
     outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in futures])
+
+
+def write_groups(plan: Plan, groups: list[Group], calendar: Calendar) -> None:
+    """The first group is left out, since `commit_periods` states it."""
+    for futures, periods in groups[1:]:
+        plan.outlook.groups.add(
+            scenarios=[plan.scenarios[future].id for future in futures],
+            first_period=calendar.label(periods[0]),
+            last_period=calendar.label(periods[-1]),
+        )
 
 
 def _write_means(plan: Plan, risk: Risk) -> None:

@@ -18,12 +18,12 @@ from fleetplan.solver.pipeline.finish import finish_futures
 from fleetplan.solver.pipeline.futures.diagnose import Diagnosis, PlainSolve
 from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures, salvage_futures
 from fleetplan.solver.pipeline.futures.joint import Joint
+from fleetplan.solver.pipeline.futures.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.futures.saving import saving_of
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.start import Start, columns_near, lost_commitment
 from fleetplan.solver.pipeline.timing import clock_for, reason_of
-from fleetplan.solver.resolve.futures import mean_future
 from fleetplan.solver.search import Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.futures.apart import Apart
@@ -69,23 +69,17 @@ class FuturesSolve:
 
     def _first_outcomes(self, apart: Apart, gap: float) -> list[Outcome]:
         """How each future fares under the start's commitments, or else under those of the mean's plan."""
-        joint = self._joint
-        if self._start:
-            plan = self._start.plan
-            own = {row.id: future_plan(Plan(), row) for row in plan.scenarios}
-            futures = zip(joint.formulations, joint.scenarios, strict=True)
-            near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in futures]
-            return apart.held(joint.shared_values(plan), gap, near=near)
-        if len(joint.scenarios) == 1:
+        joint, start = self._joint, self._start.plan if self._start else None
+        if start is None and len(joint.scenarios) == 1:
             return []
-        problems = [each.inputs.problem for each in joint.formulations]
-        mean = replace(self._prepared, problem=mean_future(problems, joint.risk.probabilities.tolist()))
         due = time.monotonic() + apart.clock.remaining() / 2
-        with contextlib.suppress(SolverError):
-            plan = self._plain(mean, start=Start(Plan(), quick=True), deadline=due, cancel=self._clock.cancel)
-            if plan.status in (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE):
-                return apart.held(joint.shared_values(plan), gap)
-        return []
+        plans = MeanPlans(self._prepared, joint, self._plain, due, self._clock.cancel).by_group(start)
+        if plans is None:
+            return []
+        own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}
+        futures = zip(joint.formulations, joint.scenarios, strict=True)
+        near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in futures]
+        return apart.held(joint.shared_values(plans), gap, near=near)
 
     def _persist(self, goal: Goal, first: Floats | None) -> tuple[Plan, bool]:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""

@@ -10,13 +10,13 @@ from itertools import zip_longest
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor, Item, Result
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
-from fleetplan.solver.search.futures.whole import Whole
+from fleetplan.solver.search.futures.whole import Shared, Whole
 
 Guesses = Sequence[Floats | None]  # One for each future, or none.
 
@@ -38,12 +38,12 @@ class Apart:
         ]
         return self.solved(parts, gap, starts, near)
 
-    def priced(self, prices: Floats, lower: Floats, upper: Floats, gap: float) -> list[Outcome]:
-        """Each future makes its own commitments within these bounds, at its own row of `prices`."""
+    def priced(self, prices: Sequence[Floats], lower: Floats, upper: Floats, gap: float) -> list[Outcome]:
+        """Each future makes its own commitments within these bounds, at its own `prices`."""
         parts = []
         for part, shared, price in zip(self.whole.parts, self.whole.shared, prices, strict=True):
             cost = part.cost.copy()
-            cost[shared] = price
+            cost[shared.columns] = price
             parts.append(within(replace(part, cost=cost), shared, lower, upper))
         return self.solved(parts, gap)
 
@@ -63,11 +63,11 @@ class Apart:
         return self.whole.joined(found) if len(found) == len(outcomes) else None
 
 
-def within(part: Matrix, columns: Ints, lower: Floats, upper: Floats) -> Matrix:
-    """Bounds only ever narrow, so they may cross."""
-    narrowed = replace(part, lower=part.lower.copy(), upper=part.upper.copy())
-    narrowed.lower[columns] = np.maximum(part.lower[columns], lower)
-    narrowed.upper[columns] = np.minimum(part.upper[columns], upper)
+def within(part: Matrix, shared: Shared, lower: Floats, upper: Floats) -> Matrix:
+    """One future's matrix, within bounds on all commitments. Bounds only ever narrow, so they may cross."""
+    narrowed, columns = replace(part, lower=part.lower.copy(), upper=part.upper.copy()), shared.columns
+    narrowed.lower[columns] = np.maximum(part.lower[columns], lower[shared.commitments])
+    narrowed.upper[columns] = np.minimum(part.upper[columns], upper[shared.commitments])
     return narrowed
 
 

@@ -29,17 +29,21 @@ def followed(apart: Apart, commitments: Floats, gap: float) -> Floats | None:
 def improve(apart: Apart, best: Best, gap: float) -> None:
     """Keep the best solution's commitments, and let each future do better with them."""
     if (x := best.x) is not None:
-        outcomes = apart.held(x[: apart.whole.shared.shape[1]], gap, apart.whole.split(x))
+        outcomes = apart.held(x[: apart.whole.commitments], gap, apart.whole.split(x))
         if (better := apart.joined(outcomes)) is not None:
             best.offer(better)
 
 
 def _nearest(apart: Apart, future: int, commitments: Floats, lower: Floats, upper: Floats) -> Floats | None:
     part, shared = apart.whole.parts[future], apart.whole.shared[future]
-    target, chosen = np.zeros(len(part.cost)), np.isin(np.arange(len(part.cost)), shared)
-    target[shared] = commitments
+    target, chosen = np.zeros(len(part.cost)), np.isin(np.arange(len(part.cost)), shared.columns)
+    target[shared.columns] = commitments[shared.commitments]
     moving = with_moves_priced(within(part, shared, lower, upper), target, chosen)
     moving.cost[: len(target)] = 0
     moving.cost[len(target) :] += 1  # Even a move that costs nothing is a move.
     (outcome,) = apart.solved([moving], gap=0.5)
-    return None if outcome.x is None else outcome.x[shared]
+    if outcome.x is None:
+        return None
+    moved = commitments.copy()
+    moved[shared.commitments] = outcome.x[shared.columns]
+    return moved

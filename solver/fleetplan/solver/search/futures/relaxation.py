@@ -28,15 +28,20 @@ class Relaxation:
     def __init__(self, whole: Whole, hints: list[Hints], weights: Floats, scale: float, clock: Clock) -> None:
         """`weights` are the futures' to begin with."""
         reductions = [Reduction(*pair) for pair in zip(whole.parts, hints, strict=True)]
-        shared = [np.searchsorted(each.kept, own) for each, own in zip(reductions, whole.shared, strict=True)]
-        self._small = Whole([each.small for each in reductions], np.array(shared), Risk(weights))
+        shared = [
+            own._replace(columns=np.searchsorted(each.kept, own.columns))
+            for each, own in zip(reductions, whole.shared, strict=True)
+        ]
+        self._small = Whole([each.small for each in reductions], shared, Risk(weights))
         self._risk, self._scale, self._clock = whole.risk, scale, clock
-        self._shared, self._costs = np.arange(whole.shared.shape[1]), self._small.costs / scale
+        self._shared, self._costs = np.arange(whole.commitments), self._small.costs / scale
         matrix = replace(self._small.matrix, cost=self._cost(weights))
         self._lp = WarmLp(matrix, clock)
         self._lp.never_pause()
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
-        self._lump = hints[0].lump[whole.shared[0]]
+        self._lump = np.zeros(whole.commitments)
+        for own, (columns, commitments) in zip(hints, whole.shared, strict=True):
+            self._lump[commitments] = own.lump[columns]
         self.is_gate = matrix.role[self._shared] == Role.GATE
         # Of the last solve:
         self._weights, self._duals = weights, np.zeros(0)
@@ -89,8 +94,8 @@ class Relaxation:
                 return None
         return np.round(lp.x[shared])
 
-    def prices(self) -> tuple[Floats, Floats]:
-        """A weight for each future, and [future, commitment] prices, from the last solve's duals.
+    def prices(self) -> tuple[Floats, list[Floats]]:
+        """A weight for each future, and its prices for its commitments, from the last solve's duals.
 
         The weighted prices of a commitment add up to its weighted costs. So the weighted sum of the futures'
         optima, each free to choose its own commitments at its own prices, is a bound on the whole, however
@@ -98,10 +103,16 @@ class Relaxation:
         """
         small, weights = self._small, self._weights
         by_future = np.split(self._duals * self._scale, small.row_starts[1:-1])
-        parts = list(zip(small.parts, small.shared, by_future, strict=True))
-        worth = np.array([(duals @ part.rows)[shared] for part, shared, duals in parts])
-        costs = np.array([part.cost[shared] for part, shared, _ in parts])
-        return weights, worth / weights[:, None] + (weights @ costs - worth.sum(axis=0))
+        worth, unpaid, sharing = [], [], []
+        for part, duals, weight in zip(small.parts, by_future, weights, strict=True):
+            worth.append(duals @ part.rows)
+            unpaid.append(weight * part.cost - worth[-1])
+            sharing.append(np.full(len(part.cost), weight))
+        rest = small.by_commitment(unpaid) / small.by_commitment(sharing)
+        return weights, [
+            own[shared.columns] / weight + rest[shared.commitments]
+            for own, shared, weight in zip(worth, small.shared, weights, strict=True)
+        ]
 
     def _cost(self, weights: Floats) -> Floats:
         return np.asarray(weights @ self._costs)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.search import Outcome, Verdict
 from fleetplan.solver.search.futures.apart import Apart
 from fleetplan.solver.search.futures.plans import followed, improve
 from fleetplan.solver.search.futures.relaxation import Relaxation
+from fleetplan.solver.search.futures.whole import Whole
 from fleetplan.solver.search.watch import Best, Goal
 
 GAP_SHARES = (0.5, 0.2)  # Of the gap asked for: how closely each future is solved, at first and at last.
@@ -52,7 +53,7 @@ class Tree:
 
         It always dives once, so that a start which is merely within the gap does not win by default.
         """
-        matrix, count = self._apart.whole.matrix, self._apart.whole.shared.shape[1]
+        matrix, count = self._apart.whole.matrix, self._apart.whole.commitments
         root = _Node(-math.inf, 0, matrix.lower[:count], matrix.upper[:count])
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
             return
@@ -108,9 +109,7 @@ class Tree:
         weights, prices = self._relaxation.prices()
         outcomes = self._apart.priced(prices, node.lower, node.upper, self._shares[0] * self._gap)
         node = replace(node, bound=max(node.bound, bound_of(outcomes, weights) / self._scale))
-        shared = self._apart.whole.shared
-        taken = [each.x[own] for each, own in zip(outcomes, shared, strict=True) if each.x is not None]
-        doubt = np.var(taken, axis=0) * self._relaxation.is_gate if taken else np.zeros(0)
+        doubt = _disagreement(self._apart.whole, outcomes) * self._relaxation.is_gate
         disputed = int(doubt.argmax()) if doubt.any() else None
         return replace(node, priced_at=self._shares[0], disputed=disputed)
 
@@ -122,6 +121,16 @@ class Tree:
             self._tried.add(key)
             if (x := followed(self._apart, commitments, self._shares[0] * self._gap)) is not None:
                 self._best.offer(x)
+
+
+def _disagreement(whole: Whole, outcomes: list[Outcome]) -> Floats:
+    """[commitment]: the variance of a yes or no, among the futures that share it and have a solution."""
+    yes, asked = [], []
+    for part, outcome in zip(whole.parts, outcomes, strict=True):
+        yes.append(np.zeros(len(part.cost)) if outcome.x is None else (outcome.x > 0.5).astype(float))
+        asked.append(np.full(len(part.cost), float(outcome.x is not None)))
+    share = ratio(whole.by_commitment(yes), whole.by_commitment(asked), 0.0)
+    return share * (1 - share)
 
 
 def bound_of(outcomes: list[Outcome], weights: Floats) -> float:

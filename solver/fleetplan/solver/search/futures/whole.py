@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,26 +39,48 @@ class Risk:
         return float(self.weights(costs) @ costs) if np.isfinite(costs).all() else float(costs.sum())
 
 
+class Shared(NamedTuple):
+    """The columns that one future shares with others, and the commitment that each of them is."""
+
+    columns: Ints  # Of the future's own matrix.
+    commitments: Ints  # Columns of the whole.
+
+
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """Its columns are the shared ones, each future's own, and last those of the CVaR. Its rows go alike."""
+    """All futures as one program. Its columns are the commitments, then each future's own, then the CVaR's.
+
+    A commitment is a column that two or more futures share, and not always all of them.
+    """
 
     parts: Sequence[Matrix]
-    shared: Ints  # [future, commitment]: columns of the parts.
+    shared: Sequence[Shared]  # For each future.
     risk: Risk
+
+    @cached_property
+    def commitments(self) -> int:
+        """How many there are."""
+        return 1 + max(int(shared.commitments.max(initial=-1)) for shared in self.shared)
 
     @cached_property
     def places(self) -> list[Ints]:
         """For each future, where its columns are in the whole."""
-        places, end = [], self.shared.shape[1]
+        places, end = [], self.commitments
         for part, shared in zip(self.parts, self.shared, strict=True):
             own = np.ones(len(part.cost), dtype=bool)
-            own[shared] = False
+            own[shared.columns] = False
             place = end + np.cumsum(own) - 1
-            place[shared] = np.arange(len(shared))
+            place[shared.columns] = shared.commitments
             places.append(place)
             end += int(own.sum())
         return places
+
+    def by_commitment(self, values: Sequence[Floats]) -> Floats:
+        """[commitment]: the sum, over the futures that share it, of a value for each of their columns."""
+        totals = np.zeros(self.commitments)
+        for own, shared in zip(values, self.shared, strict=True):
+            totals[shared.commitments] += own[shared.columns]
+        return totals
 
     @cached_property
     def row_starts(self) -> Ints:
@@ -66,7 +89,8 @@ class Whole:
     @cached_property
     def columns(self) -> int:
         """Without those of the CVaR."""
-        return sum(len(part.cost) for part in self.parts) - self.shared[1:].size
+        pairs = zip(self.parts, self.shared, strict=True)
+        return self.commitments + sum(len(part.cost) - len(shared.columns) for part, shared in pairs)
 
     @cached_property
     def money(self) -> float:
@@ -95,7 +119,7 @@ class Whole:
             upper,
             role,
             period,
-            self.parts[0].hints if len(self.parts) == 1 and not self.shared.size else None,
+            self.parts[0].hints if len(self.parts) == 1 and not self.commitments else None,
         )
         return self._with_tail(matrix) if self.risk.weight else matrix
 

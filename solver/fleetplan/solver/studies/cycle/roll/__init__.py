@@ -72,12 +72,21 @@ def _scenario(name: str, problem: Problem, plan: Plan, now: int) -> Scenario | N
         raise refusal(
             "UNKNOWN_ID", "scenario", f"There is no such scenario. {suggest(name, list(scenarios))}"
         )
-    if not name and len(plan.scenarios) > 1 and now > problem.uncertainty.commit_periods:
+    if not name and len(plan.scenarios) > 1 and _have_parted(problem, plan, now):
         description = (
             f"The plan's futures part before then. Say which one came. {suggest('', list(scenarios))}"
         )
         raise refusal("MISSING", "scenario", description)
     return scenarios.get(name) or nearest_scenario(problem, plan, now)
+
+
+def _have_parted(problem: Problem, plan: Plan, now: int) -> bool:
+    """Whether the plan's futures may have signed different things before the new start."""
+    last = Calendar.of(problem.horizon).label(now - 1)  # Labels sort as periods do.
+    return now > problem.uncertainty.commit_periods and not any(
+        len(group.scenarios) == len(plan.scenarios) and group.last_period >= last
+        for group in plan.outlook.groups
+    )
 
 
 def _keep_replicas(step: Step, catalog: Catalog) -> None:

@@ -1,0 +1,163 @@
+"""The audit's own reading of what a buyer has seen of each future, and so of which still look alike."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetplan.solver.audit.facts import NEVER, Facts, at
+from fleetplan.v1 import Scenario, Site, System, Workload
+
+
+def alike_futures(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each period past `commit_periods`, with each set of futures that have looked the same up to its end."""
+    groups = [list(facts.problem.uncertainty.scenarios)]
+    for period in facts.periods:
+        by_history: defaultdict[tuple[int, tuple[str, ...]], list[Scenario]] = defaultdict(list)
+        for place, group in enumerate(groups):
+            for scenario in group:
+                by_history[place, _seen_in(facts, scenario, period)].append(scenario)
+        groups = [group for group in by_history.values() if len(group) > 1]
+        if period >= facts.problem.uncertainty.commit_periods:
+            yield from ((period, tuple(scenario.id for scenario in group)) for group in groups)
+
+
+def _seen_in(facts: Facts, scenario: Scenario, period: int) -> tuple[str, ...]:
+    """All that a scenario can change and that shows in this period, to 12 digits."""
+    figures = (
+        *_workloads(facts, scenario, period),
+        *_hardware(facts, scenario, period),
+        *_sites(facts, scenario, period),
+        *_cloud(facts, scenario, period),
+    )
+    return tuple(f"{figure:.12g}" for figure in figures)
+
+
+def _change(rows: Any, name: str) -> Any:
+    """What a table of a scenario says of one thing, or None."""
+    return next((row for row in rows if row.id == name), None)
+
+
+def _factor(change: Any, field: str, period: int) -> float:
+    return at(getattr(change, field, ()), period, 1)
+
+
+def _workloads(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
+    speeds = {
+        name: (scenario.throughput_factor or 1)
+        * (getattr(_change(scenario.systems, name), "throughput_factor", 0) or 1)
+        for name, system in facts.systems.items()
+        if _could_run(facts, scenario, system, period)
+    }
+    for workload in facts.problem.workloads:
+        forecast = _change(scenario.workloads, workload.id) or workload
+        mean, peak = (
+            at(series, period) * at(scenario.demand_factor, period, 1)
+            for series in (forecast.demand, forecast.peak_demand or forecast.demand)
+        )
+        yield from (mean, peak)
+        has_work = mean > 0 or peak > 0 or _may_train(facts, workload, period)
+        for name in facts.systems:
+            yield workload.throughput_per_gpu.get(name, 0) * speeds.get(name, 0) * has_work
+
+
+def _may_train(facts: Facts, workload: Workload, period: int) -> bool:
+    run = workload.training
+    return workload.id in facts.runs and period in facts.calendar.window(run.earliest_start, run.deadline)
+
+
+def _could_run(facts: Facts, scenario: Scenario, system: System, period: int) -> bool:
+    problem, label = facts.problem, facts.labels[period]
+    owned = any(
+        row.system == system.id
+        and row.units
+        and period in facts.calendar.window(row.first_period, row.last_period)
+        for row in problem.existing_fleet
+    )
+    arrived = any(
+        row.system == system.id and row.delivery_period <= label
+        for row in problem.signed_orders
+        if row.overdue or row.delivery_period < facts.labels[0]
+    )
+    rentable = label >= system.available_from and any(row.system == system.id for row in problem.cloud_offers)
+    return owned or arrived or rentable or period >= _first_arrival(facts, scenario, system)
+
+
+def _ways_to_order(facts: Facts, system: System) -> Iterator[tuple[list[Sequence[float]], int, list[int]]]:
+    """The prices of each, its lead time, and the periods in which it takes orders."""
+    ways: list[tuple[list[Sequence[float]], int, range]] = [
+        (
+            [quote.unit_price, quote.lease_price_per_month],
+            facts.wait(quote.lead_time_months),
+            facts.calendar.window(quote.valid_from, quote.valid_until),
+        )
+        for quote in facts.problem.quotes
+        if quote.system == system.id
+    ]
+    if system.orderable and system.unit_price:
+        ways.append(([system.unit_price], facts.wait(system.lead_time_months), facts.periods))
+    released = facts.calendar.index(system.available_from) if system.available_from else 0
+    for prices, lead, valid in ways:
+        yield prices, lead, [period for period in valid if period + lead >= released]
+
+
+def _first_arrival(facts: Facts, scenario: Scenario, system: System) -> int:
+    """Of the deliveries that a delay would hold up."""
+    due = [periods[0] + lead for _, lead, periods in _ways_to_order(facts, system) if periods]
+    due += [
+        facts.calendar.index(row.delivery_period)
+        for row in facts.problem.signed_orders
+        if row.system == system.id and not row.overdue and row.delivery_period >= facts.labels[0]
+    ]
+    late = getattr(_change(scenario.systems, system.id), "delay_months", 0)
+    return min(due, default=NEVER) + facts.wait(system.delivery_delay_months + late)
+
+
+def _hardware(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
+    for system in facts.problem.systems:
+        yield period >= _first_arrival(facts, scenario, system)
+        own = _factor(_change(scenario.systems, system.id), "price_factor", period)
+        for prices, _, periods in _ways_to_order(facts, system):
+            if period in periods:
+                yield from (
+                    at(price, period) * at(scenario.price_factor, period, 1) * own for price in prices
+                )
+
+
+def _first_opening(facts: Facts, site: Site, late_months: int) -> int:
+    build = site.build
+    start = build.started or max(build.earliest_start, facts.labels[0])
+    wait = facts.wait(build.lead_time_months) + facts.wait(build.delay_months + late_months)
+    return facts.calendar.index(start) + wait
+
+
+def _sites(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
+    for site in facts.problem.sites:
+        change = _change(scenario.sites, site.id)
+        opened = period >= _first_opening(facts, site, getattr(change, "delay_months", 0))
+        price = at(site.electricity_price_per_kwh, period) * at(scenario.energy_price_factor, period, 1)
+        yield from (opened, price * _factor(change, "energy_price_factor", period) * opened)
+
+
+def _cloud(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
+    factor = at(scenario.cloud_price_factor, period, 1)
+    for offer in facts.problem.cloud_offers:
+        if facts.labels[period] < facts.systems[offer.system].available_from:
+            continue
+        change = _change(scenario.cloud_offers, offer.id)
+        yield at(offer.price_per_gpu_hour, period) * factor * _factor(change, "price_factor", period)
+        own_cap = getattr(change, "max_gpus", ())
+        if not (cap := own_cap or offer.max_gpus):
+            yield float("inf")
+        elif own_cap or scenario.cloud_supply_factor:
+            signed = sum(
+                row.gpus
+                for row in facts.problem.signed_rentals
+                if row.offer == offer.id
+                and period in facts.calendar.window(row.start_period, row.last_period)
+            )
+            yield max(at(cap, period) * at(scenario.cloud_supply_factor, period, 1), signed)
+        else:
+            yield at(cap, period)
+    for tokens in facts.problem.serverless_offers:
+        for kind in ("input", "output", "cached"):
+            yield at(getattr(tokens, f"price_per_million_{kind}_tokens"), period) * factor
