@@ -101,7 +101,7 @@ def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> 
 
 
 def _write_irr(returns: Returns, net: Floats, months: int) -> None:
-    """An IRR is a rate below which the plan pays, and above which it does not."""
+    """The IRR is the only rate at which the NPV is 0. The plan pays below it, and does not above it."""
     from scipy.optimize import brentq  # It would slow every start.
 
     paid = np.flatnonzero(net)
@@ -114,16 +114,19 @@ def _write_irr(returns: Returns, net: Floats, months: int) -> None:
     pays = np.array([value(growth) > 0 for growth in _GROWTH])
     rates = [
         brentq(value, float(_GROWTH[at]), float(_GROWTH[at + 1]), xtol=1e-14) - 1
-        for at in np.flatnonzero(pays[:-1] & ~pays[1:])
+        for at in np.flatnonzero(pays[:-1] != pays[1:])
     ]
-    if len(rates) == 1:
+    roots = [percent(rate) if rate >= 0 else f"-{percent(-rate)}" for rate in rates]
+    # As the rate nears -100% the last flow outweighs all others, and as it grows the first does.
+    if rates and pays[0] != (net[paid[-1]] > 0):
+        roots.insert(0, "nearly -100%")
+    if rates and pays[-1] != (net[paid[0]] > 0):
+        roots.append("an enormous rate")
+    if len(roots) > 1:
+        returns.notes.append(f"There is no single IRR: the NPV is 0 at {listing(roots)}.")
+    elif rates and pays[0]:
         returns.irr = rates[0]
-        if (~pays[:-1] & pays[1:] & (_GROWTH[1:] > 1)).any():
-            returns.notes.append("The NPV is 0 at another rate too, so trust it over the IRR.")
     elif rates:
-        several = listing([percent(rate) if rate >= 0 else f"-{percent(-rate)}" for rate in rates])
-        returns.notes.append(f"There is no single IRR: the NPV is 0 at {several}.")
-    elif pays.any() and not pays.all():
         returns.notes.append("There is no IRR: the gains come before the outlay, as in a loan.")
     else:
         outcome = (
