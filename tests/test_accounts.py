@@ -108,6 +108,27 @@ def test_retiring_an_existing_unit_writes_off_its_book_value_and_changes_no_cost
     assert (plan.accounts.periods[-1].closing_book_value, plan.summary.npv_cost) == (1400, -50)
 
 
+def test_profit_spreads_a_prepayment_over_its_term():
+    """Each quarter's bill is 21,900. Half of three bills is prepaid, and the term outlasts the horizon."""
+    problem = paper([0, 10, 10], cloud_offers=cloud(term_months=9, prepaid_fraction=0.5))
+    accounts = accounted(problem, {"rentals": [rental(10, "2027-Q2")]}).accounts
+    assert rows(accounts.periods, "cash_flow", "prepaid_change", "profit") == [
+        *((0, 0, 0), (-43_800, 21_900, -21_900), (-10_950, -10_950, -21_900))
+    ]
+    assert rows(accounts.years, "prepaid_change", "profit") == [(10_950, -43_800)]
+
+
+@pytest.mark.parametrize(
+    ("start", "cash", "profit"),
+    [("2026-Q4", [0, 0, 0], [-21_900, 0, 0]), ("2027-Q2", [0, -43_800, 0], [0, -21_900, -21_900])],
+)
+def test_profit_bears_a_signed_rental_whenever_it_was_prepaid(start, cash, profit):
+    contract = {"id": "old", "offer": "cloud", "gpus": 10, "start_period": start, "prepaid_fraction": 1}
+    problem = paper([0, 0, 0], cloud_offers=cloud(term_months=6), signed_rentals=contract)
+    periods = accounted(problem).accounts.periods
+    assert (rows(periods, "cash_flow"), rows(periods, "profit")) == (cash, profit)
+
+
 def test_the_cost_of_ten_gpus_is_split_into_busy_buffer_and_idle():
     serving = work(4, tokens_per_demand_second=2)
     problem = paper(workloads=serving, policy={"spike_buffer": 0.5}, sites=hall(air_pue=1))

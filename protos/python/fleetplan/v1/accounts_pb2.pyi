@@ -125,7 +125,9 @@ Global___Accounts: _TypeAlias = Accounts  # noqa: Y015
 
 @_typing.final
 class Statement(_message.Message):
-    """One period or fiscal year, undiscounted. Expenses count when they are paid."""
+    """One period or fiscal year, undiscounted. Expenses count when they are paid, except that profit
+    spreads a prepayment over its term.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -143,6 +145,7 @@ class Statement(_message.Message):
     WRITE_OFF_FIELD_NUMBER: _builtins.int
     CLOSING_BOOK_VALUE_FIELD_NUMBER: _builtins.int
     PROFIT_FIELD_NUMBER: _builtins.int
+    PREPAID_CHANGE_FIELD_NUMBER: _builtins.int
     span: _builtins.str
     """The period's label, or the fiscal year."""
     months: _builtins.int
@@ -194,7 +197,13 @@ class Statement(_message.Message):
     Unit: money.
     """
     profit: _builtins.float
-    """Revenue and resale, less opex, depreciation and write-offs. It is before tax.
+    """Revenue and resale, less opex, depreciation and write-offs, plus `prepaid_change`. It is before
+    tax.
+    Unit: money.
+    """
+    prepaid_change: _builtins.float
+    """What is prepaid on rentals, less the prepayments that are used up. A prepayment is used up
+    evenly over its term, even if it was paid before the horizon.
     Unit: money.
     """
     def __init__(
@@ -214,10 +223,11 @@ class Statement(_message.Message):
         write_off: _builtins.float = ...,
         closing_book_value: _builtins.float = ...,
         profit: _builtins.float = ...,
+        prepaid_change: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "months", b"months", "opening_book_value", b"opening_book_value", "opex", b"opex", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "write_off", b"write_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "months", b"months", "opening_book_value", b"opening_book_value", "opex", b"opex", "prepaid_change", b"prepaid_change", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "write_off", b"write_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,9 +16,22 @@ LEVELIZED = (
 )
 BREAK_EVEN = "Owning is cheaper above the break-even. It takes the offer to be paid only for busy hours."
 CASH = ("revenue", "resale", "capex", "opex", "tax", "cash_flow")
-BOOKS = ("opening_book_value", "additions", "depreciation", "write_off", "closing_book_value", "profit")
-_NAMES = {"write_off": "Write-off", "profit": "Profit before tax", "opex": "Running costs"}
-_ONLY_IF_ANY = ("revenue", "resale", "tax", "write_off")
+BOOKS = (
+    "opening_book_value",
+    "additions",
+    "depreciation",
+    "write_off",
+    "closing_book_value",
+    "prepaid_change",
+    "profit",
+)
+_NAMES = {
+    "write_off": "Write-off",
+    "profit": "Profit before tax",
+    "opex": "Running costs",
+    "prepaid_change": "Change in prepaid",
+}
+_ONLY_IF_ANY = ("revenue", "resale", "tax", "write_off", "prepaid_change")
 
 
 def name_of(field: str) -> str:

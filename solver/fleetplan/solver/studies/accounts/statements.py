@@ -11,14 +11,26 @@ from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.formulate.model import NOT_SPENT
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.accounts.assets import register
+from fleetplan.solver.studies.accounts.prepayments import prepaid_changes
 from fleetplan.v1 import LedgerCategory, Plan, Statement
 
-_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "additions", "depreciation", "write_off")
+_FLOWS = (
+    "revenue",
+    "resale",
+    "capex",
+    "opex",
+    "tax",
+    "prepaid_change",
+    "additions",
+    "depreciation",
+    "write_off",
+)
 
 
 def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: Floats) -> None:
     inputs, accounts = formulation.inputs, plan.accounts
     before, moved = _write_assets(plan, formulation, x)
+    prepaid = prepaid_changes(inputs, plan)
     booked: defaultdict[tuple[int, LedgerCategory.ValueType], float] = defaultdict(float)
     for line in plan.ledger:
         booked[inputs.calendar.index(line.period), line.category] += line.amount
@@ -31,6 +43,7 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
             "opex": row.opex,
             "tax": booked[period, LedgerCategory.LEDGER_CATEGORY_TAX]
             + earned * inputs.problem.finance.tax_rate,
+            "prepaid_change": float(prepaid[period]),
         } | dict(zip(_FLOWS[-3:], moved[:, period].tolist(), strict=True))
         accounts.periods.append(_statement(row.period, inputs.months, before, flows))
         before = accounts.periods[-1].closing_book_value
@@ -83,7 +96,8 @@ def _statement(span: str, months: int, opening: float, flows: dict[str, float]) 
     for name, amount in flows.items():
         setattr(row, name, round(amount, 2) + 0.0)
     earned, charged = row.revenue + row.resale - row.opex, row.depreciation + row.write_off
+    profit = earned + row.prepaid_change - charged
     row.cash_flow, row.profit, row.closing_book_value = cents(
-        np.array([earned - row.capex - row.tax, earned - charged, opening + row.additions - charged])
+        np.array([earned - row.capex - row.tax, profit, opening + row.additions - charged])
     )
     return row

@@ -17,7 +17,7 @@ _FIELDS = (*books.CASH, *books.BOOKS)
 _SUMS = {
     "cash_flow": "={revenue}+{resale}-{capex}-{opex}-{tax}",
     "closing_book_value": "={opening_book_value}+{additions}-{depreciation}-{write_off}",
-    "profit": "={revenue}+{resale}-{opex}-{depreciation}-{write_off}",
+    "profit": "={revenue}+{resale}-{opex}+{prepaid_change}-{depreciation}-{write_off}",
 }
 
 
@@ -37,7 +37,7 @@ def write_books(book: Book, plan: Plan) -> None:
 
 def _write_statements(book: Book, plan: Plan) -> None:
     """The years are sums of the periods."""
-    calendar, note = Calendar.of(plan.horizon), "Undiscounted. Expenses count when they are paid."
+    calendar, note = Calendar.of(plan.horizon), "Undiscounted. Profit spreads a prepayment over its term."
     yearly = book.sheet("Accounts by year", note=note)
     columns = amounts(*map(books.name_of, _FIELDS), unit=MONEY)
     rows: list[list[Entry]] = []
