@@ -6,8 +6,8 @@ import pytest
 from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import InvalidInputError, ReturnBasis
-from tests.pricing import accounted, cases, order, rental
+from fleetplan.v1 import Approach, InvalidInputError, ReturnBasis
+from tests.pricing import accounted, cases, order, priced, rental
 from tests.problems import (
     INFEASIBLE,
     OPTIMAL,
@@ -238,8 +238,8 @@ def test_flows_with_two_roots_or_like_a_loan_have_no_irr(flows, words):
     assert words in " ".join(returns.notes)
 
 
-def test_without_revenue_the_plan_is_set_against_renting_with_no_cap():
-    problem = paper([10, 10], systems=rack(unit_price=30_000), cloud_offers=cloud(max_gpus=1))
+def test_without_revenue_the_plan_is_set_against_renting():
+    problem = paper([10, 10], systems=rack(unit_price=30_000), cloud_offers=cloud())
     returns = accounted(problem).accounts.returns
     assert (returns.basis, returns.npv, returns.payback_period) == (
         ReturnBasis.RETURN_BASIS_RENTING,
@@ -247,9 +247,31 @@ def test_without_revenue_the_plan_is_set_against_renting_with_no_cap():
         "2027-Q2",
     )
     assert returns.irr == pytest.approx((21_900 / 8100) ** 4 - 1)
-    unrentable = accounted(paper()).accounts.returns
-    assert not unrentable.HasField("npv")
-    assert "the offers cannot serve every workload" in unrentable.notes[0]
+
+
+def test_the_returns_and_the_comparison_rent_everything_at_one_cost():
+    """The cheap offer has only four of the ten GPUs, and the other six cost twice as much."""
+    problem = paper(cloud_offers=[cloud(max_gpus=4), cloud(id="dear", price_per_gpu_hour=2)])
+    comparison = priced(problem, compare=True).evaluation.comparison
+    (renting,) = (row for row in comparison if row.approach == Approach.APPROACH_RENT_EVERYTHING)
+    returns = accounted(problem).accounts.returns
+    assert renting.npv_cost == total(returns.flows, "benefit") == 16 * HOURS
+    assert renting.saving == returns.npv == 16 * HOURS - 1000
+    assert "Renting everything would cost $35,040." in returns.notes
+
+
+@pytest.mark.parametrize(
+    ("tables", "words"),
+    [
+        ({}, "work cannot be served"),
+        ({"cloud_offers": cloud(max_gpus=1)}, "cloud has no more GPUs to rent"),
+        ({"cloud_offers": cloud(), "pins": {"system": "rack", "at_least": 1}}, "It breaks a pin"),
+    ],
+)
+def test_there_are_no_returns_against_renting_that_breaks_a_limit(tables, words):
+    returns = accounted(paper(**tables)).accounts.returns
+    assert not returns.HasField("npv")
+    assert words in returns.notes[0]
 
 
 def test_revenue_is_earned_only_on_what_is_served():

@@ -31,7 +31,7 @@ class _ReturnBasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReturnBas
     RETURN_BASIS_REVENUE: _ReturnBasis.ValueType  # 1
     """The workloads' revenue."""
     RETURN_BASIS_RENTING: _ReturnBasis.ValueType  # 2
-    """What it would cost to rent everything."""
+    """What it would cost to rent everything within every limit, as in `APPROACH_RENT_EVERYTHING`."""
 
 class ReturnBasis(_ReturnBasis, metaclass=_ReturnBasisEnumTypeWrapper):
     """What counts as a plan's benefit."""
@@ -41,7 +41,7 @@ RETURN_BASIS_UNSPECIFIED: ReturnBasis.ValueType  # 0
 RETURN_BASIS_REVENUE: ReturnBasis.ValueType  # 1
 """The workloads' revenue."""
 RETURN_BASIS_RENTING: ReturnBasis.ValueType  # 2
-"""What it would cost to rent everything."""
+"""What it would cost to rent everything within every limit, as in `APPROACH_RENT_EVERYTHING`."""
 Global___ReturnBasis: _TypeAlias = ReturnBasis  # noqa: Y015
 
 @_typing.final

@@ -1,22 +1,17 @@
 """The plan as an investment: its NPV, IRR and payback."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, cents
-from fleetplan.solver.formulate import formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Verdict
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.pricing.buyer import Buyer
 from fleetplan.solver.studies.pricing.held import Searcher
-from fleetplan.solver.studies.pricing.thumb import renting
-from fleetplan.v1 import Plan, Problem, ReturnBasis, Returns
+from fleetplan.v1 import Plan, ReturnBasis, Returns
 from fleetplan.v1.words import listing, money, percent
 
 _GROWTH = np.geomspace(1e-3, 1e6, 4000)  # 1 + each yearly rate that is tried as an IRR.
-_RENTING_GAP = 0.001
 
 
 def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
@@ -33,45 +28,29 @@ def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
 
 
 def against_renting(prepared: Prepared, plan: Plan, context: Context) -> Returns:
-    returns, inputs = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING), Inputs(_unlimited(prepared.problem))
-    searcher = Searcher(prepared, context.cancel, context.deadline)
-    goal = replace(searcher.goal, gap=min(searcher.goal.gap, _RENTING_GAP))
-    rented, outcome = searcher.best(renting(formulate(inputs)), goal)
-    if rented is None:
+    returns = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING)
+    baseline = Buyer(prepared, Searcher(prepared, context.cancel, context.deadline)).rent_everything()
+    if (rented := baseline.plan) is None:
         why = (
-            "the offers cannot serve every workload"
-            if outcome.verdict == Verdict.INFEASIBLE
-            else "time ran out"
+            "renting everything cannot keep every limit"
+            if baseline.infeasible
+            else "no plan that rents everything was found"
         )
-        returns.notes.append(
-            f"There is no NPV, IRR or payback: no plan that rents everything was found, since {why}. "
-            "Give the workloads a revenue_per_demand_hour, or add a cloud offer."
+        sentences = (
+            f"There is no NPV, IRR or payback, since {why}.",
+            baseline.note,
+            "Give the workloads a revenue_per_demand_hour to set the plan against its revenue.",
         )
+        returns.notes.append(" ".join(filter(None, sentences)))
         return returns
+    inputs = Inputs(prepared.problem)
     _appraise(returns, inputs, _by_period(inputs, rented), plan)
-    cost = money(rented.summary.npv_cost, plan.currency_code)
     returns.notes.append(
-        f"Renting everything would cost {cost}, with no cap on the offers' GPUs and no budget."
+        f"Renting everything would cost {money(rented.summary.npv_cost, plan.currency_code)}."
     )
     if max(plan.summary.penalty, rented.summary.penalty) >= 0.005:
         returns.notes.append("The two may serve different demand, and the prices of shortfalls are left out.")
     return returns
-
-
-def _unlimited(problem: Problem) -> Problem:
-    """Renting is a yardstick here, so nothing but the offers' prices and speeds may rule it out."""
-    free = Problem()
-    free.CopyFrom(problem)
-    del free.pins[:], free.finance.budgets[:]
-    free.ClearField("intentions")
-    free.carbon.ClearField("max_tonnes_per_year")
-    for offer in free.cloud_offers:
-        del offer.max_gpus[:]
-    for quote in free.quotes:
-        quote.ClearField("min_total_units")
-    for workload in free.workloads:
-        workload.ClearField("min_owned_share")
-    return free
 
 
 def _by_period(inputs: Inputs, plan: Plan) -> Floats:

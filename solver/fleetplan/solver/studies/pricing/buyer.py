@@ -1,0 +1,96 @@
+"""A buyer who follows a rule of thumb within every limit, and the plan that comes of it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.explain.bottlenecks import bottlenecks
+from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.studies.plans import has_plan, objective_of
+from fleetplan.solver.studies.pricing import thumb
+from fleetplan.solver.studies.pricing.broken import shortfalls
+from fleetplan.solver.studies.pricing.held import Searcher
+from fleetplan.v1 import Plan
+
+MOST_REASONS = 2
+OUT_OF_TIME = "Time ran out before a plan was found."
+_RENTING_GAP = 0.001  # Returns are a difference from this cost, so a wider gap would drown them.
+_Rule = Callable[[Formulation], Formulation]
+
+
+class Result(NamedTuple):
+    """The plan of one approach, or a note on why it has none."""
+
+    plan: Plan | None = None
+    bound: float = -math.inf  # On all plans that follow the approach.
+    note: str = ""
+    infeasible: bool = False
+
+    @property
+    def is_sound(self) -> bool:
+        return self.plan is not None and has_plan(self.plan)
+
+    @property
+    def objective(self) -> float:
+        return objective_of(self.plan) if self.plan else math.inf
+
+
+class Buyer:
+    """One who keeps to a rule of thumb, and leaves the rest to the optimizer."""
+
+    def __init__(self, prepared: Prepared, searcher: Searcher) -> None:
+        self._searcher, self._strict = searcher, formulate(Inputs(prepared.problem))
+
+    def rent_everything(self) -> Result:
+        """The best plan that orders and builds nothing: the baseline of the comparison and of the returns."""
+        goal = replace(self._searcher.goal, gap=min(self._searcher.goal.gap, _RENTING_GAP))
+        return self._explained(self._follow(thumb.renting, goal), thumb.renting)
+
+    def one_system(self, system: str) -> Result:
+        rule = partial(thumb.one_system, system=system)
+        return self._explained(self._follow(rule), rule)
+
+    def just_in_time(self) -> Result:
+        """The better of a careful and an eager buyer. If both fall short, the optimizer tops them up."""
+        lenient = formulate(self._strict.inputs, ANY_SHORTFALL)
+        orders = [thumb.just_in_time(lenient, eagerness, self._searcher) for eagerness in thumb.EAGERNESS]
+        orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
+        for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
+            rules = [partial(thumb.ordering, lots=lots, or_more=bool(note)) for lots in orders]
+            results = [self._follow(rule) for rule in rules]
+            if sound := [result for result in results if result.is_sound]:
+                bound = min(result.bound for result in results if not result.infeasible)
+                return min(sound, key=lambda result: result.objective)._replace(bound=bound, note=note)
+        return self._explained(min(results, key=lambda result: result.infeasible), rules[0])
+
+    def _follow(self, rule: _Rule, goal: Goal | None = None) -> Result:
+        plan, outcome = self._searcher.best(rule(self._strict), goal)
+        if plan:
+            return Result(plan, outcome.bound)
+        return Result(infeasible=True) if outcome.verdict == Verdict.INFEASIBLE else Result(note=OUT_OF_TIME)
+
+    def _explained(self, result: Result, rule: _Rule) -> Result:
+        """With the reason, if it is infeasible: what its closest plan misses, and what that runs into."""
+        if not result.infeasible:
+            return result
+        lenient = rule(formulate(self._strict.inputs, ANY_SHORTFALL))
+        if (x := self._searcher.closest(lenient)) is None:
+            return result._replace(note="It breaks a pin, a promised volume or a budget, whatever it serves.")
+        closest, violations = evaluate(lenient, decisions_of(lenient, x))
+        short = sorted(shortfalls(lenient, x), key=lambda row: -len(row.periods))
+        limits = [] if violations else bottlenecks(lenient, closest)
+        if not closest.orders:  # A full hall did not stop one who orders nothing.
+            limits = [row for row in limits if ".sites[" not in row.field]
+        when = {period for row in short for period in row.periods}
+        limits = [row for row in limits if when.intersection(row.periods)]
+        reasons = [
+            *(row.description for row in short[:1]),
+            *(row.description for row in limits[:MOST_REASONS]),
+        ]
+        return result._replace(note=" ".join(reasons))
