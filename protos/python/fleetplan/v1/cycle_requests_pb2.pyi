@@ -59,7 +59,7 @@ class RollProblemRequest(_message.Message):
     """
     scenario: _builtins.str
     """For a plan over scenarios, the future that came.
-    Default: the nearest to the forecast, if only commitments have passed.
+    Default: the nearest to the forecast, if all futures have signed the same so far.
     """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:

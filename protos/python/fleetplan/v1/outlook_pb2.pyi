@@ -377,8 +377,8 @@ Global___CostRange: _TypeAlias = CostRange  # noqa: Y015
 
 @_typing.final
 class Saving(_message.Message):
-    """The plan against the commitments of a plan that is made for the mean of the scenarios, after
-    which each future adapts as well as it can.
+    """The plan against the commitments of a plan that is made for the mean of the scenarios, and made
+    again for the mean of those left as news comes. A future that stands alone adapts freely.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
