@@ -218,22 +218,29 @@ def test_it_is_said_when_there_is_no_irr():
         assert words in " ".join(returns.notes)
 
 
+def returns_on(flows):
+    """Each year earns 5,000, and pays the rest for the ten GPUs that it rents."""
+    offer = cloud(price_per_gpu_hour=[(5000 - flow) / 87_600 for flow in flows])
+    problem = yearly(5000, (10, 10, 10), cloud_offers=offer)
+    rentals = [rental(10, year) for year in ("2027", "2028", "2029")]
+    return accounted(problem, {"rentals": rentals}).accounts.returns
+
+
+def test_a_trifling_last_bill_leaves_the_irr_in_place():
+    assert returns_on([-1000, 1500, -0.01]).irr == pytest.approx(0.5, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("flows", "words"),
     [
         ([-1000, 2300, -1320], "the NPV is 0 at 10% and 20%."),
         ([1000, -2300, 1320], "the NPV is 0 at 10% and 20%."),
         ([-1000, 1600, -150], "the NPV is 0 at -90% and 50%."),
-        ([-1000, 1500, -0.01], "the NPV is 0 at nearly -100% and 50%."),
         ([1000, -1100, 0], "as in a loan"),
     ],
 )
 def test_flows_with_two_roots_or_like_a_loan_have_no_irr(flows, words):
-    """Each year earns 5,000, and pays the rest for the ten GPUs that it rents."""
-    offer = cloud(price_per_gpu_hour=[(5000 - flow) / 87_600 for flow in flows])
-    problem = yearly(5000, (10, 10, 10), cloud_offers=offer)
-    rentals = [rental(10, year) for year in ("2027", "2028", "2029")]
-    returns = accounted(problem, {"rentals": rentals}).accounts.returns
+    returns = returns_on(flows)
     assert (rows(returns.flows, "net"), returns.HasField("irr")) == (flows, False)
     assert words in " ".join(returns.notes)
 

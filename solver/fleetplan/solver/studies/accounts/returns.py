@@ -95,13 +95,8 @@ def _write_irr(returns: Returns, net: Floats, months: int) -> None:
         brentq(value, float(_GROWTH[at]), float(_GROWTH[at + 1]), xtol=1e-14) - 1
         for at in np.flatnonzero(pays[:-1] != pays[1:])
     ]
-    roots = [percent(rate) if rate >= 0 else f"-{percent(-rate)}" for rate in rates]
-    # As the rate nears -100% the last flow outweighs all others, and as it grows the first does.
-    if rates and pays[0] != (net[paid[-1]] > 0):
-        roots.insert(0, "nearly -100%")
-    if rates and pays[-1] != (net[paid[0]] > 0):
-        roots.append("an enormous rate")
-    if len(roots) > 1:
+    if len(rates) > 1:
+        roots = [percent(rate) if rate >= 0 else f"-{percent(-rate)}" for rate in rates]
         returns.notes.append(f"There is no single IRR: the NPV is 0 at {listing(roots)}.")
     elif rates and pays[0]:
         returns.irr = rates[0]
