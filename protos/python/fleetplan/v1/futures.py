@@ -13,7 +13,7 @@ def future_plan(plan: Plan, future: ScenarioPlan) -> Plan:
     """The plan with this future's tables and totals, and no scenarios. It has no bound of its own."""
     alone = Plan()
     for field, value in plan.ListFields():
-        if field.name not in (*FUTURE_TABLES, "summary", "scenarios", "outlook"):
+        if field.name not in (*FUTURE_TABLES, "summary", "tail", "scenarios", "outlook"):
             alone.MergeFrom(Plan(**{field.name: value}))
     alone.MergeFrom(Plan(**_tables_of(future)))
     return alone

@@ -336,7 +336,9 @@ class Plan(_message.Message):
 
     @_builtins.property
     def tail(self) -> _tail_pb2.Tail:
-        """The years after the horizon, which set the residual value. Unset where there is none."""
+        """The years after the horizon, which set the residual value. Unset where there is none. Under
+        `uncertainty` it has only its first period and its assumption, and each future has its own.
+        """
 
     def __init__(
         self,

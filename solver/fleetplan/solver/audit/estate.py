@@ -34,7 +34,7 @@ class Estate:
     units: defaultdict[str, Units]  # By the running site in which they stand.
     pods: defaultdict[str, Units]  # Likewise, and then by equipment.
     stranded: defaultdict[str, Units]  # By the site that was left with them in it.
-    waiting_gpus: list[int]
+    waiting_gpus: list[float]
     rented: dict[tuple[str, str], list[float]]  # GPUs by offer and block, then by period.
 
 
@@ -49,7 +49,7 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
         if (works := works_of(facts, option, starts.get(name, "")))
     }
     units, stranded, waiting = _settle(facts, halls, _owned(facts, plan, [*purchases, *signed]))
-    waiting_gpus = [0] * len(facts.periods)
+    waiting_gpus = [0.0] * len(facts.periods)
     for system, period, count in waiting:
         waiting_gpus[period] += count * facts.systems[system].gpus_per_unit
     installed = facts.no_units()
@@ -57,7 +57,7 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
         for period in batch.serving(facts):
             installed[batch.site][batch.equipment.id][period] += batch.pods
     pods, _, _ = _settle(facts, halls, installed)
-    rented = {(offer, block): [0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
+    rented = {(offer, block): [0.0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
     for rental in rentals:
         for block in [rental.block] if rental.block else facts.blocks:
             for period in facts.within(rental.term.start, rental.term.stop):
@@ -103,7 +103,7 @@ def departures(facts: Facts, plan: Plan, row: ExistingUnits) -> Counter[int]:
 
 def _settle(
     facts: Facts, halls: dict[str, Hall], named: defaultdict[str, Units]
-) -> tuple[defaultdict[str, Units], defaultdict[str, Units], list[tuple[str, int, int]]]:
+) -> tuple[defaultdict[str, Units], defaultdict[str, Units], list[tuple[str, int, float]]]:
     """What is in running halls, what is in halls that were left, and what waits: kind, period and count."""
     standing, stranded, waiting = facts.no_units(), facts.no_units(), []
     for name, held in named.items():

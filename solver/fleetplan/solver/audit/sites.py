@@ -42,7 +42,7 @@ def units_per_rack(system: System, site: Site) -> int:
     return units
 
 
-def _loads(facts: Facts, site: Site, system: System, counts: list[int]) -> dict[str, list[float]]:
+def _loads(facts: Facts, site: Site, system: System, counts: list[float]) -> dict[str, list[float]]:
     """What a system's units take of each limit, by period."""
     per_rack, pue, to_liquid = (
         units_per_rack(system, site),
@@ -59,7 +59,7 @@ def _loads(facts: Facts, site: Site, system: System, counts: list[int]) -> dict[
     }
 
 
-def _pod_loads(site: Site, equipment: Equipment, counts: list[int]) -> dict[str, list[float]]:
+def _pod_loads(site: Site, equipment: Equipment, counts: list[float]) -> dict[str, list[float]]:
     each = {
         "it_power_kw": equipment.power_kw,
         "facility_power_kw": equipment.power_kw * site.air_pue,

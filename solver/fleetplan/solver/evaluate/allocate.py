@@ -37,7 +37,7 @@ def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Alloc
 
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     matrix, service = formulation.matrix, formulation.fleet.service
-    is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.in_tail
+    is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.tail_columns
     runs, derived = formulation.fleet.runs, formulation.model.derived
     for settled in (runs.replicas, runs.by_the_hour, *(columns for columns, _ in derived)):
         is_free[settled.columns] = False

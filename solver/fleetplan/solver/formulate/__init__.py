@@ -33,9 +33,16 @@ class Formulation:
     residual: Residual | None  # None where nothing that is left is valued.
 
     @property
-    def in_tail(self) -> Bools:
+    def tail_columns(self) -> Bools:
         """[column]"""
         return np.isin(np.arange(self.model.columns), self.residual.tail.columns if self.residual else ())
+
+    @property
+    def tail_rows(self) -> Bools:
+        """[row]"""
+        return np.isin(
+            np.arange(len(self.row_scale)), self.residual.tail.section.rows if self.residual else ()
+        )
 
     @property
     def budget_rows(self) -> Ints:

@@ -25,6 +25,7 @@ _LARGE_TABLES = (
     "campus_usage",
     "power_supplies",
 )
+_LARGE_TAIL_TABLES = ("units", "pods", "rentals", "allocations", "serverless", "power_supplies", "shortfalls")
 _DEMAND_UNITS = {
     DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
     DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",
@@ -102,6 +103,9 @@ def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
     if view == PlanView.PLAN_VIEW_BASIC:
         for tables, name in product((plan, *plan.scenarios), _LARGE_TABLES):
             del getattr(tables, name)[:]
+        for tail in (plan.tail, *(future.tail for future in plan.scenarios)):
+            for name in _LARGE_TAIL_TABLES if tail.steps else ():
+                del getattr(tail, name)[:]
         plan.provenance.ClearField("problem")
     return plan
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fleetplan.solver.explain.input_warnings import input_warnings
+from fleetplan.solver.formulate.tail.last_resort import last_resorts
 from fleetplan.solver.pipeline.futures.check import check_futures
 from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.resolve.catalog import get_catalog
@@ -77,7 +78,9 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
     unused_spreads = draw_scenarios(filled, findings)
-    warnings = [*input_warnings(Inputs(filled), catalog), *sizing.warnings, *unused_spreads]
+    inputs = Inputs(filled)
+    assumptions += last_resorts(inputs)
+    warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
     warnings += check_futures(filled, findings)
     return Prepared(
         filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections

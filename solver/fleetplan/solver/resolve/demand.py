@@ -1,10 +1,13 @@
 """Fills in what each workload demands and when, and the margins that it holds."""
 
 import math
+from itertools import pairwise
 
 from fleetplan.solver.resolve.filler import Filler
-from fleetplan.v1 import Problem, Workload
+from fleetplan.v1 import Problem, TerminalValue, Workload
 from fleetplan.v1.periods import Calendar
+
+_LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
 
 
 def fill_demand(problem: Problem, filler: Filler) -> None:
@@ -45,6 +48,11 @@ def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
+        if problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE and _has_seasons(
+            workload, calendar
+        ):
+            shown = "true, since its last two years rise and fall alike"
+            filler.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
 
 
 def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, filler: Filler) -> None:
@@ -64,3 +72,16 @@ def _grow(workload: Workload, calendar: Calendar) -> None:
             # The cap only keeps it finite, for validation to refuse.
             series[:] = [series[0] * math.exp(min(per_period * t, 200)) for t in range(calendar.periods)]
     workload.ClearField("growth_per_year")
+
+
+def _has_seasons(workload: Workload, calendar: Calendar) -> bool:
+    """Whether its last year both rises and falls, in much the shape of the year before."""
+    per_year = 12 // calendar.months
+    years = workload.demand[-2 * per_year : -per_year], workload.demand[-per_year:]
+    if per_year == 1 or len(years[0]) < per_year or not all(0 < sum(year) < math.inf for year in years):
+        return False
+    before, last = ([demand * per_year / sum(year) for demand in year] for year in years)
+    changes = [later - earlier for earlier, later in pairwise(workload.demand[-per_year - 1 :])]
+    swings = min(max(changes), -min(changes)) > _LEAST_SWING * sum(years[1]) / per_year
+    difference = max(abs(a - b) for a, b in zip(before, last, strict=True))
+    return swings and difference < (max(last) - min(last)) / 2

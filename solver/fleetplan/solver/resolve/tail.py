@@ -3,7 +3,7 @@
 import numpy as np
 from google.protobuf.message import Message
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.resolve.futures import SERVERLESS_PRICES
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.steps import Steps
@@ -24,9 +24,10 @@ class TailInputs(Inputs):
         self.steps = steps = Steps(inputs)
         # What is left of a price after one period's fall, and of the last period's prices in each step.
         self.fall = float((1 - inputs.problem.finance.obsolescence_per_year) ** (inputs.months / 12))
-        self.price_level = steps.mean(self.fall ** np.arange(1, steps.last_end - steps.first + 1))
+        self.price_level = steps.mean(np.cumprod(np.full(steps.last_end - steps.first, self.fall)))
         super().__init__(self._continued(inputs))
         self.periods = steps.axis
+        self.has_demand: Bools = self.loads.needed.max(axis=1) > 0  # [workload]
         # Whether any demand falls from one step to the next, so that capacity could be left idle.
         needed = self.loads.needed
         self.demand_falls = bool((needed[:, 1:] < needed[:, :-1] * (1 - 1e-9))[:, steps.is_fine[1:]].any())

@@ -44,7 +44,7 @@ def _opening(site: Site, facts: Facts) -> int:
 def _check_existing(
     facts: Facts, site: Site, rows: Sequence[tuple[str, ExistingUnits]], periods: range, findings: Findings
 ) -> None:
-    units: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(facts.periods))
+    units: defaultdict[str, list[float]] = defaultdict(lambda: [0] * len(facts.periods))
     for _, row in rows:
         for period in facts.calendar.window(row.first_period, row.last_period):
             if row.units and period in periods:

@@ -7,7 +7,16 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, is_set
 from fleetplan.v1.words import number, quoted
 
-_NOT_FOR_RUNS = ("demand", "peak_demand", "growth_per_year", "daily_shape", "serving_cost_per_demand_hour")
+_NOT_FOR_RUNS = (
+    "demand",
+    "peak_demand",
+    "growth_per_year",
+    "daily_shape",
+    "serving_cost_per_demand_hour",
+    "later_demand",
+    "later_growth",
+    "seasonal",
+)
 
 
 def check_workload(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
@@ -17,6 +26,7 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
         _check_run(workload, path, findings)
     else:
         _check_demand(workload, path, findings)
+        _check_later_demand(workload, path, calendar, findings)
         check_peak(workload, path, calendar, findings)
 
 
@@ -105,6 +115,17 @@ def _check_demand(workload: Workload, path: str, findings: Findings) -> None:
             findings.add("WRONG_LENGTH", f"{path}.daily_shape", description)
         elif max(workload.daily_shape) < 1e-9 and findings.clean(f"{path}.daily_shape"):
             findings.add("OUT_OF_RANGE", f"{path}.daily_shape", "It is 0 all day. Give some hour a share.")
+
+
+def _check_later_demand(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+    if workload.later_demand and workload.later_growth:
+        description = (
+            "Each says what demand is after the horizon. Give later_demand or later_growth, not both."
+        )
+        findings.add("CONTRADICTION", f"{path}.later_growth", description)
+    if workload.seasonal and calendar and calendar.periods * calendar.months < 12:
+        description = "The horizon has no whole year to repeat. Lengthen it to a year, or remove this."
+        findings.add("CONTRADICTION", f"{path}.seasonal", description)
 
 
 def check_peak(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:

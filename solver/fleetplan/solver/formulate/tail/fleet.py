@@ -107,7 +107,7 @@ class TailFleet(Operations):
         def may_run(supply: Linear) -> Floats:
             return self._model.most(supply)[:, sites.family]
 
-        useful = (inputs.loads.throughput * inputs.loads.needed.any(axis=1)[:, None]).any(axis=0)
+        useful = inputs.loads.throughput[inputs.has_demand].sum(axis=0) > 0
         runs = (useful[:, None] & (prices.halls.units_per_rack > 0))[..., None]
         axes = (inputs.systems.axis, *self.sites.axes)
         self.old_units = self._columns("old_units", axes, may_run(self.old_supply) * runs)

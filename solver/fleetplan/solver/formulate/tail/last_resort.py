@@ -1,5 +1,7 @@
 """The price of demand that nothing else serves in the tail. It is a market's price, and never a huge one."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
@@ -8,6 +10,10 @@ from fleetplan.solver.formulate.rules.running import unit_running_costs
 from fleetplan.solver.formulate.serverless import token_bills
 from fleetplan.solver.formulate.service import ShortfallPrices, stated_prices
 from fleetplan.solver.formulate.tail.prices import TailPrices
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.steps import has_tail
+from fleetplan.solver.resolve.tail import TailInputs
+from fleetplan.v1 import Assumption, Origin
 
 
 class LastResort:
@@ -17,8 +23,8 @@ class LastResort:
         self._prices, self._pools, self._inputs = prices, pools, prices.inputs
         owning = self._cheapest_owning()
         markets = {
-            "the dearest cloud offer's": self._dearest_rental(),
-            "the dearest serverless offer's": token_bills(self._inputs).max(axis=0, initial=0),
+            "the dearest cloud offer": self._dearest_rental(),
+            "the dearest serverless offer": token_bills(self._inputs).max(axis=0, initial=0),
             "the catalog's typical rental": self._typical_rental(),
             "twice the cost of owning": 2 * owning,
         }
@@ -46,7 +52,7 @@ class LastResort:
         inputs = self._inputs
         uncapped = self._rental_rates() * np.isinf(inputs.offers.limit("max_gpus")[:, 0]) > 0
         capped = inputs.loads.is_resilient | inputs.problem.carbon.HasField("max_tonnes_per_year")
-        unpriced = ~inputs.workloads.given("unserved_cost_per_demand_hour") & inputs.loads.needed.any(axis=1)
+        unpriced = ~inputs.workloads.given("unserved_cost_per_demand_hour") & inputs.has_demand
         return np.asarray(unpriced & (capped | ~uncapped.any(axis=1)))
 
     def _rental_rates(self) -> Floats:
@@ -85,3 +91,18 @@ class LastResort:
             allowed = hourly[:, self._pools.may_use[w, self._pools.of_site]]
             cheapest[w] = ratio(allowed, rates[system, None, None], np.inf).min(axis=(0, 1), initial=np.inf)
         return np.where(np.isinf(cheapest), 0, cheapest)
+
+
+def last_resorts(inputs: Inputs) -> Iterator[Assumption]:
+    """One for each workload whose residual value may rest on a price that the user did not give."""
+    if not has_tail(inputs):
+        return
+    later = TailInputs(inputs)
+    resort = LastResort(TailPrices(inputs, later), Pools(later))
+    for w in np.flatnonzero(resort.may_count()).tolist():
+        yield Assumption(
+            field=f"problem.workloads[{w}].unserved_cost_per_demand_hour",
+            subject=inputs.workloads.rows[w].id,
+            value=f"none in the horizon, and after it {resort.price[w, 0]:.3g}, from {resort.sources[w]}",
+            origin=Origin.ORIGIN_DEFAULT,
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,9 +39,10 @@ class Left:
 
     def _each(self, change: Callable[[Linear], Linear]) -> "Left":
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        return Left(
-            **{name: change(part) if isinstance(part, Linear) else part for name, part in parts.items()}
-        )
+        changed: dict[str, Any] = {
+            name: change(part) for name, part in parts.items() if isinstance(part, Linear)
+        }
+        return replace(self, **changed)
 
 
 def over_steps(steps: Steps, amounts: Linear, first: Ints, end: Ints) -> Linear:

@@ -80,7 +80,7 @@ class TailPrices:
         inputs, quotes, later = self._horizon, self._horizon.quotes, self.inputs
         stands = self.halls.units_per_rack[quotes.system] > 0
         # [workload, quote]
-        serves = (later.loads.throughput[:, quotes.system] > 0) & later.loads.needed.any(axis=1)[:, None]
+        serves = (later.loads.throughput[:, quotes.system] > 0) & later.has_demand[:, None]
         serves &= quotes.priced & stands.any(axis=1)
         until = quotes.period("valid_until", NEVER)
         lasts = until >= inputs.horizon

@@ -97,5 +97,5 @@ def _still_due(model: Model, inputs: Inputs, x: Floats) -> float:
         counts = (line.category in _COMMITTED) | (
             (line.category == LedgerCategory.LEDGER_CATEGORY_RENT) & (periods >= inputs.horizon)
         )
-        due += line.by_period.value(x) @ (inputs.discount(periods) * counts)
-    return float(due)
+        due += float(line.by_period.value(x) @ (inputs.discount(periods) * counts))
+    return due

@@ -12,6 +12,7 @@ from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.evaluate import evaluate, write_bound
 from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.evaluate.labels import write_labels
+from fleetplan.solver.evaluate.tail import assumption_of
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.explain.remarks import add_remarks
 from fleetplan.solver.formulate import Leeway, formulate
@@ -54,6 +55,9 @@ def evaluate_futures(
     write_outlook(plan, uncertainty, risk_of(uncertainty))
     futures = [Inputs(future_of(forecast, scenario)) for scenario in uncertainty.scenarios]
     write_groups(plan, groups_of(futures, uncertainty.commit_periods), stated.inputs.calendar)
+    if plan.scenarios[0].HasField("tail"):
+        plan.tail.first_period = plan.scenarios[0].tail.first_period
+        plan.tail.assumption = assumption_of(prepared.problem, plan.tail)
     write_bound(plan.summary, bound)
     plan.warnings.extend(_merged(finished))
     return plan, audit_futures(prepared.problem, plan)

@@ -43,7 +43,7 @@ def _write_accounts(prepared: Prepared, plan: Plan, context: Context) -> None:
     write_statements(plan, formulation, x, usage.revenue)
     costs.write(plan.accounts)
     plan.accounts.sunk_cost = round(float(sunk_in(formulation.inputs).sum()), 2)
-    plan.accounts.break_evens.extend(break_evens(costs, formulation.fleet.existing.in_service.value(x)))
+    plan.accounts.break_evens.extend(break_evens(costs))
     if any(
         row.revenue_per_demand_hour or row.revenue_per_million_tokens for row in prepared.problem.workloads
     ):

@@ -8,7 +8,6 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.v1 import Plan
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,11 @@ class Entry:
         return np.asarray(np.diff(so_far, prepend=0) * self.cost)
 
 
-def register(formulation: Formulation, x: Floats, plan: Plan) -> list[Entry]:
-    entries = [*_existing(formulation.inputs, plan), *_acquired(formulation, x)]
-    return sorted((entry for entry in entries if entry.cost), key=lambda entry: entry.start)
+def register(formulation: Formulation, x: Floats) -> list[Entry]:
+    return sorted(_entries(formulation, x), key=lambda entry: (entry.start, entry.kind != "existing"))
 
 
-def _acquired(formulation: Formulation, x: Floats) -> Iterator[Entry]:
+def _entries(formulation: Formulation, x: Floats) -> Iterator[Entry]:
     for asset in formulation.model.assets:
         costs = asset.cost.value(x)
         ends = asset.start + asset.life if asset.is_hardware else formulation.inputs.horizon
@@ -51,18 +49,3 @@ def _acquired(formulation: Formulation, x: Floats) -> Iterator[Entry]:
             yield Entry(
                 asset.memo, ", ".join(filter(None, ids)), float(costs[cell]), start, max(end, start), months
             )
-
-
-def _existing(inputs: Inputs, plan: Plan) -> Iterator[Entry]:
-    """One for each retirement of a row, and one for the rest of it."""
-    index, months = inputs.calendar.index, inputs.depreciation_months(inputs.systems)
-    for row in inputs.problem.existing_fleet:
-        if row.unit_cost:
-            leaving = [
-                (index(each.period), each.units) for each in plan.retirements if each.existing == row.id
-            ]
-            leaving.append((index(row.last_period) + 1, row.units - sum(units for _, units in leaving)))
-            name, start = row.id or f"{row.system}, {row.site}", index(row.in_service_since)
-            life = int(months[inputs.systems.index[row.system]])
-            for end, units in leaving:
-                yield Entry("existing", name, units * row.unit_cost, start, max(end, start), life)

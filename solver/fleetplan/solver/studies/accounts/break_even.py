@@ -16,21 +16,21 @@ def sunk_in(inputs: Inputs) -> Floats:
     system = np.array([inputs.systems.index[row.system] for row in orders.rows], dtype=np.int64)
     age = np.maximum(-orders.period("delivery_period"), 0)
     left = np.maximum(1 - age * inputs.months / inputs.systems.number("service_life_months")[system], 0)
-    used = orders.number("units") * orders.number("unit_price") * (1 - left * inputs.worth(age))
+    used = orders.number("units") * orders.number("unit_price") * (1 - left)
     return np.bincount(system, np.maximum(orders.number("paid") - used, 0), len(inputs.systems)).astype(float)
 
 
-def break_evens(costs: UnitCosts, existing: Floats) -> Iterator[BreakEven]:
+def break_evens(costs: UnitCosts) -> Iterator[BreakEven]:
     """For each system with new units, and each offer that could do all its work.
 
-    `existing` is the existing fleet's units, by [system, site, period]. They share only the running costs.
+    The existing fleet's units share only the running costs.
     """
     usage, inputs = costs.usage, costs.usage.inputs
-    throughput, sunk = inputs.loads.throughput, sunk_in(inputs)
-    old = (existing.sum(axis=1) @ costs.discount) * inputs.gpus_per_unit * inputs.hours
+    throughput = inputs.loads.throughput
+    sunk = sunk_in(inputs) * (not inputs.values_what_is_left)  # Otherwise the opening value has it.
     prices = inputs.offers.series("price_per_gpu_hour") * (1 - inputs.problem.finance.tax_rate)
     for k, system in enumerate(inputs.systems.axis.labels):
-        busy, new = usage.busy[:, k] * costs.discount, costs.held[k] - old[k]
+        busy, new = usage.busy[:, k] * costs.discount, costs.held[k] - costs.held_by_existing[k]
         if new <= 1e-9 * costs.held[k] or not busy.any():
             continue
         owned = (costs.acquiring[k] + sunk[k]) / new + costs.running[k] / costs.held[k]

@@ -67,7 +67,12 @@ def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> 
         returns.flows.add(span=span, benefit=benefit[at], cost=cost[at], net=net[at])
     returns.npv = round(float(net @ inputs.discount(np.arange(length))), 2) + 0.0
     _write_irr(returns, net, inputs.months)
-    behind = np.flatnonzero((so_far := np.cumsum(net[: inputs.horizon])) < -0.005)
+    so_far = np.cumsum(net[: inputs.horizon])
+    if (
+        returns.basis == ReturnBasis.RETURN_BASIS_REVENUE
+    ):  # Renting has the same opening value, which cancels.
+        so_far += plan.summary.opening_value
+    behind = np.flatnonzero(so_far < -0.005)
     if not len(behind):
         returns.notes.append("There is nothing to pay back: cumulative cash is never below 0.")
     elif behind[-1] == inputs.horizon - 1:
@@ -75,8 +80,12 @@ def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> 
         returns.notes.append(f"There is no payback in the horizon: cash is still {lack} behind at its end.")
     else:
         returns.payback_period = inputs.calendar.label(int(behind[-1]) + 1)
-    if plan.summary.terminal_value:
-        returns.notes.append("NPV and IRR count the terminal value, which is not cash. Payback does not.")
+    if plan.summary.opening_value and returns.basis == ReturnBasis.RETURN_BASIS_REVENUE:
+        returns.notes.append(
+            "NPV and IRR count the opening and residual values, which are not cash. Payback does not."
+        )
+    elif plan.summary.terminal_value:
+        returns.notes.append("NPV and IRR count the residual value, which is not cash. Payback does not.")
 
 
 def _write_irr(returns: Returns, net: Floats, months: int) -> None:

@@ -59,7 +59,7 @@ def _write_assets(plan: Plan, formulation: Formulation, x: Floats) -> tuple[floa
     """Gives the opening book value, and the additions, depreciation and write-offs of each period."""
     inputs = formulation.inputs
     totals, label = np.zeros((3, inputs.horizon + 1)), inputs.calendar.label
-    for entry in register(formulation, x, plan):
+    for entry in register(formulation, x):
         if entry.end < 0:
             continue
         totals += (moved := entry.movements(inputs))

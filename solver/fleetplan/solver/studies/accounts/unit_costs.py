@@ -5,16 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
-from fleetplan.solver.formulate.model import CAPEX, RESIDUAL_VALUE
+from fleetplan.solver.formulate.model import CAPEX, OPENING_VALUE, RESIDUAL_VALUE
 from fleetplan.solver.studies.accounts.usage import Usage
 from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
 
-# What acquiring a unit costs, apart from running it.
+# What coming by a GPU costs, apart from running it.
 _ACQUIRING = (
-    *CAPEX,
-    RESIDUAL_VALUE,
-    LedgerCategory.LEDGER_CATEGORY_ORDER,
-    LedgerCategory.LEDGER_CATEGORY_LEASE,
+    *(*CAPEX, OPENING_VALUE, LedgerCategory.LEDGER_CATEGORY_ORDER),
+    *(LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL),
 )
 
 
@@ -25,13 +23,15 @@ class UnitCosts:
         self.usage, self._total = usage, plan.summary.npv_cost
         self.discount = usage.inputs.discount(usage.inputs.now)
         supplies, workloads = len(usage.supplies), len(usage.inputs.workloads)
-        # [supply]: the cost of new units, that of running all units, and what leaving costs existing ones.
-        self.acquiring, self.running, self._leaving = np.zeros((3, supplies))
+        # [supply]: the cost of new units, that of running all units, and that of having existing ones.
+        self.acquiring, self.running, self._existing = np.zeros((3, supplies))
         self._direct, self._overhead = np.zeros((workloads, supplies)), 0.0
         self._allocated, self._busy = usage.allocated @ self.discount, usage.busy @ self.discount
         self.held = usage.held @ self.discount
+        self.held_by_existing = usage.existing_hours(plan) @ self.discount
         for line, value in _after_tax(plan, usage.inputs.problem.finance.tax_rate):
             self._book(line, value)
+        self._carry_forward(plan, -sum(line.present_value for line in plan.ledger if _is_residual(line)))
 
     def _book(self, line: LedgerLine, value: float) -> None:
         usage, inputs = self.usage, self.usage.inputs
@@ -41,13 +41,10 @@ class UnitCosts:
             weights = self._allocated[w] if supply is None else np.arange(len(self.held)) == supply
             target = self._direct[w]
         else:
-            target = (
-                self._leaving
-                if line.existing
-                else self.acquiring
-                if line.category in _ACQUIRING
-                else self.running
-            )
+            is_later = line.period > inputs.periods.labels[-1]  # Labels sort as periods do.
+            target = self.acquiring if line.category in _ACQUIRING or is_later else self.running
+            if line.existing or line.memo == "existing":
+                target = self._existing
             if supply is not None:
                 weights = (np.arange(len(self.held)) == supply) * self.held
             elif line.site:
@@ -58,6 +55,19 @@ class UnitCosts:
             target += value * weights / total
         else:
             self._overhead += value
+
+    def _carry_forward(self, plan: Plan, residual: float) -> None:
+        """Take the residual value off what GPUs cost to come by, as their hours lie after the horizon."""
+        costs = np.maximum([self._existing, self.acquiring], 0)
+        later = self.usage.later_hours(plan.tail)
+        inside = np.array([self.held_by_existing, self.held - self.held_by_existing])
+        share = ratio(later, later + inside, 0.0)
+        carried = np.minimum(
+            costs * share * ratio(np.array(max(residual, 0)), (costs * share).sum(), 0.0), costs
+        )
+        self._existing -= carried[0]
+        self.acquiring -= carried[1]
+        self._overhead += carried.sum() - residual
 
     def write(self, accounts: Accounts) -> None:
         usage, parts = self.usage, self._parts()
@@ -79,11 +89,13 @@ class UnitCosts:
 
     def _parts(self) -> Floats:
         """[busy, buffer or idle; workload; supply]"""
-        rate = ratio(self.acquiring + self.running + self._leaving, self.held, 0.0)
+        rate = ratio(self.acquiring + self.running + self._existing, self.held, 0.0)
         idle = np.maximum(self.held - self._allocated.sum(axis=0), 0) * rate
         used = [self._busy * rate + self._direct, (self._allocated - self._busy) * rate]
         parts = np.pad([*used, np.zeros(self._direct.shape)], ((0, 0), (0, 1), (0, 1)))
         parts[2, :, :-1] = idle * self._shares()
+        if self._overhead < 0 < parts.sum():  # A gain lowers every part alike, and so turns none negative.
+            return np.asarray(parts * (1 + self._overhead / parts.sum()))
         weights = np.abs(parts.sum(axis=0))
         if not weights.any():
             weights[-1, -1] = 1
@@ -129,20 +141,24 @@ class UnitCosts:
         return row
 
 
+def _is_residual(line: LedgerLine) -> bool:
+    """The residual value, or the part of the opening value that only offsets it."""
+    return line.category == RESIDUAL_VALUE or (line.category == OPENING_VALUE and line.memo == "use")
+
+
 def _after_tax(plan: Plan, rate: float) -> Iterator[tuple[LedgerLine, float]]:
-    """Each line's present value, less its tax. What depreciation saves is shared by capex."""
-    lines = [line for line in plan.ledger if line.category != LedgerCategory.LEDGER_CATEGORY_TAX]
-    capex = sum(line.present_value for line in lines if line.category in CAPEX)
-    others = sum(line.present_value for line in lines if line.category not in CAPEX)
-    net_capex = plan.summary.npv_cost - others * (1 - rate)
+    """Each cost's present value, less its tax. What depreciation saves is shared by capital."""
+    lines = [line for line in plan.ledger if not _is_residual(line)]
+    capital = [line for line in lines if line.category in (*CAPEX, OPENING_VALUE)]
+    tax = sum(line.present_value for line in lines if line.category == LedgerCategory.LEDGER_CATEGORY_TAX)
     for line in lines:
-        yield (
-            line,
-            line.present_value
-            * ((net_capex / capex if capex else 0) if line.category in CAPEX else 1 - rate),
-        )
-    if not capex:
-        yield LedgerLine(), net_capex
+        if line.category not in (*CAPEX, OPENING_VALUE, LedgerCategory.LEDGER_CATEGORY_TAX):
+            tax += line.present_value * rate
+            yield line, line.present_value * (1 - rate)
+    if total := sum(line.present_value for line in capital):
+        yield from ((line, line.present_value * (1 + tax / total)) for line in capital)
+    else:
+        yield LedgerLine(), tax
 
 
 def _square(rows: list[UnitCost], total: float) -> None:

@@ -1,6 +1,7 @@
 """What each supply of GPUs holds, and what it does for each workload, read from a plan's tables."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import DemandUnit, Plan, Problem, Workload
+from fleetplan.v1 import DemandUnit, Plan, Problem, Tail, TailSource, Workload
 from fleetplan.v1.schema import rows_with
 
 
@@ -74,6 +75,48 @@ class Usage:
         return np.asarray(
             (self.served.sum(axis=1) * (workloads.series("revenue_per_demand_hour") + by_token)).sum(0)
         )
+
+    def existing_hours(self, plan: Plan) -> Floats:
+        """[supply, period]: the part of `held` that is the existing fleet's."""
+        inputs = self.inputs
+        units = inputs.existing_units.sum(axis=1)
+        ends = {row.id: row.last_period for row in inputs.problem.existing_fleet}
+        for row in plan.retirements:
+            units[
+                inputs.systems.index[row.system], list(inputs.calendar.window(row.period, ends[row.existing]))
+            ] -= row.units
+        hours = np.zeros(self.held.shape)
+        hours[: len(units)] = units * inputs.gpus_per_unit[:, None] * inputs.hours
+        return np.minimum(hours, self.held)
+
+    def later_hours(self, tail: Tail) -> Floats:
+        """[existing or not, supply]: the discounted GPU-hours that what is left gives after the horizon.
+
+        A unit that is sold counts as if it served out its life.
+        """
+        inputs, hours, index = self.inputs, np.zeros((2, len(self.supplies))), self.inputs.calendar.index
+
+        def hours_in(first: int, end: int) -> float:
+            return float(inputs.discount(np.arange(first, end)).sum() * inputs.hours)
+
+        edges = [*map(index, tail.steps), index(tail.last_period) + 1] if tail.steps else []
+        step_hours = {label: hours_in(*span) for label, span in zip(tail.steps, pairwise(edges), strict=True)}
+        for row in tail.units:
+            if row.source != TailSource.TAIL_SOURCE_FRESH:
+                k, is_new = inputs.systems.index[row.system], row.source == TailSource.TAIL_SOURCE_LEFT
+                hours[int(is_new), k] += row.units * inputs.gpus_per_unit[k] * step_hours[row.period]
+        for sale in tail.sales:
+            k = inputs.systems.index[sale.system]
+            end = (
+                index(sale.last_period) + 1
+                if sale.last_period
+                else edges[0] + inputs.service_life(inputs.systems)[k]
+            )
+            hours[int(not sale.existing), k] += sale.units * inputs.gpus_per_unit[k] * hours_in(edges[0], end)
+        for rental in tail.rentals:
+            if rental.source == TailSource.TAIL_SOURCE_LEFT:
+                hours[1, self.index[rental.offer]] += rental.gpus * step_hours[rental.period]
+        return hours
 
     def _own(self, plan: Plan) -> None:
         """A hall's energy, its pods' too, is shared by what each system draws."""

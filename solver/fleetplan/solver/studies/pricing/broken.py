@@ -26,7 +26,7 @@ def beyond_reach(lenient: Formulation, held: Bools, decisions: Floats, searcher:
     """The budgets passed and the demand missed, with the decisions allocated as if no other limit broke."""
     x, posed = unserved(lenient, decisions), fixed(lenient, held, decisions)
     (budgets,) = (limit for limit in lenient.model.limits if ".budgets[" in limit.field)
-    lifted = broken_rows(posed.matrix, x)
+    lifted = broken_rows(posed, x) | posed.tail_rows
     lifted[budgets.block.positions] = True
     matrix = replace(
         posed.matrix,

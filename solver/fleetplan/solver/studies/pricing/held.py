@@ -15,7 +15,7 @@ from fleetplan.solver.evaluate.trim import with_fewest_hourly_gpus
 from fleetplan.solver.explain.closest import closest_solution
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
 from fleetplan.solver.search import Clock, Goal, Outcome
 from fleetplan.solver.search.backends import load_backend
@@ -111,6 +111,9 @@ def unserved(lenient: Formulation, decisions: Floats) -> Floats:
     return x
 
 
-def broken_rows(matrix: Matrix, x: Floats) -> Bools:
+def broken_rows(formulation: Formulation, x: Floats) -> Bools:
+    """Those of the horizon. The tail can always be solved to fit."""
+    matrix = formulation.matrix
     activity = matrix.rows @ x
-    return np.asarray((activity > matrix.row_upper + _TOLERANCE) | (activity < matrix.row_lower - _TOLERANCE))
+    broken = (activity > matrix.row_upper + _TOLERANCE) | (activity < matrix.row_lower - _TOLERANCE)
+    return np.asarray(broken & ~formulation.tail_rows)

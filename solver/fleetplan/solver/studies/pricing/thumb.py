@@ -51,11 +51,13 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
     """
     inputs, matrix, service = lenient.inputs, lenient.matrix, lenient.fleet.service
     x, prices = _before_any_order(lenient, searcher), _prices(lenient)
-    matrix = matrix.only_rows(~broken_rows(matrix, x))  # Promises of volume are seen to afterwards.
+    # Promises of volume are seen to afterwards.
+    matrix = matrix.only_rows(~broken_rows(lenient, x) & ~lenient.tail_rows)
     decided, lots = decision_columns(lenient), decision_columns(lenient, "orders", "equipment_orders")
     works = decision_columns(lenient, "builds", "power_purchases")
     serving = np.isin(np.arange(len(x)), service.allocated.columns) | (matrix.role == Role.COUNT)
     never = np.isin(np.arange(len(x)), service.serverless.share.columns) | (matrix.role == Role.CONSTANT)
+    never |= lenient.tail_columns
     worth = eagerness * _best_buys(lenient, prices)[:, None, None] * inputs.loads.share
     for period in range(inputs.horizon):
         now = matrix.period == period
@@ -79,7 +81,7 @@ def _before_any_order(lenient: Formulation, searcher: Searcher) -> Floats:
     """Nothing is decided, unless what is already signed does not fit. Then room is made as a renter would."""
     x = unserved(lenient, np.zeros(lenient.model.columns))
     if (
-        broken_rows(lenient.matrix, x).any()
+        broken_rows(lenient, x).any()
         and (found := searcher.closest(renting(lenient), cheapest=True)) is not None
     ):
         making_room = decision_columns(lenient, "retirements", "order_changes", "equipment_orders")

@@ -1,5 +1,6 @@
 """Adds up what really happened, in the same way for every policy."""
 
+from fleetplan.solver.formulate.model import OPENING_VALUE
 from fleetplan.solver.studies.cycle.backtest.terms import HOURS_PER_MONTH, best_rate
 from fleetplan.solver.studies.cycle.followed import Followed
 from fleetplan.v1 import PolicyResult, Workload
@@ -21,6 +22,8 @@ class Score:
         label, totals, rate = calendar.label(own), plan.periods[own], problem.finance.discount_rate
         is_last = period == self._replay.periods - 1
         lines = [line for line in plan.ledger if line.period == label or (is_last and line.period > label)]
+        # Each later plan opens with what the earlier ones paid for, which is counted already.
+        lines = [line for line in lines if not (period and line.category == OPENING_VALUE)]
         years = calendar.months / 12
         result.npv_cost += sum(line.present_value for line in lines) / (1 + rate) ** ((period - own) * years)
         row = result.periods.add(
