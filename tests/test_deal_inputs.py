@@ -275,7 +275,7 @@ _SLIPS = {
     ),
     "NETWORK_PAID_TWICE: h200": year(**_H200, equipment=fabric()),
     "FAR_FROM_CATALOG: of q is 900": year(**_H200, quotes=quote(system="h200")),
-    "RETROFIT_DIFFERS: region eu": year(sites=[hall(region="eu"), annex(replaces="hall")]),
+    "RETROFIT_DIFFERS: region eu": year(sites=[hall(region="eu"), annex(replaces="hall") | {"region": "us"}]),
     "NO_EFFECT: No hall": year(campuses={"id": "park", "grid_kw": 1}),
     "NO_EFFECT: never bought": grid(lead_time_months=12),
     "NO_EFFECT: 3 or more": year(signed_orders=signed(max_deferral_months=2)),
@@ -398,3 +398,23 @@ def test_the_catalogs_lead_time_is_listed_as_rounded_only_for_a_system_that_can_
     assert [(row.subject, row.value) for row in assumed if row.origin == Origin.ORIGIN_ROUNDING] == [
         ("b200", "12")
     ]
+
+
+def test_a_retrofit_keeps_the_place_and_costs_of_its_hall_unless_it_gives_its_own():
+    old = hall(
+        region="eu",
+        campus="park",
+        rent_per_kw_month=150,
+        fixed_cost_per_month=9,
+        freight_per_unit={"rack": 5},
+    )
+    new = annex(replaces="hall") | {"fixed_cost_per_month": 0}
+    site = resolved(year(sites=[new, old], campuses={"id": "park", "grid_kw": 500})).sites[0]
+    assert (site.region, site.campus, dict(site.freight_per_unit)) == ("eu", "park", {"rack": 5})
+    assert (site.rent_per_kw_month[0], site.fixed_cost_per_month[0]) == (150, 0)
+
+
+def test_with_no_rate_for_usd_support_is_the_catalogs_share_of_the_price():
+    load = work(throughput_per_gpu={"b200": 1})
+    problem = year(systems={"id": "b200", "unit_price": 4e5}, workloads=load) | {"currency_code": "EUR"}
+    assert resolved(problem).systems[0].support_cost_per_year == pytest.approx(0.04 * 4e5, rel=0.02)

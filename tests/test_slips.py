@@ -13,7 +13,7 @@ from fleetplan import solver
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import read_problem, to_json
 from fleetplan.v1 import InvalidInputError, PlanStatus, SolveOptions
-from tests.problems import INFEASIBLE, hall, message, paper, rack, solve, work
+from tests.problems import INFEASIBLE, hall, message, owned, paper, rack, solve, work
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 B200 = {"workloads": work(throughput_per_gpu={"b200": 1})}
@@ -32,7 +32,7 @@ B200 = {"workloads": work(throughput_per_gpu={"b200": 1})}
         ),
         (paper(workloads=work(throughput_per_gpu={"rack": 1, "b300": 2})), "NOT_ON_OFFER", "systems"),
         (
-            paper(systems={"id": "b200", "unit_price": 4e5, "lead_time_months": 0}, **B200)
+            paper(systems={"id": "b200", "orderable": False}, existing_fleet=owned(2, system="b200"), **B200)
             | {"currency_code": "EUR"},
             "NO_SUPPORT_COST",
             "systems[0].support_cost_per_year",

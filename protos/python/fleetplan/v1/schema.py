@@ -70,7 +70,10 @@ def default_of(field: FieldDescriptor) -> Any:
 
 def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
     """Replace a field's value. Protobuf's own merge would append to a series."""
-    if field.is_repeated:
+    if is_map(field):
+        message.ClearField(field.name)
+        getattr(message, field.name).update(value)
+    elif field.is_repeated:
         message.ClearField(field.name)
         getattr(message, field.name).extend(value)
     else:

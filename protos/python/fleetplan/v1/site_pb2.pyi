@@ -332,6 +332,8 @@ class SiteBuild(_message.Message):
     """
     replaces: _builtins.str
     """Makes it a retrofit: this site is that one after the works, and that one's units carry over.
+    So do its region, campus, rent, fixed cost, carbon, freight and duty, unless this site gives its
+    own.
     Default: none.
     """
     downtime_months: _builtins.int

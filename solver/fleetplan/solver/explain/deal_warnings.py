@@ -95,7 +95,7 @@ def _unlike_retrofits(problem: Problem) -> Iterator[Diagnostic]:
             if (before := getattr(sites[site.build.replaces], name)) not in ("", getattr(site, name)):
                 description = (
                     f"{site.build.replaces} is in the {name} {before}, and its retrofit {site.id} is not. "
-                    "A retrofit inherits nothing, so give it here too."
+                    f"A retrofit stays where it is, so remove its {name}."
                 )
                 yield Diagnostic(code="RETROFIT_DIFFERS", field=f"{path}.{name}", description=description)
 

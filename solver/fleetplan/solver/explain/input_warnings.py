@@ -131,7 +131,9 @@ def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
             description = f"{system.id} can be ordered at a price of 0. Give its real price."
             yield Diagnostic(code="FAR_FROM_CATALOG", field=f"{path}.unit_price", description=description)
         if not usd_rate(inputs.problem) and system.id in housed and not system.support_cost_per_year:
-            description = f"{system.id} has no support cost. The catalog's needs an exchange rate for USD."
+            description = (
+                f"{system.id} has no support cost. Give one, its price, or an exchange rate for USD."
+            )
             yield Diagnostic(
                 code="NO_SUPPORT_COST", field=f"{path}.support_cost_per_year", description=description
             )

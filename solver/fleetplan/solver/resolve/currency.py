@@ -22,10 +22,7 @@ def convert_rows(problem: Problem, filler: Filler) -> None:
         row.ClearField("currency_code")
         if rate and code != problem.currency_code:
             for _, holder, field, value in list(money_in(row, path)):
-                if is_map(field):
-                    value.update(converted(field, value, rate))
-                else:
-                    assign(holder, field, converted(field, value, rate))
+                assign(holder, field, converted(field, value, rate))
             subject = row.id or (f"{row.system} in {row.site}" if isinstance(row, ExistingUnits) else "")
             value = f"{code}, converted at {rate:.10g}"
             filler.assumptions.append(

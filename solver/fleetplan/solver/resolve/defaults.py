@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from fleetplan.solver.resolve.catalog import source_of
 from fleetplan.solver.resolve.currency import convert_rows, converted, usd_rate
-from fleetplan.solver.resolve.deals import fill_deals
+from fleetplan.solver.resolve.deals import at_best_price, fill_deals
 from fleetplan.solver.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.resolve.models import fill_models, fill_work
@@ -13,7 +13,7 @@ from fleetplan.solver.sizing import FIGURES, is_derived
 from fleetplan.solver.validate.currencies import is_money
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import fields_of, rule_of
+from fleetplan.v1.schema import fields_of, rows_of, rule_of
 
 _PRICES = {field.name for field in System.DESCRIPTOR.fields if is_money(field)}
 _ORDERING = {
@@ -24,6 +24,16 @@ _ORDERING = {
     "service_life_months",
     "order_multiple",
 }
+# What a retrofit takes from the hall that it replaces. The limits are what the works change.
+_INHERITED_BY_RETROFITS = (
+    "region",
+    "campus",
+    "rent_per_kw_month",
+    "fixed_cost_per_month",
+    "carbon_kg_per_kwh",
+    "freight_per_unit",
+    "duty_fraction",
+)
 
 
 def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Assumption]]:
@@ -119,6 +129,8 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
         unused.add("typical_rental_per_gpu_hour")  # The last resort is listed apart, where it counts.
         if system.id in known:
             _inherit(system, known[system.id], usd_rate(problem), path, unused, filler)
+            if not usd_rate(problem):
+                _fill_support(system, known[system.id], problem, path, filler)
         filler.defaults(system, path, system.id, unused)
 
 
@@ -145,7 +157,31 @@ def _inherit(
         filler.fill(system, field.name, value, path, system.id, noted=field.name not in unused, source=source)
 
 
+def _fill_support(system: System, entry: System, problem: Problem, path: str, filler: Filler) -> None:
+    """With no rate for USD, support is the same share of the buyer's price as it is of the catalog's."""
+    price = at_best_price(system, problem).unit_price
+    if price and any(entry.unit_price[:1]):
+        share = entry.support_cost_per_year / entry.unit_price[0]
+        source = Source()
+        source.CopyFrom(source_of(entry, "support_cost_per_year") or source)
+        source.fields[:] = ["support_cost_per_year"]
+        source.note = f"{share:.1%} of its price, as in the catalog. {source.note}".strip()
+        filler.fill(
+            system, "support_cost_per_year", round(share * price[0], 2), path, system.id, source=source
+        )
+
+
+def _fill_retrofits(problem: Problem, filler: Filler) -> None:
+    halls = {site.id: site for site in problem.sites}
+    for path, site in rows_of(problem, "sites"):
+        if site.build.replaces and (old := halls.get(site.build.replaces)):
+            for field, value in old.ListFields():
+                if field.name in _INHERITED_BY_RETROFITS:
+                    filler.fill(site, field.name, value, path, site.id, shown=f"that of {old.id}")
+
+
 def _fill_sites(problem: Problem, filler: Filler) -> None:
+    _fill_retrofits(problem, filler)
     for index, site in enumerate(problem.sites):
         path = f"problem.sites[{index}]"
         filler.defaults(site, path, site.id, unused=() if site.liquid_cooling else {"liquid_pue"})
