@@ -213,7 +213,9 @@ class _Plain:
                 done[replicas] = (size or 1) * rates[t] * _HOURS
                 if price := self.hourly_prices.get(id(rows)):
                     released = self.column(pays=-price * (size or 1) * _HOURS)
-                    self.at_most({released: 1, replicas: -1}, 0)
+                    lots = self.column(whole=True)
+                    self.at_most({released: size or 1, lots: -4}, 0)
+                    self.at_most({lots: 4, replicas: -(size or 1)}, 0)
                     done[released] = -done[replicas]
                 for b in range(len(self.blocks)):
                     rows[b, t][replicas] = size or 1

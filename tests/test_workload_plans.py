@@ -113,6 +113,17 @@ def test_the_audit_catches_a_broken_replica(sound):
     assert "gpus_per_replica" in rows(audit(problem, plan), "rule")
 
 
+@pytest.mark.parametrize(
+    ("gpus", "hours", "rule"),
+    [(8, 100, "runs"), (8, 3000, "runs"), (8, -1, "runs"), (7, 100, "gpu_multiple")],
+)
+def test_the_audit_catches_hours_that_a_run_cannot_have(gpus, hours, rule):
+    problem = paper(sites=[], cloud_offers=cloud(hourly=True, gpu_multiple=8), workloads=run(0.5))
+    plan = best(problem)
+    plan.runs[0].gpus, plan.runs[0].hours = gpus, hours
+    assert rule in rows(audit(resolved(problem), plan), "rule")
+
+
 def test_the_audit_catches_a_run_that_moves(sound):
     problem, plan = sound
     for row in (*plan.runs, *plan.allocations):

@@ -287,3 +287,9 @@ def test_released_hours_do_not_count_toward_a_minimum_spend():
     deal = {"id": "deal", "offers": ["cloud"], "min_spend": 3000}
     plan = best(_on_demand(run(0.5), gpu_multiple=8) | {"cloud_commitments": [deal]})
     assert plan.summary.npv_cost == 3000
+
+
+def test_a_run_cannot_release_part_of_a_lot_that_another_workload_needs():
+    # The 9 GPUs of steady work take two lots of 8, and the run fits in the rest.
+    plan = best(_on_demand([work(9), run(0.5)], gpu_multiple=8))
+    assert (rented(plan), plan.summary.npv_cost) == (16, 16 * 2190)

@@ -55,6 +55,10 @@ def _check_step(facts: Facts, run: Workload, step: RunStep) -> Iterator[Violatio
         yield NotOffered("hourly", f"{holds} for only some hours, which takes an hourly offer.")
     elif not 0 <= facts.hours_held(step) <= facts.hours:
         yield NotOffered("runs", f"{holds} for {number(step.hours)} hours, of {number(facts.hours)}.")
+    elif step.HasField("hours"):
+        multiple = facts.offers[step.offer].gpu_multiple
+        if step.gpus * step.hours / facts.hours < step.gpus % multiple - GPU_TOLERANCE:
+            yield NotOffered("gpu_multiple", f"{holds}, and can release only whole lots of {multiple}.")
     if not run.throughput_per_gpu.get(step.system):
         yield NotOffered("throughput_per_gpu", f"{step.system} cannot serve {run.id}.")
     if run.regions and facts.region(step) not in run.regions:

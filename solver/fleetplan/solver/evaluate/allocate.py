@@ -39,7 +39,7 @@ def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
     matrix, service = formulation.matrix, formulation.fleet.service
     is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.tail_columns
     runs, derived = formulation.fleet.runs, formulation.model.derived
-    for settled in (runs.replicas, runs.by_the_hour, *(columns for columns, _ in derived)):
+    for settled in (runs.replicas, runs.whole_lots, runs.by_the_hour, *(columns for columns, _ in derived)):
         is_free[settled.columns] = False
     free, shares = np.flatnonzero(is_free), [Shares() for _ in range(formulation.inputs.horizon)]
     if (x := with_replicas(formulation, decisions, free, hint)) is None:

@@ -95,12 +95,14 @@ def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats, working: Flo
     for r, k, source, period in np.argwhere(gpus).tolist():
         pace, replica = runs.pace[r, k, source, period], runs.replica[r, k, 0, 0]
         held, hours = int(gpus[r, k, source, period]), None
-        if runs.hourly[source, 0]:
-            worked = _worked(working[r, k, source, period], needed=max(1 - done[r], 0) / pace, held=held)
-            hours = worked / held * inputs.hours
-        else:
-            worked = held = int(min(held, np.ceil((1 - _ROUNDING - done[r]) / (pace * replica)) * replica))
-        if held > 0:
+        in_lots = held - held % runs.lot[source, 0] if runs.hourly[source, 0] else 0  # These can be released.
+        enough = in_lots + max(1 - _ROUNDING - done[r], 0) / pace
+        if (held := int(min(held, np.ceil(enough / replica) * replica))) > 0:
+            worked: float = held
+            if runs.hourly[source, 0]:
+                needed = max(1 - done[r], 0) / pace
+                worked = _worked(working[r, k, source, period], held - in_lots, min(needed, held))
+                hours = worked / held * inputs.hours
             done[r] += worked * pace
             site, offer = formulation.fleet.pools.places[source]
             plan.runs.add(
@@ -115,12 +117,11 @@ def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats, working: Flo
             )
 
 
-def _worked(solved: float, needed: float, held: int) -> float:
-    """The mean GPUs at work on an hourly offer: no more than finish the run, and without a solver's noise."""
-    most = min(needed, held)
+def _worked(solved: float, least: float, most: float) -> float:
+    """The mean GPUs at work on an hourly offer, kept to their range and without a solver's noise."""
     if solved > most - _SOLVER_NOISE:
-        return most
-    return solved if solved > _SOLVER_NOISE else 0.0
+        return max(most, least)
+    return solved if solved > least + _SOLVER_NOISE else least
 
 
 def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
@@ -169,5 +170,6 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
         placed[r, k, source] = 1
     for part, value in zip(parts, values, strict=True):
         part.assign(x, value)
+    runs.whole_lots.assign(x, training // runs.lot)
     formulation.model.complete(x)
     return x

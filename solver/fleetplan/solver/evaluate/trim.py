@@ -45,17 +45,18 @@ def with_fewest_hourly_gpus(formulation: Formulation, x: Floats) -> Floats:
 
 
 def _hourly_run_lots(formulation: Formulation, x: Floats) -> Iterator[tuple[Ints, Floats]]:
-    """For each step of a run on an hourly offer, the columns of its replicas and rentals, and one lot of each.
+    """The columns of each step of a run on an hourly offer, and the least by which they can fall together.
 
     More GPUs for fewer hours cost the same, so a solver may take any number.
     """
-    inputs, runs = formulation.inputs, formulation.fleet.runs
-    replicas, rentals = runs.replicas.column_grid(), formulation.fleet.rentals.gpus.column_grid()
-    for r, k, source, period in np.argwhere(runs.replicas.value(x) * runs.hourly > 0.5).tolist():
-        offer, lot = source - len(inputs.sites), runs.lot[r, k, source, 0]
-        by_block = rentals[offer, :, period]
-        rented = lot * runs.replica[r, k, 0, 0] / inputs.offers.rows[offer].gpu_multiple
-        yield np.append(by_block, replicas[r, k, source, period]), np.append([rented] * len(by_block), lot)
+    runs = formulation.fleet.runs
+    replicas, whole_lots = runs.replicas.column_grid(), runs.whole_lots.column_grid()
+    rentals = formulation.fleet.rentals.gpus.column_grid()
+    for r, k, source, period in np.argwhere(runs.whole_lots.value(x) > 0.5).tolist():
+        cell, filling = (r, k, source, period), runs.filling[r, k, source, 0]
+        lots = [whole_lots[cell], *rentals[source - len(formulation.inputs.sites), :, period]]
+        filled = filling * runs.replica[r, k, 0, 0] / runs.lot[source, 0]
+        yield np.array([replicas[cell], *lots]), np.array([filling] + [filled] * len(lots))
 
 
 class _Trimmer:

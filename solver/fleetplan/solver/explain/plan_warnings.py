@@ -78,14 +78,15 @@ def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
 def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     loads = inputs.loads
     for step in plan.runs:
-        if step.HasField("hours"):
+        if step.HasField("hours") and step.hours < inputs.hours:
             continue
         w, k = inputs.workloads.index[step.workload], inputs.systems.index[step.system]
         could_do = step.gpus * loads.rate[w, k, inputs.calendar.index(step.period)]
         if (needed := loads.demand[w, 0, loads.deadline[w]] / could_do) < _SHORT_RUN:
             description = (
                 f"{step.workload} needs its {count(step.gpus, 'GPU')} for {percent(needed)} of "
-                f"{step.period}, and holds them for all of it. An hourly cloud offer would bill only its hours."
+                f"{step.period}, and holds them for all of it. "
+                "Only whole lots of an hourly cloud offer are billed by the hour."
             )
             yield Diagnostic(code="SHORT_RUN", field=f"problem.workloads[{w}]", description=description)
 

@@ -60,7 +60,8 @@ class Operations:
     def tonnes(self) -> Linear:
         """[period]: all that sites, rentals and serverless offers emit."""
         power = self.power
-        return power.site_tonnes.sum(0) + power.offer_tonnes.sum(0) + self.service.serverless.emitted.sum(0)
+        by_token: Linear = self.service.serverless.emitted
+        return power.site_tonnes.sum(0) + power.offer_tonnes.sum(0) + by_token.sum(0)
 
     def _usable_gpus(self) -> Linear:
         """[system, source, block, period]: those rented, and those owned less the spares."""

@@ -26,20 +26,21 @@ class Runs:
         allowed = allowed & _held_to(inputs, pools, runs)
         hourly = [False] * len(inputs.sites) + [offer.hourly for offer in inputs.offers.rows]
         self.hourly: Bools = np.array(hourly, dtype=bool)[:, None]  # [source, 1]
-        multiple = np.concatenate([np.ones(len(inputs.sites), np.int64), inputs.offers.whole("gpu_multiple")])
-        # On an hourly offer, the fewest replicas that fill whole lots, and so leave no GPU idle. Otherwise 1.
-        self.lot: Ints = np.where(
-            self.hourly, multiple[:, None] // np.gcd(multiple[:, None], self.replica), 1
-        )
-        lots = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.lot, 0.0))
-        self.most: Floats = lots * self.lot * (allowed & stocked)
+        multiple = [1] * len(inputs.sites) + [offer.gpu_multiple for offer in inputs.offers.rows]
+        self.lot: Ints = np.array(multiple, dtype=np.int64)[
+            :, None
+        ]  # [source, 1]: the GPUs released together.
+        # On an hourly offer, the fewest replicas that fill whole lots. Elsewhere 1.
+        self.filling: Ints = np.where(self.hourly, self.lot // np.gcd(self.lot, self.replica), 1)
+        fillings = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.filling, 0.0))
+        self.most: Floats = fillings * self.filling * (allowed & stocked)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
         model.decide("runs", self.axes, self.replicas, binds=False)
         self.gpus = self.replicas * self.replica
+        most_hourly = self.most * self.replica * self.hourly  # GPUs
+        self.whole_lots = model.add_columns("run_lots", self.axes, Role.COUNT, most_hourly // self.lot)
         # Means over the period's hours: the GPUs that work on an hourly offer, and that work anywhere.
-        self.by_the_hour = model.add_columns(
-            "run_hourly_gpus", self.axes, Role.FLOW, self.most * self.replica * self.hourly
-        )
+        self.by_the_hour = model.add_columns("run_hourly_gpus", self.axes, Role.FLOW, most_hourly)
         self.working = self.gpus * ~self.hourly + self.by_the_hour
         # [offer, period]: the rented GPUs that runs give back early, likewise as a mean.
         offer_of_source = np.arange(len(hourly)) - len(inputs.sites)

@@ -22,7 +22,7 @@ class Traffic:
     ) -> None:
         """`filled` is demand / required. It and `may_fall_short` are [workload, block, period]."""
         self._cheapest_first = np.argsort(pools.serving_cost, axis=1, kind="stable")[..., None, None]
-        has_cost = pools.serving_cost.any(axis=1)[:, None, None]
+        has_cost = pools.serving_cost.max(axis=1)[:, None, None] > 0
         may_overflow = has_cost & may_fall_short & (filled > 0) & (filled < 1)
         self.usual = active * filled[:, None]
         self.buffer = active * (1 - filled[:, None])

@@ -15,10 +15,9 @@ def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     sum_k,source placed[r, k, source] = 1
 
     `room` is the work of one more replica in each period, since replicas come whole.
-    A run on an hourly offer stops when it is done, and needs none.
     """
     runs = fleet.runs
-    room = (runs.pace * runs.replica * ((runs.most > 0) & ~runs.hourly)).sum(axis=3, keepdims=True)
+    room = (runs.pace * runs.replica * (runs.most > 0)).sum(axis=3, keepdims=True)
     done = (runs.working * runs.pace).move(3, 0, 1)
     model.require("run_here", runs.place_axes, done - runs.placed * (1 + room))
     # The row above is slack by the solver's tolerance, which a very long run could hide a replica in.
@@ -29,12 +28,16 @@ def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def run_by_the_hour(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """On an hourly offer, a run works its GPUs for any part of the period, and releases them for the rest.
+    """On an hourly offer, a run may release the whole lots that it holds for any part of the period.
 
     working[r, k, offer, t] = gpus * hours / H <= gpus[r, k, offer, t]               (GPUs)
+    gpus - working <= gpu_multiple * whole_lots[r, k, offer, t] <= gpus
     """
     runs = fleet.runs
-    model.require("run_hours", runs.axes, runs.by_the_hour - runs.gpus, where=runs.by_the_hour.varies())
+    hourly, in_lots = runs.by_the_hour.varies(), runs.whole_lots * runs.lot
+    model.require("run_hours", runs.axes, runs.by_the_hour - runs.gpus, where=hourly)
+    model.require("run_lots_held", runs.axes, in_lots - runs.gpus, where=hourly)
+    model.require("run_lots_released", runs.axes, runs.gpus - runs.by_the_hour - in_lots, where=hourly)
 
 
 def fit_runs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
