@@ -53,7 +53,17 @@ class _Deals(Sellers, Landlords):
                 row.setdefault("carbon_kg_per_gpu_hour", 0)
         problem |= {"pins": self.rows(0.3, 2, lambda _: self.pin(problem))}
         problem |= self.some(0.2, intentions=self.intentions(problem))
+        for workload in workloads:
+            workload |= self.later_demand(workload)
+        problem["finance"] |= self.some(0.3, resale_fraction=self.choice([0.3, 0.9]))
         return {name: value for name, value in problem.items() if value}
+
+    def later_demand(self, workload):
+        last = workload["demand"][-1]
+        stated = {"later_demand": [last * self.uniform(0, 2), last * self.choice([0, 1.5])]}
+        grown = {"later_growth": [self.uniform(-0.5, 1), self.uniform(0, 0.5)]}
+        has_a_year = self.periods * self.calendar.months >= 12
+        return self.choice([{}, {}, stated, grown]) | self.some(0.3 * has_a_year, seasonal=True)
 
     def vendor(self, quotes):
         quote = self.choice(quotes)

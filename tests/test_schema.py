@@ -56,7 +56,7 @@ def test_each_input_fields_comment_gives_the_unit_default_and_range_of_its_rule(
         )
         assert _stated(comment, "Unit: ") == rule.unit, field.full_name
         assert ("A series." in comment) == rule.series, field.full_name
-        assert int(_stated(comment, "At most ").removesuffix(" rows") or 0) == rule.max_items, field.full_name
+        assert int(_stated(comment, "At most ").partition(" ")[0] or 0) == rule.max_items, field.full_name
         if rule.unit:
             assert [float(end) for end in _stated(comment, "Range: ").split(" to ")] == [
                 rule.min,

@@ -340,13 +340,13 @@ class Workload(_message.Message):
     def later_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The mean rate in each year after the horizon. The last value goes on, and the peak keeps its
         ratio to the mean. It sets the residual value.
-        Unit: demand. Default: that of the last period. Range: 0 to 1e18. At most 10 rows.
+        Unit: demand. Default: that of the last period. Range: 0 to 1e18. At most 10 values.
         """
 
     @_builtins.property
     def later_growth(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In place of `later_demand`, the growth of demand in each year after the horizon. It then stops.
-        Unit: fraction. Default: none. Range: -1 to 20. At most 5 rows.
+        Unit: fraction. Default: none. Range: -1 to 20. At most 5 values.
         """
 
     def __init__(

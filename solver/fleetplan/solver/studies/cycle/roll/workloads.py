@@ -25,6 +25,7 @@ def carry_workloads(step: Step) -> None:
         "Software has gained {}.",
         (f"{percent(w.software_gain_so_far)} for {w.id}" for w in workloads if w.software_gain_per_year),
     )
+    _carry_later_demand(step)
     kept = [
         not row.HasField("training") or _goes_on(step, row, filled) for row, filled in step.pairs("workloads")
     ]
@@ -34,6 +35,20 @@ def carry_workloads(step: Step) -> None:
         step.notes.append(f"A problem needs a workload, so {workloads[0].id} stays, with no demand.")
         kept[0] = True
     drop_rows(workloads, kept)
+
+
+def _carry_later_demand(step: Step) -> None:
+    """Seasons that were read from demand stay, though fewer than two years of it may be left."""
+    has_a_year = step.next.horizon.periods * step.calendar.months >= 12
+    for row, filled in step.pairs("workloads"):
+        if filled.seasonal and has_a_year:
+            row.seasonal = True
+        elif filled.seasonal:
+            row.ClearField("seasonal")
+            step.notes.append(f"Less than a year is left, so {row.id}'s last period goes on after the horizon, and not its seasons.")
+    if step.now + step.next.horizon.periods != step.calendar.periods:
+        later = (row.id for row in step.next.workloads if row.later_demand or row.later_growth)
+        step.tell("The horizon's end has moved, and so has the start of the later demand of {}.", later)
 
 
 def _goes_on(step: Step, workload: Workload, filled: Workload) -> bool:
