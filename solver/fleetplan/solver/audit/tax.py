@@ -48,7 +48,7 @@ def _depreciation(facts: Facts, estate: Estate, plan: Plan) -> Iterator[tuple[in
 def write_down(
     facts: Facts, kind: System | SiteBuild | PowerOption | Equipment, price: float, since: int, life: int
 ) -> Iterator[tuple[int, float]]:
-    """The period and amount of each deduction. Where nothing that is left is valued, the horizon ends them."""
+    """The period and amount of each deduction. With no residual value, the horizon ends them."""
     months = kind.depreciation_months or kind.service_life_months
     end, book = since + min(life, facts.wait(months)), price
     if not facts.values_what_is_left:

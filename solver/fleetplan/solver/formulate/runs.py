@@ -27,13 +27,12 @@ class Runs:
         hourly = [False] * len(inputs.sites) + [offer.hourly for offer in inputs.offers.rows]
         self.hourly: Bools = np.array(hourly, dtype=bool)[:, None]  # [source, 1]
         multiple = [1] * len(inputs.sites) + [offer.gpu_multiple for offer in inputs.offers.rows]
-        self.lot: Ints = np.array(multiple, dtype=np.int64)[
-            :, None
-        ]  # [source, 1]: the GPUs released together.
+        # [source, 1]: the GPUs that are rented, and released, together.
+        self.lot: Ints = np.array(multiple, dtype=np.int64)[:, None]
         # On an hourly offer, the fewest replicas that fill whole lots. Elsewhere 1.
         self.filling: Ints = np.where(self.hourly, self.lot // np.gcd(self.lot, self.replica), 1)
-        fillings = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.filling, 0.0))
-        self.most: Floats = fillings * self.filling * (allowed & stocked)
+        enough = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.filling, 0.0)) * self.filling
+        self.most: Floats = np.where(allowed & stocked, enough, 0.0)
         self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
         model.decide("runs", self.axes, self.replicas, binds=False)
         self.gpus = self.replicas * self.replica

@@ -26,7 +26,7 @@ def _check_rows(message: Message, path: str, findings: Findings) -> None:
             _check_rows(value, f"{path}.{field.name}", findings)
         elif most and not field.message_type:
             if len(value) > most:
-                description = f"It has {len(value):,} values, and the limit is {most:,}. Remove the last ones."
+                description = f"It has {len(value):,} values, and the limit is {most:,}. Remove the rest."
                 findings.add("TOO_LARGE", f"{path}.{field.name}", description)
         elif most and len(value) > most:
             description = f"It has {len(value):,} rows, and the limit is {most:,}. Merge rows that are alike."

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.facts import Violation, at
@@ -116,7 +117,7 @@ def _demand_falls(facts: TailFacts, days: Days) -> bool:
             )
             for step in facts.steps.short
         ]
-        if any(later < earlier * (1 - 1e-6) for earlier, later in zip(needed, needed[1:], strict=False)):
+        if any(later < earlier * (1 - 1e-6) for earlier, later in pairwise(needed)):
             return True
     return False
 

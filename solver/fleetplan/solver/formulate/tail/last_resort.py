@@ -48,7 +48,7 @@ class LastResort:
         return ShortfallPrices(np.where(np.isinf(stated.unserved), served, stated.unserved), thin)
 
     def may_count(self) -> Bools:
-        """[workload]: whether it could be used, since the user gives no price and no offer has room for all."""
+        """[workload]: whether it could be used: the user gives no price, and no offer has room for all."""
         inputs = self._inputs
         uncapped = self._rental_rates() * np.isinf(inputs.offers.limit("max_gpus")[:, 0]) > 0
         capped = inputs.loads.is_resilient | inputs.problem.carbon.HasField("max_tonnes_per_year")

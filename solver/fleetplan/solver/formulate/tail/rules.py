@@ -34,7 +34,7 @@ def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None
 def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     """A unit may be sold when the horizon ends, and then serves no more. A dated one is removed in the end.
 
-    earned = sold[r] * (resale_value[r, T - 1] - removal_cost[r]) + sold[k, s, life] * resale[k, life]   (money)
+    earned = sold[r] * (resale_value[r, T - 1] - removal_cost[r]) + sold[k, s, n] * resale[k, n]   (money)
     paid after last_period[r] = left[r] * max(0, removal_cost[r] - resale_value[r, T - 1])
     """
     left, existing = fleet.left, fleet.horizon.existing

@@ -45,7 +45,10 @@ def _carry_later_demand(step: Step) -> None:
             row.seasonal = True
         elif filled.seasonal:
             row.ClearField("seasonal")
-            step.notes.append(f"Less than a year is left, so {row.id}'s last period goes on after the horizon, and not its seasons.")
+            step.notes.append(
+                f"Less than a year is left, so {row.id}'s last period goes on after the horizon, "
+                "and not its seasons."
+            )
     if step.now + step.next.horizon.periods != step.calendar.periods:
         later = (row.id for row in step.next.workloads if row.later_demand or row.later_growth)
         step.tell("The horizon's end has moved, and so has the start of the later demand of {}.", later)
