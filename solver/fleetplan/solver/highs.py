@@ -19,6 +19,8 @@ QUICK: dict[str, Any] = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
 }
+# For one with so few whole numbers that branching finds its solutions sooner than any heuristic.
+LEAN: dict[str, Any] = {**QUICK, "mip_heuristic_run_rens": False, "mip_heuristic_run_rins": False}
 
 
 def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float | str) -> Any:

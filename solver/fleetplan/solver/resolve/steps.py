@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fleetplan.solver.arrays import Axis, Floats, Ints
 from fleetplan.solver.resolve.inputs import NEVER, Inputs
 
-_STEP_MONTHS = 3
+_SMALL_PROBLEM = 6  # Sites and workloads together.
 _MOST_FINE_YEARS = 10
 _MOST_YEARS = 100
 
@@ -26,7 +26,7 @@ class Steps:
         longest = min(max(_hardware_span(inputs), _hall_span(inputs)), _MOST_YEARS * per_year)
         self.last_end = max(self.fine_end, self.first + longest)
 
-        length = max(_STEP_MONTHS // inputs.months, 1)
+        length = max(_step_months(inputs) // inputs.months, 1)
         edges = np.unique([*range(self.first, self.fine_end, length), self.fine_end, self.last_end])
         self.start, self.end = edges[:-1], edges[1:]
         self.is_fine = self.start < self.fine_end
@@ -68,6 +68,15 @@ class Steps:
 def has_tail(inputs: Inputs) -> bool:
     """Whether a plan could leave anything, and that is to be valued."""
     return inputs.values_what_is_left and bool(len(inputs.sites) or _hardware_span(inputs))
+
+
+def _step_months(inputs: Inputs) -> int:
+    """A year, or a quarter where a year's mean would mislead: with seasons, or where one rack counts.
+
+    Within a step, units to spare make up for those that expire later in it. Quarters take thrice the time.
+    """
+    is_small = len(inputs.sites) + len(inputs.workloads) <= _SMALL_PROBLEM
+    return 3 if is_small or any(workload.seasonal for workload in inputs.problem.workloads) else 12
 
 
 def _hardware_span(inputs: Inputs) -> int:

@@ -1,7 +1,10 @@
 """The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +23,7 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.tail import TailInputs
 from fleetplan.v1 import LedgerCategory
 
-_MOST_NODES = 200
-_GAP = 1e-7
+_OPTIONS: dict[str, Any] = {**highs.LEAN, "mip_rel_gap": 1e-7, "mip_max_nodes": 200}
 # What is paid to come by capacity, and not to run it.
 _COMMITTED = (*CAPEX, LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL)
 
@@ -62,7 +64,7 @@ def cheapest_tail(program: Matrix) -> Floats:
     program = replace(program, cost=program.cost / program.cost_scale())
 
     def solve(matrix: Matrix) -> Floats:
-        solver = highs.load(matrix, mip_rel_gap=_GAP, mip_max_nodes=_MOST_NODES, **highs.QUICK)
+        solver = highs.load(matrix, **_OPTIONS)
         solver.run()
         if not highs.has_solution(solver):
             raise SolverError("The years after the horizon could not be solved.")
@@ -82,6 +84,13 @@ def _least_cost(fleet: Fleet, prices: TailPrices, left: Left) -> float:
     model = Model()
     tail = Tail(model, fleet, prices, left)
     matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
+    return _optimum(pickle.dumps(matrix))
+
+
+@lru_cache(maxsize=8)
+def _optimum(pickled: bytes) -> float:
+    """A study formulates one problem many times, and these programs are the same each time."""
+    matrix: Matrix = pickle.loads(pickled)
     return float(matrix.cost @ cheapest_tail(matrix))
 
 

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.highs import QUICK
+from fleetplan.solver.highs import LEAN
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.counts import Counts
@@ -45,16 +45,11 @@ _MIP_OPTIONS: dict[str, Any] = {
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_pscost_minreliable": 2,
 }
-_LEAN_OPTIONS: dict[str, Any] = {
-    **QUICK,
-    "mip_heuristic_run_rens": False,
-    "mip_heuristic_run_rins": False,
-}
 
 
 def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
     if matrix.hints is None or goal.careful or not len(matrix.whole):
-        return highs.solve(matrix, goal, clock, best, **(_LEAN_OPTIONS if goal.quick else {}))
+        return highs.solve(matrix, goal, clock, best, **(LEAN if goal.quick else {}))
     try:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:
