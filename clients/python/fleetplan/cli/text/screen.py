@@ -7,7 +7,7 @@ from fleetplan.cli.text import futures, pricing
 from fleetplan.cli.text.layout import bullets, left_out, page, paragraph, table
 from fleetplan.files.outputs import outlook, wording, workloads
 from fleetplan.files.outputs.commitments import Commitment, commitments, signed_now
-from fleetplan.files.outputs.figures import grouped
+from fleetplan.files.outputs.figures import cash_to_pay, grouped
 from fleetplan.files.outputs.steps import units_of
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import count, listing, money, number, percent
@@ -49,7 +49,8 @@ def overview(
     if not plan.HasField("summary"):
         return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
-    cost = f"{what}, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
+    net, cash = (money(each, plan.currency_code) for each in (plan.summary.npv_cost, cash_to_pay(plan)))
+    cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}."
     opening = [
         ("", paragraph(wording.wide_gap(plan))),
         (
@@ -152,7 +153,8 @@ def _costs(plan: Plan) -> list[str]:
         f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}. "
         f"Running costs and cloud {cost(summary.opex)}."
     )
-    return paragraph(" ".join([text, *wording.beyond_capex_and_opex(plan), wording.emissions(plan)]), "  ")
+    notes = [*wording.beyond_capex_and_opex(plan), wording.residual_assumption(plan), wording.emissions(plan)]
+    return paragraph(" ".join(filter(None, [text, *notes])), "  ")
 
 
 def _mix(plan: Plan) -> list[str]:

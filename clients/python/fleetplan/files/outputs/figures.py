@@ -18,9 +18,10 @@ from fleetplan.v1 import (
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
 
-CREDIT = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+RESIDUAL_VALUE = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+OPENING_VALUE = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
 RESALE, TAX = LedgerCategory.LEDGER_CATEGORY_RESALE, LedgerCategory.LEDGER_CATEGORY_TAX
-NOT_PAID = (RESALE, TAX, CREDIT)  # Neither capex nor running costs.
+NOT_PAID = (RESALE, TAX, OPENING_VALUE, RESIDUAL_VALUE)  # Neither capex nor running costs.
 
 Row = TypeVar("Row")
 Key = TypeVar("Key")
@@ -120,8 +121,15 @@ def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
 
 
 def categories(plan: Plan) -> list[CategoryTotal]:
-    """Payments first, and the credit last."""
-    return sorted(plan.summary.categories, key=lambda row: (row.category in NOT_PAID, row.category == CREDIT))
+    """Payments first, and the residual value last."""
+    return sorted(
+        plan.summary.categories, key=lambda row: (row.category in NOT_PAID, row.category == RESIDUAL_VALUE)
+    )
+
+
+def cash_to_pay(plan: Plan) -> float:
+    """All that is paid out, in the horizon and past it, undiscounted and before resale and tax."""
+    return plan.summary.capex + plan.summary.opex + plan.summary.commitments_past_horizon
 
 
 def late_capex(plan: Plan) -> float:
@@ -137,9 +145,9 @@ def capex_held_against(plan: Plan, budget: BudgetUsage) -> list[float]:
     return [plan.periods[period].capex * (budget.kind != BudgetKind.BUDGET_KIND_OPEX) for period in window]
 
 
-def present_credit(plan: Plan) -> float:
+def present_residual_value(plan: Plan) -> float:
     """What the net present cost takes off. The summary's `terminal_value` is not discounted."""
-    return -sum(row.present_value for row in plan.summary.categories if row.category == CREDIT)
+    return -sum(row.present_value for row in plan.summary.categories if row.category == RESIDUAL_VALUE)
 
 
 def bottlenecks(plan: Plan) -> list[Bottleneck]:

@@ -15,6 +15,7 @@ _CATEGORIES = {
     LedgerCategory.LEDGER_CATEGORY_LEASE: "Leases",
     LedgerCategory.LEDGER_CATEGORY_POWER: "Grid and generation",
     LedgerCategory.LEDGER_CATEGORY_FEE: "Fees and removal",
+    LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE: "Residual value",
 }
 _SPELLINGS = {
     word.lower(): word

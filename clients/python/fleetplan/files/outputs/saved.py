@@ -16,7 +16,8 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import quoted
 
-_DATED_FREELY = ("orders", "builds", "rentals", "ledger")  # Their periods may lie outside the horizon.
+# The periods of these tables, and of those within them, may lie outside the horizon.
+_DATED_FREELY = ("orders", "builds", "rentals", "ledger", "tail")
 _FURTHEST_PERIOD = 2400
 _REMEDY = "Save one with `fleetplan plan FILE --out plan.json`."
 
@@ -64,14 +65,14 @@ def _faults(plan: Plan) -> Iterator[str]:
         yield "A budget has no periods"
     known = {"period": {row.period for row in parts[0].periods}, "block": day_shares(plan).keys()}
     for name in table_names():
+        outermost = name.removeprefix("scenarios.").partition(".")[0]
         for number, row in enumerate(table_rows(plan, name), 1):
             for column, cell in row.items():
                 if isinstance(cell, float) and not math.isfinite(cell):
                     yield f"Row {number} of `{name}` has {cell} for `{column}`"
-                elif column.endswith("period") and name.removeprefix("scenarios.") in _DATED_FREELY:
-                    if (cell or column != "lease_last_period") and abs(
-                        calendar.index(str(cell))
-                    ) > _FURTHEST_PERIOD:
+                elif column.endswith("period") and outermost in _DATED_FREELY:
+                    may_be_empty = column == "lease_last_period" or outermost == "tail"
+                    if (cell or not may_be_empty) and abs(calendar.index(str(cell))) > _FURTHEST_PERIOD:
                         yield f"Row {number} of `{name}` lies too far from the horizon"
                 elif column in known and not name.startswith("conflicts") and cell not in known[column]:
                     yield f"Row {number} of `{name}` has the unknown {column} {quoted(str(cell))}"

@@ -66,11 +66,9 @@ def three_sentences(plan: Plan) -> list[str]:
     late = summary.commitments_past_horizon
     bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
     net = f"a net present cost of {cost(summary.npv_cost)}"
-    if credit := figures.present_credit(plan):
-        net = (
-            f"{cost(summary.npv_cost + credit)} in today's money, or {net} after a credit of {cost(credit)} "
-            "for service left at the end"
-        )
+    if values := _values_in_net_cost(plan):
+        paid = summary.npv_cost + figures.present_residual_value(plan) - summary.opening_value
+        net = f"{cost(paid)} in today's money, or {net} once it {values}"
     return [
         f"{capitalized(now)}.",
         _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan),
@@ -78,6 +76,19 @@ def three_sentences(plan: Plan) -> list[str]:
         f"capex{reserve} and {cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, "
         f"which is {net}.",
     ]
+
+
+def _values_in_net_cost(plan: Plan) -> str:
+    """What the net present cost holds that is not cash."""
+    opening, residual = plan.summary.opening_value, figures.present_residual_value(plan)
+    cost, clauses = partial(money, currency=plan.currency_code), []
+    if opening:
+        clauses.append(f"adds {cost(opening)} for what is owned at the start")
+    if residual > 0:
+        clauses.append(f"takes off {cost(residual)} of residual value")
+    elif residual:
+        clauses.append(f"adds {cost(-residual)} for a residual value that is negative")
+    return " and ".join(clauses)
 
 
 def _fleet_at_the_end(plan: Plan) -> str:
@@ -181,13 +192,18 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
         sentences.append(
             f"Tax {'saved' if summary.tax_saved > 0 else 'paid'} {cost(abs(summary.tax_saved))}."
         )
-    if credit := figures.present_credit(plan):
-        sentences.append(f"The net cost credits {cost(credit)}, discounted, for service left at the end.")
+    if values := _values_in_net_cost(plan):
+        sentences.append(f"The net cost {values}, in today's money and not in cash.")
     if summary.penalty >= 0.005:
         sentences.append(
             f"{capitalized(penalized(plan))} are priced at {cost(summary.penalty)}, which is not spending."
         )
     return sentences
+
+
+def residual_assumption(plan: Plan) -> str:
+    """It is left unsaid where there is no residual value."""
+    return plan.tail.assumption if plan.summary.terminal_value else ""
 
 
 def uncovered_reserve(plan: Plan) -> str:

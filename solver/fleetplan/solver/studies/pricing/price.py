@@ -111,7 +111,8 @@ class _Pricing:
     def _with_findings(self, plan: Plan) -> Plan:
         """What studies found of an unchanged plan still holds, if the problem is the same too."""
         for field, value in self._given.ListFields() if self._same_problem else ():
-            if field.message_type and field.number >= Plan.ACCOUNTS_FIELD_NUMBER:  # Studies' sections.
+            is_a_study = field.number >= Plan.ACCOUNTS_FIELD_NUMBER and field.name != "tail"
+            if field.message_type and is_a_study:
                 getattr(plan, field.name).MergeFrom(value)
         return plan
 

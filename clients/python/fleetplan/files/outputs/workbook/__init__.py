@@ -35,6 +35,8 @@ _SHOWN = {
     ),
     *("ledger", "budgets", "assumptions", "conflicts", "conflicts.remedies", "conflicts.remedies.changes"),
 }
+# How the years after the horizon are run, in detail that only the audit needs.
+_LEFT_OUT = ("tail.pods", "tail.allocations", "tail.serverless", "tail.power_supplies", "scenarios.tail")
 
 
 def workbook_of(whole: Plan) -> bytes:
@@ -87,7 +89,7 @@ def workbook_of(whole: Plan) -> bytes:
     sheets.write_rates(book, plan)
     sheets.write_assumptions(book, plan)
     for table in table_names():
-        if table not in _SHOWN:
+        if table not in _SHOWN and not table.startswith(_LEFT_OUT):
             sheets.write_plain(book, whole if table.startswith("scenarios") else plan, table)
     drawn.write_data()
     workbook.close()

@@ -135,7 +135,7 @@ def _write_returns(book: Book, plan: Plan) -> None:
         "Returns",
         note=books.returns(plan)
         if not found.flows
-        else f"After any tax. The terminal value lies past the horizon. {books.sunk(plan)}".strip(),
+        else f"After any tax. The residual value lies past the horizon. {books.sunk(plan)}".strip(),
     )
     if not found.flows:
         return

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import listings, outlook, stress, wording
-from fleetplan.files.outputs.figures import CREDIT, NOT_PAID, RESALE, TAX, bottlenecks, categories, late_capex
+from fleetplan.files.outputs.figures import (
+    NOT_PAID,
+    OPENING_VALUE,
+    RESALE,
+    RESIDUAL_VALUE,
+    TAX,
+    bottlenecks,
+    cash_to_pay,
+    categories,
+    late_capex,
+)
 from fleetplan.files.outputs.listings import MONEY, SHARE
 from fleetplan.files.outputs.looks import ALERT
 from fleetplan.files.outputs.tables import Column
@@ -47,7 +57,7 @@ class SummarySheet:
         self._prose([wording.wide_gap(plan)], {"bold": True, "font_color": ALERT})
         if accounts:
             self._prose(wording.three_sentences(self._whole), {"bold": True})
-            self._prose([wording.proof(self._whole)])
+            self._prose([wording.proof(self._whole), wording.residual_assumption(self._whole)])
             if self._whole.scenarios:
                 self._prose(outlook.sentences(self._whole))
                 note = outlook.detail_note(self._whole)
@@ -121,13 +131,16 @@ class SummarySheet:
         self._line(
             "Running costs in the horizon", [total([*running, f"-{late}", *later], summary.opex)], self._money
         )
-        for category, label, value in (
-            (RESALE, "Resale of existing units", summary.resale_value),
-            (TAX, "Tax saved", summary.tax_saved),
-            (CREDIT, "Service left at the end (not cash)", summary.terminal_value),
+        paid = [at(r, 1) for r, row in kinds if row.category not in NOT_PAID]
+        self._line("Cash to be paid", [total(paid, cash_to_pay(self._plan))], self._money, TOTAL)
+        for category, label, sign, value in (
+            (RESALE, "Resale of existing units", "-", summary.resale_value),
+            (TAX, "Tax saved", "-", summary.tax_saved),
+            (OPENING_VALUE, "Owned at the start (not cash)", "", summary.opening_value),
+            (RESIDUAL_VALUE, "Residual value (not cash)", "-", summary.terminal_value),
         ):
-            cells = [f"-{at(r, 1)}" for r, row in kinds if row.category == category]
-            if cells or category == CREDIT:
+            cells = [f"{sign}{at(r, 1)}" for r, row in kinds if row.category == category]
+            if cells or category == RESIDUAL_VALUE:
                 self._line(label, [total(cells, value)], self._money)
         if summary.carbon_tonnes:
             self._line("Emissions, in tonnes of CO2e", [summary.carbon_tonnes], {"num_format": "#,##0.0_)"})
