@@ -20,7 +20,7 @@ OWN_SECONDS, SCIP_SECONDS = 60, 30
 class Case(NamedTuple):
     name: str  # KIND-SEED, `demo`, or a file.
     gap: float
-    plain_seconds: float  # 0 leaves both rivals out.
+    rival_seconds: float  # 0 leaves both rivals out.
 
     def problem(self):
         if self.name == "demo" or Path(self.name).is_file():
@@ -57,8 +57,8 @@ FULL = [
 def run(case):
     limits = {
         "highs": OWN_SECONDS,
-        "plain": case.plain_seconds,
-        "scip": min(case.plain_seconds, SCIP_SECONDS),
+        "exported": case.rival_seconds,
+        "scip": min(case.rival_seconds, SCIP_SECONDS),
     }
     results = {}
     for contender, seconds in limits.items():
@@ -94,13 +94,17 @@ def print_table(header, rows):
 def report(runs):
     speed, phases, medium_ratios = [], [], []
     for case, results in runs:
-        own, plain, start = results["highs"], results.get("plain"), [Path(case.name).stem, f"{case.gap:.1%}"]
+        own, rival, start = (
+            results["highs"],
+            results.get("exported"),
+            [Path(case.name).stem, f"{case.gap:.1%}"],
+        )
         ratio = ""
-        if plain:
-            stopped = plain.gap is None or plain.gap > case.gap * 1.001
-            ratio = f"{'over ' if stopped else ''}{plain.seconds / own.seconds:.1f}"
-            medium_ratios += [plain.seconds / own.seconds] if start[0].startswith("medium") else []
-        speed.append([*start, *cells(own), *cells(plain), ratio, *cells(results.get("scip"))])
+        if rival:
+            stopped = rival.gap is None or rival.gap > case.gap * 1.001
+            ratio = f"{'over ' if stopped else ''}{rival.seconds / own.seconds:.1f}"
+            medium_ratios += [rival.seconds / own.seconds] if start[0].startswith("medium") else []
+        speed.append([*start, *cells(own), *cells(rival), ratio, *cells(results.get("scip"))])
         phases.append(
             [*start, *(f"{seconds:.2f}" for seconds in own.phases), f"{1 - own.phases[2] / own.seconds:.0%}"]
         )
@@ -110,7 +114,7 @@ def report(runs):
         "fleetplan s",
         "Gap",
         "MB",
-        "Plain s",
+        "HiGHS s",
         "Gap",
         "MB",
         "Ratio",
@@ -143,7 +147,7 @@ def main():
     runs = [(case, run(case)) for case in cases or (QUICK if arguments.quick else FULL)]
     report(runs)
     if arguments.plot:
-        raced = [(Path(case.name).stem, case.gap, results) for case, results in runs if "plain" in results]
+        raced = [(Path(case.name).stem, case.gap, results) for case, results in runs if "exported" in results]
         telling = [row for row in raced if row[0] in ("medium-1", "firm-1", "long-1")]
         plot(telling or raced or [(case.name, case.gap, results) for case, results in runs], arguments.plot)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import datetime
-import re
+import math
 import resource
 import sys
 import tempfile
@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
+import highspy
+
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.client import AsyncClient
 from fleetplan.server import Settings, running
 from fleetplan.v1 import Phase, SolveOptions
-
-_LOG_LINE = re.compile(r"([\d.]+)%\s+\d+\s+\d+\s+\d+\s+\S+\s+([\d.]+)s$", re.MULTILINE)
 
 
 @dataclass
@@ -36,9 +36,9 @@ class Result:
 
 
 def measure(contender, problem, gap, seconds):
-    """`contender` is `plain`, or a back end of fleetplan."""
-    if contender == "plain":
-        result, who = _plain(problem, gap, seconds), resource.RUSAGE_SELF
+    """`contender` is `exported`, or a back end of fleetplan."""
+    if contender == "exported":
+        result, who = _exported(problem, gap, seconds), resource.RUSAGE_SELF
     else:
         result, who = asyncio.run(_served(contender, problem, gap, seconds)), resource.RUSAGE_CHILDREN
     result.megabytes = resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -47,19 +47,24 @@ def measure(contender, problem, gap, seconds):
     return result
 
 
-def _plain(problem, gap, seconds):
-    """From building the model to the solver's answer, with the libraries warm."""
-    from benchmarks import plain
-
-    plain.solve(solver.validate(generate("tiny", 0)).resolved_problem, 0.5, 5)
-    filled = solver.validate(problem).resolved_problem
+def _exported(problem, gap, seconds):
+    """HiGHS with its default settings on the exported model. Only its search is timed."""
+    highs, trail = highspy.Highs(), []
+    for name, value in {"log_to_console": False, "mip_rel_gap": gap, "time_limit": float(seconds)}.items():
+        highs.setOptionValue(name, value)
     with tempfile.TemporaryDirectory() as folder:
-        log, began = Path(folder) / "highs.log", time.perf_counter()
-        objective, bound = plain.solve(filled, gap, seconds, log)
-        took = time.perf_counter() - began
-        logged = [(float(at), float(percent) / 100) for percent, at in _LOG_LINE.findall(log.read_text())]
-    building = took - logged[-1][0] if logged else 0
-    return Result(took, objective, bound, trail=[(building + at, share) for at, share in logged])
+        path = Path(folder) / "model.mps"
+        path.write_text(solver.export_model(problem, "mps"))
+        highs.readModel(str(path))
+    highs.cbMipLogging.subscribe(
+        lambda event: trail.append((event.data_out.running_time, event.data_out.mip_gap))
+    )
+    began = time.perf_counter()
+    highs.run()
+    took, found = time.perf_counter() - began, highs.getInfo()
+    figures = (found.objective_function_value, found.mip_dual_bound)
+    objective, bound = (value if math.isfinite(value) else None for value in figures)
+    return Result(took, objective, bound, trail=[point for point in trail if math.isfinite(point[1])])
 
 
 async def _served(backend, problem, gap, seconds):

@@ -6,7 +6,12 @@ from matplotlib.ticker import FormatStrFormatter
 
 _STYLES = {
     "highs": {"label": "fleetplan", "color": "#0b6e4f", "linestyle": "-", "marker": "o"},
-    "plain": {"label": "plain Pyomo model, HiGHS", "color": "#c44900", "linestyle": "--", "marker": "s"},
+    "exported": {
+        "label": "HiGHS, exported model",
+        "color": "#c44900",
+        "linestyle": "--",
+        "marker": "s",
+    },
     "scip": {"label": "fleetplan on SCIP (end point)", "color": "#3d5a99", "linestyle": "", "marker": "^"},
 }
 

@@ -66,7 +66,10 @@ _DEMAND_STEP = 0.15  # The deviation of its logarithm, from one period to the ne
 
 
 def generate(kind_name: str, seed: int) -> Problem:
-    kind, rng = KINDS[kind_name], random.Random(f"{kind_name}-{seed}")
+    return problem_of(KINDS[kind_name], random.Random(f"{kind_name}-{seed}"))
+
+
+def problem_of(kind: Kind, rng: random.Random) -> Problem:
     regions = [f"region-{index}" for index in range(kind.regions)]
     sites = [_site(rng, kind, index, regions[index % len(regions)]) for index in range(kind.sites)]
     total_kw = sum(site["it_power_kw"][0] for site in sites)

@@ -1,4 +1,7 @@
-"""The optimum of a tiny problem, by listing every plan. It reads a plain dict, and uses no product code."""
+"""The optimum of a tiny problem, by listing every plan. It reads a plain dict, and uses no product code.
+
+It values nothing that is left, as `terminal_value: none` does.
+"""
 
 import math
 from collections import Counter
@@ -29,17 +32,10 @@ class _BruteForce:
         self.start, self.T = problem["horizon"]["start"], problem["horizon"]["periods"]
         self.m = 3 if "Q" in self.start else 1 if "-" in self.start else 12
         self.H = 730 * self.m
-        self.credits = self.finance.get("terminal_value") != "TERMINAL_VALUE_NONE"
         self.serve = cache(self.serve)
 
     def d(self, t):
         return (1 + self.finance.get("discount_rate", 0.1)) ** (-t * self.m / 12)
-
-    def worth(self, age):
-        return (1 - self.finance.get("obsolescence_per_year", 0.1)) ** (age * self.m / 12)
-
-    def left(self, v, life):
-        return sum(map(self.d, range(life - (self.T - v)))) / sum(map(self.d, range(life)))
 
     def window(self, row):
         def index(label):
@@ -54,8 +50,8 @@ class _BruteForce:
     def lead(self, row):
         return math.ceil(row.get("lead_time_months", 0) / self.m)
 
-    def life(self, row, default=60):
-        return row.get("service_life_months", default) // self.m
+    def life(self, row):
+        return row.get("service_life_months", 60) // self.m
 
     def pay(self, choice, kind, t, amount):
         choice[kind, t] += amount
@@ -119,8 +115,6 @@ class _BruteForce:
                 choice = Counter()
                 if build and opens < self.T:
                     self.pay(choice, "capex", opens - self.lead(build), build["cost"])
-                    kept = self.left(opens, self.life(build, 180))
-                    choice["npv"] -= self.credits * build["cost"] * kept * self.d(self.T)
                 for delivery in deliveries:
                     self.buy(choice, *delivery)
                 for t in range(opens, self.T):
@@ -133,8 +127,6 @@ class _BruteForce:
         self.pay(choice, "capex", o, price * deposit)
         self.pay(choice, "capex", v, price * (1 - deposit))
         self.pay(choice, "opex", v, _at(system, "order_cost", o))
-        kept = self.left(v, self.life(system)) * self.worth(self.T - v)
-        choice["npv"] -= self.credits * price * kept * self.d(self.T)
         choice["delivered", system["id"], v] += n
 
     def run(self, choice, site, units, t):
@@ -160,7 +152,6 @@ class _BruteForce:
                 for u in range(v, v + term):
                     self.pay(choice, "opex", u, bill)
                     choice[*pool, u] += gpus
-                    choice["npv"] -= (self.credits and u >= self.T) * bill * self.worth(u - v) * self.d(u)
             if all(choice[*pool, t] <= _at(offer, "max_gpus", t) for t in range(self.T)):
                 yield choice
 

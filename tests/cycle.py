@@ -39,5 +39,5 @@ def assert_rolls_exactly(problem, plan, periods):
     growth = (1 + plan.discount_rate) ** (periods * calendar.months / 12)
     cents = 0.01 * (len(lines) + len(rest.ledger))
     remaining = growth * sum(line.present_value for line in lines)
-    assert rest.summary.npv_cost == pytest.approx(remaining, abs=cents)
+    assert rest.summary.npv_cost - rest.summary.opening_value == pytest.approx(remaining, abs=cents)
     return rolled, rest

@@ -16,6 +16,11 @@ def tiny(seed, *, strict=False):
     return _Tiny(seed, strict).problem()
 
 
+def unvalued(problem):
+    """With no residual value, which brute force does not know of."""
+    return problem | {"finance": problem["finance"] | {"terminal_value": "TERMINAL_VALUE_NONE"}}
+
+
 class _Tiny(Random):
     def __init__(self, seed, strict):
         super().__init__(seed)

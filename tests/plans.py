@@ -101,7 +101,7 @@ def assert_totals(book, plan):
         "Capex": summary.capex,
         "Running costs in the horizon": summary.opex,
         "Bills past the horizon": summary.commitments_past_horizon,
-        "Service left at the end (not cash)": summary.terminal_value,
+        "Residual value (not cash)": summary.terminal_value,
     }.items():
         assert abs(stated[label][0] - amount) < 1e-4, label
 

@@ -84,7 +84,7 @@ def test_a_sound_plan_passes(problem, plan):
         2,
         1,
         2,
-        10,
+        11,
     )
 
 
@@ -98,7 +98,7 @@ def test_a_sound_plan_passes(problem, plan):
         ("systems[0].unit_price", [1001], "orders"),
         ("systems[0].order_cost", [51], "ledger"),
         ("systems[0].support_cost_per_year", 41, "ledger"),
-        ("systems[0].service_life_months", 57, "ledger"),
+        ("systems[0].service_life_months", 57, "tail"),
         ("sites[0].it_power_kw", [199.99], None),
         ("sites[0].facility_power_kw", [259], None),
         ("sites[0].air_cooling_kw", [99], None),
@@ -122,7 +122,7 @@ def test_a_sound_plan_passes(problem, plan):
         ("policy.spare_fraction", 0.2, "allocations"),
         ("policy.contingency", 0.3, "summary"),
         ("finance.discount_rate", 0.2, "ledger"),
-        ("finance.obsolescence_per_year", 0.2, "ledger"),
+        ("finance.obsolescence_per_year", 0.2, "tail"),
     ],
 )
 def test_a_plan_made_for_other_terms_is_caught(problem, plan, path, value, rule):

@@ -36,7 +36,7 @@ def put(root, path, value):
 
 def test_sound_deals_pass(problem, plan):
     assert check_decisions(problem, DECISIONS) == audit(problem, plan) == []
-    assert len(plan.summary.categories) == 15
+    assert len(plan.summary.categories) == 16
     assert rows(plan.periods, "waiting_gpus") == [0, 0, 40, 0]
 
 
@@ -230,7 +230,7 @@ def test_all_that_is_broken_is_listed_at_once(problem, plan):
         ("sites[1].build.delay_months", 3, "lead_time_months"),
         ("sites[2].contract.min_billed_kw", [151], "ledger"),
         ("sites[2].contract.term_months", 6, "exits"),
-        ("existing_fleet[0].resale_value", [60, 60, 60, 70], "ledger"),
+        ("existing_fleet[0].resale_value", [60, 60, 60, 70], "tail"),
         ("existing_fleet[0].last_period", Q3, "placements"),
         ("power_options[0].electricity_price_per_kwh", [0.02], "ledger"),
         ("power_options[0].power_kw", 199, "power_supplies"),

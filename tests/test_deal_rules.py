@@ -158,7 +158,8 @@ def test_a_signed_order_pays_only_what_is_still_due(backend):
 def test_an_order_that_arrived_last_year_keeps_the_value_of_the_life_that_it_has_left(backend):
     finance = {"terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0}
     plan = best(paper(start="2027", signed_orders=signed(delivery_period="2026"), finance=finance), backend)
-    assert plan.summary.objective == pytest.approx(-600)
+    summary = plan.summary  # Four of its five years are left at the start, and three at the end.
+    assert (summary.opening_value, summary.terminal_value, summary.npv_cost) == (800, 600, 200)
 
 
 @shows("pay_for_order_changes")
@@ -270,10 +271,10 @@ def test_tax_is_saved_on_expenses_and_on_depreciation_which_may_be_quicker_than_
 
 
 @shows("deduct_tax")
-def test_the_terminal_value_is_taxed_as_far_as_it_passes_the_book_value(backend):
+def test_depreciation_is_deducted_past_the_horizon(backend):
     finance = {"tax_rate": 0.25, "terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0}
     plan = best(paper(start="2027", systems=rack(depreciation_months=24), finance=finance), backend)
-    assert booked(plan, "tax") == {"2027": -125, "2028": 0.25 * (800 - 500)}
+    assert booked(plan, "tax") == {"2027": -125, "2028": -125}
 
 
 @shows("keep_pins")

@@ -55,11 +55,11 @@ def test_a_unit_is_sold_only_once(backend):
 
 
 @shows("sell_what_leaves")
-def test_a_unit_is_sold_when_its_time_is_up_and_one_that_stays_keeps_its_value(backend):
+def test_a_unit_is_sold_when_its_time_is_up_and_one_that_stays_saves_a_new_one(backend):
     fleet = [owned(1, resale_value=70, last_period="2027-Q1"), owned(1, resale_value=100, removal_cost=10)]
     finance = {"terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0}
     plan = best(paper([10, 10], existing_fleet=fleet, finance=finance), backend)
-    assert (booked(plan, "resale"), booked(plan, "terminal_value")) == ({"2027-Q2": -70}, {"2027-Q3": -90})
+    assert (booked(plan, "resale"), booked(plan, "terminal_value")) == ({"2027-Q2": -70}, {"2027-Q3": -1000})
 
 
 def test_a_retrofit_takes_over_the_old_halls_racks_and_has_room_for_only_the_rest(backend):
@@ -87,7 +87,7 @@ def test_the_old_racks_serve_nothing_during_downtime(backend):
     problem = _refresh([1, 21], systems=[LIQUID, OLD], sites=sites, existing_fleet=owned(1, system="old"))
     plan = best(problem, backend)
     assert rows(plan.periods, "waiting_gpus", "rented_gpus") == [(10, 1), (0, 0)]
-    assert booked(plan, "fixed") == {"2027-Q1": 3}
+    assert booked(plan, "fixed") == {"2027-Q1": 3, "2027-Q2": 3}
 
 
 @shows("retrofit_once")
@@ -164,7 +164,7 @@ def test_a_hall_is_built_for_a_signed_order_that_is_delayed_past_the_horizon(bac
 
 @pytest.mark.parametrize("tax_rate", [0, 0.25])
 def test_paying_after_the_horizon_is_no_reason_to_order_what_serves_nothing(backend, tax_rate):
-    """The rack comes in 2028, is valued then, and is paid for a year later at half the present value."""
+    """The rack comes in 2028, and is paid for in 2029. Money halves in worth each year."""
     later = {"fraction": 1, "after": "MILESTONE_EVENT_DELIVERY", "months": 12}
     problem = paper(
         start="2027",
@@ -175,7 +175,8 @@ def test_paying_after_the_horizon_is_no_reason_to_order_what_serves_nothing(back
     )
     assert bought(best(problem, backend)) == 0
     forced = best(problem | {"pins": [{"exactly": 1}]}, backend)
-    assert forced.summary.objective == pytest.approx(1 - tax_rate)  # The order cost alone.
+    deducted = 1 + sum(200 / 2**year for year in range(1, 6))  # The order's cost, and the depreciation.
+    assert forced.summary.objective == pytest.approx(1 + 1000 / 4 - tax_rate * deducted)
 
 
 def test_an_owned_share_is_of_all_the_traffic_however_cheap_tokens_are(backend):

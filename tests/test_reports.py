@@ -152,7 +152,7 @@ def test_the_defaults_are_those_of_the_contract():
     filled = solver.validate(message(problem | {"policy": {}, "finance": {}})).resolved_problem
     margins = rows([filled.policy], "target_utilization", "spike_buffer", "spare_fraction", "contingency")
     assert margins == [(0.7, 0.25, 0, 0.35)]
-    assert rows([filled.finance], "discount_rate", "obsolescence_per_year") == [(0.1, 0.1)]
+    assert rows([filled.finance], "discount_rate", "obsolescence_per_year") == [(0.1, 0)]
     assert rows(filled.systems, "average_power_fraction", "service_life_months", "orderable") == [
         (0.8, 60, True)
     ]

@@ -33,12 +33,12 @@ def test_the_deposit_is_paid_on_order_and_the_rest_on_delivery_at_the_price_of_t
 
 
 @shows("pay_for_units")
-def test_life_left_at_the_end_is_credited_less_obsolescence(backend):
-    # After one year of four, 3/4 is left, and it has lost 20%: 1,000 * 0.75 * 0.8 = 600.
+def test_life_left_at_the_end_is_worth_less_where_prices_fall(backend):
+    # Four payments that fall by 20% a year repay 1,000. The first, 338.75, is used up, and three are saved.
     finance = {"terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0.2}
     plan = best(paper(start="2027", systems=rack(service_life_months=48), finance=finance), backend)
-    assert booked(plan, "terminal_value") == {"2028": -600}
-    assert plan.summary.objective == pytest.approx(400)
+    assert booked(plan, "terminal_value") == {"2028": -661.25}
+    assert plan.summary.objective == pytest.approx(1000 / (1 + 0.8 + 0.8**2 + 0.8**3))
 
 
 def test_a_life_of_eight_months_is_two_quarters(backend):
@@ -98,10 +98,12 @@ def test_one_rack_in_a_vast_candidate_pays_for_the_whole_build_even_in_fractions
 
 
 @shows("pay_for_builds")
-def test_a_build_is_paid_when_it_starts_and_its_life_left_is_credited_without_obsolescence(backend):
+def test_a_build_is_paid_when_it_starts_and_saves_building_later(backend):
     # It opens in 2028, and 9 of its 10 years are left. The rack's one year is used up.
     site = hall(build={"cost": 5000, "lead_time_months": 12, "service_life_months": 120})
-    finance = {"terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0.5}
+    finance = {
+        "terminal_value": REMAINING_LIFE,
+    }
     system = rack(service_life_months=12)
     plan = best(paper([0, 10], start="2027", systems=system, sites=site, finance=finance), backend)
     assert rows(plan.builds, "start_period", "ready_period") == [("2027", "2028")]
@@ -200,13 +202,13 @@ def test_a_rental_is_billed_for_its_whole_term_at_the_price_of_its_start(backend
 
 
 @shows("pay_for_rentals")
-def test_bills_past_the_horizon_are_paid_and_credited_less_obsolescence(backend):
-    # Three years at 8,760. The two past the horizon are credited at a half and a quarter.
-    for terminal_value, credit in [(REMAINING_LIFE, 6570), ("TERMINAL_VALUE_NONE", 0)]:
+def test_bills_past_the_horizon_are_paid_in_full_and_the_rental_saves_a_later_one(backend):
+    # Three years at 8,760. As prices halve, the two past the horizon are worth (2 + 1) / (4 + 2 + 1) of it.
+    for terminal_value, credit in [(REMAINING_LIFE, 11262.86), ("TERMINAL_VALUE_NONE", 0)]:
         finance = {"terminal_value": terminal_value, "obsolescence_per_year": 0.5}
         problem = paper(1, start="2027", sites=[], cloud_offers=cloud(term_months=36), finance=finance)
         summary = best(problem, backend).summary
-        assert (summary.commitments_past_horizon, summary.npv_cost) == (17520, 26280 - credit)
+        assert (summary.commitments_past_horizon, summary.npv_cost) == (17520, round(26280 - credit, 2))
 
 
 @shows("limit_rented_gpus")

@@ -10,7 +10,6 @@ import highspy
 import numpy as np
 import pytest
 
-from benchmarks import plain
 from benchmarks.measure import measure
 from benchmarks.problems import KINDS, Kind, generate
 from fleetplan import solver
@@ -23,8 +22,8 @@ from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
-from tests import brute_force
-from tests.generate import tiny
+from tests import brute_force, plain
+from tests.generate import tiny, unvalued
 from tests.problems import OPTIMAL, best, budget, resolved, solve
 from tests.test_properties import _MONEY, scaled
 from tests.thorough import first
@@ -62,7 +61,8 @@ def matrix_of(problem):
 @pytest.mark.parametrize("seed", first(2, range(2, 12)))
 def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_step, monkeypatch):
     problem = lumpy(seed, monkeypatch)
-    optimum, _ = plain.solve(resolved(problem), 0, 60)
+    problem.finance.terminal_value = "TERMINAL_VALUE_NONE"
+    optimum = plain.optimum(resolved(problem))
     assert best(problem).summary.objective == pytest.approx(optimum, rel=1e-6)
     for gap in (0.005, 0.05):
         summary = best(problem, relative_gap=gap).summary
@@ -70,9 +70,17 @@ def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_ste
         assert optimum * (1 - 1e-7) <= summary.objective <= summary.lower_bound / (1 - gap) * (1 + 1e-6)
 
 
+@pytest.mark.parametrize("seed", first(2, range(12, 20)))
+def test_with_a_residual_value_they_enclose_scips_optimum(seed, every_step, monkeypatch):
+    problem = lumpy(seed, monkeypatch)
+    optimum, summary = best(problem, "scip").summary.objective, best(problem, relative_gap=0.02).summary
+    assert best(problem).summary.objective == pytest.approx(optimum, rel=1e-6)
+    assert summary.lower_bound * (1 - 1e-7) <= optimum <= summary.objective * (1 + 1e-7)
+
+
 @pytest.mark.parametrize("seed", first(10, range(100, 130)))
 def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
-    plan = solve(tiny(seed))
+    plan = solve(unvalued(tiny(seed)))
     found = plan.summary.objective if plan.status == OPTIMAL else float("inf")
     assert found == pytest.approx(brute_force.optimum(tiny(seed)), rel=1e-6)
 
@@ -171,7 +179,7 @@ def test_it_plans_in_a_thread_that_has_used_highs_with_other_settings():
 
 
 def test_a_budget_two_cents_under_a_plans_spend_gives_no_false_bound():
-    problem = scaled(tiny(505), _MONEY, 1000)
+    problem = scaled(unvalued(tiny(505)), _MONEY, 1000)
     problem["finance"] |= budget(9662249.98)
     assert best(problem).summary.objective == pytest.approx(brute_force.optimum(problem), rel=1e-6)
 

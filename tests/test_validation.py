@@ -162,7 +162,9 @@ def _with_each_number(path, values_for):
 @pytest.mark.parametrize("path", _ROWS)
 def test_every_number_refuses_negatives_nan_infinity_and_excess(path):
     def bad(field):
-        return [-1, 2 * rule_of(field).max] + [nan, inf, -inf] * (field.type != field.TYPE_INT32)
+        return [min(rule_of(field).min, 0) - 1, 2 * rule_of(field).max] + [nan, inf, -inf] * (
+            field.type != field.TYPE_INT32
+        )
 
     for problem, field in _with_each_number(path, bad):
         errors = errors_of(problem)

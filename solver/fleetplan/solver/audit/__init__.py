@@ -81,8 +81,7 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
     ]
     if any(isinstance(found, Misstatement) for found in violations):
         return violations
-    if faults := list(check_tail(facts, estate, priced, plan)):
-        return violations + faults
+    violations += check_tail(facts, estate, priced, plan)
     priced += values(facts, estate, plan)
     return [*violations, *check_accounts(facts, estate, days, priced, plan), *check_labels(facts, plan)]
 

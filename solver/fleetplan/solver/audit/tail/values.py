@@ -12,7 +12,7 @@ from fleetplan.v1 import Plan
 
 
 def values(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
-    """The plan's tail must have passed its own checks."""
+    """They rest on the tail's figures, which have checks of their own."""
     if plan.HasField("tail"):
         yield Payment(
             RESIDUAL_VALUE, len(facts.periods), "", plan.tail.cost - plan.tail.cost_with_nothing_left

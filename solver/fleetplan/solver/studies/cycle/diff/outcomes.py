@@ -60,6 +60,10 @@ def _detail(name: str, value: str | int) -> str:
 def cost_changes(before: Side, after: Side, labels: list[str], context: Context) -> list[CostDiff]:
     """Raises InvalidInputError if a plan cannot be ended early."""
     old, new = (_costs(side, labels, context) for side in (before, after))
+    if before.calendar.label(0) != after.calendar.label(0):
+        # The later plan's opening value is for what the earlier one had paid for by then.
+        for costs in (old, new):
+            costs.pop(LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE, None)
     return [
         CostDiff(category=category, before=round(old[category], 2), after=round(new[category], 2))
         for category in sorted({*old, *new})

@@ -1,8 +1,8 @@
-"""The rules of docs/rules.md written straight into Pyomo, as a careful user would: the rival to beat.
+"""The rules of docs/rules.md written straight into Pyomo, to check the formulation against.
 
 It leaves out what cannot stand or serve, states money in thousands and demand in GPUs, and is otherwise
 literal. It shares no code with fleetplan's formulation, and takes a problem with its defaults filled in.
-It has the core rules alone: no replicas, blocks of hours, serverless offers or runs.
+It has the core rules alone: no replicas, blocks of hours, serverless offers, runs or residual value.
 """
 
 import math
@@ -10,7 +10,7 @@ from collections import defaultdict
 
 import pyomo.environ as pyo
 
-from fleetplan.v1 import BudgetKind, TerminalValue
+from fleetplan.v1 import BudgetKind
 from fleetplan.v1.periods import Calendar
 
 MONEY = 1000
@@ -28,7 +28,7 @@ class PlainModel:
         self.model = model = pyo.ConcreteModel()
         model.whole, model.real = pyo.VarList(domain=pyo.NonNegativeIntegers), pyo.VarList(bounds=(0, None))
         model.rows = pyo.ConstraintList()
-        self.capex, self.opex, self.credit, self.penalty = (defaultdict(list) for _ in range(4))
+        self.capex, self.opex, self.penalty = (defaultdict(list) for _ in range(3))
         self.supply = defaultdict(list)  # By period: (system, region, GPUs).
         self.deliveries = defaultdict(list)
         for site in problem.sites:
@@ -54,25 +54,15 @@ class PlainModel:
     def d(self, t):
         return (1 + self.problem.finance.discount_rate) ** (-t * self.months / 12)
 
-    def worth(self, age):
-        return (1 - self.problem.finance.obsolescence_per_year) ** (age * self.months / 12)
-
-    def left(self, life, start):
-        return sum(map(self.d, range(life - (self.end - start)))) / sum(map(self.d, range(life)))
-
     def add_site(self, site):
         is_open = [1] * self.end
         if site.HasField("build"):
-            lead, life = (
-                math.ceil(site.build.lead_time_months / self.months),
-                site.build.service_life_months // self.months,
-            )
+            lead = math.ceil(site.build.lead_time_months / self.months)
             opens = {v: self.variable(self.model.whole, 1) for v in self.periods[lead:]}
             self.require(sum(opens.values()) <= 1)
             is_open = [sum(opens[v] for v in opens if v <= t) for t in self.periods]
             for v, opening in opens.items():
                 self.capex[v - lead].append(site.build.cost * opening)
-                self.credit[self.end].append(site.build.cost * self.left(life, v) * opening)
         loads = defaultdict(list)
         for system in self.problem.systems:
             self.add_holding(system, site, loads)
@@ -132,7 +122,6 @@ class PlainModel:
             self.deliveries[system.id, v].append(units)
             self.capex[v - lead].append(price * system.deposit_fraction * units)
             self.capex[v].append(price * (1 - system.deposit_fraction) * units)
-            self.credit[self.end].append(price * self.left(life, v) * self.worth(self.end - v) * units)
             if fee := at(system.order_cost, v - lead):
                 ordered = self.variable(self.model.whole, 1)
                 self.require(lots <= lots.ub * ordered)
@@ -148,8 +137,6 @@ class PlainModel:
             for u in range(v, v + math.ceil(offer.term_months / self.months)):
                 running[u].append(gpus)
                 self.opex[u].append(bill)
-                if u >= self.end:
-                    self.credit[u].append(self.worth(u - v) * bill)
         for t in self.periods:
             self.supply[t].append((offer.system, offer.region, sum(running[t])))
             if offer.max_gpus:
@@ -190,17 +177,11 @@ class PlainModel:
             if budget.kind == BudgetKind.BUDGET_KIND_CASH:
                 paid += sum(term for t in window for term in self.opex[t])
             self.require(nothing + paid / MONEY <= budget.amount / MONEY)
-        credited = finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
-        streams = ((1, self.capex), (1, self.opex), (1, self.penalty), (-1 * credited, self.credit))
-        total = sum(sign * self.d(t) * sum(terms) for sign, stream in streams for t, terms in stream.items())
+        streams = (self.capex, self.opex, self.penalty)
+        total = sum(self.d(t) * sum(terms) for stream in streams for t, terms in stream.items())
         self.model.cost = pyo.Objective(expr=nothing + total / MONEY)
 
 
-def solve(problem, gap, seconds, log=None):
-    """HiGHS with its default settings. The objective and its bound, each None if there is none."""
-    options = {"mip_rel_gap": gap, "time_limit": seconds} | ({"log_file": str(log)} if log else {})
-    results = pyo.SolverFactory("appsi_highs").solve(
-        PlainModel(problem).model, options=options, load_solutions=False
-    )
-    figures = results.problem.upper_bound, results.problem.lower_bound
-    return tuple(value * MONEY if value is not None and math.isfinite(value) else None for value in figures)
+def optimum(problem):
+    results = pyo.SolverFactory("appsi_highs").solve(PlainModel(problem).model, options={"mip_rel_gap": 0})
+    return results.problem.upper_bound * MONEY
