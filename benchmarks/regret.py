@@ -1,0 +1,132 @@
+"""What a short horizon's first order loses in the long run: `python -m benchmarks.regret [SEEDS]`.
+
+Each problem is planned, and then written out for 20 more quarters in which its last one goes on. That long
+problem is planned twice: freely, and held to what the short plan signs in its first quarter.
+"""
+
+import argparse
+import random
+import statistics
+from collections import Counter
+from datetime import timedelta
+
+from benchmarks.problems import Kind, problem_of
+from fleetplan import solver
+from fleetplan.v1 import Pin, Problem, SolveOptions, TerminalValue
+from fleetplan.v1.schema import is_map, rule_of
+
+MORE_QUARTERS = 20
+OPTIONS = SolveOptions(relative_gap=0.001, time_limit=timedelta(seconds=15))
+
+
+def short_problem(seed):
+    """One to four halls, some yet to be built, with capped clouds. Some have tax, a lease or a late run."""
+    rng = random.Random(f"regret-{seed}")
+    kind = Kind(
+        sites=rng.randint(1, 4),
+        periods=rng.choice([4, 8, 12]),
+        workloads=rng.randint(1, 4),
+        regions=1,
+        hall_kw=(3000, 9000),
+        systems=4,
+        firm=rng.random() < 0.5,
+    )
+    problem = problem_of(kind, rng)
+    if rng.random() < 0.5:
+        problem.finance.tax_rate = 0.21
+    if rng.random() < 0.5:
+        del problem.finance.budgets[:]
+    if rng.random() < 0.4:
+        system = rng.choice(problem.systems)
+        monthly = round(system.unit_price[0] * rng.uniform(0.024, 0.036), -2)
+        problem.quotes.add(
+            id="lease", system=system.id, lease_price_per_month=[monthly], lease_term_months=36
+        )
+    if rng.random() < 0.3:  # Its demand rises, and then falls back to half.
+        demand = problem.workloads[0].demand
+        demand[-2:] = [demand[-3] * 0.75, demand[-3] * 0.5]
+        del problem.workloads[0].peak_demand[:]
+    return problem
+
+
+def written_out(short):
+    long = Problem()
+    long.CopyFrom(short)
+    long.horizon.periods += MORE_QUARTERS
+    _repeat_last_values(long)
+    return long
+
+
+def _repeat_last_values(row):
+    for field, value in row.ListFields():
+        if rule_of(field).series:
+            value.extend([value[-1]] * MORE_QUARTERS * (len(value) > 1))
+        elif field.message_type and not is_map(field):
+            for inner in value if field.is_repeated else [value]:
+                _repeat_last_values(inner)
+
+
+def first_order(plan):
+    """Pins that allow what a plan signs in its first period, and nothing else in that period."""
+    now, pins = plan.horizon.start, []
+    orders, rentals, builds = Counter(), Counter(), Counter()
+    for row in plan.orders:
+        orders[("system", row.system), ("site", row.site)] += row.units * (row.order_period == now)
+        if row.quote:
+            orders[("site", row.site), ("quote", row.quote)] += row.units * (row.order_period == now)
+    for row in plan.rentals:
+        rentals[(("offer", row.offer),)] += row.gpus * (row.start_period == now)
+    for row in plan.builds:
+        builds[(("site", row.site),)] += row.start_period == now
+    units = sum(row.units for row in plan.orders if row.order_period == now)
+    for decision, counts, total in (
+        ("DECISION_KIND_ORDERS", orders, units),
+        ("DECISION_KIND_RENTALS", rentals, rentals.total()),
+        ("DECISION_KIND_BUILDS", builds, builds.total()),
+    ):
+        for which, count in [*(+counts).items(), ((), total)]:
+            pins.append(Pin(decision=decision, last_period=now, exactly=count, **dict(which)))
+    return pins
+
+
+def held_to(long, plan):
+    held = Problem()
+    held.CopyFrom(long)
+    held.pins.extend(first_order(plan))
+    return solver.plan(held, OPTIONS).summary.objective
+
+
+def losses(seed):
+    """As shares of the short horizon's cost: the loss, the most it can be, and that with nothing valued."""
+    short = short_problem(seed)
+    long, plan = written_out(short), solver.plan(short, OPTIONS)
+    if not plan.HasField("summary"):
+        return None
+    short.finance.terminal_value = TerminalValue.TERMINAL_VALUE_NONE
+    free, held = solver.plan(long, OPTIONS).summary, held_to(long, plan)
+    unvalued = held_to(long, solver.plan(short, OPTIONS))
+    best = min(free.objective, held, unvalued)
+    return [lost / plan.summary.objective for lost in (held - best, held - free.lower_bound, unvalued - best)]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.regret", description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, default=range(1, 25))
+    print("| Seed | Loss | At most | Loss with `terminal_value: none` |\n| --- | ---: | ---: | ---: |")
+    rows = []
+
+    def show(name, shares):
+        print(f"| {name} | {' | '.join(f'{share:.2%}' for share in shares)} |", flush=True)
+
+    for seed in parser.parse_args().seeds:
+        if row := losses(seed):
+            rows.append(row)
+            show(seed, row)
+        else:
+            print(f"| {seed} | infeasible | | |", flush=True)
+    show("Median", map(statistics.median, zip(*rows, strict=True)))
+    show("Worst", map(max, zip(*rows, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
