@@ -9,10 +9,12 @@ import yaml
 
 from fleetplan import client, solver
 from fleetplan.files import read_catalog, read_problem
-from tests.problems import best
+from fleetplan.v1 import Overlay
+from fleetplan.v1.overlays import overlaid
+from tests.problems import best, resolved
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -92,3 +94,39 @@ def test_the_worked_examples_cost_what_their_page_says(tmp_path):
             (tmp_path / "pinned.yaml").write_text(f"{problem}pins: {pins}\n")
             plan = best(read_problem(tmp_path / "pinned.yaml"))
             assert f"{plan.summary.npv_cost / 1e6:.2f}" == millions
+
+
+def _paper_problem(tmp_path, additions=None):
+    problem = yaml.safe_load(blocks("docs/residual-value.md", "yaml")[0]) | (additions or {})
+    (tmp_path / "paper.yaml").write_text(yaml.safe_dump(problem))
+    return read_problem(tmp_path / "paper.yaml")
+
+
+def _table_rows(page, first_cell):
+    """The first cell of each row that matches, and the numbers in its other cells."""
+    rows = re.findall(rf"^\| ({first_cell}) \| (.*) \|$", (ROOT / page).read_text(), re.MULTILINE)
+    return [(name, [int(re.sub(r"\D", "", cell)) for cell in rest.split("|")]) for name, rest in rows]
+
+
+def test_the_tail_on_paper_costs_what_its_page_says(tmp_path):
+    (_, nothing), (_, left) = _table_rows("docs/residual-value.md", "With (?:nothing|the plan)[^|]*")
+    tail = best(_paper_problem(tmp_path)).tail
+    assert tail.steps == ["2029", "2030", "2031", "2032"]
+    assert tail.cost_with_nothing_left == pytest.approx(nothing[-1]) == sum(nothing[:-1])
+    assert tail.cost == pytest.approx(left[-1]) == sum(left[:-1])
+
+
+def test_later_demand_changes_the_advice_as_its_page_says(tmp_path):
+    rows = _table_rows("docs/residual-value.md", r"`[^`]*=[^|]*")
+    assert len(rows) == 4
+    for name, figures in rows:
+        plan = best(overlaid(_paper_problem(tmp_path), Overlay(set=[name.split("`")[1]]), resolved))
+        bought = sum(order.units for order in plan.orders)
+        assert [bought, plan.summary.terminal_value, plan.summary.npv_cost] == pytest.approx(figures), name
+
+
+def test_the_example_of_later_growth_is_planned_as_stated(tmp_path):
+    additions = yaml.safe_load(blocks("docs/residual-value.md", "yaml")[1])
+    assumption = best(_paper_problem(tmp_path, additions)).tail.assumption
+    assert "as you stated it" in assumption
+    assert "fall 15% a year" in assumption
