@@ -6,6 +6,7 @@ import pytest
 
 from fleetplan.solver import SolverError
 from fleetplan.solver.formulate.rules import RULES
+from fleetplan.solver.formulate.tail import TAIL_RULES
 from tests.shows import TESTS_OF
 
 for _cases in (
@@ -13,15 +14,20 @@ for _cases in (
     "tests.test_workload_rules",
     "tests.test_deal_rules",
     "tests.test_refresh_rules",
+    "tests.test_tail_rules",
 ):
     import_module(_cases)
 
+# The tail borrows the rules of running a fleet from the horizon, whose cases show them.
+_OWN_TAIL_RULES = tuple(rule for rule in TAIL_RULES if rule not in RULES)
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.__name__)
+
+@pytest.mark.parametrize("rule", RULES + _OWN_TAIL_RULES, ids=lambda rule: rule.__name__)
 def test_every_rule_has_tests_that_fail_without_it(rule, monkeypatch):
     assert TESTS_OF[rule.__name__], "Add a paper case for this rule, and mark it with @shows."
-    others = tuple(other for other in RULES if other is not rule)
-    monkeypatch.setattr(import_module("fleetplan.solver.formulate"), "RULES", others)
+    for module, name, rules in (("formulate", "RULES", RULES), ("formulate.tail", "TAIL_RULES", TAIL_RULES)):
+        others = tuple(other for other in rules if other is not rule)
+        monkeypatch.setattr(import_module(f"fleetplan.solver.{module}"), name, others)
     for test in TESTS_OF[rule.__name__]:
         with pytest.raises((AssertionError, SolverError)):
             test("highs")

@@ -62,7 +62,8 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
     if any(row.HasField("training") for row in workloads):
         clauses.append("no more training runs come")
     clauses += [f"{row.site} is built from {row.start_period}" for row in tail.builds]
-    clauses += [f"{row.power_option} is bought in {row.start_period}" for row in tail.power_purchases]
+    bought = (row for row in tail.power_purchases if row.start_period)
+    clauses += [f"{row.power_option} is bought in {row.start_period}" for row in bought]
     return f"The residual value is the cost that what is left will save, if {listing(clauses)}."
 
 
@@ -81,16 +82,26 @@ def _write_works(tail: Tail, fleet: TailFleet, x: Floats) -> None:
             ready, wait = int(later.opens[row, year]), int((later.works.lead + later.works.delay)[row, 0])
             yield row, {"start_period": label(ready - wait), "ready_period": label(ready)}
 
+    def wearing_out(later: TailWorks, amounts: Linear) -> Iterator[tuple[int, str]]:
+        for row, choice in np.argwhere((amounts.value(x) > 0.5) & later.wears).tolist():
+            yield row, label(max(int(later.worn_out[row, choice]), fleet.steps.first))
+
+    options = fleet.power_options
+    renewals = [
+        (j, {"ready_period": period}) for j, period in wearing_out(options, options.done - options.lapsed)
+    ]
     for s, dates in chosen(sites.builds):
         site = fleet.inputs.sites.rows[s]
         tail.builds.add(site=site.id, cost=site.build.cost, replaces=site.build.replaces, **dates)
-    for j, dates in chosen(fleet.power_options):
+    for j, dates in (*chosen(options), *renewals):
         option = fleet.inputs.power_options.rows[j]
         figures = {"campus": option.campus, "power_kw": option.power_kw, "cost": option.cost}
         tail.power_purchases.add(power_option=option.id, **figures, **dates)
     for (s, year), _ in _cells(sites.leaving, x):
         site = fleet.inputs.sites.rows[s]
         tail.exits.add(site=site.id, period=fleet.steps.years.labels[year], fee=site.contract.end_fee)
+    for s, period in wearing_out(sites.builds, sites.builds.lapsed):
+        tail.exits.add(site=fleet.inputs.sites.rows[s].id, period=period)
 
 
 def _write_sales(tail: Tail, fleet: TailFleet, x: Floats) -> None:

@@ -24,9 +24,9 @@ from fleetplan.solver.audit.serverless import check_serverless, check_serverless
 from fleetplan.solver.audit.service import check_allocations, check_supply, slack_of
 from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
 from fleetplan.solver.audit.tail.facts import TailFacts, passes
-from fleetplan.solver.audit.tail.fleet import check_names, fleet_of
+from fleetplan.solver.audit.tail.fleet import by_power_options, check_names, fleet_of
 from fleetplan.solver.audit.tail.fresh import check_fresh
-from fleetplan.solver.audit.tail.halls import TailHalls, check_works
+from fleetplan.solver.audit.tail.halls import TailHalls, check_renewals, check_works
 from fleetplan.solver.audit.tail.left import check_left, lump_sums
 from fleetplan.solver.audit.tail.prices import Prices
 from fleetplan.solver.audit.tail.steps import Steps, check_steps, hardware_span
@@ -53,6 +53,8 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     ]:
         yield from unreadable
         return
+    if not tail.opening_value_in_use >= 0:
+        yield Misstatement("tail", "opening_value_in_use is negative.")
     steps = Steps(horizon, tail)
     halls = TailHalls(horizon, steps, plan)
     facts = TailFacts(horizon, steps, halls)
@@ -66,10 +68,11 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     prices = Prices(horizon, facts)
     estate = fleet_of(facts, halls, prices, tail)
     days, supplies = served_days(facts, tables), supplies_of(facts, tables)
+    yield from check_renewals(horizon, halls, tail)
     yield from check_left(horizon, left, steps, plan)
     yield from check_fresh(facts, prices, days, tail)
     yield from _check_room(horizon, facts, halls, estate)
-    yield from _check_power(facts, estate, supplies, tables)
+    yield from _check_power(facts, halls, estate, supplies, tables)
     yield from check_supply(facts, estate, tables)
     yield from check_serverless(facts, days, tables)
     yield from _check_shortfalls(facts, prices, days, tail)
@@ -103,10 +106,14 @@ def _check_room(horizon: Facts, facts: TailFacts, halls: TailHalls, estate: Esta
                 )
 
 
-def _check_power(facts: TailFacts, estate: Estate, supplies: Supplies, tables: Plan) -> Iterator[Violation]:
-    yield from check_campuses(facts, estate)
-    for campus in facts.problem.campuses:
-        yield from check_supplies(facts, estate, supplies, campus)
+def _check_power(
+    facts: TailFacts, halls: TailHalls, estate: Estate, supplies: Supplies, tables: Plan
+) -> Iterator[Violation]:
+    for steps, then in by_power_options(facts, halls, estate):
+        yield from check_campuses(facts, then)
+        supplied = {(site, step): kw for (site, step), kw in supplies.items() if step in steps}
+        for campus in facts.problem.campuses:
+            yield from check_supplies(facts, then, supplied, campus)
     if facts.problem.carbon.HasField("max_tonnes_per_year"):
         tonnes = tonnes_by_period(facts, estate, supplies, tables)
         for year in facts.steps.by_year():

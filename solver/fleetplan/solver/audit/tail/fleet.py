@@ -1,6 +1,7 @@
 """What runs in each step of the tail, from its tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from fleetplan.solver.audit.estate import Estate
@@ -68,3 +69,21 @@ def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> 
         ready = sum(span.start < works.ready for span in facts.steps.spans)  # It counts in whole steps.
         options[name] = Works(facts.options[name], ready, ready, ready)
     return Estate([], [], rentals, [], always_open, options, units, pods, facts.no_units(), [], rented)
+
+
+def by_power_options(
+    facts: TailFacts, halls: TailHalls, estate: Estate
+) -> Iterator[tuple[list[int], Estate]]:
+    """Some steps, and the estate in those alone, without the power options that lapse before they end."""
+    steps_without: dict[frozenset[str], list[int]] = {}
+    for step, span in enumerate(facts.steps.spans):
+        lapsed = frozenset(name for name, period in halls.lapses.items() if period < span.stop)
+        steps_without.setdefault(lapsed, []).append(step)
+    for lapsed, steps in steps_without.items():
+        units, pods = facts.no_units(), facts.no_units()
+        for part, whole in ((units, estate.units), (pods, estate.pods)):
+            for site, kinds in whole.items():
+                for kind, counts in kinds.items():
+                    part[site][kind] = [count * (step in steps) for step, count in enumerate(counts)]
+        options = {name: works for name, works in estate.options.items() if name not in lapsed}
+        yield steps, replace(estate, options=options, units=units, pods=pods)

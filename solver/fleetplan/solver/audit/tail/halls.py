@@ -4,35 +4,59 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate
-from fleetplan.solver.audit.facts import NEVER, Facts, Violation
+from fleetplan.solver.audit.facts import NEVER, Facts, Violation, compare
 from fleetplan.solver.audit.halls import Works, halls_of, works_of
 from fleetplan.solver.audit.tail.steps import Steps
 from fleetplan.v1 import Plan, PowerOption, SiteBuild, Tail
 
 
 class TailHalls:
-    """`open` and `live` are the share of each step for which a site is so."""
+    """`open` and `live` are the share of each step for which a site is so. It closes in `closes`."""
 
     def __init__(self, facts: Facts, steps: Steps, plan: Plan) -> None:
         tail = plan.tail
         self.halls = halls_of(facts, Plan(builds=[*plan.builds, *tail.builds], exits=plan.exits))
         self.given_up = {row.site: facts.calendar.index(row.period) for row in tail.exits}
         self.open, self.live = dict[str, list[float]](), dict[str, list[float]]()
+        self.closes: dict[str, int] = {}
         for name, hall in self.halls.items():
-            closes = hall.left
+            closes = self.given_up.get(name, NEVER)
             if hall.site.HasField("contract"):
                 notice = self.given_up.get(name, NEVER) if hall.site.contract.renews else 0
-                closes = min(closes, max(hall.term.stop, notice))
-            self.open[name] = steps.shares(hall.opens, min(closes, hall.replaced))
+                closes = min(hall.left, max(hall.term.stop, notice))
+            self.closes[name] = min(closes, hall.replaced)
+            self.open[name] = steps.shares(hall.opens, self.closes[name])
             self.live[name] = steps.shares(hall.opens, min(closes, hall.dark))
-        starts = {
-            row.power_option: row.start_period for row in (*plan.power_purchases, *tail.power_purchases)
-        }
+        purchases = (*plan.power_purchases, *tail.power_purchases)
+        starts = {row.power_option: row.start_period for row in purchases if row.start_period}
         self.options: dict[str, Works] = {
             name: works
             for name, option in facts.options.items()
             if (works := works_of(facts, option, starts.get(name, "")))
         }
+        # The first period without each power option that is not renewed.
+        renewed = {row.power_option for row in tail.power_purchases if not row.start_period}
+        self.lapses = {
+            name: worn_out(facts, works)
+            for name, works in self.options.items()
+            if works.terms.cost and name not in renewed
+        }
+
+
+def worn_out(facts: Facts, works: Works) -> int:
+    return works.ready + facts.life(works.terms.service_life_months)
+
+
+def check_renewals(facts: Facts, halls: TailHalls, tail: Tail) -> Iterator[Violation]:
+    """A power option is renewed, and a hall with no contract is given up, only as it wears out."""
+    renewals = [row for row in tail.power_purchases if not row.start_period]
+    dates = [(row.power_option, halls.options.get(row.power_option), row.ready_period) for row in renewals]
+    for row in tail.exits:
+        if not facts.sites[row.site].HasField("contract"):
+            dates.append((row.site, halls.halls[row.site].works, row.period))
+    for name, works, period in dates:
+        if not works or period != facts.calendar.label(max(worn_out(facts, works), len(facts.periods))):
+            yield Violation("service_life_months", f"{name} does not wear out in {period}.")
 
 
 def check_works(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
@@ -50,19 +74,49 @@ def check_works(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
         rivals = [name for name in (*built, *wanted) if name != build.site and name in facts.sites]
         if terms.replaces and any(facts.sites[name].build.replaces == terms.replaces for name in rivals):
             yield Violation("replaces", f"{terms.replaces} is replaced twice.")
-    bought = Counter([*left.options, *(row.power_option for row in tail.power_purchases)])
+        yield from compare("builds", build.site, build, 0.01, cost=terms.cost)
+        if build.replaces != terms.replaces:
+            yield Violation("replaces", f"{build.site} does not replace what it is said to.")
+    yield from _check_options(facts, left, tail)
+    yield from _check_exits(facts, tail)
+
+
+def _check_options(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
+    """Each is bought once, and renewed once. A renewal has no start."""
+    times = Counter((row.power_option, bool(row.start_period)) for row in tail.power_purchases)
+    times.update((name, True) for name in left.options)
     for row in tail.power_purchases:
-        if (option := facts.options.get(row.power_option)) is None or bought[option.id] > 1:
+        option = facts.options.get(row.power_option)
+        if not option or times[option.id, bool(row.start_period)] > 1 or row.campus != option.campus:
             yield Violation("power_purchases", f"{row.power_option} cannot be bought.")
-        else:
+            continue
+        yield from compare(
+            "power_purchases", option.id, row, 0.01, cost=option.cost, power_kw=option.power_kw
+        )
+        if row.start_period:
             yield from _check_dates(facts, option.id, option, row.start_period, row.ready_period)
-    for leaving in tail.exits:
-        if (
-            leaving.site not in facts.sites
-            or not facts.sites[leaving.site].contract.renews
-            or leaving.period not in tail.steps
-        ):
-            yield Violation("exits", f"{leaving.site} cannot be given up in {leaving.period}.")
+
+
+def _check_exits(facts: Facts, tail: Tail) -> Iterator[Violation]:
+    times = Counter(row.site for row in tail.exits)
+    for row in tail.exits:
+        site = facts.sites.get(row.site)
+        if site and site.HasField("contract"):
+            may = site.contract.renews and row.period in tail.steps
+        else:
+            may = _is_period(facts, row.period)
+        if site and may and times[row.site] == 1:
+            yield from compare("exits", row.site, row, 0.01, fee=site.contract.end_fee, early=False)
+        else:
+            yield Violation("exits", f"{row.site} cannot be given up in {row.period}.")
+
+
+def _is_period(facts: Facts, label: str) -> bool:
+    try:
+        facts.calendar.index(label)
+    except ValueError:
+        return False
+    return True
 
 
 def _check_dates(

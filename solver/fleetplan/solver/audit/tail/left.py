@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate, departures
-from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at
+from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at, compare
 from fleetplan.solver.audit.money import Payment
 from fleetplan.solver.audit.tail.facts import passes
 from fleetplan.solver.audit.tail.fleet import FRESH, LEFT
@@ -25,6 +25,9 @@ def check_left(facts: Facts, left: Estate, steps: Steps, plan: Plan) -> Iterator
         for step, share in enumerate(steps.shares(first, end) if end > steps.first else ()):
             there[key][step] += amount * share
 
+    for sale in (sale for sale in tail.sales if sale.existing):
+        row = facts.existing[sale.existing]
+        yield from compare("sales", row.id, sale, system=row.system, site=row.site, last_period="")
     for row in facts.problem.existing_fleet:
         end, kept = _kept(facts, plan, row)
         unsold = kept - sum(sale.units for sale in tail.sales if row.id and sale.existing == row.id)

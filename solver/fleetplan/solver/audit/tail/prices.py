@@ -9,7 +9,7 @@ from fleetplan.solver.audit.facts import NEVER, Facts, at
 from fleetplan.solver.audit.halls import Works
 from fleetplan.solver.audit.purchases import mean_discount, own_quote
 from fleetplan.solver.audit.tail.facts import TailFacts
-from fleetplan.solver.audit.tail.halls import TailHalls
+from fleetplan.solver.audit.tail.halls import TailHalls, worn_out
 from fleetplan.solver.audit.tax import write_down
 from fleetplan.v1 import (
     DiscountKind,
@@ -50,12 +50,15 @@ class Prices:
             if pods.source == TailSource.TAIL_SOURCE_FRESH:
                 step = step_of[pods.period]
                 yield step, pods.pods * self._pod(pods.equipment, pods.site) * levels[step]
-        built, bought = {row.site for row in tail.builds}, {row.power_option for row in tail.power_purchases}
+        built = {row.site for row in tail.builds}
+        bought = {row.power_option for row in tail.power_purchases if row.start_period}
         for name, hall in halls.halls.items():
             if hall.works:
-                yield from self._works(hall.works, self._tenancy(name), is_fresh=name in built)
+                yield from self._works(
+                    hall.works, self._tenancy(name), halls.closes[name], is_fresh=name in built
+                )
         for name, works in halls.options.items():
-            yield from self._works(works, NEVER, is_fresh=name in bought)
+            yield from self._works(works, NEVER, halls.lapses.get(name, NEVER), is_fresh=name in bought)
 
     def rental(self, offer: str, step: int) -> float:
         """For one GPU-hour."""
@@ -184,8 +187,10 @@ class Prices:
         bills = [(0, prepaid * term), *((period, 1 - prepaid) for period in range(term))]
         return offer.price_per_gpu_hour[-1] * self._worth(bills) / self._falling_payments(term)
 
-    def _works(self, works: Works, tenancy: int, *, is_fresh: bool) -> Iterator[tuple[int, float]]:
-        """Those that the plan has paid for pay from the end of their life."""
+    def _works(
+        self, works: Works, tenancy: int, kept_until: int, *, is_fresh: bool
+    ) -> Iterator[tuple[int, float]]:
+        """A fresh one pays for its life. After that, any pays for as long as it is kept."""
         terms, start = works.terms, works.starts - works.ready
         stages, life = (
             stages_of(self._facts, terms.payments, start, 0),
@@ -194,10 +199,10 @@ class Prices:
         stages.append((start, 1 - sum(fraction for _, fraction in stages)))
         annuity = terms.cost * self._capital(stages, terms, NEVER)
         annuity /= self._worth((period, 1) for period in range(min(life, tenancy)))
-        for step, share in enumerate(
-            self._steps.shares(works.ready + life * (not is_fresh), works.ready + tenancy)
-        ):
-            yield step, annuity * share
+        new = self._steps.shares(works.ready, works.ready + min(life, tenancy) * is_fresh)
+        renewed = self._steps.shares(worn_out(self._facts, works), kept_until)
+        for step, shares in enumerate(zip(new, renewed, strict=True)):
+            yield step, annuity * sum(shares)
 
     def _capital(
         self, stages: list[tuple[int, float]], kind: System | SiteBuild | PowerOption | Equipment, life: int

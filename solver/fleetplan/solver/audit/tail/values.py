@@ -19,7 +19,7 @@ def values(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
         )
         for owner, value in _opening_values(facts, estate):
             yield Payment(OPENING_VALUE, 0, owner, value)
-        yield Payment(OPENING_VALUE, 0, "", max(plan.tail.opening_value_in_use, 0))
+        yield Payment(OPENING_VALUE, 0, "", plan.tail.opening_value_in_use)
 
 
 def _opening_values(facts: Facts, estate: Estate) -> Iterator[tuple[str, float]]:

@@ -26,6 +26,7 @@ TAIL_RULES = (
     rules.limit_running_rentals,
     rules.limit_later_carbon,
     rules.build_later,
+    rules.renew_what_wears_out,
     rules.hold_contracts,
     # Those that hold in any period.
     contracts.pay_least_rent,

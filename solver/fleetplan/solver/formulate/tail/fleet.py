@@ -47,7 +47,7 @@ class TailFleet(Operations):
             + self.fresh_units.group(inputs.quotes.system, len(inputs.systems)),
             pods=self.left_pods + self.fresh_pods,
             rented=self._rented(),
-            options=options.since(self.steps.next_start(options.ready)),
+            options=options.supplying(),
             in_fractions=True,
         )
         pools = Pools(inputs)

@@ -50,7 +50,7 @@ def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> Non
 
 
 def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """Fresh units, pods and rentals pay their annuity. So do the tail's works, and the plan's once worn out.
+    """Fresh units, pods and rentals pay their annuity. So do the tail's works, for their life.
 
     cost in each period of j = fresh[q, s, j] * annuity[q, s, j]                     (money)
     """
@@ -61,7 +61,7 @@ def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
         LedgerCategory.LEDGER_CATEGORY_RENTAL, fleet.rental_axes, fleet.fresh_gpus * (prices.rentals * hours)
     )
     for works in (fleet.sites.builds, fleet.power_options):
-        unpaid = works.between(works.paid_until, works.ready + works.longest_use)
+        unpaid = works.between(works.paid_until, np.minimum(works.worn_out, works.ready + works.longest_use))
         model.spend(
             LedgerCategory.LEDGER_CATEGORY_BUILD, (works.axes[0], inputs.periods), unpaid * works.annuity
         )
@@ -183,6 +183,29 @@ def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
         fleet.sites.live * -1.0,
         where=retrofitted[:, inputs.steps.year],
     )
+
+
+def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A worn-out build or power option pays its annuity for as long as it is kept. Or it lapses, whole.
+
+    lapsed[s, choice] <= done[s, choice],   sum over choices of lapsed[s, choice] = lapses[s]
+    cost in each period of j = max(0, kept[s, j] - within its life[s, j]) * annuity[s]   (money)
+    """
+    builds, options = fleet.sites.builds, fleet.power_options
+    for works, kept in (
+        (builds, fleet.sites.open),
+        (options, options.between(options.ready) - options.lapsed_since(options.worn_out)),
+    ):
+        name, axes = works.axes[0].name, (works.axes[0], inputs.periods)
+        excess = works.lapsed - works.done
+        model.require(f"{name}_was_done", works.choice_axes, excess, where=works.lapsed.varies())
+        model.require(
+            f"{name}_lapses_whole", axes[:1], (works.lapsed.sum(1) - works.lapses.sum(1)), equal=True
+        )
+        may_be_worn = (works.wears[..., None] & (works.worn_out[..., None] < inputs.steps.end)).any(axis=1)
+        worn = (kept - works.between(works.ready, works.worn_out)) * may_be_worn
+        renewed = model.positive_part(f"{name}_renewed", axes, worn)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_BUILD, axes, renewed * works.annuity)
 
 
 def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.sites import Sites
@@ -17,13 +17,22 @@ from fleetplan.solver.resolve.inputs import NEVER
 class TailWorks:
     """Works that the plan did, and those that the tail does: whole or not at all, and ready in any year.
 
-    `done`, `ready` and `paid_until` are [row, choice]: the horizon's periods, and then the tail's years.
+    `done`, `lapsed` and the dates are [row, choice]: the horizon's periods, and then the tail's years.
     """
 
     def __init__(
-        self, model: Model, prices: TailPrices, works: Works, done: Linear, dark: Ints, longest_use: Ints
+        self,
+        model: Model,
+        prices: TailPrices,
+        works: Works,
+        done: Linear,
+        dark: Ints,
+        longest_use: Ints,
+        may_lapse: ArrayLike = True,
     ) -> None:
-        """By row: for how many periods it darkens another hall, and for how many it can be used."""
+        """By row: for how many periods it darkens another hall, for how many it can be used, and whether
+        the tail may do without it once it is worn out.
+        """
         inputs, terms = prices.inputs, works.terms
         self.steps = steps = inputs.steps
         self.works, self.axes, self.longest_use = works, (terms.axis, steps.years), longest_use[:, None]
@@ -46,11 +55,38 @@ class TailWorks:
         self.done += self.newly_chosen.group(np.arange(periods, choices), choices, axis=1)
         built = works.due + works.delay
         self.ready: Ints = np.hstack([built, self.opens])
-        self.paid_until: Ints = np.hstack([built + inputs.service_life(terms)[:, None], self.opens])
+        self.worn_out: Ints = self.ready + inputs.service_life(terms)[:, None]
+        self.paid_until: Ints = np.hstack([self.worn_out[:, :periods], self.opens])
+
+        possible = self.done.varies() | (self.done.fixed_part() > 0)
+        # [row, choice]: whether it would cost anything to renew within the tail.
+        self.wears: Bools = possible & (self.worn_out < steps.last_end) & (terms.number("cost") > 0)[:, None]
+        may = self.wears & np.reshape(may_lapse, (-1, 1))
+        self.choice_axes = (terms.axis, Axis("choice", [str(choice) for choice in range(choices)]))
+        self.lapsed = model.add_columns(
+            f"{terms.axis.name}_lapsed", self.choice_axes, Role.FLOW, may, delay=-np.arange(choices)
+        )
+        self.lapses = model.add_columns(
+            f"{terms.axis.name}_lapses",
+            (terms.axis, Axis("period", [""])),
+            Role.GATE,
+            may.any(axis=1)[:, None],
+        )
 
     def between(self, first: ArrayLike, end: ArrayLike = NEVER) -> Linear:
         """[row, step]: the share of each step that lies between two dates of a work that is done."""
         return over_steps(self.steps, self.done, np.asarray(first), np.asarray(end))
+
+    def lapsed_since(self, first: Ints) -> Linear:
+        """The same from one date on, for a work that is not renewed."""
+        return over_steps(self.steps, self.lapsed, first, np.asarray(NEVER))
+
+    def supplying(self) -> Linear:
+        """[row, step]: 1 in each step for all of which a power option is there."""
+        steps = self.steps
+        first = steps.next_start(self.ready)
+        wears_in = steps.start[np.maximum(np.searchsorted(steps.start, self.worn_out, "right") - 1, 0)]
+        return self.since(first) - self.lapsed_since(np.maximum(wears_in, first))
 
     def since(self, first: ArrayLike) -> Linear:
         """The same from one date on, and all of each step for a row that needs no work."""
@@ -66,13 +102,16 @@ class TailSites:
         downtime = inputs.periods_up(sites.builds.terms.whole("downtime_months"))
         dark_for = (downtime + sites.builds.delay[:, 0]) * (downtime > 0)
         longest_use = np.where(sites.must_leave, sites.term, NEVER)[:, 0]
-        self.builds = builds = TailWorks(model, prices, sites.builds, left.builds, dark_for, longest_use)
+        # A hall with a contract is given up by that, and one with a retrofit on offer stays for it.
+        may_lapse = ~inputs.sites.given("contract") & ~sites.is_replaced
+        self.builds = builds = TailWorks(
+            model, prices, sites.builds, left.builds, dark_for, longest_use, may_lapse
+        )
 
         ready = builds.since(builds.ready)
         self.exited = left.exited.repeat(len(steps), axis=1)
-        self.there = (
-            ready - ready.group(sites.replaces, count) - self.exited
-        )  # Unless its contract has ended.
+        gone = ready.group(sites.replaces, count) + self.exited + builds.lapsed_since(builds.worn_out)
+        self.there = ready - gone  # Unless its contract has ended.
         dark = builds.between(builds.ready - dark_for[:, None], builds.ready)
 
         self.has_contract: Bools = inputs.sites.given("contract")[:, None]
@@ -87,6 +126,7 @@ class TailSites:
 
         # [site, year]: whether it is held where its term does not bind. A hall that is free to hold is kept.
         costs = (sites.least_rent[:, -1:] > 0) | (inputs.sites.series("fixed_cost_per_month")[:, :1] > 0)
+        costs |= builds.wears.any(axis=1, keepdims=True)
         self.may_give_up: Bools = self.has_contract & costs & ~(sites.must_leave & self.binds)
         self.stays = model.add_columns("hall_stays", builds.axes, Role.GATE, self.may_give_up)
         years = len(steps.year_start)
