@@ -275,3 +275,11 @@ def test_the_peak_of_growing_demand_is_the_same_after_a_roll():
     rolled = _rolls_exactly(problem)[0]
     assert not rolled.workloads[0].peak_demand
     assert resolved(rolled).workloads[0].peak_demand == pytest.approx([40, 80])
+
+
+def test_seasonal_demand_goes_on_from_the_same_season():
+    problem = paper([10, 30, 10, 10, 12, 36, 12, 12], sites=[], cloud_offers=cloud())
+    rolled = roll(problem, best(problem), to="2027-Q3").problem
+    assert list(rolled.workloads[0].demand) == [10, 10, 12, 36, 12, 12, 14, 42]
+    rest = roll(problem, best(problem), to="2028-Q2", keep_end=True).problem  # Less than a year is left.
+    assert not resolved(rest).workloads[0].seasonal

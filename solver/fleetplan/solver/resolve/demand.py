@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 from fleetplan.solver.resolve.filler import Filler
-from fleetplan.v1 import Problem, TerminalValue, Workload
+from fleetplan.v1 import Problem, Workload
 from fleetplan.v1.periods import Calendar
 
 _LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
@@ -48,9 +48,7 @@ def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
-        if problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE and _has_seasons(
-            workload, calendar
-        ):
+        if _has_seasons(workload, calendar):
             shown = "true, since its last two years rise and fall alike"
             filler.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
 

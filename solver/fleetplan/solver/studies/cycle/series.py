@@ -41,13 +41,28 @@ def continued(values: Sequence[float], periods: int, trend: Trend.ValueType, mon
     return [tidy(max(last + (last - first) / steps * step, 0)) for step in ahead]
 
 
+def _next_seasons(
+    values: Sequence[float], periods: int, trend: Trend.ValueType, per_year: int
+) -> list[float]:
+    """Each period follows the trend of the same season, from year to year."""
+    series = list(values)
+    for _ in range(periods):
+        same_season = series[len(series) % per_year :: per_year] or series[-1:]
+        series += continued(same_season, 1, trend, 12)
+    return series[len(values) :]
+
+
 def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueType) -> dict[bool, list[str]]:
     """Move the horizon to `periods` from `start`. Gives the series extended, by whether they are demand."""
     calendar = Calendar.of(problem.horizon)
     added = max(start + periods - calendar.periods, 0)
     extended: dict[bool, list[str]] = {True: [], False: []}
+    seasonal = tuple(f"workloads{pick_of(row.id)}." for row in problem.workloads if row.seasonal)
     for path, values, is_demand in _varying(problem, ""):
-        more = continued(values, added, trend if is_demand else Trend.TREND_FLAT, calendar.months)
+        if is_demand and path.startswith(seasonal):
+            more = _next_seasons(values, added, trend, 12 // calendar.months)
+        else:
+            more = continued(values, added, trend if is_demand else Trend.TREND_FLAT, calendar.months)
         values[:] = [*values, *more][start : start + periods]
         extended[is_demand] += [path] * bool(added)
     problem.horizon.start, problem.horizon.periods = calendar.label(start), periods

@@ -39,7 +39,7 @@ def carry_workloads(step: Step) -> None:
 
 def _carry_later_demand(step: Step) -> None:
     """Seasons that were read from demand stay, though fewer than two years of it may be left."""
-    has_a_year = step.next.horizon.periods * step.calendar.months >= 12
+    has_a_year = step.periods * step.calendar.months >= 12
     for row, filled in step.pairs("workloads"):
         if filled.seasonal and has_a_year:
             row.seasonal = True
@@ -49,7 +49,7 @@ def _carry_later_demand(step: Step) -> None:
                 f"Less than a year is left, so {row.id}'s last period goes on after the horizon, "
                 "and not its seasons."
             )
-    if step.now + step.next.horizon.periods != step.calendar.periods:
+    if step.now + step.periods != step.calendar.periods:
         later = (row.id for row in step.next.workloads if row.later_demand or row.later_growth)
         step.tell("The horizon's end has moved, and so has the start of the later demand of {}.", later)
 
