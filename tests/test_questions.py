@@ -28,7 +28,8 @@ from fleetplan.v1 import (
 )
 from fleetplan.v1.overlays import overlaid
 from tests.deals import deal_problem
-from tests.problems import best, budget, cloud, hall, message, paper, rack, resolved, work
+from tests.generate import tiny
+from tests.problems import REMAINING_LIFE, best, budget, cloud, hall, message, paper, rack, resolved, work
 from tests.thorough import first
 
 TIE, CHEAPER, DEARER = Verdict.VERDICT_TIE, Verdict.VERDICT_CHEAPER, Verdict.VERDICT_DEARER
@@ -355,3 +356,44 @@ def test_a_what_if_weighs_every_future_and_the_other_questions_say_that_they_can
 @pytest.mark.parametrize("backend", ["scip", "pyomo:highs"])
 def test_other_back_ends_give_the_same_reasons(backend):
     assert _why(_TIGHT, options={"backend": backend}).reasons == _why(_TIGHT).reasons
+
+
+# One rack fits, and 10 GPUs are rented. Another saves 87,600 - 200 in the one year, and in the five after it.
+_LASTING = paper(
+    20,
+    start="2027",
+    sites=hall(it_power_kw=100),
+    cloud_offers=cloud(),
+    finance={"terminal_value": REMAINING_LIFE},
+)
+
+
+def test_a_change_of_limits_counts_the_years_after_the_horizon_and_a_change_of_demand_does_not():
+    more, less, busier = _what_if(
+        _LASTING, "sites[hall].it_power_kw=200", "sites[hall].it_power_kw=50", "workloads[work].demand=21"
+    ).plan.what_ifs
+    assert (_told(more.variant), more.variant.later_difference) == (_exactly(-6 * 87_400), -5 * 87_400)
+    assert _told(less.variant) == _exactly((1 + 5 / 2) * 87_400)  # Half a rack counts after the horizon.
+    assert (_told(busier.variant), busier.variant.later_difference) == (_exactly(8760), 0)
+
+
+def test_the_worth_of_a_limit_and_its_estimate_count_those_years_too():
+    (value,) = _why(_LASTING).reasons.marginal_values
+    assert (value.saving, value.estimated_saving) == pytest.approx([6 * 87_400] * 2)
+
+
+def test_a_new_hall_is_compared_over_all_the_years_that_it_lasts():
+    site = hall(id="new", it_power_kw=100, build={"cost": 1000, "service_life_months": 120})
+    request = RunWhatIfsRequest(
+        problem=message(_LASTING), what_ifs=[{"overlay": {"problem": message({"sites": [site]})}}]
+    )
+    variant = run_what_ifs(request).plan.what_ifs[0].variant
+    assert (variant.verdict, variant.difference) == (CHEAPER, pytest.approx(-11 * (87_400 - 100)))
+
+
+@pytest.mark.parametrize("seed", first(3, range(12)))
+def test_more_power_is_never_dearer_whatever_is_left(seed):
+    problem = tiny(seed)
+    limit = next(name for name in ("it_power_kw", "facility_power_kw") if name in problem["sites"][0])
+    variant = _what_if(problem, f"sites[hall-0].{limit}*=2").plan.what_ifs[0].variant
+    assert variant.verdict != DEARER

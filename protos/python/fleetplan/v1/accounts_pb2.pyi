@@ -61,8 +61,8 @@ class Accounts(_message.Message):
     RETURNS_FIELD_NUMBER: _builtins.int
     SUNK_COST_FIELD_NUMBER: _builtins.int
     sunk_cost: _builtins.float
-    """What was paid on signed orders before the horizon, less the value that they have used up. Unit
-    costs and returns leave it out, and `break_evens` count it.
+    """What was paid on signed orders before the horizon, less the value that they have used up. The
+    opening value stands for it. Where there is none, only `break_evens` count it.
     Unit: money.
     """
     @_builtins.property

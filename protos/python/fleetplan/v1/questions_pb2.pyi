@@ -334,10 +334,12 @@ class Variant(_message.Message):
     CAPEX_FIELD_NUMBER: _builtins.int
     SAME_COMMITMENTS_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    LATER_DIFFERENCE_FIELD_NUMBER: _builtins.int
     verdict: Global___Verdict.ValueType
     """What is proven of it against the base."""
     difference: _builtins.float
-    """Its objective less that of the best plan known for the base problem. Unset if it has no plan.
+    """Its objective less that of the best plan known for the base problem, plus `later_difference`.
+    Unset if it has no plan.
     Unit: money.
     """
     least_difference: _builtins.float
@@ -364,6 +366,11 @@ class Variant(_message.Message):
     """Whether it signs the same in the first period as the base plan does."""
     description: _builtins.str
     """How its decisions differ from the base plan, or why it has none."""
+    later_difference: _builtins.float
+    """Where only limits or what is on offer change: how much more the years after the horizon cost
+    with nothing left, discounted. It counts in the differences, and in no `npv_cost`.
+    Unit: money.
+    """
     def __init__(
         self,
         *,
@@ -376,10 +383,11 @@ class Variant(_message.Message):
         capex: _builtins.float | None = ...,
         same_commitments: _builtins.bool = ...,
         description: _builtins.str = ...,
+        later_difference: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "capex", b"capex", "difference", b"difference", "greatest_difference", b"greatest_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "capex", b"capex", "description", b"description", "difference", b"difference", "greatest_difference", b"greatest_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap", "same_commitments", b"same_commitments", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "capex", b"capex", "description", b"description", "difference", b"difference", "greatest_difference", b"greatest_difference", "later_difference", b"later_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap", "same_commitments", b"same_commitments", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__capex: _TypeAlias = _typing.Literal["capex"]  # noqa: Y015
     _WhichOneofArgType__capex: _TypeAlias = _typing.Literal["_capex", b"_capex"]  # noqa: Y015

@@ -51,9 +51,9 @@ class Formulation:
 
 
 def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
-    model = Model()
-    later = TailInputs(inputs) if has_tail(inputs) else None
-    fleet = Fleet(model, inputs, later, leeway or Leeway())
+    model, leeway = Model(), leeway or Leeway()
+    later = TailInputs(inputs, leeway.tail_until) if has_tail(inputs) else None
+    fleet = Fleet(model, inputs, later, leeway)
     for rule in RULES:
         rule(model, inputs, fleet)
     residual = value_what_is_left(model, inputs, fleet, later) if later else None

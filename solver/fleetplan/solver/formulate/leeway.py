@@ -14,3 +14,4 @@ class Leeway:
 
     # A model offers no more than its demand could fill. This widens it to some decisions, each on offer.
     holding: Plan | None = None
+    tail_until: int = 0  # The tail lasts at least up to this period, so that two problems' can be compared.

@@ -79,7 +79,7 @@ class Model:
         section, first_column, first_row = Section(), self.columns, self._rows
         books = self.spending, self.penalties, self.limits, self.decisions
         self.spending, self.penalties = section.spending, section.penalties
-        self.limits, self.decisions = [], []
+        self.limits, self.decisions = section.limits, []
         self._prefix, self._first_period = f"{name}_", first_period
         yield section
         self._prefix, self._first_period = "", 0

@@ -88,6 +88,7 @@ class Section:
     rows: range = range(0)
     spending: list[Spending] = dataclasses.field(default_factory=list)
     penalties: list[Linear] = dataclasses.field(default_factory=list)
+    limits: list[Limit] = dataclasses.field(default_factory=list)
 
 
 def shape_of(axes: Axes) -> tuple[int, ...]:

@@ -19,12 +19,12 @@ class Steps:
     Periods count from the horizon's start, and discounting runs from its end. Arrays are [step].
     """
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, until: int = 0) -> None:
         self.first, per_year = inputs.horizon, 12 // inputs.months
         fine_years = min(-(-_hardware_span(inputs) // per_year), _MOST_FINE_YEARS)
         self.fine_end = self.first + max(fine_years, 1) * per_year
         longest = min(max(_hardware_span(inputs), _hall_span(inputs)), _MOST_YEARS * per_year)
-        self.last_end = max(self.fine_end, self.first + longest)
+        self.last_end = max(self.fine_end, self.first + longest, until)
 
         length = max(_step_months(inputs) // inputs.months, 1)
         edges = np.unique([*range(self.first, self.fine_end, length), self.fine_end, self.last_end])

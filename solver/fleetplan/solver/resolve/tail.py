@@ -20,8 +20,8 @@ _SETTINGS = ("horizon", "policy", "finance", "carbon")
 class TailInputs(Inputs):
     """Each of its periods stands for one step. Its dates still count from the horizon's start."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.steps = steps = Steps(inputs)
+    def __init__(self, inputs: Inputs, until: int = 0) -> None:
+        self.steps = steps = Steps(inputs, until)
         # What is left of a price after one period's fall, and of the last period's prices in each step.
         self.fall = float((1 - inputs.problem.finance.obsolescence_per_year) ** (inputs.months / 12))
         self.price_level = steps.mean(np.cumprod(np.full(steps.last_end - steps.first, self.fall)))

@@ -144,7 +144,7 @@ def headline(plan: Plan) -> str:
 
 
 def sunk(plan: Plan) -> str:
-    if not (amount := plan.accounts.sunk_cost):
+    if not (amount := plan.accounts.sunk_cost) or plan.summary.opening_value:
         return ""
     return (
         f"Unit costs and returns leave out {money(amount, plan.currency_code)} that is already sunk in "

@@ -137,9 +137,14 @@ def limit_running_rentals(model: Model, inputs: TailInputs, fleet: TailFleet) ->
 
     left[c, j] + fresh[c, b, j] <= max_gpus[c, T - 1]                                (GPUs)
     """
-    cap = inputs.offers.limit("max_gpus")[:, None] * np.ones(fleet.running.rented.shape)
-    excess = fleet.running.rented - Linear.constant(np.where(np.isfinite(cap), cap, 0))
-    model.require("max_gpus", fleet.rental_axes, excess, where=np.isfinite(cap) & excess.varies())
+    model.limit(
+        "problem.cloud_offers[{}].max_gpus",
+        fleet.rental_axes,
+        fleet.running.rented,
+        inputs.offers.limit("max_gpus"),
+        title="{subject}'s cap on GPUs",
+        remedy="rent {amount} more GPU{s} from {subject}",
+    )
 
 
 def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:

@@ -8,21 +8,26 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Ints
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.linear import ONE
 from fleetplan.solver.formulate.parts import Block
 
 _ROUNDING = 1e-12
+_NOISE = 1e-9
 
 
-def never_cheaper(narrow: Formulation, wide: Formulation) -> bool:
+def never_cheaper(narrow: Formulation, wide: Formulation, added: float = 0) -> bool:
     """True if each solution of `narrow` is one of `wide` too, at no higher cost. False if that is unclear.
 
-    No column is ever negative, so a row with larger weights and a lower limit implies the other.
+    `added` counts toward each cost of `wide`. No column is ever negative, so a row with larger weights and a
+    lower limit implies the other.
     """
     inner, outer = narrow.matrix, wide.matrix
     columns = _places(narrow.model.column_blocks, wide.model.column_blocks)
     if (columns < 0).any() or (inner.role != outer.role[columns]).any():
         return False
-    if not (_at_most(inner.upper, outer.upper[columns]) & _at_most(outer.cost[columns], inner.cost)).all():
+    costs = outer.cost[columns]
+    costs[ONE] += added - _NOISE * abs(added)
+    if not (_at_most(inner.upper, outer.upper[columns]) & _at_most(costs, inner.cost)).all():
         return False
     rows = _places(wide.model.row_blocks, narrow.model.row_blocks)
     matched = np.flatnonzero(rows >= 0)

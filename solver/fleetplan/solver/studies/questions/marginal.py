@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.arrays import Floats, Ints, ratio
 from fleetplan.solver.explain.levers import Lever, Levers, levers_by_subject
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.formulate.parts import Limit
+from fleetplan.solver.formulate.tail.value import cheapest_tail
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
@@ -116,6 +118,9 @@ def _estimates(
     if not rises:
         return found
     gates, scale = matrix.role == Role.GATE, matrix.cost_scale()
+    if formulation.residual:  # Its gates are not among a plan's decisions.
+        columns, x = formulation.residual.tail.columns, x.copy()
+        x[columns] = cheapest_tail(matrix.restricted(x, columns))
     held = replace(
         matrix,
         cost=matrix.cost / scale,
@@ -123,14 +128,12 @@ def _estimates(
         upper=np.where(gates, x, matrix.upper),
     )
     switches = sparse.lil_array((len(matrix.row_upper), len(rises)))
-    room = (matrix.row_upper - matrix.rows @ x) * formulation.row_scale
+    tail_limits = formulation.residual.tail.section.limits if formulation.residual else []
     for column, rise in enumerate(rises):
         for lever, amount in rise.items():
-            block = lever.limit.block
-            used = lever.limit.used.value(x).ravel()[block.cells[lever.rows - block.start]]
-            # In a hall that is not open, the limit in force is 0, and stays so.
-            rows = lever.rows[(room[lever.rows] + used > 1e-6) | (_size(lever) == 0)]
-            switches[rows, column] = -amount / formulation.row_scale[rows]
+            for limit in (lever.limit, *(each for each in tail_limits if each.field == lever.limit.field)):
+                rows = _rows_in_force(formulation, limit, lever, x)
+                switches[rows, column] = -amount / formulation.row_scale[rows]
     off, on = np.zeros(1), np.ones(1)
     lp = WarmLp(held.with_columns(switches.tocsr(), np.zeros(len(rises)), np.zeros(len(rises))), clock)
     with suppress(OutOfTimeError, LostError):
@@ -140,3 +143,11 @@ def _estimates(
             found.append(round(max(before - lp.bound_only(), 0) * scale, 2))
             lp.bound(switch, off, off)
     return found + [None] * (len(rises) - len(found))
+
+
+def _rows_in_force(formulation: Formulation, limit: Limit, lever: Lever, x: Floats) -> Ints:
+    """The limit's rows for the lever's subject. In a hall that is not open the limit is 0, and stays so."""
+    matrix, own = formulation.matrix, limit.block.indexes[0] == lever.subject
+    rows, used = limit.block.positions[own], limit.used.value(x).ravel()[limit.block.cells[own]]
+    room = (matrix.row_upper[rows] - matrix.rows[rows] @ x) * formulation.row_scale[rows]
+    return np.asarray(rows[(room + used > 1e-6) | (_size(lever) == 0)])

@@ -36,13 +36,19 @@ def outline(formulation: Formulation, base: Base, tried: Tried) -> Variant:
     _compare(variant, base, tried)
     variant.same_commitments = _signed(formulation, plan) == _signed(formulation, base.plan)
     variant.description = _in_words(formulation, base.plan, plan)
+    if abs(tried.later) > noise_in(base.objective):
+        variant.later_difference = _to_cents(tried.later)
+        amount, way = money(abs(tried.later), plan.currency_code), "less" if tried.later < 0 else "more"
+        variant.description += (
+            f" The difference counts {amount} {way} after the horizon, which no net present cost shows."
+        )
     return variant
 
 
 def _compare(variant: Variant, base: Base, tried: Tried) -> None:
     """Each problem's best plan lies between its bound and the best that was found."""
-    objective, noise = tried.plan.summary.objective, noise_in(base.objective)
-    least = max(bound_of(tried.plan) - base.objective, 0 if tried.tightens else -math.inf)
+    objective, noise = tried.plan.summary.objective + tried.later, noise_in(base.objective)
+    least = max(bound_of(tried.plan) + tried.later - base.objective, 0 if tried.tightens else -math.inf)
     greatest = max(min(objective - base.bound, 0 if tried.eases else math.inf), least)
     variant.difference = _to_cents(min(max(objective - base.objective, least), greatest))
     if math.isfinite(least):

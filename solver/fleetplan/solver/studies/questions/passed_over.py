@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.formulate.linear import ONE
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.plans import has_plan, objective_of
 from fleetplan.solver.studies.questions.base import Base, noise_in
+from fleetplan.solver.studies.questions.later import later_difference
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
 from fleetplan.v1.paths import pick_of
@@ -78,19 +80,21 @@ def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -
         return tried, None
     target = base.objective + noise_in(base.objective)
     plan, factor, confirmed = tried.plan, 1.0, 1.0 if objective_of(tried.plan) <= target else None
-    half = _forced(base, unused, 0.5)
+    half, cost = _forced(base, unused, 0.5), objective_of(plan)
     for _ in range(_MOST_SOLVES):
         if confirmed == 1 or cancel.is_set() or not has_plan(plan):
             break
         if (slope := 2 * (_cost_of(forced, plan) - _cost_of(half, plan))) <= 0:
             break
-        even = math.floor(1e4 * (factor + (base.objective - plan.summary.objective) / slope)) / 1e4
+        even = math.floor(1e4 * (factor + (base.objective - cost) / slope)) / 1e4
         even = min(max(even, _LEAST_FACTOR), 1)
         if even == factor or (confirmed and even < confirmed * (1 + _CLOSE_ENOUGH)):
             break
         factor, start = even, replace(base.start, plan=plan)
-        plan = solve(_forced(base, unused, factor), start=start, deadline=deadline, cancel=cancel)
-        confirmed = factor if objective_of(plan) <= target else confirmed
+        cheaper = _forced(base, unused, factor)
+        plan = solve(cheaper, start=start, deadline=deadline, cancel=cancel)
+        cost = objective_of(plan) + later_difference(base.prepared.problem, cheaper.problem)
+        confirmed = factor if cost <= target else confirmed
     if not confirmed or confirmed == _LEAST_FACTOR:  # That it would do as a gift is no price.
         return tried, None
     return tried, math.floor(100 * confirmed * unused.price + 1e-6) / 100
@@ -103,6 +107,8 @@ def _forced(base: Base, unused: Unused, factor: float) -> Prepared:
 
 
 def _cost_of(prepared: Prepared, plan: Plan) -> float:
-    """Of the decisions, and so less what depends on how they are allocated."""
+    """Of the decisions, less what depends on how they are allocated and what is the same for every plan."""
     formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
-    return float(formulation.matrix.cost @ columns_near(formulation, plan))
+    x = columns_near(formulation, plan)
+    x[ONE] = 0
+    return float(formulation.matrix.cost @ x)

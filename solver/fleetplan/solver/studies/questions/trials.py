@@ -19,6 +19,7 @@ from fleetplan.solver.search.near import as_decided
 from fleetplan.solver.studies.plans import bound_of, has_plan
 from fleetplan.solver.studies.questions.base import Base, is_uncertain, noise_in
 from fleetplan.solver.studies.questions.containment import never_cheaper
+from fleetplan.solver.studies.questions.later import later_difference, only_options_differ
 from fleetplan.v1 import Plan
 
 
@@ -37,26 +38,27 @@ class Tried:
     eases: bool = False
     tightens: bool = False
     base_objective: float = math.inf  # Of its decisions in the base problem, if they beat the base there.
+    later: float = 0.0  # What its objective and its bound need added, to be set beside the base's.
 
 
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
     if cancel.is_set():
         return Tried(stopped_unstarted(trial.prepared))
     deadline, start = time.monotonic() + seconds, base.start
-    if is_uncertain(base.prepared) or is_uncertain(
-        trial.prepared
-    ):  # One matrix says nothing of many futures.
-        return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel))
+    problems = base.prepared.problem, trial.prepared.problem
+    later = later_difference(*problems) if only_options_differ(*problems) else 0.0
+    if is_uncertain(base.prepared) or is_uncertain(trial.prepared):  # One matrix says nothing of futures.
+        return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel), later=later)
     beneath = formulated(Inputs(base.prepared.problem), start)
     eases, tightens = trial.eases, trial.tightens
     if not (eases or tightens):
         own = formulated(Inputs(trial.prepared.problem), start)
-        eases, tightens = never_cheaper(beneath, own), never_cheaper(own, beneath)
-    start = replace(start, bound=base.bound if tightens else -math.inf)
+        eases, tightens = never_cheaper(beneath, own, later), never_cheaper(own, beneath, -later)
+    start = replace(start, bound=base.bound - later if tightens else -math.inf)
     plan = solve(trial.prepared, start=start, deadline=deadline, cancel=cancel)
-    if not has_plan(plan):
-        return Tried(plan, eases, tightens)
-    return Tried(plan, eases, tightens, _in_base(base, beneath, plan, Clock(deadline, deadline, cancel)))
+    clock = Clock(deadline, deadline, cancel)
+    in_base = _in_base(base, beneath, plan, clock) if has_plan(plan) else math.inf
+    return Tried(plan, eases, tightens, in_base, later)
 
 
 def learned(base: Base, tried: Iterable[Tried]) -> Base:
@@ -64,7 +66,7 @@ def learned(base: Base, tried: Iterable[Tried]) -> Base:
     objective, bound = base.objective, base.bound
     for each in tried:
         objective = min(objective, each.base_objective)
-        bound = max(bound, bound_of(each.plan)) if each.eases else bound
+        bound = max(bound, bound_of(each.plan) + each.later) if each.eases else bound
     return replace(base, objective=objective, bound=min(bound, objective))
 
 

@@ -1,0 +1,84 @@
+"""What a change of options saves after the horizon whatever the plan is, which no objective shows.
+
+A residual value is measured against a tail that is left nothing. More power, or one more offer, makes that
+tail cheaper too. So the residual value can fall, and the objective rise, though all of it is a gain.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+
+from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.steps import Steps, has_tail
+from fleetplan.v1 import Problem
+from fleetplan.v1.schema import fields_of, key_of, rule_of
+
+_DEMAND = (
+    *("id", "demand", "peak_demand", "later_demand", "later_growth", "seasonal", "daily_shape"),
+    *("inference", "training", "target_utilization", "spike_buffer"),
+    *("software_gain_per_year", "software_gain_so_far", "compliance_overhead", "production_derating"),
+)
+_PRICED = (
+    *("systems", "sites", "power_options", "quotes", "equipment"),
+    *("cloud_offers", "serverless_offers", "workloads"),
+)
+
+
+def only_options_differ(before: Problem, after: Problem) -> bool:
+    """Whether demand, what is owned and every price are the same. Limits and what is on offer may differ."""
+    old, new = _fixed_terms(before), _fixed_terms(after)
+    return all(old[key] == new[key] for key in old.keys() & new.keys())
+
+
+def later_difference(before: Problem, after: Problem) -> float:
+    """What to add to a difference between their objectives, for it to count the years after the horizon."""
+    futures = [list(_futures(problem)) for problem in (before, after)]
+    every = [inputs for each in futures for _, inputs in each]
+    if not all(map(has_tail, every)):
+        return 0.0
+    until = max(Steps(inputs).last_end for inputs in every)
+    old, new = (sum(chance * _left_out(inputs, until) for chance, inputs in each) for each in futures)
+    return new - old
+
+
+def _futures(problem: Problem) -> Iterator[tuple[float, Inputs]]:
+    for scenario in problem.uncertainty.scenarios:
+        yield scenario.probability, Inputs(future_of(problem, scenario))
+    if not problem.uncertainty.scenarios:
+        yield 1.0, Inputs(problem)
+
+
+def _left_out(inputs: Inputs, until: int) -> float:
+    residual = formulate(inputs, Leeway(tail_until=until)).residual
+    assert residual
+    discount = float(inputs.discount(np.array(inputs.horizon)))
+    return residual.cost_with_nothing_left * discount - residual.opening_value_in_use
+
+
+def _fixed_terms(problem: Problem) -> dict[tuple[str, ...], Any]:
+    finance = problem.finance
+    terms: dict[tuple[str, ...], Any] = {
+        (name,): getattr(problem, name) for name in ("horizon", "policy", "existing_fleet", "uncertainty")
+    }
+    for name in _DEMAND:
+        terms["workloads", name] = [getattr(row, name) for row in problem.workloads]
+    terms |= {(name,): getattr(finance, name) for name in fields_of(finance) if name != "budgets"}
+    terms |= dict(_prices(problem.carbon, ("carbon",)))
+    for workload in problem.workloads:
+        terms |= {(workload.id, "on", system): rate for system, rate in workload.throughput_per_gpu.items()}
+    for table in _PRICED:
+        for row in getattr(problem, table):
+            terms |= dict(_prices(row, (table, getattr(row, key_of(row.DESCRIPTOR)))))
+    return terms
+
+
+def _prices(row: Message, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for name, field in fields_of(row).items():
+        if rule_of(field).unit.startswith("money"):
+            yield (*path, name), getattr(row, name)
+        elif field.message_type and not field.is_repeated:
+            yield from _prices(getattr(row, name), (*path, name))
