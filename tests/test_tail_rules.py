@@ -6,6 +6,7 @@ Unless a test says otherwise a rack lasts a year, so its annuity is 250 a quarte
 import pytest
 
 from fleetplan.v1 import TailSource
+from tests.cycle import roll
 from tests.futures import future, over
 from tests.pricing import order, priced
 from tests.problems import (
@@ -177,6 +178,23 @@ def test_where_every_quote_has_expired_the_last_known_price_goes_on():
     assert _costs(best(_valued([10, 10], systems=QUOTED, quotes=quotes))) == _near(2000, 1000)
 
 
+@pytest.mark.parametrize("least", ["min_order_units", "order_multiple"])
+def test_a_bulk_price_that_demand_could_never_earn_does_not_cheapen_fresh_racks(least):
+    # Fifty at 500 are no way to get one. Were they, the rack would seem to cost 625, and the cloud's 438 win.
+    plan = best(
+        _valued(quotes=quote(unit_price=500, **{least: 50}), cloud_offers=cloud(price_per_gpu_hour=0.02))
+    )
+    assert (bought(plan), _values(plan)) == (1, _near(0, 750, 250))
+
+
+@pytest.mark.parametrize(("opens", "rented_for"), [(None, 0), ("2027-Q1", 2)])
+def test_fresh_racks_wait_only_for_a_quote_that_opened_less_than_its_lead_time_ago(opens, rented_for):
+    # An order in 2027-Q1 comes in 2027-Q4, which is the tail's third quarter.
+    seller, load = quote(lead_time_months=9, valid_from=opens), work(0, later_demand=[10])
+    plan = best(_valued(systems=QUOTED, quotes=seller, workloads=load, cloud_offers=cloud()))
+    assert _costs(plan)[1:] == _near(rented_for * RENT + (4 - rented_for) * 250)
+
+
 @shows("keep_fresh_capacity")
 def test_a_fresh_rack_is_not_given_back_when_demand_falls(backend):
     # For one year's work, a rack costs all its 1,000 and not 4 * 125. The cloud costs 4 * 219.
@@ -288,6 +306,19 @@ def test_a_hall_that_was_built_for_one_run_is_given_up_when_it_wears_out(terms):
     problem = _valued(workloads=run(10), sites=_annex() | {"fixed_cost_per_month": 10} | terms)
     plan = best(_with_a_long_tail(problem))
     assert (rows(plan.tail.exits, "site"), _values(plan)) == (["annex"], _near(0, -90, 800 + 1000 + 120))
+
+
+def test_a_hall_with_room_to_spare_is_renewed_for_the_end_of_the_long_last_step():
+    # It lasts eight quarters, at 100 each, and the last four of the tail's eight are one step.
+    plan = best(_valued(sites=_annex(service_life_months=24), cloud_offers=cloud()))
+    assert (list(plan.tail.exits), _values(plan)) == ([], _near(0, 750 + 700, 250 + 100))
+
+
+def test_a_roll_tells_of_work_that_the_tail_would_have_started_by_then():
+    sites, load = [hall(it_power_kw=100), _annex(lead_time_months=6)], work(later_demand=[20])
+    problem = _valued(periods=2, sites=sites, workloads=load, cloud_offers=cloud())
+    notes = roll(problem, best(problem), keep_end=True).notes
+    assert any(note.endswith("so may change: annex from 2027-Q1.") for note in notes)
 
 
 @shows("hold_contracts")

@@ -26,6 +26,8 @@ class TailHalls:
                 closes = min(hall.left, max(hall.term.stop, notice))
             self.closes[name] = min(closes, hall.replaced)
             self.open[name] = steps.shares(hall.opens, self.closes[name])
+            if not hall.site.HasField("contract"):  # It runs nothing in the step in which it lapses.
+                closes = next((span.start for span in steps.spans if closes in span), closes)
             self.live[name] = steps.shares(hall.opens, min(closes, hall.dark))
         purchases = (*plan.power_purchases, *tail.power_purchases)
         starts = {row.power_option: row.start_period for row in purchases if row.start_period}

@@ -101,8 +101,8 @@ class Prices:
         if quote not in ends or ends[quote] < min(self._steps.first, max(ends.values())):
             return NEVER
         terms = self._terms(system, quote)
-        placed = max(facts.calendar.index(terms.valid_from), 0) if terms.valid_from else 0
-        exists = facts.calendar.index(hardware.available_from) if hardware.available_from else 0
+        placed = facts.calendar.index(terms.valid_from) if terms.valid_from else -NEVER
+        exists = facts.calendar.index(hardware.available_from) if hardware.available_from else -NEVER
         return max(placed + facts.wait(terms.lead_time_months), exists) + facts.wait(
             hardware.delivery_delay_months
         )
@@ -145,11 +145,9 @@ class Prices:
     def _unit_annuity(self, system: str, quote: str, site_id: str) -> float:
         facts, terms, site = self._facts, self._terms(system, quote), self._facts.sites[site_id]
         valid = facts.calendar.window("", terms.valid_until)
-        last, life, volume = (
-            valid[-1] if valid else 0,
-            self.unit_life(system, quote, site_id),
-            self._volume(system),
-        )
+        last, life = valid[-1] if valid else 0, self.unit_life(system, quote, site_id)
+        used = self._volume(system)
+        volume = max(used, terms.min_order_units, terms.order_multiple)
         incremental = terms.discount_kind == DiscountKind.DISCOUNT_KIND_INCREMENTAL
         price, off = (
             at(terms.unit_price, last),
@@ -166,7 +164,8 @@ class Prices:
         bill = at(terms.lease_price_per_month, last) * facts.months
         expenses += [(period, bill) for period in range(facts.wait(terms.lease_term_months))]
         capital = self._capital(self._stages(system, terms), facts.systems[system], life)
-        return (price * (1 - off) * capital + self._worth(expenses)) / self._falling_payments(life)
+        whole_order = volume * (price * (1 - off) * capital + self._worth(expenses))
+        return whole_order / used / self._falling_payments(life)
 
     def _volume(self, system: str) -> int:
         """The units that would serve all the mean demand that the system can."""

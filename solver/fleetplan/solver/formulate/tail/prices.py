@@ -90,21 +90,27 @@ class TailPrices:
         offered = (serves & lasts).any(axis=0) | (
             serves[stranded].any(axis=0) & (until == latest[quotes.system])
         )
-        due = np.maximum(quotes.period("valid_from"), 0) + self._lead
-        first = np.maximum(due, inputs.systems.period("available_from")[quotes.system]) + self._delay
+        # The wait for a seller who is there already does not count. A plan cannot order for later than its
+        # horizon, so the tail would otherwise go short whenever a roll brings the end nearer than that wait.
+        opens, exists = quotes.period("valid_from", -NEVER), inputs.systems.period("available_from", -NEVER)
+        first = np.maximum(opens + self._lead, exists[quotes.system]) + self._delay
         return np.asarray(
             (offered[:, None] & stands)[..., None] & (later.steps.start >= first[:, None, None])
         )
 
     def _landed_cost(self) -> Floats:
-        """[quote, site, 1]: all that one unit costs to get, as of its delivery."""
+        """[quote, site, 1]: all that one unit costs to get, as of its delivery.
+
+        Where the least order is more than could be used, those that are used pay for the rest.
+        """
         inputs, quotes = self._horizon, self._horizon.quotes
         last = np.clip(quotes.period("valid_until", NEVER), 0, inputs.horizon - 1)
         price, lease, order_cost = (
             quotes.series(name)[np.arange(len(quotes)), last, None, None]
             for name in ("unit_price", "lease_price_per_month", "order_cost")
         )
-        volume = self._volume()[quotes.system]
+        used = self._volume()[quotes.system]
+        volume = np.maximum(used, np.maximum(quotes.whole("min_order_units"), quotes.whole("order_multiple")))
         discount = np.array(
             [_discount(row, int(units)) for row, units in zip(quotes.rows, volume, strict=True)]
         )
@@ -115,7 +121,9 @@ class TailPrices:
         cost = (
             cost + order_cost / volume[:, None, None] + price * inputs.sites.number("duty_fraction")[:, None]
         )
-        return np.asarray(cost + self.halls.freight[quotes.system, :, None])
+        return np.asarray(
+            (cost + self.halls.freight[quotes.system, :, None]) * (volume / used)[:, None, None]
+        )
 
     def _volume(self) -> Floats:
         """[system]: the units that would serve all it can. They share an order's cost, and earn its tier."""

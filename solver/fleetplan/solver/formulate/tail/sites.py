@@ -81,12 +81,19 @@ class TailWorks:
         """The same from one date on, for a work that is not renewed."""
         return over_steps(self.steps, self.lapsed, first, np.asarray(NEVER))
 
+    def lost(self, first: Ints) -> Linear:
+        """The same from the start of the step in which it lapses, though not before `first`.
+
+        With a share of that step, a work that has room to spare would serve for all of it.
+        """
+        starts = self.steps.start
+        wears_in = starts[np.maximum(np.searchsorted(starts, self.worn_out, "right") - 1, 0)]
+        return self.lapsed_since(np.maximum(wears_in, first))
+
     def supplying(self) -> Linear:
         """[row, step]: 1 in each step for all of which a power option is there."""
-        steps = self.steps
-        first = steps.next_start(self.ready)
-        wears_in = steps.start[np.maximum(np.searchsorted(steps.start, self.worn_out, "right") - 1, 0)]
-        return self.since(first) - self.lapsed_since(np.maximum(wears_in, first))
+        first = self.steps.next_start(self.ready)
+        return self.since(first) - self.lost(first)
 
     def since(self, first: ArrayLike) -> Linear:
         """The same from one date on, and all of each step for a row that needs no work."""
@@ -110,7 +117,8 @@ class TailSites:
 
         ready = builds.since(builds.ready)
         self.exited = left.exited.repeat(len(steps), axis=1)
-        gone = ready.group(sites.replaces, count) + self.exited + builds.lapsed_since(builds.worn_out)
+        lapsed = builds.lapsed_since(builds.worn_out)
+        gone = ready.group(sites.replaces, count) + self.exited + lapsed
         self.there = ready - gone  # Unless its contract has ended.
         dark = builds.between(builds.ready - dark_for[:, None], builds.ready)
 
@@ -122,7 +130,7 @@ class TailSites:
         self.binds: Bools = ~builds.needless | left.has_contracts
         self.held = model.add_columns("hall_held", self.axes, Role.FLOW, self.has_contract)
         self.open = self.there * ~self.has_contract + self.held
-        self.live = self.open - dark.group(sites.replaces, count)
+        self.live = self.open - dark.group(sites.replaces, count) - (builds.lost(builds.ready) - lapsed)
 
         # [site, year]: whether it is held where its term does not bind. A hall that is free to hold is kept.
         costs = (sites.least_rent[:, -1:] > 0) | (inputs.sites.series("fixed_cost_per_month")[:, :1] > 0)
