@@ -15,7 +15,7 @@ from fleetplan.solver.resolve.futures import future_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.steps import Steps, has_tail
 from fleetplan.v1 import Problem
-from fleetplan.v1.schema import fields_of, key_of, rule_of
+from fleetplan.v1.schema import fields_of, rule_of
 
 _DEMAND = (
     *("id", "demand", "peak_demand", "later_demand", "later_growth", "seasonal", "daily_shape"),
@@ -72,7 +72,7 @@ def _fixed_terms(problem: Problem) -> dict[tuple[str, ...], Any]:
         terms |= {(workload.id, "on", system): rate for system, rate in workload.throughput_per_gpu.items()}
     for table in _PRICED:
         for row in getattr(problem, table):
-            terms |= dict(_prices(row, (table, getattr(row, key_of(row.DESCRIPTOR)))))
+            terms |= dict(_prices(row, (table, row.id)))
     return terms
 
 
