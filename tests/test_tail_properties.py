@@ -14,7 +14,7 @@ from tests.deal_rows import GPUS
 from tests.deals import deal_problem
 from tests.neighbours import neighbours
 from tests.pricing import accounted, bare, priced
-from tests.problems import REMAINING_LIFE, hall, resolved, solve
+from tests.problems import REMAINING_LIFE, hall, message, resolved, solve
 from tests.thorough import first
 
 OPENING, RESIDUAL = (
@@ -161,6 +161,11 @@ def _rolled(seed, periods):
     return rolled, _priced(rolled, rest_of(plan, start))
 
 
+def _lowest_prices(problem):
+    """Resale goes by these, and a roll forgets the prices of the past."""
+    return [min(row.unit_price) for row in (*problem.systems, *problem.quotes) if row.unit_price]
+
+
 def _is_too_late_to_start(problem):
     """Whether some work can no longer be ready for the tail's first period. That is news to the tail."""
     calendar = Calendar.of(problem.horizon)
@@ -177,18 +182,20 @@ def _is_too_late_to_start(problem):
 @pytest.mark.parametrize("periods", first(1, [1, 2]))
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_roll_with_no_news_changes_the_remaining_cost_only_by_the_opening_value(seed, periods):
-    (_, plan), (rolled, rest) = _solved(seed), _rolled(seed, periods)
+    (problem, plan), (rolled, rest) = _solved(seed), _rolled(seed, periods)
     growth = (1 + plan.discount_rate) ** (periods * Calendar.of(plan.horizon).months / 12)
-    apart = (OPENING, RESIDUAL) if _is_too_late_to_start(rolled) else (OPENING,)
-    before, after = (
-        sum(
-            line.present_value
-            for line in each.ledger
-            if line.period >= rest.horizon.start and line.category not in apart
-        )
-        for each in (plan, rest)
+    start, cash = (
+        rest.horizon.start,
+        (line for line in plan.ledger if line.category not in (OPENING, RESIDUAL)),
     )
-    assert after == _near(growth * before, plan, rest)
+    remaining = growth * sum(line.present_value for line in cash if line.period >= start)
+    assert _paid(rest) - rest.summary.penalty == _near(remaining, plan, rest)
+    if _is_too_late_to_start(rolled):
+        return
+    if not (rolled.finance.resale_fraction and _lowest_prices(rolled) != _lowest_prices(message(problem))):
+        assert rest.tail.cost == _near(plan.tail.cost, plan)
+    if all(row.period >= start for row in plan.exits):  # A hall that is left is lost to every tail.
+        assert rest.tail.cost_with_nothing_left == _near(plan.tail.cost_with_nothing_left, plan)
 
 
 @pytest.mark.parametrize("periods", first(1, [1, 0, 2]))
