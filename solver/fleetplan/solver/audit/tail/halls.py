@@ -59,6 +59,10 @@ def check_renewals(facts: Facts, halls: TailHalls, tail: Tail) -> Iterator[Viola
     for name, works, period in dates:
         if not works or period != facts.calendar.label(max(worn_out(facts, works), len(facts.periods))):
             yield Violation("service_life_months", f"{name} does not wear out in {period}.")
+    lapsed = {name for name in halls.given_up if not facts.sites[name].HasField("contract")}
+    for name, hall in halls.halls.items():
+        if hall.works and name not in lapsed and (needed := hall.site.build.requires) in lapsed:
+            yield Violation("requires", f"{name} is kept, and {needed} is not.")
 
 
 def check_works(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:

@@ -194,6 +194,7 @@ def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> 
     """A worn-out build or power option pays its annuity for as long as it is kept. Or it lapses, whole.
 
     lapsed[s, choice] <= done[s, choice],   sum over choices of lapsed[s, choice] = lapses[s]
+    lapses[requires[s]] + had[s] - lapses[s] <= 1
     cost in each period of j = max(0, kept[s, j] - within its life[s, j]) * annuity[s]   (money)
     """
     builds, options = fleet.sites.builds, fleet.power_options
@@ -211,6 +212,11 @@ def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> 
         worn = (kept - works.between(works.ready, works.worn_out)) * may_be_worn
         renewed = model.positive_part(f"{name}_renewed", axes, worn)
         model.spend(LedgerCategory.LEDGER_CATEGORY_BUILD, axes, renewed * works.annuity)
+    required = builds.works.terms.among(inputs.sites, "requires")
+    lapses = builds.lapses.sum(1)
+    excess = lapses.take(required) + builds.done.sum(1) - lapses - Linear.constant(np.ones(len(required)))
+    may = (required >= 0) & lapses.varies()[required]
+    model.require("required_hall_kept", builds.axes[:1], excess, where=may)
 
 
 def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
