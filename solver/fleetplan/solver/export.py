@@ -25,7 +25,7 @@ def model_text(filled: Problem, format: ModelFormat) -> str:
     matrix, columns, rows = (
         _over_futures(Joint(filled)) if filled.uncertainty.scenarios else _plain_model(filled)
     )
-    solver = highs.load(matrix)
+    solver = highs.load(matrix.with_lazy_rows())
     for column, name in enumerate(columns):
         solver.passColName(column, name)
     for row, name in enumerate(rows):

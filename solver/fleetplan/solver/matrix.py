@@ -1,6 +1,6 @@
 """A mixed-integer program as plain arrays: all that the search and the back ends see of a problem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -21,6 +21,9 @@ class Role(IntEnum):
     CEILING = 3  # A whole number that follows from the decisions.
     CONSTANT = 4
     COUNT = 5  # A whole number that shares out what the lots bring, and so can be rounded after them.
+    # These cost nothing, and only have to exist. The rows that hold them are lazy, and lie in one period.
+    LAZY_FLOW = 6
+    LAZY_COUNT = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,10 @@ class Hints:
     lump: Floats  # [column]: how much one lot brings. The search rounds large lots first.
 
     adds_to_last: Bools  # [column]: whether it adds to what the column before it brought.
+
+    def of(self, columns: Ints) -> "Hints":
+        amounts = self.amounts[columns][:, columns]
+        return Hints(amounts, self.tallies[:, columns], self.lump[columns], self.adds_to_last[columns])
 
     def widened(self, extra: int) -> "Hints":
         amounts = sparse.block_diag([self.amounts, sparse.csr_array((extra, extra))], format="csr")
@@ -57,8 +64,27 @@ class Matrix:
 
     @property
     def whole(self) -> Ints:
-        """The integer columns."""
-        return np.flatnonzero((self.role != Role.FLOW) & (self.role != Role.CONSTANT))
+        """The integer columns, but for the lazy ones."""
+        return np.flatnonzero((self.role != Role.FLOW) & (self.role != Role.CONSTANT) & ~self.lazy)
+
+    @property
+    def lazy(self) -> Bools:
+        """[column]"""
+        return np.asarray(self.role >= Role.LAZY_FLOW)
+
+    def with_lazy_rows(self, periods: Iterable[int] | None = None) -> "Matrix":
+        """The lazy rows of these periods, or of all, become like any other. The rest lose their limits."""
+        chosen = self.lazy & (periods is None or np.isin(self.period, list(periods)))
+        role = np.where(chosen, np.where(self.role == Role.LAZY_COUNT, Role.COUNT, Role.FLOW), self.role)
+        lifted = abs(self.rows) @ (self.lazy & ~chosen) > 0
+        return replace(self, role=role, row_upper=np.where(lifted, np.inf, self.row_upper))
+
+    def without_lazy(self) -> "Matrix":
+        """With no lazy column, and no row that holds one."""
+        kept = np.flatnonzero(~self.lazy)
+        program = self.only_rows(abs(self.rows) @ self.lazy == 0)
+        parts = {name: getattr(self, name)[kept] for name in ("cost", "lower", "upper", "role", "period")}
+        return replace(program, rows=program.rows[:, kept], hints=self.hints and self.hints.of(kept), **parts)
 
     @property
     def decision_periods(self) -> int:

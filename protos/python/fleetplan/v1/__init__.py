@@ -174,7 +174,7 @@ from fleetplan.v1.uncertainty_pb2 import (
     ScenarioWorkload,
     Uncertainty,
 )
-from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, Workload
+from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, ReplicaSize, Workload
 
 __all__ = [
     "Accounts",
@@ -307,6 +307,7 @@ __all__ = [
     "Remedy",
     "Rental",
     "ReplayedPeriod",
+    "ReplicaSize",
     "ReportAccountsRequest",
     "ReportAccountsResponse",
     "Retirement",

@@ -237,6 +237,7 @@ class Allocation(_message.Message):
     BLOCK_FIELD_NUMBER: _builtins.int
     REPLICAS_FIELD_NUMBER: _builtins.int
     STANDBY_FIELD_NUMBER: _builtins.int
+    GPUS_PER_REPLICA_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     workload: _builtins.str
@@ -265,6 +266,10 @@ class Allocation(_message.Message):
     """Where serving has a cost, the part of `capacity` that is sent no traffic and so pays none.
     Unit: demand.
     """
+    gpus_per_replica: _builtins.int
+    """The size of those replicas. Each size has a row of its own.
+    Unit: GPUs.
+    """
     def __init__(
         self,
         *,
@@ -278,10 +283,11 @@ class Allocation(_message.Message):
         block: _builtins.str = ...,
         replicas: _builtins.int = ...,
         standby: _builtins.float = ...,
+        gpus_per_replica: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "gpus", b"gpus", "offer", b"offer", "period", b"period", "replicas", b"replicas", "site", b"site", "standby", b"standby", "system", b"system", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "gpus", b"gpus", "gpus_per_replica", b"gpus_per_replica", "offer", b"offer", "period", b"period", "replicas", b"replicas", "site", b"site", "standby", b"standby", "system", b"system", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -304,6 +310,7 @@ class Coverage(_message.Message):
     MISSING_BUFFER_FIELD_NUMBER: _builtins.int
     BLOCK_FIELD_NUMBER: _builtins.int
     SERVERLESS_DEMAND_FIELD_NUMBER: _builtins.int
+    LOST_TO_ROUNDING_FIELD_NUMBER: _builtins.int
     period: _builtins.str
     """The period's label."""
     workload: _builtins.str
@@ -335,6 +342,10 @@ class Coverage(_message.Message):
     """The part of `demand` that goes to serverless offers. `required` is for the rest.
     Unit: demand.
     """
+    lost_to_rounding: _builtins.float
+    """The part of `capacity` that is lost once whole replicas are fitted to its GPUs.
+    Unit: demand.
+    """
     def __init__(
         self,
         *,
@@ -347,10 +358,11 @@ class Coverage(_message.Message):
         missing_buffer: _builtins.float = ...,
         block: _builtins.str = ...,
         serverless_demand: _builtins.float = ...,
+        lost_to_rounding: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "demand", b"demand", "missing_buffer", b"missing_buffer", "period", b"period", "required", b"required", "serverless_demand", b"serverless_demand", "unserved_demand", b"unserved_demand", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "capacity", b"capacity", "demand", b"demand", "lost_to_rounding", b"lost_to_rounding", "missing_buffer", b"missing_buffer", "period", b"period", "required", b"required", "serverless_demand", b"serverless_demand", "unserved_demand", b"unserved_demand", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -60,6 +60,7 @@ class ScenarioPlan(_message.Message):
     CAMPUS_USAGE_FIELD_NUMBER: _builtins.int
     POWER_SUPPLIES_FIELD_NUMBER: _builtins.int
     TAIL_FIELD_NUMBER: _builtins.int
+    SIZED_ALLOCATIONS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The scenario's id."""
     probability: _builtins.float
@@ -163,6 +164,12 @@ class ScenarioPlan(_message.Message):
     def tail(self) -> _tail_pb2.Tail:
         """The years after the horizon, which set its residual value."""
 
+    @_builtins.property
+    def sized_allocations(self) -> _containers.RepeatedCompositeFieldContainer[_capacity_pb2.Allocation]:
+        """Where a workload has `replica_sizes`: the GPUs as the fleet was sized, in fractions and at each
+        system's best rate. `allocations` has the whole replicas. Left out of the basic view.
+        """
+
     def __init__(
         self,
         *,
@@ -192,10 +199,11 @@ class ScenarioPlan(_message.Message):
         campus_usage: _abc.Iterable[_power_pb2.CampusUsage] | None = ...,
         power_supplies: _abc.Iterable[_power_pb2.PowerSupply] | None = ...,
         tail: _tail_pb2.Tail | None = ...,
+        sized_allocations: _abc.Iterable[_capacity_pb2.Allocation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "buffer_shortfall", b"buffer_shortfall", "builds", b"builds", "campus_usage", b"campus_usage", "coverage", b"coverage", "equipment_orders", b"equipment_orders", "exits", b"exits", "id", b"id", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "probability", b"probability", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "shortfall", b"shortfall", "site_usage", b"site_usage", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allocations", b"allocations", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "buffer_shortfall", b"buffer_shortfall", "builds", b"builds", "campus_usage", b"campus_usage", "coverage", b"coverage", "equipment_orders", b"equipment_orders", "exits", b"exits", "id", b"id", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "periods", b"periods", "placements", b"placements", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "probability", b"probability", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "serverless", b"serverless", "shortfall", b"shortfall", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

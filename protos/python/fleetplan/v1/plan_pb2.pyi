@@ -162,6 +162,7 @@ class Plan(_message.Message):
     OUTLOOK_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
     TAIL_FIELD_NUMBER: _builtins.int
+    SIZED_ALLOCATIONS_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -340,6 +341,12 @@ class Plan(_message.Message):
         `uncertainty` it has only its first period and its assumption, and each future has its own.
         """
 
+    @_builtins.property
+    def sized_allocations(self) -> _containers.RepeatedCompositeFieldContainer[_capacity_pb2.Allocation]:
+        """Where a workload has `replica_sizes`: the GPUs as the fleet was sized, in fractions and at each
+        system's best rate. `allocations` has the whole replicas. Left out of the basic view.
+        """
+
     def __init__(
         self,
         *,
@@ -388,10 +395,11 @@ class Plan(_message.Message):
         outlook: _outlook_pb2.Outlook | None = ...,
         diff: _diff_pb2.Diff | None = ...,
         tail: _tail_pb2.Tail | None = ...,
+        sized_allocations: _abc.Iterable[_capacity_pb2.Allocation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

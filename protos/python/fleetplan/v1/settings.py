@@ -137,8 +137,8 @@ class Editor:
         ]
         for name in names:
             # A rate that is given comes with no replica size, so a derived one must bring its own along.
-            if field.name == "throughput_per_gpu" and name not in entries and name in twin().gpus_per_replica:
-                row.gpus_per_replica[name] = twin().gpus_per_replica[name]
+            if field.name == "throughput_per_gpu" and name not in entries:
+                _take_replicas(row, twin(), name)
             entries[name] = _changed(kind, known.get(name), setting.sign, setting.value)
         return bool(names)
 
@@ -201,3 +201,10 @@ def _changed(field: Any, old: Any, sign: str, text: str) -> Any:
     if field.type == field.TYPE_DOUBLE:
         return float(f"{value:.15g}")
     return read_scalar(field, str(math.floor(value + 0.5) if math.isfinite(value) else value))
+
+
+def _take_replicas(workload: Any, filled: Any, system: str) -> None:
+    if system in filled.gpus_per_replica:
+        workload.gpus_per_replica[system] = filled.gpus_per_replica[system]
+    sizes = (row for row in filled.replica_sizes if row.system == system)
+    workload.replica_sizes.extend([row for row in sizes if row not in workload.replica_sizes])

@@ -3,9 +3,12 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from fleetplan.v1 import model_pb2 as _model_pb2
+from fleetplan.v1 import workload_pb2 as _workload_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -103,6 +106,7 @@ class Estimate(_message.Message):
     COST_PER_MILLION_TOKENS_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     PRECISION_FIELD_NUMBER: _builtins.int
+    REPLICA_SIZES_FIELD_NUMBER: _builtins.int
     workload: _builtins.str
     """The workload's id."""
     system: _builtins.str
@@ -167,6 +171,12 @@ class Estimate(_message.Message):
     """The measurement behind the rate, and what else to know of it."""
     precision: _model_pb2.Precision.ValueType
     """The format that it runs in: the workload's, or the next wider one that the GPU has."""
+    @_builtins.property
+    def replica_sizes(self) -> _containers.RepeatedCompositeFieldContainer[_workload_pb2.ReplicaSize]:
+        """The sizes that a plan may use, from the smallest that meets the workload's limits up to
+        `gpus_per_replica`. Empty where you gave the size.
+        """
+
     def __init__(
         self,
         *,
@@ -189,10 +199,11 @@ class Estimate(_message.Message):
         cost_per_million_tokens: _builtins.float | None = ...,
         note: _builtins.str = ...,
         precision: _model_pb2.Precision.ValueType = ...,
+        replica_sizes: _abc.Iterable[_workload_pb2.ReplicaSize] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "error_band", b"error_band", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "precision", b"precision", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "error_band", b"error_band", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "precision", b"precision", "replica_sizes", b"replica_sizes", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["benchmark_tokens_per_second_per_gpu"]  # noqa: Y015
     _WhichOneofArgType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu"]  # noqa: Y015

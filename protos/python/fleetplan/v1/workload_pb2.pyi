@@ -187,6 +187,7 @@ class Workload(_message.Message):
     LATER_DEMAND_FIELD_NUMBER: _builtins.int
     LATER_GROWTH_FIELD_NUMBER: _builtins.int
     SEASONAL_FIELD_NUMBER: _builtins.int
+    REPLICA_SIZES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -312,8 +313,8 @@ class Workload(_message.Message):
     @_builtins.property
     def gpus_per_replica(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By system id, the GPUs of one replica. Capacity then counts in whole replicas, each in one site
-        or offer.
-        Unit: GPUs. Default: the estimate's, or else fractions of a GPU. Range: 1 to 100000.
+        or offer, with no allowance for rounding.
+        Unit: GPUs. Default: `replica_sizes`, or else fractions of a GPU. Range: 1 to 100000.
         """
 
     @_builtins.property
@@ -349,6 +350,13 @@ class Workload(_message.Message):
         Unit: fraction. Default: none. Range: -1 to 20. At most 5 values.
         """
 
+    @_builtins.property
+    def replica_sizes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReplicaSize]:
+        """The sizes of replica that it may run in, on systems that `gpus_per_replica` does not name. The
+        fleet is sized in GPUs at the best rate, and whole replicas of these sizes are fitted to it.
+        Default: the estimate's. At most 500 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -382,10 +390,11 @@ class Workload(_message.Message):
         later_demand: _abc.Iterable[_builtins.float] | None = ...,
         later_growth: _abc.Iterable[_builtins.float] | None = ...,
         seasonal: _builtins.bool | None = ...,
+        replica_sizes: _abc.Iterable[Global___ReplicaSize] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "seasonal", b"seasonal", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "replica_sizes", b"replica_sizes", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
@@ -439,6 +448,49 @@ class Workload(_message.Message):
 Global___Workload: _TypeAlias = Workload  # noqa: Y015
 
 @_typing.final
+class ReplicaSize(_message.Message):
+    """One size of a workload's replicas on one system."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    GPUS_FIELD_NUMBER: _builtins.int
+    RELATIVE_THROUGHPUT_FIELD_NUMBER: _builtins.int
+    system: _builtins.str
+    """The system's id.
+    Required.
+    """
+    gpus: _builtins.int
+    """The GPUs of one replica.
+    Unit: GPUs. Required. Range: 1 to 100000.
+    """
+    relative_throughput: _builtins.float
+    """What a GPU does in it, as a share of the workload's `throughput_per_gpu`.
+    Unit: fraction. Required. Range: 0.001 to 1.
+    """
+    def __init__(
+        self,
+        *,
+        system: _builtins.str = ...,
+        gpus: _builtins.int | None = ...,
+        relative_throughput: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gpus", b"_gpus", "_relative_throughput", b"_relative_throughput", "gpus", b"gpus", "relative_throughput", b"relative_throughput"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpus", b"_gpus", "_relative_throughput", b"_relative_throughput", "gpus", b"gpus", "relative_throughput", b"relative_throughput", "system", b"system"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__gpus: _TypeAlias = _typing.Literal["gpus"]  # noqa: Y015
+    _WhichOneofArgType__gpus: _TypeAlias = _typing.Literal["_gpus", b"_gpus"]  # noqa: Y015
+    _WhichOneofReturnType__relative_throughput: _TypeAlias = _typing.Literal["relative_throughput"]  # noqa: Y015
+    _WhichOneofArgType__relative_throughput: _TypeAlias = _typing.Literal["_relative_throughput", b"_relative_throughput"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gpus) -> _WhichOneofReturnType__gpus | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__relative_throughput) -> _WhichOneofReturnType__relative_throughput | None: ...
+
+Global___ReplicaSize: _TypeAlias = ReplicaSize  # noqa: Y015
+
+@_typing.final
 class Policy(_message.Message):
     """The margins to hold. The two buffers do not multiply: the larger need counts."""
 
@@ -448,6 +500,7 @@ class Policy(_message.Message):
     SPIKE_BUFFER_FIELD_NUMBER: _builtins.int
     SPARE_FRACTION_FIELD_NUMBER: _builtins.int
     CONTINGENCY_FIELD_NUMBER: _builtins.int
+    ROUNDING_ALLOWANCE_FIELD_NUMBER: _builtins.int
     target_utilization: _builtins.float
     """Mean demand may fill this share of capacity.
     Unit: fraction. Default: 0.7. Range: 0.01 to 1.
@@ -464,6 +517,11 @@ class Policy(_message.Message):
     """A reserve of money, as a share of capex. It is reported, never spent, and no part of the cost.
     Unit: fraction. Default: 0.35. Range: 0 to 1.
     """
+    rounding_allowance: _builtins.float
+    """The share of required capacity that a workload with `replica_sizes` may lose when whole
+    replicas are fitted to its GPUs. It never loses any of its peak demand.
+    Unit: fraction. Default: 0.03. Range: 0 to 0.5.
+    """
     def __init__(
         self,
         *,
@@ -471,13 +529,16 @@ class Policy(_message.Message):
         spike_buffer: _builtins.float | None = ...,
         spare_fraction: _builtins.float | None = ...,
         contingency: _builtins.float | None = ...,
+        rounding_allowance: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_contingency", b"_contingency", "_spare_fraction", b"_spare_fraction", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "contingency", b"contingency", "spare_fraction", b"spare_fraction", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_contingency", b"_contingency", "_rounding_allowance", b"_rounding_allowance", "_spare_fraction", b"_spare_fraction", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "contingency", b"contingency", "rounding_allowance", b"rounding_allowance", "spare_fraction", b"spare_fraction", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contingency", b"_contingency", "_spare_fraction", b"_spare_fraction", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "contingency", b"contingency", "spare_fraction", b"spare_fraction", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contingency", b"_contingency", "_rounding_allowance", b"_rounding_allowance", "_spare_fraction", b"_spare_fraction", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "contingency", b"contingency", "rounding_allowance", b"rounding_allowance", "spare_fraction", b"spare_fraction", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contingency: _TypeAlias = _typing.Literal["contingency"]  # noqa: Y015
     _WhichOneofArgType__contingency: _TypeAlias = _typing.Literal["_contingency", b"_contingency"]  # noqa: Y015
+    _WhichOneofReturnType__rounding_allowance: _TypeAlias = _typing.Literal["rounding_allowance"]  # noqa: Y015
+    _WhichOneofArgType__rounding_allowance: _TypeAlias = _typing.Literal["_rounding_allowance", b"_rounding_allowance"]  # noqa: Y015
     _WhichOneofReturnType__spare_fraction: _TypeAlias = _typing.Literal["spare_fraction"]  # noqa: Y015
     _WhichOneofArgType__spare_fraction: _TypeAlias = _typing.Literal["_spare_fraction", b"_spare_fraction"]  # noqa: Y015
     _WhichOneofReturnType__spike_buffer: _TypeAlias = _typing.Literal["spike_buffer"]  # noqa: Y015
@@ -486,6 +547,8 @@ class Policy(_message.Message):
     _WhichOneofArgType__target_utilization: _TypeAlias = _typing.Literal["_target_utilization", b"_target_utilization"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__contingency) -> _WhichOneofReturnType__contingency | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rounding_allowance) -> _WhichOneofReturnType__rounding_allowance | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spare_fraction) -> _WhichOneofReturnType__spare_fraction | None: ...
     @_typing.overload

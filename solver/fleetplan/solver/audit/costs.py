@@ -131,7 +131,7 @@ def _commitments(facts: Facts, estate: Estate) -> Iterator[Payment]:
 
 def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
     offered: defaultdict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
-    for row in plan.allocations:
+    for row in facts.sized(plan):
         if prices := facts.workloads[row.workload].serving_cost_per_demand_hour:
             price = prices.get(facts.region(row), 0.0)
             offered[row.period, row.workload, row.block].append((price, row.capacity - row.standby))

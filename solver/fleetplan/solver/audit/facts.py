@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fleetplan.v1 import Allocation, ExistingUnits, Problem, RunStep, Site, System, TerminalValue, Workload
+from fleetplan.v1 import Allocation, ExistingUnits, Plan, Problem, RunStep, Site, System, TerminalValue, Workload
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, money, number
@@ -70,6 +70,15 @@ def compare_table(
         yield from compare(table, key, row, **expected[key])
 
 
+def menus_of(workload: Workload) -> dict[tuple[str, int], float]:
+    """By system and size, a GPU's share of the best rate in such a replica."""
+    return {
+        (row.system, row.gpus): row.relative_throughput
+        for row in workload.replica_sizes
+        if workload.throughput_per_gpu.get(row.system)
+    }
+
+
 class Facts:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -85,6 +94,7 @@ class Facts:
         self.serverless = {offer.id: offer for offer in problem.serverless_offers}
         self.workloads = {workload.id: workload for workload in problem.workloads}
         self.runs = {name: row for name, row in self.workloads.items() if row.HasField("training")}
+        self.has_menus = any(map(menus_of, problem.workloads))
         self.blocks = {block.label: block for block in blocks_of(problem.horizon)}
         self.quotes = {quote.id: quote for quote in problem.quotes}
         self.signed_orders = {order.id: order for order in problem.signed_orders}
@@ -92,6 +102,10 @@ class Facts:
         self.equipment = {row.id: row for row in problem.equipment}
         self.options = {option.id: option for option in problem.power_options}
         self.values_what_is_left = problem.finance.terminal_value != TerminalValue.TERMINAL_VALUE_NONE
+
+    def sized(self, plan: Plan) -> Sequence[Allocation]:
+        """The allocations that the fleet is sized by."""
+        return plan.sized_allocations if self.has_menus else plan.allocations
 
     def within(self, first: int, end: int) -> range:
         """The horizon's periods from `first` up to, and without, `end`."""

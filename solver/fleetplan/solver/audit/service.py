@@ -1,29 +1,48 @@
 """Checks that allocations use only GPUs that exist, and that they cover what each workload requires."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.audit.demand import Days, Traffic, is_guarded, mean_excess
 from fleetplan.solver.audit.estate import Estate, usable_gpus
-from fleetplan.solver.audit.facts import GPU_TOLERANCE, Facts, Misstatement, Violation, compare, compare_table
+from fleetplan.solver.audit.facts import (
+    GPU_TOLERANCE,
+    Facts,
+    Misstatement,
+    Violation,
+    compare,
+    compare_table,
+    menus_of,
+)
 from fleetplan.v1 import Allocation, Outage, Plan, PlanStatus, Workload
 from fleetplan.v1.words import number
 
 
 def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:
-    for row in plan.allocations:
-        yield from _check_allocation(facts, row)
+    for row in facts.sized(plan):
+        yield from _check_allocation(facts, row, {})
+    for row in plan.allocations if facts.has_menus else ():
+        yield from _check_allocation(facts, row, menus_of(facts.workloads.get(row.workload, Workload())))
+    placed, sized = (
+        Counter(row.SerializeToString() for row in rows if row.workload in facts.runs)
+        for rows in (plan.allocations, facts.sized(plan))
+    )
+    if placed != sized or (plan.sized_allocations and not facts.has_menus):
+        yield Misstatement("sized_allocations", "sized_allocations and allocations disagree.")
 
 
 def check_service(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
-    yield from check_supply(facts, estate, plan)
+    yield from check_supply(facts, estate, plan.allocations)
+    yield from check_supply(facts, estate, plan.sized_allocations)
     yield from _check_coverage(facts, days, plan)
     yield from _check_nothing_is_wasted(facts, days, plan)
     yield from _check_periods(facts, estate, days, plan)
 
 
-def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
+def _check_allocation(
+    facts: Facts, row: Allocation, menus: dict[tuple[str, int], float]
+) -> Iterator[Violation]:
     workload, period = facts.workloads.get(row.workload), facts.period_of.get(row.period)
     owned = row.site in facts.sites and not row.offer
     rented = row.offer in facts.offers and not row.site and facts.offers[row.offer].system == row.system
@@ -38,7 +57,13 @@ def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
         )
         return
     replica = workload.gpus_per_replica.get(row.system, row.workload in facts.runs)
-    if not (rate := facts.rate(workload, row.system, period, row.offer)):
+    rate = facts.rate(workload, row.system, period, row.offer)
+    if any(system == row.system for system, _ in menus):
+        if (row.system, replica := row.gpus_per_replica) not in menus:
+            yield Violation("replica_sizes", f"{row.workload} has no replica of {replica} on {row.system}.")
+            return
+        rate *= menus[row.system, replica]
+    if not rate:
         yield Violation("throughput_per_gpu", f"{row.system} cannot serve {row.workload}.")
     elif workload.regions and facts.region(row) not in workload.regions:
         yield Violation("regions", f"{row.workload} may not run in {row.site or row.offer}.")
@@ -51,14 +76,13 @@ def _check_allocation(facts: Facts, row: Allocation) -> Iterator[Violation]:
         yield Misstatement("allocations", f"The standby of {row.workload} in {row.period} is impossible.")
     else:
         replicas = row.gpus / replica if replica else 0
-        yield from compare(
-            "allocations", (row.period, row.workload), row, capacity=row.gpus * rate, replicas=replicas
-        )
+        figures = {"capacity": row.gpus * rate, "replicas": replicas, "gpus_per_replica": replica}
+        yield from compare("allocations", (row.period, row.workload), row, 1e-6, **figures)
 
 
-def check_supply(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+def check_supply(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> Iterator[Violation]:
     taken: defaultdict[tuple[str, str, str, str, str], float] = defaultdict(float)
-    for row in plan.allocations:
+    for row in rows:
         taken[row.period, row.block, row.site, row.offer, row.system] += row.gpus
     for (label, block, site, offer, system), gpus in taken.items():
         there = usable_gpus(facts, estate, facts.period_of[label], block, (system, site, offer))
@@ -99,11 +123,16 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
             capacity=traffic.capacity,
             unserved_demand=unserved,
             missing_buffer=missing,
+            lost_to_rounding=traffic.lost_to_rounding,
         )
 
 
 def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterator[Violation]:
     slack = slack_of(traffic)
+    if traffic.in_replicas > slack:
+        lack = f"is {number(traffic.in_replicas)} short in whole replicas, even with its rounding_allowance"
+        yield Violation("rounding_allowance", f"{where} {lack}.")
+        return
     if traffic.after_loss > slack:
         place = "region" if workload.survives_loss_of == Outage.OUTAGE_REGION else "site or offer"
         lack = f"would be {number(traffic.after_loss)} short of its peak without its largest {place}"
@@ -119,7 +148,7 @@ def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterat
 
 def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
     """No workload could give up a replica, or any part of a loose GPU."""
-    for row in plan.allocations:
+    for row in facts.sized(plan):
         if (day := days.get((row.period, row.workload))) and not is_guarded(facts.workloads[row.workload]):
             traffic = day[row.block]
             by_mean = (
@@ -136,7 +165,7 @@ def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[V
 def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
     allocated: defaultdict[str, float] = defaultdict(float)
     busy: defaultdict[str, float] = defaultdict(float)
-    for row in plan.allocations:
+    for row in facts.sized(plan):
         gpus, filled = row.gpus * facts.blocks[row.block].share, 1.0
         if day := days.get((row.period, row.workload)):
             filled = min(1, day[row.block].demand * day[row.block].kept / day[row.block].capacity)

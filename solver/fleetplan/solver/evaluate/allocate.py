@@ -2,7 +2,7 @@
 
 It settles whole replicas first, and then finds the cheapest allocation by pool around them. Many are usually
 as cheap, so it goes through the periods in turn, and takes the one that moves the fewest GPUs from where
-they were the period before.
+they were the period before. Where workloads have menus of sizes, replicas of those are placed last.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.evaluate.placing import place_replicas
 from fleetplan.solver.evaluate.programs import optimal_face
 from fleetplan.solver.evaluate.replicas import with_replicas
 from fleetplan.solver.evaluate.spread import Shares, Spreader
@@ -36,6 +37,18 @@ def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Alloc
 
 
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+    """Where the replicas do not fit beside the cheapest allocation, the two are chosen together."""
+    tight: list[int] = []
+    while True:
+        posed = replace(formulation, matrix=formulation.matrix.with_lazy_rows(tight))
+        if (found := _cheapest(posed, decisions, hint)) is None:
+            return None
+        if not (failed := place_replicas(formulation, found.x, hint, tight)):
+            return tidied(formulation.fleet, found.x, found.shares)
+        tight += failed
+
+
+def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     matrix, service = formulation.matrix, formulation.fleet.service
     is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.tail_columns
     runs, derived = formulation.fleet.runs, formulation.model.derived
@@ -59,7 +72,7 @@ def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
             if len(now := np.flatnonzero(cheapest.period == period)):
                 before = shares[period - 1] if period else {}
                 shares[period] = spreader.settle(period, cheapest.restricted(x[free], now), free[now], before)
-    return tidied(formulation.fleet, x, shares)
+    return Allocation(x, shares)
 
 
 def tidied(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:

@@ -4,6 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.evaluate.hardware import write_hardware
+from fleetplan.solver.evaluate.service_tables import sized_in, write_placed
 from fleetplan.solver.evaluate.works import write_works
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.formulate.pinned import installed_in, ordered_in, rented_in
@@ -22,6 +23,7 @@ def decisions_of(formulation: Formulation, x: Floats) -> Plan:
     _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)), fleet.runs.working.value(x))
     _write_rentals(plan, formulation, np.rint(fleet.rentals.gpus.value(x)))
     _write_replicas(plan, formulation, x)
+    write_placed(plan, formulation.fleet, x)
     return plan
 
 
@@ -31,7 +33,7 @@ def _write_replicas(plan: Plan, formulation: Formulation, x: Floats) -> None:
     replicas = np.rint(formulation.fleet.service.allocated.value(x * (formulation.matrix.role == Role.COUNT)))
     for w, k, pool, b, period in np.argwhere(replicas).tolist():
         site, offer = pools.places[int((pools.of_source == pool).argmax())]
-        plan.allocations.add(
+        sized_in(plan, inputs).add(
             period=inputs.periods.labels[period],
             block=inputs.loads.blocks.labels[b],
             workload=inputs.workloads.axis.labels[w],
@@ -51,14 +53,33 @@ def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
     )
     source_of = {place: source for source, place in enumerate(pools.places)}
     replicas, x = np.zeros(allocated.shape), np.zeros(formulation.model.columns)
-    for row in decisions.allocations:
+    for row in sized_in(decisions, inputs):
         w, b = inputs.workloads.index[row.workload], inputs.loads.blocks.labels.index(row.block)
         pool = pools.drawn_by[w, source_of[row.site, row.offer]]
         replicas[w, inputs.systems.index[row.system], pool, b, inputs.calendar.index(row.period)] += (
             row.replicas
         )
     allocated.assign(x, replicas)
+    if inputs.loads.placed_kinds:
+        formulation.fleet.service.replicas.placed.assign(x, _placed_in(formulation, decisions))
     return x
+
+
+def _placed_in(formulation: Formulation, decisions: Plan) -> Floats:
+    """[kind, source, block, period]. A row of a kind that this problem lacks is passed over."""
+    inputs, replicas = formulation.inputs, formulation.fleet.service.replicas
+    workloads, systems = inputs.workloads.axis.labels, inputs.systems.axis.labels
+    kind_of = {(workloads[w], systems[k], gpus): kind for kind, (w, k, gpus, _) in enumerate(replicas.kinds)}
+    source_of = {place: source for source, place in enumerate(formulation.fleet.pools.places)}
+    placed = np.zeros(replicas.placed.shape)
+    for row in decisions.allocations:
+        if (
+            row.replicas
+            and (kind := kind_of.get((row.workload, row.system, row.gpus_per_replica))) is not None
+        ):
+            b, period = inputs.loads.blocks.labels.index(row.block), inputs.calendar.index(row.period)
+            placed[kind, source_of[row.site, row.offer], b, period] += row.replicas
+    return placed
 
 
 def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None:

@@ -29,7 +29,10 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
         return x
     assert matrix.hints
     costs, earlier = [*formulation.shortfalls, matrix.cost], _earlier_columns(formulation)
-    allocated = counts & np.isin(np.arange(len(x)), formulation.fleet.service.allocated.columns)
+    service = formulation.fleet.service
+    allocated = counts & np.isin(
+        np.arange(len(x)), [*service.allocated.columns, *service.replicas.placed.columns]
+    )
     periods = [free[matrix.period[free] == period] for period in np.unique(matrix.period[free])]
     for part in [free] if _spans_periods(matrix.restricted(x, free)) else periods:
         given = hint[part] if hint.any() else None

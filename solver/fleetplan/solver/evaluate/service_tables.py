@@ -1,21 +1,60 @@
 """Writes a plan's tables of service: what serves each workload, and how well."""
 
+from typing import TypeAlias
+
 import numpy as np
+from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.evaluate.allocate import Allocation
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.formulate.operations import Operations
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Allocation as AllocationRow
 from fleetplan.v1 import Plan, Tail
+
+_Rows: TypeAlias = "RepeatedCompositeFieldContainer[AllocationRow]"
+_NOTHING = 1e-12
 
 
 def write_service(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
-    write_allocations(plan, formulation.fleet, allocation)
+    write_allocations(sized_in(plan, formulation.inputs), formulation.fleet, allocation)
+    if formulation.inputs.loads.placed_kinds:
+        write_placed(plan, formulation.fleet, allocation.x)
+        runs = {row.id for row in formulation.inputs.workloads.rows if row.HasField("training")}
+        plan.allocations.extend(row for row in plan.sized_allocations if row.workload in runs)
+        plan.allocations.sort(key=lambda row: (row.period, formulation.inputs.workloads.index[row.workload]))
     write_serverless(plan, formulation.fleet, allocation.x)
     _write_coverage(plan, formulation, allocation.x)
 
 
-def write_allocations(plan: Plan | Tail, fleet: Operations, allocation: Allocation) -> None:
+def sized_in(plan: Plan, inputs: Inputs) -> _Rows:
+    """The table of the allocations that the fleet is sized by."""
+    return plan.sized_allocations if inputs.loads.placed_kinds else plan.allocations
+
+
+def write_placed(plan: Plan, fleet: Operations, x: Floats) -> None:
+    """The whole replicas that are fitted to a fleet, and the loose GPUs beside them."""
+    inputs, replicas = fleet.inputs, fleet.service.replicas
+    placed = replicas.placed.value(x)
+    placed = np.where(replicas.is_whole[:, None, None, None], np.rint(placed), placed)
+    for kind, source, b, period in np.argwhere(placed > _NOTHING).tolist():
+        (w, k, size, _), amount = replicas.kinds[kind], placed[kind, source, b, period]
+        plan.allocations.add(
+            period=inputs.periods.labels[period],
+            block=inputs.loads.blocks.labels[b],
+            workload=inputs.workloads.axis.labels[w],
+            system=inputs.systems.axis.labels[k],
+            site=fleet.pools.places[source][0],
+            offer=fleet.pools.places[source][1],
+            gpus=amount * (size or 1),
+            replicas=round(amount) if size else 0,
+            gpus_per_replica=size,
+            capacity=amount * replicas.each[kind, source, 0, period] * inputs.loads.best_rate[w, 0, period],
+        )
+
+
+def write_allocations(rows: _Rows, fleet: Operations, allocation: Allocation) -> None:
     inputs, loads = fleet.inputs, fleet.inputs.loads
     service, runs, pools = fleet.service, fleet.runs, fleet.pools
     idle = ratio(service.standby.value(allocation.x), service.by_pool.value(allocation.x), 0.0)
@@ -30,7 +69,7 @@ def write_allocations(plan: Plan | Tail, fleet: Operations, allocation: Allocati
         for (w, k, source, b), amount in sorted(shares.items()):
             gpus = amount * (replica[w][k] or 1)
             capacity = gpus * rate[w][k] * efficiency[source]
-            plan.allocations.add(
+            rows.add(
                 period=label,
                 block=loads.blocks.labels[b],
                 workload=inputs.workloads.axis.labels[w],
@@ -39,6 +78,7 @@ def write_allocations(plan: Plan | Tail, fleet: Operations, allocation: Allocati
                 offer=pools.places[source][1],
                 gpus=gpus,
                 replicas=round(amount) if replica[w][k] else 0,
+                gpus_per_replica=replica[w][k],
                 capacity=capacity,
                 standby=capacity * idle[w, pool_of[source], b, period],
             )
@@ -67,6 +107,7 @@ def _write_coverage(plan: Plan, formulation: Formulation, x: Floats) -> None:
     workloads, blocks, periods = (axis.labels for axis in service.axes)
     sent = np.minimum(service.serverless.taken.value(x), 1)
     unserved, missing = service.shortfalls(x)
+    lost = (service.capacity - service.replicas.capacity).value(x) * service.replicas.applies
     columns = {
         "demand": loads.demand,
         "serverless_demand": loads.demand * sent,
@@ -74,6 +115,7 @@ def _write_coverage(plan: Plan, formulation: Formulation, x: Floats) -> None:
         "capacity": service.capacity.value(x) * loads.best_rate,
         "unserved_demand": unserved * loads.best_rate,
         "missing_buffer": missing * loads.best_rate,
+        "lost_to_rounding": np.where(lost > 1e-7, lost, 0) * loads.best_rate,
     }
     figures = np.stack(list(columns.values()), axis=-1).tolist()
     for period, label in enumerate(periods):

@@ -40,7 +40,7 @@ def write_tail(tail: Tail, formulation: Formulation, residual: Residual, x: Floa
     _write_sales(tail, fleet, x)
     _write_fleet(tail, fleet, x)
     _write_shortfalls(tail, fleet, x)
-    write_allocations(tail, fleet, allocation)
+    write_allocations(tail.allocations, fleet, allocation)
     write_serverless(tail, fleet, x)
     write_supplies(tail, fleet, x)
     tail.assumption = assumption_of(formulation.inputs.problem, tail)

@@ -58,7 +58,7 @@ def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estima
 def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:
     inputs, ordered = formulation.inputs, {order.system for order in plan.orders}
     work: defaultdict[str, defaultdict[_Option, float]] = defaultdict(lambda: defaultdict(float))
-    for row in plan.allocations:
+    for row in plan.sized_allocations or plan.allocations:
         if row.offer or row.system in ordered:
             work[row.workload][_Option(row.system, _RENTED if row.offer else _OWNED)] += row.capacity
     for usage in plan.serverless:

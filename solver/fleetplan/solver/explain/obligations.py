@@ -101,9 +101,12 @@ def _never_used(inputs: Inputs, plan: Plan) -> Iterator[tuple[Order, int]]:
     hall = {site.id: site.build.replaces or site.id for site in inputs.problem.sites}
     usable, index = 1 - inputs.problem.policy.spare_fraction, inputs.calendar.index
     used: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
-    for row in plan.allocations:
-        if row.site:
-            used[row.system, hall[row.site], row.period, row.block] += row.gpus
+    for rows in (plan.allocations, plan.sized_allocations):
+        given: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
+        for row in rows:
+            if row.site:
+                given[row.system, hall[row.site], row.period, row.block] += row.gpus
+        used |= {key: max(gpus, used[key]) for key, gpus in given.items()}
     blocks = {block for *_, block in used if block}
     free: defaultdict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(inputs.horizon))
     for held in plan.placements:

@@ -9,6 +9,7 @@ from fleetplan.solver.formulate.leeway import Leeway
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
 from fleetplan.solver.formulate.pools import Pools
+from fleetplan.solver.formulate.replicas import Replicas
 from fleetplan.solver.formulate.runs import Runs
 from fleetplan.solver.formulate.serverless import Serverless
 from fleetplan.solver.formulate.stocks import Stocks
@@ -59,6 +60,7 @@ class Service:
         self._allocate(model, inputs, pools, stocks)
         self._fall_short(model, inputs, leeway)
         self.serverless = Serverless(model, inputs)
+        self.replicas = Replicas(model, inputs, pools, stocks.may_stand)
 
         speed = (loads.throughput / loads.best_rate[..., 0])[..., None] * pools.efficiency
         self.by_pool = (self.gpus * speed[..., None, None]).sum(1)  # [workload, pool, block, period]
@@ -137,17 +139,24 @@ class Service:
         demand, required, steady = (
             self.kept(part).value(x) for part in (self.demand, self.required, self.steady)
         )
-        active = self.active.value(x)
-        unserved = np.maximum(demand - active, 0)
-        missing = np.maximum(required - np.maximum(active, demand), 0)
-        capacity = self.capacity.value(x)
+        active, capacity, replicas = self.active.value(x), self.capacity.value(x), self.replicas
+        placed = np.where(replicas.applies, replicas.capacity.value(x), np.inf)
+        unserved = np.maximum(demand - np.minimum(active, placed), 0)
+        lacks = [unserved, required - active, self.kept(replicas.least).value(x) - placed]
         if self._loads.is_resilient.any():
-            after_outage = capacity - self.exposed.value(x).max(axis=1)
-            unsafe = (self.kept(self.peak).value(x) - after_outage) * self.survives
-            missing = np.maximum(
-                missing, np.maximum(unsafe, self.least_owned - self.owned.value(x)) - unserved
-            )
-        lack = ((steady - capacity - unserved - missing) * self._loads.share).sum(axis=1)
-        missing += (np.maximum(lack, 0) * self.has_mean_target)[:, None]
+            peak = np.where(self.survives, self.kept(self.peak).value(x), -np.inf)
+            owned = np.where(replicas.owned.varies(), replicas.owned.value(x), np.inf)
+            lacks += [
+                peak - capacity + self.exposed.value(x).max(axis=1),
+                peak - placed + replicas.exposed.value(x).max(axis=1, initial=0),
+                self.least_owned - self.owned.value(x),
+                self.least_owned * replicas.unrounded - owned,
+            ]
+        short = np.max(lacks, axis=0)
+        by_mean = [
+            ((wanted - held - short) * self._loads.share).sum(axis=1)
+            for wanted, held in ((steady, capacity), (steady * replicas.unrounded, placed))
+        ]
+        missing = short - unserved + (np.max(by_mean, axis=0).clip(0) * self.has_mean_target)[:, None]
         noise = 1e-10 * self.required.max(axis=1, keepdims=True)
         return np.where(unserved > noise, unserved, 0.0), np.where(missing > noise, missing, 0.0)

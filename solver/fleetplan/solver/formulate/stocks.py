@@ -29,7 +29,7 @@ class Stocks:
         self.system, size = np.array(kinds).T
         self.is_whole: Bools = size > 0
         self.size: Ints = np.maximum(size, 1)  # GPUs
-        self.gpus = gpus
+        self.gpus, self.may_stand = gpus, stocked
 
         wanted = np.zeros((len(kinds), len(pools), inputs.horizon), dtype=bool)
         for w, k in np.argwhere(replica):

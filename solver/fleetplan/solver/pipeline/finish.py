@@ -19,6 +19,7 @@ _VERSION = version("fleetplan")
 _LARGE_TABLES = (
     "placements",
     "allocations",
+    "sized_allocations",
     "coverage",
     "ledger",
     "site_usage",

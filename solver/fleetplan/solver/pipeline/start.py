@@ -15,6 +15,7 @@ from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import Conflict, Plan
 
+_ALLOCATIONS = {"allocations", "sized_allocations"}
 _DATES = ("order_period", "start_period", "period")
 
 
@@ -38,7 +39,7 @@ def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None
 def known_to(formulation: Formulation, plan: Plan) -> Plan:
     """The plan's decisions and replicas, less those that name something which this problem lacks."""
     known, labels = Plan(), formulation.inputs.periods.labels
-    for table in _tables(formulation) | {"allocations"}:
+    for table in _tables(formulation) | _ALLOCATIONS:
         rows = [row for row in getattr(plan, table) if _date_of(row) in (None, *labels)]
         if not _legible(formulation, table, rows):
             rows = [row for row in rows if _legible(formulation, table, [row])]
@@ -106,7 +107,7 @@ def _legible(formulation: Formulation, table: str, rows: list[Any]) -> bool:
     plan = Plan()
     getattr(plan, table).extend(rows)
     try:
-        (replicas_of if table == "allocations" else columns_of)(formulation, plan)
+        (replicas_of if table in _ALLOCATIONS else columns_of)(formulation, plan)
     except (LookupError, ValueError):
         return False
     return True

@@ -43,7 +43,8 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     filler = Filler()
     filler.defaults(filled, "problem")
     convert_rows(filled, filler)
-    filler.defaults(filled.policy, "problem.policy")
+    has_menus = any(row.HasField("inference") or row.replica_sizes for row in filled.workloads)
+    filler.defaults(filled.policy, "problem.policy", unused=() if has_menus else ("rounding_allowance",))
     filler.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
         filler.defaults(budget, f"problem.finance.budgets[{index}]")
@@ -81,6 +82,7 @@ def _systems_named(problem: Problem) -> Iterator[str]:
     for workload in problem.workloads:
         yield from sorted(workload.throughput_per_gpu)
         yield from sorted(workload.gpus_per_replica)
+        yield from (row.system for row in workload.replica_sizes)
         yield workload.gpu_equivalent
     yield from (row.system for row in problem.measurements)
     for site in problem.sites:

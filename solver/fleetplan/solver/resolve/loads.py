@@ -1,5 +1,7 @@
 """What each workload requires in each block of hours, and what a GPU does for it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
@@ -7,6 +9,13 @@ from fleetplan.solver.resolve.table import Table
 from fleetplan.v1 import Horizon, Workload
 from fleetplan.v1.blocks import HOURS_PER_DAY, blocks_of
 from fleetplan.v1.periods import Calendar
+
+
+class ReplicaKind(NamedTuple):
+    workload: int
+    system: int
+    gpus: int  # 0 for loose GPUs.
+    relative_rate: float
 
 
 class Loads:
@@ -66,6 +75,8 @@ class Loads:
             {kind for row in rows for kind in enumerate(row) if kind[1]}
         )
 
+        self._list_menus(workloads, systems)
+
         years = np.arange(calendar.periods) * calendar.months / 12
         gain = np.power(1 + workloads.number("software_gain_per_year")[:, None], years)
         self.rate: Floats = self.throughput[..., None] * gain[:, None]  # [workload, system, period]
@@ -73,6 +84,27 @@ class Loads:
         # One that only serverless offers can serve counts as one GPU at its largest.
         best, largest = self.rate.max(axis=1, keepdims=True), self.required.max(axis=(1, 2), keepdims=True)
         self.best_rate: Floats = np.where(best > 0, best, np.where(largest > 0, largest, 1))
+
+    def _list_menus(self, workloads: Table, systems: Table) -> None:
+        menus: dict[tuple[int, int], list[ReplicaKind]] = {}
+        for w, workload in enumerate(workloads.rows):
+            for row in workload.replica_sizes:
+                if self.throughput[w, k := systems.index[row.system]]:
+                    menus.setdefault((w, k), []).append(ReplicaKind(w, k, row.gpus, row.relative_throughput))
+        self.has_menu: Bools = np.isin(np.arange(len(workloads)), [w for w, _ in menus])  # [workload]
+        # Every way in which a workload other than a run can be placed, if any has a menu.
+        served = np.argwhere((self.throughput > 0) & ~self.is_run[:, None] & bool(menus)).tolist()
+        self.placed_kinds: list[ReplicaKind] = [
+            kind
+            for w, k in served
+            for kind in menus.get((w, k), [ReplicaKind(w, k, int(self.replica[w, k]), 1.0)])
+        ]
+        # [workload, system]: the size that does the most, and what a GPU does in it against the best rate.
+        self.best_replica: Ints = self.replica.copy()
+        self.best_replica_rate: Floats = np.ones(self.replica.shape)
+        for cell, menu in menus.items():
+            best = max(menu, key=lambda kind: kind.relative_rate)
+            self.best_replica[cell], self.best_replica_rate[cell] = best.gpus, best.relative_rate
 
 
 def _by_hour(workload: Workload) -> Floats:

@@ -41,7 +41,11 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
         sizing = sizer.size(systems, path, _electricity_price(problem))
         for estimate in sizing.estimates:
             workload.throughput_per_gpu[estimate.system] = estimate.throughput_per_gpu
-            if estimate.gpus_per_replica:
+            if estimate.replica_sizes:
+                workload.replica_sizes.extend(
+                    [row for row in estimate.replica_sizes if row not in workload.replica_sizes]
+                )
+            elif estimate.gpus_per_replica:
                 workload.gpus_per_replica[estimate.system] = estimate.gpus_per_replica
         by_the_token = [offer.id for offer in problem.serverless_offers if serves(offer, workload)]
         if not sizing.estimates and by_the_token:

@@ -45,7 +45,7 @@ class TailInputs(Inputs):
             workload.demand[:], workload.peak_demand[:] = self.steps.mean(mean), self.steps.mean(peak)
             gained = (1 + stated.software_gain_per_year) ** ((inputs.horizon - 1) * inputs.months / 12)
             workload.software_gain_so_far = (1 + stated.software_gain_so_far) * gained - 1
-            for name in ("training", "gpus_per_replica", "software_gain_per_year"):
+            for name in ("training", "gpus_per_replica", "replica_sizes", "software_gain_per_year"):
                 workload.ClearField(name)
         for offer in later.serverless_offers:
             for prices in (getattr(offer, name) for name in SERVERLESS_PRICES):

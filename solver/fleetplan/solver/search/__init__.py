@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
-from fleetplan.solver.search.near import start_near
+from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
 __all__ = ["Clock", "Goal", "Outcome", "Verdict", "search", "stragglers"]
@@ -58,9 +59,8 @@ def search(
     best.prove(goal.bound / scale)
 
     def run() -> Verdict:
-        if goal.near is not None and not goal.careful:
-            start_near(scaled, goal.near, clock, best)
-        return backend(scaled, goal, clock, best)
+        solve = backend if goal.as_it_is else partial(solve_lazily, backend)
+        return solve(scaled, goal, clock, best)
 
     try:
         verdict = _supervise(run, clock, best)

@@ -13,7 +13,7 @@ from fleetplan.solver.sizing.refusals import Refusal, cannot_serve, lacks_figure
 from fleetplan.solver.sizing.roofline import TIERS
 from fleetplan.solver.sizing.serving import Replica, Server, changed
 from fleetplan.solver.sizing.shape import FP4, Shape, usual_kv_precision
-from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, System
+from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
 from fleetplan.v1.words import count, number, percent
 
 _SAME = 0.1  # A rate that the roofline moves by no more than this still counts as measured.
@@ -37,7 +37,7 @@ class Anchor(NamedTuple):
 class InferenceRates:
     def __init__(self, model: Model, job: Inference, own: Sequence[Measurement], catalog: Catalog) -> None:
         self.shape, self.job, self.own, self.catalog = Shape.of(model), job, own, catalog
-        self._replicas: dict[tuple[str, bytes, int], Replica | None] = {}
+        self._servers: dict[tuple[str, bytes, int], Server] = {}
         self.far_from_estimate: dict[str, float] = {}  # By system, your measurement over the estimate.
         self.not_carried: list[str] = []  # The systems on which your measurement could not be used.
 
@@ -82,6 +82,18 @@ class InferenceRates:
             found.note = f"{found.note} {why}".strip()
         return found
 
+    def menu(self, system: System, largest: int) -> list[ReplicaSize]:
+        """Empty where your own measurement states the size, which then stays exact."""
+        job = changed(self.job, precision=format_on(system, self.job.precision))
+        if (row := nearest(self.own, job, system)) and row.gpus_per_replica == largest:
+            return []
+        known = not missing_figures(system, job.precision)
+        shares = self._server(system, job, 0).menu(largest) if known else {largest: 1}
+        return [
+            ReplicaSize(system=system.id, gpus=gpus, relative_throughput=share)
+            for gpus, share in shares.items()
+        ]
+
     @cached_property
     def _published(self) -> list[Anchor]:
         if not any(Shape.of(row) == self.shape for row in self.catalog.models if row.id == self.job.model):
@@ -97,12 +109,13 @@ class InferenceRates:
         return anchors
 
     def _best(self, system: System, job: Inference, gpus: int) -> Replica | None:
-        if missing_figures(system, job.precision):
-            return None
+        return None if missing_figures(system, job.precision) else self._server(system, job, gpus).best()
+
+    def _server(self, system: System, job: Inference, gpus: int) -> Server:
         gpu = Gpu.of(system)
-        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._replicas:
-            self._replicas[key] = Server(self.shape, gpu, job, fitted().serving, gpus).best()
-        return self._replicas[key]
+        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._servers:
+            self._servers[key] = Server(self.shape, gpu, job, fitted().serving, gpus)
+        return self._servers[key]
 
     def _like(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
         """The job on a replica like the measured one, if it may have that."""

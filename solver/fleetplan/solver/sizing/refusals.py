@@ -50,7 +50,7 @@ class _Trial:
 
     def uncapped(self, job: Inference) -> int:
         """The smallest replica that serves the job, or 0."""
-        replicas = self.server(changed(job, max_gpus_per_replica=None), 0).replicas() if self.cap else []
+        replicas = self.server(changed(job, max_gpus_per_replica=None), 0).replicas if self.cap else []
         return min((replica.gpus for replica in replicas), default=0)
 
     def too_slow(self) -> Refusal:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,13 +68,24 @@ class Server:
 
     def best(self) -> Replica | None:
         """The smallest replica that comes near the best rate."""
-        replicas = self.replicas()
+        replicas = self.replicas
         top = max((row.rate for row in replicas), default=0)
         inside = max((row.rate for row in replicas if row.gpus <= self.gpu.domain), default=0)
         enough = _NEAR_ENOUGH * (top if top > _WORTH_SPANNING * inside else inside)
         near = [row for row in replicas if row.rate >= enough]
         return min(near, key=lambda row: (row.gpus, row.disaggregated), default=None)
 
+    def menu(self, largest: int) -> dict[int, float]:
+        """By size up to the largest, its rate as a share of that one's. Each beats all smaller ones."""
+        rates = {row.gpus: row.rate for row in sorted(self.replicas, key=lambda row: row.rate)}
+        menu: dict[int, float] = {}
+        for size in sorted(size for size in rates if size <= largest and largest in rates):
+            share = min(round(rates[size] / rates[largest], 3), 1)
+            if share > max(menu.values(), default=0):
+                menu[size] = share
+        return menu or {largest: 1}
+
+    @cached_property
     def replicas(self) -> list[Replica]:
         if not self.sizes:
             return []

@@ -81,6 +81,7 @@ class WorkloadSizer:
                 )
             else:
                 found.workload, found.system = self.workload.id, system.id
+                self._add_menu(found, system)
                 self._price(found, system, electricity_price_per_kwh)
                 sizing.estimates.append(found)
         if self.workload.HasField("inference"):
@@ -88,7 +89,8 @@ class WorkloadSizer:
         return sizing
 
     def benchmark(self, system: System) -> Estimate | Refusal:
-        workload, gpus = self.workload, self.workload.gpus_per_replica.get(system.id, 0)
+        workload = self.workload
+        gpus = workload.gpus_per_replica.get(system.id, self._largest_on_menu(system))
         if workload.HasField("inference"):
             if gpus or system.id in workload.throughput_per_gpu:
                 return self.serving.on(system, gpus)
@@ -99,6 +101,9 @@ class WorkloadSizer:
         return equivalents(
             next(row for row in self.problem.systems if row.id == workload.gpu_equivalent), system
         )
+
+    def _largest_on_menu(self, system: System) -> int:
+        return max((row.gpus for row in self.workload.replica_sizes if row.system == system.id), default=0)
 
     def _rate(self, system: System) -> Estimate | Refusal:
         workload, found = self.workload, self.benchmark(system)
@@ -135,6 +140,17 @@ class WorkloadSizer:
             found.error_band = max(fitted().bands)
             found.note = f"{found.note} Its figures are only announced.".strip()
         return found
+
+    def _add_menu(self, estimate: Estimate, system: System) -> None:
+        workload = self.workload
+        if given := [row for row in workload.replica_sizes if row.system == system.id]:
+            estimate.replica_sizes.extend(given)
+        elif (
+            workload.HasField("inference")
+            and estimate.gpus_per_replica
+            and system.id not in workload.gpus_per_replica
+        ):
+            estimate.replica_sizes.extend(self.serving.menu(system, estimate.gpus_per_replica))
 
     def _price(self, estimate: Estimate, system: System, electricity_price_per_kwh: float) -> None:
         hourly, pue = estimate.tokens_per_second_per_gpu * 3600, usual_pue(system)

@@ -50,6 +50,8 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
     runs = sum(workload.HasField("training") for workload in problem.workloads)
     stocks = {pair for workload in problem.workloads for pair in workload.gpus_per_replica.items()}
     allocations += (runs * systems + len(stocks)) * sources * periods * blocks
+    if any(workload.replica_sizes or workload.HasField("inference") for workload in problem.workloads):
+        allocations += workloads * systems * sources * periods * blocks
     futures = len(problem.uncertainty.scenarios) or 1
     if (cells := (holdings + allocations + _cells_of_deals(problem)) * futures) > MAX_MODEL_CELLS:
         findings.add(

@@ -16,12 +16,14 @@ _NOT_FOR_RUNS = (
     "later_demand",
     "later_growth",
     "seasonal",
+    "replica_sizes",
 )
 
 
 def check_workload(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
     _check_rates(workload, path, findings)
     _check_prices(workload, path, findings)
+    _check_menu(workload, path, findings)
     if workload.HasField("training"):
         _check_run(workload, path, findings)
     else:
@@ -82,6 +84,20 @@ def _check_prices(workload: Workload, path: str, findings: Findings) -> None:
     ):
         description = f"A thin buffer may not cost more than unserved demand. Give {unserved:g} or less."
         findings.add("CONTRADICTION", f"{path}.thin_buffer_cost_per_demand_hour", description)
+
+
+def _check_menu(workload: Workload, path: str, findings: Findings) -> None:
+    listed = set()
+    for index, row in enumerate(workload.replica_sizes):
+        field = f"{path}.replica_sizes[{index}]"
+        if row.system in workload.gpus_per_replica:
+            description = (
+                f"gpus_per_replica gives the one size on {quoted(row.system)}. Remove that, or this."
+            )
+            findings.add("CONTRADICTION", field, description)
+        elif (row.system, row.gpus) in listed:
+            findings.add("DUPLICATE_ID", field, "This size is listed twice for its system. Remove one.")
+        listed.add((row.system, row.gpus))
 
 
 def _check_run(workload: Workload, path: str, findings: Findings) -> None:

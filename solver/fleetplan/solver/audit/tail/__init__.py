@@ -73,7 +73,7 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     yield from check_fresh(facts, prices, days, tail)
     yield from _check_room(horizon, facts, halls, estate)
     yield from _check_power(facts, halls, estate, supplies, tables)
-    yield from check_supply(facts, estate, tables)
+    yield from check_supply(facts, estate, tail.allocations)
     yield from check_serverless(facts, days, tables)
     yield from _check_shortfalls(facts, prices, days, tail)
 

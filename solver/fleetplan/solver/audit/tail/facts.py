@@ -63,6 +63,7 @@ class TailFacts(Facts):
         workload.ClearField("software_gain_per_year")
         workload.ClearField("training")
         workload.gpus_per_replica.clear()
+        workload.ClearField("replica_sizes")
 
 
 class _Demand:

@@ -118,7 +118,9 @@ class Diagnosis:
         problem.uncertainty.risk_weight = 0
         joint = Joint(problem, start=self.start)
         backend = over_futures(joint.whole, self.backend, self.executor)
-        return strict_search(joint, joint.matrix, backend, Goal(1, quick=True), self.clock.share(0.5)).verdict
+        return strict_search(
+            joint, joint.matrix, backend, Goal(1, quick=True, as_it_is=True), self.clock.share(0.5)
+        ).verdict
 
 
 def _late_news(problem: Problem, scenarios: Sequence[Scenario]) -> str:

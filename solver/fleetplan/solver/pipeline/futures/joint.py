@@ -33,7 +33,8 @@ def risk_of(uncertainty: Uncertainty) -> Risk:
 
 def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
     """The decisions of a solution that bind in the first periods."""
-    signed, kept = signed_by(formulation, periods), x * (formulation.matrix.role != Role.COUNT)
+    matrix, signed = formulation.matrix, signed_by(formulation, periods)
+    kept = x * ((matrix.role != Role.COUNT) & ~matrix.lazy)
     for decision in formulation.model.decisions:
         kept[decision.amounts.columns] = 0
     kept[signed] = x[signed]

@@ -98,7 +98,13 @@ class FuturesSolve:
         matrix = budgets_cut(joint) if self._budgets_cut else joint.matrix
         backend = over_futures(joint.whole, self._backend, self._executor)
         found = strict_search(
-            joint, matrix, backend, goal, self._clock, start=first, on_change=self._improved
+            joint,
+            matrix,
+            backend,
+            replace(goal, as_it_is=True),
+            self._clock,
+            start=first,
+            on_change=self._improved,
         )
         if found.verdict == Verdict.INFEASIBLE:
             return self._diagnose(Goal(goal.gap, goal.careful))

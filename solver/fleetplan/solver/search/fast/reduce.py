@@ -35,12 +35,7 @@ class Reduction:
         rows.data[(np.abs(rows.data) < 1e-13) | constant[rows.indices]] = 0
         rows.eliminate_zeros()
         rows.sort_indices()
-        self.hints = Hints(
-            hints.amounts[self.kept][:, self.kept],
-            hints.tallies[:, self.kept],
-            hints.lump[self.kept],
-            hints.adds_to_last[self.kept],
-        )
+        self.hints = hints.of(self.kept)
         cost, lower, upper = (part[self.kept] for part in (full.cost, full.lower, full.upper))
         small = Matrix(
             rows,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.matrix import Hints, Matrix, Role
+from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.fast.gates import Gates
 from fleetplan.solver.search.fast.lp import WarmLp, fractional
 from fleetplan.solver.search.fast.reduce import Reduction
@@ -25,12 +25,13 @@ _CLOSE_ENOUGH = 3e-4  # Of the objective.
 class Relaxation:
     """Its values are in units of `scale`. The commitments are its first columns."""
 
-    def __init__(self, whole: Whole, hints: list[Hints], weights: Floats, scale: float, clock: Clock) -> None:
+    def __init__(self, whole: Whole, weights: Floats, scale: float, clock: Clock) -> None:
         """`weights` are the futures' to begin with."""
-        reductions = [Reduction(*pair) for pair in zip(whole.parts, hints, strict=True)]
+        parts = [part.without_lazy() for part in whole.parts]
+        reductions = [Reduction(part, part.hints) for part in parts if part.hints]
         shared = [
-            own._replace(columns=np.searchsorted(each.kept, own.columns))
-            for each, own in zip(reductions, whole.shared, strict=True)
+            own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
+            for part, each, own in zip(whole.parts, reductions, whole.shared, strict=True)
         ]
         self._small = Whole([each.small for each in reductions], shared, Risk(weights))
         self._risk, self._scale, self._clock = whole.risk, scale, clock
@@ -40,8 +41,8 @@ class Relaxation:
         self._lp.never_pause()
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
         self._lump = np.zeros(whole.commitments)
-        for own, (columns, commitments) in zip(hints, whole.shared, strict=True):
-            self._lump[commitments] = own.lump[columns]
+        for each, (columns, commitments) in zip(reductions, shared, strict=True):
+            self._lump[commitments] = each.hints.lump[columns]
         self.is_gate = matrix.role[self._shared] == Role.GATE
         # Of the last solve:
         self._weights, self._duals = weights, np.zeros(0)

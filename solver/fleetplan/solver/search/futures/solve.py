@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from fleetplan.solver.search.futures.plans import improve
 from fleetplan.solver.search.futures.relaxation import Relaxation
 from fleetplan.solver.search.futures.tree import GAP_SHARES, Tree, bound_of
 from fleetplan.solver.search.futures.whole import Whole
+from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
 FEW_COLUMNS = 150  # With fewer integer columns in all, the whole MIP is quicker than any heuristic.
@@ -31,7 +33,10 @@ _MANY_ROWS = 100_000  # With more, the LP may not end in time.
 
 
 def over_futures(whole: Whole, backend: Backend, executor: Executor) -> Backend:
-    """A back end for the whole's matrix. That may have other bounds on its rows, but no other change."""
+    """A back end for the whole's matrix. That may have other bounds on its rows, but no other change.
+
+    Its goal must ask for the matrix as it is.
+    """
 
     def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
         uppers = np.split(matrix.row_upper, whole.row_starts[1:])
@@ -39,11 +44,11 @@ def over_futures(whole: Whole, backend: Backend, executor: Executor) -> Backend:
         apart = Apart(replace(whole, parts=parts), backend, executor, clock)
         hints = [part.hints for part in parts if part.hints]
         if backend is not fast.solve or goal.careful or len(matrix.whole) <= FEW_COLUMNS:
-            return _as_one(apart, goal, best, lambda: backend(matrix, goal, clock, best))
+            return _as_one(apart, goal, best, lambda: solve_lazily(backend, matrix, goal, clock, best))
         scale = whole.matrix.cost_scale()
         try:
             with suppress(LostError):
-                if not _branch(apart, hints, scale, goal, best):
+                if not _branch(apart, scale, goal, best):
                     return Verdict.INFEASIBLE
         except OutOfTimeError:
             return Verdict.STOPPED
@@ -53,10 +58,10 @@ def over_futures(whole: Whole, backend: Backend, executor: Executor) -> Backend:
             return Verdict.SOLVED
         return _as_one(apart, goal, best, lambda: _in_running_totals(apart, hints, scale, goal, best))
 
-    return backend if len(whole.parts) == 1 else solve
+    return partial(solve_lazily, backend) if len(whole.parts) == 1 else solve
 
 
-def _branch(apart: Apart, hints: list[Hints], scale: float, goal: Goal, best: Best) -> bool:
+def _branch(apart: Apart, scale: float, goal: Goal, best: Best) -> bool:
     """False if there is no solution."""
     whole = apart.whole
     if whole.row_starts[-1] > _MANY_ROWS:  # Foresight gives a weak bound, but a sure one.
@@ -65,7 +70,7 @@ def _branch(apart: Apart, hints: list[Hints], scale: float, goal: Goal, best: Be
         best.prove(min(bound_of(outcomes, whole.risk.weights(bounds)) / scale, best.objective))
     risk = whole.risk
     weights = risk.probabilities if best.x is None else risk.weights(whole.costs @ best.x[: whole.columns])
-    tree = Tree(apart, Relaxation(whole, hints, weights, scale, apart.clock), scale, goal, best)
+    tree = Tree(apart, Relaxation(whole, weights, scale, apart.clock), scale, goal, best)
     tree.grow()
     return tree.bound < math.inf
 
@@ -91,5 +96,6 @@ def _in_running_totals(apart: Apart, hints: list[Hints], scale: float, goal: Goa
     found = Best(matrix, pass_on)
     if best.x is not None:
         found.offer(summed.joined([own.of(x) for own, x in zip(totals, whole.split(best.x), strict=True)]))
-    verdict = highs.solve(matrix, goal, apart.clock, found, done=lambda: best.within(goal.gap))
+    backend = partial(highs.solve, done=lambda: best.within(goal.gap))
+    verdict = solve_lazily(backend, matrix, goal, apart.clock, found)
     return Verdict.SOLVED if best.within(goal.gap) else verdict

@@ -147,10 +147,11 @@ class Usage:
     def _serve(self, plan: Plan) -> None:
         inputs, loads = self.inputs, self.inputs.loads
         cover = {(row.workload, row.period, row.block): row for row in plan.coverage}
+        allocations = plan.sized_allocations or plan.allocations
         active: defaultdict[tuple[str, str, str], float] = defaultdict(float)
-        for row in plan.allocations:
+        for row in allocations:
             active[row.workload, row.period, row.block] += row.capacity - row.standby
-        for row in plan.allocations:
+        for row in allocations:
             w, key = inputs.workloads.index[row.workload], (row.workload, row.period, row.block)
             cell, hours = (
                 (w, self.index[row.offer or (row.system,)], self.period[row.period]),

@@ -29,7 +29,13 @@ def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Foll
         return Followed(without_uncertainty(prepared.problem), plan)
     for own in plan.scenarios:
         if own.id == scenario.id:
-            tables = (*(table.name for table in DECISION_TABLES), "allocations", "ledger", "summary")
+            tables = (
+                *(table.name for table in DECISION_TABLES),
+                "allocations",
+                "sized_allocations",
+                "ledger",
+                "summary",
+            )
             return Followed(
                 future_of(prepared.problem, scenario), Plan(**{n: getattr(own, n) for n in tables})
             )

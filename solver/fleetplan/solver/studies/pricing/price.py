@@ -98,7 +98,7 @@ class _Pricing:
         if not self._given.HasField("summary"):
             return None
         saved = known_to(self._strict, self._given)
-        hinted = Plan(allocations=saved.allocations)
+        hinted = Plan(allocations=saved.allocations, sized_allocations=saved.sized_allocations)
         hinted.MergeFrom(self._known)
         del hinted.runs[:]
         hinted.runs.extend(saved.runs)  # With their hours.

@@ -122,7 +122,7 @@ def _estimates(
         columns, x = formulation.residual.tail.columns, x.copy()
         x[columns] = cheapest_tail(matrix.restricted(x, columns))
     held = replace(
-        matrix,
+        matrix.with_lazy_rows([]),
         cost=matrix.cost / scale,
         lower=np.where(gates, x, matrix.lower),
         upper=np.where(gates, x, matrix.upper),

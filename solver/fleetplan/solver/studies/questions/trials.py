@@ -72,7 +72,7 @@ def learned(base: Base, tried: Iterable[Tried]) -> Base:
 
 def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> float:
     """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
-    matrix = formulation.matrix
+    matrix = formulation.matrix.with_lazy_rows([])
     scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
     with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
         x = own_thread.submit(as_decided, scaled, columns_near(formulation, plan), clock).result()

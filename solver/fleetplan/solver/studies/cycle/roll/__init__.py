@@ -93,12 +93,16 @@ def _keep_replicas(step: Step, catalog: Catalog) -> None:
     """Sizing goes by the horizon's largest demand, and must not recut what the plan has bought for."""
     if not any(row.HasField("inference") for row in step.next.workloads):
         return
-    before = {row.id: row.gpus_per_replica for row in step.filled.workloads}
+    before = {row.id: row.replica_sizes for row in step.filled.workloads}
     for row, after in zip(step.next.workloads, _filled(step.next, catalog, "plan").workloads, strict=True):
-        for system, gpus in sorted(before[row.id].items()):
-            if after.gpus_per_replica.get(system, gpus) != gpus:
-                row.gpus_per_replica[system] = gpus
-                step.notes.append(f"{row.id} keeps its replicas of {gpus} on {system}, in gpus_per_replica.")
+        for system in sorted({size.system for size in before[row.id]}):
+            old, new = (
+                [size for size in sizes if size.system == system]
+                for sizes in (before[row.id], after.replica_sizes)
+            )
+            if new and new != old:
+                row.replica_sizes.extend(old)
+                step.notes.append(f"{row.id} keeps its sizes of replica on {system}, in replica_sizes.")
 
 
 def _overlaid(problem: Problem, request: RollProblemRequest, catalog: Catalog) -> Problem:

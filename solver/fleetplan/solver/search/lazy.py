@@ -1,0 +1,113 @@
+"""Searches without a matrix's lazy rows, and adds them only in the periods in which a solution fails them.
+
+Most solutions keep those rows, and a bound without them holds with them too.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.highs import QUICK
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.search.backends import Backend, highs
+from fleetplan.solver.search.fitting import fitted, sizes_of
+from fleetplan.solver.search.near import start_near
+from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+
+_WORTH_FITTING = 0.01  # During a search, the share of the cost that a solution must save to be fitted.
+_MENDING_GAP = 2e-4  # Of the objective, in each period.
+_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 20}
+
+
+def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    """As a back end does. It starts from `goal.near`, if there is one."""
+    if not matrix.lazy.any():
+        return _from_near(backend, matrix, goal, clock, best)
+    periods: set[int] = set()
+    while True:
+        attempt = _Attempt(matrix, periods, clock, best)
+        verdict = attempt.solve(backend, goal)
+        if not attempt.failed or best.within(goal.gap) or (goal.quick and best.x is not None):
+            return verdict
+        if clock.expired():
+            return Verdict.STOPPED
+        periods |= attempt.failed
+        goal = replace(goal, near=None)
+
+
+def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    if goal.near is not None and not goal.careful:
+        start_near(matrix, goal.near, clock, best)
+    return backend(matrix, goal, clock, best)
+
+
+class _Attempt:
+    """One search, with the lazy rows of some periods. Only solutions of the whole matrix reach `best`."""
+
+    def __init__(self, matrix: Matrix, periods: set[int], clock: Clock, best: Best) -> None:
+        self._matrix, self._clock, self._best = matrix, clock, best
+        self._posed = matrix.with_lazy_rows(periods)
+        self._kept = np.flatnonzero(~self._posed.lazy)
+        self._later = np.unique(matrix.period[self._posed.lazy]).tolist()  # The periods that are left out.
+        self._fitted = math.inf  # The objective of the last solution that was fitted.
+        self.failed: set[int] = set()  # The periods in which that one had to be mended, or could not be.
+
+    def solve(self, backend: Backend, goal: Goal) -> Verdict:
+        program, best = self._posed.without_lazy(), self._best
+        found = Best(program, self._heard)
+        found.prove(best.bound)
+        if best.x is not None:
+            self._fitted = best.objective
+            found.offer(best.x[self._kept])
+        near = None if goal.near is None else goal.near[self._kept]
+        verdict = _from_near(backend, program, replace(goal, near=near), self._clock, found)
+        if found.x is None and found.rough is not None:
+            best.sketch(self._widened(found.rough))
+        if found.x is not None and found.objective < self._fitted:
+            self._fit(found.x, found.objective)
+        return verdict
+
+    def _heard(self, x: Floats | None, objective: float, bound: float) -> None:
+        self._best.prove(bound)
+        if x is not None and objective + _WORTH_FITTING * abs(objective) < self._fitted:
+            self._fit(x, objective)
+
+    def _widened(self, x: Floats) -> Floats:
+        wide = np.zeros(len(self._matrix.cost))
+        wide[self._kept] = x
+        return wide
+
+    def _fit(self, solution: Floats, objective: float) -> None:
+        """Offer it with its lazy columns set, and with whatever has to be added for that."""
+        self._fitted, self.failed, x = objective, set(), self._widened(solution)
+        is_sound = True
+        for period in self._later:
+            now = np.flatnonzero(self._posed.lazy & (self._matrix.period == period))
+            program = self._matrix.restricted(x, now).with_lazy_rows([period])
+            if (counts := fitted(replace(program, cost=sizes_of(program)))) is not None:
+                x[now] = counts
+            else:
+                self.failed.add(period)
+                is_sound = is_sound and self._mend(x, period)
+        if is_sound:
+            self._best.offer(x)
+
+    def _mend(self, x: Floats, period: int) -> bool:
+        """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x."""
+        unfitted = [later for later in self._later if later > period]
+        matrix = self._matrix.with_lazy_rows(np.setdiff1d(self._matrix.period, unfitted).tolist())
+        now, is_lot = matrix.period == period, matrix.role == Role.LOT
+        follows = np.isin(matrix.role, (Role.FLOW, Role.COUNT))
+        free = np.flatnonzero((now & (is_lot | follows)) | (matrix.role == Role.CEILING))
+        program = replace(matrix, lower=np.where(is_lot, x, matrix.lower)).restricted(x, free)
+        found, gap = Best(program, lambda *_: None), _MENDING_GAP * abs(matrix.cost @ x)
+        with suppress(SolverError):
+            highs.solve(program, Goal(gap=0), self._clock, found, mip_abs_gap=gap, **_OPTIONS)
+        if found.x is not None:
+            x[free] = found.x
+        return found.x is not None
