@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fleetplan.v1 import Allocation, ExistingUnits, Plan, Problem, RunStep, Site, System, TerminalValue, Workload
+from fleetplan.v1 import (
+    Allocation,
+    ExistingUnits,
+    Plan,
+    Problem,
+    RunStep,
+    Site,
+    System,
+    TerminalValue,
+    Workload,
+)
 from fleetplan.v1.blocks import blocks_of
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, money, number

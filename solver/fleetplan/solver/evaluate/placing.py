@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.evaluate.replicas import without_spares
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.fitting import fitted
 
-_LACK = 50  # What a GPU's worth of lacking capacity weighs, against one GPU that is used.
-_WORTH_KEEPING = 0.1  # The share of that by which a GPU weighs less where it served the period before.
+_WORTH_KEEPING = 0.1  # The share by which a GPU weighs less where it served the period before.
 _NOISE = 1e-7
 
 
@@ -19,7 +19,9 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
     """Set x's lazy columns, but for the periods that are `done`. Gives those in which they cannot fit."""
     matrix, placed = formulation.matrix, formulation.fleet.service.replicas.placed
     grid, weight, failed = placed.column_grid(), _weights(formulation), []
-    lacks, capacities = _lacks(formulation, x)
+    service = formulation.fleet.service
+    # For each workload, block and period: the capacity that it was sized for, and what each column brings.
+    targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
     for period in np.setdiff1d(matrix.period[matrix.lazy], done).tolist():
         now = np.flatnonzero(matrix.lazy & (matrix.period == period))
         cost = weight.copy()
@@ -28,16 +30,12 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
             1 - _WORTH_KEEPING
         )
         program = replace(matrix.restricted(x, now).with_lazy_rows([period]), cost=cost[now])
-        targets = capacities[:, now]
-        own = np.flatnonzero(np.diff(targets.indptr))
-        found = fitted(_with_targets(program, targets[own], lacks[own]))
-        if found is None and hint[now].any():
-            held = np.where(program.role == Role.COUNT, hint[now], program.upper)
-            found = fitted(replace(program, lower=held * (program.role == Role.COUNT), upper=held))
-        if found is None:
+        if (found := fitted(program, hint[now])) is None:
             failed.append(period)
         else:
-            x[now] = _topped_up(program, found[: len(now)], targets[own], lacks[own])
+            brought = capacities[:, now]
+            own = np.flatnonzero(np.diff(brought.indptr))
+            x[now] = _near_targets(program, found, brought[own], targets[own])
     return failed
 
 
@@ -50,19 +48,15 @@ def _weights(formulation: Formulation) -> Floats:
     return gpus.coefficients(formulation.model.columns)
 
 
-def _lacks(formulation: Formulation, x: Floats) -> tuple[Floats, sparse.csr_array]:
-    """[workload, block and period]: the capacity that the fleet was sized for, and what each column brings."""
-    service = formulation.fleet.service
-    return service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(formulation.model.columns)
+def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
+    """Give back what is more than a target, and use the room that leaves for those that are missed."""
+    largest_first = np.argsort(-program.cost, kind="stable")[: np.count_nonzero(program.cost)]
 
+    def trimmed(x: Floats) -> Floats:
+        held = program.with_rows(-capacities, -np.minimum(targets, capacities @ x))
+        return without_spares(held, x, largest_first)
 
-def _with_targets(program: Matrix, capacities: sparse.csr_array, targets: Floats) -> Matrix:
-    """With a column for what each target lacks."""
-    count = len(targets)
-    wide = program.with_columns(
-        sparse.csr_array((len(program.row_upper), count)), np.full(count, _LACK), np.full(count, np.inf)
-    )
-    return wide.with_rows(sparse.hstack([-capacities, -sparse.eye_array(count)], format="csr"), -targets)
+    return trimmed(_topped_up(program, trimmed(x), capacities, targets))
 
 
 def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:

@@ -45,7 +45,8 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
         if counts[now].sum() <= FEW_COUNTS:
             cheapest, start = _best(program, [cost[now] for cost in costs], x[now]) or (program, x[now])
             x[now] = _fewest(cheapest, start, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))
-        x[now] = _trimmed(program, x[now], np.argsort(-gpus, kind="stable"))
+        largest_first = np.argsort(-gpus, kind="stable")
+        x[now] = without_spares(program, x[now], largest_first[counts[now][largest_first]])
     return x
 
 
@@ -122,14 +123,17 @@ def _fewest(program: Matrix, x: Floats, gpus: Floats, before: Floats) -> Floats:
     return x if fewer is None else fewer[: len(x)]
 
 
-def _trimmed(program: Matrix, x: Floats, order: Ints) -> Floats:
-    """Take away each replica that nothing needs. A search that was cut short may leave some."""
+def without_spares(program: Matrix, x: Floats, order: Ints) -> Floats:
+    """Take away all of these columns that no row needs, in this order. It changes x."""
     columns, activity = program.rows.tocsc(), program.rows @ x
-    for column in order[(program.role[order] == Role.COUNT) & (x[order] > 0)]:
+    for column in order[x[order] > 0]:
         span = slice(columns.indptr[column], columns.indptr[column + 1])
         rows, weights = columns.indices[span], columns.data[span]
         room = np.where(weights < 0, program.row_upper[rows], program.row_lower[rows]) - activity[rows]
-        if (spare := min(x[column], np.floor((-room / weights).min(initial=np.inf) + _TOLERANCE))) > 0:
+        spare = min(x[column], (-room / weights).min(initial=np.inf))
+        if program.role[column] == Role.COUNT:
+            spare = np.floor(spare + _TOLERANCE)
+        if spare > 0:
             x[column] -= spare
             activity[rows] -= spare * weights
     return x

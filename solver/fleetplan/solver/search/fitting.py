@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.errors import SolverError
@@ -15,6 +16,8 @@ from fleetplan.solver.search.fast.lp import LostError, WarmLp, fractional
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
 _TOLERANCE = 1e-7
+_AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
+_MARGINS_KEPT = (0.5, 0.75, 0.9)  # In each dive, the share of the margin that a batch of roundings must keep.
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 50, "mip_feasibility_tolerance": 1e-8}
 
 
@@ -23,29 +26,47 @@ def sizes_of(program: Matrix) -> Floats:
     return np.asarray(program.rows.maximum(0).max(axis=0).toarray().ravel())
 
 
-def fitted(program: Matrix) -> Floats | None:
-    """A good solution, or None if a fixed amount of work finds none. It takes no heed of any clock."""
+def fitted(program: Matrix, hint: Floats | None = None) -> Floats | None:
+    """A solution, or None if a fixed amount of work finds none. It takes no heed of any clock.
+
+    Costs only break ties. The counts of `hint` are tried if no dive finds any.
+    """
     upper = _upper_bounds(program)
     useful, x = np.flatnonzero(upper > 0), np.zeros(len(upper))
     if (program.row_upper[abs(program.rows) @ (upper > 0) == 0] < -_TOLERANCE).any():
         return None
-    if not len(useful):
-        return x
-    small = replace(program, upper=upper).restricted(x, useful)
-    lp, found = WarmLp(small, Clock()), None
-    with suppress(LostError):
-        if lp.solve() == np.inf:
+    if len(useful):
+        small = replace(program, upper=upper).restricted(x, useful)
+        if (found := _solved(small, None if hint is None else hint[useful])) is None:
             return None
-        found = _dive(lp)
-    if found is None:
-        best = Best(small, lambda *_: None)
-        with suppress(SolverError):
-            highs.solve(small, Goal(gap=1), Clock(), best, **_OPTIONS)
-        found = best.x
-    if found is None:
-        return None
-    x[useful] = np.where(small.role == Role.COUNT, np.round(found), found)
+        x[useful] = np.where(small.role == Role.COUNT, np.round(found), found)
     return x
+
+
+def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
+    lp, counts = WarmLp(_with_margin(program), Clock()), np.flatnonzero(program.role == Role.COUNT)
+    with suppress(LostError):
+        for kept in _MARGINS_KEPT:
+            lp.set_bounds(lp.matrix.lower, lp.matrix.upper)
+            if lp.solve() == np.inf:
+                return None
+            if _dive(lp, kept):
+                return lp.x[:-1]
+        if hint is not None:
+            lp.bound(counts, hint[counts], hint[counts])
+            if lp.solve() < np.inf:
+                return lp.x[:-1]
+    best = Best(program, lambda *_: None)
+    with suppress(SolverError):
+        highs.solve(replace(program, cost=0 * program.cost), Goal(gap=1), Clock(), best, **_OPTIONS)
+    return best.x
+
+
+def _with_margin(program: Matrix) -> Matrix:
+    """With a last column, to be made large: the share by which every need is more than met."""
+    needs = np.maximum(-program.row_upper, 0)
+    ties = replace(program, cost=program.cost * 10 / (needs.sum() or 1))
+    return ties.with_columns(sparse.csr_array(needs[:, None]), np.array([-1e4]), np.array([_AMPLE]))
 
 
 def _upper_bounds(program: Matrix) -> Floats:
@@ -56,30 +77,31 @@ def _upper_bounds(program: Matrix) -> Floats:
     return np.where(program.role == Role.COUNT, np.floor(upper + _TOLERANCE), upper)
 
 
-def _dive(lp: WarmLp) -> Floats | None:
-    """The largest counts first, since smaller ones can make up for them."""
+def _dive(lp: WarmLp, kept: float) -> bool:
+    """Round the largest counts first, since smaller ones can make up for them. False if that fails."""
     size = sizes_of(lp.matrix) * (lp.matrix.role == Role.COUNT)
-    for each in np.unique(size[size > 0])[::-1]:
-        if not _round(lp, np.flatnonzero(size == each)):
-            return None
-    return lp.x
+    return all(_round(lp, np.flatnonzero(size == each), kept) for each in np.unique(size[size > 0])[::-1])
 
 
-def _round(lp: WarmLp, columns: Ints) -> bool:
-    """All down or all up, if that fits. Otherwise the nearest to its next whole number goes first."""
+def _round(lp: WarmLp, columns: Ints, kept: float) -> bool:
+    """All down or all up, if enough of the margin is kept. Otherwise one of them goes the better way."""
     upper = lp.upper[columns]
     while fractional(values := lp.x[columns]).any():
-        down, up = np.floor(values + 1e-6), np.ceil(values - 1e-6)
+        down, up, margin = np.floor(values + 1e-6), np.ceil(values - 1e-6), lp.x[-1]
         for whole in (down, up):
             lp.bound(columns, whole, whole)
-            if lp.solve() < np.inf:
+            if lp.solve() < np.inf and lp.x[-1] >= kept * margin:
                 return True
-        nearest = np.arange(len(columns)) == np.argmax((values - down) * (up > down))
-        lp.bound(columns, np.where(nearest, up, down), upper)
-        if lp.solve() == np.inf:
-            upper = np.where(nearest, down, upper)
+        chosen = np.arange(len(columns)) == np.argmax((values - down) * (up > down))
+        capped = np.where(chosen, down, upper)
+        lp.bound(columns, down, capped)
+        rounded_down = lp.bound_only()
+        lp.bound(columns, np.where(chosen, up, down), upper)
+        if (rounded_up := lp.solve()) > rounded_down:
+            upper = capped
             lp.bound(columns, down, upper)
-            if lp.solve() == np.inf:
-                return False
+            lp.solve()
+        elif rounded_up == np.inf:
+            return False
     lp.bound(columns, np.round(values), np.round(values))
     return True
