@@ -139,7 +139,9 @@ def fill(draw, target, calendar, share):
             fill(draw, value, calendar, share)
         elif field.is_repeated:
             length = draw.choice((1, calendar.periods, calendar.periods, 7))
-            value.extend(_scalar(draw, field, calendar) for _ in range(length))
+            value.extend(
+                _scalar(draw, field, calendar) for _ in range(min(length, rule_of(field).max_items or length))
+            )
         else:
             setattr(target, field.name, _scalar(draw, field, calendar))
 

@@ -154,7 +154,6 @@ def test_a_signed_order_pays_only_what_is_still_due(backend):
     assert booked(plan, "hardware") == {"2027-Q1": 200, "2027-Q2": 500}
 
 
-@shows("pay_for_signed_orders")
 def test_an_order_that_arrived_last_year_keeps_the_value_of_the_life_that_it_has_left(backend):
     finance = {"terminal_value": REMAINING_LIFE, "obsolescence_per_year": 0}
     plan = best(paper(start="2027", signed_orders=signed(delivery_period="2026"), finance=finance), backend)

@@ -38,9 +38,7 @@ def test_the_readme_shows_the_minimal_example_and_a_workload_to_add_to_it(tmp_pa
     shown, workload = blocks("README.md", "yaml")
     assert shown == (ROOT / "examples/minimal.yaml").read_text()
     (tmp_path / "both.yaml").write_text(shown + workload)
-    assert (
-        solver.validate(read_problem(tmp_path / "both.yaml")).resolved_problem.workloads[1].gpus_per_replica
-    )
+    assert solver.validate(read_problem(tmp_path / "both.yaml")).resolved_problem.workloads[1].replica_sizes
 
 
 def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):

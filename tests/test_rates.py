@@ -142,7 +142,10 @@ def test_each_system_that_is_offered_owned_or_rented_gets_a_rate_and_a_replica()
     ]
     for name in ("b200", "h100", "gb200"):
         assert workload.throughput_per_gpu[name] == alone[name].throughput_per_gpu
-        assert workload.gpus_per_replica[name] == alone[name].gpus_per_replica
+        assert [row for row in workload.replica_sizes if row.system == name] == list(
+            alone[name].replica_sizes
+        )
+        assert alone[name].replica_sizes[-1].relative_throughput == 1
     assert "b300" not in workload.throughput_per_gpu
 
 
@@ -152,8 +155,9 @@ def test_figures_that_are_given_stay_and_a_given_replica_size_sets_the_rate():
     (workload,) = ready.problem.workloads
     assert (workload.throughput_per_gpu["h200"], dict(workload.gpus_per_replica)) == (
         5,
-        {"h200": 1, "b200": 8},
+        {"b200": 8},
     )
+    assert rows(workload.replica_sizes, "system", "gpus") == [("h200", 1)]
     assert workload.throughput_per_gpu["b200"] < served()["b200"].throughput_per_gpu
     assert rows(ready.estimates, "basis") == [USER, ESTIMATED]
     assert rows(ready.rejections, "system", "code") == [("gb200", "RULED_OUT")]

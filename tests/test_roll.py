@@ -149,7 +149,7 @@ def test_replicas_keep_their_size_when_demand_falls_away():
         workloads=serving | {"demand": [5000, 1]},
     )
     (rolled,) = _rolls_exactly(problem)
-    assert rolled.workloads[0].gpus_per_replica == resolved(problem).workloads[0].gpus_per_replica
+    assert rolled.workloads[0].replica_sizes == resolved(problem).workloads[0].replica_sizes
 
 
 @pytest.mark.thorough

@@ -505,3 +505,23 @@ def test_the_first_order_does_not_hang_on_the_horizons_length(periods):
             "cloud_offers": cloud(price_per_gpu_hour=rent / RENT),
         }
         assert bought(best(_valued(periods=periods, finance={"discount_rate": 0.1}, **tables))) == racks
+
+
+def test_a_hall_that_the_tail_needs_started_inside_the_horizon_is_a_warning():
+    def warned(lead_time_months):
+        site = hall(build={"cost": 100, "lead_time_months": lead_time_months})
+        problem = paper(start="2027", sites=site, cloud_offers=cloud(), workloads=work(0, later_demand=[10]))
+        plan = best(problem | {"finance": {"terminal_value": REMAINING_LIFE}})
+        assert rows(plan.tail.builds, "ready_period") == ["2028"]
+        return "WORK_COUNTED_ON" in rows(plan.warnings, "code")
+
+    assert (warned(12), warned(0)) == (True, False)
+
+
+def test_undated_units_serve_on_for_their_own_systems_life():
+    def residual_value(*others):
+        systems = [rack(service_life_months=24), *others]
+        problem = paper(start="2027", systems=systems, existing_fleet=owned(1))
+        return best(problem | {"finance": {"discount_rate": 0}}).summary.terminal_value
+
+    assert residual_value() == residual_value(rack(id="lasting", service_life_months=96)) == 1000

@@ -257,7 +257,6 @@ def _on_demand(load, **terms):
     return paper(sites=[], cloud_offers=cloud(hourly=True, **terms), workloads=load)
 
 
-@shows("run_by_the_hour")
 def test_a_run_on_an_hourly_offer_pays_for_its_hours(backend):
     # 1,095 GPU-hours at 1 each, on the one lot of 8 GPUs.
     problem = _on_demand(run(0.5), gpu_multiple=8, carbon_kg_per_gpu_hour=1)

@@ -108,11 +108,13 @@ class Tail(_message.Message):
 
     @_builtins.property
     def power_purchases(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.PowerPurchase]:
-        """The power options that it buys, at an annuity."""
+        """The power options that it buys, at an annuity. One with no `start_period` is a renewal."""
 
     @_builtins.property
     def exits(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.SiteExit]:
-        """The colocation halls that it gives up: in that period, or when their term ends if that is later."""
+        """The colocation halls that it gives up: in that period, or when their term ends if that is later.
+        A built hall that lapses when it is worn out is here too.
+        """
 
     @_builtins.property
     def sales(self) -> _containers.RepeatedCompositeFieldContainer[Global___TailSale]:

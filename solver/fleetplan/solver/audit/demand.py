@@ -119,7 +119,7 @@ def _round(facts: Facts, workload: Workload, traffic: Traffic, rows: list[Alloca
 
 
 def _mean_lack(facts: Facts, workload: Workload, rows: dict[str, list[Allocation]], day: Day) -> float:
-    """How far its whole replicas' mean capacity is under what rounding may leave of the utilization target."""
+    """What its whole replicas lack of the utilization target, beyond the allowance, over the day."""
     per_demand = (1 - _allowance(facts, workload)) / workload.target_utilization
     return sum(
         each.share * (each.demand * each.kept * per_demand - sum(row.capacity for row in rows[block]))

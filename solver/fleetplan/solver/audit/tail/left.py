@@ -38,7 +38,7 @@ def check_left(facts: Facts, left: Estate, steps: Steps, plan: Plan) -> Iterator
             ("units", _OLD, row.system, hall[row.site]),
             unsold,
             first,
-            end if end < NEVER else steps.short_end,
+            end if end < NEVER else steps.first + facts.life(facts.systems[row.system].service_life_months),
         )
     owned: defaultdict[tuple[str, str, str], float] = defaultdict(float)
     for order in (*left.purchases, *left.signed):

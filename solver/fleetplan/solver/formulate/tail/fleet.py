@@ -95,7 +95,8 @@ class TailFleet(Operations):
         inputs, prices, left, steps = self.prices.inputs, self.prices, self.left, self.steps
         existing, sites, systems = self.horizon.existing, self.horizon.sites, len(inputs.systems)
         # Those with no last period serve on for as long as a new unit would.
-        end = np.where(existing.last == NEVER, steps.fine_end, existing.last + 1)
+        life = self.horizon.inputs.service_life(inputs.systems)[existing.system, None]
+        end = np.where(existing.last == NEVER, steps.first + life, existing.last + 1)
         unsold = (left.existing - self.sold_existing.sum(1)).repeat(len(steps), axis=1)
         old = unsold * steps.share(existing.first[:, 0], end[:, 0])
         old = old.group(existing.system * len(inputs.sites) + existing.site, systems * len(inputs.sites))
