@@ -20,7 +20,8 @@ from fleetplan.server.settings import Settings
 from fleetplan.server.status import invalid
 from fleetplan.solver import get_catalog
 from fleetplan.solver.executor import usable_cores
-from fleetplan.solver.pipeline.prepare import DEFAULT_SECONDS, Prepared, prepare, seconds_of
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 from fleetplan.solver.studies.run import check_request
 from fleetplan.v1.schema import fields_of
 from fleetplan.v1.studies import plan_in

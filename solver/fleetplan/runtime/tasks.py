@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -65,15 +64,9 @@ class Study:
     may_start_processes = True
 
     def run(self, cancel: threading.Event, send: Send) -> Any:
-        # A study shares out its time by estimates. If they fall short, it must still answer.
-        overdue = threading.Timer(min(self.deadline - time.monotonic(), threading.TIMEOUT_MAX), cancel.set)
-        overdue.start()
-        try:
-            return self.parallelism.study(
-                self.request, self.catalog, cancel=cancel, on_progress=send, deadline=self.deadline
-            )
-        finally:
-            overdue.cancel()
+        return self.parallelism.study(
+            self.request, self.catalog, cancel=cancel, on_progress=send, deadline=self.deadline
+        )
 
 
 Task: TypeAlias = Solve | Recover | Study

@@ -5,15 +5,20 @@ Each function raises `fleetplan.v1.InvalidInputError` for bad input, except `val
 """
 
 import threading
+import time
 from collections.abc import Callable
 
 from fleetplan import v1
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.export import ModelFormat, model_text
+from fleetplan.solver.pipeline.finish import out_of_time
 from fleetplan.solver.pipeline.prepare import prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.stopping import OutOfTimeError, time_check
 from fleetplan.solver.study import Study
 from fleetplan.v1 import (
     Catalog,
@@ -73,8 +78,14 @@ def plan(
     `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
     so far. `executor` runs the futures of a problem with scenarios. Raises SolverError if a solver fails.
     """
-    prepared = prepare(problem, options, get_catalog(catalog))
-    return solve(prepared, cancel=cancel, on_progress=on_progress, executor=executor)
+    began, cancel = time.monotonic(), cancel or threading.Event()
+    clock = Clock(began + seconds_until_due(limit_of(options, DEFAULT_SECONDS)), cancel=cancel)
+    try:
+        prepared = prepare(problem, options, get_catalog(catalog), time_check(clock))
+    except OutOfTimeError:
+        return out_of_time(None, "the problem could be checked and sized", cancel)
+    spent = time.monotonic() - began
+    return solve(prepared, cancel=cancel, on_progress=on_progress, executor=executor, spent=spent)
 
 
 def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidateProblemResponse:

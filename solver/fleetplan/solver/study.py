@@ -31,7 +31,8 @@ class Study(Generic[Request, Response]):
     ) -> Response:
         """Solves run on threads, unless you hand in `fleetplan.runtime.Processes` or `.Cluster`.
 
-        They share `timeout` seconds. Setting `cancel` ends the study with what it has so far.
+        They share the time limit, or `timeout` seconds if that is less or there is none.
+        Setting `cancel` ends the study with what it has so far.
         """
         # A plain plan does not pay for loading these.
         from fleetplan.solver.studies.context import Context

@@ -50,13 +50,14 @@ class Formulation:
         return np.array([row for block in blocks for row in block.positions], dtype=np.int64)
 
 
-def formulate(inputs: Inputs, leeway: Leeway | None = None) -> Formulation:
+def formulate(inputs: Inputs, leeway: Leeway | None = None, *, with_tail: bool = True) -> Formulation:
+    """The model of a problem. Without its tail it takes a third as long, and only shows what is offered."""
     model, leeway = Model(), leeway or Leeway()
     later = TailInputs(inputs, leeway.tail_until) if has_tail(inputs) else None
     fleet = Fleet(model, inputs, later, leeway)
     for rule in RULES:
         rule(model, inputs, fleet)
-    residual = value_what_is_left(model, inputs, fleet, later) if later else None
+    residual = value_what_is_left(model, inputs, fleet, later) if later and with_tail else None
     cost, penalty = np.zeros((2, model.columns))
     for total, streams in ((cost, [line.by_period for line in model.spending]), (penalty, model.penalties)):
         for amounts in streams:

@@ -2,16 +2,17 @@
 
 import hashlib
 import math
+import threading
 from importlib.metadata import version
 from itertools import product
 
 from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.executor import Threads
 from fleetplan.solver.explain.plan_warnings import weak_proof
 from fleetplan.solver.explain.remarks import add_remarks
 from fleetplan.solver.formulate import Formulation, formulate
 from fleetplan.solver.pipeline.futures.evaluate import salvage_futures
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.timing import why_stopped
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
 
@@ -72,6 +73,19 @@ def stopped_unstarted(prepared: Prepared) -> Plan:
     """The answer to a request that was stopped before any work was done on it."""
     plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=prepared.warnings)
     return _labelled(prepared, plan, StopReason.STOP_REASON_STOPPED)
+
+
+def out_of_time(prepared: Prepared | None, step: str, cancel: threading.Event) -> Plan:
+    """The answer to a request whose time ran out, or that was stopped, before `step` was done."""
+    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, stop_reason=why_stopped(cancel))
+    description = f"There was no time for a plan. The time limit came before {step}. Raise it."
+    if cancel.is_set():
+        description = f"There was no time for a plan. It was stopped before {step}."
+    plan.warnings.add(code="NO_TIME", field="options.time_limit", description=description)
+    if prepared is None:
+        return plan
+    plan.warnings.extend(prepared.warnings)
+    return _labelled(prepared, plan, plan.stop_reason)
 
 
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
@@ -136,6 +150,6 @@ def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf
     """Finish the best that a lost worker had reported."""
     lost = StopReason.STOP_REASON_WORKER_LOST
     if prepared.problem.uncertainty.scenarios:
-        return finish_futures(prepared, salvage_futures(prepared, decisions, bound, Threads()), lost)
+        return finish_futures(prepared, salvage_futures(prepared, decisions, bound), lost)
     formulation = formulate(Inputs(prepared.problem))
     return finish(prepared, formulation, salvage(formulation, decisions, bound), lost)

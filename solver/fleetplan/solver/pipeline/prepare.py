@@ -7,6 +7,7 @@ from fleetplan.solver.explain.input_warnings import input_warnings
 from fleetplan.solver.formulate.tail.last_resort import last_resorts
 from fleetplan.solver.pipeline.futures.check import check_futures
 from fleetplan.solver.pipeline.size import compare_systems
+from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, MAX_SECONDS, seconds_of
 from fleetplan.solver.resolve.catalog import get_catalog
 from fleetplan.solver.resolve.defaults import fill_defaults
 from fleetplan.solver.resolve.filler import Filler
@@ -14,6 +15,7 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.rates import fill_rates
 from fleetplan.solver.sampling import draw_scenarios
 from fleetplan.solver.search.backends import name_errors
+from fleetplan.solver.search.stopping import TimeCheck
 from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
@@ -34,9 +36,6 @@ from fleetplan.v1 import (
     SolveOptions,
     ValidateProblemResponse,
 )
-
-DEFAULT_SECONDS = 60
-MAX_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,9 @@ class Prepared:
         return replace(self, options=options)
 
 
-def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) -> Prepared:
+def prepare(
+    problem: Problem, options: SolveOptions | None, catalog: Catalog, check_time: TimeCheck = lambda: None
+) -> Prepared:
     """Raises InvalidInputError with every fault in the problem and the options."""
     findings = Findings()
     check_size(problem, "problem", findings)
@@ -74,14 +75,14 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
         check_model_size(filled, findings)
     sizing = Sizing()
     if not any(error.code == "TOO_LARGE" for error in findings.errors):
-        sizing = fill_rates(filled, catalog, findings)
+        sizing = fill_rates(filled, catalog, findings, check_time)
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
     unused_spreads = draw_scenarios(filled, findings)
     inputs = Inputs(filled)
     assumptions += last_resorts(inputs)
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
-    warnings += check_futures(filled, findings)
+    warnings += check_futures(filled, findings, check_time)
     return Prepared(
         filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
     )
@@ -113,7 +114,3 @@ def _filled_options(given: SolveOptions, findings: Findings) -> SolveOptions:
         findings.add("OUT_OF_RANGE", "options.time_limit", "Give a time above 0, and of at most 7 days.")
     findings.errors += name_errors(options.backend)
     return options
-
-
-def seconds_of(options: SolveOptions) -> float:
-    return options.time_limit.seconds + options.time_limit.nanos / 1e9

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -16,16 +15,18 @@ from fleetplan.solver.explain.closest import NO_SHORTFALL, UNCONFIRMED, closest_
 from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
 from fleetplan.solver.explain.strict import budgets_cut, strict_search
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation
-from fleetplan.solver.pipeline.finish import finish, salvage
+from fleetplan.solver.pipeline.finish import finish, out_of_time, salvage
 from fleetplan.solver.pipeline.futures.solve import FuturesSolve
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
-from fleetplan.solver.pipeline.timing import clock_for, reason_of
+from fleetplan.solver.pipeline.timing import Timetable, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
+from fleetplan.solver.search.stopping import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
+from fleetplan.v1.words import count
 
 
 def solve(
@@ -37,34 +38,42 @@ def solve(
     on_decisions: Callable[[Plan], None] | None = None,
     start: Start | None = None,
     executor: Executor | None = None,
+    spent: float = 0,
 ) -> Plan:
-    """`deadline`, by `time.monotonic`, is when the whole plan is due. The time limit ends only the search.
+    """The plan for a prepared request. `spent` is the seconds of its time limit that preparing took.
 
+    `deadline`, by `time.monotonic`, is when the whole plan is due, if that is sooner than the limit allows.
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
     `executor` solves the futures of a problem that has scenarios. The default is threads.
     """
-    request = (prepared, deadline, cancel or threading.Event(), Reporter(on_progress), on_decisions, start)
-    if prepared.problem.uncertainty.scenarios:
-        return FuturesSolve(*request, executor or Threads(), solve).run()
-    return _Solve(*request).run()
+    cancel, reporter = cancel or threading.Event(), Reporter(on_progress)
+    reporter.enter(Phase.PHASE_FORMULATING)
+    load_backend(prepared.options.backend)  # It may take seconds, which are no measure of the model.
+    request = (prepared, Timetable(prepared.options, deadline, cancel, spent), reporter, on_decisions, start)
+    if not (scenarios := prepared.problem.uncertainty.scenarios):
+        return _Solve(*request).run()
+    step = "formulated"
+    try:
+        futures = FuturesSolve(*request, executor or Threads(), solve)
+        step = "evaluated"
+        return futures.run()
+    except OutOfTimeError:
+        return out_of_time(prepared, f"the {count(len(scenarios), 'scenario')} could be {step}", cancel)
 
 
 class _Solve:
     def __init__(
         self,
         prepared: Prepared,
-        deadline: float,
-        cancel: threading.Event,
+        timetable: Timetable,
         reporter: Reporter,
         on_decisions: Callable[[Plan], None] | None,
         start: Start | None,
     ) -> None:
         self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
-        reporter.enter(Phase.PHASE_FORMULATING)
-        self._backend = load_backend(prepared.options.backend)
-        began = time.monotonic()
+        self._backend, self._timetable = load_backend(prepared.options.backend), timetable
         self._start, self._formulation = start, formulated(Inputs(prepared.problem), start)
-        self._clock = clock_for(prepared.options, [self._formulation.matrix], began, deadline, cancel)
+        self._clock = timetable.searching([self._formulation.matrix])
         self._budgets_cut = False
 
     def run(self) -> Plan:
@@ -101,6 +110,8 @@ class _Solve:
             return self._diagnose(Goal(goal.gap, goal.careful))
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else outcome.bound
+        if outcome.x is None and not self._timetable.may_salvage([formulation.matrix]):
+            return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND), False
         if outcome.x is None:
             rough = None if outcome.rough is None else decisions_of(formulation, outcome.rough)
             return salvage(formulation, rough, bound), False

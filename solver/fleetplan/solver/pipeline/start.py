@@ -30,10 +30,10 @@ class Start:
 
 def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None) -> Formulation:
     """With room for what is to be held, which may be more than this problem has a use for."""
-    formulation = formulate(inputs, leeway)
     if not start or not start.hold_periods:
-        return formulation
-    return formulate(inputs, replace(leeway or Leeway(), holding=known_to(formulation, start.plan)))
+        return formulate(inputs, leeway)
+    held = known_to(formulate(inputs, leeway, with_tail=False), start.plan)
+    return formulate(inputs, replace(leeway or Leeway(), holding=held))
 
 
 def known_to(formulation: Formulation, plan: Plan) -> Plan:

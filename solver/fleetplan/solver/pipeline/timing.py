@@ -1,36 +1,103 @@
-"""How long a search may take, and why it ended."""
+"""How a solve shares out its time, and why it ended.
 
+The time limit ends the search. The finished plan is due a fifth of the limit and a second later, or at the
+caller's deadline if that is sooner. Where finishing would take longer than that, the search ends earlier.
+"""
+
+import math
 import threading
+import time
 from collections.abc import Sequence
 
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.pipeline.prepare import seconds_of
 from fleetplan.solver.search import Clock, Goal
+from fleetplan.solver.search.stopping import OutOfTimeError
 from fleetplan.v1 import Plan, PlanStatus, SolveOptions, StopReason
 
-# What evaluating a plan takes, with room to spare for a busy machine.
+DEFAULT_SECONDS = 60
+DEFAULT_STUDY_SECONDS = 3600  # For all its solves, each of which still gets the default above.
+MAX_SECONDS = 7 * 24 * 3600
+
+_SHARE_TO_FINISH = 0.2  # Of the time limit, or after a cancel of the time so far.
+_SECONDS_TO_FINISH = 1  # A command needs one more, to start and to print.
+_SECONDS_TO_FINISH_AFTER_A_CANCEL = 5
+_SECONDS_OVERDUE = 0.25  # By which a plan may be late before it is given up.
+_SECONDS_OVERDUE_TO_SALVAGE = 1
+
+# What evaluating a plan takes.
 _FINISHING_SECONDS = 0.04
 _FINISHING_SECONDS_PER_COLUMN = 6e-5
 _FINISHING_SECONDS_PER_COUNT = 1e-3
 
 
-def clock_for(
-    options: SolveOptions, futures: Sequence[Matrix], began: float, due: float, cancel: threading.Event
-) -> Clock:
-    """It leaves time to evaluate a plan for each of the matrices before the whole is due."""
-    for matrix in futures:
-        due -= _FINISHING_SECONDS + _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost)
-        due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
-    # A back end that reports only at its end needs time to do so.
-    handing_over = 0 if options.backend == "highs" else min(0.15 * (due - began), 2)
-    limit = seconds_of(options)
-    stop_at = min(began + limit, due - handing_over)
-    return Clock(stop_at, min(stop_at + max(1, 0.1 * limit), due), cancel)
+def seconds_of(options: SolveOptions) -> float:
+    return options.time_limit.seconds + options.time_limit.nanos / 1e9
+
+
+def limit_of(options: SolveOptions | None, default: float) -> float:
+    """The time limit of options that are not yet checked, or the default if they state no valid one."""
+    return seconds if options and 0 < (seconds := seconds_of(options)) <= MAX_SECONDS else default
+
+
+def seconds_until_due(limit: float) -> float:
+    """How long a request with this time limit may take in all."""
+    return (1 + _SHARE_TO_FINISH) * limit + _SECONDS_TO_FINISH
+
+
+class Timetable:
+    """When each phase of one solve must end. Make it just before formulating. `spent` is what came before."""
+
+    def __init__(
+        self, options: SolveOptions, deadline: float, cancel: threading.Event, spent: float = 0
+    ) -> None:
+        self._options, self._cancel, self._limit = options, cancel, seconds_of(options)
+        self._formulating_from = time.monotonic()
+        self._began = self._formulating_from - spent
+        self._due = min(deadline, self._began + seconds_until_due(self._limit))
+
+    def formulating(self) -> Clock:
+        """The clock for formulating many futures. To evaluate them takes at least as long again."""
+        halfway = (self._formulating_from + self._due) / 2
+        return Clock(min(self._began + self._limit, halfway), cancel=self._cancel)
+
+    def searching(self, futures: Sequence[Matrix]) -> Clock:
+        """The search's clock, once the matrices are formulated. It leaves time to evaluate a plan for each.
+
+        The time that formulating took is added to the estimate, which allows for a slow or busy machine.
+        """
+        due = self._due - (time.monotonic() - self._formulating_from) - _seconds_to_evaluate(futures)
+        for matrix in futures:
+            due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
+        # A back end that reports only at its end needs time to do so.
+        handing_over = 0 if self._options.backend == "highs" else min(0.15 * (due - self._began), 2)
+        stop_at = min(self._began + self._limit, due - handing_over)
+        return Clock(stop_at, min(stop_at + max(1, 0.1 * self._limit), due), self._cancel)
+
+    def may_salvage(self, futures: Sequence[Matrix]) -> bool:
+        """Whether there is time to evaluate what a search that found no solution leaves."""
+        now = time.monotonic()
+        due = min(self._due, now + _SECONDS_TO_FINISH if self._cancel.is_set() else math.inf)
+        return now + _seconds_to_evaluate(futures) <= due + _SECONDS_OVERDUE_TO_SALVAGE
+
+    def check_finishing(self) -> None:
+        """The `TimeCheck` for evaluating many futures. A cancel asks for the plan, so it leaves some time."""
+        now = time.monotonic()
+        if self._cancel.is_set():
+            grace = _SHARE_TO_FINISH * (now - self._began) + _SECONDS_TO_FINISH_AFTER_A_CANCEL
+            self._due = min(self._due, now + grace)
+        if now > self._due + _SECONDS_OVERDUE:
+            raise OutOfTimeError
+
+
+def _seconds_to_evaluate(futures: Sequence[Matrix]) -> float:
+    return sum(_FINISHING_SECONDS + _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost) for matrix in futures)
 
 
 def reason_of(plan: Plan, finished: bool, goal: Goal, clock: Clock) -> StopReason.ValueType:
     if finished and goal.quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
         return StopReason.STOP_REASON_WORK_LIMIT
-    if finished:
-        return StopReason.STOP_REASON_FINISHED
-    return StopReason.STOP_REASON_STOPPED if clock.cancel.is_set() else StopReason.STOP_REASON_TIME_LIMIT
+    return StopReason.STOP_REASON_FINISHED if finished else why_stopped(clock.cancel)
+
+
+def why_stopped(cancel: threading.Event) -> StopReason.ValueType:
+    return StopReason.STOP_REASON_STOPPED if cancel.is_set() else StopReason.STOP_REASON_TIME_LIMIT

@@ -1,7 +1,7 @@
 """When a buyer could tell futures apart, and so which of them must share their commitments."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +20,14 @@ class Group(NamedTuple):
     periods: range
 
 
-def groups_of(futures: Sequence[Inputs], commit_periods: int) -> list[Group]:
+def groups_of(futures: Iterable[Inputs], commit_periods: int) -> list[Group]:
     """The scenario tree, each group before those that it splits into. A future that stands alone has none.
 
     The first group is all futures, for `commit_periods`. In each later period, a group is two or more futures
     in which all that could be observed, up to and including that period, has been the same.
     """
-    horizon = futures[0].horizon
-    observed, everyone = [_observed(inputs) for inputs in futures], tuple(range(len(futures)))
+    observed = [_observed(inputs) for inputs in futures]
+    horizon, everyone = observed[0].shape[1], tuple(range(len(observed)))
     alike, spans = [everyone], dict[tuple[int, ...], range]()
     for period in range(horizon):
         alike = [part for members in alike for part in _split(members, observed, period) if len(part) > 1]

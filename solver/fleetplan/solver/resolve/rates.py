@@ -1,6 +1,6 @@
 """Derives the rates and replica sizes of the workloads that are stated as models or GPU equivalents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import fmean
 
 from fleetplan.solver.resolve.currency import usd_rate
@@ -18,8 +18,13 @@ MAX_ESTIMATES = 2000  # Each takes a few milliseconds, before the request has a 
 _USUAL_USD_PER_KWH = default_of(SizeWorkloadRequest.DESCRIPTOR.fields_by_name["electricity_price_per_kwh"])
 
 
-def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing:
-    """Rate each system that a filled problem offers, owns or rents. Entries that were given stay."""
+def fill_rates(
+    problem: Problem, catalog: Catalog, findings: Findings, check_time: Callable[[], None] = lambda: None
+) -> Sizing:
+    """Rate each system that a filled problem offers, owns or rents. Entries that were given stay.
+
+    `check_time` is called before each workload is sized, and may raise to end the work.
+    """
     everything = Sizing()
     if not findings.clean("problem.systems", "problem.models", "problem.measurements", "problem.finance"):
         return everything
@@ -37,6 +42,7 @@ def fill_rates(problem: Problem, catalog: Catalog, findings: Findings) -> Sizing
         path = f"problem.workloads[{index}]"
         if not (is_derived(workload) and findings.clean(path) and _names_are_known(workload, problem)):
             continue
+        check_time()
         sizer = WorkloadSizer(workload, problem, catalog, _most_required(workload))
         sizing = sizer.size(systems, path, _electricity_price(problem))
         for estimate in sizing.estimates:

@@ -1,5 +1,6 @@
 """Turns a filled problem's spreads into scenarios: a few to plan for, or many to test a plan against."""
 
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -45,12 +46,14 @@ def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
     return [Diagnostic(code="SPREADS_UNUSED", field="problem.uncertainty.scenarios", description=description)]
 
 
-def fresh_futures(problem: Problem, futures: int) -> list[Scenario]:
-    """Independent and equally likely, and none of them among those that any plan was made from."""
-    scenarios = _scenarios(problem, draw(problem, futures, Stream.TESTING))
-    for number, scenario in enumerate(scenarios, 1):
+def fresh_futures(problem: Problem, futures: int) -> Iterator[Scenario]:
+    """Equally likely, independent futures, none of them among those that any plan was made from.
+
+    Each is written out only when it is asked for, since thousands take seconds.
+    """
+    for number, scenario in enumerate(_scenarios(problem, draw(problem, futures, Stream.TESTING)), 1):
         scenario.id, scenario.probability = f"future-{number}", 1 / futures
-    return scenarios
+        yield scenario
 
 
 def _reduced(problem: Problem) -> list[Scenario]:
@@ -80,27 +83,29 @@ def _percentiles(shares: Floats) -> list[str]:
     return next(names for names in spellings if len({*names, "demand-p0", "demand-p100"}) == len(names) + 2)
 
 
-def _scenarios(problem: Problem, draws: Draws) -> list[Scenario]:
-    calendar, scenarios = Calendar.of(problem.horizon), [Scenario() for _ in draws.demand]
-    for workload, paths in zip(draws.workloads, draws.demand.swapaxes(0, 1), strict=True):
-        peakiness = ratio(series(workload.peak_demand, calendar), series(workload.demand, calendar), 1.0)
-        for scenario, path in zip(scenarios, paths, strict=True):
+def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
+    calendar = Calendar.of(problem.horizon)
+    peak_ratios = [
+        ratio(series(row.peak_demand, calendar), series(row.demand, calendar), 1.0) for row in draws.workloads
+    ]
+    for future, demand in enumerate(draws.demand):
+        scenario = Scenario()
+        for workload, path, peakiness in zip(draws.workloads, demand, peak_ratios, strict=True):
             row = scenario.workloads.add(id=workload.id)
             row.demand.extend(_fitted(path, row, "demand"))
             if (peakiness > 1).any():
                 row.peak_demand.extend(_fitted(path * peakiness, row, "peak_demand"))
-    for name, paths in draws.factors.items():
-        for scenario, path in zip(scenarios, paths, strict=True):
-            values = _fitted(path, scenario, f"{name}_factor")
+        for name, paths in draws.factors.items():
+            values = _fitted(paths[future], scenario, f"{name}_factor")
             if name == "throughput":
                 scenario.throughput_factor = values[0]
             else:
                 getattr(scenario, f"{name}_factor").extend(values)
-    for risk, delays in zip(problem.uncertainty.delay_risks, draws.delays.T, strict=True):
-        for late in np.flatnonzero(delays):
-            rows = scenarios[late].systems if risk.system else scenarios[late].sites
-            rows.add(id=risk.system or risk.site, delay_months=risk.months)
-    return scenarios
+        for risk, delay in zip(problem.uncertainty.delay_risks, draws.delays[future], strict=True):
+            if delay:
+                rows = scenario.systems if risk.system else scenario.sites
+                rows.add(id=risk.system or risk.site, delay_months=risk.months)
+        yield scenario
 
 
 def _fitted(values: Floats, row: Message, name: str) -> list[float]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import stdtrit
 
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.v1 import DemandSpread
@@ -93,6 +92,8 @@ def _log_errors(history: Sequence[float], periods: int) -> Floats:
 
     t(n - 1) * s * sqrt(h + h^2 / n)
     """
+    from scipy.special import stdtrit  # It would slow every start.
+
     steps, ahead = np.diff(np.log(history)), np.arange(1, periods + 1)
     deviations = stdtrit(len(steps) - 1, _HIGH) * np.sqrt(ahead + ahead**2 / len(steps))
     return np.asarray(deviations * steps.std(ddof=1))

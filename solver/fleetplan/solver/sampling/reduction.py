@@ -9,7 +9,6 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import ndtri
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.sampling.draws import Draws, gpus_per_demand
@@ -33,7 +32,7 @@ def reduce(draws: Draws, sizes: Ints, seed: int) -> Draws:
     dealer = _Dealer(sizes, seed, after_demand=bool(draws.workloads))
     factors = {}
     for name, paths in draws.factors.items():
-        order = dealer.deal(lambda middles: 1 - float(dealer.shares @ ndtri(middles) ** 2))
+        order = dealer.deal(lambda middles: 1 - float(dealer.shares @ _normal_scores(middles) ** 2))
         factors[name] = _means(np.sort(paths, axis=0), sizes[order])[np.argsort(order)]
     delays = [dealer.deal_delay(months) for months in draws.delays.T]
     return Draws(draws.workloads, demand, factors, np.reshape(delays, (-1, len(sizes))).T)
@@ -42,6 +41,12 @@ def reduce(draws: Draws, sizes: Ints, seed: int) -> Draws:
 def middles_of(shares: Floats) -> Floats:
     """The share of all futures that lies below the middle of each slice."""
     return np.cumsum(shares) - shares / 2
+
+
+def _normal_scores(shares: Floats) -> Floats:
+    from scipy.special import ndtri  # It would slow every start.
+
+    return np.asarray(ndtri(shares))
 
 
 def _means(ranked: Floats, sizes: Ints) -> Floats:
@@ -57,14 +62,14 @@ class _Dealer:
     def __init__(self, sizes: Ints, seed: int, *, after_demand: bool) -> None:
         self.shares: Floats = sizes / sizes.sum()
         self._chance, self._after_demand = np.random.default_rng(seed), after_demand
-        self._dealt = [ndtri(middles_of(self.shares))] if after_demand else []
+        self._dealt = [_normal_scores(middles_of(self.shares))] if after_demand else []
 
     def deal(self, loss: Callable[[Floats], float]) -> Ints:
         """The scenarios from the lowest slice to the highest. `loss` takes the middle of each one's slice."""
 
         def fault(order: Ints) -> float:
             middles = self._middles(order)
-            scores = ndtri(middles)
+            scores = _normal_scores(middles)
             # Every limit must hold in the scenario of most demand, so no other extreme is piled onto it.
             piled = _WEIGHT_OF_PILING * abs(scores[-1]) * self._after_demand
             return float(
@@ -73,7 +78,7 @@ class _Dealer:
 
         tried = (self._chance.permutation(len(self.shares)) for _ in range(_ORDERS_TRIED))
         best = min([np.arange(len(self.shares)), *tried], key=fault)
-        self._dealt.append(ndtri(self._middles(best)))
+        self._dealt.append(_normal_scores(self._middles(best)))
         return best
 
     def deal_delay(self, months: Floats) -> Floats:

@@ -1,25 +1,57 @@
 """Checks and runs the request of any study."""
 
+import math
+import time
+from dataclasses import replace
 from typing import Any
 
 from google.protobuf.message import Message
 
 from fleetplan.solver import studies
 from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.timing import DEFAULT_STUDY_SECONDS, limit_of
 from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.stopping import stop_event
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions
+from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions, StopReason
 from fleetplan.v1.schema import fields_of, is_map, rule_of
-from fleetplan.v1.studies import name_of
+from fleetplan.v1.studies import name_of, plan_in
 
 _CHECKED_ELSEWHERE = {kind.DESCRIPTOR for kind in (Catalog, Plan, Problem, SolveOptions)}
 
 
 def run_study(request: Message, context: Context) -> Any:
+    """The study's response. Its solves share its time limit, and what is left of it then is stopped."""
     check_own_fields(request)
-    return getattr(studies, name_of(request))(request, context)
+    clock = Clock(_deadline_of(request, context), cancel=context.cancel)
+    # A study shares out its time by estimates. If they fall short, it must still answer.
+    with stop_event(clock) as stop:
+        limited = replace(context, deadline=clock.stop_at, cancel=stop)
+        response = getattr(studies, name_of(request))(request, limited)
+    if stop.is_set() and not context.cancel.is_set():
+        _blame_the_time_limit(request, response)
+    return response
+
+
+def _deadline_of(request: Any, context: Context) -> float:
+    """A caller's own deadline takes the place of the default limit."""
+    options = request.options if "options" in fields_of(request) else None
+    default = DEFAULT_STUDY_SECONDS if context.deadline == math.inf else math.inf
+    return min(context.deadline, time.monotonic() + limit_of(options, default))
+
+
+def _blame_the_time_limit(request: Any, response: Any) -> None:
+    """Correct the reason of the solves that were stopped for time, and took that for a cancel."""
+    plans = list(getattr(response, "variants", ()))
+    was_stopped = "plan" in fields_of(request) and request.plan.stop_reason == StopReason.STOP_REASON_STOPPED
+    if not was_stopped and (plan := plan_in(response)) is not None:
+        plans.append(plan)
+    for plan in plans:
+        if plan.stop_reason == StopReason.STOP_REASON_STOPPED:
+            plan.stop_reason = StopReason.STOP_REASON_TIME_LIMIT
 
 
 def check_request(request: Any, catalog: Catalog) -> None:

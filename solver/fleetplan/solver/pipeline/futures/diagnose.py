@@ -18,6 +18,7 @@ from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.futures.apart import side_by_side
 from fleetplan.solver.search.futures.solve import over_futures
+from fleetplan.solver.search.stopping import OutOfTimeError, time_check
 from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario, SolveOptions
 from fleetplan.v1.words import listing, quoted
 
@@ -116,7 +117,10 @@ class Diagnosis:
         problem.uncertainty.scenarios.extend(scenarios)
         problem.uncertainty.commit_periods = periods or problem.uncertainty.commit_periods
         problem.uncertainty.risk_weight = 0
-        joint = Joint(problem, start=self.start)
+        try:
+            joint = Joint(problem, start=self.start, check_time=time_check(self.clock))
+        except OutOfTimeError:
+            return Verdict.STOPPED
         backend = over_futures(joint.whole, self.backend, self.executor)
         return strict_search(
             joint, joint.matrix, backend, Goal(1, quick=True, as_it_is=True), self.clock.share(0.5)

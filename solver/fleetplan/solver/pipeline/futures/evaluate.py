@@ -1,11 +1,9 @@
 """Finishes a plan over scenarios from each future's decisions, and audits the whole."""
 
 import math
-import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from fleetplan.solver.audit import Violation
 from fleetplan.solver.audit.futures import audit_futures
@@ -13,15 +11,15 @@ from fleetplan.solver.evaluate import evaluate, write_bound
 from fleetplan.solver.evaluate.decisions import columns_of
 from fleetplan.solver.evaluate.labels import write_labels
 from fleetplan.solver.evaluate.tail import assumption_of
-from fleetplan.solver.executor import Executor
 from fleetplan.solver.explain.remarks import add_remarks
-from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.futures.joint import commitments_in, risk_of
 from fleetplan.solver.pipeline.futures.outlook import shortfalls_of, write_groups, write_outlook
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.news import groups_of
+from fleetplan.solver.search.stopping import TimeCheck, in_time
 from fleetplan.v1 import Diagnostic, Plan, PlanStatus, Scenario, ScenarioPlan
 from fleetplan.v1.futures import future_plan, scenario_plan
 from fleetplan.v1.words import count, percent, quoted
@@ -30,14 +28,22 @@ _Finished = tuple[ScenarioPlan, list[Diagnostic], list[Violation]]
 
 
 def evaluate_futures(
-    prepared: Prepared, leeway: Leeway, decisions: Plan, bound: float, executor: Executor
+    prepared: Prepared,
+    formulations: Iterable[Formulation],
+    decisions: Plan,
+    bound: float,
+    leeway: Leeway | None = None,
 ) -> tuple[Plan, list[Violation]]:
-    """As `evaluate`. `decisions.scenarios` has each future's, in the problem's order."""
+    """As `evaluate`. `decisions.scenarios` has each future's, in the problem's order.
+
+    `formulations` are the futures' too, with this `leeway` and with room for those decisions.
+    """
     uncertainty, forecast = prepared.problem.uncertainty, without_uncertainty(prepared.problem)
     chosen = [future_plan(Plan(), row) for row in decisions.scenarios]
-    task = partial(_finished, replace(prepared, problem=forecast), leeway)
-    # A plan is due even after a cancel, so these are never told to stop.
-    finished = executor.map(task, list(zip(uncertainty.scenarios, chosen, strict=True)), threading.Event())
+    finished, futures = [], []
+    for scenario, formulation, own in zip(uncertainty.scenarios, formulations, chosen, strict=True):
+        finished.append(_finished(prepared, scenario, formulation, own))
+        futures.append(formulation.inputs)
     violations = [
         replace(each, description=f"In {quoted(future.id)}: {each.description}")
         for future, _, found in finished
@@ -45,7 +51,7 @@ def evaluate_futures(
     ]
     if violations:
         return Plan(), violations
-    stated = formulate(Inputs(forecast), replace(leeway, holding=chosen[0]))
+    stated = formulate(Inputs(forecast), replace(leeway or Leeway(), holding=chosen[0]), with_tail=False)
     plan = commitments_in(stated, columns_of(stated, chosen[0]), uncertainty.commit_periods)
     # Once more, so that it counts on no discount that only one future's later orders earn.
     plan = commitments_in(stated, columns_of(stated, plan), uncertainty.commit_periods)
@@ -53,7 +59,6 @@ def evaluate_futures(
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if stated.shortfalls else PlanStatus.PLAN_STATUS_FEASIBLE
     plan.scenarios.extend(future for future, _, _ in finished)
     write_outlook(plan, uncertainty, risk_of(uncertainty))
-    futures = [Inputs(future_of(forecast, scenario)) for scenario in uncertainty.scenarios]
     write_groups(plan, groups_of(futures, uncertainty.commit_periods), stated.inputs.calendar)
     if plan.scenarios[0].HasField("tail"):
         plan.tail.first_period = plan.scenarios[0].tail.first_period
@@ -63,29 +68,31 @@ def evaluate_futures(
     return plan, audit_futures(prepared.problem, plan)
 
 
-def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float, executor: Executor) -> Plan:
+def salvage_futures(
+    prepared: Prepared, decisions: Plan | None, bound: float, check_time: TimeCheck = lambda: None
+) -> Plan:
     """What a search that was cut short leaves: its decisions, or else the plan to add nothing, if sound."""
-    nothing = Plan(scenarios=[ScenarioPlan() for _ in prepared.problem.uncertainty.scenarios])
+    scenarios, forecast = prepared.problem.uncertainty.scenarios, without_uncertainty(prepared.problem)
+    nothing = Plan(scenarios=[ScenarioPlan() for _ in scenarios])
     for candidate in (decisions, nothing) if decisions and decisions.scenarios else (nothing,):
-        plan, violations = evaluate_futures(prepared, Leeway(), candidate, bound, executor)
+        formulations = (
+            formulate(Inputs(future_of(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
+            for scenario, own in in_time(zip(scenarios, candidate.scenarios, strict=True), check_time)
+        )
+        plan, violations = evaluate_futures(prepared, formulations, candidate, bound)
         if not violations:
             return plan
     return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
 
 
-def _finished(
-    forecast: Prepared, leeway: Leeway, item: tuple[Scenario, Plan], _: threading.Event
-) -> _Finished:
-    scenario, decisions = item
-    inputs = Inputs(future_of(forecast.problem, scenario))
-    formulation = formulate(inputs, replace(leeway, holding=decisions))
+def _finished(prepared: Prepared, scenario: Scenario, formulation: Formulation, decisions: Plan) -> _Finished:
     plan, violations = evaluate(formulation, decisions, -math.inf)
     if violations:
         return ScenarioPlan(id=scenario.id), [], violations
     plan.ClearField("status")  # Only the whole has a proof to remark on.
-    add_remarks(formulation, plan, forecast.assumptions, forecast.estimates)
+    add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
     future = scenario_plan(plan, scenario.id, scenario.probability)
-    future.shortfall, future.buffer_shortfall = shortfalls_of(inputs, plan)
+    future.shortfall, future.buffer_shortfall = shortfalls_of(formulation.inputs, plan)
     return future, list(plan.warnings), []
 
 

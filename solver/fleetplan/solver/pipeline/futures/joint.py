@@ -14,10 +14,11 @@ from fleetplan.solver.evaluate.trim import with_fewest_hourly_gpus
 from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
-from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.news import groups_of
 from fleetplan.solver.search.futures.whole import Risk, Shared, Whole
+from fleetplan.solver.search.stopping import TimeCheck, in_time
 from fleetplan.v1 import Plan, Problem, Uncertainty
 from fleetplan.v1.decisions import DECISION_TABLES
 from fleetplan.v1.futures import scenario_plan
@@ -44,25 +45,33 @@ def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
 class Joint:
     """The models of all futures, joined wherever a group of them shares its commitments.
 
-    It has room for the commitments of `start`, and holds what that asks it to.
+    It has room for the commitments of `start`, and holds what that asks it to. Making one calls `check_time`
+    for each future.
     """
 
-    def __init__(self, filled: Problem, leeway: Leeway | None = None, start: Start | None = None) -> None:
+    def __init__(
+        self,
+        filled: Problem,
+        leeway: Leeway | None = None,
+        start: Start | None = None,
+        check_time: TimeCheck = lambda: None,
+    ) -> None:
         self.filled = filled
         self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
-        inputs, leeway = [Inputs(future_of(filled, each)) for each in self.scenarios], leeway or Leeway()
-        self.groups = groups_of(inputs, filled.uncertainty.commit_periods)
+        forecast, leeway = without_uncertainty(filled), leeway or Leeway()
+        inputs = [Inputs(future_of(forecast, each)) for each in in_time(self.scenarios, check_time)]
+        self.groups = groups_of(in_time(inputs, check_time), filled.uncertainty.commit_periods)
         alike_for = {future: group.periods.stop for group in self.groups for future in group.futures}
         # A model offers no more than its own future could use, but must bear what another commits to.
         offers = []
-        for future, each in enumerate(inputs):
-            alone = formulate(each, leeway)
+        for future, each in enumerate(in_time(inputs, check_time)):
+            alone = formulate(each, leeway, with_tail=False)
             most = np.where(alone.matrix.role == Role.LOT, alone.matrix.upper, 0)
             offers.append(commitments_in(alone, most, alike_for[future]))
         if start and start.hold_periods:
             offers.append(known_to(alone, start.plan))
         self.leeway = replace(leeway, holding=_largest(offers))
-        self.formulations = [formulate(each, self.leeway) for each in inputs]
+        self.formulations = [formulate(each, self.leeway) for each in in_time(inputs, check_time)]
         held = start and start.hold_periods
         self._posed = [with_held(each, start) if start and held else each for each in self.formulations]
         self.whole = self._whole()

@@ -1,6 +1,7 @@
 """The policy of planning for the mean of the futures that are still possible, and again as news comes."""
 
 import threading
+import time
 from dataclasses import dataclass, replace
 
 from fleetplan.solver.errors import SolverError
@@ -50,6 +51,8 @@ class MeanPlans:
 
     def _planned(self, group: Group, signed: Plan) -> Plan | None:
         """The plan for the group's mean, around what was signed before it. It may be infeasible."""
+        if self.cancel.is_set() or time.monotonic() > self.deadline:
+            return None
         problems = [self.joint.formulations[future].inputs.problem for future in group.futures]
         chances = self.joint.risk.probabilities[list(group.futures)]
         mean = replace(self.prepared, problem=mean_future(problems, (chances / chances.sum()).tolist()))

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,12 +22,13 @@ from fleetplan.solver.pipeline.futures.saving import saving_of
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.start import Start, columns_near, lost_commitment
-from fleetplan.solver.pipeline.timing import clock_for, reason_of
+from fleetplan.solver.pipeline.timing import Timetable, reason_of
 from fleetplan.solver.search import Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.futures.apart import Apart
 from fleetplan.solver.search.futures.solve import over_futures
 from fleetplan.solver.search.futures.tree import GAP_SHARES
+from fleetplan.solver.search.stopping import OutOfTimeError, in_time, time_check
 from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus
 from fleetplan.v1.futures import future_plan
 
@@ -36,11 +36,12 @@ _FIRST_PLAN_SHARE = 0.5  # Of the time.
 
 
 class FuturesSolve:
+    """One solve over futures. Making it formulates them. That, and `run`, may raise OutOfTimeError."""
+
     def __init__(
         self,
         prepared: Prepared,
-        deadline: float,
-        cancel: threading.Event,
+        timetable: Timetable,
         reporter: Reporter,
         on_decisions: Callable[[Plan], None] | None,
         start: Start | None,
@@ -49,10 +50,9 @@ class FuturesSolve:
     ) -> None:
         self._prepared, self._reporter, self._on_decisions = prepared, reporter, on_decisions
         self._start, self._executor, self._plain = start, executor, plain
-        reporter.enter(Phase.PHASE_FORMULATING)
-        self._backend, began = load_backend(prepared.options.backend), time.monotonic()
-        self._joint = Joint(prepared.problem, start=start)
-        self._clock = clock_for(prepared.options, self._joint.whole.parts, began, deadline, cancel)
+        self._backend, self._timetable = load_backend(prepared.options.backend), timetable
+        self._joint = Joint(prepared.problem, start=start, check_time=time_check(timetable.formulating()))
+        self._clock = timetable.searching(self._joint.whole.parts)
         self._budgets_cut = False
 
     def run(self) -> Plan:
@@ -70,7 +70,7 @@ class FuturesSolve:
     def _first_outcomes(self, apart: Apart, gap: float) -> list[Outcome]:
         """How each future fares under the start's commitments, or else under those of the mean's plan."""
         joint, start = self._joint, self._start.plan if self._start else None
-        if start is None and len(joint.scenarios) == 1:
+        if (start is None and len(joint.scenarios) == 1) or self._clock.expired():
             return []
         due = time.monotonic() + apart.clock.remaining() / 2
         plans = MeanPlans(self._prepared, joint, self._plain, due, self._clock.cancel).by_group(start)
@@ -111,13 +111,17 @@ class FuturesSolve:
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else found.bound
         if found.x is None:
-            return salvage_futures(self._prepared, None, bound, self._executor), False
+            return self._salvaged(bound), False
         return self._evaluated(joint, found.x, bound), found.verdict == Verdict.SOLVED
 
+    def _salvaged(self, bound: float) -> Plan:
+        if not self._timetable.may_salvage(self._joint.whole.parts):
+            return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+        return salvage_futures(self._prepared, None, bound, self._timetable.check_finishing)
+
     def _evaluated(self, joint: Joint, x: Floats, bound: float) -> Plan:
-        plan, faults = evaluate_futures(
-            self._prepared, joint.leeway, joint.decisions(x), bound, self._executor
-        )
+        formulations = in_time(joint.formulations, self._timetable.check_finishing)
+        plan, faults = evaluate_futures(self._prepared, formulations, joint.decisions(x), bound, joint.leeway)
         if faults:
             raise SolverError(f"The solver's plan failed the audit. {faults[0].description}")
         return plan
@@ -135,7 +139,11 @@ class FuturesSolve:
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
         conflicts = replace(diagnosis, clock=clock.share(0.5)).hopeless()
         if best_effort or not conflicts:
-            lenient = Joint(self._prepared.problem, ANY_SHORTFALL, self._start)
+            try:
+                lenient = Joint(self._prepared.problem, ANY_SHORTFALL, self._start, time_check(clock))
+            except OutOfTimeError:
+                plan.conflicts.extend(conflicts)
+                return plan if conflicts else probably_infeasible(), False
             closest = closest_solution(lenient, self._backend, goal, clock.share(0.7), cheapest=best_effort)
             if not conflicts and closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL:
                 return probably_infeasible(), False

@@ -17,6 +17,7 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.futures.whole import Shared, Whole
+from fleetplan.solver.search.stopping import stop_event
 
 Guesses = Sequence[Floats | None]  # One for each future, or none.
 
@@ -75,19 +76,8 @@ def side_by_side(
     executor: Executor, task: Callable[[Item, threading.Event], Result], items: Sequence[Item], clock: Clock
 ) -> list[Result]:
     """As `Executor.map`. A task may start late, so all are also told to stop when the clock runs out."""
-    stop, done = threading.Event(), threading.Event()
-
-    def watch() -> None:
-        while not clock.expired():
-            if done.wait(0.02):
-                return
-        stop.set()
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
+    with stop_event(clock) as stop:
         return executor.map(task, items, stop)
-    finally:
-        done.set()
 
 
 def _solve(

@@ -18,13 +18,16 @@ from fleetplan.solver.studies.pricing.futures import note_forecast
 from fleetplan.solver.studies.pricing.price import as_own, price
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
+_SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everything.
+
 
 def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportAccountsResponse:
     """An infeasible plan comes back with its conflicts, and no accounts."""
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     check_revenue(prepared.problem)
     whole = prepared.with_options(view=PlanView.PLAN_VIEW_FULL)
-    plan = request.plan if request.HasField("plan") else planned(whole, context)
+    first = context.within(_SHARE_TO_PLAN * context.seconds_each(1))
+    plan = request.plan if request.HasField("plan") else planned(whole, first)
     if prepared.problem.uncertainty.scenarios and (plan.scenarios or request.HasField("plan")):
         plan = on_forecast(whole, plan, context)
     elif request.HasField("plan"):

@@ -16,7 +16,8 @@ from fleetplan.solver.explain.closest import closest_solution
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.pipeline.prepare import Prepared, seconds_of
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.timing import seconds_of, why_stopped
 from fleetplan.solver.search import Clock, Goal, Outcome
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.v1 import Plan, StopReason
@@ -38,8 +39,7 @@ class Searcher:
     def reason(self) -> StopReason.ValueType:
         if not self.clock.ran_out.is_set():
             return StopReason.STOP_REASON_FINISHED
-        stopped = self.clock.cancel.is_set()
-        return StopReason.STOP_REASON_STOPPED if stopped else StopReason.STOP_REASON_TIME_LIMIT
+        return why_stopped(self.clock.cancel)
 
     def best(self, formulation: Formulation, goal: Goal | None = None) -> tuple[Plan | None, Outcome]:
         """The audited plan, if one is found. It states no bound, since part of the problem is held."""

@@ -51,7 +51,7 @@ class _Pricing:
         self._stated = stated_in(prepared.problem, given, path)
         self._searcher = Searcher(prepared, context.cancel, context.deadline)
         inputs, decisions = Inputs(prepared.problem), self._stated.decisions
-        self._known = known_to(formulate(inputs), decisions)
+        self._known = known_to(formulate(inputs, with_tail=False), decisions)
         self._strict = formulate(inputs, Leeway(holding=self._known))
         # Read back, they have the exits that contracts force, and each run stops once it is done.
         implied = decisions_of(self._strict, columns_of(self._strict, self._known))

@@ -17,8 +17,8 @@ from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import formulate
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import finish, in_view
-from fleetplan.solver.pipeline.prepare import seconds_of
 from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend

@@ -9,9 +9,19 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.plans import has_plan
 from fleetplan.solver.studies.questions.base import Question, changed
 from fleetplan.solver.studies.questions.outline import outline
-from fleetplan.solver.studies.questions.trials import Trial, attempt, learned
+from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import InvalidInputError, Overlay, Problem, RunWhatIfsRequest, RunWhatIfsResponse, Sweep
+from fleetplan.v1 import (
+    InvalidInputError,
+    Overlay,
+    Plan,
+    PlanStatus,
+    Problem,
+    RunWhatIfsRequest,
+    RunWhatIfsResponse,
+    StopReason,
+    Sweep,
+)
 from fleetplan.v1.words import quoted
 
 MOST_VARIANTS = 200
@@ -37,6 +47,8 @@ def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResp
         return RunWhatIfsResponse(plan=question.answer(base))
     task = partial(attempt, base, context.seconds_each(len(trials)))
     tried = context.executor.map(task, trials, context.cancel)
+    unprepared = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, stop_reason=StopReason.STOP_REASON_STOPPED)
+    tried += [Tried(unprepared)] * (len(cases) - len(trials))
     base = learned(base, tried)
     response = RunWhatIfsResponse(plan=question.answer(base))
     del response.plan.what_ifs[:]
@@ -112,9 +124,11 @@ def _usual_sweeps(problem: Problem) -> Iterator[Sweep]:
 
 
 def _trials(question: Question, cases: list[_Case]) -> list[Trial]:
-    """Raises InvalidInputError with the faults of every case."""
+    """One for each case, until the study is stopped. Raises InvalidInputError with the faults of all."""
     trials, findings, problem = [], Findings(), question.request.problem
     for case in cases:
+        if question.context.cancel.is_set():
+            break
         try:
             prepared = changed(problem, case.overlay, question.variant, question.catalog, case.path)
         except InvalidInputError as invalid:

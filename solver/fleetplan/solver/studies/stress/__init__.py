@@ -1,14 +1,16 @@
 """StressTestPlan: a plan's commitments against futures that it was not made for."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
 from fleetplan.solver.formulate import Formulation, formulate
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.prepare import seconds_of
+from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.resolve.futures import without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
@@ -23,6 +25,8 @@ from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanRe
 
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5
+_SHARE_TO_SUM_UP = 0.2  # Of the time, if that is less.
+_SHARE_TO_DRAW = 0.2  # Of the time. Far more futures are drawn in it than can be solved in the rest.
 
 
 def stress_test_plan(request: StressTestPlanRequest, context: Context) -> StressTestPlanResponse:
@@ -52,13 +56,13 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
         gap=settings.future_gap,
         seconds=seconds_of(asked.prepared.options),
     )
-    if not (fates := _fates(trial, asked.futures, context)):
+    if not (fates := _fates(trial, asked.futures(), context)):
         description = "The stress test ended before any future was solved. Give it more time."
         plan.warnings.add(code="NOT_TESTED", field="options.time_limit", description=description)
         return
     test = plan.stress_test
     test.futures_asked, test.drawn, test.commit_periods = (
-        len(asked.futures),
+        asked.count,
         asked.drawn,
         asked.commit_periods,
     )
@@ -67,10 +71,13 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
     sum_up(test, fates, plan, _planned_paths(plan, forecast.inputs), trial.exposure.held_buffer)
 
 
-def _fates(trial: Trial, futures: Sequence[Scenario], context: Context) -> list[Fate]:
+def _fates(trial: Trial, futures: Iterable[Scenario], context: Context) -> list[Fate]:
     """Those that are done when the caller cancels, or the deadline nears."""
-    clock = Clock(context.deadline - _SECONDS_TO_SUM_UP, cancel=context.cancel)
-    return [fate for fate in side_by_side(context.executor, partial(meet, trial), futures, clock) if fate]
+    summing_up = min(_SECONDS_TO_SUM_UP, _SHARE_TO_SUM_UP * (context.deadline - time.monotonic()))
+    clock = Clock(context.deadline - summing_up, cancel=context.cancel)
+    drawing = clock.share(_SHARE_TO_DRAW)
+    drawn = list(takewhile(lambda _: not drawing.expired(), futures))
+    return [fate for fate in side_by_side(context.executor, partial(meet, trial), drawn, clock) if fate]
 
 
 def _emergency_price(forecast: Formulation, plan: Plan) -> float:

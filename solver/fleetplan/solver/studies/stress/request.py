@@ -1,11 +1,13 @@
 """What a stress test is asked for."""
 
+from collections.abc import Iterable
+
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.solver.sampling import fresh_futures, has_spreads
 from fleetplan.solver.validate.findings import refusal
-from fleetplan.v1 import Catalog, InvalidInputError, Problem, StressTestPlanRequest
+from fleetplan.v1 import Catalog, InvalidInputError, Problem, Scenario, StressTestPlanRequest
 
 _OWN_SPREADS = "problem.uncertainty.demand_spreads"
 _MOST_NUMBERS = 20_000_000
@@ -35,9 +37,12 @@ class Asked:
         ):
             description = f"That is too many for a problem of this size. Give {most:,} or fewer."
             raise refusal("TOO_LARGE", "futures", description)
-        self.futures = (
-            fresh_futures(tested, self.settings.futures) if self.drawn else list(uncertainty.scenarios)
-        )
+        self.count = self.settings.futures if self.drawn else len(uncertainty.scenarios)
+        self._tested = tested
+
+    def futures(self) -> Iterable[Scenario]:
+        """The `count` futures to test against."""
+        return fresh_futures(self._tested, self.count) if self.drawn else self._tested.uncertainty.scenarios
 
 
 def _with_spreads(request: StressTestPlanRequest, catalog: Catalog) -> Problem:

@@ -42,7 +42,14 @@ def run_backtest(request: RunBacktestRequest, context: Context) -> RunBacktestRe
         field.name: value for field, value in request.problem.uncertainty.ListFields() if field.name in _KEPT
     }
     replay = Replay(
-        problem, history, prepared.options, catalog, settings.trend, settings.buffer, Uncertainty(**kept)
+        problem,
+        history,
+        prepared.options,
+        catalog,
+        settings.trend,
+        settings.buffer,
+        Uncertainty(**kept),
+        context.seconds_each(1),
     )
     results = context.executor.map(replay.run, _POLICIES, context.cancel)
     backtest = Backtest(

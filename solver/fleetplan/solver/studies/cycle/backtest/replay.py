@@ -1,6 +1,8 @@
 """Replays a history under one policy: plan on the past, sign, meet the demand that comes, and roll."""
 
+import math
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -45,6 +47,7 @@ class Replay:
     trend: Trend.ValueType
     buffer: float
     uncertainty: Uncertainty  # How to plan over scenarios, without any.
+    seconds: float = math.inf  # For all the solves of one policy.
 
     def run(self, policy: BacktestPolicy.ValueType, cancel: threading.Event) -> PolicyResult:
         result = PolicyResult(policy=policy)
@@ -65,7 +68,9 @@ class Replay:
         demands: dict[str, Sequence[float]] = {
             name: [history.actual(name, period) for period in periods] for name in history.records
         }
-        actual = self._solved(with_demand(resized(self.problem, len(periods)), demands), cancel)
+        actual = self._solved(
+            with_demand(resized(self.problem, len(periods)), demands), self.seconds / 2, cancel
+        )
         result.relative_gap = actual.plan.summary.relative_gap
         for period in periods:
             score.add(actual, period)
@@ -73,18 +78,22 @@ class Replay:
     def _live_through(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
         history, periods, reach = self.history, self.history.calendar.periods, self.problem.horizon.periods
         problem = resized(self.problem, min(reach, periods))
+        deadline = time.monotonic() + self.seconds
         for now in range(periods):
+            seconds = (deadline - time.monotonic()) / (periods - now)  # Most solves need far less.
             pasts = {name: history.known(name, now) for name in history.records}
             forecasts: dict[str, Sequence[float]] = {
                 name: continued(past, problem.horizon.periods, self.trend, history.calendar.months)
                 for name, past in pasts.items()
             }
-            signed = self._solved(self._as_seen_by(result.policy, problem, pasts, forecasts), cancel).plan
+            signed = self._solved(
+                self._as_seen_by(result.policy, problem, pasts, forecasts), seconds, cancel
+            ).plan
             result.relative_gap = max(result.relative_gap, signed.summary.relative_gap)
             # Only now does the period's demand become known, when all that binds is signed.
             came = {name: history.actual(name, now) for name in pasts}
             known = with_demand(problem, {name: [came[name], *forecasts[name][1:]] for name in pasts})
-            actual = self._solved(known, cancel, Start(signed, hold_periods=1))
+            actual = self._solved(known, seconds, cancel, Start(signed, hold_periods=1))
             score.add(actual, 0)
             for row in actual.problem.workloads:
                 if row.id in came:
@@ -111,13 +120,17 @@ class Replay:
                     seen.uncertainty.demand_spreads.add(workloads=[name], history=spread)
         return seen
 
-    def _solved(self, problem: Problem, cancel: threading.Event, start: Start | None = None) -> Followed:
+    def _solved(
+        self, problem: Problem, seconds: float, cancel: threading.Event, start: Start | None = None
+    ) -> Followed:
         try:
             prepared = prepare(problem, self.options, self.catalog)
         except InvalidInputError as invalid:
             error = invalid.errors[0]
             raise _StuckError(f"{by_id(problem, error.field)}: {error.description}") from None
-        plan = None if cancel.is_set() else solve(prepared, cancel=cancel, start=start, executor=Threads(1))
+        plan, deadline = None, time.monotonic() + seconds
+        if not cancel.is_set():
+            plan = solve(prepared, deadline=deadline, cancel=cancel, start=start, executor=Threads(1))
         if plan is None or cancel.is_set():
             raise _StuckError("It was stopped, or its time ran out.")
         if not plan.HasField("summary"):

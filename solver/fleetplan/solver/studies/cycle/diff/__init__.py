@@ -39,7 +39,9 @@ def diff_plans(request: DiffPlansRequest, context: Context) -> DiffPlansResponse
         raise refusal("CONTRADICTION", "after", description)
     diff = Diff(first_period=labels[0], last_period=labels[-1])
     if not request.inputs_only:
-        before, after = before.planned(context), after.planned(context)
+        # Each side gets as long as the other, and some time is left for pricing the periods they share.
+        seconds = context.seconds_each(1) / 2.5
+        before, after = (side.planned(context.within(seconds)) for side in (before, after))
     _compare_inputs(diff, before, after, labels, catalog, context)
     if request.inputs_only:
         return DiffPlansResponse(plan=Plan(diff=diff))
