@@ -62,13 +62,12 @@ def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targ
 def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
     """While a target is missed, add the replica with room that takes the fewest GPUs for what it makes up."""
     rows, counts = program.rows.tocsc(), np.flatnonzero(program.role == Role.COUNT)
-    takes, brings = rows[:, counts].maximum(0).toarray(), capacities[:, counts].toarray()
+    takes, brings = rows[:, counts].maximum(0).tocoo(), capacities[:, counts].tocoo()
     while True:
         room, lack = program.row_upper - rows @ x, np.maximum(targets - capacities @ x, 0)
-        fits = (takes <= np.maximum(room, 0)[:, None] + _NOISE).all(axis=0) & (
-            x[counts] < program.upper[counts]
-        )
-        gain = np.minimum(brings, lack[:, None]).sum(axis=0) * fits
+        gain = np.bincount(brings.col, np.minimum(brings.data, lack[brings.row]), len(counts))
+        gain[takes.col[takes.data > np.maximum(room, 0)[takes.row] + _NOISE]] = 0
+        gain[x[counts] >= program.upper[counts]] = 0
         if gain.max(initial=0) <= _NOISE:
             return x
         x[counts[np.argmax(gain / program.cost[counts])]] += 1

@@ -79,6 +79,8 @@ def prepare(
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
     unused_spreads = draw_scenarios(filled, findings)
+    check_model_size(filled, findings)  # Again, now that it has its menus and its scenarios.
+    findings.raise_if_any()
     inputs = Inputs(filled)
     assumptions += last_resorts(inputs)
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]

@@ -9,6 +9,8 @@ import threading
 import time
 from collections.abc import Sequence
 
+import numpy as np
+
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search import Clock, Goal
 from fleetplan.solver.search.stopping import OutOfTimeError
@@ -28,6 +30,9 @@ _SECONDS_OVERDUE_TO_SALVAGE = 1
 _FINISHING_SECONDS = 0.04
 _FINISHING_SECONDS_PER_COLUMN = 6e-5
 _FINISHING_SECONDS_PER_COUNT = 1e-3
+_FINISHING_SECONDS_PER_LAZY_COLUMN = 2e-5
+_FINISHING_SECONDS_PER_LAZY_PERIOD = 0.02
+_SHARE_OF_FORMULATING = 0.5  # Of the time that formulating took, to allow for a slow or busy machine.
 
 
 def seconds_of(options: SolveOptions) -> float:
@@ -56,16 +61,14 @@ class Timetable:
         self._due = min(deadline, self._began + seconds_until_due(self._limit))
 
     def formulating(self) -> Clock:
-        """The clock for formulating many futures. To evaluate them takes at least as long again."""
+        """The clock for formulating many futures. To find and evaluate a plan takes as long again."""
         halfway = (self._formulating_from + self._due) / 2
         return Clock(min(self._began + self._limit, halfway), cancel=self._cancel)
 
     def searching(self, futures: Sequence[Matrix]) -> Clock:
-        """The search's clock, once the matrices are formulated. It leaves time to evaluate a plan for each.
-
-        The time that formulating took is added to the estimate, which allows for a slow or busy machine.
-        """
-        due = self._due - (time.monotonic() - self._formulating_from) - _seconds_to_evaluate(futures)
+        """The search's clock, once the matrices are formulated. It leaves time to evaluate a plan for each."""
+        formulating = time.monotonic() - self._formulating_from
+        due = self._due - _seconds_to_evaluate(futures) - _SHARE_OF_FORMULATING * formulating
         for matrix in futures:
             due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
         # A back end that reports only at its end needs time to do so.
@@ -90,7 +93,13 @@ class Timetable:
 
 
 def _seconds_to_evaluate(futures: Sequence[Matrix]) -> float:
-    return sum(_FINISHING_SECONDS + _FINISHING_SECONDS_PER_COLUMN * len(matrix.cost) for matrix in futures)
+    return sum(
+        _FINISHING_SECONDS
+        + _FINISHING_SECONDS_PER_COLUMN * int((~matrix.lazy).sum())
+        + _FINISHING_SECONDS_PER_LAZY_COLUMN * int(matrix.lazy.sum())
+        + _FINISHING_SECONDS_PER_LAZY_PERIOD * len(np.unique(matrix.period[matrix.lazy]))
+        for matrix in futures
+    )
 
 
 def reason_of(plan: Plan, finished: bool, goal: Goal, clock: Clock) -> StopReason.ValueType:

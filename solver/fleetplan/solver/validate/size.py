@@ -9,7 +9,13 @@ from fleetplan.v1 import Outage, Problem
 from fleetplan.v1.schema import rule_of
 
 MAX_BYTES = 4 * 2**20
-MAX_MODEL_CELLS = 20_000_000
+
+# A cell takes about 200 bytes at the peak of a solve, so a model at the limit fits in 2 GB.
+MAX_MODEL_CELLS = 8_000_000
+_CELLS_PER_COLUMN = 10  # The search copies a column many times over.
+_CELLS_PER_REPLICA_COLUMN = 4  # The search leaves these out, unless a fleet fails to hold its replicas.
+_CELLS_PER_FUTURE = 5_000  # What even the smallest model and its plan take.
+_TAIL_STEPS, _SEASONAL_TAIL_STEPS = 6, 21  # Five years of hardware, and one step for the halls.
 
 
 def check_size(message: Message, path: str, findings: Findings) -> None:
@@ -37,23 +43,9 @@ def _check_rows(message: Message, path: str, findings: Findings) -> None:
 
 
 def check_model_size(problem: Problem, findings: Findings) -> None:
-    """Bound the model's largest parts: each purchase in each period, and each possible allocation."""
-    systems, periods = len(problem.systems), problem.horizon.periods
-    regions = {site.region for site in problem.sites} | {offer.region for offer in problem.cloud_offers}
-    blocks = len(problem.horizon.block_start_hours) or 1
-    sources, workloads = len(problem.sites) + len(problem.cloud_offers), len(problem.workloads)
-    holdings = (systems * len(problem.sites) + len(problem.cloud_offers)) * periods**2 * blocks
-    # To survive the loss of a site, each site and offer is a pool of its own.
-    apart = any(workload.survives_loss_of == Outage.OUTAGE_SITE for workload in problem.workloads)
-    pools = sources if apart else len(regions) + 1
-    allocations = workloads * (systems * pools + len(problem.serverless_offers)) * periods * blocks
-    runs = sum(workload.HasField("training") for workload in problem.workloads)
-    stocks = {pair for workload in problem.workloads for pair in workload.gpus_per_replica.items()}
-    allocations += (runs * systems + len(stocks)) * sources * periods * blocks
-    if any(workload.replica_sizes or workload.HasField("inference") for workload in problem.workloads):
-        allocations += workloads * systems * sources * periods * blocks
+    """Refuse a model that would not fit in memory. Its menus of replica sizes count once they are filled."""
     futures = len(problem.uncertainty.scenarios) or 1
-    if (cells := (holdings + allocations + _cells_of_deals(problem)) * futures) > MAX_MODEL_CELLS:
+    if (cells := _cells_of_one_future(problem) * futures) > MAX_MODEL_CELLS:
         findings.add(
             "TOO_LARGE",
             "problem",
@@ -61,6 +53,55 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
             f"Use {'fewer scenarios, ' * (futures > 1)}longer periods or fewer blocks of hours, "
             "or merge rows that are alike.",
         )
+
+
+def _cells_of_one_future(problem: Problem) -> int:
+    """An estimate of a model's largest parts: each purchase in each period that it serves, and its columns."""
+    periods, blocks = problem.horizon.periods, len(problem.horizon.block_start_hours) or 1
+    sources = len(problem.sites) + len(problem.cloud_offers)
+    purchases = len(problem.systems) * len(problem.sites) + len(problem.cloud_offers)
+    steps = _SEASONAL_TAIL_STEPS if any(row.seasonal for row in problem.workloads) else _TAIL_STEPS
+    columns = (purchases + _allocations(problem) * blocks) * (periods + steps)
+    replica_columns = _replica_kinds(problem) * sources * blocks * periods
+    # Each workload has a cell for every pool, even for those that it may not use.
+    grid = len(problem.workloads) * len(problem.systems) * _pools(problem) * blocks * periods
+    return (
+        purchases * periods**2 * blocks
+        + grid
+        + _cells_of_deals(problem)
+        + _CELLS_PER_COLUMN * columns
+        + _CELLS_PER_REPLICA_COLUMN * replica_columns
+        + _CELLS_PER_FUTURE
+    )
+
+
+def _pools(problem: Problem) -> int:
+    """A region is a pool. To survive the loss of a site, each site and offer is a pool of its own."""
+    if any(workload.survives_loss_of == Outage.OUTAGE_SITE for workload in problem.workloads):
+        return len(problem.sites) + len(problem.cloud_offers)
+    return len({row.region for row in problem.sites} | {row.region for row in problem.cloud_offers}) + 1
+
+
+def _allocations(problem: Problem) -> int:
+    """The columns that put GPUs to work in one block of one period."""
+    systems, sources, pools = (
+        len(problem.systems),
+        len(problem.sites) + len(problem.cloud_offers),
+        _pools(problem),
+    )
+    columns = len({pair for row in problem.workloads for pair in row.gpus_per_replica.items()}) * sources
+    for workload in problem.workloads:
+        # A workload that may run anywhere draws on one pool that stands for all.
+        used = pools if workload.survives_loss_of else len(workload.regions) or 1
+        columns += systems * (sources if workload.HasField("training") else used)
+    return columns + len(problem.workloads) * len(problem.serverless_offers)
+
+
+def _replica_kinds(problem: Problem) -> int:
+    """With any menu, every workload is placed: in each size of its menu, or else in one for each system."""
+    if not any(workload.replica_sizes for workload in problem.workloads):
+        return 0
+    return sum(max(len(workload.replica_sizes), len(problem.systems)) for workload in problem.workloads)
 
 
 def _cells_of_deals(problem: Problem) -> int:

@@ -5,7 +5,6 @@ from fleetplan.solver.search.stopping import TimeCheck
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.futures import PATH, named
 from fleetplan.solver.validate.resolved import check_magnitudes
-from fleetplan.solver.validate.size import check_model_size
 from fleetplan.v1 import Diagnostic, Problem
 from fleetplan.v1.paths import by_id
 from fleetplan.v1.words import quoted
@@ -18,8 +17,6 @@ def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) ->
     if not filled.uncertainty.scenarios:
         description = "It has no scenarios and no spreads, so the plan is made for the forecast alone."
         return [Diagnostic(code="NO_SCENARIOS", field=PATH, description=description)]
-    check_model_size(filled, findings)
-    findings.raise_if_any()
     systems, forecast = {system.id for system in filled.systems}, without_uncertainty(filled)
     for index, scenario in enumerate(filled.uncertainty.scenarios):
         check_time()

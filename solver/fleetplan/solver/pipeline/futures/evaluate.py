@@ -19,7 +19,6 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.news import groups_of
-from fleetplan.solver.search.stopping import TimeCheck, in_time
 from fleetplan.v1 import Diagnostic, Plan, PlanStatus, Scenario, ScenarioPlan
 from fleetplan.v1.futures import future_plan, scenario_plan
 from fleetplan.v1.words import count, percent, quoted
@@ -68,16 +67,14 @@ def evaluate_futures(
     return plan, audit_futures(prepared.problem, plan)
 
 
-def salvage_futures(
-    prepared: Prepared, decisions: Plan | None, bound: float, check_time: TimeCheck = lambda: None
-) -> Plan:
-    """What a search that was cut short leaves: its decisions, or else the plan to add nothing, if sound."""
+def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float) -> Plan:
+    """What a lost worker leaves: its decisions, or else the plan to add nothing, if sound."""
     scenarios, forecast = prepared.problem.uncertainty.scenarios, without_uncertainty(prepared.problem)
     nothing = Plan(scenarios=[ScenarioPlan() for _ in scenarios])
     for candidate in (decisions, nothing) if decisions and decisions.scenarios else (nothing,):
         formulations = (
             formulate(Inputs(future_of(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
-            for scenario, own in in_time(zip(scenarios, candidate.scenarios, strict=True), check_time)
+            for scenario, own in zip(scenarios, candidate.scenarios, strict=True)
         )
         plan, violations = evaluate_futures(prepared, formulations, candidate, bound)
         if not violations:

@@ -15,7 +15,7 @@ from fleetplan.solver.explain.strict import budgets_cut, strict_search
 from fleetplan.solver.formulate import ANY_SHORTFALL
 from fleetplan.solver.pipeline.finish import finish_futures
 from fleetplan.solver.pipeline.futures.diagnose import Diagnosis, PlainSolve
-from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures, salvage_futures
+from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures
 from fleetplan.solver.pipeline.futures.joint import Joint
 from fleetplan.solver.pipeline.futures.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.futures.saving import saving_of
@@ -29,7 +29,7 @@ from fleetplan.solver.search.futures.apart import Apart
 from fleetplan.solver.search.futures.solve import over_futures
 from fleetplan.solver.search.futures.tree import GAP_SHARES
 from fleetplan.solver.search.stopping import OutOfTimeError, in_time, time_check
-from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus
+from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
 _FIRST_PLAN_SHARE = 0.5  # Of the time.
@@ -115,9 +115,14 @@ class FuturesSolve:
         return self._evaluated(joint, found.x, bound), found.verdict == Verdict.SOLVED
 
     def _salvaged(self, bound: float) -> Plan:
-        if not self._timetable.may_salvage(self._joint.whole.parts):
-            return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
-        return salvage_futures(self._prepared, None, bound, self._timetable.check_finishing)
+        """The plan to add nothing, if it is sound and there is time for it."""
+        if self._timetable.may_salvage(self._joint.whole.parts):
+            formulations = in_time(self._joint.formulations, self._timetable.check_finishing)
+            nothing = Plan(scenarios=[ScenarioPlan() for _ in self._joint.scenarios])
+            plan, faults = evaluate_futures(self._prepared, formulations, nothing, bound)
+            if not faults:
+                return plan
+        return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
 
     def _evaluated(self, joint: Joint, x: Floats, bound: float) -> Plan:
         formulations = in_time(joint.formulations, self._timetable.check_finishing)
