@@ -13,12 +13,12 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.export import ModelFormat, model_text
 from fleetplan.solver.pipeline.finish import out_of_time
-from fleetplan.solver.pipeline.prepare import prepare, sizing_of, validation_of
+from fleetplan.solver.pipeline.prepare import UnpreparedError, prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.resolve.catalog import get_catalog
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.stopping import OutOfTimeError, time_check
+from fleetplan.solver.search.stopping import time_check
 from fleetplan.solver.study import Study
 from fleetplan.v1 import (
     Catalog,
@@ -82,8 +82,8 @@ def plan(
     clock = Clock(began + seconds_until_due(limit_of(options, DEFAULT_SECONDS)), cancel=cancel)
     try:
         prepared = prepare(problem, options, get_catalog(catalog), time_check(clock))
-    except OutOfTimeError:
-        return out_of_time(None, "the problem could be checked and sized", cancel)
+    except UnpreparedError as unprepared:
+        return out_of_time(unprepared.partly, "the problem could be checked and sized", cancel)
     spent = time.monotonic() - began
     return solve(prepared, cancel=cancel, on_progress=on_progress, executor=executor, spent=spent)
 

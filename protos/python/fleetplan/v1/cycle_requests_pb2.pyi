@@ -357,7 +357,7 @@ class RunBacktestRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search. The time limit is for each solve.
+        """How to search. The time limit is for the whole study.
         Default: each field's own.
         """
 

@@ -54,7 +54,7 @@ class ExplainPlanRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return. The time limit is for each solve.
+        """How to search, and what to return. The time limit is for the whole study.
         Default: each field's own.
         """
 
@@ -145,7 +145,7 @@ class FindAlternativesRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return. The time limit is for each solve.
+        """How to search, and what to return. The time limit is for the whole study.
         Default: each field's own.
         """
 
@@ -252,7 +252,7 @@ class RunWhatIfsRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return. The time limit is for each solve.
+        """How to search, and what to return. The time limit is for the whole study.
         Default: each field's own.
         """
 

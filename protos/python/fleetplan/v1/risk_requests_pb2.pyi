@@ -166,7 +166,7 @@ class StressTestPlanRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return. The time limit is for each solve.
+        """How to search, and what to return. The time limit is for the whole study.
         Default: each field's own.
         """
 
@@ -267,7 +267,7 @@ class TraceFrontierRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> _solve_pb2.SolveOptions:
-        """How to search, and what to return. The time limit is for each solve.
+        """How to search, and what to return. The time limit is for the whole study.
         Default: each field's own.
         """
 

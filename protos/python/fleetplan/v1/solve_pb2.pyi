@@ -111,8 +111,9 @@ class SolveOptions(_message.Message):
     """
     @_builtins.property
     def time_limit(self) -> _duration_pb2.Duration:
-        """Stop searching after this long, with the best plan so far. An earlier deadline on the call
-        shortens it.
+        """Stop searching after this long, with the best plan so far. The answer comes within a fifth of
+        this and two seconds more. A study's solves share it. An earlier deadline on the call shortens it.
+        Without one, each solve of a study gets the default, and the whole gets an hour or the server's cap.
         Default: 60 s. Range: above 0, up to 7 days.
         """
 

@@ -75,17 +75,15 @@ def stopped_unstarted(prepared: Prepared) -> Plan:
     return _labelled(prepared, plan, StopReason.STOP_REASON_STOPPED)
 
 
-def out_of_time(prepared: Prepared | None, step: str, cancel: threading.Event) -> Plan:
+def out_of_time(prepared: Prepared, step: str, cancel: threading.Event) -> Plan:
     """The answer to a request whose time ran out, or that was stopped, before `step` was done."""
-    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, stop_reason=why_stopped(cancel))
+    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
     description = f"There was no time for a plan. The time limit came before {step}. Raise it."
     if cancel.is_set():
         description = f"There was no time for a plan. It was stopped before {step}."
     plan.warnings.add(code="NO_TIME", field="options.time_limit", description=description)
-    if prepared is None:
-        return plan
     plan.warnings.extend(prepared.warnings)
-    return _labelled(prepared, plan, plan.stop_reason)
+    return _labelled(prepared, plan, why_stopped(cancel))
 
 
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:

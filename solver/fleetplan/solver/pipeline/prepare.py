@@ -15,7 +15,7 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.rates import fill_rates
 from fleetplan.solver.sampling import draw_scenarios
 from fleetplan.solver.search.backends import name_errors
-from fleetplan.solver.search.stopping import TimeCheck
+from fleetplan.solver.search.stopping import OutOfTimeError, TimeCheck
 from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
@@ -58,10 +58,18 @@ class Prepared:
         return replace(self, options=options)
 
 
+class UnpreparedError(Exception):
+    """Time ran out while a request was prepared. `partly` has its defaults, but is not fit to be solved."""
+
+    def __init__(self, partly: Prepared) -> None:
+        super().__init__()
+        self.partly = partly
+
+
 def prepare(
     problem: Problem, options: SolveOptions | None, catalog: Catalog, check_time: TimeCheck = lambda: None
 ) -> Prepared:
-    """Raises InvalidInputError with every fault in the problem and the options."""
+    """Raises InvalidInputError with every fault in the problem and the options, or UnpreparedError."""
     findings = Findings()
     check_size(problem, "problem", findings)
     findings.raise_if_any()
@@ -73,7 +81,17 @@ def prepare(
     check_models(filled, catalog, "problem.", findings)
     if findings.clean("problem.horizon"):
         check_model_size(filled, findings)
-    sizing = Sizing()
+    prepared = Prepared(filled, options, assumptions, [], catalog.version)
+    try:
+        return _completed(prepared, catalog, findings, check_time)
+    except OutOfTimeError:
+        findings.raise_if_any()
+        raise UnpreparedError(prepared) from None
+
+
+def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_time: TimeCheck) -> Prepared:
+    """With its rates and its scenarios, which may take seconds. It changes the problem."""
+    filled, sizing = prepared.problem, Sizing()
     if not any(error.code == "TOO_LARGE" for error in findings.errors):
         sizing = fill_rates(filled, catalog, findings, check_time)
         check_resolved(filled, catalog, findings)
@@ -82,11 +100,15 @@ def prepare(
     check_model_size(filled, findings)  # Again, now that it has its menus and its scenarios.
     findings.raise_if_any()
     inputs = Inputs(filled)
-    assumptions += last_resorts(inputs)
+    assumptions = [*prepared.assumptions, *last_resorts(inputs)]
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
     warnings += check_futures(filled, findings, check_time)
-    return Prepared(
-        filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
+    return replace(
+        prepared,
+        assumptions=assumptions,
+        warnings=warnings,
+        estimates=sizing.estimates,
+        rejections=sizing.rejections,
     )
 
 

@@ -66,7 +66,7 @@ class Timetable:
         return Clock(min(self._began + self._limit, halfway), cancel=self._cancel)
 
     def searching(self, futures: Sequence[Matrix]) -> Clock:
-        """The search's clock, once the matrices are formulated. It leaves time to evaluate a plan for each."""
+        """The search's clock, once the matrices are made. It leaves time to evaluate a plan for each."""
         formulating = time.monotonic() - self._formulating_from
         due = self._due - _seconds_to_evaluate(futures) - _SHARE_OF_FORMULATING * formulating
         for matrix in futures:

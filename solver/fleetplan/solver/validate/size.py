@@ -56,7 +56,7 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
 
 
 def _cells_of_one_future(problem: Problem) -> int:
-    """An estimate of a model's largest parts: each purchase in each period that it serves, and its columns."""
+    """A model's largest parts: each purchase in each period that it serves, and its columns."""
     periods, blocks = problem.horizon.periods, len(problem.horizon.block_start_hours) or 1
     sources = len(problem.sites) + len(problem.cloud_offers)
     purchases = len(problem.systems) * len(problem.sites) + len(problem.cloud_offers)

@@ -10,12 +10,18 @@ from typing import Annotated, Any
 import typer
 
 from fleetplan.cli.flags import CatalogFile, Format, Output, Scheduler, Server, Workers
-from fleetplan.cli.flags.planning import Backend, Details, Gap, Out, TimeLimit
+from fleetplan.cli.flags.planning import Backend, Details, Gap, Out
 
 Command = Callable[..., Any]
 PLAN_FORMS = "a saved plan, or decisions in YAML, JSON, .xlsx or CSV"
 GivenPlan = Annotated[
     Path | None, typer.Option("--plan", metavar="PLAN", help=f"The plan: {PLAN_FORMS}.  [default: make one]")
+]
+StudyTimeLimit = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS", help="The time for all solves together.  [default: 3600, and 60 for each]"
+    ),
 ]
 SOLVE_FLAGS = ("gap", "time_limit", "backend", "workers", "scheduler")
 
@@ -23,7 +29,7 @@ SOLVE_FLAGS = ("gap", "time_limit", "backend", "workers", "scheduler")
 @dataclass(frozen=True, kw_only=True)
 class StudyFlags:
     gap: Gap = None
-    time_limit: TimeLimit = None
+    time_limit: StudyTimeLimit = None
     backend: Backend = "highs"
     details: Details = False
     out: Out = None
