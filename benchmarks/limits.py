@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 _DEMO = Path(__file__).parent.parent / "examples" / "enterprise.yaml"
-_MANY_SCENARIOS = ("--set", "uncertainty={demand_spreads: [{growth_spread: 0.2}], scenario_count: 25}")
+_MANY_SCENARIOS = ("--overlay", str(Path(__file__).with_name("many-scenarios.yaml")))
 _COMMANDS = {
     "`plan --gap 0`": ("plan", "--gap", "0"),
     "`plan`, with 25 scenarios": ("plan", *_MANY_SCENARIOS),

@@ -13,7 +13,7 @@ from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.resolve.futures import future_of, mean_future
-from fleetplan.v1 import Plan, PlanStatus, SolveOptions, StopReason
+from fleetplan.v1 import Phase, Plan, PlanStatus, SolveOptions, StopReason
 from tests.exported import exported_optimum
 from tests.futures import future, over
 from tests.problems import (
@@ -251,9 +251,13 @@ def test_progress_only_improves_and_a_lost_workers_last_report_makes_a_plan(news
 
 def test_a_cancelled_search_leaves_the_plan_to_add_nothing_if_that_is_sound():
     cancel = threading.Event()
-    cancel.set()
+
+    def watch(progress):
+        if progress.phase == Phase.PHASE_SEARCHING:
+            cancel.set()
+
     problem = over(paper(workloads=work(unserved_cost_per_demand_hour=1)), LOW, HIGH)
-    plan = solver.plan(message(problem), cancel=cancel)
+    plan = solver.plan(message(problem), on_progress=watch, cancel=cancel)
     assert (plan.stop_reason, rows(plan.scenarios, "shortfall")) == (StopReason.STOP_REASON_STOPPED, [1, 1])
     assert "WIDE_GAP" in rows(plan.warnings, "code")
 

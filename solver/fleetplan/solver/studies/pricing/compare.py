@@ -35,8 +35,9 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
             if systems[1:]
         ]
         rows.append(ComparedPlan(approach=Approach.APPROACH_JUST_IN_TIME))
-    # One more round is kept for improving the best plan.
-    task = partial(_follow, prepared, context.seconds_each(len(rows) + context.executor.width))
+    # One more round is kept for improving the best plan. Nothing compares without that, so it may take half.
+    seconds = context.seconds_each(len(rows) + context.executor.width)
+    task = partial(_follow, prepared, max(seconds, context.seconds_each(1) / 2), seconds)
     results = context.executor.map(task, rows, context.cancel)
     if given is not None:
         rows.insert(1, ComparedPlan(approach=Approach.APPROACH_GIVEN))
@@ -96,8 +97,10 @@ def _described(plan: Plan, currency: str) -> str:
     return " ".join(steps)
 
 
-def _follow(prepared: Prepared, seconds: float, row: ComparedPlan, cancel: threading.Event) -> Result:
-    deadline = time.monotonic() + seconds
+def _follow(
+    prepared: Prepared, seconds_for_best: float, seconds: float, row: ComparedPlan, cancel: threading.Event
+) -> Result:
+    deadline = time.monotonic() + (seconds_for_best if row.approach == Approach.APPROACH_BEST else seconds)
     if cancel.is_set() and row.approach != Approach.APPROACH_BEST:
         return Result(note=OUT_OF_TIME)
     if row.approach == Approach.APPROACH_BEST:
