@@ -53,7 +53,6 @@ def test_sound_deals_pass(problem, plan):
         ("sites[1].build.earliest_start", Q3, "Work on new starts in 2027-Q2"),
         ("sites[1].build.started", Q2, "not a decision"),
         ("power_options[0].earliest_start", Q2, "Work on turbine starts in 2027-Q1"),
-        ("power_options[0].lead_time_months", 12, "turbine is due in 2028-Q1"),
         ("signed_orders[0].max_deferral_months", 2, "late is deferred by 3 months"),
         ("signed_orders[1].cancellation_fee", None, "cannot be cancelled"),
         ("existing_fleet[0].may_retire", False, "aged is retired"),
@@ -294,3 +293,13 @@ def test_a_row_of_a_deal_that_is_dropped_or_doubled_is_caught(problem, plan, tab
     del getattr(plan, table)[0]
     assert audit(problem, plan)
     assert audit(problem, doubled)
+
+
+def test_a_work_may_be_due_after_the_horizon_only_where_what_is_left_is_valued(problem):
+    def refused():
+        return [row.description for row in check_decisions(problem, DECISIONS) if isinstance(row, NotOffered)]
+
+    put(problem, "power_options[0].lead_time_months", 12)
+    assert not refused()
+    problem.finance.terminal_value = "TERMINAL_VALUE_NONE"
+    assert any("turbine is due in 2028-Q1" in text for text in refused())

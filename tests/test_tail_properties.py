@@ -166,19 +166,6 @@ def _lowest_prices(problem):
     return [min(row.unit_price) for row in (*problem.systems, *problem.quotes) if row.unit_price]
 
 
-def _is_too_late_to_start(problem):
-    """Whether some work can no longer be ready for the tail's first period. That is news to the tail."""
-    calendar = Calendar.of(problem.horizon)
-    works = [(row.build, row.build.delay_months) for row in problem.sites] + [
-        (row, 0) for row in problem.power_options
-    ]
-    return any(
-        calendar.periods_up(terms.lead_time_months) + calendar.periods_up(delay) > calendar.periods
-        for terms, delay in works
-        if not terms.started
-    )
-
-
 @pytest.mark.parametrize("periods", first(1, [1, 2]))
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_roll_with_no_news_changes_the_remaining_cost_only_by_the_opening_value(seed, periods):
@@ -190,8 +177,6 @@ def test_a_roll_with_no_news_changes_the_remaining_cost_only_by_the_opening_valu
     )
     remaining = growth * sum(line.present_value for line in cash if line.period >= start)
     assert _paid(rest) - rest.summary.penalty == _near(remaining, plan, rest)
-    if _is_too_late_to_start(rolled):
-        return
     if not (rolled.finance.resale_fraction and _lowest_prices(rolled) != _lowest_prices(message(problem))):
         assert rest.tail.cost == _near(plan.tail.cost, plan)
     if all(row.period >= start for row in plan.exits):  # A hall that is left is lost to every tail.

@@ -6,7 +6,6 @@ Unless a test says otherwise a rack lasts a year, so its annuity is 250 a quarte
 import pytest
 
 from fleetplan.v1 import TailSource
-from tests.cycle import roll
 from tests.futures import future, over
 from tests.pricing import order, priced
 from tests.problems import (
@@ -314,13 +313,6 @@ def test_a_hall_with_room_to_spare_is_renewed_for_the_end_of_the_long_last_step(
     assert (list(plan.tail.exits), _values(plan)) == ([], _near(0, 750 + 700, 250 + 100))
 
 
-def test_a_roll_tells_of_work_that_the_tail_would_have_started_by_then():
-    sites, load = [hall(it_power_kw=100), _annex(lead_time_months=6)], work(later_demand=[20])
-    problem = _valued(periods=2, sites=sites, workloads=load, cloud_offers=cloud())
-    notes = roll(problem, best(problem), keep_end=True).notes
-    assert any(note.endswith("so may change: annex from 2027-Q1.") for note in notes)
-
-
 @shows("hold_contracts")
 def test_a_rack_serves_no_longer_than_its_halls_contract(backend):
     # The hall has one quarter left, for which a fresh rack would cost all its 1,000. Three are rented.
@@ -507,15 +499,36 @@ def test_the_first_order_does_not_hang_on_the_horizons_length(periods):
         assert bought(best(_valued(periods=periods, finance={"discount_rate": 0.1}, **tables))) == racks
 
 
-def test_a_hall_that_the_tail_needs_started_inside_the_horizon_is_a_warning():
-    def warned(lead_time_months):
-        site = hall(build={"cost": 100, "lead_time_months": lead_time_months})
-        problem = paper(start="2027", sites=site, cloud_offers=cloud(), workloads=work(0, later_demand=[10]))
-        plan = best(problem | {"finance": {"terminal_value": REMAINING_LIFE}})
-        assert rows(plan.tail.builds, "ready_period") == ["2028"]
-        return "WORK_COUNTED_ON" in rows(plan.warnings, "code")
+def _needed_later(*sites, **finance):
+    """Work that comes only after a horizon of one year. It costs 87,600 a year to rent, and 200 to own."""
+    problem = paper(
+        start="2027", sites=list(sites), cloud_offers=cloud(), workloads=work(0, later_demand=[10])
+    )
+    return problem | {"finance": {"discount_rate": 0.1} | finance}
 
-    assert (warned(12), warned(0)) == (True, False)
+
+def test_a_hall_that_is_needed_just_after_the_horizon_is_started_inside_it(backend):
+    plan = best(_needed_later(hall(build={"cost": 100, "lead_time_months": 12})), backend)
+    assert (rows(plan.builds, "start_period", "ready_period"), plan.summary.capex) == (
+        [("2027", "2028")],
+        100,
+    )
+    assert not plan.tail.builds
+
+
+def test_the_tail_starts_no_hall_inside_the_horizon_so_a_budget_delays_it(backend):
+    site = hall(build={"cost": 100, "lead_time_months": 12})
+    plan = best(_needed_later(site, budgets=[{"amount": 99}]), backend)
+    assert (list(plan.builds), rows(plan.tail.builds, "start_period", "ready_period")) == (
+        [],
+        [("2028", "2029")],
+    )
+
+
+def test_a_phase_that_is_due_after_the_horizon_still_needs_the_one_before(backend):
+    first = hall(id="first", it_power_kw=1, build={"cost": 50, "lead_time_months": 12})
+    second = hall(id="second", build={"cost": 100, "lead_time_months": 12, "requires": "first"})
+    assert rows(best(_needed_later(first, second), backend).builds, "site") == ["first", "second"]
 
 
 def test_undated_units_serve_on_for_their_own_systems_life():

@@ -42,7 +42,8 @@ def signed(facts: Facts, estate: Estate) -> Totals:
     for hall in estate.halls.values():
         if hall.works and not hall.works.terms.started:
             site = hall.site
-            monthly = at(site.contract.min_billed_kw, hall.due) * at(site.rent_per_kw_month, hall.due)
+            due = min(hall.due, facts.periods[-1])
+            monthly = at(site.contract.min_billed_kw, due) * at(site.rent_per_kw_month, due)
             capex[hall.works.starts] += site.build.cost
             other[hall.works.starts] += monthly * facts.months * len(hall.term)
     return totals

@@ -77,7 +77,8 @@ def _check_works(facts: Facts, name: str, terms: SiteBuild | PowerOption, start:
     if start < terms.earliest_start:
         first = f"its earliest_start of {terms.earliest_start}"
         yield NotOffered("earliest_start", f"Work on {name} starts in {start}, before {first}.")
-    if (due := facts.period_of[start] + facts.wait(terms.lead_time_months)) not in facts.periods:
+    due = facts.period_of[start] + facts.wait(terms.lead_time_months)
+    if due not in facts.periods and not facts.values_what_is_left:
         yield NotOffered(
             "lead_time_months",
             f"{name} is due in {facts.calendar.label(due)}, past the horizon, by its lead_time_months of "

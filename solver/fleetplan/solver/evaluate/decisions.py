@@ -155,8 +155,8 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
 
     sites, options, runs = fleet.sites, fleet.power_options, fleet.runs
     parts = (
-        sites.builds.chosen,
-        options.chosen,
+        sites.builds.columns,
+        options.columns,
         sites.left,
         fleet.signed.changed,
         fleet.existing.retired,
@@ -169,10 +169,10 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
     ]
     for build in decisions.builds:
         s = inputs.sites.index[build.site]
-        built[s, period(build.start_period) + sites.builds.lead[s, 0] :] = 1
+        built[s, period(build.start_period) :] = 1
     for purchase in decisions.power_purchases:
         j = inputs.power_options.index[purchase.power_option]
-        powered[j, period(purchase.start_period) + options.lead[j, 0] :] = 1
+        powered[j, period(purchase.start_period) :] = 1
     for leaving in decisions.exits:
         left[inputs.sites.index[leaving.site], period(leaving.period) :] = 1
     for change in decisions.order_changes:

@@ -27,8 +27,7 @@ def write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
 
 def _chosen(works: Works, calendar: Calendar, x: Floats) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """Each one's id, terms and figures, by start."""
-    chosen = np.argwhere(works.newly_chosen.value(x) > 0.5).tolist()
-    for start, row, due in sorted((due - int(works.lead[row, 0]), row, due) for row, due in chosen):
-        terms, ready = works.terms.rows[row], calendar.label(due + int(works.delay[row, 0]))
+    for start, row in np.argwhere(works.newly_chosen.value(x).T > 0.5).tolist():
+        terms, ready = works.terms.rows[row], calendar.label(int(works.due[row, start] + works.delay[row, 0]))
         figures = {"start_period": calendar.label(start), "ready_period": ready, "cost": round(terms.cost, 2)}
         yield works.terms.axis.labels[row], terms, figures

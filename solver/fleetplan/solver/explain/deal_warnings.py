@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetplan.v1 import Diagnostic, Problem, Quote, System
+from fleetplan.v1 import Diagnostic, Problem, Quote, System, TerminalValue
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import rows_of
 from fleetplan.v1.words import count, listing, percent
@@ -129,7 +129,12 @@ def _idle_power(problem: Problem, calendar: Calendar) -> Iterator[tuple[str, str
             )
     for path, option in rows_of(problem, "power_options"):
         start = calendar.window(option.earliest_start, "").start
-        if not option.started and start + calendar.periods_up(option.lead_time_months) >= calendar.periods:
+        is_late = start + calendar.periods_up(option.lead_time_months) >= calendar.periods
+        if (
+            is_late
+            and not option.started
+            and problem.finance.terminal_value == TerminalValue.TERMINAL_VALUE_NONE
+        ):
             yield path, f"{option.id} cannot supply within the horizon, so it is never bought."
     if problem.carbon.carried_tonnes and not problem.carbon.HasField("max_tonnes_per_year"):
         yield "problem.carbon.carried_tonnes", "There is no cap to add it to. Give max_tonnes_per_year."

@@ -20,7 +20,6 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
     yield from _shortfalls(inputs, plan)
     yield from _unfinished_runs(inputs, plan)
     yield from obligations(inputs, plan)
-    yield from _works_counted_on(inputs, plan)
     yield from _short_runs(inputs, plan)
     yield from _idle_capacity(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
@@ -127,16 +126,3 @@ def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
             yield Diagnostic(
                 code="ANNOUNCED_HARDWARE", field=f"problem.systems[{k}]", description=description
             )
-
-
-def _works_counted_on(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
-    """Those that open after the horizon, and so are no decision of the plan, but must start inside it."""
-    works = [(row.site, row) for row in plan.tail.builds]
-    for name, row in [*works, *((row.power_option, row) for row in plan.tail.power_purchases)]:
-        if row.start_period in inputs.periods.labels:
-            description = (
-                f"The plan counts on {name} from {row.ready_period}, after the horizon. That means starting "
-                f"it in {row.start_period}, for {money(row.cost, inputs.problem.currency_code)} that is in "
-                "no budget or order here. Lengthen the horizon to decide it."
-            )
-            yield Diagnostic(code="WORK_COUNTED_ON", field="problem.horizon.periods", description=description)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.formulate.parts import Axes, shape_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DecisionKind, EquipmentOrder, IntendedOrder, Order, Pin, Rental
@@ -41,10 +41,10 @@ def installed_in(inputs: Inputs, orders: Iterable[EquipmentOrder]) -> Floats:
     return pods
 
 
-def counted_by(pin: Pin, inputs: Inputs, axes: Axes, taken: Ints) -> Bools:
-    """The cells that match a pin. `taken` is the period in which each is decided."""
+def counted_by(pin: Pin, inputs: Inputs, axes: Axes) -> Bools:
+    """The cells that match a pin. The last axis is the period in which each is decided."""
     window = inputs.calendar.window(pin.first_period, pin.last_period)
-    cells = (taken >= window.start) & (taken < window.stop)
+    cells = (inputs.now >= window.start) & (inputs.now < window.stop)
     for place, axis in enumerate(axes[:-1]):
         matches = [
             all(getattr(pin, field, "") in ("", name) for field, name in axis.ids(position).items())
@@ -59,5 +59,5 @@ def least_pinned(inputs: Inputs, kind: DecisionKind.ValueType, axes: Axes) -> Fl
     least = np.zeros(shape_of(axes))
     for pin in inputs.problem.pins:
         if pin.decision == kind and (count := max(pin.exactly, pin.at_least)):
-            least = np.maximum(least, count * counted_by(pin, inputs, axes, inputs.now))
+            least = np.maximum(least, count * counted_by(pin, inputs, axes))
     return least

@@ -1,5 +1,7 @@
 """When each site is open: after its build, and until it is replaced or left."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
@@ -10,6 +12,13 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
 
 
+class States(NamedTuple):
+    open: Linear
+    live: Linear  # It can run units.
+    accepts: Linear  # New ones may be due.
+    waiting: Linear  # Those that it has wait.
+
+
 class Sites:
     """Expressions are [site, period], and 0 or 1."""
 
@@ -17,22 +26,32 @@ class Sites:
         sites, terms = inputs.sites, inputs.sites.part("build")
         self.axes, count = (sites.axis, inputs.periods), len(sites)
         delay = inputs.periods_up(terms.whole("delay_months"))
-        self.builds = builds = Works(model, inputs, "builds", terms, sites.given("build"), delay)
+        self.builds = Works(model, inputs, "builds", terms, sites.given("build"), delay)
         self._contract(model, inputs)
 
         self.replaces: Ints = terms.among(sites, "replaces")  # [site], or -1
         self.is_replaced: Bools = np.isin(np.arange(count), self.replaces)
         self.family: Ints = np.where(self.replaces >= 0, self.replaces, np.arange(count))
-        downtime = inputs.periods_up(terms.whole("downtime_months"))[:, None]
-        due, taken_over = builds.due_since(0), builds.due_since(-downtime)
-        dark = ((taken_over - builds.ready) * (downtime > 0)).group(self.replaces, count)
-
-        self.open = builds.ready - self.left - builds.ready.group(self.replaces, count)
-        self.live = self.open - dark  # It can run units.
-        self.accepts = due - self.left - taken_over.group(self.replaces, count)  # New ones may be due.
-        self.waiting = (due - builds.ready) * (builds.delay > 0) + dark  # Those that it has wait.
+        self._downtime = inputs.periods_up(terms.whole("downtime_months"))[:, None]
+        self.open, self.live, self.accepts, self.waiting = self.states(inputs.horizon)
         # [site]: whether it may close or be late, so that its limits alone do not say when it holds units.
         self.is_unsteady: Bools = self.is_replaced | sites.given("contract") | (delay > 0)
+
+    def states(self, count: int) -> States:
+        """For so many periods. No hall is left after the horizon."""
+        builds, sites = self.builds, len(self.replaces)
+        due, ready, taken_over = (
+            builds.due_since(wait, count) for wait in (0, builds.delay, -self._downtime)
+        )
+        left = self.left.take(np.minimum(np.arange(count), self.left.shape[1] - 1), axis=1)
+        dark = ((taken_over - ready) * (self._downtime > 0)).group(self.replaces, sites)
+        is_open = ready - left - ready.group(self.replaces, sites)
+        return States(
+            open=is_open,
+            live=is_open - dark,
+            accepts=due - left - taken_over.group(self.replaces, sites),
+            waiting=(due - ready) * (builds.delay > 0) + dark,
+        )
 
     def _contract(self, model: Model, inputs: Inputs) -> None:
         self.contracts = terms = inputs.sites.part("contract")

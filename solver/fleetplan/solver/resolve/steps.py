@@ -93,11 +93,12 @@ def _hardware_span(inputs: Inputs) -> int:
 def _hall_span(inputs: Inputs) -> int:
     """The same for builds, power options, contracts and pods, and for what comes late."""
     builds, contracts = inputs.sites.part("build"), inputs.sites.part("contract")
-    delay = inputs.periods_up(builds.whole("delay_months"))
+    options = inputs.power_options
+    delay = sum(inputs.periods_up(builds.whole(name)) for name in ("lead_time_months", "delay_months"))
     spans = [
         *(inputs.service_life(builds) + delay),
         *(inputs.periods_up(contracts.whole("term_months")) + delay),
-        *inputs.service_life(inputs.power_options),
+        *(inputs.service_life(options) + inputs.periods_up(options.whole("lead_time_months"))),
         *inputs.service_life(inputs.equipment),
     ]
     if len(inputs.sites):

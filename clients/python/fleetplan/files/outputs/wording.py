@@ -12,7 +12,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
-_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS", "WORK_COUNTED_ON")
+_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
 _UNPROVEN = {
     Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
     Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",

@@ -128,7 +128,7 @@ def _is_period(facts: Facts, label: str) -> bool:
 def _check_dates(
     facts: Facts, name: str, terms: SiteBuild | PowerOption, start: str, ready: str
 ) -> Iterator[Violation]:
-    """Work may start inside the horizon, but no hall goes dark there for it."""
+    """No work starts inside the horizon, and no hall goes dark there for one."""
     try:
         works = works_of(facts, terms, start)
     except ValueError:
@@ -136,8 +136,9 @@ def _check_dates(
     downtime = facts.wait(terms.downtime_months) if isinstance(terms, SiteBuild) else 0
     if (
         not works
-        or start < max(terms.earliest_start, facts.labels[0])  # Labels sort as periods do.
+        or start
+        < max(terms.earliest_start, facts.calendar.label(len(facts.periods)))  # Labels sort as periods do.
         or facts.calendar.label(works.ready) != ready
-        or (works.due - downtime if downtime else works.ready) < len(facts.periods)
+        or works.due - downtime < len(facts.periods)
     ):
         yield Violation("builds", f"{name} cannot start in {start} and be ready in {ready}.")

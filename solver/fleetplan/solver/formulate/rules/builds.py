@@ -13,11 +13,16 @@ from fleetplan.v1 import LedgerCategory
 def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A work is done at most once, and then stays done.
 
-    built[s, t - 1] <= built[s, t]
+    started[s, t - 1] <= started[s, t]
     """
     for works in (fleet.sites.builds, fleet.power_options):
         name = f"{works.axes[0].name}_stays"
-        model.require(name, works.axes, works.newly_chosen * -1.0, where=works.chosen.lag(1).varies())
+        model.require(
+            name,
+            works.axes,
+            works.newly_chosen * -1.0,
+            where=works.columns.lag(1).varies() & works.columns.varies(),
+        )
 
 
 def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -58,14 +63,15 @@ def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     built[s, t] <= built[requires[s], t]
     """
     builds = fleet.sites.builds
-    required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0)
-    model.require("phases", builds.axes, due * (required >= 0)[:, None] - due.take(required))
+    required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0, builds.reach)
+    axes = (inputs.sites.axis, inputs.period_axis(builds.reach))
+    model.require("phases", axes, due * (required >= 0)[:, None] - due.take(required))
 
 
 def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A work is paid for by its stages, and the rest when it starts.
 
-    value[s, v] = cost[s] * (built[s, v] - built[s, v - 1])                          (money)
+    value[s, o] = cost[s] * (started[s, o] - started[s, o - 1])                      (money)
     """
     for works, category, memo in (
         (fleet.sites.builds, LedgerCategory.LEDGER_CATEGORY_BUILD, "build"),
@@ -80,4 +86,4 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         fleet.books.pay(category, works.axes, value * rest, start)
         life, months = inputs.service_life(terms)[:, None], inputs.depreciation_months(terms)[:, None]
         fleet.books.own(Asset(memo, works.axes, value, ready, life, months, is_hardware=False))
-        model.sign((works.newly_chosen * cost).lag(-works.lead), capex=True)
+        model.sign(works.newly_chosen * cost, capex=True)

@@ -62,6 +62,7 @@ def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None
     bill in u = max(0, term_runs[s, u] - left[s, T - 1]) * min_billed_kw * m * rent_per_kw_month   (money)
     """
     sites, builds = fleet.sites, fleet.sites.builds
-    model.sign((builds.newly_chosen * (sites.least_rent * sites.term)).lag(-builds.lead), capex=False)
+    when_due = np.take_along_axis(sites.least_rent, builds.due.clip(0, inputs.horizon - 1), axis=1)
+    model.sign(builds.newly_chosen * (when_due * sites.term), capex=False)
     later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, sites.rent_owed, later, "minimum")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Ints
+from fleetplan.solver.arrays import Axis
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -18,25 +18,17 @@ def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     at_least <= the sum of the decisions that match <= at_most
     """
     sites, options = fleet.sites, fleet.power_options
-    decisions: dict[int, tuple[Axes, Linear, Ints]] = {
-        DecisionKind.DECISION_KIND_ORDERS: (fleet.purchases.axes, fleet.purchases.units, inputs.now),
-        DecisionKind.DECISION_KIND_BUILDS: (
-            sites.axes,
-            sites.builds.newly_chosen,
-            inputs.now - sites.builds.lead,
-        ),
-        DecisionKind.DECISION_KIND_RENTALS: (fleet.rentals.axes, fleet.rentals.gpus, inputs.now),
-        DecisionKind.DECISION_KIND_RETIREMENTS: (fleet.existing.axes, fleet.existing.retired, inputs.now),
-        DecisionKind.DECISION_KIND_EXITS: (sites.axes, sites.leaving, inputs.now),
-        DecisionKind.DECISION_KIND_POWER_PURCHASES: (
-            options.axes,
-            options.newly_chosen,
-            inputs.now - options.lead,
-        ),
+    decisions: dict[int, tuple[Axes, Linear]] = {
+        DecisionKind.DECISION_KIND_ORDERS: (fleet.purchases.axes, fleet.purchases.units),
+        DecisionKind.DECISION_KIND_BUILDS: (sites.axes, sites.builds.newly_chosen),
+        DecisionKind.DECISION_KIND_RENTALS: (fleet.rentals.axes, fleet.rentals.gpus),
+        DecisionKind.DECISION_KIND_RETIREMENTS: (fleet.existing.axes, fleet.existing.retired),
+        DecisionKind.DECISION_KIND_EXITS: (sites.axes, sites.leaving),
+        DecisionKind.DECISION_KIND_POWER_PURCHASES: (options.axes, options.newly_chosen),
     }
     for index, pin in enumerate(inputs.problem.pins):
-        axes, amounts, taken = decisions[pin.decision]
-        count = (amounts * counted_by(pin, inputs, axes, taken)).sum(*range(len(axes))).reshape(1)
+        axes, amounts = decisions[pin.decision]
+        count = (amounts * counted_by(pin, inputs, axes)).sum(*range(len(axes))).reshape(1)
         given = {field.name: value for field, value in pin.ListFields()}
         for field, sign in (("at_least", -1.0), ("at_most", 1.0)):
             if (bound := given.get("exactly", given.get(field))) is not None:

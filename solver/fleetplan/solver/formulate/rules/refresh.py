@@ -52,9 +52,10 @@ def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     sum over its retrofits of built[s, t + downtime[s]] <= built[hall, t]
     """
-    sites = fleet.sites
-    for name, state in (("retrofit_once", sites.accepts), ("retrofit_when_open", sites.live)):
-        model.require(name, sites.axes, state * (sites.is_replaced[:, None] * -1.0))
+    sites, periods = fleet.sites, fleet.sites.builds.reach
+    states, axes = sites.states(periods), (inputs.sites.axis, inputs.period_axis(periods))
+    for name, state in (("retrofit_once", states.accepts), ("retrofit_when_open", states.live)):
+        model.require(name, axes, state * (sites.is_replaced[:, None] * -1.0))
 
 
 def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:

@@ -34,7 +34,7 @@ class TailFleet(Operations):
         self.sites = TailSites(model, prices, horizon.sites, left)
         at_once = np.zeros(len(inputs.power_options), dtype=np.int64)
         self.power_options = options = TailWorks(
-            model, prices, horizon.power_options, left.options, at_once, at_once + NEVER
+            model, prices, horizon.power_options, left.options, at_once, at_once + NEVER, left.has_caps
         )
         self._offer_for_sale()
         self._own()

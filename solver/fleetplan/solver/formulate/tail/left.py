@@ -25,7 +25,7 @@ class Left:
     options: Linear  # [power option, period], likewise.
     exited: Linear  # [site]
     rent_owed: Linear  # [site, period after the horizon]: what the ledger already holds.
-    has_caps: bool = True  # Whether delivery caps hold.
+    has_caps: bool = True  # Whether delivery caps hold, and the lead times of works.
     has_contracts: bool = True  # Whether the contracts of standing halls bind.
 
     def nothing(self) -> "Left":

@@ -80,7 +80,7 @@ def _prepaid_rentals(inputs: Inputs, fleet: Fleet) -> Floats:
 def _started(inputs: Inputs, fleet: Fleet, *, of_sites: bool) -> Floats:
     """What was paid before the horizon for works that had started by then."""
     works = fleet.sites.builds if of_sites else fleet.power_options
-    terms, ready = works.terms, (works.first_due + works.delay)[:, 0]
+    terms, ready = works.terms, (works.due + works.delay)[:, 0]
     start, paid = terms.period("started"), np.ones(len(terms))
     for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):
         paid -= share * (when >= 0)

@@ -28,17 +28,19 @@ class TailWorks:
         done: Linear,
         dark: Ints,
         longest_use: Ints,
+        waits: bool,
         may_lapse: ArrayLike = True,
     ) -> None:
         """By row: for how many periods it darkens another hall, for how many it can be used, and whether
-        the tail may do without it once it is worn out.
+        the tail may do without it once it is worn out. If it `waits`, none starts inside the horizon.
         """
         inputs, terms = prices.inputs, works.terms
         self.steps = steps = inputs.steps
         self.works, self.axes, self.longest_use = works, (terms.axis, steps.years), longest_use[:, None]
         self.annuity: Floats = prices.works(terms, works.delay[:, 0], longest_use)[:, None]
 
-        earliest = np.maximum(works.first_due + works.delay, steps.first + dark[:, None])
+        wait = np.maximum(dark[:, None], (works.lead + works.delay) * waits)
+        earliest = np.maximum(works.first_due + works.delay, steps.first + wait)
         self.opens: Ints = steps.next_start(np.maximum(steps.year_start, earliest))  # [row, year]
         self.needless: Bools = works.needless
         undone = ~self.needless & (done.sum(1).fixed_part() < 1)[:, None]
@@ -112,7 +114,7 @@ class TailSites:
         # A hall with a contract is given up by that, and one with a retrofit on offer stays for it.
         may_lapse = ~inputs.sites.given("contract") & ~sites.is_replaced
         self.builds = builds = TailWorks(
-            model, prices, sites.builds, left.builds, dark_for, longest_use, may_lapse
+            model, prices, sites.builds, left.builds, dark_for, longest_use, left.has_caps, may_lapse
         )
 
         ready = builds.since(builds.ready)

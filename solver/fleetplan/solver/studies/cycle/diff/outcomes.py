@@ -110,11 +110,11 @@ def _ended(future: Followed, periods: int) -> Followed:
     drop_rows(
         plan.orders, [calendar.index(row.delivery_period) - late[row.system] < periods for row in plan.orders]
     )
-    late = {row.id: calendar.periods_up(row.build.delay_months) for row in problem.sites}
-    drop_rows(
-        plan.builds, [calendar.index(row.ready_period) - late[row.site] < periods for row in plan.builds]
-    )
-    drop_rows(
-        plan.power_purchases, [calendar.index(row.ready_period) < periods for row in plan.power_purchases]
-    )
+    if not inputs.values_what_is_left:
+        late = {row.id: calendar.periods_up(row.build.delay_months) for row in problem.sites}
+        due = [calendar.index(row.ready_period) - late[row.site] for row in plan.builds]
+        drop_rows(plan.builds, [period < periods for period in due])
+        drop_rows(
+            plan.power_purchases, [calendar.index(row.ready_period) < periods for row in plan.power_purchases]
+        )
     return Followed(problem, plan)

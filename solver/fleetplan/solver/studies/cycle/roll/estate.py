@@ -22,13 +22,6 @@ def carry_works(step: Step) -> None:
             if filled.build.delay_months:  # It may be a scenario's.
                 site.build.delay_months = filled.build.delay_months
     step.tell("Work has started on {}.", [*builds, *options])
-    tail = step.plan.tail
-    assumed = [(row.site, row.start_period) for row in tail.builds]
-    assumed += [(row.power_option, row.start_period) for row in tail.power_purchases if row.start_period]
-    step.tell(
-        "The residual value counted on work that has not started, and so may change: {}.",
-        (f"{name} from {start}" for name, start in assumed if step.index(start) < step.now),
-    )
     # Whether these open late is known by now.
     uncertainty = step.next.uncertainty
     if past_due and step.next.HasField("uncertainty"):
