@@ -5,6 +5,7 @@ import random
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from benchmarks.buyers import buyer_problem
 from benchmarks.deals import add_deals
 from fleetplan.v1 import Problem
 
@@ -66,7 +67,8 @@ _DEMAND_STEP = 0.15  # The deviation of its logarithm, from one period to the ne
 
 
 def generate(kind_name: str, seed: int) -> Problem:
-    return problem_of(KINDS[kind_name], random.Random(f"{kind_name}-{seed}"))
+    rng = random.Random(f"{kind_name}-{seed}")
+    return buyer_problem(rng) if kind_name == "buyer" else problem_of(KINDS[kind_name], rng)
 
 
 def problem_of(kind: Kind, rng: random.Random) -> Problem:
