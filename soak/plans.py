@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.solver.audit import audit
+from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.v1 import Plan, PlanStatus, Problem
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -18,7 +19,7 @@ class Case:
 
     def faults(self, plan: Plan) -> list[str]:
         """The audit is against the problem as it was sent, so another caller's plan would fail it."""
-        if plan.status not in (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE):
+        if not has_plan(plan):
             return [f"There is no plan: {PlanStatus.Name(plan.status)}"]
         return [f"The audit found: {violation}" for violation in audit(self.resolved, plan)]
 

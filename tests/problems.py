@@ -13,6 +13,8 @@ from fleetplan.v1.schema import fields_of, rule_of
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 OPTIMAL, FEASIBLE = PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE
+UNPROVEN = PlanStatus.PLAN_STATUS_UNPROVEN
+UNFINISHED = (FEASIBLE, UNPROVEN)  # A search that is cut off leaves either, by how far it has come.
 INFEASIBLE, BEST_EFFORT = PlanStatus.PLAN_STATUS_INFEASIBLE, PlanStatus.PLAN_STATUS_BEST_EFFORT
 CASH = "BUDGET_KIND_CASH"
 REMAINING_LIFE = "TERMINAL_VALUE_REMAINING_LIFE"

@@ -22,11 +22,12 @@ from openapi_spec_validator import OpenAPIV30SpecValidator
 from pyqwest import SyncClient, SyncHTTPTransport
 
 from fleetplan import solver, v1
+from fleetplan.client import Client, Tls
 from fleetplan.files import to_json
 from fleetplan.server.access import add_token
 from fleetplan.server.api import MAX_REQUEST_BYTES
 from tests.generate import hard
-from tests.problems import hall, message, paper
+from tests.problems import UNPROVEN, hall, message, paper, rack
 from tests.processes import PATIENCE
 from tests.web import JOBS, PLANNER, Web, asking, framed
 
@@ -224,3 +225,18 @@ def test_the_openapi_description_fits_real_answers(web, job):
     assert set(schemas["Plan"]["properties"]) == set(v1.Plan.DESCRIPTOR.fields_by_name)
     assert "Unit: kW" in schemas["Site"]["properties"]["it_power_kw"]["description"]
     assert {PLANNER + "PlanFleet", JOBS + "WatchJob", "/metrics"} <= set(description["paths"])
+
+
+def test_a_call_a_stream_and_a_job_go_on_from_a_saved_plan_and_an_unproven_one_says_so(web, server):
+    """With no time to search, only the saved plan can be the answer. Its bound is for another price."""
+    saved, no_time = solver.plan(message(paper(25))), v1.SolveOptions(time_limit={"nanos": 1000})
+    dearer = message(paper(25, systems=rack(unit_price=2000)))
+    with Client(server.address, token=web.token, tls=Tls(ca=server.ca)) as client:
+        job = client.wait_job(client.submit(dearer, no_time, saved_plan=saved).id, timeout=PATIENCE)
+        *_, last = client.stream(dearer, no_time, saved_plan=saved)
+        plans = [job.result.plan, last.plan, client.plan(dearer, no_time, saved_plan=saved)]
+    assert [(plan.status, plan.summary.capex) for plan in plans] == [(UNPROVEN, 6000)] * 3
+    table = web.call(f"/v1/jobs/{job.id}/tables/orders.csv")
+    assert (job.outcome, table.headers["fleetplan-outcome"]) == ("unproven", "unproven")
+    request = asking(dearer, time_limit={"nanos": 1000}) | {"saved_plan": json.loads(to_json(saved))}
+    assert web.call(PLANNER + "PlanFleet", request).json["plan"]["summary"]["capex"] == 6000

@@ -16,7 +16,7 @@ from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from tests.generate import hard
-from tests.problems import FEASIBLE, OPTIMAL, hall, message, paper, rack, rows
+from tests.problems import OPTIMAL, UNFINISHED, hall, message, paper, rack, rows
 from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan, written
 
 EASY, HARD = message(paper()), message(hard())
@@ -101,7 +101,7 @@ def test_a_cancelled_job_keeps_its_best_plan_and_no_job_holds_up_a_plain_call(ca
     assert refusal(ann.delete_job, long.id).code == Code.FAILED_PRECONDITION
     queued, long = (ann.wait_job(ann.cancel_job(job.id).id, timeout=PATIENCE) for job in (queued, long))
     assert (queued.state, queued.HasField("result")) == (State.JOB_STATE_CANCELLED, False)
-    assert (long.state, long.result.plan.status) == (State.JOB_STATE_CANCELLED, FEASIBLE)
+    assert (long.state, long.result.plan.status in UNFINISHED) == (State.JOB_STATE_CANCELLED, True)
     assert long.result.plan.summary.objective <= best * (1 + 1e-9)
 
 

@@ -7,7 +7,7 @@ import pytest
 from fleetplan import solver
 from fleetplan.v1 import InvalidInputError, Phase, PlanStatus, PlanView, SolveOptions, StopReason
 from tests.generate import hard
-from tests.problems import FEASIBLE, OPTIMAL, best, message, paper, rows, solve
+from tests.problems import OPTIMAL, UNFINISHED, best, message, paper, rows, solve
 
 
 def test_a_finished_plan_says_what_it_proved_and_what_made_it(every_backend):
@@ -25,7 +25,7 @@ def test_a_loose_gap_is_proven_by_a_true_bound():
 def test_a_time_limit_ends_the_search_and_claims_no_more_than_it_proved(backend):
     plan = solve(hard(), backend, time_limit={"nanos": 700_000_000})
     assert plan.stop_reason == StopReason.STOP_REASON_TIME_LIMIT
-    assert plan.status == (FEASIBLE if plan.HasField("summary") else PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+    assert plan.status in (UNFINISHED if plan.HasField("summary") else [PlanStatus.PLAN_STATUS_NO_PLAN_FOUND])
 
 
 def test_a_cancel_gives_the_best_plan_so_far_and_progress_only_improves():
@@ -37,7 +37,7 @@ def test_a_cancel_gives_the_best_plan_so_far_and_progress_only_improves():
             cancel.set()
 
     plan = solver.plan(message(hard()), SolveOptions(relative_gap=0), on_progress=watch, cancel=cancel)
-    assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_STOPPED)
+    assert (plan.status in UNFINISHED, plan.stop_reason) == (True, StopReason.STOP_REASON_STOPPED)
     objectives = [row.objective for row in seen if row.HasField("objective")]
     bounds = [row.lower_bound for row in seen if row.HasField("lower_bound")]
     assert (objectives, bounds) == (sorted(objectives, reverse=True), sorted(bounds))

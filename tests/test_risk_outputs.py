@@ -73,7 +73,8 @@ def test_a_beaten_point_is_marked_and_a_trade_off_within_the_gaps_is_doubted():
     ]
     plan = Plan(currency_code="USD", frontier={"risk_level": 0.9, "points": _marked(points)})
     assert rows(plan.frontier.points, "dominated") == [False, True, False]
-    assert "gaps of up to $20 could hide" in frontier.headline(plan)
+    assert "not settled: gaps of up to $20 could hide" in frontier.headline(plan)
+    assert "-$10 to +$30" in frontier.headline(plan)
 
 
 def test_a_frontier_needs_scenarios_and_weights_below_one():

@@ -15,8 +15,11 @@ _PROTOS = Path(__file__).parent.parent / "protos"
 
 
 def _fields_under(descriptor):
+    """A plan inside a request or another plan is left out: its fields are outputs, and are checked once."""
     for field in descriptor.fields:
         yield field
+        if field.name in ("saved_plan", "cheaper_plan"):
+            continue
         if field.message_type and field.message_type.file.package == "fleetplan.v1" and not is_map(field):
             yield from _fields_under(field.message_type)
 

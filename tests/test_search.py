@@ -24,7 +24,7 @@ from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
 from tests import brute_force, plain
 from tests.generate import tiny, unvalued
-from tests.problems import OPTIMAL, best, budget, resolved, solve
+from tests.problems import OPTIMAL, UNFINISHED, best, budget, resolved, solve
 from tests.test_properties import _MONEY, scaled
 from tests.thorough import first
 
@@ -130,7 +130,7 @@ def test_with_no_time_to_search_there_is_still_a_sound_plan_and_a_true_gap():
     problem = generate("medium", 6)
     rushed = solver.plan(problem, SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
     assert (rushed.status, rushed.stop_reason) == (
-        PlanStatus.PLAN_STATUS_FEASIBLE,
+        PlanStatus.PLAN_STATUS_UNPROVEN,
         StopReason.STOP_REASON_TIME_LIMIT,
     )
     assert rushed.summary.HasField("lower_bound")
@@ -141,10 +141,7 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
     cancel, run = threading.Event(), tree.Dive.round_lots
     monkeypatch.setattr(tree.Dive, "round_lots", lambda *arguments: cancel.set() or run(*arguments))
     plan = solver.plan(generate("medium", 6), cancel=cancel)
-    assert (plan.status, plan.stop_reason) == (
-        PlanStatus.PLAN_STATUS_FEASIBLE,
-        StopReason.STOP_REASON_STOPPED,
-    )
+    assert (plan.status in UNFINISHED, plan.stop_reason) == (True, StopReason.STOP_REASON_STOPPED)
     assert plan.orders
     nothing = solver.plan(generate("medium", 6), cancel=cancel)
     assert not nothing.orders

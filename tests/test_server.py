@@ -17,7 +17,7 @@ from fleetplan.client import AsyncClient, Client, ServiceError
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
 from tests.conftest import NEEDS_CBC
 from tests.generate import hard
-from tests.problems import FEASIBLE, INFEASIBLE, OPTIMAL, hall, message, paper, rows
+from tests.problems import INFEASIBLE, OPTIMAL, UNFINISHED, hall, message, paper, rows
 from tests.processes import ENDLESS, PATIENCE, until_there_is_a_plan
 from tests.thorough import first
 
@@ -165,7 +165,7 @@ def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
 def test_a_deadline_shortens_the_search_so_that_a_plan_arrives_in_time(client):
     client.plan(EASY)  # The worker is now free and warm.
     plan = client.plan(HARD, ENDLESS, timeout=5)
-    assert (plan.status, plan.stop_reason) == (FEASIBLE, v1.StopReason.STOP_REASON_TIME_LIMIT)
+    assert (plan.status in UNFINISHED, plan.stop_reason) == (True, v1.StopReason.STOP_REASON_TIME_LIMIT)
 
 
 def test_stop_ends_a_stream_with_its_best_plan_and_is_not_found_afterwards(client):
@@ -173,7 +173,10 @@ def test_stop_ends_a_stream_with_its_best_plan_and_is_not_found_afterwards(clien
     first = until_there_is_a_plan(updates)
     client.stop(first.solve_id)
     *_, last = updates
-    assert (last.plan.status, last.plan.stop_reason) == (FEASIBLE, v1.StopReason.STOP_REASON_STOPPED)
+    assert (last.plan.status in UNFINISHED, last.plan.stop_reason) == (
+        True,
+        v1.StopReason.STOP_REASON_STOPPED,
+    )
     assert last.plan.summary.objective <= first.progress.objective * (1 + 1e-9)
     with pytest.raises(ServiceError) as caught:
         client.stop(first.solve_id)

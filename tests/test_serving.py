@@ -37,7 +37,7 @@ from fleetplan.v1 import (
 )
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from tests.generate import hard
-from tests.problems import FEASIBLE, OPTIMAL, hall, message, paper, rows, work
+from tests.problems import OPTIMAL, UNFINISHED, hall, message, paper, rows, work
 from tests.processes import ENDLESS, PATIENCE, children, ends, serving, until_there_is_a_plan, written
 
 EASY, HARD = message(paper()), message(hard())
@@ -122,7 +122,8 @@ def test_jobs_outlive_a_kill_a_drain_a_new_catalog_and_a_full_disk_and_no_worker
                 workers = children(server.pid)
                 server.terminate()
                 plan = list(updates)[-1].plan
-            assert (plan.status, rows(plan.warnings, "code").count("SERVER_STOPPED")) == (FEASIBLE, 1)
+            assert plan.status in UNFINISHED
+            assert rows(plan.warnings, "code").count("SERVER_STOPPED") == 1
             with pytest.raises(grpc.RpcError, match="server is stopping"):
                 list(watch)
             assert server.wait(PATIENCE) == 0
@@ -203,7 +204,7 @@ def test_a_job_fails_with_its_third_busy_worker_and_a_call_with_its_first_and_ea
             return job.result.plan, update.plan
 
     for plan in asyncio.run(use()):
-        assert (plan.status, plan.stop_reason) == (FEASIBLE, StopReason.STOP_REASON_WORKER_LOST)
+        assert (plan.status in UNFINISHED, plan.stop_reason) == (True, StopReason.STOP_REASON_WORKER_LOST)
 
 
 @pytest.mark.thorough

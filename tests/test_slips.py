@@ -12,7 +12,7 @@ from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import read_problem, to_json
-from fleetplan.v1 import InvalidInputError, PlanStatus, SolveOptions
+from fleetplan.v1 import InvalidInputError, SolveOptions
 from tests.problems import INFEASIBLE, hall, message, owned, paper, rack, solve, work
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -102,6 +102,7 @@ def test_the_plan_is_printed_though_pyomo_is_left_behind_holding_the_output(tmp_
         "json",
     ]
     run = subprocess.run(
-        [*command, "--backend", "pyomo:highs", "--time-limit", "1"], capture_output=True, check=True
+        [*command, "--backend", "pyomo:highs", "--time-limit", "1"], capture_output=True, check=False
     )
-    assert json.loads(run.stdout)["status"] == PlanStatus.Name(PlanStatus.PLAN_STATUS_FEASIBLE)
+    ending = run.returncode, json.loads(run.stdout)["status"]
+    assert ending in ((0, "PLAN_STATUS_FEASIBLE"), (5, "PLAN_STATUS_UNPROVEN"))

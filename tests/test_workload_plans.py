@@ -18,10 +18,10 @@ from fleetplan.v1 import SolveOptions
 from fleetplan.v1.schema import assign, locate
 from tests import by_hall
 from tests.problems import (
-    FEASIBLE,
     INFEASIBLE,
     OPTIMAL,
     TOY,
+    UNPROVEN,
     best,
     by_token,
     chat,
@@ -280,7 +280,7 @@ def test_a_costly_slip_gets_a_warning(code, odd, plain):
 
 def test_with_no_time_to_search_many_replicas_still_get_a_sound_plan():
     plan = solver.plan(generate("replicas", 1), SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
-    assert plan.status == FEASIBLE
+    assert plan.status == UNPROVEN
     assert any(rows(plan.allocations, "replicas"))
 
 

@@ -71,7 +71,9 @@ class Engine:
             return await asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, work))
 
     def prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest) -> Prepared:
-        prepared = prepare(request.problem, request.options, get_catalog(self.catalog, request.catalog))
+        catalog = get_catalog(self.catalog, request.catalog)
+        saved_plan = request.saved_plan if request.HasField("saved_plan") else None
+        prepared = prepare(request.problem, request.options, catalog, saved_plan)
         self.hold_to_limits(prepared)
         return prepared
 

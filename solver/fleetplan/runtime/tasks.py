@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from fleetplan.runtime.parallel import Parallelism
 from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.saved import Saved
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.v1 import Catalog, Plan
 
@@ -53,7 +54,10 @@ class Recover:
     def run(self, cancel: threading.Event, send: Send) -> Plan:
         bound = self.best.summary.lower_bound if self.best.summary.HasField("lower_bound") else -math.inf
         self.best.ClearField("summary")
-        return recover(self.prepared, self.best, bound)
+        if self.prepared.saved_plan is None:
+            return recover(self.prepared, self.best, bound)
+        saved = Saved(self.prepared)
+        return saved.no_dearer(recover(saved.prepared, self.best, bound))
 
 
 @dataclass(frozen=True)

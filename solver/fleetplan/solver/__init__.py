@@ -64,16 +64,18 @@ def plan(
     options: SolveOptions | None = None,
     *,
     catalog: Catalog | None = None,
+    saved_plan: Plan | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     cancel: threading.Event | None = None,
     executor: Executor | None = None,
 ) -> Plan:
     """Make an audited plan. Infeasible is a status of the plan, not an exception.
 
+    The search goes on from `saved_plan`. If that is still sound, the answer costs no more than it does.
     `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
     so far. `executor` runs the futures of a problem with scenarios. Raises SolverError if a solver fails.
     """
-    prepared = prepare(problem, options, get_catalog(catalog))
+    prepared = prepare(problem, options, get_catalog(catalog), saved_plan)
     return solve(prepared, cancel=cancel, on_progress=on_progress, executor=executor)
 
 

@@ -3,31 +3,42 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TextIO
+
+from google.protobuf.message import Message
 
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import plan_maker, planner_at
-from fleetplan.cli.sources import Sources
+from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.text.catalog import catalog_entry
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import SaveError, read_plan, to_json, write_plan
 from fleetplan.files.outputs.writing import check_destination
 from fleetplan.files.saving import save_file
-from fleetplan.v1 import InvalidInputError, Plan, PlanStatus, SolveOptions, ValidateProblemResponse
+from fleetplan.v1 import InvalidInputError, Plan, SolveOptions, ValidateProblemResponse
+from fleetplan.v1.outcomes import outcome_of
 from fleetplan.v1.words import count
 
 _EXITS = {
-    PlanStatus.PLAN_STATUS_OPTIMAL: Exit.OK,
-    PlanStatus.PLAN_STATUS_FEASIBLE: Exit.OK,
-    PlanStatus.PLAN_STATUS_INFEASIBLE: Exit.INFEASIBLE,
-    PlanStatus.PLAN_STATUS_BEST_EFFORT: Exit.INFEASIBLE,
-    PlanStatus.PLAN_STATUS_NO_PLAN_FOUND: Exit.NO_PLAN,
+    "optimal": Exit.OK,
+    "feasible": Exit.OK,
+    "answered": Exit.OK,
+    "infeasible": Exit.INFEASIBLE,
+    "best_effort": Exit.INFEASIBLE,
+    "no_plan_found": Exit.NO_PLAN,
+    "unproven": Exit.UNPROVEN,
+    "cut_short": Exit.CUT_SHORT,
 }
+
+
+def exit_of(answer: Message) -> Exit:
+    """The exit status of a plan, or of a study's response."""
+    return _EXITS.get(outcome_of(answer), Exit.FAILED)
 
 
 def solve_options(
@@ -94,7 +105,7 @@ def present(
                 failures.append(f"--out: {error}")
     if failures:
         raise CommandError("\n".join(failures), Exit.FAILED)
-    return _EXITS.get(made.status, Exit.FAILED)
+    return exit_of(made)
 
 
 def plan(
@@ -110,30 +121,58 @@ def plan(
     settings: Sequence[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
+    saved: Path | None = None,
 ) -> Exit:
     sources = read_sources(file, catalog, server)
     if overlays or settings:
         with sources.explained(), planner_at(server) as planner:
             lay_over_sources(sources, planner, overlays, settings)
+    saved_plan = read_saved(saved) if saved else None  # It is no input to guard: --out may replace it.
     check_out(out, sources.files)
     # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
     with (
         sources.explained(),
+        told_by_file(saved),
         interruptible() as cancel,
         plan_maker(sources.problem, server, workers, scheduler) as make,
         progress_line(sources.problem.currency_code or "USD") as show,
     ):
-        made = make(sources.problem, options, catalog=sources.catalog, on_progress=show, cancel=cancel)
+        made = make(
+            sources.problem,
+            options,
+            catalog=sources.catalog,
+            saved_plan=saved_plan,
+            on_progress=show,
+            cancel=cancel,
+        )
     with output:
         return present(made, as_json=as_json, details=details, out=out, inputs=sources.files, output=output)
 
 
-def show(file: Path, *, as_json: bool, details: bool, out: Sequence[str]) -> Exit:
+def read_saved(file: Path) -> Plan:
     try:
-        saved = read_plan(file)
+        return read_plan(file)
     except InvalidInputError as invalid:
         raise CommandError("\n".join(error.description for error in invalid.errors)) from None
+
+
+@contextlib.contextmanager
+def told_by_file(saved: Path | None) -> Iterator[None]:
+    """Errors in a request's saved plan are told by its file."""
+    try:
+        yield
+    except InvalidInputError as invalid:
+        faults = [row for row in invalid.errors if row.field.startswith("saved_plan.")]
+        if not faults:
+            raise
+        raise refusal(
+            [f"{saved}: {row.field.partition('.')[2]}: {row.description}" for row in faults]
+        ) from None
+
+
+def show(file: Path, *, as_json: bool, details: bool, out: Sequence[str]) -> Exit:
+    saved = read_saved(file)
     check_out(out, [file])
     return present(saved, as_json=as_json, details=details, out=out, inputs=[file])
 

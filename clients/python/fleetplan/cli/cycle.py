@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fleetplan.cli import studies
-from fleetplan.cli.commands import check_out, present, read_sources
+from fleetplan.cli.commands import check_out, exit_of, present, read_sources
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import overlay_from
@@ -18,12 +18,14 @@ from fleetplan.cli.text.cycle import backtest_text, diff_text
 from fleetplan.cli.text.layout import bullets, page, paragraph
 from fleetplan.files import SaveError, read_plan, to_json, write_problem
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
+from fleetplan.files.outputs import wording
 from fleetplan.files.writing import to_yaml
 from fleetplan.v1 import (
     DiffPlansRequest,
     DiffPlansResponse,
     InvalidInputError,
     Overlay,
+    Plan,
     Problem,
     RollProblemRequest,
     RollProblemResponse,
@@ -67,14 +69,22 @@ def present_roll(
             write_problem(response.problem, path, inputs=inputs)
     except SaveError as error:
         raise CommandError(f"--out: {error}") from None
+    followed = Plan(warnings=response.warnings)
+    alerts, cautions = wording.alerts(followed), wording.cautions(followed)
     if as_json:
         print(to_json(response))
     elif out:
-        print(page((f"Wrote {' and '.join(out)}.", bullets(response.notes))))
+        wrote = f"Wrote {' and '.join(out)}.", bullets(response.notes)
+        print(
+            page(
+                ("", paragraph(alerts)), wrote, ("Warnings of the plan that was followed", bullets(cautions))
+            )
+        )
     else:
-        comments = [line for note in response.notes for line in paragraph(note, "# ", "#   ")]
+        notes = [alerts, *response.notes, *(f"Of the plan that was followed: {text}" for text in cautions)]
+        comments = [line for note in notes for line in paragraph(note, "# ", "#   ")]
         print(*comments, to_yaml(response.problem), sep="\n", end="")
-    return Exit.OK
+    return exit_of(response)
 
 
 def diff(
@@ -130,7 +140,7 @@ def present_backtest(
     print(to_json(response) if as_json else backtest_text(response.backtest, details=details))
     if out:
         raise CommandError("--out: A backtest has no plan to write. Save what --format json prints.")
-    return Exit.NO_PLAN if any(row.failure for row in response.backtest.results) else Exit.OK
+    return Exit.NO_PLAN if any(row.failure for row in response.backtest.results) else exit_of(response)
 
 
 def _read(kind: Callable[[Path, Problem], Read], file: Path, sources: Sources) -> Read:

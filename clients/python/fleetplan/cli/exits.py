@@ -14,6 +14,8 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     INFEASIBLE = 3
     NO_PLAN = 4
+    UNPROVEN = 5
+    CUT_SHORT = 6
 
 
 class CommandError(Exception):

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fleetplan.cli.commands import check_out, present, read_sources
+from fleetplan.cli.commands import check_out, present, read_saved, read_sources, told_by_file
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import progress_line
 from fleetplan.cli.remote import client_at, with_every_error
@@ -25,17 +25,30 @@ _FLAGS = {"job_id": "ID", "filter": "--filter", "request_id": "--request-id", "d
 
 
 def submit(
-    file: Path, catalog: Path | None, server: str, options: SolveOptions, *, name: str, request_id: str
+    file: Path,
+    catalog: Path | None,
+    server: str,
+    options: SolveOptions,
+    *,
+    name: str,
+    request_id: str,
+    saved: Path | None,
 ) -> None:
     sources = read_sources(file, catalog, server)
-    name = name or _name_for(file)
+    name, saved_plan = name or _name_for(file), read_saved(saved) if saved else None
     with (
         sources.explained(),
+        told_by_file(saved),
         _asking(server) as client,
         with_every_error(client, sources.problem, sources.catalog),
     ):
         job = client.submit(
-            sources.problem, options, catalog=sources.catalog, request_id=request_id, display_name=name
+            sources.problem,
+            options,
+            catalog=sources.catalog,
+            saved_plan=saved_plan,
+            request_id=request_id,
+            display_name=name,
         )
     print(job.id)
 

@@ -26,6 +26,7 @@ class Planner(Protocol):
         options: SolveOptions,
         *,
         catalog: Catalog | None,
+        saved_plan: Plan | None,
         on_progress: Callable[[Progress], None],
         cancel: threading.Event,
     ) -> Plan: ...

@@ -67,10 +67,11 @@ class Remote:
         options: SolveOptions,
         *,
         catalog: Catalog | None,
+        saved_plan: Plan | None,
         on_progress: Callable[[Progress], None],
         cancel: threading.Event,
     ) -> Plan:
-        updates = self._client.stream(problem, options, catalog=catalog)
+        updates = self._client.stream(problem, options, catalog=catalog, saved_plan=saved_plan)
         with with_every_error(self._client, problem, catalog):
             update = next(updates)
         threading.Thread(target=self._stop_on, args=(cancel, update.solve_id), daemon=True).start()

@@ -70,4 +70,4 @@ def present_frontier(response: TraceFrontierResponse, **how: Any) -> Exit:
 
 
 def _unless_cut_short(status: Exit, *, found: bool) -> Exit:
-    return Exit.NO_PLAN if status == Exit.OK and not found else status
+    return Exit.NO_PLAN if status not in (Exit.INFEASIBLE, Exit.FAILED) and not found else status

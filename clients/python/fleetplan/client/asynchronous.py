@@ -57,9 +57,12 @@ class AsyncClient(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         timeout: float | None = None,
     ) -> v1.Plan:
-        request = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog)
+        request = v1.PlanFleetRequest(
+            problem=problem, options=options, catalog=catalog, saved_plan=saved_plan
+        )
         return (await self._call(self._planner.PlanFleet, request, timeout)).plan
 
     def stream(
@@ -68,9 +71,12 @@ class AsyncClient(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         timeout: float | None = None,
     ) -> AsyncGenerator[v1.StreamPlanResponse, None]:
-        request = v1.StreamPlanRequest(problem=problem, options=options, catalog=catalog)
+        request = v1.StreamPlanRequest(
+            problem=problem, options=options, catalog=catalog, saved_plan=saved_plan
+        )
         return self._stream(self._planner.StreamPlan, request, timeout)
 
     def stream_study(
@@ -104,11 +110,13 @@ class AsyncClient(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         request_id: str = "",
         display_name: str = "",
         timeout: float | None = None,
     ) -> v1.Job:
-        work = v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog))
+        asked = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog, saved_plan=saved_plan)
+        work = v1.JobRequest(plan=asked)
         request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return (await self._call(self._jobs.SubmitJob, request, timeout)).job
 

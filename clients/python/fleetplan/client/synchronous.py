@@ -25,6 +25,7 @@ class Client(StudyMethods):
     """Calls raise `fleetplan.v1.InvalidInputError` for bad input, and ServiceError for anything else.
 
     `catalog` is laid over the server's own. `timeout` is the call's deadline, in seconds from now.
+    `saved_plan` is an earlier plan to go on from.
     """
 
     def __init__(
@@ -61,10 +62,13 @@ class Client(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         timeout: float | None = None,
     ) -> v1.Plan:
         """Make a plan. A timeout shortens the search, so that the best plan so far arrives in time."""
-        request = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog)
+        request = v1.PlanFleetRequest(
+            problem=problem, options=options, catalog=catalog, saved_plan=saved_plan
+        )
         return self._call(self._planner.PlanFleet, request, timeout).plan
 
     def stream(
@@ -73,10 +77,13 @@ class Client(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         timeout: float | None = None,
     ) -> Generator[v1.StreamPlanResponse, None, None]:
         """Updates with `progress`, and last one with `plan`. Closing the generator cancels the solve."""
-        request = v1.StreamPlanRequest(problem=problem, options=options, catalog=catalog)
+        request = v1.StreamPlanRequest(
+            problem=problem, options=options, catalog=catalog, saved_plan=saved_plan
+        )
         return self._stream(self._planner.StreamPlan, request, timeout)
 
     def stream_study(
@@ -111,12 +118,14 @@ class Client(StudyMethods):
         options: v1.SolveOptions | None = None,
         *,
         catalog: v1.Catalog | None = None,
+        saved_plan: v1.Plan | None = None,
         request_id: str = "",
         display_name: str = "",
         timeout: float | None = None,
     ) -> v1.Job:
         """Store a job that makes a plan. With a `request_id`, the call is safe to repeat."""
-        work = v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog))
+        asked = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog, saved_plan=saved_plan)
+        work = v1.JobRequest(plan=asked)
         request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return self._call(self._jobs.SubmitJob, request, timeout).job
 

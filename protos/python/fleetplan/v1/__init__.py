@@ -162,6 +162,7 @@ from fleetplan.v1.study_service_pb2 import (
     StudyRequest,
     StudyResponse,
 )
+from fleetplan.v1.study_status_pb2 import StudyStatus
 from fleetplan.v1.summary_pb2 import Summary
 from fleetplan.v1.system_pb2 import Availability, System
 from fleetplan.v1.tail_pb2 import Tail, TailPods, TailRental, TailSale, TailShortfall, TailSource, TailUnits
@@ -361,6 +362,7 @@ __all__ = [
     "StudyInputs",
     "StudyRequest",
     "StudyResponse",
+    "StudyStatus",
     "SubmitJobRequest",
     "SubmitJobResponse",
     "Summary",

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import study_status_pb2 as _study_status_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -133,12 +134,15 @@ class Backtest(_message.Message):
     LAST_PERIOD_FIELD_NUMBER: _builtins.int
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    STUDY_STATUS_FIELD_NUMBER: _builtins.int
     first_period: _builtins.str
     """The first period of the history that is replayed."""
     last_period: _builtins.str
     """The last."""
     currency_code: _builtins.str
     """The currency of all money."""
+    study_status: _study_status_pb2.StudyStatus.ValueType
+    """Whether every policy had the time that it needed."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___PolicyResult]:
         """One for each way."""
@@ -155,10 +159,11 @@ class Backtest(_message.Message):
         last_period: _builtins.str = ...,
         currency_code: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        study_status: _study_status_pb2.StudyStatus.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency_code", b"currency_code", "first_period", b"first_period", "last_period", b"last_period", "notes", b"notes", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency_code", b"currency_code", "first_period", b"first_period", "last_period", b"last_period", "notes", b"notes", "results", b"results", "study_status", b"study_status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -179,6 +184,7 @@ class PolicyResult(_message.Message):
     UTILIZATION_FIELD_NUMBER: _builtins.int
     RELATIVE_GAP_FIELD_NUMBER: _builtins.int
     PERIODS_FIELD_NUMBER: _builtins.int
+    CUT_SHORT_FIELD_NUMBER: _builtins.int
     policy: Global___BacktestPolicy.ValueType
     """The way of planning."""
     failure: _builtins.str
@@ -208,6 +214,8 @@ class PolicyResult(_message.Message):
     """The widest gap that any of its plans was left with.
     Unit: fraction.
     """
+    cut_short: _builtins.bool
+    """Whether time ran out in one of its solves, or it was stopped."""
     @_builtins.property
     def periods(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReplayedPeriod]:
         """What happened in each period."""
@@ -224,10 +232,11 @@ class PolicyResult(_message.Message):
         utilization: _builtins.float = ...,
         relative_gap: _builtins.float = ...,
         periods: _abc.Iterable[Global___ReplayedPeriod] | None = ...,
+        cut_short: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "npv_cost", b"npv_cost", "objective", b"objective", "penalty", b"penalty", "periods", b"periods", "policy", b"policy", "relative_gap", b"relative_gap", "shortfall", b"shortfall", "utilization", b"utilization"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cut_short", b"cut_short", "failure", b"failure", "npv_cost", b"npv_cost", "objective", b"objective", "penalty", b"penalty", "periods", b"periods", "policy", b"policy", "relative_gap", b"relative_gap", "shortfall", b"shortfall", "utilization", b"utilization"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from fleetplan.v1 import backtest_pb2 as _backtest_pb2
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
+from fleetplan.v1 import explanation_pb2 as _explanation_pb2
 from fleetplan.v1 import overlay_pb2 as _overlay_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
@@ -180,6 +181,13 @@ class RollProblemResponse(_message.Message):
 
     PROBLEM_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PLAN_STATUS_FIELD_NUMBER: _builtins.int
+    STOP_REASON_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    plan_status: _plan_pb2.PlanStatus.ValueType
+    """The status of the plan that was followed."""
+    stop_reason: _plan_pb2.StopReason.ValueType
+    """Why that plan's search ended."""
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The new problem, in the caller's own terms. It is valid."""
@@ -188,15 +196,22 @@ class RollProblemResponse(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What was done, in words."""
 
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Diagnostic]:
+        """That plan's warnings."""
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        plan_status: _plan_pb2.PlanStatus.ValueType = ...,
+        stop_reason: _plan_pb2.StopReason.ValueType = ...,
+        warnings: _abc.Iterable[_explanation_pb2.Diagnostic] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "plan_status", b"plan_status", "problem", b"problem", "stop_reason", b"stop_reason", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -32,12 +32,22 @@ class Diff(_message.Message):
     COSTS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     TIE_FIELD_NUMBER: _builtins.int
+    LEAST_CHANGE_FIELD_NUMBER: _builtins.int
+    GREATEST_CHANGE_FIELD_NUMBER: _builtins.int
     first_period: _builtins.str
     """The first period that both cover."""
     last_period: _builtins.str
     """The last."""
     tie: _builtins.bool
-    """Whether the cost differs, but by no more than one plan's proven gap."""
+    """Whether the change in cost is not settled, since the plans' gaps could account for it."""
+    least_change: _builtins.float
+    """The change in cost if the later plan were cheaper by its whole gap. Unset if that is unknown.
+    Unit: money.
+    """
+    greatest_change: _builtins.float
+    """The change in cost if the earlier plan were cheaper by its whole gap. Unset if that is unknown.
+    Unit: money.
+    """
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___InputDiff]:
         """The inputs that differ, with defaults filled in. What merely follows from the passing of time
@@ -68,12 +78,21 @@ class Diff(_message.Message):
         costs: _abc.Iterable[Global___CostDiff] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         tie: _builtins.bool = ...,
+        least_change: _builtins.float | None = ...,
+        greatest_change: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change", "_least_change", b"_least_change", "greatest_change", b"greatest_change", "least_change", b"least_change"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "inputs", b"inputs", "last_period", b"last_period", "notes", b"notes", "tie", b"tie"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change", "_least_change", b"_least_change", "costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "greatest_change", b"greatest_change", "inputs", b"inputs", "last_period", b"last_period", "least_change", b"least_change", "notes", b"notes", "tie", b"tie"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__greatest_change: _TypeAlias = _typing.Literal["greatest_change"]  # noqa: Y015
+    _WhichOneofArgType__greatest_change: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change"]  # noqa: Y015
+    _WhichOneofReturnType__least_change: _TypeAlias = _typing.Literal["least_change"]  # noqa: Y015
+    _WhichOneofArgType__least_change: _TypeAlias = _typing.Literal["_least_change", b"_least_change"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__greatest_change) -> _WhichOneofReturnType__greatest_change | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__least_change) -> _WhichOneofReturnType__least_change | None: ...
 
 Global___Diff: _TypeAlias = Diff  # noqa: Y015
 

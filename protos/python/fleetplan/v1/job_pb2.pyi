@@ -135,8 +135,9 @@ class Job(_message.Message):
     cancel_requested: _builtins.bool
     """Whether CancelJob was called before it ended."""
     outcome: _builtins.str
-    """Its result in a word: its plan's status, such as `optimal` or `infeasible`, or `answered` for a
-    study that gives no plan.
+    """Its result in a word: its plan's status, such as `optimal`, `unproven` or `infeasible`, or
+    `answered` for a study that gives no plan. A study that was cut short has `cut_short` in place
+    of `optimal`, `feasible` or `answered`.
     """
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
@@ -319,6 +320,7 @@ class PlanInputs(_message.Message):
     CATALOG_VERSION_FIELD_NUMBER: _builtins.int
     ESTIMATES_FIELD_NUMBER: _builtins.int
     REJECTIONS_FIELD_NUMBER: _builtins.int
+    SAVED_PLAN_FIELD_NUMBER: _builtins.int
     catalog_version: _builtins.str
     """The version of the catalog that it was filled from."""
     @_builtins.property
@@ -345,6 +347,10 @@ class PlanInputs(_message.Message):
     def rejections(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Rejection]:
         """The systems that cannot run those models."""
 
+    @_builtins.property
+    def saved_plan(self) -> _plan_pb2.Plan:
+        """The earlier plan to go on from, if any."""
+
     def __init__(
         self,
         *,
@@ -355,10 +361,11 @@ class PlanInputs(_message.Message):
         catalog_version: _builtins.str = ...,
         estimates: _abc.Iterable[_sizing_pb2.Estimate] | None = ...,
         rejections: _abc.Iterable[_sizing_pb2.Rejection] | None = ...,
+        saved_plan: _plan_pb2.Plan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "problem", b"problem", "saved_plan", b"saved_plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "catalog_version", b"catalog_version", "estimates", b"estimates", "options", b"options", "problem", b"problem", "rejections", b"rejections", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "catalog_version", b"catalog_version", "estimates", b"estimates", "options", b"options", "problem", b"problem", "rejections", b"rejections", "saved_plan", b"saved_plan", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

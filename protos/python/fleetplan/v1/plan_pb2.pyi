@@ -19,6 +19,7 @@ from fleetplan.v1 import questions_pb2 as _questions_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import stress_pb2 as _stress_pb2
+from fleetplan.v1 import study_status_pb2 as _study_status_pb2
 from fleetplan.v1 import summary_pb2 as _summary_pb2
 from fleetplan.v1 import tail_pb2 as _tail_pb2
 from fleetplan.v1 import workload_pb2 as _workload_pb2
@@ -55,6 +56,10 @@ class _PlanStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PlanStatus
     """The problem is infeasible, and this is the closest plan. It keeps every limit but demand."""
     PLAN_STATUS_NO_PLAN_FOUND: _PlanStatus.ValueType  # 5
     """The search ended with neither a plan nor a proof that there is none."""
+    PLAN_STATUS_UNPROVEN: _PlanStatus.ValueType  # 6
+    """A plan that keeps every limit, but is not to be acted on. The search ended with a gap over 5%,
+    or with none.
+    """
 
 class PlanStatus(_PlanStatus, metaclass=_PlanStatusEnumTypeWrapper):
     """What a solve found and proved."""
@@ -71,6 +76,10 @@ PLAN_STATUS_BEST_EFFORT: PlanStatus.ValueType  # 4
 """The problem is infeasible, and this is the closest plan. It keeps every limit but demand."""
 PLAN_STATUS_NO_PLAN_FOUND: PlanStatus.ValueType  # 5
 """The search ended with neither a plan nor a proof that there is none."""
+PLAN_STATUS_UNPROVEN: PlanStatus.ValueType  # 6
+"""A plan that keeps every limit, but is not to be acted on. The search ended with a gap over 5%,
+or with none.
+"""
 Global___PlanStatus: _TypeAlias = PlanStatus  # noqa: Y015
 
 class _StopReason:
@@ -163,6 +172,8 @@ class Plan(_message.Message):
     DIFF_FIELD_NUMBER: _builtins.int
     TAIL_FIELD_NUMBER: _builtins.int
     SIZED_ALLOCATIONS_FIELD_NUMBER: _builtins.int
+    STUDY_STATUS_FIELD_NUMBER: _builtins.int
+    CHEAPER_PLAN_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -173,6 +184,8 @@ class Plan(_message.Message):
     """The yearly rate at which present values are discounted.
     Unit: fraction.
     """
+    study_status: _study_status_pb2.StudyStatus.ValueType
+    """Whether the studies whose findings it holds ran to their end."""
     @_builtins.property
     def summary(self) -> _summary_pb2.Summary:
         """The totals. Unset where there is no plan."""
@@ -347,6 +360,12 @@ class Plan(_message.Message):
         system's best rate. `allocations` has the whole replicas. Left out of the basic view.
         """
 
+    @_builtins.property
+    def cheaper_plan(self) -> Global___Plan:
+        """An audited plan for the same problem that costs less, if a study came upon one. A request that
+        has this plan as its `saved_plan` goes on from that one. It never holds another.
+        """
+
     def __init__(
         self,
         *,
@@ -396,10 +415,12 @@ class Plan(_message.Message):
         diff: _diff_pb2.Diff | None = ...,
         tail: _tail_pb2.Tail | None = ...,
         sized_allocations: _abc.Iterable[_capacity_pb2.Allocation] | None = ...,
+        study_status: _study_status_pb2.StudyStatus.ValueType = ...,
+        cheaper_plan: Global___Plan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "cheaper_plan", b"cheaper_plan", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "cheaper_plan", b"cheaper_plan", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "study_status", b"study_status", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -442,6 +463,7 @@ class Provenance(_message.Message):
     BACKEND_FIELD_NUMBER: _builtins.int
     PROBLEM_DIGEST_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    HELD_PERIODS_FIELD_NUMBER: _builtins.int
     fleetplan_version: _builtins.str
     """The product's version."""
     catalog_version: _builtins.str
@@ -451,6 +473,11 @@ class Provenance(_message.Message):
     problem_digest: _builtins.str
     """A hash of the problem with its defaults filled in. It tells whether `lower_bound` is about a
     given problem.
+    """
+    held_periods: _builtins.int
+    """For how many periods its commitments were held. If any, `lower_bound` is only about plans that
+    sign the same.
+    Unit: periods.
     """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
@@ -466,10 +493,11 @@ class Provenance(_message.Message):
         backend: _builtins.str = ...,
         problem_digest: _builtins.str = ...,
         problem: _problem_pb2.Problem | None = ...,
+        held_periods: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "problem", b"problem", "problem_digest", b"problem_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "held_periods", b"held_periods", "problem", b"problem", "problem_digest", b"problem_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -34,7 +34,7 @@ from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 from fleetplan.v1 import workload_pb2 as fleetplan_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"fleetplan/v1/planner_service.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1e\x66leetplan/v1/explanation.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x19\x66leetplan/v1/sizing.proto\x1a\x18\x66leetplan/v1/solve.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\x97\x01\n\x10PlanFleetRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"5\n\x11PlanFleetResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x98\x01\n\x11StreamPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"\x80\x01\n\x12StreamPlanResponse\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.fleetplan.v1.ProgressH\x00\x12\"\n\x04plan\x18\x02 \x01(\x0b\x32\x12.fleetplan.v1.PlanH\x00\x12\x10\n\x08solve_id\x18\x03 \x01(\tB\x08\n\x06update\"+\n\x0fStopPlanRequest\x12\x18\n\x08solve_id\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\"\x12\n\x10StopPlanResponse\"p\n\x16ValidateProblemRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12&\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"\xcf\x01\n\x17ValidateProblemResponse\x12(\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12*\n\x08warnings\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12/\n\x10resolved_problem\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12-\n\x0b\x61ssumptions\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Assumption\";\n\x11GetCatalogRequest\x12&\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"<\n\x12GetCatalogResponse\x12&\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"\xca\x02\n\x13SizeWorkloadRequest\x12\x30\n\x08workload\x18\x01 \x01(\x0b\x32\x16.fleetplan.v1.WorkloadB\x06\xaa\xb8\x19\x02\x18\x01\x12,\n\x06models\x18\x02 \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xc8\x01\x12\x38\n\x0cmeasurements\x18\x03 \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12&\n\x07\x63\x61talog\x18\x04 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12S\n\x19\x65lectricity_price_per_kwh\x18\x05 \x01(\x01\x42+\xaa\xb8\x19\'\n\rmoney per kWh)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43:\x04\x30.08H\x00\x88\x01\x01\x42\x1c\n\x1a_electricity_price_per_kwh\"\xc9\x01\n\x14SizeWorkloadResponse\x12)\n\testimates\x18\x01 \x03(\x0b\x32\x16.fleetplan.v1.Estimate\x12+\n\nrejections\x18\x02 \x03(\x0b\x32\x17.fleetplan.v1.Rejection\x12*\n\x08warnings\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12-\n\x0b\x61ssumptions\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Assumption2\x93\x04\n\x0ePlannerService\x12L\n\tPlanFleet\x12\x1e.fleetplan.v1.PlanFleetRequest\x1a\x1f.fleetplan.v1.PlanFleetResponse\x12Q\n\nStreamPlan\x12\x1f.fleetplan.v1.StreamPlanRequest\x1a .fleetplan.v1.StreamPlanResponse0\x01\x12I\n\x08StopPlan\x12\x1d.fleetplan.v1.StopPlanRequest\x1a\x1e.fleetplan.v1.StopPlanResponse\x12\x63\n\x0fValidateProblem\x12$.fleetplan.v1.ValidateProblemRequest\x1a%.fleetplan.v1.ValidateProblemResponse\"\x03\x90\x02\x01\x12T\n\nGetCatalog\x12\x1f.fleetplan.v1.GetCatalogRequest\x1a .fleetplan.v1.GetCatalogResponse\"\x03\x90\x02\x01\x12Z\n\x0cSizeWorkload\x12!.fleetplan.v1.SizeWorkloadRequest\x1a\".fleetplan.v1.SizeWorkloadResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"fleetplan/v1/planner_service.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1e\x66leetplan/v1/explanation.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1c\x66leetplan/v1/inference.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x19\x66leetplan/v1/sizing.proto\x1a\x18\x66leetplan/v1/solve.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xbf\x01\n\x10PlanFleetRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12&\n\nsaved_plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"5\n\x11PlanFleetResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xc0\x01\n\x11StreamPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12&\n\nsaved_plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x80\x01\n\x12StreamPlanResponse\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.fleetplan.v1.ProgressH\x00\x12\"\n\x04plan\x18\x02 \x01(\x0b\x32\x12.fleetplan.v1.PlanH\x00\x12\x10\n\x08solve_id\x18\x03 \x01(\tB\x08\n\x06update\"+\n\x0fStopPlanRequest\x12\x18\n\x08solve_id\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\"\x12\n\x10StopPlanResponse\"p\n\x16ValidateProblemRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12&\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"\xcf\x01\n\x17ValidateProblemResponse\x12(\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12*\n\x08warnings\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12/\n\x10resolved_problem\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12-\n\x0b\x61ssumptions\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Assumption\";\n\x11GetCatalogRequest\x12&\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"<\n\x12GetCatalogResponse\x12&\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\"\xca\x02\n\x13SizeWorkloadRequest\x12\x30\n\x08workload\x18\x01 \x01(\x0b\x32\x16.fleetplan.v1.WorkloadB\x06\xaa\xb8\x19\x02\x18\x01\x12,\n\x06models\x18\x02 \x03(\x0b\x32\x13.fleetplan.v1.ModelB\x07\xaa\xb8\x19\x03H\xc8\x01\x12\x38\n\x0cmeasurements\x18\x03 \x03(\x0b\x32\x19.fleetplan.v1.MeasurementB\x07\xaa\xb8\x19\x03H\xd0\x0f\x12&\n\x07\x63\x61talog\x18\x04 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12S\n\x19\x65lectricity_price_per_kwh\x18\x05 \x01(\x01\x42+\xaa\xb8\x19\'\n\rmoney per kWh)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43:\x04\x30.08H\x00\x88\x01\x01\x42\x1c\n\x1a_electricity_price_per_kwh\"\xc9\x01\n\x14SizeWorkloadResponse\x12)\n\testimates\x18\x01 \x03(\x0b\x32\x16.fleetplan.v1.Estimate\x12+\n\nrejections\x18\x02 \x03(\x0b\x32\x17.fleetplan.v1.Rejection\x12*\n\x08warnings\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12-\n\x0b\x61ssumptions\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Assumption2\x93\x04\n\x0ePlannerService\x12L\n\tPlanFleet\x12\x1e.fleetplan.v1.PlanFleetRequest\x1a\x1f.fleetplan.v1.PlanFleetResponse\x12Q\n\nStreamPlan\x12\x1f.fleetplan.v1.StreamPlanRequest\x1a .fleetplan.v1.StreamPlanResponse0\x01\x12I\n\x08StopPlan\x12\x1d.fleetplan.v1.StopPlanRequest\x1a\x1e.fleetplan.v1.StopPlanResponse\x12\x63\n\x0fValidateProblem\x12$.fleetplan.v1.ValidateProblemRequest\x1a%.fleetplan.v1.ValidateProblemResponse\"\x03\x90\x02\x01\x12T\n\nGetCatalog\x12\x1f.fleetplan.v1.GetCatalogRequest\x1a .fleetplan.v1.GetCatalogResponse\"\x03\x90\x02\x01\x12Z\n\x0cSizeWorkload\x12!.fleetplan.v1.SizeWorkloadRequest\x1a\".fleetplan.v1.SizeWorkloadResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -64,29 +64,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLANNERSERVICE'].methods_by_name['SizeWorkload']._loaded_options = None
   _globals['_PLANNERSERVICE'].methods_by_name['SizeWorkload']._serialized_options = b'\220\002\001'
   _globals['_PLANFLEETREQUEST']._serialized_start=335
-  _globals['_PLANFLEETREQUEST']._serialized_end=486
-  _globals['_PLANFLEETRESPONSE']._serialized_start=488
-  _globals['_PLANFLEETRESPONSE']._serialized_end=541
-  _globals['_STREAMPLANREQUEST']._serialized_start=544
-  _globals['_STREAMPLANREQUEST']._serialized_end=696
-  _globals['_STREAMPLANRESPONSE']._serialized_start=699
-  _globals['_STREAMPLANRESPONSE']._serialized_end=827
-  _globals['_STOPPLANREQUEST']._serialized_start=829
-  _globals['_STOPPLANREQUEST']._serialized_end=872
-  _globals['_STOPPLANRESPONSE']._serialized_start=874
-  _globals['_STOPPLANRESPONSE']._serialized_end=892
-  _globals['_VALIDATEPROBLEMREQUEST']._serialized_start=894
-  _globals['_VALIDATEPROBLEMREQUEST']._serialized_end=1006
-  _globals['_VALIDATEPROBLEMRESPONSE']._serialized_start=1009
-  _globals['_VALIDATEPROBLEMRESPONSE']._serialized_end=1216
-  _globals['_GETCATALOGREQUEST']._serialized_start=1218
-  _globals['_GETCATALOGREQUEST']._serialized_end=1277
-  _globals['_GETCATALOGRESPONSE']._serialized_start=1279
-  _globals['_GETCATALOGRESPONSE']._serialized_end=1339
-  _globals['_SIZEWORKLOADREQUEST']._serialized_start=1342
-  _globals['_SIZEWORKLOADREQUEST']._serialized_end=1672
-  _globals['_SIZEWORKLOADRESPONSE']._serialized_start=1675
-  _globals['_SIZEWORKLOADRESPONSE']._serialized_end=1876
-  _globals['_PLANNERSERVICE']._serialized_start=1879
-  _globals['_PLANNERSERVICE']._serialized_end=2410
+  _globals['_PLANFLEETREQUEST']._serialized_end=526
+  _globals['_PLANFLEETRESPONSE']._serialized_start=528
+  _globals['_PLANFLEETRESPONSE']._serialized_end=581
+  _globals['_STREAMPLANREQUEST']._serialized_start=584
+  _globals['_STREAMPLANREQUEST']._serialized_end=776
+  _globals['_STREAMPLANRESPONSE']._serialized_start=779
+  _globals['_STREAMPLANRESPONSE']._serialized_end=907
+  _globals['_STOPPLANREQUEST']._serialized_start=909
+  _globals['_STOPPLANREQUEST']._serialized_end=952
+  _globals['_STOPPLANRESPONSE']._serialized_start=954
+  _globals['_STOPPLANRESPONSE']._serialized_end=972
+  _globals['_VALIDATEPROBLEMREQUEST']._serialized_start=974
+  _globals['_VALIDATEPROBLEMREQUEST']._serialized_end=1086
+  _globals['_VALIDATEPROBLEMRESPONSE']._serialized_start=1089
+  _globals['_VALIDATEPROBLEMRESPONSE']._serialized_end=1296
+  _globals['_GETCATALOGREQUEST']._serialized_start=1298
+  _globals['_GETCATALOGREQUEST']._serialized_end=1357
+  _globals['_GETCATALOGRESPONSE']._serialized_start=1359
+  _globals['_GETCATALOGRESPONSE']._serialized_end=1419
+  _globals['_SIZEWORKLOADREQUEST']._serialized_start=1422
+  _globals['_SIZEWORKLOADREQUEST']._serialized_end=1752
+  _globals['_SIZEWORKLOADRESPONSE']._serialized_start=1755
+  _globals['_SIZEWORKLOADRESPONSE']._serialized_end=1956
+  _globals['_PLANNERSERVICE']._serialized_start=1959
+  _globals['_PLANNERSERVICE']._serialized_end=2490
 # @@protoc_insertion_point(module_scope)

@@ -36,6 +36,7 @@ class PlanFleetRequest(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    SAVED_PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -54,16 +55,24 @@ class PlanFleetRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def saved_plan(self) -> _plan_pb2.Plan:
+        """An earlier plan to go on from. If it keeps every limit of this problem, the answer costs no
+        more than it does.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        saved_plan: _plan_pb2.Plan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem", "saved_plan", b"saved_plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem", "saved_plan", b"saved_plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -102,6 +111,7 @@ class StreamPlanRequest(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    SAVED_PLAN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -120,16 +130,24 @@ class StreamPlanRequest(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def saved_plan(self) -> _plan_pb2.Plan:
+        """An earlier plan to go on from. If it keeps every limit of this problem, the answer costs no
+        more than it does.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
         problem: _problem_pb2.Problem | None = ...,
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        saved_plan: _plan_pb2.Plan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem", "saved_plan", b"saved_plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "problem", b"problem", "saved_plan", b"saved_plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

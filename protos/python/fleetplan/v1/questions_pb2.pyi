@@ -28,7 +28,9 @@ class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.Value
     VERDICT_UNSPECIFIED: _Verdict.ValueType  # 0
     """Never used."""
     VERDICT_TIE: _Verdict.ValueType  # 1
-    """The gaps leave open which is cheaper, or the two cost the same."""
+    """Not settled: the range of the difference holds 0. If both its ends are 0, there is no
+    difference.
+    """
     VERDICT_CHEAPER: _Verdict.ValueType  # 2
     """It is cheaper than any plan for the base problem."""
     VERDICT_DEARER: _Verdict.ValueType  # 3
@@ -46,7 +48,9 @@ class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
 VERDICT_UNSPECIFIED: Verdict.ValueType  # 0
 """Never used."""
 VERDICT_TIE: Verdict.ValueType  # 1
-"""The gaps leave open which is cheaper, or the two cost the same."""
+"""Not settled: the range of the difference holds 0. If both its ends are 0, there is no
+difference.
+"""
 VERDICT_CHEAPER: Verdict.ValueType  # 2
 """It is cheaper than any plan for the base problem."""
 VERDICT_DEARER: Verdict.ValueType  # 3

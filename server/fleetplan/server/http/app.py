@@ -106,6 +106,7 @@ class App:
                 raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
             job = (await self._api.methods["GetJob"].handler(v1.GetJobRequest(job_id=job_id), call)).job
             text = await asyncio.to_thread(table_csv, _plan_with(job, name), name)
+        exchange.answer_headers["fleetplan-outcome"] = job.outcome  # A table alone cannot say "Do not act".
         # Without the byte order mark, Excel takes a saved file to be in the local code page.
         await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
 

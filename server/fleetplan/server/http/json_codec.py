@@ -17,6 +17,7 @@ from fleetplan.v1.words import listing, quoted, suggest
 
 _MOST_ERRORS = 50
 _MOST_VALUES = 1_000_000  # About twice as many numbers as the largest problem has room for.
+_DEEPEST = 32
 _EXPECTED = {
     "google.protobuf.Duration": 'seconds as text, such as "60s"',
     "google.protobuf.Timestamp": 'a time such as "2027-01-31T09:00:00Z"',
@@ -82,6 +83,9 @@ def _error(code: str, path: str, description: str) -> Diagnostic:
 def _read(data: Any, message: Any, path: str) -> Iterator[Diagnostic]:
     if not isinstance(data, _Object):
         yield _error("BAD_VALUE", path, 'Expected an object, as in {"name": value}.')
+        return
+    if path.count(".") > _DEEPEST:
+        yield _error("TOO_LARGE", path, f"It is nested over {_DEEPEST} levels deep. Check its brackets.")
         return
     message.SetInParent()
     descriptor, seen = message.DESCRIPTOR, set()

@@ -15,7 +15,8 @@ from fleetplan.server.engine import Engine
 from fleetplan.server.status import invalid
 from fleetplan.server.studies import asked_in
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.v1.studies import STUDIES, name_of, plan_in, unwrapped
+from fleetplan.v1.outcomes import outcome_of
+from fleetplan.v1.studies import STUDIES, name_of, unwrapped
 
 _SOLVER_PACKAGES = {"highs": "highspy", "scip": "ortools", "gurobi": "gurobipy"}
 
@@ -93,7 +94,7 @@ class _Plans:
         return await self._finish(prepared_from(inputs), work, stopped if work.stop.is_set() else lost)
 
     def outcome(self, result: v1.Plan) -> str:
-        return _status(result)
+        return outcome_of(result)
 
     async def _finish(self, prepared: Prepared, work: Work, reason: v1.StopReason.ValueType) -> v1.Plan:
         plan = await self._engine.pool.recover(prepared, v1.Plan.FromString(work.checkpoint))
@@ -126,8 +127,7 @@ class _Studies:
         return None
 
     def outcome(self, result: v1.StudyResponse) -> str:
-        plan = plan_in(unwrapped(result))
-        return "answered" if plan is None else _status(plan)
+        return outcome_of(unwrapped(result))
 
 
 def prepared_from(inputs: v1.PlanInputs) -> Prepared:
@@ -137,11 +137,7 @@ def prepared_from(inputs: v1.PlanInputs) -> Prepared:
     for field in dataclasses.fields(Prepared):
         value = getattr(copy, field.name)
         values[field.name] = list(value) if described[field.name].is_repeated else value
-    return Prepared(**values)
-
-
-def _status(plan: v1.Plan) -> str:
-    return v1.PlanStatus.Name(plan.status).removeprefix("PLAN_STATUS_").lower()
+    return Prepared(**values | {"saved_plan": copy.saved_plan if copy.HasField("saved_plan") else None})
 
 
 def _versions(backend: str, catalog: str) -> v1.Versions:

@@ -14,6 +14,7 @@ from fleetplan.solver.pipeline.futures.evaluate import salvage_futures
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
+from fleetplan.v1.outcomes import is_unproven
 
 _VERSION = version("fleetplan")
 _LARGE_TABLES = (
@@ -76,6 +77,8 @@ def stopped_unstarted(prepared: Prepared) -> Plan:
 
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
     plan.stop_reason = reason
+    if is_unproven(plan):
+        plan.status = PlanStatus.PLAN_STATUS_UNPROVEN
     plan.assumptions.extend(prepared.assumptions)
     plan.estimates.extend(prepared.estimates)
     plan.rejections.extend(prepared.rejections)
@@ -108,11 +111,19 @@ def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
             for name in _LARGE_TAIL_TABLES if tail.steps else ():
                 del getattr(tail, name)[:]
         plan.provenance.ClearField("problem")
+        if plan.HasField("cheaper_plan"):
+            in_view(plan.cheaper_plan, view)
     return plan
 
 
 def digest_of(prepared: Prepared) -> str:
     return hashlib.sha256(prepared.problem.SerializeToString(deterministic=True)).hexdigest()[:32]
+
+
+def is_made_here(prepared: Prepared, plan: Plan) -> bool:
+    """Whether this release made the plan for this very problem."""
+    made = plan.provenance
+    return (made.fleetplan_version, made.problem_digest) == (_VERSION, digest_of(prepared))
 
 
 def _unit_of(workload: Workload) -> str:

@@ -18,6 +18,7 @@ from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.models import check_models, check_work
+from fleetplan.solver.validate.plans import check_saved
 from fleetplan.solver.validate.problem import check_problem
 from fleetplan.solver.validate.resolved import check_resolved
 from fleetplan.solver.validate.size import check_model_size, check_size
@@ -27,6 +28,7 @@ from fleetplan.v1 import (
     Diagnostic,
     Estimate,
     InvalidInputError,
+    Plan,
     Problem,
     Rejection,
     SizeWorkloadRequest,
@@ -50,6 +52,7 @@ class Prepared:
     catalog_version: str
     estimates: list[Estimate] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    saved_plan: Plan | None = None  # An earlier plan to go on from.
 
     def with_options(self, **changes: Any) -> "Prepared":
         options = SolveOptions()
@@ -59,10 +62,14 @@ class Prepared:
         return replace(self, options=options)
 
 
-def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) -> Prepared:
+def prepare(
+    problem: Problem, options: SolveOptions | None, catalog: Catalog, saved_plan: Plan | None = None
+) -> Prepared:
     """Raises InvalidInputError with every fault in the problem and the options."""
     findings = Findings()
     check_size(problem, "problem", findings)
+    if saved_plan is not None:
+        check_saved(saved_plan, "saved_plan", findings)
     findings.raise_if_any()
     options = _filled_options(options or SolveOptions(), findings)
     check_problem(problem, catalog, findings)
@@ -83,7 +90,14 @@ def prepare(problem: Problem, options: SolveOptions | None, catalog: Catalog) ->
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
     warnings += check_futures(filled, findings)
     return Prepared(
-        filled, options, assumptions, warnings, catalog.version, sizing.estimates, sizing.rejections
+        filled,
+        options,
+        assumptions,
+        warnings,
+        catalog.version,
+        sizing.estimates,
+        sizing.rejections,
+        saved_plan,
     )
 
 

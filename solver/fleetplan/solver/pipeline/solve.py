@@ -20,6 +20,7 @@ from fleetplan.solver.pipeline.finish import finish, salvage
 from fleetplan.solver.pipeline.futures.solve import FuturesSolve
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
+from fleetplan.solver.pipeline.saved import Saved
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
 from fleetplan.solver.pipeline.timing import clock_for, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
@@ -42,11 +43,18 @@ def solve(
 
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
     `executor` solves the futures of a problem that has scenarios. The default is threads.
+    A saved plan in `prepared` takes the place of `start`.
     """
+    saved = None if prepared.saved_plan is None else Saved(prepared, executor)
+    if saved:
+        prepared, start = saved.prepared, saved.start
     request = (prepared, deadline, cancel or threading.Event(), Reporter(on_progress), on_decisions, start)
     if prepared.problem.uncertainty.scenarios:
-        return FuturesSolve(*request, executor or Threads(), solve).run()
-    return _Solve(*request).run()
+        plan = FuturesSolve(*request, executor or Threads(), solve).run()
+    else:
+        plan = _Solve(*request).run()
+    plan.provenance.held_periods = start.hold_periods if start else 0
+    return saved.no_dearer(plan) if saved else plan
 
 
 class _Solve:

@@ -5,15 +5,19 @@ import threading
 import time
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.catalog import laid_over
+from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import note_remade, planned
+from fleetplan.solver.studies.notes import clear_section, note_cut_short, note_remade
+from fleetplan.solver.studies.plans import planned
 from fleetplan.solver.studies.stress.subject import is_made_for
 from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
@@ -23,10 +27,19 @@ from fleetplan.v1 import (
     TraceFrontierRequest,
     TraceFrontierResponse,
 )
+from fleetplan.v1.outcomes import was_interrupted
 from fleetplan.v1.words import listing, number
 
 _WEIGHTS = (0, 0.25, 0.5, 0.75, 0.95)
 _A_CENT = 0.01
+
+
+class _Traced(NamedTuple):
+    """What the search at one risk weight gave."""
+
+    point: FrontierPoint | None = None
+    cut_short: bool = False
+    cheaper: Plan | None = None  # Its plan at the problem's own weight, if it beats the plan for that.
 
 
 def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFrontierResponse:
@@ -44,19 +57,16 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
     others = sorted(set(request.risk_weights or _WEIGHTS) - {uncertainty.risk_weight})
     first_round = context.within(context.seconds_each(len(others) + context.executor.width))
     plan = _own_plan(request, prepared, first_round)
-    plan.ClearField("frontier")
+    clear_section(plan, "frontier")
     if plan.HasField("outlook") and not plan.conflicts:
         seconds = context.seconds_each(len(others))
         found = context.executor.map(partial(_point_at, prepared, plan, seconds), others, context.cancel)
         plan.frontier.risk_level = uncertainty.risk_level
-        plan.frontier.points.extend(
-            _marked([_point_of(plan), *(point for point in found if point is not None)])
-        )
-        if missed := [number(weight) for weight, point in zip(others, found, strict=True) if point is None]:
-            description = (
-                f"The frontier has no plan at the risk weights {listing(missed)}. Give it more time."
-            )
-            plan.warnings.add(code="FRONTIER_CUT_SHORT", field="options.time_limit", description=description)
+        plan.frontier.points.extend(_marked([_point_of(plan), *(each.point for each in found if each.point)]))
+        if missed := [number(weight) for weight, each in zip(others, found, strict=True) if each.cut_short]:
+            missing = f"the search did not finish at the risk weights {listing(missed)}"
+            note_cut_short(plan, "FRONTIER_CUT_SHORT", missing)
+        hand_over(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 
 
@@ -73,9 +83,9 @@ def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Contex
 
 def _point_at(
     prepared: Prepared, near: Plan, seconds: float, weight: float, cancel: threading.Event
-) -> FrontierPoint | None:
+) -> _Traced:
     if cancel.is_set():
-        return None
+        return _Traced(cut_short=True)
     problem = Problem()
     problem.CopyFrom(prepared.problem)
     problem.uncertainty.risk_weight = weight
@@ -86,7 +96,12 @@ def _point_at(
         deadline=time.monotonic() + seconds,
         cancel=cancel,
     )
-    return _point_of(plan) if plan.HasField("outlook") and not plan.conflicts else None
+    if not plan.HasField("outlook") or plan.conflicts:
+        return _Traced(cut_short=True)
+    point, own = _point_of(plan), prepared.problem.uncertainty.risk_weight
+    beats_own = (1 - own) * point.expected_cost + own * point.tail_cost < near.summary.objective - _A_CENT
+    cheaper = Repriced(prepared, plan, Threads(1)).plan if beats_own else None
+    return _Traced(point, was_interrupted(plan), cheaper)
 
 
 def _point_of(plan: Plan) -> FrontierPoint:

@@ -10,16 +10,21 @@ from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.plans import check_cheaper
 from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions
+from fleetplan.v1.outcomes import says_cut_short, study_status
 from fleetplan.v1.schema import fields_of, is_map, rule_of
-from fleetplan.v1.studies import name_of
+from fleetplan.v1.studies import name_of, plan_in
 
 _CHECKED_ELSEWHERE = {kind.DESCRIPTOR for kind in (Catalog, Plan, Problem, SolveOptions)}
 
 
 def run_study(request: Message, context: Context) -> Any:
     check_own_fields(request)
-    return getattr(studies, name_of(request))(request, context)
+    response = getattr(studies, name_of(request))(request, context)
+    if (plan := plan_in(response)) is not None:
+        plan.study_status = study_status(is_cut_short=any(map(says_cut_short, plan.warnings)))
+    return response
 
 
 def check_request(request: Any, catalog: Catalog) -> None:
@@ -54,6 +59,8 @@ def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
         if most and len(value) > most:
             description = f"It has {len(value):,} rows, and the limit is {most:,}. Ask for fewer at a time."
             findings.add("TOO_LARGE", path, description)
+        elif isinstance(value, Plan):
+            check_cheaper(value, path, findings)
         elif field.message_type and field.message_type not in _CHECKED_ELSEWHERE and not is_map(field):
             for index, row in enumerate(value if field.is_repeated else [value]):
                 _check_rows(row, f"{path}[{index}]." if field.is_repeated else f"{path}.", findings)

@@ -123,7 +123,7 @@ def backtest(
 ) -> None:
     """Replay past demand under four policies: the forecast, a flat buffer, scenarios and foresight.
 
-    Exit status: 0 all four were replayed, 2 bad input, 4 some were not, 1 the rest.
+    Exit status: 0 all four were replayed, 2 bad input, 4 some were not, 6 cut short, 1 the rest.
     """
     from fleetplan import v1
     from fleetplan.cli import cycle, pricing

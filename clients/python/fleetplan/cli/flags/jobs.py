@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fleetplan.cli.flags import CatalogFile, Format, Output, ProblemFile
-from fleetplan.cli.flags.planning import Backend, BestEffort, Details, Gap, Out, TimeLimit
+from fleetplan.cli.flags.planning import Backend, BestEffort, Details, Gap, Out, SavedPlan, TimeLimit
 
 app = typer.Typer()
 
@@ -19,6 +19,7 @@ JobServer = Annotated[
 @app.command()
 def submit(
     file: ProblemFile,
+    saved: SavedPlan = None,
     server: JobServer = _LOCAL,
     name: Annotated[
         str, typer.Option("--name", metavar="TEXT", help="To know it by.  [default: the file's name]")
@@ -36,7 +37,7 @@ def submit(
     from fleetplan.cli import commands, jobs
 
     options = commands.solve_options(gap, time_limit, backend, best_effort)
-    jobs.submit(file, catalog, server, options, name=name, request_id=request_id)
+    jobs.submit(file, catalog, server, options, name=name, request_id=request_id, saved=saved)
 
 
 @app.command()

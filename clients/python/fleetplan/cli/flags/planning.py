@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fleetplan.cli.exits import CommandError
 from fleetplan.cli.flags import (
     CatalogFile,
     Format,
@@ -37,6 +38,12 @@ Out = Annotated[
         "It may be repeated.",
     ),
 ]
+SavedPlan = Annotated[
+    Path | None,
+    typer.Option(
+        "--plan", metavar="SAVED", help="Go on from this saved plan, or a cheaper one that it holds."
+    ),
+]
 
 
 class ModelFormat(StrEnum):
@@ -47,6 +54,7 @@ class ModelFormat(StrEnum):
 @app.command()
 def plan(
     file: ProblemFile,
+    saved: SavedPlan = None,
     server: Server = None,
     gap: Gap = None,
     time_limit: TimeLimit = None,
@@ -64,10 +72,15 @@ def plan(
 ) -> None:
     """Make a plan. Ctrl-C gives the best one so far.
 
-    Exit status: 0 a plan, 2 bad input, 3 infeasible or best effort, 4 no plan found in time, 1 the rest.
+    Exit status: 0 a plan, 2 bad input, 3 infeasible or best effort, 4 no plan found in time,
+    5 a plan not to act on, 6 a comparison that was cut short, 1 the rest.
     """
     from fleetplan.cli import commands
 
+    if compare and saved:
+        raise CommandError(
+            f"--compare cannot go with --plan. Use `fleetplan evaluate {file} {saved} --compare`."
+        )
     if compare:
         from fleetplan.cli import pricing
         from fleetplan.cli.flags.studies import StudyFlags
@@ -98,6 +111,7 @@ def plan(
             out=out or (),
             overlays=overlays or (),
             settings=settings or (),
+            saved=saved,
             workers=workers,
             scheduler=scheduler,
         )

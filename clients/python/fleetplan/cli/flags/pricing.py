@@ -33,7 +33,8 @@ def evaluate(
 ) -> None:
     """Price your own plan, or list each limit that it breaks.
 
-    Exit status: 0 a plan, 2 bad input, 3 a limit is broken, 4 no answer in time, 1 the rest.
+    Exit status: 0 a plan, 2 bad input, 3 a limit is broken, 4 no answer in time,
+    5 a plan not to act on, 6 cut short, 1 the rest.
     """
     from fleetplan.cli import pricing
 

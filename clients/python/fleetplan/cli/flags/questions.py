@@ -12,7 +12,7 @@ from fleetplan.cli.flags.studies import GivenPlan, StudyFlags, with_study_flags
 app = typer.Typer()
 
 Thorough = Annotated[
-    bool, typer.Option("--thorough", help="Prove each variant within --gap. It is slower, with fewer ties.")
+    bool, typer.Option("--thorough", help="Prove each variant within --gap. It is slower, and settles more.")
 ]
 OutVariants = Annotated[
     Path | None,

@@ -2,10 +2,11 @@
 
 from fleetplan.cli.text.layout import Sections, bullets, left_out, page, paragraph, table
 from fleetplan.cli.text.listings import listed
-from fleetplan.files.outputs import changes
+from fleetplan.cli.text.study import study_page
+from fleetplan.files.outputs import changes, differences, wording
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.v1 import Backtest, BacktestPolicy, Plan, PolicyResult
-from fleetplan.v1.words import money, number, percent
+from fleetplan.v1.words import listing, money, number, percent
 
 _MOST_ROWS = 15
 _POLICIES = {
@@ -17,7 +18,8 @@ _POLICIES = {
 
 
 def diff_text(plan: Plan, most: int | None = _MOST_ROWS) -> str:
-    return page(*diff_sections(plan, most))
+    standing = wording.proof(plan) if plan.HasField("summary") else wording.no_plan(plan) * bool(plan.status)
+    return study_page(plan, *diff_sections(plan, most), ("The later plan", paragraph(standing, "  ")))
 
 
 def diff_sections(plan: Plan, most: int | None = None) -> Sections:
@@ -43,7 +45,10 @@ def backtest_text(backtest: Backtest, *, details: bool) -> str:
     done = [row for row in backtest.results if not row.failure]
     failures = [f"{_name(row)}. {row.failure}" for row in backtest.results if row.failure]
     opening = f"Replayed {backtest.first_period} to {backtest.last_period}. {_verdict(backtest, done)}"
+    short = listing([_name(row).lower() for row in backtest.results if row.cut_short])
+    alert = f"The study was cut short: the search did not finish for {short}. Give it more time."
     return page(
+        ("", paragraph(alert) if short else []),
         ("", paragraph(opening)),
         ("", _totals(done, backtest.currency_code) if done else []),
         ("Not replayed to the end", bullets(failures)),
@@ -66,8 +71,16 @@ def _verdict(backtest: Backtest, done: list[PolicyResult]) -> str:
         return ""
     best, second, *_ = sorted(real, key=lambda row: row.objective)
     lead = second.objective - best.objective
-    if lead <= max(best.relative_gap, second.relative_gap) * abs(best.objective):
-        return f"{_name(best)} and {_name(second).lower()} tie, within the gaps to which they were solved."
+    least, most = (
+        lead - second.relative_gap * abs(second.objective),
+        lead + best.relative_gap * abs(best.objective),
+    )
+    pair = f"{_name(best).lower()} and {_name(second).lower()}"
+    if differences.around_zero(least, most) == differences.NO_DIFFERENCE:
+        return f"There is no difference between {pair}."
+    if least <= 0:
+        ends = differences.span(least, most, backtest.currency_code)
+        return f"The lead between {pair} is not settled: the gaps of their plans allow about {ends}."
     amount = money(round(lead), backtest.currency_code)
     return f"Without foresight, {_name(best).lower()} did best, by {amount} over {_name(second).lower()}."
 

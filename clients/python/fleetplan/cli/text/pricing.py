@@ -1,24 +1,23 @@
 """The accounts and the comparison on the screen. Each gives no sections for a plan without them."""
 
-from fleetplan.cli.text.layout import Sections, bullets, page, paragraph
+from fleetplan.cli.text.layout import Sections, bullets, paragraph
 from fleetplan.cli.text.listings import listed
+from fleetplan.cli.text.study import study_page
 from fleetplan.files.outputs import books, comparison, wording
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.v1 import Plan
 from fleetplan.v1.words import money
 
-_OWN_WARNINGS = ("BASE_FORECAST", "LEFT_OUT")
-
 
 def accounts_of(plan: Plan) -> str:
     cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
-    return page(
+    return study_page(
+        plan,
         (
             "",
             paragraph(f"{cost} {wording.proof(plan)}") + bullets([row.description for row in plan.conflicts]),
         ),
         *accounts(plan),
-        ("Warnings", bullets([row.description for row in plan.warnings if row.code in _OWN_WARNINGS])),
     )
 
 

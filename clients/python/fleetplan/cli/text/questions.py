@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from fleetplan.cli.text.layout import Sections, bullets, page, paragraph, table
-from fleetplan.files.outputs import questions, wording
-from fleetplan.files.outputs.questions import first_period_of, given, signed, verdict_of
+from fleetplan.cli.text.layout import Sections, bullets, paragraph, table
+from fleetplan.cli.text.study import study_page
+from fleetplan.files.outputs import differences, questions, wording
+from fleetplan.files.outputs.differences import NO_DIFFERENCE, NOT_SETTLED, signed
+from fleetplan.files.outputs.questions import first_period_of, given, verdict_of
 from fleetplan.v1 import Plan, Variant
 from fleetplan.v1.words import count, money, percent
 
-_OWN_WARNINGS = ("PLAN_REMADE", "NOT_ALL_TRIED", "LEFT_OUT")
 _MOST_ESTIMATES = 5
 _BAR = 14  # Letters on the longer side of the tornado.
 
@@ -24,9 +25,8 @@ def answer_of(plan: Plan, sections: Callable[[Plan], Sections]) -> str:
         opening = "As it stands, no plan keeps every limit. `fleetplan plan` gives the remedies."
     else:
         opening = wording.no_plan(plan)
-    notes = [row.description for row in plan.warnings if row.code in _OWN_WARNINGS]
     conflicts = bullets([conflict.description for conflict in plan.conflicts])
-    return page(("", paragraph(opening) + conflicts), *sections(plan), ("Warnings", bullets(notes)))
+    return study_page(plan, ("", paragraph(opening) + conflicts), *sections(plan))
 
 
 def reasons(plan: Plan) -> Sections:
@@ -62,8 +62,8 @@ def _limits(plan: Plan) -> list[str]:
     lines = table("<>><", rows, clip=True)
     if rest := len(values) + 1 - len(rows):
         lines.append(f"  ... and {count(rest, 'more estimate')}, none higher (see --out or --format json)")
-    ties = questions.TIES * any(row[-1] == "tie" for row in rows)
-    return [*lines, "", *paragraph(f"{questions.LIMITS} {ties}", "  ")]
+    unsettled = questions.UNSETTLED * any(row[-1] == NOT_SETTLED for row in rows)
+    return [*lines, "", *paragraph(f"{questions.LIMITS} {unsettled}", "  ")]
 
 
 def _passed_over(plan: Plan) -> list[str]:
@@ -89,10 +89,10 @@ def _compared(variant: Variant, currency: str) -> str:
 
 
 def _span(variant: Variant, currency: str) -> str:
-    least, most = given(variant, "least_difference"), given(variant, "greatest_difference")
+    least, most = questions.range_of(variant)
     if not variant.HasField("difference") or least == most is not None:
         return "exact" * variant.HasField("difference")
-    return f"{signed(least, currency) or '?'} to {signed(most, currency) or '?'}"
+    return differences.span(least, most, currency)
 
 
 def alternatives(plan: Plan) -> Sections:
@@ -102,13 +102,14 @@ def alternatives(plan: Plan) -> Sections:
         lines = paragraph(row.description, "  ")
         if row.HasField("variant"):
             twin = earlier.setdefault(variant.SerializeToString(), goal)
-            tie = ", which is a tie" * (verdict_of(variant) == "tie")
             now = "the same" if variant.same_commitments else "something else"
             than = " than the cheapest plan found" * bool(questions.baseline(plan))
-            text = (
-                f"It costs {money(round(variant.difference), plan.currency_code)} more{than}{tie}, "
-                f"and signs {now} in {plan.horizon.start}. {variant.description}"
-            )
+            cost = f"It costs {money(round(variant.difference), plan.currency_code)} more{than}"
+            if verdict_of(variant) == NO_DIFFERENCE:
+                cost = "It makes no difference to the cost"
+            text = f"{cost}, and signs {now} in {plan.horizon.start}. {variant.description}"
+            if verdict_of(variant) == NOT_SETTLED:
+                text += f" What this goal costs is not settled: {_span(variant, plan.currency_code)}."
             lines += paragraph(text if twin == goal else f"It is the plan of {twin.lower()}.", "  ")
         sections.append((goal, lines))
     return sections
@@ -128,7 +129,7 @@ def what_ifs(plan: Plan) -> Sections:
         )
         for row in plan.what_ifs
     ]
-    notes = [questions.held(plan), questions.TIES * any(row[3] == "tie" for row in rows)]
+    notes = [questions.held(plan), questions.UNSETTLED * any(row[3] == NOT_SETTLED for row in rows)]
     return [
         ("What if", table("<>><><", rows, clip=True) + paragraph(" ".join(notes).strip(), "  ")),
         ("What moves the cost most", _tornado(plan)),

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from fleetplan.cli.text.layout import Sections, bullets, page, paragraph, table
 from fleetplan.cli.text.listings import listed
 from fleetplan.cli.text.screen import screen_of
+from fleetplan.cli.text.study import study_page
 from fleetplan.files.outputs import frontier, stress, wording
 from fleetplan.files.outputs.names import about
 from fleetplan.v1 import FanMeasure, Plan, SampleFuturesResponse, Scenario
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, money, percent
 
-_OWN_WARNINGS = ("PLAN_REMADE", "FRONTIER_CUT_SHORT", "WIDE_GAP")
 _FAN_ROWS, _FAN_WIDTH = 6, 56
 
 
@@ -64,9 +64,8 @@ def _findings(plan: Plan, sections: Sections) -> str:
     """The decision, and what was found of it."""
     if not sections:
         return screen_of(plan)
-    warnings = [row.description for row in plan.warnings if row.code in _OWN_WARNINGS]
     decision = paragraph(f"{wording.decision(plan)} {wording.proof(plan)}")
-    return page(("", decision), *sections, ("Warnings", bullets(warnings)))
+    return study_page(plan, ("", decision), *sections)
 
 
 def stress_sections(plan: Plan) -> Sections:

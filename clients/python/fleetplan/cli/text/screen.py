@@ -47,12 +47,13 @@ def overview(
     """The numbers cap the rows of each section."""
     warned = ("Warnings", bullets(wording.cautions(plan), warnings))
     if not plan.HasField("summary"):
-        return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
+        why = paragraph(f"{wording.alerts(plan)} {wording.no_plan(plan)}".strip())
+        return [("", why), *_conflicts(plan, periods and 3 * periods), warned]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = (money(each, plan.currency_code) for each in (plan.summary.npv_cost, cash_to_pay(plan)))
     cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}."
     opening = [
-        ("", paragraph(wording.wide_gap(plan))),
+        ("", paragraph(wording.alerts(plan))),
         (
             "",
             paragraph(wording.decision(plan))

@@ -1,7 +1,9 @@
 """What changed since an earlier plan, laid out for people."""
 
+from fleetplan.files.outputs import differences
 from fleetplan.files.outputs.listings import MONEY, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import category_name, heading
+from fleetplan.files.outputs.questions import given
 from fleetplan.v1 import Diff, InputDiff, Plan
 from fleetplan.v1.words import count, money, percent
 
@@ -21,8 +23,13 @@ def headline(plan: Plan) -> str:
     before, after = _totals(diff)
     cost, change = (money(round(amount), plan.currency_code) for amount in (after, abs(after - before)))
     how = "stays at" if abs(after - before) < 1 else f"{'rose' if after > before else 'fell'} by {change}, to"
-    tie = " That is within a plan's proven gap, so it is a tie." * diff.tie
-    return f"{text} The net present cost of those periods {how} {cost}.{tie}"
+    text += f" The net present cost of those periods {how} {cost}."
+    least, most = given(diff, "least_change"), given(diff, "greatest_change")
+    if diff.tie:
+        ends = differences.span(least, most, plan.currency_code)
+        return f"{text} The change is not settled: the plans' gaps allow {ends}."
+    is_proven_zero = differences.around_zero(least, most) == differences.NO_DIFFERENCE
+    return text + " There is no difference in cost." * is_proven_zero
 
 
 def _totals(diff: Diff) -> tuple[float, float]:

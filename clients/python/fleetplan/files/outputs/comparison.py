@@ -2,7 +2,9 @@
 
 from functools import partial
 
+from fleetplan.files.outputs.differences import NO_DIFFERENCE, NOT_SETTLED, around_zero
 from fleetplan.files.outputs.listings import MONEY, Listing, amounts, texts
+from fleetplan.files.outputs.questions import given
 from fleetplan.v1 import Approach, ComparedPlan, Plan
 from fleetplan.v1.words import money, percent
 
@@ -44,7 +46,11 @@ def listing(plan: Plan) -> Listing:
 
 
 def _result(row: ComparedPlan) -> str:
-    return "" if row.HasField("objective") else "infeasible" if row.infeasible else "not found"
+    if not row.HasField("objective"):
+        return "infeasible" if row.infeasible else "not found"
+    if not row.HasField("saving") or round(row.least_saving) > 0:
+        return ""
+    return around_zero(0, given(row, "most_saving"))
 
 
 def verdict(plan: Plan) -> str:
@@ -64,9 +70,16 @@ def verdict(plan: Plan) -> str:
 def _saving(plan: Plan, row: ComparedPlan, over: str) -> str:
     cost = partial(money, currency=plan.currency_code)
     most = cost(row.most_saving) if row.HasField("most_saving") else ""
-    if row.saving <= 0:
-        limit = f", and none can by more than {most}" if row.most_saving else ""
-        return f"No plan was found that beats {over}{limit}."
+    if _result(row) == NO_DIFFERENCE:
+        return f"There is no difference in cost between the best plan and {over}."
+    if _result(row) == NOT_SETTLED:
+        found = (
+            f"The best plan found saves {cost(row.saving)} over"
+            if row.saving > 0
+            else "No plan was found that beats"
+        )
+        ends = f"{cost(0)} to {most}" if most else f"{cost(0)} or more"
+        return f"{found} {over}. The saving is not settled: the bounds allow {ends}."
     text = f"The best plan found saves {cost(row.saving)} over {over}"
     text += f", which is {percent(row.saving / row.objective)}" if row.objective > 0 else ""
     if not most:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from fleetplan.files.outputs.differences import span
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import exact_percent
 from fleetplan.v1 import FrontierPoint, Plan
@@ -30,10 +31,14 @@ def headline(plan: Plan) -> str:
             f"{cost(paid)} more on average than a weight of {number(cheapest.risk_weight)}."
         )
     if not all(point.HasField("absolute_gap") for point in plan.frontier.points):
-        return f"{text} Not every point has a proven gap, so give it more time before you rely on that."
+        return f"{text} That is not settled, since not every point has a proven gap. Give it more time."
     if gap >= max(saved, 0.005):
-        return f"{text} But gaps of up to {cost(gap)} could hide more than that. Ask for a smaller gap."
-    return text
+        ends = span(saved - gap, saved + gap, plan.currency_code)
+        return (
+            f"{text} That is not settled: gaps of up to {cost(gap)} could hide more, and put the saving at "
+            f"about {ends}. Ask for a smaller gap."
+        )
+    return text + " The risk weight makes no difference." * (saved < 0.005)
 
 
 def points(plan: Plan) -> Listing:

@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 from google.protobuf.message import Message
 
+from fleetplan.files.outputs.differences import around_zero
 from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.files.outputs.tables import Cell
 from fleetplan.v1 import Alternative, AlternativeGoal, MarginalValue, Plan, Variant, Verdict, WhatIfResult
 from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import money
 
-TIES = "A tie means that the proven gaps leave open which is cheaper, or that the two cost the same."
+UNSETTLED = (
+    "Where a difference is not settled, it may lie anywhere in its range, since the proven gaps hide it. "
+    "To narrow the range, ask with --thorough and a smaller --gap."
+)
 LIMITS = (
     "Each saving comes from solving again, and leaves out what the step would cost to get. An estimate "
     "takes racks in fractions and the builds as they are, and may be far out."
@@ -21,7 +24,6 @@ PRICES = (
     "Where a gap is left, a higher price may do too."
 )
 _VERDICTS = {
-    Verdict.VERDICT_TIE: "tie",
     Verdict.VERDICT_CHEAPER: "cheaper",
     Verdict.VERDICT_DEARER: "dearer",
     Verdict.VERDICT_INFEASIBLE: "infeasible",
@@ -36,7 +38,13 @@ _GOALS = {
 
 
 def verdict_of(variant: Variant) -> str:
+    if variant.verdict == Verdict.VERDICT_TIE:
+        return around_zero(*range_of(variant))
     return _VERDICTS.get(variant.verdict, "unknown")
+
+
+def range_of(variant: Variant) -> tuple[float | None, float | None]:
+    return given(variant, "least_difference"), given(variant, "greatest_difference")
 
 
 def goal_of(row: Alternative) -> str:
@@ -48,10 +56,6 @@ def given(row: Message, name: str) -> float | None:
     return value if row.HasField(name) else None
 
 
-def signed(amount: float | None, currency: str) -> str:
-    return "" if amount is None else ("+" if round(amount) > 0 else "") + money(round(amount), currency)
-
-
 def first_period_of(variant: Variant) -> str:
     return "" if not variant.HasField("difference") else "same" if variant.same_commitments else "differs"
 
@@ -61,7 +65,7 @@ def evidence_of(row: MarginalValue) -> str:
         return "estimate" if row.HasField("estimated_saving") else "not tried"
     if row.variant.verdict == Verdict.VERDICT_CHEAPER:
         return "confirmed"
-    return "no saving" if given(row.variant, "least_difference") == 0 else "tie"
+    return verdict_of(row.variant)
 
 
 def saving_range(row: MarginalValue) -> tuple[float | None, float | None]:
@@ -71,7 +75,8 @@ def saving_range(row: MarginalValue) -> tuple[float | None, float | None]:
 
 def baseline(plan: Plan) -> str:
     """What differences are measured from, if not from the plan itself."""
-    return next((row.description for row in plan.warnings if row.code == "CHEAPER_PLAN"), "")
+    is_beaten = any(row.code == "CHEAPER_PLAN" for row in plan.warnings)
+    return "Differences in cost are measured from a cheaper plan that turned up." * is_beaten
 
 
 def held(plan: Plan) -> str:
@@ -118,13 +123,14 @@ def alternatives(plan: Plan) -> Listing:
     return Listing(
         [
             *texts("Goal", "What it gains", "Verdict"),
-            *amounts("Difference", "Net present cost", "Capex", unit=MONEY),
+            *amounts("Difference", "At least", "At most", "Net present cost", "Capex", unit=MONEY),
             *texts("Signed now", "How it differs"),
         ],
         [
             (
                 *(goal_of(row), row.description, verdict_of(row.variant) * row.HasField("variant")),
-                *(given(row.variant, name) for name in ("difference", "npv_cost", "capex")),
+                *(given(row.variant, "difference"), *range_of(row.variant)),
+                *(given(row.variant, name) for name in ("npv_cost", "capex")),
                 *(first_period_of(row.variant), row.variant.description),
             )
             for row in plan.alternatives
@@ -152,8 +158,7 @@ def what_ifs(plan: Plan) -> Listing:
 
 
 def _compared(variant: Variant) -> tuple[Cell, ...]:
-    names = ("difference", "least_difference", "greatest_difference")
-    return verdict_of(variant), *(given(variant, name) for name in names)
+    return verdict_of(variant), given(variant, "difference"), *range_of(variant)
 
 
 class Swing(NamedTuple):

@@ -54,6 +54,8 @@ def _faults(plan: Plan) -> Iterator[str]:
     """What no solve leaves, and no chart could be drawn from."""
     if not plan.status or not 0 < plan.horizon.periods <= rule_of(fields_of(plan.horizon)["periods"]).max:
         yield "It needs a status and a horizon"
+    if plan.cheaper_plan.HasField("cheaper_plan"):
+        yield "Its cheaper plan holds another"
     calendar = Calendar.of(plan.horizon)
     labels = calendar.labels
     parts: Sequence[Plan | ScenarioPlan] = plan.scenarios or [plan]

@@ -27,14 +27,15 @@ Cell: TypeAlias = str | int | float | bool | None
 _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
-_PROBLEM: Any = Problem.DESCRIPTOR  # A plan records it, and it is no part of the answer.
+# A plan records its problem and may hold a cheaper plan. Neither is part of its tables.
+_APART: Any = (Problem.DESCRIPTOR, _PLAN)
 _LABELS = "labels"
 SECTIONS = [
     field.name
     for field in _PLAN.fields
     if field.message_type
     and field.has_presence
-    and field.name not in ("summary", "horizon", "provenance", "policy")
+    and field.name not in ("summary", "horizon", "provenance", "policy", "cheaper_plan")
 ]
 
 
@@ -125,7 +126,7 @@ def _inner(field: FieldDescriptor) -> Descriptor | None:
 
 def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
     for field in kind.fields:
-        if (inner := _inner(field)) and field not in path and inner is not _PROBLEM:
+        if (inner := _inner(field)) and field not in path and inner not in _APART:
             if field.is_repeated:
                 yield (*path, field)
             yield from _lists(inner, (*path, field))
@@ -138,7 +139,7 @@ def _leaves(kind: Descriptor) -> list[_Path]:
             continue
         if (inner := _inner(field)) is None:
             leaves.append((field,))
-        elif not field.is_repeated and inner is not _PROBLEM:
+        elif not field.is_repeated and inner not in _APART:
             leaves += [(field, *rest) for rest in _leaves(inner)]
     return leaves
 

@@ -8,6 +8,7 @@ from fleetplan.files.outputs import figures
 from fleetplan.files.outputs.names import about, capitalized, power
 from fleetplan.files.outputs.steps import steps
 from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
+from fleetplan.v1.outcomes import is_alert
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
@@ -169,15 +170,15 @@ def no_plan(plan: Plan) -> str:
     return f"{why} before any plan was found. There may still be one: raise --time-limit."
 
 
-def wide_gap(plan: Plan) -> str:
-    """The one warning that goes before the decision."""
-    return " ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP")
+def alerts(plan: Plan) -> str:
+    """The warnings that go before all else: that it is not to be acted on, or that a study was cut short."""
+    return " ".join(row.description for row in plan.warnings if is_alert(row))
 
 
 def cautions(plan: Plan) -> list[str]:
-    """The other warnings. What signing would bind the buyer to comes first, as few may be shown."""
-    rows = sorted(plan.warnings, key=lambda row: row.code not in _OBLIGATIONS)
-    return [row.description for row in rows if row.code != "WIDE_GAP"]
+    """The other warnings. As few may be shown, a cheaper plan and what signing binds one to come first."""
+    rows = sorted(plan.warnings, key=lambda row: (row.code != "CHEAPER_PLAN", row.code not in _OBLIGATIONS))
+    return [row.description for row in rows if not is_alert(row)]
 
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:

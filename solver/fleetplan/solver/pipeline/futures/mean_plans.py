@@ -8,12 +8,11 @@ from fleetplan.solver.pipeline.futures.diagnose import PlainSolve
 from fleetplan.solver.pipeline.futures.joint import Joint
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.resolve.futures import mean_future
 from fleetplan.solver.resolve.news import Group
 from fleetplan.v1 import Plan, PlanStatus
 from fleetplan.v1.futures import future_plan
-
-_SOUND = (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class MeanPlans:
         """
         everyone, *later = self.joint.groups
         first = self._planned(everyone, Plan()) if start is None else start
-        if first is None or (start is None and first.status not in _SOUND):
+        if first is None or (start is None and not has_plan(first)):
             return None
         own = {row.id: row for row in first.scenarios}
         plans, latest = [first], dict.fromkeys(everyone.futures, first)
@@ -43,7 +42,7 @@ class MeanPlans:
                 if (again := self._planned(group, plan)) is None:
                     return None
                 # If what is signed fails even the group's mean, the futures are left to show which it fails.
-                plan = again if again.status in _SOUND else plan
+                plan = again if has_plan(again) else plan
             plans.append(plan)
             latest.update(dict.fromkeys(group.futures, plan))
         return plans

@@ -12,6 +12,7 @@ from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import clear_section
 from fleetplan.solver.studies.plans import forecast_of, planned
 from fleetplan.solver.studies.pricing import on_forecast
 from fleetplan.solver.studies.pricing.futures import note_forecast
@@ -30,7 +31,7 @@ def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportA
     elif request.HasField("plan"):
         plan = as_own(price(whole, plan, context))
     note_forecast(prepared, plan)
-    plan.ClearField("accounts")
+    clear_section(plan, "accounts")
     if plan.HasField("summary"):
         _write_accounts(forecast_of(whole), plan, context)
     return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))

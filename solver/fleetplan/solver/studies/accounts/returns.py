@@ -6,6 +6,7 @@ from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.pricing.buyer import Buyer
 from fleetplan.solver.studies.pricing.held import Searcher
 from fleetplan.v1 import Plan, ReturnBasis, Returns
@@ -29,7 +30,12 @@ def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
 
 def against_renting(prepared: Prepared, plan: Plan, context: Context) -> Returns:
     returns = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING)
-    baseline = Buyer(prepared, Searcher(prepared, context.cancel, context.deadline)).rent_everything()
+    searcher = Searcher(prepared, context.cancel, context.deadline)
+    baseline = Buyer(prepared, searcher).rent_everything()
+    if searcher.clock.ran_out.is_set():
+        note_cut_short(
+            plan, "ACCOUNTS_CUT_SHORT", "the cost of renting, which returns rest on, is not proven"
+        )
     if (rented := baseline.plan) is None:
         why = (
             "renting everything cannot keep every limit"

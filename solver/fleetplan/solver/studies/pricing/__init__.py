@@ -1,8 +1,10 @@
 """Prices decisions that a user brings, and sets them beside the best plan and the rules of thumb."""
 
+from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import clear_section
 from fleetplan.solver.studies.plans import forecast_of
 from fleetplan.solver.studies.pricing.compare import compared
 from fleetplan.solver.studies.pricing.futures import are_commitments, around, note_forecast
@@ -26,7 +28,7 @@ def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePla
         given = on_forecast(prepared, request.plan, context, complete=request.complete)
     plan = given if given and not request.compare else compared(forecast_of(prepared), given, context)
     note_forecast(prepared, plan)
-    return EvaluatePlanResponse(plan=plan)
+    return EvaluatePlanResponse(plan=in_view(plan, prepared.options.view))
 
 
 def on_forecast(prepared: Prepared, given: Plan, context: Context, *, complete: bool = False) -> Plan:
@@ -36,6 +38,6 @@ def on_forecast(prepared: Prepared, given: Plan, context: Context, *, complete: 
         plan, complete = around(forecast, given, prepared.problem.uncertainty.commit_periods, context), True
     else:
         plan = (completed if complete else price)(forecast, given, context)
-    plan.ClearField("evaluation")
+    clear_section(plan, "evaluation")
     plan.evaluation.authorship = Authorship.AUTHORSHIP_COMPLETED if complete else Authorship.AUTHORSHIP_GIVEN
     return plan

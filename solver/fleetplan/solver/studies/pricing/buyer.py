@@ -10,9 +10,9 @@ from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.explain.bottlenecks import bottlenecks
 from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
-from fleetplan.solver.studies.plans import has_plan, objective_of
 from fleetplan.solver.studies.pricing import thumb
 from fleetplan.solver.studies.pricing.broken import shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher
@@ -31,6 +31,7 @@ class Result(NamedTuple):
     bound: float = -math.inf  # On all plans that follow the approach.
     note: str = ""
     infeasible: bool = False
+    cut_short: bool = False
 
     @property
     def is_sound(self) -> bool:

@@ -9,12 +9,15 @@ from functools import partial
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.pipeline.status import bound_of, has_plan
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import bound_of, has_plan
+from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.pricing.buyer import MOST_REASONS, OUT_OF_TIME, Buyer, Result
 from fleetplan.solver.studies.pricing.held import Searcher
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
+from fleetplan.v1.outcomes import was_interrupted
 from fleetplan.v1.words import count, listing, money
 
 
@@ -40,7 +43,7 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     results = context.executor.map(task, rows, context.cancel)
     if given is not None:
         rows.insert(1, ComparedPlan(approach=Approach.APPROACH_GIVEN))
-        results.insert(1, _result_of(given)._replace(bound=given.summary.objective))
+        results.insert(1, _result_of(given)._replace(bound=given.summary.objective, cut_short=False))
     results[0] = _improved(prepared, results, context)
     plan = given or results[0].plan
     assert plan
@@ -48,6 +51,9 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
         _fill(row, result, results[0], prepared.problem.currency_code)
     plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_OPTIMIZER
     plan.evaluation.comparison.extend(rows)
+    if short := sum(result.cut_short for result in results):
+        note_cut_short(plan, "COMPARISON_CUT_SHORT", f"{short} of {len(rows)} ways to plan were not finished")
+    hand_over(prepared, plan, [result.plan for result in results if result.plan], results[0].bound)
     return plan
 
 
@@ -58,14 +64,15 @@ def _improved(prepared: Prepared, results: list[Result], context: Context) -> Re
         return best
     start = Start(cheapest.plan, bound=best.bound)
     again = solve(prepared, deadline=context.deadline, cancel=context.cancel, start=start)
-    return min(_result_of(again), best, key=lambda result: result.objective)
+    better = min(_result_of(again), best, key=lambda result: result.objective)
+    return better._replace(cut_short=was_interrupted(again))
 
 
 def _result_of(plan: Plan) -> Result:
     if has_plan(plan):
-        return Result(plan, bound_of(plan))
+        return Result(plan, bound_of(plan), cut_short=was_interrupted(plan))
     note = " ".join(row.description for row in plan.conflicts[:MOST_REASONS])
-    return Result(plan, note=note or OUT_OF_TIME, infeasible=bool(note))
+    return Result(plan, note=note or OUT_OF_TIME, infeasible=bool(note), cut_short=not note)
 
 
 def _fill(row: ComparedPlan, result: Result, best: Result, currency: str) -> None:
@@ -99,10 +106,13 @@ def _described(plan: Plan, currency: str) -> str:
 def _follow(prepared: Prepared, seconds: float, row: ComparedPlan, cancel: threading.Event) -> Result:
     deadline = time.monotonic() + seconds
     if cancel.is_set() and row.approach != Approach.APPROACH_BEST:
-        return Result(note=OUT_OF_TIME)
+        return Result(note=OUT_OF_TIME, cut_short=True)
     if row.approach == Approach.APPROACH_BEST:
         return _result_of(solve(prepared, deadline=deadline, cancel=cancel))
-    buyer = Buyer(prepared, Searcher(prepared, cancel, deadline))
+    searcher = Searcher(prepared, cancel, deadline)
+    buyer = Buyer(prepared, searcher)
     if row.approach == Approach.APPROACH_JUST_IN_TIME:
-        return buyer.just_in_time()
-    return buyer.one_system(row.system) if row.system else buyer.rent_everything()
+        result = buyer.just_in_time()
+    else:
+        result = buyer.one_system(row.system) if row.system else buyer.rent_everything()
+    return result._replace(cut_short=searcher.clock.ran_out.is_set())

@@ -5,6 +5,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import keep_doubts, warn
 from fleetplan.solver.studies.plans import forecast_of, is_small, planned
 from fleetplan.solver.studies.pricing.price import completed
 from fleetplan.solver.studies.pricing.stated import stated_in
@@ -19,7 +20,7 @@ def note_forecast(prepared: Prepared, plan: Plan) -> None:
             "These figures are for the problem's own forecast, and leave its scenarios out. "
             "A stress test shows the others."
         )
-        plan.warnings.add(code="BASE_FORECAST", field="problem.uncertainty", description=description)
+        warn(plan, "BASE_FORECAST", "problem.uncertainty", description)
 
 
 def are_commitments(prepared: Prepared, given: Plan) -> bool:
@@ -51,4 +52,5 @@ def around(prepared: Prepared, given: Plan, periods: int, context: Context) -> P
     if plan.HasField("summary"):
         for field in ("lower_bound", "absolute_gap", "relative_gap"):
             plan.summary.ClearField(field)
+    keep_doubts(plan, given)
     return plan

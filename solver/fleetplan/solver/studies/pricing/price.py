@@ -15,13 +15,16 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import digest_of, finish
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import known_to
+from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
 from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
+from fleetplan.v1.outcomes import is_unproven, was_interrupted
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
@@ -29,17 +32,23 @@ _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
 
 def price(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
     """The plan of just these decisions. Runs and forced exits that they leave out are worked out."""
-    return _Pricing(prepared, given, context, path).as_given()
+    plan = _Pricing(prepared, given, context, path).as_given()
+    # One that was made for this problem has either kept all that was said of it, or been edited.
+    if given.provenance.problem_digest != digest_of(prepared):
+        keep_doubts(plan, given)
+    return plan
 
 
 def completed(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
     """The best plan that has these decisions, and any others."""
-    return _Pricing(prepared, given, context, path).completed()
+    plan = _Pricing(prepared, given, context, path).completed()
+    keep_doubts(plan, given)
+    return plan
 
 
 def as_own(plan: Plan) -> Plan:
-    """A priced plan is the user's own, unless it has kept the optimizer's proof."""
-    if not plan.summary.HasField("lower_bound"):
+    """A priced plan is the user's own, unless it has kept the optimizer's proof, or its lack of one."""
+    if not plan.summary.HasField("lower_bound") and not is_unproven(plan):
         plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_GIVEN
     return plan
 
@@ -66,7 +75,10 @@ class _Pricing:
         if self._stated.contradictions or self._violations:
             return self._refused(self._broken())
         if plan := self._as_saved():
-            return self._with_findings(self._finished(plan))
+            plan = self._finished(plan)
+            if self._same_problem and has_plan(self._given):
+                keep_all(plan, self._given)
+            return plan
         if counts := (self._strict.matrix.role == Role.COUNT).sum():
             held = fixed(self._strict, self._held(self._strict), self._x)
             plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
@@ -107,14 +119,6 @@ class _Pricing:
         plan, violations = evaluate(self._strict, hinted, stated.lower_bound if proven else -math.inf)
         same = math.isclose(plan.summary.objective, stated.objective, rel_tol=1e-12, abs_tol=0.005)
         return plan if same and not violations else None
-
-    def _with_findings(self, plan: Plan) -> Plan:
-        """What studies found of an unchanged plan still holds, if the problem is the same too."""
-        for field, value in self._given.ListFields() if self._same_problem else ():
-            is_a_study = field.number >= Plan.ACCOUNTS_FIELD_NUMBER and field.name != "tail"
-            if field.message_type and is_a_study:
-                getattr(plan, field.name).MergeFrom(value)
-        return plan
 
     def _held(self, formulation: Formulation) -> Bools:
         """Every decision, but for runs of which nothing is said."""
@@ -175,10 +179,11 @@ class _Pricing:
 
     def _finished(self, plan: Plan) -> Plan:
         plan = finish(self._prepared, self._strict, plan, self._searcher.reason)
-        warnings = [
-            *self._stated.warnings,
-            *(row for row in plan.warnings if row.code not in _ABOUT_THE_PROOF),
-        ]
-        del plan.warnings[:]
-        plan.warnings.extend(warnings)
+        drop_warnings(plan, *_ABOUT_THE_PROOF)
+        if plan.status == PlanStatus.PLAN_STATUS_UNPROVEN:  # Given decisions need no proof.
+            plan.status = PlanStatus.PLAN_STATUS_FEASIBLE
+        for row in reversed(self._stated.warnings):
+            plan.warnings.insert(0, row)
+        if plan.HasField("summary") and was_interrupted(plan):
+            note_cut_short(plan, "PRICING_CUT_SHORT", "what the decisions leave open may be done for less")
         return plan

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.plans import check_counts
 from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
 from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, quoted, suggest
 
 _SITE_TERMS = {"builds": "build", "exits": "contract"}
-_MOST_ROWS = 100_000
-_LARGEST_COUNT = 10**6  # Of one kind in all. More would overflow a plan's counts of GPUs.
 
 
 class Stated(NamedTuple):
@@ -23,17 +22,11 @@ class Stated(NamedTuple):
 def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
     """`problem` is filled. Raises InvalidInputError for rows that name nothing in it."""
     reader = _Reader(problem)
+    check_counts(given, path, reader.findings)
+    reader.findings.raise_if_any()
     for table in DECISION_TABLES:
-        rows = getattr(given, table.name)
-        if len(rows) > _MOST_ROWS:
-            reader.findings.add("TOO_LARGE", f"{path}.{table.name}", f"Give at most {_MOST_ROWS:,} rows.")
-            continue
-        for index, row in enumerate(rows):
+        for index, row in enumerate(getattr(given, table.name)):
             reader.read(table, row, f"{path}.{table.name}[{index}]")
-        most = _LARGEST_COUNT * (100 if table.quantity == "gpus" else 1)
-        if table.quantity and sum(getattr(row, table.quantity) for row in rows) > most:
-            description = f"These come to over {most:,} {table.quantity}. Check their size."
-            reader.findings.add("TOO_LARGE", f"{path}.{table.name}", description)
     reader.findings.raise_if_any()
     return reader.stated
 

@@ -19,12 +19,15 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.finish import finish, in_view
 from fleetplan.solver.pipeline.prepare import seconds_of
 from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
+from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import has_plan, is_small, objective_of
-from fleetplan.solver.studies.questions.base import Base, Question, noise_in
+from fleetplan.solver.studies.notes import note_cut_short
+from fleetplan.solver.studies.plans import is_small
+from fleetplan.solver.studies.questions.base import Base, Question
 from fleetplan.solver.studies.questions.measures import measure_of
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Tried
@@ -37,7 +40,7 @@ from fleetplan.v1 import (
     StopReason,
     Verdict,
 )
-from fleetplan.v1.words import percent
+from fleetplan.v1.words import count, percent
 
 _REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _MOST_TRIES = 3
@@ -53,12 +56,18 @@ def find_alternatives(request: FindAlternativesRequest, context: Context) -> Fin
         raise refusal("BAD_VALUE", "goals", description)
     goals, base = list(dict.fromkeys(request.goals)) or every, question.base()
     if not has_plan(base.plan):
-        return FindAlternativesResponse(plan=question.answer(base))
+        return FindAlternativesResponse(plan=question.answer(base, "alternatives"))
     task = partial(_look_for, base, within, context.seconds_each(len(goals)))
-    found = [plan for plans in context.executor.map(task, goals, context.cancel) for plan in plans]
-    base = replace(base, objective=min([base.objective, *map(objective_of, found)]))
-    response, formulation = FindAlternativesResponse(plan=question.answer(base)), question.formulation
-    del response.plan.alternatives[:]
+    hunts = context.executor.map(task, goals, context.cancel)
+    found = [plan for plans, _ in hunts for plan in plans]
+    base = replace(base, best=min([base.best, *found], key=objective_of))
+    response, formulation = (
+        FindAlternativesResponse(plan=question.answer(base, "alternatives")),
+        question.formulation,
+    )
+    if short := sum(cut_short for _, cut_short in hunts):
+        missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
+        note_cut_short(response.plan, "ALTERNATIVES_CUT_SHORT", missing)
     x, others = columns_near(formulation, base.whole), [columns_near(formulation, plan) for plan in found]
     for goal in goals:
         measure = measure_of(goal, formulation, x)
@@ -72,9 +81,9 @@ def find_alternatives(request: FindAlternativesRequest, context: Context) -> Fin
         row.value, objective, chosen = ranked[0]
         row.description = f"{measure.in_words(row.value, row.base_value)}."
         row.variant.CopyFrom(outline(formulation, base, Tried(found[chosen], tightens=True)))
-        # These are two plans for one problem, so what lies between them is known exactly.
-        row.variant.least_difference = row.variant.greatest_difference = row.variant.difference
         if objective - base.objective > max(base.objective - base.bound, noise_in(objective)):
+            # These are two plans for one problem, so what lies between them is known exactly.
+            row.variant.least_difference = row.variant.greatest_difference = row.variant.difference
             row.variant.verdict = Verdict.VERDICT_DEARER
         response.variants.append(found[chosen])
         in_view(response.variants[-1], question.view)
@@ -87,10 +96,12 @@ def _really_better(value: float, base: float) -> bool:
 
 def _look_for(
     base: Base, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
-) -> list[Plan]:
+) -> tuple[list[Plan], bool]:
+    """The plans that were found, and whether the hunt was cut short."""
     if cancel.is_set():
-        return []
-    return _Hunt(base, goal, seconds, cancel).plans(base.objective + within * abs(base.objective))
+        return [], True
+    hunt = _Hunt(base, goal, seconds, cancel)
+    return hunt.plans(base.objective + within * abs(base.objective)), hunt.ran_out.is_set()
 
 
 class _Hunt:
@@ -105,6 +116,7 @@ class _Hunt:
     ) -> None:
         self._base, self._backend = base, load_backend(base.prepared.options.backend)
         self._deadline, self._cancel = time.monotonic() + 0.8 * seconds, cancel
+        self.ran_out = threading.Event()  # Set once any of its searches is cut short.
         self._formulation = formulate(Inputs(base.prepared.problem))
         self._x = columns_near(self._formulation, base.whole)
         self._measure = measure_of(goal, self._formulation, self._x)
@@ -116,7 +128,7 @@ class _Hunt:
 
     def _clock(self) -> Clock:
         stop_at = min(time.monotonic() + seconds_of(self._base.prepared.options), self._deadline)
-        return Clock(stop_at, stop_at + 1, self._cancel)
+        return Clock(stop_at, stop_at + 1, self._cancel, self.ran_out)
 
     def plans(self, most: float) -> list[Plan]:
         """Audited plans with an objective of at most that, and each better at the goal than the last."""

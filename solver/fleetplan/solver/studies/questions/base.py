@@ -9,12 +9,16 @@ from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.formulate import Formulation, formulate
 from fleetplan.solver.pipeline.finish import digest_of, in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, known_to
+from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.studies.cheaper import hand_over, noise_in
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import bound_of, has_plan, is_small, note_remade, objective_of, planned
+from fleetplan.solver.studies.notes import clear_section, drop_warnings, note_remade
+from fleetplan.solver.studies.plans import is_small, planned
 from fleetplan.solver.studies.pricing.price import as_own, price
 from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
@@ -30,21 +34,15 @@ from fleetplan.v1 import (
     RunWhatIfsRequest,
     StopReason,
 )
+from fleetplan.v1.outcomes import DO_NOT_ACT
 from fleetplan.v1.overlays import blamed, overlaid
 from fleetplan.v1.schema import default_of, fields_of, is_set
-from fleetplan.v1.words import money
 
 Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRequest
-
-_NOISE = 1e-6  # Of an objective: what solvers' tolerances can move it by.
 
 
 def is_uncertain(prepared: Prepared) -> bool:
     return bool(prepared.problem.uncertainty.scenarios)
-
-
-def noise_in(objective: float) -> float:
-    return max(_NOISE * abs(objective), 0.01)
 
 
 class Question:
@@ -86,16 +84,20 @@ class Question:
         else:
             near = Start(request.plan) if request.HasField("plan") else None
             plan = start = planned(self.prepared, context, near)
-        best, bound = start, bound_of(start)
+        best, bound = start, problem_bound_of(start)
+        if kept and not hold_periods and has_plan(plan.cheaper_plan):
+            best = min(best, Repriced(self.prepared, plan.cheaper_plan).plan, key=objective_of)
         gap = start.summary.relative_gap if math.isfinite(bound) else math.inf
         tighten = (self.small or request.thorough) and gap > self.variant.options.relative_gap
         if has_plan(start) and (tighten or gap == math.inf):
-            again = Start(start, hold_periods * kept, quick=self.small and not request.thorough, bound=bound)
+            again = Start(best, hold_periods * kept, quick=self.small and not request.thorough, bound=bound)
             closer = solve(self.variant, start=again, deadline=context.deadline, cancel=context.cancel)
-            best, bound = min(start, closer, key=objective_of), max(bound, bound_of(closer))
+            best, bound = min(best, closer, key=objective_of), max(bound, bound_of(closer))
             if not kept and objective_of(closer) <= objective_of(start) + noise_in(bound):
                 plan = start = best = closer
-                if plan.summary.relative_gap <= self.prepared.options.relative_gap:
+                has_bound = plan.summary.HasField("lower_bound")
+                if has_bound and plan.summary.relative_gap <= self.prepared.options.relative_gap:
+                    drop_warnings(plan, DO_NOT_ACT)
                     plan.status, plan.stop_reason = (
                         PlanStatus.PLAN_STATUS_OPTIMAL,
                         StopReason.STOP_REASON_FINISHED,
@@ -111,7 +113,7 @@ class Question:
             answer,
             start,
             Start(best, hold_periods, quick=not request.thorough),
-            objective_of(best),
+            best,
             bound,
         )
 
@@ -124,6 +126,7 @@ class Question:
             return plan
         whole, violations = evaluate(self.formulation, known_to(self.formulation, plan), bound_of(plan))
         same = abs(whole.summary.objective - plan.summary.objective) <= noise_in(plan.summary.objective)
+        whole.provenance.held_periods = plan.provenance.held_periods
         return whole if same and not violations else None
 
     def _is_own(self) -> bool:
@@ -135,19 +138,11 @@ class Question:
             has_plan(plan) and plan.provenance.problem_digest == digest_of(self.prepared)
         )
 
-    def answer(self, base: "Base") -> Plan:
-        """The base plan, for a section to be added to."""
-        plan, saving = base.plan, objective_of(base.plan) - base.objective
-        earlier = [row for row in plan.warnings if row.code != "CHEAPER_PLAN"]
-        if has_plan(plan) and saving > noise_in(base.objective):
-            del plan.warnings[:]
-            plan.warnings.extend(earlier)
-            how = "with a smaller gap" if plan.summary.HasField("lower_bound") else "afresh"
-            description = (
-                f"A plan for the same problem that costs {money(saving, plan.currency_code)} less turned up, "
-                f"and differences in cost are measured from that one. Plan {how} to look for it."
-            )
-            plan.warnings.add(code="CHEAPER_PLAN", field="plan", description=description)
+    def answer(self, base: "Base", section: str) -> Plan:
+        """The base plan, ready for a section to be added, with any cheaper plan that turned up."""
+        plan = base.plan
+        clear_section(plan, section)
+        hand_over(self.prepared, plan, [base.best], -math.inf if base.start.hold_periods else base.bound)
         return in_view(plan, self.view)
 
 
@@ -162,8 +157,12 @@ class Base:
     whole: Plan  # The same, with all its tables.
     start: Start
     # The best that is known of the problem, with whatever is held. Variants may improve on either.
-    objective: float
+    best: Plan
     bound: float
+
+    @property
+    def objective(self) -> float:
+        return objective_of(self.best)
 
     def changed(self, overlay: Overlay) -> Prepared:
         return changed(self.problem, overlay, self.prepared, self.catalog)

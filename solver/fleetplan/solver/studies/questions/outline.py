@@ -7,8 +7,9 @@ from typing import Any
 
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.start import signed_rows
-from fleetplan.solver.studies.plans import bound_of, has_plan
-from fleetplan.solver.studies.questions.base import Base, noise_in
+from fleetplan.solver.pipeline.status import bound_of, has_plan
+from fleetplan.solver.studies.cheaper import noise_in
+from fleetplan.solver.studies.questions.base import Base
 from fleetplan.solver.studies.questions.trials import Tried
 from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
 from fleetplan.v1.words import listing, money
@@ -51,13 +52,15 @@ def _compare(variant: Variant, base: Base, tried: Tried) -> None:
     least = max(bound_of(tried.plan) + tried.later - base.objective, 0 if tried.tightens else -math.inf)
     greatest = max(min(objective - base.bound, 0 if tried.eases else math.inf), least)
     variant.difference = _to_cents(min(max(objective - base.objective, least), greatest))
+    variant.verdict = Verdict.VERDICT_TIE
+    if least > noise or greatest < -noise:
+        variant.verdict = Verdict.VERDICT_DEARER if least > 0 else Verdict.VERDICT_CHEAPER
+    else:  # An end that is within the solvers' tolerance of 0 does not rule 0 out.
+        least, greatest = min(least, 0), max(greatest, 0)
     if math.isfinite(least):
         variant.least_difference = _to_cents(least)
     if math.isfinite(greatest):
         variant.greatest_difference = _to_cents(greatest)
-    variant.verdict = Verdict.VERDICT_TIE
-    if least > noise or greatest < -noise:
-        variant.verdict = Verdict.VERDICT_DEARER if least > 0 else Verdict.VERDICT_CHEAPER
 
 
 def _to_cents(amount: float) -> float:

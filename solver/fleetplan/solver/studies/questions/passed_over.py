@@ -11,9 +11,10 @@ from fleetplan.solver.formulate.linear import ONE
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.studies.plans import has_plan, objective_of
-from fleetplan.solver.studies.questions.base import Base, noise_in
+from fleetplan.solver.studies.cheaper import noise_in
+from fleetplan.solver.studies.questions.base import Base
 from fleetplan.solver.studies.questions.later import later_difference
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote

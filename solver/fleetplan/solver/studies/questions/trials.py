@@ -13,14 +13,16 @@ from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near, formulated
+from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.near import as_decided
-from fleetplan.solver.studies.plans import bound_of, has_plan
-from fleetplan.solver.studies.questions.base import Base, is_uncertain, noise_in
+from fleetplan.solver.studies.cheaper import noise_in
+from fleetplan.solver.studies.questions.base import Base, is_uncertain
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.solver.studies.questions.later import later_difference, only_options_differ
 from fleetplan.v1 import Plan
+from fleetplan.v1.outcomes import was_interrupted
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,12 @@ class Tried:
     plan: Plan
     eases: bool = False
     tightens: bool = False
-    base_objective: float = math.inf  # Of its decisions in the base problem, if they beat the base there.
+    in_base: Plan | None = None  # Its decisions in the base problem, if they beat the base there.
     later: float = 0.0  # What its objective and its bound need added, to be set beside the base's.
+
+    @property
+    def cut_short(self) -> bool:
+        return not self.plan.status or was_interrupted(self.plan)
 
 
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
@@ -57,26 +63,26 @@ def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -
     start = replace(start, bound=base.bound - later if tightens else -math.inf)
     plan = solve(trial.prepared, start=start, deadline=deadline, cancel=cancel)
     clock = Clock(deadline, deadline, cancel)
-    in_base = _in_base(base, beneath, plan, clock) if has_plan(plan) else math.inf
+    in_base = _in_base(base, beneath, plan, clock) if has_plan(plan) else None
     return Tried(plan, eases, tightens, in_base, later)
 
 
 def learned(base: Base, tried: Iterable[Tried]) -> Base:
-    """With the best objective and bound that any variant has shown for the base problem."""
-    objective, bound = base.objective, base.bound
+    """With the best plan and bound that any variant has shown for the base problem."""
+    best, bound = base.best, base.bound
     for each in tried:
-        objective = min(objective, each.base_objective)
+        best = min(best, each.in_base or best, key=objective_of)
         bound = max(bound, bound_of(each.plan) + each.later) if each.eases else bound
-    return replace(base, objective=objective, bound=min(bound, objective))
+    return replace(base, best=best, bound=min(bound, objective_of(best)))
 
 
-def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> float:
+def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> Plan | None:
     """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
     matrix = formulation.matrix.with_lazy_rows([])
     scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
     with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
         x = own_thread.submit(as_decided, scaled, columns_near(formulation, plan), clock).result()
     if x is None or matrix.cost @ x >= base.objective - noise_in(base.objective) or not has_plan(base.plan):
-        return math.inf
+        return None
     priced, violations = evaluate(formulation, decisions_of(formulation, x))
-    return math.inf if violations else priced.summary.objective
+    return None if violations else priced

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import has_plan
+from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.questions.base import Question, changed
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Trial, attempt, learned
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import InvalidInputError, Overlay, Problem, RunWhatIfsRequest, RunWhatIfsResponse, Sweep
-from fleetplan.v1.words import quoted
+from fleetplan.v1.words import listing, quoted
 
 MOST_VARIANTS = 200
 _MOST_SETTINGS = 2000  # Each may need the problem filled in again.
@@ -34,12 +35,13 @@ def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResp
     base = question.base(request.hold_periods)
     # A problem with no plan can still be asked what would give it one. Decisions that fail cannot.
     if not has_plan(base.plan) and (request.hold_periods or base.plan.evaluation.authorship):
-        return RunWhatIfsResponse(plan=question.answer(base))
+        return RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
     task = partial(attempt, base, context.seconds_each(len(trials)))
     tried = context.executor.map(task, trials, context.cancel)
     base = learned(base, tried)
-    response = RunWhatIfsResponse(plan=question.answer(base))
-    del response.plan.what_ifs[:]
+    response = RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
+    if short := [case.name for case, each in zip(cases, tried, strict=True) if each.cut_short]:
+        note_cut_short(response.plan, "WHAT_IFS_CUT_SHORT", f"the search did not finish for {listing(short)}")
     for case, each in zip(cases, tried, strict=True):
         response.plan.what_ifs.add(
             name=case.name,

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.plans import has_plan
+from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.questions.base import Base, Question
 from fleetplan.solver.studies.questions.marginal import Step, steps_of
 from fleetplan.solver.studies.questions.outline import outline
@@ -36,7 +37,7 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
     most = int(question.number("max_confirmed"))
     base = question.base()
     if not has_plan(base.plan):
-        return ExplainPlanResponse(plan=question.answer(base))
+        return ExplainPlanResponse(plan=question.answer(base, "reasons"))
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
     with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
         steps = own_thread.submit(steps_of, question.formulation, base.whole, clock).result()
@@ -62,8 +63,14 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
                 value.saving = abs(variant.difference)
                 value.variant.CopyFrom(variant)
     reasons.marginal_values.extend(sorted(values, key=_rank))
-    plan = question.answer(base)
+    plan = question.answer(base, "reasons")
     plan.reasons.CopyFrom(reasons)
+    short = sum(tried.cut_short for tried, _ in done)
+    if short or clock.ran_out.is_set() or context.cancel.is_set():
+        missing = (
+            f"{short} of {count(len(done), 'trial')}" if short else "some estimates or break-even prices"
+        )
+        note_cut_short(plan, "REASONS_CUT_SHORT", f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:
         description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
         plan.warnings.add(code="NOT_ALL_TRIED", field="max_confirmed", description=description)

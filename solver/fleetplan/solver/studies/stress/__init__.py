@@ -14,12 +14,14 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.futures.apart import side_by_side
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import clear_section, note_cut_short
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
 from fleetplan.solver.studies.stress.request import Asked
 from fleetplan.solver.studies.stress.subject import commitments_of, plan_to_test
 from fleetplan.solver.studies.stress.summary import sum_up
 from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
+from fleetplan.v1.words import count
 
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5
@@ -31,7 +33,7 @@ def stress_test_plan(request: StressTestPlanRequest, context: Context) -> Stress
     halfway = context.within(context.seconds_each(1) / 2)
     given = request.plan if request.HasField("plan") else None
     plan = plan_to_test(asked.prepared, given, asked.commit_periods, halfway)
-    plan.ClearField("stress_test")
+    clear_section(plan, "stress_test")
     if plan.HasField("summary"):
         _test(plan, asked, context)
     return StressTestPlanResponse(plan=in_view(plan, asked.prepared.options.view))
@@ -56,6 +58,9 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
         description = "The stress test ended before any future was solved. Give it more time."
         plan.warnings.add(code="NOT_TESTED", field="options.time_limit", description=description)
         return
+    if len(fates) < len(asked.futures):
+        missing = f"only {len(fates):,} of {count(len(asked.futures), 'future')} were solved"
+        note_cut_short(plan, "STRESS_TEST_CUT_SHORT", missing)
     test = plan.stress_test
     test.futures_asked, test.drawn, test.commit_periods = (
         len(asked.futures),

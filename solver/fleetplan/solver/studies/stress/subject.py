@@ -8,6 +8,7 @@ from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start, signed_rows
 from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.notes import keep_doubts
 from fleetplan.solver.studies.plans import forecast_of, planned
 from fleetplan.solver.studies.pricing.price import price
 from fleetplan.solver.studies.pricing.stated import stated_in
@@ -40,6 +41,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
         "the rest was planned around it. Its gap is among plans that sign the same."
     )
     plan.warnings.add(code="PLAN_REMADE", field="plan", description=description)
+    keep_doubts(plan, given)
     return plan
 
 

@@ -8,13 +8,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fleetplan.files.outputs import looks
-from fleetplan.files.outputs.questions import Swing, given, signed, swings
+from fleetplan.files.outputs.differences import signed
+from fleetplan.files.outputs.questions import Swing, given, swings
 from fleetplan.files.outputs.report.drawing import LETTER, WIDTH, clipped, draw_boxes, styled, svg_of
 from fleetplan.v1 import Plan, Verdict
 
 MOST_SWINGS = 20
 _ROW, _ABOVE, _BELOW = 0.3, 0.3, 0.55  # Inches
-_LOOKS = {"Cheaper": looks.MID, "Dearer": looks.DARK, "Tie": looks.LIGHT}
+_LOOKS = {"Cheaper": looks.MID, "Dearer": looks.DARK, "Not settled": looks.LIGHT}
 _NAMES = {Verdict.VERDICT_CHEAPER: "Cheaper", Verdict.VERDICT_DEARER: "Dearer"}
 
 
@@ -54,7 +55,7 @@ def _draw(axes: Axes, y: int, swing: Swing, currency: str) -> tuple[float, float
         variant, amount = case.variant, case.variant.difference
         if (amount < 0) == bool(side):
             continue
-        look = _LOOKS[_NAMES.get(variant.verdict, "Tie")]
+        look = _LOOKS[_NAMES.get(variant.verdict, "Not settled")]
         draw_boxes(axes, [(min(amount, 0), max(amount, 0), y - 0.3, y + 0.3)], look)
         ends = (given(variant, "least_difference"), given(variant, "greatest_difference"))
         least, most = (amount if end is None else end for end in ends)

@@ -15,7 +15,7 @@ def write_questions(book: Book, plan: Plan) -> None:
         ("Worth of limits", questions.marginal_values(plan), questions.LIMITS),
         ("Passed over", questions.passed_over(plan), questions.PRICES),
         ("Alternatives", questions.alternatives(plan), "Audited plans for the same problem."),
-        ("What if", questions.what_ifs(plan), f"{questions.held(plan)} {questions.TIES}"),
+        ("What if", questions.what_ifs(plan), f"{questions.held(plan)} {questions.UNSETTLED}"),
     ):
         write_listing(book, name, listing, f"{note} {questions.baseline(plan)}".strip(), 1)
     if swings := questions.swings(plan):
@@ -23,7 +23,9 @@ def write_questions(book: Book, plan: Plan) -> None:
 
 
 def _write_tornado(book: Book, swings: list[questions.Swing]) -> None:
-    sheet = book.sheet("Tornado", note="The change in cost at each end. What if has the ranges and the ties.")
+    sheet = book.sheet(
+        "Tornado", note="The change in cost at each end. What if has the ranges and the verdicts."
+    )
     columns = [*texts("What if"), *amounts("Lowest", "Highest", unit=MONEY)]
     book.table(sheet, columns, [(swing.name, *swing.ends) for swing in swings])
     chart, last = book.workbook.add_chart({"type": "bar"}), FIRST_ROW + len(swings) - 1

@@ -54,7 +54,7 @@ class SummarySheet:
 
     def write(self, accounts: Accounts | None) -> None:
         plan = self._plan
-        self._prose([wording.wide_gap(plan)], {"bold": True, "font_color": ALERT})
+        self._prose([wording.alerts(plan)], {"bold": True, "font_color": ALERT})
         if accounts:
             self._prose(wording.three_sentences(self._whole), {"bold": True})
             self._prose([wording.proof(self._whole), wording.residual_assumption(self._whole)])

@@ -19,6 +19,7 @@ from fleetplan.v1 import (
     RunBacktestResponse,
     Uncertainty,
 )
+from fleetplan.v1.outcomes import study_status
 from fleetplan.v1.words import count, listing, number, percent
 
 # The slowest goes first, to keep the workers even.
@@ -51,6 +52,7 @@ def run_backtest(request: RunBacktestRequest, context: Context) -> RunBacktestRe
         last_period=history.calendar.labels[-1],
         currency_code=prepared.problem.currency_code,
         notes=_notes(replay, request.problem, prepared.problem.currency_code),
+        study_status=study_status(is_cut_short=any(result.cut_short for result in results)),
     )
     return RunBacktestResponse(backtest=backtest)
 

@@ -27,6 +27,7 @@ from fleetplan.v1 import (
     Trend,
     Uncertainty,
 )
+from fleetplan.v1.outcomes import was_interrupted
 from fleetplan.v1.paths import by_id
 
 FEWEST_FOR_A_SPREAD = 4
@@ -56,7 +57,9 @@ class Replay:
                 self._live_through(result, score, cancel)
         except _StuckError as stuck:
             failure = f"In {self.history.calendar.label(len(result.periods))}: {stuck}"
-            return PolicyResult(policy=policy, failure=failure, periods=result.periods)
+            return PolicyResult(
+                policy=policy, failure=failure, periods=result.periods, cut_short=result.cut_short
+            )
         score.close()
         return result
 
@@ -65,7 +68,7 @@ class Replay:
         demands: dict[str, Sequence[float]] = {
             name: [history.actual(name, period) for period in periods] for name in history.records
         }
-        actual = self._solved(with_demand(resized(self.problem, len(periods)), demands), cancel)
+        actual = self._solved(with_demand(resized(self.problem, len(periods)), demands), result, cancel)
         result.relative_gap = actual.plan.summary.relative_gap
         for period in periods:
             score.add(actual, period)
@@ -79,12 +82,14 @@ class Replay:
                 name: continued(past, problem.horizon.periods, self.trend, history.calendar.months)
                 for name, past in pasts.items()
             }
-            signed = self._solved(self._as_seen_by(result.policy, problem, pasts, forecasts), cancel).plan
+            signed = self._solved(
+                self._as_seen_by(result.policy, problem, pasts, forecasts), result, cancel
+            ).plan
             result.relative_gap = max(result.relative_gap, signed.summary.relative_gap)
             # Only now does the period's demand become known, when all that binds is signed.
             came = {name: history.actual(name, now) for name in pasts}
             known = with_demand(problem, {name: [came[name], *forecasts[name][1:]] for name in pasts})
-            actual = self._solved(known, cancel, Start(signed, hold_periods=1))
+            actual = self._solved(known, result, cancel, Start(signed, hold_periods=1))
             score.add(actual, 0)
             for row in actual.problem.workloads:
                 if row.id in came:
@@ -111,13 +116,17 @@ class Replay:
                     seen.uncertainty.demand_spreads.add(workloads=[name], history=spread)
         return seen
 
-    def _solved(self, problem: Problem, cancel: threading.Event, start: Start | None = None) -> Followed:
+    def _solved(
+        self, problem: Problem, result: PolicyResult, cancel: threading.Event, start: Start | None = None
+    ) -> Followed:
+        """The problem with its plan. A search that is cut short is noted in `result`."""
         try:
             prepared = prepare(problem, self.options, self.catalog)
         except InvalidInputError as invalid:
             error = invalid.errors[0]
             raise _StuckError(f"{by_id(problem, error.field)}: {error.description}") from None
         plan = None if cancel.is_set() else solve(prepared, cancel=cancel, start=start, executor=Threads(1))
+        result.cut_short |= plan is None or cancel.is_set() or was_interrupted(plan)
         if plan is None or cancel.is_set():
             raise _StuckError("It was stopped, or its time ran out.")
         if not plan.HasField("summary"):

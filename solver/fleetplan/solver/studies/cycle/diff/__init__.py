@@ -1,5 +1,6 @@
 """Tells what changed between two problems and their plans."""
 
+import math
 from contextlib import suppress
 
 from fleetplan.solver.pipeline.finish import in_view
@@ -13,6 +14,7 @@ from fleetplan.solver.studies.cycle.followed import in_future, nearest_scenario,
 from fleetplan.solver.studies.cycle.roll.forward import forward
 from fleetplan.solver.studies.cycle.roll.step import Step
 from fleetplan.solver.studies.cycle.series import copy_of
+from fleetplan.solver.studies.notes import clear_section, note_cut_short, warn
 from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     Catalog,
@@ -21,9 +23,11 @@ from fleetplan.v1 import (
     DiffPlansResponse,
     InvalidInputError,
     Plan,
+    PlanStatus,
     Problem,
     Trend,
 )
+from fleetplan.v1.outcomes import is_unproven
 from fleetplan.v1.words import money
 
 
@@ -43,11 +47,14 @@ def diff_plans(request: DiffPlansRequest, context: Context) -> DiffPlansResponse
     _compare_inputs(diff, before, after, labels, catalog, context)
     if request.inputs_only:
         return DiffPlansResponse(plan=Plan(diff=diff))
+    assert before.plan
     assert after.plan
     _compare_plans(diff, before, after, labels, context)
     plan = Plan()
     plan.CopyFrom(after.plan)
+    clear_section(plan, "diff")
     plan.diff.CopyFrom(diff)
+    _note_earlier(plan, before.plan)
     return DiffPlansResponse(plan=in_view(plan, request.options.view))
 
 
@@ -136,5 +143,31 @@ def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], con
                 *penalties
             )
         )
-    gap = max(old.summary.absolute_gap, new.summary.absolute_gap)
-    diff.tie = 1 <= abs(sum(row.after - row.before for row in diff.costs)) <= gap
+    _write_range(diff, old, new)
+
+
+def _write_range(diff: Diff, old: Plan, new: Plan) -> None:
+    """Either plan may be dearer than need be by its gap, so the change may be off by that much."""
+    change = sum(row.after - row.before for row in diff.costs)
+    least, greatest = change - _gap_of(new), change + _gap_of(old)
+    if math.isfinite(least):
+        diff.least_change = round(least, 2)
+    if math.isfinite(greatest):
+        diff.greatest_change = round(greatest, 2)
+    differs = abs(change) >= 1 or bool(diff.inputs)
+    diff.tie = differs and least <= 0 <= greatest and greatest - least >= 1
+
+
+def _gap_of(plan: Plan) -> float:
+    """A user's own decisions have none: they cost what they cost."""
+    unknown = is_unproven(plan) and not plan.summary.HasField("absolute_gap")
+    return math.inf if unknown else plan.summary.absolute_gap
+
+
+def _note_earlier(plan: Plan, earlier: Plan) -> None:
+    """The answer is the later plan, so what is wrong with the earlier one has to be said on it."""
+    if is_unproven(earlier):
+        description = "Do not rely on this comparison: the earlier plan may be far from the best."
+        warn(plan, "EARLIER_PLAN_UNPROVEN", "before", description)
+    elif earlier.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND:
+        note_cut_short(plan, "DIFF_CUT_SHORT", "no earlier plan was found")

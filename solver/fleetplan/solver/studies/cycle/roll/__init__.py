@@ -50,7 +50,15 @@ def roll_problem(request: RollProblemRequest, context: Context) -> RollProblemRe
         problem, catalog, "overlays" if request.overlays else "deliveries" if request.deliveries else "plan"
     )
     notes = [*step.notes, *_caveats(request, prepared, followed.plan, scenario)]
-    return RollProblemResponse(problem=problem, notes=notes)
+    # A plan over scenarios was followed in one future, which has no status of its own.
+    told = plan if plan.scenarios else followed.plan
+    return RollProblemResponse(
+        problem=problem,
+        notes=notes,
+        plan_status=told.status,
+        stop_reason=told.stop_reason,
+        warnings=told.warnings,
+    )
 
 
 def _new_start(settings: RollProblemRequest, calendar: Calendar) -> int:

@@ -1,0 +1,83 @@
+"""A saved plan that a search goes on from, and that its answer must be at least as cheap as."""
+
+import math
+from dataclasses import replace
+
+from fleetplan.solver.evaluate import evaluate, write_bound
+from fleetplan.solver.executor import Executor, Threads
+from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.pipeline.finish import finish, finish_futures, is_made_here
+from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.start import Start, known_to
+from fleetplan.solver.pipeline.status import bound_of, objective_of, problem_bound_of
+from fleetplan.solver.resolve.futures import without_uncertainty
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import Plan, StopReason
+from fleetplan.v1.futures import future_plan, scenario_plan
+
+_A_CENT = 0.01
+
+
+class Repriced:
+    """An earlier plan's decisions, priced and audited in a problem. None of its own figures is believed."""
+
+    def __init__(self, prepared: Prepared, earlier: Plan, executor: Executor | None = None) -> None:
+        self._prepared, self._formulation = prepared, None
+        forecast = formulate(Inputs(without_uncertainty(prepared.problem)))
+        if prepared.problem.uncertainty.scenarios:
+            decisions = self._by_future(forecast, earlier)
+            plan, violations = evaluate_futures(
+                prepared, Leeway(), decisions, -math.inf, executor or Threads()
+            )
+        else:
+            decisions = known_to(forecast, earlier)
+            self._formulation = formulate(forecast.inputs, Leeway(holding=decisions))
+            plan, violations = evaluate(self._formulation, decisions, -math.inf)
+        self.plan = Plan() if violations else plan  # Its objective is infinite if it breaks a limit.
+        self.objective = objective_of(self.plan)
+
+    def _by_future(self, forecast: Formulation, earlier: Plan) -> Plan:
+        """A future for which it has no tables takes the plan's own decisions."""
+        own = {row.id: future_plan(Plan(), row) for row in earlier.scenarios}
+        return Plan(
+            scenarios=[
+                scenario_plan(known_to(forecast, own.get(row.id, earlier)), row.id, row.probability)
+                for row in self._prepared.problem.uncertainty.scenarios
+            ]
+        )
+
+    def finished(self, bound: float, reason: StopReason.ValueType) -> Plan:
+        """The whole plan, with its proof and its remarks. It must be sound."""
+        plan = Plan()
+        plan.CopyFrom(self.plan)
+        write_bound(plan.summary, min(bound, self.objective))
+        if self._formulation is None:
+            return finish_futures(self._prepared, plan, reason)
+        return finish(self._prepared, self._formulation, plan, reason)
+
+
+class Saved:
+    """The saved plan of a request, or the cheaper plan that it holds, whichever costs less today."""
+
+    def __init__(self, prepared: Prepared, executor: Executor | None = None) -> None:
+        saved = prepared.saved_plan
+        assert saved is not None
+        self.prepared = replace(prepared, saved_plan=None)  # What is left to solve.
+        plans = [saved, saved.cheaper_plan] if saved.HasField("cheaper_plan") else [saved]
+        priced = [Repriced(self.prepared, plan, executor) for plan in plans]
+        self._best = min(priced, key=lambda each: each.objective)
+        self._is_sound = math.isfinite(self._best.objective)
+        bounds = [problem_bound_of(plan) for plan in plans if is_made_here(prepared, plan)]
+        bound = max((each for each in bounds if each <= self._best.objective + _A_CENT), default=-math.inf)
+        self.start = Start(self._best.plan, bound=bound) if self._is_sound else Start(plans[-1])
+
+    def no_dearer(self, found: Plan) -> Plan:
+        """The plan that a search found, or else the saved one with all that the search proved."""
+        if not self._is_sound:
+            description = "The saved plan does not keep every limit of this problem, so it was only a start."
+            found.warnings.add(code="PLAN_REMADE", field="saved_plan", description=description)
+            return found
+        if objective_of(found) < self._best.objective - _A_CENT:
+            return found
+        return self._best.finished(max(self.start.bound, bound_of(found)), found.stop_reason)

@@ -1,0 +1,40 @@
+"""Hands over a cheaper plan that a study came upon. Every study does so through `hand_over`."""
+
+from collections.abc import Iterable
+
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.saved import Repriced
+from fleetplan.solver.pipeline.status import has_plan, objective_of, problem_bound_of
+from fleetplan.solver.studies.notes import drop_warnings, warn
+from fleetplan.v1 import Plan, StopReason
+from fleetplan.v1.words import money
+
+_NOISE = 1e-6  # Of an objective: what solvers' tolerances can move it by.
+
+
+def noise_in(objective: float) -> float:
+    return max(_NOISE * abs(objective), 0.01)
+
+
+def hand_over(prepared: Prepared, plan: Plan, found: Iterable[Plan], bound: float) -> None:
+    """Make the cheapest of `found` the plan's `cheaper_plan`, if it beats the plan and any that it holds.
+
+    `found` has plans with their objectives in this problem, and `bound` holds for all its plans.
+    """
+    if not has_plan(plan):
+        return
+    cheapest = min([plan.cheaper_plan, *found], key=objective_of)
+    to_beat = plan.summary.objective - noise_in(plan.summary.objective)
+    audited = Repriced(prepared, cheapest) if objective_of(cheapest) < to_beat else None
+    if audited is None or audited.objective >= to_beat:
+        plan.ClearField("cheaper_plan")
+        drop_warnings(plan, "CHEAPER_PLAN")
+        return
+    bound = max(bound, problem_bound_of(plan), problem_bound_of(plan.cheaper_plan))
+    plan.cheaper_plan.CopyFrom(audited.finished(bound, StopReason.STOP_REASON_WORK_LIMIT))
+    saving = money(plan.summary.objective - audited.objective, plan.currency_code)
+    description = (
+        f"A plan for the same problem that costs {saving} less turned up, and comes with this one as "
+        "cheaper_plan. To go on from it, save this answer as JSON and give that to `fleetplan plan --plan`."
+    )
+    warn(plan, "CHEAPER_PLAN", "plan", description)
