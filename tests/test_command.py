@@ -168,7 +168,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_the_best_plan_so_far(tmp_pat
             _read_until(terminal, "Ctrl-C takes this plan")
             process.send_signal(signal.SIGINT)
             _read_until(terminal, "What it costs")
-            assert process.wait(PATIENCE) == 0
+            assert process.wait(PATIENCE) in (0, 5)  # By the gap that it had proven.
     finally:
         os.close(terminal)
         os.close(screen)

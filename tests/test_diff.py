@@ -115,7 +115,7 @@ def test_a_lone_run_that_ends_after_the_shared_periods_is_still_priced():
 
 
 @pytest.mark.parametrize(("gap", "tie"), [(999, False), (1000, True)])
-def test_a_change_within_a_proven_gap_is_a_tie(gap, tie):
+def test_a_change_within_a_proven_gap_is_not_settled(gap, tie):
     before = best(paper(20))
     before.summary.absolute_gap = gap
     assert _diff(before, best(paper(10))).tie == tie

@@ -282,3 +282,12 @@ def test_a_rule_of_thumb_tells_its_bill_for_tokens_in_the_problems_currency():
     problem = paper(workloads=chat(), models=TOY, serverless_offers=by_token())
     found = compared(priced(problem, None, compare=True))
     assert "Buys $7,884 of tokens." in found[Approach.APPROACH_RENT_EVERYTHING, ""].description
+
+
+def test_a_saved_plan_with_a_menu_of_replicas_comes_back_as_it_was():
+    problem = paper(
+        models=TOY, systems={"id": "h100", "lead_time_months": 0}, workloads=chat(throughput_per_gpu=None)
+    )
+    saved = best(problem)
+    assert saved.sized_allocations
+    assert priced(problem, saved).sized_allocations == saved.sized_allocations

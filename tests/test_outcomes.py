@@ -135,6 +135,11 @@ def test_a_study_that_was_cut_short_says_so_until_it_is_run_again(kind, problem,
     assert (whole.plan.study_status, outcome_of(whole)) == (COMPLETE, "optimal")
 
 
+def test_a_study_that_ended_before_it_had_a_plan_was_cut_short():
+    plan = solver.explain_plan(v1.ExplainPlanRequest(problem=message(paper())), cancel=stopped()).plan
+    assert (plan.study_status, exit_of(plan)) == (CUT_SHORT, 4)
+
+
 def test_every_output_opens_by_saying_that_a_study_was_cut_short():
     request = v1.RunWhatIfsRequest(problem=message(PROBLEM), plan=best(PROBLEM), what_ifs=WHAT_IFS)
     write_plan(solver.run_what_ifs(request, cancel=stopped()).plan, "short.json")

@@ -186,7 +186,7 @@ def test_a_weak_base_plan_is_kept_but_its_slack_is_not_sold_as_a_saving():
     assert "$41,800 less" in next(row.description for row in plan.warnings if row.code == "CHEAPER_PLAN")
 
 
-def test_a_difference_inside_the_gaps_is_a_tie():
+def test_a_difference_inside_the_gaps_is_not_settled():
     """The base is proven within 100, so a saving of 10 may have been there already, but not one of 200."""
     plan = best(_TIGHT)
     plan.summary.lower_bound, plan.summary.absolute_gap, plan.summary.relative_gap = 67_600, 100, 100 / 67_700

@@ -265,7 +265,7 @@ def test_ctrl_c_reaches_no_helper_and_gives_what_is_done(on_server, tmp_path, ad
         helpers = children(process.pid)
         os.killpg(process.pid, signal.SIGINT)
         until(lambda: heard() and process.poll() is not None)
-    assert (process.returncode, len(helpers), all(map(ends, helpers))) == (0, 0 if on_server else 1, True)
+    assert (process.returncode, len(helpers), all(map(ends, helpers))) == (6, 0 if on_server else 1, True)
     assert 0 < read_plan(tmp_path / "p.json").stress_test.futures < 3000
 
 

@@ -137,7 +137,9 @@ def prepared_from(inputs: v1.PlanInputs) -> Prepared:
     for field in dataclasses.fields(Prepared):
         value = getattr(copy, field.name)
         values[field.name] = list(value) if described[field.name].is_repeated else value
-    return Prepared(**values | {"saved_plan": copy.saved_plan if copy.HasField("saved_plan") else None})
+    if not copy.HasField("saved_plan"):
+        values["saved_plan"] = None
+    return Prepared(**values)
 
 
 def _versions(backend: str, catalog: str) -> v1.Versions:

@@ -11,7 +11,7 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.plans import check_cheaper
-from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions
+from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions
 from fleetplan.v1.outcomes import says_cut_short, study_status
 from fleetplan.v1.schema import fields_of, is_map, rule_of
 from fleetplan.v1.studies import name_of, plan_in
@@ -23,7 +23,8 @@ def run_study(request: Message, context: Context) -> Any:
     check_own_fields(request)
     response = getattr(studies, name_of(request))(request, context)
     if (plan := plan_in(response)) is not None:
-        plan.study_status = study_status(is_cut_short=any(map(says_cut_short, plan.warnings)))
+        found_none = plan.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND
+        plan.study_status = study_status(is_cut_short=found_none or any(map(says_cut_short, plan.warnings)))
     return response
 
 
