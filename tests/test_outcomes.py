@@ -17,6 +17,7 @@ from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.solver.study import Study
 from fleetplan.v1.outcomes import outcome_of
 from tests.problems import FEASIBLE, OPTIMAL, UNPROVEN, best, cloud, message, paper, rows, work
+from tests.thorough import first
 
 STOPPED = v1.StopReason.STOP_REASON_STOPPED
 COMPLETE, CUT_SHORT = v1.StudyStatus.STUDY_STATUS_COMPLETE, v1.StudyStatus.STUDY_STATUS_CUT_SHORT
@@ -54,21 +55,24 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "command"),
-    [
-        ("problem", "show rushed.json"),
-        ("problem", "accounts problem.json --plan rushed.json"),
-        ("problem", "accounts problem.json --plan rushed.json --set 'systems[rack].unit_price=900'"),
-        ("problem", "evaluate problem.json rushed.json"),
-        ("problem", "evaluate problem.json rushed.json --compare"),
-        ("problem", "why problem.json --plan rushed.json"),
-        ("problem", "alternatives problem.json --plan rushed.json --goal least-capex"),
-        ("problem", "what-if problem.json --plan rushed.json --set 'systems[rack].unit_price=900'"),
-        ("problem", "stress problem.json --plan rushed.json --growth-spread 0.1 --futures 10"),
-        ("problem", "diff problem.json rushed.json"),
-        ("uncertain", "accounts uncertain.json --plan rushed.json"),
-        ("uncertain", "evaluate uncertain.json rushed.json"),
-        ("uncertain", "frontier uncertain.json --plan rushed.json --risk-weight 0.5"),
-    ],
+    first(
+        4,
+        [
+            ("problem", "show rushed.json"),
+            ("problem", "accounts problem.json --plan rushed.json"),
+            ("problem", "accounts problem.json --plan rushed.json --set 'systems[rack].unit_price=900'"),
+            ("problem", "evaluate problem.json rushed.json"),
+            ("problem", "evaluate problem.json rushed.json --compare"),
+            ("problem", "why problem.json --plan rushed.json"),
+            ("problem", "alternatives problem.json --plan rushed.json --goal least-capex"),
+            ("problem", "what-if problem.json --plan rushed.json --set 'systems[rack].unit_price=900'"),
+            ("problem", "stress problem.json --plan rushed.json --growth-spread 0.1 --futures 10"),
+            ("problem", "diff problem.json rushed.json"),
+            ("uncertain", "accounts uncertain.json --plan rushed.json"),
+            ("uncertain", "evaluate uncertain.json rushed.json"),
+            ("uncertain", "frontier uncertain.json --plan rushed.json --risk-weight 0.5"),
+        ],
+    ),
 )
 def test_a_plan_that_is_not_to_be_acted_on_says_so_after_every_command(name, command):
     write_plan(rushed(read_problem(f"{name}.json")), "rushed.json")
@@ -115,15 +119,18 @@ def test_a_plan_that_was_edited_is_the_users_own():
 
 @pytest.mark.parametrize(
     ("kind", "problem", "fields", "code"),
-    [
-        (v1.RunWhatIfsRequest, PROBLEM, {"what_ifs": WHAT_IFS}, "WHAT_IFS_CUT_SHORT"),
-        (v1.ExplainPlanRequest, PROBLEM, {}, "REASONS_CUT_SHORT"),
-        (v1.FindAlternativesRequest, PROBLEM, {"goals": [1]}, "ALTERNATIVES_CUT_SHORT"),
-        (v1.EvaluatePlanRequest, PROBLEM, {"compare": True}, "COMPARISON_CUT_SHORT"),
-        (v1.ReportAccountsRequest, PROBLEM, {}, "ACCOUNTS_CUT_SHORT"),
-        (v1.StressTestPlanRequest, UNCERTAIN, {}, "NOT_TESTED"),
-        (v1.TraceFrontierRequest, UNCERTAIN, {"risk_weights": [0.5]}, "FRONTIER_CUT_SHORT"),
-    ],
+    first(
+        2,
+        [
+            (v1.RunWhatIfsRequest, PROBLEM, {"what_ifs": WHAT_IFS}, "WHAT_IFS_CUT_SHORT"),
+            (v1.ExplainPlanRequest, PROBLEM, {}, "REASONS_CUT_SHORT"),
+            (v1.FindAlternativesRequest, PROBLEM, {"goals": [1]}, "ALTERNATIVES_CUT_SHORT"),
+            (v1.EvaluatePlanRequest, PROBLEM, {"compare": True}, "COMPARISON_CUT_SHORT"),
+            (v1.ReportAccountsRequest, PROBLEM, {}, "ACCOUNTS_CUT_SHORT"),
+            (v1.StressTestPlanRequest, UNCERTAIN, {}, "NOT_TESTED"),
+            (v1.TraceFrontierRequest, UNCERTAIN, {"risk_weights": [0.5]}, "FRONTIER_CUT_SHORT"),
+        ],
+    ),
 )
 def test_a_study_that_was_cut_short_says_so_until_it_is_run_again(kind, problem, fields, code):
     study = Study(kind, kind)
@@ -140,6 +147,7 @@ def test_a_study_that_ended_before_it_had_a_plan_was_cut_short():
     assert (plan.study_status, exit_of(plan)) == (CUT_SHORT, 4)
 
 
+@pytest.mark.thorough
 def test_every_output_opens_by_saying_that_a_study_was_cut_short():
     request = v1.RunWhatIfsRequest(problem=message(PROBLEM), plan=best(PROBLEM), what_ifs=WHAT_IFS)
     write_plan(solver.run_what_ifs(request, cancel=stopped()).plan, "short.json")

@@ -16,13 +16,14 @@ from fleetplan.solver.audit import audit
 from fleetplan.solver.pipeline.prepare import prepare
 from tests.problems import OPTIMAL, UNPROVEN, best, cloud, hall, message, paper, rack, resolved, rows
 from tests.test_outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
+from tests.thorough import first
 
 
 def _from(saved, problem=PROBLEM, **how):
     return solver.plan(message(problem), saved_plan=saved, **how)
 
 
-@pytest.mark.parametrize("problem", [PROBLEM, UNCERTAIN], ids=["forecast", "scenarios"])
+@pytest.mark.parametrize("problem", first(1, [PROBLEM, UNCERTAIN]), ids=["forecast", "scenarios"])
 def test_the_search_improves_on_a_weak_saved_plan(problem):
     plan = _from(rushed(problem), problem)
     assert (plan.status, plan.summary.objective) == (OPTIMAL, best(problem).summary.objective)
@@ -66,7 +67,7 @@ def test_a_saved_plan_that_breaks_a_limit_is_only_a_start():
     assert "PLAN_REMADE" in rows(plan.warnings, "code")
 
 
-@pytest.mark.parametrize("problem", [PROBLEM, UNCERTAIN], ids=["forecast", "scenarios"])
+@pytest.mark.parametrize("problem", first(1, [PROBLEM, UNCERTAIN]), ids=["forecast", "scenarios"])
 @pytest.mark.parametrize("change", [{"units": -2}, {"site": "gone"}, {"order_period": "x"}])
 def test_a_damaged_saved_plan_does_no_harm(problem, change):
     order = {"system": "rack", "site": "hall", "order_period": "2027-Q1", "units": 2} | change
@@ -76,13 +77,16 @@ def test_a_damaged_saved_plan_does_no_harm(problem, change):
 
 @pytest.mark.parametrize(
     ("study", "kind", "problem", "fields"),
-    [
-        (solver.run_what_ifs, v1.RunWhatIfsRequest, PROBLEM, {"what_ifs": WHAT_IFS}),
-        (solver.explain_plan, v1.ExplainPlanRequest, PROBLEM, {}),
-        (solver.find_alternatives, v1.FindAlternativesRequest, PROBLEM, {"goals": [1]}),
-        (solver.evaluate_plan, v1.EvaluatePlanRequest, PROBLEM, {"compare": True}),
-        (solver.trace_frontier, v1.TraceFrontierRequest, UNCERTAIN, {"risk_weights": [0.5]}),
-    ],
+    first(
+        1,
+        [
+            (solver.run_what_ifs, v1.RunWhatIfsRequest, PROBLEM, {"what_ifs": WHAT_IFS}),
+            (solver.explain_plan, v1.ExplainPlanRequest, PROBLEM, {}),
+            (solver.find_alternatives, v1.FindAlternativesRequest, PROBLEM, {"goals": [1]}),
+            (solver.evaluate_plan, v1.EvaluatePlanRequest, PROBLEM, {"compare": True}),
+            (solver.trace_frontier, v1.TraceFrontierRequest, UNCERTAIN, {"risk_weights": [0.5]}),
+        ],
+    ),
 )
 def test_a_study_hands_over_a_cheaper_plan_and_no_other(study, kind, problem, fields):
     weak, cheapest = rushed(problem), best(problem)
