@@ -1,4 +1,4 @@
-"""Seeded problems as buyers state them: models and latency limits, catalog systems, quotes and a few halls."""
+"""Seeded problems as buyers state them: models, latency limits, catalog systems, quotes and a few halls."""
 
 import random
 

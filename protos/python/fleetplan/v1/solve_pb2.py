@@ -26,7 +26,7 @@ from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66leetplan/v1/solve.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1egoogle/protobuf/duration.proto\"\x81\x02\n\x0cSolveOptions\x12\x42\n\x0crelative_gap\x18\x01 \x01(\x01\x42\'\xaa\xb8\x19#\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x05\x30.005H\x00\x88\x01\x01\x12-\n\ntime_limit\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x1c\n\x07\x62\x61\x63kend\x18\x03 \x01(\tB\x0b\xaa\xb8\x19\x07:\x05highs\x12\x13\n\x0b\x62\x65st_effort\x18\x04 \x01(\x08\x12:\n\x04view\x18\x05 \x01(\x0e\x32\x16.fleetplan.v1.PlanViewB\x14\xaa\xb8\x19\x10:\x0ePLAN_VIEW_FULLB\x0f\n\r_relative_gap\"\xbf\x02\n\x08Progress\x12\"\n\x05phase\x18\x01 \x01(\x0e\x32\x13.fleetplan.v1.Phase\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12#\n\tobjective\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12%\n\x0blower_bound\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x02\x88\x01\x01\x12\x1b\n\x06solves\x18\x06 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12 \n\x0bsolves_done\x18\x07 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ountB\x0c\n\n_objectiveB\x0e\n\x0c_lower_boundB\x0f\n\r_relative_gap*N\n\x08PlanView\x12\x19\n\x15PLAN_VIEW_UNSPECIFIED\x10\x00\x12\x13\n\x0fPLAN_VIEW_BASIC\x10\x01\x12\x12\n\x0ePLAN_VIEW_FULL\x10\x02*\x89\x01\n\x05Phase\x12\x15\n\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n\rPHASE_WAITING\x10\x01\x12\x15\n\x11PHASE_FORMULATING\x10\x02\x12\x13\n\x0fPHASE_SEARCHING\x10\x03\x12\x14\n\x10PHASE_DIAGNOSING\x10\x04\x12\x14\n\x10PHASE_EVALUATING\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66leetplan/v1/solve.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa9\x02\n\x0cSolveOptions\x12\x42\n\x0crelative_gap\x18\x01 \x01(\x01\x42\'\xaa\xb8\x19#\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x05\x30.005H\x00\x88\x01\x01\x12-\n\ntime_limit\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x1c\n\x07\x62\x61\x63kend\x18\x03 \x01(\tB\x0b\xaa\xb8\x19\x07:\x05highs\x12\x13\n\x0b\x62\x65st_effort\x18\x04 \x01(\x08\x12:\n\x04view\x18\x05 \x01(\x0e\x32\x16.fleetplan.v1.PlanViewB\x14\xaa\xb8\x19\x10:\x0ePLAN_VIEW_FULL\x12\x1d\n\x04tidy\x18\x06 \x01(\x08\x42\n\xaa\xb8\x19\x06:\x04trueH\x01\x88\x01\x01\x42\x0f\n\r_relative_gapB\x07\n\x05_tidy\"\xbf\x02\n\x08Progress\x12\"\n\x05phase\x18\x01 \x01(\x0e\x32\x13.fleetplan.v1.Phase\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12#\n\tobjective\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12%\n\x0blower_bound\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x02\x88\x01\x01\x12\x1b\n\x06solves\x18\x06 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12 \n\x0bsolves_done\x18\x07 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ountB\x0c\n\n_objectiveB\x0e\n\x0c_lower_boundB\x0f\n\r_relative_gap*N\n\x08PlanView\x12\x19\n\x15PLAN_VIEW_UNSPECIFIED\x10\x00\x12\x13\n\x0fPLAN_VIEW_BASIC\x10\x01\x12\x12\n\x0ePLAN_VIEW_FULL\x10\x02*\x89\x01\n\x05Phase\x12\x15\n\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n\rPHASE_WAITING\x10\x01\x12\x15\n\x11PHASE_FORMULATING\x10\x02\x12\x13\n\x0fPHASE_SEARCHING\x10\x03\x12\x14\n\x10PHASE_DIAGNOSING\x10\x04\x12\x14\n\x10PHASE_EVALUATING\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,6 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SOLVEOPTIONS'].fields_by_name['backend']._serialized_options = b'\252\270\031\007:\005highs'
   _globals['_SOLVEOPTIONS'].fields_by_name['view']._loaded_options = None
   _globals['_SOLVEOPTIONS'].fields_by_name['view']._serialized_options = b'\252\270\031\020:\016PLAN_VIEW_FULL'
+  _globals['_SOLVEOPTIONS'].fields_by_name['tidy']._loaded_options = None
+  _globals['_SOLVEOPTIONS'].fields_by_name['tidy']._serialized_options = b'\252\270\031\006:\004true'
   _globals['_PROGRESS'].fields_by_name['objective']._loaded_options = None
   _globals['_PROGRESS'].fields_by_name['objective']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_PROGRESS'].fields_by_name['lower_bound']._loaded_options = None
@@ -49,12 +51,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROGRESS'].fields_by_name['solves']._serialized_options = b'\252\270\031\007\n\005count'
   _globals['_PROGRESS'].fields_by_name['solves_done']._loaded_options = None
   _globals['_PROGRESS'].fields_by_name['solves_done']._serialized_options = b'\252\270\031\007\n\005count'
-  _globals['_PLANVIEW']._serialized_start=687
-  _globals['_PLANVIEW']._serialized_end=765
-  _globals['_PHASE']._serialized_start=768
-  _globals['_PHASE']._serialized_end=905
+  _globals['_PLANVIEW']._serialized_start=727
+  _globals['_PLANVIEW']._serialized_end=805
+  _globals['_PHASE']._serialized_start=808
+  _globals['_PHASE']._serialized_end=945
   _globals['_SOLVEOPTIONS']._serialized_start=106
-  _globals['_SOLVEOPTIONS']._serialized_end=363
-  _globals['_PROGRESS']._serialized_start=366
-  _globals['_PROGRESS']._serialized_end=685
+  _globals['_SOLVEOPTIONS']._serialized_end=403
+  _globals['_PROGRESS']._serialized_start=406
+  _globals['_PROGRESS']._serialized_end=725
 # @@protoc_insertion_point(module_scope)

@@ -93,6 +93,7 @@ class SolveOptions(_message.Message):
     BACKEND_FIELD_NUMBER: _builtins.int
     BEST_EFFORT_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
+    TIDY_FIELD_NUMBER: _builtins.int
     relative_gap: _builtins.float
     """Stop once the plan is proven to be within this share of the best possible.
     Unit: fraction. Default: 0.005. Range: 0 to 1.
@@ -109,6 +110,11 @@ class SolveOptions(_message.Message):
     """Which tables to return.
     Default: PLAN_VIEW_FULL.
     """
+    tidy: _builtins.bool
+    """Spend what is left of the gap on fewer kinds of system, later commitment, and fewer and larger
+    orders. A plan over scenarios is not tidied.
+    Default: true.
+    """
     @_builtins.property
     def time_limit(self) -> _duration_pb2.Duration:
         """Stop searching after this long, with the best plan so far. An earlier deadline on the call
@@ -124,14 +130,20 @@ class SolveOptions(_message.Message):
         backend: _builtins.str = ...,
         best_effort: _builtins.bool = ...,
         view: Global___PlanView.ValueType = ...,
+        tidy: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap", "relative_gap", b"relative_gap", "time_limit", b"time_limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap", "_tidy", b"_tidy", "relative_gap", b"relative_gap", "tidy", b"tidy", "time_limit", b"time_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap", "backend", b"backend", "best_effort", b"best_effort", "relative_gap", b"relative_gap", "time_limit", b"time_limit", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap", "_tidy", b"_tidy", "backend", b"backend", "best_effort", b"best_effort", "relative_gap", b"relative_gap", "tidy", b"tidy", "time_limit", b"time_limit", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__relative_gap: _TypeAlias = _typing.Literal["relative_gap"]  # noqa: Y015
     _WhichOneofArgType__relative_gap: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap"]  # noqa: Y015
+    _WhichOneofReturnType__tidy: _TypeAlias = _typing.Literal["tidy"]  # noqa: Y015
+    _WhichOneofArgType__tidy: _TypeAlias = _typing.Literal["_tidy", b"_tidy"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__relative_gap) -> _WhichOneofReturnType__relative_gap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tidy) -> _WhichOneofReturnType__tidy | None: ...
 
 Global___SolveOptions: _TypeAlias = SolveOptions  # noqa: Y015
 

@@ -43,6 +43,7 @@ class Summary(_message.Message):
     TAX_SAVED_FIELD_NUMBER: _builtins.int
     CARBON_TONNES_FIELD_NUMBER: _builtins.int
     OPENING_VALUE_FIELD_NUMBER: _builtins.int
+    TIDYING_COST_FIELD_NUMBER: _builtins.int
     objective: _builtins.float
     """What was minimized: the net present cost plus `penalty`. Under a `risk_weight`, the dearest
     futures count for more. Unrounded.
@@ -106,6 +107,10 @@ class Summary(_message.Message):
     """What is owned at the start is worth this. It is charged to every plan alike, and is not cash.
     Unit: money.
     """
+    tidying_cost: _builtins.float
+    """What tidying added to `objective`. The gap counts it.
+    Unit: money.
+    """
     @_builtins.property
     def categories(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.CategoryTotal]:
         """The ledger's totals by category."""
@@ -129,10 +134,11 @@ class Summary(_message.Message):
         tax_saved: _builtins.float = ...,
         carbon_tonnes: _builtins.float = ...,
         opening_value: _builtins.float = ...,
+        tidying_cost: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "lower_bound", b"lower_bound", "relative_gap", b"relative_gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opening_value", b"opening_value", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap", "_lower_bound", b"_lower_bound", "_relative_gap", b"_relative_gap", "absolute_gap", b"absolute_gap", "capex", b"capex", "carbon_tonnes", b"carbon_tonnes", "categories", b"categories", "commitments_past_horizon", b"commitments_past_horizon", "contingency_reserve", b"contingency_reserve", "lower_bound", b"lower_bound", "npv_cost", b"npv_cost", "objective", b"objective", "opening_value", b"opening_value", "opex", b"opex", "penalty", b"penalty", "relative_gap", b"relative_gap", "resale_value", b"resale_value", "tax_saved", b"tax_saved", "terminal_value", b"terminal_value", "tidying_cost", b"tidying_cost"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__absolute_gap: _TypeAlias = _typing.Literal["absolute_gap"]  # noqa: Y015
     _WhichOneofArgType__absolute_gap: _TypeAlias = _typing.Literal["_absolute_gap", b"_absolute_gap"]  # noqa: Y015

@@ -9,10 +9,12 @@ from fleetplan.solver.formulate import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import finish, finish_futures, is_made_here
 from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.start import Start, known_to
+from fleetplan.solver.pipeline.start import Start, columns_near, known_to
 from fleetplan.solver.pipeline.status import bound_of, objective_of, problem_bound_of
+from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.resolve.futures import without_uncertainty
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock
 from fleetplan.v1 import Plan, StopReason
 from fleetplan.v1.futures import future_plan, scenario_plan
 
@@ -46,6 +48,14 @@ class Repriced:
                 for row in self._prepared.problem.uncertainty.scenarios
             ]
         )
+
+    def tidy(self, bound: float) -> None:
+        """Simplify it as a plan that a search found would be. It must be sound."""
+        formulation, options = self._formulation, self._prepared.options
+        if formulation and options.tidy:
+            x, bound = columns_near(formulation, self.plan), min(bound, self.objective)
+            if plan := tidied(formulation, x, self.objective, bound, options.relative_gap, Clock()):
+                self.plan, self.objective = plan, objective_of(plan)
 
     def finished(self, bound: float, reason: StopReason.ValueType) -> Plan:
         """The whole plan, with its proof and its remarks. It must be sound."""

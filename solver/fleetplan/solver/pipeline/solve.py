@@ -22,6 +22,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.saved import Saved
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
+from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.pipeline.timing import clock_for, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
@@ -45,6 +46,8 @@ def solve(
     `executor` solves the futures of a problem that has scenarios. The default is threads.
     A saved plan in `prepared` takes the place of `start`.
     """
+    if start:  # Its answer is to be set beside another plan, and tidying would blur the difference.
+        prepared = prepared.with_options(tidy=False)
     saved = None if prepared.saved_plan is None else Saved(prepared, executor)
     if saved:
         prepared, start = saved.prepared, saved.start
@@ -112,11 +115,18 @@ class _Solve:
         if outcome.x is None:
             rough = None if outcome.rough is None else decisions_of(formulation, outcome.rough)
             return salvage(formulation, rough, bound), False
+        options, finished = self._prepared.options, outcome.verdict == Verdict.SOLVED
+        if options.tidy and (
+            plan := tidied(
+                formulation, outcome.x, outcome.objective, bound, options.relative_gap, self._clock
+            )
+        ):
+            return plan, finished
         decisions = decisions_of(formulation, trimmed(formulation, outcome.x))
         plan, violations = evaluate(formulation, decisions, bound)
         if violations:
             raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")
-        return plan, outcome.verdict == Verdict.SOLVED
+        return plan, finished
 
     def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
         if x is not None and self._on_decisions:

@@ -17,7 +17,7 @@ def noise_in(objective: float) -> float:
 
 
 def hand_over(prepared: Prepared, plan: Plan, found: Iterable[Plan], bound: float) -> None:
-    """Make the cheapest of `found` the plan's `cheaper_plan`, if it beats the plan and any that it holds.
+    """Make the cheapest of `found` the plan's `cheaper_plan`, if it still beats the plan once it is tidied.
 
     `found` has plans with their objectives in this problem, and `bound` holds for all its plans.
     """
@@ -26,11 +26,13 @@ def hand_over(prepared: Prepared, plan: Plan, found: Iterable[Plan], bound: floa
     cheapest = min([plan.cheaper_plan, *found], key=objective_of)
     to_beat = plan.summary.objective - noise_in(plan.summary.objective)
     audited = Repriced(prepared, cheapest) if objective_of(cheapest) < to_beat else None
+    bound = max(bound, problem_bound_of(plan), problem_bound_of(plan.cheaper_plan))
+    if audited and audited.objective < to_beat:
+        audited.tidy(bound)
     if audited is None or audited.objective >= to_beat:
         plan.ClearField("cheaper_plan")
         drop_warnings(plan, "CHEAPER_PLAN")
         return
-    bound = max(bound, problem_bound_of(plan), problem_bound_of(plan.cheaper_plan))
     plan.cheaper_plan.CopyFrom(audited.finished(bound, StopReason.STOP_REASON_WORK_LIMIT))
     saving = money(plan.summary.objective - audited.objective, plan.currency_code)
     description = (

@@ -146,6 +146,10 @@ def proof(plan: Plan) -> str:
         sentences.append(
             f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
         )
+        if summary.tidying_cost >= 1:
+            sentences.append(
+                f"Of that, {money(summary.tidying_cost, plan.currency_code)} buys simpler orders."
+            )
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:

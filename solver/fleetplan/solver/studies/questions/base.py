@@ -162,7 +162,8 @@ class Base:
 
     @property
     def objective(self) -> float:
-        return objective_of(self.best)
+        """Before any tidying."""
+        return objective_of(self.best) - self.best.summary.tidying_cost
 
     def changed(self, overlay: Overlay) -> Prepared:
         return changed(self.problem, overlay, self.prepared, self.catalog)

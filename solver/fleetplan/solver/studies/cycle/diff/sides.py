@@ -39,7 +39,8 @@ class Side:
     def planned(self, context: Context) -> "Side":
         if self.plan and (self.is_saved or self.plan.scenarios):
             return self
-        plan = price(self.prepared, self.plan, context) if self.plan else planned(self.prepared, context)
+        untidied = self.prepared.with_options(tidy=False)
+        plan = price(self.prepared, self.plan, context) if self.plan else planned(untidied, context)
         return replace(self, plan=plan)
 
 
