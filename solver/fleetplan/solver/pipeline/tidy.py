@@ -85,7 +85,7 @@ class _Tidying:
         for unwanted, may_open in islice(self._changes(), tries):
             if self._clock.expired():
                 break
-            worth = _SHARE_OF_VALUE * self._value[unwanted] @ self._x[self._lines[unwanted]]
+            worth = _SHARE_OF_VALUE * float(self._value[unwanted] @ self._x[self._lines[unwanted]])
             changed |= self._try(unwanted, may_open, min(self._cost + min(worth, most_for_one), most))
         if not changed:
             return None
