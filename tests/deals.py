@@ -56,6 +56,8 @@ class _Deals(Sellers, Landlords):
         for workload in workloads:
             workload |= self.later_demand(workload)
         problem["finance"] |= self.some(0.3, resale_fraction=self.choice([0.3, 0.9]))
+        for system in problem["systems"]:
+            system |= self.some(0.3, adoption_cost=self.money(1, 8))
         return {name: value for name, value in problem.items() if value}
 
     def later_demand(self, workload):

@@ -36,6 +36,11 @@ def work(demand=10, **fields):
     return {"id": "work", "demand": demand, "throughput_per_gpu": {"rack": 1}} | fields
 
 
+def menu(rates, system="rack"):
+    """A workload's `replica_sizes`, from each size's share of the best rate."""
+    return [{"system": system, "gpus": gpus, "relative_throughput": rate} for gpus, rate in rates.items()]
+
+
 def chat(demand=10, **fields):
     """In requests a second, of 100 tokens in and 100 out. The problem needs `models=TOY`."""
     inference = {"model": "toy", "input_tokens": 100, "output_tokens": 100}

@@ -15,6 +15,8 @@ for _cases in (
     "tests.test_deal_rules",
     "tests.test_refresh_rules",
     "tests.test_tail_rules",
+    "tests.test_adoption",
+    "tests.test_replica_rules",
 ):
     import_module(_cases)
 

@@ -33,7 +33,7 @@ class _LedgerCategoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ledger
     LEDGER_CATEGORY_BUILD: _LedgerCategory.ValueType  # 2
     """Opening a candidate site. Capex."""
     LEDGER_CATEGORY_ORDER: _LedgerCategory.ValueType  # 3
-    """Freight, duty and commissioning."""
+    """Freight, duty, commissioning, and adopting a system."""
     LEDGER_CATEGORY_SUPPORT: _LedgerCategory.ValueType  # 4
     """Support of units in service."""
     LEDGER_CATEGORY_ENERGY: _LedgerCategory.ValueType  # 5
@@ -79,7 +79,7 @@ LEDGER_CATEGORY_HARDWARE: LedgerCategory.ValueType  # 1
 LEDGER_CATEGORY_BUILD: LedgerCategory.ValueType  # 2
 """Opening a candidate site. Capex."""
 LEDGER_CATEGORY_ORDER: LedgerCategory.ValueType  # 3
-"""Freight, duty and commissioning."""
+"""Freight, duty, commissioning, and adopting a system."""
 LEDGER_CATEGORY_SUPPORT: LedgerCategory.ValueType  # 4
 """Support of units in service."""
 LEDGER_CATEGORY_ENERGY: LedgerCategory.ValueType  # 5

@@ -6,7 +6,7 @@ from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.halls import Works
 from fleetplan.solver.audit.money import Payment
-from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, change_fee
+from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, adoption_cost, change_fee
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Milestone, MilestoneEvent, Plan
 
@@ -23,6 +23,9 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
             order.site,
             at(order.terms.order_cost, order.placed),
         )
+    for system in sorted({order.system.id for order in estate.purchases}):
+        first = min(order.placed for order in estate.purchases if order.system.id == system)
+        yield Payment(Category.LEDGER_CATEGORY_ORDER, first, "", adoption_cost(facts, system))
     for signed in estate.signed:
         yield from _signed(facts, signed)
     for change in plan.order_changes:

@@ -146,7 +146,7 @@ def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
 def _hourly_serving_cost(traffic: Traffic, capacities: list[tuple[float, float]]) -> float:
     """Given the price and active capacity of each allocation. A thin buffer fills the cheapest first."""
     filled = traffic.demand / traffic.required if traffic.demand else 0
-    cost, displaced = 0.0, max(-traffic.excess, 0) * filled
+    cost, displaced = 0.0, max(-traffic.excess * filled - traffic.unserved, 0)
     for price, capacity in sorted(capacities):
         extra = min(displaced, capacity * (1 - filled))
         cost += (capacity * filled + extra) * price

@@ -115,7 +115,7 @@ def _round(facts: Facts, workload: Workload, traffic: Traffic, rows: list[Alloca
     traffic.unserved = max(traffic.unserved, traffic.demand * traffic.kept - capacity)
     traffic.missing_buffer = max(max(lacks) - traffic.unserved, 0)
     traffic.in_replicas = max(lacks) - short
-    traffic.lost_to_rounding = max(traffic.capacity - capacity, 0)
+    traffic.lost_to_rounding = max(traffic.capacity - capacity, 0) if menus_of(workload) else 0
 
 
 def _mean_lack(facts: Facts, workload: Workload, rows: dict[str, list[Allocation]], day: Day) -> float:

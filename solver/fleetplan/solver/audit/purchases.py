@@ -118,6 +118,13 @@ def mean_discount(quote: Quote, numbers: range) -> float:
     return total / len(numbers)
 
 
+def adoption_cost(facts: Facts, system: str) -> float:
+    """What is still to be paid, at the start, for taking a system up."""
+    owned = any(row.system == system and row.units for row in facts.problem.existing_fleet)
+    on_order = any(row.system == system for row in facts.problem.signed_orders)
+    return 0 if owned or on_order else facts.systems[system].adoption_cost
+
+
 def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
     """The signed orders that the plan does not cancel."""
     cancelled = {change.signed_order for change in plan.order_changes if change.cancelled}

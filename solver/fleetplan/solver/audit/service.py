@@ -171,6 +171,9 @@ def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iter
             filled = min(1, day[row.block].demand * day[row.block].kept / day[row.block].capacity)
         allocated[row.period] += gpus
         busy[row.period] += gpus * filled
+    in_replicas: defaultdict[str, float] = defaultdict(float)
+    for row in plan.allocations:
+        in_replicas[row.period] += row.gpus * facts.blocks[row.block].share
     in_hourly_runs: defaultdict[str, float] = defaultdict(float)
     released: defaultdict[str, float] = defaultdict(float)
     for step in plan.runs:
@@ -195,7 +198,7 @@ def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iter
             rented -= in_hourly_runs[label]
             hourly += in_hourly_runs[label]
         hourly -= released[label]
-        allocated[label] -= released[label]
+        allocated[label] = max(allocated[label], in_replicas[label]) - released[label]
         busy[label] -= released[label]
         spare, everything = owned * facts.problem.policy.spare_fraction, owned + rented + hourly
         expected[label] = {

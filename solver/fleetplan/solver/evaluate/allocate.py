@@ -88,9 +88,9 @@ def tidied(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
     service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
     supplied = fleet.power.supplied
     supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
-    traffic = service.traffic
-    traffic.overflow.assign(x, traffic.cheapest_overflow(x, service.kept(service.demand).value(x)))
     unserved, missing = service.shortfalls(x)
+    served = service.kept(service.demand).value(x) - unserved
+    service.traffic.overflow.assign(x, service.traffic.cheapest_overflow(x, served))
     service.unserved.assign(x, unserved)
     service.missing_buffer.assign(x, missing)
     return Allocation(x, shares)

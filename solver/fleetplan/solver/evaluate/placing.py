@@ -16,21 +16,20 @@ _NOISE = 1e-7
 
 
 def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list[int]) -> list[int]:
-    """Set x's lazy columns, but for the periods that are `done`. Gives those in which they cannot fit."""
+    """Set x's lazy columns, which fit already where they are `done`. Gives the periods where none do."""
     matrix, placed = formulation.matrix, formulation.fleet.service.replicas.placed
     grid, weight, failed = placed.column_grid(), _weights(formulation), []
     service = formulation.fleet.service
     # For each workload, block and period: the capacity that it was sized for, and what each column brings.
     targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
-    for period in np.setdiff1d(matrix.period[matrix.lazy], done).tolist():
+    for period in np.unique(matrix.period[matrix.lazy]).tolist():
         now = np.flatnonzero(matrix.lazy & (matrix.period == period))
         cost = weight.copy()
         before = grid[..., period - 1] if period else np.full(grid.shape[:-1], -1)
-        cost[grid[..., period][(grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)]] *= (
-            1 - _WORTH_KEEPING
-        )
+        served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
+        cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
         program = replace(matrix.restricted(x, now).with_lazy_rows([period]), cost=cost[now])
-        if (found := fitted(program, hint[now])) is None:
+        if (found := x[now] if period in done else fitted(program, hint[now])) is None:
             failed.append(period)
         else:
             brought = capacities[:, now]

@@ -107,7 +107,7 @@ def _write_coverage(plan: Plan, formulation: Formulation, x: Floats) -> None:
     workloads, blocks, periods = (axis.labels for axis in service.axes)
     sent = np.minimum(service.serverless.taken.value(x), 1)
     unserved, missing = service.shortfalls(x)
-    lost = (service.capacity - service.replicas.capacity).value(x) * service.replicas.applies
+    lost = (service.capacity - service.replicas.capacity).value(x) * loads.has_menu[:, None, None]
     columns = {
         "demand": loads.demand,
         "serverless_demand": loads.demand * sent,

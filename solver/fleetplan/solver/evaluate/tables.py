@@ -100,7 +100,9 @@ def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Float
     serving = service.gpus.sum(1, 2).value(x) * share
     filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
     training = fleet.runs.working.sum(0, 1, 2).value(x)
-    allocated, busy = serving.sum(axis=(0, 1)) + training, (serving * filled).sum(axis=(0, 1)) + training
+    in_replicas = (service.replicas.gpus.sum(0, 1).value(x) * share).sum(axis=0)
+    allocated = np.maximum(serving.sum(axis=(0, 1)), in_replicas) + training
+    busy = (serving * filled).sum(axis=(0, 1)) + training
     spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
     buffer, surplus = allocated - busy, everything - spare - allocated
     figures = {

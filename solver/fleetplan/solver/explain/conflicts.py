@@ -160,7 +160,7 @@ class Shortfalls:
                 yield f"{name} must survive the loss of any one {place}."
             if loads.owned_share[w]:
                 yield f"{name} must keep {percent(loads.owned_share[w])} of its capacity in your own sites."
-            if (least := min(loads.replica[w, loads.throughput[w] > 0], default=0)) > 1:
+            if (least := loads.smallest_replica(w)) > 1:
                 yield f"A replica of {name} takes at least {least} GPUs in one site or offer."
 
     def _too_soon(self, period: int) -> str:
@@ -174,6 +174,7 @@ class Shortfalls:
         inputs, workload = self._inputs, self._inputs.workloads.rows[w]
         periods: list[int] = np.flatnonzero(short.any(axis=0)).tolist()
         lacking = np.maximum(self._gpus[w] - NO_SHORTFALL / 2, 0) * self._loads.best_rate[w]
+        lacking /= self._formulation.fleet.service.replicas.unrounded[w]  # The allowance shrinks with demand.
         needed = self._loads.peak[w] if self._loads.outage[w] else self._needed[w]
         shares = ratio(lacking, needed * (self._loads.owned_share[w] or 1), 0.0).max(axis=0)
         # What is missed in a block with no demand is missed of the utilization target's mean.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.solver.formulate.adoptions import Adoptions
 from fleetplan.solver.formulate.booking import Books
 from fleetplan.solver.formulate.discounts import Discounts
 from fleetplan.solver.formulate.existing import Existing
@@ -58,6 +59,7 @@ class Fleet(Operations):
 
         self.signed, self.existing = SignedOrders(model, inputs), Existing(model, inputs)
         self.discounts = Discounts(model, inputs, bought, self.signed)
+        self.adoptions = Adoptions(model, inputs, bought)
         new = bought.by_system(serving * bought.multiple) + self.signed.in_service
         self.pods = Pods(model, inputs, sites, new, leeway)
         stands = self.halls.units_per_rack > 0

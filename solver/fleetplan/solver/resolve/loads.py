@@ -85,6 +85,11 @@ class Loads:
         best, largest = self.rate.max(axis=1, keepdims=True), self.required.max(axis=(1, 2), keepdims=True)
         self.best_rate: Floats = np.where(best > 0, best, np.where(largest > 0, largest, 1))
 
+    def smallest_replica(self, workload: int) -> int:
+        """In GPUs, on any system that can serve it. It is 0 if one of those takes loose GPUs."""
+        sizes = [kind.gpus for kind in self.placed_kinds if kind.workload == workload]
+        return int(min(sizes or self.replica[workload, self.throughput[workload] > 0], default=0))
+
     def _list_menus(self, workloads: Table, systems: Table) -> None:
         menus: dict[tuple[int, int], list[ReplicaKind]] = {}
         for w, workload in enumerate(workloads.rows):

@@ -46,6 +46,15 @@ def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best:
     return backend(matrix, goal, clock, best)
 
 
+class _Found(Best):
+    """The best of an attempt. Once that is given up, any gap will do, and so the default search stops."""
+
+    given_up = False
+
+    def within(self, gap: float) -> bool:
+        return self.given_up or super().within(gap)
+
+
 class _Attempt:
     """One search, with the lazy rows of some periods. Only solutions of the whole matrix reach `best`."""
 
@@ -54,20 +63,21 @@ class _Attempt:
         self._posed = matrix.with_lazy_rows(periods)
         self._kept = np.flatnonzero(~self._posed.lazy)
         self._later = np.unique(matrix.period[self._posed.lazy]).tolist()  # The periods that are left out.
+        self._program = self._posed.without_lazy()
+        self._found = _Found(self._program, self._heard)
         self._fitted = math.inf  # The objective of the last solution that was fitted.
         self.failed: set[int] = set()  # The periods in which that one had to be mended, or could not be.
 
     def solve(self, backend: Backend, goal: Goal) -> Verdict:
-        program, best = self._posed.without_lazy(), self._best
-        found = Best(program, self._heard)
+        program, found, best = self._program, self._found, self._best
         found.prove(best.bound)
         if best.x is not None:
             self._fitted = best.objective
             found.offer(best.x[self._kept])
         near = None if goal.near is None else goal.near[self._kept]
         verdict = _from_near(backend, program, replace(goal, near=near), self._clock, found)
-        if found.x is None and found.rough is not None:
-            best.sketch(self._widened(found.rough))
+        if (rough := found.rough if found.x is None else found.x) is not None:
+            best.sketch(self._widened(rough))
         if found.x is not None and found.objective < self._fitted:
             self._fit(found.x, found.objective)
         return verdict
@@ -84,6 +94,8 @@ class _Attempt:
 
     def _fit(self, solution: Floats, objective: float) -> None:
         """Offer it with its lazy columns set, and with whatever has to be added for that."""
+        if self._found.given_up:
+            return
         self._fitted, self.failed, x = objective, set(), self._widened(solution)
         is_sound = True
         for period in self._later:
@@ -96,6 +108,8 @@ class _Attempt:
                 is_sound = is_sound and self._mend(x, period)
         if is_sound:
             self._best.offer(x)
+        # Proving this attempt's gap could take all the time, and leave no plan at all.
+        self._found.given_up = self._best.x is None
 
     def _mend(self, x: Floats, period: int) -> bool:
         """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x."""

@@ -14,7 +14,7 @@ from fleetplan.files.outputs.figures import budget_kind, categories, grouped
 from fleetplan.files.outputs.listings import Listing
 from fleetplan.files.outputs.names import category_name
 from fleetplan.v1 import Allocation, Origin, Plan, SiteUsage
-from fleetplan.v1.words import count, listing, money, number, percent
+from fleetplan.v1.words import listing, money, number, percent
 
 _ORIGINS = {Origin.ORIGIN_DEFAULT: "the default", Origin.ORIGIN_EXCHANGE_RATE: "your exchange rate"}
 
@@ -140,9 +140,9 @@ def _room(row: SiteUsage) -> str:
 def _served(allocations: list[Allocation], serverless: float) -> str:
     parts = []
     for system, rows in grouped(allocations, lambda row: row.system).items():
-        replicas = sum(row.replicas for row in rows)
+        replicas = workloads.replica_sizes(rows)
         gpus = number(round(sum(row.gpus for row in rows), 1))
-        parts.append(f"{gpus} {system}" + (f" ({count(replicas, 'replica')})" if replicas else ""))
+        parts.append(f"{gpus} {system}" + (f" ({replicas})" if replicas else ""))
     return ", ".join(parts + [f"{number(serverless)} of demand by the token"] * bool(serverless))
 
 
@@ -180,13 +180,17 @@ def _capacity(plan: Plan) -> list[tuple[str, list[str]]]:
         )
         for row in sorted(plan.coverage, key=lambda cover: cover.workload)
     )
+    sizes = " (replicas x GPUs)" * any(row.replicas for row in plan.allocations)
     return [
         ("Halls", _titled("<<>>>>><", "Site|Period|Racks|Free|IT kW|Free|Facility kW|Room", halls)),
         ("GPUs", _titled("<>>>>>", "Period|Busy|Buffer|Spare|Surplus|Utilization", gpus)),
         (
             "Workloads",
-            _titled("<<>>><", "Workload|Period|Demand|Required|Capacity|GPUs that serve it", coverage),
+            _titled(
+                "<<>>><", f"Workload|Period|Demand|Required|Capacity|GPUs that serve it{sizes}", coverage
+            ),
         ),
+        ("What rounding to whole replicas takes", _listed(plan, workloads.rounding(plan))),
     ]
 
 

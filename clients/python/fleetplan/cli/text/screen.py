@@ -78,7 +78,10 @@ def overview(
         *opening,
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), to_sign)),
         ("What it costs", _costs(plan)),
-        (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
+        (
+            f"What runs on what, by {plan.periods[-1].period}",
+            _capped(_mix(plan), warnings) + paragraph(wording.rounding(plan), "  "),
+        ),
         (
             "What limits growth",
             bullets([row.description for row in plan.bottlenecks], limits) or ["  No limit is reached."],

@@ -44,6 +44,7 @@ def comparison(
         ("", _table("<>>>>><<", _RATES, estimates)),
         ("", paragraph(_legend(workload))),
         _replicas(workload, estimates),
+        ("Sizes that a plan may use, in GPUs, with each one's share of the best rate", _menus(estimates)),
         ("Notes", _by_system((row.system, row.note) for row in estimates if row.note)),
         ("Cannot run it", _by_system((row.system, row.description) for row in response.rejections)),
         ("Warnings", bullets(warnings)),
@@ -140,6 +141,18 @@ def _replicas(workload: Workload, estimates: list[Estimate]) -> tuple[str, list[
     )
     title = f"For {number(workload.demand[0])} {unit} a second, with no buffer (a plan adds one)"
     return title, _table("<<>>>>>>", columns, estimates)
+
+
+def _menus(estimates: list[Estimate]) -> list[str]:
+    rows = [
+        (
+            row.system,
+            ", ".join(f"{size.gpus} ({percent(size.relative_throughput)})" for size in row.replica_sizes),
+        )
+        for row in estimates
+        if row.replica_sizes
+    ]
+    return table("<<", rows, clip=True) if rows else []
 
 
 def _by_system(texts: Iterable[tuple[str, str]]) -> list[str]:

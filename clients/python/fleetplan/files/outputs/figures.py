@@ -71,6 +71,11 @@ def gpu_periods(plan: Plan) -> defaultdict[tuple[str, str], float]:
     return totals
 
 
+def rounded_away(row: Coverage) -> float:
+    """The share of its capacity that was lost when whole replicas were fitted."""
+    return row.lost_to_rounding / row.capacity if row.capacity else 0.0
+
+
 def limit_of(row: SiteUsage, measure: str) -> float | None:
     """The limit on `racks`, `it_kw` or the like, if there is one."""
     free = f"{measure}_free"

@@ -11,6 +11,7 @@ from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
+_MATERIAL_ROUNDING = 0.005
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
 _OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS", "WORK_COUNTED_ON")
 _UNPROVEN = {
@@ -237,6 +238,14 @@ def reliance(plan: Plan) -> str:
         return f"Some rates are estimates, which may be off by up to {band}."
     share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
     return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
+
+
+def rounding(plan: Plan) -> str:
+    """The most that fitting whole replicas took from any workload, if that is enough to matter."""
+    worst = max(plan.coverage, key=figures.rounded_away, default=None)
+    if worst is None or (share := figures.rounded_away(worst)) < _MATERIAL_ROUNDING:
+        return ""
+    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({worst.workload}, {worst.period})."
 
 
 def title(plan: Plan) -> str:

@@ -1,8 +1,8 @@
 """Listings of how workloads are served, and of how well their rates are known."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetplan.files.outputs import figures
@@ -24,6 +24,15 @@ def served_by(plan: Plan, allocations: list[Allocation]) -> str:
     return listing([f"{about(total)} {kind}" for kind, total in gpus.items()])
 
 
+def replica_sizes(allocations: Iterable[Allocation]) -> str:
+    """`2 x 24 + 1 x 8`: the count of replicas of each size, the largest first."""
+    replicas: Counter[int] = Counter()
+    for row in allocations:
+        if row.replicas:  # The first release's rows have no `gpus_per_replica`.
+            replicas[round(row.gpus / row.replicas)] += row.replicas
+    return " + ".join(f"{replicas[size]:,} x {size}" for size in sorted(replicas, reverse=True))
+
+
 def mix(plan: Plan) -> Listing:
     """The GPUs that serve each workload in the last period, the largest workloads first."""
     shares, blocks = figures.day_shares(plan), [block.label for block in blocks_of(plan.horizon)]
@@ -42,12 +51,42 @@ def mix(plan: Plan) -> Listing:
                 served_by(plan, its),
                 *swing,
                 replicas,
+                replica_sizes(held[busiest]),
             )
         )
     columns = [*texts("Workload"), *amounts("GPUs"), *texts("On"), *amounts("Fewest GPUs", "Most GPUs")]
     return Listing(
-        [*columns, *texts("Busiest hours"), *counts("Most replicas" if blocks[0] else "Replicas")],
+        [
+            *columns,
+            *texts("Busiest hours"),
+            *counts("Most replicas" if blocks[0] else "Replicas"),
+            *texts("Replicas x GPUs"),
+        ],
         sorted(rows, key=lambda row: -row[1]),
+    )
+
+
+def rounding(plan: Plan) -> Listing:
+    """For each workload that loses capacity when whole replicas are fitted, where it loses the most."""
+    units, rows = {row.workload: row.unit for row in plan.demand_units}, []
+    for its in grouped(
+        (row for row in plan.coverage if row.lost_to_rounding), lambda row: row.workload
+    ).values():
+        worst = max(its, key=figures.rounded_away)
+        rows.append(
+            (
+                *(worst.workload, len({row.period for row in its}), f"{worst.period} {worst.block}".strip()),
+                *(
+                    worst.capacity,
+                    worst.lost_to_rounding,
+                    units.get(worst.workload),
+                    figures.rounded_away(worst),
+                ),
+            )
+        )
+    columns = [*texts("Workload"), *counts("Periods"), *texts("Most in"), *amounts("Capacity", "Lost")]
+    return Listing(
+        [*columns, *texts("Unit"), *amounts("Share", unit=SHARE)], sorted(rows, key=lambda row: -row[-1])
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at, compare
 from fleetplan.solver.audit.money import Payment
+from fleetplan.solver.audit.purchases import adoption_cost
 from fleetplan.solver.audit.tail.facts import passes
 from fleetplan.solver.audit.tail.fleet import FRESH, LEFT
 from fleetplan.solver.audit.tail.halls import TailHalls
@@ -14,6 +15,7 @@ from fleetplan.solver.audit.tail.steps import Steps
 from fleetplan.v1 import ExistingUnits, LedgerCategory, Plan, TailSource
 
 _OLD = TailSource.TAIL_SOURCE_EXISTING
+_TRACE = 1e-6  # Fewer units than this are a solver's noise.
 
 
 def check_left(facts: Facts, left: Estate, steps: Steps, plan: Plan) -> Iterator[Violation]:
@@ -86,6 +88,9 @@ def lump_sums(
     for row in facts.problem.existing_fleet:
         end, kept = _kept(facts, plan, row)
         yield kept * max(row.removal_cost - at(row.resale_value, last), 0) * steps.worth(end)
+    for system in facts.systems.keys() - {order.system for order in plan.orders}:
+        if sum(row.units for row in plan.tail.units if (row.system, row.source) == (system, FRESH)) > _TRACE:
+            yield adoption_cost(facts, system)
     for name, hall in halls.halls.items():
         if hall.site.HasField("contract") and hall.left == NEVER:
             contract = hall.site.contract

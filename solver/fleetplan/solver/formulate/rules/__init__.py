@@ -34,6 +34,7 @@ RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
     purchases.pay_for_units,
     purchases.pay_for_leases,
     purchases.pay_order_costs,
+    purchases.pay_for_adoptions,
     purchases.pay_freight_and_duty,
     purchases.limit_deliveries,
     purchases.limit_installs,

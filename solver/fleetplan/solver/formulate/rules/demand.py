@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleetplan.solver.formulate.linear import Linear
-from fleetplan.solver.formulate.model import Model
+from fleetplan.solver.formulate.model import OPEX_BUDGETS, Model
 from fleetplan.solver.formulate.operations import Operations
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.resolve.inputs import Inputs
@@ -103,11 +103,13 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     unserved[w, b, t] <= demand[w, b, t] * sheds[w, b, t]                            (GPUs)
     sum over pools with a price of (active - carried) <= (required - demand) * (1 - sheds[w, b, t])
 
-    The prices see to that alone where unserved demand costs more than missing buffer and serving together.
+    The prices see to that alone where unserved demand costs more than missing buffer and serving together,
+    unless a budget caps what serving may cost.
     """
     service, traffic, price = fleet.service, fleet.service.traffic, fleet.pools.serving_cost
     dearest = price.max(axis=1)[:, None, None]
     pays_to_shed = service.prices.unserved < service.prices.thin_buffer + dearest
+    pays_to_shed |= any(budget.kind in OPEX_BUDGETS for budget in inputs.problem.finance.budgets)
     wanted = pays_to_shed & traffic.overflow.varies().any(axis=1) & service.unserved.varies()
     sheds = model.add_columns("sheds", service.axes, Role.COUNT, wanted)
     model.require("shed", service.axes, service.unserved - sheds * service.demand, where=wanted)

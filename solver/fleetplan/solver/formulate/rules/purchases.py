@@ -62,6 +62,22 @@ def pay_order_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_ORDER, bought.axes, any_order * cost, bought.delivery)
 
 
+def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A system that is new to the buyer pays its adoption cost once, in the period of its first order.
+
+    lots[q, s, o] <= most_lots[q, s, o] * adopted[k, o],  adopted in {0, 1}          (lots)
+    0 <= adopted[k, o] - adopted[k, o - 1] <= sum_q,s lots[q, s, o]
+    """
+    bought, adoptions = fleet.purchases, fleet.adoptions
+    newly, may = adoptions.newly_adopted, adoptions.adopted.varies()
+    allowed = adoptions.adopted.take(bought.system).repeat(len(inputs.sites), axis=1) * bought.most_lots
+    model.require("adopted_first", bought.axes, bought.lots - allowed, where=allowed.varies())
+    model.require("stays_adopted", adoptions.axes, newly * -1.0, where=may)
+    model.require("adopted_on_order", adoptions.axes, newly - adoptions.lots, where=may)
+    cost = newly * adoptions.cost[:, None]
+    model.spend(LedgerCategory.LEDGER_CATEGORY_ORDER, adoptions.axes, cost, "adoption")
+
+
 def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """Each unit pays its site's freight and duty on delivery.
 

@@ -19,6 +19,7 @@ TAIL_RULES = (
     rules.run_what_is_left,
     rules.sell_what_is_left,
     rules.pay_annuities,
+    rules.adopt_later,
     rules.keep_fresh_capacity,
     rules.limit_fresh_deliveries,
     rules.limit_fresh_vendor_shares,

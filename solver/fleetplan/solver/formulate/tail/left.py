@@ -25,6 +25,7 @@ class Left:
     options: Linear  # [power option, period], likewise.
     exited: Linear  # [site]
     rent_owed: Linear  # [site, period after the horizon]: what the ledger already holds.
+    unadopted: Linear  # [system]: 1 where fresh units would have to pay its adoption cost.
     has_caps: bool = True  # Whether delivery caps hold.
     has_contracts: bool = True  # Whether the contracts of standing halls bind.
 
@@ -34,8 +35,9 @@ class Left:
         )
 
     def given(self, x: Floats) -> "Left":
-        """What these decisions leave, with no delivery caps."""
-        return replace(self._each(lambda part: Linear.constant(part.value(x))), has_caps=False)
+        """What these decisions leave, with no delivery caps and nothing to adopt."""
+        left = self._each(lambda part: Linear.constant(part.value(x)))
+        return replace(left, unadopted=self.unadopted * 0.0, has_caps=False)
 
     def _each(self, change: Callable[[Linear], Linear]) -> "Left":
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -89,4 +91,5 @@ def left_by(fleet: Fleet, steps: Steps) -> Left:
         options=fleet.power_options.done,
         exited=(fleet.sites.left * (inputs.now == end - 1)).sum(1),
         rent_owed=fleet.sites.rent_owed,
+        unadopted=fleet.adoptions.unadopted,
     )

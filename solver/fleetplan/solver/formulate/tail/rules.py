@@ -67,6 +67,24 @@ def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
         )
 
 
+def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A system that the plan never adopted pays for that at the horizon's end, if the tail gets any of it.
+
+    sum_q,s,j fresh[q, s, j] <= room[k] * (1 - unadopted[k] + adopts[k]),  adopts in {0, 1}   (units)
+    """
+    unadopted, systems = fleet.left.unadopted, len(inputs.systems)
+    if not unadopted:
+        return
+    is_new = unadopted.fixed_part() > 0
+    fresh = fleet.fresh_units.group(inputs.quotes.system, systems) * is_new[:, None, None]
+    whole_units = np.min(list(fleet.halls.room(np.zeros(fresh.shape)).values()), axis=0)
+    room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(1, 2))
+    unpaid = fresh.sum(1, 2) - (Linear.constant(is_new * 1.0) - unadopted) * room
+    axes = (inputs.systems.axis, Axis("period", [""]))
+    adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=1), room[:, None])
+    fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).sum(0, 1))
+
+
 def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     """Where demand falls, what was got stays for its life or term. Elsewhere nobody would give it back.
 

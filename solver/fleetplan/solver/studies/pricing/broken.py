@@ -84,6 +84,8 @@ def shortfalls(lenient: Formulation, x: Floats) -> Iterator[Conflict]:
                 fastest = inputs.systems.axis.labels[int(loads.throughput[w].argmax())]
                 text += f", the work of {count(math.ceil(gpus[b, worst] - NO_SHORTFALL), 'GPU')} of {fastest}"
             text += "."
+            if (least := loads.smallest_replica(w)) > 1:
+                text += f" A replica of it takes at least {least} GPUs in one site or offer."
         yield Conflict(
             field=f"problem.workloads[{w}].{'training.deadline' if loads.is_run[w] else 'demand'}",
             description=text,

@@ -23,6 +23,7 @@ from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_co
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
 
+_NOT_STUDIES = ("tail", "sized_allocations")  # Of the fields that are numbered after the accounts.
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
 
@@ -67,7 +68,7 @@ class _Pricing:
             return self._refused(self._broken())
         if plan := self._as_saved():
             return self._with_findings(self._finished(plan))
-        if counts := (self._strict.matrix.role == Role.COUNT).sum():
+        if counts := np.isin(self._strict.matrix.role, (Role.COUNT, Role.LAZY_COUNT)).sum():
             held = fixed(self._strict, self._held(self._strict), self._x)
             plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
             if plan is None and outcome.verdict == Verdict.STOPPED:
@@ -111,7 +112,7 @@ class _Pricing:
     def _with_findings(self, plan: Plan) -> Plan:
         """What studies found of an unchanged plan still holds, if the problem is the same too."""
         for field, value in self._given.ListFields() if self._same_problem else ():
-            is_a_study = field.number >= Plan.ACCOUNTS_FIELD_NUMBER and field.name != "tail"
+            is_a_study = field.number >= Plan.ACCOUNTS_FIELD_NUMBER and field.name not in _NOT_STUDIES
             if field.message_type and is_a_study:
                 getattr(plan, field.name).MergeFrom(value)
         return plan

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fleetplan.files.outputs import assumed, figures, listings, workloads
 from fleetplan.files.outputs.commitments import ORDERS, commitments
+from fleetplan.files.outputs.figures import grouped
 from fleetplan.files.outputs.listings import SHARE, Listing, amounts, counts, texts
 from fleetplan.files.outputs.names import heading
 from fleetplan.files.outputs.tables import Column, table_columns, table_rows
@@ -107,12 +108,15 @@ def write_halls(book: Book, plan: Plan) -> None:
 def write_capacity(book: Book, plan: Plan) -> None:
     units = {row.workload: row.unit for row in plan.demand_units}
     sold = any(row.serverless_demand for row in plan.coverage)
+    rounded = any(row.lost_to_rounding for row in plan.coverage)
+    served = grouped(plan.allocations, lambda row: (row.workload, row.period, row.block))
     rows = [
         (
             *(row.workload, row.period, row.block, units.get(row.workload), row.demand),
             *(row.serverless_demand if sold else None, row.required, row.capacity),
             (row.demand - row.serverless_demand) / row.capacity if row.capacity else None,
-            *(row.unserved_demand, row.missing_buffer),
+            *(row.unserved_demand, row.missing_buffer, row.lost_to_rounding if rounded else None),
+            workloads.replica_sizes(served[row.workload, row.period, row.block]),
         )
         for row in sorted(plan.coverage, key=lambda cover: cover.workload)
     ]
@@ -120,7 +124,8 @@ def write_capacity(book: Book, plan: Plan) -> None:
         *texts("Workload", "Period", "Hours", "Unit"),
         *amounts("Mean demand", "Sent to serverless", "Required with buffer", "Capacity"),
         *amounts("Utilization", unit=SHARE),
-        *amounts("Unserved demand", "Missing buffer"),
+        *amounts("Unserved demand", "Missing buffer", "Lost to rounding"),
+        *texts("Replicas x GPUs"),
     ]
     write_listing(
         book, "Capacity", Listing(columns, rows), "Capacity against demand, in each workload's own unit.", 2

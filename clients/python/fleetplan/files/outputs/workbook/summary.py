@@ -57,7 +57,9 @@ class SummarySheet:
         self._prose([wording.wide_gap(plan)], {"bold": True, "font_color": ALERT})
         if accounts:
             self._prose(wording.three_sentences(self._whole), {"bold": True})
-            self._prose([wording.proof(self._whole), wording.residual_assumption(self._whole)])
+            self._prose(
+                [wording.proof(self._whole), wording.residual_assumption(self._whole), wording.rounding(plan)]
+            )
             if self._whole.scenarios:
                 self._prose(outlook.sentences(self._whole))
                 note = outlook.detail_note(self._whole)

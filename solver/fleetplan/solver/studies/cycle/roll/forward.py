@@ -10,7 +10,7 @@ from fleetplan.solver.studies.cycle.roll.estate import (
     carry_works,
 )
 from fleetplan.solver.studies.cycle.roll.limits import carry_budgets, carry_carbon, carry_pins
-from fleetplan.solver.studies.cycle.roll.orders import carry_orders, use_allocations
+from fleetplan.solver.studies.cycle.roll.orders import carry_adoptions, carry_orders, use_allocations
 from fleetplan.solver.studies.cycle.roll.step import Step
 from fleetplan.solver.studies.cycle.roll.workloads import carry_workloads
 from fleetplan.solver.studies.cycle.series import shift_series
@@ -18,6 +18,7 @@ from fleetplan.v1 import Delivery, Problem, Trend
 
 # A rule that accumulates anything needs an opening balance, and a function here that writes it.
 _CARRIERS = (
+    carry_adoptions,
     carry_rentals,
     carry_commitments,
     carry_works,

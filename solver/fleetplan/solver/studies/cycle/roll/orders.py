@@ -37,6 +37,16 @@ def carry_orders(step: Step, deliveries: Sequence[Delivery]) -> None:
     step.tell("No longer valid, and kept for the orders that may name them: {}.", expired)
 
 
+def carry_adoptions(step: Step) -> None:
+    """A system stays adopted, even once the rows that show it are gone."""
+    adopted = {row.system for row in step.filled.existing_fleet if row.units}
+    adopted |= {row.system for rows in (step.filled.signed_orders, step.taken("orders")) for row in rows}
+    paid = [row for row in step.next.systems if row.adoption_cost and row.id in adopted]
+    for system in paid:
+        system.ClearField("adoption_cost")
+    step.tell("Adopted, and so without an adoption_cost from now on: {}.", (row.id for row in paid))
+
+
 def _promise_volumes(step: Step) -> None:
     """An all-units discount that placed orders enjoyed rests on the volume that the plan was to reach."""
     firm: Counter[str] = Counter()
