@@ -182,3 +182,10 @@ def test_serving_is_paid_only_on_the_traffic_that_replicas_carry():
 def test_gpus_in_a_replica_are_no_surplus():
     plan = best(paper(workloads=work(3, replica_sizes=EIGHTS)))
     assert rows(plan.periods, "busy_gpus", "buffer_gpus", "surplus_gpus") == [(3, 5, 2)]
+
+
+def test_small_replicas_do_not_stand_in_for_a_large_one_that_takes_fewer_gpus():
+    # One 72, three 24s and some 8s would also do the work of 138, but in 168 GPUs or more.
+    load = work(138 * 0.7, replica_sizes=menu({8: 0.09, 24: 0.87, 72: 1}), target_utilization=0.7)
+    plan = best(paper(systems=rack(gpus_per_unit=72), existing_fleet=owned(3), workloads=load))
+    assert _sizes(plan) == {72: 2}

@@ -1,6 +1,7 @@
 """Menus of replica sizes through the rest of the product: audit, diagnoses, studies, files and outputs."""
 
 import shlex
+import threading
 from functools import cache
 
 import pytest
@@ -11,17 +12,18 @@ from fleetplan import solver
 from fleetplan.cli.main import app
 from fleetplan.files import read_problem, write_plan, write_problem
 from fleetplan.solver.audit import audit
-from fleetplan.v1 import Overlay, Plan
+from fleetplan.v1 import Overlay, Plan, SolveOptions
 from fleetplan.v1.overlays import overlaid
 from tests.cycle import assert_rolls_exactly
 from tests.deals import deal_problem
 from tests.exported import exported_optimum
 from tests.futures import future, over
-from tests.generate import tiny
+from tests.generate import hard, tiny
 from tests.menus import with_menus
 from tests.pricing import accounted, bare, order, priced
 from tests.problems import (
     CASH,
+    FEASIBLE,
     INFEASIBLE,
     OPTIMAL,
     best,
@@ -152,6 +154,26 @@ def test_a_budget_is_not_kept_by_leaving_the_buffer_idle_while_demand_goes_unser
         .free
         == 0
     )
+
+
+def test_a_long_search_has_a_plan_early_though_no_fleet_that_is_sized_in_gpus_can_be_mended():
+    # One server in the edge hall would do in GPUs. Whole replicas take a second, and so the annex.
+    problem, stop = hard(), threading.Event()
+    edge = hall(id="edge", region="edge", it_power_kw=16, allowed_systems=["system-0"])
+    problem["systems"][0]["order_multiple"] = 1
+    problem["sites"] += [edge, edge | {"id": "annex", "build": {"cost": 5e6}}]
+    rates, sizes = {"system-0": 1}, menu({5: 1}, "system-0")
+    load = work([0] * 15 + [4.5], throughput_per_gpu=rates, regions=["edge"], replica_sizes=sizes)
+    problem["workloads"].append(load)
+    problem["finance"] = {"terminal_value": "TERMINAL_VALUE_NONE"}
+
+    def at_the_first_plan(progress):
+        if progress.HasField("objective"):
+            stop.set()
+
+    options = SolveOptions(relative_gap=0)
+    plan = solver.plan(message(problem), options, on_progress=at_the_first_plan, cancel=stop)
+    assert (plan.status, rows(plan.builds, "site")) == (FEASIBLE, ["annex"])
 
 
 def test_each_future_has_replicas_that_fit():

@@ -1,13 +1,15 @@
 """Given a fleet that is sized in GPUs, places whole replicas in it that come as near as they can to that."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.evaluate.replicas import without_spares
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.replicas import Replicas
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.fitting import fitted
 
@@ -35,6 +37,7 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
             brought = capacities[:, now]
             own = np.flatnonzero(np.diff(brought.indptr))
             x[now] = _near_targets(program, found, brought[own], targets[own])
+            _merge(service.replicas, x, grid[..., period])
     return failed
 
 
@@ -71,3 +74,30 @@ def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets
         if gain.max(initial=0) <= _NOISE:
             return x
         x[counts[np.argmax(gain / program.cost[counts])]] += 1
+
+
+def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
+    """In each place, swap a workload's replicas for any that do as much in fewer GPUs.
+
+    `columns` are those of one period, by [kind, source, block].
+    """
+    counts = np.where((columns >= 0) & replicas.is_whole[:, None, None], x[columns], 0)
+    places = {(*replicas.kinds[kind][:2], source, b) for kind, source, b in np.argwhere(counts > 0).tolist()}
+    for w, k, source, b in places:
+        kinds = np.flatnonzero((replicas.workload == w) & (replicas.system == k))
+        kinds = kinds[np.argsort(-replicas.size[kinds])]
+        sizes, held = replicas.size[kinds], counts[kinds, source, b]
+        does = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
+        fewest = min(_covers(does, does @ held), key=lambda cover: sizes @ cover)
+        if sizes @ fewest < sizes @ held:
+            x[columns[kinds, source, b]] = fewest
+
+
+def _covers(does: Floats, work: float) -> Iterator[Floats]:
+    """Counts that do the work: as many of each size as it fills, down to one size that takes all the rest."""
+    counts = np.zeros(len(does))
+    for index, each in enumerate(does):
+        needed = max(work - does @ counts, 0) / each
+        counts[index] = np.ceil(needed - _NOISE / each)
+        yield counts.copy()
+        counts[index] = np.floor(needed)

@@ -39,6 +39,7 @@ class TailInputs(Inputs):
     def _continued(self, inputs: Inputs) -> Problem:
         later = Problem(**{name: getattr(inputs.problem, name) for name in (*_TABLES, *_SETTINGS)})
         later.horizon.periods = len(self.steps)
+        later.finance.ClearField("budgets")
         _keep_last_values(later)
         for workload, stated in zip(later.workloads, inputs.problem.workloads, strict=True):
             mean, peak = _later_demand(inputs, stated, self.steps.last_end - self.steps.first)

@@ -120,8 +120,9 @@ class _Attempt:
         free = np.flatnonzero((now & (is_lot | follows)) | (matrix.role == Role.CEILING))
         program = replace(matrix, lower=np.where(is_lot, x, matrix.lower)).restricted(x, free)
         found, gap = Best(program, lambda *_: None), _MENDING_GAP * abs(matrix.cost @ x)
+        overtime = replace(self._clock, stop_at=self._clock.abandon_at)  # Or the last solution would be lost.
         with suppress(SolverError):
-            highs.solve(program, Goal(gap=0), self._clock, found, mip_abs_gap=gap, **_OPTIONS)
+            highs.solve(program, Goal(gap=0), overtime, found, mip_abs_gap=gap, **_OPTIONS)
         if found.x is not None:
             x[free] = found.x
         return found.x is not None

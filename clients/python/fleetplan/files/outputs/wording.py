@@ -245,7 +245,8 @@ def rounding(plan: Plan) -> str:
     worst = max(plan.coverage, key=figures.rounded_away, default=None)
     if worst is None or (share := figures.rounded_away(worst)) < _MATERIAL_ROUNDING:
         return ""
-    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({worst.workload}, {worst.period})."
+    where = f"{worst.workload}, {worst.period}"
+    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({where})."
 
 
 def title(plan: Plan) -> str:
