@@ -156,6 +156,7 @@ def test_a_budget_is_not_kept_by_leaving_the_buffer_idle_while_demand_goes_unser
     )
 
 
+@pytest.mark.thorough
 def test_a_long_search_has_a_plan_early_though_no_fleet_that_is_sized_in_gpus_can_be_mended():
     # One server in the edge hall would do in GPUs. Whole replicas take a second, and so the annex.
     problem, stop = hard(), threading.Event()

@@ -29,4 +29,4 @@ class Adoptions:
     @property
     def unadopted(self) -> Linear:
         """[system]: 1 where the cost is still unpaid when the horizon ends."""
-        return Linear.constant((self.cost > 0) * 1.0) - self.newly_adopted.sum(1)
+        return Linear.constant((self.cost > 0).astype(float)) - self.newly_adopted.sum(1)

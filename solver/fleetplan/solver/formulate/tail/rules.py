@@ -79,7 +79,7 @@ def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     fresh = fleet.fresh_units.group(inputs.quotes.system, systems) * is_new[:, None, None]
     whole_units = np.min(list(fleet.halls.room(np.zeros(fresh.shape)).values()), axis=0)
     room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(1, 2))
-    unpaid = fresh.sum(1, 2) - (Linear.constant(is_new * 1.0) - unadopted) * room
+    unpaid = fresh.sum(1, 2) - (Linear.constant(is_new.astype(float)) - unadopted) * room
     axes = (inputs.systems.axis, Axis("period", [""]))
     adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=1), room[:, None])
     fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).sum(0, 1))
