@@ -12,6 +12,7 @@ from fleetplan.v1.outcomes import is_alert
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
+_MATERIAL_ROUNDING = 0.005
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
 _OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
 _UNPROVEN = {
@@ -242,6 +243,15 @@ def reliance(plan: Plan) -> str:
         return f"Some rates are estimates, which may be off by up to {band}."
     share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
     return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
+
+
+def rounding(plan: Plan) -> str:
+    """The most that fitting whole replicas took from any workload, if that is enough to matter."""
+    worst = max(plan.coverage, key=figures.rounded_away, default=None)
+    if worst is None or (share := figures.rounded_away(worst)) < _MATERIAL_ROUNDING:
+        return ""
+    where = f"{worst.workload}, {worst.period}"
+    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({where})."
 
 
 def title(plan: Plan) -> str:

@@ -79,7 +79,7 @@ class _Pricing:
             if self._same_problem and has_plan(self._given):
                 keep_all(plan, self._given)
             return plan
-        if counts := (self._strict.matrix.role == Role.COUNT).sum():
+        if counts := np.isin(self._strict.matrix.role, (Role.COUNT, Role.LAZY_COUNT)).sum():
             held = fixed(self._strict, self._held(self._strict), self._x)
             plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
             if plan is None and outcome.verdict == Verdict.STOPPED:
