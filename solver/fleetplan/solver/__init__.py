@@ -69,19 +69,23 @@ def plan(
     options: SolveOptions | None = None,
     *,
     catalog: Catalog | None = None,
+    saved_plan: Plan | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     cancel: threading.Event | None = None,
     executor: Executor | None = None,
 ) -> Plan:
     """Make an audited plan. Infeasible is a status of the plan, not an exception.
 
+    The search goes on from `saved_plan`. If that is still sound, the answer costs no more than it does.
     `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
     so far. `executor` runs the futures of a problem with scenarios. Raises SolverError if a solver fails.
     """
     began, cancel = time.monotonic(), cancel or threading.Event()
-    clock = Clock(began + seconds_until_due(limit_of(options, DEFAULT_SECONDS)), cancel=cancel)
+    due = began + seconds_until_due(limit_of(options, DEFAULT_SECONDS))
+    # After a cancel a saved plan is still given back, and to price it the problem must be prepared.
+    clock = Clock(due, cancel=cancel) if saved_plan is None else Clock(due)
     try:
-        prepared = prepare(problem, options, get_catalog(catalog), time_check(clock))
+        prepared = prepare(problem, options, get_catalog(catalog), saved_plan, time_check(clock))
     except UnpreparedError as unprepared:
         return out_of_time(unprepared.partly, "the problem could be checked and sized", cancel)
     spent = time.monotonic() - began

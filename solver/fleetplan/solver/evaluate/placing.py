@@ -1,13 +1,15 @@
 """Given a fleet that is sized in GPUs, places whole replicas in it that come as near as they can to that."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.evaluate.replicas import without_spares
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.formulate.replicas import Replicas
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.fitting import fitted
 
@@ -16,26 +18,26 @@ _NOISE = 1e-7
 
 
 def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list[int]) -> list[int]:
-    """Set x's lazy columns, but for the periods that are `done`. Gives those in which they cannot fit."""
+    """Set x's lazy columns, which fit already where they are `done`. Gives the periods where none do."""
     matrix, placed = formulation.matrix, formulation.fleet.service.replicas.placed
     grid, weight, failed = placed.column_grid(), _weights(formulation), []
     service = formulation.fleet.service
     # For each workload, block and period: the capacity that it was sized for, and what each column brings.
     targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
-    for period in np.setdiff1d(matrix.period[matrix.lazy], done).tolist():
+    for period in np.unique(matrix.period[matrix.lazy]).tolist():
         now = np.flatnonzero(matrix.lazy & (matrix.period == period))
         cost = weight.copy()
         before = grid[..., period - 1] if period else np.full(grid.shape[:-1], -1)
-        cost[grid[..., period][(grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)]] *= (
-            1 - _WORTH_KEEPING
-        )
+        served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
+        cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
         program = replace(matrix.restricted(x, now).with_lazy_rows([period]), cost=cost[now])
-        if (found := fitted(program, hint[now])) is None:
+        if (found := x[now] if period in done else fitted(program, hint[now])) is None:
             failed.append(period)
         else:
             brought = capacities[:, now]
             own = np.flatnonzero(np.diff(brought.indptr))
             x[now] = _near_targets(program, found, brought[own], targets[own])
+            _merge(service.replicas, x, grid[..., period])
     return failed
 
 
@@ -71,3 +73,30 @@ def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets
         if gain.max(initial=0) <= _NOISE:
             return x
         x[counts[np.argmax(gain / program.cost[counts])]] += 1
+
+
+def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
+    """In each place, swap a workload's replicas for any that do as much in fewer GPUs.
+
+    `columns` are those of one period, by [kind, source, block].
+    """
+    counts = np.where((columns >= 0) & replicas.is_whole[:, None, None], x[columns], 0)
+    places = {(*replicas.kinds[kind][:2], source, b) for kind, source, b in np.argwhere(counts > 0).tolist()}
+    for w, k, source, b in places:
+        kinds = np.flatnonzero((replicas.workload == w) & (replicas.system == k))
+        kinds = kinds[np.argsort(-replicas.size[kinds])]
+        sizes, held = replicas.size[kinds], counts[kinds, source, b]
+        does = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
+        fewest = min(_covers(does, does @ held), key=lambda cover: sizes @ cover)
+        if sizes @ fewest < sizes @ held:
+            x[columns[kinds, source, b]] = fewest
+
+
+def _covers(does: Floats, work: float) -> Iterator[Floats]:
+    """Counts that do the work: as many of each size as it fills, down to one size that takes all the rest."""
+    counts = np.zeros(len(does))
+    for index, each in enumerate(does):
+        needed = max(work - does @ counts, 0) / each
+        counts[index] = np.ceil(needed - _NOISE / each)
+        yield counts.copy()
+        counts[index] = np.floor(needed)

@@ -15,6 +15,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.timing import why_stopped
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
+from fleetplan.v1.outcomes import is_unproven
 
 _VERSION = version("fleetplan")
 _LARGE_TABLES = (
@@ -88,6 +89,8 @@ def out_of_time(prepared: Prepared, step: str, cancel: threading.Event) -> Plan:
 
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
     plan.stop_reason = reason
+    if is_unproven(plan):
+        plan.status = PlanStatus.PLAN_STATUS_UNPROVEN
     plan.assumptions.extend(prepared.assumptions)
     plan.estimates.extend(prepared.estimates)
     plan.rejections.extend(prepared.rejections)
@@ -120,11 +123,19 @@ def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
             for name in _LARGE_TAIL_TABLES if tail.steps else ():
                 del getattr(tail, name)[:]
         plan.provenance.ClearField("problem")
+        if plan.HasField("cheaper_plan"):
+            in_view(plan.cheaper_plan, view)
     return plan
 
 
 def digest_of(prepared: Prepared) -> str:
     return hashlib.sha256(prepared.problem.SerializeToString(deterministic=True)).hexdigest()[:32]
+
+
+def is_made_here(prepared: Prepared, plan: Plan) -> bool:
+    """Whether this release made the plan for this very problem."""
+    made = plan.provenance
+    return (made.fleetplan_version, made.problem_digest) == (_VERSION, digest_of(prepared))
 
 
 def _unit_of(workload: Workload) -> str:

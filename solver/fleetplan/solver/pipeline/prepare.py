@@ -20,6 +20,7 @@ from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.models import check_models, check_work
+from fleetplan.solver.validate.plans import check_saved
 from fleetplan.solver.validate.problem import check_problem
 from fleetplan.solver.validate.resolved import check_resolved
 from fleetplan.solver.validate.size import check_model_size, check_size
@@ -29,6 +30,7 @@ from fleetplan.v1 import (
     Diagnostic,
     Estimate,
     InvalidInputError,
+    Plan,
     Problem,
     Rejection,
     SizeWorkloadRequest,
@@ -49,6 +51,7 @@ class Prepared:
     catalog_version: str
     estimates: list[Estimate] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    saved_plan: Plan | None = None  # An earlier plan to go on from.
 
     def with_options(self, **changes: Any) -> "Prepared":
         options = SolveOptions()
@@ -67,11 +70,17 @@ class UnpreparedError(Exception):
 
 
 def prepare(
-    problem: Problem, options: SolveOptions | None, catalog: Catalog, check_time: TimeCheck = lambda: None
+    problem: Problem,
+    options: SolveOptions | None,
+    catalog: Catalog,
+    saved_plan: Plan | None = None,
+    check_time: TimeCheck = lambda: None,
 ) -> Prepared:
     """Raises InvalidInputError with every fault in the problem and the options, or UnpreparedError."""
     findings = Findings()
     check_size(problem, "problem", findings)
+    if saved_plan is not None:
+        check_saved(saved_plan, "saved_plan", findings)
     findings.raise_if_any()
     options = _filled_options(options or SolveOptions(), findings)
     check_problem(problem, catalog, findings)
@@ -81,7 +90,7 @@ def prepare(
     check_models(filled, catalog, "problem.", findings)
     if findings.clean("problem.horizon"):
         check_model_size(filled, findings)
-    prepared = Prepared(filled, options, assumptions, [], catalog.version)
+    prepared = Prepared(filled, options, assumptions, [], catalog.version, saved_plan=saved_plan)
     try:
         return _completed(prepared, catalog, findings, check_time)
     except OutOfTimeError:

@@ -19,7 +19,9 @@ from fleetplan.solver.pipeline.finish import finish, out_of_time, salvage
 from fleetplan.solver.pipeline.futures.solve import FuturesSolve
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
+from fleetplan.solver.pipeline.saved import Saved
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
+from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.pipeline.timing import Timetable, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
@@ -45,20 +47,28 @@ def solve(
     `deadline`, by `time.monotonic`, is when the whole plan is due, if that is sooner than the limit allows.
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
     `executor` solves the futures of a problem that has scenarios. The default is threads.
+    A saved plan in `prepared` takes the place of `start`.
     """
     cancel, reporter = cancel or threading.Event(), Reporter(on_progress)
     reporter.enter(Phase.PHASE_FORMULATING)
     load_backend(prepared.options.backend)  # It may take seconds, which are no measure of the model.
-    request = (prepared, Timetable(prepared.options, deadline, cancel, spent), reporter, on_decisions, start)
-    if not (scenarios := prepared.problem.uncertainty.scenarios):
-        return _Solve(*request).run()
-    step = "formulated"
+    timetable = Timetable(prepared.options, deadline, cancel, spent)
+    if start:  # Its answer is to be set beside another plan, and tidying would blur the difference.
+        prepared = prepared.with_options(tidy=False)
+    scenarios = prepared.problem.uncertainty.scenarios
+    saved, step = None, "formulated"
     try:
-        futures = FuturesSolve(*request, executor or Threads(), solve)
+        if prepared.saved_plan is not None:
+            saved = Saved(prepared, timetable.check_finishing)
+            prepared, start = saved.prepared, saved.start
+        request = (prepared, timetable, reporter, on_decisions, start)
+        solving = FuturesSolve(*request, executor or Threads(), solve) if scenarios else _Solve(*request)
         step = "evaluated"
-        return futures.run()
+        plan = solving.run()
     except OutOfTimeError:
-        return out_of_time(prepared, f"the {count(len(scenarios), 'scenario')} could be {step}", cancel)
+        plan = out_of_time(prepared, f"the {count(len(scenarios), 'scenario')} could be {step}", cancel)
+    plan.provenance.held_periods = start.hold_periods if start else 0
+    return saved.no_dearer(plan) if saved else plan
 
 
 class _Solve:
@@ -115,11 +125,18 @@ class _Solve:
         if outcome.x is None:
             rough = None if outcome.rough is None else decisions_of(formulation, outcome.rough)
             return salvage(formulation, rough, bound), False
+        options, finished = self._prepared.options, outcome.verdict == Verdict.SOLVED
+        if options.tidy and (
+            plan := tidied(
+                formulation, outcome.x, outcome.objective, bound, options.relative_gap, self._clock
+            )
+        ):
+            return plan, finished
         decisions = decisions_of(formulation, trimmed(formulation, outcome.x))
         plan, violations = evaluate(formulation, decisions, bound)
         if violations:
             raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")
-        return plan, outcome.verdict == Verdict.SOLVED
+        return plan, finished
 
     def _improved(self, x: Floats | None, objective: float, bound: float) -> None:
         if x is not None and self._on_decisions:

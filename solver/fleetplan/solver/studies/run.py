@@ -16,7 +16,9 @@ from fleetplan.solver.search.stopping import stop_event
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.v1 import Catalog, Overlay, Plan, Problem, SolveOptions, StopReason
+from fleetplan.solver.validate.plans import check_cheaper
+from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions, StopReason
+from fleetplan.v1.outcomes import says_cut_short, study_status
 from fleetplan.v1.schema import fields_of, is_map, rule_of
 from fleetplan.v1.studies import name_of, plan_in
 
@@ -33,6 +35,9 @@ def run_study(request: Message, context: Context) -> Any:
         response = getattr(studies, name_of(request))(request, limited)
     if stop.is_set() and not context.cancel.is_set():
         _blame_the_time_limit(request, response)
+    if (plan := plan_in(response)) is not None:
+        found_none = plan.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND
+        plan.study_status = study_status(is_cut_short=found_none or any(map(says_cut_short, plan.warnings)))
     return response
 
 
@@ -86,6 +91,8 @@ def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
         if most and len(value) > most:
             description = f"It has {len(value):,} rows, and the limit is {most:,}. Ask for fewer at a time."
             findings.add("TOO_LARGE", path, description)
+        elif isinstance(value, Plan):
+            check_cheaper(value, path, findings)
         elif field.message_type and field.message_type not in _CHECKED_ELSEWHERE and not is_map(field):
             for index, row in enumerate(value if field.is_repeated else [value]):
                 _check_rows(row, f"{path}[{index}]." if field.is_repeated else f"{path}.", findings)

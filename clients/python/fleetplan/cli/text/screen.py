@@ -47,12 +47,13 @@ def overview(
     """The numbers cap the rows of each section."""
     warned = ("Warnings", bullets(wording.cautions(plan), warnings))
     if not plan.HasField("summary"):
-        return [("", paragraph(wording.no_plan(plan))), *_conflicts(plan, periods and 3 * periods), warned]
+        why = paragraph(f"{wording.alerts(plan)} {wording.no_plan(plan)}".strip())
+        return [("", why), *_conflicts(plan, periods and 3 * periods), warned]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = (money(each, plan.currency_code) for each in (plan.summary.npv_cost, cash_to_pay(plan)))
     cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}."
     opening = [
-        ("", paragraph(wording.wide_gap(plan))),
+        ("", paragraph(wording.alerts(plan))),
         (
             "",
             paragraph(wording.decision(plan))
@@ -78,7 +79,10 @@ def overview(
         *opening,
         (f"To sign now, in {plan.horizon.start}", _capped(_commitments(plan), to_sign)),
         ("What it costs", _costs(plan)),
-        (f"What runs on what, by {plan.periods[-1].period}", _capped(_mix(plan), warnings)),
+        (
+            f"What runs on what, by {plan.periods[-1].period}",
+            _capped(_mix(plan), warnings) + paragraph(wording.rounding(plan), "  "),
+        ),
         (
             "What limits growth",
             bullets([row.description for row in plan.bottlenecks], limits) or ["  No limit is reached."],

@@ -8,11 +8,13 @@ from fleetplan.files.outputs import figures
 from fleetplan.files.outputs.names import about, capitalized, power
 from fleetplan.files.outputs.steps import steps
 from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
+from fleetplan.v1.outcomes import is_alert
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.words import count, listing, money, percent
 
+_MATERIAL_ROUNDING = 0.005
 _SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
-_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS", "WORK_COUNTED_ON")
+_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
 _UNPROVEN = {
     Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
     Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
@@ -145,6 +147,10 @@ def proof(plan: Plan) -> str:
         sentences.append(
             f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
         )
+        if summary.tidying_cost >= 1:
+            sentences.append(
+                f"Of that, {money(summary.tidying_cost, plan.currency_code)} buys simpler orders."
+            )
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:
@@ -169,15 +175,15 @@ def no_plan(plan: Plan) -> str:
     return f"{why} before any plan was found. There may still be one: raise --time-limit."
 
 
-def wide_gap(plan: Plan) -> str:
-    """The one warning that goes before the decision."""
-    return " ".join(row.description for row in plan.warnings if row.code == "WIDE_GAP")
+def alerts(plan: Plan) -> str:
+    """The warnings that go before all else: that it is not to be acted on, or that a study was cut short."""
+    return " ".join(row.description for row in plan.warnings if is_alert(row))
 
 
 def cautions(plan: Plan) -> list[str]:
-    """The other warnings. What signing would bind the buyer to comes first, as few may be shown."""
-    rows = sorted(plan.warnings, key=lambda row: row.code not in _OBLIGATIONS)
-    return [row.description for row in rows if row.code != "WIDE_GAP"]
+    """The other warnings. As few may be shown, a cheaper plan and what signing binds one to come first."""
+    rows = sorted(plan.warnings, key=lambda row: (row.code != "CHEAPER_PLAN", row.code not in _OBLIGATIONS))
+    return [row.description for row in rows if not is_alert(row)]
 
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:
@@ -237,6 +243,15 @@ def reliance(plan: Plan) -> str:
         return f"Some rates are estimates, which may be off by up to {band}."
     share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
     return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
+
+
+def rounding(plan: Plan) -> str:
+    """The most that fitting whole replicas took from any workload, if that is enough to matter."""
+    worst = max(plan.coverage, key=figures.rounded_away, default=None)
+    if worst is None or (share := figures.rounded_away(worst)) < _MATERIAL_ROUNDING:
+        return ""
+    where = f"{worst.workload}, {worst.period}"
+    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({where})."
 
 
 def title(plan: Plan) -> str:

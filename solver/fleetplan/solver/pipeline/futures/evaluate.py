@@ -67,16 +67,18 @@ def evaluate_futures(
     return plan, audit_futures(prepared.problem, plan)
 
 
+def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulation]:
+    """Each future's model, with room for its decisions. It is made only when it is asked for."""
+    forecast = without_uncertainty(prepared.problem)
+    for scenario, own in zip(prepared.problem.uncertainty.scenarios, decisions.scenarios, strict=True):
+        yield formulate(Inputs(future_of(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
+
+
 def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float) -> Plan:
     """What a lost worker leaves: its decisions, or else the plan to add nothing, if sound."""
-    scenarios, forecast = prepared.problem.uncertainty.scenarios, without_uncertainty(prepared.problem)
-    nothing = Plan(scenarios=[ScenarioPlan() for _ in scenarios])
+    nothing = Plan(scenarios=[ScenarioPlan() for _ in prepared.problem.uncertainty.scenarios])
     for candidate in (decisions, nothing) if decisions and decisions.scenarios else (nothing,):
-        formulations = (
-            formulate(Inputs(future_of(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
-            for scenario, own in zip(scenarios, candidate.scenarios, strict=True)
-        )
-        plan, violations = evaluate_futures(prepared, formulations, candidate, bound)
+        plan, violations = evaluate_futures(prepared, formulations_for(prepared, candidate), candidate, bound)
         if not violations:
             return plan
     return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)

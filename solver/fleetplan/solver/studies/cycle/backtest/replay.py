@@ -29,6 +29,7 @@ from fleetplan.v1 import (
     Trend,
     Uncertainty,
 )
+from fleetplan.v1.outcomes import was_interrupted
 from fleetplan.v1.paths import by_id
 
 FEWEST_FOR_A_SPREAD = 4
@@ -59,7 +60,9 @@ class Replay:
                 self._live_through(result, score, cancel)
         except _StuckError as stuck:
             failure = f"In {self.history.calendar.label(len(result.periods))}: {stuck}"
-            return PolicyResult(policy=policy, failure=failure, periods=result.periods)
+            return PolicyResult(
+                policy=policy, failure=failure, periods=result.periods, cut_short=result.cut_short
+            )
         score.close()
         return result
 
@@ -69,7 +72,7 @@ class Replay:
             name: [history.actual(name, period) for period in periods] for name in history.records
         }
         actual = self._solved(
-            with_demand(resized(self.problem, len(periods)), demands), self.seconds / 2, cancel
+            with_demand(resized(self.problem, len(periods)), demands), result, self.seconds / 2, cancel
         )
         result.relative_gap = actual.plan.summary.relative_gap
         for period in periods:
@@ -87,13 +90,13 @@ class Replay:
                 for name, past in pasts.items()
             }
             signed = self._solved(
-                self._as_seen_by(result.policy, problem, pasts, forecasts), seconds, cancel
+                self._as_seen_by(result.policy, problem, pasts, forecasts), result, seconds, cancel
             ).plan
             result.relative_gap = max(result.relative_gap, signed.summary.relative_gap)
             # Only now does the period's demand become known, when all that binds is signed.
             came = {name: history.actual(name, now) for name in pasts}
             known = with_demand(problem, {name: [came[name], *forecasts[name][1:]] for name in pasts})
-            actual = self._solved(known, seconds, cancel, Start(signed, hold_periods=1))
+            actual = self._solved(known, result, seconds, cancel, Start(signed, hold_periods=1))
             score.add(actual, 0)
             for row in actual.problem.workloads:
                 if row.id in came:
@@ -121,8 +124,14 @@ class Replay:
         return seen
 
     def _solved(
-        self, problem: Problem, seconds: float, cancel: threading.Event, start: Start | None = None
+        self,
+        problem: Problem,
+        result: PolicyResult,
+        seconds: float,
+        cancel: threading.Event,
+        start: Start | None = None,
     ) -> Followed:
+        """The problem with its plan. A search that is cut short is noted in `result`."""
         try:
             prepared = prepare(problem, self.options, self.catalog)
         except InvalidInputError as invalid:
@@ -131,6 +140,7 @@ class Replay:
         plan, deadline = None, time.monotonic() + seconds
         if not cancel.is_set():
             plan = solve(prepared, deadline=deadline, cancel=cancel, start=start, executor=Threads(1))
+        result.cut_short |= plan is None or cancel.is_set() or was_interrupted(plan)
         if plan is None or cancel.is_set():
             raise _StuckError("It was stopped, or its time ran out.")
         if not plan.HasField("summary"):
