@@ -397,3 +397,11 @@ def test_more_power_is_never_dearer_whatever_is_left(seed):
     limit = next(name for name in ("it_power_kw", "facility_power_kw") if name in problem["sites"][0])
     variant = _what_if(problem, f"sites[hall-0].{limit}*=2").plan.what_ifs[0].variant
     assert variant.verdict != DEARER
+
+
+def test_more_demand_for_a_spare_unit_is_not_called_cheaper():
+    # The rack is bought either way. After its four years more, the fifth takes 0.2 more of a rack, at 200.
+    problem = paper(5, start="2027", finance={"terminal_value": REMAINING_LIFE})
+    answer = _what_if(problem, "workloads[work].demand=7")
+    assert answer.variants[0].summary.objective < answer.plan.summary.objective
+    assert _told(answer.plan.what_ifs[0].variant) == _exactly(40)

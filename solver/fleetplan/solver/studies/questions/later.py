@@ -11,12 +11,12 @@ import numpy as np
 from google.protobuf.message import Message
 
 from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.resolve.futures import future_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.steps import Steps, has_tail
-from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.v1.periods import Calendar
 from fleetplan.v1 import Plan, Problem
+from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 
 _DEMAND = (
@@ -37,20 +37,23 @@ def only_options_differ(before: Problem, after: Problem) -> bool:
 
 
 def points_the_wrong_way(before: Plan, after: Plan) -> bool:
-    """Whether the objective falls though the cost of all the years rises, or the other way round.
+    """Whether the objective is proven to move one way, and the cost of all the years moves the other.
 
     More demand does that where it costs nothing in the horizon, and gives spare units work after it.
     """
     if not (has_plan(before) and has_plan(after)):
         return False
     net = after.summary.objective - before.summary.objective
-    return net * (net + _stated_later(after) - _stated_later(before)) < 0
+    is_proven = objective_of(after) < bound_of(before) or objective_of(before) < bound_of(after)
+    return is_proven and net * (net + _stated_later(after) - _stated_later(before)) < 0
 
 
 def _stated_later(plan: Plan) -> float:
     discount = (1 + plan.discount_rate) ** -(plan.horizon.periods * Calendar.of(plan.horizon).months / 12)
     tails = [(row.probability, row.tail) for row in plan.scenarios] or [(1, plan.tail)]
-    return float(sum(p * (tail.cost_with_nothing_left * discount - tail.opening_value_in_use) for p, tail in tails))
+    return float(
+        sum(p * (tail.cost_with_nothing_left * discount - tail.opening_value_in_use) for p, tail in tails)
+    )
 
 
 def later_difference(before: Problem, after: Problem) -> float:

@@ -20,7 +20,11 @@ from fleetplan.solver.search.near import as_decided
 from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.questions.base import Base, is_uncertain
 from fleetplan.solver.studies.questions.containment import never_cheaper
-from fleetplan.solver.studies.questions.later import later_difference, only_options_differ
+from fleetplan.solver.studies.questions.later import (
+    later_difference,
+    only_options_differ,
+    points_the_wrong_way,
+)
 from fleetplan.v1 import Plan
 from fleetplan.v1.outcomes import was_interrupted
 
@@ -50,9 +54,17 @@ class Tried:
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
     if cancel.is_set():
         return Tried(stopped_unstarted(trial.prepared))
-    deadline, start = time.monotonic() + seconds, base.start
     problems = base.prepared.problem, trial.prepared.problem
-    later = later_difference(*problems) if only_options_differ(*problems) else 0.0
+    if only_options_differ(*problems):
+        return _solved(base, seconds, trial, cancel, later_difference(*problems))
+    tried = _solved(base, seconds, trial, cancel, later=0.0)
+    if points_the_wrong_way(base.whole, tried.plan):
+        return replace(tried, eases=False, tightens=False, later=later_difference(*problems))
+    return tried
+
+
+def _solved(base: Base, seconds: float, trial: Trial, cancel: threading.Event, later: float) -> Tried:
+    deadline, start = time.monotonic() + seconds, base.start
     if is_uncertain(base.prepared) or is_uncertain(trial.prepared):  # One matrix says nothing of futures.
         return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel), later=later)
     beneath = formulated(Inputs(base.prepared.problem), start)
