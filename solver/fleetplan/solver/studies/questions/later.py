@@ -11,7 +11,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from fleetplan.solver.formulate import Leeway, formulate
-from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.resolve.futures import future_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.steps import Steps, has_tail
@@ -37,14 +37,15 @@ def only_options_differ(before: Problem, after: Problem) -> bool:
 
 
 def points_the_wrong_way(before: Plan, after: Plan) -> bool:
-    """Whether the objective falls though the cost of all the years rises, or the other way round.
+    """Whether the objective is proven to move one way, and the cost of all the years moves the other.
 
     More demand does that where it costs nothing in the horizon, and gives spare units work after it.
     """
     if not (has_plan(before) and has_plan(after)):
         return False
     net = after.summary.objective - before.summary.objective
-    return net * (net + _stated_later(after) - _stated_later(before)) < 0
+    is_proven = objective_of(after) < bound_of(before) or objective_of(before) < bound_of(after)
+    return is_proven and net * (net + _stated_later(after) - _stated_later(before)) < 0
 
 
 def _stated_later(plan: Plan) -> float:
