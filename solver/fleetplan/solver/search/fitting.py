@@ -2,23 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.errors import SolverError
-from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.lp import LostError, WarmLp, fractional
-from fleetplan.solver.search.watch import Best, Clock, Goal
+from fleetplan.solver.search.watch import Clock
 
 _TOLERANCE = 1e-7
 _AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
 _MARGINS_KEPT = (0.5, 0.75, 0.9)  # In each dive, the share of the margin that a batch of roundings must keep.
-_OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 50, "mip_feasibility_tolerance": 1e-8}
 
 
 def sizes_of(program: Matrix) -> Floats:
@@ -43,6 +38,16 @@ def fitted(program: Matrix, hint: Floats | None = None) -> Floats | None:
     return x
 
 
+def nearly_fitted(program: Matrix) -> Floats:
+    """Counts that fit their room, and fall short of every need by as small a share as a dive finds."""
+    wide, x = _with_margin(replace(program, upper=_upper_bounds(program))), np.zeros(len(program.cost))
+    lp = WarmLp(replace(wide, lower=np.append(program.lower, -1)), Clock())
+    with suppress(LostError):
+        if lp.solve() < np.inf and _dive(lp, _MARGINS_KEPT[-1]):
+            x = np.where(program.role == Role.COUNT, np.round(lp.x[:-1]), 0)
+    return x
+
+
 def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
     lp, counts = WarmLp(_with_margin(program), Clock()), np.flatnonzero(program.role == Role.COUNT)
     with suppress(LostError):
@@ -56,10 +61,7 @@ def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
             lp.bound(counts, hint[counts], hint[counts])
             if lp.solve() < np.inf:
                 return lp.x[:-1]
-    best = Best(program, lambda *_: None)
-    with suppress(SolverError):
-        highs.solve(replace(program, cost=0 * program.cost), Goal(gap=1), Clock(), best, **_OPTIONS)
-    return best.x
+    return None
 
 
 def _with_margin(program: Matrix) -> Matrix:
@@ -90,7 +92,7 @@ def _round(lp: WarmLp, columns: Ints, kept: float) -> bool:
         down, up, margin = np.floor(values + 1e-6), np.ceil(values - 1e-6), lp.x[-1]
         for whole in (down, up):
             lp.bound(columns, whole, whole)
-            if lp.solve() < np.inf and lp.x[-1] >= kept * margin:
+            if lp.solve() < np.inf and lp.x[-1] >= margin - (1 - kept) * abs(margin):
                 return True
         chosen = np.arange(len(columns)) == np.argmax((values - down) * (up > down))
         capped = np.where(chosen, down, upper)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import Backend, highs
-from fleetplan.solver.search.fitting import fitted, sizes_of
+from fleetplan.solver.search.fitting import fitted, nearly_fitted, sizes_of
 from fleetplan.solver.search.near import start_near
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
@@ -101,24 +101,32 @@ class _Attempt:
         for period in self._later:
             now = np.flatnonzero(self._posed.lazy & (self._matrix.period == period))
             program = self._matrix.restricted(x, now).with_lazy_rows([period])
-            if (counts := fitted(replace(program, cost=sizes_of(program)))) is not None:
+            program = replace(program, cost=sizes_of(program))
+            if (counts := fitted(program)) is not None:
                 x[now] = counts
             else:
                 self.failed.add(period)
-                is_sound = is_sound and self._mend(x, period)
+                is_sound = is_sound and (
+                    self._mend(x, period, now, nearly_fitted(program)) or self._mend(x, period, now, 0)
+                )
         if is_sound:
             self._best.offer(x)
         # Proving this attempt's gap could take all the time, and leave no plan at all.
         self._found.given_up = self._best.x is None
 
-    def _mend(self, x: Floats, period: int) -> bool:
-        """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x."""
+    def _mend(self, x: Floats, period: int, lazy: Ints, least: Floats | float) -> bool:
+        """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x.
+
+        The period's `lazy` columns keep the counts of `least`, which leaves a far easier choice.
+        """
         unfitted = [later for later in self._later if later > period]
         matrix = self._matrix.with_lazy_rows(np.setdiff1d(self._matrix.period, unfitted).tolist())
         now, is_lot = matrix.period == period, matrix.role == Role.LOT
         follows = np.isin(matrix.role, (Role.FLOW, Role.COUNT))
         free = np.flatnonzero((now & (is_lot | follows)) | (matrix.role == Role.CEILING))
-        program = replace(matrix, lower=np.where(is_lot, x, matrix.lower)).restricted(x, free)
+        lower = np.where(is_lot, x, matrix.lower)
+        lower[lazy] = least
+        program = replace(matrix, lower=lower).restricted(x, free)
         found, gap = Best(program, lambda *_: None), _MENDING_GAP * abs(matrix.cost @ x)
         overtime = replace(self._clock, stop_at=self._clock.abandon_at)  # Or the last solution would be lost.
         with suppress(SolverError):

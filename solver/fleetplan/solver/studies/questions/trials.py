@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from fleetplan.solver.evaluate import decisions_of, evaluate
+from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
-from fleetplan.solver.pipeline.start import columns_near, formulated
+from fleetplan.solver.pipeline.start import columns_near, formulated, known_to
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
@@ -96,5 +96,5 @@ def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> 
         x = own_thread.submit(as_decided, scaled, columns_near(formulation, plan), clock).result()
     if x is None or matrix.cost @ x >= base.objective - noise_in(base.objective) or not has_plan(base.plan):
         return None
-    priced, violations = evaluate(formulation, decisions_of(formulation, x))
+    priced, violations = evaluate(formulation, known_to(formulation, plan))
     return None if violations else priced
