@@ -79,6 +79,15 @@ class Matrix:
         lifted = abs(self.rows) @ (self.lazy & ~chosen) > 0
         return replace(self, role=role, row_upper=np.where(lifted, np.inf, self.row_upper))
 
+    def lazy_programs(self, x: Floats) -> dict[int, tuple[Ints, "Matrix"]]:
+        """By period: its lazy columns, and the program in them alone, with all other columns held at x."""
+        columns = np.flatnonzero(self.lazy)
+        together, programs = self.restricted(x, columns).with_lazy_rows(), {}
+        for period in np.unique(together.period).tolist():
+            own = np.flatnonzero(together.period == period)
+            programs[period] = columns[own], together.restricted(np.zeros(len(columns)), own)
+        return programs
+
     def without_lazy(self) -> "Matrix":
         """With no lazy column, and no row that holds one."""
         kept = np.flatnonzero(~self.lazy)

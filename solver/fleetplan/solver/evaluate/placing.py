@@ -24,17 +24,17 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
     service = formulation.fleet.service
     # For each workload, block and period: the capacity that it was sized for, and what each column brings.
     targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
-    for period in np.unique(matrix.period[matrix.lazy]).tolist():
-        now = np.flatnonzero(matrix.lazy & (matrix.period == period))
+    capacities = capacities.tocsc()
+    for period, (now, rows) in matrix.lazy_programs(x).items():
         cost = weight.copy()
         before = grid[..., period - 1] if period else np.full(grid.shape[:-1], -1)
         served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
         cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
-        program = replace(matrix.restricted(x, now).with_lazy_rows([period]), cost=cost[now])
+        program = replace(rows, cost=cost[now])
         if (found := x[now] if period in done else fitted(program, hint[now])) is None:
             failed.append(period)
         else:
-            brought = capacities[:, now]
+            brought = capacities[:, now].tocsr()
             own = np.flatnonzero(np.diff(brought.indptr))
             x[now] = _near_targets(program, found, brought[own], targets[own])
             _merge(service.replicas, x, grid[..., period])

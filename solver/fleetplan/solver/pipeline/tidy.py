@@ -20,7 +20,7 @@ from fleetplan.solver.search import Clock
 from fleetplan.solver.search.nearby import Nearby
 from fleetplan.v1 import Plan
 
-_WORK = 30_000  # Tries, times the rows of the matrix.
+_WORK = 400_000  # Tries, times the terms of the matrix.
 _MOST_TRIES = 40
 _MINOR_SYSTEM = 0.2  # Of the GPUs ordered. A system with more is no oddment.
 _SHARE_OF_VALUE = 0.25  # Doing without some orders may cost at most this share of what they are worth,
@@ -81,7 +81,7 @@ class _Tidying:
 
     def run(self, most: float, most_for_one: float) -> Floats | None:
         """The cost may rise to `most` in all. The lazy columns of the solution are left at 0."""
-        tries, changed = min(_WORK // len(self._matrix.row_upper), _MOST_TRIES), False
+        tries, changed = min(_WORK // (self._matrix.rows.nnz or 1), _MOST_TRIES), False
         for unwanted, may_open in islice(self._changes(), tries):
             if self._clock.expired():
                 break

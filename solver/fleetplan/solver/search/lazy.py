@@ -97,10 +97,9 @@ class _Attempt:
         if self._found.given_up:
             return
         self._fitted, self.failed, x = objective, set(), self._widened(solution)
-        is_sound = True
+        is_sound, programs = True, self._matrix.lazy_programs(x)
         for period in self._later:
-            now = np.flatnonzero(self._posed.lazy & (self._matrix.period == period))
-            program = self._matrix.restricted(x, now).with_lazy_rows([period])
+            now, program = programs[period]
             program = replace(program, cost=sizes_of(program))
             if (counts := fitted(program)) is not None:
                 x[now] = counts
@@ -109,6 +108,7 @@ class _Attempt:
                 is_sound = is_sound and (
                     self._mend(x, period, now, nearly_fitted(program)) or self._mend(x, period, now, 0)
                 )
+                programs = self._matrix.lazy_programs(x)
         if is_sound:
             self._best.offer(x)
         # Proving this attempt's gap could take all the time, and leave no plan at all.

@@ -11,9 +11,11 @@ from fleetplan.solver.search.fast.gates import Gates
 from fleetplan.solver.search.fast.lp import WarmLp, fractional
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.room import Room
+from fleetplan.solver.search.fast.running_totals import RunningTotals
 
 _MOST_TRIMS = 4
 _MOST_STEPS = 200
+_LONG_HORIZON = 48  # Periods
 _BATCH_LOSS = 2e-3  # The share of the objective that rounding gates unweighed may cost.
 
 
@@ -25,10 +27,13 @@ class Style:
     spread: float  # Lots within this ratio of each other are rounded in one pass over the periods.
     chase: int = 0  # In each stage, how many roundings may push their fraction to another of its columns.
     up_from: float = 0.5
+    windows: int = (
+        _LONG_HORIZON  # A longer horizon is rounded in this many windows, and not period by period.
+    )
 
 
 STYLES = (
-    Style(weighed=0, spread=1.5, up_from=0.4),
+    Style(weighed=0, spread=1.5, up_from=0.4, windows=3),
     Style(weighed=4, spread=1.5, chase=2),
     Style(weighed=0, spread=3, up_from=0.25),
     Style(weighed=4, spread=1.01, chase=6),
@@ -86,7 +91,9 @@ class Dive:
             & (self._lp.lower < self._lp.upper)
             & ~self._reduction.counted.sizing[self._reduction.kept]
         )
-        key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns]
+        periods = matrix.decision_periods
+        width = -(-periods // self._style.windows) if periods > _LONG_HORIZON else 1
+        key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)
 
@@ -146,9 +153,12 @@ class Dive:
 
     def _round(self, stage: Ints) -> bool:
         lp = self._lp
-        x, lower = lp.x[stage], lp.lower.copy()
+        x, lower, upper = lp.x[stage], lp.lower.copy(), lp.upper[stage]
+        # Over a window, a fraction that is rounded away in one period counts in the next.
+        totals = RunningTotals(self._reduction.hints.adds_to_last[stage] & (np.diff(stage, prepend=-2) == 1))
         for up_from in (self._style.up_from, 1e-6, 1 - 1e-6):
-            values = self._room.fit(lower, stage, np.floor(x + 1 - up_from))
+            wanted = np.minimum(totals.steps(np.floor(totals.of(x) + 1 - up_from)), upper)
+            values = self._room.fit(lower, stage, wanted)
             self._fix(stage, values)
             if np.abs(values - x).max(initial=0) < 1e-9 or self._solve():
                 return self.value < math.inf

@@ -13,10 +13,11 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.studies.plans import is_small
 from fleetplan.solver.studies.pricing import thumb
 from fleetplan.solver.studies.pricing.broken import shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher
-from fleetplan.v1 import Plan
+from fleetplan.v1 import Plan, Problem
 
 MOST_REASONS = 2
 OUT_OF_TIME = "Time ran out before a plan was found."
@@ -59,16 +60,25 @@ class Buyer:
 
     def just_in_time(self) -> Result:
         """The better of a careful and an eager buyer. If both fall short, the optimizer tops them up."""
-        lenient = formulate(self._strict.inputs, ANY_SHORTFALL)
+        lenient = self._lenient()
         orders = [thumb.just_in_time(lenient, eagerness, self._searcher) for eagerness in thumb.EAGERNESS]
         orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
+        goal = replace(self._searcher.goal, quick=not is_small(self._strict))
         for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
             rules = [partial(thumb.ordering, lots=lots, or_more=bool(note)) for lots in orders]
-            results = [self._follow(rule) for rule in rules]
+            results = [self._follow(rule, goal) for rule in rules]
             if sound := [result for result in results if result.is_sound]:
                 bound = min(result.bound for result in results if not result.infeasible)
                 return min(sound, key=lambda result: result.objective)._replace(bound=bound, note=note)
         return self._explained(min(results, key=lambda result: result.infeasible), rules[0])
+
+    def _lenient(self) -> Formulation:
+        """It may fall short, and has no menus: in a fleet that is short, replicas take long to fit."""
+        problem = Problem()
+        problem.CopyFrom(self._strict.inputs.problem)
+        for workload in problem.workloads:
+            workload.ClearField("replica_sizes")
+        return formulate(Inputs(problem), ANY_SHORTFALL)
 
     def _follow(self, rule: _Rule, goal: Goal | None = None) -> Result:
         plan, outcome = self._searcher.best(rule(self._strict), goal)
@@ -80,7 +90,7 @@ class Buyer:
         """With the reason, if it is infeasible: what its closest plan misses, and what that runs into."""
         if not result.infeasible:
             return result
-        lenient = rule(formulate(self._strict.inputs, ANY_SHORTFALL))
+        lenient = rule(self._lenient())
         if (x := self._searcher.closest(lenient)) is None:
             return result._replace(note="It breaks a pin, a promised volume or a budget, whatever it serves.")
         closest, violations = evaluate(lenient, decisions_of(lenient, x))
@@ -94,4 +104,4 @@ class Buyer:
             *(row.description for row in short[:1]),
             *(row.description for row in limits[:MOST_REASONS]),
         ]
-        return result._replace(note=" ".join(reasons))
+        return result._replace(note=" ".join(reasons) or "It would do in GPUs, but not in whole replicas.")

@@ -52,12 +52,12 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
     inputs, matrix, service = lenient.inputs, lenient.matrix, lenient.fleet.service
     x, prices = _before_any_order(lenient, searcher), _prices(lenient)
     # Promises of volume are seen to afterwards.
-    matrix = matrix.with_lazy_rows([]).only_rows(~broken_rows(lenient, x) & ~lenient.tail_rows)
+    matrix = matrix.only_rows(~broken_rows(lenient, x) & ~lenient.tail_rows)
     decided, lots = decision_columns(lenient), decision_columns(lenient, "orders", "equipment_orders")
     works = decision_columns(lenient, "builds", "power_purchases")
     serving = np.isin(np.arange(len(x)), service.allocated.columns) | (matrix.role == Role.COUNT)
     never = np.isin(np.arange(len(x)), service.serverless.share.columns) | (matrix.role == Role.CONSTANT)
-    never |= lenient.tail_columns | matrix.lazy
+    never |= lenient.tail_columns
     worth = eagerness * _best_buys(lenient, prices)[:, None, None] * inputs.loads.share
     for period in range(inputs.horizon):
         now = matrix.period == period

@@ -15,7 +15,7 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.explain.strict import strict_search
 from fleetplan.solver.formulate import formulate
-from fleetplan.solver.matrix import Role
+from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.pipeline.finish import finish, in_view
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
@@ -104,6 +104,14 @@ def _look_for(
     return hunt.plans(base.objective + within * abs(base.objective)), hunt.ran_out.is_set()
 
 
+def _in_fractions(matrix: Matrix) -> Matrix:
+    """Only its gates are whole numbers, and no replicas are fitted."""
+    role = np.where(np.isin(matrix.role, (Role.GATE, Role.CONSTANT)), matrix.role, Role.FLOW)
+    return replace(
+        matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper), hints=None
+    )
+
+
 class _Hunt:
     """First the least measure that some cost allows, and then the cheapest plan with no more than that.
 
@@ -122,8 +130,7 @@ class _Hunt:
         self._measure = measure_of(goal, self._formulation, self._x)
         matrix = self._formulation.matrix
         self._exact = is_small(self._formulation)
-        whole = self._exact | np.isin(matrix.role, (Role.GATE, Role.CONSTANT))
-        self._rough = replace(matrix, role=np.where(whole, matrix.role, Role.FLOW), hints=None)
+        self._rough = replace(matrix, hints=None) if self._exact else _in_fractions(matrix)
         self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, quick=True)
 
     def _clock(self) -> Clock:
