@@ -20,7 +20,7 @@ from fleetplan.solver.search import Clock
 from fleetplan.solver.search.nearby import Nearby
 from fleetplan.v1 import Plan
 
-_WORK = 400_000  # Tries, times the terms of the matrix.
+_WORK = 200_000  # Tries, times the terms of the matrix.
 _MOST_TRIES = 40
 _MINOR_SYSTEM = 0.2  # Of the GPUs ordered. A system with more is no oddment.
 _SHARE_OF_VALUE = 0.25  # Doing without some orders may cost at most this share of what they are worth,
