@@ -14,13 +14,13 @@ from benchmarks.problems import generate
 from fleetplan.files import read_problem
 
 DEMO = Path(__file__).parents[1] / "examples" / "enterprise.yaml"
-OWN_SECONDS, SCIP_SECONDS = 60, 30
 
 
 class Case(NamedTuple):
     name: str  # KIND-SEED, `demo`, or a file.
     gap: float
-    rival_seconds: float  # 0 leaves both rivals out.
+    rival_seconds: float = 0  # 0 leaves both rivals out.
+    seconds: float = 20
 
     def problem(self):
         if self.name == "demo" or Path(self.name).is_file():
@@ -29,37 +29,24 @@ class Case(NamedTuple):
         return generate(kind, int(seed))
 
 
-QUICK = [
-    Case("tiny-1", 0.005, 5),
-    Case("small-1", 0.005, 5),
-    Case("medium-1", 0.01, 10),
-    Case("large-1", 0.005, 0),
-]
+QUICK = [Case("buyer-201", 0.005, 10), Case("demo", 0.005), Case("medium-1", 0.01), Case("large-1", 0.005)]
 FULL = [
-    Case("tiny-1", 0.005, 60),
-    Case("small-1", 0.005, 60),
-    *(Case(f"medium-{seed}", 0.01, 200) for seed in (1, 2, 3)),
-    *(Case(f"medium-{seed}", 0.005, 0) for seed in (1, 2, 3)),
-    Case("firm-1", 0.005, 60),
-    Case("demo", 0.005, 0),
-    *(Case(f"deals-{seed}", 0.01, 0) for seed in range(1, 6)),
-    *(Case(f"replicas-{seed}", gap, 0) for gap in (0.01, 0.005) for seed in (1, 2)),
-    Case("large-replicas-1", 0.01, 0),
-    Case("long-1", 0.01, 60),
-    *(Case(f"long-{seed}", 0.01, 0) for seed in (2, 3)),
-    Case("large-1", 0.005, 60),
-    Case("huge-1", 0.005, 0),
-    *(Case(f"{size}-futures-{seed}", 0.01, 0) for size in ("small", "medium") for seed in (1, 2)),
-    Case("medium-cvar-1", 0.01, 0),
+    Case("demo", 0.005, 30),
+    *(Case(f"buyer-{seed}", 0.005, 30 if seed <= 203 else 0) for seed in range(201, 221)),
+    Case("small-1", 0.005),
+    Case("medium-1", 0.01, 30),
+    *(Case(f"medium-{seed}", 0.01) for seed in (2, 3)),
+    Case("firm-1", 0.005),
+    *(Case(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in (1, 2, 3)),
+    Case("replicas-1", 0.01),
+    Case("large-replicas-1", 0.01),
+    Case("large-1", 0.005),
+    Case("huge-1", 0.005, seconds=60),
 ]
 
 
 def run(case):
-    limits = {
-        "highs": OWN_SECONDS,
-        "exported": case.rival_seconds,
-        "scip": min(case.rival_seconds, SCIP_SECONDS),
-    }
+    limits = {"highs": case.seconds, "exported": case.rival_seconds, "scip": case.rival_seconds}
     results = {}
     for contender, seconds in limits.items():
         if seconds:
@@ -91,50 +78,51 @@ def print_table(header, rows):
     print()
 
 
-def report(runs):
-    speed, phases, medium_ratios = [], [], []
-    for case, results in runs:
-        own, rival, start = (
-            results["highs"],
-            results.get("exported"),
-            [Path(case.name).stem, f"{case.gap:.1%}"],
-        )
-        ratio = ""
-        if rival:
-            stopped = rival.gap is None or rival.gap > case.gap * 1.001
-            ratio = f"{'over ' if stopped else ''}{rival.seconds / own.seconds:.1f}"
-            medium_ratios += [rival.seconds / own.seconds] if start[0].startswith("medium") else []
-        speed.append([*start, *cells(own), *cells(rival), ratio, *cells(results.get("scip"))])
-        phases.append(
-            [*start, *(f"{seconds:.2f}" for seconds in own.phases), f"{1 - own.phases[2] / own.seconds:.0%}"]
-        )
-    header = [
-        "Problem",
-        "Asked",
-        "fleetplan s",
-        "Gap",
-        "MB",
-        "HiGHS s",
-        "Gap",
-        "MB",
-        "Ratio",
-        "SCIP s",
-        "Gap",
-        "MB",
-    ]
-    print_table(header, speed)
-    if medium_ratios:
-        mean = statistics.geometric_mean(medium_ratios)
-        print(f"Geometric mean of the ratio on the medium problems: {mean:.0f}.\n")
+def is_proven(case, result):
+    return result.gap is not None and result.gap <= case.gap * 1.001
+
+
+def is_buyer(case):
+    return case.name.startswith("buyer-") and not Path(case.name).is_file()
+
+
+def report_buyers(runs):
+    seconds = [results["highs"].seconds for _, results in runs]
+    gaps = [cells(results["highs"])[1] for case, results in runs if not is_proven(case, results["highs"])]
+    within = [sum(taken <= most for taken in seconds) for most in (2, 10)]
     print_table(
-        ["Problem", "Asked", "Read s", "Build s", "Search s", "Finish s", "Outside the search"], phases
+        ["Problems", "Median s", "Within 2 s", "Within 10 s", "Gaps of those not proven"],
+        [[str(len(runs)), f"{statistics.median(seconds):.1f}", *map(str, within), ", ".join(gaps)]],
+    )
+
+
+def report_times(runs):
+    rows = []
+    for case, results in runs:
+        own = results["highs"]
+        outside = f"{1 - own.phases[2] / own.seconds:.0%}"
+        rows.append([Path(case.name).stem, f"{case.gap:.1%}", *cells(own), outside])
+    print_table(["Problem", "Asked", "Seconds", "Gap", "MB", "Outside the search"], rows)
+
+
+def report_race(runs):
+    rows = []
+    for case, results in runs:
+        own = results["highs"]
+        row = [Path(case.name).stem, f"{case.gap:.1%}", *cells(own)[:2]]
+        for rival in (results["exported"], results["scip"]):
+            ratio = f"{'' if is_proven(case, rival) else 'over '}{rival.seconds / own.seconds:.1f}"
+            row += [*cells(rival)[:2], ratio if is_proven(case, own) else ""]
+        rows.append(row)
+    print_table(
+        ["Problem", "Asked", "fleetplan s", "Gap", "HiGHS s", "Gap", "Ratio", "SCIP s", "Gap", "Ratio"], rows
     )
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "problems", nargs="*", help="files, or names such as medium-7, in place of the usual set"
+        "problems", nargs="*", help="files, or names such as buyer-7, in place of the usual set"
     )
     parser.add_argument("--quick", action="store_true", help="a few problems, in about a minute")
     parser.add_argument("--gap", type=float, default=0.005, help="for the problems named")
@@ -145,11 +133,15 @@ def main():
     arguments = parser.parse_args()
     cases = [Case(name, arguments.gap, arguments.rival_seconds) for name in arguments.problems]
     runs = [(case, run(case)) for case in cases or (QUICK if arguments.quick else FULL)]
-    report(runs)
+    raced = [(case, results) for case, results in runs if "exported" in results]
+    report_times(runs)
+    if buyers := [(case, results) for case, results in runs if is_buyer(case)]:
+        report_buyers(buyers)
+    if raced:
+        report_race(raced)
     if arguments.plot:
-        raced = [(Path(case.name).stem, case.gap, results) for case, results in runs if "exported" in results]
-        telling = [row for row in raced if row[0] in ("medium-1", "firm-1", "long-1")]
-        plot(telling or raced or [(case.name, case.gap, results) for case, results in runs], arguments.plot)
+        drawn = (raced or runs)[:3]
+        plot([(Path(case.name).stem, case.gap, results) for case, results in drawn], arguments.plot)
 
 
 if __name__ == "__main__":

@@ -165,7 +165,7 @@ _TABLES = [
     "site_usage",
     "budgets",
 ]
-_ADVICE = {"room_units"}  # No limit or total rests on it.
+_ADVICE = {"room_units", "tidying_cost"}  # No limit or total rests on these.
 
 
 def _fields(table, *types):

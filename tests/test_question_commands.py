@@ -75,8 +75,9 @@ def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
 def test_typed_decisions_are_questioned_and_the_answer_says_what_it_measures_from(tmp_path):
     (tmp_path / "own.yaml").write_text("rentals: [{offer: cloud, start_period: 2027-Q1, gpus: 50}]")
     said = _run("alternatives problem.json --plan own.yaml --goal least-capex")
-    assert said.startswith("The plan's net present cost is $109,500. Your plan keeps every limit. A plan for")
-    assert "costs $41,800 less turned up, and differences in cost are measured from that one" in said
+    assert said.startswith("The plan's net present cost is $109,500. Your plan keeps every limit.")
+    assert "Differences in cost are measured from a cheaper plan that turned up." in said
+    assert "costs $41,800 less turned up, and comes with this one as cheaper_plan" in said
 
 
 @pytest.mark.parametrize("command", first(1, ["what-if", "why", "alternatives", "accounts"]))

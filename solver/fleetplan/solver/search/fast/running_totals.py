@@ -14,8 +14,9 @@ class RunningTotals:
         self._first = np.maximum.accumulate(np.where(adds_to_last, 0, np.arange(len(adds_to_last))))[
             self._later
         ]
-        earlier = sparse.diags_array(adds_to_last[1:] * 1.0, offsets=-1)
-        self._steps = sparse.eye_array(len(adds_to_last), format="csr") - earlier
+        size = len(adds_to_last)
+        earlier = sparse.csr_array((np.ones(len(self._later)), (self._later, self._later - 1)), (size, size))
+        self._steps = sparse.eye_array(size, format="csr") - earlier
 
     def of(self, x: Floats) -> Floats:
         added = np.zeros(len(x))
