@@ -30,7 +30,7 @@ def book(plan):
 def test_the_decision_names_every_step_of_the_first_period(plan):
     assert wording.decision(plan) == (
         "Order 2 x rack from north now, for $1,800. Lease 1 x rack from south now, for $600. "
-        "Start retrofitting hall. Start building new. Commit to the least rent of new halls. "
+        "Start retrofitting hall, for $300. Start building new. Commit to the least rent of new halls. "
         "Add 500 kW of gas. Install 1 pod of fabric. Rent 5 GPUs. Defer late by 3 months. Cancel spare. "
         "Retire 2 x rack. Leave colo."
     )

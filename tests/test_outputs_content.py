@@ -13,7 +13,7 @@ from fleetplan.files.outputs import assumed, charts, listings
 from fleetplan.files.outputs.charts import Charts
 from fleetplan.files.outputs.figures import Supply, busiest_coverage
 from fleetplan.files.outputs.looks import Palette
-from fleetplan.files.outputs.wording import proof, three_sentences, uncovered_reserve
+from fleetplan.files.outputs.wording import decision, proof, three_sentences, uncovered_reserve
 from fleetplan.files.outputs.workbook import workbook_of
 from fleetplan.v1 import Origin, Plan
 from tests.plans import (
@@ -29,7 +29,7 @@ from tests.plans import (
     plan_of,
     records,
 )
-from tests.problems import budget, hall, paper, rack, solve, work
+from tests.problems import best, budget, cloud, hall, paper, rack, solve, work
 
 
 class Page(HTMLParser):
@@ -234,3 +234,8 @@ def test_orders_that_differ_only_by_site_share_a_row_when_there_are_many():
     plan = solve(paper(30, sites=[hall(id=name, it_power_kw=100) for name in "abc"]))
     (row,) = listings.to_sign_now(plan, most=2).in_words("USD")
     assert row == ["Order", "rack", "3 sites", "2027-Q1", "3", "30", "300", "$0", "$3,000"]
+
+
+def test_a_plan_that_signs_nothing_now_says_what_it_rents_later():
+    plan = best(paper([0, 10], systems=rack(orderable=False), cloud_offers=cloud()))
+    assert decision(plan) == "Order nothing. In 2027-Q2, rent 10 GPUs."

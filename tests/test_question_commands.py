@@ -12,7 +12,7 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_overlay, read_plan, read_problem
 from fleetplan.v1.overlays import overlaid
-from tests.problems import cloud, hall, paper, rack, resolved, work
+from tests.problems import REMAINING_LIFE, cloud, hall, paper, rack, resolved, work
 from tests.test_docs import ROOT, blocks
 from tests.thorough import first
 
@@ -70,6 +70,19 @@ def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
     assert cells["Alternatives"][0][3] == 20_900
     with zipfile.ZipFile(tmp_path / "all.xlsx") as parts:
         assert any(b"Tornado!$B$4:$B$5" in parts.read(name) for name in parts.namelist() if "charts/" in name)
+
+
+def test_why_says_how_much_of_a_saving_comes_after_the_horizon(tmp_path):
+    problem = paper(
+        20,
+        start="2027",
+        sites=hall(it_power_kw=100),
+        cloud_offers=cloud(),
+        finance={"terminal_value": REMAINING_LIFE},
+    )
+    (tmp_path / "lasting.json").write_text(json.dumps(problem))
+    assert """For "hall's IT power, +1 MW", $437,000 is saved then""" in _run("why lasting.json")
+    assert "is saved then" not in _run("why problem.json")
 
 
 def test_typed_decisions_are_questioned_and_the_answer_says_what_it_measures_from(tmp_path):

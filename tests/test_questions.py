@@ -377,6 +377,12 @@ def test_a_change_of_limits_counts_the_years_after_the_horizon_and_a_change_of_d
     assert (_told(busier.variant), busier.variant.later_difference) == (_exactly(8760), 0)
 
 
+def test_each_later_demand_is_compared_over_the_later_years():
+    stated = [f"workloads[work].later_demand=[{gpus}]" for gpus in (15, 21, 30)]
+    differences = [row.variant.difference for row in _what_if(_LASTING, *stated).plan.what_ifs]
+    assert differences == pytest.approx([5 * 8760 * more for more in (-5, 1, 10)])
+
+
 def test_the_worth_of_a_limit_and_its_estimate_count_those_years_too():
     (value,) = _why(_LASTING).reasons.marginal_values
     assert (value.saving, value.estimated_saving) == pytest.approx([6 * 87_400] * 2)

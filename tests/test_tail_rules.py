@@ -538,3 +538,17 @@ def test_undated_units_serve_on_for_their_own_systems_life():
         return best(problem | {"finance": {"discount_rate": 0}}).summary.terminal_value
 
     assert residual_value() == residual_value(rack(id="lasting", service_life_months=96)) == 1000
+
+
+@pytest.mark.parametrize(
+    ("demand", "stated", "warned"),
+    [
+        ([30, 20], {}, True),
+        ([30, 20], {"later_growth": [0]}, False),
+        ([30, 20, 20], {}, False),
+        ([20, 30], {}, False),
+    ],
+)
+def test_demand_that_is_still_falling_at_the_end_is_queried(demand, stated, warned):
+    problem = paper(demand, workloads=work(demand, **stated), finance={"terminal_value": REMAINING_LIFE})
+    assert ("DEMAND_FALLING" in rows(best(problem).warnings, "code")) == warned

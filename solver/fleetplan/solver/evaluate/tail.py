@@ -64,7 +64,8 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
     clauses += [f"{row.site} is built from {row.start_period}" for row in tail.builds]
     bought = (row for row in tail.power_purchases if row.start_period)
     clauses += [f"{row.power_option} is bought in {row.start_period}" for row in bought]
-    return f"The residual value is the cost that what is left will save, if {listing(clauses)}."
+    resale = ", and what some of it will sell for" * bool(tail.sales)
+    return f"The residual value is the cost that what is left will save{resale}, if {listing(clauses)}."
 
 
 def _cells(amounts: Linear, x: Floats) -> Iterator[tuple[list[int], float]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.explain.obligations import obligations
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.resolve.steps import has_tail
 from fleetplan.v1 import Assumption, Availability, Coverage, Diagnostic, Origin, Plan, PlanStatus
 from fleetplan.v1.words import count, listing, money, number, percent
 
@@ -12,6 +13,7 @@ _WIDE_GAP = 0.05
 _LOOSE_COST = 0.01
 _IDLE_SHARE = 0.2
 _SHORT_RUN = 0.25  # Of a period.
+_STEEP_FALL = 0.1  # Over a year.
 _NEGLIGIBLE = 1e-6
 
 
@@ -22,6 +24,7 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
     yield from obligations(inputs, plan)
     yield from _short_runs(inputs, plan)
     yield from _idle_capacity(inputs, plan)
+    yield from _falling_demand(inputs, plan)
     yield from _soft_figures(inputs, plan, assumptions)
 
 
@@ -104,6 +107,24 @@ def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             description=f"GPUs sit idle, beyond buffer and spares, in {inputs.calendar.span(idle)}: at worst "
             f"{number(round(row.surplus_gpus, 1))} ({percent(shares[worst])} of the fleet), in {row.period}.",
         )
+
+
+def _falling_demand(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    """Where demand grows, to hold it level after the horizon is cautious. Where it falls, it is not."""
+    if not (plan.orders and has_tail(inputs)):
+        return
+    for w, workload in enumerate(inputs.workloads.rows):
+        last_year = workload.demand[-(12 // inputs.months + 1) :]
+        if len(last_year) < 2 or workload.later_demand or workload.later_growth or workload.seasonal:
+            continue
+        first, before, last = last_year[0], last_year[-2], last_year[-1]
+        if 0 < last < min(before, (1 - _STEEP_FALL) * first):
+            yield Diagnostic(
+                code="DEMAND_FALLING",
+                field=f"problem.workloads[{w}].later_growth",
+                description=f"{workload.id}'s demand is still falling when the horizon ends, and the orders "
+                "count on it staying level from then on. If it will go on falling, give its later_growth.",
+            )
 
 
 def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption]) -> Iterator[Diagnostic]:

@@ -63,7 +63,8 @@ def _limits(plan: Plan) -> list[str]:
     if rest := len(values) + 1 - len(rows):
         lines.append(f"  ... and {count(rest, 'more estimate')}, none higher (see --out or --format json)")
     unsettled = questions.UNSETTLED * any(row[-1] == NOT_SETTLED for row in rows)
-    return [*lines, "", *paragraph(f"{questions.LIMITS} {unsettled}", "  ")]
+    notes = [questions.LIMITS, questions.saved_later(plan), unsettled]
+    return [*lines, "", *paragraph(" ".join(filter(None, notes)), "  ")]
 
 
 def _passed_over(plan: Plan) -> list[str]:

@@ -10,6 +10,7 @@ from fleetplan.files.outputs.listings import MONEY, SHARE, Listing, amounts, tex
 from fleetplan.files.outputs.tables import Cell
 from fleetplan.v1 import Alternative, AlternativeGoal, MarginalValue, Plan, Variant, Verdict, WhatIfResult
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import money
 
 UNSETTLED = (
     "Where a difference is not settled, it may lie anywhere in its range, since the proven gaps hide it. "
@@ -99,6 +100,19 @@ def marginal_values(plan: Plan) -> Listing:
             )
             for row in plan.reasons.marginal_values
         ],
+    )
+
+
+def saved_later(plan: Plan) -> str:
+    """How much of the savings lies after the horizon, where the reader cannot find it in the plan's cost."""
+    later = [row for row in plan.reasons.marginal_values if row.variant.later_difference < 0]
+    if not later:
+        return ""
+    row = later[0]
+    return (
+        f'Savings count the years after the horizon too. For "{row.description}", '
+        f"{money(-row.variant.later_difference, plan.currency_code)} is saved then, and shows in no net "
+        "present cost."
     )
 
 

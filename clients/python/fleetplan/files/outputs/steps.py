@@ -17,14 +17,18 @@ def units_of(rows: Iterable[Order | Commitment], times: str = " x ", *, sellers:
 
 
 def steps(plan: Plan, *, priced: bool = False) -> list[str]:
-    """Orders always have their price."""
+    """Orders and works on halls always have their price."""
     now, signed = plan.horizon.start, commitments(plan)
     clauses = list(_first_orders(plan, [row for row in signed if row.action in ORDERS]))
     for rows, clause in _other_steps(plan, [row for row in signed if row.start == now]):
         value, link = sum(row.value for row in rows), "at a cost of" if rows[0].action in CHANGES else "for"
-        clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if priced and value else clause)
+        has_price = value and (priced or rows[0].action == "Build")
+        clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
         clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
+    if signed and signed[0].start != now and not any(row.action in ORDERS for row in signed):
+        later = _other_steps(plan, [row for row in signed if row.start == signed[0].start])
+        clauses += [f"in {signed[0].start}, {clause}" for _, clause in later]
     return clauses
 
 

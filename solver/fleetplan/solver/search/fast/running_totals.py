@@ -34,9 +34,8 @@ class RunningTotals:
         rows.data[np.abs(rows.data) < 1e-12] = 0
         rows.eliminate_zeros()
         lower, upper = self.of(matrix.lower), self.of(matrix.upper)
-        totals = replace(
-            matrix, rows=rows, cost=matrix.cost @ self._steps, lower=lower, upper=upper, hints=None
-        )
+        cost = np.asarray(matrix.cost @ self._steps)
+        totals = replace(matrix, rows=rows, cost=cost, lower=lower, upper=upper, hints=None)
         return totals.with_rows(
             self._steps[self._later], matrix.upper[self._later], matrix.lower[self._later]
         )

@@ -20,7 +20,7 @@ from fleetplan.v1.periods import Calendar
 from fleetplan.v1.schema import fields_of, rule_of
 
 _DEMAND = (
-    *("id", "demand", "peak_demand", "later_demand", "later_growth", "seasonal", "daily_shape"),
+    *("id", "demand", "peak_demand", "daily_shape"),
     *("inference", "training", "target_utilization", "spike_buffer"),
     *("software_gain_per_year", "software_gain_so_far", "compliance_overhead", "production_derating"),
 )
@@ -30,8 +30,11 @@ _PRICED = (
 )
 
 
-def only_options_differ(before: Problem, after: Problem) -> bool:
-    """Whether demand, what is owned and every price are the same. Limits and what is on offer may differ."""
+def same_work_and_prices(before: Problem, after: Problem) -> bool:
+    """Whether the horizon's demand, what is owned and every price are the same.
+
+    Limits, what is on offer and the demand that is stated for after the horizon may differ.
+    """
     old, new = _fixed_terms(before), _fixed_terms(after)
     return all(old[key] == new[key] for key in old.keys() & new.keys())
 

@@ -22,8 +22,8 @@ from fleetplan.solver.studies.questions.base import Base, is_uncertain
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.solver.studies.questions.later import (
     later_difference,
-    only_options_differ,
     points_the_wrong_way,
+    same_work_and_prices,
 )
 from fleetplan.v1 import Plan
 from fleetplan.v1.outcomes import was_interrupted
@@ -55,7 +55,7 @@ def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -
     if cancel.is_set():
         return Tried(stopped_unstarted(trial.prepared))
     problems = base.prepared.problem, trial.prepared.problem
-    if only_options_differ(*problems):
+    if same_work_and_prices(*problems):
         return _solved(base, seconds, trial, cancel, later_difference(*problems))
     tried = _solved(base, seconds, trial, cancel, later=0.0)
     if points_the_wrong_way(base.whole, tried.plan):
