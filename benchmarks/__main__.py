@@ -131,7 +131,7 @@ def main():
     )
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw the gap against time")
     arguments = parser.parse_args()
-    cases = [Case(name, arguments.gap, arguments.rival_seconds) for name in arguments.problems]
+    cases = [Case(name, arguments.gap, arguments.rival_seconds, seconds=60) for name in arguments.problems]
     runs = [(case, run(case)) for case in cases or (QUICK if arguments.quick else FULL)]
     raced = [(case, results) for case, results in runs if "exported" in results]
     report_times(runs)
