@@ -115,7 +115,9 @@ def _scalar(draw, field, calendar):
         return draw.choice(field.enum_type.values).number
     if field.type == field.TYPE_STRING:
         is_period = rule_of(field).refers_to == rules.REFERENCE_PERIOD and draw.random() < 0.7
-        return calendar.label(draw.randint(-2, 9)) if is_period else draw.choice(_TEXTS)
+        text = calendar.label(draw.randint(-2, 9)) if is_period else draw.choice(_TEXTS)
+        # A sheet reads a system that the problem lacks as the catalog's, whose ids are in lower case.
+        return "b200" if rule_of(field).refers_to == rules.REFERENCE_SYSTEM and text != text.lower() else text
     if field.type == field.TYPE_DOUBLE:
         (any_bits,) = struct.unpack("d", struct.pack("Q", draw.getrandbits(62)))
         return draw.choice((draw.choice(_NUMBERS), draw.uniform(0, 1e6), any_bits))

@@ -89,7 +89,10 @@ def test_a_damaged_saved_plan_does_no_harm(problem, change):
     ),
 )
 def test_a_study_hands_over_a_cheaper_plan_and_no_other(study, kind, problem, fields):
-    weak, cheapest = rushed(problem), best(problem)
+    # With scenarios, a search that is stopped at once has no plan, so the weak one is made for dear racks.
+    dear = problem | {"systems": [rack(unit_price=1e9)]}
+    weak = _from(best(dear), problem, cancel=stopped()) if "uncertainty" in problem else rushed(problem)
+    cheapest = best(problem)
     plan = study(kind(problem=message(problem), plan=weak, **fields)).plan
     assert (plan.summary, plan.cheaper_plan.summary.objective) == (weak.summary, cheapest.summary.objective)
     assert _from(plan, problem, cancel=stopped()).summary.objective == cheapest.summary.objective
