@@ -35,8 +35,14 @@ def stopped():
 
 
 def rushed(problem=PROBLEM):
-    """The plan of a search that was stopped before it began."""
-    return solver.plan(message(problem), cancel=stopped())
+    """The plan of a search that was stopped as it began."""
+    cancel = threading.Event()
+
+    def stop_the_search(progress):
+        if progress.phase == v1.Phase.PHASE_SEARCHING:
+            cancel.set()
+
+    return solver.plan(message(problem), cancel=cancel, on_progress=stop_the_search)
 
 
 def run(line):

@@ -294,11 +294,8 @@ def test_each_reason_and_alternative_holds_when_it_is_planned_afresh(seed):
         assert not solver.validate(changed).errors
         if value.HasField("saving"):
             variant = value.variant
-            assert (
-                variant.least_difference - slack
-                <= _optimum(changed) - base
-                <= variant.greatest_difference + slack
-            )
+            difference = _optimum(changed) - base + variant.later_difference
+            assert variant.least_difference - slack <= difference <= variant.greatest_difference + slack
     found = find_alternatives(FindAlternativesRequest(problem=problem, plan=plan, within=0.1))
     for row, other in zip(found.plan.alternatives, found.variants, strict=True):
         if row.HasField("variant"):
