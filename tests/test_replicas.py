@@ -67,10 +67,7 @@ def _seeded(seed):
 
 
 @pytest.mark.parametrize("seed", first(2, range(60)))
-def test_the_search_the_exported_model_and_evaluate_agree(seed, request):
-    if seed == 13:
-        reason = "With a menu and unserved demand, a plan can be priced under the model's optimum."
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_the_search_the_exported_model_and_evaluate_agree(seed):
     problem = _seeded(seed)
     plan, optimum = solve(problem), exported_optimum(problem)
     assert plan.status == (INFEASIBLE if optimum is None else OPTIMAL)

@@ -44,10 +44,7 @@ def _rolls_exactly(problem, plan=None):
 
 
 @pytest.mark.parametrize("seed", first(1, range(28)))
-def test_the_rest_of_a_plan_costs_the_same_after_rolling(seed, request):
-    if seed in (18, 22):
-        reason = "A roll can move the residual value where a colocation hall is left."
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_the_rest_of_a_plan_costs_the_same_after_rolling(seed):
     make = (partial(deal_problem, periods=3), tiny, partial(deal_problem, periods=4), varied)[seed % 4]
     for attempt in range(seed, 10_000, 100):
         problem = make(attempt)
@@ -284,5 +281,10 @@ def test_seasonal_demand_goes_on_from_the_same_season():
     problem = paper([10, 30, 10, 10, 12, 36, 12, 12], sites=[], cloud_offers=cloud())
     rolled = roll(problem, best(problem), to="2027-Q3").problem
     assert list(rolled.workloads[0].demand) == [10, 10, 12, 36, 12, 12, 14, 42]
-    rest = roll(problem, best(problem), to="2028-Q2", keep_end=True).problem  # Less than a year is left.
-    assert not resolved(rest).workloads[0].seasonal
+
+
+def test_the_seasons_outlast_a_horizon_of_under_a_year():
+    forecast = work([10, 30, 10, 20], peak_demand=[20, 30, 10, 20], seasonal=True)
+    problem = paper(periods=4, workloads=forecast, finance={"terminal_value": REMAINING_LIFE})
+    (workload,) = _rolls_exactly(problem)[-1].workloads
+    assert (workload.past_demand, workload.past_peak_demand) == ([10, 30, 10], [20, 30, 10])

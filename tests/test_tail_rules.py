@@ -5,6 +5,7 @@ Unless a test says otherwise a rack lasts a year, so its annuity is 250 a quarte
 
 import pytest
 
+from fleetplan import solver
 from fleetplan.v1 import TailSource
 from tests.futures import future, over
 from tests.pricing import order, priced
@@ -15,6 +16,7 @@ from tests.problems import (
     bought,
     cloud,
     hall,
+    message,
     owned,
     paper,
     quote,
@@ -552,3 +554,28 @@ def test_undated_units_serve_on_for_their_own_systems_life():
 def test_demand_that_is_still_falling_at_the_end_is_queried(demand, stated, warned):
     problem = paper(demand, workloads=work(demand, **stated), finance={"terminal_value": REMAINING_LIFE})
     assert ("DEMAND_FALLING" in rows(best(problem).warnings, "code")) == warned
+
+
+def test_a_stated_rate_of_fall_goes_on_after_the_horizon():
+    def residual_value(**later):
+        falling = work(40, growth_per_year=-0.75, **later)
+        return best(_valued(systems=TWO_YEARS, workloads=falling)).summary.terminal_value
+
+    assert residual_value() == residual_value(later_growth=[-0.75] * 5) < residual_value(later_growth=[0])
+
+
+@pytest.mark.parametrize(
+    ("stated", "field"),
+    [
+        ({"seasonal": True, "past_demand": [10, 10]}, "seasonal"),
+        ({"past_demand": [10, 10, 10]}, "past_demand"),
+        ({"seasonal": True, "past_demand": [10, 10, 10], "past_peak_demand": [10]}, "past_peak_demand"),
+        (
+            {"seasonal": True, "past_demand": [10, 10, 10], "past_peak_demand": [10, 9, 10]},
+            "past_peak_demand",
+        ),
+    ],
+)
+def test_past_demand_must_complete_a_seasonal_year(stated, field):
+    errors = solver.validate(message(paper(periods=1, workloads=work(**stated)))).errors
+    assert rows(errors, "field") == [f"problem.workloads[0].{field}"]

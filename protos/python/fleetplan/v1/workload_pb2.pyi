@@ -187,6 +187,8 @@ class Workload(_message.Message):
     LATER_DEMAND_FIELD_NUMBER: _builtins.int
     LATER_GROWTH_FIELD_NUMBER: _builtins.int
     SEASONAL_FIELD_NUMBER: _builtins.int
+    PAST_DEMAND_FIELD_NUMBER: _builtins.int
+    PAST_PEAK_DEMAND_FIELD_NUMBER: _builtins.int
     REPLICA_SIZES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
@@ -347,7 +349,21 @@ class Workload(_message.Message):
     @_builtins.property
     def later_growth(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In place of `later_demand`, the growth of demand in each year after the horizon. It then stops.
-        Unit: fraction. Default: none. Range: -1 to 20. At most 5 values.
+        Unit: fraction. Default: a negative `growth_per_year` for five years, or else none.
+        Range: -1 to 20. At most 5 values.
+        """
+
+    @_builtins.property
+    def past_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For a seasonal workload whose horizon is under a year, the mean rate in the periods just before
+        it, oldest first. They complete the year that repeats. `roll` writes them.
+        Unit: demand. Range: 0 to 1e18. At most 11 values.
+        """
+
+    @_builtins.property
+    def past_peak_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The peak in each of those periods.
+        Unit: demand. Default: the same as `past_demand`. Range: 0 to 1e18. At most 11 values.
         """
 
     @_builtins.property
@@ -390,11 +406,13 @@ class Workload(_message.Message):
         later_demand: _abc.Iterable[_builtins.float] | None = ...,
         later_growth: _abc.Iterable[_builtins.float] | None = ...,
         seasonal: _builtins.bool | None = ...,
+        past_demand: _abc.Iterable[_builtins.float] | None = ...,
+        past_peak_demand: _abc.Iterable[_builtins.float] | None = ...,
         replica_sizes: _abc.Iterable[Global___ReplicaSize] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "seasonal", b"seasonal", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "replica_sizes", b"replica_sizes", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "past_demand", b"past_demand", "past_peak_demand", b"past_peak_demand", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "replica_sizes", b"replica_sizes", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015

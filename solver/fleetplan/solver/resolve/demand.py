@@ -6,8 +6,10 @@ from itertools import pairwise
 from fleetplan.solver.resolve.filler import Filler
 from fleetplan.v1 import Problem, Workload
 from fleetplan.v1.periods import Calendar
+from fleetplan.v1.words import percent
 
 _LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
+_YEARS_OF_FALL = 5  # As many as `later_growth` holds.
 
 
 def fill_demand(problem: Problem, filler: Filler) -> None:
@@ -19,6 +21,9 @@ def fill_demand(problem: Problem, filler: Filler) -> None:
         elif not workload.growth_per_year > 0:  # A rising workload's peak waits for the calendar.
             shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
             filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
+        if workload.past_demand:
+            shown = "the same as past demand"
+            filler.fill(workload, "past_peak_demand", workload.past_demand, path, workload.id, shown=shown)
         for name in ("target_utilization", "spike_buffer"):
             filler.fill(workload, name, getattr(problem.policy, name), path, workload.id)
         if workload.HasField("unserved_cost_per_demand_hour"):
@@ -46,6 +51,8 @@ def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             )
         elif workload.growth_per_year > 0:
             _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
+        elif workload.growth_per_year < 0 and not workload.later_demand:
+            _fill_later_fall(workload, f"problem.workloads[{index}]", filler)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
         if _has_seasons(workload, calendar):
@@ -61,6 +68,13 @@ def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, filler:
         shown += ", at the top of its daily shape"
     peak = [demand * factor for demand in workload.demand]
     filler.fill(workload, "peak_demand", peak, path, workload.id, shown=shown)
+
+
+def _fill_later_fall(workload: Workload, path: str, filler: Filler) -> None:
+    """To stop growth at the horizon's end is cautious. To stop a fall there would buy for work that goes."""
+    shown = f"demand goes on falling {percent(-workload.growth_per_year)} a year, for {_YEARS_OF_FALL} years"
+    fall = [workload.growth_per_year] * _YEARS_OF_FALL
+    filler.fill(workload, "later_growth", fall, path, workload.id, shown=shown)
 
 
 def _grow(workload: Workload, calendar: Calendar) -> None:

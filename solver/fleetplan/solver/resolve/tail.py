@@ -71,8 +71,11 @@ def _later_demand(inputs: Inputs, workload: Workload, periods: int) -> tuple[Flo
     per_year = 12 // inputs.months
     repeated = per_year if workload.seasonal else 1
     mean, peak = (
-        np.broadcast_to(list(series), inputs.horizon)[-repeated:]
-        for series in (workload.demand, workload.peak_demand)
+        np.append(past, np.broadcast_to(list(series), inputs.horizon))[-repeated:]
+        for past, series in (
+            (workload.past_demand, workload.demand),
+            (workload.past_peak_demand, workload.peak_demand),
+        )
     )
     year = np.arange(periods) // per_year
     if workload.later_demand:

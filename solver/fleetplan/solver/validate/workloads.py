@@ -16,6 +16,8 @@ _NOT_FOR_RUNS = (
     "later_demand",
     "later_growth",
     "seasonal",
+    "past_demand",
+    "past_peak_demand",
     "replica_sizes",
 )
 
@@ -28,7 +30,8 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
         _check_run(workload, path, findings)
     else:
         _check_demand(workload, path, findings)
-        _check_later_demand(workload, path, calendar, findings)
+        _check_later_demand(workload, path, findings)
+        _check_seasons(workload, path, calendar, findings)
         check_peak(workload, path, calendar, findings)
 
 
@@ -133,15 +136,31 @@ def _check_demand(workload: Workload, path: str, findings: Findings) -> None:
             findings.add("OUT_OF_RANGE", f"{path}.daily_shape", "It is 0 all day. Give some hour a share.")
 
 
-def _check_later_demand(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+def _check_later_demand(workload: Workload, path: str, findings: Findings) -> None:
     if workload.later_demand and workload.later_growth:
         description = (
             "Each says what demand is after the horizon. Give later_demand or later_growth, not both."
         )
         findings.add("CONTRADICTION", f"{path}.later_growth", description)
-    if workload.seasonal and calendar and calendar.periods * calendar.months < 12:
-        description = "The horizon has no whole year to repeat. Lengthen it to a year, or remove this."
+
+
+def _check_seasons(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
+    means, peaks = workload.past_demand, workload.past_peak_demand
+    if workload.seasonal and calendar and (len(means) + calendar.periods) * calendar.months < 12:
+        description = (
+            "The horizon has no whole year to repeat. Lengthen it to a year, give the periods before it "
+            "in past_demand, or remove this."
+        )
         findings.add("CONTRADICTION", f"{path}.seasonal", description)
+    if means and not workload.seasonal:
+        description = "Only a seasonal workload uses this. Set seasonal, or remove it."
+        findings.add("CONTRADICTION", f"{path}.past_demand", description)
+    if peaks and len(peaks) != len(means):
+        description = f"Give one for each value of past_demand, which has {len(means)}, or leave it out."
+        findings.add("WRONG_LENGTH", f"{path}.past_peak_demand", description)
+    elif any(peak < mean for peak, mean in zip(peaks, means, strict=False)):
+        description = "A peak is below its mean in past_demand. Raise the peak, or leave these out."
+        findings.add("CONTRADICTION", f"{path}.past_peak_demand", description)
 
 
 def check_peak(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:

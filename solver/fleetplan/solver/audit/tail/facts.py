@@ -69,10 +69,9 @@ class TailFacts(Facts):
 class _Demand:
     def __init__(self, facts: Facts, workload: Workload) -> None:
         self._workload, self._per_year = workload, facts.wait(12)
-        repeated = facts.periods[-self._per_year if workload.seasonal else -1 :]
-        self._pattern = [
-            (at(workload.demand, period), at(workload.peak_demand, period)) for period in repeated
-        ]
+        known = list(zip(workload.past_demand, workload.past_peak_demand, strict=True))
+        known += [(at(workload.demand, period), at(workload.peak_demand, period)) for period in facts.periods]
+        self._pattern = known[-self._per_year if workload.seasonal else -1 :]
         self._level = math.fsum(mean for mean, _ in self._pattern) / len(self._pattern)
 
     def after(self, periods: int) -> tuple[float, float]:

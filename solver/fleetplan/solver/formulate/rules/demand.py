@@ -101,8 +101,9 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     """Demand goes unserved only once the buffer is full. `sheds` is 1 where it does, and otherwise 0.
 
     unserved[w, b, t] <= demand[w, b, t] * sheds[w, b, t]                            (GPUs)
-    sum over pools with a price of (active - carried) <= (required - demand) * (1 - sheds[w, b, t])
+    sum over pools with a price of (active - carried) - rounded <= most * (1 - sheds[w, b, t])
 
+    `rounded` is what whole replicas lose of `active`, and can carry nothing.
     The prices see to that alone where unserved demand costs more than missing buffer and serving together,
     unless a budget caps what serving may cost.
     """
@@ -114,10 +115,10 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     sheds = model.add_columns("sheds", service.axes, Role.COUNT, wanted)
     model.require("shed", service.axes, service.unserved - sheds * service.demand, where=wanted)
     unused = ((traffic.buffer - traffic.overflow) * (price > 0)[..., None, None]).sum(1)
-    buffer = service.required - service.demand
-    model.require(
-        "buffer_full", service.axes, unused + sheds * buffer - Linear.constant(buffer), where=wanted
-    )
+    replicas = service.replicas
+    unused -= (service.active - replicas.capacity) * replicas.applies
+    most = np.where(replicas.applies, model.most(replicas.capacity), service.required - service.demand)
+    model.require("buffer_full", service.axes, unused + sheds * most - Linear.constant(most), where=wanted)
 
 
 def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:

@@ -1,7 +1,9 @@
 """Growth, software gains, and the progress of training runs."""
 
+from collections.abc import Sequence
+
 from fleetplan.solver.studies.cycle.roll.step import Step
-from fleetplan.solver.studies.cycle.series import drop_rows, grown, tidy
+from fleetplan.solver.studies.cycle.series import drop_rows, grown, tidy, value_in
 from fleetplan.v1 import Workload
 from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import percent
@@ -39,19 +41,25 @@ def carry_workloads(step: Step) -> None:
 
 def _carry_later_demand(step: Step) -> None:
     """Seasons that were read from demand stay, though fewer than two years of it may be left."""
-    has_a_year = step.periods * step.calendar.months >= 12
+    missing = max(12 // step.calendar.months - step.periods, 0)  # Of the year that repeats.
     for row, filled in step.pairs("workloads"):
-        if filled.seasonal and has_a_year:
+        if filled.seasonal:
             row.seasonal = True
-        elif filled.seasonal:
-            row.ClearField("seasonal")
-            step.notes.append(
-                f"Less than a year is left, so {row.id}'s last period goes on after the horizon, "
-                "and not its seasons."
-            )
+            row.past_demand[:] = _latest(filled.past_demand, filled.demand, step.now, missing)
+            row.past_peak_demand[:] = _latest(filled.past_peak_demand, filled.peak_demand, step.now, missing)
+            if row.past_peak_demand == row.past_demand:
+                row.ClearField("past_peak_demand")
+    short = (row.id for row in step.next.workloads if row.past_demand)
+    step.tell("Less than a year is left, so past_demand now holds the earlier seasons of {}.", short)
     if step.now + step.periods != step.calendar.periods:
         later = (row.id for row in step.next.workloads if row.later_demand or row.later_growth)
         step.tell("The horizon's end has moved, and so has the start of the later demand of {}.", later)
+
+
+def _latest(past: Sequence[float], series: Sequence[float], now: int, periods: int) -> list[float]:
+    """The values of so many periods just before `now`."""
+    known = [*past, *(tidy(value_in(series, period)) for period in range(now))]
+    return known[len(known) - periods :]
 
 
 def _goes_on(step: Step, workload: Workload, filled: Workload) -> bool:
