@@ -10,10 +10,13 @@ from fleetplan import solver
 from fleetplan.solver import explain_plan, find_alternatives, run_what_ifs
 from fleetplan.solver.audit import audit
 from fleetplan.solver.formulate import formulate
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
-from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.pipeline.start import Start, columns_near
 from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.search import Clock
+from fleetplan.solver.search.near import as_decided
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import (
     ExplainPlanRequest,
@@ -261,6 +264,22 @@ _CHANGES = (
     "cloud_offers[*].price_per_gpu_hour*=1.2",
     "systems[*].delivery_delay_months+=3",
 )
+
+
+@pytest.mark.parametrize("seed", first(2, range(9)))
+def test_a_plan_that_is_a_start_keeps_its_cost_whatever_its_tail_builds(seed):
+    candidate = hall(id="new", build={"cost": 5000, "service_life_months": 24})
+    growing = paper(
+        sites=[hall(it_power_kw=100), candidate],
+        workloads=work(later_demand=[30]),
+        cloud_offers=cloud(),
+        finance={"terminal_value": REMAINING_LIFE},
+    )
+    problem = message(deal_problem(seed, periods=3) if seed else growing)
+    plan, formulation = best(problem), formulate(Inputs(_fill(problem)))
+    assert seed or plan.tail.builds
+    x = in_own_thread(as_decided, formulation.matrix, columns_near(formulation, plan), Clock())
+    assert formulation.matrix.cost @ x == pytest.approx(plan.summary.objective, rel=1e-5)
 
 
 def _optimum(problem):

@@ -1,26 +1,33 @@
 """The default search, against models and solvers that share none of its shortcuts."""
 
 import datetime
+import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 from dataclasses import replace
 from random import Random
 
 import highspy
 import numpy as np
 import pytest
+from scipy import sparse
 
 from benchmarks.measure import measure
 from benchmarks.problems import KINDS, Kind, generate
 from fleetplan import solver
 from fleetplan.solver.formulate import formulate
+from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock, Goal, Verdict, fast, search
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.fast import tree
+from fleetplan.solver.search.fast import root
+from fleetplan.solver.search.fast.dive import Dive
+from fleetplan.solver.search.fast.gates import Gates
+from fleetplan.solver.search.fast.lp import WarmLp
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.running_totals import RunningTotals
-from fleetplan.solver.search.watch import Best
+from fleetplan.solver.search.fast.tree import Tree
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
 from tests import brute_force, plain
 from tests.generate import tiny, unvalued
@@ -85,16 +92,68 @@ def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
     assert found == pytest.approx(brute_force.optimum(tiny(seed)), rel=1e-6)
 
 
+def grown_tree(matrix, work, *, thorough=True):
+    def grow():
+        reduction = Reduction(matrix, matrix.hints)
+        lp = WarmLp(reduction.small, Clock())
+        tree = Tree(reduction, lp, lp.solve(), thorough=thorough)
+        tree.grow(work, math.inf, math.inf)
+        return tree
+
+    return in_own_thread(grow)
+
+
+@pytest.mark.parametrize("seed", first(2, range(10, 20)))
+def test_branching_on_tallies_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(fast.tree, "_MOST_NODES_CUT", 0)
+    matrix = matrix_of(lumpy(seed, monkeypatch))
+    on_gates, on_tallies = (grown_tree(matrix, 20_000, thorough=each).bound for each in (False, True))
+    optimum = search(matrix, highs.solve, Goal(0), Clock()).objective
+    assert on_gates + 0.3 * (optimum - on_gates) < on_tallies <= optimum * (1 + 1e-7)
+
+
+def test_the_interior_point_basis_is_optimal_for_the_lots_themselves(monkeypatch):
+    def solved():
+        lp = root.root_lp(reduction.small, reduction.hints.adds_to_last, Clock())
+        return lp.solve(), lp.work
+
+    matrix = matrix_of(generate("small", 2))
+    reduction = Reduction(matrix, matrix.hints)
+    optimum, work = in_own_thread(solved)
+    monkeypatch.setattr(root, "MANY_ROWS", 0)
+    from_basis, little_work = in_own_thread(solved)
+    assert (from_basis, little_work < work / 10) == (pytest.approx(optimum, rel=1e-9), True)
+
+
+def test_a_gate_with_next_to_nothing_at_stake_is_still_found():
+    matrix = Matrix(
+        sparse.csr_array((0, 4)),
+        *np.zeros((2, 0)),
+        cost=np.array([1e9, 1e9, 0, 0]),
+        lower=np.zeros(4),
+        upper=np.ones(4),
+        role=np.full(4, Role.GATE),
+        period=np.array([0, 1, 0, 1]),
+    )
+    assert Gates(matrix).pivots(np.array([0.3, 0.7, 0, 1 - 2e-6])).tolist() in ([0, 3], [1, 3])
+
+
+@pytest.mark.parametrize("slowed", first(1, [Tree, Dive]))
+def test_the_plan_is_the_same_whichever_core_is_the_quicker(slowed, monkeypatch):
+    def planned():
+        return solver.plan(generate("small", 3), SolveOptions(relative_gap=0.002))
+
+    usual, name = planned(), "grow" if slowed is Tree else "round_gates"
+    run = getattr(slowed, name)
+    monkeypatch.setattr(slowed, name, lambda *arguments: time.sleep(0.2) or run(*arguments))
+    assert planned() == usual
+
+
 def test_cuts_lift_the_bound_and_spare_the_optimum(monkeypatch):
     lifted = 0
     for seed in range(10, 16):
         matrix = matrix_of(lumpy(seed, monkeypatch))
-        optimum = search(matrix, highs.solve, Goal(0), Clock())
-        grown = tree.Tree(
-            Reduction(matrix, matrix.hints), 0, Clock(), Best(matrix, lambda *_: None), thorough=True
-        )
-        with ThreadPoolExecutor(1) as own_thread:  # As `search` does, for the sake of HiGHS's thread count.
-            own_thread.submit(grown.grow).result()
+        optimum, grown = search(matrix, highs.solve, Goal(0), Clock()), grown_tree(matrix, 2000)
         rows, upper = grown.cuts()
         assert (rows @ optimum.x <= upper + 1e-5).all()
         loose, tight = (
@@ -138,8 +197,8 @@ def test_with_no_time_to_search_there_is_still_a_sound_plan_and_a_true_gap():
 
 
 def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(monkeypatch):
-    cancel, run = threading.Event(), tree.Dive.round_lots
-    monkeypatch.setattr(tree.Dive, "round_lots", lambda *arguments: cancel.set() or run(*arguments))
+    cancel, run = threading.Event(), Dive.round_lots
+    monkeypatch.setattr(Dive, "round_lots", lambda *arguments: cancel.set() or run(*arguments))
     plan = solver.plan(generate("medium", 6), cancel=cancel)
     assert (plan.status in UNFINISHED, plan.stop_reason) == (True, StopReason.STOP_REASON_STOPPED)
     assert plan.orders
@@ -153,7 +212,7 @@ def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
         raise fast.LostError
 
     matrix = matrix_of(generate("tiny", 1))
-    monkeypatch.setattr(tree.WarmLp, "solve", lose)
+    monkeypatch.setattr(WarmLp, "solve", lose)
     outcome = search(matrix, fast.solve, Goal(0), Clock())
     assert outcome.verdict == Verdict.SOLVED
     assert outcome.objective == pytest.approx(search(matrix, highs.solve, Goal(0), Clock()).objective)

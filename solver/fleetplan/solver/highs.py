@@ -1,6 +1,8 @@
 """Hands a matrix to HiGHS."""
 
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import highspy
 import numpy as np
@@ -8,7 +10,9 @@ import numpy as np
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
 
+Result = TypeVar("Result")
 Status = highspy.HighsModelStatus
+BASIC = highspy.HighsBasisStatus.kBasic
 INFEASIBLE = (Status.kInfeasible, Status.kUnboundedOrInfeasible)  # No matrix here is unbounded.
 STOPPED = (Status.kTimeLimit, Status.kInterrupt, Status.kSolutionLimit, Status.kIterationLimit)
 # For a small MIP that is one of many, and need not be solved to the end.
@@ -55,3 +59,12 @@ def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float 
 
 def has_solution(highs: Any) -> bool:
     return bool(highs.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible)
+
+
+def in_own_thread(work: Callable[..., Result], *arguments: Any) -> Result:
+    """The result of work that calls HiGHS.
+
+    HiGHS fixes its number of threads once for each calling thread, and the caller's may be set otherwise.
+    """
+    with ThreadPoolExecutor(1) as own_thread:
+        return own_thread.submit(work, *arguments).result()

@@ -357,7 +357,7 @@ class Workload(_message.Message):
     def past_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """For a seasonal workload whose horizon is under a year, the mean rate in the periods just before
         it, oldest first. They complete the year that repeats. `roll` writes them.
-        Unit: demand. Range: 0 to 1e18. At most 11 values.
+        Unit: demand. Default: none. Range: 0 to 1e18. At most 11 values.
         """
 
     @_builtins.property

@@ -5,7 +5,6 @@ as cheap, so it goes through the periods in turn, and takes the one that moves t
 they were the period before. Where workloads have menus of sizes, replicas of those are placed last.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from fleetplan.solver.evaluate.replicas import with_replicas
 from fleetplan.solver.evaluate.spread import Shares, Spreader
 from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.formulate.operations import Operations
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
 
 _NO_SHARE = 1e-12
@@ -31,9 +31,7 @@ class Allocation:
 
 def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
     """None if the decisions cannot serve what must be served. `hint` has replicas that may fit them."""
-    # HiGHS fixes its number of threads once for each calling thread. The caller's may be set otherwise.
-    with ThreadPoolExecutor(1) as own_thread:
-        return own_thread.submit(_allocate, formulation, decisions, hint).result()
+    return in_own_thread(_allocate, formulation, decisions, hint)
 
 
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:

@@ -56,6 +56,10 @@ class Fleet(Operations):
         model.tally(by_system)
         model.tally(by_system.group(self.pools.of_site, len(self.pools), axis=1))
         model.tally(serving.sum(1))
+        sizes, size_of = np.unique(inputs.gpus_per_unit, return_inverse=True)
+        by_size = by_system.group(size_of, len(sizes))  # Racks of any kind compete for the same room.
+        for tally in (by_system.sum(1), by_size, by_size.sum(1)):
+            model.tally(tally)
 
         self.signed, self.existing = SignedOrders(model, inputs), Existing(model, inputs)
         self.discounts = Discounts(model, inputs, bought, self.signed)

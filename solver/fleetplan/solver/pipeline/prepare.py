@@ -15,7 +15,8 @@ from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.resolve.rates import fill_rates
 from fleetplan.solver.sampling import draw_scenarios
 from fleetplan.solver.search.backends import name_errors
-from fleetplan.solver.search.stopping import OutOfTimeError, TimeCheck
+from fleetplan.solver.search.stopping import TimeCheck
+from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.solver.sizing import Sizing
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings

@@ -26,7 +26,7 @@ from fleetplan.solver.pipeline.timing import Timetable, reason_of
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.search.stopping import OutOfTimeError
+from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
 from fleetplan.v1.words import count
 

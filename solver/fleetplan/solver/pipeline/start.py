@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy import sparse
@@ -28,10 +29,21 @@ class Start:
     bound: float = -math.inf  # A bound on the new problem that is already proven.
 
 
+_IN_USE: WeakValueDictionary[bytes, Formulation] = WeakValueDictionary()
+
+
+def plain_formulation(inputs: Inputs) -> Formulation:
+    """The problem's own model. The steps of a study share one, for as long as any of them holds it."""
+    key = inputs.problem.SerializeToString(deterministic=True)
+    if (formulation := _IN_USE.get(key)) is None:
+        formulation = _IN_USE[key] = formulate(inputs)
+    return formulation
+
+
 def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None) -> Formulation:
     """With room for what is to be held, which may be more than this problem has a use for."""
     if not start or not start.hold_periods:
-        return formulate(inputs, leeway)
+        return formulate(inputs, leeway) if leeway else plain_formulation(inputs)
     held = known_to(formulate(inputs, leeway, with_tail=False), start.plan)
     return formulate(inputs, replace(leeway or Leeway(), holding=held))
 

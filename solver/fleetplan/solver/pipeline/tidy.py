@@ -5,7 +5,6 @@ It has fewer kinds of system, signs later, and has fewer and larger orders, in t
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -15,6 +14,7 @@ from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.evaluate import decisions_of, evaluate
 from fleetplan.solver.evaluate.trim import trimmed
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.nearby import Nearby
@@ -42,10 +42,8 @@ def tidied(
     def simpler() -> Floats | None:
         return _Tidying(formulation, x, objective, clock).run(most, _SHARE_OF_GAP * gap * abs(objective))
 
-    # HiGHS fixes its number of threads once for each calling thread. The caller's may be set otherwise.
-    with ThreadPoolExecutor(1) as own_thread:
-        if (found := own_thread.submit(simpler).result()) is None:
-            return None
+    if (found := in_own_thread(simpler)) is None:
+        return None
     plan, violations = evaluate(formulation, decisions_of(formulation, trimmed(formulation, found)), bound)
     if violations or plan.summary.objective > most + 2 * _NOISE * abs(most):  # Its replicas may not fit.
         return None

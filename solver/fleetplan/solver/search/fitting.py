@@ -13,7 +13,8 @@ from fleetplan.solver.search.watch import Clock
 
 _TOLERANCE = 1e-7
 _AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
-_MARGINS_KEPT = (0.5, 0.75, 0.9)  # In each dive, the share of the margin that a batch of roundings must keep.
+# In each dive, the share of the margin that a batch of roundings must keep. The first is the quickest.
+_MARGINS_KEPT = (0.25, 0.5, 0.75, 0.9)
 
 
 def sizes_of(program: Matrix) -> Floats:
@@ -36,6 +37,11 @@ def fitted(program: Matrix, hint: Floats | None = None) -> Floats | None:
             return None
         x[useful] = np.where(small.role == Role.COUNT, np.round(found), found)
     return x
+
+
+def fits(program: Matrix, x: Floats) -> bool:
+    """Whether x is a solution as it stands."""
+    return bool((x <= program.upper).all() and (program.rows @ x <= program.row_upper + _TOLERANCE).all())
 
 
 def nearly_fitted(program: Matrix) -> Floats:

@@ -15,7 +15,7 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import Backend, highs
-from fleetplan.solver.search.fitting import fitted, nearly_fitted, sizes_of
+from fleetplan.solver.search.fitting import fits, fitted, nearly_fitted, sizes_of
 from fleetplan.solver.search.near import start_near
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
@@ -30,8 +30,8 @@ def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, bes
         return _from_near(backend, matrix, goal, clock, best)
     periods: set[int] = set()
     while True:
-        attempt = _Attempt(matrix, periods, clock, best)
-        verdict = attempt.solve(backend, goal)
+        attempt = _Attempt(matrix, periods, goal, clock, best)
+        verdict = attempt.solve(backend)
         if not attempt.failed or best.within(goal.gap) or (goal.quick and best.x is not None):
             return verdict
         if clock.expired():
@@ -47,19 +47,26 @@ def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best:
 
 
 class _Found(Best):
-    """The best of an attempt. Once that is given up, any gap will do, and so the default search stops."""
+    """The best of an attempt. Its gap must also cover what mending adds to the last solution fitted.
 
-    given_up = False
+    Where that is hopeless any gap will do, so the default search stops, and the next attempt can start.
+    """
+
+    mending = 0.0
+
+    def enough(self, gap: float) -> float:
+        return super().enough(gap) + self.mending
 
     def within(self, gap: float) -> bool:
-        return self.given_up or super().within(gap)
+        tolerable = max(gap * abs(self.objective), self.objective - self.bound) / 2
+        return self.mending == math.inf or self.mending > tolerable or super().within(gap)
 
 
 class _Attempt:
     """One search, with the lazy rows of some periods. Only solutions of the whole matrix reach `best`."""
 
-    def __init__(self, matrix: Matrix, periods: set[int], clock: Clock, best: Best) -> None:
-        self._matrix, self._clock, self._best = matrix, clock, best
+    def __init__(self, matrix: Matrix, periods: set[int], goal: Goal, clock: Clock, best: Best) -> None:
+        self._matrix, self._goal, self._clock, self._best = matrix, goal, clock, best
         self._posed = matrix.with_lazy_rows(periods)
         self._kept = np.flatnonzero(~self._posed.lazy)
         self._later = np.unique(matrix.period[self._posed.lazy]).tolist()  # The periods that are left out.
@@ -67,9 +74,11 @@ class _Attempt:
         self._found = _Found(self._program, self._heard)
         self._fitted = math.inf  # The objective of the last solution that was fitted.
         self.failed: set[int] = set()  # The periods in which that one had to be mended, or could not be.
+        known = goal.near if best.x is None else best.x
+        self._counts = np.zeros(len(matrix.cost)) if known is None else known  # Those that fitted last.
 
-    def solve(self, backend: Backend, goal: Goal) -> Verdict:
-        program, found, best = self._program, self._found, self._best
+    def solve(self, backend: Backend) -> Verdict:
+        program, goal, found, best = self._program, self._goal, self._found, self._best
         found.prove(best.bound)
         if best.x is not None:
             self._fitted = best.objective
@@ -82,9 +91,16 @@ class _Attempt:
             self._fit(found.x, found.objective)
         return verdict
 
-    def _heard(self, x: Floats | None, objective: float, bound: float) -> None:
+    def _heard(self, _: Floats | None, objective: float, bound: float) -> None:
+        """A solution is fitted once it could end the search, and before that if it saves much."""
         self._best.prove(bound)
-        if x is not None and objective + _WORTH_FITTING * abs(objective) < self._fitted:
+        if (x := self._found.x) is None or objective >= self._fitted:
+            return
+        gap, size = self._goal.gap, abs(objective)
+        worth = min(gap / 2, _WORTH_FITTING) if self.failed else _WORTH_FITTING
+        saves_much = objective + worth * size < self._fitted
+        could_end = objective + self._found.mending - bound <= gap * size
+        if could_end or (saves_much and (self._best.x is None or not self._goal.quick)):
             self._fit(x, objective)
 
     def _widened(self, x: Floats) -> Floats:
@@ -94,25 +110,26 @@ class _Attempt:
 
     def _fit(self, solution: Floats, objective: float) -> None:
         """Offer it with its lazy columns set, and with whatever has to be added for that."""
-        if self._found.given_up:
+        if self._found.mending == math.inf:
             return
         self._fitted, self.failed, x = objective, set(), self._widened(solution)
         is_sound, programs = True, self._matrix.lazy_programs(x)
         for period in self._later:
             now, program = programs[period]
             program = replace(program, cost=sizes_of(program))
-            if (counts := fitted(program)) is not None:
+            counts = self._counts[now] if fits(program, self._counts[now]) else fitted(program)
+            if counts is not None:
                 x[now] = counts
-            else:
-                self.failed.add(period)
-                is_sound = is_sound and (
-                    self._mend(x, period, now, nearly_fitted(program)) or self._mend(x, period, now, 0)
-                )
+                continue
+            self.failed.add(period)
+            if is_sound:
+                is_sound = self._mend(x, period, now, nearly_fitted(program)) or self._mend(x, period, now, 0)
                 programs = self._matrix.lazy_programs(x)
+        self._counts = x
         if is_sound:
             self._best.offer(x)
-        # Proving this attempt's gap could take all the time, and leave no plan at all.
-        self._found.given_up = self._best.x is None
+        # It is infinite with no plan at all, since proving this attempt's gap could take all the time.
+        self._found.mending = max(self._best.objective - objective, 0) if self.failed else 0
 
     def _mend(self, x: Floats, period: int, lazy: Ints, least: Floats | float) -> bool:
         """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x.

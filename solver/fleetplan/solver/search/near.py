@@ -15,10 +15,10 @@ from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.dive import STYLES, Dive
 from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError, WarmLp
+from fleetplan.solver.search.fast.lp import LostError, WarmLp
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.room import Room
-from fleetplan.solver.search.watch import Best, Clock, Goal
+from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError
 
 _RELUCTANCE = 0.1  # The share of a column's cost that it must save, for a repair to move it.
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins": False}
@@ -36,7 +36,7 @@ def start_near(matrix: Matrix, near: Floats, clock: Clock, best: Best) -> None:
 
 def as_decided(matrix: Matrix, near: Floats, clock: Clock) -> Floats | None:
     """A solution with the gates and lots of `near`, and the counts that it has, if one is easy to find."""
-    held = np.isin(matrix.role, (Role.GATE, Role.LOT)) | ((matrix.role == Role.COUNT) & (near > 0))
+    held = _decided(matrix) | ((matrix.role == Role.COUNT) & (near > 0))
     whole = np.clip(near.round(), matrix.lower, matrix.upper)
     if (abs(near - whole) > 1e-9)[held].any():
         return None
@@ -47,6 +47,11 @@ def as_decided(matrix: Matrix, near: Floats, clock: Clock) -> Floats | None:
     return found.x
 
 
+def _decided(matrix: Matrix) -> Bools:
+    """The lots, and the gates of their periods. Later gates only follow, and no plan states them."""
+    return np.isin(matrix.role, (Role.GATE, Role.LOT)) & (matrix.period < matrix.decision_periods)
+
+
 def _fixed(matrix: Matrix, x: Floats, columns: Bools) -> Matrix:
     return replace(matrix, lower=np.where(columns, x, matrix.lower), upper=np.where(columns, x, matrix.upper))
 
@@ -54,7 +59,7 @@ def _fixed(matrix: Matrix, x: Floats, columns: Bools) -> Matrix:
 def _mended(reduction: Reduction, near: Floats, clock: Clock) -> Floats | None:
     """Keep each decision that an LP which pays for every move leaves alone, and dive for the rest."""
     small, target = reduction.small, near[reduction.kept]
-    decided = np.isin(small.role, (Role.GATE, Role.LOT))
+    decided = _decided(small)
     reluctant = WarmLp(with_moves_priced(small, target, decided), clock)
     if reluctant.solve() == np.inf:
         return None

@@ -8,10 +8,10 @@ from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.fast.dive import Dive, Style
 from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError, WarmLp
+from fleetplan.solver.search.fast.lp import LostError, WarmLp
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.room import Room
-from fleetplan.solver.search.watch import Clock
+from fleetplan.solver.search.watch import Clock, OutOfTimeError
 
 _STYLE = Style(weighed=3, spread=1.5, chase=1)
 

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
-from fleetplan.solver.search.fast.lp import OutOfTimeError
-from fleetplan.solver.search.watch import Clock
-
-__all__ = ["OutOfTimeError", "TimeCheck", "in_time", "stop_event", "time_check"]
+from fleetplan.solver.search.watch import Clock, OutOfTimeError
 
 # Long work calls it between its steps. It raises OutOfTimeError if the work must be given up.
 TimeCheck: TypeAlias = Callable[[], None]

@@ -13,6 +13,10 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 
 
+class OutOfTimeError(Exception):
+    """The clock ran out."""
+
+
 @dataclass(frozen=True)
 class Clock:
     """Times are those of `time.monotonic`."""

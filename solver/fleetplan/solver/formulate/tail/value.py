@@ -1,7 +1,6 @@
 """The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
 
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -70,13 +69,11 @@ def cheapest_tail(program: Matrix) -> Floats:
             raise SolverError("The years after the horizon could not be solved.")
         return np.array(solver.getSolution().col_value)
 
-    # HiGHS fixes its number of threads once for each calling thread. The caller's may be set otherwise.
-    with ThreadPoolExecutor(1) as own_thread:
-        x = own_thread.submit(solve, program).result()
-        if len(whole := program.whole):
-            lower, upper = program.lower.copy(), program.upper.copy()
-            lower[whole] = upper[whole] = np.rint(x[whole])
-            x = own_thread.submit(solve, replace(program, lower=lower, upper=upper).relaxed()).result()
+    x = highs.in_own_thread(solve, program)
+    if len(whole := program.whole):
+        lower, upper = program.lower.copy(), program.upper.copy()
+        lower[whole] = upper[whole] = np.rint(x[whole])
+        x = highs.in_own_thread(solve, replace(program, lower=lower, upper=upper).relaxed())
     return np.asarray(np.clip(x, program.lower, program.upper))
 
 

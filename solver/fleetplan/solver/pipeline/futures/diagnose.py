@@ -18,7 +18,8 @@ from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.futures.apart import side_by_side
 from fleetplan.solver.search.futures.solve import over_futures
-from fleetplan.solver.search.stopping import OutOfTimeError, time_check
+from fleetplan.solver.search.stopping import time_check
+from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario, SolveOptions
 from fleetplan.v1.words import listing, quoted
 

@@ -28,7 +28,8 @@ from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.futures.apart import Apart
 from fleetplan.solver.search.futures.solve import over_futures
 from fleetplan.solver.search.futures.tree import GAP_SHARES
-from fleetplan.solver.search.stopping import OutOfTimeError, in_time, time_check
+from fleetplan.solver.search.stopping import in_time, time_check
+from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 

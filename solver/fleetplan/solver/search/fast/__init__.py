@@ -3,19 +3,18 @@
 Each step ends on a count, never on the clock, so a request that is not cut short always gets the same plan.
 The search stops at the first step after which the gap is proven:
 
-1. `tree`: branch on the gates alone, with cuts, and dive for plans, whose `counts` are then made whole.
-   Where dives fail, a small MIP looks `between` the dive and the LP.
-2. `polish`: improve the best plan, a window of periods at a time.
-3. The full MIP, in running totals, from that plan, on the gates that the tree left undecided.
+1. The `root` LP.
+2. `rounds` on two cores. On one, the `tree` lifts the bound by branch and cut, on gates and then on
+   `tallies`. On the other, `dives` from the tree's nodes find plans, and `polish` improves them.
+3. The full MIP, in running totals, from the best plan, on the gates that the tree left undecided.
 
-A quick search dives and polishes less, and leaves out step 3 unless the matrix is small or it has no plan.
+A quick search has only a few rounds, and leaves out step 3 unless the matrix is small or it has no plan.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,18 +24,18 @@ from fleetplan.solver.highs import LEAN
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.counts import Counts
-from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError
-from fleetplan.solver.search.fast.polish import polished
+from fleetplan.solver.search.fast.lp import LostError
 from fleetplan.solver.search.fast.reduce import Reduction
+from fleetplan.solver.search.fast.root import root_lp
+from fleetplan.solver.search.fast.rounds import Rounds
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.fast.tree import Tree
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError, Verdict
 
 _FEW_COLUMNS = 60  # With fewer integer columns, the full MIP is quicker than any heuristic.
 EXACT_UP_TO = 100  # Integer columns. With no more, even a quick search gives the full MIP some nodes.
 _QUICK_NODES = 500
-_WORTH_A_DIVE = 0.012  # With counts, a dive seldom ends nearer to the bound than this.
-
+_QUICK_ROUNDS = 6
 
 # The full MIP starts from a good plan, so its time is better spent on the bound than on looking for others.
 _MIP_OPTIONS: dict[str, Any] = {
@@ -61,20 +60,17 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
 def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) -> Verdict:
     reduction = Reduction(matrix, hints)
     small = len(reduction.small.whole) <= _FEW_COLUMNS
-    tree = Tree(reduction, goal.gap, clock, best, thorough=not small)
-    if goal.quick and (matrix.role == Role.COUNT).any():  # Making them whole takes most of a dive's time.
-        tree.dive_above = _WORTH_A_DIVE
-    tree.grow()
-    if tree.bound == math.inf:
+    root = root_lp(reduction.small, reduction.hints.adds_to_last, clock)
+    if (value := root.solve()) == math.inf:
+        return Verdict.INFEASIBLE
+    best.prove(min(value, best.objective))
+    tree = Tree(reduction, root, value, thorough=not small)
+    if not best.within(goal.gap):
+        most = 1 if small else goal.passes * _QUICK_ROUNDS if goal.quick else math.inf
+        Rounds(reduction, tree, goal.gap, clock, best).run(root, most)
+    if best.x is None and tree.bound == math.inf:
         return Verdict.INFEASIBLE
     totals = RunningTotals(hints.adds_to_last)
-    if best.x is not None and not small and not best.within(goal.gap):
-        guide = totals.of(reduction.lift(tree.guide))
-        rounds = polished(totals.matrix(matrix), totals.of(best.x), guide, clock)
-        for x in islice(rounds, goal.passes * _quick_rounds(matrix) if goal.quick else None):
-            best.offer(totals.steps(x))
-            if best.within(goal.gap) or clock.expired():
-                break
     if best.within(goal.gap):
         return Verdict.SOLVED
     if clock.expired():
@@ -82,7 +78,8 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     if _done(goal, matrix, best):
         return Verdict.SOLVED
     lower, upper = matrix.lower.copy(), matrix.upper.copy()
-    lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided()
+    lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided(best.enough(goal.gap))
+    beyond = min(beyond, best.objective)
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
 
     if (fine := reduction.counted.fine).any():
@@ -98,11 +95,6 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
 
 def _done(goal: Goal, matrix: Matrix, best: Best) -> bool:
     return best.within(goal.gap) or (goal.quick and best.x is not None and len(matrix.whole) > EXACT_UP_TO)
-
-
-def _quick_rounds(matrix: Matrix) -> int:
-    """Enough for each period to be polished once."""
-    return (matrix.decision_periods + 1) // 2
 
 
 @dataclass(frozen=True, eq=False)

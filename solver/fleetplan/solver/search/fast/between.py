@@ -1,4 +1,4 @@
-"""Finds a plan between the LP's solution and the place where a dive ran aground."""
+"""Finds a plan between the LP's solution and the place where a dive failed."""
 
 from contextlib import suppress
 from dataclasses import replace

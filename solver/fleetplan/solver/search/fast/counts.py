@@ -15,9 +15,8 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.fast.lp import OutOfTimeError
 from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.watch import Best, Clock, Goal
+from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError
 
 _SMALL_LOTS = 9  # Times the smallest.
 _SLACK = 1e-4  # Of the objective, in each period.

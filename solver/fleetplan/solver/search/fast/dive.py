@@ -16,6 +16,9 @@ from fleetplan.solver.search.fast.running_totals import RunningTotals
 _MOST_TRIMS = 4
 _MOST_STEPS = 200
 _LONG_HORIZON = 48  # Periods
+_ROUGH_WINDOWS = 3
+_LARGE = 300_000  # Terms of the matrix. So many halls even out the faults of rough rounding.
+_MANY_AT_ONCE = 8  # Runs of gates
 _BATCH_LOSS = 2e-3  # The share of the objective that rounding gates unweighed may cost.
 
 
@@ -27,13 +30,11 @@ class Style:
     spread: float  # Lots within this ratio of each other are rounded in one pass over the periods.
     chase: int = 0  # In each stage, how many roundings may push their fraction to another of its columns.
     up_from: float = 0.5
-    windows: int = (
-        _LONG_HORIZON  # A longer horizon is rounded in this many windows, and not period by period.
-    )
+    is_rough: bool = False  # Whether a long or large problem is rounded a window of periods at a time.
 
 
 STYLES = (
-    Style(weighed=0, spread=1.5, up_from=0.4, windows=3),
+    Style(weighed=0, spread=1.5, up_from=0.4, is_rough=True),
     Style(weighed=4, spread=1.5, chase=2),
     Style(weighed=0, spread=3, up_from=0.25),
     Style(weighed=4, spread=1.01, chase=6),
@@ -49,7 +50,7 @@ class Dive:
         self.value = math.inf  # The LP's, as it stands.
 
     def round_lots(self, cutoff: float) -> Floats | None:
-        """After `round_gates`: a solution of the small matrix, unless it runs aground or passes `cutoff`."""
+        """After `round_gates`: a solution of the small matrix, unless it fails or passes `cutoff`."""
         lp = self._lp
         for stage in self._stages():
             if self.value >= cutoff:
@@ -62,24 +63,30 @@ class Dive:
         return lp.x if self.value < cutoff else None
 
     def round_gates(self) -> bool:
-        """False if it runs aground. While many runs are undecided, a share of them is rounded at once."""
+        """False if that fails. While many runs are undecided, all or a share of them are rounded at once."""
         lp = self._lp
         if not self._solve():
             return False
+        if len(self._gates.pivots(lp.x)) >= _MANY_AT_ONCE:
+            self._round_at_once(self._gates.columns)
         while len(pivots := self._gates.pivots(lp.x)):
-            batch = pivots[: len(pivots) // 4]
-            lower, upper = lp.lower[batch], lp.upper[batch]
-            if len(batch) > 1:
-                before, x = self.value, lp.x
-                self._fix(batch, np.round(lp.x[batch]))
-                if self._solve() and self.value <= before + _BATCH_LOSS * abs(before):
-                    continue
-                lp.bound(batch, lower, upper)
-                lp.x = x
+            if len(pivots) >= _MANY_AT_ONCE and self._round_at_once(pivots[: len(pivots) // 4]):
+                continue
             if not self._weigh(pivots[:1]):
                 return False
         self._fix(self._gates.columns, np.round(lp.x[self._gates.columns]))
         return True
+
+    def _round_at_once(self, gates: Ints) -> bool:
+        """Each to its nearer side, unless that costs too much."""
+        lp = self._lp
+        lower, upper = lp.lower[gates], lp.upper[gates]
+        self._fix(gates, np.round(lp.x[gates]))
+        if (value := lp.solve(self.value + _BATCH_LOSS * abs(self.value))) < math.inf:
+            self.value = value
+        else:
+            lp.bound(gates, lower, upper)
+        return value < math.inf
 
     def _stages(self) -> list[Ints]:
         matrix, lump = self._lp.matrix, self._reduction.hints.lump
@@ -91,8 +98,11 @@ class Dive:
             & (self._lp.lower < self._lp.upper)
             & ~self._reduction.counted.sizing[self._reduction.kept]
         )
-        periods = matrix.decision_periods
-        width = -(-periods // self._style.windows) if periods > _LONG_HORIZON else 1
+        periods, is_rough = matrix.decision_periods, self._style.is_rough
+        if is_rough and (periods > _LONG_HORIZON or matrix.rows.nnz > _LARGE):
+            width = -(-periods // _ROUGH_WINDOWS)
+        else:
+            width = -(-periods // _LONG_HORIZON)
         key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)

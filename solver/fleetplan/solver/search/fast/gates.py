@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Floats, Ints, ratio
 from fleetplan.solver.matrix import Matrix, Role
+
+MANY_RUNS = 4  # With this many undecided, the money at stake is no guide, and rounding them often fails.
 
 
 class Gates:
@@ -24,10 +26,10 @@ class Gates:
         """For each undecided run, the gate that halves the doubt. The runs with most at stake come first."""
         distance = np.abs(x[self.columns] - np.round(x[self.columns]))
         doubt = np.where(distance > 1e-6, distance * self._stake, 0)
-        by_run = np.bincount(self._run, doubt)
+        by_run = np.bincount(self._run, doubt).astype(float)
         runs = np.argsort(-by_run, kind="stable")[: np.count_nonzero(by_run)]
-        halfway = np.cumsum(by_run)[runs] - by_run[runs] / 2
-        return self.columns[np.searchsorted(np.cumsum(doubt), halfway)]
+        shares = np.cumsum(ratio(doubt, by_run[self._run], 0.0))  # Each undecided run adds 1.
+        return self.columns[np.searchsorted(shares, np.cumsum(by_run > 0)[runs] - 0.5)]
 
 
 def _savings_behind(matrix: Matrix) -> Floats:

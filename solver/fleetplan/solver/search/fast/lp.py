@@ -1,7 +1,9 @@
 """One linear program that stays warm while its bounds and rows change."""
 
 import math
+import threading
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,14 +11,13 @@ from scipy import sparse
 from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.watch import Clock
+from fleetplan.solver.search.watch import Clock, OutOfTimeError
 
+MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 _ITERATIONS_BETWEEN_CHECKS = 1000
 _MOST_ITERATIONS = 50  # For each row and column. Past that it is going round in circles.
-
-
-class OutOfTimeError(Exception):
-    """The clock ran out."""
+_WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
+_DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
 class LostError(Exception):
@@ -27,16 +28,46 @@ def fractional(values: Floats) -> Bools:
     return np.asarray(np.abs(values - np.round(values)) > 1e-6)
 
 
-class WarmLp:
-    """`matrix` keeps the columns' first bounds, and `lower` and `upper` are those in force."""
+class Basis(NamedTuple):
+    """Where the simplex method stood, in an LP that had so many rows."""
 
-    def __init__(self, matrix: Matrix, clock: Clock) -> None:
+    statuses: Any
+    rows: int
+
+
+class WarmLp:
+    """`matrix` keeps the first bounds, and `lower` and `upper` are the columns' bounds in force."""
+
+    def __init__(self, matrix: Matrix, clock: Clock, basis: Basis | None = None) -> None:
         self.matrix, self._clock = matrix, clock
         self.lower, self.upper = matrix.lower.copy(), matrix.upper.copy()
         self.x = matrix.lower
+        self.work = 0  # In iterations, which no clock affects.
         self._highs = highs.load(
             matrix, integer=False, presolve="off", simplex_iteration_limit=_ITERATIONS_BETWEEN_CHECKS
         )
+        self.halt = threading.Event()  # It ends a solve as the clock would, for a result that is not needed.
+        if basis:
+            self.start_from(basis)
+
+    def fork(self, basis: Basis) -> "WarmLp":
+        """A copy with the first bounds."""
+        return WarmLp(self.matrix, self._clock, basis)
+
+    def expect_jumps(self) -> None:
+        """Before its first solve: make it quick to start from another basis."""
+        if len(self.matrix.row_upper) <= MANY_ROWS:
+            self._highs.setOptionValue("simplex_dual_edge_weight_strategy", _DEVEX)
+
+    def basis(self) -> Basis:
+        return Basis(self._highs.getBasis(), len(self.matrix.row_upper))
+
+    def start_from(self, basis: Basis) -> None:
+        """The LP must have all the rows that it had then."""
+        statuses, rows = basis.statuses, len(self.matrix.row_upper)
+        if basis.rows < rows:
+            statuses.row_status = statuses.row_status[: basis.rows] + [highs.BASIC] * (rows - basis.rows)
+        self._highs.setBasis(statuses)
 
     def never_pause(self) -> None:
         """Look at the clock from inside the solver. On a large, degenerate LP, pauses undo its progress."""
@@ -55,9 +86,10 @@ class WarmLp:
         solver, started_afresh = self._highs, False
         solver.setOptionValue("objective_bound", cutoff)
         for _ in range(1 + _MOST_ITERATIONS * sum(self.matrix.rows.shape) // _ITERATIONS_BETWEEN_CHECKS):
-            if self._clock.expired():
+            if self.halt.is_set() or self._clock.expired():
                 raise OutOfTimeError
             solver.run()
+            self.work += _WORK_TO_START + solver.getInfoValue("simplex_iteration_count")[1]
             status = solver.getModelStatus()
             if status == highs.Status.kOptimal:
                 return float(solver.getObjectiveValue())
@@ -88,6 +120,18 @@ class WarmLp:
         self._highs.changeColsBounds(
             len(columns), columns.astype(np.int32), self.lower[columns], self.upper[columns]
         )
+
+    def limit(self, place: int, lower: float, upper: float) -> None:
+        """Narrow the first bounds of one place. The places are the columns, and then the rows."""
+        matrix, row = self.matrix, place - len(self.lower)
+        if row < 0:
+            self.bound(
+                np.array([place]), *np.clip([[lower], [upper]], matrix.lower[place], matrix.upper[place])
+            )
+        else:
+            self._highs.changeRowBounds(
+                row, max(lower, matrix.row_lower[row]), min(upper, matrix.row_upper[row])
+            )
 
     def add_rows(self, rows: sparse.csr_array, upper: Floats) -> None:
         starts, columns = rows.indptr[:-1].astype(np.int32), rows.indices.astype(np.int32)

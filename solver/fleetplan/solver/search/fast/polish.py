@@ -1,99 +1,78 @@
 """Improves a plan a few periods at a time, each window a small MIP around the plan and the LP's solution."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
-from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.matrix import FEW_COUNTS, Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.fast.reduce import TOLERANCE
+from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.watch import Best, Clock, Goal
 
-_WINDOW = 6  # Periods. Wider windows cost far more, and gain little.
-_FEW_LOTS = 120  # With no more columns of lots in use, a last window takes in the whole horizon.
-_MOST_PASSES = 4
-_WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last one saved.
+# In periods: a narrow window, and a wide one. The narrow gains most of what the wide does, in far less time.
+_WIDTHS, _WIDTHS_WITH_MANY_COUNTS = (3, 6), (1, 2)
+_WIDE_AT_A_TIME = 2
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 30}
 
 
-def polished(matrix: Matrix, x: Floats, guide: Floats, clock: Clock) -> Iterator[Floats]:
-    """The solution after each round. A round solves two windows that lie far apart, each on its own core.
+class Polish:
+    """It works in running totals, so a window leaves later periods alone. Each method gives better plans."""
 
-    The matrix is in running totals, so a window leaves later periods alone. Both changes are made if they
-    fit together, and otherwise the better.
-    """
-    matrix.rows.sum_duplicates()  # Or else SciPy would do it in place, from both threads at once.
-    with ThreadPoolExecutor(2) as cores:
-        for rounds, passes in _stages(matrix, x, guide):
-            for _ in range(passes):
-                before = matrix.cost @ x
-                for pair in rounds:
-                    changes = list(cores.map(partial(_best_change, matrix, x, guide, clock), pair))
-                    both = x + np.sum(changes, axis=0)
-                    x = (
-                        both
-                        if _holds(matrix, both)
-                        else x + min(changes, key=lambda change: matrix.cost @ change)
-                    )
-                    yield x
-                if before - matrix.cost @ x < _WORTH_ANOTHER_PASS * abs(before):
-                    break
+    def __init__(self, matrix: Matrix, hints: Hints, clock: Clock) -> None:
+        self._totals, self._clock = RunningTotals(hints.adds_to_last), clock
+        self._matrix = self._totals.matrix(matrix)
+        self._terms = abs(self._matrix.rows)
+        counts = np.bincount(matrix.period[matrix.role == Role.COUNT], minlength=1)
+        narrow, wide = _WIDTHS_WITH_MANY_COUNTS if counts.max() > FEW_COUNTS else _WIDTHS
+        self._narrow = _windows(matrix.decision_periods, narrow)
+        self._wide = cycle(_windows(matrix.decision_periods, wide))
 
+    def all_over(self, plan: Floats, guide: Floats) -> Iterator[Floats]:
+        """Once over the horizon, in narrow windows."""
+        return self._improved(plan, guide, self._narrow)
 
-def _stages(matrix: Matrix, x: Floats, guide: Floats) -> Iterator[tuple[list[list[range]], int]]:
-    """Rounds of windows, and how many times at most to go through them."""
-    end = matrix.decision_periods
-    if (matrix.role == Role.COUNT).any():  # Windows with counts are far harder, so narrow ones go first.
-        half = (end + 1) // 2
-        for width in (1, 2):
-            yield (
-                [[range(t, t + width) for t in range(first, end, half)] for first in range(half)],
-                _MOST_PASSES,
-            )
-    yield _pairs(end), 1
-    if end > _WINDOW and np.count_nonzero(_in_use(matrix, x, guide)) <= _FEW_LOTS:
-        yield [[range(end)]], 1
+    def in_depth(self, plan: Floats, guide: Floats) -> Iterator[Floats]:
+        """In the next few wide windows."""
+        return self._improved(plan, guide, list(islice(self._wide, _WIDE_AT_A_TIME)))
 
+    def _improved(self, plan: Floats, guide: Floats, windows: list[range]) -> Iterator[Floats]:
+        x, guide = self._totals.of(plan), self._totals.of(guide)
+        for window in windows:
+            if self._clock.expired():
+                return
+            found = self._best_in(window, x, guide)
+            if self._matrix.cost @ found < self._matrix.cost @ x:
+                x = found
+                yield self._totals.steps(x)
 
-def _pairs(end: int) -> list[list[range]]:
-    """Windows that overlap by half, the last periods first."""
-    windows = [range(last - _WINDOW, last) for last in range(end, min(_WINDOW // 2, end - 1), -_WINDOW // 2)]
-    half = (len(windows) + 1) // 2 if len(windows) > 3 else len(windows)
-    return [windows[first::half] for first in range(half)]
-
-
-def _in_use(matrix: Matrix, x: Floats, guide: Floats) -> Bools:
-    return np.asarray((matrix.role == Role.LOT) & (np.maximum(x, guide) > 1e-6))
-
-
-def _holds(matrix: Matrix, x: Floats) -> bool:
-    activity = matrix.rows @ x
-    excesses = (activity - matrix.row_upper, matrix.row_lower - activity, x - matrix.upper, matrix.lower - x)
-    return all(excess.max() <= TOLERANCE for excess in excesses)
-
-
-def _best_change(matrix: Matrix, x: Floats, guide: Floats, clock: Clock, window: range) -> Floats:
-    """The window's lots may move by one, and all that follows from them in the periods that they reach."""
-    lots = _in_use(matrix, x, guide) & np.isin(matrix.period, window)
-    follows, terms = np.isin(matrix.role, (Role.FLOW, Role.CEILING, Role.COUNT)), abs(matrix.rows)
-    reached = follows & ((terms @ lots) @ terms > 0)
-    free = np.flatnonzero(lots | (follows & np.isin(matrix.period, matrix.period[reached])))
-    change = np.zeros(len(x))
-    if lots.any():
+    def _best_in(self, window: range, x: Floats, guide: Floats) -> Floats:
+        """The window's lots may move by one. What follows from them is free, in the periods they reach."""
+        matrix = self._matrix
+        lots = (matrix.role == Role.LOT) & (np.maximum(x, guide) > 1e-6) & np.isin(matrix.period, window)
+        if not lots.any():
+            return x
+        follows = np.isin(matrix.role, (Role.FLOW, Role.CEILING, Role.COUNT))
+        reached = follows & ((self._terms @ lots) @ self._terms > 0)
+        free = np.flatnonzero(lots | (follows & np.isin(matrix.period, matrix.period[reached])))
         lower = np.where(lots, np.maximum(np.minimum(x, np.floor(guide)) - 1, matrix.lower), matrix.lower)
         upper = np.where(lots, np.minimum(np.maximum(x, np.ceil(guide)) + 1, matrix.upper), matrix.upper)
         part = replace(matrix, lower=lower, upper=upper).restricted(x, free)
-        best = Best(part, lambda *_: None)
+        best, found = Best(part, lambda *_: None), x.copy()
         best.offer(x[free])
         with suppress(SolverError):  # The plan stands without this window.
-            highs.solve(part, Goal(gap=1e-4), clock, best, **_OPTIONS)
-        change[free] = 0 if best.x is None else best.x - x[free]
-    return change
+            highs.solve(part, Goal(gap=1e-4), self._clock, best, **_OPTIONS)
+        found[free] = best.x
+        return found
+
+
+def _windows(end: int, width: int) -> list[range]:
+    """They overlap, and the last periods come first."""
+    step = (width + 1) // 2
+    return [range(last - width, last) for last in range(end, min(width - step, end - 1), -step)]

@@ -1,3 +1,5 @@
+"""Restates lots that pile up over the periods as the totals so far, which makes a matrix far sparser."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +16,6 @@ class RunningTotals:
         self._first = np.maximum.accumulate(np.where(adds_to_last, 0, np.arange(len(adds_to_last))))[
             self._later
         ]
-        size = len(adds_to_last)
-        earlier = sparse.csr_array((np.ones(len(self._later)), (self._later, self._later - 1)), (size, size))
-        self._steps = sparse.eye_array(size, format="csr") - earlier
 
     def of(self, x: Floats) -> Floats:
         added = np.zeros(len(x))
@@ -26,16 +25,19 @@ class RunningTotals:
         return totals
 
     def steps(self, totals: Floats) -> Floats:
-        return np.asarray(self._steps @ totals)
+        steps = totals.copy()
+        steps[self._later] -= totals[self._later - 1]
+        return steps
 
     def matrix(self, matrix: Matrix) -> Matrix:
         """The bounds on each period's lots become rows."""
-        rows = (matrix.rows @ self._steps).tocsr()
+        size = len(matrix.cost)
+        earlier = sparse.csr_array((np.ones(len(self._later)), (self._later, self._later - 1)), (size, size))
+        steps = sparse.eye_array(size, format="csr") - earlier
+        rows = (matrix.rows @ steps).tocsr()
         rows.data[np.abs(rows.data) < 1e-12] = 0
         rows.eliminate_zeros()
         lower, upper = self.of(matrix.lower), self.of(matrix.upper)
-        cost = np.asarray(matrix.cost @ self._steps)
+        cost = np.asarray(matrix.cost @ steps)
         totals = replace(matrix, rows=rows, cost=cost, lower=lower, upper=upper, hints=None)
-        return totals.with_rows(
-            self._steps[self._later], matrix.upper[self._later], matrix.lower[self._later]
-        )
+        return totals.with_rows(steps[self._later], matrix.upper[self._later], matrix.lower[self._later])

@@ -1,192 +1,177 @@
-"""Best-first branch and cut on the gates alone, on one warm LP. Plans come from dives."""
+"""Lifts the bound by best-first branch and cut on one warm LP: on the gates first, and then on tallies."""
 
 import heapq
 import itertools
 import math
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.matrix import Role
-from fleetplan.solver.search.fast.between import between
-from fleetplan.solver.search.fast.branching import Branching, Step
-from fleetplan.solver.search.fast.counts import Counts
+from fleetplan.solver.search.fast.branching import ANY, Branching, Limits, Split
 from fleetplan.solver.search.fast.cuts import tighten
-from fleetplan.solver.search.fast.dive import STYLES, Dive
-from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import WarmLp, fractional
+from fleetplan.solver.search.fast.gates import MANY_RUNS, Gates
+from fleetplan.solver.search.fast.lp import Basis, WarmLp
 from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.fast.room import Room
-from fleetplan.solver.search.watch import Best, Clock
+from fleetplan.solver.search.fast.tallies import Tallies
 
-_MOST_NODES = 400
-_NODES_BETWEEN_DIVES = 40
-_DIVE_LOSS = 0.01  # Among many gates, a dive that loses this share on lots is as good as aground.
-_MOST_BETWEEN = 4000  # Integer columns
-_MANY_RUNS = 4  # With this many undecided, branching is slow to lift the bound, so cuts come first.
+_MOST_NODES_CUT = 4  # Cuts stay in the LP, and slow every later node.
+
+
+class _Origin(NamedTuple):
+    """The side of a split that led to a node, and the LP's value before it."""
+
+    split: Split
+    side: int
+    before: float
 
 
 @dataclass(frozen=True, order=True)
 class _Node:
     bound: float
     order: int
-    lower: Floats = field(compare=False)  # Of the gates.
-    upper: Floats = field(compare=False)
+    limits: Limits = field(compare=False)
+    basis: Basis = field(compare=False)
     cut: bool = field(compare=False, default=False)  # Whether it has had its cuts.
-    step: Step | None = field(compare=False, default=None)  # What led here, until its gain is known.
+    origin: _Origin | None = field(compare=False, default=None)  # Until its gain is known.
 
 
 class Tree:
-    def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Best, *, thorough: bool) -> None:
-        """Unless `thorough`, it dives once and makes no cuts."""
-        self._reduction, self._gap, self._best = reduction, gap, best
-        self._counts = Counts(reduction, clock)
-        self._lp = WarmLp(reduction.small, clock)
-        self._gates, self._room = Gates(reduction.small), Room(reduction)
-        self._branching: Branching | None = None  # Once many runs have been undecided at a node.
+    def __init__(self, reduction: Reduction, root: WarmLp, value: float, *, thorough: bool) -> None:
+        """`root` is solved, to this value. Unless `thorough`, it makes no cuts and splits only gates."""
+        self._reduction, self._thorough = reduction, thorough
+        self._lp = root.fork(root.basis())
+        self._lp.expect_jumps()
+        self._gates, self._tallies = Gates(reduction.small), Tallies(self._lp, reduction.hints)
+        self._branching = Branching(self._lp)
+        self._cuts_left = _MOST_NODES_CUT * thorough
         self._order = itertools.count()
-        self._open: list[_Node] = []
-        self._styles = list(STYLES if thorough else STYLES[:1])
-        self._cuts_pay, self._dives_fail, self._clock = thorough, False, clock
-        self.guide = self._lp.x  # The LP's solution in the most promising node.
-        self.dive_above: float | None = None  # If set, it dives only from settled nodes, and past this gap.
+        self._open = [_Node(value, 0, {}, root.basis())]
+        self._entered: Limits = {}
+        self._lead: tuple[tuple[float, ...], _Node] | None = None  # With how far it is from whole numbers.
+        self.guide = root.x  # The LP's solution in the most promising node.
+        self.is_stuck = False  # Whether that node has nothing left to split.
 
     @property
     def bound(self) -> float:
-        return min(self._open[0].bound if self._open else math.inf, self._best.objective)
+        """On all solutions under the cutoffs that it was given."""
+        return self._open[0].bound if self._open else math.inf
+
+    def grow(self, work: int, cutoff: float, enough: float) -> None:
+        """Go on for about so much of the LP's work, or until the bound is `enough`.
+
+        Nodes over `cutoff` are dropped.
+        """
+        until = self._lp.work + work
+        while self.bound < enough and self._lp.work < until and not self.is_stuck:
+            children = self._visit(self._open[0], cutoff, enough)
+            heapq.heappop(self._open)  # Only now, so that the bound holds if time runs out.
+            for child in children:
+                heapq.heappush(self._open, replace(child, order=-next(self._order)))
+
+    def halt(self) -> None:
+        """From another thread: make `grow` raise OutOfTimeError soon. The tree is then of no more use."""
+        self._lp.halt.set()
+
+    def take_lead(self) -> WarmLp | None:
+        """An LP to dive in: that of the node nearest to whole numbers, of those visited since the last."""
+        if self._lead is None:
+            return None
+        (_, node), self._lead = self._lead, None
+        lp = self._lp.fork(node.basis)
+        for place, limit in node.limits.items():
+            lp.limit(place, *limit)
+        return lp
 
     def cuts(self) -> tuple[sparse.csr_array, Floats]:
         """The cuts found, in the full matrix's columns."""
-        first, matrix = len(self._reduction.small.row_upper), self._lp.matrix
-        rows = matrix.rows[first:]
-        shape = (rows.shape[0], len(self._reduction.full.cost))
-        return sparse.csr_array(
-            (rows.data, self._reduction.kept[rows.indices], rows.indptr), shape=shape
-        ), matrix.row_upper[first:]
+        matrix, reduction = self._lp.matrix, self._reduction
+        is_cut = np.isfinite(matrix.row_upper)
+        is_cut[: len(reduction.small.row_upper)] = False
+        rows = matrix.rows[is_cut]
+        shape = (rows.shape[0], len(reduction.full.cost))
+        widened = sparse.csr_array((rows.data, reduction.kept[rows.indices], rows.indptr), shape=shape)
+        return widened, matrix.row_upper[is_cut]
 
-    def undecided(self) -> tuple[Floats, Floats, float]:
-        """Bounds on the small matrix's columns that take in each node which could still beat the gap.
+    def undecided(self, enough: float) -> tuple[Floats, Floats, float]:
+        """Bounds on the small matrix's columns that take in each node whose bound is not yet `enough`.
 
-        The third value bounds the objective of all that they leave out.
+        The third value bounds the objective of the other nodes.
         """
-        enough = self._best.enough(self._gap)
         alive = [node for node in self._open if node.bound < enough]
         lower, upper = self._reduction.small.lower.copy(), self._reduction.small.upper.copy()
-        lower[self._gates.columns] = np.min([node.lower for node in alive], axis=0)
-        upper[self._gates.columns] = np.max([node.upper for node in alive], axis=0)
+        for gate in self._gates.columns.tolist():
+            least, most = zip(*(node.limits.get(gate, ANY) for node in alive), strict=True)
+            lower[gate], upper[gate] = max(lower[gate], min(least)), min(upper[gate], max(most))
         return (
             lower,
             upper,
-            min([self._best.objective, *(node.bound for node in self._open if node.bound >= enough)]),
+            min((node.bound for node in self._open if node.bound >= enough), default=math.inf),
         )
 
-    def grow(self) -> None:
-        """Go on until the gap is proven, no node is left, or only branching on lots could do more."""
-        gates, matrix = self._gates.columns, self._reduction.small
-        self._push(_Node(-math.inf, 0, matrix.lower[gates], matrix.upper[gates]))
-        for visits in range(_MOST_NODES):
-            if self.bound >= self._best.enough(self._gap):
-                break
-            useful = self._visit(heapq.heappop(self._open), dive=visits % _NODES_BETWEEN_DIVES == 0)
-            self._best.prove(self.bound)
-            if not useful:
-                break
+    def _visit(self, node: _Node, cutoff: float, enough: float) -> list[_Node]:
+        """Take one step with the most promising node. Gives the nodes that take its place."""
+        lp = self._lp
+        self._enter(node)
+        value = lp.solve(cutoff)
+        if node.origin:
+            self._branching.learn(*node.origin, min(value, cutoff))
+        if value == math.inf:
+            return []
+        node = replace(node, bound=max(value, node.bound), basis=lp.basis(), origin=None)
+        if node.bound >= enough:
+            return [node]
+        pivots, rival = self._gates.pivots(lp.x), min(self._open[1:3], default=None)
+        is_beaten = rival is not None and rival.bound < node.bound
+        if self._cuts_left and not node.cut and (not len(pivots) or (not rival and len(pivots) >= MANY_RUNS)):
+            return [node] if is_beaten else self._with_cuts(node, enough)
+        self._note(node, len(pivots))
+        if len(pivots):
+            return self._children(replace(node, cut=False), self._gate_splits(pivots), value)
+        if splits := self._tallies.splits():
+            return self._children(node, splits, value)
+        if not is_beaten:
+            self._cuts_left = 0  # Cuts need a bound on every row, and tallies have none.
+            self.is_stuck = not (self._thorough and self._tallies.add_a_size())
+        return [node]
 
-    def _push(self, node: _Node) -> None:
-        if node.bound < self._best.objective:
-            heapq.heappush(self._open, replace(node, order=-next(self._order)))
+    def _enter(self, node: _Node) -> None:
+        for place in self._entered.keys() | node.limits.keys():
+            if (limit := node.limits.get(place, ANY)) != self._entered.get(place, ANY):
+                self._lp.limit(place, *limit)
+        self._entered = node.limits
+        self._lp.start_from(node.basis)
 
-    def _visit(self, node: _Node, dive: bool) -> bool:
-        """Take one step with the most promising node. False if there is none to take."""
-        lp, gates = self._lp, self._gates.columns
-        lower, upper = lp.matrix.lower.copy(), lp.matrix.upper.copy()
-        lower[gates], upper[gates] = node.lower, node.upper
-        lp.set_bounds(lower, upper)
-        value = lp.solve(self._best.objective)
-        if self._branching and node.step:
-            self._branching.learn(node.step, min(value, self._best.objective))
-        node = replace(node, bound=max(value, node.bound), step=None)
-        rival = self._open[0].bound if self._open else math.inf
-        if node.bound >= self._best.enough(self._gap):
-            self._push(node)
-            return True
-        self._best.prove(min(node.bound, rival))
-        self.guide, pivots = lp.x, self._gates.pivots(lp.x)
-        settled = not len(pivots) and node.bound <= rival
-        uncut = (
-            self._cuts_pay and not node.cut and (settled or (rival == math.inf and len(pivots) >= _MANY_RUNS))
-        )
-        ripe = settled and not uncut
-        if self.dive_above is not None and self._best.x is not None:
-            dive, ripe = False, ripe and not self._best.within(self.dive_above)
-        if self._styles and (dive or ripe):
-            self._dive()
-            self.dive_above = self.dive_above and 2 * self.dive_above
-        elif uncut:
-            node = replace(
+    def _note(self, node: _Node, undecided_runs: int) -> None:
+        """Make it the lead, if it is nearer to whole numbers than that is."""
+        doubt = (undecided_runs, *self._tallies.doubt(), math.inf)
+        if self._lead is None or doubt < self._lead[0]:
+            self._lead, self.guide = (doubt, node), self._lp.x
+
+    def _with_cuts(self, node: _Node, enough: float) -> list[_Node]:
+        self._cuts_left -= 1
+        value = tighten(self._lp, self._reduction.hints.tallies, node.bound, enough)
+        return [replace(node, bound=value, basis=self._lp.basis(), cut=True)] if value < math.inf else []
+
+    def _gate_splits(self, pivots: Ints) -> list[Split]:
+        """Where few runs are undecided, just the one with most at stake."""
+        if len(pivots) < MANY_RUNS:
+            pivots = pivots[:1]
+        runs, doubts = (part.tolist() for part in self._gates.doubts(self._lp.x, pivots))
+        return [
+            Split(gate, 0, run, (doubt, doubt))
+            for gate, run, doubt in zip(pivots.tolist(), runs, doubts, strict=True)
+        ]
+
+    def _children(self, node: _Node, splits: list[Split], value: float) -> list[_Node]:
+        split = self._branching.choose(splits, node.limits, node.basis, value) if splits[1:] else splits[0]
+        return [
+            replace(
                 node,
-                bound=tighten(lp, self._reduction.hints.tallies, node.bound, self._best.enough(self._gap)),
-                cut=True,
+                limits={**node.limits, split.place: split.side(side, node.limits)},
+                origin=_Origin(split, side, value),
             )
-        elif len(pivots):
-            shut, node = self._children(node, pivots, value)
-            self._push(shut)
-        elif settled:
-            self._push(node)
-            return False
-        self._push(node)
-        return True
-
-    def _tangled(self, pivots: Ints) -> bool:
-        return len(pivots) >= _MANY_RUNS and not self._reduction.counted.rows.any()
-
-    def _children(self, node: _Node, pivots: Ints, value: float) -> tuple[_Node, _Node]:
-        """With one more gate shut, and with it open."""
-        if self._tangled(pivots):
-            self._branching = self._branching or Branching(self._lp, self._gates)
-        gate, steps = self._branching.choose(pivots, value) if self._branching else (pivots[0], [None, None])
-        chosen = self._gates.columns == gate
-        return (
-            _Node(node.bound, 0, node.lower, np.where(chosen, 0, node.upper), step=steps[0]),
-            _Node(node.bound, 0, np.where(chosen, 1, node.lower), node.upper, step=steps[1]),
-        )
-
-    def _dive(self) -> None:
-        lp, best = self._lp, self._best
-        dive = Dive(lp, self._reduction, self._gates, self._room, self._styles.pop(0))
-        if not fractional(lp.x[lp.matrix.whole]).any() and self._offer(lp.x):
-            return
-        self._sketch()
-        tangled = self._tangled(self._gates.pivots(lp.x))
-        if not dive.round_gates():
-            return
-        self._sketch()
-        gated, promise = lp.x, dive.value
-        if self._dives_fail and best.objective - promise < self._gap / 2 * abs(promise):
-            return
-        x = dive.round_lots(math.inf if self._dives_fail else best.objective)
-        aground = dive.value == math.inf if x is None else not self._offer(x)
-        lossy = tangled and dive.value - promise > _DIVE_LOSS * abs(promise)
-        if (aground or lossy) and len(lp.matrix.whole) <= _MOST_BETWEEN:
-            # From now on a dive only marks out where to look, and the quickest style does for that.
-            self._dives_fail, self._styles = True, [STYLES[0]] * len(self._styles)
-        if not self._dives_fail or best.within(self._gap):
-            return
-        if (x := between(self._reduction, gated, lp.x, self._clock)) is not None:
-            self._offer(x)
-
-    def _sketch(self) -> None:
-        if self._best.x is None:
-            self._best.sketch(self._reduction.lift(self._room.floor(self._lp.x)))
-
-    def _offer(self, x: Floats) -> bool:
-        """x has whole gates and lots."""
-        role = self._lp.matrix.role
-        plan = self._reduction.lift(np.where((role == Role.FLOW) | (role == Role.COUNT), x, np.round(x)))
-        if (self._reduction.overfilled(plan) & ~self._reduction.counted.rows).any():
-            return False
-        if (whole := self._counts.made_whole(plan)) is not None:
-            self._best.offer(whole)
-        return whole is not None
+            for side in (0, 1)
+        ]

@@ -29,6 +29,7 @@ class Relaxation:
         """`weights` are the futures' to begin with."""
         parts = [part.without_lazy() for part in whole.parts]
         reductions = [Reduction(part, part.hints) for part in parts if part.hints]
+        assert len(reductions) == len(parts)
         shared = [
             own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
             for part, each, own in zip(whole.parts, reductions, whole.shared, strict=True)

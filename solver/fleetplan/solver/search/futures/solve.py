@@ -18,7 +18,7 @@ from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Hints, Matrix
 from fleetplan.solver.search import fast
 from fleetplan.solver.search.backends import Backend, highs
-from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError
+from fleetplan.solver.search.fast.lp import LostError
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.futures.apart import Apart
 from fleetplan.solver.search.futures.plans import improve
@@ -26,7 +26,7 @@ from fleetplan.solver.search.futures.relaxation import Relaxation
 from fleetplan.solver.search.futures.tree import GAP_SHARES, Tree, bound_of
 from fleetplan.solver.search.futures.whole import Whole
 from fleetplan.solver.search.lazy import solve_lazily
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError, Verdict
 
 FEW_COLUMNS = 150  # With fewer integer columns in all, the whole MIP is quicker than any heuristic.
 _MANY_ROWS = 100_000  # With more, the LP may not end in time.

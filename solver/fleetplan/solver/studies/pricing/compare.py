@@ -41,7 +41,9 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     # One more round is kept for improving the best plan. Nothing compares without that, so it may take half.
     seconds = context.seconds_each(len(rows) + context.executor.width)
     task = partial(_follow, prepared, max(seconds, context.seconds_each(1) / 2), seconds)
-    results = context.executor.map(task, rows, context.cancel)
+    # The last row takes longest, so it goes early, and no core waits for it at the end.
+    best, last, *others = context.executor.map(task, [rows[0], rows[-1], *rows[1:-1]], context.cancel)
+    results = [best, *others, last]
     if given is not None:
         rows.insert(1, ComparedPlan(approach=Approach.APPROACH_GIVEN))
         results.insert(1, _result_of(given)._replace(bound=given.summary.objective, cut_short=False))

@@ -44,7 +44,7 @@ from fleetplan.v1.words import count, percent
 
 _REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _MOST_TRIES = 3
-_ROUGH_GAP = 1e-3
+_ROUGH_GAP = 2e-3
 
 
 def find_alternatives(request: FindAlternativesRequest, context: Context) -> FindAlternativesResponse:
@@ -107,9 +107,7 @@ def _look_for(
 def _in_fractions(matrix: Matrix) -> Matrix:
     """Only its gates are whole numbers, and no replicas are fitted."""
     role = np.where(np.isin(matrix.role, (Role.GATE, Role.CONSTANT)), matrix.role, Role.FLOW)
-    return replace(
-        matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper), hints=None
-    )
+    return replace(matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper))
 
 
 class _Hunt:

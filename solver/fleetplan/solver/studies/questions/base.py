@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 from fleetplan.solver.audit import audit
 from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Formulation, formulate
+from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.pipeline.finish import digest_of, in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
-from fleetplan.solver.pipeline.start import Start, known_to
+from fleetplan.solver.pipeline.start import Start, known_to, plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
 from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.resolve.inputs import Inputs
@@ -54,7 +54,7 @@ class Question:
         self.prepared = prepare(request.problem, request.options, self.catalog)
         self.view = self.prepared.options.view
         self.prepared.options.view = PlanView.PLAN_VIEW_FULL  # A start needs its replicas.
-        self.formulation: Formulation = formulate(Inputs(self.prepared.problem))
+        self.formulation: Formulation = plain_formulation(Inputs(self.prepared.problem))
         self.small = is_small(self.formulation) and not is_uncertain(self.prepared)
         self.variant = self.prepared.with_options(best_effort=False)  # The base, as a variant is solved.
         if self.small and not request.thorough:

@@ -11,6 +11,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.pipeline.start import plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.resolve.futures import future_of
 from fleetplan.solver.resolve.inputs import Inputs
@@ -78,7 +79,9 @@ def _futures(problem: Problem) -> Iterator[tuple[float, Inputs]]:
 
 
 def _left_out(inputs: Inputs, until: int) -> float:
-    residual = formulate(inputs, Leeway(tail_until=until)).residual
+    is_long_enough = Steps(inputs).last_end == until
+    formulation = plain_formulation(inputs) if is_long_enough else formulate(inputs, Leeway(tail_until=until))
+    residual = formulation.residual
     assert residual
     discount = float(inputs.discount(np.array(inputs.horizon)))
     return residual.cost_with_nothing_left * discount - residual.opening_value_in_use

@@ -16,7 +16,8 @@ from fleetplan.solver.formulate.tail.value import cheapest_tail
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.fast.lp import LostError, OutOfTimeError, WarmLp
+from fleetplan.solver.search.fast.lp import LostError, WarmLp
+from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Plan, Problem, System
 from fleetplan.v1.paths import by_id
 from fleetplan.v1.schema import locate, rule_of

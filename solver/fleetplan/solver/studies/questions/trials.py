@@ -4,11 +4,12 @@ import math
 import threading
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
@@ -51,31 +52,40 @@ class Tried:
         return not self.plan.status or was_interrupted(self.plan)
 
 
+class _Models(NamedTuple):
+    base: Formulation
+    variant: Formulation
+
+
 def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
     if cancel.is_set():
         return Tried(stopped_unstarted(trial.prepared))
     problems = base.prepared.problem, trial.prepared.problem
+    models = None  # One matrix says nothing of futures.
+    if not (is_uncertain(base.prepared) or is_uncertain(trial.prepared)):
+        models = _Models(*(formulated(Inputs(problem), base.start) for problem in problems))
     if same_work_and_prices(*problems):
-        return _solved(base, seconds, trial, cancel, later_difference(*problems))
-    tried = _solved(base, seconds, trial, cancel, later=0.0)
+        return _solved(base, seconds, trial, models, cancel, later_difference(*problems))
+    tried = _solved(base, seconds, trial, models, cancel, later=0.0)
     if points_the_wrong_way(base.whole, tried.plan):
         return replace(tried, eases=False, tightens=False, later=later_difference(*problems))
     return tried
 
 
-def _solved(base: Base, seconds: float, trial: Trial, cancel: threading.Event, later: float) -> Tried:
+def _solved(
+    base: Base, seconds: float, trial: Trial, models: _Models | None, cancel: threading.Event, later: float
+) -> Tried:
     deadline, start = time.monotonic() + seconds, base.start
-    if is_uncertain(base.prepared) or is_uncertain(trial.prepared):  # One matrix says nothing of futures.
+    if models is None:
         return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel), later=later)
-    beneath = formulated(Inputs(base.prepared.problem), start)
     eases, tightens = trial.eases, trial.tightens
     if not (eases or tightens):
-        own = formulated(Inputs(trial.prepared.problem), start)
-        eases, tightens = never_cheaper(beneath, own, later), never_cheaper(own, beneath, -later)
+        eases = never_cheaper(models.base, models.variant, later)
+        tightens = never_cheaper(models.variant, models.base, -later)
     start = replace(start, bound=base.bound - later if tightens else -math.inf)
     plan = solve(trial.prepared, start=start, deadline=deadline, cancel=cancel)
     clock = Clock(deadline, deadline, cancel)
-    in_base = _in_base(base, beneath, plan, clock) if has_plan(plan) else None
+    in_base = _in_base(base, models.base, plan, clock) if has_plan(plan) else None
     return Tried(plan, eases, tightens, in_base, later)
 
 
@@ -92,8 +102,7 @@ def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> 
     """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
     matrix = formulation.matrix.with_lazy_rows([])
     scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
-    with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
-        x = own_thread.submit(as_decided, scaled, columns_near(formulation, plan), clock).result()
+    x = in_own_thread(as_decided, scaled, columns_near(formulation, plan), clock)
     if x is None or matrix.cost @ x >= base.objective - noise_in(base.objective) or not has_plan(base.plan):
         return None
     priced, violations = evaluate(formulation, known_to(formulation, plan))

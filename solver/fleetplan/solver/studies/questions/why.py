@@ -2,10 +2,10 @@
 
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock
 from fleetplan.solver.studies.context import Context
@@ -24,7 +24,7 @@ from fleetplan.v1 import (
     Reasons,
     Verdict,
 )
-from fleetplan.v1.words import count, listing
+from fleetplan.v1.words import count, listing, quoted
 
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
 _WORTH_CARE = (0.0025, 0.02)
@@ -39,8 +39,7 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
     if not has_plan(base.plan):
         return ExplainPlanResponse(plan=question.answer(base, "reasons"))
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
-    with ThreadPoolExecutor(1) as own_thread:  # As `allocate` has, and for the same reason.
-        steps = own_thread.submit(steps_of, question.formulation, base.whole, clock).result()
+    steps = in_own_thread(steps_of, question.formulation, base.whole, clock)
     unused = list(unused_by(question.formulation, base.whole))
     # The longest tasks go first, so that no core waits for one at the end.
     tasks: list[Unused | Step] = [*unused[:most], *steps[:most]]
@@ -65,10 +64,10 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
     reasons.marginal_values.extend(sorted(values, key=_rank))
     plan = question.answer(base, "reasons")
     plan.reasons.CopyFrom(reasons)
-    short = sum(tried.cut_short for tried, _ in done)
+    short = [task.description for task, (tried, _) in zip(tasks, done, strict=True) if tried.cut_short]
     if short or clock.ran_out.is_set() or context.cancel.is_set():
         missing = (
-            f"{short} of {count(len(done), 'trial')}" if short else "some estimates or break-even prices"
+            listing([quoted(each) for each in short]) if short else "some estimates or break-even prices"
         )
         note_cut_short(plan, "REASONS_CUT_SHORT", f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:

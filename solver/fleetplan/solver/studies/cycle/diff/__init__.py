@@ -135,7 +135,8 @@ def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], con
         return
     if before.calendar.labels[-1] != after.calendar.labels[-1]:
         diff.notes.append(
-            f"The longer plan was ended in {labels[-1]} and priced again, without what is due later."
+            f"The longer plan was ended in {labels[-1]} and priced again, without what is due later. It was "
+            "made for the later periods too, so it may cost more up to then, even with no news."
         )
     currency = new.currency_code
     if old.summary.penalty or new.summary.penalty:
