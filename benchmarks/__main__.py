@@ -4,6 +4,7 @@ import argparse
 import multiprocessing
 import statistics
 import sys
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from benchmarks.problems import generate
 from fleetplan.files import read_problem
 
 DEMO = Path(__file__).parents[1] / "examples" / "enterprise.yaml"
+MANY_SEEDS = 10
 
 
 class Case(NamedTuple):
@@ -29,15 +31,15 @@ class Case(NamedTuple):
         return generate(kind, int(seed))
 
 
-QUICK = [Case("buyer-201", 0.005, 10), Case("demo", 0.005), Case("medium-1", 0.01), Case("large-1", 0.005)]
+QUICK = [Case("buyer-401", 0.005, 10), Case("demo", 0.005), Case("medium-1", 0.01), Case("large-1", 0.005)]
 FULL = [
     Case("demo", 0.005, 30),
-    *(Case(f"buyer-{seed}", 0.005, 30 if seed <= 203 else 0) for seed in range(201, 221)),
+    *(Case(f"buyer-{seed}", 0.005, 30 if seed <= 402 else 0) for seed in range(401, 421)),
     Case("small-1", 0.005),
     Case("medium-1", 0.01, 30),
     *(Case(f"medium-{seed}", 0.01) for seed in (2, 3)),
     Case("firm-1", 0.005),
-    *(Case(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in (1, 2, 3)),
+    *(Case(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in range(401, 411)),
     Case("replicas-1", 0.01),
     Case("large-replicas-1", 0.01),
     Case("large-1", 0.005),
@@ -82,18 +84,26 @@ def is_proven(case, result):
     return result.gap is not None and result.gap <= case.gap * 1.001
 
 
-def is_buyer(case):
-    return case.name.startswith("buyer-") and not Path(case.name).is_file()
+def kind_of(case):
+    return "" if Path(case.name).is_file() else case.name.rpartition("-")[0]
 
 
-def report_buyers(runs):
-    seconds = [results["highs"].seconds for _, results in runs]
-    gaps = [cells(results["highs"])[1] for case, results in runs if not is_proven(case, results["highs"])]
-    within = [sum(taken <= most for taken in seconds) for most in (2, 10)]
-    print_table(
-        ["Problems", "Median s", "Within 2 s", "Within 10 s", "Gaps of those not proven"],
-        [[str(len(runs)), f"{statistics.median(seconds):.1f}", *map(str, within), ", ".join(gaps)]],
-    )
+def report_kinds(runs):
+    """One row for each kind that has many seeds. Gives the other runs."""
+    kinds = Counter(kind_of(case) for case, _ in runs)
+    many = [kind for kind, count in kinds.items() if kind and count >= MANY_SEEDS]
+    rows = []
+    for kind in many:
+        own = [(case, results["highs"]) for case, results in runs if kind_of(case) == kind]
+        proven = [result.seconds for case, result in own if is_proven(case, result)]
+        median = statistics.median(result.seconds for _, result in own)
+        within = [str(sum(seconds <= most for seconds in proven)) for most in (2, 5, 10, 20)]
+        gaps = ", ".join(cells(result)[1] for case, result in own if not is_proven(case, result))
+        rows.append([kind, f"{own[0][0].gap:.1%}", str(len(own)), f"{median:.1f}", *within, gaps])
+    if rows:
+        within = ["Within 2 s", "5 s", "10 s", "20 s"]
+        print_table(["Kind", "Asked", "Problems", "Median s", *within, "Gaps of those not proven"], rows)
+    return [(case, results) for case, results in runs if kind_of(case) not in many]
 
 
 def report_times(runs):
@@ -134,9 +144,7 @@ def main():
     cases = [Case(name, arguments.gap, arguments.rival_seconds, seconds=60) for name in arguments.problems]
     runs = [(case, run(case)) for case in cases or (QUICK if arguments.quick else FULL)]
     raced = [(case, results) for case, results in runs if "exported" in results]
-    report_times(runs)
-    if buyers := [(case, results) for case, results in runs if is_buyer(case)]:
-        report_buyers(buyers)
+    report_times(report_kinds(runs))
     if raced:
         report_race(raced)
     if arguments.plot:

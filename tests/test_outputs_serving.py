@@ -47,5 +47,5 @@ def test_runs_and_tokens_reach_every_output():
     for text in (details_of(plan_of("by the hour")), page_of("by the hour")):
         assert "Training runs" in text
         assert "Bought by the token" in text
-    assert "The run run trains on b200 until 2027-Q1." in " ".join(screen_of(plan_of("by the hour")).split())
+    assert "Training: run on b200 until 2027-Q1." in " ".join(screen_of(plan_of("by the hour")).split())
     assert {"Runs", "Serverless", "Estimates"} <= set(opened(book_of("by the hour")).sheetnames)

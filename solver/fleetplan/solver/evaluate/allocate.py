@@ -42,7 +42,7 @@ def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
         if (found := _cheapest(posed, decisions, hint)) is None:
             return None
         if not (failed := place_replicas(formulation, found.x, hint, tight)):
-            return tidied(formulation.fleet, found.x, found.shares)
+            return restated(formulation.fleet, found.x, found.shares)
         tight += failed
 
 
@@ -73,7 +73,7 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
     return Allocation(x, shares)
 
 
-def tidied(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
+def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
     """Restate x from the final shares, so that every table and cost is drawn from the same figures."""
     service, pools = fleet.service, fleet.pools
     allocated = np.zeros(service.allocated.shape)

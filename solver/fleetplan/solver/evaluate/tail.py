@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.evaluate.allocate import tidied
+from fleetplan.solver.evaluate.allocate import restated
 from fleetplan.solver.evaluate.power import write_supplies
 from fleetplan.solver.evaluate.service_tables import write_allocations, write_serverless
 from fleetplan.solver.evaluate.spread import Spreader
@@ -28,7 +28,7 @@ def write_tail(tail: Tail, formulation: Formulation, residual: Residual, x: Floa
         found = cheapest_tail(formulation.matrix.restricted(x, columns))
         x[columns] = np.where(found > _NOTHING, found, 0)
     spreader = Spreader(fleet, x)
-    allocation = tidied(fleet, x, [spreader.fill(step, {}) for step in range(len(fleet.steps))])
+    allocation = restated(fleet, x, [spreader.fill(step, {}) for step in range(len(fleet.steps))])
     formulation.model.complete(x)
 
     tail.first_period, tail.last_period = label(fleet.steps.first), label(fleet.steps.last_end - 1)

@@ -20,6 +20,7 @@ from fleetplan.solver.search.near import start_near
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
 _WORTH_FITTING = 0.01  # During a search, the share of the cost that a solution must save to be fitted.
+_HOPELESS = 3  # Mending that costs so many times the rest of the gap calls for the lazy rows.
 _MENDING_GAP = 2e-4  # Of the objective, in each period.
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 20}
 
@@ -58,7 +59,7 @@ class _Found(Best):
         return super().enough(gap) + self.mending
 
     def within(self, gap: float) -> bool:
-        tolerable = max(gap * abs(self.objective), self.objective - self.bound) / 2
+        tolerable = max(gap * abs(self.objective) / 2, _HOPELESS * (self.objective - self.bound))
         return self.mending == math.inf or self.mending > tolerable or super().within(gap)
 
 

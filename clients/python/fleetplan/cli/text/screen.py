@@ -169,8 +169,8 @@ def _mix(plan: Plan) -> list[str]:
     opening = "GPUs, as a mean over the day" if any(row.block for row in plan.allocations) else "GPUs"
     sentences = [f"{opening}: {'; '.join(parts)}."] if parts else []
     if runs := grouped(plan.runs, lambda row: row.workload):
-        ends = [f"{name} trains on {rows[-1].system} until {rows[-1].period}" for name, rows in runs.items()]
-        sentences.append(f"The run {listing(ends, most=3)}.")
+        ends = [f"{name} on {rows[-1].system} until {rows[-1].period}" for name, rows in runs.items()]
+        sentences.append(f"Training: {listing(ends, most=3)}.")
     if plan.serverless:
         names = listing(list(dict.fromkeys(row.workload for row in plan.serverless)), most=3)
         bill = money(sum(row.cost for row in plan.serverless), plan.currency_code)

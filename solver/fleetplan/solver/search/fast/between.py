@@ -13,8 +13,9 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.running_totals import RunningTotals
-from fleetplan.solver.search.watch import Best, Clock, Goal
+from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
+_FEWER = 3  # Lots
 _GOAL = Goal(gap=4e-3)
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 1}
 
@@ -28,13 +29,15 @@ def between(reduction: Reduction, one: Floats, other: Floats, clock: Clock) -> F
     totals = RunningTotals(reduction.full_hints.adds_to_last)
     matrix, ends = totals.matrix(reduction.full), [totals.of(reduction.lift(x)) for x in (one, other)]
     held = np.isin(matrix.role, (Role.GATE, Role.LOT))
-    program = replace(
-        matrix,
-        lower=np.where(held, np.maximum(floor(np.minimum(*ends) + 1e-6), matrix.lower), matrix.lower),
-        upper=np.where(held, np.minimum(ceil(np.maximum(*ends) - 1e-6), matrix.upper), matrix.upper),
-        role=np.where((matrix.role == Role.COUNT) | reduction.counted.sizing, Role.FLOW, matrix.role),
-    )
-    found = Best(program, lambda *_: None)
-    with suppress(SolverError):
-        highs.solve(program, _GOAL, clock, found, **_OPTIONS)
-    return None if found.x is None else totals.steps(found.x)[reduction.kept]
+    lower = np.where(held, np.maximum(floor(np.minimum(*ends) + 1e-6), matrix.lower), matrix.lower)
+    upper = np.where(held, np.minimum(ceil(np.maximum(*ends) - 1e-6), matrix.upper), matrix.upper)
+    role = np.where((matrix.role == Role.COUNT) | reduction.counted.sizing, Role.FLOW, matrix.role)
+    # Even rounded down, the LP's lots may take too many whole ceilings. Then they may go lower.
+    for fewer in (0, _FEWER):
+        least = np.maximum(lower - fewer * (matrix.role == Role.LOT), matrix.lower)
+        program = replace(matrix, lower=least, upper=upper, role=role)
+        found = Best(program, lambda *_: None)
+        with suppress(SolverError):
+            if highs.solve(program, _GOAL, clock, found, **_OPTIONS) != Verdict.INFEASIBLE:
+                return None if found.x is None else totals.steps(found.x)[reduction.kept]
+    return None

@@ -18,8 +18,10 @@ from fleetplan.solver.search.watch import Best, Clock
 
 _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in them.
 _SHORT_ROUND_WORK, _ROUND_WORK = 2500, 6000  # Of the tree's LP: about a dive's, and that with polishing.
+_USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing saved.
 _PATIENCE = 10  # Rounds
+_PATIENCE_WITHOUT_A_PLAN = 4
 _LEAST_PROGRESS = 0.1  # The share of the way still to go that so many rounds must cover.
 
 
@@ -29,6 +31,7 @@ class Rounds:
     def __init__(self, reduction: Reduction, tree: Tree, gap: float, clock: Clock, best: Best) -> None:
         self._reduction, self._tree, self._gap, self._clock, self._best = reduction, tree, gap, clock, best
         self._dives = Dives(reduction, gap, clock, best)
+        self._round_work = round(_ROUND_WORK * min(max(len(reduction.small.whole) / _USUAL_COLUMNS, 1), 3))
         self._polished = math.inf  # The objective of the last plan for which narrow windows did no more.
         self._polishing_pays = False  # Whether the last round's polishing of the best plan saved much.
 
@@ -50,7 +53,7 @@ class Rounds:
 
     def _round(self, second_core: Executor, lead: WarmLp | None, *, is_short: bool) -> None:
         best, tree, guide = self._best, self._tree, self._tree.guide
-        work = _SHORT_ROUND_WORK if is_short else _ROUND_WORK
+        work = _SHORT_ROUND_WORK if is_short else self._round_work
         growing = second_core.submit(tree.grow, work, best.objective, best.enough(self._gap))
         try:
             plan = self._dives.plan_from(lead) if lead else None
@@ -93,4 +96,6 @@ class Rounds:
 
 
 def _stalls(to_go: list[float]) -> bool:
-    return len(to_go) > _PATIENCE and not to_go[-1] < (1 - _LEAST_PROGRESS) * to_go[-1 - _PATIENCE]
+    if to_go[-1] == math.inf:
+        return len(to_go) >= _PATIENCE_WITHOUT_A_PLAN
+    return len(to_go) > _PATIENCE and to_go[-1] > (1 - _LEAST_PROGRESS) * to_go[-1 - _PATIENCE]
