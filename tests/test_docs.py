@@ -126,5 +126,5 @@ def test_later_demand_changes_the_advice_as_its_page_says(tmp_path):
 def test_the_example_of_later_growth_is_planned_as_stated(tmp_path):
     additions = yaml.safe_load(blocks("docs/residual-value.md", "yaml")[1])
     assumption = best(_paper_problem(tmp_path, additions)).tail.assumption
-    assert "as you stated it" in assumption
+    assert "the trend or forecast that you gave" in assumption
     assert "fall 15% a year" in assumption

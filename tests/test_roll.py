@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from fleetplan.solver.resolve.futures import future_of
 from fleetplan.v1 import Delivery, InvalidInputError, Overlay, Plan, Trend
 from tests.by_hall import varied
 from tests.cycle import assert_rolls_exactly, roll
@@ -288,3 +289,19 @@ def test_the_seasons_outlast_a_horizon_of_under_a_year():
     problem = paper(periods=4, workloads=forecast, finance={"terminal_value": REMAINING_LIFE})
     (workload,) = _rolls_exactly(problem)[-1].workloads
     assert (workload.past_demand, workload.past_peak_demand) == ([10, 30, 10], [20, 30, 10])
+
+
+@pytest.mark.parametrize(("demand", "past"), [([10, 20], [90, 30]), ([10], [90, 30, 20])])
+def test_a_short_seasonal_horizon_goes_on_from_its_past(demand, past):
+    problem = paper(periods=len(demand), workloads=work(demand, seasonal=True, past_demand=past))
+    (workload,) = roll(problem).problem.workloads
+    assert [*workload.past_demand, *workload.demand] == [*past[1:], *demand, 90]
+
+
+def test_the_seasons_that_came_in_a_scenario_are_not_scaled_again():
+    scenarios = [{"id": "low", "probability": 0.5}, {"id": "high", "probability": 0.5, "demand_factor": 2}]
+    forecast = work([10, 30, 10, 20], seasonal=True)
+    problem = paper(periods=4, workloads=forecast) | {"uncertainty": {"scenarios": scenarios}}
+    rolled = resolved(roll(problem, to="2027-Q3", keep_end=True, scenario="high").problem)
+    (workload,) = future_of(rolled, rolled.uncertainty.scenarios[1]).workloads
+    assert [*workload.past_demand, *workload.demand] == [20, 60, 20, 40]

@@ -28,6 +28,8 @@ from fleetplan.solver.search.fast.lp import WarmLp
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.fast.tree import Tree
+from fleetplan.solver.search.lazy import solve_lazily
+from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
 from tests import brute_force, plain
 from tests.generate import tiny, unvalued
@@ -147,6 +149,32 @@ def test_the_plan_is_the_same_whichever_core_is_the_quicker(slowed, monkeypatch)
     run = getattr(slowed, name)
     monkeypatch.setattr(slowed, name, lambda *arguments: time.sleep(0.2) or run(*arguments))
     assert planned() == usual
+
+
+def test_an_attempt_that_gives_up_on_mending_is_followed_by_another():
+    # One of the first two lots is needed. The lazy count needs the second lot, or else the third.
+    matrix = Matrix(
+        sparse.csr_array(np.array([[-1.0, -1, 0, 0], [0, 0, 0, -1], [0, -1, -1, 1]])),
+        row_lower=np.full(3, -np.inf),
+        row_upper=np.array([-1.0, -1, 0]),
+        cost=np.array([100, 99.7, 20, 0]),
+        lower=np.zeros(4),
+        upper=np.full(4, 5.0),
+        role=np.array([*[Role.LOT] * 3, Role.LAZY_COUNT]),
+        period=np.zeros(4, dtype=int),
+    )
+
+    def backend(_, goal, clock, found):
+        found.offer([1, 0, 0])
+        found.offer([0, 1, 0])
+        for bound in (94, 99.7):
+            if not found.within(goal.gap):
+                found.prove(bound)
+        return Verdict.SOLVED
+
+    outcome = Best(matrix, lambda *_: None)
+    in_own_thread(solve_lazily, backend, matrix, Goal(0.01), Clock(), outcome)
+    assert (outcome.objective, outcome.bound) == (99.7, 99.7)
 
 
 def test_cuts_lift_the_bound_and_spare_the_optimum(monkeypatch):

@@ -22,6 +22,7 @@ from tests.problems import (
     quote,
     rack,
     rented,
+    resolved,
     rows,
     run,
     signed,
@@ -562,6 +563,12 @@ def test_a_stated_rate_of_fall_goes_on_after_the_horizon():
         return best(_valued(systems=TWO_YEARS, workloads=falling)).summary.terminal_value
 
     assert residual_value() == residual_value(later_growth=[-0.75] * 5) < residual_value(later_growth=[0])
+
+
+def test_that_fall_is_not_laid_on_a_scenario_with_a_forecast_of_its_own():
+    rising = {"id": "rising", "probability": 1, "workloads": [{"id": "work", "demand": [40]}]}
+    problem = _valued(workloads=work(40, growth_per_year=-0.75)) | {"uncertainty": {"scenarios": [rising]}}
+    assert not resolved(problem).workloads[0].later_growth
 
 
 @pytest.mark.parametrize(

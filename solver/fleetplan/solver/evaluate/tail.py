@@ -51,7 +51,7 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
     calendar, workloads = Calendar.of(problem.horizon), problem.workloads
     last = calendar.label(calendar.periods - 1)
     if any(row.later_demand or row.later_growth for row in workloads):
-        world = f"demand goes on as you stated it, under {last}'s limits and prices"
+        world = f"demand follows the trend or forecast that you gave, under {last}'s limits and prices"
     elif any(row.seasonal for row in workloads):
         world = f"the last year's seasonal demand repeats, under {last}'s limits and prices"
     else:

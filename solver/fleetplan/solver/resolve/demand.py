@@ -42,6 +42,7 @@ def fill_demand(problem: Problem, filler: Filler) -> None:
 
 def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
     """Give each run its window, and turn growth into a series with its peak."""
+    reforecast = {row.id for scenario in problem.uncertainty.scenarios for row in scenario.workloads}
     for index, workload in enumerate(problem.workloads):
         if workload.HasField("training"):
             path = f"problem.workloads[{index}].training"
@@ -51,7 +52,7 @@ def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
             )
         elif workload.growth_per_year > 0:
             _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
-        elif workload.growth_per_year < 0 and not workload.later_demand:
+        elif workload.growth_per_year < 0 and not workload.later_demand and workload.id not in reforecast:
             _fill_later_fall(workload, f"problem.workloads[{index}]", filler)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)

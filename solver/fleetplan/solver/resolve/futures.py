@@ -10,7 +10,7 @@ from fleetplan.v1.periods import Calendar
 SERVERLESS_PRICES = tuple(f"price_per_million_{kind}_tokens" for kind in ("input", "output", "cached"))
 # The series that a scenario can change.
 _SERIES = {
-    "workloads": ("demand", "peak_demand", "later_demand", "past_demand", "past_peak_demand"),
+    "workloads": ("demand", "peak_demand", "later_demand"),
     "systems": ("unit_price",),
     "quotes": ("unit_price", "lease_price_per_month"),
     "sites": ("electricity_price_per_kwh",),
@@ -84,10 +84,9 @@ def _change_workloads(future: Problem, scenario: Scenario) -> None:
             workload.peak_demand[:] = forecast.peak_demand or forecast.demand
         _scale(workload.demand, scenario.demand_factor)
         _scale(workload.peak_demand, scenario.demand_factor)
-        # What sets demand after the horizon departs from the forecast as the last period's does.
+        # Later demand departs from the forecast as the last period's does.
         departure = [workload.demand[-1] / last[0]] if any(last) else scenario.demand_factor[-1:]
-        for series in (workload.later_demand, workload.past_demand, workload.past_peak_demand):
-            _scale(series, departure)
+        _scale(workload.later_demand, departure)
         for name in list(workload.throughput_per_gpu):
             workload.throughput_per_gpu[name] *= (scenario.throughput_factor or 1) * (speeds.get(name) or 1)
 

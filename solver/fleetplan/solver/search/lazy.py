@@ -33,7 +33,7 @@ def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, bes
     while True:
         attempt = _Attempt(matrix, periods, goal, clock, best)
         verdict = attempt.solve(backend)
-        if not attempt.failed or best.within(goal.gap) or (goal.quick and best.x is not None):
+        if attempt.is_final or best.within(goal.gap) or (goal.quick and best.x is not None):
             return verdict
         if clock.expired():
             return Verdict.STOPPED
@@ -53,14 +53,16 @@ class _Found(Best):
     Where that is hopeless any gap will do, so the default search stops, and the next attempt can start.
     """
 
-    mending = 0.0
+    mending = 0.0  # Infinite while there is no plan at all, since this gap could take all the time.
+    gave_up = False
 
     def enough(self, gap: float) -> float:
         return super().enough(gap) + self.mending
 
     def within(self, gap: float) -> bool:
         tolerable = max(gap * abs(self.objective) / 2, _HOPELESS * (self.objective - self.bound))
-        return self.mending == math.inf or self.mending > tolerable or super().within(gap)
+        self.gave_up |= self.mending == math.inf or self.mending > tolerable
+        return self.gave_up or super().within(gap)
 
 
 class _Attempt:
@@ -77,6 +79,11 @@ class _Attempt:
         self.failed: set[int] = set()  # The periods in which that one had to be mended, or could not be.
         known = goal.near if best.x is None else best.x
         self._counts = np.zeros(len(matrix.cost)) if known is None else known  # Those that fitted last.
+
+    @property
+    def is_final(self) -> bool:
+        """Whether its verdict holds for the whole matrix."""
+        return not (self.failed or self._found.gave_up)
 
     def solve(self, backend: Backend) -> Verdict:
         program, goal, found, best = self._program, self._goal, self._found, self._best
@@ -129,7 +136,6 @@ class _Attempt:
         self._counts = x
         if is_sound:
             self._best.offer(x)
-        # It is infinite with no plan at all, since proving this attempt's gap could take all the time.
         self._found.mending = max(self._best.objective - objective, 0) if self.failed else 0
 
     def _mend(self, x: Floats, period: int, lazy: Ints, least: Floats | float) -> bool:

@@ -48,7 +48,7 @@ class Goal:
     near: Floats | None = None  # Decisions to start from. They need not be feasible.
     bound: float = -math.inf  # One that is already proven.
     quick: bool = False  # The default search then ends on a count of work, even if the gap is not proven.
-    passes: int = 1  # How many times over a quick search polishes the periods.
+    passes: int = 1  # A quick search does so many times its usual work.
     as_it_is: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
 
 

@@ -104,7 +104,7 @@ class FieldChecker:
             self.findings.add("NOT_FINITE", path, f"{value} is not a finite number. {remedy}")
             return
         if value < rule.min:
-            fault = "is negative" if value < 0 else "is too small"
+            fault = "is negative" if value < 0 <= rule.min else "is too small"
             remedy = f"Give {number(rule.min)} or more."
         else:
             fault, remedy = "is too large", f"Give {number(rule.max)} or less."

@@ -15,7 +15,7 @@ from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
-_FEWER = 3  # Lots
+_FEWER = 3  # How many lots under both solutions a second try may go.
 _GOAL = Goal(gap=4e-3)
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 1}
 

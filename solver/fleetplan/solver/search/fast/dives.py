@@ -18,7 +18,7 @@ from fleetplan.solver.search.watch import Best, Clock
 
 _WORTH_POLISHING = 0.004  # The share by which a plan may be dearer than the best. Polishing often saves it.
 _DIVE_LOSS = 0.01  # Among many gates, a dive that loses this share on lots has as good as failed.
-_MOST_BETWEEN = 4000  # Integer columns
+_MOST_BETWEEN = 4000  # With more integer columns, looking between takes too long.
 
 
 class Dives:

@@ -17,7 +17,8 @@ from fleetplan.solver.search.fast.tree import Tree
 from fleetplan.solver.search.watch import Best, Clock
 
 _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in them.
-_SHORT_ROUND_WORK, _ROUND_WORK = 2500, 6000  # Of the tree's LP: about a dive's, and that with polishing.
+_SHORT_ROUND_WORK = 2500  # Of the tree's LP. It takes about as long as a dive.
+_ROUND_WORK = 6000  # It takes about as long as a dive and a pass of polishing.
 _USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing saved.
 _PATIENCE = 10  # Rounds
@@ -26,7 +27,10 @@ _LEAST_PROGRESS = 0.1  # The share of the way still to go that so many rounds mu
 
 
 class Rounds:
-    """In each, the tree grows on one core. The other dives from the tree's last lead, and polishes."""
+    """In each, the tree grows on one core, while the other dives and polishes.
+
+    A dive starts from the lead, which is the tree's most promising node of the round before.
+    """
 
     def __init__(self, reduction: Reduction, tree: Tree, gap: float, clock: Clock, best: Best) -> None:
         self._reduction, self._tree, self._gap, self._clock, self._best = reduction, tree, gap, clock, best

@@ -16,7 +16,7 @@ from fleetplan.solver.search.fast.lp import WarmLp
 
 _SIZE_RATIO = 3  # Lots within this ratio of each other are of one size.
 _LEAST_FRACTION = 1e-3  # A smaller one may be only the solver's tolerance.
-_LARGE_COUNT = 16  # Its lump. Smaller counts hardly move a bound.
+_LARGE_COUNT = 16  # The least lump of a count to branch on. Smaller ones hardly move a bound.
 
 
 class Tallies:

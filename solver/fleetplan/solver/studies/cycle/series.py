@@ -1,6 +1,6 @@
 """Moves every series of a problem to other periods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from google.protobuf.message import Message
@@ -58,9 +58,11 @@ def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueT
     added = max(start + periods - calendar.periods, 0)
     extended: dict[bool, list[str]] = {True: [], False: []}
     seasonal = tuple(f"workloads{pick_of(row.id)}." for row in problem.workloads if row.seasonal)
-    for path, values, is_demand in _varying(problem, ""):
+    past = dict(_past_seasons(problem))
+    for path, values, is_demand in _varying(problem, "", past):
+        values[:] = [value_in(values, period) for period in range(calendar.periods)]
         if is_demand and path.startswith(seasonal):
-            more = _next_seasons(values, added, trend, 12 // calendar.months)
+            more = _next_seasons([*past.get(path, ()), *values], added, trend, 12 // calendar.months)
         else:
             more = continued(values, added, trend if is_demand else Trend.TREND_FLAT, calendar.months)
         values[:] = [*values, *more][start : start + periods]
@@ -71,17 +73,26 @@ def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueT
     return extended
 
 
-def _varying(message: Message, prefix: str) -> Iterator[tuple[str, Any, bool]]:
+def _past_seasons(problem: Problem) -> Iterator[tuple[str, Sequence[float]]]:
+    """The path of each series that has values from before the horizon, and those values."""
+    for row in problem.workloads:
+        if row.past_demand and not row.growth_per_year:
+            yield f"workloads{pick_of(row.id)}.demand", row.past_demand
+            yield f"workloads{pick_of(row.id)}.peak_demand", row.past_peak_demand or row.past_demand
+
+
+def _varying(message: Message, prefix: str, with_a_past: Container[str]) -> Iterator[tuple[str, Any, bool]]:
     for field, value in message.ListFields():
         rule, path = rule_of(field), prefix + field.name
-        if rule.series and len(value) > 1:
+        if rule.series and (len(value) > 1 or path in with_a_past):
             yield path, value, rule.unit == "demand"
         elif isinstance(value, Message):
-            yield from _varying(value, f"{path}.")
+            yield from _varying(value, f"{path}.", with_a_past)
         elif field.message_type and not is_map(field):
             key = key_of(field.message_type)
             for index, row in enumerate(value):
-                yield from _varying(row, f"{path}{pick_of((key and getattr(row, key)) or str(index))}.")
+                name = pick_of((key and getattr(row, key)) or str(index))
+                yield from _varying(row, f"{path}{name}.", with_a_past)
 
 
 def _keep_in_order(problem: Problem) -> None:

@@ -32,6 +32,9 @@ def on_equal_terms(
             row.target_utilization, row.spike_buffer = 1, 0
             for field in ("growth_per_year", "thin_buffer_cost_per_demand_hour"):
                 row.ClearField(field)
+            if row.past_demand:  # Those seasons belong to the forecast that the history replaces.
+                del row.past_demand[:], row.past_peak_demand[:]
+                row.ClearField("seasonal")
     return problem
 
 

@@ -12,7 +12,7 @@ from fleetplan.solver.studies.cycle.roll.estate import (
 from fleetplan.solver.studies.cycle.roll.limits import carry_budgets, carry_carbon, carry_pins
 from fleetplan.solver.studies.cycle.roll.orders import carry_adoptions, carry_orders, use_allocations
 from fleetplan.solver.studies.cycle.roll.step import Step
-from fleetplan.solver.studies.cycle.roll.workloads import carry_workloads
+from fleetplan.solver.studies.cycle.roll.workloads import carry_past_demand, carry_workloads
 from fleetplan.solver.studies.cycle.series import shift_series
 from fleetplan.v1 import Delivery, Problem, Trend
 
@@ -46,6 +46,7 @@ def forward(step: Step, trend: Trend.ValueType, deliveries: Sequence[Delivery] =
         carry(step)
     extended = shift_series(step.next, step.now, step.periods, trend)
     use_allocations(step)
+    carry_past_demand(step)
     added = step.calendar.span([period for period in new if period not in old])
     step.tell(f"In {added}, demand {TRENDS[trend]}: {{}}.", extended[True])
     step.tell(f"In {added}, these keep their last value: {{}}.", extended[False])

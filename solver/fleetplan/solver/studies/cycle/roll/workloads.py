@@ -39,18 +39,25 @@ def carry_workloads(step: Step) -> None:
     drop_rows(workloads, kept)
 
 
+def carry_past_demand(step: Step) -> None:
+    """Complete each seasonal year that the new horizon is too short for, once the series are shifted."""
+    missing = max(12 // step.calendar.months - step.periods, 0)
+    followed = {row.id: row for row in step.filled.workloads}
+    for row in (row for row in step.next.workloads if row.seasonal):
+        filled = followed[row.id]
+        row.past_demand[:] = _latest(filled.past_demand, filled.demand, step.now, missing)
+        row.past_peak_demand[:] = _latest(filled.past_peak_demand, filled.peak_demand, step.now, missing)
+        if row.past_peak_demand == row.past_demand:
+            row.ClearField("past_peak_demand")
+    short = (row.id for row in step.next.workloads if row.past_demand)
+    step.tell("The horizon is under a year, so past_demand holds the earlier seasons of {}.", short)
+
+
 def _carry_later_demand(step: Step) -> None:
     """Seasons that were read from demand stay, though fewer than two years of it may be left."""
-    missing = max(12 // step.calendar.months - step.periods, 0)  # Of the year that repeats.
     for row, filled in step.pairs("workloads"):
         if filled.seasonal:
             row.seasonal = True
-            row.past_demand[:] = _latest(filled.past_demand, filled.demand, step.now, missing)
-            row.past_peak_demand[:] = _latest(filled.past_peak_demand, filled.peak_demand, step.now, missing)
-            if row.past_peak_demand == row.past_demand:
-                row.ClearField("past_peak_demand")
-    short = (row.id for row in step.next.workloads if row.past_demand)
-    step.tell("Less than a year is left, so past_demand now holds the earlier seasons of {}.", short)
     if step.now + step.periods != step.calendar.periods:
         later = (row.id for row in step.next.workloads if row.later_demand or row.later_growth)
         step.tell("The horizon's end has moved, and so has the start of the later demand of {}.", later)
