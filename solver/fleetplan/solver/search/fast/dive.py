@@ -15,7 +15,7 @@ from fleetplan.solver.search.fast.running_totals import RunningTotals
 
 _MOST_TRIMS = 4
 _MOST_STEPS = 200
-_LONG_HORIZON = 48  # Periods
+LONG_HORIZON = 48  # Periods
 _ROUGH_WINDOWS = 3
 _LARGE = 300_000  # Terms of the matrix. So many halls even out the faults of rough rounding.
 _MANY_AT_ONCE = 8  # Runs of gates
@@ -99,10 +99,10 @@ class Dive:
             & ~self._reduction.counted.sizing[self._reduction.kept]
         )
         periods, is_rough = matrix.decision_periods, self._style.is_rough
-        if is_rough and (periods > _LONG_HORIZON or matrix.rows.nnz > _LARGE):
+        if is_rough and (periods > LONG_HORIZON or matrix.rows.nnz > _LARGE):
             width = -(-periods // _ROUGH_WINDOWS)
         else:
-            width = -(-periods // _LONG_HORIZON)
+            width = -(-periods // LONG_HORIZON)
         key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)

@@ -8,6 +8,7 @@ from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.fast.counted import Counted
 
 TOLERANCE = 1e-7
+_FLOW_TOLERANCE = 1e-5  # A large LP leaves this much noise in its flows, which are solved for again.
 
 
 class Reduction:
@@ -48,6 +49,8 @@ class Reduction:
             full.period[self.kept],
         )
         self.small = small.only_rows(~_implied(small))
+        has_flows = abs(full.rows) @ (full.role == Role.FLOW) > 0
+        self._most = full.row_upper + np.where(has_flows, _FLOW_TOLERANCE, TOLERANCE)
 
     def lift(self, x: Floats) -> Floats:
         lifted = np.zeros(len(self.full.cost))
@@ -57,7 +60,7 @@ class Reduction:
 
     def overfilled(self, lifted: Floats) -> Bools:
         """The rows of `full` that a lifted solution passes."""
-        return np.asarray(self.full.rows @ lifted > self.full.row_upper + TOLERANCE)
+        return np.asarray(self.full.rows @ lifted > self._most)
 
 
 def _implied(matrix: Matrix) -> Bools:

@@ -7,15 +7,16 @@ import numpy as np
 from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search.fast.dive import LONG_HORIZON
 from fleetplan.solver.search.fast.lp import MANY_ROWS, Basis, WarmLp
 from fleetplan.solver.search.fast.running_totals import RunningTotals
 from fleetplan.solver.search.watch import Clock
 
 
 def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:
-    """It is yet to be solved."""
-    is_large = len(matrix.row_upper) > MANY_ROWS
-    return WarmLp(matrix, clock, _optimal_basis(matrix, adds_to_last, clock) if is_large else None)
+    """It is yet to be solved. Over a long horizon the simplex method is the quicker, at any size."""
+    is_wide = len(matrix.row_upper) > MANY_ROWS and matrix.decision_periods <= LONG_HORIZON
+    return WarmLp(matrix, clock, _optimal_basis(matrix, adds_to_last, clock) if is_wide else None)
 
 
 def _optimal_basis(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> Basis | None:

@@ -20,6 +20,7 @@ _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in 
 _SHORT_ROUND_WORK = 2500  # Of the tree's LP. It takes about as long as a dive.
 _ROUND_WORK = 6000  # It takes about as long as a dive and a pass of polishing.
 _USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
+_VAST = 300_000  # Terms. With more, the tree waits for the first plan, since each core slows the other.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing saved.
 _PATIENCE = 10  # Rounds
 _PATIENCE_WITHOUT_A_PLAN = 4
@@ -47,7 +48,7 @@ class Rounds:
         with ThreadPoolExecutor(1) as second_core:
             while True:
                 before, is_short = best.objective, len(to_go) < _SHORT_ROUNDS
-                self._round(second_core, lead, is_short=is_short)
+                self._round(second_core, lead, is_first=not to_go, is_short=is_short)
                 to_go.append(best.enough(self._gap) - best.bound)
                 if best.within(self._gap) or tree.bound == math.inf or len(to_go) >= most or _stalls(to_go):
                     return
@@ -55,9 +56,11 @@ class Rounds:
                 if tree.is_stuck and not lead and not is_short and best.objective == before:
                     return
 
-    def _round(self, second_core: Executor, lead: WarmLp | None, *, is_short: bool) -> None:
+    def _round(self, second_core: Executor, lead: WarmLp | None, *, is_first: bool, is_short: bool) -> None:
         best, tree, guide = self._best, self._tree, self._tree.guide
         work = _SHORT_ROUND_WORK if is_short else self._round_work
+        if is_first and lead and self._reduction.small.rows.nnz > _VAST:
+            work = 0
         growing = second_core.submit(tree.grow, work, best.objective, best.enough(self._gap))
         try:
             plan = self._dives.plan_from(lead) if lead else None
