@@ -12,6 +12,7 @@ MAX_BYTES = 4 * 2**20
 
 # A cell takes about 200 bytes at the peak of a solve, so a model at the limit fits in 2 GB.
 MAX_MODEL_CELLS = 8_000_000
+_CELLS_PER_TERM = 2  # Each of the search's two cores has an LP of its own.
 _CELLS_PER_COLUMN = 10  # The search copies a column many times over.
 _CELLS_PER_REPLICA_COLUMN = 4  # The search leaves these out, unless a fleet fails to hold its replicas.
 _CELLS_PER_FUTURE = 5_000  # What even the smallest model and its plan take.
@@ -66,7 +67,7 @@ def _cells_of_one_future(problem: Problem) -> int:
     # Each workload has a cell for every pool, even for those that it may not use.
     grid = len(problem.workloads) * len(problem.systems) * _pools(problem) * blocks * periods
     return (
-        purchases * periods**2 * blocks
+        _CELLS_PER_TERM * purchases * periods**2 * blocks
         + grid
         + _cells_of_deals(problem)
         + _CELLS_PER_COLUMN * columns

@@ -65,9 +65,10 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
         return Verdict.INFEASIBLE
     best.prove(min(value, best.objective))
     tree = Tree(reduction, root, value, thorough=not small)
+    del root  # The tree hands it to the first dive, and then its memory is free.
     if not best.within(goal.gap):
         most = 1 if small else goal.passes * _QUICK_ROUNDS if goal.quick else math.inf
-        Rounds(reduction, tree, goal.gap, clock, best).run(root, most)
+        Rounds(reduction, tree, goal.gap, clock, best).run(most)
     if best.x is None and tree.bound == math.inf:
         return Verdict.INFEASIBLE
     totals = RunningTotals(hints.adds_to_last)

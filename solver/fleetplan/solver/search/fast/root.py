@@ -14,9 +14,9 @@ from fleetplan.solver.search.watch import Clock
 
 
 def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:
-    """It is yet to be solved. Over a long horizon the simplex method is the quicker, at any size."""
-    is_wide = len(matrix.row_upper) > MANY_ROWS and matrix.decision_periods <= LONG_HORIZON
-    return WarmLp(matrix, clock, _optimal_basis(matrix, adds_to_last, clock) if is_wide else None)
+    """It is yet to be solved. Over a long horizon the simplex method stays the quicker for longer."""
+    is_large = len(matrix.row_upper) > MANY_ROWS * (4 if matrix.decision_periods > LONG_HORIZON else 1)
+    return WarmLp(matrix, clock, _optimal_basis(matrix, adds_to_last, clock) if is_large else None)
 
 
 def _optimal_basis(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> Basis | None:

@@ -40,10 +40,12 @@ class Rounds:
         self._polished = math.inf  # The objective of the last plan for which narrow windows did no more.
         self._polishing_pays = False  # Whether the last round's polishing of the best plan saved much.
 
-    def run(self, root: WarmLp, most: float) -> None:
+    def run(self, most: float) -> None:
         """Until the gap is proven, neither core makes headway, or so many rounds are done."""
         best, tree = self._best, self._tree
-        lead = root if best.x is None else None
+        lead = tree.take_lead()
+        if best.x is not None:  # A start is as good as a dive from the root.
+            lead = None
         to_go: list[float] = []  # After each round, how far the bound is from proving the gap.
         with ThreadPoolExecutor(1) as second_core:
             while True:
@@ -52,6 +54,7 @@ class Rounds:
                 to_go.append(best.enough(self._gap) - best.bound)
                 if best.within(self._gap) or tree.bound == math.inf or len(to_go) >= most or _stalls(to_go):
                     return
+                del lead  # Or two of these LPs would take memory at once.
                 lead = None if self._polishing_pays else tree.take_lead()
                 if tree.is_stuck and not lead and not is_short and best.objective == before:
                     return

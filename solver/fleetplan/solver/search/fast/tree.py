@@ -51,6 +51,7 @@ class Tree:
         self._open = [_Node(value, 0, {}, root.basis())]
         self._entered: Limits = {}
         self._lead: tuple[tuple[float, ...], _Node] | None = None  # With how far it is from whole numbers.
+        self._root: WarmLp | None = root
         self.guide = root.x  # The LP's solution in the most promising node.
         self.is_stuck = False  # Whether that node has nothing left to split.
 
@@ -76,7 +77,13 @@ class Tree:
         self._lp.halt.set()
 
     def take_lead(self) -> WarmLp | None:
-        """An LP to dive in: that of the node nearest to whole numbers, of those visited since the last."""
+        """An LP to dive in: that of the node nearest to whole numbers, of those visited since the last.
+
+        The first is the root.
+        """
+        if root := self._root:
+            self._root = None
+            return root
         if self._lead is None:
             return None
         (_, node), self._lead = self._lead, None
