@@ -10,7 +10,7 @@ from fleetplan.v1.schema import rule_of
 
 MAX_BYTES = 4 * 2**20
 
-# A cell takes about 200 bytes at the peak of a solve, so a model at the limit fits in 2 GB.
+# A cell takes about 250 bytes at the peak of a solve, so a model at the limit takes about 2 GB.
 MAX_MODEL_CELLS = 8_000_000
 _CELLS_PER_TERM = 2  # Each of the search's two cores has an LP of its own.
 _CELLS_PER_COLUMN = 10  # The search copies a column many times over.
