@@ -68,10 +68,7 @@ def _mended(reduction: Reduction, near: Floats, clock: Clock) -> Floats | None:
     dive = Dive(lp, reduction, Gates(small), Room(reduction), STYLES[0])
     if not dive.round_gates() or (x := dive.round_lots(np.inf)) is None:
         return None
-    plan = reduction.lift(np.where(np.isin(small.role, (Role.FLOW, Role.COUNT)), x, np.round(x)))
-    if (reduction.overfilled(plan) & ~reduction.counted.rows).any():
-        return None
-    return Counts(reduction, clock).made_whole(plan)
+    return Counts(reduction, clock).plan_of(x)
 
 
 def with_moves_priced(matrix: Matrix, target: Floats, decided: Bools) -> Matrix:

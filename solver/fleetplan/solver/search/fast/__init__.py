@@ -71,7 +71,6 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
         Rounds(reduction, tree, goal.gap, clock, best).run(most)
     if best.x is None and tree.bound == math.inf:
         return Verdict.INFEASIBLE
-    totals = RunningTotals(hints.adds_to_last)
     if best.within(goal.gap):
         return Verdict.SOLVED
     if clock.expired():
@@ -81,6 +80,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     lower, upper = matrix.lower.copy(), matrix.upper.copy()
     lower[reduction.kept], upper[reduction.kept], beyond = tree.undecided(best.enough(goal.gap))
     beyond = min(beyond, best.objective)
+    totals = RunningTotals(hints.adds_to_last)
     rest = totals.matrix(replace(matrix.with_rows(*tree.cuts()), lower=lower, upper=upper))
 
     if (fine := reduction.counted.fine).any():

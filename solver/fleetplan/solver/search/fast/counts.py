@@ -25,9 +25,19 @@ _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins
 
 class Counts:
     def __init__(self, reduction: Reduction, clock: Clock) -> None:
+        self._reduction = reduction
         self._matrix, self._hints, self._clock = reduction.full, reduction.full_hints, clock
         self._counts, self._lots = self._matrix.role == Role.COUNT, self._matrix.role == Role.LOT
         self._sizing = reduction.counted.sizing  # They wait for their period, as the counts do.
+
+    def plan_of(self, x: Floats) -> Floats | None:
+        """The plan for a solution of the small matrix that has whole gates and lots, if they fit."""
+        reduction = self._reduction
+        is_loose = np.isin(reduction.small.role, (Role.FLOW, Role.COUNT))
+        plan = reduction.lift(np.where(is_loose, x, np.round(x)))
+        if (reduction.overfilled(plan) & ~reduction.counted.rows).any():
+            return None
+        return self.made_whole(plan)
 
     def mended(self, plan: Floats) -> Floats | None:
         """As `made_whole`, but safe to call from inside a solver: with no time left, it gives None."""

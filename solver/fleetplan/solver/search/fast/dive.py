@@ -8,7 +8,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import WarmLp, fractional
+from fleetplan.solver.search.fast.lp import MANY_TERMS, WarmLp, fractional
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.room import Room
 from fleetplan.solver.search.fast.running_totals import RunningTotals
@@ -17,7 +17,6 @@ _MOST_TRIMS = 4
 _MOST_STEPS = 200
 LONG_HORIZON = 48  # Periods
 _ROUGH_WINDOWS = 3
-_LARGE = 300_000  # Terms of the matrix. So many halls even out the faults of rough rounding.
 _MANY_AT_ONCE = 8  # Runs of gates
 _BATCH_LOSS = 2e-3  # The share of the objective that rounding gates unweighed may cost.
 
@@ -99,8 +98,8 @@ class Dive:
             & ~self._reduction.counted.sizing[self._reduction.kept]
         )
         periods, is_rough = matrix.decision_periods, self._style.is_rough
-        if is_rough and (periods > LONG_HORIZON or matrix.rows.nnz > _LARGE):
-            width = -(-periods // _ROUGH_WINDOWS)
+        if is_rough and (periods > LONG_HORIZON or matrix.rows.nnz > MANY_TERMS):
+            width = -(-periods // _ROUGH_WINDOWS)  # So many lots even out the faults of rough rounding.
         else:
             width = -(-periods // LONG_HORIZON)
         key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width

@@ -3,10 +3,7 @@
 import itertools
 import math
 
-import numpy as np
-
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.fast.between import between
 from fleetplan.solver.search.fast.counts import Counts
 from fleetplan.solver.search.fast.dive import STYLES, Dive
@@ -33,7 +30,7 @@ class Dives:
         cost, best = self._reduction.full.cost, self._best.objective
         if lp.solve(best) == math.inf:
             return None
-        if not fractional(lp.x[lp.matrix.whole]).any() and (plan := self._plan_of(lp.x)) is not None:
+        if not fractional(lp.x[lp.matrix.whole]).any() and (plan := self._counts.plan_of(lp.x)) is not None:
             return plan
         cutoff = best + _WORTH_POLISHING * abs(best)
         plans = [plan for plan in self._dive(lp, cutoff) if plan is not None and cost @ plan < cutoff]
@@ -53,7 +50,7 @@ class Dives:
         x = dive.round_lots(cutoff)
         if x is None and dive.value < math.inf:  # It passed the cutoff.
             return []
-        plan = None if x is None else self._plan_of(x)
+        plan = None if x is None else self._counts.plan_of(x)
         has_failed = plan is None or (many_gates and dive.value - promise > _DIVE_LOSS * abs(promise))
         if not has_failed or len(lp.matrix.whole) > _MOST_BETWEEN:
             return [plan]
@@ -61,16 +58,8 @@ class Dives:
             return [plan]
         # From now on a dive mostly marks out where to look, and the quickest style does for that.
         self._styles = itertools.cycle(STYLES[:1])
-        return [plan, self._plan_of(x)]
+        return [plan, self._counts.plan_of(x)]
 
     def _sketch(self, x: Floats) -> None:
         if self._best.x is None:
             self._best.sketch(self._reduction.lift(self._room.floor(x)))
-
-    def _plan_of(self, x: Floats) -> Floats | None:
-        """x has whole gates and lots."""
-        role = self._reduction.small.role
-        plan = self._reduction.lift(np.where((role == Role.FLOW) | (role == Role.COUNT), x, np.round(x)))
-        if (self._reduction.overfilled(plan) & ~self._reduction.counted.rows).any():
-            return None
-        return self._counts.made_whole(plan)

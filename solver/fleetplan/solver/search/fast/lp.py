@@ -14,6 +14,7 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.watch import Clock, OutOfTimeError
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
+MANY_TERMS = 300_000  # With more, a dive takes many seconds.
 _ITERATIONS_BETWEEN_CHECKS = 1000
 _MOST_ITERATIONS = 50  # For each row and column. Past that it is going round in circles.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.search.fast.dives import Dives
-from fleetplan.solver.search.fast.lp import WarmLp
+from fleetplan.solver.search.fast.lp import MANY_TERMS, WarmLp
 from fleetplan.solver.search.fast.polish import Polish
 from fleetplan.solver.search.fast.reduce import Reduction
 from fleetplan.solver.search.fast.tree import Tree
@@ -20,7 +20,6 @@ _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in 
 _SHORT_ROUND_WORK = 2500  # Of the tree's LP. It takes about as long as a dive.
 _ROUND_WORK = 6000  # It takes about as long as a dive and a pass of polishing.
 _USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
-_VAST = 300_000  # Terms. With more, the tree waits for the first plan, since each core slows the other.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing saved.
 _PATIENCE = 10  # Rounds
 _PATIENCE_WITHOUT_A_PLAN = 4
@@ -62,8 +61,8 @@ class Rounds:
     def _round(self, second_core: Executor, lead: WarmLp | None, *, is_first: bool, is_short: bool) -> None:
         best, tree, guide = self._best, self._tree, self._tree.guide
         work = _SHORT_ROUND_WORK if is_short else self._round_work
-        if is_first and lead and self._reduction.small.rows.nnz > _VAST:
-            work = 0
+        if is_first and lead and self._reduction.small.rows.nnz > MANY_TERMS:
+            work = 0  # The tree waits for the first plan, since each core slows the other.
         growing = second_core.submit(tree.grow, work, best.objective, best.enough(self._gap))
         try:
             plan = self._dives.plan_from(lead) if lead else None
