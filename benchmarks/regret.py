@@ -2,9 +2,6 @@
 
 Each problem is planned, and then written out for 20 more quarters in which its last one goes on. That long
 problem is planned twice: freely, and held to what the short plan signs in its first quarter.
-
-After a horizon a unit may be switched off to make room, and inside one it may not. So where the loss is
-large, it is measured again with the units of both first orders free to retire.
 """
 
 import argparse
@@ -15,12 +12,10 @@ from datetime import timedelta
 
 from benchmarks.problems import Kind, problem_of
 from fleetplan import solver
-from fleetplan.v1 import Pin, Plan, Problem, SolveOptions
-from fleetplan.v1.periods import Calendar
+from fleetplan.v1 import Pin, Problem, SolveOptions
 from fleetplan.v1.schema import is_map, rule_of
 
 MORE_QUARTERS = 20
-LARGE_LOSS = 0.01
 OPTIONS = SolveOptions(relative_gap=0.001, time_limit=timedelta(seconds=15))
 
 
@@ -101,52 +96,21 @@ def held_to(long, plan):
     return solver.plan(held, OPTIONS).summary.objective
 
 
-def held_but_free_to_retire(long, plan):
-    """Its first purchases for standing halls enter as existing units, and are charged their price."""
-    held, rest, paid = Problem(), Plan(), 0
-    held.CopyFrom(long)
-    rest.CopyFrom(plan)
-    calendar, systems = Calendar.of(long.horizon), {row.id: row for row in plan.provenance.problem.systems}
-    standing = {site.id for site in long.sites if not site.HasField("build")}
-    for order in rest.orders:
-        if order.order_period == long.horizon.start and order.capex and order.site in standing:
-            arrives = calendar.index(order.delivery_period)
-            life = systems[order.system].service_life_months // calendar.months
-            held.existing_fleet.add(
-                system=order.system,
-                site=order.site,
-                units=order.units,
-                first_period=order.delivery_period,
-                last_period=calendar.label(arrives + life - 1),
-                in_service_since=order.delivery_period,
-                unit_cost=order.unit_price,
-                may_retire=True,
-            )
-            discount = (1 + plan.discount_rate) ** (-arrives * calendar.months / 12)
-            paid += order.deposit + (order.capex - order.deposit) * discount
-            order.units = 0
-    held.pins.extend(first_order(rest))
-    summary = solver.plan(held, OPTIONS).summary
-    return summary.objective - summary.opening_value + paid
-
-
 def losses(seed):
-    """As shares of the short horizon's cost: the loss, its proven limit, and the loss if units may retire."""
+    """As shares of the short horizon's cost: the loss, and its proven limit."""
     short = short_problem(seed)
     long, plan = written_out(short), solver.plan(short, OPTIONS)
     if not plan.HasField("summary"):
         return None
     free, held = solver.plan(long, OPTIONS), held_to(long, plan)
-    loss = retiring = max(held - free.summary.objective, 0)
-    if loss > LARGE_LOSS * plan.summary.objective:
-        retiring = max(held_but_free_to_retire(long, plan) - held_but_free_to_retire(long, free), 0)
-    return [lost / plan.summary.objective for lost in (loss, held - free.summary.lower_bound, retiring)]
+    lost = (max(held - free.summary.objective, 0), held - free.summary.lower_bound)
+    return [amount / plan.summary.objective for amount in lost]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.regret", description=__doc__)
     parser.add_argument("seeds", nargs="*", type=int, default=range(1, 25))
-    print("| Seed | Loss | At most | If units may retire |\n| --- | ---: | ---: | ---: |")
+    print("| Seed | Loss | At most |\n| --- | ---: | ---: |")
     rows = []
 
     def show(name, shares):
@@ -157,7 +121,7 @@ def main():
             rows.append(row)
             show(seed, row)
         else:
-            print(f"| {seed} | infeasible | | |", flush=True)
+            print(f"| {seed} | infeasible | |", flush=True)
     show("Median", map(statistics.median, zip(*rows, strict=True)))
     show("Worst", map(max, zip(*rows, strict=True)))
 

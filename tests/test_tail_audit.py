@@ -7,8 +7,12 @@ from functools import cache
 import pytest
 
 from fleetplan.solver.audit import audit
-from fleetplan.v1 import LedgerCategory, Tail, TailSource
+from fleetplan.solver.evaluate import evaluate
+from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.v1 import LedgerCategory, Plan, Tail, TailSource
 from fleetplan.v1.schema import assign, locate
+from tests.pricing import order
 from tests.problems import (
     REMAINING_LIFE,
     TOY,
@@ -17,6 +21,7 @@ from tests.problems import (
     chat,
     cloud,
     hall,
+    message,
     owned,
     paper,
     quote,
@@ -203,3 +208,26 @@ def test_an_opening_value_for_other_terms_is_caught(problem, plan):
     # Nobody can order the old rack, so its price sets its opening value and nothing else.
     problem.systems[1].unit_price[:] = [1100]
     assert "ledger" in rows(audit(problem, plan), "rule")
+
+
+@pytest.mark.parametrize("field", ["it_power_kw", "rack_positions"])
+def test_a_fresh_rack_in_the_place_of_one_that_may_not_retire_is_caught(field):
+    def room_for_one(**terms):
+        return paper(
+            systems=[rack(**_YEARS), rack(id="better", available_from="2027-Q2", **_YEARS)],
+            sites=hall(**{field: 100 if field == "it_power_kw" else 1}),
+            existing_fleet=owned(1, id="old", last_period="2027-Q4", **terms),
+            cloud_offers=cloud(),
+            workloads=work(later_demand=[20], throughput_per_gpu={"rack": 1, "better": 2}),
+            finance={"terminal_value": REMAINING_LIFE},
+        )
+
+    replaced = best(room_for_one(may_retire=True))
+    assert f"Fresh units in hall take the {field} of others" in _faults(resolved(room_for_one()), replaced)
+
+
+def test_a_plan_that_overfills_a_hall_still_gets_a_tail_and_fails_the_audit():
+    problem = resolved(paper(sites=hall(it_power_kw=100), finance={"terminal_value": REMAINING_LIFE}))
+    decisions = message({"orders": [order(2)]}, Plan)
+    plan, violations = evaluate(formulate(Inputs(problem), Leeway(holding=decisions)), decisions)
+    assert (plan.HasField("tail"), rows(violations, "rule")) == (True, ["it_power_kw"])

@@ -116,6 +116,56 @@ def test_a_rack_that_costs_more_to_run_than_to_rent_is_switched_off():
     assert (_costs(plan), list(plan.tail.units)) == (_near(4 * 2190, 4 * 2190), [])
 
 
+def _room_for_one_rack(**tables):
+    """From 2027-Q2 a rack is on offer that does twice the work, and demand doubles. The hall holds one."""
+    better = rack(id="better", service_life_months=12, available_from="2027-Q2")
+    workload = work(later_demand=[20], throughput_per_gpu={"rack": 1, "better": 2})
+    return _valued(systems=[RACK, better], workloads=workload, cloud_offers=cloud(), **tables)
+
+
+@pytest.mark.parametrize("limit", [{"it_power_kw": 100}, {"air_cooling_kw": 100}, {"rack_positions": 1}])
+def test_a_rack_that_is_bought_keeps_its_place_for_its_life(limit):
+    # For three quarters the tail rents the other half. The better rack comes only in the fourth.
+    plan = priced(_room_for_one_rack(sites=hall(**limit)), {"orders": [order(1)]})
+    assert (_fresh(plan), _costs(plan)) == (_near(0, 0, 0, 1), _near(1000, 3 * RENT + 250))
+
+
+@pytest.mark.parametrize(
+    ("terms", "fresh"),
+    [
+        ({"last_period": "2027-Q4"}, (0, 0, 0, 1)),
+        ({"last_period": "2027-Q4", "may_retire": True}, (1, 1, 1, 1)),
+        ({"last_period": "2027-Q4", "resale_value": 10}, (1, 1, 1, 1)),
+        ({}, (1, 1, 1, 1)),
+    ],
+)
+def test_an_existing_rack_makes_room_if_it_may_retire_is_sold_or_has_no_date(terms, fresh):
+    problem = _room_for_one_rack(sites=hall(it_power_kw=100), existing_fleet=owned(1, id="old", **terms))
+    assert _fresh(best(problem)) == _near(*fresh)
+
+
+def test_a_rack_keeps_its_place_in_the_retrofit_of_its_hall():
+    retrofit = hall(id="new", it_power_kw=100, build={"cost": 0, "lead_time_months": 0, "replaces": "hall"})
+    problem = _room_for_one_rack(
+        sites=[hall(it_power_kw=100), retrofit], existing_fleet=owned(1, last_period="2027-Q4")
+    )
+    plan = priced(problem, {"builds": [{"site": "new", "start_period": "2027-Q1"}]})
+    assert _fresh(plan) == _near(0, 0, 0, 1, 1)
+
+
+def test_a_year_of_rent_is_no_bridge_to_racks_that_come_a_quarter_later():
+    # The year's offer is half the price, but 4 * RENT / 2 is more than one quarter on demand.
+    problem = _valued(
+        systems=[RACK | {"available_from": "2027-Q3"}, QUOTED | {"id": "other"}],
+        workloads=work(0, later_demand=[10], throughput_per_gpu={"rack": 1, "other": 1}),
+        cloud_offers=[
+            cloud(system="other"),
+            cloud(id="year", system="other", price_per_gpu_hour=0.5, term_months=12),
+        ],
+    )
+    assert best(problem).tail.cost == pytest.approx(RENT + 3 * 250)
+
+
 def test_a_spare_rack_that_expires_with_the_others_earns_nothing():
     assert _values(priced(_valued(), {"orders": [order(2)]})) == _near(0, 750, 1250)
 

@@ -81,7 +81,8 @@ def totals(facts: Facts, site: Site, units: Units, pods: Units) -> dict[str, lis
     }
 
 
-def _limits(site: Site, name: str) -> list[float]:
+def limits_of(site: Site, name: str) -> list[float]:
+    """What may be used of one of a site's limits, by period. It is empty if there is no limit."""
     if name == "rack_positions":
         return [math.floor(limit + 1e-9) for limit in site.rack_positions]
     held_back = site.power_headroom_fraction if name in _WITH_HEADROOM else 0
@@ -99,7 +100,7 @@ def check_site_limits(
         net = " less its power_headroom_fraction" * (
             site.power_headroom_fraction > 0 and name in _WITH_HEADROOM
         )
-        if over := facts.overrun(used, unit, _limits(site, name), name + net):
+        if over := facts.overrun(used, unit, limits_of(site, name), name + net):
             yield Violation(name, f"The {'units and pods' if pods else 'units'} in {site.id} take {over}")
 
 
@@ -137,7 +138,7 @@ def _placements(facts: Facts, site: Site, units: Units) -> dict[tuple[str, str, 
 def _usage(facts: Facts, estate: Estate, site: Site) -> dict[tuple[str, str], dict[str, Any]]:
     rows: dict[int, dict[str, Any]] = {period: {} for period in estate.halls[site.id].running(facts)}
     for name, used in totals(facts, site, estate.units[site.id], estate.pods[site.id]).items():
-        limits, column = _limits(site, name), _COLUMNS[name]
+        limits, column = limits_of(site, name), _COLUMNS[name]
         for period, row in rows.items():
             row[column] = used[period]
             row[f"{column}_free"] = at(limits, period) - used[period] if limits else None

@@ -25,7 +25,7 @@ def write_tail(tail: Tail, formulation: Formulation, residual: Residual, x: Floa
     """It sets the tail's columns of x."""
     fleet, columns, label = residual.tail.fleet, residual.tail.columns, formulation.inputs.calendar.label
     if len(columns):
-        found = cheapest_tail(formulation.matrix.restricted(x, columns))
+        found = cheapest_tail(residual.tail.program(formulation.matrix, x))
         x[columns] = np.where(found > _NOTHING, found, 0)
     spreader = Spreader(fleet, x)
     allocation = restated(fleet, x, [spreader.fill(step, {}) for step in range(len(fleet.steps))])

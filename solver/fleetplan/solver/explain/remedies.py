@@ -42,7 +42,7 @@ class Mender:
 
     def __init__(self, inputs: Inputs, leeway: Leeway, backend: Backend, clock: Clock) -> None:
         self._inputs, self._leeway, self._backend, self._clock = inputs, leeway, backend, clock
-        self._loose = formulate(inputs, replace(leeway, limits_may_rise=True))
+        self._loose = formulate(inputs, replace(leeway, limits_may_rise=True), with_tail=False)
 
     def fits_in_fractions(self) -> bool:
         """Whether whole units, racks and lots are all that stand in the way."""
@@ -109,6 +109,6 @@ class Mender:
     def _try(self, fixes: list[Fix], and_raise: bool) -> Way | None:
         changes = [change for fix in fixes for change in fix.changes]
         inputs = Inputs(apply_changes(self._inputs.problem, changes))
-        edited = formulate(inputs, replace(self._leeway, limits_may_rise=and_raise))
+        edited = formulate(inputs, replace(self._leeway, limits_may_rise=and_raise), with_tail=False)
         way = self._raise_any(edited) if and_raise else self._raise(edited, [])
         return way and replace(way, fixes=[*fixes, *way.fixes])

@@ -25,16 +25,21 @@ class Existing:
         )
         self.window: Bools = (now >= self.first) & (now <= self.last)
 
-        may_retire = np.array([row.may_retire for row in fleet], dtype=bool)[:, None] & self.window
+        self.may_retire: Bools = np.array([row.may_retire for row in fleet], dtype=bool)[:, None]
+        retirable = self.count * (self.may_retire & self.window)
         lump = inputs.gpus_per_unit[self.system, None] * self.window.sum(axis=1, keepdims=True)
-        self.retired = model.add_columns("retire", self.axes, Role.LOT, self.count * may_retire, lump=lump)
+        self.retired = model.add_columns("retire", self.axes, Role.LOT, retirable, lump=lump)
         model.decide("retirements", self.axes, self.retired)
         model.accumulate(self.retired)
         gone = self.retired.so_far()
         model.tally(gone)
         self.remaining = Linear.constant(self.count * np.ones(inputs.horizon)) - gone
 
-        shape = inputs.existing_units.shape
-        place = self.system * shape[1] + self.site
-        gone = (gone * self.window).group(place, shape[0] * shape[1]).reshape(*shape)
-        self.in_service = Linear.constant(inputs.existing_units) - gone  # [system, site, period]
+        self._systems, self._sites = len(inputs.systems), len(inputs.sites)
+        # [system, site, period]
+        self.in_service = Linear.constant(inputs.existing_units) - self.by_place(gone * self.window)
+
+    def by_place(self, amounts: Linear) -> Linear:
+        """Amounts by [row, period], summed by [system, site, period]."""
+        grouped = amounts.group(self.system * self._sites + self.site, self._systems * self._sites)
+        return grouped.reshape(self._systems, self._sites, amounts.shape[1])

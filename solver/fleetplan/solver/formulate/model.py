@@ -194,15 +194,20 @@ class Model:
         title: str,
         remedy: str,
         gate: Linear | None = None,
-    ) -> None:
-        """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words."""
+        name: str = "",
+    ) -> Block:
+        """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words.
+
+        The rows are named after the field, unless `name` is given.
+        """
         by_cell = np.broadcast_to(np.expand_dims(allowed, covered_axes(used, allowed)), used.shape)
         finite = np.isfinite(by_cell)
         cap = np.where(finite, by_cell, 0.0)
         excess = used - (Linear.constant(cap) if gate is None else gate * cap)
         can_break = used.varies() | (excess.fixed_part() > cap * 1e-9)
-        block = self.require(field.rpartition(".")[2], axes, excess, where=finite & can_break)
+        block = self.require(name or field.rpartition(".")[2], axes, excess, where=finite & can_break)
         self.limits.append(Limit(block, field, title, remedy, used, allowed))
+        return block
 
     def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
         """Put amounts in the objective, the budgets and the ledger."""

@@ -28,9 +28,6 @@ class TailInputs(Inputs):
         super().__init__(self._continued(inputs))
         self.periods = steps.axis
         self.has_demand: Bools = self.loads.needed.max(axis=1) > 0  # [workload]
-        # Whether any demand falls from one step to the next, so that capacity could be left idle.
-        needed = self.loads.needed
-        self.demand_falls = bool((needed[:, 1:] < needed[:, :-1] * (1 - 1e-9))[:, steps.is_fine[1:]].any())
 
     def discount(self, period: Ints) -> Floats:
         """What paying 1 in each period of a step is worth at the horizon's end."""

@@ -28,6 +28,7 @@ from fleetplan.solver.audit.tail.fleet import by_power_options, check_names, fle
 from fleetplan.solver.audit.tail.fresh import check_fresh
 from fleetplan.solver.audit.tail.halls import TailHalls, check_renewals, check_works
 from fleetplan.solver.audit.tail.left import check_left, lump_sums
+from fleetplan.solver.audit.tail.places import check_places
 from fleetplan.solver.audit.tail.prices import Prices
 from fleetplan.solver.audit.tail.steps import Steps, check_steps, hardware_span
 from fleetplan.v1 import Plan, Tail
@@ -70,8 +71,9 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     days, supplies = served_days(facts, tables), supplies_of(facts, tables)
     yield from check_renewals(horizon, halls, tail)
     yield from check_left(horizon, left, steps, plan)
-    yield from check_fresh(facts, prices, days, tail)
+    yield from check_fresh(facts, prices, tail)
     yield from _check_room(horizon, facts, halls, estate)
+    yield from check_places(horizon, facts, left, estate, tail)
     yield from _check_power(facts, halls, estate, supplies, tables)
     yield from check_supply(facts, estate, tail.allocations)
     yield from check_serverless(facts, days, tables)

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 
-from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.facts import Violation, at
 from fleetplan.solver.audit.sites import units_per_rack
 from fleetplan.solver.audit.tail.facts import TailFacts, passes
@@ -24,15 +22,14 @@ class _ByStep(defaultdict[tuple[str, ...], list[float]]):
         self[key][self._step_of[label]] += amount
 
 
-def check_fresh(facts: TailFacts, prices: Prices, days: Days, tail: Tail) -> Iterator[Violation]:
+def check_fresh(facts: TailFacts, prices: Prices, tail: Tail) -> Iterator[Violation]:
     if faults := list(_check_offered(facts, prices, tail)):
         yield from faults
         return
     yield from _check_caps(facts, tail)
     yield from _check_vendors(facts, tail)
     yield from _check_pods(facts, tail)
-    if _demand_falls(facts, days):
-        yield from _check_terms(facts, prices, tail)
+    yield from _check_terms(facts, prices, tail)
 
 
 def _check_offered(facts: TailFacts, prices: Prices, tail: Tail) -> Iterator[Violation]:
@@ -106,20 +103,6 @@ def _check_pods(facts: TailFacts, tail: Tail) -> Iterator[Violation]:
     for (name, site), gpus in needed.items():
         if any(map(passes, gpus, served[name, site])):
             yield Violation("gpus_per_pod", f"{site} lacks pods of {name}.")
-
-
-def _demand_falls(facts: TailFacts, days: Days) -> bool:
-    for name, workload in facts.workloads.items():
-        needed = [
-            max(
-                at(workload.demand, step) / workload.target_utilization,
-                *(each.required for each in days[facts.labels[step], name].values()),
-            )
-            for step in facts.steps.short
-        ]
-        if any(later < earlier * (1 - 1e-6) for earlier, later in pairwise(needed)):
-            return True
-    return False
 
 
 def _check_terms(facts: TailFacts, prices: Prices, tail: Tail) -> Iterator[Violation]:

@@ -3,8 +3,11 @@
 Indexes in the docstrings are those of `rules`, with j for a step and y for a year of the tail.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.formulate.fleet import Fleet
 from fleetplan.solver.formulate.linear import Linear
 from fleetplan.solver.formulate.model import Model
@@ -12,7 +15,9 @@ from fleetplan.solver.formulate.rules import contracts, demand, halls, power, re
 from fleetplan.solver.formulate.tail import rules
 from fleetplan.solver.formulate.tail.fleet import TailFleet
 from fleetplan.solver.formulate.tail.left import Left
+from fleetplan.solver.formulate.tail.places import keep_places
 from fleetplan.solver.formulate.tail.prices import TailPrices
+from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.resolve.tail import TailInputs
 
 TAIL_RULES = (
@@ -51,7 +56,7 @@ TAIL_RULES = (
 
 
 class Tail:
-    """A section of a model. Whatever is left to it, it has a solution, so it rules out no plan."""
+    """A section of a model. It has a solution for any plan that fits its halls, so it rules none out."""
 
     def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: Left) -> None:
         inputs: TailInputs = prices.inputs
@@ -59,9 +64,18 @@ class Tail:
             self.fleet = TailFleet(model, horizon, prices, left)
             for rule in TAIL_RULES:
                 rule(model, inputs, self.fleet)
+            self.place_rows = keep_places(model, inputs, self.fleet)
         spent = sum((line.by_period for line in self.section.spending), Linear.zeros(inputs.horizon))
         by_step = sum(self.section.penalties, spent * prices.after_tax) * inputs.steps.weight
         lump_sums = sum(self.fleet.lump_sums, Linear.zeros()) * prices.after_tax
         # After tax, and discounted to the horizon's end. It has one cell, and no axis.
         self.cost: Linear = by_step.sum(0) + lump_sums
         self.columns = np.array(self.section.columns, dtype=np.int64)
+
+    def program(self, matrix: Matrix, x: Floats) -> Matrix:
+        """The tail alone, for the decisions in x. A hall that they overfill has no room for fresh units."""
+        decisions = x.copy()
+        decisions[self.columns] = 0
+        upper, rows = matrix.row_upper.copy(), self.place_rows
+        upper[rows] = np.maximum(upper[rows], matrix.rows[rows] @ decisions)
+        return replace(matrix, row_upper=upper).restricted(x, self.columns)

@@ -93,17 +93,19 @@ class TailFleet(Operations):
     def _own(self) -> None:
         """Expressions are [system, quote or equipment; site; step]."""
         inputs, prices, left, steps = self.prices.inputs, self.prices, self.left, self.steps
-        existing, sites, systems = self.horizon.existing, self.horizon.sites, len(inputs.systems)
+        existing, sites = self.horizon.existing, self.horizon.sites
         # Those with no last period serve on for as long as a new unit would.
         life = self.horizon.inputs.service_life(inputs.systems)[existing.system, None]
         end = np.where(existing.last == NEVER, steps.first + life, existing.last + 1)
         unsold = (left.existing - self.sold_existing.sum(1)).repeat(len(steps), axis=1)
         old = unsold * steps.share(existing.first[:, 0], end[:, 0])
-        old = old.group(existing.system * len(inputs.sites) + existing.site, systems * len(inputs.sites))
-        self.old_supply = sites.of_family(old.reshape(systems, len(inputs.sites), len(steps)))
+        self.old_supply = sites.of_family(existing.by_place(old))
         sold = self.sold_units.repeat(len(steps), axis=3)
         sold = (sold * steps.share(steps.first, steps.first + np.arange(sold.shape[2]))).sum(2)
         self.unit_supply, self.pod_supply = sites.of_family(left.units - sold), sites.of_family(left.pods)
+        is_dated = (existing.first < steps.first) & (existing.last < NEVER)
+        # The units that cannot be taken out early, by the site that they were got for.
+        self.settled = left.arrived - sold + existing.by_place(old * (is_dated & ~existing.may_retire))
 
         def may_run(supply: Linear) -> Floats:
             return self._model.most(supply)[:, sites.family]

@@ -19,6 +19,7 @@ class Left:
     existing: Linear  # [row of the existing fleet]: the units that were not retired.
     units: Linear  # [system, site, step]: ordered units within their life or lease.
     owned: Linear  # [system, site, periods of life left]: those that are bought, and have come.
+    arrived: Linear  # [system, site, step]: those of `units` that came inside the horizon.
     pods: Linear  # [equipment, site, step]
     rented: Linear  # [offer, step], in GPUs.
     builds: Linear  # [site, period], as `Works.done` is.
@@ -26,7 +27,7 @@ class Left:
     exited: Linear  # [site]
     rent_owed: Linear  # [site, period after the horizon]: what the ledger already holds.
     unadopted: Linear  # [system]: 1 where fresh units would have to pay its adoption cost.
-    has_caps: bool = True  # Whether delivery caps hold, and the lead times of works.
+    has_caps: bool = True  # Whether delivery caps hold, works take time, and units keep their places.
     has_contracts: bool = True  # Whether the contracts of standing halls bind.
 
     def nothing(self) -> "Left":
@@ -67,9 +68,12 @@ def left_by(fleet: Fleet, steps: Steps) -> Left:
     def serving(amounts: Linear, first: Ints, life: Ints) -> Linear:
         return over_steps(steps, amounts, first, first + life)
 
+    def arrived(amounts: Linear, delivery: Ints, life: Ints) -> Linear:
+        return serving(amounts * (delivery < end), delivery, life)
+
     def by_life_left(amounts: Linear, delivery: Ints, life: Ints) -> Linear:
-        arrived = amounts * ((delivery < end) & (delivery + life > end))
-        return arrived.move(len(amounts.shape) - 1, delivery + life - end, longest)
+        in_service = amounts * ((delivery < end) & (delivery + life > end))
+        return in_service.move(len(amounts.shape) - 1, delivery + life - end, longest)
 
     units = bought.by_system(serving(bought.units, bought.delivery, bought.life))
     owned = by_life_left(bought.units * ~inputs.quotes.is_lease[:, None, None], bought.delivery, bought.life)
@@ -84,6 +88,8 @@ def left_by(fleet: Fleet, steps: Steps) -> Left:
         units=units + signed.by_place(serving(kept, signed.delivery, signed.life)),
         owned=bought.by_system(owned)
         + signed.by_place(by_life_left(signed_owned, signed.delivery, signed.life)),
+        arrived=bought.by_system(arrived(bought.units, bought.delivery, bought.life))
+        + signed.by_place(arrived(kept, signed.delivery, signed.life)),
         pods=serving(pods.bought, inputs.now, pods.life) + Linear.constant(installed),
         rented=serving(rentals.gpus.sum(1), inputs.now, rentals.term[:, 0])
         + contracts.group(inputs.signed_rentals.among(inputs.offers, "offer"), len(inputs.offers)),

@@ -86,13 +86,11 @@ def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
 
 
 def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """Where demand falls, what was got stays for its life or term. Elsewhere nobody would give it back.
+    """What was got stays for its life or term, though demand falls or something better comes.
 
     fresh[q, s, j] = sum over i <= j of started[q, s, i] * the share of step j within its life   (units)
     """
     steps, prices = inputs.steps, fleet.prices
-    if not inputs.demand_falls:
-        return
     for name, axes, fresh, life in (
         ("units", fleet.fresh_axes, fleet.fresh_units, prices.unit_life),
         ("pods", fleet.pod_axes, fleet.fresh_pods, prices.pod_life),

@@ -120,8 +120,8 @@ def _estimates(
         return found
     gates, scale = matrix.role == Role.GATE, matrix.cost_scale()
     if formulation.residual:  # Its gates are not among a plan's decisions.
-        columns, x = formulation.residual.tail.columns, x.copy()
-        x[columns] = cheapest_tail(matrix.restricted(x, columns))
+        tail, x = formulation.residual.tail, x.copy()
+        x[tail.columns] = cheapest_tail(tail.program(matrix, x))
     held = replace(
         matrix.with_lazy_rows([]),
         cost=matrix.cost / scale,

@@ -53,6 +53,7 @@ def recourse(
 class _Ladder:
     def __init__(self, formulation: Formulation, held: Matrix, emergency: Floats) -> None:
         self._held, self._limits = held, formulation.model.limits
+        self._residual = formulation.residual
         service, share = formulation.fleet.service, formulation.inputs.loads.share
         columns = len(held.cost)
         unserved = service.unserved * (service.must_serve * share)
@@ -91,6 +92,10 @@ class _Ladder:
         held = self._held
         forbidden = (self._missing > 0) & (loss < Loss.BUFFER) | (self._unserved > 0) & (loss < Loss.DEMAND)
         matrix = replace(held, upper=np.where(forbidden, 0, held.upper), cost=held.cost + self._price)
+        if loss >= Loss.LIMIT and self._residual:  # The units of an overfilled hall cannot all keep a place.
+            upper = held.row_upper.copy()
+            upper[self._residual.tail.place_rows] = np.inf
+            matrix = replace(matrix, row_upper=upper)
         places = (self._rows[soft], np.arange(len(soft)))
         excess = sparse.csr_array((-np.ones(len(soft)), places), shape=(len(held.row_upper), len(soft)))
         return matrix.with_columns(excess, np.zeros(len(soft)), np.full(len(soft), np.inf))
