@@ -89,6 +89,25 @@ def test_limits_past_the_number_to_confirm_get_estimates_alone():
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_large_problem_is_solved_again_only_for_limits_that_may_matter(thorough):
+    # Each month's 50 GPUs take five racks. Two fit, and the budget is far more than they cost.
+    problem = paper(
+        50,
+        periods=60,
+        start="2027-01",
+        sites=hall(it_power_kw=250),
+        cloud_offers=cloud(),
+        finance=budget(1e6),
+    )
+    values = _why(problem, thorough=thorough).reasons.marginal_values
+    assert [(row.subject == "hall", row.HasField("saving")) for row in values] == [
+        (True, True),
+        (False, thorough),
+    ]
+
+
+@pytest.mark.thorough
 def test_what_is_passed_over_has_the_cost_of_forcing_it_and_a_price_that_would_do():
     problem = paper(
         systems=[rack(), rack(id="dear", unit_price=1600)],

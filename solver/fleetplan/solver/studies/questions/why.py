@@ -29,6 +29,7 @@ from fleetplan.v1.words import count, listing, quoted
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
 _WORTH_CARE = (0.0025, 0.02)
 _CAREFUL_PASSES = 4
+_NEARLY_FULL = 0.9
 
 
 def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanResponse:
@@ -41,11 +42,12 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
     steps = in_own_thread(steps_of, question.formulation, base.whole, clock)
     unused = list(unused_by(question.formulation, base.whole))
+    confirmed = [step for step in steps if question.small or request.thorough or _may_save(step)][:most]
     # The longest tasks go first, so that no core waits for one at the end.
-    tasks: list[Unused | Step] = [*unused[:most], *steps[:most]]
+    tasks: list[Unused | Step] = [*unused[:most], *confirmed]
     done = context.executor.map(partial(_work, base, context.seconds_each(len(tasks))), tasks, context.cancel)
     base = learned(base, (tried for tried, _ in done))
-    reasons, values = Reasons(), [_valued(step) for step in steps[most:]]
+    reasons, values = Reasons(), [_valued(step) for step in steps if step not in confirmed]
     for task, (tried, price) in zip(tasks, done, strict=True):
         variant = outline(question.formulation, base, tried)
         if isinstance(task, Unused):
@@ -74,6 +76,11 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
         description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
         plan.warnings.add(code="NOT_ALL_TRIED", field="max_confirmed", description=description)
     return ExplainPlanResponse(plan=plan)
+
+
+def _may_save(step: Step) -> bool:
+    """A limit that is worth nothing in fractions may still keep out a whole rack, if it is nearly full."""
+    return step.estimate != 0 or step.fullness >= _NEARLY_FULL
 
 
 def _work(
