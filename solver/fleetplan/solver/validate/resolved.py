@@ -55,10 +55,21 @@ def _check_lives(problem: Problem, findings: Findings) -> None:
 
 
 def _most_required(facts: Facts, workload: Workload) -> float:
+    overhead = 1 + workload.compliance_overhead
     if workload.HasField("training"):
-        return work_of(workload) / facts.hours
+        return overhead * work_of(workload) / facts.hours
     blocks = [traffic for day in days_of(facts, workload) for traffic in day.values()]
-    return max(max(traffic.required, traffic.demand / workload.target_utilization) for traffic in blocks)
+    return overhead * max(max(row.required, row.demand / workload.target_utilization) for row in blocks)
+
+
+def magnitudes_of(problem: Problem) -> tuple[float, float]:
+    """The most GPUs that any workload takes on any system, and the widest ratio between two of its rates."""
+    facts, gpus, spread = Facts(problem), 0.0, 1.0
+    for workload in problem.workloads:
+        if rates := [rate for rate in workload.throughput_per_gpu.values() if rate]:
+            gpus = max(gpus, _most_required(facts, workload) / min(rates))
+            spread = max(spread, max(rates) / min(rates))
+    return gpus, spread
 
 
 def check_magnitudes(problem: Problem, findings: Findings) -> None:
@@ -68,7 +79,7 @@ def check_magnitudes(problem: Problem, findings: Findings) -> None:
         path = f"problem.workloads[{index}]"
         if not findings.clean(path, "problem.policy"):
             continue
-        required = _most_required(facts, workload) * (1 + workload.compliance_overhead)
+        required = _most_required(facts, workload)
         for system, rate in sorted(workload.throughput_per_gpu.items()):
             if rate and max(workload.throughput_per_gpu.values()) > MAX_SPREAD * rate:
                 description = (

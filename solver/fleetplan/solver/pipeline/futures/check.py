@@ -4,8 +4,8 @@ from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.search.stopping import TimeCheck
 from fleetplan.solver.validate.findings import Findings
 from fleetplan.solver.validate.futures import PATH, named
-from fleetplan.solver.validate.resolved import check_magnitudes
-from fleetplan.v1 import Diagnostic, Problem
+from fleetplan.solver.validate.resolved import MAX_GPUS, MAX_SPREAD, check_magnitudes, magnitudes_of
+from fleetplan.v1 import Diagnostic, Problem, Scenario
 from fleetplan.v1.paths import by_id
 from fleetplan.v1.words import quoted
 
@@ -18,6 +18,7 @@ def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) ->
         description = "It has no scenarios and no spreads, so the plan is made for the forecast alone."
         return [Diagnostic(code="NO_SCENARIOS", field=PATH, description=description)]
     systems, forecast = {system.id for system in filled.systems}, without_uncertainty(filled)
+    magnitudes, workloads = magnitudes_of(forecast), {row.id: row for row in forecast.workloads}
     for index, scenario in enumerate(filled.uncertainty.scenarios):
         check_time()
         path, own = f"{PATH}.scenarios[{index}]", Findings()
@@ -25,9 +26,23 @@ def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) ->
             if row.id not in systems:
                 description = f"The problem makes no use of {quoted(row.id)}. Offer it, or remove this row."
                 findings.add("UNKNOWN_ID", f"{path}.systems[{place}].id", named(scenario, description))
-        check_magnitudes(future_of(forecast, scenario), own)
+        at_risk = forecast
+        if _factors_are_harmless(scenario, *magnitudes):
+            restated = [workloads[row.id] for row in scenario.workloads]
+            at_risk = Problem(horizon=forecast.horizon, policy=forecast.policy, workloads=restated)
+        check_magnitudes(future_of(at_risk, scenario), own)
         for error in own.errors[:1]:
-            where = by_id(filled, error.field)
+            where = by_id(at_risk, error.field)
             findings.add(error.code, path, named(scenario, f"{where}: {error.description}"))
     findings.raise_if_any()
     return []
+
+
+def _factors_are_harmless(scenario: Scenario, most_gpus: float, widest_spread: float) -> bool:
+    """Whether they take no workload past a limit, so that only the scenario's own forecasts need a check.
+
+    Without that, the time would grow with the workloads times the scenarios.
+    """
+    speeds = [1, *(row.throughput_factor or 1 for row in scenario.systems)]
+    growth = max(scenario.demand_factor, default=1) / (scenario.throughput_factor or 1) / min(speeds)
+    return most_gpus * growth < MAX_GPUS and widest_spread * max(speeds) / min(speeds) < MAX_SPREAD
