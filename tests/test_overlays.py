@@ -4,9 +4,11 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_overlay
-from fleetplan.v1 import InvalidInputError, Overlay
+from fleetplan.v1 import InvalidInputError, Overlay, Problem
+from fleetplan.v1.identity import identifying
 from fleetplan.v1.overlays import overlaid
 from fleetplan.v1.paths import by_id
+from fleetplan.v1.schema import is_map, key_of, rule_of
 from tests.problems import budget, cloud, hall, message, paper, rack, run, work
 
 _BASE = paper(
@@ -43,8 +45,63 @@ def test_rows_are_matched_by_id_and_a_series_is_replaced():
     )
 
 
-def test_rows_without_an_id_replace_those_beneath():
-    assert [row.amount for row in _laid(finance=budget(5)).finance.budgets] == [5]
+_OPEX = {"kind": "BUDGET_KIND_OPEX", "amount": 5}
+_WHOLE_HORIZON = {"kind": "BUDGET_KIND_CAPEX", "first_period": "2027-Q1", "last_period": "2027-Q3"}
+
+
+@pytest.mark.parametrize(
+    ("budgets", "amounts"),
+    [
+        ([_OPEX], [9000, 5]),
+        ([{"amount": 5}], [5]),
+        ([{"amount": 5} | _WHOLE_HORIZON], [5]),
+        ([{"amount": 5, "last_period": "2027-Q2"}], [9000, 5]),
+        ([{"amount": 5}, {"amount": 9000}], [9000, 5]),
+    ],
+)
+def test_a_row_without_an_id_changes_the_one_about_the_same_thing_or_is_added(budgets, amounts):
+    assert [row.amount for row in _laid(finance={"budgets": budgets}).finance.budgets] == amounts
+
+
+def test_a_changed_row_keeps_its_other_fields_and_its_neighbours():
+    fleet = [{"system": "rack", "site": site, "units": 2, "unit_cost": 7} for site in ("hall", "new")]
+    base = _BASE | {"existing_fleet": fleet, "pins": [{"system": "rack", "at_least": 1}]}
+    laid = _laid(
+        base=base, existing_fleet=[{"system": "rack", "site": "new", "units": 3}], pins=[{"at_most": 9}]
+    )
+    assert [(row.units, row.unit_cost) for row in laid.existing_fleet] == [(2, 7), (3, 7)]
+    assert [(row.at_least, row.at_most) for row in laid.pins] == [(1, 0), (0, 9)]
+
+
+def test_every_list_of_rows_says_what_matches_them():
+    def lists(kind):
+        for field in kind.fields:
+            if field.message_type and not is_map(field):
+                yield from [field.message_type] * field.is_repeated
+                yield from lists(field.message_type)
+
+    for kind in lists(Problem.DESCRIPTOR):
+        key = key_of(kind)
+        assert identifying(kind) or rule_of(kind.fields_by_name[key]).required, kind.name
+
+
+def test_a_row_that_could_change_either_of_two_is_refused():
+    base = _BASE | {"finance": {"budgets": [{"amount": 1}, {"amount": 2}]}}
+    with pytest.raises(InvalidInputError, match=r"Several rows of budgets .* budgets\[0\]"):
+        _laid(base=base, finance=budget(5))
+
+
+@pytest.mark.parametrize("pick", ["0", "kind=capex", "kind=capex, first_period=2027-Q1"])
+def test_a_setting_drops_a_row_without_an_id(pick):
+    laid = _laid(f"finance.budgets[{pick}]=null", finance={"budgets": [_OPEX]})
+    assert [row.amount for row in laid.finance.budgets] == [5]
+
+
+def test_a_file_unsets_a_field_of_the_row_that_it_changes(tmp_path):
+    (file := tmp_path / "change.yaml").write_text("pins: [{system: rack, at_least: null, exactly: 0}]")
+    base = _BASE | {"pins": [{"at_least": 1}, {"system": "rack", "at_least": 2}]}
+    expected = _BASE | {"pins": [{"at_least": 1}, {"system": "rack", "exactly": 0}]}
+    assert overlaid(message(base), read_overlay(file), _filled) == message(expected)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +189,8 @@ def test_a_peak_scales_with_its_demand_unless_it_is_set_too():
         ("sites[hall]=3", "Name a field"),
         ("policy[0].spike_buffer=1", "Leave out the brackets"),
         ("systems[rack].gpus_per_unit*=1e99", "whole number"),
+        ("finance.budgets[kind=opex]=null", "has no row for"),
+        ("finance.budgets[amount=9000]=null", "does not tell these rows apart"),
         ("systems[rack]=null", "orderable=false"),
     ],
 )

@@ -200,6 +200,7 @@ def test_a_plan_whose_rows_lack_their_size_is_still_shown_and_priced(tmp_path):
     problem = paper(workloads=work(9, gpus_per_replica={"rack": 8}))
     old = best(problem)
     old.allocations[0].ClearField("gpus_per_replica")  # As the first release wrote it.
+    old.provenance.ClearField("rules_edition")
     write_plan(old, tmp_path / "old.json")
     assert "16 rack (2 x 8)" in _run(f"show {tmp_path}/old.json --details")
     for now in (problem, paper(workloads=work(9, replica_sizes=EIGHTS))):
@@ -214,14 +215,16 @@ def test_every_form_of_file_keeps_a_menu(name, tmp_path):
     assert read_problem(tmp_path / name) == problem
 
 
-def test_a_setting_changes_a_size_and_an_overlay_replaces_the_menu():
+def test_a_setting_changes_a_size_and_an_overlay_adds_to_the_menu():
     def sizes(**overlay):
         changed = overlaid(message(ROUNDED), message(overlay, Overlay), resolved)
         return rows(changed.workloads[0].replica_sizes, "gpus")
 
     assert sizes(set=["workloads[work].replica_sizes[0].gpus=4"]) == [4, 8]
     assert sizes(set=["workloads[work].replica_sizes=null"]) == []
-    assert sizes(problem={"workloads": [{"id": "work", "replica_sizes": menu({1: 0.5, 5: 1})}]}) == [1, 5]
+    more = {"workloads": [{"id": "work", "replica_sizes": menu({1: 0.5, 8: 1})}]}
+    assert sizes(problem=more) == [2, 8, 1]
+    assert sizes(problem=more, set=["workloads[work].replica_sizes[system=rack,gpus=2]=null"]) == [8, 1]
 
 
 @pytest.mark.parametrize(

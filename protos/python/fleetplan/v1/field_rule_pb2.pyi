@@ -96,6 +96,7 @@ class FieldRule(_message.Message):
     MAX_ITEMS_FIELD_NUMBER: _builtins.int
     DEAL_TERM_FIELD_NUMBER: _builtins.int
     DESCRIPTIVE_FIELD_NUMBER: _builtins.int
+    IDENTIFIES_FIELD_NUMBER: _builtins.int
     unit: _builtins.str
     """The unit of a number. "money" stands for the problem's currency."""
     series: _builtins.bool
@@ -118,6 +119,8 @@ class FieldRule(_message.Message):
     """A term of the buyer's own deal, which no catalog may set."""
     descriptive: _builtins.bool
     """The field describes its row, and no plan depends on it."""
+    identifies: _builtins.bool
+    """One of the fields that tell what a row without an id is about. Overlays match such rows by them."""
     def __init__(
         self,
         *,
@@ -132,10 +135,11 @@ class FieldRule(_message.Message):
         max_items: _builtins.int = ...,
         deal_term: _builtins.bool = ...,
         descriptive: _builtins.bool = ...,
+        identifies: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fallback", b"_fallback", "_max", b"_max", "_min", b"_min", "fallback", b"fallback", "max", b"max", "min", b"min"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fallback", b"_fallback", "_max", b"_max", "_min", b"_min", "deal_term", b"deal_term", "descriptive", b"descriptive", "fallback", b"fallback", "key", b"key", "max", b"max", "max_items", b"max_items", "min", b"min", "refers_to", b"refers_to", "required", b"required", "series", b"series", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fallback", b"_fallback", "_max", b"_max", "_min", b"_min", "deal_term", b"deal_term", "descriptive", b"descriptive", "fallback", b"fallback", "identifies", b"identifies", "key", b"key", "max", b"max", "max_items", b"max_items", "min", b"min", "refers_to", b"refers_to", "required", b"required", "series", b"series", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fallback: _TypeAlias = _typing.Literal["fallback"]  # noqa: Y015
     _WhichOneofArgType__fallback: _TypeAlias = _typing.Literal["_fallback", b"_fallback"]  # noqa: Y015

@@ -30,15 +30,16 @@ class Overlay(_message.Message):
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """Part of a problem. Each field that it gives replaces the one beneath, a series as a whole. Rows
-        are matched by id, and a new id adds a row. Rows without an id replace all those beneath that
-        have none.
+        are matched by id, and a new id adds a row. A row without an id changes the one beneath that is
+        about the same thing, such as the budget of the same kind and window, or else is added. Only
+        `set` drops a row.
         Default: none.
         """
 
     @_builtins.property
     def set(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Settings such as `sites[ohio].it_power_kw+=1000`, `workloads[*].demand*=1.2` or
-        `sites[iowa]=null`.
+        """Settings such as `sites[ohio].it_power_kw+=1000`, `workloads[*].demand*=1.2`,
+        `sites[iowa]=null` or `finance.budgets[kind=opex]=null`.
         Default: none. At most 2000 rows.
         """
 

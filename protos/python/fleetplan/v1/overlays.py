@@ -1,5 +1,6 @@
 """Lays part of a problem over another. Protobuf's own merge would join their series and double their rows."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,10 +9,11 @@ from google.protobuf.message import Message
 
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.explanation_pb2 import Diagnostic
+from fleetplan.v1.identity import identity_of, spelt_identity
 from fleetplan.v1.overlay_pb2 import Overlay
 from fleetplan.v1.paths import Setting, by_id, parse_setting
-from fleetplan.v1.problem_pb2 import Problem
-from fleetplan.v1.schema import assign, is_map, key_of, rule_of
+from fleetplan.v1.problem_pb2 import Horizon, Problem
+from fleetplan.v1.schema import assign, is_map, key_of
 from fleetplan.v1.settings import Editor
 from fleetplan.v1.words import quoted
 
@@ -30,7 +32,7 @@ def overlaid(
         with suppress(InvalidInputError):  # The base may need the overlay's systems to be valid at all.
             Editor(problem, fill).list_default_systems()
     try:
-        lay_over(problem, overlay.problem)
+        lay_over(problem, overlay.problem, problem.horizon)
     except ValueError as error:
         errors.append(Diagnostic(code="BAD_OVERLAY", field=f"{path}.problem", description=str(error)))
     made: list[Setting] = []
@@ -59,8 +61,8 @@ def blamed(error: Diagnostic, changed: Problem, path: str) -> Diagnostic:
     return Diagnostic(code=error.code, field=path, description=description)
 
 
-def lay_over(lower: Message, upper: Message) -> None:
-    """Give `lower` each field that `upper` has. Raises ValueError if a row's id is missing or repeated."""
+def lay_over(lower: Message, upper: Message, horizon: Horizon) -> None:
+    """Give `lower` each field that `upper` has. Raises ValueError if it is unclear which row is meant."""
     for field, value in upper.ListFields():
         beneath = getattr(lower, field.name)
         if is_map(field):
@@ -68,30 +70,44 @@ def lay_over(lower: Message, upper: Message) -> None:
         elif field.message_type is None:
             assign(lower, field, value)
         elif field.is_repeated:
-            _lay_rows(beneath, value, field)
+            _lay_rows(beneath, value, field, horizon)
         else:
             beneath.SetInParent()
-            lay_over(beneath, value)
+            lay_over(beneath, value, horizon)
 
 
-def _lay_rows(lower: Any, upper: Any, field: Any) -> None:
+def _lay_rows(lower: Any, upper: Any, field: Any, horizon: Horizon) -> None:
+    """Each row changes the one beneath that has its id, or else its identity. The others are added."""
     key = key_of(field.message_type)
 
-    def name_of(row: Message) -> str:
-        return str(getattr(row, key)) if key else ""
+    def name_of(row: Message) -> str | tuple[Any, ...]:
+        return (key and getattr(row, key)) or identity_of(row, horizon)
 
-    names = [name_of(row) for row in upper]
-    if "" in names:
-        if key and rule_of(field.message_type.fields_by_name[key]).required:
+    beneath, given = defaultdict(list), defaultdict(list)
+    for row in lower:
+        beneath[name_of(row)].append(row)
+    for row in upper:
+        given[name_of(row)].append(row)
+    for name, rows in given.items():
+        if not name:
             raise ValueError(f"A row of {field.name} has no {key}. Give the one of the row that it changes.")
-        for index in reversed([index for index, row in enumerate(lower) if not name_of(row)]):
-            del lower[index]
-    known, seen = {name_of(row): row for row in lower}, set()
-    for name, row in zip(names, upper, strict=True):
-        if name and name in seen:
+        if isinstance(name, str) and len(rows) > 1:
             raise ValueError(f"Two rows of {field.name} are named {quoted(name)}. Keep one.")
-        seen.add(name)
-        lay_over(known[name] if name in known else lower.add(), row)
+    changes = []
+    for row in upper:
+        if row in (alike := beneath[name_of(row)]):  # It restates that row, and so changes no other.
+            alike.remove(row)
+            given[name_of(row)].remove(row)
+        else:
+            changes.append(row)
+    for row in changes:
+        alike = beneath[name_of(row)]
+        if len(alike) * len(given[name_of(row)]) > 1:
+            raise ValueError(
+                f"Several rows of {field.name} are for {quoted(spelt_identity(row))}, so it is unclear "
+                f"which changes which. Change one with a setting, by its place, as in {field.name}[0]."
+            )
+        lay_over(alike[0] if alike else lower.add(), row, horizon)
 
 
 def _scale_peaks(problem: Problem, made: list[Setting]) -> None:

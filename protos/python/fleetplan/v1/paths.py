@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
+from fleetplan.v1.identity import identifying, spelt_identity
 from fleetplan.v1.schema import key_of
 from fleetplan.v1.words import quoted
 
@@ -55,8 +56,11 @@ def pick_of(name: str) -> str:
     return f"[{name if plain else json.dumps(name, ensure_ascii=False)}]"
 
 
-def by_id(problem: Message, path: str) -> str:
-    """`sites[ohio].it_power_kw` for `problem.sites[1].it_power_kw`. What it cannot follow stays as it is."""
+def by_id(problem: Message, path: str, *, by_identity: bool = False) -> str:
+    """`sites[ohio].it_power_kw` for `problem.sites[1].it_power_kw`. What it cannot follow stays as it is.
+
+    A row without an id goes by its place, or with `by_identity` by what it is about.
+    """
     rest, named = path.removeprefix("problem."), ""
     row: Any = problem
     while (match := re.match(r"(\w+)(?:\[(\d+)\])?(\.|$)", rest)) and (
@@ -67,6 +71,7 @@ def by_id(problem: Message, path: str) -> str:
             if match[2] is None or int(match[2]) >= len(row):
                 break
             row, key = row[int(match[2])], key_of(field.message_type)
-            pick = pick_of((key and getattr(row, key)) or match[2])
+            unnamed = spelt_identity(row) if by_identity and identifying(field.message_type) else match[2]
+            pick = pick_of((key and getattr(row, key)) or unnamed)
         named, rest = named + field.name + pick + match[3], rest[match.end() :]
     return named + rest

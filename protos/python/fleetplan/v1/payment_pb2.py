@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/payment.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xe0\x01\n\tMilestone\x12\x39\n\x08\x66raction\x18\x01 \x01(\x01\x42\"\xaa\xb8\x19\x1e\n\x08\x66raction\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x12H\n\x05\x61\x66ter\x18\x02 \x01(\x0e\x32\x1c.fleetplan.v1.MilestoneEventB\x1b\xaa\xb8\x19\x17:\x15MILESTONE_EVENT_ORDER\x12\x36\n\x06months\x18\x03 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x06months)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\xc0\x82@:\x01\x30H\x01\x88\x01\x01\x42\x0b\n\t_fractionB\t\n\x07_months\"v\n\nDuePayment\x12\x18\n\x06period\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x04\x12\x34\n\x06\x61mount\x18\x02 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\r\n\x05\x66ixed\x18\x03 \x01(\x08\x42\t\n\x07_amount*j\n\x0eMilestoneEvent\x12\x1f\n\x1bMILESTONE_EVENT_UNSPECIFIED\x10\x00\x12\x19\n\x15MILESTONE_EVENT_ORDER\x10\x01\x12\x1c\n\x18MILESTONE_EVENT_DELIVERY\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetplan/v1/payment.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xe4\x01\n\tMilestone\x12\x39\n\x08\x66raction\x18\x01 \x01(\x01\x42\"\xaa\xb8\x19\x1e\n\x08\x66raction\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x12J\n\x05\x61\x66ter\x18\x02 \x01(\x0e\x32\x1c.fleetplan.v1.MilestoneEventB\x1d\xaa\xb8\x19\x19:\x15MILESTONE_EVENT_ORDER`\x01\x12\x38\n\x06months\x18\x03 \x01(\x05\x42#\xaa\xb8\x19\x1f\n\x06months)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\xc0\x82@:\x01\x30`\x01H\x01\x88\x01\x01\x42\x0b\n\t_fractionB\t\n\x07_months\"x\n\nDuePayment\x12\x1a\n\x06period\x18\x01 \x01(\tB\n\xaa\xb8\x19\x06\x18\x01@\x04`\x01\x12\x34\n\x06\x61mount\x18\x02 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\r\n\x05\x66ixed\x18\x03 \x01(\x08\x42\t\n\x07_amount*j\n\x0eMilestoneEvent\x12\x1f\n\x1bMILESTONE_EVENT_UNSPECIFIED\x10\x00\x12\x19\n\x15MILESTONE_EVENT_ORDER\x10\x01\x12\x1c\n\x18MILESTONE_EVENT_DELIVERY\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,17 +35,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MILESTONE'].fields_by_name['fraction']._loaded_options = None
   _globals['_MILESTONE'].fields_by_name['fraction']._serialized_options = b'\252\270\031\036\n\010fraction\030\001)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000\360?'
   _globals['_MILESTONE'].fields_by_name['after']._loaded_options = None
-  _globals['_MILESTONE'].fields_by_name['after']._serialized_options = b'\252\270\031\027:\025MILESTONE_EVENT_ORDER'
+  _globals['_MILESTONE'].fields_by_name['after']._serialized_options = b'\252\270\031\031:\025MILESTONE_EVENT_ORDER`\001'
   _globals['_MILESTONE'].fields_by_name['months']._loaded_options = None
-  _globals['_MILESTONE'].fields_by_name['months']._serialized_options = b'\252\270\031\035\n\006months)\000\000\000\000\000\000\000\0001\000\000\000\000\000\300\202@:\0010'
+  _globals['_MILESTONE'].fields_by_name['months']._serialized_options = b'\252\270\031\037\n\006months)\000\000\000\000\000\000\000\0001\000\000\000\000\000\300\202@:\0010`\001'
   _globals['_DUEPAYMENT'].fields_by_name['period']._loaded_options = None
-  _globals['_DUEPAYMENT'].fields_by_name['period']._serialized_options = b'\252\270\031\004\030\001@\004'
+  _globals['_DUEPAYMENT'].fields_by_name['period']._serialized_options = b'\252\270\031\006\030\001@\004`\001'
   _globals['_DUEPAYMENT'].fields_by_name['amount']._loaded_options = None
   _globals['_DUEPAYMENT'].fields_by_name['amount']._serialized_options = b'\252\270\031\033\n\005money\030\001)\000\000\000\000\000\000\000\0001\000\0004&\365k\014C'
-  _globals['_MILESTONEEVENT']._serialized_start=422
-  _globals['_MILESTONEEVENT']._serialized_end=528
+  _globals['_MILESTONEEVENT']._serialized_start=428
+  _globals['_MILESTONEEVENT']._serialized_end=534
   _globals['_MILESTONE']._serialized_start=76
-  _globals['_MILESTONE']._serialized_end=300
-  _globals['_DUEPAYMENT']._serialized_start=302
-  _globals['_DUEPAYMENT']._serialized_end=420
+  _globals['_MILESTONE']._serialized_end=304
+  _globals['_DUEPAYMENT']._serialized_start=306
+  _globals['_DUEPAYMENT']._serialized_end=426
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66leetplan/v1/pin.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xc9\x03\n\x03Pin\x12H\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x1a.fleetplan.v1.DecisionKindB\x1a\xaa\xb8\x19\x16:\x14\x44\x45\x43ISION_KIND_ORDERS\x12\x16\n\x06system\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02@\x01\x12\x14\n\x04site\x18\x03 \x01(\tB\x06\xaa\xb8\x19\x02@\x02\x12\x15\n\x05quote\x18\x04 \x01(\tB\x06\xaa\xb8\x19\x02@\x07\x12\x15\n\x05offer\x18\x05 \x01(\tB\x06\xaa\xb8\x19\x02@\x08\x12\x1c\n\x0cpower_option\x18\x06 \x01(\tB\x06\xaa\xb8\x19\x02@\n\x12\x1c\n\x0c\x66irst_period\x18\x07 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x1b\n\x0blast_period\x18\x08 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x12\x33\n\x07\x65xactly\x18\t \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x00\x88\x01\x01\x12\x34\n\x08\x61t_least\x18\n \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x01\x88\x01\x01\x12\x33\n\x07\x61t_most\x18\x0b \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x02\x88\x01\x01\x42\n\n\x08_exactlyB\x0b\n\t_at_leastB\n\n\x08_at_most\"\xc1\x01\n\nIntentions\x12G\n\x13\x63hange_cost_per_gpu\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\rmoney per GPU)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\x35\n\x06orders\x18\x02 \x03(\x0b\x32\x1b.fleetplan.v1.IntendedOrderB\x08\xaa\xb8\x19\x04H\xa0\x9c\x01\x12\x1b\n\x0blast_period\x18\x03 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x42\x16\n\x14_change_cost_per_gpu\"\xb7\x01\n\rIntendedOrder\x12\x18\n\x06system\x18\x01 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x01\x12\x16\n\x04site\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x02\x12\x1e\n\x0corder_period\x18\x03 \x01(\tB\x08\xaa\xb8\x19\x04\x18\x01@\x04\x12\x33\n\x05units\x18\x04 \x01(\x05\x42\x1f\xaa\xb8\x19\x1b\n\x05units\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x00\x88\x01\x01\x12\x15\n\x05quote\x18\x05 \x01(\tB\x06\xaa\xb8\x19\x02@\x07\x42\x08\n\x06_units*\xd7\x01\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44\x45\x43ISION_KIND_ORDERS\x10\x01\x12\x18\n\x14\x44\x45\x43ISION_KIND_BUILDS\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_KIND_RENTALS\x10\x03\x12\x1d\n\x19\x44\x45\x43ISION_KIND_RETIREMENTS\x10\x04\x12\x17\n\x13\x44\x45\x43ISION_KIND_EXITS\x10\x05\x12!\n\x1d\x44\x45\x43ISION_KIND_POWER_PURCHASES\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66leetplan/v1/pin.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"\xd9\x03\n\x03Pin\x12J\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x1a.fleetplan.v1.DecisionKindB\x1c\xaa\xb8\x19\x18:\x14\x44\x45\x43ISION_KIND_ORDERS`\x01\x12\x18\n\x06system\x18\x02 \x01(\tB\x08\xaa\xb8\x19\x04@\x01`\x01\x12\x16\n\x04site\x18\x03 \x01(\tB\x08\xaa\xb8\x19\x04@\x02`\x01\x12\x17\n\x05quote\x18\x04 \x01(\tB\x08\xaa\xb8\x19\x04@\x07`\x01\x12\x17\n\x05offer\x18\x05 \x01(\tB\x08\xaa\xb8\x19\x04@\x08`\x01\x12\x1e\n\x0cpower_option\x18\x06 \x01(\tB\x08\xaa\xb8\x19\x04@\n`\x01\x12\x1e\n\x0c\x66irst_period\x18\x07 \x01(\tB\x08\xaa\xb8\x19\x04@\x04`\x01\x12\x1d\n\x0blast_period\x18\x08 \x01(\tB\x08\xaa\xb8\x19\x04@\x04`\x01\x12\x33\n\x07\x65xactly\x18\t \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x00\x88\x01\x01\x12\x34\n\x08\x61t_least\x18\n \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x01\x88\x01\x01\x12\x33\n\x07\x61t_most\x18\x0b \x01(\x05\x42\x1d\xaa\xb8\x19\x19\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x02\x88\x01\x01\x42\n\n\x08_exactlyB\x0b\n\t_at_leastB\n\n\x08_at_most\"\xc1\x01\n\nIntentions\x12G\n\x13\x63hange_cost_per_gpu\x18\x01 \x01(\x01\x42%\xaa\xb8\x19!\n\rmoney per GPU)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x12\x35\n\x06orders\x18\x02 \x03(\x0b\x32\x1b.fleetplan.v1.IntendedOrderB\x08\xaa\xb8\x19\x04H\xa0\x9c\x01\x12\x1b\n\x0blast_period\x18\x03 \x01(\tB\x06\xaa\xb8\x19\x02@\x04\x42\x16\n\x14_change_cost_per_gpu\"\xbf\x01\n\rIntendedOrder\x12\x1a\n\x06system\x18\x01 \x01(\tB\n\xaa\xb8\x19\x06\x18\x01@\x01`\x01\x12\x18\n\x04site\x18\x02 \x01(\tB\n\xaa\xb8\x19\x06\x18\x01@\x02`\x01\x12 \n\x0corder_period\x18\x03 \x01(\tB\n\xaa\xb8\x19\x06\x18\x01@\x04`\x01\x12\x33\n\x05units\x18\x04 \x01(\x05\x42\x1f\xaa\xb8\x19\x1b\n\x05units\x18\x01)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x65\xcd\xcd\x41H\x00\x88\x01\x01\x12\x17\n\x05quote\x18\x05 \x01(\tB\x08\xaa\xb8\x19\x04@\x07`\x01\x42\x08\n\x06_units*\xd7\x01\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44\x45\x43ISION_KIND_ORDERS\x10\x01\x12\x18\n\x14\x44\x45\x43ISION_KIND_BUILDS\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_KIND_RENTALS\x10\x03\x12\x1d\n\x19\x44\x45\x43ISION_KIND_RETIREMENTS\x10\x04\x12\x17\n\x13\x44\x45\x43ISION_KIND_EXITS\x10\x05\x12!\n\x1d\x44\x45\x43ISION_KIND_POWER_PURCHASES\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,21 +33,21 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.pin_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PIN'].fields_by_name['decision']._loaded_options = None
-  _globals['_PIN'].fields_by_name['decision']._serialized_options = b'\252\270\031\026:\024DECISION_KIND_ORDERS'
+  _globals['_PIN'].fields_by_name['decision']._serialized_options = b'\252\270\031\030:\024DECISION_KIND_ORDERS`\001'
   _globals['_PIN'].fields_by_name['system']._loaded_options = None
-  _globals['_PIN'].fields_by_name['system']._serialized_options = b'\252\270\031\002@\001'
+  _globals['_PIN'].fields_by_name['system']._serialized_options = b'\252\270\031\004@\001`\001'
   _globals['_PIN'].fields_by_name['site']._loaded_options = None
-  _globals['_PIN'].fields_by_name['site']._serialized_options = b'\252\270\031\002@\002'
+  _globals['_PIN'].fields_by_name['site']._serialized_options = b'\252\270\031\004@\002`\001'
   _globals['_PIN'].fields_by_name['quote']._loaded_options = None
-  _globals['_PIN'].fields_by_name['quote']._serialized_options = b'\252\270\031\002@\007'
+  _globals['_PIN'].fields_by_name['quote']._serialized_options = b'\252\270\031\004@\007`\001'
   _globals['_PIN'].fields_by_name['offer']._loaded_options = None
-  _globals['_PIN'].fields_by_name['offer']._serialized_options = b'\252\270\031\002@\010'
+  _globals['_PIN'].fields_by_name['offer']._serialized_options = b'\252\270\031\004@\010`\001'
   _globals['_PIN'].fields_by_name['power_option']._loaded_options = None
-  _globals['_PIN'].fields_by_name['power_option']._serialized_options = b'\252\270\031\002@\n'
+  _globals['_PIN'].fields_by_name['power_option']._serialized_options = b'\252\270\031\004@\n`\001'
   _globals['_PIN'].fields_by_name['first_period']._loaded_options = None
-  _globals['_PIN'].fields_by_name['first_period']._serialized_options = b'\252\270\031\002@\004'
+  _globals['_PIN'].fields_by_name['first_period']._serialized_options = b'\252\270\031\004@\004`\001'
   _globals['_PIN'].fields_by_name['last_period']._loaded_options = None
-  _globals['_PIN'].fields_by_name['last_period']._serialized_options = b'\252\270\031\002@\004'
+  _globals['_PIN'].fields_by_name['last_period']._serialized_options = b'\252\270\031\004@\004`\001'
   _globals['_PIN'].fields_by_name['exactly']._loaded_options = None
   _globals['_PIN'].fields_by_name['exactly']._serialized_options = b'\252\270\031\031\n\005count)\000\000\000\000\000\000\000\0001\000\000\000\000e\315\315A'
   _globals['_PIN'].fields_by_name['at_least']._loaded_options = None
@@ -61,21 +61,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INTENTIONS'].fields_by_name['last_period']._loaded_options = None
   _globals['_INTENTIONS'].fields_by_name['last_period']._serialized_options = b'\252\270\031\002@\004'
   _globals['_INTENDEDORDER'].fields_by_name['system']._loaded_options = None
-  _globals['_INTENDEDORDER'].fields_by_name['system']._serialized_options = b'\252\270\031\004\030\001@\001'
+  _globals['_INTENDEDORDER'].fields_by_name['system']._serialized_options = b'\252\270\031\006\030\001@\001`\001'
   _globals['_INTENDEDORDER'].fields_by_name['site']._loaded_options = None
-  _globals['_INTENDEDORDER'].fields_by_name['site']._serialized_options = b'\252\270\031\004\030\001@\002'
+  _globals['_INTENDEDORDER'].fields_by_name['site']._serialized_options = b'\252\270\031\006\030\001@\002`\001'
   _globals['_INTENDEDORDER'].fields_by_name['order_period']._loaded_options = None
-  _globals['_INTENDEDORDER'].fields_by_name['order_period']._serialized_options = b'\252\270\031\004\030\001@\004'
+  _globals['_INTENDEDORDER'].fields_by_name['order_period']._serialized_options = b'\252\270\031\006\030\001@\004`\001'
   _globals['_INTENDEDORDER'].fields_by_name['units']._loaded_options = None
   _globals['_INTENDEDORDER'].fields_by_name['units']._serialized_options = b'\252\270\031\033\n\005units\030\001)\000\000\000\000\000\000\000\0001\000\000\000\000e\315\315A'
   _globals['_INTENDEDORDER'].fields_by_name['quote']._loaded_options = None
-  _globals['_INTENDEDORDER'].fields_by_name['quote']._serialized_options = b'\252\270\031\002@\007'
-  _globals['_DECISIONKIND']._serialized_start=914
-  _globals['_DECISIONKIND']._serialized_end=1129
+  _globals['_INTENDEDORDER'].fields_by_name['quote']._serialized_options = b'\252\270\031\004@\007`\001'
+  _globals['_DECISIONKIND']._serialized_start=938
+  _globals['_DECISIONKIND']._serialized_end=1153
   _globals['_PIN']._serialized_start=72
-  _globals['_PIN']._serialized_end=529
-  _globals['_INTENTIONS']._serialized_start=532
-  _globals['_INTENTIONS']._serialized_end=725
-  _globals['_INTENDEDORDER']._serialized_start=728
-  _globals['_INTENDEDORDER']._serialized_end=911
+  _globals['_PIN']._serialized_end=545
+  _globals['_INTENTIONS']._serialized_start=548
+  _globals['_INTENTIONS']._serialized_end=741
+  _globals['_INTENDEDORDER']._serialized_start=744
+  _globals['_INTENDEDORDER']._serialized_end=935
 # @@protoc_insertion_point(module_scope)

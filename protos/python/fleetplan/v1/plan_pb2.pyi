@@ -464,6 +464,7 @@ class Provenance(_message.Message):
     PROBLEM_DIGEST_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     HELD_PERIODS_FIELD_NUMBER: _builtins.int
+    RULES_EDITION_FIELD_NUMBER: _builtins.int
     fleetplan_version: _builtins.str
     """The product's version."""
     catalog_version: _builtins.str
@@ -479,6 +480,8 @@ class Provenance(_message.Message):
     sign the same.
     Unit: periods.
     """
+    rules_edition: _builtins.int
+    """The edition of the planning rules by which it was priced and audited. The first release's is 0."""
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """That problem, less the sources of its figures, so that two saved plans can be compared. Left
@@ -494,10 +497,11 @@ class Provenance(_message.Message):
         problem_digest: _builtins.str = ...,
         problem: _problem_pb2.Problem | None = ...,
         held_periods: _builtins.int = ...,
+        rules_edition: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "held_periods", b"held_periods", "problem", b"problem", "problem_digest", b"problem_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "catalog_version", b"catalog_version", "fleetplan_version", b"fleetplan_version", "held_periods", b"held_periods", "problem", b"problem", "problem_digest", b"problem_digest", "rules_edition", b"rules_edition"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+from google.protobuf.message_factory import GetMessageClass
+
+from fleetplan.v1.identity import identifying, identity_of, read_identity, spelt_identity
 from fleetplan.v1.paths import Setting, Step, unquoted
 from fleetplan.v1.periods import Calendar
 from fleetplan.v1.problem_pb2 import Problem
@@ -94,6 +97,12 @@ class Editor:
             chosen = [names.index(step.pick)]
         elif step.pick.isdecimal() and int(step.pick) < len(rows):
             chosen = [int(step.pick)]
+        elif "=" in step.pick and identifying(field.message_type):
+            chosen = self._rows_about(rows, field, step.pick)
+            if rest and len(chosen) > 1:
+                raise ValueError(
+                    f"Several rows are for that. Name one by its place: {field.name}[{chosen[0]}]."
+                )
         else:
             # The catalog's systems and models are rows only once the problem is filled.
             known = {getattr(row, key): row for row in twins() if getattr(row, key)} if key else {}
@@ -116,6 +125,18 @@ class Editor:
 
         changed = [self._within(rows[index], twin_of(index), rest, setting) for index in chosen]
         return any(changed)
+
+    def _rows_about(self, rows: Any, field: Any, pick: str) -> list[int]:
+        """The places of the rows without an id that a pick such as `kind=opex` names."""
+        key, horizon = key_of(field.message_type), self._problem.horizon
+        unnamed = {index: row for index, row in enumerate(rows) if not (key and getattr(row, key))}
+        wanted = GetMessageClass(field.message_type)()
+        read_identity(pick, wanted)
+        identity = identity_of(wanted, horizon)
+        if places := [index for index, row in unnamed.items() if identity_of(row, horizon) == identity]:
+            return places
+        choices = [spelt_identity(row) for row in unnamed.values()]
+        raise ValueError(f"{field.name} has no row for {quoted(pick)}. {suggest(pick, choices)}")
 
     def _change_entries(self, row: Any, twin: _Twin, field: Any, step: Step, setting: Setting) -> bool:
         entries, kind = getattr(row, field.name), field.message_type.fields_by_name["value"]

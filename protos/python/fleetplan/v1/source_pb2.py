@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/source.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"z\n\x06Source\x12\x16\n\x06\x66ields\x18\x01 \x03(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x18\n\x08\x63itation\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x0c\n\x04\x64\x61te\x18\x03 \x01(\t\x12\"\n\x05grade\x18\x04 \x01(\x0e\x32\x13.fleetplan.v1.Grade\x12\x0c\n\x04note\x18\x05 \x01(\t*\x8f\x01\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x12\n\x0eGRADE_MEASURED\x10\x01\x12\x15\n\x11GRADE_VENDOR_SPEC\x10\x02\x12\x18\n\x14GRADE_PRESS_ESTIMATE\x10\x03\x12\x14\n\x10GRADE_UNVERIFIED\x10\x04\x12\x14\n\x10GRADE_ASSUMPTION\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/source.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"|\n\x06Source\x12\x18\n\x06\x66ields\x18\x01 \x03(\tB\x08\xaa\xb8\x19\x04\x18\x01`\x01\x12\x18\n\x08\x63itation\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x0c\n\x04\x64\x61te\x18\x03 \x01(\t\x12\"\n\x05grade\x18\x04 \x01(\x0e\x32\x13.fleetplan.v1.Grade\x12\x0c\n\x04note\x18\x05 \x01(\t*\x8f\x01\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x12\n\x0eGRADE_MEASURED\x10\x01\x12\x15\n\x11GRADE_VENDOR_SPEC\x10\x02\x12\x18\n\x14GRADE_PRESS_ESTIMATE\x10\x03\x12\x14\n\x10GRADE_UNVERIFIED\x10\x04\x12\x14\n\x10GRADE_ASSUMPTION\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.source_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SOURCE'].fields_by_name['fields']._loaded_options = None
-  _globals['_SOURCE'].fields_by_name['fields']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_SOURCE'].fields_by_name['fields']._serialized_options = b'\252\270\031\004\030\001`\001'
   _globals['_SOURCE'].fields_by_name['citation']._loaded_options = None
   _globals['_SOURCE'].fields_by_name['citation']._serialized_options = b'\252\270\031\002\030\001'
-  _globals['_GRADE']._serialized_start=199
-  _globals['_GRADE']._serialized_end=342
+  _globals['_GRADE']._serialized_start=201
+  _globals['_GRADE']._serialized_end=344
   _globals['_SOURCE']._serialized_start=74
-  _globals['_SOURCE']._serialized_end=196
+  _globals['_SOURCE']._serialized_end=198
 # @@protoc_insertion_point(module_scope)
