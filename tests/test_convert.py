@@ -11,7 +11,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from fleetplan.files import SaveError, read_problem, write_problem
 from fleetplan.files.document import Document
-from fleetplan.files.saving import save_folder
+from fleetplan.files.saving import Replace, save_folder
 from fleetplan.files.writing import write_message
 from fleetplan.v1 import Problem
 from fleetplan.v1 import field_rule_pb2 as rules
@@ -194,5 +194,5 @@ def test_a_folder_that_cannot_be_written_whole_stays_as_it_was(tmp_path):
     (tmp_path / "a.csv").write_text("old")
     (tmp_path / "b.csv").mkdir()
     with pytest.raises(SaveError, match="cannot be written"):
-        save_folder(tmp_path, {"a.csv": b"new", "b.csv": b"new"})
+        save_folder(tmp_path, {"a.csv": b"new", "b.csv": b"new"}, "problem", (), Replace.ANYTHING, ())
     assert ((tmp_path / "a.csv").read_text(), len(list(tmp_path.iterdir()))) == ("old", 2)

@@ -20,7 +20,7 @@ def test_rows_inside_rows_get_sheets_that_say_whose_they_are_and_labels_stay_bes
     problem = read_problem(DEALS)
     problem.intentions.orders.add(system="gb300", site="ohio", order_period="2027-Q2", units=1)
     write_problem(problem, tmp_path)
-    nested = {file.stem for file in tmp_path.iterdir() if "." in file.stem}
+    nested = {file.stem for file in tmp_path.glob("*.csv") if "." in file.stem}
     assert nested == {
         "quotes.payments",
         "quotes.discounts",

@@ -194,6 +194,14 @@ def test_a_table_comes_as_csv_by_a_plain_get_and_its_text_stays_text(web, job):
     assert answer.headers["content-type"] == "text/csv; charset=utf-8"
 
 
+def test_a_table_of_another_kind_of_plan_is_refused_and_an_empty_one_has_its_header(web, job):
+    tables = f"/v1/jobs/{job['id']}/tables"
+    assert web.call(f"{tables}/exits.csv").body.decode("utf-8-sig") == "site,period,early,fee\r\n"
+    for table, instead in (("scenarios.ledger", "Read ledger"), ("accounts.years", "ReportAccounts")):
+        answer = web.call(f"{tables}/{table}.csv")
+        assert (answer.status, instead in answer.json["message"]) == (400, True)
+
+
 def test_a_plan_that_has_only_some_tables_serves_none(web):
     job = web.finished_job(paper(), view="PLAN_VIEW_BASIC")
     assert "basic view" in web.call(f"/v1/jobs/{job['id']}/tables/ledger.csv").json["message"]

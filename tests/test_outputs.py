@@ -4,11 +4,12 @@ import csv
 import io
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from fleetplan.cli import commands
+from fleetplan.cli import commands, showing
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import (
@@ -24,6 +25,7 @@ from fleetplan.files import (
     write_problem,
 )
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
+from fleetplan.v1.outcomes import SECTION_WARNINGS
 from tests.plans import SHAPES, SYSTEM, book_of, plan_of
 from tests.problems import EXAMPLES, message, paper
 from tests.processes import written
@@ -33,7 +35,7 @@ from tests.test_docs import blocks
 def test_every_list_in_a_plan_is_a_table_with_all_its_rows():
     plan = plan_of("odd ids")
     for field in Plan.DESCRIPTOR.fields:
-        if field.is_repeated:
+        if field.is_repeated and (getattr(plan, field.name) or field.name in table_names(plan)):
             assert len(table_rows(plan, field.name)) == len(getattr(plan, field.name))
     (summary,) = table_rows(plan, "summary")
     assert (summary["status"], summary["npv_cost"]) == ("optimal", plan.summary.npv_cost)
@@ -51,6 +53,40 @@ def test_an_unknown_table_gets_a_suggestion():
         table_rows(Plan(), "order")
 
 
+def _over_scenarios():
+    return read_plan(Path(__file__).with_name("first_release") / "futures.json")
+
+
+@pytest.mark.parametrize(
+    ("make", "table", "instead"),
+    [
+        (_over_scenarios, "ledger", "Read scenarios.ledger"),
+        (_over_scenarios, "runs", "Read scenarios.runs"),
+        (_over_scenarios, "scenarios.tail.units", "nothing after the horizon"),
+        (lambda: plan_of("odd ids"), "accounts.years", "`fleetplan accounts`.* in ledger"),
+        (lambda: plan_of("odd ids"), "scenarios.ledger", "Read ledger"),
+        (lambda: plan_of("odd ids"), "what_ifs", "`fleetplan what-if`"),
+        (lambda: plan_of("infeasible"), "ledger", "Read summary and conflicts"),
+        (lambda: Plan(summary={}, provenance={"problem_digest": "a"}), "ledger", "basic view"),
+    ],
+)
+def test_a_table_that_a_plan_lacks_is_an_error_that_names_the_right_one(tmp_path, make, table, instead):
+    with pytest.raises(ValueError, match=instead):
+        table_csv(make(), table)
+    write_plan(make(), tmp_path)
+    assert not (tmp_path / f"{table}.csv").exists()
+
+
+def test_a_table_that_is_rightly_empty_has_its_header():
+    assert table_csv(_over_scenarios(), "exits").splitlines() == ["site,period,early,fee"]
+
+
+def test_each_section_of_a_study_names_its_command():
+    for section in SECTION_WARNINGS:
+        with pytest.raises(ValueError, match="adds it"):
+            table_rows(Plan(summary={}), section)
+
+
 def test_csv_guards_text_and_leaves_negative_numbers_alone():
     plan = plan_of("odd ids")
     lines = list(csv.DictReader(io.StringIO(table_csv(plan, "ledger"))))
@@ -62,7 +98,7 @@ def test_csv_guards_text_and_leaves_negative_numbers_alone():
 def test_a_dataframe_has_the_same_types_with_no_rows_and_says_when_pandas_is_missing(monkeypatch):
     frame = table_dataframe(plan_of("odd ids"), "orders")
     assert (frame.units.sum(), frame.system[0]) == (3, SYSTEM)
-    assert frame.dtypes.equals(table_dataframe(Plan(), "orders").dtypes)
+    assert frame.dtypes.equals(table_dataframe(Plan(summary={}), "orders").dtypes)
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(ImportError, match="pip install pandas"):
         table_dataframe(Plan(), "orders")
@@ -76,7 +112,8 @@ def test_out_may_be_repeated_and_leaves_what_json_prints_alone(tmp_path, monkeyp
     assert (status, *capfd.readouterr()) == (0, saved, "")
     assert saved == to_json(read_plan(tmp_path / "plan.json")) + "\n"
     assert (tmp_path / "Plan.XLSX").read_bytes().startswith(b"PK")
-    assert {file.stem for file in (tmp_path / "tables.v2").iterdir()} == set(table_names())
+    tables = {file.stem for file in (tmp_path / "tables.v2").glob("*.csv")}
+    assert tables == set(table_names(read_plan(tmp_path / "plan.json")))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -93,7 +130,7 @@ def test_show_writes_a_saved_plans_files_and_gives_its_status_but_never_overwrit
     assert (done.exit_code, done.stdout[:25]) == (3, "No plan keeps every limit")
     assert "The conflict" in (tmp_path / "plan.html").read_text()
     with pytest.raises(CommandError, match="is an input"):
-        commands.show(file, as_json=False, details=False, out=[str(file)])
+        showing.show(file, as_json=False, details=False, out=[str(file)])
     with pytest.raises(CommandError, match="is a plan, not a problem"):
         commands.plan(file, None, None, SolveOptions(), as_json=False, details=False, out=[])
 
@@ -101,7 +138,7 @@ def test_show_writes_a_saved_plans_files_and_gives_its_status_but_never_overwrit
 def test_a_folder_written_again_keeps_no_rows_of_the_earlier_plan(tmp_path):
     for shape in ("odd ids", "infeasible"):
         write_plan(plan_of(shape), tmp_path)
-    assert len((tmp_path / "orders.csv").read_text().splitlines()) == 1
+    assert ((tmp_path / "orders.csv").exists(), (tmp_path / "conflicts.csv").exists()) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +152,7 @@ def test_a_folder_written_again_keeps_no_rows_of_the_earlier_plan(tmp_path):
         ("folder.html", "is a folder"),
         ("notes", "is a file"),
         ("-", "Give a name"),
-        ("folder.html/", "budgets.csv is not from an earlier plan"),
+        ("folder.html/", "budgets.csv exists, and has no stamp"),
     ],
 )
 def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause):
@@ -124,7 +161,7 @@ def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause
     (problem := tmp_path / "problem.json").write_text(json.dumps(paper()))
     (tmp_path / "link.json").symlink_to(problem)
     (tmp_path / "folder.html").mkdir()
-    (tmp_path / "folder.html/budgets.csv").touch()
+    (tmp_path / "folder.html/budgets.csv").write_text("amount")
     (tmp_path / "notes").touch()
     with pytest.raises(CommandError, match=cause) as refusal:
         commands.plan(problem, None, None, SolveOptions(), as_json=False, details=False, out=[out])
@@ -141,13 +178,14 @@ def test_a_plans_workbook_replaces_an_earlier_plans_but_never_a_problems(tmp_pat
 
 
 def test_a_failed_write_leaves_the_old_file_and_stops_no_other_output(tmp_path, monkeypatch, capsys):
-    (old := tmp_path / "plan.xlsx").write_text("old")
+    write_plan(plan_of("infeasible"), old := tmp_path / "plan.xlsx")
+    before = old.read_bytes()
     monkeypatch.setattr("fleetplan.files.outputs.workbook.cells._MOST_ROWS", 2)
     with pytest.raises(CommandError, match="more than a sheet holds") as failure:
         commands.present(
             plan_of("odd ids"), as_json=False, details=False, out=[str(old), str(tmp_path / "p.json")]
         )
-    assert (failure.value.status, old.read_text()) == (1, "old")
+    assert (failure.value.status, old.read_bytes()) == (1, before)
     assert capsys.readouterr().out.startswith("Order ")
     assert read_plan(tmp_path / "p.json") == plan_of("odd ids")
 

@@ -6,6 +6,7 @@ from functools import cache
 import openpyxl
 import pytest
 
+from fleetplan.cli.main import app
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.pricing import accounts_of
 from fleetplan.cli.text.screen import screen_of
@@ -102,8 +103,8 @@ def test_what_cannot_be_read_is_told_by_its_place(name, text, words, tmp_path):
 
 
 def test_a_misnamed_sheet_is_not_passed_over_in_silence(tmp_path):
-    read(tmp_path, "plan/orders.csv", "system,site,order_period,units\n")
-    read(tmp_path, "plan/rental.csv", "offer,start_period,gpus\n")
+    read(tmp_path, "plan/orders.csv", "system,site,order_period,units\nrack,hall,2027-Q1,0")
+    read(tmp_path, "plan/rental.csv", "offer,start_period,gpus\ncloud,2027-Q1,0")
     with pytest.warns(UserWarning, match="Did you mean 'rentals'"):
         read_decisions(tmp_path / "plan", message(PROBLEM))
 
@@ -188,3 +189,12 @@ def test_the_manuals_plan_is_the_example_and_keeps_every_limit():
     example, problem = EXAMPLES / "plans/own.yaml", read_problem(EXAMPLES / "minimal.yaml")
     assert example.read_text().endswith(blocks("docs/evaluate.md", "yaml")[0])
     assert priced(problem, read_decisions(example, problem)).status == FEASIBLE
+
+
+@pytest.mark.parametrize(("flag", "value"), [("workers", 3), ("scheduler", "tcp://127.0.0.1:1")])
+def test_plan_with_compare_solves_where_it_is_told_to(tmp_path, monkeypatch, flag, value):
+    asked = []
+    monkeypatch.setattr("fleetplan.cli.studies.answer", lambda _, flags, __: asked.append(flags) or 0)
+    (file := tmp_path / "problem.json").write_text(json.dumps(paper()))
+    app(["plan", str(file), "--compare", f"--{flag}", str(value)], standalone_mode=False)
+    assert getattr(asked[0], flag) == value

@@ -416,8 +416,9 @@ def test_the_templates_hold_the_starter_with_units_help_and_drop_downs(tmp_path)
     for path in paths:
         write_starter(path)
         assert read_problem(path) == read_problem(paths[0])
-        with pytest.raises(CommandError, match="exists already"):
-            write_starter(path)
+        write_problem(read_problem(path), other := path.with_stem("other"))
+        with pytest.raises(CommandError, match="holds a problem, and not a starter problem"):
+            write_starter(other)
     book = openpyxl.load_workbook(paths[1])
     for column, value in enumerate(("h100", "main-hall", 4), 1):
         book["existing_fleet"].cell(5, column, value)

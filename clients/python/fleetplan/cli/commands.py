@@ -1,25 +1,25 @@
 """What each command does."""
 
 import contextlib
-import os
-import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TextIO
 
 from google.protobuf.message import Message
 
+from fleetplan.cli.destinations import replacing, told_by_flag
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import plan_maker, planner_at
 from fleetplan.cli.sources import Sources, refusal
+from fleetplan.cli.terminal import own_output
 from fleetplan.cli.text.catalog import catalog_entry
 from fleetplan.cli.text.details import details_of
 from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import SaveError, read_plan, to_json, write_plan
 from fleetplan.files.outputs.writing import check_destination
-from fleetplan.files.saving import save_file
+from fleetplan.files.saving import check_file, save_file
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions, ValidateProblemResponse
 from fleetplan.v1.outcomes import outcome_of
 from fleetplan.v1.words import count
@@ -75,11 +75,9 @@ def read_sources(file: Path | None, catalog: Path | None, server: str | None) ->
 
 def check_out(out: Sequence[str], inputs: Collection[Path] = ()) -> None:
     """Refuse a bad `--out` before there is any waiting."""
-    try:
+    with told_by_flag("--out"):
         for path in out:
-            check_destination(path, inputs)
-    except SaveError as error:
-        raise CommandError(f"--out: {error}") from None
+            check_destination(path, inputs, replacing())
 
 
 def present(
@@ -100,7 +98,7 @@ def present(
     finally:
         for path in out:
             try:
-                write_plan(made, path, inputs=inputs)
+                write_plan(made, path, inputs=inputs, replace=replacing())
             except SaveError as error:
                 failures.append(f"--out: {error}")
     if failures:
@@ -129,8 +127,7 @@ def plan(
             lay_over_sources(sources, planner, overlays, settings)
     saved_plan = read_saved(saved) if saved else None  # It is no input to guard: --out may replace it.
     check_out(out, sources.files)
-    # Pyomo takes over standard output while it solves, and keeps it if it is left behind.
-    output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
+    output = own_output()
     with (
         sources.explained(),
         told_by_file(saved),
@@ -171,12 +168,6 @@ def told_by_file(saved: Path | None) -> Iterator[None]:
         ) from None
 
 
-def show(file: Path, *, as_json: bool, details: bool, out: Sequence[str]) -> Exit:
-    saved = read_saved(file)
-    check_out(out, [file])
-    return present(saved, as_json=as_json, details=details, out=out, inputs=[file])
-
-
 def validate(file: Path, catalog: Path | None, server: str | None, *, as_json: bool) -> None:
     sources, found = Sources(file, catalog), ValidateProblemResponse()
     if sources.legible:
@@ -207,12 +198,13 @@ def export(file: Path, catalog: Path | None, out: Path | None, format: Literal["
     from fleetplan.solver import export_model
 
     sources = read_sources(file, catalog, None)
+    if out:
+        with told_by_flag("--out"):
+            check_file(out, "model", sources.files, replacing())
     with sources.explained(), planner_at(None):
         text = export_model(sources.problem, format, catalog=sources.catalog)
     if out is None:
         print(text, end="")
         return
-    try:
-        save_file(out, text.encode("ascii"), inputs=sources.files)
-    except SaveError as error:
-        raise CommandError(f"--out: {error}") from None
+    with told_by_flag("--out"):
+        save_file(out, text.encode("ascii"), "model", sources.files, replacing())

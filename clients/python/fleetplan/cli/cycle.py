@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fleetplan.cli import studies
-from fleetplan.cli.commands import check_out, exit_of, present, read_sources
+from fleetplan.cli.commands import exit_of, present, read_sources
+from fleetplan.cli.destinations import write_problem_out
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import overlay_from
@@ -16,7 +17,7 @@ from fleetplan.cli.pricing import given_plan
 from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.text.cycle import backtest_text, diff_text
 from fleetplan.cli.text.layout import bullets, page, paragraph
-from fleetplan.files import SaveError, read_plan, to_json, write_problem
+from fleetplan.files import read_plan, to_json
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
 from fleetplan.files.outputs import wording
 from fleetplan.files.writing import to_yaml
@@ -64,11 +65,7 @@ def roll(
 def present_roll(
     response: RollProblemResponse, *, as_json: bool, out: Sequence[str], inputs: Collection[Path], **_: Any
 ) -> Exit:
-    try:
-        for path in out:
-            write_problem(response.problem, path, inputs=inputs)
-    except SaveError as error:
-        raise CommandError(f"--out: {error}") from None
+    write_problem_out(response.problem, out, inputs)
     followed = Plan(warnings=response.warnings)
     alerts, cautions = wording.alerts(followed), wording.cautions(followed)
     if as_json:
@@ -96,7 +93,6 @@ def diff(
     before, after = (
         _version(file, plan, sources, flags) for file, plan in zip(files, plans or (None, None), strict=True)
     )
-    check_out(flags.out or (), sources.files)
     names = {"before": str(files[0]), "after": str(files[1])}
     names |= {"before.plan": str(plans[0]), "after.plan": str(plans[1])} if plans else {}
     request = DiffPlansRequest(before=before, after=after, inputs_only=inputs_only)

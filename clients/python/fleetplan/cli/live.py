@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from fleetplan.cli.terminal import inert
 from fleetplan.v1 import Phase, Progress
 from fleetplan.v1.words import money, percent
 
@@ -42,9 +43,10 @@ def progress_line(
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.description}", markup=False),
     )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as line:
+    console = Console(file=sys.__stderr__)  # Its own escape codes must pass, so it takes the bare stream.
+    with bars.Progress(*columns, console=console, transient=True) as line:
         task = line.add_task("Checking", total=None)
-        yield lambda progress: line.update(task, description=_words(progress, currency, hint))
+        yield lambda progress: line.update(task, description=inert(_words(progress, currency, hint)))
 
 
 def _words(progress: Progress, currency: str, hint: str) -> str:

@@ -9,6 +9,8 @@ import typer
 from fleetplan.cli.exits import CommandError, Exit, leave
 from fleetplan.cli.flags import cycle, files, jobs, planning, pricing, questions, risk, service, sizing
 from fleetplan.cli.flags.connection import add_connection_flags
+from fleetplan.cli.flags.force import add_force_flag
+from fleetplan.cli.terminal import guard_streams
 
 app = typer.Typer(
     help="Plan GPU fleet procurement: what to order, when, and for which hall.\n\n"
@@ -21,6 +23,7 @@ app = typer.Typer(
 )
 for group in (files, planning, pricing, questions, risk, cycle, sizing, jobs, service):
     add_connection_flags(group.app)
+    add_force_flag(group.app)
     app.add_typer(group.app)
 
 
@@ -43,6 +46,7 @@ def _common(
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own log lines would only repeat our errors.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More would only spin while numpy loads.
+    guard_streams()
     try:
         app(prog_name="fleetplan")
     except CommandError as error:

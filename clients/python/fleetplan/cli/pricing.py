@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.cli import studies
-from fleetplan.cli.commands import check_out, present, read_sources, solve_options
+from fleetplan.cli.commands import present, read_sources, solve_options
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import lay_over_sources
@@ -61,7 +61,6 @@ def accounts(sources: Sources, plan: Path | None, flags: StudyFlags, *, best_eff
         plan=given_plan(sources, plan) if plan else None,
         options=solve_options(flags.gap, flags.time_limit, flags.backend, best_effort),
     )
-    check_out(flags.out or (), sources.files)
     return studies.answer(request, flags, sources)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from fleetplan.cli import studies
 from fleetplan.cli.commands import check_out, present
+from fleetplan.cli.destinations import replacing, told_by_flag
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import overlay_from
@@ -15,6 +16,7 @@ from fleetplan.cli.pricing import given_plan, sources_of
 from fleetplan.cli.text import questions
 from fleetplan.files import SaveError, write_plan
 from fleetplan.files.outputs.questions import goal_of
+from fleetplan.files.outputs.writing import check_destination
 from fleetplan.v1 import (
     AlternativeGoal,
     ExplainPlanRequest,
@@ -29,6 +31,7 @@ from fleetplan.v1.paths import parse_setting
 from fleetplan.v1.studies import name_of
 from fleetplan.v1.words import quoted
 
+_VARIANT_FILE = re.compile(r"[1-9]\d{0,2}-[a-z0-9.-]*\.json")
 _MOST_COUNT = 2**31 - 1  # A larger one goes on as this, and is refused along with any other errors.
 
 
@@ -98,6 +101,8 @@ class Asking:
         if folder and (flags.submit or folder.is_file()):
             raise CommandError("--out-variants needs a folder, and cannot go with --submit.")
         check_out(flags.out or (), inputs)
+        if folder:
+            _check_variants(folder, inputs)
         response = studies.run(request, flags, self._sources, names=names)
         status = studies.present_study(
             name_of(request),
@@ -116,6 +121,14 @@ def _count(given: int) -> int:
     return max(min(given, _MOST_COUNT), -1)
 
 
+def _check_variants(folder: Path, inputs: list[Path]) -> None:
+    """The variants' names come with the answer, so it checks each file that is named as one would be."""
+    with told_by_flag("--out-variants"):
+        for file in sorted(folder.glob("*.json")):
+            if _VARIANT_FILE.fullmatch(file.name) and file not in inputs:
+                check_destination(file, inputs, replacing())
+
+
 def _save_variants(
     response: FindAlternativesResponse | RunWhatIfsResponse, folder: Path, inputs: list[Path]
 ) -> None:
@@ -128,7 +141,7 @@ def _save_variants(
         for number, (name, variant) in enumerate(zip(names, variants, strict=False), 1):
             if variant.status:
                 words = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-.")[:60]
-                write_plan(variant, folder / f"{number}-{words}.json", inputs=inputs)
+                write_plan(variant, folder / f"{number}-{words}.json", inputs=inputs, replace=replacing())
     except (SaveError, OSError) as error:
         raise CommandError(f"--out-variants: {error}", Exit.FAILED) from None
 

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.cli import studies
-from fleetplan.cli.commands import check_out, present
-from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.cli.commands import present
+from fleetplan.cli.destinations import write_problem_out
+from fleetplan.cli.exits import Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.pricing import given_plan
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.text import risk
-from fleetplan.files import SaveError, to_json, write_problem
+from fleetplan.files import to_json
 from fleetplan.v1 import (
     SampleFuturesResponse,
     StressTestPlanRequest,
@@ -35,7 +36,6 @@ def add_to_plan(
 ) -> Exit:
     if plan:
         request.plan.CopyFrom(given_plan(sources, plan))
-    check_out(flags.out or (), sources.files)
     weights = {
         f"risk_weights[{n}]": "--risk-weight" for n in range(len(getattr(request, "risk_weights", ())))
     }
@@ -51,11 +51,7 @@ def present_futures(
     inputs: Collection[Path],
 ) -> Exit:
     print(to_json(response) if as_json else risk.scenarios_text(response))
-    try:
-        for path in out:
-            write_problem(response.problem, path, inputs=inputs)
-    except SaveError as error:
-        raise CommandError(f"--out: {error}") from None
+    write_problem_out(response.problem, out, inputs)
     return Exit.OK
 
 

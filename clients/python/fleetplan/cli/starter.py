@@ -1,10 +1,10 @@
 """`fleetplan init` and `fleetplan convert`."""
 
-import os
 import shlex
 from importlib.resources import as_file, files
 from pathlib import Path
 
+from fleetplan.cli.destinations import replacing
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.sources import Sources
 from fleetplan.files import read_problem
@@ -39,13 +39,11 @@ _SPARE = (
 def write_starter(file: Path) -> None:
     starter = files("fleetplan.cli").joinpath("starter.yaml")
     try:
-        if os.path.lexists(file) and (not file.is_dir() or any(file.iterdir())):
-            raise CommandError(f"{file} exists already. Give another name: fleetplan init NAME{file.suffix}")
         if file.suffix.lower() in YAML_ENDINGS:
-            save_file(file, starter.read_bytes())
+            save_file(file, starter.read_bytes(), "starter problem", (), replacing())
         else:
             with as_file(starter) as source:
-                write_message(read_problem(source), file, spare=_SPARE)
+                write_message(read_problem(source), file, spare=_SPARE, replace=replacing())
     except OSError as error:
         raise CommandError(str(error)) from None
     print(f"Wrote {file}. Edit it, or plan it as it is: fleetplan plan {shlex.quote(str(file))}")
@@ -57,7 +55,7 @@ def convert_problem(source: Path, target: Path) -> None:
     with sources.explained():
         if not sources.errors():
             try:
-                write_message(sources.problem, target, sources.files)
+                write_message(sources.problem, target, sources.files, replace=replacing())
             except OSError as error:
                 raise CommandError(str(error)) from None
     print(f"Wrote {target}.")

@@ -1,7 +1,6 @@
 """Runs any study's request: in this process, on a server, or as a job."""
 
 import importlib
-import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,17 +12,19 @@ import typer
 from google.protobuf.message import Message
 
 from fleetplan.cli.commands import check_out, present, solve_options
+from fleetplan.cli.destinations import check_problem_out
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.planners import check_place, planner_at
 from fleetplan.cli.sources import Sources, refusal
+from fleetplan.cli.terminal import own_output
 from fleetplan.v1 import Diagnostic, InvalidInputError
 from fleetplan.v1.schema import fields_of, is_within
 from fleetplan.v1.studies import name_of, plan_in
 
 # How a response is shown, if not as a plain plan: `module:function`, loaded when it is needed.
-# The function takes the response and the keywords of `present_study`. Its command checks `--out`.
+# The function takes the response and the keywords of `present_study`.
 _PRESENTERS: dict[str, str] = {
     "explain_plan": "fleetplan.cli.questions:present_reasons",
     "find_alternatives": "fleetplan.cli.questions:present_alternatives",
@@ -36,6 +37,7 @@ _PRESENTERS: dict[str, str] = {
     "trace_frontier": "fleetplan.cli.risk:present_frontier",
     "report_accounts": "fleetplan.cli.pricing:present_accounts",
 }
+_GIVE_A_PROBLEM = ("roll_problem", "sample_futures")  # For `--out` to write. The others give a plan.
 
 
 def answer(
@@ -48,8 +50,8 @@ def answer(
 ) -> Exit:
     """Runs a study, prints its answer and writes its `--out` files, which may not replace `inputs`."""
     out, inputs = flags.out or (), [*sources.files, *inputs]
-    if is_shown_as_a_plan(name_of(request)):
-        check_out(out, inputs)
+    check = check_problem_out if name_of(request) in _GIVE_A_PROBLEM else check_out
+    check(out, inputs)
     response = run(request, flags, sources, names=names)
     return present_study(
         name_of(request), response, as_json=flags.as_json, details=flags.details, out=out, inputs=inputs
@@ -137,7 +139,7 @@ def _output_kept(flags: StudyFlags) -> Iterator[None]:
     if flags.server or not flags.backend.startswith("pyomo:"):
         yield
         return
-    output = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
+    output = own_output()
     yield
     sys.stdout = output
 

@@ -10,7 +10,14 @@ import grpc
 from google.protobuf.message import Message
 
 from fleetplan import v1
-from fleetplan.client.connection import DEFAULT_ADDRESS, Tls, credentials_of, metadata_of, options_for
+from fleetplan.client.connection import (
+    DEFAULT_ADDRESS,
+    KEEPALIVE_SECONDS,
+    Tls,
+    credentials_of,
+    metadata_of,
+    options_for,
+)
 from fleetplan.client.errors import ServiceError, Vigil, translated
 from fleetplan.client.studies import StudyMethods
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
@@ -31,13 +38,15 @@ class AsyncClient(StudyMethods):
         token: str | None = None,
         tls: Tls | None = None,
         allow_plaintext_token: bool = False,
+        keepalive_seconds: float = KEEPALIVE_SECONDS,
     ) -> None:
         self._metadata = metadata_of(address, token, may_leave=bool(tls) or allow_plaintext_token)
         self._translated = partial(translated, address, tls=bool(tls))
+        options = options_for(address, keepalive_seconds)
         self._channel = (
-            grpc.aio.secure_channel(address, credentials_of(tls), options_for(address))
+            grpc.aio.secure_channel(address, credentials_of(tls), options)
             if tls
-            else grpc.aio.insecure_channel(address, options_for(address))
+            else grpc.aio.insecure_channel(address, options)
         )
         self._planner, self._jobs = PlannerServiceStub(self._channel), JobServiceStub(self._channel)
         self._studies = StudyServiceStub(self._channel)

@@ -10,9 +10,12 @@ from pathlib import Path
 import grpc
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+KEEPALIVE_SECONDS = 20
+_LONGEST_KEEPALIVE = 86_400
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),  # A large plan passes gRPC's default of 4 MiB.
     ("grpc.max_reconnect_backoff_ms", 2000),  # By default it would notice a restart up to two minutes late.
+    ("grpc.http2.max_pings_without_data", 0),  # By default it would stop pinging during a long solve.
 )
 
 
@@ -25,9 +28,14 @@ class Tls:
     key: str | os.PathLike[str] | None = None
 
 
-def options_for(address: str) -> tuple[tuple[str, int], ...]:
-    """gRPC would follow `https_proxy` even to loopback, and take tokens and prices off the machine."""
-    return (*_OPTIONS, ("grpc.enable_http_proxy", int(not _is_loopback(address))))
+def options_for(address: str, keepalive_seconds: float) -> tuple[tuple[str, int], ...]:
+    """A channel's settings. Raises ValueError if it would ping more often than a server allows."""
+    if not 1 <= keepalive_seconds <= _LONGEST_KEEPALIVE:
+        raise ValueError(f"keepalive_seconds must be from 1 to {_LONGEST_KEEPALIVE:,}.")
+    waits = ("grpc.keepalive_time_ms", "grpc.keepalive_timeout_ms", "grpc.http2.ping_timeout_ms")
+    # gRPC would follow `https_proxy` even to loopback, and take tokens and prices off the machine.
+    proxy = ("grpc.enable_http_proxy", int(not _is_loopback(address)))
+    return (*_OPTIONS, *((name, round(1000 * keepalive_seconds)) for name in waits), proxy)
 
 
 def credentials_of(tls: Tls) -> grpc.ChannelCredentials:

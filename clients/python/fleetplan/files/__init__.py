@@ -14,11 +14,12 @@ from fleetplan.files.outputs.saved import read_plan, to_json
 from fleetplan.files.outputs.tables import table_csv, table_dataframe, table_names, table_rows
 from fleetplan.files.outputs.writing import write_plan
 from fleetplan.files.overlay import OverlayFile
-from fleetplan.files.saving import AnyPath, SaveError
+from fleetplan.files.saving import AnyPath, Replace, SaveError
 from fleetplan.files.writing import write_message
 from fleetplan.v1 import Catalog, Measurement, Overlay, Problem
 
 __all__ = [
+    "Replace",
     "SaveError",
     "read_catalog",
     "read_decisions",
@@ -61,6 +62,8 @@ def read_measurements(path: AnyPath) -> list[Measurement]:
     return list(Document(path, Catalog(), table="measurements").checked().measurements)
 
 
-def write_problem(problem: Problem, path: AnyPath, *, inputs: Collection[AnyPath] = ()) -> None:
+def write_problem(
+    problem: Problem, path: AnyPath, *, inputs: Collection[AnyPath] = (), replace: Replace = Replace.ALIKE
+) -> None:
     """As .yaml, .json or .xlsx, or as CSV in a folder. Raises SaveError, and never writes over `inputs`."""
-    write_message(problem, path, inputs)
+    write_message(problem, path, inputs, replace=replace)

@@ -15,6 +15,7 @@ from fleetplan.files.sheets.decisions import DecisionSheets
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS
 from fleetplan.v1 import Plan, Problem
+from fleetplan.v1.decisions import DECISION_TABLES, has_decisions
 
 
 class DecisionsFile(Document[Plan]):
@@ -26,7 +27,10 @@ class DecisionsFile(Document[Plan]):
 
     def _read(self, path: Path, table: str | None) -> None:
         if os.path.isdir(path) or path.suffix.lower() in CSV_ENDINGS + WORKBOOK_ENDINGS + OTHER_ENDINGS:  # noqa: PTH112
-            DecisionSheets(self.message, self._problem, self._reading).read(path)
+            sheets = DecisionSheets(self.message, self._problem, self._reading)
+            sheets.read(path)
+            if not sheets.is_whole_plan:
+                self._refuse_if_empty("give one row with a count of 0")
         elif not self._read_saved(path):
             nested = NestedReader(self._reading)
             nested.read(self.message)
@@ -37,6 +41,16 @@ class DecisionsFile(Document[Plan]):
             for name, place, _ in nested.pointers:
                 description = f"Write the rows of {name} here, or give a workbook or a folder of CSV files."
                 self._reading.fail("BAD_VALUE", f"plan.{name}", place, description)
+            if not self._reading.emptied & {f"plan.{table.name}" for table in DECISION_TABLES}:
+                self._refuse_if_empty("write `orders: []`")
+
+    def _refuse_if_empty(self, how_to_say_nothing: str) -> None:
+        """A file with no decisions is more likely a failed export than a plan to do nothing."""
+        if not (self.errors or has_decisions(self.message) or self.message.HasField("summary")):
+            description = (
+                f"The plan is empty. Add its decisions, or {how_to_say_nothing} if you mean to order nothing."
+            )
+            raise RefusedError("MISSING", Place(self._reading.file), description)
 
     def _read_saved(self, path: Path) -> bool:
         """A whole plan may be far larger than anything that is typed."""
@@ -46,6 +60,8 @@ class DecisionsFile(Document[Plan]):
             )
             if isinstance(data, dict) and ("status" in data or data.keys() == {"plan"}):
                 self.message.CopyFrom(json_format.ParseDict(data.get("plan", data), Plan()))
+                if not self.message.status:
+                    self._refuse_if_empty('write {"orders": []}')
                 return True
         return False
 

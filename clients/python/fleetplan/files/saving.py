@@ -1,10 +1,14 @@
-"""Writes a file or a folder whole or not at all, and never over an input."""
+"""Writes a file or a folder whole or not at all, with its stamp, and never over an input."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum, auto
 from pathlib import Path
+
+from fleetplan.files.stamps import Kind, Stamp
 
 AnyPath = str | os.PathLike[str]
 
@@ -13,59 +17,100 @@ class SaveError(OSError):
     """Nothing was written. The text names the path and the cause."""
 
 
-def check_target(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
-    """Raises SaveError if `path` is an input, under any name, or has no folder to go in."""
-    target = Path(path)
-    try:
-        if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
-            raise SaveError(f"{target} is an input. Give another name.")
-        if not target.resolve().parent.is_dir():
-            raise SaveError(f"{target}: The folder {target.parent} does not exist. Make it first.")
-    except SaveError:
-        raise
-    except (OSError, RuntimeError) as error:  # A loop of links is a RuntimeError.
-        raise _failure(target, error) from None
+class Replace(Enum):
+    """What a write may replace. An input is never replaced."""
+
+    UNCHANGED = auto()  # An output of the same kind, as its stamp shows it was written. The command's rule.
+    ALIKE = auto()  # Any file, but no workbook or tables that look like another kind. The library's rule.
+    ANYTHING = auto()  # As with --force.
 
 
-def save_file(path: AnyPath, content: bytes, *, inputs: Collection[AnyPath] = ()) -> None:
+def check_file(path: AnyPath, kind: Kind, inputs: Collection[AnyPath], replace: Replace) -> None:
+    """Raises SaveError for what would stop `save_file`, as far as that can be told with no content."""
+    with _failing_as(path):
+        _check_target(path, inputs)
+        target = Path(path).resolve()
+        if target.is_dir():
+            raise SaveError(f"{path} is a folder. Give another name.")
+        _check_replaceable(Path(path), target, Stamp.of_file(target), kind, replace)
+
+
+def check_folder(
+    path: AnyPath, names: Iterable[str], kind: Kind, inputs: Collection[AnyPath], replace: Replace
+) -> None:
+    """Raises SaveError for what would stop `save_folder` from replacing or removing the files named."""
+    with _failing_as(path):
+        _check_target(path, inputs)
+        folder = Path(path)
+        if not folder.exists():
+            return
+        if not folder.is_dir():
+            raise SaveError(f"{path} is a file. Give a folder's name.")
+        stamp = Stamp.of_folder(folder)
+        for file in (folder / name for name in names):
+            _check_target(file, inputs)
+            _check_replaceable(file, file, stamp, kind, replace)
+
+
+def save_file(
+    path: AnyPath, content: bytes, kind: Kind, inputs: Collection[AnyPath], replace: Replace
+) -> None:
     """Raises SaveError, and leaves any old file as it was. A link is followed, and a file keeps its mode."""
-    check_target(path, inputs)
+    check_file(path, kind, inputs, replace)
     target = Path(path).resolve()
-    try:
-        with tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=target.parent) as scratch:
-            _draft(Path(scratch, "new"), content, target).replace(target)
-    except OSError as error:
-        raise _failure(path, error) from None
+    with _failing_as(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=target.parent) as scratch:
+        stamp = Stamp.of_file(target)
+        draft = _draft(Path(scratch, "new"), content, target)
+        renewed = _draft(Path(scratch, "stamp"), stamp.renewed({target.name: content}, kind), stamp.path)
+        # The file goes last and in one step, so that a reader never finds it missing.
+        aside = [(stamp.path, Path(scratch, "old-stamp"))] if stamp.path.exists() else []
+        _move_all([*aside, (renewed, stamp.path), (draft, target)])
 
 
 def save_folder(
-    path: AnyPath, files: Mapping[str, bytes], *, inputs: Collection[AnyPath] = (), stale: Iterable[str] = ()
+    path: AnyPath,
+    files: Mapping[str, bytes],
+    kind: Kind,
+    inputs: Collection[AnyPath],
+    replace: Replace,
+    stale: Collection[str],
 ) -> None:
     """Writes all of `files` into a folder, or raises SaveError and leaves it as it was.
 
     Files named in `stale`, which an earlier save may have left, are removed. Any others stay.
     """
-    check_target(path, inputs)
+    check_folder(path, [*files, *stale], kind, inputs, replace)
     target = Path(path).resolve()
-    if target.exists() and not target.is_dir():
-        raise SaveError(f"{path} is a file. Give a folder's name.")
+    stamp = Stamp.of_folder(target)
+    files = {**files, stamp.path.name: stamp.renewed(files, kind, stale)}
     old = [name for name in dict.fromkeys([*files, *stale]) if os.path.isfile(target / name)]  # noqa: PTH113
-    for name in old:
-        check_target(Path(path, name), inputs)
-    try:
-        home = target if target.exists() else target.parent
-        with tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=home) as scratch:
-            drafts = Path(scratch, "new")
-            drafts.mkdir()
-            for name, content in files.items():
-                _draft(drafts / name, content, target / name)
-            if home == target:
-                aside = [(target / name, Path(scratch, f"old-{name}")) for name in old]
-                _move_all(aside + [(drafts / name, target / name) for name in files])
-            else:
-                drafts.rename(target)
-    except OSError as error:
-        raise _failure(path, error) from None
+    home = target if target.exists() else target.parent
+    with _failing_as(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=home) as scratch:
+        drafts = Path(scratch, "new")
+        drafts.mkdir()
+        for name, content in files.items():
+            _draft(drafts / name, content, target / name)
+        if home == target:
+            aside = [(target / name, Path(scratch, f"old-{name}")) for name in old]
+            _move_all(aside + [(drafts / name, target / name) for name in files])
+        else:
+            drafts.rename(target)
+
+
+def _check_target(path: AnyPath, inputs: Iterable[AnyPath]) -> None:
+    """Raises SaveError if `path` is an input, under any name, or has no folder to go in."""
+    target = Path(path)
+    if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
+        raise SaveError(f"{target} is an input. Give another name.")
+    if not target.resolve().parent.is_dir():
+        raise SaveError(f"{target}: The folder {target.parent} does not exist. Make it first.")
+
+
+def _check_replaceable(shown: Path, file: Path, stamp: Stamp, kind: Kind, replace: Replace) -> None:
+    if not all(os.access(each, os.W_OK) for each in (file, file.resolve().parent) if each.exists()):
+        raise SaveError(f"{shown} cannot be written: it or its folder is read-only. Give another name.")
+    if replace is Replace.UNCHANGED and (objection := stamp.objection(file, kind)):
+        raise SaveError(f"{shown} {objection}. Give another name, or add --force to replace it.")
 
 
 def _draft(draft: Path, content: bytes, target: Path) -> Path:
@@ -92,5 +137,11 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         raise
 
 
-def _failure(path: AnyPath, error: Exception) -> SaveError:
-    return SaveError(f"{path} cannot be written: {getattr(error, 'strerror', None) or error}.")
+@contextmanager
+def _failing_as(path: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except SaveError:
+        raise
+    except (OSError, RuntimeError) as error:  # A loop of links is a RuntimeError.
+        raise SaveError(f"{path} cannot be written: {getattr(error, 'strerror', None) or error}.") from None

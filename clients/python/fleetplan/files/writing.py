@@ -1,6 +1,7 @@
 """Writes a problem in any of the forms that are read."""
 
 import math
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,46 +11,81 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetplan.files.outputs.saved import to_json
-from fleetplan.files.saving import AnyPath, SaveError, save_file, save_folder
-from fleetplan.files.sheets.layout import SETTINGS
+from fleetplan.files.saving import (
+    AnyPath,
+    Replace,
+    SaveError,
+    check_file,
+    check_folder,
+    save_file,
+    save_folder,
+)
+from fleetplan.files.sheets.layout import SETTINGS, Layout, layout_of
 from fleetplan.files.sheets.opening import csv_files
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.to_csv import csv_files_of
+from fleetplan.files.stamps import Kind
+from fleetplan.v1 import Problem
 from fleetplan.v1.schema import is_map, rule_of, short_name
 
 YAML_ENDINGS = (".yaml", ".yml")
 
 
+def check_problem_destination(
+    path: AnyPath, inputs: Collection[AnyPath], replace: Replace, kind: Kind = "problem"
+) -> None:
+    """Raises SaveError for what would stop `write_message`, as far as that can be told with no problem."""
+    if ending := _ending_of(path):
+        if ending not in (".json", ".xlsx", *YAML_ENDINGS):
+            raise SaveError(
+                f"{path}: Give a name that ends in .yaml, .json or .xlsx, or a folder's name for CSV."
+            )
+        check_file(path, kind, inputs, replace)
+    else:
+        descriptor: Any = Problem.DESCRIPTOR
+        check_folder(path, _tables_in(path, layout_of(descriptor)), kind, inputs, replace)
+
+
 def write_message(
-    message: Message, path: AnyPath, inputs: Collection[AnyPath] = (), spare: Collection[str] = ()
+    message: Message,
+    path: AnyPath,
+    inputs: Collection[AnyPath] = (),
+    spare: Collection[str] = (),
+    replace: Replace = Replace.ALIKE,
 ) -> None:
     """With `spare` fields, which get empty columns, it writes a template, and a sheet of help too."""
-    target = Path(path)
-    ending = "" if target.is_dir() else target.suffix.lower()
+    kind: Kind = "starter problem" if spare else "problem"
+    check_problem_destination(path, inputs, replace, kind)
+    ending = _ending_of(path)
     if ending == ".json":
-        save_file(path, (to_json(message) + "\n").encode(), inputs=inputs)
+        save_file(path, (to_json(message) + "\n").encode(), kind, inputs, replace)
     elif ending in YAML_ENDINGS:
-        save_file(path, to_yaml(message).encode(), inputs=inputs)
+        save_file(path, to_yaml(message).encode(), kind, inputs, replace)
     elif ending == ".xlsx":
         from fleetplan.files.sheets.to_xlsx import workbook_of  # XlsxWriter is slow to import.
 
-        save_file(path, workbook_of(Pages(message, spare), with_help=bool(spare)), inputs=inputs)
-    elif not ending:
-        pages = Pages(message, spare)
-        # A table left from another problem would be read as part of this one.
-        stale = (
-            [file.name for file in csv_files(target) if pages.layout.find(file.stem)]
-            if target.is_dir()
-            else []
-        )
-        if stale and f"{SETTINGS}.csv" not in stale:
-            lost = target / stale[0]
-            raise SaveError(f"{lost} is not from an earlier problem, and would be lost. Give another folder.")
-        save_folder(path, csv_files_of(pages, with_help=bool(spare)), inputs=inputs, stale=stale)
+        save_file(path, workbook_of(Pages(message, spare), with_help=bool(spare)), kind, inputs, replace)
     else:
-        raise SaveError(
-            f"{path}: Give a name that ends in .yaml, .json or .xlsx, or a folder's name for CSV."
-        )
+        pages = Pages(message, spare)
+        stale = _tables_in(path, pages.layout)  # One that was left would be read as part of this problem.
+        if replace is Replace.ALIKE and stale and f"{SETTINGS}.csv" not in stale:
+            lost = Path(path, stale[0])
+            raise SaveError(f"{lost} is not from an earlier problem, and would be lost. Give another folder.")
+        save_folder(path, csv_files_of(pages, with_help=bool(spare)), kind, inputs, replace, stale)
+
+
+def _ending_of(path: AnyPath) -> str:
+    """Empty for a folder."""
+    return "" if os.path.isdir(path) else Path(path).suffix.lower()  # noqa: PTH112
+
+
+def _tables_in(folder: AnyPath, layout: Layout) -> list[str]:
+    """The names of its files that would be read as a problem's tables."""
+    try:
+        files = csv_files(Path(folder)) if os.path.isdir(folder) else []  # noqa: PTH112
+    except OSError as error:
+        raise SaveError(f"{folder} cannot be written: {error.strerror}.") from None
+    return [file.name for file in files if layout.find(file.stem)]
 
 
 def to_yaml(message: Message) -> str:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from fleetplan.v1.plan_pb2 import Plan
+
 
 class DecisionTable(NamedTuple):
     name: str
@@ -27,3 +29,7 @@ DECISION_TABLES = (
     DecisionTable("equipment_orders", ("equipment", "site"), "period", quantity="pods"),
     DecisionTable("power_purchases", ("power_option",), "start_period", "ready_period"),
 )
+
+
+def has_decisions(plan: Plan) -> bool:
+    return any(getattr(plan, table.name) for table in DECISION_TABLES)

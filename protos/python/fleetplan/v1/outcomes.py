@@ -9,6 +9,7 @@ from fleetplan.v1.studies import plan_in
 from fleetplan.v1.study_status_pb2 import StudyStatus
 
 DO_NOT_ACT = "WIDE_GAP"
+FAILS_AUDIT = "FAILS_AUDIT"  # A saved plan that was changed. It is not to be acted on either.
 # Each section that a study adds to a plan, with the codes of the warnings that are about it.
 SECTION_WARNINGS = {
     "accounts": ("ACCOUNTS_CUT_SHORT",),
@@ -47,7 +48,7 @@ def study_status(*, is_cut_short: bool) -> StudyStatus.ValueType:
 
 def is_alert(warning: Diagnostic) -> bool:
     """Whether it must be read before any figure is."""
-    return warning.code in (DO_NOT_ACT, "EARLIER_PLAN_UNPROVEN") or says_cut_short(warning)
+    return warning.code in (DO_NOT_ACT, FAILS_AUDIT, "EARLIER_PLAN_UNPROVEN") or says_cut_short(warning)
 
 
 def outcome_of(answer: Message) -> str:

@@ -26,12 +26,23 @@ from fleetplan.solver.audit.runs import check_run_room, check_run_terms, check_r
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
 from fleetplan.solver.audit.service import check_allocations, check_service
 from fleetplan.solver.audit.sites import check_site_tables
-from fleetplan.solver.audit.stated import check_stated
+from fleetplan.solver.audit.stated import Due, check_stated, figures_due
 from fleetplan.solver.audit.tail import check_tail
 from fleetplan.solver.audit.tail.values import values
 from fleetplan.v1 import Plan, Problem
 
-__all__ = ["Misstatement", "NotOffered", "Violation", "audit", "check_decisions"]
+__all__ = [
+    "RULES_EDITION",
+    "Misstatement",
+    "NotOffered",
+    "Violation",
+    "audit",
+    "check_decisions",
+    "figures_of",
+]
+
+# Raise it in any release whose audit would fail a sound plan of the release before.
+RULES_EDITION = 1
 
 
 def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
@@ -51,6 +62,16 @@ def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
         *_check_decisions(facts, estate, known),
         *check_carbon_cap(facts, certain, cleanest_supplies(facts, estate), known),
     ]
+
+
+def figures_of(problem: Problem, plan: Plan) -> list[Due]:
+    """The figures that follow from a plan's decisions. There are none unless all of those are on offer."""
+    facts = Facts(problem)
+    known, unknown = known_decisions(facts, plan)
+    estate = estate_of(facts, known)
+    if unknown or any(isinstance(found, NotOffered) for found in _check_decisions(facts, estate, known)):
+        return []
+    return list(figures_due(facts, estate, known))
 
 
 def audit(problem: Problem, plan: Plan) -> list[Violation]:

@@ -1,6 +1,7 @@
 """Checks the dates and figures that a plan states beside each decision."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, at, compare
@@ -8,100 +9,115 @@ from fleetplan.solver.audit.purchases import change_fee
 from fleetplan.v1 import Plan
 
 
+class Due(NamedTuple):
+    """The figures that one row of decisions should state, by field."""
+
+    table: str
+    place: int  # In its table.
+    name: object  # As a message calls the row.
+    figures: dict[str, Any]
+    slack: float = HALF_A_CENT
+
+
 def check_stated(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    yield from _check_orders(facts, estate, plan)
-    yield from _check_works(facts, estate, plan)
-    yield from _check_rentals(facts, estate, plan)
-    yield from _check_changes(facts, estate, plan)
-    yield from _check_departures(facts, estate, plan)
-    for row in plan.equipment_orders:
+    yield from _check_dates(facts, estate, plan)
+    for due in figures_due(facts, estate, plan):
+        yield from compare(due.table, due.name, getattr(plan, due.table)[due.place], due.slack, **due.figures)
+
+
+def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+    """What follows from each decision. All of them must be on offer."""
+    yield from _of_orders(facts, estate, plan)
+    yield from _of_works(facts, plan)
+    yield from _of_rentals(facts, estate, plan)
+    yield from _of_changes(facts, estate, plan)
+    yield from _of_departures(facts, estate, plan)
+    for place, row in enumerate(plan.equipment_orders):
         capex = row.pods * facts.equipment[row.equipment].cost
-        yield from compare(
-            "equipment_orders", (row.period, row.equipment, row.site), row, HALF_A_CENT, capex=capex
+        yield Due("equipment_orders", place, (row.period, row.equipment, row.site), {"capex": capex})
+
+
+def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+    dates = [
+        (f"The order of {order.name} in {row.order_period}", row.delivery_period, order.arrives)
+        for row, order in zip(plan.orders, estate.purchases, strict=True)
+    ]
+    dates += [(row.site, row.ready_period, estate.halls[row.site].opens) for row in plan.builds]
+    dates += [
+        (row.power_option, row.ready_period, estate.options[row.power_option].ready)
+        for row in plan.power_purchases
+    ]
+    for what, stated, period in dates:
+        if stated != (label := facts.calendar.label(period)):
+            yield Misstatement("lead_time_months", f"{what} is ready in {label}, and not in {stated}.")
+
+
+def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+    for place, (row, order) in enumerate(zip(plan.orders, estate.purchases, strict=True)):
+        net = order.price - order.discount
+        lease_end = facts.calendar.label(order.arrives + order.life - 1) if order.lease_term else ""
+        figures = {
+            "gpus": order.gpus,
+            "it_kw": order.units * order.system.power_kw,
+            "vendor": order.terms.vendor,
+            "unit_price": order.price / order.units,
+            "discount": order.discount,
+            "capex": net,
+            "deposit": net * order.terms.deposit_fraction,
+            "lease_cost": order.lease_bill * order.lease_term,
+            "lease_last_period": lease_end,
+        }
+        yield Due(
+            "orders", place, f"the order of {order.name} in {row.order_period}", figures, 2 * HALF_A_CENT
         )
 
 
-def _check_date(facts: Facts, what: str, stated: str, period: int) -> Iterator[Violation]:
-    if stated != (label := facts.calendar.label(period)):
-        yield Misstatement("lead_time_months", f"{what} is ready in {label}, and not in {stated}.")
-
-
-def _check_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    for row, order in zip(plan.orders, estate.purchases, strict=True):
-        name, net = f"order of {order.name} in {row.order_period}", order.price - order.discount
-        yield from _check_date(facts, f"The {name}", row.delivery_period, order.arrives)
-        yield from compare(
-            "orders",
-            f"the {name}",
-            row,
-            2 * HALF_A_CENT,
-            gpus=order.gpus,
-            it_kw=order.units * order.system.power_kw,
-            vendor=order.terms.vendor,
-            unit_price=order.price / order.units,
-            discount=order.discount,
-            capex=net,
-            deposit=net * order.terms.deposit_fraction,
-            lease_cost=order.lease_bill * order.lease_term,
-            lease_last_period=facts.calendar.label(order.arrives + order.life - 1)
-            if order.lease_term
-            else "",
-        )
-
-
-def _check_works(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    for build in plan.builds:
+def _of_works(facts: Facts, plan: Plan) -> Iterator[Due]:
+    for place, build in enumerate(plan.builds):
         terms = facts.sites[build.site].build
-        yield from _check_date(facts, build.site, build.ready_period, estate.halls[build.site].opens)
-        yield from compare("builds", build.site, build, HALF_A_CENT, cost=terms.cost, replaces=terms.replaces)
-    for row in plan.power_purchases:
+        yield Due("builds", place, build.site, {"cost": terms.cost, "replaces": terms.replaces})
+    for place, row in enumerate(plan.power_purchases):
         option = facts.options[row.power_option]
-        yield from _check_date(facts, option.id, row.ready_period, estate.options[option.id].ready)
         figures = {"campus": option.campus, "power_kw": option.power_kw, "cost": option.cost}
-        yield from compare("power_purchases", option.id, row, HALF_A_CENT, **figures)
+        yield Due("power_purchases", place, option.id, figures)
 
 
-def _check_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    for row, rental in zip(plan.rentals, estate.rentals, strict=False):  # Signed ones come last.
+def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+    # Signed ones come last.
+    for place, (row, rental) in enumerate(zip(plan.rentals, estate.rentals, strict=False)):
         cost = rental.bill * len(rental.term)
-        yield from compare(
-            "rentals",
-            f"the rental from {row.offer} in {row.start_period}",
-            row,
-            HALF_A_CENT,
-            system=rental.offer.system,
-            last_period=facts.calendar.label(rental.term[-1]),
-            price_per_gpu_hour=at(rental.offer.price_per_gpu_hour, rental.term[0]),
-            cost=cost,
-            prepayment=cost * rental.prepaid_fraction,
-            released_gpu_hours=rental.released_gpus * facts.hours_of(rental.block),
-        )
+        figures = {
+            "system": rental.offer.system,
+            "last_period": facts.calendar.label(rental.term[-1]),
+            "price_per_gpu_hour": at(rental.offer.price_per_gpu_hour, rental.term[0]),
+            "cost": cost,
+            "prepayment": cost * rental.prepaid_fraction,
+            "released_gpu_hours": rental.released_gpus * facts.hours_of(rental.block),
+        }
+        yield Due("rentals", place, f"the rental from {row.offer} in {row.start_period}", figures)
 
 
-def _check_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
+def _of_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
     arrivals = {order.terms.id: order.arrives for order in estate.signed}
-    for row in plan.order_changes:
+    for place, row in enumerate(plan.order_changes):
         order = facts.signed_orders[row.signed_order]
-        fee = change_fee(order, row)
         arrives = "" if row.cancelled else facts.calendar.label(arrivals[order.id])
-        yield from compare("order_changes", order.id, row, HALF_A_CENT, fee=fee, delivery_period=arrives)
-
-
-def _check_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    for retired in plan.retirements:
-        row = facts.existing[retired.existing]
-        yield from compare(
-            "retirements",
-            f"{row.id} in {retired.period}",
-            retired,
-            HALF_A_CENT,
-            system=row.system,
-            site=row.site,
-            it_kw=retired.units * facts.systems[row.system].power_kw,
-            resale_value=retired.units * at(row.resale_value, facts.period_of[retired.period]),
-            removal_cost=retired.units * row.removal_cost,
+        yield Due(
+            "order_changes", place, order.id, {"fee": change_fee(order, row), "delivery_period": arrives}
         )
-    for left in plan.exits:
+
+
+def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+    for place, retired in enumerate(plan.retirements):
+        row = facts.existing[retired.existing]
+        figures = {
+            "system": row.system,
+            "site": row.site,
+            "it_kw": retired.units * facts.systems[row.system].power_kw,
+            "resale_value": retired.units * at(row.resale_value, facts.period_of[retired.period]),
+            "removal_cost": retired.units * row.removal_cost,
+        }
+        yield Due("retirements", place, f"{row.id} in {retired.period}", figures)
+    for place, left in enumerate(plan.exits):
         hall = estate.halls[left.site]
-        early = hall.left < hall.term.stop
-        yield from compare("exits", left.site, left, HALF_A_CENT, early=early, fee=hall.leaving_fee)
+        yield Due("exits", place, left.site, {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee})

@@ -6,6 +6,7 @@ import threading
 from importlib.metadata import version
 from itertools import product
 
+from fleetplan.solver.audit import RULES_EDITION
 from fleetplan.solver.evaluate import evaluate
 from fleetplan.solver.explain.plan_warnings import weak_proof
 from fleetplan.solver.explain.remarks import add_remarks
@@ -16,19 +17,9 @@ from fleetplan.solver.pipeline.timing import why_stopped
 from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
 from fleetplan.v1.outcomes import is_unproven
+from fleetplan.v1.views import LARGE_TABLES, LARGE_TAIL_TABLES
 
 _VERSION = version("fleetplan")
-_LARGE_TABLES = (
-    "placements",
-    "allocations",
-    "sized_allocations",
-    "coverage",
-    "ledger",
-    "site_usage",
-    "campus_usage",
-    "power_supplies",
-)
-_LARGE_TAIL_TABLES = ("units", "pods", "rentals", "allocations", "serverless", "power_supplies", "shortfalls")
 _DEMAND_UNITS = {
     DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
     DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",
@@ -107,6 +98,7 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
             catalog_version=prepared.catalog_version,
             backend=prepared.options.backend,
             problem_digest=digest_of(prepared),
+            rules_edition=RULES_EDITION,
         )
     )
     plan.provenance.problem.CopyFrom(prepared.problem)
@@ -117,10 +109,10 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
 
 def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
     if view == PlanView.PLAN_VIEW_BASIC:
-        for tables, name in product((plan, *plan.scenarios), _LARGE_TABLES):
+        for tables, name in product((plan, *plan.scenarios), LARGE_TABLES):
             del getattr(tables, name)[:]
         for tail in (plan.tail, *(future.tail for future in plan.scenarios)):
-            for name in _LARGE_TAIL_TABLES if tail.steps else ():
+            for name in LARGE_TAIL_TABLES if tail.steps else ():
                 del getattr(tail, name)[:]
         plan.provenance.ClearField("problem")
         if plan.HasField("cheaper_plan"):

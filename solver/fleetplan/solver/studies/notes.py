@@ -2,7 +2,7 @@
 
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.v1 import Plan, PlanStatus
-from fleetplan.v1.outcomes import DO_NOT_ACT, SECTION_WARNINGS, is_unproven, was_interrupted
+from fleetplan.v1.outcomes import DO_NOT_ACT, FAILS_AUDIT, SECTION_WARNINGS, is_unproven, was_interrupted
 
 # Why a plan's search was cut off. They stay true of its decisions in any problem.
 _ABOUT_THE_SEARCH = (DO_NOT_ACT, "SERVER_STOPPED", "OVER_CAP", "TIME_LIMIT_CAPPED")
@@ -55,7 +55,7 @@ def keep_all(plan: Plan, saved: Plan) -> None:
     plan.status = PlanStatus.PLAN_STATUS_UNPROVEN if is_unproven(saved) else saved.status
     plan.stop_reason = saved.stop_reason
     plan.provenance.held_periods = saved.provenance.held_periods
-    known = {row.code for row in plan.warnings}
+    known = {row.code for row in plan.warnings} | {FAILS_AUDIT, "FIGURE_REPLACED"}  # It has just passed.
     plan.warnings.extend(row for row in saved.warnings if row.code not in known)
     for field, value in saved.ListFields():
         if field.name in (*SECTION_WARNINGS, "cheaper_plan"):

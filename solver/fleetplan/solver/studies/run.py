@@ -16,7 +16,7 @@ from fleetplan.solver.search.stopping import stop_event
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.plans import check_cheaper
+from fleetplan.solver.validate.plans import check_cheaper, check_status
 from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions, StopReason
 from fleetplan.v1.outcomes import says_cut_short, study_status
 from fleetplan.v1.schema import fields_of, is_map, rule_of
@@ -93,6 +93,7 @@ def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
             findings.add("TOO_LARGE", path, description)
         elif isinstance(value, Plan):
             check_cheaper(value, path, findings)
+            check_status(value, path, findings)
         elif field.message_type and field.message_type not in _CHECKED_ELSEWHERE and not is_map(field):
             for index, row in enumerate(value if field.is_repeated else [value]):
                 _check_rows(row, f"{path}[{index}]." if field.is_repeated else f"{path}.", findings)

@@ -1,8 +1,8 @@
-"""Limits on the size of a plan that comes with a request."""
+"""What can be told of a plan that comes with a request, before it is priced: its size and its status."""
 
-from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.validate.findings import Findings, refusal
 from fleetplan.v1 import Plan, ScenarioPlan
-from fleetplan.v1.decisions import DECISION_TABLES
+from fleetplan.v1.decisions import DECISION_TABLES, has_decisions
 
 _MOST_ROWS = 100_000
 _LARGEST_COUNT = 10**6  # Of one kind in all. More would overflow a plan's counts of GPUs.
@@ -25,6 +25,20 @@ def check_saved(plan: Plan, path: str, findings: Findings) -> None:
     for index, future in enumerate(plan.scenarios):
         check_counts(future, f"{path}.scenarios[{index}]", findings)
     check_cheaper(plan, path, findings)
+
+
+def check_status(plan: Plan, path: str, findings: Findings) -> None:
+    """Decisions with a status and no totals were typed, and nothing would check that status."""
+    if plan.status and not plan.HasField("summary") and has_decisions(plan):
+        description = "A plan's status is worked out from its decisions, and cannot be stated. Remove it."
+        findings.add("CONTRADICTION", f"{path}.status", description)
+
+
+def check_found(plan: Plan, path: str) -> None:
+    """Raises InvalidInputError for a saved answer that is no plan, and would pass for one to add nothing."""
+    if plan.status and not plan.HasField("summary"):
+        description = "It holds no decisions, since none were found. Mend the problem, or use best effort."
+        raise refusal("CONTRADICTION", path, description)
 
 
 def check_cheaper(plan: Plan, path: str, findings: Findings) -> None:

@@ -1,14 +1,13 @@
 """The flags that say how to reach a server. Every command that has `--server` is given them here."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from fleetplan.cli.flags.shared import add_shared_flags
 
 
 def _file(variable: str, help: str) -> Any:
@@ -39,23 +38,7 @@ class Connection:
 
 
 chosen: ContextVar[Connection] = ContextVar("connection")
-_FLAGS = inspect.signature(Connection).parameters
 
 
 def add_connection_flags(group: typer.Typer) -> None:
-    for command in group.registered_commands:
-        if command.callback and "server" in inspect.signature(command.callback).parameters:
-            command.callback = _with_flags(command.callback)
-
-
-def _with_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(command)
-    def connected(**given: Any) -> Any:
-        chosen.set(Connection(**{name: given.pop(name) for name in _FLAGS}))
-        return command(**given)
-
-    # Typer reads a command's flags from these two.
-    parameters = [*inspect.signature(command).parameters.values(), *_FLAGS.values()]
-    vars(connected)["__signature__"] = inspect.Signature(parameters)
-    connected.__annotations__ = command.__annotations__ | Connection.__annotations__
-    return connected
+    add_shared_flags(group, Connection, chosen, to_commands_with={"server"})

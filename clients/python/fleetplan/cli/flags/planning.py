@@ -93,6 +93,8 @@ def plan(
             out=out,
             catalog=catalog,
             format=format,
+            workers=workers,
+            scheduler=scheduler,
             server=server,
         )
         sources = pricing.sources_of(file, overlays or (), settings or (), flags)
@@ -127,11 +129,11 @@ def show(
 ) -> None:
     """Print a saved plan, or write its workbook or report.
 
-    The exit status is the one that `plan` gave.
+    The exit status is the one that `plan` gave, or 5 if the plan no longer passes the audit.
     """
-    from fleetplan.cli import commands
+    from fleetplan.cli import showing
 
-    raise typer.Exit(commands.show(file, as_json=format == Format.JSON, details=details, out=out or ()))
+    raise typer.Exit(showing.show(file, as_json=format == Format.JSON, details=details, out=out or ()))
 
 
 @app.command()

@@ -17,7 +17,7 @@ app = typer.Typer()
 def futures(
     file: ProblemFile,
     flags: StudyFlags,
-    saved: Annotated[
+    write_to: Annotated[
         list[str] | None,
         typer.Option(
             "--out",
@@ -33,7 +33,7 @@ def futures(
     from fleetplan.v1 import SampleFuturesRequest
 
     sources = pricing.sources_of(file, overlays or (), settings or (), flags)
-    raise typer.Exit(studies.answer(SampleFuturesRequest(), replace(flags, out=saved), sources))
+    raise typer.Exit(studies.answer(SampleFuturesRequest(), replace(flags, out=write_to), sources))
 
 
 @app.command()

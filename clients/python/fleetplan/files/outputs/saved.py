@@ -66,7 +66,7 @@ def _faults(plan: Plan) -> Iterator[str]:
     if not all(calendar.window(row.first_period, row.last_period) for part in parts for row in part.budgets):
         yield "A budget has no periods"
     known = {"period": {row.period for row in parts[0].periods}, "block": day_shares(plan).keys()}
-    for name in table_names():
+    for name in table_names(plan):
         outermost = name.removeprefix("scenarios.").partition(".")[0]
         for number, row in enumerate(table_rows(plan, name), 1):
             for column, cell in row.items():

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
 from fleetplan.files.delimited import guarded
+from fleetplan.files.outputs.absent import why_absent
 from fleetplan.files.outputs.names import LABEL
 from fleetplan.v1 import Plan, Problem
 from fleetplan.v1.schema import is_map, key_of, rule_of, short_names
@@ -50,9 +51,15 @@ class Column:
         return self.kind in (int, float)
 
 
-def table_names() -> list[str]:
-    """Every table that a plan can have."""
-    return list(_tables())
+def table_names(plan: Plan | None = None) -> list[str]:
+    """The tables that this plan has, with rows or without. With no plan, every table that one can have."""
+    return [name for name in _tables() if plan is None or not _absence(plan, name)]
+
+
+def check_table(plan: Plan, name: str) -> None:
+    """Raises ValueError, which says where to look instead, if the plan has no such table."""
+    if reason := _absence(plan, name):
+        raise ValueError(f"This plan has no table {quoted(name)}. {reason}")
 
 
 def table_columns(name: str, plan: Plan | None = None) -> list[Column]:
@@ -69,8 +76,9 @@ def table_columns(name: str, plan: Plan | None = None) -> list[Column]:
 def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
     """Choices have their short names, lists are joined by `; `, and what is unset is None.
 
-    Raises ValueError if no plan has such a table.
+    Raises ValueError if this plan has no such table.
     """
+    check_table(plan, name)
     path, names = _path_of(name), [column.name for column in table_columns(name)]
     leaves, keys = _leaves(_row_type(path)), _label_keys(plan, path)
     return [
@@ -100,6 +108,11 @@ def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
     dtypes: dict[type, Any] = {str: "string", int: "Int64", float: "float64", bool: "boolean"}
     columns = {column.name: dtypes[column.kind] for column in table_columns(name, plan)}
     return pandas.DataFrame(table_rows(plan, name), columns=list(columns)).astype(columns)
+
+
+def _absence(plan: Plan, name: str) -> str:
+    has_rows = next(_rows(plan, _path_of(name), ()), None) is not None
+    return "" if has_rows else why_absent(plan, name)
 
 
 def _inert(cell: Cell) -> Cell:

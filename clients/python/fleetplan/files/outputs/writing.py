@@ -6,7 +6,15 @@ from pathlib import Path
 
 from fleetplan.files.outputs.saved import to_json
 from fleetplan.files.outputs.tables import table_csv, table_names
-from fleetplan.files.saving import AnyPath, SaveError, check_target, save_file, save_folder
+from fleetplan.files.saving import (
+    AnyPath,
+    Replace,
+    SaveError,
+    check_file,
+    check_folder,
+    save_file,
+    save_folder,
+)
 from fleetplan.files.sheets.opening import is_problem_workbook
 from fleetplan.v1 import Plan
 
@@ -45,35 +53,40 @@ def _form_of(path: AnyPath) -> Callable[[Plan], bytes] | None:
     )
 
 
-def check_destination(path: AnyPath, inputs: Collection[AnyPath] = ()) -> None:
+def check_destination(path: AnyPath, inputs: Collection[AnyPath], replace: Replace) -> None:
     """Raises SaveError for what would stop `write_plan`, as far as that can be told with no plan."""
     if os.fspath(path) in ("", "-"):
         raise SaveError("Give a name to write to, such as plan.xlsx.")
-    check_target(path, inputs)
-    target, as_folder = Path(path), _form_of(path) is None
-    if target.exists() and target.is_dir() != as_folder:
-        raise SaveError(f"{path} is a {'file' if as_folder else 'folder'}. Give another name.")
+    target = Path(path)
+    if _form_of(path):
+        check_file(path, "plan", inputs, replace)
+    else:
+        check_folder(path, _every_file(), "plan", inputs, replace)
+    if replace is not Replace.ALIKE:
+        return
     if target.suffix.lower() == ".xlsx" and target.is_file() and is_problem_workbook(target):
         raise SaveError(f"{path} holds a problem, which would be lost. Give another name.")
-    files = [target / f"{name}.csv" for name in table_names()] if as_folder and target.exists() else [target]
-    for file in files:
-        check_target(file, inputs)
-        if not all(os.access(each, os.W_OK) for each in (file, file.resolve().parent) if each.exists()):
-            raise SaveError(f"{file} cannot be written: it or its folder is read-only. Give another name.")
-        # A problem's folder has a budgets.csv too.
-        if file != target and file.exists() and not (target / "summary.csv").exists():
-            raise SaveError(f"{file} is not from an earlier plan, and would be lost. Give another folder.")
+    # A problem's folder has a budgets.csv too.
+    found = [target / name for name in _every_file() if (target / name).exists()]
+    if found and target / "summary.csv" not in found:
+        raise SaveError(f"{found[0]} is not from an earlier plan, and would be lost. Give another folder.")
 
 
-def write_plan(plan: Plan, path: AnyPath, *, inputs: Collection[AnyPath] = ()) -> None:
+def write_plan(
+    plan: Plan, path: AnyPath, *, inputs: Collection[AnyPath] = (), replace: Replace = Replace.ALIKE
+) -> None:
     """A workbook (`.xlsx`), a report (`.html`), the plan itself (`.json`), or else a folder of CSV files.
 
     Raises SaveError, and leaves what was there whole. None of `inputs` is ever overwritten.
     """
-    check_destination(path, inputs)
+    check_destination(path, inputs, replace)
     if form := _form_of(path):
-        save_file(path, form(plan), inputs=inputs)
+        save_file(path, form(plan), "plan", inputs, replace)
     else:
         # Excel takes a file with no byte-order mark to be in the local code page.
-        files = {f"{name}.csv": table_csv(plan, name).encode("utf-8-sig") for name in table_names()}
-        save_folder(path, files, inputs=inputs)
+        files = {f"{name}.csv": table_csv(plan, name).encode("utf-8-sig") for name in table_names(plan)}
+        save_folder(path, files, "plan", inputs, replace, stale=_every_file())
+
+
+def _every_file() -> list[str]:
+    return [f"{name}.csv" for name in table_names()]

@@ -8,27 +8,34 @@ from fleetplan.files.sheets.grid import Cell, Row, Sheet
 from fleetplan.files.sheets.layout import folded, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.opening import Opener
+from fleetplan.files.sheets.units import scale_of
 from fleetplan.files.sheets.values import FLAGS, Context, text_of
 from fleetplan.v1 import Plan, Problem
 from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import fields_of
+from fleetplan.v1.schema import fields_of, rule_of
 from fleetplan.v1.words import listing, nearest, quoted, suggest
 
 _TABLES = {folded(table.name): table for table in DECISION_TABLES}
 _ORDER_BOOK = "orderbook"
 _ORDER = {"orderdate": "order_period", "readyin": "delivery_period", "siteoroffer": "site"}
+_BUILD = {"orderdate": "start_period", "readyin": "ready_period", "siteoroffer": "site", "value": "cost"}
+_RENT = {"orderdate": "start_period", "through": "last_period", "siteoroffer": "offer", "hours": "block"}
+_RENT |= {"priceeach": "price_per_gpu_hour", "deposit": "prepayment", "value": "cost"}
 # The order book's rows, and the fields that its columns hold. Its other rows have sheets of their own.
 _ACTIONS = {
-    "order": ("orders", _ORDER),
-    "lease": ("orders", _ORDER),
-    "build": ("builds", {"orderdate": "start_period", "readyin": "ready_period", "siteoroffer": "site"}),
-    "rent": (
-        "rentals",
-        {"orderdate": "start_period", "through": "last_period", "siteoroffer": "offer", "hours": "block"},
-    ),
+    "order": ("orders", _ORDER | {"priceeach": "unit_price", "value": "capex"}),
+    "lease": ("orders", _ORDER | {"value": "lease_cost"}),
+    "build": ("builds", _BUILD),
+    "rent": ("rentals", _RENT),
 }
 _ELSEWHERE = ("contract", "addpower", "install", "defer", "cancel", "retire", "leave")
+_OF_A_WHOLE_PLAN = ("periods", "scenarios", "cashflow")  # Sheets beside its summary.
+# What a column `status` may say of a row.
+_GOING_AHEAD = (
+    *("", "planned", "proposed", "draft", "pending", "approved", "confirmed", "committed", "firm"),
+    *("signed", "ordered", "placed", "open", "active"),
+)
 _HEADER_WITHIN = 10  # Rows
 
 
@@ -37,6 +44,7 @@ class DecisionSheets:
         self._plan, self._reading, self._context = plan, reading, Context(problem)
         descriptor: Any = problem.DESCRIPTOR
         self._opener = Opener(layout_of(descriptor), reading)
+        self.is_whole_plan = False  # As fleetplan writes one. Its figures go stale when it is edited.
         self._ids = {
             "system": [row.id for row in problem.systems],
             "site": [row.id for row in problem.sites],
@@ -50,12 +58,13 @@ class DecisionSheets:
         if not known and len(sheets) != 1:
             remedy = f"Name each sheet for its table: {listing(list(_TABLES), most=3, joiner='or')}."
             raise RefusedError("UNKNOWN_TABLE", Place(str(path)), f"No sheet holds decisions. {remedy}")
-        is_whole_plan = any(folded(sheet.name) == "summary" for sheet in sheets)
+        names = {folded(sheet.name) for sheet in sheets}
+        self.is_whole_plan = "summary" in names and not names.isdisjoint(_OF_A_WHOLE_PLAN)
         for sheet in sheets:
             if sheet in known or not known:
                 with self._reading.skipping():
                     self._read_sheet(sheet)
-            elif not is_whole_plan and not sheet.name.startswith("#"):
+            elif "summary" not in names and not sheet.name.startswith("#"):
                 hint = suggest(sheet.name, [table.name for table in DECISION_TABLES])
                 self._reading.warn(
                     sheet.place, f"This sheet is no table of decisions, and is left out. {hint}"
@@ -80,12 +89,10 @@ class DecisionSheets:
                 for row in grid.rows[position + 1 :]:
                     self._read_row(table, row, names, notation)
                 return
-        if grid.rows:
-            table = named or DECISION_TABLES[0]
-            needed = listing([field for field in (*table.ids, table.start, table.quantity) if field])
-            raise RefusedError(
-                "MISSING", sheet.place, f"No header was found. For {table.name}, name the columns {needed}."
-            )
+        table = named or DECISION_TABLES[0]
+        needed = listing([field for field in (*table.ids, table.start, table.quantity) if field])
+        fault = "No header was found" if grid.rows else "It is empty, with not even a header"
+        raise RefusedError("MISSING", sheet.place, f"{fault}. For {table.name}, name the columns {needed}.")
 
     def _check_header(self, table: DecisionTable, header: Row) -> None:
         """Other columns are the user's own, unless one looks like a misspelling of one that is missing."""
@@ -128,6 +135,14 @@ class DecisionSheets:
             self._reading.fail(
                 "BAD_VALUE", f"{path}.{table.quantity}", first.place, "The row has no count. Give one."
             )
+        if (status := row.get(names.get("status", 0))) and folded(status.text) not in _GOING_AHEAD:
+            description = (
+                f"Its status is {quoted(status.text)}, but every row is priced as going ahead. "
+                "Remove the row, or clear its status."
+            )
+            self._reading.fail("CONTRADICTION", path, status.place, description)
+        if not self.is_whole_plan:
+            cells |= _figures_in(row, names, added, table)
         for field, cell in cells.items():
             self._reading.places[f"{path}.{field}"] = cell.place
             try:
@@ -155,9 +170,21 @@ class DecisionSheets:
             )
         try:
             digits, unit = notation.read(text) if isinstance(cell.value, str) else (text, "")
+            if unit and field.type == field.TYPE_DOUBLE:
+                return float(digits) * scale_of(unit, "", rule_of(field).unit, self._context.currency)
         except ValueError as error:
             raise ValueError(f"{quoted(text)} {error}.") from None
         return read_scalar(field, text if unit else digits)
+
+
+def _figures_in(row: Row, names: dict[str, int], decision: Any, table: DecisionTable) -> dict[str, Cell]:
+    """The cells of the fields that follow from a decision. Pricing checks them against the problem."""
+    derived = [
+        name
+        for name, field in fields_of(decision).items()
+        if name not in table.fields and not field.is_repeated
+    ]
+    return {name: row[column] for name in derived if (column := names.get(folded(name), 0)) in row}
 
 
 def _heads(table: DecisionTable, names: dict[str, int]) -> bool:

@@ -12,6 +12,7 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.cycle.series import value_in
 from fleetplan.solver.studies.pricing.price import price
 from fleetplan.solver.validate.findings import refusal
+from fleetplan.solver.validate.plans import check_found
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
 from fleetplan.v1.decisions import DECISION_TABLES
 
@@ -73,9 +74,7 @@ def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | N
 
 def check_plan(plan: Plan, problem: Problem, path: str) -> None:
     """Raises InvalidInputError for a saved plan that has no decisions, or is of another horizon."""
-    if plan.status and not plan.HasField("summary"):
-        description = "It holds no decisions, since none were found. Mend the problem, or use best effort."
-        raise refusal("CONTRADICTION", path, description)
+    check_found(plan, path)
     if plan.horizon.start not in ("", problem.horizon.start):
         description = (
             f"It starts in {plan.horizon.start[:20]}, and the problem in {problem.horizon.start}. "

@@ -22,7 +22,7 @@ from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
 from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
-from fleetplan.solver.studies.pricing.stated import stated_in
+from fleetplan.solver.studies.pricing.stated import outdated_figures, stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
 from fleetplan.v1.outcomes import is_unproven, was_interrupted
 
@@ -58,6 +58,8 @@ class _Pricing:
         self._prepared, self._given = prepared, given
         self._same_problem = given.provenance.problem_digest == digest_of(prepared)
         self._stated = stated_in(prepared.problem, given, path)
+        if self._same_problem:
+            self._stated.warnings.extend(outdated_figures(prepared.problem, self._stated))
         self._searcher = Searcher(prepared, context.cancel, context.deadline)
         inputs, decisions = Inputs(prepared.problem), self._stated.decisions
         self._known = known_to(formulate(inputs, with_tail=False), decisions)

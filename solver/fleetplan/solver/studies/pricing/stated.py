@@ -1,10 +1,12 @@
 """Reads the decisions out of a plan that a user brings: their ids, periods and counts alone."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fleetplan.solver.studies.pricing.figures import disagreements
 from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.plans import check_counts
+from fleetplan.solver.validate.plans import check_counts, check_found
 from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
 from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.v1.periods import Calendar
@@ -17,10 +19,15 @@ class Stated(NamedTuple):
     decisions: Plan
     contradictions: list[Conflict]  # Dates that the problem's terms do not give.
     warnings: list[Diagnostic]
+    origins: defaultdict[str, list[tuple[str, Any]]]  # By table, each decision's path and its row as given.
 
 
 def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
-    """`problem` is filled. Raises InvalidInputError for rows that name nothing in it."""
+    """`problem` is filled. Raises InvalidInputError for rows that name nothing in it.
+
+    A plan that was typed is also refused for figures that the problem does not bear out.
+    """
+    check_found(given, path)
     reader = _Reader(problem)
     check_counts(given, path, reader.findings)
     reader.findings.raise_if_any()
@@ -28,12 +35,28 @@ def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
         for index, row in enumerate(getattr(given, table.name)):
             reader.read(table, row, f"{path}.{table.name}[{index}]")
     reader.findings.raise_if_any()
-    return reader.stated
+    stated = reader.stated
+    if not given.HasField("summary"):
+        for found in disagreements(problem, stated.decisions, stated.origins):
+            remedy = "Correct the row or the problem, or leave this field out."
+            reader.findings.add(found.code, found.field, f"{found.description} {remedy}")
+        reader.findings.raise_if_any()
+    return stated
+
+
+def outdated_figures(problem: Problem, stated: Stated) -> list[Diagnostic]:
+    """For a saved plan in its own problem: a warning for each edited row whose figures no longer hold."""
+    by_row: dict[str, Diagnostic] = {}
+    for found in disagreements(problem, stated.decisions, stated.origins):
+        description = f"{found.field.partition('.')[2]} is worked out again. {found.description}"
+        warning = Diagnostic(code="FIGURE_REPLACED", field=found.field, description=description)
+        by_row.setdefault(found.field.rpartition(".")[0], warning)
+    return list(by_row.values())
 
 
 class _Reader:
     def __init__(self, problem: Problem) -> None:
-        self.findings, self.stated = Findings(), Stated(Plan(), [], [])
+        self.findings, self.stated = Findings(), Stated(Plan(), [], [], defaultdict(list))
         self._calendar = Calendar.of(problem.horizon)
         lists: dict[str, Sequence[Any]] = {
             "system": problem.systems,
@@ -64,6 +87,7 @@ class _Reader:
             self._settle_dates(table, row, path)
         if not table.start or getattr(row, table.start):
             getattr(self.stated.decisions, table.name).append(row)
+            self.stated.origins[table.name].append((path, given))
 
     def _name_terms(self, order: Order) -> None:
         """A quote tells its system. A system that one quote alone sells tells that quote."""

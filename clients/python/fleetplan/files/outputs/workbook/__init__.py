@@ -88,9 +88,11 @@ def workbook_of(whole: Plan) -> bytes:
     write_questions(book, plan)
     sheets.write_rates(book, plan)
     sheets.write_assumptions(book, plan)
+    of_whole, of_plan = table_names(whole), table_names(plan)
     for table in table_names():
-        if table not in _SHOWN and not table.startswith(_LEFT_OUT):
-            sheets.write_plain(book, whole if table.startswith("scenarios") else plan, table)
+        source, has = (whole, of_whole) if table.startswith("scenarios") else (plan, of_plan)
+        if table in has and table not in _SHOWN and not table.startswith(_LEFT_OUT):
+            sheets.write_plain(book, source, table)
     drawn.write_data()
     workbook.close()
     return file.getvalue()

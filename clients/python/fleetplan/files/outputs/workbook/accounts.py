@@ -42,7 +42,7 @@ def _write_ledger(book: Book, plan: Plan) -> Grid:
     calendar, columns = Calendar.of(plan.horizon), headed(plan, "ledger")
     rows = [
         [*(row | {"category": category_name(line.category)}).values(), calendar.index(line.period)]
-        for line, row in zip(plan.ledger, table_rows(plan, "ledger"), strict=True)
+        for line, row in zip(plan.ledger, table_rows(plan, "ledger") if plan.ledger else [], strict=True)
     ]
     sheet = book.sheet("Ledger", note="Every payment and credit, with its present value as planned.")
     whole = Listing([*columns, *counts(_NUMBER)], rows)

@@ -1,0 +1,42 @@
+"""Standard output and error, made safe for a terminal whatever text a file or a server gave."""
+
+import io
+import os
+import sys
+from typing import TextIO
+
+# Every control character but the tab and the line feed. The spelling is valid inside JSON's strings too.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\t\n"}
+
+
+def inert(text: str) -> str:
+    """The text with its control characters spelt out."""
+    return text.translate(_ESCAPES)
+
+
+class _InertStream(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(inert(text) if isinstance(text, str) else text)  # Click probes a stream with bytes.
+        return len(text)
+
+
+def guard_streams() -> None:
+    """From now on, nothing that is printed holds a control character."""
+    sys.stdout, sys.stderr = _guarded(sys.stdout), _guarded(sys.stderr)
+
+
+def own_output() -> TextIO:
+    """A guarded copy of standard output. Pyomo takes that over as it solves, and keeps it if left behind."""
+    return _InertStream(os.fdopen(os.dup(sys.stdout.fileno()), "wb"), sys.stdout.encoding, "replace")
+
+
+def _guarded(stream: TextIO) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper):  # It was closed when the command began.
+        return stream
+    return _InertStream(
+        stream.buffer,
+        stream.encoding,
+        stream.errors,
+        line_buffering=stream.line_buffering,
+        write_through=stream.write_through,
+    )

@@ -1,0 +1,72 @@
+"""Audits a saved plan again, against the problem that it holds."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleetplan.solver.audit import RULES_EDITION, audit
+from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.resolve.futures import future_of, without_uncertainty
+from fleetplan.v1 import Plan, ScenarioPlan
+from fleetplan.v1.decisions import has_decisions
+from fleetplan.v1.futures import future_plan
+from fleetplan.v1.words import number, quoted
+
+
+class Rechecked(NamedTuple):
+    faults: list[str]
+    unaudited: str = ""  # Why only its sums were checked, as a clause.
+
+
+def rechecked(plan: Plan) -> Rechecked:
+    """A plan of other rules, or without its problem, cannot be audited. Its sums must still hold."""
+    if not plan.HasField("summary"):
+        return Rechecked(["It has decisions, and no totals."] if has_decisions(plan) else [])
+    if not plan.provenance.HasField("problem"):
+        return Rechecked(list(_wrong_sums(plan)), "it does not hold its problem")
+    if plan.provenance.rules_edition != RULES_EDITION:
+        return Rechecked(list(_wrong_sums(plan)), "a release with other rules made it")
+    if plan.provenance.problem.horizon != plan.horizon:
+        return Rechecked(["Its horizon is not that of its problem."])
+    try:
+        return Rechecked(list(_violations(plan)))
+    except (ArithmeticError, AssertionError, LookupError, StopIteration, TypeError, ValueError):
+        # The audit counts on a valid problem and on whole tables, and an edit may leave neither.
+        return Rechecked(["Its tables do not fit the problem that it holds."])
+
+
+def _violations(plan: Plan) -> Iterator[str]:
+    problem = plan.provenance.problem
+    if not plan.scenarios:
+        yield from (found.description for found in audit(without_uncertainty(problem), plan))
+        return
+    yield from (found.description for found in audit_futures(problem, plan))
+    yield from _wrong_orders(plan)
+    for scenario, future in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
+        for found in audit(future_of(problem, scenario), future_plan(Plan(), future)):
+            yield f"In {quoted(future.id)}: {found.description}"
+
+
+def _wrong_sums(plan: Plan) -> Iterator[str]:
+    """The sums that hold in every release, whatever its rules."""
+    parts: list[Plan | ScenarioPlan] = [plan, *plan.scenarios]
+    for part in parts:
+        yield from _wrong_orders(part)
+        tables = {
+            "categories": [row.present_value for row in part.summary.categories],
+            "ledger": [row.present_value for row in part.ledger],
+        }
+        for name, values in tables.items():
+            if values and not _agree(total := sum(values), part.summary.npv_cost, len(values)):
+                yield f"Its npv_cost is {number(part.summary.npv_cost)}, and by its {name} {number(total)}."
+
+
+def _wrong_orders(plan: Plan | ScenarioPlan) -> Iterator[str]:
+    for place, row in enumerate(plan.orders):
+        if not _agree(net := row.units * row.unit_price - row.discount, row.capex, row.units):
+            yield f"orders[{place}] gives capex as {number(row.capex)}, and its units cost {number(net)}."
+
+
+def _agree(total: float, stated: float, terms: int) -> bool:
+    """Each term, and the total, may have been rounded to the cent."""
+    return math.isclose(total, stated, rel_tol=1e-9, abs_tol=0.01 * (abs(terms) + 1))
