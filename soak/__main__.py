@@ -6,16 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from soak import kills, load, malformed, overhead
+from soak import faults, kills, load, malformed, overhead
 
-# Each part's size in full and in quick form: kills, seconds, requests, and rounds of solves.
+# Each part's size in full and in quick form: kills, seconds, rounds of faults, requests, and solves.
 PARTS = {
     "kills": (kills.run, 50, 6),
     "load": (load.run, 300, 30),
+    "faults": (faults.run, 3, 1),
     "malformed": (malformed.run, 10_000, 1000),
     "overhead": (overhead.run, 200, 30),
 }
-MOST_FAULTS_SHOWN = 20
+MOST_FAILURES_SHOWN = 20
 
 
 def main() -> None:
@@ -30,12 +31,12 @@ def main() -> None:
     for name in arguments.parts or PARTS:
         run, full, quick = PARTS[name]
         folder = Path(tempfile.mkdtemp(prefix=f"fleetplan-soak-{name}-"))
-        figures, faults = run(folder, quick if arguments.quick else full, arguments.seed)
-        print(f"{'FAIL' if faults else 'PASS'} {name}: {figures}", flush=True)
-        for fault in faults[:MOST_FAULTS_SHOWN]:
-            print(f"  {fault}")
-        if faults:
-            print(f"  Faults: {len(faults)}. The server's log and data are in {folder}", flush=True)
+        figures, failures = run(folder, quick if arguments.quick else full, arguments.seed)
+        print(f"{'FAIL' if failures else 'PASS'} {name}: {figures}", flush=True)
+        for failure in failures[:MOST_FAILURES_SHOWN]:
+            print(f"  {failure}")
+        if failures:
+            print(f"  Failures: {len(failures)}. The server's log and data are in {folder}", flush=True)
             failed = True
         else:
             shutil.rmtree(folder)

@@ -19,7 +19,8 @@ PATIENCE = 120  # Seconds. A call that takes longer has hung.
 class Server:
     """Each start takes fresh ports, and keeps the same data."""
 
-    def __init__(self, folder: Path, callers: int, flags: tuple[str, ...]) -> None:
+    def __init__(self, folder: Path, callers: int, flags: tuple[str, ...], open_files: int = 0) -> None:
+        self.folder = folder
         self.tokens = [add_token(folder / "tokens", f"caller-{number}") for number in range(callers)]
         self.address = self.http_address = ""
         self._log = folder / "log"
@@ -28,6 +29,8 @@ class Server:
             *("--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0"),
             *(f"--data-dir={folder / 'data'}", f"--tokens={folder / 'tokens'}"),
         ]
+        if open_files:
+            self._command = ["sh", "-c", f'ulimit -n {open_files}; exec "$@"', "sh", *self._command]
 
     def launch(self) -> None:
         with self._log.open("a") as log:
@@ -52,6 +55,10 @@ class Server:
     def client(self, caller: int) -> Client:
         return Client(self.address, token=self.tokens[caller])
 
+    def metadata(self, caller: int) -> tuple[tuple[str, str]]:
+        """For a call by a bare gRPC stub."""
+        return (("authorization", f"Bearer {self.tokens[caller]}"),)
+
     def http(
         self, caller: int, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> tuple[int, bytes]:
@@ -61,6 +68,11 @@ class Server:
             connection.request("GET" if body is None else "POST", path, body, usual | dict(headers or {}))
             answer = connection.getresponse()
             return answer.status, answer.read()
+
+    def metric(self, name: str) -> float:
+        """The sum of the samples whose lines start so, as `fleetplan_queue_running{queue="jobs"` does."""
+        lines = self.http(0, "/metrics")[1].decode().splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
     def logged_errors(self, expected_event: str | None = None) -> list[str]:
         """The lines of the log that are errors, or that are not JSON at all, as a traceback is not."""
@@ -75,18 +87,18 @@ class Server:
             )
         ]
 
-    def troubles(self) -> list[str]:
+    def troubles(self, expected_event: str | None = None) -> list[str]:
         """What should never happen to a server that nobody kills."""
         if self.process.poll() is not None:
             return [f"The server died with status {self.process.returncode}.", *self.logged_errors()]
         metrics = self.http(0, "/metrics")[1].decode().splitlines()
         lost = [line for line in metrics if line.startswith("fleetplan_workers_lost_total")]
-        return [f"Workers were lost: {line}" for line in lost] + self.logged_errors()
+        return [f"Workers were lost: {line}" for line in lost] + self.logged_errors(expected_event)
 
 
 @contextmanager
-def serving(folder: Path, *flags: str, callers: int = 1) -> Iterator[Server]:
-    server = Server(folder, callers, flags)
+def serving(folder: Path, *flags: str, callers: int = 1, open_files: int = 0) -> Iterator[Server]:
+    server = Server(folder, callers, flags, open_files)
     try:
         server.start()
         yield server

@@ -50,7 +50,7 @@ def test_mutual_tls_names_the_caller_and_the_team_and_keeps_out_the_rest(tmp_pat
             return (await client.get_catalog()).version
 
     async def use():
-        server = GrpcServer(Api({service: Mirror()}, Access(settings), Metrics()), settings)
+        server = GrpcServer(Api({service: Mirror()}, settings, Metrics()), settings)
         async with server.serving():
             tricky = {"common_name": "Zoë,OU=sales", "organization_unit_name": "a+b"}
             assert await ask(server.address, authority, **tricky) == "Zoë,OU=sales|a+b"
@@ -99,7 +99,7 @@ def test_a_client_refuses_bad_credentials_before_it_connects(settings, words):
 
 
 def test_an_unexpected_error_is_logged_without_its_text_and_a_caller_cannot_forge_a_line(caplog):
-    api = Api({}, Access(Settings()), Metrics())
+    api = Api({}, Settings(), Metrics())
     arrival = Arrival(transport="grpc", request_id=request_id_of('x"}\n{"event": "forged'))
 
     async def fail():

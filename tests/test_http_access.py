@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from fleetplan.server import Settings
-from fleetplan.server.access import Access, add_token
+from fleetplan.server.access import add_token
 from fleetplan.server.api import Api
 from fleetplan.server.http import serving_http
 from fleetplan.server.metrics import Metrics
@@ -18,7 +18,7 @@ from tests.web import Web, in_a_thread
 def without_services(**settings):
     """It needs no workers, and still has paths that take credentials."""
     settings = Settings(**{"http_listen": "127.0.0.1:0"} | settings)
-    return in_a_thread(serving_http(Api({}, Access(settings), Metrics()), settings))
+    return in_a_thread(serving_http(Api({}, settings, Metrics()), None, settings))
 
 
 @pytest.fixture(scope="module")

@@ -1,46 +1,28 @@
-"""The file that keeps jobs: its formats, its backup, a full disk, and the filters of a list."""
+"""The file that keeps jobs: its formats, and the filters of a list."""
 
-import asyncio
-import shutil
 import sqlite3
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from random import Random
 
 import pytest
 
 from fleetplan import v1
 from fleetplan.server import SetupError
-from fleetplan.server.calls import Caller, Code
-from fleetplan.server.jobs import live
-from fleetplan.server.jobs.database import FILE_NAME, MIGRATIONS, back_up, opened
+from fleetplan.server.jobs.database import FILE_NAME, MIGRATIONS, opened
 from fleetplan.server.jobs.kinds import prepared_from
 from fleetplan.server.jobs.listing import condition_of, page_token_after
-from fleetplan.server.jobs.store import StorageError, Store
-from fleetplan.server.metrics import Metrics
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from tests.problems import rows
+from tests.stores import ANN, format_1_in, with_store
 
-ANN = Caller("ann", "finance")
 ADD_COLUMN = "ALTER TABLE jobs ADD COLUMN note TEXT; UPDATE jobs SET note = upper(display_name)"
 
 
 @pytest.fixture
 def folder(tmp_path):
-    """Ann's jobs `solved`, `refused` and `running`, oldest first, as format 1 kept them."""
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
-        db.executescript(Path(__file__).with_name("jobs-format-1.sql").read_text())
-    return tmp_path
-
-
-def with_store(folder, use):
-    async def run():
-        async with Store(folder, Metrics()) as store:
-            return await use(store)
-
-    return asyncio.run(run())
+    return format_1_in(tmp_path)
 
 
 def shape(db):
@@ -102,46 +84,6 @@ def test_a_folder_that_is_in_use_or_holds_something_else_is_refused(tmp_path):
         pass
 
 
-def test_a_backup_of_a_running_store_is_private_restores_and_overwrites_nothing(folder):
-    target, restored = folder / "backup.sqlite", folder / "restored"
-
-    async def add_and_back_up(store):
-        await store.put(v1.Job(id="new", caller="ann"), {"request": b"body"})
-        return back_up(folder, target), await store.find(ANN, "TRUE", [], 9)
-
-    count, jobs = with_store(folder, add_and_back_up)
-    assert (count, target.stat().st_mode & 0o077) == (4, 0)
-    restored.mkdir()
-    shutil.copyfile(target, restored / FILE_NAME)
-    assert with_store(restored, lambda store: store.find(ANN, "TRUE", [], 9)) == jobs
-    assert (restored / FILE_NAME).stat().st_mode & 0o077 == 0
-    with pytest.raises(SetupError, match="already exists"):
-        back_up(folder, target)
-    with pytest.raises(SetupError, match="holds no"):
-        back_up(folder / "nonesuch", folder / "other")
-
-
-def test_a_full_disk_stores_no_half_of_a_job_and_a_result_waits_for_room(folder, monkeypatch):
-    monkeypatch.setattr(live, "_SECONDS_BETWEEN_TRIES", 0)
-    large = bytes(200_000)
-
-    async def fill(store):
-        await store._do(lambda: store._db.execute("PRAGMA max_page_count = 1").fetchall())
-        with pytest.raises(StorageError) as caught:
-            await store.put(v1.Job(id="new", caller="ann"), {"request": large})
-        assert caught.value.code == Code.RESOURCE_EXHAUSTED
-        (job,) = await store.unfinished()
-        running = live.LiveJob(job, store)
-        ending = asyncio.create_task(running.insist(large, done=True))
-        for _ in range(5):
-            assert await store.unfinished() == [running.job]
-        await store._do(lambda: store._db.execute("PRAGMA max_page_count = 9999").fetchall())
-        await ending
-        assert (await store.unfinished(), await store.parts(job.id, "result")) == ([], {"result": large})
-
-    with_store(folder, fill)
-
-
 def listed(store, filter_text, page_token=""):
     return store.find(ANN, *condition_of(filter_text, page_token), 9)
 
@@ -159,11 +101,33 @@ def listed(store, filter_text, page_token=""):
         ('create_time > 2000-01-01 AND create_time <= "9999-01-01T09:00:00+02:00"', "running refused solved"),
         ("create_time < 2000-01-01T00:00:00Z", ""),
         ('display_name = "x\' OR 1=1 --"', ""),
+        ('display_name = "r*"', "running refused"),
+        ("display_name != *ed", "running"),
+        ("display_name = *o*e*", "solved"),
+        (r'display_name = "r\*" OR display_name = "?olved*" OR display_name = "[rs]*"', ""),
+        ("-state = failed", "running solved"),
+        ("-(done = true AND -outcome = optimal)", "running solved"),
+        ("outcome:*", "solved"),
+        ("NOT outcome : *", "running refused"),
         ("done = true AND done = true OR (" * 8 + "done = true" + ")" * 8, "refused solved"),
     ],
 )
 def test_a_filter_picks_jobs(folder, text, names):
     assert rows(with_store(folder, lambda store: listed(store, text)), "display_name") == names.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("display_name:solved", 'display_name = "\\*part\\*"'),
+        ("state:*", "Use ="),
+        ("state = fail*", "not a value of state"),
+        ("create_time = 2027*", "not a time"),
+    ],
+)
+def test_a_sign_that_could_only_match_nothing_is_refused(text, words):
+    with pytest.raises(v1.InvalidInputError, match=words):
+        condition_of(text, "")
 
 
 def test_a_page_token_serves_only_its_own_filter(folder):
@@ -193,7 +157,7 @@ def test_a_page_takes_no_more_work_among_many_jobs(folder):
 def test_any_filter_either_runs_or_is_bad_input(folder):
     random = Random(1)
     words = ["done = true", "kind != x", "AND", "OR", "NOT", "(", ")"] * 4 + [
-        *"=<!\"'\\;",
+        *"=<!\"'\\;:-*",
         "state",
         "create_time",
     ]

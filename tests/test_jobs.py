@@ -125,22 +125,30 @@ def test_only_the_caller_and_the_team_reach_a_job_or_a_stream(server, token, cal
     )
     jobs = [ann.wait_job(ann.submit(EASY).id), ann.submit(HARD, ENDLESS)]
     loner.submit(EASY)
-    for stranger in (eve, caller("another-loner")):
+    for stranger in (
+        eve,
+        caller("another-loner"),
+        caller("ann", "sales"),
+        caller("ann"),
+        caller("al", "sales"),
+    ):
         assert list(stranger.list_jobs("done = true OR done = false")) == []
         for call in (stranger.get_job, stranger.wait_job, stranger.cancel_job, stranger.delete_job):
             assert [refusal(call, job.id).code for job in jobs] == [Code.NOT_FOUND] * 2
     assert bob.get_job(jobs[0].id) == jobs[0]
     with grpc.secure_channel(server.address, grpc.ssl_channel_credentials(server.ca.read_bytes())) as channel:
 
-        def page(name, **request):
-            metadata = [("authorization", f"Bearer {token(name)}")]
+        def page(name, team, **request):
+            metadata = [("authorization", f"Bearer {token(name, team)}")]
             return JobServiceStub(channel).ListJobs(v1.ListJobsRequest(**request), metadata=metadata)
 
-        next_page = page("ann", page_size=1).next_page_token
-        assert [len(page(name, page_token=next_page).jobs) for name in ("ann", "eve")] == [1, 0]
+        next_page = page("ann", "finance", page_size=1).next_page_token
+        pages = [page(*who, page_token=next_page) for who in (("ann", "finance"), ("eve", "sales"))]
+        assert [len(each.jobs) for each in pages] == [1, 0]
     with closing(ann.stream(HARD, ENDLESS, timeout=PATIENCE)) as updates:
         solve_id = next(updates).solve_id
-        assert refusal(eve.stop, solve_id).code == Code.NOT_FOUND
+        for stranger in (eve, caller("ann", "sales")):
+            assert refusal(stranger.stop, solve_id).code == Code.NOT_FOUND
         bob.stop(solve_id)
         assert list(updates)[-1].plan.stop_reason == v1.StopReason.STOP_REASON_STOPPED
 

@@ -149,7 +149,7 @@ async def one_worker(folder, **limits):
         Runner(store, shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
-        yield shared.pool, Planner(shared, Solves(shared.solves)), Jobs(runner, shared)
+        yield shared.pool, Planner(shared, Solves(shared.solves)), Jobs(runner)
 
 
 async def watched(jobs, job=None):

@@ -19,8 +19,8 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.files import read_plan
-from fleetplan.server.http.json_codec import json_of
 from fleetplan.v1 import study_service_pb2
+from fleetplan.v1.json_codec import json_of
 from fleetplan.v1.schema import is_map, rule_of
 from fleetplan.v1.studies import STUDIES, name_of, plan_of, unwrapped
 from tests.problems import cloud, hall, message, paper, rows

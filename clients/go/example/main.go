@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/local"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -31,7 +32,13 @@ func main() {
 }
 
 func run(address string) error {
-	conn, err := grpc.Dial(address, grpc.WithTransportCredentials(local.NewCredentials()))
+	conn, err := grpc.Dial(address,
+		grpc.WithTransportCredentials(local.NewCredentials()),
+		// Without pings, a call on a connection that has gone silent would wait for its whole timeout.
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 20 * time.Second}),
+		// A large plan passes the default of 4 MiB.
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<30)),
+	)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,14 @@ import { ProblemSchema } from "./gen/fleetplan/v1/problem_pb.js";
 import { BadRequestSchema } from "./gen/google/rpc/error_details_pb.js";
 
 const address = process.argv[2] ?? "127.0.0.1:50051";
-const planner = createClient(PlannerService, createGrpcTransport({ baseUrl: `http://${address}` }));
+const transport = createGrpcTransport({
+  baseUrl: `http://${address}`,
+  // Without pings, a call on a connection that has gone silent would wait for its whole timeout.
+  pingIntervalMs: 20_000,
+  pingTimeoutMs: 20_000,
+  readMaxBytes: 1 << 30,
+});
+const planner = createClient(PlannerService, transport);
 const token = process.env.FLEETPLAN_TOKEN;
 const call = { timeoutMs: 60_000, headers: token ? { authorization: `Bearer ${token}` } : undefined };
 

@@ -73,22 +73,35 @@ def add_token(path: Path, name: str, team: str = "") -> str:
 
 
 class _Tokens:
-    """The file is read again when it changes. While it is broken, nobody gets in."""
+    """The holders of the tokens in a file. It is read again when it changes.
+
+    While it has a bad line, nobody gets in. While it cannot be read, each call tries again.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._edition, self._holders = self._edition_now(), _read(path)
+        self._is_unreadable = False
 
     def holder_of(self, token: str) -> Caller | None:
-        if (edition := self._edition_now()) != self._edition:
-            self._edition, self._holders = edition, {}
-            try:
-                self._holders = _read(self._path)
-            except SetupError as error:
-                _log.error("tokens unreadable", extra={"reason": str(error)})
+        if (edition := self._edition_now()) != self._edition or self._is_unreadable:
+            self._read_again(edition)
+        if self._is_unreadable:
+            message = "The server cannot read its tokens just now. Try again, or tell the operator."
+            raise CallError(Code.UNAVAILABLE, message, retry_seconds=1)
         offered = _digest(token)
         matches = [caller for known, caller in self._holders.items() if hmac.compare_digest(known, offered)]
         return matches[0] if matches else None
+
+    def _read_again(self, edition: tuple[int, ...] | None) -> None:
+        is_news = edition != self._edition
+        self._edition, self._holders, self._is_unreadable = edition, {}, False
+        try:
+            self._holders = _read(self._path)
+        except SetupError as error:
+            self._is_unreadable = isinstance(error.__cause__, OSError)
+            if is_news:
+                _log.error("tokens unreadable", extra={"reason": str(error)})
 
     def _edition_now(self) -> tuple[int, ...] | None:
         try:
@@ -107,7 +120,7 @@ def _read(path: Path) -> dict[str, Caller]:
     try:
         lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
     except OSError as error:
-        raise SetupError(f"{path} cannot be read: {error.strerror}. `fleetplan token` writes it.") from None
+        raise SetupError(f"{path} cannot be read: {error.strerror}. `fleetplan token` writes it.") from error
     holders = {}
     for number, line in enumerate(lines, 1):
         if entry := line.partition("#")[0].strip():

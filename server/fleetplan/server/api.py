@@ -6,9 +6,11 @@ import math
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -18,11 +20,14 @@ from google.protobuf.message_factory import GetMessageClass
 from fleetplan.server import logs
 from fleetplan.server.access import Access
 from fleetplan.server.calls import Call, Caller, CallError, Code, stopping
+from fleetplan.server.connections import Connection
 from fleetplan.server.metrics import Metrics
+from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error
 
 MAX_REQUEST_BYTES = 16 * 2**20  # Above the limit on a problem, which has a better error.
 REQUEST_ID_HEADER = "x-request-id"
+_SECONDS_TO_REWRITE_TOKENS = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -62,22 +67,24 @@ class Arrival:
     authorization: str = field(default="", repr=False)
     certified: Caller | None = None  # Whom a verified client certificate names.
     timeout: float | None = None
+    connection: Connection = field(default_factory=Connection)
 
 
 class Api:
     """Each service's handlers are the methods of one object, named as its RPCs are but in snake case."""
 
     def __init__(
-        self, services: Mapping[ServiceDescriptor, object], access: Access, metrics: Metrics
+        self, services: Mapping[ServiceDescriptor, object], settings: Settings, metrics: Metrics
     ) -> None:
-        self.services, self.metrics, self._access = list(services), metrics, access
+        self.services, self.metrics, self._access = list(services), metrics, Access(settings)
         self.methods = {
-            rpc.name: Method(rpc, getattr(handlers, re.sub(r"\B(?=[A-Z])", "_", rpc.name).lower()))
+            rpc.name: _method(rpc, getattr(handlers, re.sub(r"\B(?=[A-Z])", "_", rpc.name).lower()))
             for service, handlers in services.items()
             for rpc in service.methods
         }
         self.draining = False
-        self._open_calls = 0
+        self._open_calls: Counter[Caller] = Counter()
+        self._most_open_calls = settings.max_open_calls
 
     async def quiet(self, seconds: float) -> None:
         """Waits at most that long for all open calls to end."""
@@ -95,13 +102,13 @@ class Api:
         deadline = began + (math.inf if arrival.timeout is None else arrival.timeout)
         facts: dict[str, object] = {"request_id": arrival.request_id}
         logs.context.set(facts)  # Each call has a task, and so a context, of its own.
-        self._open_calls += 1
         try:
             caller = self._access.identify(arrival.authorization, arrival.certified)
             facts["caller"] = caller.name
             if self.draining:
                 raise stopping()
-            yield Call(caller, arrival.request_id, deadline)
+            with self._counted(caller, arrival.connection):
+                yield Call(caller, arrival.request_id, deadline, partial(self._confirm, caller, arrival))
         except Exception as error:
             failure = call_error(error)
             code = failure.code
@@ -110,9 +117,52 @@ class Api:
             code = Code.DEADLINE_EXCEEDED if time.monotonic() > deadline - 0.05 else Code.CANCELLED
             raise
         finally:
-            self._open_calls -= 1
             seconds = time.monotonic() - began
             self.metrics.calls.labels(name, arrival.transport, code.name).inc()
             self.metrics.call_seconds.labels(name).observe(seconds)
             ending = {"method": name, "transport": arrival.transport, "code": code.name}
             _log.info("call", extra=facts | ending | {"seconds": round(seconds, 4)})
+
+    @contextmanager
+    def _counted(self, caller: Caller, connection: Connection) -> Iterator[None]:
+        if self._open_calls[caller] >= self._most_open_calls:
+            message = f"You have {self._most_open_calls} calls open, which is the most. Let some end first."
+            raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=1)
+        self._open_calls[caller] += 1
+        connection.caller = caller
+        connection.open_calls += 1
+        try:
+            yield
+        finally:
+            self._open_calls -= Counter([caller])
+            connection.open_calls -= 1
+
+    def _confirm(self, caller: Caller, arrival: Arrival) -> None:
+        if self._access.identify(arrival.authorization, arrival.certified) != caller:
+            raise CallError(Code.UNAUTHENTICATED, "The token now names another caller or team. Call again.")
+
+
+def _method(rpc: MethodDescriptor, handler: Callable[[Any, Call], Any]) -> Method:
+    """The method that gives each of the handler's answers only to a caller who still has access."""
+
+    async def unary(request: Message, call: Call) -> Any:
+        response = await handler(request, call)
+        await _confirmed(call)
+        return response
+
+    async def stream(request: Message, call: Call) -> AsyncIterator[Any]:
+        async with aclosing(handler(request, call)) as responses:
+            async for response in responses:
+                await _confirmed(call)
+                yield response
+
+    return Method(rpc, stream if rpc.server_streaming else unary)
+
+
+async def _confirmed(call: Call) -> None:
+    """It asks twice, so that an hour's plan is not lost to a file of tokens that is being rewritten."""
+    try:
+        call.confirm()
+    except CallError:
+        await asyncio.sleep(_SECONDS_TO_REWRITE_TOKENS)
+        call.confirm()

@@ -1,6 +1,7 @@
 """What a handler knows of a call, and how it fails one, whatever the transport."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -12,12 +13,14 @@ _MOST_MESSAGE_BYTES = 300  # gRPC sends it twice, and has 8 KB for the whole sta
 
 @dataclass(frozen=True)
 class Caller:
+    """Who makes a call. The same name in another team is another caller."""
+
     name: str
     team: str = ""
 
-    def owns(self, name: str, team: str) -> bool:
-        """Whether something that was made by `name`, of `team`, is this caller's to see and change."""
-        return name == self.name or (bool(team) and team == self.team)
+    def owns(self, maker: "Caller") -> bool:
+        """Whether what `maker` made is this caller's to see and change."""
+        return maker == self or (bool(self.team) and maker.team == self.team)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Call:
     caller: Caller
     request_id: str
     deadline: float = math.inf  # By `time.monotonic`.
+    confirm: Callable[[], None] = lambda: None  # It raises CallError if the caller has since lost access.
 
 
 class Code(IntEnum):

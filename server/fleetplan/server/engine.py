@@ -1,37 +1,34 @@
 """What calls and jobs share: the catalog, the operator's limits, the workers and the queues for them."""
 
 import asyncio
-import contextvars
 import copy
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Any, Self
 
 from google.protobuf.message import Message
 
 from fleetplan import v1
 from fleetplan.runtime import Caps, Parallelism, WorkerPool
 from fleetplan.server.calls import Call
+from fleetplan.server.checks import LANES, Checks
 from fleetplan.server.fair_queue import FairQueue
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import invalid
 from fleetplan.solver import get_catalog
 from fleetplan.solver.executor import usable_cores
-from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.prepare import Prepared, prepared_for
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 from fleetplan.solver.studies.run import check_request
 from fleetplan.v1.schema import fields_of
 from fleetplan.v1.studies import plan_in
 from fleetplan.v1.words import listing, number
 
-_CHECKS_AT_ONCE = 2  # They share one interpreter lock with health checks. The second passes a slow first.
-_LEAST_PLACES_FOR_CHECKS = 200
 _LEAST_SECONDS_TO_FINISH = 30
 _MB_FOR_EACH_PROCESS = 512  # Or else a machine with many cores would pass the memory cap by default.
-T = TypeVar("T")
 
 
 class Engine:
@@ -39,6 +36,7 @@ class Engine:
 
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings, self.catalog = settings, settings.catalog
+        self._whole_catalog = get_catalog(settings.catalog)
         # Jobs take at most `workers`, which leaves one more for plain calls.
         size = settings.workers + (settings.data_dir is not None)
         seconds = settings.max_solve_seconds
@@ -47,45 +45,35 @@ class Engine:
         parallelism = Parallelism(settings.max_solve_processes or processes, settings.scheduler)
         self.pool = WorkerPool(
             size,
+            more_for_checks=LANES,
             caps=caps,
             parallelism=parallelism,
             on_loss=lambda why: metrics.workers_lost.labels(why).inc(),
         )
         self.solves = FairQueue("solves", size, settings.max_queued, metrics)
-        places = max(settings.max_queued, _LEAST_PLACES_FOR_CHECKS)
-        self._checks = FairQueue("checks", _CHECKS_AT_ONCE, places, metrics)
-        self._threads = ThreadPoolExecutor(_CHECKS_AT_ONCE, "check")
+        self.checks = Checks(self.pool, settings.max_queued, metrics)
 
     async def __aenter__(self) -> Self:
         await self.pool.__aenter__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         await self.pool.__aexit__()
 
-    async def check(self, call: Call, work: Callable[[], T]) -> T:
-        """Does work that needs no worker, so that bad input is refused even while all are busy."""
-        self._checks.admit(call.caller.name)
-        with self._checks.join(call.caller.name) as turn:
-            await turn.wait()
-            return await asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, work))
-
-    def prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest) -> Prepared:
-        catalog = get_catalog(self.catalog, request.catalog)
-        saved_plan = request.saved_plan if request.HasField("saved_plan") else None
-        prepared = prepare(request.problem, request.options, catalog, saved_plan)
+    async def prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest, call: Call) -> Prepared:
+        """Raises InvalidInputError."""
+        prepared = await self.checks.check(call, partial(prepared_for, request, self.catalog), request)
         self.hold_to_limits(prepared)
         return prepared
 
     def hold_to_limits(self, prepared: Prepared) -> None:
         prepared.warnings.extend(self._limit(prepared.options))
 
-    def check_study(self, request: Any) -> v1.Catalog:
+    async def check_study(self, request: Any, call: Call) -> v1.Catalog:
         """The whole catalog that the study starts from. Raises InvalidInputError."""
-        check_request(request, catalog := get_catalog(self.catalog))
+        await self.checks.check(call, partial(check_request, request, self._whole_catalog), request)
         self._limited(request)
-        return catalog
+        return self._whole_catalog
 
     async def study(
         self,

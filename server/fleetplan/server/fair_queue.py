@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
-from fleetplan.server.calls import CallError, Code
+from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.metrics import Metrics
 
 
@@ -15,7 +15,7 @@ from fleetplan.server.metrics import Metrics
 class Turn:
     """A place in the queue, and then a slot. Leaving the `with` block gives up either."""
 
-    caller: str
+    caller: Caller
     _leave: Callable[["Turn"], None]
     granted: asyncio.Event = field(default_factory=asyncio.Event)
     granted_at: float = 0
@@ -43,14 +43,14 @@ class FairQueue:
 
     def __init__(self, name: str, slots: int, places: int, metrics: Metrics) -> None:
         self._slots, self._places = slots, places
-        self._lines: dict[str, deque[Turn]] = {}
+        self._lines: dict[Caller, deque[Turn]] = {}
         self._ahead: deque[Turn] = deque()
-        self._held: Counter[str] = Counter()
+        self._held: Counter[Caller] = Counter()
         self._usual_seconds = 1.0
         metrics.waiting.labels(name).set_function(self._waiting)
         metrics.running.labels(name).set_function(self._held.total)
 
-    def admit(self, caller: str) -> None:
+    def admit(self, caller: Caller) -> None:
         """A caller may add a place only while it has fewer than are free, so it never takes them all."""
         own = len(self._lines.get(caller, ()))
         if self._held.total() == self._slots and own >= self._places - self._waiting():
@@ -58,7 +58,7 @@ class FairQueue:
             message = f"The server is busy, and your share of its queue is full. Try again in {seconds} s."
             raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=seconds)
 
-    def join(self, caller: str, *, ahead: bool = False) -> Turn:
+    def join(self, caller: Caller, *, ahead: bool = False) -> Turn:
         """Never refuses, since work that was once admitted must not be dropped.
 
         Work that has had its wait in another queue goes `ahead` of all lines, and takes no place.
@@ -86,13 +86,13 @@ class FairQueue:
 
     def _grant(self) -> None:
         while (self._ahead or self._lines) and self._held.total() < self._slots:
-            line = self._ahead or self._lines[min(self._lines, key=lambda name: self._held[name])]
+            line = self._ahead or self._lines[min(self._lines, key=lambda caller: self._held[caller])]
             turn = line.popleft()
             self._send_back(turn.caller)
             self._held[turn.caller] += 1
             turn.granted_at = time.monotonic()
             turn.granted.set()
 
-    def _send_back(self, caller: str) -> None:
+    def _send_back(self, caller: Caller) -> None:
         if line := self._lines.pop(caller, None):
             self._lines[caller] = line

@@ -21,6 +21,15 @@ class Metrics:
         self.workers_lost = Counter(
             "fleetplan_workers_lost", "Workers lost in mid-solve.", ["reason"], registry=registry
         )
+        self.connections_closed = Counter(
+            "fleetplan_connections_closed",
+            "Connections that the server cut.",
+            ["transport", "reason"],
+            registry=registry,
+        )
+        self.damaged_reads = Counter(
+            "fleetplan_damaged_reads", "Reads of a job that found it damaged.", registry=registry
+        )
         self.storage_errors = Counter(
             "fleetplan_storage_errors", "Reads and writes of jobs that failed.", registry=registry
         )

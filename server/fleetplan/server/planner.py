@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 
 from fleetplan import v1
 from fleetplan.runtime import OverCapError, WorkerLostError
@@ -38,21 +39,20 @@ class Planner:
     async def validate_problem(
         self, request: v1.ValidateProblemRequest, call: Call
     ) -> v1.ValidateProblemResponse:
-        engine = self._engine
-        return await engine.check(
-            call, lambda: validation_of(request.problem, engine.catalog, request.catalog)
-        )
+        work = partial(validation_of, request.problem, self._engine.catalog, request.catalog)
+        return await self._engine.checks.check(call, work, request)
 
     async def get_catalog(self, request: v1.GetCatalogRequest, call: Call) -> v1.GetCatalogResponse:
-        catalog = await self._engine.check(call, lambda: get_catalog(self._engine.catalog, request.catalog))
-        return v1.GetCatalogResponse(catalog=catalog)
+        work = partial(get_catalog, self._engine.catalog, request.catalog)
+        return v1.GetCatalogResponse(catalog=await self._engine.checks.check(call, work, request))
 
     async def size_workload(self, request: v1.SizeWorkloadRequest, call: Call) -> v1.SizeWorkloadResponse:
-        return await self._engine.check(call, lambda: sizing_of(request, self._engine.catalog))
+        work = partial(sizing_of, request, self._engine.catalog)
+        return await self._engine.checks.check(call, work, request)
 
     async def _prepare(self, request: v1.PlanFleetRequest | v1.StreamPlanRequest, call: Call) -> Prepared:
-        self._engine.solves.admit(call.caller.name)  # A call that would be refused is not worth checking.
-        return await self._engine.check(call, lambda: self._engine.prepare(request))
+        self._engine.solves.admit(call.caller)  # A call that would be refused is not worth checking.
+        return await self._engine.prepare(request, call)
 
     async def _plan(self, prepared: Prepared, solve: Solve) -> v1.Plan:
         async with self._solves.turn(solve) as served:

@@ -4,25 +4,24 @@ import asyncio
 import gc
 import logging
 import signal
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass
 
 from fleetplan.runtime import WorkerLostError
-from fleetplan.server.access import Access
 from fleetplan.server.api import Api
+from fleetplan.server.connections import raise_the_limit_on_open_files
 from fleetplan.server.engine import Engine
 from fleetplan.server.grpc_transport import GrpcServer
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import StorageError, Store
+from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.planner import Planner
 from fleetplan.server.settings import Settings, SetupError
 from fleetplan.server.solves import Solves
 from fleetplan.server.studies import Studies
-from fleetplan.solver import get_catalog
 from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
 
 _PLANNER = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"]
@@ -42,8 +41,7 @@ class Addresses:
 async def running(settings: Settings) -> AsyncIterator[Addresses]:
     """A server whose workers are warm. It drains on the way out. Raises SetupError."""
     settings.check()
-    get_catalog(settings.catalog)
-    access, metrics = Access(settings), Metrics()
+    metrics = Metrics()
     engine = Engine(settings, metrics)
     async with AsyncExitStack() as stack:
         runner = None
@@ -54,9 +52,9 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         services = {
             _PLANNER: Planner(engine, solves),
             _STUDIES: Studies(engine, solves),
-            _JOBS: Jobs(runner, engine),
+            _JOBS: Jobs(runner),
         }
-        api = Api(services, access, metrics)
+        api = Api(services, settings, metrics)
         grpc_server, http_address = GrpcServer(api, settings), None
         try:
             await stack.enter_async_context(engine)
@@ -69,13 +67,14 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
                 await stack.enter_async_context(runner)
             except StorageError:
                 raise SetupError(
-                    f"The jobs in {settings.data_dir} cannot be read. Restore a backup."
+                    f"The jobs in {settings.data_dir} cannot be read. Use `fleetplan restore`."
                 ) from None
+            await stack.enter_async_context(upkeep(runner.store, settings.keep_jobs_days))
         await stack.enter_async_context(grpc_server.serving())
         if settings.http_listen:
             from fleetplan.server.http import serving_http
 
-            http_address = await stack.enter_async_context(serving_http(api, settings))
+            http_address = await stack.enter_async_context(serving_http(api, engine.checks, settings))
         try:
             yield Addresses(grpc_server.address, http_address)
         finally:
@@ -94,7 +93,7 @@ async def _drain(api: Api, solves: Solves, runner: Runner | None, seconds: float
 
 async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> None:
     """Run until SIGINT or SIGTERM."""
-    sys.setswitchinterval(0.0005)  # A health check takes the interpreter's lock from busy threads many times.
+    raise_the_limit_on_open_files()
     ending = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, ending.set)

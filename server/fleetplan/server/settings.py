@@ -26,6 +26,9 @@ class Settings:
     catalog: Catalog | None = None  # An overlay on the built-in one.
     workers: int = 2
     max_queued: int = 200
+    max_open_calls: int = 500  # Of one caller.
+    peer_timeout_seconds: float = 30
+    keep_jobs_days: int | None = None
     max_solve_seconds: float = 3600
     max_solve_memory_mb: int = 4096
     max_solve_processes: int | None = None  # By default, the cores that the memory cap has room for.

@@ -52,7 +52,7 @@ class Solves:
     @asynccontextmanager
     async def turn(self, solve: Solve) -> AsyncIterator[bool]:
         """Holds a worker's slot. It gives False if the solve was stopped while it waited."""
-        caller = solve.call.caller.name
+        caller = solve.call.caller
         self._queue.admit(caller)
         self._open[solve.id] = solve
         try:
@@ -64,7 +64,7 @@ class Solves:
 
     def stop(self, solve_id: str, call: Call) -> None:
         solve = self._open.get(solve_id)
-        if solve is None or not call.caller.owns(solve.call.caller.name, solve.call.caller.team):
+        if solve is None or not call.caller.owns(solve.call.caller):
             raise CallError(Code.NOT_FOUND, "No running solve of yours has this id.")
         solve.stop.set()
 

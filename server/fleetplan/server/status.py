@@ -1,5 +1,6 @@
 """Turns whatever went wrong into the error that a caller gets."""
 
+import errno
 import logging
 
 from google.rpc import error_details_pb2
@@ -12,6 +13,7 @@ from fleetplan.v1.words import count
 
 # Past 8 KB of metadata, clients fail the call with RESOURCE_EXHAUSTED at random.
 _MOST_DETAIL_BYTES = 5000
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN, errno.ENOSPC)
 _log = logging.getLogger(__name__)
 
 
@@ -27,8 +29,17 @@ def call_error(error: Exception) -> CallError:
             return CallError(Code.ABORTED, "Workers keep dying on this problem. It may need more memory.")
         case SolverError():
             return CallError(Code.INTERNAL, str(error))
+        case OSError() if is_shortage(error):
+            _log.warning("short of resources", extra={"reason": error.strerror})
+            message = f"The server is short of resources: {error.strerror}. Try again soon."
+            return CallError(Code.UNAVAILABLE, message, retry_seconds=1)
     _log.error("unexpected error", exc_info=error)
     return CallError(Code.INTERNAL, f"The server failed with {type(error).__name__}. Its log says where.")
+
+
+def is_shortage(error: BaseException) -> bool:
+    """Whether the machine lacked open files, memory, processes or disk, which may soon pass."""
+    return isinstance(error, OSError) and error.errno in _SHORTAGES
 
 
 def invalid(code: str, field: str, description: str) -> InvalidInputError:

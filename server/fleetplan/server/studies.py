@@ -42,8 +42,8 @@ class Studies:
         return await self._run(request, await self._check(request, call), Solve(call))
 
     async def _check(self, request: Message, call: Call) -> v1.Catalog:
-        self._engine.solves.admit(call.caller.name)  # A call that would be refused is not worth checking.
-        return await self._engine.check(call, lambda: self._engine.check_study(request))
+        self._engine.solves.admit(call.caller)  # A call that would be refused is not worth checking.
+        return await self._engine.check_study(request, call)
 
     async def _run(self, request: Message, catalog: v1.Catalog, solve: Solve) -> Any:
         async with self._solves.turn(solve) as served:

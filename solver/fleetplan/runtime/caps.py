@@ -43,7 +43,7 @@ class Caps:
 def resident_mb(pid: int, *, with_children: bool = False) -> float:
     """Children are helpers, and solvers that are programs. To find them, every process must be read."""
     resident = 0
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error, OSError):  # The server may be out of open files just now.
         worker = psutil.Process(pid)
         for process in (worker, *(worker.children(recursive=True) if with_children else ())):
             with contextlib.suppress(psutil.Error):

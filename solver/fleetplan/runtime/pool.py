@@ -6,7 +6,7 @@ import contextvars
 import logging
 import math
 from collections.abc import Callable, Coroutine
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from google.protobuf.message import Message
 
@@ -14,29 +14,34 @@ from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
 from fleetplan.runtime.messages import Done, Stop
 from fleetplan.runtime.parallel import Parallelism
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
-from fleetplan.runtime.tasks import Recover, Solve, Study, Task
+from fleetplan.runtime.tasks import Check, Recover, Solve, Study, Task
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.v1 import Catalog, Plan, Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
 _log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 class WorkerPool:
-    """Use it as an async context manager. A worker that is silent for `patience` seconds counts as hung."""
+    """Use it as an async context manager. A worker that is silent for `patience` seconds counts as hung.
+
+    It starts `size` workers, and up to `more_for_checks` others once a check finds none of them idle.
+    """
 
     def __init__(
         self,
         size: int,
         *,
+        more_for_checks: int = 0,
         patience: float = 20,
         caps: Caps | None = None,
         parallelism: Parallelism | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
-        self._parallelism = parallelism or Parallelism()
+        self._parallelism, self._vacancies = parallelism or Parallelism(), more_for_checks
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
@@ -115,6 +120,23 @@ class WorkerPool:
         plan: Plan = await self._run(Recover(prepared, best), asyncio.Event(), lambda _: None)
         return plan
 
+    async def check(self, work: Callable[[], T], seconds: float) -> T:
+        """What `work` gives in a worker. Cancelling frees that at once.
+
+        Raises TimeoutError once a worker has been at it for so many seconds, and WorkerLostError.
+        """
+        if self._vacancies and self._idle.empty():
+            self._vacancies -= 1
+            self._later(self._hire())
+        async with asyncio.timeout(None) as limit:
+
+            def start_the_clock(_: object) -> None:
+                if limit.when() is None:
+                    limit.reschedule(asyncio.get_running_loop().time() + seconds)
+
+            result: T = await self._begin(Check(work), asyncio.Event(), start_the_clock)
+        return result
+
     async def _begin(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
         """Any worker may have died or hung while idle. The task then goes to the next."""
         begun, untried = False, self._size
@@ -127,8 +149,8 @@ class WorkerPool:
         while True:
             try:
                 return await self._run(task, stop, heard)
-            except WorkerLostError:
-                if begun or not untried:
+            except WorkerLostError as lost:
+                if begun or not untried or isinstance(lost, OverCapError):
                     raise
                 untried -= 1
 
@@ -210,6 +232,10 @@ class WorkerPool:
     async def _replace(self, worker: WorkerProcess) -> None:
         await worker.kill()
         self._workers.discard(worker)
+        await self._hire()
+
+    async def _hire(self) -> None:
+        """Put the spare to work, and start another."""
         self._later(self._start_spare())
         self._employ(await self._spares.get())
 

@@ -73,4 +73,15 @@ class Study:
         )
 
 
-Task: TypeAlias = Solve | Recover | Study
+@dataclass(frozen=True)
+class Check:
+    """Work for a request that is no solve, such as validating it. To stop it, its worker is killed."""
+
+    work: Callable[[], Any]  # It must be picklable.
+    may_start_processes = False
+
+    def run(self, cancel: threading.Event, send: Send) -> Any:
+        return self.work()
+
+
+Task: TypeAlias = Solve | Recover | Study | Check

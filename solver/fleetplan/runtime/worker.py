@@ -64,7 +64,7 @@ class _Worker:
         except Exception as error:
             if isinstance(error, SolverError) or isinstance(task, Part):
                 return error, trace_of(error)
-            message = f"The solve failed with {type(error).__name__}. The server's log says where."
+            message = f"The work failed with {type(error).__name__}. The server's log says where."
             return SolverError(message), trace_of(error)
 
     def _listen(self) -> None:

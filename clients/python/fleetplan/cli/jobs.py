@@ -90,9 +90,11 @@ def get(
             job.kind, unwrapped(job.result.study), as_json=as_json, details=details, out=out
         )
     if job.HasField("error"):
-        kept = " This is the best plan that it had found." if job.HasField("result") else ""
+        is_best_so_far = job.HasField("result") and job.error.code != "DATA_LOSS"
+        kept = " This is the best plan that it had found." if is_best_so_far else ""
+        ended = "was cancelled" if job.state == JobState.JOB_STATE_CANCELLED else "failed"
         status = Exit.BAD_INPUT if job.error.code == "INVALID_ARGUMENT" else Exit.FAILED
-        raise CommandError(f"Job {job.id} failed. {job.error.message}{kept}", status)
+        raise CommandError(f"Job {job.id} {ended}. {job.error.message}{kept}", status)
     if job.state == JobState.JOB_STATE_CANCELLED and status == Exit.NO_PLAN:
         raise CommandError(f"Job {job.id} was cancelled before it had a plan.", status)
     return status

@@ -10,7 +10,7 @@ from fleetplan import server
 from fleetplan.cli.commands import read_sources
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.server import access, logs
-from fleetplan.server.jobs import database
+from fleetplan.server.jobs import backups
 from fleetplan.v1.words import count
 
 
@@ -31,7 +31,24 @@ def make_token(tokens: Path, name: str, team: str) -> None:
 
 def back_up(data_dir: Path, file: Path) -> None:
     with _explained():
-        print(f"Wrote {count(database.back_up(data_dir, file), 'job')} to {file}.")
+        contents = backups.back_up(data_dir, file)
+    print(f"Wrote {count(contents.jobs, 'job')} to {file}.")
+    _note_damage(contents)
+
+
+def restore(data_dir: Path, file: Path) -> None:
+    with _explained():
+        contents, earlier = backups.restore(file, data_dir)
+    print(f"Restored {count(contents.jobs, 'job')} to {data_dir}.")
+    if earlier:
+        print(f"The database that was there is now in {earlier}. Delete that once you have no use for it.")
+    _note_damage(contents)
+
+
+def _note_damage(contents: backups.Contents) -> None:
+    if contents.damaged:
+        message = f"The copy is made, but it holds {count(contents.damaged, 'damaged job')}."
+        raise CommandError(f"{message} Keep your earlier backups.", Exit.FAILED)
 
 
 def _names(text: str) -> tuple[str, ...]:

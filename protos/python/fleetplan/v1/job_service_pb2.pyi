@@ -156,7 +156,8 @@ class ListJobsRequest(_message.Message):
     filter: _builtins.str
     """Which jobs to list, as in `state = failed AND create_time > "2027-01-01"`. Compare `state`,
     `done`, `kind`, `outcome`, `caller`, `team`, `display_name`, `request_id` or `create_time`, and
-    join comparisons with AND, OR, NOT and brackets. OR binds tighter than AND.
+    join comparisons with AND, OR, NOT and brackets. OR binds tighter than AND. In a text, `*`
+    stands for any characters. `-` is NOT, and `outcome:*` asks whether a text is set.
     Default: none.
     """
     def __init__(

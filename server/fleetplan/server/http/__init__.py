@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fleetplan.server.api import Api
+from fleetplan.server.checks import Checks
 from fleetplan.server.http.app import App
 from fleetplan.server.http.listener import listening
 from fleetplan.server.settings import Settings
@@ -12,8 +13,8 @@ __all__ = ["serving_http"]
 
 
 @asynccontextmanager
-async def serving_http(api: Api, settings: Settings) -> AsyncIterator[str]:
+async def serving_http(api: Api, checks: Checks, settings: Settings) -> AsyncIterator[str]:
     """Gives the address that it listens on. Raises SetupError if it cannot."""
     assert settings.http_listen
-    async with listening(App(api, settings), settings.http_listen, settings.tls_context()) as address:
+    async with listening(App(api, checks, settings), settings.http_listen, settings, api.metrics) as address:
         yield address

@@ -1,8 +1,8 @@
 """Decides who may ask, and what each path serves."""
 
-import asyncio
 import logging
 import re
+from functools import partial
 from http import HTTPStatus
 from importlib import resources
 from typing import Any
@@ -11,9 +11,10 @@ from urllib.parse import parse_qs
 import prometheus_client
 
 from fleetplan import v1
-from fleetplan.files.outputs.tables import table_csv, table_names
+from fleetplan.files.outputs.tables import check_table, table_csv, table_names
 from fleetplan.server.api import Api, Method
 from fleetplan.server.calls import CallError, Code, stopping
+from fleetplan.server.checks import Checks
 from fleetplan.server.http.browsers import is_from_a_page, is_known_host
 from fleetplan.server.http.connect import Rpcs, allows_get, path_of
 from fleetplan.server.http.exchange import Event, Exchange
@@ -22,13 +23,12 @@ from fleetplan.v1.studies import plan_of, unwrapped
 from fleetplan.v1.words import quoted, suggest
 
 _TABLE = re.compile(r"/v1/jobs/([^/]+)/tables/([^/]+)\.csv")
-_EXPLAINS = re.compile(r"summary|warnings|conflicts.*")  # The tables of an answer that is no plan.
 _log = logging.getLogger(__name__)
 
 
 class App:
-    def __init__(self, api: Api, settings: Settings) -> None:
-        self._api, self._rpcs = api, Rpcs(api)
+    def __init__(self, api: Api, checks: Checks, settings: Settings) -> None:
+        self._api, self._checks, self._rpcs = api, checks, Rpcs(api, checks)
         self._methods = {path_of(rpc): rpc for rpc in api.methods.values()}
         self._pages = {"/healthz": self._health, "/metrics": self._metrics, "/openapi.json": self._openapi}
         # A page that borrows this server's address has neither its certificate nor a token.
@@ -105,7 +105,8 @@ class App:
                 remedy = suggest(name, table_names())
                 raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
             job = (await self._api.methods["GetJob"].handler(v1.GetJobRequest(job_id=job_id), call)).job
-            text = await asyncio.to_thread(table_csv, _plan_with(job, name), name)
+            plan = _plan_with(job, name)
+            text = await self._checks.convert(call, partial(table_csv, plan, name), plan.ByteSize())
         exchange.answer_headers["fleetplan-outcome"] = job.outcome  # A table alone cannot say "Do not act".
         # Without the byte order mark, Excel takes a saved file to be in the local code page.
         await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
@@ -120,9 +121,10 @@ def _plan_with(job: v1.Job, table: str) -> v1.Plan:
     if getattr(asked, "options", v1.SolveOptions()).view == v1.PlanView.PLAN_VIEW_BASIC:
         message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
         raise CallError(Code.FAILED_PRECONDITION, message)
-    if not plan.HasField("summary") and not _EXPLAINS.fullmatch(table):
-        message = f"The job's outcome is {job.outcome}, so it has no plan. Read summary and conflicts."
-        raise CallError(Code.FAILED_PRECONDITION, message)
+    try:
+        check_table(plan, table)
+    except ValueError as error:
+        raise CallError(Code.FAILED_PRECONDITION, f"The job's outcome is {job.outcome}. {error}") from None
     return plan
 
 

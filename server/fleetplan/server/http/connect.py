@@ -1,8 +1,6 @@
 """Every RPC of the Api, by the Connect protocol."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,11 +15,11 @@ from protobuf import message_from_json_value, wkt
 
 from fleetplan.server.api import MAX_REQUEST_BYTES, Api, Method
 from fleetplan.server.calls import Call, CallError, Code
+from fleetplan.server.checks import Checks
 from fleetplan.server.http.exchange import Exchange
-from fleetplan.server.http.json_codec import json_of, read_json, write_json
+from fleetplan.v1.json_codec import json_of, read_json, write_json
 
 _CODES = dict(zip(list(Code)[1:], code.Code, strict=True))  # Both are in gRPC's order.
-_JSON_THREADS = ThreadPoolExecutor(2, "json")  # More would only take the interpreter's lock from the loop.
 _exchange: ContextVar[Exchange] = ContextVar("exchange")
 _call: ContextVar[Call] = ContextVar("call")
 
@@ -36,14 +34,14 @@ def allows_get(rpc: Method) -> bool:
 
 
 class Rpcs(server.ConnectASGIApplication[Api]):
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, checks: Checks) -> None:
         super().__init__(
             service=api,
             endpoints=lambda _: {path_of(rpc): _endpoint(rpc) for rpc in api.methods.values()},
             interceptors=[_Door(api)],
             read_max_bytes=MAX_REQUEST_BYTES,
             compressions=[GzipCompression(level=1)],  # It runs on the event loop.
-            codecs=[_Deferred("json"), _Deferred("proto")],
+            codecs=[_Deferred("json", checks), _Deferred("proto", checks)],
         )
 
     @property
@@ -60,18 +58,18 @@ class Rpcs(server.ConnectASGIApplication[Api]):
 class _Body:
     encoding: str
     data: bytes
+    checks: Checks
 
     async def request(self, rpc: Method) -> Message:
         if self.encoding == "proto":
             return rpc.parse(self.data)
-        request = rpc.request_type()
-        await asyncio.wrap_future(_JSON_THREADS.submit(read_json, self.data, request))
-        return request
+        work = partial(read_json, self.data, rpc.request_type())
+        return await self.checks.convert(_call.get(), work, len(self.data))
 
     async def reply(self, response: Message) -> bytes:
         if self.encoding == "proto":
             return response.SerializeToString()
-        return await asyncio.wrap_future(_JSON_THREADS.submit(write_json, response))
+        return await self.checks.convert(_call.get(), partial(write_json, response), response.ByteSize())
 
 
 @dataclass(frozen=True)
@@ -79,6 +77,7 @@ class _Deferred:
     """connectrpc runs a codec on the event loop, where large JSON would hold up every other call."""
 
     encoding: str
+    checks: Checks
 
     def name(self) -> str:
         return self.encoding
@@ -87,7 +86,7 @@ class _Deferred:
         return message
 
     def decode(self, data: bytes | bytearray, message_class: Any) -> _Body:
-        return _Body(self.encoding, bytes(data))
+        return _Body(self.encoding, bytes(data), self.checks)
 
 
 async def _unary(rpc: Method, body: _Body, _: RequestContext[_Body, bytes]) -> bytes:

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from fleetplan.server.access import certified_by
 from fleetplan.server.api import REQUEST_ID_HEADER, Arrival, request_id_of
 from fleetplan.server.calls import CallError, Code
-from fleetplan.server.http.json_codec import json_of
+from fleetplan.v1.json_codec import json_of
 
 Event: TypeAlias = dict[str, Any]
 
@@ -58,6 +58,7 @@ class Exchange:
             authorization=_as_bearer(self.headers.get("authorization", "")),
             certified=certified_by(self.scope["state"]["certificate"]),
             timeout=timeout,
+            connection=self.scope["state"]["connection"](),
         )
 
     async def send(self, event: Event) -> None:

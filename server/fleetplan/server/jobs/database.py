@@ -1,17 +1,28 @@
-"""The SQLite file: its format, its migrations, its lock and its backup."""
+"""The SQLite file: its format, its migrations and its lock."""
 
 import fcntl
+import hashlib
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from fleetplan.server.settings import SetupError
 
 FILE_NAME = "jobs.sqlite"
+RESERVE_NAME = "reserve"
 _APPLICATION_ID = int.from_bytes(b"FLPL")
+_SETTINGS = (
+    "auto_vacuum = INCREMENTAL",  # It takes hold only in a new file.
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "secure_delete = ON",
+    "wal_autocheckpoint = 100",  # Pages. What is still in the log must fit in the reserve.
+    "journal_size_limit = 1000000",
+)
 
 # Step N makes format N of format N - 1. A released step never changes.
 MIGRATIONS = (
@@ -40,15 +51,40 @@ MIGRATIONS = (
         PRIMARY KEY (job_id, name)
     );
     """,
+    """
+    DROP INDEX jobs_by_request;
+    CREATE UNIQUE INDEX jobs_by_request ON jobs (caller, team, request_id) WHERE request_id != '';
+    DROP INDEX jobs_by_caller;
+    CREATE INDEX jobs_by_caller ON jobs (caller, team, create_time, id);
+    CREATE TABLE checksums (
+        job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        name TEXT NOT NULL,  -- A part's, or job for the row in jobs.
+        checksum BLOB NOT NULL,
+        PRIMARY KEY (job_id, name)
+    ) WITHOUT ROWID;
+    INSERT INTO checksums SELECT id, 'job', checksum(CAST(job AS BLOB)) FROM jobs;
+    INSERT INTO checksums SELECT job_id, name, checksum(CAST(body AS BLOB)) FROM parts;
+    """,
 )
 
 
+def checksum(body: bytes | None) -> bytes:
+    return hashlib.sha256(body or b"").digest()
+
+
+def connected(address: str | Path) -> sqlite3.Connection:
+    """A connection that knows `checksum`, and can read text that is damaged. `address` may be a URI."""
+    connection = sqlite3.connect(address, timeout=1, uri=isinstance(address, str))
+    connection.create_function("checksum", 1, checksum, deterministic=True)
+    connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+    return connection
+
+
 @contextmanager
-def opened(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[sqlite3.Connection]:
-    """The one connection that writes, in the newest format. Each commit is on disk when it returns."""
-    path = folder / FILE_NAME
+def locked(folder: Path) -> Iterator[None]:
+    """Makes the folder if need be, and keeps any other server or restore out of it."""
     with ExitStack() as stack:
-        with _explained(f"{folder} cannot hold the jobs"):
+        with explained(f"{folder} cannot hold the jobs"):
             folder.mkdir(0o700, parents=True, exist_ok=True)
             lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
             stack.callback(os.close, lock)
@@ -58,48 +94,31 @@ def opened(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[sql
                 raise SetupError(
                     f"Another server is using {folder}. Stop it, or give another folder."
                 ) from None
+        yield
+
+
+@contextmanager
+def opened(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[sqlite3.Connection]:
+    """The one connection that writes, in the newest format. Each commit is on disk when it returns."""
+    path = folder / FILE_NAME
+    with locked(folder), ExitStack() as stack:
+        with explained(f"{folder} cannot hold the jobs"):
+            (folder / RESERVE_NAME).unlink(missing_ok=True)  # Or a full disk would stop the start.
             path.touch(0o600)
             path.chmod(0o600)  # A restored copy may be laxer. SQLite gives its other files the same mode.
-            connection = stack.enter_context(closing(sqlite3.connect(path, timeout=1)))
-            found = _format_of(connection, path, len(migrations))
-            for setting in (
-                "journal_mode = WAL",
-                "synchronous = FULL",
-                "fullfsync = ON",
-                "secure_delete = ON",
-            ):
+            connection = stack.enter_context(closing(connected(path)))
+            found = format_of(connection, path, len(migrations))
+            for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
             _migrate(connection, migrations, found)
+            _make_shrinkable(connection)
             connection.execute("PRAGMA foreign_keys = ON")
-            _sync(folder, folder.resolve().parent)
+            sync(folder, folder.resolve().parent)
         yield connection
 
 
-def back_up(folder: Path, target: Path) -> int:
-    """Copies the jobs as they are at one moment, even while a server runs. Gives their number."""
-    path = folder / FILE_NAME
-    with _explained(f"{folder} cannot be backed up to {target}"):
-        if not path.is_file():
-            raise SetupError(f"{folder} holds no {FILE_NAME}. Give the server's --data-dir.")
-        if os.path.lexists(target):
-            raise SetupError(f"{target} already exists. Give a new name.")
-        with (
-            closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
-            tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as drafts,
-        ):
-            _format_of(source, path, len(MIGRATIONS))
-            draft = Path(drafts, FILE_NAME).resolve()
-            draft.touch(0o600)
-            source.execute("VACUUM INTO ?", [str(draft)])
-            with closing(sqlite3.connect(draft)) as copy:
-                jobs: int = copy.execute("SELECT count(*) FROM jobs").fetchone()[0]
-            _sync(draft)
-            draft.rename(target)
-        _sync(target.parent)
-    return jobs
-
-
-def _format_of(connection: sqlite3.Connection, path: Path, newest: int) -> int:
+def format_of(connection: sqlite3.Connection, path: Path, newest: int) -> int:
+    """The file's format. Raises SetupError if it is another program's, or too new."""
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
     ours = connection.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
     if not ours and (found or connection.execute("SELECT 1 FROM sqlite_master").fetchone()):
@@ -120,7 +139,14 @@ def _migrate(connection: sqlite3.Connection, migrations: Sequence[str], found: i
             connection.executescript(f"BEGIN; {';'.join(steps)}; {stamps};")
 
 
-def _sync(*paths: Path) -> None:
+def _make_shrinkable(connection: sqlite3.Connection) -> None:
+    """A file of format 1 must be written anew for that. Without room, it is tried again at the next start."""
+    if not connection.execute("PRAGMA auto_vacuum").fetchone()[0]:
+        with suppress(sqlite3.DatabaseError):
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+
+
+def sync(*paths: Path) -> None:
     for path in filter(lambda path: os.access(path, os.R_OK), paths):
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -130,7 +156,8 @@ def _sync(*paths: Path) -> None:
 
 
 @contextmanager
-def _explained(failure: str) -> Iterator[None]:
+def explained(failure: str) -> Iterator[None]:
+    """Turns an error of the disk or of SQLite into a SetupError that starts with these words."""
     try:
         yield
     except (OSError, sqlite3.Error) as error:

@@ -11,6 +11,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol
 
 from fleetplan import v1
+from fleetplan.server.calls import Call
 from fleetplan.server.engine import Engine
 from fleetplan.server.status import invalid
 from fleetplan.server.studies import asked_in
@@ -35,8 +36,8 @@ class Kind(Protocol):
 
     field: str
 
-    def resolve(self, request: Any) -> Any:
-        """The inputs. It runs in a thread, and raises InvalidInputError."""
+    async def resolve(self, request: Any, call: Call) -> Any:
+        """The inputs. Raises InvalidInputError."""
 
     def versions(self, inputs: Any) -> v1.Versions: ...
 
@@ -68,8 +69,8 @@ class _Plans:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def resolve(self, request: v1.PlanFleetRequest) -> v1.PlanInputs:
-        return v1.PlanInputs(**vars(self._engine.prepare(request)))
+    async def resolve(self, request: v1.PlanFleetRequest, call: Call) -> v1.PlanInputs:
+        return v1.PlanInputs(**vars(await self._engine.prepare(request, call)))
 
     def versions(self, inputs: v1.PlanInputs) -> v1.Versions:
         return _versions(inputs.options.backend, inputs.catalog_version)
@@ -111,8 +112,9 @@ class _Studies:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def resolve(self, request: v1.StudyRequest) -> v1.StudyInputs:
-        return v1.StudyInputs(request=request, catalog=self._engine.check_study(unwrapped(request)))
+    async def resolve(self, request: v1.StudyRequest, call: Call) -> v1.StudyInputs:
+        catalog = await self._engine.check_study(unwrapped(request), call)
+        return v1.StudyInputs(request=request, catalog=catalog)
 
     def versions(self, inputs: v1.StudyInputs) -> v1.Versions:
         options = getattr(unwrapped(inputs.request), "options", v1.SolveOptions())

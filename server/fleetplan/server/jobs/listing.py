@@ -17,6 +17,8 @@ _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[!<>]=|[^\s"'()=!<>]
 _MOST_DEPTH = 8
 _EXAMPLE = 'Write it as in: state = failed AND create_time > "2027-01-01".'
 _CHOICES = {"state": short_names(JobState.DESCRIPTOR), "done": {"true": 1, "false": 0}}
+_TEXTS = set(COLUMNS) - {*_CHOICES, "create_time"}
+_CHARACTER = re.compile(r"\\?.", re.DOTALL)
 
 
 def condition_of(filter_text: str, page_token: str) -> tuple[str, list[str | int]]:
@@ -73,7 +75,9 @@ class _Filter:
     def _term(self, depth: int) -> str:
         if depth > _MOST_DEPTH:
             raise _fault(f"It is nested more than {_MOST_DEPTH} deep. Make it simpler.")
-        if self._took("NOT"):
+        if self._tokens and len(self._tokens[0]) > 1 and self._tokens[0].startswith("-"):
+            self._tokens.extendleft([self._tokens.popleft()[1:], "-"])
+        if self._took("NOT") or self._took("-"):
             return f"NOT {self._term(depth + 1)}"
         if not self._took("("):
             return self._comparison()
@@ -83,23 +87,54 @@ class _Filter:
         return inner
 
     def _comparison(self) -> str:
+        self._split_off_colon()
         if len(self._tokens) < 3:
             raise _fault(f"A comparison needs a field, a sign and a value. {_EXAMPLE}")
         name, sign, value = (self._tokens.popleft() for _ in range(3))
         if name not in COLUMNS:
             raise _fault(f"{quoted(name)} is not a field to filter by. {suggest(name, COLUMNS)}")
+        if sign == ":":
+            return _has(name, value)
         if sign not in ("=", "!=", *(("<", "<=", ">", ">=") if name == "create_time" else ())):
             raise _fault(f"{quoted(sign)} cannot compare {name}. Use = or !=, or for a time <, <=, > or >=.")
         if len(value) == 1 and value in "\"'()=!<>":
             raise _fault(f"{quoted(value)} is not a value. Put text between a pair of quotes.")
-        text = re.sub(r"\\(.)", r"\1", value[1:-1]) if value[0] in "\"'" else value
-        self.values.append(_value_of(name, text))
+        written = value[1:-1] if value[0] in "\"'" else value
+        if name in _TEXTS and "*" in _CHARACTER.findall(written):
+            self.values.append("".join(map(_as_glob, _CHARACTER.findall(written))))
+            return f"{name} {'GLOB' if sign == '=' else 'NOT GLOB'} ?"
+        self.values.append(_value_of(name, re.sub(r"\\(.)", r"\1", written)))
         return f"{name} {sign} ?"
+
+    def _split_off_colon(self) -> None:
+        """A colon after a field is a sign. Anywhere else it is text, as in a time."""
+        for place in range(min(len(self._tokens), 2)):
+            before, colon, after = self._tokens[place].partition(":")
+            if colon and (before in COLUMNS if place == 0 else not before):
+                del self._tokens[place]
+                for token in filter(None, (after, colon, before)):
+                    self._tokens.insert(place, token)
+                return
 
     def _took(self, word: str) -> bool:
         if found := bool(self._tokens) and self._tokens[0] == word:
             self._tokens.popleft()
         return found
+
+
+def _has(name: str, value: str) -> str:
+    """AIP-160's `:` looks into lists and messages. On a job's plain fields only `:*` means anything."""
+    if value != "*" or name not in _TEXTS:
+        remedy = f'To find part of a text, write {name} = "*part*".' if name in _TEXTS else "Use =."
+        raise _fault(f"A colon only asks whether a text is set, as in outcome:*. {remedy}")
+    return f"{name} != ''"
+
+
+def _as_glob(character: str) -> str:
+    """A star stands for any text, unless it has a backslash. Any other character stands for itself."""
+    if character == "*":
+        return character
+    return f"[{character[-1]}]" if character[-1] in "*?[" else character[-1]
 
 
 def _value_of(name: str, text: str) -> str | int:

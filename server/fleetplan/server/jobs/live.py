@@ -10,6 +10,11 @@ from fleetplan.server.jobs.kinds import Work
 from fleetplan.server.jobs.store import StorageError, Store
 
 _SECONDS_BETWEEN_TRIES = 1
+_NO_ROOM_FOR_THE_RESULT = {
+    "state": v1.JobState.JOB_STATE_CANCELLED,
+    "outcome": "",
+    "error": v1.JobError(code="RESOURCE_EXHAUSTED", message="The server's disk had no room for its result."),
+}
 
 
 class LiveJob:
@@ -40,11 +45,17 @@ class LiveJob:
         """Changes fields on disk, with the checkpoint, and only then in memory. Raises StorageError."""
         await asyncio.shield(self._save(result, changes))  # Or else the two could come to differ.
 
-    async def _save(self, result: bytes, changes: dict[str, Any]) -> None:
+    async def cancel(self) -> None:
+        """It stores no checkpoint, and so needs no room on the disk."""
+        await asyncio.shield(self._save(b"", {"cancel_requested": True}, with_checkpoint=False))
+
+    async def _save(self, result: bytes, changes: dict[str, Any], *, with_checkpoint: bool = True) -> None:
         async with self._saving:
             if self.job.done:
                 return
-            checkpoint = b"" if changes.get("done") else self.work.checkpoint
+            checkpoint = self.work.checkpoint if with_checkpoint else self._stored_checkpoint
+            if changes.get("done"):
+                checkpoint = b""
             parts = {"result": result} if result else {}
             if checkpoint != self._stored_checkpoint:
                 parts["checkpoint"] = checkpoint
@@ -62,10 +73,13 @@ class LiveJob:
             self.show(**changes)
 
     async def insist(self, result: bytes, /, **changes: Any) -> None:
-        """Waits for room on the disk, however long that takes."""
+        """Waits for room on the disk, however long that takes. A cancelled job ends without its result."""
         while True:
             with contextlib.suppress(StorageError):
                 return await self.save(result, **changes)
+            if self.job.cancel_requested and result:
+                result, changes = b"", changes | _NO_ROOM_FOR_THE_RESULT
+                continue
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
     async def keep_checkpoints(self, seconds: float) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -12,15 +13,17 @@ from fleetplan.runtime import OverCapError, WorkerLostError
 from fleetplan.server import logs
 from fleetplan.server.engine import Engine
 from fleetplan.server.fair_queue import FairQueue, Turn
+from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.kinds import kinds_on
 from fleetplan.server.jobs.live import LiveJob
-from fleetplan.server.jobs.store import Store
+from fleetplan.server.jobs.store import StorageError, Store, maker_of
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
-from fleetplan.server.status import call_error
+from fleetplan.server.status import call_error, is_shortage
 
 MOST_FAILED_ATTEMPTS = 3
 _SECONDS_BETWEEN_CHECKPOINTS = 2
+_SECONDS_BETWEEN_TRIES = 2
 _State = v1.JobState
 _log = logging.getLogger(__name__)
 
@@ -40,7 +43,9 @@ class Runner:
             if job.kind not in self.kinds:  # It waits for the newer release that accepted it.
                 _log.warning("job of an unknown kind", extra={"job_id": job.id, "kind": job.kind})
                 continue
-            parts = await self.store.parts(job.id, "checkpoint")
+            parts = {}
+            with suppress(DamagedError):  # It runs again from its inputs in any case.
+                parts = await self.store.parts(job.id, "checkpoint")
             live = LiveJob(job, self.store, parts.get("checkpoint", b""))
             await live.put_back()
             self._start(live)
@@ -50,7 +55,7 @@ class Runner:
         await self.drain(0)
 
     async def add(self, job: v1.Job, parts: Mapping[str, bytes]) -> None:
-        self.queue.admit(job.caller)
+        self.queue.admit(maker_of(job))
         await self.store.put(job, parts)
         self._start(LiveJob(job, self.store))
 
@@ -71,7 +76,7 @@ class Runner:
     def _start(self, live: LiveJob) -> None:
         self.live[live.job.id] = live
         task = self._tasks[live] = asyncio.create_task(
-            self._see_through(live, self.queue.join(live.job.caller))
+            self._see_through(live, self.queue.join(maker_of(live.job)))
         )
         task.add_done_callback(lambda _: self._tasks.pop(live))
 
@@ -95,7 +100,7 @@ class Runner:
         kind, result = self.kinds[live.job.kind], None
         ending: dict[str, Any] = {"state": _State.JOB_STATE_SUCCEEDED}
         try:
-            result = await self._run(live)
+            result = await self._run_through_shortages(live)
         except Exception as error:
             failure = call_error(error)
             ending = {
@@ -111,11 +116,24 @@ class Runner:
         ending["outcome"] = kind.outcome(result)
         return v1.JobResult(**{kind.field: result}).SerializeToString(), ending
 
+    async def _run_through_shortages(self, live: LiveJob) -> Any:
+        """A job waits while the server lacks open files or memory, or cannot reach its disk."""
+        while True:
+            try:
+                return await self._run(live)
+            except (OSError, StorageError) as error:
+                if isinstance(error, OSError) and not is_shortage(error):
+                    raise
+                _log.warning("job put back", exc_info=error)
+            await live.put_back()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(live.work.stop.wait(), _SECONDS_BETWEEN_TRIES)
+
     async def _run(self, live: LiveJob) -> Any:
         """None if it is cancelled while it is not running."""
         kind, work = self.kinds[live.job.kind], live.work
         while not work.stop.is_set():
-            with self._engine.solves.join(live.job.caller, ahead=True) as turn:
+            with self._engine.solves.join(maker_of(live.job), ahead=True) as turn:
                 if not await turn.wait(work.stop):
                     break
                 inputs = await self._inputs(live)
@@ -139,7 +157,7 @@ class Runner:
     async def _salvage(self, live: LiveJob) -> Any:
         for _ in range(MOST_FAILED_ATTEMPTS):
             try:
-                with self._engine.solves.join(live.job.caller, ahead=True) as turn:
+                with self._engine.solves.join(maker_of(live.job), ahead=True) as turn:
                     await turn.wait()
                     return await self.kinds[live.job.kind].salvage(await self._inputs(live), live.work)
             except Exception as error:
@@ -151,6 +169,8 @@ class Runner:
     async def _inputs(self, live: LiveJob) -> Any:
         """A checkpoint that another release made is dropped, since its bound may hold no longer."""
         stored = await self.store.parts(live.job.id, "inputs")
+        if not stored:
+            raise DamagedError(["inputs"])
         kind = self.kinds[live.job.kind]
         inputs = getattr(v1.JobInputs.FromString(stored["inputs"]), kind.field)
         if kind.versions(inputs).fleetplan != live.job.versions.fleetplan:

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,11 +12,12 @@ from google.protobuf.message import Message
 from fleetplan import v1
 from fleetplan.server import logs
 from fleetplan.server.calls import Call, CallError, Code
-from fleetplan.server.engine import Engine
+from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.kinds import kind_of
 from fleetplan.server.jobs.listing import condition_of, page_token_after
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
+from fleetplan.server.jobs.store import StorageError, maker_of
 from fleetplan.server.status import invalid
 from fleetplan.solver.validate.fields import FieldChecker
 from fleetplan.solver.validate.findings import Findings
@@ -25,8 +27,8 @@ _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
 
 
 class Jobs:
-    def __init__(self, runner: Runner | None, engine: Engine) -> None:
-        self._runner_if_any, self._engine = runner, engine
+    def __init__(self, runner: Runner | None) -> None:
+        self._runner_if_any = runner
         self._adding = asyncio.Lock()
 
     @property
@@ -49,10 +51,8 @@ class Jobs:
         kind = kinds[name := kind_of(request.request)]
         # A repeat is answered even if the queue is now full, or the catalog has lost one of its systems.
         if (job := await self._repeated(request, call)) is None:
-            self._runner.queue.admit(call.caller.name)
-            inputs = await self._engine.check(
-                call, lambda: kind.resolve(getattr(request.request, kind.field))
-            )
+            self._runner.queue.admit(call.caller)
+            inputs = await kind.resolve(getattr(request.request, kind.field), call)
             # A caller who leaves must not leave a job that is stored but not queued.
             job = await asyncio.shield(self._add(request, name, inputs, call))
         logs.note(job_id=job.id)
@@ -89,7 +89,7 @@ class Jobs:
     async def cancel_job(self, request: v1.CancelJobRequest, call: Call) -> v1.CancelJobResponse:
         job, live = await self._find(request, call)
         if not job.done:
-            await _running(live).save(cancel_requested=True)
+            await _running(live).cancel()
         return v1.CancelJobResponse(job=live.job if live else job)
 
     async def delete_job(self, request: v1.DeleteJobRequest, call: Call) -> v1.DeleteJobResponse:
@@ -137,7 +137,7 @@ class Jobs:
         _check(request)
         live = runner.live.get(request.job_id)
         found = [live.job] if live else await runner.store.find(call.caller, "id = ?", [request.job_id])
-        if not (found and call.caller.owns(found[0].caller, found[0].team)):
+        if not (found and call.caller.owns(maker_of(found[0]))):
             raise _not_found(request.job_id)
         logs.note(job_id=found[0].id)
         return found[0], live
@@ -145,11 +145,17 @@ class Jobs:
     async def _viewed(self, basic: v1.Job, view: v1.JobView.ValueType) -> v1.Job:
         if view == v1.JobView.JOB_VIEW_BASIC:
             return basic
-        job = v1.Job()
+        job, store = v1.Job(), self._runner.store
         job.CopyFrom(basic)
-        parts = await self._runner.store.parts(job.id, "request", "inputs", *["result"] * job.done)
-        if not parts:
-            raise _not_found(job.id)
+        try:
+            if not (parts := await store.parts(job.id, "request", "inputs", *["result"] * job.done)):
+                raise _not_found(job.id)
+        except DamagedError as damage:
+            if not job.done:
+                raise
+            job, parts = damage.marking(basic), damage.intact
+            with suppress(StorageError):
+                await store.put(job, {})
         for name, body in parts.items():
             getattr(job, name).MergeFromString(body)
         return job

@@ -1,4 +1,4 @@
-"""The quick half of a request, which a server does before it takes a worker: validate and resolve."""
+"""The quick half of a request, which a server does before it queues the solve: validate and resolve."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -32,11 +32,13 @@ from fleetplan.v1 import (
     Estimate,
     InvalidInputError,
     Plan,
+    PlanFleetRequest,
     Problem,
     Rejection,
     SizeWorkloadRequest,
     SizeWorkloadResponse,
     SolveOptions,
+    StreamPlanRequest,
     ValidateProblemResponse,
 )
 
@@ -120,6 +122,12 @@ def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_t
         estimates=sizing.estimates,
         rejections=sizing.rejections,
     )
+
+
+def prepared_for(request: PlanFleetRequest | StreamPlanRequest, overlay: Catalog | None) -> Prepared:
+    """The request's own catalog goes on top of `overlay`. Raises InvalidInputError."""
+    saved_plan = request.saved_plan if request.HasField("saved_plan") else None
+    return prepare(request.problem, request.options, get_catalog(overlay, request.catalog), saved_plan)
 
 
 def validation_of(problem: Problem, *overlays: Catalog | None) -> ValidateProblemResponse:

@@ -45,6 +45,19 @@ def serve(
     max_queued: Annotated[
         int, _setting("max-queued", "N", "Places for jobs, and for calls. One caller can take half.", min=0)
     ] = 200,
+    max_open_calls: Annotated[
+        int, _setting("max-open-calls", "N", "The most calls that one caller may have open.", min=1)
+    ] = 500,
+    peer_timeout_seconds: Annotated[
+        int,
+        _setting(
+            "peer-timeout-seconds", "N", "How long a peer may stall in sending or reading.", min=1, max=86400
+        ),
+    ] = 30,
+    keep_jobs_days: Annotated[
+        int | None,
+        _setting("keep-jobs-days", "N", "Delete a job so long after it ends.", min=1, max=36500),
+    ] = None,
     max_solve_seconds: Annotated[
         int, _setting("max-solve-seconds", "N", "The longest time limit of a solve.", min=1, max=604800)
     ] = 3600,
@@ -117,3 +130,14 @@ def backup(
     from fleetplan.cli import serving
 
     serving.back_up(data_dir, file)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `fleetplan backup` wrote.")],
+    data_dir: Annotated[Path, _setting("data-dir", "DIR", "The folder of a server that is not running.")],
+) -> None:
+    """Put a backup in place of a server's jobs, and move those aside."""
+    from fleetplan.cli import serving
+
+    serving.restore(data_dir, file)

@@ -34,7 +34,15 @@ public final class Example {
     if (token != null) {
       headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
     }
-    ManagedChannel channel = ManagedChannelBuilder.forTarget("dns:///" + address).usePlaintext().build();
+    ManagedChannel channel =
+        ManagedChannelBuilder.forTarget("dns:///" + address)
+            .usePlaintext()
+            // Without pings, a call on a connection that has gone silent would wait for its whole deadline.
+            .keepAliveTime(20, TimeUnit.SECONDS)
+            .keepAliveTimeout(20, TimeUnit.SECONDS)
+            // A large plan passes the default of 4 MiB.
+            .maxInboundMessageSize(1 << 30)
+            .build();
     try {
       run(
           PlannerServiceGrpc.newBlockingStub(channel)

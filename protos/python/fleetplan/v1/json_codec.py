@@ -51,8 +51,8 @@ def write_json(message: Message) -> bytes:
     return json.dumps(json_of(message), ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def read_json(body: bytes, message: Message) -> None:
-    """Fills the message, or raises InvalidInputError with the path of each fault."""
+def read_json(body: bytes, message: Message) -> Message:
+    """The message, filled from the body. Raises InvalidInputError with the path of each fault."""
     if body.count(b",") + body.count(b"[") > _MOST_VALUES:  # Counting is far quicker than parsing.
         description = f"The body has over {_MOST_VALUES:,} values. Merge rows that are alike."
         raise InvalidInputError([_error("TOO_LARGE", "", description)])
@@ -66,7 +66,7 @@ def read_json(body: bytes, message: Message) -> None:
     else:
         if errors := list(islice(_read(data, message, ""), _MOST_ERRORS)):
             raise InvalidInputError(errors)
-        return
+        return message
     description = f"The body is not JSON: {fault}. Send one object, or {{}} for an empty request."
     raise InvalidInputError([_error("BAD_JSON", "", description)])
 

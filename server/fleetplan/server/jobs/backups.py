@@ -1,0 +1,97 @@
+"""Copies a server's jobs to one file, and puts such a file back."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetplan.server.jobs.database import (
+    FILE_NAME,
+    MIGRATIONS,
+    connected,
+    explained,
+    format_of,
+    locked,
+    sync,
+)
+from fleetplan.server.settings import SetupError
+
+_DAMAGED = """
+    SELECT count(DISTINCT job_id) FROM checksums
+    JOIN jobs ON id = job_id LEFT JOIN parts USING (job_id, name)
+    WHERE checksum != checksum(CAST(iif(name = 'job', job, body) AS BLOB))
+"""
+
+
+class Contents(NamedTuple):
+    """How many jobs a copy has, and how many of those fail their checksums."""
+
+    jobs: int
+    damaged: int
+
+
+def back_up(folder: Path, target: Path) -> Contents:
+    """Copies the jobs as they are at one moment, even while a server runs."""
+    path = folder / FILE_NAME
+    with explained(f"{folder} cannot be backed up to {target}"):
+        if not path.is_file():
+            raise SetupError(f"{folder} holds no {FILE_NAME}. Give the server's --data-dir.")
+        if os.path.lexists(target):
+            raise SetupError(f"{target} already exists. Give a new name.")
+        with _copy_of(path, "mode=ro", target.parent) as (draft, contents):
+            draft.rename(target)
+        sync(target.parent)
+    return contents
+
+
+def restore(backup: Path, folder: Path) -> tuple[Contents, Path | None]:
+    """Makes a backup the folder's database. It also gives the new folder that holds any earlier database."""
+    with explained(f"{backup} cannot be restored to {folder}"):
+        if not backup.is_file() or not backup.stat().st_size:
+            raise SetupError(f"{backup} is missing or empty. Give a file that `fleetplan backup` wrote.")
+        if (log := Path(f"{backup}-wal")).exists() and log.stat().st_size:
+            raise SetupError(
+                f"{backup} is a live database, with recent jobs in {log.name}. "
+                "Make a backup of its folder with `fleetplan backup`, and restore that."
+            )
+        with locked(folder), _copy_of(backup, "immutable=1", folder) as (draft, contents):
+            earlier = _put_aside(folder)
+            draft.rename(folder / FILE_NAME)
+            sync(folder)
+    return contents, earlier
+
+
+@contextmanager
+def _copy_of(path: Path, access: str, folder: Path) -> Iterator[tuple[Path, Contents]]:
+    """A private copy in the folder, which goes unless it is moved. `access` is a parameter of SQLite's."""
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".copy-") as drafts:
+        draft = Path(drafts, FILE_NAME).resolve()
+        draft.touch(0o600)
+        with closing(connected(f"{path.resolve().as_uri()}?{access}")) as source:
+            has_checksums = format_of(source, path, len(MIGRATIONS)) > 1
+            source.execute("VACUUM INTO ?", [str(draft)])
+        with closing(connected(draft)) as copy:
+            contents = _contents(copy, has_checksums)
+        sync(draft)
+        yield draft, contents
+
+
+def _contents(copy: sqlite3.Connection, has_checksums: bool) -> Contents:
+    jobs = copy.execute("SELECT count(*) FROM jobs").fetchone()[0]
+    return Contents(jobs, copy.execute(_DAMAGED).fetchone()[0] if has_checksums else 0)
+
+
+def _put_aside(folder: Path) -> Path | None:
+    """SQLite would replay the old database's log into the new one, so the log goes too."""
+    files = [folder / f"{FILE_NAME}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")]
+    if not (present := [path for path in files if path.exists()]):
+        return None
+    aside = Path(tempfile.mkdtemp(dir=folder, prefix=f"replaced-{datetime.now(UTC):%Y-%m-%d}-"))
+    for path in present:
+        path.rename(aside / path.name)
+    sync(aside, folder)
+    return aside

@@ -1,0 +1,85 @@
+"""The database's room on its disk. Jobs can be deleted even when that is full, and give their room back."""
+
+import os
+import resource
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from fleetplan.server.jobs.database import RESERVE_NAME
+
+_RESERVE_BYTES = 8 * 2**20
+_PAGES_MOVED_AT_ONCE = 256  # They pass through the log, and so must fit in the reserve.
+_SPARE_PAGES = 64  # Under a limit on a file's size, for writes that must not fail.
+_ANY_PAGES = 2**30
+
+
+def is_full(error: sqlite3.DatabaseError) -> bool:
+    """A quota or a limit on a file's size shows as a failed write."""
+    return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+
+
+class Space:
+    """Even a deletion is written to the log first. So a file of no use holds room in reserve for that."""
+
+    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
+        self._folder, self._reserve, self._db = folder, folder / RESERVE_NAME, db
+
+    def if_there_is_room(self, write: Callable[[], None]) -> None:
+        """For a write that adds much. It must fit twice: in the log, and then in the database."""
+        self.keep_reserve()
+        page_size = self._pragma("page_size")
+        pages = self._pragma("page_count") + shutil.disk_usage(self._folder).free // 2 // page_size
+        if (largest_file := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+            pages = min(pages, largest_file // page_size - _SPARE_PAGES)
+        self._pragma(f"max_page_count = {max(pages, 1)}")
+        try:
+            write()
+        finally:
+            self._pragma(f"max_page_count = {_ANY_PAGES}")
+
+    def even_if_full(self, write: Callable[[], object]) -> None:
+        """For a write that adds next to nothing."""
+        try:
+            write()
+        except sqlite3.DatabaseError as error:
+            if not is_full(error):
+                raise
+            self._reserve.unlink(missing_ok=True)
+            self.empty_log()
+            self._pragma("secure_delete = FAST")  # Zeros would fill the log. `shrink` removes those pages.
+            try:
+                write()
+            finally:
+                self._pragma("secure_delete = ON")
+
+    def has_free_pages(self) -> bool:
+        """Whether `shrink` could give any room back."""
+        return bool(self._pragma("auto_vacuum") and self._pragma("freelist_count"))
+
+    def shrink(self) -> None:
+        """Move some of the file's last pages into its free ones, and cut it short."""
+        self.even_if_full(
+            lambda: self._db.executescript(f"PRAGMA incremental_vacuum({_PAGES_MOVED_AT_ONCE})")
+        )
+
+    def empty_log(self) -> bool:
+        """Whether it could. It does not wait for a backup that is still reading the log."""
+        self._pragma("busy_timeout = 0")
+        try:
+            return not self._pragma("wal_checkpoint(TRUNCATE)")
+        except sqlite3.DatabaseError:
+            return False
+        finally:
+            self._pragma("busy_timeout = 1000")
+
+    def keep_reserve(self) -> None:
+        """As much of it as there is room for. Its bytes are random, since a disk may compress zeros."""
+        with suppress(OSError), self._reserve.open("ab", buffering=0) as file:
+            self._reserve.chmod(0o600)
+            file.write(os.urandom(max(_RESERVE_BYTES - file.tell(), 0)))
+
+    def _pragma(self, text: str) -> int:
+        return int(self._db.execute(f"PRAGMA {text}").fetchall()[0][0])

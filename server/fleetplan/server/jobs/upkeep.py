@@ -1,0 +1,43 @@
+"""The chores of a running store: deleting jobs past their time, and scrubbing what a backup held up."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+from fleetplan.server.jobs.store import StorageError, Store
+
+_SECONDS_BETWEEN_SCRUBS = 1
+_SECONDS_BETWEEN_EXPIRIES = 3600
+_log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def upkeep(store: Store, keep_days: int | None) -> AsyncIterator[None]:
+    """With no `keep_days`, jobs are kept until their owners delete them."""
+    chores = [asyncio.create_task(_keep_scrubbing(store))]
+    if keep_days is not None:
+        chores.append(asyncio.create_task(_keep_expiring(store, timedelta(days=keep_days))))
+    try:
+        yield
+    finally:
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+
+
+async def _keep_scrubbing(store: Store) -> None:
+    while True:
+        if store.needs_scrub:
+            await store.scrub()
+        await asyncio.sleep(_SECONDS_BETWEEN_SCRUBS)
+
+
+async def _keep_expiring(store: Store, kept_for: timedelta) -> None:
+    while True:
+        with suppress(StorageError):
+            for job in await store.ended_before(datetime.now(UTC) - kept_for):
+                await store.delete(job.id)
+                _log.info("job expired", extra={"job_id": job.id})
+        await asyncio.sleep(_SECONDS_BETWEEN_EXPIRIES)
