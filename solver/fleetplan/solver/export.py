@@ -18,6 +18,7 @@ from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]
 _Named = tuple[Matrix, list[str], list[str]]  # With the names of its columns and rows.
+_LONGEST_NAME = 96  # CBC allows 100 characters, and HiGHS adds to the name of a row with two limits.
 
 
 def model_text(filled: Problem, format: ModelFormat) -> str:
@@ -27,13 +28,43 @@ def model_text(filled: Problem, format: ModelFormat) -> str:
     )
     solver = highs.load(matrix.with_lazy_rows())
     for column, name in enumerate(columns):
-        solver.passColName(column, name)
+        solver.passColName(column, _short(name, column))
     for row, name in enumerate(rows):
-        solver.passRowName(row, name)
+        solver.passRowName(row, _short(name, row))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"fleetplan.{format}"
         solver.writeModel(str(path))
-        return path.read_text(encoding="ascii")
+        text = path.read_text(encoding="ascii")
+    return _portable_lp(text, _short(columns[0], 0)) if format == "lp" else text
+
+
+def _portable_lp(text: str, any_column: str) -> str:
+    """HiGHS's LP text, in the form that other solvers read too.
+
+    CBC takes the headings `bin`, `gen` and `semi` for variables, and so loses every integer. Neither CBC nor
+    GLPK can read an objective or a row with no terms, or a model with no rows.
+    """
+    zero = f"0 {any_column}"
+    changes = {
+        r"^(bin|gen|semi)\n(?! )": "",  # A section with no entries, which would be indented.
+        r"^bin$": "binary",
+        r"^gen$": "general",
+        r"^ obj: *\n(?=st$)": f" obj: {zero}\n",
+        r"^( \S+:) +(?=[<>=])": rf"\1 {zero} ",
+        r"^st\n(?! )": f"st\n no_limits: {zero} >= 0\n",
+    }
+    for pattern, replacement in changes.items():
+        text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
+    return text
+
+
+def _short(name: str, position: int) -> str:
+    """A name that every solver can read. One that is too long has its position in place of its middle."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    middle = f"~{position}~"
+    kept = (_LONGEST_NAME - len(middle)) // 2
+    return name[:kept] + middle + name[-kept:]
 
 
 def _plain_model(filled: Problem) -> _Named:
