@@ -1,14 +1,17 @@
 """Any of several solvers, through Pyomo. It reports only at the end, and cannot be interrupted."""
 
+import contextlib
 import logging
 import math
+import re
 import threading
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.common.errors import ApplicationError, PyomoException
 from pyomo.core.expr import LinearExpression
 
 from fleetplan.solver.errors import SolverError
@@ -19,29 +22,53 @@ from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 class _Dialect(NamedTuple):
     """A solver's names in Pyomo, in order of preference, and its names for the options."""
 
+    title: str
     interfaces: tuple[str, ...]
     gap: str
     seconds: str
+    always: dict[str, Any]
     careful: dict[str, Any]
 
 
+# Each gets one thread, because studies and servers already run a solve on every core.
 _DIALECTS = {
     "cbc": _Dialect(
-        ("cbc",), "ratioGap", "sec", {"integerTolerance": 1e-9, "primalTolerance": 1e-9, "preprocess": "off"}
+        title="CBC",
+        interfaces=("cbc",),
+        gap="ratioGap",
+        seconds="sec",
+        always={"timeMode": "elapsed"},  # By default it counts processor time, and has one thread.
+        careful={"integerTolerance": 1e-9, "primalTolerance": 1e-9, "preprocess": "off"},
     ),
     "cplex": _Dialect(
-        ("cplex_direct", "cplex"),
-        "mip_tolerances_mipgap",
-        "timelimit",
-        {"mip_tolerances_integrality": 1e-9, "simplex_tolerances_feasibility": 1e-9},
+        title="CPLEX",
+        interfaces=("cplex_direct", "cplex"),
+        gap="mip_tolerances_mipgap",
+        seconds="timelimit",
+        always={"threads": 1},
+        careful={"mip_tolerances_integrality": 1e-9, "simplex_tolerances_feasibility": 1e-9},
     ),
     "gurobi": _Dialect(
-        ("gurobi_direct", "gurobi"), "MIPGap", "TimeLimit", {"IntFeasTol": 1e-9, "FeasibilityTol": 1e-9}
+        title="Gurobi",
+        interfaces=("gurobi_direct", "gurobi"),
+        gap="MIPGap",
+        seconds="TimeLimit",
+        always={"Threads": 1},
+        careful={"IntFeasTol": 1e-9, "FeasibilityTol": 1e-9},
     ),
     "highs": _Dialect(
-        ("appsi_highs",), "mip_rel_gap", "time_limit", {"mip_feasibility_tolerance": 1e-9, "presolve": "off"}
+        title="HiGHS",
+        interfaces=("appsi_highs",),
+        gap="mip_rel_gap",
+        seconds="time_limit",
+        always={"threads": 1},
+        careful={"mip_feasibility_tolerance": 1e-9, "presolve": "off"},
     ),
 }
+_TOO_LARGE = re.compile("size.limit", re.IGNORECASE)  # As both Gurobi and CPLEX put it.
+_LICENCE = re.compile("licen[cs]", re.IGNORECASE)
+# With its log off, Gurobi may give an error's number and no words.
+_GUROBI_ERRORS = {10009: "Gurobi error 10009: no licence", 10010: "Gurobi error 10010: size limit exceeded"}
 _Ending = pyo.TerminationCondition
 _STOPPED = (
     _Ending.maxTimeLimit,
@@ -52,12 +79,18 @@ _STOPPED = (
 
 _TURN = threading.Lock()  # Pyomo takes over the process's output and temporary files while it solves.
 
+# What a licence has refused: by search, which its clock's `ran_out` stands for, and then by a model's shape.
+# A search tries again after any failure, and building the model each time could use up its time limit.
+_REFUSALS = WeakKeyDictionary[threading.Event, dict[tuple[int, ...], str]]()
+
 logging.getLogger("pyomo").setLevel(logging.ERROR)  # It warns on stdout, where plans are printed.
 
 
 @cache
 def is_installed(name: str) -> bool:
-    return _interface(name) is not None
+    """Raises SolverError if it is there but cannot start."""
+    with _explained(name):
+        return _interface(name) is not None
 
 
 def _interface(name: str) -> Any:
@@ -69,29 +102,58 @@ def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Ve
     while not _TURN.acquire(timeout=0.05):
         if clock.expired():
             return Verdict.STOPPED
+    refusals = _REFUSALS.setdefault(clock.ran_out, {})
     try:
-        return _solve(name, matrix, goal, clock, best)
+        if matrix.rows.shape in refusals:
+            raise SolverError(refusals[matrix.rows.shape])
+        with _explained(name):
+            return _solve(name, matrix, goal, clock, best)
+    except SolverError as error:
+        if _LICENCE.search(str(error)):
+            refusals[matrix.rows.shape] = str(error)
+        if clock.cancel.is_set():  # Ctrl-C reaches a solver's own process too.
+            return Verdict.STOPPED
+        raise
     finally:
         _TURN.release()
 
 
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    """Turns a failure into a SolverError. Pyomo lets each solver's own kinds of exception through."""
+    try:
+        yield
+    except (SolverError, MemoryError):
+        raise
+    except Exception as error:
+        reason = str(error) or _GUROBI_ERRORS.get(getattr(error, "errno", 0), repr(error))
+        raise _failure(name, reason) from error
+
+
+def _failure(name: str, reason: str) -> SolverError:
+    """An error with the solver's own words, and what to do about them."""
+    title, reason = _DIALECTS[name].title, " ".join(reason.split()).rstrip(".")
+    if _TOO_LARGE.search(reason):
+        cause, remedy = f"The model is too large for {title}'s licence", "Install a full licence"
+    elif _LICENCE.search(reason):
+        cause, remedy = f"{title} has no licence that it can use", "Check its licence"
+    else:
+        cause, remedy = f"{title} failed", "Check that it works"
+    return SolverError(f"{cause} ({reason}). {remedy} where the solve runs, or use the back end highs.")
+
+
 def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
     model, dialect = _model(matrix), _DIALECTS[name]
-    options = {dialect.gap: goal.gap} | (dialect.careful if goal.careful else {})
+    options = {dialect.gap: goal.gap} | dialect.always | (dialect.careful if goal.careful else {})
     if math.isfinite(clock.remaining()):
         options[dialect.seconds] = max(clock.remaining(), 0.01)
-    try:
-        results = _interface(name).solve(model, options=options, load_solutions=False)
-    except (ApplicationError, PyomoException, RuntimeError) as error:
-        if clock.cancel.is_set():  # Ctrl-C reaches a solver's own process too.
-            return Verdict.STOPPED
-        raise SolverError(f"{name} failed: {error}") from error
+    results = _interface(name).solve(model, options=options, load_solutions=False)
     ending = results.solver.termination_condition
     if ending in (_Ending.infeasible, _Ending.infeasibleOrUnbounded):
         # CBC also says this when its time runs out during preprocessing.
         return Verdict.STOPPED if clock.expired() else Verdict.INFEASIBLE
     if ending != _Ending.optimal and ending not in _STOPPED and not clock.expired():
-        raise SolverError(f"{name} ended with {ending}.")
+        raise _failure(name, _last_words(results.solver))
     if len(results.solution) and ending != _Ending.intermediateNonInteger:
         model.solutions.load_from(results)
         best.offer(np.array([model.x[column].value or low for column, low in enumerate(matrix.lower)]))
@@ -102,6 +164,14 @@ def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> V
     if isinstance(bound, float):
         best.prove(bound)
     return Verdict.SOLVED if ending == _Ending.optimal else Verdict.STOPPED
+
+
+def _last_words(report: Any) -> str:
+    """Why a solver ended, from Pyomo's report. Only CPLEX's program fills in `error`."""
+    for words in (getattr(report, "error", None), report.termination_message):
+        if isinstance(words, str):
+            return words
+    return f"it ended with the status {report.termination_condition}"
 
 
 def _model(matrix: Matrix) -> Any:
