@@ -1,14 +1,18 @@
 """Solves side by side: in local processes, and on a Dask cluster whose workers are processes on loopback."""
 
+import logging
 import operator
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -144,3 +148,83 @@ def test_a_scheduler_that_is_not_there_or_has_no_workers_is_said_to_be_so(monkey
         pytest.raises(solver.SolverError, match="no workers"),
     ):
         empty.map(operator.is_, [1], threading.Event())
+
+
+@thorough
+def test_a_scheduler_that_accepts_the_connection_and_is_silent_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(solver.SolverError, match="No Dask scheduler answers"),
+    ):
+        Cluster(f"127.0.0.1:{silent.getsockname()[1]}").map(operator.is_, [1], threading.Event())
+
+
+@pytest.mark.parametrize("package", ["fleetplan", "highspy"])
+def test_a_worker_with_another_release_refuses_to_solve(package):
+    _, error = pickle.loads(cluster._run(b"", b"", "name", cluster._releases() | {package: "0.0.1"}))
+    assert isinstance(error, solver.SolverError)
+    assert f"has {package} {version(package)}," in str(error)
+    assert f"Install {package} 0.0.1 on every worker" in str(error)
+
+
+@thorough
+def test_what_goes_wrong_on_a_worker_is_not_taken_for_a_lost_scheduler(scheduler, monkeypatch):
+    with Cluster(scheduler) as made:
+        with pytest.raises(FileNotFoundError):
+            made.map(partial(tasks.square_in_company, "/no/such/folder"), [1], threading.Event())
+        monkeypatch.setattr(cluster, "_releases", lambda: {"fleetplan": version("fleetplan"), "highspy": "0"})
+        with pytest.raises(solver.SolverError, match="Install highspy 0 on every worker"):
+            made.map(operator.is_, [1], threading.Event())
+        monkeypatch.setattr(cluster, "_run", operator.neg)  # As if the worker's took other arguments.
+        with pytest.raises(solver.SolverError, match=r"could not run a solve .* Install fleetplan"):
+            made.map(operator.is_, [1], threading.Event())
+
+
+@contextmanager
+def own_scheduler(folder):
+    """A scheduler with one worker, in a process that may be killed: that process and the address."""
+    (script := folder / "scheduler.py").write_text(
+        "import sys\nfrom distributed import LocalCluster\n"
+        "made = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol='tcp://',\n"
+        "    host='127.0.0.1', scheduler_port=0, scheduler_kwargs={'dashboard': False},\n"
+        "    dashboard_address='127.0.0.1:0', worker_dashboard_address='127.0.0.1:0')\n"
+        "print(made.scheduler_address, flush=True)\nsys.stdin.read()\n"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, script], **pipes) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+@thorough
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+@pytest.mark.parametrize("when", ["before submitting", "between results", "while solving"])
+def test_a_lost_scheduler_is_one_error_and_no_log(fate, when, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 2)
+    monkeypatch.setattr(cluster, "_SECONDS_TO_WIND_DOWN", 1)
+    monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 4)
+
+    def on_count(_, done):
+        if done and when == "between results":
+            process.send_signal(fate)
+
+    with own_scheduler(tmp_path) as (process, address), Cluster(address, on_count=on_count) as made:
+        assert made.width == 1
+        # Dask's log does not reach the root logger, where pytest listens.
+        monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
+        if when == "before submitting":
+            process.send_signal(fate)
+        task = partial(tasks.square_in_company, tmp_path) if when == "while solving" else operator.is_
+        with ThreadPoolExecutor() as threads:
+            solving = threads.submit(made.map, task, range(5), threading.Event())
+            if when == "while solving":
+                until(lambda: marked(tmp_path, "began"))
+                process.send_signal(fate)
+            with pytest.raises(solver.SolverError, match=f"{address} was lost. Check that it is running"):
+                solving.result(2 * PATIENCE)
+        with pytest.raises(solver.SolverError, match="was lost"):  # A plan's search tries again.
+            made.map(operator.is_, [1], threading.Event())
+    assert [record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING] == []
