@@ -127,6 +127,15 @@ def test_callers_take_turns_however_many_places_each_has():
     assert served == "abcabaa"
 
 
+def test_a_caller_who_holds_every_slot_keeps_out_no_newcomer():
+    queue = FairQueue("test", 2, 99, Metrics(), for_newcomers=1)
+    turns = [queue.join(caller) for caller in "aaabbc"]
+    assert [turn.granted.is_set() for turn in turns] == [True, True, False, True, False, False]
+    with turns[3]:
+        pass
+    assert [turn.granted.is_set() for turn in turns] == [True, True, False, True, False, True]
+
+
 def test_a_job_that_has_had_its_wait_does_not_wait_again_behind_plain_calls():
     queue = FairQueue("test", 1, 99, Metrics())
     running, *calls = (queue.join(caller) for caller in "abc")

@@ -75,7 +75,7 @@ def test_slow_work_moves_out_of_the_way_of_quick_work_and_ends_with_its_call():
         return metrics.registry.get_sample_value("fleetplan_queue_running", {"queue": lane})
 
     async def use():
-        async with WorkerPool(1, more_for_checks=LANES) as pool, asyncio.timeout(PATIENCE):
+        async with WorkerPool(1, more=LANES) as pool, asyncio.timeout(PATIENCE):
             checks = Checks(pool, 0, metrics)
             slow = asyncio.create_task(checks.check(Call(ANN, "slow"), partial(time.sleep, 999), request))
             while not (running("slow_checks") and pool.pids):

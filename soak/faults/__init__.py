@@ -17,6 +17,7 @@ from soak.server import PATIENCE, Server, serving
 # Each brings about its fault, and yields what the server then did wrong.
 FAULTS: tuple[Callable[[Server], Iterator[str]], ...] = (
     work.slow_checks,
+    work.long_solves,
     work.many_calls,
     peers.idle_sockets,
     peers.slow_senders,

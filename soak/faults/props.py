@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from datetime import timedelta
 
 import grpc
+from google.protobuf.duration_pb2 import Duration
 
 from benchmarks.problems import generate
 from fleetplan.client import Client, ServiceError
@@ -18,7 +18,7 @@ PEER_SECONDS, OPEN_CALLS = 2, 150
 SMALL = read_problem(EXAMPLES / "minimal.yaml")
 HARD = generate("medium", 1)
 # SCIP takes one core. The default search takes two, and would slow the innocent caller without any fault.
-ENDLESS = SolveOptions(relative_gap=0, time_limit=timedelta(hours=1), backend="scip")
+ENDLESS = SolveOptions(relative_gap=0, time_limit=Duration(seconds=3600), backend="scip")
 _SECONDS_TO_COME_TRUE = 30
 
 

@@ -41,6 +41,17 @@ def slow_checks(server: Server) -> Iterator[str]:
         yield "The checks went on after their callers had left."
 
 
+def long_solves(server: Server) -> Iterator[str]:
+    """One caller asks for more endless plans than there are workers."""
+    with server.client(CULPRIT) as client, ExitStack() as streams:
+        for _ in range(5):
+            next(streams.enter_context(closing(client.stream(HARD, ENDLESS, timeout=PATIENCE))))
+        with server.client(ACCOMPLICE) as other:
+            if (code := code_of(lambda: other.plan(SMALL, timeout=30))) != grpc.StatusCode.OK:
+                yield f"Another caller's plan ended with {code.name}."
+        time.sleep(_SECONDS_TO_STAY)
+
+
 def many_calls(server: Server) -> Iterator[str]:
     """One caller opens as many watches as it may, and then one more."""
     with server.client(CULPRIT) as client, ExitStack() as watches:

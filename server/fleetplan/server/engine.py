@@ -27,6 +27,7 @@ from fleetplan.v1.schema import fields_of
 from fleetplan.v1.studies import plan_in
 from fleetplan.v1.words import listing, number
 
+_SLOTS_FOR_NEWCOMERS = 1  # Or one caller's long solves could keep out everyone else for an hour.
 _LEAST_SECONDS_TO_FINISH = 30
 _MB_FOR_EACH_PROCESS = 512  # Or else a machine with many cores would pass the memory cap by default.
 
@@ -45,12 +46,14 @@ class Engine:
         parallelism = Parallelism(settings.max_solve_processes or processes, settings.scheduler)
         self.pool = WorkerPool(
             size,
-            more_for_checks=LANES,
+            more=LANES + _SLOTS_FOR_NEWCOMERS,
             caps=caps,
             parallelism=parallelism,
             on_loss=lambda why: metrics.workers_lost.labels(why).inc(),
         )
-        self.solves = FairQueue("solves", size, settings.max_queued, metrics)
+        self.solves = FairQueue(
+            "solves", size, settings.max_queued, metrics, for_newcomers=_SLOTS_FOR_NEWCOMERS
+        )
         self.checks = Checks(self.pool, settings.max_queued, metrics)
 
     async def __aenter__(self) -> Self:

@@ -39,10 +39,13 @@ class Turn:
 
 
 class FairQueue:
-    """A free slot goes to the caller who holds fewest, and among equals to the one served longest ago."""
+    """A free slot goes to the caller who holds fewest, and among equals to the one served longest ago.
 
-    def __init__(self, name: str, slots: int, places: int, metrics: Metrics) -> None:
-        self._slots, self._places = slots, places
+    Beyond its `slots`, it has a few more `for_newcomers`, which only a caller who holds none may take.
+    """
+
+    def __init__(self, name: str, slots: int, places: int, metrics: Metrics, for_newcomers: int = 0) -> None:
+        self._slots, self._places, self._for_newcomers = slots, places, for_newcomers
         self._lines: dict[Caller, deque[Turn]] = {}
         self._ahead: deque[Turn] = deque()
         self._held: Counter[Caller] = Counter()
@@ -53,7 +56,7 @@ class FairQueue:
     def admit(self, caller: Caller) -> None:
         """A caller may add a place only while it has fewer than are free, so it never takes them all."""
         own = len(self._lines.get(caller, ()))
-        if self._held.total() == self._slots and own >= self._places - self._waiting():
+        if not self._has_room_for(caller) and own >= self._places - self._waiting():
             seconds = round(min(max(self._usual_seconds / self._slots, 1), 60))
             message = f"The server is busy, and your share of its queue is full. Try again in {seconds} s."
             raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=seconds)
@@ -85,13 +88,19 @@ class FairQueue:
         self._grant()
 
     def _grant(self) -> None:
-        while (self._ahead or self._lines) and self._held.total() < self._slots:
-            line = self._ahead or self._lines[min(self._lines, key=lambda caller: self._held[caller])]
-            turn = line.popleft()
+        while turn := self._next():
+            (self._ahead if turn in self._ahead else self._lines[turn.caller]).remove(turn)
             self._send_back(turn.caller)
             self._held[turn.caller] += 1
             turn.granted_at = time.monotonic()
             turn.granted.set()
+
+    def _next(self) -> Turn | None:
+        firsts = sorted((line[0] for line in self._lines.values()), key=lambda turn: self._held[turn.caller])
+        return next((turn for turn in (*self._ahead, *firsts) if self._has_room_for(turn.caller)), None)
+
+    def _has_room_for(self, caller: Caller) -> bool:
+        return self._held.total() < self._slots + (0 if self._held[caller] else self._for_newcomers)
 
     def _send_back(self, caller: Caller) -> None:
         if line := self._lines.pop(caller, None):

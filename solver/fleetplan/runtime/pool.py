@@ -27,21 +27,22 @@ T = TypeVar("T")
 class WorkerPool:
     """Use it as an async context manager. A worker that is silent for `patience` seconds counts as hung.
 
-    It starts `size` workers, and up to `more_for_checks` others once a check finds none of them idle.
+    It starts `size` workers, and up to `more` others once it has more tasks than workers.
     """
 
     def __init__(
         self,
         size: int,
         *,
-        more_for_checks: int = 0,
+        more: int = 0,
         patience: float = 20,
         caps: Caps | None = None,
         parallelism: Parallelism | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
-        self._parallelism, self._vacancies = parallelism or Parallelism(), more_for_checks
+        self._parallelism = parallelism or Parallelism()
+        self._largest_size, self._tasks = size + more, 0
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
@@ -125,9 +126,6 @@ class WorkerPool:
 
         Raises TimeoutError once a worker has been at it for so many seconds, and WorkerLostError.
         """
-        if self._vacancies and self._idle.empty():
-            self._vacancies -= 1
-            self._later(self._hire())
         async with asyncio.timeout(None) as limit:
 
             def start_the_clock(_: object) -> None:
@@ -155,6 +153,16 @@ class WorkerPool:
                 untried -= 1
 
     async def _run(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+        self._tasks += 1
+        if self._size < min(self._tasks, self._largest_size):
+            self._size += 1
+            self._later(self._hire())
+        try:
+            return await self._run_on_a_worker(task, stop, note)
+        finally:
+            self._tasks -= 1
+
+    async def _run_on_a_worker(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
         if (worker := await self._take(stop)) is None:
             return None
 

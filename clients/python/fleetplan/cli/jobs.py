@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fleetplan.cli.commands import check_out, present, read_saved, read_sources, told_by_file
+from fleetplan.cli.commands import present, read_saved, read_sources, told_by_file
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import progress_line
 from fleetplan.cli.remote import client_at, with_every_error
 from fleetplan.cli.sources import Sources
-from fleetplan.cli.studies import is_shown_as_a_plan, present_study
+from fleetplan.cli.studies import check_out_of, present_study
 from fleetplan.cli.text.layout import table
 from fleetplan.client import Client
 from fleetplan.files import to_json
@@ -69,8 +69,7 @@ def get(
         raise CommandError("--record prints the job, not its plan. Leave out --out and --details.")
     with _asking(server) as client:
         job = client.get_job(job_id)
-        if is_shown_as_a_plan(job.kind):
-            check_out(out)
+        check_out_of(job.kind, out)
         if wait and not job.done:
             problem = getattr(unwrapped(job.request.study), "problem", job.inputs.plan.problem)
             with progress_line(problem.currency_code or "USD", hint="") as show:

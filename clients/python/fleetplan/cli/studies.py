@@ -50,8 +50,7 @@ def answer(
 ) -> Exit:
     """Runs a study, prints its answer and writes its `--out` files, which may not replace `inputs`."""
     out, inputs = flags.out or (), [*sources.files, *inputs]
-    check = check_problem_out if name_of(request) in _GIVE_A_PROBLEM else check_out
-    check(out, inputs)
+    check_out_of(name_of(request), out, inputs)
     response = run(request, flags, sources, names=names)
     return present_study(
         name_of(request), response, as_json=flags.as_json, details=flags.details, out=out, inputs=inputs
@@ -85,8 +84,10 @@ def run(request: Any, flags: StudyFlags, sources: Sources, *, names: Mapping[str
             return study(request, cancel=cancel, on_progress=show)
 
 
-def is_shown_as_a_plan(name: str) -> bool:
-    return name not in _PRESENTERS
+def check_out_of(kind: str, out: Sequence[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse a bad `--out` for a plan, or for the study of this name, before there is any waiting."""
+    check = check_problem_out if kind in _GIVE_A_PROBLEM else check_out
+    check(out, inputs)
 
 
 def present_study(
