@@ -1,12 +1,14 @@
 """A server that is short of open files or of time for a request, and one that has too many connections."""
 
 import asyncio
+import os
 import resource
 import socket
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+import psutil
 import pytest
 
 from fleetplan import solver, v1
@@ -135,3 +137,19 @@ def test_a_scenario_that_takes_a_workload_past_the_limit_is_refused_by_name(scen
     problem.workloads[7].demand[:] = [10 if "workloads" in scenario else 2e8]
     (error,) = solver.validate(problem).errors
     assert (error.field, "workloads[w7]" in error.description) == ("problem.uncertainty.scenarios[1]", True)
+
+
+def test_long_work_gives_way_and_the_next_work_gets_the_usual_priority():
+    async def use():
+        async with WorkerPool(1) as pool, asyncio.timeout(PATIENCE):
+            niceness = partial(os.nice, 0)
+            usual = await pool.check(niceness, PATIENCE)
+            worker = psutil.Process(*pool.pids)
+            long = asyncio.create_task(pool.check(partial(time.sleep, 1.5), PATIENCE))
+            while worker.nice() == usual:
+                await asyncio.sleep(0.05)
+            assert worker.nice() > usual
+            await long
+            assert await pool.check(niceness, PATIENCE) == usual
+
+    asyncio.run(use())

@@ -31,7 +31,8 @@ FAULTS: tuple[Callable[[Server], Iterator[str]], ...] = (
     disk.deletion_during_a_backup,
     disk.flipped_bits,
 )
-MOST_SLOWDOWN = 3
+_MOST_SLOWDOWN = 3
+_MOST_SLOWDOWN_IN = {"long_solves": 5}  # For a second, until they give way, four solves share two cores.
 _EXPECTED_ERRORS = {"full_disk": "storage failed", "flipped_bits": "job damaged"}
 _PLANS_FOR_THE_USUAL_TIME = 12
 
@@ -50,7 +51,7 @@ def run(folder: Path, rounds: int, seed: int) -> tuple[str, list[str]]:
         trials = [tried(fault, folder / f"{fault.__name__}-{number}") for number in range(rounds)]
         slowdowns = sorted(each for trial in trials for each in trial.slowdowns)
         failures += [f"{fault.__name__}: {failure}" for trial in trials for failure in trial.failures]
-        if slowdowns[-1] > MOST_SLOWDOWN:
+        if slowdowns[-1] > _MOST_SLOWDOWN_IN.get(fault.__name__, _MOST_SLOWDOWN):
             failures.append(f"{fault.__name__}: A small plan took {slowdowns[-1]:.1f} times as long.")
         figures.append(f"{fault.__name__} {statistics.median(slowdowns):.1f} and {slowdowns[-1]:.1f}")
     return f"a small plan's median and longest time, over the usual: {', '.join(figures)}.", failures

@@ -20,6 +20,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.v1 import Catalog, Plan, Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
+_SECONDS_OF_SHORT_WORK = 1
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -176,6 +177,7 @@ class WorkerPool:
             return passed
 
         relay, guard = asyncio.create_task(relay_stop()), asyncio.create_task(enforce_caps())
+        ageing = asyncio.get_running_loop().call_later(_SECONDS_OF_SHORT_WORK, worker.give_way)
         try:
             worker.send(task)
             done = await self._until_done(worker, note)
@@ -191,6 +193,7 @@ class WorkerPool:
         finally:
             relay.cancel()
             guard.cancel()
+            ageing.cancel()
         self._release(worker, None if guard.done() else done)
         if done.trace:
             _log.error("solve failed", extra={"trace": done.trace})
@@ -223,8 +226,9 @@ class WorkerPool:
         return message
 
     def _release(self, worker: WorkerProcess, done: Done | None) -> None:
-        # Memory that one solve leaves behind must not count against the next.
-        if done is None or done.spent or resident_mb(worker.pid) > self._caps.memory_mb / 2:
+        """Neither the memory nor the low priority that one solve leaves behind may count against the next."""
+        is_unfit = done is None or done.spent or worker.has_given_way
+        if is_unfit or resident_mb(worker.pid) > self._caps.memory_mb / 2:
             self._later(self._replace(worker))
         else:
             self._idle.put_nowait(worker)

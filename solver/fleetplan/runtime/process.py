@@ -16,7 +16,8 @@ import psutil
 from fleetplan.runtime.messages import LENGTH, SCRATCH_VARIABLE, encode
 
 _SECONDS_TO_START = 60
-_NICENESS = 5  # With every core solving, the server must still answer at once.
+# With every core solving, the server must still answer at once, and short work must pass long work.
+_NICENESS, _NICENESS_FOR_LONG_WORK = 5, 12
 COMMAND = (sys.executable, "-P", "-m", "fleetplan.runtime.worker")
 
 
@@ -49,6 +50,7 @@ class WorkerProcess:
         assert process.stdout
         self._process, self._outbox, self._inbox = process, process.stdin, process.stdout
         self._scratch = scratch
+        self.has_given_way = False
         self._length: int | None = None  # Of a message whose header was read by a call since cancelled.
 
     @classmethod
@@ -64,8 +66,7 @@ class WorkerProcess:
         )
         worker = cls(process, scratch)
         try:
-            with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, worker.pid, os.nice(0) + _NICENESS)
+            worker._set_niceness(_NICENESS)
             await worker.receive(_SECONDS_TO_START)
         except BaseException:
             await worker.kill()
@@ -79,6 +80,15 @@ class WorkerProcess:
     @property
     def alive(self) -> bool:
         return self._process.returncode is None
+
+    def give_way(self) -> None:
+        """Lower its priority and that of its helpers. Only root could raise it again."""
+        self.has_given_way = True
+        self._set_niceness(_NICENESS_FOR_LONG_WORK)
+
+    def _set_niceness(self, niceness: int) -> None:
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, self.pid, os.nice(0) + niceness)
 
     def send(self, message: object) -> None:
         """If the worker is dead, `receive` will say so."""
