@@ -84,7 +84,7 @@ generate: install
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/exports.py > $(EXPORTS)
 	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
-	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/http/openapi.json
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/transport/http/openapi.json
 
 # The stubs of the other languages. Each needs its own protoc plugins: see docs/clients.md.
 clients: client-typescript client-go client-java

@@ -3,8 +3,8 @@
 import random
 
 from fleetplan import solver
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem
-from fleetplan.v1.periods import Calendar
 
 # A model, its precision, and the ranges of its prompt, its answer and the speed that a user expects.
 _JOBS = [

@@ -2,8 +2,8 @@
 
 import random
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem, Site, System
-from fleetplan.v1.periods import Calendar
 
 
 def add_deals(problem: Problem, rng: random.Random) -> None:

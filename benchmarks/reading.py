@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from fleetplan.files import read_problem, write_problem
+from fleetplan.schema.fields import key_of
 from fleetplan.v1 import Problem
-from fleetplan.v1.schema import key_of
 
 FORMS = {"JSON": "p.json", "YAML": "p.yaml", "xlsx": "p.xlsx", "CSV": "csv"}
 REPEATS = 5

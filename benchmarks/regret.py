@@ -12,8 +12,8 @@ from datetime import timedelta
 
 from benchmarks.problems import Kind, problem_of
 from fleetplan import solver
+from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.v1 import Pin, Problem, SolveOptions
-from fleetplan.v1.schema import is_map, rule_of
 
 MORE_QUARTERS = 20
 OPTIONS = SolveOptions(relative_gap=0.001, time_limit=timedelta(seconds=15))

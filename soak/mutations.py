@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from fleetplan.v1.schema import assign, default_of, is_map, rule_of
+from fleetplan.schema.fields import assign, default_of, is_map, rule_of
 
 FieldPath: TypeAlias = tuple[FieldDescriptor, ...]
 

@@ -14,9 +14,9 @@ from google.protobuf.message_factory import GetMessageClass
 
 from fleetplan import solver, v1
 from fleetplan.files import read_problem
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import field_rule_pb2 as rules
 from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
-from fleetplan.v1.periods import Calendar
 from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
 from soak.plans import EXAMPLES
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies import evaluate_plan, roll_problem
 from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import EvaluatePlanRequest, Plan, RollProblemRequest
-from fleetplan.v1.decisions import DECISION_TABLES
-from fleetplan.v1.periods import Calendar
 from tests.problems import message
 
 CONTEXT = Context(executor=Threads(1))

@@ -2,8 +2,8 @@
 
 from random import Random
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Horizon
-from fleetplan.v1.periods import Calendar
 
 GPUS = {"air": 4, "wet": 8}
 

@@ -5,9 +5,9 @@ A rack has 10 GPUs and takes 100 kW. The old hall goes dark in Q3, and opens as 
 
 from functools import cache
 
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Leeway, formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.results import evaluate
 from fleetplan.v1 import Plan
 from tests.problems import REMAINING_LIFE, cloud, hall, owned, paper, rack, resolved, run, work
 

@@ -5,12 +5,12 @@ from random import Random
 
 import numpy as np
 
+from fleetplan.schema.blocks import blocks_of
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.audit import NotOffered, check_decisions
-from fleetplan.solver.evaluate.decisions import columns_of, decisions_of
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.results.decisions import columns_of, decisions_of
 from fleetplan.v1 import Plan
-from fleetplan.v1.blocks import blocks_of
-from fleetplan.v1.periods import Calendar
 
 _COUNTS = ("units", "gpus", "pods")
 

@@ -10,8 +10,8 @@ from collections import defaultdict
 
 import pyomo.environ as pyo
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import BudgetKind
-from fleetplan.v1.periods import Calendar
 
 MONEY = 1000
 

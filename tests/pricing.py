@@ -2,11 +2,11 @@
 
 import pytest
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies import evaluate_plan, report_accounts
 from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import EvaluatePlanRequest, Plan, ReportAccountsRequest, SolveOptions
-from fleetplan.v1.decisions import DECISION_TABLES
 from tests.by_hall import varied
 from tests.deals import deal_problem
 from tests.generate import tiny

@@ -8,8 +8,8 @@ GPUs.
 from pathlib import Path
 
 from fleetplan import solver
+from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.v1 import LedgerCategory, PlanStatus, Problem, SolveOptions
-from fleetplan.v1.schema import fields_of, rule_of
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 OPTIMAL, FEASIBLE = PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE

@@ -15,9 +15,9 @@ from fleetplan.server.access import Access, add_token
 from fleetplan.server.api import Api, Arrival, request_id_of
 from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.fair_queue import FairQueue
-from fleetplan.server.grpc_transport import GrpcServer
 from fleetplan.server.logs import JsonFormatter
 from fleetplan.server.metrics import Metrics
+from fleetplan.server.transport.grpc import GrpcServer
 from fleetplan.v1 import planner_service_pb2
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from fleetplan.solver.evaluate.decisions import columns_of
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.results.decisions import columns_of
 from fleetplan.v1 import Approach, InvalidInputError, ReturnBasis
 from tests.pricing import accounted, cases, order, priced, rental
 from tests.problems import (

@@ -4,8 +4,8 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.solver.audit import audit
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
 from tests.cycle import assert_rolls_exactly, roll
 from tests.futures import future, over
 from tests.pricing import accounted, order, priced

@@ -7,10 +7,10 @@ from importlib import import_module
 
 import pytest
 
+from fleetplan.schema.fields import assign, locate
 from fleetplan.solver import SolverError
 from fleetplan.solver.audit import Violation, audit
 from fleetplan.v1 import Plan
-from fleetplan.v1.schema import assign, locate
 from tests.problems import (
     CASH,
     REMAINING_LIFE,
@@ -218,7 +218,7 @@ def test_a_bound_above_the_objective_is_caught(problem, plan):
 
 def test_a_plan_that_fails_the_audit_never_leaves(monkeypatch):
     monkeypatch.setattr(
-        import_module("fleetplan.solver.evaluate"), "audit", lambda *_: [Violation("orders", "Wrong.")]
+        import_module("fleetplan.solver.results"), "audit", lambda *_: [Violation("orders", "Wrong.")]
     )
     with pytest.raises(SolverError, match="failed the audit"):
         solve(paper())

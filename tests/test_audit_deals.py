@@ -5,9 +5,9 @@ import math
 
 import pytest
 
+from fleetplan.schema.fields import assign, fields_of, locate
 from fleetplan.solver.audit import Misstatement, NotOffered, audit, check_decisions
 from fleetplan.v1 import DiscountKind, MilestoneEvent, Outage, Plan
-from fleetplan.v1.schema import assign, fields_of, locate
 from tests.every_deal import DECISIONS, Q1, Q2, Q3, Q4, sound
 from tests.problems import rows
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.studies import run_backtest
 from fleetplan.v1 import DemandRecord, Horizon, InvalidInputError, RunBacktestRequest, SolveOptions
-from fleetplan.v1.periods import Calendar
 from tests.cycle import CONTEXT
 from tests.deals import deal_problem
 from tests.problems import REMAINING_LIFE, best, cloud, message, paper, rack, rows, work

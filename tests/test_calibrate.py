@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from fleetplan.solver.sizing.fitted import Bands, ServingFit, TrainingFit
+from fleetplan.solver.inputs.sizing.fitted import Bands, ServingFit, TrainingFit
 from tools.calibrate.__main__ import main
 
 _FILES = {

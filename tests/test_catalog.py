@@ -5,8 +5,8 @@ import re
 import pytest
 
 from fleetplan import solver
+from fleetplan.schema.fields import rule_of
 from fleetplan.v1 import Availability, Catalog, InvalidInputError, Origin
-from fleetplan.v1.schema import rule_of
 from tests.problems import best, hall, message, owned, paper, resolved, rows, work
 
 BUILT_IN = {system.id: system for system in solver.get_catalog().systems}

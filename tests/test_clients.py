@@ -9,7 +9,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_problem
-from fleetplan.files.outputs.tables import table_csv
+from fleetplan.report.tables import table_csv
 from fleetplan.server.access import add_token
 from fleetplan.v1 import InvalidInputError
 from tests.problems import EXAMPLES

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetplan.files import read_problem
-from fleetplan.solver.explain.edits import apply_changes
+from fleetplan.solver.diagnostics.edits import apply_changes
 from fleetplan.v1 import Change
 from tests.generate import tiny
 from tests.problems import (

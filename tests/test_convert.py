@@ -13,10 +13,10 @@ from fleetplan.files import SaveError, read_problem, write_problem
 from fleetplan.files.document import Document
 from fleetplan.files.saving import Replace, save_folder
 from fleetplan.files.writing import write_message
+from fleetplan.schema.fields import is_map, rule_of
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem
 from fleetplan.v1 import field_rule_pb2 as rules
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import is_map, rule_of
 from tests.problems import message
 from tests.thorough import first
 

@@ -4,8 +4,8 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_problem, write_problem
+from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.v1 import Origin, Problem
-from fleetplan.v1.schema import is_map, rule_of
 from tests.problems import (
     TOY,
     by_token,

@@ -5,14 +5,14 @@ import io
 
 import pytest
 
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import table_csv, table_dataframe
-from fleetplan.files.outputs import deals, listings, wording
-from fleetplan.files.outputs.charts import Charts
-from fleetplan.files.outputs.commitments import ACTIONS, signed_now
-from fleetplan.files.outputs.report import report_of
-from fleetplan.files.outputs.workbook import workbook_of
+from fleetplan.report import deals, listings, wording
+from fleetplan.report.charts import Charts
+from fleetplan.report.commitments import ACTIONS, signed_now
+from fleetplan.report.render.html import report_of
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report.render.xlsx import workbook_of
 from tests.plans import MARKUP, assert_totals, deals_plan, opened, plan_of, records
 from tests.problems import best, cloud, paper, rows
 

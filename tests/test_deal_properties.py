@@ -6,9 +6,9 @@ from itertools import islice
 import pytest
 
 from fleetplan.solver.audit import Misstatement, check_decisions
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Leeway, formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.results import evaluate
 from tests.deals import deal_problem
 from tests.neighbours import model_allows, neighbours
 from tests.problems import INFEASIBLE, OPTIMAL, resolved, solve

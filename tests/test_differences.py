@@ -1,9 +1,9 @@
 """A difference that the gaps hide is "not settled", with its range. A proven 0 is "no difference"."""
 
 from fleetplan import solver, v1
-from fleetplan.cli.text import questions
-from fleetplan.cli.text.cycle import backtest_text
-from fleetplan.files.outputs import changes, comparison
+from fleetplan.report import changes, comparison
+from fleetplan.report.render.text import questions
+from fleetplan.report.render.text.cycle import backtest_text
 from tests.problems import best, cloud, hall, message, paper, rack
 
 # Two racks fit, and the other 30 GPUs are rented, for 67,700 in all.

@@ -9,8 +9,8 @@ import yaml
 
 from fleetplan import client, solver
 from fleetplan.files import read_catalog, read_problem
+from fleetplan.schema.overlays import overlaid
 from fleetplan.v1 import Overlay
-from fleetplan.v1.overlays import overlaid
 from tests.problems import best, resolved
 
 ROOT = Path(__file__).parents[1]

@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.audit import audit
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
 from fleetplan.v1 import Approach, InvalidInputError, Plan
-from fleetplan.v1.decisions import DECISION_TABLES
 from tests.pricing import accounted, bare, cases, order, priced, rental
 from tests.problems import (
     BEST_EFFORT,

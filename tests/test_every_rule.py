@@ -5,8 +5,8 @@ from importlib import import_module
 import pytest
 
 from fleetplan.solver import SolverError
-from fleetplan.solver.formulate.rules import RULES
-from fleetplan.solver.formulate.tail import TAIL_RULES
+from fleetplan.solver.model.rules import RULES
+from fleetplan.solver.model.tail import TAIL_RULES
 from tests.shows import TESTS_OF
 
 for _cases in (
@@ -27,7 +27,7 @@ _OWN_TAIL_RULES = tuple(rule for rule in TAIL_RULES if rule not in RULES)
 @pytest.mark.parametrize("rule", RULES + _OWN_TAIL_RULES, ids=lambda rule: rule.__name__)
 def test_every_rule_has_tests_that_fail_without_it(rule, monkeypatch):
     assert TESTS_OF[rule.__name__], "Add a paper case for this rule, and mark it with @shows."
-    for module, name, rules in (("formulate", "RULES", RULES), ("formulate.tail", "TAIL_RULES", TAIL_RULES)):
+    for module, name, rules in (("model", "RULES", RULES), ("model.tail", "TAIL_RULES", TAIL_RULES)):
         others = tuple(other for other in rules if other is not rule)
         monkeypatch.setattr(import_module(f"fleetplan.solver.{module}"), name, others)
     for test in TESTS_OF[rule.__name__]:

@@ -21,7 +21,8 @@ from benchmarks.scale import local_cluster
 from fleetplan import solver, v1
 from fleetplan.client import Client
 from fleetplan.files import to_json
-from fleetplan.runtime import Cluster, Processes, cluster, helper
+from fleetplan.runtime import Cluster, Processes
+from fleetplan.runtime.executors import cluster, helper
 from tests import tasks
 from tests.problems import cloud, message, paper
 from tests.processes import PATIENCE, ends, run, serving, written

@@ -5,14 +5,14 @@ import threading
 import pytest
 
 from fleetplan import solver
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import read_plan, read_problem, write_plan
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.inputs.resolve.futures import future_of, mean_future
 from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
-from fleetplan.solver.resolve.futures import future_of, mean_future
 from fleetplan.v1 import Phase, Plan, PlanStatus, SolveOptions, StopReason
 from tests.exported import exported_optimum
 from tests.futures import future, over

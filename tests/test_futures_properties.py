@@ -10,13 +10,13 @@ from google.protobuf.json_format import MessageToDict
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.solver.executor import Threads
-from fleetplan.solver.pipeline.futures.joint import Joint
+from fleetplan.solver.inputs.resolve.futures import future_of, mean_future
 from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.futures import future_of, mean_future
-from fleetplan.solver.search import Clock, Goal, fast, search
-from fleetplan.solver.search.futures import solve as futures_search
+from fleetplan.solver.search import Clock, Goal, heuristic, search
+from fleetplan.solver.search.stochastic import solve as futures_search
 from fleetplan.v1 import SolveOptions
 from tests.deals import deal_problem
 from tests.futures import future, over, with_futures, with_tree
@@ -122,9 +122,9 @@ def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeyp
         else with_futures(deals(seed), seed, count=2, **risk)
     )
     whole = Joint(resolved(problem)).whole
-    exact = search(whole.matrix, fast.solve, Goal(0), Clock())
+    exact = search(whole.matrix, heuristic.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
-    backend = futures_search.over_futures(whole, fast.solve, Threads())
+    backend = futures_search.over_futures(whole, heuristic.solve, Threads())
     for goal in (Goal(1e-4, quick=True), Goal(0.005)):
         found = search(whole.matrix, backend, goal, Clock())
         assert found.verdict == exact.verdict

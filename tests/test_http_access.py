@@ -9,9 +9,9 @@ import trustme
 from fleetplan.server import Settings
 from fleetplan.server.access import add_token
 from fleetplan.server.api import Api
-from fleetplan.server.http import serving_http
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import SetupError
+from fleetplan.server.transport.http import serving_http
 from tests.web import Web, in_a_thread
 
 

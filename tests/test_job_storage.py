@@ -20,10 +20,10 @@ from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.database import FILE_NAME, opened
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import StorageError
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
+from fleetplan.server.services.jobs import Jobs
 from fleetplan.server.settings import Settings
 from tests.problems import rows
 from tests.stores import ANN, format_1_in, with_store

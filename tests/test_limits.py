@@ -12,8 +12,8 @@ import pytest
 
 from benchmarks.problems import KINDS, generate
 from fleetplan import solver, v1
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import write_plan
+from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.pipeline import timing
 from fleetplan.v1 import Phase, PlanStatus, SolveOptions, StopReason

@@ -5,13 +5,13 @@ from random import Random
 import pytest
 
 from fleetplan import solver
-from fleetplan.cli.text.screen import screen_of
+from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.audit.news import alike_futures
-from fleetplan.solver.resolve.futures import future_of
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.resolve.news import groups_of
+from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.news import groups_of
 from fleetplan.v1 import Plan
 from tests.deals import deal_problem
 from tests.exported import exported_optimum

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetplan import solver
-from fleetplan.files.outputs import deals, wording
+from fleetplan.report import deals, wording
 from tests.problems import best, cloud, message, owned, paper, quote, rack, rows, signed, work
 
 QUOTED = rack(unit_price=None)

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from fleetplan import solver, v1
 from fleetplan.cli.commands import exit_of
 from fleetplan.cli.main import app
-from fleetplan.cli.text.cycle import backtest_text
 from fleetplan.files import read_plan, read_problem, write_plan
+from fleetplan.report.render.text.cycle import backtest_text
+from fleetplan.schema.outcomes import outcome_of
 from fleetplan.solver.study import Study
-from fleetplan.v1.outcomes import outcome_of
 from tests.problems import FEASIBLE, OPTIMAL, UNPROVEN, best, cloud, message, paper, rows, work
 from tests.thorough import first
 

@@ -24,8 +24,8 @@ from fleetplan.files import (
     write_plan,
     write_problem,
 )
+from fleetplan.schema.outcomes import SECTION_WARNINGS
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
-from fleetplan.v1.outcomes import SECTION_WARNINGS
 from tests.plans import SHAPES, SYSTEM, book_of, plan_of
 from tests.problems import EXAMPLES, message, paper
 from tests.processes import written
@@ -180,7 +180,7 @@ def test_a_plans_workbook_replaces_an_earlier_plans_but_never_a_problems(tmp_pat
 def test_a_failed_write_leaves_the_old_file_and_stops_no_other_output(tmp_path, monkeypatch, capsys):
     write_plan(plan_of("infeasible"), old := tmp_path / "plan.xlsx")
     before = old.read_bytes()
-    monkeypatch.setattr("fleetplan.files.outputs.workbook.cells._MOST_ROWS", 2)
+    monkeypatch.setattr("fleetplan.report.render.xlsx.cells._MOST_ROWS", 2)
     with pytest.raises(CommandError, match="more than a sheet holds") as failure:
         commands.present(
             plan_of("odd ids"), as_json=False, details=False, out=[str(old), str(tmp_path / "p.json")]

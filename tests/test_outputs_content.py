@@ -7,14 +7,14 @@ from html.parser import HTMLParser
 
 import pytest
 
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import table_rows
-from fleetplan.files.outputs import assumed, charts, listings
-from fleetplan.files.outputs.charts import Charts
-from fleetplan.files.outputs.figures import Supply, busiest_coverage
-from fleetplan.files.outputs.looks import Palette
-from fleetplan.files.outputs.wording import decision, proof, three_sentences, uncovered_reserve
-from fleetplan.files.outputs.workbook import workbook_of
+from fleetplan.report import assumed, charts, listings
+from fleetplan.report.charts import Charts
+from fleetplan.report.figures import Supply, busiest_coverage
+from fleetplan.report.looks import Palette
+from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.report.wording import decision, proof, three_sentences, uncovered_reserve
 from fleetplan.v1 import Origin, Plan
 from tests.plans import (
     OFFER,

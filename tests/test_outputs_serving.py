@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.screen import screen_of
-from fleetplan.files.outputs.charts import Charts
-from fleetplan.files.outputs.wording import reliance, three_sentences
+from fleetplan.report.charts import Charts
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report.wording import reliance, three_sentences
 from tests.plans import book_of, opened, page_of, plan_of, records
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_overlay
+from fleetplan.schema.fields import is_map, key_of, rule_of
+from fleetplan.schema.identity import identifying
+from fleetplan.schema.overlays import overlaid
+from fleetplan.schema.paths import by_id
 from fleetplan.v1 import InvalidInputError, Overlay, Problem
-from fleetplan.v1.identity import identifying
-from fleetplan.v1.overlays import overlaid
-from fleetplan.v1.paths import by_id
-from fleetplan.v1.schema import is_map, key_of, rule_of
 from tests.problems import budget, cloud, hall, message, paper, rack, run, work
 
 _BASE = paper(

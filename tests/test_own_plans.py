@@ -9,9 +9,9 @@ from fleetplan import solver
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_decisions
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.pipeline.recheck import rechecked
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
-from fleetplan.v1.decisions import DECISION_TABLES
 from tests.pricing import bare, cases, order, priced, rental
 from tests.problems import FEASIBLE, INFEASIBLE, best, cloud, message, paper, rows
 

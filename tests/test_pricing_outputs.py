@@ -7,12 +7,12 @@ import openpyxl
 import pytest
 
 from fleetplan.cli.main import app
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.pricing import accounts_of
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import read_decisions, read_plan, read_problem, write_plan
-from fleetplan.files.outputs.report import report_of
-from fleetplan.files.outputs.workbook import workbook_of
+from fleetplan.report.render.html import report_of
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.pricing import accounts_of
+from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report.render.xlsx import workbook_of
 from fleetplan.v1 import InvalidInputError, Plan
 from tests import every_deal
 from tests.plans import opened, records

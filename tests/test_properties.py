@@ -8,8 +8,8 @@ from random import Random
 import pytest
 
 from fleetplan import solver
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import LedgerCategory, Origin, StopReason
-from fleetplan.v1.periods import Calendar
 from tests import brute_force
 from tests.generate import tiny, unvalued
 from tests.problems import (

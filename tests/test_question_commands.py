@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_overlay, read_plan, read_problem
-from fleetplan.v1.overlays import overlaid
+from fleetplan.schema.overlays import overlaid
 from tests.problems import REMAINING_LIFE, cloud, hall, paper, rack, resolved, work
 from tests.test_docs import ROOT, blocks
 from tests.thorough import first

@@ -7,14 +7,15 @@ import pytest
 
 from benchmarks.problems import generate
 from fleetplan import solver
+from fleetplan.schema.overlays import overlaid
 from fleetplan.solver import explain_plan, find_alternatives, run_what_ifs
 from fleetplan.solver.audit import audit
-from fleetplan.solver.formulate import formulate
 from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, columns_near
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.near import as_decided
 from fleetplan.solver.studies.questions.containment import never_cheaper
@@ -29,7 +30,6 @@ from fleetplan.v1 import (
     StopReason,
     Verdict,
 )
-from fleetplan.v1.overlays import overlaid
 from tests.deals import deal_problem
 from tests.generate import tiny
 from tests.problems import REMAINING_LIFE, best, budget, cloud, hall, message, paper, rack, resolved, work

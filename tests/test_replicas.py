@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 from fleetplan import solver
 from fleetplan.cli.main import app
 from fleetplan.files import read_problem, write_plan, write_problem
+from fleetplan.schema.overlays import overlaid
 from fleetplan.solver.audit import audit
 from fleetplan.v1 import Overlay, Plan, PlanStatus, SolveOptions
-from fleetplan.v1.overlays import overlaid
 from tests.cycle import assert_rolls_exactly
 from tests.deals import deal_problem
 from tests.exported import exported_optimum

@@ -6,9 +6,9 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from fleetplan import solver
-from fleetplan.cli.text.risk import frontier_text, stress_text
 from fleetplan.files import read_plan, read_problem, table_rows, write_plan, write_problem
-from fleetplan.files.outputs import frontier, stress
+from fleetplan.report import frontier, stress
+from fleetplan.report.render.text.risk import frontier_text, stress_text
 from fleetplan.solver.studies.frontier import _marked
 from fleetplan.v1 import (
     FrontierPoint,

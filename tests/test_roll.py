@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from fleetplan.solver.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.v1 import Delivery, InvalidInputError, Overlay, Plan, Trend
 from tests.by_hall import varied
 from tests.cycle import assert_rolls_exactly, roll

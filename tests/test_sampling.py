@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
-from fleetplan.solver.sampling.draws import Stream, draw
+from fleetplan.solver.inputs.sampling.draws import Stream, draw
 from fleetplan.v1 import SampleFuturesRequest
 from tests.problems import cloud, hall, message, paper, resolved, rows, run, work
 

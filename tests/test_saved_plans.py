@@ -11,9 +11,9 @@ from fleetplan import solver, v1
 from fleetplan.cli.main import app
 from fleetplan.files import read_plan, write_plan
 from fleetplan.runtime.tasks import Recover
+from fleetplan.schema.json_codec import read_json
 from fleetplan.solver.audit import audit
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.v1.json_codec import read_json
 from tests.problems import OPTIMAL, UNPROVEN, best, cloud, hall, message, paper, rack, resolved, rows
 from tests.test_outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
 from tests.thorough import first

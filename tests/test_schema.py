@@ -9,7 +9,7 @@ import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from fleetplan import v1
-from fleetplan.v1.schema import is_map, rule_of
+from fleetplan.schema.fields import is_map, rule_of
 
 _PROTOS = Path(__file__).parent.parent / "protos"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.screen import screen_of
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.screen import screen_of
 from tests.generate import tiny
 from tests.problems import budget, cloud, hall, paper, rack, solve, work
 

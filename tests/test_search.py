@@ -15,19 +15,19 @@ from scipy import sparse
 from benchmarks.measure import measure
 from benchmarks.problems import KINDS, Kind, generate
 from fleetplan import solver
-from fleetplan.solver.formulate import formulate
 from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.search import Clock, Goal, Verdict, fast, search
+from fleetplan.solver.model import formulate
+from fleetplan.solver.search import Clock, Goal, Verdict, heuristic, search
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.fast import root
-from fleetplan.solver.search.fast.dive import Dive
-from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import WarmLp
-from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.fast.running_totals import RunningTotals
-from fleetplan.solver.search.fast.tree import Tree
+from fleetplan.solver.search.heuristic import root
+from fleetplan.solver.search.heuristic.binaries import Gates
+from fleetplan.solver.search.heuristic.dive import Dive
+from fleetplan.solver.search.heuristic.lp import WarmLp
+from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.heuristic.running_totals import RunningTotals
+from fleetplan.solver.search.heuristic.tree import Tree
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
@@ -41,7 +41,7 @@ from tests.thorough import first
 @pytest.fixture
 def every_step(monkeypatch):
     """Small problems too get the cuts, dives and polish that are otherwise kept for large ones."""
-    monkeypatch.setattr(fast, "_FEW_COLUMNS", 0)
+    monkeypatch.setattr(heuristic, "_FEW_COLUMNS", 0)
 
 
 def lumpy(seed, monkeypatch):
@@ -107,7 +107,7 @@ def grown_tree(matrix, work, *, thorough=True):
 
 @pytest.mark.parametrize("seed", first(2, range(10, 20)))
 def test_branching_on_tallies_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
-    monkeypatch.setattr(fast.tree, "_MOST_NODES_CUT", 0)
+    monkeypatch.setattr(heuristic.tree, "_MOST_NODES_CUT", 0)
     matrix = matrix_of(lumpy(seed, monkeypatch))
     on_gates, on_tallies = (grown_tree(matrix, 20_000, thorough=each).bound for each in (False, True))
     optimum = search(matrix, highs.solve, Goal(0), Clock()).objective
@@ -237,11 +237,11 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
 
 def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
-        raise fast.LostError
+        raise heuristic.LostError
 
     matrix = matrix_of(generate("tiny", 1))
     monkeypatch.setattr(WarmLp, "solve", lose)
-    outcome = search(matrix, fast.solve, Goal(0), Clock())
+    outcome = search(matrix, heuristic.solve, Goal(0), Clock())
     assert outcome.verdict == Verdict.SOLVED
     assert outcome.objective == pytest.approx(search(matrix, highs.solve, Goal(0), Clock()).objective)
 

@@ -22,11 +22,11 @@ from fleetplan.server import Settings, SetupError, engine, logs, running
 from fleetplan.server.access import ANONYMOUS
 from fleetplan.server.calls import Call
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
-from fleetplan.server.planner import Planner
-from fleetplan.server.solves import Solves
+from fleetplan.server.services.jobs import Jobs
+from fleetplan.server.services.planner import Planner
+from fleetplan.server.services.solves import Solves
 from fleetplan.v1 import (
     CancelJobRequest,
     JobState,

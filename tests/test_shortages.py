@@ -17,11 +17,11 @@ from fleetplan.server import Settings
 from fleetplan.server.access import Access, add_token
 from fleetplan.server.calls import Call, Caller, CallError, Code
 from fleetplan.server.checks import LANES, Checks
-from fleetplan.server.connections import Connections, peer_at
 from fleetplan.server.engine import Engine
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.metrics import Metrics
-from fleetplan.solver.pipeline.futures import check
+from fleetplan.server.transport.connections import Connections, peer_at
+from fleetplan.solver.pipeline.scenarios import check
 from tests.problems import message, paper, work
 from tests.processes import PATIENCE, ends
 from tests.stores import ANN, format_1_in, with_store

@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from fleetplan import solver
-from fleetplan.solver.sizing import owning_cost_per_gpu_hour
-from fleetplan.solver.sizing.gpu import Gpu
+from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour
+from fleetplan.solver.inputs.sizing.gpu import Gpu
 from fleetplan.v1 import Basis, Bound, InvalidInputError, Precision, SizeWorkloadRequest, System
 from tests.problems import message, rows
 

@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.problems import generate
 from fleetplan import solver
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import read_problem, to_json
+from fleetplan.report.render.text.screen import screen_of
 from fleetplan.v1 import InvalidInputError, SolveOptions
 from tests.problems import INFEASIBLE, hall, message, owned, paper, rack, solve, work
 

@@ -17,8 +17,8 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.starter import convert_problem, write_starter
 from fleetplan.files import read_measurements, read_problem, write_problem
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Horizon, InvalidInputError
-from fleetplan.v1.periods import Calendar
 from tests.problems import message, rows
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # Nothing is left out unless a test says so.

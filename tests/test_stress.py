@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
-from fleetplan.files.outputs import stress
+from fleetplan.report import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies.stress.statistics import Sample

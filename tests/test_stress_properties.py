@@ -3,11 +3,11 @@
 import pytest
 
 from fleetplan import solver
+from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.sampling import fresh_futures
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.futures import future_of
-from fleetplan.solver.sampling import fresh_futures
 from fleetplan.v1 import SolveOptions, StressTestPlanRequest
 from tests.deals import deal_problem
 from tests.problems import INFEASIBLE, OPTIMAL, message, resolved

@@ -19,10 +19,10 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.files import read_plan
+from fleetplan.schema.fields import is_map, rule_of
+from fleetplan.schema.json_codec import json_of
+from fleetplan.schema.studies import STUDIES, name_of, plan_of, unwrapped
 from fleetplan.v1 import study_service_pb2
-from fleetplan.v1.json_codec import json_of
-from fleetplan.v1.schema import is_map, rule_of
-from fleetplan.v1.studies import STUDIES, name_of, plan_of, unwrapped
 from tests.problems import cloud, hall, message, paper, rows
 from tests.processes import PATIENCE, children, ends, serving, started, written
 from tests.tasks import until

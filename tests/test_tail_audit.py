@@ -6,12 +6,12 @@ from functools import cache
 
 import pytest
 
+from fleetplan.schema.fields import assign, locate
 from fleetplan.solver.audit import audit
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Leeway, formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.results import evaluate
 from fleetplan.v1 import LedgerCategory, Plan, Tail, TailSource
-from fleetplan.v1.schema import assign, locate
 from tests.pricing import order
 from tests.problems import (
     REMAINING_LIFE,

@@ -7,8 +7,8 @@ from random import Random
 
 import pytest
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import LedgerCategory
-from fleetplan.v1.periods import Calendar
 from tests.cycle import rest_of, roll
 from tests.deal_rows import GPUS
 from tests.deals import deal_problem

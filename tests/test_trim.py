@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fleetplan.solver.evaluate import decisions_of
-from fleetplan.solver.evaluate.allocate import allocate
-from fleetplan.solver.evaluate.decisions import columns_of
-from fleetplan.solver.evaluate.trim import trimmed
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.results import decisions_of
+from fleetplan.solver.results.allocate import allocate
+from fleetplan.solver.results.decisions import columns_of
+from fleetplan.solver.results.trim import trimmed
 from fleetplan.v1 import Plan
 from tests.problems import best, hall, message, paper, resolved, rows
 

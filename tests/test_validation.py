@@ -6,8 +6,8 @@ from math import inf, nan
 import pytest
 
 from fleetplan import solver
+from fleetplan.schema.fields import assign, is_map, rule_of
 from fleetplan.v1 import InvalidInputError, Problem
-from fleetplan.v1.schema import assign, is_map, rule_of
 from tests.problems import budget, cloud, hall, message, owned, paper, rack, rows, solve, work
 from tests.thorough import first
 

@@ -13,7 +13,7 @@ import pytest
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.files import read_problem, write_plan
-from fleetplan.files.outputs.workbook import workbook_of
+from fleetplan.report.render.xlsx import workbook_of
 from fleetplan.v1 import SolveOptions
 from tests.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of
 from tests.problems import EXAMPLES

@@ -9,13 +9,13 @@ import pytest
 
 from benchmarks.problems import generate
 from fleetplan import solver
+from fleetplan.schema.fields import assign, locate
 from fleetplan.solver.audit import audit
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.explain.edits import apply_changes
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.diagnostics.edits import apply_changes
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.results import evaluate
 from fleetplan.v1 import SolveOptions
-from fleetplan.v1.schema import assign, locate
 from tests import by_hall
 from tests.problems import (
     INFEASIBLE,

@@ -9,8 +9,8 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from fleetplan.files.outputs.tables import table_names
-from fleetplan.v1.schema import is_map, rule_of
+from fleetplan.report.tables import table_names
+from fleetplan.schema.fields import is_map, rule_of
 
 Json: TypeAlias = dict[str, Any]
 

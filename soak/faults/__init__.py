@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetplan.client import Client, ServiceError
-from fleetplan.server.connections import raise_the_limit_on_open_files
+from fleetplan.server.transport.connections import raise_the_limit_on_open_files
 from soak.faults import access, disk, peers, work
 from soak.faults.props import INNOCENT, OPEN_CALLS, PEER_SECONDS, SMALL
 from soak.server import PATIENCE, Server, serving

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fleetplan.solver import sizing
-from fleetplan.solver.sizing.fitted import Bands
+from fleetplan.solver.inputs import sizing
+from fleetplan.solver.inputs.sizing.fitted import Bands
 from tools.calibrate import fit, rows
 
 _LATENCY_WEIGHT = 0.3  # Those rows are noisier, and there are two sets of them.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.sizing.fitted import ServingFit, TrainingFit
+from fleetplan.solver.inputs.sizing.fitted import ServingFit, TrainingFit
 from tools.calibrate.rows import Series, siblings
 
 Fit = TypeVar("Fit", ServingFit, TrainingFit)

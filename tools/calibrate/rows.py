@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver import get_catalog
-from fleetplan.solver.sizing.fitted import ServingFit, TrainingFit
-from fleetplan.solver.sizing.gpu import Gpu, format_on
-from fleetplan.solver.sizing.roofline import Layout, Roofline
-from fleetplan.solver.sizing.serving import Server
-from fleetplan.solver.sizing.shape import BF16, FP4, FP8, Shape, usual_kv_precision
-from fleetplan.solver.sizing.training import kind_of, pace
+from fleetplan.solver.inputs.sizing.fitted import ServingFit, TrainingFit
+from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on
+from fleetplan.solver.inputs.sizing.roofline import Layout, Roofline
+from fleetplan.solver.inputs.sizing.serving import Server
+from fleetplan.solver.inputs.sizing.shape import BF16, FP4, FP8, Shape, usual_kv_precision
+from fleetplan.solver.inputs.sizing.training import kind_of, pace
 from fleetplan.v1 import Inference, Precision, Training, TrainingMethod
 
 _CATALOG = get_catalog()

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fleetplan.schema.words import quoted
 from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.settings import Settings, SetupError
-from fleetplan.v1.words import quoted
 
 ANONYMOUS = Caller("anonymous")
 _NAME = r"[\w.@+-]{1,100}"

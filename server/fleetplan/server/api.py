@@ -20,10 +20,10 @@ from google.protobuf.message_factory import GetMessageClass
 from fleetplan.server import logs
 from fleetplan.server.access import Access
 from fleetplan.server.calls import Call, Caller, CallError, Code, stopping
-from fleetplan.server.connections import Connection
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error
+from fleetplan.server.transport.connections import Connection
 
 MAX_REQUEST_BYTES = 16 * 2**20  # Above the limit on a problem, which has a better error.
 REQUEST_ID_HEADER = "x-request-id"

@@ -12,6 +12,9 @@ from google.protobuf.message import Message
 
 from fleetplan import v1
 from fleetplan.runtime import Caps, Parallelism, WorkerPool
+from fleetplan.schema.fields import fields_of
+from fleetplan.schema.studies import plan_in
+from fleetplan.schema.words import listing, number
 from fleetplan.server.calls import Call
 from fleetplan.server.checks import LANES, Checks
 from fleetplan.server.fair_queue import FairQueue
@@ -23,9 +26,6 @@ from fleetplan.solver.executor import usable_cores
 from fleetplan.solver.pipeline.prepare import Prepared, prepared_for
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 from fleetplan.solver.studies.run import check_request
-from fleetplan.v1.schema import fields_of
-from fleetplan.v1.studies import plan_in
-from fleetplan.v1.words import listing, number
 
 _SLOTS_FOR_NEWCOMERS = 1  # Or one caller's long solves could keep out everyone else for an hour.
 _LEAST_SECONDS_TO_FINISH = 30

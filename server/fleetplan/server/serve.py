@@ -10,18 +10,18 @@ from dataclasses import asdict, dataclass
 
 from fleetplan.runtime import WorkerLostError
 from fleetplan.server.api import Api
-from fleetplan.server.connections import raise_the_limit_on_open_files
 from fleetplan.server.engine import Engine
-from fleetplan.server.grpc_transport import GrpcServer
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.service import Jobs
 from fleetplan.server.jobs.store import StorageError, Store
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
-from fleetplan.server.planner import Planner
+from fleetplan.server.services.jobs import Jobs
+from fleetplan.server.services.planner import Planner
+from fleetplan.server.services.solves import Solves
+from fleetplan.server.services.studies import Studies
 from fleetplan.server.settings import Settings, SetupError
-from fleetplan.server.solves import Solves
-from fleetplan.server.studies import Studies
+from fleetplan.server.transport.connections import raise_the_limit_on_open_files
+from fleetplan.server.transport.grpc import GrpcServer
 from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
 
 _PLANNER = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"]
@@ -72,7 +72,7 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
             await stack.enter_async_context(upkeep(runner.store, settings.keep_jobs_days))
         await stack.enter_async_context(grpc_server.serving())
         if settings.http_listen:
-            from fleetplan.server.http import serving_http
+            from fleetplan.server.transport.http import serving_http
 
             http_address = await stack.enter_async_context(serving_http(api, engine.checks, settings))
         try:

@@ -5,10 +5,10 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetplan.runtime.cluster import NEEDS_DASK, has_dask
+from fleetplan.runtime.executors.cluster import NEEDS_DASK, has_dask
+from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.search.backends import PYOMO_SOLVERS
 from fleetplan.v1 import Catalog
-from fleetplan.v1.words import quoted, suggest
 
 
 class SetupError(Exception):

@@ -6,10 +6,10 @@ import logging
 from google.rpc import error_details_pb2
 
 from fleetplan.runtime import OverCapError, WorkerLostError
+from fleetplan.schema.words import count
 from fleetplan.server.calls import CallError, Code
 from fleetplan.solver import SolverError
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.words import count
 
 # Past 8 KB of metadata, clients fail the call with RESOURCE_EXHAUSTED at random.
 _MOST_DETAIL_BYTES = 5000

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import psutil
 
 from fleetplan.runtime.process import WorkerLostError
-from fleetplan.v1.words import number
+from fleetplan.schema.words import number
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from fleetplan.runtime.cluster import Cluster
-from fleetplan.runtime.parts import OnCount
-from fleetplan.runtime.processes import Processes
+from fleetplan.runtime.executors.cluster import Cluster
+from fleetplan.runtime.executors.parts import OnCount
+from fleetplan.runtime.executors.processes import Processes
 from fleetplan.v1 import Catalog, Phase, Progress
 
 _SECONDS_BETWEEN_COUNTS = 0.1

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
+from fleetplan.runtime.executors.parts import Part
 from fleetplan.runtime.messages import (
     HEARTBEAT_SECONDS,
     LENGTH,
@@ -24,7 +25,6 @@ from fleetplan.runtime.messages import (
     encode,
     trace_of,
 )
-from fleetplan.runtime.parts import Part
 from fleetplan.runtime.process import kill_children
 from fleetplan.runtime.tasks import Task
 from fleetplan.solver import SolverError

@@ -12,11 +12,11 @@ from fleetplan import v1
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.export import ModelFormat, model_text
+from fleetplan.solver.inputs.resolve.catalog import get_catalog
 from fleetplan.solver.pipeline.finish import out_of_time
 from fleetplan.solver.pipeline.prepare import UnpreparedError, prepare, sizing_of, validation_of
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
-from fleetplan.solver.resolve.catalog import get_catalog
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.stopping import time_check
 from fleetplan.solver.study import Study

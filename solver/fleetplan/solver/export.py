@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 
 from fleetplan.solver import highs
-from fleetplan.solver.formulate import formulate
-from fleetplan.solver.formulate.parts import Block
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.pipeline.futures.joint import Joint
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.model.parts import Block
+from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]

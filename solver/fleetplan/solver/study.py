@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.solver.executor import Executor, Threads
-from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.inputs.resolve.catalog import get_catalog
 from fleetplan.v1 import Progress
 
 Request = TypeVar("Request", bound=Message)

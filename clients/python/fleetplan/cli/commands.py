@@ -7,6 +7,7 @@ from typing import Literal, TextIO
 
 from google.protobuf.message import Message
 
+from fleetplan.cli.catalog_text import catalog_entry
 from fleetplan.cli.destinations import replacing, told_by_flag
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.live import interruptible, progress_line
@@ -14,15 +15,14 @@ from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import plan_maker, planner_at
 from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.terminal import own_output
-from fleetplan.cli.text.catalog import catalog_entry
-from fleetplan.cli.text.details import details_of
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files import SaveError, read_plan, to_json, write_plan
-from fleetplan.files.outputs.writing import check_destination
+from fleetplan.files.plan_writing import check_destination
 from fleetplan.files.saving import check_file, save_file
+from fleetplan.report.render.text.details import details_of
+from fleetplan.report.render.text.screen import screen_of
+from fleetplan.schema.outcomes import outcome_of
+from fleetplan.schema.words import count
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions, ValidateProblemResponse
-from fleetplan.v1.outcomes import outcome_of
-from fleetplan.v1.words import count
 
 _EXITS = {
     "optimal": Exit.OK,

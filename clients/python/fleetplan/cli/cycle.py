@@ -15,12 +15,12 @@ from fleetplan.cli.overlaying import overlay_from
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.pricing import given_plan
 from fleetplan.cli.sources import Sources, refusal
-from fleetplan.cli.text.cycle import backtest_text, diff_text
-from fleetplan.cli.text.layout import bullets, page, paragraph
 from fleetplan.files import read_plan, to_json
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
-from fleetplan.files.outputs import wording
 from fleetplan.files.writing import to_yaml
+from fleetplan.report import wording
+from fleetplan.report.render.text.cycle import backtest_text, diff_text
+from fleetplan.report.render.text.layout import bullets, page, paragraph
 from fleetplan.v1 import (
     DiffPlansRequest,
     DiffPlansResponse,

@@ -14,12 +14,12 @@ from fleetplan.cli.live import progress_line
 from fleetplan.cli.remote import client_at, with_every_error
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.studies import check_out_of, present_study
-from fleetplan.cli.text.layout import table
 from fleetplan.client import Client
 from fleetplan.files import to_json
+from fleetplan.report.render.text.layout import table
+from fleetplan.schema.studies import unwrapped
+from fleetplan.schema.words import percent
 from fleetplan.v1 import InvalidInputError, Job, JobState, JobView, ListJobsResponse, SolveOptions
-from fleetplan.v1.studies import unwrapped
-from fleetplan.v1.words import percent
 
 _FLAGS = {"job_id": "ID", "filter": "--filter", "request_id": "--request-id", "display_name": "--name"}
 

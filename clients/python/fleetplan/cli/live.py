@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from fleetplan.cli.terminal import inert
+from fleetplan.schema.words import money, percent
 from fleetplan.v1 import Phase, Progress
-from fleetplan.v1.words import money, percent
 
 
 @contextmanager

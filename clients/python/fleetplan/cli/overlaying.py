@@ -7,9 +7,9 @@ from pathlib import Path
 from fleetplan.cli.planners import Planner
 from fleetplan.cli.sources import Sources, refusal
 from fleetplan.files.overlay import OverlayFile
+from fleetplan.schema.overlays import overlaid
+from fleetplan.schema.paths import by_id
 from fleetplan.v1 import InvalidInputError, Overlay, Problem
-from fleetplan.v1.overlays import overlaid
-from fleetplan.v1.paths import by_id
 
 
 def overlay_from(file: Path, sources: Sources) -> Overlay:

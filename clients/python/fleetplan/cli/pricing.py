@@ -12,9 +12,9 @@ from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources
-from fleetplan.cli.text.pricing import accounts_of
-from fleetplan.cli.text.screen import screen_of
 from fleetplan.files.decisions import DecisionsFile
+from fleetplan.report.render.text.pricing import accounts_of
+from fleetplan.report.render.text.screen import screen_of
 from fleetplan.v1 import EvaluatePlanRequest, Plan, ReportAccountsRequest, ReportAccountsResponse
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.cli.exits import CommandError
-from fleetplan.cli.text.profile import workloads_yaml
+from fleetplan.cli.profile_text import workloads_yaml
 from fleetplan.files import to_json
 from fleetplan.files.traffic import ProfileOptions, profile_traffic
 from fleetplan.v1 import InvalidInputError

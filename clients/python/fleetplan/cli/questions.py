@@ -13,10 +13,13 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.overlaying import overlay_from
 from fleetplan.cli.pricing import given_plan, sources_of
-from fleetplan.cli.text import questions
 from fleetplan.files import SaveError, write_plan
-from fleetplan.files.outputs.questions import goal_of
-from fleetplan.files.outputs.writing import check_destination
+from fleetplan.files.plan_writing import check_destination
+from fleetplan.report.questions import goal_of
+from fleetplan.report.render.text import questions
+from fleetplan.schema.paths import parse_setting
+from fleetplan.schema.studies import name_of
+from fleetplan.schema.words import quoted
 from fleetplan.v1 import (
     AlternativeGoal,
     ExplainPlanRequest,
@@ -27,9 +30,6 @@ from fleetplan.v1 import (
     RunWhatIfsRequest,
     RunWhatIfsResponse,
 )
-from fleetplan.v1.paths import parse_setting
-from fleetplan.v1.studies import name_of
-from fleetplan.v1.words import quoted
 
 _VARIANT_FILE = re.compile(r"[1-9]\d{0,2}-[a-z0-9.-]*\.json")
 _MOST_COUNT = 2**31 - 1  # A larger one goes on as this, and is refused along with any other errors.

@@ -11,8 +11,8 @@ import grpc
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags.connection import Connection, chosen
 from fleetplan.client import Client, ServiceError, Tls
+from fleetplan.schema.studies import unwrapped
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, Problem, Progress, SolveOptions
-from fleetplan.v1.studies import unwrapped
 
 
 @contextlib.contextmanager

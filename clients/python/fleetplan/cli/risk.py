@@ -11,8 +11,8 @@ from fleetplan.cli.exits import Exit
 from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.pricing import given_plan
 from fleetplan.cli.sources import Sources
-from fleetplan.cli.text import risk
 from fleetplan.files import to_json
+from fleetplan.report.render.text import risk
 from fleetplan.v1 import (
     SampleFuturesResponse,
     StressTestPlanRequest,

@@ -9,9 +9,9 @@ from typing import Any
 from fleetplan import server
 from fleetplan.cli.commands import read_sources
 from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.schema.words import count
 from fleetplan.server import access, logs
 from fleetplan.server.jobs import backups
-from fleetplan.v1.words import count
 
 
 def serve(*, catalog: Path | None, pyomo_solvers: str, http_hosts: str, log_level: str, **plain: Any) -> None:

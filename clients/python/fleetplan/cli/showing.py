@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fleetplan.cli.commands import check_out, present, read_saved
 from fleetplan.cli.exits import Exit
+from fleetplan.schema.outcomes import FAILS_AUDIT
+from fleetplan.schema.words import count
 from fleetplan.solver.pipeline.recheck import rechecked
 from fleetplan.v1 import Diagnostic, Plan
-from fleetplan.v1.outcomes import FAILS_AUDIT
-from fleetplan.v1.words import count
 
 
 def show(file: Path, *, as_json: bool, details: bool, out: Sequence[str]) -> Exit:

@@ -9,9 +9,11 @@ from typing import Any
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources, refusal
-from fleetplan.cli.text.sizing import comparison
 from fleetplan.files import read_model, to_json
 from fleetplan.files.document import Document
+from fleetplan.report.render.text.sizing import comparison
+from fleetplan.schema.fields import assign, fields_of, is_within, locate
+from fleetplan.schema.scalars import read_scalar
 from fleetplan.v1 import (
     Assumption,
     Catalog,
@@ -23,8 +25,6 @@ from fleetplan.v1 import (
     SizeWorkloadRequest,
     SizeWorkloadResponse,
 )
-from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import assign, fields_of, is_within, locate
 
 _DEMANDS = {
     "requests_per_second": DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND,

@@ -9,9 +9,9 @@ from typing import Any
 from fleetplan.cli.exits import CommandError
 from fleetplan.files.document import Document
 from fleetplan.files.reading import Place
+from fleetplan.schema.fields import is_within
+from fleetplan.schema.words import count
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
-from fleetplan.v1.schema import is_within
-from fleetplan.v1.words import count
 
 
 def refusal(lines: Sequence[str]) -> CommandError:

@@ -19,9 +19,9 @@ from fleetplan.cli.live import interruptible, progress_line
 from fleetplan.cli.planners import check_place, planner_at
 from fleetplan.cli.sources import Sources, refusal
 from fleetplan.cli.terminal import own_output
+from fleetplan.schema.fields import fields_of, is_within
+from fleetplan.schema.studies import name_of, plan_in
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.schema import fields_of, is_within
-from fleetplan.v1.studies import name_of, plan_in
 
 # How a response is shown, if not as a plain plan: `module:function`, loaded when it is needed.
 # The function takes the response and the keywords of `present_study`.

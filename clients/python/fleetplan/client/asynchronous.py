@@ -20,9 +20,9 @@ from fleetplan.client.connection import (
 )
 from fleetplan.client.errors import ServiceError, Vigil, translated
 from fleetplan.client.studies import StudyMethods
+from fleetplan.schema.studies import wrapped
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
-from fleetplan.v1.studies import wrapped
 from fleetplan.v1.study_service_pb2_grpc import StudyServiceStub
 
 T = TypeVar("T")

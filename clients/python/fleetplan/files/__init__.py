@@ -10,12 +10,12 @@ from fleetplan.files.actuals import read_deliveries, read_history
 from fleetplan.files.decisions import read_decisions
 from fleetplan.files.document import Document
 from fleetplan.files.model_config import read_model
-from fleetplan.files.outputs.saved import read_plan, to_json
-from fleetplan.files.outputs.tables import table_csv, table_dataframe, table_names, table_rows
-from fleetplan.files.outputs.writing import write_plan
 from fleetplan.files.overlay import OverlayFile
+from fleetplan.files.plan_writing import write_plan
+from fleetplan.files.saved_plans import read_plan, to_json
 from fleetplan.files.saving import AnyPath, Replace, SaveError
 from fleetplan.files.writing import write_message
+from fleetplan.report.tables import table_csv, table_dataframe, table_names, table_rows
 from fleetplan.v1 import Catalog, Measurement, Overlay, Problem
 
 __all__ = [

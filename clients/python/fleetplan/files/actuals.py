@@ -14,8 +14,8 @@ from fleetplan.files.sheets.layout import folded
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.values import Context, text_of
 from fleetplan.files.sheets.workbook import workbook_sheets
+from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Delivery, DemandRecord, Diagnostic, InvalidInputError, Problem
-from fleetplan.v1.words import listing, quoted
 
 Record = TypeVar("Record")
 

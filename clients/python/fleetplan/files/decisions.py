@@ -14,8 +14,8 @@ from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.decisions import DecisionSheets
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS
+from fleetplan.schema.decisions import DECISION_TABLES, has_decisions
 from fleetplan.v1 import Plan, Problem
-from fleetplan.v1.decisions import DECISION_TABLES, has_decisions
 
 
 class DecisionsFile(Document[Plan]):

@@ -15,9 +15,9 @@ from fleetplan.files.reading import GivenUpError, Place, Reading, RefusedError
 from fleetplan.files.sheets.book import Book
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS, Opener
+from fleetplan.schema.fields import is_within
+from fleetplan.schema.words import quoted, suggest
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.schema import is_within
-from fleetplan.v1.words import quoted, suggest
 
 Root = TypeVar("Root", bound=Message)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.files.model_families import FAMILIES, beyond_a_model, family_of, unfamiliar
+from fleetplan.schema.words import quoted
 from fleetplan.v1 import Diagnostic, InvalidInputError, Model, Precision
-from fleetplan.v1.words import quoted
 
 _MAX_BYTES = 2**24
 _MOST_LAYERS = 10_000

@@ -12,10 +12,10 @@ from google.protobuf.message import Message
 from fleetplan.files.reading import CONFIG_FILE, Place, Reading, RefusedError, stand_in, unreadable
 from fleetplan.files.sheets.opening import is_pointer
 from fleetplan.files.tree import MAX_BYTES, Node, UnreadableError, parse
+from fleetplan.schema.fields import entry_path, is_map, rule_of
+from fleetplan.schema.scalars import read_scalar
+from fleetplan.schema.words import nearest, quoted, suggest
 from fleetplan.v1 import Model
-from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import entry_path, is_map, rule_of
-from fleetplan.v1.words import nearest, quoted, suggest
 
 _NO_SEPARATORS = "A comma here splits a number in two. Write numbers without thousands separators."
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from fleetplan.files.document import Document
 from fleetplan.files.saving import AnyPath
+from fleetplan.schema.fields import is_set, locate, rule_of
+from fleetplan.schema.identity import identity_of
+from fleetplan.schema.paths import by_id
 from fleetplan.v1 import Overlay, Problem
-from fleetplan.v1.identity import identity_of
-from fleetplan.v1.paths import by_id
-from fleetplan.v1.schema import is_set, locate, rule_of
 
 
 class OverlayFile(Document[Problem]):

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32

@@ -10,7 +10,7 @@ import yaml
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetplan.files.outputs.saved import to_json
+from fleetplan.files.saved_plans import to_json
 from fleetplan.files.saving import (
     AnyPath,
     Replace,
@@ -25,8 +25,8 @@ from fleetplan.files.sheets.opening import csv_files
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.to_csv import csv_files_of
 from fleetplan.files.stamps import Kind
+from fleetplan.schema.fields import is_map, rule_of, short_name
 from fleetplan.v1 import Problem
-from fleetplan.v1.schema import is_map, rule_of, short_name
 
 YAML_ENDINGS = (".yaml", ".yml")
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from google.protobuf.message import DecodeError, Message
 
 from fleetplan import v1
+from fleetplan.schema.words import listing
 from fleetplan.server.calls import CallError, Code
 from fleetplan.server.jobs.database import checksum
-from fleetplan.v1.words import listing
 
 _STORED_AS: dict[str, type[Message]] = {
     "job": v1.Job,

@@ -11,13 +11,13 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol
 
 from fleetplan import v1
+from fleetplan.schema.outcomes import outcome_of
+from fleetplan.schema.studies import STUDIES, name_of, unwrapped
 from fleetplan.server.calls import Call
 from fleetplan.server.engine import Engine
+from fleetplan.server.services.studies import asked_in
 from fleetplan.server.status import invalid
-from fleetplan.server.studies import asked_in
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.v1.outcomes import outcome_of
-from fleetplan.v1.studies import STUDIES, name_of, unwrapped
 
 _SOLVER_PACKAGES = {"highs": "highspy", "scip": "ortools", "gurobi": "gurobipy"}
 

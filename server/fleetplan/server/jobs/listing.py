@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+from fleetplan.schema.fields import short_names
+from fleetplan.schema.words import quoted, suggest
 from fleetplan.server.jobs.store import COLUMNS
 from fleetplan.server.status import invalid
 from fleetplan.v1 import InvalidInputError, Job, JobState
-from fleetplan.v1.schema import short_names
-from fleetplan.v1.words import quoted, suggest
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[!<>]=|[^\s"'()=!<>]+|\S""")
 _MOST_DEPTH = 8

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from fleetplan.schema.words import number
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, Violation, at, compare
 from fleetplan.solver.audit.power import Supplies, mean_draw, ready_options, sites_on
 from fleetplan.v1 import Campus, Plan
-from fleetplan.v1.words import number
 
 
 def site_tonnes(facts: Facts, estate: Estate, supplies: Supplies) -> dict[str, list[float]]:

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from fleetplan.schema.blocks import blocks_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import count, money, number
 from fleetplan.v1 import (
     Allocation,
     ExistingUnits,
@@ -17,9 +20,6 @@ from fleetplan.v1 import (
     TerminalValue,
     Workload,
 )
-from fleetplan.v1.blocks import blocks_of
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import count, money, number
 
 Units: TypeAlias = dict[str, list[float]]  # By system, then by period.
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
+from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.words import quoted
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare, compare_table
 from fleetplan.solver.audit.news import alike_futures
 from fleetplan.v1 import Plan, Problem, ScenarioPlan
-from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
-from fleetplan.v1.words import quoted
 
 _MEANS = (
     *("npv_cost", "capex", "opex", "penalty", "contingency_reserve", "terminal_value", "opening_value"),

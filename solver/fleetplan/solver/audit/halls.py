@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fleetplan.schema.words import listing
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at
 from fleetplan.v1 import Plan, PowerOption, Site, SiteBuild
-from fleetplan.v1.words import listing
 
 
 @dataclass(slots=True)

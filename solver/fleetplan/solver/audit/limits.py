@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fleetplan.schema.words import count, number, percent
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, Violation, exceeds
-from fleetplan.v1.words import count, number, percent
 
 
 def check_deals(facts: Facts, estate: Estate) -> Iterator[Violation]:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.audit.facts import Facts, NotOffered, Violation
 from fleetplan.v1 import Plan
-from fleetplan.v1.words import quoted, suggest
 
 _COUNTS = {
     "orders": "units",

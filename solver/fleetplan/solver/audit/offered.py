@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from fleetplan.schema.words import count
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, NotOffered, Violation
 from fleetplan.solver.audit.purchases import Purchase
 from fleetplan.solver.audit.sites import rack_faults
 from fleetplan.v1 import OrderChange, Plan, PowerOption, Rental, SiteBuild
-from fleetplan.v1.words import count
 
 
 def check_offered(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fleetplan.schema.words import count, listing
 from fleetplan.solver.audit.facts import Facts, Violation
 from fleetplan.v1 import DecisionKind as Kind
 from fleetplan.v1 import Pin, Plan
-from fleetplan.v1.words import count, listing
 
 _FILTERS = ("system", "site", "quote", "offer", "power_option")
 _NOUNS = {

@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation
 from fleetplan.solver.audit.halls import Hall
 from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
 from fleetplan.v1 import Equipment, Plan
-from fleetplan.v1.words import count, listing, number
 
 
 def check_room(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fleetplan.schema.words import number, percent
 from fleetplan.solver.audit.estate import Estate, usable_gpus
 from fleetplan.solver.audit.facts import GPU_TOLERANCE, Facts, Misstatement, NotOffered, Violation, compare
 from fleetplan.v1 import Plan, PlanStatus, RunStep, Workload
-from fleetplan.v1.words import number, percent
 
 
 def work_of(run: Workload) -> float:

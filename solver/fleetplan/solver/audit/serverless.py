@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fleetplan.schema.words import number
 from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, at, compare
 from fleetplan.v1 import DemandUnit, Plan, ServerlessUsage, Workload
-from fleetplan.v1.words import number
 
 _TOLERANCE = 1e-6  # Of a workload's traffic. Shares come from a linear program.
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from fleetplan.schema.words import number
 from fleetplan.solver.audit.demand import Days, Traffic, is_guarded, mean_excess
 from fleetplan.solver.audit.estate import Estate, usable_gpus
 from fleetplan.solver.audit.facts import (
@@ -16,7 +17,6 @@ from fleetplan.solver.audit.facts import (
     menus_of,
 )
 from fleetplan.v1 import Allocation, Outage, Plan, PlanStatus, Workload
-from fleetplan.v1.words import number
 
 
 def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:

@@ -6,18 +6,18 @@ import threading
 from importlib.metadata import version
 from itertools import product
 
+from fleetplan.schema.outcomes import is_unproven
+from fleetplan.schema.views import LARGE_TABLES, LARGE_TAIL_TABLES
 from fleetplan.solver.audit import RULES_EDITION
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.explain.plan_warnings import weak_proof
-from fleetplan.solver.explain.remarks import add_remarks
-from fleetplan.solver.formulate import Formulation, formulate
-from fleetplan.solver.pipeline.futures.evaluate import salvage_futures
+from fleetplan.solver.diagnostics.plan_warnings import weak_proof
+from fleetplan.solver.diagnostics.remarks import add_remarks
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.scenarios.evaluate import salvage_futures
 from fleetplan.solver.pipeline.timing import why_stopped
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import evaluate
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
-from fleetplan.v1.outcomes import is_unproven
-from fleetplan.v1.views import LARGE_TABLES, LARGE_TAIL_TABLES
 
 _VERSION = version("fleetplan")
 _DEMAND_UNITS = {

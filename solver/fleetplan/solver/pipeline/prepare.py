@@ -3,28 +3,28 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fleetplan.solver.explain.input_warnings import input_warnings
-from fleetplan.solver.formulate.tail.last_resort import last_resorts
-from fleetplan.solver.pipeline.futures.check import check_futures
+from fleetplan.solver.diagnostics.input_warnings import input_warnings
+from fleetplan.solver.inputs.resolve.catalog import get_catalog
+from fleetplan.solver.inputs.resolve.defaults import fill_defaults
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.rates import fill_rates
+from fleetplan.solver.inputs.sampling import draw_scenarios
+from fleetplan.solver.inputs.sizing import Sizing
+from fleetplan.solver.inputs.validate.fields import FieldChecker
+from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.inputs.validate.models import check_models, check_work
+from fleetplan.solver.inputs.validate.plans import check_saved
+from fleetplan.solver.inputs.validate.problem import check_problem
+from fleetplan.solver.inputs.validate.resolved import check_resolved
+from fleetplan.solver.inputs.validate.size import check_model_size, check_size
+from fleetplan.solver.model.tail.last_resort import last_resorts
+from fleetplan.solver.pipeline.scenarios.check import check_futures
 from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, MAX_SECONDS, seconds_of
-from fleetplan.solver.resolve.catalog import get_catalog
-from fleetplan.solver.resolve.defaults import fill_defaults
-from fleetplan.solver.resolve.filler import Filler
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.resolve.rates import fill_rates
-from fleetplan.solver.sampling import draw_scenarios
 from fleetplan.solver.search.backends import name_errors
 from fleetplan.solver.search.stopping import TimeCheck
 from fleetplan.solver.search.watch import OutOfTimeError
-from fleetplan.solver.sizing import Sizing
-from fleetplan.solver.validate.fields import FieldChecker
-from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.models import check_models, check_work
-from fleetplan.solver.validate.plans import check_saved
-from fleetplan.solver.validate.problem import check_problem
-from fleetplan.solver.validate.resolved import check_resolved
-from fleetplan.solver.validate.size import check_model_size, check_size
 from fleetplan.v1 import (
     Assumption,
     Catalog,

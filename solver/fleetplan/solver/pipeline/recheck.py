@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fleetplan.schema.decisions import has_decisions
+from fleetplan.schema.words import number, quoted
 from fleetplan.solver.audit import RULES_EDITION, audit
 from fleetplan.solver.audit.futures import audit_futures
-from fleetplan.solver.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
 from fleetplan.v1 import Plan, ScenarioPlan
-from fleetplan.v1.decisions import has_decisions
 from fleetplan.v1.futures import future_plan
-from fleetplan.v1.words import number, quoted
 
 
 class Rechecked(NamedTuple):

@@ -3,16 +3,16 @@
 import math
 from dataclasses import replace
 
-from fleetplan.solver.evaluate import evaluate, write_bound
-from fleetplan.solver.formulate import Formulation, Leeway, formulate
+from fleetplan.solver.inputs.resolve.futures import without_uncertainty
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import finish, finish_futures, is_made_here
-from fleetplan.solver.pipeline.futures.evaluate import evaluate_futures, formulations_for
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_futures, formulations_for
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to
 from fleetplan.solver.pipeline.status import bound_of, objective_of, problem_bound_of
 from fleetplan.solver.pipeline.tidy import tidied
-from fleetplan.solver.resolve.futures import without_uncertainty
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.stopping import TimeCheck, in_time
 from fleetplan.v1 import Plan, StopReason

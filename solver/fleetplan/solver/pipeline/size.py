@@ -1,13 +1,13 @@
 """Compares every system of a catalog on one workload."""
 
-from fleetplan.solver.resolve.filler import Filler
-from fleetplan.solver.resolve.models import fill_models, fill_work
-from fleetplan.solver.resolve.rates import report_no_system, unused_measurements
-from fleetplan.solver.sizing import WorkloadSizer, counts_tokens, is_derived, model_of
-from fleetplan.solver.validate.fields import FieldChecker
-from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.models import check_models, check_work
-from fleetplan.solver.validate.size import check_size
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
+from fleetplan.solver.inputs.resolve.rates import report_no_system, unused_measurements
+from fleetplan.solver.inputs.sizing import WorkloadSizer, counts_tokens, is_derived, model_of
+from fleetplan.solver.inputs.validate.fields import FieldChecker
+from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.inputs.validate.models import check_models, check_work
+from fleetplan.solver.inputs.validate.size import check_size
 from fleetplan.v1 import Catalog, Problem, SizeWorkloadRequest, SizeWorkloadResponse
 from fleetplan.v1.field_rule_pb2 import REFERENCE_MODEL, REFERENCE_SYSTEM
 

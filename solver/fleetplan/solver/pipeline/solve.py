@@ -6,29 +6,34 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
+from fleetplan.schema.words import count
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.diagnostics.closest import (
+    NO_SHORTFALL,
+    UNCONFIRMED,
+    closest_solution,
+    probably_infeasible,
+)
+from fleetplan.solver.diagnostics.conflicts import Shortfalls, standing_conflict
+from fleetplan.solver.diagnostics.strict import budgets_cut, strict_search
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.evaluate.trim import trimmed
 from fleetplan.solver.executor import Executor, Threads
-from fleetplan.solver.explain.closest import NO_SHORTFALL, UNCONFIRMED, closest_solution, probably_infeasible
-from fleetplan.solver.explain.conflicts import Shortfalls, standing_conflict
-from fleetplan.solver.explain.strict import budgets_cut, strict_search
-from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import ANY_SHORTFALL, Formulation
 from fleetplan.solver.pipeline.finish import finish, out_of_time, salvage
-from fleetplan.solver.pipeline.futures.solve import FuturesSolve
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.saved import Saved
+from fleetplan.solver.pipeline.scenarios.solve import FuturesSolve
 from fleetplan.solver.pipeline.start import Start, columns_near, formulated, lost_commitment, with_held
 from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.pipeline.timing import Timetable, reason_of
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import decisions_of, evaluate
+from fleetplan.solver.results.trim import trimmed
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
-from fleetplan.v1.words import count
 
 
 def solve(

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.audit import NotOffered, check_decisions
-from fleetplan.solver.evaluate.decisions import columns_of, replicas_of
-from fleetplan.solver.formulate import Formulation, Leeway, formulate
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.results.decisions import columns_of, replicas_of
 from fleetplan.v1 import Conflict, Plan
 
 _ALLOCATIONS = {"allocations", "sized_allocations"}

@@ -11,11 +11,11 @@ from itertools import islice
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.evaluate.trim import trimmed
-from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.results import decisions_of, evaluate
+from fleetplan.solver.results.trim import trimmed
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.nearby import Nearby
 from fleetplan.v1 import Plan

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.search.fast.lp import LostError, WarmLp, fractional
+from fleetplan.solver.search.heuristic.lp import LostError, WarmLp, fractional
 from fleetplan.solver.search.watch import Clock
 
 _TOLERANCE = 1e-7

@@ -12,12 +12,12 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.fast.counts import Counts
-from fleetplan.solver.search.fast.dive import STYLES, Dive
-from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import LostError, WarmLp
-from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.fast.room import Room
+from fleetplan.solver.search.heuristic.binaries import Gates
+from fleetplan.solver.search.heuristic.counts import Counts
+from fleetplan.solver.search.heuristic.dive import STYLES, Dive
+from fleetplan.solver.search.heuristic.lp import LostError, WarmLp
+from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.heuristic.room import Room
 from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError
 
 _RELUCTANCE = 0.1  # The share of a column's cost that it must save, for a repair to move it.

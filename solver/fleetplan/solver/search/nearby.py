@@ -6,11 +6,11 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.matrix import Hints, Matrix, Role
-from fleetplan.solver.search.fast.dive import Dive, Style
-from fleetplan.solver.search.fast.gates import Gates
-from fleetplan.solver.search.fast.lp import LostError, WarmLp
-from fleetplan.solver.search.fast.reduce import Reduction
-from fleetplan.solver.search.fast.room import Room
+from fleetplan.solver.search.heuristic.binaries import Gates
+from fleetplan.solver.search.heuristic.dive import Dive, Style
+from fleetplan.solver.search.heuristic.lp import LostError, WarmLp
+from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.heuristic.room import Room
 from fleetplan.solver.search.watch import Clock, OutOfTimeError
 
 _STYLE = Style(weighed=3, spread=1.5, chase=1)

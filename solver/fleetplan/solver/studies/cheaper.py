@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from fleetplan.schema.words import money
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.status import has_plan, objective_of, problem_bound_of
 from fleetplan.solver.studies.notes import drop_warnings, warn
 from fleetplan.v1 import Plan, StopReason
-from fleetplan.v1.words import money
 
 _NOISE = 1e-6  # Of an objective: what solvers' tolerances can move it by.
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from fleetplan.solver.executor import Executor, Threads
-from fleetplan.solver.resolve.catalog import get_catalog
+from fleetplan.solver.inputs.resolve.catalog import get_catalog
 from fleetplan.v1 import Catalog, Progress
 
 

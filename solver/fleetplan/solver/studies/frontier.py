@@ -7,19 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from fleetplan.schema.outcomes import was_interrupted
+from fleetplan.schema.words import listing, number
 from fleetplan.solver.executor import Threads
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import clear_section, note_cut_short, note_remade
 from fleetplan.solver.studies.plans import planned
 from fleetplan.solver.studies.stress.subject import is_made_for
-from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     FrontierPoint,
     Plan,
@@ -27,8 +29,6 @@ from fleetplan.v1 import (
     TraceFrontierRequest,
     TraceFrontierResponse,
 )
-from fleetplan.v1.outcomes import was_interrupted
-from fleetplan.v1.words import listing, number
 
 _WEIGHTS = (0, 0.25, 0.5, 0.75, 0.95)
 _A_CENT = 0.01

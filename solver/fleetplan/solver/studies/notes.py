@@ -1,8 +1,8 @@
 """What studies note on a plan about how far it, and their findings, can be relied on."""
 
+from fleetplan.schema.outcomes import DO_NOT_ACT, FAILS_AUDIT, SECTION_WARNINGS, is_unproven, was_interrupted
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.v1 import Plan, PlanStatus
-from fleetplan.v1.outcomes import DO_NOT_ACT, FAILS_AUDIT, SECTION_WARNINGS, is_unproven, was_interrupted
 
 # Why a plan's search was cut off. They stay true of its decisions in any problem.
 _ABOUT_THE_SEARCH = (DO_NOT_ACT, "SERVER_STOPPED", "OVER_CAP", "TIME_LIMIT_CAPPED")

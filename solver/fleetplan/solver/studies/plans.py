@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.inputs.resolve.futures import without_uncertainty
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.futures import without_uncertainty
-from fleetplan.solver.search.fast import EXACT_UP_TO
+from fleetplan.solver.search.heuristic import EXACT_UP_TO
 from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Plan
 

@@ -7,20 +7,20 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from fleetplan.schema.fields import fields_of, is_map, rule_of
+from fleetplan.schema.outcomes import says_cut_short, study_status
+from fleetplan.schema.studies import name_of, plan_in
 from fleetplan.solver import studies
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.validate.fields import FieldChecker
+from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.inputs.validate.plans import check_cheaper, check_status
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.timing import DEFAULT_STUDY_SECONDS, limit_of
-from fleetplan.solver.resolve.catalog import laid_over
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.stopping import stop_event
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.validate.fields import FieldChecker
-from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.plans import check_cheaper, check_status
 from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions, StopReason
-from fleetplan.v1.outcomes import says_cut_short, study_status
-from fleetplan.v1.schema import fields_of, is_map, rule_of
-from fleetplan.v1.studies import name_of, plan_in
 
 _CHECKED_ELSEWHERE = {kind.DESCRIPTOR for kind in (Catalog, Plan, Problem, SolveOptions)}
 

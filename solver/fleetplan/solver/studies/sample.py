@@ -1,13 +1,13 @@
 """SampleFutures: the scenarios that a problem's spreads give."""
 
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.sampling import has_spreads
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.resolve.catalog import laid_over
-from fleetplan.solver.resolve.futures import future_of
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.sampling import has_spreads
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.stress.outcome import demand_in_gpus
-from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import SampleFuturesRequest, SampleFuturesResponse, Scenario
 
 

@@ -15,8 +15,8 @@ from fleetplan.files.sheets.layout import CURRENCY, Table, Topic, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
 from fleetplan.files.sheets.values import Entry, is_numeric, items_of, text_of
-from fleetplan.v1.schema import rule_of
-from fleetplan.v1.words import quoted, suggest
+from fleetplan.schema.fields import rule_of
+from fleetplan.schema.words import quoted, suggest
 
 _SUGGESTED_ERRORS = 20  # Looking for a near miss among thousands of ids is slow.
 

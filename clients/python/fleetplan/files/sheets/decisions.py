@@ -10,11 +10,11 @@ from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.opening import Opener
 from fleetplan.files.sheets.units import scale_of
 from fleetplan.files.sheets.values import FLAGS, Context, text_of
+from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.fields import fields_of, rule_of
+from fleetplan.schema.scalars import read_scalar
+from fleetplan.schema.words import listing, nearest, quoted, suggest
 from fleetplan.v1 import Plan, Problem
-from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
-from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import fields_of, rule_of
-from fleetplan.v1.words import listing, nearest, quoted, suggest
 
 _TABLES = {folded(table.name): table for table in DECISION_TABLES}
 _ORDER_BOOK = "orderbook"

@@ -13,8 +13,8 @@ from fleetplan.files.sheets.layout import Layout, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.units import is_unit, scales_in
 from fleetplan.files.sheets.values import FLAGS, is_numeric
-from fleetplan.v1.schema import short_names
-from fleetplan.v1.words import nearest, quoted
+from fleetplan.schema.fields import short_names
+from fleetplan.schema.words import nearest, quoted
 
 _TYPO = 0.8  # The likeness from which two names are taken for one.
 _MEASURES = ("unit", "currency", "scale")  # Such a column says what the numbers beside it mean.

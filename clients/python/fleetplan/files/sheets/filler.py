@@ -12,8 +12,8 @@ from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.layout import CURRENCY, Column
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.values import START, Context, Entry, items_of
-from fleetplan.v1.schema import entry_path
-from fleetplan.v1.words import quoted
+from fleetplan.schema.fields import entry_path
+from fleetplan.schema.words import quoted
 
 Given = tuple[Entry, Notation]
 

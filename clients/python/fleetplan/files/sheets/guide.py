@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.files.sheets.layout import Layout, Topic
-from fleetplan.v1.schema import short_name
+from fleetplan.schema.fields import short_name
 
 HELP = "help"
 INTRODUCTION = (

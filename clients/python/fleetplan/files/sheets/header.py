@@ -19,7 +19,7 @@ from fleetplan.files.sheets.headings import (
 from fleetplan.files.sheets.layout import Column, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.units import scales_in
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 _FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")

@@ -8,8 +8,8 @@ from fleetplan.files.reading import RefusedError
 from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Column, Table, folded
-from fleetplan.v1.schema import rule_of
-from fleetplan.v1.words import quoted, suggest
+from fleetplan.schema.fields import rule_of
+from fleetplan.schema.words import quoted, suggest
 
 DEEPEST_HEADER = 30
 UNIT = ("unit", "units")

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from fleetplan.v1.periods import Calendar
+from fleetplan.schema.periods import Calendar
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _GAP = r"[-\s/.,'\u2019_]*"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from fleetplan.schema.fields import is_map, key_of, rule_of
 from fleetplan.v1.field_rule_pb2 import Reference
-from fleetplan.v1.schema import is_map, key_of, rule_of
 
 SETTINGS = "settings"
 CURRENCY = "currency_code"

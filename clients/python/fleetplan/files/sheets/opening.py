@@ -7,7 +7,7 @@ from fleetplan.files.reading import Place, Reading, RefusedError, unreadable
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, Allowance, Sheet, csv_sheet
 from fleetplan.files.sheets.layout import SETTINGS, Layout, Topic, folded
 from fleetplan.files.sheets.workbook import workbook_sheets
-from fleetplan.v1.words import listing, quoted
+from fleetplan.schema.words import listing, quoted
 
 OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
 _PROBLEM_SHEETS = (SETTINGS, "sites", "workloads", "demand", "forecast")

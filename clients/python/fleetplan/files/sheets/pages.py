@@ -11,7 +11,7 @@ from fleetplan.files.sheets.headings import UNIT, axis_words, is_note, owner_nam
 from fleetplan.files.sheets.layout import CURRENCY, ROW, Column, Table, Topic, folded, layout_of, rows_of
 from fleetplan.files.sheets.spelling import Content, as_cell, in_quotes, spell, spell_list, spell_text
 from fleetplan.files.sheets.values import Context, is_numeric
-from fleetplan.v1.schema import is_set, rule_of
+from fleetplan.schema.fields import is_set, rule_of
 
 
 class Slot(NamedTuple):

@@ -24,9 +24,9 @@ from fleetplan.files.sheets.layout import ROW, Layout, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.settings import read_settings
 from fleetplan.files.sheets.values import Entry, is_quoted
+from fleetplan.schema.fields import rule_of
+from fleetplan.schema.words import quoted
 from fleetplan.v1 import Model
-from fleetplan.v1.schema import rule_of
-from fleetplan.v1.words import quoted
 
 _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
 _AXIS, _UNIT, _NOTE = "axis", "unit", "note"

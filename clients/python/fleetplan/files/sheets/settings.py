@@ -9,7 +9,7 @@ from fleetplan.files.sheets.header import check_frame, first, is_remark
 from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, unknown_heading
 from fleetplan.files.sheets.layout import Table, folded
 from fleetplan.files.sheets.values import Entry
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 _NAME = ("setting", "name", "field", "key", "parameter")
 

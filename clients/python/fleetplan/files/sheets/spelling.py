@@ -12,7 +12,7 @@ from fleetplan.files.sheets.headings import is_total
 from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.numbers import is_ambiguous
 from fleetplan.files.sheets.values import Context, is_numeric
-from fleetplan.v1.schema import short_name
+from fleetplan.schema.fields import short_name
 
 Content = str | float
 

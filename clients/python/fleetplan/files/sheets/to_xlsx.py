@@ -14,7 +14,7 @@ from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.pages import Page, Pages
 from fleetplan.files.sheets.spelling import Content
 from fleetplan.files.sheets.values import is_numeric
-from fleetplan.v1.schema import rule_of, short_names
+from fleetplan.schema.fields import rule_of, short_names
 
 _HEADER = 3  # The index of the header's row. A title, a line about it and each column's help are above.
 _SPARE_ROWS = 200  # Drop-downs reach this far below a table.

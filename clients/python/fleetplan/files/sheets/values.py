@@ -17,11 +17,11 @@ from fleetplan.files.sheets.labels import period_label, start_label
 from fleetplan.files.sheets.layout import NOUNS, Column, layout_of, rows_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.units import scale_of
+from fleetplan.schema.fields import rule_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.scalars import read_scalar
+from fleetplan.schema.words import quoted
 from fleetplan.v1 import Catalog, Horizon
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.scalars import read_scalar
-from fleetplan.v1.schema import rule_of
-from fleetplan.v1.words import quoted
 
 START = Horizon.DESCRIPTOR.fields_by_name["start"]
 FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)

@@ -16,7 +16,7 @@ from fleetplan.files.reading import Place, RefusedError, unreadable
 from fleetplan.files.sheets.archive import MAX_UNPACKED_BYTES, Archive, undamaged
 from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, Sheet, Value
 from fleetplan.files.sheets.styles import Style, read_styles
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 _LAST_COLUMN = 16_384
 _YES = ("1", "true")

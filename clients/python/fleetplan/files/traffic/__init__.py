@@ -11,8 +11,8 @@ from fleetplan.files.traffic.prometheus import is_json, read_prometheus
 from fleetplan.files.traffic.spreadsheet import read_spreadsheet
 from fleetplan.files.traffic.summary import Profile, Trend, summarize
 from fleetplan.files.tree import UnreadableError
+from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.words import listing, quoted
 
 __all__ = ["Profile", "ProfileOptions", "Trend", "profile_traffic"]
 

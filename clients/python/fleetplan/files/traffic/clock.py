@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fleetplan.files.traffic.options import DAY, HOUR, ProfileOptions, TrafficError
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 Floats = NDArray[np.floating[Any]]
 

@@ -8,7 +8,7 @@ from fleetplan.files.traffic import names
 from fleetplan.files.traffic.numbers import is_blank, is_number
 from fleetplan.files.traffic.options import ProfileOptions, TrafficError
 from fleetplan.files.traffic.times import CLOCK, is_date
-from fleetplan.v1.words import listing, quoted, suggest
+from fleetplan.schema.words import listing, quoted, suggest
 
 _MOST_TITLE_ROWS = 50
 _ROWS_TO_JUDGE_BY = 200

@@ -8,7 +8,7 @@ from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Clock, Floats
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions, TrafficError
 from fleetplan.files.traffic.series import Length, Series, checked_windows, even_step
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 KINDS = "--kind count, counter, per-second, per-minute or per-hour"
 _SECONDS_PER = {"per-second": 1, "per-minute": MINUTE, "per-hour": HOUR}

@@ -9,7 +9,7 @@ import numpy as np
 from fleetplan.files.sheets.numbers import Notation, is_ambiguous
 from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.options import ProfileOptions, TrafficError
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 _NO_VALUE = {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "\\n"}
 _DIVIDED_BY_ZERO = {"inf", "+inf", "#div/0!"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
-from fleetplan.v1.words import listing, quoted
+from fleetplan.schema.words import listing, quoted
 
 Kind = Literal["log", "count", "counter", "per-second", "per-minute", "per-hour"]
 Unit = Literal["requests", "output-tokens"]

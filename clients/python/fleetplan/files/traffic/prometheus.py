@@ -11,7 +11,7 @@ from fleetplan.files.traffic.clock import Clock, Floats, zones_of
 from fleetplan.files.traffic.history import Grid, history_of
 from fleetplan.files.traffic.options import Kind, ProfileOptions, TrafficError
 from fleetplan.files.traffic.series import Series
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 _REMEDY = "Save the answer of /api/v1/query_range, or give a CSV file."
 _LATEST = 2**32

@@ -6,7 +6,7 @@ import numpy as np
 
 from fleetplan.files.traffic.clock import Clock, Floats
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, TrafficError, Unit
-from fleetplan.v1.words import count
+from fleetplan.schema.words import count
 
 _MOST_WINDOWS = 20_000_000
 _JITTER = 0.15  # As a share of the step. It lets months, and days on which clocks change, be even.

@@ -13,7 +13,7 @@ from fleetplan.files.traffic.log import from_log
 from fleetplan.files.traffic.options import ProfileOptions, TrafficError
 from fleetplan.files.traffic.series import Length, Series, even_step
 from fleetplan.files.traffic.table import MOST_SERIES, Table, read_table
-from fleetplan.v1.words import count, number, quoted
+from fleetplan.schema.words import count, number, quoted
 
 _LEAST_HISTORY_STEP = 10  # Seconds. Rows with lengths that come faster than this are requests.
 

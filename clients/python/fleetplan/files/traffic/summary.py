@@ -8,9 +8,9 @@ from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.options import DAY, HOUR, WEEK, ProfileOptions, TrafficError
 from fleetplan.files.traffic.series import Series, duration
 from fleetplan.files.traffic.trend import YEAR, Slope, fit_slope
+from fleetplan.schema.fields import fields_of, rule_of
+from fleetplan.schema.words import count, listing, number, percent
 from fleetplan.v1 import DemandUnit, Workload
-from fleetplan.v1.schema import fields_of, rule_of
-from fleetplan.v1.words import count, listing, number, percent
 
 _GROWTH_NEEDS = 12 * WEEK
 _YEARLY_FROM = 4 * WEEK

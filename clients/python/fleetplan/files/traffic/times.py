@@ -13,7 +13,7 @@ from fleetplan.files.traffic.clock import EPOCH, Clock, Floats, offset_of, offse
 from fleetplan.files.traffic.names import time_unit_in
 from fleetplan.files.traffic.numbers import is_number, read_numbers
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions, TrafficError
-from fleetplan.v1.words import quoted
+from fleetplan.schema.words import quoted
 
 CLOCK = re.compile(
     r"(?<![\d+])([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"

@@ -4,11 +4,11 @@ import math
 
 from google.protobuf.message import Message
 
+from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.solver.audit.tail.halls import TailHalls
 from fleetplan.solver.audit.tail.steps import Steps
 from fleetplan.v1 import Problem, Site, Workload
-from fleetplan.v1.schema import is_map, rule_of
 
 _KW_LIMITS = ("it_power_kw", "facility_power_kw", "air_cooling_kw", "liquid_cooling_kw")
 _TOKEN_PRICES = tuple(f"price_per_million_{kind}_tokens" for kind in ("input", "cached", "output"))

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 from fleetplan.v1 import Diagnostic, InvalidInputError
-from fleetplan.v1.words import quoted, suggest
 
 Backend: TypeAlias = Callable[[Matrix, Goal, Clock, Best], Verdict]
 
@@ -28,9 +28,9 @@ def load_backend(name: str) -> Backend:
     if errors := name_errors(name):
         raise InvalidInputError(errors)
     if name == "highs":
-        from fleetplan.solver.search import fast
+        from fleetplan.solver.search import heuristic
 
-        return fast.solve
+        return heuristic.solve
     if name == "scip":
         from fleetplan.solver.search.backends import scip
 

@@ -1,11 +1,11 @@
 """What a plan does to the books, what its capacity costs by the unit, and what it returns."""
 
-from fleetplan.solver.evaluate.decisions import columns_of
-from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
-from fleetplan.solver.resolve.catalog import laid_over
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
 from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
 from fleetplan.solver.studies.accounts.statements import write_statements

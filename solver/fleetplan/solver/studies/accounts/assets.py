@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.v1 import BreakEven
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
 
 

@@ -7,9 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, cents
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.model import NOT_SPENT
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.builder import NOT_SPENT
 from fleetplan.solver.studies.accounts.assets import register
 from fleetplan.solver.studies.accounts.prepayments import prepaid_changes
 from fleetplan.v1 import LedgerCategory, Plan, Statement

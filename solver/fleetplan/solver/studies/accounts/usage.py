@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleetplan.schema.fields import rows_with
 from fleetplan.solver.arrays import Floats, ratio
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.validate.findings import Findings
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import DemandUnit, Plan, Problem, Tail, TailSource, Workload
-from fleetplan.v1.schema import rows_with
 
 
 class Supply(NamedTuple):

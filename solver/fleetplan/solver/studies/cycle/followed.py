@@ -5,16 +5,16 @@ from typing import NamedTuple, TypeVar
 
 from google.protobuf.message import Message
 
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.inputs.validate.plans import check_found
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.resolve.filler import Filler
-from fleetplan.solver.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.cycle.series import value_in
 from fleetplan.solver.studies.pricing.price import price
-from fleetplan.solver.validate.findings import refusal
-from fleetplan.solver.validate.plans import check_found
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
-from fleetplan.v1.decisions import DECISION_TABLES
 
 Request = TypeVar("Request", bound=Message)
 

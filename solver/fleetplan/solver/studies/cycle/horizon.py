@@ -1,8 +1,8 @@
 """Ends a problem sooner or later than it does."""
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.studies.cycle.series import copy_of, drop_rows, shift_series
 from fleetplan.v1 import Problem, Trend
-from fleetplan.v1.periods import Calendar
 
 
 def resized(problem: Problem, periods: int) -> Problem:

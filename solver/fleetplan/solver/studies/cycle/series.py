@@ -5,10 +5,10 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from fleetplan.schema.fields import is_map, key_of, rule_of
+from fleetplan.schema.paths import pick_of
+from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem, Trend
-from fleetplan.v1.paths import pick_of
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import is_map, key_of, rule_of
 
 _STEEPEST = 21  # A year's compound growth is held to the most that a workload may state.
 

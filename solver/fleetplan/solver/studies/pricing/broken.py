@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from fleetplan.schema.words import count, money, number, percent
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.audit import Violation
-from fleetplan.solver.explain.closest import NO_SHORTFALL
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.parts import Limit
+from fleetplan.solver.diagnostics.closest import NO_SHORTFALL
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.parts import Limit
 from fleetplan.solver.studies.pricing.held import Searcher, broken_rows, fixed, unserved
 from fleetplan.v1 import Conflict
-from fleetplan.v1.words import count, money, number, percent
 
 _HALF_A_CENT = 0.005
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.explain.bottlenecks import bottlenecks
-from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.diagnostics.bottlenecks import bottlenecks
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import has_plan, objective_of
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.studies.plans import is_small
-from fleetplan.solver.studies.pricing import thumb
+from fleetplan.solver.studies.pricing import baselines
 from fleetplan.solver.studies.pricing.broken import shortfalls
 from fleetplan.solver.studies.pricing.held import Searcher
 from fleetplan.v1 import Plan, Problem
@@ -52,20 +52,22 @@ class Buyer:
     def rent_everything(self) -> Result:
         """The best plan that orders and builds nothing: the baseline of the comparison and of the returns."""
         goal = replace(self._searcher.goal, gap=min(self._searcher.goal.gap, _RENTING_GAP))
-        return self._explained(self._follow(thumb.renting, goal), thumb.renting)
+        return self._explained(self._follow(baselines.renting, goal), baselines.renting)
 
     def one_system(self, system: str) -> Result:
-        rule = partial(thumb.one_system, system=system)
+        rule = partial(baselines.one_system, system=system)
         return self._explained(self._follow(rule), rule)
 
     def just_in_time(self) -> Result:
         """The better of a careful and an eager buyer. If both fall short, the optimizer tops them up."""
         lenient = self._lenient()
-        orders = [thumb.just_in_time(lenient, eagerness, self._searcher) for eagerness in thumb.EAGERNESS]
+        orders = [
+            baselines.just_in_time(lenient, eagerness, self._searcher) for eagerness in baselines.EAGERNESS
+        ]
         orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
         goal = replace(self._searcher.goal, quick=not is_small(self._strict))
         for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
-            rules = [partial(thumb.ordering, lots=lots, or_more=bool(note)) for lots in orders]
+            rules = [partial(baselines.ordering, lots=lots, or_more=bool(note)) for lots in orders]
             results = [self._follow(rule, goal) for rule in rules]
             if sound := [result for result in results if result.is_sound]:
                 bound = min(result.bound for result in results if not result.infeasible)

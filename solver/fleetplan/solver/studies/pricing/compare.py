@@ -6,19 +6,19 @@ import time
 from collections import Counter
 from functools import partial
 
+from fleetplan.schema.outcomes import was_interrupted
+from fleetplan.schema.words import count, listing, money
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import bound_of, has_plan
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.pricing.buyer import MOST_REASONS, OUT_OF_TIME, Buyer, Result
 from fleetplan.solver.studies.pricing.held import Searcher
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
-from fleetplan.v1.outcomes import was_interrupted
-from fleetplan.v1.words import count, listing, money
 
 
 def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.words import number, quoted
 from fleetplan.solver.audit import figures_of
 from fleetplan.v1 import Diagnostic, Plan, Problem
-from fleetplan.v1.decisions import DECISION_TABLES
-from fleetplan.v1.words import number, quoted
 
 _ROUNDING = 1e-3  # Of a figure: what its writer may have rounded away.
 _DECIDING = {table.name: table.fields for table in DECISION_TABLES}

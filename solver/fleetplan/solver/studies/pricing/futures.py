@@ -1,17 +1,17 @@
 """Given decisions, for a problem with several futures."""
 
-from fleetplan.solver.formulate import formulate
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import keep_doubts, warn
 from fleetplan.solver.studies.plans import forecast_of, is_small, planned
 from fleetplan.solver.studies.pricing.price import completed
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Plan, PlanStatus
-from fleetplan.v1.decisions import DECISION_TABLES
-from fleetplan.v1.periods import Calendar
 
 
 def note_forecast(prepared: Prepared, plan: Plan) -> None:

@@ -9,15 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.diagnostics.closest import closest_solution
+from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.evaluate.trim import with_fewest_hourly_gpus
-from fleetplan.solver.explain.closest import closest_solution
-from fleetplan.solver.explain.strict import strict_search
-from fleetplan.solver.formulate import Formulation
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.timing import seconds_of, why_stopped
+from fleetplan.solver.results import decisions_of, evaluate
+from fleetplan.solver.results.trim import with_fewest_hourly_gpus
 from fleetplan.solver.search import Clock, Goal, Outcome
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.v1 import Plan, StopReason

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from fleetplan.schema.outcomes import is_unproven, was_interrupted
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.audit import Misstatement, NotOffered, check_decisions
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.evaluate.decisions import columns_of
-from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, Leeway, formulate
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import digest_of, finish
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import decisions_of, evaluate
+from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
@@ -24,7 +25,6 @@ from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, 
 from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
 from fleetplan.solver.studies.pricing.stated import outdated_figures, stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
-from fleetplan.v1.outcomes import is_unproven, was_interrupted
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import count, quoted, suggest
+from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.inputs.validate.plans import check_counts, check_found
 from fleetplan.solver.studies.pricing.figures import disagreements
-from fleetplan.solver.validate.findings import Findings
-from fleetplan.solver.validate.plans import check_counts, check_found
 from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
-from fleetplan.v1.decisions import DECISION_TABLES, DecisionTable
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.words import count, quoted, suggest
 
 _SITE_TERMS = {"builds": "build", "exits": "contract"}
 

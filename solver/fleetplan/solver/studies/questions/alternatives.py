@@ -10,17 +10,19 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.evaluate import decisions_of, evaluate
-from fleetplan.solver.explain.strict import strict_search
-from fleetplan.solver.formulate import formulate
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.finish import finish, in_view
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.cheaper import noise_in
@@ -31,7 +33,6 @@ from fleetplan.solver.studies.questions.base import Base, Question
 from fleetplan.solver.studies.questions.measures import measure_of
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Tried
-from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     AlternativeGoal,
     FindAlternativesRequest,
@@ -40,7 +41,6 @@ from fleetplan.v1 import (
     StopReason,
     Verdict,
 )
-from fleetplan.v1.words import count, percent
 
 _REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _MOST_TRIES = 3

@@ -4,23 +4,26 @@ import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from fleetplan.schema.fields import default_of, fields_of, is_set
+from fleetplan.schema.outcomes import DO_NOT_ACT
+from fleetplan.schema.overlays import blamed, overlaid
 from fleetplan.solver.audit import audit
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import digest_of, in_view
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, known_to, plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
-from fleetplan.solver.resolve.catalog import laid_over
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import evaluate
 from fleetplan.solver.studies.cheaper import hand_over, noise_in
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import clear_section, drop_warnings, note_remade
 from fleetplan.solver.studies.plans import is_small, planned
 from fleetplan.solver.studies.pricing.price import as_own, price
-from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import (
     Catalog,
     ExplainPlanRequest,
@@ -34,9 +37,6 @@ from fleetplan.v1 import (
     RunWhatIfsRequest,
     StopReason,
 )
-from fleetplan.v1.outcomes import DO_NOT_ACT
-from fleetplan.v1.overlays import blamed, overlaid
-from fleetplan.v1.schema import default_of, fields_of, is_set
 
 Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRequest
 

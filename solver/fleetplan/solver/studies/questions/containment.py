@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Ints
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.linear import ONE
-from fleetplan.solver.formulate.parts import Block
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.linear import ONE
+from fleetplan.solver.model.parts import Block
 
 _ROUNDING = 1e-12
 _NOISE = 1e-9

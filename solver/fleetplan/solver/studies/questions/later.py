@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import Message
 
-from fleetplan.solver.formulate import Leeway, formulate
+from fleetplan.schema.fields import fields_of, rule_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.steps import Steps, has_tail
+from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.start import plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
-from fleetplan.solver.resolve.futures import future_of
-from fleetplan.solver.resolve.inputs import Inputs
-from fleetplan.solver.resolve.steps import Steps, has_tail
 from fleetplan.v1 import Plan, Problem
-from fleetplan.v1.periods import Calendar
-from fleetplan.v1.schema import fields_of, rule_of
 
 _DEMAND = (
     *("id", "demand", "peak_demand", "daily_shape"),

@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.fields import locate, rule_of
+from fleetplan.schema.paths import by_id
+from fleetplan.schema.words import count, money, number
 from fleetplan.solver.arrays import Floats, Ints, ratio
-from fleetplan.solver.explain.levers import Lever, Levers, levers_by_subject
-from fleetplan.solver.formulate import Formulation, Leeway, formulate
-from fleetplan.solver.formulate.parts import Limit
-from fleetplan.solver.formulate.tail.value import cheapest_tail
+from fleetplan.solver.diagnostics.levers import Lever, Levers, levers_by_subject
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.model.parts import Limit
+from fleetplan.solver.model.tail.value import cheapest_tail
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.fast.lp import LostError, WarmLp
+from fleetplan.solver.search.heuristic.lp import LostError, WarmLp
 from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Plan, Problem, System
-from fleetplan.v1.paths import by_id
-from fleetplan.v1.schema import locate, rule_of
-from fleetplan.v1.words import count, money, number
 
 _MEGAWATT, _MILLION = 1000, 1e6
 _OTHER_STEP = 0.1  # Of the limit, where no step is the usual one.

@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.words import count, money, number
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.linear import Linear
-from fleetplan.solver.formulate.model import CAPEX
 from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.builder import CAPEX
+from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import AlternativeGoal
-from fleetplan.v1.words import count, money, number
 
 _TOLERANCE = 1e-6
 

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from fleetplan.solver.formulate import Formulation
+from fleetplan.schema.words import listing, money
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.start import signed_rows
 from fleetplan.solver.pipeline.status import bound_of, has_plan
 from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.questions.base import Base
 from fleetplan.solver.studies.questions.trials import Tried
 from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
-from fleetplan.v1.words import listing, money
 
 _TOLD = {"orders", "builds", "rentals", "runs"}
 _WORTH_TELLING = 0.05  # Of a bill.

@@ -6,19 +6,19 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from fleetplan.solver.formulate import Formulation, Leeway, formulate
-from fleetplan.solver.formulate.linear import ONE
+from fleetplan.schema.paths import pick_of
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.model.linear import ONE
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.questions.base import Base
 from fleetplan.solver.studies.questions.later import later_difference
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
-from fleetplan.v1.paths import pick_of
 
 _MOST_SOLVES = 3  # In search of one price.
 _CLOSE_ENOUGH = 0.005  # Of the price.

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from fleetplan.solver.evaluate import evaluate
-from fleetplan.solver.formulate import Formulation
+from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near, formulated, known_to
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results import evaluate
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.near import as_decided
 from fleetplan.solver.studies.cheaper import noise_in
@@ -27,7 +28,6 @@ from fleetplan.solver.studies.questions.later import (
     same_work_and_prices,
 )
 from fleetplan.v1 import Plan
-from fleetplan.v1.outcomes import was_interrupted
 
 
 @dataclass(frozen=True)

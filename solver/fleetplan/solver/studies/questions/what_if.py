@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from fleetplan.schema.words import listing, quoted
+from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.studies.context import Context
@@ -11,7 +13,6 @@ from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.questions.base import Question, changed
 from fleetplan.solver.studies.questions.outline import outline
 from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
-from fleetplan.solver.validate.findings import Findings
 from fleetplan.v1 import (
     InvalidInputError,
     Overlay,
@@ -23,7 +24,6 @@ from fleetplan.v1 import (
     StopReason,
     Sweep,
 )
-from fleetplan.v1.words import listing, quoted
 
 MOST_VARIANTS = 200
 _MOST_SETTINGS = 2000  # Each may need the problem filled in again.

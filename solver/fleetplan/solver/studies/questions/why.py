@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from fleetplan.schema.words import count, listing, quoted
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock
@@ -24,7 +25,6 @@ from fleetplan.v1 import (
     Reasons,
     Verdict,
 )
-from fleetplan.v1.words import count, listing, quoted
 
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
 _WORTH_CARE = (0.0025, 0.02)

@@ -7,14 +7,15 @@ from itertools import takewhile
 
 import numpy as np
 
-from fleetplan.solver.formulate import Formulation, formulate
+from fleetplan.schema.words import count
+from fleetplan.solver.inputs.resolve.futures import without_uncertainty
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.timing import seconds_of
-from fleetplan.solver.resolve.futures import without_uncertainty
-from fleetplan.solver.resolve.inputs import Inputs
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.futures.apart import side_by_side
+from fleetplan.solver.search.stochastic.apart import side_by_side
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import clear_section, note_cut_short
 from fleetplan.solver.studies.stress.buffer import Exposure
@@ -23,7 +24,6 @@ from fleetplan.solver.studies.stress.request import Asked
 from fleetplan.solver.studies.stress.subject import commitments_of, plan_to_test
 from fleetplan.solver.studies.stress.summary import sum_up
 from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
-from fleetplan.v1.words import count
 
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5

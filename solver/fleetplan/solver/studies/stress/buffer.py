@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
 
 

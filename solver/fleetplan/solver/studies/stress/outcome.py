@@ -8,24 +8,24 @@ from functools import partial
 
 import numpy as np
 
+from fleetplan.schema.words import quoted
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.audit import check_decisions
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.evaluate.allocate import Allocation
-from fleetplan.solver.evaluate.decisions import columns_of, decisions_of
-from fleetplan.solver.evaluate.ledger import write_ledger
-from fleetplan.solver.evaluate.tables import write_tables
-from fleetplan.solver.formulate import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.start import Start, with_held
-from fleetplan.solver.resolve.futures import future_of
-from fleetplan.solver.resolve.inputs import Inputs
+from fleetplan.solver.results.allocate import Allocation
+from fleetplan.solver.results.decisions import columns_of, decisions_of
+from fleetplan.solver.results.ledger import write_ledger
+from fleetplan.solver.results.tables import write_tables
 from fleetplan.solver.search import Clock, Goal, Outcome, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.recourse import Recourse, recourse
 from fleetplan.v1 import FanMeasure, FutureOutcome, PeriodSummary, Plan, Problem, Scenario
-from fleetplan.v1.words import quoted
 
 Paths = dict[FanMeasure.ValueType, Floats]  # By period
 _NOISE = 1e-6  # A share of demand, or of a budget.

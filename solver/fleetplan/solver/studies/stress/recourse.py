@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.formulate import Formulation
-from fleetplan.solver.formulate.linear import ONE
 from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.linear import ONE
 from fleetplan.solver.search import Outcome
 
 Search = Callable[[Matrix, Floats | None], Outcome]  # From a start, if there is one.

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.sampling import fresh_futures, has_spreads
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.resolve.catalog import laid_over
-from fleetplan.solver.resolve.filler import Filler
-from fleetplan.solver.sampling import fresh_futures, has_spreads
-from fleetplan.solver.validate.findings import refusal
 from fleetplan.v1 import Catalog, InvalidInputError, Problem, Scenario, StressTestPlanRequest
 
 _OWN_SPREADS = "problem.uncertainty.demand_spreads"

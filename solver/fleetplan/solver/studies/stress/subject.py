@@ -2,8 +2,9 @@
 
 from functools import cache
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.audit.futures import audit_futures
-from fleetplan.solver.formulate import Formulation
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.start import Start, signed_rows
@@ -13,7 +14,6 @@ from fleetplan.solver.studies.plans import forecast_of, planned
 from fleetplan.solver.studies.pricing.price import price
 from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Plan
-from fleetplan.v1.periods import Calendar
 
 
 def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, context: Context) -> Plan:

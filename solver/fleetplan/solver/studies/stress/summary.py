@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.studies.stress.outcome import Fate, Paths
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.v1 import FanMeasure, Margin, Plan, StressTest
-from fleetplan.v1.periods import Calendar
 
 _FAN = {"p1": 0.01, "p10": 0.1, "p50": 0.5, "p90": 0.9, "p99": 0.99}
 _NOISE = 1e-9  # Of an amount of money.

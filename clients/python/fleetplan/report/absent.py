@@ -1,0 +1,51 @@
+"""Which tables a plan of each kind does not have, and where to look instead.
+
+An empty ledger would read as no spending. So a table may be empty only where that is the answer, as
+`rentals` is for a plan that rents nothing.
+"""
+
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.views import LARGE_TABLES, LARGE_TAIL_TABLES, is_basic
+from fleetplan.v1 import Plan
+from fleetplan.v1.futures import FUTURE_TABLES
+
+# The command and the RPC that add each section.
+_STUDIES = {
+    "accounts": ("accounts", "ReportAccounts"),
+    "evaluation": ("evaluate", "EvaluatePlan"),
+    "reasons": ("why", "ExplainPlan"),
+    "alternatives": ("alternatives", "FindAlternatives"),
+    "what_ifs": ("what-if", "RunWhatIfs"),
+    "diff": ("diff", "DiffPlans"),
+    "stress_test": ("stress", "StressTestPlan"),
+    "frontier": ("frontier", "TraceFrontier"),
+}
+_OF_EVERY_ANSWER = ("summary", "warnings", "conflicts")
+_COMMITMENTS = [table.name for table in DECISION_TABLES if table.name != "runs"]
+_LARGE = (*LARGE_TABLES, *(f"tail.{name}" for name in LARGE_TAIL_TABLES))
+
+
+def why_absent(plan: Plan, name: str) -> str:
+    """For a table in which the plan has no rows: why, and the remedy. Empty if it has that table."""
+    given = {field.name for field, _ in plan.ListFields()}
+    section, inner = name.partition(".")[0], name.removeprefix("scenarios.")
+    if section in _STUDIES and section in given:
+        return ""
+    if "summary" not in given:
+        if section in _OF_EVERY_ANSWER and name != "summary.categories":
+            return ""
+        return "It has no decisions. Read summary and conflicts."
+    if section in _STUDIES:
+        command, rpc = _STUDIES[section]
+        cash = "scenarios.ledger" if plan.scenarios else "ledger"
+        nearest = f" This plan's payments are in {cash}." if section == "accounts" else ""
+        return f"`fleetplan {command}`, or {rpc}, adds it.{nearest}"
+    if section in ("scenarios", "outlook") and not plan.scenarios:
+        return f"It is not over scenarios. Read {inner if name.startswith('scenarios.') else 'summary'}."
+    if inner.partition(".")[0] == "tail" and "tail" not in given:
+        return "It plans nothing after the horizon. Read summary."
+    if is_basic(plan) and inner in _LARGE:
+        return "It is in the basic view, which leaves that table out. Ask for the full view."
+    if plan.scenarios and section in (*FUTURE_TABLES, "tail") and section not in _COMMITMENTS:
+        return f"It is over scenarios, and each has its own. Read scenarios.{name}."
+    return ""

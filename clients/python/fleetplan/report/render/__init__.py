@@ -1,0 +1,1 @@
+"""The renderers: text for a terminal, an HTML page, and a workbook."""

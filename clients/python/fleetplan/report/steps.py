@@ -1,0 +1,77 @@
+"""What to do now, as a clause for each step."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from fleetplan.report.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus
+from fleetplan.report.figures import grouped
+from fleetplan.schema.words import count, listing, money
+from fleetplan.v1 import Order, Plan
+
+
+def units_of(rows: Iterable[Order | Commitment], times: str = " x ", *, sellers: bool = False) -> list[str]:
+    units: Counter[str] = Counter()
+    for row in rows:
+        units[f"{row.system} from {row.vendor}" if sellers and row.vendor else row.system] += row.units or 0
+    return [f"{total:,}{times}{system}" for system, total in units.items()]
+
+
+def steps(plan: Plan, *, priced: bool = False) -> list[str]:
+    """Orders and works on halls always have their price."""
+    now, signed = plan.horizon.start, commitments(plan)
+    clauses = list(_first_orders(plan, [row for row in signed if row.action in ORDERS]))
+    for rows, clause in _other_steps(plan, [row for row in signed if row.start == now]):
+        value, link = sum(row.value for row in rows), "at a cost of" if rows[0].action in CHANGES else "for"
+        has_price = value and (priced or rows[0].action == "Build")
+        clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
+    if bill := sum(row.cost for row in plan.serverless if row.period == now):
+        clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
+    if signed and signed[0].start != now and not any(row.action in ORDERS for row in signed):
+        later = _other_steps(plan, [row for row in signed if row.start == signed[0].start])
+        clauses += [f"in {signed[0].start}, {clause}" for _, clause in later]
+    return clauses
+
+
+def _first_orders(plan: Plan, orders: Sequence[Commitment]) -> Iterator[str]:
+    if not orders:
+        yield "order nothing now" if plan.scenarios else "order nothing"
+        return
+    first = orders[0].start
+    by_action = grouped((row for row in orders if row.start == first), lambda row: row.action.lower())
+    for index, (verb, rows) in enumerate(by_action.items()):
+        what = listing(units_of(rows, sellers=True))
+        if first == plan.horizon.start or index:
+            clause = f"{verb} {what} {'now' if first == plan.horizon.start else 'then too'}"
+        else:
+            clause = f"order nothing until {first}, and then {'lease ' * (verb == 'lease')}{what}"
+        yield f"{clause}, for {money(sum(row.value for row in rows), plan.currency_code)}"
+
+
+def _other_steps(plan: Plan, now: Sequence[Commitment]) -> Iterator[tuple[list[Commitment], str]]:
+    replaced = {build.site: build.replaces for build in plan.builds}
+
+    def kind(row: Commitment) -> str:
+        if row.action == "Build" and replaced[row.place]:
+            return "Retrofit"
+        return "Hours" if row.block else row.action
+
+    for action, rows in grouped(now, kind).items():
+        places, details = (
+            listing([getattr(row, name) for row in rows], most=3) for name in ("place", "details")
+        )
+        old_halls = listing([replaced.get(row.place, "") for row in rows], most=3)
+        clauses = {
+            "Build": f"start building {places}",
+            "Retrofit": f"start retrofitting {old_halls}",
+            "Contract": f"commit to the least rent of {places}",
+            "Add power": f"add {details}",
+            "Install": f"install {details}",
+            "Rent": f"rent {count(most_gpus(rows), 'GPU')}",
+            "Hours": f"rent up to {count(most_gpus(rows), 'GPU')} by the hour",
+            "Defer": f"defer {details}",
+            "Cancel": f"cancel {details}",
+            "Retire": f"retire {listing(units_of(rows), most=3)}",
+            "Leave": f"leave {places}",
+        }
+        if action in clauses:
+            yield rows, clauses[action]

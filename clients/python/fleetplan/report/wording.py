@@ -1,0 +1,266 @@
+"""A plan in the buyer's words: the sentences that the screen, the workbook and the report share."""
+
+from contextlib import suppress
+from decimal import ROUND_CEILING, Context
+from functools import partial
+
+from fleetplan.report import figures
+from fleetplan.report.names import about, capitalized, power
+from fleetplan.report.steps import steps
+from fleetplan.schema.outcomes import is_alert
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import count, listing, money, percent
+from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
+
+_MATERIAL_ROUNDING = 0.005
+_SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
+_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
+_UNPROVEN = {
+    Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
+    Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
+}
+_WHY_STOPPED = {
+    StopReason.STOP_REASON_TIME_LIMIT: "The time limit ended the search",
+    StopReason.STOP_REASON_STOPPED: "The search was stopped",
+    StopReason.STOP_REASON_WORKER_LOST: "The search broke off when its worker was lost",
+    StopReason.STOP_REASON_WORK_LIMIT: "The search was a quick one",
+}
+
+
+def span(plan: Plan) -> str:
+    return Calendar.of(plan.horizon).span(range(plan.horizon.periods))
+
+
+def fiscal_dates(plan: Plan) -> str:
+    """Whoever signs may never have seen the problem, and would take 2027-Q1 for January."""
+    calendar = Calendar.of(plan.horizon)
+    with suppress(ValueError):  # A year that no date can hold.
+        if calendar.months > 1 and calendar.year_start_month > 1:
+            return f"Periods are fiscal: {calendar.label(0)} starts on 1 {calendar.first_day(0):%B %Y}."
+    return ""
+
+
+def is_given(plan: Plan) -> bool:
+    """Whether a user brought its decisions, or some of them."""
+    return plan.evaluation.authorship in (Authorship.AUTHORSHIP_GIVEN, Authorship.AUTHORSHIP_COMPLETED)
+
+
+def decision(plan: Plan) -> str:
+    """What to do now, in a short sentence for each step."""
+    closest = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
+    opening = (
+        "Your plan falls short of demand. " if is_given(plan) else "No plan keeps every limit. The closest: "
+    )
+    return opening * closest + " ".join(f"{capitalized(step)}." for step in steps(plan))
+
+
+def three_sentences(plan: Plan) -> list[str]:
+    """What to do now, what fleet that leads to, and what it all costs."""
+    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
+    *earlier, final = steps(plan, priced=True)
+    now = f"{'; '.join(earlier)}; and {final}" if earlier else final
+    if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        opening = "no plan keeps every limit, and the closest is this"
+        now = f"{'your plan falls short of demand' if is_given(plan) else opening}: {now}"
+    reserve = (
+        f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
+    )
+    late = summary.commitments_past_horizon
+    bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
+    net = f"a net present cost of {cost(summary.npv_cost)}"
+    if values := _values_in_net_cost(plan):
+        paid = summary.npv_cost + figures.present_residual_value(plan) - summary.opening_value
+        net = f"{cost(paid)} in today's money, or {net} once it {values}"
+    return [
+        f"{capitalized(now)}.",
+        _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan),
+        f"{'On average the' if plan.scenarios else 'The whole'} plan takes {cost(summary.capex)} of "
+        f"capex{reserve} and {cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, "
+        f"which is {net}.",
+    ]
+
+
+def _values_in_net_cost(plan: Plan) -> str:
+    """What the net present cost holds that is not cash."""
+    opening, residual = plan.summary.opening_value, figures.present_residual_value(plan)
+    cost, clauses = partial(money, currency=plan.currency_code), []
+    if opening:
+        clauses.append(f"adds {cost(opening)} for what is owned at the start")
+    if residual > 0:
+        clauses.append(f"takes off {cost(residual)} of residual value")
+    elif residual:
+        clauses.append(f"adds {cost(-residual)} for a residual value that is negative")
+    return " and ".join(clauses)
+
+
+def _fleet_at_the_end(plan: Plan) -> str:
+    last = plan.periods[-1]
+    held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
+    owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
+    rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
+        last.hourly_gpus
+    )
+    parts = [owned] * bool(last.owned_gpus) + [rented] * bool(last.rented_gpus or last.hourly_gpus)
+    short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
+    unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
+    return f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}."
+
+
+def _fleets_at_the_end(plan: Plan) -> str:
+    lasts = [future.periods[-1] for future in plan.scenarios]
+    sizes = sorted(last.owned_gpus + last.rented_gpus + round(last.hourly_gpus) for last in lasts)
+    between = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + count(sizes[-1], "GPU")
+    return f"What follows depends on the future that comes, and by {lasts[0].period} the fleet has {between}."
+
+
+def _resale_and_tax(plan: Plan) -> str:
+    tax, cost = plan.summary.tax_saved, partial(money, currency=plan.currency_code)
+    amounts = {"from resale": plan.summary.resale_value, "of tax saved": tax}
+    less = listing([f"{cost(amount)} {words}" for words, amount in amounts.items() if amount > 0])
+    return f", plus {cost(-tax)} of tax" * (tax < 0) + f", less {less}" * bool(less)
+
+
+def penalized(plan: Plan) -> str:
+    """What the penalty is for. Each shortfall has a warning, and a change of intention has none."""
+    is_short = any(row.code in _SHORTFALLS for row in plan.warnings)
+    return "shortfalls" if is_short else "shortfalls and changes of plan"
+
+
+def emissions(plan: Plan) -> str:
+    tonnes = plan.summary.carbon_tonnes
+    return f"The plan emits {about(tonnes)} tonnes of CO2e." if tonnes else ""
+
+
+def proof(plan: Plan) -> str:
+    """How close to the best the plan is proven to be, and why the search ended if it did so early."""
+    summary, sentences = plan.summary, []
+    if summary.HasField("relative_gap"):
+        if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
+            opening, gap = (
+                f"With {penalized(plan)} priced in, proven",
+                money(summary.absolute_gap, plan.currency_code),
+            )
+        else:
+            # Rounded up, or it would claim more than is proven.
+            bound = Context(2, ROUND_CEILING).create_decimal(f"{max(summary.relative_gap, 1e-4):.9g}")
+            opening, gap = "Proven", percent(float(bound))
+        sentences.append(
+            f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
+        )
+        if summary.tidying_cost >= 1:
+            sentences.append(
+                f"Of that, {money(summary.tidying_cost, plan.currency_code)} buys simpler orders."
+            )
+    elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
+    if plan.stop_reason in _WHY_STOPPED:
+        sentences.append(f"{_WHY_STOPPED[plan.stop_reason]}.")
+    return " ".join(sentences)
+
+
+def no_plan(plan: Plan) -> str:
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE and is_given(plan):
+        text = f"Your plan breaks {count(len(plan.conflicts), 'limit')}."
+        if not all(row.workloads for row in plan.conflicts):
+            return text
+        adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
+        other_way = " `evaluate --complete` adds what it lacks." * adds
+        return f"{text} Pass --best-effort to price it all the same.{other_way}"
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        text = (
+            "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."
+        )
+        return text + (" The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else "")
+    why = _WHY_STOPPED.get(plan.stop_reason, "The search ended")
+    return f"{why} before any plan was found. There may still be one: raise --time-limit."
+
+
+def alerts(plan: Plan) -> str:
+    """The warnings that go before all else: that it is not to be acted on, or that a study was cut short."""
+    return " ".join(row.description for row in plan.warnings if is_alert(row))
+
+
+def cautions(plan: Plan) -> list[str]:
+    """The other warnings. As few may be shown, a cheaper plan and what signing binds one to come first."""
+    rows = sorted(plan.warnings, key=lambda row: (row.code != "CHEAPER_PLAN", row.code not in _OBLIGATIONS))
+    return [row.description for row in rows if not is_alert(row)]
+
+
+def beyond_capex_and_opex(plan: Plan) -> list[str]:
+    """What else the net present cost holds, or leaves out."""
+    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
+    sentences = []
+    if summary.commitments_past_horizon:
+        sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
+    if summary.resale_value:
+        sentences.append(f"Resale brings in {cost(summary.resale_value)}.")
+    if summary.tax_saved:
+        sentences.append(
+            f"Tax {'saved' if summary.tax_saved > 0 else 'paid'} {cost(abs(summary.tax_saved))}."
+        )
+    if values := _values_in_net_cost(plan):
+        sentences.append(f"The net cost {values}, in today's money and not in cash.")
+    if summary.penalty >= 0.005:
+        sentences.append(
+            f"{capitalized(penalized(plan))} are priced at {cost(summary.penalty)}, which is not spending."
+        )
+    return sentences
+
+
+def residual_assumption(plan: Plan) -> str:
+    """It is left unsaid where there is no residual value."""
+    return plan.tail.assumption if plan.summary.terminal_value else ""
+
+
+def uncovered_reserve(plan: Plan) -> str:
+    """Of the budget that falls shortest of a reserve which it was not asked to hold."""
+    calendar, cost = Calendar.of(plan.horizon), partial(money, currency=plan.currency_code)
+    short = []
+    for budget in plan.budgets:
+        window = calendar.window(budget.first_period, budget.last_period)
+        reserve = plan.policy.contingency * sum(figures.capex_held_against(plan, budget))
+        if not budget.reserve and reserve > max(budget.free, 0):
+            text = (
+                f"The {figures.budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
+                f"reserve of {cost(reserve)}: it has {cost(budget.free)} left."
+            )
+            short.append((reserve - budget.free, text))
+    return max(short)[1] if short else ""
+
+
+def reliance(plan: Plan) -> str:
+    """How much of the plan rests on rates that nobody measured. A basic view does not tell which it uses."""
+    used = figures.gpu_periods(plan)
+    guesses = [
+        row
+        for row in plan.estimates
+        if row.basis == Basis.BASIS_ESTIMATED and (not used or used[row.workload, row.system])
+    ]
+    if not guesses or not any(row.owned_gpus or row.rented_gpus or row.hourly_gpus for row in plan.periods):
+        return ""
+    band = percent(max(row.error_band for row in guesses))
+    if not used:
+        return f"Some rates are estimates, which may be off by up to {band}."
+    share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
+    return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
+
+
+def rounding(plan: Plan) -> str:
+    """The most that fitting whole replicas took from any workload, if that is enough to matter."""
+    worst = max(plan.coverage, key=figures.rounded_away, default=None)
+    if worst is None or (share := figures.rounded_away(worst)) < _MATERIAL_ROUNDING:
+        return ""
+    where = f"{worst.workload}, {worst.period}"
+    return f"Rounding to whole replicas takes up to {percent(share)} of capacity ({where})."
+
+
+def title(plan: Plan) -> str:
+    return f"GPU fleet plan, {span(plan)}"
+
+
+def made_by(plan: Plan) -> str:
+    made = plan.provenance
+    return (
+        f"Made by fleetplan {made.fleetplan_version} with catalog {made.catalog_version} and the back end "
+        f"{made.backend}. Money is in {plan.currency_code}."
+    )

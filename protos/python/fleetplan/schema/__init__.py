@@ -1,0 +1,1 @@
+"""What follows from the protos alone: field rules, periods, paths, overlays and a plan's tables."""

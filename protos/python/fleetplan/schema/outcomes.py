@@ -1,0 +1,72 @@
+"""How far an answer can be relied on: the warnings that say so, and its outcome in a word."""
+
+from google.protobuf.message import Message
+
+from fleetplan.schema.studies import plan_in
+from fleetplan.v1.cycle_requests_pb2 import RollProblemResponse, RunBacktestResponse
+from fleetplan.v1.explanation_pb2 import Diagnostic
+from fleetplan.v1.plan_pb2 import Plan, PlanStatus, StopReason
+from fleetplan.v1.study_status_pb2 import StudyStatus
+
+DO_NOT_ACT = "WIDE_GAP"
+FAILS_AUDIT = "FAILS_AUDIT"  # A saved plan that was changed. It is not to be acted on either.
+# Each section that a study adds to a plan, with the codes of the warnings that are about it.
+SECTION_WARNINGS = {
+    "accounts": ("ACCOUNTS_CUT_SHORT",),
+    "evaluation": ("COMPARISON_CUT_SHORT",),
+    "reasons": ("REASONS_CUT_SHORT", "NOT_ALL_TRIED"),
+    "alternatives": ("ALTERNATIVES_CUT_SHORT",),
+    "what_ifs": ("WHAT_IFS_CUT_SHORT",),
+    "diff": ("DIFF_CUT_SHORT", "EARLIER_PLAN_UNPROVEN"),
+    "stress_test": ("STRESS_TEST_CUT_SHORT", "NOT_TESTED"),
+    "frontier": ("FRONTIER_CUT_SHORT",),
+}
+_INTERRUPTIONS = (
+    StopReason.STOP_REASON_TIME_LIMIT,
+    StopReason.STOP_REASON_STOPPED,
+    StopReason.STOP_REASON_WORKER_LOST,
+)
+
+
+def was_interrupted(plan: Plan) -> bool:
+    """Whether its search ended before its work was done."""
+    return plan.stop_reason in _INTERRUPTIONS
+
+
+def is_unproven(plan: Plan) -> bool:
+    """Whether it is not to be acted on."""
+    return any(row.code == DO_NOT_ACT for row in plan.warnings)
+
+
+def says_cut_short(warning: Diagnostic) -> bool:
+    return warning.code.endswith("_CUT_SHORT") or warning.code == "NOT_TESTED"
+
+
+def study_status(*, is_cut_short: bool) -> StudyStatus.ValueType:
+    return StudyStatus.STUDY_STATUS_CUT_SHORT if is_cut_short else StudyStatus.STUDY_STATUS_COMPLETE
+
+
+def is_alert(warning: Diagnostic) -> bool:
+    """Whether it must be read before any figure is."""
+    return warning.code in (DO_NOT_ACT, FAILS_AUDIT, "EARLIER_PLAN_UNPROVEN") or says_cut_short(warning)
+
+
+def outcome_of(answer: Message) -> str:
+    """The word for a plan or a study's response, as in a job's `outcome`. Exit statuses follow from it."""
+    if isinstance(answer, RollProblemResponse) and answer.plan_status == PlanStatus.PLAN_STATUS_UNPROVEN:
+        return "unproven"
+    if isinstance(answer, RunBacktestResponse):
+        return _unless_cut_short("answered", answer.backtest.study_status)
+    plan = answer if isinstance(answer, Plan) else plan_in(answer)
+    if plan is None or not plan.status:
+        return "answered"
+    if is_unproven(plan):
+        return "unproven"
+    if plan.status not in PlanStatus.values():  # A later release made it.
+        return "unknown"
+    word = PlanStatus.Name(plan.status).removeprefix("PLAN_STATUS_").lower()
+    return _unless_cut_short(word, plan.study_status) if word in ("optimal", "feasible") else word
+
+
+def _unless_cut_short(word: str, status: StudyStatus.ValueType) -> str:
+    return "cut_short" if status == StudyStatus.STUDY_STATUS_CUT_SHORT else word

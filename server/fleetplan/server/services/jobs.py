@@ -1,0 +1,179 @@
+"""The RPCs of JobService."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from google.protobuf.message import Message
+
+from fleetplan import v1
+from fleetplan.schema.words import quoted
+from fleetplan.server import logs
+from fleetplan.server.calls import Call, CallError, Code
+from fleetplan.server.jobs.damage import DamagedError
+from fleetplan.server.jobs.kinds import kind_of
+from fleetplan.server.jobs.listing import condition_of, page_token_after
+from fleetplan.server.jobs.live import LiveJob
+from fleetplan.server.jobs.runner import Runner
+from fleetplan.server.jobs.store import StorageError, maker_of
+from fleetplan.server.status import invalid
+from fleetplan.solver.inputs.validate.fields import FieldChecker
+from fleetplan.solver.inputs.validate.findings import Findings
+
+_USUAL_PAGE, _LARGEST_PAGE = 50, 1000
+
+
+class Jobs:
+    def __init__(self, runner: Runner | None) -> None:
+        self._runner_if_any = runner
+        self._adding = asyncio.Lock()
+
+    @property
+    def _runner(self) -> Runner:
+        if self._runner_if_any is None:
+            raise CallError(
+                Code.FAILED_PRECONDITION,
+                "This server keeps no jobs. Start it with `fleetplan serve --data-dir DIR`, "
+                "or use `fleetplan plan` (PlanFleet), which waits for its plan.",
+            )
+        return self._runner_if_any
+
+    async def submit_job(self, request: v1.SubmitJobRequest, call: Call) -> v1.SubmitJobResponse:
+        kinds = self._runner.kinds
+        _check(
+            v1.SubmitJobRequest(
+                request=v1.JobRequest(), request_id=request.request_id, display_name=request.display_name
+            )
+        )
+        kind = kinds[name := kind_of(request.request)]
+        # A repeat is answered even if the queue is now full, or the catalog has lost one of its systems.
+        if (job := await self._repeated(request, call)) is None:
+            self._runner.queue.admit(call.caller)
+            inputs = await kind.resolve(getattr(request.request, kind.field), call)
+            # A caller who leaves must not leave a job that is stored but not queued.
+            job = await asyncio.shield(self._add(request, name, inputs, call))
+        logs.note(job_id=job.id)
+        return v1.SubmitJobResponse(job=job)
+
+    async def get_job(self, request: v1.GetJobRequest, call: Call) -> v1.GetJobResponse:
+        job, _ = await self._find(request, call)
+        return v1.GetJobResponse(job=await self._viewed(job, request.view))
+
+    async def list_jobs(self, request: v1.ListJobsRequest, call: Call) -> v1.ListJobsResponse:
+        runner = self._runner
+        _check(request)
+        if request.page_size < 0:
+            raise invalid("OUT_OF_RANGE", "page_size", f"{request.page_size} is negative. Give 0 or more.")
+        size = min(request.page_size or _USUAL_PAGE, _LARGEST_PAGE)
+        found = await runner.store.find(
+            call.caller, *condition_of(request.filter, request.page_token), size + 1
+        )
+        for job in found:
+            if (live := runner.live.get(job.id)) and live.job.HasField("progress"):
+                job.progress.CopyFrom(live.job.progress)
+        token = page_token_after(found[size - 1], request.filter) if len(found) > size else ""
+        return v1.ListJobsResponse(jobs=found[:size], next_page_token=token)
+
+    async def watch_job(
+        self, request: v1.WatchJobRequest, call: Call
+    ) -> AsyncGenerator[v1.WatchJobResponse, None]:
+        job, live = await self._find(request, call)
+        while not job.done:
+            yield v1.WatchJobResponse(job=job)
+            job = await _running(live).changed_from(job)
+        yield v1.WatchJobResponse(job=await self._viewed(job, request.view))
+
+    async def cancel_job(self, request: v1.CancelJobRequest, call: Call) -> v1.CancelJobResponse:
+        job, live = await self._find(request, call)
+        if not job.done:
+            await _running(live).cancel()
+        return v1.CancelJobResponse(job=live.job if live else job)
+
+    async def delete_job(self, request: v1.DeleteJobRequest, call: Call) -> v1.DeleteJobResponse:
+        job, live = await self._find(request, call)
+        if live and not job.done:
+            raise CallError(Code.FAILED_PRECONDITION, f"Job {job.id} is not done. Cancel it first.")
+        await self._runner.store.delete(job.id)
+        return v1.DeleteJobResponse()
+
+    async def _add(self, request: v1.SubmitJobRequest, kind: str, inputs: Any, call: Call) -> v1.Job:
+        async with self._adding:
+            if repeated := await self._repeated(request, call):
+                return repeated
+            job = v1.Job(
+                id=uuid.uuid4().hex,
+                state=v1.JobState.JOB_STATE_QUEUED,
+                kind=kind,
+                display_name=request.display_name,
+                request_id=request.request_id,
+                caller=call.caller.name,
+                team=call.caller.team,
+                versions=self._runner.kinds[kind].versions(inputs),
+            )
+            job.create_time.FromDatetime(datetime.now(UTC))
+            parts = {
+                "request": request.request,
+                "inputs": v1.JobInputs(**{self._runner.kinds[kind].field: inputs}),
+            }
+            await self._runner.add(job, {name: part.SerializeToString() for name, part in parts.items()})
+            return job
+
+    async def _repeated(self, request: v1.SubmitJobRequest, call: Call) -> v1.Job | None:
+        store = self._runner.store
+        for job in await store.requested(call.caller, request.request_id) if request.request_id else ():
+            if stored := await store.parts(job.id, "request"):  # Or else it has just been deleted.
+                if v1.JobRequest.FromString(stored["request"]) == request.request:
+                    return job
+                message = f"Job {job.id} has this request id, and another problem or options. Use a new id."
+                raise CallError(Code.ALREADY_EXISTS, message)
+        return None
+
+    async def _find(self, request: Any, call: Call) -> tuple[v1.Job, LiveJob | None]:
+        """Another caller's job fails just as one that does not exist."""
+        runner = self._runner
+        _check(request)
+        live = runner.live.get(request.job_id)
+        found = [live.job] if live else await runner.store.find(call.caller, "id = ?", [request.job_id])
+        if not (found and call.caller.owns(maker_of(found[0]))):
+            raise _not_found(request.job_id)
+        logs.note(job_id=found[0].id)
+        return found[0], live
+
+    async def _viewed(self, basic: v1.Job, view: v1.JobView.ValueType) -> v1.Job:
+        if view == v1.JobView.JOB_VIEW_BASIC:
+            return basic
+        job, store = v1.Job(), self._runner.store
+        job.CopyFrom(basic)
+        try:
+            if not (parts := await store.parts(job.id, "request", "inputs", *["result"] * job.done)):
+                raise _not_found(job.id)
+        except DamagedError as damage:
+            if not job.done:
+                raise
+            job, parts = damage.marking(basic), damage.intact
+            with suppress(StorageError):
+                await store.put(job, {})
+        for name, body in parts.items():
+            getattr(job, name).MergeFromString(body)
+        return job
+
+
+def _running(live: LiveJob | None) -> LiveJob:
+    if live is None:
+        raise CallError(Code.FAILED_PRECONDITION, "This job is of a kind that needs a newer server.")
+    return live
+
+
+def _not_found(job_id: str) -> CallError:
+    return CallError(Code.NOT_FOUND, f"You have no job {quoted(job_id)}. `fleetplan list` shows yours.")
+
+
+def _check(request: Message) -> None:
+    findings = Findings()
+    FieldChecker(findings).check(request, "")
+    for error in findings.errors:
+        error.field = error.field.removeprefix(".")
+    findings.raise_if_any()

@@ -1,0 +1,1 @@
+"""The transports that carry the services: gRPC, and JSON over HTTP."""

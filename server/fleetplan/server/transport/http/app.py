@@ -1,0 +1,134 @@
+"""Decides who may ask, and what each path serves."""
+
+import logging
+import re
+from functools import partial
+from http import HTTPStatus
+from importlib import resources
+from typing import Any
+from urllib.parse import parse_qs
+
+import prometheus_client
+
+from fleetplan import v1
+from fleetplan.report.tables import check_table, table_csv, table_names
+from fleetplan.schema.studies import plan_of, unwrapped
+from fleetplan.schema.words import quoted, suggest
+from fleetplan.server.api import Api, Method
+from fleetplan.server.calls import CallError, Code, stopping
+from fleetplan.server.checks import Checks
+from fleetplan.server.settings import Settings, host_and_port
+from fleetplan.server.transport.http.browsers import is_from_a_page, is_known_host
+from fleetplan.server.transport.http.connect import Rpcs, allows_get, path_of
+from fleetplan.server.transport.http.exchange import Event, Exchange
+
+_TABLE = re.compile(r"/v1/jobs/([^/]+)/tables/([^/]+)\.csv")
+_log = logging.getLogger(__name__)
+
+
+class App:
+    def __init__(self, api: Api, checks: Checks, settings: Settings) -> None:
+        self._api, self._checks, self._rpcs = api, checks, Rpcs(api, checks)
+        self._methods = {path_of(rpc): rpc for rpc in api.methods.values()}
+        self._pages = {"/healthz": self._health, "/metrics": self._metrics, "/openapi.json": self._openapi}
+        # A page that borrows this server's address has neither its certificate nor a token.
+        self._checks_host = not (settings.tls_cert or settings.tokens)
+        self._hosts = (host_and_port(settings.http_listen or "")[0], *settings.http_hosts)
+
+    async def __call__(self, scope: Event, receive: Any, send: Any) -> None:
+        exchange = Exchange(scope, receive, send)
+        try:
+            self._keep_pages_out(exchange)
+            if rpc := self._methods.get(exchange.path):
+                await self._rpc(exchange, rpc)
+            elif exchange.path not in self._pages and not _TABLE.fullmatch(exchange.path):
+                remedy = suggest(exchange.path, [*self._pages, *self._methods])
+                raise CallError(Code.UNIMPLEMENTED, f"Nothing is at {quoted(exchange.path)}. {remedy}")
+            elif exchange.method not in ("GET", "HEAD"):
+                await _refuse_method(exchange, "GET, HEAD")
+            else:
+                await self._pages.get(exchange.path, self._table)(exchange)
+        except CallError as error:
+            await exchange.fail(error)
+
+    def _keep_pages_out(self, exchange: Exchange) -> None:
+        host = exchange.headers.get("host", "localhost")
+        if is_from_a_page(exchange.headers):
+            message = "Web pages may not call this server. Call it from a program, or type the address."
+        elif self._checks_host and not is_known_host(host, self._hosts):
+            message = f"This server is not known as {quoted(host)}. Use its IP address, or see --http-hosts."
+        else:
+            return
+        _log.info("possible web page refused")
+        raise CallError(Code.PERMISSION_DENIED, message)
+
+    async def _rpc(self, exchange: Exchange, rpc: Method) -> None:
+        """connectrpc would refuse these too, but with no word of why."""
+        if exchange.method == "POST":
+            prefix = "application/connect+" if rpc.descriptor.server_streaming else "application/"
+            content_type = exchange.headers.get("content-type", "").partition(";")[0].strip().lower()
+            understood = content_type in (f"{prefix}json", f"{prefix}proto")
+            remedy = f"Send the header `Content-Type: {prefix}json`, or {prefix}proto."
+        elif exchange.method == "GET" and allows_get(rpc):
+            exchange.scope["headers"] = [
+                row for row in exchange.scope["headers"] if row[0] != b"content-type"
+            ]
+            query = parse_qs(exchange.scope["query_string"].decode(), keep_blank_values=True)
+            understood = query.get("encoding") in (["json"], ["proto"])
+            remedy = "Give the request in the address, as in ?encoding=json&message={}"
+        else:
+            return await _refuse_method(exchange, "GET, POST" if allows_get(rpc) else "POST")
+        if not understood:
+            error = CallError(Code.INVALID_ARGUMENT, remedy)
+            return await exchange.fail(error, HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
+        return await self._rpcs.answer(exchange)
+
+    async def _health(self, exchange: Exchange) -> None:
+        if self._api.draining:
+            raise stopping()
+        await exchange.answer("text/plain", b"serving\n")
+
+    async def _metrics(self, exchange: Exchange) -> None:
+        with self._api.calling("GetMetrics", exchange.arrival()):
+            text = prometheus_client.generate_latest(self._api.metrics.registry)
+        await exchange.answer("text/plain; version=0.0.4; charset=utf-8", text)
+
+    async def _openapi(self, exchange: Exchange) -> None:
+        with self._api.calling("GetOpenApi", exchange.arrival()):
+            description = resources.files(__package__).joinpath("openapi.json").read_bytes()
+        await exchange.answer("application/json", description)
+
+    async def _table(self, exchange: Exchange) -> None:
+        ((job_id, name),) = _TABLE.findall(exchange.path)
+        with self._api.calling("GetTable", exchange.arrival()) as call:
+            if name not in table_names():
+                remedy = suggest(name, table_names())
+                raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
+            job = (await self._api.methods["GetJob"].handler(v1.GetJobRequest(job_id=job_id), call)).job
+            plan = _plan_with(job, name)
+            text = await self._checks.convert(call, partial(table_csv, plan, name), plan.ByteSize())
+        exchange.answer_headers["fleetplan-outcome"] = job.outcome  # A table alone cannot say "Do not act".
+        # Without the byte order mark, Excel takes a saved file to be in the local code page.
+        await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
+
+
+def _plan_with(job: v1.Job, table: str) -> v1.Plan:
+    """It refuses a table that is missing, since an empty ledger would read as no spending."""
+    if (plan := plan_of(job)) is None:
+        reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
+        raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
+    asked = unwrapped(job.request.study) or job.request.plan
+    if getattr(asked, "options", v1.SolveOptions()).view == v1.PlanView.PLAN_VIEW_BASIC:
+        message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
+        raise CallError(Code.FAILED_PRECONDITION, message)
+    try:
+        check_table(plan, table)
+    except ValueError as error:
+        raise CallError(Code.FAILED_PRECONDITION, f"The job's outcome is {job.outcome}. {error}") from None
+    return plan
+
+
+async def _refuse_method(exchange: Exchange, allowed: str) -> None:
+    exchange.answer_headers["allow"] = allowed
+    error = CallError(Code.UNIMPLEMENTED, f"This path takes only {allowed}.")
+    await exchange.fail(error, HTTPStatus.METHOD_NOT_ALLOWED)

@@ -1,0 +1,127 @@
+"""Runs uvicorn on the server's own event loop, on connections that are accepted here."""
+
+import asyncio
+import itertools
+import socket
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from functools import partial
+from typing import Any
+
+import h11
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from fleetplan.server.metrics import Metrics
+from fleetplan.server.settings import Settings, SetupError, host_and_port
+from fleetplan.server.transport.connections import Connections, Peer, most_connections, peer_at
+
+_SECONDS_TO_FINISH = 2  # Solves have drained by then, so this is for answers still on their way.
+_SECONDS_AFTER_A_FAILED_ACCEPT = 0.1
+_ACCEPTS_BETWEEN_LOOKS = 16
+_BACKLOG = 2048
+
+
+class _Protocol(H11Protocol):
+    """uvicorn's, which passes on no client certificate and waits for ever for a slow peer."""
+
+    def __init__(self, server: uvicorn.Server, patience: float, connections: Connections, peer: Peer) -> None:
+        super().__init__(server.config, server.server_state, {})
+        self._patience, self._connections, self._peer = patience, connections, peer
+        self._progress: object = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state = {
+            "certificate": transport.get_extra_info("peercert"),
+            "connection": partial(self._connections.of, self._peer),
+        }
+        self._look_for_progress()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def _look_for_progress(self) -> None:
+        """Cut off a peer that has neither finished a request nor read any answer since the last look."""
+        unsent, state = self.transport.get_write_buffer_size(), self.conn.their_state
+        is_peers_turn = unsent > 0 or state in (h11.IDLE, h11.SEND_BODY)
+        progress = (self.cycle, state, unsent)
+        if is_peers_turn and progress == self._progress:
+            self._connections.close_stalled(self._peer)
+            self.transport.abort()
+        self._progress = progress
+        self._next_look = self.loop.call_later(self._patience, self._look_for_progress)
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()  # The whole server's shutdown is ordered in one place.
+
+
+@asynccontextmanager
+async def listening(app: Any, address: str, settings: Settings, metrics: Metrics) -> AsyncIterator[str]:
+    host, port = host_and_port(address)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        bound = socket.create_server((host.strip("[]"), port), family=family, backlog=_BACKLOG)
+    except OSError:
+        raise SetupError(f"Cannot listen on {address}. Is another server using it?") from None
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer's body waits 40 ms.
+    bound.setblocking(False)
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    config.load()
+    server, port, patience = _Server(config), bound.getsockname()[1], settings.peer_timeout_seconds
+    connections = Connections("http", port, most_connections(settings.workers), metrics)
+    protocol = partial(_Protocol, server, patience, connections)
+    serving = asyncio.create_task(server.serve(sockets=[]))
+    accepting = asyncio.create_task(_accept(bound, protocol, connections, settings.tls_context(), patience))
+    try:
+        yield f"{host}:{port}"
+    finally:
+        accepting.cancel()
+        await asyncio.wait([accepting])
+        bound.close()
+        server.should_exit = True
+        await serving
+
+
+async def _accept(
+    bound: socket.socket,
+    protocol: Callable[[Peer], _Protocol],
+    connections: Connections,
+    tls: ssl.SSLContext | None,
+    patience: float,
+) -> None:
+    """asyncio's own loop would take a whole backlog at once, and log a traceback for each file it lacks."""
+    loop = asyncio.get_running_loop()
+
+    async def greet(end: socket.socket, peer: Peer) -> None:
+        with suppress(OSError):  # The peer left, or failed the handshake.
+            await loop.connect_accepted_socket(
+                partial(protocol, peer), end, ssl=tls, ssl_handshake_timeout=patience if tls else None
+            )
+
+    async with asyncio.TaskGroup() as greetings:
+        for accepted in itertools.count():
+            try:
+                end, address = await loop.sock_accept(bound)
+            except OSError:
+                connections.make_room()
+                await asyncio.sleep(_SECONDS_AFTER_A_FAILED_ACCEPT)
+                continue
+            greetings.create_task(greet(end, peer_at(*address[:2])))
+            if accepted % _ACCEPTS_BETWEEN_LOOKS == 0:
+                connections.make_room()
+            await asyncio.sleep(0)  # While others are waiting, accepting does not give way.

@@ -1,0 +1,134 @@
+"""Warns where an error in a rate, within its band, would make other hardware the cheaper choice."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fleetplan.schema.words import listing, percent
+from fleetplan.solver.inputs.resolve.deals import at_best_price
+from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
+from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour
+from fleetplan.solver.model import Formulation
+from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System
+
+_OWNED, _RENTED, _TOKENS = range(3)
+
+
+class _Option(NamedTuple):
+    name: str  # A system, or a serverless offer.
+    way: int
+
+
+def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[Diagnostic]:
+    """A workload's choice is what is bought, rented or billed by the token to do most of its work.
+
+    A system's rivals are those that could be had in the same way, and tokens compete with every way.
+    """
+    rates: defaultdict[str, dict[str, Estimate]] = defaultdict(dict)
+    for estimate in estimates:
+        rates[estimate.workload][estimate.system] = estimate
+    for workload, chosen in _choices(formulation, plan).items() if estimates else ():
+        w = formulation.inputs.workloads.index[workload]
+        cost = _costs(formulation, w, rates[workload])
+        if not cost.get(chosen):
+            continue
+        band = {
+            option: 0 if option.way == _TOKENS else rates[workload][option.name].error_band for option in cost
+        }
+        # How much less the choice costs, which is how much slower it would have to be.
+        lead = {
+            option: 1 - cost[chosen] / cost[option]
+            for option in sorted(cost, key=cost.__getitem__)
+            if cost[option] > cost[chosen]
+            and (option.way == chosen.way or _TOKENS in (option.way, chosen.way))
+        }
+        if rivals := [row for row in lead if lead[row] <= max(band[chosen], 1 - 1 / (1 + band[row]))]:
+            off = percent(max(band[chosen], band[rivals[0]]))
+            names = listing(list(dict.fromkeys(rival.name for rival in rivals)), most=3, joiner="or")
+            yield Diagnostic(
+                code="CLOSE_CALL",
+                field=f"problem.workloads[{w}]",
+                description=f"{workload} could flip from {chosen.name} to {names}: its lead is "
+                f"{percent(lead[rivals[0]])}, and the rates may be {off} off. Measure them.",
+            )
+
+
+def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:
+    inputs, ordered = formulation.inputs, {order.system for order in plan.orders}
+    work: defaultdict[str, defaultdict[_Option, float]] = defaultdict(lambda: defaultdict(float))
+    for row in plan.sized_allocations or plan.allocations:
+        if row.offer or row.system in ordered:
+            work[row.workload][_Option(row.system, _RENTED if row.offer else _OWNED)] += row.capacity
+    for usage in plan.serverless:
+        when = inputs.loads.blocks.labels.index(usage.block), inputs.calendar.index(usage.period)
+        required = inputs.loads.required[inputs.workloads.index[usage.workload], *when]
+        work[usage.workload][_Option(usage.offer, _TOKENS)] += usage.share * required
+    return {workload: max(shares, key=shares.__getitem__) for workload, shares in work.items()}
+
+
+def _costs(formulation: Formulation, w: int, rates: dict[str, Estimate]) -> dict[_Option, float]:
+    """What each way to serve the whole workload would cost by the hour, on average over the horizon."""
+    inputs, serverless = formulation.inputs, formulation.fleet.service.serverless
+    loads = inputs.loads
+    costs = {
+        _Option(system, way): price
+        * float(np.mean(loads.needed[w] / loads.rate[w, inputs.systems.index[system]]))
+        for way, prices in ((_OWNED, _costs_to_own(formulation, w)), (_RENTED, _rents(formulation, w)))
+        for system, price in prices.items()
+        if system in rates and rates[system].throughput_per_gpu
+    }
+    for o in np.flatnonzero(serverless.share.varies()[:, w].any(axis=(1, 2))):
+        bills = serverless.bill[o, w].sum(axis=0)
+        costs[_Option(inputs.serverless.rows[o].id, _TOKENS)] = float(bills.mean()) / inputs.hours
+    return costs
+
+
+def _rents(formulation: Formulation, w: int) -> dict[str, float]:
+    """By system, the least price of a GPU-hour where the workload may run."""
+    pools, prices = formulation.fleet.pools, dict[str, float]()
+    for offer, pool in zip(formulation.inputs.offers.rows, pools.of_offer, strict=True):
+        if pools.may_use[w, pool]:
+            price = offer.price_per_gpu_hour[0] / (1 - offer.throughput_loss_fraction)
+            prices[offer.system] = min(prices.get(offer.system, np.inf), price)
+    return prices
+
+
+def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
+    """By system for sale, what a GPU-hour costs in the cheapest hall that could hold it for the workload."""
+    inputs, halls, pools = formulation.inputs, formulation.fleet.halls, formulation.fleet.pools
+    bought = formulation.fleet.purchases
+    possible = bought.by_system(bought.lots).sum(2).varies() & pools.may_use[w, pools.of_site]
+    energy, rent = (
+        inputs.sites.series(name)[:, 0] for name in ("electricity_price_per_kwh", "rent_per_kw_month")
+    )
+    costs = {}
+    for k in np.flatnonzero(possible.any(axis=1)):
+        system, pue = inputs.systems.rows[k], halls.facility_kw[k] / halls.it_kw[k]
+        per_kw = np.where(
+            possible[k], energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH, np.inf
+        )
+        running = float(per_kw.min()) * system.power_kw / system.gpus_per_unit
+        costs[system.id] = _least_hardware_cost(system, inputs.problem) + running
+    return costs
+
+
+def _least_hardware_cost(system: System, problem: Problem) -> float:
+    """For a GPU-hour, bought or leased, at first prices and before any volume discount."""
+    quotes = [quote for quote in problem.quotes if quote.system == system.id]
+    support = system.support_cost_per_year / 12
+    costs = [
+        (rent + support) / HOURS_PER_MONTH / system.gpus_per_unit
+        for quote in quotes
+        for rent in quote.lease_price_per_month[:1]
+    ]
+    bought = owning_cost_per_gpu_hour(
+        at_best_price(system, problem),
+        electricity_price_per_kwh=0,
+        pue=1,
+        discount_rate=problem.finance.discount_rate,
+    )
+    if bought is not None and (system.orderable or any(quote.unit_price for quote in quotes)):
+        costs.append(bought)
+    return min(costs) + system.software_cost_per_gpu_year / 12 / HOURS_PER_MONTH

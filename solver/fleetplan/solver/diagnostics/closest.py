@@ -1,0 +1,62 @@
+"""The plan that comes closest when none can keep every limit."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.diagnostics.strict import Program, strict_search
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
+from fleetplan.solver.search.backends import Backend
+from fleetplan.v1 import Diagnostic, Plan, PlanStatus
+
+NO_SHORTFALL = 1e-7  # GPUs
+UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
+
+
+_EXACT_UP_TO = 200  # Integer columns
+_ROUGH_GAP = 0.03
+
+
+def rough_share(matrix: Matrix) -> float:
+    """A diagnosis takes many solves. On a large problem, each settles for this gap."""
+    return 0 if len(matrix.whole) <= _EXACT_UP_TO else _ROUGH_GAP
+
+
+def affordable(goal: Goal, matrix: Matrix) -> Goal:
+    """A wide gap may do for a plan, but would make a diagnosis name shortfalls that are not there."""
+    return replace(goal, gap=max(min(goal.gap, _ROUGH_GAP), rough_share(matrix)))
+
+
+def probably_infeasible() -> Plan:
+    description = "The problem looks infeasible, but time ran out before that was confirmed."
+    warning = Diagnostic(code="PROBABLY_INFEASIBLE", field="problem", description=description)
+    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning])
+
+
+def closest_solution(
+    formulation: Program, backend: Backend, goal: Goal, clock: Clock, *, cheapest: bool
+) -> Outcome:
+    """Least unserved demand, then least missing buffer, then with `cheapest` least cost.
+
+    The formulation must allow any shortfall. Each step starts from the last, and may not undo it. The
+    outcome's bound is on the shortfall: above 0, it proves that the problem is infeasible.
+    """
+    matrix = formulation.matrix
+    goal = goal if cheapest else affordable(goal, matrix)
+    costs = formulation.shortfalls + [matrix.cost] * cheapest
+    outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
+    least_short = -np.inf
+    for step, cost in enumerate(costs):
+        its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)
+        outcome = strict_search(
+            formulation, replace(matrix, cost=cost), backend, goal, its_clock, start=outcome.x
+        )
+        if outcome.x is None:
+            return outcome
+        least_short = least_short if cost is matrix.cost else max(least_short, outcome.bound)
+        finished &= outcome.verdict == Verdict.SOLVED
+        reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
+        matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
+    return replace(outcome, bound=least_short, verdict=outcome.verdict if finished else Verdict.STOPPED)

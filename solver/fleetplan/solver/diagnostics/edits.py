@@ -1,0 +1,158 @@
+"""Remedies that change the model's shape: shorter lead times, smaller lots, other places to stand."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fleetplan.schema.fields import assign, locate, rule_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import count, listing, number
+from fleetplan.solver.diagnostics.levers import Fix
+from fleetplan.solver.diagnostics.terms import term_ladders
+from fleetplan.solver.inputs.resolve.defaults import fill_defaults
+from fleetplan.solver.inputs.resolve.halls import Halls
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.v1 import Catalog, Change, Problem
+
+Ladder: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
+
+
+def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
+    """A copy of a filled problem with a remedy's changes made."""
+    changed = Problem()
+    changed.CopyFrom(problem)
+    calendar = Calendar.of(problem.horizon)
+    for change in changes:
+        row, field = locate(changed, change.field)
+        values = getattr(row, field.name)
+        if change.cleared:
+            row.ClearField(field.name)
+        elif change.added_id:
+            values.append(change.added_id)
+        elif change.needed_period:
+            assign(row, field, change.needed_period)
+        elif rule_of(field).series:
+            values[:] = list(values) * (calendar.periods // len(values))
+            values[calendar.index(change.period)] = change.needed
+        else:
+            assign(row, field, type(values)(change.needed))
+    return fill_defaults(changed, Catalog())[0]
+
+
+def ladders(inputs: Inputs) -> Iterator[Ladder]:
+    for find in (term_ladders, _lead_times, _lots, _standing_room, _regions, _run_windows):
+        yield from filter(None, find(inputs))
+
+
+def _wanted(inputs: Inputs) -> list[int]:
+    """The systems that are for sale and could serve something."""
+    return np.flatnonzero(inputs.for_sale & inputs.serves).tolist() if len(inputs.sites) else []
+
+
+def _sellers(inputs: Inputs) -> Iterator[tuple[str, Any]]:
+    """The path and row of each wanted system with a price of its own, and of each quote for one."""
+    wanted, quotes = _wanted(inputs), inputs.quotes
+    yield from ((f"problem.systems[{k}]", inputs.systems.rows[k]) for k in wanted if quotes.priced[k])
+    for index, q in enumerate(quotes.listed):
+        if quotes.system[q] in wanted:
+            yield f"problem.quotes[{index}]", quotes.rows[q]
+
+
+def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
+    waits = [(path, row, row, "arrive") for path, row in _sellers(inputs)]
+    waits += [
+        (f"problem.power_options[{j}]", row, row, "supply") for j, row in enumerate(inputs.power_options.rows)
+    ]
+    waits += [
+        (f"problem.sites[{s}].build", site, site.build, "open") for s, site in enumerate(inputs.sites.rows)
+    ]
+    for path, row, terms, verb in waits:
+        lead = terms.lead_time_months
+        yield [
+            Fix(
+                f"{row.id}'s lead time",
+                f"{row.id} must {verb} {'within ' + count(months, 'month') if months else 'at once'}, "
+                f"not in {count(lead, 'month')}",
+                [Change(field=f"{path}.lead_time_months", subject=row.id, current=lead, needed=months)],
+            )
+            for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months))
+            if months >= getattr(terms, "downtime_months", 0) and not getattr(terms, "started", "")
+        ]
+
+
+def _lots(inputs: Inputs) -> Iterator[Ladder]:
+    lots = [(f"{path}.order_multiple", row, "order") for path, row in _sellers(inputs)]
+    lots += [
+        (f"problem.cloud_offers[{c}].gpu_multiple", row, "rent from")
+        for c, row in enumerate(inputs.offers.rows)
+    ]
+    for path, row, verb in lots:
+        size = getattr(row, path.rpartition(".")[2])
+        yield [
+            Fix(
+                f"{row.id}'s lots of {size}",
+                f"{verb} {row.id} in lots of {smaller}, not {size}",
+                [Change(field=path, subject=row.id, current=size, needed=smaller)],
+            )
+            for smaller in reversed(range(1, size))
+            if size % smaller == 0
+        ]
+
+
+def _standing_room(inputs: Inputs) -> Iterator[Ladder]:
+    halls = Halls(inputs)
+    for k in _wanted(inputs):
+        for s in range(len(inputs.sites)):
+            now = int(halls.units_per_rack[k, s])
+            # More units to a rack help only where racks are counted.
+            most = (
+                inputs.systems.rows[k].max_units_per_rack if np.isfinite(halls.rack_positions[s]).any() else 1
+            )
+            yield [_room_for(inputs, halls, k, s, units) for units in range(now + 1, most + 1)]
+
+
+def _room_for(inputs: Inputs, halls: Halls, k: int, s: int, units: int) -> Fix:
+    system, site, path = inputs.systems.rows[k].id, inputs.sites.rows[s].id, f"problem.sites[{s}]"
+    needs, changes = [], []
+    if halls.barred[k, s]:
+        needs.append(f"{system} among its allowed systems")
+        changes.append(Change(field=f"{path}.allowed_systems", subject=site, added_id=system))
+    if halls.lacks_liquid[k, s]:
+        needs.append("liquid cooling")
+        changes.append(Change(field=f"{path}.liquid_cooling", subject=site, current=0, needed=1))
+    for rack in halls.rack_limits:
+        if (needed := round(units * rack.per_unit[k, s], 9)) > rack.limit[s]:
+            needs.append(f"{number(needed - rack.limit[s])} {rack.unit} more {rack.noun} per rack")
+            changes.append(
+                Change(field=f"{path}.{rack.field}", subject=site, current=rack.limit[s], needed=needed)
+            )
+    purpose = f"to take {system}" if units == 1 else f"to hold {units} {system} in a rack"
+    return Fix(f"what {site} can take in a rack", f"{site} needs {listing(needs)}, {purpose}", changes)
+
+
+def _regions(inputs: Inputs) -> Iterator[Ladder]:
+    regions = dict.fromkeys(row.region for row in (*inputs.sites.rows, *inputs.offers.rows) if row.region)
+    for w, workload in enumerate(inputs.workloads.rows):
+        for region in regions:
+            if workload.regions and region not in workload.regions:
+                change = Change(field=f"problem.workloads[{w}].regions", subject=workload.id, added_id=region)
+                yield [Fix(f"{workload.id}'s regions", f"let {workload.id} run in {region} too", [change])]
+
+
+def _run_windows(inputs: Inputs) -> Iterator[Ladder]:
+    labels = list(inputs.periods.labels)
+    for w in np.flatnonzero(inputs.loads.is_run):
+        run = inputs.workloads.rows[w]
+        later = labels[labels.index(run.training.deadline) + 1 :]
+        earlier = labels[: labels.index(run.training.earliest_start)][::-1]
+        for field, verb, periods in (("deadline", "end", later), ("earliest_start", "start", earlier)):
+            path = f"problem.workloads[{w}].training.{field}"
+            yield [
+                Fix(
+                    f"{run.id}'s {field.replace('_', ' ')}",
+                    f"let {run.id} {verb} in {label}, not {getattr(run.training, field)}",
+                    [Change(field=path, subject=run.id, needed_period=label)],
+                )
+                for label in periods
+            ]

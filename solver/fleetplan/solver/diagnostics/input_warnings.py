@@ -1,0 +1,139 @@
+"""What a careful planner would query in a problem, before any plan is made."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from fleetplan.schema.fields import rows_of
+from fleetplan.schema.words import listing
+from fleetplan.solver.diagnostics.deal_warnings import deal_warnings
+from fleetplan.solver.diagnostics.odd_figures import odd_figures
+from fleetplan.solver.inputs.resolve.currency import usd_rate
+from fleetplan.solver.inputs.resolve.halls import Halls
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.models import serves
+from fleetplan.solver.inputs.sizing import is_derived
+from fleetplan.solver.inputs.validate.works import first_due
+from fleetplan.v1 import Catalog, Diagnostic, Problem
+
+
+def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
+    yield from _idle_systems(inputs)
+    yield from _unusable_systems(inputs)
+    yield from _idle_offers(inputs)
+    yield from odd_figures(inputs.problem, catalog)
+    yield from _left_out(inputs, catalog)
+    yield from deal_warnings(inputs.problem)
+
+
+def _in_own_halls(problem: Problem) -> set[str]:
+    """The systems that are owned, signed for, or can be bought or leased."""
+    owned = {row.system for row in problem.existing_fleet if row.units}
+    dealt = {row.system for _, row in rows_of(problem, "quotes", "signed_orders")}
+    return owned | dealt | {row.id for row in problem.systems if row.orderable and row.unit_price}
+
+
+def _idle_systems(inputs: Inputs) -> Iterator[Diagnostic]:
+    at_hand = np.isin(inputs.systems.axis.labels, list(_in_own_halls(inputs.problem)))
+    at_hand[inputs.offer_system] = True
+    if len(idle := np.flatnonzero(at_hand & ~inputs.serves)):
+        names = listing([inputs.systems.rows[k].id for k in idle], joiner="or")
+        why = " The rejections say why." if any(map(is_derived, inputs.workloads.rows)) else ""
+        description = f"No workload has a throughput on {names}, so none is used.{why}"
+        yield Diagnostic(
+            code="SYSTEM_SERVES_NOTHING", field=f"problem.systems[{idle[0]}]", description=description
+        )
+
+
+def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
+    problem = inputs.problem
+    for o, offer in enumerate(problem.serverless_offers):
+        if not any(serves(offer, workload) for workload in problem.workloads):
+            description = f"{offer.id} serves nothing: no workload of {offer.model} may run in its region."
+            yield Diagnostic(
+                code="OFFER_SERVES_NOTHING", field=f"problem.serverless_offers[{o}]", description=description
+            )
+    shaped = [workload.id for workload in problem.workloads if len(set(workload.daily_shape)) > 1]
+    could_gain = (
+        len(problem.workloads) > 1
+        or problem.serverless_offers
+        or any(row.hourly for row in problem.cloud_offers)
+    )
+    if shaped and could_gain and not inputs.loads.day_is_cut:
+        description = (
+            f"The day is not cut into blocks, so the peak of {listing(shaped, most=3)} is held all day. "
+            "Give horizon.block_start_hours, as in [0, 8, 18]: the plan may then cost far less."
+        )
+        yield Diagnostic(
+            code="DAY_NOT_CUT", field="problem.horizon.block_start_hours", description=description
+        )
+
+
+def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
+    halls, problem = Halls(inputs), inputs.problem
+    quoted = {quote.system for quote in problem.quotes}
+    for k, system in enumerate(problem.systems):
+        path, listed = f"problem.systems[{k}]", system.id not in quoted
+        if not (inputs.serves[k] and (system.orderable or not listed) and problem.sites):
+            continue
+        if listed and not system.unit_price:
+            why = (
+                "" if usd_rate(problem) else " Catalog prices need a rate for USD in finance.exchange_rates."
+            )
+            description = f"{system.id} has no unit_price, so it cannot be ordered.{why}"
+            yield Diagnostic(code="NO_PRICE", field=f"{path}.unit_price", description=description)
+        elif listed and inputs.calendar.periods_up(system.lead_time_months) >= inputs.horizon:
+            description = (
+                f"{system.id} takes {system.lead_time_months} months, so none can arrive in the horizon."
+            )
+            yield Diagnostic(
+                code="ARRIVES_TOO_LATE", field=f"{path}.lead_time_months", description=description
+            )
+        elif system.available_from > inputs.calendar.label(inputs.horizon - 1):  # Labels sort as periods do.
+            description = f"{system.id} comes in {system.available_from}, so none can arrive in the horizon."
+            yield Diagnostic(code="ARRIVES_TOO_LATE", field=f"{path}.available_from", description=description)
+        elif reasons := _why_nowhere(inputs, halls, k):
+            description = f"{system.id} can stand nowhere. {reasons}"
+            yield Diagnostic(code="SYSTEM_FITS_NOWHERE", field=path, description=description)
+        elif not system.HasField("weight_kg") and inputs.sites.given("max_rack_weight_kg").any():
+            description = f"{system.id} has no weight_kg, so it was not held to any floor limit."
+            yield Diagnostic(code="WEIGHT_UNKNOWN", field=f"{path}.weight_kg", description=description)
+
+
+def _why_nowhere(inputs: Inputs, halls: Halls, system: int) -> str:
+    sites_by_reason = defaultdict(list)
+    for s, site in enumerate(inputs.sites.rows):
+        reasons = halls.obstacles(system, s)
+        if first_due(site.build, inputs.calendar) >= inputs.horizon:
+            reasons = ["the site cannot be built within the horizon"]
+        if not reasons:
+            return ""
+        sites_by_reason[", and ".join(reasons)].append(site.id)
+    shown = list(sites_by_reason.items())[:4]
+    return " ".join(f"In {listing(sites, most=3)}, {reason}." for reason, sites in shown)
+
+
+def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
+    """Catalog hardware that the plan cannot have, or has for nothing."""
+    known, rented = {system.id for system in catalog.systems}, set(inputs.offer_system.tolist())
+    housed = _in_own_halls(inputs.problem)
+    for k, system in enumerate(inputs.problem.systems):
+        if system.id not in known or not inputs.serves[k]:
+            continue
+        path = f"problem.systems[{k}]"
+        if not (system.orderable or system.id in housed or k in rented):
+            description = (
+                f"{system.id} has a throughput, but is not on offer. To offer it, list it under systems."
+            )
+            yield Diagnostic(code="NOT_ON_OFFER", field="problem.systems", description=description)
+        if system.orderable and system.unit_price and not min(system.unit_price):
+            description = f"{system.id} can be ordered at a price of 0. Give its real price."
+            yield Diagnostic(code="FAR_FROM_CATALOG", field=f"{path}.unit_price", description=description)
+        if not usd_rate(inputs.problem) and system.id in housed and not system.support_cost_per_year:
+            description = (
+                f"{system.id} has no support cost. Give one, its price, or an exchange rate for USD."
+            )
+            yield Diagnostic(
+                code="NO_SUPPORT_COST", field=f"{path}.support_cost_per_year", description=description
+            )

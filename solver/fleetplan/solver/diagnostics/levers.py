@@ -1,0 +1,132 @@
+"""Remedies that raise limits: the least by which some limits must rise for a plan to exist."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.schema.words import money, number
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.parts import Limit
+from fleetplan.v1 import Change
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Changes to a problem, the limit that they ease, and both in words."""
+
+    title: str
+    words: str
+    changes: list[Change]
+
+
+@dataclass(frozen=True, eq=False)
+class Lever:
+    """One field of one site, offer, system or budget."""
+
+    limit: Limit
+    subject: int
+    rows: Ints
+
+    @property
+    def field(self) -> str:
+        return self.limit.field.format(self.subject)
+
+
+Levers: TypeAlias = list[Lever]
+
+
+def levers_by_subject(formulation: Formulation) -> dict[str, Levers]:
+    """A hall's limits are raised together, since it may well lack both power and racks."""
+    grouped = defaultdict(list)
+    for limit in formulation.model.limits:
+        subjects = limit.block.indexes[0]
+        for subject in np.unique(subjects).tolist():
+            lever = Lever(limit, subject, limit.block.positions[subjects == subject])
+            grouped[lever.field.rpartition(".")[0]].append(lever)
+    return grouped
+
+
+def fullness(formulation: Formulation, x: Floats) -> dict[str, float]:
+    """By subject, the greatest share of any of its limits that a solution takes."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    for limit in formulation.model.limits:
+        share = (limit.most_used(x) + 1) / (limit.allowed + 1)
+        for subject, its_shares in enumerate(share):
+            path = limit.field.format(subject).rpartition(".")[0]
+            shares[path] = max(shares[path], its_shares.max())
+    return shares
+
+
+def elastic(formulation: Formulation, levers: Levers) -> Matrix:
+    """The program that minimizes how far these limits are passed, each as a share of its size."""
+    matrix, scale = formulation.matrix, formulation.row_scale
+    rows, columns, weights = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
+    costs: list[float] = []
+    for lever in levers:
+        allowed = np.atleast_1d(lever.limit.allowed[lever.subject])
+        size = max(allowed[np.isfinite(allowed)].max(), np.abs(lever.limit.used.weights).max(initial=1))
+        # One column for each value of the field, however many rows that value holds.
+        block = lever.limit.block
+        period = block.indexes[-1][lever.rows - block.start] * (lever.limit.allowed.ndim > 1)
+        _, first, value = np.unique(period, return_index=True, return_inverse=True)
+        unit = scale[lever.rows[first]]
+        rows.append(lever.rows)
+        columns.append(len(costs) + value)
+        weights.append(-unit[value] / scale[lever.rows])
+        costs += (unit / size).tolist()
+    excess = sparse.csr_array(
+        (np.concatenate(weights), (np.concatenate(rows), np.concatenate(columns))),
+        shape=(len(scale), len(costs)),
+    )
+    free = replace(matrix, cost=np.zeros(len(matrix.cost)))
+    return free.with_columns(excess, np.array(costs), np.full(len(costs), np.inf))
+
+
+def fixes_for(formulation: Formulation, levers: Levers, solution: Floats) -> list[Fix]:
+    """The rises that a solution of the elastic program calls for."""
+    x = solution[: formulation.model.columns].copy()
+    formulation.model.complete(x)
+    used = {limit: limit.most_used(x) for limit in {lever.limit for lever in levers}}
+    fixes = (_fix(formulation, lever, np.atleast_1d(used[lever.limit][lever.subject])) for lever in levers)
+    return [fix for fix in fixes if fix]
+
+
+def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
+    limit, inputs = lever.limit, formulation.inputs
+    allowed = np.atleast_1d(limit.allowed[lever.subject])
+    over: list[int] = np.flatnonzero(used > allowed + 1e-7).tolist()
+    if not over:
+        return None
+    by_period, name = limit.allowed.ndim > 1, limit.block.axes[0].labels[lever.subject]
+    changes = [
+        Change(
+            field=lever.field,
+            subject=name if len(limit.block.axes) > 1 else "",
+            period=inputs.calendar.label(period) if by_period else "",
+            current=allowed[period],
+            needed=_rounded_up(used[period]),
+        )
+        for period in over
+    ]
+    rises = [_rounded_up(change.needed - change.current) for change in changes]
+    most, up_to = max(rises), "up to " if len(set(rises)) > 1 else ""
+    words = limit.remedy.format(
+        subject=name,
+        amount=up_to + number(most),
+        money=money(most, inputs.problem.currency_code, exact=True),
+        s="" if most == 1 else "s",
+    )
+    when = f" in {inputs.calendar.span(over)}" if by_period else ""
+    return Fix(limit.title.format(subject=name), words + when, changes)
+
+
+def _rounded_up(value: float) -> float:
+    """To what `number` prints, so that a user who types the figure in gets a plan."""
+    steps = 1 if value >= 10_000 else 100
+    return math.ceil(value * steps - 1e-6) / steps

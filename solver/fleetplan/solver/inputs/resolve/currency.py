@@ -1,0 +1,46 @@
+"""Brings all money into the problem's currency, so that no later step knows of another."""
+
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+
+from fleetplan.schema.fields import assign, is_map, rows_with
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.validate.currencies import money_in, rate_of
+from fleetplan.v1 import Assumption, ExistingUnits, Origin, Problem
+
+
+def usd_rate(problem: Problem) -> float:
+    """What a dollar of the catalog costs in the problem's currency, or 0 if that is not known."""
+    return rate_of(problem, "USD")
+
+
+def convert_rows(problem: Problem, filler: Filler) -> None:
+    """This comes before any row takes a price from another, or from the catalog."""
+    for path, row in rows_with(problem, "currency_code"):
+        code, rate = row.currency_code, rate_of(problem, row.currency_code)
+        row.ClearField("currency_code")
+        if rate and code != problem.currency_code:
+            for _, holder, field, value in list(money_in(row, path)):
+                assign(holder, field, converted(field, value, rate))
+            subject = row.id or (f"{row.system} in {row.site}" if isinstance(row, ExistingUnits) else "")
+            value = f"{code}, converted at {rate:.10g}"
+            filler.assumptions.append(
+                Assumption(
+                    field=f"{path}.currency_code",
+                    subject=subject,
+                    value=value,
+                    origin=Origin.ORIGIN_EXCHANGE_RATE,
+                )
+            )
+
+
+def converted(field: FieldDescriptor, value: Any, rate: float) -> Any:
+    if is_map(field):
+        return {key: _times(amount, rate) for key, amount in value.items()}
+    return [_times(amount, rate) for amount in value] if field.is_repeated else _times(value, rate)
+
+
+def _times(amount: float, rate: float) -> float:
+    """So that 100 at 1.1 is 110, and not 110.00000000000001."""
+    return float(f"{amount * rate:.15g}")

@@ -1,0 +1,214 @@
+"""Fills each unset field from the catalog or with its default, and notes what a plan will rely on."""
+
+from collections.abc import Collection, Iterator
+
+from fleetplan.schema.fields import fields_of, rows_of, rule_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.catalog import source_of
+from fleetplan.solver.inputs.resolve.currency import convert_rows, converted, usd_rate
+from fleetplan.solver.inputs.resolve.deals import at_best_price, fill_deals
+from fleetplan.solver.inputs.resolve.demand import fill_demand, fill_timing
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
+from fleetplan.solver.inputs.resolve.rounding import note_rounding
+from fleetplan.solver.inputs.sizing import FIGURES, is_derived
+from fleetplan.solver.inputs.validate.currencies import is_money
+from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
+
+_PRICES = {field.name for field in System.DESCRIPTOR.fields if is_money(field)}
+_ORDERING = {
+    "unit_price",
+    "deposit_fraction",
+    "order_cost",
+    "lead_time_months",
+    "service_life_months",
+    "order_multiple",
+}
+# What a retrofit takes from the hall that it replaces. The limits are what the works change.
+_INHERITED_BY_RETROFITS = (
+    "region",
+    "campus",
+    "rent_per_kw_month",
+    "fixed_cost_per_month",
+    "carbon_kg_per_kwh",
+    "freight_per_unit",
+    "duty_fraction",
+)
+
+
+def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Assumption]]:
+    """A filled copy of the problem. It tolerates faults, so that later checks can still run."""
+    filled = Problem()
+    filled.CopyFrom(problem)
+    filler = Filler()
+    filler.defaults(filled, "problem")
+    convert_rows(filled, filler)
+    has_menus = any(row.HasField("inference") or row.replica_sizes for row in filled.workloads)
+    filler.defaults(filled.policy, "problem.policy", unused=() if has_menus else ("rounding_allowance",))
+    filler.defaults(filled.finance, "problem.finance")
+    for index, budget in enumerate(filled.finance.budgets):
+        filler.defaults(budget, f"problem.finance.budgets[{index}]")
+    for index, workload in enumerate(filled.workloads):
+        fill_work(workload, f"problem.workloads[{index}]", filler)
+    fill_models(filled, catalog, "problem.", filler)
+    _fill_systems(filled, catalog, filler)
+    _fill_sites(filled, filler)
+    fill_demand(filled, filler)
+    if filled.HasField("uncertainty"):
+        sampling = ("demand_correlation", "scenario_count", "seed")
+        filler.defaults(
+            filled.uncertainty,
+            "problem.uncertainty",
+            unused=sampling if problem.uncertainty.scenarios else (),
+        )
+    try:
+        calendar = Calendar.of(filled.horizon)
+    except ValueError:
+        return filled, filler.assumptions
+    _fill_offers(filled, calendar, filler)
+    _fill_windows(filled, calendar, filler)
+    fill_deals(filled, calendar, filler)
+    note_rounding(filled, calendar, filler)
+    if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
+        fill_timing(filled, calendar, filler)
+    return filled, filler.assumptions
+
+
+def _systems_named(problem: Problem) -> Iterator[str]:
+    yield from (existing.system for existing in problem.existing_fleet)
+    yield from (offer.system for offer in problem.cloud_offers)
+    yield from (quote.system for quote in problem.quotes)
+    yield from (order.system for order in problem.signed_orders)
+    for workload in problem.workloads:
+        yield from sorted(workload.throughput_per_gpu)
+        yield from sorted(workload.gpus_per_replica)
+        yield from (row.system for row in workload.replica_sizes)
+        yield workload.gpu_equivalent
+    yield from (row.system for row in problem.measurements)
+    for site in problem.sites:
+        yield from site.allowed_systems
+        yield from sorted(site.freight_per_unit)
+    yield from (workload.training.system for workload in problem.workloads)
+    yield from (name for equipment in problem.equipment for name in equipment.systems)
+    yield from (pin.system for pin in problem.pins)
+    yield from (order.system for order in problem.intentions.orders)
+
+
+def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
+    known = {system.id: system for system in catalog.systems}
+    if not problem.systems:
+        problem.systems.extend(System(id=name) for name in catalog.default_systems)
+        filler.note("problem.systems", "", ", ".join(catalog.default_systems))
+    listed = {system.id for system in problem.systems}
+    for name in dict.fromkeys(_systems_named(problem)):
+        if name in known and name not in listed:
+            problem.systems.add(id=name, orderable=False)
+    quoted = {quote.system for quote in problem.quotes}
+    sold = {quote.system for quote in problem.quotes if quote.unit_price}
+    bought = sold | {order.system for order in problem.signed_orders if order.HasField("unit_price")}
+    owned = {existing.system for existing in problem.existing_fleet}
+    owned |= quoted | {order.system for order in problem.signed_orders}
+    serving = {name for row in problem.workloads for name, rate in row.throughput_per_gpu.items() if rate}
+    held = owned | {offer.system for offer in problem.cloud_offers}
+    derived = [row for row in problem.workloads if is_derived(row)]
+    for index, system in enumerate(problem.systems):
+        path = f"problem.systems[{index}]"
+        if system.id in sold and not system.unit_price:
+            filler.fill(system, "orderable", False, path, system.id, shown="only by its quotes")
+        offered = system.orderable or not system.HasField("orderable")
+        estimated = any(
+            system.id == row.gpu_equivalent
+            or ((offered or system.id in held) and system.id not in row.throughput_per_gpu)
+            for row in derived
+        )
+        unused = {"orderable"}
+        if not (offered and (estimated or system.id in serving)):
+            everything = set(System.DESCRIPTOR.fields_by_name)
+            unused = {"orderable", *_ORDERING} if system.id in owned else everything - {"gpus_per_unit"}
+        if system.id in bought:
+            unused.discard("service_life_months")
+        unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
+        unused.add("typical_rental_per_gpu_hour")  # The last resort is listed apart, where it counts.
+        if system.id in known:
+            _inherit(system, known[system.id], usd_rate(problem), path, unused, filler)
+            if not usd_rate(problem):
+                _fill_support(system, known[system.id], problem, path, filler)
+        filler.defaults(system, path, system.id, unused)
+
+
+def _inherit(
+    system: System, entry: System, usd: float, path: str, unused: Collection[str], filler: Filler
+) -> None:
+    skipped = {"id", "sources"} | (set() if usd else _PRICES)
+    if system.unit_price or "unit_price" in skipped or system.exclude_network_storage:
+        skipped.add("network_storage_fraction")  # It describes the catalog's whole price alone.
+    for field, value in entry.ListFields():
+        if field.name in skipped:
+            continue
+        source = Source()
+        source.CopyFrom(source_of(entry, field.name) or source)
+        source.fields[:] = [field.name]
+        if field.name == "unit_price" and system.exclude_network_storage:
+            own_share = system.HasField("network_storage_fraction")
+            share = (system if own_share else entry).network_storage_fraction
+            value = [round(value[0] * (1 - share), 2)]
+            source.note = f"Less {share:.1%} for network and storage. {source.note}".strip()
+        if field.name in _PRICES and usd != 1:
+            value = converted(field, value, usd)
+            source.note = f"Converted from USD at {usd:.10g}. {source.note}".strip()
+        filler.fill(system, field.name, value, path, system.id, noted=field.name not in unused, source=source)
+
+
+def _fill_support(system: System, entry: System, problem: Problem, path: str, filler: Filler) -> None:
+    """With no rate for USD, support is the same share of the buyer's price as it is of the catalog's."""
+    price = at_best_price(system, problem).unit_price
+    if price and any(entry.unit_price[:1]):
+        share = entry.support_cost_per_year / entry.unit_price[0]
+        source = Source()
+        source.CopyFrom(source_of(entry, "support_cost_per_year") or source)
+        source.fields[:] = ["support_cost_per_year"]
+        source.note = f"{share:.1%} of its price, as in the catalog. {source.note}".strip()
+        filler.fill(
+            system, "support_cost_per_year", round(share * price[0], 2), path, system.id, source=source
+        )
+
+
+def _fill_retrofits(problem: Problem, filler: Filler) -> None:
+    halls = {site.id: site for site in problem.sites}
+    for path, site in rows_of(problem, "sites"):
+        if site.build.replaces and (old := halls.get(site.build.replaces)):
+            for field, value in old.ListFields():
+                if field.name in _INHERITED_BY_RETROFITS:
+                    filler.fill(site, field.name, value, path, site.id, shown=f"that of {old.id}")
+
+
+def _fill_sites(problem: Problem, filler: Filler) -> None:
+    _fill_retrofits(problem, filler)
+    for index, site in enumerate(problem.sites):
+        path = f"problem.sites[{index}]"
+        filler.defaults(site, path, site.id, unused=() if site.liquid_cooling else {"liquid_pue"})
+        if not site.liquid_cooling:
+            site.ClearField("liquid_pue")
+        if site.HasField("build"):
+            filler.defaults(site.build, f"{path}.build", site.id)
+
+
+def _fill_offers(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+    gpus_per_unit = {system.id: system.gpus_per_unit for system in problem.systems}
+    for index, offer in enumerate(problem.cloud_offers):
+        path = f"problem.cloud_offers[{index}]"
+        filler.fill(offer, "term_months", calendar.months, path, offer.id, noted=not offer.hourly)
+        filler.fill(offer, "gpu_multiple", gpus_per_unit.get(offer.system, 1), path, offer.id)
+
+
+def _fill_windows(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+    first, last = calendar.label(0), calendar.label(calendar.periods - 1)
+    for index, budget in enumerate(problem.finance.budgets):
+        filler.fill(budget, "first_period", first, f"problem.finance.budgets[{index}]")
+        filler.fill(budget, "last_period", last, f"problem.finance.budgets[{index}]")
+    for index, existing in enumerate(problem.existing_fleet):
+        # Labels sort as periods do. A window that lies outside the horizon must not end up reversed.
+        path, subject = f"problem.existing_fleet[{index}]", f"{existing.system} in {existing.site}"
+        filler.fill(existing, "first_period", min(first, existing.last_period or first), path, subject)
+        if not existing.last_period:
+            filler.note(f"{path}.last_period", subject, "none, so they serve on")

@@ -1,0 +1,100 @@
+"""Fills in what each workload demands and when, and the margins that it holds."""
+
+import math
+from itertools import pairwise
+
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import percent
+from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.v1 import Problem, Workload
+
+_LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
+_YEARS_OF_FALL = 5  # As many as `later_growth` holds.
+
+
+def fill_demand(problem: Problem, filler: Filler) -> None:
+    for index, workload in enumerate(problem.workloads):
+        path = f"problem.workloads[{index}]"
+        if workload.HasField("training"):  # A run has no peaks to hold room for.
+            filler.fill(workload, "target_utilization", 1, path, noted=False)
+            filler.fill(workload, "spike_buffer", 0, path, noted=False)
+        elif not workload.growth_per_year > 0:  # A rising workload's peak waits for the calendar.
+            shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
+            filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
+        if workload.past_demand:
+            shown = "the same as past demand"
+            filler.fill(workload, "past_peak_demand", workload.past_demand, path, workload.id, shown=shown)
+        for name in ("target_utilization", "spike_buffer"):
+            filler.fill(workload, name, getattr(problem.policy, name), path, workload.id)
+        if workload.HasField("unserved_cost_per_demand_hour"):
+            price = workload.unserved_cost_per_demand_hour
+            filler.fill(workload, "thin_buffer_cost_per_demand_hour", price, path, workload.id)
+    for index, offer in enumerate(problem.serverless_offers):
+        filler.fill(
+            offer,
+            "price_per_million_cached_tokens",
+            offer.price_per_million_input_tokens,
+            f"problem.serverless_offers[{index}]",
+            offer.id,
+            shown="the same as for other input",
+        )
+
+
+def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+    """Give each run its window, and turn growth into a series with its peak."""
+    reforecast = {row.id for scenario in problem.uncertainty.scenarios for row in scenario.workloads}
+    for index, workload in enumerate(problem.workloads):
+        if workload.HasField("training"):
+            path = f"problem.workloads[{index}].training"
+            filler.fill(workload.training, "earliest_start", calendar.label(0), path, workload.id)
+            filler.fill(
+                workload.training, "deadline", calendar.label(calendar.periods - 1), path, workload.id
+            )
+        elif workload.growth_per_year > 0:
+            _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
+        elif workload.growth_per_year < 0 and not workload.later_demand and workload.id not in reforecast:
+            _fill_later_fall(workload, f"problem.workloads[{index}]", filler)
+        if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
+            _grow(workload, calendar)
+        if _has_seasons(workload, calendar):
+            shown = "true, since its last two years rise and fall alike"
+            filler.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
+
+
+def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, filler: Filler) -> None:
+    """The peak is the rate that demand has grown to by the period's end, at the top of its daily shape."""
+    factor, shown = (1 + workload.growth_per_year) ** (calendar.months / 12), "demand at the period's end"
+    if (total := sum(workload.daily_shape)) > 0:
+        factor *= max(workload.daily_shape) * len(workload.daily_shape) / total
+        shown += ", at the top of its daily shape"
+    peak = [demand * factor for demand in workload.demand]
+    filler.fill(workload, "peak_demand", peak, path, workload.id, shown=shown)
+
+
+def _fill_later_fall(workload: Workload, path: str, filler: Filler) -> None:
+    """To stop growth at the horizon's end is cautious. To stop a fall there would buy for work that goes."""
+    shown = f"demand goes on falling {percent(-workload.growth_per_year)} a year, for {_YEARS_OF_FALL} years"
+    fall = [workload.growth_per_year] * _YEARS_OF_FALL
+    filler.fill(workload, "later_growth", fall, path, workload.id, shown=shown)
+
+
+def _grow(workload: Workload, calendar: Calendar) -> None:
+    per_period = math.log1p(workload.growth_per_year) * calendar.months / 12
+    for series in (workload.demand, workload.peak_demand):
+        if len(series) == 1:
+            # The cap only keeps it finite, for validation to refuse.
+            series[:] = [series[0] * math.exp(min(per_period * t, 200)) for t in range(calendar.periods)]
+    workload.ClearField("growth_per_year")
+
+
+def _has_seasons(workload: Workload, calendar: Calendar) -> bool:
+    """Whether its last year both rises and falls, in much the shape of the year before."""
+    per_year = 12 // calendar.months
+    years = workload.demand[-2 * per_year : -per_year], workload.demand[-per_year:]
+    if per_year == 1 or len(years[0]) < per_year or not all(0 < sum(year) < math.inf for year in years):
+        return False
+    before, last = ([demand * per_year / sum(year) for demand in year] for year in years)
+    changes = [later - earlier for earlier, later in pairwise(workload.demand[-per_year - 1 :])]
+    swings = min(max(changes), -min(changes)) > _LEAST_SWING * sum(years[1]) / per_year
+    difference = max(abs(a - b) for a, b in zip(before, last, strict=True))
+    return swings and difference < (max(last) - min(last)) / 2

@@ -1,0 +1,72 @@
+"""A list of rows as arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+
+
+class Table:
+    """One of the problem's lists, read a field at a time."""
+
+    def __init__(self, name: str, rows: Sequence[Any], calendar: Calendar, ids: Sequence[str] = ()) -> None:
+        """`ids` is for rows that have none of their own."""
+        self.rows = list(rows)
+        self.axis = Axis(name, ids or [row.id for row in self.rows])
+        self.index = {label: position for position, label in enumerate(self.axis.labels)}
+        self._calendar = calendar
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def given(self, field: str) -> Bools:
+        return np.array([row.HasField(field) for row in self.rows], dtype=bool)
+
+    def number(self, field: str, unset: float = 0.0) -> Floats:
+        return np.array([getattr(row, field) if row.HasField(field) else unset for row in self.rows], float)
+
+    def whole(self, field: str) -> Ints:
+        return self.number(field).astype(np.int64)
+
+    def period(self, field: str, unset: int = 0) -> Ints:
+        labels = (getattr(row, field) for row in self.rows)
+        return np.array([self._calendar.index(label) if label else unset for label in labels], dtype=np.int64)
+
+    def among(self, other: "Table", field: str) -> Ints:
+        """The row of another table that each names, or -1."""
+        return np.array([other.index.get(getattr(row, field), -1) for row in self.rows], dtype=np.int64)
+
+    def lists(self, other: "Table", field: str) -> Bools:
+        """[row, row of the other]: whether a list names it. An empty list names them all."""
+        named = (getattr(row, field) for row in self.rows)
+        cells = [[not names or name in names for name in other.axis.labels] for names in named]
+        return np.array(cells, dtype=bool).reshape(len(self), len(other))
+
+    def part(self, field: str) -> "Table":
+        """The message that each row holds in a field, or an empty one."""
+        return Table(
+            self.axis.name, [getattr(row, field) for row in self.rows], self._calendar, self.axis.labels
+        )
+
+    def naming(self, *fields: str) -> Axis:
+        """The axis, with the ids that these fields hold."""
+        own = self.axis.name
+        details = [
+            {own: label} | {field: getattr(row, field) for field in fields}
+            for label, row in zip(self.axis.labels, self.rows, strict=True)
+        ]
+        return self.axis._replace(details=details)
+
+    def series(self, field: str, unset: float = 0.0) -> Floats:
+        """[row, period]"""
+        values = np.empty((len(self.rows), self._calendar.periods))
+        for position, row in enumerate(self.rows):
+            values[position] = list(getattr(row, field)) or unset
+        return values
+
+    def limit(self, field: str) -> Floats:
+        """[row, period], and infinite where no limit is given."""
+        return self.series(field, np.inf)

@@ -1,0 +1,225 @@
+"""The benchmark rate of an inference job on a system: yours, else a published one, else the estimate."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from fleetplan.schema.words import count, number, percent
+from fleetplan.solver.inputs.sizing.fitted import fitted
+from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on, missing_figures
+from fleetplan.solver.inputs.sizing.measurements import gaps, job_of, matching_round, nearest
+from fleetplan.solver.inputs.sizing.refusals import Refusal, cannot_serve, lacks_figures
+from fleetplan.solver.inputs.sizing.roofline import TIERS
+from fleetplan.solver.inputs.sizing.serving import Replica, Server, changed
+from fleetplan.solver.inputs.sizing.shape import FP4, Shape, usual_kv_precision
+from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
+
+_SAME = 0.1  # A rate that the roofline moves by no more than this still counts as measured.
+
+
+class Anchor(NamedTuple):
+    """A measurement, and what the roofline makes of the same job."""
+
+    row: Measurement
+    system: System
+    replica: Replica
+
+    @property
+    def factor(self) -> float:
+        return self.row.output_tokens_per_second_per_gpu / self.replica.rate
+
+    def is_of(self, system: System) -> bool:
+        return self.system.id == system.id and Gpu.of(self.system) == Gpu.of(system)
+
+
+class InferenceRates:
+    def __init__(self, model: Model, job: Inference, own: Sequence[Measurement], catalog: Catalog) -> None:
+        self.shape, self.job, self.own, self.catalog = Shape.of(model), job, own, catalog
+        self._servers: dict[tuple[str, bytes, int], Server] = {}
+        self.far_from_estimate: dict[str, float] = {}  # By system, your measurement over the estimate.
+        self.not_carried: list[str] = []  # The systems on which your measurement could not be used.
+
+    def on(self, system: System, gpus: int = 0) -> Estimate | Refusal:
+        """`gpus` fixes the size of the replica."""
+        job = changed(self.job, precision=format_on(system, self.job.precision))
+        if (row := nearest(self.own, job, system)) and (yours := self._yours(system, job, gpus, row)):
+            return yours
+        if missing := missing_figures(system, job.precision):
+            return lacks_figures(system, missing)
+        if not (best := self._best(system, job, gpus)):
+            return cannot_serve(self.shape, system, job, gpus)
+        for anchor in self._published:
+            if anchor.is_of(system) and format_on(system, anchor.row.precision) == job.precision:
+                # A result on a small replica must not hold one system back while its rivals may grow.
+                like = self._like(system, job, gpus, anchor.row)
+                now = like if like and like.rate >= (1 - _SAME) * best.rate else best
+                same = abs(now.rate / anchor.replica.rate - 1) <= _SAME
+                return _carried(anchor, job, now, Basis.BASIS_MEASURED if same else Basis.BASIS_ESTIMATED)
+        return self._estimated(system, job, best)
+
+    def for_demand(self, system: System, tokens_per_second: float) -> Estimate | Refusal:
+        """Where even one replica is more than the demand needs, a smaller size that takes fewer GPUs."""
+        best = self.on(system)
+        if isinstance(best, Refusal) or best.basis == Basis.BASIS_USER:
+            return best
+
+        def gpus_needed(row: Estimate) -> int:
+            each = row.gpus_per_replica * row.benchmark_tokens_per_second_per_gpu
+            return math.ceil(tokens_per_second / each) * row.gpus_per_replica
+
+        sizes = range(best.min_gpus_per_replica, best.gpus_per_replica)
+        if not 0 < tokens_per_second < best.gpus_per_replica * best.benchmark_tokens_per_second_per_gpu:
+            return best
+        smaller = (self.on(system, size) for size in Gpu.of(system).replica_sizes() if size in sizes)
+        found = min(
+            (best, *(row for row in smaller if isinstance(row, Estimate))),
+            key=lambda row: (gpus_needed(row), -row.benchmark_tokens_per_second_per_gpu),
+        )
+        if found is not best:
+            why = f"A replica of {best.gpus_per_replica} GPUs is faster, but more than the demand needs."
+            found.note = f"{found.note} {why}".strip()
+        return found
+
+    def menu(self, system: System, largest: int) -> list[ReplicaSize]:
+        """Empty where your own measurement states the size, which then stays exact."""
+        job = changed(self.job, precision=format_on(system, self.job.precision))
+        if (row := nearest(self.own, job, system)) and row.gpus_per_replica == largest:
+            return []
+        known = not missing_figures(system, job.precision)
+        shares = self._server(system, job, 0).menu(largest) if known else {largest: 1}
+        return [
+            ReplicaSize(system=system.id, gpus=gpus, relative_throughput=share)
+            for gpus, share in shares.items()
+        ]
+
+    @cached_property
+    def _published(self) -> list[Anchor]:
+        if not any(Shape.of(row) == self.shape for row in self.catalog.models if row.id == self.job.model):
+            return []
+        anchors = []
+        for system, row in matching_round(self.catalog, self.job):
+            precision = format_on(system, row.precision)
+            plain = Inference(
+                model=row.model, precision=precision, kv_precision=usual_kv_precision(precision)
+            )
+            if replica := self._best(system, job_of(row, plain), row.gpus_per_replica):
+                anchors.append(Anchor(row, system, replica))
+        return anchors
+
+    def _best(self, system: System, job: Inference, gpus: int) -> Replica | None:
+        return None if missing_figures(system, job.precision) else self._server(system, job, gpus).best()
+
+    def _server(self, system: System, job: Inference, gpus: int) -> Server:
+        gpu = Gpu.of(system)
+        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._servers:
+            self._servers[key] = Server(self.shape, gpu, job, fitted().serving, gpus)
+        return self._servers[key]
+
+    def _like(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
+        """The job on a replica like the measured one, if it may have that."""
+        cap = job.max_gpus_per_replica or math.inf
+        if gpus or row.gpus_per_replica > cap:
+            return None
+        if 0 < row.max_gpus_per_replica < cap:
+            job = changed(job, max_gpus_per_replica=row.max_gpus_per_replica)
+        return self._best(system, job, row.gpus_per_replica)
+
+    def _yours(self, system: System, job: Inference, gpus: int, row: Measurement) -> Estimate | None:
+        """What it does not state, such as its cache hits, is taken to be as in the workload."""
+        size = row.gpus_per_replica or (0 if row.max_gpus_per_replica else gpus)
+        if then := self._best(system, job_of(row, job), size):
+            anchor = Anchor(row, system, then)
+            if abs(anchor.factor - 1) > _band(then):
+                self.far_from_estimate[system.id] = anchor.factor
+            now = self._like(system, job, gpus, row) or self._best(system, job, gpus)
+            return _carried(anchor, job, now, Basis.BASIS_USER) if now else None
+        # The roofline has nothing to say of it, so it serves only the job that was measured.
+        in_time = (row.max_ttft_ms or math.inf) <= (job.max_ttft_ms or math.inf)
+        small = size <= (gpus or job.max_gpus_per_replica or math.inf)
+        if max(gaps(row, job)) > 1e-6 or not (in_time and small):
+            self.not_carried.append(system.id)
+            return None
+        return Estimate(
+            basis=Basis.BASIS_USER,
+            benchmark_tokens_per_second_per_gpu=row.output_tokens_per_second_per_gpu,
+            gpus_per_replica=gpus or size,
+            precision=job.precision,
+            note=_cited(row),
+        )
+
+    def _estimated(self, system: System, job: Inference, best: Replica) -> Estimate:
+        """The roofline's error on the systems that were measured is taken out, so that all rank alike."""
+        itself = [row for row in self._published if row.is_of(system)]
+        # The formats that a GPU has tell its generation, whose kernels it shares.
+        alike = [row for row in self._published if format_on(row.system, FP4) == format_on(system, FP4)]
+        factor, note = 1.0, ""
+        if anchors := itself or alike or self._published:
+            factor = geometric_mean(anchor.factor for anchor in anchors)
+            note = f"Scaled by {factor:.2f}, to agree with the systems in {anchors[0].row.benchmark_round}."
+        return _estimate(system, job, best, factor, Basis.BASIS_ESTIMATED, _band(best), note)
+
+
+def _carried(anchor: Anchor, job: Inference, now: Replica, basis: Basis.ValueType) -> Estimate:
+    """A measurement, times the roofline's ratio between the job and what was measured."""
+    row, ratio = anchor.row, now.rate / anchor.replica.rate
+    # The band widens with the distance carried, and is the estimate's from a factor of two on.
+    distance = min(1, max(abs(math.log(ratio)), *gaps(row, job)) / math.log(2))
+    least = 0 if basis == Basis.BASIS_USER else fitted().bands.measured
+    note = _cited(row)
+    if distance > 0.01:
+        note += (
+            f" It gave {number(row.output_tokens_per_second_per_gpu)} tokens/s per GPU at "
+            f"{number(row.input_tokens)} in and {number(row.output_tokens)} out"
+            f"{' on ' + count(row.gpus_per_replica, 'GPU') if row.gpus_per_replica else ''}. "
+            f"The estimate carries it here, by a factor of {ratio:.2f}."
+        )
+    band = least + distance * max(0, _band(now) - least)
+    return _estimate(anchor.system, job, now, anchor.factor, basis, band, note)
+
+
+def _estimate(
+    system: System,
+    job: Inference,
+    replica: Replica,
+    factor: float,
+    basis: Basis.ValueType,
+    band: float,
+    note: str,
+) -> Estimate:
+    gpu, notes = Gpu.of(system), [note]
+    if (domains := gpu.domains(replica.gpus)) > 1:
+        why = " It fits no single one." if replica.fewest > gpu.domain else ""
+        notes.append(f"It spans {domains} NVLink domains, over the scale-out network.{why}")
+    if replica.offloading:
+        tier = TIERS[job.kv_offload]
+        notes.append(
+            f"KV cache spills to {tier.name} at {number(tier.bandwidth / 1e9)} GB/s per GPU, which takes "
+            f"{percent(replica.offloading)} of the time."
+        )
+    return Estimate(
+        basis=basis,
+        benchmark_tokens_per_second_per_gpu=replica.rate * factor,
+        error_band=band,
+        bound=replica.bound,
+        gpus_per_replica=replica.gpus,
+        min_gpus_per_replica=replica.fewest,
+        nvlink_domains=domains,
+        disaggregated=replica.disaggregated,
+        concurrent_requests=replica.requests * factor,
+        ttft_ms=replica.ttft * 1000,
+        tpot_ms=replica.tpot * 1000,
+        precision=job.precision,
+        note=" ".join(filter(None, notes)),
+    )
+
+
+def _band(replica: Replica) -> float:
+    bands = fitted().bands
+    plain = replica.bound != Bound.BOUND_LATENCY and not replica.offloading and not replica.disaggregated
+    return bands.throughput if plain else max(bands.throughput, bands.latency_limited)
+
+
+def _cited(row: Measurement) -> str:
+    return f"{(row.citation or row.benchmark_round or 'Your measurement').rstrip('.')}."

@@ -1,0 +1,72 @@
+"""Turns a filled problem into one mixed-integer program, a rule at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.steps import has_tail
+from fleetplan.solver.inputs.resolve.tail import TailInputs
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.leeway import Leeway
+from fleetplan.solver.model.rules import RULES
+from fleetplan.solver.model.tail.value import Residual, value_what_is_left
+from fleetplan.solver.model.variables.fleet import Fleet
+
+__all__ = ["ANY_SHORTFALL", "Formulation", "Leeway", "formulate"]
+
+ANY_SHORTFALL = Leeway(unserved=np.inf, missing_buffer=np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Formulation:
+    inputs: Inputs
+    model: Model
+    fleet: Fleet
+    matrix: Matrix
+    row_scale: Floats
+    penalty: Floats  # The part of each column's cost that is not spending.
+    # What to minimize ahead of cost, in order, if the model has leeway: unserved demand, missing buffer.
+    shortfalls: list[Floats]
+    residual: Residual | None  # None where nothing that is left is valued.
+
+    @property
+    def tail_columns(self) -> Bools:
+        """[column]"""
+        return np.isin(np.arange(self.model.columns), self.residual.tail.columns if self.residual else ())
+
+    @property
+    def tail_rows(self) -> Bools:
+        """[row]"""
+        return np.isin(
+            np.arange(len(self.row_scale)), self.residual.tail.section.rows if self.residual else ()
+        )
+
+    @property
+    def budget_rows(self) -> Ints:
+        blocks = [limit.block for limit in self.model.limits if ".budgets[" in limit.field]
+        return np.array([row for block in blocks for row in block.positions], dtype=np.int64)
+
+
+def formulate(inputs: Inputs, leeway: Leeway | None = None, *, with_tail: bool = True) -> Formulation:
+    """The model of a problem. Without its tail it takes a third as long, and only shows what is offered."""
+    model, leeway = Model(), leeway or Leeway()
+    later = TailInputs(inputs, leeway.tail_until) if has_tail(inputs) else None
+    fleet = Fleet(model, inputs, later, leeway)
+    for rule in RULES:
+        rule(model, inputs, fleet)
+    residual = value_what_is_left(model, inputs, fleet, later) if later and with_tail else None
+    cost, penalty = np.zeros((2, model.columns))
+    for total, streams in ((cost, [line.by_period for line in model.spending]), (penalty, model.penalties)):
+        for amounts in streams:
+            total += (amounts * inputs.discount(np.arange(amounts.shape[0]))).coefficients(model.columns)
+    matrix, row_scale = model.assemble(cost + penalty)
+    service, share = fleet.service, inputs.loads.share
+    forbidden = [
+        service.unserved * (service.must_serve * share),
+        service.missing_buffer * (service.must_buffer * share),
+    ]
+    shortfalls = [amounts.coefficients(model.columns) for amounts in forbidden if len(amounts.cells)]
+    return Formulation(inputs, model, fleet, matrix, row_scale, penalty, shortfalls, residual)

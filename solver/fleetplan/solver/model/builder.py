@@ -1,0 +1,282 @@
+"""What rules write to: named blocks of columns and rows, and costs by category and period."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
+from fleetplan.solver.matrix import Hints, Matrix, Role
+from fleetplan.solver.model.assets import Asset
+from fleetplan.solver.model.linear import ONE, Linear
+from fleetplan.solver.model.parts import (
+    Axes,
+    Block,
+    Decision,
+    Limit,
+    Section,
+    Spending,
+    covered_axes,
+    shape_of,
+)
+from fleetplan.v1 import BudgetKind, LedgerCategory
+
+CAPEX = (
+    LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+    LedgerCategory.LEDGER_CATEGORY_BUILD,
+    LedgerCategory.LEDGER_CATEGORY_EQUIPMENT,
+    LedgerCategory.LEDGER_CATEGORY_POWER,
+)
+RESIDUAL_VALUE = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+OPENING_VALUE = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
+# Neither capex nor opex, and in no budget.
+NOT_SPENT = (
+    RESIDUAL_VALUE,
+    OPENING_VALUE,
+    LedgerCategory.LEDGER_CATEGORY_RESALE,
+    LedgerCategory.LEDGER_CATEGORY_TAX,
+)
+# The kinds of budget that cap each sort of payment.
+CAPEX_BUDGETS = (BudgetKind.BUDGET_KIND_CAPEX, BudgetKind.BUDGET_KIND_CASH)
+OPEX_BUDGETS = (BudgetKind.BUDGET_KIND_OPEX, BudgetKind.BUDGET_KIND_CASH)
+
+
+def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
+    return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
+
+
+class Model:
+    def __init__(self) -> None:
+        self.column_blocks = [Block("constant", (), np.array([0]), ONE)]
+        self.row_blocks: list[Block] = []
+        self.limits: list[Limit] = []
+        self.decisions: list[Decision] = []
+        self.spending: list[Spending] = []
+        self.penalties: list[Linear] = []
+        self.assets: list[Asset] = []
+        self.signed_capex: list[Linear] = []  # The whole value of what is signed, by period.
+        self.signed_opex: list[Linear] = []
+        self.derived: list[tuple[Linear, Callable[[Floats], Floats]]] = []
+        self.columns = 1
+        self._rows = 0
+        self._upper = [np.ones(1)]
+        self._role = [np.full(1, float(Role.CONSTANT))]
+        self._period = [np.zeros(1)]
+        self._lump = [np.zeros(1)]
+        self._tallies: list[Linear] = []
+        self._stocks: list[Linear] = []
+        self._terms: list[tuple[Ints, Ints, Floats]] = []
+        self._equal: list[Bools] = []
+        self._ceilings: list[tuple[Linear, Linear]] = []
+        self._prefix, self._first_period = "", 0
+
+    @contextmanager
+    def section(self, name: str, first_period: int) -> Iterator[Section]:
+        """Apply rules to periods of their own. What they spend and limit stays out of the plan's books."""
+        section, first_column, first_row = Section(), self.columns, self._rows
+        books = self.spending, self.penalties, self.limits, self.decisions
+        self.spending, self.penalties = section.spending, section.penalties
+        self.limits, self.decisions = section.limits, []
+        self._prefix, self._first_period = f"{name}_", first_period
+        yield section
+        self._prefix, self._first_period = "", 0
+        self.spending, self.penalties, self.limits, self.decisions = books
+        section.columns, section.rows = range(first_column, self.columns), range(first_row, self._rows)
+
+    def add_columns(
+        self,
+        name: str,
+        axes: Axes,
+        role: ArrayLike,
+        upper: ArrayLike,
+        delay: ArrayLike = 0,
+        lump: ArrayLike = 0,
+    ) -> Linear:
+        """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
+
+        The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
+        For lots and counts, `lump` is the GPU-periods that one brings.
+        """
+        cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, shape_of(axes)))
+        block = Block(self._prefix + name, axes, cells, self.columns)
+        self.column_blocks.append(block)
+        self.columns += len(cells)
+        self._upper.append(_pick(upper, axes, cells))
+        self._lump.append(_pick(lump, axes, cells))
+        self._role.append(_pick(role, axes, cells))
+        self._period.append(self._first_period + cells % len(axes[-1].labels) + _pick(delay, axes, cells))
+        return Linear(shape_of(axes), cells, block.positions, np.ones(len(cells)))
+
+    def decide(
+        self, table: str, axes: Axes, amounts: Linear, lead: ArrayLike = 0, binds: ArrayLike = True
+    ) -> None:
+        """Mark columns as decisions, each taken `lead` periods before its place on the last axis."""
+        taken = np.broadcast_to(np.arange(amounts.shape[-1]) - np.asarray(lead), amounts.shape)
+        self.decisions.append(Decision(table, axes, amounts, taken, np.broadcast_to(binds, amounts.shape)))
+
+    def round_up(
+        self, name: str, axes: Axes, amount: Linear, upper: ArrayLike, delay: ArrayLike = 0
+    ) -> Linear:
+        """Whole numbers no less than `amount`. Use them only where more is never better."""
+        varies = amount.varies()
+        whole = self.add_columns(name, axes, Role.CEILING, np.where(varies, upper, 0), delay)
+        self.require(f"{name}_needed", axes, amount - whole, where=varies)
+        self._ceilings.append((whole, amount))
+        self.derive(whole, lambda x: ceil(amount.value(x)))
+        return whole + Linear.constant(ceil(amount.fixed_part() * ~varies))
+
+    def positive_part(self, name: str, axes: Axes, amount: Linear, delay: ArrayLike = 0) -> Linear:
+        """max(0, amount), or more. Use it only where more is never better."""
+        varies = amount.varies()
+        part = self.add_columns(name, axes, Role.FLOW, self.most(amount) * varies, delay)
+        self.require(f"{name}_needed", axes, amount - part, where=part.varies())
+        self.derive(part, lambda x: np.maximum(amount.value(x), 0))
+        return part + Linear.constant(np.maximum(amount.fixed_part(), 0) * ~varies)
+
+    def any_of(self, name: str, axes: Axes, amount: Linear, cap: ArrayLike = np.inf) -> Linear:
+        """1 where an amount of lots is above 0. Use it only where 1 is never better."""
+        most = np.minimum(self.most(amount), cap)
+        gate = self.add_columns(name, axes, Role.GATE, most > 0)
+        self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
+        self.derive(gate, lambda x: (amount.value(x) > 1e-6).astype(float))
+        return gate
+
+    def derive(self, columns: Linear, values: Callable[[Floats], Floats]) -> None:
+        """Say how columns follow from the decisions, and from what was derived before them."""
+        if columns:
+            self.derived.append((columns, values))
+
+    def most(self, amount: Linear) -> Floats:
+        """What each cell cannot pass, by its columns' bounds alone."""
+        rising = replace(amount, weights=np.maximum(amount.weights, 0) * (amount.columns != ONE)) * 1.0
+        return rising.value(np.concatenate(self._upper)) + amount.fixed_part()
+
+    def round_down(self, name: str, axes: Axes, amount: Linear) -> Linear:
+        """The whole part of a sum of integer columns, or less. Use it only where less is never better."""
+        whole = replace(amount, weights=ceil(amount.weights))
+        over = whole.weights - amount.weights
+        inexact = over > 1e-9
+        excess = Linear(amount.shape, amount.cells[inexact], amount.columns[inexact], over[inexact])
+        return whole - self.round_up(name, axes, excess, np.inf)
+
+    def require(
+        self,
+        name: str,
+        axes: Axes,
+        excess: Linear,
+        *,
+        where: ArrayLike | None = None,
+        equal: ArrayLike = False,
+    ) -> Block:
+        """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that could break."""
+        if where is None:
+            where = excess.varies() | (excess.fixed_part() > 1e-9)
+        wanted = np.broadcast_to(where, shape_of(axes)).ravel()
+        block = Block(self._prefix + name, axes, np.flatnonzero(wanted), self._rows)
+        kept = wanted[excess.cells]
+        rows = self._rows + np.cumsum(wanted)[excess.cells[kept]] - 1
+        self._terms.append((rows, excess.columns[kept], excess.weights[kept]))
+        self._equal.append(_pick(equal, axes, block.cells) > 0)
+        self.row_blocks.append(block)
+        self._rows += len(block.cells)
+        return block
+
+    def limit(
+        self,
+        field: str,
+        axes: Axes,
+        used: Linear,
+        allowed: Floats,
+        *,
+        title: str,
+        remedy: str,
+        gate: Linear | None = None,
+        name: str = "",
+    ) -> Block:
+        """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words.
+
+        The rows are named after the field, unless `name` is given.
+        """
+        by_cell = np.broadcast_to(np.expand_dims(allowed, covered_axes(used, allowed)), used.shape)
+        finite = np.isfinite(by_cell)
+        cap = np.where(finite, by_cell, 0.0)
+        excess = used - (Linear.constant(cap) if gate is None else gate * cap)
+        can_break = used.varies() | (excess.fixed_part() > cap * 1e-9)
+        block = self.require(name or field.rpartition(".")[2], axes, excess, where=finite & can_break)
+        self.limits.append(Limit(block, field, title, remedy, used, allowed))
+        return block
+
+    def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
+        """Put amounts in the objective, the budgets and the ledger."""
+        if amounts:
+            self.spending.append(Spending(category, memo, axes, amounts))
+
+    def sign(self, amounts: Linear, *, capex: bool) -> None:
+        """Put amounts in the budgets on what is signed. The last axis is the period of signing."""
+        if amounts:
+            (self.signed_capex if capex else self.signed_opex).append(
+                amounts.sum(*range(len(amounts.shape) - 1))
+            )
+
+    def penalize(self, amounts: Linear) -> None:
+        """Put amounts, by period, in the objective alone."""
+        self.penalties.append(amounts)
+
+    def tally(self, lots: Linear) -> None:
+        """Tell the search of sums of lots that matter more than any one term, such as those in service."""
+        self._tallies.append(lots)
+
+    def accumulate(self, lots: Linear) -> None:
+        """Tell the search that these columns, as `add_columns` gave them, pile up over the periods."""
+        self._stocks.append(lots)
+
+    def complete(self, x: Floats) -> None:
+        """Set the columns that follow from the decisions."""
+        x[ONE] = 1
+        for columns, values in self.derived:
+            columns.assign(x, values(x))
+
+    def assemble(self, cost: Floats) -> tuple[Matrix, Floats]:
+        """The matrix, and the power of two that each row was divided by to bring it into a sound range."""
+        rows, columns, weights = (np.concatenate(part) for part in zip(*self._terms, strict=True))
+        fixed = columns == ONE
+        bound = -np.bincount(rows[fixed], weights[fixed], self._rows).astype(float)
+        terms = sparse.csr_array(
+            (weights[~fixed], (rows[~fixed], columns[~fixed])), shape=(self._rows, self.columns)
+        )
+        terms.eliminate_zeros()
+        row_of_term = np.repeat(np.arange(self._rows), np.diff(terms.indptr))
+        largest = np.zeros(self._rows)
+        np.maximum.at(largest, row_of_term, np.abs(terms.data))
+        magnitude = np.floor(np.log2(np.where(largest > 1e-100, largest, 1)))
+        scale = np.exp2(magnitude - np.clip(magnitude, 0, 10))
+        terms.data /= scale[row_of_term]
+        lower = np.zeros(self.columns)
+        lower[ONE] = 1
+        matrix = Matrix(
+            rows=terms,
+            row_lower=np.where(np.concatenate(self._equal), bound / scale, -np.inf),
+            row_upper=bound / scale,
+            cost=cost,
+            lower=lower,
+            upper=np.concatenate(self._upper),
+            role=np.concatenate(self._role).astype(np.int64),
+            period=np.concatenate(self._period).astype(np.int64),
+            hints=self._hints(),
+        )
+        return matrix, scale
+
+    def _hints(self) -> Hints:
+        amounts = sparse.csr_array((self.columns, self.columns))
+        for whole, amount in self._ceilings:
+            amounts += whole.as_rows(self.columns).T @ amount.as_rows(self.columns)
+        adds_to_last = np.zeros(self.columns, dtype=bool)
+        for lots in self._stocks:
+            adds_to_last[lots.columns[1:]] = np.diff(lots.cells // lots.shape[-1]) == 0
+        tallies = sparse.vstack([lots.as_rows(self.columns) for lots in self._tallies], format="csr")
+        return Hints(
+            amounts.tocsr(), tallies[np.diff(tallies.indptr) > 0], np.concatenate(self._lump), adds_to_last
+        )

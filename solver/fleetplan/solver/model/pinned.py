@@ -1,0 +1,63 @@
+"""Reads decisions that a user or an earlier plan gives, and finds those that a pin counts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model.parts import Axes, shape_of
+from fleetplan.v1 import DecisionKind, EquipmentOrder, IntendedOrder, Order, Pin, Rental
+
+
+def ordered_in(inputs: Inputs, orders: Iterable[Order | IntendedOrder]) -> Floats:
+    """Units by [quote, site, order period]. Orders outside the horizon are left out."""
+    units = np.zeros((len(inputs.quotes), len(inputs.sites), inputs.horizon))
+    for order in orders:
+        quote = inputs.quotes.position.get((order.system, order.quote))
+        if quote is not None and 0 <= (period := inputs.calendar.index(order.order_period)) < inputs.horizon:
+            units[quote, inputs.sites.index[order.site], period] += order.units
+    return units
+
+
+def rented_in(inputs: Inputs, rentals: Iterable[Rental]) -> Floats:
+    """GPUs by [offer, block, start period]."""
+    blocks = inputs.loads.blocks.labels
+    gpus = np.zeros((len(inputs.offers), len(blocks), inputs.horizon))
+    for rental in rentals:
+        block = blocks.index(rental.block) if rental.block else 0
+        gpus[inputs.offers.index[rental.offer], block, inputs.calendar.index(rental.start_period)] += (
+            rental.gpus
+        )
+    return gpus
+
+
+def installed_in(inputs: Inputs, orders: Iterable[EquipmentOrder]) -> Floats:
+    """Pods by [equipment, site, period]."""
+    pods = np.zeros((len(inputs.equipment), len(inputs.sites), inputs.horizon))
+    for order in orders:
+        where = inputs.equipment.index[order.equipment], inputs.sites.index[order.site]
+        pods[*where, inputs.calendar.index(order.period)] += order.pods
+    return pods
+
+
+def counted_by(pin: Pin, inputs: Inputs, axes: Axes) -> Bools:
+    """The cells that match a pin. The last axis is the period in which each is decided."""
+    window = inputs.calendar.window(pin.first_period, pin.last_period)
+    cells = (inputs.now >= window.start) & (inputs.now < window.stop)
+    for place, axis in enumerate(axes[:-1]):
+        matches = [
+            all(getattr(pin, field, "") in ("", name) for field, name in axis.ids(position).items())
+            for position in range(len(axis.labels))
+        ]
+        cells = cells & np.array(matches, dtype=bool).reshape(-1, *[1] * (len(axes) - place - 1))
+    return np.asarray(cells)
+
+
+def least_pinned(inputs: Inputs, kind: DecisionKind.ValueType, axes: Axes) -> Floats:
+    """For each cell, the largest count that a pin asks of it and others together."""
+    least = np.zeros(shape_of(axes))
+    for pin in inputs.problem.pins:
+        if pin.decision == kind and (count := max(pin.exactly, pin.at_least)):
+            least = np.maximum(least, count * counted_by(pin, inputs, axes))
+    return least

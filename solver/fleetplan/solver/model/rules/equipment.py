@@ -1,0 +1,43 @@
+"""Equipment that is bought by the pod. e is a kind of it."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.model.assets import Asset
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.v1 import LedgerCategory
+
+
+def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A hall's pods serve all its new GPUs. A hall and its retrofits count as one.
+
+    sum_k gpus_per_unit[k] * new_units[k, s, t] <= gpus_per_pod[e] * pods[e, s, t]   (GPUs)
+    """
+    pods = fleet.pods
+    lack = pods.load - pods.in_service * (pods.gpus_per_pod * pods.applies)
+    model.require("equipped", pods.axes, fleet.sites.of_family(lack))
+
+
+def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A pod is paid for when it is installed.
+
+    paid in t = cost[e] * bought[e, s, t]                                            (money)
+    """
+    pods, equipment = fleet.pods, inputs.equipment
+    cost, months = equipment.number("cost"), inputs.depreciation_months(equipment)
+    value = pods.bought * cost[:, None, None]
+    model.spend(LedgerCategory.LEDGER_CATEGORY_EQUIPMENT, pods.axes, value)
+    model.sign(value, capex=True)
+    fleet.books.own(Asset("pods", pods.axes, value, inputs.now, pods.life, months[:, None, None]))
+    for e, kind in enumerate(equipment.rows):
+        dated = [row for row in kind.installed if row.since]
+        rows = Table("site", dated, inputs.calendar, [row.site for row in dated])
+        axes = (equipment.axis.take(np.array([e])), rows.axis, Axis("period", [""]))
+        value = Linear.constant(rows.number("pods")[None, :, None] * cost[e])
+        fleet.books.own(
+            Asset("pods", axes, value, rows.period("since")[:, None], pods.life[e], months[e : e + 1])
+        )

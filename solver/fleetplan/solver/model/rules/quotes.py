@@ -1,0 +1,86 @@
+"""The terms of quotes that go by volume."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.rules.purchases import pay_by_quote
+from fleetplan.solver.model.variables.fleet import Fleet
+
+
+def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """The units that are due in one period fit their quote's own allocation.
+
+    sum_s ordered[q, s, t - lead[q]] <= max_deliveries[q, t]                         (units)
+    """
+    bought, quotes = fleet.purchases, inputs.quotes
+    model.limit(
+        "problem.quotes[{}].max_deliveries",
+        (Axis("quote", list(quotes.index)), inputs.periods),
+        bought.when_due(bought.units).sum(1).take(quotes.listed),
+        quotes.limit("max_deliveries")[quotes.listed],
+        title="{subject}'s allocation",
+        remedy="{subject} must deliver {amount} more unit{s}",
+    )
+
+
+def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A quote is not used in a period, or is used for its minimum order at least.
+
+    min_order_units[q] * any_order[q, o] <= sum_s ordered[q, s, o]                   (units)
+    """
+    least, axes = inputs.quotes.number("min_order_units")[:, None], (inputs.quotes.axis, inputs.periods)
+    ordered = fleet.purchases.units.sum(1) * (least > fleet.purchases.multiple[:, 0])
+    used = model.any_of("quote_used", axes, ordered, fleet.purchases.most_units)
+    model.require("min_order", axes, used * least - ordered)
+
+
+def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """What was promised to a vendor is ordered.
+
+    min_total_units[q] <= signed[q] + sum_s,o ordered[q, s, o]                       (units)
+    """
+    least = inputs.quotes.number("min_total_units")
+    lack = Linear.constant(least) - fleet.discounts.total_volume
+    model.require("min_total", (inputs.quotes.axis,), lack * (least > 0))
+
+
+def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Units in a tier j of a quote get its step off the price.
+
+    units[j, o] <= ordered[q, o],   units[j, o] <= most[q, o] * reached[j, o]        (units)
+    all units:    from_units[j] * reached[j] <= the whole volume
+    incremental:  units[j, up to o] + (from_units[j] - 1) * reached[j, o] <= the volume up to o
+    """
+    tiers = fleet.discounts
+    model.require("tier_ordered", tiers.axes, tiers.units - tiers.ordered)
+    model.require("tier_open", tiers.axes, tiers.units - tiers.reached * tiers.most, where=tiers.most > 0)
+    both = tiers.gates.varies() & tiers.gates.lag(1).varies()
+    model.require("tier_stays", tiers.axes, tiers.gates.lag(1) - tiers.gates, where=both)
+    needed = tiers.gates * (tiers.threshold - tiers.incremental) + tiers.units.so_far() * tiers.incremental
+    model.require("tier_volume", tiers.axes, needed - tiers.volume, where=tiers.gates.varies())
+    axes = (inputs.quotes.axis, Axis("site", [""]), inputs.periods)
+    pay_by_quote(model, inputs, fleet, axes, tiers.units_off * -fleet.purchases.price, "discount")
+
+
+def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """No vendor supplies more than its share.
+
+    gpus[vendor] <= max_share[vendor] * all gpus bought, leased or signed for        (GPUs)
+    """
+    vendors, bought, signed = (
+        Table("vendor", inputs.problem.vendors, inputs.calendar),
+        fleet.purchases,
+        fleet.signed,
+    )
+    excess = Linear.zeros(len(vendors))
+    for table, gpus in (
+        (inputs.quotes, (bought.units * bought.gpus_per_unit).sum(1, 2)),
+        (inputs.signed_orders, signed.volume * inputs.gpus_per_unit[signed.system]),
+    ):
+        theirs = table.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
+        excess += (gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])).sum(1)
+    model.require("vendor_share", (vendors.axis,), excess)

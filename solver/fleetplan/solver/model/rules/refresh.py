@@ -1,0 +1,87 @@
+"""Retiring old units, and retrofitting old halls. r is a row of the existing fleet here."""
+
+import numpy as np
+
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model.assets import Asset
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.v1 import LedgerCategory
+
+
+def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A unit is retired once.
+
+    sum_t retired[r, t] <= units[r]                                                  (units)
+    """
+    existing = fleet.existing
+    model.require(
+        "retired_once", existing.axes[:1], existing.retired.sum(1) - Linear.constant(existing.count[:, 0])
+    )
+
+
+def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A unit that leaves, early or not, is removed and sold.
+
+    paid in t = leaving[r, t] * (removal_cost[r] - resale_value[r, t])               (money)
+    """
+    existing = fleet.existing
+    resale, removal = existing.table.series("resale_value"), existing.table.number("removal_cost")[:, None]
+    leaving = existing.retired + existing.remaining * (inputs.now == existing.last + 1)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, existing.axes, leaving * removal, "removal")
+    model.spend(LedgerCategory.LEDGER_CATEGORY_RESALE, existing.axes, leaving * -resale)
+
+
+def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """An existing unit that has a cost is an asset. It is written down until it leaves, and then written off.
+
+    book value = units * unit_cost * max(0, 1 - months since in_service_since / depreciation_months)   (money)
+    """
+    existing, rows = fleet.existing, fleet.existing.table
+    cost, since = rows.number("unit_cost")[:, None], rows.period("in_service_since")[:, None]
+    months = inputs.depreciation_months(inputs.systems)[existing.system, None]
+    never_retired = existing.remaining * (inputs.now == inputs.horizon - 1)
+    for units, leaves in ((existing.retired, inputs.now), (never_retired, existing.last + 1)):
+        life = np.maximum(leaves - since, 0)
+        fleet.books.own(Asset("existing", (rows.axis, inputs.periods), units * cost, since, life, months))
+
+
+def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Of the candidates that would replace one hall, at most one is built, and only once that hall is open.
+
+    sum over its retrofits of built[s, t + downtime[s]] <= built[hall, t]
+    """
+    sites, periods = fleet.sites, fleet.sites.builds.reach
+    states, axes = sites.states(periods), (inputs.sites.axis, inputs.period_axis(periods))
+    for name, state in (("retrofit_once", states.accepts), ("retrofit_when_open", states.live)):
+        model.require(name, axes, state * (sites.is_replaced[:, None] * -1.0))
+
+
+def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """Units and pods run only in a live hall, wait only for a late or dark one, and carry over to a retrofit.
+
+    0 <= staying[k, s, t] = assigned[k, s, t] - waiting[k, s, t] - carried[k, its retrofits, t]   (units)
+    staying <= most * live[s, t],   waiting <= most * waiting[s, t],   carried <= most * ready[s, t]
+
+    Pods, unlike units, may stay behind in a hall that is left.
+    """
+    sites = fleet.sites
+    for held in (fleet.held_units, fleet.held_pods):
+        name, kinds = held.axes[0].name, len(held.axes[0].labels)
+        # The limits of a plain candidate keep out what the plan orders, but may rise to mend a conflict.
+        doubtful = sites.is_unsteady[:, None] | (
+            (held.assigned.fixed_part() > 0) & (sites.live.fixed_part() < 1)
+        )
+        if not doubtful.any():
+            continue
+        model.require(f"{name}_exists", held.axes, held.staying * -1.0, where=held.absent.varies())
+        model.require(f"{name}_was_there", held.axes, held.running * -1.0, where=held.abandoned.varies())
+        for word, amounts, most, gate in (
+            ("runs", held.running * doubtful, model.most(held.running), sites.live),
+            ("waits", held.waiting, model.most(held.waiting), sites.waiting),
+            ("carries_over", held.carried, model.most(held.carried), sites.builds.ready),
+            ("stays_behind", held.abandoned, model.most(held.abandoned), sites.left),
+        ):
+            where = amounts.varies() | (amounts.fixed_part() > 0)
+            model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)

@@ -1,0 +1,85 @@
+"""Renting GPUs."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.v1 import LedgerCategory
+
+
+def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A rental is billed in each period of its term, less what is prepaid.
+
+    bill in u = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]            (money)
+
+    A rental from an hourly offer is for one block, and pays that block's share of H. What training
+    runs release of it is not billed.
+    """
+    rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
+    axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
+    bill = rentals.bill - _unbilled(inputs, fleet)
+    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill, inputs.now, term, prepaid)
+    model.sign(bill * term, capex=False)
+
+
+def _unbilled(inputs: Inputs, fleet: Fleet) -> Linear:
+    """[offer, period]: the price of the hours that training runs release."""
+    return fleet.runs.released * (inputs.hours * inputs.offers.series("price_per_gpu_hour"))
+
+
+def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A signed contract is billed as any rental is, from the horizon's start on."""
+    rentals, signed = fleet.rentals, inputs.signed_rentals
+    axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
+    fleet.books.bill(
+        LedgerCategory.LEDGER_CATEGORY_RENTAL,
+        axes,
+        rentals.signed_bill,
+        rentals.signed_start,
+        rentals.signed_term,
+        prepaid,
+    )
+
+
+def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """What the bills in a commitment's window leave of its minimum is paid in its last period.
+
+    owed = max(0, (min_spend - spent) * binds - bills)                               (money)
+
+    `binds` is 1, or for an avoidable commitment whether any of its offers runs in the window.
+    """
+    table = Table("commitment", inputs.problem.cloud_commitments, inputs.calendar)
+    if not len(table):
+        return
+    last, axes = table.period("last_period")[:, None], (table.axis, Axis("period", [""]))
+    window = (inputs.now >= table.period("first_period")[:, None]) & (inputs.now <= last)
+    counted = table.lists(inputs.offers, "offers")[..., None] & window[:, None]
+    bills, gpus = (
+        (amounts.repeat(len(table)) * counted).sum(1, 2).repeat(1, axis=1)
+        for amounts in (fleet.rentals.accrued - _unbilled(inputs, fleet), fleet.rentals.running.sum(1))
+    )
+    avoidable = np.array([[row.avoidable] for row in table.rows])
+    binds = model.any_of("committed", axes, gpus * avoidable) + Linear.constant(~avoidable * 1.0)
+    least = np.maximum(table.number("min_spend") - table.number("spent"), 0)[:, None]
+    size = np.maximum(least, 1)  # The column is a share of the minimum, to keep it in a sound range.
+    unspent = model.positive_part("unspent", axes, (binds * least - bills) * (1 / size), last)
+    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, unspent * size, last, "minimum")
+
+
+def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """The GPUs running at once fit the offer.
+
+    signed[c, t] + sum of rented[c, v] over v <= t < v + term[c]  <=  max_gpus[c, t]   (GPUs)
+    """
+    model.limit(
+        "problem.cloud_offers[{}].max_gpus",
+        fleet.rentals.axes,
+        fleet.rentals.running,
+        inputs.offers.limit("max_gpus"),
+        title="{subject}'s cap on GPUs",
+        remedy="rent {amount} more GPU{s} from {subject}",
+    )

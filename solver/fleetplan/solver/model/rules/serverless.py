@@ -1,0 +1,38 @@
+"""Buying tokens from serverless offers. o is such an offer here."""
+
+import numpy as np
+
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.operations import Operations
+from fleetplan.v1 import LedgerCategory
+
+
+def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
+    """An offer bills for the traffic that it is sent, and never for a buffer.
+
+    bill = share[o, w, b, t] * demand[w, b, t] * seconds[b] * the price of one unit's tokens   (money)
+    sum_o share[o, w, b, t] <= 1
+    """
+    serverless = fleet.service.serverless
+    axes = (inputs.serverless.axis, inputs.workloads.axis, inputs.periods)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_SERVERLESS, axes, (serverless.share * serverless.bill).sum(2))
+    everything = Linear.constant(np.ones(serverless.taken.shape))
+    model.require("serverless_shares", fleet.service.axes, serverless.taken - everything)
+
+
+def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
+    """The peaks that an offer is sent in one block fit its rate limit.
+
+    sum_w share[o, w, b, t] * peak[w, b, t] <= max_output_tokens_per_second[o, t]    (tokens/s)
+    """
+    serverless = fleet.service.serverless
+    model.limit(
+        "problem.serverless_offers[{}].max_output_tokens_per_second",
+        (inputs.serverless.axis, inputs.loads.blocks, inputs.periods),
+        (serverless.share * serverless.peak_tokens_per_second).sum(1),
+        inputs.serverless.limit("max_output_tokens_per_second"),
+        title="{subject}'s rate limit",
+        remedy="{subject} must take {amount} more token{s} a second",
+    )

@@ -1,0 +1,84 @@
+"""Orders that are already signed. n is one of them, and j the periods by which it is deferred."""
+
+import numpy as np
+
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model.assets import Asset
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.v1 import LedgerCategory
+
+
+def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """What is still due is paid, unless the order is cancelled.
+
+    paid on delivery = kept[n, j] * (units * unit_price - paid - sum of due + delivery_cost)   (money)
+
+    A payment that is due on or after the promised delivery moves with the delivery, unless it is fixed.
+    """
+    signed, orders, books = fleet.signed, inputs.signed_orders, fleet.books
+    if not len(orders):
+        return
+    dues = [
+        (n, inputs.calendar.index(due.period), due.amount, due.fixed)
+        for n, row in enumerate(orders.rows)
+        for due in row.due
+    ]
+    columns = np.array(dues).reshape(-1, 4, 1)
+    owner, period, amount = columns[:, 0, 0].astype(np.int64), columns[:, 1].astype(np.int64), columns[:, 2]
+    moves = (period >= signed.promised[owner]) & (columns[:, 3] == 0)
+    slip = (signed.delivery - signed.promised)[owner] * moves
+    axes = (signed.axes[0].take(owner), signed.axes[1])
+    books.pay(
+        LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+        axes,
+        signed.kept.take(owner) * amount,
+        period + slip,
+        "milestone",
+    )
+
+    price, paid = signed.units * orders.number("unit_price")[:, None], orders.number("paid")[:, None]
+    balance = np.maximum(price - paid - np.bincount(owner, amount[:, 0], len(orders))[:, None], 0)
+    books.pay(
+        LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+        signed.axes,
+        signed.kept * balance,
+        signed.delivery,
+        "balance",
+    )
+    books.pay(
+        LedgerCategory.LEDGER_CATEGORY_ORDER,
+        signed.axes,
+        signed.kept * orders.number("delivery_cost")[:, None],
+        signed.delivery,
+    )
+    bill = signed.kept * (signed.units * inputs.months * orders.number("lease_price_per_month")[:, None])
+    books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, signed.axes, bill, signed.delivery, signed.life)
+
+    months = inputs.depreciation_months(inputs.systems)[signed.system, None]
+    books.own(Asset("units", signed.axes, signed.kept * price, signed.delivery, signed.life, months))
+    if lost := signed.cancelled * paid:
+        at_once = np.zeros(1, dtype=np.int64)
+        model.assets.append(Asset("cancelled", signed.axes, lost, at_once, at_once, months))
+
+
+def pay_for_order_changes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """An order is deferred once or cancelled, for a fee in the first period.
+
+    cancelled[n] + sum_j deferred[n, j] <= 1
+    fee = cancelled[n] * cancellation_fee + deferred[n, j] * j * m * deferral_fee_per_month   (money)
+    """
+    signed, orders = fleet.signed, inputs.signed_orders
+    model.require(
+        "one_change", signed.axes[:1], signed.changed.sum(1) - Linear.constant(np.ones(len(orders)))
+    )
+    for memo, fee in (
+        ("cancellation", signed.cancelled * orders.number("cancellation_fee")[:, None]),
+        (
+            "deferral",
+            signed.deferred
+            * (signed.deferral * inputs.months * orders.number("deferral_fee_per_month")[:, None]),
+        ),
+    ):
+        fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_FEE, signed.axes, fee, 0, memo)

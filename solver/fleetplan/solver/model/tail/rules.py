@@ -1,0 +1,279 @@
+"""The rules by which the tail comes by its fleet. Those of running it are the horizon's own."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis, Floats, ratio
+from fleetplan.solver.inputs.resolve.inputs import NEVER
+from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.tail import TailInputs
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.tail.fleet import TailFleet
+from fleetplan.solver.model.tail.left import over_steps
+from fleetplan.v1 import LedgerCategory
+
+
+def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """No more runs than is left and unsold. Units and pods stay in their hall, or in its retrofit.
+
+    sum over a hall and its retrofits of running[k, s, j] <= left[k, s, j] - sold[k, s, j]   (units or pods)
+    running[c, j] <= left[c, j]                                                      (GPUs)
+    """
+    for name, axes, running, supply in (
+        ("old_units", fleet.unit_axes, fleet.old_units, fleet.old_supply),
+        ("left_units", fleet.unit_axes, fleet.left_units, fleet.unit_supply),
+        ("left_pods", fleet.pod_axes, fleet.left_pods, fleet.pod_supply),
+    ):
+        running = fleet.horizon.sites.of_family(running)
+        model.require(f"{name}_exist", axes, running - supply, where=running.varies())
+    excess = fleet.left_gpus - fleet.left.rented
+    model.require("left_gpus_exist", fleet.rental_axes[::2], excess, where=fleet.left_gpus.varies())
+
+
+def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A unit may be sold when the horizon ends, and then serves no more. A dated one is removed in the end.
+
+    earned = sold[r] * (resale_value[r, T - 1] - removal_cost[r]) + sold[k, s, n] * resale[k, n]   (money)
+    paid after last_period[r] = left[r] * max(0, removal_cost[r] - resale_value[r, T - 1])
+    """
+    left, existing = fleet.left, fleet.horizon.existing
+    old, new = fleet.sold_existing.sum(1), fleet.sold_units
+    model.require("sold_existing", existing.axes[:1], old - left.existing, where=old.varies())
+    model.require("sold_units", fleet.sale_axes, new - left.owned, where=new.varies())
+    removal = np.maximum(-fleet.net_resale, 0) * _worth_of(fleet, existing.last + 1)
+    fleet.lump_sums += [
+        (fleet.sold_existing * -fleet.net_resale).sum(0, 1),
+        (new * -fleet.resale).sum(0, 1, 2),
+        (left.existing * removal[:, 0]).sum(0),
+    ]
+
+
+def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """Fresh units, pods and rentals pay their annuity. So do the tail's works, for their life.
+
+    cost in each period of j = fresh[q, s, j] * annuity[q, s, j]                     (money)
+    """
+    prices, hours = fleet.prices, fleet.horizon.rentals.share
+    model.spend(LedgerCategory.LEDGER_CATEGORY_HARDWARE, fleet.fresh_axes, fleet.fresh_units * prices.units)
+    model.spend(LedgerCategory.LEDGER_CATEGORY_EQUIPMENT, fleet.pod_axes, fleet.fresh_pods * prices.pods)
+    model.spend(
+        LedgerCategory.LEDGER_CATEGORY_RENTAL, fleet.rental_axes, fleet.fresh_gpus * (prices.rentals * hours)
+    )
+    for works in (fleet.sites.builds, fleet.power_options):
+        unpaid = works.between(works.paid_until, np.minimum(works.worn_out, works.ready + works.longest_use))
+        model.spend(
+            LedgerCategory.LEDGER_CATEGORY_BUILD, (works.axes[0], inputs.periods), unpaid * works.annuity
+        )
+
+
+def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A system that the plan never adopted pays for that at the horizon's end, if the tail gets any of it.
+
+    sum_q,s,j fresh[q, s, j] <= room[k] * (1 - unadopted[k] + adopts[k]),  adopts in {0, 1}   (units)
+    """
+    unadopted, systems = fleet.left.unadopted, len(inputs.systems)
+    if not unadopted:
+        return
+    is_new = unadopted.fixed_part() > 0
+    fresh = fleet.fresh_units.group(inputs.quotes.system, systems) * is_new[:, None, None]
+    whole_units = np.min(list(fleet.halls.room(np.zeros(fresh.shape)).values()), axis=0)
+    room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(1, 2))
+    unpaid = fresh.sum(1, 2) - (Linear.constant(is_new.astype(float)) - unadopted) * room
+    axes = (inputs.systems.axis, Axis("period", [""]))
+    adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=1), room[:, None])
+    fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).sum(0, 1))
+
+
+def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """What was got stays for its life or term, though demand falls or something better comes.
+
+    fresh[q, s, j] = sum over i <= j of started[q, s, i] * the share of step j within its life   (units)
+    """
+    steps, prices = inputs.steps, fleet.prices
+    for name, axes, fresh, life in (
+        ("units", fleet.fresh_axes, fleet.fresh_units, prices.unit_life),
+        ("pods", fleet.pod_axes, fleet.fresh_pods, prices.pod_life),
+        ("gpus", fleet.rental_axes, fleet.fresh_gpus, prices.rental_term),
+    ):
+        outlasts_a_step = fresh.varies() & steps.is_fine & (life > steps.end[0] - steps.start[0])
+        started = model.add_columns(f"{name}_started", axes, Role.FLOW, np.where(outlasts_a_step, np.inf, 0))
+        held = over_steps(steps, started, steps.start, steps.start + life)
+        model.require(f"{name}_kept", axes, fresh - held, where=outlasts_a_step, equal=True)
+
+
+def limit_fresh_deliveries(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """Fresh units grow no faster than the last period's caps on deliveries and installs allow.
+
+    fresh[j] - fresh[j - 1] <= cap * the periods from the middle of one step to that of the next   (units)
+    """
+    if not fleet.left.has_caps:
+        return
+    steps, fresh = inputs.steps, fleet.fresh_units
+    periods = np.diff((steps.start + steps.end - 1) / 2, prepend=steps.first - 1)
+    per_rack = fleet.halls.units_per_rack[inputs.quotes.system, :, None]
+    for table, field, amounts in (
+        (inputs.systems, "max_deliveries", fresh.sum(1).group(inputs.quotes.system, len(inputs.systems))),
+        (inputs.quotes, "max_deliveries", fresh.sum(1)),
+        (inputs.sites, "max_new_racks", (fresh * ratio(np.ones(1), per_rack, 0.0)).sum(0)),
+    ):
+        cap = table.limit(field) * periods
+        capped = np.isfinite(cap) & steps.is_fine & amounts.varies()
+        excess = amounts - amounts.lag(1) - Linear.constant(np.where(capped, cap, 0))
+        model.require(f"{table.axis.name}_{field}", (table.axis, inputs.periods), excess, where=capped)
+
+
+def limit_fresh_vendor_shares(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """No vendor supplies more than its share of the fresh units.
+
+    gpus[vendor, j] <= max_share[vendor] * all fresh gpus[j]                         (GPUs)
+    """
+    vendors = Table("vendor", fleet.horizon.inputs.problem.vendors, inputs.calendar)
+    gpus = fleet.fresh_units.sum(1) * inputs.gpus_per_unit[inputs.quotes.system, None]
+    theirs = inputs.quotes.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
+    excess = gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])[..., None]
+    model.require("vendor_share", (vendors.axis, inputs.periods), excess.sum(1))
+
+
+def equip_running_units(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A hall's pods serve all the GPUs that run in it, but those of the existing fleet.
+
+    sum_k gpus_per_unit[k] * (units - old_units)[k, s, j] <= gpus_per_pod[e] * pods[e, s, j]   (GPUs)
+    """
+    pods = fleet.horizon.pods
+    fresh = fleet.fresh_units.group(inputs.quotes.system, len(inputs.systems))
+    load = pods.load_of(fleet.left_units + fresh)
+    model.require(
+        "equipped", fleet.pod_axes, load - fleet.running.pods * pods.gpus_per_pod, where=load.varies()
+    )
+
+
+def limit_running_rentals(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """The GPUs that run at once fit their offer.
+
+    left[c, j] + fresh[c, b, j] <= max_gpus[c, T - 1]                                (GPUs)
+    """
+    model.limit(
+        "problem.cloud_offers[{}].max_gpus",
+        fleet.rental_axes,
+        fleet.running.rented,
+        inputs.offers.limit("max_gpus"),
+        title="{subject}'s cap on GPUs",
+        remedy="rent {amount} more GPU{s} from {subject}",
+    )
+
+
+def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """Each year keeps to the cap.
+
+    mean over the year of tonnes[j] * 12 / m <= max_tonnes_per_year                  (tonnes)
+    """
+    carbon, steps = inputs.problem.carbon, inputs.steps
+    if carbon.HasField("max_tonnes_per_year"):
+        share = (steps.end - steps.start) / (steps.year_end - steps.year_start)[steps.year]
+        tonnes = (fleet.tonnes * (share * 12 / inputs.months)).group(steps.year, len(steps.year_start))
+        cap = Linear.constant(np.full(tonnes.shape, carbon.max_tonnes_per_year))
+        model.require("max_tonnes_per_year", (steps.years,), tonnes - cap)
+
+
+def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A work is done at most once, after any that it requires. A hall has at most one retrofit.
+
+    chosen[s, y - 1] <= chosen[s, y],   had[s, y] = chosen[s, y] + done in the horizon <= 1
+    chosen[s, y] <= had[requires[s], y],   sum over a hall's retrofits of had[s, y] <= had[hall, y]
+    """
+    for works in (fleet.sites.builds, fleet.power_options):
+        name, may = works.axes[0].name, works.chosen.varies()
+        model.require(
+            f"{name}_stays", works.axes, works.newly_chosen * -1.0, where=works.chosen.lag(1).varies()
+        )
+        excess = works.had - Linear.constant(np.ones(may.shape))
+        model.require(
+            f"{name}_once", works.axes, excess, where=may & (np.arange(may.shape[1]) == may.shape[1] - 1)
+        )
+    builds, replaces = fleet.sites.builds, fleet.horizon.sites.replaces
+    required = builds.works.terms.among(inputs.sites, "requires")
+    unmet = builds.chosen - builds.had.take(required)
+    model.require("phases", builds.axes, unmet, where=builds.chosen.varies() & (required >= 0)[:, None])
+    retrofitted = builds.chosen.group(replaces, len(replaces)).varies()
+    excess = builds.had.group(replaces, len(replaces)) - builds.had
+    model.require("retrofit_once", builds.axes, excess, where=retrofitted)
+    model.require(
+        "retrofit_when_open",
+        fleet.site_axes,
+        fleet.sites.live * -1.0,
+        where=retrofitted[:, inputs.steps.year],
+    )
+
+
+def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A worn-out build or power option pays its annuity for as long as it is kept. Or it lapses, whole.
+
+    lapsed[s, choice] <= done[s, choice],   sum over choices of lapsed[s, choice] = lapses[s]
+    lapses[requires[s]] + had[s] - lapses[s] <= 1
+    cost in each period of j = max(0, kept[s, j] - within its life[s, j]) * annuity[s]   (money)
+    """
+    builds, options = fleet.sites.builds, fleet.power_options
+    for works, kept in (
+        (builds, fleet.sites.open),
+        (options, options.between(options.ready) - options.lapsed_since(options.worn_out)),
+    ):
+        name, axes = works.axes[0].name, (works.axes[0], inputs.periods)
+        excess = works.lapsed - works.done
+        model.require(f"{name}_was_done", works.choice_axes, excess, where=works.lapsed.varies())
+        model.require(
+            f"{name}_lapses_whole", axes[:1], (works.lapsed.sum(1) - works.lapses.sum(1)), equal=True
+        )
+        may_be_worn = (works.wears[..., None] & (works.worn_out[..., None] < inputs.steps.end)).any(axis=1)
+        worn = (kept - works.between(works.ready, works.worn_out)) * may_be_worn
+        renewed = model.positive_part(f"{name}_renewed", axes, worn)
+        model.spend(LedgerCategory.LEDGER_CATEGORY_BUILD, axes, renewed * works.annuity)
+    required = builds.works.terms.among(inputs.sites, "requires")
+    lapses = builds.lapses.sum(1)
+    excess = lapses.take(required) + builds.done.sum(1) - lapses - Linear.constant(np.ones(len(required)))
+    may = (required >= 0) & lapses.varies()[required]
+    model.require("required_hall_kept", builds.axes[:1], excess, where=may)
+
+
+def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+    """A colocation hall is held for its term. If it renews, it is then held until a year of giving it up.
+
+    in_term[s, j] - exited[s] <= held[s, j] <= there[s, j]
+    there[s, j] - (1 - stays[s, y]) <= held[s, j] <= in_term[s, j] + stays[s, y]
+
+    Its end fee is paid then. The least rent that the ledger holds for these years is not paid twice.
+    """
+    sites, steps, horizon = fleet.sites, inputs.steps, fleet.horizon.sites
+    held, has_contract, ends = sites.held, sites.has_contract, horizon.must_leave
+    bound = sites.in_term * sites.binds
+    gone = (Linear.constant(np.ones(sites.stays.shape)) - sites.stays) * sites.may_give_up
+    possible = sites.in_term * ends + sites.there * ~ends
+    for name, excess, where in (
+        ("hall_there", held - sites.there, has_contract),
+        ("term_binds", bound - sites.exited - held, has_contract),
+        ("term_ends", held - sites.in_term, ends),
+        ("hall_given_up", held - bound - sites.stays.take(steps.year, axis=1), sites.may_give_up),
+        ("hall_kept", possible - gone.take(steps.year, axis=1) - held, has_contract & ~(ends & sites.binds)),
+    ):
+        model.require(name, sites.axes, excess, where=where)
+
+    model.require("stays_given_up", sites.builds.axes, sites.leaving * -1.0, where=sites.may_give_up)
+
+    fee = horizon.contracts.number("end_fee")[:, None] * sites.binds
+    over = (sites.builds.done * _worth_of(fleet, sites.builds.ready + horizon.term)).sum(1)
+    over += Linear.constant((sites.builds.needless * _worth_of(fleet, horizon.term_end))[:, 0])
+    over = ((over - fleet.left.exited) * (ends & (fee > 0))[:, 0]).repeat(1, axis=1)
+    over = model.positive_part("term_over", (inputs.sites.axis, Axis("period", [""])), over)
+    owed = fleet.left.rent_owed
+    fleet.lump_sums += [
+        (sites.leaving * (fee * _worth_of(fleet, steps.year_start))).sum(0, 1),
+        (over * fee).sum(0, 1),
+        (owed * -_worth_of(fleet, steps.first + np.arange(owed.shape[1]))).sum(0, 1),
+    ]
+
+
+def _worth_of(fleet: TailFleet, period: np.ndarray) -> Floats:
+    """What 1 paid in a period is worth at the horizon's end, or 0 if that period is not in the tail."""
+    first = fleet.steps.first
+    inside = (period >= first) & (period < NEVER)
+    return np.asarray(fleet.horizon.inputs.discount(np.where(inside, period - first, 0)) * inside)

@@ -1,0 +1,107 @@
+"""The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
+
+import pickle
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fleetplan.solver import highs
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.tail import TailInputs
+from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model.builder import CAPEX, OPENING_VALUE, RESIDUAL_VALUE, Model
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.tail import Tail
+from fleetplan.solver.model.tail.left import Left, left_by
+from fleetplan.solver.model.tail.opening import charge_opening_value
+from fleetplan.solver.model.tail.prices import TailPrices
+from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.v1 import LedgerCategory
+
+_OPTIONS: dict[str, Any] = {**highs.LEAN, "mip_rel_gap": 1e-7, "mip_max_nodes": 200}
+# What is paid to come by capacity, and not to run it.
+_COMMITTED = (*CAPEX, LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL)
+
+
+@dataclass(frozen=True, eq=False)
+class Residual:
+    tail: Tail
+    cost_with_nothing_left: float
+    opening_value_in_use: float
+
+
+def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailInputs) -> Residual:
+    """Credit the residual value in the first period after the horizon, and charge the opening value.
+
+    residual value = the tail's cost with nothing left - its cost with what the plan leaves   (money)
+    """
+    prices, left, end = TailPrices(inputs, later), left_by(fleet, later.steps), inputs.horizon
+    with_nothing = _least_cost(fleet, prices, left.nothing())
+    opening = charge_opening_value(model, inputs, fleet)
+
+    # What is there at the start may save more than its price, where nothing as good can be bought.
+    no_decisions = np.zeros(model.columns)
+    model.complete(no_decisions)
+    in_use = 0.0
+    if _owns_anything(start := left.given(no_decisions)):
+        saved = (with_nothing - _least_cost(fleet, prices, start)) * inputs.discount(np.array(end))
+        in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
+        model.spend(OPENING_VALUE, (inputs.period_axis(1),), Linear.constant(np.array([in_use])), "use")
+
+    tail = Tail(model, fleet, prices, left)
+    credit = (tail.cost.reshape(1) - Linear.constant(np.array([with_nothing]))).move(0, end, end + 1)
+    model.spend(RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
+    return Residual(tail, with_nothing, in_use)
+
+
+def cheapest_tail(program: Matrix) -> Floats:
+    """The best solution that a fixed amount of work finds. Only builds and contracts are whole numbers."""
+    program = replace(program, cost=program.cost / program.cost_scale())
+
+    def solve(matrix: Matrix) -> Floats:
+        solver = highs.load(matrix, **_OPTIONS)
+        solver.run()
+        if not highs.has_solution(solver):
+            raise SolverError("The years after the horizon could not be solved.")
+        return np.array(solver.getSolution().col_value)
+
+    x = highs.in_own_thread(solve, program)
+    if len(whole := program.whole):
+        lower, upper = program.lower.copy(), program.upper.copy()
+        lower[whole] = upper[whole] = np.rint(x[whole])
+        x = highs.in_own_thread(solve, replace(program, lower=lower, upper=upper).relaxed())
+    return np.asarray(np.clip(x, program.lower, program.upper))
+
+
+def _least_cost(fleet: Fleet, prices: TailPrices, left: Left) -> float:
+    model = Model()
+    tail = Tail(model, fleet, prices, left)
+    matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
+    return _optimum(pickle.dumps(matrix))
+
+
+@lru_cache(maxsize=8)
+def _optimum(pickled: bytes) -> float:
+    """A study formulates one problem many times, and these programs are the same each time."""
+    matrix: Matrix = pickle.loads(pickled)
+    return float(matrix.cost @ cheapest_tail(matrix))
+
+
+def _owns_anything(left: Left) -> bool:
+    return any((left.existing, left.units, left.pods, left.rented, left.builds, left.options))
+
+
+def _still_due(model: Model, inputs: Inputs, x: Floats) -> float:
+    """The present value of what was signed for and is not yet paid."""
+    due = 0.0
+    for line in model.spending:
+        periods = np.arange(line.amounts.shape[-1])
+        counts = (line.category in _COMMITTED) | (
+            (line.category == LedgerCategory.LEDGER_CATEGORY_RENT) & (periods >= inputs.horizon)
+        )
+        due += float(line.by_period.value(x) @ (inputs.discount(periods) * counts))
+    return due

@@ -1,0 +1,35 @@
+"""The most GPUs that demand could fill. More never helps, so this bounds orders and rentals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.tail import TailInputs
+from fleetplan.solver.model.variables.pools import Pools
+
+
+class Useful(NamedTuple):
+    """By [system, source, period]. The sources are the sites, and then the offers."""
+
+    from_then_on: Floats  # In the horizon.
+    later: Floats  # In any step of the tail. It has one period.
+
+
+def useful_gpus(inputs: Inputs, pools: Pools, later: TailInputs | None) -> Useful:
+    now = _from_then_on(inputs, pools)
+    return Useful(now, _from_then_on(later, Pools(later))[..., :1] if later else now[..., :1] * 0)
+
+
+def _from_then_on(inputs: Inputs, pools: Pools) -> Floats:
+    loads, gpus = inputs.loads, 0.0
+    early = loads.needed.max(axis=1, keepdims=True)  # A run may go at any time in its window.
+    needed = np.where(loads.window, early, loads.needed)
+    for efficiency in np.unique(pools.efficiency):
+        rate, replica = loads.rate * loads.best_replica_rate[..., None], loads.best_replica[..., None]
+        each = ratio(needed[:, None], rate * efficiency, 0.0)
+        each = np.where(replica > 0, np.ceil(ratio(each, replica.astype(float), 0.0)) * replica, each)
+        gpus += np.einsum("wkt,wp->kpt", each, pools.may_use & (pools.efficiency == efficiency))
+    most = np.maximum.accumulate(np.asarray(gpus)[..., ::-1], axis=2)[..., ::-1]
+    return np.asarray(np.where(most > 0, np.maximum(most, 1), 0)[:, pools.of_source])

@@ -1,0 +1,76 @@
+"""What runs in each period, and how it serves the workloads. The horizon has this, and so has its tail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetplan.solver.inputs.resolve.halls import Halls
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.leeway import Leeway
+from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.pools import Pools
+from fleetplan.solver.model.variables.power import Power
+from fleetplan.solver.model.variables.runs import Runs
+from fleetplan.solver.model.variables.service import Service, ShortfallPrices
+from fleetplan.solver.model.variables.stocks import Stocks
+
+
+@dataclass(frozen=True, eq=False)
+class Running:
+    """What is there to run. The last axis of each is the period."""
+
+    open: Linear  # [site]: it pays its fixed costs.
+    live: Linear  # [site]: it can run units.
+    units: Linear  # [system, site]
+    pods: Linear  # [equipment, site]
+    rented: Linear  # [offer, block], in GPUs.
+    options: Linear  # [power option]: it is ready.
+    in_fractions: bool = False  # Whether a part of a unit can stand in a part of a rack.
+
+
+class Operations:
+    """All that the rules of running a fleet speak of, however that fleet was come by."""
+
+    def __init__(
+        self,
+        model: Model,
+        inputs: Inputs,
+        halls: Halls,
+        pools: Pools,
+        running: Running,
+        prices: ShortfallPrices,
+        leeway: Leeway,
+    ) -> None:
+        self.inputs, self.halls, self.pools, self.running = inputs, halls, pools, running
+        self.units = running.units
+        self.site_axes = (inputs.sites.axis, inputs.periods)
+        self.unit_axes = (inputs.systems.axis, *self.site_axes)
+        self.pod_axes = (inputs.equipment.axis, *self.site_axes)
+        usable = self._usable_gpus()
+        stocked = model.most(usable).sum(axis=2) > 0
+        self.runs = Runs(model, inputs, pools, stocked)
+        in_use = running.rented - self.runs.released.repeat(len(inputs.loads.share), axis=1)
+        self.power = Power(model, inputs, halls, running.units, running.pods, in_use, running.options)
+        self.training = self.runs.gpus.sum(0).repeat(len(inputs.loads.share), axis=2)
+        self.stocks = Stocks(model, inputs, pools, usable - self.training, stocked)
+        self.service = Service(model, inputs, pools, self.stocks, self.runs, prices, leeway)
+
+    @property
+    def tonnes(self) -> Linear:
+        """[period]: all that sites, rentals and serverless offers emit."""
+        power = self.power
+        by_token: Linear = self.service.serverless.emitted
+        return power.site_tonnes.sum(0) + power.offer_tonnes.sum(0) + by_token.sum(0)
+
+    def _usable_gpus(self) -> Linear:
+        """[system, source, block, period]: those rented, and those owned less the spares."""
+        inputs = self.inputs
+        sites, sources = len(inputs.sites), len(self.pools.of_source)
+        owned = self.units * inputs.usable_gpus_per_unit[:, None, None]
+        owned = owned.repeat(len(inputs.loads.share), axis=2)
+        rented = self.running.rented.repeat(1).move(
+            0, inputs.offer_system[:, None, None], len(inputs.systems)
+        )
+        place = np.arange(sources)
+        return owned.group(place[:sites], sources, axis=1) + rented.group(place[sites:], sources, axis=1)

@@ -1,0 +1,79 @@
+"""Groups halls and cloud offers that no workload can tell apart, so that the model allocates by group."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.v1 import Outage
+
+
+class _Pool(NamedTuple):
+    region: str
+    source: str  # Its id, where each source is a pool.
+    rented: bool  # Where that matters.
+    loss: float
+
+    @property
+    def name(self) -> str:
+        words = [self.source or self.region or "no region", "rented" * self.rented]
+        return " ".join(filter(None, [*words, f"less {self.loss:g}" * bool(self.loss)]))
+
+
+def _pools_of_sources(inputs: Inputs) -> list[_Pool]:
+    loads = inputs.loads
+    apart = any(k == same and larger % size for (k, size), (same, larger) in pairwise(loads.replica_kinds))
+    apart = apart or Outage.OUTAGE_SITE in loads.outage
+    rented = apart or bool(loads.owned_share.any())
+    return [_Pool(site.region, site.id * apart, False, 0) for site in inputs.sites.rows] + [
+        _Pool(offer.region, offer.id * apart, rented, offer.throughput_loss_fraction)
+        for offer in inputs.offers.rows
+    ]
+
+
+class Pools:
+    """A partition of the sources of GPUs: the sites, then the offers.
+
+    A pool is a region, cut finer where replicas must be packed, offers lose throughput, or a workload cares
+    who owns its GPUs or which may fail together. One more pool, the last, stands for anywhere: those that
+    lose nothing lend to it, and workloads with no preference draw on it in their place.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        keys = _pools_of_sources(inputs)
+        position_of = {key: position for position, key in enumerate(dict.fromkeys(keys))}
+        regions = [pool.region for pool in position_of]
+        self.axis = Axis("pool", [*(pool.name for pool in position_of), "anywhere"])
+        self.anywhere = len(regions)
+        # Each source as the `site` and `offer` of a plan's rows.
+        self.places = [(site.id, "") for site in inputs.sites.rows] + [
+            ("", offer.id) for offer in inputs.offers.rows
+        ]
+        self.sources = Axis("source", [*inputs.sites.axis.labels, *inputs.offers.axis.labels])
+        self.of_source: Ints = np.array([position_of[key] for key in keys], dtype=np.int64)
+        self.of_site, self.of_offer = np.split(self.of_source, [len(inputs.sites)])
+        # [pool]
+        self.efficiency: Floats = np.array([*(1 - pool.loss for pool in position_of), 1.0])
+        self.lends: Bools = np.append(self.efficiency[:-1] == 1, False)
+        first_in = {region: position for position, region in reversed(list(enumerate(regions)))}
+        self.region: Ints = np.array([*map(first_in.get, regions), self.anywhere])  # Its first pool.
+
+        shape = (len(inputs.workloads), len(self))
+        self.may_use: Bools = np.zeros(shape, dtype=bool)  # [workload, pool]
+        self.serving_cost: Floats = np.zeros(shape)  # [workload, pool]
+        for position, workload in enumerate(inputs.workloads.rows):
+            allowed, costs = set(workload.regions), dict(workload.serving_cost_per_demand_hour)
+            self.may_use[position, :-1] = [not allowed or region in allowed for region in regions]
+            self.serving_cost[position, :-1] = [costs.get(region, 0.0) for region in regions]
+        cares = self.serving_cost.any(axis=1) | inputs.loads.is_resilient
+        roams = np.asarray(self.may_use[:, :-1].all(axis=1) & ~cares & (self.lends.sum() > 1))
+        borrows = roams[:, None] & self.lends
+        self.draws_on: Bools = self.may_use & ~borrows  # [workload, pool]
+        self.draws_on[:, -1] = roams
+        # [workload, source]: the pool through which a workload draws on a source.
+        self.drawn_by: Ints = np.where(borrows[:, self.of_source], self.anywhere, self.of_source)
+
+    def __len__(self) -> int:
+        return len(self.axis.labels)

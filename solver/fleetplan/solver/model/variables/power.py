@@ -1,0 +1,78 @@
+"""The power that sites draw, where it comes from, and what it emits."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.inputs.resolve.halls import Halls
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.linear import Linear
+
+
+class Power:
+    """Expressions are in kW, by [site, period] unless they say otherwise."""
+
+    def __init__(
+        self,
+        model: Model,
+        inputs: Inputs,
+        halls: Halls,
+        units: Linear,
+        pods: Linear,
+        rented: Linear,
+        ready: Linear,
+    ) -> None:
+        """`ready` says whether each power option is, by [option, period]."""
+        self._inputs, self._halls, self._units, self._pods, self._rented = inputs, halls, units, pods, rented
+        options = inputs.power_options
+        self.site_campus = inputs.sites.among(inputs.campuses, "campus")
+        self.option_campus = options.among(inputs.campuses, "campus")
+        self.added = ready * options.number("power_kw")[:, None]  # [option, period]
+        # [option]: whether it matters how much energy it supplies.
+        self.is_metered: Bools = np.array(
+            [bool(row.electricity_price_per_kwh or row.carbon_kg_per_kwh) for row in options.rows], dtype=bool
+        )
+        self.axes = (options.axis, inputs.sites.axis, inputs.periods)
+        reaches = self.is_metered[:, None] & (self.option_campus[:, None] == self.site_campus)
+        self.supplied = model.add_columns(
+            "supply_kw", self.axes, Role.FLOW, reaches[..., None] * model.most(self.added)[:, None]
+        )
+
+    def load(self, per_unit: Floats, per_pod: Floats) -> Linear:
+        """Given what each unit and pod takes, by [kind, site]."""
+        return (self._units * per_unit[..., None]).sum(0) + (self._pods * per_pod[..., None]).sum(0)
+
+    @cached_property
+    def drawn(self) -> Linear:
+        """The mean at the meter."""
+        return self.load(self._halls.drawn_kw, self._halls.pod_facility_kw)
+
+    @cached_property
+    def allocated(self) -> Linear:
+        """[campus, period]: its halls' facility power, with their headroom."""
+        halls = self._halls
+        taken = self.load(halls.facility_kw, halls.pod_facility_kw) * (1 / halls.usable_power)
+        return taken.group(self.site_campus, len(self._inputs.campuses))
+
+    def own_figure(self, field: str) -> Floats:
+        """[option, site, period]: an option's price or carbon, or else the site's."""
+        own = self._inputs.power_options.series(field, np.nan)[:, None]
+        return np.where(np.isnan(own), self._inputs.sites.series(field), own)
+
+    @cached_property
+    def site_tonnes(self) -> Linear:
+        grid = self._inputs.sites.series("carbon_kg_per_kwh")
+        kg_per_hour = self.drawn * grid + (self.supplied * (self.own_figure("carbon_kg_per_kwh") - grid)).sum(
+            0
+        )
+        return kg_per_hour * (self._inputs.hours / 1000)
+
+    @cached_property
+    def offer_tonnes(self) -> Linear:
+        """[offer, period]"""
+        inputs = self._inputs
+        kg_per_hour = inputs.offers.number("carbon_kg_per_gpu_hour")[:, None, None] * inputs.loads.share
+        return (self._rented * (kg_per_hour * inputs.hours / 1000)).sum(1)

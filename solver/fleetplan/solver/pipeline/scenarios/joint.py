@@ -1,0 +1,177 @@
+"""Formulates every future, and finds the columns on which they must agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import attrgetter
+
+import numpy as np
+
+from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.news import groups_of
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
+from fleetplan.solver.results import decisions_of
+from fleetplan.solver.results.trim import with_fewest_hourly_gpus
+from fleetplan.solver.search.stochastic.extensive_form import Risk, Shared, Whole
+from fleetplan.solver.search.stopping import TimeCheck, in_time
+from fleetplan.v1 import Plan, Problem, Uncertainty
+from fleetplan.v1.futures import scenario_plan
+
+_LEAST_WEIGHT = 1e-3  # Of a shortfall, or an unlikely future's would pass for none.
+
+
+def risk_of(uncertainty: Uncertainty) -> Risk:
+    chances = np.array([scenario.probability for scenario in uncertainty.scenarios])
+    weight = uncertainty.risk_weight if len(chances) > 1 else 0
+    return Risk(chances / math.fsum(chances), weight, uncertainty.risk_level)
+
+
+def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
+    """The decisions of a solution that bind in the first periods."""
+    matrix, signed = formulation.matrix, signed_by(formulation, periods)
+    kept = x * ((matrix.role != Role.COUNT) & ~matrix.lazy)
+    for decision in formulation.model.decisions:
+        kept[decision.amounts.columns] = 0
+    kept[signed] = x[signed]
+    return decisions_of(formulation, kept)
+
+
+class Joint:
+    """The models of all futures, joined wherever a group of them shares its commitments.
+
+    It has room for the commitments of `start`, and holds what that asks it to. Making one calls `check_time`
+    for each future.
+    """
+
+    def __init__(
+        self,
+        filled: Problem,
+        leeway: Leeway | None = None,
+        start: Start | None = None,
+        check_time: TimeCheck = lambda: None,
+    ) -> None:
+        self.filled = filled
+        self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
+        forecast, leeway = without_uncertainty(filled), leeway or Leeway()
+        inputs = [Inputs(future_of(forecast, each)) for each in in_time(self.scenarios, check_time)]
+        self.groups = groups_of(in_time(inputs, check_time), filled.uncertainty.commit_periods)
+        alike_for = {future: group.periods.stop for group in self.groups for future in group.futures}
+        # A model offers no more than its own future could use, but must bear what another commits to.
+        offers = []
+        for future, each in enumerate(in_time(inputs, check_time)):
+            alone = formulate(each, leeway, with_tail=False)
+            most = np.where(alone.matrix.role == Role.LOT, alone.matrix.upper, 0)
+            offers.append(commitments_in(alone, most, alike_for[future]))
+        if start and start.hold_periods:
+            offers.append(known_to(alone, start.plan))
+        self.leeway = replace(leeway, holding=_largest(offers))
+        self.formulations = [formulate(each, self.leeway) for each in in_time(inputs, check_time)]
+        held = start and start.hold_periods
+        self._posed = [with_held(each, start) if start and held else each for each in self.formulations]
+        self.whole = self._whole()
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.whole.matrix
+
+    @property
+    def row_scale(self) -> Floats:
+        return np.concatenate([each.row_scale for each in self._posed])
+
+    @property
+    def budget_rows(self) -> Ints:
+        starts = self.whole.row_starts
+        return np.concatenate([each.budget_rows + starts[n] for n, each in enumerate(self._posed)])
+
+    @property
+    def shortfalls(self) -> list[Floats]:
+        """As a formulation's, each weighted by its future's probability."""
+        weights = np.maximum(self.risk.probabilities / self.risk.probabilities.max(), _LEAST_WEIGHT)
+        totals = np.zeros((2, len(self.matrix.cost)))
+        for each, place, weight in zip(self.formulations, self.whole.places, weights, strict=True):
+            service = each.fleet.service
+            for amounts in each.shortfalls:
+                is_buffer = not amounts[service.unserved.columns].any()
+                totals[int(is_buffer), place] += weight * amounts
+        return [amounts for amounts in totals if amounts.any()]
+
+    def decisions(self, x: Floats) -> Plan:
+        """The bare decisions of a solution of the whole, by future."""
+        futures = zip(self.scenarios, self.formulations, self.whole.split(x), strict=True)
+        return Plan(
+            scenarios=[
+                scenario_plan(decisions_of(each, with_fewest_hourly_gpus(each, y)), row.id, 0)
+                for row, each, y in futures
+            ]
+        )
+
+    def shared_values(self, plans: Sequence[Plan]) -> Floats:
+        """The whole's commitments, where each group signs what its own plan does."""
+        if not self.whole.commitments:
+            return np.zeros(0)
+        values = []
+        for group, plan, columns in zip(self.groups, plans, self._agreed, strict=True):
+            first = group.futures[0]
+            values.append(columns_near(self.formulations[first], plan)[columns[first]].round())
+        return np.concatenate(values)
+
+    @cached_property
+    def _agreed(self) -> list[dict[int, Ints]]:
+        """For each group, by future: the columns of the commitments that all its futures offer."""
+        agreed = []
+        for group in self.groups:
+            signed = {future: _signed_in(self._posed[future], group.periods) for future in group.futures}
+            cells = {future: _cells(self._posed[future])[own] for future, own in signed.items()}
+            common = reduce(np.intersect1d, cells.values())
+            agreed.append({future: own[np.isin(cells[future], common)] for future, own in signed.items()})
+        return agreed
+
+    def _whole(self) -> Whole:
+        """What any future of a group does not offer at all, none of them may commit to."""
+        nothing = Shared(*np.zeros((2, 0), dtype=np.int64))
+        if len(self._posed) == 1:
+            return Whole([self._posed[0].matrix], [nothing], self.risk)
+        parts = [replace(each.matrix, upper=each.matrix.upper.copy()) for each in self._posed]
+        shared, end = [nothing] * len(parts), 0
+        for group, agreed in zip(self.groups, self._agreed, strict=True):
+            commitments = end + np.arange(len(agreed[group.futures[0]]))
+            end += len(commitments)
+            for future, columns in agreed.items():
+                parts[future].upper[np.setdiff1d(_signed_in(self._posed[future], group.periods), columns)] = 0
+                before = shared[future]
+                shared[future] = Shared(
+                    np.append(before.columns, columns), np.append(before.commitments, commitments)
+                )
+        return Whole(parts, shared, self.risk)
+
+
+def _signed_in(formulation: Formulation, periods: range) -> Ints:
+    """The columns of the decisions in these periods that bind."""
+    signed = signed_by(formulation, periods.stop)
+    return signed[~np.isin(signed, signed_by(formulation, periods.start))]
+
+
+def _cells(formulation: Formulation) -> Ints:
+    """[column]: for each decision, a number that is the same in all futures."""
+    numbers, first = np.zeros(formulation.model.columns, dtype=np.int64), 0
+    for decision in formulation.model.decisions:
+        numbers[decision.amounts.columns] = first + decision.amounts.cells
+        first += math.prod(decision.amounts.shape)
+    return numbers
+
+
+def _largest(plans: Sequence[Plan]) -> Plan:
+    """Each decision that has a count, at the most that any of the plans takes."""
+    largest = Plan()
+    for table in (table for table in DECISION_TABLES if table.quantity):
+        names = (*table.ids, table.start, *table.extras)
+        rows = [row for plan in plans for row in getattr(plan, table.name)]
+        rising = sorted(rows, key=attrgetter(table.quantity))
+        getattr(largest, table.name).extend({attrgetter(*names)(row): row for row in rising}.values())
+    return largest

@@ -1,0 +1,63 @@
+"""The policy of planning for the mean of the futures that are still possible, and again as news comes."""
+
+import threading
+import time
+from dataclasses import dataclass, replace
+
+from fleetplan.solver.errors import SolverError
+from fleetplan.solver.inputs.resolve.futures import mean_future
+from fleetplan.solver.inputs.resolve.news import Group
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
+from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.v1 import Plan, PlanStatus
+from fleetplan.v1.futures import future_plan
+
+
+@dataclass(frozen=True)
+class MeanPlans:
+    prepared: Prepared
+    joint: Joint
+    plain: PlainSolve
+    deadline: float
+    cancel: threading.Event
+
+    def by_group(self, start: Plan | None) -> list[Plan] | None:
+        """For each of the joint's groups, the plan whose commitments it signs. None if one was not found.
+
+        `start` takes the place of the first group's plan, and its scenarios of those of the later groups.
+        """
+        everyone, *later = self.joint.groups
+        first = self._planned(everyone, Plan()) if start is None else start
+        if first is None or (start is None and not has_plan(first)):
+            return None
+        own = {row.id: row for row in first.scenarios}
+        plans, latest = [first], dict.fromkeys(everyone.futures, first)
+        for group in later:
+            plan, name = latest[group.futures[0]], self.joint.scenarios[group.futures[0]].id
+            if name in own:
+                plan = future_plan(Plan(), own[name])
+            elif start is not None or group.futures != everyone.futures:
+                if (again := self._planned(group, plan)) is None:
+                    return None
+                # If what is signed fails even the group's mean, the futures are left to show which it fails.
+                plan = again if has_plan(again) else plan
+            plans.append(plan)
+            latest.update(dict.fromkeys(group.futures, plan))
+        return plans
+
+    def _planned(self, group: Group, signed: Plan) -> Plan | None:
+        """The plan for the group's mean, around what was signed before it. It may be infeasible."""
+        if self.cancel.is_set() or time.monotonic() > self.deadline:
+            return None
+        problems = [self.joint.formulations[future].inputs.problem for future in group.futures]
+        chances = self.joint.risk.probabilities[list(group.futures)]
+        mean = replace(self.prepared, problem=mean_future(problems, (chances / chances.sum()).tolist()))
+        start = Start(signed, hold_periods=group.periods.start, quick=True)
+        try:
+            plan = self.plain(mean, start=start, deadline=self.deadline, cancel=self.cancel)
+        except SolverError:
+            return None
+        return None if plan.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND else plan

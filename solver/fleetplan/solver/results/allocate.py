@@ -1,0 +1,94 @@
+"""Given the decisions, chooses which GPUs serve which workload.
+
+It settles whole replicas first, and then finds the cheapest allocation by pool around them. Many are usually
+as cheap, so it goes through the periods in turn, and takes the one that moves the fewest GPUs from where
+they were the period before. Where workloads have menus of sizes, replicas of those are placed last.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats
+from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.variables.operations import Operations
+from fleetplan.solver.results.placing import place_replicas
+from fleetplan.solver.results.programs import optimal_face
+from fleetplan.solver.results.replicas import with_replicas
+from fleetplan.solver.results.spread import Shares, Spreader
+
+_NO_SHARE = 1e-12
+_NO_KW = 1e-9
+
+
+@dataclass(frozen=True)
+class Allocation:
+    x: Floats  # The whole solution, allocations and shortfalls included.
+    shares: list[Shares]  # By period.
+
+
+def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+    """None if the decisions cannot serve what must be served. `hint` has replicas that may fit them."""
+    return in_own_thread(_allocate, formulation, decisions, hint)
+
+
+def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+    """Where the replicas do not fit beside the cheapest allocation, the two are chosen together."""
+    tight: list[int] = []
+    while True:
+        posed = replace(formulation, matrix=formulation.matrix.with_lazy_rows(tight))
+        if (found := _cheapest(posed, decisions, hint)) is None:
+            return None
+        if not (failed := place_replicas(formulation, found.x, hint, tight)):
+            return restated(formulation.fleet, found.x, found.shares)
+        tight += failed
+
+
+def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+    matrix, service = formulation.matrix, formulation.fleet.service
+    is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.tail_columns
+    runs, derived = formulation.fleet.runs, formulation.model.derived
+    for settled in (runs.replicas, runs.whole_lots, runs.by_the_hour, *(columns for columns, _ in derived)):
+        is_free[settled.columns] = False
+    free, shares = np.flatnonzero(is_free), [Shares() for _ in range(formulation.inputs.horizon)]
+    if (x := with_replicas(formulation, decisions, free, hint)) is None:
+        return None
+    if len(free):
+        whole = matrix.role == Role.COUNT
+        held = replace(matrix, lower=np.where(whole, x, matrix.lower), upper=np.where(whole, x, matrix.upper))
+        cheapest = held.relaxed().restricted(x, free)
+        excess = (service.capacity + service.serverless.taken * service.required) * service.may_overshoot
+        no_more_than_required = [excess.coefficients(len(x))] if len(excess.cells) else []
+        for cost in (*formulation.shortfalls, matrix.cost, *no_more_than_required):
+            if (found := optimal_face(replace(cheapest, cost=cost[free]))) is None:
+                return None
+            cheapest, x[free] = found
+        spreader = Spreader(formulation.fleet, x)
+        for period in range(formulation.inputs.horizon):
+            if len(now := np.flatnonzero(cheapest.period == period)):
+                before = shares[period - 1] if period else {}
+                shares[period] = spreader.settle(period, cheapest.restricted(x[free], now), free[now], before)
+    return Allocation(x, shares)
+
+
+def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
+    """Restate x from the final shares, so that every table and cost is drawn from the same figures."""
+    service, pools = fleet.service, fleet.pools
+    allocated = np.zeros(service.allocated.shape)
+    for period, amounts in enumerate(shares):
+        w, k, source, b = np.array(list(amounts), dtype=np.int64).reshape(-1, 4).T
+        np.add.at(allocated[..., period], (w, k, pools.drawn_by[w, source], b), list(amounts.values()))
+    service.allocated.assign(x, allocated)
+    service.standby.assign(x, np.clip(service.standby.value(x), 0, service.by_pool.value(x)))
+    sent = service.serverless.share.value(x)
+    service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
+    supplied = fleet.power.supplied
+    supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
+    unserved, missing = service.shortfalls(x)
+    served = service.kept(service.demand).value(x) - unserved
+    service.traffic.overflow.assign(x, service.traffic.cheapest_overflow(x, served))
+    service.unserved.assign(x, unserved)
+    service.missing_buffer.assign(x, missing)
+    return Allocation(x, shares)

@@ -1,0 +1,86 @@
+"""Writes the decisions on hardware: what to order, defer, cancel and retire."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, cents, ratio
+from fleetplan.solver.model import Formulation
+from fleetplan.v1 import Plan
+
+
+def write_hardware(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    _write_orders(plan, formulation, x)
+    _write_order_changes(plan, formulation, x)
+    _write_retirements(plan, formulation, x)
+    pods, inputs = formulation.fleet.pods, formulation.inputs
+    bought = np.rint(pods.bought.value(x))
+    for period, e, s in np.argwhere(bought.transpose(2, 0, 1)).tolist():
+        kind, count = inputs.equipment.rows[e], int(bought[e, s, period])
+        plan.equipment_orders.add(
+            equipment=kind.id,
+            site=inputs.sites.rows[s].id,
+            period=inputs.periods.labels[period],
+            pods=count,
+            capex=round(count * kind.cost, 2),
+        )
+
+
+def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    inputs, bought, label = formulation.inputs, formulation.fleet.purchases, formulation.inputs.calendar.label
+    ordered = np.rint(bought.units.value(x))
+    share_off = ratio(formulation.fleet.discounts.units_off.value(x)[:, 0], ordered.sum(axis=1), 0.0)
+    for period, q, s in np.argwhere(ordered.transpose(2, 0, 1)).tolist():
+        quote, system = inputs.quotes.rows[q], inputs.systems.rows[bought.system[q]]
+        units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
+        delivery, discount = int(bought.delivery[q, 0, period]), units * price * share_off[q, period]
+        deposit, rest = cents(
+            (units * price - discount) * np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
+        )
+        order = plan.orders.add(
+            system=system.id,
+            quote=quote.id,
+            vendor=quote.vendor,
+            site=inputs.sites.rows[s].id,
+            order_period=label(period),
+            delivery_period=label(delivery),
+            units=units,
+            gpus=units * system.gpus_per_unit,
+            unit_price=price,
+            discount=round(discount, 2),
+            capex=round(deposit + rest, 2),
+            deposit=deposit,
+            it_kw=round(units * system.power_kw, 9),
+        )
+        if inputs.quotes.is_lease[q]:
+            term = int(bought.life[q, 0, 0])
+            order.lease_cost = round(units * bought.lease_bill[q, 0, period] * term, 2)
+            order.lease_last_period = label(delivery + term - 1)
+
+
+def _write_order_changes(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    inputs, signed = formulation.inputs, formulation.fleet.signed
+    for n, deferral in np.argwhere(signed.changed.value(x) > 0.5).tolist():
+        order, months = inputs.signed_orders.rows[n], deferral * inputs.months
+        plan.order_changes.add(
+            signed_order=order.id,
+            cancelled=not deferral,
+            deferral_months=months,
+            delivery_period=inputs.calendar.label(int(signed.delivery[n, deferral])) if deferral else "",
+            fee=round(months * order.deferral_fee_per_month if deferral else order.cancellation_fee, 2),
+        )
+
+
+def _write_retirements(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    inputs, existing = formulation.inputs, formulation.fleet.existing
+    retired, resale = np.rint(existing.retired.value(x)), existing.table.series("resale_value")
+    for period, r in np.argwhere(retired.T).tolist():
+        row, units = existing.table.rows[r], int(retired[r, period])
+        plan.retirements.add(
+            existing=row.id,
+            period=inputs.periods.labels[period],
+            units=units,
+            system=row.system,
+            site=row.site,
+            it_kw=round(units * inputs.systems.rows[inputs.systems.index[row.system]].power_kw, 9),
+            resale_value=round(units * resale[r, period], 2),
+            removal_cost=round(units * row.removal_cost, 2),
+        )

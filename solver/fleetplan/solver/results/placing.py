@@ -1,0 +1,102 @@
+"""Given a fleet that is sized in GPUs, places whole replicas in it that come as near as they can to that."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.variables.replicas import Replicas
+from fleetplan.solver.results.replicas import without_spares
+from fleetplan.solver.search.fitting import fitted
+
+_WORTH_KEEPING = 0.1  # The share by which a GPU weighs less where it served the period before.
+_NOISE = 1e-7
+
+
+def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list[int]) -> list[int]:
+    """Set x's lazy columns, which fit already where they are `done`. Gives the periods where none do."""
+    matrix, placed = formulation.matrix, formulation.fleet.service.replicas.placed
+    grid, weight, failed = placed.column_grid(), _weights(formulation), []
+    service = formulation.fleet.service
+    # For each workload, block and period: the capacity that it was sized for, and what each column brings.
+    targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
+    capacities = capacities.tocsc()
+    for period, (now, rows) in matrix.lazy_programs(x).items():
+        cost = weight.copy()
+        before = grid[..., period - 1] if period else np.full(grid.shape[:-1], -1)
+        served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
+        cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
+        program = replace(rows, cost=cost[now])
+        if (found := x[now] if period in done else fitted(program, hint[now])) is None:
+            failed.append(period)
+        else:
+            brought = capacities[:, now].tocsr()
+            own = np.flatnonzero(np.diff(brought.indptr))
+            x[now] = _near_targets(program, found, brought[own], targets[own])
+            _merge(service.replicas, x, grid[..., period])
+    return failed
+
+
+def _weights(formulation: Formulation) -> Floats:
+    """[column]: the GPUs that each takes. They weigh more where serving costs more."""
+    replicas, pools = formulation.fleet.service.replicas, formulation.fleet.pools
+    price = pools.serving_cost[:, pools.of_source]
+    dearness = price / np.where(price.any(axis=1), price.max(axis=1, initial=0), 1)[:, None]
+    gpus = replicas.gpus * (1 + 10 * dearness[replicas.workload, :, None, None])
+    return gpus.coefficients(formulation.model.columns)
+
+
+def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
+    """Give back what is more than a target, and use the room that leaves for those that are missed."""
+    largest_first = np.argsort(-program.cost, kind="stable")[: np.count_nonzero(program.cost)]
+
+    def trimmed(x: Floats) -> Floats:
+        held = program.with_rows(-capacities, -np.minimum(targets, capacities @ x))
+        return without_spares(held, x, largest_first)
+
+    return trimmed(_topped_up(program, trimmed(x), capacities, targets))
+
+
+def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
+    """While a target is missed, add the replica with room that takes the fewest GPUs for what it makes up."""
+    rows, counts = program.rows.tocsc(), np.flatnonzero(program.role == Role.COUNT)
+    takes, brings = rows[:, counts].maximum(0).tocoo(), capacities[:, counts].tocoo()
+    while True:
+        room, lack = program.row_upper - rows @ x, np.maximum(targets - capacities @ x, 0)
+        gain = np.bincount(brings.col, np.minimum(brings.data, lack[brings.row]), len(counts))
+        gain[takes.col[takes.data > np.maximum(room, 0)[takes.row] + _NOISE]] = 0
+        gain[x[counts] >= program.upper[counts]] = 0
+        if gain.max(initial=0) <= _NOISE:
+            return x
+        x[counts[np.argmax(gain / program.cost[counts])]] += 1
+
+
+def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
+    """In each place, swap a workload's replicas for any that do as much in fewer GPUs.
+
+    `columns` are those of one period, by [kind, source, block].
+    """
+    counts = np.where((columns >= 0) & replicas.is_whole[:, None, None], x[columns], 0)
+    places = {(*replicas.kinds[kind][:2], source, b) for kind, source, b in np.argwhere(counts > 0).tolist()}
+    for w, k, source, b in places:
+        kinds = np.flatnonzero((replicas.workload == w) & (replicas.system == k))
+        kinds = kinds[np.argsort(-replicas.size[kinds])]
+        sizes, held = replicas.size[kinds], counts[kinds, source, b]
+        does = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
+        fewest = min(_covers(does, does @ held), key=lambda cover: sizes @ cover)
+        if sizes @ fewest < sizes @ held:
+            x[columns[kinds, source, b]] = fewest
+
+
+def _covers(does: Floats, work: float) -> Iterator[Floats]:
+    """Counts that do the work: as many of each size as it fills, down to one size that takes all the rest."""
+    counts = np.zeros(len(does))
+    for index, each in enumerate(does):
+        needed = max(work - does @ counts, 0) / each
+        counts[index] = np.ceil(needed - _NOISE / each)
+        yield counts.copy()
+        counts[index] = np.floor(needed)

@@ -1,0 +1,53 @@
+"""Writes a plan's energy and carbon, and how its campuses are supplied. The other tables must be there."""
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, tidy
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.variables.operations import Operations
+from fleetplan.v1 import Plan, Tail
+
+
+def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    inputs, power = formulation.inputs, formulation.fleet.power
+    energy, tonnes = power.drawn.value(x) * inputs.hours, power.site_tonnes.value(x)
+    period_of = {label: period for period, label in enumerate(inputs.periods.labels)}
+    by_site = np.stack([tidy(energy), tidy(tonnes)], axis=-1).tolist()
+    for usage in plan.site_usage:
+        usage.energy_kwh, usage.carbon_tonnes = by_site[inputs.sites.index[usage.site]][
+            period_of[usage.period]
+        ]
+    emitted = formulation.fleet.tonnes.value(x)
+    for row, kwh, its_tonnes in zip(plan.periods, tidy(energy.sum(axis=0)), tidy(emitted), strict=True):
+        row.energy_kwh, row.carbon_tonnes = kwh, its_tonnes
+    plan.summary.carbon_tonnes = round(emitted.sum(), 9)
+    if len(inputs.campuses):
+        _write_campuses(plan, formulation, x)
+
+
+def _write_campuses(plan: Plan, formulation: Formulation, x: Floats) -> None:
+    inputs, power = formulation.inputs, formulation.fleet.power
+    added = power.added.group(power.option_campus, len(inputs.campuses)).value(x)
+    capacity, allocated = inputs.campuses.series("grid_kw") + added, power.allocated.value(x)
+    figures = {
+        "capacity_kw": tidy(capacity),
+        "allocated_kw": tidy(allocated),
+        "free_kw": tidy(capacity - allocated),
+    }
+    for period, label in enumerate(inputs.periods.labels):
+        for c, campus in enumerate(inputs.campuses.axis.labels):
+            plan.campus_usage.add(
+                period=label, campus=campus, **{name: kw[c, period] for name, kw in figures.items()}
+            )
+    write_supplies(plan, formulation.fleet, x)
+
+
+def write_supplies(plan: Plan | Tail, fleet: Operations, x: Floats) -> None:
+    inputs, supplied = fleet.inputs, fleet.power.supplied.value(x)
+    for period, j, s in np.argwhere(supplied.transpose(2, 0, 1)).tolist():
+        plan.power_supplies.add(
+            period=inputs.periods.labels[period],
+            power_option=inputs.power_options.axis.labels[j],
+            site=inputs.sites.axis.labels[s],
+            mean_kw=supplied[j, s, period],
+        )

@@ -1,0 +1,127 @@
+"""Writes a plan's tables of hardware: where it stands, how full the halls are, and how busy it is."""
+
+from typing import Any
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, Ints, ratio, tidy
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.results.allocate import Allocation
+from fleetplan.v1 import Plan
+
+
+def write_tables(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+    units = np.rint(formulation.fleet.units.value(allocation.x))
+    _write_placements(plan, formulation, units)
+    pods = np.rint(formulation.fleet.held_pods.running.value(allocation.x))
+    _write_site_usage(plan, formulation, units, pods, formulation.fleet.sites.live.value(allocation.x))
+    _write_periods(plan, formulation, allocation.x, units, pods)
+
+
+def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    racks = halls.racks(units)
+    it_kw, facility_kw = (tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
+    for period, s, k in np.argwhere(units.T).tolist():
+        plan.placements.add(
+            period=inputs.periods.labels[period],
+            site=inputs.sites.axis.labels[s],
+            system=inputs.systems.axis.labels[k],
+            units=int(units[k, s, period]),
+            racks=int(racks[k, s, period]),
+            gpus=int(units[k, s, period] * inputs.gpus_per_unit[k]),
+            it_kw=it_kw[k, s, period],
+            facility_kw=facility_kw[k, s, period],
+        )
+
+
+def _next_systems(formulation: Formulation, units: Floats) -> Ints:
+    """[site, period]: the system by which to judge a site's room, or -1 if none can stand there."""
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    stands, power = halls.units_per_rack > 0, halls.it_kw
+    candidates = (
+        np.where((stands & inputs.for_sale[:, None]).any(axis=0), inputs.for_sale[:, None], True) & stands
+    )
+    smallest = np.where(candidates.any(axis=0), np.where(candidates, power, np.inf).argmin(axis=0), -1)
+    arrived = np.diff(units - inputs.existing_units, axis=2, prepend=0) > 0
+    chosen, latest = np.empty(units.shape[1:], dtype=np.int64), np.full(len(smallest), -1)
+    for period in range(inputs.horizon):
+        new, held = arrived[..., period], units[..., period] > 0
+        latest = np.where(new.any(axis=0), (new * power).argmax(axis=0), latest)
+        standing = np.where(held.any(axis=0), (held * power).argmax(axis=0), smallest)
+        chosen[:, period] = np.where(latest >= 0, latest, standing)
+    return chosen
+
+
+def _write_site_usage(
+    plan: Plan, formulation: Formulation, units: Floats, pods: Floats, is_open: Floats
+) -> None:
+    inputs, halls = formulation.inputs, formulation.fleet.halls
+    figures: dict[str, Any] = {}
+    for kw in halls.kw_limits:
+        name, used = kw.field.replace("_power", ""), kw.taken(units, pods)
+        figures |= {name: tidy(used).tolist(), f"{name}_free": tidy(kw.limit * kw.usable - used).tolist()}
+        if name == "facility_kw":
+            figures["headroom_kw"] = tidy(used / kw.usable - used).tolist()
+    racks, room, next_system = (
+        halls.all_racks(units, pods),
+        halls.room(units, pods),
+        _next_systems(formulation, units),
+    )
+    for period, s in np.argwhere(is_open.T > 0.5).tolist():
+        row = plan.site_usage.add(
+            period=inputs.periods.labels[period],
+            site=inputs.sites.axis.labels[s],
+            racks=int(racks[s, period]),
+            **{name: values[s][period] for name, values in figures.items() if values[s][period] < np.inf},
+        )
+        if halls.rack_positions[s, period] < np.inf:
+            row.racks_free = int(halls.rack_positions[s, period]) - row.racks
+        if (k := next_system[s, period]) >= 0:
+            more = {field: counts[k, s, period] for field, counts in room.items()}
+            row.next_system = inputs.systems.axis.labels[k]
+            row.room_units = int(min(*more.values(), 2**31 - 1))
+            row.binding_limits.extend(field for field, count in more.items() if count < 1)
+
+
+def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Floats, pods: Floats) -> None:
+    inputs, fleet = formulation.inputs, formulation.fleet
+    service, share = fleet.service, inputs.loads.share
+    owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(0, 1))
+    by_block = fleet.rentals.hourly & inputs.loads.day_is_cut
+    running = np.rint(fleet.rentals.running.value(x))
+    rented, hourly = (running * ~by_block)[:, 0].sum(axis=0), (running * by_block * share).sum(axis=(0, 1))
+    in_hourly_runs = np.rint((fleet.runs.gpus * fleet.runs.hourly).sum(0, 1, 2).value(x))
+    if inputs.loads.day_is_cut:
+        hourly -= in_hourly_runs
+    else:
+        rented -= in_hourly_runs
+    hourly += fleet.runs.by_the_hour.sum(0, 1, 2).value(x)
+    serving = service.gpus.sum(1, 2).value(x) * share
+    filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
+    training = fleet.runs.working.sum(0, 1, 2).value(x)
+    in_replicas = (service.replicas.gpus.sum(0, 1).value(x) * share).sum(axis=0)
+    allocated = np.maximum(serving.sum(axis=(0, 1)), in_replicas) + training
+    busy = (serving * filled).sum(axis=(0, 1)) + training
+    spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
+    buffer, surplus = allocated - busy, everything - spare - allocated
+    figures = {
+        "busy_gpus": tidy(busy),
+        "buffer_gpus": tidy(buffer),
+        "spare_gpus": tidy(spare),
+        "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, tidy(surplus)),
+        "utilization": tidy(ratio(busy, everything, 0.0)),
+        "hourly_gpus": tidy(hourly),
+        "it_kw": tidy(fleet.halls.kw_limits[0].taken(units, pods).sum(axis=0)),
+    }
+    racks = fleet.halls.all_racks(units, pods).sum(axis=0)
+    waiting = np.rint((fleet.held_units.waiting * inputs.gpus_per_unit[:, None, None]).sum(0, 1).value(x))
+    for period, label in enumerate(inputs.periods.labels):
+        plan.periods.add(
+            period=label,
+            owned_gpus=int(owned[period]),
+            rented_gpus=int(rented[period]),
+            waiting_gpus=int(waiting[period]),
+            racks=int(racks[period]),
+            **{name: values[period] for name, values in figures.items()},
+        )

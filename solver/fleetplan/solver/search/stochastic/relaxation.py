@@ -1,0 +1,161 @@
+"""The linear program of all futures together. It suggests commitments, and what each future should pay.
+
+The CVaR's rows are dense, and are left out. For a CVaR is the largest of many weighted means, so
+any one of them gives a bound, and a few rounds find the weights that give nearly the best.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.search.heuristic.binaries import Gates
+from fleetplan.solver.search.heuristic.lp import WarmLp, fractional
+from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.stochastic.extensive_form import Risk, Whole
+from fleetplan.solver.search.watch import Clock
+
+_MOST_ROUNDS = 12
+_CLOSE_ENOUGH = 3e-4  # Of the objective.
+
+
+class Relaxation:
+    """Its values are in units of `scale`. The commitments are its first columns."""
+
+    def __init__(self, whole: Whole, weights: Floats, scale: float, clock: Clock) -> None:
+        """`weights` are the futures' to begin with."""
+        parts = [part.without_lazy() for part in whole.parts]
+        reductions = [Reduction(part, part.hints) for part in parts if part.hints]
+        assert len(reductions) == len(parts)
+        shared = [
+            own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
+            for part, each, own in zip(whole.parts, reductions, whole.shared, strict=True)
+        ]
+        self._small = Whole([each.small for each in reductions], shared, Risk(weights))
+        self._risk, self._scale, self._clock = whole.risk, scale, clock
+        self._shared, self._costs = np.arange(whole.commitments), self._small.costs / scale
+        matrix = replace(self._small.matrix, cost=self._cost(weights))
+        self._lp = WarmLp(matrix, clock)
+        self._lp.never_pause()
+        self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
+        self._lump = np.zeros(whole.commitments)
+        for each, (columns, commitments) in zip(reductions, shared, strict=True):
+            self._lump[commitments] = each.hints.lump[columns]
+        self.is_gate = matrix.role[self._shared] == Role.GATE
+        # Of the last solve:
+        self._weights, self._duals = weights, np.zeros(0)
+        self._commitments = matrix.lower[self._shared]
+
+    def solve(self, lower: Floats, upper: Floats, cutoff: float) -> float:
+        """A bound, with the commitments in these limits. Infinity if no solution is under `cutoff`."""
+        lp, weights, best = self._lp, self._weights, -math.inf
+        lp.bound(self._shared, lower, upper)
+        costs, commitments = [], []
+        for _ in range(_MOST_ROUNDS):
+            lp.set_cost(self._cost(weights))
+            if (value := lp.solve(cutoff)) == math.inf:
+                return value
+            if value > best:
+                best, self._weights, self._duals = value, weights, lp.duals()
+            costs.append(self._costs @ lp.x)
+            commitments.append(lp.x[self._shared])
+            weights, blend = _hardest_weights(self._risk, np.array(costs), self._clock)
+            self._commitments = blend @ np.array(commitments)
+            if self._risk.objective(blend @ np.array(costs)) - best <= _CLOSE_ENOUGH * abs(best):
+                break
+        return best
+
+    def pivots(self) -> Ints:
+        """The shared gates that the last solve left undecided, those with most at stake first."""
+        return self._gates.pivots(self._commitments)
+
+    def dive(self, cutoff: float) -> Floats | None:
+        """Whole commitments near the last solve's: gates first, then large lots, each the cheaper way."""
+        lp, shared = self._lp, self._shared
+        lower, upper = lp.lower[shared], lp.upper[shared]
+        while len(pivots := self.pivots()):
+            gate, near = pivots[0], round(self._commitments[pivots[0]])
+            for side in (near, 1 - near):
+                lower[gate] = upper[gate] = side
+                if self.solve(lower, upper, cutoff) < math.inf:
+                    break
+            else:
+                return None
+        # Where one set of weights has many solutions, only those near the blend are good for the CVaR.
+        reach = np.where(self.is_gate, 0, 1 if self._risk.weight else np.inf)
+        lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
+        lp.bound(shared, lower, np.minimum(upper, np.ceil(self._commitments - 1e-6) + reach))
+        lp.set_cost(self._cost(self._weights))
+        if lp.solve(cutoff) == math.inf:
+            return None
+        while (unsettled := fractional(lp.x[shared])).any():
+            if not self._round(np.argmax(unsettled * (1 + self._lump), keepdims=True), cutoff):
+                return None
+        return np.round(lp.x[shared])
+
+    def prices(self) -> tuple[Floats, list[Floats]]:
+        """A weight for each future, and its prices for its commitments, from the last solve's duals.
+
+        The weighted prices of a commitment add up to its weighted costs. So the weighted sum of the futures'
+        optima, each free to choose its own commitments at its own prices, is a bound on the whole, however
+        inexact the duals are.
+        """
+        small, weights = self._small, self._weights
+        by_future = np.split(self._duals * self._scale, small.row_starts[1:-1])
+        worth, unpaid, sharing = [], [], []
+        for part, duals, weight in zip(small.parts, by_future, weights, strict=True):
+            worth.append(duals @ part.rows)
+            unpaid.append(weight * part.cost - worth[-1])
+            sharing.append(np.full(len(part.cost), weight))
+        rest = small.by_commitment(unpaid) / small.by_commitment(sharing)
+        return weights, [
+            own[shared.columns] / weight + rest[shared.commitments]
+            for own, shared, weight in zip(worth, small.shared, weights, strict=True)
+        ]
+
+    def _cost(self, weights: Floats) -> Floats:
+        return np.asarray(weights @ self._costs)
+
+    def _round(self, column: Ints, cutoff: float) -> bool:
+        lp = self._lp
+        near = np.round(lp.x[column])
+        far = near + np.sign(lp.x[column] - near)
+        lp.bound(column, near, near)
+        value = lp.solve(cutoff)
+        x = lp.x
+        lp.bound(column, far, far)
+        if lp.solve(min(value, cutoff)) < value:
+            return True
+        lp.bound(column, near, near)
+        lp.x = x
+        return value < math.inf
+
+
+def _hardest_weights(risk: Risk, costs: Floats, clock: Clock) -> tuple[Floats, Floats]:
+    """The futures' weights under which the best of some solutions is dearest, and the best blend of those.
+
+    `costs` is [solution, future]. The columns are each future's share of the tail, and that best's cost.
+    """
+    solutions, futures = costs.shape
+    if solutions == 1:
+        return risk.weights(costs[0]), np.ones(1)
+    costs = (costs - costs.min()) / (np.ptp(costs) or 1)
+    rows = np.block([[-risk.weight * costs, np.ones((solutions, 1))], [np.ones(futures), 0]])
+    zeros = np.zeros(futures + 1, dtype=np.int64)
+    game = Matrix(
+        sparse.csr_array(rows),
+        row_lower=np.append(np.full(solutions, -np.inf), 1),
+        row_upper=np.append((1 - risk.weight) * costs @ risk.probabilities, 1),
+        cost=np.append(np.zeros(futures), -1),
+        lower=np.zeros(futures + 1),
+        upper=np.append(risk.probabilities / (1 - risk.level), 1),
+        role=zeros + Role.FLOW,
+        period=zeros,
+    )
+    lp = WarmLp(game, clock)
+    lp.solve()
+    tail, blend = np.maximum(lp.x[:-1], 0), np.abs(lp.duals()[:-1]) + 1e-15
+    return (1 - risk.weight) * risk.probabilities + risk.weight * tail / tail.sum(), blend / blend.sum()

@@ -1,0 +1,65 @@
+"""The terms on which all policies are run: one problem, and one price for going short."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.studies.cycle.series import copy_of, tidy
+from fleetplan.v1 import Problem, Workload
+
+HOURS_PER_MONTH = 730
+_EMERGENCY_MULTIPLE = 3
+
+
+def best_rate(filled: Workload) -> float:
+    return max(filled.throughput_per_gpu.values(), default=0) or 1
+
+
+def on_equal_terms(
+    given: Problem, filled: Problem, replayed: Collection[str], gpu_hour: float | None
+) -> Problem:
+    """The policies set the margins. A replayed workload's demand becomes 1, and its peak the ratio to it."""
+    problem = copy_of(given)
+    for name in ("uncertainty", "intentions"):
+        problem.ClearField(name)
+    for row, resolved in zip(problem.workloads, filled.workloads, strict=True):
+        if not row.HasField("unserved_cost_per_demand_hour"):
+            price = _usual_price(filled, resolved) if gpu_hour is None else gpu_hour / best_rate(resolved)
+            row.unserved_cost_per_demand_hour = max(price, row.thin_buffer_cost_per_demand_hour)
+        if row.id in replayed:
+            mean = sum(resolved.demand) / len(resolved.demand)
+            peak = sum(resolved.peak_demand) / len(resolved.peak_demand)
+            row.demand[:], row.peak_demand[:] = [1], [max(tidy(peak / mean), 1) if mean else 1]
+            row.target_utilization, row.spike_buffer = 1, 0
+            for field in ("growth_per_year", "thin_buffer_cost_per_demand_hour"):
+                row.ClearField(field)
+            if row.past_demand:  # Those seasons belong to the forecast that the history replaces.
+                del row.past_demand[:], row.past_peak_demand[:]
+                row.ClearField("seasonal")
+    return problem
+
+
+def with_demand(problem: Problem, demands: dict[str, Sequence[float]], buffer: float = 0) -> Problem:
+    changed = copy_of(problem)
+    for row in changed.workloads:
+        if demand := demands.get(row.id):
+            row.demand[:], row.peak_demand[:] = demand, [value * row.peak_demand[0] for value in demand]
+            row.spike_buffer = buffer
+    return changed
+
+
+def _usual_price(problem: Problem, workload: Workload) -> float:
+    rates = workload.throughput_per_gpu
+    prices = [price / rates[system] for system, price in _gpu_hours(problem) if rates.get(system)]
+    return float(f"{_EMERGENCY_MULTIPLE * max(prices, default=0):.3g}") or 1 / best_rate(workload)
+
+
+def _gpu_hours(problem: Problem) -> Iterator[tuple[str, float]]:
+    """Each system's price on each terms. A purchase is written off within the horizon."""
+    calendar, systems = Calendar.of(problem.horizon), {row.id: row for row in problem.systems}
+    yield from ((offer.system, max(offer.price_per_gpu_hour)) for offer in problem.cloud_offers)
+    sold = [(row.id, row.unit_price) for row in problem.systems if row.orderable]
+    monthly = [(row.system, max(row.lease_price_per_month, default=0)) for row in problem.quotes]
+    for name, prices in (*sold, *((row.system, row.unit_price) for row in problem.quotes)):
+        months = min(systems[name].service_life_months, calendar.periods * calendar.months)
+        monthly.append((name, max(prices, default=0) / months))
+    yield from ((name, price / systems[name].gpus_per_unit / HOURS_PER_MONTH) for name, price in monthly)

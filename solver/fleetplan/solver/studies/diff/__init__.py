@@ -1,0 +1,176 @@
+"""Tells what changed between two problems and their plans."""
+
+import math
+from contextlib import suppress
+
+from fleetplan.schema.outcomes import is_unproven
+from fleetplan.schema.words import money
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.cycle.followed import in_future, nearest_scenario, priced
+from fleetplan.solver.studies.cycle.series import copy_of
+from fleetplan.solver.studies.diff.inputs import InputDiffer
+from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
+from fleetplan.solver.studies.diff.sides import Side, side_of
+from fleetplan.solver.studies.notes import clear_section, note_cut_short, warn
+from fleetplan.solver.studies.roll.forward import forward
+from fleetplan.solver.studies.roll.step import Step
+from fleetplan.v1 import (
+    Catalog,
+    Diff,
+    DiffPlansRequest,
+    DiffPlansResponse,
+    InvalidInputError,
+    Plan,
+    PlanStatus,
+    Problem,
+    Trend,
+)
+
+
+def diff_plans(request: DiffPlansRequest, context: Context) -> DiffPlansResponse:
+    catalog = laid_over(context.catalog, request.catalog)
+    before, after = (
+        side_of(name, getattr(request, name), request.options, catalog) for name in ("before", "after")
+    )
+    labels = [label for label in before.calendar.labels if label in after.calendar.labels]
+    if not labels:
+        spans = (side.calendar.span(range(side.calendar.periods)) for side in (before, after))
+        description = "One covers {}, and the other {}. Give two that share a period.".format(*spans)
+        raise refusal("CONTRADICTION", "after", description)
+    diff = Diff(first_period=labels[0], last_period=labels[-1])
+    if not request.inputs_only:
+        # Each side gets as long as the other, and some time is left for pricing the periods they share.
+        seconds = context.seconds_each(1) / 2.5
+        before, after = (side.planned(context.within(seconds)) for side in (before, after))
+    _compare_inputs(diff, before, after, labels, catalog, context)
+    if request.inputs_only:
+        return DiffPlansResponse(plan=Plan(diff=diff))
+    assert before.plan
+    assert after.plan
+    _compare_plans(diff, before, after, labels, context)
+    plan = Plan()
+    plan.CopyFrom(after.plan)
+    clear_section(plan, "diff")
+    plan.diff.CopyFrom(diff)
+    _note_earlier(plan, before.plan)
+    return DiffPlansResponse(plan=in_view(plan, request.options.view))
+
+
+def _compare_inputs(
+    diff: Diff, before: Side, after: Side, labels: list[str], catalog: Catalog, context: Context
+) -> None:
+    old, new = copy_of(before.prepared.problem), copy_of(after.prepared.problem)
+    if now := before.calendar.index(labels[0]):
+        if rolled := _rolled(before, now, catalog, context):
+            old = rolled
+            diff.notes.append(
+                f"The earlier problem was rolled to {labels[0]} first, so what its plan signed and spent "
+                "until then is no change."
+            )
+            _note_payments(diff, old, new)
+        else:
+            diff.notes.append(
+                f"Without an earlier plan to roll, what was signed before {labels[0]} shows as new."
+            )
+    elif after.calendar.index(labels[0]):
+        diff.notes.append("The second starts before the first. To see a quarter's news, swap them.")
+    for problem, side in ((old, before), (new, after)):
+        problem.intentions.ClearField("orders")  # They are the earlier plan's, and show among the decisions.
+        problem.intentions.ClearField("last_period")
+        if side.draws_scenarios:
+            problem.uncertainty.ClearField("scenarios")
+    a, b = before.calendar.labels, after.calendar.labels
+    diff.inputs.extend(InputDiffer(old, new, labels, {(a[0], b[0]), (a[-1], b[-1])}).changes())
+
+
+def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:
+    """A late delivery's payment moves into the periods that are compared, and looks like a new cost."""
+    planned, actual = (sum(row.paid for row in problem.signed_orders) for problem in (old, new))
+    if round(planned - actual) > 0 and old.currency_code == new.currency_code:
+        diff.notes.append(
+            f"{money(round(planned - actual), new.currency_code)} less had been paid on signed orders by "
+            f"{diff.first_period} than was planned. What is still owed of that raises the cost shown, "
+            "though it is only paid later."
+        )
+
+
+def _rolled(side: Side, now: int, catalog: Catalog, context: Context) -> Problem | None:
+    if side.plan:
+        with suppress(InvalidInputError):
+            problem = side.prepared.problem
+            future = in_future(side.prepared, side.plan, nearest_scenario(problem, side.plan, now))
+            followed = priced(side.prepared, future, context, "plan")
+            step = Step(problem, followed, now, side.calendar.periods - now)
+            if side.draws_scenarios:
+                step.next.uncertainty.ClearField("scenarios")
+            return prepare(forward(step, Trend.TREND_FLAT), None, catalog).problem
+    return None
+
+
+def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], context: Context) -> None:
+    old, new = before.plan, after.plan
+    assert old
+    assert new
+    if lacking := [word for word, plan in (("earlier", old), ("later", new)) if not plan.HasField("summary")]:
+        diff.notes.append(f"There is no {' and no '.join(lacking)} plan, so only the inputs are compared.")
+        return
+    starts = (before.calendar.label(0), after.calendar.label(0))
+    diff.decisions.extend(decision_changes(before.likeliest().plan, after.likeliest().plan, starts, labels))
+    if old.scenarios or new.scenarios:
+        diff.notes.append(
+            "Over scenarios, costs are means, and decisions are those of the one nearest the forecast."
+        )
+    if old.currency_code != new.currency_code:
+        diff.notes.append("Their currencies differ, so costs are not compared.")
+        return
+    try:
+        diff.costs.extend(cost_changes(before, after, labels, context))
+    except InvalidInputError as invalid:
+        reason = invalid.errors[0].description.partition(" Correct")[0]
+        diff.notes.append(f"Costs are not compared, since a plan cannot be ended in {labels[-1]}. {reason}")
+        return
+    if before.calendar.labels[-1] != after.calendar.labels[-1]:
+        diff.notes.append(
+            f"The longer plan was ended in {labels[-1]} and priced again, without what is due later. It was "
+            "made for the later periods too, so it may cost more up to then, even with no news."
+        )
+    currency = new.currency_code
+    if old.summary.penalty or new.summary.penalty:
+        penalties = (money(round(plan.summary.penalty), currency) for plan in (old, new))
+        diff.notes.append(
+            "Penalties are no part of the cost. Over each whole plan they were {}, and are {}.".format(
+                *penalties
+            )
+        )
+    _write_range(diff, old, new)
+
+
+def _write_range(diff: Diff, old: Plan, new: Plan) -> None:
+    """Either plan may be dearer than need be by its gap, so the change may be off by that much."""
+    change = sum(row.after - row.before for row in diff.costs)
+    least, greatest = change - _gap_of(new), change + _gap_of(old)
+    if math.isfinite(least):
+        diff.least_change = round(least, 2)
+    if math.isfinite(greatest):
+        diff.greatest_change = round(greatest, 2)
+    differs = abs(change) >= 1 or bool(diff.inputs)
+    diff.tie = differs and least <= 0 <= greatest and greatest - least >= 1
+
+
+def _gap_of(plan: Plan) -> float:
+    """A user's own decisions have none: they cost what they cost."""
+    unknown = is_unproven(plan) and not plan.summary.HasField("absolute_gap")
+    return math.inf if unknown else plan.summary.absolute_gap
+
+
+def _note_earlier(plan: Plan, earlier: Plan) -> None:
+    """The answer is the later plan, so what is wrong with the earlier one has to be said on it."""
+    if is_unproven(earlier):
+        description = "Do not rely on this comparison: the earlier plan may be far from the best."
+        warn(plan, "EARLIER_PLAN_UNPROVEN", "before", description)
+    elif earlier.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND:
+        note_cut_short(plan, "DIFF_CUT_SHORT", "no earlier plan was found")

@@ -1,0 +1,120 @@
+"""The decisions and the costs in which two plans differ."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import count
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.pipeline.start import known_to
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.cycle.followed import Followed, in_future, priced
+from fleetplan.solver.studies.cycle.horizon import resized
+from fleetplan.solver.studies.cycle.series import drop_rows
+from fleetplan.solver.studies.diff.sides import Side
+from fleetplan.v1 import CostDiff, DecisionDiff, LedgerCategory, Plan
+
+_UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}
+_WORDS = {"quote": "from", "site": "in", "offer": "in", "system": "on", "block": "for"}
+
+
+def decision_changes(
+    before: Plan, after: Plan, starts: tuple[str, str], labels: list[str]
+) -> list[DecisionDiff]:
+    changes = []
+    for table in DECISION_TABLES:
+        old, new = (_counts(table, plan, start) for plan, start in zip((before, after), starts, strict=True))
+        changes += [
+            DecisionDiff(
+                table=table.name,
+                period=key[0],
+                subject=key[1],
+                before=old[key],
+                after=new[key],
+                unit=_UNITS[table.quantity],
+            )
+            for key in sorted({*old, *new})
+            if key[0] in labels and old[key] != new[key]
+        ]
+    return sorted(changes, key=lambda row: row.period)
+
+
+def _counts(table: DecisionTable, plan: Plan, start: str) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for row in getattr(plan, table.name):
+        first, *rest = (name for name in (*table.ids, *table.extras) if getattr(row, name))
+        words = [getattr(row, first), *(_detail(name, getattr(row, name)) for name in rest)]
+        period = getattr(row, table.start) if table.start else start
+        counts[period, " ".join(words)] += getattr(row, table.quantity) if table.quantity else 1
+    return counts
+
+
+def _detail(name: str, value: str | int) -> str:
+    if isinstance(value, str):
+        return f"{_WORDS[name]} {value}"
+    return name if value is True else f"deferred by {count(value, 'month')}"
+
+
+def cost_changes(before: Side, after: Side, labels: list[str], context: Context) -> list[CostDiff]:
+    """Raises InvalidInputError if a plan cannot be ended early."""
+    old, new = (_costs(side, labels, context) for side in (before, after))
+    if before.calendar.label(0) != after.calendar.label(0):
+        # The later plan's opening value is for what the earlier one had paid for by then.
+        for costs in (old, new):
+            costs.pop(LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE, None)
+    return [
+        CostDiff(category=category, before=round(old[category], 2), after=round(new[category], 2))
+        for category in sorted({*old, *new})
+    ]
+
+
+def _costs(side: Side, labels: list[str], context: Context) -> dict[LedgerCategory.ValueType, float]:
+    calendar, costs = side.calendar, defaultdict[LedgerCategory.ValueType, float](float)
+    first, periods = calendar.index(labels[0]), calendar.index(labels[-1]) + 1
+    growth = (1 + side.prepared.problem.finance.discount_rate) ** (first * calendar.months / 12)
+    for probability, future in _futures(side):
+        plan = future.plan
+        if periods < calendar.periods or not plan.ledger:
+            plan = priced(side.prepared, _ended(future, periods), context, f"{side.name}.plan").plan
+        for line in plan.ledger:
+            if calendar.index(line.period) >= first:
+                costs[line.category] += probability * growth * line.present_value
+    return costs
+
+
+def _futures(side: Side) -> Iterator[tuple[float, Followed]]:
+    assert side.plan
+    if not side.plan.scenarios:
+        yield 1, in_future(side.prepared, side.plan, None)
+        return
+    for scenario in side.prepared.problem.uncertainty.scenarios:
+        yield scenario.probability, in_future(side.prepared, side.plan, scenario)
+
+
+def _ended(future: Followed, periods: int) -> Followed:
+    """Without what is due only later, and without the limits that such decisions may have met."""
+    if periods == future.problem.horizon.periods:
+        return future
+    problem = resized(future.problem, periods)
+    problem.finance.ClearField("budgets")
+    problem.carbon.ClearField("max_tonnes_per_year")
+    for name in ("vendors", "pins"):
+        problem.ClearField(name)
+    for quote in problem.quotes:
+        quote.min_total_units = 0
+    calendar, formulation = Calendar.of(problem.horizon), formulate(Inputs(problem))
+    plan, inputs = known_to(formulation, future.plan), formulation.inputs
+    late = dict(zip(inputs.systems.axis.labels, inputs.delivery_delay.tolist(), strict=True))
+    drop_rows(
+        plan.orders, [calendar.index(row.delivery_period) - late[row.system] < periods for row in plan.orders]
+    )
+    if not inputs.values_what_is_left:
+        late = {row.id: calendar.periods_up(row.build.delay_months) for row in problem.sites}
+        due = [calendar.index(row.ready_period) - late[row.site] for row in plan.builds]
+        drop_rows(plan.builds, [period < periods for period in due])
+        drop_rows(
+            plan.power_purchases, [calendar.index(row.ready_period) < periods for row in plan.power_purchases]
+        )
+    return Followed(problem, plan)

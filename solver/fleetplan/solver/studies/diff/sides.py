@@ -1,0 +1,65 @@
+"""One of the two things that are compared."""
+
+from dataclasses import dataclass, replace
+
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.sampling import has_spreads
+from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.cycle.followed import Followed, check_plan, in_future, nearest_scenario
+from fleetplan.solver.studies.plans import planned
+from fleetplan.solver.studies.pricing.price import price
+from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str  # The request's field.
+    prepared: Prepared
+    plan: Plan | None
+    is_saved: bool  # The plan came with its own problem, so it need not be priced on it.
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar.of(self.prepared.problem.horizon)
+
+    @property
+    def draws_scenarios(self) -> bool:
+        warnings = (*self.prepared.warnings, *(self.plan.warnings if self.plan else ()))
+        unused = any(row.code == "SPREADS_UNUSED" for row in warnings)
+        return has_spreads(self.prepared.problem.uncertainty) and not unused
+
+    def likeliest(self) -> Followed:
+        """Its plan, or over scenarios that of the one nearest to the forecast."""
+        assert self.plan
+        scenario = nearest_scenario(self.prepared.problem, self.plan, self.calendar.periods)
+        return in_future(self.prepared, self.plan, scenario)
+
+    def planned(self, context: Context) -> "Side":
+        if self.plan and (self.is_saved or self.plan.scenarios):
+            return self
+        untidied = self.prepared.with_options(tidy=False)
+        plan = price(self.prepared, self.plan, context) if self.plan else planned(untidied, context)
+        return replace(self, plan=plan)
+
+
+def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog) -> Side:
+    """Raises InvalidInputError, with fields under `name`."""
+    plan = version.plan if version.HasField("plan") else None
+    is_saved = not version.HasField("problem")
+    if is_saved and not version.plan.provenance.HasField("problem"):
+        description = "Give its problem too. Only a whole plan, saved in the full view, holds its own."
+        raise refusal("MISSING", name, description)
+    try:
+        prepared = prepare(version.plan.provenance.problem if is_saved else version.problem, options, catalog)
+    except InvalidInputError as invalid:
+        for error in invalid.errors:
+            if error.field.startswith("problem"):
+                error.field = f"{name}.{'plan.provenance.' * is_saved}{error.field}"
+        raise
+    if is_saved:  # As it was planned, whatever the catalog says today.
+        prepared = replace(prepared, problem=version.plan.provenance.problem)
+    if plan and plan.HasField("summary"):
+        check_plan(plan, prepared.problem, f"{name}.plan")
+    return Side(name, prepared, plan, is_saved)

@@ -1,0 +1,149 @@
+"""Writes the problem of a later period."""
+
+from fleetplan.schema.overlays import blamed, overlaid
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import quoted, suggest
+from fleetplan.solver.inputs.resolve.catalog import laid_over
+from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.finish import digest_of
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.studies.context import Context
+from fleetplan.solver.studies.cycle.followed import (
+    check_plan,
+    in_future,
+    nearest_scenario,
+    priced,
+    with_defaults,
+)
+from fleetplan.solver.studies.plans import planned
+from fleetplan.solver.studies.roll.forward import forward, intend
+from fleetplan.solver.studies.roll.step import Step
+from fleetplan.v1 import (
+    Catalog,
+    InvalidInputError,
+    Plan,
+    Problem,
+    RollProblemRequest,
+    RollProblemResponse,
+    Scenario,
+)
+
+
+def roll_problem(request: RollProblemRequest, context: Context) -> RollProblemResponse:
+    settings, catalog = with_defaults(request), laid_over(context.catalog, request.catalog)
+    prepared = prepare(request.problem, request.options, catalog)
+    calendar = Calendar.of(request.problem.horizon)
+    now = _new_start(settings, calendar)
+    plan = request.plan if request.HasField("plan") else planned(prepared, context)
+    check_plan(plan, prepared.problem, "plan")
+    scenario = _scenario(settings.scenario, prepared.problem, plan, now)
+    followed = priced(prepared, in_future(prepared, plan, scenario), context, "plan")
+    step = Step(request.problem, followed, now, calendar.periods - now * settings.keep_end)
+    problem = forward(step, settings.trend, request.deliveries)
+    _keep_replicas(step, catalog)
+    if settings.HasField("change_cost_per_gpu"):
+        problem.intentions.change_cost_per_gpu = settings.change_cost_per_gpu
+    problem = _overlaid(problem, request, catalog)
+    if problem.intentions.change_cost_per_gpu and not problem.intentions.orders:
+        intend(step, problem)
+    _filled(
+        problem, catalog, "overlays" if request.overlays else "deliveries" if request.deliveries else "plan"
+    )
+    notes = [*step.notes, *_caveats(request, prepared, followed.plan, scenario)]
+    # A plan over scenarios was followed in one future, which has no status of its own.
+    told = plan if plan.scenarios else followed.plan
+    return RollProblemResponse(
+        problem=problem,
+        notes=notes,
+        plan_status=told.status,
+        stop_reason=told.stop_reason,
+        warnings=told.warnings,
+    )
+
+
+def _new_start(settings: RollProblemRequest, calendar: Calendar) -> int:
+    allowed = range(1, calendar.periods + (not settings.keep_end))
+    if not allowed:
+        raise refusal(
+            "CONTRADICTION", "keep_end", "The horizon has one period, so none would be left. Drop this."
+        )
+    label = settings.to or calendar.label(1)
+    if label not in map(calendar.label, allowed):
+        description = f"{quoted(label)} cannot be the new start. Give a period in {calendar.span(allowed)}."
+        raise refusal("OUT_OF_RANGE", "to", description)
+    return calendar.index(label)
+
+
+def _scenario(name: str, problem: Problem, plan: Plan, now: int) -> Scenario | None:
+    scenarios = {row.id: row for row in problem.uncertainty.scenarios}
+    if name and name not in scenarios:
+        raise refusal(
+            "UNKNOWN_ID", "scenario", f"There is no such scenario. {suggest(name, list(scenarios))}"
+        )
+    if not name and len(plan.scenarios) > 1 and _have_parted(problem, plan, now):
+        description = (
+            f"The plan's futures part before then. Say which one came. {suggest('', list(scenarios))}"
+        )
+        raise refusal("MISSING", "scenario", description)
+    return scenarios.get(name) or nearest_scenario(problem, plan, now)
+
+
+def _have_parted(problem: Problem, plan: Plan, now: int) -> bool:
+    """Whether the plan's futures may have signed different things before the new start."""
+    last = Calendar.of(problem.horizon).label(now - 1)  # Labels sort as periods do.
+    return now > problem.uncertainty.commit_periods and not any(
+        len(group.scenarios) == len(plan.scenarios) and group.last_period >= last
+        for group in plan.outlook.groups
+    )
+
+
+def _keep_replicas(step: Step, catalog: Catalog) -> None:
+    """Sizing goes by the horizon's largest demand, and must not recut what the plan has bought for."""
+    if not any(row.HasField("inference") for row in step.next.workloads):
+        return
+    before = {row.id: row.replica_sizes for row in step.filled.workloads}
+    for row, after in zip(step.next.workloads, _filled(step.next, catalog, "plan").workloads, strict=True):
+        for system in sorted({size.system for size in before[row.id]}):
+            old, new = (
+                [size for size in sizes if size.system == system]
+                for sizes in (before[row.id], after.replica_sizes)
+            )
+            if new and new != old:
+                row.replica_sizes.extend(old)
+                step.notes.append(f"{row.id} keeps its sizes of replica on {system}, in replica_sizes.")
+
+
+def _overlaid(problem: Problem, request: RollProblemRequest, catalog: Catalog) -> Problem:
+    for index, overlay in enumerate(request.overlays):
+        path = f"overlays[{index}]"
+        problem = overlaid(problem, overlay, lambda changed: _filled(changed, catalog, "overlays"), path)
+    return problem
+
+
+def _filled(problem: Problem, catalog: Catalog, culprit: str) -> Problem:
+    try:
+        return prepare(problem, None, catalog).problem
+    except InvalidInputError as invalid:
+        errors = [blamed(error, problem, culprit) for error in invalid.errors]
+        for error in errors:
+            error.description = f"In the new problem, {error.description}"
+        raise InvalidInputError(errors) from None
+
+
+def _caveats(
+    request: RollProblemRequest, prepared: Prepared, plan: Plan, scenario: Scenario | None
+) -> list[str]:
+    uncertainty, digest = request.problem.uncertainty, request.plan.provenance.problem_digest
+    notes = {
+        "No plan was given, so the best one was made and followed.": not request.HasField("plan"),
+        "The plan was made for a different problem, and was priced again on this one.": digest
+        not in ("", digest_of(prepared)),
+        "The plan falls short of demand.": plan.conflicts,
+        f"What was spent, and what is intended, are as in the scenario {scenario and scenario.id}.": scenario,
+        "The spreads are as they were. Narrow them for what is known now, and add to any history.": (
+            uncertainty.demand_spreads
+        ),
+        "The scenarios keep their probabilities. Revise them for what is known now.": uncertainty.scenarios,
+        "Your overlays and settings went on top.": request.overlays,
+    }
+    return [note for note, holds in notes.items() if holds]

@@ -1,0 +1,70 @@
+"""Moves a problem to a later start, once a plan has been followed until then."""
+
+from collections.abc import Sequence
+
+from fleetplan.solver.studies.cycle.series import shift_series
+from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
+from fleetplan.solver.studies.roll.estate import (
+    carry_contracts,
+    carry_existing,
+    carry_pods,
+    carry_works,
+)
+from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins
+from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
+from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_workloads
+from fleetplan.v1 import Delivery, Problem, Trend
+
+# A rule that accumulates anything needs an opening balance, and a function here that writes it.
+_CARRIERS = (
+    carry_adoptions,
+    carry_rentals,
+    carry_commitments,
+    carry_works,
+    carry_contracts,
+    carry_pods,
+    carry_existing,
+    carry_workloads,
+    carry_budgets,
+    carry_carbon,
+    carry_pins,
+)
+TRENDS = {
+    Trend.TREND_LINEAR: "goes on by its mean step over the last year",
+    Trend.TREND_COMPOUND: "goes on at its rate of growth over the last year",
+    Trend.TREND_FLAT: "stays at its last value",
+}
+
+
+def forward(step: Step, trend: Trend.ValueType, deliveries: Sequence[Delivery] = ()) -> Problem:
+    """It has no intended orders yet. Raises InvalidInputError for deliveries that match no order."""
+    old, new = range(step.calendar.periods), range(step.now, step.now + step.periods)
+    step.notes.append(f"The horizon is now {step.calendar.span(new)}.")
+    carry_orders(step, deliveries)
+    for carry in _CARRIERS:
+        carry(step)
+    extended = shift_series(step.next, step.now, step.periods, trend)
+    use_allocations(step)
+    carry_past_demand(step)
+    added = step.calendar.span([period for period in new if period not in old])
+    step.tell(f"In {added}, demand {TRENDS[trend]}: {{}}.", extended[True])
+    step.tell(f"In {added}, these keep their last value: {{}}.", extended[False])
+    if step.next.HasField("intentions"):
+        step.next.intentions.ClearField("orders")
+    return step.next
+
+
+def intend(step: Step, problem: Problem) -> None:
+    """The plan's later orders become the problem's intentions, as far as it still has their rows."""
+    sites, quotes = {row.id for row in problem.sites}, {"", *(row.id for row in problem.quotes)}
+    intentions = problem.intentions
+    intentions.last_period = step.label(step.calendar.periods - 1)
+    for row in step.plan.orders:
+        if step.when("orders", row) >= step.now and row.site in sites and row.quote in quotes:
+            fields = ("system", "site", "order_period", "units", "quote")
+            intentions.orders.add(**{name: getattr(row, name) for name in fields})
+    step.notes.append(
+        f"Each GPU more or fewer than the plan's later orders, up to {intentions.last_period}, counts for "
+        f"{step.money(intentions.change_cost_per_gpu)}."
+    )
