@@ -31,13 +31,13 @@ test-install: install
 # Opens the workbook in LibreOffice Calc and the report in Chromium.
 test-viewers: install
 	.ci/packages viewers
-	$(BIN)/pytest -n 2 -m viewers tests/test_viewers.py
+	$(BIN)/pytest -n 2 -m viewers tests/report/test_viewers.py
 
 # Builds the TypeScript, Go and Java programs, and runs them against a server.
 test-clients: install
 	.ci/packages clients
 	$(MAKE) --no-print-directory clients
-	$(BIN)/pytest -n 2 -m clients tests/test_clients.py
+	$(BIN)/pytest -n 2 -m clients tests/project/test_clients.py
 
 # Kills, load, malformed requests and overhead. For less: make soak ARGS="--quick kills"
 soak: install

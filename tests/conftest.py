@@ -12,8 +12,8 @@ import trustme
 import fleetplan
 from fleetplan.client import Client
 from fleetplan.server.access import add_token
-from tests.processes import serving
-from tests.thorough import first
+from tests.support.processes import serving
+from tests.support.thorough import first
 
 NEEDS_CBC = pytest.mark.skipif(not shutil.which("cbc"), reason="CBC is not installed")
 

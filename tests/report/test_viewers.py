@@ -1,0 +1,110 @@
+"""The workbook in LibreOffice, and the report in Chromium."""
+
+import io
+import json
+import re
+import socket
+import subprocess
+import zipfile
+
+import openpyxl
+import pytest
+
+from benchmarks.problems import generate
+from fleetplan import solver
+from fleetplan.files import read_problem, write_plan
+from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.v1 import SolveOptions
+from tests.support.paths import EXAMPLES
+from tests.support.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of
+from tools.chromium import chromium
+
+pytestmark = pytest.mark.viewers
+
+
+@pytest.fixture(scope="module")
+def plans():
+    problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
+    solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
+    return solved | {shape: plan_of(shape) for shape in SHAPES} | {"deals": deals_plan()}
+
+
+def recalculated(folder, contents):
+    """The formulas go in with no values, so all that comes back was worked out by LibreOffice."""
+    for name, content in contents.items():
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as old,
+            zipfile.ZipFile(folder / f"{name}.xlsx", "w") as new,
+        ):
+            for part in old.namelist():
+                data, blanked = re.subn(rb"</f><v( ?/>|>[^<]*</v>)", b"</f>", old.read(part))
+                assert blanked == data.count(b"</f>") or "worksheets/" not in part
+                new.writestr(part, data)
+    command = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
+    command += ["--convert-to", "xlsx", "--outdir", folder / "out", *folder.glob("*.xlsx")]
+    subprocess.run(command, check=True, capture_output=True, timeout=600)
+    return {name: opened((folder / "out" / f"{name}.xlsx").read_bytes()) for name in contents}
+
+
+def filled(sheet):
+    rows = enumerate(sheet.iter_rows(values_only=True), 1)
+    return {
+        (number, column): cell for number, row in rows for column, cell in enumerate(row) if cell is not None
+    }
+
+
+def test_libreoffice_works_out_the_plans_totals_and_every_saved_value(plans, tmp_path):
+    contents = {name: workbook_of(plan) for name, plan in plans.items()}
+    for name, book in recalculated(tmp_path, contents).items():
+        if plans[name].HasField("summary"):
+            assert_totals(book, plans[name])
+        for sheet in opened(contents[name]):
+            again = filled(book[sheet.title])
+            for place, saved in filled(sheet).items():
+                if again[place] != saved:
+                    assert again[place] == pytest.approx(saved, abs=0.0051), (name, sheet.title, place)
+
+
+def test_the_net_present_cost_follows_the_discount_rate_and_the_ledger(tmp_path):
+    plan = plan_of("odd ids")
+    book = openpyxl.load_workbook(io.BytesIO(workbook_of(plan)))
+    ((sheet, cell),) = book.defined_names["Discount_rate"].destinations
+    book[sheet][cell.replace("$", "")] = 0
+    assert book["Ledger"]["C3"].value == "Amount"
+    book["Ledger"]["C4"].value += 1000
+    book.save(edited := io.BytesIO())
+    summary = recalculated(tmp_path, {"edited": edited.getvalue()})["edited"]["Summary"]
+    (cost,) = (row[2] for row in summary.iter_rows(values_only=True) if row[0] == "Net present cost")
+    assert cost == pytest.approx(sum(line.amount for line in plan.ledger) + 1000, abs=0.01 * len(plan.ledger))
+
+
+def visit(page):
+    """Prints a page. Gives its console's messages, and the addresses that it asked for."""
+    log = page.with_suffix(".log")
+    flags = ("--enable-logging=stderr", f"--log-net-log={log}", f"--print-to-pdf={page.with_suffix('.pdf')}")
+    messages = [line for line in chromium(page, *flags).stderr.splitlines() if ":CONSOLE" in line]
+    events = (event.get("params", {}) for event in json.loads(log.read_text())["events"])
+    # The browser's own requests come from no origin.
+    return messages, [
+        each["url"] for each in events if each.get("initiator", "not an origin") != "not an origin"
+    ]
+
+
+@pytest.mark.parametrize("name", ["demo", "large", "odd ids", "infeasible", "deals"])
+def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tmp_path):
+    write_plan(plans[name], page := tmp_path / "plan.html")
+    assert visit(page) == ([], [])
+    text = subprocess.check_output(["pdftotext", page.with_suffix(".pdf"), "-"], text=True)
+    assert page.with_suffix(".pdf").stat().st_size < 5e6  # It must go by email.
+    assert "GPU fleet plan" in text
+    assert "Made by fleetplan" in text
+    assert (SYSTEM in text) == (name in ("odd ids", "infeasible", "deals"))
+
+
+def test_an_error_or_a_request_would_be_noticed(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        address = f"http://127.0.0.1:{own.getsockname()[1]}/picture"
+        (page := tmp_path / "page.html").write_text(f'<img src="{address}"><script>undefined()</script>')
+        messages, requests = visit(page)
+    assert messages
+    assert address in requests

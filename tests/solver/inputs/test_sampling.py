@@ -1,0 +1,171 @@
+"""Spreads become futures that have the stated percentiles, and scenarios that keep their mean and tails."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from fleetplan import solver
+from fleetplan.solver.inputs.sampling.draws import Stream, draw
+from fleetplan.v1 import SampleFuturesRequest
+from tests.support.problems import cloud, hall, message, paper, resolved, rows, run, work
+
+HISTORY = [50, 60, 66, 85, 90]
+WIDE = {"low_factor": 0.5, "high_factor": 2}
+
+
+def spread(row, demand=100, *, periods=5, tables=None, **uncertainty):
+    rows = [row] if isinstance(row, dict) else row
+    return paper(demand, periods=periods, **tables or {}) | {
+        "uncertainty": {"demand_spreads": rows} | uncertainty
+    }
+
+
+def drawn(problem, count=20_000, stream=Stream.TESTING):
+    return draw(resolved(problem), count, stream)
+
+
+def _from_history(ahead):
+    steps = np.diff(np.log(HISTORY))
+    return np.exp(stats.t.ppf(0.9, 3) * steps.std(ddof=1) * np.sqrt(ahead + ahead**2 / 4))
+
+
+@pytest.mark.parametrize(
+    ("row", "demand", "low", "high"),
+    [
+        ({"low_demand": [100, 90, 80, 70, 60], "high_demand": [100, 120, 140, 160, 300]}, 100, 60, 300),
+        (WIDE, 100, 50, 200),
+        ({"low_demand": 0, "high_demand": 150}, 100, 0, 150),
+        ({"low_demand": 0, "high_demand": [0, 0, 0, 40, 40]}, 0, 0, 40),
+        ({"growth_spread": 0.2}, [100, 110, 125, 140, 160], 140, 180),  # 60% a year, give or take 20.
+        ({"history": HISTORY}, 100, 100 / _from_history(5), 100 * _from_history(5)),
+    ],
+)
+def test_a_year_on_the_low_base_and_high_cases_are_p10_p50_and_p90(row, demand, low, high):
+    last = drawn(spread(row, demand)).demand[:, 0, -1]
+    expected = [low, np.ravel(demand)[-1], high]
+    assert np.quantile(last, [0.1, 0.5, 0.9]) == pytest.approx(expected, rel=0.02, abs=1.5)
+
+
+def test_a_surprise_persists_and_workloads_go_together_as_closely_as_stated():
+    two = {"workloads": [work(100), work(100, id="other")]}
+    logs = np.log(drawn(spread({"history": HISTORY}, tables=two, demand_correlation=0.4)).demand / 100)
+    assert np.corrcoef(logs[:, 0, -1], logs[:, 1, -1])[0, 1] == pytest.approx(0.4, abs=0.02)
+    walk = np.log(_from_history(2)) / np.log(_from_history(5))
+    assert np.corrcoef(logs[:, 0, 1], logs[:, 0, 4])[0, 1] == pytest.approx(walk, abs=0.02)
+
+
+def test_a_seed_repeats_its_futures_and_a_test_never_meets_those_of_a_plan():
+    problem = spread(WIDE)
+    few = drawn(problem, 50).demand
+    assert (drawn(spread(WIDE, price_spread=0.1), 80).demand[:50] == few).all()
+    for others in drawn(spread(WIDE, seed=1), 50), drawn(problem, 50, Stream.PLANNING):
+        assert not np.isin(others.demand, few).any()
+
+
+@pytest.mark.parametrize("count", [1, 3, 7, 200])
+def test_scenarios_keep_each_periods_mean_and_top_tail(count):
+    problem = spread({"growth_spread": 0.5}, scenario_count=count, price_spread=0.3)
+    scenarios, futures = resolved(problem).uncertainty.scenarios, drawn(problem, 10_000, Stream.PLANNING)
+    chances = np.array(rows(scenarios, "probability"))
+    demand = np.array([scenario.workloads[0].demand for scenario in scenarios])
+    assert (len(set(rows(scenarios, "id"))), chances.sum()) == (count, pytest.approx(1))
+    assert chances @ demand == pytest.approx(futures.demand[:, 0].mean(axis=0), rel=1e-5)
+    assert chances @ np.array(rows(scenarios, "price_factor")) == pytest.approx(
+        futures.factors["price"].mean(axis=0), rel=1e-5
+    )
+    top = np.sort(futures.demand[:, 0], axis=0)[-round(chances[-1] * 10_000) :]
+    assert demand[-1] == pytest.approx(top.mean(axis=0), rel=1e-5)
+
+
+def test_prices_and_delays_keep_their_spread_and_do_not_follow_demand():
+    risk = {"system": "rack", "probability": 0.3, "months": 6}
+    scenarios = resolved(spread(WIDE, price_spread=0.2, delay_risks=[risk])).uncertainty.scenarios
+    chances = rows(scenarios, "probability")
+    logs = np.log([(row.workloads[0].demand[-1], row.price_factor[-1]) for row in scenarios])
+    (of_demand, both), (_, of_price) = np.cov(logs.T, aweights=chances, bias=True)
+    assert abs(both) < 0.2 * np.sqrt(of_demand * of_price)
+    assert np.sqrt(of_price) > 0.85 * np.log(1.2 / 0.8) / 2 / stats.norm.ppf(0.9)
+    assert {row.price_factor[0] for row in scenarios} == {1}  # Today's price is known.
+    late = [row for row in scenarios if row.systems]
+    assert sum(rows(late, "probability")) == pytest.approx(0.3, abs=min(chances))
+    assert {row.systems[0].delay_months for row in late} == {6}
+
+
+def test_a_delay_alone_makes_two_scenarios():
+    problem = spread([], delay_risks=[{"system": "rack", "probability": 0.25, "months": 3}])
+    scenarios = resolved(problem).uncertainty.scenarios
+    assert sorted((len(row.systems), round(row.probability, 2)) for row in scenarios) == [
+        (0, 0.75),
+        (1, 0.25),
+    ]
+
+
+def test_the_peak_moves_with_demand_and_a_row_that_names_nothing_takes_the_rest():
+    tables = {"workloads": [work(100, peak_demand=150), work(10, id="steady"), run(1)]}
+    rest = [WIDE, {"workloads": ["steady"], "low_factor": 1, "high_factor": 1}]
+    moved, steady = resolved(spread(rest, tables=tables)).uncertainty.scenarios[-1].workloads
+    assert moved.demand[0] > 200
+    assert moved.peak_demand[0] == pytest.approx(1.5 * moved.demand[0], rel=1e-5)
+    assert set(steady.demand) == {10}
+
+
+def test_saved_scenarios_are_those_of_a_plan_and_stale_ones_get_a_warning():
+    problem = spread(WIDE, scenario_count=3)
+    answer = solver.sample_futures(SampleFuturesRequest(problem=message(problem)))
+    saved = answer.problem
+    assert rows(saved.uncertainty.scenarios, "id", "probability") == [
+        ("demand-p12", 0.25),
+        ("demand-p50", 0.5),
+        ("demand-p88", 0.25),
+    ]
+    assert answer.demands[2].gpus == saved.uncertainty.scenarios[2].workloads[0].demand
+    assert resolved(saved) == resolved(problem)
+    assert "SPREADS_UNUSED" not in rows(solver.validate(saved).warnings, "code")
+    saved.workloads[0].demand[0] = 200
+    assert "SPREADS_UNUSED" in rows(solver.validate(saved).warnings, "code")
+
+
+@pytest.mark.parametrize(
+    ("spreads", "delay", "field", "words"),
+    [
+        ([{}], None, "demand_spreads[0]", "Give just one of"),
+        ([WIDE | {"growth_spread": 0.1}], None, "demand_spreads[0]", "Give just one of"),
+        ([{"low_factor": 0.5}], None, "demand_spreads[0].high_factor", "both the low case and the high"),
+        ([{"low_demand": 1, "high_demand": 500}], None, "demand_spreads[0].workloads", "for one workload"),
+        (
+            [{"workloads": ["work"], "low_demand": [1, 1, 101, 1, 1], "high_demand": 500}],
+            None,
+            "demand_spreads[0].low_demand",
+            "In 2027-Q3 it is 101, which is above",
+        ),
+        (
+            [{"workloads": ["work"], "growth_spread": 1}],
+            None,
+            "demand_spreads[0].growth_spread",
+            "less than 1",
+        ),
+        ([{"history": [1, 2, 3]}], None, "demand_spreads[0].history", "at least 4"),
+        ([{"history": [0, 1, 2, 3]}], None, "demand_spreads[0].history", "all above 0"),
+        ([WIDE | {"workloads": ["run"]}], None, "demand_spreads[0].workloads", "training run"),
+        ([WIDE | {"workloads": ["wrok"]}], None, "demand_spreads[0].workloads[0]", "Did you mean 'work'"),
+        ([WIDE, WIDE], None, "demand_spreads[1].workloads", "Row 0 already"),
+        ([], {}, "delay_risks[0]", "either a system or a site"),
+        ([], {"site": "hall"}, "delay_risks[0].site", "no build"),
+        ([], {"system": "gb300"}, "delay_risks[0].system", "not on offer"),
+    ],
+)
+def test_a_bad_spread_is_told_by_its_place(spreads, delay, field, words):
+    tables = {"workloads": [work(100), work(id="other"), run(1)], "sites": hall(), "cloud_offers": cloud()}
+    risks = [] if delay is None else [delay | {"probability": 0.1, "months": 3}]
+    (error,) = solver.validate(message(spread(spreads, tables=tables, delay_risks=risks))).errors
+    assert error.field == f"problem.uncertainty.{field}"
+    assert words in error.description
+
+
+def test_drawn_futures_keep_the_peak_that_growth_gives():
+    problem = paper(periods=2, workloads=work(10, growth_per_year=15))
+    spread = {"demand_spreads": [{"low_factor": 0.5, "high_factor": 2}], "scenario_count": 3}
+    scenarios = resolved(problem | {"uncertainty": spread}).uncertainty.scenarios
+    assert len(scenarios) == 3
+    for (row,) in (scenario.workloads for scenario in scenarios):
+        assert row.peak_demand == pytest.approx([2 * demand for demand in row.demand], rel=1e-3)
