@@ -12,7 +12,8 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_overlay, read_plan, read_problem
 from fleetplan.schema.overlays import overlaid
-from tests.project.test_docs import ROOT, blocks
+from tests.support.docs import blocks
+from tests.support.paths import ROOT
 from tests.support.problems import REMAINING_LIFE, cloud, hall, paper, rack, resolved, work
 from tests.support.thorough import first
 

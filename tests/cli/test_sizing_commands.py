@@ -12,9 +12,9 @@ from fleetplan import solver
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import read_problem
-from tests.files.test_model_config import LLAMA
-from tests.files.test_traffic import BUSY_AT_NINE, history
-from tests.project.test_docs import blocks
+from tests.support.docs import blocks
+from tests.support.model_configs import LLAMA
+from tests.support.traffic import BUSY_AT_NINE, history
 
 CHAT = "size --model llama3.1-70b --input-tokens 1000 --output-tokens 200"
 MEASURED = "model,system,precision,input_tokens,output_tokens,output_tokens_per_second_per_gpu\n"

@@ -6,18 +6,7 @@ import pytest
 
 from fleetplan.files.model_config import read_model
 from fleetplan.v1 import InvalidInputError, Precision
-
-
-def config(family, layers, hidden, heads, kv_heads, ffn, vocab, **more):
-    return {
-        "model_type": family,
-        "num_hidden_layers": layers,
-        "hidden_size": hidden,
-        "num_attention_heads": heads,
-        "num_key_value_heads": kv_heads,
-        "intermediate_size": ffn,
-        "vocab_size": vocab,
-    } | more
+from tests.support.model_configs import LLAMA, config
 
 
 def experts(key, count, chosen, width=None):
@@ -32,7 +21,6 @@ LATENT = {
     "v_head_dim": 128,
     "n_shared_experts": 1,
 }
-LLAMA = config("llama", 80, 8192, 64, 8, 28672, 128256, max_position_embeddings=131072)
 MIXTRAL = config("mixtral", 32, 4096, 32, 8, 14336, 32000, **experts("num_local_experts", 8, 2))
 DEEPSEEK = config("deepseek_v3", 61, 7168, 128, 128, 18432, 129280, first_k_dense_replace=3, **LATENT)
 DEEPSEEK |= experts("n_routed_experts", 256, 8, 2048)

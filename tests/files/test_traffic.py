@@ -10,11 +10,10 @@ import pytest
 from fleetplan.files.traffic import ProfileOptions, profile_traffic
 from fleetplan.files.traffic.trend import fit_slope
 from fleetplan.v1 import DemandUnit, InvalidInputError
+from tests.support.traffic import BUSY_AT_NINE, MONDAY, history
 
-MONDAY = datetime(2026, 3, 2)
 UNIX_MONDAY = int(MONDAY.replace(tzinfo=UTC).timestamp())
 DAY = 86_400
-BUSY_AT_NINE = [30 if hour == 9 else 6 for hour in range(24)]
 
 
 @pytest.fixture
@@ -33,12 +32,6 @@ def profile(profiles):
         return only
 
     return profile
-
-
-def history(values, header="time,rps", step=3600, stamp=str, start=MONDAY):
-    """A value of None leaves its row out."""
-    times = (stamp(start + timedelta(seconds=step * index)) for index in range(len(values)))
-    return "\n".join([header, *(f"{t},{v}" for t, v in zip(times, values, strict=True) if v is not None)])
 
 
 def log(seconds, header="timestamp", cells=""):

@@ -11,7 +11,7 @@ from fleetplan.files import read_problem
 from fleetplan.report.tables import table_csv
 from fleetplan.server.access import add_token
 from fleetplan.v1 import InvalidInputError
-from tests.project.test_docs import blocks
+from tests.support.docs import blocks
 from tests.support.paths import EXAMPLES, ROOT
 from tests.support.processes import serving
 

@@ -10,14 +10,11 @@ from fleetplan import client, solver
 from fleetplan.files import read_catalog, read_problem
 from fleetplan.schema.overlays import overlaid
 from fleetplan.v1 import Overlay
+from tests.support.docs import blocks
 from tests.support.paths import ROOT
 from tests.support.problems import best, resolved
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(

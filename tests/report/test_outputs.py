@@ -25,7 +25,7 @@ from fleetplan.files import (
 )
 from fleetplan.schema.outcomes import SECTION_WARNINGS
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
-from tests.project.test_docs import blocks
+from tests.support.docs import blocks
 from tests.support.paths import EXAMPLES, FIRST_RELEASE
 from tests.support.plans import SHAPES, SYSTEM, book_of, plan_of
 from tests.support.problems import message, paper

@@ -14,9 +14,8 @@ from fleetplan.report.render.text.pricing import accounts_of
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.report.render.xlsx import workbook_of
 from fleetplan.v1 import InvalidInputError, Plan
-from tests.project.test_docs import blocks
-from tests.report.test_viewers import filled, recalculated
 from tests.support import every_deal
+from tests.support.docs import blocks
 from tests.support.paths import EXAMPLES
 from tests.support.plans import opened, records
 from tests.support.pricing import accounted, bare, order, priced, rental
@@ -33,6 +32,7 @@ from tests.support.problems import (
     work,
 )
 from tests.support.processes import run, written
+from tests.support.viewers import filled, recalculated
 
 PROBLEM = paper([10, 25], cloud_offers=cloud())
 DECISIONS = {"orders": [order(2)], "rentals": [rental(5, "2027-Q2")]}

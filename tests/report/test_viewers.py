@@ -2,10 +2,8 @@
 
 import io
 import json
-import re
 import socket
 import subprocess
-import zipfile
 
 import openpyxl
 import pytest
@@ -17,6 +15,7 @@ from fleetplan.report.render.xlsx import workbook_of
 from fleetplan.v1 import SolveOptions
 from tests.support.paths import EXAMPLES
 from tests.support.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of
+from tests.support.viewers import filled, recalculated
 from tools.chromium import chromium
 
 pytestmark = pytest.mark.viewers
@@ -27,30 +26,6 @@ def plans():
     problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
     solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
     return solved | {shape: plan_of(shape) for shape in SHAPES} | {"deals": deals_plan()}
-
-
-def recalculated(folder, contents):
-    """The formulas go in with no values, so all that comes back was worked out by LibreOffice."""
-    for name, content in contents.items():
-        with (
-            zipfile.ZipFile(io.BytesIO(content)) as old,
-            zipfile.ZipFile(folder / f"{name}.xlsx", "w") as new,
-        ):
-            for part in old.namelist():
-                data, blanked = re.subn(rb"</f><v( ?/>|>[^<]*</v>)", b"</f>", old.read(part))
-                assert blanked == data.count(b"</f>") or "worksheets/" not in part
-                new.writestr(part, data)
-    command = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
-    command += ["--convert-to", "xlsx", "--outdir", folder / "out", *folder.glob("*.xlsx")]
-    subprocess.run(command, check=True, capture_output=True, timeout=600)
-    return {name: opened((folder / "out" / f"{name}.xlsx").read_bytes()) for name in contents}
-
-
-def filled(sheet):
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-    return {
-        (number, column): cell for number, row in rows for column, cell in enumerate(row) if cell is not None
-    }
 
 
 def test_libreoffice_works_out_the_plans_totals_and_every_saved_value(plans, tmp_path):

@@ -6,7 +6,7 @@ from fleetplan import solver
 from fleetplan.solver.audit import audit
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
-from tests.solver.diagnostics.test_conflicts import check_remedies
+from tests.support.conflicts import check_remedies
 from tests.support.cycle import assert_rolls_exactly, roll
 from tests.support.futures import future, over
 from tests.support.pricing import accounted, order, priced

@@ -9,7 +9,7 @@ from fleetplan.solver.audit import Misstatement, check_decisions
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.results import evaluate
-from tests.solver.diagnostics.test_conflicts import check_remedies
+from tests.support.conflicts import check_remedies
 from tests.support.deals import deal_problem
 from tests.support.neighbours import model_allows, neighbours
 from tests.support.problems import INFEASIBLE, OPTIMAL, resolved, solve

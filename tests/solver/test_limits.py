@@ -17,9 +17,9 @@ from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.pipeline import timing
 from fleetplan.v1 import Phase, PlanStatus, SolveOptions, StopReason
-from tests.solver.studies.test_studies import REQUESTS
 from tests.support.futures import future, over
 from tests.support.problems import cloud, hall, message, paper, rows, work
+from tests.support.studies import REQUESTS
 
 NO_PLAN = PlanStatus.PLAN_STATUS_NO_PLAN_FOUND
 STOPPED, TIME_LIMIT = StopReason.STOP_REASON_STOPPED, StopReason.STOP_REASON_TIME_LIMIT

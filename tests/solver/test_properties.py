@@ -26,6 +26,7 @@ from tests.support.problems import (
     rows,
     solve,
 )
+from tests.support.scaling import MONEY, PER_DEMAND, scaled
 from tests.support.thorough import first
 
 SEEDS = range(30)
@@ -42,31 +43,6 @@ _LIMITS = {
     "max_gpus",
     "amount",
 }
-_PER_DEMAND = {
-    "unserved_cost_per_demand_hour",
-    "thin_buffer_cost_per_demand_hour",
-    "serving_cost_per_demand_hour",
-}
-_MONEY = _PER_DEMAND | {
-    "unit_price",
-    "order_cost",
-    "support_cost_per_year",
-    "electricity_price_per_kwh",
-    "rent_per_kw_month",
-    "fixed_cost_per_month",
-    "cost",
-    "price_per_gpu_hour",
-    "amount",
-}
-
-
-def scaled(data, fields, factor, inside=False):
-    """A copy with every number in these fields multiplied."""
-    if isinstance(data, dict):
-        return {name: scaled(value, fields, factor, inside or name in fields) for name, value in data.items()}
-    if isinstance(data, list):
-        return [scaled(item, fields, factor, inside) for item in data]
-    return data * factor if inside else data
 
 
 def objective(problem, backend="highs"):
@@ -136,7 +112,7 @@ def test_the_order_of_rows_leaves_the_optimum_alone(feasible_seeds):
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
 def test_the_scale_of_money_leaves_the_optimum_alone(feasible_seeds, factor, backend):
     for seed in feasible_seeds[:10]:
-        found = objective(scaled(tiny(seed), _MONEY, factor), backend)
+        found = objective(scaled(tiny(seed), MONEY, factor), backend)
         assert found / factor == pytest.approx(plan_of(seed).summary.objective, rel=1e-6), seed
 
 
@@ -144,7 +120,7 @@ def test_the_scale_of_money_leaves_the_optimum_alone(feasible_seeds, factor, bac
 def test_the_unit_of_demand_leaves_the_optimum_alone(feasible_seeds, factor):
     for seed in feasible_seeds:
         problem = scaled(tiny(seed), {"demand", "peak_demand", "throughput_per_gpu"}, factor)
-        found = objective(scaled(problem, _PER_DEMAND, 1 / factor))
+        found = objective(scaled(problem, PER_DEMAND, 1 / factor))
         assert found == pytest.approx(plan_of(seed).summary.objective, rel=1e-6), seed
 
 
@@ -153,7 +129,7 @@ _SLIPPERY = [122, 152, 176, 206, 241, 248, 266, 281, 318, 402]  # Solvers slip o
 
 @pytest.mark.parametrize("seed", first(3, _SLIPPERY))
 def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(seed):
-    problem = scaled(unvalued(tiny(seed)), _MONEY, [100, 1000, 10_000][seed % 3])
+    problem = scaled(unvalued(tiny(seed)), MONEY, [100, 1000, 10_000][seed % 3])
     problem["finance"].pop("budgets", None)
     free, cash = best(problem).summary, seed % 4 == 0
     amount = free.capex + cash * free.opex - (1 if seed // 4 % 2 else 0.02)

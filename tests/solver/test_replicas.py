@@ -14,7 +14,7 @@ from fleetplan.files import read_problem, write_plan, write_problem
 from fleetplan.schema.overlays import overlaid
 from fleetplan.solver.audit import audit
 from fleetplan.v1 import Overlay, Plan, PlanStatus, SolveOptions
-from tests.solver.diagnostics.test_conflicts import check_remedies, conflicts_of
+from tests.support.conflicts import check_remedies, conflicts_of
 from tests.support.cycle import assert_rolls_exactly
 from tests.support.deals import deal_problem
 from tests.support.exported import exported_optimum

@@ -3,8 +3,7 @@
 import pytest
 
 from fleetplan.files import read_problem
-from fleetplan.solver.diagnostics.edits import apply_changes
-from fleetplan.v1 import Change
+from tests.support.conflicts import check_remedies, conflicts_of
 from tests.support.generate import tiny
 from tests.support.paths import EXAMPLES
 from tests.support.problems import (
@@ -20,19 +19,11 @@ from tests.support.problems import (
     paper,
     quote,
     rack,
-    resolved,
     rows,
     solve,
     work,
 )
 from tests.support.thorough import first
-
-
-def conflicts_of(problem, backend="highs"):
-    plan = solve(problem, backend)
-    assert plan.status == INFEASIBLE
-    assert not plan.HasField("summary")
-    return plan.conflicts
 
 
 def needs(conflict):
@@ -43,33 +34,6 @@ def needs(conflict):
         for change in remedy.changes
         if len(remedy.changes) == 1
     }
-
-
-def is_feasible(problem, changes):
-    return solve(apply_changes(resolved(problem), changes), relative_gap=1).status == OPTIMAL
-
-
-def check_remedies(problem, conflicts):
-    """Each remedy works once the other conflicts are mended too. If it is least, a little less does not."""
-    for conflict in conflicts:
-        assert conflict.remedies, conflict.description
-        others = [
-            change for other in conflicts if other is not conflict for change in other.remedies[-1].changes
-        ]
-        for remedy in conflict.remedies:
-            assert is_feasible(problem, [*others, *remedy.changes]), remedy.description
-            *rest, last = remedy.changes
-            if (
-                remedy.least
-                and not others
-                and last.needed > last.current
-                and not last.field.endswith(("liquid_cooling", "may_retire", "renews"))
-            ):
-                step = 1.001 if last.needed >= 10_000 else 0.011
-                less = Change(
-                    field=last.field, period=last.period, needed=max(last.needed - step, last.current)
-                )
-                assert not is_feasible(problem, [*rest, less]), remedy.description
 
 
 def test_a_full_hall_needs_more_power_or_more_rented_gpus(backend):

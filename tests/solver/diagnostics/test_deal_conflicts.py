@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.solver.diagnostics.test_conflicts import check_remedies, conflicts_of
+from tests.support.conflicts import check_remedies, conflicts_of
 from tests.support.problems import budget, cloud, hall, owned, paper, quote, rack, signed, work
 
 UNSOLD = rack(orderable=False)

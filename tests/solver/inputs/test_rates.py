@@ -8,7 +8,9 @@ from fleetplan import solver
 from fleetplan.files import read_problem, write_problem
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import Basis, Catalog, InvalidInputError
-from tests.solver.inputs.test_sizing import (
+from tests.support.paths import ROOT
+from tests.support.problems import cloud, hall, message, owned, paper, resolved, rows
+from tests.support.sizing import (
     CATALOG,
     FP4,
     FP8,
@@ -20,8 +22,6 @@ from tests.solver.inputs.test_sizing import (
     size,
     sized,
 )
-from tests.support.paths import ROOT
-from tests.support.problems import cloud, hall, message, owned, paper, resolved, rows
 
 USER, MEASURED, ESTIMATED = Basis.BASIS_USER, Basis.BASIS_MEASURED, Basis.BASIS_ESTIMATED
 PUBLISHED = {"precision": FP4, "input_tokens": 1024, "output_tokens": 1024, "max_gpus_per_replica": 1}

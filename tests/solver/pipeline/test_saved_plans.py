@@ -14,7 +14,7 @@ from fleetplan.runtime.tasks import Recover
 from fleetplan.schema.json_codec import read_json
 from fleetplan.solver.audit import audit
 from fleetplan.solver.pipeline.prepare import prepare
-from tests.solver.studies.test_outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
+from tests.support.outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
 from tests.support.problems import OPTIMAL, UNPROVEN, best, cloud, hall, message, paper, rack, resolved, rows
 from tests.support.thorough import first
 

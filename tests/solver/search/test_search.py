@@ -31,10 +31,10 @@ from fleetplan.solver.search.heuristic.tree import Tree
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
-from tests.solver.test_properties import _MONEY, scaled
 from tests.support import brute_force, plain
 from tests.support.generate import tiny, unvalued
 from tests.support.problems import OPTIMAL, UNFINISHED, best, budget, resolved, solve
+from tests.support.scaling import MONEY, scaled
 from tests.support.thorough import first
 
 
@@ -263,7 +263,7 @@ def test_it_plans_in_a_thread_that_has_used_highs_with_other_settings():
 
 
 def test_a_budget_two_cents_under_a_plans_spend_gives_no_false_bound():
-    problem = scaled(unvalued(tiny(505)), _MONEY, 1000)
+    problem = scaled(unvalued(tiny(505)), MONEY, 1000)
     problem["finance"] |= budget(9662249.98)
     assert best(problem).summary.objective == pytest.approx(brute_force.optimum(problem), rel=1e-6)
 

@@ -1,55 +1,24 @@
 """What is said of a plan survives every command, and a study that was cut short says so."""
 
 import json
-import shlex
-import threading
 from pathlib import Path
 
 import pytest
 from python_calamine import CalamineWorkbook
-from typer.testing import CliRunner
 
 from fleetplan import solver, v1
 from fleetplan.cli.commands import exit_of
-from fleetplan.cli.main import app
 from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.report.render.text.cycle import backtest_text
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.solver.study import Study
-from tests.support.problems import FEASIBLE, OPTIMAL, UNPROVEN, best, cloud, message, paper, rows, work
+from tests.support.outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
+from tests.support.problems import FEASIBLE, OPTIMAL, UNPROVEN, best, message, paper, rows
 from tests.support.thorough import first
 
 STOPPED = v1.StopReason.STOP_REASON_STOPPED
 COMPLETE, CUT_SHORT = v1.StudyStatus.STUDY_STATUS_COMPLETE, v1.StudyStatus.STUDY_STATUS_CUT_SHORT
 # To add nothing keeps every limit, at a great price.
-PROBLEM = paper(periods=2, workloads=work(20, unserved_cost_per_demand_hour=5), cloud_offers=cloud())
-SCENARIOS = [{"id": "low", "probability": 0.5}, {"id": "high", "probability": 0.5, "demand_factor": 2}]
-UNCERTAIN = PROBLEM | {"uncertainty": {"scenarios": SCENARIOS}}
-WHAT_IFS = [{"name": "Dearer racks", "overlay": {"set": ["systems[rack].unit_price*=2"]}}]
-
-
-def stopped():
-    event = threading.Event()
-    event.set()
-    return event
-
-
-def rushed(problem=PROBLEM):
-    """The plan of a search that was stopped as it began."""
-    cancel = threading.Event()
-
-    def stop_the_search(progress):
-        if progress.phase == v1.Phase.PHASE_SEARCHING:
-            cancel.set()
-
-    return solver.plan(message(problem), cancel=cancel, on_progress=stop_the_search)
-
-
-def run(line):
-    """The exit status, and the screen with its line breaks as spaces."""
-    alone = line.startswith(("show", "roll"))
-    done = CliRunner().invoke(app, shlex.split(line + " --workers 1" * (not alone)), catch_exceptions=False)
-    return done.exit_code, " ".join(done.stdout.split())
 
 
 @pytest.fixture(autouse=True)

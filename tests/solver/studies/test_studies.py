@@ -23,35 +23,13 @@ from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.schema.json_codec import json_of
 from fleetplan.schema.studies import STUDIES, name_of, plan_of, unwrapped
 from fleetplan.v1 import study_service_pb2
-from tests.support.problems import cloud, hall, message, paper, rows
+from tests.support.problems import message, paper, rows
 from tests.support.processes import PATIENCE, children, ends, serving, started, written
+from tests.support.studies import PLAIN, REQUESTS, UNSURE
 from tests.support.tasks import until
 from tests.support.thorough import first
 from tests.support.web import Web
 
-PLAIN = paper([10, 20, 30, 40], cloud_offers=cloud())
-UNSURE = PLAIN | {"uncertainty": {"demand_spreads": [{"growth_spread": 0.3}], "scenario_count": 3}}
-_HISTORY = [{"period": f"{2025 + n // 4}-Q{n % 4 + 1}", "demand": 10 + n * n} for n in range(6)]
-_ASKED = [
-    (
-        v1.RunWhatIfsRequest,
-        {"problem": PLAIN, "what_ifs": [{"overlay": {"set": ["workloads[*].demand*=2"]}}]},
-    ),
-    (v1.SampleFuturesRequest, {"problem": UNSURE}),
-    (v1.ReportAccountsRequest, {"problem": PLAIN}),
-    (v1.EvaluatePlanRequest, {"problem": PLAIN, "compare": True}),
-    (v1.ExplainPlanRequest, {"problem": PLAIN}),
-    (v1.FindAlternativesRequest, {"problem": PLAIN}),
-    (v1.RollProblemRequest, {"problem": PLAIN, "to": "2027-Q2"}),
-    (
-        v1.DiffPlansRequest,
-        {"before": {"problem": PLAIN}, "after": {"problem": PLAIN | {"sites": [hall(it_power_kw=200)]}}},
-    ),
-    (v1.RunBacktestRequest, {"problem": PLAIN, "history": _HISTORY, "known_periods": 5}),
-    (v1.StressTestPlanRequest, {"problem": UNSURE, "futures": 10}),
-    (v1.TraceFrontierRequest, {"problem": UNSURE, "risk_weights": [0.5]}),
-]
-REQUESTS = {name_of(kind()): message(data, kind) for kind, data in _ASKED}
 WHAT_IF = REQUESTS["run_what_ifs"]
 SLOW = v1.StressTestPlanRequest(problem=message(UNSURE), futures=3000)
 State, Code, thorough = v1.JobState, grpc.StatusCode, pytest.mark.thorough
