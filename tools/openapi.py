@@ -9,8 +9,8 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from fleetplan.report.tables import table_names
 from fleetplan.schema.fields import is_map, rule_of
+from fleetplan.schema.tables import table_names
 
 Json: TypeAlias = dict[str, Any]
 

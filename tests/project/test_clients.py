@@ -8,7 +8,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_problem
-from fleetplan.report.tables import table_csv
+from fleetplan.schema.tables import table_csv
 from fleetplan.server.access import add_token
 from fleetplan.v1 import InvalidInputError
 from tests.support.docs import blocks

@@ -2,10 +2,11 @@
 
 from fleetplan.cli.exits import CommandError
 from fleetplan.files import to_json
+from fleetplan.report.assumed import provenance
 from fleetplan.report.render.text.layout import page, paragraph, table
 from fleetplan.schema.fields import rule_of, short_name
 from fleetplan.schema.words import money, number, percent, quoted, suggest
-from fleetplan.v1 import Availability, Catalog, Grade, Model, Source, System
+from fleetplan.v1 import Availability, Catalog, Model, System
 
 
 def catalog_entry(catalog: Catalog, id: str | None, *, as_json: bool) -> str:
@@ -21,12 +22,6 @@ def catalog_entry(catalog: Catalog, id: str | None, *, as_json: bool) -> str:
     if as_json:
         return to_json(entry)
     return system_sheet(entry) if isinstance(entry, System) else _model_sheet(entry)
-
-
-def provenance(source: Source) -> str:
-    grade = Grade.Name(source.grade).removeprefix("GRADE_").replace("_", " ").lower() if source.grade else ""
-    notes = ", ".join(filter(None, (grade, source.date)))
-    return f"{source.citation}{f' [{notes}]' if notes else ''}. {source.note}".strip()
 
 
 def catalog_table(catalog: Catalog) -> str:

@@ -15,7 +15,7 @@ from fleetplan.files.plan_writing import write_plan
 from fleetplan.files.saved_plans import read_plan, to_json
 from fleetplan.files.saving import AnyPath, Replace, SaveError
 from fleetplan.files.writing import write_message
-from fleetplan.report.tables import table_csv, table_dataframe, table_names, table_rows
+from fleetplan.schema.tables import table_csv, table_dataframe, table_names, table_rows
 from fleetplan.v1 import Catalog, Measurement, Overlay, Problem
 
 __all__ = [

@@ -18,7 +18,6 @@ from fleetplan.files.tree import UnreadableError
 _SEPARATORS = "\t;,|"  # A tie goes to the earlier, since `a;1,5` has a decimal comma.
 _SAMPLE_CHARACTERS = 2**16
 _LONGEST_LINE = 2**22
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
@@ -57,16 +56,6 @@ def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
             else:
                 separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
             yield Delimited(separator, _rows(chain(sample, lines), separator))
-
-
-def guarded(text: str) -> str:
-    """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def unguarded(text: str) -> str:
-    """Undoes `guarded`."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def _fit(sample: list[str], separator: str) -> tuple[int, int, bool]:

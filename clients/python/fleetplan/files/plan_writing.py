@@ -15,7 +15,7 @@ from fleetplan.files.saving import (
     save_folder,
 )
 from fleetplan.files.sheets.opening import is_problem_workbook
-from fleetplan.report.tables import table_csv, table_names
+from fleetplan.schema.tables import table_csv, table_names
 from fleetplan.v1 import Plan
 
 

@@ -9,10 +9,10 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from fleetplan.files.saving import AnyPath
-from fleetplan.report.figures import day_shares
-from fleetplan.report.tables import table_names, table_rows
+from fleetplan.schema.blocks import blocks_of
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.tables import table_names, table_rows
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, ScenarioPlan
 
@@ -65,7 +65,8 @@ def _faults(plan: Plan) -> Iterator[str]:
         yield "Its discount rate is negative"
     if not all(calendar.window(row.first_period, row.last_period) for part in parts for row in part.budgets):
         yield "A budget has no periods"
-    known = {"period": {row.period for row in parts[0].periods}, "block": day_shares(plan).keys()}
+    blocks = {"", *(block.label for block in blocks_of(plan.horizon))}
+    known = {"period": {row.period for row in parts[0].periods}, "block": blocks}
     for name in table_names(plan):
         outermost = name.removeprefix("scenarios.").partition(".")[0]
         for number, row in enumerate(table_rows(plan, name), 1):

@@ -10,7 +10,7 @@ from fleetplan.report.listings import MONEY, SHARE, Listing, texts
 from fleetplan.report.names import exact_percent, heading
 from fleetplan.schema.fields import rule_of, short_name
 from fleetplan.schema.words import listing, money, number
-from fleetplan.v1 import Assumption, Grade, Origin, Plan, Problem
+from fleetplan.v1 import Assumption, Grade, Origin, Plan, Problem, Source
 
 _MOST_VALUES = 4
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[-+]?[0-9]{1,2})?")
@@ -131,3 +131,9 @@ def _in_words(row: Assumption, plan: Plan) -> str:
 
 def _cited(row: Assumption) -> str:
     return row.source.citation + (f" ({row.source.date})" if row.source.date else "")
+
+
+def provenance(source: Source) -> str:
+    grade = Grade.Name(source.grade).removeprefix("GRADE_").replace("_", " ").lower() if source.grade else ""
+    notes = ", ".join(filter(None, (grade, source.date)))
+    return f"{source.citation}{f' [{notes}]' if notes else ''}. {source.note}".strip()

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from fleetplan.report import figures
 from fleetplan.report.commitments import Commitment, signed_now
 from fleetplan.report.figures import grouped
-from fleetplan.report.names import LABEL, about, category_name, heading
-from fleetplan.report.tables import Cell, Column
+from fleetplan.report.names import about, category_name, heading
+from fleetplan.schema.tables import LABEL, Cell, Column
 from fleetplan.schema.words import count, money, percent
 from fleetplan.v1 import Plan
 

@@ -2,10 +2,10 @@
 
 import re
 
+from fleetplan.schema.tables import LABEL
 from fleetplan.schema.words import number
 from fleetplan.v1 import LedgerCategory
 
-LABEL = "labels."  # What starts the name of a label's column.
 _CATEGORIES = {
     LedgerCategory.LEDGER_CATEGORY_BUILD: "Hall builds",
     LedgerCategory.LEDGER_CATEGORY_ORDER: "Freight and setup",

@@ -7,8 +7,8 @@ from google.protobuf.message import Message
 from fleetplan.report.differences import around_zero
 from fleetplan.report.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
-from fleetplan.report.tables import Cell
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.tables import Cell
 from fleetplan.schema.words import money
 from fleetplan.v1 import Alternative, AlternativeGoal, MarginalValue, Plan, Variant, Verdict, WhatIfResult
 

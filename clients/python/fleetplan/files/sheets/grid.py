@@ -7,9 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetplan.files.delimited import open_delimited, unguarded
+from fleetplan.files.delimited import open_delimited
 from fleetplan.files.reading import Place, RefusedError, unreadable
 from fleetplan.files.tree import MAX_BYTES, MAX_VALUES, UnreadableError
+from fleetplan.schema.tables import unguarded
 
 CSV_ENDINGS = (".csv", ".tsv")
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")

@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Sequence
 
-from fleetplan.files.delimited import guarded
 from fleetplan.files.sheets.guide import HELP, help_lines
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.spelling import Content, spell_number
+from fleetplan.schema.tables import guarded
 
 
 def csv_files_of(pages: Pages, *, with_help: bool) -> dict[str, bytes]:

@@ -11,8 +11,8 @@ from urllib.parse import parse_qs
 import prometheus_client
 
 from fleetplan import v1
-from fleetplan.report.tables import check_table, table_csv, table_names
 from fleetplan.schema.studies import plan_of, unwrapped
+from fleetplan.schema.tables import check_table, table_csv, table_names
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.server.api import Api, Method
 from fleetplan.server.calls import CallError, Code, stopping

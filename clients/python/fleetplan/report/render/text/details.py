@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from fleetplan.cli.catalog_text import provenance
 from fleetplan.report import assumed, deals, outlook, workloads
+from fleetplan.report.assumed import provenance
 from fleetplan.report.figures import budget_kind, categories, grouped
 from fleetplan.report.listings import Listing
 from fleetplan.report.names import category_name

@@ -13,7 +13,7 @@ from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book
 from fleetplan.report.render.xlsx.diff import write_changes
 from fleetplan.report.render.xlsx.questions import QUESTION_TABLES, write_questions
 from fleetplan.report.render.xlsx.summary import CHART_COLUMN, SummarySheet
-from fleetplan.report.tables import SECTIONS, table_names
+from fleetplan.schema.tables import SECTIONS, table_names
 from fleetplan.v1 import Plan
 
 # Tables that a sheet below shows in its own way. Every other table gets a plain sheet.

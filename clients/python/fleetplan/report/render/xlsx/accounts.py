@@ -8,8 +8,8 @@ from fleetplan.report.listings import MONEY, Listing, amounts, counts, texts
 from fleetplan.report.names import category_name
 from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book, Entry, Formula, Grid, at, total
 from fleetplan.report.render.xlsx.sheets import headed
-from fleetplan.report.tables import table_rows
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.tables import table_rows
 from fleetplan.v1 import Plan
 
 DISCOUNT_RATE = "Discount_rate"

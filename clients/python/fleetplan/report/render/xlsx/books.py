@@ -5,8 +5,8 @@ from fleetplan.report.listings import MONEY, SHARE, amounts, counts, texts
 from fleetplan.report.render.xlsx.accounts import DISCOUNT_RATE
 from fleetplan.report.render.xlsx.cells import FIRST_ROW, NOTE, TOTAL, Book, Entry, Formula, Grid, at
 from fleetplan.report.render.xlsx.sheets import write_listing
-from fleetplan.report.tables import Column
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.tables import Column
 from fleetplan.v1 import BookedAsset, Plan, ReturnBasis
 
 BOOK_TABLES = (

@@ -10,7 +10,7 @@ from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 from fleetplan.files.saving import SaveError
 from fleetplan.report.listings import MONEY, SHARE
 from fleetplan.report.looks import INK, MUTED, RULE, WASH
-from fleetplan.report.tables import Cell, Column
+from fleetplan.schema.tables import Cell, Column
 
 Style: TypeAlias = dict[str, Any]
 

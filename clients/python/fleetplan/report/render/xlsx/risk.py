@@ -8,7 +8,7 @@ from fleetplan.report.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.report.render.xlsx.cells import LINE_HEIGHT, Book, lines_in
 from fleetplan.report.render.xlsx.sheets import write_listing
-from fleetplan.report.tables import Cell
+from fleetplan.schema.tables import Cell
 from fleetplan.v1 import Plan, Sampled
 
 TABLES = ("stress_test.outcomes", "frontier.points")

@@ -9,8 +9,8 @@ from fleetplan.report.figures import grouped
 from fleetplan.report.listings import SHARE, Listing, amounts, counts, texts
 from fleetplan.report.names import heading
 from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book, Entry, Formula, at
-from fleetplan.report.tables import Column, table_columns, table_rows
 from fleetplan.report.wording import fiscal_dates, reliance
+from fleetplan.schema.tables import Column, table_columns, table_rows
 from fleetplan.v1 import Plan
 
 _OFTEN_UNUSED = ("carbon_tonnes", "waiting_gpus")

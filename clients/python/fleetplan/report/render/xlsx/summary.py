@@ -33,7 +33,7 @@ from fleetplan.report.render.xlsx.cells import (
     lines_in,
     total,
 )
-from fleetplan.report.tables import Column
+from fleetplan.schema.tables import Column
 from fleetplan.v1 import CategoryTotal, Plan
 
 _WIDTHS = (40, 23, 23, 3)

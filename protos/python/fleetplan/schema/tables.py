@@ -14,9 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
-from fleetplan.files.delimited import guarded
-from fleetplan.report.absent import why_absent
-from fleetplan.report.names import LABEL
+from fleetplan.schema.absent_tables import why_absent
 from fleetplan.schema.fields import is_map, key_of, rule_of, short_names
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.v1 import Plan, Problem
@@ -31,6 +29,8 @@ _PLAN: Any = Plan.DESCRIPTOR
 # A plan records its problem and may hold a cheaper plan. Neither is part of its tables.
 _APART: Any = (Problem.DESCRIPTOR, _PLAN)
 _LABELS = "labels"
+LABEL = "labels."  # What starts the name of a label's column.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 SECTIONS = [
     field.name
     for field in _PLAN.fields
@@ -108,6 +108,16 @@ def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
     dtypes: dict[type, Any] = {str: "string", int: "Int64", float: "float64", bool: "boolean"}
     columns = {column.name: dtypes[column.kind] for column in table_columns(name, plan)}
     return pandas.DataFrame(table_rows(plan, name), columns=list(columns)).astype(columns)
+
+
+def guarded(text: str) -> str:
+    """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    """Undoes `guarded`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def _absence(plan: Plan, name: str) -> str:
