@@ -1,7 +1,7 @@
 """What each command does."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -18,8 +18,7 @@ from fleetplan.cli.terminal import own_output
 from fleetplan.files import SaveError, read_plan, to_json, write_plan
 from fleetplan.files.plan_writing import check_destination
 from fleetplan.files.saving import check_file, save_file
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.schema.words import count
 from fleetplan.v1 import InvalidInputError, Plan, SolveOptions, ValidateProblemResponse
@@ -88,12 +87,12 @@ def present(
     out: Sequence[str] = (),
     inputs: Collection[Path] = (),
     output: TextIO | None = None,
-    screen: Callable[[Plan], str] = screen_of,
+    answer: Message | None = None,
 ) -> Exit:
     """Print a plan, write its `--out` files, and give the exit status. No failure stops the other outputs."""
     failures = []
     try:
-        text = to_json(made) if as_json else details_of(made) if details else screen(made)
+        text = to_json(made) if as_json else text_of(answer or made, details=details)
         print(text, file=output, flush=True)
     finally:
         for path in out:

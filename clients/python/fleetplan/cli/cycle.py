@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,8 +17,7 @@ from fleetplan.cli.sources import Sources, refusal
 from fleetplan.files import read_plan, to_json
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
 from fleetplan.files.writing import to_yaml
-from fleetplan.report import wording
-from fleetplan.report.render.text.cycle import backtest_text, diff_text
+from fleetplan.report import text_of, wording
 from fleetplan.report.render.text.layout import bullets, page, paragraph
 from fleetplan.v1 import (
     DiffPlansRequest,
@@ -117,10 +115,9 @@ def _version(file: Path, plan: Path | None, everything: Sources, flags: StudyFla
 
 def present_diff(response: DiffPlansResponse, *, as_json: bool, details: bool, **how: Any) -> Exit:
     plan = response.plan
-    screen = partial(diff_text, most=None) if details else diff_text
     if plan.status:
-        return present(plan, as_json=as_json, details=False, screen=screen, **how)
-    print(to_json(plan) if as_json else screen(plan))
+        return present(plan, as_json=as_json, details=details, answer=response, **how)
+    print(to_json(plan) if as_json else text_of(response, details=details))
     return Exit.OK
 
 
@@ -133,7 +130,7 @@ def backtest(request: RunBacktestRequest, sources: Sources, history: Path, flags
 def present_backtest(
     response: RunBacktestResponse, *, as_json: bool, details: bool, out: Sequence[str], **_: Any
 ) -> Exit:
-    print(to_json(response) if as_json else backtest_text(response.backtest, details=details))
+    print(to_json(response) if as_json else text_of(response, details=details))
     if out:
         raise CommandError("--out: A backtest has no plan to write. Save what --format json prints.")
     return Exit.NO_PLAN if any(row.failure for row in response.backtest.results) else exit_of(response)

@@ -13,8 +13,6 @@ from fleetplan.cli.overlaying import lay_over_sources
 from fleetplan.cli.planners import planner_at
 from fleetplan.cli.sources import Sources
 from fleetplan.files.decisions import DecisionsFile
-from fleetplan.report.render.text.pricing import accounts_of
-from fleetplan.report.render.text.screen import screen_of
 from fleetplan.v1 import EvaluatePlanRequest, Plan, ReportAccountsRequest, ReportAccountsResponse
 
 
@@ -65,6 +63,4 @@ def accounts(sources: Sources, plan: Path | None, flags: StudyFlags, *, best_eff
 
 
 def present_accounts(response: ReportAccountsResponse, **how: Any) -> Exit:
-    return present(
-        response.plan, screen=accounts_of if response.plan.HasField("accounts") else screen_of, **how
-    )
+    return present(response.plan, answer=response, **how)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from fleetplan.cli.pricing import given_plan, sources_of
 from fleetplan.files import SaveError, write_plan
 from fleetplan.files.plan_writing import check_destination
 from fleetplan.report.questions import goal_of
-from fleetplan.report.render.text import questions
 from fleetplan.schema.paths import parse_setting
 from fleetplan.schema.studies import name_of
 from fleetplan.schema.words import quoted
@@ -147,12 +145,12 @@ def _save_variants(
 
 
 def present_reasons(response: ExplainPlanResponse, **how: Any) -> Exit:
-    return present(response.plan, screen=partial(questions.answer_of, sections=questions.reasons), **how)
+    return present(response.plan, answer=response, **how)
 
 
 def present_alternatives(response: FindAlternativesResponse, **how: Any) -> Exit:
-    return present(response.plan, screen=partial(questions.answer_of, sections=questions.alternatives), **how)
+    return present(response.plan, answer=response, **how)
 
 
 def present_what_ifs(response: RunWhatIfsResponse, **how: Any) -> Exit:
-    return present(response.plan, screen=partial(questions.answer_of, sections=questions.what_ifs), **how)
+    return present(response.plan, answer=response, **how)

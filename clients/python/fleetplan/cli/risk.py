@@ -12,7 +12,7 @@ from fleetplan.cli.flags.studies import StudyFlags
 from fleetplan.cli.pricing import given_plan
 from fleetplan.cli.sources import Sources
 from fleetplan.files import to_json
-from fleetplan.report.render.text import risk
+from fleetplan.report import text_of
 from fleetplan.v1 import (
     SampleFuturesResponse,
     StressTestPlanRequest,
@@ -50,18 +50,18 @@ def present_futures(
     out: Sequence[str],
     inputs: Collection[Path],
 ) -> Exit:
-    print(to_json(response) if as_json else risk.scenarios_text(response))
+    print(to_json(response) if as_json else text_of(response))
     write_problem_out(response.problem, out, inputs)
     return Exit.OK
 
 
 def present_stress(response: StressTestPlanResponse, **how: Any) -> Exit:
-    status = present(response.plan, screen=risk.stress_text, **how)
+    status = present(response.plan, answer=response, **how)
     return _unless_cut_short(status, found=response.plan.HasField("stress_test"))
 
 
 def present_frontier(response: TraceFrontierResponse, **how: Any) -> Exit:
-    status = present(response.plan, screen=risk.frontier_text, **how)
+    status = present(response.plan, answer=response, **how)
     return _unless_cut_short(status, found=len(response.plan.frontier.points) > 1)
 
 
