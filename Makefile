@@ -44,7 +44,7 @@ soak: install
 	$(BIN)/python -m soak $(ARGS)
 
 bench: install
-	$(BIN)/python -m benchmarks --plot docs/gap-against-time.png
+	$(BIN)/python -m benchmarks --plot docs/internals/gap-against-time.png
 
 bench-quick: install
 	$(BIN)/python -m benchmarks --quick
@@ -74,7 +74,7 @@ format: install
 	$(BIN)/ruff format --quiet .
 	$(BUF) format --write
 
-# The Python messages, docs/fields.md and the OpenAPI description, all from protos/.
+# The Python messages, docs/reference/fields.md and the OpenAPI description, all from protos/.
 generate: EXPORTS = protos/python/fleetplan/v1/__init__.py
 generate: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
@@ -83,10 +83,10 @@ generate: install
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/exports.py > $(EXPORTS)
 	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
-	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/fields.md
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/reference/fields.md
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/transport/http/openapi.json
 
-# The stubs of the other languages. Each needs its own protoc plugins: see docs/clients.md.
+# The stubs of the other languages. Each needs its own protoc plugins: see docs/reference/clients.md.
 clients: client-typescript client-go client-java
 
 client-go client-java: client-%: build/api.binpb

@@ -1,4 +1,4 @@
-"""Runs the parts of the soak, prints each one's result, and fails if any does. See docs/soak.md."""
+"""Runs the parts of the soak and fails if any does. docs/internals/measurements.md describes them."""
 
 import argparse
 import shutil

@@ -1,4 +1,4 @@
-"""Writes docs/fields.md from the comments in the protos. Reads a FileDescriptorSet on standard input."""
+"""Prints the field reference from the protos' comments. Reads a FileDescriptorSet on standard input."""
 
 import sys
 from collections.abc import Iterator

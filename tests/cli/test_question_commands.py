@@ -152,7 +152,7 @@ def test_a_server_gives_the_same_answer(command, address):
 
 @pytest.mark.thorough
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
-    (overlay,), (code,) = (blocks("docs/questions.md", language) for language in ("yaml", "python"))
+    (overlay,), (code,) = (blocks("docs/guide/questions.md", language) for language in ("yaml", "python"))
     (tmp_path / "overlay.yaml").write_text(overlay)
     monkeypatch.chdir(ROOT)
     laid = overlaid(

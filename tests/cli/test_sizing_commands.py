@@ -131,6 +131,6 @@ def test_a_profile_without_lengths_leaves_the_model_to_the_user(folder):
 
 def test_the_manuals_python_example_runs(folder, capsys):
     (folder / "requests.csv").write_text(history([4, 4]))
-    (code,) = blocks("docs/traffic.md", "python")
+    (code,) = blocks("docs/guide/traffic.md", "python")
     exec(code, {})
     assert capsys.readouterr().out.startswith("requests 4.0 4.0")

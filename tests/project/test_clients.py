@@ -106,10 +106,10 @@ def test_the_curl_calls_of_the_manual_work(tmp_path):
         address = server.stdout.readline().split()[-1]
         cost, accounts, orders, outcome, error = (
             output("bash", "-ec", calls.replace("127.0.0.1:8080", address), cwd=CLIENTS.parent, no_proxy="*")
-            for calls in blocks("docs/http.md", "sh")
+            for calls in blocks("docs/reference/http.md", "sh")
         )
     plan = solver.plan(read_problem(EXAMPLES / "minimal.yaml"))
     assert (float(cost), outcome) == (plan.summary.npv_cost, "optimal\n")
     assert json.loads(accounts)
     assert orders.splitlines() == f"\ufeff{table_csv(plan, 'orders')}".splitlines()
-    assert [json.loads(error)] == list(map(json.loads, blocks("docs/http.md", "json")))
+    assert [json.loads(error)] == list(map(json.loads, blocks("docs/reference/http.md", "json")))

@@ -14,11 +14,13 @@ from tests.support.docs import blocks
 from tests.support.paths import ROOT
 from tests.support.problems import best, resolved
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "code", blocks("docs/api.md", "python"), ids=["library", "executor", "sync", "jobs", "study", "async"]
+    "code",
+    blocks("docs/reference/api.md", "python"),
+    ids=["library", "executor", "sync", "jobs", "study", "async"],
 )
 def test_the_python_examples_run_and_print(code, server, token, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
@@ -38,7 +40,7 @@ def test_the_readme_shows_the_minimal_example_and_a_workload_to_add_to_it(tmp_pa
 
 
 def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):
-    (text,) = blocks("docs/catalog.md", "yaml")
+    (text,) = blocks("docs/reference/catalog.md", "yaml")
     (tmp_path / "catalog.yaml").write_text(text)
     prices = {
         row.id: row.unit_price for row in solver.get_catalog(read_catalog(tmp_path / "catalog.yaml")).systems
@@ -46,7 +48,7 @@ def test_the_catalog_example_lays_over_the_built_in_one(tmp_path):
     assert (prices["gb300"], prices["own-server"]) == ([4_800_000], [300_000])
 
 
-_RULES = [*blocks("docs/deals.md", "yaml"), *blocks("docs/refresh.md", "yaml")]
+_RULES = [*blocks("docs/guide/deals.md", "yaml"), *blocks("docs/guide/sites.md", "yaml")]
 
 
 @pytest.mark.thorough
@@ -79,7 +81,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 
 def test_the_worked_examples_cost_what_their_page_says(tmp_path):
-    sections = (ROOT / "docs/examples.md").read_text().split("\n## ")[1:]
+    sections = (ROOT / "docs/guide/examples.md").read_text().split("\n## ")[1:]
     for section in sections:
         problem = (ROOT / re.search(r"fleetplan plan (\S+)", section)[1]).read_text()
         courses = re.findall(r"\| `(\[.*\])` \| \$([\d.]+)M \|", section)
@@ -91,7 +93,7 @@ def test_the_worked_examples_cost_what_their_page_says(tmp_path):
 
 
 def _paper_problem(tmp_path, additions=None):
-    problem = yaml.safe_load(blocks("docs/residual-value.md", "yaml")[0]) | (additions or {})
+    problem = yaml.safe_load(blocks("docs/guide/residual-value.md", "yaml")[0]) | (additions or {})
     (tmp_path / "paper.yaml").write_text(yaml.safe_dump(problem))
     return read_problem(tmp_path / "paper.yaml")
 
@@ -103,7 +105,7 @@ def _table_rows(page, first_cell):
 
 
 def test_the_tail_on_paper_costs_what_its_page_says(tmp_path):
-    (_, nothing), (_, left) = _table_rows("docs/residual-value.md", "With (?:nothing|the plan)[^|]*")
+    (_, nothing), (_, left) = _table_rows("docs/guide/residual-value.md", "With (?:nothing|the plan)[^|]*")
     tail = best(_paper_problem(tmp_path)).tail
     assert tail.steps == ["2029", "2030", "2031", "2032"]
     assert tail.cost_with_nothing_left == pytest.approx(nothing[-1]) == sum(nothing[:-1])
@@ -111,7 +113,7 @@ def test_the_tail_on_paper_costs_what_its_page_says(tmp_path):
 
 
 def test_later_demand_changes_the_advice_as_its_page_says(tmp_path):
-    rows = _table_rows("docs/residual-value.md", r"`[^`]*=[^|]*")
+    rows = _table_rows("docs/guide/residual-value.md", r"`[^`]*=[^|]*")
     assert len(rows) == 4
     for name, figures in rows:
         plan = best(overlaid(_paper_problem(tmp_path), Overlay(set=[name.split("`")[1]]), resolved))
@@ -120,7 +122,7 @@ def test_later_demand_changes_the_advice_as_its_page_says(tmp_path):
 
 
 def test_the_example_of_later_growth_is_planned_as_stated(tmp_path):
-    additions = yaml.safe_load(blocks("docs/residual-value.md", "yaml")[1])
+    additions = yaml.safe_load(blocks("docs/guide/residual-value.md", "yaml")[1])
     assumption = best(_paper_problem(tmp_path, additions)).tail.assumption
     assert "the trend or forecast that you gave" in assumption
     assert "fall 15% a year" in assumption

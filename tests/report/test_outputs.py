@@ -209,7 +209,7 @@ def test_what_is_not_a_saved_plan_is_refused_with_the_cause(tmp_path, spoil, cau
 
 
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
-    (code,) = blocks("docs/outputs.md", "python")
+    (code,) = blocks("docs/guide/outputs.md", "python")
     (tmp_path / "examples").symlink_to(EXAMPLES)
     monkeypatch.chdir(tmp_path)
     exec(code, {})

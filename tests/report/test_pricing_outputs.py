@@ -187,7 +187,7 @@ def test_a_comparison_needs_no_plan_and_nothing_is_written_over_one(tmp_path):
 @pytest.mark.thorough
 def test_the_manuals_plan_is_the_example_and_keeps_every_limit():
     example, problem = EXAMPLES / "plans/own.yaml", read_problem(EXAMPLES / "minimal.yaml")
-    assert example.read_text().endswith(blocks("docs/evaluate.md", "yaml")[0])
+    assert example.read_text().endswith(blocks("docs/guide/own-plan.md", "yaml")[0])
     assert priced(problem, read_decisions(example, problem)).status == FEASIBLE
 
 

@@ -1,4 +1,4 @@
-"""The rules of docs/rules.md written straight into Pyomo, to check the formulation against.
+"""The rules of docs/reference/rules.md written straight into Pyomo, to check the formulation against.
 
 It leaves out what cannot stand or serve, states money in thousands and demand in GPUs, and is otherwise
 literal. It shares no code with fleetplan's formulation, and takes a problem with its defaults filled in.

@@ -18,7 +18,9 @@ _HEADER = "| Rows | Count | Median error | 90th percentile | Median error in rat
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.calibrate", description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the three CSV files that docs/sizing.md names")
+    parser.add_argument(
+        "folder", type=Path, help="holds the three CSV files that docs/internals/measurements.md names"
+    )
     parser.add_argument("--output", type=Path, default=Path(sizing.__file__).with_name("fitted.json"))
     options = parser.parse_args(arguments)
     try:
@@ -31,7 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (OSError, ValueError) as error:
         parser.error(f"cannot read the measurements: {error}")
     if not all((throughput, limited, curves, runs, shortfalls)):
-        parser.error(f"{options.folder} lacks a kind of row. docs/sizing.md says which are used.")
+        parser.error(
+            f"{options.folder} lacks a kind of row. docs/internals/measurements.md says which are used."
+        )
 
     weighted = [(throughput, 1.0), (limited, _LATENCY_WEIGHT), (curves, _LATENCY_WEIGHT)]
     free, held, speeds = fit.serving_held_out(weighted)

@@ -255,7 +255,7 @@ def test_an_overlay_adds_models_and_is_checked():
 
 
 def test_the_manuals_example_has_a_rate_for_each_workload_on_each_system(tmp_path):
-    manual = (ROOT / "docs/sizing.md").read_text()
+    manual = (ROOT / "docs/guide/sizing.md").read_text()
     (tmp_path / "problem.yaml").write_text(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
     filled = resolved(read_problem(tmp_path / "problem.yaml"))
     assert [len(row.throughput_per_gpu) for row in filled.workloads] == [4, 4, 4]

@@ -1,4 +1,4 @@
-"""Derives what one GPU of a system does for a workload that is stated as a model. See docs/sizing.md."""
+"""Derives what one GPU of a system does for a workload stated as a model. See docs/guide/sizing.md."""
 
 from fleetplan.solver.inputs.sizing.cost import owning_cost_per_gpu_hour, usual_pue
 from fleetplan.solver.inputs.sizing.gpu import FIGURES
