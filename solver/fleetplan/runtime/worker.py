@@ -28,7 +28,7 @@ from fleetplan.runtime.messages import (
 from fleetplan.runtime.process import kill_children
 from fleetplan.runtime.tasks import Task
 from fleetplan.solver import SolverError
-from fleetplan.solver.search import stragglers
+from fleetplan.solver.search import abandoned_threads
 from fleetplan.v1 import InvalidInputError
 
 
@@ -46,10 +46,10 @@ class _Worker:
             task, cancel = self._tasks.get()
             self._busy.set()
             result, trace = self._outcome(task, cancel)
-            for thread in stragglers():
+            for thread in abandoned_threads():
                 thread.join(0.01)
             self._busy.clear()
-            self._send(Done(result, spent=bool(stragglers()), trace=trace))
+            self._send(Done(result, spent=bool(abandoned_threads()), trace=trace))
 
     def _outcome(self, task: Task | Part, cancel: threading.Event) -> tuple[object, list[str]]:
         if isinstance(task, Part) or task.may_start_processes:

@@ -18,7 +18,7 @@ from fleetplan.solver.pipeline.prepare import UnpreparedError, prepare, sizing_o
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.stopping import time_check
+from fleetplan.solver.search.clock import time_check
 from fleetplan.solver.study import Study
 from fleetplan.v1 import (
     Catalog,

@@ -16,7 +16,7 @@ class Role(IntEnum):
     """What kind of choice a column stands for. The search tells columns apart by this, never by rule."""
 
     FLOW = 0  # Continuous, and chosen once the decisions are known.
-    GATE = 1  # Yes or no, and other decisions hang on it.
+    BINARY = 1  # Yes or no, and other decisions hang on it.
     LOT = 2  # A whole number of lots.
     CEILING = 3  # A whole number that follows from the decisions.
     CONSTANT = 4
@@ -31,21 +31,23 @@ class Hints:
     """What the formulation knows of its integer columns. A solver is free to ignore it."""
 
     amounts: sparse.csr_array  # [column, column]: what each CEILING column rounds up.
-    tallies: sparse.csr_array  # [tally, column]: sums of lots that are worth branching and cutting on.
-    lump: Floats  # [column]: how much one lot brings. The search rounds large lots first.
+    aggregates: sparse.csr_array  # [aggregate, column]: sums of lots that are worth branching and cutting on.
+    lot_size: Floats  # [column]: how much one lot brings. The search rounds large lots first.
 
     adds_to_last: Bools  # [column]: whether it adds to what the column before it brought.
 
     def of(self, columns: Ints) -> "Hints":
         amounts = self.amounts[columns][:, columns]
-        return Hints(amounts, self.tallies[:, columns], self.lump[columns], self.adds_to_last[columns])
+        return Hints(amounts, self.aggregates[:, columns], self.lot_size[columns], self.adds_to_last[columns])
 
     def widened(self, extra: int) -> "Hints":
         amounts = sparse.block_diag([self.amounts, sparse.csr_array((extra, extra))], format="csr")
-        tallies = sparse.hstack(
-            [self.tallies, sparse.csr_array((self.tallies.shape[0], extra))], format="csr"
+        aggregates = sparse.hstack(
+            [self.aggregates, sparse.csr_array((self.aggregates.shape[0], extra))], format="csr"
         )
-        return Hints(amounts, tallies, np.pad(self.lump, (0, extra)), np.pad(self.adds_to_last, (0, extra)))
+        return Hints(
+            amounts, aggregates, np.pad(self.lot_size, (0, extra)), np.pad(self.adds_to_last, (0, extra))
+        )
 
 
 @dataclass(frozen=True, eq=False)

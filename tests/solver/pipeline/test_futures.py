@@ -9,7 +9,7 @@ from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.report.render.text.details import details_of
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.futures import audit_futures
-from fleetplan.solver.inputs.resolve.futures import future_of, mean_future
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
@@ -140,7 +140,7 @@ def test_a_scenario_changes_what_it_names_and_nothing_that_is_signed():
         "cloud_offers": [{"id": "cloud", "price_factor": 3, "max_gpus": 20}],
     }
     filled = resolved(over(problem, future("all", 0.25, [1, 2], **changes), future("none", 0.75)))
-    changed, same = (future_of(filled, scenario) for scenario in filled.uncertainty.scenarios)
+    changed, same = (apply_scenario(filled, scenario) for scenario in filled.uncertainty.scenarios)
     assert same == resolved(problem)
     assert changed.workloads[0].demand == changed.workloads[0].peak_demand == [4, 8]
     assert changed.workloads[0].throughput_per_gpu == {"rack": 6}
@@ -148,7 +148,7 @@ def test_a_scenario_changes_what_it_names_and_nothing_that_is_signed():
     assert changed.sites[0].electricity_price_per_kwh == pytest.approx([0.2, 0.6])
     assert (changed.cloud_offers[0].price_per_gpu_hour, changed.cloud_offers[0].max_gpus) == ([6], [40, 10])
     assert changed.signed_rentals == same.signed_rentals
-    mean = mean_future([changed, same], [0.25, 0.75])
+    mean = mean_problem([changed, same], [0.25, 0.75])
     assert (mean.systems[0].unit_price, mean.systems[0].delivery_delay_months) == ([1250, 1000], 3)
     assert (mean.workloads[0].demand[0], mean.workloads[0].throughput_per_gpu["rack"]) == (8.5, 2.25)
 

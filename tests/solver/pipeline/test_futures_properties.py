@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.solver.executor import Threads
-from fleetplan.solver.inputs.resolve.futures import future_of, mean_future
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
@@ -66,7 +66,7 @@ def test_the_plan_lies_between_foresight_and_the_mean_plans_commitments(make, se
     prepared = prepared_of(with_futures(make(seed), seed))
     uncertainty, plan = prepared.problem.uncertainty, solve_prepared(prepared)
     chances = [row.probability for row in uncertainty.scenarios]
-    futures = [future_of(prepared.problem, row) for row in uncertainty.scenarios]
+    futures = [apply_scenario(prepared.problem, row) for row in uncertainty.scenarios]
 
     def expected(start=None):
         costs = [cost_of(solve_prepared(replace(prepared, problem=each), start=start)) for each in futures]
@@ -76,7 +76,7 @@ def test_the_plan_lies_between_foresight_and_the_mean_plans_commitments(make, se
         return expected(Start(commitments, uncertainty.commit_periods))
 
     assert at_most(expected(), cost_of(plan))
-    mean = solve_prepared(replace(prepared, problem=mean_future(futures, chances)))
+    mean = solve_prepared(replace(prepared, problem=mean_problem(futures, chances)))
     if mean.status == OPTIMAL:
         assert at_most(cost_of(plan), under(mean))
     if plan.status == OPTIMAL:
@@ -104,7 +104,7 @@ def test_futures_that_part_late_cost_what_committing_until_then_does(seed):
 @pytest.mark.parametrize("seed", first(0, range(6)))
 def test_a_tree_lies_between_foresight_and_committing_until_its_last_branch(seed):
     prepared = prepared_of(with_tree(deals(seed), seed, [1, 2, 2]))
-    futures = [future_of(prepared.problem, row) for row in prepared.problem.uncertainty.scenarios]
+    futures = [apply_scenario(prepared.problem, row) for row in prepared.problem.uncertainty.scenarios]
     foresight = sum(cost_of(solve_prepared(replace(prepared, problem=each))) for each in futures) / 3
     cost = cost_of(solve_prepared(prepared))
     assert at_most(foresight, cost)
@@ -124,7 +124,7 @@ def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeyp
     whole = Joint(resolved(problem)).whole
     exact = search(whole.matrix, heuristic.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
-    backend = futures_search.over_futures(whole, heuristic.solve, Threads())
+    backend = futures_search.decomposition(whole, heuristic.solve, Threads())
     for goal in (Goal(1e-4, quick=True), Goal(0.005)):
         found = search(whole.matrix, backend, goal, Clock())
         assert found.verdict == exact.verdict

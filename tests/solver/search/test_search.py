@@ -28,8 +28,8 @@ from fleetplan.solver.search.heuristic.lp import WarmLp
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import Tree
+from fleetplan.solver.search.interface import Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
-from fleetplan.solver.search.watch import Best
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
 from tests.support import brute_force, plain
 from tests.support.generate import tiny, unvalued
@@ -134,7 +134,7 @@ def test_a_gate_with_next_to_nothing_at_stake_is_still_found():
         cost=np.array([1e9, 1e9, 0, 0]),
         lower=np.zeros(4),
         upper=np.ones(4),
-        role=np.full(4, Role.GATE),
+        role=np.full(4, Role.BINARY),
         period=np.array([0, 1, 0, 1]),
     )
     assert Gates(matrix).pivots(np.array([0.3, 0.7, 0, 1 - 2e-6])).tolist() in ([0, 3], [1, 3])
@@ -172,7 +172,7 @@ def test_an_attempt_that_gives_up_on_mending_is_followed_by_another():
                 found.prove(bound)
         return Verdict.SOLVED
 
-    outcome = Best(matrix, lambda *_: None)
+    outcome = Incumbent(matrix, lambda *_: None)
     in_own_thread(solve_lazily, backend, matrix, Goal(0.01), Clock(), outcome)
     assert (outcome.objective, outcome.bound) == (99.7, 99.7)
 
@@ -237,7 +237,7 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
 
 def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
-        raise heuristic.LostError
+        raise heuristic.NumericalError
 
     matrix = matrix_of(generate("tiny", 1))
     monkeypatch.setattr(WarmLp, "solve", lose)

@@ -17,7 +17,7 @@ from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, columns_near
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.near import as_decided
+from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import (
     ExplainPlanRequest,
@@ -308,7 +308,7 @@ def test_a_plan_that_is_a_start_keeps_its_cost_whatever_its_tail_builds(seed):
     problem = message(deal_problem(seed, periods=3) if seed else growing)
     plan, formulation = best(problem), formulate(Inputs(_fill(problem)))
     assert seed or plan.tail.builds
-    x = in_own_thread(as_decided, formulation.matrix, columns_near(formulation, plan), Clock())
+    x = in_own_thread(complete_decisions, formulation.matrix, columns_near(formulation, plan), Clock())
     assert formulation.matrix.cost @ x == pytest.approx(plan.summary.objective, rel=1e-5)
 
 

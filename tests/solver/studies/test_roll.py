@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from fleetplan.solver.inputs.resolve.futures import future_of
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.v1 import Delivery, InvalidInputError, Overlay, Plan, Trend
 from tests.support.by_hall import varied
 from tests.support.cycle import assert_rolls_exactly, roll
@@ -303,5 +303,5 @@ def test_the_seasons_that_came_in_a_scenario_are_not_scaled_again():
     forecast = work([10, 30, 10, 20], seasonal=True)
     problem = paper(periods=4, workloads=forecast) | {"uncertainty": {"scenarios": scenarios}}
     rolled = resolved(roll(problem, to="2027-Q3", keep_end=True, scenario="high").problem)
-    (workload,) = future_of(rolled, rolled.uncertainty.scenarios[1]).workloads
+    (workload,) = apply_scenario(rolled, rolled.uncertainty.scenarios[1]).workloads
     assert [*workload.past_demand, *workload.demand] == [20, 60, 20, 40]

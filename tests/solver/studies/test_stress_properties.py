@@ -3,8 +3,8 @@
 import pytest
 
 from fleetplan import solver
-from fleetplan.solver.inputs.resolve.futures import future_of
-from fleetplan.solver.inputs.sampling import fresh_futures
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
+from fleetplan.solver.inputs.sampling import fresh_scenarios
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
@@ -31,8 +31,8 @@ def test_a_future_costs_what_its_audited_plan_does_or_else_shows_what_gave_way(s
     request = StressTestPlanRequest(problem=problem, plan=plan, options=EXACT, futures=10, future_gap=0)
     outcomes = solver.stress_test_plan(request).plan.stress_test.outcomes
     filled, prepared = resolved(problem), prepare(plain, EXACT, solver.get_catalog())
-    for outcome, scenario in zip(outcomes, fresh_futures(filled, 10), strict=True):
-        prepared.problem.CopyFrom(future_of(filled, scenario))
+    for outcome, scenario in zip(outcomes, fresh_scenarios(filled, 10), strict=True):
+        prepared.problem.CopyFrom(apply_scenario(filled, scenario))
         audited = solve(prepared, start=Start(plan, hold_periods=1))
         if audited.status == INFEASIBLE:
             assert audited.conflicts[0].workloads or outcome.budget_overrun or outcome.broken_limits

@@ -11,8 +11,8 @@ from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.diagnostics.levers import Fix
 from fleetplan.solver.diagnostics.terms import term_ladders
 from fleetplan.solver.inputs.resolve.defaults import fill_defaults
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.v1 import Catalog, Change, Problem
 
 Ladder: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
@@ -101,7 +101,7 @@ def _lots(inputs: Inputs) -> Iterator[Ladder]:
 
 
 def _standing_room(inputs: Inputs) -> Iterator[Ladder]:
-    halls = Halls(inputs)
+    halls = SiteCapacity(inputs)
     for k in _wanted(inputs):
         for s in range(len(inputs.sites)):
             now = int(halls.units_per_rack[k, s])
@@ -112,7 +112,7 @@ def _standing_room(inputs: Inputs) -> Iterator[Ladder]:
             yield [_room_for(inputs, halls, k, s, units) for units in range(now + 1, most + 1)]
 
 
-def _room_for(inputs: Inputs, halls: Halls, k: int, s: int, units: int) -> Fix:
+def _room_for(inputs: Inputs, halls: SiteCapacity, k: int, s: int, units: int) -> Fix:
     system, site, path = inputs.systems.rows[k].id, inputs.sites.rows[s].id, f"problem.sites[{s}]"
     needs, changes = [], []
     if halls.barred[k, s]:

@@ -10,9 +10,9 @@ from fleetplan.schema.words import listing
 from fleetplan.solver.diagnostics.deal_warnings import deal_warnings
 from fleetplan.solver.diagnostics.odd_figures import odd_figures
 from fleetplan.solver.inputs.resolve.currency import usd_rate
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.models import serves
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.sizing import is_derived
 from fleetplan.solver.inputs.validate.works import first_due
 from fleetplan.v1 import Catalog, Diagnostic, Problem
@@ -71,7 +71,7 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
 
 
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
-    halls, problem = Halls(inputs), inputs.problem
+    halls, problem = SiteCapacity(inputs), inputs.problem
     quoted = {quote.system for quote in problem.quotes}
     for k, system in enumerate(problem.systems):
         path, listed = f"problem.systems[{k}]", system.id not in quoted
@@ -101,7 +101,7 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
             yield Diagnostic(code="WEIGHT_UNKNOWN", field=f"{path}.weight_kg", description=description)
 
 
-def _why_nowhere(inputs: Inputs, halls: Halls, system: int) -> str:
+def _why_nowhere(inputs: Inputs, halls: SiteCapacity, system: int) -> str:
     sites_by_reason = defaultdict(list)
     for s, site in enumerate(inputs.sites.rows):
         reasons = halls.obstacles(system, s)

@@ -65,8 +65,8 @@ class Model:
         self._upper = [np.ones(1)]
         self._role = [np.full(1, float(Role.CONSTANT))]
         self._period = [np.zeros(1)]
-        self._lump = [np.zeros(1)]
-        self._tallies: list[Linear] = []
+        self._lot_size = [np.zeros(1)]
+        self._aggregates: list[Linear] = []
         self._stocks: list[Linear] = []
         self._terms: list[tuple[Ints, Ints, Floats]] = []
         self._equal: list[Bools] = []
@@ -93,19 +93,19 @@ class Model:
         role: ArrayLike,
         upper: ArrayLike,
         delay: ArrayLike = 0,
-        lump: ArrayLike = 0,
+        lot_size: ArrayLike = 0,
     ) -> Linear:
         """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
 
         The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
-        For lots and counts, `lump` is the GPU-periods that one brings.
+        For lots and counts, `lot_size` is the GPU-periods that one brings.
         """
         cells = np.flatnonzero(np.broadcast_to(np.asarray(upper) > 0, shape_of(axes)))
         block = Block(self._prefix + name, axes, cells, self.columns)
         self.column_blocks.append(block)
         self.columns += len(cells)
         self._upper.append(_pick(upper, axes, cells))
-        self._lump.append(_pick(lump, axes, cells))
+        self._lot_size.append(_pick(lot_size, axes, cells))
         self._role.append(_pick(role, axes, cells))
         self._period.append(self._first_period + cells % len(axes[-1].labels) + _pick(delay, axes, cells))
         return Linear(shape_of(axes), cells, block.positions, np.ones(len(cells)))
@@ -139,7 +139,7 @@ class Model:
     def any_of(self, name: str, axes: Axes, amount: Linear, cap: ArrayLike = np.inf) -> Linear:
         """1 where an amount of lots is above 0. Use it only where 1 is never better."""
         most = np.minimum(self.most(amount), cap)
-        gate = self.add_columns(name, axes, Role.GATE, most > 0)
+        gate = self.add_columns(name, axes, Role.BINARY, most > 0)
         self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
         self.derive(gate, lambda x: (amount.value(x) > 1e-6).astype(float))
         return gate
@@ -225,9 +225,9 @@ class Model:
         """Put amounts, by period, in the objective alone."""
         self.penalties.append(amounts)
 
-    def tally(self, lots: Linear) -> None:
+    def aggregate(self, lots: Linear) -> None:
         """Tell the search of sums of lots that matter more than any one term, such as those in service."""
-        self._tallies.append(lots)
+        self._aggregates.append(lots)
 
     def accumulate(self, lots: Linear) -> None:
         """Tell the search that these columns, as `add_columns` gave them, pile up over the periods."""
@@ -276,7 +276,10 @@ class Model:
         adds_to_last = np.zeros(self.columns, dtype=bool)
         for lots in self._stocks:
             adds_to_last[lots.columns[1:]] = np.diff(lots.cells // lots.shape[-1]) == 0
-        tallies = sparse.vstack([lots.as_rows(self.columns) for lots in self._tallies], format="csr")
+        aggregates = sparse.vstack([lots.as_rows(self.columns) for lots in self._aggregates], format="csr")
         return Hints(
-            amounts.tocsr(), tallies[np.diff(tallies.indptr) > 0], np.concatenate(self._lump), adds_to_last
+            amounts.tocsr(),
+            aggregates[np.diff(aggregates.indptr) > 0],
+            np.concatenate(self._lot_size),
+            adds_to_last,
         )

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fleetplan.solver.diagnostics.input_warnings import input_warnings
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.catalog import get_catalog
 from fleetplan.solver.inputs.resolve.defaults import fill_defaults
-from fleetplan.solver.inputs.resolve.filler import Filler
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.rates import fill_rates
 from fleetplan.solver.inputs.sampling import draw_scenarios
@@ -23,8 +23,7 @@ from fleetplan.solver.pipeline.scenarios.check import check_futures
 from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, MAX_SECONDS, seconds_of
 from fleetplan.solver.search.backends import name_errors
-from fleetplan.solver.search.stopping import TimeCheck
-from fleetplan.solver.search.watch import OutOfTimeError
+from fleetplan.solver.search.clock import OutOfTimeError, TimeCheck
 from fleetplan.v1 import (
     Assumption,
     Catalog,
@@ -149,7 +148,7 @@ def _filled_options(given: SolveOptions, findings: Findings) -> SolveOptions:
     FieldChecker(findings).check(given, "options")
     options = SolveOptions()
     options.CopyFrom(given)
-    Filler().defaults(options, "options")
+    Assumptions().defaults(options, "options")
     if not options.HasField("time_limit"):
         options.time_limit.seconds = DEFAULT_SECONDS
     if not 0 < seconds_of(options) <= MAX_SECONDS:

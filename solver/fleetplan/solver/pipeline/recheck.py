@@ -8,7 +8,7 @@ from fleetplan.schema.decisions import has_decisions
 from fleetplan.schema.words import number, quoted
 from fleetplan.solver.audit import RULES_EDITION, audit
 from fleetplan.solver.audit.futures import audit_futures
-from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.v1 import Plan, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
@@ -43,7 +43,7 @@ def _violations(plan: Plan) -> Iterator[str]:
     yield from (found.description for found in audit_futures(problem, plan))
     yield from _wrong_orders(plan)
     for scenario, future in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
-        for found in audit(future_of(problem, scenario), future_plan(Plan(), future)):
+        for found in audit(apply_scenario(problem, scenario), future_plan(Plan(), future)):
             yield f"In {quoted(future.id)}: {found.description}"
 
 

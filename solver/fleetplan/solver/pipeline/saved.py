@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from fleetplan.solver.inputs.resolve.futures import without_uncertainty
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import finish, finish_futures, is_made_here
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -14,7 +14,7 @@ from fleetplan.solver.pipeline.status import bound_of, objective_of, problem_bou
 from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.stopping import TimeCheck, in_time
+from fleetplan.solver.search.clock import TimeCheck, in_time
 from fleetplan.v1 import Plan, StopReason
 from fleetplan.v1.futures import future_plan, scenario_plan
 

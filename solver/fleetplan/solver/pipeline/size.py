@@ -1,6 +1,6 @@
 """Compares every system of a catalog on one workload."""
 
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
 from fleetplan.solver.inputs.resolve.rates import report_no_system, unused_measurements
 from fleetplan.solver.inputs.sizing import WorkloadSizer, counts_tokens, is_derived, model_of
@@ -14,7 +14,7 @@ from fleetplan.v1.field_rule_pb2 import REFERENCE_MODEL, REFERENCE_SYSTEM
 
 def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloadResponse:
     """`catalog` has the request's own laid over it already. Raises InvalidInputError."""
-    findings, filler = Findings(), Filler()
+    findings, assumed = Findings(), Assumptions()
     request = SizeWorkloadRequest()
     request.CopyFrom(given)
     request.ClearField("catalog")
@@ -31,14 +31,14 @@ def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloa
     )
     (workload,) = problem.workloads
     workload.id = given.workload.id or model_of(workload) or workload.id
-    fill_work(workload, "workload", filler)
-    fill_models(problem, catalog, "", filler)
+    fill_work(workload, "workload", assumed)
+    fill_models(problem, catalog, "", assumed)
     check_models(problem, catalog, "", findings)
     findings.raise_if_any()
 
-    filler.defaults(request, "", unused=() if counts_tokens(workload) else ("electricity_price_per_kwh",))
+    assumed.defaults(request, "", unused=() if counts_tokens(workload) else ("electricity_price_per_kwh",))
     for row in (problem.finance, *problem.systems):
-        Filler().defaults(row, "")
+        Assumptions().defaults(row, "")
     sizer = WorkloadSizer(workload, problem, catalog)
     sizing = sizer.size(problem.systems, "workload", request.electricity_price_per_kwh)
     if not sizing.estimates:
@@ -48,7 +48,7 @@ def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloa
         estimates=sizing.estimates,
         rejections=sizing.rejections,
         warnings=[*sizing.warnings, *unused_measurements(problem, "")],
-        assumptions=filler.assumptions,
+        assumptions=assumed.rows,
     )
 
 

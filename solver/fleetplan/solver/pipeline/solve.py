@@ -32,7 +32,7 @@ from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.trim import trimmed
 from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.search.watch import OutOfTimeError
+from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
 
 
@@ -95,7 +95,7 @@ class _Solve:
         goal = Goal(self._prepared.options.relative_gap)
         if start := self._start:
             near = columns_near(self._formulation, start.plan)
-            goal = replace(goal, near=near, bound=start.bound, quick=start.quick, passes=start.passes)
+            goal = replace(goal, guess=near, bound=start.bound, quick=start.quick, passes=start.passes)
         plan, finished = self._persist(goal)
         return finish(self._prepared, self._formulation, plan, reason_of(plan, finished, goal, self._clock))
 

@@ -17,7 +17,7 @@ from fleetplan.solver.model import Formulation
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.trim import trimmed
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.nearby import Nearby
+from fleetplan.solver.search.warm_start import Reoptimizer
 from fleetplan.v1 import Plan
 
 _WORK = 200_000  # Tries, times the terms of the matrix.
@@ -60,7 +60,11 @@ class _Tidying:
         scale, matrix = whole.cost_scale(), whole.without_lazy()
         self._matrix = matrix = replace(matrix, cost=matrix.cost / scale)
         assert matrix.hints
-        self._nearby, self._x, self._clock = Nearby(matrix, matrix.hints, clock), x[self._kept], clock
+        self._reoptimizer, self._x, self._clock = (
+            Reoptimizer(matrix, matrix.hints, clock),
+            x[self._kept],
+            clock,
+        )
         self._scale, self._cost = scale, objective
 
         bought = fleet.purchases
@@ -75,7 +79,7 @@ class _Tidying:
         decided = np.concatenate([decision.amounts.columns for decision in formulation.model.decisions])
         derived = [columns.columns for columns, _ in formulation.model.derived]
         follows = np.isin(self._kept, np.setdiff1d(np.concatenate([decided, *derived]), decided))
-        self._follows = follows & (matrix.role == Role.GATE)
+        self._follows = follows & (matrix.role == Role.BINARY)
 
     def run(self, most: float, most_for_one: float) -> Floats | None:
         """The cost may rise to `most` in all. The lazy columns of the solution are left at 0."""
@@ -117,7 +121,7 @@ class _Tidying:
         free = self._follows | (self._rentals & about_then)
         free[self._lines] = ((self._ordered > 0) | may_open) & about_then[self._lines] & ~unwanted
         x[self._lines[unwanted]] = 0
-        found = self._nearby.solved(x, free, (most + _NOISE * abs(most)) / self._scale)
+        found = self._reoptimizer.solve(x, free, (most + _NOISE * abs(most)) / self._scale)
         if found is not None:
             self._x, self._cost = found, float(matrix.cost @ found) * self._scale
         return found is not None

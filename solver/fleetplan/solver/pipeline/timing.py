@@ -13,7 +13,7 @@ import numpy as np
 
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search import Clock, Goal
-from fleetplan.solver.search.watch import OutOfTimeError
+from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.v1 import Plan, PlanStatus, SolveOptions, StopReason
 
 DEFAULT_SECONDS = 60

@@ -11,7 +11,7 @@ from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.replicas import Replicas
 from fleetplan.solver.results.replicas import without_spares
-from fleetplan.solver.search.fitting import fitted
+from fleetplan.solver.search.fitting import fit_counts
 
 _WORTH_KEEPING = 0.1  # The share by which a GPU weighs less where it served the period before.
 _NOISE = 1e-7
@@ -31,7 +31,7 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
         served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
         cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
         program = replace(rows, cost=cost[now])
-        if (found := x[now] if period in done else fitted(program, hint[now])) is None:
+        if (found := x[now] if period in done else fit_counts(program, hint[now])) is None:
             failed.append(period)
         else:
             brought = capacities[:, now].tocsr()

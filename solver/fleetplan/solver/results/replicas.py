@@ -41,7 +41,7 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
             return None
         x[part] = first
     for now in periods:
-        program, gpus = matrix.restricted(x, now), matrix.hints.lump[now]
+        program, gpus = matrix.restricted(x, now), matrix.hints.lot_size[now]
         if counts[now].sum() <= FEW_COUNTS:
             cheapest, start = _best(program, [cost[now] for cost in costs], x[now]) or (program, x[now])
             x[now] = _fewest(cheapest, start, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))

@@ -13,10 +13,11 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 from fleetplan.solver.search.lazy import solve_lazily
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
 
-__all__ = ["Clock", "Goal", "Outcome", "Verdict", "search", "stragglers"]
+__all__ = ["Clock", "Goal", "Outcome", "Verdict", "abandoned_threads", "search"]
 
 _THREAD_NAME = "fleetplan-search"
 _SECONDS_TO_HEED_A_CANCEL = 0.1
@@ -51,7 +52,7 @@ def search(
         return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
     scale = matrix.cost_scale()
     scaled = replace(matrix, cost=matrix.cost / scale)
-    best = Best(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
+    best = Incumbent(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
     # Weak, but it holds before anything is solved: each column at its cheaper bound.
     best.prove(float(scaled.cost @ np.where(scaled.cost < 0, scaled.upper, scaled.lower)))
     if start is not None:
@@ -59,7 +60,7 @@ def search(
     best.prove(goal.bound / scale)
 
     def run() -> Verdict:
-        solve = backend if goal.as_it_is else partial(solve_lazily, backend)
+        solve = backend if goal.with_lazy_rows else partial(solve_lazily, backend)
         return solve(scaled, goal, clock, best)
 
     try:
@@ -73,12 +74,12 @@ def search(
     return Outcome(verdict, best.x, best.objective * scale, best.bound * scale, best.rough)
 
 
-def stragglers() -> list[threading.Thread]:
+def abandoned_threads() -> list[threading.Thread]:
     """Search threads still running. After a solve returns, these are the solvers that were left behind."""
     return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
 
 
-def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Best) -> Verdict:
+def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Incumbent) -> Verdict:
     if clock.expired():
         return Verdict.STOPPED
     result: Future[Verdict] = Future()

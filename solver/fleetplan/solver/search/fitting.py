@@ -8,8 +8,8 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.search.heuristic.lp import LostError, WarmLp, fractional
-from fleetplan.solver.search.watch import Clock
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.heuristic.lp import NumericalError, WarmLp, fractional
 
 _TOLERANCE = 1e-7
 _AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
@@ -22,7 +22,7 @@ def sizes_of(program: Matrix) -> Floats:
     return np.asarray(program.rows.maximum(0).max(axis=0).toarray().ravel())
 
 
-def fitted(program: Matrix, hint: Floats | None = None) -> Floats | None:
+def fit_counts(program: Matrix, hint: Floats | None = None) -> Floats | None:
     """A solution, or None if a fixed amount of work finds none. It takes no heed of any clock.
 
     Costs only break ties. The counts of `hint` are tried if no dive finds any.
@@ -44,11 +44,11 @@ def fits(program: Matrix, x: Floats) -> bool:
     return bool((x <= program.upper).all() and (program.rows @ x <= program.row_upper + _TOLERANCE).all())
 
 
-def nearly_fitted(program: Matrix) -> Floats:
+def fit_most_counts(program: Matrix) -> Floats:
     """Counts that fit their room, and fall short of every need by as small a share as a dive finds."""
     wide, x = _with_margin(replace(program, upper=_upper_bounds(program))), np.zeros(len(program.cost))
     lp = WarmLp(replace(wide, lower=np.append(program.lower, -1)), Clock())
-    with suppress(LostError):
+    with suppress(NumericalError):
         if lp.solve() < np.inf and _dive(lp, _MARGINS_KEPT[-1]):
             x = np.where(program.role == Role.COUNT, np.round(lp.x[:-1]), 0)
     return x
@@ -56,7 +56,7 @@ def nearly_fitted(program: Matrix) -> Floats:
 
 def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
     lp, counts = WarmLp(_with_margin(program), Clock()), np.flatnonzero(program.role == Role.COUNT)
-    with suppress(LostError):
+    with suppress(NumericalError):
         for kept in _MARGINS_KEPT:
             lp.set_bounds(lp.matrix.lower, lp.matrix.upper)
             if lp.solve() == np.inf:
@@ -103,7 +103,7 @@ def _round(lp: WarmLp, columns: Ints, kept: float) -> bool:
         chosen = np.arange(len(columns)) == np.argmax((values - down) * (up > down))
         capped = np.where(chosen, down, upper)
         lp.bound(columns, down, capped)
-        rounded_down = lp.bound_only()
+        rounded_down = lp.optimum()
         lp.bound(columns, np.where(chosen, up, down), upper)
         if (rounded_up := lp.solve()) > rounded_down:
             upper = capped

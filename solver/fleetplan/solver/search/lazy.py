@@ -15,9 +15,10 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import Backend, highs
-from fleetplan.solver.search.fitting import fits, fitted, nearly_fitted, sizes_of
-from fleetplan.solver.search.near import start_near
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.fitting import fit_counts, fit_most_counts, fits, sizes_of
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.warm_start import start_near
 
 _WORTH_FITTING = 0.01  # During a search, the share of the cost that a solution must save to be fitted.
 _HOPELESS = 3  # Mending that costs so many times the rest of the gap calls for the lazy rows.
@@ -25,8 +26,8 @@ _MENDING_GAP = 2e-4  # Of the objective, in each period.
 _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 20}
 
 
-def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
-    """As a back end does. It starts from `goal.near`, if there is one."""
+def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+    """As a back end does. It starts from `goal.guess`, if there is one."""
     if not matrix.lazy.any():
         return _from_near(backend, matrix, goal, clock, best)
     periods: set[int] = set()
@@ -38,16 +39,16 @@ def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, bes
         if clock.expired():
             return Verdict.STOPPED
         periods |= attempt.failed
-        goal = replace(goal, near=None)
+        goal = replace(goal, guess=None)
 
 
-def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
-    if goal.near is not None and not goal.careful:
-        start_near(matrix, goal.near, clock, best)
+def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+    if goal.guess is not None and not goal.careful:
+        start_near(matrix, goal.guess, clock, best)
     return backend(matrix, goal, clock, best)
 
 
-class _Found(Best):
+class _Found(Incumbent):
     """The best of an attempt. Its gap must also cover what mending adds to the last solution fitted.
 
     Where that is hopeless any gap will do, so the default search stops, and the next attempt can start.
@@ -68,7 +69,7 @@ class _Found(Best):
 class _Attempt:
     """One search, with the lazy rows of some periods. Only solutions of the whole matrix reach `best`."""
 
-    def __init__(self, matrix: Matrix, periods: set[int], goal: Goal, clock: Clock, best: Best) -> None:
+    def __init__(self, matrix: Matrix, periods: set[int], goal: Goal, clock: Clock, best: Incumbent) -> None:
         self._matrix, self._goal, self._clock, self._best = matrix, goal, clock, best
         self._posed = matrix.with_lazy_rows(periods)
         self._kept = np.flatnonzero(~self._posed.lazy)
@@ -77,7 +78,7 @@ class _Attempt:
         self._found = _Found(self._program, self._heard)
         self._fitted = math.inf  # The objective of the last solution that was fitted.
         self.failed: set[int] = set()  # The periods in which that one had to be mended, or could not be.
-        known = goal.near if best.x is None else best.x
+        known = goal.guess if best.x is None else best.x
         self._counts = np.zeros(len(matrix.cost)) if known is None else known  # Those that fitted last.
 
     @property
@@ -91,8 +92,8 @@ class _Attempt:
         if best.x is not None:
             self._fitted = best.objective
             found.offer(best.x[self._kept])
-        near = None if goal.near is None else goal.near[self._kept]
-        verdict = _from_near(backend, program, replace(goal, near=near), self._clock, found)
+        near = None if goal.guess is None else goal.guess[self._kept]
+        verdict = _from_near(backend, program, replace(goal, guess=near), self._clock, found)
         if (rough := found.rough if found.x is None else found.x) is not None:
             best.sketch(self._widened(rough))
         if found.x is not None and found.objective < self._fitted:
@@ -125,13 +126,15 @@ class _Attempt:
         for period in self._later:
             now, program = programs[period]
             program = replace(program, cost=sizes_of(program))
-            counts = self._counts[now] if fits(program, self._counts[now]) else fitted(program)
+            counts = self._counts[now] if fits(program, self._counts[now]) else fit_counts(program)
             if counts is not None:
                 x[now] = counts
                 continue
             self.failed.add(period)
             if is_sound:
-                is_sound = self._mend(x, period, now, nearly_fitted(program)) or self._mend(x, period, now, 0)
+                is_sound = self._mend(x, period, now, fit_most_counts(program)) or self._mend(
+                    x, period, now, 0
+                )
                 programs = self._matrix.lazy_programs(x)
         self._counts = x
         if is_sound:
@@ -151,7 +154,7 @@ class _Attempt:
         lower = np.where(is_lot, x, matrix.lower)
         lower[lazy] = least
         program = replace(matrix, lower=lower).restricted(x, free)
-        found, gap = Best(program, lambda *_: None), _MENDING_GAP * abs(matrix.cost @ x)
+        found, gap = Incumbent(program, lambda *_: None), _MENDING_GAP * abs(matrix.cost @ x)
         overtime = replace(self._clock, stop_at=self._clock.abandon_at)  # Or the last solution would be lost.
         with suppress(SolverError):
             highs.solve(program, Goal(gap=0), overtime, found, mip_abs_gap=gap, **_OPTIONS)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fleetplan.solver.inputs.resolve.futures import without_uncertainty
+from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve

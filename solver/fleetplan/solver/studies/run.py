@@ -18,7 +18,7 @@ from fleetplan.solver.inputs.validate.plans import check_cheaper, check_status
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.timing import DEFAULT_STUDY_SECONDS, limit_of
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.stopping import stop_event
+from fleetplan.solver.search.clock import stop_event
 from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions, StopReason
 

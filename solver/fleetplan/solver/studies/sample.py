@@ -1,8 +1,8 @@
 """SampleFutures: the scenarios that a problem's spreads give."""
 
 from fleetplan.solver.inputs.resolve.catalog import laid_over
-from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
@@ -25,6 +25,6 @@ def sample_futures(request: SampleFuturesRequest, context: Context) -> SampleFut
     uncertainty.scenarios.extend(filled.uncertainty.scenarios)
     forecast = demand_in_gpus(Inputs(filled)).tolist()
     for scenario in uncertainty.scenarios:
-        gpus = demand_in_gpus(Inputs(future_of(filled, Scenario(workloads=scenario.workloads)))).tolist()
+        gpus = demand_in_gpus(Inputs(apply_scenario(filled, Scenario(workloads=scenario.workloads)))).tolist()
         response.demands.add(scenario=scenario.id, gpus=gpus, forecast_gpus=forecast)
     return response

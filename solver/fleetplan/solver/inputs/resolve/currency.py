@@ -5,7 +5,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.schema.fields import assign, is_map, rows_with
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.validate.currencies import money_in, rate_of
 from fleetplan.v1 import Assumption, ExistingUnits, Origin, Problem
 
@@ -15,7 +15,7 @@ def usd_rate(problem: Problem) -> float:
     return rate_of(problem, "USD")
 
 
-def convert_rows(problem: Problem, filler: Filler) -> None:
+def convert_rows(problem: Problem, assumed: Assumptions) -> None:
     """This comes before any row takes a price from another, or from the catalog."""
     for path, row in rows_with(problem, "currency_code"):
         code, rate = row.currency_code, rate_of(problem, row.currency_code)
@@ -25,7 +25,7 @@ def convert_rows(problem: Problem, filler: Filler) -> None:
                 assign(holder, field, converted(field, value, rate))
             subject = row.id or (f"{row.system} in {row.site}" if isinstance(row, ExistingUnits) else "")
             value = f"{code}, converted at {rate:.10g}"
-            filler.assumptions.append(
+            assumed.rows.append(
                 Assumption(
                     field=f"{path}.currency_code",
                     subject=subject,

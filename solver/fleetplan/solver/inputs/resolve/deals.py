@@ -6,28 +6,28 @@ from contextlib import suppress
 
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.v1 import Problem, SignedOrder, System
 
 
-def fill_deals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def fill_deals(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     """The systems and offers must be filled already."""
-    _fill_quotes(problem, filler)
-    _fill_signed_orders(problem, calendar, filler)
-    _fill_signed_rentals(problem, calendar, filler)
+    _fill_quotes(problem, assumed)
+    _fill_signed_orders(problem, calendar, assumed)
+    _fill_signed_rentals(problem, calendar, assumed)
     first, last = calendar.label(0), calendar.label(calendar.periods - 1)
     for path, commitment in rows_of(problem, "cloud_commitments"):
-        filler.defaults(commitment, path, commitment.id)
-        filler.fill(commitment, "first_period", first, path, commitment.id)
-        filler.fill(commitment, "last_period", last, path, commitment.id)
+        assumed.defaults(commitment, path, commitment.id)
+        assumed.fill(commitment, "first_period", first, path, commitment.id)
+        assumed.fill(commitment, "last_period", last, path, commitment.id)
     for path, row in rows_of(problem, "equipment", "power_options"):
-        filler.defaults(row, path, row.id)
+        assumed.defaults(row, path, row.id)
     for path, site in rows_of(problem, "sites"):
         if site.HasField("contract"):
-            filler.defaults(site.contract, f"{path}.contract", site.id)
+            assumed.defaults(site.contract, f"{path}.contract", site.id)
             if not site.HasField("build"):
-                filler.fill(site.contract, "start_period", first, f"{path}.contract", site.id)
-    unnoted = Filler()
+                assumed.fill(site.contract, "start_period", first, f"{path}.contract", site.id)
+    unnoted = Assumptions()
     schedules = [row.payments for _, row in rows_of(problem, "quotes", "power_options")]
     for payments in (*schedules, *(site.build.payments for site in problem.sites)):
         for milestone in payments:
@@ -50,39 +50,39 @@ def at_best_price(system: System, problem: Problem) -> System:
     return priced
 
 
-def _fill_quotes(problem: Problem, filler: Filler) -> None:
+def _fill_quotes(problem: Problem, assumed: Assumptions) -> None:
     systems = {system.id: system for system in problem.systems}
     for path, quote in rows_of(problem, "quotes"):
         unused = {"min_order_units", "min_total_units"} | (set() if quote.discounts else {"discount_kind"})
-        filler.defaults(quote, path, quote.id, unused if quote.unit_price else {*unused, "deposit_fraction"})
-        filler.fill(quote, "vendor", quote.id, path, noted=False)
+        assumed.defaults(quote, path, quote.id, unused if quote.unit_price else {*unused, "deposit_fraction"})
+        assumed.fill(quote, "vendor", quote.id, path, noted=False)
         system = systems.get(quote.system, System(order_cost=[0]))
         for name in ("lead_time_months", "order_cost", "order_multiple"):
-            filler.fill(quote, name, getattr(system, name), path, quote.id)
+            assumed.fill(quote, name, getattr(system, name), path, quote.id)
 
 
-def _fill_signed_orders(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def _fill_signed_orders(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     vendors = {quote.id: quote.vendor for quote in problem.quotes}
     for path, order in rows_of(problem, "signed_orders"):
-        filler.defaults(order, path, order.id, unused=SignedOrder.DESCRIPTOR.fields_by_name)
-        filler.fill(order, "vendor", vendors.get(order.quote, ""), path, noted=False)
+        assumed.defaults(order, path, order.id, unused=SignedOrder.DESCRIPTOR.fields_by_name)
+        assumed.fill(order, "vendor", vendors.get(order.quote, ""), path, noted=False)
         rest = order.units * order.unit_price - math.fsum(payment.amount for payment in order.due)
         arrived = order.delivery_period < calendar.label(0)  # Labels sort as periods do.
-        filler.fill(order, "paid", max(rest, 0) if arrived else 0, path, order.id, noted=rest > 0)
+        assumed.fill(order, "paid", max(rest, 0) if arrived else 0, path, order.id, noted=rest > 0)
 
 
-def _fill_signed_rentals(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def _fill_signed_rentals(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     offers = {offer.id: offer for offer in problem.cloud_offers}
     for path, rental in rows_of(problem, "signed_rentals"):
-        filler.fill(rental, "start_period", calendar.label(0), path, rental.id)
+        assumed.fill(rental, "start_period", calendar.label(0), path, rental.id)
         with suppress(KeyError, IndexError, ValueError):  # Validation names the fault.
             offer, start = offers[rental.offer], calendar.index(rental.start_period)
             last = start + calendar.periods_up(offer.term_months) - 1
             price = offer.price_per_gpu_hour[min(max(start, 0), len(offer.price_per_gpu_hour) - 1)]
-            filler.fill(rental, "last_period", calendar.label(last), path, rental.id)
-            filler.fill(rental, "price_per_gpu_hour", price, path, rental.id)
+            assumed.fill(rental, "last_period", calendar.label(last), path, rental.id)
+            assumed.fill(rental, "price_per_gpu_hour", price, path, rental.id)
             prepaid = offer.prepaid_fraction
-            filler.fill(rental, "prepaid_fraction", prepaid, path, rental.id, noted=prepaid > 0)
+            assumed.fill(rental, "prepaid_fraction", prepaid, path, rental.id, noted=prepaid > 0)
 
 
 def _name_existing_units(problem: Problem) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from fleetplan.schema.fields import fields_of, rows_of, rule_of
 from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.catalog import source_of
 from fleetplan.solver.inputs.resolve.currency import convert_rows, converted, usd_rate
 from fleetplan.solver.inputs.resolve.deals import at_best_price, fill_deals
 from fleetplan.solver.inputs.resolve.demand import fill_demand, fill_timing
-from fleetplan.solver.inputs.resolve.filler import Filler
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
 from fleetplan.solver.inputs.resolve.rounding import note_rounding
 from fleetplan.solver.inputs.sizing import FIGURES, is_derived
@@ -40,23 +40,23 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     """A filled copy of the problem. It tolerates faults, so that later checks can still run."""
     filled = Problem()
     filled.CopyFrom(problem)
-    filler = Filler()
-    filler.defaults(filled, "problem")
-    convert_rows(filled, filler)
+    assumed = Assumptions()
+    assumed.defaults(filled, "problem")
+    convert_rows(filled, assumed)
     has_menus = any(row.HasField("inference") or row.replica_sizes for row in filled.workloads)
-    filler.defaults(filled.policy, "problem.policy", unused=() if has_menus else ("rounding_allowance",))
-    filler.defaults(filled.finance, "problem.finance")
+    assumed.defaults(filled.policy, "problem.policy", unused=() if has_menus else ("rounding_allowance",))
+    assumed.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
-        filler.defaults(budget, f"problem.finance.budgets[{index}]")
+        assumed.defaults(budget, f"problem.finance.budgets[{index}]")
     for index, workload in enumerate(filled.workloads):
-        fill_work(workload, f"problem.workloads[{index}]", filler)
-    fill_models(filled, catalog, "problem.", filler)
-    _fill_systems(filled, catalog, filler)
-    _fill_sites(filled, filler)
-    fill_demand(filled, filler)
+        fill_work(workload, f"problem.workloads[{index}]", assumed)
+    fill_models(filled, catalog, "problem.", assumed)
+    _fill_systems(filled, catalog, assumed)
+    _fill_sites(filled, assumed)
+    fill_demand(filled, assumed)
     if filled.HasField("uncertainty"):
         sampling = ("demand_correlation", "scenario_count", "seed")
-        filler.defaults(
+        assumed.defaults(
             filled.uncertainty,
             "problem.uncertainty",
             unused=sampling if problem.uncertainty.scenarios else (),
@@ -64,14 +64,14 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     try:
         calendar = Calendar.of(filled.horizon)
     except ValueError:
-        return filled, filler.assumptions
-    _fill_offers(filled, calendar, filler)
-    _fill_windows(filled, calendar, filler)
-    fill_deals(filled, calendar, filler)
-    note_rounding(filled, calendar, filler)
+        return filled, assumed.rows
+    _fill_offers(filled, calendar, assumed)
+    _fill_windows(filled, calendar, assumed)
+    fill_deals(filled, calendar, assumed)
+    note_rounding(filled, calendar, assumed)
     if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
-        fill_timing(filled, calendar, filler)
-    return filled, filler.assumptions
+        fill_timing(filled, calendar, assumed)
+    return filled, assumed.rows
 
 
 def _systems_named(problem: Problem) -> Iterator[str]:
@@ -94,11 +94,11 @@ def _systems_named(problem: Problem) -> Iterator[str]:
     yield from (order.system for order in problem.intentions.orders)
 
 
-def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
+def _fill_systems(problem: Problem, catalog: Catalog, assumed: Assumptions) -> None:
     known = {system.id: system for system in catalog.systems}
     if not problem.systems:
         problem.systems.extend(System(id=name) for name in catalog.default_systems)
-        filler.note("problem.systems", "", ", ".join(catalog.default_systems))
+        assumed.note("problem.systems", "", ", ".join(catalog.default_systems))
     listed = {system.id for system in problem.systems}
     for name in dict.fromkeys(_systems_named(problem)):
         if name in known and name not in listed:
@@ -114,7 +114,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
     for index, system in enumerate(problem.systems):
         path = f"problem.systems[{index}]"
         if system.id in sold and not system.unit_price:
-            filler.fill(system, "orderable", False, path, system.id, shown="only by its quotes")
+            assumed.fill(system, "orderable", False, path, system.id, shown="only by its quotes")
         offered = system.orderable or not system.HasField("orderable")
         estimated = any(
             system.id == row.gpu_equivalent
@@ -130,14 +130,14 @@ def _fill_systems(problem: Problem, catalog: Catalog, filler: Filler) -> None:
         unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
         unused.add("typical_rental_per_gpu_hour")  # The last resort is listed apart, where it counts.
         if system.id in known:
-            _inherit(system, known[system.id], usd_rate(problem), path, unused, filler)
+            _inherit(system, known[system.id], usd_rate(problem), path, unused, assumed)
             if not usd_rate(problem):
-                _fill_support(system, known[system.id], problem, path, filler)
-        filler.defaults(system, path, system.id, unused)
+                _fill_support(system, known[system.id], problem, path, assumed)
+        assumed.defaults(system, path, system.id, unused)
 
 
 def _inherit(
-    system: System, entry: System, usd: float, path: str, unused: Collection[str], filler: Filler
+    system: System, entry: System, usd: float, path: str, unused: Collection[str], assumed: Assumptions
 ) -> None:
     skipped = {"id", "sources"} | (set() if usd else _PRICES)
     if system.unit_price or "unit_price" in skipped or system.exclude_network_storage:
@@ -156,10 +156,12 @@ def _inherit(
         if field.name in _PRICES and usd != 1:
             value = converted(field, value, usd)
             source.note = f"Converted from USD at {usd:.10g}. {source.note}".strip()
-        filler.fill(system, field.name, value, path, system.id, noted=field.name not in unused, source=source)
+        assumed.fill(
+            system, field.name, value, path, system.id, noted=field.name not in unused, source=source
+        )
 
 
-def _fill_support(system: System, entry: System, problem: Problem, path: str, filler: Filler) -> None:
+def _fill_support(system: System, entry: System, problem: Problem, path: str, assumed: Assumptions) -> None:
     """With no rate for USD, support is the same share of the buyer's price as it is of the catalog's."""
     price = at_best_price(system, problem).unit_price
     if price and any(entry.unit_price[:1]):
@@ -168,47 +170,47 @@ def _fill_support(system: System, entry: System, problem: Problem, path: str, fi
         source.CopyFrom(source_of(entry, "support_cost_per_year") or source)
         source.fields[:] = ["support_cost_per_year"]
         source.note = f"{share:.1%} of its price, as in the catalog. {source.note}".strip()
-        filler.fill(
+        assumed.fill(
             system, "support_cost_per_year", round(share * price[0], 2), path, system.id, source=source
         )
 
 
-def _fill_retrofits(problem: Problem, filler: Filler) -> None:
+def _fill_retrofits(problem: Problem, assumed: Assumptions) -> None:
     halls = {site.id: site for site in problem.sites}
     for path, site in rows_of(problem, "sites"):
         if site.build.replaces and (old := halls.get(site.build.replaces)):
             for field, value in old.ListFields():
                 if field.name in _INHERITED_BY_RETROFITS:
-                    filler.fill(site, field.name, value, path, site.id, shown=f"that of {old.id}")
+                    assumed.fill(site, field.name, value, path, site.id, shown=f"that of {old.id}")
 
 
-def _fill_sites(problem: Problem, filler: Filler) -> None:
-    _fill_retrofits(problem, filler)
+def _fill_sites(problem: Problem, assumed: Assumptions) -> None:
+    _fill_retrofits(problem, assumed)
     for index, site in enumerate(problem.sites):
         path = f"problem.sites[{index}]"
-        filler.defaults(site, path, site.id, unused=() if site.liquid_cooling else {"liquid_pue"})
+        assumed.defaults(site, path, site.id, unused=() if site.liquid_cooling else {"liquid_pue"})
         if not site.liquid_cooling:
             site.ClearField("liquid_pue")
         if site.HasField("build"):
-            filler.defaults(site.build, f"{path}.build", site.id)
+            assumed.defaults(site.build, f"{path}.build", site.id)
 
 
-def _fill_offers(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def _fill_offers(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     gpus_per_unit = {system.id: system.gpus_per_unit for system in problem.systems}
     for index, offer in enumerate(problem.cloud_offers):
         path = f"problem.cloud_offers[{index}]"
-        filler.fill(offer, "term_months", calendar.months, path, offer.id, noted=not offer.hourly)
-        filler.fill(offer, "gpu_multiple", gpus_per_unit.get(offer.system, 1), path, offer.id)
+        assumed.fill(offer, "term_months", calendar.months, path, offer.id, noted=not offer.hourly)
+        assumed.fill(offer, "gpu_multiple", gpus_per_unit.get(offer.system, 1), path, offer.id)
 
 
-def _fill_windows(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def _fill_windows(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     first, last = calendar.label(0), calendar.label(calendar.periods - 1)
     for index, budget in enumerate(problem.finance.budgets):
-        filler.fill(budget, "first_period", first, f"problem.finance.budgets[{index}]")
-        filler.fill(budget, "last_period", last, f"problem.finance.budgets[{index}]")
+        assumed.fill(budget, "first_period", first, f"problem.finance.budgets[{index}]")
+        assumed.fill(budget, "last_period", last, f"problem.finance.budgets[{index}]")
     for index, existing in enumerate(problem.existing_fleet):
         # Labels sort as periods do. A window that lies outside the horizon must not end up reversed.
         path, subject = f"problem.existing_fleet[{index}]", f"{existing.system} in {existing.site}"
-        filler.fill(existing, "first_period", min(first, existing.last_period or first), path, subject)
+        assumed.fill(existing, "first_period", min(first, existing.last_period or first), path, subject)
         if not existing.last_period:
-            filler.note(f"{path}.last_period", subject, "none, so they serve on")
+            assumed.note(f"{path}.last_period", subject, "none, so they serve on")

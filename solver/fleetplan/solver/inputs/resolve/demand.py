@@ -5,32 +5,32 @@ from itertools import pairwise
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import percent
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.v1 import Problem, Workload
 
 _LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
 _YEARS_OF_FALL = 5  # As many as `later_growth` holds.
 
 
-def fill_demand(problem: Problem, filler: Filler) -> None:
+def fill_demand(problem: Problem, assumed: Assumptions) -> None:
     for index, workload in enumerate(problem.workloads):
         path = f"problem.workloads[{index}]"
         if workload.HasField("training"):  # A run has no peaks to hold room for.
-            filler.fill(workload, "target_utilization", 1, path, noted=False)
-            filler.fill(workload, "spike_buffer", 0, path, noted=False)
+            assumed.fill(workload, "target_utilization", 1, path, noted=False)
+            assumed.fill(workload, "spike_buffer", 0, path, noted=False)
         elif not workload.growth_per_year > 0:  # A rising workload's peak waits for the calendar.
             shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
-            filler.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
+            assumed.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
         if workload.past_demand:
             shown = "the same as past demand"
-            filler.fill(workload, "past_peak_demand", workload.past_demand, path, workload.id, shown=shown)
+            assumed.fill(workload, "past_peak_demand", workload.past_demand, path, workload.id, shown=shown)
         for name in ("target_utilization", "spike_buffer"):
-            filler.fill(workload, name, getattr(problem.policy, name), path, workload.id)
+            assumed.fill(workload, name, getattr(problem.policy, name), path, workload.id)
         if workload.HasField("unserved_cost_per_demand_hour"):
             price = workload.unserved_cost_per_demand_hour
-            filler.fill(workload, "thin_buffer_cost_per_demand_hour", price, path, workload.id)
+            assumed.fill(workload, "thin_buffer_cost_per_demand_hour", price, path, workload.id)
     for index, offer in enumerate(problem.serverless_offers):
-        filler.fill(
+        assumed.fill(
             offer,
             "price_per_million_cached_tokens",
             offer.price_per_million_input_tokens,
@@ -40,42 +40,42 @@ def fill_demand(problem: Problem, filler: Filler) -> None:
         )
 
 
-def fill_timing(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def fill_timing(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     """Give each run its window, and turn growth into a series with its peak."""
     reforecast = {row.id for scenario in problem.uncertainty.scenarios for row in scenario.workloads}
     for index, workload in enumerate(problem.workloads):
         if workload.HasField("training"):
             path = f"problem.workloads[{index}].training"
-            filler.fill(workload.training, "earliest_start", calendar.label(0), path, workload.id)
-            filler.fill(
+            assumed.fill(workload.training, "earliest_start", calendar.label(0), path, workload.id)
+            assumed.fill(
                 workload.training, "deadline", calendar.label(calendar.periods - 1), path, workload.id
             )
         elif workload.growth_per_year > 0:
-            _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, filler)
+            _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, assumed)
         elif workload.growth_per_year < 0 and not workload.later_demand and workload.id not in reforecast:
-            _fill_later_fall(workload, f"problem.workloads[{index}]", filler)
+            _fill_later_fall(workload, f"problem.workloads[{index}]", assumed)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
         if _has_seasons(workload, calendar):
             shown = "true, since its last two years rise and fall alike"
-            filler.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
+            assumed.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
 
 
-def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, filler: Filler) -> None:
+def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, assumed: Assumptions) -> None:
     """The peak is the rate that demand has grown to by the period's end, at the top of its daily shape."""
     factor, shown = (1 + workload.growth_per_year) ** (calendar.months / 12), "demand at the period's end"
     if (total := sum(workload.daily_shape)) > 0:
         factor *= max(workload.daily_shape) * len(workload.daily_shape) / total
         shown += ", at the top of its daily shape"
     peak = [demand * factor for demand in workload.demand]
-    filler.fill(workload, "peak_demand", peak, path, workload.id, shown=shown)
+    assumed.fill(workload, "peak_demand", peak, path, workload.id, shown=shown)
 
 
-def _fill_later_fall(workload: Workload, path: str, filler: Filler) -> None:
+def _fill_later_fall(workload: Workload, path: str, assumed: Assumptions) -> None:
     """To stop growth at the horizon's end is cautious. To stop a fall there would buy for work that goes."""
     shown = f"demand goes on falling {percent(-workload.growth_per_year)} a year, for {_YEARS_OF_FALL} years"
     fall = [workload.growth_per_year] * _YEARS_OF_FALL
-    filler.fill(workload, "later_growth", fall, path, workload.id, shown=shown)
+    assumed.fill(workload, "later_growth", fall, path, workload.id, shown=shown)
 
 
 def _grow(workload: Workload, calendar: Calendar) -> None:

@@ -9,7 +9,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.loads import Loads
 from fleetplan.solver.inputs.resolve.quotes import Quotes
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
 
 HOURS_PER_MONTH = 730
@@ -27,17 +27,17 @@ class Inputs:
         self.hours = HOURS_PER_MONTH * self.months
         self.periods = self.period_axis(self.horizon)
         self.now = np.arange(self.horizon)
-        self.systems = Table("system", problem.systems, self.calendar)
-        self.sites = Table("site", problem.sites, self.calendar)
-        self.offers = Table("offer", problem.cloud_offers, self.calendar)
-        self.serverless = Table("offer", problem.serverless_offers, self.calendar)
-        self.workloads = Table("workload", problem.workloads, self.calendar)
+        self.systems = InputTable("system", problem.systems, self.calendar)
+        self.sites = InputTable("site", problem.sites, self.calendar)
+        self.offers = InputTable("offer", problem.cloud_offers, self.calendar)
+        self.serverless = InputTable("offer", problem.serverless_offers, self.calendar)
+        self.workloads = InputTable("workload", problem.workloads, self.calendar)
         self.quotes = Quotes(problem, self.systems, self.calendar)
-        self.signed_orders = Table("signed", problem.signed_orders, self.calendar)
-        self.signed_rentals = Table("signed", problem.signed_rentals, self.calendar)
-        self.equipment = Table("equipment", problem.equipment, self.calendar)
-        self.campuses = Table("campus", problem.campuses, self.calendar)
-        self.power_options = Table("power_option", problem.power_options, self.calendar)
+        self.signed_orders = InputTable("signed", problem.signed_orders, self.calendar)
+        self.signed_rentals = InputTable("signed", problem.signed_rentals, self.calendar)
+        self.equipment = InputTable("equipment", problem.equipment, self.calendar)
+        self.campuses = InputTable("campus", problem.campuses, self.calendar)
+        self.power_options = InputTable("power_option", problem.power_options, self.calendar)
         self.loads = Loads(self.workloads, self.systems, problem.horizon, self.hours)
 
     def period_axis(self, length: int) -> Axis:
@@ -93,11 +93,11 @@ class Inputs:
         """[system], in periods."""
         return self.periods_up(self.systems.whole("delivery_delay_months"))
 
-    def service_life(self, table: Table) -> Ints:
+    def service_life(self, table: InputTable) -> Ints:
         """[row], in periods."""
         return np.maximum(self.periods_down(table.whole("service_life_months")), 1)
 
-    def depreciation_months(self, table: Table) -> Floats:
+    def depreciation_months(self, table: InputTable) -> Floats:
         """[row]"""
         given = table.number("depreciation_months")
         return np.where(given > 0, given, np.maximum(table.number("service_life_months"), 1))

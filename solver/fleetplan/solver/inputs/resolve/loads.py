@@ -7,7 +7,7 @@ import numpy as np
 from fleetplan.schema.blocks import HOURS_PER_DAY, blocks_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.v1 import Horizon, Workload
 
 
@@ -21,7 +21,7 @@ class ReplicaKind(NamedTuple):
 class Loads:
     """A training run's demand is the rate that would do all its work in the period of its deadline."""
 
-    def __init__(self, workloads: Table, systems: Table, horizon: Horizon, hours: int) -> None:
+    def __init__(self, workloads: InputTable, systems: InputTable, horizon: Horizon, hours: int) -> None:
         calendar, blocks = Calendar.of(horizon), blocks_of(horizon)
         self.blocks = Axis("block", [block.label for block in blocks])
         self.share: Floats = np.array([[block.share] for block in blocks])  # [block, 1]
@@ -90,7 +90,7 @@ class Loads:
         sizes = [kind.gpus for kind in self.placed_kinds if kind.workload == workload]
         return int(min(sizes or self.replica[workload, self.throughput[workload] > 0], default=0))
 
-    def _list_menus(self, workloads: Table, systems: Table) -> None:
+    def _list_menus(self, workloads: InputTable, systems: InputTable) -> None:
         menus: dict[tuple[int, int], list[ReplicaKind]] = {}
         for w, workload in enumerate(workloads.rows):
             for row in workload.replica_sizes:

@@ -1,6 +1,6 @@
 """Fills in what a workload leaves unsaid of its model, and copies that model from the catalog."""
 
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.sizing import model_of
 from fleetplan.solver.inputs.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER
 from fleetplan.solver.inputs.sizing.shape import usual_kv_precision
@@ -19,23 +19,23 @@ def serves(offer: ServerlessOffer, workload: Workload) -> bool:
     )
 
 
-def fill_work(workload: Workload, path: str, filler: Filler) -> None:
+def fill_work(workload: Workload, path: str, assumed: Assumptions) -> None:
     job, run, subject = workload.inference, workload.training, workload.id
     if workload.HasField("inference"):
-        filler.defaults(job, f"{path}.inference", subject)
-        filler.fill(job, "kv_precision", usual_kv_precision(job.precision), f"{path}.inference", subject)
+        assumed.defaults(job, f"{path}.inference", subject)
+        assumed.fill(job, "kv_precision", usual_kv_precision(job.precision), f"{path}.inference", subject)
         if not job.HasField("max_tpot_ms"):
             speed = USUAL_TOKENS_PER_SECOND_PER_USER
-            filler.fill(job, "min_tokens_per_second_per_user", speed, f"{path}.inference", subject)
-        filler.fill(workload, "production_derating", _INFERENCE_DERATING, path, subject)
+            assumed.fill(job, "min_tokens_per_second_per_user", speed, f"{path}.inference", subject)
+        assumed.fill(workload, "production_derating", _INFERENCE_DERATING, path, subject)
     elif run.HasField("tokens"):
-        filler.defaults(run, f"{path}.training", subject)
-        filler.fill(workload, "production_derating", _TRAINING_DERATING, path, subject)
+        assumed.defaults(run, f"{path}.training", subject)
+        assumed.fill(workload, "production_derating", _TRAINING_DERATING, path, subject)
     elif run.HasField("gpu_hours"):
-        filler.fill(workload, "gpu_equivalent", _USUAL_EQUIVALENT, path, subject)
+        assumed.fill(workload, "gpu_equivalent", _USUAL_EQUIVALENT, path, subject)
 
 
-def fill_models(problem: Problem, catalog: Catalog, prefix: str, filler: Filler) -> None:
+def fill_models(problem: Problem, catalog: Catalog, prefix: str, assumed: Assumptions) -> None:
     """A catalog model is noted as one assumption, since its figures have one source."""
     known = {model.id: model for model in catalog.models}
     listed = {model.id for model in problem.models}
@@ -52,4 +52,4 @@ def fill_models(problem: Problem, catalog: Catalog, prefix: str, filler: Filler)
                 setattr(model, name, value)
             if (fields := [name for name in taken if name != "citation"]) and model.id in used:
                 source = Source(fields=fields, citation=entry.citation or catalog.version)
-                filler.note(f"{prefix}models[{index}]", model.id, "the catalog's shape", source)
+                assumed.note(f"{prefix}models[{index}]", model.id, "the catalog's shape", source)

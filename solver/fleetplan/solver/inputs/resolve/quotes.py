@@ -4,14 +4,14 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Bools, Ints
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.v1 import Problem, Quote, System
 
 
-class Quotes(Table):
+class Quotes(InputTable):
     """Each system is its own first quote, which has no id. The problem's quotes follow."""
 
-    def __init__(self, problem: Problem, systems: Table, calendar: Calendar) -> None:
+    def __init__(self, problem: Problem, systems: InputTable, calendar: Calendar) -> None:
         rows = [*map(_own_quote, problem.systems), *problem.quotes]
         labels = [f"{row.system} from {row.id}" if row.id else row.system for row in rows]
         super().__init__("quote", rows, calendar, labels)

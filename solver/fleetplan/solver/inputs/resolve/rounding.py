@@ -6,7 +6,7 @@ from typing import Any
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count
-from fleetplan.solver.inputs.resolve.filler import Filler
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.v1 import Assumption, Origin, Problem, Source
 
 _TABLES = ("systems", "quotes", "signed_orders", "sites", "cloud_offers", "equipment", "power_options")
@@ -21,16 +21,16 @@ _ROUNDED_UP = (
 )
 
 
-def note_rounding(problem: Problem, calendar: Calendar, filler: Filler) -> None:
+def note_rounding(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     """The problem must be filled. It keeps its months as they are."""
     for path, row in rows_of(problem, *_TABLES):
         if getattr(row, "hourly", False):  # It has no term.
             continue
         for field, months in _durations(row, path):
             used = _periods(field.rpartition(".")[2], months, calendar) * calendar.months
-            if used != months and field not in filler.unnoted:
+            if used != months and field not in assumed.unnoted:
                 note = f"Rounded {'up' if used > months else 'down'} from {count(months, 'month')}."
-                filler.assumptions.append(
+                assumed.rows.append(
                     Assumption(
                         field=field,
                         subject=row.id,

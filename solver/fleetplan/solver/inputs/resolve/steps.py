@@ -13,7 +13,7 @@ _MOST_FINE_YEARS = 10
 _MOST_YEARS = 100
 
 
-class Steps:
+class TailSteps:
     """Short steps until the hardware that a plan could leave has expired, and one long one for its halls.
 
     Periods count from the horizon's start, and discounting runs from its end. Arrays are [step].

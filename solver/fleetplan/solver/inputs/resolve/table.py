@@ -9,7 +9,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 
 
-class Table:
+class InputTable:
     """One of the problem's lists, read a field at a time."""
 
     def __init__(self, name: str, rows: Sequence[Any], calendar: Calendar, ids: Sequence[str] = ()) -> None:
@@ -35,19 +35,19 @@ class Table:
         labels = (getattr(row, field) for row in self.rows)
         return np.array([self._calendar.index(label) if label else unset for label in labels], dtype=np.int64)
 
-    def among(self, other: "Table", field: str) -> Ints:
+    def among(self, other: "InputTable", field: str) -> Ints:
         """The row of another table that each names, or -1."""
         return np.array([other.index.get(getattr(row, field), -1) for row in self.rows], dtype=np.int64)
 
-    def lists(self, other: "Table", field: str) -> Bools:
+    def lists(self, other: "InputTable", field: str) -> Bools:
         """[row, row of the other]: whether a list names it. An empty list names them all."""
         named = (getattr(row, field) for row in self.rows)
         cells = [[not names or name in names for name in other.axis.labels] for names in named]
         return np.array(cells, dtype=bool).reshape(len(self), len(other))
 
-    def part(self, field: str) -> "Table":
+    def part(self, field: str) -> "InputTable":
         """The message that each row holds in a field, or an empty one."""
-        return Table(
+        return InputTable(
             self.axis.name, [getattr(row, field) for row in self.rows], self._calendar, self.axis.labels
         )
 

@@ -5,9 +5,9 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.solver.arrays import Bools, Floats, Ints
-from fleetplan.solver.inputs.resolve.futures import SERVERLESS_PRICES
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.steps import Steps
+from fleetplan.solver.inputs.resolve.scenarios import SERVERLESS_PRICES
+from fleetplan.solver.inputs.resolve.steps import TailSteps
 from fleetplan.v1 import Problem, Workload
 
 _TABLES = (
@@ -21,7 +21,7 @@ class TailInputs(Inputs):
     """Each of its periods stands for one step. Its dates still count from the horizon's start."""
 
     def __init__(self, inputs: Inputs, until: int = 0) -> None:
-        self.steps = steps = Steps(inputs, until)
+        self.steps = steps = TailSteps(inputs, until)
         # What is left of a price after one period's fall, and of the last period's prices in each step.
         self.fall = float((1 - inputs.problem.finance.obsolescence_per_year) ** (inputs.months / 12))
         self.price_level = steps.mean(np.cumprod(np.full(steps.last_end - steps.first, self.fall)))

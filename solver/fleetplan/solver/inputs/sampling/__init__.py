@@ -16,7 +16,7 @@ from fleetplan.solver.inputs.sampling.reduction import middles_of, reduce, slice
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Diagnostic, Problem, Scenario, Uncertainty
 
-__all__ = ["draw_scenarios", "fresh_futures", "has_spreads"]
+__all__ = ["draw_scenarios", "fresh_scenarios", "has_spreads"]
 
 _DRAWN, _FEWEST_DRAWN, _MOST_NUMBERS = 10_000, 400, 8_000_000
 _DIGITS = 6  # Enough to keep the mean, and few enough to read.
@@ -46,7 +46,7 @@ def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
     return [Diagnostic(code="SPREADS_UNUSED", field="problem.uncertainty.scenarios", description=description)]
 
 
-def fresh_futures(problem: Problem, futures: int) -> Iterator[Scenario]:
+def fresh_scenarios(problem: Problem, futures: int) -> Iterator[Scenario]:
     """Equally likely, independent futures, none of them among those that any plan was made from.
 
     Each is written out only when it is asked for, since thousands take seconds.

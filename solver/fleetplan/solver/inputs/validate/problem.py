@@ -6,9 +6,9 @@ from fleetplan.solver.inputs.validate.currencies import check_currencies
 from fleetplan.solver.inputs.validate.deals import check_deals
 from fleetplan.solver.inputs.validate.fields import FieldChecker
 from fleetplan.solver.inputs.validate.findings import Findings
-from fleetplan.solver.inputs.validate.futures import check_uncertainty
 from fleetplan.solver.inputs.validate.labels import check_labels
 from fleetplan.solver.inputs.validate.pins import check_pins
+from fleetplan.solver.inputs.validate.scenarios import check_uncertainty
 from fleetplan.solver.inputs.validate.tenants import check_tenants
 from fleetplan.solver.inputs.validate.windows import check_windows
 from fleetplan.solver.inputs.validate.workloads import check_run_places, check_workload

@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -35,7 +35,7 @@ def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     fleet.books.own(Asset("pods", pods.axes, value, inputs.now, pods.life, months[:, None, None]))
     for e, kind in enumerate(equipment.rows):
         dated = [row for row in kind.installed if row.since]
-        rows = Table("site", dated, inputs.calendar, [row.site for row in dated])
+        rows = InputTable("site", dated, inputs.calendar, [row.site for row in dated])
         axes = (equipment.axis.take(np.array([e])), rows.axis, Axis("period", [""]))
         value = Linear.constant(rows.number("pods")[None, :, None] * cost[e])
         fleet.books.own(

@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules.purchases import pay_by_quote
@@ -72,7 +72,7 @@ def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     gpus[vendor] <= max_share[vendor] * all gpus bought, leased or signed for        (GPUs)
     """
     vendors, bought, signed = (
-        Table("vendor", inputs.problem.vendors, inputs.calendar),
+        InputTable("vendor", inputs.problem.vendors, inputs.calendar),
         fleet.purchases,
         fleet.signed,
     )

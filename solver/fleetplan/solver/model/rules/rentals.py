@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
@@ -52,7 +52,7 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     `binds` is 1, or for an avoidable commitment whether any of its offers runs in the window.
     """
-    table = Table("commitment", inputs.problem.cloud_commitments, inputs.calendar)
+    table = InputTable("commitment", inputs.problem.cloud_commitments, inputs.calendar)
     if not len(table):
         return
     last, axes = table.period("last_period")[:, None], (table.axis, Axis("period", [""]))

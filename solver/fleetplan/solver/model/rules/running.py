@@ -1,8 +1,8 @@
 """The cost of running owned units, pods and open sites."""
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model.booking import Category
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.variables.operations import Operations
@@ -28,7 +28,7 @@ def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.site_axes, fleet.running.open * fixed)
 
 
-def unit_running_costs(inputs: Inputs, halls: Halls) -> dict[Category, Floats]:
+def unit_running_costs(inputs: Inputs, halls: SiteCapacity) -> dict[Category, Floats]:
     """What one unit costs to run for a period. Each array broadcasts to [system, site, period]."""
     support = inputs.systems.number("support_cost_per_year")
     software = inputs.systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit

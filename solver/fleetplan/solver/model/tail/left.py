@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.inputs.resolve.steps import Steps
+from fleetplan.solver.inputs.resolve.steps import TailSteps
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
@@ -48,13 +48,13 @@ class Left:
         return replace(self, **changed)
 
 
-def over_steps(steps: Steps, amounts: Linear, first: Ints, end: Ints) -> Linear:
+def over_steps(steps: TailSteps, amounts: Linear, first: Ints, end: Ints) -> Linear:
     """Replace the last axis by the steps. Each cell counts for its share of a step, from `first` to `end`."""
     last = len(amounts.shape) - 1
     return (amounts.repeat(len(steps), axis=last + 1) * steps.share(first, end)).sum(last)
 
 
-def left_by(fleet: Fleet, steps: Steps) -> Left:
+def left_by(fleet: Fleet, steps: TailSteps) -> Left:
     inputs, bought, signed, rentals, pods = (
         fleet.inputs,
         fleet.purchases,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, Ints, ceil, ratio
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.booking import milestones
 from fleetplan.v1 import DiscountKind, Milestone, Quote
@@ -20,7 +20,7 @@ class TailPrices:
     """
 
     def __init__(self, horizon: Inputs, later: TailInputs) -> None:
-        self._horizon, self.inputs, self.halls = horizon, later, Halls(later)
+        self._horizon, self.inputs, self.halls = horizon, later, SiteCapacity(later)
         self.after_tax = 1 - horizon.problem.finance.tax_rate
         quotes, steps = horizon.quotes, later.steps
         self._lead = horizon.periods_up(quotes.whole("lead_time_months"))
@@ -52,7 +52,7 @@ class TailPrices:
         first = horizon.systems.period("available_from")[horizon.offer_system]
         self.for_rent: Bools = (steps.start >= first[:, None])[:, None]
 
-    def works(self, terms: Table, delay: Ints, longest_use: Ints) -> Floats:
+    def works(self, terms: InputTable, delay: Ints, longest_use: Ints) -> Floats:
         """[row]: the annuity of a build or a power option. Its price does not fall."""
         inputs = self._horizon
         lead = inputs.periods_up(terms.whole("lead_time_months")) + delay

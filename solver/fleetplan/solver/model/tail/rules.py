@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import NEVER
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -128,7 +128,7 @@ def limit_fresh_vendor_shares(model: Model, inputs: TailInputs, fleet: TailFleet
 
     gpus[vendor, j] <= max_share[vendor] * all fresh gpus[j]                         (GPUs)
     """
-    vendors = Table("vendor", fleet.horizon.inputs.problem.vendors, inputs.calendar)
+    vendors = InputTable("vendor", fleet.horizon.inputs.problem.vendors, inputs.calendar)
     gpus = fleet.fresh_units.sum(1) * inputs.gpus_per_unit[inputs.quotes.system, None]
     theirs = inputs.quotes.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
     excess = gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])[..., None]

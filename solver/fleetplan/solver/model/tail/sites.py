@@ -45,7 +45,7 @@ class TailWorks:
         self.needless: Bools = works.needless
         undone = ~self.needless & (done.sum(1).fixed_part() < 1)[:, None]
         self.chosen = model.add_columns(
-            terms.axis.name, self.axes, Role.GATE, undone & (self.opens < steps.year_end)
+            terms.axis.name, self.axes, Role.BINARY, undone & (self.opens < steps.year_end)
         )
         self.newly_chosen = self.chosen - self.chosen.lag(1)
         # [row, year]: whether it is there by then, or on its way.
@@ -71,7 +71,7 @@ class TailWorks:
         self.lapses = model.add_columns(
             f"{terms.axis.name}_lapses",
             (terms.axis, Axis("period", [""])),
-            Role.GATE,
+            Role.BINARY,
             may.any(axis=1)[:, None],
         )
 
@@ -138,7 +138,7 @@ class TailSites:
         costs = (sites.least_rent[:, -1:] > 0) | (inputs.sites.series("fixed_cost_per_month")[:, :1] > 0)
         costs |= builds.wears.any(axis=1, keepdims=True)
         self.may_give_up: Bools = self.has_contract & costs & ~(sites.must_leave & self.binds)
-        self.stays = model.add_columns("hall_stays", builds.axes, Role.GATE, self.may_give_up)
+        self.stays = model.add_columns("hall_stays", builds.axes, Role.BINARY, self.may_give_up)
         years = len(steps.year_start)
         ever_had = (builds.had * (np.arange(years) == years - 1)).sum(1) - left.exited
         before = self.stays.lag(1) + ever_had.repeat(1, axis=1).move(1, 0, years)

@@ -22,7 +22,7 @@ class Adoptions:
         self.axes = (inputs.systems.axis, inputs.periods)
         self.lots = bought.by_system(bought.lots.sum(1)) * (self.cost > 0)[:, None]
         so_far = self.lots.so_far()
-        self.adopted = model.add_columns("adopted", self.axes, Role.GATE, so_far.varies())  # By then.
+        self.adopted = model.add_columns("adopted", self.axes, Role.BINARY, so_far.varies())  # By then.
         model.derive(self.adopted, lambda x: (so_far.value(x) > 0.5).astype(float))
         self.newly_adopted = self.adopted - self.adopted.lag(1)
 

@@ -47,7 +47,7 @@ class Discounts:
         judged = np.where(
             self.incremental, self.most > 0, (inputs.now == 0) & self.most.any(axis=1, keepdims=True)
         )
-        self.gates = model.add_columns("tier_reached", self.axes, Role.GATE, judged)
+        self.gates = model.add_columns("tier_reached", self.axes, Role.BINARY, judged)
         self.reached = self.gates.spread(1, inputs.now, np.where(self.incremental, 1, horizon), horizon)
         self.units = model.add_columns("tier_units", self.axes, Role.FLOW, self.most)
         model.derive(self.gates, lambda x: (self._past_threshold(x) > 0.5).astype(float))

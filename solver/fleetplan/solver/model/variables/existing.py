@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -15,7 +15,7 @@ class Existing:
 
     def __init__(self, model: Model, inputs: Inputs) -> None:
         fleet, now = inputs.problem.existing_fleet, inputs.now
-        self.table = rows = Table("existing", fleet, inputs.calendar)
+        self.table = rows = InputTable("existing", fleet, inputs.calendar)
         self.axes = (rows.naming("system", "site"), inputs.periods)
         self.system, self.site = rows.among(inputs.systems, "system"), rows.among(inputs.sites, "site")
         self.count = rows.number("units")[:, None]
@@ -27,12 +27,12 @@ class Existing:
 
         self.may_retire: Bools = np.array([row.may_retire for row in fleet], dtype=bool)[:, None]
         retirable = self.count * (self.may_retire & self.window)
-        lump = inputs.gpus_per_unit[self.system, None] * self.window.sum(axis=1, keepdims=True)
-        self.retired = model.add_columns("retire", self.axes, Role.LOT, retirable, lump=lump)
+        lot_size = inputs.gpus_per_unit[self.system, None] * self.window.sum(axis=1, keepdims=True)
+        self.retired = model.add_columns("retire", self.axes, Role.LOT, retirable, lot_size=lot_size)
         model.decide("retirements", self.axes, self.retired)
         model.accumulate(self.retired)
         gone = self.retired.so_far()
-        model.tally(gone)
+        model.aggregate(gone)
         self.remaining = Linear.constant(self.count * np.ones(inputs.horizon)) - gone
 
         self._systems, self._sites = len(inputs.systems), len(inputs.sites)

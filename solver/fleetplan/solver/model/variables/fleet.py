@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.booking import Books
 from fleetplan.solver.model.builder import Model
@@ -26,7 +26,7 @@ from fleetplan.solver.model.variables.works import Works
 
 class Fleet(Operations):
     def __init__(self, model: Model, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
-        self.books, self.halls, self.pools = Books(model, inputs), Halls(inputs), Pools(inputs)
+        self.books, self.halls, self.pools = Books(model, inputs), SiteCapacity(inputs), Pools(inputs)
         useful = useful_gpus(inputs, self.pools, later)
         self.sites = sites = Sites(model, inputs)
         self._own(model, inputs, useful, leeway)
@@ -53,13 +53,13 @@ class Fleet(Operations):
         serving = bought.in_service(bought.lots)
         model.accumulate(bought.lots)
         by_system = bought.by_system(serving)
-        model.tally(by_system)
-        model.tally(by_system.group(self.pools.of_site, len(self.pools), axis=1))
-        model.tally(serving.sum(1))
+        model.aggregate(by_system)
+        model.aggregate(by_system.group(self.pools.of_site, len(self.pools), axis=1))
+        model.aggregate(serving.sum(1))
         sizes, size_of = np.unique(inputs.gpus_per_unit, return_inverse=True)
         by_size = by_system.group(size_of, len(sizes))  # Racks of any kind compete for the same room.
-        for tally in (by_system.sum(1), by_size, by_size.sum(1)):
-            model.tally(tally)
+        for aggregate in (by_system.sum(1), by_size, by_size.sum(1)):
+            model.aggregate(aggregate)
 
         self.signed, self.existing = SignedOrders(model, inputs), Existing(model, inputs)
         self.discounts = Discounts(model, inputs, bought, self.signed)

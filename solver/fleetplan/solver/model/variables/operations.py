@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
@@ -36,7 +36,7 @@ class Operations:
         self,
         model: Model,
         inputs: Inputs,
-        halls: Halls,
+        halls: SiteCapacity,
         pools: Pools,
         running: Running,
         prices: ShortfallPrices,

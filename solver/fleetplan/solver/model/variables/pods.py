@@ -31,12 +31,12 @@ class Pods:
             most, installed_in(inputs, leeway.holding.equipment_orders if leeway.holding else ())
         )
         self.bought = model.add_columns(
-            "pods", self.axes, Role.LOT, self.most, lump=self.gpus_per_pod * self.life
+            "pods", self.axes, Role.LOT, self.most, lot_size=self.gpus_per_pod * self.life
         )
         model.decide("equipment_orders", self.axes, self.bought)
         model.accumulate(self.bought)
         serving = self.bought.spread(2, inputs.now, self.life, inputs.horizon)
-        model.tally(serving)
+        model.aggregate(serving)
 
         # The equipment, site and count of each row of installed pods, and the first period without them.
         self.installed: list[tuple[int, int, int, int]] = []

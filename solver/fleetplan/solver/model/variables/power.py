@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -19,7 +19,7 @@ class Power:
         self,
         model: Model,
         inputs: Inputs,
-        halls: Halls,
+        halls: SiteCapacity,
         units: Linear,
         pods: Linear,
         rented: Linear,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints, ceil, floor
-from fleetplan.solver.inputs.resolve.halls import Halls
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
@@ -18,7 +18,7 @@ class Purchases:
     """Arrays broadcast to [quote, site, order period]."""
 
     def __init__(
-        self, model: Model, inputs: Inputs, halls: Halls, sites: Sites, useful: Floats, leeway: Leeway
+        self, model: Model, inputs: Inputs, halls: SiteCapacity, sites: Sites, useful: Floats, leeway: Leeway
     ) -> None:
         """`useful` is the most GPUs that demand could fill, by [system, site, period]."""
         quotes, systems, now = inputs.quotes, inputs.systems, inputs.now
@@ -60,9 +60,9 @@ class Purchases:
             :, 0
         ]
         self.most_lots: Floats = most
-        lump = self.multiple * self.gpus_per_unit * self.life
+        lot_size = self.multiple * self.gpus_per_unit * self.life
         wait = np.minimum(self.delivery, inputs.horizon - 1) - now
-        self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, wait, lump)
+        self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, wait, lot_size)
         model.decide("orders", self.axes, self.lots)
         self.units = self.lots * self.multiple
 
@@ -108,7 +108,7 @@ class Purchases:
                 most = np.maximum(most, others * ~theirs[:, None, None])
         return most
 
-    def _room(self, halls: Halls, sites: Sites) -> Floats:
+    def _room(self, halls: SiteCapacity, sites: Sites) -> Floats:
         """The units that fit for all their life, beside the existing ones that cannot retire."""
         inputs = self._inputs
         fixed = inputs.units_of(row for row in inputs.problem.existing_fleet if not row.may_retire)

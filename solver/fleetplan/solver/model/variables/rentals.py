@@ -44,12 +44,12 @@ class Rentals:
         if leeway.holding:
             most = np.maximum(most, rented_in(inputs, leeway.holding.rentals) / multiple)
         lots = model.add_columns(
-            "rent_lots", self.axes, Role.LOT, most, lump=multiple * self.term * self.share
+            "rent_lots", self.axes, Role.LOT, most, lot_size=multiple * self.term * self.share
         )
         model.decide("rentals", self.axes, lots, binds=self.term > 1)
         running = lots.spread(2, inputs.now, self.term, inputs.horizon)
         running = running.spread(1, block, np.where(self.hourly, 1, len(share)), len(share))
-        model.tally(running)
+        model.aggregate(running)
         self.gpus = lots * multiple  # [offer, block, start period]
         price = offers.series("price_per_gpu_hour")[:, None]
         self.bill = (self.gpus * (inputs.hours * self.share * price)).sum(

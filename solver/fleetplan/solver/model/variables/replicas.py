@@ -44,7 +44,7 @@ class Replicas:
         role = np.where(self.is_whole, Role.LAZY_COUNT, Role.LAZY_FLOW)[:, None, None, None]
         size = self.size[:, None, None, None]
         # [kind, source, block, period]: first in replicas or loose GPUs, and then in GPUs.
-        self.placed = model.add_columns("place", self.axes, role, most, lump=size)
+        self.placed = model.add_columns("place", self.axes, role, most, lot_size=size)
         self.gpus = self.placed * size
 
         by_source = (self.placed * self.each).group(self.workload, workloads)

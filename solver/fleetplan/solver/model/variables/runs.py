@@ -33,7 +33,9 @@ class Runs:
         self.filling: Ints = np.where(self.hourly, self.lot // np.gcd(self.lot, self.replica), 1)
         enough = np.ceil(ratio(np.ones(1), self.pace * self.replica * self.filling, 0.0)) * self.filling
         self.most: Floats = np.where(allowed & stocked, enough, 0.0)
-        self.replicas = model.add_columns("run_replicas", self.axes, Role.COUNT, self.most, lump=self.replica)
+        self.replicas = model.add_columns(
+            "run_replicas", self.axes, Role.COUNT, self.most, lot_size=self.replica
+        )
         model.decide("runs", self.axes, self.replicas, binds=False)
         self.gpus = self.replicas * self.replica
         most_hourly = self.most * self.replica * self.hourly  # GPUs
@@ -45,10 +47,10 @@ class Runs:
         offer_of_source = np.arange(len(hourly)) - len(inputs.sites)
         given_back = self.gpus * self.hourly - self.by_the_hour
         self.released = given_back.sum(0, 1).group(offer_of_source, len(inputs.offers))
-        model.tally(self.replicas.sum(2, 3))
+        model.aggregate(self.replicas.sum(2, 3))
         self.place_axes = (*self.axes[:3], Axis("period", [""]))
         self.placed = model.add_columns(
-            "run_here", self.place_axes, Role.GATE, self.most.any(axis=3, keepdims=True)
+            "run_here", self.place_axes, Role.BINARY, self.most.any(axis=3, keepdims=True)
         )
 
 

@@ -108,12 +108,12 @@ class Service:
             (self.axes[0], inputs.systems.axis, *stocks.axes[1:]),
             np.where(whole, Role.COUNT, Role.FLOW),
             np.where(wanted[:, :, :, None], most, 0),
-            lump=size * whole,
+            lot_size=size * whole,
         )
         self.gpus, self._replicas = self.allocated * size, self.allocated * whole
         size_on_fastest = size[np.arange(len(size)), loads.throughput.argmax(axis=1), None]
-        model.tally(self._replicas.sum(1, 2))
-        model.tally((self._replicas * (size == size_on_fastest)).sum(1, 2))
+        model.aggregate(self._replicas.sum(1, 2))
+        model.aggregate((self._replicas * (size == size_on_fastest)).sum(1, 2))
         borrows = np.zeros((len(stocks), inputs.horizon), dtype=bool)
         np.logical_or.at(borrows, stock, wanted[:, :, pools.anywhere])
         lends = stocked & borrows[:, None] & pools.lends[:, None]

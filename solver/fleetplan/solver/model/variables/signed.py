@@ -29,7 +29,7 @@ class SignedOrders:
 
         # To cancel takes the place of a deferral by 0.
         allowed = np.where(deferral == 0, orders.given("cancellation_fee")[:, None], deferral <= longest)
-        self.changed = model.add_columns("order_changes", self.axes, Role.GATE, allowed & (promised >= 0))
+        self.changed = model.add_columns("order_changes", self.axes, Role.BINARY, allowed & (promised >= 0))
         model.decide("order_changes", self.axes, self.changed, lead=deferral)
         self.cancelled: Linear = self.changed * (deferral == 0)
         self.deferred: Linear = self.changed * (deferral > 0)

@@ -64,7 +64,7 @@ class Sites:
         self.must_leave: Bools = bound & (terms.number("renews") == 0)[:, None]
         self.has_exit_fee = np.array([bool(row.exit_fee) for row in terms.rows], dtype=bool)[:, None]
         may_leave = bound & (self.has_exit_fee | candidate | (inputs.now >= self.term_end))
-        self.left = model.add_columns("exits", self.axes, Role.GATE, may_leave)  # By then.
+        self.left = model.add_columns("exits", self.axes, Role.BINARY, may_leave)  # By then.
         model.decide("exits", self.axes, self.left)
         model.derive(
             self.left, lambda x: np.maximum(self.left.value(x), self.term_is_over.value(x) * self.must_leave)

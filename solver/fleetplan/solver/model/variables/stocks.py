@@ -41,7 +41,9 @@ class Stocks:
         # [stock, pool, block, period]
         self.axes = (self.axis, pools.axis, loads.blocks, inputs.periods)
         each, most = self.size[:, None, None, None], np.where(self.stocked & wanted, np.inf, 0)
-        self.replicas = model.add_columns("cut_replicas", self.axes, Role.COUNT, most[:, :, None], lump=each)
+        self.replicas = model.add_columns(
+            "cut_replicas", self.axes, Role.COUNT, most[:, :, None], lot_size=each
+        )
         pooled = gpus.move(1, pools.of_source[:, None, None], len(pools))
         cut = (self.replicas * each).move(0, self.system[:, None, None, None], len(self))
         self.held = (

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from fleetplan.solver.arrays import Bools, Ints
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
-from fleetplan.solver.inputs.resolve.table import Table
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -18,7 +18,7 @@ class Works:
     """
 
     def __init__(
-        self, model: Model, inputs: Inputs, table: str, terms: Table, needed: Bools, delay: Ints
+        self, model: Model, inputs: Inputs, table: str, terms: InputTable, needed: Bools, delay: Ints
     ) -> None:
         now, horizon = inputs.now, inputs.horizon
         self.terms, self.axes, self._horizon = terms, (terms.axis, inputs.periods), horizon
@@ -34,7 +34,7 @@ class Works:
         self._last_due = int(((last + self.lead) * may_choose).max(initial=0))
 
         # Whether it has started by then. After the last period in which it may, that stays as it is.
-        self.columns = model.add_columns(table, self.axes, Role.GATE, may_choose, delay=self.lead)
+        self.columns = model.add_columns(table, self.axes, Role.BINARY, may_choose, delay=self.lead)
         model.decide(table, self.axes, self.columns)
         self.chosen = self.columns.spread(1, now, np.where(now == last, horizon, 1), horizon)
         self.newly_chosen = (self.chosen - self.chosen.lag(1)) * may_choose

@@ -2,11 +2,11 @@
 
 from fleetplan.schema.paths import by_id
 from fleetplan.schema.words import quoted
-from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.inputs.validate.findings import Findings
-from fleetplan.solver.inputs.validate.futures import PATH, named
 from fleetplan.solver.inputs.validate.resolved import MAX_GPUS, MAX_SPREAD, check_magnitudes, magnitudes_of
-from fleetplan.solver.search.stopping import TimeCheck
+from fleetplan.solver.inputs.validate.scenarios import PATH, named
+from fleetplan.solver.search.clock import TimeCheck
 from fleetplan.v1 import Diagnostic, Problem, Scenario
 
 
@@ -30,7 +30,7 @@ def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) ->
         if _factors_are_harmless(scenario, *magnitudes):
             restated = [workloads[row.id] for row in scenario.workloads]
             at_risk = Problem(horizon=forecast.horizon, policy=forecast.policy, workloads=restated)
-        check_magnitudes(future_of(at_risk, scenario), own)
+        check_magnitudes(apply_scenario(at_risk, scenario), own)
         for error in own.errors[:1]:
             where = by_id(at_risk, error.field)
             findings.add(error.code, path, named(scenario, f"{where}: {error.description}"))

@@ -9,18 +9,16 @@ from functools import partial
 from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.executor import Executor
-from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.news import groups_of
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
-from fleetplan.solver.search.stochastic.apart import side_by_side
-from fleetplan.solver.search.stochastic.solve import over_futures
-from fleetplan.solver.search.stopping import time_check
-from fleetplan.solver.search.watch import OutOfTimeError
+from fleetplan.solver.search.clock import OutOfTimeError, map_in_time, time_check
+from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario, SolveOptions
 
 PlainSolve = Callable[..., Plan]  # As `pipeline.solve.solve`, which calls on this package.
@@ -79,11 +77,11 @@ class Diagnosis:
         options.CopyFrom(self.prepared.options)
         options.relative_gap, options.best_effort = 1, False
         futures = [
-            replace(self.prepared, problem=future_of(self.prepared.problem, row), options=options)
+            replace(self.prepared, problem=apply_scenario(self.prepared.problem, row), options=options)
             for row in scenarios
         ]
         task = partial(_conflicts_of, self.plain, start, clock.remaining())
-        return side_by_side(self.executor, task, futures, clock)
+        return map_in_time(self.executor, task, futures, clock)
 
     def _fewest(self, scenarios: list[Scenario]) -> list[Scenario]:
         """Drop ever smaller runs of them, so long as the rest still clash."""
@@ -122,17 +120,17 @@ class Diagnosis:
             joint = Joint(problem, start=self.start, check_time=time_check(self.clock))
         except OutOfTimeError:
             return Verdict.STOPPED
-        backend = over_futures(joint.whole, self.backend, self.executor)
+        backend = decomposition(joint.whole, self.backend, self.executor)
         return strict_search(
-            joint, joint.matrix, backend, Goal(1, quick=True, as_it_is=True), self.clock.share(0.5)
+            joint, joint.matrix, backend, Goal(1, quick=True, with_lazy_rows=True), self.clock.share(0.5)
         ).verdict
 
 
 def _late_news(problem: Problem, scenarios: Sequence[Scenario]) -> str:
     """A sentence on how long these scenarios look alike, if that is longer than `commit_periods`."""
-    futures = [Inputs(future_of(problem, scenario)) for scenario in scenarios]
-    for group in groups_of(futures, problem.uncertainty.commit_periods)[1:2]:
-        alike = listing([quoted(scenarios[future].id) for future in group.futures])
+    futures = [Inputs(apply_scenario(problem, scenario)) for scenario in scenarios]
+    for group in scenario_groups(futures, problem.uncertainty.commit_periods)[1:2]:
+        alike = listing([quoted(scenarios[future].id) for future in group.scenarios])
         last = futures[0].calendar.label(group.periods[-1])
         return f" Up to and including {last}, nothing tells {alike} apart, so they must sign the same."
     return ""

@@ -9,9 +9,9 @@ from fleetplan.schema.words import count, percent, quoted
 from fleetplan.solver.audit import Violation
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.diagnostics.remarks import add_remarks
-from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.news import groups_of
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.joint import commitments_in, risk_of
@@ -58,7 +58,7 @@ def evaluate_futures(
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if stated.shortfalls else PlanStatus.PLAN_STATUS_FEASIBLE
     plan.scenarios.extend(future for future, _, _ in finished)
     write_outlook(plan, uncertainty, risk_of(uncertainty))
-    write_groups(plan, groups_of(futures, uncertainty.commit_periods), stated.inputs.calendar)
+    write_groups(plan, scenario_groups(futures, uncertainty.commit_periods), stated.inputs.calendar)
     if plan.scenarios[0].HasField("tail"):
         plan.tail.first_period = plan.scenarios[0].tail.first_period
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)
@@ -71,7 +71,7 @@ def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulatio
     """Each future's model, with room for its decisions. It is made only when it is asked for."""
     forecast = without_uncertainty(prepared.problem)
     for scenario, own in zip(prepared.problem.uncertainty.scenarios, decisions.scenarios, strict=True):
-        yield formulate(Inputs(future_of(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
+        yield formulate(Inputs(apply_scenario(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
 
 
 def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float) -> Plan:

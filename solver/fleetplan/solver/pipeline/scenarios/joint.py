@@ -10,16 +10,16 @@ import numpy as np
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.news import groups_of
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to, signed_by, with_held
 from fleetplan.solver.results import decisions_of
 from fleetplan.solver.results.trim import with_fewest_hourly_gpus
-from fleetplan.solver.search.stochastic.extensive_form import Risk, Shared, Whole
-from fleetplan.solver.search.stopping import TimeCheck, in_time
+from fleetplan.solver.search.clock import TimeCheck, in_time
+from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Risk, SharedColumns
 from fleetplan.v1 import Plan, Problem, Uncertainty
 from fleetplan.v1.futures import scenario_plan
 
@@ -59,9 +59,9 @@ class Joint:
         self.filled = filled
         self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
         forecast, leeway = without_uncertainty(filled), leeway or Leeway()
-        inputs = [Inputs(future_of(forecast, each)) for each in in_time(self.scenarios, check_time)]
-        self.groups = groups_of(in_time(inputs, check_time), filled.uncertainty.commit_periods)
-        alike_for = {future: group.periods.stop for group in self.groups for future in group.futures}
+        inputs = [Inputs(apply_scenario(forecast, each)) for each in in_time(self.scenarios, check_time)]
+        self.groups = scenario_groups(in_time(inputs, check_time), filled.uncertainty.commit_periods)
+        alike_for = {future: group.periods.stop for group in self.groups for future in group.scenarios}
         # A model offers no more than its own future could use, but must bear what another commits to.
         offers = []
         for future, each in enumerate(in_time(inputs, check_time)):
@@ -117,7 +117,7 @@ class Joint:
             return np.zeros(0)
         values = []
         for group, plan, columns in zip(self.groups, plans, self._agreed, strict=True):
-            first = group.futures[0]
+            first = group.scenarios[0]
             values.append(columns_near(self.formulations[first], plan)[columns[first]].round())
         return np.concatenate(values)
 
@@ -126,29 +126,29 @@ class Joint:
         """For each group, by future: the columns of the commitments that all its futures offer."""
         agreed = []
         for group in self.groups:
-            signed = {future: _signed_in(self._posed[future], group.periods) for future in group.futures}
+            signed = {future: _signed_in(self._posed[future], group.periods) for future in group.scenarios}
             cells = {future: _cells(self._posed[future])[own] for future, own in signed.items()}
             common = reduce(np.intersect1d, cells.values())
             agreed.append({future: own[np.isin(cells[future], common)] for future, own in signed.items()})
         return agreed
 
-    def _whole(self) -> Whole:
+    def _whole(self) -> ExtensiveForm:
         """What any future of a group does not offer at all, none of them may commit to."""
-        nothing = Shared(*np.zeros((2, 0), dtype=np.int64))
+        nothing = SharedColumns(*np.zeros((2, 0), dtype=np.int64))
         if len(self._posed) == 1:
-            return Whole([self._posed[0].matrix], [nothing], self.risk)
+            return ExtensiveForm([self._posed[0].matrix], [nothing], self.risk)
         parts = [replace(each.matrix, upper=each.matrix.upper.copy()) for each in self._posed]
         shared, end = [nothing] * len(parts), 0
         for group, agreed in zip(self.groups, self._agreed, strict=True):
-            commitments = end + np.arange(len(agreed[group.futures[0]]))
+            commitments = end + np.arange(len(agreed[group.scenarios[0]]))
             end += len(commitments)
             for future, columns in agreed.items():
                 parts[future].upper[np.setdiff1d(_signed_in(self._posed[future], group.periods), columns)] = 0
                 before = shared[future]
-                shared[future] = Shared(
+                shared[future] = SharedColumns(
                     np.append(before.columns, columns), np.append(before.commitments, commitments)
                 )
-        return Whole(parts, shared, self.risk)
+        return ExtensiveForm(parts, shared, self.risk)
 
 
 def _signed_in(formulation: Formulation, periods: range) -> Ints:

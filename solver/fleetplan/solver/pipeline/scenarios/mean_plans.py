@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, replace
 
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.inputs.resolve.futures import mean_future
-from fleetplan.solver.inputs.resolve.news import Group
+from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
+from fleetplan.solver.inputs.resolve.scenarios import mean_problem
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
 from fleetplan.solver.pipeline.scenarios.joint import Joint
@@ -34,27 +34,27 @@ class MeanPlans:
         if first is None or (start is None and not has_plan(first)):
             return None
         own = {row.id: row for row in first.scenarios}
-        plans, latest = [first], dict.fromkeys(everyone.futures, first)
+        plans, latest = [first], dict.fromkeys(everyone.scenarios, first)
         for group in later:
-            plan, name = latest[group.futures[0]], self.joint.scenarios[group.futures[0]].id
+            plan, name = latest[group.scenarios[0]], self.joint.scenarios[group.scenarios[0]].id
             if name in own:
                 plan = future_plan(Plan(), own[name])
-            elif start is not None or group.futures != everyone.futures:
+            elif start is not None or group.scenarios != everyone.scenarios:
                 if (again := self._planned(group, plan)) is None:
                     return None
                 # If what is signed fails even the group's mean, the futures are left to show which it fails.
                 plan = again if has_plan(again) else plan
             plans.append(plan)
-            latest.update(dict.fromkeys(group.futures, plan))
+            latest.update(dict.fromkeys(group.scenarios, plan))
         return plans
 
-    def _planned(self, group: Group, signed: Plan) -> Plan | None:
+    def _planned(self, group: ScenarioGroup, signed: Plan) -> Plan | None:
         """The plan for the group's mean, around what was signed before it. It may be infeasible."""
         if self.cancel.is_set() or time.monotonic() > self.deadline:
             return None
-        problems = [self.joint.formulations[future].inputs.problem for future in group.futures]
-        chances = self.joint.risk.probabilities[list(group.futures)]
-        mean = replace(self.prepared, problem=mean_future(problems, (chances / chances.sum()).tolist()))
+        problems = [self.joint.formulations[future].inputs.problem for future in group.scenarios]
+        chances = self.joint.risk.probabilities[list(group.scenarios)]
+        mean = replace(self.prepared, problem=mean_problem(problems, (chances / chances.sum()).tolist()))
         start = Start(signed, hold_periods=group.periods.start, quick=True)
         try:
             plan = self.plain(mean, start=start, deadline=self.deadline, cancel=self.cancel)

@@ -9,7 +9,7 @@ from fleetplan.schema.fields import fields_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.news import Group
+from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
 from fleetplan.solver.search.stochastic.extensive_form import Risk
 from fleetplan.v1 import CategoryTotal, CostRange, Plan, Uncertainty
 
@@ -58,7 +58,7 @@ def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
     outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in futures])
 
 
-def write_groups(plan: Plan, groups: list[Group], calendar: Calendar) -> None:
+def write_groups(plan: Plan, groups: list[ScenarioGroup], calendar: Calendar) -> None:
     """The first group is left out, since `commit_periods` states it."""
     for futures, periods in groups[1:]:
         plan.outlook.groups.add(

@@ -30,11 +30,10 @@ from fleetplan.solver.pipeline.start import Start, columns_near, lost_commitment
 from fleetplan.solver.pipeline.timing import Timetable, reason_of
 from fleetplan.solver.search import Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.search.stochastic.apart import Apart
-from fleetplan.solver.search.stochastic.solve import over_futures
+from fleetplan.solver.search.clock import OutOfTimeError, in_time, time_check
+from fleetplan.solver.search.stochastic.solve import decomposition
+from fleetplan.solver.search.stochastic.subproblems import Subproblems
 from fleetplan.solver.search.stochastic.tree import GAP_SHARES
-from fleetplan.solver.search.stopping import in_time, time_check
-from fleetplan.solver.search.watch import OutOfTimeError
 from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
@@ -66,26 +65,28 @@ class FuturesSolve:
         goal, joint, start = Goal(self._prepared.options.relative_gap), self._joint, self._start
         if start:
             goal = replace(goal, bound=start.bound, quick=start.quick)
-        apart = Apart(joint.whole, self._backend, self._executor, self._clock.share(_FIRST_PLAN_SHARE))
-        first = self._first_outcomes(apart, GAP_SHARES[0] * goal.gap)
-        plan, finished = self._persist(goal, apart.joined(first) if first else None)
+        subproblems = Subproblems(
+            joint.whole, self._backend, self._executor, self._clock.share(_FIRST_PLAN_SHARE)
+        )
+        first = self._first_outcomes(subproblems, GAP_SHARES[0] * goal.gap)
+        plan, finished = self._persist(goal, subproblems.joined(first) if first else None)
         if first and not start and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
             plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, plan.summary)))
         return finish_futures(self._prepared, plan, reason_of(plan, finished, goal, self._clock))
 
-    def _first_outcomes(self, apart: Apart, gap: float) -> list[Outcome]:
+    def _first_outcomes(self, subproblems: Subproblems, gap: float) -> list[Outcome]:
         """How each future fares under the start's commitments, or else under those of the mean's plan."""
         joint, start = self._joint, self._start.plan if self._start else None
         if (start is None and len(joint.scenarios) == 1) or self._clock.expired():
             return []
-        due = time.monotonic() + apart.clock.remaining() / 2
+        due = time.monotonic() + subproblems.clock.remaining() / 2
         plans = MeanPlans(self._prepared, joint, self._plain, due, self._clock.cancel).by_group(start)
         if plans is None:
             return []
         own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}
         futures = zip(joint.formulations, joint.scenarios, strict=True)
         near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in futures]
-        return apart.held(joint.shared_values(plans), gap, near=near)
+        return subproblems.solve_fixed(joint.shared_values(plans), gap, guesses=near)
 
     def _persist(self, goal: Goal, first: Floats | None) -> tuple[Plan, bool]:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
@@ -102,12 +103,12 @@ class FuturesSolve:
             return Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=[lost]), True
         self._reporter.enter(Phase.PHASE_SEARCHING)
         matrix = budgets_cut(joint) if self._budgets_cut else joint.matrix
-        backend = over_futures(joint.whole, self._backend, self._executor)
+        backend = decomposition(joint.whole, self._backend, self._executor)
         found = strict_search(
             joint,
             matrix,
             backend,
-            replace(goal, as_it_is=True),
+            replace(goal, with_lazy_rows=True),
             self._clock,
             start=first,
             on_change=self._improved,

@@ -8,14 +8,15 @@ import numpy as np
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import INFEASIBLE, STOPPED, Status, has_solution, load
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 
 
 def solve(
     matrix: Matrix,
     goal: Goal,
     clock: Clock,
-    best: Best,
+    best: Incumbent,
     done: Callable[[], bool] = lambda: False,
     **options: Any,
 ) -> Verdict:

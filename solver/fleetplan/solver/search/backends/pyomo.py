@@ -16,7 +16,8 @@ from pyomo.core.expr import LinearExpression
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 
 
 class _Dialect(NamedTuple):
@@ -98,7 +99,7 @@ def _interface(name: str) -> Any:
     return next((solver for solver in solvers if solver.available(exception_flag=False)), None)
 
 
-def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     while not _TURN.acquire(timeout=0.05):
         if clock.expired():
             return Verdict.STOPPED
@@ -142,7 +143,7 @@ def _failure(name: str, reason: str) -> SolverError:
     return SolverError(f"{cause} ({reason}). {remedy} where the solve runs, or use the back end highs.")
 
 
-def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     model, dialect = _model(matrix), _DIALECTS[name]
     options = {dialect.gap: goal.gap} | dialect.always | (dialect.careful if goal.careful else {})
     if math.isfinite(clock.remaining()):

@@ -14,12 +14,13 @@ from ortools.linear_solver.pywraplp import MPSolverParameters, Solver
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.watch import Best, Clock, Goal, Verdict
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 
 _SCIP_INFINITY = 1e20
 
 
-def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     solver = Solver.CreateSolver("SCIP")
     if error := solver.LoadModelFromProto(_model(matrix)):
         raise SolverError(f"SCIP refused the model: {error}")

@@ -5,7 +5,7 @@ The search stops at the first step after which the gap is proven:
 
 1. The `root` LP.
 2. `rounds` on two cores. On one, the `tree` lifts the bound by branch and cut, on gates and then on
-   `tallies`. On the other, `dives` from the tree's nodes find plans, and `polish` improves them.
+   `aggregates`. On the other, `dives` from the tree's nodes find plans, and `polish` improves them.
 3. The full MIP, in running totals, from the best plan, on the gates that the tree left undecided.
 
 A quick search has only a few rounds, and leaves out step 3 unless the matrix is small or it has no plan.
@@ -23,14 +23,15 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.highs import LEAN
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.counts import Counts
-from fleetplan.solver.search.heuristic.lp import LostError
+from fleetplan.solver.search.heuristic.lp import NumericalError
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.root import root_lp
 from fleetplan.solver.search.heuristic.rounds import Rounds
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import Tree
-from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError, Verdict
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 
 _FEW_COLUMNS = 60  # With fewer integer columns, the full MIP is quicker than any heuristic.
 EXACT_UP_TO = 100  # Integer columns. With no more, even a quick search gives the full MIP some nodes.
@@ -46,18 +47,18 @@ _MIP_OPTIONS: dict[str, Any] = {
 }
 
 
-def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     if matrix.hints is None or goal.careful or not len(matrix.whole):
         return highs.solve(matrix, goal, clock, best, **(LEAN if goal.quick else {}))
     try:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:
         return Verdict.STOPPED
-    except LostError:
+    except NumericalError:
         return highs.solve(matrix, goal, clock, best)
 
 
-def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) -> Verdict:
+def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     reduction = Reduction(matrix, hints)
     small = len(reduction.small.whole) <= _FEW_COLUMNS
     root = root_lp(reduction.small, reduction.hints.adds_to_last, clock)
@@ -94,7 +95,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Best) 
     return _Rest(rest, totals, beyond, best).solve(goal, goal.gap, clock, small)
 
 
-def _done(goal: Goal, matrix: Matrix, best: Best) -> bool:
+def _done(goal: Goal, matrix: Matrix, best: Incumbent) -> bool:
     return best.within(goal.gap) or (goal.quick and best.x is not None and len(matrix.whole) > EXACT_UP_TO)
 
 
@@ -105,13 +106,13 @@ class _Rest:
     matrix: Matrix
     totals: RunningTotals
     beyond: float
-    best: Best
+    best: Incumbent
     mend: Callable[[Floats], Floats | None] = lambda x: x
 
     def solve(self, goal: Goal, own_gap: float, clock: Clock, small: bool) -> Verdict:
-        best, matrix, part = self.best, self.matrix, Best(self.matrix, self._pass_on)
+        best, matrix, part = self.best, self.matrix, Incumbent(self.matrix, self._pass_on)
         if best.x is not None:
-            start, gates = self.totals.of(best.x), matrix.role == Role.GATE
+            start, gates = self.totals.of(best.x), matrix.role == Role.BINARY
             if ((matrix.lower <= start) & (start <= matrix.upper))[gates].all():
                 part.offer(start)
         options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}

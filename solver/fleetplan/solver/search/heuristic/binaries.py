@@ -12,7 +12,7 @@ class Gates:
     """Gates come in runs, one column for each period: "is it open by then?"."""
 
     def __init__(self, matrix: Matrix) -> None:
-        self.columns = np.flatnonzero(matrix.role == Role.GATE)
+        self.columns = np.flatnonzero(matrix.role == Role.BINARY)
         self._run = np.cumsum(np.diff(matrix.period[self.columns], prepend=np.inf) <= 0)
         self._stake = np.abs(matrix.cost[self.columns]) + _savings_behind(matrix)[self.columns] + 1e-3
 

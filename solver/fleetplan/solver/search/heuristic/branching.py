@@ -47,7 +47,7 @@ class Branching:
             for side in (0, 1):
                 self._lp.start_from(basis)
                 self._lp.limit(split.place, *split.side(side, limits))
-                self.learn(split, side, value, self._lp.bound_only(value + _MOST_GAIN * abs(value)))
+                self.learn(split, side, value, self._lp.optimum(value + _MOST_GAIN * abs(value)))
             self._lp.limit(split.place, *limits.get(split.place, ANY))
 
         def promise(split: Split, side: int) -> float:

@@ -13,5 +13,5 @@ class Counted:
         # Ceilings that only say how many counts fit.
         self.sizing: Bools = (matrix.role == Role.CEILING) & (self.rows @ terms > 0)
         # Counts that are smaller than any lot, and the ceilings that size them. They hardly move a bound.
-        small = counts & (hints.lump < hints.lump[matrix.role == Role.LOT].min(initial=np.inf))
+        small = counts & (hints.lot_size < hints.lot_size[matrix.role == Role.LOT].min(initial=np.inf))
         self.fine: Bools = small | (self.sizing & ((terms @ small) @ terms > 0))

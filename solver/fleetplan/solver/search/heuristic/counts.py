@@ -15,8 +15,9 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import FEW_COUNTS, Matrix, Role
 from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.reduce import Reduction
-from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError
+from fleetplan.solver.search.interface import Goal, Incumbent
 
 _SMALL_LOTS = 9  # Times the smallest.
 _SLACK = 1e-4  # Of the objective, in each period.
@@ -64,10 +65,10 @@ class Counts:
 
     def _lots_near(self, x: Floats, period: int) -> Bools:
         """Small lots that arrive now, and lots of the kinds that are arriving about now anyway."""
-        since, lump = self._matrix.period - period, self._hints.lump
+        since, lot_size = self._matrix.period - period, self._hints.lot_size
         series = np.cumsum(~self._hints.adds_to_last)
         arriving = np.bincount(series, x * self._lots * (np.abs(since) <= 1))[series] > 0
-        small = (since == 0) & (lump <= _SMALL_LOTS * lump[self._lots].min(initial=np.inf))
+        small = (since == 0) & (lot_size <= _SMALL_LOTS * lot_size[self._lots].min(initial=np.inf))
         return np.asarray(self._lots & (small | (arriving & (since >= 0) & (since <= 1))))
 
     def _settled(self, x: Floats, period: int, serving: Bools, lots: Bools, room: float) -> Floats | None:
@@ -93,7 +94,7 @@ class Counts:
         if self._clock.expired():
             raise OutOfTimeError
         part = matrix.restricted(x, np.flatnonzero(chosen))
-        best = Best(part, lambda *_: None)
+        best = Incumbent(part, lambda *_: None)
         with suppress(SolverError):
             highs.solve(
                 part, Goal(gap=0), self._clock, best, mip_abs_gap=_SLACK * abs(matrix.cost @ x), **_OPTIONS

@@ -1,4 +1,4 @@
-"""Gomory's mixed-integer cuts, drawn from tallies.
+"""Gomory's mixed-integer cuts, drawn from aggregates.
 
 A general solver cuts on single columns. Here a column is one period's order, and what a hall or a workload
 cares about is the sum of all orders in service. Cutting on those sums finds that a hall takes 30 racks and
@@ -24,10 +24,10 @@ _NOISE = 1e-9
 _SAFETY = 1e-7
 
 
-def tighten(lp: WarmLp, tallies: sparse.csr_array, value: float, enough: float) -> float:
+def tighten(lp: WarmLp, aggregates: sparse.csr_array, value: float, enough: float) -> float:
     """Add rounds of cuts to a solved LP while they pay, keep those that bind, and return its new value."""
     singles = sparse.eye_array(len(lp.x), format="csr")[lp.matrix.whole]
-    sums, earlier_rows = sparse.vstack([singles, tallies], format="csr"), len(lp.matrix.row_upper)
+    sums, earlier_rows = sparse.vstack([singles, aggregates], format="csr"), len(lp.matrix.row_upper)
     for _ in range(_MOST_ROUNDS):
         if not len(chosen := _fractional(sums, lp.x)):
             break
@@ -44,7 +44,7 @@ def tighten(lp: WarmLp, tallies: sparse.csr_array, value: float, enough: float) 
 
 
 def _fractional(sums: sparse.csr_array, x: Floats) -> Ints:
-    """One for each set of fractional columns, since a tally stays the same over quiet periods."""
+    """One for each set of fractional columns, since a aggregate stays the same over quiet periods."""
     levels = sums @ x
     found = np.flatnonzero(np.abs(levels - np.round(levels)) > _LEAST_FRACTION)
     signature = sums @ (fractional(x) * np.sqrt(np.arange(2, len(x) + 2)))

@@ -88,10 +88,12 @@ class Dive:
         return value < math.inf
 
     def _stages(self) -> list[Ints]:
-        matrix, lump = self._lp.matrix, self._reduction.hints.lump
+        matrix, lot_size = self._lp.matrix, self._reduction.hints.lot_size
         lots = np.flatnonzero(matrix.role == Role.LOT)
-        size = np.zeros(len(lump))  # Ceilings with a cost come first, since they switch lots on and off.
-        size[lots] = 1 + np.floor(np.log(lump.max() / lump[lots]) / math.log(self._style.spread) + 1e-9)
+        size = np.zeros(len(lot_size))  # Ceilings with a cost come first, since they switch lots on and off.
+        size[lots] = 1 + np.floor(
+            np.log(lot_size.max() / lot_size[lots]) / math.log(self._style.spread) + 1e-9
+        )
         columns = np.flatnonzero(
             np.isin(matrix.role, (Role.LOT, Role.CEILING))
             & (self._lp.lower < self._lp.upper)
@@ -152,7 +154,7 @@ class Dive:
         if value[0] % 1 < 0.5:
             far, near = near, far
         lp.bound(column, *far)
-        far_value = lp.bound_only()
+        far_value = lp.optimum()
         lp.bound(column, *near)
         self.value = lp.solve(far_value)
         if self.value < math.inf:

@@ -4,6 +4,7 @@ import itertools
 import math
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import MANY_RUNS, Gates
 from fleetplan.solver.search.heuristic.counts import Counts
 from fleetplan.solver.search.heuristic.dive import STYLES, Dive
@@ -11,7 +12,7 @@ from fleetplan.solver.search.heuristic.lp import WarmLp, fractional
 from fleetplan.solver.search.heuristic.neighbourhood import between
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.room import Room
-from fleetplan.solver.search.watch import Best, Clock
+from fleetplan.solver.search.interface import Incumbent
 
 _WORTH_POLISHING = 0.004  # The share by which a plan may be dearer than the best. Polishing often saves it.
 _DIVE_LOSS = 0.01  # Among many gates, a dive that loses this share on lots has as good as failed.
@@ -19,7 +20,7 @@ _MOST_BETWEEN = 4000  # With more integer columns, looking between takes too lon
 
 
 class Dives:
-    def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Best) -> None:
+    def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Incumbent) -> None:
         self._reduction, self._gap, self._clock, self._best = reduction, gap, clock, best
         self._gates, self._room = Gates(reduction.small), Room(reduction)
         self._counts = Counts(reduction, clock)

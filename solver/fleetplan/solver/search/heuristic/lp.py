@@ -11,7 +11,7 @@ from scipy import sparse
 from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search.watch import Clock, OutOfTimeError
+from fleetplan.solver.search.clock import Clock, OutOfTimeError
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
@@ -21,7 +21,7 @@ _WORK_TO_START = 25  # Each run of the solver takes as long as so many iteration
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
-class LostError(Exception):
+class NumericalError(Exception):
     """The simplex method ran into numerical trouble."""
 
 
@@ -78,11 +78,11 @@ class WarmLp:
 
     def solve(self, cutoff: float = math.inf) -> float:
         """The optimum, with `x` set. Infinity if there is none, or none under `cutoff`."""
-        if (value := self.bound_only(cutoff)) < math.inf:
+        if (value := self.optimum(cutoff)) < math.inf:
             self.x = np.array(self._highs.getSolution().col_value)
         return value
 
-    def bound_only(self, cutoff: float = math.inf) -> float:
+    def optimum(self, cutoff: float = math.inf) -> float:
         """As `solve`, but `x` is left as it was, which is quicker."""
         solver, started_afresh = self._highs, False
         solver.setOptionValue("objective_bound", cutoff)
@@ -101,7 +101,7 @@ class WarmLp:
                     break
                 solver.clearSolver()
                 started_afresh = True
-        raise LostError
+        raise NumericalError
 
     def duals(self) -> Floats:
         """Of the rows, after a solve."""

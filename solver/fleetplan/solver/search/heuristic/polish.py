@@ -13,8 +13,9 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.highs import QUICK
 from fleetplan.solver.matrix import FEW_COUNTS, Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
+from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
-from fleetplan.solver.search.watch import Best, Clock, Goal
+from fleetplan.solver.search.interface import Goal, Incumbent
 
 # In periods: a narrow window, and a wide one. The narrow gains most of what the wide does, in far less time.
 _WIDTHS, _WIDTHS_WITH_MANY_COUNTS = (3, 6), (1, 2)
@@ -64,7 +65,7 @@ class Polish:
         lower = np.where(lots, np.maximum(np.minimum(x, np.floor(guide)) - 1, matrix.lower), matrix.lower)
         upper = np.where(lots, np.minimum(np.maximum(x, np.ceil(guide)) + 1, matrix.upper), matrix.upper)
         part = replace(matrix, lower=lower, upper=upper).restricted(x, free)
-        best, found = Best(part, lambda *_: None), x.copy()
+        best, found = Incumbent(part, lambda *_: None), x.copy()
         best.offer(x[free])
         with suppress(SolverError):  # The plan stands without this window.
             highs.solve(part, Goal(gap=1e-4), self._clock, best, **_OPTIONS)

@@ -13,8 +13,8 @@ class Room:
 
     def __init__(self, reduction: Reduction) -> None:
         full, self._reduction = reduction.full, reduction
-        packing = (full.rows.minimum(0) @ (full.role != Role.GATE) == 0) & (
-            full.rows @ (full.role != Role.GATE) > 0
+        packing = (full.rows.minimum(0) @ (full.role != Role.BINARY) == 0) & (
+            full.rows @ (full.role != Role.BINARY) > 0
         )
         self._rows, self._upper = full.rows[packing], full.row_upper[packing] + TOLERANCE
         self._reach = (self._rows @ reduction.expand).T.tocsr()  # [small column, row]
@@ -40,7 +40,7 @@ class Room:
     def floor(self, x: Floats) -> Floats:
         """A rough plan from fractions: gates at the nearer side, and lots rounded down to fit."""
         role = self._reduction.small.role
-        plan = np.where((role == Role.GATE) | (role == Role.CONSTANT), np.round(x), 0.0)
+        plan = np.where((role == Role.BINARY) | (role == Role.CONSTANT), np.round(x), 0.0)
         totals = RunningTotals(self._reduction.hints.adds_to_last)
         rounded = totals.steps(np.floor(totals.of(x) + 1e-6))
         lots = np.flatnonzero((role == Role.LOT) & (rounded > 0))

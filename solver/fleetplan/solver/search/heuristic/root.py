@@ -7,10 +7,10 @@ import numpy as np
 from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.dive import LONG_HORIZON
 from fleetplan.solver.search.heuristic.lp import MANY_ROWS, Basis, WarmLp
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
-from fleetplan.solver.search.watch import Clock
 
 
 def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:

@@ -9,12 +9,13 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from functools import cached_property
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.dives import Dives
 from fleetplan.solver.search.heuristic.lp import MANY_TERMS, WarmLp
 from fleetplan.solver.search.heuristic.polish import Polish
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.tree import Tree
-from fleetplan.solver.search.watch import Best, Clock
+from fleetplan.solver.search.interface import Incumbent
 
 _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in them.
 _SHORT_ROUND_WORK = 2500  # Of the tree's LP. It takes about as long as a dive.
@@ -32,7 +33,7 @@ class Rounds:
     A dive starts from the lead, which is the tree's most promising node of the round before.
     """
 
-    def __init__(self, reduction: Reduction, tree: Tree, gap: float, clock: Clock, best: Best) -> None:
+    def __init__(self, reduction: Reduction, tree: Tree, gap: float, clock: Clock, best: Incumbent) -> None:
         self._reduction, self._tree, self._gap, self._clock, self._best = reduction, tree, gap, clock, best
         self._dives = Dives(reduction, gap, clock, best)
         self._round_work = round(_ROUND_WORK * min(max(len(reduction.small.whole) / _USUAL_COLUMNS, 1), 3))

@@ -1,6 +1,6 @@
-"""Offers tallies to branch on, those of the largest lots first.
+"""Offers aggregates to branch on, those of the largest lots first.
 
-To forbid one order a fraction of a rack only moves that fraction to another hall, quote or period. A tally
+To forbid one order a fraction of a rack only moves that fraction to another hall, quote or period. It
 sums over all of those, so a branch on it lifts the bound.
 """
 
@@ -16,11 +16,11 @@ from fleetplan.solver.search.heuristic.lp import WarmLp
 
 _SIZE_RATIO = 3  # Lots within this ratio of each other are of one size.
 _LEAST_FRACTION = 1e-3  # A smaller one may be only the solver's tolerance.
-_LARGE_COUNT = 16  # The least lump of a count to branch on. Smaller ones hardly move a bound.
+_LARGE_COUNT = 16  # The least lot_size of a count to branch on. Smaller ones hardly move a bound.
 
 
 class Tallies:
-    """Each size's tallies become rows of the LP when they are first needed."""
+    """Each size's aggregates become rows of the LP when they are first needed."""
 
     def __init__(self, lp: WarmLp, hints: Hints) -> None:
         self._lp, self._hints = lp, hints
@@ -42,7 +42,7 @@ class Tallies:
         return []
 
     def doubt(self) -> tuple[float, ...]:
-        """For each size in the LP, how far its solution is from whole tallies."""
+        """For each size in the LP, how far its solution is from whole aggregates."""
         levels = (rows @ self._lp.x for _, rows in self._added)
         return tuple(round(float(np.abs(each - np.round(each)).sum()), 3) for each in levels)
 
@@ -58,15 +58,15 @@ class Tallies:
         return True
 
     def _by_size(self) -> list[sparse.csr_array]:
-        """Large counts come after the largest lots, each as a tally of its own."""
-        role, lumps, tallies = self._lp.matrix.role, self._hints.lump, self._hints.tallies
-        tallies = tallies[(np.diff(tallies.indptr) > 0) & (tallies @ (role != Role.LOT) == 0)]
+        """Large counts come after the largest lots, each as a aggregate of its own."""
+        role, lumps, aggregates = self._lp.matrix.role, self._hints.lot_size, self._hints.aggregates
+        aggregates = aggregates[(np.diff(aggregates.indptr) > 0) & (aggregates @ (role != Role.LOT) == 0)]
         sizes = []
-        if tallies.shape[0]:
-            tallies = tallies[_distinct(tallies)]
-            lump = np.minimum.reduceat(lumps[tallies.indices], tallies.indptr[:-1])
-            size = np.floor(np.log(lump.max() / lump) / math.log(_SIZE_RATIO))
-            sizes = [tallies[size == each] for each in np.unique(size)]
+        if aggregates.shape[0]:
+            aggregates = aggregates[_distinct(aggregates)]
+            lot_size = np.minimum.reduceat(lumps[aggregates.indices], aggregates.indptr[:-1])
+            size = np.floor(np.log(lot_size.max() / lot_size) / math.log(_SIZE_RATIO))
+            sizes = [aggregates[size == each] for each in np.unique(size)]
         if (large := (role == Role.COUNT) & (lumps >= _LARGE_COUNT)).any():
             sizes.insert(1, sparse.eye_array(len(role), format="csr")[large])
         return sizes

@@ -1,4 +1,4 @@
-"""Lifts the bound by best-first branch and cut on one warm LP: on the gates first, and then on tallies."""
+"""Lifts the bound by best-first branch and cut on one warm LP: on the gates first, and then on aggregates."""
 
 import heapq
 import itertools
@@ -44,7 +44,7 @@ class Tree:
         self._reduction, self._thorough = reduction, thorough
         self._lp = root.fork(root.basis())
         self._lp.expect_jumps()
-        self._gates, self._tallies = Gates(reduction.small), Tallies(self._lp, reduction.hints)
+        self._gates, self._aggregates = Gates(reduction.small), Tallies(self._lp, reduction.hints)
         self._branching = Branching(self._lp)
         self._cuts_left = _MOST_NODES_CUT * thorough
         self._order = itertools.count()
@@ -137,11 +137,11 @@ class Tree:
         self._note(node, len(pivots))
         if len(pivots):
             return self._children(replace(node, cut=False), self._gate_splits(pivots), value)
-        if splits := self._tallies.splits():
+        if splits := self._aggregates.splits():
             return self._children(node, splits, value)
         if not is_beaten:
-            self._cuts_left = 0  # Cuts need a bound on every row, and tallies have none.
-            self.is_stuck = not (self._thorough and self._tallies.add_a_size())
+            self._cuts_left = 0  # Cuts need a bound on every row, and aggregates have none.
+            self.is_stuck = not (self._thorough and self._aggregates.add_a_size())
         return [node]
 
     def _enter(self, node: _Node) -> None:
@@ -153,13 +153,13 @@ class Tree:
 
     def _note(self, node: _Node, undecided_runs: int) -> None:
         """Make it the lead, if it is nearer to whole numbers than that is."""
-        doubt = (undecided_runs, *self._tallies.doubt(), math.inf)
+        doubt = (undecided_runs, *self._aggregates.doubt(), math.inf)
         if self._lead is None or doubt < self._lead[0]:
             self._lead, self.guide = (doubt, node), self._lp.x
 
     def _with_cuts(self, node: _Node, enough: float) -> list[_Node]:
         self._cuts_left -= 1
-        value = tighten(self._lp, self._reduction.hints.tallies, node.bound, enough)
+        value = tighten(self._lp, self._reduction.hints.aggregates, node.bound, enough)
         return [replace(node, bound=value, basis=self._lp.basis(), cut=True)] if value < math.inf else []
 
     def _gate_splits(self, pivots: Ints) -> list[Split]:

@@ -39,7 +39,7 @@ class Risk:
         return float(self.weights(costs) @ costs) if np.isfinite(costs).all() else float(costs.sum())
 
 
-class Shared(NamedTuple):
+class SharedColumns(NamedTuple):
     """The columns that one future shares with others, and the commitment that each of them is."""
 
     columns: Ints  # Of the future's own matrix.
@@ -47,14 +47,14 @@ class Shared(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
+class ExtensiveForm:
     """All futures as one program. Its columns are the commitments, then each future's own, then the CVaR's.
 
     A commitment is a column that two or more futures share, and not always all of them.
     """
 
     parts: Sequence[Matrix]
-    shared: Sequence[Shared]  # For each future.
+    shared: Sequence[SharedColumns]  # For each future.
     risk: Risk
 
     @cached_property

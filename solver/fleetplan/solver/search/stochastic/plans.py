@@ -3,18 +3,18 @@
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.search.near import with_moves_priced
-from fleetplan.solver.search.stochastic.apart import Apart, within
-from fleetplan.solver.search.watch import Best
+from fleetplan.solver.search.interface import Incumbent
+from fleetplan.solver.search.stochastic.subproblems import Subproblems, within
+from fleetplan.solver.search.warm_start import with_moves_priced
 
 _MOST_REPAIRS = 4
 
 
-def followed(apart: Apart, commitments: Floats, gap: float) -> Floats | None:
+def followed(apart: Subproblems, commitments: Floats, gap: float) -> Floats | None:
     """A future that cannot bear the commitments may move them, and no later one may move them back."""
     lower, upper = np.zeros(len(commitments)), np.full(len(commitments), np.inf)
     for _ in range(_MOST_REPAIRS):
-        outcomes = apart.held(commitments, gap)
+        outcomes = apart.solve_fixed(commitments, gap)
         if (x := apart.joined(outcomes)) is not None:
             return x
         failed = next(future for future, outcome in enumerate(outcomes) if outcome.x is None)
@@ -26,15 +26,17 @@ def followed(apart: Apart, commitments: Floats, gap: float) -> Floats | None:
     return None
 
 
-def improve(apart: Apart, best: Best, gap: float) -> None:
+def improve(apart: Subproblems, best: Incumbent, gap: float) -> None:
     """Keep the best solution's commitments, and let each future do better with them."""
     if (x := best.x) is not None:
-        outcomes = apart.held(x[: apart.whole.commitments], gap, apart.whole.split(x))
+        outcomes = apart.solve_fixed(x[: apart.whole.commitments], gap, apart.whole.split(x))
         if (better := apart.joined(outcomes)) is not None:
             best.offer(better)
 
 
-def _nearest(apart: Apart, future: int, commitments: Floats, lower: Floats, upper: Floats) -> Floats | None:
+def _nearest(
+    apart: Subproblems, future: int, commitments: Floats, lower: Floats, upper: Floats
+) -> Floats | None:
     part, shared = apart.whole.parts[future], apart.whole.shared[future]
     target, chosen = np.zeros(len(part.cost)), np.isin(np.arange(len(part.cost)), shared.columns)
     target[shared.columns] = commitments[shared.commitments]

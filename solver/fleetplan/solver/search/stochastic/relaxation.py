@@ -12,11 +12,11 @@ from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
+from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import Gates
 from fleetplan.solver.search.heuristic.lp import WarmLp, fractional
 from fleetplan.solver.search.heuristic.reduce import Reduction
-from fleetplan.solver.search.stochastic.extensive_form import Risk, Whole
-from fleetplan.solver.search.watch import Clock
+from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Risk
 
 _MOST_ROUNDS = 12
 _CLOSE_ENOUGH = 3e-4  # Of the objective.
@@ -25,7 +25,7 @@ _CLOSE_ENOUGH = 3e-4  # Of the objective.
 class Relaxation:
     """Its values are in units of `scale`. The commitments are its first columns."""
 
-    def __init__(self, whole: Whole, weights: Floats, scale: float, clock: Clock) -> None:
+    def __init__(self, whole: ExtensiveForm, weights: Floats, scale: float, clock: Clock) -> None:
         """`weights` are the futures' to begin with."""
         parts = [part.without_lazy() for part in whole.parts]
         reductions = [Reduction(part, part.hints) for part in parts if part.hints]
@@ -34,17 +34,17 @@ class Relaxation:
             own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
             for part, each, own in zip(whole.parts, reductions, whole.shared, strict=True)
         ]
-        self._small = Whole([each.small for each in reductions], shared, Risk(weights))
+        self._small = ExtensiveForm([each.small for each in reductions], shared, Risk(weights))
         self._risk, self._scale, self._clock = whole.risk, scale, clock
         self._shared, self._costs = np.arange(whole.commitments), self._small.costs / scale
         matrix = replace(self._small.matrix, cost=self._cost(weights))
         self._lp = WarmLp(matrix, clock)
         self._lp.never_pause()
         self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
-        self._lump = np.zeros(whole.commitments)
+        self._lot_size = np.zeros(whole.commitments)
         for each, (columns, commitments) in zip(reductions, shared, strict=True):
-            self._lump[commitments] = each.hints.lump[columns]
-        self.is_gate = matrix.role[self._shared] == Role.GATE
+            self._lot_size[commitments] = each.hints.lot_size[columns]
+        self.is_gate = matrix.role[self._shared] == Role.BINARY
         # Of the last solve:
         self._weights, self._duals = weights, np.zeros(0)
         self._commitments = matrix.lower[self._shared]
@@ -92,7 +92,7 @@ class Relaxation:
         if lp.solve(cutoff) == math.inf:
             return None
         while (unsettled := fractional(lp.x[shared])).any():
-            if not self._round(np.argmax(unsettled * (1 + self._lump), keepdims=True), cutoff):
+            if not self._round(np.argmax(unsettled * (1 + self._lot_size), keepdims=True), cutoff):
                 return None
         return np.round(lp.x[shared])
 

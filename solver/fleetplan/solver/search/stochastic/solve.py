@@ -18,36 +18,37 @@ from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Hints, Matrix
 from fleetplan.solver.search import heuristic
 from fleetplan.solver.search.backends import Backend, highs
-from fleetplan.solver.search.heuristic.lp import LostError
+from fleetplan.solver.search.clock import Clock, OutOfTimeError
+from fleetplan.solver.search.heuristic.lp import NumericalError
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
+from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 from fleetplan.solver.search.lazy import solve_lazily
-from fleetplan.solver.search.stochastic.apart import Apart
-from fleetplan.solver.search.stochastic.extensive_form import Whole
+from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.plans import improve
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
+from fleetplan.solver.search.stochastic.subproblems import Subproblems
 from fleetplan.solver.search.stochastic.tree import GAP_SHARES, Tree, bound_of
-from fleetplan.solver.search.watch import Best, Clock, Goal, OutOfTimeError, Verdict
 
 FEW_COLUMNS = 150  # With fewer integer columns in all, the whole MIP is quicker than any heuristic.
 _MANY_ROWS = 100_000  # With more, the LP may not end in time.
 
 
-def over_futures(whole: Whole, backend: Backend, executor: Executor) -> Backend:
+def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) -> Backend:
     """A back end for the whole's matrix. That may have other bounds on its rows, but no other change.
 
     Its goal must ask for the matrix as it is.
     """
 
-    def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Best) -> Verdict:
+    def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
         uppers = np.split(matrix.row_upper, whole.row_starts[1:])
         parts = [replace(part, row_upper=upper) for part, upper in zip(whole.parts, uppers, strict=False)]
-        apart = Apart(replace(whole, parts=parts), backend, executor, clock)
+        apart = Subproblems(replace(whole, parts=parts), backend, executor, clock)
         hints = [part.hints for part in parts if part.hints]
         if backend is not heuristic.solve or goal.careful or len(matrix.whole) <= FEW_COLUMNS:
             return _as_one(apart, goal, best, lambda: solve_lazily(backend, matrix, goal, clock, best))
         scale = whole.matrix.cost_scale()
         try:
-            with suppress(LostError):
+            with suppress(NumericalError):
                 if not _branch(apart, scale, goal, best):
                     return Verdict.INFEASIBLE
         except OutOfTimeError:
@@ -61,7 +62,7 @@ def over_futures(whole: Whole, backend: Backend, executor: Executor) -> Backend:
     return partial(solve_lazily, backend) if len(whole.parts) == 1 else solve
 
 
-def _branch(apart: Apart, scale: float, goal: Goal, best: Best) -> bool:
+def _branch(apart: Subproblems, scale: float, goal: Goal, best: Incumbent) -> bool:
     """False if there is no solution."""
     whole = apart.whole
     if whole.row_starts[-1] > _MANY_ROWS:  # Foresight gives a weak bound, but a sure one.
@@ -75,7 +76,7 @@ def _branch(apart: Apart, scale: float, goal: Goal, best: Best) -> bool:
     return tree.bound < math.inf
 
 
-def _as_one(apart: Apart, goal: Goal, best: Best, solve: Callable[[], Verdict]) -> Verdict:
+def _as_one(apart: Subproblems, goal: Goal, best: Incumbent, solve: Callable[[], Verdict]) -> Verdict:
     """An unlikely future hardly counts in the gap, so each is then given a plan that is good for it."""
     before, verdict = best.x, solve()
     if best.x is not before and not apart.clock.expired():
@@ -83,7 +84,9 @@ def _as_one(apart: Apart, goal: Goal, best: Best, solve: Callable[[], Verdict]) 
     return verdict
 
 
-def _in_running_totals(apart: Apart, hints: list[Hints], scale: float, goal: Goal, best: Best) -> Verdict:
+def _in_running_totals(
+    apart: Subproblems, hints: list[Hints], scale: float, goal: Goal, best: Incumbent
+) -> Verdict:
     whole, totals = apart.whole, [RunningTotals(each.adds_to_last) for each in hints]
     summed = replace(whole, parts=[own.matrix(part) for own, part in zip(totals, whole.parts, strict=True)])
     matrix = replace(summed.matrix, cost=summed.matrix.cost / scale)
@@ -93,7 +96,7 @@ def _in_running_totals(apart: Apart, hints: list[Hints], scale: float, goal: Goa
             best.offer(whole.joined([own.steps(y) for own, y in zip(totals, summed.split(x), strict=True)]))
         best.prove(min(bound, best.objective))
 
-    found = Best(matrix, pass_on)
+    found = Incumbent(matrix, pass_on)
     if best.x is not None:
         found.offer(summed.joined([own.of(x) for own, x in zip(totals, whole.split(best.x), strict=True)]))
     backend = partial(highs.solve, done=lambda: best.within(goal.gap))

@@ -1,4 +1,4 @@
-"""Best-first branching on the shared gates, with plans and bounds from futures that are solved apart."""
+"""Incumbent-first branching on the shared gates, with plans and bounds from futures that are solved apart."""
 
 import heapq
 import itertools
@@ -9,11 +9,11 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.search import Outcome, Verdict
-from fleetplan.solver.search.stochastic.apart import Apart
-from fleetplan.solver.search.stochastic.extensive_form import Whole
+from fleetplan.solver.search.interface import Goal, Incumbent
+from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.plans import followed, improve
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
-from fleetplan.solver.search.watch import Best, Goal
+from fleetplan.solver.search.stochastic.subproblems import Subproblems
 
 GAP_SHARES = (0.5, 0.2)  # Of the gap asked for: how closely each future is solved, at first and at last.
 _MOST_VISITS = 400
@@ -35,7 +35,9 @@ class _Node:
 class Tree:
     """`best` counts in units of `scale`, and the futures in money."""
 
-    def __init__(self, apart: Apart, relaxation: Relaxation, scale: float, goal: Goal, best: Best) -> None:
+    def __init__(
+        self, apart: Subproblems, relaxation: Relaxation, scale: float, goal: Goal, best: Incumbent
+    ) -> None:
         self._apart, self._relaxation, self._scale = apart, relaxation, scale
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.quick else GAP_SHARES)
@@ -123,7 +125,7 @@ class Tree:
                 self._best.offer(x)
 
 
-def _disagreement(whole: Whole, outcomes: list[Outcome]) -> Floats:
+def _disagreement(whole: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
     """[commitment]: the variance of a yes or no, among the futures that share it and have a solution."""
     yes, asked = [], []
     for part, outcome in zip(whole.parts, outcomes, strict=True):

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.schema.decisions import DECISION_TABLES
-from fleetplan.solver.inputs.resolve.filler import Filler
-from fleetplan.solver.inputs.resolve.futures import future_of, without_uncertainty
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.inputs.validate.plans import check_found
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -38,9 +38,9 @@ def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Foll
                 "summary",
             )
             return Followed(
-                future_of(prepared.problem, scenario), Plan(**{n: getattr(own, n) for n in tables})
+                apply_scenario(prepared.problem, scenario), Plan(**{n: getattr(own, n) for n in tables})
             )
-    return Followed(future_of(prepared.problem, scenario), plan)
+    return Followed(apply_scenario(prepared.problem, scenario), plan)
 
 
 def priced(prepared: Prepared, given: Followed, context: Context, path: str) -> Followed:
@@ -63,7 +63,9 @@ def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | N
     def distance(scenario: Scenario) -> tuple[int, float, float]:
         pairs = [
             (value_in(theirs.demand, period), value_in(ours.demand, period))
-            for theirs, ours in zip(future_of(problem, scenario).workloads, problem.workloads, strict=True)
+            for theirs, ours in zip(
+                apply_scenario(problem, scenario).workloads, problem.workloads, strict=True
+            )
             for period in range(periods)
         ]
         late = sum(row.delay_months for rows in (scenario.systems, scenario.sites) for row in rows)
@@ -91,5 +93,5 @@ def with_defaults(request: Request) -> Request:
     plain = type(request)(
         **{field.name: value for field, value in request.ListFields() if not field.message_type}
     )
-    Filler().defaults(plain, "")
+    Assumptions().defaults(plain, "")
     return plain

@@ -136,7 +136,7 @@ class _Pricing:
         exact = self._held(formulation) & decision_columns(formulation, "runs")
         for decision in formulation.model.decisions:
             dated = decision.amounts * decision.amounts.value(x).any(axis=-1, keepdims=True)
-            exact[dated.columns] |= roles[dated.columns] == Role.GATE
+            exact[dated.columns] |= roles[dated.columns] == Role.BINARY
         # An end that the contract forces is no decision of the user's, who may yet leave sooner.
         left = formulation.fleet.sites.left
         said = np.isin(formulation.inputs.sites.axis.labels, [row.site for row in self._known.exits])

@@ -106,7 +106,7 @@ def _look_for(
 
 def _in_fractions(matrix: Matrix) -> Matrix:
     """Only its gates are whole numbers, and no replicas are fitted."""
-    role = np.where(np.isin(matrix.role, (Role.GATE, Role.CONSTANT)), matrix.role, Role.FLOW)
+    role = np.where(np.isin(matrix.role, (Role.BINARY, Role.CONSTANT)), matrix.role, Role.FLOW)
     return replace(matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper))
 
 
@@ -169,7 +169,7 @@ class _Hunt:
     def _cheapest(self, x: Floats) -> Plan | None:
         base, formulation, clock = self._base, self._formulation, self._clock()
         near = x if self._exact else self._x
-        goal = Goal(base.prepared.options.relative_gap, near=near, quick=base.start.quick)
+        goal = Goal(base.prepared.options.relative_gap, guess=near, quick=base.start.quick)
         matrix = self._measure.capped(formulation.matrix, x)
         with suppress(SolverError):
             if (found := strict_search(formulation, matrix, self._backend, goal, clock).x) is not None:

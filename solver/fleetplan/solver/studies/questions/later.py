@@ -12,9 +12,9 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.steps import Steps, has_tail
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
+from fleetplan.solver.inputs.resolve.steps import TailSteps, has_tail
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.start import plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
@@ -66,20 +66,20 @@ def later_difference(before: Problem, after: Problem) -> float:
     every = [inputs for each in futures for _, inputs in each]
     if not all(map(has_tail, every)):
         return 0.0
-    until = max(Steps(inputs).last_end for inputs in every)
+    until = max(TailSteps(inputs).last_end for inputs in every)
     old, new = (sum(chance * _left_out(inputs, until) for chance, inputs in each) for each in futures)
     return new - old
 
 
 def _futures(problem: Problem) -> Iterator[tuple[float, Inputs]]:
     for scenario in problem.uncertainty.scenarios:
-        yield scenario.probability, Inputs(future_of(problem, scenario))
+        yield scenario.probability, Inputs(apply_scenario(problem, scenario))
     if not problem.uncertainty.scenarios:
         yield 1.0, Inputs(problem)
 
 
 def _left_out(inputs: Inputs, until: int) -> float:
-    is_long_enough = Steps(inputs).last_end == until
+    is_long_enough = TailSteps(inputs).last_end == until
     formulation = plain_formulation(inputs) if is_long_enough else formulate(inputs, Leeway(tail_until=until))
     residual = formulation.residual
     assert residual

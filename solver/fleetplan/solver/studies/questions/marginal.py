@@ -19,8 +19,8 @@ from fleetplan.solver.model.parts import Limit
 from fleetplan.solver.model.tail.value import cheapest_tail
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.heuristic.lp import LostError, WarmLp
-from fleetplan.solver.search.watch import OutOfTimeError
+from fleetplan.solver.search.clock import OutOfTimeError
+from fleetplan.solver.search.heuristic.lp import NumericalError, WarmLp
 from fleetplan.v1 import Plan, Problem, System
 
 _MEGAWATT, _MILLION = 1000, 1e6
@@ -118,7 +118,7 @@ def _estimates(
     matrix, found = formulation.matrix, list[float | None]()
     if not rises:
         return found
-    gates, scale = matrix.role == Role.GATE, matrix.cost_scale()
+    gates, scale = matrix.role == Role.BINARY, matrix.cost_scale()
     if formulation.residual:  # Its gates are not among a plan's decisions.
         tail, x = formulation.residual.tail, x.copy()
         x[tail.columns] = cheapest_tail(tail.program(matrix, x))
@@ -137,11 +137,11 @@ def _estimates(
                 switches[rows, column] = -amount / formulation.row_scale[rows]
     off, on = np.zeros(1), np.ones(1)
     lp = WarmLp(held.with_columns(switches.tocsr(), np.zeros(len(rises)), np.zeros(len(rises))), clock)
-    with suppress(OutOfTimeError, LostError):
-        before = lp.bound_only()
+    with suppress(OutOfTimeError, NumericalError):
+        before = lp.optimum()
         for switch in np.arange(len(x), len(x) + len(rises) * math.isfinite(before))[:, None]:
             lp.bound(switch, off, on)
-            found.append(round(max(before - lp.bound_only(), 0) * scale, 2))
+            found.append(round(max(before - lp.optimum(), 0) * scale, 2))
             lp.bound(switch, off, off)
     return found + [None] * (len(rises) - len(found))
 

@@ -114,7 +114,7 @@ class _Kinds:
         wide = cheap.with_columns(
             sparse.csr_array((len(matrix.row_upper), kinds)), np.ones(kinds), np.ones(kinds)
         )
-        wide.role[-kinds:] = Role.GATE
+        wide.role[-kinds:] = Role.BINARY
         each = np.arange(terms.nnz)
         lots = sparse.eye_array(len(matrix.cost), format="csr")[terms.col]
         gates = sparse.csr_array((-matrix.upper[terms.col], (each, terms.row)), shape=(terms.nnz, kinds))

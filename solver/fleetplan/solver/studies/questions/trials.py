@@ -18,7 +18,7 @@ from fleetplan.solver.pipeline.start import columns_near, formulated, known_to
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.results import evaluate
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.near import as_decided
+from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.questions.base import Base, is_uncertain
 from fleetplan.solver.studies.questions.containment import never_cheaper
@@ -102,7 +102,7 @@ def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> 
     """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
     matrix = formulation.matrix.with_lazy_rows([])
     scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
-    x = in_own_thread(as_decided, scaled, columns_near(formulation, plan), clock)
+    x = in_own_thread(complete_decisions, scaled, columns_near(formulation, plan), clock)
     if x is None or matrix.cost @ x >= base.objective - noise_in(base.objective) or not has_plan(base.plan):
         return None
     priced, violations = evaluate(formulation, known_to(formulation, plan))

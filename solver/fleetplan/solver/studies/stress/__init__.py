@@ -8,14 +8,14 @@ from itertools import takewhile
 import numpy as np
 
 from fleetplan.schema.words import count
-from fleetplan.solver.inputs.resolve.futures import without_uncertainty
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.stochastic.apart import side_by_side
+from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import clear_section, note_cut_short
 from fleetplan.solver.studies.stress.buffer import Exposure
@@ -82,15 +82,15 @@ def _fates(trial: Trial, futures: Iterable[Scenario], context: Context) -> list[
     clock = Clock(context.deadline - summing_up, cancel=context.cancel)
     drawing = clock.share(_SHARE_TO_DRAW)
     drawn = list(takewhile(lambda _: not drawing.expired(), futures))
-    return [fate for fate in side_by_side(context.executor, partial(meet, trial), drawn, clock) if fate]
+    return [fate for fate in map_in_time(context.executor, partial(meet, trial), drawn, clock) if fate]
 
 
 def _emergency_price(forecast: Formulation, plan: Plan) -> float:
     """A multiple of the dearest GPU-hour on offer, or of the plan's mean if that is dearer."""
     matrix, inputs = forecast.matrix, forecast.inputs
     assert matrix.hints
-    lots = (matrix.role == Role.LOT) & (matrix.hints.lump > 0)
-    dearest = (matrix.cost[lots] / matrix.hints.lump[lots]).max(initial=0)
+    lots = (matrix.role == Role.LOT) & (matrix.hints.lot_size > 0)
+    dearest = (matrix.cost[lots] / matrix.hints.lot_size[lots]).max(initial=0)
     demand = (forecast.fleet.service.demand * inputs.loads.share).sum(axis=(0, 1))
     worked = demand @ inputs.discount(np.arange(inputs.horizon))
     price = _EMERGENCY_MULTIPLE * max(dearest, plan.summary.npv_cost / worked if worked else 0) / inputs.hours

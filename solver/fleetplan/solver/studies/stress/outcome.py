@@ -12,8 +12,8 @@ from fleetplan.schema.words import quoted
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.audit import check_decisions
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.start import Start, with_held
@@ -56,7 +56,7 @@ def meet(trial: Trial, scenario: Scenario, cancel: threading.Event) -> Fate | No
     """None if it was cancelled, or no solution was found in time."""
     if cancel.is_set():
         return None
-    inputs = Inputs(future_of(trial.problem, scenario))
+    inputs = Inputs(apply_scenario(trial.problem, scenario))
     formulation = formulate(inputs, replace(ANY_SHORTFALL, holding=trial.commitments))
     backend, ran_out = load_backend(trial.backend), threading.Event()
 

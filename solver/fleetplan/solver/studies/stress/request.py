@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.catalog import laid_over
-from fleetplan.solver.inputs.resolve.filler import Filler
-from fleetplan.solver.inputs.sampling import fresh_futures, has_spreads
+from fleetplan.solver.inputs.sampling import fresh_scenarios, has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import Catalog, InvalidInputError, Problem, Scenario, StressTestPlanRequest
@@ -20,7 +20,7 @@ class Asked:
         catalog = laid_over(catalog, request.catalog)
         self.settings = StressTestPlanRequest()
         self.settings.CopyFrom(request)
-        Filler().defaults(self.settings, "")
+        Assumptions().defaults(self.settings, "")
         self.prepared = prepare(request.problem, request.options, catalog)
         tested = _with_spreads(request, catalog) if request.demand_spreads else self.prepared.problem
         uncertainty, periods = tested.uncertainty, tested.horizon.periods
@@ -42,7 +42,7 @@ class Asked:
 
     def futures(self) -> Iterable[Scenario]:
         """The `count` futures to test against."""
-        return fresh_futures(self._tested, self.count) if self.drawn else self._tested.uncertainty.scenarios
+        return fresh_scenarios(self._tested, self.count) if self.drawn else self._tested.uncertainty.scenarios
 
 
 def _with_spreads(request: StressTestPlanRequest, catalog: Catalog) -> Problem:

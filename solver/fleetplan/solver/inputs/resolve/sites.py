@@ -10,7 +10,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 
 
 @dataclass(frozen=True)
-class HallLimit:
+class SiteLimit:
     """One of a site's limits, and the share of it that a unit takes."""
 
     field: str
@@ -21,7 +21,7 @@ class HallLimit:
 
 
 @dataclass(frozen=True)
-class KwLimit(HallLimit):
+class KwLimit(SiteLimit):
     per_pod: Floats  # [equipment, site]
     usable: Floats  # [site, 1]: the share of the limit that is not held back.
 
@@ -32,7 +32,7 @@ class KwLimit(HallLimit):
         )
 
 
-class Halls:
+class SiteCapacity:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         systems, sites = inputs.systems, inputs.sites
@@ -59,7 +59,7 @@ class Halls:
         ]
         self.drawn_kw = self.facility_kw * systems.number("average_power_fraction")[:, None]
         self.rack_limits = [
-            HallLimit(field, noun, unit, per_unit, sites.number(field, np.inf))
+            SiteLimit(field, noun, unit, per_unit, sites.number(field, np.inf))
             for field, noun, unit, per_unit in (
                 ("max_rack_kw", "power", "kW", self.it_kw),
                 ("max_air_kw_per_rack", "air cooling", "kW", air_kw),

@@ -10,9 +10,9 @@ from fleetplan.schema.fields import assign, default_of, fields_of, is_set, rule_
 from fleetplan.v1 import Assumption, Origin, Source
 
 
-class Filler:
+class Assumptions:
     def __init__(self) -> None:
-        self.assumptions: list[Assumption] = []
+        self.rows: list[Assumption] = []
         self.unnoted: set[str] = set()  # The paths that were filled, and that no plan will rely on.
 
     def defaults(self, row: Message, path: str, subject: str = "", unused: Collection[str] = ()) -> None:
@@ -45,9 +45,7 @@ class Filler:
 
     def note(self, path: str, subject: str, value: str, source: Source | None = None) -> None:
         origin = Origin.ORIGIN_CATALOG if source else Origin.ORIGIN_DEFAULT
-        self.assumptions.append(
-            Assumption(field=path, subject=subject, value=value, origin=origin, source=source)
-        )
+        self.rows.append(Assumption(field=path, subject=subject, value=value, origin=origin, source=source))
 
 
 def _as_typed(field: FieldDescriptor, value: Any) -> str:

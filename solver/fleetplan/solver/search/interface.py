@@ -2,9 +2,8 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
@@ -13,43 +12,15 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 
 
-class OutOfTimeError(Exception):
-    """The clock ran out."""
-
-
-@dataclass(frozen=True)
-class Clock:
-    """Times are those of `time.monotonic`."""
-
-    stop_at: float = math.inf  # Solvers are asked to stop by then.
-    abandon_at: float = math.inf  # One that overruns until then is no longer waited for.
-    cancel: threading.Event = field(default_factory=threading.Event)
-
-    # Set once this clock, or a share of it, has cut something short.
-    ran_out: threading.Event = field(default_factory=threading.Event)
-
-    def remaining(self) -> float:
-        return 0.0 if self.cancel.is_set() else max(self.stop_at - time.monotonic(), 0.0)
-
-    def expired(self) -> bool:
-        if over := not self.remaining():
-            self.ran_out.set()
-        return over
-
-    def share(self, fraction: float) -> "Clock":
-        """A clock for a step that may take this share of the time left."""
-        return replace(self, stop_at=time.monotonic() + fraction * self.remaining())
-
-
 @dataclass(frozen=True)
 class Goal:
     gap: float
     careful: bool = False  # Tight tolerances and no presolve: slow, and for when an answer is in doubt.
-    near: Floats | None = None  # Decisions to start from. They need not be feasible.
+    guess: Floats | None = None  # Decisions to start from. They need not be feasible.
     bound: float = -math.inf  # One that is already proven.
     quick: bool = False  # The default search then ends on a count of work, even if the gap is not proven.
     passes: int = 1  # A quick search does so many times its usual work.
-    as_it_is: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
+    with_lazy_rows: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
 
 
 class Verdict(Enum):
@@ -58,7 +29,7 @@ class Verdict(Enum):
     STOPPED = auto()
 
 
-class Best:
+class Incumbent:
     """The best solution and bound so far. Solvers report to it in the costs of the matrix that they got."""
 
     def __init__(self, matrix: Matrix, on_change: Callable[[Floats | None, float, float], None]) -> None:

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, Ints
-from fleetplan.solver.inputs.resolve.futures import SERVERLESS_PRICES
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import SERVERLESS_PRICES
 
 _DIGITS = 12  # Figures that agree this far are the same, as 110 and 1.1 * 100 are.
 
 
-class Group(NamedTuple):
+class ScenarioGroup(NamedTuple):
     """A node of the scenario tree: futures that share their commitments in some periods."""
 
-    futures: tuple[int, ...]  # Their places among the problem's scenarios.
+    scenarios: tuple[int, ...]  # Their places among the problem's scenarios.
     periods: range
 
 
-def groups_of(futures: Iterable[Inputs], commit_periods: int) -> list[Group]:
+def scenario_groups(futures: Iterable[Inputs], commit_periods: int) -> list[ScenarioGroup]:
     """The scenario tree, each group before those that it splits into. A future that stands alone has none.
 
     The first group is all futures, for `commit_periods`. In each later period, a group is two or more futures
@@ -33,7 +33,10 @@ def groups_of(futures: Iterable[Inputs], commit_periods: int) -> list[Group]:
         alike = [part for members in alike for part in _split(members, observed, period) if len(part) > 1]
         for members in alike if period >= commit_periods else ():
             spans[members] = range(spans[members].start if members in spans else period, period + 1)
-    return [Group(everyone, range(min(commit_periods, horizon))), *map(Group, spans, spans.values())]
+    return [
+        ScenarioGroup(everyone, range(min(commit_periods, horizon))),
+        *map(ScenarioGroup, spans, spans.values()),
+    ]
 
 
 def _split(members: tuple[int, ...], observed: Sequence[Floats], period: int) -> list[tuple[int, ...]]:

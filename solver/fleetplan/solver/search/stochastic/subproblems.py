@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
@@ -12,32 +12,32 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.executor import Executor, Item, Result
+from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
-from fleetplan.solver.search.stochastic.extensive_form import Shared, Whole
-from fleetplan.solver.search.stopping import stop_event
+from fleetplan.solver.search.clock import map_in_time
+from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, SharedColumns
 
 Guesses = Sequence[Floats | None]  # One for each future, or none.
 
 
 @dataclass(frozen=True, eq=False)
-class Apart:
-    whole: Whole
+class Subproblems:
+    whole: ExtensiveForm
     backend: Backend
     executor: Executor
     clock: Clock
 
-    def held(
-        self, commitments: Floats, gap: float, starts: Guesses = (), near: Guesses = ()
+    def solve_fixed(
+        self, commitments: Floats, gap: float, starts: Guesses = (), guesses: Guesses = ()
     ) -> list[Outcome]:
-        """The best that each future can do with them, from its solution or the decisions that are near."""
+        """The best that each future can do with them, from its solution or the decisions that are guesses."""
         parts = [
             within(part, shared, commitments, commitments)
             for part, shared in zip(self.whole.parts, self.whole.shared, strict=True)
         ]
-        return self.solved(parts, gap, starts, near)
+        return self.solved(parts, gap, starts, guesses)
 
     def priced(self, prices: Sequence[Floats], lower: Floats, upper: Floats, gap: float) -> list[Outcome]:
         """Each future makes its own commitments within these bounds, at its own `prices`."""
@@ -49,14 +49,14 @@ class Apart:
         return self.solved(parts, gap)
 
     def solved(
-        self, parts: Sequence[Matrix], gap: float, starts: Guesses = (), near: Guesses = ()
+        self, parts: Sequence[Matrix], gap: float, starts: Guesses = (), guesses: Guesses = ()
     ) -> list[Outcome]:
         items = [
-            (part, Goal(gap, near=decisions, quick=True), start)
-            for part, start, decisions in zip_longest(parts, starts, near)
+            (part, Goal(gap, guess=decisions, quick=True), start)
+            for part, start, decisions in zip_longest(parts, starts, guesses)
         ]
         task = partial(_solve, self.backend, self.clock.remaining())
-        return side_by_side(self.executor, task, items, self.clock)
+        return map_in_time(self.executor, task, items, self.clock)
 
     def joined(self, outcomes: Sequence[Outcome]) -> Floats | None:
         """What `held` found, as a solution of the whole, if every future has one."""
@@ -64,20 +64,12 @@ class Apart:
         return self.whole.joined(found) if len(found) == len(outcomes) else None
 
 
-def within(part: Matrix, shared: Shared, lower: Floats, upper: Floats) -> Matrix:
+def within(part: Matrix, shared: SharedColumns, lower: Floats, upper: Floats) -> Matrix:
     """One future's matrix, within bounds on all commitments. Bounds only ever narrow, so they may cross."""
     narrowed, columns = replace(part, lower=part.lower.copy(), upper=part.upper.copy()), shared.columns
     narrowed.lower[columns] = np.maximum(part.lower[columns], lower[shared.commitments])
     narrowed.upper[columns] = np.minimum(part.upper[columns], upper[shared.commitments])
     return narrowed
-
-
-def side_by_side(
-    executor: Executor, task: Callable[[Item, threading.Event], Result], items: Sequence[Item], clock: Clock
-) -> list[Result]:
-    """As `Executor.map`. A task may start late, so all are also told to stop when the clock runs out."""
-    with stop_event(clock) as stop:
-        return executor.map(task, items, stop)
 
 
 def _solve(

@@ -26,7 +26,7 @@ def without_uncertainty(filled: Problem) -> Problem:
     return plain
 
 
-def future_of(filled: Problem, scenario: Scenario) -> Problem:
+def apply_scenario(filled: Problem, scenario: Scenario) -> Problem:
     """The problem if this scenario comes. It has no `uncertainty`, and the same rows in the same order."""
     future = without_uncertainty(filled)
     _change_workloads(future, scenario)
@@ -36,7 +36,7 @@ def future_of(filled: Problem, scenario: Scenario) -> Problem:
     return future
 
 
-def mean_future(futures: Sequence[Problem], probabilities: Sequence[float]) -> Problem:
+def mean_problem(futures: Sequence[Problem], probabilities: Sequence[float]) -> Problem:
     """Each figure is the mean of the futures' own. Delays go to the nearest whole period."""
     mean, calendar = without_uncertainty(futures[0]), Calendar.of(futures[0].horizon)
 

@@ -9,9 +9,9 @@ from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.audit.news import alike_futures
-from fleetplan.solver.inputs.resolve.futures import future_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.news import groups_of
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.v1 import Plan
 from tests.support.deals import deal_problem
 from tests.support.exported import exported_optimum
@@ -122,9 +122,9 @@ def test_a_clash_that_late_news_causes_is_not_blamed_on_commit_periods():
 def planned_groups(filled):
     """Each period after the first, with each set of futures that share its commitments."""
     scenarios = filled.uncertainty.scenarios
-    groups = groups_of([Inputs(future_of(filled, row)) for row in scenarios], 1)[1:]
+    groups = scenario_groups([Inputs(apply_scenario(filled, row)) for row in scenarios], 1)[1:]
     return sorted(
-        (t, tuple(scenarios[n].id for n in group.futures)) for group in groups for t in group.periods
+        (t, tuple(scenarios[n].id for n in group.scenarios)) for group in groups for t in group.periods
     )
 
 
