@@ -15,7 +15,7 @@ from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.search import Clock, Goal, heuristic, search
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, heuristic, search
 from fleetplan.solver.search.stochastic import solve as futures_search
 from fleetplan.v1 import SolveOptions
 from tests.support.deals import deal_problem
@@ -125,7 +125,7 @@ def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeyp
     exact = search(whole.matrix, heuristic.solve, Goal(0), Clock())
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
     backend = futures_search.decomposition(whole, heuristic.solve, Threads())
-    for goal in (Goal(1e-4, quick=True), Goal(0.005)):
+    for goal in (Goal(1e-4, effort=QUICK_EFFORT), Goal(0.005)):
         found = search(whole.matrix, backend, goal, Clock())
         assert found.verdict == exact.verdict
         assert at_most(found.bound, exact.objective)

@@ -16,7 +16,7 @@ from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, columns_near
-from fleetplan.solver.search import Clock
+from fleetplan.solver.search import QUICK_EFFORT, Clock
 from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.questions.containment import never_cheaper
 from fleetplan.v1 import (
@@ -381,7 +381,7 @@ def test_a_quick_search_of_a_large_problem_ends_early_with_a_true_gap_and_no_wor
     problem = generate("medium", 1)
     base = solver.plan(problem, SolveOptions(relative_gap=0.01))
     prepared = prepare(problem, SolveOptions(relative_gap=0), solver.get_catalog())
-    quick = solve(prepared, start=Start(base, quick=True))
+    quick = solve(prepared, start=Start(base, effort=QUICK_EFFORT))
     assert quick.stop_reason == StopReason.STOP_REASON_WORK_LIMIT
     assert quick.summary.lower_bound < quick.summary.objective <= base.summary.objective * (1 + 1e-9)
 

@@ -83,7 +83,7 @@ class Mender:
         try:
             return strict_search(formulation, matrix, self._backend, goal, clock)
         except SolverError:  # HiGHS fails on a limit that is missed by about its own tolerance.
-            return strict_search(formulation, matrix, self._backend, replace(goal, careful=True), clock)
+            return strict_search(formulation, matrix, self._backend, goal.with_tolerances(tight=True), clock)
 
     def _raise(self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME) -> Way | None:
         outcome = self._solve(formulation, elastic(formulation, levers), share)

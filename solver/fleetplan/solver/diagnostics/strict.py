@@ -66,15 +66,15 @@ def strict_search(
 
     wide, at_fault = budgets.widened(), np.zeros(len(budgets.rows), dtype=bool)
     verdicts: set[Verdict] = set()
-    for uncut, careful in ((wide, goal.careful), (None, False), (matrix, True), (None, True)):
+    for uncut, tight in ((wide, goal.effort.tight_tolerances), (None, False), (matrix, True), (None, True)):
         bounding = uncut is not None
         program = uncut or budgets.cut(at_fault if at_fault.any() else True)
         try:
             outcome = search(
-                program, backend, replace(goal, careful=careful), clock, start=start, on_change=note
+                program, backend, goal.with_tolerances(tight=tight), clock, start=start, on_change=note
             )
         except SolverError:  # HiGHS fails when its own last check finds a row passed.
-            if careful and not bounding and not verdicts:
+            if tight and not bounding and not verdicts:
                 raise
             continue
         if outcome.x is not None:
@@ -83,7 +83,7 @@ def strict_search(
             return outcome
         verdicts.add(outcome.verdict)
         proven = sound.objective - sound.bound <= (goal.gap + 1e-9) * abs(sound.objective)
-        if sound.x is not None and (proven or goal.quick):
+        if sound.x is not None and (proven or goal.effort.is_quick):
             return replace(sound, verdict=Verdict.SOLVED)
         if outcome.verdict == Verdict.STOPPED and clock.expired():
             return sound

@@ -95,7 +95,7 @@ class _Solve:
         goal = Goal(self._prepared.options.relative_gap)
         if start := self._start:
             near = columns_near(self._formulation, start.plan)
-            goal = replace(goal, guess=near, bound=start.bound, quick=start.quick, passes=start.passes)
+            goal = replace(goal, guess=near, bound=start.bound, effort=start.effort)
         plan, finished = self._persist(goal)
         return finish(self._prepared, self._formulation, plan, reason_of(plan, finished, goal, self._clock))
 
@@ -103,7 +103,7 @@ class _Solve:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
         for careful in (False, True):
             with contextlib.suppress(SolverError):
-                return self._attempt(replace(goal, careful=careful))
+                return self._attempt(goal.with_tolerances(tight=careful))
         self._budgets_cut = True
         return self._attempt(goal)
 
@@ -122,7 +122,7 @@ class _Solve:
             formulation, formulation.matrix, self._backend, goal, self._clock, on_change=self._improved
         )
         if outcome.verdict == Verdict.INFEASIBLE:
-            return self._diagnose(Goal(goal.gap, goal.careful))
+            return self._diagnose(Goal(goal.gap).with_tolerances(tight=goal.effort.tight_tolerances))
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else outcome.bound
         if outcome.x is None and not self._timetable.may_salvage([formulation.matrix]):
@@ -170,7 +170,7 @@ class _Solve:
         if not shortfalls.short.any():
             raise SolverError(UNCONFIRMED)
         # Remedies take many more solves, and know nothing of what is held.
-        brief = held or (self._start and self._start.quick)
+        brief = held or (self._start and self._start.effort.is_quick)
         conflicts = [shortfalls.in_brief()] if brief else shortfalls.conflicts(self._backend, clock)
         if best_effort:
             self._reporter.enter(Phase.PHASE_EVALUATING)

@@ -14,6 +14,7 @@ from fleetplan.solver.audit import NotOffered, check_decisions
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.results.decisions import columns_of, replicas_of
+from fleetplan.solver.search import FULL_EFFORT, Effort
 from fleetplan.v1 import Conflict, Plan
 
 _ALLOCATIONS = {"allocations", "sized_allocations"}
@@ -24,8 +25,7 @@ _DATES = ("order_period", "start_period", "period")
 class Start:
     plan: Plan
     hold_periods: int = 0  # What it signs in this many periods stays as it is, and nothing is added to it.
-    quick: bool = False  # Stop after a fixed amount of work, with whatever gap that proves.
-    passes: int = 1  # As `Goal` has.
+    effort: Effort = FULL_EFFORT
     bound: float = -math.inf  # A bound on the new problem that is already proven.
 
 

@@ -103,7 +103,7 @@ def _seconds_to_evaluate(futures: Sequence[Matrix]) -> float:
 
 
 def reason_of(plan: Plan, finished: bool, goal: Goal, clock: Clock) -> StopReason.ValueType:
-    if finished and goal.quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+    if finished and goal.effort.is_quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
         return StopReason.STOP_REASON_WORK_LIMIT
     return StopReason.STOP_REASON_FINISHED if finished else why_stopped(clock.cancel)
 

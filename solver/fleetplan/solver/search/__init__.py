@@ -14,10 +14,20 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import FULL_EFFORT, QUICK_EFFORT, Effort, Goal, Incumbent, Verdict
 from fleetplan.solver.search.lazy import solve_lazily
 
-__all__ = ["Clock", "Goal", "Outcome", "Verdict", "abandoned_threads", "search"]
+__all__ = [
+    "FULL_EFFORT",
+    "QUICK_EFFORT",
+    "Clock",
+    "Effort",
+    "Goal",
+    "Outcome",
+    "Verdict",
+    "abandoned_threads",
+    "search",
+]
 
 _THREAD_NAME = "fleetplan-search"
 _SECONDS_TO_HEED_A_CANCEL = 0.1

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -13,14 +13,32 @@ from fleetplan.solver.matrix import Matrix
 
 
 @dataclass(frozen=True)
+class Effort:
+    """How hard a search tries. By default it goes on until its gap is proven."""
+
+    work_limit: float = math.inf  # In units of a quick search's work. Only the default search heeds it.
+    tight_tolerances: bool = False  # Also without presolve. It is slow, and for an answer that is in doubt.
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the search ends on a count of work, even if the gap is not proven."""
+        return self.work_limit < math.inf
+
+
+FULL_EFFORT = Effort()
+QUICK_EFFORT = Effort(work_limit=1)
+
+
+@dataclass(frozen=True)
 class Goal:
     gap: float
-    careful: bool = False  # Tight tolerances and no presolve: slow, and for when an answer is in doubt.
+    effort: Effort = FULL_EFFORT
     guess: Floats | None = None  # Decisions to start from. They need not be feasible.
     bound: float = -math.inf  # One that is already proven.
-    quick: bool = False  # The default search then ends on a count of work, even if the gap is not proven.
-    passes: int = 1  # A quick search does so many times its usual work.
     with_lazy_rows: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
+
+    def with_tolerances(self, *, tight: bool) -> "Goal":
+        return replace(self, effort=replace(self.effort, tight_tolerances=tight))
 
 
 class Verdict(Enum):

@@ -34,7 +34,7 @@ def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, bes
     while True:
         attempt = _Attempt(matrix, periods, goal, clock, best)
         verdict = attempt.solve(backend)
-        if attempt.is_final or best.within(goal.gap) or (goal.quick and best.x is not None):
+        if attempt.is_final or best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
             return verdict
         if clock.expired():
             return Verdict.STOPPED
@@ -43,7 +43,7 @@ def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, bes
 
 
 def _from_near(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
-    if goal.guess is not None and not goal.careful:
+    if goal.guess is not None and not goal.effort.tight_tolerances:
         start_near(matrix, goal.guess, clock, best)
     return backend(matrix, goal, clock, best)
 
@@ -109,7 +109,7 @@ class _Attempt:
         worth = min(gap / 2, _WORTH_FITTING) if self.failed else _WORTH_FITTING
         saves_much = objective + worth * size < self._fitted
         could_end = objective + self._found.mending - bound <= gap * size
-        if could_end or (saves_much and (self._best.x is None or not self._goal.quick)):
+        if could_end or (saves_much and (self._best.x is None or not self._goal.effort.is_quick)):
             self._fit(x, objective)
 
     def _widened(self, x: Floats) -> Floats:

@@ -15,7 +15,7 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.search import Clock, Goal, Verdict
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import OutOfTimeError, map_in_time, time_check
 from fleetplan.solver.search.stochastic.solve import decomposition
@@ -38,10 +38,12 @@ class Diagnosis:
         """The conflicts of the scenarios that are infeasible even alone. Each is confirmed."""
         scenarios = list(self.prepared.problem.uncertainty.scenarios)
         held = self.start if self.start and self.start.hold_periods else None
-        briefly = self._alone(scenarios, replace(held or Start(Plan()), quick=True), self.clock.share(0.5))
+        briefly = self._alone(
+            scenarios, replace(held or Start(Plan()), effort=QUICK_EFFORT), self.clock.share(0.5)
+        )
         failed = [pair for pair in zip(scenarios, briefly, strict=True) if pair[1]]
         failed.sort(key=lambda pair: -pair[0].probability)
-        first = [] if self.start and (held or self.start.quick) else failed[:_MOST_EXPLAINED]
+        first = [] if self.start and (held or self.start.effort.is_quick) else failed[:_MOST_EXPLAINED]
         fully = self._alone([scenario for scenario, _ in first], None, self.clock)
         conflicts = []
         for place, (scenario, brief) in enumerate(failed):
@@ -122,7 +124,11 @@ class Diagnosis:
             return Verdict.STOPPED
         backend = decomposition(joint.whole, self.backend, self.executor)
         return strict_search(
-            joint, joint.matrix, backend, Goal(1, quick=True, with_lazy_rows=True), self.clock.share(0.5)
+            joint,
+            joint.matrix,
+            backend,
+            Goal(1, effort=QUICK_EFFORT, with_lazy_rows=True),
+            self.clock.share(0.5),
         ).verdict
 
 

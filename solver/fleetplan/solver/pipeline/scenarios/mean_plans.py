@@ -12,6 +12,7 @@ from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
 from fleetplan.solver.pipeline.scenarios.joint import Joint
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.solver.search import QUICK_EFFORT
 from fleetplan.v1 import Plan, PlanStatus
 from fleetplan.v1.futures import future_plan
 
@@ -55,7 +56,7 @@ class MeanPlans:
         problems = [self.joint.formulations[future].inputs.problem for future in group.scenarios]
         chances = self.joint.risk.probabilities[list(group.scenarios)]
         mean = replace(self.prepared, problem=mean_problem(problems, (chances / chances.sum()).tolist()))
-        start = Start(signed, hold_periods=group.periods.start, quick=True)
+        start = Start(signed, hold_periods=group.periods.start, effort=QUICK_EFFORT)
         try:
             plan = self.plain(mean, start=start, deadline=self.deadline, cancel=self.cancel)
         except SolverError:

@@ -64,7 +64,7 @@ class FuturesSolve:
         self._reporter.enter(Phase.PHASE_SEARCHING)
         goal, joint, start = Goal(self._prepared.options.relative_gap), self._joint, self._start
         if start:
-            goal = replace(goal, bound=start.bound, quick=start.quick)
+            goal = replace(goal, bound=start.bound, effort=start.effort)
         subproblems = Subproblems(
             joint.whole, self._backend, self._executor, self._clock.share(_FIRST_PLAN_SHARE)
         )
@@ -92,7 +92,7 @@ class FuturesSolve:
         """While the answer is in doubt: tighten the tolerances, and at last keep clear of the budgets."""
         for careful, start in ((False, first), (True, None)):
             with contextlib.suppress(SolverError):
-                return self._attempt(replace(goal, careful=careful), start)
+                return self._attempt(goal.with_tolerances(tight=careful), start)
         self._budgets_cut = True
         return self._attempt(goal, None)
 
@@ -114,7 +114,7 @@ class FuturesSolve:
             on_change=self._improved,
         )
         if found.verdict == Verdict.INFEASIBLE:
-            return self._diagnose(Goal(goal.gap, goal.careful))
+            return self._diagnose(Goal(goal.gap).with_tolerances(tight=goal.effort.tight_tolerances))
         self._reporter.enter(Phase.PHASE_EVALUATING)
         bound = -math.inf if self._budgets_cut else found.bound
         if found.x is None:

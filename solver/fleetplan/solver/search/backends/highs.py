@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.errors import SolverError
+from fleetplan.solver.errors import NumericalError, SolverError
 from fleetplan.solver.highs import INFEASIBLE, STOPPED, Status, has_solution, load
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+
+_LOST_ACCURACY = (Status.kPresolveError, Status.kSolveError, Status.kPostsolveError, Status.kUnknown)
 
 
 def solve(
@@ -22,7 +24,7 @@ def solve(
 ) -> Verdict:
     """The plain MIP. It also stops once `done`, for a caller who knows of a better plan or bound."""
     highs = load(matrix, mip_rel_gap=goal.gap, time_limit=clock.remaining(), **options)
-    if goal.careful:
+    if goal.effort.tight_tolerances:
         highs.setOptionValue("presolve", "off")
         highs.setOptionValue("mip_feasibility_tolerance", 1e-9)
     if best.x is not None:
@@ -39,7 +41,8 @@ def solve(
     if status in INFEASIBLE:
         return Verdict.INFEASIBLE
     if status != Status.kOptimal and status not in STOPPED:
-        raise SolverError(f"HiGHS ended with the status {highs.modelStatusToString(status)!r}.")
+        error = NumericalError if status in _LOST_ACCURACY else SolverError
+        raise error(f"HiGHS ended with the status {highs.modelStatusToString(status)!r}.")
     if has_solution(highs):
         best.offer(highs.getSolution().col_value)
     if len(matrix.whole):

@@ -28,7 +28,7 @@ class _Dialect(NamedTuple):
     gap: str
     seconds: str
     always: dict[str, Any]
-    careful: dict[str, Any]
+    tight: dict[str, Any]
 
 
 # Each gets one thread, because studies and servers already run a solve on every core.
@@ -39,7 +39,7 @@ _DIALECTS = {
         gap="ratioGap",
         seconds="sec",
         always={"timeMode": "elapsed"},  # By default it counts processor time, and has one thread.
-        careful={"integerTolerance": 1e-9, "primalTolerance": 1e-9, "preprocess": "off"},
+        tight={"integerTolerance": 1e-9, "primalTolerance": 1e-9, "preprocess": "off"},
     ),
     "cplex": _Dialect(
         title="CPLEX",
@@ -47,7 +47,7 @@ _DIALECTS = {
         gap="mip_tolerances_mipgap",
         seconds="timelimit",
         always={"threads": 1},
-        careful={"mip_tolerances_integrality": 1e-9, "simplex_tolerances_feasibility": 1e-9},
+        tight={"mip_tolerances_integrality": 1e-9, "simplex_tolerances_feasibility": 1e-9},
     ),
     "gurobi": _Dialect(
         title="Gurobi",
@@ -55,7 +55,7 @@ _DIALECTS = {
         gap="MIPGap",
         seconds="TimeLimit",
         always={"Threads": 1},
-        careful={"IntFeasTol": 1e-9, "FeasibilityTol": 1e-9},
+        tight={"IntFeasTol": 1e-9, "FeasibilityTol": 1e-9},
     ),
     "highs": _Dialect(
         title="HiGHS",
@@ -63,7 +63,7 @@ _DIALECTS = {
         gap="mip_rel_gap",
         seconds="time_limit",
         always={"threads": 1},
-        careful={"mip_feasibility_tolerance": 1e-9, "presolve": "off"},
+        tight={"mip_feasibility_tolerance": 1e-9, "presolve": "off"},
     ),
 }
 _TOO_LARGE = re.compile("size.limit", re.IGNORECASE)  # As both Gurobi and CPLEX put it.
@@ -145,7 +145,9 @@ def _failure(name: str, reason: str) -> SolverError:
 
 def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     model, dialect = _model(matrix), _DIALECTS[name]
-    options = {dialect.gap: goal.gap} | dialect.always | (dialect.careful if goal.careful else {})
+    options = (
+        {dialect.gap: goal.gap} | dialect.always | (dialect.tight if goal.effort.tight_tolerances else {})
+    )
     if math.isfinite(clock.remaining()):
         options[dialect.seconds] = max(clock.remaining(), 0.01)
     results = _interface(name).solve(model, options=options, load_solutions=False)

@@ -12,7 +12,7 @@ import numpy as np
 from ortools.linear_solver import linear_solver_pb2
 from ortools.linear_solver.pywraplp import MPSolverParameters, Solver
 
-from fleetplan.solver.errors import SolverError
+from fleetplan.solver.errors import NumericalError, SolverError
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
@@ -28,7 +28,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     solver.SetSolverSpecificParametersAsString("misc/catchctrlc = FALSE")
     parameters = MPSolverParameters()
     parameters.SetDoubleParam(parameters.RELATIVE_MIP_GAP, goal.gap)
-    if goal.careful:
+    if goal.effort.tight_tolerances:
         parameters.SetIntegerParam(parameters.PRESOLVE, parameters.PRESOLVE_OFF)
         parameters.SetDoubleParam(parameters.PRIMAL_TOLERANCE, 1e-9)
     if math.isfinite(clock.remaining()):
@@ -54,7 +54,8 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
         if abs(bound := solver.Objective().BestBound()) < _SCIP_INFINITY:
             best.prove(bound)
     elif status != Solver.NOT_SOLVED and not clock.expired():
-        raise SolverError(f"SCIP ended with status {status}.")
+        error = NumericalError if status == Solver.ABNORMAL else SolverError
+        raise error(f"SCIP ended with status {status}.")
     return Verdict.SOLVED if status == Solver.OPTIMAL else Verdict.STOPPED
 
 

@@ -48,8 +48,8 @@ _MIP_OPTIONS: dict[str, Any] = {
 
 
 def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
-    if matrix.hints is None or goal.careful or not len(matrix.whole):
-        return highs.solve(matrix, goal, clock, best, **(LEAN if goal.quick else {}))
+    if matrix.hints is None or goal.effort.tight_tolerances or not len(matrix.whole):
+        return highs.solve(matrix, goal, clock, best, **(LEAN if goal.effort.is_quick else {}))
     try:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:
@@ -68,7 +68,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumb
     tree = Tree(reduction, root, value, thorough=not small)
     del root  # The tree hands it to the first dive, and then its memory is free.
     if not best.within(goal.gap):
-        most = 1 if small else goal.passes * _QUICK_ROUNDS if goal.quick else math.inf
+        most = 1 if small else goal.effort.work_limit * _QUICK_ROUNDS
         Rounds(reduction, tree, goal.gap, clock, best).run(most)
     if best.x is None and tree.bound == math.inf:
         return Verdict.INFEASIBLE
@@ -96,7 +96,9 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumb
 
 
 def _done(goal: Goal, matrix: Matrix, best: Incumbent) -> bool:
-    return best.within(goal.gap) or (goal.quick and best.x is not None and len(matrix.whole) > EXACT_UP_TO)
+    return best.within(goal.gap) or (
+        goal.effort.is_quick and best.x is not None and len(matrix.whole) > EXACT_UP_TO
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,14 +118,14 @@ class _Rest:
             if ((matrix.lower <= start) & (start <= matrix.upper))[gates].all():
                 part.offer(start)
         options = {**_MIP_OPTIONS, "mip_heuristic_run_rins": not small}
-        if goal.quick and best.x is not None:
+        if goal.effort.is_quick and best.x is not None:
             options["mip_max_nodes"] = _QUICK_NODES
         verdict = highs.solve(
             matrix, Goal(own_gap), clock, part, done=partial(_done, goal, matrix, best), **options
         )
         if verdict == Verdict.INFEASIBLE and best.x is not None:
             best.prove(self.beyond)
-        hurried = goal.quick and best.x is not None
+        hurried = goal.effort.is_quick and best.x is not None
         return Verdict.SOLVED if best.within(goal.gap) or (hurried and not clock.expired()) else verdict
 
     def _pass_on(self, x: Floats | None, objective: float, bound: float) -> None:

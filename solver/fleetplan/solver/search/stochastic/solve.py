@@ -44,7 +44,7 @@ def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) ->
         parts = [replace(part, row_upper=upper) for part, upper in zip(whole.parts, uppers, strict=False)]
         apart = Subproblems(replace(whole, parts=parts), backend, executor, clock)
         hints = [part.hints for part in parts if part.hints]
-        if backend is not heuristic.solve or goal.careful or len(matrix.whole) <= FEW_COLUMNS:
+        if backend is not heuristic.solve or goal.effort.tight_tolerances or len(matrix.whole) <= FEW_COLUMNS:
             return _as_one(apart, goal, best, lambda: solve_lazily(backend, matrix, goal, clock, best))
         scale = whole.matrix.cost_scale()
         try:
@@ -55,7 +55,7 @@ def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) ->
             return Verdict.STOPPED
         if clock.expired() and not best.within(goal.gap):
             return Verdict.STOPPED
-        if best.within(goal.gap) or (goal.quick and best.x is not None):
+        if best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
             return Verdict.SOLVED
         return _as_one(apart, goal, best, lambda: _in_running_totals(apart, hints, scale, goal, best))
 

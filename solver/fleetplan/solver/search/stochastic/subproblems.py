@@ -14,7 +14,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, SharedColumns
@@ -52,7 +52,7 @@ class Subproblems:
         self, parts: Sequence[Matrix], gap: float, starts: Guesses = (), guesses: Guesses = ()
     ) -> list[Outcome]:
         items = [
-            (part, Goal(gap, guess=decisions, quick=True), start)
+            (part, Goal(gap, guess=decisions, effort=QUICK_EFFORT), start)
             for part, start, decisions in zip_longest(parts, starts, guesses)
         ]
         task = partial(_solve, self.backend, self.clock.remaining())

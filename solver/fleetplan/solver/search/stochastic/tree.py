@@ -40,7 +40,7 @@ class Tree:
     ) -> None:
         self._apart, self._relaxation, self._scale = apart, relaxation, scale
         self._gap, self._best = goal.gap, best
-        self._shares = list(GAP_SHARES[:1] if goal.quick else GAP_SHARES)
+        self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
         self._order = itertools.count()
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_Node] = []

@@ -12,7 +12,7 @@ from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.results import decisions_of, evaluate
-from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal, Verdict
 from fleetplan.solver.studies.plans import is_small
 from fleetplan.solver.studies.pricing import baselines
 from fleetplan.solver.studies.pricing.broken import shortfalls
@@ -65,7 +65,7 @@ class Buyer:
             baselines.just_in_time(lenient, eagerness, self._searcher) for eagerness in baselines.EAGERNESS
         ]
         orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
-        goal = replace(self._searcher.goal, quick=not is_small(self._strict))
+        goal = replace(self._searcher.goal, effort=FULL_EFFORT if is_small(self._strict) else QUICK_EFFORT)
         for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
             rules = [partial(baselines.ordering, lots=lots, or_more=bool(note)) for lots in orders]
             results = [self._follow(rule, goal) for rule in rules]

@@ -44,7 +44,7 @@ class Searcher:
     def best(self, formulation: Formulation, goal: Goal | None = None) -> tuple[Plan | None, Outcome]:
         """The audited plan, if one is found. It states no bound, since part of the problem is held."""
         for careful in (False, True):
-            wanted = replace(goal or self.goal, careful=careful)
+            wanted = (goal or self.goal).with_tolerances(tight=careful)
             outcome = strict_search(
                 formulation, _for_search(formulation).matrix, self.backend, wanted, self.clock
             )

@@ -13,7 +13,7 @@ from scipy import sparse
 from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.diagnostics.strict import strict_search
-from fleetplan.solver.errors import SolverError
+from fleetplan.solver.errors import NumericalError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
@@ -23,7 +23,7 @@ from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
-from fleetplan.solver.search import Clock, Goal, search
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.cheaper import noise_in
 from fleetplan.solver.studies.context import Context
@@ -129,7 +129,7 @@ class _Hunt:
         matrix = self._formulation.matrix
         self._exact = is_small(self._formulation)
         self._rough = replace(matrix, hints=None) if self._exact else _in_fractions(matrix)
-        self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, quick=True)
+        self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, effort=QUICK_EFFORT)
 
     def _clock(self) -> Clock:
         stop_at = min(time.monotonic() + seconds_of(self._base.prepared.options), self._deadline)
@@ -161,7 +161,7 @@ class _Hunt:
         cost = self._rough.cost
         size = np.abs(cost[self._rough.role != Role.CONSTANT]).max(initial=1)
         affordable = self._rough.with_rows(sparse.csr_array(cost[None] / size), np.array([allowed / size]))
-        with suppress(SolverError):
+        with suppress(NumericalError):
             x = search(self._measure.minimized(affordable), self._backend, self._rough_goal, self._clock()).x
             return None if x is None else x[: len(cost)]
         return None
@@ -169,9 +169,9 @@ class _Hunt:
     def _cheapest(self, x: Floats) -> Plan | None:
         base, formulation, clock = self._base, self._formulation, self._clock()
         near = x if self._exact else self._x
-        goal = Goal(base.prepared.options.relative_gap, guess=near, quick=base.start.quick)
+        goal = Goal(base.prepared.options.relative_gap, guess=near, effort=base.start.effort)
         matrix = self._measure.capped(formulation.matrix, x)
-        with suppress(SolverError):
+        with suppress(NumericalError):
             if (found := strict_search(formulation, matrix, self._backend, goal, clock).x) is not None:
                 plan, violations = evaluate(formulation, decisions_of(formulation, found), base.bound)
                 if not violations:

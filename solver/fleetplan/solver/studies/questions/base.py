@@ -19,6 +19,7 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, known_to, plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
 from fleetplan.solver.results import evaluate
+from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT
 from fleetplan.solver.studies.cheaper import hand_over, noise_in
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import clear_section, drop_warnings, note_remade
@@ -76,6 +77,7 @@ class Question:
 
     def base(self, hold_periods: int = 0) -> "Base":
         request = self.request
+        effort = FULL_EFFORT if request.thorough else QUICK_EFFORT
         context = self.context.within(self.context.seconds_each(1) / 2)  # The rest is for the variants.
         if start := self._saved():
             plan, kept = request.plan, True
@@ -90,7 +92,7 @@ class Question:
         gap = start.summary.relative_gap if math.isfinite(bound) else math.inf
         tighten = (self.small or request.thorough) and gap > self.variant.options.relative_gap
         if has_plan(start) and (tighten or gap == math.inf):
-            again = Start(best, hold_periods * kept, quick=self.small and not request.thorough, bound=bound)
+            again = Start(best, hold_periods * kept, effort if self.small else FULL_EFFORT, bound=bound)
             closer = solve(self.variant, start=again, deadline=context.deadline, cancel=context.cancel)
             best, bound = min(best, closer, key=objective_of), max(bound, bound_of(closer))
             if not kept and objective_of(closer) <= objective_of(start) + noise_in(bound):
@@ -112,7 +114,7 @@ class Question:
             self.variant,
             answer,
             start,
-            Start(best, hold_periods, quick=not request.thorough),
+            Start(best, hold_periods, effort),
             best,
             bound,
         )

@@ -8,7 +8,7 @@ from functools import partial
 from fleetplan.schema.words import count, listing, quoted
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.solver.search import Clock
+from fleetplan.solver.search import Clock, Effort
 from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.notes import note_cut_short
 from fleetplan.solver.studies.questions.base import Base, Question
@@ -28,7 +28,7 @@ from fleetplan.v1 import (
 
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
 _WORTH_CARE = (0.0025, 0.02)
-_CAREFUL_PASSES = 4
+_LONGER_SEARCH = Effort(work_limit=4)
 _NEARLY_FULL = 0.9
 
 
@@ -90,8 +90,11 @@ def _work(
         return Tried(Plan()), None
     if isinstance(task, Unused):
         return force(base, seconds, task, cancel)
-    if _WORTH_CARE[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _WORTH_CARE[1]:
-        base = replace(base, start=replace(base.start, passes=_CAREFUL_PASSES))
+    if (
+        base.start.effort.is_quick
+        and _WORTH_CARE[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _WORTH_CARE[1]
+    ):
+        base = replace(base, start=replace(base.start, effort=_LONGER_SEARCH))
     return attempt(base, seconds, Trial(base.changed(Overlay(set=task.settings)), eases=True), cancel), None
 
 

@@ -21,7 +21,7 @@ from fleetplan.solver.results.allocate import Allocation
 from fleetplan.solver.results.decisions import columns_of, decisions_of
 from fleetplan.solver.results.ledger import write_ledger
 from fleetplan.solver.results.tables import write_tables
-from fleetplan.solver.search import Clock, Goal, Outcome, search
+from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Clock, Goal, Outcome, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.recourse import Recourse, recourse
@@ -76,9 +76,9 @@ def meet(trial: Trial, scenario: Scenario, cancel: threading.Event) -> Fate | No
     held = with_held(formulation, Start(trial.commitments, trial.commit_periods)).matrix
     emergency = trial.emergency_price * inputs.hours * inputs.discount(np.arange(inputs.horizon))
     try:
-        found = audited(Goal(trial.gap, quick=trial.gap > 0))
+        found = audited(Goal(trial.gap, QUICK_EFFORT if trial.gap else FULL_EFFORT))
     except SolverError:
-        found = audited(Goal(trial.gap, careful=True))
+        found = audited(Goal(trial.gap).with_tolerances(tight=True))
     if cancel.is_set() or (found is None and ran_out.is_set()):
         return None
     return _fate(trial, scenario, formulation, found or _ruin(formulation, trial.commitments))
