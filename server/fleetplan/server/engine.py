@@ -14,6 +14,7 @@ from fleetplan import v1
 from fleetplan.runtime import Caps, Parallelism, WorkerPool
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.studies import plan_in
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, number
 from fleetplan.server.calls import Call
 from fleetplan.server.checks import LANES, Checks
@@ -115,4 +116,8 @@ class Engine:
         description = (
             f"The time limit was cut to {number(most)} s, which is the most that this server allows."
         )
-        return [v1.Diagnostic(code="TIME_LIMIT_CAPPED", field="options.time_limit", description=description)]
+        return [
+            v1.Diagnostic(
+                code=WarningCode.TIME_LIMIT_CAPPED, field="options.time_limit", description=description
+            )
+        ]

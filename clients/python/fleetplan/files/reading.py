@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.v1 import Diagnostic, Model
 
 CONFIG_FILE = "config_file"  # In a row of models: a Hugging Face config.json that gives its shape.
@@ -70,7 +71,7 @@ class Reading:
             raise GivenUpError
 
     def warn(self, place: Place, description: str) -> None:
-        self.warnings.append(Diagnostic(code="LEFT_OUT", field=self.root, description=description))
+        self.warnings.append(Diagnostic(code=WarningCode.LEFT_OUT, field=self.root, description=description))
         self._told_at[id(self.warnings[-1])] = place
 
     def skip(self, refused: RefusedError) -> None:

@@ -9,6 +9,7 @@ from fleetplan.report.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.tables import Cell
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
 from fleetplan.v1 import Alternative, AlternativeGoal, MarginalValue, Plan, Variant, Verdict, WhatIfResult
 
@@ -76,7 +77,7 @@ def saving_range(row: MarginalValue) -> tuple[float | None, float | None]:
 
 def baseline(plan: Plan) -> str:
     """What differences are measured from, if not from the plan itself."""
-    is_beaten = any(row.code == "CHEAPER_PLAN" for row in plan.warnings)
+    is_beaten = any(row.code == WarningCode.CHEAPER_PLAN for row in plan.warnings)
     return "Differences in cost are measured from a cheaper plan that turned up." * is_beaten
 
 

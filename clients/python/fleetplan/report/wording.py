@@ -9,12 +9,13 @@ from fleetplan.report.names import about, capitalized, power
 from fleetplan.report.steps import steps
 from fleetplan.schema.outcomes import is_alert
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, percent
 from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
 
 _MATERIAL_ROUNDING = 0.005
-_SHORTFALLS = ("UNSERVED_DEMAND", "THIN_BUFFER", "UNFINISHED_RUN")
-_OBLIGATIONS = ("VOLUME_PROMISE", "MINIMUM_SPEND", "ORDERED_FOR_TERMS")
+_SHORTFALLS = (WarningCode.UNSERVED_DEMAND, WarningCode.THIN_BUFFER, WarningCode.UNFINISHED_RUN)
+_OBLIGATIONS = (WarningCode.VOLUME_PROMISE, WarningCode.MINIMUM_SPEND, WarningCode.ORDERED_FOR_TERMS)
 _UNPROVEN = {
     Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
     Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
@@ -182,7 +183,9 @@ def alerts(plan: Plan) -> str:
 
 def cautions(plan: Plan) -> list[str]:
     """The other warnings. As few may be shown, a cheaper plan and what signing binds one to come first."""
-    rows = sorted(plan.warnings, key=lambda row: (row.code != "CHEAPER_PLAN", row.code not in _OBLIGATIONS))
+    rows = sorted(
+        plan.warnings, key=lambda row: (row.code != WarningCode.CHEAPER_PLAN, row.code not in _OBLIGATIONS)
+    )
     return [row.description for row in rows if not is_alert(row)]
 
 

@@ -3,23 +3,23 @@
 from google.protobuf.message import Message
 
 from fleetplan.schema.studies import plan_in
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.v1.cycle_requests_pb2 import RollProblemResponse, RunBacktestResponse
 from fleetplan.v1.explanation_pb2 import Diagnostic
 from fleetplan.v1.plan_pb2 import Plan, PlanStatus, StopReason
 from fleetplan.v1.study_status_pb2 import StudyStatus
 
-DO_NOT_ACT = "WIDE_GAP"
-FAILS_AUDIT = "FAILS_AUDIT"  # A saved plan that was changed. It is not to be acted on either.
+DO_NOT_ACT = WarningCode.WIDE_GAP
 # Each section that a study adds to a plan, with the codes of the warnings that are about it.
 SECTION_WARNINGS = {
-    "accounts": ("ACCOUNTS_CUT_SHORT",),
-    "evaluation": ("COMPARISON_CUT_SHORT",),
-    "reasons": ("REASONS_CUT_SHORT", "NOT_ALL_TRIED"),
-    "alternatives": ("ALTERNATIVES_CUT_SHORT",),
-    "what_ifs": ("WHAT_IFS_CUT_SHORT",),
-    "diff": ("DIFF_CUT_SHORT", "EARLIER_PLAN_UNPROVEN"),
-    "stress_test": ("STRESS_TEST_CUT_SHORT", "NOT_TESTED"),
-    "frontier": ("FRONTIER_CUT_SHORT",),
+    "accounts": (WarningCode.ACCOUNTS_CUT_SHORT,),
+    "evaluation": (WarningCode.COMPARISON_CUT_SHORT,),
+    "reasons": (WarningCode.REASONS_CUT_SHORT, WarningCode.NOT_ALL_TRIED),
+    "alternatives": (WarningCode.ALTERNATIVES_CUT_SHORT,),
+    "what_ifs": (WarningCode.WHAT_IFS_CUT_SHORT,),
+    "diff": (WarningCode.DIFF_CUT_SHORT, WarningCode.EARLIER_PLAN_UNPROVEN),
+    "stress_test": (WarningCode.STRESS_TEST_CUT_SHORT, WarningCode.NOT_TESTED),
+    "frontier": (WarningCode.FRONTIER_CUT_SHORT,),
 }
 _INTERRUPTIONS = (
     StopReason.STOP_REASON_TIME_LIMIT,
@@ -39,7 +39,7 @@ def is_unproven(plan: Plan) -> bool:
 
 
 def says_cut_short(warning: Diagnostic) -> bool:
-    return warning.code.endswith("_CUT_SHORT") or warning.code == "NOT_TESTED"
+    return warning.code.endswith("_CUT_SHORT") or warning.code == WarningCode.NOT_TESTED
 
 
 def study_status(*, is_cut_short: bool) -> StudyStatus.ValueType:
@@ -48,7 +48,11 @@ def study_status(*, is_cut_short: bool) -> StudyStatus.ValueType:
 
 def is_alert(warning: Diagnostic) -> bool:
     """Whether it must be read before any figure is."""
-    return warning.code in (DO_NOT_ACT, FAILS_AUDIT, "EARLIER_PLAN_UNPROVEN") or says_cut_short(warning)
+    return warning.code in (
+        DO_NOT_ACT,
+        WarningCode.FAILS_AUDIT,
+        WarningCode.EARLIER_PLAN_UNPROVEN,
+    ) or says_cut_short(warning)
 
 
 def outcome_of(answer: Message) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 
 from fleetplan import v1
 from fleetplan.runtime import OverCapError, WorkerLostError
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.server.calls import Call, stopping
 from fleetplan.server.engine import Engine
 from fleetplan.server.services.solves import Solve, Solves
@@ -61,7 +62,7 @@ class Planner:
             if not plan.HasField("summary"):
                 raise stopping()
             description = "The server had to stop, so this is the best plan that it had found. Plan again."
-            plan.warnings.add(code="SERVER_STOPPED", field="problem", description=description)
+            plan.warnings.add(code=WarningCode.SERVER_STOPPED, field="problem", description=description)
         return plan
 
     async def _search(self, prepared: Prepared, solve: Solve) -> v1.Plan:
@@ -78,7 +79,9 @@ class Planner:
         except OverCapError as passed:
             if not best.HasField("summary"):
                 raise
-            prepared.warnings.append(v1.Diagnostic(code="OVER_CAP", field="problem", description=str(passed)))
+            prepared.warnings.append(
+                v1.Diagnostic(code=WarningCode.OVER_CAP, field="problem", description=str(passed))
+            )
             return await pool.recover(prepared, best)
         except WorkerLostError:
             return await pool.recover(prepared, best)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, percent
 from fleetplan.solver.inputs.resolve.deals import at_best_price
 from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
@@ -48,7 +49,7 @@ def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estima
             off = percent(max(band[chosen], band[rivals[0]]))
             names = listing(list(dict.fromkeys(rival.name for rival in rivals)), most=3, joiner="or")
             yield Diagnostic(
-                code="CLOSE_CALL",
+                code=WarningCode.CLOSE_CALL,
                 field=f"problem.workloads[{w}]",
                 description=f"{workload} could flip from {chosen.name} to {names}: its lead is "
                 f"{percent(lead[rivals[0]])}, and the rates may be {off} off. Measure them.",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.diagnostics.strict import Program, strict_search
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
@@ -31,7 +32,7 @@ def affordable(goal: Goal, matrix: Matrix) -> Goal:
 
 def probably_infeasible() -> Plan:
     description = "The problem looks infeasible, but time ran out before that was confirmed."
-    warning = Diagnostic(code="PROBABLY_INFEASIBLE", field="problem", description=description)
+    warning = Diagnostic(code=WarningCode.PROBABLY_INFEASIBLE, field="problem", description=description)
     return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, percent
 from fleetplan.v1 import Diagnostic, Problem, Quote, System, TerminalValue
 
@@ -16,7 +17,7 @@ def deal_warnings(problem: Problem) -> Iterator[Diagnostic]:
     yield from _network_twice(problem)
     yield from _unlike_retrofits(problem)
     for field, description in (*_idle_terms(problem, calendar), *_idle_power(problem, calendar)):
-        yield Diagnostic(code="NO_EFFECT", field=field, description=description)
+        yield Diagnostic(code=WarningCode.NO_EFFECT, field=field, description=description)
 
 
 def _unusable_quotes(problem: Problem, calendar: Calendar) -> Iterator[Diagnostic]:
@@ -24,7 +25,7 @@ def _unusable_quotes(problem: Problem, calendar: Calendar) -> Iterator[Diagnosti
     for path, quote in rows_of(problem, "quotes"):
         if why := _why_unusable(quote, systems[quote.system], calendar):
             description = f"Nothing can be ordered under {quote.id}: {why}."
-            yield Diagnostic(code="QUOTE_UNUSABLE", field=path, description=description)
+            yield Diagnostic(code=WarningCode.QUOTE_UNUSABLE, field=path, description=description)
 
 
 def _why_unusable(quote: Quote, system: System, calendar: Calendar) -> str:
@@ -55,7 +56,7 @@ def _sole_vendor(problem: Problem) -> Iterator[Diagnostic]:
                 f"{vendor.id} may have {percent(vendor.max_share)} of all GPUs, and nobody else sells, so "
                 "nothing can be bought. Add another vendor's quote."
             )
-            yield Diagnostic(code="SOLE_VENDOR", field=f"{path}.max_share", description=description)
+            yield Diagnostic(code=WarningCode.SOLE_VENDOR, field=f"{path}.max_share", description=description)
 
 
 def _unknown_vendors(problem: Problem) -> Iterator[Diagnostic]:
@@ -70,7 +71,7 @@ def _unknown_vendors(problem: Problem) -> Iterator[Diagnostic]:
             f"With no vendor, {listing(list(lacking.values()))} will make room under each vendor's cap. "
             "Name the vendor of each signed order, and state each price as a quote."
         )
-        yield Diagnostic(code="VENDOR_UNKNOWN", field=next(iter(lacking)), description=description)
+        yield Diagnostic(code=WarningCode.VENDOR_UNKNOWN, field=next(iter(lacking)), description=description)
 
 
 def _network_twice(problem: Problem) -> Iterator[Diagnostic]:
@@ -85,7 +86,7 @@ def _network_twice(problem: Problem) -> Iterator[Diagnostic]:
                 f"The price of {listing(names)} already holds network and storage. If {equipment.id} is "
                 "either, set exclude_network_storage, or give a unit_price without them."
             )
-            yield Diagnostic(code="NETWORK_PAID_TWICE", field=path, description=description)
+            yield Diagnostic(code=WarningCode.NETWORK_PAID_TWICE, field=path, description=description)
 
 
 def _unlike_retrofits(problem: Problem) -> Iterator[Diagnostic]:
@@ -97,7 +98,9 @@ def _unlike_retrofits(problem: Problem) -> Iterator[Diagnostic]:
                     f"{site.build.replaces} is in the {name} {before}, and its retrofit {site.id} is not. "
                     f"A retrofit stays where it is, so remove its {name}."
                 )
-                yield Diagnostic(code="RETROFIT_DIFFERS", field=f"{path}.{name}", description=description)
+                yield Diagnostic(
+                    code=WarningCode.RETROFIT_DIFFERS, field=f"{path}.{name}", description=description
+                )
 
 
 def _idle_terms(problem: Problem, calendar: Calendar) -> Iterator[tuple[str, str]]:

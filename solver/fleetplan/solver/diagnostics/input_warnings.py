@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.schema.fields import rows_of
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing
 from fleetplan.solver.diagnostics.deal_warnings import deal_warnings
 from fleetplan.solver.diagnostics.odd_figures import odd_figures
@@ -42,7 +43,9 @@ def _idle_systems(inputs: Inputs) -> Iterator[Diagnostic]:
         why = " The rejections say why." if any(map(is_derived, inputs.workloads.rows)) else ""
         description = f"No workload has a throughput on {names}, so none is used.{why}"
         yield Diagnostic(
-            code="SYSTEM_SERVES_NOTHING", field=f"problem.systems[{idle[0]}]", description=description
+            code=WarningCode.SYSTEM_SERVES_NOTHING,
+            field=f"problem.systems[{idle[0]}]",
+            description=description,
         )
 
 
@@ -52,7 +55,9 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
         if not any(serves(offer, workload) for workload in problem.workloads):
             description = f"{offer.id} serves nothing: no workload of {offer.model} may run in its region."
             yield Diagnostic(
-                code="OFFER_SERVES_NOTHING", field=f"problem.serverless_offers[{o}]", description=description
+                code=WarningCode.OFFER_SERVES_NOTHING,
+                field=f"problem.serverless_offers[{o}]",
+                description=description,
             )
     shaped = [workload.id for workload in problem.workloads if len(set(workload.daily_shape)) > 1]
     could_gain = (
@@ -66,7 +71,7 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
             "Give horizon.block_start_hours, as in [0, 8, 18]: the plan may then cost far less."
         )
         yield Diagnostic(
-            code="DAY_NOT_CUT", field="problem.horizon.block_start_hours", description=description
+            code=WarningCode.DAY_NOT_CUT, field="problem.horizon.block_start_hours", description=description
         )
 
 
@@ -82,23 +87,27 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
                 "" if usd_rate(problem) else " Catalog prices need a rate for USD in finance.exchange_rates."
             )
             description = f"{system.id} has no unit_price, so it cannot be ordered.{why}"
-            yield Diagnostic(code="NO_PRICE", field=f"{path}.unit_price", description=description)
+            yield Diagnostic(code=WarningCode.NO_PRICE, field=f"{path}.unit_price", description=description)
         elif listed and inputs.calendar.periods_up(system.lead_time_months) >= inputs.horizon:
             description = (
                 f"{system.id} takes {system.lead_time_months} months, so none can arrive in the horizon."
             )
             yield Diagnostic(
-                code="ARRIVES_TOO_LATE", field=f"{path}.lead_time_months", description=description
+                code=WarningCode.ARRIVES_TOO_LATE, field=f"{path}.lead_time_months", description=description
             )
         elif system.available_from > inputs.calendar.label(inputs.horizon - 1):  # Labels sort as periods do.
             description = f"{system.id} comes in {system.available_from}, so none can arrive in the horizon."
-            yield Diagnostic(code="ARRIVES_TOO_LATE", field=f"{path}.available_from", description=description)
+            yield Diagnostic(
+                code=WarningCode.ARRIVES_TOO_LATE, field=f"{path}.available_from", description=description
+            )
         elif reasons := _why_nowhere(inputs, halls, k):
             description = f"{system.id} can stand nowhere. {reasons}"
-            yield Diagnostic(code="SYSTEM_FITS_NOWHERE", field=path, description=description)
+            yield Diagnostic(code=WarningCode.SYSTEM_FITS_NOWHERE, field=path, description=description)
         elif not system.HasField("weight_kg") and inputs.sites.given("max_rack_weight_kg").any():
             description = f"{system.id} has no weight_kg, so it was not held to any floor limit."
-            yield Diagnostic(code="WEIGHT_UNKNOWN", field=f"{path}.weight_kg", description=description)
+            yield Diagnostic(
+                code=WarningCode.WEIGHT_UNKNOWN, field=f"{path}.weight_kg", description=description
+            )
 
 
 def _why_nowhere(inputs: Inputs, halls: SiteCapacity, system: int) -> str:
@@ -126,14 +135,18 @@ def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
             description = (
                 f"{system.id} has a throughput, but is not on offer. To offer it, list it under systems."
             )
-            yield Diagnostic(code="NOT_ON_OFFER", field="problem.systems", description=description)
+            yield Diagnostic(code=WarningCode.NOT_ON_OFFER, field="problem.systems", description=description)
         if system.orderable and system.unit_price and not min(system.unit_price):
             description = f"{system.id} can be ordered at a price of 0. Give its real price."
-            yield Diagnostic(code="FAR_FROM_CATALOG", field=f"{path}.unit_price", description=description)
+            yield Diagnostic(
+                code=WarningCode.FAR_FROM_CATALOG, field=f"{path}.unit_price", description=description
+            )
         if not usd_rate(inputs.problem) and system.id in housed and not system.support_cost_per_year:
             description = (
                 f"{system.id} has no support cost. Give one, its price, or an exchange rate for USD."
             )
             yield Diagnostic(
-                code="NO_SUPPORT_COST", field=f"{path}.support_cost_per_year", description=description
+                code=WarningCode.NO_SUPPORT_COST,
+                field=f"{path}.support_cost_per_year",
+                description=description,
             )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.schema.fields import rows_of
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, percent
 from fleetplan.solver.arrays import Floats, floor
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -49,7 +50,9 @@ def _volume_promises(problem: Problem, plan: Plan) -> Iterator[Diagnostic]:
                 f"{threshold:,} in all. Without them, the first order costs "
                 f"{money(at_risk, problem.currency_code)} more."
             )
-            yield Diagnostic(code="VOLUME_PROMISE", field=f"{path}.discounts", description=description)
+            yield Diagnostic(
+                code=WarningCode.VOLUME_PROMISE, field=f"{path}.discounts", description=description
+            )
 
 
 def _minimum_spends(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -72,7 +75,9 @@ def _minimum_spends(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"and is due in {row.last_period}."
             )
         if sentences:
-            yield Diagnostic(code="MINIMUM_SPEND", field=f"{path}.min_spend", description=" ".join(sentences))
+            yield Diagnostic(
+                code=WarningCode.MINIMUM_SPEND, field=f"{path}.min_spend", description=" ".join(sentences)
+            )
 
 
 def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -93,7 +98,7 @@ def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"for {price}, to {listing(reasons)}."
             )
             field = paths.get(name, "problem.vendors")
-            yield Diagnostic(code="ORDERED_FOR_TERMS", field=field, description=description)
+            yield Diagnostic(code=WarningCode.ORDERED_FOR_TERMS, field=field, description=description)
 
 
 def _never_used(inputs: Inputs, plan: Plan) -> Iterator[tuple[Order, int]]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from fleetplan.schema.fields import rows_of
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money, number
 from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.sizing import is_derived
@@ -39,7 +40,7 @@ def _far(name: str, path: str, values: Sequence[float], usual: float) -> Iterato
             side = "above" if value > usual else "below"
             times = f"{number(round(max(value / usual, usual / value), 0))} times {side}"
             description = f"{name} is {number(value)}, {times} the catalog's {number(usual)}. Check its unit."
-            yield Diagnostic(code="FAR_FROM_CATALOG", field=path, description=description)
+            yield Diagnostic(code=WarningCode.FAR_FROM_CATALOG, field=path, description=description)
             return
 
 
@@ -68,7 +69,7 @@ def _far_from_catalog(
 
 
 def _unusual(field: str, description: str) -> Diagnostic:
-    return Diagnostic(code="UNUSUAL_RATE", field=field, description=description)
+    return Diagnostic(code=WarningCode.UNUSUAL_RATE, field=field, description=description)
 
 
 def _odd_tariffs(problem: Problem, usd: float) -> Iterator[Diagnostic]:

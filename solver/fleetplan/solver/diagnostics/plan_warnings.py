@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.solver.diagnostics.obligations import obligations
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -32,10 +33,10 @@ def weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     summary = plan.summary
     if plan.status == PlanStatus.PLAN_STATUS_FEASIBLE and not 0 < summary.relative_gap <= _WIDE_GAP:
         description = "Do not act on this plan: the search ended early, and a far better one may exist."
-        yield Diagnostic(code="WIDE_GAP", field="options.time_limit", description=description)
+        yield Diagnostic(code=WarningCode.WIDE_GAP, field="options.time_limit", description=description)
     elif summary.penalty > summary.npv_cost >= 0 and summary.absolute_gap > _LOOSE_COST * summary.npv_cost:
         yield Diagnostic(
-            code="PENALTY_DOMINATES",
+            code=WarningCode.PENALTY_DOMINATES,
             field="problem.workloads",
             description="The price of shortfalls dwarfs the spending, so the gap leaves room to spend "
             f"{money(min(summary.absolute_gap, summary.npv_cost), inputs.problem.currency_code)} less. "
@@ -53,8 +54,12 @@ def _shortfalls(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             buffer = max(row.required - row.demand + row.serverless_demand, row.missing_buffer)
             thin[row.workload].append((row.missing_buffer / buffer, row))
     for code, found, words in (
-        ("UNSERVED_DEMAND", unserved, "{} has demand left unserved in {}: at worst {} of it, in {}."),
-        ("THIN_BUFFER", thin, "{} is served, but lacks buffer in {}: at worst {} of it, in {}."),
+        (
+            WarningCode.UNSERVED_DEMAND,
+            unserved,
+            "{} has demand left unserved in {}: at worst {} of it, in {}.",
+        ),
+        (WarningCode.THIN_BUFFER, thin, "{} is served, but lacks buffer in {}: at worst {} of it, in {}."),
     ):
         for workload, rows in found.items():
             share, worst = max(rows, key=lambda pair: pair[0])
@@ -75,7 +80,9 @@ def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             description = (
                 f"{run.id} misses its deadline of {run.training.deadline}, with {percent(left)} undone."
             )
-            yield Diagnostic(code="UNFINISHED_RUN", field=f"problem.workloads[{w}]", description=description)
+            yield Diagnostic(
+                code=WarningCode.UNFINISHED_RUN, field=f"problem.workloads[{w}]", description=description
+            )
 
 
 def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -91,7 +98,9 @@ def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"{step.period}, and holds them for all of it. "
                 "Only whole lots of an hourly cloud offer are billed by the hour."
             )
-            yield Diagnostic(code="SHORT_RUN", field=f"problem.workloads[{w}]", description=description)
+            yield Diagnostic(
+                code=WarningCode.SHORT_RUN, field=f"problem.workloads[{w}]", description=description
+            )
 
 
 def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -102,7 +111,7 @@ def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
         worst = max(idle, key=shares.__getitem__)
         row = plan.periods[worst]
         yield Diagnostic(
-            code="IDLE_CAPACITY",
+            code=WarningCode.IDLE_CAPACITY,
             field="problem.workloads",
             description=f"GPUs sit idle, beyond buffer and spares, in {inputs.calendar.span(idle)}: at worst "
             f"{number(round(row.surplus_gpus, 1))} ({percent(shares[worst])} of the fleet), in {row.period}.",
@@ -120,7 +129,7 @@ def _falling_demand(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
         first, before, last = last_year[0], last_year[-2], last_year[-1]
         if 0 < last < min(before, (1 - _STEEP_FALL) * first):
             yield Diagnostic(
-                code="DEMAND_FALLING",
+                code=WarningCode.DEMAND_FALLING,
                 field=f"problem.workloads[{w}].later_growth",
                 description=f"{workload.id}'s demand is still falling when the horizon ends, and the orders "
                 "count on it staying level from then on. If it will go on falling, give its later_growth.",
@@ -139,11 +148,11 @@ def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
         description = (
             f"The plan orders {listing(unquoted)} at catalog prices. Give your quotes before you sign."
         )
-        yield Diagnostic(code="CATALOG_PRICE", field="problem.systems", description=description)
+        yield Diagnostic(code=WarningCode.CATALOG_PRICE, field="problem.systems", description=description)
     for system in ordered:
         k = inputs.systems.index[system]
         if inputs.systems.rows[k].availability == Availability.AVAILABILITY_ANNOUNCED:
             description = f"The plan orders {system}, which is only announced. Its figures are preliminary."
             yield Diagnostic(
-                code="ANNOUNCED_HARDWARE", field=f"problem.systems[{k}]", description=description
+                code=WarningCode.ANNOUNCED_HARDWARE, field=f"problem.systems[{k}]", description=description
             )

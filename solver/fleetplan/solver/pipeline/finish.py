@@ -8,6 +8,7 @@ from itertools import product
 
 from fleetplan.schema.outcomes import is_unproven
 from fleetplan.schema.views import LARGE_TABLES, LARGE_TAIL_TABLES
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit import RULES_EDITION
 from fleetplan.solver.diagnostics.plan_warnings import weak_proof
 from fleetplan.solver.diagnostics.remarks import add_remarks
@@ -57,7 +58,7 @@ def _judge(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Stop
             "The gap is not proven, since a cheaper plan misses a limit by less than the solver can "
             "tell. A slightly larger budget may lower the cost."
         )
-        plan.warnings.append(Diagnostic(code="NEAR_MISS", field="problem", description=description))
+        plan.warnings.append(Diagnostic(code=WarningCode.NEAR_MISS, field="problem", description=description))
     return reason
 
 
@@ -73,7 +74,7 @@ def out_of_time(prepared: Prepared, step: str, cancel: threading.Event) -> Plan:
     description = f"There was no time for a plan. The time limit came before {step}. Raise it."
     if cancel.is_set():
         description = f"There was no time for a plan. It was stopped before {step}."
-    plan.warnings.add(code="NO_TIME", field="options.time_limit", description=description)
+    plan.warnings.add(code=WarningCode.NO_TIME, field="options.time_limit", description=description)
     plan.warnings.extend(prepared.warnings)
     return _labelled(prepared, plan, why_stopped(cancel))
 

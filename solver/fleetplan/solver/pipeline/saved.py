@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
@@ -85,7 +86,7 @@ class Saved:
         """The plan that a search found, or else the saved one with all that the search proved."""
         if not self._is_sound:
             description = "The saved plan does not keep every limit of this problem, so it was only a start."
-            found.warnings.add(code="PLAN_REMADE", field="saved_plan", description=description)
+            found.warnings.add(code=WarningCode.PLAN_REMADE, field="saved_plan", description=description)
             return found
         if objective_of(found) < self._best.objective - _A_CENT:
             return found

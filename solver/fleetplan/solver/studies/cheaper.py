@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.saved import Repriced
@@ -31,7 +32,7 @@ def hand_over(prepared: Prepared, plan: Plan, found: Iterable[Plan], bound: floa
         audited.tidy(bound)
     if audited is None or audited.objective >= to_beat:
         plan.ClearField("cheaper_plan")
-        drop_warnings(plan, "CHEAPER_PLAN")
+        drop_warnings(plan, WarningCode.CHEAPER_PLAN)
         return
     plan.cheaper_plan.CopyFrom(audited.finished(bound, StopReason.STOP_REASON_WORK_LIMIT))
     saving = money(plan.summary.objective - audited.objective, plan.currency_code)
@@ -39,4 +40,4 @@ def hand_over(prepared: Prepared, plan: Plan, found: Iterable[Plan], bound: floa
         f"A plan for the same problem that costs {saving} less turned up, and comes with this one as "
         "cheaper_plan. To go on from it, save this answer as JSON and give that to `fleetplan plan --plan`."
     )
-    warn(plan, "CHEAPER_PLAN", "plan", description)
+    warn(plan, WarningCode.CHEAPER_PLAN, "plan", description)

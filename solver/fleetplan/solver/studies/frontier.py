@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fleetplan.schema.outcomes import was_interrupted
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, number
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.catalog import laid_over
@@ -65,7 +66,7 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
         plan.frontier.points.extend(_marked([_point_of(plan), *(each.point for each in found if each.point)]))
         if missed := [number(weight) for weight, each in zip(others, found, strict=True) if each.cut_short]:
             missing = f"the search did not finish at the risk weights {listing(missed)}"
-            note_cut_short(plan, "FRONTIER_CUT_SHORT", missing)
+            note_cut_short(plan, WarningCode.FRONTIER_CUT_SHORT, missing)
         hand_over(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 

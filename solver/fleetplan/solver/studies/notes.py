@@ -1,11 +1,17 @@
 """What studies note on a plan about how far it, and their findings, can be relied on."""
 
-from fleetplan.schema.outcomes import DO_NOT_ACT, FAILS_AUDIT, SECTION_WARNINGS, is_unproven, was_interrupted
+from fleetplan.schema.outcomes import DO_NOT_ACT, SECTION_WARNINGS, is_unproven, was_interrupted
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.v1 import Plan, PlanStatus
 
 # Why a plan's search was cut off. They stay true of its decisions in any problem.
-_ABOUT_THE_SEARCH = (DO_NOT_ACT, "SERVER_STOPPED", "OVER_CAP", "TIME_LIMIT_CAPPED")
+_ABOUT_THE_SEARCH = (
+    DO_NOT_ACT,
+    WarningCode.SERVER_STOPPED,
+    WarningCode.OVER_CAP,
+    WarningCode.TIME_LIMIT_CAPPED,
+)
 
 
 def drop_warnings(plan: Plan, *codes: str) -> None:
@@ -34,7 +40,7 @@ def note_cut_short(plan: Plan, code: str, what_is_missing: str) -> None:
 
 def note_remade(plan: Plan) -> None:
     description = "The plan given was not made for this very problem, so a new one was made from it."
-    warn(plan, "PLAN_REMADE", "plan", description)
+    warn(plan, WarningCode.PLAN_REMADE, "plan", description)
 
 
 def keep_doubts(plan: Plan, source: Plan) -> None:
@@ -55,7 +61,10 @@ def keep_all(plan: Plan, saved: Plan) -> None:
     plan.status = PlanStatus.PLAN_STATUS_UNPROVEN if is_unproven(saved) else saved.status
     plan.stop_reason = saved.stop_reason
     plan.provenance.held_periods = saved.provenance.held_periods
-    known = {row.code for row in plan.warnings} | {FAILS_AUDIT, "FIGURE_REPLACED"}  # It has just passed.
+    known = {row.code for row in plan.warnings} | {
+        WarningCode.FAILS_AUDIT,
+        WarningCode.FIGURE_REPLACED,
+    }  # It has just passed.
     plan.warnings.extend(row for row in saved.warnings if row.code not in known)
     for field, value in saved.ListFields():
         if field.name in (*SECTION_WARNINGS, "cheaper_plan"):

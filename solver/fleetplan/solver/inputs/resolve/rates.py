@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from statistics import fmean
 
 from fleetplan.schema.fields import default_of, rows_of
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.resolve.deals import at_best_price
@@ -59,7 +60,7 @@ def fill_rates(
             why += (
                 f" Only {listing(by_the_token, joiner='or')} can serve it, at a latency that is not checked."
             )
-            sizing.warnings.append(Diagnostic(code="ONLY_SERVERLESS", field=field, description=why))
+            sizing.warnings.append(Diagnostic(code=WarningCode.ONLY_SERVERLESS, field=field, description=why))
         elif not sizing.estimates:
             others = [row for row in catalog.systems if row.id not in sizer.refusals]
             able = [row.id for row in others if isinstance(sizer.benchmark(row), Estimate)]
@@ -110,7 +111,9 @@ def unused_measurements(problem: Problem, prefix: str) -> Iterator[Diagnostic]:
                     f"No workload runs {row.model} on {row.system} in this precision, so it was not used."
                 )
                 yield Diagnostic(
-                    code="MEASUREMENT_UNUSED", field=f"{prefix}measurements[{index}]", description=description
+                    code=WarningCode.MEASUREMENT_UNUSED,
+                    field=f"{prefix}measurements[{index}]",
+                    description=description,
                 )
 
 

@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.inputs.sampling.bands import series
 from fleetplan.solver.inputs.sampling.checks import check_spreads
@@ -43,7 +44,11 @@ def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
         "The plan is made for the scenarios listed, which are not those that the spreads give. Only a stress "
         "test uses the spreads. To plan for them, remove the scenarios."
     )
-    return [Diagnostic(code="SPREADS_UNUSED", field="problem.uncertainty.scenarios", description=description)]
+    return [
+        Diagnostic(
+            code=WarningCode.SPREADS_UNUSED, field="problem.uncertainty.scenarios", description=description
+        )
+    ]
 
 
 def fresh_scenarios(problem: Problem, futures: int) -> Iterator[Scenario]:

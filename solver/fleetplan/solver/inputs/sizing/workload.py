@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import number
 from fleetplan.solver.inputs.sizing.cost import metered_kw_per_gpu, owning_cost_per_gpu_hour, usual_pue
 from fleetplan.solver.inputs.sizing.fitted import fitted
@@ -174,17 +175,21 @@ class WorkloadSizer:
                 f"A request has {number(length)} tokens, and {job.model} was released for "
                 f"{number(self.model.max_context_tokens)}. Check the lengths."
             )
-            yield Diagnostic(code="CONTEXT_TOO_LONG", field=f"{path}.input_tokens", description=description)
+            yield Diagnostic(
+                code=WarningCode.CONTEXT_TOO_LONG, field=f"{path}.input_tokens", description=description
+            )
         for system, ratio in self.serving.far_from_estimate.items():
             description = (
                 f"Your measurement of {job.model} on {system} is {ratio:,.3g} times the estimate. Check "
                 "that it counts output tokens for one GPU. If so, measure the other systems too, or "
                 "they will be ranked unfairly against it."
             )
-            yield Diagnostic(code="MEASUREMENT_FAR_FROM_ESTIMATE", field=path, description=description)
+            yield Diagnostic(
+                code=WarningCode.MEASUREMENT_FAR_FROM_ESTIMATE, field=path, description=description
+            )
         for system in self.serving.not_carried:
             description = (
                 f"Your measurement of {job.model} on {system} was not used. It is of another job, and the "
                 "estimate cannot reproduce it. Check it and the system's figures, or measure this job."
             )
-            yield Diagnostic(code="MEASUREMENT_UNUSED", field=path, description=description)
+            yield Diagnostic(code=WarningCode.MEASUREMENT_UNUSED, field=path, description=description)

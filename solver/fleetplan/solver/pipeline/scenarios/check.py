@@ -1,6 +1,7 @@
 """Checks each scenario as the problem that it makes, which needs the catalog's values and the defaults."""
 
 from fleetplan.schema.paths import by_id
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import quoted
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.inputs.validate.findings import Findings
@@ -16,7 +17,7 @@ def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) ->
         return []
     if not filled.uncertainty.scenarios:
         description = "It has no scenarios and no spreads, so the plan is made for the forecast alone."
-        return [Diagnostic(code="NO_SCENARIOS", field=PATH, description=description)]
+        return [Diagnostic(code=WarningCode.NO_SCENARIOS, field=PATH, description=description)]
     systems, forecast = {system.id for system in filled.systems}, without_uncertainty(filled)
     magnitudes, workloads = magnitudes_of(forecast), {row.id: row for row in forecast.workloads}
     for index, scenario in enumerate(filled.uncertainty.scenarios):

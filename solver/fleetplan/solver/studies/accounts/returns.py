@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, money, percent
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -34,7 +35,7 @@ def against_renting(prepared: Prepared, plan: Plan, context: Context) -> Returns
     baseline = Buyer(prepared, searcher).rent_everything()
     if searcher.clock.ran_out.is_set():
         note_cut_short(
-            plan, "ACCOUNTS_CUT_SHORT", "the cost of renting, which returns rest on, is not proven"
+            plan, WarningCode.ACCOUNTS_CUT_SHORT, "the cost of renting, which returns rest on, is not proven"
         )
     if (rented := baseline.plan) is None:
         why = (

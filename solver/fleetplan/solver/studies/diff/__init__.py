@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 
 from fleetplan.schema.outcomes import is_unproven
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
@@ -171,6 +172,6 @@ def _note_earlier(plan: Plan, earlier: Plan) -> None:
     """The answer is the later plan, so what is wrong with the earlier one has to be said on it."""
     if is_unproven(earlier):
         description = "Do not rely on this comparison: the earlier plan may be far from the best."
-        warn(plan, "EARLIER_PLAN_UNPROVEN", "before", description)
+        warn(plan, WarningCode.EARLIER_PLAN_UNPROVEN, "before", description)
     elif earlier.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND:
-        note_cut_short(plan, "DIFF_CUT_SHORT", "no earlier plan was found")
+        note_cut_short(plan, WarningCode.DIFF_CUT_SHORT, "no earlier plan was found")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
@@ -27,7 +28,7 @@ class Side:
     @property
     def draws_scenarios(self) -> bool:
         warnings = (*self.prepared.warnings, *(self.plan.warnings if self.plan else ()))
-        unused = any(row.code == "SPREADS_UNUSED" for row in warnings)
+        unused = any(row.code == WarningCode.SPREADS_UNUSED for row in warnings)
         return has_spreads(self.prepared.problem.uncertainty) and not unused
 
     def likeliest(self) -> Followed:

@@ -7,6 +7,7 @@ from collections import Counter
 from functools import partial
 
 from fleetplan.schema.outcomes import was_interrupted
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -55,7 +56,9 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_OPTIMIZER
     plan.evaluation.comparison.extend(rows)
     if short := sum(result.cut_short for result in results):
-        note_cut_short(plan, "COMPARISON_CUT_SHORT", f"{short} of {len(rows)} ways to plan were not finished")
+        note_cut_short(
+            plan, WarningCode.COMPARISON_CUT_SHORT, f"{short} of {len(rows)} ways to plan were not finished"
+        )
     hand_over(prepared, plan, [result.plan for result in results if result.plan], results[0].bound)
     return plan
 

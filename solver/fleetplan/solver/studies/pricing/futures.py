@@ -2,6 +2,7 @@
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -20,7 +21,7 @@ def note_forecast(prepared: Prepared, plan: Plan) -> None:
             "These figures are for the problem's own forecast, and leave its scenarios out. "
             "A stress test shows the others."
         )
-        warn(plan, "BASE_FORECAST", "problem.uncertainty", description)
+        warn(plan, WarningCode.BASE_FORECAST, "problem.uncertainty", description)
 
 
 def are_commitments(prepared: Prepared, given: Plan) -> bool:

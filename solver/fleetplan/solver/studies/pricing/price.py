@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fleetplan.schema.outcomes import is_unproven, was_interrupted
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.audit import Misstatement, NotOffered, check_decisions
 from fleetplan.solver.errors import SolverError
@@ -27,7 +28,7 @@ from fleetplan.solver.studies.pricing.stated import outdated_figures, stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
-_ABOUT_THE_PROOF = ("NEAR_MISS", "WIDE_GAP")
+_ABOUT_THE_PROOF = (WarningCode.NEAR_MISS, WarningCode.WIDE_GAP)
 
 
 def price(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
@@ -187,5 +188,7 @@ class _Pricing:
         for row in reversed(self._stated.warnings):
             plan.warnings.insert(0, row)
         if plan.HasField("summary") and was_interrupted(plan):
-            note_cut_short(plan, "PRICING_CUT_SHORT", "what the decisions leave open may be done for less")
+            note_cut_short(
+                plan, WarningCode.PRICING_CUT_SHORT, "what the decisions leave open may be done for less"
+            )
         return plan

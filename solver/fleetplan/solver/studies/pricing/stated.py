@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, quoted, suggest
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.inputs.validate.plans import check_counts, check_found
@@ -49,7 +50,7 @@ def outdated_figures(problem: Problem, stated: Stated) -> list[Diagnostic]:
     by_row: dict[str, Diagnostic] = {}
     for found in disagreements(problem, stated.decisions, stated.origins):
         description = f"{found.field.partition('.')[2]} is worked out again. {found.description}"
-        warning = Diagnostic(code="FIGURE_REPLACED", field=found.field, description=description)
+        warning = Diagnostic(code=WarningCode.FIGURE_REPLACED, field=found.field, description=description)
         by_row.setdefault(found.field.rpartition(".")[0], warning)
     return list(by_row.values())
 
@@ -81,7 +82,9 @@ class _Reader:
             return
         if table.quantity and not getattr(row, table.quantity):
             description = f"{path.partition('.')[2]} has no {table.quantity}, and is left out."
-            self.stated.warnings.append(Diagnostic(code="LEFT_OUT", field=path, description=description))
+            self.stated.warnings.append(
+                Diagnostic(code=WarningCode.LEFT_OUT, field=path, description=description)
+            )
             return
         if table.end and getattr(row, table.end):
             self._settle_dates(table, row, path)

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.diagnostics.strict import strict_search
@@ -67,7 +68,7 @@ def find_alternatives(request: FindAlternativesRequest, context: Context) -> Fin
     )
     if short := sum(cut_short for _, cut_short in hunts):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
-        note_cut_short(response.plan, "ALTERNATIVES_CUT_SHORT", missing)
+        note_cut_short(response.plan, WarningCode.ALTERNATIVES_CUT_SHORT, missing)
     x, others = columns_near(formulation, base.whole), [columns_near(formulation, plan) for plan in found]
     for goal in goals:
         measure = measure_of(goal, formulation, x)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
@@ -53,7 +54,9 @@ def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResp
     base = learned(base, tried)
     response = RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
     if short := [case.name for case, each in zip(cases, tried, strict=True) if each.cut_short]:
-        note_cut_short(response.plan, "WHAT_IFS_CUT_SHORT", f"the search did not finish for {listing(short)}")
+        note_cut_short(
+            response.plan, WarningCode.WHAT_IFS_CUT_SHORT, f"the search did not finish for {listing(short)}"
+        )
     for case, each in zip(cases, tried, strict=True):
         response.plan.what_ifs.add(
             name=case.name,

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, quoted
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.status import has_plan
@@ -71,10 +72,10 @@ def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanRe
         missing = (
             listing([quoted(each) for each in short]) if short else "some estimates or break-even prices"
         )
-        note_cut_short(plan, "REASONS_CUT_SHORT", f"{missing} did not finish")
+        note_cut_short(plan, WarningCode.REASONS_CUT_SHORT, f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:
         description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
-        plan.warnings.add(code="NOT_ALL_TRIED", field="max_confirmed", description=description)
+        plan.warnings.add(code=WarningCode.NOT_ALL_TRIED, field="max_confirmed", description=description)
     return ExplainPlanResponse(plan=plan)
 
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
@@ -60,11 +61,11 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
     )
     if not (fates := _fates(trial, asked.futures(), context)):
         description = "The stress test ended before any future was solved. Give it more time."
-        plan.warnings.add(code="NOT_TESTED", field="options.time_limit", description=description)
+        plan.warnings.add(code=WarningCode.NOT_TESTED, field="options.time_limit", description=description)
         return
     if len(fates) < asked.count:
         missing = f"only {len(fates):,} of {count(asked.count, 'future')} were solved"
-        note_cut_short(plan, "STRESS_TEST_CUT_SHORT", missing)
+        note_cut_short(plan, WarningCode.STRESS_TEST_CUT_SHORT, missing)
     test = plan.stress_test
     test.futures_asked, test.drawn, test.commit_periods = (
         asked.count,

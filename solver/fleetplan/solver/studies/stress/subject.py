@@ -3,6 +3,7 @@
 from functools import cache
 
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit.futures import audit_futures
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
@@ -40,7 +41,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
         f"The decisions given are not a whole plan for this forecast. What they sign in {held} is kept, and "
         "the rest was planned around it. Its gap is among plans that sign the same."
     )
-    plan.warnings.add(code="PLAN_REMADE", field="plan", description=description)
+    plan.warnings.add(code=WarningCode.PLAN_REMADE, field="plan", description=description)
     keep_doubts(plan, given)
     return plan
 
