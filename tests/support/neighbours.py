@@ -5,8 +5,7 @@ from random import Random
 
 import numpy as np
 
-from fleetplan.schema.blocks import blocks_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.solver.audit import NotOffered, check_decisions
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.results.decisions import columns_of, decisions_of

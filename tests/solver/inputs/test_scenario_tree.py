@@ -7,8 +7,8 @@ import pytest
 from fleetplan import solver
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.facts import Facts
-from fleetplan.solver.audit.futures import audit_futures
-from fleetplan.solver.audit.news import alike_futures
+from fleetplan.solver.audit.information import indistinguishable_scenarios
+from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
@@ -93,16 +93,16 @@ def test_the_exported_model_has_the_same_tree():
 
 def test_the_audit_finds_a_future_that_acts_on_news_that_has_not_come(tree):
     plan, filled = Plan.FromString(tree.SerializeToString()), resolved(TREE)
-    assert not audit_futures(filled, plan)
+    assert not audit_scenarios(filled, plan)
     plan.scenarios[1].ClearField("orders")
-    (violation,) = audit_futures(filled, plan)
+    (violation,) = audit_scenarios(filled, plan)
     assert violation.description.startswith("The orders of 'hit' and 'flop' differ in 2027-Q2")
 
 
 def test_the_audit_finds_an_outlook_that_misstates_the_groups(tree):
     plan = Plan.FromString(tree.SerializeToString())
     plan.outlook.groups[0].last_period = "2027-Q3"
-    assert rows(audit_futures(resolved(TREE), plan), "rule") == ["outlook.groups"]
+    assert rows(audit_scenarios(resolved(TREE), plan), "rule") == ["outlook.groups"]
 
 
 def test_a_clash_that_late_news_causes_is_not_blamed_on_commit_periods():
@@ -168,7 +168,7 @@ UNRELEASED = {
 def test_each_kind_of_change_is_known_when_it_could_first_be_seen(tables, change, known_in):
     filled = resolved(over(paper(periods=6, **tables), future("plain", 0.5), future("other", 0.5, **change)))
     expected = [(period, ("plain", "other")) for period in range(1, known_in)]
-    assert planned_groups(filled) == list(alike_futures(Facts(filled))) == expected
+    assert planned_groups(filled) == list(indistinguishable_scenarios(Facts(filled))) == expected
 
 
 @pytest.mark.parametrize("seed", first(8, range(200)))
@@ -197,4 +197,4 @@ def test_the_audit_and_the_model_agree_on_the_tree(seed):
         )
 
     filled = resolved(over(problem, *(future(f"f{index}", 0.1, **change()) for index in range(10))))
-    assert planned_groups(filled) == sorted(alike_futures(Facts(filled)))
+    assert planned_groups(filled) == sorted(indistinguishable_scenarios(Facts(filled)))

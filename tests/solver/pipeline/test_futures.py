@@ -8,7 +8,7 @@ from fleetplan import solver
 from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.report.render.text.details import details_of
 from fleetplan.report.render.text.screen import screen_of
-from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
@@ -225,9 +225,9 @@ def test_futures_that_can_each_be_served_but_not_together_are_named():
 )
 def test_the_audit_of_the_whole_finds_what_was_tampered_with(newsvendor, tamper):
     plan, filled = Plan.FromString(newsvendor.SerializeToString()), resolved(NEWSVENDOR)
-    assert not audit_futures(filled, plan)
+    assert not audit_scenarios(filled, plan)
     tamper(plan)
-    assert audit_futures(filled, plan)
+    assert audit_scenarios(filled, plan)
 
 
 @pytest.mark.thorough

@@ -18,7 +18,7 @@ def overlay_from(file: Path, sources: Sources) -> Overlay:
     sources.others += read.files
     if read.errors:
         raise refusal([f"{read.place(row)}: {row.description}" for row in read.errors])
-    for line in read.left_out():
+    for line in read.warning_lines():
         print(line, file=sys.stderr)
     return read.overlay
 

@@ -103,7 +103,7 @@ class _Question:
             catalog,
             warnings=[
                 *map(self.describe, [*self._sources.warnings, *response.warnings]),
-                *(self._measured.left_out() if self._measured else ()),
+                *(self._measured.warning_lines() if self._measured else ()),
             ],
             assumed=[
                 self._as_flag(row) for row in response.assumptions if row.origin == Origin.ORIGIN_DEFAULT

@@ -33,7 +33,7 @@ class Sources:
 
     @property
     def legible(self) -> bool:
-        return all(document.legible for document in self._documents)
+        return all(document.can_be_validated for document in self._documents)
 
     @property
     def files(self) -> list[Path]:

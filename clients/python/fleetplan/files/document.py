@@ -46,15 +46,15 @@ class Document(Generic[Root]):
             self._read_configs()
 
     @property
-    def legible(self) -> bool:
+    def can_be_validated(self) -> bool:
         """Whether enough was read for validation to make sense."""
         return self._reading.whole
 
-    def left_out(self) -> list[str]:
+    def warning_lines(self) -> list[str]:
         return [f"{self.place(row)}: {row.description}" for row in self.warnings]
 
     def checked(self) -> Root:
-        for line in self.left_out():
+        for line in self.warning_lines():
             warnings.warn(line, stacklevel=3)
         if self.errors:
             raise InvalidInputError(

@@ -9,9 +9,8 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from fleetplan.files.saving import AnyPath
-from fleetplan.schema.blocks import blocks_of
 from fleetplan.schema.fields import fields_of, rule_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.schema.tables import table_names, table_rows
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, ScenarioPlan

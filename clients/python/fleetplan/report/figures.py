@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from fleetplan.report.commitments import signed_capex
-from fleetplan.schema.blocks import blocks_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.v1 import (
     Bottleneck,
     BudgetKind,

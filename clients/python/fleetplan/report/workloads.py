@@ -9,7 +9,7 @@ from fleetplan.report import figures
 from fleetplan.report.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, counts, texts
 from fleetplan.report.names import about
-from fleetplan.schema.blocks import blocks_of
+from fleetplan.schema.periods import blocks_of
 from fleetplan.schema.words import listing
 from fleetplan.v1 import Allocation, Basis, Plan, RunStep
 

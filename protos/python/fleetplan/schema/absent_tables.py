@@ -5,9 +5,8 @@ An empty ledger would read as no spending. So a table may be empty only where th
 """
 
 from fleetplan.schema.decisions import DECISION_TABLES
-from fleetplan.schema.views import LARGE_TABLES, LARGE_TAIL_TABLES, is_basic
 from fleetplan.v1 import Plan
-from fleetplan.v1.futures import FUTURE_TABLES
+from fleetplan.v1.futures import SCENARIO_TABLES
 
 # The command and the RPC that add each section.
 _STUDIES = {
@@ -22,6 +21,18 @@ _STUDIES = {
 }
 _OF_EVERY_ANSWER = ("summary", "warnings", "conflicts")
 _COMMITMENTS = [table.name for table in DECISION_TABLES if table.name != "runs"]
+# The tables that a plan's basic view leaves out, of the plan and of its tail.
+LARGE_TABLES = (
+    "placements",
+    "allocations",
+    "sized_allocations",
+    "coverage",
+    "ledger",
+    "site_usage",
+    "campus_usage",
+    "power_supplies",
+)
+LARGE_TAIL_TABLES = ("units", "pods", "rentals", "allocations", "serverless", "power_supplies", "shortfalls")
 _LARGE = (*LARGE_TABLES, *(f"tail.{name}" for name in LARGE_TAIL_TABLES))
 
 
@@ -46,6 +57,11 @@ def why_absent(plan: Plan, name: str) -> str:
         return "It plans nothing after the horizon. Read summary."
     if is_basic(plan) and inner in _LARGE:
         return "It is in the basic view, which leaves that table out. Ask for the full view."
-    if plan.scenarios and section in (*FUTURE_TABLES, "tail") and section not in _COMMITMENTS:
+    if plan.scenarios and section in (*SCENARIO_TABLES, "tail") and section not in _COMMITMENTS:
         return f"It is over scenarios, and each has its own. Read scenarios.{name}."
     return ""
+
+
+def is_basic(plan: Plan) -> bool:
+    """Whether a plan was made in the basic view, which names its problem and does not hold it."""
+    return bool(plan.provenance.problem_digest) and not plan.provenance.HasField("problem")

@@ -55,7 +55,7 @@ def overlaid(
     return problem
 
 
-def blamed(error: Diagnostic, changed: Problem, path: str) -> Diagnostic:
+def as_overlay_error(error: Diagnostic, changed: Problem, path: str) -> Diagnostic:
     """A fault of the changed problem, as one of the overlay at `path`."""
     description = f"{by_id(changed, error.field)}: {error.description}"
     return Diagnostic(code=error.code, field=path, description=description)

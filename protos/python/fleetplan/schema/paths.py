@@ -50,7 +50,7 @@ def unquoted(text: str) -> str:
         raise ValueError(f"The quotes of {quoted(text)} do not close. Write them as JSON does.") from None
 
 
-def pick_of(name: str) -> str:
+def selector_of(name: str) -> str:
     """An id in brackets, and in quotes if it needs them."""
     plain = re.fullmatch(r"\w([\w .-]*\w)?", name)
     return f"[{name if plain else json.dumps(name, ensure_ascii=False)}]"
@@ -72,6 +72,6 @@ def by_id(problem: Message, path: str, *, by_identity: bool = False) -> str:
                 break
             row, key = row[int(match[2])], key_of(field.message_type)
             unnamed = spelt_identity(row) if by_identity and identifying(field.message_type) else match[2]
-            pick = pick_of((key and getattr(row, key)) or unnamed)
+            pick = selector_of((key and getattr(row, key)) or unnamed)
         named, rest = named + field.name + pick + match[3], rest[match.end() :]
     return named + rest

@@ -1,12 +1,13 @@
-"""Period labels: `2027-Q1`, `2027-01` or `2027`."""
+"""Periods (`2027-Q1`, `2027-01` or `2027`), and the blocks of hours that a day is cut into."""
 
 import re
 from dataclasses import dataclass
 from datetime import date
-from typing import Self
+from typing import NamedTuple, Self
 
 from fleetplan.v1.problem_pb2 import Horizon
 
+HOURS_PER_DAY = 24
 _SPELLINGS = {
     3: re.compile(r"([0-9]{4})-Q([1-4])"),
     1: re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])"),
@@ -95,3 +96,26 @@ class Calendar:
             self.label(first) if first == last else f"{self.label(first)} to {self.label(last)}"
             for first, last in zip(firsts, lasts, strict=True)
         )
+
+
+class DayBlock(NamedTuple):
+    label: str  # `08:00-18:00`, or empty for a day that is not cut.
+    hours: list[int]
+
+    @property
+    def share(self) -> float:
+        """Its share of the day, and so of any period."""
+        return len(self.hours) / HOURS_PER_DAY
+
+
+def blocks_of(horizon: Horizon) -> list[DayBlock]:
+    starts = list(horizon.block_start_hours)
+    if len(starts) < 2:
+        return [DayBlock("", list(range(HOURS_PER_DAY)))]
+    return [
+        DayBlock(
+            f"{start:02}:00-{(end - 1) % HOURS_PER_DAY + 1:02}:00",
+            [hour % HOURS_PER_DAY for hour in range(start, end)],
+        )
+        for start, end in zip(starts, [*starts[1:], starts[0] + HOURS_PER_DAY], strict=True)
+    ]

@@ -110,13 +110,13 @@ def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
     return pandas.DataFrame(table_rows(plan, name), columns=list(columns)).astype(columns)
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
-def unguarded(text: str) -> str:
-    """Undoes `guarded`."""
+def unescape_formula(text: str) -> str:
+    """Undoes `escape_formula`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -128,7 +128,7 @@ def _absence(plan: Plan, name: str) -> str:
 def _inert(cell: Cell) -> Cell:
     if isinstance(cell, bool):
         return str(cell).lower()
-    return guarded(cell) if isinstance(cell, str) else cell
+    return escape_formula(cell) if isinstance(cell, str) else cell
 
 
 @cache

@@ -6,14 +6,14 @@ from fleetplan.v1.outlook_pb2 import ScenarioPlan
 from fleetplan.v1.plan_pb2 import Plan
 
 _FIELDS: Any = ScenarioPlan.DESCRIPTOR.fields
-FUTURE_TABLES: tuple[str, ...] = tuple(field.name for field in _FIELDS if field.is_repeated)
+SCENARIO_TABLES: tuple[str, ...] = tuple(field.name for field in _FIELDS if field.is_repeated)
 
 
 def future_plan(plan: Plan, future: ScenarioPlan) -> Plan:
     """The plan with this future's tables and totals, and no scenarios. It has no bound of its own."""
     alone = Plan()
     for field, value in plan.ListFields():
-        if field.name not in (*FUTURE_TABLES, "summary", "tail", "scenarios", "outlook"):
+        if field.name not in (*SCENARIO_TABLES, "summary", "tail", "scenarios", "outlook"):
             alone.MergeFrom(Plan(**{field.name: value}))
     alone.MergeFrom(Plan(**_tables_of(future)))
     return alone
@@ -25,4 +25,4 @@ def scenario_plan(plan: Plan, name: str, probability: float) -> ScenarioPlan:
 
 def _tables_of(plan: Plan | ScenarioPlan) -> dict[str, Any]:
     tail = plan.tail if plan.HasField("tail") else None
-    return {"summary": plan.summary, "tail": tail} | {name: getattr(plan, name) for name in FUTURE_TABLES}
+    return {"summary": plan.summary, "tail": tail} | {name: getattr(plan, name) for name in SCENARIO_TABLES}

@@ -26,7 +26,7 @@ from fleetplan.solver.audit.runs import check_run_room, check_run_terms, check_r
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
 from fleetplan.solver.audit.service import check_allocations, check_service
 from fleetplan.solver.audit.sites import check_site_tables
-from fleetplan.solver.audit.stated import Due, check_stated, figures_due
+from fleetplan.solver.audit.stated import ExpectedFigures, check_stated, figures_due
 from fleetplan.solver.audit.tail import check_tail
 from fleetplan.solver.audit.tail.values import values
 from fleetplan.v1 import Plan, Problem
@@ -64,7 +64,7 @@ def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
     ]
 
 
-def figures_of(problem: Problem, plan: Plan) -> list[Due]:
+def expected_figures(problem: Problem, plan: Plan) -> list[ExpectedFigures]:
     """The figures that follow from a plan's decisions. There are none unless all of those are on offer."""
     facts = Facts(problem)
     known, unknown = known_decisions(facts, plan)

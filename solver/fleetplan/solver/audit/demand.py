@@ -37,7 +37,7 @@ Day: TypeAlias = dict[str, Traffic]  # By block.
 Days: TypeAlias = dict[tuple[str, str], Day]  # By period and workload. Training runs have none.
 
 
-def days_of(facts: Facts, workload: Workload) -> Iterator[Day]:
+def demand_by_period(facts: Facts, workload: Workload) -> Iterator[Day]:
     """For each period, the traffic that the problem states."""
     steps = list(workload.daily_shape) or [1.0]
     hourly = [steps[hour * len(steps) // 24] * len(steps) / sum(steps) for hour in range(24)]
@@ -64,7 +64,7 @@ def served_days(facts: Facts, plan: Plan) -> Days:
         (label, name): day
         for name, workload in facts.workloads.items()
         if name not in facts.runs
-        for label, day in zip(facts.labels, days_of(facts, workload), strict=True)
+        for label, day in zip(facts.labels, demand_by_period(facts, workload), strict=True)
     }
     for usage in plan.serverless:
         days[usage.period, usage.workload][usage.block].kept -= usage.share

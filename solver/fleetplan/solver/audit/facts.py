@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fleetplan.schema.blocks import blocks_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.schema.words import count, money, number
 from fleetplan.v1 import (
     Allocation,

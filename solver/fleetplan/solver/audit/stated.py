@@ -9,11 +9,11 @@ from fleetplan.solver.audit.purchases import change_fee
 from fleetplan.v1 import Plan
 
 
-class Due(NamedTuple):
+class ExpectedFigures(NamedTuple):
     """The figures that one row of decisions should state, by field."""
 
     table: str
-    place: int  # In its table.
+    position: int  # In its table.
     name: object  # As a message calls the row.
     figures: dict[str, Any]
     slack: float = HALF_A_CENT
@@ -22,10 +22,12 @@ class Due(NamedTuple):
 def check_stated(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     yield from _check_dates(facts, estate, plan)
     for due in figures_due(facts, estate, plan):
-        yield from compare(due.table, due.name, getattr(plan, due.table)[due.place], due.slack, **due.figures)
+        yield from compare(
+            due.table, due.name, getattr(plan, due.table)[due.position], due.slack, **due.figures
+        )
 
 
-def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     """What follows from each decision. All of them must be on offer."""
     yield from _of_orders(facts, estate, plan)
     yield from _of_works(facts, plan)
@@ -34,7 +36,9 @@ def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
     yield from _of_departures(facts, estate, plan)
     for place, row in enumerate(plan.equipment_orders):
         capex = row.pods * facts.equipment[row.equipment].cost
-        yield Due("equipment_orders", place, (row.period, row.equipment, row.site), {"capex": capex})
+        yield ExpectedFigures(
+            "equipment_orders", place, (row.period, row.equipment, row.site), {"capex": capex}
+        )
 
 
 def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
@@ -52,7 +56,7 @@ def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation
             yield Misstatement("lead_time_months", f"{what} is ready in {label}, and not in {stated}.")
 
 
-def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     for place, (row, order) in enumerate(zip(plan.orders, estate.purchases, strict=True)):
         net = order.price - order.discount
         lease_end = facts.calendar.label(order.arrives + order.life - 1) if order.lease_term else ""
@@ -67,22 +71,22 @@ def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
             "lease_cost": order.lease_bill * order.lease_term,
             "lease_last_period": lease_end,
         }
-        yield Due(
+        yield ExpectedFigures(
             "orders", place, f"the order of {order.name} in {row.order_period}", figures, 2 * HALF_A_CENT
         )
 
 
-def _of_works(facts: Facts, plan: Plan) -> Iterator[Due]:
+def _of_works(facts: Facts, plan: Plan) -> Iterator[ExpectedFigures]:
     for place, build in enumerate(plan.builds):
         terms = facts.sites[build.site].build
-        yield Due("builds", place, build.site, {"cost": terms.cost, "replaces": terms.replaces})
+        yield ExpectedFigures("builds", place, build.site, {"cost": terms.cost, "replaces": terms.replaces})
     for place, row in enumerate(plan.power_purchases):
         option = facts.options[row.power_option]
         figures = {"campus": option.campus, "power_kw": option.power_kw, "cost": option.cost}
-        yield Due("power_purchases", place, option.id, figures)
+        yield ExpectedFigures("power_purchases", place, option.id, figures)
 
 
-def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     # Signed ones come last.
     for place, (row, rental) in enumerate(zip(plan.rentals, estate.rentals, strict=False)):
         cost = rental.bill * len(rental.term)
@@ -94,20 +98,20 @@ def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
             "prepayment": cost * rental.prepaid_fraction,
             "released_gpu_hours": rental.released_gpus * facts.hours_of(rental.block),
         }
-        yield Due("rentals", place, f"the rental from {row.offer} in {row.start_period}", figures)
+        yield ExpectedFigures("rentals", place, f"the rental from {row.offer} in {row.start_period}", figures)
 
 
-def _of_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+def _of_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     arrivals = {order.terms.id: order.arrives for order in estate.signed}
     for place, row in enumerate(plan.order_changes):
         order = facts.signed_orders[row.signed_order]
         arrives = "" if row.cancelled else facts.calendar.label(arrivals[order.id])
-        yield Due(
+        yield ExpectedFigures(
             "order_changes", place, order.id, {"fee": change_fee(order, row), "delivery_period": arrives}
         )
 
 
-def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
+def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     for place, retired in enumerate(plan.retirements):
         row = facts.existing[retired.existing]
         figures = {
@@ -117,7 +121,9 @@ def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Due]:
             "resale_value": retired.units * at(row.resale_value, facts.period_of[retired.period]),
             "removal_cost": retired.units * row.removal_cost,
         }
-        yield Due("retirements", place, f"{row.id} in {retired.period}", figures)
+        yield ExpectedFigures("retirements", place, f"{row.id} in {retired.period}", figures)
     for place, left in enumerate(plan.exits):
         hall = estate.halls[left.site]
-        yield Due("exits", place, left.site, {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee})
+        yield ExpectedFigures(
+            "exits", place, left.site, {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee}
+        )

@@ -6,8 +6,8 @@ import threading
 from importlib.metadata import version
 from itertools import product
 
+from fleetplan.schema.absent_tables import LARGE_TABLES, LARGE_TAIL_TABLES
 from fleetplan.schema.outcomes import is_unproven
-from fleetplan.schema.views import LARGE_TABLES, LARGE_TAIL_TABLES
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit import RULES_EDITION
 from fleetplan.solver.diagnostics.plan_warnings import weak_proof

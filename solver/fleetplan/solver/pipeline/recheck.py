@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetplan.schema.decisions import has_decisions
 from fleetplan.schema.words import number, quoted
 from fleetplan.solver.audit import RULES_EDITION, audit
-from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.v1 import Plan, ScenarioPlan
 from fleetplan.v1.futures import future_plan
@@ -40,7 +40,7 @@ def _violations(plan: Plan) -> Iterator[str]:
     if not plan.scenarios:
         yield from (found.description for found in audit(without_uncertainty(problem), plan))
         return
-    yield from (found.description for found in audit_futures(problem, plan))
+    yield from (found.description for found in audit_scenarios(problem, plan))
     yield from _wrong_orders(plan)
     for scenario, future in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
         for found in audit(apply_scenario(problem, scenario), future_plan(Plan(), future)):

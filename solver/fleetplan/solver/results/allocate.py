@@ -24,17 +24,17 @@ _NO_KW = 1e-9
 
 
 @dataclass(frozen=True)
-class Allocation:
+class AllocatedSolution:
     x: Floats  # The whole solution, allocations and shortfalls included.
     shares: list[Shares]  # By period.
 
 
-def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
     """None if the decisions cannot serve what must be served. `hint` has replicas that may fit them."""
     return in_own_thread(_allocate, formulation, decisions, hint)
 
 
-def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
     """Where the replicas do not fit beside the cheapest allocation, the two are chosen together."""
     tight: list[int] = []
     while True:
@@ -46,7 +46,7 @@ def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
         tight += failed
 
 
-def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allocation | None:
+def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
     matrix, service = formulation.matrix, formulation.fleet.service
     is_free = np.isin(matrix.role, (Role.FLOW, Role.COUNT)) & ~formulation.tail_columns
     runs, derived = formulation.fleet.runs, formulation.model.derived
@@ -70,10 +70,10 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
             if len(now := np.flatnonzero(cheapest.period == period)):
                 before = shares[period - 1] if period else {}
                 shares[period] = spreader.settle(period, cheapest.restricted(x[free], now), free[now], before)
-    return Allocation(x, shares)
+    return AllocatedSolution(x, shares)
 
 
-def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
+def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> AllocatedSolution:
     """Restate x from the final shares, so that every table and cost is drawn from the same figures."""
     service, pools = fleet.service, fleet.pools
     allocated = np.zeros(service.allocated.shape)
@@ -91,4 +91,4 @@ def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> Allocation:
     service.traffic.overflow.assign(x, service.traffic.cheapest_overflow(x, served))
     service.unserved.assign(x, unserved)
     service.missing_buffer.assign(x, missing)
-    return Allocation(x, shares)
+    return AllocatedSolution(x, shares)

@@ -9,15 +9,14 @@ from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.solver.results.allocate import Allocation
-from fleetplan.v1 import Allocation as AllocationRow
-from fleetplan.v1 import Plan, Tail
+from fleetplan.solver.results.allocate import AllocatedSolution
+from fleetplan.v1 import Allocation, Plan, Tail
 
-_Rows: TypeAlias = "RepeatedCompositeFieldContainer[AllocationRow]"
+_Rows: TypeAlias = "RepeatedCompositeFieldContainer[Allocation]"
 _NOTHING = 1e-12
 
 
-def write_service(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+def write_service(plan: Plan, formulation: Formulation, allocation: AllocatedSolution) -> None:
     write_allocations(sized_in(plan, formulation.inputs), formulation.fleet, allocation)
     if formulation.inputs.loads.placed_kinds:
         write_placed(plan, formulation.fleet, allocation.x)
@@ -54,7 +53,7 @@ def write_placed(plan: Plan, fleet: Operations, x: Floats) -> None:
         )
 
 
-def write_allocations(rows: _Rows, fleet: Operations, allocation: Allocation) -> None:
+def write_allocations(rows: _Rows, fleet: Operations, allocation: AllocatedSolution) -> None:
     inputs, loads = fleet.inputs, fleet.inputs.loads
     service, runs, pools = fleet.service, fleet.runs, fleet.pools
     idle = ratio(service.standby.value(allocation.x), service.by_pool.value(allocation.x), 0.0)

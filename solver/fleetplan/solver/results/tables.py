@@ -6,11 +6,11 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints, ratio, tidy
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.results.allocate import Allocation
+from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.v1 import Plan
 
 
-def write_tables(plan: Plan, formulation: Formulation, allocation: Allocation) -> None:
+def write_tables(plan: Plan, formulation: Formulation, allocation: AllocatedSolution) -> None:
     units = np.rint(formulation.fleet.units.value(allocation.x))
     _write_placements(plan, formulation, units)
     pods = np.rint(formulation.fleet.held_pods.running.value(allocation.x))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fleetplan.files.delimited import open_delimited
 from fleetplan.files.reading import Place, RefusedError, unreadable
 from fleetplan.files.tree import MAX_BYTES, MAX_VALUES, UnreadableError
-from fleetplan.schema.tables import unguarded
+from fleetplan.schema.tables import unescape_formula
 
 CSV_ENDINGS = (".csv", ".tsv")
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
@@ -92,7 +92,7 @@ def csv_sheet(path: Path, allowance: Allowance) -> Sheet:
                 for number, texts in islice(file.rows, most_rows):
                     widths[number] = len(texts)
                     cells = {
-                        column: spend(Cell(Place(name, "", number, column), unguarded(text)))
+                        column: spend(Cell(Place(name, "", number, column), unescape_formula(text)))
                         for column, text in enumerate(map(str.strip, texts), 1)
                         if text
                     }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fleetplan.files.sheets.guide import HELP, help_lines
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.spelling import Content, spell_number
-from fleetplan.schema.tables import guarded
+from fleetplan.schema.tables import escape_formula
 
 
 def csv_files_of(pages: Pages, *, with_help: bool) -> dict[str, bytes]:
@@ -17,7 +17,8 @@ def csv_files_of(pages: Pages, *, with_help: bool) -> dict[str, bytes]:
 
 def _encoded(lines: Sequence[Sequence[Content]]) -> bytes:
     rows = [
-        [guarded(cell) if isinstance(cell, str) else spell_number(cell) for cell in line] for line in lines
+        [escape_formula(cell) if isinstance(cell, str) else spell_number(cell) for cell in line]
+        for line in lines
     ]
     # Bare, another separator in a cell could be taken for the file's own.
     has_others = any(mark in cell for row in rows for cell in row for mark in ";|")

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetplan.schema.blocks import HOURS_PER_DAY, blocks_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import HOURS_PER_DAY, Calendar, blocks_of
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.v1 import Horizon, Workload

@@ -3,7 +3,7 @@
 from fleetplan.schema.fields import entry_path, rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import nearest, number, quoted
-from fleetplan.solver.audit.demand import days_of
+from fleetplan.solver.audit.demand import demand_by_period
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.runs import work_of
 from fleetplan.solver.inputs.validate.carbon import check_carbon
@@ -58,7 +58,7 @@ def _most_required(facts: Facts, workload: Workload) -> float:
     overhead = 1 + workload.compliance_overhead
     if workload.HasField("training"):
         return overhead * work_of(workload) / facts.hours
-    blocks = [traffic for day in days_of(facts, workload) for traffic in day.values()]
+    blocks = [traffic for day in demand_by_period(facts, workload) for traffic in day.values()]
     return overhead * max(max(row.required, row.demand / workload.target_utilization) for row in blocks)
 
 

@@ -1,8 +1,7 @@
 """Checks that the fields of a workload agree with each other."""
 
-from fleetplan.schema.blocks import HOURS_PER_DAY
 from fleetplan.schema.fields import fields_of, is_set
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import HOURS_PER_DAY, Calendar
 from fleetplan.schema.words import number, quoted
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Problem, Workload

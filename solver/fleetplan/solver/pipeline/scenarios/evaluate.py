@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fleetplan.schema.words import count, percent, quoted
 from fleetplan.solver.audit import Violation
-from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.diagnostics.remarks import add_remarks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
@@ -64,7 +64,7 @@ def evaluate_futures(
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)
     write_bound(plan.summary, bound)
     plan.warnings.extend(_merged(finished))
-    return plan, audit_futures(prepared.problem, plan)
+    return plan, audit_scenarios(prepared.problem, plan)
 
 
 def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulation]:

@@ -1,7 +1,6 @@
 """Adds up what really happened, in the same way for every policy."""
 
-from fleetplan.schema.blocks import blocks_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.solver.model.builder import OPENING_VALUE
 from fleetplan.solver.studies.backtest.terms import HOURS_PER_MONTH, best_rate
 from fleetplan.solver.studies.cycle.followed import Followed

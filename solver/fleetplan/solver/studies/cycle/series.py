@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fleetplan.schema.fields import is_map, key_of, rule_of
-from fleetplan.schema.paths import pick_of
+from fleetplan.schema.paths import selector_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem, Trend
 
@@ -57,7 +57,7 @@ def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueT
     calendar = Calendar.of(problem.horizon)
     added = max(start + periods - calendar.periods, 0)
     extended: dict[bool, list[str]] = {True: [], False: []}
-    seasonal = tuple(f"workloads{pick_of(row.id)}." for row in problem.workloads if row.seasonal)
+    seasonal = tuple(f"workloads{selector_of(row.id)}." for row in problem.workloads if row.seasonal)
     past = dict(_past_seasons(problem))
     for path, values, is_demand in _varying(problem, "", past):
         values[:] = [value_in(values, period) for period in range(calendar.periods)]
@@ -77,8 +77,8 @@ def _past_seasons(problem: Problem) -> Iterator[tuple[str, Sequence[float]]]:
     """The path of each series that has values from before the horizon, and those values."""
     for row in problem.workloads:
         if row.past_demand and not row.growth_per_year:
-            yield f"workloads{pick_of(row.id)}.demand", row.past_demand
-            yield f"workloads{pick_of(row.id)}.peak_demand", row.past_peak_demand or row.past_demand
+            yield f"workloads{selector_of(row.id)}.demand", row.past_demand
+            yield f"workloads{selector_of(row.id)}.peak_demand", row.past_peak_demand or row.past_demand
 
 
 def _varying(message: Message, prefix: str, with_a_past: Container[str]) -> Iterator[tuple[str, Any, bool]]:
@@ -91,7 +91,7 @@ def _varying(message: Message, prefix: str, with_a_past: Container[str]) -> Iter
         elif field.message_type and not is_map(field):
             key = key_of(field.message_type)
             for index, row in enumerate(value):
-                name = pick_of((key and getattr(row, key)) or str(index))
+                name = selector_of((key and getattr(row, key)) or str(index))
                 yield from _varying(row, f"{path}{name}.", with_a_past)
 
 

@@ -8,7 +8,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetplan.schema.fields import fields_of, is_map, is_set, key_of, rule_of, short_name
-from fleetplan.schema.paths import pick_of
+from fleetplan.schema.paths import selector_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, number
 from fleetplan.solver.studies.cycle.series import value_in
@@ -38,7 +38,7 @@ class InputDiffer:
                 continue
             if is_map(field):
                 for key in sorted({*a, *b}):
-                    yield from _values(path + pick_of(key), field, a.get(key), b.get(key))
+                    yield from _values(path + selector_of(key), field, a.get(key), b.get(key))
             elif rule.series:
                 yield from self._series(path, a, b)
             elif field.message_type and field.is_repeated:
@@ -140,7 +140,7 @@ def _in_brief(values: list[float]) -> str:
 def _name(row: Message) -> str:
     descriptor: Any = row.DESCRIPTOR
     if (key := key_of(descriptor)) and getattr(row, key):
-        return pick_of(getattr(row, key))[1:-1]
+        return selector_of(getattr(row, key))[1:-1]
     kinds = (rules.REFERENCE_UNSPECIFIED, rules.REFERENCE_PERIOD)
     return ", ".join(
         _words(field, value)

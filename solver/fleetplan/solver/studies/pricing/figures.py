@@ -6,7 +6,7 @@ from typing import Any
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.words import number, quoted
-from fleetplan.solver.audit import figures_of
+from fleetplan.solver.audit import expected_figures
 from fleetplan.v1 import Diagnostic, Plan, Problem
 
 _ROUNDING = 1e-3  # Of a figure: what its writer may have rounded away.
@@ -22,8 +22,8 @@ def disagreements(problem: Problem, decisions: Plan, origins: Origins) -> Iterat
     # What runs give back of an hourly rental is only known once they are placed.
     has_runs = any(row.HasField("training") for row in problem.workloads)
     unsettled = {row.id for row in problem.cloud_offers if row.hourly and has_runs}
-    for due in figures_of(problem, decisions):
-        path, row = origins[due.table][due.place]
+    for due in expected_figures(problem, decisions):
+        path, row = origins[due.table][due.position]
         for field, figure in due.figures.items():
             given = getattr(row, field)
             if not given or field in _DECIDING[due.table] or _agree(given, figure):

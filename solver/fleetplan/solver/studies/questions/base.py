@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from fleetplan.schema.fields import default_of, fields_of, is_set
 from fleetplan.schema.outcomes import DO_NOT_ACT
-from fleetplan.schema.overlays import blamed, overlaid
+from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.solver.audit import audit
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -183,6 +183,8 @@ def changed(
         try:
             return prepare(result, prepared.options, catalog)
         except InvalidInputError as invalid:
-            raise InvalidInputError(blamed(error, result, path) for error in invalid.errors) from None
+            raise InvalidInputError(
+                as_overlay_error(error, result, path) for error in invalid.errors
+            ) from None
 
     return checked(overlaid(problem, overlay, fill, path))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from fleetplan.schema.paths import pick_of
+from fleetplan.schema.paths import selector_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.model.linear import ONE
@@ -41,7 +41,7 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
     for system, serves in zip(problem.systems, inputs.serves, strict=True):
         prices = dict(_quoted(quote) for quote in problem.quotes if quote.system == system.id)
         if system.orderable and system.unit_price:
-            prices = {f"systems{pick_of(system.id)}.unit_price": system.unit_price[0]} | prices
+            prices = {f"systems{selector_of(system.id)}.unit_price": system.unit_price[0]} | prices
         if prices and serves and problem.sites and system.id not in ordered:
             bought = [price for path, price in prices.items() if path.endswith("unit_price")]
             pin = Pin(system=system.id, at_least=1)
@@ -50,7 +50,7 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
     for site in problem.sites:
         if site.HasField("build") and site.id not in built:
             pin = Pin(decision=DecisionKind.DECISION_KIND_BUILDS, site=site.id, at_least=1)
-            paths = [f"sites{pick_of(site.id)}.build.cost"]
+            paths = [f"sites{selector_of(site.id)}.build.cost"]
             yield Unused(site.id, f"Build {site.id}", pin, site.build.cost, paths)
     for quote in problem.quotes:
         if quote.system in ordered and quote.id not in quoted:
@@ -66,7 +66,7 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
 
 def _quoted(quote: Quote) -> tuple[str, float]:
     name = "unit_price" if quote.unit_price else "lease_price_per_month"
-    return f"quotes{pick_of(quote.id)}.{name}", getattr(quote, name)[0]
+    return f"quotes{selector_of(quote.id)}.{name}", getattr(quote, name)[0]
 
 
 def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -> tuple[Tried, float | None]:

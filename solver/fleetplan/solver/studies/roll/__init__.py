@@ -1,6 +1,6 @@
 """Writes the problem of a later period."""
 
-from fleetplan.schema.overlays import blamed, overlaid
+from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.inputs.resolve.catalog import laid_over
@@ -124,7 +124,7 @@ def _filled(problem: Problem, catalog: Catalog, culprit: str) -> Problem:
     try:
         return prepare(problem, None, catalog).problem
     except InvalidInputError as invalid:
-        errors = [blamed(error, problem, culprit) for error in invalid.errors]
+        errors = [as_overlay_error(error, problem, culprit) for error in invalid.errors]
         for error in errors:
             error.description = f"In the new problem, {error.description}"
         raise InvalidInputError(errors) from None

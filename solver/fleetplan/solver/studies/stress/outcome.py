@@ -17,7 +17,7 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.start import Start, with_held
-from fleetplan.solver.results.allocate import Allocation
+from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.solver.results.decisions import columns_of, decisions_of
 from fleetplan.solver.results.ledger import write_ledger
 from fleetplan.solver.results.tables import write_tables
@@ -94,7 +94,7 @@ def _ruin(formulation: Formulation, commitments: Plan) -> Recourse:
 def _fate(trial: Trial, scenario: Scenario, formulation: Formulation, found: Recourse) -> Fate:
     inputs, service, x = formulation.inputs, formulation.fleet.service, found.x
     plan, share = Plan(), inputs.loads.share
-    write_tables(plan, formulation, Allocation(x, []))
+    write_tables(plan, formulation, AllocatedSolution(x, []))
     write_ledger(plan, formulation, x)
     unserved, missing = (amounts * share for amounts in service.shortfalls(x))
     buffer = np.maximum(service.kept(service.required - service.demand).value(x) * share, missing)

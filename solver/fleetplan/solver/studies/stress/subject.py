@@ -4,7 +4,7 @@ from functools import cache
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.solver.audit.futures import audit_futures
+from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -49,7 +49,7 @@ def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, co
 def is_made_for(prepared: Prepared, plan: Plan) -> bool:
     """Whether it is a plan over this very problem's scenarios, and still as it was made."""
     same = bool(plan.scenarios) and plan.provenance.problem_digest == digest_of(prepared)
-    return same and not audit_futures(prepared.problem, plan)
+    return same and not audit_scenarios(prepared.problem, plan)
 
 
 def commitments_of(plan: Plan, forecast: Formulation, commit_periods: int) -> Plan:

@@ -8,7 +8,7 @@ from typing import Any
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.words import quoted
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare, compare_table
-from fleetplan.solver.audit.news import alike_futures
+from fleetplan.solver.audit.information import indistinguishable_scenarios
 from fleetplan.v1 import Plan, Problem, ScenarioPlan
 
 _MEANS = (
@@ -17,7 +17,7 @@ _MEANS = (
 )
 
 
-def audit_futures(problem: Problem, plan: Plan) -> list[Violation]:
+def audit_scenarios(problem: Problem, plan: Plan) -> list[Violation]:
     scenarios = [(row.id, row.probability) for row in problem.uncertainty.scenarios]
     if [(row.id, row.probability) for row in plan.scenarios] != scenarios:
         return [Misstatement("scenarios", "The plan's scenarios are not those of the problem.")]
@@ -42,7 +42,7 @@ def _check_commitments(facts: Facts, plan: Plan) -> Iterator[Violation]:
 def _check_news(facts: Facts, plan: Plan) -> Iterator[Violation]:
     """Futures that have looked the same so far sign the same, and the outlook says which they are."""
     futures, spans = {row.id: row for row in plan.scenarios}, defaultdict[tuple[str, ...], list[str]](list)
-    for period, names in alike_futures(facts):
+    for period, names in indistinguishable_scenarios(facts):
         spans[names].append(label := facts.labels[period])
         for table in DECISION_TABLES:
             first, *others = (_signed(facts, table, futures[name], [period]) for name in names)

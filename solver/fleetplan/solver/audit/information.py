@@ -8,7 +8,7 @@ from fleetplan.solver.audit.facts import NEVER, Facts, at
 from fleetplan.v1 import Scenario, Site, System, Workload
 
 
-def alike_futures(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
+def indistinguishable_scenarios(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Each period past `commit_periods`, with each set of futures that have looked the same up to its end."""
     groups = [list(facts.problem.uncertainty.scenarios)]
     for period in facts.periods:
