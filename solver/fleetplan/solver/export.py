@@ -13,7 +13,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import formulate
 from fleetplan.solver.model.parts import Block
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]

@@ -12,7 +12,7 @@ from fleetplan import solver
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, heuristic, search

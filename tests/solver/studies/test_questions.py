@@ -18,7 +18,7 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, columns_near
 from fleetplan.solver.search import QUICK_EFFORT, Clock
 from fleetplan.solver.search.warm_start import complete_decisions
-from fleetplan.solver.studies.questions.containment import never_cheaper
+from fleetplan.solver.studies.shared.containment import never_cheaper
 from fleetplan.v1 import (
     ExplainPlanRequest,
     FindAlternativesRequest,

@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 from fleetplan.schema.words import count
 from fleetplan.solver.arrays import Floats
@@ -34,6 +35,19 @@ from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
+
+
+class Resources(Protocol):
+    """What a solve that is one step of a study may use. A study's context has all of these."""
+
+    @property
+    def executor(self) -> Executor: ...
+    @property
+    def cancel(self) -> threading.Event: ...
+    @property
+    def deadline(self) -> float: ...
+    @property
+    def on_progress(self) -> Callable[[Progress], None]: ...
 
 
 def solve(

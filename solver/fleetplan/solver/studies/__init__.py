@@ -1,16 +1,16 @@
 """Questions about a plan. Each is a function from its RPC's request and a `Context` to its response."""
 
 from fleetplan.solver.studies.accounts import report_accounts
+from fleetplan.solver.studies.alternatives import find_alternatives
 from fleetplan.solver.studies.backtest import run_backtest
 from fleetplan.solver.studies.diff import diff_plans
+from fleetplan.solver.studies.evaluate import evaluate_plan
 from fleetplan.solver.studies.frontier import trace_frontier
-from fleetplan.solver.studies.pricing import evaluate_plan
-from fleetplan.solver.studies.questions.alternatives import find_alternatives
-from fleetplan.solver.studies.questions.what_if import run_what_ifs
-from fleetplan.solver.studies.questions.why import explain_plan
+from fleetplan.solver.studies.futures import sample_futures
 from fleetplan.solver.studies.roll import roll_problem
-from fleetplan.solver.studies.sample import sample_futures
 from fleetplan.solver.studies.stress import stress_test_plan
+from fleetplan.solver.studies.what_if import run_what_ifs
+from fleetplan.solver.studies.why import explain_plan
 
 __all__ = [
     "diff_plans",

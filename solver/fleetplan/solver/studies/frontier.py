@@ -13,15 +13,15 @@ from fleetplan.schema.words import listing, number
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.base_plan import planned
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import clear_section, note_cut_short, note_remade
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import clear_section, note_cut_short, note_remade
-from fleetplan.solver.studies.plans import planned
+from fleetplan.solver.studies.shared.cheaper_plan import hand_over
 from fleetplan.solver.studies.stress.subject import is_made_for
 from fleetplan.v1 import (
     FrontierPoint,

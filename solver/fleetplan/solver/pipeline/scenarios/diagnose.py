@@ -13,7 +13,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend

@@ -14,7 +14,7 @@ from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.scenarios.joint import commitments_in, risk_of
+from fleetplan.solver.pipeline.scenarios.formulation import commitments_in, risk_of
 from fleetplan.solver.pipeline.scenarios.outlook import shortfalls_of, write_groups, write_outlook
 from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.results.decisions import columns_of

@@ -9,7 +9,7 @@ from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
 from fleetplan.solver.inputs.resolve.scenarios import mean_problem
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import QUICK_EFFORT

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.solver.search import Outcome, Verdict
 from fleetplan.v1 import Saving, Summary
 

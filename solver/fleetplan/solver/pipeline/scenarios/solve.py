@@ -23,7 +23,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import Reporter
 from fleetplan.solver.pipeline.scenarios.diagnose import Diagnosis, PlainSolve
 from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_futures
-from fleetplan.solver.pipeline.scenarios.joint import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import Joint
 from fleetplan.solver.pipeline.scenarios.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.scenarios.saving import saving_of
 from fleetplan.solver.pipeline.start import Start, columns_near, lost_commitment

@@ -3,8 +3,12 @@
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.pipeline.base_plan import forecast_of, planned
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import clear_section
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.pricing.commitments import note_forecast
+from fleetplan.solver.pipeline.pricing.price import as_own, price
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
 from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
@@ -12,11 +16,7 @@ from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import clear_section
-from fleetplan.solver.studies.plans import forecast_of, planned
-from fleetplan.solver.studies.pricing import on_forecast
-from fleetplan.solver.studies.pricing.futures import note_forecast
-from fleetplan.solver.studies.pricing.price import as_own, price
+from fleetplan.solver.studies.evaluate import on_forecast
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
 _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everything.

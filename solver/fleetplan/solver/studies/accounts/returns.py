@@ -6,11 +6,11 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, money, percent
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.restricted import Searcher
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import note_cut_short
-from fleetplan.solver.studies.pricing.buyer import Buyer
-from fleetplan.solver.studies.pricing.held import Searcher
+from fleetplan.solver.studies.shared.baselines import Buyer
 from fleetplan.v1 import Plan, ReturnBasis, Returns
 
 _GROWTH = np.geomspace(1e-3, 1e6, 4000)  # 1 + each yearly rate that is tried as an IRR.

@@ -16,11 +16,11 @@ from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.studies.backtest.history import History
 from fleetplan.solver.studies.backtest.score import Score
 from fleetplan.solver.studies.backtest.terms import best_rate, with_demand
-from fleetplan.solver.studies.cycle.followed import Followed
-from fleetplan.solver.studies.cycle.horizon import resized
-from fleetplan.solver.studies.cycle.series import continued
 from fleetplan.solver.studies.roll.forward import forward
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.horizon import resized
+from fleetplan.solver.studies.shared.series import continued
+from fleetplan.solver.studies.shared.single_scenario import Followed
 from fleetplan.v1 import (
     BacktestPolicy,
     Catalog,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.studies.cycle.series import copy_of, tidy
+from fleetplan.solver.studies.shared.series import copy_of, tidy
 from fleetplan.v1 import Problem, Workload
 
 HOURS_PER_MONTH = 730

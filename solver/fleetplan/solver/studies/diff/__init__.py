@@ -9,16 +9,16 @@ from fleetplan.schema.words import money
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import clear_section, note_cut_short, warn
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.followed import in_future, nearest_scenario, priced
-from fleetplan.solver.studies.cycle.series import copy_of
 from fleetplan.solver.studies.diff.inputs import InputDiffer
 from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.diff.sides import Side, side_of
-from fleetplan.solver.studies.notes import clear_section, note_cut_short, warn
 from fleetplan.solver.studies.roll.forward import forward
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import copy_of
+from fleetplan.solver.studies.shared.single_scenario import in_future, nearest_scenario, priced
 from fleetplan.v1 import (
     Catalog,
     Diff,

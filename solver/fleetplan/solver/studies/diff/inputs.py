@@ -11,7 +11,7 @@ from fleetplan.schema.fields import fields_of, is_map, is_set, key_of, rule_of, 
 from fleetplan.schema.paths import selector_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, number
-from fleetplan.solver.studies.cycle.series import value_in
+from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import InputDiff, Problem, Workload
 from fleetplan.v1 import field_rule_pb2 as rules
 

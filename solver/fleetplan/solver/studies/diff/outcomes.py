@@ -10,10 +10,10 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.followed import Followed, in_future, priced
-from fleetplan.solver.studies.cycle.horizon import resized
-from fleetplan.solver.studies.cycle.series import drop_rows
 from fleetplan.solver.studies.diff.sides import Side
+from fleetplan.solver.studies.shared.horizon import resized
+from fleetplan.solver.studies.shared.series import drop_rows
+from fleetplan.solver.studies.shared.single_scenario import Followed, in_future, priced
 from fleetplan.v1 import CostDiff, DecisionDiff, LedgerCategory, Plan
 
 _UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}

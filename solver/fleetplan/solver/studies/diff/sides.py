@@ -6,11 +6,11 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.base_plan import planned
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.followed import Followed, check_plan, in_future, nearest_scenario
-from fleetplan.solver.studies.plans import planned
-from fleetplan.solver.studies.pricing.price import price
+from fleetplan.solver.studies.shared.single_scenario import Followed, check_plan, in_future, nearest_scenario
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
 
 

@@ -5,19 +5,19 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.base_plan import planned
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.followed import (
+from fleetplan.solver.studies.roll.forward import forward, intend
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.single_scenario import (
     check_plan,
     in_future,
     nearest_scenario,
     priced,
     with_defaults,
 )
-from fleetplan.solver.studies.plans import planned
-from fleetplan.solver.studies.roll.forward import forward, intend
-from fleetplan.solver.studies.roll.step import Step
 from fleetplan.v1 import (
     Catalog,
     InvalidInputError,

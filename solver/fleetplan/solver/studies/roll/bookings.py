@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from fleetplan.solver.studies.cycle.series import tidy, value_in
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import tidy, value_in
 from fleetplan.v1 import MilestoneEvent, Order, Quote, SignedOrder
 
 _BY_THE_ORDER = ("paid", "delivery_cost", "deferral_fee_per_month", "cancellation_fee")

@@ -1,7 +1,7 @@
 """Rentals that still run, and what has counted toward minimum spends."""
 
-from fleetplan.solver.studies.cycle.series import drop_rows
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import drop_rows
 
 _HOURS_PER_MONTH = 730
 

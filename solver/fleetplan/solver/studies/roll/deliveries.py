@@ -6,7 +6,7 @@ from fleetplan.schema.words import count, listing, quoted, suggest
 from fleetplan.solver.inputs.validate.currencies import rate_of
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.studies.roll.bookings import Booking
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
 from fleetplan.v1 import Delivery
 
 

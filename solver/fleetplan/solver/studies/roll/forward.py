@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from fleetplan.solver.studies.cycle.series import shift_series
 from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
-from fleetplan.solver.studies.roll.estate import (
+from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins
+from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
+from fleetplan.solver.studies.roll.sites import (
     carry_contracts,
     carry_existing,
     carry_pods,
     carry_works,
 )
-from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins
-from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
 from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_workloads
+from fleetplan.solver.studies.shared.series import shift_series
 from fleetplan.v1 import Delivery, Problem, Trend
 
 # A rule that accumulates anything needs an opening balance, and a function here that writes it.

@@ -2,8 +2,8 @@
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.fields import short_name
-from fleetplan.solver.studies.cycle.series import drop_rows, tidy
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import drop_rows, tidy
 from fleetplan.v1 import BudgetKind, DecisionKind, Pin
 
 _COUNTS = {table.name: table.quantity for table in DECISION_TABLES}

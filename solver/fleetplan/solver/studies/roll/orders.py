@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from fleetplan.schema.words import count
-from fleetplan.solver.studies.cycle.series import drop_rows, value_in
 from fleetplan.solver.studies.roll.bookings import Booking, of_placed, of_signed
 from fleetplan.solver.studies.roll.deliveries import as_delivered
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import drop_rows, value_in
 from fleetplan.v1 import Delivery, DiscountKind
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.words import percent
-from fleetplan.solver.studies.cycle.series import drop_rows, grown, tidy, value_in
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import drop_rows, grown, tidy, value_in
 from fleetplan.v1 import Workload
 
 _DONE = 1 - 1e-9

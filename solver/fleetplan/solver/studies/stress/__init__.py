@@ -14,11 +14,11 @@ from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import clear_section, note_cut_short
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
 from fleetplan.solver.studies.stress.request import Asked

@@ -6,14 +6,14 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.model import Formulation
+from fleetplan.solver.pipeline.base_plan import forecast_of, planned
 from fleetplan.solver.pipeline.finish import digest_of
+from fleetplan.solver.pipeline.notes import keep_doubts
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.decisions import stated_in
+from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.pipeline.start import Start, signed_rows
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import keep_doubts
-from fleetplan.solver.studies.plans import forecast_of, planned
-from fleetplan.solver.studies.pricing.price import price
-from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Plan
 
 

@@ -5,13 +5,13 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
+from fleetplan.solver.pipeline.base_plan import forecast_of, is_small, planned
+from fleetplan.solver.pipeline.notes import keep_doubts, warn
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.decisions import stated_in
+from fleetplan.solver.pipeline.pricing.price import completed
+from fleetplan.solver.pipeline.solve import Resources
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import keep_doubts, warn
-from fleetplan.solver.studies.plans import forecast_of, is_small, planned
-from fleetplan.solver.studies.pricing.price import completed
-from fleetplan.solver.studies.pricing.stated import stated_in
 from fleetplan.v1 import Plan, PlanStatus
 
 
@@ -37,16 +37,16 @@ def are_commitments(prepared: Prepared, given: Plan) -> bool:
     )
 
 
-def around(prepared: Prepared, given: Plan, periods: int, context: Context) -> Plan:
+def around(prepared: Prepared, given: Plan, periods: int, resources: Resources) -> Plan:
     """The best plan that signs just this in its first periods. It states no bound, since they are held."""
     decisions = stated_in(prepared.problem, given, "plan").decisions
     decisions.scenarios.extend(given.scenarios)  # Each future's search starts from its own.
     if not given.scenarios and is_small(formulate(Inputs(prepared.problem))):
         prepared = prepared.with_options(relative_gap=0)
-    plan = planned(prepared, context, Start(decisions, periods))
+    plan = planned(prepared, resources, Start(decisions, periods))
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         # What breaks a limit whatever is added can be told limit by limit.
-        if (regardless := completed(forecast_of(prepared), given, context)).conflicts:
+        if (regardless := completed(forecast_of(prepared), given, resources)).conflicts:
             return regardless
     elif plan.status == PlanStatus.PLAN_STATUS_OPTIMAL:
         plan.status = PlanStatus.PLAN_STATUS_FEASIBLE

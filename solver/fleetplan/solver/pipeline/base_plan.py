@@ -5,21 +5,20 @@ from dataclasses import replace
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.solve import Resources, solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search.heuristic import EXACT_UP_TO
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Plan
 
 
-def planned(prepared: Prepared, context: Context, start: Start | None = None) -> Plan:
+def planned(prepared: Prepared, resources: Resources, start: Start | None = None) -> Plan:
     return solve(
         prepared,
         start=start,
-        executor=context.executor,
-        deadline=context.deadline,
-        cancel=context.cancel,
-        on_progress=context.on_progress,
+        executor=resources.executor,
+        deadline=resources.deadline,
+        cancel=resources.cancel,
+        on_progress=resources.on_progress,
     )
 
 

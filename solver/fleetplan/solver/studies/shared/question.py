@@ -12,19 +12,19 @@ from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.model import Formulation
+from fleetplan.solver.pipeline.base_plan import is_small, planned
 from fleetplan.solver.pipeline.finish import digest_of, in_view
+from fleetplan.solver.pipeline.notes import clear_section, drop_warnings, note_remade
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.pricing.price import as_own, price
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, known_to, plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
 from fleetplan.solver.results import evaluate
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT
-from fleetplan.solver.studies.cheaper import hand_over, noise_in
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import clear_section, drop_warnings, note_remade
-from fleetplan.solver.studies.plans import is_small, planned
-from fleetplan.solver.studies.pricing.price import as_own, price
+from fleetplan.solver.studies.shared.cheaper_plan import hand_over, noise_in
 from fleetplan.v1 import (
     Catalog,
     ExplainPlanRequest,

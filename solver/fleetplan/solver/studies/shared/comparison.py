@@ -9,9 +9,9 @@ from fleetplan.schema.words import listing, money
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.start import signed_rows
 from fleetplan.solver.pipeline.status import bound_of, has_plan
-from fleetplan.solver.studies.cheaper import noise_in
-from fleetplan.solver.studies.questions.base import Base
-from fleetplan.solver.studies.questions.trials import Tried
+from fleetplan.solver.studies.shared.cheaper_plan import noise_in
+from fleetplan.solver.studies.shared.question import Base
+from fleetplan.solver.studies.shared.variants import Tried
 from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
 
 _TOLD = {"orders", "builds", "rentals", "runs"}

@@ -8,12 +8,12 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import note_cut_short
-from fleetplan.solver.studies.questions.base import Question, changed
-from fleetplan.solver.studies.questions.outline import outline
-from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
+from fleetplan.solver.studies.shared.comparison import outline
+from fleetplan.solver.studies.shared.question import Question, changed
+from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
 from fleetplan.v1 import (
     InvalidInputError,
     Overlay,

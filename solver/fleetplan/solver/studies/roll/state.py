@@ -7,8 +7,8 @@ from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, money
 from fleetplan.solver.inputs.validate.currencies import rate_of
-from fleetplan.solver.studies.cycle.followed import Followed
-from fleetplan.solver.studies.cycle.series import copy_of, tidy
+from fleetplan.solver.studies.shared.series import copy_of, tidy
+from fleetplan.solver.studies.shared.single_scenario import Followed
 from fleetplan.v1 import Problem
 
 _LONGEST_ID = 90

@@ -11,9 +11,9 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_un
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.inputs.validate.plans import check_found
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.cycle.series import value_in
-from fleetplan.solver.studies.pricing.price import price
+from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
 
 Request = TypeVar("Request", bound=Message)

@@ -10,15 +10,15 @@ from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.restricted import Searcher
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import bound_of, has_plan
-from fleetplan.solver.studies.cheaper import hand_over
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import note_cut_short
-from fleetplan.solver.studies.pricing.buyer import MOST_REASONS, OUT_OF_TIME, Buyer, Result
-from fleetplan.solver.studies.pricing.held import Searcher
+from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, Buyer, Result
+from fleetplan.solver.studies.shared.cheaper_plan import hand_over
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
 
 

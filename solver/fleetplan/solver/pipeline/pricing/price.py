@@ -14,35 +14,35 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import digest_of, finish
+from fleetplan.solver.pipeline.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.conflicts import as_conflicts, beyond_reach, shortfalls
+from fleetplan.solver.pipeline.pricing.decisions import outdated_figures, stated_in
+from fleetplan.solver.pipeline.pricing.restricted import Searcher, bounded, decision_columns, fixed, rows_for
+from fleetplan.solver.pipeline.solve import Resources
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.search import Goal, Verdict
-from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
-from fleetplan.solver.studies.pricing.broken import as_conflicts, beyond_reach, shortfalls
-from fleetplan.solver.studies.pricing.held import Searcher, bounded, decision_columns, fixed, rows_for
-from fleetplan.solver.studies.pricing.stated import outdated_figures, stated_in
 from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = (WarningCode.NEAR_MISS, WarningCode.WIDE_GAP)
 
 
-def price(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
+def price(prepared: Prepared, given: Plan, resources: Resources, path: str = "plan") -> Plan:
     """The plan of just these decisions. Runs and forced exits that they leave out are worked out."""
-    plan = _Pricing(prepared, given, context, path).as_given()
+    plan = _Pricing(prepared, given, resources, path).as_given()
     # One that was made for this problem has either kept all that was said of it, or been edited.
     if given.provenance.problem_digest != digest_of(prepared):
         keep_doubts(plan, given)
     return plan
 
 
-def completed(prepared: Prepared, given: Plan, context: Context, path: str = "plan") -> Plan:
+def completed(prepared: Prepared, given: Plan, resources: Resources, path: str = "plan") -> Plan:
     """The best plan that has these decisions, and any others."""
-    plan = _Pricing(prepared, given, context, path).completed()
+    plan = _Pricing(prepared, given, resources, path).completed()
     keep_doubts(plan, given)
     return plan
 
@@ -55,13 +55,13 @@ def as_own(plan: Plan) -> Plan:
 
 
 class _Pricing:
-    def __init__(self, prepared: Prepared, given: Plan, context: Context, path: str) -> None:
+    def __init__(self, prepared: Prepared, given: Plan, resources: Resources, path: str) -> None:
         self._prepared, self._given = prepared, given
         self._same_problem = given.provenance.problem_digest == digest_of(prepared)
         self._stated = stated_in(prepared.problem, given, path)
         if self._same_problem:
             self._stated.warnings.extend(outdated_figures(prepared.problem, self._stated))
-        self._searcher = Searcher(prepared, context.cancel, context.deadline)
+        self._searcher = Searcher(prepared, resources.cancel, resources.deadline)
         inputs, decisions = Inputs(prepared.problem), self._stated.decisions
         self._known = known_to(formulate(inputs, with_tail=False), decisions)
         self._strict = formulate(inputs, Leeway(holding=self._known))

@@ -8,8 +8,14 @@ from fleetplan.solver.arrays import Bools, Floats, Ints, ratio
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.pipeline.pricing.restricted import (
+    Searcher,
+    bounded,
+    broken_rows,
+    decision_columns,
+    unserved,
+)
 from fleetplan.solver.search import Goal, search
-from fleetplan.solver.studies.pricing.held import Searcher, bounded, broken_rows, decision_columns, unserved
 
 # What a buyer would pay for the last GPU that is needed, in prices of the best buy. The first leaves less
 # than half a lot to the cloud, and the second buys or builds whatever it takes.

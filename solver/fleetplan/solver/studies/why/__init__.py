@@ -8,15 +8,15 @@ from functools import partial
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, quoted
 from fleetplan.solver.highs import in_own_thread
+from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock, Effort
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import note_cut_short
-from fleetplan.solver.studies.questions.base import Base, Question
-from fleetplan.solver.studies.questions.marginal import Step, steps_of
-from fleetplan.solver.studies.questions.outline import outline
-from fleetplan.solver.studies.questions.passed_over import Unused, force, unused_by
-from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt, learned
+from fleetplan.solver.studies.shared.comparison import outline
+from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
+from fleetplan.solver.studies.why.marginal_values import Step, steps_of
+from fleetplan.solver.studies.why.unused import Unused, force, unused_by
 from fleetplan.v1 import (
     ExplainPlanRequest,
     ExplainPlanResponse,

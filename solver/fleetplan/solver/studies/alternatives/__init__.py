@@ -19,21 +19,21 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import formulate
+from fleetplan.solver.pipeline.base_plan import is_small
 from fleetplan.solver.pipeline.finish import finish, in_view
+from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.studies.cheaper import noise_in
+from fleetplan.solver.studies.alternatives.measures import measure_of
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import note_cut_short
-from fleetplan.solver.studies.plans import is_small
-from fleetplan.solver.studies.questions.base import Base, Question
-from fleetplan.solver.studies.questions.measures import measure_of
-from fleetplan.solver.studies.questions.outline import outline
-from fleetplan.solver.studies.questions.trials import Tried
+from fleetplan.solver.studies.shared.cheaper_plan import noise_in
+from fleetplan.solver.studies.shared.comparison import outline
+from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.variants import Tried
 from fleetplan.v1 import (
     AlternativeGoal,
     FindAlternativesRequest,

@@ -2,14 +2,14 @@
 
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.base_plan import forecast_of
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.notes import clear_section
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.pricing.commitments import are_commitments, around, note_forecast
+from fleetplan.solver.pipeline.pricing.price import completed, price
 from fleetplan.solver.studies.context import Context
-from fleetplan.solver.studies.notes import clear_section
-from fleetplan.solver.studies.plans import forecast_of
-from fleetplan.solver.studies.pricing.compare import compared
-from fleetplan.solver.studies.pricing.futures import are_commitments, around, note_forecast
-from fleetplan.solver.studies.pricing.price import completed, price
+from fleetplan.solver.studies.evaluate.compare import compared
 from fleetplan.v1 import Authorship, EvaluatePlanRequest, EvaluatePlanResponse, Plan
 
 

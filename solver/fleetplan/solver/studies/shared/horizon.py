@@ -1,7 +1,7 @@
 """Ends a problem sooner or later than it does."""
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.studies.cycle.series import copy_of, drop_rows, shift_series
+from fleetplan.solver.studies.shared.series import copy_of, drop_rows, shift_series
 from fleetplan.v1 import Problem, Trend
 
 

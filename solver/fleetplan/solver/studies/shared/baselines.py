@@ -9,14 +9,14 @@ from typing import NamedTuple
 from fleetplan.solver.diagnostics.bottlenecks import bottlenecks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.pipeline.base_plan import is_small
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.conflicts import shortfalls
+from fleetplan.solver.pipeline.pricing.restricted import Searcher
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal, Verdict
-from fleetplan.solver.studies.plans import is_small
-from fleetplan.solver.studies.pricing import baselines
-from fleetplan.solver.studies.pricing.broken import shortfalls
-from fleetplan.solver.studies.pricing.held import Searcher
+from fleetplan.solver.studies.shared import baseline_rules
 from fleetplan.v1 import Plan, Problem
 
 MOST_REASONS = 2
@@ -52,22 +52,23 @@ class Buyer:
     def rent_everything(self) -> Result:
         """The best plan that orders and builds nothing: the baseline of the comparison and of the returns."""
         goal = replace(self._searcher.goal, gap=min(self._searcher.goal.gap, _RENTING_GAP))
-        return self._explained(self._follow(baselines.renting, goal), baselines.renting)
+        return self._explained(self._follow(baseline_rules.renting, goal), baseline_rules.renting)
 
     def one_system(self, system: str) -> Result:
-        rule = partial(baselines.one_system, system=system)
+        rule = partial(baseline_rules.one_system, system=system)
         return self._explained(self._follow(rule), rule)
 
     def just_in_time(self) -> Result:
         """The better of a careful and an eager buyer. If both fall short, the optimizer tops them up."""
         lenient = self._lenient()
         orders = [
-            baselines.just_in_time(lenient, eagerness, self._searcher) for eagerness in baselines.EAGERNESS
+            baseline_rules.just_in_time(lenient, eagerness, self._searcher)
+            for eagerness in baseline_rules.EAGERNESS
         ]
         orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
         goal = replace(self._searcher.goal, effort=FULL_EFFORT if is_small(self._strict) else QUICK_EFFORT)
         for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
-            rules = [partial(baselines.ordering, lots=lots, or_more=bool(note)) for lots in orders]
+            rules = [partial(baseline_rules.ordering, lots=lots, or_more=bool(note)) for lots in orders]
             results = [self._follow(rule, goal) for rule in rules]
             if sound := [result for result in results if result.is_sound]:
                 bound = min(result.bound for result in results if not result.infeasible)

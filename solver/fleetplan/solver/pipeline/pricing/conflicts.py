@@ -12,7 +12,7 @@ from fleetplan.solver.audit import Violation
 from fleetplan.solver.diagnostics.closest import NO_SHORTFALL
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.parts import Limit
-from fleetplan.solver.studies.pricing.held import Searcher, broken_rows, fixed, unserved
+from fleetplan.solver.pipeline.pricing.restricted import Searcher, broken_rows, fixed, unserved
 from fleetplan.v1 import Conflict
 
 _HALF_A_CENT = 0.005

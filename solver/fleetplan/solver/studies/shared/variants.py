@@ -19,10 +19,10 @@ from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.results import evaluate
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.warm_start import complete_decisions
-from fleetplan.solver.studies.cheaper import noise_in
-from fleetplan.solver.studies.questions.base import Base, is_uncertain
-from fleetplan.solver.studies.questions.containment import never_cheaper
-from fleetplan.solver.studies.questions.later import (
+from fleetplan.solver.studies.shared.cheaper_plan import noise_in
+from fleetplan.solver.studies.shared.containment import never_cheaper
+from fleetplan.solver.studies.shared.question import Base, is_uncertain
+from fleetplan.solver.studies.shared.tail_difference import (
     later_difference,
     points_the_wrong_way,
     same_work_and_prices,

@@ -10,7 +10,7 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, quoted, suggest
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.inputs.validate.plans import check_counts, check_found
-from fleetplan.solver.studies.pricing.figures import disagreements
+from fleetplan.solver.pipeline.pricing.figures import disagreements
 from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
 
 _SITE_TERMS = {"builds": "build", "exits": "contract"}

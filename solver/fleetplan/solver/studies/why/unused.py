@@ -14,10 +14,10 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
-from fleetplan.solver.studies.cheaper import noise_in
-from fleetplan.solver.studies.questions.base import Base
-from fleetplan.solver.studies.questions.later import later_difference
-from fleetplan.solver.studies.questions.trials import Trial, Tried, attempt
+from fleetplan.solver.studies.shared.cheaper_plan import noise_in
+from fleetplan.solver.studies.shared.question import Base
+from fleetplan.solver.studies.shared.tail_difference import later_difference
+from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
 
 _MOST_SOLVES = 3  # In search of one price.

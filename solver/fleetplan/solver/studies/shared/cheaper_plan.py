@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
+from fleetplan.solver.pipeline.notes import drop_warnings, warn
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.status import has_plan, objective_of, problem_bound_of
-from fleetplan.solver.studies.notes import drop_warnings, warn
 from fleetplan.v1 import Plan, StopReason
 
 _NOISE = 1e-6  # Of an objective: what solvers' tolerances can move it by.

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from fleetplan.solver.inputs.validate.works import first_due
-from fleetplan.solver.studies.cycle.series import drop_rows
-from fleetplan.solver.studies.roll.step import Step
+from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.series import drop_rows
 from fleetplan.v1 import Site
 
 

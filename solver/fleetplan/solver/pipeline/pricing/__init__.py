@@ -1,0 +1,1 @@
+"""Prices decisions that a user brings, or says which limits they break."""

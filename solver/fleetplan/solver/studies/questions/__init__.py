@@ -1,1 +1,0 @@
-"""Why a plan is what it is, what else would do, and what a change would do. Each compares variants to it."""
