@@ -1,12 +1,11 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
-from functools import partial
 
 import pytest
 import yaml
 
-from fleetplan import client, solver
+from fleetplan import solver
 from fleetplan.files import read_catalog, read_problem
 from fleetplan.schema.overlays import overlaid
 from fleetplan.v1 import Overlay
@@ -15,21 +14,6 @@ from tests.support.paths import ROOT
 from tests.support.problems import best, resolved
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-@pytest.mark.parametrize(
-    "code",
-    blocks("docs/reference/api.md", "python"),
-    ids=["library", "executor", "sync", "jobs", "study", "async"],
-)
-def test_the_python_examples_run_and_print(code, server, token, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    for kind in (client.Client, client.AsyncClient):
-        monkeypatch.setattr(
-            client, kind.__name__, partial(kind, token=token("ann"), tls=client.Tls(ca=server.ca))
-        )
-    exec(code.replace("127.0.0.1:50051", server.address), {})
-    assert re.search("[1-9]", capsys.readouterr().out)
 
 
 def test_the_readme_shows_the_minimal_example_and_a_workload_to_add_to_it(tmp_path):

@@ -6,4 +6,11 @@ from tests.support.paths import ROOT
 
 
 def blocks(page, language):
+    """The text of each code block in that language. A relative path starts at the project's root."""
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def sections(page):
+    """The text under each heading of a page, by that heading."""
+    _, *parts = re.split(r"^##+ (.*)\n", (ROOT / page).read_text(), flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
