@@ -74,17 +74,18 @@ format: install
 	$(BIN)/ruff format --quiet .
 	$(BUF) format --write
 
-# The Python messages, docs/reference/fields.md and the OpenAPI description, all from protos/.
+# The Python messages, the OpenAPI description, and the reference pages that come from the source.
 generate: EXPORTS = protos/python/fleetplan/v1/__init__.py
 generate: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--python_out=protos/python --mypy_out=quiet:protos/python protos/fleetplan/v1/*.proto
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos \
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
-	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/exports.py > $(EXPORTS)
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.exports > $(EXPORTS)
 	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
-	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/field_reference.py > docs/reference/fields.md
-	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python tools/openapi.py > server/fleetplan/server/transport/http/openapi.json
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.field_reference > docs/reference/fields.md
+	$(BIN)/python -m tools.command_reference > docs/reference/commands.md
+	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.openapi > server/fleetplan/server/transport/http/openapi.json
 
 # The stubs of the other languages. Each needs its own protoc plugins: see docs/reference/clients.md.
 clients: client-typescript client-go client-java

@@ -1,21 +1,19 @@
-"""Writes `fleetplan/v1/__init__.py`. Reads a FileDescriptorSet on standard input."""
+"""Prints `fleetplan/v1/__init__.py`. Reads a FileDescriptorSet on standard input."""
 
-import sys
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from tools.proto_comments import read_descriptors
 
-HEADING = '''"""The messages of the API.
+HEADING = '''"""The messages of the API, and the error that bad input raises.
 
-This file and the `_pb2` modules are generated from `protos/fleetplan/v1`. The others hold what every layer
-must know about those messages: their field rules, period labels, errors and wording.
+This file and the `_pb2` modules are generated from `protos/fleetplan/v1`.
 """
 '''
 
 
 def main() -> None:
     modules = {"errors": ["InvalidInputError"]}
-    for file in FileDescriptorSet.FromString(sys.stdin.buffer.read()).file:
+    for file in read_descriptors().file:
         if file.package == "fleetplan.v1" and (stem := Path(file.name).stem) != "field_rule":
             names = [*(row.name for row in file.message_type), *(row.name for row in file.enum_type)]
             modules[f"{stem}_pb2"] = names

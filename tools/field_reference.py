@@ -1,16 +1,20 @@
 """Prints the field reference from the protos' comments. Reads a FileDescriptorSet on standard input."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import (
-    DescriptorProto,
-    FieldDescriptorProto,
-    FileDescriptorProto,
-    FileDescriptorSet,
-)
+from google.protobuf.descriptor_pb2 import DescriptorProto, FieldDescriptorProto, FileDescriptorProto
 
+from fleetplan import v1
+from fleetplan.schema.identity import identifying
+from tools.markdown import table
+from tools.proto_comments import comments_in, read_descriptors
+
+INTRODUCTION = """# Field reference
+
+`make generate` writes this page from the comments in `protos/`.
+Money is in the problem's currency. Demand is in each workload's own unit."""
+# The proto files of each part of the page. Any file that is not named here is listed under "Studies".
 PARTS = {
     "The problem": ("problem", "system", "source", "site", "cloud_offer", "serverless", "finance", "catalog"),
     "Workloads": ("workload", "inference", "training", "model"),
@@ -19,11 +23,10 @@ PARTS = {
     "The service": ("planner_service", "solve"),
     "Jobs": ("job_service", "job"),
 }
-# Where comments sit in a file's source info, by the field numbers of descriptor.proto.
-MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2
 
 
 def type_of(field: FieldDescriptorProto, message: DescriptorProto) -> str:
+    """A field's type in words, with a link if it is one of fleetplan's own."""
     name = field.type_name.rpartition(".")[2]
     if entry := next((nested for nested in message.nested_type if nested.name == name), None):
         return f"map of {type_of(entry.field[1], entry)}"
@@ -33,41 +36,53 @@ def type_of(field: FieldDescriptorProto, message: DescriptorProto) -> str:
     return f"list of {name}" if field.label == FieldDescriptorProto.LABEL_REPEATED else name
 
 
-def sections(file: FileDescriptorProto) -> Iterator[str]:
-    comments = {
-        tuple(at.path): " ".join(at.leading_comments.split()) for at in file.source_code_info.location
-    }
+def matching_note(message: DescriptorProto) -> str:
+    """The sentence that says how an overlay matches rows of this kind, or nothing if it goes by id."""
+    fields = identifying(getattr(v1, message.name).DESCRIPTOR)
+    if not fields:
+        return ""
+    names = ", ".join(f"`{field.name}`" for field in fields)
+    return f"An overlay or a setting matches a row that has no id by these fields: {names}."
 
-    def section(
-        name: str, path: tuple[int, int], header: tuple[str, ...], rows: list[tuple[str, ...]]
-    ) -> str:
-        described = [(*row, comments[*path, MEMBER, index]) for index, row in enumerate(rows)]
-        lines = [f"| {' | '.join(row)} |\n" for row in (header, ("---",) * len(header), *described)]
-        return f"### {name}\n\n{comments[path]}\n" + ("\n" + "".join(lines) if rows else "")
 
-    for index, service in enumerate(file.service):
-        rows: list[tuple[str, ...]] = [(f"`{method.name}`",) for method in service.method]
-        yield section(service.name, (SERVICE, index), ("RPC", "What it does"), rows)
-    for index, message in enumerate(file.message_type):
-        rows = [(f"`{field.name}`", type_of(field, message)) for field in message.field]
-        yield section(message.name, (MESSAGE, index), ("Field", "Type", "Meaning"), rows)
-    for index, enum in enumerate(file.enum_type):
-        yield section(
-            enum.name, (ENUM, index), ("Value", "Meaning"), [(f"`{row.name}`",) for row in enum.value]
-        )
+def sections(file: FileDescriptorProto, comments: dict[str, str]) -> Iterator[str]:
+    """The heading, text and table of each service, message and enum in one proto file."""
+
+    def comment(*names: str) -> str:
+        return comments[".".join([file.package, *names])]
+
+    for service in file.service:
+        yield f"### {service.name}\n\n{comment(service.name)}"
+        methods = [(f"`{method.name}`", comment(service.name, method.name)) for method in service.method]
+        yield table(("RPC", "What it does"), methods)
+    for message in file.message_type:
+        yield f"### {message.name}\n\n{comment(message.name)}"
+        if note := matching_note(message):
+            yield note
+        fields = [
+            (f"`{field.name}`", type_of(field, message), comment(message.name, field.name))
+            for field in message.field
+        ]
+        if fields:
+            yield table(("Field", "Type", "Meaning"), fields)
+    for enum in file.enum_type:
+        yield f"### {enum.name}\n\n{comment(enum.name)}"
+        values = [(f"`{value.name}`", comment(enum.name, value.name)) for value in enum.value]
+        yield table(("Value", "Meaning"), values)
 
 
 def main() -> None:
-    files = {file.name: file for file in FileDescriptorSet.FromString(sys.stdin.buffer.read()).file}
-    print("# Field reference\n\n`make generate` writes this page from the comments in `protos/`.")
-    print("Money is in the problem's currency. Demand is in each workload's own unit.")
+    descriptors = read_descriptors()
+    comments = comments_in(descriptors)
+    files = {file.name: file for file in descriptors.file}
     listed = {"field_rule", *(name for names in PARTS.values() for name in names)}
     studies = sorted({Path(name).stem for name in files if name.startswith("fleetplan/")} - listed)
+    parts = [INTRODUCTION]
     for title, names in (*PARTS.items(), ("Studies", studies)):
-        print(f"\n## {title}")
+        parts.append(f"## {title}")
         for name in names:
-            for text in sections(files[f"fleetplan/v1/{name}.proto"]):
-                print("\n" + text, end="")
+            parts.extend(sections(files[f"fleetplan/v1/{name}.proto"], comments))
+    print("\n\n".join(parts))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""Writes the OpenAPI description of the HTTP API. Reads a FileDescriptorSet, for its comments, on stdin."""
+"""Prints the OpenAPI description of the HTTP API. Reads a FileDescriptorSet on standard input."""
 
 import json
-import sys
 from importlib.metadata import version
 from typing import Any, TypeAlias
 
@@ -11,6 +10,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.schema.tables import table_names
+from tools.proto_comments import comments_in, read_descriptors
 
 Json: TypeAlias = dict[str, Any]
 
@@ -38,27 +38,6 @@ STREAMING = (
     "Each message, in both directions, follows a byte of flags and four bytes of length, as the Connect "
     "protocol has it. The last one holds the error, if any."
 )
-
-
-def comments_in(files: FileDescriptorSet) -> dict[str, str]:
-    """By the full name of each message, enum and service, and of their members."""
-    comments = {}
-    for file in files.file:
-        at = {
-            tuple(row.path): " ".join(row.leading_comments.split()) for row in file.source_code_info.location
-        }
-        # The field numbers of descriptor.proto. Members are field 2 in all three.
-        kinds: Any = (
-            (4, file.message_type, "field"),
-            (5, file.enum_type, "value"),
-            (6, file.service, "method"),
-        )
-        for number, rows, members in kinds:
-            for index, row in enumerate(rows):
-                comments[name := f"{file.package}.{row.name}"] = at.get((number, index), "")
-                for place, member in enumerate(getattr(row, members)):
-                    comments[f"{name}.{member.name}"] = at.get((number, index, 2, place), "")
-    return comments
 
 
 def reference(name: str) -> Json:
@@ -89,7 +68,7 @@ def plain_paths() -> Json:
     return {path: {"get": get} for path, get in gets.items()}
 
 
-class Describer:
+class SchemaCollector:
     """Gathers the schemas that the RPCs reach."""
 
     def __init__(self, comments: dict[str, str]) -> None:
@@ -97,11 +76,14 @@ class Describer:
         self.schemas: Json = {"Error": {"type": "object", "properties": ERROR}}
 
     def rpc(self, method: MethodDescriptor) -> Json:
-        content_type, description = "application/json", self.comments[method.full_name]
+        content_type = "application/json"
+        description = self.comments[method.full_name]
         if method.server_streaming:
-            content_type, description = "application/connect+json", f"{description}\n\n{STREAMING}"
+            content_type = "application/connect+json"
+            description += f"\n\n{STREAMING}"
         body = {"required": True, "content": {content_type: {"schema": self.message(method.input_type)}}}
-        answer, tags = self.message(method.output_type), [method.containing_service.name]
+        answer = self.message(method.output_type)
+        tags = [method.containing_service.name]
         return {
             "post": operation(method.name, description, content_type, answer, tags=tags, requestBody=body)
         }
@@ -123,15 +105,20 @@ class Describer:
 
     def field(self, field: FieldDescriptor) -> Json:
         rule = rule_of(field)
-        ends = {f"{end}imum": getattr(rule, end) for end in ("min", "max") if rule.HasField(end)}
+        bounds = {}
+        if rule.HasField("min"):
+            bounds["minimum"] = rule.min
+        if rule.HasField("max"):
+            bounds["maximum"] = rule.max
         if field.message_type and is_map(field):
-            value = self.value(field.message_type.fields_by_name["value"]) | ends
+            value = self.value(field.message_type.fields_by_name["value"]) | bounds
             schema: Json = {"type": "object", "additionalProperties": value}
         elif field.is_repeated:
-            schema = {"type": "array", "items": self.value(field) | ends}
-            schema |= {"maxItems": rule.max_items} if rule.max_items else {}
+            schema = {"type": "array", "items": self.value(field) | bounds}
+            if rule.max_items:
+                schema["maxItems"] = rule.max_items
         else:
-            schema = self.value(field) | ends
+            schema = self.value(field) | bounds
         if "$ref" in schema:  # OpenAPI 3.0 ignores whatever stands beside a reference.
             schema = {"allOf": [schema]}
         return schema | {"description": self.comments[field.full_name]}
@@ -143,12 +130,13 @@ class Describer:
 
 
 def describe(files: FileDescriptorSet) -> Json:
-    describer, pool = Describer(comments_in(files)), descriptor_pool.Default()
+    collector = SchemaCollector(comments_in(files))
+    pool = descriptor_pool.Default()
     services = [
         pool.FindServiceByName(f"{file.package}.{row.name}") for file in files.file for row in file.service
     ]
     rpcs = {
-        f"/{service.full_name}/{rpc.name}": describer.rpc(rpc)
+        f"/{service.full_name}/{rpc.name}": collector.rpc(rpc)
         for service in services
         for rpc in service.methods
     }
@@ -156,7 +144,7 @@ def describe(files: FileDescriptorSet) -> Json:
     return {
         "openapi": "3.0.3",  # More tools import it than 3.1.
         "info": {"title": "fleetplan", "version": version("fleetplan")},
-        "tags": [{"name": row.name, "description": describer.comments[row.full_name]} for row in services],
+        "tags": [{"name": row.name, "description": collector.comments[row.full_name]} for row in services],
         "security": [{"token": []}, {"tokenAsPassword": []}, {}],
         "paths": rpcs | plain_paths(),
         "components": {
@@ -165,10 +153,10 @@ def describe(files: FileDescriptorSet) -> Json:
                 "tokenAsPassword": {"type": "http", "scheme": "basic"},
             },
             "responses": {"Error": error},
-            "schemas": dict(sorted(describer.schemas.items())),
+            "schemas": dict(sorted(collector.schemas.items())),
         },
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(describe(FileDescriptorSet.FromString(sys.stdin.buffer.read())), indent=1))
+    print(json.dumps(describe(read_descriptors()), indent=1))

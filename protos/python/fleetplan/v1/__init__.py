@@ -1,7 +1,6 @@
-"""The messages of the API.
+"""The messages of the API, and the error that bad input raises.
 
-This file and the `_pb2` modules are generated from `protos/fleetplan/v1`. The others hold what every layer
-must know about those messages: their field rules, period labels, errors and wording.
+This file and the `_pb2` modules are generated from `protos/fleetplan/v1`.
 """
 
 from fleetplan.v1.accounts_pb2 import (
