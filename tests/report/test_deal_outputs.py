@@ -6,9 +6,10 @@ import io
 import pytest
 
 from fleetplan.files import table_csv, table_dataframe
-from fleetplan.report import deals, listings, wording
+from fleetplan.report import deals, listings
 from fleetplan.report.charts import Charts
-from fleetplan.report.commitments import ACTIONS, signed_now
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.commitments import ACTIONS, signed_now
 from fleetplan.report.render.html import report_of
 from fleetplan.report.render.text.details import details_of
 from fleetplan.report.render.text.screen import screen_of

@@ -10,11 +10,11 @@ import pytest
 from fleetplan.files import table_rows
 from fleetplan.report import assumed, charts, listings
 from fleetplan.report.charts import Charts
-from fleetplan.report.figures import Supply, busiest_coverage
+from fleetplan.report.facts.figures import Supply, busiest_coverage
+from fleetplan.report.facts.wording import decision, proof, three_sentences, uncovered_reserve
 from fleetplan.report.looks import Palette
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.report.render.xlsx import workbook_of
-from fleetplan.report.wording import decision, proof, three_sentences, uncovered_reserve
 from fleetplan.v1 import Origin, Plan
 from tests.support.plans import (
     OFFER,

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from fleetplan.report.charts import Charts
+from fleetplan.report.facts.wording import reliance, three_sentences
 from fleetplan.report.render.text.details import details_of
 from fleetplan.report.render.text.screen import screen_of
-from fleetplan.report.wording import reliance, three_sentences
 from tests.support.plans import book_of, opened, page_of, plan_of, records
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from fleetplan import solver
-from fleetplan.report import deals, wording
+from fleetplan.report import deals
+from fleetplan.report.facts import wording
 from tests.support.problems import best, cloud, message, owned, paper, quote, rack, rows, signed, work
 
 QUOTED = rack(unit_price=None)

@@ -3,7 +3,7 @@
 from fleetplan.cli.exits import CommandError
 from fleetplan.files import to_json
 from fleetplan.report.assumed import provenance
-from fleetplan.report.render.text.layout import page, paragraph, table
+from fleetplan.report.layout import page, paragraph, table
 from fleetplan.schema.fields import rule_of, short_name
 from fleetplan.schema.words import money, number, percent, quoted, suggest
 from fleetplan.v1 import Availability, Catalog, Model, System

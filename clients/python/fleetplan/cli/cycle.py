@@ -17,8 +17,9 @@ from fleetplan.cli.sources import Sources, refusal
 from fleetplan.files import read_plan, to_json
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
 from fleetplan.files.writing import to_yaml
-from fleetplan.report import text_of, wording
-from fleetplan.report.render.text.layout import bullets, page, paragraph
+from fleetplan.report import text_of
+from fleetplan.report.facts import wording
+from fleetplan.report.layout import bullets, page, paragraph
 from fleetplan.v1 import (
     DiffPlansRequest,
     DiffPlansResponse,

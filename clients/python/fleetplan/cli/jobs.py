@@ -16,7 +16,7 @@ from fleetplan.cli.sources import Sources
 from fleetplan.cli.studies import check_out_of, present_study
 from fleetplan.client import Client
 from fleetplan.files import to_json
-from fleetplan.report.render.text.layout import table
+from fleetplan.report.layout import table
 from fleetplan.schema.studies import unwrapped
 from fleetplan.schema.words import percent
 from fleetplan.v1 import InvalidInputError, Job, JobState, JobView, ListJobsResponse, SolveOptions

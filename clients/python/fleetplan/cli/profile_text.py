@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from fleetplan.files.traffic import Profile
-from fleetplan.report.render.text.layout import paragraph
+from fleetplan.report.layout import paragraph
 from fleetplan.schema.fields import fields_of, short_name
 
 _INDENT = "    "

@@ -5,9 +5,9 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import exact_percent, heading
 from fleetplan.report.listings import MONEY, SHARE, Listing, texts
-from fleetplan.report.names import exact_percent, heading
 from fleetplan.schema.fields import rule_of, short_name
 from fleetplan.schema.words import listing, money, number
 from fleetplan.v1 import Assumption, Grade, Origin, Plan, Problem, Source

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import category_name, exact_percent, heading
 from fleetplan.report.listings import MONEY, PRICE, SHARE, Listing, amounts, texts
-from fleetplan.report.names import category_name, exact_percent, heading
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money, percent
 from fleetplan.v1 import Plan, ReturnBasis, Statement, UnitCost

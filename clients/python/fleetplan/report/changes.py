@@ -1,8 +1,8 @@
 """What changed since an earlier plan, laid out for people."""
 
-from fleetplan.report import differences
+from fleetplan.report.facts import differences
+from fleetplan.report.facts.names import category_name, heading
 from fleetplan.report.listings import MONEY, Listing, amounts, counts, texts
-from fleetplan.report.names import category_name, heading
 from fleetplan.report.questions import given
 from fleetplan.schema.words import count, money, percent
 from fleetplan.v1 import Diff, InputDiff, Plan

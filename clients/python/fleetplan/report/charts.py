@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from fleetplan.report import figures, looks
-from fleetplan.report.figures import Supply, grouped
+from fleetplan.report import looks
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.figures import Supply, grouped
 from fleetplan.report.looks import Look, Palette
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money, percent

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fleetplan.report.differences import NO_DIFFERENCE, NOT_SETTLED, around_zero
+from fleetplan.report.facts.differences import NO_DIFFERENCE, NOT_SETTLED, around_zero
 from fleetplan.report.listings import MONEY, Listing, amounts, texts
 from fleetplan.report.questions import given
 from fleetplan.schema.words import money, percent

@@ -1,8 +1,8 @@
 """Tables of who sells what, what changes in the estate, where power comes from, and whose money it is."""
 
-from fleetplan.report import figures
-from fleetplan.report.commitments import ORDERS, commitments
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.commitments import ORDERS, commitments
+from fleetplan.report.facts.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, counts, texts
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from fleetplan.report.differences import span
+from fleetplan.report.facts.differences import span
+from fleetplan.report.facts.names import exact_percent
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, counts, texts
-from fleetplan.report.names import exact_percent
 from fleetplan.schema.words import money, number
 from fleetplan.v1 import FrontierPoint, Plan
 

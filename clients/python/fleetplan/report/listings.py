@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fleetplan.report import figures
-from fleetplan.report.commitments import Commitment, signed_now
-from fleetplan.report.figures import grouped
-from fleetplan.report.names import about, category_name, heading
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.commitments import Commitment, signed_now
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import about, category_name, heading
 from fleetplan.schema.tables import LABEL, Cell, Column
 from fleetplan.schema.words import count, money, percent
 from fleetplan.v1 import Plan

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from fleetplan.report.figures import Supply
+from fleetplan.report.facts.figures import Supply
 from fleetplan.v1 import Plan
 
 INK, MUTED, RULE, WASH, ALERT = "#14263c", "#5b6777", "#d5dae1", "#f2f4f7", "#b3261e"

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from fleetplan.report.commitments import commitments as signed
+from fleetplan.report.facts.commitments import commitments as signed
+from fleetplan.report.facts.names import exact_percent
+from fleetplan.report.facts.steps import units_of
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, counts, order_book, texts
-from fleetplan.report.names import exact_percent
-from fleetplan.report.steps import units_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.v1 import Plan, ScenarioPlan

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from google.protobuf.message import Message
 
-from fleetplan.report.differences import around_zero
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.differences import around_zero
+from fleetplan.report.facts.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.tables import Cell

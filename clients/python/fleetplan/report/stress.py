@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from fleetplan.report.facts.names import exact_percent
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
-from fleetplan.report.names import exact_percent
 from fleetplan.report.outlook import in_detail
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, listing, money, percent

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fleetplan.report import figures
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import about
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, counts, texts
-from fleetplan.report.names import about
 from fleetplan.schema.periods import blocks_of
 from fleetplan.schema.words import listing
 from fleetplan.v1 import Allocation, Basis, Plan, RunStep

@@ -6,21 +6,18 @@ from fleetplan.report import (
     assumed,
     books,
     changes,
-    commitments,
     comparison,
     deals,
-    figures,
     frontier,
     listings,
     looks,
-    names,
     outlook,
     questions,
     stress,
-    wording,
     workloads,
 )
 from fleetplan.report.charts import MOST_HALLS, Charts
+from fleetplan.report.facts import commitments, figures, names, wording
 from fleetplan.report.render.html import risk_charts
 from fleetplan.report.render.html.drawing import panels
 from fleetplan.report.render.html.timeline import timeline

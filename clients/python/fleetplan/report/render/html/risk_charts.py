@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.figures import grouped
 from fleetplan.report.frontier import tail
 from fleetplan.report.looks import ALERT, INK, MUTED
 from fleetplan.report.render.html.drawing import WIDTH, label_periods, short, styled, svg_of

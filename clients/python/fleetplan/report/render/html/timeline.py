@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fleetplan.report import looks
-from fleetplan.report.commitments import Commitment, commitments, most_gpus
-from fleetplan.report.figures import Supply, grouped
+from fleetplan.report.facts.commitments import Commitment, commitments, most_gpus
+from fleetplan.report.facts.figures import Supply, grouped
 from fleetplan.report.looks import Look, Palette
 from fleetplan.report.render.html.drawing import (
     LETTER,

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fleetplan.report import looks
-from fleetplan.report.differences import signed
+from fleetplan.report.facts.differences import signed
 from fleetplan.report.questions import Swing, given, swings
 from fleetplan.report.render.html.drawing import LETTER, WIDTH, clipped, draw_boxes, styled, svg_of
 from fleetplan.v1 import Plan, Verdict

@@ -1,8 +1,9 @@
 """What changed, and the findings of a backtest, on the screen."""
 
-from fleetplan.report import changes, differences, wording
+from fleetplan.report import changes
+from fleetplan.report.facts import differences, wording
+from fleetplan.report.layout import Sections, bullets, left_out, page, paragraph, table
 from fleetplan.report.listings import Listing
-from fleetplan.report.render.text.layout import Sections, bullets, left_out, page, paragraph, table
 from fleetplan.report.render.text.listings import listed
 from fleetplan.report.render.text.study import study_page
 from fleetplan.schema.words import listing, money, number, percent

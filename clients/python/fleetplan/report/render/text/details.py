@@ -7,11 +7,11 @@ from typing import Any
 
 from fleetplan.report import assumed, deals, outlook, workloads
 from fleetplan.report.assumed import provenance
-from fleetplan.report.figures import budget_kind, categories, grouped
+from fleetplan.report.facts.figures import budget_kind, categories, grouped
+from fleetplan.report.facts.names import category_name
+from fleetplan.report.layout import bullets, page, paragraph, table
 from fleetplan.report.listings import Listing
-from fleetplan.report.names import category_name
 from fleetplan.report.render.text import cycle, pricing, questions, risk
-from fleetplan.report.render.text.layout import bullets, page, paragraph, table
 from fleetplan.report.render.text.screen import overview
 from fleetplan.schema.words import listing, money, number, percent
 from fleetplan.v1 import Allocation, Origin, Plan, SiteUsage

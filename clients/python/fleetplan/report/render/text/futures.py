@@ -1,7 +1,7 @@
 """A plan's scenarios on the screen."""
 
 from fleetplan.report import outlook
-from fleetplan.report.render.text.layout import left_out, paragraph, table
+from fleetplan.report.layout import left_out, paragraph, table
 from fleetplan.schema.words import money, percent
 from fleetplan.v1 import Plan
 

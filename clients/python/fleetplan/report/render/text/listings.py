@@ -1,7 +1,7 @@
 """The tables of the report and the workbook, on the screen."""
 
+from fleetplan.report.layout import table
 from fleetplan.report.listings import Listing
-from fleetplan.report.render.text.layout import table
 
 _LONGEST_HEADING = 11
 

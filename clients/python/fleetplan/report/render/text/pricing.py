@@ -1,8 +1,9 @@
 """The accounts and the comparison on the screen. Each gives no sections for a plan without them."""
 
-from fleetplan.report import books, comparison, wording
+from fleetplan.report import books, comparison
+from fleetplan.report.facts import wording
+from fleetplan.report.layout import Sections, bullets, paragraph
 from fleetplan.report.listings import Listing
-from fleetplan.report.render.text.layout import Sections, bullets, paragraph
 from fleetplan.report.render.text.listings import listed
 from fleetplan.report.render.text.study import study_page
 from fleetplan.schema.words import money

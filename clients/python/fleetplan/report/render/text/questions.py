@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from fleetplan.report import differences, questions, wording
-from fleetplan.report.differences import NO_DIFFERENCE, NOT_SETTLED, signed
+from fleetplan.report import questions
+from fleetplan.report.facts import differences, wording
+from fleetplan.report.facts.differences import NO_DIFFERENCE, NOT_SETTLED, signed
+from fleetplan.report.layout import Sections, bullets, paragraph, table
 from fleetplan.report.questions import first_period_of, given, verdict_of
-from fleetplan.report.render.text.layout import Sections, bullets, paragraph, table
 from fleetplan.report.render.text.study import study_page
 from fleetplan.schema.words import count, money, percent
 from fleetplan.v1 import Plan, Variant

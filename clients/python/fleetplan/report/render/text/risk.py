@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from fleetplan.report import frontier, stress, wording
-from fleetplan.report.names import about
-from fleetplan.report.render.text.layout import Sections, bullets, page, paragraph, table
+from fleetplan.report import frontier, stress
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.names import about
+from fleetplan.report.layout import Sections, bullets, page, paragraph, table
 from fleetplan.report.render.text.listings import listed
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.report.render.text.study import study_page

@@ -3,12 +3,13 @@
 from functools import partial
 from operator import add
 
-from fleetplan.report import outlook, wording, workloads
-from fleetplan.report.commitments import Commitment, commitments, signed_now
-from fleetplan.report.figures import cash_to_pay, grouped
+from fleetplan.report import outlook, workloads
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.commitments import Commitment, commitments, signed_now
+from fleetplan.report.facts.figures import cash_to_pay, grouped
+from fleetplan.report.facts.steps import units_of
+from fleetplan.report.layout import bullets, left_out, page, paragraph, table
 from fleetplan.report.render.text import futures, pricing
-from fleetplan.report.render.text.layout import bullets, left_out, page, paragraph, table
-from fleetplan.report.steps import units_of
 from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.v1 import Plan
 

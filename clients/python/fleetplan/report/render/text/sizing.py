@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from fleetplan.report.render.text.layout import bullets, page, paragraph, table
+from fleetplan.report.layout import bullets, page, paragraph, table
 from fleetplan.schema.words import count, listing, number, percent
 from fleetplan.v1 import (
     Availability,

@@ -1,7 +1,7 @@
 """The frame of every study's screen, so that none can drop what was said of its plan."""
 
-from fleetplan.report import wording
-from fleetplan.report.render.text.layout import bullets, page, paragraph
+from fleetplan.report.facts import wording
+from fleetplan.report.layout import bullets, page, paragraph
 from fleetplan.v1 import Plan
 
 

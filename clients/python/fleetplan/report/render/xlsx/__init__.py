@@ -4,8 +4,9 @@ import io
 
 import xlsxwriter
 
-from fleetplan.report import changes, deals, listings, outlook, wording
+from fleetplan.report import changes, deals, listings, outlook
 from fleetplan.report.charts import Charts
+from fleetplan.report.facts import wording
 from fleetplan.report.render.xlsx import native, risk, sheets
 from fleetplan.report.render.xlsx.accounts import write_accounts
 from fleetplan.report.render.xlsx.books import BOOK_TABLES, write_books

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from fleetplan.report.figures import NOT_PAID, categories, grouped, late_capex
+from fleetplan.report.facts.figures import NOT_PAID, categories, grouped, late_capex
+from fleetplan.report.facts.names import category_name
 from fleetplan.report.listings import MONEY, Listing, amounts, counts, texts
-from fleetplan.report.names import category_name
 from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book, Entry, Formula, Grid, at, total
 from fleetplan.report.render.xlsx.sheets import headed
 from fleetplan.schema.periods import Calendar

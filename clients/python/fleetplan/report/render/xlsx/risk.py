@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fleetplan.report import frontier, looks, stress
 from fleetplan.report.charts import Chart, Series
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.figures import grouped
 from fleetplan.report.listings import MONEY, SHARE, Listing, amounts, texts
 from fleetplan.report.render.xlsx.cells import LINE_HEIGHT, Book, lines_in
 from fleetplan.report.render.xlsx.sheets import write_listing

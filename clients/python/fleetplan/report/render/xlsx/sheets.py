@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 
-from fleetplan.report import assumed, figures, listings, workloads
-from fleetplan.report.commitments import ORDERS, commitments
-from fleetplan.report.figures import grouped
+from fleetplan.report import assumed, listings, workloads
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.commitments import ORDERS, commitments
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import heading
+from fleetplan.report.facts.wording import fiscal_dates, reliance
 from fleetplan.report.listings import SHARE, Listing, amounts, counts, texts
-from fleetplan.report.names import heading
 from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book, Entry, Formula, at
-from fleetplan.report.wording import fiscal_dates, reliance
 from fleetplan.schema.tables import Column, table_columns, table_rows
 from fleetplan.v1 import Plan
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fleetplan.report import listings, outlook, stress, wording
-from fleetplan.report.figures import (
+from fleetplan.report import listings, outlook, stress
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.figures import (
     NOT_PAID,
     OPENING_VALUE,
     RESALE,

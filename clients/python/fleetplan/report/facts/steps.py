@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from fleetplan.report.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus
-from fleetplan.report.figures import grouped
+from fleetplan.report.facts.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus
+from fleetplan.report.facts.figures import grouped
 from fleetplan.schema.words import count, listing, money
 from fleetplan.v1 import Order, Plan
 

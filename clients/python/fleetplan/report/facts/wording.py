@@ -4,9 +4,9 @@ from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 from functools import partial
 
-from fleetplan.report import figures
-from fleetplan.report.names import about, capitalized, power
-from fleetplan.report.steps import steps
+from fleetplan.report.facts import figures
+from fleetplan.report.facts.names import about, capitalized, power
+from fleetplan.report.facts.steps import steps
 from fleetplan.schema.outcomes import is_alert
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from fleetplan.report.names import power
+from fleetplan.report.facts.names import power
 from fleetplan.schema.words import count, money, percent
 from fleetplan.v1 import Order, Plan
 from fleetplan.v1.futures import future_plan

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-from fleetplan.report.commitments import signed_capex
+from fleetplan.report.facts.commitments import signed_capex
 from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.v1 import (
     Bottleneck,

@@ -1,0 +1,1 @@
+"""What several sections say of a plan: its commitments, figures, sentences, names and colours."""
