@@ -237,7 +237,7 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
 
 def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
-        raise heuristic.NumericalError
+        raise heuristic.SimplexError
 
     matrix = matrix_of(generate("tiny", 1))
     monkeypatch.setattr(WarmLp, "solve", lose)

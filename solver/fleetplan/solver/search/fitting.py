@@ -9,7 +9,7 @@ from scipy import sparse
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.heuristic.lp import NumericalError, WarmLp, fractional
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, fractional
 
 _TOLERANCE = 1e-7
 _AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
@@ -48,7 +48,7 @@ def fit_most_counts(program: Matrix) -> Floats:
     """Counts that fit their room, and fall short of every need by as small a share as a dive finds."""
     wide, x = _with_margin(replace(program, upper=_upper_bounds(program))), np.zeros(len(program.cost))
     lp = WarmLp(replace(wide, lower=np.append(program.lower, -1)), Clock())
-    with suppress(NumericalError):
+    with suppress(SimplexError):
         if lp.solve() < np.inf and _dive(lp, _MARGINS_KEPT[-1]):
             x = np.where(program.role == Role.COUNT, np.round(lp.x[:-1]), 0)
     return x
@@ -56,7 +56,7 @@ def fit_most_counts(program: Matrix) -> Floats:
 
 def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
     lp, counts = WarmLp(_with_margin(program), Clock()), np.flatnonzero(program.role == Role.COUNT)
-    with suppress(NumericalError):
+    with suppress(SimplexError):
         for kept in _MARGINS_KEPT:
             lp.set_bounds(lp.matrix.lower, lp.matrix.upper)
             if lp.solve() == np.inf:

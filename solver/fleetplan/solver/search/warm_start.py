@@ -16,7 +16,7 @@ from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.binaries import Gates
 from fleetplan.solver.search.heuristic.counts import Counts
 from fleetplan.solver.search.heuristic.dive import STYLES, Dive, Style
-from fleetplan.solver.search.heuristic.lp import NumericalError, WarmLp
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.room import Room
 from fleetplan.solver.search.interface import Goal, Incumbent
@@ -27,7 +27,7 @@ _OPTIONS: dict[str, Any] = {**QUICK, "mip_max_nodes": 5, "mip_heuristic_run_rins
 
 def start_near(matrix: Matrix, near: Floats, clock: Clock, best: Incumbent) -> None:
     """Offer those decisions as they are if they are feasible, and otherwise mend them."""
-    with suppress(OutOfTimeError, NumericalError):
+    with suppress(OutOfTimeError, SimplexError):
         x = complete_decisions(matrix, near, clock)
         if x is None and matrix.hints is not None:
             x = _mended(Reduction(matrix, matrix.hints), near, clock)
@@ -102,7 +102,7 @@ class Reoptimizer:
         held = np.isin(small.role, (Role.BINARY, Role.LOT, Role.COUNT)) & ~free[reduction.kept]
         lp.set_bounds(np.where(held, kept, small.lower), np.where(held, kept, small.upper))
         dive = Dive(lp, reduction, self._gates, self._room, _STYLE)
-        with suppress(OutOfTimeError, NumericalError):
+        with suppress(OutOfTimeError, SimplexError):
             if (
                 lp.solve(cutoff) < cutoff
                 and dive.round_gates()

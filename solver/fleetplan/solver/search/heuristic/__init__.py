@@ -25,7 +25,7 @@ from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.counts import Counts
-from fleetplan.solver.search.heuristic.lp import NumericalError
+from fleetplan.solver.search.heuristic.lp import SimplexError
 from fleetplan.solver.search.heuristic.reduce import Reduction
 from fleetplan.solver.search.heuristic.root import root_lp
 from fleetplan.solver.search.heuristic.rounds import Rounds
@@ -54,7 +54,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:
         return Verdict.STOPPED
-    except NumericalError:
+    except SimplexError:
         return highs.solve(matrix, goal, clock, best)
 
 

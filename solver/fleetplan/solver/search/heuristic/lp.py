@@ -21,7 +21,7 @@ _WORK_TO_START = 25  # Each run of the solver takes as long as so many iteration
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
-class NumericalError(Exception):
+class SimplexError(Exception):
     """The simplex method ran into numerical trouble."""
 
 
@@ -101,7 +101,7 @@ class WarmLp:
                     break
                 solver.clearSolver()
                 started_afresh = True
-        raise NumericalError
+        raise SimplexError
 
     def duals(self) -> Floats:
         """Of the rows, after a solve."""

@@ -19,7 +19,7 @@ from fleetplan.solver.matrix import Hints, Matrix
 from fleetplan.solver.search import heuristic
 from fleetplan.solver.search.backends import Backend, highs
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
-from fleetplan.solver.search.heuristic.lp import NumericalError
+from fleetplan.solver.search.heuristic.lp import SimplexError
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 from fleetplan.solver.search.lazy import solve_lazily
@@ -48,7 +48,7 @@ def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) ->
             return _as_one(apart, goal, best, lambda: solve_lazily(backend, matrix, goal, clock, best))
         scale = whole.matrix.cost_scale()
         try:
-            with suppress(NumericalError):
+            with suppress(SimplexError):
                 if not _branch(apart, scale, goal, best):
                     return Verdict.INFEASIBLE
         except OutOfTimeError:

@@ -20,7 +20,7 @@ from fleetplan.solver.model.tail.value import cheapest_tail
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import OutOfTimeError
-from fleetplan.solver.search.heuristic.lp import NumericalError, WarmLp
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
 from fleetplan.v1 import Plan, Problem, System
 
 _MEGAWATT, _MILLION = 1000, 1e6
@@ -137,7 +137,7 @@ def _estimates(
                 switches[rows, column] = -amount / formulation.row_scale[rows]
     off, on = np.zeros(1), np.ones(1)
     lp = WarmLp(held.with_columns(switches.tocsr(), np.zeros(len(rises)), np.zeros(len(rises))), clock)
-    with suppress(OutOfTimeError, NumericalError):
+    with suppress(OutOfTimeError, SimplexError):
         before = lp.optimum()
         for switch in np.arange(len(x), len(x) + len(rises) * math.isfinite(before))[:, None]:
             lp.bound(switch, off, on)
