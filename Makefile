@@ -83,6 +83,7 @@ generate: install
 		--grpc_python_out=protos/python --mypy_grpc_out=quiet:protos/python protos/fleetplan/v1/*_service.proto
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.exports > $(EXPORTS)
 	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
+	$(BIN)/python -m tools.study_names
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.field_reference > docs/reference/fields.md
 	$(BIN)/python -m tools.command_reference > docs/reference/commands.md
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.openapi > server/fleetplan/server/transport/http/openapi.json

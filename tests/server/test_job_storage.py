@@ -89,7 +89,7 @@ def test_a_full_disk_stores_no_half_of_a_job_and_a_result_waits_for_room(folder)
 def test_a_job_is_cancelled_on_a_full_disk_and_says_that_its_result_is_lost(folder):
     async def cancel(store):
         running = LiveJob(*await store.unfinished(), store)
-        running.work.checkpoint = large = _result(3 * MEGABYTE)
+        running.control.checkpoint = large = _result(3 * MEGABYTE)
         with _files_of_at_most(2 * MEGABYTE):
             await running.cancel()
             await running.insist(large, done=True, outcome="feasible")

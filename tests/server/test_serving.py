@@ -25,8 +25,8 @@ from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import Jobs
-from fleetplan.server.services.planner import Planner
-from fleetplan.server.services.solves import Solves
+from fleetplan.server.services.plain_calls import PlainCalls
+from fleetplan.server.services.planner import PlannerHandlers
 from fleetplan.v1 import (
     CancelJobRequest,
     JobState,
@@ -149,7 +149,7 @@ async def one_worker(folder, **limits):
         Runner(store, shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
-        yield shared.pool, Planner(shared, Solves(shared.solves)), Jobs(runner)
+        yield shared.pool, PlannerHandlers(shared, PlainCalls(shared)), Jobs(runner)
 
 
 async def watched(jobs, job=None):

@@ -16,9 +16,8 @@ from fleetplan.server.jobs.store import StorageError, Store
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import Jobs
-from fleetplan.server.services.planner import Planner
-from fleetplan.server.services.solves import Solves
-from fleetplan.server.services.studies import Studies
+from fleetplan.server.services.plain_calls import PlainCalls
+from fleetplan.server.services.planner import PlannerHandlers, StudyHandlers
 from fleetplan.server.settings import Settings, SetupError
 from fleetplan.server.transport.connections import raise_the_limit_on_open_files
 from fleetplan.server.transport.grpc import GrpcServer
@@ -48,10 +47,10 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         if settings.data_dir:
             store = await stack.enter_async_context(Store(settings.data_dir, metrics))
             runner = Runner(store, engine, settings, metrics)
-        solves = Solves(engine.solves)
+        calls = PlainCalls(engine)
         services = {
-            _PLANNER: Planner(engine, solves),
-            _STUDIES: Studies(engine, solves),
+            _PLANNER: PlannerHandlers(engine, calls),
+            _STUDIES: StudyHandlers(calls),
             _JOBS: Jobs(runner),
         }
         api = Api(services, settings, metrics)
@@ -81,13 +80,13 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
             _log.info("draining")
             api.draining = True
             await grpc_server.health.enter_graceful_shutdown()
-            await _drain(api, solves, runner, settings.drain_seconds)
+            await _drain(api, calls, runner, settings.drain_seconds)
 
 
-async def _drain(api: Api, solves: Solves, runner: Runner | None, seconds: float) -> None:
+async def _drain(api: Api, calls: PlainCalls, runner: Runner | None, seconds: float) -> None:
     """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
     await asyncio.gather(api.quiet(seconds), *([runner.drain(seconds)] if runner else []))
-    solves.cut_short()
+    calls.cut_short()
     await api.quiet(_SECONDS_TO_FINISH_PLANS)
 
 

@@ -1,18 +1,16 @@
-"""Chooses an executor, and runs a study on it."""
+"""Chooses an executor, and runs an operation on it."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-
-from google.protobuf.message import Message
 
 from fleetplan.runtime.executors.cluster import Cluster
 from fleetplan.runtime.executors.parts import OnCount
 from fleetplan.runtime.executors.processes import Processes
-from fleetplan.v1 import Catalog, Phase, Progress
+from fleetplan.solver.studies.context import Context
+from fleetplan.v1 import Phase, Progress
 
 _SECONDS_BETWEEN_COUNTS = 0.1
 
@@ -24,33 +22,24 @@ class Parallelism:
     processes: int | None = None  # By default, one for each core.
     scheduler: str | None = None
 
-    def executor(self, on_count: OnCount = lambda *_: None) -> Processes | Cluster:
-        """It costs nothing until it is used."""
+    def run(self, work: Callable[[Context], Any], context: Context, *, count_solves: bool) -> Any:
+        """What `work` gives with an executor in its context. The executor costs nothing until it is used."""
+        if not count_solves:
+            with self.executor(lambda *_: None) as executor:
+                return work(replace(context, executor=executor))
+        counter = _SolveCounter(context.on_progress)
+        counter.report(Progress(phase=Phase.PHASE_FORMULATING))
+        with self.executor(counter.count) as executor:
+            return work(replace(context, executor=executor, on_progress=counter.report))
+
+    def executor(self, on_count: OnCount) -> Processes | Cluster:
         if self.scheduler:
             return Cluster(self.scheduler, on_count=on_count)
         return Processes(self.processes, on_count=on_count)
 
-    def study(
-        self,
-        request: Message,
-        catalog: Catalog,
-        *,
-        cancel: threading.Event,
-        on_progress: Callable[[Progress], None],
-        deadline: float = math.inf,
-    ) -> Any:
-        """Its response. `catalog` is a whole one."""
-        from fleetplan.solver.studies.context import Context
-        from fleetplan.solver.studies.run import run_study
 
-        tally = _Tally(on_progress)
-        tally.report(Progress(phase=Phase.PHASE_FORMULATING))
-        with self.executor(tally.count) as executor:
-            return run_study(request, Context(catalog, executor, cancel, deadline, tally.report))
-
-
-class _Tally:
-    """Adds the executor's counts to a study's own progress."""
+class _SolveCounter:
+    """Adds the executor's counts of solves to an operation's own progress."""
 
     def __init__(self, listener: Callable[[Progress], None]) -> None:
         self._listener, self._began, self._sent = listener, time.monotonic(), -math.inf

@@ -4,20 +4,14 @@ import asyncio
 import contextlib
 import contextvars
 import logging
-import math
 from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeVar
 
-from google.protobuf.message import Message
-
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
 from fleetplan.runtime.messages import Done, Stop
-from fleetplan.runtime.parallel import Parallelism
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
-from fleetplan.runtime.tasks import Check, Recover, Solve, Study, Task
-from fleetplan.solver.pipeline.finish import stopped_unstarted
-from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.v1 import Catalog, Plan, Progress
+from fleetplan.runtime.tasks import CheckTask, Task
+from fleetplan.v1 import Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
 _SECONDS_OF_SHORT_WORK = 1
@@ -38,11 +32,9 @@ class WorkerPool:
         more: int = 0,
         patience: float = 20,
         caps: Caps | None = None,
-        parallelism: Parallelism | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
-        self._parallelism = parallelism or Parallelism()
         self._largest_size, self._tasks = size + more, 0
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
@@ -69,59 +61,6 @@ class WorkerPool:
     def pids(self) -> list[int]:
         return [worker.pid for worker in self._workers]
 
-    async def search(
-        self,
-        prepared: Prepared,
-        *,
-        deadline: float = math.inf,
-        stop: asyncio.Event | None = None,
-        on_progress: Callable[[Progress], None] = lambda _: None,
-        on_best: Callable[[Plan], None] = lambda _: None,
-    ) -> Plan:
-        """Setting `stop` ends the search with the best plan so far. Cancelling frees the worker at once.
-
-        Raises WorkerLostError if the worker dies, hangs or passes a cap. `recover` can then finish the last
-        thing that `on_best` got: bare decisions, with their objective and bound in `summary`.
-        """
-        decisions: Plan | None = None
-
-        def note(update: object) -> None:
-            nonlocal decisions
-            if isinstance(update, Plan):
-                decisions = update
-            elif isinstance(update, Progress):
-                if decisions is not None:
-                    decisions.summary.objective = update.objective
-                    if update.HasField("lower_bound"):
-                        decisions.summary.lower_bound = update.lower_bound
-                    on_best(decisions)
-                on_progress(update)
-
-        task = Solve(prepared, deadline, self._parallelism)
-        plan: Plan | None = await self._begin(task, stop or asyncio.Event(), note)
-        return stopped_unstarted(prepared) if plan is None else plan
-
-    async def study(
-        self,
-        request: Message,
-        catalog: Catalog,
-        *,
-        deadline: float,
-        stop: asyncio.Event,
-        on_progress: Callable[[Progress], None],
-    ) -> Any:
-        """As `search`. It gives the study's response, or None if it was stopped before it had a worker."""
-
-        def note(update: object) -> None:
-            if isinstance(update, Progress):
-                on_progress(update)
-
-        return await self._begin(Study(request, catalog, deadline, self._parallelism), stop, note)
-
-    async def recover(self, prepared: Prepared, best: Plan) -> Plan:
-        plan: Plan = await self._run(Recover(prepared, best), asyncio.Event(), lambda _: None)
-        return plan
-
     async def check(self, work: Callable[[], T], seconds: float) -> T:
         """What `work` gives in a worker. Cancelling frees that at once.
 
@@ -133,11 +72,17 @@ class WorkerPool:
                 if limit.when() is None:
                     limit.reschedule(asyncio.get_running_loop().time() + seconds)
 
-            result: T = await self._begin(Check(work), asyncio.Event(), start_the_clock)
+            result: T = await self.run(CheckTask(work), asyncio.Event(), start_the_clock)
         return result
 
-    async def _begin(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
-        """Any worker may have died or hung while idle. The task then goes to the next."""
+    async def run(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+        """What a task gives in a worker, or None if `stop` is set before it has one.
+
+        `note` gets each message that the task sends. Setting `stop` asks the task to end with what it has,
+        and cancelling frees the worker at once. Raises WorkerLostError if the worker dies, hangs or passes a
+        cap. A worker that is lost before the task's first Progress may have been dead already, so the task
+        goes to the next.
+        """
         begun, untried = False, self._size
 
         def heard(update: object) -> None:
@@ -147,13 +92,13 @@ class WorkerPool:
 
         while True:
             try:
-                return await self._run(task, stop, heard)
+                return await self._try_once(task, stop, heard)
             except WorkerLostError as lost:
                 if begun or not untried or isinstance(lost, OverCapError):
                     raise
                 untried -= 1
 
-    async def _run(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+    async def _try_once(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
         self._tasks += 1
         if self._size < min(self._tasks, self._largest_size):
             self._size += 1

@@ -2,7 +2,6 @@
 
 import json
 import math
-import threading
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,9 @@ import pytest
 from fleetplan import solver, v1
 from fleetplan.cli.main import app
 from fleetplan.files import read_plan, write_plan
-from fleetplan.runtime.tasks import Recover
 from fleetplan.schema.json_codec import read_json
 from fleetplan.solver.audit import audit
-from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.operations import OPERATIONS
 from tests.support.outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
 from tests.support.problems import OPTIMAL, UNPROVEN, best, cloud, hall, message, paper, rack, resolved, rows
 from tests.support.thorough import first
@@ -38,8 +36,9 @@ def test_a_search_that_is_stopped_at_once_gives_the_saved_plan_with_its_proof(pr
 
 
 def test_a_worker_that_is_lost_at_once_leaves_the_saved_plan():
-    prepared = prepare(message(PROBLEM), None, solver.get_catalog(), best(PROBLEM))
-    assert Recover(prepared, v1.Plan()).run(threading.Event(), print).summary.objective == 2000
+    request = v1.PlanFleetRequest(problem=message(PROBLEM), saved_plan=best(PROBLEM))
+    checked = OPERATIONS["plan"].check(request, None)
+    assert OPERATIONS["plan"].recover(checked, v1.Plan()).summary.objective == 2000
 
 
 def test_in_another_problem_the_saved_plan_is_priced_again_and_its_bound_is_dropped():

@@ -11,7 +11,7 @@ from fleetplan.cli.commands import exit_of
 from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.report.render.text.cycle import backtest_text
 from fleetplan.schema.outcomes import outcome_of
-from fleetplan.solver.study import Study
+from fleetplan.schema.studies import name_of
 from tests.support.outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
 from tests.support.problems import FEASIBLE, OPTIMAL, UNPROVEN, best, message, paper, rows
 from tests.support.thorough import first
@@ -108,7 +108,7 @@ def test_a_plan_that_was_edited_is_the_users_own():
     ),
 )
 def test_a_study_that_was_cut_short_says_so_until_it_is_run_again(kind, problem, fields, code):
-    study = Study(kind, kind)
+    study = getattr(solver, name_of(kind()))
     short = study(kind(problem=message(problem), plan=best(problem), **fields), cancel=stopped())
     assert (short.plan.status, short.plan.study_status) == (OPTIMAL, CUT_SHORT)
     assert (outcome_of(short), exit_of(short)) == ("cut_short", 6)

@@ -77,5 +77,5 @@ def plan_maker(
             return
         from fleetplan import runtime, solver
 
-        with runtime.Parallelism(workers, scheduler).executor() as executor:
+        with runtime.Parallelism(workers, scheduler).executor(lambda *_: None) as executor:
             yield partial(solver.plan, executor=executor)

@@ -91,7 +91,7 @@ class AsyncClient(StudyMethods):
     def stream_study(
         self, request: Message, *, timeout: float | None = None
     ) -> AsyncGenerator[v1.StreamStudyResponse, None]:
-        return self._stream(self._studies.StreamStudy, v1.StreamStudyRequest(study=wrapped(request)), timeout)
+        return self._stream(self._studies.StreamStudy, wrapped(request, v1.StreamStudyRequest), timeout)
 
     async def stop(self, solve_id: str, *, timeout: float | None = None) -> None:
         await self._call(self._planner.StopPlan, v1.StopPlanRequest(solve_id=solve_id), timeout)
@@ -125,14 +125,14 @@ class AsyncClient(StudyMethods):
         timeout: float | None = None,
     ) -> v1.Job:
         asked = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog, saved_plan=saved_plan)
-        work = v1.JobRequest(plan=asked)
-        request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
-        return (await self._call(self._jobs.SubmitJob, request, timeout)).job
+        return await self.submit_study(
+            asked, request_id=request_id, display_name=display_name, timeout=timeout
+        )
 
     async def submit_study(
         self, request: Message, *, request_id: str = "", display_name: str = "", timeout: float | None = None
     ) -> v1.Job:
-        work = v1.JobRequest(study=wrapped(request))
+        work = wrapped(request, v1.JobRequest)
         submission = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return (await self._call(self._jobs.SubmitJob, submission, timeout)).job
 

@@ -102,7 +102,7 @@ class Client(StudyMethods):
         self, request: Message, *, timeout: float | None = None
     ) -> Generator[v1.StreamStudyResponse, None, None]:
         """As `stream`, for the request of any study. The last update has `study`."""
-        return self._stream(self._studies.StreamStudy, v1.StreamStudyRequest(study=wrapped(request)), timeout)
+        return self._stream(self._studies.StreamStudy, wrapped(request, v1.StreamStudyRequest), timeout)
 
     def stop(self, solve_id: str, *, timeout: float | None = None) -> None:
         """End the search of a stream, which then yields its best plan so far."""
@@ -137,15 +137,13 @@ class Client(StudyMethods):
     ) -> v1.Job:
         """Store a job that makes a plan. With a `request_id`, the call is safe to repeat."""
         asked = v1.PlanFleetRequest(problem=problem, options=options, catalog=catalog, saved_plan=saved_plan)
-        work = v1.JobRequest(plan=asked)
-        request = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
-        return self._call(self._jobs.SubmitJob, request, timeout).job
+        return self.submit_study(asked, request_id=request_id, display_name=display_name, timeout=timeout)
 
     def submit_study(
         self, request: Message, *, request_id: str = "", display_name: str = "", timeout: float | None = None
     ) -> v1.Job:
-        """As `submit`, for the request of any study. Its answer will be in the job's `result.study`."""
-        work = v1.JobRequest(study=wrapped(request))
+        """Stores a job for any study's request, or a PlanFleetRequest. Its `result` will have the answer."""
+        work = wrapped(request, v1.JobRequest)
         submission = v1.SubmitJobRequest(request=work, request_id=request_id, display_name=display_name)
         return self._call(self._jobs.SubmitJob, submission, timeout).job
 

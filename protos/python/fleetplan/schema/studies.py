@@ -1,43 +1,60 @@
-"""The studies, as study_service.proto lists them. Each goes by its RPC's name in snake case."""
+"""The names of the operations, and the envelopes in which streams and jobs carry any one of them.
 
-from typing import Any
+An operation is the plan, or a study that study_service.proto lists. Its answer is a Plan, or the study's
+response. An envelope is a message, such as JobRequest, whose one `oneof` has a field for each kind.
+"""
+
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from fleetplan import v1
 from fleetplan.schema.fields import fields_of
-from fleetplan.v1.job_pb2 import Job
-from fleetplan.v1.plan_pb2 import Plan
-from fleetplan.v1.study_service_pb2 import StudyRequest, StudyResponse
 
-_NAMES = {field.message_type: field.name for field in StudyRequest.DESCRIPTOR.fields}
-STUDIES = tuple(_NAMES.values())
+Envelope = TypeVar("Envelope", bound=Message)
+
+PLAN = "plan"
+STUDIES = tuple(v1.StudyRequest.DESCRIPTOR.fields_by_name)  # Each is its RPC's name in snake case.
+_NAMES = {
+    v1.PlanFleetRequest.DESCRIPTOR: PLAN,
+    v1.StreamPlanRequest.DESCRIPTOR: PLAN,
+    **{field.message_type: field.name for field in v1.StudyRequest.DESCRIPTOR.fields},
+}
 
 
 def name_of(request: Message) -> str:
+    """The name of the operation that a request asks for, which is also the `kind` of its job."""
     if request.DESCRIPTOR not in _NAMES:
         raise TypeError(f"A {type(request).__name__} is not the request of a study.")
     return _NAMES[request.DESCRIPTOR]
 
 
-def wrapped(request: Message) -> StudyRequest:
-    field: dict[str, Any] = {name_of(request): request}
-    return StudyRequest(**field)
+def wrapped(message: Message, envelope: type[Envelope]) -> Envelope:
+    """An envelope that holds the message, in a field of its type or else inside its field `study`."""
+    outer: Any = envelope()
+    holders = [outer, outer.study] if "study" in fields_of(outer) else [outer]
+    for holder in holders:
+        for field in fields_of(holder).values():
+            if field.message_type == message.DESCRIPTOR:
+                getattr(holder, field.name).CopyFrom(message)
+                return outer  # type: ignore[no-any-return]
+    raise TypeError(f"A {envelope.__name__} cannot hold a {type(message).__name__}.")
 
 
-def unwrapped(study: StudyRequest | StudyResponse) -> Any:
-    """The study's own request or response, or None if it holds neither."""
-    name = study.WhichOneof("kind")
-    return getattr(study, name) if name else None
+def unwrapped(envelope: Message) -> Any:
+    """The message that an envelope holds, or None if it is empty."""
+    name = envelope.WhichOneof(envelope.DESCRIPTOR.oneofs[0].name)
+    held = getattr(envelope, name) if name else None
+    return unwrapped(held) if isinstance(held, v1.StudyRequest | v1.StudyResponse) else held
 
 
-def plan_in(response: Message | None) -> Plan | None:
-    """The plan to which a study added its findings. Some studies have none."""
-    if response is None or "plan" not in fields_of(response) or not response.HasField("plan"):
-        return None
-    plan: Plan = getattr(response, "plan")  # noqa: B009 (no type says that it has one)
-    return plan
+def plan_in(answer: Any) -> v1.Plan | None:
+    """The answer itself if it is a plan, or the plan to which a study added its findings, if any."""
+    if answer is None or isinstance(answer, v1.Plan):
+        return answer
+    return answer.plan if "plan" in fields_of(answer) and answer.HasField("plan") else None
 
 
-def plan_of(job: Job) -> Plan | None:
+def plan_of(job: v1.Job) -> v1.Plan | None:
     """A job's plan, whether it was asked for or came with a study."""
-    return plan_in(unwrapped(job.result.study) if job.result.HasField("study") else job.result)
+    return plan_in(unwrapped(job.result))

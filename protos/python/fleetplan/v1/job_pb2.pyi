@@ -379,23 +379,29 @@ class StudyInputs(_message.Message):
 
     REQUEST_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def request(self) -> _study_service_pb2.StudyRequest:
-        """What was asked."""
+        """What was asked, with its time limit cut to the server's cap."""
 
     @_builtins.property
     def catalog(self) -> _catalog_pb2.Catalog:
         """The server's whole catalog at that time. The request's own goes on top of it."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Diagnostic]:
+        """What the server had to say of the request, such as that it cut the time limit."""
 
     def __init__(
         self,
         *,
         request: _study_service_pb2.StudyRequest | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
+        warnings: _abc.Iterable[_explanation_pb2.Diagnostic] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request", b"request", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fleetplan import v1
 from fleetplan.server.calls import stopping
-from fleetplan.server.jobs.kinds import Work
+from fleetplan.server.engine import RunControl
 from fleetplan.server.jobs.store import StorageError, Store
 
 _SECONDS_BETWEEN_TRIES = 1
@@ -22,11 +22,11 @@ class LiveJob:
 
     def __init__(self, job: v1.Job, store: Store, checkpoint: bytes = b"") -> None:
         self.job, self._store = job, store
-        self.work = Work(asyncio.Event(), lambda progress: self.show(progress=progress), checkpoint)
+        self.control = RunControl(report=lambda progress: self.show(progress=progress), checkpoint=checkpoint)
         self._stored_checkpoint = checkpoint
         self._saving, self._changed, self._set_aside = asyncio.Lock(), asyncio.Event(), False
         if job.cancel_requested:
-            self.work.stop.set()
+            self.control.stop.set()
 
     async def changed_from(self, seen: v1.Job) -> v1.Job:
         while self.job is seen:
@@ -53,7 +53,7 @@ class LiveJob:
         async with self._saving:
             if self.job.done:
                 return
-            checkpoint = self.work.checkpoint if with_checkpoint else self._stored_checkpoint
+            checkpoint = self.control.checkpoint if with_checkpoint else self._stored_checkpoint
             if changes.get("done"):
                 checkpoint = b""
             parts = {"result": result} if result else {}
@@ -63,7 +63,7 @@ class LiveJob:
             self._stored_checkpoint = checkpoint
             self.show(**changes)
             if self.job.cancel_requested:
-                self.work.stop.set()
+                self.control.stop.set()
 
     async def note(self, **changes: Any) -> None:
         """For changes that a restart can do without, and that a full disk must not hold up."""
@@ -85,7 +85,7 @@ class LiveJob:
     async def keep_checkpoints(self, seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
-            if self.work.checkpoint != self._stored_checkpoint:
+            if self.control.checkpoint != self._stored_checkpoint:
                 await self.note()
 
     async def put_back(self) -> None:

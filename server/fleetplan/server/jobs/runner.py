@@ -10,16 +10,19 @@ from typing import Any, Self
 
 from fleetplan import v1
 from fleetplan.runtime import OverCapError, WorkerLostError
+from fleetplan.schema.outcomes import outcome_of
+from fleetplan.schema.studies import unwrapped, wrapped
 from fleetplan.server import logs
 from fleetplan.server.engine import Engine
 from fleetplan.server.fair_queue import FairQueue, Turn
 from fleetplan.server.jobs.damage import DamagedError
-from fleetplan.server.jobs.kinds import kinds_on
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.store import StorageError, Store, maker_of
+from fleetplan.server.jobs.versions import versions_for
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error, is_shortage
+from fleetplan.solver.operations import OPERATIONS, CheckedRequest
 
 MOST_FAILED_ATTEMPTS = 3
 _SECONDS_BETWEEN_CHECKPOINTS = 2
@@ -32,7 +35,7 @@ class Runner:
     """Use it as an async context manager, which takes up the jobs that were left unfinished."""
 
     def __init__(self, store: Store, engine: Engine, settings: Settings, metrics: Metrics) -> None:
-        self.store, self.kinds, self._engine, self._metrics = store, kinds_on(engine), engine, metrics
+        self.store, self.engine, self._metrics = store, engine, metrics
         self.queue = FairQueue("jobs", settings.workers, settings.max_queued, metrics)
         self.live: dict[str, LiveJob] = {}
         self._tasks: dict[LiveJob, asyncio.Task[None]] = {}
@@ -40,7 +43,7 @@ class Runner:
 
     async def __aenter__(self) -> Self:
         for job in await self.store.unfinished():
-            if job.kind not in self.kinds:  # It waits for the newer release that accepted it.
+            if job.kind not in OPERATIONS:  # It waits for the newer release that accepted it.
                 _log.warning("job of an unknown kind", extra={"job_id": job.id, "kind": job.kind})
                 continue
             parts = {}
@@ -85,7 +88,7 @@ class Runner:
         facts: dict[str, object] = {"job_id": job.id, "caller": job.caller}
         logs.context.set((logs.context.get() or {}) | facts)
         with turn:
-            await turn.wait(live.work.stop)
+            await turn.wait(live.control.stop)
             if self._draining:
                 await asyncio.Future()  # Until `drain` cancels this.
             result, ending = await self._ending(live)
@@ -97,7 +100,7 @@ class Runner:
 
     async def _ending(self, live: LiveJob) -> tuple[bytes, dict[str, Any]]:
         """Its result, if any, and the fields that say how it ended."""
-        kind, result = self.kinds[live.job.kind], None
+        result = None
         ending: dict[str, Any] = {"state": _State.JOB_STATE_SUCCEEDED}
         try:
             result = await self._run_through_shortages(live)
@@ -107,14 +110,14 @@ class Runner:
                 "state": _State.JOB_STATE_FAILED,
                 "error": v1.JobError(code=failure.code.name, message=failure.message),
             }
-        if result is None and live.work.checkpoint:
-            result = await self._salvage(live)
-        if live.work.stop.is_set():
+        if result is None and live.control.checkpoint:
+            result = await self._recover(live)
+        if live.control.stop.is_set():
             ending = {"state": _State.JOB_STATE_CANCELLED}
         if result is None:
             return b"", ending
-        ending["outcome"] = kind.outcome(result)
-        return v1.JobResult(**{kind.field: result}).SerializeToString(), ending
+        ending["outcome"] = outcome_of(result)
+        return wrapped(result, v1.JobResult).SerializeToString(), ending
 
     async def _run_through_shortages(self, live: LiveJob) -> Any:
         """A job waits while the server lacks open files or memory, or cannot reach its disk."""
@@ -127,25 +130,25 @@ class Runner:
                 _log.warning("job put back", exc_info=error)
             await live.put_back()
             with suppress(TimeoutError):
-                await asyncio.wait_for(live.work.stop.wait(), _SECONDS_BETWEEN_TRIES)
+                await asyncio.wait_for(live.control.stop.wait(), _SECONDS_BETWEEN_TRIES)
 
     async def _run(self, live: LiveJob) -> Any:
         """None if it is cancelled while it is not running."""
-        kind, work = self.kinds[live.job.kind], live.work
-        while not work.stop.is_set():
-            with self._engine.solves.join(maker_of(live.job), ahead=True) as turn:
-                if not await turn.wait(work.stop):
+        operation, control = OPERATIONS[live.job.kind], live.control
+        while not control.stop.is_set():
+            with self.engine.solves.join(maker_of(live.job), ahead=True) as turn:
+                if not await turn.wait(control.stop):
                     break
-                inputs = await self._inputs(live)
+                checked = await self._stored_request(live)
                 await live.note(
                     state=_State.JOB_STATE_RUNNING,
                     start_time=datetime.now(UTC),
-                    versions=kind.versions(inputs),
+                    versions=versions_for(operation, checked),
                     progress=v1.Progress(phase=v1.Phase.PHASE_FORMULATING),
                 )
                 keeping = asyncio.create_task(live.keep_checkpoints(_SECONDS_BETWEEN_CHECKPOINTS))
                 try:
-                    return await kind.run(inputs, work)
+                    return await self.engine.run(operation, checked, control)
                 except WorkerLostError as lost:
                     await live.note(failed_attempts=live.job.failed_attempts + 1)
                     if isinstance(lost, OverCapError) or live.job.failed_attempts >= MOST_FAILED_ATTEMPTS:
@@ -154,25 +157,28 @@ class Runner:
                     keeping.cancel()
         return None
 
-    async def _salvage(self, live: LiveJob) -> Any:
+    async def _recover(self, live: LiveJob) -> v1.Plan | None:
+        """The plan that the checkpoint comes to, for a job that will not run again."""
+        stopped, lost = v1.StopReason.STOP_REASON_STOPPED, v1.StopReason.STOP_REASON_WORKER_LOST
         for _ in range(MOST_FAILED_ATTEMPTS):
             try:
-                with self._engine.solves.join(maker_of(live.job), ahead=True) as turn:
+                with self.engine.solves.join(maker_of(live.job), ahead=True) as turn:
                     await turn.wait()
-                    return await self.kinds[live.job.kind].salvage(await self._inputs(live), live.work)
+                    checked = await self._stored_request(live)
+                    reason = stopped if live.control.stop.is_set() else lost
+                    return await self.engine.recover(OPERATIONS[live.job.kind], checked, live.control, reason)
             except Exception as error:
                 _log.warning("best so far not finished", exc_info=error)
                 if isinstance(error, OverCapError) or not isinstance(error, WorkerLostError):
                     break
         return None
 
-    async def _inputs(self, live: LiveJob) -> Any:
-        """A checkpoint that another release made is dropped, since its bound may hold no longer."""
+    async def _stored_request(self, live: LiveJob) -> CheckedRequest:
+        """Reads the job's inputs. It drops another release's checkpoint, whose bound may not hold here."""
         stored = await self.store.parts(live.job.id, "inputs")
         if not stored:
             raise DamagedError(["inputs"])
-        kind = self.kinds[live.job.kind]
-        inputs = getattr(v1.JobInputs.FromString(stored["inputs"]), kind.field)
-        if kind.versions(inputs).fleetplan != live.job.versions.fleetplan:
-            live.work.checkpoint = b""
-        return inputs
+        checked: CheckedRequest = unwrapped(v1.JobInputs.FromString(stored["inputs"]))
+        if versions_for(OPERATIONS[live.job.kind], checked).fleetplan != live.job.versions.fleetplan:
+            live.control.checkpoint = b""
+        return checked

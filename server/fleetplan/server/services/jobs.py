@@ -10,18 +10,21 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fleetplan import v1
+from fleetplan.schema.studies import name_of, wrapped
 from fleetplan.schema.words import quoted
 from fleetplan.server import logs
 from fleetplan.server.calls import Call, CallError, Code
 from fleetplan.server.jobs.damage import DamagedError
-from fleetplan.server.jobs.kinds import kind_of
 from fleetplan.server.jobs.listing import condition_of, page_token_after
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.store import StorageError, maker_of
+from fleetplan.server.jobs.versions import versions_for
+from fleetplan.server.services.planner import study_in
 from fleetplan.server.status import invalid
 from fleetplan.solver.inputs.validate.fields import FieldChecker
 from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.operations import OPERATIONS, CheckedRequest
 
 _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
 
@@ -42,19 +45,20 @@ class Jobs:
         return self._runner_if_any
 
     async def submit_job(self, request: v1.SubmitJobRequest, call: Call) -> v1.SubmitJobResponse:
-        kinds = self._runner.kinds
+        runner = self._runner
         _check(
             v1.SubmitJobRequest(
                 request=v1.JobRequest(), request_id=request.request_id, display_name=request.display_name
             )
         )
-        kind = kinds[name := kind_of(request.request)]
+        asked = _asked_in(request.request)
+        kind = name_of(asked)
         # A repeat is answered even if the queue is now full, or the catalog has lost one of its systems.
         if (job := await self._repeated(request, call)) is None:
-            self._runner.queue.admit(call.caller)
-            inputs = await kind.resolve(getattr(request.request, kind.field), call)
+            runner.queue.admit(call.caller)
+            checked = await runner.engine.check(OPERATIONS[kind], asked, call)
             # A caller who leaves must not leave a job that is stored but not queued.
-            job = await asyncio.shield(self._add(request, name, inputs, call))
+            job = await asyncio.shield(self._add(request, kind, checked, call))
         logs.note(job_id=job.id)
         return v1.SubmitJobResponse(job=job)
 
@@ -99,7 +103,9 @@ class Jobs:
         await self._runner.store.delete(job.id)
         return v1.DeleteJobResponse()
 
-    async def _add(self, request: v1.SubmitJobRequest, kind: str, inputs: Any, call: Call) -> v1.Job:
+    async def _add(
+        self, request: v1.SubmitJobRequest, kind: str, checked: CheckedRequest, call: Call
+    ) -> v1.Job:
         async with self._adding:
             if repeated := await self._repeated(request, call):
                 return repeated
@@ -111,13 +117,10 @@ class Jobs:
                 request_id=request.request_id,
                 caller=call.caller.name,
                 team=call.caller.team,
-                versions=self._runner.kinds[kind].versions(inputs),
+                versions=versions_for(OPERATIONS[kind], checked),
             )
             job.create_time.FromDatetime(datetime.now(UTC))
-            parts = {
-                "request": request.request,
-                "inputs": v1.JobInputs(**{self._runner.kinds[kind].field: inputs}),
-            }
+            parts = {"request": request.request, "inputs": wrapped(checked, v1.JobInputs)}
             await self._runner.add(job, {name: part.SerializeToString() for name, part in parts.items()})
             return job
 
@@ -159,6 +162,15 @@ class Jobs:
         for name, body in parts.items():
             getattr(job, name).MergeFromString(body)
         return job
+
+
+def _asked_in(envelope: v1.JobRequest) -> Message:
+    """The operation's own request. Raises InvalidInputError if there is none."""
+    if envelope.HasField("study"):
+        return study_in(envelope.study, "request.study")
+    if not envelope.HasField("plan"):
+        raise invalid("MISSING", "request", "Say what to do: set plan or study.")
+    return envelope.plan
 
 
 def _running(live: LiveJob | None) -> LiveJob:

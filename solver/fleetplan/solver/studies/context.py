@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.inputs.resolve.catalog import get_catalog
-from fleetplan.v1 import Catalog, Progress
+from fleetplan.v1 import Catalog, Plan, Progress
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Context:
     cancel: threading.Event = field(default_factory=threading.Event)
     deadline: float = math.inf  # By `time.monotonic`: when the whole answer is due.
     on_progress: Callable[[Progress], None] = lambda _: None
+    on_decisions: Callable[[Plan], None] | None = None  # Gets each better plan's bare decisions.
 
     def seconds_each(self, tasks: int) -> float:
         """Each task's share of the time until the deadline, less some for putting the answer together."""

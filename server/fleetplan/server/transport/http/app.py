@@ -117,7 +117,7 @@ def _plan_with(job: v1.Job, table: str) -> v1.Plan:
     if (plan := plan_of(job)) is None:
         reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
         raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
-    asked = unwrapped(job.request.study) or job.request.plan
+    asked = unwrapped(job.request)
     if getattr(asked, "options", v1.SolveOptions()).view == v1.PlanView.PLAN_VIEW_BASIC:
         message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
         raise CallError(Code.FAILED_PRECONDITION, message)
