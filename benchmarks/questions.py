@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from fleetplan import solver
 from fleetplan.files import read_problem
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.studies import explain_plan, find_alternatives, run_what_ifs
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import ExplainPlanRequest, FindAlternativesRequest, Overlay, RunWhatIfsRequest, WhatIf
 
 Answer = TypeVar("Answer")
@@ -35,7 +35,7 @@ def _timed(name: str, ask: Callable[[], Answer], gap: Callable[[Answer], float] 
 
 
 def main(file: Path) -> None:
-    problem, context = read_problem(file), Context()
+    problem, context = read_problem(file), RunContext()
     print("| Question | Seconds | CPU seconds | Gap |\n| --- | ---: | ---: | ---: |")
     plan = _timed("The plan", partial(solver.plan, problem), lambda made: made.summary.relative_gap)
     for setting in _SETTINGS:

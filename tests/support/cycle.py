@@ -4,13 +4,13 @@ import pytest
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.periods import Calendar
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies import evaluate_plan, roll_problem
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import EvaluatePlanRequest, Plan, RollProblemRequest
 from tests.support.problems import message
 
-CONTEXT = Context(executor=Threads(1))
+CONTEXT = RunContext(executor=Threads(1))
 
 
 def roll(problem, plan=None, **fields):

@@ -3,16 +3,16 @@
 import pytest
 
 from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies import evaluate_plan, report_accounts
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import EvaluatePlanRequest, Plan, ReportAccountsRequest, SolveOptions
 from tests.support.by_hall import varied
 from tests.support.deals import deal_problem
 from tests.support.generate import tiny
 from tests.support.problems import message
 
-_CONTEXT = Context(executor=Threads(1))
+_CONTEXT = RunContext(executor=Threads(1))
 
 
 def cases(quick, thorough):

@@ -9,7 +9,7 @@ from typing import Any
 from fleetplan.runtime.executors.cluster import Cluster
 from fleetplan.runtime.executors.parts import OnCount
 from fleetplan.runtime.executors.processes import Processes
-from fleetplan.solver.studies.context import Context
+from fleetplan.solver.context import RunContext
 from fleetplan.v1 import Phase, Progress
 
 _SECONDS_BETWEEN_COUNTS = 0.1
@@ -22,7 +22,7 @@ class Parallelism:
     processes: int | None = None  # By default, one for each core.
     scheduler: str | None = None
 
-    def run(self, work: Callable[[Context], Any], context: Context, *, count_solves: bool) -> Any:
+    def run(self, work: Callable[[RunContext], Any], context: RunContext, *, count_solves: bool) -> Any:
         """What `work` gives with an executor in its context. The executor costs nothing until it is used."""
         if not count_solves:
             with self.executor(lambda *_: None) as executor:

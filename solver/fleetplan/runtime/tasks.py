@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from fleetplan.runtime.parallel import Parallelism
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.operations import CheckedRequest, Operation
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Phase, Plan, Progress
 
 Send: TypeAlias = Callable[[object], None]
@@ -28,7 +28,7 @@ class RunTask:
         return self.operation.may_start_processes(self.checked)
 
     def run(self, cancel: threading.Event, send: Send) -> Any:
-        context = Context(cancel=cancel, deadline=self.deadline, on_progress=send, on_decisions=send)
+        context = RunContext(cancel=cancel, deadline=self.deadline, on_progress=send, on_decisions=send)
         work = partial(self.operation.run, self.checked)
         return self.parallelism.run(work, context, count_solves=self.operation.has_many_solves)
 

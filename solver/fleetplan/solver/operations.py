@@ -18,6 +18,7 @@ from google.protobuf.message import Message
 from fleetplan import v1
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.studies import PLAN, STUDIES, name_of, plan_in, unwrapped, wrapped
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.inputs.resolve.catalog import get_catalog, laid_over
 from fleetplan.solver.pipeline.finish import out_of_time, recover, stopped_unstarted
@@ -27,7 +28,6 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import time_check
-from fleetplan.solver.studies.context import Context
 
 # A request that has been checked, with all that it takes from the catalog. A job stores it.
 CheckedRequest: TypeAlias = v1.PlanInputs | v1.StudyInputs
@@ -49,7 +49,7 @@ class Operation(ABC, Generic[Checked]):
     keeps_best_plan = False
 
     @abstractmethod
-    def answer(self, request: Any, context: Context) -> Any:
+    def answer(self, request: Any, context: RunContext) -> Any:
         """Checks and runs a request, both within its time limit."""
 
     @abstractmethod
@@ -57,7 +57,7 @@ class Operation(ABC, Generic[Checked]):
         """Checks what can be told without solving. `overlay` is the server's own catalog."""
 
     @abstractmethod
-    def run(self, checked: Checked, context: Context) -> Any:
+    def run(self, checked: Checked, context: RunContext) -> Any:
         """The answer to a checked request. Its plan, if it has one, gets the warnings in `checked`."""
 
     @abstractmethod
@@ -86,7 +86,7 @@ class PlanOperation(Operation[v1.PlanInputs]):
 
     keeps_best_plan = True
 
-    def answer(self, request: v1.PlanFleetRequest, context: Context) -> v1.Plan:
+    def answer(self, request: v1.PlanFleetRequest, context: RunContext) -> v1.Plan:
         began = time.monotonic()
         due = began + seconds_until_due(limit_of(request.options, DEFAULT_SECONDS))
         saved_plan = request.saved_plan if request.HasField("saved_plan") else None
@@ -102,7 +102,7 @@ class PlanOperation(Operation[v1.PlanInputs]):
     def check(self, request: v1.PlanFleetRequest, overlay: v1.Catalog | None) -> v1.PlanInputs:
         return v1.PlanInputs(**vars(prepared_for(request, overlay)))
 
-    def run(self, checked: v1.PlanInputs, context: Context) -> v1.Plan:
+    def run(self, checked: v1.PlanInputs, context: RunContext) -> v1.Plan:
         return self._solve(prepared_from(checked), context)
 
     def options_in(self, checked: v1.PlanInputs) -> v1.SolveOptions:
@@ -127,7 +127,7 @@ class PlanOperation(Operation[v1.PlanInputs]):
         saved = Saved(prepared)
         return saved.no_dearer(recover(saved.prepared, best, bound))
 
-    def _solve(self, prepared: Prepared, context: Context, spent: float = 0) -> v1.Plan:
+    def _solve(self, prepared: Prepared, context: RunContext, spent: float = 0) -> v1.Plan:
         return solve(
             prepared,
             deadline=context.deadline,
@@ -144,7 +144,7 @@ class StudyOperation(Operation[v1.StudyInputs]):
 
     has_many_solves = True
 
-    def answer(self, request: Message, context: Context) -> Any:
+    def answer(self, request: Message, context: RunContext) -> Any:
         from fleetplan.solver.studies.run import run_study
 
         return run_study(request, context)
@@ -156,7 +156,7 @@ class StudyOperation(Operation[v1.StudyInputs]):
         check_request(request, catalog)
         return v1.StudyInputs(request=wrapped(request, v1.StudyRequest), catalog=catalog)
 
-    def run(self, checked: v1.StudyInputs, context: Context) -> Any:
+    def run(self, checked: v1.StudyInputs, context: RunContext) -> Any:
         context = dataclasses.replace(context, catalog=checked.catalog)
         response = self.answer(unwrapped(checked.request), context)
         if (plan := plan_in(response)) is not None:
@@ -223,7 +223,7 @@ def answer(
     timeout: float | None = None,
 ) -> Any:
     """The answer to any operation's request, worked out in this process from the built-in catalog."""
-    context = Context(
+    context = RunContext(
         executor=executor or Threads(),
         cancel=cancel or threading.Event(),
         deadline=math.inf if timeout is None else time.monotonic() + timeout,

@@ -127,12 +127,12 @@ def _runner_for(flags: StudyFlags) -> Iterator[Callable[..., Any]]:
             yield Remote(client).study
     else:
         from fleetplan.runtime import Parallelism
+        from fleetplan.solver.context import RunContext
         from fleetplan.solver.operations import operation_for
-        from fleetplan.solver.studies.context import Context
 
         with planner_at(None):
             yield lambda request, **given: Parallelism(flags.workers, flags.scheduler).run(
-                partial(operation_for(request).answer, request), Context(**given), count_solves=True
+                partial(operation_for(request).answer, request), RunContext(**given), count_solves=True
             )
 
 

@@ -1,4 +1,4 @@
-"""Questions about a plan. Each is a function from its RPC's request and a `Context` to its response."""
+"""Questions about a plan. Each is a function from its RPC's request and a `RunContext` to its response."""
 
 from fleetplan.solver.studies.accounts import report_accounts
 from fleetplan.solver.studies.alternatives import find_alternatives

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, number
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
@@ -20,7 +21,6 @@ from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.cheaper_plan import hand_over
 from fleetplan.solver.studies.stress.subject import is_made_for
 from fleetplan.v1 import (
@@ -43,7 +43,7 @@ class _Traced(NamedTuple):
     cheaper: Plan | None = None  # Its plan at the problem's own weight, if it beats the plan for that.
 
 
-def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFrontierResponse:
+def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceFrontierResponse:
     if 1 in request.risk_weights:
         description = "At a weight of 1 the other futures would not count at all. Give less, such as 0.99."
         raise refusal("OUT_OF_RANGE", "risk_weights", description)
@@ -71,7 +71,7 @@ def trace_frontier(request: TraceFrontierRequest, context: Context) -> TraceFron
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 
 
-def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: Context) -> Plan:
+def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: RunContext) -> Plan:
     given = request.plan
     if is_made_for(prepared, given):
         return Plan.FromString(given.SerializeToString())

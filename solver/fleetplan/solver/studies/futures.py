@@ -1,17 +1,17 @@
 """SampleFutures: the scenarios that a problem's spreads give."""
 
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.stress.outcome import demand_in_gpus
 from fleetplan.v1 import SampleFuturesRequest, SampleFuturesResponse, Scenario
 
 
-def sample_futures(request: SampleFuturesRequest, context: Context) -> SampleFuturesResponse:
+def sample_futures(request: SampleFuturesRequest, context: RunContext) -> SampleFuturesResponse:
     response = SampleFuturesResponse(problem=request.problem)
     uncertainty = response.problem.uncertainty
     if not has_spreads(uncertainty):

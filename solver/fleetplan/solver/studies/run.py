@@ -11,6 +11,7 @@ from fleetplan.schema.fields import fields_of, is_map, rule_of
 from fleetplan.schema.outcomes import says_cut_short, study_status
 from fleetplan.schema.studies import name_of, plan_in
 from fleetplan.solver import studies
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.fields import FieldChecker
 from fleetplan.solver.inputs.validate.findings import Findings
@@ -19,13 +20,12 @@ from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.timing import DEFAULT_STUDY_SECONDS, limit_of
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import stop_event
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Catalog, Overlay, Plan, PlanStatus, Problem, SolveOptions, StopReason
 
 _CHECKED_ELSEWHERE = {kind.DESCRIPTOR for kind in (Catalog, Plan, Problem, SolveOptions)}
 
 
-def run_study(request: Message, context: Context) -> Any:
+def run_study(request: Message, context: RunContext) -> Any:
     """The study's response. Its solves share its time limit, and what is left of it then is stopped."""
     check_own_fields(request)
     clock = Clock(_deadline_of(request, context), cancel=context.cancel)
@@ -41,7 +41,7 @@ def run_study(request: Message, context: Context) -> Any:
     return response
 
 
-def _deadline_of(request: Any, context: Context) -> float:
+def _deadline_of(request: Any, context: RunContext) -> float:
     """A caller's own deadline takes the place of the default limit."""
     options = request.options if "options" in fields_of(request) else None
     default = DEFAULT_STUDY_SECONDS if context.deadline == math.inf else math.inf

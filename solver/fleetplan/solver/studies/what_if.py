@@ -6,11 +6,11 @@ from functools import partial
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.comparison import outline
 from fleetplan.solver.studies.shared.question import Question, changed
 from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
@@ -39,7 +39,7 @@ class _Case:
     value: str = ""
 
 
-def run_what_ifs(request: RunWhatIfsRequest, context: Context) -> RunWhatIfsResponse:
+def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsResponse:
     question = Question(request, context)
     cases = _cases(request, question)
     trials = _trials(question, cases)

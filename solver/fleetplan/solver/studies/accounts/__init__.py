@@ -1,5 +1,6 @@
 """What a plan does to the books, what its capacity costs by the unit, and what it returns."""
 
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
@@ -15,14 +16,13 @@ from fleetplan.solver.studies.accounts.returns import against_renting, against_r
 from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.evaluate import on_forecast
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
 _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everything.
 
 
-def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportAccountsResponse:
+def report_accounts(request: ReportAccountsRequest, context: RunContext) -> ReportAccountsResponse:
     """An infeasible plan comes back with its conflicts, and no accounts."""
     prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
     check_revenue(prepared.problem)
@@ -40,7 +40,7 @@ def report_accounts(request: ReportAccountsRequest, context: Context) -> ReportA
     return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))
 
 
-def _write_accounts(prepared: Prepared, plan: Plan, context: Context) -> None:
+def _write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
     formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
     x, usage = columns_of(formulation, plan), Usage(formulation.inputs, plan)
     costs = UnitCosts(usage, plan)

@@ -5,11 +5,11 @@ import numpy as np
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, money, percent
 from fleetplan.solver.arrays import Floats, cents
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.restricted import Searcher
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.baselines import Buyer
 from fleetplan.v1 import Plan, ReturnBasis, Returns
 
@@ -29,7 +29,7 @@ def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
     return returns
 
 
-def against_renting(prepared: Prepared, plan: Plan, context: Context) -> Returns:
+def against_renting(prepared: Prepared, plan: Plan, context: RunContext) -> Returns:
     returns = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING)
     searcher = Searcher(prepared, context.cancel, context.deadline)
     baseline = Buyer(prepared, searcher).rent_everything()

@@ -13,6 +13,7 @@ from scipy import sparse
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.errors import NumericalError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -29,7 +30,6 @@ from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.alternatives.measures import measure_of
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.comparison import outline
 from fleetplan.solver.studies.shared.question import Base, Question
@@ -48,7 +48,7 @@ _MOST_TRIES = 3
 _ROUGH_GAP = 2e-3
 
 
-def find_alternatives(request: FindAlternativesRequest, context: Context) -> FindAlternativesResponse:
+def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> FindAlternativesResponse:
     question = Question(request, context)
     question.refuse_uncertainty()
     within, every = question.number("within"), AlternativeGoal.values()[1:]

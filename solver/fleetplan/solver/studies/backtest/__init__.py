@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from fleetplan.schema.outcomes import study_status
 from fleetplan.schema.words import count, listing, number, percent
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.studies.backtest.history import history_of
 from fleetplan.solver.studies.backtest.replay import FEWEST_FOR_A_SPREAD, Replay, spread_in
 from fleetplan.solver.studies.backtest.terms import on_equal_terms
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.roll.forward import TRENDS
 from fleetplan.solver.studies.shared.single_scenario import with_defaults
 from fleetplan.v1 import (
@@ -32,7 +32,7 @@ _POLICIES = (
 _KEPT = ("risk_weight", "risk_level", "demand_correlation", "scenario_count", "seed")
 
 
-def run_backtest(request: RunBacktestRequest, context: Context) -> RunBacktestResponse:
+def run_backtest(request: RunBacktestRequest, context: RunContext) -> RunBacktestResponse:
     settings, catalog = with_defaults(request), laid_over(context.catalog, request.catalog)
     prepared = prepare(request.problem, request.options, catalog)
     history = history_of(request.history, prepared.problem, settings.known_periods)

@@ -6,12 +6,12 @@ from contextlib import suppress
 from fleetplan.schema.outcomes import is_unproven
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.notes import clear_section, note_cut_short, warn
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.diff.inputs import InputDiffer
 from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.diff.sides import Side, side_of
@@ -32,7 +32,7 @@ from fleetplan.v1 import (
 )
 
 
-def diff_plans(request: DiffPlansRequest, context: Context) -> DiffPlansResponse:
+def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansResponse:
     catalog = laid_over(context.catalog, request.catalog)
     before, after = (
         side_of(name, getattr(request, name), request.options, catalog) for name in ("before", "after")
@@ -62,7 +62,7 @@ def diff_plans(request: DiffPlansRequest, context: Context) -> DiffPlansResponse
 
 
 def _compare_inputs(
-    diff: Diff, before: Side, after: Side, labels: list[str], catalog: Catalog, context: Context
+    diff: Diff, before: Side, after: Side, labels: list[str], catalog: Catalog, context: RunContext
 ) -> None:
     old, new = copy_of(before.prepared.problem), copy_of(after.prepared.problem)
     if now := before.calendar.index(labels[0]):
@@ -99,7 +99,7 @@ def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:
         )
 
 
-def _rolled(side: Side, now: int, catalog: Catalog, context: Context) -> Problem | None:
+def _rolled(side: Side, now: int, catalog: Catalog, context: RunContext) -> Problem | None:
     if side.plan:
         with suppress(InvalidInputError):
             problem = side.prepared.problem
@@ -112,7 +112,7 @@ def _rolled(side: Side, now: int, catalog: Catalog, context: Context) -> Problem
     return None
 
 
-def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], context: Context) -> None:
+def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], context: RunContext) -> None:
     old, new = before.plan, after.plan
     assert old
     assert new

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.start import known_to
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.diff.sides import Side
 from fleetplan.solver.studies.shared.horizon import resized
 from fleetplan.solver.studies.shared.series import drop_rows
@@ -57,7 +57,7 @@ def _detail(name: str, value: str | int) -> str:
     return name if value is True else f"deferred by {count(value, 'month')}"
 
 
-def cost_changes(before: Side, after: Side, labels: list[str], context: Context) -> list[CostDiff]:
+def cost_changes(before: Side, after: Side, labels: list[str], context: RunContext) -> list[CostDiff]:
     """Raises InvalidInputError if a plan cannot be ended early."""
     old, new = (_costs(side, labels, context) for side in (before, after))
     if before.calendar.label(0) != after.calendar.label(0):
@@ -70,7 +70,7 @@ def cost_changes(before: Side, after: Side, labels: list[str], context: Context)
     ]
 
 
-def _costs(side: Side, labels: list[str], context: Context) -> dict[LedgerCategory.ValueType, float]:
+def _costs(side: Side, labels: list[str], context: RunContext) -> dict[LedgerCategory.ValueType, float]:
     calendar, costs = side.calendar, defaultdict[LedgerCategory.ValueType, float](float)
     first, periods = calendar.index(labels[0]), calendar.index(labels[-1]) + 1
     growth = (1 + side.prepared.problem.finance.discount_rate) ** (first * calendar.months / 12)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import planned
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.pricing.price import price
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.single_scenario import Followed, check_plan, in_future, nearest_scenario
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
 
@@ -37,7 +37,7 @@ class Side:
         scenario = nearest_scenario(self.prepared.problem, self.plan, self.calendar.periods)
         return in_future(self.prepared, self.plan, scenario)
 
-    def planned(self, context: Context) -> "Side":
+    def planned(self, context: RunContext) -> "Side":
         if self.plan and (self.is_saved or self.plan.scenarios):
             return self
         untidied = self.prepared.with_options(tidy=False)

@@ -1,5 +1,6 @@
 """Prices decisions that a user brings, and sets them beside the best plan and the rules of thumb."""
 
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import forecast_of
@@ -8,12 +9,11 @@ from fleetplan.solver.pipeline.notes import clear_section
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.pricing.commitments import are_commitments, around, note_forecast
 from fleetplan.solver.pipeline.pricing.price import completed, price
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.evaluate.compare import compared
 from fleetplan.v1 import Authorship, EvaluatePlanRequest, EvaluatePlanResponse, Plan
 
 
-def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePlanResponse:
+def evaluate_plan(request: EvaluatePlanRequest, context: RunContext) -> EvaluatePlanResponse:
     """Decisions that break a limit are no error: their plan is infeasible, with a conflict for each."""
     if not request.HasField("plan") and (request.complete or not request.compare):
         description = "Give the decisions to price. Only a comparison can do without."
@@ -31,7 +31,7 @@ def evaluate_plan(request: EvaluatePlanRequest, context: Context) -> EvaluatePla
     return EvaluatePlanResponse(plan=in_view(plan, prepared.options.view))
 
 
-def on_forecast(prepared: Prepared, given: Plan, context: Context, *, complete: bool = False) -> Plan:
+def on_forecast(prepared: Prepared, given: Plan, context: RunContext, *, complete: bool = False) -> Plan:
     """The plan of these decisions if the problem's own forecast comes true."""
     forecast = forecast_of(prepared)
     if not complete and are_commitments(prepared, given):

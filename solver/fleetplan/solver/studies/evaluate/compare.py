@@ -9,6 +9,7 @@ from functools import partial
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -16,13 +17,12 @@ from fleetplan.solver.pipeline.pricing.restricted import Searcher
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import bound_of, has_plan
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, Buyer, Result
 from fleetplan.solver.studies.shared.cheaper_plan import hand_over
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
 
 
-def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
+def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Plan:
     """The given plan, or else the best, with the comparison."""
     inputs = Inputs(prepared.problem)
     systems = [
@@ -63,7 +63,7 @@ def compared(prepared: Prepared, given: Plan | None, context: Context) -> Plan:
     return plan
 
 
-def _improved(prepared: Prepared, results: list[Result], context: Context) -> Result:
+def _improved(prepared: Prepared, results: list[Result], context: RunContext) -> Result:
     """Inside its gap, the optimizer's plan may lose to another. Then it goes on from that one."""
     best, cheapest = results[0], min(results, key=lambda result: result.objective)
     if cheapest.plan is None or not cheapest.objective < best.objective - 0.005:

@@ -3,12 +3,12 @@
 from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import quoted, suggest
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import planned
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.roll.forward import forward, intend
 from fleetplan.solver.studies.roll.state import Step
 from fleetplan.solver.studies.shared.single_scenario import (
@@ -29,7 +29,7 @@ from fleetplan.v1 import (
 )
 
 
-def roll_problem(request: RollProblemRequest, context: Context) -> RollProblemResponse:
+def roll_problem(request: RollProblemRequest, context: RunContext) -> RollProblemResponse:
     settings, catalog = with_defaults(request), laid_over(context.catalog, request.catalog)
     prepared = prepare(request.problem, request.options, catalog)
     calendar = Calendar.of(request.problem.horizon)

@@ -8,6 +8,7 @@ from fleetplan.schema.fields import default_of, fields_of, is_set
 from fleetplan.schema.outcomes import DO_NOT_ACT
 from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.solver.audit import audit
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
@@ -23,7 +24,6 @@ from fleetplan.solver.pipeline.start import Start, known_to, plain_formulation
 from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
 from fleetplan.solver.results import evaluate
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.cheaper_plan import hand_over, noise_in
 from fleetplan.v1 import (
     Catalog,
@@ -49,7 +49,7 @@ def is_uncertain(prepared: Prepared) -> bool:
 class Question:
     """A valid request. Making one solves nothing, so that bad input is refused at once."""
 
-    def __init__(self, request: Request, context: Context) -> None:
+    def __init__(self, request: Request, context: RunContext) -> None:
         self.request, self.context = request, context
         self.catalog: Catalog = laid_over(context.catalog, request.catalog)
         self.prepared = prepare(request.problem, request.options, self.catalog)

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.inputs.validate.plans import check_found
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.price import price
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
 
@@ -43,7 +43,7 @@ def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Foll
     return Followed(apply_scenario(prepared.problem, scenario), plan)
 
 
-def priced(prepared: Prepared, given: Followed, context: Context, path: str) -> Followed:
+def priced(prepared: Prepared, given: Followed, context: RunContext, path: str) -> Followed:
     """It may fall short of demand. Raises InvalidInputError if it breaks another limit."""
     lenient = prepared.with_options(best_effort=True, view=PlanView.PLAN_VIEW_FULL)
     plan = price(replace(lenient, problem=given.problem), given.plan, context, path)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.matrix import Role
@@ -18,7 +19,6 @@ from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import map_in_time
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
 from fleetplan.solver.studies.stress.request import Asked
@@ -32,7 +32,7 @@ _SHARE_TO_SUM_UP = 0.2  # Of the time, if that is less.
 _SHARE_TO_DRAW = 0.2  # Of the time. Far more futures are drawn in it than can be solved in the rest.
 
 
-def stress_test_plan(request: StressTestPlanRequest, context: Context) -> StressTestPlanResponse:
+def stress_test_plan(request: StressTestPlanRequest, context: RunContext) -> StressTestPlanResponse:
     """A problem or a plan that is infeasible comes back with its conflicts, and no test."""
     asked = Asked(request, context.catalog)
     halfway = context.within(context.seconds_each(1) / 2)
@@ -44,7 +44,7 @@ def stress_test_plan(request: StressTestPlanRequest, context: Context) -> Stress
     return StressTestPlanResponse(plan=in_view(plan, asked.prepared.options.view))
 
 
-def _test(plan: Plan, asked: Asked, context: Context) -> None:
+def _test(plan: Plan, asked: Asked, context: RunContext) -> None:
     forecast, settings = formulate(Inputs(without_uncertainty(asked.prepared.problem))), asked.settings
     given_price = settings.HasField("unserved_cost_per_gpu_hour")
     trial = Trial(
@@ -77,7 +77,7 @@ def _test(plan: Plan, asked: Asked, context: Context) -> None:
     sum_up(test, fates, plan, _planned_paths(plan, forecast.inputs), trial.exposure.held_buffer)
 
 
-def _fates(trial: Trial, futures: Iterable[Scenario], context: Context) -> list[Fate]:
+def _fates(trial: Trial, futures: Iterable[Scenario], context: RunContext) -> list[Fate]:
     """Those that are done when the caller cancels, or the deadline nears."""
     summing_up = min(_SECONDS_TO_SUM_UP, _SHARE_TO_SUM_UP * (context.deadline - time.monotonic()))
     clock = Clock(context.deadline - summing_up, cancel=context.cancel)

@@ -5,6 +5,7 @@ from functools import cache
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit.scenarios import audit_scenarios
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.base_plan import forecast_of, planned
 from fleetplan.solver.pipeline.finish import digest_of
@@ -13,11 +14,10 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
 from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.pipeline.start import Start, signed_rows
-from fleetplan.solver.studies.context import Context
 from fleetplan.v1 import Plan
 
 
-def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, context: Context) -> Plan:
+def plan_to_test(prepared: Prepared, given: Plan | None, commit_periods: int, context: RunContext) -> Plan:
     """Decisions that were not made for this problem's scenarios are priced on its forecast.
 
     They need not be a whole plan, nor serve the forecast: then the rest is planned around what they sign.

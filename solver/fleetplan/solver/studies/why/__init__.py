@@ -7,11 +7,11 @@ from functools import partial
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, quoted
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock, Effort
-from fleetplan.solver.studies.context import Context
 from fleetplan.solver.studies.shared.comparison import outline
 from fleetplan.solver.studies.shared.question import Base, Question
 from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
@@ -33,7 +33,7 @@ _LONGER_SEARCH = Effort(work_limit=4)
 _NEARLY_FULL = 0.9
 
 
-def explain_plan(request: ExplainPlanRequest, context: Context) -> ExplainPlanResponse:
+def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPlanResponse:
     question = Question(request, context)
     question.refuse_uncertainty()
     most = int(question.number("max_confirmed"))

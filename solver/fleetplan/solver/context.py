@@ -1,4 +1,4 @@
-"""What a study is handed beside its request."""
+"""What an operation is handed beside its request."""
 
 import math
 import threading
@@ -26,5 +26,5 @@ class Context:
         return 0.9 * (self.deadline - time.monotonic()) / rounds
 
     def within(self, seconds: float) -> "Context":
-        """For a first step, which must leave time for others."""
+        """A context whose deadline is so many seconds away, for a step that must leave time for others."""
         return replace(self, deadline=time.monotonic() + seconds)
