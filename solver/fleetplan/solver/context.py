@@ -12,7 +12,9 @@ from fleetplan.v1 import Catalog, Plan, Progress
 
 
 @dataclass(frozen=True)
-class Context:
+class RunContext:
+    """The catalog, the executor and the time that an operation has, and whom it tells of its progress."""
+
     catalog: Catalog = field(default_factory=get_catalog)  # The request's own goes on top of it.
     executor: Executor = field(default_factory=Threads)
     cancel: threading.Event = field(default_factory=threading.Event)
@@ -25,6 +27,6 @@ class Context:
         rounds = max(math.ceil(tasks / self.executor.width), 1)
         return 0.9 * (self.deadline - time.monotonic()) / rounds
 
-    def within(self, seconds: float) -> "Context":
+    def within(self, seconds: float) -> "RunContext":
         """A context whose deadline is so many seconds away, for a step that must leave time for others."""
         return replace(self, deadline=time.monotonic() + seconds)
