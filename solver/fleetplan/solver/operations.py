@@ -21,9 +21,9 @@ from fleetplan.schema.studies import PLAN, STUDIES, name_of, plan_in, unwrapped,
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.inputs.resolve.catalog import get_catalog, laid_over
-from fleetplan.solver.pipeline.finish import out_of_time, recover, stopped_unstarted
+from fleetplan.solver.pipeline.finish import out_of_time, stopped_unstarted
 from fleetplan.solver.pipeline.prepare import Prepared, UnpreparedError, prepare, prepared_for
-from fleetplan.solver.pipeline.saved import Saved
+from fleetplan.solver.pipeline.saved import Saved, recover
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.search import Clock

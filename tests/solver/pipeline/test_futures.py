@@ -10,8 +10,8 @@ from fleetplan.report.render.text.details import details_of
 from fleetplan.report.render.text.screen import screen_of
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
-from fleetplan.solver.pipeline.finish import recover
 from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.saved import recover
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.v1 import Phase, Plan, PlanStatus, SolveOptions, StopReason
 from tests.support.exported import exported_optimum

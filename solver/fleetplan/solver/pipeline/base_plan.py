@@ -1,31 +1,98 @@
-"""What every study does with a plan: make one, and tell how much work that is."""
+"""The plan that a study is about. Every study gets it from `base_plan`.
 
-from dataclasses import replace
+Studies differ only in how they adopt a plan that is given. Each way to do so is a function here.
+"""
 
-from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
-from fleetplan.solver.model import Formulation
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from functools import cache
+from typing import TypeAlias
+
+from fleetplan.schema.outcomes import is_unproven
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.solver.audit.scenarios import audit_scenarios
+from fleetplan.solver.context import RunContext
+from fleetplan.solver.pipeline.finish import is_made_for
+from fleetplan.solver.pipeline.notes import keep_doubts, note_remade
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.solve import Resources, solve
+from fleetplan.solver.pipeline.pricing.commitments import on_forecast
+from fleetplan.solver.pipeline.pricing.decisions import stated_in
+from fleetplan.solver.pipeline.pricing.price import price
+from fleetplan.solver.pipeline.recheck import MALFORMED
+from fleetplan.solver.pipeline.solve import solve_with
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.search.heuristic import EXACT_UP_TO
-from fleetplan.v1 import Plan
+from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.v1 import Authorship, Plan
+
+Adopt: TypeAlias = Callable[[Prepared, Plan, RunContext], Plan]
 
 
-def planned(prepared: Prepared, resources: Resources, start: Start | None = None) -> Plan:
-    return solve(
-        prepared,
-        start=start,
-        executor=resources.executor,
-        deadline=resources.deadline,
-        cancel=resources.cancel,
-        on_progress=resources.on_progress,
+def base_plan(prepared: Prepared, given: Plan | None, context: RunContext, adopt: Adopt | None) -> Plan:
+    """The best plan if none is given, and otherwise what `adopt` makes of the given one.
+
+    A plan over this very problem's scenarios is taken as it is while it passes their audit. With no `adopt`
+    any plan is, and the caller must price what it uses of it.
+    """
+    if given is None:
+        return solve_with(prepared, context)
+    if adopt is None or _is_intact(prepared, given):
+        return deepcopy(given)
+    return adopt(prepared, given, context)
+
+
+def price_as_own(prepared: Prepared, given: Plan, context: RunContext) -> Plan:
+    """Price the decisions on the forecast. They are the user's own, unless the optimizer's proof holds."""
+    if prepared.has_scenarios:
+        return on_forecast(prepared, given, context)
+    plan = price(prepared, given, context)
+    if not plan.summary.HasField("lower_bound") and not is_unproven(plan):
+        plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_GIVEN
+    return plan
+
+
+def price_or_remake(prepared: Prepared, given: Plan, context: RunContext) -> Plan:
+    """Price decisions that were typed or made for this problem. Any others only start a search."""
+    if is_kept(prepared, given):
+        return price_as_own(prepared, given, context)
+    plan = solve_with(prepared, context, Start(given))
+    note_remade(plan)
+    return plan
+
+
+def is_kept(prepared: Prepared, given: Plan) -> bool:
+    """Whether `price_or_remake` leads to a base plan with the given decisions."""
+    if prepared.has_scenarios:
+        return _is_intact(prepared, given)
+    return not given.status or (has_plan(given) and is_made_for(prepared, given))
+
+
+def price_or_complete(prepared: Prepared, given: Plan, context: RunContext, periods: int) -> Plan:
+    """Price the decisions on the forecast. If they fall short, plan around what they sign in `periods`."""
+    forecast = prepared.forecast()
+    priced = cache(lambda: price(forecast, given, context))
+    if not given.scenarios and priced().HasField("summary") and not priced().conflicts:
+        return priced()
+    stated = stated_in(forecast.problem, given, "plan")
+    if stated.contradictions:
+        return priced()
+    plan = solve_with(forecast.with_options(best_effort=True), context, Start(stated.decisions, periods))
+    if not plan.HasField("summary"):  # Pricing can name the limits that are broken.
+        return priced() if plan.conflicts and priced().conflicts else plan
+    held = Calendar.of(plan.horizon).span(range(periods))
+    description = (
+        f"The decisions given are not a whole plan for this forecast. What they sign in {held} is kept, and "
+        "the rest was planned around it. Its gap is among plans that sign the same."
     )
+    plan.warnings.add(code=WarningCode.PLAN_REMADE, field="plan", description=description)
+    keep_doubts(plan, given)
+    return plan
 
 
-def forecast_of(prepared: Prepared) -> Prepared:
-    return replace(prepared, problem=without_uncertainty(prepared.problem))
-
-
-def is_small(formulation: Formulation) -> bool:
-    """Whether solving it exactly takes little longer than solving it to a gap."""
-    return len(formulation.matrix.whole) <= EXACT_UP_TO
+def _is_intact(prepared: Prepared, plan: Plan) -> bool:
+    """Whether it is a plan over this very problem's scenarios, and still as it was made."""
+    if plan.scenarios and is_made_for(prepared, plan):
+        with suppress(*MALFORMED):
+            return not audit_scenarios(prepared.problem, plan)
+    return False

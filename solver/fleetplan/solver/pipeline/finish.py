@@ -1,7 +1,6 @@
 """The last touches that every plan gets, whatever its status."""
 
 import hashlib
-import math
 import threading
 from importlib.metadata import version
 from itertools import product
@@ -13,11 +12,10 @@ from fleetplan.solver.audit import RULES_EDITION
 from fleetplan.solver.diagnostics.plan_warnings import weak_proof
 from fleetplan.solver.diagnostics.remarks import add_remarks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model import Formulation, formulate
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.scenarios.evaluate import salvage_futures
+from fleetplan.solver.pipeline.status import no_plan
 from fleetplan.solver.pipeline.timing import why_stopped
-from fleetplan.solver.results import evaluate
 from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
 
 _VERSION = version("fleetplan")
@@ -27,21 +25,20 @@ _DEMAND_UNITS = {
 }
 
 
-def finish(prepared: Prepared, formulation: Formulation, plan: Plan, reason: StopReason.ValueType) -> Plan:
-    """A plan that has a summary must have passed the audit."""
+def finish(
+    prepared: Prepared, formulation: Formulation | None, plan: Plan, reason: StopReason.ValueType
+) -> Plan:
+    """Give a plan its status, remarks and provenance. If it has a summary, it must have passed the audit.
+
+    A plan over scenarios has no one `formulation`, and already has the remarks on each scenario.
+    """
     plan.warnings.extend(prepared.warnings)
     if plan.HasField("summary"):
         reason = _judge(prepared, plan, reason)
-        add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
-    return _labelled(prepared, plan, reason)
-
-
-def finish_futures(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
-    """As `finish`, for a plan over scenarios, which has its futures' remarks already."""
-    plan.warnings.extend(prepared.warnings)
-    if plan.HasField("summary"):
-        reason = _judge(prepared, plan, reason)
-        plan.warnings.extend(weak_proof(Inputs(prepared.problem), plan))
+        if formulation is None:
+            plan.warnings.extend(weak_proof(Inputs(prepared.problem), plan))
+        else:
+            add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
     return _labelled(prepared, plan, reason)
 
 
@@ -64,19 +61,17 @@ def _judge(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Stop
 
 def stopped_unstarted(prepared: Prepared) -> Plan:
     """The answer to a request that was stopped before any work was done on it."""
-    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=prepared.warnings)
-    return _labelled(prepared, plan, StopReason.STOP_REASON_STOPPED)
+    return finish(prepared, None, no_plan(), StopReason.STOP_REASON_STOPPED)
 
 
 def out_of_time(prepared: Prepared, step: str, cancel: threading.Event) -> Plan:
     """The answer to a request whose time ran out, or that was stopped, before `step` was done."""
-    plan = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+    plan = no_plan()
     description = f"There was no time for a plan. The time limit came before {step}. Raise it."
     if cancel.is_set():
         description = f"There was no time for a plan. It was stopped before {step}."
     plan.warnings.add(code=WarningCode.NO_TIME, field="options.time_limit", description=description)
-    plan.warnings.extend(prepared.warnings)
-    return _labelled(prepared, plan, why_stopped(cancel))
+    return finish(prepared, None, plan, why_stopped(cancel))
 
 
 def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
@@ -125,10 +120,14 @@ def digest_of(prepared: Prepared) -> str:
     return hashlib.sha256(prepared.problem.SerializeToString(deterministic=True)).hexdigest()[:32]
 
 
+def is_made_for(prepared: Prepared, plan: Plan) -> bool:
+    """Whether the plan says that it was made for this very problem."""
+    return plan.provenance.problem_digest == digest_of(prepared)
+
+
 def is_made_here(prepared: Prepared, plan: Plan) -> bool:
     """Whether this release made the plan for this very problem."""
-    made = plan.provenance
-    return (made.fleetplan_version, made.problem_digest) == (_VERSION, digest_of(prepared))
+    return plan.provenance.fleetplan_version == _VERSION and is_made_for(prepared, plan)
 
 
 def _unit_of(workload: Workload) -> str:
@@ -137,21 +136,3 @@ def _unit_of(workload: Workload) -> str:
     if workload.demand_unit:
         return _DEMAND_UNITS[workload.demand_unit]
     return f"{workload.gpu_equivalent} GPUs" if workload.gpu_equivalent else ""
-
-
-def salvage(formulation: Formulation, decisions: Plan | None, bound: float) -> Plan:
-    """What a search that was cut short leaves: its decisions, or else the plan to add nothing, if sound."""
-    for candidate in filter(None, (decisions, Plan())):
-        plan, violations = evaluate(formulation, candidate, bound)
-        if not violations:
-            return plan
-    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
-
-
-def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf) -> Plan:
-    """Finish the best that a lost worker had reported."""
-    lost = StopReason.STOP_REASON_WORKER_LOST
-    if prepared.problem.uncertainty.scenarios:
-        return finish_futures(prepared, salvage_futures(prepared, decisions, bound), lost)
-    formulation = formulate(Inputs(prepared.problem))
-    return finish(prepared, formulation, salvage(formulation, decisions, bound), lost)

@@ -61,10 +61,9 @@ def keep_all(plan: Plan, saved: Plan) -> None:
     plan.status = PlanStatus.PLAN_STATUS_UNPROVEN if is_unproven(saved) else saved.status
     plan.stop_reason = saved.stop_reason
     plan.provenance.held_periods = saved.provenance.held_periods
-    known = {row.code for row in plan.warnings} | {
-        WarningCode.FAILS_AUDIT,
-        WarningCode.FIGURE_REPLACED,
-    }  # It has just passed.
+    plan.summary.tidying_cost = saved.summary.tidying_cost
+    outdated = {WarningCode.FAILS_AUDIT, WarningCode.FIGURE_REPLACED}  # It has just passed the audit.
+    known = {row.code for row in plan.warnings} | outdated
     plan.warnings.extend(row for row in saved.warnings if row.code not in known)
     for field, value in saved.ListFields():
         if field.name in (*SECTION_WARNINGS, "cheaper_plan"):

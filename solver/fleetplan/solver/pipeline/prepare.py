@@ -9,6 +9,7 @@ from fleetplan.solver.inputs.resolve.catalog import get_catalog
 from fleetplan.solver.inputs.resolve.defaults import fill_defaults
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.rates import fill_rates
+from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.inputs.sampling import draw_scenarios
 from fleetplan.solver.inputs.sizing import Sizing
 from fleetplan.solver.inputs.validate.fields import FieldChecker
@@ -19,7 +20,7 @@ from fleetplan.solver.inputs.validate.problem import check_problem
 from fleetplan.solver.inputs.validate.resolved import check_resolved
 from fleetplan.solver.inputs.validate.size import check_model_size, check_size
 from fleetplan.solver.model.tail.last_resort import last_resorts
-from fleetplan.solver.pipeline.scenarios.check import check_futures
+from fleetplan.solver.pipeline.scenarios.check import check_scenarios
 from fleetplan.solver.pipeline.size import compare_systems
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, MAX_SECONDS, seconds_of
 from fleetplan.solver.search.backends import name_errors
@@ -54,6 +55,14 @@ class Prepared:
     estimates: list[Estimate] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     saved_plan: Plan | None = None  # An earlier plan to go on from.
+
+    @property
+    def has_scenarios(self) -> bool:
+        return bool(self.problem.uncertainty.scenarios)
+
+    def forecast(self) -> "Prepared":
+        """The same request for the problem's own forecast, without its scenarios."""
+        return replace(self, problem=without_uncertainty(self.problem))
 
     def with_options(self, **changes: Any) -> "Prepared":
         options = SolveOptions()
@@ -113,7 +122,7 @@ def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_t
     inputs = Inputs(filled)
     assumptions = [*prepared.assumptions, *last_resorts(inputs)]
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
-    warnings += check_futures(filled, findings, check_time)
+    warnings += check_scenarios(filled, findings, check_time)
     return replace(
         prepared,
         assumptions=assumptions,

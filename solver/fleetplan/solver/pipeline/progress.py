@@ -9,7 +9,7 @@ from fleetplan.v1 import Phase, Progress
 _SECONDS_BETWEEN_BOUNDS = 0.1
 
 
-class Reporter:
+class ProgressReporter:
     """Passes on every new phase and better objective, but a better bound only now and then."""
 
     def __init__(self, listener: Callable[[Progress], None] | None) -> None:

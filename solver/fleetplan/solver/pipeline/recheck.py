@@ -12,6 +12,9 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_un
 from fleetplan.v1 import Plan, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
+# What the audit may raise on an edited plan, since it counts on a valid problem and on whole tables.
+MALFORMED = (ArithmeticError, AssertionError, LookupError, StopIteration, TypeError, ValueError)
+
 
 class Rechecked(NamedTuple):
     faults: list[str]
@@ -30,8 +33,7 @@ def rechecked(plan: Plan) -> Rechecked:
         return Rechecked(["Its horizon is not that of its problem."])
     try:
         return Rechecked(list(_violations(plan)))
-    except (ArithmeticError, AssertionError, LookupError, StopIteration, TypeError, ValueError):
-        # The audit counts on a valid problem and on whole tables, and an edit may leave neither.
+    except MALFORMED:
         return Rechecked(["Its tables do not fit the problem that it holds."])
 
 

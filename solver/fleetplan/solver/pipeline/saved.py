@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
-from fleetplan.solver.pipeline.finish import finish, finish_futures, is_made_here
+from fleetplan.solver.pipeline.finish import finish, is_made_here
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_futures, formulations_for
+from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_scenarios, formulations_for
 from fleetplan.solver.pipeline.start import Start, columns_near, known_to
-from fleetplan.solver.pipeline.status import bound_of, objective_of, problem_bound_of
+from fleetplan.solver.pipeline.status import bound_of, has_plan, no_plan, objective_of, problem_bound_of
 from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.search import Clock
@@ -26,20 +25,21 @@ class Repriced:
     """An earlier plan's decisions, priced and audited in a problem. None of its own figures is believed."""
 
     def __init__(self, prepared: Prepared, earlier: Plan, check_time: TimeCheck = lambda: None) -> None:
-        self._prepared, self._formulation = prepared, None
-        forecast = formulate(Inputs(without_uncertainty(prepared.problem)))
-        if prepared.problem.uncertainty.scenarios:
-            decisions = self._by_future(forecast, earlier)
+        self._prepared = prepared
+        self._formulation = None
+        forecast = Inputs(prepared.forecast().problem)
+        if prepared.has_scenarios:
+            decisions = self._by_scenario(formulate(forecast, with_tail=False), earlier)
             formulations = in_time(formulations_for(prepared, decisions), check_time)
-            plan, violations = evaluate_futures(prepared, formulations, decisions, -math.inf)
+            plan, violations = evaluate_scenarios(prepared, formulations, decisions, -math.inf)
         else:
-            decisions = known_to(forecast, earlier)
-            self._formulation = formulate(forecast.inputs, Leeway(holding=decisions))
+            decisions = known_to(formulate(forecast, with_tail=False), earlier)
+            self._formulation = formulate(forecast, Leeway(holding=decisions))
             plan, violations = evaluate(self._formulation, decisions, -math.inf)
         self.plan = Plan() if violations else plan  # Its objective is infinite if it breaks a limit.
         self.objective = objective_of(self.plan)
 
-    def _by_future(self, forecast: Formulation, earlier: Plan) -> Plan:
+    def _by_scenario(self, forecast: Formulation, earlier: Plan) -> Plan:
         """A future for which it has no tables takes the plan's own decisions."""
         own = {row.id: future_plan(Plan(), row) for row in earlier.scenarios}
         return Plan(
@@ -62,8 +62,6 @@ class Repriced:
         plan = Plan()
         plan.CopyFrom(self.plan)
         write_bound(plan.summary, min(bound, self.objective))
-        if self._formulation is None:
-            return finish_futures(self._prepared, plan, reason)
         return finish(self._prepared, self._formulation, plan, reason)
 
 
@@ -91,3 +89,13 @@ class Saved:
         if objective_of(found) < self._best.objective - _A_CENT:
             return found
         return self._best.finished(max(self.start.bound, bound_of(found)), found.stop_reason)
+
+
+def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf) -> Plan:
+    """Finish the best decisions that a lost worker had reported, or else the plan to add nothing."""
+    lost = StopReason.STOP_REASON_WORKER_LOST
+    for candidate in filter(None, (decisions, Plan())):
+        priced = Repriced(prepared, candidate)
+        if has_plan(priced.plan):
+            return priced.finished(bound, lost)
+    return finish(prepared, None, no_plan(), lost)

@@ -15,6 +15,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.results.decisions import columns_of, replicas_of
 from fleetplan.solver.search import FULL_EFFORT, Effort
+from fleetplan.solver.search.heuristic import EXACT_UP_TO
 from fleetplan.v1 import Conflict, Plan
 
 _ALLOCATIONS = {"allocations", "sized_allocations"}
@@ -38,6 +39,11 @@ def plain_formulation(inputs: Inputs) -> Formulation:
     if (formulation := _IN_USE.get(key)) is None:
         formulation = _IN_USE[key] = formulate(inputs)
     return formulation
+
+
+def is_small(formulation: Formulation) -> bool:
+    """Whether solving it exactly takes little longer than solving it to a gap."""
+    return len(formulation.matrix.whole) <= EXACT_UP_TO
 
 
 def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None) -> Formulation:
@@ -96,12 +102,20 @@ def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[
                 yield table, row
 
 
+def commitments_of(formulation: Formulation, plan: Plan, periods: int) -> Plan:
+    """The decisions of a plan that bind in the first periods."""
+    commitments = Plan()
+    for table, row in signed_rows(formulation, plan, periods):
+        getattr(commitments, table).append(row)
+    return commitments
+
+
 def lost_commitment(formulation: Formulation, start: Start) -> Conflict | None:
     """A decision that is to be held, and that this problem does not offer at all."""
-    held = Plan()
-    for table, row in signed_rows(formulation, start.plan, start.hold_periods):
-        getattr(held, table).append(row)
-    for fault in check_decisions(formulation.inputs.problem, held) if held.ByteSize() else ():
+    held = commitments_of(formulation, start.plan, start.hold_periods)
+    if not held.ByteSize():
+        return None
+    for fault in check_decisions(formulation.inputs.problem, held):
         if isinstance(fault, NotOffered):
             return Conflict(description=f"What is held is no longer on offer. {fault.description}")
     return None

@@ -7,6 +7,10 @@ from fleetplan.v1 import Plan, PlanStatus
 _SOUND = (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE, PlanStatus.PLAN_STATUS_UNPROVEN)
 
 
+def no_plan() -> Plan:
+    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
+
+
 def has_plan(plan: Plan) -> bool:
     """Whether it has decisions that keep every limit."""
     return plan.status in _SOUND

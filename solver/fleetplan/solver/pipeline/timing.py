@@ -12,9 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.search import Clock, Goal
+from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import OutOfTimeError
-from fleetplan.v1 import Plan, PlanStatus, SolveOptions, StopReason
+from fleetplan.v1 import SolveOptions, StopReason
 
 DEFAULT_SECONDS = 60
 DEFAULT_STUDY_SECONDS = 3600  # For all its solves, each of which still gets the default above.
@@ -100,12 +100,6 @@ def _seconds_to_evaluate(futures: Sequence[Matrix]) -> float:
         + _FINISHING_SECONDS_PER_LAZY_PERIOD * len(np.unique(matrix.period[matrix.lazy]))
         for matrix in futures
     )
-
-
-def reason_of(plan: Plan, finished: bool, goal: Goal, clock: Clock) -> StopReason.ValueType:
-    if finished and goal.effort.is_quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
-        return StopReason.STOP_REASON_WORK_LIMIT
-    return StopReason.STOP_REASON_FINISHED if finished else why_stopped(clock.cancel)
 
 
 def why_stopped(cancel: threading.Event) -> StopReason.ValueType:

@@ -12,17 +12,16 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, number
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Threads
-from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
-from fleetplan.solver.pipeline.base_plan import planned
+from fleetplan.solver.pipeline.base_plan import base_plan, price_or_remake
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section, note_cut_short, note_remade
-from fleetplan.solver.pipeline.prepare import Prepared, prepare
+from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
+from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.saved import Repriced
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.studies.shared.cheaper_plan import hand_over
-from fleetplan.solver.studies.stress.subject import is_made_for
+from fleetplan.solver.studies.shared.request import given_plan, prepare_request
 from fleetplan.v1 import (
     FrontierPoint,
     Plan,
@@ -47,7 +46,7 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
     if 1 in request.risk_weights:
         description = "At a weight of 1 the other futures would not count at all. Give less, such as 0.99."
         raise refusal("OUT_OF_RANGE", "risk_weights", description)
-    prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
+    prepared = prepare_request(request, context)
     uncertainty = prepared.problem.uncertainty
     if len(uncertainty.scenarios) < 2:
         description = (
@@ -57,7 +56,7 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
         raise refusal("MISSING", "problem.uncertainty", description)
     others = sorted(set(request.risk_weights or _WEIGHTS) - {uncertainty.risk_weight})
     first_round = context.within(context.seconds_each(len(others) + context.executor.width))
-    plan = _own_plan(request, prepared, first_round)
+    plan = base_plan(prepared, given_plan(request), first_round, price_or_remake)
     clear_section(plan, "frontier")
     if plan.HasField("outlook") and not plan.conflicts:
         seconds = context.seconds_each(len(others))
@@ -69,17 +68,6 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
             note_cut_short(plan, WarningCode.FRONTIER_CUT_SHORT, missing)
         hand_over(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
-
-
-def _own_plan(request: TraceFrontierRequest, prepared: Prepared, context: RunContext) -> Plan:
-    given = request.plan
-    if is_made_for(prepared, given):
-        return Plan.FromString(given.SerializeToString())
-    if not request.HasField("plan"):
-        return planned(prepared, context)
-    plan = planned(prepared, context, Start(given))
-    note_remade(plan)
-    return plan
 
 
 def _point_at(

@@ -3,16 +3,16 @@
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
-from fleetplan.solver.pipeline.base_plan import forecast_of, is_small, planned
-from fleetplan.solver.pipeline.notes import keep_doubts, warn
+from fleetplan.solver.pipeline.notes import clear_section, keep_doubts, warn
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
-from fleetplan.solver.pipeline.pricing.price import completed
-from fleetplan.solver.pipeline.solve import Resources
-from fleetplan.solver.pipeline.start import Start
-from fleetplan.v1 import Plan, PlanStatus
+from fleetplan.solver.pipeline.pricing.price import completed, price
+from fleetplan.solver.pipeline.solve import solve_with
+from fleetplan.solver.pipeline.start import Start, is_small
+from fleetplan.v1 import Authorship, Plan, PlanStatus
 
 
 def note_forecast(prepared: Prepared, plan: Plan) -> None:
@@ -37,16 +37,16 @@ def are_commitments(prepared: Prepared, given: Plan) -> bool:
     )
 
 
-def around(prepared: Prepared, given: Plan, periods: int, resources: Resources) -> Plan:
+def around(prepared: Prepared, given: Plan, periods: int, context: RunContext) -> Plan:
     """The best plan that signs just this in its first periods. It states no bound, since they are held."""
     decisions = stated_in(prepared.problem, given, "plan").decisions
     decisions.scenarios.extend(given.scenarios)  # Each future's search starts from its own.
     if not given.scenarios and is_small(formulate(Inputs(prepared.problem))):
         prepared = prepared.with_options(relative_gap=0)
-    plan = planned(prepared, resources, Start(decisions, periods))
+    plan = solve_with(prepared, context, Start(decisions, periods))
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         # What breaks a limit whatever is added can be told limit by limit.
-        if (regardless := completed(forecast_of(prepared), given, resources)).conflicts:
+        if (regardless := completed(prepared.forecast(), given, context)).conflicts:
             return regardless
     elif plan.status == PlanStatus.PLAN_STATUS_OPTIMAL:
         plan.status = PlanStatus.PLAN_STATUS_FEASIBLE
@@ -54,4 +54,16 @@ def around(prepared: Prepared, given: Plan, periods: int, resources: Resources) 
         for field in ("lower_bound", "absolute_gap", "relative_gap"):
             plan.summary.ClearField(field)
     keep_doubts(plan, given)
+    return plan
+
+
+def on_forecast(prepared: Prepared, given: Plan, context: RunContext, *, complete: bool = False) -> Plan:
+    """The plan of these decisions if the problem's own forecast comes true."""
+    forecast = prepared.forecast()
+    if not complete and are_commitments(prepared, given):
+        plan, complete = around(forecast, given, prepared.problem.uncertainty.commit_periods, context), True
+    else:
+        plan = (completed if complete else price)(forecast, given, context)
+    clear_section(plan, "evaluation")
+    plan.evaluation.authorship = Authorship.AUTHORSHIP_COMPLETED if complete else Authorship.AUTHORSHIP_GIVEN
     return plan

@@ -5,63 +5,56 @@ from dataclasses import replace
 
 import numpy as np
 
-from fleetplan.schema.outcomes import is_unproven, was_interrupted
+from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.arrays import Bools
 from fleetplan.solver.audit import Misstatement, NotOffered, check_decisions
+from fleetplan.solver.context import RunContext
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway, formulate
-from fleetplan.solver.pipeline.finish import digest_of, finish
+from fleetplan.solver.pipeline.finish import finish, is_made_for
 from fleetplan.solver.pipeline.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.conflicts import as_conflicts, beyond_reach, shortfalls
 from fleetplan.solver.pipeline.pricing.decisions import outdated_figures, stated_in
 from fleetplan.solver.pipeline.pricing.restricted import Searcher, bounded, decision_columns, fixed, rows_for
-from fleetplan.solver.pipeline.solve import Resources
 from fleetplan.solver.pipeline.start import known_to
-from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.solver.pipeline.status import has_plan, no_plan
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.search import Goal, Verdict
-from fleetplan.v1 import Authorship, Conflict, Plan, PlanStatus
+from fleetplan.v1 import Conflict, Plan, PlanStatus
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
 _ABOUT_THE_PROOF = (WarningCode.NEAR_MISS, WarningCode.WIDE_GAP)
 
 
-def price(prepared: Prepared, given: Plan, resources: Resources, path: str = "plan") -> Plan:
+def price(prepared: Prepared, given: Plan, context: RunContext, path: str = "plan") -> Plan:
     """The plan of just these decisions. Runs and forced exits that they leave out are worked out."""
-    plan = _Pricing(prepared, given, resources, path).as_given()
+    plan = _Pricing(prepared, given, context, path).as_given()
     # One that was made for this problem has either kept all that was said of it, or been edited.
-    if given.provenance.problem_digest != digest_of(prepared):
+    if not is_made_for(prepared, given):
         keep_doubts(plan, given)
     return plan
 
 
-def completed(prepared: Prepared, given: Plan, resources: Resources, path: str = "plan") -> Plan:
+def completed(prepared: Prepared, given: Plan, context: RunContext, path: str = "plan") -> Plan:
     """The best plan that has these decisions, and any others."""
-    plan = _Pricing(prepared, given, resources, path).completed()
+    plan = _Pricing(prepared, given, context, path).completed()
     keep_doubts(plan, given)
     return plan
 
 
-def as_own(plan: Plan) -> Plan:
-    """A priced plan is the user's own, unless it has kept the optimizer's proof, or its lack of one."""
-    if not plan.summary.HasField("lower_bound") and not is_unproven(plan):
-        plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_GIVEN
-    return plan
-
-
 class _Pricing:
-    def __init__(self, prepared: Prepared, given: Plan, resources: Resources, path: str) -> None:
+    def __init__(self, prepared: Prepared, given: Plan, context: RunContext, path: str) -> None:
         self._prepared, self._given = prepared, given
-        self._same_problem = given.provenance.problem_digest == digest_of(prepared)
+        self._same_problem = is_made_for(prepared, given)
         self._stated = stated_in(prepared.problem, given, path)
         if self._same_problem:
             self._stated.warnings.extend(outdated_figures(prepared.problem, self._stated))
-        self._searcher = Searcher(prepared, resources.cancel, resources.deadline)
+        self._searcher = Searcher(prepared, context.cancel, context.deadline)
         inputs, decisions = Inputs(prepared.problem), self._stated.decisions
         self._known = known_to(formulate(inputs, with_tail=False), decisions)
         self._strict = formulate(inputs, Leeway(holding=self._known))
@@ -86,7 +79,7 @@ class _Pricing:
             held = fixed(self._strict, self._held(self._strict), self._x)
             plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
             if plan is None and outcome.verdict == Verdict.STOPPED:
-                return self._finished(Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+                return self._finished(no_plan())
         else:
             plan, violations = evaluate(self._strict, self._known)
             if wrong := [row for row in violations if isinstance(row, Misstatement)]:
@@ -99,7 +92,7 @@ class _Pricing:
             return self._refused(self._broken(demand=False))
         plan, outcome = self._searcher.best(self._keeping(self._strict))
         if plan or outcome.verdict == Verdict.STOPPED:
-            return self._finished(plan or Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+            return self._finished(plan or no_plan())
         lenient = self._keeping(self._lenient())
         if (x := self._searcher.closest(lenient)) is None:
             return self._refused(self._broken(demand=False))
@@ -176,7 +169,7 @@ class _Pricing:
         if conflicts:
             return self._finished(Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=conflicts))
         if self._searcher.clock.ran_out.is_set():
-            return self._finished(Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND))
+            return self._finished(no_plan())
         description = "These decisions can keep each limit, but no allocation of them keeps all at once."
         return self._refused([Conflict(field="problem", description=description)])
 

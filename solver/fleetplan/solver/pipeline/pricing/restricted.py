@@ -11,9 +11,9 @@ from scipy import sparse
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.diagnostics.closest import closest_solution
 from fleetplan.solver.diagnostics.strict import strict_search
-from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
+from fleetplan.solver.pipeline.attempts import WITH_TRUE_BUDGETS, Attempt, audited, first_success
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.timing import seconds_of, why_stopped
 from fleetplan.solver.results import decisions_of, evaluate
@@ -43,18 +43,17 @@ class Searcher:
 
     def best(self, formulation: Formulation, goal: Goal | None = None) -> tuple[Plan | None, Outcome]:
         """The audited plan, if one is found. It states no bound, since part of the problem is held."""
-        for careful in (False, True):
-            wanted = (goal or self.goal).with_tolerances(tight=careful)
-            outcome = strict_search(
-                formulation, _for_search(formulation).matrix, self.backend, wanted, self.clock
-            )
+        matrix = _for_search(formulation).matrix
+
+        def run(attempt: Attempt) -> tuple[Plan | None, Outcome]:
+            posed = attempt.applied_to(goal or self.goal)
+            outcome = strict_search(formulation, matrix, self.backend, posed, self.clock)
             if outcome.x is None:
                 return None, outcome
             x = with_fewest_hourly_gpus(formulation, outcome.x)
-            plan, violations = evaluate(formulation, decisions_of(formulation, x))
-            if not violations:
-                return plan, outcome
-        raise SolverError(f"The solver's plan failed the audit. {violations[0].description}")
+            return audited(evaluate(formulation, decisions_of(formulation, x))), outcome
+
+        return first_success(run, WITH_TRUE_BUDGETS)
 
     def closest(self, lenient: Formulation, *, cheapest: bool = False) -> Floats | None:
         return closest_solution(

@@ -11,7 +11,7 @@ from fleetplan.solver.search.clock import TimeCheck
 from fleetplan.v1 import Diagnostic, Problem, Scenario
 
 
-def check_futures(filled: Problem, findings: Findings, check_time: TimeCheck) -> list[Diagnostic]:
+def check_scenarios(filled: Problem, findings: Findings, check_time: TimeCheck) -> list[Diagnostic]:
     """Raises InvalidInputError, or else returns any warning."""
     if not filled.HasField("uncertainty"):
         return []

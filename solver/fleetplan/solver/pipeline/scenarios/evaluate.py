@@ -26,7 +26,7 @@ from fleetplan.v1.futures import future_plan, scenario_plan
 _Finished = tuple[ScenarioPlan, list[Diagnostic], list[Violation]]
 
 
-def evaluate_futures(
+def evaluate_scenarios(
     prepared: Prepared,
     formulations: Iterable[Formulation],
     decisions: Plan,
@@ -72,16 +72,6 @@ def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulatio
     forecast = without_uncertainty(prepared.problem)
     for scenario, own in zip(prepared.problem.uncertainty.scenarios, decisions.scenarios, strict=True):
         yield formulate(Inputs(apply_scenario(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
-
-
-def salvage_futures(prepared: Prepared, decisions: Plan | None, bound: float) -> Plan:
-    """What a lost worker leaves: its decisions, or else the plan to add nothing, if sound."""
-    nothing = Plan(scenarios=[ScenarioPlan() for _ in prepared.problem.uncertainty.scenarios])
-    for candidate in (decisions, nothing) if decisions and decisions.scenarios else (nothing,):
-        plan, violations = evaluate_futures(prepared, formulations_for(prepared, candidate), candidate, bound)
-        if not violations:
-            return plan
-    return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND)
 
 
 def _finished(prepared: Prepared, scenario: Scenario, formulation: Formulation, decisions: Plan) -> _Finished:

@@ -1,22 +1,20 @@
 """What a plan does to the books, what its capacity costs by the unit, and what it returns."""
 
 from fleetplan.solver.context import RunContext
-from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
-from fleetplan.solver.pipeline.base_plan import forecast_of, planned
+from fleetplan.solver.pipeline.base_plan import base_plan, price_as_own
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.notes import clear_section
-from fleetplan.solver.pipeline.prepare import Prepared, prepare
-from fleetplan.solver.pipeline.pricing.commitments import note_forecast
-from fleetplan.solver.pipeline.pricing.price import as_own, price
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.pricing.commitments import note_forecast, on_forecast
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
 from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
 from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
-from fleetplan.solver.studies.evaluate import on_forecast
+from fleetplan.solver.studies.shared.request import given_plan, prepare_request
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
 _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everything.
@@ -24,19 +22,18 @@ _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everyt
 
 def report_accounts(request: ReportAccountsRequest, context: RunContext) -> ReportAccountsResponse:
     """An infeasible plan comes back with its conflicts, and no accounts."""
-    prepared = prepare(request.problem, request.options, laid_over(context.catalog, request.catalog))
+    prepared = prepare_request(request, context)
     check_revenue(prepared.problem)
     whole = prepared.with_options(view=PlanView.PLAN_VIEW_FULL)
-    first = context.within(_SHARE_TO_PLAN * context.seconds_each(1))
-    plan = request.plan if request.HasField("plan") else planned(whole, first)
-    if prepared.problem.uncertainty.scenarios and (plan.scenarios or request.HasField("plan")):
+    given = given_plan(request)
+    first_step = context if given else context.within(_SHARE_TO_PLAN * context.seconds_each(1))
+    plan = base_plan(whole, given, first_step, price_as_own)
+    if plan.scenarios:
         plan = on_forecast(whole, plan, context)
-    elif request.HasField("plan"):
-        plan = as_own(price(whole, plan, context))
     note_forecast(prepared, plan)
     clear_section(plan, "accounts")
     if plan.HasField("summary"):
-        _write_accounts(forecast_of(whole), plan, context)
+        _write_accounts(whole.forecast(), plan, context)
     return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))
 
 

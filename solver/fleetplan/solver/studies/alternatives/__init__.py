@@ -20,10 +20,9 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import formulate
-from fleetplan.solver.pipeline.base_plan import is_small
 from fleetplan.solver.pipeline.finish import finish, in_view
 from fleetplan.solver.pipeline.notes import note_cut_short
-from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.pipeline.start import columns_near, is_small
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
@@ -33,6 +32,7 @@ from fleetplan.solver.studies.alternatives.measures import measure_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.comparison import outline
 from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.request import with_defaults
 from fleetplan.solver.studies.shared.variants import Tried
 from fleetplan.v1 import (
     AlternativeGoal,
@@ -51,7 +51,7 @@ _ROUGH_GAP = 2e-3
 def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> FindAlternativesResponse:
     question = Question(request, context)
     question.refuse_uncertainty()
-    within, every = question.number("within"), AlternativeGoal.values()[1:]
+    within, every = with_defaults(request).within, AlternativeGoal.values()[1:]
     if set(request.goals) - set(every):
         description = "Choose among least_capex, least_power, latest_commitment and fewest_systems."
         raise refusal("BAD_VALUE", "goals", description)
@@ -69,7 +69,7 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     if short := sum(cut_short for _, cut_short in hunts):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
         note_cut_short(response.plan, WarningCode.ALTERNATIVES_CUT_SHORT, missing)
-    x, others = columns_near(formulation, base.whole), [columns_near(formulation, plan) for plan in found]
+    x, others = columns_near(formulation, base.plan), [columns_near(formulation, plan) for plan in found]
     for goal in goals:
         measure = measure_of(goal, formulation, x)
         row = response.plan.alternatives.add(goal=goal, base_value=measure.value(x))
@@ -125,7 +125,7 @@ class _Hunt:
         self._deadline, self._cancel = time.monotonic() + 0.8 * seconds, cancel
         self.ran_out = threading.Event()  # Set once any of its searches is cut short.
         self._formulation = formulate(Inputs(base.prepared.problem))
-        self._x = columns_near(self._formulation, base.whole)
+        self._x = columns_near(self._formulation, base.plan)
         self._measure = measure_of(goal, self._formulation, self._x)
         matrix = self._formulation.matrix
         self._exact = is_small(self._formulation)

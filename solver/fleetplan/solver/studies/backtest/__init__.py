@@ -11,7 +11,7 @@ from fleetplan.solver.studies.backtest.history import history_of
 from fleetplan.solver.studies.backtest.replay import FEWEST_FOR_A_SPREAD, Replay, spread_in
 from fleetplan.solver.studies.backtest.terms import on_equal_terms
 from fleetplan.solver.studies.roll.forward import TRENDS
-from fleetplan.solver.studies.shared.single_scenario import with_defaults
+from fleetplan.solver.studies.shared.request import with_defaults
 from fleetplan.v1 import (
     Backtest,
     BacktestPolicy,

@@ -7,9 +7,10 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
-from fleetplan.solver.pipeline.base_plan import planned
+from fleetplan.solver.pipeline.base_plan import base_plan
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.pricing.price import price
+from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.solver.studies.shared.single_scenario import Followed, check_plan, in_future, nearest_scenario
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
 
@@ -38,16 +39,15 @@ class Side:
         return in_future(self.prepared, self.plan, scenario)
 
     def planned(self, context: RunContext) -> "Side":
-        if self.plan and (self.is_saved or self.plan.scenarios):
-            return self
-        untidied = self.prepared.with_options(tidy=False)
-        plan = price(self.prepared, self.plan, context) if self.plan else planned(untidied, context)
-        return replace(self, plan=plan)
+        adopt = None if self.plan and (self.is_saved or self.plan.scenarios) else price
+        return replace(
+            self, plan=base_plan(self.prepared.with_options(tidy=False), self.plan, context, adopt)
+        )
 
 
 def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog) -> Side:
     """Raises InvalidInputError, with fields under `name`."""
-    plan = version.plan if version.HasField("plan") else None
+    plan = given_plan(version)
     is_saved = not version.HasField("problem")
     if is_saved and not version.plan.provenance.HasField("problem"):
         description = "Give its problem too. Only a whole plan, saved in the full view, holds its own."

@@ -6,17 +6,17 @@ from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
-from fleetplan.solver.pipeline.base_plan import planned
+from fleetplan.solver.pipeline.base_plan import base_plan
 from fleetplan.solver.pipeline.finish import digest_of
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.studies.roll.forward import forward, intend
 from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.shared.request import given_plan, with_defaults
 from fleetplan.solver.studies.shared.single_scenario import (
     check_plan,
     in_future,
     nearest_scenario,
     priced,
-    with_defaults,
 )
 from fleetplan.v1 import (
     Catalog,
@@ -34,7 +34,7 @@ def roll_problem(request: RollProblemRequest, context: RunContext) -> RollProble
     prepared = prepare(request.problem, request.options, catalog)
     calendar = Calendar.of(request.problem.horizon)
     now = _new_start(settings, calendar)
-    plan = request.plan if request.HasField("plan") else planned(prepared, context)
+    plan = base_plan(prepared, given_plan(request), context, adopt=None)
     check_plan(plan, prepared.problem, "plan")
     scenario = _scenario(settings.scenario, prepared.problem, plan, now)
     followed = priced(prepared, in_future(prepared, plan, scenario), context, "plan")

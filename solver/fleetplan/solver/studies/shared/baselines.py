@@ -9,10 +9,10 @@ from typing import NamedTuple
 from fleetplan.solver.diagnostics.bottlenecks import bottlenecks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
-from fleetplan.solver.pipeline.base_plan import is_small
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.conflicts import shortfalls
 from fleetplan.solver.pipeline.pricing.restricted import Searcher
+from fleetplan.solver.pipeline.start import is_small
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal, Verdict

@@ -1,13 +1,10 @@
 """The one plain plan that stands for a given one: priced, with every table, and for a single future."""
 
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
-
-from google.protobuf.message import Message
+from typing import NamedTuple
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.context import RunContext
-from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.inputs.validate.plans import check_found
@@ -15,8 +12,6 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
-
-Request = TypeVar("Request", bound=Message)
 
 
 class Followed(NamedTuple):
@@ -86,12 +81,3 @@ def check_plan(plan: Plan, problem: Problem, path: str) -> None:
     if {row.id for row in plan.scenarios} not in (set(), {row.id for row in problem.uncertainty.scenarios}):
         description = "Its scenarios are not the problem's. Give the plan that was made for this problem."
         raise refusal("CONTRADICTION", path, description)
-
-
-def with_defaults(request: Request) -> Request:
-    """Just its own plain fields."""
-    plain = type(request)(
-        **{field.name: value for field, value in request.ListFields() if not field.message_type}
-    )
-    Assumptions().defaults(plain, "")
-    return plain

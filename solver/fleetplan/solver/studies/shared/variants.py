@@ -21,7 +21,7 @@ from fleetplan.solver.search import Clock
 from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.containment import never_cheaper
-from fleetplan.solver.studies.shared.question import Base, is_uncertain
+from fleetplan.solver.studies.shared.question import Base
 from fleetplan.solver.studies.shared.tail_difference import (
     later_difference,
     points_the_wrong_way,
@@ -62,12 +62,12 @@ def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -
         return Tried(stopped_unstarted(trial.prepared))
     problems = base.prepared.problem, trial.prepared.problem
     models = None  # One matrix says nothing of futures.
-    if not (is_uncertain(base.prepared) or is_uncertain(trial.prepared)):
+    if not (base.prepared.has_scenarios or trial.prepared.has_scenarios):
         models = _Models(*(formulated(Inputs(problem), base.start) for problem in problems))
     if same_work_and_prices(*problems):
         return _solved(base, seconds, trial, models, cancel, later_difference(*problems))
     tried = _solved(base, seconds, trial, models, cancel, later=0.0)
-    if points_the_wrong_way(base.whole, tried.plan):
+    if points_the_wrong_way(base.plan, tried.plan):
         return replace(tried, eases=False, tightens=False, later=later_difference(*problems))
     return tried
 

@@ -14,15 +14,17 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, formulate
+from fleetplan.solver.pipeline.base_plan import base_plan, price_or_complete
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
+from fleetplan.solver.pipeline.start import commitments_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import map_in_time
+from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.solver.studies.stress.buffer import Exposure
 from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
 from fleetplan.solver.studies.stress.request import Asked
-from fleetplan.solver.studies.stress.subject import commitments_of, plan_to_test
 from fleetplan.solver.studies.stress.summary import sum_up
 from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
 
@@ -36,8 +38,8 @@ def stress_test_plan(request: StressTestPlanRequest, context: RunContext) -> Str
     """A problem or a plan that is infeasible comes back with its conflicts, and no test."""
     asked = Asked(request, context.catalog)
     halfway = context.within(context.seconds_each(1) / 2)
-    given = request.plan if request.HasField("plan") else None
-    plan = plan_to_test(asked.prepared, given, asked.commit_periods, halfway)
+    adopt = partial(price_or_complete, periods=asked.commit_periods)
+    plan = base_plan(asked.prepared, given_plan(request), halfway, adopt)
     clear_section(plan, "stress_test")
     if plan.HasField("summary"):
         _test(plan, asked, context)
@@ -49,7 +51,7 @@ def _test(plan: Plan, asked: Asked, context: RunContext) -> None:
     given_price = settings.HasField("unserved_cost_per_gpu_hour")
     trial = Trial(
         problem=forecast.inputs.problem,
-        commitments=commitments_of(plan, forecast, asked.commit_periods),
+        commitments=commitments_of(forecast, plan, asked.commit_periods),
         commit_periods=asked.commit_periods,
         exposure=Exposure.of(forecast.inputs, plan, asked.commit_periods),
         emergency_price=settings.unserved_cost_per_gpu_hour

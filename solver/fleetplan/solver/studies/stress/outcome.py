@@ -11,11 +11,11 @@ import numpy as np
 from fleetplan.schema.words import quoted
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.audit import check_decisions
-from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
+from fleetplan.solver.pipeline.attempts import WITH_TRUE_BUDGETS, Attempt, audited, first_success
 from fleetplan.solver.pipeline.start import Start, with_held
 from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.solver.results.decisions import columns_of, decisions_of
@@ -58,27 +58,26 @@ def meet(trial: Trial, scenario: Scenario, cancel: threading.Event) -> Fate | No
         return None
     inputs = Inputs(apply_scenario(trial.problem, scenario))
     formulation = formulate(inputs, replace(ANY_SHORTFALL, holding=trial.commitments))
-    backend, ran_out = load_backend(trial.backend), threading.Event()
-
-    def best(goal: Goal, matrix: Matrix, start: Floats | None) -> Outcome:
-        stop_at = time.monotonic() + trial.seconds
-        return search(matrix, backend, goal, Clock(stop_at, stop_at + 1, cancel, ran_out), start=start)
-
-    def audited(goal: Goal) -> Recourse | None:
-        """Its decisions alone. To allocate and price them again would double the time."""
-        found = recourse(formulation, held, emergency, partial(best, goal), trial.gap)
-        if found is None or found.broken_limits:
-            return found
-        if violations := check_decisions(inputs.problem, decisions_of(formulation, found.x)):
-            raise SolverError(f"{quoted(scenario.id)} failed the audit. {violations[0].description}")
-        return found
-
     held = with_held(formulation, Start(trial.commitments, trial.commit_periods)).matrix
     emergency = trial.emergency_price * inputs.hours * inputs.discount(np.arange(inputs.horizon))
-    try:
-        found = audited(Goal(trial.gap, QUICK_EFFORT if trial.gap else FULL_EFFORT))
-    except SolverError:
-        found = audited(Goal(trial.gap).with_tolerances(tight=True))
+    backend = load_backend(trial.backend)
+    goal = Goal(trial.gap, QUICK_EFFORT if trial.gap else FULL_EFFORT)
+    ran_out = threading.Event()
+
+    def best(attempt: Attempt, matrix: Matrix, start: Floats | None) -> Outcome:
+        stop_at = time.monotonic() + trial.seconds
+        clock = Clock(stop_at, stop_at + 1, cancel, ran_out)
+        return search(matrix, backend, attempt.applied_to(goal), clock, start=start)
+
+    def run(attempt: Attempt) -> Recourse | None:
+        found = recourse(formulation, held, emergency, partial(best, attempt), trial.gap)
+        if found and not found.broken_limits:
+            # Only the decisions are audited. To allocate and price them again would double the time.
+            decisions = decisions_of(formulation, found.x)
+            audited((decisions, check_decisions(inputs.problem, decisions)), quoted(scenario.id))
+        return found
+
+    found = first_success(run, WITH_TRUE_BUDGETS)
     if cancel.is_set() or (found is None and ran_out.is_set()):
         return None
     return _fate(trial, scenario, formulation, found or _ruin(formulation, trial.commitments))

@@ -14,6 +14,7 @@ from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import Clock, Effort
 from fleetplan.solver.studies.shared.comparison import outline
 from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.request import with_defaults
 from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
 from fleetplan.solver.studies.why.marginal_values import Step, steps_of
 from fleetplan.solver.studies.why.unused import Unused, force, unused_by
@@ -36,13 +37,13 @@ _NEARLY_FULL = 0.9
 def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPlanResponse:
     question = Question(request, context)
     question.refuse_uncertainty()
-    most = int(question.number("max_confirmed"))
+    most = with_defaults(request).max_confirmed
     base = question.base()
     if not has_plan(base.plan):
         return ExplainPlanResponse(plan=question.answer(base, "reasons"))
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
-    steps = in_own_thread(steps_of, question.formulation, base.whole, clock)
-    unused = list(unused_by(question.formulation, base.whole))
+    steps = in_own_thread(steps_of, question.formulation, base.plan, clock)
+    unused = list(unused_by(question.formulation, base.plan))
     confirmed = [step for step in steps if question.small or request.thorough or _may_save(step)][:most]
     # The longest tasks go first, so that no core waits for one at the end.
     tasks: list[Unused | Step] = [*unused[:most], *confirmed]
