@@ -1,15 +1,32 @@
-"""Marks the paper cases of each rule, so that a test can take the rule away and see them fail."""
+"""Marks the paper cases of each rule, which must pass with the rule and fail without it."""
 
-from collections import defaultdict
+from functools import wraps
 
-TESTS_OF = defaultdict(list)
+import pytest
+
+from fleetplan.solver import SolverError, model
+from fleetplan.solver.model import tail
 
 
 def shows(rule):
-    """Marks a test as one that must fail without this rule."""
+    """Run a test as it is, and on HiGHS once more without the rule of this name, when it must fail."""
 
-    def note(test):
-        TESTS_OF[rule].append(test)
-        return test
+    def decorate(test):
+        @wraps(test)
+        def with_and_without_the_rule(backend):
+            test(backend)
+            if backend != "highs":
+                return
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(model, "RULES", _without(rule, model.RULES))
+                patch.setattr(tail, "TAIL_RULES", _without(rule, tail.TAIL_RULES))
+                with pytest.raises((AssertionError, SolverError)):
+                    test(backend)
 
-    return note
+        return with_and_without_the_rule
+
+    return decorate
+
+
+def _without(name, rules):
+    return [rule for rule in rules if rule.__name__ != name]

@@ -280,7 +280,7 @@ def test_racks_need_pods_after_the_horizon_too(backend):
     assert _costs(best(_valued(equipment=pod), backend)) == _near(1000 + 4 * 200, 250 + 3 * 200)
 
 
-@shows("limit_running_rentals")
+@shows("limit_rented_gpus")
 def test_rentals_that_are_left_count_against_their_offers_cap(backend):
     # Each quarter has 4 GPUs at 2,190 and 6 at 4,380. The first 4 are paid for in one of them.
     offers = [cloud(max_gpus=4, term_months=6), cloud(id="dear", price_per_gpu_hour=2)]

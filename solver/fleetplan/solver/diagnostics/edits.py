@@ -9,10 +9,11 @@ from fleetplan.schema.fields import assign, locate, rule_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.diagnostics.levers import Fix
-from fleetplan.solver.diagnostics.terms import term_ladders
+from fleetplan.solver.diagnostics.terms import waivers
 from fleetplan.solver.inputs.resolve.defaults import fill_defaults
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
+from fleetplan.solver.model import Formulation
 from fleetplan.v1 import Catalog, Change, Problem
 
 Ladder: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
@@ -40,9 +41,10 @@ def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
     return fill_defaults(changed, Catalog())[0]
 
 
-def ladders(inputs: Inputs) -> Iterator[Ladder]:
-    for find in (term_ladders, _lead_times, _lots, _standing_room, _regions, _run_windows):
-        yield from filter(None, find(inputs))
+def ladders(formulation: Formulation) -> Iterator[Ladder]:
+    yield from ([fix] for fix in waivers(formulation))
+    for find in (_lead_times, _lots, _standing_room, _regions, _run_windows):
+        yield from filter(None, find(formulation.inputs))
 
 
 def _wanted(inputs: Inputs) -> list[int]:

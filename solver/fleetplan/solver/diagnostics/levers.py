@@ -12,7 +12,7 @@ from fleetplan.schema.words import money, number
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.parts import Limit
+from fleetplan.solver.model.limits import Limit
 from fleetplan.v1 import Change
 
 
@@ -36,6 +36,19 @@ class Lever:
     @property
     def field(self) -> str:
         return self.limit.field.format(self.subject)
+
+    @property
+    def size(self) -> float:
+        """The limit's largest finite value."""
+        allowed = np.atleast_1d(self.limit.allowed[self.subject])
+        return float(allowed[np.isfinite(allowed)].max())
+
+    @property
+    def step(self) -> float:
+        """The rise that is worth pricing, in whole lots: the rule's own, or about a tenth of the limit."""
+        tenth = max(float(f"{0.1 * self.size:.1g}"), 1)
+        step, lot = self.limit.step[self.subject] or tenth, self.limit.lot[self.subject]
+        return float(math.ceil(step / lot) * lot)
 
 
 Levers: TypeAlias = list[Lever]
@@ -69,8 +82,7 @@ def elastic(formulation: Formulation, levers: Levers) -> Matrix:
     rows, columns, weights = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
     costs: list[float] = []
     for lever in levers:
-        allowed = np.atleast_1d(lever.limit.allowed[lever.subject])
-        size = max(allowed[np.isfinite(allowed)].max(), np.abs(lever.limit.used.weights).max(initial=1))
+        size = max(lever.size, np.abs(lever.limit.used.weights).max(initial=1))
         # One column for each value of the field, however many rows that value holds.
         block = lever.limit.block
         period = block.indexes[-1][lever.rows - block.start] * (lever.limit.allowed.ndim > 1)
@@ -103,11 +115,11 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
     over: list[int] = np.flatnonzero(used > allowed + 1e-7).tolist()
     if not over:
         return None
-    by_period, name = limit.allowed.ndim > 1, limit.block.axes[0].labels[lever.subject]
+    by_period, name = limit.allowed.ndim > 1, limit.label(lever.subject)
     changes = [
         Change(
             field=lever.field,
-            subject=name if len(limit.block.axes) > 1 else "",
+            subject="" if limit.is_budget else name,
             period=inputs.calendar.label(period) if by_period else "",
             current=allowed[period],
             needed=_rounded_up(used[period]),
@@ -123,7 +135,7 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
         s="" if most == 1 else "s",
     )
     when = f" in {inputs.calendar.span(over)}" if by_period else ""
-    return Fix(limit.title.format(subject=name), words + when, changes)
+    return Fix(limit.name(lever.subject), words + when, changes)
 
 
 def _rounded_up(value: float) -> float:

@@ -9,7 +9,7 @@ from fleetplan.solver.diagnostics.closest import affordable
 from fleetplan.solver.diagnostics.edits import Ladder, apply_changes, ladders
 from fleetplan.solver.diagnostics.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
 from fleetplan.solver.diagnostics.strict import strict_search
-from fleetplan.solver.diagnostics.terms import term_ladders
+from fleetplan.solver.diagnostics.terms import waivers
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
@@ -55,7 +55,7 @@ class Mender:
         # Time is held back for the edits, and for `joint_ways` should these find nothing.
         first, then = self._clock.share(0.4), self._clock.share(0.6)
         raises = (self._raise(self._loose, subjects[subject]) for subject in _while_time(ranked, first))
-        edits = (self._climb(ladder) for ladder in _while_time(ladders(self._inputs), then))
+        edits = (self._climb(ladder) for ladder in _while_time(ladders(self._loose), then))
         return [*islice(filter(None, raises), _MOST_RAISES), *islice(filter(None, edits), _MOST_EDITS)]
 
     def joint_ways(self) -> list[Way]:
@@ -63,13 +63,13 @@ class Mender:
         if way := self._raise_any(self._loose):
             return [way]
         ways = (
-            self._climb(ladder, and_raise=True) for ladder in _while_time(ladders(self._inputs), self._clock)
+            self._climb(ladder, and_raise=True) for ladder in _while_time(ladders(self._loose), self._clock)
         )
         return list(islice(filter(None, ways), _MOST_EDITS)) or self._waive_several()
 
     def _waive_several(self) -> list[Way]:
         """Waive every term at once, and then take back each waiver that a plan can do without."""
-        fixes = [ladder[-1] for ladder in islice(term_ladders(self._inputs), _MOST_TRIED)]
+        fixes = waivers(self._loose)[:_MOST_TRIED]
         if len(fixes) < 2 or (way := self._try(fixes, and_raise=True)) is None:
             return []
         for fix in _while_time(list(fixes), self._clock):

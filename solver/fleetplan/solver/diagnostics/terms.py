@@ -1,98 +1,63 @@
-"""Remedies that waive a term of a deal, a pin or a policy."""
+"""Remedies that drop a pin, or waive a term that a rule has declared."""
 
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
+
+from fleetplan.schema.fields import locate, rows_of
 from fleetplan.solver.diagnostics.levers import Fix
-from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.limits import Waiver
 from fleetplan.v1 import Change, Problem
 
-# By list, and by a field that can be left out: what it is called, and the remedy in words.
-_WAIVERS = {
-    "workloads": {
-        "survives_loss_of": ("{id}'s need to survive an outage", "do not ask {id} to survive an outage"),
-        "min_owned_share": ("{id}'s least owned share", "let {id} be rented whole"),
-    },
-    "systems": {
-        "available_from": ("{id}'s first available date", "{id} must be available before {value}"),
-        "delivery_delay_months": ("{id}'s delay", "{id} must arrive on time"),
-    },
-    "quotes": {
-        "valid_from": ("{id}'s dates", "{id} must be valid before {value}"),
-        "valid_until": ("{id}'s dates", "{id} must stay valid after {value}"),
-        "min_order_units": ("{id}'s minimum order", "{id} must take orders of under {value} units"),
-        "min_total_units": (
-            "the volume promised for {id}",
-            "get out of the promise of {value} units for {id}",
-        ),
-    },
-    "sites": {
-        "power_headroom_fraction": ("{id}'s headroom", "hold no headroom in {id}"),
-        "build.earliest_start": ("{id}'s earliest start", "start {id} before {value}"),
-        "build.requires": ("the order of {id}'s phases", "let {id} open without {value}"),
-        "build.downtime_months": ("{id}'s downtime", "keep the hall running while {id} is built"),
-        "build.delay_months": ("{id}'s delay", "{id} must open on time"),
-    },
-    "power_options": {"earliest_start": ("{id}'s earliest start", "start {id} before {value}")},
-}
+# Only a few remedies are shown, so the terms that are easiest to change are tried first. Others come last.
+_EASIEST_FIRST = (
+    "workloads",
+    "systems",
+    "quotes",
+    "vendors",
+    "sites",
+    "power_options",
+    "signed_orders",
+    "existing_fleet",
+)
 
 
-def term_ladders(inputs: Inputs) -> Iterator[list[Fix]]:
-    """Each is a ladder of one rung."""
-    for find in (_pins, _waivers, _freedoms):
-        yield from ([fix] for fix in find(inputs.problem))
+def waivers(formulation: Formulation) -> list[Fix]:
+    """A fix for each pin, then for each term that can be left out, then for each that needs another value."""
+    problem, tables = formulation.inputs.problem, {table: rank for rank, table in enumerate(_EASIEST_FIRST)}
+    ranked = [
+        ((waiver.to is not None, tables.get(waiver.table, len(tables)), index), fix)
+        for waiver in formulation.model.waivers
+        for index, fix in _waived(problem, waiver)
+    ]
+    ranked.sort(key=lambda pair: pair[0])
+    return [*_dropped_pins(problem), *(fix for _, fix in ranked)]
 
 
-def _waivers(problem: Problem) -> Iterator[Fix]:
-    for table, fields in _WAIVERS.items():
-        for index, row in enumerate(getattr(problem, table)):
-            for field, (title, words) in fields.items():
-                part, _, name = field.rpartition(".")
-                if value := getattr(getattr(row, part) if part else row, name):
-                    change = Change(field=f"problem.{table}[{index}].{field}", subject=row.id, cleared=True)
-                    yield Fix(title.format(id=row.id), words.format(id=row.id, value=value), [change])
+def _waived(problem: Problem, waiver: Waiver) -> Iterator[tuple[int, Fix]]:
+    """The index of each row that the waiver applies to, and its fix."""
+    for index, row in enumerate(getattr(problem, waiver.table)):
+        path = waiver.field.format(index)
+        holder, field = locate(problem, path)
+        value = getattr(holder, field.name)
+        applies = value if waiver.where is None else np.ravel(waiver.where)[index]
+        if not applies:
+            continue
+        change = Change(field=path, subject=row.id, cleared=waiver.to is None, needed=waiver.to)
+        if waiver.to is not None and (not field.has_presence or holder.HasField(field.name)):
+            change.current = value
+        words = {"subject": row.id, "value": value, "row": row}
+        yield index, Fix(waiver.title.format(**words), waiver.remedy.format(**words), [change])
 
 
-def _pins(problem: Problem) -> Iterator[Fix]:
-    for index, pin in enumerate(problem.pins):
+def _dropped_pins(problem: Problem) -> Iterator[Fix]:
+    for path, pin in rows_of(problem, "pins"):
         on = pin.quote or pin.system or pin.offer or pin.power_option or pin.site
-        name, path = f"pins[{index}]" + (f" on {on}" if on else ""), f"problem.pins[{index}]"
-        changes = [  # A pin must keep a count.
-            Change(field=f"{path}.at_least", subject=on, needed=0),
-            *(Change(field=f"{path}.{count}", subject=on, cleared=True) for count in ("exactly", "at_most")),
+        name = path.removeprefix("problem.") + (f" on {on}" if on else "")
+        changes = [
+            Change(field=f"{path}.at_least", subject=on, needed=0),  # A pin is invalid without a count.
+            Change(field=f"{path}.exactly", subject=on, cleared=True),
+            Change(field=f"{path}.at_most", subject=on, cleared=True),
         ]
         yield Fix(name, f"drop {name}", changes)
-
-
-def _freedoms(problem: Problem) -> Iterator[Fix]:
-    def fix(path: str, subject: str, title: str, words: str, **values: Any) -> Fix:
-        return Fix(title, words, [Change(field=f"problem.{path}", subject=subject, **values)])
-
-    for index, vendor in enumerate(problem.vendors):
-        name = f"the cap on {vendor.id}'s share"
-        yield fix(
-            f"vendors[{index}].max_share", vendor.id, name, f"lift {name}", current=vendor.max_share, needed=1
-        )
-    for index, site in enumerate(problem.sites):
-        if site.HasField("contract") and not site.contract.renews:
-            title, words = f"the end of {site.id}'s contract", f"renew {site.id}'s contract"
-            yield fix(f"sites[{index}].contract.renews", site.id, title, words, current=0, needed=1)
-    for index, order in enumerate(problem.signed_orders):
-        if order.delivery_period >= problem.horizon.start and not order.HasField("cancellation_fee"):
-            title, words = f"the signed order {order.id}", f"get the right to cancel {order.id}"
-            yield fix(f"signed_orders[{index}].cancellation_fee", order.id, title, words, needed=0)
-    for index, row in enumerate(problem.existing_fleet):
-        if row.units and not row.may_retire:
-            name = f"the {row.system} in {row.site}"
-            yield fix(
-                f"existing_fleet[{index}].may_retire",
-                row.id,
-                name,
-                f"let {name} retire early",
-                current=0,
-                needed=1,
-            )
-    for index, commitment in enumerate(problem.cloud_commitments):
-        name = f"the minimum spend of {commitment.id}"
-        path = f"cloud_commitments[{index}].min_spend"
-        yield fix(path, commitment.id, name, f"get out of {name}", current=commitment.min_spend, needed=0)

@@ -46,7 +46,7 @@ class Formulation:
 
     @property
     def budget_rows(self) -> Ints:
-        blocks = [limit.block for limit in self.model.limits if ".budgets[" in limit.field]
+        blocks = [limit.block for limit in self.model.limits if limit.is_budget]
         return np.array([row for block in blocks for row in block.positions], dtype=np.int64)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +11,13 @@ from scipy import sparse
 from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.model.assets import Asset
+from fleetplan.solver.model.limits import BottleneckFinder, Limit, LimitKind, Waiver, covered_axes
 from fleetplan.solver.model.linear import ONE, Linear
 from fleetplan.solver.model.parts import (
     Axes,
     Block,
     Decision,
-    Limit,
-    Section,
     Spending,
-    covered_axes,
     shape_of,
 )
 from fleetplan.v1 import BudgetKind, LedgerCategory
@@ -44,6 +42,17 @@ CAPEX_BUDGETS = (BudgetKind.BUDGET_KIND_CAPEX, BudgetKind.BUDGET_KIND_CASH)
 OPEX_BUDGETS = (BudgetKind.BUDGET_KIND_OPEX, BudgetKind.BUDGET_KIND_CASH)
 
 
+@dataclass(eq=False)
+class Section:
+    """The columns and rows of some periods apart from the horizon, and what is spent in those periods."""
+
+    columns: range = range(0)
+    rows: range = range(0)
+    spending: list[Spending] = field(default_factory=list)
+    penalties: list[Linear] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
+
+
 def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
     return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
 
@@ -53,6 +62,7 @@ class Model:
         self.column_blocks = [Block("constant", (), np.array([0]), ONE)]
         self.row_blocks: list[Block] = []
         self.limits: list[Limit] = []
+        self.waivers: list[Waiver] = []
         self.decisions: list[Decision] = []
         self.spending: list[Spending] = []
         self.penalties: list[Linear] = []
@@ -77,13 +87,13 @@ class Model:
     def section(self, name: str, first_period: int) -> Iterator[Section]:
         """Apply rules to periods of their own. What they spend and limit stays out of the plan's books."""
         section, first_column, first_row = Section(), self.columns, self._rows
-        books = self.spending, self.penalties, self.limits, self.decisions
+        books = self.spending, self.penalties, self.limits, self.waivers, self.decisions
         self.spending, self.penalties = section.spending, section.penalties
-        self.limits, self.decisions = section.limits, []
+        self.limits, self.waivers, self.decisions = section.limits, [], []
         self._prefix, self._first_period = f"{name}_", first_period
         yield section
         self._prefix, self._first_period = "", 0
-        self.spending, self.penalties, self.limits, self.decisions = books
+        self.spending, self.penalties, self.limits, self.waivers, self.decisions = books
         section.columns, section.rows = range(first_column, self.columns), range(first_row, self._rows)
 
     def add_columns(
@@ -193,12 +203,29 @@ class Model:
         *,
         title: str,
         remedy: str,
+        bottleneck: str | BottleneckFinder | None,
+        kind: LimitKind = LimitKind.SUPPLY,
+        lot: ArrayLike = 1,
+        step: ArrayLike = 0,
+        cumulative: bool = False,
         gate: Linear | None = None,
         name: str = "",
     ) -> Block:
-        """used <= allowed * gate, wherever `allowed` is finite. `Limit` explains the words.
+        """Require used <= allowed * gate wherever `allowed` is finite, and declare all about that limit.
 
-        The rows are named after the field, unless `name` is given.
+        The first axis runs over its subjects: the rows of a list in the problem, such as the sites.
+
+        field: its path, with a place for the subject's index: "problem.sites[{}].it_power_kw".
+        allowed: [subject], or [subject, period] for a series.
+        title: what a conflict, a stress test and `why` call it: "{subject}'s IT power".
+        remedy: a rise in words: "{subject} needs {amount} more rack{s}". `{money}` is the amount as money.
+        bottleneck: the words for when one more lot would not fit: "{subject} can install no more racks".
+            Those go by the decisions alone, so a limit on allocations gives a function that reads the plan.
+            With None, the limit is never listed.
+        lot: how much of it is taken at a time, by subject.
+        step: the rise that `why` prices, by subject, before rounding up to lots. 0 is a tenth of the limit.
+        cumulative: `used` is a running total by [subject, period], so `roll` takes off what has been used.
+        name: that of the rows, if it is not the field's.
         """
         by_cell = np.broadcast_to(np.expand_dims(allowed, covered_axes(used, allowed)), used.shape)
         finite = np.isfinite(by_cell)
@@ -206,8 +233,21 @@ class Model:
         excess = used - (Linear.constant(cap) if gate is None else gate * cap)
         can_break = used.varies() | (excess.fixed_part() > cap * 1e-9)
         block = self.require(name or field.rpartition(".")[2], axes, excess, where=finite & can_break)
-        self.limits.append(Limit(block, field, title, remedy, used, allowed))
+        lots, steps = (np.broadcast_to(np.asarray(each, dtype=float), len(allowed)) for each in (lot, step))
+        self.limits.append(
+            Limit(block, field, used, allowed, title, remedy, bottleneck, kind, lots, steps, cumulative)
+        )
         return block
+
+    def may_waive(
+        self, field: str, title: str, remedy: str, *, to: float | None = None, where: ArrayLike | None = None
+    ) -> None:
+        """Declare a term that a conflict may ask to waive, by clearing its field or setting it `to` a value.
+
+        That goes for each row that gives the field, or else each row in `where`. The path and the words are
+        like those of `limit`, and the words may also hold the field's `{value}`, and the `{row}`.
+        """
+        self.waivers.append(Waiver(field, title, remedy, to, where))
 
     def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
         """Put amounts in the objective, the budgets and the ledger."""

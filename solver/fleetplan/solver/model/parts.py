@@ -1,11 +1,10 @@
 """What a model is made of, besides its matrix: the records by which a plan is read out of it."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.arrays import Axis, Bools, Ints
 from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import LedgerCategory
 
@@ -32,30 +31,6 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
-class Limit:
-    """Rows that hold a quantity to a field of the problem. A conflict can offer to raise that field.
-
-    The block's first axis runs over the rows of the field's list, and its last, if it has more, over periods.
-    """
-
-    block: Block
-    field: str  # With a place for the row's index: "problem.sites[{}].it_power_kw".
-    title: str  # "{subject}'s IT power"
-    remedy: str  # "{subject} needs {amount} kW more IT power". `{money}` is the amount as money.
-    used: Linear
-    allowed: Floats  # [row of the list], or [row of the list, period] for a series.
-
-    def most_used(self, x: Floats) -> Floats:
-        """In the shape of `allowed`."""
-        return np.asarray(self.used.value(x).max(axis=covered_axes(self.used, self.allowed)))
-
-
-def covered_axes(used: Linear, allowed: Floats) -> tuple[int, ...]:
-    """The axes along which one value of a limit holds throughout."""
-    return tuple(range(1, 1 + len(used.shape) - allowed.ndim))
-
-
-@dataclass(frozen=True, eq=False)
 class Spending:
     """Amounts of one category, undiscounted. The last axis is the period in which they are paid."""
 
@@ -78,17 +53,6 @@ class Decision:
     amounts: Linear  # As `add_columns` gave them.
     taken: Ints  # The period in which each cell is decided.
     binds: Bools  # Whether it ties the buyer down beyond that period.
-
-
-@dataclass(eq=False)
-class Section:
-    """The columns and rows of some periods apart from the horizon, and what is spent in those periods."""
-
-    columns: range = range(0)
-    rows: range = range(0)
-    spending: list[Spending] = dataclasses.field(default_factory=list)
-    penalties: list[Linear] = dataclasses.field(default_factory=list)
-    limits: list[Limit] = dataclasses.field(default_factory=list)
 
 
 def shape_of(axes: Axes) -> tuple[int, ...]:

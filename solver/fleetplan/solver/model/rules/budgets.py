@@ -1,13 +1,18 @@
 """Caps on spending, and the tax that spending saves."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
+from fleetplan.schema.words import money
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import CAPEX, CAPEX_BUDGETS, NOT_SPENT, OPEX_BUDGETS, Model
+from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import BudgetKind, LedgerCategory
+from fleetplan.v1 import BudgetKind, LedgerCategory, Plan
 
 _NAMES = {
     BudgetKind.BUDGET_KIND_CAPEX: "capex budget",
@@ -68,7 +73,35 @@ def limit_budgets(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         np.array([budget.amount for budget in budgets], dtype=float),
         title="{subject}",
         remedy="{subject} needs {money} more",
+        bottleneck=partial(_spent_budgets, fleet),
+        kind=LimitKind.BUDGET,
+        step=1e6,
     )
+
+
+def _spent_budgets(fleet: Fleet, limit: Limit, plan: Plan) -> Iterator[Binding]:
+    """The budgets that have under 1% left, or too little for one more lot of units."""
+    problem, lot_price = fleet.inputs.problem, _lot_price(fleet, plan)
+    for index, (budget, usage) in enumerate(zip(problem.finance.budgets, plan.budgets, strict=True)):
+        one_more = 0 if budget.kind == BudgetKind.BUDGET_KIND_OPEX else lot_price
+        if budget.includes_reserve:
+            one_more *= 1 + problem.policy.contingency
+        if usage.free < max(one_more, 0.01 * usage.amount):
+            name = limit.label(index)
+            free, amount = (money(each, problem.currency_code) for each in (usage.free, usage.amount))
+            window = fleet.inputs.calendar.window(budget.first_period, budget.last_period)
+            description = f"{name[0].upper()}{name[1:]} has {free} left of {amount}."
+            yield Binding(limit.field.format(index), "", list(window), description)
+
+
+def _lot_price(fleet: Fleet, plan: Plan) -> float:
+    """The price of the dearest lot that the plan orders, or else of the cheapest that it could buy."""
+    inputs, bought, quotes = fleet.inputs, fleet.purchases, fleet.inputs.quotes
+    if plan.orders:
+        lot = dict(zip(quotes.position, bought.multiple.ravel().tolist(), strict=True))
+        return float(max(order.unit_price * lot[order.system, order.quote] for order in plan.orders))
+    prices = (bought.price * bought.multiple)[quotes.priced & ~quotes.is_lease & inputs.serves[bought.system]]
+    return float(prices.min()) if prices.size and len(inputs.sites) else 0
 
 
 def _by_period(streams: list[Linear], length: int) -> Linear:
@@ -76,3 +109,6 @@ def _by_period(streams: list[Linear], length: int) -> Linear:
     for stream in streams:
         total += stream.sum(*range(len(stream.shape) - 1)).group(np.arange(stream.shape[-1]), length)
     return total
+
+
+RULES = (deduct_tax, limit_budgets)

@@ -66,6 +66,11 @@ def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0, builds.reach)
     axes = (inputs.sites.axis, inputs.period_axis(builds.reach))
     model.require("phases", axes, due * (required >= 0)[:, None] - due.take(required))
+    model.may_waive(
+        "problem.sites[{}].build.requires",
+        "the order of {subject}'s phases",
+        "let {subject} open without {value}",
+    )
 
 
 def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -87,3 +92,12 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         life, months = inputs.service_life(terms)[:, None], inputs.depreciation_months(terms)[:, None]
         fleet.books.own(Asset(memo, works.axes, value, ready, life, months, is_hardware=False))
         model.sign(works.newly_chosen * cost, capex=True)
+
+
+RULES = (
+    keep_built_sites_open,
+    deliver_to_open_sites,
+    build_for_signed_orders,
+    build_in_order,
+    pay_for_builds,
+)

@@ -23,6 +23,13 @@ def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("left_after_opening", sites.axes, sites.left - opened, where=may)
     model.require("term_binds", sites.axes, early, where=may & ~sites.has_exit_fee)
     model.require("term_ends", sites.axes, early * -1.0, where=may & sites.must_leave)
+    model.may_waive(
+        "problem.sites[{}].contract.renews",
+        "the end of {subject}'s contract",
+        "renew {subject}'s contract",
+        to=1,
+        where=sites.must_leave,
+    )
 
 
 def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -66,3 +73,6 @@ def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None
     model.sign(builds.newly_chosen * (when_due * sites.term), capex=False)
     later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, sites.rent_owed, later, "minimum")
+
+
+RULES = (leave_when_allowed, pay_for_leaving, pay_least_rent, owe_the_rest_of_the_term)

@@ -136,3 +136,14 @@ def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.spend(
         LedgerCategory.LEDGER_CATEGORY_SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2)
     )
+
+
+RULES = (
+    keep_replicas_in_one_place,
+    allocate_what_exists,
+    cover_demand,
+    hold_mean_utilization,
+    carry_all_traffic,
+    use_the_buffer_first,
+    pay_serving_costs,
+)

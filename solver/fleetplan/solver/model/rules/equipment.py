@@ -41,3 +41,6 @@ def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         fleet.books.own(
             Asset("pods", axes, value, rows.period("since")[:, None], pods.life[e], months[e : e + 1])
         )
+
+
+RULES = (equip_units, pay_for_pods)

@@ -1,11 +1,18 @@
 """What a hall can hold."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
+from fleetplan.schema.words import listing
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
 from fleetplan.solver.model.variables.operations import Operations
+from fleetplan.v1 import Plan
 
 
 def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -25,7 +32,13 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> 
             gate=fleet.running.live,
             title=f"{{subject}}'s {kw.noun}",
             remedy=f"{{subject}} needs {{amount}} kW more {kw.noun}",
+            bottleneck=None,  # `_full_sites` names all that a site lacks in one sentence.
+            kind=LimitKind.FACILITY,
+            step=MEGAWATT,
         )
+    model.may_waive(
+        "problem.sites[{}].power_headroom_fraction", "{subject}'s headroom", "hold no headroom in {subject}"
+    )
 
 
 def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -47,4 +60,24 @@ def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> Non
         gate=fleet.running.live,
         title="{subject}'s rack positions",
         remedy="{subject} needs {amount} more rack position{s}",
+        bottleneck=partial(_full_sites, fleet),
+        kind=LimitKind.FACILITY,
     )
+
+
+def _full_sites(fleet: Operations, limit: Limit, plan: Plan) -> Iterator[Binding]:
+    """The sites that lack the power, cooling or rack positions for one more unit."""
+    inputs = fleet.inputs
+    nouns = {kw.field: kw.noun for kw in fleet.halls.kw_limits} | {"rack_positions": "rack positions"}
+    full = defaultdict(list)
+    for row in plan.site_usage:
+        if row.binding_limits:
+            period = inputs.calendar.index(row.period)
+            full[row.site, tuple(row.binding_limits), row.next_system].append(period)
+    for (site, fields, system), periods in full.items():
+        lacks = listing([nouns[field] for field in fields])
+        description = f"{site} lacks the {lacks} for one more {system} in {inputs.calendar.span(periods)}."
+        yield Binding(f"problem.sites[{inputs.sites.index[site]}].{fields[0]}", site, periods, description)
+
+
+RULES = (limit_power_and_cooling, limit_rack_positions)

@@ -48,3 +48,6 @@ def price_changes_of_mind(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     more = (bought.units - Linear.constant(ordered_in(inputs, intentions.orders))) * covered
     dropped = model.positive_part("dropped", bought.axes, more * -1.0, bought.lead)
     model.penalize(((more + dropped * 2) * (bought.gpus_per_unit * intentions.change_cost_per_gpu)).sum(0, 1))
+
+
+RULES = (keep_pins, price_changes_of_mind)

@@ -1,13 +1,20 @@
 """Campuses, their own supplies of energy, and carbon. j is a power option here."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+
 import numpy as np
 
+from fleetplan.schema.words import number
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
+from fleetplan.v1 import LedgerCategory, Plan
 
 
 def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -31,7 +38,26 @@ def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
         inputs.campuses.limit("grid_kw"),
         title="{subject}'s grid connection",
         remedy="{subject} needs {amount} kW more from the grid",
+        bottleneck=partial(_full_connections, inputs),
+        kind=LimitKind.FACILITY,
+        step=MEGAWATT,
     )
+
+
+def _full_connections(inputs: Inputs, limit: Limit, plan: Plan) -> Iterator[Binding]:
+    """The connections that could not take one more of the largest unit on their campus."""
+    campus_of = {site.id: site.campus for site in inputs.sites.rows}
+    largest_kw: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for row in plan.placements:
+        key = campus_of[row.site], row.period
+        largest_kw[key] = max(largest_kw[key], row.facility_kw / row.units)
+    full = defaultdict(list)
+    for usage in plan.campus_usage:
+        if usage.free_kw < largest_kw[usage.campus, usage.period]:
+            full[usage.campus].append(inputs.calendar.index(usage.period))
+    for campus, periods in full.items():
+        description = f"{campus}'s grid connection is full in {inputs.calendar.span(periods)}."
+        yield Binding(limit.field.format(inputs.campuses.index[campus]), campus, periods, description)
 
 
 def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -95,4 +121,23 @@ def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
         np.array([carbon.max_tonnes_per_year]),
         title="the cap on carbon",
         remedy="allow {amount} more tonne{s} of carbon a year",
+        bottleneck=partial(_years_at_the_cap, inputs),
+        kind=LimitKind.USAGE,
     )
+
+
+def _years_at_the_cap(inputs: Inputs, limit: Limit, plan: Plan) -> Iterator[Binding]:
+    """The fiscal years that emit over 98% of what they may."""
+    carbon, calendar = inputs.problem.carbon, inputs.calendar
+    for _, year in groupby(range(inputs.horizon), key=calendar.year_of):
+        periods = list(year)
+        cap = carbon.max_tonnes_per_year * len(periods) * inputs.months / 12
+        if 0 in periods:
+            cap += carbon.carried_tonnes
+        tonnes = sum(plan.periods[period].carbon_tonnes for period in periods)
+        if tonnes > 0.98 * cap:
+            emits = f"emits {number(tonnes)} of the {number(cap)} tonnes allowed"
+            yield Binding(limit.field, "", periods, f"{calendar.span(periods)} {emits}.")
+
+
+RULES = (share_the_grid, supply_energy, pay_for_carbon, limit_carbon)

@@ -104,6 +104,9 @@ def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         inputs.systems.limit("max_deliveries"),
         title="the vendor's allocation of {subject}",
         remedy="the vendor must deliver {amount} more {subject}",
+        bottleneck="The vendor's allocation of {subject} is used up",
+        lot=inputs.systems.number("order_multiple"),
+        step=inputs.systems.number("max_units_per_rack"),
     )
 
 
@@ -124,4 +127,16 @@ def limit_installs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         allowed,
         title="{subject}'s pace of installing",
         remedy="{subject} must install {amount} more rack{s}",
+        bottleneck="{subject} can install no more racks",
     )
+
+
+RULES = (
+    pay_for_units,
+    pay_for_leases,
+    pay_order_costs,
+    pay_for_adoptions,
+    pay_freight_and_duty,
+    limit_deliveries,
+    limit_installs,
+)

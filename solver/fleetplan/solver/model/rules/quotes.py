@@ -24,6 +24,9 @@ def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         quotes.limit("max_deliveries")[quotes.listed],
         title="{subject}'s allocation",
         remedy="{subject} must deliver {amount} more unit{s}",
+        bottleneck="{subject}'s allocation is used up",
+        lot=quotes.number("order_multiple")[quotes.listed],
+        step=inputs.systems.number("max_units_per_rack")[quotes.system[quotes.listed]],
     )
 
 
@@ -36,6 +39,11 @@ def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     ordered = fleet.purchases.units.sum(1) * (least > fleet.purchases.multiple[:, 0])
     used = model.any_of("quote_used", axes, ordered, fleet.purchases.most_units)
     model.require("min_order", axes, used * least - ordered)
+    model.may_waive(
+        "problem.quotes[{}].min_order_units",
+        "{subject}'s minimum order",
+        "{subject} must take orders of under {value} units",
+    )
 
 
 def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -46,6 +54,11 @@ def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     least = inputs.quotes.number("min_total_units")
     lack = Linear.constant(least) - fleet.discounts.total_volume
     model.require("min_total", (inputs.quotes.axis,), lack * (least > 0))
+    model.may_waive(
+        "problem.quotes[{}].min_total_units",
+        "the volume promised for {subject}",
+        "get out of the promise of {value} units for {subject}",
+    )
 
 
 def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -84,3 +97,19 @@ def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         theirs = table.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
         excess += (gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])).sum(1)
     model.require("vendor_share", (vendors.axis,), excess)
+    model.may_waive(
+        "problem.vendors[{}].max_share",
+        "the cap on {subject}'s share",
+        "lift the cap on {subject}'s share",
+        to=1,
+        where=vendors.number("max_share") < 1,
+    )
+
+
+RULES = (
+    limit_quote_deliveries,
+    order_the_minimum,
+    keep_volume_promises,
+    take_volume_discounts,
+    limit_vendor_shares,
+)

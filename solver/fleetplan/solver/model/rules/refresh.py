@@ -19,6 +19,13 @@ def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require(
         "retired_once", existing.axes[:1], existing.retired.sum(1) - Linear.constant(existing.count[:, 0])
     )
+    model.may_waive(
+        "problem.existing_fleet[{}].may_retire",
+        "the {row.system} in {row.site}",
+        "let the {row.system} in {row.site} retire early",
+        to=1,
+        where=(existing.count > 0) & ~existing.may_retire,
+    )
 
 
 def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -85,3 +92,6 @@ def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         ):
             where = amounts.varies() | (amounts.fixed_part() > 0)
             model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)
+
+
+RULES = (retire_what_exists, sell_what_leaves, write_down_what_exists, retrofit_once, place_units)

@@ -8,6 +8,7 @@ from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import LedgerCategory
 
 
@@ -68,18 +69,29 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     size = np.maximum(least, 1)  # The column is a share of the minimum, to keep it in a sound range.
     unspent = model.positive_part("unspent", axes, (binds * least - bills) * (1 / size), last)
     fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, unspent * size, last, "minimum")
+    model.may_waive(
+        "problem.cloud_commitments[{}].min_spend",
+        "the minimum spend of {subject}",
+        "get out of the minimum spend of {subject}",
+        to=0,
+    )
 
 
-def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """The GPUs running at once fit the offer.
 
     signed[c, t] + sum of rented[c, v] over v <= t < v + term[c]  <=  max_gpus[c, t]   (GPUs)
     """
     model.limit(
         "problem.cloud_offers[{}].max_gpus",
-        fleet.rentals.axes,
-        fleet.rentals.running,
+        (inputs.offers.axis, inputs.loads.blocks, inputs.periods),
+        fleet.running.rented,
         inputs.offers.limit("max_gpus"),
         title="{subject}'s cap on GPUs",
         remedy="rent {amount} more GPU{s} from {subject}",
+        bottleneck="{subject} has no more GPUs to rent",
+        lot=inputs.offers.number("gpu_multiple"),
     )
+
+
+RULES = (pay_for_rentals, pay_for_signed_rentals, pay_minimum_spends, limit_rented_gpus)

@@ -62,3 +62,6 @@ def guard_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     lack = Linear.constant(service.least_owned * replicas.unrounded) - replicas.owned - short
     where = replicas.owned.varies() & (service.least_owned > 0)
     model.require("replicas_owned", service.axes, lack, where=where)
+
+
+RULES = (place_whole_replicas, cover_demand_in_replicas, guard_replicas)

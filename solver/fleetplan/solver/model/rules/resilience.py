@@ -24,6 +24,11 @@ def survive_outages(model: Model, inputs: Inputs, fleet: Operations) -> None:
         model.require("largest_place", service.standby_axes, excess, where=where)
         left = service.capacity - lost + service.unserved + service.missing_buffer
         model.require("survive", service.axes, service.kept(service.peak) - left, where=wanted)
+    model.may_waive(
+        "problem.workloads[{}].survives_loss_of",
+        "{subject}'s need to survive an outage",
+        "do not ask {subject} to survive an outage",
+    )
 
 
 def own_a_share(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -34,3 +39,11 @@ def own_a_share(model: Model, inputs: Inputs, fleet: Operations) -> None:
     service = fleet.service
     lack = Linear.constant(service.least_owned) - service.owned - service.unserved - service.missing_buffer
     model.require("owned_share", service.axes, lack, where=service.least_owned > 0)
+    model.may_waive(
+        "problem.workloads[{}].min_owned_share",
+        "{subject}'s least owned share",
+        "let {subject} be rented whole",
+    )
+
+
+RULES = (survive_outages, own_a_share)

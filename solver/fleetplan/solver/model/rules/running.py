@@ -43,3 +43,6 @@ def _hosting_costs(inputs: Inputs, drawn_kw: Floats, it_kw: Floats) -> dict[Cate
     energy = drawn_kw[..., None] * inputs.hours * inputs.sites.series("electricity_price_per_kwh")
     rent = it_kw[..., None] * inputs.months * inputs.sites.series("rent_per_kw_month")
     return {LedgerCategory.LEDGER_CATEGORY_ENERGY: energy, LedgerCategory.LEDGER_CATEGORY_RENT: rent}
+
+
+RULES = (pay_running_costs,)

@@ -62,4 +62,8 @@ def limit_run_sizes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         np.array([workload.training.max_gpus or np.inf for workload in workloads.rows]),
         title="the cap on {subject}'s size",
         remedy="let {subject} use {amount} more GPU{s}",
+        bottleneck=None,  # A run at its full size holds nothing back.
     )
+
+
+RULES = (keep_runs_in_one_place, run_by_the_hour, fit_runs, limit_run_sizes)

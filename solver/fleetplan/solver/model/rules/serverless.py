@@ -1,12 +1,16 @@
 """Buying tokens from serverless offers. o is such an offer here."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
+from fleetplan.v1 import LedgerCategory, Plan
 
 
 def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -35,4 +39,24 @@ def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
         inputs.serverless.limit("max_output_tokens_per_second"),
         title="{subject}'s rate limit",
         remedy="{subject} must take {amount} more token{s} a second",
+        bottleneck=partial(_offers_at_their_rate, fleet),
+        kind=LimitKind.USAGE,
     )
+
+
+def _offers_at_their_rate(fleet: Operations, limit: Limit, plan: Plan) -> Iterator[Binding]:
+    """The offers that are sent all that they can take in some block of hours."""
+    inputs, peaks = fleet.inputs, fleet.service.serverless.peak_tokens_per_second
+    sent = np.zeros(limit.used.shape)  # [offer, block, period]
+    for row in plan.serverless:
+        when = inputs.loads.blocks.labels.index(row.block), inputs.calendar.index(row.period)
+        peak = peaks[inputs.workloads.index[row.workload], *when]
+        sent[inputs.serverless.index[row.offer], *when] += row.share * peak
+    for index, full in enumerate(sent.max(axis=1) > 0.999 * limit.allowed):
+        if periods := np.flatnonzero(full).tolist():
+            offer = limit.label(index)
+            description = f"{offer} is at its rate limit in {inputs.calendar.span(periods)}."
+            yield Binding(limit.field.format(index), offer, periods, description)
+
+
+RULES = (pay_for_tokens, limit_token_rates)

@@ -82,3 +82,13 @@ def pay_for_order_changes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         ),
     ):
         fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_FEE, signed.axes, fee, 0, memo)
+    model.may_waive(
+        "problem.signed_orders[{}].cancellation_fee",
+        "the signed order {subject}",
+        "get the right to cancel {subject}",
+        to=0,
+        where=(signed.promised[:, 0] >= 0) & ~orders.given("cancellation_fee"),
+    )
+
+
+RULES = (pay_for_signed_orders, pay_for_order_changes)

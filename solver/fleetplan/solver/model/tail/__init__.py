@@ -12,7 +12,16 @@ from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
-from fleetplan.solver.model.rules import contracts, demand, halls, power, resilience, running, serverless
+from fleetplan.solver.model.rules import (
+    contracts,
+    demand,
+    halls,
+    power,
+    rentals,
+    resilience,
+    running,
+    serverless,
+)
 from fleetplan.solver.model.tail import rules
 from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.left import Left
@@ -29,7 +38,7 @@ TAIL_RULES = (
     rules.limit_fresh_deliveries,
     rules.limit_fresh_vendor_shares,
     rules.equip_running_units,
-    rules.limit_running_rentals,
+    rentals.limit_rented_gpus,
     rules.limit_later_carbon,
     rules.build_later,
     rules.renew_what_wears_out,

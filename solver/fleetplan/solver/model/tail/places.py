@@ -41,6 +41,7 @@ def keep_places(model: Model, inputs: TailInputs, fleet: TailFleet) -> Ints:
             name=f"places_{field}",
             title="{subject}'s room",
             remedy="",
+            bottleneck=None,
         )
         rows.append(block.positions)
     return np.concatenate(rows)

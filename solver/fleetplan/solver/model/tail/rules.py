@@ -148,21 +148,6 @@ def equip_running_units(model: Model, inputs: TailInputs, fleet: TailFleet) -> N
     )
 
 
-def limit_running_rentals(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """The GPUs that run at once fit their offer.
-
-    left[c, j] + fresh[c, b, j] <= max_gpus[c, T - 1]                                (GPUs)
-    """
-    model.limit(
-        "problem.cloud_offers[{}].max_gpus",
-        fleet.rental_axes,
-        fleet.running.rented,
-        inputs.offers.limit("max_gpus"),
-        title="{subject}'s cap on GPUs",
-        remedy="rent {amount} more GPU{s} from {subject}",
-    )
-
-
 def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     """Each year keeps to the cap.
 

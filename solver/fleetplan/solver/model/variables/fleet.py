@@ -35,6 +35,11 @@ class Fleet(Operations):
         self.power_options = Works(
             model, inputs, "power_purchases", inputs.power_options, on_time == 0, on_time
         )
+        model.may_waive(
+            "problem.power_options[{}].earliest_start",
+            "{subject}'s earliest start",
+            "start {subject} before {value}",
+        )
         running = Running(
             open=sites.open,
             live=sites.live,

@@ -51,6 +51,12 @@ class Power:
         return self.load(self._halls.drawn_kw, self._halls.pod_facility_kw)
 
     @cached_property
+    def it_load(self) -> Linear:
+        """The IT power that is taken, with its headroom."""
+        usable = self._halls.usable_power.T
+        return self.load(self._halls.it_kw / usable, self._halls.pod_kw / usable)
+
+    @cached_property
     def allocated(self) -> Linear:
         """[campus, period]: its halls' facility power, with their headroom."""
         halls = self._halls

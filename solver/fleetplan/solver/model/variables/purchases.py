@@ -13,6 +13,18 @@ from fleetplan.solver.model.pinned import least_pinned, ordered_in
 from fleetplan.solver.model.variables.sites import Sites
 from fleetplan.v1 import DecisionKind
 
+# The terms that say when units can come, each with its title and the remedy of waiving it.
+_DATES = (
+    (
+        "problem.systems[{}].available_from",
+        "{subject}'s first available date",
+        "{subject} must be available before {value}",
+    ),
+    ("problem.systems[{}].delivery_delay_months", "{subject}'s delay", "{subject} must arrive on time"),
+    ("problem.quotes[{}].valid_from", "{subject}'s dates", "{subject} must be valid before {value}"),
+    ("problem.quotes[{}].valid_until", "{subject}'s dates", "{subject} must stay valid after {value}"),
+)
+
 
 class Purchases:
     """Arrays broadcast to [quote, site, order period]."""
@@ -65,6 +77,8 @@ class Purchases:
         self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, wait, lot_size)
         model.decide("orders", self.axes, self.lots)
         self.units = self.lots * self.multiple
+        for field, title, remedy in _DATES:
+            model.may_waive(field, title, remedy)
 
     def when_due(self, by_order: Linear) -> Linear:
         return by_order.move(2, self.due, self._inputs.horizon)

@@ -36,6 +36,19 @@ class Sites:
         self.open, self.live, self.accepts, self.waiting = self.states(inputs.horizon)
         # [site]: whether it may close or be late, so that its limits alone do not say when it holds units.
         self.is_unsteady: Bools = self.is_replaced | sites.given("contract") | (delay > 0)
+        model.may_waive(
+            "problem.sites[{}].build.earliest_start",
+            "{subject}'s earliest start",
+            "start {subject} before {value}",
+        )
+        model.may_waive(
+            "problem.sites[{}].build.downtime_months",
+            "{subject}'s downtime",
+            "keep the hall running while {subject} is built",
+        )
+        model.may_waive(
+            "problem.sites[{}].build.delay_months", "{subject}'s delay", "{subject} must open on time"
+        )
 
     def states(self, count: int) -> States:
         """For so many periods. No hall is left after the horizon."""

@@ -11,7 +11,7 @@ from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.audit import Violation
 from fleetplan.solver.diagnostics.closest import NO_SHORTFALL
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.parts import Limit
+from fleetplan.solver.model.limits import Limit
 from fleetplan.solver.pipeline.pricing.restricted import Searcher, broken_rows, fixed, unserved
 from fleetplan.v1 import Conflict
 
@@ -25,7 +25,7 @@ def as_conflicts(violations: list[Violation]) -> list[Conflict]:
 def beyond_reach(lenient: Formulation, held: Bools, decisions: Floats, searcher: Searcher) -> list[Conflict]:
     """The budgets passed and the demand missed, with the decisions allocated as if no other limit broke."""
     x, posed = unserved(lenient, decisions), fixed(lenient, held, decisions)
-    (budgets,) = (limit for limit in lenient.model.limits if ".budgets[" in limit.field)
+    (budgets,) = (limit for limit in lenient.model.limits if limit.is_budget)
     lifted = broken_rows(posed, x) | posed.tail_rows
     lifted[budgets.block.positions] = True
     matrix = replace(

@@ -45,9 +45,7 @@ def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: 
         paid = by_period([line.by_period for line in model.spending if line.category in CAPEX])
         return _Peak(first(paid, inputs.horizon), "Capex of {}, not {}", currency)
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LEAST_POWER:
-        drawn = by_period(
-            [limit.used.sum(0) for limit in model.limits if limit.field.endswith(".it_power_kw")]
-        )
+        drawn = by_period([formulation.fleet.power.it_load.sum(0)])
         return _Peak(drawn, "A peak of {} of IT power, not {}")
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LATEST_COMMITMENT:
         binding = np.ones(model.columns)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
-from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins
+from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins, carry_totals
 from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
 from fleetplan.solver.studies.roll.sites import (
     carry_contracts,
@@ -16,7 +16,7 @@ from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_wor
 from fleetplan.solver.studies.shared.series import shift_series
 from fleetplan.v1 import Delivery, Problem, Trend
 
-# A rule that accumulates anything needs an opening balance, and a function here that writes it.
+# Anything that accumulates, but a cumulative limit, needs an opening balance and a function here to write it.
 _CARRIERS = (
     carry_adoptions,
     carry_rentals,
@@ -41,6 +41,7 @@ def forward(step: Step, trend: Trend.ValueType, deliveries: Sequence[Delivery] =
     """It has no intended orders yet. Raises InvalidInputError for deliveries that match no order."""
     old, new = range(step.calendar.periods), range(step.now, step.now + step.periods)
     step.notes.append(f"The horizon is now {step.calendar.span(new)}.")
+    carry_totals(step)
     carry_orders(step, deliveries)
     for carry in _CARRIERS:
         carry(step)

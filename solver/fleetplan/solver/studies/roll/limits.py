@@ -1,7 +1,13 @@
 """What is left of budgets, of the year's carbon, and of pins."""
 
+import math
+
 from fleetplan.schema.decisions import DECISION_TABLES
-from fleetplan.schema.fields import short_name
+from fleetplan.schema.fields import locate, short_name
+from fleetplan.schema.words import number
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.roll.state import Step
 from fleetplan.solver.studies.shared.series import drop_rows, tidy
 from fleetplan.v1 import BudgetKind, DecisionKind, Pin
@@ -9,6 +15,22 @@ from fleetplan.v1 import BudgetKind, DecisionKind, Pin
 _COUNTS = {table.name: table.quantity for table in DECISION_TABLES}
 _SIGNED_CAPEX = {"orders": "capex", "builds": "cost", "equipment_orders": "capex", "power_purchases": "cost"}
 _FILTERS = ("system", "site", "quote", "offer", "power_option")
+
+
+def carry_totals(step: Step) -> None:
+    """Take what has been used off each limit that its rule declares to be cumulative."""
+    formulation = formulate(Inputs(step.filled), Leeway(holding=step.plan), with_tail=False)
+    for limit in formulation.model.limits:
+        if not limit.cumulative:
+            continue
+        used = limit.used.value(columns_of(formulation, step.plan))[:, step.now - 1]
+        for subject, allowed in enumerate(limit.allowed.tolist()):
+            if used[subject] and 0 < allowed < math.inf:
+                row, field = locate(step.next, limit.field.format(subject))
+                stated = getattr(row, field.name)  # Unlike `allowed`, it is in the row's own currency.
+                left = tidy(stated * max(allowed - used[subject], 0) / allowed)
+                setattr(row, field.name, type(stated)(left))
+                step.notes.append(f"Of {limit.name(subject)}, {number(left)} of {number(stated)} is left.")
 
 
 def carry_budgets(step: Step) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from fleetplan.schema.fields import is_within
 from fleetplan.solver.diagnostics.bottlenecks import bottlenecks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
@@ -100,7 +101,7 @@ class Buyer:
         short = sorted(shortfalls(lenient, x), key=lambda row: -len(row.periods))
         limits = [] if violations else bottlenecks(lenient, closest)
         if not closest.orders:  # A full hall did not stop one who orders nothing.
-            limits = [row for row in limits if ".sites[" not in row.field]
+            limits = [row for row in limits if not is_within(row.field, "problem.sites")]
         when = {period for row in short for period in row.periods}
         limits = [row for row in limits if when.intersection(row.periods)]
         reasons = [

@@ -63,7 +63,7 @@ class _Ladder:
         self._usual_demand = float((service.demand * share).sum() / formulation.inputs.horizon)
         self._owner = np.repeat(np.arange(len(self._limits)), [len(row.block.cells) for row in self._limits])
         self._rows = np.array([row for limit in self._limits for row in limit.block.positions], dtype=int)
-        self._is_budget = np.array([".budgets[" in self._limits[each].field for each in self._owner], bool)
+        self._is_budget = np.array([self._limits[each].is_budget for each in self._owner], bool)
         self._money = formulation.row_scale[self._rows]
         possible = (True, self._missing.any(), self._is_budget.any(), self._unserved.any(), True)
         self.rungs = [loss for loss in Loss if possible[loss]]
@@ -117,5 +117,5 @@ class _Ladder:
         for place in broken:
             limit = self._limits[self._owner[place]]
             subject = limit.block.indexes[0][self._rows[place] - limit.block.start]
-            names.append(limit.title.format(subject=limit.block.axes[0].labels[subject]))
+            names.append(limit.name(subject))
         return list(dict.fromkeys(names))

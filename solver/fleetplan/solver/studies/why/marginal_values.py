@@ -15,16 +15,13 @@ from fleetplan.solver.arrays import Floats, Ints, ratio
 from fleetplan.solver.diagnostics.levers import Lever, Levers, levers_by_subject
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, Leeway, formulate
-from fleetplan.solver.model.parts import Limit
+from fleetplan.solver.model.limits import MEGAWATT, Limit
 from fleetplan.solver.model.tail.value import cheapest_tail
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
-from fleetplan.v1 import Plan, Problem, System
-
-_MEGAWATT, _MILLION = 1000, 1e6
-_OTHER_STEP = 0.1  # Of the limit, where no step is the usual one.
+from fleetplan.v1 import Plan, Problem
 
 
 @dataclass(frozen=True)
@@ -50,52 +47,28 @@ def steps_of(plain: Formulation, plan: Plan, clock: Clock) -> list[Step]:
 
 def _rises(problem: Problem, levers: Levers) -> Iterator[dict[Lever, float]]:
     """Each limit alone. A hall's megawatt is also tried with its other limits raised in proportion."""
-    yield from ({lever: _usual_step(problem, lever)} for lever in levers)
-    power = next((lever for lever in levers if _unit(problem, lever) == "kW" and _size(lever)), None)
+    yield from ({lever: lever.step} for lever in levers)
+    power = next((lever for lever in levers if _unit(problem, lever) == "kW" and lever.size), None)
     if power and len(levers) > 1:
-        growth = _MEGAWATT / _size(power)
-        others = {lever: math.ceil(_size(lever) * growth - 1e-9) for lever in levers if lever is not power}
-        yield {power: _MEGAWATT} | {lever: amount for lever, amount in others.items() if amount}
+        growth = MEGAWATT / power.size
+        others = {lever: math.ceil(lever.size * growth - 1e-9) for lever in levers if lever is not power}
+        yield {power: MEGAWATT} | {lever: amount for lever, amount in others.items() if amount}
 
 
 def _unit(problem: Problem, lever: Lever) -> str:
     return rule_of(locate(problem, lever.field)[1]).unit
 
 
-def _size(lever: Lever) -> float:
-    allowed = np.atleast_1d(lever.limit.allowed[lever.subject])
-    return float(allowed[np.isfinite(allowed)].max())
-
-
-def _system(problem: Problem, lever: Lever) -> System | None:
-    """The system whose units the limit counts, if it does."""
-    row = locate(problem, lever.field)[0]
-    name = getattr(row, "system", None) or getattr(row, "id", None)
-    found = (system for system in problem.systems if system.id == name)
-    return next(found, None) if _unit(problem, lever) == "units" else None
-
-
-def _usual_step(problem: Problem, lever: Lever) -> float:
-    row, unit = locate(problem, lever.field)[0], _unit(problem, lever)
-    if unit in ("kW", "money"):
-        return _MEGAWATT if unit == "kW" else _MILLION
-    step = max(float(f"{_OTHER_STEP * _size(lever):.1g}"), 1)
-    multiple = getattr(row, "gpu_multiple", 1)
-    if system := _system(problem, lever):  # One rack
-        step, multiple = system.max_units_per_rack, getattr(row, "order_multiple", 0) or system.order_multiple
-    return float(math.ceil(step / multiple) * multiple)
-
-
 def _step(problem: Problem, rise: dict[Lever, float], x: Floats) -> Step:
     (lever, amount), *others = rise.items()
     limit, unit = lever.limit, _unit(problem, lever)
-    subject = limit.block.axes[0].labels[lever.subject]
+    subject = limit.label(lever.subject)
     more = {
         "kW": f"{number(amount / 1000)} MW",
         "money": money(amount, problem.currency_code),
         "units": count(amount, "unit") + " a period" * (limit.allowed.ndim > 1),
     }.get(unit, f"{number(amount)} {unit.removesuffix('s') if amount == 1 else unit}")
-    title = limit.title.format(subject=subject)
+    title = limit.name(lever.subject)
     title = title if limit.title.startswith("{subject}'s") else title[0].upper() + title[1:]
     shares = (
         ratio(each.limit.most_used(x)[each.subject], each.limit.allowed[each.subject], 1.0) for each in rise
@@ -151,4 +124,4 @@ def _rows_in_force(formulation: Formulation, limit: Limit, lever: Lever, x: Floa
     matrix, own = formulation.matrix, limit.block.indexes[0] == lever.subject
     rows, used = limit.block.positions[own], limit.used.value(x).ravel()[limit.block.cells[own]]
     room = (matrix.row_upper[rows] - matrix.rows[rows] @ x) * formulation.row_scale[rows]
-    return np.asarray(rows[(room + used > 1e-6) | (_size(lever) == 0)])
+    return np.asarray(rows[(room + used > 1e-6) | (lever.size == 0)])
