@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fleetplan.files import read_catalog, read_problem, to_json
+from fleetplan.files import read_catalog, read_overlay, read_problem, to_json
 from fleetplan.v1 import BudgetKind, InvalidInputError
 from tests.support.generate import tiny
 from tests.support.problems import message, rows
@@ -82,6 +82,16 @@ def test_an_empty_build_still_makes_a_candidate(read):
 def test_a_catalog_is_read_the_same_way(tmp_path):
     (tmp_path / "c.yaml").write_text("systems: [{id: b200, unit_price: 4e5}]")
     assert rows(read_catalog(tmp_path / "c.yaml").systems, "id", "unit_price") == [("b200", [4e5])]
+
+
+@pytest.mark.parametrize(
+    ("reader", "remedy"),
+    [(read_problem, "`fleetplan init`"), (read_overlay, "a list `set`"), (read_catalog, "systems or models")],
+)
+def test_the_remedy_for_an_empty_file_fits_what_it_was_meant_to_hold(tmp_path, reader, remedy):
+    (tmp_path / "empty.yaml").touch()
+    with pytest.raises(InvalidInputError, match=f"empty.yaml: The file is empty.*{remedy}"):
+        reader(tmp_path / "empty.yaml")
 
 
 @pytest.mark.parametrize(

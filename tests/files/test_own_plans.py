@@ -44,6 +44,19 @@ def test_an_empty_file_is_refused(name, text):
         _read(name, text)
 
 
+@pytest.mark.parametrize("text", ["", "# Nothing yet.", "{}"])
+def test_the_remedy_for_an_empty_plan_is_about_decisions(text):
+    with pytest.raises(InvalidInputError, match=r"decisions, or write `orders: \[\]`") as refused:
+        _read("plan.yaml", text)
+    assert "fleetplan init" not in str(refused.value)
+
+
+def test_an_empty_folder_is_refused_as_a_plan():
+    Path("plan").mkdir()
+    with pytest.raises(InvalidInputError, match="cannot be read as a plan"):
+        read_decisions("plan", message(PROBLEM))
+
+
 def test_an_empty_table_among_others_is_refused():
     Path("plan").mkdir()
     Path("plan/orders.csv").touch()

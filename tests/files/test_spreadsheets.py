@@ -17,6 +17,7 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.sources import Sources
 from fleetplan.cli.starter import convert_problem, write_starter
 from fleetplan.files import read_measurements, read_problem, write_problem
+from fleetplan.files.sheets import grid
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Horizon, InvalidInputError
 from tests.support.problems import message, rows
@@ -177,7 +178,7 @@ def test_commands_say_what_they_left_out_apart_from_their_output(workbook, tmp_p
 
 
 def test_a_working_sheet_takes_nothing_from_the_limit_on_cells(folder, monkeypatch):
-    monkeypatch.setattr("fleetplan.files.sheets.grid.MAX_VALUES", 50)
+    monkeypatch.setattr(grid, "MAX_CELLS", 50)
     with pytest.warns(UserWarning, match="left out"):
         assert read_problem(folder(calc="1\n" * 100)) == CLEAN
 

@@ -41,29 +41,29 @@ __all__ = [
 
 
 def read_problem(path: AnyPath) -> Problem:
-    """From YAML, JSON, a workbook or a folder of CSV files."""
+    """Reads a problem from YAML, JSON, a workbook or a folder of CSV files."""
     return Document(path, Problem()).checked()
 
 
 def read_overlay(path: AnyPath) -> Overlay:
-    """Part of a problem, in any form that a problem may have. YAML and JSON may also hold a list `set`."""
+    """Reads part of a problem, in any form that a problem may have. YAML and JSON may add a list `set`."""
     file = OverlayFile(path)
     file.checked()
     return file.overlay
 
 
 def read_catalog(path: AnyPath) -> Catalog:
-    """An overlay for the built-in catalog, in any form that a problem may have."""
+    """Reads an overlay for the built-in catalog, in any form that a problem may have."""
     return Document(path, Catalog()).checked()
 
 
 def read_measurements(path: AnyPath) -> list[Measurement]:
-    """From a CSV file or a sheet: a workbook's only one, its `measurements`, or `FILE.xlsx#SHEET`."""
+    """Reads measurements from CSV, `FILE.xlsx#SHEET`, or a workbook's only or `measurements` sheet."""
     return list(Document(path, Catalog(), table="measurements").checked().measurements)
 
 
 def write_problem(
     problem: Problem, path: AnyPath, *, inputs: Collection[AnyPath] = (), replace: Replace = Replace.ALIKE
 ) -> None:
-    """As .yaml, .json or .xlsx, or as CSV in a folder. Raises SaveError, and never writes over `inputs`."""
+    """Writes .yaml, .json, .xlsx or a folder of CSV files, and never over `inputs`. Raises SaveError."""
     write_message(problem, path, inputs, replace=replace)

@@ -9,7 +9,7 @@ from google.protobuf import json_format
 
 from fleetplan.files.document import Document
 from fleetplan.files.nested import NestedReader
-from fleetplan.files.reading import Place, RefusedError
+from fleetplan.files.reading import FileError, Place
 from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.decisions import DecisionSheets
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
@@ -19,7 +19,7 @@ from fleetplan.v1 import Plan, Problem
 
 
 class DecisionsFile(Document[Plan]):
-    """`problem` tells what a sheet's dates and names mean."""
+    """A file of decisions. `problem` tells what the dates and names in a sheet mean."""
 
     def __init__(self, path: AnyPath, problem: Problem) -> None:
         self._problem = problem
@@ -37,7 +37,7 @@ class DecisionsFile(Document[Plan]):
             if any(error.field == "plan.workloads" for error in self.errors):
                 self.errors.clear()
                 remedy = "Give the problem first, and then the plan."
-                raise RefusedError("BAD_FILE", Place(str(path)), f"This is a problem, not a plan. {remedy}")
+                raise FileError(f"This is a problem, not a plan. {remedy}", Place(str(path)))
             for name, place, _ in nested.pointers:
                 description = f"Write the rows of {name} here, or give a workbook or a folder of CSV files."
                 self._reading.fail("BAD_VALUE", f"plan.{name}", place, description)
@@ -45,19 +45,17 @@ class DecisionsFile(Document[Plan]):
                 self._refuse_if_empty("write `orders: []`")
 
     def _refuse_if_empty(self, how_to_say_nothing: str) -> None:
-        """A file with no decisions is more likely a failed export than a plan to do nothing."""
+        """Refuses a file with no decisions, which is likelier a failed export than a plan to do nothing."""
         if not (self.errors or has_decisions(self.message) or self.message.HasField("summary")):
-            description = (
-                f"The plan is empty. Add its decisions, or {how_to_say_nothing} if you mean to order nothing."
-            )
-            raise RefusedError("MISSING", Place(self._reading.file), description)
+            remedy = f"Add its decisions, or {how_to_say_nothing} if you mean to order nothing."
+            raise FileError(f"The plan is empty. {remedy}", Place(self._reading.file), "MISSING")
 
     def _read_saved(self, path: Path) -> bool:
-        """A whole plan may be far larger than anything that is typed."""
+        """Whether the file is a saved plan. If so it is read here, being too large for the YAML reader."""
+        if path.suffix.lower() != ".json":
+            return False
         with suppress(OSError, ValueError, TypeError, RecursionError, json_format.ParseError):
-            data = (
-                json.loads(path.read_bytes()) if path.suffix.lower() == ".json" and path.is_file() else None
-            )
+            data = json.loads(path.read_bytes()) if path.is_file() else None
             if isinstance(data, dict) and ("status" in data or data.keys() == {"plan"}):
                 self.message.CopyFrom(json_format.ParseDict(data.get("plan", data), Plan()))
                 if not self.message.status:

@@ -7,13 +7,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from fleetplan.files.tree import UnreadableError
+from fleetplan.files.reading import FileError, Place
 
 _SEPARATORS = "\t;,|"  # A tie goes to the earlier, since `a;1,5` has a decimal comma.
 _SAMPLE_CHARACTERS = 2**16
@@ -21,7 +21,7 @@ _LONGEST_LINE = 2**22
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Excel's plain "CSV" is in the Windows code page, whose accents and euro sign are not valid UTF-8."""
+    """Decodes bytes that are not UTF-8 by the Windows code page, which Excel's plain "CSV" is in."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
@@ -31,7 +31,7 @@ codecs.register_error("fleetplan.windows", _as_windows)
 
 @dataclass(frozen=True)
 class Delimited:
-    """`rows` gives each row's number, as a spreadsheet shows it, and its cells. Empty rows are left out."""
+    """An open CSV file. `rows` gives the number and the cells of each row that is not empty."""
 
     separator: str
     rows: Iterator[tuple[int, list[str]]]
@@ -39,7 +39,7 @@ class Delimited:
 
 @contextmanager
 def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
-    """Raises OSError, or UnreadableError with the row, if the file is no CSV. Memory use is constant."""
+    """Opens a CSV file to be read in constant memory. Raises OSError, or FileError if it is no CSV."""
     with Path(path).open("rb") as file:
         encoding = json.detect_encoding(file.peek(4)[:4])
         with io.TextIOWrapper(file, encoding, "fleetplan.windows", newline="") as text:
@@ -50,22 +50,20 @@ def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
                 if (size := size + len(line)) > _SAMPLE_CHARACTERS:
                     break
             if any("\0" in line for line in sample):
-                raise UnreadableError("BAD_FILE", 0, "The file is not text. Save it as CSV.")
+                raise FileError("The file is not text. Save it as CSV.")
             if sample and (stated := re.match(r'"?sep=(.)', sample[0], re.IGNORECASE)):
                 separator, sample[0] = stated[1], "\n"
             else:
-                separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+                separator = max(_SEPARATORS, key=lambda candidate: _separator_score(sample, candidate))
             yield Delimited(separator, _rows(chain(sample, lines), separator))
 
 
-def _fit(sample: list[str], separator: str) -> tuple[int, int, bool]:
-    """How many rows it splits, and how many of those evenly. If nothing splits any, the comma wins."""
+def _separator_score(sample: list[str], separator: str) -> tuple[int, int, bool]:
+    """How many rows a separator splits, and how many evenly. If nothing splits any, the comma wins."""
     widths: Counter[int] = Counter()
-    try:
+    with suppress(csv.Error):  # The sample may end inside quotes. The rows before that still count.
         for row in csv.reader(sample, delimiter=separator, skipinitialspace=True, strict=True):
             widths[len(row)] += 1
-    except csv.Error:
-        pass  # The rows before the fault still count: the sample may end inside quotes.
     split = [rows for width, rows in widths.items() if width > 1]
     return sum(split), max(split, default=0), not split and separator == ","
 
@@ -78,6 +76,5 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]
             if any(row):
                 yield number, row
     except csv.Error as error:
-        raise UnreadableError(
-            "BAD_FILE", number + 1, f"This row is not valid CSV: {error}. Check its quotes."
-        ) from None
+        description = f"This row is not valid CSV: {error}. Check its quotes."
+        raise FileError(description, Place(row=number + 1)) from None

@@ -11,7 +11,8 @@ from google.protobuf.message import Message
 
 from fleetplan.files.model_config import read_model
 from fleetplan.files.nested import NestedReader
-from fleetplan.files.reading import GivenUpError, Place, Reading, RefusedError
+from fleetplan.files.reading import FileError, GivenUpError, Place, Reading
+from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.book import Book
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS, Opener
@@ -23,24 +24,18 @@ Root = TypeVar("Root", bound=Message)
 
 
 class Document(Generic[Root]):
-    """What could be read of a file. `errors` is what could not, and `files` is all that was opened.
+    """A file, read into `message` as far as it could be. With `table`, the file holds that table alone.
 
-    `warnings` is what was left out unasked. With `table`, the file holds that table alone.
+    `errors` is what could not be read, `warnings` what was left out unasked, and `files` all that was opened.
     """
 
     def __init__(
-        self,
-        path: str | os.PathLike[str],
-        message: Root,
-        *,
-        table: str | None = None,
-        takes_settings: bool = False,
+        self, path: AnyPath, message: Root, *, table: str | None = None, is_overlay: bool = False
     ) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
-        self._reading = Reading(os.fspath(path), self.root)
-        self.errors, self.files = self._reading.errors, self._reading.files
-        self.warnings = self._reading.warnings
-        self._reading.settings = [] if takes_settings else None
+        self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay)
+        self.errors, self.warnings = self._reading.errors, self._reading.warnings
+        self.files = self._reading.files
         with suppress(GivenUpError), self._reading.skipping():
             self._read(Path(path), table)
             self._read_configs()
@@ -54,19 +49,18 @@ class Document(Generic[Root]):
         return [f"{self.place(row)}: {row.description}" for row in self.warnings]
 
     def checked(self) -> Root:
+        """The message, if the file has no errors. Raises InvalidInputError, and issues the warnings."""
         for line in self.warning_lines():
             warnings.warn(line, stacklevel=3)
         if self.errors:
             raise InvalidInputError(
-                Diagnostic(
-                    code=row.code, field=row.field, description=f"{self.place(row)}: {row.description}"
-                )
+                FileError(row.description, self.place(row), row.code).diagnostic(row.field)
                 for row in self.errors
             )
         return self.message
 
     def place(self, diagnostic: Diagnostic) -> Place:
-        """The line or cell of its field, or else of the nearest thing around that."""
+        """The line or cell of a diagnostic's field, or else of the nearest thing around that field."""
         return self._reading.place(diagnostic)
 
     def with_own_errors(self, others: Iterable[Diagnostic]) -> list[Diagnostic]:
@@ -84,7 +78,7 @@ class Document(Generic[Root]):
             book.read()
         elif ending in CSV_ENDINGS:
             remedy = "Give the folder that has them all, or a YAML file that points at this one."
-            raise RefusedError("BAD_FILE", place, f"A CSV file holds one table. {remedy}")
+            raise FileError(f"A CSV file holds one table. {remedy}", place)
         else:
             nested = NestedReader(self._reading)
             nested.read(self.message)
@@ -99,13 +93,11 @@ class Document(Generic[Root]):
                 book.add(topic, opener.pointed_at(pointer, folder, topic))
             else:
                 hint = suggest(name, list(book.layout.names.values()))
-                self._reading.skip(
-                    RefusedError("UNKNOWN_TABLE", place, f"{quoted(name)} is no table. {hint}")
-                )
+                self._reading.skip(FileError(f"{quoted(name)} is no table. {hint}", place, "UNKNOWN_TABLE"))
         book.read()
 
     def _read_configs(self) -> None:
-        """A row's own fields win over its config's."""
+        """Fills each model that names a config.json from it. The row's own fields win."""
         for row, path, place, name in self._reading.configs:
             file = Path(place.file).parent / name.replace("\0", "")
             self.files += [file, file / "config.json"]

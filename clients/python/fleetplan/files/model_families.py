@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 _GEMMA = {"tie_word_embeddings": True, "head_dim": 256}
+_GEMMA3 = _GEMMA | {"vocab_size": 262_208, "num_attention_heads": 8, "num_key_value_heads": 4}
 
 # By `model_type`, what a family's code takes for granted where its config.json is silent. All have gated
 # feed-forward blocks and attention in every layer.
@@ -14,13 +15,7 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "deepseek_v3": {},
     "gemma": _GEMMA,
     "gemma2": _GEMMA | {"sliding_window_pattern": 2},
-    "gemma3": _GEMMA
-    | {
-        "sliding_window_pattern": 6,
-        "vocab_size": 262_208,
-        "num_attention_heads": 8,
-        "num_key_value_heads": 4,
-    },
+    "gemma3": _GEMMA3 | {"sliding_window_pattern": 6},
     "glm4": {},
     "glm4_moe": {},
     "gpt_oss": {"sliding_window_pattern": 2, "head_dim": 64},
@@ -41,7 +36,7 @@ FAMILIES: dict[str, dict[str, Any]] = {
 }
 
 # Keys that mark, in any family, something that a Model cannot state.
-_BEYOND = {
+_UNCOUNTABLE = {
     r"mamba|ssm_|state_size|linear_(key|value|conv|attn|num)|hybrid_|layers_block_type|full_attention_": (
         "state-space, linear-attention or other hybrid layers"
     ),
@@ -58,21 +53,21 @@ _NOT_SHAPE = re.compile(r"eps|dropout|bias|rope|rotary|loss|chunk_size_feed|ep_s
 
 
 def family_of(model_type: str) -> str:
-    """The text model of a multimodal one is its plain family: `qwen3_vl_moe_text` is `qwen3_moe`."""
+    """The family of a model type. A multimodal one has its text model's: `qwen3_vl_moe` is `qwen3_moe`."""
     return re.sub(r"(_5)?_vl|_text$", "", model_type)
 
 
-def beyond_a_model(config: dict[str, Any]) -> str | None:
+def uncountable_feature(config: dict[str, Any]) -> str | None:
     """What the config has that cannot be counted, in words."""
-    for pattern, what in _BEYOND.items():
+    for pattern, feature in _UNCOUNTABLE.items():
         for key, value in config.items():
             if value and re.match(pattern, key):
-                return f"{what} ({key[:60]!r})"
+                return f"{feature} ({key[:60]!r})"
     return None
 
 
-def unfamiliar(config: dict[str, Any], read: set[str]) -> str | None:
-    """For a family that is not listed: a key which suggests that its layers are not the usual ones."""
+def unfamiliar_key(config: dict[str, Any], read: set[str]) -> str | None:
+    """A key which suggests that the layers of an unlisted family are not the usual ones."""
     if config.get("hidden_act", None if "model_type" in config else "silu") not in ("silu", "swiglu"):
         return "hidden_act"  # Others may or may not be gated, which is a third of the feed-forward weights.
     keys = (key for key, value in config.items() if value and key not in read)

@@ -1,9 +1,10 @@
-"""What reading leaves besides the message: where each field came from, and what could not be read."""
+"""The faults of a file, and the place in it that each field came from."""
 
 import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ _LAST_STEP = re.compile(r'(\.\w+|\[\d+\]|\[".*"\])$')
 class Place(NamedTuple):
     """A file, a line of it, a sheet or a cell. Rows and columns count from 1, and 0 is none."""
 
-    file: str
+    file: str = ""
     sheet: str = ""
     row: int = 0
     column: int = 0
@@ -35,21 +36,41 @@ class Place(NamedTuple):
         return f"{self.file}:{inside}" if inside else self.file
 
 
-class RefusedError(Exception):
-    """A fault that ends the reading of a sheet or a file."""
+class FileError(Exception):
+    """A fault that ends the reading of a sheet or a file. Its text gives the remedy."""
 
-    def __init__(self, code: str, place: Place, description: str) -> None:
+    def __init__(self, description: str, place: Place | None = None, code: str = "BAD_FILE") -> None:
         super().__init__(description)
-        self.code, self.place = code, place
+        self.place, self.code = place or Place(), code
+
+    def diagnostic(self, field: str) -> Diagnostic:
+        return Diagnostic(code=self.code, field=field, description=f"{self.place}: {self}")
+
+
+@contextmanager
+def in_file(file: str | PathLike[str]) -> Iterator[None]:
+    """Turns an OSError into a FileError, and names the file in any FileError that names none."""
+    try:
+        yield
+    except OSError as error:
+        description = f"The file cannot be read: {error.strerror}. Check its path."
+        raise FileError(description, Place(str(file))) from None
+    except FileError as error:
+        error.place = error.place._replace(file=error.place.file or str(file))
+        raise
 
 
 class GivenUpError(Exception):
-    """Reading has met a limit, and has said so."""
+    """Ends the reading at a limit on size or on errors. The reason is among the errors already."""
 
 
 class Reading:
-    def __init__(self, file: str, root: str) -> None:
+    """The state of reading one file and those that it points at. `root` starts every field's path."""
+
+    def __init__(self, file: str, root: str, *, is_overlay: bool) -> None:
         self.file, self.root = file, root
+        self.is_overlay = is_overlay
+        self.expected = "an overlay" if is_overlay else f"a {root}"  # What the file is meant to hold.
         self.files = [Path(file)]
         self.errors: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
@@ -58,13 +79,13 @@ class Reading:
         # Each model that names a config: its row, the row's path, and the name with its place.
         self.configs: list[tuple[Model, str, Place, str]] = []
         self.emptied: set[str] = set()  # The fields given as `null`, or as an empty list.
-        self.settings: list[str] | None = None  # An overlay's `set`. Other files have none.
+        self.settings: list[str] = []  # An overlay's `set`.
         self.whole = True  # Whether no part was skipped that validation would then miss.
-        self._told_at: dict[int, Place] = {}  # By identity: two cells may have the very same error.
+        self._reported_at: dict[int, Place] = {}  # By id(), since two cells may have equal errors.
 
     def fail(self, code: str, path: str, place: Place, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=path, description=description))
-        self._told_at[id(self.errors[-1])] = place
+        self._reported_at[id(self.errors[-1])] = place
         if len(self.errors) == _MOST_ERRORS:
             self.whole = False
             self.fail("TOO_MANY_ERRORS", self.root, place, "Reading stopped here. Mend these errors first.")
@@ -72,25 +93,26 @@ class Reading:
 
     def warn(self, place: Place, description: str) -> None:
         self.warnings.append(Diagnostic(code=WarningCode.LEFT_OUT, field=self.root, description=description))
-        self._told_at[id(self.warnings[-1])] = place
+        self._reported_at[id(self.warnings[-1])] = place
 
-    def skip(self, refused: RefusedError) -> None:
+    def skip(self, error: FileError) -> None:
+        """Records that a sheet or a row is left unread."""
         self.whole = False
-        self.fail(refused.code, self.root, refused.place, str(refused))
-        if refused.code == "TOO_LARGE":
+        self.fail(error.code, self.root, error.place, str(error))
+        if error.code == "TOO_LARGE":
             raise GivenUpError
 
     @contextmanager
     def skipping(self) -> Iterator[None]:
-        """Goes on after the body, if the body is refused."""
+        """Records a FileError from the body, and goes on after it."""
         try:
             yield
-        except RefusedError as refused:
-            self.skip(refused)
+        except FileError as error:
+            self.skip(error)
 
     def place(self, diagnostic: Diagnostic) -> Place:
-        """The place of its field, or else of the nearest thing around that."""
-        if place := self._told_at.get(id(diagnostic)):
+        """The place of a diagnostic's field, or else of the nearest thing around that field."""
+        if place := self._reported_at.get(id(diagnostic)):
             return place
         path = diagnostic.field
         while not (place := self.places.get(path) or self.blanks.get(path)):
@@ -100,11 +122,6 @@ class Reading:
         return place
 
 
-def unreadable(file: str | Path, error: OSError) -> RefusedError:
-    description = f"The file cannot be read: {error.strerror}. Check its path."
-    return RefusedError("BAD_FILE", Place(str(file)), description)
-
-
 def stand_in(field: FieldDescriptor) -> Any:
-    """In place of what cannot be read: a value that validation will refuse at the same path."""
+    """A value to take the place of one that cannot be read. Validation refuses it at the same path."""
     return {field.TYPE_DOUBLE: math.nan, field.TYPE_STRING: "?", field.TYPE_BOOL: True}.get(field.type, -1)

@@ -14,20 +14,20 @@ AnyPath = str | os.PathLike[str]
 
 
 class SaveError(OSError):
-    """Nothing was written. The text names the path and the cause."""
+    """A write that failed and changed nothing. Its text names the path and the cause."""
 
 
 class Replace(Enum):
     """What a write may replace. An input is never replaced."""
 
-    UNCHANGED = auto()  # An output of the same kind, as its stamp shows it was written. The command's rule.
-    ALIKE = auto()  # Any file, but no workbook or tables that look like another kind. The library's rule.
-    ANYTHING = auto()  # As with --force.
+    UNCHANGED = auto()  # An output of the same kind that its stamp shows unchanged. The command's default.
+    ALIKE = auto()  # Any file but a workbook or tables that look like another kind. The library's default.
+    ANYTHING = auto()  # Any file, as with --force.
 
 
 def check_file(path: AnyPath, kind: Kind, inputs: Collection[AnyPath], replace: Replace) -> None:
-    """Raises SaveError for what would stop `save_file`, as far as that can be told with no content."""
-    with _failing_as(path):
+    """Checks all that can be checked of `save_file` before there is any content. Raises SaveError."""
+    with _saving(path):
         _check_target(path, inputs)
         target = Path(path).resolve()
         if target.is_dir():
@@ -38,8 +38,8 @@ def check_file(path: AnyPath, kind: Kind, inputs: Collection[AnyPath], replace: 
 def check_folder(
     path: AnyPath, names: Iterable[str], kind: Kind, inputs: Collection[AnyPath], replace: Replace
 ) -> None:
-    """Raises SaveError for what would stop `save_folder` from replacing or removing the files named."""
-    with _failing_as(path):
+    """Checks that `save_folder` may replace or remove the files named. Raises SaveError."""
+    with _saving(path):
         _check_target(path, inputs)
         folder = Path(path)
         if not folder.exists():
@@ -55,16 +55,18 @@ def check_folder(
 def save_file(
     path: AnyPath, content: bytes, kind: Kind, inputs: Collection[AnyPath], replace: Replace
 ) -> None:
-    """Raises SaveError, and leaves any old file as it was. A link is followed, and a file keeps its mode."""
+    """Writes a file, following a link and keeping the mode, or raises SaveError and leaves it as it was."""
     check_file(path, kind, inputs, replace)
     target = Path(path).resolve()
-    with _failing_as(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=target.parent) as scratch:
+    with _saving(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=target.parent) as scratch:
         stamp = Stamp.of_file(target)
-        draft = _draft(Path(scratch, "new"), content, target)
-        renewed = _draft(Path(scratch, "stamp"), stamp.renewed({target.name: content}, kind), stamp.path)
+        draft = _write_draft(Path(scratch, "new"), content, target)
+        renewed = _write_draft(
+            Path(scratch, "stamp"), stamp.renewed({target.name: content}, kind), stamp.path
+        )
         # The file goes last and in one step, so that a reader never finds it missing.
-        aside = [(stamp.path, Path(scratch, "old-stamp"))] if stamp.path.exists() else []
-        _move_all([*aside, (renewed, stamp.path), (draft, target)])
+        backups = [(stamp.path, Path(scratch, "old-stamp"))] if stamp.path.exists() else []
+        _move_all([*backups, (renewed, stamp.path), (draft, target)])
 
 
 def save_folder(
@@ -85,20 +87,20 @@ def save_folder(
     files = {**files, stamp.path.name: stamp.renewed(files, kind, stale)}
     old = [name for name in dict.fromkeys([*files, *stale]) if os.path.isfile(target / name)]  # noqa: PTH113
     home = target if target.exists() else target.parent
-    with _failing_as(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=home) as scratch:
+    with _saving(path), tempfile.TemporaryDirectory(prefix=".fleetplan-", dir=home) as scratch:
         drafts = Path(scratch, "new")
         drafts.mkdir()
         for name, content in files.items():
-            _draft(drafts / name, content, target / name)
+            _write_draft(drafts / name, content, target / name)
         if home == target:
-            aside = [(target / name, Path(scratch, f"old-{name}")) for name in old]
-            _move_all(aside + [(drafts / name, target / name) for name in files])
+            backups = [(target / name, Path(scratch, f"old-{name}")) for name in old]
+            _move_all(backups + [(drafts / name, target / name) for name in files])
         else:
             drafts.rename(target)
 
 
 def _check_target(path: AnyPath, inputs: Iterable[AnyPath]) -> None:
-    """Raises SaveError if `path` is an input, under any name, or has no folder to go in."""
+    """Refuses a path that is an input, under any name, or that has no folder to go in."""
     target = Path(path)
     if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
         raise SaveError(f"{target} is an input. Give another name.")
@@ -113,7 +115,8 @@ def _check_replaceable(shown: Path, file: Path, stamp: Stamp, kind: Kind, replac
         raise SaveError(f"{shown} {objection}. Give another name, or add --force to replace it.")
 
 
-def _draft(draft: Path, content: bytes, target: Path) -> Path:
+def _write_draft(draft: Path, content: bytes, target: Path) -> Path:
+    """Writes the file that will replace `target`, with the same mode, and gives its path."""
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise OSError(0, f"{target.name} is {'read-only' if target.is_file() else 'not a plain file'}")
     with draft.open("wb") as file:
@@ -126,6 +129,7 @@ def _draft(draft: Path, content: bytes, target: Path) -> Path:
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Makes every move, or undoes those that were made."""
     done = []
     try:
         for source, destination in moves:
@@ -138,7 +142,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 
 @contextmanager
-def _failing_as(path: AnyPath) -> Iterator[None]:
+def _saving(path: AnyPath) -> Iterator[None]:
     try:
         yield
     except SaveError:

@@ -47,7 +47,7 @@ class Stamp:
 
 
 def _entries_in(path: Path) -> dict[str, dict[str, str]]:
-    """A stamp that is missing or damaged vouches for nothing."""
+    """A stamp's entries by file name. One that is missing or damaged has none."""
     try:
         entries = json.loads(path.read_bytes()) if path.is_file() else {}
         return {name: {"kind": row["kind"], "sha256": row["sha256"]} for name, row in entries.items()}

@@ -25,7 +25,7 @@ from fleetplan.files.sheets.opening import csv_files
 from fleetplan.files.sheets.pages import Pages
 from fleetplan.files.sheets.to_csv import csv_files_of
 from fleetplan.files.stamps import Kind
-from fleetplan.schema.fields import is_map, rule_of, short_name
+from fleetplan.schema.fields import is_map, rule_of, short_name, value_field
 from fleetplan.v1 import Problem
 
 YAML_ENDINGS = (".yaml", ".yml")
@@ -34,7 +34,7 @@ YAML_ENDINGS = (".yaml", ".yml")
 def check_problem_destination(
     path: AnyPath, inputs: Collection[AnyPath], replace: Replace, kind: Kind = "problem"
 ) -> None:
-    """Raises SaveError for what would stop `write_message`, as far as that can be told with no problem."""
+    """Checks all that can be checked of `write_message` before there is a problem. Raises SaveError."""
     if ending := _ending_of(path):
         if ending not in (".json", ".xlsx", *YAML_ENDINGS):
             raise SaveError(
@@ -42,8 +42,7 @@ def check_problem_destination(
             )
         check_file(path, kind, inputs, replace)
     else:
-        descriptor: Any = Problem.DESCRIPTOR
-        check_folder(path, _tables_in(path, layout_of(descriptor)), kind, inputs, replace)
+        check_folder(path, _tables_in(path, layout_of(Problem.DESCRIPTOR)), kind, inputs, replace)
 
 
 def write_message(
@@ -53,7 +52,7 @@ def write_message(
     spare: Collection[str] = (),
     replace: Replace = Replace.ALIKE,
 ) -> None:
-    """With `spare` fields, which get empty columns, it writes a template, and a sheet of help too."""
+    """Writes a problem or a catalog. With `spare` fields it writes a template: empty columns, and help."""
     kind: Kind = "starter problem" if spare else "problem"
     check_problem_destination(path, inputs, replace, kind)
     ending = _ending_of(path)
@@ -75,12 +74,12 @@ def write_message(
 
 
 def _ending_of(path: AnyPath) -> str:
-    """Empty for a folder."""
+    """The ending of a file's name in lower case, or nothing for a folder."""
     return "" if os.path.isdir(path) else Path(path).suffix.lower()  # noqa: PTH112
 
 
 def _tables_in(folder: AnyPath, layout: Layout) -> list[str]:
-    """The names of its files that would be read as a problem's tables."""
+    """The names of a folder's files that would be read as a problem's tables."""
     try:
         files = csv_files(Path(folder)) if os.path.isdir(folder) else []  # noqa: PTH112
     except OSError as error:
@@ -95,13 +94,11 @@ def to_yaml(message: Message) -> str:
 
 
 def _plain(message: Message) -> dict[str, Any]:
-    """As a person would write it: a bare number for a constant series, and choices by their short names."""
+    """A message as a person would write it: a constant series as one number, and choices by short names."""
     plain: dict[str, Any] = {}
     for field, value in message.ListFields():
         if is_map(field):
-            assert field.message_type
-            entry = field.message_type.fields_by_name["value"]
-            plain[field.name] = {key: _value(entry, value[key]) for key in sorted(value)}
+            plain[field.name] = {key: _value(value_field(field), value[key]) for key in sorted(value)}
         elif field.is_repeated:
             items = [_value(field, item) for item in value]
             plain[field.name] = items[0] if rule_of(field).series and len(items) == 1 else items
@@ -115,7 +112,6 @@ def _value(field: FieldDescriptor, value: Any) -> Any:
         return _plain(value)
     if field.enum_type:
         return short_name(field.enum_type, value)
-    is_whole = (
-        isinstance(value, float) and value.is_integer() and math.copysign(1, value) > 0 and value < 1e15
-    )
-    return int(value) if is_whole else value
+    if isinstance(value, float) and value.is_integer() and value < 1e15 and math.copysign(1, value) > 0:
+        return int(value)
+    return value

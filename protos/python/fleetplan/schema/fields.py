@@ -32,6 +32,11 @@ def is_map(field: FieldDescriptor) -> bool:
     return field.message_type is not None and field.message_type.GetOptions().map_entry
 
 
+def value_field(field: FieldDescriptor) -> FieldDescriptor:
+    """The field that has the type of one value: that of a map's entries, or else the field itself."""
+    return field.message_type.fields_by_name["value"] if field.message_type and is_map(field) else field
+
+
 def is_set(message: Message, field: FieldDescriptor) -> bool:
     """Whether a field was given. Lists and plain scalars count as given when they are not empty."""
     return message.HasField(field.name) if field.has_presence else bool(getattr(message, field.name))
@@ -97,6 +102,11 @@ def rows_with(problem: Message, name: str) -> Iterator[tuple[str, Any]]:
 def entry_path(path: str, key: str) -> str:
     """The path of one entry of a map."""
     return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def unknown_field_path(path: str, name: str) -> str:
+    """The path of a field that does not exist. A name that would garble a path is written as `_`."""
+    return f"{path}.{name}" if re.fullmatch(r"\w{1,100}", name) else f"{path}._"
 
 
 def is_within(path: str, parent: str) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple, Self
 
+from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.v1.problem_pb2 import Horizon
 
 HOURS_PER_DAY = 24
+MAX_PERIODS = rule_of(fields_of(Horizon())["periods"]).max
 _SPELLINGS = {
     3: re.compile(r"([0-9]{4})-Q([1-4])"),
     1: re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])"),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
-from fleetplan.files.reading import Place, RefusedError
+from fleetplan.files.reading import FileError, Place
 
 MAX_UNPACKED_BYTES = 32 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError, OSError)
@@ -16,11 +16,12 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, Run
 
 @contextmanager
 def undamaged(place: Place) -> Iterator[None]:
+    """Turns whatever a damaged workbook makes the body raise into a FileError."""
     try:
         yield
     except (*_DAMAGE, LookupError, ValueError):
         description = "This is no .xlsx workbook, or it is damaged or has a password. Save it again as .xlsx."
-        raise RefusedError("BAD_FILE", place, description) from None
+        raise FileError(description, place) from None
 
 
 class Archive:
@@ -31,7 +32,7 @@ class Archive:
         self._check(sum(part.file_size for part in self._zip.infolist()))
 
     def read(self, name: str) -> bytes:
-        """No more than the size that the part declares, whatever it holds."""
+        """A part's bytes: no more than the size that it declares, whatever it holds."""
         part = self._zip.getinfo(name)
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others unpack all at once.
             raise ValueError(name)
@@ -47,7 +48,7 @@ class Archive:
         return ElementTree.fromstring(self.read(name))
 
     def links(self, name: str) -> dict[str, str]:
-        """The parts that one links to, by the link's id and by its kind."""
+        """The parts that the named part links to, by each link's id and by its kind."""
         folder, file = posixpath.split(name)
         return {
             key: posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
@@ -58,4 +59,4 @@ class Archive:
     def _check(self, size: int) -> None:
         if size > MAX_UNPACKED_BYTES:
             limit = f"The workbook unpacks to over {MAX_UNPACKED_BYTES // 2**20} MiB."
-            raise RefusedError("TOO_LARGE", Place(self._name), f"{limit} Copy its tables to a new one.")
+            raise FileError(f"{limit} Copy its tables to a new one.", Place(self._name), "TOO_LARGE")

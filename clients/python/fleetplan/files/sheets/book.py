@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from fleetplan.files.reading import Reading, RefusedError
+from fleetplan.files.reading import FileError, Reading
 from fleetplan.files.sheets.extras import table_meant
 from fleetplan.files.sheets.filler import Filler
 from fleetplan.files.sheets.grid import Cell, Sheet
@@ -14,7 +14,7 @@ from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
 from fleetplan.files.sheets.layout import CURRENCY, Table, Topic, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
-from fleetplan.files.sheets.values import Entry, is_numeric, items_of, text_of
+from fleetplan.files.sheets.values import Entry, items_of, text_of
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted, suggest
 
@@ -22,33 +22,36 @@ _SUGGESTED_ERRORS = 20  # Looking for a near miss among thousands of ids is slow
 
 
 class _Row(NamedTuple):
+    """A row of the message, with its path, the name that sheets know it by, and the row that holds it."""
+
     message: Any
     path: str
     name: str = ""
-    above: "_Row | None" = None
+    parent: "_Row | None" = None
 
     @property
-    def payer(self) -> Any:
-        """The nearest row that can name a currency."""
-        return self.above.payer if self.above and not hasattr(self.message, CURRENCY) else self.message
+    def currency_row(self) -> Any:
+        """The nearest message, from this row outwards, that has a field for a currency."""
+        return (
+            self.parent.currency_row if self.parent and not hasattr(self.message, CURRENCY) else self.message
+        )
 
 
 class Book:
-    """Adds to what the message already holds, so that a YAML file and sheets can make one problem."""
+    """Reads sheets into a message. It adds to what is there, so YAML and sheets can make one problem."""
 
     def __init__(self, root: Message, reading: Reading) -> None:
-        descriptor: Any = root.DESCRIPTOR
-        self.layout = layout_of(descriptor)
+        self.layout = layout_of(root.DESCRIPTOR)
         self._root, self._reading = _Row(root, reading.root), reading
         self._filler = Filler(root, reading)
         self._sheets: dict[Topic, Sheet] = {}
-        # By table and the path of the row above, and then by name in lower case.
+        # The rows so far: by table and the path of their parent row, and then by name in lower case.
         self._rows: dict[tuple[Table, str], dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, topic: Topic, sheet: Sheet) -> None:
         if (earlier := self._sheets.setdefault(topic, sheet)) is not sheet:
             description = f"{self.layout.names[topic]} was already given in {earlier.place}. Keep one."
-            self._reading.skip(RefusedError("DUPLICATE_KEY", sheet.place, description))
+            self._reading.skip(FileError(description, sheet.place, "DUPLICATE_KEY"))
 
     def add_by_name(self, sheets: Iterable[Sheet]) -> None:
         others = []
@@ -59,23 +62,23 @@ class Book:
                 others.append(sheet)
         for sheet in others:
             with self._reading.skipping():
-                self._pass_over(sheet)
+                self._report_unknown(sheet)
 
-    def _pass_over(self, sheet: Sheet) -> None:
+    def _report_unknown(self, sheet: Sheet) -> None:
         if not (top := sheet.load(DEEPEST_HEADER).rows):
             return
         unknown = f"{quoted(sheet.name)} is not a known table"
         if meant := table_meant(self.layout, sheet.name, top, self._sheets):
             remedy = f"Did you mean {quoted(meant)}? To leave it out, start its name with #."
-            raise RefusedError("UNKNOWN_TABLE", sheet.place, f"{unknown}. {remedy}")
+            raise FileError(f"{unknown}. {remedy}", sheet.place, "UNKNOWN_TABLE")
         remedy = "To say that this is meant, start its name with #."
         self._reading.warn(sheet.place, f"{unknown}, and is left out. {remedy}")
 
     def read(self) -> None:
-        self._enrol(self.layout.settings, self._root)
-        broken: set[Table] = set()  # Rows of these are missing, so what refers to them must wait.
-        for topic in filter(self._sheets.__contains__, self.layout.topics):
-            if broken.isdisjoint([*topic.table.owners, topic.table]):
+        self._index_rows(self.layout.settings, self._root)
+        broken: set[Table] = set()  # These tables lack rows, so the sheets that refer to them are skipped.
+        for topic in self.layout.topics:
+            if topic in self._sheets and broken.isdisjoint([*topic.table.owners, topic.table]):
                 before = len(self._reading.errors)
                 with self._reading.skipping():
                     self._read_sheet(topic, self._sheets[topic])
@@ -83,28 +86,26 @@ class Book:
                     broken.add(topic.table)
         self._filler.finish()
 
-    def _enrol(self, table: Table, row: _Row) -> None:
+    def _index_rows(self, table: Table, row: _Row) -> None:
         """Makes the rows that are already in the message known by their ids."""
         for child in table.children:
             for index, message in enumerate(child.source.value(row.message)):
                 name = child.key.value(message) if child.key else str(index + 1)
                 nested = _Row(message, f"{row.path}.{child.source.name}[{index}]", name, row)
                 self._rows[child, row.path][name.lower()].append(nested)
-                self._enrol(child, nested)
+                self._index_rows(child, nested)
 
     def _read_sheet(self, topic: Topic, sheet: Sheet) -> None:
         table, grid = topic.table, sheet.load(None)
-        if not grid.rows:  # As a failed export leaves it.
-            raise RefusedError(
-                "NO_HEADER", sheet.place, "The table is empty. Give it a header, or remove it."
-            )
+        if not grid.rows:  # A failed export leaves such a file.
+            raise FileError("The table is empty. Give it a header, or remove it.", sheet.place, "NO_HEADER")
         ids = {name for (owner, _), names in self._rows.items() if owner is table for name in names}
         records = read_records(self.layout, topic, grid, ids, self._reading)
         numbers = (
             item.text
             for record in records
             for entry in record.entries
-            if isinstance(entry.cell.value, str) and is_numeric(entry.column)
+            if isinstance(entry.cell.value, str) and entry.column.is_numeric
             for item in items_of(entry.column, entry.cell)
         )
         notation = Notation.of(numbers, grid.comma_separated)
@@ -117,37 +118,42 @@ class Book:
             with self._reading.skipping():
                 row = self._row_of(topic, record, may_add)
                 for entry in record.entries:
-                    self._filler.add(row.message, row.path, row.payer, entry, notation)
+                    self._filler.add(
+                        row.message, row.path, row.currency_row, entry._replace(notation=notation)
+                    )
 
     def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _Row:
+        """The row of the message that a record is for, which is added if it is not there yet."""
         table, row = topic.table, self._root
         if table.parent is None:
             return row
         for owner in table.owners:
             row = self._find(owner, row, record.ids[owner])
-        own = record.ids.get(table)
-        if topic.column and own and (not may_add or self._rows[table, row.path].get(_name(own).lower())):
-            return self._find(table, row, own)
+        id_cell = record.ids.get(table)
+        if (
+            topic.column
+            and id_cell
+            and (not may_add or self._rows[table, row.path].get(_name(id_cell).lower()))
+        ):
+            return self._find(table, row, id_cell)
         rows = table.source.value(row.message)
         if 0 < (most := rule_of(table.source.field).max_items) <= len(rows):
-            raise RefusedError(
-                "TOO_LARGE", record.place, f"{table.name} passes {most:,} rows here. Merge some."
-            )
-        label = record.label or own
-        name = _name(label) if label else "" if table.key else str(len(rows) + 1)
+            description = f"{table.name} passes {most:,} rows here. Merge some."
+            raise FileError(description, record.place, "TOO_LARGE")
+        label = record.label or id_cell
+        default_name = "" if table.key else str(len(rows) + 1)
+        name = _name(label) if label else default_name
         added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name, row)
         self._rows[table, row.path][name.lower()].append(added)
         self._reading.places[added.path] = record.place
-        if own and table.key:
-            record.entries.append(Entry(table.key, own))
-        if record.config and not record.config.is_blank:
-            self._reading.configs.append(
-                (added.message, added.path, record.config.place, _name(record.config))
-            )
+        if id_cell and table.key:
+            record.entries.append(Entry(table.key, id_cell))
+        if (config := record.config) and not config.is_blank:
+            self._reading.configs.append((added.message, added.path, config.place, _name(config)))
         return added
 
-    def _find(self, table: Table, above: _Row, cell: Cell) -> _Row:
-        name, known = _name(cell), self._rows[table, above.path]
+    def _find(self, table: Table, parent: _Row, cell: Cell) -> _Row:
+        name, known = _name(cell), self._rows[table, parent.path]
         alike = known.get(name.lower(), [])
         rows = [row for row in alike if row.name == name] or alike
         if len(rows) == 1:
@@ -159,14 +165,13 @@ class Book:
         else:
             description = f"{quoted(name)} is not in {table.name}."
             if len(self._reading.errors) < _SUGGESTED_ERRORS:
-                description += " " + suggest(
-                    name, [row.name for rows in known.values() for row in rows if row.name]
-                )
-        raise RefusedError("UNKNOWN_ID", cell.place, description)
+                names = [row.name for rows in known.values() for row in rows if row.name]
+                description += f" {suggest(name, names)}"
+        raise FileError(description, cell.place, "UNKNOWN_ID")
 
 
 def _name(cell: Cell) -> str:
     try:
         return text_of(cell)
     except ValueError as error:
-        raise RefusedError("AMBIGUOUS", cell.place, str(error)) from None
+        raise FileError(str(error), cell.place, "AMBIGUOUS") from None

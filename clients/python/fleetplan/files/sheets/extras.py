@@ -1,4 +1,4 @@
-"""Tells a person's own columns, sheets and remarks from slips, which would drop a limit if passed over."""
+"""Tells a person's own columns, sheets and remarks from mistakes, which would drop a limit if ignored."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -12,22 +12,22 @@ from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import Layout, Table, Topic, folded
 from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.units import is_unit, scales_in
-from fleetplan.files.sheets.values import FLAGS, is_numeric
+from fleetplan.files.sheets.values import FLAGS
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.words import nearest, quoted
 
-_TYPO = 0.8  # The likeness from which two names are taken for one.
-_MEASURES = ("unit", "currency", "scale")  # Such a column says what the numbers beside it mean.
+_TYPO_SIMILARITY = 0.8  # Two names that are at least this similar are taken for one.
+_UNIT_HEADINGS = ("unit", "currency", "scale")  # Such a column says what the numbers beside it mean.
 
 
 def is_prose(table: Table, cells: Iterable[Cell]) -> bool:
-    """Whether none is a number, a period, a yes or no, one of the table's choices, or a unit."""
-    signs = (is_number, is_period, ERROR.fullmatch, is_unit, scales_in)
+    """Whether no cell is a number, a period, a yes or no, one of the table's choices, or a unit."""
+    data_tests = (is_number, is_period, ERROR.fullmatch, is_unit, scales_in)
     return all(
         isinstance(text := cell.value, str)
         and len(text) > 1  # An x may be a tick.
-        and folded(text) not in _words(table)
-        and not any(sign(text) for sign in signs)
+        and folded(text) not in _choices(table)
+        and not any(is_data(text) for is_data in data_tests)
         for cell in cells
     )
 
@@ -35,9 +35,11 @@ def is_prose(table: Table, cells: Iterable[Cell]) -> bool:
 def is_aside(table: Table, heading: Cell, cells: Iterable[Cell]) -> bool:
     """Whether a column that is not known holds only words, under a name that is like no field's."""
     names = [column.name for column in table.columns]
-    wordy = [column.name for column in table.columns if not is_numeric(column)]
-    is_like = _typo_of(heading.text, names) or _akin_to(heading.text, wordy)
-    return not is_like and _stems(heading.text).isdisjoint(_MEASURES) and is_prose(table, [heading, *cells])
+    textual = [column.name for column in table.columns if not column.is_numeric]
+    similar = _typo_of(heading.text, names) or _sharing_a_word(heading.text, textual)
+    return (
+        not similar and _stems(heading.text).isdisjoint(_UNIT_HEADINGS) and is_prose(table, [heading, *cells])
+    )
 
 
 def leave_out(cell: Cell, reading: Reading) -> None:
@@ -46,7 +48,7 @@ def leave_out(cell: Cell, reading: Reading) -> None:
 
 
 def without_footnotes(table: Table, rows: list[Row], reading: Reading) -> list[Row]:
-    """A footnote is a sentence alone in its row, below an empty row or another footnote."""
+    """The rows without footnotes: sentences alone in their rows, below an empty row or another footnote."""
     kept: list[Row] = []
     last = 0
     for row in rows:
@@ -66,7 +68,7 @@ def table_meant(layout: Layout, name: str, top: list[Row], given: Collection[Top
     counts = {table: max(known_headings(table, row) for row in top) for table in layout.tables[1:]}
     best = max(counts, key=counts.__getitem__)
     by_header = layout.names[Topic(best)] if counts[best] > 1 else None
-    return _typo_of(name, layout.names.values()) or by_header or _akin_to(name, lacking, taken)
+    return _typo_of(name, layout.names.values()) or by_header or _sharing_a_word(name, lacking, taken)
 
 
 def _is_sentence(table: Table, cell: Cell) -> bool:
@@ -74,21 +76,23 @@ def _is_sentence(table: Table, cell: Cell) -> bool:
 
 
 @cache
-def _words(table: Table) -> set[str]:
+def _choices(table: Table) -> set[str]:
     enums = filter(None, (column.leaf.enum_type for column in table.columns))
     return {*FLAGS, *(folded(name) for enum in enums for name in short_names(enum))}
 
 
 def _typo_of(text: str, names: Iterable[str]) -> str | None:
-    by_fold = {folded(name): name for name in names}
-    return next((by_fold[name] for name in get_close_matches(folded(text[:100]), by_fold, 1, _TYPO)), None)
+    by_key = {folded(name): name for name in names}
+    return next(
+        (by_key[name] for name in get_close_matches(folded(text[:100]), by_key, 1, _TYPO_SIMILARITY)), None
+    )
 
 
-def _akin_to(text: str, names: Iterable[str], common: Collection[str] = ()) -> str | None:
+def _sharing_a_word(text: str, names: Iterable[str], common: Collection[str] = ()) -> str | None:
     """A name that shares a word with the text, other than a `common` one."""
     stems = _stems(text).difference(common)
-    akin = [name for name in names if stems & _stems(name)]
-    return nearest(text, akin) or next(iter(akin), None)
+    sharing = [name for name in names if stems & _stems(name)]
+    return nearest(text, sharing) or next(iter(sharing), None)
 
 
 def _stems(text: str) -> set[str]:

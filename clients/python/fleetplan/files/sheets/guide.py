@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -21,7 +22,7 @@ INTRODUCTION = (
 
 
 def comment_of(field: FieldDescriptor) -> str:
-    """With each choice by its short name."""
+    """A field's comment in its proto, with each choice by its short name."""
     assert field.containing_type
     comment = _comments(field.containing_type.file.name).get((field.containing_type.name, field.name), "")
     if enum := field.enum_type:
@@ -41,10 +42,11 @@ def about(topic: Topic) -> str:
 
 
 def summary_of(field: FieldDescriptor) -> str:
-    """Its first sentence, and what a blank means."""
+    """The first sentence of a field's comment, and what a blank means."""
     comment = comment_of(field)
     ending = re.search(r"Required\.|Default: .*?\.(?= |$)", comment)
-    return " ".join([re.split(r"(?<=\.) ", comment)[0], *([ending[0]] if ending else [])])
+    sentence = re.split(r"(?<=\.) ", comment)[0]
+    return f"{sentence} {ending[0]}" if ending else sentence
 
 
 def help_lines(layout: Layout) -> list[list[str]]:
@@ -57,17 +59,16 @@ def help_lines(layout: Layout) -> list[list[str]]:
 
 @cache
 def _comments(proto: str) -> dict[tuple[str, str], str]:
+    """A proto file's comments by message and field. A message's own is under an empty field name."""
     stub = files("fleetplan.v1").joinpath(f"{PurePosixPath(proto).stem}_pb2.pyi")
     comments = {}
     for message in ast.walk(ast.parse(stub.read_text("utf-8") if stub.is_file() else "")):
         if isinstance(message, ast.ClassDef):
             comments[message.name, ""] = ast.get_docstring(message) or ""
-            for member, after in zip(message.body, [*message.body[1:], None], strict=True):
+            for member, after in pairwise([*message.body, None]):
                 match member, after:
                     case ast.FunctionDef(name=name) as getter, _:
                         comments[message.name, name] = ast.get_docstring(getter) or ""
-                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(
-                        value=ast.Constant(value=str(text))
-                    ):
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                         comments[message.name, name] = text
     return {key: " ".join(text.replace("`", "").split()) for key, text in comments.items()}

@@ -1,13 +1,13 @@
-"""Finds a sheet's header below any title, and turns a sheet whose periods run down the rows."""
+"""Finds a sheet's header below any title, and transposes a sheet whose periods run down the rows."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import pairwise
 
-from fleetplan.files.reading import Place, Reading, RefusedError
+from fleetplan.files.reading import FileError, Reading
 from fleetplan.files.sheets.extras import without_footnotes
-from fleetplan.files.sheets.grid import Cell, Grid, Row
+from fleetplan.files.sheets.grid import Cell, Grid, Row, first
 from fleetplan.files.sheets.headings import (
     DEEPEST_HEADER,
     UNIT,
@@ -25,10 +25,6 @@ _FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
 
 
-def first(row: Row) -> Cell:
-    return next(iter(row.values()))
-
-
 def is_remark(cells: list[Cell]) -> bool:
     """Whether a row is for people alone. One that starts with `#1` is not, since that may well be an id."""
     text = cells[0].text
@@ -36,62 +32,68 @@ def is_remark(cells: list[Cell]) -> bool:
 
 
 def from_header(topic: Topic, grid: Grid, ids: Collection[str], reading: Reading) -> list[Row]:
-    """The header and the rows below it, with a row for each of the table's. `ids` are in lower case."""
-    (table, spread), top = topic, grid.rows[:DEEPEST_HEADER]
-    if spread is None:
+    """The header and the rows below it, laid out with a row for each id. `ids` are in lower case."""
+    table, keyed = topic
+    top = grid.rows[:DEEPEST_HEADER]
+    if keyed is None:
         scores = [(known_headings(table, row), len(row) > 1, has_ids(table, row)) for row in top]
-        index, is_turned = scores.index(max(scores)), False
+        index, is_transposed = scores.index(max(scores)), False
     else:
-        index, is_turned = _find_matrix(table, spread, top, ids)
-    check_frame(grid, index)
+        index, is_transposed = _find_keyed_header(table, keyed, top, ids)
+    check_surroundings(grid, index)
     header, *body = grid.rows[index:]
     body = [row for row in body if len(row) > 1 or not is_remark([first(row)])]
     header, *body = without_footnotes(table, [header, *body], reading)
-    if spread is None or has_ids(table, header):
+    if keyed is None or has_ids(table, header):
         return [header, *body]
-    axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(spread))
+    axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(keyed))
     left = next(axes, None) or min(min(row) for row in [header, *body[:1]])
     corner = Cell(first(header).place._replace(column=left), table.heading_of(table))
     _check_title(header.get(left, corner))
     header = {left: corner} | {number: cell for number, cell in header.items() if number != left}
-    return _turned([header, *body]) if is_turned else [header, *body]
+    return _transposed([header, *body]) if is_transposed else [header, *body]
 
 
-def check_frame(grid: Grid, index: int) -> None:
-    """Nothing above the header at `index`, under the table or past its edge may change what it means."""
+def check_surroundings(grid: Grid, index: int) -> None:
+    """Refuses what changes a table's meaning from above its header at `index`, below it or beside it."""
     header = grid.rows[index]
-    headed = {size for cell in header.values() for size in scales_in(cell.text.replace("_", " "))}
+    in_headings = {size for cell in header.values() for size in scales_in(cell.text.replace("_", " "))}
     has_units = any(folded(cell.text) in UNIT for cell in header.values())
     titles = [row for row in grid.rows[:index] if len(row) < 3]
     footnotes = [row for row in grid.rows[index + 1 :] if len(row) == 1 and first(row).text.count(" ") > 1]
-    for row in () if has_units else titles + footnotes:
-        for cell in () if is_marked(first(row).text) else row.values():
-            _check_title(cell, headed)
+    for row in titles + footnotes:
+        if not has_units and not is_marked(first(row).text):
+            for cell in row.values():
+                _check_title(cell, in_headings)
     for row in grid.rows[:index]:
         place, texts = first(row).place, [cell.text for cell in row.values()]
         is_full = min(header) in row and len(row.keys() & header.keys()) > max(len(header) / 2, 2)
         if is_full and any(map(is_number, texts)) and not is_marked(texts[0]):
             description = "This row looks like data, but is above the header. Move it, or start it with #."
-            raise RefusedError("AMBIGUOUS", place, description)
-    for row in grid.rows[index + 1 :] if grid.comma_separated else ():
+            raise FileError(description, place, "AMBIGUOUS")
+    if not grid.comma_separated:
+        return
+    for row in grid.rows[index + 1 :]:
         is_longer = grid.widths[first(row).place.row] > grid.widths[first(header).place.row]
         if is_longer and _SPLIT_NUMBER.search(",".join(cell.text for cell in row.values())):
-            description = (
-                "The row is longer than the header. If a comma splits a number, write it without one."
-            )
-            raise RefusedError("AMBIGUOUS", first(row).place, description)
+            remedy = "If a comma splits a number, write it without one."
+            raise FileError(f"The row is longer than the header. {remedy}", first(row).place, "AMBIGUOUS")
 
 
-def _check_title(cell: Cell, headed: Collection[str] = ()) -> None:
-    """A title may repeat a scale that the headings give."""
-    if scale := next((scale for size, scale in scales_in(cell.text).items() if size not in headed), None):
+def _check_title(cell: Cell, in_headings: Collection[str] = ()) -> None:
+    """Refuses a title that gives a scale, such as `$M`, unless the headings give the same one."""
+    if scale := next(
+        (scale for size, scale in scales_in(cell.text).items() if size not in in_headings), None
+    ):
         remedy = "Put the unit in the cells, their headings or a `unit` column, and start this with #."
         description = f"This gives the unit {quoted(scale)}, but notes and titles are not read."
-        raise RefusedError("AMBIGUOUS", cell.place, f"{description} {remedy}")
+        raise FileError(f"{description} {remedy}", cell.place, "AMBIGUOUS")
 
 
-def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[str]) -> tuple[int, bool]:
-    """Its header's index, and whether the table's ids run across it."""
+def _find_keyed_header(
+    table: Table, column: Column, top: list[Row], ids: Collection[str]
+) -> tuple[int, bool]:
+    """The index of the header of a series' or a map's sheet, and whether the table's ids run across it."""
     for index, row in enumerate(top):
         if len(row) > 1 and has_ids(table, row):
             return index, False
@@ -104,13 +106,12 @@ def _find_matrix(table: Table, column: Column, top: list[Row], ids: Collection[s
     for index, row in enumerate(top):
         if len(row) > 1 and has_axis(column, row):
             return index, True
-    place = first(top[0]).place
-    raise RefusedError(
-        "NO_HEADER",
-        Place(place.file, place.sheet),
-        f"No header was found. Head the first column {quoted(table.heading_of(table))}, or "
-        f"{quoted(axis_words(column)[0])} if the {table.name} run across.",
+    remedy = (
+        f"Head the first column {quoted(table.heading_of(table))}, or "
+        f"{quoted(axis_words(column)[0])} if the {table.name} run across."
     )
+    sheet = first(top[0]).place._replace(row=0, column=0)
+    raise FileError(f"No header was found. {remedy}", sheet, "NO_HEADER")
 
 
 def has_ids(table: Table, row: Row) -> bool:
@@ -121,8 +122,8 @@ def has_axis(column: Column, row: Row) -> bool:
     return any(folded(cell.text) in axis_words(column) for cell in row.values())
 
 
-def _turned(rows: list[Row]) -> list[Row]:
-    """The column of the header's first cell becomes the header."""
+def _transposed(rows: list[Row]) -> list[Row]:
+    """The rows with their columns for rows, so that the first column becomes the header."""
     columns: dict[int, Row] = defaultdict(dict)
     for row in rows:
         for column, cell in row.items():

@@ -1,10 +1,11 @@
 """What the text at the head of a column names."""
 
 import re
+from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from fleetplan.files.reading import RefusedError
+from fleetplan.files.reading import FileError
 from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.labels import is_period
 from fleetplan.files.sheets.layout import ROW, Column, Table, folded
@@ -17,7 +18,7 @@ ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!|#{3
 _NOTES = re.compile(r"(\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (sub)?totals?:?|sum:?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]\*?")
-_PERIOD_WORDS = ("period", "quarter", "month", "year", "date")
+PERIOD_WORDS = ("period", "quarter", "month", "year", "date")
 _LONGEST = 300
 
 
@@ -35,7 +36,7 @@ def is_note(text: str) -> bool:
 
 
 def is_marked(text: str) -> bool:
-    """Whether it starts with the # that leaves something out."""
+    """Whether text starts with the # that leaves something out."""
     return text.startswith("#") and not ERROR.fullmatch(text)
 
 
@@ -45,7 +46,7 @@ def is_total(text: str) -> bool:
 
 def axis_words(column: Column) -> tuple[str, ...]:
     """What may head a column of the periods of a series, or of the keys of a map."""
-    return _PERIOD_WORDS if column.is_series else (column.refers_to or "key",)
+    return PERIOD_WORDS if column.is_series else (column.refers_to or "key",)
 
 
 @cache
@@ -53,9 +54,8 @@ def owner_names(table: Table) -> dict[str, Table]:
     """The headings of the columns that say which row is meant. They give way to the table's fields."""
     names = {folded(table.heading_of(owner)): owner for owner in [*table.owners, table]}
     if table.key:
-        names |= dict.fromkeys(
-            (table.key.name, "name", folded(table.name), folded(f"{table.noun} id")), table
-        )
+        id_headings = (table.key.name, "name", folded(table.name), folded(f"{table.noun} id"))
+        names |= dict.fromkeys(id_headings, table)
     taken = {folded(column.name) for column in table.columns if column is not table.key}
     return {name: owner for name, owner in names.items() if name not in taken and name != ROW}
 
@@ -64,16 +64,16 @@ def owner_names(table: Table) -> dict[str, Table]:
 def _columns(table: Table) -> dict[str, Column]:
     names = {folded(column.name): column for column in table.columns}
     if table.parent is None:  # A setting may go by its last name, where no other has it.
-        lasts = [folded(column.field.name) for column in table.columns]
-        names = {
-            last: each for last, each in zip(lasts, table.columns, strict=True) if lasts.count(last) == 1
-        } | names
+        last_names = Counter(folded(column.field.name) for column in table.columns)
+        for column in table.columns:
+            if last_names[name := folded(column.field.name)] == 1:
+                names.setdefault(name, column)
     return names
 
 
 @cache
 def _columns_without_units(table: Table) -> dict[str, Column]:
-    """`it_power` for `it_power_kw`, so that `IT power (MW)` finds it."""
+    """The columns by names with no unit too, so that `IT power (MW)` finds `it_power_kw`."""
     return {
         name.removesuffix(folded(rule_of(column.field).unit.removeprefix("money"))): column
         for name, column in _columns(table).items()
@@ -81,16 +81,16 @@ def _columns_without_units(table: Table) -> dict[str, Column]:
 
 
 def find_heading(table: Table, cell: Cell) -> Heading | None:
-    """`it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `throughput_per_gpu.b200`."""
+    """Reads a heading such as `it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `labels.team`."""
     text, columns = cell.text, _columns(table)
     name, colon, key = text.partition(":")
     if key and (column := columns.get(folded(name))) and _takes(column, key.strip()):
         return Heading(column, cell._replace(value=key.strip()))
-    if len(text := " ".join(text.removesuffix(colon).split())) > _LONGEST:
+    text = " ".join(text.removesuffix(colon).split())
+    if len(text) > _LONGEST:
         return None
-    if (parts := _WITH_UNIT.fullmatch(text)) and (
-        column := _columns_without_units(table).get(folded(parts[1]))
-    ):
+    parts = _WITH_UNIT.fullmatch(text)
+    if parts and (column := _columns_without_units(table).get(folded(parts[1]))):
         return Heading(column, unit=cell._replace(value=parts[2]))
     if column := columns.get(folded(text)):
         return Heading(column)
@@ -110,13 +110,10 @@ def _takes(column: Column, key: str) -> bool:
     return column.is_map or (column.is_series and is_period(key))
 
 
-def unknown_heading(table: Table, cell: Cell) -> RefusedError:
+def unknown_heading(table: Table, cell: Cell) -> FileError:
     names = [column.name for column in table.columns] + [table.heading_of(owner) for owner in table.owners]
     kind = "a column of " + table.name if table.parent else "a setting"
     names += [] if table.parent else [column.field.name for column in table.columns]
     hint = suggest(re.sub(r"\s+", "_", cell.text), names)
-    return RefusedError(
-        "UNKNOWN_FIELD",
-        cell.place,
-        f"{quoted(cell.text)} is not {kind}. {hint} To leave it out, start it with #.",
-    )
+    description = f"{quoted(cell.text)} is not {kind}. {hint} To leave it out, start it with #."
+    return FileError(description, cell.place, "UNKNOWN_FIELD")

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetplan.schema.fields import is_map, key_of, rule_of
+from fleetplan.schema.fields import is_map, key_of, rule_of, value_field
 from fleetplan.v1.field_rule_pb2 import Reference
 
 SETTINGS = "settings"
 CURRENCY = "currency_code"
 ROW = "row"  # Heads the labels of rows that have no id of their own.
 _LONGEST_SHEET_NAME = 31
-_NICKNAMES = {
+_ALIASES = {
     "forecast": "workloads.demand",
     "throughput": "workloads.throughput_per_gpu",
     "sources": "systems.sources",
@@ -31,7 +31,7 @@ Steps = tuple[FieldDescriptor, ...]
 
 
 def folded(name: str) -> str:
-    """`IT power (kW)` and `it_power_kw` fold to the same."""
+    """A name without case, spaces or punctuation, so that `IT power (kW)` equals `it_power_kw`."""
     return re.sub(r"[\s_.\-*()\[\]]+", "", name.casefold())
 
 
@@ -59,19 +59,22 @@ class Column:
 
     @cached_property
     def refers_to(self) -> str:
-        """What its values or its keys name, if anything: `system`, `period`."""
+        """What the field's values or keys name, if anything: `system`, `period`."""
         return NOUNS[rule_of(self.field).refers_to]
 
     @cached_property
     def spreads(self) -> bool:
-        """Whether it can take a cell for each period or key."""
+        """Whether the field can take a cell for each period or key."""
         return self.is_series or self.is_map
 
     @cached_property
     def leaf(self) -> FieldDescriptor:
         """The field that has the type of one cell."""
-        entry = self.field.message_type
-        return entry.fields_by_name["value"] if entry and self.is_map else self.field
+        return value_field(self.field)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.leaf.type in (self.leaf.TYPE_DOUBLE, self.leaf.TYPE_INT32)
 
     def holder(self, row: Message) -> Any:
         """The message that has the field. Looking does not create it."""
@@ -84,10 +87,12 @@ class Column:
 
 
 class Table:
-    """A list of rows. The settings are a table too, whose one row is the whole message."""
+    """A list of rows, with the tables nested in them. The settings are a table of one row: the message."""
 
     def __init__(self, descriptor: Descriptor, parent: "Table | None" = None, steps: Steps = ()) -> None:
-        self.descriptor, self.parent, self.source = descriptor, parent, Column(steps)
+        self.descriptor, self.parent = descriptor, parent
+        self.source = Column(steps)  # The field of the parent's row that holds the list.
+        # The tables that it is nested in, outermost first, without the settings.
         self.owners: list[Table] = [*parent.owners, parent] if parent and parent.parent else []
         self.name = ".".join(table.source.name for table in [*self.owners, self]) or SETTINGS
         self.columns: list[Column] = []
@@ -107,11 +112,11 @@ class Table:
                 if nested:
                     self._add_fields(nested, (*steps, field))
 
-    def family(self) -> Iterator["Table"]:
-        """Itself and all below it, each after its parent."""
+    def with_descendants(self) -> Iterator["Table"]:
+        """This table and all that are nested in it, each after its parent."""
         yield self
         for child in self.children:
-            yield from child.family()
+            yield from child.with_descendants()
 
     def heading_of(self, owner: "Table") -> str:
         """What heads the column that says which row of `owner` a row belongs to."""
@@ -131,9 +136,11 @@ class Topic(NamedTuple):
 
 
 class Layout:
+    """All the sheets that a message may have. `names` gives the name under which each is written."""
+
     def __init__(self, descriptor: Descriptor) -> None:
         self.settings = Table(descriptor)
-        self.tables = list(self.settings.family())
+        self.tables = list(self.settings.with_descendants())
         self.topics = [Topic(table) for table in self.tables] + [
             Topic(table, column)
             for table in self.tables
@@ -151,9 +158,9 @@ class Layout:
             self.names[topic] = next(
                 name for name in names if self._topics.setdefault(folded(name), topic) == topic
             )
-        for nickname, path in _NICKNAMES.items():
+        for alias, path in _ALIASES.items():
             if topic_meant := self.find(path):
-                self._topics.setdefault(nickname, topic_meant)
+                self._topics.setdefault(alias, topic_meant)
 
     def _is_vague(self, topic: Topic) -> bool:
         """Whether a table's last name would not say whose it is, as with `payments` or `orders`."""
@@ -171,7 +178,7 @@ class Layout:
 
 
 @cache
-def layout_of(descriptor: Descriptor) -> Layout:
+def layout_of(descriptor: Any) -> Layout:
     return Layout(descriptor)
 
 

@@ -55,7 +55,7 @@ class Notation:
         return cls(marks, comma_separated)
 
     def read(self, text: str) -> tuple[str, str]:
-        """The number in plain digits, and the unit written around it. Raises ValueError with a clause."""
+        """A number's plain digits, and the unit written around it. Raises ValueError with a clause."""
         if text.isascii() and text.isdigit() and len(text) <= _LONGEST:
             return text, ""
         if not (found := _split(text)):

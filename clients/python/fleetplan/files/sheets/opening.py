@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fleetplan.files.reading import Place, Reading, RefusedError, unreadable
+from fleetplan.files.reading import FileError, Place, Reading, in_file
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, Allowance, Sheet, csv_sheet
 from fleetplan.files.sheets.layout import SETTINGS, Layout, Topic, folded
 from fleetplan.files.sheets.workbook import workbook_sheets
@@ -23,15 +23,24 @@ def csv_files(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in CSV_ENDINGS]
 
 
+def file_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
+    """The sheets of a workbook, or a CSV file as one sheet."""
+    if path.suffix.lower() in WORKBOOK_ENDINGS:
+        return workbook_sheets(path, allowance)
+    return [csv_sheet(path, allowance)]
+
+
 def is_problem_workbook(path: Path) -> bool:
-    """Whether it has a sheet that a problem has, and a plan's workbook never does."""
+    """Whether a workbook has a sheet that a problem has, and a plan's workbook never does."""
     try:
         return any(folded(sheet.name) in _PROBLEM_SHEETS for sheet in workbook_sheets(path, Allowance()))
-    except RefusedError:
+    except FileError:
         return False
 
 
 class Opener:
+    """Opens each workbook, folder or CSV file once, under one limit on cells."""
+
     def __init__(self, layout: Layout, reading: Reading) -> None:
         self._layout, self._reading, self._allowance = layout, reading, Allowance()
         self._opened: dict[Path, list[Sheet]] = {}
@@ -51,12 +60,10 @@ class Opener:
         else:
             found = [sheet for sheet in sheets if len(sheets) == 1 or self._layout.find(sheet.name) == topic]
         if len(found) != 1:
-            raise RefusedError(
-                "UNKNOWN_TABLE",
-                Place(str(path)),
-                f"No sheet is named {quoted(name or self._layout.names[topic])}. Add #SHEET to the file's "
-                f"name, with {listing([quoted(sheet.name) for sheet in sheets], joiner='or')}.",
-            )
+            fault = f"No sheet is named {quoted(name or self._layout.names[topic])}."
+            choices = listing([quoted(sheet.name) for sheet in sheets], joiner="or")
+            remedy = f"Add #SHEET to the file's name, with {choices}."
+            raise FileError(f"{fault} {remedy}", Place(str(path)), "UNKNOWN_TABLE")
         return found[0]
 
     def _open(self, path: Path) -> list[Sheet]:
@@ -65,26 +72,20 @@ class Opener:
         if path.is_dir():
             return self._folder(path)
         if path.suffix.lower() in OTHER_ENDINGS:
-            raise RefusedError(
-                "BAD_FILE", Place(str(path)), "This kind of file is not read. Save it as .xlsx."
-            )
-        if path.suffix.lower() in WORKBOOK_ENDINGS:
-            return workbook_sheets(path, self._allowance)
-        return [csv_sheet(path, self._allowance)]
+            raise FileError("This kind of file is not read. Save it as .xlsx.", Place(str(path)))
+        return file_sheets(path, self._allowance)
 
     def _folder(self, folder: Path) -> list[Sheet]:
-        try:
+        with in_file(folder):
             files = csv_files(folder)
             others = sorted(file for file in folder.iterdir() if file.is_file() and file not in files)
-        except OSError as error:
-            raise unreadable(folder, error) from None
         if not files:
-            description = "The folder cannot be read as a problem: it has no CSV files. Check its path."
-            raise RefusedError("BAD_FILE", Place(str(folder)), description)
+            fault = f"The folder cannot be read as {self._reading.expected}: it has no CSV files."
+            raise FileError(f"{fault} Check its path.", Place(str(folder)))
         tables = {self._layout.find(file.stem) for file in files} | {None}
         for file in others:
             if self._layout.find(file.name.partition(".")[0]) not in tables:
                 description = "Only the CSV files of a folder are read. Save this as CSV, or move it away."
-                self._reading.skip(RefusedError("BAD_FILE", Place(str(file)), description))
+                self._reading.skip(FileError(description, Place(str(file))))
         self._reading.files += files
         return [csv_sheet(file, self._allowance) for file in files]

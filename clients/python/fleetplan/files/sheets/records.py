@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from fleetplan.files.reading import CONFIG_FILE, Place, Reading, RefusedError
+from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading
 from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
-from fleetplan.files.sheets.grid import Cell, Grid, Row
-from fleetplan.files.sheets.header import first, from_header, has_axis, has_ids, is_remark
+from fleetplan.files.sheets.grid import Cell, Grid, Row, first
+from fleetplan.files.sheets.header import from_header, has_axis, has_ids, is_remark
 from fleetplan.files.sheets.headings import (
     UNIT,
     Heading,
@@ -31,11 +31,14 @@ from fleetplan.v1 import Model
 _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
 _AXIS, _UNIT, _NOTE = "axis", "unit", "note"
 
-Role = Heading | Table | str  # A field, the ids of a table, one of the words above, ROW or CONFIG_FILE.
+# What a column holds: a field, the ids of a table, one of the three words above, ROW or CONFIG_FILE.
+_Role = Heading | Table | str
 
 
 @dataclass
 class Record:
+    """One row of a sheet: the cells of its fields, and the cells that say which row it is for."""
+
     place: Place
     entries: list[Entry]
     ids: dict[Table, Cell] = field(default_factory=dict)
@@ -46,14 +49,14 @@ class Record:
 def read_records(
     layout: Layout, topic: Topic, grid: Grid, ids: Collection[str], reading: Reading
 ) -> list[Record]:
-    """Raises RefusedError if the sheet cannot be read at all. `ids` are the table's, in lower case."""
+    """A sheet's records, given its table's ids in lower case. Raises FileError if none can be read."""
     if topic.table.parent is None:
         return [Record(first(grid.rows[0]).place, list(read_settings(topic.table, grid, reading)))]
     header, *body = from_header(topic, grid, ids, reading)
     if len(header) * len(body) > _MOST_CELLS:
-        raise RefusedError("TOO_LARGE", first(header).place, f"The table spans over {_MOST_CELLS:,} cells.")
+        raise FileError(f"The table spans over {_MOST_CELLS:,} cells.", first(header).place, "TOO_LARGE")
     if not _is_across(header):
-        body = [row for row in body if not _is_turned_note(topic.table, row, ids, reading)]
+        body = [row for row in body if not _is_transposed_note(topic.table, row, ids, reading)]
     roles = _roles(layout, topic, header, body, reading)
     records = []
     for row in body:
@@ -63,11 +66,12 @@ def read_records(
 
 
 def _is_across(header: Row) -> bool:
+    """Whether the header runs across the sheet, as it does unless the sheet was transposed."""
     return first(header).place.row == next(reversed(header.values())).place.row
 
 
-def _is_turned_note(table: Table, row: Row, ids: Collection[str], reading: Reading) -> bool:
-    """For a column beside those of the ids. One of figures is no note, though it be `clinical notes`."""
+def _is_transposed_note(table: Table, row: Row, ids: Collection[str], reading: Reading) -> bool:
+    """Whether a transposed column is a note. One of figures is not, even if named `clinical notes`."""
     lead, *cells = row.values()
     if lead.text.lower() in ids:
         return False
@@ -79,16 +83,16 @@ def _is_turned_note(table: Table, row: Row, ids: Collection[str], reading: Readi
     return False
 
 
-def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: Reading) -> dict[int, Role]:
-    table, spread = topic
-    is_long = spread is not None and has_axis(spread, header)
-    roles: dict[int, Role] = {}
+def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: Reading) -> dict[int, _Role]:
+    table, keyed = topic
+    is_long = keyed is not None and has_axis(keyed, header)
+    roles: dict[int, _Role] = {}
     below: defaultdict[int, list[Cell]] = defaultdict(list)
     for row in body:
         for number, cell in row.items():
             below[number].append(cell)
     needs_ids = table.key is not None and rule_of(table.key.field).required
-    lacks_ids = needs_ids and not has_ids(table, header)  # Then a column of words may be them.
+    lacks_ids = needs_ids and not has_ids(table, header)  # Any column of words may then be the ids.
     for number, cells in below.items():
         if number not in header and not lacks_ids and is_prose(table, cells):
             leave_out(cells[0], reading)
@@ -100,45 +104,45 @@ def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: 
             role = _NOTE
         roles[number] = _NOTE
         if role != _NOTE and cell.fault:
-            raise RefusedError("AMBIGUOUS", cell.place, cell.fault)
+            raise FileError(cell.fault, cell.place, "AMBIGUOUS")
         if role is None:
             reading.skip(_unknown(topic, cell, is_long))
         elif role != _NOTE and not (isinstance(role, Heading) and role.key) and _has(roles, role):
-            raise RefusedError(
-                "DUPLICATE_KEY", cell.place, f"{quoted(cell.text)} repeats a column. Keep one."
-            )
+            raise FileError(f"{quoted(cell.text)} repeats a column. Keep one.", cell.place, "DUPLICATE_KEY")
         else:
             roles[number] = role
-    for owner in [*table.owners, table] if spread else table.owners:
+    for owner in [*table.owners, table] if keyed else table.owners:
         if not _has(roles, owner):
             description = f"The column {quoted(table.heading_of(owner))} is missing. Add it."
-            raise RefusedError("NO_HEADER", first(header).place, description)
+            raise FileError(description, first(header).place, "NO_HEADER")
     return roles
 
 
-def _has(roles: dict[int, Role], role: Role) -> bool:
+def _has(roles: dict[int, _Role], role: _Role) -> bool:
     if isinstance(role, Heading):
         return any(isinstance(other, Heading) and other[:2] == role[:2] for other in roles.values())
     return role in roles.values()
 
 
-def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | None:
-    (table, spread), name = topic, folded(cell.text)
+def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> _Role | None:
+    """What a heading says that its column holds. A long sheet has a row for each period or key."""
+    table, keyed = topic
+    name = folded(cell.text)
     if owner := owner_names(table).get(name):
-        return owner if spread or owner is not table or table.key else None
-    if spread and name in axis_words(spread):
+        return owner if keyed or owner is not table or table.key else None
+    if keyed and name in axis_words(keyed):
         return _AXIS
-    if spread and name in UNIT:
+    if keyed and name in UNIT:
         return _UNIT
-    if spread and (is_long or spread.is_series) and (name == "value" or layout.find(name) == topic):
-        return Heading(spread)
-    if (spread is None or is_long) and (heading := find_heading(table, cell)):
+    if keyed and (is_long or keyed.is_series) and (name == "value" or layout.find(name) == topic):
+        return Heading(keyed)
+    if (keyed is None or is_long) and (heading := find_heading(table, cell)):
         return heading if not is_long or (heading.column.spreads and not heading.key) else None
     if is_note(cell.text):
         return _NOTE
-    if spread:
-        is_key = spread.is_map or is_period(cell.text) or is_quoted(cell.text)
-        return Heading(spread, cell) if is_key and not is_long and not is_total(cell.text) else None
+    if keyed:
+        is_key = keyed.is_map or is_period(cell.text) or is_quoted(cell.text)
+        return Heading(keyed, cell) if is_key and not is_long and not is_total(cell.text) else None
     if is_period(cell.text) and (series := layout.main_series(table)):
         return Heading(series, cell)
     if name == folded(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
@@ -146,46 +150,46 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> Role | Non
     return ROW if name == ROW else None
 
 
-def _record(topic: Topic, header: Row, roles: dict[int, Role], row: Row) -> Record | None:
+def _record(topic: Topic, header: Row, roles: dict[int, _Role], row: Row) -> Record | None:
     lead, is_across = first(row), _is_across(header)
     cells = [cell for number, cell in row.items() if roles.get(number) != _NOTE]
-    opening = [lead] if next(iter(row)) == next(iter(header)) else []  # It may be in a column of notes.
+    opening = [lead] if next(iter(row)) == next(iter(header)) else []  # Even if it is in a column of notes.
     if not cells or (is_across and (is_remark(cells) or is_remark([*opening, *cells]))):
         return None
     if stray := next((cell for number, cell in row.items() if number not in roles), None):
         description = f"{quoted(stray.text)} has no heading. Give it one, such as 'notes', or delete it."
-        raise RefusedError("NO_HEADER", stray.place, description)
+        raise FileError(description, stray.place, "NO_HEADER")
     # A row that has an id of its own is no total, whatever its notes say.
     has_id = any(roles[number] is topic.table for number in row)
     for cell in cells[:1] if has_id else row.values():
         if is_total(cell.text) and (cell is cells[0] or len(cell.text.split()) < 3):
             raise _total(cell)
 
-    def at(number: int) -> Cell:
+    def cell_at(number: int) -> Cell:
         if number in row:
             return row[number]
         return Cell(lead.place._replace(column=number) if is_across else lead.place._replace(row=number))
 
-    extras = {role: at(number) for number, role in roles.items() if not isinstance(role, Heading)}
-    unit = extras[_UNIT] if _UNIT in extras and not extras[_UNIT].is_blank else None
+    others = {role: cell_at(number) for number, role in roles.items() if not isinstance(role, Heading)}
+    unit = others[_UNIT] if _UNIT in others and not others[_UNIT].is_blank else None
     entries = [
-        Entry(role.column, at(number), role.key or extras.get(_AXIS), role.unit or unit)
+        Entry(role.column, cell_at(number), role.key or others.get(_AXIS), role.unit or unit)
         for number, role in roles.items()
         if isinstance(role, Heading)
     ]
-    ids = {role: cell for role, cell in extras.items() if isinstance(role, Table)}
-    return Record(cells[0].place, entries, ids, extras.get(ROW), extras.get(CONFIG_FILE))
+    ids = {role: cell for role, cell in others.items() if isinstance(role, Table)}
+    return Record(cells[0].place, entries, ids, others.get(ROW), others.get(CONFIG_FILE))
 
 
-def _unknown(topic: Topic, cell: Cell, is_long: bool) -> RefusedError:
+def _unknown(topic: Topic, cell: Cell, is_long: bool) -> FileError:
     if is_total(cell.text):
         return _total(cell)
     if topic.column is None or is_long:
         return unknown_heading(topic.table, cell)
     remedy = "Write one such as 2027-Q1, Jan 2027 or 2027. To leave it out, start it with #."
-    return RefusedError("BAD_VALUE", cell.place, f"{quoted(cell.text)} is not a period. {remedy}")
+    return FileError(f"{quoted(cell.text)} is not a period. {remedy}", cell.place, "BAD_VALUE")
 
 
-def _total(cell: Cell) -> RefusedError:
+def _total(cell: Cell) -> FileError:
     remedy = "Delete it, or put it in double quotes if it is a name."
-    return RefusedError("AMBIGUOUS", cell.place, f"{quoted(cell.text)} looks like a total. {remedy}")
+    return FileError(f"{quoted(cell.text)} looks like a total. {remedy}", cell.place, "AMBIGUOUS")

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
-from fleetplan.files.reading import Reading, RefusedError
+from fleetplan.files.reading import FileError, Reading
 from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
-from fleetplan.files.sheets.grid import Cell, Grid, Row
-from fleetplan.files.sheets.header import check_frame, first, is_remark
+from fleetplan.files.sheets.grid import Cell, Grid, Row, first
+from fleetplan.files.sheets.header import check_surroundings, is_remark
 from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, unknown_heading
 from fleetplan.files.sheets.layout import Table, folded
 from fleetplan.files.sheets.values import Entry
 from fleetplan.schema.words import quoted
 
-_NAME = ("setting", "name", "field", "key", "parameter")
+_NAME_HEADINGS = ("setting", "name", "field", "key", "parameter")
 
 
 def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]:
-    """A header is needed only for columns beyond those two."""
-    words, body = _split(grid)
-    values = _find(words, ("value",))
-    names, units = _find(words, _NAME) or values - 1, _find(words, UNIT)
+    """The entry in each row. The sheet needs a header only if it has more than names and values."""
+    headings, body = _header_and_body(grid)
+    values = _column_headed(headings, ("value",))
+    names = _column_headed(headings, _NAME_HEADINGS) or values - 1
+    units = _column_headed(headings, UNIT)
     for row in body:
-        cells = {number: cell for number, cell in row.items() if not is_note(words.get(number, ""))}
+        cells = {number: cell for number, cell in row.items() if not is_note(headings.get(number, ""))}
         if not cells or is_remark(list(cells.values())):
             continue
         place = first(cells).place
@@ -31,7 +32,7 @@ def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]
             else:
                 remedy = "Head its column 'notes', or delete it."
                 description = f"{quoted(stray.text)} is beside the value. {remedy}"
-                reading.skip(RefusedError("NO_HEADER", stray.place, description))
+                reading.skip(FileError(description, stray.place, "NO_HEADER"))
         if heading := find_heading(table, name):
             value = value if value.is_blank or value.fault else value._replace(fault=name.fault)
             yield Entry(heading.column, value, heading.key, heading.unit or row.get(units))
@@ -43,16 +44,16 @@ def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]
             reading.skip(unknown_heading(table, name))
 
 
-def _split(grid: Grid) -> tuple[dict[int, str], list[Row]]:
+def _header_and_body(grid: Grid) -> tuple[dict[int, str], list[Row]]:
     """The heading of each column, and the rows of settings."""
     for index, row in enumerate(grid.rows):
-        words = {number: cell.text for number, cell in row.items()}
-        if _find(words, ("value",)) and all(isinstance(cell.value, str) for cell in row.values()):
-            check_frame(grid, index)
-            return words, grid.rows[index + 1 :]
+        headings = {number: cell.text for number, cell in row.items()}
+        if _column_headed(headings, ("value",)) and all(isinstance(cell.value, str) for cell in row.values()):
+            check_surroundings(grid, index)
+            return headings, grid.rows[index + 1 :]
     start = next((index for index, row in enumerate(grid.rows) if len(row) > 1), 0)
     return {min(grid.rows[start]) + 1: "value"}, grid.rows[start:]
 
 
-def _find(words: dict[int, str], wanted: tuple[str, ...]) -> int:
-    return next((number for number, word in words.items() if folded(word) in wanted), 0)
+def _column_headed(headings: dict[int, str], wanted: tuple[str, ...]) -> int:
+    return next((number for number, heading in headings.items() if folded(heading) in wanted), 0)

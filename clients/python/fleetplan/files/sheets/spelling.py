@@ -11,7 +11,7 @@ from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import is_total
 from fleetplan.files.sheets.layout import Column
 from fleetplan.files.sheets.numbers import is_ambiguous
-from fleetplan.files.sheets.values import Context, is_numeric
+from fleetplan.files.sheets.values import Context
 from fleetplan.schema.fields import short_name
 
 Content = str | float
@@ -39,13 +39,13 @@ def as_cell(text: str) -> Cell:
 
 
 def spell(column: Column, value: Any, context: Context) -> Content:
-    """One value of a field, a list or a map."""
+    """The cell for one value of a field, a list or a map."""
     field = column.leaf
     if field.type == field.TYPE_BOOL:
         return "yes" if value else "no"
     if field.enum_type is not None:
         return short_name(field.enum_type, value)
-    if is_numeric(column):
+    if column.is_numeric:
         return float(value) if math.isfinite(value) else spell_number(value)
     text = spell_text(value)
     with suppress(ValueError):
@@ -56,9 +56,11 @@ def spell(column: Column, value: Any, context: Context) -> Content:
 
 def spell_list(column: Column, values: Any, context: Context) -> Content:
     items = [spell(column, value, context) for value in values]
-    if is_numeric(column):
+    if column.is_numeric:
         texts = [item if isinstance(item, str) else spell_number(item) for item in items]
-        return items[0] if len(items) == 1 else "; ".join(text + "0" * is_ambiguous(text) for text in texts)
+        # A fourth decimal keeps 1.234 from being read as a thousand and more.
+        texts = [f"{text}0" if is_ambiguous(text) else text for text in texts]
+        return items[0] if len(items) == 1 else "; ".join(texts)
     return "; ".join(
         in_quotes(value) if re.search("[;,]", str(item)) else str(item)
         for value, item in zip(values, items, strict=True)

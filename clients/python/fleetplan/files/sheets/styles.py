@@ -35,15 +35,14 @@ def read_styles(root: Element) -> list[Style]:
         for strike in font.iterfind("{*}strike")
         if strike.get("val") not in ("0", "false")
     }
-    return [
-        _meaning(codes.get(int(entry.get("numFmtId", 0)), ""))._replace(
-            is_struck=entry.get("fontId") in struck
-        )
-        for entry in root.iterfind("{*}cellXfs/{*}xf")
-    ]
+    styles = []
+    for entry in root.iterfind("{*}cellXfs/{*}xf"):
+        style = _style_of(codes.get(int(entry.get("numFmtId", 0)), ""))
+        styles.append(style._replace(is_struck=entry.get("fontId") in struck))
+    return styles
 
 
-def _meaning(code: str) -> Style:
+def _style_of(code: str) -> Style:
     positive = _PADDING.sub("", code.split(";")[0])
     bare = _LITERAL.sub("", positive).lower()
     if re.search("[dmyhs]", bare):
@@ -51,7 +50,7 @@ def _meaning(code: str) -> Style:
     if "%" in bare:
         return Style(shown="%")
     shown = "".join("".join(groups) for groups in _LITERAL.findall(positive)).strip(" ()+-\xa0")
-    # It shows thousands or millions, so its `M` is no part of the value.
+    # A format that ends in commas shows thousands or millions, so its `M` is no part of the value.
     if re.search(r"[0#],+(?![,0#])", bare):
         return Style(shown="".join(re.findall(r"[$€£¥₹₩]|\b[A-Z]{3}\b", shown)), is_scaled=True)
     return Style(shown=shown)

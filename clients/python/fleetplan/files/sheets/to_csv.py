@@ -20,10 +20,9 @@ def _encoded(lines: Sequence[Sequence[Content]]) -> bytes:
         [escape_formula(cell) if isinstance(cell, str) else spell_number(cell) for cell in line]
         for line in lines
     ]
-    # Bare, another separator in a cell could be taken for the file's own.
+    # Without quotes, another separator in a cell could be taken for the file's own.
     has_others = any(mark in cell for row in rows for cell in row for mark in ";|")
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL if has_others else csv.QUOTE_MINIMAL).writerows(rows)
-    return text.getvalue().encode(
-        "utf-8" if text.getvalue().isascii() else "utf-8-sig"
-    )  # Excel needs the mark.
+    content = text.getvalue()
+    return content.encode("utf-8" if content.isascii() else "utf-8-sig")  # Excel needs the byte-order mark.

@@ -7,16 +7,8 @@ from functools import lru_cache
 _DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN"
 _CURRENCIES = {"$": _DOLLARS, "¢": _DOLLARS, "€": "EUR", "£": "GBP", "¥": "JPY CNY", "₹": "INR", "₩": "KRW"}
 _CURRENCIES |= {"us$": "USD", "c$": "CAD", "ca$": "CAD", "a$": "AUD", "s$": "SGD", "hk$": "HKD", "r$": "BRL"}
-_MAGNITUDES = {
-    word: 10**power
-    for power, words in {
-        3: "k thousand 000",
-        6: "m mm mn mio million",
-        9: "b bn billion",
-        12: "t trillion",
-    }.items()
-    for word in words.split()
-}
+_POWERS_OF_TEN = {3: "k thousand 000", 6: "m mm mn mio million", 9: "b bn billion", 12: "t trillion"}
+_MAGNITUDES = {word: 10**power for power, words in _POWERS_OF_TEN.items() for word in words.split()}
 _SIZES: dict[str, dict[str, float]] = {
     "power": {"w": 0.001, "kw": 1, "mw": 1e3, "gw": 1e6},
     "energy": {"kwh": 1, "mwh": 1e3, "gwh": 1e6},
@@ -37,6 +29,7 @@ _WORDS = {
     for word in words.split()
 }
 _WORD = re.compile(r"(?i:us|ca?|a|s|hk|r)\$|[^\W_]+|[^\s\-·*'\u2019]")
+_CURRENCY_CODE = re.compile("(?!GPU|KWH|MWH)[A-Z]{3}")
 # Demand is in the workload's own unit, so these say what it counts and convert nothing.
 _DEMAND = ("demand", "tokens/s", "output tokens/s", "requests/s", "GPUs")
 _OPENING = r"(?:\bin |units?: |[(\[])"
@@ -49,7 +42,7 @@ _SCALE = re.compile(
     re.IGNORECASE,
 )
 
-Kinds = tuple[list[str], list[str]]  # Above and below the line.
+Dimensions = tuple[list[str], list[str]]  # A unit's numerator and denominator: (["money"], ["energy"]).
 
 
 def scales_in(text: str) -> dict[str, str]:
@@ -58,7 +51,7 @@ def scales_in(text: str) -> dict[str, str]:
 
 
 def is_unit(text: str) -> bool:
-    """Whether it starts as a unit does: `MW`, `EUR`, `per month`, `k tokens/s`."""
+    """Whether text starts as a unit does: `MW`, `EUR`, `per month`, `k tokens/s`."""
     word = "".join(_WORD.findall(text[:40])[:1])
     is_code = any(word in codes.split() for codes in _CURRENCIES.values())
     known = {*_WORDS, *_MAGNITUDES, *_CURRENCIES, "per", "%"}
@@ -90,41 +83,38 @@ def _scale(written: str, unit: str, currency: str) -> tuple[Fraction, bool]:
         if (singular := word.lower().removesuffix("s")) in _MAGNITUDES and word.lower() != "ms"
     ]
     for rest, magnitude in readings:
-        kinds, size = _measure(rest, currency)
+        dimensions, size = _measure(rest, currency)
         if not rest:
             return Fraction(magnitude, 10**9 if unit == "billions" and words else 1), False
-        for wanted_kinds, wanted_size in wanted:
-            if kinds == wanted_kinds:
+        for wanted_dimensions, wanted_size in wanted:
+            if dimensions == wanted_dimensions:
                 return magnitude * size / wanted_size, True
-        if kinds == (["money"], []) and unit.startswith("money"):  # `$0.09` need not say per what.
+        if dimensions == (["money"], []) and unit.startswith("money"):  # `$0.09` need not say per what.
             return magnitude * size, False
-    is_currency = (
-        word.lower() in _CURRENCIES or re.fullmatch("(?!GPU|KWH|MWH)[A-Z]{3}", word) for word in words
-    )
-    if unit.startswith("money") and any(is_currency) and "money" not in _measure(words, currency)[0][0]:
-        raise ValueError(
-            f"is not in {currency}. Convert it, or set the currency_code of the row or the problem"
-        )
+    currencies = [word for word in words if word.lower() in _CURRENCIES or _CURRENCY_CODE.fullmatch(word)]
+    if unit.startswith("money") and currencies and "money" not in _measure(words, currency)[0][0]:
+        remedy = "Convert it, or set the currency_code of the row or the problem"
+        raise ValueError(f"is not in {currency}. {remedy}")
     expected = "the workload's own unit" if unit == "demand" else unit.replace("money", currency)
     raise ValueError(f"is not in {expected}, the unit of this field. Convert it" if unit else "takes no unit")
 
 
-def _measure(words: list[str], currency: str) -> tuple[Kinds, Fraction]:
-    above: list[str] = []
-    below: list[str] = []
-    side, size = above, Fraction(1)
+def _measure(words: list[str], currency: str) -> tuple[Dimensions, Fraction]:
+    numerator: list[str] = []
+    denominator: list[str] = []
+    side, size = numerator, Fraction(1)
     for word in words:
         if word.lower() in ("per", "/"):
-            side = below
+            side = denominator
             continue
-        kind, factor = _meaning(word, currency)
+        kind, factor = _dimension_and_size(word, currency)
         side += [kind] if kind else []
-        size *= factor if side is above else 1 / factor
-    return (sorted(above), sorted(below)), size
+        size *= factor if side is numerator else 1 / factor
+    return (sorted(numerator), sorted(denominator)), size
 
 
-def _meaning(word: str, currency: str) -> tuple[str, Fraction]:
-    """A word that is not known is a kind of its own, such as `racks`."""
+def _dimension_and_size(word: str, currency: str) -> tuple[str, Fraction]:
+    """What a word measures, and its size. An unknown word, such as `racks`, is a dimension of its own."""
     lower = word.lower()
     if lower in ("money", currency.lower()) or currency in _CURRENCIES.get(lower, "").split():
         return "money", Fraction(1, 100 if word == "¢" else 1)

@@ -1,9 +1,10 @@
-"""Reads a cell as the type of its field, and spells text so that it is read back exactly."""
+"""Reads a cell as the type of its field."""
 
 import json
 import re
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date
 from fractions import Fraction
 from functools import cached_property
@@ -18,7 +19,7 @@ from fleetplan.files.sheets.layout import NOUNS, Column, layout_of, rows_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.units import scale_of
 from fleetplan.schema.fields import rule_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import MAX_PERIODS, Calendar
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Catalog, Horizon
@@ -29,17 +30,18 @@ _ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
 
 
 class Entry(NamedTuple):
-    """One cell of a field. `key` has its period or its key in a map, and `unit` the unit of its heading."""
+    """One cell of a field. `key` is the cell with its period or map key, and `unit` that with its unit."""
 
     column: Column
     cell: Cell
     key: Cell | None = None
     unit: Cell | None = None
-    currency: str = ""  # Its row's own.
+    notation: Notation = Notation()  # That of its sheet.
+    currency: str = ""  # Set if its row has a currency of its own.
 
 
 def text_of(cell: Cell) -> str:
-    """Text in double quotes is taken as it is, with JSON's escapes. Raises ValueError for a faulty cell."""
+    """A cell's text, without any double quotes and JSON escapes. Raises ValueError for a faulty cell."""
     text = cell.text
     if cell.fault or ERROR.fullmatch(text):
         raise ValueError(cell.fault or f"The cell holds the error {quoted(text)}. Mend its formula.")
@@ -53,15 +55,33 @@ def is_quoted(text: str) -> bool:
     return len(text) > 1 and text[0] == text[-1] == '"'
 
 
-def is_numeric(column: Column) -> bool:
-    return column.leaf.type in (column.leaf.TYPE_DOUBLE, column.leaf.TYPE_INT32)
+@contextmanager
+def said_of(subject: str) -> Iterator[None]:
+    """Makes a sentence about the subject from a ValueError's clause, such as "is not a number"."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{subject} {error}.") from None
+
+
+def digits_and_unit(cell: Cell, notation: Notation) -> tuple[str, str]:
+    """A cell's number in plain digits, and the unit that is typed with it. Raises ValueError."""
+    text = text_of(cell)
+    with said_of(quoted(text)):
+        return notation.read(text) if isinstance(cell.value, str) else (text, "")
+
+
+def read_flag(text: str) -> bool:
+    if text.lower() not in FLAGS:
+        raise ValueError(f"{quoted(text)} is neither yes nor no. Write one of those.")
+    return FLAGS[text.lower()]
 
 
 def items_of(column: Column, cell: Cell) -> list[Cell]:
     """The values of a list that is written in one cell."""
     if cell.fault or not isinstance(cell.value, str):
         return [cell]
-    if is_numeric(column):
+    if column.is_numeric:
         texts = re.split(r";" if column.is_series else r"[;\n]|, ", cell.value.removesuffix(";"))
     else:
         texts = _ITEM.findall(cell.value)
@@ -69,7 +89,7 @@ def items_of(column: Column, cell: Cell) -> list[Cell]:
 
 
 class Context:
-    """What a cell's meaning depends on. The horizon is taken from the message when it is first needed."""
+    """Reads cells by a message's currency, ids and horizon. It looks at the last two when first needed."""
 
     def __init__(self, root: Message) -> None:
         self._root = root
@@ -82,7 +102,7 @@ class Context:
     @cached_property
     def calendar(self) -> Calendar | None:
         with suppress(ValueError):
-            if 0 < self._horizon.periods <= rule_of(Horizon.DESCRIPTOR.fields_by_name["periods"]).max:
+            if 0 < self._horizon.periods <= MAX_PERIODS:
                 return Calendar.of(self._horizon)
         return None
 
@@ -90,40 +110,35 @@ class Context:
     def _names(self) -> dict[tuple[str, str], set[str]]:
         """The spellings of all that may be referred to, by its kind and its name in lower case."""
         names = defaultdict(set)
-        descriptor: Any = self._root.DESCRIPTOR
-        for table in layout_of(descriptor).tables:
+        for table in layout_of(self._root.DESCRIPTOR).tables:
             for column in table.columns:
                 kind = table.noun if column is table.key else column.name
-                if (
-                    kind in NOUNS.values()
-                    and not column.refers_to
-                    and column.field.type == column.field.TYPE_STRING
-                ):
+                is_text = column.field.type == column.field.TYPE_STRING
+                if kind in NOUNS.values() and is_text and not column.refers_to:
                     for row in rows_of(table, self._root):
                         names[kind, column.value(row).lower()].add(column.value(row))
         return names
 
     def period(self, cell: Cell, *, is_start: bool = False) -> str:
+        """The label of the period that a cell names. Text in double quotes is taken as it is."""
         text, month = text_of(cell), self._horizon.fiscal_year_start_month or None
-        try:
-            if is_quoted(cell.text):
-                return text
+        if is_quoted(cell.text):
+            return text
+        with said_of(quoted(text)):
             if is_start:
                 return start_label(text, month)
             return period_label(text, self.calendar, month) if self.calendar else text
-        except ValueError as error:
-            raise ValueError(f"{quoted(text)} {error}.") from None
 
     def name(self, column: Column, cell: Cell) -> str:
-        """A cell may be in another letter case than the id that it names. The catalog's are lower case."""
+        """The id that a cell names, in the id's own letter case. The catalog's ids are in lower case."""
         text = text_of(cell)
         if not column.refers_to or is_quoted(cell.text):
             return text
         spellings = self._names.get((column.refers_to, text.lower()), set())
         if len(spellings) == 1:
             return next(iter(spellings))
-        is_catalogs = column.refers_to in ("system", "model") and not isinstance(self._root, Catalog)
-        return text.lower() if is_catalogs and not spellings else text
+        may_be_built_in = column.refers_to in ("system", "model") and not isinstance(self._root, Catalog)
+        return text.lower() if may_be_built_in and not spellings else text
 
     def text(self, column: Column, cell: Cell) -> str:
         """The value of a field of text."""
@@ -131,13 +146,13 @@ class Context:
             return self.period(cell, is_start=column.field is START)
         return text_of(cell) if column.is_map else self.name(column, cell)
 
-    def read(self, entry: Entry, notation: Notation) -> Any:
-        """Raises ValueError, with a remedy."""
+    def read(self, entry: Entry) -> Any:
+        """A cell's value as the type of its field. Raises ValueError, with a remedy."""
         column, cell, field = entry.column, entry.cell, entry.column.leaf
         text = text_of(cell)
-        if is_numeric(column):
+        if column.is_numeric:
             try:
-                number = self._number(entry, notation)
+                number = self._number(entry)
             except ValueError as error:
                 units = [cell.shown] if isinstance(cell.value, float) else []
                 units += [entry.unit.text] if entry.unit else []
@@ -148,11 +163,9 @@ class Context:
             return self.text(column, cell)
         if field.enum_type is not None:
             return read_scalar(field, re.sub(r"[\s-]+", "_", text))
-        if text.lower() not in FLAGS:
-            raise ValueError(f"{quoted(text)} is neither yes nor no. Write one of those.")
-        return FLAGS[text.lower()]
+        return read_flag(text)
 
-    def _number(self, entry: Entry, notation: Notation) -> float:
+    def _number(self, entry: Entry) -> float:
         value, unit = entry.cell.value, rule_of(entry.column.field).unit
         if isinstance(value, date | bool):
             raise ValueError("is not a number. Format the cell as one, and type it again")
@@ -163,8 +176,9 @@ class Context:
         elif value.lower() in ("nan", "inf", "-inf"):  # For validation to refuse.
             return float(value)
         else:
-            digits, written = notation.read(value)
-        heading, number = entry.unit.text if entry.unit else "", float(digits)
+            digits, written = entry.notation.read(value)
+        heading = entry.unit.text if entry.unit else ""
+        number = float(digits)
         if heading == "%" and not written and 0 < abs(number) < 1:
             raise ValueError(f"could be {number:g}% or {number * 100:g}%. Write one of those")
         scale = scale_of(written, heading, unit, entry.currency or self.currency)

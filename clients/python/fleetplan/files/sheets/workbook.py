@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from fleetplan.files.reading import Place, RefusedError, unreadable
+from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.sheets.archive import MAX_UNPACKED_BYTES, Archive, undamaged
 from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, Sheet, Value
 from fleetplan.files.sheets.styles import Style, read_styles
@@ -24,11 +24,8 @@ _UNCALCULATED = "The formula was never calculated. Open the workbook, recalculat
 
 
 def workbook_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_UNPACKED_BYTES + 1)
-    except OSError as error:
-        raise unreadable(path, error) from None
+    with in_file(path), path.open("rb") as file:
+        data = file.read(MAX_UNPACKED_BYTES + 1)
     with undamaged(Place(str(path))):
         return _Workbook(str(path), data, allowance).sheets
 
@@ -45,7 +42,7 @@ class _Workbook:
         options = {name: value for part in book for name, value in part.items()}
         self._epoch = date(1904, 1, 1) if options.get("date1904") in _YES else date(1899, 12, 30)
         # A script that writes formulas stores 0 for each, and asks for a calculation on opening.
-        self._zeros_are_fillers = options.get("fullCalcOnLoad") in _YES
+        self._zeros_are_placeholders = options.get("fullCalcOnLoad") in _YES
         self._is_stale = options.get("calcMode") == "manual" and options.get("calcOnSave") in ("0", "false")
         self.sheets = []
         for sheet in book.iterfind("{*}sheets/{*}sheet"):
@@ -76,18 +73,20 @@ class _Workbook:
                     _mark_merged(rows, element.attrib["ref"])
         if is_hidden and rows and not most_rows:
             remedy = "Unhide it, or start its name with # to leave it out."
-            raise RefusedError("HIDDEN", place, f"The sheet is hidden, so it may not be meant. {remedy}")
+            raise FileError(f"The sheet is hidden, so it may not be meant. {remedy}", place, "HIDDEN")
         return Grid(list(rows.values()))
 
     def _row(self, element: Element, place: Place, hidden_columns: set[int]) -> Row:
         row, column, is_hidden = {}, 0, _is_hidden(element, "ht")
-        space = element.tag.removesuffix("row")
+        namespace = element.tag.removesuffix("row")
         for entry in element:
-            column = _column(address.rstrip("0123456789")) if (address := entry.get("r")) else column + 1
+            column = (
+                _column_number(address.rstrip("0123456789")) if (address := entry.get("r")) else column + 1
+            )
             if not len(entry):
                 continue
             style = self._styles.get(int(entry.get("s", 0))) or Style()
-            value, fault = self._value(entry, space, style)
+            value, fault = self._value(entry, namespace, style)
             if value == "" and not fault:
                 continue
             if is_hidden or column in hidden_columns:
@@ -99,14 +98,15 @@ class _Workbook:
             row[column] = Cell(where, value, style.shown, fault, style.is_scaled)
         return row
 
-    def _value(self, entry: Element, space: str, style: Style) -> tuple[Value, str]:
-        kind, saved = entry.get("t", "n"), entry.findtext(space + "v")
-        if entry.find(space + "f") is not None and kind != "inlineStr":
+    def _value(self, entry: Element, namespace: str, style: Style) -> tuple[Value, str]:
+        """A cell's value, and the reason why it cannot be trusted, if any."""
+        kind, saved = entry.get("t", "n"), entry.findtext(namespace + "v")
+        if entry.find(namespace + "f") is not None and kind != "inlineStr":
             is_missing = saved is None or (not saved and kind != "str")
-            if is_missing or self._is_stale or (saved == "0" and self._zeros_are_fillers):
+            if is_missing or self._is_stale or (saved == "0" and self._zeros_are_placeholders):
                 return "", _UNCALCULATED
         if kind == "inlineStr":
-            return "".join(map(_text, entry.iterfind(space + "is"))), ""
+            return "".join(map(_text, entry.iterfind(namespace + "is"))), ""
         if not saved:
             return "", ""
         if kind == "e":
@@ -122,12 +122,8 @@ class _Workbook:
 
 def _text(element: Element) -> str:
     """Plain or rich text, without its phonetic hints."""
-    runs = (
-        run.text if run.tag.endswith("}t") else run.findtext("{*}t")
-        for run in element
-        if run.tag[-3:] != "rPh"
-    )
-    text = "".join(filter(None, runs))
+    runs = [run for run in element if not run.tag.endswith("rPh")]
+    text = "".join((run.text if run.tag.endswith("}t") else run.findtext("{*}t")) or "" for run in runs)
     return re.sub("_x(00[0-9A-Fa-f]{2})_", lambda escape: chr(int(escape[1], 16)), text).strip()
 
 
@@ -136,7 +132,7 @@ def _is_hidden(element: Element, size: str) -> bool:
 
 
 @cache
-def _column(letters: str) -> int:
+def _column_number(letters: str) -> int:
     if not re.fullmatch("[A-Z]{1,3}", letters):
         raise ValueError(letters)
     return sum(26**power * (ord(letter) - ord("A") + 1) for power, letter in enumerate(reversed(letters)))
@@ -144,8 +140,6 @@ def _column(letters: str) -> int:
 
 def _mark_merged(rows: dict[int, Row], span: str) -> None:
     letters, number = re.findall("([A-Z]+)([0-9]+)", span)[0]
-    if cell := rows.get(int(number), {}).get(_column(letters)):
-        fault = (
-            f"The cells {span[:30]} are merged, so it is unclear which have the value. Unmerge and fill them."
-        )
-        rows[int(number)][cell.place.column] = cell._replace(fault=fault)
+    if cell := rows.get(int(number), {}).get(_column_number(letters)):
+        fault = f"The cells {span[:30]} are merged, so it is unclear which have the value."
+        rows[int(number)][cell.place.column] = cell._replace(fault=f"{fault} Unmerge and fill them.")

@@ -9,24 +9,26 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from fleetplan.files.traffic.options import DAY, HOUR, ProfileOptions, TrafficError
+from fleetplan.files.reading import FileError
+from fleetplan.files.traffic.options import DAY, HOUR, ProfileOptions
 from fleetplan.schema.words import quoted
 
 Floats = NDArray[np.floating[Any]]
 
 EPOCH = datetime(1970, 1, 1)
-_QUARTER_HOUR = 900  # Clocks change on one.
+_QUARTER_HOUR = 900  # Clocks change only on a quarter of an hour.
 
 
 @dataclass(frozen=True)
 class Clock:
-    """`zone` is the plan's, and `basis` says in words what the hours of its day rest on."""
+    """The plan's time zone. `basis` says in words what the hours of its day rest on."""
 
     zone: tzinfo
     basis: str
-    dated: bool = True
+    dated: bool = True  # False if the file only counts time from a start.
 
     def local(self, instants: Floats) -> Floats:
+        """Unix times as the seconds that this zone's clocks show."""
         quarters, index = np.unique(instants // _QUARTER_HOUR, return_inverse=True)
         moments = (datetime.fromtimestamp(quarter * _QUARTER_HOUR, self.zone) for quarter in quarters)
         offsets: Floats = np.array([offset_of(moment) for moment in moments])
@@ -53,9 +55,8 @@ def zone_named(name: str, flag: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise TrafficError(
-            f"{flag}: {quoted(name)} is no time zone. Give one as in America/New_York or +05:30."
-        ) from None
+        remedy = "Give one as in America/New_York or +05:30."
+        raise FileError(f"{flag}: {quoted(name)} is no time zone. {remedy}") from None
 
 
 def offset_of(moment: datetime) -> float:
@@ -63,17 +64,19 @@ def offset_of(moment: datetime) -> float:
 
 
 def offsets_at(wall: Floats, zone: tzinfo) -> Floats:
-    """For one series' clock readings. In an hour that the clock repeats, their order tells which is which."""
+    """The UTC offset of each of a series' clock readings. In a repeated hour, their order decides."""
     quarters, index = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
     moments = [(EPOCH + timedelta(seconds=each * _QUARTER_HOUR)).replace(tzinfo=zone) for each in quarters]
     first, second = (np.array([offset_of(each.replace(fold=fold)) for each in moments]) for fold in (0, 1))
     offsets = first[index]
-    doubtful = np.flatnonzero((first > second)[index])[:: 1 if wall[0] <= wall[-1] else -1]
-    readings = wall[doubtful]
+    ambiguous = np.flatnonzero((first > second)[index])
+    if wall[0] > wall[-1]:  # The file has its latest rows first.
+        ambiguous = np.flip(ambiguous)
+    readings = wall[ambiguous]
     # The second pass starts where the readings jump back, or, in an hourly series, stand still.
     moves = np.diff(readings, prepend=-np.inf)
     hourly = not (wall % HOUR).any()
     turns = np.where((moves < -_QUARTER_HOUR) | hourly & (moves == 0), readings, -np.inf)
-    again = doubtful[readings - np.maximum.accumulate(turns) < DAY]
-    offsets[again] = second[index[again]]
+    second_pass = ambiguous[readings - np.maximum.accumulate(turns) < DAY]
+    offsets[second_pass] = second[index[second_pass]]
     return offsets

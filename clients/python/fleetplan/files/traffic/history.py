@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Clock, Floats
-from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions
 from fleetplan.files.traffic.series import Length, Series, checked_windows, even_step
 from fleetplan.schema.words import quoted
 
@@ -19,17 +20,18 @@ class Grid:
     """The windows of a history, given its sorted and distinct times."""
 
     def __init__(self, instants: Floats, clock: Clock) -> None:
-        # One row has no step. It makes a series with nothing in it, which need not stop the file's others.
+        # A single row has no step. It makes an empty series, which need not stop the file's others.
         if (step := even_step(instants) if len(instants) > 1 else math.inf) is None:
-            raise TrafficError(
+            raise FileError(
                 "The times are not evenly spaced, as a history's are. If each row is one request, give "
                 "--kind log."
             )
-        self.step, self.clock, self._apart = step, clock, np.diff(instants)
-        steps = np.maximum(1, (self._apart / step).round())
+        self.step, self.clock = step, clock
+        self._intervals = np.diff(instants)
+        steps = np.maximum(1, (self._intervals / step).round())
         windows = checked_windows(int(steps.sum()) + 1, (instants[0], instants[-1]), clock)
-        self._places = np.concatenate([[0], steps.cumsum()]).astype(np.intp)
-        self._starts = np.interp(np.arange(windows), self._places, instants)
+        self._row_windows = np.concatenate([[0], steps.cumsum()]).astype(np.intp)
+        self._starts = np.interp(np.arange(windows), self._row_windows, instants)
         self._next_is_adjacent = np.append(steps == 1, False)
 
     def per_second(self, values: Floats, kind: Kind) -> Floats:
@@ -40,21 +42,22 @@ class Grid:
             return values / _SECONDS_PER[kind]
         if kind == "counter":
             rises = np.append(np.diff(values), np.nan)
-            return np.where(self._next_is_adjacent & (rises >= 0), rises / np.append(self._apart, 1), np.nan)
-        if 27 * DAY < self.step < 32 * DAY:  # Months differ in length.
-            months = (
-                self.clock.local(self._starts[self._places]).astype("datetime64[s]").astype("datetime64[M]")
+            return np.where(
+                self._next_is_adjacent & (rises >= 0), rises / np.append(self._intervals, 1), np.nan
             )
+        if 27 * DAY < self.step < 32 * DAY:  # Months differ in length.
+            local = self.clock.local(self._starts[self._row_windows])
+            months = local.astype("datetime64[s]").astype("datetime64[M]")
             seconds: Floats = ((months + 1).astype("datetime64[s]") - months).astype(float)
             return values / seconds
         return values / self.step
 
     def series(self, values: Floats, kind: Kind, options: ProfileOptions) -> Series:
-        given, places, starts = self.per_second(values, kind), self._places, self._starts
+        given, windows, starts = self.per_second(values, kind), self._row_windows, self._starts
         if kind == "counter":  # Its last reading only closes a window.
-            given, places, starts = given[:-1], places[:-1], starts[:-1]
+            given, windows, starts = given[:-1], windows[:-1], starts[:-1]
         rates = np.full(len(starts), np.nan)
-        rates[places] = given
+        rates[windows] = given
         blank = "blank or reset" if kind == "counter" else "blank"
         gaps = {"missing": len(rates) - len(given), blank: int(np.isnan(given).sum())}
         if options.missing_is_zero and kind != "counter":
@@ -66,18 +69,18 @@ class Grid:
 
 
 def _mostly_rises(values: Floats, times: int) -> bool:
-    """As a cumulative counter does. It falls only when a server that it counts restarts."""
+    """Whether values rise `times` as often as they fall, like a counter that only a restart resets."""
     moves = np.diff(values[values > 0])
     return bool((moves > 0).sum() >= max(times * (moves < 0).sum(), min(times, 4)))
 
 
 def history_of(
-    grid: Grid, name: str, values: Floats, options: ProfileOptions, usual: Kind | None = None
+    grid: Grid, name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None = None
 ) -> tuple[Series, Kind]:
-    """`name` is the column's or the metric's. `usual` is what values are in such a file, if nothing says."""
-    kind, unit = _kind(name, values, options, usual), options.unit or names.unit_in(name)
+    """The series in a column or a metric, and the kind that its values were read as."""
+    kind, unit = _kind(name, values, options, default_kind), options.unit or names.unit_in(name)
     if unit is None:
-        raise TrafficError(
+        raise FileError(
             f"{quoted(name)} may count the tokens of prompts too. If it is only output, give --unit "
             "output-tokens. If not, use a count of requests."
         )
@@ -87,36 +90,36 @@ def history_of(
     return series, kind
 
 
-def _kind(name: str, values: Floats, options: ProfileOptions, usual: Kind | None) -> Kind:
+def _kind(name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None) -> Kind:
     if kind := options.kind or names.kind_in(name):
         return kind
     if names.is_total(name) and _mostly_rises(values, times=3):
         return "counter"
-    if usual != "counter" and _mostly_rises(values, times=10):
-        raise TrafficError(
+    if default_kind != "counter" and _mostly_rises(values, times=10):
+        raise FileError(
             f"{quoted(name) if name else 'The query'} keeps rising, as a cumulative counter does. "
-            f"If it is one, give --kind counter. If not, give --kind {usual or 'count'}."
+            f"If it is one, give --kind counter. If not, give --kind {default_kind or 'count'}."
         )
-    if kind := usual or ("count" if names.is_demand(name) else None):
+    if kind := default_kind or ("count" if names.is_demand(name) else None):
         return kind
-    raise TrafficError(f"Say what the values of {quoted(name)} are with {KINDS}.")
+    raise FileError(f"Say what the values of {quoted(name)} are with {KINDS}.")
 
 
 def mean_length(
     grid: Grid, name: str, tokens: Floats, requests: Floats, kind: Kind, options: ProfileOptions
 ) -> Length | None:
-    """Every request weighs the same, so a busy window weighs more."""
+    """The mean tokens of a request. Every request weighs the same, so a busy window weighs more."""
     rates, own_kind = grid.per_second(requests, kind), names.kind_in(name)
-    flow: Floats
+    token_rates: Floats
     if options.lengths == "means" or (not options.lengths and names.is_mean(name)):
-        flow, basis = tokens * rates, f"mean of {quoted(name)}, weighted by requests"
+        token_rates, basis = tokens * rates, f"mean of {quoted(name)}, weighted by requests"
     elif options.lengths or own_kind or kind in ("count", "counter"):
-        flow = grid.per_second(tokens, own_kind or ("counter" if kind == "counter" else "count"))
+        token_rates = grid.per_second(tokens, own_kind or ("counter" if kind == "counter" else "count"))
         basis = f"sum of {quoted(name)} over the sum of requests"
     else:
-        raise TrafficError(
+        raise FileError(
             f"Column {quoted(name)} may hold each interval's tokens, or a request's. "
             "Give --lengths sums or means."
         )
-    both = (rates > 0) & ~np.isnan(flow)
-    return Length(float(flow[both].sum() / rates[both].sum()), basis) if both.any() else None
+    both = (rates > 0) & ~np.isnan(token_rates)
+    return Length(float(token_rates[both].sum() / rates[both].sum()), basis) if both.any() else None

@@ -2,37 +2,40 @@
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic.clock import Clock, Floats
-from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions
 from fleetplan.files.traffic.series import Series, checked_windows, duration
 
 _NEIGHBOURS = 20
-_MISSED_REQUESTS = 30  # A silence in which this many were due is no chance, even in a long log.
+_MISSED_REQUESTS = 30  # A silence in which this many were due is an outage, even in a long log.
 
 
 def from_log(instants: Floats, span: tuple[float, float], clock: Clock, options: ProfileOptions) -> Series:
-    """`instants` are sorted. `span` is the whole file's, or a quiet service would seem a busy one."""
+    """The series of sorted request times. `span` is the whole file's, or a quiet service would seem busy."""
     first, last = span
-    apart = np.diff(instants)
-    spacing = float(np.median(apart[apart > 0])) if apart.any() else 0
-    # Times that are cut to the minute or the hour cannot show a shorter window.
-    grain = next((size for size in (DAY, HOUR, MINUTE) if _is_cut_to(size, apart)), 1)
-    step = max(options.peak_window or (MINUTE if last - first >= MINUTE else 1), grain)
+    intervals = np.diff(instants)
+    spacing = float(np.median(intervals[intervals > 0])) if intervals.any() else 0
+    # Times that are rounded to the minute or the hour cannot show a shorter window.
+    resolution = next((size for size in (DAY, HOUR, MINUTE) if _is_rounded_to(size, intervals)), 1)
+    step = max(options.peak_window or (MINUTE if last - first >= MINUTE else 1), resolution)
     windows = (last - first + min(spacing, step)) / step
-    if (whole := checked_windows(int(windows + 0.5), span, clock)) < 1 or first == last:
-        raise TrafficError(f"The log is shorter than one window of {duration(step)}. Give a longer one.")
-    places = ((instants - first) // step).astype(np.intp)
-    rates = np.bincount(places, minlength=whole)[:whole] / step
+    whole = checked_windows(int(windows + 0.5), span, clock)
+    if whole < 1 or first == last:
+        raise FileError(f"The log is shorter than one window of {duration(step)}. Give a longer one.")
+    window_of = ((instants - first) // step).astype(np.intp)
+    rates = np.bincount(window_of, minlength=whole)[:whole] / step
     rates[-1] /= min(1, windows - whole + 1)  # The last window may be only partly there.
     series = Series(first + step * np.arange(whole), rates, step, clock)
     if not (options.zeros_are_real or options.missing_is_zero):
         silent = (rates == 0) & _in_outage(instants, series.starts, span)
-        rates[silent], series.gaps["silent"] = np.nan, int(silent.sum())
+        rates[silent] = np.nan
+        series.gaps["silent"] = int(silent.sum())
     return series
 
 
-def _is_cut_to(size: int, apart: Floats) -> bool:
-    return len(apart) > _NEIGHBOURS and not (apart % size).any()
+def _is_rounded_to(size: int, intervals: Floats) -> bool:
+    return len(intervals) > _NEIGHBOURS and not (intervals % size).any()
 
 
 def _in_outage(instants: Floats, starts: Floats, span: tuple[float, float]) -> np.ndarray:
@@ -43,9 +46,9 @@ def _in_outage(instants: Floats, starts: Floats, span: tuple[float, float]) -> n
     last = len(instants) - 1
     begun = np.where(after > 0, instants[np.maximum(after - 1, 0)], span[0])
     ended = np.where(after <= last, instants[np.minimum(after, last)], span[1])
-    taken = np.maximum(
+    neighbours_time = np.maximum(
         begun - instants[np.clip(after - 1 - _NEIGHBOURS, 0, last)],
         instants[np.minimum(after + _NEIGHBOURS, last)] - ended,
     )
-    outage: np.ndarray = (ended - begun) * _NEIGHBOURS > _MISSED_REQUESTS * taken
+    outage: np.ndarray = (ended - begun) * _NEIGHBOURS > _MISSED_REQUESTS * neighbours_time
     return outage

@@ -13,9 +13,8 @@ def _has(name: str, pattern: str) -> bool:
 
 def is_time(name: str) -> bool:
     when = "t|ts|time|timestamp|date|datetime|epoch|unix|created|arrival|arrived|elapsed|at|period|bucket"
-    return _has(name, f"{when}|seconds?|minutes?|hours?|days?|weeks?|months?") and not _has(
-        name, "per|latency|duration|response|processing|queue|first token|total|zone|of (day|week)"
-    )
+    other = "per|latency|duration|response|processing|queue|first token|total|zone|of (day|week)"
+    return _has(name, f"{when}|seconds?|minutes?|hours?|days?|weeks?|months?") and not _has(name, other)
 
 
 def time_unit_in(name: str) -> str | None:
@@ -51,11 +50,10 @@ def is_mean(name: str) -> bool:
 
 
 def is_demand(name: str) -> bool:
-    """Whether it counts requests, or gives their rate."""
+    """Whether a column counts requests, or gives their rate."""
     named = _has(name, "[rq]p[smh]|requests|reqs|req per|queries|calls|(request|req|arrival) (rate|count)")
-    return (named or _has(name, "^(rate|count|hits)$")) and not (
-        _has(name, r"tokens?|errors?|failed|running|waiting|queued|concurrent|active|max|peak|limit|p\d+")
-    )
+    other = r"tokens?|errors?|failed|running|waiting|queued|concurrent|active|max|peak|limit|p\d+"
+    return (named or _has(name, "^(rate|count|hits)$")) and not _has(name, other)
 
 
 def kind_in(name: str) -> Kind | None:
@@ -72,7 +70,7 @@ def is_total(name: str) -> bool:
 
 
 def unit_in(name: str) -> Unit | None:
-    """None for tokens that may be those of prompts."""
+    """What a column counts, or None for tokens that may be those of prompts."""
     if is_output(name):
         return "output-tokens"
     return None if _has(name, "tokens?|toks?|tps|tpm") else "requests"
@@ -83,6 +81,6 @@ def names_a_service(name: str) -> bool:
 
 
 def without_unit(name: str) -> str:
-    """`chat` for `chat_rps`, and nothing for `requests`."""
+    """A name without the unit at its end: `chat` for `chat_rps`, and nothing for `requests`."""
     unit = r"[rqt]p[smh]|requests?|reqs?|rate|count|total|value|(output.)?tokens|per|s|sec|second|minute|hour"
     return re.sub(rf"((^|[\W_]+)({unit}))+[\W_]*$", "", name, flags=re.IGNORECASE)

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from fleetplan.files.reading import FileError, Place
 from fleetplan.files.sheets.numbers import Notation, is_ambiguous
 from fleetplan.files.traffic.clock import Floats
-from fleetplan.files.traffic.options import ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.schema.words import quoted
 
 _NO_VALUE = {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "\\n"}
@@ -33,7 +34,7 @@ def notation_of(cells: Iterable[str], separator: str, options: ProfileOptions) -
 
 
 def read_numbers(cells: Sequence[str], rows: Sequence[int], column: str, notation: Notation) -> Floats:
-    """NaN stands for a blank."""
+    """A column's cells as numbers, with NaN for a blank. `rows` are their numbers, for an error."""
     numbers = _read_plain(cells, notation)
     if numbers is None:
         read = {cell: _read(cell, notation) for cell in set(cells)}
@@ -41,12 +42,11 @@ def read_numbers(cells: Sequence[str], rows: Sequence[int], column: str, notatio
     numbers[np.isposinf(numbers)] = np.nan
     if len(bad := np.flatnonzero((numbers < 0) | (numbers > _LARGEST))):
         cell = cells[bad[0]]
-        fault = (
-            "can be read two ways. Give --decimal-mark point or comma"
-            if is_ambiguous(cell.strip()) and not cell.strip().startswith("-")
-            else f"is not a number from 0 to {_LARGEST:g}. Write digits alone, or leave it blank"
-        )
-        raise TrafficError(f"{quoted(cell)} in column {quoted(column)} {fault}.", rows[bad[0]])
+        if is_ambiguous(cell.strip()) and not cell.strip().startswith("-"):
+            fault = "can be read two ways. Give --decimal-mark point or comma"
+        else:
+            fault = f"is not a number from 0 to {_LARGEST:g}. Write digits alone, or leave it blank"
+        raise FileError(f"{quoted(cell)} in column {quoted(column)} {fault}.", Place(row=rows[bad[0]]))
     return numbers
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
+from fleetplan.files.reading import FileError
 from fleetplan.schema.words import listing, quoted
 
 Kind = Literal["log", "count", "counter", "per-second", "per-minute", "per-hour"]
@@ -12,17 +13,9 @@ Unit = Literal["requests", "output-tokens"]
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
 
 
-class TrafficError(Exception):
-    """Why a file cannot be profiled, and the remedy."""
-
-    def __init__(self, description: str, row: int = 0) -> None:
-        super().__init__(description)
-        self.row = row
-
-
 @dataclass(frozen=True, kw_only=True)
 class ProfileOptions:
-    """What is left unset is read from the file, or asked for if the file leaves it open."""
+    """How to read a traffic file. What is unset is told from the file, or asked for if that is unclear."""
 
     model: str | None = None
     peak_percentile: float = 99
@@ -44,17 +37,21 @@ class ProfileOptions:
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal["point", "comma"] | None = None
 
+    @property
+    def is_history(self) -> bool:
+        """Whether the file is said to hold rates or counts, as opposed to a row for each request."""
+        return self.kind not in (None, "log")
+
     def check(self) -> None:
         for name, hint in get_type_hints(type(self)).items():
             choices = next((get_args(part) for part in get_args(hint) if get_origin(part) is Literal), ())
             if choices and (value := getattr(self, name)) not in (None, *choices):
                 flag = "--" + name.replace("_", "-")
-                raise TrafficError(
-                    f"{flag} cannot be {quoted(str(value))}. Use {listing(choices, most=8, joiner='or')}."
-                )
+                remedy = f"Use {listing(choices, most=8, joiner='or')}."
+                raise FileError(f"{flag} cannot be {quoted(str(value))}. {remedy}")
         if not 50 <= self.peak_percentile <= 100:
-            raise TrafficError("--peak-percentile must be from 50 to 100, as in 99 or 99.9.")
+            raise FileError("--peak-percentile must be from 50 to 100, as in 99 or 99.9.")
         if self.peak_window is not None and not 1 <= self.peak_window <= WEEK:
-            raise TrafficError(f"--peak-window must be from 1 to {WEEK} seconds.")
+            raise FileError(f"--peak-window must be from 1 to {WEEK} seconds.")
         if self.kind == "log" and self.columns:
-            raise TrafficError("Each row of a log is one request. Drop --column, or give another --kind.")
+            raise FileError("Each row of a log is one request. Drop --column, or give another --kind.")

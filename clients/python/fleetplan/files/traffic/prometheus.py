@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Clock, Floats, zones_of
 from fleetplan.files.traffic.history import Grid, history_of
-from fleetplan.files.traffic.options import Kind, ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import Kind, ProfileOptions
 from fleetplan.files.traffic.series import Series
 from fleetplan.schema.words import quoted
 
@@ -25,34 +26,34 @@ def is_json(path: Path) -> bool:
 
 def read_prometheus(path: Path, options: ProfileOptions) -> list[Series]:
     if options.kind == "log" or options.columns or options.group_by:
-        raise TrafficError(
+        raise FileError(
             "--column, --group-by and --kind log are for CSV files. Pick and group series in the query, "
             "as in sum by (model_name) (rate(...))."
         )
     try:
         results = _results(json.loads(path.read_bytes()))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
-        raise TrafficError(f"This is not the JSON of a Prometheus range query. {_REMEDY}") from None
+        raise FileError(f"This is not the JSON of a Prometheus range query. {_REMEDY}") from None
     zone = zones_of(options)[0]
     clock = Clock(zone, f"in {zone} (--time-zone)")
     keys = sorted({key for labels, _ in results for key in labels})
-    telling = [key for key in keys if len({labels.get(key) for labels, _ in results}) > 1]
+    distinguishing = [key for key in keys if len({labels.get(key) for labels, _ in results}) > 1]
     found = []
     for labels, samples in results:
         metric = labels.get("__name__", "")
         instants, first = np.unique(samples[:, 0], return_index=True)
         values = np.where(np.isinf(samples[first, 1]), np.nan, samples[first, 1])
         if (values < 0).any():
-            raise TrafficError("The query has values below zero. Use rate() of a counter of requests.")
+            raise FileError("The query has values below zero. Use rate() of a counter of requests.")
         # rate() drops the metric's name, so a name that ends in _total is the counter itself.
-        usual: Kind = "counter" if names.is_total(metric) else "per-second"
-        if metric and not (options.kind or names.kind_in(metric) or usual == "counter"):
-            raise TrafficError(
+        default_kind: Kind = "counter" if names.is_total(metric) else "per-second"
+        if metric and not (options.kind or names.kind_in(metric) or default_kind == "counter"):
+            raise FileError(
                 f"The metric {quoted(metric)} is not named as a rate or a counter. If it is one, give --kind "
                 "per-second or counter."
             )
-        series, _ = history_of(Grid(instants, clock), metric, values, options, usual)
-        shown = telling or [key for key in keys if names.names_a_service(key)]
+        series, _ = history_of(Grid(instants, clock), metric, values, options, default_kind)
+        shown = distinguishing or [key for key in keys if names.names_a_service(key)]
         series.name = "-".join(labels[key] for key in shown if key in labels)
         if not metric and not (options.unit and options.kind):
             series.warnings.append(
@@ -65,12 +66,12 @@ def read_prometheus(path: Path, options: ProfileOptions) -> list[Series]:
 def _results(answer: Any) -> list[tuple[dict[str, str], Floats]]:
     """Each series' labels, and its times and values side by side."""
     if answer.get("status") == "error":
-        raise TrafficError(f"The query failed: {quoted(str(answer.get('error')))}. Run it again.")
+        raise FileError(f"The query failed: {quoted(str(answer.get('error')))}. Run it again.")
     data = answer.get("data", answer)
     if data["resultType"] != "matrix":
-        raise TrafficError(f"This is the answer to a query for one instant. {_REMEDY}")
+        raise FileError(f"This is the answer to a query for one instant. {_REMEDY}")
     if not data["result"]:
-        raise TrafficError("The query matched no series. Check its metric, labels and range.")
+        raise FileError("The query matched no series. Check its metric, labels and range.")
     results = []
     for result in data["result"]:
         samples = np.array([(float(time), float(value)) for time, value in result["values"]])

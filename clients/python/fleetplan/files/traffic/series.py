@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic.clock import Clock, Floats
-from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, TrafficError, Unit
+from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Unit
 from fleetplan.schema.words import count
 
 _MOST_WINDOWS = 20_000_000
-_JITTER = 0.15  # As a share of the step. It lets months, and days on which clocks change, be even.
+_JITTER = 0.15  # A share of the step, so that months, and days on which clocks change, count as even.
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Length:
 
 @dataclass
 class Series:
-    """`rates` are per second, and NaN in a gap. `starts` are the windows' Unix times."""
+    """A rate per second in each window, or NaN in a gap. `starts` are the windows' Unix times."""
 
     starts: Floats
     rates: Floats
@@ -42,18 +43,20 @@ def duration(seconds: float) -> str:
 
 def even_step(instants: Floats) -> float | None:
     """The step between sorted, distinct times, if nearly all lie whole steps apart."""
-    apart = np.diff(instants)
-    if not len(apart):
+    intervals = np.diff(instants)
+    if not len(intervals):
         return None
-    step = float(np.median(apart[apart <= np.quantile(apart, 0.1, method="lower") * (1 + 2 * _JITTER)]))
-    steps = apart / step
+    step = float(
+        np.median(intervals[intervals <= np.quantile(intervals, 0.1, method="lower") * (1 + 2 * _JITTER)])
+    )
+    steps = intervals / step
     whole = (np.abs(steps - steps.round()) <= _JITTER) & (steps > 0.5)
     return step if whole.mean() >= 0.9 else None
 
 
 def checked_windows(windows: int, span: tuple[float, float], clock: Clock) -> int:
     if windows > _MOST_WINDOWS:
-        raise TrafficError(
+        raise FileError(
             f"The times run from {clock.show(span[0])} to {clock.show(span[1])}, which is over "
             f"{_MOST_WINDOWS:,} windows. Remove stray times, or give less history."
         )

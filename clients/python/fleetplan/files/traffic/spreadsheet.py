@@ -5,12 +5,13 @@ from os import PathLike
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.columns import quoted_names
 from fleetplan.files.traffic.history import KINDS, Grid, history_of, mean_length
 from fleetplan.files.traffic.log import from_log
-from fleetplan.files.traffic.options import ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.series import Length, Series, even_step
 from fleetplan.files.traffic.table import MOST_SERIES, Table, read_table
 from fleetplan.schema.words import count, number, quoted
@@ -22,19 +23,20 @@ Rows = np.ndarray | slice
 
 def read_spreadsheet(path: str | PathLike[str], options: ProfileOptions) -> list[Series]:
     table = read_table(path, options)
-    if table.columns.demands or options.kind not in (None, "log"):
+    if table.columns.demands or options.is_history:
         return list(_histories(table, options))
     return list(_logs(table, options))
 
 
 def _groups(table: Table, places: list[int]) -> list[tuple[str, Rows]]:
+    """The name and the rows of each combination of labels in these columns."""
     if not places:
         return [("", slice(None))]
     keys = np.zeros((), np.intp)
     for place in places:
         found, keys = np.unique(keys * MOST_SERIES + table.labels[place].codes, return_inverse=True)
         if len(found) > MOST_SERIES:
-            raise TrafficError(f"--group-by gives over {MOST_SERIES:,} series. Use fewer columns.")
+            raise FileError(f"--group-by gives over {MOST_SERIES:,} series. Use fewer columns.")
     members = np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])
     texts = [(table.labels[place].texts, table.labels[place].codes) for place in places]
     return [("-".join(text[codes[rows[0]]] or "blank" for text, codes in texts), rows) for rows in members]
@@ -70,7 +72,7 @@ def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
 
 
 def _refuse_if_even(table: Table, instants: Floats) -> None:
-    """Requests do not come like clockwork, but a history whose columns have unfamiliar names does."""
+    """Refuses a supposed log whose times are even. It is likelier a history with unfamiliar headings."""
     columns = table.columns
     distinct, repeats = np.unique(instants[:10_000], return_counts=True)
     if not (step := even_step(distinct)):
@@ -81,7 +83,7 @@ def _refuse_if_even(table: Table, instants: Floats) -> None:
     if (steady and slow) if _length_columns(table) else (columns.other_numbers and (steady or slow)):
         choice = quoted_names(columns.header, columns.other_numbers, "or")
         which = f", and pick from {choice} with --column" if len(columns.other_numbers) > 1 else ""
-        raise TrafficError(
+        raise FileError(
             "The times are evenly spaced, but no column is named as requests or a rate. Say what the values "
             f"are with {KINDS}{which}. If each row is one request, give --kind log."
         )
@@ -93,9 +95,10 @@ def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
     if not demands and table.columns.output is not None and not table.columns.other_numbers:
         demands, lengths = [table.columns.output], {}
     if not demands:
-        raise TrafficError(f"Say which columns hold demand with --column: {_others(table)}.")
-    for group, rows in _groups(table, table.columns.groups or _telling_column(table)):
-        instants, values, copies = _distinct(table, rows)
+        choices = quoted_names(header, table.columns.other_numbers, "or") or "none holds numbers"
+        raise FileError(f"Say which columns hold demand with --column: {choices}.")
+    for group, rows in _groups(table, table.columns.groups or _distinguishing_column(table)):
+        instants, values, copies = _distinct_rows(table, rows)
         grid = Grid(instants, table.clock)
         for place in demands:
             name = header[place]
@@ -108,40 +111,36 @@ def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
                 series.warnings.append("Lengths need one column of requests. Pick it with --column.")
             else:
                 for field, column in lengths.items():
-                    if length := mean_length(
-                        grid, header[column], values[column], values[place], kind, options
-                    ):
+                    length = mean_length(grid, header[column], values[column], values[place], kind, options)
+                    if length:
                         series.lengths[field] = length
             yield series
 
 
-def _others(table: Table) -> str:
-    return quoted_names(table.columns.header, table.columns.other_numbers, "or") or "none holds numbers"
-
-
-def _telling_column(table: Table) -> list[int]:
+def _distinguishing_column(table: Table) -> list[int]:
     """The column of text that tells apart rows of the same time, if that is needed and one does."""
     instants = table.times.instants(slice(None))
     places = np.unique(instants, return_inverse=True)[1]
     distinct = {
         place: len(np.unique(places * MOST_SERIES + labels.codes)) for place, labels in table.labels.items()
     }
-    telling = [place for place, rows in distinct.items() if rows > places.max() + 1]
-    best = max(telling, key=distinct.__getitem__, default=None)
+    distinguishing = [place for place, rows in distinct.items() if rows > places.max() + 1]
+    if distinguishing:
+        return [max(distinguishing, key=distinct.__getitem__)]
     # Services that were recorded one after the other share no time.
     services = [place for place in table.labels if names.names_a_service(table.columns.header[place])]
-    return [best] if best is not None else [p for p in services if len(table.labels[p].texts) > 1][:1]
+    return [place for place in services if len(table.labels[place].texts) > 1][:1]
 
 
-def _distinct(table: Table, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:
-    """Sorted, without rows that repeat others, and how many did."""
+def _distinct_rows(table: Table, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:
+    """The sorted distinct times, each column's values at them, and the number of repeated rows."""
     instants = table.times.instants(rows)
     distinct, first, place_of = np.unique(instants, return_index=True, return_inverse=True)
     values = {place: numbers[rows][first] for place, numbers in table.numbers.items()}
     for place, kept in values.items():
-        differ = ~np.isclose(kept[place_of], table.numbers[place][rows], 0, 0, equal_nan=True)
+        differ = ~np.isclose(kept[place_of], table.numbers[place][rows], rtol=0, atol=0, equal_nan=True)
         if differ.any():
-            raise TrafficError(
+            raise FileError(
                 f"Rows for {table.clock.show(instants[differ][0])} differ. Give --group-by for each column "
                 "that tells them apart, --time-zone if the clocks went back then, or --kind log if each row "
                 "is one request."

@@ -1,11 +1,13 @@
 """Sums a series up as a workload, and says what each figure rests on."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from fleetplan.files.reading import FileError
 from fleetplan.files.traffic.clock import Floats
-from fleetplan.files.traffic.options import DAY, HOUR, WEEK, ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import DAY, HOUR, WEEK, ProfileOptions
 from fleetplan.files.traffic.series import Series, duration
 from fleetplan.files.traffic.trend import YEAR, Slope, fit_slope
 from fleetplan.schema.fields import fields_of, rule_of
@@ -32,7 +34,7 @@ class Trend:
 
 @dataclass
 class Profile:
-    """`mean` and `peak` are as recorded. If the workload has a growth, its demand is that of the last day."""
+    """A series as a workload. `mean` and `peak` are as recorded, but a growing demand is the last day's."""
 
     workload: Workload
     mean: float
@@ -49,13 +51,14 @@ class Profile:
 def summarize(series: Series, options: ProfileOptions) -> Profile:
     seen = ~np.isnan(series.rates)
     rates, local = series.rates[seen], series.clock.local(series.starts[seen])
-    span, together = len(seen) * series.step, _windows_together(series, options)
+    span = len(seen) * series.step
+    group_size = _windows_per_peak(series, options)
     profile = Profile(
         Workload(id=series.name, demand_unit=_UNITS[series.unit]),
         mean=float(rates.mean()),
-        peak=_peak(series.rates, together, options.peak_percentile),
+        peak=_peak(series.rates, group_size, options.peak_percentile),
         peak_percentile=options.peak_percentile,
-        peak_window_seconds=together * series.step,
+        peak_window_seconds=group_size * series.step,
         span_seconds=span,
         gap_seconds=int((~seen).sum()) * series.step,
         warnings=list(series.warnings),
@@ -64,7 +67,7 @@ def summarize(series: Series, options: ProfileOptions) -> Profile:
     profile.basis["id"] = f"From {series.basis}, over {duration(span)}: {' to '.join(ends)}."
     slope = _set_growth(profile, fit_slope(local, rates), local)
     level = series.rates * np.exp(slope * (series.starts[seen][-1] - series.starts))
-    _set_demand(profile, level, together, grown=bool(slope))
+    _set_demand(profile, level, group_size, grown=bool(slope))
     _set_shape(profile, series, level[seen], local)
     _set_inference(profile, series, options)
     _warn(profile, series, rates, local)
@@ -75,25 +78,25 @@ def _rounded(value: float) -> float:
     return float(f"{value:.5g}")
 
 
-def _windows_together(series: Series, options: ProfileOptions) -> int:
+def _windows_per_peak(series: Series, options: ProfileOptions) -> int:
     if options.peak_window and options.peak_window < 0.9 * series.step:
-        raise TrafficError(
+        raise FileError(
             f"The file's times are {duration(series.step)} apart, so it shows no shorter peak. Raise "
             "--peak-window."
         )
     return max(1, round((options.peak_window or 0) / series.step))
 
 
-def _peak(rates: Floats, together: int, percentile: float) -> float:
-    """Over longer windows of `together` each, of those that are mostly recorded."""
-    windows = np.arange(len(rates)) // together
+def _peak(rates: Floats, group_size: int, percentile: float) -> float:
+    """A percentile of the mean rates of groups of windows. Groups that are mostly gaps are left out."""
+    windows = np.arange(len(rates)) // group_size
     recorded = np.bincount(windows, ~np.isnan(rates))
     kept = recorded >= recorded.max() / 2
     return float(np.percentile(np.bincount(windows, np.nan_to_num(rates))[kept] / recorded[kept], percentile))
 
 
-def _set_demand(profile: Profile, level: Floats, together: int, *, grown: bool) -> None:
-    mean, peak = float(np.nanmean(level)), _peak(level, together, profile.peak_percentile)
+def _set_demand(profile: Profile, level: Floats, group_size: int, *, grown: bool) -> None:
+    mean, peak = float(np.nanmean(level)), _peak(level, group_size, profile.peak_percentile)
     profile.workload.demand.append(_rounded(mean))
     profile.workload.peak_demand.append(_rounded(max(mean, peak)))
     profile.basis["demand"] = (
@@ -101,20 +104,19 @@ def _set_demand(profile: Profile, level: Floats, together: int, *, grown: bool) 
         if grown
         else "The mean."
     )
-    windows = -(-int((~np.isnan(level)).sum()) // together)
+    windows = math.ceil(np.count_nonzero(~np.isnan(level)) / group_size)
     profile.basis["peak_demand"] = (
         f"Percentile {profile.peak_percentile:g} of {count(windows, 'window')} of "
         f"{duration(profile.peak_window_seconds)}{', at that level' if grown else ''}. "
-        f"The highest is {number(_peak(level, together, 100))}."
+        f"The highest is {number(_peak(level, group_size, 100))}."
     )
     if peak < mean * (1 - 1e-9):
-        profile.warnings.append(
-            "That percentile is below the mean, as bursts are rare. Raise --peak-percentile."
-        )
+        warning = "That percentile is below the mean, as bursts are rare. Raise --peak-percentile."
+        profile.warnings.append(warning)
 
 
 def _set_growth(profile: Profile, slope: Slope | None, local: Floats) -> float:
-    """Returns the slope that the workload now grows by, or 0."""
+    """Gives the workload a growth if the trend is sound. Returns that trend's slope, or else 0."""
     if slope is None:
         profile.basis["growth_per_year"] = "The history is too short to show a trend."
         return 0
@@ -187,11 +189,9 @@ def _warn(profile: Profile, series: Series, rates: Floats, local: Floats) -> Non
         begins, sizes = edges[::2], edges[1::2] - edges[::2]
         causes = {cause: windows for cause, windows in series.gaps.items() if windows}
         flag = "--zeros-are-real" if causes.keys() <= {"zero", "silent"} else "--missing-is-zero"
-        idle = (
-            f" If they were idle, {flag} gives a mean of {number(rates.sum() / len(series.rates))}."
-            if "blank or reset" not in series.gaps
-            else ""
-        )
+        idle = ""
+        if "blank or reset" not in series.gaps:
+            idle = f" If they were idle, {flag} gives a mean of {number(rates.sum() / len(series.rates))}."
         profile.warnings.append(
             f"Gaps take {percent(profile.gap_seconds / profile.span_seconds)} of the time, and are left out: "
             f"{listing([f'{windows:,} {cause}' for cause, windows in causes.items()])}, in windows of "

@@ -10,11 +10,12 @@ from os import PathLike
 import numpy as np
 
 from fleetplan.files.delimited import open_delimited
+from fleetplan.files.reading import FileError, Place
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Clock, Floats
 from fleetplan.files.traffic.columns import Columns, find_columns, find_header
 from fleetplan.files.traffic.numbers import notation_of, read_numbers
-from fleetplan.files.traffic.options import ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.times import TimeColumn
 
 _CHUNK_ROWS = 2000
@@ -54,11 +55,11 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
     with open_delimited(path) as file:
         sample = list(islice(file.rows, _CHUNK_ROWS))
         if not sample:
-            raise TrafficError("The file is empty. Give a request log or a history of rates.")
+            raise FileError("The file is empty. Give a request log or a history of rates.")
         top = find_header([cells for _, cells in sample])
         chunks = _chunks(chain(sample[top + 1 :], file.rows), sample[top][1])
         if not (first := next(chunks, [])):
-            raise TrafficError("There are no rows under the header. Give a longer history.")
+            raise FileError("There are no rows under the header. Give a longer history.")
         header = [name.strip() for name in sample[top][1]]
         columns = find_columns(header, [cells for _, cells in first], options)
         numeric, textual = _wanted(columns, options)
@@ -78,18 +79,16 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
                 column.add(cells[place])
                 if len(column.texts) > MOST_SERIES:
                     if place in columns.groups:
-                        raise TrafficError(
-                            f"--group-by gives over {MOST_SERIES:,} series. Use another column."
-                        )
+                        raise FileError(f"--group-by gives over {MOST_SERIES:,} series. Use another column.")
                     del labels[place]
     arrays = {place: np.frombuffer(values) for place, values in numbers.items()}
     return Table(columns, times, times.finish(), dict(arrays), labels)
 
 
 def _wanted(columns: Columns, options: ProfileOptions) -> tuple[list[int], list[int]]:
-    """The columns to keep as numbers, and as text. A log is long, so it keeps the least."""
+    """The columns to keep as numbers, and as text. A log is long, so it keeps as few as it can."""
     lengths = [place for place in (columns.input, columns.output) if place is not None]
-    if columns.demands or options.kind not in (None, "log"):
+    if columns.demands or options.is_history:
         demands = columns.demands or (columns.other_numbers if len(columns.other_numbers) == 1 else [])
         return [*demands, *lengths], columns.groups or columns.other_texts
     services = [place for place in columns.other_texts if names.names_a_service(columns.header[place])]
@@ -100,10 +99,14 @@ def _chunks(rows: Iterator[Row], header: list[str]) -> Iterator[list[Row]]:
     """Rows as wide as the header, without comments and the headers of files that were joined."""
     width = len(header)
     while read := list(islice(rows, _CHUNK_ROWS)):
-        chunk = [row for row in read if row[1] != header and row[1][0][:2] != "# "]
-        for number, cells in (row for row in chunk if len(row[1]) != width):
+        chunk = [
+            (number, cells) for number, cells in read if cells != header and not cells[0].startswith("# ")
+        ]
+        for number, cells in [(number, cells) for number, cells in chunk if len(cells) != width]:
             if any(map(str.strip, cells[width:])):
-                raise TrafficError("This row has more cells than the header. Check its separators.", number)
+                raise FileError(
+                    "This row has more cells than the header. Check its separators.", Place(row=number)
+                )
             cells += [""] * (width - len(cells))
         if chunk:
             yield chunk

@@ -3,16 +3,18 @@
 import re
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
 
+from fleetplan.files.reading import FileError, Place
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.traffic.clock import EPOCH, Clock, Floats, offset_of, offsets_at, zone_named, zones_of
 from fleetplan.files.traffic.names import time_unit_in
 from fleetplan.files.traffic.numbers import is_number, read_numbers
-from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions, TrafficError
+from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions
 from fleetplan.schema.words import quoted
 
 CLOCK = re.compile(
@@ -40,7 +42,7 @@ def is_date(cell: str) -> bool:
 
 
 class TimeColumn:
-    """Takes cells in chunks. Which part of a date is the day is settled only when all are in."""
+    """A column of times, read in chunks. Which part of a date is the day is settled when all are in."""
 
     def __init__(self, name: str, first: str, notation: Notation, options: ProfileOptions) -> None:
         self._name, self._notation, self._options = name, notation, options
@@ -74,22 +76,22 @@ class TimeColumn:
                 self._days[day] = len(self._days), row
             seconds = 0.0
             if clock:
-                hour = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
+                hour = int(clock[1])
+                if clock[4]:
+                    hour = hour % 12 + (12 if clock[4] in "pP" else 0)
                 seconds = hour * HOUR + int(clock[2]) * MINUTE + float((clock[3] or "0").replace(",", "."))
             zone = clock[5] if clock else None
             self._seconds.append(seconds - (_offset(zone) if zone else 0))
             self._zoned.append(bool(zone))
             self._day_codes.append(self._days[day][0])
 
-    def _unreadable(self, cell: str, row: int) -> TrafficError:
-        return TrafficError(
-            f"{quoted(cell)} in column {quoted(self._name)} is not a time. Write it as the others are, or as "
-            "in 2027-01-31 14:30, or remove the row.",
-            row,
-        )
+    def _unreadable(self, cell: str, row: int) -> FileError:
+        fault = f"{quoted(cell)} in column {quoted(self._name)} is not a time."
+        remedy = "Write it as the others are, or as in 2027-01-31 14:30, or remove the row."
+        return FileError(f"{fault} {remedy}", Place(row=row))
 
     def finish(self) -> Clock:
-        """Call once, before `instants`."""
+        """Settles what the times mean, and gives their clock. Call it once, before `instants`."""
         options, self._wall = self._options, np.frombuffer(self._seconds)
         if self._numeric:
             dated = self._scale_numbers()
@@ -97,7 +99,7 @@ class TimeColumn:
             dated, self._has_zone = True, np.frombuffer(self._zoned, bool)
             self._wall += self._settle_days()[np.frombuffer(self._day_codes, np.intc)]
         if not 0 <= self._wall.min() + DAY <= self._wall.max() + DAY < 2 * _UNIX_TIMES[1]:
-            raise TrafficError(
+            raise FileError(
                 f"Column {quoted(self._name)} has times before 1970 or after 2200. Remove those rows, or "
                 "check --time-unit."
             )
@@ -112,17 +114,18 @@ class TimeColumn:
 
     def instants(self, rows: np.ndarray | slice) -> Floats:
         """The Unix times of one series."""
-        wall, zoned, zone = self._wall[rows], self._has_zone[rows], zones_of(self._options)[1]
-        return wall if zone is UTC or zoned.all() else wall - ~zoned * offsets_at(wall, zone)
+        wall, zoned = self._wall[rows], self._has_zone[rows]
+        _, zone = zones_of(self._options)
+        return wall if zone is UTC or zoned.all() else np.where(zoned, wall, wall - offsets_at(wall, zone))
 
     def _scale_numbers(self) -> bool:
-        """Returns whether they have dates."""
+        """Turns the numbers into seconds, and says whether they have dates."""
         options, middle = self._options, float(np.median(self._wall))
         unix = (u for u in ("s", "ms", "us", "ns") if _UNIX_TIMES[0] < middle * _SECONDS[u] < _UNIX_TIMES[1])
         evident = next(unix, None) or time_unit_in(self._name)
         unit = options.time_unit or evident
         if unit is None:
-            raise TrafficError(
+            raise FileError(
                 f"Column {quoted(self._name)} holds numbers that are not Unix times. Say what they count "
                 "with --time-unit s, ms, min, h, d or excel."
             )
@@ -134,29 +137,27 @@ class TimeColumn:
             self._wall += _start(options)
             zoned = dated = True
         elif not dated and (options.time_zone or options.file_time_zone):
-            raise TrafficError("The times have no date, so a time zone needs --start: when time 0 was.")
+            raise FileError("The times have no date, so a time zone needs --start: when time 0 was.")
         self._has_zone = np.full(len(self._wall), zoned)
         return dated
 
     def _settle_days(self) -> Floats:
         dates, stated = list(self._days), self._options.date_order
-        # Dates with full stops are day first wherever they are used.
-        orders = [stated] if stated else ["dmy"] if "." in dates[-1] else ["dmy", "mdy"]
+        usual = ["dmy"] if "." in dates[-1] else ["dmy", "mdy"]  # Dates with full stops are always day first.
+        orders = [stated] if stated else usual
         readings = [[_day(date, order) for date in dates] for order in orders]
         whole = [days for days in readings if None not in days]
         if not whole:
             odd = dates[max(days.index(None) for days in readings)]
-            raise TrafficError(
-                f"The date {quoted(odd)} is not in the order of the others. Mend it, or check --date-order.",
-                self._days[odd][1],
-            )
+            fault = "is not in the order of the others. Mend it, or check --date-order"
+            raise self._bad_date(odd, fault)
         if whole[0] != whole[-1]:
             odd = next(date for date, one, other in zip(dates, *whole, strict=True) if one != other)
-            raise TrafficError(
-                f"The date {quoted(odd)} can be read two ways. Give --date-order dmy or mdy.",
-                self._days[odd][1],
-            )
+            raise self._bad_date(odd, "can be read two ways. Give --date-order dmy or mdy")
         return np.array(whole[0], float)
+
+    def _bad_date(self, date: str, fault: str) -> FileError:
+        return FileError(f"The date {quoted(date)} {fault}.", Place(row=self._days[date][1]))
 
 
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:
@@ -170,10 +171,8 @@ def _split(cell: str) -> tuple[str, re.Match[str] | None]:
 def _day(date: str, order: str) -> float | None:
     spaced = re.sub(r"[-/.,\s]+", " ", date[:40]).strip()
     for layout in _FORMATS[order]:
-        try:
+        with suppress(ValueError):
             return (datetime.strptime(spaced, layout) - EPOCH).total_seconds()
-        except ValueError:
-            continue
     return None
 
 
@@ -187,4 +186,4 @@ def _start(options: ProfileOptions) -> float:
         moment = datetime.fromisoformat(options.start or "")
         return moment.replace(tzinfo=moment.tzinfo or zones_of(options)[1]).timestamp()
     except (ValueError, OverflowError):
-        raise TrafficError("--start is not a time. Give one as in 2027-01-31T14:30.") from None
+        raise FileError("--start is not a time. Give one as in 2027-01-31T14:30.") from None
