@@ -1,6 +1,7 @@
 """Who gets in by HTTP: holders of a certificate or a token, and no web page."""
 
 import base64
+import http.client
 import ssl
 
 import pytest
@@ -83,3 +84,15 @@ def test_a_web_page_can_neither_drive_nor_read_a_local_server(local, headers, st
 def test_a_port_that_is_taken_is_refused(local):
     with pytest.raises(SetupError, match="another server"), without_services(http_listen=local.address):
         pass
+
+
+def test_an_idle_connection_under_tls_does_not_hold_up_a_stop(tmp_path, caplog):
+    authority, key, context = trustme.CA(), tmp_path / "key.pem", ssl.create_default_context()
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
+    authority.configure_trust(context)
+    with without_services(tls_cert=key, tls_key=key) as address:
+        connection = http.client.HTTPSConnection(address, context=context)
+        connection.request("GET", "/healthz")
+        assert connection.getresponse().read()
+    connection.close()
+    assert not [row.msg for row in caplog.records if row.levelname == "ERROR"]

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from fleetplan import v1
 from fleetplan.cli.main import app
 from fleetplan.server import SetupError
-from fleetplan.server.calls import Call, Code
+from fleetplan.server.calls import Call, Caller, Code
 from fleetplan.server.jobs.backups import back_up, restore
 from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.database import FILE_NAME, opened
@@ -187,6 +187,58 @@ def test_a_damaged_job_fails_and_says_so_and_the_others_are_served(folder, damag
     failed = [job for job in with_store(folder, serve) if job.error.code == "DATA_LOSS"]
     assert rows(failed, "display_name") == list(lost)
     assert all(f"job's {lost[job.display_name]}." in job.error.message for job in failed)
+
+
+def _flip_in_the_row_of(folder, job, text):
+    """Flips a bit on disk, in a column that follows the job's record or in the id before it."""
+    record, path = job.SerializeToString(), folder / FILE_NAME
+    stored = bytearray(path.read_bytes())
+    start = stored.index(job.id.encode() + record)
+    stored[start if text == job.id else stored.index(text.encode(), start + len(job.id) + len(record))] ^= 1
+    path.write_bytes(stored)
+
+
+@pytest.mark.parametrize("column", ["id", "team", "caller", "outcome"])
+@pytest.mark.parametrize("through_a_backup", [False, True])
+def test_a_flipped_bit_in_a_column_is_mended_from_the_record(tmp_path, column, through_a_backup, caplog):
+    job = _job("quarter", done=True, outcome="optimal")
+    with_store(tmp_path, lambda store: store.put(job, {"result": _result(9)}))
+    _flip_in_the_row_of(tmp_path, job, getattr(job, column))
+    if through_a_backup:
+        assert back_up(tmp_path, tmp_path / "backup") == (1, 0)
+        restore(tmp_path / "backup", tmp_path)
+
+    async def find_and_delete(store):
+        found = await store.find(ANN, "id = ? AND caller = ? AND outcome = ?", [job.id, "ann", "optimal"])
+        assert await store.parts(job.id, "result") == {"result": _result(9)}
+        await store.delete(job.id)
+        return found, await _all(store)
+
+    assert with_store(tmp_path, find_and_delete) == ([job], [])
+    assert caplog.messages == ([] if through_a_backup else ["job mended"])
+
+
+def test_a_column_that_goes_wrong_under_a_running_server_gives_no_job_to_another_team(folder):
+    async def look(store):
+        _edit(folder, "UPDATE jobs SET team = 'sales'")
+        return await store.find(Caller("bob", "sales"), "TRUE", [], 99), len(await _all(store))
+
+    assert with_store(folder, look) == ([], 3)
+
+
+def test_a_job_that_cannot_be_deleted_keeps_no_other_from_expiring(tmp_path, caplog):
+    async def keep(store):
+        for name in ("a", "stuck", "z"):
+            await store.put(_job(name, done=True), {})
+        refusal = "BEFORE DELETE ON jobs WHEN old.id = 'stuck' BEGIN SELECT RAISE(ABORT, 'no'); END"
+        _edit(tmp_path, f"CREATE TRIGGER refusal {refusal}")
+        async with upkeep(store, 30):
+            for _ in range(40):  # The store works in order, so the chore gets as many turns.
+                jobs = await _all(store)
+        return jobs
+
+    assert rows(with_store(tmp_path, keep), "id") == ["stuck"]
+    assert [row.job_id for row in caplog.records if row.msg == "job did not expire"] == ["stuck"]
 
 
 def test_a_part_that_has_vanished_is_damage_too(folder):

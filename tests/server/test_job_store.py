@@ -108,6 +108,7 @@ def listed(store, filter_text, page_token=""):
         ("-state = failed", "running solved"),
         ("-(done = true AND -outcome = optimal)", "running solved"),
         ("outcome:*", "solved"),
+        ("outcome = OPTIMAL AND kind = pl*", "solved"),
         ("NOT outcome : *", "running refused"),
         ("done = true AND done = true OR (" * 8 + "done = true" + ")" * 8, "refused solved"),
     ],
@@ -122,6 +123,8 @@ def test_a_filter_picks_jobs(folder, text, names):
         ("display_name:solved", 'display_name = "\\*part\\*"'),
         ("state:*", "Use ="),
         ("state = fail*", "not a value of state"),
+        ("kind = plna", "not a value of kind.*plan"),
+        ("outcome != unprovn", "not a value of outcome.*unproven"),
         ("create_time = 2027*", "not a time"),
     ],
 )
@@ -156,7 +159,7 @@ def test_a_page_takes_no_more_work_among_many_jobs(folder):
 
 def test_any_filter_either_runs_or_is_bad_input(folder):
     random = Random(1)
-    words = ["done = true", "kind != x", "AND", "OR", "NOT", "(", ")"] * 4 + [
+    words = ["done = true", "team != x", "AND", "OR", "NOT", "(", ")"] * 4 + [
         *"=<!\"'\\;:-*",
         "state",
         "create_time",

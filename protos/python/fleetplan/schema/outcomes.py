@@ -26,6 +26,8 @@ _INTERRUPTIONS = (
     StopReason.STOP_REASON_STOPPED,
     StopReason.STOP_REASON_WORKER_LOST,
 )
+_STATUS_WORDS = [name.removeprefix("PLAN_STATUS_").lower() for name, number in PlanStatus.items() if number]
+OUTCOMES = (*_STATUS_WORDS, "answered", "cut_short", "unknown")  # All that `outcome_of` gives.
 
 
 def was_interrupted(plan: Plan) -> bool:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetplan.server.jobs.columns import mend_columns
 from fleetplan.server.jobs.database import (
     FILE_NAME,
     MIGRATIONS,
@@ -21,9 +22,10 @@ from fleetplan.server.jobs.database import (
 from fleetplan.server.settings import SetupError
 
 _DAMAGED = """
-    SELECT count(DISTINCT job_id) FROM checksums
-    JOIN jobs ON id = job_id LEFT JOIN parts USING (job_id, name)
-    WHERE checksum != checksum(CAST(iif(name = 'job', job, body) AS BLOB))
+    SELECT count(*) FROM jobs WHERE id NOT IN (SELECT job_id FROM checksums WHERE name = 'job') OR id IN (
+        SELECT job_id FROM checksums JOIN jobs ON id = job_id LEFT JOIN parts USING (job_id, name)
+        WHERE checksum != checksum(CAST(iif(name = 'job', job, body) AS BLOB))
+    )
 """
 
 
@@ -75,6 +77,9 @@ def _copy_of(path: Path, access: str, folder: Path) -> Iterator[tuple[Path, Cont
             has_checksums = format_of(source, path, len(MIGRATIONS)) > 1
             source.execute("VACUUM INTO ?", [str(draft)])
         with closing(connected(draft)) as copy:
+            copy.execute("REINDEX")  # The indexes were copied as they were, with any damage.
+            if has_checksums:
+                mend_columns(copy)
             contents = _contents(copy, has_checksums)
         sync(draft)
         yield draft, contents

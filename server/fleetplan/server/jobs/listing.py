@@ -4,20 +4,27 @@ import base64
 import hashlib
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from fleetplan.schema.fields import short_names
+from fleetplan.schema.outcomes import OUTCOMES
+from fleetplan.schema.studies import STUDIES
 from fleetplan.schema.words import quoted, suggest
-from fleetplan.server.jobs.store import COLUMNS
+from fleetplan.server.jobs.columns import COLUMNS
 from fleetplan.server.status import invalid
 from fleetplan.v1 import InvalidInputError, Job, JobState
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[!<>]=|[^\s"'()=!<>]+|\S""")
 _MOST_DEPTH = 8
 _EXAMPLE = 'Write it as in: state = failed AND create_time > "2027-01-01".'
-_CHOICES = {"state": short_names(JobState.DESCRIPTOR), "done": {"true": 1, "false": 0}}
-_TEXTS = set(COLUMNS) - {*_CHOICES, "create_time"}
+_CHOICES: dict[str, Mapping[str, str | int]] = {
+    "state": short_names(JobState.DESCRIPTOR),
+    "done": {"true": 1, "false": 0},
+    "kind": {kind: kind for kind in ("plan", *STUDIES)},
+    "outcome": {outcome: outcome for outcome in ("", *OUTCOMES)},
+}
+_TEXTS = set(COLUMNS) - {"state", "done", "create_time"}
 _CHARACTER = re.compile(r"\\?.", re.DOTALL)
 
 

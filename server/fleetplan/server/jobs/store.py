@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from fleetplan.server.calls import Caller, CallError, Code
+from fleetplan.server.jobs.columns import COPIED, agree, columns_of, mend_columns
 from fleetplan.server.jobs.damage import DamagedError, is_intact
 from fleetplan.server.jobs.database import checksum, opened
 from fleetplan.server.jobs.space import Space, is_full
 from fleetplan.server.metrics import Metrics
 from fleetplan.v1 import Job
 
-COLUMNS = ("create_time", "caller", "team", "request_id", "display_name", "kind", "state", "done", "outcome")
 _LABELS = ("id", "caller", "team", "request_id", "display_name", "kind")
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -44,6 +44,8 @@ class Store:
         opening = self._thread.submit(lambda: self._stack.enter_context(opened(self._folder)))
         self._db = await asyncio.wrap_future(opening)
         self._space = Space(self._folder, self._db)
+        with suppress(StorageError):
+            await self._do(self._mend_columns)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -124,15 +126,15 @@ class Store:
         return [job for job in jobs if job.end_time.ToMicroseconds() < before]
 
     def _write(self, job: Job, parts: Mapping[str, bytes]) -> None:
-        row = {name: getattr(job, name) for name in ("id", *COLUMNS)}
-        row |= {"create_time": job.create_time.ToMicroseconds(), "job": job.SerializeToString()}
+        record = job.SerializeToString()
+        row = columns_of(job) | {"job": record}
         with self._db:
             self._db.execute(
                 f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)}) ON CONFLICT (id) "
                 "DO UPDATE SET job = :job, state = :state, done = :done, outcome = :outcome",
                 row,
             )
-            for name, body in {"job": row["job"], **parts}.items():
+            for name, body in {"job": record, **parts}.items():
                 for table in ("parts", "checksums"):
                     self._db.execute(f"DELETE FROM {table} WHERE job_id = ? AND name = ?", (job.id, name))
                 if body:
@@ -155,27 +157,38 @@ class Store:
         return body, written
 
     async def _select(self, rest: str, *values: Any) -> list[Job]:
-        """A damaged job comes as one that has failed, with what its other columns say of it."""
+        """The jobs that meet a condition. A damaged one comes as failed, with what its columns say of it."""
         query = (
             "SELECT CAST(job AS BLOB), (SELECT checksum FROM checksums WHERE job_id = id AND name = 'job'), "
-            f"CAST(create_time AS INTEGER), {', '.join(f'CAST({name} AS TEXT)' for name in _LABELS)} "
-            f"FROM jobs WHERE {rest}"
+            f"{', '.join(COPIED)} FROM jobs WHERE {rest}"
         )
 
-        def read() -> list[Job]:
+        def fetch() -> list[tuple[Job | None, list[object]]]:
             return [
-                Job.FromString(body) if is_intact("job", body, written) else self._set_aside(created, labels)
-                for body, written, created, *labels in self._db.execute(query, values).fetchall()
+                (Job.FromString(body) if is_intact("job", body, written) else None, stored)
+                for body, written, *stored in self._db.execute(query, values).fetchall()
             ]
+
+        def read() -> list[Job]:
+            rows = fetch()
+            if not all(job and agree(job, stored) for job, stored in rows):
+                self._mend_columns()  # A wrong column may have picked another caller's job.
+                rows = fetch()
+            return [job or self._set_aside(dict(zip(COPIED, stored, strict=True))) for job, stored in rows]
 
         return await self._do(read)
 
-    def _set_aside(self, created: int, labels: list[str]) -> Job:
+    def _mend_columns(self) -> None:
+        for job_id in mend_columns(self._db):
+            self._metrics.damaged_reads.inc()
+            _log.warning("job mended", extra={"job_id": job_id})
+
+    def _set_aside(self, columns: Mapping[str, Any]) -> Job:
         """Store a failed job in place of a damaged record. Its parts stay, and may still be read."""
-        known = Job(**dict[str, Any](zip(_LABELS, labels, strict=True)))
+        known = Job(**dict[str, Any]({name: str(columns[name]) for name in _LABELS}))
         known.end_time.GetCurrentTime()
-        with suppress(ValueError):
-            known.create_time.FromMicroseconds(created or 0)
+        with suppress(TypeError, ValueError):
+            known.create_time.FromMicroseconds(columns["create_time"])
         job = self._reported(known.id, DamagedError(["job"])).marking(known)
         with suppress(sqlite3.DatabaseError):
             self._write(job, {})

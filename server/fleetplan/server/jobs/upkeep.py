@@ -38,6 +38,14 @@ async def _keep_expiring(store: Store, kept_for: timedelta) -> None:
     while True:
         with suppress(StorageError):
             for job in await store.ended_before(datetime.now(UTC) - kept_for):
-                await store.delete(job.id)
-                _log.info("job expired", extra={"job_id": job.id})
+                await _expire(store, job.id)
         await asyncio.sleep(_SECONDS_BETWEEN_EXPIRIES)
+
+
+async def _expire(store: Store, job_id: str) -> None:
+    try:
+        await store.delete(job_id)
+    except StorageError:
+        _log.error("job did not expire", extra={"job_id": job_id})
+    else:
+        _log.info("job expired", extra={"job_id": job_id})

@@ -43,6 +43,13 @@ class _Protocol(H11Protocol):
         self._next_look.cancel()
         super().connection_lost(exc)
 
+    def shutdown(self) -> None:
+        """Drop an idle connection at once. Under TLS a polite close would wait for the peer to answer it."""
+        if self.conn.their_state is h11.IDLE and not self.transport.get_write_buffer_size():
+            self.transport.abort()
+        else:
+            super().shutdown()
+
     def _look_for_progress(self) -> None:
         """Cut off a peer that has neither finished a request nor read any answer since the last look."""
         unsent, state = self.transport.get_write_buffer_size(), self.conn.their_state
