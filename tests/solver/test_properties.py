@@ -6,19 +6,19 @@ from functools import cache
 from random import Random
 
 import pytest
+import yaml
 
 from fleetplan import solver
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import LedgerCategory, Origin, StopReason
 from tests.support import brute_force
 from tests.support.generate import tiny, unvalued
+from tests.support.paths import TIGHT_BUDGETS
 from tests.support.problems import (
-    CASH,
     INFEASIBLE,
     OPTIMAL,
     REMAINING_LIFE,
     best,
-    budget,
     cloud,
     paper,
     rack,
@@ -124,16 +124,14 @@ def test_the_unit_of_demand_leaves_the_optimum_alone(feasible_seeds, factor):
         assert found == pytest.approx(plan_of(seed).summary.objective, rel=1e-6), seed
 
 
-_SLIPPERY = [122, 152, 176, 206, 241, 248, 266, 281, 318, 402]  # Solvers slip on these.
+# In each, the budget is 0.02 or 1 under what the best plan without it spends. That is within a solver's
+# tolerances, so the first answer overspends.
+_TIGHT_BUDGETS = sorted(TIGHT_BUDGETS.glob("*.yaml"))
 
 
-@pytest.mark.parametrize("seed", first(3, _SLIPPERY))
-def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(seed):
-    problem = scaled(unvalued(tiny(seed)), MONEY, [100, 1000, 10_000][seed % 3])
-    problem["finance"].pop("budgets", None)
-    free, cash = best(problem).summary, seed % 4 == 0
-    amount = free.capex + cash * free.opex - (1 if seed // 4 % 2 else 0.02)
-    problem["finance"] |= budget(amount, kind=CASH) if cash else budget(amount)
+@pytest.mark.parametrize("path", first(3, _TIGHT_BUDGETS), ids=lambda path: path.stem)
+def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(path):
+    problem = yaml.safe_load(path.read_text())
     plan = solve(problem)
     assert plan.stop_reason == StopReason.STOP_REASON_FINISHED
     assert all(row.free >= -0.01 for row in plan.budgets)
@@ -169,9 +167,8 @@ def test_each_gpu_is_counted_once_and_none_is_allocated_beyond_need(feasible_see
             assert min(parts) >= 0, seed
             assert sum(parts) == pytest.approx(row.owned_gpus + row.rented_gpus), seed
         for row in plan_of(seed).coverage:
-            assert row.capacity + row.unserved_demand + row.missing_buffer == pytest.approx(row.required), (
-                seed
-            )
+            covered = row.capacity + row.unserved_demand + row.missing_buffer
+            assert covered == pytest.approx(row.required), seed
 
 
 def test_filling_in_defaults_twice_changes_nothing(seed):
