@@ -1,4 +1,4 @@
-"""Hands a matrix to HiGHS."""
+"""Loads a matrix into HiGHS, and names the statuses and options that the rest of the solver uses."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,16 +15,16 @@ Status = highspy.HighsModelStatus
 BASIC = highspy.HighsBasisStatus.kBasic
 INFEASIBLE = (Status.kInfeasible, Status.kUnboundedOrInfeasible)  # No matrix here is unbounded.
 STOPPED = (Status.kTimeLimit, Status.kInterrupt, Status.kSolutionLimit, Status.kIterationLimit)
-# For a small MIP that is one of many, and need not be solved to the end.
-QUICK: dict[str, Any] = {
+# Options for a small MIP that is one of many, and need not be solved to the end.
+SUB_MIP: dict[str, Any] = {
     "mip_allow_restart": False,
     "mip_detect_symmetry": False,
     "mip_pscost_minreliable": 0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
 }
-# For one with so few whole numbers that branching finds its solutions sooner than any heuristic.
-LEAN: dict[str, Any] = {**QUICK, "mip_heuristic_run_rens": False, "mip_heuristic_run_rins": False}
+# Options for one with so few integers that branching finds its solutions sooner than any heuristic.
+BRANCHING_ONLY = {**SUB_MIP, "mip_heuristic_run_rens": False, "mip_heuristic_run_rins": False}
 
 
 def load(matrix: Matrix, *, integer: bool = True, **options: bool | int | float | str) -> Any:
@@ -62,7 +62,7 @@ def has_solution(highs: Any) -> bool:
 
 
 def in_own_thread(work: Callable[..., Result], *arguments: Any) -> Result:
-    """The result of work that calls HiGHS.
+    """The result of work that calls HiGHS, run in a fresh thread.
 
     HiGHS fixes its number of threads once for each calling thread, and the caller's may be set otherwise.
     """

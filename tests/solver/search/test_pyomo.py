@@ -5,8 +5,10 @@ Gurobi and CPLEX are not dependencies, so stand-ins raise the errors that their 
 
 import copy
 import threading
+from functools import partial
 from types import SimpleNamespace
 
+import pyomo.environ as pyo
 import pytest
 from pyomo.opt import SolverResults, TerminationCondition
 
@@ -38,7 +40,12 @@ def forgotten_installations():
 @pytest.fixture
 def stand_in(monkeypatch):
     """Puts a function in the place of every solver's `solve`."""
-    return lambda solve: monkeypatch.setattr(pyomo, "_interface", lambda _: SimpleNamespace(solve=solve))
+
+    def install(solve):
+        installed = SimpleNamespace(available=lambda **_: True, solve=solve)
+        monkeypatch.setattr(pyo, "SolverFactory", lambda _: installed)
+
+    return install
 
 
 def raising(error):
@@ -82,7 +89,7 @@ def test_a_search_does_not_ask_again_for_what_a_licence_refused(stand_in):
 
 
 def test_a_solver_that_cannot_start_says_why(monkeypatch):
-    monkeypatch.setattr(pyomo, "_interface", raising(VendorError("License expired")))
+    monkeypatch.setattr(pyo, "SolverFactory", raising(VendorError("License expired")))
     with pytest.raises(SolverError, match=r"Gurobi has no licence that it can use \(License expired\)"):
         solve(paper(), "pyomo:gurobi")
 
@@ -120,7 +127,7 @@ def test_a_solver_that_dies_of_ctrl_c_was_stopped_and_has_not_failed(stand_in):
     ("name", "option"), [("gurobi", "Threads"), ("cplex", "threads"), ("highs", "threads")]
 )
 def test_a_solver_is_given_one_thread(stand_in, name, option):
-    highs, threads = pyomo._interface("highs"), set()
+    highs, threads = pyo.SolverFactory("appsi_highs"), set()
 
     def by_highs(model, options, **settings):
         threads.add(options[option])
@@ -132,8 +139,8 @@ def test_a_solver_is_given_one_thread(stand_in, name, option):
 
 
 @NEEDS_CBC
-def test_cbc_counts_elapsed_time(stand_in):
-    cbc = pyomo._interface("cbc")
-    stand_in(cbc.solve)
+def test_cbc_counts_elapsed_time(stand_in, tmp_path):
+    log = tmp_path / "cbc.log"
+    stand_in(partial(pyo.SolverFactory("cbc").solve, logfile=str(log)))
     best(paper(), "pyomo:cbc")
-    assert "timeMode changed from cpu to elapsed" in cbc._log
+    assert "timeMode changed from cpu to elapsed" in log.read_text()

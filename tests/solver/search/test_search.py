@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 from benchmarks.measure import measure
-from benchmarks.problems import KINDS, Kind, generate
+from benchmarks.problems import Kind, generate, problem_of
 from fleetplan import solver
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -21,13 +21,12 @@ from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import formulate
 from fleetplan.solver.search import Clock, Goal, Verdict, heuristic, search
 from fleetplan.solver.search.backends import highs
-from fleetplan.solver.search.heuristic import root
-from fleetplan.solver.search.heuristic.binaries import Gates
-from fleetplan.solver.search.heuristic.dive import Dive
-from fleetplan.solver.search.heuristic.lp import WarmLp
-from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.heuristic.binaries import Binaries
+from fleetplan.solver.search.heuristic.diving import Dive
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, interior_point_basis
+from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
-from fleetplan.solver.search.heuristic.tree import Tree
+from fleetplan.solver.search.heuristic.tree import BranchAndCut
 from fleetplan.solver.search.interface import Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
@@ -41,16 +40,14 @@ from tests.support.thorough import first
 @pytest.fixture
 def every_step(monkeypatch):
     """Small problems too get the cuts, dives and polish that are otherwise kept for large ones."""
-    monkeypatch.setattr(heuristic, "_FEW_COLUMNS", 0)
+    monkeypatch.setattr(heuristic, "FEW_COLUMNS", 0)
 
 
-def lumpy(seed, monkeypatch):
+def lumpy(seed):
     """Small enough to prove at gap 0, with candidates, order costs, short lives and few rack positions."""
     random = Random(seed)
-    monkeypatch.setitem(
-        KINDS, "lumpy", Kind(3, 4, 2, 2, (250, 600), systems=4, candidates=0.3, firm=seed % 4 == 0)
-    )
-    problem = generate("lumpy", seed)
+    kind = Kind(3, 4, 2, 2, (250, 600), systems=4, candidates=0.3, firm=seed % 4 == 0)
+    problem = problem_of(kind, Random(f"lumpy-{seed}"))
     for system in problem.systems:
         system.lead_time_months = random.choice([0, 3])
         system.service_life_months = random.choice([9, 60, 60])
@@ -68,8 +65,8 @@ def matrix_of(problem):
 
 
 @pytest.mark.parametrize("seed", first(2, range(2, 12)))
-def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_step, monkeypatch):
-    problem = lumpy(seed, monkeypatch)
+def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_step):
+    problem = lumpy(seed)
     problem.finance.terminal_value = "TERMINAL_VALUE_NONE"
     optimum = plain.optimum(resolved(problem))
     assert best(problem).summary.objective == pytest.approx(optimum, rel=1e-6)
@@ -80,8 +77,8 @@ def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_ste
 
 
 @pytest.mark.parametrize("seed", first(2, range(12, 20)))
-def test_with_a_residual_value_they_enclose_scips_optimum(seed, every_step, monkeypatch):
-    problem = lumpy(seed, monkeypatch)
+def test_with_a_residual_value_they_enclose_scips_optimum(seed, every_step):
+    problem = lumpy(seed)
     optimum, summary = best(problem, "scip").summary.objective, best(problem, relative_gap=0.02).summary
     assert best(problem).summary.objective == pytest.approx(optimum, rel=1e-6)
     assert summary.lower_bound * (1 - 1e-7) <= optimum <= summary.objective * (1 + 1e-7)
@@ -94,11 +91,11 @@ def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
     assert found == pytest.approx(brute_force.optimum(tiny(seed)), rel=1e-6)
 
 
-def grown_tree(matrix, work, *, thorough=True):
+def grown_tree(matrix, work, *, binaries_only=False):
     def grow():
         reduction = Reduction(matrix, matrix.hints)
-        lp = WarmLp(reduction.small, Clock())
-        tree = Tree(reduction, lp, lp.solve(), thorough=thorough)
+        lp = WarmLp(reduction.reduced, Clock())
+        tree = BranchAndCut(reduction, lp, lp.solve(), binaries_only=binaries_only)
         tree.grow(work, math.inf, math.inf)
         return tree
 
@@ -106,28 +103,31 @@ def grown_tree(matrix, work, *, thorough=True):
 
 
 @pytest.mark.parametrize("seed", first(2, range(10, 20)))
-def test_branching_on_tallies_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
-    monkeypatch.setattr(heuristic.tree, "_MOST_NODES_CUT", 0)
-    matrix = matrix_of(lumpy(seed, monkeypatch))
-    on_gates, on_tallies = (grown_tree(matrix, 20_000, thorough=each).bound for each in (False, True))
+def test_branching_on_aggregates_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(heuristic.tree, "MOST_NODES_CUT", 0)
+    matrix = matrix_of(lumpy(seed))
+    on_binaries, on_aggregates = (
+        grown_tree(matrix, 20_000, binaries_only=each).bound for each in (True, False)
+    )
     optimum = search(matrix, highs.solve, Goal(0), Clock()).objective
-    assert on_gates + 0.3 * (optimum - on_gates) < on_tallies <= optimum * (1 + 1e-7)
+    assert on_binaries + 0.3 * (optimum - on_binaries) < on_aggregates <= optimum * (1 + 1e-7)
 
 
-def test_the_interior_point_basis_is_optimal_for_the_lots_themselves(monkeypatch):
-    def solved():
-        lp = root.root_lp(reduction.small, reduction.hints.adds_to_last, Clock())
+def test_the_interior_point_basis_is_optimal_for_the_lots_themselves():
+    def solved(basis):
+        lp = WarmLp(reduction.reduced, Clock(), basis)
         return lp.solve(), lp.work
 
     matrix = matrix_of(generate("small", 2))
     reduction = Reduction(matrix, matrix.hints)
-    optimum, work = in_own_thread(solved)
-    monkeypatch.setattr(root, "MANY_ROWS", 0)
-    from_basis, little_work = in_own_thread(solved)
-    assert (from_basis, little_work < work / 10) == (pytest.approx(optimum, rel=1e-9), True)
+    basis = in_own_thread(interior_point_basis, reduction.reduced, reduction.hints.adds_to_last, Clock())
+    optimum, work = in_own_thread(solved, None)
+    from_basis, little_work = in_own_thread(solved, basis)
+    assert from_basis == pytest.approx(optimum, rel=1e-9)
+    assert little_work < work / 10
 
 
-def test_a_gate_with_next_to_nothing_at_stake_is_still_found():
+def test_a_binary_with_next_to_nothing_at_stake_is_still_found():
     matrix = Matrix(
         sparse.csr_array((0, 4)),
         *np.zeros((2, 0)),
@@ -137,21 +137,21 @@ def test_a_gate_with_next_to_nothing_at_stake_is_still_found():
         role=np.full(4, Role.BINARY),
         period=np.array([0, 1, 0, 1]),
     )
-    assert Gates(matrix).pivots(np.array([0.3, 0.7, 0, 1 - 2e-6])).tolist() in ([0, 3], [1, 3])
+    assert Binaries(matrix).candidates(np.array([0.3, 0.7, 0, 1 - 2e-6])).tolist() in ([0, 3], [1, 3])
 
 
-@pytest.mark.parametrize("slowed", first(1, [Tree, Dive]))
+@pytest.mark.parametrize("slowed", first(1, [BranchAndCut, Dive]))
 def test_the_plan_is_the_same_whichever_core_is_the_quicker(slowed, monkeypatch):
     def planned():
         return solver.plan(generate("small", 3), SolveOptions(relative_gap=0.002))
 
-    usual, name = planned(), "grow" if slowed is Tree else "round_gates"
+    usual, name = planned(), "grow" if slowed is BranchAndCut else "round_binaries"
     run = getattr(slowed, name)
     monkeypatch.setattr(slowed, name, lambda *arguments: time.sleep(0.2) or run(*arguments))
     assert planned() == usual
 
 
-def test_an_attempt_that_gives_up_on_mending_is_followed_by_another():
+def test_an_attempt_that_gives_up_on_repairs_is_followed_by_another():
     # One of the first two lots is needed. The lazy count needs the second lot, or else the third.
     matrix = Matrix(
         sparse.csr_array(np.array([[-1.0, -1, 0, 0], [0, 0, 0, -1], [0, -1, -1, 1]])),
@@ -172,15 +172,15 @@ def test_an_attempt_that_gives_up_on_mending_is_followed_by_another():
                 found.prove(bound)
         return Verdict.SOLVED
 
-    outcome = Incumbent(matrix, lambda *_: None)
+    outcome = Incumbent(matrix)
     in_own_thread(solve_lazily, backend, matrix, Goal(0.01), Clock(), outcome)
     assert (outcome.objective, outcome.bound) == (99.7, 99.7)
 
 
-def test_cuts_lift_the_bound_and_spare_the_optimum(monkeypatch):
+def test_cuts_lift_the_bound_and_spare_the_optimum():
     lifted = 0
     for seed in range(10, 16):
-        matrix = matrix_of(lumpy(seed, monkeypatch))
+        matrix = matrix_of(lumpy(seed))
         optimum, grown = search(matrix, highs.solve, Goal(0), Clock()), grown_tree(matrix, 2000)
         rows, upper = grown.cuts()
         assert (rows @ optimum.x <= upper + 1e-5).all()
@@ -194,12 +194,12 @@ def test_cuts_lift_the_bound_and_spare_the_optimum(monkeypatch):
 
 def test_the_reduced_matrix_and_the_running_totals_have_the_same_relaxation():
     matrix = matrix_of(generate("long", 4))
-    small, totals = Reduction(matrix, matrix.hints).small, RunningTotals(matrix.hints.adds_to_last)
+    small, totals = Reduction(matrix, matrix.hints).reduced, RunningTotals(matrix.hints.adds_to_last)
     assert small.rows.shape[0] < 0.7 * matrix.rows.shape[0]
-    assert totals.matrix(matrix).rows.nnz < 0.5 * matrix.rows.nnz
+    assert totals.restate(matrix).rows.nnz < 0.5 * matrix.rows.nnz
     whole, reduced, running = (
         search(each.relaxed(), highs.solve, Goal(0), Clock())
-        for each in (matrix, small, totals.matrix(matrix))
+        for each in (matrix, small, totals.restate(matrix))
     )
     assert reduced.objective == pytest.approx(whole.objective, rel=1e-7)
     assert running.objective == pytest.approx(whole.objective, rel=1e-7)
@@ -216,10 +216,8 @@ def test_the_same_request_gives_the_same_plan(kind):
 def test_with_no_time_to_search_there_is_still_a_sound_plan_and_a_true_gap():
     problem = generate("medium", 6)
     rushed = solver.plan(problem, SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
-    assert (rushed.status, rushed.stop_reason) == (
-        PlanStatus.PLAN_STATUS_UNPROVEN,
-        StopReason.STOP_REASON_TIME_LIMIT,
-    )
+    assert rushed.status == PlanStatus.PLAN_STATUS_UNPROVEN
+    assert rushed.stop_reason == StopReason.STOP_REASON_TIME_LIMIT
     assert rushed.summary.HasField("lower_bound")
     assert rushed.summary.lower_bound < solver.plan(problem).summary.objective < rushed.summary.objective
 
@@ -237,7 +235,7 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
 
 def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
-        raise heuristic.SimplexError
+        raise SimplexError
 
     matrix = matrix_of(generate("tiny", 1))
     monkeypatch.setattr(WarmLp, "solve", lose)

@@ -86,7 +86,7 @@ def _improved(program: Matrix, start: Floats | None) -> Floats | None:
         mip_feasibility_tolerance=_TOLERANCE,
         mip_max_nodes=_NODES_TO_FIND if start is None else _NODES_TO_IMPROVE,
         time_limit=_MOST_SECONDS,
-        **highs.QUICK,
+        **highs.SUB_MIP,
     )
     if start is not None:
         solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)

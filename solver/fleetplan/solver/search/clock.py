@@ -1,4 +1,4 @@
-"""How work that is no search heeds a clock: between its steps, or through an event."""
+"""The clock that limits a solve, and the ways in which work heeds it: between steps, or by an event."""
 
 import math
 import threading
@@ -23,7 +23,7 @@ class OutOfTimeError(Exception):
 
 @dataclass(frozen=True)
 class Clock:
-    """Times are those of `time.monotonic`."""
+    """A deadline that can also be cancelled. Times are those of `time.monotonic`."""
 
     stop_at: float = math.inf  # Solvers are asked to stop by then.
     abandon_at: float = math.inf  # One that overruns until then is no longer waited for.
@@ -40,6 +40,11 @@ class Clock:
             self.ran_out.set()
         return over
 
+    def check(self) -> None:
+        """Raise OutOfTimeError if the clock has run out or is cancelled."""
+        if self.expired():
+            raise OutOfTimeError
+
     def share(self, fraction: float) -> "Clock":
         """A clock for a step that may take this share of the time left."""
         return replace(self, stop_at=time.monotonic() + fraction * self.remaining())
@@ -47,12 +52,7 @@ class Clock:
 
 def time_check(clock: Clock) -> TimeCheck:
     """A check that fails once the clock has run out or is cancelled."""
-
-    def check() -> None:
-        if clock.expired():
-            raise OutOfTimeError
-
-    return check
+    return clock.check
 
 
 def in_time(items: Iterable[Item], check_time: TimeCheck) -> Iterator[Item]:
@@ -73,7 +73,7 @@ def stop_event(clock: Clock) -> Iterator[threading.Event]:
                 return
         stop.set()
 
-    if clock.expired():  # Before any work can start.
+    if clock.expired():  # The thread below might not notice until work has started.
         stop.set()
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -85,6 +85,6 @@ def stop_event(clock: Clock) -> Iterator[threading.Event]:
 def map_in_time(
     executor: Executor, task: Callable[[Item, threading.Event], Result], items: Sequence[Item], clock: Clock
 ) -> list[Result]:
-    """As `Executor.map`. A task may start late, so all are also told to stop when the clock runs out."""
+    """The task's result for each item. A task may start late, so all are told when the clock runs out."""
     with stop_event(clock) as stop:
         return executor.map(task, items, stop)

@@ -1,4 +1,7 @@
-"""Solves a small program of counts that cost next to nothing, and only have to fit."""
+"""Solves a small packing problem by diving: integer counts that must cover some needs and fit some space.
+
+The dive keeps a *margin* as large as it can, which is the share by which every need is more than met.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -12,13 +15,13 @@ from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, fractional
 
 _TOLERANCE = 1e-7
-_AMPLE = 0.04  # A margin beyond this share of a need does not help rounding.
+_AMPLE_MARGIN = 0.04  # A margin beyond this share of a need does not help rounding.
 # In each dive, the share of the margin that a batch of roundings must keep. The first is the quickest.
 _MARGINS_KEPT = (0.25, 0.5, 0.75, 0.9)
 
 
 def sizes_of(program: Matrix) -> Floats:
-    """[column]: the most that one of it takes of any row."""
+    """For each column, the most that one unit of it takes of any row."""
     return np.asarray(program.rows.maximum(0).max(axis=0).toarray().ravel())
 
 
@@ -28,12 +31,13 @@ def fit_counts(program: Matrix, hint: Floats | None = None) -> Floats | None:
     Costs only break ties. The counts of `hint` are tried if no dive finds any.
     """
     upper = _upper_bounds(program)
-    useful, x = np.flatnonzero(upper > 0), np.zeros(len(upper))
+    useful = np.flatnonzero(upper > 0)
+    x = np.zeros(len(upper))
     if (program.row_upper[abs(program.rows) @ (upper > 0) == 0] < -_TOLERANCE).any():
         return None
     if len(useful):
         small = replace(program, upper=upper).restricted(x, useful)
-        if (found := _solved(small, None if hint is None else hint[useful])) is None:
+        if (found := _solve(small, None if hint is None else hint[useful])) is None:
             return None
         x[useful] = np.where(small.role == Role.COUNT, np.round(found), found)
     return x
@@ -45,42 +49,44 @@ def fits(program: Matrix, x: Floats) -> bool:
 
 
 def fit_most_counts(program: Matrix) -> Floats:
-    """Counts that fit their room, and fall short of every need by as small a share as a dive finds."""
-    wide, x = _with_margin(replace(program, upper=_upper_bounds(program))), np.zeros(len(program.cost))
+    """Counts that fit their space, and fall short of every need by as small a share as a dive finds."""
+    wide = _with_margin(replace(program, upper=_upper_bounds(program)))
     lp = WarmLp(replace(wide, lower=np.append(program.lower, -1)), Clock())
     with suppress(SimplexError):
         if lp.solve() < np.inf and _dive(lp, _MARGINS_KEPT[-1]):
-            x = np.where(program.role == Role.COUNT, np.round(lp.x[:-1]), 0)
-    return x
+            return np.where(program.role == Role.COUNT, np.round(lp.x[:-1]), 0)
+    return np.zeros(len(program.cost))
 
 
-def _solved(program: Matrix, hint: Floats | None) -> Floats | None:
-    lp, counts = WarmLp(_with_margin(program), Clock()), np.flatnonzero(program.role == Role.COUNT)
+def _solve(program: Matrix, hint: Floats | None) -> Floats | None:
+    lp = WarmLp(_with_margin(program), Clock())
+    counts = np.flatnonzero(program.role == Role.COUNT)
     with suppress(SimplexError):
         for kept in _MARGINS_KEPT:
-            lp.set_bounds(lp.matrix.lower, lp.matrix.upper)
+            lp.bound_all(lp.matrix.lower, lp.matrix.upper)
             if lp.solve() == np.inf:
                 return None
             if _dive(lp, kept):
                 return lp.x[:-1]
         if hint is not None:
-            lp.bound(counts, hint[counts], hint[counts])
+            lp.fix(counts, hint[counts])
             if lp.solve() < np.inf:
                 return lp.x[:-1]
     return None
 
 
 def _with_margin(program: Matrix) -> Matrix:
-    """With a last column, to be made large: the share by which every need is more than met."""
+    """The program with the margin as its last column, which the objective rewards above all else."""
     needs = np.maximum(-program.row_upper, 0)
     ties = replace(program, cost=program.cost * 10 / (needs.sum() or 1))
-    return ties.with_columns(sparse.csr_array(needs[:, None]), np.array([-1e4]), np.array([_AMPLE]))
+    return ties.with_columns(sparse.csr_array(needs[:, None]), np.array([-1e4]), np.array([_AMPLE_MARGIN]))
 
 
 def _upper_bounds(program: Matrix) -> Floats:
-    """What each column can be with a row to itself, in rows that every column only fills."""
+    """The most that each column could be if it had every packing row to itself."""
     packing = program.rows.minimum(0).sum(axis=1) == 0
-    rows, upper = program.rows[packing].tocoo(), program.upper.copy()
+    rows = program.rows[packing].tocoo()
+    upper = program.upper.copy()
     np.minimum.at(upper, rows.col, np.maximum(program.row_upper[packing][rows.row], 0) / rows.data)
     return np.where(program.role == Role.COUNT, np.floor(upper + _TOLERANCE), upper)
 
@@ -88,16 +94,18 @@ def _upper_bounds(program: Matrix) -> Floats:
 def _dive(lp: WarmLp, kept: float) -> bool:
     """Round the largest counts first, since smaller ones can make up for them. False if that fails."""
     size = sizes_of(lp.matrix) * (lp.matrix.role == Role.COUNT)
-    return all(_round(lp, np.flatnonzero(size == each), kept) for each in np.unique(size[size > 0])[::-1])
+    largest_first = reversed(np.unique(size[size > 0]))
+    return all(_round(lp, np.flatnonzero(size == each), kept) for each in largest_first)
 
 
 def _round(lp: WarmLp, columns: Ints, kept: float) -> bool:
-    """All down or all up, if enough of the margin is kept. Otherwise one of them goes the better way."""
+    """Round all down or all up, if that keeps enough margin. Until it does, round one the better way."""
     upper = lp.upper[columns]
     while fractional(values := lp.x[columns]).any():
-        down, up, margin = np.floor(values + 1e-6), np.ceil(values - 1e-6), lp.x[-1]
-        for whole in (down, up):
-            lp.bound(columns, whole, whole)
+        down, up = np.floor(values + 1e-6), np.ceil(values - 1e-6)
+        margin = lp.x[-1]
+        for rounded in (down, up):
+            lp.fix(columns, rounded)
             if lp.solve() < np.inf and lp.x[-1] >= margin - (1 - kept) * abs(margin):
                 return True
         chosen = np.arange(len(columns)) == np.argmax((values - down) * (up > down))
@@ -111,5 +119,5 @@ def _round(lp: WarmLp, columns: Ints, kept: float) -> bool:
             lp.solve()
         elif rounded_up == np.inf:
             return False
-    lp.bound(columns, np.round(values), np.round(values))
+    lp.fix(columns, np.round(values))
     return True

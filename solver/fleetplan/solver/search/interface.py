@@ -1,4 +1,4 @@
-"""What a running search is told, and what it tells: when to stop, and the best that it has."""
+"""What passes between a search and any solver: the goal, the best solution and bound, and the verdict."""
 
 import math
 import threading
@@ -10,6 +10,9 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
+
+# It gets the new solution, or None if only the bound has moved, and then the objective and the bound.
+OnChange = Callable[[Floats | None, float, float], None]
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,12 @@ QUICK_EFFORT = Effort(work_limit=1)
 
 @dataclass(frozen=True)
 class Goal:
+    """What a search is asked for: a solution that is proven to lie within a relative gap."""
+
     gap: float
     effort: Effort = FULL_EFFORT
     guess: Floats | None = None  # Decisions to start from. They need not be feasible.
-    bound: float = -math.inf  # One that is already proven.
+    bound: float = -math.inf  # A lower bound that is already proven.
     with_lazy_rows: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
 
     def with_tolerances(self, *, tight: bool) -> "Goal":
@@ -50,19 +55,19 @@ class Verdict(Enum):
 class Incumbent:
     """The best solution and bound so far. Solvers report to it in the costs of the matrix that they got."""
 
-    def __init__(self, matrix: Matrix, on_change: Callable[[Floats | None, float, float], None]) -> None:
+    def __init__(self, matrix: Matrix, on_change: OnChange = lambda *_: None) -> None:
         self.x: Floats | None = None
-        self.rough: Floats | None = None
+        self.rough: Floats | None = None  # Decisions, perhaps infeasible, to fall back on if time runs out.
         self.objective = math.inf
         self.bound = -math.inf
-        self._cost, self._whole = matrix.cost, matrix.whole
+        self._cost, self._integers = matrix.cost, matrix.whole
         self._on_change = on_change
         self._lock = threading.Lock()
         self._closed = False
 
     def offer(self, solution: Floats) -> None:
         x = np.array(solution, dtype=float)
-        x[self._whole] = np.round(x[self._whole])
+        x[self._integers] = np.round(x[self._integers])
         objective = float(self._cost @ x)
         with self._lock:
             if objective < self.objective and not self._closed:
@@ -70,22 +75,18 @@ class Incumbent:
                 self._on_change(x, objective, self.bound)
 
     def prove(self, bound: float) -> None:
-        """Record a bound on the whole matrix, never on a part of it."""
+        """Record a bound that holds for every solution of the matrix."""
         with self._lock:
             if self.bound < bound < math.inf and not self._closed:
                 self.bound = bound
                 self._on_change(None, self.objective, bound)
 
-    def sketch(self, decisions: Floats) -> None:
-        """Keep rough decisions, not known to be feasible, to fall back on if time runs out first."""
-        self.rough = decisions
-
-    def enough(self, gap: float) -> float:
+    def bound_needed(self, gap: float) -> float:
         """The bound that would prove the best solution to be within the gap."""
         return self.objective - (gap + 1e-10) * abs(self.objective) if self.x is not None else math.inf
 
     def within(self, gap: float) -> bool:
-        return self.bound >= self.enough(gap)
+        return self.bound >= self.bound_needed(gap)
 
     def close(self) -> None:
         """Ignore all later reports, such as those of a solver that was abandoned."""

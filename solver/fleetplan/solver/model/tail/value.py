@@ -22,7 +22,7 @@ from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.v1 import LedgerCategory
 
-_OPTIONS: dict[str, Any] = {**highs.LEAN, "mip_rel_gap": 1e-7, "mip_max_nodes": 200}
+_OPTIONS: dict[str, Any] = {**highs.BRANCHING_ONLY, "mip_rel_gap": 1e-7, "mip_max_nodes": 200}
 # What is paid to come by capacity, and not to run it.
 _COMMITTED = (*CAPEX, LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL)
 

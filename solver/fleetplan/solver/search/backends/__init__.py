@@ -1,4 +1,4 @@
-"""The solvers. Each takes the same whole matrix, and is imported only when it is chosen."""
+"""The solvers. Each takes the same matrix, and is imported only when it is chosen."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,15 +17,16 @@ PYOMO_SOLVERS = ("cbc", "cplex", "gurobi", "highs")
 NAMES = ("highs", "scip", *(f"pyomo:{solver}" for solver in PYOMO_SOLVERS))
 
 
-def name_errors(name: str) -> list[Diagnostic]:
-    if name in NAMES:
-        return []
-    description = f"{quoted(name)} is not a back end. {suggest(name, NAMES)}"
+def _unknown(description: str) -> list[Diagnostic]:
     return [Diagnostic(code="UNKNOWN_BACKEND", field="options.backend", description=description)]
 
 
+def name_errors(name: str) -> list[Diagnostic]:
+    return [] if name in NAMES else _unknown(f"{quoted(name)} is not a back end. {suggest(name, NAMES)}")
+
+
 def load_backend(name: str) -> Backend:
-    """Raises InvalidInputError if there is no such back end, or if it is not installed."""
+    """The back end of this name. Raises InvalidInputError if there is none, or it is not installed."""
     if errors := name_errors(name):
         raise InvalidInputError(errors)
     if name == "highs":
@@ -41,7 +42,5 @@ def load_backend(name: str) -> Backend:
     solver = name.removeprefix("pyomo:")
     if not pyomo.is_installed(solver):
         description = f"Pyomo cannot find {solver}. Install it where the solve runs, or use highs."
-        raise InvalidInputError(
-            [Diagnostic(code="UNKNOWN_BACKEND", field="options.backend", description=description)]
-        )
+        raise InvalidInputError(_unknown(description))
     return partial(pyomo.solve, solver)

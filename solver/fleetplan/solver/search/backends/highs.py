@@ -1,16 +1,19 @@
-"""HiGHS, through highspy. It reports each better plan and bound, and can be interrupted."""
+"""HiGHS, through highspy. It reports each better solution and bound, and can be interrupted."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import NumericalError, SolverError
-from fleetplan.solver.highs import INFEASIBLE, STOPPED, Status, has_solution, load
+from fleetplan.solver.highs import INFEASIBLE, STOPPED, SUB_MIP, Status, has_solution, load
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 
+FEW_NODES: dict[str, Any] = {"mip_max_nodes": 5, "mip_heuristic_run_rins": False}
 _LOST_ACCURACY = (Status.kPresolveError, Status.kSolveError, Status.kPostsolveError, Status.kUnknown)
 
 
@@ -22,7 +25,7 @@ def solve(
     done: Callable[[], bool] = lambda: False,
     **options: Any,
 ) -> Verdict:
-    """The plain MIP. It also stops once `done`, for a caller who knows of a better plan or bound."""
+    """Solve the matrix as a plain MIP. It stops early once `done`, for a caller with other solutions."""
     highs = load(matrix, mip_rel_gap=goal.gap, time_limit=clock.remaining(), **options)
     if goal.effort.tight_tolerances:
         highs.setOptionValue("presolve", "off")
@@ -50,3 +53,15 @@ def solve(
     elif status == Status.kOptimal:
         best.prove(info.objective_function_value)
     return Verdict.SOLVED if status == Status.kOptimal else Verdict.STOPPED
+
+
+def solve_sub_mip(
+    matrix: Matrix, gap: float, clock: Clock, start: Floats | None = None, **options: Any
+) -> Floats | None:
+    """The best solution found of a heuristic's small MIP. If HiGHS fails, the search goes on without it."""
+    found = Incumbent(matrix)
+    if start is not None:
+        found.offer(start)
+    with suppress(SolverError):
+        solve(matrix, Goal(gap), clock, found, **SUB_MIP, **options)
+    return found.x

@@ -70,18 +70,18 @@ _TOO_LARGE = re.compile("size.limit", re.IGNORECASE)  # As both Gurobi and CPLEX
 _LICENCE = re.compile("licen[cs]", re.IGNORECASE)
 # With its log off, Gurobi may give an error's number and no words.
 _GUROBI_ERRORS = {10009: "Gurobi error 10009: no licence", 10010: "Gurobi error 10010: size limit exceeded"}
-_Ending = pyo.TerminationCondition
+_Termination = pyo.TerminationCondition
 _STOPPED = (
-    _Ending.maxTimeLimit,
-    _Ending.maxIterations,
-    _Ending.userInterrupt,
-    _Ending.intermediateNonInteger,
+    _Termination.maxTimeLimit,
+    _Termination.maxIterations,
+    _Termination.userInterrupt,
+    _Termination.intermediateNonInteger,
 )
 
-_TURN = threading.Lock()  # Pyomo takes over the process's output and temporary files while it solves.
+_ONE_AT_A_TIME = threading.Lock()  # A solve takes over the process's output and temporary files.
 
-# What a licence has refused: by search, which its clock's `ran_out` stands for, and then by a model's shape.
-# A search tries again after any failure, and building the model each time could use up its time limit.
+# The error of each shape of model that a licence has refused. A search may try again after a failure, and
+# building the model each time could use up its time. The `ran_out` event of its clock identifies a search.
 _REFUSALS = WeakKeyDictionary[threading.Event, dict[tuple[int, ...], str]]()
 
 logging.getLogger("pyomo").setLevel(logging.ERROR)  # It warns on stdout, where plans are printed.
@@ -89,7 +89,7 @@ logging.getLogger("pyomo").setLevel(logging.ERROR)  # It warns on stdout, where 
 
 @cache
 def is_installed(name: str) -> bool:
-    """Raises SolverError if it is there but cannot start."""
+    """Whether Pyomo finds the solver. Raises SolverError if it is there but cannot start."""
     with _explained(name):
         return _interface(name) is not None
 
@@ -100,7 +100,7 @@ def _interface(name: str) -> Any:
 
 
 def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
-    while not _TURN.acquire(timeout=0.05):
+    while not _ONE_AT_A_TIME.acquire(timeout=0.05):
         if clock.expired():
             return Verdict.STOPPED
     refusals = _REFUSALS.setdefault(clock.ran_out, {})
@@ -116,12 +116,12 @@ def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) 
             return Verdict.STOPPED
         raise
     finally:
-        _TURN.release()
+        _ONE_AT_A_TIME.release()
 
 
 @contextlib.contextmanager
 def _explained(name: str) -> Iterator[None]:
-    """Turns a failure into a SolverError. Pyomo lets each solver's own kinds of exception through."""
+    """Turn a failure into a SolverError. Pyomo lets each solver's own kinds of exception through."""
     try:
         yield
     except (SolverError, MemoryError):
@@ -145,31 +145,31 @@ def _failure(name: str, reason: str) -> SolverError:
 
 def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     model, dialect = _model(matrix), _DIALECTS[name]
-    options = (
-        {dialect.gap: goal.gap} | dialect.always | (dialect.tight if goal.effort.tight_tolerances else {})
-    )
+    options = {dialect.gap: goal.gap} | dialect.always
+    if goal.effort.tight_tolerances:
+        options |= dialect.tight
     if math.isfinite(clock.remaining()):
         options[dialect.seconds] = max(clock.remaining(), 0.01)
     results = _interface(name).solve(model, options=options, load_solutions=False)
     ending = results.solver.termination_condition
-    if ending in (_Ending.infeasible, _Ending.infeasibleOrUnbounded):
+    if ending in (_Termination.infeasible, _Termination.infeasibleOrUnbounded):
         # CBC also says this when its time runs out during preprocessing.
         return Verdict.STOPPED if clock.expired() else Verdict.INFEASIBLE
-    if ending != _Ending.optimal and ending not in _STOPPED and not clock.expired():
-        raise _failure(name, _last_words(results.solver))
-    if len(results.solution) and ending != _Ending.intermediateNonInteger:
+    if ending != _Termination.optimal and ending not in _STOPPED and not clock.expired():
+        raise _failure(name, _reason_given(results.solver))
+    if len(results.solution) and ending != _Termination.intermediateNonInteger:
         model.solutions.load_from(results)
         best.offer(np.array([model.x[column].value or low for column, low in enumerate(matrix.lower)]))
     bound = results.problem.lower_bound
-    if ending == _Ending.optimal and (name == "cbc" or not len(matrix.whole)):
+    if ending == _Termination.optimal and (name == "cbc" or not len(matrix.whole)):
         # CBC prints its bound rounded, or not at all. What it has proven is the gap.
         bound = best.objective - goal.gap * abs(best.objective)
     if isinstance(bound, float):
         best.prove(bound)
-    return Verdict.SOLVED if ending == _Ending.optimal else Verdict.STOPPED
+    return Verdict.SOLVED if ending == _Termination.optimal else Verdict.STOPPED
 
 
-def _last_words(report: Any) -> str:
+def _reason_given(report: Any) -> str:
     """Why a solver ended, from Pyomo's report. Only CPLEX's program fills in `error`."""
     for words in (getattr(report, "error", None), report.termination_message):
         if isinstance(words, str):
@@ -178,11 +178,12 @@ def _last_words(report: Any) -> str:
 
 
 def _model(matrix: Matrix) -> Any:
-    whole, lower, upper = set(matrix.whole.tolist()), matrix.lower.tolist(), matrix.upper.tolist()
+    integers = set(matrix.whole.tolist())
+    lower, upper = matrix.lower.tolist(), matrix.upper.tolist()
     model = pyo.ConcreteModel()
     model.x = pyo.Var(
         range(len(lower)),
-        domain=lambda _, column: pyo.Integers if column in whole else pyo.Reals,
+        domain=lambda _, column: pyo.Integers if column in integers else pyo.Reals,
         bounds=lambda _, column: (lower[column], upper[column]),
     )
     variables = list(model.x.values())

@@ -60,10 +60,11 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
 
 
 def _model(matrix: Matrix) -> Any:
-    model, whole = linear_solver_pb2.MPModelProto(), set(matrix.whole.tolist())
+    model = linear_solver_pb2.MPModelProto()
+    integers = set(matrix.whole.tolist())
     for column, (cost, lower, upper) in enumerate(zip(matrix.cost, matrix.lower, matrix.upper, strict=True)):
         model.variable.add(
-            objective_coefficient=cost, lower_bound=lower, upper_bound=upper, is_integer=column in whole
+            objective_coefficient=cost, lower_bound=lower, upper_bound=upper, is_integer=column in integers
         )
     for lower, upper, columns, weights in matrix.row_lists():
         model.constraint.add(lower_bound=lower, upper_bound=upper, var_index=columns, coefficient=weights)

@@ -1,5 +1,6 @@
-"""Rounds an LP solution to a plan: large lots first, period by period, solving again as it goes."""
+"""Dives: heuristics that round an LP's solution a part at a time, and solve it again after each part."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -7,173 +8,236 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.search.heuristic.binaries import Gates
-from fleetplan.solver.search.heuristic.lp import MANY_TERMS, WarmLp, fractional
-from fleetplan.solver.search.heuristic.reduce import Reduction
-from fleetplan.solver.search.heuristic.room import Room
+from fleetplan.solver.search.clock import Clock
+from fleetplan.solver.search.heuristic.binaries import MANY_CHAINS, Binaries
+from fleetplan.solver.search.heuristic.counts import CountRounder
+from fleetplan.solver.search.heuristic.lp import LONG_HORIZON, MANY_TERMS, WarmLp, fractional, fractionality
+from fleetplan.solver.search.heuristic.neighbourhood import search_between
+from fleetplan.solver.search.heuristic.reduction import PackingRows, Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
+from fleetplan.solver.search.interface import Incumbent
 
-_MOST_TRIMS = 4
-_MOST_STEPS = 200
-LONG_HORIZON = 48  # Periods
-_ROUGH_WINDOWS = 3
-_MANY_AT_ONCE = 8  # Runs of gates
-_BATCH_LOSS = 2e-3  # The share of the objective that rounding gates unweighed may cost.
+_MOST_CAPPINGS = 4
+_MOST_FREE_PROBES = 200
+_COARSE_WINDOWS = 3
+_BATCH_FROM = 8  # With this many fractional chains, binaries are rounded in batches.
+_BATCH_LOSS = 2e-3  # The share of the objective that rounding a batch may cost.
+_WORTH_POLISHING = 0.004  # The share by which a solution may be dearer than the best, and still be polished.
+_DIVE_LOSS = 0.01  # Among many binaries, a dive that loses this share on its lots counts as failed.
+_LARGEST_NEIGHBOURHOOD = 4000  # With more integer columns, a search around a failed dive takes too long.
 
 
 @dataclass(frozen=True)
-class Style:
-    """How to dive. Different styles end in different plans."""
+class DiveStyle:
+    """A dive's settings. To probe a column is to solve with it rounded each way, and keep the cheaper."""
 
-    weighed: int  # In each stage, how many columns are tried both ways. The rest go to the nearer side.
-    spread: float  # Lots within this ratio of each other are rounded in one pass over the periods.
-    chase: int = 0  # In each stage, how many roundings may push their fraction to another of its columns.
-    up_from: float = 0.5
-    is_rough: bool = False  # Whether a long or large problem is rounded a window of periods at a time.
+    size_ratio: float  # Lots within this ratio of each other are rounded in one pass over the periods.
+    free_probes: int = (
+        0  # In each stage, the first probes, whose fraction may move to another of its columns.
+    )
+    probes: int = 0  # The further probes, before each of which the stage's integer values are fixed.
+    up_from: float = 0.5  # What is not probed is rounded up from this fraction.
+    is_coarse: bool = False  # Whether a long or large problem is rounded a window of periods at a time.
 
 
 STYLES = (
-    Style(weighed=0, spread=1.5, up_from=0.4, is_rough=True),
-    Style(weighed=4, spread=1.5, chase=2),
-    Style(weighed=0, spread=3, up_from=0.25),
-    Style(weighed=4, spread=1.01, chase=6),
+    DiveStyle(size_ratio=1.5, up_from=0.4, is_coarse=True),
+    DiveStyle(size_ratio=1.5, free_probes=2, probes=4),
+    DiveStyle(size_ratio=3, up_from=0.25),
+    DiveStyle(size_ratio=1.01, free_probes=6, probes=4),
 )
 
 
+@dataclass(eq=False)
 class Dive:
-    """It starts from the branch that the LP is in, and leaves the LP's bounds changed."""
+    """One dive from the node that the LP is in. It leaves the LP's bounds changed.
 
-    def __init__(self, lp: WarmLp, reduction: Reduction, gates: Gates, room: Room, style: Style) -> None:
-        self._gates = gates
-        self._lp, self._reduction, self._room, self._style = lp, reduction, room, style
-        self.value = math.inf  # The LP's, as it stands.
+    It rounds the binaries, and then the lots in stages: the largest lots first, and period by period.
+    """
+
+    lp: WarmLp
+    reduction: Reduction
+    binaries: Binaries
+    packing: PackingRows
+    style: DiveStyle
+    value: float = math.inf  # The LP's objective, as it stands.
+
+    def run(self, cutoff: float) -> Floats | None:
+        """A solution of the reduced matrix, unless the dive fails or reaches `cutoff`."""
+        return self.round_lots(cutoff) if self.round_binaries() else None
+
+    def round_binaries(self) -> bool:
+        """Fix every binary, and say whether that left the LP feasible."""
+        lp, binaries = self.lp, self.binaries
+        if not self._solve():
+            return False
+        if len(binaries.candidates(lp.x)) >= _BATCH_FROM:
+            self._round_batch(binaries.columns)
+        while len(candidates := binaries.candidates(lp.x)):
+            if len(candidates) >= _BATCH_FROM and self._round_batch(candidates[: len(candidates) // 4]):
+                continue
+            if not self._probe(candidates[:1]):
+                return False
+        lp.fix(binaries.columns, np.round(lp.x[binaries.columns]))
+        return True
 
     def round_lots(self, cutoff: float) -> Floats | None:
-        """After `round_gates`: a solution of the small matrix, unless it fails or passes `cutoff`."""
-        lp = self._lp
+        """The second half of `run`. A stage that fails is tried once more, with many free probes."""
+        lp = self.lp
         for stage in self._stages():
             if self.value >= cutoff:
                 return None
             lower, upper = lp.lower[stage], lp.upper[stage]
-            if not self._settle(stage, self._style.chase):
+            if not self._round_stage(stage, self.style.free_probes):
                 lp.bound(stage, lower, upper)
-                if not (self._solve() and self._settle(stage, _MOST_STEPS)):
+                if not (self._solve() and self._round_stage(stage, _MOST_FREE_PROBES)):
                     return None
         return lp.x if self.value < cutoff else None
 
-    def round_gates(self) -> bool:
-        """False if that fails. While many runs are undecided, all or a share of them are rounded at once."""
-        lp = self._lp
-        if not self._solve():
-            return False
-        if len(self._gates.pivots(lp.x)) >= _MANY_AT_ONCE:
-            self._round_at_once(self._gates.columns)
-        while len(pivots := self._gates.pivots(lp.x)):
-            if len(pivots) >= _MANY_AT_ONCE and self._round_at_once(pivots[: len(pivots) // 4]):
-                continue
-            if not self._weigh(pivots[:1]):
-                return False
-        self._fix(self._gates.columns, np.round(lp.x[self._gates.columns]))
-        return True
+    def _solve(self) -> bool:
+        self.value = self.lp.solve()
+        return self.value < math.inf
 
-    def _round_at_once(self, gates: Ints) -> bool:
-        """Each to its nearer side, unless that costs too much."""
-        lp = self._lp
-        lower, upper = lp.lower[gates], lp.upper[gates]
-        self._fix(gates, np.round(lp.x[gates]))
+    def _round_batch(self, columns: Ints) -> bool:
+        """Round each to its nearer side, unless that costs too much."""
+        lp = self.lp
+        lower, upper = lp.lower[columns], lp.upper[columns]
+        lp.fix(columns, np.round(lp.x[columns]))
         if (value := lp.solve(self.value + _BATCH_LOSS * abs(self.value))) < math.inf:
             self.value = value
         else:
-            lp.bound(gates, lower, upper)
+            lp.bound(columns, lower, upper)
         return value < math.inf
 
     def _stages(self) -> list[Ints]:
-        matrix, lot_size = self._lp.matrix, self._reduction.hints.lot_size
+        """The columns that are still free, in groups of one size of lot and one window of periods."""
+        matrix, lot_size = self.lp.matrix, self.reduction.hints.lot_size
         lots = np.flatnonzero(matrix.role == Role.LOT)
-        size = np.zeros(len(lot_size))  # Ceilings with a cost come first, since they switch lots on and off.
-        size[lots] = 1 + np.floor(
-            np.log(lot_size.max() / lot_size[lots]) / math.log(self._style.spread) + 1e-9
-        )
+        rank = np.zeros(len(lot_size))  # Ceilings with a cost come first, since they switch lots on and off.
+        ratios = lot_size.max() / lot_size[lots]
+        rank[lots] = 1 + np.floor(np.log(ratios) / math.log(self.style.size_ratio) + 1e-9)
         columns = np.flatnonzero(
             np.isin(matrix.role, (Role.LOT, Role.CEILING))
-            & (self._lp.lower < self._lp.upper)
-            & ~self._reduction.counted.sizing[self._reduction.kept]
+            & (self.lp.lower < self.lp.upper)
+            & ~self.reduction.count_ceilings[self.reduction.kept]
         )
-        periods, is_rough = matrix.decision_periods, self._style.is_rough
-        if is_rough and (periods > LONG_HORIZON or matrix.rows.nnz > MANY_TERMS):
-            width = -(-periods // _ROUGH_WINDOWS)  # So many lots even out the faults of rough rounding.
-        else:
-            width = -(-periods // LONG_HORIZON)
-        key = size[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
+        # A long or large problem has so many lots that the errors of coarse rounding even out.
+        is_large = matrix.decision_periods > LONG_HORIZON or matrix.rows.nnz > MANY_TERMS
+        windows = _COARSE_WINDOWS if self.style.is_coarse and is_large else LONG_HORIZON
+        width = math.ceil(matrix.decision_periods / windows)
+        key = rank[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)
 
-    def _solve(self) -> bool:
-        self.value = self._lp.solve()
-        return self.value < math.inf
-
-    def _settle(self, stage: Ints, chase: int) -> bool:
-        """Fix the stage's columns at whole numbers that fit beside all that is fixed already."""
-        lp = self._lp
-        for _ in range(_MOST_TRIMS):
-            if not self._trim(stage):
+    def _round_stage(self, stage: Ints, free_probes: int) -> bool:
+        """Fix the stage's columns at integers that fit beside all that is fixed already."""
+        lp = self.lp
+        for _ in range(_MOST_CAPPINGS):
+            if not self._cap(stage):
                 break
             if not self._solve():
                 return False
-        for step in range(chase + self._style.weighed):
-            if not (unsettled := fractional(lp.x[stage])).any():
+        for probe in range(free_probes + self.style.probes):
+            if not (is_fractional := fractional(lp.x[stage])).any():
                 break
-            if step >= chase:
-                self._fix(
-                    stage[~unsettled],
-                    self._room.fit(lp.lower, stage[~unsettled], np.round(lp.x[stage[~unsettled]])),
-                )
-            distance = np.abs(lp.x[stage] - np.round(lp.x[stage]))
-            if not self._weigh(stage[[distance.argmax()]]):
+            if probe >= free_probes:
+                integer = stage[~is_fractional]
+                lp.fix(integer, self.packing.fit(lp.lower, integer, np.round(lp.x[integer])))
+            if not self._probe(stage[[fractionality(lp.x[stage]).argmax()]]):
                 return False
-            if self._trim(stage) and not self._solve():
+            if self._cap(stage) and not self._solve():
                 return False
-        return self._round(stage)
+        return self._round_the_rest(stage)
 
-    def _trim(self, stage: Ints) -> bool:
-        """Cap each column that has no room to round up. What it loses may go to another."""
-        lp = self._lp
+    def _cap(self, stage: Ints) -> bool:
+        """Cap each column that would not fit if rounded up, and say whether there was one."""
+        lp = self.lp
         columns = stage[lp.x[stage] > lp.lower[stage] + 1e-6]
         columns = columns[np.argsort((lp.x[columns] - 1e-6) % 1, kind="stable")]
         wanted = np.ceil(lp.x[columns] - 1e-6)
-        most = self._room.fit(lp.lower, columns, wanted)
-        if capped := bool((over := most < wanted).any()):
+        most = self.packing.fit(lp.lower, columns, wanted)
+        over = most < wanted
+        if over.any():
             lp.bound(columns[over], lp.lower[columns[over]], most[over])
-        return capped
+        return bool(over.any())
 
-    def _weigh(self, column: Ints) -> bool:
-        """Round one column the cheaper way."""
-        lp = self._lp
-        value, lower, upper = lp.x[column], lp.lower[column], lp.upper[column]
-        far, near = (lower, np.floor(value)), (np.ceil(value), upper)
-        if value[0] % 1 < 0.5:
-            far, near = near, far
-        lp.bound(column, *far)
-        far_value = lp.optimum()
-        lp.bound(column, *near)
-        self.value = lp.solve(far_value)
+    def _probe(self, column: Ints) -> bool:
+        """Round one column the cheaper way, and say whether either way is feasible."""
+        lp = self.lp
+        value = lp.x[column]
+        down, up = (lp.lower[column], np.floor(value)), (np.ceil(value), lp.upper[column])
+        nearer, farther = (down, up) if value[0] % 1 < 0.5 else (up, down)
+        lp.bound(column, *farther)
+        cost_of_farther = lp.optimum()
+        lp.bound(column, *nearer)
+        self.value = lp.solve(cost_of_farther)
         if self.value < math.inf:
             return True
-        lp.bound(column, *far)
+        lp.bound(column, *farther)
         return self._solve()
 
-    def _round(self, stage: Ints) -> bool:
-        lp = self._lp
+    def _round_the_rest(self, stage: Ints) -> bool:
+        """Round the stage as the style says. If that is infeasible, round all up, or else all down."""
+        lp = self.lp
         x, lower, upper = lp.x[stage], lp.lower.copy(), lp.upper[stage]
         # Over a window, a fraction that is rounded away in one period counts in the next.
-        totals = RunningTotals(self._reduction.hints.adds_to_last[stage] & (np.diff(stage, prepend=-2) == 1))
-        for up_from in (self._style.up_from, 1e-6, 1 - 1e-6):
+        totals = RunningTotals(self.reduction.hints.adds_to_last[stage] & (np.diff(stage, prepend=-2) == 1))
+        for up_from in (self.style.up_from, 1e-6, 1 - 1e-6):
             wanted = np.minimum(totals.steps(np.floor(totals.of(x) + 1 - up_from)), upper)
-            values = self._room.fit(lower, stage, wanted)
-            self._fix(stage, values)
+            values = self.packing.fit(lower, stage, wanted)
+            lp.fix(stage, values)
             if np.abs(values - x).max(initial=0) < 1e-9 or self._solve():
                 return self.value < math.inf
         return False
 
-    def _fix(self, columns: Ints, values: Floats) -> None:
-        self._lp.bound(columns, values, values)
+
+class Diver:
+    """Finds solutions of the full matrix by diving from the LPs that it is given, in each style in turn."""
+
+    def __init__(self, reduction: Reduction, gap: float, clock: Clock, best: Incumbent) -> None:
+        self._reduction, self._gap, self._clock, self._best = reduction, gap, clock, best
+        self._binaries = Binaries(reduction.reduced)
+        self._packing = PackingRows(reduction)
+        self._counts = CountRounder(reduction, clock)
+        self._styles = itertools.cycle(STYLES)
+
+    def solution_from(self, lp: WarmLp) -> Floats | None:
+        """A solution that beats the best, or comes near enough to be worth polishing. It changes the LP."""
+        cost, best = self._reduction.full.cost, self._best.objective
+        if lp.solve(best) == math.inf:
+            return None
+        if not fractional(lp.x[lp.matrix.whole]).any() and (x := self._counts.complete(lp.x)) is not None:
+            return x
+        cutoff = best + _WORTH_POLISHING * abs(best)
+        solutions = [x for x in self._dive(lp, cutoff) if x is not None and cost @ x < cutoff]
+        return min(solutions, key=lambda x: cost @ x, default=None)
+
+    def _dive(self, lp: WarmLp, cutoff: float) -> list[Floats | None]:
+        """The dive's solution. If the dive fails, also one from between the LP and where it ended."""
+        dive = Dive(lp, self._reduction, self._binaries, self._packing, next(self._styles))
+        self._keep_rough(lp.x)
+        has_many = (
+            len(self._binaries.candidates(lp.x)) >= MANY_CHAINS and not self._reduction.count_rows.any()
+        )
+        if not dive.round_binaries():
+            return []
+        self._keep_rough(lp.x)
+        before_lots, bound = lp.x, dive.value
+        if self._best.objective - bound < self._gap / 2 * abs(bound):
+            return []
+        x = dive.round_lots(cutoff)
+        if x is None and dive.value < math.inf:  # It reached the cutoff.
+            return []
+        solution = None if x is None else self._counts.complete(x)
+        has_failed = solution is None or (has_many and dive.value - bound > _DIVE_LOSS * abs(bound))
+        if not has_failed or len(lp.matrix.whole) > _LARGEST_NEIGHBOURHOOD:
+            return [solution]
+        if (x := search_between(self._reduction, before_lots, lp.x, self._clock)) is None:
+            return [solution]
+        # From here on a dive mostly marks out where to search, and the quickest style does for that.
+        self._styles = itertools.cycle(STYLES[:1])
+        return [solution, self._counts.complete(x)]
+
+    def _keep_rough(self, x: Floats) -> None:
+        if self._best.x is None:
+            self._best.rough = self._reduction.lift(self._packing.round_down(x))

@@ -1,4 +1,4 @@
-"""One linear program that stays warm while its bounds and rows change."""
+"""A linear program that the simplex method solves again from its last basis as bounds and rows change."""
 
 import math
 import threading
@@ -12,11 +12,13 @@ from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
+from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
+LONG_HORIZON = 48  # In periods.
 _ITERATIONS_BETWEEN_CHECKS = 1000
-_MOST_ITERATIONS = 50  # For each row and column. Past that it is going round in circles.
+_MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
@@ -25,25 +27,30 @@ class SimplexError(Exception):
     """The simplex method ran into numerical trouble."""
 
 
+def fractionality(values: Floats) -> Floats:
+    """How far each value is from the nearest integer."""
+    return np.abs(values - np.round(values))
+
+
 def fractional(values: Floats) -> Bools:
-    return np.asarray(np.abs(values - np.round(values)) > 1e-6)
+    return fractionality(values) > 1e-6
 
 
-class Basis(NamedTuple):
-    """Where the simplex method stood, in an LP that had so many rows."""
+class LpBasis(NamedTuple):
+    """A simplex basis, of an LP that had so many rows."""
 
     statuses: Any
     rows: int
 
 
 class WarmLp:
-    """`matrix` keeps the first bounds, and `lower` and `upper` are the columns' bounds in force."""
+    """An LP in HiGHS. `matrix` keeps the original bounds, and `lower` and `upper` are those in force."""
 
-    def __init__(self, matrix: Matrix, clock: Clock, basis: Basis | None = None) -> None:
+    def __init__(self, matrix: Matrix, clock: Clock, basis: LpBasis | None = None) -> None:
         self.matrix, self._clock = matrix, clock
         self.lower, self.upper = matrix.lower.copy(), matrix.upper.copy()
         self.x = matrix.lower
-        self.work = 0  # In iterations, which no clock affects.
+        self.work = 0  # In simplex iterations, so that it is the same on every run.
         self._highs = highs.load(
             matrix, integer=False, presolve="off", simplex_iteration_limit=_ITERATIONS_BETWEEN_CHECKS
         )
@@ -51,27 +58,27 @@ class WarmLp:
         if basis:
             self.start_from(basis)
 
-    def fork(self, basis: Basis) -> "WarmLp":
-        """A copy with the first bounds."""
+    def fork(self, basis: LpBasis) -> "WarmLp":
+        """A copy with the original bounds."""
         return WarmLp(self.matrix, self._clock, basis)
 
-    def expect_jumps(self) -> None:
-        """Before its first solve: make it quick to start from another basis."""
+    def expect_basis_changes(self) -> None:
+        """Make it quick to start from another basis. Call this before the first solve."""
         if len(self.matrix.row_upper) <= MANY_ROWS:
             self._highs.setOptionValue("simplex_dual_edge_weight_strategy", _DEVEX)
 
-    def basis(self) -> Basis:
-        return Basis(self._highs.getBasis(), len(self.matrix.row_upper))
+    def basis(self) -> LpBasis:
+        return LpBasis(self._highs.getBasis(), len(self.matrix.row_upper))
 
-    def start_from(self, basis: Basis) -> None:
-        """The LP must have all the rows that it had then."""
+    def start_from(self, basis: LpBasis) -> None:
+        """Set the basis. The LP must still have all the rows that it had then, and may have more."""
         statuses, rows = basis.statuses, len(self.matrix.row_upper)
         if basis.rows < rows:
             statuses.row_status = statuses.row_status[: basis.rows] + [highs.BASIC] * (rows - basis.rows)
         self._highs.setBasis(statuses)
 
     def never_pause(self) -> None:
-        """Look at the clock from inside the solver. On a large, degenerate LP, pauses undo its progress."""
+        """Check the clock in a callback, since pausing to do so sets a large, degenerate LP back."""
         clock = self._clock
         self._highs.setOptionValue("simplex_iteration_limit", _MOST_ITERATIONS * sum(self.matrix.rows.shape))
         self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(clock.expired()))
@@ -83,8 +90,9 @@ class WarmLp:
         return value
 
     def optimum(self, cutoff: float = math.inf) -> float:
-        """As `solve`, but `x` is left as it was, which is quicker."""
-        solver, started_afresh = self._highs, False
+        """The value that `solve` would give, but `x` is left as it was, which is quicker."""
+        solver = self._highs
+        started_afresh = False
         solver.setOptionValue("objective_bound", cutoff)
         for _ in range(1 + _MOST_ITERATIONS * sum(self.matrix.rows.shape) // _ITERATIONS_BETWEEN_CHECKS):
             if self.halt.is_set() or self._clock.expired():
@@ -104,7 +112,7 @@ class WarmLp:
         raise SimplexError
 
     def duals(self) -> Floats:
-        """Of the rows, after a solve."""
+        """The rows' duals, after a solve."""
         return np.array(self._highs.getSolution().row_dual)
 
     def set_cost(self, cost: Floats) -> None:
@@ -112,7 +120,7 @@ class WarmLp:
         self._highs.changeColsCost(len(changed), changed.astype(np.int32), cost[changed])
         self.matrix = replace(self.matrix, cost=cost)
 
-    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+    def bound_all(self, lower: Floats, upper: Floats) -> None:
         changed = np.flatnonzero((lower != self.lower) | (upper != self.upper))
         self.bound(changed, lower[changed], upper[changed])
 
@@ -122,17 +130,18 @@ class WarmLp:
             len(columns), columns.astype(np.int32), self.lower[columns], self.upper[columns]
         )
 
-    def limit(self, place: int, lower: float, upper: float) -> None:
-        """Narrow the first bounds of one place. The places are the columns, and then the rows."""
-        matrix, row = self.matrix, place - len(self.lower)
+    def fix(self, columns: Ints, values: Floats) -> None:
+        self.bound(columns, values, values)
+
+    def narrow(self, variable: int, lower: float, upper: float) -> None:
+        """Narrow the original bounds of one column or row. Rows are numbered on from the columns."""
+        matrix, row = self.matrix, variable - len(self.lower)
         if row < 0:
-            self.bound(
-                np.array([place]), *np.clip([[lower], [upper]], matrix.lower[place], matrix.upper[place])
-            )
+            clipped = np.clip([[lower], [upper]], matrix.lower[variable], matrix.upper[variable])
+            self.bound(np.array([variable]), *clipped)
         else:
-            self._highs.changeRowBounds(
-                row, max(lower, matrix.row_lower[row]), min(upper, matrix.row_upper[row])
-            )
+            lower, upper = max(lower, matrix.row_lower[row]), min(upper, matrix.row_upper[row])
+            self._highs.changeRowBounds(row, lower, upper)
 
     def add_rows(self, rows: sparse.csr_array, upper: Floats) -> None:
         starts, columns = rows.indptr[:-1].astype(np.int32), rows.indices.astype(np.int32)
@@ -161,3 +170,30 @@ class WarmLp:
         return sparse.csr_array(
             (np.concatenate(weights), np.concatenate(rows), starts), shape=(len(rows), len(basic))
         )
+
+
+def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:
+    """A search's first LP, yet to be solved. A large one gets its basis from an interior point method."""
+    # Over a long horizon the simplex method stays the quicker up to a larger size.
+    is_large = len(matrix.row_upper) > MANY_ROWS * (4 if matrix.decision_periods > LONG_HORIZON else 1)
+    return WarmLp(matrix, clock, interior_point_basis(matrix, adds_to_last, clock) if is_large else None)
+
+
+def interior_point_basis(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> LpBasis | None:
+    """An optimal basis of the matrix. It is found in running totals, which have half the terms."""
+    totals = RunningTotals(adds_to_last).restate(matrix)
+    lower, upper = np.where(adds_to_last, -np.inf, totals.lower), np.where(adds_to_last, np.inf, totals.upper)
+    unbounded = replace(totals, lower=lower, upper=upper)
+    solver = highs.load(unbounded, integer=False, solver="ipx", presolve="off")
+    solver.cbIpmInterrupt.subscribe(lambda event: event.interrupt(clock.expired()))
+    solver.run()
+    if solver.getModelStatus() != highs.Status.kOptimal:
+        return None
+    # The totals have no bounds, so all are basic. Each lot takes the status of the row that bounds it.
+    statuses, rows = solver.getBasis(), len(matrix.row_upper)
+    of_columns, of_rows = statuses.col_status, statuses.row_status
+    for column, status in zip(np.flatnonzero(adds_to_last).tolist(), of_rows[rows:], strict=True):
+        of_columns[column] = status
+    statuses.col_status, statuses.row_status = of_columns, of_rows[:rows]
+    statuses.alien = True  # HiGHS then checks the basis before it uses it.
+    return LpBasis(statuses, rows)

@@ -1,65 +1,62 @@
-"""A smaller matrix with the same linear relaxation, and the way back from it."""
+"""Presolve: a smaller matrix with the same linear relaxation, and the way back to the full one."""
 
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, ceil
+from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
-from fleetplan.solver.search.heuristic.counted import Counted
+from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 
-TOLERANCE = 1e-7
+_TOLERANCE = 1e-7
 _FLOW_TOLERANCE = 1e-5  # A large LP leaves this much noise in its flows, which are solved for again.
 
 
 class Reduction:
-    """Ceilings that cost nothing give way to the amounts that they round up, and implied rows go.
+    """A matrix without its implied rows, in which ceilings that cost nothing give way to their amounts.
 
-    Any bound on `small` holds for `full`. A solution of `small` may overfill a row of `full` by a
+    Any bound on `reduced` holds for `full`. A solution of `reduced` may break a row of `full` by a
     fraction of a ceiling, so it counts only once it is lifted and checked.
     """
 
     def __init__(self, full: Matrix, hints: Hints) -> None:
         self.full, self.full_hints = full, hints
-        self.counted = counted = Counted(full, hints)
-        # Those that size large counts stay, so that cuts can learn from them.
-        free_ceiling = (full.role == Role.CEILING) & (full.cost == 0) & (counted.fine | ~counted.sizing)
-        self.kept = np.flatnonzero(~free_ceiling)
-        self._ceilings = np.flatnonzero(full.role == Role.CEILING)
+        terms, counts, ceilings = abs(full.rows), full.role == Role.COUNT, full.role == Role.CEILING
+        # The rows that hold a count, and the ceilings in them, which only say how many counts fit.
+        self.count_rows: Bools = terms @ counts > 0
+        self.count_ceilings: Bools = ceilings & (self.count_rows @ terms > 0)
+        # The counts that are smaller than any lot, with their ceilings. They hardly move a bound.
+        small = counts & (hints.lot_size < hints.lot_size[full.role == Role.LOT].min(initial=np.inf))
+        self.small_counts: Bools = small | (self.count_ceilings & ((terms @ small) @ terms > 0))
+        most = full.row_upper + np.where(terms @ (full.role == Role.FLOW) > 0, _FLOW_TOLERANCE, _TOLERANCE)
+        self._most, self._ceilings = most, np.flatnonzero(ceilings)
         self._amounts = hints.amounts[self._ceilings]
-        # [full column, small column]
-        self.expand = (
-            sparse.diags_array(free_ceiling * 1.0) @ hints.amounts + sparse.diags_array(~free_ceiling * 1.0)
-        ).tocsr()[:, self.kept]
+        del terms  # It is as large as the matrix.
+
+        # The ceilings of large counts stay, so that cuts can learn from them.
+        dropped = ceilings & (full.cost == 0) & (self.small_counts | ~self.count_ceilings)
+        self.kept = kept = np.flatnonzero(~dropped)
+        self.hints = hints.of(kept)
+        substitution = sparse.diags_array(dropped * 1.0) @ hints.amounts + sparse.diags_array(~dropped * 1.0)
+        self.expand = substitution.tocsr()[:, kept]  # [full column, reduced column]
         rows = full.rows @ self.expand
-        constant = full.role[self.kept] == Role.CONSTANT
+        constant = full.role[kept] == Role.CONSTANT
         taken = rows @ constant
         rows.data[(np.abs(rows.data) < 1e-13) | constant[rows.indices]] = 0
         rows.eliminate_zeros()
         rows.sort_indices()
-        self.hints = hints.of(self.kept)
-        cost, lower, upper = (part[self.kept] for part in (full.cost, full.lower, full.upper))
-        small = Matrix(
-            rows,
-            full.row_lower - taken,
-            full.row_upper - taken,
-            cost,
-            lower,
-            upper,
-            full.role[self.kept],
-            full.period[self.kept],
-        )
-        self.small = small.only_rows(~_implied(small))
-        has_flows = abs(full.rows) @ (full.role == Role.FLOW) > 0
-        self._most = full.row_upper + np.where(has_flows, _FLOW_TOLERANCE, TOLERANCE)
+        columns = {name: getattr(full, name)[kept] for name in ("cost", "lower", "upper", "role", "period")}
+        reduced = Matrix(rows, full.row_lower - taken, full.row_upper - taken, **columns)
+        self.reduced = reduced.only_rows(~_implied(reduced))
 
     def lift(self, x: Floats) -> Floats:
+        """A point of the reduced matrix in the full one's columns, with every ceiling rounded up."""
         lifted = np.zeros(len(self.full.cost))
         lifted[self.kept] = x
         lifted[self._ceilings] = ceil(self._amounts @ lifted)
         return lifted
 
-    def overfilled(self, lifted: Floats) -> Bools:
-        """The rows of `full` that a lifted solution passes."""
+    def violated(self, lifted: Floats) -> Bools:
+        """The rows of the full matrix that a lifted point breaks."""
         return np.asarray(self.full.rows @ lifted > self._most)
 
 
@@ -74,3 +71,49 @@ def _implied(matrix: Matrix) -> Bools:
     by_next = ~shrinks & (matrix.row_upper >= np.append(matrix.row_upper[1:], np.inf))
     most = matrix.rows.maximum(0) @ np.minimum(matrix.upper, 1e30)
     return np.asarray(np.isinf(matrix.row_lower) & (by_next | (most <= matrix.row_upper + 1e-12)))
+
+
+class PackingRows:
+    """The rows that more lots can only fill, such as a site's power. They tell what fits without a solve.
+
+    The rows are the full matrix's, so ceilings are rounded up. Columns and values are the reduced one's.
+    """
+
+    def __init__(self, reduction: Reduction) -> None:
+        self._reduction = reduction
+        full = reduction.full
+        others = full.role != Role.BINARY
+        packing = (full.rows.minimum(0) @ others == 0) & (full.rows @ others > 0)
+        self._rows, self._upper = full.rows[packing], full.row_upper[packing] + _TOLERANCE
+        self._fills = (self._rows @ reduction.expand).T.tocsr()  # [reduced column, row]
+        self._fills.data[:] = 1
+
+    def fit(self, least: Floats, columns: Ints, wanted: Floats) -> Floats:
+        """The wanted values, lowered until they fit together, with the other columns at `least`."""
+        values = np.maximum(wanted, least[columns])
+        while (over := self._violated(least, columns, values)).any():
+            raised = np.flatnonzero(values > least[columns])
+            blamed = self._fills[columns[raised]][:, np.flatnonzero(over)].tocsc()
+            first_in_each_row = blamed.indptr[:-1][np.diff(blamed.indptr) > 0]
+            if not len(first_in_each_row):
+                break
+            values[raised[np.unique(blamed.indices[first_in_each_row])]] -= 1
+        return values
+
+    def round_down(self, x: Floats) -> Floats:
+        """Rough decisions from an LP's solution: binaries at their nearer side, and lots that fit."""
+        role = self._reduction.reduced.role
+        rough = np.where((role == Role.BINARY) | (role == Role.CONSTANT), np.round(x), 0.0)
+        totals = RunningTotals(self._reduction.hints.adds_to_last)
+        rounded = totals.steps(np.floor(totals.of(x) + 1e-6))
+        lots = np.flatnonzero((role == Role.LOT) & (rounded > 0))
+        wanted = np.minimum(rounded, self._reduction.reduced.upper)[lots]
+        is_full = self._upper - self._rows @ self._reduction.lift(rough) <= 2 * _TOLERANCE
+        wanted[self._fills[lots] @ is_full > 0] = 0  # `fit` would take a step for each of these lots.
+        rough[lots] = self.fit(rough, lots, wanted)
+        return rough
+
+    def _violated(self, least: Floats, columns: Ints, values: Floats) -> Bools:
+        x = least.copy()
+        x[columns] = values
+        return np.asarray(self._rows @ self._reduction.lift(x) > self._upper)

@@ -10,14 +10,15 @@ from fleetplan.solver.matrix import Matrix
 
 
 class RunningTotals:
+    """A change of variables. `adds_to_last` marks the columns that continue the series of the one before."""
+
     def __init__(self, adds_to_last: Bools) -> None:
-        """`adds_to_last` marks the columns that carry on the series of the column before them."""
         self._later = np.flatnonzero(adds_to_last)
-        self._first = np.maximum.accumulate(np.where(adds_to_last, 0, np.arange(len(adds_to_last))))[
-            self._later
-        ]
+        series_start = np.maximum.accumulate(np.where(adds_to_last, 0, np.arange(len(adds_to_last))))
+        self._first = series_start[self._later]
 
     def of(self, x: Floats) -> Floats:
+        """The totals so far, from each period's lots."""
         added = np.zeros(len(x))
         added[self._later] = x[self._later]
         sums, totals = np.cumsum(added), x.copy()
@@ -25,12 +26,13 @@ class RunningTotals:
         return totals
 
     def steps(self, totals: Floats) -> Floats:
+        """Each period's lots, from the totals so far."""
         steps = totals.copy()
         steps[self._later] -= totals[self._later - 1]
         return steps
 
-    def matrix(self, matrix: Matrix) -> Matrix:
-        """The bounds on each period's lots become rows."""
+    def restate(self, matrix: Matrix) -> Matrix:
+        """The same program in totals. The bounds on each period's lots become rows."""
         size = len(matrix.cost)
         earlier = sparse.csr_array((np.ones(len(self._later)), (self._later, self._later - 1)), (size, size))
         steps = sparse.eye_array(size, format="csr") - earlier

@@ -1,184 +1,172 @@
-"""Lifts the bound by best-first branch and cut on one warm LP: on the gates first, and then on aggregates."""
+"""Lifts the bound by best-first branch and cut on one LP: on the binaries first, and then on aggregates."""
 
 import heapq
 import itertools
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fleetplan.solver.arrays import Floats, Ints
-from fleetplan.solver.search.heuristic.binaries import MANY_RUNS, Gates
-from fleetplan.solver.search.heuristic.branching import ANY, Branching, Limits, Split
-from fleetplan.solver.search.heuristic.cuts import tighten
-from fleetplan.solver.search.heuristic.lp import Basis, WarmLp
-from fleetplan.solver.search.heuristic.reduce import Reduction
-from fleetplan.solver.search.heuristic.tallies import Tallies
+from fleetplan.solver.search.heuristic.binaries import MANY_CHAINS, Binaries
+from fleetplan.solver.search.heuristic.branching import (
+    DOWN,
+    UNBOUNDED,
+    UP,
+    Aggregates,
+    Branch,
+    NodeBounds,
+    PseudoCosts,
+)
+from fleetplan.solver.search.heuristic.cuts import add_cuts
+from fleetplan.solver.search.heuristic.lp import LpBasis, WarmLp
+from fleetplan.solver.search.heuristic.reduction import Reduction
 
-_MOST_NODES_CUT = 4  # Cuts stay in the LP, and slow every later node.
-
-
-class _Origin(NamedTuple):
-    """The side of a split that led to a node, and the LP's value before it."""
-
-    split: Split
-    side: int
-    before: float
+MOST_NODES_CUT = 4  # How many nodes get cuts. The cuts stay in the LP, and slow every later node.
 
 
 @dataclass(frozen=True, order=True)
-class _Node:
+class _LpNode:
     bound: float
     order: int
-    limits: Limits = field(compare=False)
-    basis: Basis = field(compare=False)
-    cut: bool = field(compare=False, default=False)  # Whether it has had its cuts.
-    origin: _Origin | None = field(compare=False, default=None)  # Until its gain is known.
+    bounds: NodeBounds = field(compare=False)
+    basis: LpBasis = field(compare=False)
+    has_cuts: bool = field(compare=False, default=False)
+    # Until it is solved: the branch and the side that made it, and its parent's value.
+    origin: tuple[Branch, int, float] | None = field(compare=False, default=None)
 
 
-class Tree:
-    def __init__(self, reduction: Reduction, root: WarmLp, value: float, *, thorough: bool) -> None:
-        """`root` is solved, to this value. Unless `thorough`, it makes no cuts and splits only gates."""
-        self._reduction, self._thorough = reduction, thorough
+class BranchAndCut:
+    """A search tree that only proves bounds. It finds no solutions, but offers nodes to dive from."""
+
+    def __init__(self, reduction: Reduction, root: WarmLp, value: float, *, binaries_only: bool) -> None:
+        """Start from a root that is solved to this value. `binaries_only` leaves out cuts and aggregates."""
+        self._reduction, self._binaries_only = reduction, binaries_only
         self._lp = root.fork(root.basis())
-        self._lp.expect_jumps()
-        self._gates, self._aggregates = Gates(reduction.small), Tallies(self._lp, reduction.hints)
-        self._branching = Branching(self._lp)
-        self._cuts_left = _MOST_NODES_CUT * thorough
+        self._lp.expect_basis_changes()
+        self._binaries = Binaries(reduction.reduced)
+        self._aggregates = Aggregates(self._lp, reduction.hints)
+        self._pseudo_costs = PseudoCosts(self._lp)
+        self._cuts_left = 0 if binaries_only else MOST_NODES_CUT
         self._order = itertools.count()
-        self._open = [_Node(value, 0, {}, root.basis())]
-        self._entered: Limits = {}
-        self._lead: tuple[tuple[float, ...], _Node] | None = None  # With how far it is from whole numbers.
+        self._open = [_LpNode(value, 0, {}, root.basis())]
+        self._bounds_in_force: NodeBounds = {}
+        self._dive_node: tuple[tuple[float, ...], _LpNode] | None = None  # With its fractionality.
         self._root: WarmLp | None = root
-        self.guide = root.x  # The LP's solution in the most promising node.
-        self.is_stuck = False  # Whether that node has nothing left to split.
+        self.guide = root.x  # The LP's solution in the node that was last chosen for a dive.
+        self.is_stuck = False  # Whether the node with the least bound has nothing left to branch on.
 
     @property
     def bound(self) -> float:
-        """On all solutions under the cutoffs that it was given."""
+        """A bound on all solutions under the cutoffs that `grow` was given."""
         return self._open[0].bound if self._open else math.inf
 
-    def grow(self, work: int, cutoff: float, enough: float) -> None:
-        """Go on for about so much of the LP's work, or until the bound is `enough`.
-
-        Nodes over `cutoff` are dropped.
-        """
+    def grow(self, work: int, cutoff: float, target: float) -> None:
+        """Do about so much of the LP's work, or stop at a bound of `target`. Nodes over `cutoff` go."""
         until = self._lp.work + work
-        while self.bound < enough and self._lp.work < until and not self.is_stuck:
-            children = self._visit(self._open[0], cutoff, enough)
-            heapq.heappop(self._open)  # Only now, so that the bound holds if time runs out.
+        while self.bound < target and self._lp.work < until and not self.is_stuck:
+            children = self._visit(self._open[0], cutoff, target)
+            heapq.heappop(self._open)  # It stays until here, so that the bound holds if time runs out.
             for child in children:
                 heapq.heappush(self._open, replace(child, order=-next(self._order)))
 
     def halt(self) -> None:
-        """From another thread: make `grow` raise OutOfTimeError soon. The tree is then of no more use."""
+        """Make `grow` raise OutOfTimeError soon, from another thread. The tree is then of no more use."""
         self._lp.halt.set()
 
-    def take_lead(self) -> WarmLp | None:
-        """An LP to dive in: that of the node nearest to whole numbers, of those visited since the last.
-
-        The first is the root.
-        """
+    def take_dive_lp(self) -> WarmLp | None:
+        """An LP to dive in: first the root, and then the least fractional node since the last call."""
         if root := self._root:
             self._root = None
             return root
-        if self._lead is None:
+        if self._dive_node is None:
             return None
-        (_, node), self._lead = self._lead, None
+        _, node = self._dive_node
+        self._dive_node = None
         lp = self._lp.fork(node.basis)
-        for place, limit in node.limits.items():
-            lp.limit(place, *limit)
+        for variable, limits in node.bounds.items():
+            lp.narrow(variable, *limits)
         return lp
 
     def cuts(self) -> tuple[sparse.csr_array, Floats]:
-        """The cuts found, in the full matrix's columns."""
+        """The cuts found and their upper bounds, in the full matrix's columns."""
         matrix, reduction = self._lp.matrix, self._reduction
         is_cut = np.isfinite(matrix.row_upper)
-        is_cut[: len(reduction.small.row_upper)] = False
+        is_cut[: len(reduction.reduced.row_upper)] = False
         rows = matrix.rows[is_cut]
         shape = (rows.shape[0], len(reduction.full.cost))
         widened = sparse.csr_array((rows.data, reduction.kept[rows.indices], rows.indptr), shape=shape)
         return widened, matrix.row_upper[is_cut]
 
-    def undecided(self, enough: float) -> tuple[Floats, Floats, float]:
-        """Bounds on the small matrix's columns that take in each node whose bound is not yet `enough`.
+    def undecided(self, target: float) -> tuple[Floats, Floats, float]:
+        """The columns' ranges over all nodes whose bound is under `target`, and the other nodes' bound."""
+        alive = [node for node in self._open if node.bound < target]
+        lower, upper = self._reduction.reduced.lower.copy(), self._reduction.reduced.upper.copy()
+        for column in self._binaries.columns.tolist():
+            least, most = zip(*(node.bounds.get(column, UNBOUNDED) for node in alive), strict=True)
+            lower[column], upper[column] = max(lower[column], min(least)), min(upper[column], max(most))
+        others = [node.bound for node in self._open if node.bound >= target]
+        return lower, upper, min(others, default=math.inf)
 
-        The third value bounds the objective of the other nodes.
-        """
-        alive = [node for node in self._open if node.bound < enough]
-        lower, upper = self._reduction.small.lower.copy(), self._reduction.small.upper.copy()
-        for gate in self._gates.columns.tolist():
-            least, most = zip(*(node.limits.get(gate, ANY) for node in alive), strict=True)
-            lower[gate], upper[gate] = max(lower[gate], min(least)), min(upper[gate], max(most))
-        return (
-            lower,
-            upper,
-            min((node.bound for node in self._open if node.bound >= enough), default=math.inf),
-        )
-
-    def _visit(self, node: _Node, cutoff: float, enough: float) -> list[_Node]:
-        """Take one step with the most promising node. Gives the nodes that take its place."""
+    def _visit(self, node: _LpNode, cutoff: float, target: float) -> list[_LpNode]:
+        """Take one step with the node of least bound, and give the nodes that take its place."""
         lp = self._lp
         self._enter(node)
         value = lp.solve(cutoff)
         if node.origin:
-            self._branching.learn(*node.origin, min(value, cutoff))
+            self._pseudo_costs.learn(*node.origin, min(value, cutoff))
         if value == math.inf:
             return []
         node = replace(node, bound=max(value, node.bound), basis=lp.basis(), origin=None)
-        if node.bound >= enough:
+        if node.bound >= target:
             return [node]
-        pivots, rival = self._gates.pivots(lp.x), min(self._open[1:3], default=None)
-        is_beaten = rival is not None and rival.bound < node.bound
-        if self._cuts_left and not node.cut and (not len(pivots) or (not rival and len(pivots) >= MANY_RUNS)):
-            return [node] if is_beaten else self._with_cuts(node, enough)
-        self._note(node, len(pivots))
-        if len(pivots):
-            return self._children(replace(node, cut=False), self._gate_splits(pivots), value)
-        if splits := self._aggregates.splits():
-            return self._children(node, splits, value)
-        if not is_beaten:
-            self._cuts_left = 0  # Cuts need a bound on every row, and aggregates have none.
-            self.is_stuck = not (self._thorough and self._aggregates.add_a_size())
+        candidates = self._binaries.candidates(lp.x)
+        runner_up = min(self._open[1:3], default=None)  # One of the top's two children in the heap.
+        is_overtaken = runner_up is not None and runner_up.bound < node.bound
+        wants_cuts = not len(candidates) or (runner_up is None and len(candidates) >= MANY_CHAINS)
+        if self._cuts_left and not node.has_cuts and wants_cuts:
+            return [node] if is_overtaken else self._with_cuts(node, target)
+        fractionality = (len(candidates), *self._aggregates.fractionality(), math.inf)
+        if self._dive_node is None or fractionality < self._dive_node[0]:
+            self._dive_node = (fractionality, node)
+            self.guide = lp.x
+        if len(candidates):
+            return self._children(replace(node, has_cuts=False), self._binary_branches(candidates), value)
+        if branches := self._aggregates.branches():
+            return self._children(node, branches, value)
+        if not is_overtaken:
+            self._cuts_left = 0  # Cuts need a bound on every row, and the aggregates' rows have none.
+            self.is_stuck = self._binaries_only or not self._aggregates.add_next_size()
         return [node]
 
-    def _enter(self, node: _Node) -> None:
-        for place in self._entered.keys() | node.limits.keys():
-            if (limit := node.limits.get(place, ANY)) != self._entered.get(place, ANY):
-                self._lp.limit(place, *limit)
-        self._entered = node.limits
+    def _enter(self, node: _LpNode) -> None:
+        in_force = self._bounds_in_force
+        for variable in in_force.keys() | node.bounds.keys():
+            if (limits := node.bounds.get(variable, UNBOUNDED)) != in_force.get(variable, UNBOUNDED):
+                self._lp.narrow(variable, *limits)
+        self._bounds_in_force = node.bounds
         self._lp.start_from(node.basis)
 
-    def _note(self, node: _Node, undecided_runs: int) -> None:
-        """Make it the lead, if it is nearer to whole numbers than that is."""
-        doubt = (undecided_runs, *self._aggregates.doubt(), math.inf)
-        if self._lead is None or doubt < self._lead[0]:
-            self._lead, self.guide = (doubt, node), self._lp.x
-
-    def _with_cuts(self, node: _Node, enough: float) -> list[_Node]:
+    def _with_cuts(self, node: _LpNode, target: float) -> list[_LpNode]:
         self._cuts_left -= 1
-        value = tighten(self._lp, self._reduction.hints.aggregates, node.bound, enough)
-        return [replace(node, bound=value, basis=self._lp.basis(), cut=True)] if value < math.inf else []
+        value = add_cuts(self._lp, self._reduction.hints.aggregates, node.bound, target)
+        return [replace(node, bound=value, basis=self._lp.basis(), has_cuts=True)] if value < math.inf else []
 
-    def _gate_splits(self, pivots: Ints) -> list[Split]:
-        """Where few runs are undecided, just the one with most at stake."""
-        if len(pivots) < MANY_RUNS:
-            pivots = pivots[:1]
-        runs, doubts = (part.tolist() for part in self._gates.doubts(self._lp.x, pivots))
-        return [
-            Split(gate, 0, run, (doubt, doubt))
-            for gate, run, doubt in zip(pivots.tolist(), runs, doubts, strict=True)
-        ]
+    def _binary_branches(self, candidates: Ints) -> list[Branch]:
+        """A branch for each candidate, or where they are few, just for the one with most at stake."""
+        if len(candidates) < MANY_CHAINS:
+            candidates = candidates[:1]
+        chains, distances = self._binaries.chains_of(self._lp.x, candidates)
+        rows = zip(candidates.tolist(), chains.tolist(), distances.tolist(), strict=True)
+        return [Branch(column, 0, chain, (distance, distance)) for column, chain, distance in rows]
 
-    def _children(self, node: _Node, splits: list[Split], value: float) -> list[_Node]:
-        split = self._branching.choose(splits, node.limits, node.basis, value) if splits[1:] else splits[0]
-        return [
-            replace(
-                node,
-                limits={**node.limits, split.place: split.side(side, node.limits)},
-                origin=_Origin(split, side, value),
-            )
-            for side in (0, 1)
-        ]
+    def _children(self, node: _LpNode, branches: list[Branch], value: float) -> list[_LpNode]:
+        branch = branches[0]
+        if len(branches) > 1:
+            branch = self._pseudo_costs.choose(branches, node.bounds, node.basis, value)
+        children = []
+        for side in (DOWN, UP):
+            bounds = {**node.bounds, branch.variable: branch.range_on(side, node.bounds)}
+            children.append(replace(node, bounds=bounds, origin=(branch, side, value)))
+        return children

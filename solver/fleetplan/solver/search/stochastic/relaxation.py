@@ -1,7 +1,7 @@
-"""The linear program of all futures together. It suggests commitments, and what each future should pay.
+"""The linear relaxation of the extensive form. It gives a bound, commitments to try, and prices for them.
 
-The CVaR's rows are dense, and are left out. For a CVaR is the largest of many weighted means, so
-any one of them gives a bound, and a few rounds find the weights that give nearly the best.
+The CVaR's rows are dense, and are left out. A CVaR is the largest of many weighted means, so any one of them
+gives a bound, and a few rounds of cutting planes find the weights that give nearly the best.
 """
 
 import math
@@ -13,45 +13,47 @@ from scipy import sparse
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.heuristic.binaries import Gates
+from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.lp import WarmLp, fractional
-from fleetplan.solver.search.heuristic.reduce import Reduction
+from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Risk
 
 _MOST_ROUNDS = 12
-_CLOSE_ENOUGH = 3e-4  # Of the objective.
+_CLOSE_ENOUGH = 3e-4  # A share of the objective.
 
 
 class Relaxation:
-    """Its values are in units of `scale`. The commitments are its first columns."""
+    """The LP, whose first columns are the commitments. Its objective is in units of `scale`."""
 
-    def __init__(self, whole: ExtensiveForm, weights: Floats, scale: float, clock: Clock) -> None:
-        """`weights` are the futures' to begin with."""
-        parts = [part.without_lazy() for part in whole.parts]
+    def __init__(self, form: ExtensiveForm, weights: Floats, scale: float, clock: Clock) -> None:
+        parts = [part.without_lazy() for part in form.parts]
         reductions = [Reduction(part, part.hints) for part in parts if part.hints]
         assert len(reductions) == len(parts)
         shared = [
             own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
-            for part, each, own in zip(whole.parts, reductions, whole.shared, strict=True)
+            for part, each, own in zip(form.parts, reductions, form.shared, strict=True)
         ]
-        self._small = ExtensiveForm([each.small for each in reductions], shared, Risk(weights))
-        self._risk, self._scale, self._clock = whole.risk, scale, clock
-        self._shared, self._costs = np.arange(whole.commitments), self._small.costs / scale
-        matrix = replace(self._small.matrix, cost=self._cost(weights))
+        self._reduced = ExtensiveForm([each.reduced for each in reductions], shared, Risk(weights))
+        self._risk, self._scale, self._clock = form.risk, scale, clock
+        self._shared = np.arange(form.commitments)
+        self._costs = self._reduced.costs / scale
+        matrix = replace(self._reduced.matrix, cost=self._cost(weights))
         self._lp = WarmLp(matrix, clock)
         self._lp.never_pause()
-        self._gates = Gates(matrix.restricted(matrix.lower, self._shared))
-        self._lot_size = np.zeros(whole.commitments)
+        self._binaries = Binaries(matrix.restricted(matrix.lower, self._shared))
+        self._lot_size = np.zeros(form.commitments)
         for each, (columns, commitments) in zip(reductions, shared, strict=True):
             self._lot_size[commitments] = each.hints.lot_size[columns]
-        self.is_gate = matrix.role[self._shared] == Role.BINARY
-        # Of the last solve:
-        self._weights, self._duals = weights, np.zeros(0)
+        self.is_binary = matrix.role[self._shared] == Role.BINARY
+        # What the last solve ended with, and the next starts from.
+        self._weights = weights
+        self._duals = np.zeros(0)
         self._commitments = matrix.lower[self._shared]
 
     def solve(self, lower: Floats, upper: Floats, cutoff: float) -> float:
         """A bound, with the commitments in these limits. Infinity if no solution is under `cutoff`."""
-        lp, weights, best = self._lp, self._weights, -math.inf
+        lp, weights = self._lp, self._weights
+        best = -math.inf
         lp.bound(self._shared, lower, upper)
         costs, commitments = [], []
         for _ in range(_MOST_ROUNDS):
@@ -62,95 +64,97 @@ class Relaxation:
                 best, self._weights, self._duals = value, weights, lp.duals()
             costs.append(self._costs @ lp.x)
             commitments.append(lp.x[self._shared])
-            weights, blend = _hardest_weights(self._risk, np.array(costs), self._clock)
+            weights, blend = _worst_weights(self._risk, np.array(costs), self._clock)
             self._commitments = blend @ np.array(commitments)
             if self._risk.objective(blend @ np.array(costs)) - best <= _CLOSE_ENOUGH * abs(best):
                 break
         return best
 
-    def pivots(self) -> Ints:
-        """The shared gates that the last solve left undecided, those with most at stake first."""
-        return self._gates.pivots(self._commitments)
+    def candidates(self) -> Ints:
+        """The shared binaries that the last solve left undecided, those with most at stake first."""
+        return self._binaries.candidates(self._commitments)
 
     def dive(self, cutoff: float) -> Floats | None:
-        """Whole commitments near the last solve's: gates first, then large lots, each the cheaper way."""
+        """Integer commitments near the last solve's. It rounds the binaries, and then large lots first."""
         lp, shared = self._lp, self._shared
         lower, upper = lp.lower[shared], lp.upper[shared]
-        while len(pivots := self.pivots()):
-            gate, near = pivots[0], round(self._commitments[pivots[0]])
+        while len(candidates := self.candidates()):
+            column = candidates[0]
+            near = round(self._commitments[column])
             for side in (near, 1 - near):
-                lower[gate] = upper[gate] = side
+                lower[column] = upper[column] = side
                 if self.solve(lower, upper, cutoff) < math.inf:
                     break
             else:
                 return None
         # Where one set of weights has many solutions, only those near the blend are good for the CVaR.
-        reach = np.where(self.is_gate, 0, 1 if self._risk.weight else np.inf)
+        reach = np.where(self.is_binary, 0, 1 if self._risk.weight else np.inf)
         lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
         lp.bound(shared, lower, np.minimum(upper, np.ceil(self._commitments - 1e-6) + reach))
         lp.set_cost(self._cost(self._weights))
         if lp.solve(cutoff) == math.inf:
             return None
-        while (unsettled := fractional(lp.x[shared])).any():
-            if not self._round(np.argmax(unsettled * (1 + self._lot_size), keepdims=True), cutoff):
+        while (is_fractional := fractional(lp.x[shared])).any():
+            if not self._round(np.argmax(is_fractional * (1 + self._lot_size), keepdims=True), cutoff):
                 return None
         return np.round(lp.x[shared])
 
     def prices(self) -> tuple[Floats, list[Floats]]:
-        """A weight for each future, and its prices for its commitments, from the last solve's duals.
+        """A weight for each scenario, and its prices for its commitments, from the last solve's duals.
 
-        The weighted prices of a commitment add up to its weighted costs. So the weighted sum of the futures'
-        optima, each free to choose its own commitments at its own prices, is a bound on the whole, however
-        inexact the duals are.
+        The weighted prices of a commitment add up to its weighted costs. So however inexact the duals are,
+        the weighted sum of the scenarios' optima at their own prices is a bound.
         """
-        small, weights = self._small, self._weights
-        by_future = np.split(self._duals * self._scale, small.row_starts[1:-1])
+        reduced, weights = self._reduced, self._weights
+        by_scenario = np.split(self._duals * self._scale, reduced.row_starts[1:-1])
         worth, unpaid, sharing = [], [], []
-        for part, duals, weight in zip(small.parts, by_future, weights, strict=True):
+        for part, duals, weight in zip(reduced.parts, by_scenario, weights, strict=True):
             worth.append(duals @ part.rows)
             unpaid.append(weight * part.cost - worth[-1])
             sharing.append(np.full(len(part.cost), weight))
-        rest = small.by_commitment(unpaid) / small.by_commitment(sharing)
+        rest = reduced.by_commitment(unpaid) / reduced.by_commitment(sharing)
         return weights, [
             own[shared.columns] / weight + rest[shared.commitments]
-            for own, shared, weight in zip(worth, small.shared, weights, strict=True)
+            for own, shared, weight in zip(worth, reduced.shared, weights, strict=True)
         ]
 
     def _cost(self, weights: Floats) -> Floats:
         return np.asarray(weights @ self._costs)
 
     def _round(self, column: Ints, cutoff: float) -> bool:
+        """Fix one column at the cheaper of the two integers beside it, and say whether either will do."""
         lp = self._lp
         near = np.round(lp.x[column])
         far = near + np.sign(lp.x[column] - near)
-        lp.bound(column, near, near)
+        lp.fix(column, near)
         value = lp.solve(cutoff)
         x = lp.x
-        lp.bound(column, far, far)
+        lp.fix(column, far)
         if lp.solve(min(value, cutoff)) < value:
             return True
-        lp.bound(column, near, near)
+        lp.fix(column, near)
         lp.x = x
         return value < math.inf
 
 
-def _hardest_weights(risk: Risk, costs: Floats, clock: Clock) -> tuple[Floats, Floats]:
-    """The futures' weights under which the best of some solutions is dearest, and the best blend of those.
+def _worst_weights(risk: Risk, costs: Floats, clock: Clock) -> tuple[Floats, Floats]:
+    """The scenarios' weights under which the best of some solutions is dearest, and the best blend of those.
 
-    `costs` is [solution, future]. The columns are each future's share of the tail, and that best's cost.
+    It is a zero-sum game, with `costs` by [solution, scenario]. The LP's columns are each scenario's share
+    in the CVaR, and the game's value.
     """
-    solutions, futures = costs.shape
+    solutions, scenarios = costs.shape
     if solutions == 1:
         return risk.weights(costs[0]), np.ones(1)
     costs = (costs - costs.min()) / (np.ptp(costs) or 1)
-    rows = np.block([[-risk.weight * costs, np.ones((solutions, 1))], [np.ones(futures), 0]])
-    zeros = np.zeros(futures + 1, dtype=np.int64)
+    rows = np.block([[-risk.weight * costs, np.ones((solutions, 1))], [np.ones(scenarios), 0]])
+    zeros = np.zeros(scenarios + 1, dtype=np.int64)
     game = Matrix(
         sparse.csr_array(rows),
         row_lower=np.append(np.full(solutions, -np.inf), 1),
         row_upper=np.append((1 - risk.weight) * costs @ risk.probabilities, 1),
-        cost=np.append(np.zeros(futures), -1),
-        lower=np.zeros(futures + 1),
+        cost=np.append(np.zeros(scenarios), -1),
+        lower=np.zeros(scenarios + 1),
         upper=np.append(risk.probabilities / (1 - risk.level), 1),
         role=zeros + Role.FLOW,
         period=zeros,

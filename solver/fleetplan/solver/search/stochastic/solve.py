@@ -1,9 +1,4 @@
-"""The search over futures. It stops at the first step after which the gap is proven:
-
-1. `tree`: branch on the shared gates. Plans come from rounding the commitments and solving each future with
-   them held. Bounds come from the LP, and from solving each future with its own prices for them.
-2. The whole MIP, from that plan. Small problems and other back ends start here.
-"""
+"""The steps of the search over scenarios, as a back end for the extensive form's matrix."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +10,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.executor import Executor
-from fleetplan.solver.matrix import Hints, Matrix
+from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import heuristic
 from fleetplan.solver.search.backends import Backend, highs
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
@@ -24,32 +19,32 @@ from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
-from fleetplan.solver.search.stochastic.plans import improve
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
-from fleetplan.solver.search.stochastic.tree import GAP_SHARES, Tree, bound_of
+from fleetplan.solver.search.stochastic.tree import GAP_SHARES, CommitmentTree, weighted_bound
 
-FEW_COLUMNS = 150  # With fewer integer columns in all, the whole MIP is quicker than any heuristic.
+FEW_COLUMNS = 150  # With no more integer columns in all, one MIP is quicker than decomposition.
 _MANY_ROWS = 100_000  # With more, the LP may not end in time.
 
 
-def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) -> Backend:
-    """A back end for the whole's matrix. That may have other bounds on its rows, but no other change.
+def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> Backend:
+    """A back end for the form's matrix, which may have other upper bounds on its rows but no other change.
 
-    Its goal must ask for the matrix as it is.
+    Its goal must have `with_lazy_rows` set.
     """
 
     def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
-        uppers = np.split(matrix.row_upper, whole.row_starts[1:])
-        parts = [replace(part, row_upper=upper) for part, upper in zip(whole.parts, uppers, strict=False)]
-        apart = Subproblems(replace(whole, parts=parts), backend, executor, clock)
-        hints = [part.hints for part in parts if part.hints]
+        uppers = np.split(matrix.row_upper, form.row_starts[1:])
+        parts = [replace(part, row_upper=upper) for part, upper in zip(form.parts, uppers, strict=False)]
+        subproblems = Subproblems(replace(form, parts=parts), backend, executor, clock)
         if backend is not heuristic.solve or goal.effort.tight_tolerances or len(matrix.whole) <= FEW_COLUMNS:
-            return _as_one(apart, goal, best, lambda: solve_lazily(backend, matrix, goal, clock, best))
-        scale = whole.matrix.cost_scale()
+            return _as_one_mip(
+                subproblems, goal, best, partial(solve_lazily, backend, matrix, goal, clock, best)
+            )
+        scale = form.matrix.cost_scale()
         try:
             with suppress(SimplexError):
-                if not _branch(apart, scale, goal, best):
+                if _branch_and_bound(subproblems, scale, goal, best) == math.inf:
                     return Verdict.INFEASIBLE
         except OutOfTimeError:
             return Verdict.STOPPED
@@ -57,48 +52,49 @@ def decomposition(whole: ExtensiveForm, backend: Backend, executor: Executor) ->
             return Verdict.STOPPED
         if best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
             return Verdict.SOLVED
-        return _as_one(apart, goal, best, lambda: _in_running_totals(apart, hints, scale, goal, best))
+        mip = partial(_solve_in_running_totals, subproblems.form, scale, goal, clock, best)
+        return _as_one_mip(subproblems, goal, best, mip)
 
-    return partial(solve_lazily, backend) if len(whole.parts) == 1 else solve
+    return partial(solve_lazily, backend) if len(form.parts) == 1 else solve
 
 
-def _branch(apart: Subproblems, scale: float, goal: Goal, best: Incumbent) -> bool:
-    """False if there is no solution."""
-    whole = apart.whole
-    if whole.row_starts[-1] > _MANY_ROWS:  # Foresight gives a weak bound, but a sure one.
-        outcomes = apart.solved(whole.parts, goal.gap)
+def _branch_and_bound(subproblems: Subproblems, scale: float, goal: Goal, best: Incumbent) -> float:
+    """Grow the tree, and give its bound, which is infinite if there is no solution."""
+    form, risk = subproblems.form, subproblems.form.risk
+    if form.row_starts[-1] > _MANY_ROWS:  # The wait-and-see bound is weak, but it is sure to come in time.
+        outcomes = subproblems.solve(form.parts, goal.gap)
         bounds = np.array([outcome.bound for outcome in outcomes])
-        best.prove(min(bound_of(outcomes, whole.risk.weights(bounds)) / scale, best.objective))
-    risk = whole.risk
-    weights = risk.probabilities if best.x is None else risk.weights(whole.costs @ best.x[: whole.columns])
-    tree = Tree(apart, Relaxation(whole, weights, scale, apart.clock), scale, goal, best)
+        best.prove(min(weighted_bound(outcomes, risk.weights(bounds)) / scale, best.objective))
+    weights = risk.probabilities if best.x is None else risk.weights(form.costs @ best.x[: form.columns])
+    tree = CommitmentTree(subproblems, Relaxation(form, weights, scale, subproblems.clock), scale, goal, best)
     tree.grow()
-    return tree.bound < math.inf
+    return tree.bound
 
 
-def _as_one(apart: Subproblems, goal: Goal, best: Incumbent, solve: Callable[[], Verdict]) -> Verdict:
-    """An unlikely future hardly counts in the gap, so each is then given a plan that is good for it."""
-    before, verdict = best.x, solve()
-    if best.x is not before and not apart.clock.expired():
-        improve(apart, best, GAP_SHARES[0] * goal.gap)
+def _as_one_mip(subproblems: Subproblems, goal: Goal, best: Incumbent, mip: Callable[[], Verdict]) -> Verdict:
+    """Solve the MIP, and then each scenario again, since an unlikely one hardly counts in the MIP's gap."""
+    before = best.x
+    verdict = mip()
+    if best.x is not before and not subproblems.clock.expired():
+        subproblems.improve(best, GAP_SHARES[0] * goal.gap)
     return verdict
 
 
-def _in_running_totals(
-    apart: Subproblems, hints: list[Hints], scale: float, goal: Goal, best: Incumbent
+def _solve_in_running_totals(
+    form: ExtensiveForm, scale: float, goal: Goal, clock: Clock, best: Incumbent
 ) -> Verdict:
-    whole, totals = apart.whole, [RunningTotals(each.adds_to_last) for each in hints]
-    summed = replace(whole, parts=[own.matrix(part) for own, part in zip(totals, whole.parts, strict=True)])
+    totals = [RunningTotals(part.hints.adds_to_last) for part in form.parts if part.hints]
+    summed = replace(form, parts=[own.restate(part) for own, part in zip(totals, form.parts, strict=True)])
     matrix = replace(summed.matrix, cost=summed.matrix.cost / scale)
 
     def pass_on(x: Floats | None, _: float, bound: float) -> None:
         if x is not None:
-            best.offer(whole.joined([own.steps(y) for own, y in zip(totals, summed.split(x), strict=True)]))
+            best.offer(form.joined([own.steps(y) for own, y in zip(totals, summed.split(x), strict=True)]))
         best.prove(min(bound, best.objective))
 
     found = Incumbent(matrix, pass_on)
     if best.x is not None:
-        found.offer(summed.joined([own.of(x) for own, x in zip(totals, whole.split(best.x), strict=True)]))
+        found.offer(summed.joined([own.of(x) for own, x in zip(totals, form.split(best.x), strict=True)]))
     backend = partial(highs.solve, done=lambda: best.within(goal.gap))
-    verdict = solve_lazily(backend, matrix, goal, apart.clock, found)
+    verdict = solve_lazily(backend, matrix, goal, clock, found)
     return Verdict.SOLVED if best.within(goal.gap) else verdict

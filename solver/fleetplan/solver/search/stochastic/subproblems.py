@@ -1,4 +1,4 @@
-"""Solves the futures one by one, side by side: with the commitments held, or free at a price."""
+"""Solves each scenario on its own, in parallel: with the commitments fixed, or free at a price."""
 
 import math
 import threading
@@ -17,70 +17,118 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Outcome, Verdict, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import map_in_time
+from fleetplan.solver.search.interface import Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, SharedColumns
+from fleetplan.solver.search.warm_start import with_moves_penalized
 
-Guesses = Sequence[Floats | None]  # One for each future, or none.
+Points = Sequence[Floats | None]  # One for each scenario, or empty.
+
+_MOST_REPAIRS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Subproblems:
-    whole: ExtensiveForm
+    """The scenarios of an extensive form, each as a MIP of its own that gets a quick search."""
+
+    form: ExtensiveForm
     backend: Backend
     executor: Executor
     clock: Clock
 
-    def solve_fixed(
-        self, commitments: Floats, gap: float, starts: Guesses = (), guesses: Guesses = ()
+    def solve(
+        self, parts: Sequence[Matrix], gap: float, starts: Points = (), guesses: Points = ()
     ) -> list[Outcome]:
-        """The best that each future can do with them, from its solution or the decisions that are guesses."""
-        parts = [
-            within(part, shared, commitments, commitments)
-            for part, shared in zip(self.whole.parts, self.whole.shared, strict=True)
-        ]
-        return self.solved(parts, gap, starts, guesses)
-
-    def priced(self, prices: Sequence[Floats], lower: Floats, upper: Floats, gap: float) -> list[Outcome]:
-        """Each future makes its own commitments within these bounds, at its own `prices`."""
-        parts = []
-        for part, shared, price in zip(self.whole.parts, self.whole.shared, prices, strict=True):
-            cost = part.cost.copy()
-            cost[shared.columns] = price
-            parts.append(within(replace(part, cost=cost), shared, lower, upper))
-        return self.solved(parts, gap)
-
-    def solved(
-        self, parts: Sequence[Matrix], gap: float, starts: Guesses = (), guesses: Guesses = ()
-    ) -> list[Outcome]:
+        """The outcome of each matrix. A start must be feasible, and a guess need not be."""
         items = [
-            (part, Goal(gap, guess=decisions, effort=QUICK_EFFORT), start)
-            for part, start, decisions in zip_longest(parts, starts, guesses)
+            (part, Goal(gap, guess=guess, effort=QUICK_EFFORT), start)
+            for part, start, guess in zip_longest(parts, starts, guesses)
         ]
-        task = partial(_solve, self.backend, self.clock.remaining())
+        task = partial(_solve_one, self.backend, self.clock.remaining())
         return map_in_time(self.executor, task, items, self.clock)
 
+    def solve_fixed(
+        self, commitments: Floats, gap: float, starts: Points = (), guesses: Points = ()
+    ) -> list[Outcome]:
+        """The best that each scenario can do with these commitments."""
+        pairs = zip(self.form.parts, self.form.shared, strict=True)
+        parts = [_within(part, shared, commitments, commitments) for part, shared in pairs]
+        return self.solve(parts, gap, starts, guesses)
+
+    def solve_priced(
+        self, prices: Sequence[Floats], lower: Floats, upper: Floats, gap: float
+    ) -> list[Outcome]:
+        """The best that each scenario can do if it makes its own commitments, at its own prices."""
+        parts = []
+        for part, shared, price in zip(self.form.parts, self.form.shared, prices, strict=True):
+            cost = part.cost.copy()
+            cost[shared.columns] = price
+            parts.append(_within(replace(part, cost=cost), shared, lower, upper))
+        return self.solve(parts, gap)
+
     def joined(self, outcomes: Sequence[Outcome]) -> Floats | None:
-        """What `held` found, as a solution of the whole, if every future has one."""
+        """What `solve_fixed` found as a solution of the extensive form, if every scenario has one."""
         found = [outcome.x for outcome in outcomes if outcome.x is not None]
-        return self.whole.joined(found) if len(found) == len(outcomes) else None
+        return self.form.joined(found) if len(found) == len(outcomes) else None
+
+    def solution_with(self, commitments: Floats, gap: float) -> Floats | None:
+        """A solution of the extensive form with these commitments, or with nearly these.
+
+        A scenario in which they are infeasible may move them, and no later one may move them back.
+        """
+        lower, upper = np.zeros(len(commitments)), np.full(len(commitments), np.inf)
+        for _ in range(_MOST_REPAIRS):
+            outcomes = self.solve_fixed(commitments, gap)
+            if (x := self.joined(outcomes)) is not None:
+                return x
+            failed = next(scenario for scenario, outcome in enumerate(outcomes) if outcome.x is None)
+            if (moved := self._nearest_feasible(failed, commitments, lower, upper)) is None:
+                break
+            lower = np.where(moved > commitments, moved, lower)
+            upper = np.where(moved < commitments, moved, upper)
+            commitments = moved
+        return None
+
+    def improve(self, best: Incumbent, gap: float) -> None:
+        """Keep the best solution's commitments, and let each scenario do better with them."""
+        if (x := best.x) is not None:
+            outcomes = self.solve_fixed(x[: self.form.commitments], gap, self.form.split(x))
+            if (better := self.joined(outcomes)) is not None:
+                best.offer(better)
+
+    def _nearest_feasible(self, scenario: int, wanted: Floats, lower: Floats, upper: Floats) -> Floats | None:
+        part, shared = self.form.parts[scenario], self.form.shared[scenario]
+        target = np.zeros(len(part.cost))
+        target[shared.columns] = wanted[shared.commitments]
+        is_shared = np.isin(np.arange(len(part.cost)), shared.columns)
+        moving = with_moves_penalized(_within(part, shared, lower, upper), target, is_shared)
+        moving.cost[: len(target)] = 0
+        moving.cost[len(target) :] += 1  # Even a column that costs nothing should stay where it is.
+        (outcome,) = self.solve([moving], gap=0.5)
+        if outcome.x is None:
+            return None
+        moved = wanted.copy()
+        moved[shared.commitments] = outcome.x[shared.columns]
+        return moved
 
 
-def within(part: Matrix, shared: SharedColumns, lower: Floats, upper: Floats) -> Matrix:
-    """One future's matrix, within bounds on all commitments. Bounds only ever narrow, so they may cross."""
-    narrowed, columns = replace(part, lower=part.lower.copy(), upper=part.upper.copy()), shared.columns
-    narrowed.lower[columns] = np.maximum(part.lower[columns], lower[shared.commitments])
-    narrowed.upper[columns] = np.minimum(part.upper[columns], upper[shared.commitments])
+def _within(part: Matrix, shared: SharedColumns, lower: Floats, upper: Floats) -> Matrix:
+    """One scenario's matrix, within bounds on all commitments. Bounds only ever narrow, so they may cross."""
+    narrowed = replace(part, lower=part.lower.copy(), upper=part.upper.copy())
+    narrowed.lower[shared.columns] = np.maximum(part.lower[shared.columns], lower[shared.commitments])
+    narrowed.upper[shared.columns] = np.minimum(part.upper[shared.columns], upper[shared.commitments])
     return narrowed
 
 
-def _solve(
+def _solve_one(
     backend: Backend, seconds: float, item: tuple[Matrix, Goal, Floats | None], stop: threading.Event
 ) -> Outcome:
-    (matrix, goal, start), stop_at = item, time.monotonic() + seconds
+    matrix, goal, start = item
+    stop_at = time.monotonic() + seconds
     if stop.is_set():
         return Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
     if (matrix.lower > matrix.upper).any():
         return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
     try:
         return search(matrix, backend, goal, Clock(stop_at, stop_at + 1, stop), start=start)
-    except SolverError:  # The whole problem's own search is left to decide.
+    except SolverError:  # The search of the extensive form is left to decide.
         return Outcome(Verdict.STOPPED, None, math.inf, -math.inf)

@@ -1,4 +1,4 @@
-"""Incumbent-first branching on the shared gates, with plans and bounds from futures that are solved apart."""
+"""Best-first branch and bound on the shared binaries, with solutions and bounds from the subproblems."""
 
 import heapq
 import itertools
@@ -11,39 +11,38 @@ from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.search import Outcome, Verdict
 from fleetplan.solver.search.interface import Goal, Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
-from fleetplan.solver.search.stochastic.plans import followed, improve
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
 
-GAP_SHARES = (0.5, 0.2)  # Of the gap asked for: how closely each future is solved, at first and at last.
+GAP_SHARES = (0.5, 0.2)  # The share of the gap to which each scenario is solved, at first and at last.
 _MOST_VISITS = 400
-_MOST_PLANS = 6
-_MOST_PRICINGS = 8  # Each solves every future.
+_MOST_DIVES = 6
+_MOST_PRICINGS = 8  # A pricing finds a node's Lagrangian bound, and solves every scenario for it.
 
 
 @dataclass(frozen=True, order=True)
-class _Node:
+class _CommitmentNode:
     bound: float
     order: int
-    lower: Floats = field(compare=False)  # Of the commitments.
+    lower: Floats = field(compare=False)  # With `upper`, the bounds on the commitments.
     upper: Floats = field(compare=False)
     dived: bool = field(compare=False, default=False)
-    priced_at: float = field(compare=False, default=math.inf)  # The share of the gap, if it has been.
-    disputed: int | None = field(compare=False, default=None)  # A gate on which the futures then differed.
+    priced_at: float = field(compare=False, default=math.inf)  # The share of the gap at its last pricing.
+    disputed: int | None = field(compare=False, default=None)  # A binary on which the scenarios differed.
 
 
-class Tree:
-    """`best` counts in units of `scale`, and the futures in money."""
+class CommitmentTree:
+    """The search tree. Its bounds and `best` are in units of `scale`, and the subproblems' are in money."""
 
     def __init__(
-        self, apart: Subproblems, relaxation: Relaxation, scale: float, goal: Goal, best: Incumbent
+        self, subproblems: Subproblems, relaxation: Relaxation, scale: float, goal: Goal, best: Incumbent
     ) -> None:
-        self._apart, self._relaxation, self._scale = apart, relaxation, scale
+        self._subproblems, self._relaxation, self._scale = subproblems, relaxation, scale
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
         self._order = itertools.count()
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
-        self._open: list[_Node] = []
+        self._open: list[_CommitmentNode] = []
         self._tried: set[tuple[float, ...]] = set()
 
     @property
@@ -55,32 +54,34 @@ class Tree:
 
         It always dives once, so that a start which is merely within the gap does not win by default.
         """
-        matrix, count = self._apart.whole.matrix, self._apart.whole.commitments
-        root = _Node(-math.inf, 0, matrix.lower[:count], matrix.upper[:count])
+        form = self._subproblems.form
+        root = _CommitmentNode(
+            -math.inf, 0, form.matrix.lower[: form.commitments], form.matrix.upper[: form.commitments]
+        )
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
             return
         self._best.prove(min(value, self._best.objective))
         self._dive()
         self._push(replace(root, bound=value))
         for _ in range(_MOST_VISITS):
-            if self.bound >= self._best.enough(self._gap) or not self._visit(heapq.heappop(self._open)):
+            if self.bound >= self._best.bound_needed(self._gap) or not self._visit(heapq.heappop(self._open)):
                 break
             self._best.prove(self.bound)
         self._best.prove(self.bound)
 
-    def _push(self, node: _Node) -> None:
+    def _push(self, node: _CommitmentNode) -> None:
         if node.bound < self._best.objective:
             heapq.heappush(self._open, replace(node, order=-next(self._order)))
 
-    def _visit(self, node: _Node) -> bool:
-        """Take one step with the most promising node. False if there is none to take."""
-        cutoff = self._best.enough(0.9 * self._gap)
+    def _visit(self, node: _CommitmentNode) -> bool:
+        """Take the next step with the node of least bound, and say whether there was one to take."""
+        cutoff = self._best.bound_needed(0.9 * self._gap)
         value = self._relaxation.solve(node.lower, node.upper, cutoff)
         node = replace(node, bound=max(min(value, cutoff), node.bound))
         if value == math.inf or (self._open and node.bound > self._open[0].bound):
             self._push(node)
-        elif len(pivots := self._relaxation.pivots()):
-            self._branch(node, int(pivots[0]))
+        elif len(candidates := self._relaxation.candidates()):
+            self._branch(node, int(candidates[0]))
         elif not node.dived:
             self._dive()
             self._push(replace(node, dived=True))
@@ -92,7 +93,7 @@ class Tree:
             self._push(self._priced(node))
         elif len(self._shares) > 1:
             self._shares.pop(0)
-            improve(self._apart, self._best, self._shares[0] * self._gap)
+            self._subproblems.improve(self._best, self._shares[0] * self._gap)
             self._push(node)
         elif node.disputed is not None and node.priced_at == GAP_SHARES[-1]:
             self._branch(node, node.disputed)
@@ -101,41 +102,43 @@ class Tree:
             return False
         return True
 
-    def _branch(self, node: _Node, gate: int) -> None:
-        chosen = np.arange(len(node.lower)) == gate
-        self._push(_Node(node.bound, 0, node.lower, np.where(chosen, 0, node.upper)))
-        self._push(_Node(node.bound, 0, np.where(chosen, 1, node.lower), node.upper))
+    def _branch(self, node: _CommitmentNode, column: int) -> None:
+        chosen = np.arange(len(node.lower)) == column
+        self._push(_CommitmentNode(node.bound, 0, node.lower, np.where(chosen, 0, node.upper)))
+        self._push(_CommitmentNode(node.bound, 0, np.where(chosen, 1, node.lower), node.upper))
 
-    def _priced(self, node: _Node) -> _Node:
-        """With the bound that the futures prove when each pays its own price for the commitments."""
+    def _priced(self, node: _CommitmentNode) -> _CommitmentNode:
+        """The node with its Lagrangian bound, and with the binary on which the scenarios differ most."""
         weights, prices = self._relaxation.prices()
-        outcomes = self._apart.priced(prices, node.lower, node.upper, self._shares[0] * self._gap)
-        node = replace(node, bound=max(node.bound, bound_of(outcomes, weights) / self._scale))
-        doubt = _disagreement(self._apart.whole, outcomes) * self._relaxation.is_gate
-        disputed = int(doubt.argmax()) if doubt.any() else None
+        outcomes = self._subproblems.solve_priced(prices, node.lower, node.upper, self._shares[0] * self._gap)
+        node = replace(node, bound=max(node.bound, weighted_bound(outcomes, weights) / self._scale))
+        variance = _disagreement(self._subproblems.form, outcomes) * self._relaxation.is_binary
+        disputed = int(variance.argmax()) if variance.any() else None
         return replace(node, priced_at=self._shares[0], disputed=disputed)
 
     def _dive(self) -> None:
-        if len(self._tried) >= _MOST_PLANS and self._best.x is not None:
+        if len(self._tried) >= _MOST_DIVES and self._best.x is not None:
             return
         commitments = self._relaxation.dive(self._best.objective)
         if commitments is not None and (key := tuple(commitments.tolist())) not in self._tried:
             self._tried.add(key)
-            if (x := followed(self._apart, commitments, self._shares[0] * self._gap)) is not None:
+            x = self._subproblems.solution_with(commitments, self._shares[0] * self._gap)
+            if x is not None:
                 self._best.offer(x)
 
 
-def _disagreement(whole: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
-    """[commitment]: the variance of a yes or no, among the futures that share it and have a solution."""
+def _disagreement(form: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
+    """[commitment]: the variance of a yes or no, among the scenarios that share it and have a solution."""
     yes, asked = [], []
-    for part, outcome in zip(whole.parts, outcomes, strict=True):
+    for part, outcome in zip(form.parts, outcomes, strict=True):
         yes.append(np.zeros(len(part.cost)) if outcome.x is None else (outcome.x > 0.5).astype(float))
         asked.append(np.full(len(part.cost), float(outcome.x is not None)))
-    share = ratio(whole.by_commitment(yes), whole.by_commitment(asked), 0.0)
+    share = ratio(form.by_commitment(yes), form.by_commitment(asked), 0.0)
     return share * (1 - share)
 
 
-def bound_of(outcomes: list[Outcome], weights: Floats) -> float:
+def weighted_bound(outcomes: list[Outcome], weights: Floats) -> float:
+    """The weighted sum of the subproblems' bounds."""
     if any(outcome.verdict == Verdict.INFEASIBLE for outcome in outcomes):
         return math.inf
     return float(weights @ [min(outcome.bound, outcome.objective) for outcome in outcomes])
