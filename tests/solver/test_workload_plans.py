@@ -11,7 +11,7 @@ from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.schema.fields import assign, locate
 from fleetplan.solver.audit import audit
-from fleetplan.solver.diagnostics.edits import apply_changes
+from fleetplan.solver.diagnostics.fixes import apply_changes
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.results import evaluate

@@ -1,6 +1,6 @@
 """Checks that each remedy for an infeasible problem is true."""
 
-from fleetplan.solver.diagnostics.edits import apply_changes
+from fleetplan.solver.diagnostics.fixes import apply_changes
 from fleetplan.v1 import Change
 from tests.support.problems import (
     INFEASIBLE,

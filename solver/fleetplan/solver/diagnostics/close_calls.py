@@ -98,7 +98,7 @@ def _rents(formulation: Formulation, w: int) -> dict[str, float]:
 
 def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
     """By system for sale, what a GPU-hour costs in the cheapest hall that could hold it for the workload."""
-    inputs, halls, pools = formulation.inputs, formulation.fleet.halls, formulation.fleet.pools
+    inputs, capacity, pools = formulation.inputs, formulation.fleet.capacity, formulation.fleet.pools
     bought = formulation.fleet.purchases
     possible = bought.by_system(bought.lots).sum(2).varies() & pools.may_use[w, pools.of_site]
     energy, rent = (
@@ -106,7 +106,7 @@ def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
     )
     costs = {}
     for k in np.flatnonzero(possible.any(axis=1)):
-        system, pue = inputs.systems.rows[k], halls.facility_kw[k] / halls.it_kw[k]
+        system, pue = inputs.systems.rows[k], capacity.facility_kw[k] / capacity.it_kw[k]
         per_kw = np.where(
             possible[k], energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH, np.inf
         )

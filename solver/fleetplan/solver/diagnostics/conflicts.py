@@ -8,8 +8,9 @@ import numpy as np
 from fleetplan.schema.words import count, listing, number, percent
 from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.diagnostics.closest import NO_SHORTFALL, rough_share
-from fleetplan.solver.diagnostics.levers import Fix, fullness
-from fleetplan.solver.diagnostics.remedies import Mender, Way
+from fleetplan.solver.diagnostics.fixes import Fix
+from fleetplan.solver.diagnostics.levers import fullness
+from fleetplan.solver.diagnostics.remedies import RemedySearch, TestedRemedy
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.backends import Backend
@@ -20,10 +21,10 @@ _MOST_CONFLICTS = 4
 
 def standing_conflict(formulation: Formulation, backend: Backend, clock: Clock) -> Conflict:
     """For a problem with no plan even if nothing is served."""
-    mender = Mender(formulation.inputs, Leeway(), backend, clock.share(0.8))
+    mender = RemedySearch(formulation.inputs, Leeway(), backend, clock.share(0.8))
     ways = mender.single_ways({}) or mender.joint_ways()
     if not ways:
-        mender = Mender(formulation.inputs, ANY_SHORTFALL, backend, clock)
+        mender = RemedySearch(formulation.inputs, ANY_SHORTFALL, backend, clock)
         ways = mender.single_ways({}) or mender.joint_ways()
     return _conflict(
         f"No plan can keep {listing(_obligations(formulation.inputs.problem))} within the limits, even if no "
@@ -87,11 +88,11 @@ class Shortfalls:
             periods=[self._inputs.periods.labels[period] for period in periods],
         )
 
-    def _mender(self, group: Bools, backend: Backend, clock: Clock) -> Mender:
+    def _mender(self, group: Bools, backend: Backend, clock: Clock) -> RemedySearch:
         others = self.short & ~group
         margin = 1 + 1e-9
         leeway = Leeway(self._unserved * others * margin, self._missing * others * margin)
-        return Mender(self._inputs, leeway, backend, clock)
+        return RemedySearch(self._inputs, leeway, backend, clock)
 
     def _groups(self) -> Iterator[Bools]:
         """Workloads that compete for the same GPUs, over unbroken runs of periods."""
@@ -116,7 +117,7 @@ class Shortfalls:
         if rest := groups[_MOST_CONFLICTS - 1 :]:
             yield np.asarray(np.any(rest, axis=0))
 
-    def _explain(self, group: Bools, mender: Mender, ways: list[Way]) -> Conflict:
+    def _explain(self, group: Bools, mender: RemedySearch, ways: list[TestedRemedy]) -> Conflict:
         ways = ways or mender.joint_ways()
         periods: list[int] = np.flatnonzero(group.any(axis=(0, 1))).tolist()
         workloads: list[int] = np.flatnonzero(group.any(axis=(1, 2))).tolist()
@@ -217,7 +218,7 @@ class Shortfalls:
         )
 
 
-def _remedy(way: Way) -> Remedy:
+def _remedy(way: TestedRemedy) -> Remedy:
     return Remedy(
         description=listing([fix.words for fix in way.fixes]),
         changes=[change for fix in way.fixes for change in fix.changes],
@@ -225,7 +226,7 @@ def _remedy(way: Way) -> Remedy:
     )
 
 
-def _conflict(cause: str, ways: list[Way]) -> Conflict:
+def _conflict(cause: str, ways: list[TestedRemedy]) -> Conflict:
     ways = [way for way in ways if way.fixes]
     if titles := list(dict.fromkeys(fix.title for way in ways for fix in way.fixes)):
         cause += f" It runs into {listing(titles)}."

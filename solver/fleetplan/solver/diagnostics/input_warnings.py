@@ -76,7 +76,7 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
 
 
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
-    halls, problem = SiteCapacity(inputs), inputs.problem
+    capacity, problem = SiteCapacity(inputs), inputs.problem
     quoted = {quote.system for quote in problem.quotes}
     for k, system in enumerate(problem.systems):
         path, listed = f"problem.systems[{k}]", system.id not in quoted
@@ -100,7 +100,7 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 code=WarningCode.ARRIVES_TOO_LATE, field=f"{path}.available_from", description=description
             )
-        elif reasons := _why_nowhere(inputs, halls, k):
+        elif reasons := _why_nowhere(inputs, capacity, k):
             description = f"{system.id} can stand nowhere. {reasons}"
             yield Diagnostic(code=WarningCode.SYSTEM_FITS_NOWHERE, field=path, description=description)
         elif not system.HasField("weight_kg") and inputs.sites.given("max_rack_weight_kg").any():
@@ -110,10 +110,10 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
             )
 
 
-def _why_nowhere(inputs: Inputs, halls: SiteCapacity, system: int) -> str:
+def _why_nowhere(inputs: Inputs, capacity: SiteCapacity, system: int) -> str:
     sites_by_reason = defaultdict(list)
     for s, site in enumerate(inputs.sites.rows):
-        reasons = halls.obstacles(system, s)
+        reasons = capacity.obstacles(system, s)
         if first_due(site.build, inputs.calendar) >= inputs.horizon:
             reasons = ["the site cannot be built within the horizon"]
         if not reasons:

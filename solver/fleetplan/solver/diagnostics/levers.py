@@ -10,19 +10,11 @@ from scipy import sparse
 
 from fleetplan.schema.words import money, number
 from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.diagnostics.fixes import Fix
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.limits import Limit
 from fleetplan.v1 import Change
-
-
-@dataclass(frozen=True)
-class Fix:
-    """Changes to a problem, the limit that they ease, and both in words."""
-
-    title: str
-    words: str
-    changes: list[Change]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from fleetplan.solver.diagnostics.bottlenecks import bottlenecks
 from fleetplan.solver.diagnostics.close_calls import close_calls
 from fleetplan.solver.diagnostics.plan_warnings import plan_warnings
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.builder import CAPEX
+from fleetplan.solver.model.categories import CAPEX
 from fleetplan.v1 import Assumption, Estimate, Plan
 
 

@@ -6,10 +6,11 @@ from itertools import islice, takewhile
 from typing import TypeVar
 
 from fleetplan.solver.diagnostics.closest import affordable
-from fleetplan.solver.diagnostics.edits import Ladder, apply_changes, ladders
-from fleetplan.solver.diagnostics.levers import Fix, Levers, elastic, fixes_for, levers_by_subject
+from fleetplan.solver.diagnostics.fixes import Fix, apply_changes
+from fleetplan.solver.diagnostics.levers import Levers, elastic, fixes_for, levers_by_subject
 from fleetplan.solver.diagnostics.strict import strict_search
-from fleetplan.solver.diagnostics.terms import waivers
+from fleetplan.solver.diagnostics.structural import FixSequence, ladders
+from fleetplan.solver.diagnostics.waivers import waivers
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
@@ -26,7 +27,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Way:
+class TestedRemedy:
     """Fixes that mend the conflict together."""
 
     fixes: list[Fix]
@@ -37,7 +38,7 @@ def _while_time(items: Iterable[Item], clock: Clock) -> Iterator[Item]:
     return takewhile(lambda _: not clock.expired(), islice(items, _MOST_TRIED))
 
 
-class Mender:
+class RemedySearch:
     """Looks for ways to a plan that falls short by no more than `leeway`."""
 
     def __init__(self, inputs: Inputs, leeway: Leeway, backend: Backend, clock: Clock) -> None:
@@ -48,7 +49,7 @@ class Mender:
         """Whether whole units, racks and lots are all that stand in the way."""
         return self._solve(self._loose, elastic(self._loose, []).relaxed()).x is not None
 
-    def single_ways(self, fullness: dict[str, float]) -> list[Way]:
+    def single_ways(self, fullness: dict[str, float]) -> list[TestedRemedy]:
         """Ways that change one site, offer, system or budget. The fullest are tried first."""
         subjects = levers_by_subject(self._loose)
         ranked = sorted(subjects, key=lambda subject: -fullness.get(subject, 0))
@@ -58,7 +59,7 @@ class Mender:
         edits = (self._climb(ladder) for ladder in _while_time(ladders(self._loose), then))
         return [*islice(filter(None, raises), _MOST_RAISES), *islice(filter(None, edits), _MOST_EDITS)]
 
-    def joint_ways(self) -> list[Way]:
+    def joint_ways(self) -> list[TestedRemedy]:
         """A way that raises several limits at once, after one change of shape if that is what it takes."""
         if way := self._raise_any(self._loose):
             return [way]
@@ -67,7 +68,7 @@ class Mender:
         )
         return list(islice(filter(None, ways), _MOST_EDITS)) or self._waive_several()
 
-    def _waive_several(self) -> list[Way]:
+    def _waive_several(self) -> list[TestedRemedy]:
         """Waive every term at once, and then take back each waiver that a plan can do without."""
         fixes = waivers(self._loose)[:_MOST_TRIED]
         if len(fixes) < 2 or (way := self._try(fixes, and_raise=True)) is None:
@@ -85,20 +86,24 @@ class Mender:
         except SolverError:  # HiGHS fails on a limit that is missed by about its own tolerance.
             return strict_search(formulation, matrix, self._backend, goal.with_tolerances(tight=True), clock)
 
-    def _raise(self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME) -> Way | None:
+    def _raise(
+        self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME
+    ) -> TestedRemedy | None:
         outcome = self._solve(formulation, elastic(formulation, levers), share)
         if outcome.x is None:
             return None
-        return Way(fixes_for(formulation, levers, outcome.x), outcome.bound >= outcome.objective * (1 - 1e-5))
+        return TestedRemedy(
+            fixes_for(formulation, levers, outcome.x), outcome.bound >= outcome.objective * (1 - 1e-5)
+        )
 
-    def _raise_any(self, formulation: Formulation) -> Way | None:
+    def _raise_any(self, formulation: Formulation) -> TestedRemedy | None:
         return self._raise(
             formulation,
             [lever for its in levers_by_subject(formulation).values() for lever in its],
             share=0.7,
         )
 
-    def _climb(self, ladder: Ladder, *, and_raise: bool = False) -> Way | None:
+    def _climb(self, ladder: FixSequence, *, and_raise: bool = False) -> TestedRemedy | None:
         """The first rung that works. The last is tried first, since most ladders lead nowhere."""
         if (furthest := self._try(ladder[-1:], and_raise)) is None:
             return None
@@ -106,7 +111,7 @@ class Mender:
         way = next(filter(None, nearer), furthest)
         return replace(way, least=len(ladder) == 1 and way.least)
 
-    def _try(self, fixes: list[Fix], and_raise: bool) -> Way | None:
+    def _try(self, fixes: list[Fix], and_raise: bool) -> TestedRemedy | None:
         changes = [change for fix in fixes for change in fix.changes]
         inputs = Inputs(apply_changes(self._inputs.problem, changes))
         edited = formulate(inputs, replace(self._leeway, limits_may_rise=and_raise), with_tail=False)

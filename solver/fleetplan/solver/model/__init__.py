@@ -12,7 +12,7 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.rules import RULES
-from fleetplan.solver.model.tail.value import Residual, value_what_is_left
+from fleetplan.solver.model.tail.value import ResidualValue, value_what_is_left
 from fleetplan.solver.model.variables.fleet import Fleet
 
 __all__ = ["ANY_SHORTFALL", "Formulation", "Leeway", "formulate"]
@@ -30,7 +30,7 @@ class Formulation:
     penalty: Floats  # The part of each column's cost that is not spending.
     # What to minimize ahead of cost, in order, if the model has leeway: unserved demand, missing buffer.
     shortfalls: list[Floats]
-    residual: Residual | None  # None where nothing that is left is valued.
+    residual: ResidualValue | None  # None where nothing that is left is valued.
 
     @property
     def tail_columns(self) -> Bools:

@@ -20,30 +20,11 @@ from fleetplan.solver.model.parts import (
     Spending,
     shape_of,
 )
-from fleetplan.v1 import BudgetKind, LedgerCategory
-
-CAPEX = (
-    LedgerCategory.LEDGER_CATEGORY_HARDWARE,
-    LedgerCategory.LEDGER_CATEGORY_BUILD,
-    LedgerCategory.LEDGER_CATEGORY_EQUIPMENT,
-    LedgerCategory.LEDGER_CATEGORY_POWER,
-)
-RESIDUAL_VALUE = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
-OPENING_VALUE = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
-# Neither capex nor opex, and in no budget.
-NOT_SPENT = (
-    RESIDUAL_VALUE,
-    OPENING_VALUE,
-    LedgerCategory.LEDGER_CATEGORY_RESALE,
-    LedgerCategory.LEDGER_CATEGORY_TAX,
-)
-# The kinds of budget that cap each sort of payment.
-CAPEX_BUDGETS = (BudgetKind.BUDGET_KIND_CAPEX, BudgetKind.BUDGET_KIND_CASH)
-OPEX_BUDGETS = (BudgetKind.BUDGET_KIND_OPEX, BudgetKind.BUDGET_KIND_CASH)
+from fleetplan.v1 import LedgerCategory
 
 
 @dataclass(eq=False)
-class Section:
+class ModelSection:
     """The columns and rows of some periods apart from the horizon, and what is spent in those periods."""
 
     columns: range = range(0)
@@ -84,9 +65,9 @@ class Model:
         self._prefix, self._first_period = "", 0
 
     @contextmanager
-    def section(self, name: str, first_period: int) -> Iterator[Section]:
+    def section(self, name: str, first_period: int) -> Iterator[ModelSection]:
         """Apply rules to periods of their own. What they spend and limit stays out of the plan's books."""
-        section, first_column, first_row = Section(), self.columns, self._rows
+        section, first_column, first_row = ModelSection(), self.columns, self._rows
         books = self.spending, self.penalties, self.limits, self.waivers, self.decisions
         self.spending, self.penalties = section.spending, section.penalties
         self.limits, self.waivers, self.decisions = section.limits, [], []

@@ -10,16 +10,16 @@ from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.variables.pools import Pools
 
 
-class Useful(NamedTuple):
+class UsefulGpus(NamedTuple):
     """By [system, source, period]. The sources are the sites, and then the offers."""
 
     from_then_on: Floats  # In the horizon.
     later: Floats  # In any step of the tail. It has one period.
 
 
-def useful_gpus(inputs: Inputs, pools: Pools, later: TailInputs | None) -> Useful:
+def useful_gpus(inputs: Inputs, pools: Pools, later: TailInputs | None) -> UsefulGpus:
     now = _from_then_on(inputs, pools)
-    return Useful(now, _from_then_on(later, Pools(later))[..., :1] if later else now[..., :1] * 0)
+    return UsefulGpus(now, _from_then_on(later, Pools(later))[..., :1] if later else now[..., :1] * 0)
 
 
 def _from_then_on(inputs: Inputs, pools: Pools) -> Floats:

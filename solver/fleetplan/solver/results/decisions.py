@@ -157,7 +157,7 @@ def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
     parts = (
         sites.builds.columns,
         options.columns,
-        sites.left,
+        sites.exited,
         fleet.signed.changed,
         fleet.existing.retired,
         runs.gpus,

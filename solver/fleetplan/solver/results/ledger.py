@@ -10,7 +10,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.builder import (
+from fleetplan.solver.model.categories import (
     CAPEX,
     CAPEX_BUDGETS,
     NOT_SPENT,

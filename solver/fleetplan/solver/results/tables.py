@@ -19,7 +19,7 @@ def write_tables(plan: Plan, formulation: Formulation, allocation: AllocatedSolu
 
 
 def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
-    inputs, halls = formulation.inputs, formulation.fleet.halls
+    inputs, halls = formulation.inputs, formulation.fleet.capacity
     racks = halls.racks(units)
     it_kw, facility_kw = (tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
     for period, s, k in np.argwhere(units.T).tolist():
@@ -37,7 +37,7 @@ def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> No
 
 def _next_systems(formulation: Formulation, units: Floats) -> Ints:
     """[site, period]: the system by which to judge a site's room, or -1 if none can stand there."""
-    inputs, halls = formulation.inputs, formulation.fleet.halls
+    inputs, halls = formulation.inputs, formulation.fleet.capacity
     stands, power = halls.units_per_rack > 0, halls.it_kw
     candidates = (
         np.where((stands & inputs.for_sale[:, None]).any(axis=0), inputs.for_sale[:, None], True) & stands
@@ -56,7 +56,7 @@ def _next_systems(formulation: Formulation, units: Floats) -> Ints:
 def _write_site_usage(
     plan: Plan, formulation: Formulation, units: Floats, pods: Floats, is_open: Floats
 ) -> None:
-    inputs, halls = formulation.inputs, formulation.fleet.halls
+    inputs, halls = formulation.inputs, formulation.fleet.capacity
     figures: dict[str, Any] = {}
     for kw in halls.kw_limits:
         name, used = kw.field.replace("_power", ""), kw.taken(units, pods)
@@ -112,9 +112,9 @@ def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Float
         "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, tidy(surplus)),
         "utilization": tidy(ratio(busy, everything, 0.0)),
         "hourly_gpus": tidy(hourly),
-        "it_kw": tidy(fleet.halls.kw_limits[0].taken(units, pods).sum(axis=0)),
+        "it_kw": tidy(fleet.capacity.kw_limits[0].taken(units, pods).sum(axis=0)),
     }
-    racks = fleet.halls.all_racks(units, pods).sum(axis=0)
+    racks = fleet.capacity.all_racks(units, pods).sum(axis=0)
     waiting = np.rint((fleet.held_units.waiting * inputs.gpus_per_unit[:, None, None]).sum(0, 1).value(x))
     for period, label in enumerate(inputs.periods.labels):
         plan.periods.add(

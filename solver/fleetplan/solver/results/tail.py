@@ -11,7 +11,7 @@ from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.sites import TailWorks
-from fleetplan.solver.model.tail.value import Residual, cheapest_tail
+from fleetplan.solver.model.tail.value import ResidualValue, cheapest_tail
 from fleetplan.solver.results.allocate import restated
 from fleetplan.solver.results.power import write_supplies
 from fleetplan.solver.results.service_tables import write_allocations, write_serverless
@@ -21,7 +21,7 @@ from fleetplan.v1 import Problem, Tail, TailSource
 _NOTHING = 1e-9
 
 
-def write_tail(tail: Tail, formulation: Formulation, residual: Residual, x: Floats) -> None:
+def write_tail(tail: Tail, formulation: Formulation, residual: ResidualValue, x: Floats) -> None:
     """It sets the tail's columns of x."""
     fleet, columns, label = residual.tail.fleet, residual.tail.columns, formulation.inputs.calendar.label
     if len(columns):

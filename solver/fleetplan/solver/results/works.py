@@ -8,7 +8,7 @@ import numpy as np
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.variables.works import Works
+from fleetplan.solver.model.variables.works import CapitalWorks
 from fleetplan.v1 import Plan
 
 
@@ -25,7 +25,7 @@ def write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
         plan.exits.add(site=site.id, period=inputs.periods.labels[period], early=early, fee=round(fee, 2))
 
 
-def _chosen(works: Works, calendar: Calendar, x: Floats) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+def _chosen(works: CapitalWorks, calendar: Calendar, x: Floats) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """Each one's id, terms and figures, by start."""
     for start, row in np.argwhere(works.newly_chosen.value(x).T > 0.5).tolist():
         terms, ready = works.terms.rows[row], calendar.label(int(works.due[row, start] + works.delay[row, 0]))

@@ -8,11 +8,12 @@ import numpy as np
 from fleetplan.schema.words import money
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model.builder import CAPEX, CAPEX_BUDGETS, NOT_SPENT, OPEX_BUDGETS, Model
+from fleetplan.solver.model import categories
+from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import BudgetKind, LedgerCategory, Plan
+from fleetplan.v1 import BudgetKind, Plan
 
 _NAMES = {
     BudgetKind.BUDGET_KIND_CAPEX: "capex budget",
@@ -29,11 +30,11 @@ def deduct_tax(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     if not (rate := inputs.problem.finance.tax_rate):
         return
-    streams = [line.amounts for line in model.spending if line.category not in CAPEX]
+    streams = [line.amounts for line in model.spending if line.category not in categories.CAPEX]
     streams += [charge for asset in model.assets for charge in asset.charges(inputs)]
     length = max([inputs.horizon, *(stream.shape[-1] for stream in streams)])
     total = _by_period(streams, length)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_TAX, (inputs.period_axis(length),), total * -rate)
+    model.spend(categories.TAX, (inputs.period_axis(length),), total * -rate)
 
 
 def limit_budgets(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -52,11 +53,17 @@ def limit_budgets(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         + inputs.problem.policy.contingency
         * np.array([budget.includes_reserve for budget in budgets])[:, None]
     )
-    spent = [line for line in model.spending if line.category not in NOT_SPENT]
+    spent = [line for line in model.spending if line.category not in categories.NOT_SPENT]
     used = Linear.zeros(len(budgets))
     for streams, weight in (
-        ([line.amounts for line in spent if line.category in CAPEX], np.isin(kinds, CAPEX_BUDGETS) * reserve),
-        ([line.amounts for line in spent if line.category not in CAPEX], np.isin(kinds, OPEX_BUDGETS)),
+        (
+            [line.amounts for line in spent if line.category in categories.CAPEX],
+            np.isin(kinds, categories.CAPEX_BUDGETS) * reserve,
+        ),
+        (
+            [line.amounts for line in spent if line.category not in categories.CAPEX],
+            np.isin(kinds, categories.OPEX_BUDGETS),
+        ),
         (model.signed_capex, (kinds == BudgetKind.BUDGET_KIND_SIGNED) * reserve),
         (model.signed_opex, kinds == BudgetKind.BUDGET_KIND_SIGNED),
     ):

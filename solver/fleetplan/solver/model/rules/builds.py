@@ -3,11 +3,11 @@
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.booking import milestones
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 
 def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -79,8 +79,8 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     value[s, o] = cost[s] * (started[s, o] - started[s, o - 1])                      (money)
     """
     for works, category, memo in (
-        (fleet.sites.builds, LedgerCategory.LEDGER_CATEGORY_BUILD, "build"),
-        (fleet.power_options, LedgerCategory.LEDGER_CATEGORY_POWER, "power"),
+        (fleet.sites.builds, categories.BUILD, "build"),
+        (fleet.power_options, categories.POWER, "power"),
     ):
         terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
 
 
 def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -17,10 +17,10 @@ def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     left[s, t] <= term_is_over[s, t]  without an exit fee,  and >= for a contract that does not renew
     """
     sites = fleet.sites
-    may, opened = sites.left.varies(), sites.builds.due_since(sites.builds.delay + 1)
-    early = sites.left - sites.term_is_over
-    model.require("stays_left", sites.axes, sites.leaving * -1.0, where=sites.left.lag(1).varies())
-    model.require("left_after_opening", sites.axes, sites.left - opened, where=may)
+    may, opened = sites.exited.varies(), sites.builds.due_since(sites.builds.delay + 1)
+    early = sites.exited - sites.term_is_over
+    model.require("stays_left", sites.axes, sites.leaving * -1.0, where=sites.exited.lag(1).varies())
+    model.require("left_after_opening", sites.axes, sites.exited - opened, where=may)
     model.require("term_binds", sites.axes, early, where=may & ~sites.has_exit_fee)
     model.require("term_ends", sites.axes, early * -1.0, where=may & sites.must_leave)
     model.may_waive(
@@ -43,11 +43,11 @@ def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         (
             "end",
             sites.contracts.number("end_fee")[:, None],
-            Linear.constant(np.ones(sites.left.shape)) - sites.term_is_over,
+            Linear.constant(np.ones(sites.exited.shape)) - sites.term_is_over,
         ),
     ):
         owed = model.positive_part(f"{memo}_fee", sites.axes, (sites.leaving - unless) * (fee > 0))
-        model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, sites.axes, owed * fee, memo)
+        model.spend(categories.FEE, sites.axes, owed * fee, memo)
 
 
 def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -58,9 +58,9 @@ def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
     if not (least := inputs.sites.part("contract").series("min_billed_kw")).any():
         return
     rent = inputs.sites.series("rent_per_kw_month") * inputs.months
-    used = fleet.power.load(fleet.halls.it_kw, fleet.halls.pod_kw) * (least > 0)
+    used = fleet.power.load(fleet.capacity.it_kw, fleet.capacity.pod_kw) * (least > 0)
     unused = model.positive_part("unused_kw", fleet.site_axes, fleet.running.open * least - used)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RENT, fleet.site_axes, unused * rent, "minimum")
+    model.spend(categories.RENT, fleet.site_axes, unused * rent, "minimum")
 
 
 def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -72,7 +72,7 @@ def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None
     when_due = np.take_along_axis(sites.least_rent, builds.due.clip(0, inputs.horizon - 1), axis=1)
     model.sign(builds.newly_chosen * (when_due * sites.term), capex=False)
     later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
-    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENT, sites.axes, sites.rent_owed, later, "minimum")
+    fleet.books.pay(categories.RENT, sites.axes, sites.rent_owed, later, "minimum")
 
 
 RULES = (leave_when_allowed, pay_for_leaving, pay_least_rent, owe_the_rest_of_the_term)

@@ -4,10 +4,10 @@ import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import OPEX_BUDGETS, Model
+from fleetplan.solver.model import categories
+from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
 
 
 def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -110,7 +110,7 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     service, traffic, price = fleet.service, fleet.service.traffic, fleet.pools.serving_cost
     dearest = price.max(axis=1)[:, None, None]
     pays_to_shed = service.prices.unserved < service.prices.thin_buffer + dearest
-    pays_to_shed |= any(budget.kind in OPEX_BUDGETS for budget in inputs.problem.finance.budgets)
+    pays_to_shed |= any(budget.kind in categories.OPEX_BUDGETS for budget in inputs.problem.finance.budgets)
     wanted = pays_to_shed & traffic.overflow.varies().any(axis=1) & service.unserved.varies()
     sheds = model.add_columns("sheds", service.axes, Role.COUNT, wanted)
     model.require("shed", service.axes, service.unserved - sheds * service.demand, where=wanted)
@@ -133,9 +133,7 @@ def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     )
     demand_hours = loads.best_rate * inputs.hours * loads.share  # Those of one GPU.
     cost = service.traffic.carried * (fleet.pools.serving_cost[..., None, None] * demand_hours[:, None])
-    model.spend(
-        LedgerCategory.LEDGER_CATEGORY_SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2)
-    )
+    model.spend(categories.SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2))
 
 
 RULES = (

@@ -5,11 +5,11 @@ import numpy as np
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 
 def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -30,7 +30,7 @@ def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     pods, equipment = fleet.pods, inputs.equipment
     cost, months = equipment.number("cost"), inputs.depreciation_months(equipment)
     value = pods.bought * cost[:, None, None]
-    model.spend(LedgerCategory.LEDGER_CATEGORY_EQUIPMENT, pods.axes, value)
+    model.spend(categories.EQUIPMENT, pods.axes, value)
     model.sign(value, capex=True)
     fleet.books.own(Asset("pods", pods.axes, value, inputs.now, pods.life, months[:, None, None]))
     for e, kind in enumerate(equipment.rows):

@@ -10,11 +10,12 @@ import numpy as np
 from fleetplan.schema.words import number
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory, Plan
+from fleetplan.v1 import Plan
 
 
 def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -78,14 +79,12 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.require("supply_drawn", fleet.site_axes, by_site - power.drawn, where=by_site.varies())
     energy = power.supplied * inputs.hours
     model.spend(
-        LedgerCategory.LEDGER_CATEGORY_ENERGY,
+        categories.ENERGY,
         power.axes,
         energy * -inputs.sites.series(price),
         "not from the grid",
     )
-    model.spend(
-        LedgerCategory.LEDGER_CATEGORY_ENERGY, power.axes, energy * power.own_figure(price), "own supply"
-    )
+    model.spend(categories.ENERGY, power.axes, energy * power.own_figure(price), "own supply")
 
 
 def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -99,7 +98,7 @@ def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
             (inputs.offers, fleet.power.offer_tonnes),
             (inputs.serverless, fleet.service.serverless.emitted),
         ):
-            model.spend(LedgerCategory.LEDGER_CATEGORY_CARBON, (table.axis, inputs.periods), tonnes * price)
+            model.spend(categories.CARBON, (table.axis, inputs.periods), tonnes * price)
 
 
 def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:

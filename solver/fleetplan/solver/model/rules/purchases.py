@@ -4,13 +4,13 @@ import numpy as np
 
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.booking import milestones
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -26,7 +26,7 @@ def pay_by_quote(
     model: Model, inputs: Inputs, fleet: Fleet, axes: Axes, value: Linear, memo: str = ""
 ) -> None:
     """Book a value, by [quote, anything, order period], as capex."""
-    bought, quotes, hardware = fleet.purchases, inputs.quotes, LedgerCategory.LEDGER_CATEGORY_HARDWARE
+    bought, quotes, hardware = fleet.purchases, inputs.quotes, categories.HARDWARE
     deposit = quotes.number("deposit_fraction")[:, None, None]
     fleet.books.pay(hardware, axes, value * deposit, inputs.now, memo or "deposit")
     rest = 1 - deposit
@@ -46,7 +46,7 @@ def pay_for_leases(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     bought = fleet.purchases
     bill = bought.units * bought.lease_bill
-    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, bought.axes, bill, bought.delivery, bought.life)
+    fleet.books.bill(categories.LEASE, bought.axes, bill, bought.delivery, bought.life)
     model.sign(bill * bought.life, capex=False)
 
 
@@ -59,7 +59,7 @@ def pay_order_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     cost = inputs.quotes.series("order_cost")[:, None, :]
     share = bought.lots * ratio((cost > 0).astype(float), bought.most_lots, 0.0)
     any_order = model.round_up("any_order", bought.axes, share, 1, bought.lead)
-    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_ORDER, bought.axes, any_order * cost, bought.delivery)
+    fleet.books.pay(categories.ORDER, bought.axes, any_order * cost, bought.delivery)
 
 
 def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -75,7 +75,7 @@ def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("stays_adopted", adoptions.axes, newly * -1.0, where=may)
     model.require("adopted_on_order", adoptions.axes, newly - adoptions.lots, where=may)
     cost = newly * adoptions.cost[:, None]
-    model.spend(LedgerCategory.LEDGER_CATEGORY_ORDER, adoptions.axes, cost, "adoption")
+    model.spend(categories.ORDER, adoptions.axes, cost, "adoption")
 
 
 def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -85,10 +85,8 @@ def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     bought, sites = fleet.purchases, inputs.sites
     duty = bought.price * sites.number("duty_fraction")[:, None]
-    for memo, per_unit in (("freight", fleet.halls.freight[bought.system, :, None]), ("duty", duty)):
-        fleet.books.pay(
-            LedgerCategory.LEDGER_CATEGORY_ORDER, bought.axes, bought.units * per_unit, bought.delivery, memo
-        )
+    for memo, per_unit in (("freight", fleet.capacity.freight[bought.system, :, None]), ("duty", duty)):
+        fleet.books.pay(categories.ORDER, bought.axes, bought.units * per_unit, bought.delivery, memo)
 
 
 def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -119,7 +117,7 @@ def limit_installs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     if np.isinf(allowed).all():
         return
     due = bought.by_system(bought.when_due(bought.units)) + fleet.signed.when_due
-    share = ratio(np.isfinite(allowed) * 1.0, fleet.halls.units_per_rack[..., None], 0.0)
+    share = ratio(np.isfinite(allowed) * 1.0, fleet.capacity.units_per_rack[..., None], 0.0)
     model.limit(
         "problem.sites[{}].max_new_racks",
         fleet.sites.axes,

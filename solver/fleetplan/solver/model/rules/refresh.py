@@ -3,11 +3,11 @@
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 
 def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -36,8 +36,8 @@ def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     existing = fleet.existing
     resale, removal = existing.table.series("resale_value"), existing.table.number("removal_cost")[:, None]
     leaving = existing.retired + existing.remaining * (inputs.now == existing.last + 1)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_FEE, existing.axes, leaving * removal, "removal")
-    model.spend(LedgerCategory.LEDGER_CATEGORY_RESALE, existing.axes, leaving * -resale)
+    model.spend(categories.FEE, existing.axes, leaving * removal, "removal")
+    model.spend(categories.RESALE, existing.axes, leaving * -resale)
 
 
 def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -88,7 +88,7 @@ def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
             ("runs", held.running * doubtful, model.most(held.running), sites.live),
             ("waits", held.waiting, model.most(held.waiting), sites.waiting),
             ("carries_over", held.carried, model.most(held.carried), sites.builds.ready),
-            ("stays_behind", held.abandoned, model.most(held.abandoned), sites.left),
+            ("stays_behind", held.abandoned, model.most(held.abandoned), sites.exited),
         ):
             where = amounts.varies() | (amounts.fixed_part() > 0)
             model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)

@@ -5,11 +5,11 @@ import numpy as np
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -23,7 +23,7 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
     axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
     bill = rentals.bill - _unbilled(inputs, fleet)
-    fleet.books.bill(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, bill, inputs.now, term, prepaid)
+    fleet.books.bill(categories.RENTAL, axes, bill, inputs.now, term, prepaid)
     model.sign(bill * term, capex=False)
 
 
@@ -37,7 +37,7 @@ def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     rentals, signed = fleet.rentals, inputs.signed_rentals
     axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
     fleet.books.bill(
-        LedgerCategory.LEDGER_CATEGORY_RENTAL,
+        categories.RENTAL,
         axes,
         rentals.signed_bill,
         rentals.signed_start,
@@ -68,7 +68,7 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     least = np.maximum(table.number("min_spend") - table.number("spent"), 0)[:, None]
     size = np.maximum(least, 1)  # The column is a share of the minimum, to keep it in a sound range.
     unspent = model.positive_part("unspent", axes, (binds * least - bills) * (1 / size), last)
-    fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_RENTAL, axes, unspent * size, last, "minimum")
+    fleet.books.pay(categories.RENTAL, axes, unspent * size, last, "minimum")
     model.may_waive(
         "problem.cloud_commitments[{}].min_spend",
         "the minimum spend of {subject}",

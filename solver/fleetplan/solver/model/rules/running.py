@@ -3,10 +3,10 @@
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.booking import Category
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory
 
 
 def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -20,29 +20,31 @@ def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
 
     A pod pays for energy and rent.
     """
-    for category, cost in unit_running_costs(inputs, fleet.halls).items():
+    for category, cost in unit_running_costs(inputs, fleet.capacity).items():
         model.spend(category, fleet.unit_axes, fleet.units * cost)
-    for category, cost in _hosting_costs(inputs, fleet.halls.pod_facility_kw, fleet.halls.pod_kw).items():
+    for category, cost in _hosting_costs(
+        inputs, fleet.capacity.pod_facility_kw, fleet.capacity.pod_kw
+    ).items():
         model.spend(category, fleet.pod_axes, fleet.running.pods * cost)
     fixed = inputs.months * inputs.sites.series("fixed_cost_per_month")
-    model.spend(LedgerCategory.LEDGER_CATEGORY_FIXED, fleet.site_axes, fleet.running.open * fixed)
+    model.spend(categories.FIXED, fleet.site_axes, fleet.running.open * fixed)
 
 
-def unit_running_costs(inputs: Inputs, halls: SiteCapacity) -> dict[Category, Floats]:
+def unit_running_costs(inputs: Inputs, capacity: SiteCapacity) -> dict[Category, Floats]:
     """What one unit costs to run for a period. Each array broadcasts to [system, site, period]."""
     support = inputs.systems.number("support_cost_per_year")
     software = inputs.systems.number("software_cost_per_gpu_year") * inputs.gpus_per_unit
     return {
-        LedgerCategory.LEDGER_CATEGORY_SUPPORT: support[:, None, None] * inputs.months / 12,
-        LedgerCategory.LEDGER_CATEGORY_SOFTWARE: software[:, None, None] * inputs.months / 12,
-        **_hosting_costs(inputs, halls.drawn_kw, halls.it_kw),
+        categories.SUPPORT: support[:, None, None] * inputs.months / 12,
+        categories.SOFTWARE: software[:, None, None] * inputs.months / 12,
+        **_hosting_costs(inputs, capacity.drawn_kw, capacity.it_kw),
     }
 
 
 def _hosting_costs(inputs: Inputs, drawn_kw: Floats, it_kw: Floats) -> dict[Category, Floats]:
     energy = drawn_kw[..., None] * inputs.hours * inputs.sites.series("electricity_price_per_kwh")
     rent = it_kw[..., None] * inputs.months * inputs.sites.series("rent_per_kw_month")
-    return {LedgerCategory.LEDGER_CATEGORY_ENERGY: energy, LedgerCategory.LEDGER_CATEGORY_RENT: rent}
+    return {categories.ENERGY: energy, categories.RENT: rent}
 
 
 RULES = (pay_running_costs,)

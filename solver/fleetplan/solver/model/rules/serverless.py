@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
-from fleetplan.v1 import LedgerCategory, Plan
+from fleetplan.v1 import Plan
 
 
 def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -21,7 +22,7 @@ def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """
     serverless = fleet.service.serverless
     axes = (inputs.serverless.axis, inputs.workloads.axis, inputs.periods)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_SERVERLESS, axes, (serverless.share * serverless.bill).sum(2))
+    model.spend(categories.SERVERLESS, axes, (serverless.share * serverless.bill).sum(2))
     everything = Linear.constant(np.ones(serverless.taken.shape))
     model.require("serverless_shares", fleet.service.axes, serverless.taken - everything)
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 
 def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -31,7 +31,7 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     slip = (signed.delivery - signed.promised)[owner] * moves
     axes = (signed.axes[0].take(owner), signed.axes[1])
     books.pay(
-        LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+        categories.HARDWARE,
         axes,
         signed.kept.take(owner) * amount,
         period + slip,
@@ -41,20 +41,20 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     price, paid = signed.units * orders.number("unit_price")[:, None], orders.number("paid")[:, None]
     balance = np.maximum(price - paid - np.bincount(owner, amount[:, 0], len(orders))[:, None], 0)
     books.pay(
-        LedgerCategory.LEDGER_CATEGORY_HARDWARE,
+        categories.HARDWARE,
         signed.axes,
         signed.kept * balance,
         signed.delivery,
         "balance",
     )
     books.pay(
-        LedgerCategory.LEDGER_CATEGORY_ORDER,
+        categories.ORDER,
         signed.axes,
         signed.kept * orders.number("delivery_cost")[:, None],
         signed.delivery,
     )
     bill = signed.kept * (signed.units * inputs.months * orders.number("lease_price_per_month")[:, None])
-    books.bill(LedgerCategory.LEDGER_CATEGORY_LEASE, signed.axes, bill, signed.delivery, signed.life)
+    books.bill(categories.LEASE, signed.axes, bill, signed.delivery, signed.life)
 
     months = inputs.depreciation_months(inputs.systems)[signed.system, None]
     books.own(Asset("units", signed.axes, signed.kept * price, signed.delivery, signed.life, months))
@@ -81,7 +81,7 @@ def pay_for_order_changes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
             * (signed.deferral * inputs.months * orders.number("deferral_fee_per_month")[:, None]),
         ),
     ):
-        fleet.books.pay(LedgerCategory.LEDGER_CATEGORY_FEE, signed.axes, fee, 0, memo)
+        fleet.books.pay(categories.FEE, signed.axes, fee, 0, memo)
     model.may_waive(
         "problem.signed_orders[{}].cancellation_fee",
         "the signed order {subject}",

@@ -13,9 +13,9 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules import (
+    capacity,
     contracts,
     demand,
-    halls,
     power,
     rentals,
     resilience,
@@ -24,7 +24,7 @@ from fleetplan.solver.model.rules import (
 )
 from fleetplan.solver.model.tail import rules
 from fleetplan.solver.model.tail.fleet import TailFleet
-from fleetplan.solver.model.tail.left import Left
+from fleetplan.solver.model.tail.left import FleetLeft
 from fleetplan.solver.model.tail.places import keep_places
 from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.variables.fleet import Fleet
@@ -45,8 +45,8 @@ TAIL_RULES = (
     rules.hold_contracts,
     # Those that hold in any period.
     contracts.pay_least_rent,
-    halls.limit_power_and_cooling,
-    halls.limit_rack_positions,
+    capacity.limit_power_and_cooling,
+    capacity.limit_rack_positions,
     running.pay_running_costs,
     power.share_the_grid,
     power.supply_energy,
@@ -67,7 +67,7 @@ TAIL_RULES = (
 class Tail:
     """A section of a model. It has a solution for any plan that fits its halls, so it rules none out."""
 
-    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: Left) -> None:
+    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs: TailInputs = prices.inputs
         with model.section("tail", horizon.inputs.horizon) as self.section:
             self.fleet = TailFleet(model, horizon, prices, left)

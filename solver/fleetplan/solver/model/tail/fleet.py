@@ -10,18 +10,18 @@ from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.tail.last_resort import LastResort
-from fleetplan.solver.model.tail.left import Left
+from fleetplan.solver.model.tail.left import FleetLeft
 from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.tail.sites import TailSites, TailWorks
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.solver.model.variables.operations import Operations, Running
+from fleetplan.solver.model.variables.operations import Operations, RunningFleet
 from fleetplan.solver.model.variables.pools import Pools
 
 
 class TailFleet(Operations):
     """What is left need not run. The columns for it go by the site in which it does."""
 
-    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: Left) -> None:
+    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs = prices.inputs
         self._model, self.horizon, self.prices, self.left, self.steps = (
             model,
@@ -39,7 +39,7 @@ class TailFleet(Operations):
         self._offer_for_sale()
         self._own()
         self._rent()
-        running = Running(
+        running = RunningFleet(
             open=self.sites.open,
             live=self.sites.live,
             units=self.old_units
@@ -52,7 +52,7 @@ class TailFleet(Operations):
         )
         pools = Pools(inputs)
         shortfalls = LastResort(prices, pools).shortfall_prices()
-        super().__init__(model, inputs, prices.halls, pools, running, shortfalls, Leeway())
+        super().__init__(model, inputs, prices.capacity, pools, running, shortfalls, Leeway())
 
     def _columns(self, name: str, axes: Axes, upper: Floats) -> Linear:
         return self._model.add_columns(name, axes, Role.FLOW, upper)
@@ -111,7 +111,7 @@ class TailFleet(Operations):
             return self._model.most(supply)[:, sites.family]
 
         useful = inputs.loads.throughput[inputs.has_demand].sum(axis=0) > 0
-        runs = (useful[:, None] & (prices.halls.units_per_rack > 0))[..., None]
+        runs = (useful[:, None] & (prices.capacity.units_per_rack > 0))[..., None]
         axes = (inputs.systems.axis, *self.sites.axes)
         self.old_units = self._columns("old_units", axes, may_run(self.old_supply) * runs)
         self.left_units = self._columns("left_units", axes, may_run(self.unit_supply) * runs)

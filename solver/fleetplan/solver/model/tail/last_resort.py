@@ -81,8 +81,8 @@ class LastResort:
     def _cheapest_owning(self) -> Floats:
         """With fresh units in a hall that has room, or 0 if none are on offer."""
         inputs, prices, system = self._inputs, self._prices, self._inputs.quotes.system
-        running = sum(unit_running_costs(inputs, prices.halls).values(), np.zeros(1))
-        kg = prices.halls.drawn_kw[..., None] * inputs.hours * inputs.sites.series("carbon_kg_per_kwh")
+        running = sum(unit_running_costs(inputs, prices.capacity).values(), np.zeros(1))
+        kg = prices.capacity.drawn_kw[..., None] * inputs.hours * inputs.sites.series("carbon_kg_per_kwh")
         gpu_hours = inputs.usable_gpus_per_unit[system, None, None] * inputs.hours
         hourly = (prices.units + (running + kg * self._carbon_price())[system]) / gpu_hours
         hourly = np.where(prices.on_offer.any(axis=2, keepdims=True), hourly, np.inf)

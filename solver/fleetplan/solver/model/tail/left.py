@@ -13,7 +13,7 @@ from fleetplan.solver.model.variables.fleet import Fleet
 
 
 @dataclass(frozen=True, eq=False)
-class Left:
+class FleetLeft:
     """Units and pods go by the site that they were got for."""
 
     existing: Linear  # [row of the existing fleet]: the units that were not retired.
@@ -22,7 +22,7 @@ class Left:
     arrived: Linear  # [system, site, step]: those of `units` that came inside the horizon.
     pods: Linear  # [equipment, site, step]
     rented: Linear  # [offer, step], in GPUs.
-    builds: Linear  # [site, period], as `Works.done` is.
+    builds: Linear  # [site, period], as `CapitalWorks.done` is.
     options: Linear  # [power option, period], likewise.
     exited: Linear  # [site]
     rent_owed: Linear  # [site, period after the horizon]: what the ledger already holds.
@@ -30,17 +30,17 @@ class Left:
     has_caps: bool = True  # Whether delivery caps hold, works take time, and units keep their places.
     has_contracts: bool = True  # Whether the contracts of standing halls bind.
 
-    def nothing(self) -> "Left":
+    def nothing(self) -> "FleetLeft":
         return replace(
             self._each(lambda part: Linear.zeros(*part.shape)), has_caps=False, has_contracts=False
         )
 
-    def given(self, x: Floats) -> "Left":
+    def given(self, x: Floats) -> "FleetLeft":
         """What these decisions leave, with no delivery caps and nothing to adopt."""
         left = self._each(lambda part: Linear.constant(part.value(x)))
         return replace(left, unadopted=self.unadopted * 0.0, has_caps=False)
 
-    def _each(self, change: Callable[[Linear], Linear]) -> "Left":
+    def _each(self, change: Callable[[Linear], Linear]) -> "FleetLeft":
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         changed: dict[str, Any] = {
             name: change(part) for name, part in parts.items() if isinstance(part, Linear)
@@ -54,7 +54,7 @@ def over_steps(steps: TailSteps, amounts: Linear, first: Ints, end: Ints) -> Lin
     return (amounts.repeat(len(steps), axis=last + 1) * steps.share(first, end)).sum(last)
 
 
-def left_by(fleet: Fleet, steps: TailSteps) -> Left:
+def left_by(fleet: Fleet, steps: TailSteps) -> FleetLeft:
     inputs, bought, signed, rentals, pods = (
         fleet.inputs,
         fleet.purchases,
@@ -83,7 +83,7 @@ def left_by(fleet: Fleet, steps: TailSteps) -> Left:
         installed[e, s] += count * steps.share(0, until)
     contracts = Linear.constant(inputs.signed_rentals.number("gpus")[:, None])
     contracts = serving(contracts, rentals.signed_start, rentals.signed_term)
-    return Left(
+    return FleetLeft(
         existing=(fleet.existing.remaining * (inputs.now == end - 1)).sum(1),
         units=units + signed.by_place(serving(kept, signed.delivery, signed.life)),
         owned=bought.by_system(owned)
@@ -95,7 +95,7 @@ def left_by(fleet: Fleet, steps: TailSteps) -> Left:
         + contracts.group(inputs.signed_rentals.among(inputs.offers, "offer"), len(inputs.offers)),
         builds=fleet.sites.builds.done,
         options=fleet.power_options.done,
-        exited=(fleet.sites.left * (inputs.now == end - 1)).sum(1),
+        exited=(fleet.sites.exited * (inputs.now == end - 1)).sum(1),
         rent_owed=fleet.sites.rent_owed,
         unadopted=fleet.adoptions.unadopted,
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.booking import milestones
-from fleetplan.solver.model.builder import OPENING_VALUE, Model
+from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
@@ -24,7 +25,9 @@ def charge_opening_value(model: Model, inputs: Inputs, fleet: Fleet) -> float:
         ("power", inputs.power_options.axis, _started(inputs, fleet, of_sites=False)),
         ("pods", *_installed_pods(inputs, fleet)),
     ):
-        model.spend(OPENING_VALUE, (axis, inputs.period_axis(1)), Linear.constant(values[:, None]), memo)
+        model.spend(
+            categories.OPENING_VALUE, (axis, inputs.period_axis(1)), Linear.constant(values[:, None]), memo
+        )
         total += values.sum()
     return total
 

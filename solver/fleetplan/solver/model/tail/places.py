@@ -19,17 +19,17 @@ def keep_places(model: Model, inputs: TailInputs, fleet: TailFleet) -> Ints:
     """
     if not fleet.left.has_caps:
         return np.zeros(0, dtype=np.int64)
-    halls, sites = fleet.halls, fleet.horizon.sites
+    capacity, sites = fleet.capacity, fleet.horizon.sites
     fresh = fleet.fresh_units.group(inputs.quotes.system, len(inputs.systems))
     units = fresh + _by_standing_site(fleet, fleet.settled)
     most_settled = model.most(sites.of_family(fleet.settled))[:, sites.family]
     contested = fresh.varies().any(axis=0) & (most_settled > 0).any(axis=0)
 
     loads = [
-        (kw.field, kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T, kw.limit) for kw in halls.kw_limits
+        (kw.field, kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T, kw.limit) for kw in capacity.kw_limits
     ]
-    racks_per_unit = ratio(np.ones(1), halls.units_per_rack, 0.0)
-    loads.append(("rack_positions", racks_per_unit, halls.pod_racks[..., 0], halls.rack_positions))
+    racks_per_unit = ratio(np.ones(1), capacity.units_per_rack, 0.0)
+    loads.append(("rack_positions", racks_per_unit, capacity.pod_racks[..., 0], capacity.rack_positions))
     rows = []
     for field, per_unit, per_pod, allowed in loads:
         used = (units * per_unit[..., None]).sum(0) + (fleet.running.pods * per_pod[..., None]).sum(0)

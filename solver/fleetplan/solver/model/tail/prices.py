@@ -20,7 +20,7 @@ class TailPrices:
     """
 
     def __init__(self, horizon: Inputs, later: TailInputs) -> None:
-        self._horizon, self.inputs, self.halls = horizon, later, SiteCapacity(later)
+        self._horizon, self.inputs, self.capacity = horizon, later, SiteCapacity(later)
         self.after_tax = 1 - horizon.problem.finance.tax_rate
         quotes, steps = horizon.quotes, later.steps
         self._lead = horizon.periods_up(quotes.whole("lead_time_months"))
@@ -71,14 +71,16 @@ class TailPrices:
         """[site]: the most periods for which the tail can have it."""
         inputs, contracts = self._horizon, self._horizon.sites.part("contract")
         term = inputs.periods_up(contracts.whole("term_months"))
-        left = np.where(self.halls.candidate, term, contracts.period("start_period") + term - inputs.horizon)
+        left = np.where(
+            self.capacity.candidate, term, contracts.period("start_period") + term - inputs.horizon
+        )
         ends = inputs.sites.given("contract") & (contracts.number("renews") == 0)
         return np.where(ends, np.maximum(left, 1), NEVER)
 
     def _on_offer(self) -> Bools:
         """The quotes that outlast the horizon. Those that expired last stand in where a workload has none."""
         inputs, quotes, later = self._horizon, self._horizon.quotes, self.inputs
-        stands = self.halls.units_per_rack[quotes.system] > 0
+        stands = self.capacity.units_per_rack[quotes.system] > 0
         # [workload, quote]
         serves = (later.loads.throughput[:, quotes.system] > 0) & later.has_demand[:, None]
         serves &= quotes.priced & stands.any(axis=1)
@@ -122,7 +124,7 @@ class TailPrices:
             cost + order_cost / volume[:, None, None] + price * inputs.sites.number("duty_fraction")[:, None]
         )
         return np.asarray(
-            (cost + self.halls.freight[quotes.system, :, None]) * (volume / used)[:, None, None]
+            (cost + self.capacity.freight[quotes.system, :, None]) * (volume / used)[:, None, None]
         )
 
     def _volume(self) -> Floats:

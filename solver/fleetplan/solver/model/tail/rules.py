@@ -7,11 +7,11 @@ from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Role
+from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.left import over_steps
-from fleetplan.v1 import LedgerCategory
 
 
 def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -55,16 +55,12 @@ def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     cost in each period of j = fresh[q, s, j] * annuity[q, s, j]                     (money)
     """
     prices, hours = fleet.prices, fleet.horizon.rentals.share
-    model.spend(LedgerCategory.LEDGER_CATEGORY_HARDWARE, fleet.fresh_axes, fleet.fresh_units * prices.units)
-    model.spend(LedgerCategory.LEDGER_CATEGORY_EQUIPMENT, fleet.pod_axes, fleet.fresh_pods * prices.pods)
-    model.spend(
-        LedgerCategory.LEDGER_CATEGORY_RENTAL, fleet.rental_axes, fleet.fresh_gpus * (prices.rentals * hours)
-    )
+    model.spend(categories.HARDWARE, fleet.fresh_axes, fleet.fresh_units * prices.units)
+    model.spend(categories.EQUIPMENT, fleet.pod_axes, fleet.fresh_pods * prices.pods)
+    model.spend(categories.RENTAL, fleet.rental_axes, fleet.fresh_gpus * (prices.rentals * hours))
     for works in (fleet.sites.builds, fleet.power_options):
         unpaid = works.between(works.paid_until, np.minimum(works.worn_out, works.ready + works.longest_use))
-        model.spend(
-            LedgerCategory.LEDGER_CATEGORY_BUILD, (works.axes[0], inputs.periods), unpaid * works.annuity
-        )
+        model.spend(categories.BUILD, (works.axes[0], inputs.periods), unpaid * works.annuity)
 
 
 def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -77,7 +73,7 @@ def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
         return
     is_new = unadopted.fixed_part() > 0
     fresh = fleet.fresh_units.group(inputs.quotes.system, systems) * is_new[:, None, None]
-    whole_units = np.min(list(fleet.halls.room(np.zeros(fresh.shape)).values()), axis=0)
+    whole_units = np.min(list(fleet.capacity.room(np.zeros(fresh.shape)).values()), axis=0)
     room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(1, 2))
     unpaid = fresh.sum(1, 2) - (Linear.constant(is_new.astype(float)) - unadopted) * room
     axes = (inputs.systems.axis, Axis("period", [""]))
@@ -111,7 +107,7 @@ def limit_fresh_deliveries(model: Model, inputs: TailInputs, fleet: TailFleet) -
         return
     steps, fresh = inputs.steps, fleet.fresh_units
     periods = np.diff((steps.start + steps.end - 1) / 2, prepend=steps.first - 1)
-    per_rack = fleet.halls.units_per_rack[inputs.quotes.system, :, None]
+    per_rack = fleet.capacity.units_per_rack[inputs.quotes.system, :, None]
     for table, field, amounts in (
         (inputs.systems, "max_deliveries", fresh.sum(1).group(inputs.quotes.system, len(inputs.systems))),
         (inputs.quotes, "max_deliveries", fresh.sum(1)),
@@ -212,7 +208,7 @@ def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> 
         may_be_worn = (works.wears[..., None] & (works.worn_out[..., None] < inputs.steps.end)).any(axis=1)
         worn = (kept - works.between(works.ready, works.worn_out)) * may_be_worn
         renewed = model.positive_part(f"{name}_renewed", axes, worn)
-        model.spend(LedgerCategory.LEDGER_CATEGORY_BUILD, axes, renewed * works.annuity)
+        model.spend(categories.BUILD, axes, renewed * works.annuity)
     required = builds.works.terms.among(inputs.sites, "requires")
     lapses = builds.lapses.sum(1)
     excess = lapses.take(required) + builds.done.sum(1) - lapses - Linear.constant(np.ones(len(required)))

@@ -8,10 +8,10 @@ from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
-from fleetplan.solver.model.tail.left import Left, over_steps
+from fleetplan.solver.model.tail.left import FleetLeft, over_steps
 from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.variables.sites import Sites
-from fleetplan.solver.model.variables.works import Works
+from fleetplan.solver.model.variables.works import CapitalWorks
 
 
 class TailWorks:
@@ -24,7 +24,7 @@ class TailWorks:
         self,
         model: Model,
         prices: TailPrices,
-        works: Works,
+        works: CapitalWorks,
         done: Linear,
         dark: Ints,
         longest_use: Ints,
@@ -105,7 +105,7 @@ class TailWorks:
 class TailSites:
     """Expressions are [site, step], and are the share of the step for which something holds."""
 
-    def __init__(self, model: Model, prices: TailPrices, sites: Sites, left: Left) -> None:
+    def __init__(self, model: Model, prices: TailPrices, sites: Sites, left: FleetLeft) -> None:
         inputs, steps, count = prices.inputs, prices.inputs.steps, len(sites.family)
         self.horizon, self.axes = sites, (inputs.sites.axis, inputs.periods)
         downtime = inputs.periods_up(sites.builds.terms.whole("downtime_months"))

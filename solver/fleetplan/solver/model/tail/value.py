@@ -13,28 +13,28 @@ from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.model.builder import CAPEX, OPENING_VALUE, RESIDUAL_VALUE, Model
+from fleetplan.solver.model import categories
+from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail import Tail
-from fleetplan.solver.model.tail.left import Left, left_by
+from fleetplan.solver.model.tail.left import FleetLeft, left_by
 from fleetplan.solver.model.tail.opening import charge_opening_value
 from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.variables.fleet import Fleet
-from fleetplan.v1 import LedgerCategory
 
 _OPTIONS: dict[str, Any] = {**highs.BRANCHING_ONLY, "mip_rel_gap": 1e-7, "mip_max_nodes": 200}
 # What is paid to come by capacity, and not to run it.
-_COMMITTED = (*CAPEX, LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL)
+_COMMITTED = (*categories.CAPEX, categories.LEASE, categories.RENTAL)
 
 
 @dataclass(frozen=True, eq=False)
-class Residual:
+class ResidualValue:
     tail: Tail
     cost_with_nothing_left: float
     opening_value_in_use: float
 
 
-def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailInputs) -> Residual:
+def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailInputs) -> ResidualValue:
     """Credit the residual value in the first period after the horizon, and charge the opening value.
 
     residual value = the tail's cost with nothing left - its cost with what the plan leaves   (money)
@@ -50,12 +50,14 @@ def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailIn
     if _owns_anything(start := left.given(no_decisions)):
         saved = (with_nothing - _least_cost(fleet, prices, start)) * inputs.discount(np.array(end))
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
-        model.spend(OPENING_VALUE, (inputs.period_axis(1),), Linear.constant(np.array([in_use])), "use")
+        model.spend(
+            categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant(np.array([in_use])), "use"
+        )
 
     tail = Tail(model, fleet, prices, left)
     credit = (tail.cost.reshape(1) - Linear.constant(np.array([with_nothing]))).move(0, end, end + 1)
-    model.spend(RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
-    return Residual(tail, with_nothing, in_use)
+    model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
+    return ResidualValue(tail, with_nothing, in_use)
 
 
 def cheapest_tail(program: Matrix) -> Floats:
@@ -77,7 +79,7 @@ def cheapest_tail(program: Matrix) -> Floats:
     return np.asarray(np.clip(x, program.lower, program.upper))
 
 
-def _least_cost(fleet: Fleet, prices: TailPrices, left: Left) -> float:
+def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
     model = Model()
     tail = Tail(model, fleet, prices, left)
     matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
@@ -91,7 +93,7 @@ def _optimum(pickled: bytes) -> float:
     return float(matrix.cost @ cheapest_tail(matrix))
 
 
-def _owns_anything(left: Left) -> bool:
+def _owns_anything(left: FleetLeft) -> bool:
     return any((left.existing, left.units, left.pods, left.rented, left.builds, left.options))
 
 
@@ -101,7 +103,7 @@ def _still_due(model: Model, inputs: Inputs, x: Floats) -> float:
     for line in model.spending:
         periods = np.arange(line.amounts.shape[-1])
         counts = (line.category in _COMMITTED) | (
-            (line.category == LedgerCategory.LEDGER_CATEGORY_RENT) & (periods >= inputs.horizon)
+            (line.category == categories.RENT) & (periods >= inputs.horizon)
         )
         due += float(line.by_period.value(x) @ (inputs.discount(periods) * counts))
     return due

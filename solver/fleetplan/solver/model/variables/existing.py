@@ -10,7 +10,7 @@ from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 
 
-class Existing:
+class ExistingFleet:
     """Arrays are [row, period], over the rows of the existing fleet."""
 
     def __init__(self, model: Model, inputs: Inputs) -> None:

@@ -8,31 +8,31 @@ from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.booking import Books
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
-from fleetplan.solver.model.useful import Useful, useful_gpus
+from fleetplan.solver.model.useful import UsefulGpus, useful_gpus
 from fleetplan.solver.model.variables.adoptions import Adoptions
 from fleetplan.solver.model.variables.discounts import Discounts
-from fleetplan.solver.model.variables.existing import Existing
+from fleetplan.solver.model.variables.existing import ExistingFleet
 from fleetplan.solver.model.variables.holdings import Holdings
-from fleetplan.solver.model.variables.operations import Operations, Running
-from fleetplan.solver.model.variables.pods import Pods
+from fleetplan.solver.model.variables.operations import Operations, RunningFleet
+from fleetplan.solver.model.variables.pods import PodOrders
 from fleetplan.solver.model.variables.pools import Pools
 from fleetplan.solver.model.variables.purchases import Purchases
 from fleetplan.solver.model.variables.rentals import Rentals
 from fleetplan.solver.model.variables.service import stated_prices
 from fleetplan.solver.model.variables.signed import SignedOrders
 from fleetplan.solver.model.variables.sites import Sites
-from fleetplan.solver.model.variables.works import Works
+from fleetplan.solver.model.variables.works import CapitalWorks
 
 
 class Fleet(Operations):
     def __init__(self, model: Model, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
-        self.books, self.halls, self.pools = Books(model, inputs), SiteCapacity(inputs), Pools(inputs)
+        self.books, self.capacity, self.pools = Books(model, inputs), SiteCapacity(inputs), Pools(inputs)
         useful = useful_gpus(inputs, self.pools, later)
         self.sites = sites = Sites(model, inputs)
         self._own(model, inputs, useful, leeway)
         self.rentals = Rentals(model, inputs, self.pools, useful, leeway)
         on_time = np.zeros(len(inputs.power_options), dtype=np.int64)
-        self.power_options = Works(
+        self.power_options = CapitalWorks(
             model, inputs, "power_purchases", inputs.power_options, on_time == 0, on_time
         )
         model.may_waive(
@@ -40,7 +40,7 @@ class Fleet(Operations):
             "{subject}'s earliest start",
             "start {subject} before {value}",
         )
-        running = Running(
+        running = RunningFleet(
             open=sites.open,
             live=sites.live,
             units=self.held_units.running,
@@ -48,13 +48,13 @@ class Fleet(Operations):
             rented=self.rentals.running,
             options=self.power_options.ready,
         )
-        super().__init__(model, inputs, self.halls, self.pools, running, stated_prices(inputs), leeway)
+        super().__init__(model, inputs, self.capacity, self.pools, running, stated_prices(inputs), leeway)
 
-    def _own(self, model: Model, inputs: Inputs, useful: Useful, leeway: Leeway) -> None:
+    def _own(self, model: Model, inputs: Inputs, useful: UsefulGpus, leeway: Leeway) -> None:
         sites = self.sites
         gpus = np.maximum(*useful)[:, : len(inputs.sites)]
         np.maximum.at(gpus.swapaxes(0, 1), sites.family, gpus.swapaxes(0, 1).copy())  # For retrofits.
-        self.purchases = bought = Purchases(model, inputs, self.halls, sites, gpus, leeway)
+        self.purchases = bought = Purchases(model, inputs, self.capacity, sites, gpus, leeway)
         serving = bought.in_service(bought.lots)
         model.accumulate(bought.lots)
         by_system = bought.by_system(serving)
@@ -66,13 +66,13 @@ class Fleet(Operations):
         for aggregate in (by_system.sum(1), by_size, by_size.sum(1)):
             model.aggregate(aggregate)
 
-        self.signed, self.existing = SignedOrders(model, inputs), Existing(model, inputs)
+        self.signed, self.existing = SignedOrders(model, inputs), ExistingFleet(model, inputs)
         self.discounts = Discounts(model, inputs, bought, self.signed)
         self.adoptions = Adoptions(model, inputs, bought)
         new = bought.by_system(serving * bought.multiple) + self.signed.in_service
-        self.pods = Pods(model, inputs, sites, new, leeway)
-        stands = self.halls.units_per_rack > 0
+        self.pods = PodOrders(model, inputs, sites, new, leeway)
+        stands = self.capacity.units_per_rack > 0
         self.held_units = Holdings(model, sites, inputs.systems.axis, new + self.existing.in_service, stands)
-        anywhere = np.ones(self.halls.pod_kw.shape, dtype=bool)
+        anywhere = np.ones(self.capacity.pod_kw.shape, dtype=bool)
         self.held_pods = Holdings(model, sites, inputs.equipment.axis, self.pods.in_service, anywhere)
         self.held_pods.abandon_on_exit(model, sites)

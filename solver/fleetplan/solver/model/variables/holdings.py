@@ -25,7 +25,7 @@ class Holdings:
 
     def abandon_on_exit(self, model: Model, sites: Sites) -> None:
         """What is in a hall when the plan leaves it stays behind, and does not hold the plan back."""
-        self.abandoned = self._where(model, f"abandoned_{self.axes[0].name}", self.running, sites.left)
+        self.abandoned = self._where(model, f"abandoned_{self.axes[0].name}", self.running, sites.exited)
         self.running -= self.abandoned
 
     def _where(self, model: Model, name: str, amounts: Linear, gate: Linear) -> Linear:

@@ -17,7 +17,7 @@ from fleetplan.solver.model.variables.stocks import Stocks
 
 
 @dataclass(frozen=True, eq=False)
-class Running:
+class RunningFleet:
     """What is there to run. The last axis of each is the period."""
 
     open: Linear  # [site]: it pays its fixed costs.
@@ -36,13 +36,13 @@ class Operations:
         self,
         model: Model,
         inputs: Inputs,
-        halls: SiteCapacity,
+        capacity: SiteCapacity,
         pools: Pools,
-        running: Running,
+        running: RunningFleet,
         prices: ShortfallPrices,
         leeway: Leeway,
     ) -> None:
-        self.inputs, self.halls, self.pools, self.running = inputs, halls, pools, running
+        self.inputs, self.capacity, self.pools, self.running = inputs, capacity, pools, running
         self.units = running.units
         self.site_axes = (inputs.sites.axis, inputs.periods)
         self.unit_axes = (inputs.systems.axis, *self.site_axes)
@@ -51,7 +51,7 @@ class Operations:
         stocked = model.most(usable).sum(axis=2) > 0
         self.runs = Runs(model, inputs, pools, stocked)
         in_use = running.rented - self.runs.released.repeat(len(inputs.loads.share), axis=1)
-        self.power = Power(model, inputs, halls, running.units, running.pods, in_use, running.options)
+        self.power = Power(model, inputs, capacity, running.units, running.pods, in_use, running.options)
         self.training = self.runs.gpus.sum(0).repeat(len(inputs.loads.share), axis=2)
         self.stocks = Stocks(model, inputs, pools, usable - self.training, stocked)
         self.service = Service(model, inputs, pools, self.stocks, self.runs, prices, leeway)

@@ -12,7 +12,7 @@ from fleetplan.solver.model.pinned import installed_in
 from fleetplan.solver.model.variables.sites import Sites
 
 
-class Pods:
+class PodOrders:
     """Arrays are [equipment, site, period]."""
 
     def __init__(self, model: Model, inputs: Inputs, sites: Sites, new_units: Linear, leeway: Leeway) -> None:

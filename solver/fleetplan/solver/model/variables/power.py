@@ -19,14 +19,20 @@ class Power:
         self,
         model: Model,
         inputs: Inputs,
-        halls: SiteCapacity,
+        capacity: SiteCapacity,
         units: Linear,
         pods: Linear,
         rented: Linear,
         ready: Linear,
     ) -> None:
         """`ready` says whether each power option is, by [option, period]."""
-        self._inputs, self._halls, self._units, self._pods, self._rented = inputs, halls, units, pods, rented
+        self._inputs, self._capacity, self._units, self._pods, self._rented = (
+            inputs,
+            capacity,
+            units,
+            pods,
+            rented,
+        )
         options = inputs.power_options
         self.site_campus = inputs.sites.among(inputs.campuses, "campus")
         self.option_campus = options.among(inputs.campuses, "campus")
@@ -48,19 +54,19 @@ class Power:
     @cached_property
     def drawn(self) -> Linear:
         """The mean at the meter."""
-        return self.load(self._halls.drawn_kw, self._halls.pod_facility_kw)
+        return self.load(self._capacity.drawn_kw, self._capacity.pod_facility_kw)
 
     @cached_property
     def it_load(self) -> Linear:
         """The IT power that is taken, with its headroom."""
-        usable = self._halls.usable_power.T
-        return self.load(self._halls.it_kw / usable, self._halls.pod_kw / usable)
+        usable = self._capacity.usable_power.T
+        return self.load(self._capacity.it_kw / usable, self._capacity.pod_kw / usable)
 
     @cached_property
     def allocated(self) -> Linear:
         """[campus, period]: its halls' facility power, with their headroom."""
-        halls = self._halls
-        taken = self.load(halls.facility_kw, halls.pod_facility_kw) * (1 / halls.usable_power)
+        capacity = self._capacity
+        taken = self.load(capacity.facility_kw, capacity.pod_facility_kw) * (1 / capacity.usable_power)
         return taken.group(self.site_campus, len(self._inputs.campuses))
 
     def own_figure(self, field: str) -> Floats:

@@ -30,7 +30,13 @@ class Purchases:
     """Arrays broadcast to [quote, site, order period]."""
 
     def __init__(
-        self, model: Model, inputs: Inputs, halls: SiteCapacity, sites: Sites, useful: Floats, leeway: Leeway
+        self,
+        model: Model,
+        inputs: Inputs,
+        capacity: SiteCapacity,
+        sites: Sites,
+        useful: Floats,
+        leeway: Leeway,
     ) -> None:
         """`useful` is the most GPUs that demand could fill, by [system, site, period]."""
         quotes, systems, now = inputs.quotes, inputs.systems, inputs.now
@@ -51,7 +57,7 @@ class Purchases:
         )
         exists = self.due >= systems.period("available_from")[self.system, None, None]
         possible = (quotes.priced[:, None] & valid)[:, None] & exists & (self.due < inputs.horizon)
-        possible = possible & (halls.units_per_rack[self.system, :, None] > 0)
+        possible = possible & (capacity.units_per_rack[self.system, :, None] > 0)
         possible &= self._at(self.due, model.most(sites.accepts)[None]) > 0
         filled = self._at(self.due, (useful / inputs.usable_gpus_per_unit[:, None, None])[self.system])
         wanted = np.maximum(filled, self._called_for())
@@ -60,7 +66,7 @@ class Purchases:
         self.fitting_lots = np.full(possible.shape, np.inf)
         most, allotted = self.useful_lots, np.full(1, np.inf)
         if not leeway.limits_may_rise:
-            self.fitting_lots = floor(self._room(halls, sites) / self.multiple)
+            self.fitting_lots = floor(self._room(capacity, sites) / self.multiple)
             limits = np.minimum(systems.limit("max_deliveries")[self.system], quotes.limit("max_deliveries"))
             allotted = floor(self._at(self.due, limits[:, None]) / self.multiple)
             most = np.minimum(np.clip(self.fitting_lots, 0, most), allotted)
@@ -122,11 +128,11 @@ class Purchases:
                 most = np.maximum(most, others * ~theirs[:, None, None])
         return most
 
-    def _room(self, halls: SiteCapacity, sites: Sites) -> Floats:
+    def _room(self, capacity: SiteCapacity, sites: Sites) -> Floats:
         """The units that fit for all their life, beside the existing ones that cannot retire."""
         inputs = self._inputs
         fixed = inputs.units_of(row for row in inputs.problem.existing_fleet if not row.may_retire)
-        room = np.min(list(halls.room(fixed).values()), axis=0)[self.system]
+        room = np.min(list(capacity.room(fixed).values()), axis=0)[self.system]
         least, replaced = room.copy(), sites.is_replaced[:, None]
         for age in range(1, min(inputs.horizon, int(self.life.max(initial=1)))):
             later = np.where((age < self.life) & ~replaced, room[..., age:], np.inf)

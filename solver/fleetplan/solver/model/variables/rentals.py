@@ -9,7 +9,7 @@ from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.pinned import least_pinned, rented_in
-from fleetplan.solver.model.useful import Useful
+from fleetplan.solver.model.useful import UsefulGpus
 from fleetplan.solver.model.variables.pools import Pools
 from fleetplan.v1 import DecisionKind
 
@@ -17,7 +17,9 @@ from fleetplan.v1 import DecisionKind
 class Rentals:
     """An hourly offer has a rental for each block. Any other has one, in the place of the first block."""
 
-    def __init__(self, model: Model, inputs: Inputs, pools: Pools, useful: Useful, leeway: Leeway) -> None:
+    def __init__(
+        self, model: Model, inputs: Inputs, pools: Pools, useful: UsefulGpus, leeway: Leeway
+    ) -> None:
         offers, loads, share = inputs.offers, inputs.loads, inputs.loads.share
         block = np.arange(len(share))[:, None]
         self.axes = (offers.naming("system"), loads.blocks, inputs.periods)

@@ -15,7 +15,7 @@ from fleetplan.solver.model.variables.replicas import Replicas
 from fleetplan.solver.model.variables.runs import Runs
 from fleetplan.solver.model.variables.serverless import Serverless
 from fleetplan.solver.model.variables.stocks import Stocks
-from fleetplan.solver.model.variables.traffic import Traffic
+from fleetplan.solver.model.variables.traffic import CarriedTraffic
 from fleetplan.v1 import Outage
 
 
@@ -75,7 +75,7 @@ class Service:
         pays = self.by_pool.varies() & (pools.serving_cost > 0)[..., None, None] & self.may_overshoot[:, None]
         self.standby_axes = (self.axes[0], pools.axis, *self.axes[1:])
         self.standby = model.add_columns("standby", self.standby_axes, Role.FLOW, np.where(pays, np.inf, 0))
-        self.traffic = Traffic(
+        self.traffic = CarriedTraffic(
             model,
             self.standby_axes,
             pools,

@@ -9,10 +9,10 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
-from fleetplan.solver.model.variables.works import Works
+from fleetplan.solver.model.variables.works import CapitalWorks
 
 
-class States(NamedTuple):
+class SiteStates(NamedTuple):
     open: Linear
     live: Linear  # It can run units.
     accepts: Linear  # New ones may be due.
@@ -26,7 +26,7 @@ class Sites:
         sites, terms = inputs.sites, inputs.sites.part("build")
         self.axes, count = (sites.axis, inputs.periods), len(sites)
         delay = inputs.periods_up(terms.whole("delay_months"))
-        self.builds = Works(model, inputs, "builds", terms, sites.given("build"), delay)
+        self.builds = CapitalWorks(model, inputs, "builds", terms, sites.given("build"), delay)
         self._contract(model, inputs)
 
         self.replaces: Ints = terms.among(sites, "replaces")  # [site], or -1
@@ -50,16 +50,16 @@ class Sites:
             "problem.sites[{}].build.delay_months", "{subject}'s delay", "{subject} must open on time"
         )
 
-    def states(self, count: int) -> States:
+    def states(self, count: int) -> SiteStates:
         """For so many periods. No hall is left after the horizon."""
         builds, sites = self.builds, len(self.replaces)
         due, ready, taken_over = (
             builds.due_since(wait, count) for wait in (0, builds.delay, -self._downtime)
         )
-        left = self.left.take(np.minimum(np.arange(count), self.left.shape[1] - 1), axis=1)
+        left = self.exited.take(np.minimum(np.arange(count), self.exited.shape[1] - 1), axis=1)
         dark = ((taken_over - ready) * (self._downtime > 0)).group(self.replaces, sites)
         is_open = ready - left - ready.group(self.replaces, sites)
-        return States(
+        return SiteStates(
             open=is_open,
             live=is_open - dark,
             accepts=due - left - taken_over.group(self.replaces, sites),
@@ -77,12 +77,13 @@ class Sites:
         self.must_leave: Bools = bound & (terms.number("renews") == 0)[:, None]
         self.has_exit_fee = np.array([bool(row.exit_fee) for row in terms.rows], dtype=bool)[:, None]
         may_leave = bound & (self.has_exit_fee | candidate | (inputs.now >= self.term_end))
-        self.left = model.add_columns("exits", self.axes, Role.BINARY, may_leave)  # By then.
-        model.decide("exits", self.axes, self.left)
+        self.exited = model.add_columns("exits", self.axes, Role.BINARY, may_leave)  # By then.
+        model.decide("exits", self.axes, self.exited)
         model.derive(
-            self.left, lambda x: np.maximum(self.left.value(x), self.term_is_over.value(x) * self.must_leave)
+            self.exited,
+            lambda x: np.maximum(self.exited.value(x), self.term_is_over.value(x) * self.must_leave),
         )
-        self.leaving = self.left - self.left.lag(1)
+        self.leaving = self.exited - self.exited.lag(1)
         rent = inputs.sites.series("rent_per_kw_month") * inputs.months
         self.least_rent: Floats = terms.series("min_billed_kw") * rent
         self.rent_owed = self._rent_owed(model, inputs)
@@ -97,7 +98,7 @@ class Sites:
         term_runs = (self.builds.done * (opens < horizon)).spread(1, 0, opens + self.term - horizon, count)
         standing = ~inputs.sites.given("build")[:, None]
         term_runs += Linear.constant((standing & (horizon + np.arange(count) < self.term_end)).astype(float))
-        left = (self.left * (inputs.now == horizon - 1)).spread(1, 0, count, count)
+        left = (self.exited * (inputs.now == horizon - 1)).spread(1, 0, count, count)
         in_last_period = horizon - 1 - np.arange(count)
         return model.positive_part("term_left", axes, (term_runs - left) * (bill > 0), in_last_period) * bill
 

@@ -10,7 +10,7 @@ from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.variables.pools import Pools
 
 
-class Traffic:
+class CarriedTraffic:
     """Expressions are [workload, pool, block, period], in GPUs of the workload's fastest system.
 
     With the buffer held, traffic fills the same share of every pool's active capacity, and the rest of that

@@ -11,7 +11,7 @@ from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 
 
-class Works:
+class CapitalWorks:
     """Arrays are [row, period of starting]. A row that needs no work was always done.
 
     Where what is left is valued, a work may start in the horizon and be due after it.

@@ -132,7 +132,7 @@ class _Pricing:
             dated = decision.amounts * decision.amounts.value(x).any(axis=-1, keepdims=True)
             exact[dated.columns] |= roles[dated.columns] == Role.BINARY
         # An end that the contract forces is no decision of the user's, who may yet leave sooner.
-        left = formulation.fleet.sites.left
+        left = formulation.fleet.sites.exited
         said = np.isin(formulation.inputs.sites.axis.labels, [row.site for row in self._known.exits])
         exact[(left * ~said[:, None]).columns] = False
         columns = np.flatnonzero(exact | (decision_columns(formulation) & (x > 0)))

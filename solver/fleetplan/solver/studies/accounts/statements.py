@@ -9,7 +9,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.builder import NOT_SPENT
+from fleetplan.solver.model.categories import NOT_SPENT
 from fleetplan.solver.studies.accounts.assets import register
 from fleetplan.solver.studies.accounts.prepayments import prepaid_changes
 from fleetplan.v1 import LedgerCategory, Plan, Statement

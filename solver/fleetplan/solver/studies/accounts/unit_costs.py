@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
-from fleetplan.solver.model.builder import CAPEX, OPENING_VALUE, RESIDUAL_VALUE
+from fleetplan.solver.model.categories import CAPEX, OPENING_VALUE, RESIDUAL_VALUE
 from fleetplan.solver.studies.accounts.usage import Usage
 from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
 

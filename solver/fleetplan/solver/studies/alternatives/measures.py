@@ -10,7 +10,7 @@ from fleetplan.schema.words import count, money, number
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.builder import CAPEX
+from fleetplan.solver.model.categories import CAPEX
 from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import AlternativeGoal
 

@@ -1,7 +1,7 @@
 """Adds up what really happened, in the same way for every policy."""
 
 from fleetplan.schema.periods import Calendar, blocks_of
-from fleetplan.solver.model.builder import OPENING_VALUE
+from fleetplan.solver.model.categories import OPENING_VALUE
 from fleetplan.solver.studies.backtest.terms import HOURS_PER_MONTH, best_rate
 from fleetplan.solver.studies.shared.single_scenario import Followed
 from fleetplan.v1 import PolicyResult, Workload

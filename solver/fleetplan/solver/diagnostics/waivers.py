@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fleetplan.schema.fields import locate, rows_of
-from fleetplan.solver.diagnostics.levers import Fix
+from fleetplan.solver.diagnostics.fixes import Fix
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.limits import Waiver
 from fleetplan.v1 import Change, Problem

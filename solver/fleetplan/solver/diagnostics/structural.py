@@ -5,43 +5,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fleetplan.schema.fields import assign, locate, rule_of
-from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, listing, number
-from fleetplan.solver.diagnostics.levers import Fix
-from fleetplan.solver.diagnostics.terms import waivers
-from fleetplan.solver.inputs.resolve.defaults import fill_defaults
+from fleetplan.solver.diagnostics.fixes import Fix
+from fleetplan.solver.diagnostics.waivers import waivers
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model import Formulation
-from fleetplan.v1 import Catalog, Change, Problem
+from fleetplan.v1 import Change
 
-Ladder: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
-
-
-def apply_changes(problem: Problem, changes: list[Change]) -> Problem:
-    """A copy of a filled problem with a remedy's changes made."""
-    changed = Problem()
-    changed.CopyFrom(problem)
-    calendar = Calendar.of(problem.horizon)
-    for change in changes:
-        row, field = locate(changed, change.field)
-        values = getattr(row, field.name)
-        if change.cleared:
-            row.ClearField(field.name)
-        elif change.added_id:
-            values.append(change.added_id)
-        elif change.needed_period:
-            assign(row, field, change.needed_period)
-        elif rule_of(field).series:
-            values[:] = list(values) * (calendar.periods // len(values))
-            values[calendar.index(change.period)] = change.needed
-        else:
-            assign(row, field, type(values)(change.needed))
-    return fill_defaults(changed, Catalog())[0]
+FixSequence: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
 
 
-def ladders(formulation: Formulation) -> Iterator[Ladder]:
+def ladders(formulation: Formulation) -> Iterator[FixSequence]:
     yield from ([fix] for fix in waivers(formulation))
     for find in (_lead_times, _lots, _standing_room, _regions, _run_windows):
         yield from filter(None, find(formulation.inputs))
@@ -61,7 +36,7 @@ def _sellers(inputs: Inputs) -> Iterator[tuple[str, Any]]:
             yield f"problem.quotes[{index}]", quotes.rows[q]
 
 
-def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
+def _lead_times(inputs: Inputs) -> Iterator[FixSequence]:
     waits = [(path, row, row, "arrive") for path, row in _sellers(inputs)]
     waits += [
         (f"problem.power_options[{j}]", row, row, "supply") for j, row in enumerate(inputs.power_options.rows)
@@ -83,7 +58,7 @@ def _lead_times(inputs: Inputs) -> Iterator[Ladder]:
         ]
 
 
-def _lots(inputs: Inputs) -> Iterator[Ladder]:
+def _lots(inputs: Inputs) -> Iterator[FixSequence]:
     lots = [(f"{path}.order_multiple", row, "order") for path, row in _sellers(inputs)]
     lots += [
         (f"problem.cloud_offers[{c}].gpu_multiple", row, "rent from")
@@ -102,28 +77,30 @@ def _lots(inputs: Inputs) -> Iterator[Ladder]:
         ]
 
 
-def _standing_room(inputs: Inputs) -> Iterator[Ladder]:
-    halls = SiteCapacity(inputs)
+def _standing_room(inputs: Inputs) -> Iterator[FixSequence]:
+    capacity = SiteCapacity(inputs)
     for k in _wanted(inputs):
         for s in range(len(inputs.sites)):
-            now = int(halls.units_per_rack[k, s])
+            now = int(capacity.units_per_rack[k, s])
             # More units to a rack help only where racks are counted.
             most = (
-                inputs.systems.rows[k].max_units_per_rack if np.isfinite(halls.rack_positions[s]).any() else 1
+                inputs.systems.rows[k].max_units_per_rack
+                if np.isfinite(capacity.rack_positions[s]).any()
+                else 1
             )
-            yield [_room_for(inputs, halls, k, s, units) for units in range(now + 1, most + 1)]
+            yield [_room_for(inputs, capacity, k, s, units) for units in range(now + 1, most + 1)]
 
 
-def _room_for(inputs: Inputs, halls: SiteCapacity, k: int, s: int, units: int) -> Fix:
+def _room_for(inputs: Inputs, capacity: SiteCapacity, k: int, s: int, units: int) -> Fix:
     system, site, path = inputs.systems.rows[k].id, inputs.sites.rows[s].id, f"problem.sites[{s}]"
     needs, changes = [], []
-    if halls.barred[k, s]:
+    if capacity.barred[k, s]:
         needs.append(f"{system} among its allowed systems")
         changes.append(Change(field=f"{path}.allowed_systems", subject=site, added_id=system))
-    if halls.lacks_liquid[k, s]:
+    if capacity.lacks_liquid[k, s]:
         needs.append("liquid cooling")
         changes.append(Change(field=f"{path}.liquid_cooling", subject=site, current=0, needed=1))
-    for rack in halls.rack_limits:
+    for rack in capacity.rack_limits:
         if (needed := round(units * rack.per_unit[k, s], 9)) > rack.limit[s]:
             needs.append(f"{number(needed - rack.limit[s])} {rack.unit} more {rack.noun} per rack")
             changes.append(
@@ -133,7 +110,7 @@ def _room_for(inputs: Inputs, halls: SiteCapacity, k: int, s: int, units: int) -
     return Fix(f"what {site} can take in a rack", f"{site} needs {listing(needs)}, {purpose}", changes)
 
 
-def _regions(inputs: Inputs) -> Iterator[Ladder]:
+def _regions(inputs: Inputs) -> Iterator[FixSequence]:
     regions = dict.fromkeys(row.region for row in (*inputs.sites.rows, *inputs.offers.rows) if row.region)
     for w, workload in enumerate(inputs.workloads.rows):
         for region in regions:
@@ -142,7 +119,7 @@ def _regions(inputs: Inputs) -> Iterator[Ladder]:
                 yield [Fix(f"{workload.id}'s regions", f"let {workload.id} run in {region} too", [change])]
 
 
-def _run_windows(inputs: Inputs) -> Iterator[Ladder]:
+def _run_windows(inputs: Inputs) -> Iterator[FixSequence]:
     labels = list(inputs.periods.labels)
     for w in np.flatnonzero(inputs.loads.is_run):
         run = inputs.workloads.rows[w]

@@ -23,7 +23,7 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> 
     where load is power_kw, power_kw * PUE, power_kw * (1 - f) and power_kw * f in turn. The first two are
     divided by 1 - power_headroom_fraction.
     """
-    for kw in fleet.halls.kw_limits:
+    for kw in fleet.capacity.kw_limits:
         model.limit(
             f"problem.sites[{{}}].{kw.field}",
             fleet.site_axes,
@@ -46,17 +46,17 @@ def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> Non
 
     sum_k ceil(units[k, s, t] / units_per_rack[k, s]) + pods' racks <= rack_positions[s, t] * live[s, t]
     """
-    halls = fleet.halls
-    per_rack = halls.units_per_rack[..., None]
-    units = fleet.units * np.isfinite(halls.rack_positions)
+    capacity = fleet.capacity
+    per_rack = capacity.units_per_rack[..., None]
+    units = fleet.units * np.isfinite(capacity.rack_positions)
     shared = units * ratio((per_rack > 1).astype(float), per_rack, 0.0)
     if not fleet.running.in_fractions:
         shared = model.round_up("racks", fleet.unit_axes, shared, np.inf)
     model.limit(
         "problem.sites[{}].rack_positions",
         fleet.site_axes,
-        (shared + units * (per_rack == 1)).sum(0) + (fleet.running.pods * halls.pod_racks).sum(0),
-        halls.rack_positions,
+        (shared + units * (per_rack == 1)).sum(0) + (fleet.running.pods * capacity.pod_racks).sum(0),
+        capacity.rack_positions,
         gate=fleet.running.live,
         title="{subject}'s rack positions",
         remedy="{subject} needs {amount} more rack position{s}",
@@ -68,7 +68,7 @@ def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> Non
 def _full_sites(fleet: Operations, limit: Limit, plan: Plan) -> Iterator[Binding]:
     """The sites that lack the power, cooling or rack positions for one more unit."""
     inputs = fleet.inputs
-    nouns = {kw.field: kw.noun for kw in fleet.halls.kw_limits} | {"rack_positions": "rack positions"}
+    nouns = {kw.field: kw.noun for kw in fleet.capacity.kw_limits} | {"rack_positions": "rack positions"}
     full = defaultdict(list)
     for row in plan.site_usage:
         if row.binding_limits:
