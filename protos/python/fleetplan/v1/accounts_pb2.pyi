@@ -235,7 +235,11 @@ Global___Statement: _TypeAlias = Statement  # noqa: Y015
 
 @_typing.final
 class BookedAsset(_message.Message):
-    """Assets that enter service together and leave together."""
+    """Assets that enter service together and leave together.
+
+    An asset is added at its net price when it is delivered or opens. Until then, what is paid on it
+    is capex with no book value.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -335,6 +339,15 @@ Global___LatePayment: _TypeAlias = LatePayment  # noqa: Y015
 class UnitCost(_message.Message):
     """A part of the net present cost, and what it buys. Each rate is levelized: it divides a present
     value by a quantity that is discounted alike.
+
+    A ledger line that names a system or an offer is spread evenly over its GPU-hours. The costs of a
+    site, its pods and power options are shared among systems by IT power. Serving costs and tokens
+    go to their workload, and tax goes to the lines that save it. The residual value is taken off
+    what each system or offer cost to get, by the share of its GPU-hours that lie after the horizon.
+    Whatever is left is shared among all rows by their cost.
+
+    A workload pays for the GPU-hours that it is allocated. Spare and surplus GPUs are charged to the
+    workloads that use the same system or offer.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -374,7 +387,7 @@ class UnitCost(_message.Message):
     Unit: money.
     """
     idle_cost: _builtins.float
-    """The cost of spare and surplus GPUs, and of what is paid for no GPU, such as an empty hall.
+    """The cost of spare and surplus GPUs, and of what is paid for no GPU, such as an empty site.
     Unit: money.
     """
     gpu_hours: _builtins.float
@@ -466,7 +479,11 @@ Global___UnitCost: _TypeAlias = UnitCost  # noqa: Y015
 
 @_typing.final
 class BreakEven(_message.Message):
-    """Owning one system, against renting the same work from one offer only while it is needed."""
+    """Owning one system, against renting the same work from one offer only while it is needed.
+
+    The work is the plan's own mix for that system, so an offer of a slower system takes more GPUs.
+    Signed orders count as new units. Replica sizes and multiples are ignored.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -533,7 +550,8 @@ class Returns(_message.Message):
     Unit: money.
     """
     irr: _builtins.float
-    """The yearly rate at which that is 0. Unset if there is no single such rate.
+    """The yearly rate at which that is 0. Unset if there is no single such rate. Only rates from
+    -99.9% to 100,000,000% a year count.
     Unit: fraction.
     """
     payback_period: _builtins.str

@@ -455,7 +455,7 @@ class PeriodSummary(_message.Message):
     Unit: tonnes.
     """
     waiting_gpus: _builtins.int
-    """GPUs in a hall that is late or down for works. They are not among `owned_gpus`.
+    """GPUs in a site that is late or down for works. They are not among `owned_gpus`.
     Unit: GPUs.
     """
     def __init__(

@@ -78,9 +78,9 @@ class CloudOffer(_message.Message):
     Unit: GPUs. Default: the system's `gpus_per_unit`. Range: 1 to 100000.
     """
     hourly: _builtins.bool
-    """It can be rented for single blocks of hours, or for the hours that a training run needs, and
-    is billed for those alone. It then has no
-    term.
+    """It can be rented for single blocks of hours, or for the hours that a training run needs, and is
+    billed for those alone. It then has no term. A run releases only whole multiples of
+    `gpu_multiple`, and its GPUs count in full toward `max_gpus`.
     Default: false.
     """
     prepaid_fraction: _builtins.float
@@ -165,6 +165,10 @@ Global___CloudOffer: _TypeAlias = CloudOffer  # noqa: Y015
 class CloudCommitment(_message.Message):
     """A minimum spend with a cloud provider. What the window's bills leave of it is paid in its last
     period.
+
+    Bills count in full in the periods that they are for, even if they were prepaid. The bills of
+    signed rentals count too. The offers stay open outside the window, unless their `max_gpus` closes
+    them. For a commitment that outlasts the horizon, give the part that you mean to spend by then.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -27,7 +27,13 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class RollProblemRequest(_message.Message):
-    """Asks for the problem of a later period, once a plan has been followed until then."""
+    """Asks for the problem of a later period, once a plan has been followed until then.
+
+    With `keep_end` and no news, the rest of the plan is feasible in the new problem, and costs what
+    it did plus the new opening value. Defaults and catalog values stay unset. Signed orders keep
+    their own currency, and one that is late across the new start becomes `overdue`. Growth, software
+    gains and seasons carry on, and an `adoption_cost` that was paid is removed.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -51,7 +57,8 @@ class RollProblemRequest(_message.Message):
     Default: false.
     """
     trend: _backtest_pb2.Trend.ValueType
-    """How demand is extended into new periods. Every other series keeps its last value.
+    """How demand is extended into new periods. Every other series keeps its last value. A seasonal
+    workload follows the same season of earlier years.
     Default: TREND_LINEAR.
     """
     change_cost_per_gpu: _builtins.float
@@ -59,8 +66,8 @@ class RollProblemRequest(_message.Message):
     Unit: money per GPU. Default: the problem's. Range: 0 to 1e15.
     """
     scenario: _builtins.str
-    """For a plan over scenarios, the future that came.
-    Default: the nearest to the forecast, if all futures have signed the same so far.
+    """For a plan over scenarios, the one that came.
+    Default: the nearest to the forecast, if all scenarios have signed the same so far.
     """
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
@@ -125,7 +132,12 @@ Global___RollProblemRequest: _TypeAlias = RollProblemRequest  # noqa: Y015
 
 @_typing.final
 class Delivery(_message.Message):
-    """When units of an order arrived, or now will. Give the order, or its system and site."""
+    """When units of an order arrived, or now will. Give the order, or its system and site.
+
+    If an order's rows give only periods to come, the rest of it goes as planned. If one gives a past
+    period, the rows tell all that has arrived, and the rest comes as planned but no earlier than the
+    new first period.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -333,7 +345,17 @@ Global___DiffPlansResponse: _TypeAlias = DiffPlansResponse  # noqa: Y015
 
 @_typing.final
 class RunBacktestRequest(_message.Message):
-    """Asks how four ways of planning would have fared on a history of demand."""
+    """Asks how four ways of planning would have fared on a history of demand.
+
+    A replayed workload loses its own utilization target and buffer, since the policies set those,
+    and keeps the ratio of its peak to its mean. In a gap of the history, demand is taken to have
+    stayed level. Past the problem's end, series keep their last value and budgets do not hold. No
+    plan looks past the end of the history, where each policy gets its residual value.
+
+    The scenarios are spread as unevenly as the past grew, once there are four periods of demand in a
+    row. Of `uncertainty`, only `scenario_count`, `risk_weight`, `risk_level`, `demand_correlation`
+    and `seed` count.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -511,7 +511,7 @@ Global___Retirement: _TypeAlias = Retirement  # noqa: Y015
 
 @_typing.final
 class SiteExit(_message.Message):
-    """A colocation hall to leave."""
+    """A colocation site to leave."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

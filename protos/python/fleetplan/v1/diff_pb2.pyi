@@ -21,7 +21,12 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Diff(_message.Message):
-    """What changed between two problems and their plans, in the periods that both cover."""
+    """What changed between two problems and their plans, in the periods that both cover.
+
+    What the earlier plan paid before the first shared period is sunk. Opening values are left out if
+    the plans start in different periods. Over scenarios, costs are means, and decisions are those of
+    the scenario nearest to the forecast.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

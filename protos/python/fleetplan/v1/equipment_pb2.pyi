@@ -22,6 +22,10 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class Equipment(_message.Message):
     """Network, storage or cooling that is bought a pod at a time. All units need it but those of the
     existing fleet.
+
+    A pod can be installed once its site is due to be open. It pays for energy at the site's
+    `air_pue`, and for rent. Units that are waiting for a late site need pods too, and pods carry
+    over in a retrofit.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

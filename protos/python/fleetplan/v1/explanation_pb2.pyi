@@ -195,7 +195,7 @@ class Conflict(_message.Message):
     @_builtins.property
     def scenarios(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Under `uncertainty`, the scenario that cannot be served, or those that cannot be served
-        together. Remedies for one scenario state that future's figures, and mend it alone.
+        together. Remedies for one scenario state its own figures, and mend it alone.
         """
 
     def __init__(
@@ -230,7 +230,9 @@ class Remedy(_message.Message):
     description: _builtins.str
     """The changes, in words."""
     least: _builtins.bool
-    """Whether it is proven that no smaller change to these fields would do."""
+    """Whether it is proven that no smaller change to these fields would do. In a problem with over
+    200 integer decisions, a remedy is sought only to within 3%.
+    """
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
         """The changes, field by field."""

@@ -126,7 +126,9 @@ class Finance(_message.Message):
     Default: TERMINAL_VALUE_REMAINING_LIFE.
     """
     tax_rate: _builtins.float
-    """The tax that expenses and depreciation save. With it, costs are after tax.
+    """The tax that expenses and depreciation save. With it, costs are after tax. What is left of an
+    asset is written off when it leaves service, or when the horizon ends under
+    `TERMINAL_VALUE_NONE`. What was paid on a cancelled order is written off at once.
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
     resale_fraction: _builtins.float
@@ -142,7 +144,9 @@ class Finance(_message.Message):
 
     @_builtins.property
     def exchange_rates(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """By currency code, what one unit of it costs in the problem's currency.
+        """By currency code, what one unit of it costs in the problem's currency. Without a rate for USD,
+        a catalog system needs a price of your own. Its support then costs the same share of that price
+        as in the catalog.
         Unit: ratio. Default: none. Range: 1e-9 to 1e9.
         """
 
@@ -182,7 +186,15 @@ Global___Finance: _TypeAlias = Finance  # noqa: Y015
 
 @_typing.final
 class Budget(_message.Message):
-    """A cap on what is paid in a window of periods, undiscounted."""
+    """A cap on what is paid in a window of periods, undiscounted.
+
+    Resale and tax count in no budget.
+
+    A `signed` budget counts each order at its net price, each lease and rental for its whole term,
+    each pod, and each build and power option when it starts. A new colocation contract adds its
+    least rent for the whole term. It does not count what was signed before the horizon, an avoidable
+    minimum spend, or later orders that a discount calls for.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -20,14 +20,14 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Frontier(_message.Message):
-    """What it costs on average to make the bad futures cheaper."""
+    """What it costs on average to make the bad scenarios cheaper."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RISK_LEVEL_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
     risk_level: _builtins.float
-    """The tail is the dearest futures, beyond this share of them.
+    """The tail is the dearest scenarios, beyond this share of them.
     Unit: fraction.
     """
     @_builtins.property

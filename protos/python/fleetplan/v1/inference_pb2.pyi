@@ -204,7 +204,12 @@ Global___Inference: _TypeAlias = Inference  # noqa: Y015
 
 @_typing.final
 class Measurement(_message.Message):
-    """A rate of inference that was measured under load. It counts as a benchmark, so it is derated."""
+    """A rate of inference that was measured under load. It counts as a benchmark, so it is derated.
+
+    Whatever it does not state, such as cache hits, is taken to be as in the workload. One with no
+    limit on each token also matches a workload at the default speed, and is adjusted to that speed.
+    A catalog measurement that has to be adjusted by more than 10% counts as an estimate.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -196,7 +196,9 @@ class LedgerLine(_message.Message):
     """The cloud commitment's id, where the line has one."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The labels of the rows that it names. Where two share a key, the more specific row wins."""
+        """The labels of the rows that it names. Where two share a key, the more specific row wins. Where
+        keys clash, the later wins in this order: system, site, workload, offer, and any other row.
+        """
 
     def __init__(
         self,

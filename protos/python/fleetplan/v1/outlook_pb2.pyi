@@ -28,7 +28,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ScenarioPlan(_message.Message):
-    """The whole plan if one future comes: the commitments, and all that follows them. Its tables are
+    """The whole plan if one scenario comes: the commitments, and all that follows them. Its tables are
     those of a `Plan`, and have passed the same audit.
     """
 
@@ -106,7 +106,7 @@ class ScenarioPlan(_message.Message):
 
     @_builtins.property
     def exits(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.SiteExit]:
-        """Which colocation halls to leave."""
+        """Which colocation sites to leave."""
 
     @_builtins.property
     def equipment_orders(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.EquipmentOrder]:
@@ -211,7 +211,7 @@ Global___ScenarioPlan: _TypeAlias = ScenarioPlan  # noqa: Y015
 
 @_typing.final
 class Outlook(_message.Message):
-    """How a plan's commitments fare over its scenarios. Once news has set a future apart from all the
+    """How a plan's commitments fare over its scenarios. Once news has set a scenario apart from all the
     others, it is planned with foresight of its own path, so the costs are optimistic.
     """
 
@@ -242,11 +242,11 @@ class Outlook(_message.Message):
     Unit: fraction.
     """
     expected_objective: _builtins.float
-    """The mean of the futures' objectives.
+    """The mean of the scenarios' objectives.
     Unit: money.
     """
     tail_objective: _builtins.float
-    """Their mean over the dearest futures, beyond `risk_level`: the CVaR.
+    """Their mean over the dearest scenarios, beyond `risk_level`: the CVaR.
     Unit: money.
     """
     shortfall_probability: _builtins.float
@@ -254,7 +254,7 @@ class Outlook(_message.Message):
     Unit: fraction.
     """
     mean_shortfall: _builtins.float
-    """The mean of the futures' `shortfall`, among those that have one.
+    """The mean of the scenarios' `shortfall`, among those that have one.
     Unit: fraction.
     """
     worst_shortfall: _builtins.float
@@ -267,17 +267,17 @@ class Outlook(_message.Message):
     """
     @_builtins.property
     def npv_cost(self) -> Global___CostRange:
-        """The spread of the futures' net present costs."""
+        """The spread of the scenarios' net present costs."""
 
     @_builtins.property
     def saving(self) -> Global___Saving:
         """What it saves over planning for the mean. Unset if there was no time to find out, or only one
-        future.
+        scenario.
         """
 
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioGroup]:
-        """The futures that go on sharing their commitments after `commit_periods`, by first period."""
+        """The scenarios that go on sharing their commitments after `commit_periods`, by first period."""
 
     def __init__(
         self,
@@ -305,7 +305,11 @@ Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
 
 @_typing.final
 class ScenarioGroup(_message.Message):
-    """Futures that sign the same in some periods, because nothing has told them apart by then."""
+    """Scenarios that sign the same in some periods, because nothing has told them apart by then.
+
+    Scenarios part in the first period in which a buyer could see a difference, and never join again.
+    A difference counts as seen even if the plan does not place the order that would reveal it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -313,7 +317,7 @@ class ScenarioGroup(_message.Message):
     FIRST_PERIOD_FIELD_NUMBER: _builtins.int
     LAST_PERIOD_FIELD_NUMBER: _builtins.int
     first_period: _builtins.str
-    """The first period after `commit_periods` in which just these futures look alike."""
+    """The first period after `commit_periods` in which just these scenarios look alike."""
     last_period: _builtins.str
     """The last such period. In the next, news parts them or the horizon is over."""
     @_builtins.property
@@ -337,7 +341,7 @@ Global___ScenarioGroup: _TypeAlias = ScenarioGroup  # noqa: Y015
 
 @_typing.final
 class CostRange(_message.Message):
-    """Costs at some ranks among the futures. Each is the cost of one future."""
+    """Costs at some ranks among the scenarios. Each is the cost of one scenario."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -386,7 +390,7 @@ Global___CostRange: _TypeAlias = CostRange  # noqa: Y015
 @_typing.final
 class Saving(_message.Message):
     """The plan against the commitments of a plan that is made for the mean of the scenarios, and made
-    again for the mean of those left as news comes. A future that stands alone adapts freely.
+    again for the mean of those left as news comes. A scenario that stands alone adapts freely.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -398,7 +402,7 @@ class Saving(_message.Message):
     FAILED_SCENARIOS_FIELD_NUMBER: _builtins.int
     FAILURE_PROBABILITY_FIELD_NUMBER: _builtins.int
     mean_plan_objective: _builtins.float
-    """The objective that those commitments reach. Unset if they fail in any future.
+    """The objective that those commitments reach. Unset if they fail in any scenario.
     Unit: money.
     """
     amount: _builtins.float
@@ -419,7 +423,7 @@ class Saving(_message.Message):
     """
     @_builtins.property
     def failed_scenarios(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The futures in which those commitments cannot keep every limit."""
+        """The scenarios in which those commitments cannot keep every limit."""
 
     def __init__(
         self,

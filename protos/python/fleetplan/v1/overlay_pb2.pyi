@@ -21,7 +21,17 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Overlay(_message.Message):
-    """Changes to lay over a problem: first `problem`, and then each of `set` in turn."""
+    """Changes to lay over a problem: first `problem`, and then each of `set` in turn.
+
+    A map is changed key by key. It is an error if a row without an id could match several. To change
+    a field by which rows are matched, use a setting such as
+    `finance.budgets[kind=capex].last_period=2027-Q4`. An overlay file in YAML or JSON lists its
+    settings under `set`.
+
+    In a setting, an id may be in JSON's quotes, and whole numbers are rounded to the nearest. A
+    relative change to a field that has no value at all is an error, but a delay counts from 0.
+    `demand*=` also scales a `peak_demand` that was given, unless another setting changes a peak.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -63,6 +63,9 @@ Global___DecisionKind: _TypeAlias = DecisionKind  # noqa: Y015
 class Pin(_message.Message):
     """Holds a count of decisions to a range, and leaves the rest to the plan. It counts all decisions
     of its kind that match the fields given. `exactly: 0` forbids them.
+
+    Signed orders and rentals, and works that have started, are not decisions. Pins do not apply
+    after the horizon.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

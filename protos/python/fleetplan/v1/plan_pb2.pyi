@@ -288,7 +288,7 @@ class Plan(_message.Message):
 
     @_builtins.property
     def exits(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.SiteExit]:
-        """Which colocation halls to leave."""
+        """Which colocation sites to leave."""
 
     @_builtins.property
     def equipment_orders(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.EquipmentOrder]:
@@ -320,7 +320,7 @@ class Plan(_message.Message):
 
     @_builtins.property
     def stress_test(self) -> _stress_pb2.StressTest:
-        """How its commitments fare in fresh futures. Set by StressTestPlan."""
+        """How its commitments fare in freshly sampled scenarios. Set by StressTestPlan."""
 
     @_builtins.property
     def frontier(self) -> _frontier_pb2.Frontier:
@@ -336,7 +336,7 @@ class Plan(_message.Message):
 
     @_builtins.property
     def scenarios(self) -> _containers.RepeatedCompositeFieldContainer[_outlook_pb2.ScenarioPlan]:
-        """Under `uncertainty`, each future's own tables. The decisions above are then only the
+        """Under `uncertainty`, each scenario's own tables. The decisions above are then only the
         commitments, at the problem's own prices and dates, and the other tables above are empty.
         """
 
@@ -351,7 +351,7 @@ class Plan(_message.Message):
     @_builtins.property
     def tail(self) -> _tail_pb2.Tail:
         """The years after the horizon, which set the residual value. Unset where there is none. Under
-        `uncertainty` it has only its first period and its assumption, and each future has its own.
+        `uncertainty` it has only its first period and its assumption, and each scenario has its own.
         """
 
     @_builtins.property

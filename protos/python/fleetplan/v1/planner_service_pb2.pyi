@@ -58,7 +58,8 @@ class PlanFleetRequest(_message.Message):
     @_builtins.property
     def saved_plan(self) -> _plan_pb2.Plan:
         """An earlier plan to go on from. If it keeps every limit of this problem, the answer costs no
-        more than it does.
+        more than it does. Its `lower_bound` is taken on trust if the same release proved it for the
+        same problem.
         Default: none.
         """
 

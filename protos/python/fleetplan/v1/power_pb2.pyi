@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Campus(_message.Message):
-    """Halls that share one grid connection."""
+    """Sites that share one grid connection."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -33,7 +33,7 @@ class Campus(_message.Message):
     """
     @_builtins.property
     def grid_kw(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The limit on its halls' summed facility power, with their headroom. A series.
+        """The limit on its sites' summed facility power, with their headroom. A series.
         Unit: kW. Required. Range: 0 to 1e9.
         """
 
@@ -53,7 +53,12 @@ Global___Campus: _TypeAlias = Campus  # noqa: Y015
 
 @_typing.final
 class PowerOption(_message.Message):
-    """A grid upgrade or on-site generation that the plan may buy for a campus, once."""
+    """A grid upgrade or on-site generation that the plan may buy for a campus, once.
+
+    If it has its own electricity price or carbon figure, the plan chooses how much of each site's
+    mean draw it supplies. The ledger first charges all energy at the site's price. Two more lines
+    then take back what the option supplied, and charge the option's price for it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -269,7 +274,7 @@ class CampusUsage(_message.Message):
     Unit: kW.
     """
     allocated_kw: _builtins.float
-    """Its halls' facility power, with their headroom.
+    """Its sites' facility power, with their headroom.
     Unit: kW.
     """
     free_kw: _builtins.float

@@ -96,7 +96,16 @@ Global___ReportAccountsResponse: _TypeAlias = ReportAccountsResponse  # noqa: Y0
 
 @_typing.final
 class EvaluatePlanRequest(_message.Message):
-    """The request of EvaluatePlan."""
+    """The request of EvaluatePlan.
+
+    A row may give its `delivery_period`, `ready_period` or `last_period` in place of its first
+    period. A rental of an hourly offer may name its `block`, and a training run on such an offer
+    needs its GPUs in `rentals` too. A derived amount that is given must agree with the problem to
+    0.1%.
+
+    The fleet must be large enough both in GPUs and in whole replicas. Where there are over 1,000
+    counts of replicas to choose, they are chosen only to within the gap.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -107,7 +116,8 @@ class EvaluatePlanRequest(_message.Message):
     COMPLETE_FIELD_NUMBER: _builtins.int
     COMPARE_FIELD_NUMBER: _builtins.int
     complete: _builtins.bool
-    """Keep the decisions, and let the optimizer add to them.
+    """Keep the decisions, and let the optimizer add to them. Counts may rise. Builds, power options,
+    exits, changes to signed orders and runs stay exactly as given.
     Default: false.
     """
     compare: _builtins.bool

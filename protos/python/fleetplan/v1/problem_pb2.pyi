@@ -84,7 +84,7 @@ class Problem(_message.Message):
 
     @_builtins.property
     def sites(self) -> _containers.RepeatedCompositeFieldContainer[_site_pb2.Site]:
-        """The halls, existing and candidate.
+        """The sites, existing and candidate.
         Default: none. At most 2000 rows.
         """
 
@@ -204,7 +204,7 @@ class Problem(_message.Message):
 
     @_builtins.property
     def uncertainty(self) -> _uncertainty_pb2.Uncertainty:
-        """The futures to plan for, if the forecast may be wrong.
+        """The scenarios to plan for, if the forecast may be wrong.
         Default: none.
         """
 

@@ -129,6 +129,10 @@ Global___Reasons: _TypeAlias = Reasons  # noqa: Y015
 class MarginalValue(_message.Message):
     """What one step more of a limit is worth. It is the saving alone, before what the step would cost
     to get.
+
+    A site with several limits also gets a step of 1 MW with its other limits raised in proportion. A
+    step whose estimate is 0, of a limit that is under 90% full, is solved again only in a small
+    problem or with `thorough`.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -208,7 +212,8 @@ class PassedOver(_message.Message):
     """
     break_even_price: _builtins.float
     """The price at which a plan that uses it costs no more than the base. The true figure may be
-    higher, by what the gaps leave open. Unset if no price above 0 was found to do.
+    higher, by what the gaps leave open. Unset if no price above 0 was found to do. All of a
+    system's prices and quotes fall by the same share for this.
     Unit: money.
     """
     @_builtins.property
@@ -241,7 +246,11 @@ Global___PassedOver: _TypeAlias = PassedOver  # noqa: Y015
 
 @_typing.final
 class Alternative(_message.Message):
-    """A plan that costs little more than the best, and is better in one other way."""
+    """A plan that costs little more than the best, and is better in one other way.
+
+    On a small problem it is the best plan for its goal. On a large one it is the best found in three
+    tries.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -325,7 +334,13 @@ Global___WhatIfResult: _TypeAlias = WhatIfResult  # noqa: Y015
 
 @_typing.final
 class Variant(_message.Message):
-    """The outline of another audited plan, beside the base plan."""
+    """The outline of another audited plan, beside the base plan.
+
+    Differences are measured between plans that are not tidied. The least is the variant's bound less
+    the base's objective, and the greatest is the variant's objective less the base's bound. A
+    variant that only tightens limits or raises prices inherits the base's bound, and one that only
+    eases them inherits its plan.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -48,6 +48,10 @@ Global___DiscountKind: _TypeAlias = DiscountKind  # noqa: Y015
 class Quote(_message.Message):
     """One vendor's terms for selling or leasing one system. It gives `unit_price`, or the two `lease_`
     fields.
+
+    Every order must be due inside the horizon, so later deliveries cannot meet a minimum or earn a
+    discount. A payment may fall after the horizon. It then counts in full in the net present cost,
+    but not in capex. A lease pays freight but no duty.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -243,7 +247,11 @@ Global___Quote: _TypeAlias = Quote  # noqa: Y015
 
 @_typing.final
 class VolumeDiscount(_message.Message):
-    """One tier of a quote."""
+    """One tier of a quote.
+
+    A discount lowers each payment in proportion, and has the ledger memo `discount`. Signed orders
+    keep their own price, and their units are counted first.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -280,7 +288,11 @@ Global___VolumeDiscount: _TypeAlias = VolumeDiscount  # noqa: Y015
 
 @_typing.final
 class Vendor(_message.Message):
-    """A limit on how much is bought from one vendor."""
+    """A limit on how much is bought from one vendor.
+
+    Cancelled orders do not count. A system's own price has no vendor, so it dilutes every share.
+    State that price as a quote if a capped vendor sells it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

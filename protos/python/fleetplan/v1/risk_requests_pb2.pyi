@@ -127,7 +127,7 @@ Global___ScenarioDemand: _TypeAlias = ScenarioDemand  # noqa: Y015
 
 @_typing.final
 class StressTestPlanRequest(_message.Message):
-    """Asks how a plan's commitments fare in futures that it was not made for."""
+    """Asks how a plan's commitments fare in scenarios that it was not made for."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -141,15 +141,15 @@ class StressTestPlanRequest(_message.Message):
     UNSERVED_COST_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     DEMAND_SPREADS_FIELD_NUMBER: _builtins.int
     futures: _builtins.int
-    """How many futures to draw.
+    """How many scenarios to sample.
     Unit: count. Default: 200. Range: 10 to 10000.
     """
     confidence: _builtins.float
-    """The share of futures that the needed buffer and contingency must cover.
+    """The share of scenarios that the needed buffer and contingency must cover.
     Unit: fraction. Default: 0.9. Range: 0.5 to 0.999.
     """
     future_gap: _builtins.float
-    """The relative gap to which each future is solved.
+    """The relative gap to which each scenario is solved.
     Unit: fraction. Default: 0.03. Range: 0 to 1.
     """
     unserved_cost_per_gpu_hour: _builtins.float

@@ -23,6 +23,13 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class SignedOrder(_message.Message):
     """A purchase or lease that is already signed, whether or not it has arrived. It gives `unit_price`,
     or the two `lease_` fields.
+
+    Its service life and depreciation count from its delivery. It counts toward `max_new_racks`. An
+    order for a candidate site obliges the plan to build that site by the promised date.
+
+    An order that has not arrived may be deferred or cancelled as a whole in the first period, and
+    the fee is paid then. A deferred order must still be due inside the horizon. Payments on or after
+    its delivery move with it, unless they are `fixed`.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Site(_message.Message):
-    """One hall. It must give `it_power_kw`, `facility_power_kw` or both."""
+    """One data hall. It must give `it_power_kw`, `facility_power_kw` or both."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -93,7 +93,7 @@ class Site(_message.Message):
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A name for the hall.
+    """A name for the site.
     Required.
     """
     region: _builtins.str
@@ -221,7 +221,7 @@ class Site(_message.Message):
 
     @_builtins.property
     def contract(self) -> Global___SiteContract:
-        """Makes it a colocation hall, which the plan may leave.
+        """Makes it a colocation site, which the plan may leave.
         Default: none.
         """
 
@@ -303,7 +303,15 @@ Global___Site: _TypeAlias = Site  # noqa: Y015
 
 @_typing.final
 class SiteBuild(_message.Message):
-    """What it takes to open a candidate site."""
+    """What it takes to open a candidate site.
+
+    The site may open after the horizon, unless `finance.terminal_value` is none.
+
+    Several candidates may replace one site, and at most one of them is built. The old site's units
+    and pods must fit the new one. No order is due at the old site once it is dark or the new one is
+    due. While it is dark, its units wait and it still pays its fixed cost. A site that has a
+    contract, or that replaces another, cannot be replaced.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -417,7 +425,12 @@ Global___SiteBuild: _TypeAlias = SiteBuild  # noqa: Y015
 
 @_typing.final
 class ExistingUnits(_message.Message):
-    """Units that are already paid for. They take power and space, and cost money to run."""
+    """Units that are already paid for. They take power and space, and cost money to run.
+
+    They must fit their site on their own. A unit pays `removal_cost` and earns `resale_value` in the
+    first period without it, whether it retires or passes its `last_period`. A unit that is still in
+    service when the horizon ends either serves on or is sold then, whichever saves more.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -548,7 +561,13 @@ Global___ExistingUnits: _TypeAlias = ExistingUnits  # noqa: Y015
 
 @_typing.final
 class SiteContract(_message.Message):
-    """A colocation contract. The hall must be empty when the plan leaves it."""
+    """A colocation contract. The site must be empty when the plan leaves it.
+
+    The plan may leave in any period, or for a candidate in any period after it opens. Pods stay
+    behind, and are then worth nothing. If the site is still open when the horizon ends, the least
+    rent for the rest of the term counts in full. The tail keeps a site that renews for as long as
+    that pays.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -20,9 +20,13 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class DemandSpread(_message.Message):
-    """How far demand may stray from its forecast, which is the middle case. One future in ten falls
+    """How far demand may stray from its forecast, which is the middle case. One scenario in ten falls
     below the low case, and one in ten above the high. Give one of: low and high demand, low and high
     factors, a growth spread, or a history.
+
+    The error is a random walk in the logarithm of demand, which takes its steps as the low and high
+    cases move apart. Where a case or the forecast is 0, that side is a normal distribution cut off
+    at 0. Peaks move with demand.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -73,6 +77,9 @@ class DemandSpread(_message.Message):
     def history(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Past demand, one value for each period up to the horizon's start, oldest first. At least 4
         values, all above 0. How unevenly it grew sets the spread, and nothing else is taken from it.
+        For n growth steps whose logarithms have the deviation s, the high case h periods on is the
+        forecast times exp(t s sqrt(h + h^2/n)), where t is Student's 90% point. So a short history
+        gives a wide spread.
         Unit: demand. Default: none. Range: 0 to 1e18.
         """
 

@@ -53,8 +53,8 @@ Global___FanMeasure: _TypeAlias = FanMeasure  # noqa: Y015
 
 @_typing.final
 class StressTest(_message.Message):
-    """How a plan's commitments fare in other futures. In each, all else is planned again with foresight
-    of that future's whole path, so every figure is optimistic.
+    """How a plan's commitments fare in other scenarios. In each, all else is planned again with
+    foresight of that scenario's whole path, so every figure is optimistic.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -79,7 +79,7 @@ class StressTest(_message.Message):
     FANS_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
     futures: _builtins.int
-    """How many futures the figures rest on.
+    """How many scenarios the figures rest on.
     Unit: count.
     """
     futures_asked: _builtins.int
@@ -87,15 +87,15 @@ class StressTest(_message.Message):
     Unit: count.
     """
     drawn: _builtins.bool
-    """The futures were drawn afresh. Otherwise they are the problem's own scenarios, and nothing has
-    a sampling error.
+    """The scenarios were sampled afresh. Otherwise they are the problem's own, and nothing has a
+    sampling error.
     """
     commit_periods: _builtins.int
     """What the plan signs in this many periods was held.
     Unit: periods.
     """
     confidence: _builtins.float
-    """The share of futures that the needed margins cover.
+    """The share of scenarios that the needed margins cover.
     Unit: fraction.
     """
     planned_cost: _builtins.float
@@ -105,7 +105,7 @@ class StressTest(_message.Message):
     buffer_last_period: _builtins.str
     """The last period before an order placed after the commitments could arrive."""
     mean_absolute_gap: _builtins.float
-    """Futures are solved to a gap. This is the most by which that has raised their mean cost.
+    """Scenarios are solved to a gap. This is the most by which that has raised their mean cost.
     Unit: money.
     """
     unserved_cost_per_gpu_hour: _builtins.float
@@ -119,14 +119,14 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def shortfall(self) -> Global___Distribution:
-        """A fraction: the share of demand that goes unserved in a future's worst period. Demand that only
-        eats into the buffer is served.
+        """A fraction: the share of demand that goes unserved in a scenario's worst period. Demand that
+        only eats into the buffer is served.
         """
 
     @_builtins.property
     def buffer_shortfall(self) -> Global___Distribution:
-        """A fraction: the share of the buffer that is missing in a future's worst period. A future gives up
-        its buffer before it passes a budget.
+        """A fraction: the share of the buffer that is missing in a scenario's worst period. A scenario
+        gives up its buffer before it passes a budget.
         """
 
     @_builtins.property
@@ -153,7 +153,7 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def needed_reserve(self) -> Global___Sampled:
-        """Money: the cash above the plan's that covers `confidence` of the futures, with the price of
+        """Money: the cash above the plan's that covers `confidence` of the scenarios, with the price of
         unserved demand.
         """
 
@@ -163,7 +163,7 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___FutureOutcome]:
-        """Each future."""
+        """Each scenario."""
 
     def __init__(
         self,
@@ -198,7 +198,11 @@ Global___StressTest: _TypeAlias = StressTest  # noqa: Y015
 
 @_typing.final
 class Sampled(_message.Message):
-    """A figure that is estimated from a sample. The field that holds it gives its unit."""
+    """A figure that is estimated from a sample. The field that holds it gives its unit.
+
+    The interval lies between order statistics for a percentile. It is Student's for a mean, and
+    Clopper and Pearson's for a probability.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -237,7 +241,7 @@ Global___Sampled: _TypeAlias = Sampled  # noqa: Y015
 
 @_typing.final
 class Distribution(_message.Message):
-    """How one figure varies over the futures."""
+    """How one figure varies over the scenarios."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -252,7 +256,7 @@ class Distribution(_message.Message):
 
     @_builtins.property
     def p50(self) -> Global___Sampled:
-        """Half of the futures have this or less."""
+        """Half of the scenarios have this or less."""
 
     @_builtins.property
     def p90(self) -> Global___Sampled:
@@ -264,7 +268,7 @@ class Distribution(_message.Message):
 
     @_builtins.property
     def probability(self) -> Global___Sampled:
-        """The share of futures in which it is above 0. For cost, above `planned_cost`."""
+        """The share of scenarios in which it is above 0. For cost, above `planned_cost`."""
 
     def __init__(
         self,
@@ -285,7 +289,7 @@ Global___Distribution: _TypeAlias = Distribution  # noqa: Y015
 
 @_typing.final
 class Margin(_message.Message):
-    """A margin of the policy, beside the one that the futures call for."""
+    """A margin of the policy, beside the one that the scenarios call for."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -299,11 +303,11 @@ class Margin(_message.Message):
     """
     @_builtins.property
     def needed(self) -> Global___Sampled:
-        """A fraction: the least that is enough in `confidence` of the futures."""
+        """A fraction: the least that is enough in `confidence` of the scenarios."""
 
     @_builtins.property
     def probability(self) -> Global___Sampled:
-        """The share of futures in which `held` is enough."""
+        """The share of scenarios in which `held` is enough."""
 
     def __init__(
         self,
@@ -341,15 +345,15 @@ class FanPoint(_message.Message):
     planned: _builtins.float
     """What the plan counts on. Unset for idle capital."""
     p1: _builtins.float
-    """1% of the futures have this or less."""
+    """1% of the scenarios have this or less."""
     p10: _builtins.float
-    """10% of the futures have this or less."""
+    """10% of the scenarios have this or less."""
     p50: _builtins.float
-    """50% of the futures have this or less."""
+    """50% of the scenarios have this or less."""
     p90: _builtins.float
-    """90% of the futures have this or less."""
+    """90% of the scenarios have this or less."""
     p99: _builtins.float
-    """99% of the futures have this or less."""
+    """99% of the scenarios have this or less."""
     def __init__(
         self,
         *,
@@ -374,7 +378,7 @@ Global___FanPoint: _TypeAlias = FanPoint  # noqa: Y015
 
 @_typing.final
 class FutureOutcome(_message.Message):
-    """One future of a stress test."""
+    """One scenario of a stress test."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -391,7 +395,7 @@ class FutureOutcome(_message.Message):
     ABSOLUTE_GAP_FIELD_NUMBER: _builtins.int
     BROKEN_LIMITS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """The scenario's id, or the future's number."""
+    """The id of a listed scenario, or the number of a sampled one."""
     probability: _builtins.float
     """Its weight in the figures.
     Unit: fraction.

@@ -175,7 +175,7 @@ class StudyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def StressTestPlan(self, request, context):
-        """Runs a plan's commitments against futures that it was not made for.
+        """Runs a plan's commitments against scenarios that it was not made for.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -60,7 +60,7 @@ class StudyServiceStub:
     SampleFutures: _grpc.UnaryUnaryMultiCallable[_risk_requests_pb2.SampleFuturesRequest, _risk_requests_pb2.SampleFuturesResponse]
     """Turns a problem's spreads into scenarios."""
     StressTestPlan: _grpc.UnaryUnaryMultiCallable[_risk_requests_pb2.StressTestPlanRequest, _risk_requests_pb2.StressTestPlanResponse]
-    """Runs a plan's commitments against futures that it was not made for."""
+    """Runs a plan's commitments against scenarios that it was not made for."""
     TraceFrontier: _grpc.UnaryUnaryMultiCallable[_risk_requests_pb2.TraceFrontierRequest, _risk_requests_pb2.TraceFrontierResponse]
     """Plans at several risk weights, to set cost against risk."""
     StreamStudy: _grpc.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]
@@ -96,7 +96,7 @@ class StudyServiceAsyncStub(StudyServiceStub):
     SampleFutures: _aio.UnaryUnaryMultiCallable[_risk_requests_pb2.SampleFuturesRequest, _risk_requests_pb2.SampleFuturesResponse]  # type: ignore[assignment]
     """Turns a problem's spreads into scenarios."""
     StressTestPlan: _aio.UnaryUnaryMultiCallable[_risk_requests_pb2.StressTestPlanRequest, _risk_requests_pb2.StressTestPlanResponse]  # type: ignore[assignment]
-    """Runs a plan's commitments against futures that it was not made for."""
+    """Runs a plan's commitments against scenarios that it was not made for."""
     TraceFrontier: _aio.UnaryUnaryMultiCallable[_risk_requests_pb2.TraceFrontierRequest, _risk_requests_pb2.TraceFrontierResponse]  # type: ignore[assignment]
     """Plans at several risk weights, to set cost against risk."""
     StreamStudy: _aio.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]  # type: ignore[assignment]
@@ -189,7 +189,7 @@ class StudyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _risk_requests_pb2.StressTestPlanRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_risk_requests_pb2.StressTestPlanResponse, _abc.Awaitable[_risk_requests_pb2.StressTestPlanResponse]]:
-        """Runs a plan's commitments against futures that it was not made for."""
+        """Runs a plan's commitments against scenarios that it was not made for."""
 
     @_abc_1.abstractmethod
     def TraceFrontier(

@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 @_typing.final
 class Summary(_message.Message):
     """A plan's totals. Each total of spending is a sum of ledger lines. For a plan over scenarios, each
-    is the mean of the futures' own, by probability.
+    is the mean of the scenarios' own, by probability.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -46,7 +46,7 @@ class Summary(_message.Message):
     TIDYING_COST_FIELD_NUMBER: _builtins.int
     objective: _builtins.float
     """What was minimized: the net present cost plus `penalty`. Under a `risk_weight`, the dearest
-    futures count for more. Unrounded.
+    scenarios count for more. Unrounded.
     Unit: money.
     """
     lower_bound: _builtins.float

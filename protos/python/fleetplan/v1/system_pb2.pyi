@@ -229,7 +229,9 @@ class System(_message.Message):
     """
     delivery_delay_months: _builtins.int
     """How late every delivery comes, signed ones too, rounded up to whole periods. Allocations hold
-    for the promised dates.
+    for the promised dates. The service life, a lease and the payments on or after delivery move
+    with it. Payments that count from the order do not. Units that come after the horizon still
+    count in the residual value.
     Unit: months. Default: none. Range: 0 to 600.
     """
     depreciation_months: _builtins.int
@@ -241,8 +243,10 @@ class System(_message.Message):
     Default: the problem's.
     """
     adoption_cost: _builtins.float
-    """What it takes to qualify a new platform: paid once, when it is first ordered or leased. A system
-    in `existing_fleet` or `signed_orders` is adopted already. It is an expense, not capex.
+    """What it takes to qualify a new platform: paid once, when it is first ordered or leased. A
+    system in `existing_fleet` or `signed_orders` is adopted already. It is an expense, not capex.
+    Renting adopts nothing. If only the tail uses the system, the cost is paid when the horizon
+    ends.
     Unit: money. Default: none. Range: 0 to 1e15.
     """
     @_builtins.property

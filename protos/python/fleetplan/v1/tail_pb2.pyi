@@ -56,6 +56,18 @@ class Tail(_message.Message):
     """The years after the horizon, in which its last period goes on. What the plan saves there is its
     residual value. Nothing in it is a decision to sign. Its tables are in fractions, and their
     `period` is the first of a step.
+
+    New units come from the quotes and prices that outlast the horizon, or else from the quotes that
+    expired last. They arrive at once, unless `valid_from` or `available_from` lies ahead. Their
+    annuity covers the price, the order cost, freight and duty, less the discount that an order for
+    all their demand would earn. A site or power option that wears out is renewed at an annuity, or
+    else lapses. A colocation contract cannot be left early.
+
+    The tail runs in short steps until all the hardware that a plan could leave has expired, for ten
+    years at most. One long step then covers the remaining life of sites and power options. A short
+    step is a year. It is a quarter, unless the periods are years, in a problem that has a seasonal
+    workload or at most six sites and workloads together. Each step is balanced as a whole, which is
+    slightly generous to a plan with spare units.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -88,7 +100,8 @@ class Tail(_message.Message):
     Unit: money.
     """
     cost_with_nothing_left: _builtins.float
-    """Its cost with nothing left and no delivery caps. The residual value is this less `cost`.
+    """Its cost with nothing left and no delivery caps. The residual value is this less `cost`. That
+    case keeps the sites that stand today, waits for no works, and pays for no adoption.
     Unit: money.
     """
     assumption: _builtins.str
@@ -112,8 +125,8 @@ class Tail(_message.Message):
 
     @_builtins.property
     def exits(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.SiteExit]:
-        """The colocation halls that it gives up: in that period, or when their term ends if that is later.
-        A built hall that lapses when it is worn out is here too.
+        """The colocation sites that it gives up: in that period, or when their term ends if that is
+        later. A built site that lapses when it is worn out is here too.
         """
 
     @_builtins.property
@@ -344,7 +357,14 @@ Global___TailRental: _TypeAlias = TailRental  # noqa: Y015
 
 @_typing.final
 class TailShortfall(_message.Message):
-    """What one workload lacks in one block of one step, and the price of that."""
+    """What one workload lacks in one block of one step, and the price of that.
+
+    Its price is the workload's own price for a shortfall. If there is none, it is the first of these
+    that exists: the dearest cloud offer that could serve the workload, the dearest serverless offer
+    that could, the `typical_rental_per_gpu_hour` of its cheapest system, or twice the cost of
+    owning. That price is never below the cost of owning, and is doubled for a workload with
+    `survives_loss_of`.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -46,6 +46,10 @@ Global___TrainingMethod: _TypeAlias = TrainingMethod  # noqa: Y015
 class Training(_message.Message):
     """A training or fine-tuning run: an amount of work to finish by a deadline. It stays on one system
     in one site or offer, and holds its GPUs for whole periods.
+
+    On an hourly offer, it holds its GPUs only for the hours that it needs. If its workload has a
+    price for unserved demand, work may be left undone at that price. One demand-hour is then one
+    GPU-hour, or 3,600 tokens.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

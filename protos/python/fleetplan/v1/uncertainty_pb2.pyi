@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Uncertainty(_message.Message):
-    """The futures to plan for. What binds you is the same in all of them in the first periods, and
+    """The scenarios to plan for. What binds you is the same in all of them in the first periods, and
     after that in those that nothing has told apart yet. The rest adapts. Every limit holds in every
     one.
     """
@@ -43,18 +43,18 @@ class Uncertainty(_message.Message):
     SCENARIO_COUNT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
-    """For how many periods all futures share their commitments, even if their data differ. After
-    that, futures share them for as long as their data have been the same.
+    """For how many periods all scenarios share their commitments, even if their data differ. After
+    that, scenarios share them for as long as their data have been the same.
     Unit: periods. Default: 1. Range: 1 to 240.
     """
     risk_weight: _builtins.float
-    """How much the dearest futures count. The objective is (1 - this) times the mean over all
-    futures, plus this times the mean over the dearest (CVaR). It is below 1.
+    """How much the dearest scenarios count. The objective is (1 - this) times the mean over all
+    scenarios, plus this times the mean over the dearest (CVaR). It is below 1.
     Unit: fraction. Default: 0. Range: 0 to 1.
     """
     risk_level: _builtins.float
-    """Where the dearest futures begin: at 0.9 they are the dearest tenth, by probability. It is below
-    1.
+    """Where the dearest scenarios begin: at 0.9 they are the dearest tenth, by probability. It is
+    below 1.
     Unit: fraction. Default: 0.9. Range: 0 to 1.
     """
     demand_correlation: _builtins.float
@@ -63,7 +63,8 @@ class Uncertainty(_message.Message):
     Unit: fraction. Default: 0.7. Range: 0 to 1.
     """
     price_spread: _builtins.float
-    """A year out, hardware prices are within this share of the forecast in eight futures of ten.
+    """A year out, hardware prices are within this share of the forecast in eight scenarios of ten.
+    The spread widens with the square root of time.
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
     energy_price_spread: _builtins.float
@@ -79,27 +80,30 @@ class Uncertainty(_message.Message):
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
     throughput_spread: _builtins.float
-    """Throughput is within this share of the stated rates in eight futures of ten.
+    """Throughput is within this share of the stated rates in eight scenarios of ten.
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
     scenario_count: _builtins.int
-    """How many scenarios the drawn futures are reduced to.
+    """How many scenarios the samples are reduced to. In each period, up to 10,000 samples are ranked
+    by total demand and cut into slices, which are narrow at both ends. A scenario is the mean of
+    one slice, so it stays high or low throughout. Of seven, the outer two each have a probability
+    of 5%. A rare delay may be in none.
     Unit: scenarios. Default: 7. Range: 1 to 200.
     """
     seed: _builtins.int
-    """The same seed draws the same futures.
+    """The same seed draws the same scenarios.
     Unit: count. Default: 0. Range: 0 to 1e9.
     """
     @_builtins.property
     def scenarios(self) -> _containers.RepeatedCompositeFieldContainer[Global___Scenario]:
-        """The futures. Their probabilities sum to 1.
+        """The scenarios. Their probabilities sum to 1.
         Default: none. At most 1000 rows.
         """
 
     @_builtins.property
     def demand_spreads(self) -> _containers.RepeatedCompositeFieldContainer[_spread_pb2.DemandSpread]:
         """How far demand may stray. Where there are no `scenarios`, they are drawn from this and the next
-        fields. A stress test always draws its futures from these.
+        fields. A stress test always draws its scenarios from these.
         Default: none. At most 2000 rows.
         """
 
@@ -180,8 +184,8 @@ Global___Uncertainty: _TypeAlias = Uncertainty  # noqa: Y015
 
 @_typing.final
 class Scenario(_message.Message):
-    """One future, stated by how it differs from the problem. Factors multiply each other. What is
-    already signed keeps its price.
+    """One way that things may turn out, stated by how it differs from the problem. Factors multiply
+    each other. What is already signed keeps its price.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -199,7 +203,7 @@ class Scenario(_message.Message):
     SITES_FIELD_NUMBER: _builtins.int
     CLOUD_OFFERS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A name for the future.
+    """A name for the scenario.
     Required.
     """
     probability: _builtins.float
@@ -300,7 +304,7 @@ Global___Scenario: _TypeAlias = Scenario  # noqa: Y015
 
 @_typing.final
 class ScenarioWorkload(_message.Message):
-    """One workload's forecast in one future."""
+    """One workload's forecast in one scenario."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -340,7 +344,7 @@ Global___ScenarioWorkload: _TypeAlias = ScenarioWorkload  # noqa: Y015
 
 @_typing.final
 class ScenarioSystem(_message.Message):
-    """How one system fares in one future."""
+    """How one system fares in one scenario."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -391,7 +395,7 @@ Global___ScenarioSystem: _TypeAlias = ScenarioSystem  # noqa: Y015
 
 @_typing.final
 class ScenarioSite(_message.Message):
-    """How one site fares in one future."""
+    """How one site fares in one scenario."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -432,7 +436,7 @@ Global___ScenarioSite: _TypeAlias = ScenarioSite  # noqa: Y015
 
 @_typing.final
 class ScenarioOffer(_message.Message):
-    """How one cloud offer fares in one future."""
+    """How one cloud offer fares in one scenario."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

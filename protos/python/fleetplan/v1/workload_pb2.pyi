@@ -240,11 +240,15 @@ class Workload(_message.Message):
     Unit: fraction. Default: 0.3 for inference, and 0.1 for training. Range: 0 to 0.99.
     """
     survives_loss_of: Global___Outage.ValueType
-    """Its peak must still be carried if any one of these is lost.
+    """Its peak must still be carried if any one of these is lost. Traffic that goes to serverless
+    offers is left out. Places with no region count as one region. What is lacking counts as
+    missing buffer.
     Default: none.
     """
     min_owned_share: _builtins.float
-    """The least share of its required capacity that stands in your own sites.
+    """The least share of its required capacity that stands in your own sites. Leased units count as
+    your own, and traffic that goes to serverless offers still counts as required. What is lacking
+    counts as missing buffer.
     Unit: fraction. Default: none. Range: 0 to 1.
     """
     software_gain_so_far: _builtins.float
@@ -289,7 +293,9 @@ class Workload(_message.Message):
 
     @_builtins.property
     def serving_cost_per_demand_hour(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """The cost of serving it, such as data transfer, by region.
+        """The cost of serving it, such as data transfer, by region. While the buffer is held, regions
+        share the traffic by their capacity. Under a thin buffer, the rest goes to the cheapest regions
+        that have room.
         Unit: money per demand-hour. Default: 0. Range: 0 to 1e15.
         """
 
@@ -315,7 +321,8 @@ class Workload(_message.Message):
     @_builtins.property
     def gpus_per_replica(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By system id, the GPUs of one replica. Capacity then counts in whole replicas, each in one site
-        or offer, with no allowance for rounding.
+        or offer, with no allowance for rounding. A size that you give is held to a site, and not to an
+        NVLink domain within it.
         Unit: GPUs. Default: `replica_sizes`, or else fractions of a GPU. Range: 1 to 100000.
         """
 
@@ -342,7 +349,8 @@ class Workload(_message.Message):
     @_builtins.property
     def later_demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The mean rate in each year after the horizon. The last value goes on, and the peak keeps its
-        ratio to the mean. It sets the residual value.
+        ratio to the mean. It sets the residual value. A scenario scales it as it scales the last
+        period's demand.
         Unit: demand. Default: that of the last period. Range: 0 to 1e18. At most 10 values.
         """
 
@@ -467,7 +475,11 @@ Global___Workload: _TypeAlias = Workload  # noqa: Y015
 
 @_typing.final
 class ReplicaSize(_message.Message):
-    """One size of a workload's replicas on one system."""
+    """One size of a workload's replicas on one system.
+
+    A derived menu has a size only if a GPU does more in it than in every smaller one. Its
+    `relative_throughput` is always an estimate, even where the best rate was measured.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -537,7 +549,9 @@ class Policy(_message.Message):
     """
     rounding_allowance: _builtins.float
     """The share of required capacity that a workload with `replica_sizes` may lose when whole
-    replicas are fitted to its GPUs. It never loses any of its peak demand.
+    replicas are fitted to its GPUs. It never loses any of its peak demand. It also applies to
+    `min_owned_share` and to the utilization target over a day's blocks, but not to surviving an
+    outage.
     Unit: fraction. Default: 0.03. Range: 0 to 0.5.
     """
     def __init__(
