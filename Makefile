@@ -86,6 +86,7 @@ generate: install
 	$(BIN)/python -m tools.study_names
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.field_reference > docs/reference/fields.md
 	$(BIN)/python -m tools.command_reference > docs/reference/commands.md
+	$(BIN)/python -m tools.warning_reference > docs/reference/warnings.md
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.openapi > server/fleetplan/server/transport/http/openapi.json
 
 # The stubs of the other languages. Each needs its own protoc plugins: see docs/reference/clients.md.

@@ -26,10 +26,8 @@ def assignments(kind: str, indent: str = "") -> str:
     """A line for each study, which gives its name an object of this kind."""
     lines = []
     for study in StudyRequest.DESCRIPTOR.fields:
-        request, response = (
-            study.message_type,
-            StudyResponse.DESCRIPTOR.fields_by_name[study.name].message_type,
-        )
+        request = study.message_type
+        response = StudyResponse.DESCRIPTOR.fields_by_name[study.name].message_type
         assert request
         assert response
         lines.append(f"{indent}{study.name} = {kind}(v1.{request.name}, v1.{response.name})\n")
