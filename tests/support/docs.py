@@ -7,7 +7,11 @@ from tests.support.paths import ROOT
 
 def blocks(page, language):
     """The text of each code block in that language. A relative path starts at the project's root."""
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    return blocks_in((ROOT / page).read_text(), language)
+
+
+def blocks_in(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def sections(page):
