@@ -9,11 +9,11 @@ from typing import Generic, TypeVar
 
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.saving import AnyPath
-from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, first
+from fleetplan.files.sheets.grid import Cell, CellGrid, CellLimit, Row, first
 from fleetplan.files.sheets.headings import PERIOD_WORDS
-from fleetplan.files.sheets.layout import folded
+from fleetplan.files.sheets.layout import normalized
 from fleetplan.files.sheets.opening import file_sheets
-from fleetplan.files.sheets.values import Context, digits_and_unit, text_of
+from fleetplan.files.sheets.values import CellReader, digits_and_unit, text_of
 from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Delivery, DemandRecord, InvalidInputError, Problem
 
@@ -34,13 +34,13 @@ class _ActualsFile(Generic[Record]):
     def __init__(self, path: AnyPath, problem: Problem) -> None:
         self.rows: list[Record] = []
         self.places: list[Place] = []
-        self._problem, self._context = problem, Context(problem)
+        self._problem, self._cell_reader = problem, CellReader(problem)
         self._errors: list[FileError] = []
         try:
             grid = _only_grid(Path(path))
             self._notation = grid.notation()
             header, *body = grid.rows
-            self._read({folded(cell.text): cell for cell in header.values()}, body)
+            self._read({normalized(cell.text): cell for cell in header.values()}, body)
         except FileError as error:
             self._errors.append(FileError(str(error), error.place))  # Every fault here is a BAD_FILE.
         if not self.rows and not self._errors:
@@ -69,8 +69,8 @@ class _ActualsFile(Generic[Record]):
         return float(digits)
 
 
-def _only_grid(path: Path) -> Grid:
-    sheets = file_sheets(path, Allowance())
+def _only_grid(path: Path) -> CellGrid:
+    sheets = file_sheets(path, CellLimit())
     if len(sheets) != 1:
         raise FileError("It has several sheets. Keep one, or save it as CSV.", Place(str(path)))
     if not (grid := sheets[0].load(None)).rows:
@@ -83,10 +83,10 @@ class HistoryFile(_ActualsFile[DemandRecord]):
 
     def _read(self, header: dict[str, Cell], body: list[Row]) -> None:
         corner = next(iter(header.values()))
-        period_heading = next((name for name in PERIOD_WORDS if name in header), folded(corner.text))
+        period_heading = next((name for name in PERIOD_WORDS if name in header), normalized(corner.text))
         period_column = header.pop(period_heading).place.column
         workload_column = header.pop("workload").place.column if "workload" in header else 0
-        ids = {folded(row.id): row.id for row in self._problem.workloads}
+        ids = {normalized(row.id): row.id for row in self._problem.workloads}
         workload_of = _demand_columns(header, ids, has_workload_column=bool(workload_column))
         if not workload_of or corner.text[:1].isdigit():
             remedy = "Name the columns period and demand, and workload if there are several."
@@ -99,14 +99,14 @@ class HistoryFile(_ActualsFile[DemandRecord]):
                     if period_column not in row:
                         raise ValueError("The row has no period. Give one.")
                     name = text_of(row[workload_column]) if workload_column in row else workload_of[column]
-                    workload = ids.get(folded(name), name)
+                    workload = ids.get(normalized(name), name)
                     period, demand = self._period(row[period_column]), self._number(row[column])
                     self.rows.append(DemandRecord(period=period, workload=workload, demand=demand))
 
     def _period(self, cell: Cell) -> str:
         """A period's label. A month or a date is passed on as it is, to be averaged by period."""
         plain = _MONTH_OR_DATE.match(text_of(cell))
-        return plain[0] if plain else self._context.period(cell)
+        return plain[0] if plain else self._cell_reader.period(cell)
 
 
 def _demand_columns(
@@ -141,7 +141,7 @@ class DeliveriesFile(_ActualsFile[Delivery]):
 
     def _value(self, field: str, cell: Cell) -> str | int:
         if field != "units":
-            return self._context.period(cell) if field == "delivery_period" else text_of(cell)
+            return self._cell_reader.period(cell) if field == "delivery_period" else text_of(cell)
         units = self._number(cell)
         if not units.is_integer() or units >= 2**31:
             raise ValueError(f"{quoted(cell.text)} is no count of units. Give a whole number.")

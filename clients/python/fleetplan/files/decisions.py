@@ -8,12 +8,12 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from fleetplan.files.document import Document
-from fleetplan.files.nested import NestedReader
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.decisions import DecisionSheets
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.sheets.opening import OTHER_ENDINGS
+from fleetplan.files.yaml_reader import YamlReader
 from fleetplan.schema.decisions import DECISION_TABLES, has_decisions
 from fleetplan.v1 import Plan, Problem
 
@@ -32,13 +32,13 @@ class DecisionsFile(Document[Plan]):
             if not sheets.is_whole_plan:
                 self._refuse_if_empty("give one row with a count of 0")
         elif not self._read_saved(path):
-            nested = NestedReader(self._reading)
-            nested.read(self.message)
+            reader = YamlReader(self._reading)
+            reader.read(self.message)
             if any(error.field == "plan.workloads" for error in self.errors):
                 self.errors.clear()
                 remedy = "Give the problem first, and then the plan."
                 raise FileError(f"This is a problem, not a plan. {remedy}", Place(str(path)))
-            for name, place, _ in nested.pointers:
+            for name, place, _ in reader.pointers:
                 description = f"Write the rows of {name} here, or give a workbook or a folder of CSV files."
                 self._reading.fail("BAD_VALUE", f"plan.{name}", place, description)
             if not self._reading.emptied & {f"plan.{table.name}" for table in DECISION_TABLES}:

@@ -30,7 +30,7 @@ codecs.register_error("fleetplan.windows", _as_windows)
 
 
 @dataclass(frozen=True)
-class Delimited:
+class CsvFile:
     """An open CSV file. `rows` gives the number and the cells of each row that is not empty."""
 
     separator: str
@@ -38,7 +38,7 @@ class Delimited:
 
 
 @contextmanager
-def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
+def open_delimited(path: str | PathLike[str]) -> Iterator[CsvFile]:
     """Opens a CSV file to be read in constant memory. Raises OSError, or FileError if it is no CSV."""
     with Path(path).open("rb") as file:
         encoding = json.detect_encoding(file.peek(4)[:4])
@@ -55,7 +55,7 @@ def open_delimited(path: str | PathLike[str]) -> Iterator[Delimited]:
                 separator, sample[0] = stated[1], "\n"
             else:
                 separator = max(_SEPARATORS, key=lambda candidate: _separator_score(sample, candidate))
-            yield Delimited(separator, _rows(chain(sample, lines), separator))
+            yield CsvFile(separator, _rows(chain(sample, lines), separator))
 
 
 def _separator_score(sample: list[str], separator: str) -> tuple[int, int, bool]:

@@ -10,12 +10,12 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.files.model_config import read_model
-from fleetplan.files.nested import NestedReader
-from fleetplan.files.reading import FileError, GivenUpError, Place, Reading
+from fleetplan.files.reading import FileError, Place, Reading, ReadingStoppedError
 from fleetplan.files.saving import AnyPath
-from fleetplan.files.sheets.book import Book
 from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
-from fleetplan.files.sheets.opening import OTHER_ENDINGS, Opener
+from fleetplan.files.sheets.opening import OTHER_ENDINGS, SheetOpener
+from fleetplan.files.sheets.reader import SheetReader
+from fleetplan.files.yaml_reader import YamlReader
 from fleetplan.schema.fields import is_within
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.v1 import Diagnostic, InvalidInputError
@@ -36,14 +36,14 @@ class Document(Generic[Root]):
         self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay)
         self.errors, self.warnings = self._reading.errors, self._reading.warnings
         self.files = self._reading.files
-        with suppress(GivenUpError), self._reading.skipping():
+        with suppress(ReadingStoppedError), self._reading.skipping():
             self._read(Path(path), table)
             self._read_configs()
 
     @property
     def can_be_validated(self) -> bool:
         """Whether enough was read for validation to make sense."""
-        return self._reading.whole
+        return self._reading.is_complete
 
     def warning_lines(self) -> list[str]:
         return [f"{self.place(row)}: {row.description}" for row in self.warnings]
@@ -73,28 +73,28 @@ class Document(Generic[Root]):
         if table:
             self._read_tables([(table, place, path.name)], path.parent)
         elif os.path.isdir(path) or ending in WORKBOOK_ENDINGS + OTHER_ENDINGS:  # noqa: PTH112
-            book = Book(self.message, self._reading)
-            book.add_by_name(Opener(book.layout, self._reading).sheets(path))
-            book.read()
+            sheets = SheetReader(self.message, self._reading)
+            sheets.add_by_name(SheetOpener(sheets.layout, self._reading).sheets(path))
+            sheets.read()
         elif ending in CSV_ENDINGS:
             remedy = "Give the folder that has them all, or a YAML file that points at this one."
             raise FileError(f"A CSV file holds one table. {remedy}", place)
         else:
-            nested = NestedReader(self._reading)
-            nested.read(self.message)
-            if nested.pointers:
-                self._read_tables(nested.pointers, path.parent)
+            reader = YamlReader(self._reading)
+            reader.read(self.message)
+            if reader.pointers:
+                self._read_tables(reader.pointers, path.parent)
 
     def _read_tables(self, pointers: list[tuple[str, Place, str]], folder: Path) -> None:
-        book = Book(self.message, self._reading)
-        opener = Opener(book.layout, self._reading)
+        sheets = SheetReader(self.message, self._reading)
+        opener = SheetOpener(sheets.layout, self._reading)
         for name, place, pointer in pointers:
-            if topic := book.layout.find(name):
-                book.add(topic, opener.pointed_at(pointer, folder, topic))
+            if topic := sheets.layout.find(name):
+                sheets.add(topic, opener.pointed_at(pointer, folder, topic))
             else:
-                hint = suggest(name, list(book.layout.names.values()))
+                hint = suggest(name, list(sheets.layout.names.values()))
                 self._reading.skip(FileError(f"{quoted(name)} is no table. {hint}", place, "UNKNOWN_TABLE"))
-        book.read()
+        sheets.read()
 
     def _read_configs(self) -> None:
         """Fills each model that names a config.json from it. The row's own fields win."""

@@ -60,7 +60,7 @@ def in_file(file: str | PathLike[str]) -> Iterator[None]:
         raise
 
 
-class GivenUpError(Exception):
+class ReadingStoppedError(Exception):
     """Ends the reading at a limit on size or on errors. The reason is among the errors already."""
 
 
@@ -80,16 +80,16 @@ class Reading:
         self.configs: list[tuple[Model, str, Place, str]] = []
         self.emptied: set[str] = set()  # The fields given as `null`, or as an empty list.
         self.settings: list[str] = []  # An overlay's `set`.
-        self.whole = True  # Whether no part was skipped that validation would then miss.
+        self.is_complete = True  # Whether no part was skipped that validation would then miss.
         self._reported_at: dict[int, Place] = {}  # By id(), since two cells may have equal errors.
 
     def fail(self, code: str, path: str, place: Place, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=path, description=description))
         self._reported_at[id(self.errors[-1])] = place
         if len(self.errors) == _MOST_ERRORS:
-            self.whole = False
+            self.is_complete = False
             self.fail("TOO_MANY_ERRORS", self.root, place, "Reading stopped here. Mend these errors first.")
-            raise GivenUpError
+            raise ReadingStoppedError
 
     def warn(self, place: Place, description: str) -> None:
         self.warnings.append(Diagnostic(code=WarningCode.LEFT_OUT, field=self.root, description=description))
@@ -97,10 +97,10 @@ class Reading:
 
     def skip(self, error: FileError) -> None:
         """Records that a sheet or a row is left unread."""
-        self.whole = False
+        self.is_complete = False
         self.fail(error.code, self.root, error.place, str(error))
         if error.code == "TOO_LARGE":
-            raise GivenUpError
+            raise ReadingStoppedError
 
     @contextmanager
     def skipping(self) -> Iterator[None]:
@@ -122,6 +122,6 @@ class Reading:
         return place
 
 
-def stand_in(field: FieldDescriptor) -> Any:
+def placeholder(field: FieldDescriptor) -> Any:
     """A value to take the place of one that cannot be read. Validation refuses it at the same path."""
     return {field.TYPE_DOUBLE: math.nan, field.TYPE_STRING: "?", field.TYPE_BOOL: True}.get(field.type, -1)

@@ -20,9 +20,9 @@ from fleetplan.files.saving import (
     save_file,
     save_folder,
 )
-from fleetplan.files.sheets.layout import SETTINGS, Layout, layout_of
+from fleetplan.files.sheets.layout import SETTINGS, SheetLayout, layout_of
 from fleetplan.files.sheets.opening import csv_files
-from fleetplan.files.sheets.pages import Pages
+from fleetplan.files.sheets.output import OutputSheets
 from fleetplan.files.sheets.to_csv import csv_files_of
 from fleetplan.files.stamps import Kind
 from fleetplan.schema.fields import is_map, rule_of, short_name, value_field
@@ -63,14 +63,15 @@ def write_message(
     elif ending == ".xlsx":
         from fleetplan.files.sheets.to_xlsx import workbook_of  # XlsxWriter is slow to import.
 
-        save_file(path, workbook_of(Pages(message, spare), with_help=bool(spare)), kind, inputs, replace)
+        workbook = workbook_of(OutputSheets(message, spare), with_help=bool(spare))
+        save_file(path, workbook, kind, inputs, replace)
     else:
-        pages = Pages(message, spare)
-        stale = _tables_in(path, pages.layout)  # One that was left would be read as part of this problem.
+        output = OutputSheets(message, spare)
+        stale = _tables_in(path, output.layout)  # One that was left would be read as part of this problem.
         if replace is Replace.ALIKE and stale and f"{SETTINGS}.csv" not in stale:
             lost = Path(path, stale[0])
             raise SaveError(f"{lost} is not from an earlier problem, and would be lost. Give another folder.")
-        save_folder(path, csv_files_of(pages, with_help=bool(spare)), kind, inputs, replace, stale)
+        save_folder(path, csv_files_of(output, with_help=bool(spare)), kind, inputs, replace, stale)
 
 
 def _ending_of(path: AnyPath) -> str:
@@ -78,7 +79,7 @@ def _ending_of(path: AnyPath) -> str:
     return "" if os.path.isdir(path) else Path(path).suffix.lower()  # noqa: PTH112
 
 
-def _tables_in(folder: AnyPath, layout: Layout) -> list[str]:
+def _tables_in(folder: AnyPath, layout: SheetLayout) -> list[str]:
     """The names of a folder's files that would be read as a problem's tables."""
     try:
         files = csv_files(Path(folder)) if os.path.isdir(folder) else []  # noqa: PTH112

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fleetplan.files.delimited import open_delimited
 from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.sheets.numbers import Notation
-from fleetplan.files.tree import MAX_BYTES, MAX_VALUES
+from fleetplan.files.yaml_tree import MAX_BYTES, MAX_VALUES
 from fleetplan.schema.tables import unescape_formula
 
 CSV_ENDINGS = (".csv", ".tsv")
@@ -53,7 +53,7 @@ def first(row: Row) -> Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     rows: list[Row]
     comma_separated: bool = False
     widths: Mapping[int, int] = field(default_factory=dict)  # Of each row of a CSV file, with its blanks.
@@ -68,10 +68,10 @@ class Sheet:
 
     name: str
     place: Place
-    load: Callable[[int | None], Grid]
+    load: Callable[[int | None], CellGrid]
 
 
-class Allowance:
+class CellLimit:
     """Counts filled cells against MAX_CELLS. Long text counts as several."""
 
     def __init__(self) -> None:
@@ -85,13 +85,13 @@ class Allowance:
         return cell
 
 
-def csv_sheet(path: Path, allowance: Allowance) -> Sheet:
-    return Sheet(path.stem, Place(str(path)), partial(_load_csv, path, allowance))
+def csv_sheet(path: Path, cell_limit: CellLimit) -> Sheet:
+    return Sheet(path.stem, Place(str(path)), partial(_load_csv, path, cell_limit))
 
 
-def _load_csv(path: Path, allowance: Allowance, most_rows: int | None) -> Grid:
+def _load_csv(path: Path, cell_limit: CellLimit, most_rows: int | None) -> CellGrid:
     name = str(path)
-    spend = Allowance().spend if most_rows else allowance.spend  # A peek takes nothing from the limit.
+    spend = CellLimit().spend if most_rows else cell_limit.spend  # A peek takes nothing from the limit.
     rows, widths = [], {}
     with in_file(path):
         if not path.is_file() and path.exists():
@@ -108,4 +108,4 @@ def _load_csv(path: Path, allowance: Allowance, most_rows: int | None) -> Grid:
                 }
                 if cells:
                     rows.append(cells)
-    return Grid(rows, file.separator == ",", widths)
+    return CellGrid(rows, file.separator == ",", widths)

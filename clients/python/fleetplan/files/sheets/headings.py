@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from fleetplan.files.reading import FileError
 from fleetplan.files.sheets.grid import Cell, Row
-from fleetplan.files.sheets.labels import is_period
-from fleetplan.files.sheets.layout import ROW, Column, Table, folded
+from fleetplan.files.sheets.layout import ROW, FieldPath, RowTable, normalized
+from fleetplan.files.sheets.periods import is_period
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted, suggest
 
@@ -25,7 +25,7 @@ _LONGEST = 300
 class Heading(NamedTuple):
     """A field, with the period or key that this column is for, and the unit of its numbers."""
 
-    column: Column
+    column: FieldPath
     key: Cell | None = None
     unit: Cell | None = None
 
@@ -44,73 +44,73 @@ def is_total(text: str) -> bool:
     return _TOTAL.fullmatch(text[:_LONGEST]) is not None
 
 
-def axis_words(column: Column) -> tuple[str, ...]:
+def axis_words(column: FieldPath) -> tuple[str, ...]:
     """What may head a column of the periods of a series, or of the keys of a map."""
     return PERIOD_WORDS if column.is_series else (column.refers_to or "key",)
 
 
 @cache
-def owner_names(table: Table) -> dict[str, Table]:
+def owner_names(table: RowTable) -> dict[str, RowTable]:
     """The headings of the columns that say which row is meant. They give way to the table's fields."""
-    names = {folded(table.heading_of(owner)): owner for owner in [*table.owners, table]}
+    names = {normalized(table.heading_of(owner)): owner for owner in [*table.owners, table]}
     if table.key:
-        id_headings = (table.key.name, "name", folded(table.name), folded(f"{table.noun} id"))
+        id_headings = (table.key.name, "name", normalized(table.name), normalized(f"{table.noun} id"))
         names |= dict.fromkeys(id_headings, table)
-    taken = {folded(column.name) for column in table.columns if column is not table.key}
+    taken = {normalized(column.name) for column in table.columns if column is not table.key}
     return {name: owner for name, owner in names.items() if name not in taken and name != ROW}
 
 
 @cache
-def _columns(table: Table) -> dict[str, Column]:
-    names = {folded(column.name): column for column in table.columns}
+def _columns(table: RowTable) -> dict[str, FieldPath]:
+    names = {normalized(column.name): column for column in table.columns}
     if table.parent is None:  # A setting may go by its last name, where no other has it.
-        last_names = Counter(folded(column.field.name) for column in table.columns)
+        last_names = Counter(normalized(column.field.name) for column in table.columns)
         for column in table.columns:
-            if last_names[name := folded(column.field.name)] == 1:
+            if last_names[name := normalized(column.field.name)] == 1:
                 names.setdefault(name, column)
     return names
 
 
 @cache
-def _columns_without_units(table: Table) -> dict[str, Column]:
+def _columns_without_units(table: RowTable) -> dict[str, FieldPath]:
     """The columns by names with no unit too, so that `IT power (MW)` finds `it_power_kw`."""
     return {
-        name.removesuffix(folded(rule_of(column.field).unit.removeprefix("money"))): column
+        name.removesuffix(normalized(rule_of(column.field).unit.removeprefix("money"))): column
         for name, column in _columns(table).items()
     } | _columns(table)
 
 
-def find_heading(table: Table, cell: Cell) -> Heading | None:
+def find_heading(table: RowTable, cell: Cell) -> Heading | None:
     """Reads a heading such as `it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `labels.team`."""
     text, columns = cell.text, _columns(table)
     name, colon, key = text.partition(":")
-    if key and (column := columns.get(folded(name))) and _takes(column, key.strip()):
+    if key and (column := columns.get(normalized(name))) and _takes(column, key.strip()):
         return Heading(column, cell._replace(value=key.strip()))
     text = " ".join(text.removesuffix(colon).split())
     if len(text) > _LONGEST:
         return None
     parts = _WITH_UNIT.fullmatch(text)
-    if parts and (column := _columns_without_units(table).get(folded(parts[1]))):
+    if parts and (column := _columns_without_units(table).get(normalized(parts[1]))):
         return Heading(column, unit=cell._replace(value=parts[2]))
-    if column := columns.get(folded(text)):
+    if column := columns.get(normalized(text)):
         return Heading(column)
     for gap in list(re.finditer("[. ]", text))[:8]:
-        column, key = columns.get(folded(text[: gap.start()])), text[gap.end() :]
+        column, key = columns.get(normalized(text[: gap.start()])), text[gap.end() :]
         if column and _takes(column, key) and (column.is_series or " " not in key):
             return Heading(column, cell._replace(value=key))
     return None
 
 
-def known_headings(table: Table, row: Row) -> int:
-    names = {ROW, *owner_names(table)} - {folded(table.name)}
-    return sum(folded(cell.text) in names or bool(find_heading(table, cell)) for cell in row.values())
+def known_headings(table: RowTable, row: Row) -> int:
+    names = {ROW, *owner_names(table)} - {normalized(table.name)}
+    return sum(normalized(cell.text) in names or bool(find_heading(table, cell)) for cell in row.values())
 
 
-def _takes(column: Column, key: str) -> bool:
+def _takes(column: FieldPath, key: str) -> bool:
     return column.is_map or (column.is_series and is_period(key))
 
 
-def unknown_heading(table: Table, cell: Cell) -> FileError:
+def unknown_heading(table: RowTable, cell: Cell) -> FileError:
     names = [column.name for column in table.columns] + [table.heading_of(owner) for owner in table.owners]
     kind = "a column of " + table.name if table.parent else "a setting"
     names += [] if table.parent else [column.field.name for column in table.columns]

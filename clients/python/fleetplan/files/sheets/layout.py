@@ -30,13 +30,13 @@ NOUNS = {number: name.removeprefix("REFERENCE_").lower() for name, number in Ref
 Steps = tuple[FieldDescriptor, ...]
 
 
-def folded(name: str) -> str:
+def normalized(name: str) -> str:
     """A name without case, spaces or punctuation, so that `IT power (kW)` equals `it_power_kw`."""
     return re.sub(r"[\s_.\-*()\[\]]+", "", name.casefold())
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class FieldPath:
     """A field of a row, or of a message nested in it. A nested message has a column of its own too."""
 
     steps: Steps
@@ -63,7 +63,7 @@ class Column:
         return NOUNS[rule_of(self.field).refers_to]
 
     @cached_property
-    def spreads(self) -> bool:
+    def is_keyed(self) -> bool:
         """Whether the field can take a cell for each period or key."""
         return self.is_series or self.is_map
 
@@ -86,17 +86,17 @@ class Column:
         return getattr(self.holder(row), self.field.name)
 
 
-class Table:
+class RowTable:
     """A list of rows, with the tables nested in them. The settings are a table of one row: the message."""
 
-    def __init__(self, descriptor: Descriptor, parent: "Table | None" = None, steps: Steps = ()) -> None:
+    def __init__(self, descriptor: Descriptor, parent: "RowTable | None" = None, steps: Steps = ()) -> None:
         self.descriptor, self.parent = descriptor, parent
-        self.source = Column(steps)  # The field of the parent's row that holds the list.
+        self.source = FieldPath(steps)  # The field of the parent's row that holds the list.
         # The tables that it is nested in, outermost first, without the settings.
-        self.owners: list[Table] = [*parent.owners, parent] if parent and parent.parent else []
+        self.owners: list[RowTable] = [*parent.owners, parent] if parent and parent.parent else []
         self.name = ".".join(table.source.name for table in [*self.owners, self]) or SETTINGS
-        self.columns: list[Column] = []
-        self.children: list[Table] = []
+        self.columns: list[FieldPath] = []
+        self.children: list[RowTable] = []
         self._add_fields(descriptor, ())
         self.key = next((column for column in self.columns if column.name == key_of(descriptor)), None)
         own_noun = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", descriptor.name).lower()
@@ -106,19 +106,27 @@ class Table:
         for field in descriptor.fields:
             nested = None if is_map(field) else field.message_type
             if nested and field.is_repeated:
-                self.children.append(Table(nested, self, (*steps, field)))
+                self.children.append(RowTable(nested, self, (*steps, field)))
             else:
-                self.columns.append(Column((*steps, field)))
+                self.columns.append(FieldPath((*steps, field)))
                 if nested:
                     self._add_fields(nested, (*steps, field))
 
-    def with_descendants(self) -> Iterator["Table"]:
+    def with_descendants(self) -> Iterator["RowTable"]:
         """This table and all that are nested in it, each after its parent."""
         yield self
         for child in self.children:
             yield from child.with_descendants()
 
-    def heading_of(self, owner: "Table") -> str:
+    def rows_in(self, root: Message) -> Iterator[Any]:
+        """Every row of the table, whichever row it is nested in."""
+        if self.parent is None:
+            yield root
+        else:
+            for parent_row in self.parent.rows_in(root):
+                yield from self.source.value(parent_row)
+
+    def heading_of(self, owner: "RowTable") -> str:
         """What heads the column that says which row of `owner` a row belongs to."""
         taken = [column.name for column in self.columns] + [each.noun for each in [*self.owners, self]]
         return owner.noun if taken.count(owner.noun) == 1 else f"{owner.name}.{ROW}"
@@ -127,28 +135,28 @@ class Table:
 class Topic(NamedTuple):
     """What one sheet holds: a table, or one series or map of each of its rows."""
 
-    table: Table
-    column: Column | None = None
+    table: RowTable
+    column: FieldPath | None = None
 
     @property
     def path(self) -> str:
         return f"{self.table.name}.{self.column.name}" if self.column else self.table.name
 
 
-class Layout:
+class SheetLayout:
     """All the sheets that a message may have. `names` gives the name under which each is written."""
 
     def __init__(self, descriptor: Descriptor) -> None:
-        self.settings = Table(descriptor)
+        self.settings = RowTable(descriptor)
         self.tables = list(self.settings.with_descendants())
         self.topics = [Topic(table) for table in self.tables] + [
             Topic(table, column)
             for table in self.tables
             for column in table.columns
-            if table.key and column.spreads
+            if table.key and column.is_keyed
         ]
         self.names: dict[Topic, str] = {}
-        self._topics = {folded(topic.path): topic for topic in self.topics}
+        self._topics = {normalized(topic.path): topic for topic in self.topics}
         # The shallowest has the short name, so that a table nested in a new one never takes it.
         for topic in sorted(self.topics, key=lambda topic: topic.path.count(".")):
             steps = topic.path.split(".")
@@ -156,7 +164,7 @@ class Layout:
             names = names[1:] if self._is_vague(topic) else names
             names = [name[:_LONGEST_SHEET_NAME] for name in (*names, f"{len(self.names)}.{steps[-1]}")]
             self.names[topic] = next(
-                name for name in names if self._topics.setdefault(folded(name), topic) == topic
+                name for name in names if self._topics.setdefault(normalized(name), topic) == topic
             )
         for alias, path in _ALIASES.items():
             if topic_meant := self.find(path):
@@ -169,23 +177,14 @@ class Layout:
         return topic.column is None and (bool(topic.table.owners) or is_shared)
 
     def find(self, name: str) -> Topic | None:
-        return self._topics.get(folded(name))
+        return self._topics.get(normalized(name))
 
-    def main_series(self, table: Table) -> Column | None:
+    def main_series(self, table: RowTable) -> FieldPath | None:
         """What a column headed by a period alone holds, in a table's own sheet."""
         forecast = self.find("forecast")
         return forecast.column if forecast and forecast.table is table else None
 
 
 @cache
-def layout_of(descriptor: Any) -> Layout:
-    return Layout(descriptor)
-
-
-def rows_of(table: Table, root: Message) -> Iterator[Any]:
-    """Every row of a table, whichever row it is nested in."""
-    if table.parent is None:
-        yield root
-    else:
-        for parent in rows_of(table.parent, root):
-            yield from table.source.value(parent)
+def layout_of(descriptor: Any) -> SheetLayout:
+    return SheetLayout(descriptor)

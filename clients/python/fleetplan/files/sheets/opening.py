@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from fleetplan.files.reading import FileError, Place, Reading, in_file
-from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, Allowance, Sheet, csv_sheet
-from fleetplan.files.sheets.layout import SETTINGS, Layout, Topic, folded
-from fleetplan.files.sheets.workbook import workbook_sheets
+from fleetplan.files.sheets.from_xlsx import workbook_sheets
+from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, CellLimit, Sheet, csv_sheet
+from fleetplan.files.sheets.layout import SETTINGS, SheetLayout, Topic, normalized
 from fleetplan.schema.words import listing, quoted
 
 OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -23,26 +23,26 @@ def csv_files(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in CSV_ENDINGS]
 
 
-def file_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
+def file_sheets(path: Path, cell_limit: CellLimit) -> list[Sheet]:
     """The sheets of a workbook, or a CSV file as one sheet."""
     if path.suffix.lower() in WORKBOOK_ENDINGS:
-        return workbook_sheets(path, allowance)
-    return [csv_sheet(path, allowance)]
+        return workbook_sheets(path, cell_limit)
+    return [csv_sheet(path, cell_limit)]
 
 
 def is_problem_workbook(path: Path) -> bool:
     """Whether a workbook has a sheet that a problem has, and a plan's workbook never does."""
     try:
-        return any(folded(sheet.name) in _PROBLEM_SHEETS for sheet in workbook_sheets(path, Allowance()))
+        return any(normalized(sheet.name) in _PROBLEM_SHEETS for sheet in workbook_sheets(path, CellLimit()))
     except FileError:
         return False
 
 
-class Opener:
+class SheetOpener:
     """Opens each workbook, folder or CSV file once, under one limit on cells."""
 
-    def __init__(self, layout: Layout, reading: Reading) -> None:
-        self._layout, self._reading, self._allowance = layout, reading, Allowance()
+    def __init__(self, layout: SheetLayout, reading: Reading) -> None:
+        self._layout, self._reading, self._cell_limit = layout, reading, CellLimit()
         self._opened: dict[Path, list[Sheet]] = {}
 
     def sheets(self, path: Path) -> list[Sheet]:
@@ -56,7 +56,7 @@ class Opener:
         path, name = (folder / match[1], match[2]) if match else (folder / pointer, None)
         sheets = self.sheets(path)
         if name:
-            found = [sheet for sheet in sheets if folded(sheet.name) == folded(name)]
+            found = [sheet for sheet in sheets if normalized(sheet.name) == normalized(name)]
         else:
             found = [sheet for sheet in sheets if len(sheets) == 1 or self._layout.find(sheet.name) == topic]
         if len(found) != 1:
@@ -73,7 +73,7 @@ class Opener:
             return self._folder(path)
         if path.suffix.lower() in OTHER_ENDINGS:
             raise FileError("This kind of file is not read. Save it as .xlsx.", Place(str(path)))
-        return file_sheets(path, self._allowance)
+        return file_sheets(path, self._cell_limit)
 
     def _folder(self, folder: Path) -> list[Sheet]:
         with in_file(folder):
@@ -88,4 +88,4 @@ class Opener:
                 description = "Only the CSV files of a folder are read. Save this as CSV, or move it away."
                 self._reading.skip(FileError(description, Place(str(file))))
         self._reading.files += files
-        return [csv_sheet(file, self._allowance) for file in files]
+        return [csv_sheet(file, self._cell_limit) for file in files]

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading
-from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
-from fleetplan.files.sheets.grid import Cell, Grid, Row, first
-from fleetplan.files.sheets.header import from_header, has_axis, has_ids, is_remark
+from fleetplan.files.sheets.grid import Cell, CellGrid, Row, first
+from fleetplan.files.sheets.header_row import from_header, has_axis, has_ids, is_remark
 from fleetplan.files.sheets.headings import (
     UNIT,
     Heading,
@@ -19,11 +18,12 @@ from fleetplan.files.sheets.headings import (
     owner_names,
     unknown_heading,
 )
-from fleetplan.files.sheets.labels import is_period
-from fleetplan.files.sheets.layout import ROW, Layout, Table, Topic, folded
+from fleetplan.files.sheets.layout import ROW, RowTable, SheetLayout, Topic, normalized
 from fleetplan.files.sheets.numbers import is_number
+from fleetplan.files.sheets.periods import is_period
+from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out
 from fleetplan.files.sheets.settings import read_settings
-from fleetplan.files.sheets.values import Entry, is_quoted
+from fleetplan.files.sheets.values import FieldCell, is_quoted
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Model
@@ -32,7 +32,7 @@ _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
 _AXIS, _UNIT, _NOTE = "axis", "unit", "note"
 
 # What a column holds: a field, the ids of a table, one of the three words above, ROW or CONFIG_FILE.
-_Role = Heading | Table | str
+_Role = Heading | RowTable | str
 
 
 @dataclass
@@ -40,14 +40,14 @@ class Record:
     """One row of a sheet: the cells of its fields, and the cells that say which row it is for."""
 
     place: Place
-    entries: list[Entry]
-    ids: dict[Table, Cell] = field(default_factory=dict)
+    entries: list[FieldCell]
+    ids: dict[RowTable, Cell] = field(default_factory=dict)
     label: Cell | None = None
     config: Cell | None = None
 
 
 def read_records(
-    layout: Layout, topic: Topic, grid: Grid, ids: Collection[str], reading: Reading
+    layout: SheetLayout, topic: Topic, grid: CellGrid, ids: Collection[str], reading: Reading
 ) -> list[Record]:
     """A sheet's records, given its table's ids in lower case. Raises FileError if none can be read."""
     if topic.table.parent is None:
@@ -70,7 +70,7 @@ def _is_across(header: Row) -> bool:
     return first(header).place.row == next(reversed(header.values())).place.row
 
 
-def _is_transposed_note(table: Table, row: Row, ids: Collection[str], reading: Reading) -> bool:
+def _is_transposed_note(table: RowTable, row: Row, ids: Collection[str], reading: Reading) -> bool:
     """Whether a transposed column is a note. One of figures is not, even if named `clinical notes`."""
     lead, *cells = row.values()
     if lead.text.lower() in ids:
@@ -83,7 +83,9 @@ def _is_transposed_note(table: Table, row: Row, ids: Collection[str], reading: R
     return False
 
 
-def _roles(layout: Layout, topic: Topic, header: Row, body: list[Row], reading: Reading) -> dict[int, _Role]:
+def _roles(
+    layout: SheetLayout, topic: Topic, header: Row, body: list[Row], reading: Reading
+) -> dict[int, _Role]:
     table, keyed = topic
     is_long = keyed is not None and has_axis(keyed, header)
     roles: dict[int, _Role] = {}
@@ -124,10 +126,10 @@ def _has(roles: dict[int, _Role], role: _Role) -> bool:
     return role in roles.values()
 
 
-def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> _Role | None:
+def _role(layout: SheetLayout, topic: Topic, cell: Cell, is_long: bool) -> _Role | None:
     """What a heading says that its column holds. A long sheet has a row for each period or key."""
     table, keyed = topic
-    name = folded(cell.text)
+    name = normalized(cell.text)
     if owner := owner_names(table).get(name):
         return owner if keyed or owner is not table or table.key else None
     if keyed and name in axis_words(keyed):
@@ -137,7 +139,7 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> _Role | No
     if keyed and (is_long or keyed.is_series) and (name == "value" or layout.find(name) == topic):
         return Heading(keyed)
     if (keyed is None or is_long) and (heading := find_heading(table, cell)):
-        return heading if not is_long or (heading.column.spreads and not heading.key) else None
+        return heading if not is_long or (heading.column.is_keyed and not heading.key) else None
     if is_note(cell.text):
         return _NOTE
     if keyed:
@@ -145,7 +147,7 @@ def _role(layout: Layout, topic: Topic, cell: Cell, is_long: bool) -> _Role | No
         return Heading(keyed, cell) if is_key and not is_long and not is_total(cell.text) else None
     if is_period(cell.text) and (series := layout.main_series(table)):
         return Heading(series, cell)
-    if name == folded(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
+    if name == normalized(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
         return CONFIG_FILE
     return ROW if name == ROW else None
 
@@ -173,11 +175,11 @@ def _record(topic: Topic, header: Row, roles: dict[int, _Role], row: Row) -> Rec
     others = {role: cell_at(number) for number, role in roles.items() if not isinstance(role, Heading)}
     unit = others[_UNIT] if _UNIT in others and not others[_UNIT].is_blank else None
     entries = [
-        Entry(role.column, cell_at(number), role.key or others.get(_AXIS), role.unit or unit)
+        FieldCell(role.column, cell_at(number), role.key or others.get(_AXIS), role.unit or unit)
         for number, role in roles.items()
         if isinstance(role, Heading)
     ]
-    ids = {role: cell for role, cell in others.items() if isinstance(role, Table)}
+    ids = {role: cell for role, cell in others.items() if isinstance(role, RowTable)}
     return Record(cells[0].place, entries, ids, others.get(ROW), others.get(CONFIG_FILE))
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from fleetplan.files.reading import FileError, Reading
-from fleetplan.files.sheets.extras import is_aside, is_prose, leave_out
-from fleetplan.files.sheets.grid import Cell, Grid, Row, first
-from fleetplan.files.sheets.header import check_surroundings, is_remark
+from fleetplan.files.sheets.grid import Cell, CellGrid, Row, first
+from fleetplan.files.sheets.header_row import check_surroundings, is_remark
 from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, unknown_heading
-from fleetplan.files.sheets.layout import Table, folded
-from fleetplan.files.sheets.values import Entry
+from fleetplan.files.sheets.layout import RowTable, normalized
+from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out
+from fleetplan.files.sheets.values import FieldCell
 from fleetplan.schema.words import quoted
 
 _NAME_HEADINGS = ("setting", "name", "field", "key", "parameter")
 
 
-def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]:
+def read_settings(table: RowTable, grid: CellGrid, reading: Reading) -> Iterator[FieldCell]:
     """The entry in each row. The sheet needs a header only if it has more than names and values."""
     headings, body = _header_and_body(grid)
     values = _column_headed(headings, ("value",))
@@ -35,7 +35,7 @@ def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]
                 reading.skip(FileError(description, stray.place, "NO_HEADER"))
         if heading := find_heading(table, name):
             value = value if value.is_blank or value.fault else value._replace(fault=name.fault)
-            yield Entry(heading.column, value, heading.key, heading.unit or row.get(units))
+            yield FieldCell(heading.column, value, heading.key, heading.unit or row.get(units))
         elif value.is_blank:  # A name alone heads a section.
             continue
         elif is_aside(table, name, [value]):
@@ -44,7 +44,7 @@ def read_settings(table: Table, grid: Grid, reading: Reading) -> Iterator[Entry]
             reading.skip(unknown_heading(table, name))
 
 
-def _header_and_body(grid: Grid) -> tuple[dict[int, str], list[Row]]:
+def _header_and_body(grid: CellGrid) -> tuple[dict[int, str], list[Row]]:
     """The heading of each column, and the rows of settings."""
     for index, row in enumerate(grid.rows):
         headings = {number: cell.text for number, cell in row.items()}
@@ -56,4 +56,4 @@ def _header_and_body(grid: Grid) -> tuple[dict[int, str], list[Row]]:
 
 
 def _column_headed(headings: dict[int, str], wanted: tuple[str, ...]) -> int:
-    return next((number for number, heading in headings.items() if folded(heading) in wanted), 0)
+    return next((number for number, heading in headings.items() if normalized(heading) in wanted), 0)

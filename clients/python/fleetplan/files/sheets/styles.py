@@ -17,14 +17,14 @@ _PADDING = re.compile(r"[_*].|\[[^$\]][^\]]*\]|General", re.IGNORECASE)
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|([$€£¥₹₩])')
 
 
-class Style(NamedTuple):
+class CellStyle(NamedTuple):
     is_date: bool = False
     shown: str = ""
     is_scaled: bool = False
     is_struck: bool = False
 
 
-def read_styles(root: Element) -> list[Style]:
+def read_styles(root: Element) -> list[CellStyle]:
     codes = _BUILT_IN | {
         int(entry.attrib["numFmtId"]): entry.get("formatCode", "")[:255]
         for entry in root.iterfind("{*}numFmts/{*}numFmt")
@@ -42,15 +42,15 @@ def read_styles(root: Element) -> list[Style]:
     return styles
 
 
-def _style_of(code: str) -> Style:
+def _style_of(code: str) -> CellStyle:
     positive = _PADDING.sub("", code.split(";")[0])
     bare = _LITERAL.sub("", positive).lower()
     if re.search("[dmyhs]", bare):
-        return Style(True, MONTH if "m" in bare and "y" in bare and "d" not in bare else "")
+        return CellStyle(True, MONTH if "m" in bare and "y" in bare and "d" not in bare else "")
     if "%" in bare:
-        return Style(shown="%")
+        return CellStyle(shown="%")
     shown = "".join("".join(groups) for groups in _LITERAL.findall(positive)).strip(" ()+-\xa0")
     # A format that ends in commas shows thousands or millions, so its `M` is no part of the value.
     if re.search(r"[0#],+(?![,0#])", bare):
-        return Style(shown="".join(re.findall(r"[$€£¥₹₩]|\b[A-Z]{3}\b", shown)), is_scaled=True)
-    return Style(shown=shown)
+        return CellStyle(shown="".join(re.findall(r"[$€£¥₹₩]|\b[A-Z]{3}\b", shown)), is_scaled=True)
+    return CellStyle(shown=shown)

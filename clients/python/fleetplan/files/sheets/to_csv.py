@@ -1,23 +1,23 @@
-"""Writes pages as CSV files."""
+"""Writes a problem's sheets as CSV files."""
 
 import csv
 import io
 from collections.abc import Sequence
 
-from fleetplan.files.sheets.guide import HELP, help_lines
-from fleetplan.files.sheets.pages import Pages
-from fleetplan.files.sheets.spelling import Content, spell_number
+from fleetplan.files.sheets.formatting import Content, format_number
+from fleetplan.files.sheets.help_text import HELP, help_lines
+from fleetplan.files.sheets.output import OutputSheets
 from fleetplan.schema.tables import escape_formula
 
 
-def csv_files_of(pages: Pages, *, with_help: bool) -> dict[str, bytes]:
-    files = {f"{page.name}.csv": _encoded(pages.lines(page)) for page in pages.pages}
-    return files | ({f"{HELP}.csv": _encoded(help_lines(pages.layout))} if with_help else {})
+def csv_files_of(output: OutputSheets, *, with_help: bool) -> dict[str, bytes]:
+    files = {f"{sheet.name}.csv": _encoded(output.lines(sheet)) for sheet in output.sheets}
+    return files | ({f"{HELP}.csv": _encoded(help_lines(output.layout))} if with_help else {})
 
 
 def _encoded(lines: Sequence[Sequence[Content]]) -> bytes:
     rows = [
-        [escape_formula(cell) if isinstance(cell, str) else spell_number(cell) for cell in line]
+        [escape_formula(cell) if isinstance(cell, str) else format_number(cell) for cell in line]
         for line in lines
     ]
     # Without quotes, another separator in a cell could be taken for the file's own.

@@ -14,9 +14,9 @@ from google.protobuf.message import Message
 
 from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import ERROR
-from fleetplan.files.sheets.labels import period_label, start_label
-from fleetplan.files.sheets.layout import NOUNS, Column, layout_of, rows_of
+from fleetplan.files.sheets.layout import NOUNS, FieldPath, layout_of
 from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.sheets.periods import period_label, start_label
 from fleetplan.files.sheets.units import scale_of
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.periods import MAX_PERIODS, Calendar
@@ -29,10 +29,10 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false",
 _ITEM = re.compile(r'"(?:[^"\\]|\\.)*"(?=\s*(?:[;,\n]|$))|[^\s;,][^;,\n]*')
 
 
-class Entry(NamedTuple):
+class FieldCell(NamedTuple):
     """One cell of a field. `key` is the cell with its period or map key, and `unit` that with its unit."""
 
-    column: Column
+    column: FieldPath
     cell: Cell
     key: Cell | None = None
     unit: Cell | None = None
@@ -77,7 +77,7 @@ def read_flag(text: str) -> bool:
     return FLAGS[text.lower()]
 
 
-def items_of(column: Column, cell: Cell) -> list[Cell]:
+def items_of(column: FieldPath, cell: Cell) -> list[Cell]:
     """The values of a list that is written in one cell."""
     if cell.fault or not isinstance(cell.value, str):
         return [cell]
@@ -88,7 +88,7 @@ def items_of(column: Column, cell: Cell) -> list[Cell]:
     return [cell._replace(value=text.strip()) for text in texts]
 
 
-class Context:
+class CellReader:
     """Reads cells by a message's currency, ids and horizon. It looks at the last two when first needed."""
 
     def __init__(self, root: Message) -> None:
@@ -115,7 +115,7 @@ class Context:
                 kind = table.noun if column is table.key else column.name
                 is_text = column.field.type == column.field.TYPE_STRING
                 if kind in NOUNS.values() and is_text and not column.refers_to:
-                    for row in rows_of(table, self._root):
+                    for row in table.rows_in(self._root):
                         names[kind, column.value(row).lower()].add(column.value(row))
         return names
 
@@ -129,7 +129,7 @@ class Context:
                 return start_label(text, month)
             return period_label(text, self.calendar, month) if self.calendar else text
 
-    def name(self, column: Column, cell: Cell) -> str:
+    def name(self, column: FieldPath, cell: Cell) -> str:
         """The id that a cell names, in the id's own letter case. The catalog's ids are in lower case."""
         text = text_of(cell)
         if not column.refers_to or is_quoted(cell.text):
@@ -140,13 +140,13 @@ class Context:
         may_be_built_in = column.refers_to in ("system", "model") and not isinstance(self._root, Catalog)
         return text.lower() if may_be_built_in and not spellings else text
 
-    def text(self, column: Column, cell: Cell) -> str:
+    def text(self, column: FieldPath, cell: Cell) -> str:
         """The value of a field of text."""
         if column.field is START or column.refers_to == "period":
             return self.period(cell, is_start=column.field is START)
         return text_of(cell) if column.is_map else self.name(column, cell)
 
-    def read(self, entry: Entry) -> Any:
+    def read(self, entry: FieldCell) -> Any:
         """A cell's value as the type of its field. Raises ValueError, with a remedy."""
         column, cell, field = entry.column, entry.cell, entry.column.leaf
         text = text_of(cell)
@@ -165,7 +165,7 @@ class Context:
             return read_scalar(field, re.sub(r"[\s-]+", "_", text))
         return read_flag(text)
 
-    def _number(self, entry: Entry) -> float:
+    def _number(self, entry: FieldCell) -> float:
         value, unit = entry.cell.value, rule_of(entry.column.field).unit
         if isinstance(value, date | bool):
             raise ValueError("is not a number. Format the cell as one, and type it again")

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from fleetplan.files.reading import FileError, in_file
 from fleetplan.files.traffic.clock import zones_of
+from fleetplan.files.traffic.csv_series import read_csv_series
 from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.prometheus import is_json, read_prometheus
-from fleetplan.files.traffic.spreadsheet import read_spreadsheet
-from fleetplan.files.traffic.summary import Profile, Trend, summarize
+from fleetplan.files.traffic.summary import GrowthTrend, Profile, summarize
 from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import InvalidInputError
 
-__all__ = ["Profile", "ProfileOptions", "Trend", "profile_traffic"]
+__all__ = ["GrowthTrend", "Profile", "ProfileOptions", "profile_traffic"]
 
 
 def profile_traffic(path: str | PathLike[str], options: ProfileOptions | None = None) -> list[Profile]:
@@ -29,7 +29,7 @@ def profile_traffic(path: str | PathLike[str], options: ProfileOptions | None = 
 def _profiles(path: Path, options: ProfileOptions) -> list[Profile]:
     options.check()
     zones_of(options)  # A misspelt zone is refused before a long log is read.
-    read = read_prometheus if path.is_file() and is_json(path) else read_spreadsheet
+    read = read_prometheus if path.is_file() and is_json(path) else read_csv_series
     found = read(path, options)
     taken: Counter[str] = Counter()
     for series in found:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -20,7 +21,7 @@ _QUARTER_HOUR = 900  # Clocks change only on a quarter of an hour.
 
 
 @dataclass(frozen=True)
-class Clock:
+class PlanClock:
     """The plan's time zone. `basis` says in words what the hours of its day rest on."""
 
     zone: tzinfo
@@ -31,7 +32,7 @@ class Clock:
         """Unix times as the seconds that this zone's clocks show."""
         quarters, index = np.unique(instants // _QUARTER_HOUR, return_inverse=True)
         moments = (datetime.fromtimestamp(quarter * _QUARTER_HOUR, self.zone) for quarter in quarters)
-        offsets: Floats = np.array([offset_of(moment) for moment in moments])
+        offsets: Floats = np.array([_offset_of(moment) for moment in moments])
         return instants + offsets[index]
 
     def show(self, instant: float) -> str:
@@ -42,11 +43,11 @@ class Clock:
 
 def zones_of(options: ProfileOptions) -> tuple[tzinfo, tzinfo]:
     """The plan's zone, and that of times which state none."""
-    plan = zone_named(options.time_zone or "UTC", "--time-zone")
-    return plan, zone_named(options.file_time_zone, "--file-time-zone") if options.file_time_zone else plan
+    plan = _zone_named(options.time_zone or "UTC", "--time-zone")
+    return plan, _zone_named(options.file_time_zone, "--file-time-zone") if options.file_time_zone else plan
 
 
-def zone_named(name: str, flag: str) -> tzinfo:
+def _zone_named(name: str, flag: str) -> tzinfo:
     if name.upper() in ("UTC", "GMT", "Z"):
         return UTC
     if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
@@ -59,15 +60,21 @@ def zone_named(name: str, flag: str) -> tzinfo:
         raise FileError(f"{flag}: {quoted(name)} is no time zone. {remedy}") from None
 
 
-def offset_of(moment: datetime) -> float:
+def _offset_of(moment: datetime) -> float:
     return (moment.utcoffset() or timedelta()).total_seconds()
+
+
+@lru_cache(256)
+def fixed_offset(zone: str) -> float:
+    """The seconds ahead of UTC of a zone that is written after a time, such as `Z` or `+05:30`."""
+    return _offset_of(EPOCH.replace(tzinfo=_zone_named(zone, "In the file")))
 
 
 def offsets_at(wall: Floats, zone: tzinfo) -> Floats:
     """The UTC offset of each of a series' clock readings. In a repeated hour, their order decides."""
     quarters, index = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
     moments = [(EPOCH + timedelta(seconds=each * _QUARTER_HOUR)).replace(tzinfo=zone) for each in quarters]
-    first, second = (np.array([offset_of(each.replace(fold=fold)) for each in moments]) for fold in (0, 1))
+    first, second = (np.array([_offset_of(each.replace(fold=fold)) for each in moments]) for fold in (0, 1))
     offsets = first[index]
     ambiguous = np.flatnonzero((first > second)[index])
     if wall[0] > wall[-1]:  # The file has its latest rows first.

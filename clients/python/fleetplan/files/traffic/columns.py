@@ -16,7 +16,7 @@ _ROWS_TO_JUDGE_BY = 200
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnRoles:
     """A table's header, and the position in it of each kind of column."""
 
     header: list[str]
@@ -43,7 +43,7 @@ def find_header(sample: Sequence[list[str]]) -> int:
     return next((index for index in candidates if any(map(names.is_time, sample[index]))), candidates[0])
 
 
-def find_columns(header: list[str], sample: Sequence[list[str]], options: ProfileOptions) -> Columns:
+def find_columns(header: list[str], sample: Sequence[list[str]], options: ProfileOptions) -> ColumnRoles:
     filled = [
         [cells[column] for cells in sample if not is_blank(cells[column])][:_ROWS_TO_JUDGE_BY]
         for column in range(len(header))
@@ -65,7 +65,7 @@ def find_columns(header: list[str], sample: Sequence[list[str]], options: Profil
     if not demands and options.kind != "log":
         demands = [column for column in rest if names.is_demand(header[column])]
     rest = [column for column in rest if column not in demands and header[column] and filled[column]]
-    return Columns(
+    return ColumnRoles(
         header,
         time,
         list(dict.fromkeys(demands)),

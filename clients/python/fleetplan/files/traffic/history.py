@@ -6,9 +6,9 @@ import numpy as np
 
 from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
-from fleetplan.files.traffic.clock import Clock, Floats
+from fleetplan.files.traffic.clock import Floats, PlanClock
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions
-from fleetplan.files.traffic.series import Length, Series, checked_windows, even_step
+from fleetplan.files.traffic.series import MeanLength, RateSeries, checked_windows, even_step
 from fleetplan.schema.words import quoted
 
 KINDS = "--kind count, counter, per-second, per-minute or per-hour"
@@ -16,10 +16,10 @@ _SECONDS_PER = {"per-second": 1, "per-minute": MINUTE, "per-hour": HOUR}
 _READ_AS = {"count": "in each interval", "counter": "on a cumulative counter"}
 
 
-class Grid:
+class TimeGrid:
     """The windows of a history, given its sorted and distinct times."""
 
-    def __init__(self, instants: Floats, clock: Clock) -> None:
+    def __init__(self, instants: Floats, clock: PlanClock) -> None:
         # A single row has no step. It makes an empty series, which need not stop the file's others.
         if (step := even_step(instants) if len(instants) > 1 else math.inf) is None:
             raise FileError(
@@ -52,7 +52,7 @@ class Grid:
             return values / seconds
         return values / self.step
 
-    def series(self, values: Floats, kind: Kind, options: ProfileOptions) -> Series:
+    def series(self, values: Floats, kind: Kind, options: ProfileOptions) -> RateSeries:
         given, windows, starts = self.per_second(values, kind), self._row_windows, self._starts
         if kind == "counter":  # Its last reading only closes a window.
             given, windows, starts = given[:-1], windows[:-1], starts[:-1]
@@ -65,7 +65,7 @@ class Grid:
         elif not (options.zeros_are_real or options.missing_is_zero):
             gaps["zero"] = int((rates == 0).sum())
             rates[rates == 0] = np.nan
-        return Series(starts, rates, self.step, self.clock, gaps=gaps)
+        return RateSeries(starts, rates, self.step, self.clock, gaps=gaps)
 
 
 def _mostly_rises(values: Floats, times: int) -> bool:
@@ -75,8 +75,8 @@ def _mostly_rises(values: Floats, times: int) -> bool:
 
 
 def history_of(
-    grid: Grid, name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None = None
-) -> tuple[Series, Kind]:
+    grid: TimeGrid, name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None = None
+) -> tuple[RateSeries, Kind]:
     """The series in a column or a metric, and the kind that its values were read as."""
     kind, unit = _kind(name, values, options, default_kind), options.unit or names.unit_in(name)
     if unit is None:
@@ -106,8 +106,8 @@ def _kind(name: str, values: Floats, options: ProfileOptions, default_kind: Kind
 
 
 def mean_length(
-    grid: Grid, name: str, tokens: Floats, requests: Floats, kind: Kind, options: ProfileOptions
-) -> Length | None:
+    grid: TimeGrid, name: str, tokens: Floats, requests: Floats, kind: Kind, options: ProfileOptions
+) -> MeanLength | None:
     """The mean tokens of a request. Every request weighs the same, so a busy window weighs more."""
     rates, own_kind = grid.per_second(requests, kind), names.kind_in(name)
     token_rates: Floats
@@ -122,4 +122,4 @@ def mean_length(
             "Give --lengths sums or means."
         )
     both = (rates > 0) & ~np.isnan(token_rates)
-    return Length(float(token_rates[both].sum() / rates[both].sum()), basis) if both.any() else None
+    return MeanLength(float(token_rates[both].sum() / rates[both].sum()), basis) if both.any() else None

@@ -8,10 +8,10 @@ import numpy as np
 
 from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
-from fleetplan.files.traffic.clock import Clock, Floats, zones_of
-from fleetplan.files.traffic.history import Grid, history_of
+from fleetplan.files.traffic.clock import Floats, PlanClock, zones_of
+from fleetplan.files.traffic.history import TimeGrid, history_of
 from fleetplan.files.traffic.options import Kind, ProfileOptions
-from fleetplan.files.traffic.series import Series
+from fleetplan.files.traffic.series import RateSeries
 from fleetplan.schema.words import quoted
 
 _REMEDY = "Save the answer of /api/v1/query_range, or give a CSV file."
@@ -24,7 +24,7 @@ def is_json(path: Path) -> bool:
     return head.decode(json.detect_encoding(head), "ignore").lstrip().startswith(("{", "[{", "[\n"))
 
 
-def read_prometheus(path: Path, options: ProfileOptions) -> list[Series]:
+def read_prometheus(path: Path, options: ProfileOptions) -> list[RateSeries]:
     if options.kind == "log" or options.columns or options.group_by:
         raise FileError(
             "--column, --group-by and --kind log are for CSV files. Pick and group series in the query, "
@@ -35,7 +35,7 @@ def read_prometheus(path: Path, options: ProfileOptions) -> list[Series]:
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
         raise FileError(f"This is not the JSON of a Prometheus range query. {_REMEDY}") from None
     zone = zones_of(options)[0]
-    clock = Clock(zone, f"in {zone} (--time-zone)")
+    clock = PlanClock(zone, f"in {zone} (--time-zone)")
     keys = sorted({key for labels, _ in results for key in labels})
     distinguishing = [key for key in keys if len({labels.get(key) for labels, _ in results}) > 1]
     found = []
@@ -52,7 +52,7 @@ def read_prometheus(path: Path, options: ProfileOptions) -> list[Series]:
                 f"The metric {quoted(metric)} is not named as a rate or a counter. If it is one, give --kind "
                 "per-second or counter."
             )
-        series, _ = history_of(Grid(instants, clock), metric, values, options, default_kind)
+        series, _ = history_of(TimeGrid(instants, clock), metric, values, options, default_kind)
         shown = distinguishing or [key for key in keys if names.names_a_service(key)]
         series.name = "-".join(labels[key] for key in shown if key in labels)
         if not metric and not (options.unit and options.kind):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fleetplan.files.reading import FileError
-from fleetplan.files.traffic.clock import Clock, Floats
+from fleetplan.files.traffic.clock import Floats, PlanClock
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Unit
 from fleetplan.schema.words import count
 
@@ -14,24 +14,24 @@ _JITTER = 0.15  # A share of the step, so that months, and days on which clocks 
 
 
 @dataclass(frozen=True)
-class Length:
+class MeanLength:
     mean: float
     basis: str
 
 
 @dataclass
-class Series:
+class RateSeries:
     """A rate per second in each window, or NaN in a gap. `starts` are the windows' Unix times."""
 
     starts: Floats
     rates: Floats
     step: float
-    clock: Clock
+    clock: PlanClock
     basis: str = ""
     name: str = ""
     unit: Unit = "requests"
     gaps: dict[str, int] = field(default_factory=dict)  # Windows, by why they are gaps.
-    lengths: dict[str, Length] = field(default_factory=dict)  # By the field of an Inference.
+    lengths: dict[str, MeanLength] = field(default_factory=dict)  # By the field of an Inference.
     warnings: list[str] = field(default_factory=list)
 
 
@@ -54,7 +54,7 @@ def even_step(instants: Floats) -> float | None:
     return step if whole.mean() >= 0.9 else None
 
 
-def checked_windows(windows: int, span: tuple[float, float], clock: Clock) -> int:
+def checked_windows(windows: int, span: tuple[float, float], clock: PlanClock) -> int:
     if windows > _MOST_WINDOWS:
         raise FileError(
             f"The times run from {clock.show(span[0])} to {clock.show(span[1])}, which is over "

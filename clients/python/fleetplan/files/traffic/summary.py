@@ -8,7 +8,7 @@ import numpy as np
 from fleetplan.files.reading import FileError
 from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.options import DAY, HOUR, WEEK, ProfileOptions
-from fleetplan.files.traffic.series import Series, duration
+from fleetplan.files.traffic.series import RateSeries, duration
 from fleetplan.files.traffic.trend import YEAR, Slope, fit_slope
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.words import count, listing, number, percent
@@ -24,7 +24,7 @@ _UNITS = {
 
 
 @dataclass(frozen=True)
-class Trend:
+class GrowthTrend:
     """Growth in a week, as a fraction, and its 95% interval."""
 
     per_week: float
@@ -43,12 +43,12 @@ class Profile:
     peak_window_seconds: float
     span_seconds: float
     gap_seconds: float
-    trend: Trend | None = None
+    trend: GrowthTrend | None = None
     basis: dict[str, str] = field(default_factory=dict)  # By the workload's field, set or not.
     warnings: list[str] = field(default_factory=list)
 
 
-def summarize(series: Series, options: ProfileOptions) -> Profile:
+def summarize(series: RateSeries, options: ProfileOptions) -> Profile:
     seen = ~np.isnan(series.rates)
     rates, local = series.rates[seen], series.clock.local(series.starts[seen])
     span = len(seen) * series.step
@@ -78,7 +78,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.5g}")
 
 
-def _windows_per_peak(series: Series, options: ProfileOptions) -> int:
+def _windows_per_peak(series: RateSeries, options: ProfileOptions) -> int:
     if options.peak_window and options.peak_window < 0.9 * series.step:
         raise FileError(
             f"The file's times are {duration(series.step)} apart, so it shows no shorter peak. Raise "
@@ -120,7 +120,7 @@ def _set_growth(profile: Profile, slope: Slope | None, local: Floats) -> float:
     if slope is None:
         profile.basis["growth_per_year"] = "The history is too short to show a trend."
         return 0
-    profile.trend = Trend(*slope.over(WEEK))
+    profile.trend = GrowthTrend(*slope.over(WEEK))
     recorded = len(np.unique(local // WEEK)) * WEEK
     long_enough = profile.span_seconds >= _GROWTH_NEEDS and (
         recorded >= _GROWTH_NEEDS or profile.peak_window_seconds > WEEK
@@ -146,7 +146,7 @@ def _set_growth(profile: Profile, slope: Slope | None, local: Floats) -> float:
     return 0
 
 
-def _set_shape(profile: Profile, series: Series, rates: Floats, local: Floats) -> None:
+def _set_shape(profile: Profile, series: RateSeries, rates: Floats, local: Floats) -> None:
     steps = next((steps for steps in _STEPS_IN_A_DAY if series.step <= 1.01 * DAY / steps), 0)
     if not steps:
         profile.basis["daily_shape"] = f"Rows {duration(series.step)} apart do not show the hours of a day."
@@ -170,7 +170,7 @@ def _set_shape(profile: Profile, series: Series, rates: Floats, local: Floats) -
         )
 
 
-def _set_inference(profile: Profile, series: Series, options: ProfileOptions) -> None:
+def _set_inference(profile: Profile, series: RateSeries, options: ProfileOptions) -> None:
     if options.model:
         profile.workload.inference.model = options.model
     for name, length in series.lengths.items():
@@ -183,7 +183,7 @@ def _set_inference(profile: Profile, series: Series, options: ProfileOptions) ->
             )
 
 
-def _warn(profile: Profile, series: Series, rates: Floats, local: Floats) -> None:
+def _warn(profile: Profile, series: RateSeries, rates: Floats, local: Floats) -> None:
     if profile.gap_seconds:
         edges = np.flatnonzero(np.diff(np.isnan(series.rates), prepend=False, append=False))
         begins, sizes = edges[::2], edges[1::2] - edges[::2]

@@ -11,7 +11,7 @@ import numpy as np
 
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.sheets.numbers import Notation
-from fleetplan.files.traffic.clock import EPOCH, Clock, Floats, offset_of, offsets_at, zone_named, zones_of
+from fleetplan.files.traffic.clock import EPOCH, Floats, PlanClock, fixed_offset, offsets_at, zones_of
 from fleetplan.files.traffic.names import time_unit_in
 from fleetplan.files.traffic.numbers import is_number, read_numbers
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions
@@ -81,7 +81,7 @@ class TimeColumn:
                     hour = hour % 12 + (12 if clock[4] in "pP" else 0)
                 seconds = hour * HOUR + int(clock[2]) * MINUTE + float((clock[3] or "0").replace(",", "."))
             zone = clock[5] if clock else None
-            self._seconds.append(seconds - (_offset(zone) if zone else 0))
+            self._seconds.append(seconds - (fixed_offset(zone) if zone else 0))
             self._zoned.append(bool(zone))
             self._day_codes.append(self._days[day][0])
 
@@ -90,7 +90,7 @@ class TimeColumn:
         remedy = "Write it as the others are, or as in 2027-01-31 14:30, or remove the row."
         return FileError(f"{fault} {remedy}", Place(row=row))
 
-    def finish(self) -> Clock:
+    def finish(self) -> PlanClock:
         """Settles what the times mean, and gives their clock. Call it once, before `instants`."""
         options, self._wall = self._options, np.frombuffer(self._seconds)
         if self._numeric:
@@ -104,13 +104,13 @@ class TimeColumn:
                 "check --time-unit."
             )
         if not dated:
-            return Clock(UTC, "taking time 0 for midnight (--start says when it was)", dated=False)
+            return PlanClock(UTC, "taking time 0 for midnight (--start says when it was)", dated=False)
         zone = zones_of(options)[0]
         if self._has_zone.any() or options.file_time_zone:
-            return Clock(zone, f"in {zone} (--time-zone)")
+            return PlanClock(zone, f"in {zone} (--time-zone)")
         if options.time_zone:
-            return Clock(zone, f"taking the file's times to be in {zone} (if not, give --file-time-zone)")
-        return Clock(zone, "on the file's own clock (--file-time-zone and --time-zone convert it)")
+            return PlanClock(zone, f"taking the file's times to be in {zone} (if not, give --file-time-zone)")
+        return PlanClock(zone, "on the file's own clock (--file-time-zone and --time-zone convert it)")
 
     def instants(self, rows: np.ndarray | slice) -> Floats:
         """The Unix times of one series."""
@@ -174,11 +174,6 @@ def _day(date: str, order: str) -> float | None:
         with suppress(ValueError):
             return (datetime.strptime(spaced, layout) - EPOCH).total_seconds()
     return None
-
-
-@lru_cache(256)
-def _offset(zone: str) -> float:
-    return offset_of(EPOCH.replace(tzinfo=zone_named(zone, "In the file")))
 
 
 def _start(options: ProfileOptions) -> float:

@@ -12,8 +12,8 @@ import numpy as np
 from fleetplan.files.delimited import open_delimited
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.traffic import names
-from fleetplan.files.traffic.clock import Clock, Floats
-from fleetplan.files.traffic.columns import Columns, find_columns, find_header
+from fleetplan.files.traffic.clock import Floats, PlanClock
+from fleetplan.files.traffic.columns import ColumnRoles, find_columns, find_header
 from fleetplan.files.traffic.numbers import notation_of, read_numbers
 from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.times import TimeColumn
@@ -24,7 +24,7 @@ MOST_SERIES = 1000
 Row = tuple[int, list[str]]
 
 
-class Labels:
+class TextColumn:
     """A column of text, as a code for each row. `Chat` and `chat` are one label, spelt as it first was."""
 
     def __init__(self) -> None:
@@ -43,15 +43,15 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Columns
+class CsvTable:
+    columns: ColumnRoles
     times: TimeColumn
-    clock: Clock
+    clock: PlanClock
     numbers: dict[int, Floats]
-    labels: dict[int, Labels]
+    labels: dict[int, TextColumn]
 
 
-def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
+def read_table(path: str | PathLike[str], options: ProfileOptions) -> CsvTable:
     with open_delimited(path) as file:
         sample = list(islice(file.rows, _CHUNK_ROWS))
         if not sample:
@@ -67,7 +67,7 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
         notation = notation_of(figures, file.separator, options)
         times = TimeColumn(header[columns.time[0]], first[0][1][columns.time[0]].strip(), notation, options)
         numbers = {place: array("d") for place in numeric}
-        labels = {place: Labels() for place in textual}
+        labels = {place: TextColumn() for place in textual}
         for chunk in chain([first], chunks):
             rows, by_row = zip(*chunk, strict=True)
             cells = list(zip(*by_row, strict=False))
@@ -82,10 +82,10 @@ def read_table(path: str | PathLike[str], options: ProfileOptions) -> Table:
                         raise FileError(f"--group-by gives over {MOST_SERIES:,} series. Use another column.")
                     del labels[place]
     arrays = {place: np.frombuffer(values) for place, values in numbers.items()}
-    return Table(columns, times, times.finish(), dict(arrays), labels)
+    return CsvTable(columns, times, times.finish(), dict(arrays), labels)
 
 
-def _wanted(columns: Columns, options: ProfileOptions) -> tuple[list[int], list[int]]:
+def _wanted(columns: ColumnRoles, options: ProfileOptions) -> tuple[list[int], list[int]]:
     """The columns to keep as numbers, and as text. A log is long, so it keeps as few as it can."""
     lengths = [place for place in (columns.input, columns.output) if place is not None]
     if columns.demands or options.is_history:

@@ -9,9 +9,9 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading, in_file, stand_in
+from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading, in_file, placeholder
 from fleetplan.files.sheets.opening import is_pointer
-from fleetplan.files.tree import MAX_BYTES, Node, parse
+from fleetplan.files.yaml_tree import MAX_BYTES, YamlNode, parse
 from fleetplan.schema.fields import entry_path, fields_of, is_map, rule_of, unknown_field_path, value_field
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.schema.words import nearest, quoted, suggest
@@ -27,7 +27,7 @@ _IF_EMPTY = {
 }
 
 
-def _has_separators(items: list[Node]) -> bool:
+def _has_separators(items: list[YamlNode]) -> bool:
     """Whether a list looks like [150,500, 200,500]: a space after some commas, three digits after others."""
     gaps = [
         (after.columns[0] - before.columns[1], after.text or "")
@@ -39,7 +39,7 @@ def _has_separators(items: list[Node]) -> bool:
     )
 
 
-class NestedReader:
+class YamlReader:
     """Reads one file. `pointers` gathers the tables that it gives as other files: name, place and file."""
 
     def __init__(self, reading: Reading) -> None:
@@ -52,7 +52,7 @@ class NestedReader:
         with in_file(reading.file), Path(reading.file).open("rb") as file:
             if (tree := parse(file.read(MAX_BYTES + 1))) is None:
                 raise FileError(f"The file is empty. {_IF_EMPTY[reading.expected]}")
-            reading.whole = tree.is_mapping
+            reading.is_complete = tree.is_mapping
             self._read_message(tree, message, reading.root)
 
     def _at(self, line: int) -> Place:
@@ -65,13 +65,13 @@ class NestedReader:
         description = f"{quoted(name)} was already given on line {earlier_line}. Keep one."
         self._fail("DUPLICATE_KEY", path, line, description)
 
-    def _entries(self, node: Node, path: str) -> Iterator[tuple[str, int, Node]]:
+    def _entries(self, node: YamlNode, path: str) -> Iterator[tuple[str, int, YamlNode]]:
         """Each key of a mapping, its line and its value. Its own keys override those that `<<` merges."""
         if not node.is_mapping or node.items is None:
             self._fail("BAD_VALUE", path, node.line, "Expected names with values here, as in `name: value`.")
             return
         seen: dict[str, int] = {}
-        merged: list[Node] = []
+        merged: list[YamlNode] = []
         for key, value in zip(node.items[::2], node.items[1::2], strict=True):
             if key.text is None:
                 self._fail("BAD_KEY", path, key.line, "A key must be a name. Put it in quotes if it is one.")
@@ -90,7 +90,7 @@ class NestedReader:
                     seen[name] = line
                     yield name, line, value
 
-    def _read_message(self, node: Node, message: Message, path: str) -> None:
+    def _read_message(self, node: YamlNode, message: Message, path: str) -> None:
         descriptor: Any = message.DESCRIPTOR
         entries = list(self._entries(node, path))
         for name, line, value in entries:
@@ -120,7 +120,9 @@ class NestedReader:
         self._fail("UNKNOWN_FIELD", unknown_field_path(path, name), line, description)
         return None if child else nearest(name, names)
 
-    def _read_entry(self, node: Node, message: Message, field: FieldDescriptor, path: str, line: int) -> None:
+    def _read_entry(
+        self, node: YamlNode, message: Message, field: FieldDescriptor, path: str, line: int
+    ) -> None:
         if path in self._places:
             self._fail_duplicate(field.name, path, line, self._places[path].row)
             return
@@ -132,7 +134,7 @@ class NestedReader:
         if not node.is_blank and (node.is_null or node.items == []):
             self._reading.emptied.add(path)
 
-    def _read_settings(self, node: Node) -> None:
+    def _read_settings(self, node: YamlNode) -> None:
         for item in [node] if node.items is None or node.is_mapping else node.items:
             if item.text is None:
                 description = "Expected a setting. Put it in quotes if it is one."
@@ -140,7 +142,7 @@ class NestedReader:
             else:
                 self._reading.settings.append(item.text)
 
-    def _note_pointer(self, row: Message, field: FieldDescriptor | None, path: str, value: Node) -> bool:
+    def _note_pointer(self, row: Message, field: FieldDescriptor | None, path: str, value: YamlNode) -> bool:
         """Whether the value names a file that stands in for a table, or for a model's shape."""
         if value.text is None:
             return False
@@ -152,7 +154,7 @@ class NestedReader:
             return False
         return True
 
-    def _read_field(self, node: Node, message: Message, field: FieldDescriptor, path: str) -> None:
+    def _read_field(self, node: YamlNode, message: Message, field: FieldDescriptor, path: str) -> None:
         target = getattr(message, field.name)
         if is_map(field):
             for key, line, value in self._entries(node, path):
@@ -166,7 +168,7 @@ class NestedReader:
         else:
             setattr(message, field.name, self._scalar(node, field, path))
 
-    def _read_list(self, node: Node, target: Any, field: FieldDescriptor, path: str) -> None:
+    def _read_list(self, node: YamlNode, target: Any, field: FieldDescriptor, path: str) -> None:
         if node.is_mapping or (node.items is None and field.message_type is not None):
             if rule_of(field).series:
                 self._fail("BAD_VALUE", path, node.line, "Expected one number, or a list as in [1, 2].")
@@ -187,7 +189,7 @@ class NestedReader:
             else:
                 self._read_message(item, target.add(), f"{path}[{index}]")
 
-    def _scalar(self, node: Node, field: FieldDescriptor, path: str) -> Any:
+    def _scalar(self, node: YamlNode, field: FieldDescriptor, path: str) -> Any:
         if node.text is None:
             fault = "The value is missing. Give one." if node.is_null else "Expected a single value here."
         elif rule_of(field).series and is_pointer(node.text):
@@ -198,7 +200,7 @@ class NestedReader:
             except ValueError as error:
                 fault = str(error)
         self._fail("BAD_VALUE", path, node.line, fault)
-        return stand_in(field)
+        return placeholder(field)
 
 
 def _child_with_field(name: str, descriptor: Any) -> str:

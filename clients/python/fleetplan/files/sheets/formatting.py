@@ -1,4 +1,4 @@
-"""Spells values for cells, so that the reader takes them back exactly."""
+"""Formats values for cells, so that the reader takes them back exactly."""
 
 import json
 import math
@@ -9,9 +9,9 @@ from typing import Any
 from fleetplan.files.reading import Place
 from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import is_total
-from fleetplan.files.sheets.layout import Column
+from fleetplan.files.sheets.layout import FieldPath
 from fleetplan.files.sheets.numbers import is_ambiguous
-from fleetplan.files.sheets.values import Context
+from fleetplan.files.sheets.values import CellReader
 from fleetplan.schema.fields import short_name
 
 Content = str | float
@@ -25,20 +25,16 @@ def in_quotes(text: str) -> str:
     return re.sub("_(?=x[0-9A-Fa-f]{4}_)", r"\\u005f", escaped)
 
 
-def spell_text(text: str) -> str:
+def format_text(text: str) -> str:
     is_plain = text and text == text.strip() and text.isprintable()
     return text if is_plain and not _MISREAD.search(text) and not is_total(text) else in_quotes(text)
 
 
-def spell_number(number: float) -> str:
+def format_number(number: float) -> str:
     return repr(number).removesuffix(".0")
 
 
-def as_cell(text: str) -> Cell:
-    return Cell(Place(""), text)
-
-
-def spell(column: Column, value: Any, context: Context) -> Content:
+def format_value(column: FieldPath, value: Any, cell_reader: CellReader) -> Content:
     """The cell for one value of a field, a list or a map."""
     field = column.leaf
     if field.type == field.TYPE_BOOL:
@@ -46,18 +42,18 @@ def spell(column: Column, value: Any, context: Context) -> Content:
     if field.enum_type is not None:
         return short_name(field.enum_type, value)
     if column.is_numeric:
-        return float(value) if math.isfinite(value) else spell_number(value)
-    text = spell_text(value)
+        return float(value) if math.isfinite(value) else format_number(value)
+    text = format_text(value)
     with suppress(ValueError):
-        if context.text(column, as_cell(text)) == value:
+        if cell_reader.text(column, Cell(Place(), text)) == value:
             return text
     return in_quotes(value)
 
 
-def spell_list(column: Column, values: Any, context: Context) -> Content:
-    items = [spell(column, value, context) for value in values]
+def format_list(column: FieldPath, values: Any, cell_reader: CellReader) -> Content:
+    items = [format_value(column, value, cell_reader) for value in values]
     if column.is_numeric:
-        texts = [item if isinstance(item, str) else spell_number(item) for item in items]
+        texts = [item if isinstance(item, str) else format_number(item) for item in items]
         # A fourth decimal keeps 1.234 from being read as a thousand and more.
         texts = [f"{text}0" if is_ambiguous(text) else text for text in texts]
         return items[0] if len(items) == 1 else "; ".join(texts)

@@ -24,12 +24,12 @@ _SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 
 
 @dataclass(slots=True)
-class Node:
+class YamlNode:
     """A scalar, a list or a mapping. A mapping's keys and values alternate in `items`, repeats and all."""
 
     line: int
     text: str | None = None  # None for null, and for lists and mappings.
-    items: "list[Node] | None" = None
+    items: "list[YamlNode] | None" = None
     is_mapping: bool = False
     columns: tuple[int, int] = (0, 0)  # Where a scalar starts and ends on its line.
     size: int = 1  # The values that it holds, as MAX_VALUES counts them.
@@ -50,7 +50,7 @@ class Node:
         return self.columns[1] - self.columns[0] == len(self.text or "")
 
 
-def parse(data: bytes) -> Node | None:
+def parse(data: bytes) -> YamlNode | None:
     """The file's one document, or None if it is empty. Raises FileError."""
     text = _decoded(data)
     if text.lstrip().startswith("{"):  # JSON escapes an emoji as two halves, which YAML refuses.
@@ -80,18 +80,18 @@ def _decoded(data: bytes) -> str:
     return text
 
 
-def _build(events: Any) -> Node | None:
-    roots: list[Node] = []
-    anchors: dict[str, Node] = {}
+def _build(events: Any) -> YamlNode | None:
+    roots: list[YamlNode] = []
+    anchors: dict[str, YamlNode] = {}
     # Each list or mapping still open, its anchor, and the count of values when it began.
-    unfinished: list[tuple[Node, str | None, int]] = []
+    unfinished: list[tuple[YamlNode, str | None, int]] = []
     siblings, values = roots, 0
     for event in events:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             size = 1 + len(event.value) // _CHARACTERS_PER_VALUE
-            node, anchor = Node(line, None if null else event.value, size=size), event.anchor
+            node, anchor = YamlNode(line, None if null else event.value, size=size), event.anchor
             node.columns = event.start_mark.column, event.end_mark.column  # type: ignore[union-attr]
             values += size
         elif isinstance(event, yaml.AliasEvent):
@@ -102,7 +102,7 @@ def _build(events: Any) -> Node | None:
             values += node.size
         elif isinstance(event, yaml.CollectionStartEvent):
             siblings = []
-            node = Node(line, items=siblings, is_mapping=isinstance(event, yaml.MappingStartEvent))
+            node = YamlNode(line, items=siblings, is_mapping=isinstance(event, yaml.MappingStartEvent))
             unfinished.append((node, event.anchor, values))
             values += 1
             _check_limits(event, line, values, len(unfinished))

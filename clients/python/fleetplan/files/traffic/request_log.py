@@ -3,15 +3,17 @@
 import numpy as np
 
 from fleetplan.files.reading import FileError
-from fleetplan.files.traffic.clock import Clock, Floats
+from fleetplan.files.traffic.clock import Floats, PlanClock
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions
-from fleetplan.files.traffic.series import Series, checked_windows, duration
+from fleetplan.files.traffic.series import RateSeries, checked_windows, duration
 
 _NEIGHBOURS = 20
 _MISSED_REQUESTS = 30  # A silence in which this many were due is an outage, even in a long log.
 
 
-def from_log(instants: Floats, span: tuple[float, float], clock: Clock, options: ProfileOptions) -> Series:
+def from_log(
+    instants: Floats, span: tuple[float, float], clock: PlanClock, options: ProfileOptions
+) -> RateSeries:
     """The series of sorted request times. `span` is the whole file's, or a quiet service would seem busy."""
     first, last = span
     intervals = np.diff(instants)
@@ -26,7 +28,7 @@ def from_log(instants: Floats, span: tuple[float, float], clock: Clock, options:
     window_of = ((instants - first) // step).astype(np.intp)
     rates = np.bincount(window_of, minlength=whole)[:whole] / step
     rates[-1] /= min(1, windows - whole + 1)  # The last window may be only partly there.
-    series = Series(first + step * np.arange(whole), rates, step, clock)
+    series = RateSeries(first + step * np.arange(whole), rates, step, clock)
     if not (options.zeros_are_real or options.missing_is_zero):
         silent = (rates == 0) & _in_outage(instants, series.starts, span)
         rates[silent] = np.nan

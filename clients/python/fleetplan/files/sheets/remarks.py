@@ -8,9 +8,9 @@ from functools import cache
 from fleetplan.files.reading import Reading
 from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.headings import ERROR, known_headings
-from fleetplan.files.sheets.labels import is_period
-from fleetplan.files.sheets.layout import Layout, Table, Topic, folded
+from fleetplan.files.sheets.layout import RowTable, SheetLayout, Topic, normalized
 from fleetplan.files.sheets.numbers import is_number
+from fleetplan.files.sheets.periods import is_period
 from fleetplan.files.sheets.units import is_unit, scales_in
 from fleetplan.files.sheets.values import FLAGS
 from fleetplan.schema.fields import short_names
@@ -20,19 +20,19 @@ _TYPO_SIMILARITY = 0.8  # Two names that are at least this similar are taken for
 _UNIT_HEADINGS = ("unit", "currency", "scale")  # Such a column says what the numbers beside it mean.
 
 
-def is_prose(table: Table, cells: Iterable[Cell]) -> bool:
+def is_prose(table: RowTable, cells: Iterable[Cell]) -> bool:
     """Whether no cell is a number, a period, a yes or no, one of the table's choices, or a unit."""
     data_tests = (is_number, is_period, ERROR.fullmatch, is_unit, scales_in)
     return all(
         isinstance(text := cell.value, str)
         and len(text) > 1  # An x may be a tick.
-        and folded(text) not in _choices(table)
+        and normalized(text) not in _choices(table)
         and not any(is_data(text) for is_data in data_tests)
         for cell in cells
     )
 
 
-def is_aside(table: Table, heading: Cell, cells: Iterable[Cell]) -> bool:
+def is_aside(table: RowTable, heading: Cell, cells: Iterable[Cell]) -> bool:
     """Whether a column that is not known holds only words, under a name that is like no field's."""
     names = [column.name for column in table.columns]
     textual = [column.name for column in table.columns if not column.is_numeric]
@@ -47,7 +47,7 @@ def leave_out(cell: Cell, reading: Reading) -> None:
     reading.warn(cell.place, f"{quoted(cell.text)} is no part of the problem, and is left out. {remedy}")
 
 
-def without_footnotes(table: Table, rows: list[Row], reading: Reading) -> list[Row]:
+def without_footnotes(table: RowTable, rows: list[Row], reading: Reading) -> list[Row]:
     """The rows without footnotes: sentences alone in their rows, below an empty row or another footnote."""
     kept: list[Row] = []
     last = 0
@@ -61,7 +61,7 @@ def without_footnotes(table: Table, rows: list[Row], reading: Reading) -> list[R
     return kept
 
 
-def table_meant(layout: Layout, name: str, top: list[Row], given: Collection[Topic]) -> str | None:
+def table_meant(layout: SheetLayout, name: str, top: list[Row], given: Collection[Topic]) -> str | None:
     """The table that a sheet of another name seems to be, by that name or by its header."""
     lacking = [known for topic, known in layout.names.items() if topic not in given]
     taken = {stem for topic in given for stem in _stems(layout.names[topic])}
@@ -71,21 +71,20 @@ def table_meant(layout: Layout, name: str, top: list[Row], given: Collection[Top
     return _typo_of(name, layout.names.values()) or by_header or _sharing_a_word(name, lacking, taken)
 
 
-def _is_sentence(table: Table, cell: Cell) -> bool:
+def _is_sentence(table: RowTable, cell: Cell) -> bool:
     return len(cell.text.split()) > 2 and is_prose(table, [cell])
 
 
 @cache
-def _choices(table: Table) -> set[str]:
+def _choices(table: RowTable) -> set[str]:
     enums = filter(None, (column.leaf.enum_type for column in table.columns))
-    return {*FLAGS, *(folded(name) for enum in enums for name in short_names(enum))}
+    return {*FLAGS, *(normalized(name) for enum in enums for name in short_names(enum))}
 
 
 def _typo_of(text: str, names: Iterable[str]) -> str | None:
-    by_key = {folded(name): name for name in names}
-    return next(
-        (by_key[name] for name in get_close_matches(folded(text[:100]), by_key, 1, _TYPO_SIMILARITY)), None
-    )
+    by_key = {normalized(name): name for name in names}
+    matches = get_close_matches(normalized(text[:100]), by_key, n=1, cutoff=_TYPO_SIMILARITY)
+    return by_key[matches[0]] if matches else None
 
 
 def _sharing_a_word(text: str, names: Iterable[str], common: Collection[str] = ()) -> str | None:

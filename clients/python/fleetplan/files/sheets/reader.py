@@ -7,27 +7,27 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from fleetplan.files.reading import FileError, Reading
-from fleetplan.files.sheets.extras import table_meant
-from fleetplan.files.sheets.filler import Filler
+from fleetplan.files.sheets.assigning import FieldAssigner
 from fleetplan.files.sheets.grid import Cell, Sheet
 from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
-from fleetplan.files.sheets.layout import CURRENCY, Table, Topic, layout_of
+from fleetplan.files.sheets.layout import CURRENCY, RowTable, Topic, layout_of
 from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
-from fleetplan.files.sheets.values import Entry, items_of, text_of
+from fleetplan.files.sheets.remarks import table_meant
+from fleetplan.files.sheets.values import FieldCell, items_of, text_of
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted, suggest
 
 _SUGGESTED_ERRORS = 20  # Looking for a near miss among thousands of ids is slow.
 
 
-class _Row(NamedTuple):
+class _KnownRow(NamedTuple):
     """A row of the message, with its path, the name that sheets know it by, and the row that holds it."""
 
     message: Any
     path: str
     name: str = ""
-    parent: "_Row | None" = None
+    parent: "_KnownRow | None" = None
 
     @property
     def currency_row(self) -> Any:
@@ -37,16 +37,19 @@ class _Row(NamedTuple):
         )
 
 
-class Book:
+_ByName = dict[str, list[_KnownRow]]
+
+
+class SheetReader:
     """Reads sheets into a message. It adds to what is there, so YAML and sheets can make one problem."""
 
     def __init__(self, root: Message, reading: Reading) -> None:
         self.layout = layout_of(root.DESCRIPTOR)
-        self._root, self._reading = _Row(root, reading.root), reading
-        self._filler = Filler(root, reading)
+        self._root, self._reading = _KnownRow(root, reading.root), reading
+        self._assigner = FieldAssigner(root, reading)
         self._sheets: dict[Topic, Sheet] = {}
         # The rows so far: by table and the path of their parent row, and then by name in lower case.
-        self._rows: dict[tuple[Table, str], dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+        self._rows: dict[tuple[RowTable, str], _ByName] = defaultdict(lambda: defaultdict(list))
 
     def add(self, topic: Topic, sheet: Sheet) -> None:
         if (earlier := self._sheets.setdefault(topic, sheet)) is not sheet:
@@ -76,7 +79,7 @@ class Book:
 
     def read(self) -> None:
         self._index_rows(self.layout.settings, self._root)
-        broken: set[Table] = set()  # These tables lack rows, so the sheets that refer to them are skipped.
+        broken: set[RowTable] = set()  # These tables lack rows, so the sheets that refer to them are skipped.
         for topic in self.layout.topics:
             if topic in self._sheets and broken.isdisjoint([*topic.table.owners, topic.table]):
                 before = len(self._reading.errors)
@@ -84,14 +87,14 @@ class Book:
                     self._read_sheet(topic, self._sheets[topic])
                 if topic.column is None and len(self._reading.errors) > before:
                     broken.add(topic.table)
-        self._filler.finish()
+        self._assigner.finish()
 
-    def _index_rows(self, table: Table, row: _Row) -> None:
+    def _index_rows(self, table: RowTable, row: _KnownRow) -> None:
         """Makes the rows that are already in the message known by their ids."""
         for child in table.children:
             for index, message in enumerate(child.source.value(row.message)):
                 name = child.key.value(message) if child.key else str(index + 1)
-                nested = _Row(message, f"{row.path}.{child.source.name}[{index}]", name, row)
+                nested = _KnownRow(message, f"{row.path}.{child.source.name}[{index}]", name, row)
                 self._rows[child, row.path][name.lower()].append(nested)
                 self._index_rows(child, nested)
 
@@ -118,11 +121,11 @@ class Book:
             with self._reading.skipping():
                 row = self._row_of(topic, record, may_add)
                 for entry in record.entries:
-                    self._filler.add(
+                    self._assigner.add(
                         row.message, row.path, row.currency_row, entry._replace(notation=notation)
                     )
 
-    def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _Row:
+    def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _KnownRow:
         """The row of the message that a record is for, which is added if it is not there yet."""
         table, row = topic.table, self._root
         if table.parent is None:
@@ -143,16 +146,16 @@ class Book:
         label = record.label or id_cell
         default_name = "" if table.key else str(len(rows) + 1)
         name = _name(label) if label else default_name
-        added = _Row(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name, row)
+        added = _KnownRow(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name, row)
         self._rows[table, row.path][name.lower()].append(added)
         self._reading.places[added.path] = record.place
         if id_cell and table.key:
-            record.entries.append(Entry(table.key, id_cell))
+            record.entries.append(FieldCell(table.key, id_cell))
         if (config := record.config) and not config.is_blank:
             self._reading.configs.append((added.message, added.path, config.place, _name(config)))
         return added
 
-    def _find(self, table: Table, parent: _Row, cell: Cell) -> _Row:
+    def _find(self, table: RowTable, parent: _KnownRow, cell: Cell) -> _KnownRow:
         name, known = _name(cell), self._rows[table, parent.path]
         alike = known.get(name.lower(), [])
         rows = [row for row in alike if row.name == name] or alike

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from fleetplan.files.reading import FileError, Reading
-from fleetplan.files.sheets.extras import without_footnotes
-from fleetplan.files.sheets.grid import Cell, Grid, Row, first
+from fleetplan.files.sheets.grid import Cell, CellGrid, Row, first
 from fleetplan.files.sheets.headings import (
     DEEPEST_HEADER,
     UNIT,
@@ -16,8 +15,9 @@ from fleetplan.files.sheets.headings import (
     known_headings,
     owner_names,
 )
-from fleetplan.files.sheets.layout import Column, Table, Topic, folded
+from fleetplan.files.sheets.layout import FieldPath, RowTable, Topic, normalized
 from fleetplan.files.sheets.numbers import is_number
+from fleetplan.files.sheets.remarks import without_footnotes
 from fleetplan.files.sheets.units import scales_in
 from fleetplan.schema.words import quoted
 
@@ -31,7 +31,7 @@ def is_remark(cells: list[Cell]) -> bool:
     return (is_marked(text) and not text[1:2].isdigit()) or (len(cells) == 1 and bool(_FOOTNOTE.match(text)))
 
 
-def from_header(topic: Topic, grid: Grid, ids: Collection[str], reading: Reading) -> list[Row]:
+def from_header(topic: Topic, grid: CellGrid, ids: Collection[str], reading: Reading) -> list[Row]:
     """The header and the rows below it, laid out with a row for each id. `ids` are in lower case."""
     table, keyed = topic
     top = grid.rows[:DEEPEST_HEADER]
@@ -46,7 +46,7 @@ def from_header(topic: Topic, grid: Grid, ids: Collection[str], reading: Reading
     header, *body = without_footnotes(table, [header, *body], reading)
     if keyed is None or has_ids(table, header):
         return [header, *body]
-    axes = (number for number, cell in header.items() if folded(cell.text) in axis_words(keyed))
+    axes = (number for number, cell in header.items() if normalized(cell.text) in axis_words(keyed))
     left = next(axes, None) or min(min(row) for row in [header, *body[:1]])
     corner = Cell(first(header).place._replace(column=left), table.heading_of(table))
     _check_title(header.get(left, corner))
@@ -54,11 +54,11 @@ def from_header(topic: Topic, grid: Grid, ids: Collection[str], reading: Reading
     return _transposed([header, *body]) if is_transposed else [header, *body]
 
 
-def check_surroundings(grid: Grid, index: int) -> None:
+def check_surroundings(grid: CellGrid, index: int) -> None:
     """Refuses what changes a table's meaning from above its header at `index`, below it or beside it."""
     header = grid.rows[index]
     in_headings = {size for cell in header.values() for size in scales_in(cell.text.replace("_", " "))}
-    has_units = any(folded(cell.text) in UNIT for cell in header.values())
+    has_units = any(normalized(cell.text) in UNIT for cell in header.values())
     titles = [row for row in grid.rows[:index] if len(row) < 3]
     footnotes = [row for row in grid.rows[index + 1 :] if len(row) == 1 and first(row).text.count(" ") > 1]
     for row in titles + footnotes:
@@ -91,7 +91,7 @@ def _check_title(cell: Cell, in_headings: Collection[str] = ()) -> None:
 
 
 def _find_keyed_header(
-    table: Table, column: Column, top: list[Row], ids: Collection[str]
+    table: RowTable, column: FieldPath, top: list[Row], ids: Collection[str]
 ) -> tuple[int, bool]:
     """The index of the header of a series' or a map's sheet, and whether the table's ids run across it."""
     for index, row in enumerate(top):
@@ -114,12 +114,12 @@ def _find_keyed_header(
     raise FileError(f"No header was found. {remedy}", sheet, "NO_HEADER")
 
 
-def has_ids(table: Table, row: Row) -> bool:
-    return any(folded(cell.text) in owner_names(table) for cell in row.values())
+def has_ids(table: RowTable, row: Row) -> bool:
+    return any(normalized(cell.text) in owner_names(table) for cell in row.values())
 
 
-def has_axis(column: Column, row: Row) -> bool:
-    return any(folded(cell.text) in axis_words(column) for cell in row.values())
+def has_axis(column: FieldPath, row: Row) -> bool:
+    return any(normalized(cell.text) in axis_words(column) for cell in row.values())
 
 
 def _transposed(rows: list[Row]) -> list[Row]:

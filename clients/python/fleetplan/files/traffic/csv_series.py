@@ -9,11 +9,11 @@ from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.columns import quoted_names
-from fleetplan.files.traffic.history import KINDS, Grid, history_of, mean_length
-from fleetplan.files.traffic.log import from_log
+from fleetplan.files.traffic.csv_table import MOST_SERIES, CsvTable, read_table
+from fleetplan.files.traffic.history import KINDS, TimeGrid, history_of, mean_length
 from fleetplan.files.traffic.options import ProfileOptions
-from fleetplan.files.traffic.series import Length, Series, even_step
-from fleetplan.files.traffic.table import MOST_SERIES, Table, read_table
+from fleetplan.files.traffic.request_log import from_log
+from fleetplan.files.traffic.series import MeanLength, RateSeries, even_step
 from fleetplan.schema.words import count, number, quoted
 
 _LEAST_HISTORY_STEP = 10  # Seconds. Rows with lengths that come faster than this are requests.
@@ -21,14 +21,14 @@ _LEAST_HISTORY_STEP = 10  # Seconds. Rows with lengths that come faster than thi
 Rows = np.ndarray | slice
 
 
-def read_spreadsheet(path: str | PathLike[str], options: ProfileOptions) -> list[Series]:
+def read_csv_series(path: str | PathLike[str], options: ProfileOptions) -> list[RateSeries]:
     table = read_table(path, options)
     if table.columns.demands or options.is_history:
         return list(_histories(table, options))
     return list(_logs(table, options))
 
 
-def _groups(table: Table, places: list[int]) -> list[tuple[str, Rows]]:
+def _groups(table: CsvTable, places: list[int]) -> list[tuple[str, Rows]]:
     """The name and the rows of each combination of labels in these columns."""
     if not places:
         return [("", slice(None))]
@@ -42,12 +42,12 @@ def _groups(table: Table, places: list[int]) -> list[tuple[str, Rows]]:
     return [("-".join(text[codes[rows[0]]] or "blank" for text, codes in texts), rows) for rows in members]
 
 
-def _length_columns(table: Table) -> dict[str, int]:
+def _length_columns(table: CsvTable) -> dict[str, int]:
     places = {"input_tokens": table.columns.input, "output_tokens": table.columns.output}
     return {field: place for field, place in places.items() if place is not None}
 
 
-def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
+def _logs(table: CsvTable, options: ProfileOptions) -> Iterator[RateSeries]:
     header, groups = table.columns.header, _groups(table, table.columns.groups)
     timed = [np.sort(table.times.instants(rows)) for _, rows in groups]
     span = min(each[0] for each in timed), max(each[-1] for each in timed)
@@ -62,7 +62,7 @@ def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
                 middle, high = map(number, np.percentile(given, [50, 90]).round())
                 basis = f"mean of {quoted(header[place])}; median {middle}, 90th percentile {high}"
                 blanks = f"; {len(lengths) - len(given):,} blank" if len(given) < len(lengths) else ""
-                series.lengths[field] = Length(float(given.mean()), basis + blanks)
+                series.lengths[field] = MeanLength(float(given.mean()), basis + blanks)
         series.warnings += [
             f"It mixes {len(labels.texts)} values of {quoted(header[place])}. --group-by parts them."
             for place, labels in table.labels.items()
@@ -71,7 +71,7 @@ def _logs(table: Table, options: ProfileOptions) -> Iterator[Series]:
         yield series
 
 
-def _refuse_if_even(table: Table, instants: Floats) -> None:
+def _refuse_if_even(table: CsvTable, instants: Floats) -> None:
     """Refuses a supposed log whose times are even. It is likelier a history with unfamiliar headings."""
     columns = table.columns
     distinct, repeats = np.unique(instants[:10_000], return_counts=True)
@@ -89,7 +89,7 @@ def _refuse_if_even(table: Table, instants: Floats) -> None:
         )
 
 
-def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
+def _histories(table: CsvTable, options: ProfileOptions) -> Iterator[RateSeries]:
     header, lengths = table.columns.header, _length_columns(table)
     demands = [place for place in table.numbers if place not in lengths.values()]
     if not demands and table.columns.output is not None and not table.columns.other_numbers:
@@ -99,7 +99,7 @@ def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
         raise FileError(f"Say which columns hold demand with --column: {choices}.")
     for group, rows in _groups(table, table.columns.groups or _distinguishing_column(table)):
         instants, values, copies = _distinct_rows(table, rows)
-        grid = Grid(instants, table.clock)
+        grid = TimeGrid(instants, table.clock)
         for place in demands:
             name = header[place]
             series, kind = history_of(grid, name, values[place], options)
@@ -117,7 +117,7 @@ def _histories(table: Table, options: ProfileOptions) -> Iterator[Series]:
             yield series
 
 
-def _distinguishing_column(table: Table) -> list[int]:
+def _distinguishing_column(table: CsvTable) -> list[int]:
     """The column of text that tells apart rows of the same time, if that is needed and one does."""
     instants = table.times.instants(slice(None))
     places = np.unique(instants, return_inverse=True)[1]
@@ -132,7 +132,7 @@ def _distinguishing_column(table: Table) -> list[int]:
     return [place for place in services if len(table.labels[place].texts) > 1][:1]
 
 
-def _distinct_rows(table: Table, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:
+def _distinct_rows(table: CsvTable, rows: Rows) -> tuple[Floats, dict[int, Floats], int]:
     """The sorted distinct times, each column's values at them, and the number of repeated rows."""
     instants = table.times.instants(rows)
     distinct, first, place_of = np.unique(instants, return_index=True, return_inverse=True)

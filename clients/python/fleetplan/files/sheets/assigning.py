@@ -7,10 +7,10 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from fleetplan.files.reading import Place, Reading, stand_in
+from fleetplan.files.reading import Place, Reading, placeholder
 from fleetplan.files.sheets.grid import Cell
-from fleetplan.files.sheets.layout import CURRENCY, Column
-from fleetplan.files.sheets.values import START, Context, Entry, items_of
+from fleetplan.files.sheets.layout import CURRENCY, FieldPath
+from fleetplan.files.sheets.values import START, CellReader, FieldCell, items_of
 from fleetplan.schema.fields import entry_path
 from fleetplan.schema.words import quoted
 
@@ -20,10 +20,10 @@ class _Field:
     """One field of one row, with the cells that give it."""
 
     row: Message
-    column: Column
+    column: FieldPath
     path: str
     currency_row: Any  # This row or one around it, whichever may name a currency.
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FieldCell] = field(default_factory=list)
 
     @property
     def order(self) -> int:
@@ -35,15 +35,15 @@ class _Field:
         return 2 if self.column.field.message_type is None else 4
 
 
-class Filler:
+class FieldAssigner:
     """Gathers the cells of each field from all sheets, and then sets the fields."""
 
     def __init__(self, root: Message, reading: Reading) -> None:
-        self._reading, self._context = reading, Context(root)
+        self._reading, self._cell_reader = reading, CellReader(root)
         self._fields: dict[str, _Field] = {}
         self._reported: set[tuple[Place, str]] = set()
 
-    def add(self, row: Message, row_path: str, currency_row: Message, entry: Entry) -> None:
+    def add(self, row: Message, row_path: str, currency_row: Message, entry: FieldCell) -> None:
         path = f"{row_path}.{entry.column.name}"
         if path not in self._fields:
             self._fields[path] = _Field(row, entry.column, path, currency_row)
@@ -69,7 +69,7 @@ class Filler:
                     self._claim(target.path, rivals[0].cell)  # This reports it as given twice.
                 self._fill_cell(target, unkeyed)
 
-    def _fill_cell(self, target: _Field, entry: Entry) -> None:
+    def _fill_cell(self, target: _Field, entry: FieldCell) -> None:
         column, path = target.column, target.path
         holder = column.holder(target.row)
         if column.field.is_repeated:
@@ -84,30 +84,30 @@ class Filler:
             description = f"This says no, but {column.name} has values. Clear them, or say yes."
             self._fail(path, entry.cell, description)
 
-    def _fill_map(self, target: _Field, filled: list[Entry]) -> None:
+    def _fill_map(self, target: _Field, filled: list[FieldCell]) -> None:
         self._reading.places.setdefault(target.path, filled[0].cell.place)
         for entry in filled:
             with self._reporting(target.path, entry.key or entry.cell):
                 if entry.key is None or entry.key.is_blank:
                     name = target.column.name
                     raise ValueError(f"It needs a key. Use a sheet named {name}, or head this '{name}: KEY'.")
-                key = self._context.name(target.column, entry.key)
+                key = self._cell_reader.name(target.column, entry.key)
                 if self._claim(path := entry_path(target.path, key), entry.cell):
                     target.column.value(target.row)[key] = self._read(path, entry)
 
     def _fill_series(self, target: _Field) -> None:
-        values, calendar = target.column.value(target.row), self._context.calendar
+        values, calendar = target.column.value(target.row), self._cell_reader.calendar
         cells = [(entry.key, entry) for entry in target.entries if entry.key]
         if calendar is None:
             self._fail(target.path, cells[0][0], "Periods need a horizon. Give horizon.start and .periods.")
             return
-        values.extend([stand_in(target.column.field)] * calendar.periods)
+        values.extend([placeholder(target.column.field)] * calendar.periods)
         missing = set(range(calendar.periods))
         keys_are_valid = True
         for key, entry in cells:
             period = None
             with self._reporting(target.path, key):
-                period = calendar.index(self._context.period(key))
+                period = calendar.index(self._cell_reader.period(key))
             if period is None:
                 keys_are_valid = False
             elif 0 <= period < calendar.periods:
@@ -124,14 +124,14 @@ class Filler:
             description = f"The series lacks {calendar.span(sorted(missing))}."
             self._fail(target.path, cells[-1][0], f"{description} Give every period of the horizon.")
 
-    def _read(self, path: str, entry: Entry) -> Any:
+    def _read(self, path: str, entry: FieldCell) -> Any:
         try:
             if entry.cell.is_blank:
                 raise ValueError("The series has a blank here. Give a value, or 0 if that is meant.")
-            return self._context.read(entry)
+            return self._cell_reader.read(entry)
         except ValueError as error:
             self._fail(path, entry.cell, str(error))
-            return stand_in(entry.column.leaf)
+            return placeholder(entry.column.leaf)
 
     def _claim(self, path: str, cell: Cell, place: Place | None = None) -> bool:
         """Records where a path is given, and says True. If it was given before, that is reported instead."""
@@ -152,7 +152,7 @@ class Filler:
         """Reports a fault once for each cell, so that a bad heading is not reported for each row under it."""
         report = (cell.place, description.partition(" at ")[0])
         if report in self._reported:
-            self._reading.whole = False
+            self._reading.is_complete = False
         else:
             self._reported.add(report)
             self._reading.fail("BAD_VALUE", path, cell.place, description)

@@ -14,8 +14,8 @@ from xml.etree.ElementTree import Element
 
 from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.sheets.archive import MAX_UNPACKED_BYTES, Archive, undamaged
-from fleetplan.files.sheets.grid import Allowance, Cell, Grid, Row, Sheet, Value
-from fleetplan.files.sheets.styles import Style, read_styles
+from fleetplan.files.sheets.grid import Cell, CellGrid, CellLimit, Row, Sheet, Value
+from fleetplan.files.sheets.styles import CellStyle, read_styles
 from fleetplan.schema.words import quoted
 
 _LAST_COLUMN = 16_384
@@ -23,16 +23,16 @@ _YES = ("1", "true")
 _UNCALCULATED = "The formula was never calculated. Open the workbook, recalculate it and save it."
 
 
-def workbook_sheets(path: Path, allowance: Allowance) -> list[Sheet]:
+def workbook_sheets(path: Path, cell_limit: CellLimit) -> list[Sheet]:
     with in_file(path), path.open("rb") as file:
         data = file.read(MAX_UNPACKED_BYTES + 1)
     with undamaged(Place(str(path))):
-        return _Workbook(str(path), data, allowance).sheets
+        return _Workbook(str(path), data, cell_limit).sheets
 
 
 class _Workbook:
-    def __init__(self, name: str, data: bytes, allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(self, name: str, data: bytes, cell_limit: CellLimit) -> None:
+        self._cell_limit = cell_limit
         self._archive = archive = Archive(name, data)
         main = archive.links("")["officeDocument"]
         book, parts = archive.xml(main), archive.links(main)
@@ -51,8 +51,8 @@ class _Workbook:
             is_hidden = sheet.get("state", "visible") != "visible"
             self.sheets.append(Sheet(place.sheet, place, partial(self._grid, part, place, is_hidden)))
 
-    def _grid(self, part: str, place: Place, is_hidden: bool, most_rows: int | None) -> Grid:
-        allowance = Allowance() if most_rows else self._allowance
+    def _grid(self, part: str, place: Place, is_hidden: bool, most_rows: int | None) -> CellGrid:
+        cell_limit = CellLimit() if most_rows else self._cell_limit
         rows: dict[int, Row] = {}
         hidden_columns: set[int] = set()
         number = 0
@@ -62,7 +62,7 @@ class _Workbook:
                 if tag == "row":
                     number = int(element.get("r", number + 1))
                     if row := self._row(element, place._replace(row=number), hidden_columns):
-                        rows[number] = {column: allowance.spend(cell) for column, cell in row.items()}
+                        rows[number] = {column: cell_limit.spend(cell) for column, cell in row.items()}
                     element.clear()
                     if len(rows) == most_rows:
                         break
@@ -74,7 +74,7 @@ class _Workbook:
         if is_hidden and rows and not most_rows:
             remedy = "Unhide it, or start its name with # to leave it out."
             raise FileError(f"The sheet is hidden, so it may not be meant. {remedy}", place, "HIDDEN")
-        return Grid(list(rows.values()))
+        return CellGrid(list(rows.values()))
 
     def _row(self, element: Element, place: Place, hidden_columns: set[int]) -> Row:
         row, column, is_hidden = {}, 0, _is_hidden(element, "ht")
@@ -85,7 +85,7 @@ class _Workbook:
             )
             if not len(entry):
                 continue
-            style = self._styles.get(int(entry.get("s", 0))) or Style()
+            style = self._styles.get(int(entry.get("s", 0))) or CellStyle()
             value, fault = self._value(entry, namespace, style)
             if value == "" and not fault:
                 continue
@@ -98,7 +98,7 @@ class _Workbook:
             row[column] = Cell(where, value, style.shown, fault, style.is_scaled)
         return row
 
-    def _value(self, entry: Element, namespace: str, style: Style) -> tuple[Value, str]:
+    def _value(self, entry: Element, namespace: str, style: CellStyle) -> tuple[Value, str]:
         """A cell's value, and the reason why it cannot be trusted, if any."""
         kind, saved = entry.get("t", "n"), entry.findtext(namespace + "v")
         if entry.find(namespace + "f") is not None and kind != "inlineStr":

@@ -7,26 +7,28 @@ from typing import Any, NamedTuple, Self
 
 from google.protobuf.message import Message
 
+from fleetplan.files.reading import Place
+from fleetplan.files.sheets.formatting import Content, format_list, format_text, format_value, in_quotes
+from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import UNIT, axis_words, is_note, owner_names
-from fleetplan.files.sheets.layout import CURRENCY, ROW, Column, Table, Topic, folded, layout_of, rows_of
-from fleetplan.files.sheets.spelling import Content, as_cell, in_quotes, spell, spell_list, spell_text
-from fleetplan.files.sheets.values import Context
+from fleetplan.files.sheets.layout import CURRENCY, ROW, FieldPath, RowTable, Topic, layout_of, normalized
+from fleetplan.files.sheets.values import CellReader
 from fleetplan.schema.fields import is_set, rule_of
 
 
 class Slot(NamedTuple):
-    """A column of a page, or a row of the settings. `column` is the field that it holds, if any."""
+    """A column of a sheet, or a row of the settings. `column` is the field that it holds, if any."""
 
     heading: str
-    column: Column | None = None
+    column: FieldPath | None = None
 
     @classmethod
-    def of(cls, column: Column) -> Self:
+    def of(cls, column: FieldPath) -> Self:
         return cls(column.name, column)
 
 
 @dataclass(frozen=True)
-class Page:
+class OutputSheet:
     """One sheet to write. The settings have one row, which is written downwards."""
 
     name: str
@@ -35,36 +37,36 @@ class Page:
     rows: list[list[Content]]
 
 
-class _Row(NamedTuple):
+class _NamedRow(NamedTuple):
     message: Any
     names: list[str]  # The names of the rows that it is nested in, and then its own.
 
 
-class Pages:
+class OutputSheets:
     """A message as sheets. `spare` has the paths of fields that get a column although no row gives them."""
 
     def __init__(self, root: Message, spare: Collection[str] = ()) -> None:
-        self.layout, self.context, self._spare = layout_of(root.DESCRIPTOR), Context(root), spare
+        self.layout, self.cell_reader, self._spare = layout_of(root.DESCRIPTOR), CellReader(root), spare
         self._with_own_currency = {  # The tables in which some row has a currency of its own.
             table
             for table in self.layout.tables[1:]
-            if any(getattr(row, CURRENCY, "") for row in rows_of(table, root))
+            if any(getattr(row, CURRENCY, "") for row in table.rows_in(root))
         }
-        self.pages = list(self._pages(self.layout.settings, [_Row(root, [])], has_ids=False))
+        self.sheets = list(self._sheets(self.layout.settings, [_NamedRow(root, [])], has_ids=False))
 
-    def unit_of(self, table: Table, column: Column) -> str:
+    def unit_of(self, table: RowTable, column: FieldPath) -> str:
         """The unit to show with a field, unless its name says it or a cell's format does."""
-        unit, currency = rule_of(column.field).unit, self.context.currency
+        unit, currency = rule_of(column.field).unit, self.cell_reader.currency
         if unit.startswith("money") and not self._with_own_currency.isdisjoint([*table.owners, table]):
             return ""
         if unit in ("fraction", "ratio") or "demand" in unit:
             return ""
-        if folded(unit) in folded(column.name):
+        if normalized(unit) in normalized(column.name):
             return ""
         return unit.replace("money", currency) if re.fullmatch("[A-Z]{3}", currency) else unit
 
-    def _pages(self, table: Table, rows: list[_Row], has_ids: bool) -> Iterator[Page]:
-        keyed = [column for column in table.columns if has_ids and self._has_own_page(column, rows)]
+    def _sheets(self, table: RowTable, rows: list[_NamedRow], has_ids: bool) -> Iterator[OutputSheet]:
+        keyed = [column for column in table.columns if has_ids and self._has_own_sheet(column, rows)]
         cells = [dict(self._cells(table, row.message, keyed)) for row in rows]
         slots = [Slot(table.heading_of(owner)) for owner in table.owners]
         has_children = any(child.source.value(row.message) for child in table.children for row in rows)
@@ -78,33 +80,33 @@ class Pages:
             [*row.names[: len(slots)], *(own.get(slot, "") for slot in fields)]
             for row, own in zip(rows, cells, strict=True)
         ]
-        yield Page(self.layout.names[Topic(table)], Topic(table), slots + fields, lines)
+        yield OutputSheet(self.layout.names[Topic(table)], Topic(table), slots + fields, lines)
         for column in keyed:
-            yield self._keyed_page(Topic(table, column), column, rows)
+            yield self._keyed_sheet(Topic(table, column), column, rows)
         for child in table.children:
             groups = [(row, child.source.value(row.message)) for row in rows]
             ids = [[child.key.value(message) for message in group] for _, group in groups if child.key]
             by_id = bool(ids) and all(all(group) and len(set(group)) == len(group) for group in ids)
             nested = [
-                _Row(message, [*row.names, _name(child, message) if by_id else str(index)])
+                _NamedRow(message, [*row.names, _name(child, message) if by_id else str(index)])
                 for row, group in groups
                 for index, message in enumerate(group, 1)
             ]
             if nested or any(path.startswith(f"{child.name}.") for path in self._spare):
-                yield from self._pages(child, nested, by_id)
+                yield from self._sheets(child, nested, by_id)
 
-    def _varies(self, column: Column, row: Message) -> bool:
+    def _varies(self, column: FieldPath, row: Message) -> bool:
         """Whether a field takes a cell for each key, or for each period."""
         if column.is_series:
-            calendar = self.context.calendar
+            calendar = self.cell_reader.calendar
             return calendar is not None and 1 < len(column.value(row)) == calendar.periods
         return column.is_map and bool(column.value(row))
 
-    def _has_own_page(self, column: Column, rows: list[_Row]) -> bool:
+    def _has_own_sheet(self, column: FieldPath, rows: list[_NamedRow]) -> bool:
         """Whether a series or a map gets a sheet of its own. Maps of text read best beside their rows."""
         return column.is_numeric and any(self._varies(column, row.message) for row in rows)
 
-    def _cells(self, table: Table, row: Message, keyed: list[Column]) -> Iterator[tuple[Slot, Content]]:
+    def _cells(self, table: RowTable, row: Message, keyed: list[FieldPath]) -> Iterator[tuple[Slot, Content]]:
         for column in table.columns:
             if not is_set(column.holder(row), column.field):
                 continue
@@ -114,29 +116,32 @@ class Pages:
                     for key, content in self._keyed_cells(table, column, row).items():
                         yield Slot(f"{column.name}: {key}", column), content
             elif column.field.is_repeated:
-                yield Slot.of(column), spell_list(column, value, self.context)
+                yield Slot.of(column), format_list(column, value, self.cell_reader)
             elif column is table.key:
                 yield Slot.of(column), _name(table, row)
             elif column.field.message_type is None:
-                yield Slot.of(column), spell(column, value, self.context)
+                yield Slot.of(column), format_value(column, value, self.cell_reader)
             elif not value.ListFields():  # A message that has values needs no cell to say that it is there.
                 yield Slot.of(column), "yes"
 
-    def _keyed_cells(self, table: Table, column: Column, row: Message) -> dict[str, Content]:
+    def _keyed_cells(self, table: RowTable, column: FieldPath, row: Message) -> dict[str, Content]:
         values = column.value(row)
         if column.is_map:
             keyed = {self._key(table, column, key): values[key] for key in sorted(values)}
         else:
-            labels = self.context.calendar.labels if self.context.calendar else []
+            labels = self.cell_reader.calendar.labels if self.cell_reader.calendar else []
             keyed = dict(zip(labels, values, strict=True))
-        return {key: spell(column, value, self.context) for key, value in keyed.items()}
+        return {key: format_value(column, value, self.cell_reader) for key, value in keyed.items()}
 
-    def _key(self, table: Table, column: Column, key: str) -> str:
-        text = spell_text(key)
-        is_word = folded(text) in (*UNIT, *axis_words(column), *owner_names(table), "value") or is_note(text)
-        return in_quotes(key) if is_word or self.context.name(column, as_cell(text)) != key else text
+    def _key(self, table: RowTable, column: FieldPath, key: str) -> str:
+        text = format_text(key)
+        reserved = (*UNIT, *axis_words(column), *owner_names(table), "value")
+        reads_back = self.cell_reader.name(column, Cell(Place(), text)) == key
+        return (
+            text if reads_back and normalized(text) not in reserved and not is_note(text) else in_quotes(key)
+        )
 
-    def _keyed_page(self, topic: Topic, column: Column, rows: list[_Row]) -> Page:
+    def _keyed_sheet(self, topic: Topic, column: FieldPath, rows: list[_NamedRow]) -> OutputSheet:
         table = topic.table
         given = [row for row in rows if self._varies(column, row.message)]
         cells = [self._keyed_cells(table, column, row.message) for row in given]
@@ -145,25 +150,29 @@ class Pages:
         lines = [
             [*row.names, *(own.get(key, "") for key in keys)] for row, own in zip(given, cells, strict=True)
         ]
-        return Page(self.layout.names[topic], topic, slots + [Slot(key, column) for key in keys], lines)
+        return OutputSheet(
+            self.layout.names[topic], topic, slots + [Slot(key, column) for key in keys], lines
+        )
 
-    def lines(self, page: Page) -> list[list[Content]]:
-        """A page's header and rows, as they are written."""
-        headings = [slot.heading for slot in page.slots]
-        if page.topic.column:
-            return [[*headings], *page.rows]
-        units = [self.unit_of(page.topic.table, slot.column) if slot.column else "" for slot in page.slots]
-        if page.topic.table.parent is None:
-            return [["setting", "value", "unit"], *map(list, zip(headings, page.rows[0], units, strict=True))]
+    def lines(self, sheet: OutputSheet) -> list[list[Content]]:
+        """A sheet's header and rows, as they are written."""
+        table, keyed = sheet.topic
+        headings = [slot.heading for slot in sheet.slots]
+        if keyed:
+            return [[*headings], *sheet.rows]
+        units = [self.unit_of(table, slot.column) if slot.column else "" for slot in sheet.slots]
+        if table.parent is None:
+            settings = zip(headings, sheet.rows[0], units, strict=True)
+            return [["setting", "value", "unit"], *map(list, settings)]
         # After a key, as in `labels: a`, a unit would be read as more of the key.
         header: list[Content] = [
             f"{heading} ({unit})" if unit and ":" not in heading else heading
             for heading, unit in zip(headings, units, strict=True)
         ]
-        return [header, *page.rows]
+        return [header, *sheet.rows]
 
 
-def _name(table: Table, row: Message) -> str:
+def _name(table: RowTable, row: Message) -> str:
     """A row's id, which must not pass for a heading."""
     name = table.key.value(row) if table.key else ""
-    return in_quotes(name) if folded(name) in owner_names(table) else spell_text(name)
+    return in_quotes(name) if normalized(name) in owner_names(table) else format_text(name)

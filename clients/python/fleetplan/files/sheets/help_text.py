@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from fleetplan.files.sheets.layout import Layout, Topic
+from fleetplan.files.sheets.layout import SheetLayout, Topic
 from fleetplan.schema.fields import short_name
 
 HELP = "help"
@@ -49,7 +49,7 @@ def summary_of(field: FieldDescriptor) -> str:
     return f"{sentence} {ending[0]}" if ending else sentence
 
 
-def help_lines(layout: Layout) -> list[list[str]]:
+def help_lines(layout: SheetLayout) -> list[list[str]]:
     return [["sheet", "column", "meaning"]] + [
         [layout.names[Topic(table)], column.name, comment_of(column.field)]
         for table in layout.tables
