@@ -1,8 +1,10 @@
 """Writes a problem in any of the forms that are read."""
 
+import csv
+import io
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +22,14 @@ from fleetplan.files.saving import (
     save_file,
     save_folder,
 )
+from fleetplan.files.sheets.formatting import Content, format_number
+from fleetplan.files.sheets.help_text import HELP, help_lines
 from fleetplan.files.sheets.layout import SETTINGS, SheetLayout, layout_of
 from fleetplan.files.sheets.opening import csv_files
 from fleetplan.files.sheets.output import OutputSheets
-from fleetplan.files.sheets.to_csv import csv_files_of
 from fleetplan.files.stamps import Kind
 from fleetplan.schema.fields import is_map, rule_of, short_name, value_field
+from fleetplan.schema.tables import escape_formula
 from fleetplan.v1 import Problem
 
 YAML_ENDINGS = (".yaml", ".yml")
@@ -71,7 +75,7 @@ def write_message(
         if replace is Replace.ALIKE and stale and f"{SETTINGS}.csv" not in stale:
             lost = Path(path, stale[0])
             raise SaveError(f"{lost} is not from an earlier problem, and would be lost. Give another folder.")
-        save_folder(path, csv_files_of(output, with_help=bool(spare)), kind, inputs, replace, stale)
+        save_folder(path, _csv_files_of(output, with_help=bool(spare)), kind, inputs, replace, stale)
 
 
 def _ending_of(path: AnyPath) -> str:
@@ -116,3 +120,21 @@ def _value(field: FieldDescriptor, value: Any) -> Any:
     if isinstance(value, float) and value.is_integer() and value < 1e15 and math.copysign(1, value) > 0:
         return int(value)
     return value
+
+
+def _csv_files_of(output: OutputSheets, *, with_help: bool) -> dict[str, bytes]:
+    files = {f"{sheet.name}.csv": _to_csv(output.lines(sheet)) for sheet in output.sheets}
+    return files | ({f"{HELP}.csv": _to_csv(help_lines(output.layout))} if with_help else {})
+
+
+def _to_csv(lines: Sequence[Sequence[Content]]) -> bytes:
+    rows = [
+        [escape_formula(cell) if isinstance(cell, str) else format_number(cell) for cell in line]
+        for line in lines
+    ]
+    # Without quotes, another separator in a cell could be taken for the file's own.
+    has_others = any(mark in cell for row in rows for cell in row for mark in ";|")
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL if has_others else csv.QUOTE_MINIMAL).writerows(rows)
+    content = text.getvalue()
+    return content.encode("utf-8" if content.isascii() else "utf-8-sig")  # Excel needs the byte-order mark.
