@@ -64,8 +64,7 @@ def test_a_command_can_be_run_again_until_its_output_is_edited(capfd, line, name
     ],
 )
 def test_a_file_of_the_users_is_refused_before_any_solve(monkeypatch, line):
-    for solving in ("fleetplan.solver.plan", "fleetplan.cli.studies.run"):
-        monkeypatch.setattr(solving, lambda *_, **__: pytest.fail("It was solved."))
+    monkeypatch.setattr("fleetplan.cli.local.LocalPlanner.answer", lambda *_: pytest.fail("It was solved."))
     Path("1-mine.json").write_text("mine")
     with pytest.raises(CommandError, match="has no stamp") as refusal:
         run(line)

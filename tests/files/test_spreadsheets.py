@@ -12,14 +12,13 @@ import xlsxwriter
 from openpyxl.styles import Font
 
 from fleetplan import solver
-from fleetplan.cli.commands import read_sources, validate
 from fleetplan.cli.exits import CommandError
-from fleetplan.cli.sources import Sources
-from fleetplan.cli.starter import convert_problem, write_starter
+from fleetplan.cli.input_files import InputFiles
 from fleetplan.files import read_measurements, read_problem, write_problem
 from fleetplan.files.sheets import grid
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Horizon, InvalidInputError
+from tests.support.commands import invoke
 from tests.support.problems import message, rows
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # Nothing is left out unless a test says so.
@@ -168,12 +167,12 @@ def test_commands_say_what_they_left_out_apart_from_their_output(workbook, tmp_p
 
     path = workbook(edit)
     for command in (
-        lambda: read_sources(path, None, None),
-        lambda: convert_problem(path, tmp_path / "p.json"),
+        lambda: invoke("export", path),
+        lambda: invoke("convert", path, tmp_path / "p.json"),
     ):
         command()
         assert capsys.readouterr().err.startswith(f"{path}:Scratch: warning: 'Scratch' is not a known table")
-    validate(path, None, None, as_json=True)
+    invoke("validate", path, "--format", "json")
     assert "LEFT_OUT" in [row["code"] for row in json.loads(capsys.readouterr().out)["warnings"]]
 
 
@@ -375,9 +374,9 @@ def test_yaml_may_point_at_tables_and_at_the_forecast_alone(folder, workbook):
     book, path = workbook(lambda _: None), folder() / "p.yaml"
     path.write_text(_POINTING)
     assert read_problem(path) == CLEAN
-    assert Sources(path, None).files == [path, book, path.with_name("demand.csv")]
+    assert InputFiles(path, None).files == [path, book, path.with_name("demand.csv")]
     with pytest.raises(CommandError, match="is an input"):
-        convert_problem(path, book)
+        invoke("convert", path, book)
     path.write_text(_POINTING.replace("id: chat,", "id: chat, demand: 5,"))
     assert f"already given at {path}:3" in refusal(path)
 
@@ -398,7 +397,7 @@ def test_measurements_are_read_from_a_table(tmp_path):
 
 def test_validation_names_the_sheet_and_the_cell(workbook):
     edits = put("demand", "C2", value=-1), put("sites", "C2", value=None), put("settings", "B3", value=70)
-    sources = Sources(workbook(lambda book: [edit(book) for edit in edits]), None)
+    sources = InputFiles(workbook(lambda book: [edit(book) for edit in edits]), None)
     lines = sources.describe(solver.validate(sources.problem).errors)
     assert [line.split(":")[1] for line in lines] == ["demand!C2", "settings!B3", "sites!C2"]
 
@@ -415,11 +414,11 @@ def test_an_id_like_a_formula_stays_text(tmp_path):
 def test_the_templates_hold_the_starter_with_units_help_and_drop_downs(tmp_path):
     paths = [tmp_path / name for name in ("p.yaml", "p.xlsx", "csv")]
     for path in paths:
-        write_starter(path)
+        invoke("init", path)
         assert read_problem(path) == read_problem(paths[0])
         write_problem(read_problem(path), other := path.with_stem("other"))
         with pytest.raises(CommandError, match="holds a problem, and not a starter problem"):
-            write_starter(other)
+            invoke("init", other)
     book = openpyxl.load_workbook(paths[1])
     for column, value in enumerate(("h100", "main-hall", 4), 1):
         book["existing_fleet"].cell(5, column, value)

@@ -8,7 +8,6 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from fleetplan.cli import commands, showing
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.main import app
 from fleetplan.files import (
@@ -24,7 +23,8 @@ from fleetplan.files import (
     write_problem,
 )
 from fleetplan.schema.outcomes import SECTION_WARNINGS
-from fleetplan.v1 import InvalidInputError, Plan, SolveOptions
+from fleetplan.v1 import InvalidInputError, Plan
+from tests.support.commands import invoke
 from tests.support.docs import blocks
 from tests.support.paths import EXAMPLES, FIRST_RELEASE
 from tests.support.plans import SHAPES, SYSTEM, book_of, plan_of
@@ -130,9 +130,9 @@ def test_show_writes_a_saved_plans_files_and_gives_its_status_but_never_overwrit
     assert (done.exit_code, done.stdout[:25]) == (3, "No plan keeps every limit")
     assert "The conflict" in (tmp_path / "plan.html").read_text()
     with pytest.raises(CommandError, match="is an input"):
-        showing.show(file, as_json=False, details=False, out=[str(file)])
+        invoke("show", file, "--out", file)
     with pytest.raises(CommandError, match="is a plan, not a problem"):
-        commands.plan(file, None, None, SolveOptions(), as_json=False, details=False, out=[])
+        invoke("plan", file)
 
 
 def test_a_folder_written_again_keeps_no_rows_of_the_earlier_plan(tmp_path):
@@ -157,14 +157,16 @@ def test_a_folder_written_again_keeps_no_rows_of_the_earlier_plan(tmp_path):
 )
 def test_a_bad_out_is_refused_before_the_solve(tmp_path, monkeypatch, out, cause):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fleetplan.solver.plan", lambda *_, **__: pytest.fail("It was solved."))
+    monkeypatch.setattr(
+        "fleetplan.cli.local.LocalPlanner.answer", lambda *_, **__: pytest.fail("It was solved.")
+    )
     (problem := tmp_path / "problem.json").write_text(json.dumps(paper()))
     (tmp_path / "link.json").symlink_to(problem)
     (tmp_path / "folder.html").mkdir()
     (tmp_path / "folder.html/budgets.csv").write_text("amount")
     (tmp_path / "notes").touch()
     with pytest.raises(CommandError, match=cause) as refusal:
-        commands.plan(problem, None, None, SolveOptions(), as_json=False, details=False, out=[out])
+        invoke("plan", problem, "--out", out)
     assert refusal.value.status == 2
 
 
@@ -179,12 +181,11 @@ def test_a_plans_workbook_replaces_an_earlier_plans_but_never_a_problems(tmp_pat
 
 def test_a_failed_write_leaves_the_old_file_and_stops_no_other_output(tmp_path, monkeypatch, capsys):
     write_plan(plan_of("infeasible"), old := tmp_path / "plan.xlsx")
+    write_plan(plan_of("odd ids"), saved := tmp_path / "saved.json")
     before = old.read_bytes()
     monkeypatch.setattr("fleetplan.report.render.xlsx.cells._MOST_ROWS", 2)
     with pytest.raises(CommandError, match="more than a sheet holds") as failure:
-        commands.present(
-            plan_of("odd ids"), as_json=False, details=False, out=[str(old), str(tmp_path / "p.json")]
-        )
+        invoke("show", saved, "--out", old, "--out", tmp_path / "p.json")
     assert (failure.value.status, old.read_bytes()) == (1, before)
     assert capsys.readouterr().out.startswith("Order ")
     assert read_plan(tmp_path / "p.json") == plan_of("odd ids")

@@ -194,7 +194,7 @@ def test_the_manuals_plan_is_the_example_and_keeps_every_limit():
 @pytest.mark.parametrize(("flag", "value"), [("workers", 3), ("scheduler", "tcp://127.0.0.1:1")])
 def test_plan_with_compare_solves_where_it_is_told_to(tmp_path, monkeypatch, flag, value):
     asked = []
-    monkeypatch.setattr("fleetplan.cli.studies.answer", lambda _, flags, __: asked.append(flags) or 0)
+    monkeypatch.setattr("fleetplan.cli.running.answer", lambda command, *_: asked.append(command))
     (file := tmp_path / "problem.json").write_text(json.dumps(paper()))
     app(["plan", str(file), "--compare", f"--{flag}", str(value)], standalone_mode=False)
     assert getattr(asked[0], flag) == value

@@ -8,13 +8,11 @@ from contextlib import ExitStack, closing
 
 import grpc
 import pytest
-from typer.testing import CliRunner
 
 from fleetplan import solver, v1
-from fleetplan.cli.exits import CommandError
-from fleetplan.cli.main import app
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
+from tests.support.commands import status_and_text
 from tests.support.generate import hard
 from tests.support.problems import OPTIMAL, UNFINISHED, hall, message, paper, rack, rows
 from tests.support.processes import ENDLESS, PATIENCE, until_there_is_a_plan, written
@@ -209,12 +207,7 @@ def test_the_commands_submit_list_get_cancel_and_delete(server, token, tmp_path)
     environment = {"FLEETPLAN_SERVER": server.address, "FLEETPLAN_SERVER_CA": str(server.ca)}
 
     def command(*arguments):
-        flags = [*map(str, arguments), "--token-file", str(tmp_path / "token")]
-        try:
-            done = CliRunner().invoke(app, flags, env=environment, catch_exceptions=False)
-        except CommandError as error:
-            return error.status, str(error)
-        return done.exit_code, done.stdout
+        return status_and_text(*arguments, "--token-file", tmp_path / "token", env=environment)
 
     (easy,) = command("submit", written(tmp_path, paper()))[1].splitlines()
     status, text = command("get", easy, "--wait", "--format", "json", "--out", tmp_path / "plan.json")

@@ -25,14 +25,14 @@ class Parallelism:
     def run(self, work: Callable[[RunContext], Any], context: RunContext, *, count_solves: bool) -> Any:
         """What `work` gives with an executor in its context. The executor costs nothing until it is used."""
         if not count_solves:
-            with self.executor(lambda *_: None) as executor:
+            with self._executor(lambda *_: None) as executor:
                 return work(replace(context, executor=executor))
         counter = _SolveCounter(context.on_progress)
         counter.report(Progress(phase=Phase.PHASE_FORMULATING))
-        with self.executor(counter.count) as executor:
+        with self._executor(counter.count) as executor:
             return work(replace(context, executor=executor, on_progress=counter.report))
 
-    def executor(self, on_count: OnCount) -> Processes | Cluster:
+    def _executor(self, on_count: OnCount) -> Processes | Cluster:
         if self.scheduler:
             return Cluster(self.scheduler, on_count=on_count)
         return Processes(self.processes, on_count=on_count)

@@ -7,7 +7,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from fleetplan import solver, v1
-from fleetplan.cli.commands import exit_of
+from fleetplan.cli.output import exit_of
 from fleetplan.files import read_plan, read_problem, write_plan
 from fleetplan.report.render.text.cycle import backtest_text
 from fleetplan.schema.outcomes import outcome_of

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 
 class Exit(IntEnum):
+    """The exit statuses."""
+
     OK = 0
     FAILED = 1
     BAD_INPUT = 2
@@ -27,7 +29,7 @@ class CommandError(Exception):
 
 
 def leave(status: int) -> NoReturn:
-    """End the process, without waiting for a solver that was left behind in a thread."""
+    """Ends the process, without waiting for a solver that was abandoned in a thread."""
     if all(thread.daemon or thread is threading.main_thread() for thread in threading.enumerate()):
         sys.exit(status)
     with contextlib.suppress(BrokenPipeError):

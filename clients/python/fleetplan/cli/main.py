@@ -1,30 +1,37 @@
-"""The `fleetplan` command."""
+"""The `fleetplan` command: it finds each module in `commands`, and runs the command that was asked for."""
 
+import importlib
 import os
+import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
+from fleetplan.cli import commands
+from fleetplan.cli.command import Command, app
 from fleetplan.cli.exits import CommandError, Exit, leave
-from fleetplan.cli.flags import cycle, files, jobs, planning, pricing, questions, risk, service, sizing
-from fleetplan.cli.flags.connection import add_connection_flags
-from fleetplan.cli.flags.force import add_force_flag
 from fleetplan.cli.terminal import guard_streams
 
-app = typer.Typer(
-    help="Plan GPU fleet procurement: what to order, when, and for which hall.\n\n"
-    "Start with `fleetplan init`, and then `fleetplan plan problem.yaml`.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for group in (files, planning, pricing, questions, risk, cycle, sizing, jobs, service):
-    add_connection_flags(group.app)
-    add_force_flag(group.app)
-    app.add_typer(group.app)
+__all__ = ["app", "main"]
+
+# `--help` lists these commands in this order, and any others after them.
+_HELP_ORDER = """
+    init convert plan show validate catalog export evaluate accounts why alternatives what-if futures stress
+    frontier roll diff backtest size profile submit get list cancel delete serve token backup restore
+"""
+
+
+def _load_commands() -> None:
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}")
+    places = {name: place for place, name in enumerate(_HELP_ORDER.split())}
+    app.registered_commands.sort(key=lambda each: places.get(each.name or "", len(places)))
+
+
+def _run(command: Command, **_: object) -> None:
+    """Runs the command that typer has made from the arguments."""
+    raise typer.Exit(command.run() or Exit.OK)
 
 
 def _print_version(asked: bool) -> None:
@@ -35,7 +42,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(result_callback=_run)
 def _common(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -55,3 +62,6 @@ def main() -> None:
     except SystemExit as ending:
         status = ending.code if isinstance(ending.code, int) else Exit.FAILED
     leave(status)
+
+
+_load_commands()

@@ -9,31 +9,31 @@ from typing import TextIO
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\t\n"}
 
 
-def inert(text: str) -> str:
+def escaped(text: str) -> str:
     """The text with its control characters spelt out."""
     return text.translate(_ESCAPES)
 
 
-class _InertStream(io.TextIOWrapper):
+class _EscapingStream(io.TextIOWrapper):
     def write(self, text: str) -> int:
-        super().write(inert(text) if isinstance(text, str) else text)  # Click probes a stream with bytes.
+        super().write(escaped(text) if isinstance(text, str) else text)  # Click probes a stream with bytes.
         return len(text)
 
 
 def guard_streams() -> None:
-    """From now on, nothing that is printed holds a control character."""
+    """Replaces standard output and error with streams that let no control character through."""
     sys.stdout, sys.stderr = _guarded(sys.stdout), _guarded(sys.stderr)
 
 
 def own_output() -> TextIO:
-    """A guarded copy of standard output. Pyomo takes that over as it solves, and keeps it if left behind."""
-    return _InertStream(os.fdopen(os.dup(sys.stdout.fileno()), "wb"), sys.stdout.encoding, "replace")
+    """A guarded copy of standard output, which Pyomo takes over and keeps if its solve is abandoned."""
+    return _EscapingStream(os.fdopen(os.dup(sys.stdout.fileno()), "wb"), sys.stdout.encoding, "replace")
 
 
 def _guarded(stream: TextIO) -> TextIO:
     if not isinstance(stream, io.TextIOWrapper):  # It was closed when the command began.
         return stream
-    return _InertStream(
+    return _EscapingStream(
         stream.buffer,
         stream.encoding,
         stream.errors,

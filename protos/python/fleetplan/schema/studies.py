@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan import v1
-from fleetplan.schema.fields import fields_of
+from fleetplan.schema.fields import fields_of, short_name
 
 Envelope = TypeVar("Envelope", bound=Message)
 
@@ -58,3 +58,8 @@ def plan_in(answer: Any) -> v1.Plan | None:
 def plan_of(job: v1.Job) -> v1.Plan | None:
     """A job's plan, whether it was asked for or came with a study."""
     return plan_in(unwrapped(job.result))
+
+
+def state_of(job: v1.Job) -> str:
+    """A job's state in a word, such as `queued`."""
+    return short_name(v1.JobState.DESCRIPTOR, job.state)

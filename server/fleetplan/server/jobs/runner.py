@@ -11,7 +11,7 @@ from typing import Any, Self
 from fleetplan import v1
 from fleetplan.runtime import OverCapError, WorkerLostError
 from fleetplan.schema.outcomes import outcome_of
-from fleetplan.schema.studies import unwrapped, wrapped
+from fleetplan.schema.studies import state_of, unwrapped, wrapped
 from fleetplan.server import logs
 from fleetplan.server.engine import Engine
 from fleetplan.server.fair_queue import FairQueue, Turn
@@ -94,7 +94,7 @@ class Runner:
             result, ending = await self._ending(live)
             await live.insist(result, done=True, end_time=datetime.now(UTC), **ending)
         del self.live[job.id]
-        state = _State.Name(live.job.state).removeprefix("JOB_STATE_").lower()
+        state = state_of(live.job)
         self._metrics.jobs.labels(job.kind, state).inc()
         _log.info("job ended", extra={"state": state, "seconds": round(time.monotonic() - began, 3)})
 

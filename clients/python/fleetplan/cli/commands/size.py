@@ -1,0 +1,80 @@
+"""`fleetplan size`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fleetplan.cli import flags
+from fleetplan.cli.command import CallsServer, command
+from fleetplan.cli.flags import OutputFormat, option
+
+
+@command("size")
+class SizeCommand(CallsServer):
+    """Compare every system on one model: GPUs per replica, speed, energy and cost."""
+
+    # These are text, so that each is read, and refused, just as its field is in a problem file.
+    model: Annotated[str, option("NAME", "A catalog model, or the path of a Hugging Face config.json.")]
+    input_tokens: Annotated[str | None, option("N", "The mean length of a prompt.")] = None
+    output_tokens: Annotated[str | None, option("N", "The mean length of an answer.")] = None
+    precision: Annotated[str | None, option("fp4|fp8|bf16", "Of the weights.  [default: fp8]")] = None
+    kv_precision: Annotated[
+        str | None, option("fp4|fp8|bf16", "Of the KV cache.  [default: fp8, or bf16 under bf16]")
+    ] = None
+    cached_prompt_fraction: Annotated[
+        str | None, option("SHARE", "The share of a prompt that is already cached.  [default: 0]")
+    ] = None
+    max_ttft_ms: Annotated[str | None, option("MS", "The limit on the time to the first token.")] = None
+    max_tpot_ms: Annotated[str | None, option("MS", "The limit on the time for each output token.")] = None
+    min_tokens_per_second_per_user: Annotated[
+        str | None, option("N", "The same limit, as a speed. Default: 20. Give 0 if nobody waits.")
+    ] = None
+    max_gpus_per_replica: Annotated[str | None, option("N", "The most GPUs for one copy.")] = None
+    min_kv_cache_gb: Annotated[str | None, option("GB", "The KV cache that a replica must hold.")] = None
+    kv_offload: Annotated[
+        str | None, option("none|cpu|nvme", "Where else KV cache may go.  [default: none]")
+    ] = None
+    serving: Annotated[
+        str | None,
+        option("LAYOUT", "Prefill and decode: together, disaggregated or fastest.  [default: fastest]"),
+    ] = None
+    requests_per_second: Annotated[
+        str | None, option("N", "A demand, to show the replicas and GPUs that it takes.")
+    ] = None
+    output_tokens_per_second: Annotated[str | None, option("N", "The demand, in output tokens.")] = None
+    train_tokens: Annotated[str | None, option("N", "Size a training run on this many tokens.")] = None
+    train_method: Annotated[str | None, option("full|lora", "What the run trains.  [default: full]")] = None
+    train_sequence_tokens: Annotated[
+        str | None, option("N", "The length of the run's sequences.  [default: 4096]")
+    ] = None
+    production_derating: Annotated[
+        str | None,
+        option("SHARE", "The share of a benchmark's rate lost in production.  [default: 0.3; training 0.1]"),
+    ] = None
+    electricity_price_per_kwh: Annotated[
+        str | None, option("USD", "For the cost of a token.  [default: 0.08]")
+    ] = None
+    measurements: Annotated[Path | None, option("FILE", "A CSV of rates that you measured.")] = None
+    catalog: flags.CatalogFile = None
+    server: flags.Server = None
+    format: flags.Format = OutputFormat.TEXT
+
+    def run(self) -> None:
+        from fleetplan.cli.input_files import refusal
+        from fleetplan.cli.planners import planner_for
+        from fleetplan.cli.size_request import SizeRequestBuilder
+        from fleetplan.files import to_json
+        from fleetplan.v1 import InvalidInputError
+
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        built = SizeRequestBuilder(given, self.measurements, self.catalog)
+        try:
+            if built.errors:
+                raise InvalidInputError(built.errors)
+            with planner_for(self) as planner:
+                response = planner.size(built.request)
+                if self.as_json:
+                    print(to_json(response))
+                else:
+                    print(built.text_of(response, planner.get_catalog(built.request.catalog)))
+        except InvalidInputError as invalid:
+            raise refusal([built.describe(error) for error in invalid.errors]) from None

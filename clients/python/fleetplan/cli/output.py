@@ -1,0 +1,129 @@
+"""Prints any operation's answer, writes its `--out` files, and gives the exit status."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from fleetplan import v1
+from fleetplan.cli.command import Command
+from fleetplan.cli.exits import CommandError, Exit
+from fleetplan.files import Replace, SaveError, to_json, write_plan, write_problem
+from fleetplan.files.plan_writing import check_destination
+from fleetplan.files.writing import check_problem_destination, to_yaml
+from fleetplan.report import text_of
+from fleetplan.report.facts import wording
+from fleetplan.report.layout import bullets, page, paragraph
+from fleetplan.schema.fields import fields_of
+from fleetplan.schema.outcomes import outcome_of
+from fleetplan.schema.studies import PLAN, plan_in
+
+_EXITS = {
+    "optimal": Exit.OK,
+    "feasible": Exit.OK,
+    "answered": Exit.OK,
+    "infeasible": Exit.INFEASIBLE,
+    "best_effort": Exit.INFEASIBLE,
+    "no_plan_found": Exit.NO_PLAN,
+    "unproven": Exit.UNPROVEN,
+    "cut_short": Exit.CUT_SHORT,
+}
+
+
+def replaceable(command: Command) -> Replace:
+    """Which existing files the command may replace."""
+    return Replace.ANYTHING if command.force else Replace.UNCHANGED
+
+
+@contextmanager
+def told_by_flag(flag: str) -> Iterator[None]:
+    """Reports a file that cannot be written as bad input to this flag."""
+    try:
+        yield
+    except SaveError as error:
+        raise CommandError(f"{flag}: {error}") from None
+
+
+def check_out(command: Command, inputs: Collection[Path] = (), kind: str = PLAN) -> None:
+    """Refuses a bad `--out` for the answer of this operation, before there is any waiting."""
+    study: Any = v1.StudyResponse.DESCRIPTOR.fields_by_name.get(kind)
+    gives_a_problem = study and "problem" in study.message_type.fields_by_name
+    check = check_problem_destination if gives_a_problem else check_destination
+    with told_by_flag("--out"):
+        for path in command.out or ():
+            check(path, inputs, replaceable(command))
+
+
+def present(
+    command: Command, answer: Any, inputs: Collection[Path] = (), stream: TextIO | None = None
+) -> Exit:
+    """Prints an answer, and writes its problem or its plan to each `--out`, but never over `inputs`."""
+    gives_a_problem = "problem" in fields_of(answer)
+    if gives_a_problem:  # It is written first, since the text may say so.
+        with told_by_flag("--out"):
+            for path in command.out or ():
+                write_problem(answer.problem, path, inputs=inputs, replace=replaceable(command))
+    try:
+        print(_text(command, answer), file=stream, flush=True)
+    finally:  # A closed pipe must not cost the files.
+        if command.out and not gives_a_problem:
+            _write_plan(command, answer, inputs)
+    status = exit_of(answer)
+    return (
+        Exit.NO_PLAN if _lacks_findings(answer) and status not in (Exit.INFEASIBLE, Exit.FAILED) else status
+    )
+
+
+def exit_of(answer: Any) -> Exit:
+    """The exit status that an answer's outcome comes to."""
+    return _EXITS.get(outcome_of(answer), Exit.FAILED)
+
+
+def _lacks_findings(answer: Any) -> bool:
+    """Whether a study ended without the findings that its command promises."""
+    match answer:
+        case v1.StressTestPlanResponse():
+            return not answer.plan.HasField("stress_test")
+        case v1.TraceFrontierResponse():
+            return len(answer.plan.frontier.points) < 2
+        case v1.RunBacktestResponse():
+            return any(row.failure for row in answer.backtest.results)
+    return False
+
+
+def _write_plan(command: Command, answer: Any, inputs: Collection[Path]) -> None:
+    """Writes the answer's plan to each `--out`. A failure of one does not stop the others."""
+    plan = plan_in(answer)
+    if plan is None or not plan.status:
+        study = "A backtest" if isinstance(answer, v1.RunBacktestResponse) else "This answer"
+        raise CommandError(f"--out: {study} has no plan to write. Save what --format json prints.")
+    failures = []
+    for path in command.out or ():
+        try:
+            write_plan(plan, path, inputs=inputs, replace=replaceable(command))
+        except SaveError as error:
+            failures.append(f"--out: {error}")
+    if failures:
+        raise CommandError("\n".join(failures), Exit.FAILED)
+
+
+def _text(command: Command, answer: Any) -> str:
+    if command.as_json:
+        return to_json(plan_in(answer) or answer)
+    if isinstance(answer, v1.RollProblemResponse):
+        return _roll_text(answer, command.out)
+    return text_of(answer, details=command.details)
+
+
+def _roll_text(response: v1.RollProblemResponse, written_to: list[str] | None) -> str:
+    """The rolled problem as YAML under its notes, or the notes alone if it was written to files."""
+    followed = v1.Plan(warnings=response.warnings)
+    alerts, cautions = wording.alerts(followed), wording.cautions(followed)
+    if written_to:
+        wrote = f"Wrote {' and '.join(written_to)}.", bullets(response.notes)
+        return page(
+            ("", paragraph(alerts)), wrote, ("Warnings of the plan that was followed", bullets(cautions))
+        )
+    notes = [alerts, *response.notes, *(f"Of the plan that was followed: {text}" for text in cautions)]
+    comments = [line for note in notes for line in paragraph(note, "# ", "#   ")]
+    return "\n".join([*comments, to_yaml(response.problem).removesuffix("\n")])
