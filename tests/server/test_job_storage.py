@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 from fleetplan import v1
 from fleetplan.cli.main import app
 from fleetplan.server import SetupError
+from fleetplan.server.access import add_token
 from fleetplan.server.calls import Call, Caller, Code
 from fleetplan.server.jobs.backups import back_up, restore
 from fleetplan.server.jobs.damage import DamagedError
@@ -25,7 +26,9 @@ from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import Jobs
 from fleetplan.server.settings import Settings
+from tests.support.commands import status_and_text
 from tests.support.problems import rows
+from tests.support.processes import serving
 from tests.support.stores import ANN, format_1_in, with_store
 
 MEGABYTE = 2**20
@@ -97,7 +100,10 @@ def test_a_job_is_cancelled_on_a_full_disk_and_says_that_its_result_is_lost(fold
 
     job = with_store(folder, cancel)
     assert (job.state, job.outcome) == (v1.JobState.JOB_STATE_CANCELLED, "")
-    assert "no room" in job.error.message
+    token = add_token(folder / "tokens", ANN.name, ANN.team)
+    with serving("--data-dir", folder, "--tokens", folder / "tokens") as (_, address):
+        said = status_and_text("cancel", job.id, "--server", address, env={"FLEETPLAN_TOKEN": token})
+    assert said == (0, f"Job {job.id} is cancelled. The server's disk had no room for its result.\n")
 
 
 def test_a_job_too_large_for_the_room_that_is_left_is_deleted_and_leaves_nothing(folder):

@@ -21,6 +21,8 @@ class CancelCommand(CallsServer):
             job = client.wait_job(self.job_id, view=JobView.JOB_VIEW_BASIC)
         if state_of(job) != "cancelled":
             print(f"Job {job.id} had already {state_of(job)}.")
+        elif job.HasField("error"):
+            print(f"Job {job.id} is cancelled. {job.error.message}")
         elif job.outcome in ("", "no_plan_found"):
             print(f"Job {job.id} is cancelled. It had no plan yet.")
         else:
