@@ -154,6 +154,6 @@ def test_every_benchmark_is_under_the_cap():
     assert not [kind for kind in KINDS if too_large(generate(kind, 1))]
 
 
-def test_the_solver_loads_no_special_functions_until_it_draws_futures():
+def test_the_solver_loads_no_special_functions_until_it_draws_scenarios():
     code = "import sys, fleetplan.solver; sys.exit('scipy.special' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

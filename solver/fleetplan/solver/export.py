@@ -13,7 +13,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import formulate
 from fleetplan.solver.model.parts import Block
-from fleetplan.solver.pipeline.scenarios.formulation import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.v1 import Problem
 
 ModelFormat = Literal["mps", "lp"]
@@ -24,7 +24,7 @@ _LONGEST_NAME = 96  # CBC allows 100 characters, and HiGHS adds to the name of a
 def model_text(filled: Problem, format: ModelFormat) -> str:
     """The objective is the plan's own, in the problem's currency."""
     matrix, columns, rows = (
-        _over_futures(Joint(filled)) if filled.uncertainty.scenarios else _plain_model(filled)
+        _over_futures(JointModel(filled)) if filled.uncertainty.scenarios else _plain_model(filled)
     )
     solver = highs.load(matrix.with_lazy_rows())
     for column, name in enumerate(columns):
@@ -73,12 +73,12 @@ def _plain_model(filled: Problem) -> _Named:
     return formulation.matrix, list(_names(model.column_blocks)), list(_names(model.row_blocks))
 
 
-def _over_futures(joint: Joint) -> _Named:
+def _over_futures(joint: JointModel) -> _Named:
     """What belongs to one future has that future's id after its name.
 
     What some futures share has the id of the first of them, and what all share has none.
     """
-    ids, whole, rows = _plain([scenario.id for scenario in joint.scenarios]), joint.whole, []
+    ids, whole, rows = _plain([scenario.id for scenario in joint.scenarios]), joint.extensive, []
     columns, sharers = [""] * whole.columns, np.bincount(np.concatenate(whole.places))
     for future, formulation, places in zip(ids, joint.formulations, whole.places, strict=True):
         rows += [f"{name}@{future}" for name in _names(formulation.model.row_blocks)]

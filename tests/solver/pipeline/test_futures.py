@@ -47,7 +47,7 @@ def newsvendor():
     return best(NEWSVENDOR)
 
 
-def test_it_buys_for_the_likely_future_and_rents_in_the_other(backend):
+def test_it_buys_for_the_likely_scenario_and_rents_in_the_other(backend):
     plan = best(NEWSVENDOR, backend)
     assert (bought(plan), rented(plan)) == (1, 0)
     assert [(row.id, bought(row), rented(row)) for row in plan.scenarios] == [("low", 1, 0), ("high", 1, 20)]
@@ -68,7 +68,7 @@ def test_the_outlook_gives_the_spread_and_the_saving_over_the_mean_plan(newsvend
 
 
 @pytest.mark.thorough
-def test_a_weight_on_the_dearest_futures_buys_for_them(backend):
+def test_a_weight_on_the_dearest_scenarios_buys_for_them(backend):
     # The dearest 40% are half `high`. One more rack saves 2,190 * (0.1 * 0.2 + 0.9 * 0.5), which is 1,029.
     plan = best(over(NEWSVENDOR, LOW, HIGH, risk_weight=0.9, risk_level=0.6), backend)
     assert (bought(plan), plan.summary.objective) == (3, pytest.approx(3000))
@@ -88,7 +88,7 @@ def test_only_what_binds_in_the_first_periods_is_shared():
 
 
 @pytest.mark.thorough
-def test_a_future_bears_orders_and_pods_that_only_another_has_a_use_for():
+def test_a_scenario_bears_orders_and_pods_that_only_another_has_a_use_for():
     pods = {"id": "fabric", "gpus_per_pod": 10, "cost": 50, "systems": ["rack"]}
     idle = future("idle", 0.5, 0, systems=[{"id": "rack", "delay_months": 3}])
     plan = best(over(paper(30, equipment=pods), future("busy", 0.5), idle))
@@ -96,7 +96,7 @@ def test_a_future_bears_orders_and_pods_that_only_another_has_a_use_for():
 
 
 @pytest.mark.thorough
-def test_units_for_a_late_hall_wait_paid_for():
+def test_units_for_a_late_site_wait_paid_for():
     problem = paper([10, 10], sites=hall(build={"cost": 1}), cloud_offers=cloud())
     plan = best(over(problem, LOW, future("late", 0.2, sites=[{"id": "hall", "delay_months": 3}])))
     late = plan.scenarios[1]
@@ -105,7 +105,7 @@ def test_units_for_a_late_hall_wait_paid_for():
 
 
 @pytest.mark.thorough
-def test_a_shortfall_has_a_chance_a_size_and_a_warning_that_names_its_future():
+def test_a_shortfall_has_a_chance_a_size_and_a_warning_that_names_its_scenario():
     plan = best(over(paper(workloads=work(unserved_cost_per_demand_hour=0.1)), LOW, HIGH))
     assert rows(plan.scenarios, "shortfall") == pytest.approx([0, 2 / 3])
     assert (plan.outlook.shortfall_probability, plan.outlook.mean_shortfall) == pytest.approx((0.2, 2 / 3))
@@ -178,11 +178,11 @@ def test_a_bad_scenario_is_named(scenarios, terms, words):
     assert words in error.description
 
 
-def test_uncertainty_with_no_futures_is_not_silently_ignored():
+def test_uncertainty_with_no_scenarios_is_not_silently_ignored():
     assert "NO_SCENARIOS" in rows(solver.validate(message(over(paper(), risk_weight=0.5))).warnings, "code")
 
 
-def test_a_future_that_nothing_can_serve_is_named_and_the_closest_plan_serves_the_rest():
+def test_a_scenario_that_nothing_can_serve_is_named_and_the_closest_plan_serves_the_rest():
     problem = over(paper(), LOW, future("vast", 0.2, 11))
     plan = solve(problem)
     (conflict,) = plan.conflicts
@@ -195,7 +195,7 @@ def test_a_future_that_nothing_can_serve_is_named_and_the_closest_plan_serves_th
 
 
 @pytest.mark.thorough
-def test_futures_that_can_each_be_served_but_not_together_are_named():
+def test_scenarios_that_can_each_be_served_but_not_together_are_named():
     """The three racks that `high` needs would break the budget at the prices of `dear`."""
     futures = future("calm", 0.4), future("dear", 0.2, price_factor=2), future("mild", 0.2), HIGH
     plan = solve(over(paper([0, 10], finance=budget(3000)), *futures, commit_periods=2))
@@ -231,7 +231,7 @@ def test_the_audit_of_the_whole_finds_what_was_tampered_with(newsvendor, tamper)
 
 
 @pytest.mark.thorough
-def test_the_basic_view_leaves_out_each_futures_large_tables():
+def test_the_basic_view_leaves_out_each_scenarios_large_tables():
     plan = best(NEWSVENDOR, view="PLAN_VIEW_BASIC")
     assert all(row.periods and row.orders and not row.ledger for row in plan.scenarios)
 
@@ -264,7 +264,7 @@ def test_a_cancelled_search_leaves_the_plan_to_add_nothing_if_that_is_sound():
 
 @pytest.mark.parametrize("format", ["mps", "lp"])
 @pytest.mark.thorough
-def test_the_exported_model_is_that_of_all_futures(format):
+def test_the_exported_model_is_that_of_all_scenarios(format):
     problem = over(NEWSVENDOR, LOW, HIGH, risk_weight=0.8, risk_level=0.6)
     assert exported_optimum(problem, format) == pytest.approx(1000 + 4380 * 0.44)
     text = solver.export_model(message(problem), format)
@@ -272,7 +272,7 @@ def test_the_exported_model_is_that_of_all_futures(format):
     assert "order_lots(rack,hall,2027_Q1)@" not in text
 
 
-def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_future_does(newsvendor):
+def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_scenario_does(newsvendor):
     text = " ".join(screen_of(newsvendor).split())
     assert "Mean net present cost, 2027-Q1: $1,876" in text
     assert "To sign in 2027-Q1, whatever comes Order 1 x rack" in text
@@ -282,7 +282,7 @@ def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_future_does
 
 
 @pytest.mark.thorough
-def test_a_saved_plan_comes_back_and_its_files_hold_every_future(newsvendor, tmp_path):
+def test_a_saved_plan_comes_back_and_its_files_hold_every_scenario(newsvendor, tmp_path):
     for name in ("plan.json", "tables"):
         write_plan(newsvendor, tmp_path / name)
     assert read_plan(tmp_path / "plan.json") == newsvendor
@@ -291,7 +291,7 @@ def test_a_saved_plan_comes_back_and_its_files_hold_every_future(newsvendor, tmp
 
 
 @pytest.mark.thorough
-def test_a_dearer_rack_in_one_future_leaves_the_commitment_at_the_problems_price():
+def test_a_dearer_rack_in_one_scenario_leaves_the_commitment_at_the_problems_price():
     plan = best(over(paper(systems=rack()), LOW, future("dear", 0.2, price_factor=2)))
     assert (plan.orders[0].capex, plan.summary.capex) == (1000, pytest.approx(1200))
 
@@ -301,7 +301,7 @@ def test_a_server_gives_the_same_plan(client, newsvendor):
     assert client.plan(message(NEWSVENDOR), SolveOptions(relative_gap=0)) == newsvendor
 
 
-def test_a_hopeless_future_has_the_conflict_that_it_would_have_alone():
+def test_a_hopeless_scenario_has_the_conflict_that_it_would_have_alone():
     problem = read_problem(EXAMPLES / "minimal.yaml")
     problem.cloud_offers[0].max_gpus.append(256)
     problem.systems.add(id="gb200")

@@ -157,7 +157,7 @@ def test_only_output_tokens_count_and_tokens_bought_cost_their_bill():
     assert row.cost_per_million_tokens == pytest.approx(1)
 
 
-def test_an_empty_hall_is_idle_cost_that_the_workloads_carry():
+def test_an_empty_site_is_idle_cost_that_the_workloads_carry():
     problem = paper(sites=[hall(), hall(id="empty", fixed_cost_per_month=100)], workloads=[work(5), run(5)])
     accounts = accounted(problem, {"orders": [order(1)]}).accounts
     assert rows(accounts.workloads, "workload", "busy_cost", "idle_cost") == [

@@ -86,7 +86,7 @@ def test_the_sum_of_the_periods_is_the_price_of_the_same_decisions_as_one_plan(s
 
 
 @pytest.mark.thorough
-def test_changing_the_future_changes_no_earlier_decision(surge):
+def test_changing_the_scenario_changes_no_earlier_decision(surge):
     slump = _backtest([10, 18, 31, 40, 50, 5, 0]).results
     signing = ("forecast_gpus", "ordered_gpus", "reserved_gpus", "owned_gpus")
     for one, other in zip(surge[:3], slump[:3], strict=True):

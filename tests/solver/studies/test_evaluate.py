@@ -84,7 +84,7 @@ def test_a_plan_that_is_meddled_with_costs_no_less_or_says_what_it_breaks(make, 
 
 
 @pytest.mark.parametrize(("make", "seed"), cases(0, 4))
-def test_part_of_the_best_plan_is_completed_to_its_cost_and_no_rule_of_thumb_beats_it(make, seed):
+def test_part_of_the_best_plan_is_completed_to_its_cost_and_no_baseline_policy_beats_it(make, seed):
     problem = make(seed)
     plan = priced(problem, compare=True)
     for row in plan.evaluation.comparison:
@@ -210,7 +210,7 @@ def two_systems(**tables):
     )
 
 
-def test_each_rule_of_thumb_costs_what_it_does_on_paper():
+def test_each_baseline_policy_costs_what_it_does_on_paper():
     plan = priced(two_systems(cloud_offers=cloud()), {"orders": [order(2)]}, compare=True)
     least = 2000 + 3 * 1095
     assert {key: (row.npv_cost, row.saving) for key, row in compared(plan).items()} == {
@@ -228,7 +228,7 @@ def test_each_rule_of_thumb_costs_what_it_does_on_paper():
 
 
 @pytest.mark.thorough
-def test_a_rule_of_thumb_that_cannot_work_says_why():
+def test_a_baseline_policy_that_cannot_work_says_why():
     plan = priced(two_systems(cloud_offers=cloud(max_gpus=15)), Plan(), compare=True)
     found = compared(plan)
     assert (plan.status, found[Approach.APPROACH_GIVEN, ""].infeasible) == (INFEASIBLE, True)
@@ -250,7 +250,7 @@ def test_the_greedy_buyer_keeps_to_limits_builds_when_it_must_and_rents_a_sliver
 
 
 @pytest.mark.thorough
-def test_commitments_are_priced_over_the_futures_and_a_longer_plan_on_the_forecast():
+def test_commitments_are_priced_over_the_scenarios_and_a_longer_plan_on_the_forecast():
     futures = [
         {"id": name, "probability": 0.5, "demand_factor": [1, factor]}
         for name, factor in (("low", 1), ("high", 3))
@@ -278,7 +278,7 @@ def test_the_just_in_time_buyer_makes_room_for_what_is_already_signed():
 
 
 @pytest.mark.thorough
-def test_a_rule_of_thumb_tells_its_bill_for_tokens_in_the_problems_currency():
+def test_a_baseline_policy_tells_its_bill_for_tokens_in_the_problems_currency():
     problem = paper(workloads=chat(), models=TOY, serverless_offers=by_token())
     found = compared(priced(problem, None, compare=True))
     assert "Buys $7,884 of tokens." in found[Approach.APPROACH_RENT_EVERYTHING, ""].description

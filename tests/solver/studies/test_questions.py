@@ -82,7 +82,7 @@ def test_a_megawatt_is_worth_the_whole_racks_that_it_adds_and_not_what_fractions
 
 
 @pytest.mark.thorough
-def test_a_hall_that_lacks_power_and_racks_gains_only_from_both():
+def test_a_site_that_lacks_power_and_racks_gains_only_from_both():
     problem = _TIGHT | {"sites": [hall(it_power_kw=200, rack_positions=2)]}
     assert [(len(row.set), row.saving) for row in _why(problem).reasons.marginal_values] == [
         (2, 3 * _RACK_SAVES),
@@ -387,7 +387,7 @@ def test_a_quick_search_of_a_large_problem_ends_early_with_a_true_gap_and_no_wor
 
 
 @pytest.mark.thorough
-def test_a_what_if_weighs_every_future_and_the_other_questions_say_that_they_cannot():
+def test_a_what_if_weighs_every_scenario_and_the_other_questions_say_that_they_cannot():
     futures = [
         {"id": name, "probability": 0.5, "demand_factor": factor} for name, factor in (("a", 1), ("b", 2))
     ]
@@ -434,7 +434,7 @@ def test_the_worth_of_a_limit_and_its_estimate_count_those_years_too():
     assert (value.saving, value.estimated_saving) == pytest.approx([6 * 87_400] * 2)
 
 
-def test_a_new_hall_is_compared_over_all_the_years_that_it_lasts():
+def test_a_new_site_is_compared_over_all_the_years_that_it_lasts():
     site = hall(id="new", it_power_kw=100, build={"cost": 1000, "service_life_months": 120})
     request = RunWhatIfsRequest(
         problem=message(_LASTING), what_ifs=[{"overlay": {"problem": message({"sites": [site]})}}]

@@ -166,7 +166,7 @@ def test_units_whose_life_has_just_ended_are_still_sold_and_then_removed():
 
 
 @pytest.mark.thorough
-def test_a_hall_that_was_left_takes_nothing_more():
+def test_a_site_that_was_left_takes_nothing_more():
     problem = paper([0, 0], sites=hall(contract={"term_months": 24, "exit_fee": 5}, fixed_cost_per_month=100))
     (rolled,) = _rolls_exactly(problem)
     rolled.workloads[0].demand[:] = [10]

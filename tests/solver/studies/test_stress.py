@@ -69,7 +69,7 @@ def test_only_what_is_signed_in_the_first_periods_is_held(commit_periods, costs)
     assert rows(stressed(problem, uncertainty, plan).stress_test.outcomes, "cost") == pytest.approx(costs)
 
 
-def test_a_build_that_was_started_is_paid_for_in_a_future_that_does_not_need_it():
+def test_a_build_that_was_started_is_paid_for_in_a_scenario_that_does_not_need_it():
     problem = paper([0, 10], sites=hall(build={"cost": 5000, "lead_time_months": 3}))
     assert rows(stressed(problem, futures(0, 1)).stress_test.outcomes, "cost") == [5000, 6000]
 
@@ -146,7 +146,7 @@ def test_the_budget_that_a_plan_breaks_is_named():
     )
 
 
-def test_a_future_whose_decisions_break_a_limit_unnoticed_is_never_reported(monkeypatch):
+def test_a_scenario_whose_decisions_break_a_limit_unnoticed_is_never_reported(monkeypatch):
     monkeypatch.setattr("fleetplan.solver.studies.stress.outcome.decisions_of", lambda *_: ordering(11))
     with pytest.raises(SolverError, match="'0' failed the audit"):
         stressed(paper(20), futures(1))
@@ -160,7 +160,7 @@ def test_a_percentage_given_as_a_factor_is_queried():
 
 
 @pytest.mark.thorough
-def test_drawn_futures_give_the_same_figures_at_any_width_and_bracket_the_true_ones():
+def test_drawn_scenarios_give_the_same_figures_at_any_width_and_bracket_the_true_ones():
     problem = paper(100, cloud_offers=cloud())
     one, two = (
         stressed(problem, demand_spreads=WIDE, futures=40, how={"executor": Threads(width)}).stress_test
@@ -174,7 +174,7 @@ def test_drawn_futures_give_the_same_figures_at_any_width_and_bracket_the_true_o
     assert demand.p1 < demand.p10 < demand.planned == 100 < demand.p90 < demand.p99
 
 
-def test_a_test_that_is_cut_short_says_how_many_futures_it_rests_on():
+def test_a_test_that_is_cut_short_says_how_many_scenarios_it_rests_on():
     cancel = threading.Event()
 
     class Tiring(Threads):

@@ -17,7 +17,7 @@ EXACT = SolveOptions(relative_gap=0)
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(6))
-def test_a_future_costs_what_its_audited_plan_does_or_else_shows_what_gave_way(seed):
+def test_a_scenario_costs_what_its_audited_plan_does_or_else_shows_what_gave_way(seed):
     plain = message(deal_problem(seed, periods=3))
     if (plan := solver.plan(plain, EXACT)).status != OPTIMAL:
         pytest.skip("It has no plan to test.")

@@ -1,1 +1,1 @@
-"""Takes a request through the steps: validate, resolve, formulate, search, evaluate, explain."""
+"""Takes a request through the steps: validate, resolve, formulate, search, evaluate, diagnose."""

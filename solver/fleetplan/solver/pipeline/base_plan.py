@@ -15,7 +15,6 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.pipeline.finish import is_made_for
-from fleetplan.solver.pipeline.notes import keep_doubts, note_remade
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.commitments import on_forecast
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
@@ -23,7 +22,7 @@ from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.pipeline.recheck import MALFORMED
 from fleetplan.solver.pipeline.solve import solve_with
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.solver.pipeline.status import has_plan, keep_doubts, note_remade
 from fleetplan.v1 import Authorship, Plan
 
 Adopt: TypeAlias = Callable[[Prepared, Plan, RunContext], Plan]

@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from importlib.metadata import version
-from itertools import product
 
 from fleetplan.schema.absent_tables import LARGE_TABLES, LARGE_TAIL_TABLES
 from fleetplan.schema.outcomes import is_unproven
@@ -16,7 +15,7 @@ from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import no_plan
 from fleetplan.solver.pipeline.timing import why_stopped
-from fleetplan.v1 import DemandUnit, Diagnostic, Plan, PlanStatus, PlanView, Provenance, StopReason, Workload
+from fleetplan.v1 import DemandUnit, Plan, PlanStatus, PlanView, ScenarioPlan, StopReason, Workload
 
 _VERSION = version("fleetplan")
 _DEMAND_UNITS = {
@@ -34,17 +33,17 @@ def finish(
     """
     plan.warnings.extend(prepared.warnings)
     if plan.HasField("summary"):
-        reason = _judge(prepared, plan, reason)
+        reason = _settle_status(prepared, plan, reason)
         if formulation is None:
             plan.warnings.extend(weak_proof(Inputs(prepared.problem), plan))
         else:
             add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
-    return _labelled(prepared, plan, reason)
+    return _with_provenance(prepared, plan, reason)
 
 
-def _judge(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> StopReason.ValueType:
+def _settle_status(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> StopReason.ValueType:
     """Call the plan optimal if its gap is proven, however the search ended."""
-    # Solvers' tolerances can leave a hair between the gap that they proved and the one priced here.
+    # Within a solver's tolerance, the gap that it proved may differ from the one priced here.
     slack = 1e-6 if reason == StopReason.STOP_REASON_FINISHED else 0
     summary = plan.summary
     if summary.HasField("relative_gap") and summary.relative_gap <= prepared.options.relative_gap + slack:
@@ -55,7 +54,7 @@ def _judge(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Stop
             "The gap is not proven, since a cheaper plan misses a limit by less than the solver can "
             "tell. A slightly larger budget may lower the cost."
         )
-        plan.warnings.append(Diagnostic(code=WarningCode.NEAR_MISS, field="problem", description=description))
+        plan.warnings.add(code=WarningCode.NEAR_MISS, field="problem", description=description)
     return reason
 
 
@@ -74,7 +73,7 @@ def out_of_time(prepared: Prepared, step: str, cancel: threading.Event) -> Plan:
     return finish(prepared, None, plan, why_stopped(cancel))
 
 
-def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
+def _with_provenance(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> Plan:
     plan.stop_reason = reason
     if is_unproven(plan):
         plan.status = PlanStatus.PLAN_STATUS_UNPROVEN
@@ -88,15 +87,11 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
     for workload in prepared.problem.workloads:
         if unit := _unit_of(workload):
             plan.demand_units.add(workload=workload.id, unit=unit)
-    plan.provenance.CopyFrom(
-        Provenance(
-            fleetplan_version=_VERSION,
-            catalog_version=prepared.catalog_version,
-            backend=prepared.options.backend,
-            problem_digest=digest_of(prepared),
-            rules_edition=RULES_EDITION,
-        )
-    )
+    plan.provenance.fleetplan_version = _VERSION
+    plan.provenance.catalog_version = prepared.catalog_version
+    plan.provenance.backend = prepared.options.backend
+    plan.provenance.problem_digest = digest_of(prepared)
+    plan.provenance.rules_edition = RULES_EDITION
     plan.provenance.problem.CopyFrom(prepared.problem)
     for system in plan.provenance.problem.systems:
         system.ClearField("sources")
@@ -104,12 +99,15 @@ def _labelled(prepared: Prepared, plan: Plan, reason: StopReason.ValueType) -> P
 
 
 def in_view(plan: Plan, view: PlanView.ValueType) -> Plan:
+    """Remove from the plan the tables that the view leaves out."""
     if view == PlanView.PLAN_VIEW_BASIC:
-        for tables, name in product((plan, *plan.scenarios), LARGE_TABLES):
-            del getattr(tables, name)[:]
-        for tail in (plan.tail, *(future.tail for future in plan.scenarios)):
-            for name in LARGE_TAIL_TABLES if tail.steps else ():
-                del getattr(tail, name)[:]
+        parts: list[Plan | ScenarioPlan] = [plan, *plan.scenarios]
+        for part in parts:
+            for name in LARGE_TABLES:
+                del getattr(part, name)[:]
+            if part.tail.steps:
+                for name in LARGE_TAIL_TABLES:
+                    del getattr(part.tail, name)[:]
         plan.provenance.ClearField("problem")
         if plan.HasField("cheaper_plan"):
             in_view(plan.cheaper_plan, view)

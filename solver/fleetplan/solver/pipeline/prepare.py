@@ -1,5 +1,6 @@
 """The quick half of a request, which a server does before it queues the solve: validate and resolve."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,8 +66,7 @@ class Prepared:
         return replace(self, problem=without_uncertainty(self.problem))
 
     def with_options(self, **changes: Any) -> "Prepared":
-        options = SolveOptions()
-        options.CopyFrom(self.options)
+        options = deepcopy(self.options)
         for name, value in changes.items():
             setattr(options, name, value)
         return replace(self, options=options)
@@ -87,7 +87,7 @@ def prepare(
     saved_plan: Plan | None = None,
     check_time: TimeCheck = lambda: None,
 ) -> Prepared:
-    """Raises InvalidInputError with every fault in the problem and the options, or UnpreparedError."""
+    """Validate and resolve a request. Raises InvalidInputError with every fault, or UnpreparedError."""
     findings = Findings()
     check_size(problem, "problem", findings)
     if saved_plan is not None:
@@ -110,8 +110,9 @@ def prepare(
 
 
 def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_time: TimeCheck) -> Prepared:
-    """With its rates and its scenarios, which may take seconds. It changes the problem."""
-    filled, sizing = prepared.problem, Sizing()
+    """Add the rates and the scenarios to its problem, in place. That may take seconds."""
+    filled = prepared.problem
+    sizing = Sizing()
     if not any(error.code == "TOO_LARGE" for error in findings.errors):
         sizing = fill_rates(filled, catalog, findings, check_time)
         check_resolved(filled, catalog, findings)
@@ -133,7 +134,7 @@ def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_t
 
 
 def prepared_for(request: PlanFleetRequest | StreamPlanRequest, overlay: Catalog | None) -> Prepared:
-    """The request's own catalog goes on top of `overlay`. Raises InvalidInputError."""
+    """Prepare a request, with its own catalog on top of `overlay`. Raises InvalidInputError."""
     saved_plan = request.saved_plan if request.HasField("saved_plan") else None
     return prepare(request.problem, request.options, get_catalog(overlay, request.catalog), saved_plan)
 
@@ -149,14 +150,13 @@ def validation_of(problem: Problem, *overlays: Catalog | None) -> ValidateProble
 
 
 def sizing_of(request: SizeWorkloadRequest, *overlays: Catalog | None) -> SizeWorkloadResponse:
-    """The request's own catalog goes on top of `overlays`. Raises InvalidInputError."""
+    """Size a workload, with the request's own catalog on top of `overlays`. Raises InvalidInputError."""
     return compare_systems(request, get_catalog(*overlays, request.catalog))
 
 
 def _filled_options(given: SolveOptions, findings: Findings) -> SolveOptions:
     FieldChecker(findings).check(given, "options")
-    options = SolveOptions()
-    options.CopyFrom(given)
+    options = deepcopy(given)
     Assumptions().defaults(options, "options")
     if not options.HasField("time_limit"):
         options.time_limit.seconds = DEFAULT_SECONDS

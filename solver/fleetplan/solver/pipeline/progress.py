@@ -16,7 +16,8 @@ class ProgressReporter:
         self._listener = listener
         self._began = self._last_sent = time.monotonic()
         self._phase = Phase.PHASE_UNSPECIFIED
-        self._objective, self._bound = math.inf, -math.inf
+        self._objective = math.inf
+        self._bound = -math.inf
 
     def enter(self, phase: Phase.ValueType) -> None:
         self._phase = phase

@@ -17,12 +17,14 @@ MALFORMED = (ArithmeticError, AssertionError, LookupError, StopIteration, TypeEr
 
 
 class Rechecked(NamedTuple):
+    """What is wrong with a saved plan."""
+
     faults: list[str]
     unaudited: str = ""  # Why only its sums were checked, as a clause.
 
 
 def rechecked(plan: Plan) -> Rechecked:
-    """A plan of other rules, or without its problem, cannot be audited. Its sums must still hold."""
+    """Audit a saved plan. Of one that has other rules, or lacks its problem, only the sums are checked."""
     if not plan.HasField("summary"):
         return Rechecked(["It has decisions, and no totals."] if has_decisions(plan) else [])
     if not plan.provenance.HasField("problem"):
@@ -44,13 +46,13 @@ def _violations(plan: Plan) -> Iterator[str]:
         return
     yield from (found.description for found in audit_scenarios(problem, plan))
     yield from _wrong_orders(plan)
-    for scenario, future in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
-        for found in audit(apply_scenario(problem, scenario), future_plan(Plan(), future)):
-            yield f"In {quoted(future.id)}: {found.description}"
+    for scenario, own in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
+        for found in audit(apply_scenario(problem, scenario), future_plan(Plan(), own)):
+            yield f"In {quoted(own.id)}: {found.description}"
 
 
 def _wrong_sums(plan: Plan) -> Iterator[str]:
-    """The sums that hold in every release, whatever its rules."""
+    """The faults in the sums that hold in every release, whatever its rules."""
     parts: list[Plan | ScenarioPlan] = [plan, *plan.scenarios]
     for part in parts:
         yield from _wrong_orders(part)
@@ -70,5 +72,5 @@ def _wrong_orders(plan: Plan | ScenarioPlan) -> Iterator[str]:
 
 
 def _agree(total: float, stated: float, terms: int) -> bool:
-    """Each term, and the total, may have been rounded to the cent."""
+    """Whether two amounts are equal, if each term and the total may have been rounded to the cent."""
     return math.isclose(total, stated, rel_tol=1e-9, abs_tol=0.01 * (abs(terms) + 1))

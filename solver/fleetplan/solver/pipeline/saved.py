@@ -1,6 +1,7 @@
 """A saved plan that a search goes on from, and that its answer must be at least as cheap as."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 
 from fleetplan.schema.warning_codes import WarningCode
@@ -21,7 +22,7 @@ from fleetplan.v1.futures import future_plan, scenario_plan
 _A_CENT = 0.01
 
 
-class Repriced:
+class RepricedPlan:
     """An earlier plan's decisions, priced and audited in a problem. None of its own figures is believed."""
 
     def __init__(self, prepared: Prepared, earlier: Plan, check_time: TimeCheck = lambda: None) -> None:
@@ -37,30 +38,32 @@ class Repriced:
             self._formulation = formulate(forecast, Leeway(holding=decisions))
             plan, violations = evaluate(self._formulation, decisions, -math.inf)
         self.plan = Plan() if violations else plan  # Its objective is infinite if it breaks a limit.
-        self.objective = objective_of(self.plan)
+
+    @property
+    def objective(self) -> float:
+        return objective_of(self.plan)
 
     def _by_scenario(self, forecast: Formulation, earlier: Plan) -> Plan:
-        """A future for which it has no tables takes the plan's own decisions."""
+        """Its decisions in each scenario. One that it has no tables for takes the plan's own decisions."""
         own = {row.id: future_plan(Plan(), row) for row in earlier.scenarios}
-        return Plan(
-            scenarios=[
-                scenario_plan(known_to(forecast, own.get(row.id, earlier)), row.id, row.probability)
-                for row in self._prepared.problem.uncertainty.scenarios
-            ]
-        )
+        decisions = Plan()
+        for row in self._prepared.problem.uncertainty.scenarios:
+            known = known_to(forecast, own.get(row.id, earlier))
+            decisions.scenarios.append(scenario_plan(known, row.id, row.probability))
+        return decisions
 
     def tidy(self, bound: float) -> None:
         """Simplify it as a plan that a search found would be. It must be sound."""
         formulation, options = self._formulation, self._prepared.options
         if formulation and options.tidy:
-            x, bound = columns_near(formulation, self.plan), min(bound, self.objective)
+            x = columns_near(formulation, self.plan)
+            bound = min(bound, self.objective)
             if plan := tidied(formulation, x, self.objective, bound, options.relative_gap, Clock()):
-                self.plan, self.objective = plan, objective_of(plan)
+                self.plan = plan
 
     def finished(self, bound: float, reason: StopReason.ValueType) -> Plan:
         """The whole plan, with its proof and its remarks. It must be sound."""
-        plan = Plan()
-        plan.CopyFrom(self.plan)
+        plan = deepcopy(self.plan)
         write_bound(plan.summary, min(bound, self.objective))
         return finish(self._prepared, self._formulation, plan, reason)
 
@@ -73,7 +76,7 @@ class Saved:
         assert saved is not None
         self.prepared = replace(prepared, saved_plan=None)  # What is left to solve.
         plans = [saved, saved.cheaper_plan] if saved.HasField("cheaper_plan") else [saved]
-        priced = [Repriced(self.prepared, plan, check_time) for plan in plans]
+        priced = [RepricedPlan(self.prepared, plan, check_time) for plan in plans]
         self._best = min(priced, key=lambda each: each.objective)
         self._is_sound = math.isfinite(self._best.objective)
         bounds = [problem_bound_of(plan) for plan in plans if is_made_here(prepared, plan)]
@@ -95,7 +98,7 @@ def recover(prepared: Prepared, decisions: Plan | None, bound: float = -math.inf
     """Finish the best decisions that a lost worker had reported, or else the plan to add nothing."""
     lost = StopReason.STOP_REASON_WORKER_LOST
     for candidate in filter(None, (decisions, Plan())):
-        priced = Repriced(prepared, candidate)
+        priced = RepricedPlan(prepared, candidate)
         if has_plan(priced.plan):
             return priced.finished(bound, lost)
     return finish(prepared, None, no_plan(), lost)

@@ -1,5 +1,7 @@
 """Compares every system of a catalog on one workload."""
 
+from copy import deepcopy
+
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
 from fleetplan.solver.inputs.resolve.rates import report_no_system, unused_measurements
@@ -13,10 +15,9 @@ from fleetplan.v1.field_rule_pb2 import REFERENCE_MODEL, REFERENCE_SYSTEM
 
 
 def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloadResponse:
-    """`catalog` has the request's own laid over it already. Raises InvalidInputError."""
+    """Size a workload on each system of `catalog`, which has the request's own laid over it already."""
     findings, assumed = Findings(), Assumptions()
-    request = SizeWorkloadRequest()
-    request.CopyFrom(given)
+    request = deepcopy(given)
     request.ClearField("catalog")
     check_size(request, "request", findings)
     findings.raise_if_any()
@@ -60,8 +61,8 @@ def _check(request: SizeWorkloadRequest, catalog: Catalog, findings: Findings) -
     FieldChecker(findings, names=names).check(request, "")
     workload = request.workload
     check_work(workload, "workload", findings)
-    job, run = workload.HasField("inference"), workload.HasField("training")
+    has_both = workload.HasField("inference") and workload.HasField("training")
     if not is_derived(workload):
         findings.add("MISSING", "workload.inference", "Give inference, training or gpu_equivalent.")
-    elif (job and run) or (workload.gpu_equivalent and counts_tokens(workload)):
+    elif has_both or (workload.gpu_equivalent and counts_tokens(workload)):
         findings.add("CONTRADICTION", "workload", "Give just one of inference, training and gpu_equivalent.")

@@ -52,7 +52,7 @@ def solve(
 
     `deadline`, by `time.monotonic`, is when the whole plan is due, if that is sooner than the limit allows.
     `on_decisions` gets the bare decisions of each better plan, which `recover` can finish.
-    `executor` solves the futures of a problem that has scenarios. The default is threads.
+    `executor` solves the scenarios of a problem that has scenarios. The default is threads.
     A saved plan in `prepared` takes the place of `start`.
     """
     cancel = cancel or threading.Event()

@@ -24,6 +24,8 @@ _DATES = ("order_period", "start_period", "period")
 
 @dataclass(frozen=True)
 class Start:
+    """A plan to search from, and how to search from it."""
+
     plan: Plan
     hold_periods: int = 0  # What it signs in this many periods stays as it is, and nothing is added to it.
     effort: Effort = FULL_EFFORT
@@ -47,7 +49,7 @@ def is_small(formulation: Formulation) -> bool:
 
 
 def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None) -> Formulation:
-    """With room for what is to be held, which may be more than this problem has a use for."""
+    """The model to search. It has room for what is held, which may be more than the problem could use."""
     if not start or not start.hold_periods:
         return formulate(inputs, leeway) if leeway else plain_formulation(inputs)
     held = known_to(formulate(inputs, leeway, with_tail=False), start.plan)
@@ -56,11 +58,12 @@ def formulated(inputs: Inputs, start: Start | None, leeway: Leeway | None = None
 
 def known_to(formulation: Formulation, plan: Plan) -> Plan:
     """The plan's decisions and replicas, less those that name something which this problem lacks."""
-    known, labels = Plan(), formulation.inputs.periods.labels
+    known = Plan()
+    labels = formulation.inputs.periods.labels
     for table in _tables(formulation) | _ALLOCATIONS:
         rows = [row for row in getattr(plan, table) if _date_of(row) in (None, *labels)]
-        if not _legible(formulation, table, rows):
-            rows = [row for row in rows if _legible(formulation, table, [row])]
+        if not _has_columns(formulation, table, rows):
+            rows = [row for row in rows if _has_columns(formulation, table, [row])]
         getattr(known, table).extend(rows)
     return known
 
@@ -73,22 +76,29 @@ def columns_near(formulation: Formulation, plan: Plan) -> Floats:
 
 def signed_by(formulation: Formulation, periods: int) -> Ints:
     """The columns of the decisions in the first periods that bind."""
-    chosen = [
-        each.amounts.columns[((each.taken < periods) & each.binds).ravel()[each.amounts.cells]]
-        for each in formulation.model.decisions
-    ]
+    chosen = []
+    for decision in formulation.model.decisions:
+        is_signed = (decision.taken < periods) & decision.binds
+        chosen.append(decision.amounts.columns[is_signed.ravel()[decision.amounts.cells]])
     return np.concatenate(chosen)
 
 
 def with_held(formulation: Formulation, start: Start) -> Formulation:
-    matrix, columns = formulation.matrix, signed_by(formulation, start.hold_periods)
+    """The formulation with what the start signs in its held periods fixed."""
+    columns = signed_by(formulation, start.hold_periods)
     values = columns_near(formulation, start.plan)[columns]
-    rows = sparse.eye_array(len(matrix.cost), format="csr")[columns]
-    return replace(
-        formulation,
-        matrix=matrix.with_rows(rows, values, values),
-        row_scale=np.concatenate([formulation.row_scale, np.ones(len(columns))]),
-    )
+    return with_limits(formulation, rows_for(formulation, columns), values, values)
+
+
+def with_limits(formulation: Formulation, sums: sparse.csr_array, least: Floats, most: Floats) -> Formulation:
+    """The formulation with the further rows least <= sums @ x <= most."""
+    row_scale = np.concatenate([formulation.row_scale, np.ones(len(most))])
+    return replace(formulation, matrix=formulation.matrix.with_rows(sums, most, least), row_scale=row_scale)
+
+
+def rows_for(formulation: Formulation, columns: Ints) -> sparse.csr_array:
+    """Rows that each pick out one of these columns."""
+    return sparse.csr_array(sparse.eye_array(formulation.model.columns, format="csr")[columns])
 
 
 def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[tuple[str, Any]]:
@@ -129,11 +139,13 @@ def _date_of(row: Any) -> str | None:
     return next((str(getattr(row, name)) for name in _DATES if hasattr(row, name)), None)
 
 
-def _legible(formulation: Formulation, table: str, rows: list[Any]) -> bool:
+def _has_columns(formulation: Formulation, table: str, rows: list[Any]) -> bool:
+    """Whether the model has a column for each of these rows of a plan's table."""
     plan = Plan()
     getattr(plan, table).extend(rows)
+    read = replicas_of if table in _ALLOCATIONS else columns_of
     try:
-        (replicas_of if table in _ALLOCATIONS else columns_of)(formulation, plan)
+        read(formulation, plan)
     except (LookupError, ValueError):
         return False
     return True

@@ -50,40 +50,42 @@ def seconds_until_due(limit: float) -> float:
 
 
 class Timetable:
-    """When each phase of one solve must end. Make it just before formulating. `spent` is what came before."""
+    """When each phase of one solve must end. Make it just before formulating, after `spent` seconds."""
 
     def __init__(
         self, options: SolveOptions, deadline: float, cancel: threading.Event, spent: float = 0
     ) -> None:
-        self._options, self._cancel, self._limit = options, cancel, seconds_of(options)
+        self._options = options
+        self._cancel = cancel
+        self._limit = seconds_of(options)
         self._formulating_from = time.monotonic()
         self._began = self._formulating_from - spent
         self._due = min(deadline, self._began + seconds_until_due(self._limit))
 
     def formulating(self) -> Clock:
-        """The clock for formulating many futures. To find and evaluate a plan takes as long again."""
+        """The clock for formulating scenarios. It leaves as long again to find and evaluate a plan."""
         halfway = (self._formulating_from + self._due) / 2
         return Clock(min(self._began + self._limit, halfway), cancel=self._cancel)
 
-    def searching(self, futures: Sequence[Matrix]) -> Clock:
+    def searching(self, matrices: Sequence[Matrix]) -> Clock:
         """The search's clock, once the matrices are made. It leaves time to evaluate a plan for each."""
         formulating = time.monotonic() - self._formulating_from
-        due = self._due - _seconds_to_evaluate(futures) - _SHARE_OF_FORMULATING * formulating
-        for matrix in futures:
+        due = self._due - _seconds_to_evaluate(matrices) - _SHARE_OF_FORMULATING * formulating
+        for matrix in matrices:
             due -= min(_FINISHING_SECONDS_PER_COUNT * int((matrix.role == Role.COUNT).sum()), 1)
         # A back end that reports only at its end needs time to do so.
         handing_over = 0 if self._options.backend == "highs" else min(0.15 * (due - self._began), 2)
         stop_at = min(self._began + self._limit, due - handing_over)
         return Clock(stop_at, min(stop_at + max(1, 0.1 * self._limit), due), self._cancel)
 
-    def may_salvage(self, futures: Sequence[Matrix]) -> bool:
+    def may_salvage(self, matrices: Sequence[Matrix]) -> bool:
         """Whether there is time to evaluate what a search that found no solution leaves."""
         now = time.monotonic()
         due = min(self._due, now + _SECONDS_TO_FINISH if self._cancel.is_set() else math.inf)
-        return now + _seconds_to_evaluate(futures) <= due + _SECONDS_OVERDUE_TO_SALVAGE
+        return now + _seconds_to_evaluate(matrices) <= due + _SECONDS_OVERDUE_TO_SALVAGE
 
     def check_finishing(self) -> None:
-        """The `TimeCheck` for evaluating many futures. A cancel asks for the plan, so it leaves some time."""
+        """The `TimeCheck` for evaluating scenarios. A cancel asks for the plan, so it leaves some time."""
         now = time.monotonic()
         if self._cancel.is_set():
             grace = _SHARE_TO_FINISH * (now - self._began) + _SECONDS_TO_FINISH_AFTER_A_CANCEL
@@ -92,13 +94,13 @@ class Timetable:
             raise OutOfTimeError
 
 
-def _seconds_to_evaluate(futures: Sequence[Matrix]) -> float:
+def _seconds_to_evaluate(matrices: Sequence[Matrix]) -> float:
     return sum(
         _FINISHING_SECONDS
         + _FINISHING_SECONDS_PER_COLUMN * int((~matrix.lazy).sum())
         + _FINISHING_SECONDS_PER_LAZY_COLUMN * int(matrix.lazy.sum())
         + _FINISHING_SECONDS_PER_LAZY_PERIOD * len(np.unique(matrix.period[matrix.lazy]))
-        for matrix in futures
+        for matrix in matrices
     )
 
 

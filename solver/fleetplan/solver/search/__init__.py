@@ -36,6 +36,8 @@ _SECONDS_TO_HAND_OVER = 2  # For a solver that has reported nothing yet, and may
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a search ended, with its best solution and its bound."""
+
     verdict: Verdict
     x: Floats | None
     objective: float
@@ -63,7 +65,7 @@ def search(
     scale = matrix.cost_scale()
     scaled = replace(matrix, cost=matrix.cost / scale)
     best = Incumbent(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
-    # Weak, but it holds before anything is solved: each column at its cheaper bound.
+    # Each column at its cheaper bound gives a weak bound, which holds before anything is solved.
     best.prove(float(scaled.cost @ np.where(scaled.cost < 0, scaled.upper, scaled.lower)))
     if start is not None:
         best.offer(start)
@@ -85,11 +87,12 @@ def search(
 
 
 def abandoned_threads() -> list[threading.Thread]:
-    """Search threads still running. After a solve returns, these are the solvers that were left behind."""
+    """The search threads that still run. After a solve returns, these are solvers that were left behind."""
     return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
 
 
 def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Incumbent) -> Verdict:
+    """Run a solver in its own thread, and stop waiting for it once it overruns or ignores a cancel."""
     if clock.expired():
         return Verdict.STOPPED
     result: Future[Verdict] = Future()

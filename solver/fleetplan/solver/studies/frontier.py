@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,20 +16,14 @@ from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import base_plan, price_or_remake
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.saved import Repriced
+from fleetplan.solver.pipeline.saved import RepricedPlan
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.studies.shared.cheaper_plan import hand_over
+from fleetplan.solver.pipeline.status import clear_section, note_cut_short
+from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.solver.studies.shared.request import given_plan, prepare_request
-from fleetplan.v1 import (
-    FrontierPoint,
-    Plan,
-    Problem,
-    TraceFrontierRequest,
-    TraceFrontierResponse,
-)
+from fleetplan.v1 import FrontierPoint, Plan, TraceFrontierRequest, TraceFrontierResponse
 
 _WEIGHTS = (0, 0.25, 0.5, 0.75, 0.95)
 _A_CENT = 0.01
@@ -66,7 +61,7 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
         if missed := [number(weight) for weight, each in zip(others, found, strict=True) if each.cut_short]:
             missing = f"the search did not finish at the risk weights {listing(missed)}"
             note_cut_short(plan, WarningCode.FRONTIER_CUT_SHORT, missing)
-        hand_over(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
+        attach_cheaper_plan(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 
 
@@ -75,8 +70,7 @@ def _point_at(
 ) -> _Traced:
     if cancel.is_set():
         return _Traced(cut_short=True)
-    problem = Problem()
-    problem.CopyFrom(prepared.problem)
+    problem = deepcopy(prepared.problem)
     problem.uncertainty.risk_weight = weight
     plan = solve(
         replace(prepared, problem=problem),
@@ -87,18 +81,18 @@ def _point_at(
     )
     if not plan.HasField("outlook") or plan.conflicts:
         return _Traced(cut_short=True)
-    point, own = _point_of(plan), prepared.problem.uncertainty.risk_weight
+    point = _point_of(plan)
+    own = prepared.problem.uncertainty.risk_weight
     beats_own = (1 - own) * point.expected_cost + own * point.tail_cost < near.summary.objective - _A_CENT
-    cheaper = Repriced(prepared, plan).plan if beats_own else None
+    cheaper = RepricedPlan(prepared, plan).plan if beats_own else None
     return _Traced(point, was_interrupted(plan), cheaper)
 
 
 def _point_of(plan: Plan) -> FrontierPoint:
     outlook = plan.outlook
     values = [row.cost for table in (plan.builds, plan.power_purchases, plan.rentals) for row in table]
-    values += [row.capex + row.lease_cost for row in plan.orders] + [
-        row.capex for row in plan.equipment_orders
-    ]
+    values += [row.capex + row.lease_cost for row in plan.orders]
+    values += [row.capex for row in plan.equipment_orders]
     return FrontierPoint(
         risk_weight=outlook.risk_weight,
         expected_cost=outlook.expected_objective,
@@ -113,6 +107,7 @@ def _point_of(plan: Plan) -> FrontierPoint:
 
 
 def _marked(points: list[FrontierPoint]) -> list[FrontierPoint]:
+    """The points by risk weight, with those marked that another beats on both costs."""
     for point in points:
         savings = [
             (point.expected_cost - row.expected_cost, point.tail_cost - row.tail_cost) for row in points

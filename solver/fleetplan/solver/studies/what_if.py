@@ -9,11 +9,15 @@ from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import note_cut_short
-from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.solver.studies.shared.comparison import outline
+from fleetplan.solver.pipeline.status import has_plan, note_cut_short
+from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import Question, changed
-from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
+from fleetplan.solver.studies.shared.variants import (
+    SolvedVariant,
+    VariantProblem,
+    solve_variant,
+    with_best_known,
+)
 from fleetplan.v1 import (
     InvalidInputError,
     Overlay,
@@ -32,6 +36,8 @@ _MOST_SETTINGS = 2000  # Each may need the problem filled in again.
 
 @dataclass(frozen=True)
 class _Case:
+    """One change that is asked about. `path` is the field of the request that asks for it."""
+
     name: str
     overlay: Overlay
     path: str
@@ -42,28 +48,27 @@ class _Case:
 def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsResponse:
     question = Question(request, context)
     cases = _cases(request, question)
-    trials = _trials(question, cases)
+    variants = _variants(question, cases)
     base = question.base(request.hold_periods)
     # A problem with no plan can still be asked what would give it one. Decisions that fail cannot.
     if not has_plan(base.plan) and (request.hold_periods or base.plan.evaluation.authorship):
         return RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
-    task = partial(attempt, base, context.seconds_each(len(trials)))
-    tried = context.executor.map(task, trials, context.cancel)
+    task = partial(solve_variant, base, context.seconds_each(len(variants)))
+    solved = context.executor.map(task, variants, context.cancel)
     unprepared = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, stop_reason=StopReason.STOP_REASON_STOPPED)
-    tried += [Tried(unprepared)] * (len(cases) - len(trials))
-    base = learned(base, tried)
+    solved += [SolvedVariant(unprepared)] * (len(cases) - len(variants))
+    base = with_best_known(base, solved)
     response = RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
-    if short := [case.name for case, each in zip(cases, tried, strict=True) if each.cut_short]:
-        note_cut_short(
-            response.plan, WarningCode.WHAT_IFS_CUT_SHORT, f"the search did not finish for {listing(short)}"
-        )
-    for case, each in zip(cases, tried, strict=True):
+    if short := [case.name for case, each in zip(cases, solved, strict=True) if each.cut_short]:
+        missing = f"the search did not finish for {listing(short)}"
+        note_cut_short(response.plan, WarningCode.WHAT_IFS_CUT_SHORT, missing)
+    for case, each in zip(cases, solved, strict=True):
         response.plan.what_ifs.add(
             name=case.name,
             sweep=case.sweep,
             value=case.value,
             hold_periods=request.hold_periods,
-            variant=outline(question.formulation, base, each),
+            variant=compare_variant(question.formulation, base, each),
         )
         response.variants.append(in_view(each.plan, question.view))
     return response
@@ -101,16 +106,15 @@ def _cases(request: RunWhatIfsRequest, question: Question) -> list[_Case]:
     names: set[str] = set()
     for case in cases:
         if case.name in names:
-            findings.add(
-                "DUPLICATE_ID", case.path, f"{quoted(case.name)} is asked twice. Rename or drop one."
-            )
+            description = f"{quoted(case.name)} is asked twice. Rename or drop one."
+            findings.add("DUPLICATE_ID", case.path, description)
         names.add(case.name)
     findings.raise_if_any()
     return cases
 
 
 def _usual_sweeps(problem: Problem) -> Iterator[Sweep]:
-    """Those that the problem has something for."""
+    """The sweeps to run when none is asked for, as far as the problem has something for them to change."""
     for_sale = any(system.unit_price and system.orderable for system in problem.systems)
     if any(workload.demand and not workload.HasField("training") for workload in problem.workloads):
         yield Sweep(name="Demand", setting="workloads[*].demand*=", values=["0.8", "1.2"])
@@ -128,22 +132,24 @@ def _usual_sweeps(problem: Problem) -> Iterator[Sweep]:
         yield Sweep(name="Months late", setting="systems[*].delivery_delay_months+=", values=["3"])
 
 
-def _trials(question: Question, cases: list[_Case]) -> list[Trial]:
-    """One for each case, until the study is stopped. Raises InvalidInputError with the faults of all."""
-    trials, findings, problem = [], Findings(), question.request.problem
+def _variants(question: Question, cases: list[_Case]) -> list[VariantProblem]:
+    """Each case's problem, until the study is stopped. Raises InvalidInputError with the faults of all."""
+    variants = []
+    findings = Findings()
     for case in cases:
         if question.context.cancel.is_set():
             break
         try:
-            prepared = changed(problem, case.overlay, question.variant, question.catalog, case.path)
+            prepared = changed(
+                question.request.problem, case.overlay, question.variant, question.catalog, case.path
+            )
         except InvalidInputError as invalid:
             for error in invalid.errors:
                 findings.add(error.code, case.path if case.sweep else error.field, error.description)
             continue
         if prepared.problem.currency_code != question.prepared.problem.currency_code:
-            findings.add(
-                "BAD_OVERLAY", case.path, "Costs in two currencies cannot be compared. Keep the base's."
-            )
-        trials.append(Trial(prepared))
+            description = "Costs in two currencies cannot be compared. Keep the base's."
+            findings.add("BAD_OVERLAY", case.path, description)
+        variants.append(VariantProblem(prepared))
     findings.raise_if_any()
-    return trials
+    return variants

@@ -1,5 +1,6 @@
 """Reads the decisions out of a plan that a user brings: their ids, periods and counts alone."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,29 +8,34 @@ from typing import Any, NamedTuple
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.schema.words import count, quoted, suggest
+from fleetplan.schema.words import count, number, quoted, suggest
+from fleetplan.solver.audit import expected_figures
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.inputs.validate.plans import check_counts, check_found
-from fleetplan.solver.pipeline.pricing.figures import disagreements
 from fleetplan.v1 import Conflict, Diagnostic, Order, Plan, Problem
 
 _SITE_TERMS = {"builds": "build", "exits": "contract"}
+_ROUNDING = 1e-3  # Of a figure: what its writer may have rounded away.
+_DECIDING = {table.name: table.fields for table in DECISION_TABLES}
+_BY_HOURS = ("cost", "prepayment", "released_gpu_hours")
 
 
-class Stated(NamedTuple):
+class StatedDecisions(NamedTuple):
+    """The decisions that a given plan states, and what was noticed in reading them."""
+
     decisions: Plan
     contradictions: list[Conflict]  # Dates that the problem's terms do not give.
     warnings: list[Diagnostic]
     origins: defaultdict[str, list[tuple[str, Any]]]  # By table, each decision's path and its row as given.
 
 
-def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
-    """`problem` is filled. Raises InvalidInputError for rows that name nothing in it.
+def stated_in(problem: Problem, given: Plan, path: str) -> StatedDecisions:
+    """Read the decisions for a filled problem. Raises InvalidInputError for rows that name nothing in it.
 
     A plan that was typed is also refused for figures that the problem does not bear out.
     """
     check_found(given, path)
-    reader = _Reader(problem)
+    reader = _DecisionReader(problem)
     check_counts(given, path, reader.findings)
     reader.findings.raise_if_any()
     for table in DECISION_TABLES:
@@ -38,26 +44,27 @@ def stated_in(problem: Problem, given: Plan, path: str) -> Stated:
     reader.findings.raise_if_any()
     stated = reader.stated
     if not given.HasField("summary"):
-        for found in disagreements(problem, stated.decisions, stated.origins):
+        for found in _disagreements(problem, stated):
             remedy = "Correct the row or the problem, or leave this field out."
             reader.findings.add(found.code, found.field, f"{found.description} {remedy}")
         reader.findings.raise_if_any()
     return stated
 
 
-def outdated_figures(problem: Problem, stated: Stated) -> list[Diagnostic]:
-    """For a saved plan in its own problem: a warning for each edited row whose figures no longer hold."""
+def outdated_figures(problem: Problem, stated: StatedDecisions) -> list[Diagnostic]:
+    """A warning for each edited row of a saved plan whose figures no longer hold in its own problem."""
     by_row: dict[str, Diagnostic] = {}
-    for found in disagreements(problem, stated.decisions, stated.origins):
+    for found in _disagreements(problem, stated):
         description = f"{found.field.partition('.')[2]} is worked out again. {found.description}"
         warning = Diagnostic(code=WarningCode.FIGURE_REPLACED, field=found.field, description=description)
         by_row.setdefault(found.field.rpartition(".")[0], warning)
     return list(by_row.values())
 
 
-class _Reader:
+class _DecisionReader:
     def __init__(self, problem: Problem) -> None:
-        self.findings, self.stated = Findings(), Stated(Plan(), [], [], defaultdict(list))
+        self.findings = Findings()
+        self.stated = StatedDecisions(Plan(), [], [], defaultdict(list))
         self._calendar = Calendar.of(problem.horizon)
         lists: dict[str, Sequence[Any]] = {
             "system": problem.systems,
@@ -93,7 +100,7 @@ class _Reader:
             self.stated.origins[table.name].append((path, given))
 
     def _name_terms(self, order: Order) -> None:
-        """A quote tells its system. A system that one quote alone sells tells that quote."""
+        """Fill in the system that a quote is for, or the quote if it is the only way to buy the system."""
         quotes, system = self._rows["quote"], self._rows["system"].get(order.system)
         if order.quote in quotes:
             order.system = order.system or quotes[order.quote].system
@@ -108,12 +115,10 @@ class _Reader:
                     yield "MISSING", field, "This field is required. Add it."
             elif field in self._rows and name not in self._rows[field]:
                 hint = suggest(name, list(self._rows[field]))
-                yield (
-                    "UNKNOWN_ID",
-                    field,
-                    f"The problem has no {field.replace('_', ' ')} {quoted(name)}. {hint}",
-                )
-        site, needed = self._rows["site"].get(getattr(row, "site", "")), _SITE_TERMS.get(table.name)
+                kind = field.replace("_", " ")
+                yield "UNKNOWN_ID", field, f"The problem has no {kind} {quoted(name)}. {hint}"
+        site = self._rows["site"].get(getattr(row, "site", ""))
+        needed = _SITE_TERMS.get(table.name)
         if site and needed and not site.HasField(needed):
             yield "CONTRADICTION", "site", f"{site.id} has no {needed}. Give it one, or remove this row."
         dates = {field: getattr(row, field) for field in (table.start, table.end) if field}
@@ -132,10 +137,14 @@ class _Reader:
             yield "CONTRADICTION", "system", f"{quote.id} is for {quote.system}. Name that, or another quote."
 
     def _settle_dates(self, table: DecisionTable, row: Any, path: str) -> None:
-        """The later date stands in for a missing first one. Otherwise the two must agree."""
-        calendar, (subject, field, months, delay) = self._calendar, self._terms(table, row)
-        promised = calendar.periods_up(months) - (field == "term_months")
-        actual, end = promised + calendar.periods_up(delay), calendar.index(getattr(row, table.end))
+        """Work out a row's first date from its later one. If it has both, they must agree."""
+        calendar = self._calendar
+        subject, field, months, delay = self._terms(table, row)
+        promised = calendar.periods_up(months)
+        if field == "term_months":  # A rental's later date is its last period, not the one after.
+            promised -= 1
+        actual = promised + calendar.periods_up(delay)
+        end = calendar.index(getattr(row, table.end))
         if not (start := getattr(row, table.start)) and end >= actual:
             setattr(row, table.start, calendar.label(end - actual))
         elif not start:
@@ -166,3 +175,33 @@ class _Reader:
         if table.name == "builds":
             return named.id, "lead_time_months", named.build.lead_time_months, named.build.delay_months
         return named.id, "lead_time_months", named.lead_time_months, 0
+
+
+def _disagreements(problem: Problem, stated: StatedDecisions) -> Iterator[Diagnostic]:
+    """The figures given, such as prices, that the problem does not bear out. A 0 counts as not given."""
+    # What runs give back of an hourly rental is only known once they are placed.
+    has_runs = any(row.HasField("training") for row in problem.workloads)
+    unsettled = {row.id for row in problem.cloud_offers if row.hourly and has_runs}
+    for due in expected_figures(problem, stated.decisions):
+        path, row = stated.origins[due.table][due.position]
+        for field, figure in due.figures.items():
+            given = getattr(row, field)
+            if not given or field in _DECIDING[due.table] or _agree(given, figure):
+                continue
+            if not (due.table == "rentals" and row.offer in unsettled and field in _BY_HOURS):
+                description = f"It is {_as_text(given)} here, but the problem makes it {_as_text(figure)}."
+                yield Diagnostic(code="CONTRADICTION", field=f"{path}.{field}", description=description)
+
+
+def _agree(given: Any, figure: Any) -> bool:
+    if isinstance(given, str):
+        return bool(given.lower() == figure.lower())
+    if isinstance(given, int):
+        return bool(given == figure)
+    return math.isclose(given, figure, rel_tol=_ROUNDING, abs_tol=0.0051)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return (quoted(value) if value else "empty") if isinstance(value, str) else number(value)

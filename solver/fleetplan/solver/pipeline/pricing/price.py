@@ -15,13 +15,19 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.finish import finish, is_made_for
-from fleetplan.solver.pipeline.notes import drop_warnings, keep_all, keep_doubts, note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.pricing.conflicts import as_conflicts, beyond_reach, shortfalls
+from fleetplan.solver.pipeline.pricing.conflicts import allocation_conflicts, as_conflicts, shortfalls
 from fleetplan.solver.pipeline.pricing.decisions import outdated_figures, stated_in
-from fleetplan.solver.pipeline.pricing.restricted import Searcher, bounded, decision_columns, fixed, rows_for
-from fleetplan.solver.pipeline.start import known_to
-from fleetplan.solver.pipeline.status import has_plan, no_plan
+from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch, decision_columns, fixed
+from fleetplan.solver.pipeline.start import known_to, rows_for, with_limits
+from fleetplan.solver.pipeline.status import (
+    drop_warnings,
+    has_plan,
+    keep_all,
+    keep_doubts,
+    no_plan,
+    note_cut_short,
+)
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.search import Goal, Verdict
@@ -48,14 +54,18 @@ def completed(prepared: Prepared, given: Plan, context: RunContext, path: str = 
 
 
 class _Pricing:
+    """Given decisions, read into the model of a problem."""
+
     def __init__(self, prepared: Prepared, given: Plan, context: RunContext, path: str) -> None:
-        self._prepared, self._given = prepared, given
+        self._prepared = prepared
+        self._given = given
         self._same_problem = is_made_for(prepared, given)
         self._stated = stated_in(prepared.problem, given, path)
         if self._same_problem:
             self._stated.warnings.extend(outdated_figures(prepared.problem, self._stated))
-        self._searcher = Searcher(prepared, context.cancel, context.deadline)
-        inputs, decisions = Inputs(prepared.problem), self._stated.decisions
+        self._searcher = RestrictedSearch(prepared, context.cancel, context.deadline)
+        inputs = Inputs(prepared.problem)
+        decisions = self._stated.decisions
         self._known = known_to(formulate(inputs, with_tail=False), decisions)
         self._strict = formulate(inputs, Leeway(holding=self._known))
         # Read back, they have the exits that contracts force, and each run stops once it is done.
@@ -69,7 +79,7 @@ class _Pricing:
 
     def as_given(self) -> Plan:
         if self._stated.contradictions or self._violations:
-            return self._refused(self._broken())
+            return self._infeasible(self._conflicts())
         if plan := self._as_saved():
             plan = self._finished(plan)
             if self._same_problem and has_plan(self._given):
@@ -85,24 +95,24 @@ class _Pricing:
             if wrong := [row for row in violations if isinstance(row, Misstatement)]:
                 raise SolverError(f"The plan failed the audit. {wrong[0].description}")
             plan = None if violations else plan
-        return self._finished(plan) if plan else self._short(self._broken())
+        return self._finished(plan) if plan else self._falling_short(self._conflicts())
 
     def completed(self) -> Plan:
         if self._stated.contradictions or any(isinstance(row, NotOffered) for row in self._violations):
-            return self._refused(self._broken(demand=False))
-        plan, outcome = self._searcher.best(self._keeping(self._strict))
+            return self._infeasible(self._conflicts(demand=False))
+        plan, outcome = self._searcher.best(self._at_least_given(self._strict))
         if plan or outcome.verdict == Verdict.STOPPED:
             return self._finished(plan or no_plan())
-        lenient = self._keeping(self._lenient())
+        lenient = self._at_least_given(self._lenient())
         if (x := self._searcher.closest(lenient)) is None:
-            return self._refused(self._broken(demand=False))
+            return self._infeasible(self._conflicts(demand=False))
         conflicts = list(shortfalls(lenient, x))
         for conflict in conflicts:
             conflict.description = f"Whatever is added, {conflict.description}"
-        return self._short(conflicts, lenient)
+        return self._falling_short(conflicts, lenient)
 
     def _as_saved(self) -> Plan | None:
-        """A whole plan keeps its own replicas and runs while they still give the cost that it states."""
+        """The given plan with its own replicas and runs, if they still give the cost that it states."""
         if not self._given.HasField("summary"):
             return None
         saved = known_to(self._strict, self._given)
@@ -117,43 +127,44 @@ class _Pricing:
         return plan if same and not violations else None
 
     def _held(self, formulation: Formulation) -> Bools:
-        """Every decision, but for runs of which nothing is said."""
-        held, runs = decision_columns(formulation), formulation.fleet.runs
+        """Which columns are fixed: every decision, except runs that the given plan says nothing of."""
+        held = decision_columns(formulation)
+        runs = formulation.fleet.runs
         stated = {row.workload for row in self._known.runs}
         unsaid = np.array([name not in stated for name in runs.axes[0].labels], dtype=bool)
         held[(runs.replicas * unsaid[:, None, None, None]).columns] = False
         return held
 
-    def _keeping(self, formulation: Formulation) -> Formulation:
-        """Counts may rise. What is done once is done just when it is said to be."""
-        x, roles = columns_of(formulation, self._known), formulation.matrix.role
+    def _at_least_given(self, formulation: Formulation) -> Formulation:
+        """The formulation with at least the given counts, and with yes-or-no decisions on their dates."""
+        x = columns_of(formulation, self._known)
         exact = self._held(formulation) & decision_columns(formulation, "runs")
         for decision in formulation.model.decisions:
             dated = decision.amounts * decision.amounts.value(x).any(axis=-1, keepdims=True)
-            exact[dated.columns] |= roles[dated.columns] == Role.BINARY
+            exact[dated.columns] |= formulation.matrix.role[dated.columns] == Role.BINARY
         # An end that the contract forces is no decision of the user's, who may yet leave sooner.
         left = formulation.fleet.sites.exited
         said = np.isin(formulation.inputs.sites.axis.labels, [row.site for row in self._known.exits])
         exact[(left * ~said[:, None]).columns] = False
         columns = np.flatnonzero(exact | (decision_columns(formulation) & (x > 0)))
         most = np.where(exact, x, np.inf)[columns]
-        return bounded(formulation, rows_for(formulation, columns), x[columns], most)
+        return with_limits(formulation, rows_for(formulation, columns), x[columns], most)
 
     def _lenient(self) -> Formulation:
         return formulate(self._strict.inputs, replace(ANY_SHORTFALL, holding=self._known))
 
-    def _broken(self, *, demand: bool = True) -> list[Conflict]:
+    def _conflicts(self, *, demand: bool = True) -> list[Conflict]:
         lenient = self._lenient()
         x = columns_of(lenient, self._known)
-        allocating = beyond_reach(lenient, self._held(lenient), x, self._searcher)
+        allocating = allocation_conflicts(lenient, self._held(lenient), x, self._searcher)
         return [
             *self._stated.contradictions,
             *as_conflicts(self._violations),
             *(row for row in allocating if demand or not row.workloads),
         ]
 
-    def _short(self, conflicts: list[Conflict], lenient: Formulation | None = None) -> Plan:
-        """With `best_effort`, decisions that only fall short of demand are priced all the same."""
+    def _falling_short(self, conflicts: list[Conflict], lenient: Formulation | None = None) -> Plan:
+        """The answer for decisions that fall short. With `best_effort`, they are priced if only demand is."""
         if self._prepared.options.best_effort and conflicts and all(row.workloads for row in conflicts):
             if lenient is None:
                 lenient = self._lenient()
@@ -163,15 +174,15 @@ class _Pricing:
                 if not violations:
                     plan.conflicts.extend(conflicts)
                     return self._finished(plan)
-        return self._refused(conflicts)
+        return self._infeasible(conflicts)
 
-    def _refused(self, conflicts: list[Conflict]) -> Plan:
+    def _infeasible(self, conflicts: list[Conflict]) -> Plan:
         if conflicts:
             return self._finished(Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=conflicts))
         if self._searcher.clock.ran_out.is_set():
             return self._finished(no_plan())
         description = "These decisions can keep each limit, but no allocation of them keeps all at once."
-        return self._refused([Conflict(field="problem", description=description)])
+        return self._infeasible([Conflict(field="problem", description=description)])
 
     def _finished(self, plan: Plan) -> Plan:
         plan = finish(self._prepared, self._strict, plan, self._searcher.reason)
@@ -181,7 +192,6 @@ class _Pricing:
         for row in reversed(self._stated.warnings):
             plan.warnings.insert(0, row)
         if plan.HasField("summary") and was_interrupted(plan):
-            note_cut_short(
-                plan, WarningCode.PRICING_CUT_SHORT, "what the decisions leave open may be done for less"
-            )
+            missing = "what the decisions leave open may be done for less"
+            note_cut_short(plan, WarningCode.PRICING_CUT_SHORT, missing)
         return plan

@@ -6,9 +6,8 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.diagnostics.closest import closest_solution
 from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.matrix import Role
@@ -26,11 +25,12 @@ _SHARE_TO_SEARCH = 0.8  # Of the time to the deadline. The rest is for finishing
 _TOLERANCE = 1e-7
 
 
-class Searcher:
-    """All its searches share one time limit."""
+class RestrictedSearch:
+    """Searches in which part of the plan is fixed. All of them share one time limit."""
 
     def __init__(self, prepared: Prepared, cancel: threading.Event, deadline: float = math.inf) -> None:
-        self.backend, self.goal = load_backend(prepared.options.backend), Goal(prepared.options.relative_gap)
+        self.backend = load_backend(prepared.options.backend)
+        self.goal = Goal(prepared.options.relative_gap)
         now = time.monotonic()
         seconds = min(seconds_of(prepared.options), _SHARE_TO_SEARCH * (deadline - now))
         self.clock = Clock(now + seconds, now + 1.1 * seconds, cancel)
@@ -56,13 +56,13 @@ class Searcher:
         return first_success(run, WITH_TRUE_BUDGETS)
 
     def closest(self, lenient: Formulation, *, cheapest: bool = False) -> Floats | None:
-        return closest_solution(
-            _for_search(lenient), self.backend, self.goal, self.clock, cheapest=cheapest
-        ).x
+        """The solution that falls least short, of a formulation that allows any shortfall."""
+        posed = _for_search(lenient)
+        return closest_solution(posed, self.backend, self.goal, self.clock, cheapest=cheapest).x
 
 
 def decision_columns(formulation: Formulation, *tables: str) -> Bools:
-    """Those of the tables named, or else of all."""
+    """Which columns are decisions of the tables named, or of any table if none is."""
     chosen = np.zeros(formulation.model.columns, dtype=bool)
     for decision in formulation.model.decisions:
         chosen[decision.amounts.columns] = not tables or decision.table in tables
@@ -70,48 +70,35 @@ def decision_columns(formulation: Formulation, *tables: str) -> Bools:
 
 
 def fixed(formulation: Formulation, columns: Bools, x: Floats) -> Formulation:
-    """For when little is left to choose."""
+    """The formulation with these columns fixed at x by their bounds. It suits one that leaves little open."""
     matrix = formulation.matrix
     lower, upper = (np.where(columns, x, bound) for bound in (matrix.lower, matrix.upper))
     return replace(formulation, matrix=replace(matrix, lower=lower, upper=upper))
 
 
 def _for_search(formulation: Formulation) -> Formulation:
-    """With decisions fixed, the plain solver is quickest. A count that is no whole lot must not stop it."""
+    """The formulation without hints, if columns are fixed, since the plain solver is then quickest."""
     matrix = formulation.matrix
-    if not (held := (matrix.lower == matrix.upper) & (matrix.role != Role.CONSTANT)).any():
+    held = (matrix.lower == matrix.upper) & (matrix.role != Role.CONSTANT)
+    if not held.any():
         return formulation
-    return replace(
-        formulation, matrix=replace(matrix, role=np.where(held, Role.FLOW, matrix.role), hints=None)
-    )
-
-
-def bounded(formulation: Formulation, sums: sparse.csr_array, least: Floats, most: Floats) -> Formulation:
-    """With least <= sums @ x <= most."""
-    return replace(
-        formulation,
-        matrix=formulation.matrix.with_rows(sums, most, least),
-        row_scale=np.concatenate([formulation.row_scale, np.ones(len(most))]),
-    )
-
-
-def rows_for(formulation: Formulation, columns: Ints) -> sparse.csr_array:
-    return sparse.csr_array(sparse.eye_array(formulation.model.columns, format="csr")[columns])
+    role = np.where(held, Role.FLOW, matrix.role)  # A given count need not be a whole lot.
+    return replace(formulation, matrix=replace(matrix, role=role, hints=None))
 
 
 def unserved(lenient: Formulation, decisions: Floats) -> Floats:
     """The solution in which these decisions are taken and nothing is allocated."""
-    x, service = decisions.copy(), lenient.fleet.service
+    x = decisions.copy()
     lenient.model.complete(x)
-    for columns, amounts in zip(
-        (service.unserved, service.missing_buffer), service.shortfalls(x), strict=True
-    ):
-        columns.assign(x, amounts)
+    service = lenient.fleet.service
+    demand, buffer = service.shortfalls(x)
+    service.unserved.assign(x, demand)
+    service.missing_buffer.assign(x, buffer)
     return x
 
 
 def broken_rows(formulation: Formulation, x: Floats) -> Bools:
-    """Those of the horizon. The tail can always be solved to fit."""
+    """Which rows of the horizon x breaks. The tail can always be solved to fit."""
     matrix = formulation.matrix
     activity = matrix.rows @ x
     broken = (activity > matrix.row_upper + _TOLERANCE) | (activity < matrix.row_lower - _TOLERANCE)

@@ -1,1 +1,1 @@
-"""Plans over scenarios: one set of commitments, and a whole plan for each future."""
+"""Plans over scenarios: one set of commitments, and a whole plan for each scenario."""

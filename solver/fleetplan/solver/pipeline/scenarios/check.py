@@ -12,17 +12,19 @@ from fleetplan.v1 import Diagnostic, Problem, Scenario
 
 
 def check_scenarios(filled: Problem, findings: Findings, check_time: TimeCheck) -> list[Diagnostic]:
-    """Raises InvalidInputError, or else returns any warning."""
+    """The warnings about the scenarios. Raises InvalidInputError if one makes an invalid problem."""
     if not filled.HasField("uncertainty"):
         return []
     if not filled.uncertainty.scenarios:
         description = "It has no scenarios and no spreads, so the plan is made for the forecast alone."
         return [Diagnostic(code=WarningCode.NO_SCENARIOS, field=PATH, description=description)]
-    systems, forecast = {system.id for system in filled.systems}, without_uncertainty(filled)
-    magnitudes, workloads = magnitudes_of(forecast), {row.id: row for row in forecast.workloads}
+    systems = {system.id for system in filled.systems}
+    forecast = without_uncertainty(filled)
+    magnitudes = magnitudes_of(forecast)
+    workloads = {row.id: row for row in forecast.workloads}
     for index, scenario in enumerate(filled.uncertainty.scenarios):
         check_time()
-        path, own = f"{PATH}.scenarios[{index}]", Findings()
+        path = f"{PATH}.scenarios[{index}]"
         for place, row in enumerate(scenario.systems):
             if row.id not in systems:
                 description = f"The problem makes no use of {quoted(row.id)}. Offer it, or remove this row."
@@ -31,6 +33,7 @@ def check_scenarios(filled: Problem, findings: Findings, check_time: TimeCheck) 
         if _factors_are_harmless(scenario, *magnitudes):
             restated = [workloads[row.id] for row in scenario.workloads]
             at_risk = Problem(horizon=forecast.horizon, policy=forecast.policy, workloads=restated)
+        own = Findings()
         check_magnitudes(apply_scenario(at_risk, scenario), own)
         for error in own.errors[:1]:
             where = by_id(at_risk, error.field)

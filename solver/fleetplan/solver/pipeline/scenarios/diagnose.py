@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,20 +14,22 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.scenarios.formulation import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import OutOfTimeError, map_in_time, time_check
 from fleetplan.solver.search.stochastic.solve import decomposition
-from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario, SolveOptions
+from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario
 
-PlainSolve = Callable[..., Plan]  # As `pipeline.solve.solve`, which calls on this package.
+PlainSolve = Callable[..., Plan]  # It is `pipeline.solve.solve`, which imports this package.
 _MOST_EXPLAINED = 2  # Remedies take many solves.
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The solves that tell why a problem with scenarios is infeasible."""
+
     prepared: Prepared
     start: Start | None
     plain: PlainSolve
@@ -34,7 +37,7 @@ class Diagnosis:
     executor: Executor
     clock: Clock
 
-    def hopeless(self) -> list[Conflict]:
+    def infeasible_alone(self) -> list[Conflict]:
         """The conflicts of the scenarios that are infeasible even alone. Each is confirmed."""
         scenarios = list(self.prepared.problem.uncertainty.scenarios)
         held = self.start if self.start and self.start.hold_periods else None
@@ -55,13 +58,13 @@ class Diagnosis:
         return conflicts
 
     def clash(self, short: dict[str, Conflict]) -> Conflict:
-        """For scenarios that can each be served. `short` has what the closest plan misses in each."""
+        """The conflict of scenarios that can each be served. `short` has what the closest plan misses."""
         problem = self.prepared.problem
         clashing = self._fewest(sorted(problem.uncertainty.scenarios, key=lambda row: row.id in short))
         names = [row.id for row in clashing]
         named = listing([quoted(name) for name in names])
         cause = f"The scenarios {named} can each be served, but no one set of commitments serves them all."
-        cause += _late_news(problem, clashing)
+        cause += _how_long_alike(problem, clashing)
         conflict = Conflict(description=cause, scenarios=names)
         if worst := next((name for name in (*names, *short) if name in short), None):
             conflict.MergeFrom(short[worst])
@@ -75,18 +78,13 @@ class Diagnosis:
     def _alone(
         self, scenarios: Sequence[Scenario], start: Start | None, clock: Clock
     ) -> list[list[Conflict]]:
-        options = SolveOptions()
-        options.CopyFrom(self.prepared.options)
-        options.relative_gap, options.best_effort = 1, False
-        futures = [
-            replace(self.prepared, problem=apply_scenario(self.prepared.problem, row), options=options)
-            for row in scenarios
-        ]
+        prepared = self.prepared.with_options(relative_gap=1, best_effort=False)
+        alone = [replace(prepared, problem=apply_scenario(prepared.problem, row)) for row in scenarios]
         task = partial(_conflicts_of, self.plain, start, clock.remaining())
-        return map_in_time(self.executor, task, futures, clock)
+        return map_in_time(self.executor, task, alone, clock)
 
     def _fewest(self, scenarios: list[Scenario]) -> list[Scenario]:
-        """Drop ever smaller runs of them, so long as the rest still clash."""
+        """A few scenarios that still clash, found by dropping ever smaller runs of them."""
         size = len(scenarios) // 2
         while size and len(scenarios) > 2:
             first = 0
@@ -112,40 +110,35 @@ class Diagnosis:
         return []
 
     def _verdict(self, scenarios: Sequence[Scenario], periods: int | None = None) -> Verdict:
-        problem = Problem()
-        problem.CopyFrom(self.prepared.problem)
+        problem = deepcopy(self.prepared.problem)
         del problem.uncertainty.scenarios[:]
         problem.uncertainty.scenarios.extend(scenarios)
         problem.uncertainty.commit_periods = periods or problem.uncertainty.commit_periods
         problem.uncertainty.risk_weight = 0
         try:
-            joint = Joint(problem, start=self.start, check_time=time_check(self.clock))
+            joint = JointModel(problem, start=self.start, check_time=time_check(self.clock))
         except OutOfTimeError:
             return Verdict.STOPPED
-        backend = decomposition(joint.whole, self.backend, self.executor)
-        return strict_search(
-            joint,
-            joint.matrix,
-            backend,
-            Goal(1, effort=QUICK_EFFORT, with_lazy_rows=True),
-            self.clock.share(0.5),
-        ).verdict
+        backend = decomposition(joint.extensive, self.backend, self.executor)
+        goal = Goal(1, QUICK_EFFORT, with_lazy_rows=True)
+        return strict_search(joint, joint.matrix, backend, goal, self.clock.share(0.5)).verdict
 
 
-def _late_news(problem: Problem, scenarios: Sequence[Scenario]) -> str:
+def _how_long_alike(problem: Problem, scenarios: Sequence[Scenario]) -> str:
     """A sentence on how long these scenarios look alike, if that is longer than `commit_periods`."""
-    futures = [Inputs(apply_scenario(problem, scenario)) for scenario in scenarios]
-    for group in scenario_groups(futures, problem.uncertainty.commit_periods)[1:2]:
-        alike = listing([quoted(scenarios[future].id) for future in group.scenarios])
-        last = futures[0].calendar.label(group.periods[-1])
-        return f" Up to and including {last}, nothing tells {alike} apart, so they must sign the same."
-    return ""
+    inputs = [Inputs(apply_scenario(problem, scenario)) for scenario in scenarios]
+    groups = scenario_groups(inputs, problem.uncertainty.commit_periods)
+    if len(groups) < 2:
+        return ""
+    alike = listing([quoted(scenarios[index].id) for index in groups[1].scenarios])
+    last = inputs[0].calendar.label(groups[1].periods[-1])
+    return f" Up to and including {last}, nothing tells {alike} apart, so they must sign the same."
 
 
 def _conflicts_of(
-    plain: PlainSolve, start: Start | None, seconds: float, future: Prepared, stop: threading.Event
+    plain: PlainSolve, start: Start | None, seconds: float, alone: Prepared, stop: threading.Event
 ) -> list[Conflict]:
     if stop.is_set():
         return []
-    plan = plain(future, start=start, deadline=time.monotonic() + seconds, cancel=stop)
+    plan = plain(alone, start=start, deadline=time.monotonic() + seconds, cancel=stop)
     return list(plan.conflicts) if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE else []

@@ -1,4 +1,4 @@
-"""Formulates every future, and finds the columns on which they must agree."""
+"""Formulates every scenario, and finds the columns on which they must agree."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Ris
 from fleetplan.v1 import Plan, Problem, Uncertainty
 from fleetplan.v1.futures import scenario_plan
 
-_LEAST_WEIGHT = 1e-3  # Of a shortfall, or an unlikely future's would pass for none.
+_LEAST_WEIGHT = 1e-3  # Of a shortfall, or an unlikely scenario's would pass for none.
 
 
 def risk_of(uncertainty: Uncertainty) -> Risk:
@@ -34,7 +34,8 @@ def risk_of(uncertainty: Uncertainty) -> Risk:
 
 def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
     """The decisions of a solution that bind in the first periods."""
-    matrix, signed = formulation.matrix, signed_by(formulation, periods)
+    matrix = formulation.matrix
+    signed = signed_by(formulation, periods)
     kept = x * ((matrix.role != Role.COUNT) & ~matrix.lazy)
     for decision in formulation.model.decisions:
         kept[decision.amounts.columns] = 0
@@ -42,11 +43,11 @@ def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
     return decisions_of(formulation, kept)
 
 
-class Joint:
-    """The models of all futures, joined wherever a group of them shares its commitments.
+class JointModel:
+    """The models of all scenarios, joined wherever a group of them shares its commitments.
 
     It has room for the commitments of `start`, and holds what that asks it to. Making one calls `check_time`
-    for each future.
+    for each scenario.
     """
 
     def __init__(
@@ -56,29 +57,30 @@ class Joint:
         start: Start | None = None,
         check_time: TimeCheck = lambda: None,
     ) -> None:
-        self.filled = filled
-        self.scenarios, self.risk = filled.uncertainty.scenarios, risk_of(filled.uncertainty)
-        forecast, leeway = without_uncertainty(filled), leeway or Leeway()
+        self.scenarios = filled.uncertainty.scenarios
+        self.risk = risk_of(filled.uncertainty)
+        forecast = without_uncertainty(filled)
+        leeway = leeway or Leeway()
         inputs = [Inputs(apply_scenario(forecast, each)) for each in in_time(self.scenarios, check_time)]
         self.groups = scenario_groups(in_time(inputs, check_time), filled.uncertainty.commit_periods)
-        alike_for = {future: group.periods.stop for group in self.groups for future in group.scenarios}
-        # A model offers no more than its own future could use, but must bear what another commits to.
+        alike_for = {index: group.periods.stop for group in self.groups for index in group.scenarios}
+        # A model offers no more than its own scenario could use, but must bear what another commits to.
         offers = []
-        for future, each in enumerate(in_time(inputs, check_time)):
+        for index, each in enumerate(in_time(inputs, check_time)):
             alone = formulate(each, leeway, with_tail=False)
             most = np.where(alone.matrix.role == Role.LOT, alone.matrix.upper, 0)
-            offers.append(commitments_in(alone, most, alike_for[future]))
+            offers.append(commitments_in(alone, most, alike_for[index]))
         if start and start.hold_periods:
             offers.append(known_to(alone, start.plan))
         self.leeway = replace(leeway, holding=_largest(offers))
         self.formulations = [formulate(each, self.leeway) for each in in_time(inputs, check_time)]
         held = start and start.hold_periods
         self._posed = [with_held(each, start) if start and held else each for each in self.formulations]
-        self.whole = self._whole()
+        self.extensive = self._extensive_form()
 
     @property
     def matrix(self) -> Matrix:
-        return self.whole.matrix
+        return self.extensive.matrix
 
     @property
     def row_scale(self) -> Floats:
@@ -86,15 +88,15 @@ class Joint:
 
     @property
     def budget_rows(self) -> Ints:
-        starts = self.whole.row_starts
+        starts = self.extensive.row_starts
         return np.concatenate([each.budget_rows + starts[n] for n, each in enumerate(self._posed)])
 
     @property
     def shortfalls(self) -> list[Floats]:
-        """As a formulation's, each weighted by its future's probability."""
+        """The costs that measure unserved demand and missing buffer, with scenarios weighted by chance."""
         weights = np.maximum(self.risk.probabilities / self.risk.probabilities.max(), _LEAST_WEIGHT)
         totals = np.zeros((2, len(self.matrix.cost)))
-        for each, place, weight in zip(self.formulations, self.whole.places, weights, strict=True):
+        for each, place, weight in zip(self.formulations, self.extensive.places, weights, strict=True):
             service = each.fleet.service
             for amounts in each.shortfalls:
                 is_buffer = not amounts[service.unserved.columns].any()
@@ -102,18 +104,16 @@ class Joint:
         return [amounts for amounts in totals if amounts.any()]
 
     def decisions(self, x: Floats) -> Plan:
-        """The bare decisions of a solution of the whole, by future."""
-        futures = zip(self.scenarios, self.formulations, self.whole.split(x), strict=True)
-        return Plan(
-            scenarios=[
-                scenario_plan(decisions_of(each, with_fewest_hourly_gpus(each, y)), row.id, 0)
-                for row, each, y in futures
-            ]
-        )
+        """The bare decisions of a solution of the extensive form, by scenario."""
+        plan = Plan()
+        for row, each, own in zip(self.scenarios, self.formulations, self.extensive.split(x), strict=True):
+            decisions = decisions_of(each, with_fewest_hourly_gpus(each, own))
+            plan.scenarios.append(scenario_plan(decisions, row.id, 0))
+        return plan
 
     def shared_values(self, plans: Sequence[Plan]) -> Floats:
-        """The whole's commitments, where each group signs what its own plan does."""
-        if not self.whole.commitments:
+        """The extensive form's commitments, where each group signs what its own plan does."""
+        if not self.extensive.commitments:
             return np.zeros(0)
         values = []
         for group, plan, columns in zip(self.groups, plans, self._agreed, strict=True):
@@ -123,29 +123,30 @@ class Joint:
 
     @cached_property
     def _agreed(self) -> list[dict[int, Ints]]:
-        """For each group, by future: the columns of the commitments that all its futures offer."""
+        """For each group, by scenario: the columns of the commitments that all its scenarios offer."""
         agreed = []
         for group in self.groups:
-            signed = {future: _signed_in(self._posed[future], group.periods) for future in group.scenarios}
-            cells = {future: _cells(self._posed[future])[own] for future, own in signed.items()}
+            signed = {index: _signed_in(self._posed[index], group.periods) for index in group.scenarios}
+            cells = {index: _cells(self._posed[index])[own] for index, own in signed.items()}
             common = reduce(np.intersect1d, cells.values())
-            agreed.append({future: own[np.isin(cells[future], common)] for future, own in signed.items()})
+            agreed.append({index: own[np.isin(cells[index], common)] for index, own in signed.items()})
         return agreed
 
-    def _whole(self) -> ExtensiveForm:
-        """What any future of a group does not offer at all, none of them may commit to."""
+    def _extensive_form(self) -> ExtensiveForm:
+        """The extensive form. No scenario may commit to what another of its group is not offered."""
         nothing = SharedColumns(*np.zeros((2, 0), dtype=np.int64))
         if len(self._posed) == 1:
             return ExtensiveForm([self._posed[0].matrix], [nothing], self.risk)
         parts = [replace(each.matrix, upper=each.matrix.upper.copy()) for each in self._posed]
-        shared, end = [nothing] * len(parts), 0
+        shared = [nothing] * len(parts)
+        end = 0
         for group, agreed in zip(self.groups, self._agreed, strict=True):
             commitments = end + np.arange(len(agreed[group.scenarios[0]]))
             end += len(commitments)
-            for future, columns in agreed.items():
-                parts[future].upper[np.setdiff1d(_signed_in(self._posed[future], group.periods), columns)] = 0
-                before = shared[future]
-                shared[future] = SharedColumns(
+            for index, columns in agreed.items():
+                parts[index].upper[np.setdiff1d(_signed_in(self._posed[index], group.periods), columns)] = 0
+                before = shared[index]
+                shared[index] = SharedColumns(
                     np.append(before.columns, columns), np.append(before.commitments, commitments)
                 )
         return ExtensiveForm(parts, shared, self.risk)
@@ -158,8 +159,9 @@ def _signed_in(formulation: Formulation, periods: range) -> Ints:
 
 
 def _cells(formulation: Formulation) -> Ints:
-    """[column]: for each decision, a number that is the same in all futures."""
-    numbers, first = np.zeros(formulation.model.columns, dtype=np.int64), 0
+    """By column, a number for each decision that is the same in all scenarios."""
+    numbers = np.zeros(formulation.model.columns, dtype=np.int64)
+    first = 0
     for decision in formulation.model.decisions:
         numbers[decision.amounts.columns] = first + decision.amounts.cells
         first += math.prod(decision.amounts.shape)

@@ -1,4 +1,4 @@
-"""The policy of planning for the mean of the futures that are still possible, and again as news comes."""
+"""The policy of planning for the mean of the scenarios that are still possible, and again as they part."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
 from fleetplan.solver.inputs.resolve.scenarios import mean_problem
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
-from fleetplan.solver.pipeline.scenarios.formulation import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import has_plan
 from fleetplan.solver.search import QUICK_EFFORT
@@ -19,8 +19,10 @@ from fleetplan.v1.futures import future_plan
 
 @dataclass(frozen=True)
 class MeanPlans:
+    """Plans for the mean of each group of scenarios. The search over scenarios starts from these."""
+
     prepared: Prepared
-    joint: Joint
+    joint: JointModel
     plain: PlainSolve
     deadline: float
     cancel: threading.Event
@@ -35,15 +37,17 @@ class MeanPlans:
         if first is None or (start is None and not has_plan(first)):
             return None
         own = {row.id: row for row in first.scenarios}
-        plans, latest = [first], dict.fromkeys(everyone.scenarios, first)
+        plans = [first]
+        latest = dict.fromkeys(everyone.scenarios, first)
         for group in later:
-            plan, name = latest[group.scenarios[0]], self.joint.scenarios[group.scenarios[0]].id
+            plan = latest[group.scenarios[0]]
+            name = self.joint.scenarios[group.scenarios[0]].id
             if name in own:
                 plan = future_plan(Plan(), own[name])
             elif start is not None or group.scenarios != everyone.scenarios:
                 if (again := self._planned(group, plan)) is None:
                     return None
-                # If what is signed fails even the group's mean, the futures are left to show which it fails.
+                # If what is signed fails even the group's mean, solving the scenarios shows where it fails.
                 plan = again if has_plan(again) else plan
             plans.append(plan)
             latest.update(dict.fromkeys(group.scenarios, plan))
@@ -53,7 +57,7 @@ class MeanPlans:
         """The plan for the group's mean, around what was signed before it. It may be infeasible."""
         if self.cancel.is_set() or time.monotonic() > self.deadline:
             return None
-        problems = [self.joint.formulations[future].inputs.problem for future in group.scenarios]
+        problems = [self.joint.formulations[index].inputs.problem for index in group.scenarios]
         chances = self.joint.risk.probabilities[list(group.scenarios)]
         mean = replace(self.prepared, problem=mean_problem(problems, (chances / chances.sum()).tolist()))
         start = Start(signed, hold_periods=group.periods.start, effort=QUICK_EFFORT)

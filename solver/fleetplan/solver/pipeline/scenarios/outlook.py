@@ -1,7 +1,8 @@
-"""The figures that sum up a plan's futures."""
+"""The figures that sum up a plan's scenarios."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,15 +11,18 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
+from fleetplan.solver.search import Outcome, Verdict
 from fleetplan.solver.search.stochastic.extensive_form import Risk
-from fleetplan.v1 import CategoryTotal, CostRange, Plan, Uncertainty
+from fleetplan.v1 import CategoryTotal, CostRange, Plan, Saving, Summary, Uncertainty
 
 _NOISE = 1e-6
 
 
 def shortfalls_of(inputs: Inputs, plan: Plan) -> tuple[float, float]:
     """The shares of demand and of buffer that are missing, each in its worst period."""
-    loads, (missing, wanted) = inputs.loads, np.zeros((2, 2, inputs.horizon))
+    loads = inputs.loads
+    missing, wanted = np.zeros((2, 2, inputs.horizon))  # Each has a row for demand and one for buffer.
     for row in plan.coverage:
         w, period = inputs.workloads.index[row.workload], inputs.calendar.index(row.period)
         gpus = loads.share[loads.blocks.labels.index(row.block), 0] / loads.best_rate[w, 0, period]
@@ -31,38 +35,40 @@ def shortfalls_of(inputs: Inputs, plan: Plan) -> tuple[float, float]:
         work = loads.demand[w, 0, period] / loads.best_rate[w, 0, period]
         missing[0, period] += work * (1 - progress.get(inputs.workloads.axis.labels[w], 0))
         wanted[0, period] += work
-    unserved, thin = (min(share, 1.0) * (share > _NOISE) for share in ratio(missing, wanted, 0.0).max(axis=1))
-    return float(unserved), float(thin)
+    worst = [float(shares.max()) for shares in ratio(missing, wanted, 0.0)]
+    unserved, thin = (min(share, 1.0) if share > _NOISE else 0.0 for share in worst)
+    return unserved, thin
 
 
 def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
-    """The summary too, from the plan's scenarios."""
+    """Write the outlook and the summary, from the plan's scenarios."""
     _write_means(plan, risk)
-    futures, chances, outlook = plan.scenarios, risk.probabilities, plan.outlook
-    objectives = np.array([future.summary.objective for future in futures])
+    scenarios, outlook = plan.scenarios, plan.outlook
+    chances = risk.probabilities
+    objectives = np.array([row.summary.objective for row in scenarios])
     plan.summary.objective = risk.objective(objectives)
-    outlook.commit_periods = min(uncertainty.commit_periods, len(futures[0].periods))
+    outlook.commit_periods = min(uncertainty.commit_periods, len(scenarios[0].periods))
     outlook.risk_weight, outlook.risk_level = uncertainty.risk_weight, uncertainty.risk_level
     outlook.expected_objective = chances @ objectives
     outlook.tail_objective = risk.tail_shares(objectives) @ objectives
 
-    costs = np.array([future.summary.npv_cost for future in futures])
+    costs = np.array([row.summary.npv_cost for row in scenarios])
     order = np.argsort(costs)
     p10, p50, p90 = costs[order][np.searchsorted(np.cumsum(chances[order]) + 1e-9, [0.1, 0.5, 0.9])]
     outlook.npv_cost.CopyFrom(CostRange(least=costs.min(), p10=p10, p50=p50, p90=p90, most=costs.max()))
 
-    shortfalls = np.array([future.shortfall for future in futures])
+    shortfalls = np.array([row.shortfall for row in scenarios])
     outlook.shortfall_probability = risk.chance_of(shortfalls > 0)
     outlook.mean_shortfall = chances @ shortfalls / (outlook.shortfall_probability or 1)
     outlook.worst_shortfall = shortfalls.max()
-    outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in futures])
+    outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in scenarios])
 
 
 def write_groups(plan: Plan, groups: list[ScenarioGroup], calendar: Calendar) -> None:
-    """The first group is left out, since `commit_periods` states it."""
-    for futures, periods in groups[1:]:
+    """Write which scenarios share commitments. `commit_periods` already states the first group."""
+    for members, periods in groups[1:]:
         plan.outlook.groups.add(
-            scenarios=[plan.scenarios[future].id for future in futures],
+            scenarios=[plan.scenarios[index].id for index in members],
             first_period=calendar.label(periods[0]),
             last_period=calendar.label(periods[-1]),
         )
@@ -81,3 +87,26 @@ def _write_means(plan: Plan, risk: Risk) -> None:
             total.amount += chance * row.amount
             total.present_value += chance * row.present_value
     plan.summary.categories.extend(totals[category] for category in sorted(totals))
+
+
+def saving_of(joint: JointModel, outcomes: Sequence[Outcome], summary: Summary) -> Saving | None:
+    """What the plan saves on the `outcomes` of the mean plan's commitments. None if those were cut short."""
+    failed = np.array([outcome.verdict == Verdict.INFEASIBLE for outcome in outcomes])
+    if any(outcome.x is None for outcome, fails in zip(outcomes, failed, strict=True) if not fails):
+        return None
+    if failed.any():
+        return Saving(
+            failed_scenarios=[joint.scenarios[index].id for index in np.flatnonzero(failed).tolist()],
+            failure_probability=joint.risk.chance_of(failed),
+        )
+    reached = joint.risk.objective(np.array([outcome.objective for outcome in outcomes]))
+    least = joint.risk.objective(np.array([min(outcome.bound, outcome.objective) for outcome in outcomes]))
+    saving = Saving(mean_plan_objective=reached, amount=_cents(reached - summary.objective))
+    saving.low = _cents(least - summary.objective) if math.isfinite(least) else 0
+    if summary.HasField("lower_bound"):
+        saving.high = _cents(reached - summary.lower_bound)
+    return saving
+
+
+def _cents(amount: float) -> float:
+    return max(0.0, round(amount, 2))

@@ -20,9 +20,9 @@ from fleetplan.solver.pipeline.attempts import Attempt, AuditedSolve, Evaluated,
 from fleetplan.solver.pipeline.finish import finish
 from fleetplan.solver.pipeline.scenarios.diagnose import Diagnosis, PlainSolve
 from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_scenarios
-from fleetplan.solver.pipeline.scenarios.formulation import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.scenarios.mean_plans import MeanPlans
-from fleetplan.solver.pipeline.scenarios.saving import saving_of
+from fleetplan.solver.pipeline.scenarios.outlook import saving_of
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Goal, Outcome, Verdict
 from fleetplan.solver.search.clock import OutOfTimeError, in_time, time_check
@@ -44,25 +44,26 @@ class ScenarioSolve(AuditedSolve):
 
     def __post_init__(self) -> None:
         check_time = time_check(self.timetable.formulating())
-        self._joint = Joint(self.prepared.problem, start=self.start, check_time=check_time)
-        self.clock = self.timetable.searching(self._joint.whole.parts)
+        self._joint = JointModel(self.prepared.problem, start=self.start, check_time=check_time)
+        self.clock = self.timetable.searching(self._joint.extensive.parts)
 
     def run(self) -> Plan:
         self.reporter.enter(Phase.PHASE_SEARCHING)
         joint = self._joint
         subproblems = Subproblems(
-            joint.whole, self.backend, self.executor, self.clock.share(_FIRST_PLAN_SHARE)
+            joint.extensive, self.backend, self.executor, self.clock.share(_FIRST_PLAN_SHARE)
         )
         first = self._first_outcomes(subproblems, GAP_SHARES[0] * self.prepared.options.relative_gap)
         self._first_solution = subproblems.joined(first) if first else None
-        plan, reason = self._plan(joint.formulations[0], joint.whole.parts)
+        plan, reason = self._plan(joint.formulations[0], joint.extensive.parts)
         if first and not self.start and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
             plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, plan.summary)))
         return finish(self.prepared, None, plan, reason)
 
     def _first_outcomes(self, subproblems: Subproblems, gap: float) -> list[Outcome]:
-        """How each future fares under the start's commitments, or else under those of the mean's plan."""
-        joint, start = self._joint, self.start.plan if self.start else None
+        """Each scenario's outcome under the start's commitments, or else under those of the mean's plan."""
+        joint = self._joint
+        start = self.start.plan if self.start else None
         if (start is None and len(joint.scenarios) == 1) or self.clock.expired():
             return []
         due = time.monotonic() + subproblems.clock.remaining() / 2
@@ -70,8 +71,8 @@ class ScenarioSolve(AuditedSolve):
         if plans is None:
             return []
         own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}
-        futures = zip(joint.formulations, joint.scenarios, strict=True)
-        near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in futures]
+        scenarios = zip(joint.formulations, joint.scenarios, strict=True)
+        near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in scenarios]
         return subproblems.solve_fixed(joint.shared_values(plans), gap, guesses=near)
 
     def _decisions(self, x: Floats) -> Plan:
@@ -80,7 +81,7 @@ class ScenarioSolve(AuditedSolve):
     def _search(self, goal: Goal) -> Outcome:
         joint = self._joint
         matrix = budgets_cut(joint) if self.attempt is Attempt.BUDGETS_CUT else joint.matrix
-        backend = decomposition(joint.whole, self.backend, self.executor)
+        backend = decomposition(joint.extensive, self.backend, self.executor)
         goal = replace(goal, with_lazy_rows=True)
         first = self._first_solution if self.attempt is Attempt.USUAL else None  # It may be what failed.
         return strict_search(joint, matrix, backend, goal, self.clock, start=first, on_change=self._report)
@@ -92,19 +93,19 @@ class ScenarioSolve(AuditedSolve):
         nothing = Plan(scenarios=[ScenarioPlan() for _ in self._joint.scenarios])
         return first_sound([self._priced(self._joint, nothing, bound)])
 
-    def _priced(self, joint: Joint, decisions: Plan, bound: float) -> Evaluated:
+    def _priced(self, joint: JointModel, decisions: Plan, bound: float) -> Evaluated:
         formulations = in_time(joint.formulations, self.timetable.check_finishing)
         return evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
 
     def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
-        """A scenario that fails alone confirms "infeasible". So does a closest plan that falls short."""
+        """Confirm "infeasible" by a scenario that fails alone, or by a closest plan that falls short."""
         clock, best_effort = self.clock, self.prepared.options.best_effort
         diagnosis = Diagnosis(self.prepared, self.start, self.solve_plain, self.backend, self.executor, clock)
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
-        conflicts = replace(diagnosis, clock=clock.share(0.5)).hopeless()
+        conflicts = replace(diagnosis, clock=clock.share(0.5)).infeasible_alone()
         if best_effort or not conflicts:
             try:
-                lenient = Joint(self.prepared.problem, ANY_SHORTFALL, self.start, time_check(clock))
+                lenient = JointModel(self.prepared.problem, ANY_SHORTFALL, self.start, time_check(clock))
             except OutOfTimeError:
                 plan.conflicts.extend(conflicts)
                 return plan if conflicts else probably_infeasible(), False
@@ -119,12 +120,12 @@ class ScenarioSolve(AuditedSolve):
         return plan, not clock.ran_out.is_set()
 
 
-def _misses(lenient: Joint, x: Floats | None) -> dict[str, Conflict]:
+def _misses(lenient: JointModel, x: Floats | None) -> dict[str, Conflict]:
     """What the closest plan misses, by scenario."""
     if x is None:
         return {}
-    futures = zip(lenient.scenarios, lenient.formulations, lenient.whole.split(x), strict=True)
-    shortfalls = {row.id: Shortfalls(each, y) for row, each, y in futures}
+    scenarios = zip(lenient.scenarios, lenient.formulations, lenient.extensive.split(x), strict=True)
+    shortfalls = {row.id: Shortfalls(each, y) for row, each, y in scenarios}
     if misses := {name: each.in_brief() for name, each in shortfalls.items() if each.short.any()}:
         return misses
     raise SolverError(UNCONFIRMED)

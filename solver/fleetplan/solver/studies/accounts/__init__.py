@@ -1,19 +1,19 @@
-"""What a plan does to the books, what its capacity costs by the unit, and what it returns."""
+"""ReportAccounts: what a plan does to the books, what it costs by the unit, and what it returns."""
 
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.base_plan import base_plan, price_as_own
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.commitments import note_forecast, on_forecast
+from fleetplan.solver.pipeline.status import clear_section
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
-from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue
+from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue, has_revenue
 from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
-from fleetplan.solver.studies.accounts.usage import Usage, check_revenue
+from fleetplan.solver.studies.accounts.usage import GpuUsage, check_revenue
 from fleetplan.solver.studies.shared.request import given_plan, prepare_request
 from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
 
@@ -21,7 +21,7 @@ _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everyt
 
 
 def report_accounts(request: ReportAccountsRequest, context: RunContext) -> ReportAccountsResponse:
-    """An infeasible plan comes back with its conflicts, and no accounts."""
+    """Add the accounts to a plan. An infeasible one comes back with its conflicts, and no accounts."""
     prepared = prepare_request(request, context)
     check_revenue(prepared.problem)
     whole = prepared.with_options(view=PlanView.PLAN_VIEW_FULL)
@@ -39,15 +39,13 @@ def report_accounts(request: ReportAccountsRequest, context: RunContext) -> Repo
 
 def _write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
     formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
-    x, usage = columns_of(formulation, plan), Usage(formulation.inputs, plan)
+    usage = GpuUsage(formulation.inputs, plan)
     costs = UnitCosts(usage, plan)
-    write_statements(plan, formulation, x, usage.revenue)
+    write_statements(plan, formulation, columns_of(formulation, plan), usage.revenue)
     costs.write(plan.accounts)
     plan.accounts.sunk_cost = round(float(sunk_in(formulation.inputs).sum()), 2)
     plan.accounts.break_evens.extend(break_evens(costs))
-    if any(
-        row.revenue_per_demand_hour or row.revenue_per_million_tokens for row in prepared.problem.workloads
-    ):
+    if any(map(has_revenue, prepared.problem.workloads)):
         plan.accounts.returns.CopyFrom(against_revenue(formulation.inputs, plan, usage.revenue))
     else:
         plan.accounts.returns.CopyFrom(against_renting(prepared, plan, context))

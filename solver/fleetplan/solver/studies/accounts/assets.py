@@ -11,7 +11,9 @@ from fleetplan.solver.model import Formulation
 
 
 @dataclass(frozen=True)
-class Entry:
+class RegisteredAsset:
+    """One line of the register of assets."""
+
     kind: str
     name: str
     cost: float
@@ -20,7 +22,7 @@ class Entry:
     months: int
 
     def movements(self, inputs: Inputs) -> Floats:
-        """[additions, depreciation or write-off; period]. The first place is for all before the horizon."""
+        """Additions, depreciation and write-offs: before the horizon, and then in each period."""
         edges = np.arange(inputs.horizon + 1)  # The end of the period before each.
         served = np.clip(np.minimum(edges, self.end) - self.start, 0, None)
         worn = np.minimum(served * inputs.months / self.months, 1)
@@ -28,11 +30,11 @@ class Entry:
         return np.asarray(np.diff(so_far, prepend=0) * self.cost)
 
 
-def register(formulation: Formulation, x: Floats) -> list[Entry]:
+def register(formulation: Formulation, x: Floats) -> list[RegisteredAsset]:
     return sorted(_entries(formulation, x), key=lambda entry: (entry.start, entry.kind != "existing"))
 
 
-def _entries(formulation: Formulation, x: Floats) -> Iterator[Entry]:
+def _entries(formulation: Formulation, x: Floats) -> Iterator[RegisteredAsset]:
     for asset in formulation.model.assets:
         costs = asset.cost.value(x)
         ends = asset.start + asset.life if asset.is_hardware else formulation.inputs.horizon
@@ -40,12 +42,7 @@ def _entries(formulation: Formulation, x: Floats) -> Iterator[Entry]:
             np.broadcast_to(part, costs.shape) for part in (asset.start, ends, asset.depreciation_months)
         ]
         for cell in map(tuple, np.argwhere(np.abs(costs) >= 0.005).tolist()):
-            ids = (
-                name
-                for axis, at in zip(asset.axes[:-1], cell, strict=False)
-                for name in axis.ids(at).values()
-            )
+            places = zip(asset.axes[:-1], cell, strict=False)
+            name = ", ".join(each for axis, at in places for each in axis.ids(at).values() if each)
             start, end, months = (int(part[cell]) for part in terms)
-            yield Entry(
-                asset.memo, ", ".join(filter(None, ids)), float(costs[cell]), start, max(end, start), months
-            )
+            yield RegisteredAsset(asset.memo, name, float(costs[cell]), start, max(end, start), months)

@@ -7,22 +7,23 @@ from fleetplan.schema.words import listing, money, percent
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.pricing.restricted import Searcher
-from fleetplan.solver.studies.shared.baselines import Buyer
-from fleetplan.v1 import Plan, ReturnBasis, Returns
+from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
+from fleetplan.solver.pipeline.status import note_cut_short
+from fleetplan.solver.studies.shared.baselines import Baselines
+from fleetplan.v1 import Plan, ReturnBasis, Returns, Workload
 
 _GROWTH = np.geomspace(1e-3, 1e6, 4000)  # 1 + each yearly rate that is tried as an IRR.
+
+
+def has_revenue(workload: Workload) -> bool:
+    return bool(workload.revenue_per_demand_hour or workload.revenue_per_million_tokens)
 
 
 def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
     returns = Returns(basis=ReturnBasis.RETURN_BASIS_REVENUE)
     _appraise(returns, inputs, np.round(revenue, 2) * (1 - inputs.problem.finance.tax_rate), plan)
-    rows = inputs.workloads.rows
-    if free := [
-        row.id for row in rows if not (row.revenue_per_demand_hour or row.revenue_per_million_tokens)
-    ]:
+    if free := [row.id for row in inputs.workloads.rows if not has_revenue(row)]:
         returns.notes.append(
             f"No revenue is given for {listing(free, most=3)}, whose cost counts all the same."
         )
@@ -31,18 +32,15 @@ def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
 
 def against_renting(prepared: Prepared, plan: Plan, context: RunContext) -> Returns:
     returns = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING)
-    searcher = Searcher(prepared, context.cancel, context.deadline)
-    baseline = Buyer(prepared, searcher).rent_everything()
+    searcher = RestrictedSearch(prepared, context.cancel, context.deadline)
+    baseline = Baselines(prepared, searcher).rent_everything()
     if searcher.clock.ran_out.is_set():
-        note_cut_short(
-            plan, WarningCode.ACCOUNTS_CUT_SHORT, "the cost of renting, which returns rest on, is not proven"
-        )
+        missing = "the cost of renting, which returns rest on, is not proven"
+        note_cut_short(plan, WarningCode.ACCOUNTS_CUT_SHORT, missing)
     if (rented := baseline.plan) is None:
-        why = (
-            "renting everything cannot keep every limit"
-            if baseline.infeasible
-            else "no plan that rents everything was found"
-        )
+        why = "no plan that rents everything was found"
+        if baseline.infeasible:
+            why = "renting everything cannot keep every limit"
         sentences = (
             f"There is no NPV, IRR or payback, since {why}.",
             baseline.note,
@@ -75,9 +73,8 @@ def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> 
     returns.npv = round(float(net @ inputs.discount(np.arange(length))), 2) + 0.0
     _write_irr(returns, net, inputs.months)
     so_far = np.cumsum(net[: inputs.horizon])
-    if (
-        returns.basis == ReturnBasis.RETURN_BASIS_REVENUE
-    ):  # Renting has the same opening value, which cancels.
+    # Against renting the opening value cancels, since both have the same.
+    if returns.basis == ReturnBasis.RETURN_BASIS_REVENUE:
         so_far += plan.summary.opening_value
     behind = np.flatnonzero(so_far < -0.005)
     if not len(behind):
@@ -96,11 +93,11 @@ def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> 
 
 
 def _write_irr(returns: Returns, net: Floats, months: int) -> None:
-    """The IRR is the only rate at which the NPV is 0. The plan pays below it, and does not above it."""
+    """Write the IRR: the only rate at which the NPV is 0, with a gain below it and a loss above."""
     from scipy.optimize import brentq  # It would slow every start.
 
     paid = np.flatnonzero(net)
-    years = (paid - paid[:1].sum()) * months / 12
+    years = (paid - paid.min(initial=len(net))) * months / 12  # Since the first flow.
 
     def value(growth: float) -> float:
         powers = -years * np.log(growth)
@@ -118,8 +115,7 @@ def _write_irr(returns: Returns, net: Floats, months: int) -> None:
         returns.irr = rates[0]
     elif rates:
         returns.notes.append("There is no IRR: the gains come before the outlay, as in a loan.")
+    elif not len(paid):
+        returns.notes.append("There is no IRR: the plan changes nothing.")
     else:
-        outcome = (
-            "gains at every rate" if pays.all() else "gains at no rate" if len(paid) else "changes nothing"
-        )
-        returns.notes.append(f"There is no IRR: the plan {outcome}.")
+        returns.notes.append(f"There is no IRR: the plan gains at {'every' if pays.all() else 'no'} rate.")

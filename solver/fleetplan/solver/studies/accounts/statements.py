@@ -2,35 +2,26 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, cents
+from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.categories import NOT_SPENT
 from fleetplan.solver.studies.accounts.assets import register
-from fleetplan.solver.studies.accounts.prepayments import prepaid_changes
 from fleetplan.v1 import LedgerCategory, Plan, Statement
 
-_FLOWS = (
-    "revenue",
-    "resale",
-    "capex",
-    "opex",
-    "tax",
-    "prepaid_change",
-    "additions",
-    "depreciation",
-    "write_off",
-)
+_CASH_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "prepaid_change")
+_BOOK_MOVEMENTS = ("additions", "depreciation", "write_off")
 
 
 def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: Floats) -> None:
     inputs, accounts = formulation.inputs, plan.accounts
     before, moved = _write_assets(plan, formulation, x)
-    prepaid = prepaid_changes(inputs, plan)
+    prepaid = _prepaid_changes(inputs, plan)
     booked: defaultdict[tuple[int, LedgerCategory.ValueType], float] = defaultdict(float)
     for line in plan.ledger:
         booked[inputs.calendar.index(line.period), line.category] += line.amount
@@ -44,7 +35,7 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
             "tax": booked[period, LedgerCategory.LEDGER_CATEGORY_TAX]
             + earned * inputs.problem.finance.tax_rate,
             "prepaid_change": float(prepaid[period]),
-        } | dict(zip(_FLOWS[-3:], moved[:, period].tolist(), strict=True))
+        } | dict(zip(_BOOK_MOVEMENTS, moved[:, period].tolist(), strict=True))
         accounts.periods.append(_statement(row.period, inputs.months, before, flows))
         before = accounts.periods[-1].closing_book_value
     _write_years(plan, inputs)
@@ -56,14 +47,16 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
 
 
 def _write_assets(plan: Plan, formulation: Formulation, x: Floats) -> tuple[float, Floats]:
-    """Gives the opening book value, and the additions, depreciation and write-offs of each period."""
+    """Write the register. Returns the opening book value, and the `_BOOK_MOVEMENTS` of each period."""
     inputs = formulation.inputs
-    totals, label = np.zeros((3, inputs.horizon + 1)), inputs.calendar.label
+    label = inputs.calendar.label
+    totals = np.zeros((len(_BOOK_MOVEMENTS), inputs.horizon + 1))
     for entry in register(formulation, x):
         if entry.end < 0:
             continue
-        totals += (moved := entry.movements(inputs))
-        added, worn, gone = moved.sum(axis=1).tolist()
+        moved = entry.movements(inputs)
+        totals += moved
+        added, worn, gone = (float(by_period.sum()) for by_period in moved)
         plan.accounts.assets.add(
             kind=entry.kind,
             name=entry.name,
@@ -85,7 +78,9 @@ def _write_years(plan: Plan, inputs: Inputs) -> None:
     by_year = groupby(enumerate(plan.accounts.periods), lambda pair: inputs.calendar.year_of(pair[0]))
     for year, pairs in by_year:
         rows = [row for _, row in pairs]
-        flows = {name: math.fsum(getattr(row, name) for row in rows) for name in _FLOWS}
+        flows = {
+            name: math.fsum(getattr(row, name) for row in rows) for name in (*_CASH_FLOWS, *_BOOK_MOVEMENTS)
+        }
         plan.accounts.years.append(
             _statement(str(year), len(rows) * inputs.months, rows[0].opening_book_value, flows)
         )
@@ -95,9 +90,31 @@ def _statement(span: str, months: int, opening: float, flows: dict[str, float]) 
     row = Statement(span=span, months=months, opening_book_value=opening + 0.0)
     for name, amount in flows.items():
         setattr(row, name, round(amount, 2) + 0.0)
-    earned, charged = row.revenue + row.resale - row.opex, row.depreciation + row.write_off
+    earned = row.revenue + row.resale - row.opex
+    charged = row.depreciation + row.write_off
     profit = earned + row.prepaid_change - charged
-    row.cash_flow, row.profit, row.closing_book_value = cents(
-        np.array([earned - row.capex - row.tax, profit, opening + row.additions - charged])
-    )
+    row.cash_flow = round(earned - row.capex - row.tax, 2) + 0.0
+    row.profit = round(profit, 2) + 0.0
+    row.closing_book_value = round(opening + row.additions - charged, 2) + 0.0
     return row
+
+
+def _prepaid_changes(inputs: Inputs, plan: Plan) -> Floats:
+    """By period, what is prepaid on rentals, less what is used up of all prepayments so far."""
+    ends = np.arange(-1, inputs.horizon)  # Of the period before the horizon, and of each one in it.
+    balance = np.zeros(len(ends))
+    for amount, term in _prepayments(inputs, plan):
+        periods_left = np.maximum(term[-1] - ends, 0)
+        balance += amount * periods_left / len(term) * (ends >= term.start)
+    return np.diff(np.round(balance, 2))
+
+
+def _prepayments(inputs: Inputs, plan: Plan) -> Iterator[tuple[float, range]]:
+    """The amount and the term of each, for the plan's rentals and for those already signed."""
+    index = inputs.calendar.index
+    for rental in plan.rentals:
+        yield rental.prepayment, range(index(rental.start_period), index(rental.last_period) + 1)
+    for signed in inputs.problem.signed_rentals:
+        term = range(index(signed.start_period), index(signed.last_period) + 1)
+        bills = signed.gpus * signed.price_per_gpu_hour * inputs.hours * len(term)
+        yield bills * signed.prepaid_fraction, term

@@ -6,7 +6,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
 from fleetplan.solver.model.categories import CAPEX, OPENING_VALUE, RESIDUAL_VALUE
-from fleetplan.solver.studies.accounts.usage import Usage
+from fleetplan.solver.studies.accounts.usage import PERIOD, GpuUsage
 from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
 
 # What coming by a GPU costs, apart from running it.
@@ -14,18 +14,23 @@ _ACQUIRING = (
     *(*CAPEX, OPENING_VALUE, LedgerCategory.LEDGER_CATEGORY_ORDER),
     *(LedgerCategory.LEDGER_CATEGORY_LEASE, LedgerCategory.LEDGER_CATEGORY_RENTAL),
 )
+_PART = 0  # The axis of busy, buffer and idle costs.
+_WORKLOAD, _SUPPLY = -2, -1  # The axes of costs and of hours that are summed over the periods.
+_SITE = 0
 
 
 class UnitCosts:
-    """Arrays are present values by [workload, supply], with a last row and column for what has none."""
+    """A plan's present cost by [workload, supply], with a last row and column for what has neither."""
 
-    def __init__(self, usage: Usage, plan: Plan) -> None:
-        self.usage, self._total = usage, plan.summary.npv_cost
+    def __init__(self, usage: GpuUsage, plan: Plan) -> None:
+        self.usage = usage
+        self._total = plan.summary.npv_cost
         self.discount = usage.inputs.discount(usage.inputs.now)
         supplies, workloads = len(usage.supplies), len(usage.inputs.workloads)
         # [supply]: the cost of new units, that of running all units, and that of having existing ones.
         self.acquiring, self.running, self._existing = np.zeros((3, supplies))
-        self._direct, self._overhead = np.zeros((workloads, supplies)), 0.0
+        self._direct = np.zeros((workloads, supplies))
+        self._overhead = 0.0
         self._allocated, self._busy = usage.allocated @ self.discount, usage.busy @ self.discount
         self.held = usage.held @ self.discount
         self.held_by_existing = usage.existing_hours(plan) @ self.discount
@@ -49,8 +54,8 @@ class UnitCosts:
                 weights = (np.arange(len(self.held)) == supply) * self.held
             elif line.site:
                 weights = usage.site_kw[inputs.sites.index[line.site]]
-            else:  # A power option serves all halls, and an unspent commitment no GPU.
-                weights = usage.site_kw.sum(axis=0) * bool(line.power_option)
+            else:  # A power option serves all sites, and an unspent commitment no GPU.
+                weights = usage.site_kw.sum(axis=_SITE) if line.power_option else np.zeros(len(self.held))
         if total := weights.sum():
             target += value * weights / total
         else:
@@ -59,12 +64,11 @@ class UnitCosts:
     def _carry_forward(self, plan: Plan, residual: float) -> None:
         """Take the residual value off what GPUs cost to come by, as their hours lie after the horizon."""
         costs = np.maximum([self._existing, self.acquiring], 0)
-        later = self.usage.later_hours(plan.tail)
+        later = self.usage.tail_hours(plan.tail)
         inside = np.array([self.held_by_existing, self.held - self.held_by_existing])
         share = ratio(later, later + inside, 0.0)
-        carried = np.minimum(
-            costs * share * ratio(np.array(max(residual, 0)), (costs * share).sum(), 0.0), costs
-        )
+        scale = ratio(np.array(max(residual, 0)), (costs * share).sum(), 0.0)
+        carried = np.minimum(costs * share * scale, costs)
         self._existing -= carried[0]
         self.acquiring -= carried[1]
         self._overhead += carried.sum() - residual
@@ -73,7 +77,7 @@ class UnitCosts:
         usage, parts = self.usage, self._parts()
         everyone, anywhere = (np.ones(size, dtype=bool) for size in parts.shape[1:])
         accounts.total.CopyFrom(self._row(parts, everyone, anywhere))
-        _square([accounts.total], self._total)
+        _add_up([accounts.total], self._total)
         for w, name in enumerate([*usage.inputs.workloads.axis.labels, ""]):
             if (row := self._row(parts, np.arange(len(everyone)) == w, anywhere)).cost or name:
                 row.workload = name
@@ -85,30 +89,30 @@ class UnitCosts:
                 accounts.systems.append(row)
         accounts.total.ClearField("cost_per_demand_hour")
         for rows in (accounts.workloads, accounts.systems):
-            _square(list(rows), self._total)
+            _add_up(list(rows), self._total)
 
     def _parts(self) -> Floats:
-        """[busy, buffer or idle; workload; supply]"""
+        """The costs by [busy, buffer or idle; workload; supply]."""
         rate = ratio(self.acquiring + self.running + self._existing, self.held, 0.0)
-        idle = np.maximum(self.held - self._allocated.sum(axis=0), 0) * rate
+        idle = np.maximum(self.held - self._allocated.sum(axis=_WORKLOAD), 0) * rate
         used = [self._busy * rate + self._direct, (self._allocated - self._busy) * rate]
         parts = np.pad([*used, np.zeros(self._direct.shape)], ((0, 0), (0, 1), (0, 1)))
         parts[2, :, :-1] = idle * self._shares()
         if self._overhead < 0 < parts.sum():  # A gain lowers every part alike, and so turns none negative.
             return np.asarray(parts * (1 + self._overhead / parts.sum()))
-        weights = np.abs(parts.sum(axis=0))
+        weights = np.abs(parts.sum(axis=_PART))
         if not weights.any():
             weights[-1, -1] = 1
         parts[2] += self._overhead * weights / weights.sum()
         return parts
 
     def _shares(self) -> Floats:
-        """[workload, supply]: who carries a supply's idle GPUs. Its users do, or else all who use any."""
+        """Each workload's share of each supply's idle GPUs. Its users carry them, or else all who use any."""
         hours = np.pad(self._allocated, ((0, 1), (0, 0)))
-        anyone = hours.sum(axis=1, keepdims=True)
+        anyone = hours.sum(axis=_SUPPLY, keepdims=True)
         anyone[-1] = not anyone.any()
-        hours = np.where(hours.any(axis=0), hours, anyone)
-        return np.asarray(hours / hours.sum(axis=0))
+        hours = np.where(hours.any(axis=_WORKLOAD), hours, anyone)
+        return np.asarray(hours / hours.sum(axis=_WORKLOAD))
 
     def _row(self, parts: Floats, workloads: Bools, supplies: Bools) -> UnitCost:
         usage, inside = self.usage, np.outer(workloads, supplies)
@@ -116,11 +120,11 @@ class UnitCosts:
         row = UnitCost(busy_cost=busy_cost, buffer_cost=buffer_cost, idle_cost=idle_cost)
         row.cost = round(busy_cost + buffer_cost + idle_cost, 2)
 
-        costs, real = (parts.sum(axis=0) * inside)[:, :-1], inside[:-1, :-1]
+        costs = (parts.sum(axis=_PART) * inside)[:, :-1]
+        real = inside[:-1, :-1]  # Without the row and column for what has no workload or supply.
         carried = self._shares() * inside[:, :-1]
-        row.gpu_hours, row.energy_kwh = (
-            float((carried * each.sum(axis=1)).sum()) for each in (usage.held, usage.energy)
-        )
+        row.gpu_hours = (carried * usage.held.sum(axis=PERIOD)).sum()
+        row.energy_kwh = (carried * usage.energy.sum(axis=PERIOD)).sum()
         if held := (carried * self.held).sum():
             on_gpus = costs[:, self.held > 0].sum()
             row.utilization = usage.busy[real].sum() / row.gpu_hours
@@ -130,14 +134,15 @@ class UnitCosts:
         served = (usage.served @ self.discount) * real
         if served.any():
             row.cost_per_demand_hour = costs.sum() / served.sum()
-        counted, tokens = usage.tokens > 0, usage.served.sum(axis=2) * real * usage.tokens[:, None]
+        counted = usage.tokens > 0
+        tokens = usage.served.sum(axis=PERIOD) * real * usage.tokens[:, None]
         if tokens.any():
             row.tokens = tokens.sum()
             row.cost_per_million_tokens = (
-                costs[:-1][counted].sum() / (served.sum(axis=1) @ usage.tokens) * 1e6
+                costs[:-1][counted].sum() / (served.sum(axis=_SUPPLY) @ usage.tokens) * 1e6
             )
-            if kwh := (carried[:-1][counted] * usage.energy.sum(axis=1)).sum():
-                row.tokens_per_kwh = tokens[:, usage.energy.any(axis=1)].sum() / kwh
+            if kwh := (carried[:-1][counted] * usage.energy.sum(axis=PERIOD)).sum():
+                row.tokens_per_kwh = tokens[:, usage.energy.any(axis=PERIOD)].sum() / kwh
         return row
 
 
@@ -161,8 +166,8 @@ def _after_tax(plan: Plan, rate: float) -> Iterator[tuple[LedgerLine, float]]:
         yield LedgerLine(), tax
 
 
-def _square(rows: list[UnitCost], total: float) -> None:
-    """The largest part of the largest row takes the cents that rounding left over."""
+def _add_up(rows: list[UnitCost], total: float) -> None:
+    """Make the rows add up to the total. The largest part of the largest row takes the odd cents."""
     if rows and (rest := round(total - sum(row.cost for row in rows), 2)):
         row = max(rows, key=lambda row: abs(row.cost))
         part = max(("busy_cost", "buffer_cost", "idle_cost"), key=lambda name: abs(getattr(row, name)))

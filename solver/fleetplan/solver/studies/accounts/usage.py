@@ -12,8 +12,12 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import DemandUnit, Plan, Problem, Tail, TailSource, Workload
 
+PERIOD = -1  # The axis of periods, which is the last.
+_WORKLOAD, _SUPPLY = range(2)  # The other axes of what is served.
+_SYSTEM, _SITE = range(2)  # The other axes of what is placed.
 
-class Supply(NamedTuple):
+
+class GpuSupply(NamedTuple):
     """A system in the buyer's own sites, a cloud offer, or with no system a serverless offer."""
 
     system: str
@@ -21,7 +25,7 @@ class Supply(NamedTuple):
 
 
 def tokens_per_demand_hour(workload: Workload) -> float:
-    """Output tokens, or 0 if they are unknown."""
+    """The output tokens in an hour of one unit of demand, or 0 if they are unknown."""
     if not workload.HasField("inference"):
         return 3600 * workload.tokens_per_demand_second
     in_requests = workload.demand_unit == DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND
@@ -39,18 +43,19 @@ def check_revenue(problem: Problem) -> None:
     findings.raise_if_any()
 
 
-class Usage:
-    """`held` and `energy` are [supply, period], and `allocated`, `busy` and `served` go by workload too.
+class GpuUsage:
+    """The hours of a plan's GPUs, and what they are used for.
 
+    `held` and `energy` are by [supply, period], and `allocated`, `busy` and `served` by workload first.
     `served` is in demand-hours, `energy` in kWh, and the others in GPU-hours.
     """
 
     def __init__(self, inputs: Inputs, plan: Plan) -> None:
         self.inputs = inputs
         self.supplies = [
-            *(Supply(row.id, "") for row in inputs.systems.rows),
-            *(Supply(row.system, row.id) for row in inputs.offers.rows),
-            *(Supply("", row.id) for row in inputs.serverless.rows),
+            *(GpuSupply(row.id, "") for row in inputs.systems.rows),
+            *(GpuSupply(row.system, row.id) for row in inputs.offers.rows),
+            *(GpuSupply("", row.id) for row in inputs.serverless.rows),
         ]
         self.index = {supply.offer or (supply.system,): at for at, supply in enumerate(self.supplies)}
         self.period = {label: period for period, label in enumerate(inputs.periods.labels)}
@@ -69,32 +74,31 @@ class Usage:
 
     @property
     def revenue(self) -> Floats:
-        """[period]"""
+        """The revenue in each period."""
         workloads = self.inputs.workloads
         by_token = workloads.series("revenue_per_million_tokens") * self.tokens[:, None] / 1e6
-        return np.asarray(
-            (self.served.sum(axis=1) * (workloads.series("revenue_per_demand_hour") + by_token)).sum(0)
-        )
+        price = workloads.series("revenue_per_demand_hour") + by_token
+        return np.asarray((self.served.sum(axis=_SUPPLY) * price).sum(axis=_WORKLOAD))
 
     def existing_hours(self, plan: Plan) -> Floats:
-        """[supply, period]: the part of `held` that is the existing fleet's."""
+        """The part of `held` that is the existing fleet's."""
         inputs = self.inputs
-        units = inputs.existing_units.sum(axis=1)
+        units = inputs.existing_units.sum(axis=_SITE)
         ends = {row.id: row.last_period for row in inputs.problem.existing_fleet}
         for row in plan.retirements:
-            units[
-                inputs.systems.index[row.system], list(inputs.calendar.window(row.period, ends[row.existing]))
-            ] -= row.units
+            gone = list(inputs.calendar.window(row.period, ends[row.existing]))
+            units[inputs.systems.index[row.system], gone] -= row.units
         hours = np.zeros(self.held.shape)
         hours[: len(units)] = units * inputs.gpus_per_unit[:, None] * inputs.hours
         return np.minimum(hours, self.held)
 
-    def later_hours(self, tail: Tail) -> Floats:
-        """[existing or not, supply]: the discounted GPU-hours that what is left gives after the horizon.
+    def tail_hours(self, tail: Tail) -> Floats:
+        """The discounted GPU-hours that what is left gives in the tail, by [existing or new, supply].
 
         A unit that is sold counts as if it served out its life.
         """
-        inputs, hours, index = self.inputs, np.zeros((2, len(self.supplies))), self.inputs.calendar.index
+        inputs, index = self.inputs, self.inputs.calendar.index
+        hours = np.zeros((2, len(self.supplies)))
 
         def hours_in(first: int, end: int) -> float:
             return float(inputs.discount(np.arange(first, end)).sum() * inputs.hours)
@@ -107,11 +111,9 @@ class Usage:
                 hours[int(is_new), k] += row.units * inputs.gpus_per_unit[k] * step_hours[row.period]
         for sale in tail.sales:
             k = inputs.systems.index[sale.system]
-            end = (
-                index(sale.last_period) + 1
-                if sale.last_period
-                else edges[0] + inputs.service_life(inputs.systems)[k]
-            )
+            end = edges[0] + inputs.service_life(inputs.systems)[k]
+            if sale.last_period:
+                end = index(sale.last_period) + 1
             hours[int(not sale.existing), k] += sale.units * inputs.gpus_per_unit[k] * hours_in(edges[0], end)
         for rental in tail.rentals:
             if rental.source == TailSource.TAIL_SOURCE_LEFT:
@@ -119,23 +121,20 @@ class Usage:
         return hours
 
     def _own(self, plan: Plan) -> None:
-        """A hall's energy, its pods' too, is shared by what each system draws."""
+        """Count the owned GPUs. A site's energy, its pods' too, is shared by what each system draws."""
         inputs = self.inputs
         fraction = inputs.systems.number("average_power_fraction")
         drawn = np.zeros((len(inputs.systems), len(inputs.sites), inputs.horizon))
         for row in plan.placements:
-            k, s, period = (
-                inputs.systems.index[row.system],
-                inputs.sites.index[row.site],
-                self.period[row.period],
-            )
+            k, s = inputs.systems.index[row.system], inputs.sites.index[row.site]
+            period = self.period[row.period]
             self.held[k, period] += row.gpus * inputs.hours
             self.site_kw[s, k] += row.it_kw
             drawn[k, s, period] = row.facility_kw * fraction[k]
         metered = np.zeros(drawn.shape[1:])
-        for hall in plan.site_usage:
-            metered[inputs.sites.index[hall.site], self.period[hall.period]] = hall.energy_kwh
-        self.energy[: len(drawn)] = (drawn * ratio(metered, drawn.sum(axis=0), 0.0)).sum(axis=1)
+        for site in plan.site_usage:
+            metered[inputs.sites.index[site.site], self.period[site.period]] = site.energy_kwh
+        self.energy[: len(drawn)] = (drawn * ratio(metered, drawn.sum(axis=_SYSTEM), 0.0)).sum(axis=_SITE)
 
     def _rent(self, plan: Plan) -> None:
         for row in (*plan.rentals, *self.inputs.signed_rentals.rows):
@@ -152,11 +151,10 @@ class Usage:
         for row in allocations:
             active[row.workload, row.period, row.block] += row.capacity - row.standby
         for row in allocations:
-            w, key = inputs.workloads.index[row.workload], (row.workload, row.period, row.block)
-            cell, hours = (
-                (w, self.index[row.offer or (row.system,)], self.period[row.period]),
-                self._hours[row.block],
-            )
+            w = inputs.workloads.index[row.workload]
+            key = row.workload, row.period, row.block
+            cell = w, self.index[row.offer or (row.system,)], self.period[row.period]
+            hours = self._hours[row.block]
             self.allocated[cell] += row.gpus * hours
             if loads.is_run[w]:
                 self.busy[cell] += row.gpus * hours

@@ -21,19 +21,18 @@ from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.finish import finish, in_view
-from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.start import columns_near, is_small
-from fleetplan.solver.pipeline.status import has_plan, objective_of
+from fleetplan.solver.pipeline.status import has_plan, note_cut_short, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.studies.alternatives.measures import measure_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
-from fleetplan.solver.studies.shared.comparison import outline
-from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.comparison import compare_variant
+from fleetplan.solver.studies.shared.question import BaseCase, Question
 from fleetplan.solver.studies.shared.request import with_defaults
-from fleetplan.solver.studies.shared.variants import Tried
+from fleetplan.solver.studies.shared.variants import SolvedVariant
 from fleetplan.v1 import (
     AlternativeGoal,
     FindAlternativesRequest,
@@ -51,25 +50,26 @@ _ROUGH_GAP = 2e-3
 def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> FindAlternativesResponse:
     question = Question(request, context)
     question.refuse_uncertainty()
-    within, every = with_defaults(request).within, AlternativeGoal.values()[1:]
+    within = with_defaults(request).within
+    every = AlternativeGoal.values()[1:]
     if set(request.goals) - set(every):
         description = "Choose among least_capex, least_power, latest_commitment and fewest_systems."
         raise refusal("BAD_VALUE", "goals", description)
-    goals, base = list(dict.fromkeys(request.goals)) or every, question.base()
+    goals = list(dict.fromkeys(request.goals)) or every
+    base = question.base()
     if not has_plan(base.plan):
         return FindAlternativesResponse(plan=question.answer(base, "alternatives"))
     task = partial(_look_for, base, within, context.seconds_each(len(goals)))
-    hunts = context.executor.map(task, goals, context.cancel)
-    found = [plan for plans, _ in hunts for plan in plans]
+    searches = context.executor.map(task, goals, context.cancel)
+    found = [plan for plans, _ in searches for plan in plans]
     base = replace(base, best=min([base.best, *found], key=objective_of))
-    response, formulation = (
-        FindAlternativesResponse(plan=question.answer(base, "alternatives")),
-        question.formulation,
-    )
-    if short := sum(cut_short for _, cut_short in hunts):
+    response = FindAlternativesResponse(plan=question.answer(base, "alternatives"))
+    formulation = question.formulation
+    if short := sum(cut_short for _, cut_short in searches):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
         note_cut_short(response.plan, WarningCode.ALTERNATIVES_CUT_SHORT, missing)
-    x, others = columns_near(formulation, base.plan), [columns_near(formulation, plan) for plan in found]
+    x = columns_near(formulation, base.plan)
+    others = [columns_near(formulation, plan) for plan in found]
     for goal in goals:
         measure = measure_of(goal, formulation, x)
         row = response.plan.alternatives.add(goal=goal, base_value=measure.value(x))
@@ -81,7 +81,7 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
             continue
         row.value, objective, chosen = ranked[0]
         row.description = f"{measure.in_words(row.value, row.base_value)}."
-        row.variant.CopyFrom(outline(formulation, base, Tried(found[chosen], tightens=True)))
+        row.variant.CopyFrom(compare_variant(formulation, base, SolvedVariant(found[chosen], tightens=True)))
         if objective - base.objective > max(base.objective - base.bound, noise_in(objective)):
             # These are two plans for one problem, so what lies between them is known exactly.
             row.variant.least_difference = row.variant.greatest_difference = row.variant.difference
@@ -96,33 +96,35 @@ def _really_better(value: float, base: float) -> bool:
 
 
 def _look_for(
-    base: Base, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
+    base: BaseCase, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
 ) -> tuple[list[Plan], bool]:
-    """The plans that were found, and whether the hunt was cut short."""
+    """The plans that were found, and whether the search was cut short."""
     if cancel.is_set():
         return [], True
-    hunt = _Hunt(base, goal, seconds, cancel)
-    return hunt.plans(base.objective + within * abs(base.objective)), hunt.ran_out.is_set()
+    searching = _GoalSearch(base, goal, seconds, cancel)
+    return searching.plans(base.objective + within * abs(base.objective)), searching.ran_out.is_set()
 
 
 def _in_fractions(matrix: Matrix) -> Matrix:
-    """Only its gates are whole numbers, and no replicas are fitted."""
+    """The matrix in which only binaries are whole numbers, and no replicas are fitted."""
     role = np.where(np.isin(matrix.role, (Role.BINARY, Role.CONSTANT)), matrix.role, Role.FLOW)
     return replace(matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper))
 
 
-class _Hunt:
-    """First the least measure that some cost allows, and then the cheapest plan with no more than that.
+class _GoalSearch:
+    """The search for one goal: the least measure that some cost allows, then the cheapest plan with that.
 
     The first step is exact on a small problem. On a larger one it has lots in fractions, so the plan comes
     out dearer than was allowed for, and the allowance is adjusted.
     """
 
     def __init__(
-        self, base: Base, goal: AlternativeGoal.ValueType, seconds: float, cancel: threading.Event
+        self, base: BaseCase, goal: AlternativeGoal.ValueType, seconds: float, cancel: threading.Event
     ) -> None:
-        self._base, self._backend = base, load_backend(base.prepared.options.backend)
-        self._deadline, self._cancel = time.monotonic() + 0.8 * seconds, cancel
+        self._base = base
+        self._backend = load_backend(base.prepared.options.backend)
+        self._deadline = time.monotonic() + 0.8 * seconds
+        self._cancel = cancel
         self.ran_out = threading.Event()  # Set once any of its searches is cut short.
         self._formulation = formulate(Inputs(base.prepared.problem))
         self._x = columns_near(self._formulation, base.plan)
@@ -138,7 +140,8 @@ class _Hunt:
 
     def plans(self, most: float) -> list[Plan]:
         """Audited plans with an objective of at most that, and each better at the goal than the last."""
-        allowed, least, plans = most, self._base.objective, list[Plan]()
+        plans: list[Plan] = []
+        allowed, least = most, self._base.objective
         if not self._exact:
             least = min(search(self._rough, self._backend, self._rough_goal, self._clock()).objective, least)
             allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
@@ -152,10 +155,12 @@ class _Hunt:
             elif value <= failed or (plan := self._cheapest(x)) is None:
                 allowed = (allowed + least) / 2
             elif (spare := most - objective_of(plan)) < -noise_in(most):
-                failed, allowed = value, max(allowed + 1.3 * spare, (allowed + 3 * least) / 4)
+                failed = value
+                allowed = max(allowed + 1.3 * spare, (allowed + 3 * least) / 4)
             else:
                 plans.append(plan)
-                best, allowed = value, allowed + 0.7 * spare
+                best = value
+                allowed += 0.7 * spare
         return plans
 
     def _least_measure(self, allowed: float) -> Floats | None:
@@ -168,12 +173,14 @@ class _Hunt:
         return None
 
     def _cheapest(self, x: Floats) -> Plan | None:
-        base, formulation, clock = self._base, self._formulation, self._clock()
+        base, formulation = self._base, self._formulation
         near = x if self._exact else self._x
         goal = Goal(base.prepared.options.relative_gap, guess=near, effort=base.start.effort)
         matrix = self._measure.capped(formulation.matrix, x)
         with suppress(NumericalError):
-            if (found := strict_search(formulation, matrix, self._backend, goal, clock).x) is not None:
+            if (
+                found := strict_search(formulation, matrix, self._backend, goal, self._clock()).x
+            ) is not None:
                 plan, violations = evaluate(formulation, decisions_of(formulation, found), base.bound)
                 if not violations:
                     return finish(base.prepared, formulation, plan, StopReason.STOP_REASON_WORK_LIMIT)

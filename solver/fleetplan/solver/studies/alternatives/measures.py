@@ -15,22 +15,25 @@ from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import AlternativeGoal
 
 _TOLERANCE = 1e-6
+_PERIOD_AXIS = 0  # Of rows by period.
 
 
 class Measure(Protocol):
+    """A figure of a solution that an alternative lowers."""
+
     def value(self, x: Floats) -> float: ...
 
     def minimized(self, matrix: Matrix) -> Matrix:
-        """With the measure as its cost. It may have more columns."""
+        """The matrix with the measure as its cost. It may have more columns."""
 
     def capped(self, matrix: Matrix, x: Floats) -> Matrix:
-        """Held to solutions that measure no more than x does."""
+        """The matrix, held to solutions that measure no more than x does."""
 
     def in_words(self, value: float, base: float) -> str: ...
 
 
 def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: Floats) -> Measure:
-    """`base` has the columns of the base plan."""
+    """The measure for a goal. `base` has the columns of the base plan."""
     inputs, model = formulation.inputs, formulation.model
 
     def by_period(streams: list[Linear]) -> sparse.csr_array:
@@ -38,7 +41,7 @@ def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: 
         return sum(rows, sparse.csr_array((inputs.horizon, model.columns)))
 
     def first(rows: sparse.csr_array, periods: int) -> sparse.csr_array:
-        return sparse.csr_array(rows[:periods].sum(axis=0)[None])
+        return sparse.csr_array(rows[:periods].sum(axis=_PERIOD_AXIS)[None])
 
     currency = inputs.problem.currency_code
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LEAST_CAPEX:
@@ -58,8 +61,8 @@ def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: 
     bought = formulation.fleet.purchases
     quotes = bought.lots.cells // (bought.lots.shape[1] * bought.lots.shape[2])
     systems = np.array([inputs.systems.index[bought.axes[0].ids(q)["system"]] for q in quotes.tolist()], int)
-    ones, shape = np.ones(len(systems)), (len(inputs.systems), model.columns)
-    return _Kinds(sparse.csr_array((ones, (systems, bought.lots.columns)), shape=shape))
+    shape = (len(inputs.systems), model.columns)
+    return _Kinds(sparse.csr_array((np.ones(len(systems)), (systems, bought.lots.columns)), shape=shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,8 @@ class _Peak:
         return round(float((self.rows @ x).max()), 2)
 
     def minimized(self, matrix: Matrix) -> Matrix:
-        free, sums = replace(matrix, cost=np.zeros(len(matrix.cost))), self.rows.shape[0]
+        sums = self.rows.shape[0]
+        free = replace(matrix, cost=np.zeros(len(matrix.cost)))
         wide = free.with_columns(sparse.csr_array((len(matrix.row_upper), 1)), np.ones(1), np.full(1, np.inf))
         rows = sparse.hstack([self.rows / self._size, sparse.csr_array(-np.ones((sums, 1)))], format="csr")
         return wide.with_rows(rows, np.zeros(sums))
@@ -88,12 +92,9 @@ class _Peak:
         return matrix.with_rows(sparse.csr_array(self.rows / self._size), np.full(self.rows.shape[0], most))
 
     def in_words(self, value: float, base: float) -> str:
-        return self.words.format(
-            *(
-                money(each, self.currency) if self.currency else f"{number(round(each))} kW"
-                for each in (value, base)
-            )
-        )
+        if self.currency:
+            return self.words.format(money(value, self.currency), money(base, self.currency))
+        return self.words.format(f"{number(round(value))} kW", f"{number(round(base))} kW")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ class _Kinds:
         return float((self.rows @ x > _TOLERANCE).sum())
 
     def minimized(self, matrix: Matrix) -> Matrix:
-        """Among equally few, the cheapest."""
+        """The matrix whose best solution has the fewest kinds, and is the cheapest of those."""
         kinds, terms = self.rows.shape[0], self.rows.tocoo()
         cheap = replace(matrix, cost=matrix.cost / (np.abs(matrix.cost) @ matrix.upper.clip(max=1) + 1) / 100)
         wide = cheap.with_columns(
@@ -115,8 +116,8 @@ class _Kinds:
         wide.role[-kinds:] = Role.BINARY
         each = np.arange(terms.nnz)
         lots = sparse.eye_array(len(matrix.cost), format="csr")[terms.col]
-        gates = sparse.csr_array((-matrix.upper[terms.col], (each, terms.row)), shape=(terms.nnz, kinds))
-        return wide.with_rows(sparse.hstack([lots, gates], format="csr"), np.zeros(terms.nnz))
+        binaries = sparse.csr_array((-matrix.upper[terms.col], (each, terms.row)), shape=(terms.nnz, kinds))
+        return wide.with_rows(sparse.hstack([lots, binaries], format="csr"), np.zeros(terms.nnz))
 
     def capped(self, matrix: Matrix, x: Floats) -> Matrix:
         dropped = (self.rows @ x <= _TOLERANCE) @ self.rows > 0

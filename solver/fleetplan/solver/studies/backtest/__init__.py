@@ -1,4 +1,4 @@
-"""Compares four ways of planning on a history of demand."""
+"""RunBacktest: compares four ways of planning on a history of demand."""
 
 from collections.abc import Iterator
 
@@ -33,19 +33,19 @@ _KEPT = ("risk_weight", "risk_level", "demand_correlation", "scenario_count", "s
 
 
 def run_backtest(request: RunBacktestRequest, context: RunContext) -> RunBacktestResponse:
-    settings, catalog = with_defaults(request), laid_over(context.catalog, request.catalog)
+    settings = with_defaults(request)
+    catalog = laid_over(context.catalog, request.catalog)
     prepared = prepare(request.problem, request.options, catalog)
     history = history_of(request.history, prepared.problem, settings.known_periods)
     price = settings.unserved_cost_per_gpu_hour if settings.HasField("unserved_cost_per_gpu_hour") else None
     problem = on_equal_terms(request.problem, prepared.problem, history.records, price)
-    prepared.options.view, prepared.options.best_effort = PlanView.PLAN_VIEW_FULL, False
     kept = {
         field.name: value for field, value in request.problem.uncertainty.ListFields() if field.name in _KEPT
     }
     replay = Replay(
         problem,
         history,
-        prepared.options,
+        prepared.with_options(view=PlanView.PLAN_VIEW_FULL, best_effort=False).options,
         catalog,
         settings.trend,
         settings.buffer,

@@ -12,7 +12,7 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, quoted, suggest
-from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.solver.inputs.validate.findings import Findings, refusal
 from fleetplan.v1 import DemandRecord, Horizon, Problem
 
 _USUALLY_KNOWN = 4
@@ -21,7 +21,7 @@ _MOST_PERIODS = 240
 
 @dataclass(frozen=True)
 class History:
-    """Period 0 is the first to replay. Those before it are known from the start."""
+    """Each workload's demand by period. Period 0 is the first to replay, and earlier ones are known."""
 
     calendar: Calendar
     records: dict[str, dict[int, float]]  # By workload and period.
@@ -40,24 +40,23 @@ class History:
 
     @property
     def gaps(self) -> list[int]:
-        return sorted(
-            {
-                period
-                for known in self.records.values()
-                for period in range(min(known), self.calendar.periods)
-                if period not in known
-            }
-        )
+        """The periods for which some workload has no record, after its first."""
+        gaps: set[int] = set()
+        for known in self.records.values():
+            gaps |= set(range(min(known), self.calendar.periods)) - known.keys()
+        return sorted(gaps)
 
 
 def history_of(records: Sequence[DemandRecord], problem: Problem, known_periods: int) -> History:
-    """Raises InvalidInputError."""
-    calendar, findings = Calendar.of(problem.horizon), Findings()
+    """Gather the records into the problem's periods. Raises InvalidInputError."""
+    calendar = Calendar.of(problem.horizon)
+    findings = Findings()
     names = [row.id for row in problem.workloads if not row.HasField("training")]
     values: defaultdict[str, defaultdict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     seen = set()
     for index, row in enumerate(records):
-        name, path = row.workload or (names[0] if len(names) == 1 else ""), f"history[{index}]"
+        name = row.workload or (names[0] if len(names) == 1 else "")
+        path = f"history[{index}]"
         if name not in names:
             fault = f"{quoted(name)} is no workload with a demand." if name else "Say whose demand this is."
             if name not in seen:
@@ -70,9 +69,8 @@ def history_of(records: Sequence[DemandRecord], problem: Problem, known_periods:
             )
             findings.add("BAD_PERIOD", f"{path}.period", description)
         elif (key := f"{name}\n{row.period}") in seen:
-            findings.add(
-                "DUPLICATE_ID", f"{path}.period", f"{row.period} is given twice. Add the two, or keep one."
-            )
+            description = f"{row.period} is given twice. Add the two, or keep one."
+            findings.add("DUPLICATE_ID", f"{path}.period", description)
         else:
             seen.add(key)
             values[name][period].append(row.demand)
@@ -85,8 +83,7 @@ def history_of(records: Sequence[DemandRecord], problem: Problem, known_periods:
             f"It covers {count(length, 'period')}, of which {known} must be known at the start. "
             f"That must leave 1 to {_MOST_PERIODS} to replay. Give another history, or other known periods."
         )
-        findings.add("OUT_OF_RANGE", "history", description)
-        findings.raise_if_any()
+        raise refusal("OUT_OF_RANGE", "history", description)
     start = min(periods) + known
     return History(
         replace(calendar, origin=calendar.origin + start, periods=length - known),

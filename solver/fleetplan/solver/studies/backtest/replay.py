@@ -17,10 +17,9 @@ from fleetplan.solver.studies.backtest.history import History
 from fleetplan.solver.studies.backtest.score import Score
 from fleetplan.solver.studies.backtest.terms import best_rate, with_demand
 from fleetplan.solver.studies.roll.forward import forward
-from fleetplan.solver.studies.roll.state import Step
-from fleetplan.solver.studies.shared.horizon import resized
-from fleetplan.solver.studies.shared.series import continued
-from fleetplan.solver.studies.shared.single_scenario import Followed
+from fleetplan.solver.studies.roll.state import Roll
+from fleetplan.solver.studies.shared.series import continued, resized
+from fleetplan.solver.studies.shared.single_scenario import PlainCase
 from fleetplan.v1 import (
     BacktestPolicy,
     Catalog,
@@ -41,6 +40,8 @@ class _StuckError(Exception):
 
 @dataclass(frozen=True)
 class Replay:
+    """A history and the terms on which every policy is replayed on it."""
+
     problem: Problem  # On equal terms.
     history: History
     options: SolveOptions
@@ -55,9 +56,9 @@ class Replay:
         score = Score(result, self.history.calendar)
         try:
             if policy == BacktestPolicy.BACKTEST_POLICY_FORESIGHT:
-                self._foresee(result, score, cancel)
+                self._with_foresight(result, score, cancel)
             else:
-                self._live_through(result, score, cancel)
+                self._replay(result, score, cancel)
         except _StuckError as stuck:
             failure = f"In {self.history.calendar.label(len(result.periods))}: {stuck}"
             return PolicyResult(
@@ -66,32 +67,30 @@ class Replay:
         score.close()
         return result
 
-    def _foresee(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
-        history, periods = self.history, range(self.history.calendar.periods)
-        demands: dict[str, Sequence[float]] = {
-            name: [history.actual(name, period) for period in periods] for name in history.records
-        }
-        actual = self._solved(
-            with_demand(resized(self.problem, len(periods)), demands), result, self.seconds / 2, cancel
-        )
+    def _with_foresight(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
+        history = self.history
+        periods = range(history.calendar.periods)
+        demands = {name: [history.actual(name, period) for period in periods] for name in history.records}
+        problem = with_demand(resized(self.problem, len(periods)), demands)
+        actual = self._solved(problem, result, self.seconds / 2, cancel)
         result.relative_gap = actual.plan.summary.relative_gap
         for period in periods:
             score.add(actual, period)
 
-    def _live_through(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
-        history, periods, reach = self.history, self.history.calendar.periods, self.problem.horizon.periods
+    def _replay(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
+        history = self.history
+        periods, reach = history.calendar.periods, self.problem.horizon.periods
         problem = resized(self.problem, min(reach, periods))
         deadline = time.monotonic() + self.seconds
         for now in range(periods):
             seconds = (deadline - time.monotonic()) / (periods - now)  # Most solves need far less.
             pasts = {name: history.known(name, now) for name in history.records}
-            forecasts: dict[str, Sequence[float]] = {
+            forecasts = {
                 name: continued(past, problem.horizon.periods, self.trend, history.calendar.months)
                 for name, past in pasts.items()
             }
-            signed = self._solved(
-                self._as_seen_by(result.policy, problem, pasts, forecasts), result, seconds, cancel
-            ).plan
+            seen = self._as_seen_by(result.policy, problem, pasts, forecasts)
+            signed = self._solved(seen, result, seconds, cancel).plan
             result.relative_gap = max(result.relative_gap, signed.summary.relative_gap)
             # Only now does the period's demand become known, when all that binds is signed.
             came = {name: history.actual(name, now) for name in pasts}
@@ -100,22 +99,16 @@ class Replay:
             score.add(actual, 0)
             for row in actual.problem.workloads:
                 if row.id in came:
-                    result.periods[now].forecast_gpus += (forecasts[row.id][0] - came[row.id]) / best_rate(
-                        row
-                    )
+                    error = forecasts[row.id][0] - came[row.id]
+                    result.periods[now].forecast_gpus += error / best_rate(row)
             if left := periods - now - 1:
-                problem = forward(Step(problem, actual, 1, min(reach, left)), Trend.TREND_FLAT)
+                problem = forward(Roll(problem, actual, 1, min(reach, left)), Trend.TREND_FLAT)
 
     def _as_seen_by(
-        self,
-        policy: int,
-        problem: Problem,
-        pasts: dict[str, list[float]],
-        forecasts: dict[str, Sequence[float]],
+        self, policy: int, problem: Problem, pasts: dict[str, list[float]], forecasts: dict[str, list[float]]
     ) -> Problem:
-        seen = with_demand(
-            problem, forecasts, self.buffer * (policy == BacktestPolicy.BACKTEST_POLICY_BUFFER)
-        )
+        buffer = self.buffer if policy == BacktestPolicy.BACKTEST_POLICY_BUFFER else 0
+        seen = with_demand(problem, forecasts, buffer)
         if policy == BacktestPolicy.BACKTEST_POLICY_SCENARIOS:
             for name, past in pasts.items():
                 if spread := spread_in(past):
@@ -130,27 +123,28 @@ class Replay:
         seconds: float,
         cancel: threading.Event,
         start: Start | None = None,
-    ) -> Followed:
+    ) -> PlainCase:
         """The problem with its plan. A search that is cut short is noted in `result`."""
         try:
             prepared = prepare(problem, self.options, self.catalog)
         except InvalidInputError as invalid:
             error = invalid.errors[0]
             raise _StuckError(f"{by_id(problem, error.field)}: {error.description}") from None
-        plan, deadline = None, time.monotonic() + seconds
         if not cancel.is_set():
+            deadline = time.monotonic() + seconds
             plan = solve(prepared, deadline=deadline, cancel=cancel, start=start, executor=Threads(1))
-        result.cut_short |= plan is None or cancel.is_set() or was_interrupted(plan)
-        if plan is None or cancel.is_set():
+            result.cut_short |= was_interrupted(plan)
+        if cancel.is_set():
+            result.cut_short = True
             raise _StuckError("It was stopped, or its time ran out.")
         if not plan.HasField("summary"):
-            raise _StuckError(
-                plan.conflicts[0].description if plan.conflicts else "No plan was found in time."
-            )
-        return Followed(prepared.problem, plan)
+            why = plan.conflicts[0].description if plan.conflicts else "No plan was found in time."
+            raise _StuckError(why)
+        return PlainCase(prepared.problem, plan)
 
 
 def spread_in(past: Sequence[float]) -> list[float]:
     """The values since the last 0, if they are enough to take a spread from."""
-    recent = list(takewhile(bool, reversed(past)))[::-1]
+    recent = list(takewhile(bool, reversed(past)))
+    recent.reverse()
     return recent if len(recent) >= FEWEST_FOR_A_SPREAD else []

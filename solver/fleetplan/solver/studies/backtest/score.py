@@ -1,24 +1,29 @@
 """Adds up what really happened, in the same way for every policy."""
 
 from fleetplan.schema.periods import Calendar, blocks_of
+from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.model.categories import OPENING_VALUE
-from fleetplan.solver.studies.backtest.terms import HOURS_PER_MONTH, best_rate
-from fleetplan.solver.studies.shared.single_scenario import Followed
+from fleetplan.solver.studies.backtest.terms import best_rate
+from fleetplan.solver.studies.shared.single_scenario import PlainCase
 from fleetplan.v1 import PolicyResult, Workload
 
 
 class Score:
-    """`replay` is the history's calendar. The problem's own has other labels for the same periods."""
+    """One policy's totals. `replay` is the history's calendar, whose labels are not the problem's."""
 
     def __init__(self, result: PolicyResult, replay: Calendar) -> None:
-        self._result, self._replay = result, replay
+        self._result = result
+        self._replay = replay
         self._busy = self._held = 0.0
 
-    def add(self, actual: Followed, own: int) -> None:
-        """The next period, which is `own` in this plan. The last also takes all that lies past the end."""
-        (problem, plan), result = actual, self._result
-        calendar, period = Calendar.of(problem.horizon), len(result.periods)
-        label, totals, rate = calendar.label(own), plan.periods[own], problem.finance.discount_rate
+    def add(self, actual: PlainCase, own: int) -> None:
+        """Count the next period, which is `own` in this plan. The last takes all that lies past the end."""
+        problem, plan = actual
+        result = self._result
+        calendar = Calendar.of(problem.horizon)
+        period = len(result.periods)
+        label, totals = calendar.label(own), plan.periods[own]
+        rate = problem.finance.discount_rate
         is_last = period == self._replay.periods - 1
         lines = [line for line in plan.ledger if line.period == label or (is_last and line.period > label)]
         # Each later plan opens with what the earlier ones paid for, which is counted already.
@@ -59,7 +64,7 @@ class Score:
         result.utilization = self._busy / self._held if self._held else 0
 
 
-def _missed(workload: Workload, actual: Followed, label: str) -> float:
+def _missed(workload: Workload, actual: PlainCase, label: str) -> float:
     """The price of what a run leaves undone, at its deadline."""
     run = workload.training
     if run.deadline != label:

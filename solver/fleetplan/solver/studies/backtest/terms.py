@@ -1,12 +1,13 @@
 """The terms on which all policies are run: one problem, and one price for going short."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
+from copy import deepcopy
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.studies.shared.series import copy_of, tidy
+from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
+from fleetplan.solver.studies.shared.series import denoised
 from fleetplan.v1 import Problem, Workload
 
-HOURS_PER_MONTH = 730
 _EMERGENCY_MULTIPLE = 3
 
 
@@ -17,8 +18,11 @@ def best_rate(filled: Workload) -> float:
 def on_equal_terms(
     given: Problem, filled: Problem, replayed: Collection[str], gpu_hour: float | None
 ) -> Problem:
-    """The policies set the margins. A replayed workload's demand becomes 1, and its peak the ratio to it."""
-    problem = copy_of(given)
+    """The problem without its own margins, which the policies set, and with a price on every shortfall.
+
+    A replayed workload's demand becomes 1, and its peak the ratio to it.
+    """
+    problem = deepcopy(given)
     for name in ("uncertainty", "intentions"):
         problem.ClearField(name)
     for row, resolved in zip(problem.workloads, filled.workloads, strict=True):
@@ -28,7 +32,7 @@ def on_equal_terms(
         if row.id in replayed:
             mean = sum(resolved.demand) / len(resolved.demand)
             peak = sum(resolved.peak_demand) / len(resolved.peak_demand)
-            row.demand[:], row.peak_demand[:] = [1], [max(tidy(peak / mean), 1) if mean else 1]
+            row.demand[:], row.peak_demand[:] = [1], [max(denoised(peak / mean), 1) if mean else 1]
             row.target_utilization, row.spike_buffer = 1, 0
             for field in ("growth_per_year", "thin_buffer_cost_per_demand_hour"):
                 row.ClearField(field)
@@ -38,8 +42,8 @@ def on_equal_terms(
     return problem
 
 
-def with_demand(problem: Problem, demands: dict[str, Sequence[float]], buffer: float = 0) -> Problem:
-    changed = copy_of(problem)
+def with_demand(problem: Problem, demands: dict[str, list[float]], buffer: float = 0) -> Problem:
+    changed = deepcopy(problem)
     for row in changed.workloads:
         if demand := demands.get(row.id):
             row.demand[:], row.peak_demand[:] = demand, [value * row.peak_demand[0] for value in demand]
@@ -55,7 +59,8 @@ def _usual_price(problem: Problem, workload: Workload) -> float:
 
 def _gpu_hours(problem: Problem) -> Iterator[tuple[str, float]]:
     """Each system's price on each terms. A purchase is written off within the horizon."""
-    calendar, systems = Calendar.of(problem.horizon), {row.id: row for row in problem.systems}
+    calendar = Calendar.of(problem.horizon)
+    systems = {row.id: row for row in problem.systems}
     yield from ((offer.system, max(offer.price_per_gpu_hour)) for offer in problem.cloud_offers)
     sold = [(row.id, row.unit_price) for row in problem.systems if row.orderable]
     monthly = [(row.system, max(row.lease_price_per_month, default=0)) for row in problem.quotes]

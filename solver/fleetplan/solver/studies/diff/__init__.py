@@ -1,7 +1,8 @@
-"""Tells what changed between two problems and their plans."""
+"""DiffPlans: what changed between two problems and their plans."""
 
 import math
 from contextlib import suppress
+from copy import deepcopy
 
 from fleetplan.schema.outcomes import is_unproven
 from fleetplan.schema.warning_codes import WarningCode
@@ -10,15 +11,14 @@ from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section, note_cut_short, warn
 from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.status import clear_section, note_cut_short, warn
 from fleetplan.solver.studies.diff.inputs import InputDiffer
 from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.diff.sides import Side, side_of
 from fleetplan.solver.studies.roll.forward import forward
-from fleetplan.solver.studies.roll.state import Step
-from fleetplan.solver.studies.shared.series import copy_of
-from fleetplan.solver.studies.shared.single_scenario import in_future, nearest_scenario, priced
+from fleetplan.solver.studies.roll.state import Roll
+from fleetplan.solver.studies.shared.single_scenario import in_scenario, nearest_scenario, priced
 from fleetplan.v1 import (
     Catalog,
     Diff,
@@ -34,13 +34,12 @@ from fleetplan.v1 import (
 
 def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansResponse:
     catalog = laid_over(context.catalog, request.catalog)
-    before, after = (
-        side_of(name, getattr(request, name), request.options, catalog) for name in ("before", "after")
-    )
+    before = side_of("before", request.before, request.options, catalog)
+    after = side_of("after", request.after, request.options, catalog)
     labels = [label for label in before.calendar.labels if label in after.calendar.labels]
     if not labels:
-        spans = (side.calendar.span(range(side.calendar.periods)) for side in (before, after))
-        description = "One covers {}, and the other {}. Give two that share a period.".format(*spans)
+        one, other = (side.calendar.span(range(side.calendar.periods)) for side in (before, after))
+        description = f"One covers {one}, and the other {other}. Give two that share a period."
         raise refusal("CONTRADICTION", "after", description)
     diff = Diff(first_period=labels[0], last_period=labels[-1])
     if not request.inputs_only:
@@ -53,8 +52,7 @@ def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansRespo
     assert before.plan
     assert after.plan
     _compare_plans(diff, before, after, labels, context)
-    plan = Plan()
-    plan.CopyFrom(after.plan)
+    plan = deepcopy(after.plan)
     clear_section(plan, "diff")
     plan.diff.CopyFrom(diff)
     _note_earlier(plan, before.plan)
@@ -64,7 +62,7 @@ def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansRespo
 def _compare_inputs(
     diff: Diff, before: Side, after: Side, labels: list[str], catalog: Catalog, context: RunContext
 ) -> None:
-    old, new = copy_of(before.prepared.problem), copy_of(after.prepared.problem)
+    old, new = deepcopy(before.prepared.problem), deepcopy(after.prepared.problem)
     if now := before.calendar.index(labels[0]):
         if rolled := _rolled(before, now, catalog, context):
             old = rolled
@@ -89,7 +87,7 @@ def _compare_inputs(
 
 
 def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:
-    """A late delivery's payment moves into the periods that are compared, and looks like a new cost."""
+    """Note payments that late deliveries moved into the periods compared, where they look like new costs."""
     planned, actual = (sum(row.paid for row in problem.signed_orders) for problem in (old, new))
     if round(planned - actual) > 0 and old.currency_code == new.currency_code:
         diff.notes.append(
@@ -103,12 +101,12 @@ def _rolled(side: Side, now: int, catalog: Catalog, context: RunContext) -> Prob
     if side.plan:
         with suppress(InvalidInputError):
             problem = side.prepared.problem
-            future = in_future(side.prepared, side.plan, nearest_scenario(problem, side.plan, now))
-            followed = priced(side.prepared, future, context, "plan")
-            step = Step(problem, followed, now, side.calendar.periods - now)
+            plain = in_scenario(side.prepared, side.plan, nearest_scenario(problem, side.plan, now))
+            followed = priced(side.prepared, plain, context, "plan")
+            roll = Roll(problem, followed, now, side.calendar.periods - now)
             if side.draws_scenarios:
-                step.next.uncertainty.ClearField("scenarios")
-            return prepare(forward(step, Trend.TREND_FLAT), None, catalog).problem
+                roll.next.uncertainty.ClearField("scenarios")
+            return prepare(forward(roll, Trend.TREND_FLAT), None, catalog).problem
     return None
 
 
@@ -139,19 +137,16 @@ def _compare_plans(diff: Diff, before: Side, after: Side, labels: list[str], con
             f"The longer plan was ended in {labels[-1]} and priced again, without what is due later. It was "
             "made for the later periods too, so it may cost more up to then, even with no news."
         )
-    currency = new.currency_code
     if old.summary.penalty or new.summary.penalty:
-        penalties = (money(round(plan.summary.penalty), currency) for plan in (old, new))
+        were, are = (money(round(plan.summary.penalty), new.currency_code) for plan in (old, new))
         diff.notes.append(
-            "Penalties are no part of the cost. Over each whole plan they were {}, and are {}.".format(
-                *penalties
-            )
+            f"Penalties are no part of the cost. Over each whole plan they were {were}, and are {are}."
         )
     _write_range(diff, old, new)
 
 
 def _write_range(diff: Diff, old: Plan, new: Plan) -> None:
-    """Either plan may be dearer than need be by its gap, so the change may be off by that much."""
+    """Write the range of the change in cost, since either plan may be dearer than need be by its gap."""
     change = sum(row.after - row.before for row in diff.costs)
     least, greatest = change - _gap_of(new), change + _gap_of(old)
     if math.isfinite(least):
@@ -163,13 +158,13 @@ def _write_range(diff: Diff, old: Plan, new: Plan) -> None:
 
 
 def _gap_of(plan: Plan) -> float:
-    """A user's own decisions have none: they cost what they cost."""
+    """The most by which a plan may be dearer than the best. A user's own decisions have no gap."""
     unknown = is_unproven(plan) and not plan.summary.HasField("absolute_gap")
     return math.inf if unknown else plan.summary.absolute_gap
 
 
 def _note_earlier(plan: Plan, earlier: Plan) -> None:
-    """The answer is the later plan, so what is wrong with the earlier one has to be said on it."""
+    """Warn on the later plan, which is the answer, of what is wrong with the earlier one."""
     if is_unproven(earlier):
         description = "Do not rely on this comparison: the earlier plan may be far from the best."
         warn(plan, WarningCode.EARLIER_PLAN_UNPROVEN, "before", description)

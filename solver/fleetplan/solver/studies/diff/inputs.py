@@ -19,12 +19,17 @@ _SHOWN_VALUES = 4
 
 
 class InputDiffer:
-    """`labels` are the periods that both cover. `ends` pairs the two horizons' first and last periods."""
+    """Compares two problems field by field.
+
+    `labels` are the periods that both cover. `ends` pairs the two horizons' first and last periods.
+    """
 
     def __init__(
         self, before: Problem, after: Problem, labels: list[str], ends: set[tuple[str, str]]
     ) -> None:
-        self._problems, self._labels, self._ends = (before, after), labels, ends
+        self._problems = (before, after)
+        self._labels = labels
+        self._ends = ends
         self._calendars = [Calendar.of(problem.horizon) for problem in self._problems]
 
     def changes(self) -> list[InputDiff]:
@@ -66,7 +71,7 @@ class InputDiffer:
             )
 
     def _rows(self, path: str, old: Sequence[Message], new: Sequence[Message]) -> Iterator[InputDiff]:
-        """Rows are paired by id. Those with none pair with their equals, and then with their like."""
+        """The changes in a table. Rows pair by id, or with none, first with equal rows and then with like."""
         others: dict[str, list[Message]] = {}
         for row in new:
             others.setdefault(_name(row), []).append(row)
@@ -84,9 +89,8 @@ class InputDiffer:
             else:
                 yield InputDiff(field=place, before=_described(row))
         for name, rows in others.items():
-            yield from (
-                InputDiff(field=f"{path}[{name}]" if name else path, after=_described(r)) for r in rows
-            )
+            for row in rows:
+                yield InputDiff(field=f"{path}[{name}]" if name else path, after=_described(row))
 
 
 def _follows(field: FieldDescriptor, *rows: Message) -> bool:
@@ -97,12 +101,10 @@ def _follows(field: FieldDescriptor, *rows: Message) -> bool:
 
 
 def _same(a: Any, b: Any) -> bool:
-    both = isinstance(a, float) and isinstance(b, float)
-    return (
-        math.isclose(a, b, rel_tol=1e-9)
-        if both
-        else bool((a or None) == (b or None) and (a == 0) == (b == 0))
-    )
+    """Whether two values are equal. An empty value is the same as none, but a 0 is not."""
+    if isinstance(a, float) and isinstance(b, float):
+        return math.isclose(a, b, rel_tol=1e-9)
+    return bool((a or None) == (b or None) and (a == 0) == (b == 0))
 
 
 def _values(path: str, field: FieldDescriptor, a: Any, b: Any) -> Iterator[InputDiff]:
@@ -140,7 +142,7 @@ def _in_brief(values: list[float]) -> str:
 def _name(row: Message) -> str:
     descriptor: Any = row.DESCRIPTOR
     if (key := key_of(descriptor)) and getattr(row, key):
-        return selector_of(getattr(row, key))[1:-1]
+        return selector_of(getattr(row, key)).removeprefix("[").removesuffix("]")
     kinds = (rules.REFERENCE_UNSPECIFIED, rules.REFERENCE_PERIOD)
     return ", ".join(
         _words(field, value)
@@ -150,7 +152,7 @@ def _name(row: Message) -> str:
 
 
 def _described(row: Message) -> str:
-    """By its first few plain fields."""
+    """A row in words, by its first few plain fields."""
     fields = [
         f"{field.name} {_in_brief(list(value)) if rule_of(field).series else _words(field, value)}"
         for field, value in row.ListFields()

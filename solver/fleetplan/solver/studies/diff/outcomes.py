@@ -4,16 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
-from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.studies.diff.sides import Side
-from fleetplan.solver.studies.shared.horizon import resized
-from fleetplan.solver.studies.shared.series import drop_rows
-from fleetplan.solver.studies.shared.single_scenario import Followed, in_future, priced
+from fleetplan.solver.studies.shared.series import keep_rows, resized
+from fleetplan.solver.studies.shared.single_scenario import PlainCase, in_scenario, priced
 from fleetplan.v1 import CostDiff, DecisionDiff, LedgerCategory, Plan
 
 _UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}
@@ -58,7 +56,7 @@ def _detail(name: str, value: str | int) -> str:
 
 
 def cost_changes(before: Side, after: Side, labels: list[str], context: RunContext) -> list[CostDiff]:
-    """Raises InvalidInputError if a plan cannot be ended early."""
+    """The cost of the shared periods by category. Raises InvalidInputError if a plan cannot end early."""
     old, new = (_costs(side, labels, context) for side in (before, after))
     if before.calendar.label(0) != after.calendar.label(0):
         # The later plan's opening value is for what the earlier one had paid for by then.
@@ -71,50 +69,50 @@ def cost_changes(before: Side, after: Side, labels: list[str], context: RunConte
 
 
 def _costs(side: Side, labels: list[str], context: RunContext) -> dict[LedgerCategory.ValueType, float]:
-    calendar, costs = side.calendar, defaultdict[LedgerCategory.ValueType, float](float)
+    calendar = side.calendar
+    costs: defaultdict[LedgerCategory.ValueType, float] = defaultdict(float)
     first, periods = calendar.index(labels[0]), calendar.index(labels[-1]) + 1
     growth = (1 + side.prepared.problem.finance.discount_rate) ** (first * calendar.months / 12)
-    for probability, future in _futures(side):
-        plan = future.plan
+    for probability, plain in _weighted_plans(side):
+        plan = plain.plan
         if periods < calendar.periods or not plan.ledger:
-            plan = priced(side.prepared, _ended(future, periods), context, f"{side.name}.plan").plan
+            plan = priced(side.prepared, _ended(plain, periods), context, f"{side.name}.plan").plan
         for line in plan.ledger:
             if calendar.index(line.period) >= first:
                 costs[line.category] += probability * growth * line.present_value
     return costs
 
 
-def _futures(side: Side) -> Iterator[tuple[float, Followed]]:
+def _weighted_plans(side: Side) -> Iterator[tuple[float, PlainCase]]:
     assert side.plan
     if not side.plan.scenarios:
-        yield 1, in_future(side.prepared, side.plan, None)
+        yield 1, in_scenario(side.prepared, side.plan, None)
         return
     for scenario in side.prepared.problem.uncertainty.scenarios:
-        yield scenario.probability, in_future(side.prepared, side.plan, scenario)
+        yield scenario.probability, in_scenario(side.prepared, side.plan, scenario)
 
 
-def _ended(future: Followed, periods: int) -> Followed:
-    """Without what is due only later, and without the limits that such decisions may have met."""
-    if periods == future.problem.horizon.periods:
-        return future
-    problem = resized(future.problem, periods)
+def _ended(plain: PlainCase, periods: int) -> PlainCase:
+    """The plan ended early, without what is due later and the limits that such decisions may have met."""
+    if periods == plain.problem.horizon.periods:
+        return plain
+    problem = resized(plain.problem, periods)
     problem.finance.ClearField("budgets")
     problem.carbon.ClearField("max_tonnes_per_year")
     for name in ("vendors", "pins"):
         problem.ClearField(name)
     for quote in problem.quotes:
         quote.min_total_units = 0
-    calendar, formulation = Calendar.of(problem.horizon), formulate(Inputs(problem))
-    plan, inputs = known_to(formulation, future.plan), formulation.inputs
+    inputs = Inputs(problem)
+    calendar = inputs.calendar
+    plan = known_to(formulate(inputs), plain.plan)
     late = dict(zip(inputs.systems.axis.labels, inputs.delivery_delay.tolist(), strict=True))
-    drop_rows(
-        plan.orders, [calendar.index(row.delivery_period) - late[row.system] < periods for row in plan.orders]
-    )
+    due = [calendar.index(row.delivery_period) - late[row.system] for row in plan.orders]
+    keep_rows(plan.orders, [period < periods for period in due])
     if not inputs.values_what_is_left:
         late = {row.id: calendar.periods_up(row.build.delay_months) for row in problem.sites}
         due = [calendar.index(row.ready_period) - late[row.site] for row in plan.builds]
-        drop_rows(plan.builds, [period < periods for period in due])
-        drop_rows(
-            plan.power_purchases, [calendar.index(row.ready_period) < periods for row in plan.power_purchases]
-        )
-    return Followed(problem, plan)
+        keep_rows(plan.builds, [period < periods for period in due])
+        due = [calendar.index(row.ready_period) for row in plan.power_purchases]
+        keep_rows(plan.power_purchases, [period < periods for period in due])
+    return PlainCase(problem, plan)

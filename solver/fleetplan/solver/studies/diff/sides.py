@@ -11,12 +11,19 @@ from fleetplan.solver.pipeline.base_plan import base_plan
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.studies.shared.request import given_plan
-from fleetplan.solver.studies.shared.single_scenario import Followed, check_plan, in_future, nearest_scenario
+from fleetplan.solver.studies.shared.single_scenario import (
+    PlainCase,
+    check_plan,
+    in_scenario,
+    nearest_scenario,
+)
 from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
 
 
 @dataclass(frozen=True)
 class Side:
+    """The earlier or the later problem, with its plan once it has one."""
+
     name: str  # The request's field.
     prepared: Prepared
     plan: Plan | None
@@ -32,21 +39,20 @@ class Side:
         unused = any(row.code == WarningCode.SPREADS_UNUSED for row in warnings)
         return has_spreads(self.prepared.problem.uncertainty) and not unused
 
-    def likeliest(self) -> Followed:
-        """Its plan, or over scenarios that of the one nearest to the forecast."""
+    def likeliest(self) -> PlainCase:
+        """The side's plan, or over scenarios, that of the one nearest to the forecast."""
         assert self.plan
         scenario = nearest_scenario(self.prepared.problem, self.plan, self.calendar.periods)
-        return in_future(self.prepared, self.plan, scenario)
+        return in_scenario(self.prepared, self.plan, scenario)
 
     def planned(self, context: RunContext) -> "Side":
         adopt = None if self.plan and (self.is_saved or self.plan.scenarios) else price
-        return replace(
-            self, plan=base_plan(self.prepared.with_options(tidy=False), self.plan, context, adopt)
-        )
+        untidied = self.prepared.with_options(tidy=False)
+        return replace(self, plan=base_plan(untidied, self.plan, context, adopt))
 
 
 def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog) -> Side:
-    """Raises InvalidInputError, with fields under `name`."""
+    """Prepare one side. Raises InvalidInputError, with fields under `name`."""
     plan = given_plan(version)
     is_saved = not version.HasField("problem")
     if is_saved and not version.plan.provenance.HasField("problem"):
@@ -57,7 +63,7 @@ def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog
     except InvalidInputError as invalid:
         for error in invalid.errors:
             if error.field.startswith("problem"):
-                error.field = f"{name}.{'plan.provenance.' * is_saved}{error.field}"
+                error.field = f"{name}.plan.provenance.{error.field}" if is_saved else f"{name}.{error.field}"
         raise
     if is_saved:  # As it was planned, whatever the catalog says today.
         prepared = replace(prepared, problem=version.plan.provenance.problem)

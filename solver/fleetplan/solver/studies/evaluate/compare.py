@@ -1,4 +1,4 @@
-"""Sets the best plan beside a given one, and beside rules of thumb."""
+"""Sets the best plan beside a given one, and beside the baseline policies."""
 
 import math
 import threading
@@ -11,33 +11,28 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.pipeline.notes import note_cut_short
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.pricing.restricted import Searcher
+from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.pipeline.status import bound_of, has_plan
-from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, Buyer, Result
-from fleetplan.solver.studies.shared.cheaper_plan import hand_over
+from fleetplan.solver.pipeline.status import bound_of, has_plan, note_cut_short
+from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, ApproachResult, Baselines
+from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
 
 
 def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Plan:
     """The given plan, or else the best, with the comparison."""
     inputs = Inputs(prepared.problem)
-    systems = [
-        row.id for row, sold in zip(inputs.systems.rows, inputs.for_sale & inputs.serves, strict=True) if sold
-    ]
+    useful = inputs.for_sale & inputs.serves
+    systems = [row.id for row, is_useful in zip(inputs.systems.rows, useful, strict=True) if is_useful]
     rows = [
         ComparedPlan(approach=Approach.APPROACH_BEST),
         ComparedPlan(approach=Approach.APPROACH_RENT_EVERYTHING),
     ]
     if len(inputs.sites) and systems:
-        rows += [
-            ComparedPlan(approach=Approach.APPROACH_ONE_SYSTEM, system=name)
-            for name in systems
-            if systems[1:]
-        ]
+        if len(systems) > 1:
+            rows += [ComparedPlan(approach=Approach.APPROACH_ONE_SYSTEM, system=name) for name in systems]
         rows.append(ComparedPlan(approach=Approach.APPROACH_JUST_IN_TIME))
     # One more round is kept for improving the best plan. Nothing compares without that, so it may take half.
     seconds = context.seconds_each(len(rows) + context.executor.width)
@@ -56,16 +51,16 @@ def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Pla
     plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_OPTIMIZER
     plan.evaluation.comparison.extend(rows)
     if short := sum(result.cut_short for result in results):
-        note_cut_short(
-            plan, WarningCode.COMPARISON_CUT_SHORT, f"{short} of {len(rows)} ways to plan were not finished"
-        )
-    hand_over(prepared, plan, [result.plan for result in results if result.plan], results[0].bound)
+        missing = f"{short} of {len(rows)} ways to plan were not finished"
+        note_cut_short(plan, WarningCode.COMPARISON_CUT_SHORT, missing)
+    attach_cheaper_plan(prepared, plan, [result.plan for result in results if result.plan], results[0].bound)
     return plan
 
 
-def _improved(prepared: Prepared, results: list[Result], context: RunContext) -> Result:
-    """Inside its gap, the optimizer's plan may lose to another. Then it goes on from that one."""
-    best, cheapest = results[0], min(results, key=lambda result: result.objective)
+def _improved(prepared: Prepared, results: list[ApproachResult], context: RunContext) -> ApproachResult:
+    """The optimizer's result, solved again from any other plan that beats it within its gap."""
+    best = results[0]
+    cheapest = min(results, key=lambda result: result.objective)
     if cheapest.plan is None or not cheapest.objective < best.objective - 0.005:
         return best
     start = Start(cheapest.plan, bound=best.bound)
@@ -74,14 +69,14 @@ def _improved(prepared: Prepared, results: list[Result], context: RunContext) ->
     return better._replace(cut_short=was_interrupted(again))
 
 
-def _result_of(plan: Plan) -> Result:
+def _result_of(plan: Plan) -> ApproachResult:
     if has_plan(plan):
-        return Result(plan, bound_of(plan), cut_short=was_interrupted(plan))
+        return ApproachResult(plan, bound_of(plan), cut_short=was_interrupted(plan))
     note = " ".join(row.description for row in plan.conflicts[:MOST_REASONS])
-    return Result(plan, note=note or OUT_OF_TIME, infeasible=bool(note), cut_short=not note)
+    return ApproachResult(plan, note=note or OUT_OF_TIME, infeasible=bool(note), cut_short=not note)
 
 
-def _fill(row: ComparedPlan, result: Result, best: Result, currency: str) -> None:
+def _fill(row: ComparedPlan, result: ApproachResult, best: ApproachResult, currency: str) -> None:
     row.infeasible, row.description = result.infeasible, result.note
     if not result.plan or not result.is_sound:
         return
@@ -111,16 +106,15 @@ def _described(plan: Plan, currency: str) -> str:
 
 def _follow(
     prepared: Prepared, seconds_for_best: float, seconds: float, row: ComparedPlan, cancel: threading.Event
-) -> Result:
-    deadline = time.monotonic() + (seconds_for_best if row.approach == Approach.APPROACH_BEST else seconds)
-    if cancel.is_set() and row.approach != Approach.APPROACH_BEST:
-        return Result(note=OUT_OF_TIME, cut_short=True)
+) -> ApproachResult:
     if row.approach == Approach.APPROACH_BEST:
-        return _result_of(solve(prepared, deadline=deadline, cancel=cancel))
-    searcher = Searcher(prepared, cancel, deadline)
-    buyer = Buyer(prepared, searcher)
+        return _result_of(solve(prepared, deadline=time.monotonic() + seconds_for_best, cancel=cancel))
+    if cancel.is_set():
+        return ApproachResult(note=OUT_OF_TIME, cut_short=True)
+    searcher = RestrictedSearch(prepared, cancel, time.monotonic() + seconds)
+    baselines = Baselines(prepared, searcher)
     if row.approach == Approach.APPROACH_JUST_IN_TIME:
-        result = buyer.just_in_time()
+        result = baselines.just_in_time()
     else:
-        result = buyer.one_system(row.system) if row.system else buyer.rent_everything()
+        result = baselines.one_system(row.system) if row.system else baselines.rent_everything()
     return result._replace(cut_short=searcher.clock.ran_out.is_set())

@@ -1,4 +1,6 @@
-"""Writes the problem of a later period."""
+"""RollProblem: writes the problem of a later period."""
+
+from collections.abc import Iterator
 
 from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.schema.periods import Calendar
@@ -7,17 +9,12 @@ from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import base_plan
-from fleetplan.solver.pipeline.finish import digest_of
+from fleetplan.solver.pipeline.finish import is_made_for
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.studies.roll.forward import forward, intend
-from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.request import given_plan, with_defaults
-from fleetplan.solver.studies.shared.single_scenario import (
-    check_plan,
-    in_future,
-    nearest_scenario,
-    priced,
-)
+from fleetplan.solver.studies.shared.single_scenario import check_plan, in_scenario, nearest_scenario, priced
 from fleetplan.v1 import (
     Catalog,
     InvalidInputError,
@@ -30,27 +27,29 @@ from fleetplan.v1 import (
 
 
 def roll_problem(request: RollProblemRequest, context: RunContext) -> RollProblemResponse:
-    settings, catalog = with_defaults(request), laid_over(context.catalog, request.catalog)
+    settings = with_defaults(request)
+    catalog = laid_over(context.catalog, request.catalog)
     prepared = prepare(request.problem, request.options, catalog)
     calendar = Calendar.of(request.problem.horizon)
     now = _new_start(settings, calendar)
     plan = base_plan(prepared, given_plan(request), context, adopt=None)
     check_plan(plan, prepared.problem, "plan")
     scenario = _scenario(settings.scenario, prepared.problem, plan, now)
-    followed = priced(prepared, in_future(prepared, plan, scenario), context, "plan")
-    step = Step(request.problem, followed, now, calendar.periods - now * settings.keep_end)
-    problem = forward(step, settings.trend, request.deliveries)
-    _keep_replicas(step, catalog)
+    followed = priced(prepared, in_scenario(prepared, plan, scenario), context, "plan")
+    roll = Roll(
+        request.problem, followed, now, calendar.periods - now if settings.keep_end else calendar.periods
+    )
+    problem = forward(roll, settings.trend, request.deliveries)
+    _keep_replicas(roll, catalog)
     if settings.HasField("change_cost_per_gpu"):
         problem.intentions.change_cost_per_gpu = settings.change_cost_per_gpu
     problem = _overlaid(problem, request, catalog)
     if problem.intentions.change_cost_per_gpu and not problem.intentions.orders:
-        intend(step, problem)
-    _filled(
-        problem, catalog, "overlays" if request.overlays else "deliveries" if request.deliveries else "plan"
-    )
-    notes = [*step.notes, *_caveats(request, prepared, followed.plan, scenario)]
-    # A plan over scenarios was followed in one future, which has no status of its own.
+        intend(roll, problem)
+    culprit = next((name for name in ("overlays", "deliveries") if getattr(request, name)), "plan")
+    _filled(problem, catalog, culprit)
+    notes = [*roll.notes, *_caveats(request, prepared, followed.plan, scenario)]
+    # A plan over scenarios was followed in one scenario, which has no status of its own.
     told = plan if plan.scenarios else followed.plan
     return RollProblemResponse(
         problem=problem,
@@ -62,11 +61,10 @@ def roll_problem(request: RollProblemRequest, context: RunContext) -> RollProble
 
 
 def _new_start(settings: RollProblemRequest, calendar: Calendar) -> int:
-    allowed = range(1, calendar.periods + (not settings.keep_end))
+    allowed = range(1, calendar.periods if settings.keep_end else calendar.periods + 1)
     if not allowed:
-        raise refusal(
-            "CONTRADICTION", "keep_end", "The horizon has one period, so none would be left. Drop this."
-        )
+        description = "The horizon has one period, so none would be left. Drop this."
+        raise refusal("CONTRADICTION", "keep_end", description)
     label = settings.to or calendar.label(1)
     if label not in map(calendar.label, allowed):
         description = f"{quoted(label)} cannot be the new start. Give a period in {calendar.span(allowed)}."
@@ -77,9 +75,8 @@ def _new_start(settings: RollProblemRequest, calendar: Calendar) -> int:
 def _scenario(name: str, problem: Problem, plan: Plan, now: int) -> Scenario | None:
     scenarios = {row.id: row for row in problem.uncertainty.scenarios}
     if name and name not in scenarios:
-        raise refusal(
-            "UNKNOWN_ID", "scenario", f"There is no such scenario. {suggest(name, list(scenarios))}"
-        )
+        description = f"There is no such scenario. {suggest(name, list(scenarios))}"
+        raise refusal("UNKNOWN_ID", "scenario", description)
     if not name and len(plan.scenarios) > 1 and _have_parted(problem, plan, now):
         description = (
             f"The plan's futures part before then. Say which one came. {suggest('', list(scenarios))}"
@@ -89,7 +86,7 @@ def _scenario(name: str, problem: Problem, plan: Plan, now: int) -> Scenario | N
 
 
 def _have_parted(problem: Problem, plan: Plan, now: int) -> bool:
-    """Whether the plan's futures may have signed different things before the new start."""
+    """Whether the plan's scenarios may have signed different things before the new start."""
     last = Calendar.of(problem.horizon).label(now - 1)  # Labels sort as periods do.
     return now > problem.uncertainty.commit_periods and not any(
         len(group.scenarios) == len(plan.scenarios) and group.last_period >= last
@@ -97,20 +94,18 @@ def _have_parted(problem: Problem, plan: Plan, now: int) -> bool:
     )
 
 
-def _keep_replicas(step: Step, catalog: Catalog) -> None:
-    """Sizing goes by the horizon's largest demand, and must not recut what the plan has bought for."""
-    if not any(row.HasField("inference") for row in step.next.workloads):
+def _keep_replicas(roll: Roll, catalog: Catalog) -> None:
+    """Keep the replica sizes that the plan bought for, which sizing for the new horizon could change."""
+    if not any(row.HasField("inference") for row in roll.next.workloads):
         return
-    before = {row.id: row.replica_sizes for row in step.filled.workloads}
-    for row, after in zip(step.next.workloads, _filled(step.next, catalog, "plan").workloads, strict=True):
+    before = {row.id: row.replica_sizes for row in roll.filled.workloads}
+    for row, after in zip(roll.next.workloads, _filled(roll.next, catalog, "plan").workloads, strict=True):
         for system in sorted({size.system for size in before[row.id]}):
-            old, new = (
-                [size for size in sizes if size.system == system]
-                for sizes in (before[row.id], after.replica_sizes)
-            )
+            old = [size for size in before[row.id] if size.system == system]
+            new = [size for size in after.replica_sizes if size.system == system]
             if new and new != old:
                 row.replica_sizes.extend(old)
-                step.notes.append(f"{row.id} keeps its sizes of replica on {system}, in replica_sizes.")
+                roll.notes.append(f"{row.id} keeps its sizes of replica on {system}, in replica_sizes.")
 
 
 def _overlaid(problem: Problem, request: RollProblemRequest, catalog: Catalog) -> Problem:
@@ -132,18 +127,18 @@ def _filled(problem: Problem, catalog: Catalog, culprit: str) -> Problem:
 
 def _caveats(
     request: RollProblemRequest, prepared: Prepared, plan: Plan, scenario: Scenario | None
-) -> list[str]:
-    uncertainty, digest = request.problem.uncertainty, request.plan.provenance.problem_digest
-    notes = {
-        "No plan was given, so the best one was made and followed.": not request.HasField("plan"),
-        "The plan was made for a different problem, and was priced again on this one.": digest
-        not in ("", digest_of(prepared)),
-        "The plan falls short of demand.": plan.conflicts,
-        f"What was spent, and what is intended, are as in the scenario {scenario and scenario.id}.": scenario,
-        "The spreads are as they were. Narrow them for what is known now, and add to any history.": (
-            uncertainty.demand_spreads
-        ),
-        "The scenarios keep their probabilities. Revise them for what is known now.": uncertainty.scenarios,
-        "Your overlays and settings went on top.": request.overlays,
-    }
-    return [note for note, holds in notes.items() if holds]
+) -> Iterator[str]:
+    if not request.HasField("plan"):
+        yield "No plan was given, so the best one was made and followed."
+    if request.plan.provenance.problem_digest and not is_made_for(prepared, request.plan):
+        yield "The plan was made for a different problem, and was priced again on this one."
+    if plan.conflicts:
+        yield "The plan falls short of demand."
+    if scenario:
+        yield f"What was spent, and what is intended, are as in the scenario {scenario.id}."
+    if request.problem.uncertainty.demand_spreads:
+        yield "The spreads are as they were. Narrow them for what is known now, and add to any history."
+    if request.problem.uncertainty.scenarios:
+        yield "The scenarios keep their probabilities. Revise them for what is known now."
+    if request.overlays:
+        yield "Your overlays and settings went on top."

@@ -5,13 +5,8 @@ from collections.abc import Sequence
 from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
 from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins, carry_totals
 from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
-from fleetplan.solver.studies.roll.sites import (
-    carry_contracts,
-    carry_existing,
-    carry_pods,
-    carry_works,
-)
-from fleetplan.solver.studies.roll.state import Step
+from fleetplan.solver.studies.roll.sites import carry_contracts, carry_existing, carry_pods, carry_works
+from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_workloads
 from fleetplan.solver.studies.shared.series import shift_series
 from fleetplan.v1 import Delivery, Problem, Trend
@@ -37,35 +32,35 @@ TRENDS = {
 }
 
 
-def forward(step: Step, trend: Trend.ValueType, deliveries: Sequence[Delivery] = ()) -> Problem:
-    """It has no intended orders yet. Raises InvalidInputError for deliveries that match no order."""
-    old, new = range(step.calendar.periods), range(step.now, step.now + step.periods)
-    step.notes.append(f"The horizon is now {step.calendar.span(new)}.")
-    carry_totals(step)
-    carry_orders(step, deliveries)
+def forward(roll: Roll, trend: Trend.ValueType, deliveries: Sequence[Delivery] = ()) -> Problem:
+    """The new problem, with no intended orders yet. Raises InvalidInputError for unmatched deliveries."""
+    old, new = range(roll.calendar.periods), range(roll.now, roll.now + roll.periods)
+    roll.notes.append(f"The horizon is now {roll.calendar.span(new)}.")
+    carry_totals(roll)
+    carry_orders(roll, deliveries)
     for carry in _CARRIERS:
-        carry(step)
-    extended = shift_series(step.next, step.now, step.periods, trend)
-    use_allocations(step)
-    carry_past_demand(step)
-    added = step.calendar.span([period for period in new if period not in old])
-    step.tell(f"In {added}, demand {TRENDS[trend]}: {{}}.", extended[True])
-    step.tell(f"In {added}, these keep their last value: {{}}.", extended[False])
-    if step.next.HasField("intentions"):
-        step.next.intentions.ClearField("orders")
-    return step.next
+        carry(roll)
+    extended = shift_series(roll.next, roll.now, roll.periods, trend)
+    use_allocations(roll)
+    carry_past_demand(roll)
+    added = roll.calendar.span([period for period in new if period not in old])
+    roll.tell(f"In {added}, demand {TRENDS[trend]}: {{}}.", extended[True])
+    roll.tell(f"In {added}, these keep their last value: {{}}.", extended[False])
+    if roll.next.HasField("intentions"):
+        roll.next.intentions.ClearField("orders")
+    return roll.next
 
 
-def intend(step: Step, problem: Problem) -> None:
+def intend(roll: Roll, problem: Problem) -> None:
     """The plan's later orders become the problem's intentions, as far as it still has their rows."""
     sites, quotes = {row.id for row in problem.sites}, {"", *(row.id for row in problem.quotes)}
     intentions = problem.intentions
-    intentions.last_period = step.label(step.calendar.periods - 1)
-    for row in step.plan.orders:
-        if step.when("orders", row) >= step.now and row.site in sites and row.quote in quotes:
+    intentions.last_period = roll.label(roll.calendar.periods - 1)
+    for row in roll.plan.orders:
+        if roll.when("orders", row) >= roll.now and row.site in sites and row.quote in quotes:
             fields = ("system", "site", "order_period", "units", "quote")
             intentions.orders.add(**{name: getattr(row, name) for name in fields})
-    step.notes.append(
+    roll.notes.append(
         f"Each GPU more or fewer than the plan's later orders, up to {intentions.last_period}, counts for "
-        f"{step.money(intentions.change_cost_per_gpu)}."
+        f"{roll.money(intentions.change_cost_per_gpu)}."
     )

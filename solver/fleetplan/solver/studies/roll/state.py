@@ -1,29 +1,34 @@
 """What each part of a roll works on."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, money
 from fleetplan.solver.inputs.validate.currencies import rate_of
-from fleetplan.solver.studies.shared.series import copy_of, tidy
-from fleetplan.solver.studies.shared.single_scenario import Followed
+from fleetplan.solver.studies.shared.series import denoised
+from fleetplan.solver.studies.shared.single_scenario import PlainCase
 from fleetplan.v1 import Problem
 
 _LONGEST_ID = 90
 _STARTS = {table.name: table.start for table in DECISION_TABLES}
 
 
-class Step:
-    """Periods are numbered as in the old horizon, and `now` is the first of the new one.
+class Roll:
+    """A problem while it is rolled forward, with the plan that was followed.
 
-    `next` starts as a copy of the problem as it was given, so its rows line up with those of `filled`.
+    Periods are numbered as in the old horizon, and `now` is the first of the new one. `next` starts as a
+    copy of the problem as it was given, so its rows line up with those of `filled`.
     """
 
-    def __init__(self, given: Problem, followed: Followed, now: int, periods: int) -> None:
-        self.next, (self.filled, self.plan) = copy_of(given), followed
-        self.calendar, self.now, self.periods = Calendar.of(given.horizon), now, periods
+    def __init__(self, given: Problem, followed: PlainCase, now: int, periods: int) -> None:
+        self.next = deepcopy(given)
+        self.filled, self.plan = followed
+        self.calendar = Calendar.of(given.horizon)
+        self.now = now
+        self.periods = periods
         self.index, self.label = self.calendar.index, self.calendar.label
         self.notes: list[str] = []
         # By period that has passed. Actual deliveries correct these.
@@ -47,13 +52,13 @@ class Step:
         return zip(list(getattr(self.next, table)), getattr(self.filled, table), strict=False)
 
     def in_own_currency(self, amount: float, code: str) -> float:
-        return tidy(amount / rate_of(self.filled, code))
+        return denoised(amount / rate_of(self.filled, code))
 
     def money(self, amount: float) -> str:
         return money(amount, self.filled.currency_code)
 
     def tell(self, text: str, names: Iterable[str]) -> None:
-        """A note with the names in place of `{}`, if there are any."""
+        """Add a note with the names in place of `{}`, if there are any."""
         if listed := list(dict.fromkeys(names)):
             before, _, after = text.partition("{}")
             self.notes.append(before + listing(listed) + after)

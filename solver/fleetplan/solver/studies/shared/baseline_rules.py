@@ -1,4 +1,4 @@
-"""Rules of thumb. Each fixes only what it has a view on, and the optimizer does the rest."""
+"""The rules of the baseline policies. Each fixes only some decisions, and the optimizer makes the rest."""
 
 from dataclasses import replace
 
@@ -9,22 +9,24 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.pipeline.pricing.restricted import (
-    Searcher,
-    bounded,
+    RestrictedSearch,
     broken_rows,
     decision_columns,
     unserved,
 )
+from fleetplan.solver.pipeline.start import with_limits
 from fleetplan.solver.search import Goal, search
 
 # What a buyer would pay for the last GPU that is needed, in prices of the best buy. The first leaves less
 # than half a lot to the cloud, and the second buys or builds whatever it takes.
 EAGERNESS = (2.0, 200.0)
 _GOAL = Goal(0.002)
+_SITE_AXIS = 1  # Of lots.
+_SYSTEM_AXIS = 1  # Of throughputs.
 
 
 def renting(formulation: Formulation) -> Formulation:
-    """Nothing is ordered or built."""
+    """The formulation in which nothing is ordered or built."""
     owning = decision_columns(formulation, "orders", "builds", "power_purchases")
     return _without(formulation, np.flatnonzero(owning))
 
@@ -36,30 +38,34 @@ def one_system(formulation: Formulation, system: str) -> Formulation:
 
 
 def ordering(formulation: Formulation, lots: Floats, *, or_more: bool = False) -> Formulation:
-    """With these lots, by [quote, order period]. Which halls they go to is left open."""
-    sums = formulation.fleet.purchases.lots.sum(1)
+    """The formulation that orders these lots, by [quote, order period], for any sites."""
+    sums = formulation.fleet.purchases.lots.sum(_SITE_AXIS)
     cells = np.flatnonzero(sums.varies())
     least = lots.ravel()[cells]
     most = np.full(len(cells), np.inf) if or_more else least
-    return bounded(formulation, sums.as_rows(formulation.model.columns)[cells], least, most)
+    return with_limits(formulation, sums.as_rows(formulation.model.columns)[cells], least, most)
 
 
 def _without(formulation: Formulation, columns: Ints) -> Formulation:
     total = Linear((1,), np.zeros(len(columns), dtype=np.int64), columns, np.ones(len(columns)))
-    return bounded(formulation, total.as_rows(formulation.model.columns), np.array([-np.inf]), np.zeros(1))
+    return with_limits(
+        formulation, total.as_rows(formulation.model.columns), np.array([-np.inf]), np.zeros(1)
+    )
 
 
-def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> Floats:
+def just_in_time(lenient: Formulation, eagerness: float, searcher: RestrictedSearch) -> Floats:
     """The lots, by [quote, order period], of a buyer who looks one lead time ahead and no further.
 
     For each period in turn they order what covers its demand for the least money, within every limit.
     Training runs are left to idle and rented GPUs.
     """
     inputs, matrix, service = lenient.inputs, lenient.matrix, lenient.fleet.service
-    x, prices = _before_any_order(lenient, searcher), _prices(lenient)
+    x = _before_any_order(lenient, searcher)
+    prices = _prices(lenient)
     # Promises of volume are seen to afterwards.
     matrix = matrix.only_rows(~broken_rows(lenient, x) & ~lenient.tail_rows)
-    decided, lots = decision_columns(lenient), decision_columns(lenient, "orders", "equipment_orders")
+    decided = decision_columns(lenient)
+    lots = decision_columns(lenient, "orders", "equipment_orders")
     works = decision_columns(lenient, "builds", "power_purchases")
     serving = np.isin(np.arange(len(x)), service.allocated.columns) | (matrix.role == Role.COUNT)
     never = np.isin(np.arange(len(x)), service.serverless.share.columns) | (matrix.role == Role.CONSTANT)
@@ -67,32 +73,30 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: Searcher) -> 
     worth = eagerness * _best_buys(lenient, prices)[:, None, None] * inputs.loads.share
     for period in range(inputs.horizon):
         now = matrix.period == period
+        if not (lots & now).any():
+            continue
         chosen: Bools = (lots & now) | (works & (matrix.period >= period) & (x == 0))
         free = np.flatnonzero(chosen | ~(decided | never | (serving & ~now)))
         short = (service.unserved + service.missing_buffer) * (worth * (inputs.now == period))
         step = replace(matrix, cost=prices + short.coefficients(len(x))).restricted(x, free)
-        if (lots & now).any() and (
-            found := search(step, searcher.backend, _GOAL, searcher.clock).x
-        ) is not None:
+        if (found := search(step, searcher.backend, _GOAL, searcher.clock).x) is not None:
             x[free] = found
             # Works that this period's orders do not need are not begun yet.
             for decision in lenient.model.decisions:
                 later = decision.amounts * (decision.amounts.value(x * now) == 0).all(axis=-1, keepdims=True)
                 x[later.columns[(works & chosen)[later.columns]]] = 0
             x = unserved(lenient, x * decided)
-    return np.rint(lenient.fleet.purchases.lots.sum(1).value(x))
+    return np.rint(lenient.fleet.purchases.lots.sum(_SITE_AXIS).value(x))
 
 
-def _before_any_order(lenient: Formulation, searcher: Searcher) -> Floats:
-    """Nothing is decided, unless what is already signed does not fit. Then room is made as a renter would."""
+def _before_any_order(lenient: Formulation, searcher: RestrictedSearch) -> Floats:
+    """The solution that decides nothing, except to make room as a renter would for what is already signed."""
     x = unserved(lenient, np.zeros(lenient.model.columns))
-    if (
-        broken_rows(lenient, x).any()
-        and (found := searcher.closest(renting(lenient), cheapest=True)) is not None
-    ):
-        making_room = decision_columns(lenient, "retirements", "order_changes", "equipment_orders")
-        return unserved(lenient, np.rint(found) * making_room)
-    return x
+    found = searcher.closest(renting(lenient), cheapest=True) if broken_rows(lenient, x).any() else None
+    if found is None:
+        return x
+    making_room = decision_columns(lenient, "retirements", "order_changes", "equipment_orders")
+    return unserved(lenient, np.rint(found) * making_room)
 
 
 def _prices(formulation: Formulation) -> Floats:
@@ -107,12 +111,12 @@ def _prices(formulation: Formulation) -> Floats:
 
 
 def _best_buys(formulation: Formulation, prices: Floats) -> Floats:
-    """[workload]: the least price of the work of one GPU of its fastest system, or 0 if none is for sale."""
+    """By workload, the least price of the work of one GPU of its fastest system. 0 if none is for sale."""
     bought, loads = formulation.fleet.purchases, formulation.inputs.loads
     gpus = bought.lots * (bought.multiple * bought.gpus_per_unit)
     per_gpu = np.full(len(formulation.inputs.systems), np.inf)
     quotes = np.unravel_index(gpus.cells, gpus.shape)[0]
     np.minimum.at(per_gpu, bought.system[quotes], np.maximum(prices[gpus.columns], 1) / gpus.weights)
     speed = loads.throughput / loads.best_rate[:, :, 0] * ~loads.is_run[:, None]
-    best = np.asarray((speed / per_gpu).max(axis=1, initial=0))
+    best = np.asarray((speed / per_gpu).max(axis=_SYSTEM_AXIS, initial=0))
     return ratio(np.ones(len(best)), best, 0.0)

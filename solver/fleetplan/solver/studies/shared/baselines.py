@@ -1,8 +1,8 @@
-"""A buyer who follows a rule of thumb within every limit, and the plan that comes of it."""
+"""Baseline policies: simple ways to buy within every limit, and the plans that come of them."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
@@ -12,13 +12,13 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.conflicts import shortfalls
-from fleetplan.solver.pipeline.pricing.restricted import Searcher
+from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.start import is_small
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal, Verdict
 from fleetplan.solver.studies.shared import baseline_rules
-from fleetplan.v1 import Plan, Problem
+from fleetplan.v1 import Plan
 
 MOST_REASONS = 2
 OUT_OF_TIME = "Time ran out before a plan was found."
@@ -26,7 +26,7 @@ _RENTING_GAP = 0.001  # Returns are a difference from this cost, so a wider gap 
 _Rule = Callable[[Formulation], Formulation]
 
 
-class Result(NamedTuple):
+class ApproachResult(NamedTuple):
     """The plan of one approach, or a note on why it has none."""
 
     plan: Plan | None = None
@@ -44,30 +44,32 @@ class Result(NamedTuple):
         return objective_of(self.plan) if self.plan else math.inf
 
 
-class Buyer:
-    """One who keeps to a rule of thumb, and leaves the rest to the optimizer."""
+class Baselines:
+    """Makes the plan of each baseline policy for one problem."""
 
-    def __init__(self, prepared: Prepared, searcher: Searcher) -> None:
-        self._searcher, self._strict = searcher, formulate(Inputs(prepared.problem))
+    def __init__(self, prepared: Prepared, searcher: RestrictedSearch) -> None:
+        self._searcher = searcher
+        self._strict = formulate(Inputs(prepared.problem))
 
-    def rent_everything(self) -> Result:
+    def rent_everything(self) -> ApproachResult:
         """The best plan that orders and builds nothing: the baseline of the comparison and of the returns."""
-        goal = replace(self._searcher.goal, gap=min(self._searcher.goal.gap, _RENTING_GAP))
+        goal = Goal(min(self._searcher.goal.gap, _RENTING_GAP))
         return self._explained(self._follow(baseline_rules.renting, goal), baseline_rules.renting)
 
-    def one_system(self, system: str) -> Result:
+    def one_system(self, system: str) -> ApproachResult:
         rule = partial(baseline_rules.one_system, system=system)
         return self._explained(self._follow(rule), rule)
 
-    def just_in_time(self) -> Result:
-        """The better of a careful and an eager buyer. If both fall short, the optimizer tops them up."""
+    def just_in_time(self) -> ApproachResult:
+        """The better of a cautious and an eager buyer. If both fall short, the optimizer tops them up."""
         lenient = self._lenient()
         orders = [
             baseline_rules.just_in_time(lenient, eagerness, self._searcher)
             for eagerness in baseline_rules.EAGERNESS
         ]
-        orders = orders[: 1 if (orders[0] == orders[1]).all() else 2]
-        goal = replace(self._searcher.goal, effort=FULL_EFFORT if is_small(self._strict) else QUICK_EFFORT)
+        if (orders[0] == orders[1]).all():
+            orders.pop()
+        goal = Goal(self._searcher.goal.gap, FULL_EFFORT if is_small(self._strict) else QUICK_EFFORT)
         for note in ("", "Its own orders broke a limit, so the optimizer added to them."):
             rules = [partial(baseline_rules.ordering, lots=lots, or_more=bool(note)) for lots in orders]
             results = [self._follow(rule, goal) for rule in rules]
@@ -77,21 +79,24 @@ class Buyer:
         return self._explained(min(results, key=lambda result: result.infeasible), rules[0])
 
     def _lenient(self) -> Formulation:
-        """It may fall short, and has no menus: in a fleet that is short, replicas take long to fit."""
-        problem = Problem()
-        problem.CopyFrom(self._strict.inputs.problem)
+        """A model that may fall short. It has no replica sizes, which take long to fit in a short fleet."""
+        problem = deepcopy(self._strict.inputs.problem)
         for workload in problem.workloads:
             workload.ClearField("replica_sizes")
         return formulate(Inputs(problem), ANY_SHORTFALL)
 
-    def _follow(self, rule: _Rule, goal: Goal | None = None) -> Result:
+    def _follow(self, rule: _Rule, goal: Goal | None = None) -> ApproachResult:
         plan, outcome = self._searcher.best(rule(self._strict), goal)
         if plan:
-            return Result(plan, outcome.bound)
-        return Result(infeasible=True) if outcome.verdict == Verdict.INFEASIBLE else Result(note=OUT_OF_TIME)
+            return ApproachResult(plan, outcome.bound)
+        return (
+            ApproachResult(infeasible=True)
+            if outcome.verdict == Verdict.INFEASIBLE
+            else ApproachResult(note=OUT_OF_TIME)
+        )
 
-    def _explained(self, result: Result, rule: _Rule) -> Result:
-        """With the reason, if it is infeasible: what its closest plan misses, and what that runs into."""
+    def _explained(self, result: ApproachResult, rule: _Rule) -> ApproachResult:
+        """The result, and if it is infeasible, what its closest plan misses and which limits bind."""
         if not result.infeasible:
             return result
         lenient = rule(self._lenient())
@@ -100,12 +105,9 @@ class Buyer:
         closest, violations = evaluate(lenient, decisions_of(lenient, x))
         short = sorted(shortfalls(lenient, x), key=lambda row: -len(row.periods))
         limits = [] if violations else bottlenecks(lenient, closest)
-        if not closest.orders:  # A full hall did not stop one who orders nothing.
+        if not closest.orders:  # A full site did not stop one who orders nothing.
             limits = [row for row in limits if not is_within(row.field, "problem.sites")]
         when = {period for row in short for period in row.periods}
         limits = [row for row in limits if when.intersection(row.periods)]
-        reasons = [
-            *(row.description for row in short[:1]),
-            *(row.description for row in limits[:MOST_REASONS]),
-        ]
+        reasons = [row.description for row in short[:1]] + [row.description for row in limits[:MOST_REASONS]]
         return result._replace(note=" ".join(reasons) or "It would do in GPUs, but not in whole replicas.")

@@ -10,16 +10,17 @@ from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.start import signed_rows
 from fleetplan.solver.pipeline.status import bound_of, has_plan
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
-from fleetplan.solver.studies.shared.question import Base
-from fleetplan.solver.studies.shared.variants import Tried
+from fleetplan.solver.studies.shared.question import BaseCase
+from fleetplan.solver.studies.shared.variants import SolvedVariant
 from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
 
 _TOLD = {"orders", "builds", "rentals", "runs"}
 _WORTH_TELLING = 0.05  # Of a bill.
 
 
-def outline(formulation: Formulation, base: Base, tried: Tried) -> Variant:
-    plan, summary = tried.plan, tried.plan.summary
+def compare_variant(formulation: Formulation, base: BaseCase, solved: SolvedVariant) -> Variant:
+    """How a solved variant differs from the base."""
+    plan, summary = solved.plan, solved.plan.summary
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         why = " ".join(conflict.description for conflict in plan.conflicts)
         return Variant(verdict=Verdict.VERDICT_INFEASIBLE, description=why)
@@ -29,28 +30,28 @@ def outline(formulation: Formulation, base: Base, tried: Tried) -> Variant:
     if summary.HasField("relative_gap"):
         variant.relative_gap = summary.relative_gap
     if not has_plan(base.plan):
-        variant.verdict, variant.description = (
-            Verdict.VERDICT_FEASIBLE,
-            "It has a plan, and the base has none.",
-        )
+        variant.verdict = Verdict.VERDICT_FEASIBLE
+        variant.description = "It has a plan, and the base has none."
         return variant
-    _compare(variant, base, tried)
+    _compare(variant, base, solved)
     variant.same_commitments = _signed(formulation, plan) == _signed(formulation, base.plan)
     variant.description = _in_words(formulation, base.plan, plan)
-    if abs(tried.later) > noise_in(base.objective):
-        variant.later_difference = _to_cents(tried.later)
-        amount, way = money(abs(tried.later), plan.currency_code), "less" if tried.later < 0 else "more"
+    if abs(solved.later) > noise_in(base.objective):
+        variant.later_difference = _to_cents(solved.later)
+        amount = money(abs(solved.later), plan.currency_code)
+        way = "less" if solved.later < 0 else "more"
         variant.description += (
             f" The difference counts {amount} {way} after the horizon, which no net present cost shows."
         )
     return variant
 
 
-def _compare(variant: Variant, base: Base, tried: Tried) -> None:
-    """Each problem's best plan lies between its bound and the best that was found."""
-    objective, noise = tried.plan.summary.objective + tried.later, noise_in(base.objective)
-    least = max(bound_of(tried.plan) + tried.later - base.objective, 0 if tried.tightens else -math.inf)
-    greatest = max(min(objective - base.bound, 0 if tried.eases else math.inf), least)
+def _compare(variant: Variant, base: BaseCase, solved: SolvedVariant) -> None:
+    """Write the difference and its range. Each problem's optimum lies between its bound and its plan."""
+    objective = solved.plan.summary.objective + solved.later
+    noise = noise_in(base.objective)
+    least = max(bound_of(solved.plan) + solved.later - base.objective, 0 if solved.tightens else -math.inf)
+    greatest = max(min(objective - base.bound, 0 if solved.eases else math.inf), least)
     variant.difference = _to_cents(min(max(objective - base.objective, least), greatest))
     variant.verdict = Verdict.VERDICT_TIE
     if least > noise or greatest < -noise:
@@ -93,9 +94,9 @@ def _in_words(formulation: Formulation, base: Plan, plan: Plan) -> str:
         parts.append(f"has other {listing(others)}")
     if plan.horizon != base.horizon:
         parts.insert(0, "covers other periods, so the costs are not alike")
-    text = "; ".join(parts) or (
-        f"has slightly other {listing(differing)}" if differing else "decides the same"
-    )
+    if not parts:
+        parts.append(f"has slightly other {listing(differing)}" if differing else "decides the same")
+    text = "; ".join(parts)
     return f"{text[0].upper()}{text[1:]}."
 
 
@@ -112,9 +113,8 @@ def _orders(base: Plan, plan: Plan, differ: bool) -> Iterator[str]:
     for sign, each in ((-1, base), (1, plan)):
         for order in each.orders:
             units[order.system] += sign * order.units
-    if changes := [
-        f"{abs(n):,} {'more' if n > 0 else 'fewer'} {name}" for name, n in sorted(units.items()) if n
-    ]:
+    changes = [f"{abs(n):,} {'more' if n > 0 else 'fewer'} {name}" for name, n in sorted(units.items()) if n]
+    if changes:
         yield f"orders {listing(changes)}"
     elif differ:
         yield "orders the same units at other times, places or terms"

@@ -13,6 +13,7 @@ from fleetplan.solver.model.parts import Block
 
 _ROUNDING = 1e-12
 _NOISE = 1e-9
+_COLUMN_AXIS = 1
 
 
 def never_cheaper(narrow: Formulation, wide: Formulation, added: float = 0) -> bool:
@@ -31,15 +32,17 @@ def never_cheaper(narrow: Formulation, wide: Formulation, added: float = 0) -> b
         return False
     rows = _places(wide.model.row_blocks, narrow.model.row_blocks)
     matched = np.flatnonzero(rows >= 0)
-    # [row of wide, row of narrow], which also brings the two to one scale.
+    # This pairs each row of `wide` with that of `narrow`, and brings the two to one scale.
     pick = sparse.csr_array(
         (narrow.row_scale[rows[matched]] / wide.row_scale[matched], (matched, rows[matched])),
         shape=(len(rows), len(inner.row_upper)),
     )
-    terms, limits = outer.rows[:, columns], pick @ inner.row_upper
-    excess, slack = terms - pick @ inner.rows, _ROUNDING * abs(terms)
-    implied = ((excess - slack).maximum(0).sum(axis=1) == 0) & _at_most(limits, outer.row_upper)
-    same = ((-excess - slack).maximum(0).sum(axis=1) == 0) & _at_most(outer.row_upper, limits)
+    terms = outer.rows[:, columns]
+    limits = pick @ inner.row_upper
+    excess = terms - pick @ inner.rows
+    slack = _ROUNDING * abs(terms)
+    implied = ((excess - slack).maximum(0).sum(axis=_COLUMN_AXIS) == 0) & _at_most(limits, outer.row_upper)
+    same = ((-excess - slack).maximum(0).sum(axis=_COLUMN_AXIS) == 0) & _at_most(outer.row_upper, limits)
     same &= pick @ np.isfinite(inner.row_lower) > 0
     idle = terms.maximum(0) @ np.minimum(inner.upper, 1e30) <= outer.row_upper
     return bool(np.where(np.isfinite(outer.row_lower), implied & same, implied | idle).all())

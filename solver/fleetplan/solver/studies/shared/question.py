@@ -1,4 +1,4 @@
-"""The plan that a question is about, and the best that is known of its problem."""
+"""What `why`, `alternatives` and `what-if` share: a base plan that variants are compared with."""
 
 import math
 from copy import deepcopy
@@ -14,14 +14,21 @@ from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.base_plan import base_plan, is_kept, price_or_remake
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section, drop_warnings, note_remade
 from fleetplan.solver.pipeline.prepare import Prepared, prepare
-from fleetplan.solver.pipeline.saved import Repriced
+from fleetplan.solver.pipeline.saved import RepricedPlan
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start, is_small, plain_formulation
-from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of, problem_bound_of
+from fleetplan.solver.pipeline.status import (
+    bound_of,
+    clear_section,
+    drop_warnings,
+    has_plan,
+    note_remade,
+    objective_of,
+    problem_bound_of,
+)
 from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT
-from fleetplan.solver.studies.shared.cheaper_plan import hand_over, noise_in
+from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan, noise_in
 from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.v1 import (
     Catalog,
@@ -41,10 +48,11 @@ Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRe
 
 
 class Question:
-    """A valid request. Making one solves nothing, so that bad input is refused at once."""
+    """A valid request that compares variants. Making one solves nothing, so bad input is refused at once."""
 
     def __init__(self, request: Request, context: RunContext) -> None:
-        self.request, self.context = request, context
+        self.request = request
+        self.context = context
         self.catalog: Catalog = laid_over(context.catalog, request.catalog)
         self.prepared = prepare(request.problem, request.options, self.catalog)
         self.view = self.prepared.options.view
@@ -63,7 +71,7 @@ class Question:
             )
             raise refusal("UNSUPPORTED", "problem.uncertainty", description)
 
-    def base(self, hold_periods: int = 0) -> "Base":
+    def base(self, hold_periods: int = 0) -> "BaseCase":
         """The base plan, with the best plan and bound that half of the time finds for its problem."""
         given = given_plan(self.request)
         context = self.context.within(self.context.seconds_each(1) / 2)
@@ -71,7 +79,7 @@ class Question:
         plan = best = base_plan(self.prepared, given, context, price_or_remake)
         kept = given is not None and is_kept(self.prepared, given)
         if kept and not hold_periods and has_plan(plan.cheaper_plan):
-            best = min(best, Repriced(self.prepared, plan.cheaper_plan).plan, key=objective_of)
+            best = min(best, RepricedPlan(self.prepared, plan.cheaper_plan).plan, key=objective_of)
         bound = problem_bound_of(plan)
         if self._needs_a_closer_bound(plan, bound):
             start = Start(best, hold_periods if kept else 0, effort if self.small else FULL_EFFORT, bound)
@@ -81,7 +89,7 @@ class Question:
             if not kept and objective_of(closer) <= objective_of(plan) + noise_in(bound):
                 plan = best = self._as_base(closer)
         start = Start(best, hold_periods, effort)
-        return Base(self.request.problem, self.catalog, self.variant, plan, start, best, bound)
+        return BaseCase(self.request.problem, self.catalog, self.variant, plan, start, best, bound)
 
     def _needs_a_closer_bound(self, plan: Plan, bound: float) -> bool:
         wants_proof = self.small or self.request.thorough
@@ -101,30 +109,32 @@ class Question:
             note_remade(plan)
         return plan
 
-    def answer(self, base: "Base", section: str) -> Plan:
+    def answer(self, base: "BaseCase", section: str) -> Plan:
         """The base plan, ready for a section to be added, with any cheaper plan that turned up."""
         plan = deepcopy(base.plan)
         clear_section(plan, section)
-        hand_over(self.prepared, plan, [base.best], -math.inf if base.start.hold_periods else base.bound)
+        attach_cheaper_plan(
+            self.prepared, plan, [base.best], -math.inf if base.start.hold_periods else base.bound
+        )
         return in_view(plan, self.view)
 
 
 @dataclass(frozen=True)
-class Base:
-    """It goes to other processes along with each variant."""
+class BaseCase:
+    """A base plan, and the best that is known of its problem. It is sent along with each variant."""
 
     problem: Problem  # As it was given.
     catalog: Catalog
     prepared: Prepared  # With the options of a variant.
     plan: Plan  # With all its tables.
     start: Start
-    # The best that is known of the problem, with whatever is held. Variants may improve on either.
+    # The best plan and bound for the problem, with whatever is held. Variants may improve on either.
     best: Plan
     bound: float
 
     @property
     def objective(self) -> float:
-        """Before any tidying."""
+        """The best plan's objective, before any tidying."""
         return objective_of(self.best) - self.best.summary.tidying_cost
 
     def changed(self, overlay: Overlay) -> Prepared:
@@ -134,7 +144,7 @@ class Base:
 def changed(
     problem: Problem, overlay: Overlay, prepared: Prepared, catalog: Catalog, path: str = "overlay"
 ) -> Prepared:
-    """`prepared` is the problem's own. Raises InvalidInputError, with fields under `path`."""
+    """The problem with an overlay on it. `prepared` is its own, and errors name fields under `path`."""
 
     def fill(partly: Problem) -> Problem:
         return prepared.problem if partly == problem else checked(partly).problem

@@ -1,6 +1,7 @@
-"""Moves every series of a problem to other periods."""
+"""Moves a problem's horizon and its series to other periods."""
 
 from collections.abc import Container, Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 from google.protobuf.message import Message
@@ -13,38 +14,33 @@ from fleetplan.v1 import Problem, Trend
 _STEEPEST = 21  # A year's compound growth is held to the most that a workload may state.
 
 
-def tidy(value: float) -> float:
-    """Without the noise of arithmetic, since people read it."""
+def denoised(value: float) -> float:
+    """The value without the noise of arithmetic, since people read it."""
     return float(f"{value:.13g}")
 
 
-def copy_of(problem: Problem) -> Problem:
-    copy = Problem()
-    copy.CopyFrom(problem)
-    return copy
-
-
 def value_in(series: Sequence[float], period: int) -> float:
-    """The nearest value, or 0 if there is none."""
+    """A series' value in a period: the nearest one that it has, or 0 if it is empty."""
     return series[min(max(period, 0), len(series) - 1)] if series else 0
 
 
 def continued(values: Sequence[float], periods: int, trend: Trend.ValueType, months: int) -> list[float]:
     """The values of the next periods, going by the last year's."""
-    steps, last = min(len(values) - 1, 12 // months), values[-1]
-    first, ahead = values[-1 - steps], range(1, periods + 1)
+    steps = min(len(values) - 1, 12 // months)
+    first, last = values[-1 - steps], values[-1]
+    ahead = range(1, periods + 1)
     if trend == Trend.TREND_FLAT or not steps:
         return [last] * periods
     if trend == Trend.TREND_COMPOUND and first and last:
         growth = min((last / first) ** (1 / steps), _STEEPEST ** (months / 12))
-        return [tidy(last * growth**step) for step in ahead]
-    return [tidy(max(last + (last - first) / steps * step, 0)) for step in ahead]
+        return [denoised(last * growth**step) for step in ahead]
+    return [denoised(max(last + (last - first) / steps * step, 0)) for step in ahead]
 
 
 def _next_seasons(
     values: Sequence[float], periods: int, trend: Trend.ValueType, per_year: int
 ) -> list[float]:
-    """Each period follows the trend of the same season, from year to year."""
+    """The values of the next periods, each by the trend of its own season from year to year."""
     series = list(values)
     for _ in range(periods):
         same_season = series[len(series) % per_year :: per_year] or series[-1:]
@@ -66,7 +62,8 @@ def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueT
         else:
             more = continued(values, added, trend if is_demand else Trend.TREND_FLAT, calendar.months)
         values[:] = [*values, *more][start : start + periods]
-        extended[is_demand] += [path] * bool(added)
+        if added:
+            extended[is_demand].append(path)
     problem.horizon.start, problem.horizon.periods = calendar.label(start), periods
     if added:
         _keep_in_order(problem)
@@ -96,8 +93,9 @@ def _varying(message: Message, prefix: str, with_a_past: Container[str]) -> Iter
 
 
 def _keep_in_order(problem: Problem) -> None:
-    """Trends may cross. A peak and a high case stay above their demand, and a low case below it."""
-    periods, uncertainty = range(problem.horizon.periods), problem.uncertainty
+    """Keep a peak and a high case above their demand, and a low case below it, where trends cross."""
+    periods = range(problem.horizon.periods)
+    uncertainty = problem.uncertainty
 
     def bound(series: Any, demand: Sequence[float], pick: Any) -> None:
         kept = [pick(value_in(series, period), value_in(demand, period)) for period in periods]
@@ -117,12 +115,45 @@ def _keep_in_order(problem: Problem) -> None:
 
 
 def grown(demand: Sequence[float], growth_per_year: float, calendar: Calendar) -> list[float]:
-    """By period, as far as the one after the horizon."""
+    """The demand with its growth, in each period up to the one after the horizon."""
     factor = (1 + growth_per_year) ** (calendar.months / 12)
     return [value_in(demand, period) * factor**period for period in range(calendar.periods + 1)]
 
 
-def drop_rows(table: Any, kept: Sequence[bool]) -> None:
+def keep_rows(table: Any, kept: Sequence[bool]) -> None:
     for index in reversed(range(len(kept))):
         if not kept[index]:
             del table[index]
+
+
+def resized(problem: Problem, periods: int) -> Problem:
+    """The problem with another number of periods, without what falls due only after its new end."""
+    new = deepcopy(problem)
+    old = Calendar.of(problem.horizon)
+    shift_series(new, 0, periods, Trend.TREND_FLAT)
+    was, last = old.label(old.periods - 1), old.label(periods - 1)  # Labels sort as periods do.
+    budgets, commitments = new.finance.budgets, new.cloud_commitments
+    for budget in budgets:
+        budget.last_period = min(budget.last_period or was, last)
+    keep_rows(budgets, [row.first_period <= last for row in budgets])
+    for commitment in commitments:
+        commitment.last_period = commitment.last_period or was
+    keep_rows(commitments, [row.last_period <= last for row in commitments])
+    for workload in new.workloads:
+        if workload.HasField("training"):
+            workload.training.deadline = workload.training.deadline or was
+    if all(row.training.deadline > last for row in new.workloads):  # A problem needs a workload.
+        new.workloads[0].ClearField("training")
+        new.workloads[0].demand[:] = new.workloads[0].peak_demand[:] = [0]
+    keep_rows(new.workloads, [row.training.deadline <= last for row in new.workloads])
+    if periods < old.periods:
+        for quote in new.quotes:
+            if (quote.valid_until or was) > last:
+                quote.ClearField("min_total_units")
+        for pin in new.pins:
+            if (pin.last_period or was) > last:
+                if pin.HasField("exactly"):
+                    pin.at_most = pin.exactly
+                pin.ClearField("exactly")
+                pin.at_least = 0
+    return new

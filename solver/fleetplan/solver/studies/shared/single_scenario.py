@@ -1,4 +1,4 @@
-"""The one plain plan that stands for a given one: priced, with every table, and for a single future."""
+"""A given plan as a plain one: for a single scenario, priced, and with every table."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,37 +13,39 @@ from fleetplan.solver.pipeline.pricing.price import price
 from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Diagnostic, InvalidInputError, Plan, PlanView, Problem, Scenario
 
+_TABLES = (
+    *(table.name for table in DECISION_TABLES),
+    "allocations",
+    "sized_allocations",
+    "ledger",
+    "summary",
+)
 
-class Followed(NamedTuple):
-    problem: Problem  # Filled, and with no uncertainty.
+
+class PlainCase(NamedTuple):
+    """A problem with no scenarios, and a plan for it."""
+
+    problem: Problem  # With its defaults filled in.
     plan: Plan
 
 
-def in_future(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> Followed:
-    """A plan that has no tables of its own for that future is taken as it is."""
+def in_scenario(prepared: Prepared, plan: Plan, scenario: Scenario | None) -> PlainCase:
+    """The problem and the plan if this scenario comes. A plan with no tables for it is taken as it is."""
     if scenario is None:
-        return Followed(without_uncertainty(prepared.problem), plan)
+        return PlainCase(without_uncertainty(prepared.problem), plan)
     for own in plan.scenarios:
         if own.id == scenario.id:
-            tables = (
-                *(table.name for table in DECISION_TABLES),
-                "allocations",
-                "sized_allocations",
-                "ledger",
-                "summary",
-            )
-            return Followed(
-                apply_scenario(prepared.problem, scenario), Plan(**{n: getattr(own, n) for n in tables})
-            )
-    return Followed(apply_scenario(prepared.problem, scenario), plan)
+            plan = Plan(**{name: getattr(own, name) for name in _TABLES})
+            break
+    return PlainCase(apply_scenario(prepared.problem, scenario), plan)
 
 
-def priced(prepared: Prepared, given: Followed, context: RunContext, path: str) -> Followed:
-    """It may fall short of demand. Raises InvalidInputError if it breaks another limit."""
+def priced(prepared: Prepared, given: PlainCase, context: RunContext, path: str) -> PlainCase:
+    """Price a plan, which may fall short of demand. Raises InvalidInputError if it breaks another limit."""
     lenient = prepared.with_options(best_effort=True, view=PlanView.PLAN_VIEW_FULL)
     plan = price(replace(lenient, problem=given.problem), given.plan, context, path)
     if plan.HasField("summary"):
-        return Followed(given.problem, plan)
+        return PlainCase(given.problem, plan)
     faults = [f"{row.description} Correct the plan, or the problem." for row in plan.conflicts]
     raise InvalidInputError(
         Diagnostic(code="CONTRADICTION", field=path, description=description)
@@ -52,7 +54,7 @@ def priced(prepared: Prepared, given: Followed, context: RunContext, path: str) 
 
 
 def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | None:
-    """Of the plan's futures: the least late, then the nearest to the forecast so far, then the likeliest."""
+    """The plan's scenario that is least late, then nearest to the forecast so far, then likeliest."""
     known = {row.id for row in plan.scenarios}
 
     def distance(scenario: Scenario) -> tuple[int, float, float]:
@@ -70,7 +72,7 @@ def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | N
 
 
 def check_plan(plan: Plan, problem: Problem, path: str) -> None:
-    """Raises InvalidInputError for a saved plan that has no decisions, or is of another horizon."""
+    """Refuse a saved plan that has no decisions, or that is for another horizon or other scenarios."""
     check_found(plan, path)
     if plan.horizon.start not in ("", problem.horizon.start):
         description = (

@@ -1,4 +1,4 @@
-"""What a change saves after the horizon whatever the plan is, which no objective shows.
+"""What a change saves in the tail whatever the plan is, which no objective shows.
 
 A residual value is measured against a tail that is left nothing. More power, or one more offer, makes that
 tail cheaper too. So the residual value can fall, and the objective rise, though all of it is a gain.
@@ -49,10 +49,10 @@ def points_the_wrong_way(before: Plan, after: Plan) -> bool:
         return False
     net = after.summary.objective - before.summary.objective
     is_proven = objective_of(after) < bound_of(before) or objective_of(before) < bound_of(after)
-    return is_proven and net * (net + _stated_later(after) - _stated_later(before)) < 0
+    return is_proven and net * (net + _stated_tail_cost(after) - _stated_tail_cost(before)) < 0
 
 
-def _stated_later(plan: Plan) -> float:
+def _stated_tail_cost(plan: Plan) -> float:
     discount = (1 + plan.discount_rate) ** -(plan.horizon.periods * Calendar.of(plan.horizon).months / 12)
     tails = [(row.probability, row.tail) for row in plan.scenarios] or [(1, plan.tail)]
     return float(
@@ -60,25 +60,25 @@ def _stated_later(plan: Plan) -> float:
     )
 
 
-def later_difference(before: Problem, after: Problem) -> float:
-    """What to add to a difference between their objectives, for it to count the years after the horizon."""
-    futures = [list(_futures(problem)) for problem in (before, after)]
-    every = [inputs for each in futures for _, inputs in each]
+def tail_difference(before: Problem, after: Problem) -> float:
+    """What to add to a difference between their objectives, for it to count the tail."""
+    sides = [list(_weighted_inputs(problem)) for problem in (before, after)]
+    every = [inputs for each in sides for _, inputs in each]
     if not all(map(has_tail, every)):
         return 0.0
     until = max(TailSteps(inputs).last_end for inputs in every)
-    old, new = (sum(chance * _left_out(inputs, until) for chance, inputs in each) for each in futures)
+    old, new = (sum(chance * _tail_cost(inputs, until) for chance, inputs in each) for each in sides)
     return new - old
 
 
-def _futures(problem: Problem) -> Iterator[tuple[float, Inputs]]:
+def _weighted_inputs(problem: Problem) -> Iterator[tuple[float, Inputs]]:
     for scenario in problem.uncertainty.scenarios:
         yield scenario.probability, Inputs(apply_scenario(problem, scenario))
     if not problem.uncertainty.scenarios:
         yield 1.0, Inputs(problem)
 
 
-def _left_out(inputs: Inputs, until: int) -> float:
+def _tail_cost(inputs: Inputs, until: int) -> float:
     is_long_enough = TailSteps(inputs).last_end == until
     formulation = plain_formulation(inputs) if is_long_enough else formulate(inputs, Leeway(tail_until=until))
     residual = formulation.residual

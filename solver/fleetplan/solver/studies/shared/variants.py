@@ -21,26 +21,28 @@ from fleetplan.solver.search import Clock
 from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.containment import never_cheaper
-from fleetplan.solver.studies.shared.question import Base
+from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.tail_difference import (
-    later_difference,
     points_the_wrong_way,
     same_work_and_prices,
+    tail_difference,
 )
 from fleetplan.v1 import Plan
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A variant's problem. Its maker may know how that stands to the base, or else the matrices may show."""
+class VariantProblem:
+    """A variant's problem, and how it relates to the base's, if that is known without their matrices."""
 
     prepared: Prepared
     eases: bool = False  # Every plan for the base is one for it too, at no higher cost.
-    tightens: bool = False  # The other way round.
+    tightens: bool = False  # Every plan for it is one for the base too, at no higher cost.
 
 
 @dataclass(frozen=True)
-class Tried:
+class SolvedVariant:
+    """The plan of a variant, and what it shows of the base problem."""
+
     plan: Plan
     eases: bool = False
     tightens: bool = False
@@ -57,49 +59,59 @@ class _Models(NamedTuple):
     variant: Formulation
 
 
-def attempt(base: Base, seconds: float, trial: Trial, cancel: threading.Event) -> Tried:
+def solve_variant(
+    base: BaseCase, seconds: float, variant: VariantProblem, cancel: threading.Event
+) -> SolvedVariant:
+    """Solve a variant from the base plan, within so many seconds."""
     if cancel.is_set():
-        return Tried(stopped_unstarted(trial.prepared))
-    problems = base.prepared.problem, trial.prepared.problem
-    models = None  # One matrix says nothing of futures.
-    if not (base.prepared.has_scenarios or trial.prepared.has_scenarios):
+        return SolvedVariant(stopped_unstarted(variant.prepared))
+    problems = base.prepared.problem, variant.prepared.problem
+    models = None  # Matrices are compared only where neither problem has scenarios.
+    if not (base.prepared.has_scenarios or variant.prepared.has_scenarios):
         models = _Models(*(formulated(Inputs(problem), base.start) for problem in problems))
     if same_work_and_prices(*problems):
-        return _solved(base, seconds, trial, models, cancel, later_difference(*problems))
-    tried = _solved(base, seconds, trial, models, cancel, later=0.0)
-    if points_the_wrong_way(base.plan, tried.plan):
-        return replace(tried, eases=False, tightens=False, later=later_difference(*problems))
-    return tried
+        return _solved(base, seconds, variant, models, cancel, tail_difference(*problems))
+    solved = _solved(base, seconds, variant, models, cancel, later=0.0)
+    if points_the_wrong_way(base.plan, solved.plan):
+        return replace(solved, eases=False, tightens=False, later=tail_difference(*problems))
+    return solved
 
 
 def _solved(
-    base: Base, seconds: float, trial: Trial, models: _Models | None, cancel: threading.Event, later: float
-) -> Tried:
-    deadline, start = time.monotonic() + seconds, base.start
+    base: BaseCase,
+    seconds: float,
+    variant: VariantProblem,
+    models: _Models | None,
+    cancel: threading.Event,
+    later: float,
+) -> SolvedVariant:
+    deadline = time.monotonic() + seconds
     if models is None:
-        return Tried(solve(trial.prepared, start=start, deadline=deadline, cancel=cancel), later=later)
-    eases, tightens = trial.eases, trial.tightens
+        return SolvedVariant(
+            solve(variant.prepared, start=base.start, deadline=deadline, cancel=cancel), later=later
+        )
+    eases, tightens = variant.eases, variant.tightens
     if not (eases or tightens):
         eases = never_cheaper(models.base, models.variant, later)
         tightens = never_cheaper(models.variant, models.base, -later)
-    start = replace(start, bound=base.bound - later if tightens else -math.inf)
-    plan = solve(trial.prepared, start=start, deadline=deadline, cancel=cancel)
+    start = replace(base.start, bound=base.bound - later if tightens else -math.inf)
+    plan = solve(variant.prepared, start=start, deadline=deadline, cancel=cancel)
     clock = Clock(deadline, deadline, cancel)
     in_base = _in_base(base, models.base, plan, clock) if has_plan(plan) else None
-    return Tried(plan, eases, tightens, in_base, later)
+    return SolvedVariant(plan, eases, tightens, in_base, later)
 
 
-def learned(base: Base, tried: Iterable[Tried]) -> Base:
-    """With the best plan and bound that any variant has shown for the base problem."""
+def with_best_known(base: BaseCase, solved: Iterable[SolvedVariant]) -> BaseCase:
+    """The base, with the best plan and bound that any variant has shown for its problem."""
     best, bound = base.best, base.bound
-    for each in tried:
+    for each in solved:
         best = min(best, each.in_base or best, key=objective_of)
         bound = max(bound, bound_of(each.plan) + each.later) if each.eases else bound
     return replace(base, best=best, bound=min(bound, objective_of(best)))
 
 
-def _in_base(base: Base, formulation: Formulation, plan: Plan, clock: Clock) -> Plan | None:
-    """A variant's search may stumble on a better plan for the base. That is no saving from its change."""
+def _in_base(base: BaseCase, formulation: Formulation, plan: Plan, clock: Clock) -> Plan | None:
+    """A variant's decisions in the base problem, if they beat the base. That is no saving of its change."""
     matrix = formulation.matrix.with_lazy_rows([])
     scaled = replace(matrix, cost=matrix.cost / matrix.cost_scale())
     x = in_own_thread(complete_decisions, scaled, columns_near(formulation, plan), clock)

@@ -1,4 +1,4 @@
-"""StressTestPlan: a plan's commitments against futures that it was not made for."""
+"""StressTestPlan: a plan's commitments against scenarios that it was not made for."""
 
 import time
 from collections.abc import Iterable
@@ -11,32 +11,38 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.base_plan import base_plan, price_or_complete
 from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.notes import clear_section, note_cut_short
 from fleetplan.solver.pipeline.start import commitments_of
+from fleetplan.solver.pipeline.status import clear_section, note_cut_short
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.solver.studies.stress.buffer import Exposure
-from fleetplan.solver.studies.stress.outcome import Fate, Paths, Trial, meet, paths_of
-from fleetplan.solver.studies.stress.request import Asked
+from fleetplan.solver.studies.stress.outcome import (
+    Paths,
+    ScenarioResult,
+    StressSetup,
+    by_period,
+    paths_of,
+    solve_scenario,
+)
+from fleetplan.solver.studies.stress.request import StressRequest
 from fleetplan.solver.studies.stress.summary import sum_up
 from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
 
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5
 _SHARE_TO_SUM_UP = 0.2  # Of the time, if that is less.
-_SHARE_TO_DRAW = 0.2  # Of the time. Far more futures are drawn in it than can be solved in the rest.
+_SHARE_TO_DRAW = 0.2  # Of the time. Far more scenarios are drawn in it than can be solved in the rest.
 
 
 def stress_test_plan(request: StressTestPlanRequest, context: RunContext) -> StressTestPlanResponse:
-    """A problem or a plan that is infeasible comes back with its conflicts, and no test."""
-    asked = Asked(request, context.catalog)
+    """Test a plan. If it or its problem is infeasible, it comes back with its conflicts and no test."""
+    asked = StressRequest(request, context.catalog)
     halfway = context.within(context.seconds_each(1) / 2)
     adopt = partial(price_or_complete, periods=asked.commit_periods)
     plan = base_plan(asked.prepared, given_plan(request), halfway, adopt)
@@ -46,46 +52,52 @@ def stress_test_plan(request: StressTestPlanRequest, context: RunContext) -> Str
     return StressTestPlanResponse(plan=in_view(plan, asked.prepared.options.view))
 
 
-def _test(plan: Plan, asked: Asked, context: RunContext) -> None:
-    forecast, settings = formulate(Inputs(without_uncertainty(asked.prepared.problem))), asked.settings
-    given_price = settings.HasField("unserved_cost_per_gpu_hour")
-    trial = Trial(
+def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
+    forecast = formulate(Inputs(asked.prepared.forecast().problem))
+    settings = asked.settings
+    price = settings.unserved_cost_per_gpu_hour
+    if not settings.HasField("unserved_cost_per_gpu_hour"):
+        price = _emergency_price(forecast, plan)
+    setup = StressSetup(
         problem=forecast.inputs.problem,
         commitments=commitments_of(forecast, plan, asked.commit_periods),
         commit_periods=asked.commit_periods,
         exposure=Exposure.of(forecast.inputs, plan, asked.commit_periods),
-        emergency_price=settings.unserved_cost_per_gpu_hour
-        if given_price
-        else _emergency_price(forecast, plan),
+        emergency_price=price,
         backend=asked.prepared.options.backend,
         gap=settings.future_gap,
         seconds=seconds_of(asked.prepared.options),
     )
-    if not (fates := _fates(trial, asked.futures(), context)):
+    if not (results := _solve_all(setup, asked.scenarios(), context)):
         description = "The stress test ended before any future was solved. Give it more time."
         plan.warnings.add(code=WarningCode.NOT_TESTED, field="options.time_limit", description=description)
         return
-    if len(fates) < asked.count:
-        missing = f"only {len(fates):,} of {count(asked.count, 'future')} were solved"
+    if len(results) < asked.count:
+        missing = f"only {len(results):,} of {count(asked.count, 'future')} were solved"
         note_cut_short(plan, WarningCode.STRESS_TEST_CUT_SHORT, missing)
     test = plan.stress_test
-    test.futures_asked, test.drawn, test.commit_periods = (
-        asked.count,
-        asked.drawn,
-        asked.commit_periods,
-    )
-    test.confidence, test.unserved_cost_per_gpu_hour = settings.confidence, trial.emergency_price
-    test.buffer_last_period = forecast.inputs.calendar.label(len(trial.exposure.peak) - 1)
-    sum_up(test, fates, plan, _planned_paths(plan, forecast.inputs), trial.exposure.held_buffer)
+    test.futures_asked = asked.count
+    test.drawn = asked.drawn
+    test.commit_periods = asked.commit_periods
+    test.confidence = settings.confidence
+    test.unserved_cost_per_gpu_hour = price
+    test.buffer_last_period = forecast.inputs.calendar.label(len(setup.exposure.peak) - 1)
+    sum_up(test, results, plan, _planned_paths(plan, forecast.inputs), setup.exposure.held_buffer)
 
 
-def _fates(trial: Trial, futures: Iterable[Scenario], context: RunContext) -> list[Fate]:
-    """Those that are done when the caller cancels, or the deadline nears."""
+def _solve_all(
+    setup: StressSetup, scenarios: Iterable[Scenario], context: RunContext
+) -> list[ScenarioResult]:
+    """The results of the scenarios that are solved before the caller cancels or the deadline nears."""
     summing_up = min(_SECONDS_TO_SUM_UP, _SHARE_TO_SUM_UP * (context.deadline - time.monotonic()))
     clock = Clock(context.deadline - summing_up, cancel=context.cancel)
     drawing = clock.share(_SHARE_TO_DRAW)
-    drawn = list(takewhile(lambda _: not drawing.expired(), futures))
-    return [fate for fate in map_in_time(context.executor, partial(meet, trial), drawn, clock) if fate]
+    drawn = list(takewhile(lambda _: not drawing.expired(), scenarios))
+    return [
+        result
+        for result in map_in_time(context.executor, partial(solve_scenario, setup), drawn, clock)
+        if result
+    ]
 
 
 def _emergency_price(forecast: Formulation, plan: Plan) -> float:
@@ -94,16 +106,18 @@ def _emergency_price(forecast: Formulation, plan: Plan) -> float:
     assert matrix.hints
     lots = (matrix.role == Role.LOT) & (matrix.hints.lot_size > 0)
     dearest = (matrix.cost[lots] / matrix.hints.lot_size[lots]).max(initial=0)
-    demand = (forecast.fleet.service.demand * inputs.loads.share).sum(axis=(0, 1))
+    demand = by_period(forecast.fleet.service.demand * inputs.loads.share)
     worked = demand @ inputs.discount(np.arange(inputs.horizon))
     price = _EMERGENCY_MULTIPLE * max(dearest, plan.summary.npv_cost / worked if worked else 0) / inputs.hours
     return float(f"{price:.3g}") or 1
 
 
 def _planned_paths(plan: Plan, forecast: Inputs) -> Paths:
-    """For a plan that has scenarios, their mean."""
+    """The paths that the plan expects. For a plan that has scenarios, they are the mean."""
     parts = [(row.probability, paths_of(row.periods, forecast)) for row in plan.scenarios]
     parts = parts or [(1.0, paths_of(plan.periods, forecast))]
-    return {
-        measure: np.sum([share * paths[measure] for share, paths in parts], axis=0) for measure in parts[0][1]
-    }
+    mean: Paths = {}
+    for share, paths in parts:
+        for measure, path in paths.items():
+            mean[measure] = mean.get(measure, 0) + share * path
+    return mean

@@ -14,7 +14,7 @@ _TAIL = 0.025
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Futures that were `drawn` are independent and equally likely. Any others are all that there are."""
+    """Weighted scenarios: equally likely and independent if `drawn`, and otherwise all that there are."""
 
     weights: Floats  # They sum to 1.
     drawn: bool
@@ -26,13 +26,13 @@ class Sample:
         )
 
     def quantile(self, values: Floats, share: float) -> float:
-        """The least value that this share of the futures do not pass."""
+        """The least value that this share of the scenarios do not pass."""
         order = np.argsort(values)
         place = np.searchsorted(np.cumsum(self.weights[order]), share - 1e-9)
         return float(values[order[min(int(place), len(order) - 1)]])
 
     def percentile(self, values: Floats, share: float) -> Sampled:
-        """Its interval lies between two of the values, and holds whatever their distribution."""
+        """A quantile, with an interval between two of the values that holds whatever their distribution."""
         found = Sampled(value=self.quantile(values, share))
         if self.drawn:
             ranked = np.sort(values)
@@ -53,7 +53,7 @@ class Sample:
         return found
 
     def chance(self, happens: Bools) -> Sampled:
-        """With Clopper and Pearson's interval, so that none seen is not taken for no chance."""
+        """A chance, with Clopper and Pearson's interval, so that none seen is not taken for no chance."""
         found = Sampled(value=min(math.fsum(self.weights[happens]), 1))
         if self.drawn:
             yes, no = int(happens.sum()), int((~happens).sum())

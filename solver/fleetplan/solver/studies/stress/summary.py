@@ -1,4 +1,4 @@
-"""Sums up the futures of a stress test."""
+"""Sums up the scenarios of a stress test."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.studies.stress.outcome import Fate, Paths
+from fleetplan.solver.studies.stress.outcome import Paths, ScenarioResult
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.v1 import FanMeasure, Margin, Plan, StressTest
 
@@ -14,12 +14,15 @@ _FAN = {"p1": 0.01, "p10": 0.1, "p50": 0.5, "p90": 0.9, "p99": 0.99}
 _NOISE = 1e-9  # Of an amount of money.
 
 
-def sum_up(test: StressTest, fates: Sequence[Fate], plan: Plan, planned: Paths, held_buffer: float) -> None:
-    """`test` already says how it was run."""
-    weights = np.array([fate.outcome.probability for fate in fates])
+def sum_up(
+    test: StressTest, results: Sequence[ScenarioResult], plan: Plan, planned: Paths, held_buffer: float
+) -> None:
+    """Write the findings into `test`, which already says how it was run."""
+    weights = np.array([result.outcome.probability for result in results])
     sample = Sample(weights / weights.sum(), test.drawn)
-    test.futures, test.planned_cost = len(fates), _cost_of(plan)
-    test.outcomes.extend(fate.outcome for fate in fates)
+    test.futures = len(results)
+    test.planned_cost = plan.summary.npv_cost + plan.summary.penalty
+    test.outcomes.extend(result.outcome for result in results)
     for outcome, weight in zip(test.outcomes, sample.weights, strict=True):
         outcome.probability = weight
 
@@ -34,23 +37,19 @@ def sum_up(test: StressTest, fates: Sequence[Fate], plan: Plan, planned: Paths, 
 
     test.buffer.CopyFrom(_margin(sample, column("needed_buffer"), held_buffer, test.confidence))
     capex, cash = plan.summary.capex, plan.summary.capex + plan.summary.opex
-    extra = np.maximum(np.round([fate.call_on_reserve - cash for fate in fates], 2), 0)
+    extra = np.maximum(np.round([result.call_on_reserve - cash for result in results], 2), 0)
     test.needed_reserve.CopyFrom(sample.percentile(extra, test.confidence))
     if capex > 0:
         test.contingency.CopyFrom(_margin(sample, extra / capex, plan.policy.contingency, test.confidence))
 
     for measure in FanMeasure.values()[1:]:
-        paths = np.array([fate.paths[measure] for fate in fates])
+        paths = np.array([result.paths[measure] for result in results])
         for period, label in enumerate(Calendar.of(plan.horizon).labels):
             point = test.fans.add(measure=measure, period=label)
             for name, share in _FAN.items():
                 setattr(point, name, sample.quantile(paths[:, period], share))
             if measure in planned:
                 point.planned = planned[measure][period]
-
-
-def _cost_of(plan: Plan) -> float:
-    return plan.summary.npv_cost + plan.summary.penalty
 
 
 def _margin(sample: Sample, needs: Floats, held: float, confidence: float) -> Margin:

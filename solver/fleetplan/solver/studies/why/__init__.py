@@ -9,14 +9,18 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.highs import in_own_thread
-from fleetplan.solver.pipeline.notes import note_cut_short
-from fleetplan.solver.pipeline.status import has_plan
+from fleetplan.solver.pipeline.status import has_plan, note_cut_short
 from fleetplan.solver.search import Clock, Effort
-from fleetplan.solver.studies.shared.comparison import outline
-from fleetplan.solver.studies.shared.question import Base, Question
+from fleetplan.solver.studies.shared.comparison import compare_variant
+from fleetplan.solver.studies.shared.question import BaseCase, Question
 from fleetplan.solver.studies.shared.request import with_defaults
-from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt, learned
-from fleetplan.solver.studies.why.marginal_values import Step, steps_of
+from fleetplan.solver.studies.shared.variants import (
+    SolvedVariant,
+    VariantProblem,
+    solve_variant,
+    with_best_known,
+)
+from fleetplan.solver.studies.why.marginal_values import LimitIncrease, limit_increases
 from fleetplan.solver.studies.why.unused import Unused, force, unused_by
 from fleetplan.v1 import (
     ExplainPlanRequest,
@@ -29,7 +33,7 @@ from fleetplan.v1 import (
 )
 
 # Shares of the cost. A saving between them matters, and is small enough for a quick search to miss.
-_WORTH_CARE = (0.0025, 0.02)
+_EASY_TO_MISS = (0.0025, 0.02)
 _LONGER_SEARCH = Effort(work_limit=4)
 _NEARLY_FULL = 0.9
 
@@ -42,16 +46,19 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     if not has_plan(base.plan):
         return ExplainPlanResponse(plan=question.answer(base, "reasons"))
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
-    steps = in_own_thread(steps_of, question.formulation, base.plan, clock)
+    increases = in_own_thread(limit_increases, question.formulation, base.plan, clock)
     unused = list(unused_by(question.formulation, base.plan))
-    confirmed = [step for step in steps if question.small or request.thorough or _may_save(step)][:most]
+    confirmed = [
+        increase for increase in increases if question.small or request.thorough or _may_save(increase)
+    ][:most]
     # The longest tasks go first, so that no core waits for one at the end.
-    tasks: list[Unused | Step] = [*unused[:most], *confirmed]
+    tasks: list[Unused | LimitIncrease] = [*unused[:most], *confirmed]
     done = context.executor.map(partial(_work, base, context.seconds_each(len(tasks))), tasks, context.cancel)
-    base = learned(base, (tried for tried, _ in done))
-    reasons, values = Reasons(), [_valued(step) for step in steps if step not in confirmed]
-    for task, (tried, price) in zip(tasks, done, strict=True):
-        variant = outline(question.formulation, base, tried)
+    base = with_best_known(base, (solved for solved, _ in done))
+    reasons = Reasons()
+    values = [_valued(increase) for increase in increases if increase not in confirmed]
+    for task, (solved, price) in zip(tasks, done, strict=True):
+        variant = compare_variant(question.formulation, base, solved)
         if isinstance(task, Unused):
             reasons.passed_over.add(
                 description=task.description,
@@ -68,11 +75,9 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     reasons.marginal_values.extend(sorted(values, key=_rank))
     plan = question.answer(base, "reasons")
     plan.reasons.CopyFrom(reasons)
-    short = [task.description for task, (tried, _) in zip(tasks, done, strict=True) if tried.cut_short]
+    short = [task.description for task, (solved, _) in zip(tasks, done, strict=True) if solved.cut_short]
     if short or clock.ran_out.is_set() or context.cancel.is_set():
-        missing = (
-            listing([quoted(each) for each in short]) if short else "some estimates or break-even prices"
-        )
+        missing = listing([quoted(each) for each in short]) or "some estimates or break-even prices"
         note_cut_short(plan, WarningCode.REASONS_CUT_SHORT, f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:
         description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
@@ -80,29 +85,34 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     return ExplainPlanResponse(plan=plan)
 
 
-def _may_save(step: Step) -> bool:
-    """A limit that is worth nothing in fractions may still keep out a whole rack, if it is nearly full."""
-    return step.estimate != 0 or step.fullness >= _NEARLY_FULL
+def _may_save(increase: LimitIncrease) -> bool:
+    """Whether it is worth a solve. A nearly full limit may keep out a whole rack, whatever its estimate."""
+    return increase.estimate != 0 or increase.fullness >= _NEARLY_FULL
 
 
 def _work(
-    base: Base, seconds: float, task: Unused | Step, cancel: threading.Event
-) -> tuple[Tried, float | None]:
+    base: BaseCase, seconds: float, task: Unused | LimitIncrease, cancel: threading.Event
+) -> tuple[SolvedVariant, float | None]:
     if cancel.is_set():
-        return Tried(Plan()), None
+        return SolvedVariant(Plan()), None
     if isinstance(task, Unused):
         return force(base, seconds, task, cancel)
     if (
         base.start.effort.is_quick
-        and _WORTH_CARE[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _WORTH_CARE[1]
+        and _EASY_TO_MISS[0] < (task.estimate or 0) / max(abs(base.objective), 1) < _EASY_TO_MISS[1]
     ):
         base = replace(base, start=replace(base.start, effort=_LONGER_SEARCH))
-    return attempt(base, seconds, Trial(base.changed(Overlay(set=task.settings)), eases=True), cancel), None
+    return solve_variant(
+        base, seconds, VariantProblem(base.changed(Overlay(set=task.settings)), eases=True), cancel
+    ), None
 
 
-def _valued(step: Step) -> MarginalValue:
+def _valued(increase: LimitIncrease) -> MarginalValue:
     return MarginalValue(
-        description=step.description, subject=step.subject, set=step.settings, estimated_saving=step.estimate
+        description=increase.description,
+        subject=increase.subject,
+        set=increase.settings,
+        estimated_saving=increase.estimate,
     )
 
 

@@ -25,7 +25,9 @@ from fleetplan.v1 import Plan, Problem
 
 
 @dataclass(frozen=True)
-class Step:
+class LimitIncrease:
+    """One usual step more of a limit, with the settings that make it."""
+
     description: str
     subject: str
     settings: list[str]
@@ -33,20 +35,22 @@ class Step:
     estimate: float | None = None
 
 
-def steps_of(plain: Formulation, plan: Plan, clock: Clock) -> list[Step]:
-    """The most promising first. It calls HiGHS in this thread."""
+def limit_increases(plain: Formulation, plan: Plan, clock: Clock) -> list[LimitIncrease]:
+    """The increases to try, the most promising first. It calls HiGHS in this thread."""
     formulation = formulate(plain.inputs, Leeway(limits_may_rise=True))
-    x, problem = columns_near(formulation, plan), plain.inputs.problem
+    x = columns_near(formulation, plan)
+    problem = plain.inputs.problem
     rises = [rise for levers in levers_by_subject(formulation).values() for rise in _rises(problem, levers)]
     estimates = _estimates(formulation, x, rises, clock)
     steps = [
-        replace(_step(problem, rise, x), estimate=each) for rise, each in zip(rises, estimates, strict=True)
+        replace(_increase(problem, rise, x), estimate=each)
+        for rise, each in zip(rises, estimates, strict=True)
     ]
     return sorted(steps, key=lambda step: (-(step.estimate or 0), -step.fullness))
 
 
 def _rises(problem: Problem, levers: Levers) -> Iterator[dict[Lever, float]]:
-    """Each limit alone. A hall's megawatt is also tried with its other limits raised in proportion."""
+    """The amounts to raise limits by: each alone, and a site's megawatt with its others in proportion."""
     yield from ({lever: lever.step} for lever in levers)
     power = next((lever for lever in levers if _unit(problem, lever) == "kW" and lever.size), None)
     if power and len(levers) > 1:
@@ -59,21 +63,22 @@ def _unit(problem: Problem, lever: Lever) -> str:
     return rule_of(locate(problem, lever.field)[1]).unit
 
 
-def _step(problem: Problem, rise: dict[Lever, float], x: Floats) -> Step:
+def _increase(problem: Problem, rise: dict[Lever, float], x: Floats) -> LimitIncrease:
     (lever, amount), *others = rise.items()
-    limit, unit = lever.limit, _unit(problem, lever)
+    limit = lever.limit
+    unit = _unit(problem, lever)
     subject = limit.label(lever.subject)
     more = {
         "kW": f"{number(amount / 1000)} MW",
         "money": money(amount, problem.currency_code),
-        "units": count(amount, "unit") + " a period" * (limit.allowed.ndim > 1),
+        "units": count(amount, "unit") + (" a period" if limit.allowed.ndim > 1 else ""),
     }.get(unit, f"{number(amount)} {unit.removesuffix('s') if amount == 1 else unit}")
     title = limit.name(lever.subject)
     title = title if limit.title.startswith("{subject}'s") else title[0].upper() + title[1:]
     shares = (
         ratio(each.limit.most_used(x)[each.subject], each.limit.allowed[each.subject], 1.0) for each in rise
     )
-    return Step(
+    return LimitIncrease(
         f"{subject}, +{more} with racks and cooling" if others else f"{title}, +{more}",
         subject,
         [f"{by_id(problem, each.field)}+={by:.15g}" for each, by in rise.items()],
@@ -84,22 +89,24 @@ def _step(problem: Problem, rise: dict[Lever, float], x: Floats) -> Step:
 def _estimates(
     formulation: Formulation, x: Floats, rises: list[dict[Lever, float]], clock: Clock
 ) -> list[float | None]:
-    """One LP, with the plan's gates, and a column for each rise to switch it on.
+    """What each rise saves, by one LP with the plan's binaries and a column that switches each rise on.
 
     A dual value would hold only for the first kilowatt, and so promise too much for a thousand.
     """
-    matrix, found = formulation.matrix, list[float | None]()
+    matrix = formulation.matrix
+    found: list[float | None] = []
     if not rises:
         return found
-    gates, scale = matrix.role == Role.BINARY, matrix.cost_scale()
-    if formulation.residual:  # Its gates are not among a plan's decisions.
+    binaries = matrix.role == Role.BINARY
+    scale = matrix.cost_scale()
+    if formulation.residual:  # The tail's binaries are not among a plan's decisions.
         tail, x = formulation.residual.tail, x.copy()
         x[tail.columns] = cheapest_tail(tail.program(matrix, x))
     held = replace(
         matrix.with_lazy_rows([]),
         cost=matrix.cost / scale,
-        lower=np.where(gates, x, matrix.lower),
-        upper=np.where(gates, x, matrix.upper),
+        lower=np.where(binaries, x, matrix.lower),
+        upper=np.where(binaries, x, matrix.upper),
     )
     switches = sparse.lil_array((len(matrix.row_upper), len(rises)))
     tail_limits = formulation.residual.tail.section.limits if formulation.residual else []
@@ -112,7 +119,8 @@ def _estimates(
     lp = WarmLp(held.with_columns(switches.tocsr(), np.zeros(len(rises)), np.zeros(len(rises))), clock)
     with suppress(OutOfTimeError, SimplexError):
         before = lp.optimum()
-        for switch in np.arange(len(x), len(x) + len(rises) * math.isfinite(before))[:, None]:
+        for column in range(len(rises) if math.isfinite(before) else 0):
+            switch = np.array([len(x) + column])
             lp.bound(switch, off, on)
             found.append(round(max(before - lp.optimum(), 0) * scale, 2))
             lp.bound(switch, off, off)
@@ -120,7 +128,7 @@ def _estimates(
 
 
 def _rows_in_force(formulation: Formulation, limit: Limit, lever: Lever, x: Floats) -> Ints:
-    """The limit's rows for the lever's subject. In a hall that is not open the limit is 0, and stays so."""
+    """The limit's rows for the lever's subject. In a site that is not open the limit is 0, and stays so."""
     matrix, own = formulation.matrix, limit.block.indexes[0] == lever.subject
     rows, used = limit.block.positions[own], limit.used.value(x).ravel()[limit.block.cells[own]]
     room = (matrix.row_upper[rows] - matrix.rows[rows] @ x) * formulation.row_scale[rows]

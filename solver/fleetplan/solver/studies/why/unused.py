@@ -15,9 +15,9 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
-from fleetplan.solver.studies.shared.question import Base
-from fleetplan.solver.studies.shared.tail_difference import later_difference
-from fleetplan.solver.studies.shared.variants import Trial, Tried, attempt
+from fleetplan.solver.studies.shared.question import BaseCase
+from fleetplan.solver.studies.shared.tail_difference import tail_difference
+from fleetplan.solver.studies.shared.variants import SolvedVariant, VariantProblem, solve_variant
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
 
 _MOST_SOLVES = 3  # In search of one price.
@@ -27,6 +27,8 @@ _LEAST_FACTOR = 1e-4
 
 @dataclass(frozen=True)
 class Unused:
+    """A system, quote or site that the plan does not use, and the pin that would force it in."""
+
     subject: str
     description: str
     pin: Pin
@@ -35,7 +37,7 @@ class Unused:
 
 
 def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
-    """Systems first, then candidate sites, quotes, and open sites that stay empty."""
+    """What the plan leaves unused: systems, then candidate sites, quotes, and open sites that stay empty."""
     inputs, problem = formulation.inputs, formulation.inputs.problem
     ordered, quoted = {row.system for row in plan.orders}, {row.quote for row in plan.orders}
     for system, serves in zip(problem.systems, inputs.serves, strict=True):
@@ -55,9 +57,8 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
     for quote in problem.quotes:
         if quote.system in ordered and quote.id not in quoted:
             path, price = _quoted(quote)
-            yield Unused(
-                quote.id, f"Take the quote {quote.id}", Pin(quote=quote.id, at_least=1), price, [path]
-            )
+            pin = Pin(quote=quote.id, at_least=1)
+            yield Unused(quote.id, f"Take the quote {quote.id}", pin, price, [path])
     used = {row.site for row in plan.placements} | {row.site for row in plan.exits}
     for site in problem.sites:
         if not site.HasField("build") and site.id not in used:
@@ -69,19 +70,24 @@ def _quoted(quote: Quote) -> tuple[str, float]:
     return f"quotes{selector_of(quote.id)}.{name}", getattr(quote, name)[0]
 
 
-def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -> tuple[Tried, float | None]:
+def force(
+    base: BaseCase, seconds: float, unused: Unused, cancel: threading.Event
+) -> tuple[SolvedVariant, float | None]:
     """The plan that has to use it, and the highest price found at which such a plan matches the base.
 
     A plan's cost is linear in the price, so each plan found gives the price at which it breaks even. At
     that price a plan that uses more of it may be cheaper still, and so break even at a higher one.
     """
-    deadline, forced = time.monotonic() + seconds, _forced(base, unused, 1)
-    tried = attempt(base, seconds / 2, Trial(forced, tightens=True), cancel)
-    if not unused.price or not has_plan(tried.plan):
-        return tried, None
+    deadline = time.monotonic() + seconds
+    forced = _forced(base, unused, 1)
+    solved = solve_variant(base, seconds / 2, VariantProblem(forced, tightens=True), cancel)
+    if not unused.price or not has_plan(solved.plan):
+        return solved, None
     target = base.objective + noise_in(base.objective)
-    plan, factor, confirmed = tried.plan, 1.0, 1.0 if objective_of(tried.plan) <= target else None
-    half, cost = _forced(base, unused, 0.5), objective_of(plan)
+    plan, cost = solved.plan, objective_of(solved.plan)
+    factor = 1.0  # Of the price.
+    confirmed = factor if cost <= target else None
+    half = _forced(base, unused, 0.5)
     for _ in range(_MOST_SOLVES):
         if confirmed == 1 or cancel.is_set() or not has_plan(plan):
             break
@@ -91,24 +97,24 @@ def force(base: Base, seconds: float, unused: Unused, cancel: threading.Event) -
         even = min(max(even, _LEAST_FACTOR), 1)
         if even == factor or (confirmed and even < confirmed * (1 + _CLOSE_ENOUGH)):
             break
-        factor, start = even, replace(base.start, plan=plan)
+        factor = even
         cheaper = _forced(base, unused, factor)
-        plan = solve(cheaper, start=start, deadline=deadline, cancel=cancel)
-        cost = objective_of(plan) + later_difference(base.prepared.problem, cheaper.problem)
+        plan = solve(cheaper, start=replace(base.start, plan=plan), deadline=deadline, cancel=cancel)
+        cost = objective_of(plan) + tail_difference(base.prepared.problem, cheaper.problem)
         confirmed = factor if cost <= target else confirmed
-    if not confirmed or confirmed == _LEAST_FACTOR:  # That it would do as a gift is no price.
-        return tried, None
-    return tried, math.floor(100 * confirmed * unused.price + 1e-6) / 100
+    if not confirmed or confirmed == _LEAST_FACTOR:  # A price of next to nothing is no answer.
+        return solved, None
+    return solved, math.floor(100 * confirmed * unused.price + 1e-6) / 100
 
 
-def _forced(base: Base, unused: Unused, factor: float) -> Prepared:
+def _forced(base: BaseCase, unused: Unused, factor: float) -> Prepared:
     overlay = Overlay(set=[f"{path}*={factor}" for path in unused.price_paths if factor != 1])
     overlay.problem.pins.extend([*base.problem.pins, unused.pin])
     return base.changed(overlay)
 
 
 def _cost_of(prepared: Prepared, plan: Plan) -> float:
-    """Of the decisions, less what depends on how they are allocated and what is the same for every plan."""
+    """The cost of the decisions, less what depends on their allocation and what every plan pays."""
     formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
     x = columns_near(formulation, plan)
     x[ONE] = 0
