@@ -12,7 +12,7 @@ from fleetplan import solver
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.pipeline.scenarios.formulation import Joint
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, heuristic, search
@@ -21,7 +21,7 @@ from fleetplan.v1 import SolveOptions
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures, with_tree
 from tests.support.generate import tiny
-from tests.support.problems import INFEASIBLE, OPTIMAL, message, resolved, solve
+from tests.support.problems import INFEASIBLE, OPTIMAL, message, resolved, rows, solve
 from tests.support.thorough import first
 
 
@@ -45,70 +45,92 @@ def at_most(low, high):
     return low <= high + 1e-6 * max(abs(high), 1)
 
 
+def drawn(make, seed, status=OPTIMAL):
+    """The first of a seed's problems whose plan has this status, and that plan.
+
+    Many are infeasible, and most properties would hold of those without checking anything.
+    """
+    for draw in range(seed, seed + 300, 10):
+        problem = make(draw)
+        if (plan := solve(problem)).status == status:
+            return problem, plan
+    return pytest.fail("None of the problems drawn has that status.")
+
+
+def changed(problem, **terms):
+    return problem | {"uncertainty": problem["uncertainty"] | terms}
+
+
+def expected_cost(prepared, start=None):
+    """The mean cost of the scenarios, each solved alone."""
+    return sum(
+        row.probability
+        * cost_of(
+            solve_prepared(replace(prepared, problem=apply_scenario(prepared.problem, row)), start=start)
+        )
+        for row in prepared.problem.uncertainty.scenarios
+    )
+
+
 @pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS))
 def test_one_scenario_is_the_plain_plan(make, seed):
-    plain, plan = solve(make(seed)), solve(over(make(seed), future("only", 1), risk_weight=0.5))
+    problem, plain = drawn(make, seed)
+    plan = solve(over(problem, future("only", 1), risk_weight=0.5))
     assert cost_of(plan) == pytest.approx(cost_of(plain))
-    for alone in plan.scenarios:
-        assert (alone.orders, alone.rentals, alone.ledger) == (plain.orders, plain.rentals, plain.ledger)
+    (alone,) = plan.scenarios
+    assert (alone.orders, alone.rentals, alone.ledger) == (plain.orders, plain.rentals, plain.ledger)
 
 
 @pytest.mark.parametrize(("make", "seed"), first(0, PROBLEMS[:4]))
-def test_futures_that_are_alike_cost_what_the_plain_plan_does(make, seed):
-    plan = solve(
-        over(make(seed), future("one", 0.3), future("other", 0.7), risk_weight=0.4, commit_periods=2)
-    )
-    assert cost_of(plan) == pytest.approx(cost_of(solve(make(seed))))
+def test_scenarios_that_are_alike_cost_what_the_plain_plan_does(make, seed):
+    problem, plain = drawn(make, seed)
+    plan = solve(over(problem, future("one", 0.3), future("other", 0.7), risk_weight=0.4, commit_periods=2))
+    assert cost_of(plan) == pytest.approx(cost_of(plain))
+
+
+@pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS[:4]))
+def test_an_infeasible_problem_stays_so_with_scenarios_and_its_conflicts_name_them(make, seed):
+    problem, _ = drawn(make, seed, INFEASIBLE)
+    plan = solve(over(problem, future("one", 0.3), future("other", 0.7)))
+    assert plan.status == INFEASIBLE
+    assert {tuple(conflict.scenarios) for conflict in plan.conflicts} == {("one",), ("other",)}
 
 
 @pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS))
 def test_the_plan_lies_between_foresight_and_the_mean_plans_commitments(make, seed):
-    prepared = prepared_of(with_futures(make(seed), seed))
-    uncertainty, plan = prepared.problem.uncertainty, solve_prepared(prepared)
-    chances = [row.probability for row in uncertainty.scenarios]
-    futures = [apply_scenario(prepared.problem, row) for row in uncertainty.scenarios]
-
-    def expected(start=None):
-        costs = [cost_of(solve_prepared(replace(prepared, problem=each), start=start)) for each in futures]
-        return sum(chance * cost for chance, cost in zip(chances, costs, strict=True))
-
-    def under(commitments):
-        return expected(Start(commitments, uncertainty.commit_periods))
-
-    assert at_most(expected(), cost_of(plan))
-    mean = solve_prepared(replace(prepared, problem=mean_problem(futures, chances)))
+    problem, plan = drawn(lambda draw: with_futures(make(draw), draw), seed)
+    prepared = prepared_of(problem)
+    scenarios, periods = prepared.problem.uncertainty.scenarios, prepared.problem.uncertainty.commit_periods
+    assert at_most(expected_cost(prepared), cost_of(plan))
+    assert expected_cost(prepared, Start(plan, periods)) == pytest.approx(cost_of(plan))
+    problems = [apply_scenario(prepared.problem, row) for row in scenarios]
+    mean = solve_prepared(replace(prepared, problem=mean_problem(problems, rows(scenarios, "probability"))))
     if mean.status == OPTIMAL:
-        assert at_most(cost_of(plan), under(mean))
-    if plan.status == OPTIMAL:
-        assert under(plan) == pytest.approx(cost_of(plan))
-    else:
-        assert all(conflict.scenarios for conflict in plan.conflicts)
+        assert at_most(cost_of(plan), expected_cost(prepared, Start(mean, periods)))
 
 
 @pytest.mark.parametrize(("make", "seed"), first(0, PROBLEMS[:4]))
 def test_more_weight_on_risk_never_raises_the_tail_or_lowers_the_mean(make, seed):
-    bold, wary = (
-        solve(with_futures(make(seed), seed, risk_weight=weight, risk_level=0.7)).outlook
-        for weight in (0, 0.9)
-    )
-    assert at_most(wary.tail_objective, bold.tail_objective)
-    assert at_most(bold.expected_objective, wary.expected_objective)
+    problem, bold = drawn(lambda draw: with_futures(make(draw), draw, risk_weight=0, risk_level=0.7), seed)
+    wary = solve(changed(problem, risk_weight=0.9))
+    assert wary.status == OPTIMAL
+    assert at_most(wary.outlook.tail_objective, bold.outlook.tail_objective)
+    assert at_most(bold.outlook.expected_objective, wary.outlook.expected_objective)
 
 
 @pytest.mark.parametrize("seed", first(1, range(6)))
-def test_futures_that_part_late_cost_what_committing_until_then_does(seed):
-    late, committed = (solve(with_tree(deals(seed), seed, [2, 2], commit_periods=n)) for n in (1, 2))
-    assert cost_of(late) == pytest.approx(cost_of(committed))
+def test_scenarios_that_part_late_cost_what_committing_until_then_does(seed):
+    problem, late = drawn(lambda draw: with_tree(deals(draw), draw, [2, 2], commit_periods=1), seed)
+    assert cost_of(solve(changed(problem, commit_periods=2))) == pytest.approx(cost_of(late))
 
 
 @pytest.mark.parametrize("seed", first(0, range(6)))
 def test_a_tree_lies_between_foresight_and_committing_until_its_last_branch(seed):
-    prepared = prepared_of(with_tree(deals(seed), seed, [1, 2, 2]))
-    futures = [apply_scenario(prepared.problem, row) for row in prepared.problem.uncertainty.scenarios]
-    foresight = sum(cost_of(solve_prepared(replace(prepared, problem=each))) for each in futures) / 3
+    problem, committed = drawn(lambda draw: with_tree(deals(draw), draw, [1, 2, 2], commit_periods=2), seed)
+    prepared = prepared_of(changed(problem, commit_periods=1))
     cost = cost_of(solve_prepared(prepared))
-    assert at_most(foresight, cost)
-    assert at_most(cost, cost_of(solve(with_tree(deals(seed), seed, [1, 2, 2], commit_periods=2))))
+    assert at_most(expected_cost(prepared), cost)
+    assert at_most(cost, cost_of(committed))
 
 
 @pytest.mark.parametrize("is_tree", [False, True])
@@ -116,13 +138,16 @@ def test_a_tree_lies_between_foresight_and_committing_until_its_last_branch(seed
 def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeypatch):
     """These are too small to be taken apart unless it is forced. A quick search never joins them again."""
     risk = {"risk_weight": 0.6 * (seed % 2), "risk_level": 0.6}
-    problem = (
-        with_tree(deals(seed), seed, [1, 2, 2], **risk)
-        if is_tree
-        else with_futures(deals(seed), seed, count=2, **risk)
-    )
-    whole = Joint(resolved(problem)).whole
+
+    def make(draw):
+        if is_tree:
+            return with_tree(deals(draw), draw, [1, 2, 2], **risk)
+        return with_futures(deals(draw), draw, count=2, **risk)
+
+    problem, _ = drawn(make, seed)
+    whole = JointModel(resolved(problem)).extensive
     exact = search(whole.matrix, heuristic.solve, Goal(0), Clock())
+    assert math.isfinite(exact.objective)
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
     backend = futures_search.decomposition(whole, heuristic.solve, Threads())
     for goal in (Goal(1e-4, effort=QUICK_EFFORT), Goal(0.005)):
@@ -140,7 +165,7 @@ def sizeable():
 
 
 @pytest.mark.thorough
-def test_the_plan_does_not_depend_on_how_many_futures_are_solved_at_once(sizeable):
+def test_the_plan_does_not_depend_on_how_many_scenarios_are_solved_at_once(sizeable):
     one, three = (solve_prepared(prepared_of(sizeable, 0.01), executor=Threads(width)) for width in (1, 3))
     assert one.status == OPTIMAL
     assert one == three
