@@ -125,14 +125,15 @@ def test_the_unit_of_demand_leaves_the_optimum_alone(feasible_seeds, factor):
 
 
 # In each, the budget is 0.02 or 1 under what the best plan without it spends. That is within a solver's
-# tolerances, so the first answer overspends.
+# tolerances, so the first answer of HiGHS or of SCIP overspends.
 _TIGHT_BUDGETS = sorted(TIGHT_BUDGETS.glob("*.yaml"))
 
 
+@pytest.mark.parametrize("name", ["highs", "scip"])
 @pytest.mark.parametrize("path", first(3, _TIGHT_BUDGETS), ids=lambda path: path.stem)
-def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(path):
+def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(path, name):
     problem = yaml.safe_load(path.read_text())
-    plan = solve(problem)
+    plan = solve(problem, name)
     assert plan.stop_reason == StopReason.STOP_REASON_FINISHED
     assert all(row.free >= -0.01 for row in plan.budgets)
     found = math.inf if plan.status == INFEASIBLE else plan.summary.objective
