@@ -1,4 +1,4 @@
-"""python -m tools.calibrate DATA_FOLDER refits the estimate, saves the fit and prints its accuracy."""
+"""Refits the estimate, saves the fit and prints its accuracy: `python -m tools.calibrate DATA_FOLDER`."""
 
 import argparse
 import json
@@ -13,7 +13,9 @@ from tools.calibrate import fit, rows
 
 _LATENCY_WEIGHT = 0.3  # Those rows are noisier, and there are two sets of them.
 _WIDEST_BAND = 0.9
-_HEADER = "| Rows | Count | Median error | 90th percentile | Median error in ratios |\n" + "| --- " * 5 + "|"
+_HEADER = """\
+| Rows | Count | Median error | 90th percentile | Median error in ratios |
+| --- | --- | --- | --- | --- |"""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -38,18 +40,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
 
     weighted = [(throughput, 1.0), (limited, _LATENCY_WEIGHT), (curves, _LATENCY_WEIGHT)]
-    free, held, speeds = fit.serving_held_out(weighted)
+    unlimited, within_limits, speeds = fit.serving_held_out(weighted)
     trained = fit.training_held_out(runs)
     print(_HEADER)
-    print(_line("Throughput, no latency limit", free))
-    for model in sorted({result.model for result in free}):
-        print(_line(f"of which `{model}`", [result for result in free if result.model == model]))
-    print(_line("Throughput under latency limits", held))
+    print(_line("Throughput, no latency limit", unlimited))
+    for model in sorted({result.model for result in unlimited}):
+        print(_line(f"of which `{model}`", [result for result in unlimited if result.model == model]))
+    print(_line("Throughput under latency limits", within_limits))
     print(_line("Speed for one user, by concurrency", speeds))
     print(_line("Training", trained))
 
     training = fit.fit(fit.TRAINING_START, [(runs, 1)])
-    misses = [[abs(1 / max(row.ratio, 1e-9) - 1) for row in found] for found in (free, held, trained)]
+    misses = [
+        [abs(1 / max(row.ratio, 1e-9) - 1) for row in found] for found in (unlimited, within_limits, trained)
+    ]
     spreads = (*misses, fit.ratio_errors(trained) or misses[-1], shortfalls)
     saved = {
         "serving": fit.fit(fit.SERVING_START, weighted)._asdict(),
@@ -61,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options.output.write_text(json.dumps(rounded, indent=2) + "\n", encoding="utf-8")
 
 
-def _line(name: str, found: Sequence[fit.Result]) -> str:
+def _line(name: str, found: Sequence[fit.Comparison]) -> str:
     median, high = np.quantile([abs(result.ratio - 1) for result in found], [0.5, 0.9])
     ratios = f"{np.median(errors):.0%}" if (errors := fit.ratio_errors(found)) else "-"
     return f"| {name} | {len(found)} | {median:.0%} | {high:.0%} | {ratios} |"

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.sizing.fitted import ServingFit, TrainingFit
-from tools.calibrate.rows import Series, siblings
+from tools.calibrate.rows import MeasuredSeries, siblings
 
 Fit = TypeVar("Fit", ServingFit, TrainingFit)
 
@@ -22,14 +22,14 @@ _SCATTER = 0.2  # Errors past this count by their size, not their square, so tha
 _PULL = 0.05  # Holds a figure near its start when the remaining models say nothing of it.
 
 
-class Result(NamedTuple):
+class Comparison(NamedTuple):
     model: str
     case: tuple[str, ...]
     ratio: float  # The estimate over the measurement.
 
 
-def fit(start: Fit, weighted: Sequence[tuple[Sequence[Series], float]]) -> Fit:
-    """Each set of rows counts by its weight, however many rows it has."""
+def fit(start: Fit, weighted: Sequence[tuple[Sequence[MeasuredSeries], float]]) -> Fit:
+    """The figures that fit the rows best. Each set of rows counts by its weight, however many it has."""
 
     def figures(logs: Floats) -> Fit:
         return type(start)(*(np.array(start) * np.exp(logs)).tolist())
@@ -45,16 +45,18 @@ def fit(start: Fit, weighted: Sequence[tuple[Sequence[Series], float]]) -> Fit:
     return figures(least_squares(residuals, np.zeros(len(start)), ftol=1e-3, max_nfev=15).x)
 
 
-def results(rows: Iterable[Series], figures: ServingFit | TrainingFit, factor: float = 1.0) -> list[Result]:
+def results(
+    rows: Iterable[MeasuredSeries], figures: ServingFit | TrainingFit, factor: float = 1.0
+) -> list[Comparison]:
     return [
-        Result(row.model, case, estimate * factor / measured)
+        Comparison(row.model, case, estimate * factor / measured)
         for row in rows
         for case, estimate, measured in zip(row.cases, row.estimate(figures), row.measured, strict=True)
     ]
 
 
-def training_factors(runs: Sequence[Series], figures: TrainingFit) -> dict[str, dict[str, float]]:
-    """A system with no runs takes a sibling's factor, or else an H200 would come out below an H100."""
+def training_factors(runs: Sequence[MeasuredSeries], figures: TrainingFit) -> dict[str, dict[str, float]]:
+    """Each system's measured speed over the estimate. One with no runs takes a sibling's, as H200 does."""
     ratios: dict[tuple[str, str], list[float]] = defaultdict(list)
     for run in runs:
         ratios[run.kind, run.system.lower()] += [1 / result.ratio for result in results([run], figures)]
@@ -67,9 +69,9 @@ def training_factors(runs: Sequence[Series], figures: TrainingFit) -> dict[str, 
     return factors
 
 
-def serving_held_out(weighted: Sequence[tuple[Sequence[Series], float]]) -> list[list[Result]]:
-    """For each set of rows."""
-    found: list[list[Result]] = [[] for _ in weighted]
+def serving_held_out(weighted: Sequence[tuple[Sequence[MeasuredSeries], float]]) -> list[list[Comparison]]:
+    """For each set of rows, how each model compares with a fit that left that model out."""
+    found: list[list[Comparison]] = [[] for _ in weighted]
     for model in sorted({row.model for rows, _ in weighted for row in rows}):
         others = [([row for row in rows if row.model != model], weight) for rows, weight in weighted]
         figures = fit(SERVING_START, others)
@@ -78,7 +80,7 @@ def serving_held_out(weighted: Sequence[tuple[Sequence[Series], float]]) -> list
     return found
 
 
-def training_held_out(runs: Sequence[Series]) -> list[Result]:
+def training_held_out(runs: Sequence[MeasuredSeries]) -> list[Comparison]:
     found = []
     for model in sorted({run.model for run in runs}):
         others = [run for run in runs if run.model != model]
@@ -90,7 +92,7 @@ def training_held_out(runs: Sequence[Series]) -> list[Result]:
     return found
 
 
-def ratio_errors(found: Iterable[Result]) -> list[float]:
+def ratio_errors(found: Iterable[Comparison]) -> list[float]:
     """For each two systems in one case, the error in their ratio, taken the way round that is larger."""
     cases = defaultdict(list)
     for result in found:

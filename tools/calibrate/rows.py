@@ -13,10 +13,10 @@ import numpy as np
 from fleetplan.solver import get_catalog
 from fleetplan.solver.inputs.sizing.fitted import ServingFit, TrainingFit
 from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on
-from fleetplan.solver.inputs.sizing.roofline import Layout, Roofline
-from fleetplan.solver.inputs.sizing.serving import Server
+from fleetplan.solver.inputs.sizing.roofline import ReplicaLayout, Roofline
+from fleetplan.solver.inputs.sizing.serving import ReplicaSearch
 from fleetplan.solver.inputs.sizing.shape import BF16, FP4, FP8, Shape, usual_kv_precision
-from fleetplan.solver.inputs.sizing.training import kind_of, pace
+from fleetplan.solver.inputs.sizing.training import kind_of, training_speed
 from fleetplan.v1 import Inference, Precision, Training, TrainingMethod
 
 _CATALOG = get_catalog()
@@ -24,7 +24,7 @@ _SHAPES = {model.id: Shape.of(model) for model in _CATALOG.models}
 _SYSTEMS = {system.id.upper(): system for system in _CATALOG.systems}
 _GPUS = {name: Gpu.of(system) for name, system in _SYSTEMS.items()}
 _FORMATS = {"fp4": FP4, "fp8": FP8, "bf16": BF16}
-# By how their names start. Models of one shape count as one, so that neither can vouch for the other.
+# Models of one shape count as one, so that neither can vouch for the other. A key is how a name starts.
 _SAME_SHAPE = {
     "llama3.3-70b": "llama3.1-70b",
     "llama-3.1-70b": "llama3.1-70b",
@@ -39,7 +39,7 @@ Record = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Series:
+class MeasuredSeries:
     """Measurements of one model on one system, which one call estimates."""
 
     model: str
@@ -53,7 +53,7 @@ class Series:
         return kind_of(_SHAPES[self.model])
 
 
-def benchmarks(folder: Path, *, limited: bool) -> Iterator[Series]:
+def benchmarks(folder: Path, *, limited: bool) -> Iterator[MeasuredSeries]:
     """The best result of each round, model, GPU, scenario and lengths, if it states lengths and precision."""
     for row in _stated(folder):
         if row["best_in_group"] == "1" and bool(row["tpot_limit_ms"]) == limited:
@@ -62,7 +62,9 @@ def benchmarks(folder: Path, *, limited: bool) -> Iterator[Series]:
             if limited:
                 job.max_ttft_ms, job.max_tpot_ms = float(row["ttft_limit_ms"]), float(row["tpot_limit_ms"])
             measured = [float(row["output_tokens_per_s_per_gpu"])]
-            yield Series(job.model, row["gpu"], [_case(row)], measured, partial(_rate, row["gpu"], job))
+            yield MeasuredSeries(
+                job.model, row["gpu"], [_case(row)], measured, partial(_rate, row["gpu"], job)
+            )
 
 
 def shortfalls(folder: Path) -> list[float]:
@@ -73,7 +75,7 @@ def shortfalls(folder: Path) -> list[float]:
     return [1 - rate / max(group) for group in rates.values() for rate in sorted(group)[:-1]]
 
 
-def curves(folder: Path) -> Iterator[Series]:
+def curves(folder: Path) -> Iterator[MeasuredSeries]:
     """Tokens a second for each user, without separate pools: the best at each layout and concurrency."""
     points: dict[tuple[str, bytes], dict[tuple[int, ...], float]] = defaultdict(dict)
     for row in _read(folder / "inference_latency_curves.csv"):
@@ -84,10 +86,12 @@ def curves(folder: Path) -> Iterator[Series]:
     for (gpu, text), curve in points.items():
         job = Inference.FromString(text)
         cases = [tuple(map(str, (job.model, job.input_tokens, job.output_tokens, *point))) for point in curve]
-        yield Series(job.model, gpu, cases, list(curve.values()), partial(_speeds, gpu, job, list(curve)))
+        yield MeasuredSeries(
+            job.model, gpu, cases, list(curve.values()), partial(_speeds, gpu, job, list(curve))
+        )
 
 
-def runs(folder: Path) -> Iterator[Series]:
+def runs(folder: Path) -> Iterator[MeasuredSeries]:
     """For each task, model, GPU and precision that is stated, the best result of its newest release."""
     groups = defaultdict(list)
     for row in _read(folder / "training_benchmarks.csv"):
@@ -100,7 +104,9 @@ def runs(folder: Path) -> Iterator[Series]:
         )
         run = Training(model=model, precision=precision, method=method, sequence_tokens=int(row["seq_len"]))
         case = (model, row["release"], task, str(precision))
-        yield Series(model, gpu, [case], [float(row["tokens_per_s_per_gpu"])], partial(_pace, gpu, run))
+        yield MeasuredSeries(
+            model, gpu, [case], [float(row["tokens_per_s_per_gpu"])], partial(_training_rate, gpu, run)
+        )
 
 
 def siblings(system: str) -> list[str]:
@@ -110,19 +116,21 @@ def siblings(system: str) -> list[str]:
 
 
 def _rate(gpu: str, job: Inference, fit: ServingFit) -> list[float]:
-    replica = Server(_SHAPES[job.model], _GPUS[gpu], job, fit).best()
+    replica = ReplicaSearch(_SHAPES[job.model], _GPUS[gpu], job, fit).best()
     return [replica.rate if replica else 0.0]
 
 
 def _speeds(gpu: str, job: Inference, points: list[tuple[int, ...]], fit: ServingFit) -> list[float]:
-    layouts = [Layout(gpus, tensor) for gpus, tensor, _ in points]
-    line = Roofline(_SHAPES[job.model], _GPUS[gpu], job, layouts, fit)
-    batch = np.maximum(line.groups, np.minimum(np.array(points)[:, 2:], line.room / line.request_bytes))
-    return list(1 / line.step(batch, batch / job.output_tokens).seconds[:, 0])
+    layouts = [ReplicaLayout(gpus, tensor) for gpus, tensor, _ in points]
+    roofline = Roofline(_SHAPES[job.model], _GPUS[gpu], job, layouts, fit)
+    batch = np.maximum(
+        roofline.groups, np.minimum(np.array(points)[:, 2:], roofline.free_bytes / roofline.request_bytes)
+    )
+    return list(1 / roofline.step(batch, batch / job.output_tokens).seconds[:, 0])
 
 
-def _pace(gpu: str, run: Training, fit: TrainingFit) -> list[float]:
-    return [pace(_SHAPES[run.model], _GPUS[gpu], run, fit).rate]
+def _training_rate(gpu: str, run: Training, fit: TrainingFit) -> list[float]:
+    return [training_speed(_SHAPES[run.model], _GPUS[gpu], run, fit).rate]
 
 
 def _read(path: Path) -> list[Record]:
@@ -162,6 +170,6 @@ def _job(row: Record, input_column: str, output_column: str) -> Inference:
 
 
 def _case(row: Record) -> tuple[str, ...]:
-    """An MLPerf scenario has one data set, though its answers vary a little in length."""
+    """What was measured, apart from the system. An MLPerf scenario is one case, whatever its lengths."""
     lengths = (row["mean_input_tokens"], row["mean_output_tokens"])
     return (_model(row), row["release"], row["scenario"], *(() if "MLPerf" in row["suite"] else lengths))

@@ -74,11 +74,8 @@ def test_a_figure_in_the_problem_beats_the_catalog_even_if_it_is_zero():
     (system,) = resolved(
         using("b200", systems={"id": "b200", "lead_time_months": 0, "unit_price": 7})
     ).systems
-    assert (system.lead_time_months, system.unit_price, system.power_kw) == (
-        0,
-        [7],
-        BUILT_IN["b200"].power_kw,
-    )
+    assert (system.lead_time_months, system.unit_price) == (0, [7])
+    assert system.power_kw == BUILT_IN["b200"].power_kw
 
 
 def test_network_and_storage_can_drop_out_of_a_catalog_price_but_not_out_of_a_quote():

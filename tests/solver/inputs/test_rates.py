@@ -124,10 +124,8 @@ def test_your_measurement_rates_hardware_that_has_no_figures_but_only_for_its_ow
     request = {"catalog": {"systems": [{"id": "own"}]}, "measurements": [measured(system="own")]}
     assert rate(sized({"inference": job()}, **request)["own"]) == 1000
     other = size({"inference": job(input_tokens=9000)}, **request)
-    assert (rows(other.rejections, "system"), rows(other.warnings, "code")) == (
-        ["own"],
-        ["MEASUREMENT_UNUSED"],
-    )
+    assert rows(other.rejections, "system") == ["own"]
+    assert rows(other.warnings, "code") == ["MEASUREMENT_UNUSED"]
 
 
 @pytest.mark.parametrize(
@@ -164,10 +162,8 @@ def test_figures_that_are_given_stay_and_a_given_replica_size_sets_the_rate():
     given = chat(throughput_per_gpu={"h200": 5, "gb200": 0}, gpus_per_replica={"b200": 8})
     ready = prepared(systems=[{"id": name} for name in ("h200", "b200", "gb200")], workloads=given)
     (workload,) = ready.problem.workloads
-    assert (workload.throughput_per_gpu["h200"], dict(workload.gpus_per_replica)) == (
-        5,
-        {"b200": 8},
-    )
+    assert workload.throughput_per_gpu["h200"] == 5
+    assert dict(workload.gpus_per_replica) == {"b200": 8}
     assert rows(workload.replica_sizes, "system", "gpus") == [("h200", 1)]
     assert workload.throughput_per_gpu["b200"] < served()["b200"].throughput_per_gpu
     assert rows(ready.estimates, "basis") == [USER, ESTIMATED]
@@ -278,8 +274,6 @@ def test_a_stored_speed_of_0_is_not_taken_for_the_default(form, tmp_path):
     workloads = [chat(job(**NOBODY_WAITS), id="batch"), chat()]
     write_problem(message(problem(workloads=workloads)), tmp_path / form)
     found = solver.validate(read_problem(tmp_path / form))
-    assert [row.inference.min_tokens_per_second_per_user for row in found.resolved_problem.workloads] == [
-        0,
-        20,
-    ]
+    speeds = [row.inference.min_tokens_per_second_per_user for row in found.resolved_problem.workloads]
+    assert speeds == [0, 20]
     assert [row.subject for row in found.assumptions if row.field.endswith("_per_user")] == ["chat"]

@@ -1,4 +1,4 @@
-"""Spreads become futures that have the stated percentiles, and scenarios that keep their mean and tails."""
+"""Spreads become draws that have the stated percentiles, and scenarios that keep their mean and tails."""
 
 import numpy as np
 import pytest
@@ -54,7 +54,7 @@ def test_a_surprise_persists_and_workloads_go_together_as_closely_as_stated():
     assert np.corrcoef(logs[:, 0, 1], logs[:, 0, 4])[0, 1] == pytest.approx(walk, abs=0.02)
 
 
-def test_a_seed_repeats_its_futures_and_a_test_never_meets_those_of_a_plan():
+def test_a_seed_repeats_its_draws_and_a_test_never_meets_those_of_a_plan():
     problem = spread(WIDE)
     few = drawn(problem, 50).demand
     assert (drawn(spread(WIDE, price_spread=0.1), 80).demand[:50] == few).all()
@@ -65,15 +65,16 @@ def test_a_seed_repeats_its_futures_and_a_test_never_meets_those_of_a_plan():
 @pytest.mark.parametrize("count", [1, 3, 7, 200])
 def test_scenarios_keep_each_periods_mean_and_top_tail(count):
     problem = spread({"growth_spread": 0.5}, scenario_count=count, price_spread=0.3)
-    scenarios, futures = resolved(problem).uncertainty.scenarios, drawn(problem, 10_000, Stream.PLANNING)
+    scenarios = resolved(problem).uncertainty.scenarios
+    draws = drawn(problem, 10_000, Stream.PLANNING)
     chances = np.array(rows(scenarios, "probability"))
     demand = np.array([scenario.workloads[0].demand for scenario in scenarios])
     assert (len(set(rows(scenarios, "id"))), chances.sum()) == (count, pytest.approx(1))
-    assert chances @ demand == pytest.approx(futures.demand[:, 0].mean(axis=0), rel=1e-5)
+    assert chances @ demand == pytest.approx(draws.demand[:, 0].mean(axis=0), rel=1e-5)
     assert chances @ np.array(rows(scenarios, "price_factor")) == pytest.approx(
-        futures.factors["price"].mean(axis=0), rel=1e-5
+        draws.factors["price"].mean(axis=0), rel=1e-5
     )
-    top = np.sort(futures.demand[:, 0], axis=0)[-round(chances[-1] * 10_000) :]
+    top = np.sort(draws.demand[:, 0], axis=0)[-round(chances[-1] * 10_000) :]
     assert demand[-1] == pytest.approx(top.mean(axis=0), rel=1e-5)
 
 
@@ -94,10 +95,8 @@ def test_prices_and_delays_keep_their_spread_and_do_not_follow_demand():
 def test_a_delay_alone_makes_two_scenarios():
     problem = spread([], delay_risks=[{"system": "rack", "probability": 0.25, "months": 3}])
     scenarios = resolved(problem).uncertainty.scenarios
-    assert sorted((len(row.systems), round(row.probability, 2)) for row in scenarios) == [
-        (0, 0.75),
-        (1, 0.25),
-    ]
+    found = sorted((len(row.systems), round(row.probability, 2)) for row in scenarios)
+    assert found == [(0, 0.75), (1, 0.25)]
 
 
 def test_the_peak_moves_with_demand_and_a_row_that_names_nothing_takes_the_rest():
@@ -162,7 +161,7 @@ def test_a_bad_spread_is_told_by_its_place(spreads, delay, field, words):
     assert words in error.description
 
 
-def test_drawn_futures_keep_the_peak_that_growth_gives():
+def test_drawn_scenarios_keep_the_peak_that_growth_gives():
     problem = paper(periods=2, workloads=work(10, growth_per_year=15))
     spread = {"demand_spreads": [{"low_factor": 0.5, "high_factor": 2}], "scenario_count": 3}
     scenarios = resolved(problem | {"uncertainty": spread}).uncertainty.scenarios

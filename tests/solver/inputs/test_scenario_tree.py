@@ -1,4 +1,4 @@
-"""Futures share their commitments until news tells them apart."""
+"""Scenarios share their commitments until something observable tells them apart."""
 
 from random import Random
 
@@ -65,7 +65,7 @@ def test_waiting_is_worth_nothing_if_no_news_comes(backend):
     assert plan.summary.objective == plan.summary.lower_bound == pytest.approx(1000)
 
 
-def test_futures_that_still_look_alike_order_alike_and_another_goes_its_own_way(tree):
+def test_scenarios_that_still_look_alike_order_alike_and_another_goes_its_own_way(tree):
     assert orders_of(tree) == [[("2027-Q2", 1)], [("2027-Q2", 1)], []]
     assert tree.summary.objective == tree.summary.lower_bound == pytest.approx(0.5 * 1200)
     groups = rows(tree.outlook.groups, "scenarios", "first_period", "last_period")
@@ -74,7 +74,7 @@ def test_futures_that_still_look_alike_order_alike_and_another_goes_its_own_way(
 
 
 def test_the_plan_for_the_mean_has_no_foresight_either(tree):
-    """It orders at once, for 1,000 in every future."""
+    """It orders at once, for 1,000 in every scenario."""
     assert tree.outlook.saving.amount == pytest.approx(1000 - 600)
 
 
@@ -91,7 +91,7 @@ def test_the_exported_model_has_the_same_tree():
     assert "order_lots(rack,hall,2027_Q2)@flop" not in text
 
 
-def test_the_audit_finds_a_future_that_acts_on_news_that_has_not_come(tree):
+def test_the_audit_finds_a_scenario_that_acts_on_what_it_cannot_know_yet(tree):
     plan, filled = Plan.FromString(tree.SerializeToString()), resolved(TREE)
     assert not audit_scenarios(filled, plan)
     plan.scenarios[1].ClearField("orders")
@@ -110,17 +110,17 @@ def test_a_clash_that_late_news_causes_is_not_blamed_on_commit_periods():
     site = hall(electricity_price_per_kwh=0.001)
     systems = rack(lead_time_months=3, average_power_fraction=1)
     problem = paper([0, 0, 10], systems=systems, sites=site, finance=budget(5000, kind="BUDGET_KIND_CASH"))
-    futures = future("high", 0.5, [1, 1, 3]), future("dear", 0.5, energy_price_factor=[1, 1, 5])
-    plan = solve(over(problem, *futures, commit_periods=2))
+    scenarios = future("high", 0.5, [1, 1, 3]), future("dear", 0.5, energy_price_factor=[1, 1, 5])
+    plan = solve(over(problem, *scenarios, commit_periods=2))
     (conflict,) = plan.conflicts
     assert (plan.status, conflict.scenarios) == (INFEASIBLE, ["high", "dear"])
     assert not any(remedy.changes for remedy in conflict.remedies)
-    (conflict,) = solve(over(problem, *futures)).conflicts
+    (conflict,) = solve(over(problem, *scenarios)).conflicts
     assert "Up to and including 2027-Q2, nothing tells 'high' and 'dear' apart" in conflict.description
 
 
 def planned_groups(filled):
-    """Each period after the first, with each set of futures that share its commitments."""
+    """Each period after the first, with each set of scenarios that share its commitments."""
     scenarios = filled.uncertainty.scenarios
     groups = scenario_groups([Inputs(apply_scenario(filled, row)) for row in scenarios], 1)[1:]
     return sorted(
@@ -176,7 +176,8 @@ def test_the_audit_and_the_model_agree_on_the_tree(seed):
     chance, problem = Random(seed), deal_problem(seed, periods=6)
 
     def series():
-        return [1] * (same := chance.randrange(6)) + [chance.choice([0.5, 2])] * (6 - same)
+        same = chance.randrange(6)
+        return [1] * same + [chance.choice([0.5, 2])] * (6 - same)
 
     def one_of(table, **fields):
         return [{"id": row["id"]} | fields for row in chance.sample(table, min(len(table), 1))]

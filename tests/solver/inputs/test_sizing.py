@@ -112,10 +112,8 @@ def test_attention_with_a_smaller_cache_serves_long_answers_faster(smaller):
 def test_separate_pools_take_two_copies_of_the_model():
     found = served(serving="SERVING_DISAGGREGATED", max_gpus_per_replica=2)
     assert (found["h200"].disaggregated, found["h200"].gpus_per_replica) == (True, 2)
-    assert (
-        "serving together"
-        in served(serving="SERVING_DISAGGREGATED", max_gpus_per_replica=2, precision=BF16)["h200"].description
-    )
+    wide = served(serving="SERVING_DISAGGREGATED", max_gpus_per_replica=2, precision=BF16)
+    assert "serving together" in wide["h200"].description
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -175,10 +173,8 @@ def test_a_model_that_fits_nowhere_is_told_the_largest_that_does():
     huge = GIANT | {"total_params_billions": 900_000, "active_params_billions": 15_000}
     error = refusal({"inference": job("giant")}, models=[huge])
     assert re.search(r"do not fit 16 NVLink domains.*under [\d,]+ billion parameters", error.description)
-    assert (
-        "split over only 8 GPUs"
-        in refusal({"inference": job(input_tokens=5e7, kv_precision=BF16)}).description
-    )
+    error = refusal({"inference": job(input_tokens=5e7, kv_precision=BF16)})
+    assert "split over only 8 GPUs" in error.description
 
 
 @pytest.mark.parametrize(
@@ -254,11 +250,8 @@ def test_a_run_takes_the_fewest_gpus_that_hold_it_and_lora_takes_fewer_and_is_fa
     full, lora = (
         sized({"training": run | {"method": f"TRAINING_METHOD_{name}"}}) for name in ("FULL", "LORA")
     )
-    assert (full["h100"].gpus_per_replica, full["gb300"].gpus_per_replica, lora["h100"].gpus_per_replica) == (
-        16,
-        8,
-        2,
-    )
+    assert (full["h100"].gpus_per_replica, full["gb300"].gpus_per_replica) == (16, 8)
+    assert lora["h100"].gpus_per_replica == 2
     assert 0.3 < rate(full["h100"]) * 6 * 70e9 / 1.979e15 < 0.45
     assert 1.3 < rate(lora["h100"]) / rate(full["h100"]) < 1.5
     assert full["h100"].throughput_per_gpu == pytest.approx(0.9 * rate(full["h100"]))

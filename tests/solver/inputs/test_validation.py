@@ -162,9 +162,8 @@ def _with_each_number(path, values_for):
 @pytest.mark.parametrize("path", _ROWS)
 def test_every_number_refuses_negatives_nan_infinity_and_excess(path):
     def bad(field):
-        return [min(rule_of(field).min, 0) - 1, 2 * rule_of(field).max] + [nan, inf, -inf] * (
-            field.type != field.TYPE_INT32
-        )
+        outside = [min(rule_of(field).min, 0) - 1, 2 * rule_of(field).max]
+        return outside if field.type == field.TYPE_INT32 else [*outside, nan, inf, -inf]
 
     for problem, field in _with_each_number(path, bad):
         errors = errors_of(problem)

@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 from benchmarks.measure import measure
-from benchmarks.problems import Kind, generate, problem_of
+from benchmarks.problems import ProblemKind, generate, problem_of
 from fleetplan import solver
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -46,7 +46,7 @@ def every_step(monkeypatch):
 def lumpy(seed):
     """Small enough to prove at gap 0, with candidates, order costs, short lives and few rack positions."""
     random = Random(seed)
-    kind = Kind(3, 4, 2, 2, (250, 600), systems=4, candidates=0.3, firm=seed % 4 == 0)
+    kind = ProblemKind(3, 4, 2, 2, (250, 600), systems=4, candidates=0.3, firm=seed % 4 == 0)
     problem = problem_of(kind, Random(f"lumpy-{seed}"))
     for system in problem.systems:
         system.lead_time_months = random.choice([0, 3])

@@ -27,7 +27,7 @@ def get_catalog(*overlays: Catalog | None) -> Catalog:
 
 
 def laid_over(beneath: Catalog, *overlays: Catalog | None) -> Catalog:
-    """As `get_catalog`, on a whole catalog such as a server's."""
+    """A copy of a whole catalog, such as a server's, with each overlay checked and laid over it in turn."""
     catalog = Catalog()
     catalog.CopyFrom(beneath)
     for overlay in overlays:
@@ -50,8 +50,9 @@ def _lay_over(catalog: Catalog, overlay: Catalog) -> None:
     catalog.version = f"{catalog.version} + {name}"
     if overlay.default_systems:
         catalog.default_systems[:] = dict.fromkeys(overlay.default_systems)
-    models, systems = _lay_models(catalog, overlay, name), _lay_systems(catalog, overlay, name)
-    # What was measured was the model and the hardware beneath.
+    models = _lay_models(catalog, overlay, name)
+    systems = _lay_systems(catalog, overlay, name)
+    # A measurement does not hold for a model or a system that the overlay has changed.
     kept = [row for row in catalog.measurements if row.model not in models and row.system not in systems]
     assign(catalog, Catalog.DESCRIPTOR.fields_by_name["measurements"], kept)
     for row in overlay.measurements:
@@ -59,15 +60,13 @@ def _lay_over(catalog: Catalog, overlay: Catalog) -> None:
 
 
 def _lay_models(catalog: Catalog, overlay: Catalog, name: str) -> set[str]:
-    """Gives the ids of those whose shape it changed."""
-    known, reshaped = {model.id: model for model in catalog.models}, set()
+    """Merge the overlay's models in, and give the ids of those whose shape changed."""
+    known = {model.id: model for model in catalog.models}
+    reshaped = set()
     for upper in overlay.models:
         model = known.get(upper.id) or catalog.models.add(id=upper.id)
-        if any(
-            getattr(model, field.name) != value
-            for field, value in upper.ListFields()
-            if field.name != "citation"
-        ):
+        changed = {field.name for field, value in upper.ListFields() if getattr(model, field.name) != value}
+        if changed - {"citation"}:
             reshaped.add(model.id)
             model.citation = f"{model.citation}, changed by {name}" if model.citation else name
         model.MergeFrom(upper)
@@ -75,8 +74,9 @@ def _lay_models(catalog: Catalog, overlay: Catalog, name: str) -> set[str]:
 
 
 def _lay_systems(catalog: Catalog, overlay: Catalog, name: str) -> set[str]:
-    """Gives the ids of those whose memory, compute or links it changed."""
-    known, rebuilt = {system.id: system for system in catalog.systems}, set()
+    """Merge the overlay's systems in, and give the ids of those whose memory, compute or links changed."""
+    known = {system.id: system for system in catalog.systems}
+    rebuilt = set()
     for upper in overlay.systems:
         system = known.get(upper.id) or catalog.systems.add(id=upper.id)
         given = [(field, value) for field, value in upper.ListFields() if field.name not in ("id", "sources")]

@@ -7,7 +7,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from fleetplan.schema.fields import assign, is_map, rows_with
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.validate.currencies import money_in, rate_of
-from fleetplan.v1 import Assumption, ExistingUnits, Origin, Problem
+from fleetplan.v1 import ExistingUnits, Origin, Problem
 
 
 def usd_rate(problem: Problem) -> float:
@@ -16,23 +16,17 @@ def usd_rate(problem: Problem) -> float:
 
 
 def convert_rows(problem: Problem, assumed: Assumptions) -> None:
-    """This comes before any row takes a price from another, or from the catalog."""
+    """Convert each row that names another currency. Do so before any row takes a price from elsewhere."""
     for path, row in rows_with(problem, "currency_code"):
-        code, rate = row.currency_code, rate_of(problem, row.currency_code)
+        code = row.currency_code
+        rate = rate_of(problem, code)
         row.ClearField("currency_code")
         if rate and code != problem.currency_code:
             for _, holder, field, value in list(money_in(row, path)):
                 assign(holder, field, converted(field, value, rate))
             subject = row.id or (f"{row.system} in {row.site}" if isinstance(row, ExistingUnits) else "")
             value = f"{code}, converted at {rate:.10g}"
-            assumed.rows.append(
-                Assumption(
-                    field=f"{path}.currency_code",
-                    subject=subject,
-                    value=value,
-                    origin=Origin.ORIGIN_EXCHANGE_RATE,
-                )
-            )
+            assumed.note(f"{path}.currency_code", subject, value, origin=Origin.ORIGIN_EXCHANGE_RATE)
 
 
 def converted(field: FieldDescriptor, value: Any, rate: float) -> Any:
@@ -42,5 +36,5 @@ def converted(field: FieldDescriptor, value: Any, rate: float) -> Any:
 
 
 def _times(amount: float, rate: float) -> float:
-    """So that 100 at 1.1 is 110, and not 110.00000000000001."""
+    """The product, rounded so that 100 at 1.1 is 110, and not 110.00000000000001."""
     return float(f"{amount * rate:.15g}")

@@ -11,7 +11,7 @@ from fleetplan.v1 import Problem, SignedOrder, System
 
 
 def fill_deals(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
-    """The systems and offers must be filled already."""
+    """Fill in every kind of deal. The systems and offers must be filled already."""
     _fill_quotes(problem, assumed)
     _fill_signed_orders(problem, calendar, assumed)
     _fill_signed_rentals(problem, calendar, assumed)
@@ -27,7 +27,7 @@ def fill_deals(problem: Problem, calendar: Calendar, assumed: Assumptions) -> No
             assumed.defaults(site.contract, f"{path}.contract", site.id)
             if not site.HasField("build"):
                 assumed.fill(site.contract, "start_period", first, f"{path}.contract", site.id)
-    unnoted = Assumptions()
+    unnoted = Assumptions()  # These defaults are too small to list.
     schedules = [row.payments for _, row in rows_of(problem, "quotes", "power_options")]
     for payments in (*schedules, *(site.build.payments for site in problem.sites)):
         for milestone in payments:
@@ -53,8 +53,12 @@ def at_best_price(system: System, problem: Problem) -> System:
 def _fill_quotes(problem: Problem, assumed: Assumptions) -> None:
     systems = {system.id: system for system in problem.systems}
     for path, quote in rows_of(problem, "quotes"):
-        unused = {"min_order_units", "min_total_units"} | (set() if quote.discounts else {"discount_kind"})
-        assumed.defaults(quote, path, quote.id, unused if quote.unit_price else {*unused, "deposit_fraction"})
+        unused = {"min_order_units", "min_total_units"}
+        if not quote.discounts:
+            unused.add("discount_kind")
+        if not quote.unit_price:
+            unused.add("deposit_fraction")
+        assumed.defaults(quote, path, quote.id, unused)
         assumed.fill(quote, "vendor", quote.id, path, noted=False)
         system = systems.get(quote.system, System(order_cost=[0]))
         for name in ("lead_time_months", "order_cost", "order_multiple"):
@@ -75,7 +79,7 @@ def _fill_signed_rentals(problem: Problem, calendar: Calendar, assumed: Assumpti
     offers = {offer.id: offer for offer in problem.cloud_offers}
     for path, rental in rows_of(problem, "signed_rentals"):
         assumed.fill(rental, "start_period", calendar.label(0), path, rental.id)
-        with suppress(KeyError, IndexError, ValueError):  # Validation names the fault.
+        with suppress(KeyError, IndexError, ValueError):  # Validation reports what is at fault.
             offer, start = offers[rental.offer], calendar.index(rental.start_period)
             last = start + calendar.periods_up(offer.term_months) - 1
             price = offer.price_per_gpu_hour[min(max(start, 0), len(offer.price_per_gpu_hour) - 1)]
@@ -86,8 +90,9 @@ def _fill_signed_rentals(problem: Problem, calendar: Calendar, assumed: Assumpti
 
 
 def _name_existing_units(problem: Problem) -> None:
-    """Only the rows that a plan or its ledger may have to name."""
-    taken, seen = {row.id for row in problem.existing_fleet}, Counter[str]()
+    """Give an id to each row of the existing fleet that a plan or its ledger may have to name."""
+    taken = {row.id for row in problem.existing_fleet}
+    seen = Counter[str]()
     for row in problem.existing_fleet:
         if row.may_retire or row.resale_value or row.removal_cost or row.unit_cost:
             name = f"{row.system[:45]} in {row.site[:45]}"

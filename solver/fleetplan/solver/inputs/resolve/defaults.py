@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterator
 
 from fleetplan.schema.fields import fields_of, rows_of, rule_of
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.inputs.resolve.assumptions import Assumptions
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions, note_rounding
 from fleetplan.solver.inputs.resolve.catalog import source_of
 from fleetplan.solver.inputs.resolve.currency import convert_rows, converted, usd_rate
 from fleetplan.solver.inputs.resolve.deals import at_best_price, fill_deals
 from fleetplan.solver.inputs.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
-from fleetplan.solver.inputs.resolve.rounding import note_rounding
 from fleetplan.solver.inputs.sizing import FIGURES, is_derived
 from fleetplan.solver.inputs.validate.currencies import is_money
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
@@ -24,7 +23,7 @@ _ORDERING = {
     "service_life_months",
     "order_multiple",
 }
-# What a retrofit takes from the hall that it replaces. The limits are what the works change.
+# What a retrofit takes from the site that it replaces. The limits are what the works change.
 _INHERITED_BY_RETROFITS = (
     "region",
     "campus",
@@ -48,19 +47,16 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     assumed.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
         assumed.defaults(budget, f"problem.finance.budgets[{index}]")
-    for index, workload in enumerate(filled.workloads):
-        fill_work(workload, f"problem.workloads[{index}]", assumed)
+    for path, workload in rows_of(filled, "workloads"):
+        fill_work(workload, path, assumed)
     fill_models(filled, catalog, "problem.", assumed)
     _fill_systems(filled, catalog, assumed)
     _fill_sites(filled, assumed)
     fill_demand(filled, assumed)
     if filled.HasField("uncertainty"):
         sampling = ("demand_correlation", "scenario_count", "seed")
-        assumed.defaults(
-            filled.uncertainty,
-            "problem.uncertainty",
-            unused=sampling if problem.uncertainty.scenarios else (),
-        )
+        unused = sampling if problem.uncertainty.scenarios else ()
+        assumed.defaults(filled.uncertainty, "problem.uncertainty", unused=unused)
     try:
         calendar = Calendar.of(filled.horizon)
     except ValueError:
@@ -69,7 +65,8 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     _fill_windows(filled, calendar, assumed)
     fill_deals(filled, calendar, assumed)
     note_rounding(filled, calendar, assumed)
-    if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:  # Growth fills every one.
+    # Growth is written out for every period, so a horizon that is too long is left for validation to refuse.
+    if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:
         fill_timing(filled, calendar, assumed)
     return filled, assumed.rows
 
@@ -111,8 +108,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, assumed: Assumptions) -> N
     serving = {name for row in problem.workloads for name, rate in row.throughput_per_gpu.items() if rate}
     held = owned | {offer.system for offer in problem.cloud_offers}
     derived = [row for row in problem.workloads if is_derived(row)]
-    for index, system in enumerate(problem.systems):
-        path = f"problem.systems[{index}]"
+    for path, system in rows_of(problem, "systems"):
         if system.id in sold and not system.unit_price:
             assumed.fill(system, "orderable", False, path, system.id, shown="only by its quotes")
         offered = system.orderable or not system.HasField("orderable")
@@ -121,6 +117,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, assumed: Assumptions) -> N
             or ((offered or system.id in held) and system.id not in row.throughput_per_gpu)
             for row in derived
         )
+        # Only what a plan can rely on is listed, such as the price of a system that it may order.
         unused = {"orderable"}
         if not (offered and (estimated or system.id in serving)):
             everything = set(System.DESCRIPTOR.fields_by_name)
@@ -128,7 +125,7 @@ def _fill_systems(problem: Problem, catalog: Catalog, assumed: Assumptions) -> N
         if system.id in bought:
             unused.discard("service_life_months")
         unused = unused.difference(FIGURES) if estimated else unused.union(FIGURES)
-        unused.add("typical_rental_per_gpu_hour")  # The last resort is listed apart, where it counts.
+        unused.add("typical_rental_per_gpu_hour")  # It is listed elsewhere, if it is used.
         if system.id in known:
             _inherit(system, known[system.id], usd_rate(problem), path, unused, assumed)
             if not usd_rate(problem):
@@ -136,18 +133,25 @@ def _fill_systems(problem: Problem, catalog: Catalog, assumed: Assumptions) -> N
         assumed.defaults(system, path, system.id, unused)
 
 
+def _source_for(entry: System, name: str) -> Source:
+    """A copy of the catalog's source for one field."""
+    source = Source()
+    source.CopyFrom(source_of(entry, name) or source)
+    source.fields[:] = [name]
+    return source
+
+
 def _inherit(
     system: System, entry: System, usd: float, path: str, unused: Collection[str], assumed: Assumptions
 ) -> None:
+    """Fill a system from its catalog entry. Prices are taken only if `usd`, the dollar's rate, is known."""
     skipped = {"id", "sources"} | (set() if usd else _PRICES)
     if system.unit_price or "unit_price" in skipped or system.exclude_network_storage:
         skipped.add("network_storage_fraction")  # It describes the catalog's whole price alone.
     for field, value in entry.ListFields():
         if field.name in skipped:
             continue
-        source = Source()
-        source.CopyFrom(source_of(entry, field.name) or source)
-        source.fields[:] = [field.name]
+        source = _source_for(entry, field.name)
         if field.name == "unit_price" and system.exclude_network_storage:
             own_share = system.HasField("network_storage_fraction")
             share = (system if own_share else entry).network_storage_fraction
@@ -162,23 +166,20 @@ def _inherit(
 
 
 def _fill_support(system: System, entry: System, problem: Problem, path: str, assumed: Assumptions) -> None:
-    """With no rate for USD, support is the same share of the buyer's price as it is of the catalog's."""
+    """Fill support with the same share of the buyer's price as it is of the catalog's."""
     price = at_best_price(system, problem).unit_price
     if price and any(entry.unit_price[:1]):
         share = entry.support_cost_per_year / entry.unit_price[0]
-        source = Source()
-        source.CopyFrom(source_of(entry, "support_cost_per_year") or source)
-        source.fields[:] = ["support_cost_per_year"]
+        source = _source_for(entry, "support_cost_per_year")
         source.note = f"{share:.1%} of its price, as in the catalog. {source.note}".strip()
-        assumed.fill(
-            system, "support_cost_per_year", round(share * price[0], 2), path, system.id, source=source
-        )
+        support = round(share * price[0], 2)
+        assumed.fill(system, "support_cost_per_year", support, path, system.id, source=source)
 
 
 def _fill_retrofits(problem: Problem, assumed: Assumptions) -> None:
-    halls = {site.id: site for site in problem.sites}
+    sites = {site.id: site for site in problem.sites}
     for path, site in rows_of(problem, "sites"):
-        if site.build.replaces and (old := halls.get(site.build.replaces)):
+        if site.build.replaces and (old := sites.get(site.build.replaces)):
             for field, value in old.ListFields():
                 if field.name in _INHERITED_BY_RETROFITS:
                     assumed.fill(site, field.name, value, path, site.id, shown=f"that of {old.id}")
@@ -186,8 +187,7 @@ def _fill_retrofits(problem: Problem, assumed: Assumptions) -> None:
 
 def _fill_sites(problem: Problem, assumed: Assumptions) -> None:
     _fill_retrofits(problem, assumed)
-    for index, site in enumerate(problem.sites):
-        path = f"problem.sites[{index}]"
+    for path, site in rows_of(problem, "sites"):
         assumed.defaults(site, path, site.id, unused=() if site.liquid_cooling else {"liquid_pue"})
         if not site.liquid_cooling:
             site.ClearField("liquid_pue")
@@ -197,8 +197,7 @@ def _fill_sites(problem: Problem, assumed: Assumptions) -> None:
 
 def _fill_offers(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     gpus_per_unit = {system.id: system.gpus_per_unit for system in problem.systems}
-    for index, offer in enumerate(problem.cloud_offers):
-        path = f"problem.cloud_offers[{index}]"
+    for path, offer in rows_of(problem, "cloud_offers"):
         assumed.fill(offer, "term_months", calendar.months, path, offer.id, noted=not offer.hourly)
         assumed.fill(offer, "gpu_multiple", gpus_per_unit.get(offer.system, 1), path, offer.id)
 
@@ -208,9 +207,9 @@ def _fill_windows(problem: Problem, calendar: Calendar, assumed: Assumptions) ->
     for index, budget in enumerate(problem.finance.budgets):
         assumed.fill(budget, "first_period", first, f"problem.finance.budgets[{index}]")
         assumed.fill(budget, "last_period", last, f"problem.finance.budgets[{index}]")
-    for index, existing in enumerate(problem.existing_fleet):
+    for path, existing in rows_of(problem, "existing_fleet"):
         # Labels sort as periods do. A window that lies outside the horizon must not end up reversed.
-        path, subject = f"problem.existing_fleet[{index}]", f"{existing.system} in {existing.site}"
+        subject = f"{existing.system} in {existing.site}"
         assumed.fill(existing, "first_period", min(first, existing.last_period or first), path, subject)
         if not existing.last_period:
             assumed.note(f"{path}.last_period", subject, "none, so they serve on")

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import percent
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
@@ -13,12 +14,11 @@ _YEARS_OF_FALL = 5  # As many as `later_growth` holds.
 
 
 def fill_demand(problem: Problem, assumed: Assumptions) -> None:
-    for index, workload in enumerate(problem.workloads):
-        path = f"problem.workloads[{index}]"
+    for path, workload in rows_of(problem, "workloads"):
         if workload.HasField("training"):  # A run has no peaks to hold room for.
             assumed.fill(workload, "target_utilization", 1, path, noted=False)
             assumed.fill(workload, "spike_buffer", 0, path, noted=False)
-        elif not workload.growth_per_year > 0:  # A rising workload's peak waits for the calendar.
+        elif not workload.growth_per_year > 0:  # `fill_timing` gives a rising workload its peak.
             shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
             assumed.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
         if workload.past_demand:
@@ -29,41 +29,34 @@ def fill_demand(problem: Problem, assumed: Assumptions) -> None:
         if workload.HasField("unserved_cost_per_demand_hour"):
             price = workload.unserved_cost_per_demand_hour
             assumed.fill(workload, "thin_buffer_cost_per_demand_hour", price, path, workload.id)
-    for index, offer in enumerate(problem.serverless_offers):
-        assumed.fill(
-            offer,
-            "price_per_million_cached_tokens",
-            offer.price_per_million_input_tokens,
-            f"problem.serverless_offers[{index}]",
-            offer.id,
-            shown="the same as for other input",
-        )
+    for path, offer in rows_of(problem, "serverless_offers"):
+        prices, shown = offer.price_per_million_input_tokens, "the same as for other input"
+        assumed.fill(offer, "price_per_million_cached_tokens", prices, path, offer.id, shown=shown)
 
 
 def fill_timing(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
     """Give each run its window, and turn growth into a series with its peak."""
+    first, last = calendar.label(0), calendar.label(calendar.periods - 1)
     reforecast = {row.id for scenario in problem.uncertainty.scenarios for row in scenario.workloads}
-    for index, workload in enumerate(problem.workloads):
+    for path, workload in rows_of(problem, "workloads"):
         if workload.HasField("training"):
-            path = f"problem.workloads[{index}].training"
-            assumed.fill(workload.training, "earliest_start", calendar.label(0), path, workload.id)
-            assumed.fill(
-                workload.training, "deadline", calendar.label(calendar.periods - 1), path, workload.id
-            )
+            assumed.fill(workload.training, "earliest_start", first, f"{path}.training", workload.id)
+            assumed.fill(workload.training, "deadline", last, f"{path}.training", workload.id)
         elif workload.growth_per_year > 0:
-            _fill_rising_peak(workload, f"problem.workloads[{index}]", calendar, assumed)
+            _fill_rising_peak(workload, path, calendar, assumed)
         elif workload.growth_per_year < 0 and not workload.later_demand and workload.id not in reforecast:
-            _fill_later_fall(workload, f"problem.workloads[{index}]", assumed)
+            _fill_later_fall(workload, path, assumed)
         if workload.growth_per_year > -1 and workload.HasField("growth_per_year"):
             _grow(workload, calendar)
         if _has_seasons(workload, calendar):
             shown = "true, since its last two years rise and fall alike"
-            assumed.fill(workload, "seasonal", True, f"problem.workloads[{index}]", workload.id, shown=shown)
+            assumed.fill(workload, "seasonal", True, path, workload.id, shown=shown)
 
 
 def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, assumed: Assumptions) -> None:
-    """The peak is the rate that demand has grown to by the period's end, at the top of its daily shape."""
-    factor, shown = (1 + workload.growth_per_year) ** (calendar.months / 12), "demand at the period's end"
+    """Fill the peak with demand at the period's end, at the top of its daily shape."""
+    factor = (1 + workload.growth_per_year) ** (calendar.months / 12)
+    shown = "demand at the period's end"
     if (total := sum(workload.daily_shape)) > 0:
         factor *= max(workload.daily_shape) * len(workload.daily_shape) / total
         shown += ", at the top of its daily shape"
@@ -72,7 +65,7 @@ def _fill_rising_peak(workload: Workload, path: str, calendar: Calendar, assumed
 
 
 def _fill_later_fall(workload: Workload, path: str, assumed: Assumptions) -> None:
-    """To stop growth at the horizon's end is cautious. To stop a fall there would buy for work that goes."""
+    """Let a falling demand go on falling after the horizon, or a plan would buy for work that goes."""
     shown = f"demand goes on falling {percent(-workload.growth_per_year)} a year, for {_YEARS_OF_FALL} years"
     fall = [workload.growth_per_year] * _YEARS_OF_FALL
     assumed.fill(workload, "later_growth", fall, path, workload.id, shown=shown)
@@ -90,11 +83,12 @@ def _grow(workload: Workload, calendar: Calendar) -> None:
 def _has_seasons(workload: Workload, calendar: Calendar) -> bool:
     """Whether its last year both rises and falls, in much the shape of the year before."""
     per_year = 12 // calendar.months
-    years = workload.demand[-2 * per_year : -per_year], workload.demand[-per_year:]
-    if per_year == 1 or len(years[0]) < per_year or not all(0 < sum(year) < math.inf for year in years):
+    year_before, last_year = workload.demand[-2 * per_year : -per_year], workload.demand[-per_year:]
+    years = (year_before, last_year)
+    if per_year == 1 or len(year_before) < per_year or not all(0 < sum(year) < math.inf for year in years):
         return False
     before, last = ([demand * per_year / sum(year) for demand in year] for year in years)
     changes = [later - earlier for earlier, later in pairwise(workload.demand[-per_year - 1 :])]
-    swings = min(max(changes), -min(changes)) > _LEAST_SWING * sum(years[1]) / per_year
+    swings = min(max(changes), -min(changes)) > _LEAST_SWING * sum(last_year) / per_year
     difference = max(abs(a - b) for a, b in zip(before, last, strict=True))
     return swings and difference < (max(last) - min(last)) / 2

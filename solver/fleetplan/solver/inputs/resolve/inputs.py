@@ -8,8 +8,7 @@ import numpy as np
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.loads import Loads
-from fleetplan.solver.inputs.resolve.quotes import Quotes
-from fleetplan.solver.inputs.resolve.table import InputTable
+from fleetplan.solver.inputs.resolve.table import InputTable, Quotes
 from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
 
 HOURS_PER_MONTH = 730
@@ -26,7 +25,7 @@ class Inputs:
         self.months = self.calendar.months
         self.hours = HOURS_PER_MONTH * self.months
         self.periods = self.period_axis(self.horizon)
-        self.now = np.arange(self.horizon)
+        self.now = np.arange(self.horizon)  # [period]: its own number.
         self.systems = InputTable("system", problem.systems, self.calendar)
         self.sites = InputTable("site", problem.sites, self.calendar)
         self.offers = InputTable("offer", problem.cloud_offers, self.calendar)
@@ -45,7 +44,7 @@ class Inputs:
         return Axis("period", [self.calendar.label(period) for period in range(length)])
 
     def periods_up(self, months: Ints) -> Ints:
-        return -(-months // self.months)
+        return (months + self.months - 1) // self.months
 
     def periods_down(self, months: Ints) -> Ints:
         return months // self.months
@@ -65,12 +64,11 @@ class Inputs:
 
     @cached_property
     def gpus_per_unit(self) -> Ints:
-        """[system]"""
         return self.systems.whole("gpus_per_unit")
 
     @cached_property
     def usable_gpus_per_unit(self) -> Floats:
-        """[system]: less the spares."""
+        """[system]: a unit's GPUs, less the spares."""
         return np.asarray(self.gpus_per_unit * (1 - self.problem.policy.spare_fraction), dtype=float)
 
     @cached_property
@@ -85,30 +83,30 @@ class Inputs:
 
     @cached_property
     def offer_system(self) -> Ints:
-        """[offer]"""
+        """[offer]: the system that it rents."""
         return self.offers.among(self.systems, "system")
 
     @cached_property
     def delivery_delay(self) -> Ints:
-        """[system], in periods."""
+        """[system]: by how many periods its deliveries are late."""
         return self.periods_up(self.systems.whole("delivery_delay_months"))
 
     def service_life(self, table: InputTable) -> Ints:
-        """[row], in periods."""
+        """[row]: its life in whole periods."""
         return np.maximum(self.periods_down(table.whole("service_life_months")), 1)
 
     def depreciation_months(self, table: InputTable) -> Floats:
-        """[row]"""
+        """[row]: the months that it states, or else its service life."""
         given = table.number("depreciation_months")
         return np.where(given > 0, given, np.maximum(table.number("service_life_months"), 1))
 
     @cached_property
     def existing_units(self) -> Floats:
-        """[system, site, period], if none retires."""
+        """[system, site, period]: the existing fleet, if none of it retires."""
         return self.units_of(self.problem.existing_fleet)
 
     def units_of(self, rows: Iterable[ExistingUnits]) -> Floats:
-        """[system, site, period]"""
+        """[system, site, period]: the units in these rows of the existing fleet."""
         units = np.zeros((len(self.systems), len(self.sites), self.horizon))
         for row in rows:
             window = list(self.calendar.window(row.first_period, row.last_period))

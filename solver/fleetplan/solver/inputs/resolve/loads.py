@@ -11,6 +11,8 @@ from fleetplan.v1 import Horizon, Workload
 
 
 class ReplicaKind(NamedTuple):
+    """One way to run a workload: a system, a size of replica, and its rate as a share of the best."""
+
     workload: int
     system: int
     gpus: int  # 0 for loose GPUs.
@@ -18,7 +20,10 @@ class ReplicaKind(NamedTuple):
 
 
 class Loads:
-    """A training run's demand is the rate that would do all its work in the period of its deadline."""
+    """The workloads' demand, buffers, rates and replica sizes, as arrays.
+
+    A training run's demand is the rate that would do all its work in the period of its deadline.
+    """
 
     def __init__(self, workloads: InputTable, systems: InputTable, horizon: Horizon, hours: int) -> None:
         calendar, blocks = Calendar.of(horizon), blocks_of(horizon)
@@ -33,7 +38,8 @@ class Loads:
         for w in np.flatnonzero(self.is_run):
             run = workloads.rows[w].training
             window = calendar.window(run.earliest_start, run.deadline)
-            self.window[w, list(window)], self.deadline[w] = True, window[-1]
+            self.window[w, list(window)] = True
+            self.deadline[w] = window[-1]
             mean[w, window[-1]] = (run.gpu_hours or run.tokens / 3600) / hours
 
         # [workload, block, period]
@@ -85,7 +91,7 @@ class Loads:
         self.best_rate: Floats = np.where(best > 0, best, np.where(largest > 0, largest, 1))
 
     def smallest_replica(self, workload: int) -> int:
-        """In GPUs, on any system that can serve it. It is 0 if one of those takes loose GPUs."""
+        """The fewest GPUs in a replica, on any system that can serve it, or 0 if one takes loose GPUs."""
         sizes = [kind.gpus for kind in self.placed_kinds if kind.workload == workload]
         return int(min(sizes or self.replica[workload, self.throughput[workload] > 0], default=0))
 
@@ -93,11 +99,12 @@ class Loads:
         menus: dict[tuple[int, int], list[ReplicaKind]] = {}
         for w, workload in enumerate(workloads.rows):
             for row in workload.replica_sizes:
-                if self.throughput[w, k := systems.index[row.system]]:
+                k = systems.index[row.system]
+                if self.throughput[w, k]:
                     menus.setdefault((w, k), []).append(ReplicaKind(w, k, row.gpus, row.relative_throughput))
         self.has_menu: Bools = np.isin(np.arange(len(workloads)), [w for w, _ in menus])  # [workload]
         # Every way in which a workload other than a run can be placed, if any has a menu.
-        served = np.argwhere((self.throughput > 0) & ~self.is_run[:, None] & bool(menus)).tolist()
+        served = np.argwhere((self.throughput > 0) & ~self.is_run[:, None]).tolist() if menus else []
         self.placed_kinds: list[ReplicaKind] = [
             kind
             for w, k in served
@@ -112,6 +119,6 @@ class Loads:
 
 
 def _by_hour(workload: Workload) -> Floats:
-    """Its daily shape, with a mean of 1."""
+    """A workload's daily shape for each hour, with a mean of 1."""
     steps = np.array(workload.daily_shape or [1.0])
     return np.repeat(steps / steps.mean(), HOURS_PER_DAY // len(steps))

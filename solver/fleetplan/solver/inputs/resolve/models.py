@@ -12,6 +12,7 @@ _USUAL_EQUIVALENT = "h100"
 
 
 def serves(offer: ServerlessOffer, workload: Workload) -> bool:
+    """Whether a workload may use a serverless offer."""
     return (
         workload.inference.model == offer.model
         and (not offer.workloads or workload.id in offer.workloads)
@@ -36,7 +37,7 @@ def fill_work(workload: Workload, path: str, assumed: Assumptions) -> None:
 
 
 def fill_models(problem: Problem, catalog: Catalog, prefix: str, assumed: Assumptions) -> None:
-    """A catalog model is noted as one assumption, since its figures have one source."""
+    """Copy each named model from the catalog, as one assumption, since its figures have one source."""
     known = {model.id: model for model in catalog.models}
     listed = {model.id for model in problem.models}
     used = dict.fromkeys(model_of(workload) for workload in problem.workloads)

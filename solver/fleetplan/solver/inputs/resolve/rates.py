@@ -39,8 +39,7 @@ def fill_rates(
         )
         findings.add("TOO_LARGE", "problem.workloads", description)
         return everything
-    for index, workload in enumerate(problem.workloads):
-        path = f"problem.workloads[{index}]"
+    for path, workload in rows_of(problem, "workloads"):
         if not (is_derived(workload) and findings.clean(path) and _names_are_known(workload, problem)):
             continue
         check_time()
@@ -57,16 +56,14 @@ def fill_rates(
         by_the_token = [offer.id for offer in problem.serverless_offers if serves(offer, workload)]
         if not sizing.estimates and by_the_token:
             _, field, why = _no_system(sizer, path)
-            why += (
-                f" Only {listing(by_the_token, joiner='or')} can serve it, at a latency that is not checked."
-            )
+            offers = listing(by_the_token, joiner="or")
+            why += f" Only {offers} can serve it, at a latency that is not checked."
             sizing.warnings.append(Diagnostic(code=WarningCode.ONLY_SERVERLESS, field=field, description=why))
         elif not sizing.estimates:
             others = [row for row in catalog.systems if row.id not in sizer.refusals]
             able = [row.id for row in others if isinstance(sizer.benchmark(row), Estimate)]
-            report_no_system(
-                sizer, path, findings, f" Or offer {listing(able, joiner='or')}." if able else ""
-            )
+            hint = f" Or offer {listing(able, joiner='or')}." if able else ""
+            report_no_system(sizer, path, findings, hint)
         everything.estimates += sizing.estimates
         everything.rejections += sizing.rejections
         everything.warnings += sizing.warnings
@@ -80,7 +77,7 @@ def report_no_system(sizer: WorkloadSizer, path: str, findings: Findings, hint: 
 
 
 def _no_system(sizer: WorkloadSizer, path: str) -> tuple[str, str, str]:
-    """A code, a field and a description."""
+    """The code, field and description that say why no system can run the workload."""
     workload = sizer.workload
     field = next((name for name in ("inference", "training") if workload.HasField(name)), "gpu_equivalent")
     code, why = "NO_SYSTEM", "None is offered, owned or rented."
@@ -88,11 +85,9 @@ def _no_system(sizer: WorkloadSizer, path: str) -> tuple[str, str, str]:
         announced = {
             row.id for row in sizer.problem.systems if row.availability == Availability.AVAILABILITY_ANNOUNCED
         }
-        ranked = sorted(
-            sizer.refusals.items(),
-            key=lambda entry: (entry[1].kind, entry[0] in announced, entry[1].distance),
-        )
-        system, refusal = ranked[0]
+        refusals = sizer.refusals
+        system = min(refusals, key=lambda id: (refusals[id].kind, id in announced, refusals[id].distance))
+        refusal = refusals[system]
         code, why = refusal.code, f"The nearest is {system}. {refusal.description}"
         speed = workload.inference.min_tokens_per_second_per_user
         if code == "TOO_SLOW" and speed == USUAL_TOKENS_PER_SECOND_PER_USER:
@@ -104,17 +99,13 @@ def unused_measurements(problem: Problem, prefix: str) -> Iterator[Diagnostic]:
     systems = {system.id: system for system in problem.systems}
     jobs = {(row.inference.model, row.inference.precision) for row in problem.workloads}
     for index, row in enumerate(problem.measurements):
-        if system := systems.get(row.system):
-            formats = {format_on(system, precision) for model, precision in jobs if model == row.model}
-            if formats and format_on(system, row.precision) not in formats:
-                description = (
-                    f"No workload runs {row.model} on {row.system} in this precision, so it was not used."
-                )
-                yield Diagnostic(
-                    code=WarningCode.MEASUREMENT_UNUSED,
-                    field=f"{prefix}measurements[{index}]",
-                    description=description,
-                )
+        if not (system := systems.get(row.system)):
+            continue
+        formats = {format_on(system, precision) for model, precision in jobs if model == row.model}
+        if formats and format_on(system, row.precision) not in formats:
+            field = f"{prefix}measurements[{index}]"
+            why = f"No workload runs {row.model} on {row.system} in this precision, so it was not used."
+            yield Diagnostic(code=WarningCode.MEASUREMENT_UNUSED, field=field, description=why)
 
 
 def _names_are_known(workload: Workload, problem: Problem) -> bool:
@@ -124,8 +115,9 @@ def _names_are_known(workload: Workload, problem: Problem) -> bool:
 
 
 def _most_required(workload: Workload) -> float:
-    """In any block of any period. The policy's figures, which it may have taken, may not be valid."""
-    shape, mean = workload.daily_shape or [1.0], max(workload.demand, default=0)
+    """The most capacity that a workload ever requires. Its figures from the policy may not be valid."""
+    shape = workload.daily_shape or [1.0]
+    mean = max(workload.demand, default=0)
     peak = max([mean * max(shape) / fmean(shape), *workload.peak_demand])
     steady = mean / workload.target_utilization if workload.target_utilization > 0 else 0
     return max(steady, peak * (1 + workload.spike_buffer)) * (1 + workload.compliance_overhead)

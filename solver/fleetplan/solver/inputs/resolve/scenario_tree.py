@@ -1,4 +1,4 @@
-"""When a buyer could tell futures apart, and so which of them must share their commitments."""
+"""Non-anticipativity: when a buyer can tell scenarios apart, and so which must commit alike."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,25 +14,28 @@ _DIGITS = 12  # Figures that agree this far are the same, as 110 and 1.1 * 100 a
 
 
 class ScenarioGroup(NamedTuple):
-    """A node of the scenario tree: futures that share their commitments in some periods."""
+    """A node of the scenario tree: scenarios that share their commitments in some periods."""
 
     scenarios: tuple[int, ...]  # Their places among the problem's scenarios.
     periods: range
 
 
-def scenario_groups(futures: Iterable[Inputs], commit_periods: int) -> list[ScenarioGroup]:
-    """The scenario tree, each group before those that it splits into. A future that stands alone has none.
+def scenario_groups(scenarios: Iterable[Inputs], commit_periods: int) -> list[ScenarioGroup]:
+    """The scenario tree, each group before those that it splits into. A lone scenario has no group.
 
-    The first group is all futures, for `commit_periods`. In each later period, a group is two or more futures
+    The first group is all scenarios, for `commit_periods`. In each later period, a group is two or more
     in which all that could be observed, up to and including that period, has been the same.
     """
-    observed = [_observed(inputs) for inputs in futures]
-    horizon, everyone = observed[0].shape[1], tuple(range(len(observed)))
-    alike, spans = [everyone], dict[tuple[int, ...], range]()
+    observed = [_observed(inputs) for inputs in scenarios]
+    horizon = observed[0].shape[1]
+    everyone = tuple(range(len(observed)))
+    alike = [everyone]
+    spans: dict[tuple[int, ...], range] = {}
     for period in range(horizon):
         alike = [part for members in alike for part in _split(members, observed, period) if len(part) > 1]
-        for members in alike if period >= commit_periods else ():
-            spans[members] = range(spans[members].start if members in spans else period, period + 1)
+        if period >= commit_periods:
+            for members in alike:
+                spans[members] = range(spans[members].start if members in spans else period, period + 1)
     return [
         ScenarioGroup(everyone, range(min(commit_periods, horizon))),
         *map(ScenarioGroup, spans, spans.values()),
@@ -41,9 +44,9 @@ def scenario_groups(futures: Iterable[Inputs], commit_periods: int) -> list[Scen
 
 def _split(members: tuple[int, ...], observed: Sequence[Floats], period: int) -> list[tuple[int, ...]]:
     parts: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-    for future in members:
-        figures = observed[future][:, period].tolist()
-        parts[tuple(f"{figure:.{_DIGITS}g}" for figure in figures)].append(future)
+    for scenario in members:
+        figures = observed[scenario][:, period].tolist()
+        parts[tuple(f"{figure:.{_DIGITS}g}" for figure in figures)].append(scenario)
     return [tuple(part) for part in parts.values()]
 
 
@@ -56,7 +59,8 @@ def _observed(inputs: Inputs) -> Floats:
     """
     now, workloads, offers = inputs.now, inputs.workloads, inputs.offers
     released = now >= inputs.systems.period("available_from")[:, None]
-    on_offer, rentable = _on_offer(inputs), released[inputs.offer_system]
+    on_offer = _on_offer(inputs)
+    rentable = released[inputs.offer_system]
     delivered = _deliverable(inputs, on_offer)
     has_work = (inputs.loads.peak > 0).any(axis=1) | inputs.loads.window
     at_work = has_work[:, None] & (delivered | _at_hand(inputs, rentable))

@@ -1,11 +1,11 @@
-"""What each system takes of each hall, and so where it can stand and how many units fit."""
+"""What each system takes of each site, and so where it can stand and how many units fit."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, Ints, floor, ratio
+from fleetplan.solver.arrays import Bools, Floats, floor, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 
 
@@ -22,17 +22,20 @@ class SiteLimit:
 
 @dataclass(frozen=True)
 class KwLimit(SiteLimit):
+    """A limit on power or cooling, which pods of equipment draw on too."""
+
     per_pod: Floats  # [equipment, site]
     usable: Floats  # [site, 1]: the share of the limit that is not held back.
 
     def taken(self, units: Floats, pods: Floats) -> Floats:
-        """[site, period]"""
-        return np.asarray(
-            (self.per_unit[..., None] * units).sum(axis=0) + (self.per_pod[..., None] * pods).sum(axis=0)
-        )
+        """[site, period]: the kW that these units and pods take."""
+        by_units = (self.per_unit[..., None] * units).sum(axis=0)
+        return np.asarray(by_units + (self.per_pod[..., None] * pods).sum(axis=0))
 
 
 class SiteCapacity:
+    """Every site's limits, and what a unit of each system takes of them. Most arrays are [system, site]."""
+
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         systems, sites = inputs.systems, inputs.sites
@@ -70,11 +73,10 @@ class SiteCapacity:
         self.lacks_liquid: Bools = (liquid > 0) & (sites.number("liquid_cooling") == 0)
         self.barred = ~sites.lists(systems, "allowed_systems").T
         self.candidate = sites.given("build")
-        self.build_lead: Ints = inputs.periods_up(sites.part("build").whole("lead_time_months"))
 
     @cached_property
     def units_per_rack(self) -> Floats:
-        """[system, site]: 0 where the system cannot stand."""
+        """[system, site]: how many units one rack holds, and 0 where the system cannot stand."""
         most = self._inputs.systems.number("max_units_per_rack")[:, None]
         for rack in self.rack_limits:
             most = np.minimum(most, floor(ratio(rack.limit, rack.per_unit, np.inf)))
@@ -92,7 +94,7 @@ class SiteCapacity:
         return np.ceil(ratio(units, self.units_per_rack[..., None], 0.0))
 
     def all_racks(self, units: Floats, pods: Floats) -> Floats:
-        """[site, period]"""
+        """[site, period]: the rack positions that these units and pods take."""
         return np.asarray(self.racks(units).sum(axis=0) + (pods * self.pod_racks).sum(axis=0))
 
     def room(self, units: Floats, pods: Floats | None = None) -> dict[str, Floats]:

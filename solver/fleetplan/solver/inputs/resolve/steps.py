@@ -1,5 +1,6 @@
-"""The steps into which the years after the horizon are cut."""
+"""The steps into which the tail, the years after the horizon, is cut."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -14,16 +15,17 @@ _MOST_YEARS = 100
 
 
 class TailSteps:
-    """Short steps until the hardware that a plan could leave has expired, and one long one for its halls.
+    """Short steps until the hardware that a plan could leave has expired, and one long one for its sites.
 
     Periods count from the horizon's start, and discounting runs from its end. Arrays are [step].
     """
 
     def __init__(self, inputs: Inputs, until: int = 0) -> None:
-        self.first, per_year = inputs.horizon, 12 // inputs.months
-        fine_years = min(-(-_hardware_span(inputs) // per_year), _MOST_FINE_YEARS)
+        self.first = inputs.horizon
+        per_year = 12 // inputs.months
+        fine_years = min(math.ceil(_hardware_span(inputs) / per_year), _MOST_FINE_YEARS)
         self.fine_end = self.first + max(fine_years, 1) * per_year
-        longest = min(max(_hardware_span(inputs), _hall_span(inputs)), _MOST_YEARS * per_year)
+        longest = min(max(_hardware_span(inputs), _site_span(inputs)), _MOST_YEARS * per_year)
         self.last_end = max(self.fine_end, self.first + longest, until)
 
         length = max(_step_months(inputs) // inputs.months, 1)
@@ -32,7 +34,7 @@ class TailSteps:
         self.is_fine = self.start < self.fine_end
         self.axis = Axis("period", [inputs.calendar.label(period) for period in self.start.tolist()])
 
-        # Halls open and close by the year. The long step counts as one.
+        # Sites open and close by the year. The long step counts as one.
         self.year: Ints = (self.start - self.first) // per_year
         self.year_start: Ints = self.first + np.arange(self.year[-1] + 1) * per_year
         self.year_end: Ints = np.append(self.year_start[1:], self.last_end)
@@ -71,7 +73,7 @@ def has_tail(inputs: Inputs) -> bool:
 
 
 def _step_months(inputs: Inputs) -> int:
-    """A year, or a quarter where a year's mean would mislead: with seasons, or where one rack counts.
+    """A step's length: a year, or a quarter where there are seasons or where one rack counts.
 
     Within a step, units to spare make up for those that expire later in it. Quarters take thrice the time.
     """
@@ -90,8 +92,8 @@ def _hardware_span(inputs: Inputs) -> int:
     return int(max([0, *spans]))
 
 
-def _hall_span(inputs: Inputs) -> int:
-    """The same for builds, power options, contracts and pods, and for what comes late."""
+def _site_span(inputs: Inputs) -> int:
+    """For how many periods after the horizon a build, contract, pod or late delivery may still serve."""
     builds, contracts = inputs.sites.part("build"), inputs.sites.part("contract")
     options = inputs.power_options
     delay = sum(inputs.periods_up(builds.whole(name)) for name in ("lead_time_months", "delay_months"))

@@ -1,4 +1,4 @@
-"""A list of rows as arrays."""
+"""The problem's lists of rows, as arrays."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +7,13 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.v1 import Problem, Quote, System
 
 
 class InputTable:
-    """One of the problem's lists, read a field at a time."""
+    """One of the problem's lists, read a field at a time. `ids` is for rows that have none of their own."""
 
     def __init__(self, name: str, rows: Sequence[Any], calendar: Calendar, ids: Sequence[str] = ()) -> None:
-        """`ids` is for rows that have none of their own."""
         self.rows = list(rows)
         self.axis = Axis(name, ids or [row.id for row in self.rows])
         self.index = {label: position for position, label in enumerate(self.axis.labels)}
@@ -61,12 +61,39 @@ class InputTable:
         return self.axis._replace(details=details)
 
     def series(self, field: str, unset: float = 0.0) -> Floats:
-        """[row, period]"""
+        """[row, period]: a series, with a single value repeated."""
         values = np.empty((len(self.rows), self._calendar.periods))
         for position, row in enumerate(self.rows):
             values[position] = list(getattr(row, field)) or unset
         return values
 
     def limit(self, field: str) -> Floats:
-        """[row, period], and infinite where no limit is given."""
+        """[row, period]: a series that is infinite where none is given."""
         return self.series(field, np.inf)
+
+
+class Quotes(InputTable):
+    """Every way to order units: first each system at its own price, with no id, and then the quotes."""
+
+    def __init__(self, problem: Problem, systems: InputTable, calendar: Calendar) -> None:
+        rows = [*map(_own_quote, problem.systems), *problem.quotes]
+        labels = [f"{row.system} from {row.id}" if row.id else row.system for row in rows]
+        super().__init__("quote", rows, calendar, labels)
+        self.axis = self.axis._replace(details=[{"system": row.system, "quote": row.id} for row in rows])
+        self.position = {(row.system, row.id): position for position, row in enumerate(rows)}
+        self.index = {row.id: position for position, row in enumerate(rows) if row.id}
+        self.system = self.among(systems, "system")
+        self.is_lease = self.given("lease_term_months")
+        self.priced: Bools = self.is_lease | np.array([bool(row.unit_price) for row in rows], dtype=bool)
+        self.listed: Ints = np.arange(len(systems), len(rows))  # Those of `problem.quotes`.
+
+
+def _own_quote(system: System) -> Quote:
+    return Quote(
+        system=system.id,
+        unit_price=system.unit_price if system.orderable else [],
+        lead_time_months=system.lead_time_months,
+        deposit_fraction=system.deposit_fraction,
+        order_cost=system.order_cost,
+        order_multiple=system.order_multiple,
+    )

@@ -18,7 +18,7 @@ _SETTINGS = ("horizon", "policy", "finance", "carbon")
 
 
 class TailInputs(Inputs):
-    """Each of its periods stands for one step. Its dates still count from the horizon's start."""
+    """The tail as arrays, with one period for each step. Its dates still count from the horizon's start."""
 
     def __init__(self, inputs: Inputs, until: int = 0) -> None:
         self.steps = steps = TailSteps(inputs, until)

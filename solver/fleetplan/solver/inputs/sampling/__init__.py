@@ -1,7 +1,6 @@
 """Turns a filled problem's spreads into scenarios: a few to plan for, or many to test a plan against."""
 
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 from google.protobuf.message import Message
@@ -19,7 +18,8 @@ from fleetplan.v1 import Diagnostic, Problem, Scenario, Uncertainty
 
 __all__ = ["draw_scenarios", "fresh_scenarios", "has_spreads"]
 
-_DRAWN, _FEWEST_DRAWN, _MOST_NUMBERS = 10_000, 400, 8_000_000
+_FEWEST_DRAWS, _MOST_DRAWS = 400, 10_000
+_MOST_NUMBERS = 8_000_000  # Draws times workloads times periods.
 _DIGITS = 6  # Enough to keep the mean, and few enough to read.
 
 
@@ -29,7 +29,7 @@ def has_spreads(uncertainty: Uncertainty) -> bool:
 
 
 def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
-    """Give a sound problem the scenarios of its spreads, unless it lists its own. Returns any warning."""
+    """Give a sound problem the scenarios of its spreads, unless it lists its own. It gives any warning."""
     uncertainty = problem.uncertainty
     if not has_spreads(uncertainty):
         return []
@@ -44,29 +44,25 @@ def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
         "The plan is made for the scenarios listed, which are not those that the spreads give. Only a stress "
         "test uses the spreads. To plan for them, remove the scenarios."
     )
-    return [
-        Diagnostic(
-            code=WarningCode.SPREADS_UNUSED, field="problem.uncertainty.scenarios", description=description
-        )
-    ]
+    field = "problem.uncertainty.scenarios"
+    return [Diagnostic(code=WarningCode.SPREADS_UNUSED, field=field, description=description)]
 
 
-def fresh_scenarios(problem: Problem, futures: int) -> Iterator[Scenario]:
-    """Equally likely, independent futures, none of them among those that any plan was made from.
+def fresh_scenarios(problem: Problem, total: int) -> Iterator[Scenario]:
+    """Equally likely, independent scenarios, none of them among those that any plan was made from.
 
     Each is written out only when it is asked for, since thousands take seconds.
     """
-    for number, scenario in enumerate(_scenarios(problem, draw(problem, futures, Stream.TESTING)), 1):
-        scenario.id, scenario.probability = f"future-{number}", 1 / futures
+    for number, scenario in enumerate(_scenarios(problem, draw(problem, total, Stream.TESTING)), 1):
+        scenario.id, scenario.probability = f"future-{number}", 1 / total
         yield scenario
 
 
 def _reduced(problem: Problem) -> list[Scenario]:
     """The scenarios to plan for, from the least demand to the most. Those that are alike are merged."""
     uncertainty = problem.uncertainty
-    drawn = min(
-        max(_MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods), _FEWEST_DRAWN), _DRAWN
-    )
+    affordable = _MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods)
+    drawn = min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
     sizes = slice_sizes(drawn, uncertainty.scenario_count)
     draws = reduce(draw(problem, drawn, Stream.PLANNING), sizes, uncertainty.seed)
     kept: dict[bytes, tuple[Scenario, int]] = {}
@@ -83,9 +79,13 @@ def _reduced(problem: Problem) -> list[Scenario]:
 
 
 def _percentiles(shares: Floats) -> list[str]:
-    """`demand-p98`, with no more decimals than tell them apart."""
-    spellings = ([f"demand-p{100 * middle:.{n}f}" for middle in middles_of(shares)] for n in count())
-    return next(names for names in spellings if len({*names, "demand-p0", "demand-p100"}) == len(names) + 2)
+    """Names such as `demand-p98`, with no more decimals than tell them apart."""
+    decimals = 0
+    while True:
+        names = [f"demand-p{100 * middle:.{decimals}f}" for middle in middles_of(shares)]
+        if len(set(names) - {"demand-p0", "demand-p100"}) == len(names):
+            return names
+        decimals += 1
 
 
 def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
@@ -93,27 +93,27 @@ def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
     peak_ratios = [
         ratio(series(row.peak_demand, calendar), series(row.demand, calendar), 1.0) for row in draws.workloads
     ]
-    for future, demand in enumerate(draws.demand):
+    for index, demand in enumerate(draws.demand):
         scenario = Scenario()
         for workload, path, peakiness in zip(draws.workloads, demand, peak_ratios, strict=True):
             row = scenario.workloads.add(id=workload.id)
-            row.demand.extend(_fitted(path, row, "demand"))
+            row.demand.extend(_rounded(path, row, "demand"))
             if (peakiness > 1).any():
-                row.peak_demand.extend(_fitted(path * peakiness, row, "peak_demand"))
+                row.peak_demand.extend(_rounded(path * peakiness, row, "peak_demand"))
         for name, paths in draws.factors.items():
-            values = _fitted(paths[future], scenario, f"{name}_factor")
+            values = _rounded(paths[index], scenario, f"{name}_factor")
             if name == "throughput":
                 scenario.throughput_factor = values[0]
             else:
                 getattr(scenario, f"{name}_factor").extend(values)
-        for risk, delay in zip(problem.uncertainty.delay_risks, draws.delays[future], strict=True):
+        for risk, delay in zip(problem.uncertainty.delay_risks, draws.delays[index], strict=True):
             if delay:
                 rows = scenario.systems if risk.system else scenario.sites
                 rows.add(id=risk.system or risk.site, delay_months=risk.months)
         yield scenario
 
 
-def _fitted(values: Floats, row: Message, name: str) -> list[float]:
-    """Rounded, and kept within the range of the field that they are for."""
+def _rounded(values: Floats, row: Message, name: str) -> list[float]:
+    """The values, rounded and kept within the range of the field that they are for."""
     rule = rule_of(fields_of(row)[name])
     return [float(f"{value:.{_DIGITS}g}") for value in np.clip(values, rule.min, rule.max).tolist()]

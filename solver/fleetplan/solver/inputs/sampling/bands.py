@@ -10,21 +10,21 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.v1 import DemandSpread
 
-_HIGH = 0.9  # The share of futures below the high path, and above the low.
+_HIGH = 0.9  # The share of draws below the high path, and above the low.
 _DEVIATIONS_TO_HIGH = NormalDist().inv_cdf(_HIGH)
 _LARGEST_LOG = 40  # Keeps the far tail of a vast spread finite.
 
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Each path is by period."""
+    """The 10th, 50th and 90th percentiles of a figure, by period."""
 
     low: Floats
     middle: Floats
     high: Floats
 
     def paths(self, shocks: Floats) -> Floats:
-        """A path for each row of standard normal shocks, [future, period].
+        """A path for each row of standard normal shocks, [draw, period].
 
         The error is a random walk that takes its steps as the band widens, so a surprise persists. It is
         lognormal on each side of the middle, or normal on a side that touches 0.
@@ -70,7 +70,7 @@ def steady_band(spread: float) -> Band:
 
 
 def yearly_growth_factor(forecast: Floats, calendar: Calendar) -> float:
-    """From the first period with any demand to the last."""
+    """The forecast's growth in a year, from its first period with any demand to the last."""
     periods = np.flatnonzero(forecast)
     if len(periods) < 2:
         return 1.0
@@ -92,8 +92,9 @@ def _log_errors(history: Sequence[float], periods: int) -> Floats:
 
     t(n - 1) * s * sqrt(h + h^2 / n)
     """
-    from scipy.special import stdtrit  # It would slow every start.
+    from scipy.special import stdtrit  # Imported at the top, it would slow every start.
 
-    steps, ahead = np.diff(np.log(history)), np.arange(1, periods + 1)
+    steps = np.diff(np.log(history))
+    ahead = np.arange(1, periods + 1)
     deviations = stdtrit(len(steps) - 1, _HIGH) * np.sqrt(ahead + ahead**2 / len(steps))
     return np.asarray(deviations * steps.std(ddof=1))

@@ -1,7 +1,5 @@
 """Checks the spreads of a filled problem whose fields are each sound."""
 
-import numpy as np
-
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import number, percent, quoted
 from fleetplan.solver.inputs.sampling.bands import series, yearly_growth_factor
@@ -11,7 +9,7 @@ from fleetplan.v1 import DemandSpread, Problem, Workload
 _PATH = "problem.uncertainty"
 _FORMS = (("low_demand", "high_demand"), ("low_factor", "high_factor"), ("growth_spread",), ("history",))
 _SHORTEST_HISTORY = 4
-_MOST_CELLS = 20_000  # Workloads times periods. Thousands of futures are drawn for each.
+_MOST_CELLS = 20_000  # Workloads times periods. Each gets thousands of draws.
 
 
 def spreads_by_workload(problem: Problem) -> list[tuple[Workload, int]]:
@@ -24,11 +22,11 @@ def spreads_by_workload(problem: Problem) -> list[tuple[Workload, int]]:
 
 
 def check_spreads(problem: Problem, findings: Findings) -> None:
-    calendar, spreads = Calendar.of(problem.horizon), problem.uncertainty.demand_spreads
+    calendar = Calendar.of(problem.horizon)
     _check_names(problem, findings)
     _check_delays(problem, findings)
     pairs = spreads_by_workload(problem)
-    for index, spread in enumerate(spreads):
+    for index, spread in enumerate(problem.uncertainty.demand_spreads):
         path = f"{_PATH}.demand_spreads[{index}]"
         workloads = [workload for workload, own in pairs if own == index]
         _check_form(spread, path, findings)
@@ -86,9 +84,10 @@ def _check_against_forecasts(
         forecast = series(workload.demand, calendar)
         for name, side, sign in (("low_demand", "above", 1), ("high_demand", "below", -1)):
             case = series(getattr(spread, name) or workload.demand, calendar)
-            for period in np.flatnonzero(sign * (case - forecast) > 1e-9 * forecast)[:1]:
+            if (is_wrong := sign * (case - forecast) > 1e-9 * forecast).any():
+                period = int(is_wrong.argmax())
                 description = (
-                    f"In {calendar.label(int(period))} it is {number(case[period])}, which is {side} the "
+                    f"In {calendar.label(period)} it is {number(case[period])}, which is {side} the "
                     f"forecast of {number(forecast[period])}. The demand of {quoted(workload.id)} must lie "
                     "between the low case and the high."
                 )
@@ -116,7 +115,5 @@ def _check_delays(problem: Problem, findings: Findings) -> None:
             description = f"{quoted(risk.system)} is not on offer, so it cannot come late. Name one that is."
             findings.add("CONTRADICTION", f"{path}.system", description)
         elif (row := first.setdefault((risk.system, risk.site), index)) != index:
-            description = (
-                f"Row {row} already gives the delay of {quoted(risk.system or risk.site)}. Keep one."
-            )
-            findings.add("CONTRADICTION", path, description)
+            subject = quoted(risk.system or risk.site)
+            findings.add("CONTRADICTION", path, f"Row {row} already gives the delay of {subject}. Keep one.")

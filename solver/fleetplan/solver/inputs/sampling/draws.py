@@ -1,4 +1,4 @@
-"""Draws futures from a problem's spreads."""
+"""Random draws from a problem's spreads. Each is one path of demand, prices, supply and delays."""
 
 import math
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from fleetplan.solver.inputs.sampling.bands import demand_band, drifting_band, s
 from fleetplan.solver.inputs.sampling.checks import spreads_by_workload
 from fleetplan.v1 import Problem, Workload
 
-# Each `NAME_spread` of the problem gives each future's `NAME_factor`.
+# Each `NAME_spread` of the problem gives each draw's `NAME_factor`.
 FACTORS = ("price", "energy_price", "cloud_price", "cloud_supply", "throughput")
 
 
 class Stream(IntEnum):
-    """No two streams share a future, whatever their seeds."""
+    """What draws are for. No two streams share a draw, whatever their seeds."""
 
     PLANNING = 0
     TESTING = 1
@@ -25,40 +25,41 @@ class Stream(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """The first axis of each array runs over the futures."""
+    """Many draws, or the scenarios that they are reduced to."""
 
     workloads: list[Workload]  # Those whose demand has a spread.
-    demand: Floats  # [future, workload, period]
-    factors: dict[str, Floats]  # [future, period], or [future, 1] for one that never changes.
-    delays: Floats  # [future, risk], in months.
+    demand: Floats  # [draw, workload, period]
+    factors: dict[str, Floats]  # [draw, period], or [draw, 1] for one that never changes.
+    delays: Floats  # [draw, risk], in months.
 
 
 def draw(problem: Problem, count: int, stream: Stream) -> Draws:
-    """A larger count adds futures, and a further spread adds to each. Neither changes what was drawn."""
+    """So many draws. A larger count or a further spread adds to them, and changes none that were there."""
     uncertainty, calendar = problem.uncertainty, Calendar.of(problem.horizon)
 
-    def chance(*source: int) -> np.random.Generator:
+    def generator(*source: int) -> np.random.Generator:
         return np.random.default_rng([uncertainty.seed, stream, *source])
 
-    pairs, together = spreads_by_workload(problem), uncertainty.demand_correlation
+    pairs = spreads_by_workload(problem)
+    correlation = uncertainty.demand_correlation
     places = {workload.id: place for place, workload in enumerate(problem.workloads)}
-    shared = chance(1, 1).standard_normal((count, calendar.periods)) * math.sqrt(together)
+    shared = generator(1, 1).standard_normal((count, calendar.periods)) * math.sqrt(correlation)
     demand = np.zeros((count, len(pairs), calendar.periods))
     for w, (workload, index) in enumerate(pairs):
-        own = chance(2, places[workload.id]).standard_normal(shared.shape) * math.sqrt(1 - together)
+        own = generator(2, places[workload.id]).standard_normal(shared.shape) * math.sqrt(1 - correlation)
         band = demand_band(uncertainty.demand_spreads[index], workload.demand, calendar)
         demand[:, w] = band.paths(shared + own)
     factors = {}
     for place, name in enumerate(FACTORS):
         if spread := getattr(uncertainty, f"{name}_spread"):
             band = steady_band(spread) if name == "throughput" else drifting_band(spread, calendar)
-            factors[name] = band.paths(chance(3, place).standard_normal((count, len(band.middle))))
+            factors[name] = band.paths(generator(3, place).standard_normal((count, len(band.middle))))
     delays = np.zeros((count, len(uncertainty.delay_risks)))
     for place, risk in enumerate(uncertainty.delay_risks):
-        delays[:, place] = (chance(4, place).random(count) < risk.probability) * risk.months
+        delays[:, place] = (generator(4, place).random(count) < risk.probability) * risk.months
     return Draws([workload for workload, _ in pairs], demand, factors, delays)
 
 
 def gpus_per_demand(workload: Workload) -> float:
-    """On its fastest system, so that workloads add up. With no system, its largest demand counts as one."""
+    """The GPUs of its fastest system that a unit of demand takes. With none, its peak counts as one."""
     return 1 / (max(workload.throughput_per_gpu.values(), default=0) or max(workload.demand, default=0) or 1)

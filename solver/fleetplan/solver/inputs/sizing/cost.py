@@ -7,7 +7,7 @@ _HOURS_PER_MONTH = 730
 
 
 def usual_pue(system: System) -> float:
-    """In a hall that has the default PUEs."""
+    """A system's PUE in a site that has the default figures."""
     liquid, air = (default_of(Site.DESCRIPTOR.fields_by_name[name]) for name in ("liquid_pue", "air_pue"))
     return float(system.liquid_heat_fraction * liquid + (1 - system.liquid_heat_fraction) * air)
 
@@ -19,7 +19,7 @@ def metered_kw_per_gpu(system: System, pue: float) -> float:
 def owning_cost_per_gpu_hour(
     system: System, *, electricity_price_per_kwh: float, pue: float, discount_rate: float
 ) -> float | None:
-    """Its first price as a monthly annuity over its life, with support and energy. None if it has no price.
+    """The first price as an annuity over the system's life, with support and energy. None with no price.
 
     The system must have its defaults filled in.
     """

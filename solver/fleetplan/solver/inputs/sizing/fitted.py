@@ -27,7 +27,7 @@ class TrainingFit(NamedTuple):
 
 
 class Bands(NamedTuple):
-    """Nine measurements in ten lie within this share of the rate."""
+    """The error bands of each kind of estimate. Nine measurements in ten lie within this share of it."""
 
     throughput: float
     latency_limited: float

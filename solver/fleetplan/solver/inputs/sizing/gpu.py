@@ -1,5 +1,6 @@
 """One GPU of a system, in bytes and seconds, and the sizes that a replica on it may have."""
 
+import math
 from dataclasses import dataclass
 
 from fleetplan.solver.inputs.sizing.shape import BF16, FP4, FP8
@@ -22,13 +23,14 @@ _WORKING_BYTES = 4e9  # Activations, buffers and the runtime.
 
 
 def missing_figures(system: System, precision: Precision.ValueType) -> list[str]:
-    """A narrow format may be given as 0, for a GPU that lacks it. Every other figure must be above 0."""
+    """The figures that an estimate needs and a system lacks. Only a narrow format may be given as 0."""
     narrow = {"fp8_pflops_per_gpu": precision != BF16, "fp4_pflops_per_gpu": precision == FP4}
 
     def lacks(name: str) -> bool:
         if name in narrow:
             return narrow[name] and name not in {field.name for field, _ in system.ListFields()}
-        return not getattr(system, name) and (name, system.nvlink_domain_gpus) != ("nvlink_gb_per_second", 1)
+        is_unused = name == "nvlink_gb_per_second" and system.nvlink_domain_gpus == 1
+        return not getattr(system, name) and not is_unused
 
     return list(filter(lacks, FIGURES))
 
@@ -47,7 +49,7 @@ class Gpu:
     memory: float  # What is left for weights and KV cache.
     bandwidth: float
     flops: dict[Precision.ValueType, float]
-    domain: int
+    domain: int  # The GPUs that share one NVLink domain.
     nvlink: float  # One way, as is `scale_out`.
     scale_out: float
 
@@ -73,14 +75,15 @@ class Gpu:
         return float(self.flops[BF16] * (self.flops[precision] / self.flops[BF16]) ** narrowing)
 
     def domains(self, gpus: int) -> int:
-        return -(-gpus // self.domain)
+        return math.ceil(gpus / self.domain)
 
     def replica_sizes(self) -> list[int]:
-        """Each divides the next, so replicas fit a hall's domains whenever their GPUs add up.
+        """The sizes to try. Each divides the next, so replicas fit a site whenever their GPUs add up.
 
         With 72 GPUs in a domain they are 1, 2, 4, 8, 24, 72, 144, 288 and so on.
         """
-        sizes, factor = [1], 2
+        sizes = [1]
+        factor = 2
         while sizes[-1] < self.domain:
             if self.domain % (sizes[-1] * factor):
                 factor += 1

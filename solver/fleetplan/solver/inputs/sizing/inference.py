@@ -1,4 +1,4 @@
-"""The benchmark rate of an inference job on a system: yours, else a published one, else the estimate."""
+"""The benchmark rate of an inference job on a system: the user's, a published one, or the estimate."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on, missing_figures
 from fleetplan.solver.inputs.sizing.measurements import gaps, job_of, matching_round, nearest
 from fleetplan.solver.inputs.sizing.refusals import Refusal, cannot_serve, lacks_figures
 from fleetplan.solver.inputs.sizing.roofline import TIERS
-from fleetplan.solver.inputs.sizing.serving import Replica, Server, changed
+from fleetplan.solver.inputs.sizing.serving import Replica, ReplicaSearch, changed
 from fleetplan.solver.inputs.sizing.shape import FP4, Shape, usual_kv_precision
 from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
 
@@ -35,17 +35,20 @@ class Anchor(NamedTuple):
 
 
 class InferenceRates:
+    """Rates one job on any system. `own` holds the user's measurements, which win over the catalog's."""
+
     def __init__(self, model: Model, job: Inference, own: Sequence[Measurement], catalog: Catalog) -> None:
         self.shape, self.job, self.own, self.catalog = Shape.of(model), job, own, catalog
-        self._servers: dict[tuple[str, bytes, int], Server] = {}
-        self.far_from_estimate: dict[str, float] = {}  # By system, your measurement over the estimate.
-        self.not_carried: list[str] = []  # The systems on which your measurement could not be used.
+        self._searches: dict[tuple[str, bytes, int], ReplicaSearch] = {}
+        self.far_from_estimate: dict[str, float] = {}  # By system, the user's figure over the estimate.
+        self.unusable_on: list[str] = []  # The systems whose own measurement could not be used.
 
     def on(self, system: System, gpus: int = 0) -> Estimate | Refusal:
-        """`gpus` fixes the size of the replica."""
+        """The rate on a system. `gpus` fixes the size of the replica."""
         job = changed(self.job, precision=format_on(system, self.job.precision))
-        if (row := nearest(self.own, job, system)) and (yours := self._yours(system, job, gpus, row)):
-            return yours
+        row = nearest(self.own, job, system)
+        if row and (own := self._from_own_measurement(system, job, gpus, row)):
+            return own
         if missing := missing_figures(system, job.precision):
             return lacks_figures(system, missing)
         if not (best := self._best(system, job, gpus)):
@@ -53,14 +56,15 @@ class InferenceRates:
         for anchor in self._published:
             if anchor.is_of(system) and format_on(system, anchor.row.precision) == job.precision:
                 # A result on a small replica must not hold one system back while its rivals may grow.
-                like = self._like(system, job, gpus, anchor.row)
-                now = like if like and like.rate >= (1 - _SAME) * best.rate else best
-                same = abs(now.rate / anchor.replica.rate - 1) <= _SAME
-                return _carried(anchor, job, now, Basis.BASIS_MEASURED if same else Basis.BASIS_ESTIMATED)
+                like = self._like_measured(system, job, gpus, anchor.row)
+                as_asked = like if like and like.rate >= (1 - _SAME) * best.rate else best
+                same = abs(as_asked.rate / anchor.replica.rate - 1) <= _SAME
+                basis = Basis.BASIS_MEASURED if same else Basis.BASIS_ESTIMATED
+                return _scaled_measurement(anchor, job, as_asked, basis)
         return self._estimated(system, job, best)
 
     def for_demand(self, system: System, tokens_per_second: float) -> Estimate | Refusal:
-        """Where even one replica is more than the demand needs, a smaller size that takes fewer GPUs."""
+        """The rate on a system, in a smaller replica if the best is more than the demand needs."""
         best = self.on(system)
         if isinstance(best, Refusal) or best.basis == Basis.BASIS_USER:
             return best
@@ -83,12 +87,12 @@ class InferenceRates:
         return found
 
     def menu(self, system: System, largest: int) -> list[ReplicaSize]:
-        """Empty where your own measurement states the size, which then stays exact."""
+        """The sizes of replica up to the largest. It is empty if the user's measurement fixes the size."""
         job = changed(self.job, precision=format_on(system, self.job.precision))
         if (row := nearest(self.own, job, system)) and row.gpus_per_replica == largest:
             return []
         known = not missing_figures(system, job.precision)
-        shares = self._server(system, job, 0).menu(largest) if known else {largest: 1}
+        shares = self._search(system, job, 0).menu(largest) if known else {largest: 1}
         return [
             ReplicaSize(system=system.id, gpus=gpus, relative_throughput=share)
             for gpus, share in shares.items()
@@ -109,15 +113,15 @@ class InferenceRates:
         return anchors
 
     def _best(self, system: System, job: Inference, gpus: int) -> Replica | None:
-        return None if missing_figures(system, job.precision) else self._server(system, job, gpus).best()
+        return None if missing_figures(system, job.precision) else self._search(system, job, gpus).best()
 
-    def _server(self, system: System, job: Inference, gpus: int) -> Server:
+    def _search(self, system: System, job: Inference, gpus: int) -> ReplicaSearch:
         gpu = Gpu.of(system)
-        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._servers:
-            self._servers[key] = Server(self.shape, gpu, job, fitted().serving, gpus)
-        return self._servers[key]
+        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._searches:
+            self._searches[key] = ReplicaSearch(self.shape, gpu, job, fitted().serving, gpus)
+        return self._searches[key]
 
-    def _like(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
+    def _like_measured(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
         """The job on a replica like the measured one, if it may have that."""
         cap = job.max_gpus_per_replica or math.inf
         if gpus or row.gpus_per_replica > cap:
@@ -126,20 +130,22 @@ class InferenceRates:
             job = changed(job, max_gpus_per_replica=row.max_gpus_per_replica)
         return self._best(system, job, row.gpus_per_replica)
 
-    def _yours(self, system: System, job: Inference, gpus: int, row: Measurement) -> Estimate | None:
-        """What it does not state, such as its cache hits, is taken to be as in the workload."""
+    def _from_own_measurement(
+        self, system: System, job: Inference, gpus: int, row: Measurement
+    ) -> Estimate | None:
+        """The rate by the user's measurement. What that does not state is taken to be as in the job."""
         size = row.gpus_per_replica or (0 if row.max_gpus_per_replica else gpus)
-        if then := self._best(system, job_of(row, job), size):
-            anchor = Anchor(row, system, then)
-            if abs(anchor.factor - 1) > _band(then):
+        if as_measured := self._best(system, job_of(row, job), size):
+            anchor = Anchor(row, system, as_measured)
+            if abs(anchor.factor - 1) > _band(as_measured):
                 self.far_from_estimate[system.id] = anchor.factor
-            now = self._like(system, job, gpus, row) or self._best(system, job, gpus)
-            return _carried(anchor, job, now, Basis.BASIS_USER) if now else None
+            as_asked = self._like_measured(system, job, gpus, row) or self._best(system, job, gpus)
+            return _scaled_measurement(anchor, job, as_asked, Basis.BASIS_USER) if as_asked else None
         # The roofline has nothing to say of it, so it serves only the job that was measured.
         in_time = (row.max_ttft_ms or math.inf) <= (job.max_ttft_ms or math.inf)
         small = size <= (gpus or job.max_gpus_per_replica or math.inf)
         if max(gaps(row, job)) > 1e-6 or not (in_time and small):
-            self.not_carried.append(system.id)
+            self.unusable_on.append(system.id)
             return None
         return Estimate(
             basis=Basis.BASIS_USER,
@@ -150,7 +156,7 @@ class InferenceRates:
         )
 
     def _estimated(self, system: System, job: Inference, best: Replica) -> Estimate:
-        """The roofline's error on the systems that were measured is taken out, so that all rank alike."""
+        """The roofline's rate, less its error on the systems that were measured, so that all rank alike."""
         itself = [row for row in self._published if row.is_of(system)]
         # The formats that a GPU has tell its generation, whose kernels it shares.
         alike = [row for row in self._published if format_on(row.system, FP4) == format_on(system, FP4)]
@@ -161,9 +167,12 @@ class InferenceRates:
         return _estimate(system, job, best, factor, Basis.BASIS_ESTIMATED, _band(best), note)
 
 
-def _carried(anchor: Anchor, job: Inference, now: Replica, basis: Basis.ValueType) -> Estimate:
+def _scaled_measurement(
+    anchor: Anchor, job: Inference, as_asked: Replica, basis: Basis.ValueType
+) -> Estimate:
     """A measurement, times the roofline's ratio between the job and what was measured."""
-    row, ratio = anchor.row, now.rate / anchor.replica.rate
+    row = anchor.row
+    ratio = as_asked.rate / anchor.replica.rate
     # The band widens with the distance carried, and is the estimate's from a factor of two on.
     distance = min(1, max(abs(math.log(ratio)), *gaps(row, job)) / math.log(2))
     least = 0 if basis == Basis.BASIS_USER else fitted().bands.measured
@@ -175,8 +184,8 @@ def _carried(anchor: Anchor, job: Inference, now: Replica, basis: Basis.ValueTyp
             f"{' on ' + count(row.gpus_per_replica, 'GPU') if row.gpus_per_replica else ''}. "
             f"The estimate carries it here, by a factor of {ratio:.2f}."
         )
-    band = least + distance * max(0, _band(now) - least)
-    return _estimate(anchor.system, job, now, anchor.factor, basis, band, note)
+    band = least + distance * max(0, _band(as_asked) - least)
+    return _estimate(anchor.system, job, as_asked, anchor.factor, basis, band, note)
 
 
 def _estimate(
@@ -188,7 +197,8 @@ def _estimate(
     band: float,
     note: str,
 ) -> Estimate:
-    gpu, notes = Gpu.of(system), [note]
+    gpu = Gpu.of(system)
+    notes = [note]
     if (domains := gpu.domains(replica.gpus)) > 1:
         why = " It fits no single one." if replica.fewest > gpu.domain else ""
         notes.append(f"It spans {domains} NVLink domains, over the scale-out network.{why}")

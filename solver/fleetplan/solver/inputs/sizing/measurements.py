@@ -1,4 +1,4 @@
-"""Which measurement speaks for a job."""
+"""Finds the measurements that apply to a job."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from fleetplan.solver.inputs.sizing.gpu import format_on
 from fleetplan.solver.inputs.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER, changed, tpot_limit_ms
 from fleetplan.v1 import Catalog, Inference, Measurement, System
 
-_MATCH = math.log(1.25)
+_MATCH = math.log(1.25)  # Lengths and limits within a quarter of each other count as the same job.
 
 
 def job_of(row: Measurement, rest: Inference) -> Inference:
@@ -26,7 +26,7 @@ def job_of(row: Measurement, rest: Inference) -> Inference:
 def gaps(row: Measurement, job: Inference) -> list[float]:
     """How far apart their lengths and their limits on each token are, as logarithms.
 
-    A measurement with no limit also speaks for a job with the default one. Without it, the estimate would
+    A measurement with no limit also applies to a job with the default one. Without it, the estimate would
     go uncorrected, and the limit could seem to raise the rate.
     """
     limit = min(tpot_limit_ms(job), 1e9)
@@ -40,7 +40,7 @@ def gaps(row: Measurement, job: Inference) -> list[float]:
 
 
 def nearest(rows: Iterable[Measurement], job: Inference, system: System) -> Measurement | None:
-    """Of this model, in the format that the system runs it in. Of equals, the last."""
+    """The closest measurement of the job's model, in the format that the system runs it in."""
     wanted = (job.model, system.id, format_on(system, job.precision))
     same = [row for row in rows if (row.model, row.system, format_on(system, row.precision)) == wanted]
 
@@ -48,7 +48,7 @@ def nearest(rows: Iterable[Measurement], job: Inference, system: System) -> Meas
         too_large = row.gpus_per_replica > (job.max_gpus_per_replica or math.inf)
         return sum(gaps(row, job)), not row.max_tpot_ms, abs(row.max_ttft_ms - job.max_ttft_ms), too_large
 
-    return min(reversed(same), key=distance, default=None)
+    return min(reversed(same), key=distance, default=None)  # Of equals, the last wins.
 
 
 def matching_round(catalog: Catalog, job: Inference) -> list[tuple[System, Measurement]]:

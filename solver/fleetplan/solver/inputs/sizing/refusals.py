@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.sizing.gpu import MAX_DOMAINS, Gpu, format_on, missing_figures
-from fleetplan.solver.inputs.sizing.serving import Server, changed, tpot_limit_ms
+from fleetplan.solver.inputs.sizing.serving import ReplicaSearch, changed, tpot_limit_ms
 from fleetplan.solver.inputs.sizing.shape import BYTES, FP4, FP8, NAMES, Shape
 from fleetplan.v1 import Inference, KvOffload, Serving, System
 
@@ -19,7 +19,7 @@ class Refusal(NamedTuple):
 
     @property
     def kind(self) -> int:
-        """Low for the kinds that are nearest to working."""
+        """The code's rank, which is low for those that are nearest to working."""
         return ("TOO_SLOW", "DOES_NOT_FIT", "MISSING_FIGURES", "RULED_OUT").index(self.code)
 
 
@@ -32,36 +32,39 @@ def lacks_figures(system: System, missing: list[str]) -> Refusal:
 
 
 def cannot_serve(shape: Shape, system: System, job: Inference, gpus: int) -> Refusal:
-    """For a job that has no replica on this system. A setting is named only if it was tried, and works."""
-    trial = _Trial(shape, system, job, gpus)
-    unhurried = changed(job, max_ttft_ms=None, max_tpot_ms=None, min_tokens_per_second_per_user=None)
-    return trial.too_slow() if trial.server(unhurried, gpus).best() else trial.too_large(unhurried)
+    """Why a job has no replica on this system. A setting is suggested only if it was tried, and works."""
+    finder = _RemedyFinder(shape, system, job, gpus)
+    any_latency = changed(job, max_ttft_ms=None, max_tpot_ms=None, min_tokens_per_second_per_user=None)
+    return finder.too_slow() if finder.search(any_latency, gpus).best() else finder.too_large(any_latency)
 
 
-class _Trial:
+class _RemedyFinder:
+    """Tries a refused job with other settings, to find those that would let it run."""
+
     def __init__(self, shape: Shape, system: System, job: Inference, gpus: int) -> None:
         self.shape, self.system, self.job, self.gpus = shape, system, job, gpus
         self.gpu = Gpu.of(system)
         self.cap = gpus or job.max_gpus_per_replica
         self.cap_field = "gpus_per_replica" if gpus else "max_gpus_per_replica"
 
-    def server(self, job: Inference, gpus: int) -> Server:
-        return Server(self.shape, self.gpu, job, fitted().serving, gpus)
+    def search(self, job: Inference, gpus: int) -> ReplicaSearch:
+        return ReplicaSearch(self.shape, self.gpu, job, fitted().serving, gpus)
 
     def uncapped(self, job: Inference) -> int:
         """The smallest replica that serves the job, or 0."""
-        replicas = self.server(changed(job, max_gpus_per_replica=None), 0).replicas if self.cap else []
+        replicas = self.search(changed(job, max_gpus_per_replica=None), 0).replicas if self.cap else []
         return min((replica.gpus for replica in replicas), default=0)
 
     def too_slow(self) -> Refusal:
-        job, asked = self.job, (self.job.max_ttft_ms or math.inf, tpot_limit_ms(self.job))
-        floors = self.server(job, self.gpus).least_limits_ms()
+        job = self.job
+        asked = (job.max_ttft_ms or math.inf, tpot_limit_ms(job))
+        floors = self.search(job, self.gpus).least_limits_ms()
         slack = 1.05
         while True:
             ttft, tpot = (
                 max(limit, _round(low * slack, math.ceil)) for limit, low in zip(asked, floors, strict=True)
             )
-            if self.server(changed(job, max_ttft_ms=ttft, max_tpot_ms=tpot), self.gpus).best():
+            if self.search(changed(job, max_ttft_ms=ttft, max_tpot_ms=tpot), self.gpus).best():
                 break
             slack *= 1.2
         limits = [f"max_ttft_ms {number(ttft)}"] if ttft > asked[0] else []
@@ -90,7 +93,7 @@ class _Trial:
             description += f" A request's cache can be split over only {count(shape.kv_heads, 'GPU')}."
         larger = self.uncapped(job)
         remedies = [f"{self.cap_field} {larger}"] if larger else []
-        remedies += [words for words, other in self._smaller(job) if self.server(other, self.gpus).best()][:2]
+        remedies += [words for words, other in self._smaller(job) if self.search(other, self.gpus).best()][:2]
         if remedies:
             description += f" It fits with {listing(remedies, joiner='or')}."
         elif weights > most * gpu.memory:
@@ -102,9 +105,8 @@ class _Trial:
 
     def _smaller(self, job: Inference) -> Iterator[tuple[str, Inference]]:
         for precision in (FP8, FP4):
-            usable = format_on(self.system, precision) == precision and not missing_figures(
-                self.system, precision
-            )
+            has_format = format_on(self.system, precision) == precision
+            usable = has_format and not missing_figures(self.system, precision)
             if usable and BYTES[precision] < BYTES[job.precision]:
                 yield f"precision {NAMES[precision].lower()}", changed(job, precision=precision)
         if job.serving == Serving.SERVING_DISAGGREGATED:
@@ -114,7 +116,7 @@ class _Trial:
 
 
 def _round(value: float, direction: Callable[[float], int]) -> float:
-    """To two digits."""
+    """The value, rounded up or down to two digits."""
     step = 10.0 ** (math.floor(math.log10(value)) - 1)
     return direction(value / step) * step
 

@@ -23,7 +23,7 @@ _SCALE_OUT_DELAY = 3  # An exchange between domains waits this many times as lon
 _PIPELINE_EFFICIENCY = 0.85
 
 
-class Tier(NamedTuple):
+class OffloadTier(NamedTuple):
     """One GPU's share of a place for KV cache."""
 
     name: str
@@ -32,25 +32,27 @@ class Tier(NamedTuple):
 
 
 TIERS = {
-    KvOffload.KV_OFFLOAD_CPU: Tier("CPU memory", 200e9, 50e9),
-    KvOffload.KV_OFFLOAD_NVME: Tier("NVMe", 3000e9, 6e9),
+    KvOffload.KV_OFFLOAD_CPU: OffloadTier("CPU memory", 200e9, 50e9),
+    KvOffload.KV_OFFLOAD_NVME: OffloadTier("NVMe", 3000e9, 6e9),
 }
 
 
-class Layout(NamedTuple):
+class ReplicaLayout(NamedTuple):
     gpus: int
     tensor: float
     stages: int = 1
 
 
-class Step(NamedTuple):
+class StepTime(NamedTuple):
     seconds: Floats
     computing: Floats  # The part of it that arithmetic bounds.
 
 
 class Roofline:
+    """The roofline model of a job: each kernel is bound by its arithmetic or by the bytes that it reads."""
+
     def __init__(
-        self, shape: Shape, gpu: Gpu, job: Inference, layouts: Sequence[Layout], fit: ServingFit
+        self, shape: Shape, gpu: Gpu, job: Inference, layouts: Sequence[ReplicaLayout], fit: ServingFit
     ) -> None:
         self.shape, self.gpu, self.job, self.fit = shape, gpu, job, fit
         self.gpus, self.tensor, self.stages = np.array(layouts, float).reshape(-1, 3).T[:, :, None]
@@ -62,22 +64,20 @@ class Roofline:
         self.shared_bytes = (shape.shared + shape.table) * BYTES[job.precision] / self.tensor
         self.routed_bytes = shape.routed * BYTES[shape.expert_format(job.precision)] / self.width
         weights = self.shared_bytes + self.routed_bytes + shape.table * BYTES[job.precision] / self.tensor
-        self.room = gpu.memory - weights / self.stages
+        self.free_bytes = gpu.memory - weights / self.stages
         # A head's cache cannot be split, so a group with more GPUs than KV heads holds copies.
         self.copies = np.maximum(1, self.tensor / shape.kv_heads)
         self.request_bytes = self.kv_bytes(job.input_tokens + job.output_tokens)
         asked = job.min_kv_cache_gb * 1e9 * self.copies / self.gpus
-        self.spill = np.maximum(asked, self.groups * self.request_bytes) - self.room
-        self.fits: Bools = (self.room > 0) & (self.spill <= (self.tier.size if self.tier else 0))
+        self.spill = np.maximum(asked, self.groups * self.request_bytes) - self.free_bytes
+        self.fits: Bools = (self.free_bytes > 0) & (self.spill <= (self.tier.size if self.tier else 0))
 
     def kv_bytes(self, context: float) -> Floats:
         """What one request takes, on average over the GPUs."""
-        size: Floats = (
-            self.shape.kv_elements(context) * BYTES[self.job.kv_precision] * self.copies / self.width
-        )
-        return size
+        size = self.shape.kv_elements(context) * BYTES[self.job.kv_precision]
+        return np.asarray(size * self.copies / self.width)
 
-    def step(self, decoding: Floats, prompts: Floats) -> Step:
+    def step(self, decoding: Floats, prompts: Floats) -> StepTime:
         """A step that adds a token to `decoding` requests, and reads `prompts` prompts or a part of one."""
         shape, job, fit = self.shape, self.job, self.fit
         matmul, experts, attention = self._speeds
@@ -101,13 +101,13 @@ class Roofline:
             both = np.hypot(arithmetic, read / (self.gpu.bandwidth * fit.bandwidth))
             seconds = seconds + both
             computing = computing + arithmetic * arithmetic / (both + 1e-30)
-        return Step(seconds / self._busy + self.offloading(decoding, prompts), computing)
+        return StepTime(seconds / self._busy + self.offloading(decoding, prompts), computing)
 
     def offloading(self, decoding: Floats, prompts: Floats) -> Floats | float:
-        """Seconds. Each request's cache crosses once, and what a GPU cannot hold crosses in every step."""
+        """The seconds spent on KV cache. It crosses once, and what a GPU cannot hold in every step."""
         if not self.tier:
             return 0.0
-        streamed = np.maximum(0, decoding * self.request_bytes - self.room)
+        streamed = np.maximum(0, decoding * self.request_bytes - self.free_bytes)
         return np.where(self.spill > 0, (prompts * self.request_bytes + streamed) / self.tier.bandwidth, 0)
 
     @cached_property
@@ -134,17 +134,14 @@ class Roofline:
         inside = np.minimum(1, gpu.domain / self.width)
         routed = 3 * self.shape.experts_per_token * (1 - 1 / self.groups)
         links = (reducing + routed * (inside / gpu.nvlink + (1 - inside) / gpu.scale_out)) / _LINK_EFFICIENCY
-        seconds: Floats = model.layers * model.hidden_size * (memory + links) / self.width
-        return seconds
+        return np.asarray(model.layers * model.hidden_size * (memory + links) / self.width)
 
     @cached_property
     def _waiting(self) -> Floats:
         """Seconds that a step takes however little it does."""
         exchanges = np.log2(self.width) * np.where(self.width > self.gpu.domain, _SCALE_OUT_DELAY, 1)
-        seconds: Floats = (
-            self.shape.model.layers * (self.fit.layer_us + self.fit.exchange_us * exchanges) * 1e-6
-        )
-        return seconds
+        layer_us = self.fit.layer_us + self.fit.exchange_us * exchanges
+        return np.asarray(self.shape.model.layers * layer_us * 1e-6)
 
     @cached_property
     def _busy(self) -> Floats:

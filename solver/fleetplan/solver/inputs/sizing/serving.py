@@ -10,7 +10,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.sizing.fitted import ServingFit
 from fleetplan.solver.inputs.sizing.gpu import Gpu
-from fleetplan.solver.inputs.sizing.roofline import Layout, Roofline
+from fleetplan.solver.inputs.sizing.roofline import ReplicaLayout, Roofline
 from fleetplan.solver.inputs.sizing.shape import Shape
 from fleetplan.v1 import Bound, Inference, Serving
 
@@ -47,8 +47,8 @@ def tpot_limit_ms(job: Inference) -> float:
     return job.max_tpot_ms or (1000 / speed if speed else math.inf)
 
 
-class Server:
-    """One job on one kind of GPU. `gpus` fixes the size of the replica."""
+class ReplicaSearch:
+    """Tries every layout for one job on one kind of GPU. `gpus` fixes the size of the replica."""
 
     def __init__(self, shape: Shape, gpu: Gpu, job: Inference, fit: ServingFit, gpus: int = 0) -> None:
         self.gpu, self.job = gpu, job
@@ -62,7 +62,8 @@ class Server:
         self.fewest = min(fitting & {*sizes, *gpu.replica_sizes()}, default=0)
         largest = max(gpu.domain, 32, 2 * self.fewest, gpus)  # Past this, more domains only add traffic.
         self.sizes = [size for size in sizes if size in fitting and size <= largest]
-        self.line = Roofline(shape, gpu, job, [layout for layout in layouts if layout.gpus <= largest], fit)
+        layouts = [layout for layout in layouts if layout.gpus <= largest]
+        self.roofline = Roofline(shape, gpu, job, layouts, fit)
         self.max_tpot = tpot_limit_ms(job) / 1000 * _HEADROOM
         self.max_ttft = (job.max_ttft_ms or math.inf) / 1000 * _HEADROOM
 
@@ -89,8 +90,9 @@ class Server:
     def replicas(self) -> list[Replica]:
         if not self.sizes:
             return []
-        line, replicas = self.line, []
-        reading = line.step(0 * line.groups, line.groups).seconds  # Each group reads one prompt.
+        roofline = self.roofline
+        replicas = []
+        reading = roofline.step(0 * roofline.groups, roofline.groups).seconds  # Each group reads one prompt.
         if self.job.serving != Serving.SERVING_DISAGGREGATED:
             replicas += [row for row in self._decoders(reading) if row.gpus in self.sizes]
         if self.job.serving != Serving.SERVING_TOGETHER and self.sizes[-1] > 1:
@@ -98,35 +100,36 @@ class Server:
         return replicas
 
     def least_limits_ms(self) -> tuple[float, float]:
-        """No layout can keep lower limits on the first token, and on each token."""
-        one, none = self.line.groups, 0 * self.line.groups
-        first, each = self.line.step(none, one).seconds.min(), self.line.step(one, none).seconds.min()
+        """The lowest limits on the first token, and on each token, that any layout could keep."""
+        one, none = self.roofline.groups, 0 * self.roofline.groups
+        first, each = self.roofline.step(none, one).seconds.min(), self.roofline.step(one, none).seconds.min()
         return first * 1000 / _HEADROOM, each * 1000 / _HEADROOM
 
     def _decoders(self, reading: Floats | None) -> list[Replica]:
         """The best layout of each size. Given the time to read a prompt, every step reads its share too."""
-        line = self.line
+        roofline = self.roofline
         prompts = 0.0 if reading is None else 1 / self.job.output_tokens
-        held = np.maximum(line.groups, line.room / line.request_bytes)
-        batch = largest = np.minimum(held, _MAX_BATCH_PER_GPU * line.width)
+        held = np.maximum(roofline.groups, roofline.free_bytes / roofline.request_bytes)
+        batch = largest = np.minimum(held, _MAX_BATCH_PER_GPU * roofline.width)
         if min(self.max_tpot, self.max_ttft) < math.inf:
             # A new request waits for the step that is under way.
             spare = np.full_like(held, np.inf) if reading is None else self.max_ttft - reading
-            batches = line.groups * (largest / line.groups) ** _STEPS
-            times = line.step(batches, batches * prompts).seconds
+            batches = roofline.groups * (largest / roofline.groups) ** _STEPS
+            times = roofline.step(batches, batches * prompts).seconds
             rows = zip(np.minimum(self.max_tpot, spare)[:, 0], times, batches, strict=True)
             batch = np.array([[np.interp(*row, left=0)] for row in rows])
 
+        # Memory is what bounds the rate if it caps the batch, and twice the batch would be more efficient.
         both = batch * (1, 2)
-        step = line.step(both, both * prompts)
+        step = roofline.step(both, both * prompts)
         seconds, doubled = step.seconds[:, :1], step.seconds[:, 1:]
         bound = np.where(step.computing[:, :1] > seconds / 2, Bound.BOUND_COMPUTE, Bound.BOUND_BANDWIDTH)
         bound[(batch >= held * 0.999) & (2 * seconds > 1.1 * doubled)] = Bound.BOUND_MEMORY
         bound[batch < largest * 0.999] = Bound.BOUND_LATENCY
-        rate = batch / seconds / line.width
+        rate = batch / seconds / roofline.width
         ttft = seconds if reading is None else seconds + reading
-        offloading = line.offloading(batch, batch * prompts) / seconds
-        table = np.hstack([line.gpus, rate, bound, batch * line.stages, ttft, seconds, offloading])
+        offloading = roofline.offloading(batch, batch * prompts) / seconds
+        table = np.hstack([roofline.gpus, rate, bound, batch * roofline.stages, ttft, seconds, offloading])
         best = {row[0]: row for row in table[np.argsort(rate[:, 0])].tolist() if row[1] > 0}
         return [
             Replica(
@@ -137,30 +140,29 @@ class Server:
 
     def _disaggregated(self, reading: Floats) -> Iterator[Replica]:
         """For each size, the best split into whole decode and prefill pools. The slower side counts."""
-        line, job = self.line, self.job
+        roofline, job = self.roofline, self.job
         if not (decoders := self._decoders(None)):
             return
         size, made = np.array([(row.gpus, row.gpus * row.rate) for row in decoders]).T
-        prompts = line.groups * np.maximum(
-            1, np.minimum(_PREFILL_TOKENS / line.new_tokens, self.max_ttft / reading / 2)
+        prompts = roofline.groups * np.maximum(
+            1, np.minimum(_PREFILL_TOKENS / roofline.new_tokens, self.max_ttft / reading / 2)
         )
-        prefill = line.step(0 * prompts, prompts).seconds
-        handed_over = prompts * line.kv_bytes(job.input_tokens)
+        prefill = roofline.step(0 * prompts, prompts).seconds
+        handed_over = prompts * roofline.kv_bytes(job.input_tokens)
         for gpus in self.sizes:
-            ttft = prefill + handed_over / (
-                self.gpu.nvlink if gpus <= self.gpu.domain else self.gpu.scale_out
-            )
-            fed = np.where(ttft <= self.max_ttft, prompts * line.stages * job.output_tokens / ttft, 0)
+            link = self.gpu.nvlink if gpus <= self.gpu.domain else self.gpu.scale_out
+            ttft = prefill + handed_over / link
+            fed = np.where(ttft <= self.max_ttft, prompts * roofline.stages * job.output_tokens / ttft, 0)
             # The decode pools that would balance the two sides: [rounded down or up, prefill layout, decoder]
-            pools = gpus * fed // (fed * size + made * line.gpus) + np.array([[[0]], [[1]]])
-            total = np.minimum(pools * made, (gpus - pools * size) // line.gpus * fed) * _POOL_BALANCE
+            pools = gpus * fed // (fed * size + made * roofline.gpus) + np.array([[[0]], [[1]]])
+            total = np.minimum(pools * made, (gpus - pools * size) // roofline.gpus * fed) * _POOL_BALANCE
             rounding, layout, decoder = np.unravel_index(total.argmax(), total.shape)
             if (tokens := float(total.max())) > 0:
                 pool = decoders[decoder]
                 if pools[rounding, layout, decoder] * pool.gpus < gpus / 2:  # Most of its GPUs read prompts.
-                    thriftiest = (prompts * line.stages / ttft / line.gpus).argmax()
-                    hurried = not fed[thriftiest, 0] or pool.bound == Bound.BOUND_LATENCY
-                    pool = pool._replace(bound=Bound.BOUND_LATENCY if hurried else Bound.BOUND_COMPUTE)
+                    most_efficient = (prompts * roofline.stages / ttft / roofline.gpus).argmax()
+                    is_late = not fed[most_efficient, 0] or pool.bound == Bound.BOUND_LATENCY
+                    pool = pool._replace(bound=Bound.BOUND_LATENCY if is_late else Bound.BOUND_COMPUTE)
                 yield pool._replace(
                     gpus=gpus,
                     rate=tokens / gpus,
@@ -170,10 +172,10 @@ class Server:
                 )
 
 
-def _layouts(shape: Shape, gpu: Gpu, gpus: int) -> Iterator[Layout]:
-    """All its GPUs in one stage, or a stage in each domain. Only experts gain from several groups."""
+def _layouts(shape: Shape, gpu: Gpu, gpus: int) -> Iterator[ReplicaLayout]:
+    """The layouts to try: one stage, or a stage in each domain. Only experts gain from several groups."""
     for stages in {1, gpu.domains(gpus)}:
         width = gpus / stages
         if stages <= shape.model.layers:
             grouped = [size for size in (1, 2, 4, 8) if shape.routed and size < width and width % size == 0]
-            yield from (Layout(gpus, tensor, stages) for tensor in (*grouped, width))
+            yield from (ReplicaLayout(gpus, tensor, stages) for tensor in (*grouped, width))

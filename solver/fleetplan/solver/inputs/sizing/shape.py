@@ -53,20 +53,19 @@ class Shape:
         return min(precision, self.model.expert_precision or precision, key=BYTES.__getitem__)
 
     def weight_bytes(self, precision: Precision.ValueType) -> float:
-        return (self.shared + 2 * self.table) * BYTES[precision] + self.routed * BYTES[
-            self.expert_format(precision)
-        ]
+        experts = self.routed * BYTES[self.expert_format(precision)]
+        return (self.shared + 2 * self.table) * BYTES[precision] + experts
 
-    def seen(self, context: float) -> float:
+    def _attended(self, context: float) -> float:
         """The earlier tokens that one token attends to, summed over the layers."""
         window = min(context, self.model.sliding_window_tokens)
         return (self.model.layers - self.sliding_layers) * context + self.sliding_layers * window
 
     def kv_elements(self, context: float) -> float:
         """The KV cache of one request."""
-        return self.seen(context) * (self.model.mla_latent_dim or 2 * self.kv_heads * self.head_dim)
+        return self._attended(context) * (self.model.mla_latent_dim or 2 * self.kv_heads * self.head_dim)
 
     def attention_flops(self, context: float, *, decoding: bool = False) -> float:
-        """For one token. Latent attention decodes on the latent itself, which is wider than a head."""
-        width = (decoding and self.model.mla_latent_dim) or self.head_dim
-        return 4 * self.model.attention_heads * width * self.seen(context)
+        """The FLOPs for one token. Latent attention decodes on the latent, which is wider than a head."""
+        width = self.model.mla_latent_dim if decoding and self.model.mla_latent_dim else self.head_dim
+        return 4 * self.model.attention_heads * width * self._attended(context)

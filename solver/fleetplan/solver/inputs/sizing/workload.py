@@ -10,8 +10,8 @@ from fleetplan.solver.inputs.sizing.cost import metered_kw_per_gpu, owning_cost_
 from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.sizing.inference import InferenceRates
 from fleetplan.solver.inputs.sizing.refusals import Refusal
-from fleetplan.solver.inputs.sizing.runs import equivalents, training_rate
 from fleetplan.solver.inputs.sizing.shape import NAMES
+from fleetplan.solver.inputs.sizing.training import equivalents, training_rate
 from fleetplan.v1 import (
     Availability,
     Basis,
@@ -29,7 +29,7 @@ _RULED_OUT = Refusal("RULED_OUT", "Its throughput_per_gpu is given as 0.")
 
 
 def is_derived(workload: Workload) -> bool:
-    """Whether its rates can be derived."""
+    """Whether a workload is stated in a way from which its rates can be derived."""
     return workload.HasField("inference") or workload.HasField("training") or bool(workload.gpu_equivalent)
 
 
@@ -49,9 +49,9 @@ class Sizing:
 
 
 class WorkloadSizer:
-    """The problem must be filled, and valid as far as this workload, its model and its systems go.
+    """Rates one workload on any system. `need` is the most capacity that it ever requires, in its own unit.
 
-    `need` is the most capacity that the workload ever requires, in its own unit.
+    The problem must be filled, and valid as far as this workload, its model and its systems go.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class WorkloadSizer:
     ) -> None:
         self.workload, self.problem, self.need = workload, problem, need
         requests = workload.demand_unit == DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND
-        self.tokens_per_unit = (requests and workload.inference.output_tokens) or 1
+        self.tokens_per_unit = (workload.inference.output_tokens or 1) if requests else 1
         self.refusals: dict[str, Refusal] = {}
         if counts_tokens(workload):
             self.model = next(model for model in problem.models if model.id == model_of(workload))
@@ -72,14 +72,9 @@ class WorkloadSizer:
             found = self._rate(system)
             if isinstance(found, Refusal):
                 self.refusals[system.id] = found
-                sizing.rejections.append(
-                    Rejection(
-                        workload=self.workload.id,
-                        system=system.id,
-                        code=found.code,
-                        description=found.description,
-                    )
-                )
+                rejection = Rejection(code=found.code, description=found.description)
+                rejection.workload, rejection.system = self.workload.id, system.id
+                sizing.rejections.append(rejection)
             else:
                 found.workload, found.system = self.workload.id, system.id
                 self._add_menu(found, system)
@@ -99,18 +94,18 @@ class WorkloadSizer:
             return self.serving.for_demand(system, tokens)
         if counts_tokens(workload):
             return training_rate(self.model, workload.training, system, gpus)
-        return equivalents(
-            next(row for row in self.problem.systems if row.id == workload.gpu_equivalent), system
-        )
+        reference = next(row for row in self.problem.systems if row.id == workload.gpu_equivalent)
+        return equivalents(reference, system)
 
     def _largest_on_menu(self, system: System) -> int:
         return max((row.gpus for row in self.workload.replica_sizes if row.system == system.id), default=0)
 
     def _rate(self, system: System) -> Estimate | Refusal:
-        workload, found = self.workload, self.benchmark(system)
+        workload = self.workload
+        found = self.benchmark(system)
         if (given := workload.throughput_per_gpu.get(system.id)) is not None:
             sizes = found if isinstance(found, Estimate) else Estimate()
-            yours = Estimate(
+            stated = Estimate(
                 basis=Basis.BASIS_USER,
                 throughput_per_gpu=given,
                 tokens_per_second_per_gpu=given * self.tokens_per_unit if counts_tokens(workload) else None,
@@ -119,25 +114,21 @@ class WorkloadSizer:
                 nvlink_domains=sizes.nvlink_domains,
                 note="Given in throughput_per_gpu.",
             )
-            return yours if given else _RULED_OUT
+            return stated if given else _RULED_OUT
         if isinstance(found, Refusal):
             return found
         if counts_tokens(workload):
-            found.tokens_per_second_per_gpu = found.benchmark_tokens_per_second_per_gpu * (
-                1 - workload.production_derating
-            )
+            kept = 1 - workload.production_derating
+            found.tokens_per_second_per_gpu = found.benchmark_tokens_per_second_per_gpu * kept
             found.throughput_per_gpu = found.tokens_per_second_per_gpu / self.tokens_per_unit
         else:
             found.gpus_per_replica = workload.gpus_per_replica.get(system.id, 0)
         asked = workload.inference.precision or workload.training.precision
         if found.precision and found.precision != asked:
-            found.note = (
-                f"It has no {NAMES[asked]}, so it runs in {NAMES[found.precision]}. {found.note}".strip()
-            )
-        if (
-            system.availability == Availability.AVAILABILITY_ANNOUNCED
-            and found.basis == Basis.BASIS_ESTIMATED
-        ):
+            widened = f"It has no {NAMES[asked]}, so it runs in {NAMES[found.precision]}."
+            found.note = f"{widened} {found.note}".strip()
+        is_announced = system.availability == Availability.AVAILABILITY_ANNOUNCED
+        if is_announced and found.basis == Basis.BASIS_ESTIMATED:
             found.error_band = max(fitted().bands)
             found.note = f"{found.note} Its figures are only announced.".strip()
         return found
@@ -154,7 +145,8 @@ class WorkloadSizer:
             estimate.replica_sizes.extend(self.serving.menu(system, estimate.gpus_per_replica))
 
     def _price(self, estimate: Estimate, system: System, electricity_price_per_kwh: float) -> None:
-        hourly, pue = estimate.tokens_per_second_per_gpu * 3600, usual_pue(system)
+        hourly = estimate.tokens_per_second_per_gpu * 3600
+        pue = usual_pue(system)
         if not (hourly and system.gpus_per_unit and system.power_kw):
             return
         if kw := metered_kw_per_gpu(system, pue):
@@ -187,7 +179,7 @@ class WorkloadSizer:
             yield Diagnostic(
                 code=WarningCode.MEASUREMENT_FAR_FROM_ESTIMATE, field=path, description=description
             )
-        for system in self.serving.not_carried:
+        for system in self.serving.unusable_on:
             description = (
                 f"Your measurement of {job.model} on {system} was not used. It is of another job, and the "
                 "estimate cannot reproduce it. Check it and the system's figures, or measure this job."

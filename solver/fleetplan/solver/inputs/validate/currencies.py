@@ -72,7 +72,8 @@ def _check_code(code: str, path: str, findings: Findings) -> bool:
 
 def _check_converted(row: Message, path: str, rate: float, findings: Findings) -> None:
     for place, _, field, value in money_in(row, path):
-        most = rate * max(value.values() if is_map(field) else value if field.is_repeated else [value])
+        amounts = value.values() if is_map(field) else value
+        most = rate * (max(amounts) if field.is_repeated else value)
         if most > (limit := rule_of(field).max):
             description = (
                 f"Converted, it is {number(most)}, and the limit is {number(limit)}. Check it, and the rate."

@@ -55,7 +55,7 @@ def check_quoted_system(
 
 
 def _check_price(row: Quote | SignedOrder, path: str, findings: Findings) -> bool:
-    """Whether it is a purchase, whose payments are then still to check."""
+    """Check that a row is priced as a purchase or as a lease, and say whether it has a purchase price."""
     priced, *lease = (is_set(row, fields_of(row)[name]) for name in ("unit_price", *_LEASE))
     if priced and any(lease):
         description = "A row is a purchase or a lease. Remove this or unit_price, or make it two rows."

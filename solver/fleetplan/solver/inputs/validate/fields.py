@@ -35,7 +35,10 @@ _UNKNOWN = {
 
 @dataclass(frozen=True)
 class FieldChecker:
-    """`calendar` is None while the horizon is at fault, and checks that need it are then left out."""
+    """Checks a message field by field. `names` holds the ids that each kind of reference may name.
+
+    `calendar` is None while the horizon is at fault, and checks that need it are then left out.
+    """
 
     findings: Findings
     calendar: Calendar | None = None
@@ -85,12 +88,11 @@ class FieldChecker:
 
     def _check_series(self, rule: rules.FieldRule, values: Any, path: str) -> None:
         if self.calendar and len(values) not in (1, self.calendar.periods):
-            self.findings.add(
-                "WRONG_LENGTH",
-                path,
+            description = (
                 f"It has {len(values)} values. Give one, which holds throughout, or one for each of the "
-                f"horizon's {self.calendar.periods} periods.",
+                f"horizon's {self.calendar.periods} periods."
             )
+            self.findings.add("WRONG_LENGTH", path, description)
         low, high = rule.min, rule.max
         for index, value in enumerate(values):
             if not low <= value <= high:
@@ -121,9 +123,8 @@ class FieldChecker:
             self._check_period(self.calendar, text, path)
         elif rule.refers_to in self.names and text not in (known := self.names[rule.refers_to]):
             hint = suggest(text, sorted(known)) if len(self.findings.errors) < _SUGGESTED_ERRORS else ""
-            self.findings.add(
-                "UNKNOWN_ID", path, f"{quoted(text)} {_UNKNOWN[rule.refers_to]}. {hint}".strip()
-            )
+            description = f"{quoted(text)} {_UNKNOWN[rule.refers_to]}. {hint}".strip()
+            self.findings.add("UNKNOWN_ID", path, description)
 
     def _check_period(self, calendar: Calendar, label: str, path: str) -> None:
         try:

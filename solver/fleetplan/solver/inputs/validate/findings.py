@@ -1,4 +1,4 @@
-"""The list that checks write to."""
+"""The list of errors that checks write to."""
 
 import re
 from collections.abc import Iterator
@@ -11,11 +11,13 @@ MAX_ERRORS = 1000
 
 
 def refusal(code: str, field: str, description: str) -> InvalidInputError:
-    """For a fault that leaves nothing else to check."""
+    """The error for a fault that leaves nothing else to check."""
     return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
 
 
 class Findings:
+    """The errors found so far, and the fields that they touch, which later checks skip."""
+
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
         self._faulty: set[str] = set()  # The field of each error, and everything that holds that field.

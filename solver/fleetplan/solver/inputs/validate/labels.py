@@ -29,9 +29,8 @@ def _check_label(key: str, value: str, path: str, spellings: dict[str, str], fin
         )
         findings.add("BAD_TEXT", path, description)
     elif len(value) > MAX_VALUE_LENGTH:
-        findings.add(
-            "BAD_TEXT", path, f"{quoted(value)} is too long. Cut it to {MAX_VALUE_LENGTH} characters."
-        )
+        description = f"{quoted(value)} is too long. Cut it to {MAX_VALUE_LENGTH} characters."
+        findings.add("BAD_TEXT", path, description)
     elif len(spellings) == MAX_KEYS and key.casefold() not in spellings:
         findings.add("TOO_LARGE", path, f"A problem may have {MAX_KEYS} kinds of label. Remove this one.")
     elif (first := spellings.setdefault(key.casefold(), key)) != key:

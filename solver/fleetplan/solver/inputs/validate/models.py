@@ -22,7 +22,7 @@ _GOES_WITH = (
 
 
 def check_models(problem: Problem, catalog: Catalog, prefix: str, findings: Findings) -> None:
-    """The problem's models must have taken the catalog's values."""
+    """Check the problem's models and measurements, once the models have taken the catalog's values."""
     for index, model in enumerate(problem.models):
         check_model(model, catalog, f"{prefix}models[{index}]", findings)
     check_measurements(problem.measurements, f"{prefix}measurements", findings)

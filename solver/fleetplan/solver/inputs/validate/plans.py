@@ -1,4 +1,4 @@
-"""What can be told of a plan that comes with a request, before it is priced: its size and its status."""
+"""Checks the size and status of a plan that comes with a request, before it is priced."""
 
 from fleetplan.schema.decisions import DECISION_TABLES, has_decisions
 from fleetplan.solver.inputs.validate.findings import Findings, refusal
@@ -9,9 +9,10 @@ _LARGEST_COUNT = 10**6  # Of one kind in all. More would overflow a plan's count
 
 
 def check_counts(plan: Plan | ScenarioPlan, path: str, findings: Findings) -> None:
-    """The rows in each table of decisions, and the units or GPUs that they come to."""
+    """Check the number of rows in each table of decisions, and the units or GPUs that they come to."""
     for table in DECISION_TABLES:
-        rows, most = getattr(plan, table.name), _LARGEST_COUNT * (100 if table.quantity == "gpus" else 1)
+        rows = getattr(plan, table.name)
+        most = _LARGEST_COUNT * (100 if table.quantity == "gpus" else 1)
         if len(rows) > _MOST_ROWS:
             findings.add("TOO_LARGE", f"{path}.{table.name}", f"Give at most {_MOST_ROWS:,} rows.")
         elif table.quantity and sum(abs(getattr(row, table.quantity)) for row in rows) > most:
@@ -20,29 +21,29 @@ def check_counts(plan: Plan | ScenarioPlan, path: str, findings: Findings) -> No
 
 
 def check_saved(plan: Plan, path: str, findings: Findings) -> None:
-    """A plan that will be priced again, with its futures and its cheaper plan."""
+    """Check a plan that will be priced again, with its scenarios and its cheaper plan."""
     check_counts(plan, path, findings)
-    for index, future in enumerate(plan.scenarios):
-        check_counts(future, f"{path}.scenarios[{index}]", findings)
+    for index, scenario in enumerate(plan.scenarios):
+        check_counts(scenario, f"{path}.scenarios[{index}]", findings)
     check_cheaper(plan, path, findings)
 
 
 def check_status(plan: Plan, path: str, findings: Findings) -> None:
-    """Decisions with a status and no totals were typed, and nothing would check that status."""
+    """Refuse a status on decisions that were typed by hand, since nothing would check it."""
     if plan.status and not plan.HasField("summary") and has_decisions(plan):
         description = "A plan's status is worked out from its decisions, and cannot be stated. Remove it."
         findings.add("CONTRADICTION", f"{path}.status", description)
 
 
 def check_found(plan: Plan, path: str) -> None:
-    """Raises InvalidInputError for a saved answer that is no plan, and would pass for one to add nothing."""
+    """Refuse a saved answer that holds no plan, since it would pass for a plan to add nothing."""
     if plan.status and not plan.HasField("summary"):
         description = "It holds no decisions, since none were found. Mend the problem, or use best effort."
         raise refusal("CONTRADICTION", path, description)
 
 
 def check_cheaper(plan: Plan, path: str, findings: Findings) -> None:
-    """A plan may hold a cheaper one, but no chain of them, which could be too deep to store or pass on."""
+    """Check a plan's cheaper plan. A chain of them is refused, since it could be too deep to pass on."""
     if plan.cheaper_plan.HasField("cheaper_plan"):
         description = "A cheaper plan cannot hold another. Give the cheapest by itself."
         findings.add("TOO_LARGE", f"{path}.cheaper_plan.cheaper_plan", description)

@@ -1,5 +1,6 @@
 """Checks a problem as the user gave it: each field alone, then the fields that must agree."""
 
+from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import quoted
 from fleetplan.solver.inputs.validate.currencies import check_currencies
@@ -7,9 +8,9 @@ from fleetplan.solver.inputs.validate.deals import check_deals
 from fleetplan.solver.inputs.validate.fields import FieldChecker
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.inputs.validate.labels import check_labels
+from fleetplan.solver.inputs.validate.occupancy import check_sites_are_open
 from fleetplan.solver.inputs.validate.pins import check_pins
 from fleetplan.solver.inputs.validate.scenarios import check_uncertainty
-from fleetplan.solver.inputs.validate.tenants import check_tenants
 from fleetplan.solver.inputs.validate.windows import check_windows
 from fleetplan.solver.inputs.validate.workloads import check_run_places, check_workload
 from fleetplan.solver.inputs.validate.works import check_works
@@ -22,10 +23,10 @@ def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> Non
     FieldChecker(findings, calendar, names_in(problem, catalog)).check(problem, "problem")
     check_currencies(problem, findings)
     check_labels(problem, findings)
-    for index, site in enumerate(problem.sites):
-        _check_site(site, f"problem.sites[{index}]", findings)
-    for index, workload in enumerate(problem.workloads):
-        check_workload(workload, f"problem.workloads[{index}]", calendar, findings)
+    for path, site in rows_of(problem, "sites"):
+        _check_site(site, path, findings)
+    for path, workload in rows_of(problem, "workloads"):
+        check_workload(workload, path, calendar, findings)
     check_run_places(problem, findings)
     _check_blocks(problem, calendar, findings)
     _check_serverless(problem, findings)
@@ -35,7 +36,7 @@ def check_problem(problem: Problem, catalog: Catalog, findings: Findings) -> Non
         check_windows(problem, calendar, findings)
         check_deals(problem, calendar, findings)
         check_works(problem, calendar, findings)
-        check_tenants(problem, calendar, findings)
+        check_sites_are_open(problem, calendar, findings)
 
 
 def names_in(problem: Problem, catalog: Catalog) -> dict[int, set[str]]:
@@ -57,6 +58,7 @@ def names_in(problem: Problem, catalog: Catalog) -> dict[int, set[str]]:
 
 
 def _calendar(problem: Problem, findings: Findings) -> Calendar | None:
+    """The horizon's calendar, or None if the horizon is at fault."""
     alone = Findings()
     FieldChecker(alone).check(problem.horizon, "horizon")
     try:
@@ -84,23 +86,21 @@ def _check_blocks(problem: Problem, calendar: Calendar | None, findings: Finding
     if starts != sorted(set(starts)):
         description = "Give each block's first hour once, in rising order, as in [0, 8, 18]."
         findings.add("CONTRADICTION", "problem.horizon.block_start_hours", description)
-    for index, offer in enumerate(problem.cloud_offers):
+    for path, offer in rows_of(problem, "cloud_offers"):
         if calendar and offer.hourly and offer.term_months > calendar.months:
             description = "An hourly offer has no term. Remove term_months, or hourly."
-            findings.add("CONTRADICTION", f"problem.cloud_offers[{index}].term_months", description)
+            findings.add("CONTRADICTION", f"{path}.term_months", description)
         if offer.hourly and offer.prepaid_fraction > 0:
             description = "An hourly offer has no term to prepay. Remove prepaid_fraction, or hourly."
-            findings.add("CONTRADICTION", f"problem.cloud_offers[{index}].prepaid_fraction", description)
+            findings.add("CONTRADICTION", f"{path}.prepaid_fraction", description)
 
 
 def _check_serverless(problem: Problem, findings: Findings) -> None:
     models = {workload.id: workload.inference.model for workload in problem.workloads}
-    for index, offer in enumerate(problem.serverless_offers):
+    for path, offer in rows_of(problem, "serverless_offers"):
         for place, name in enumerate(offer.workloads):
             if models.get(name, offer.model) != offer.model:
-                description = (
-                    f"{quoted(name)} does not serve {quoted(offer.model)}. Remove it from this list."
-                )
+                fault = f"{quoted(name)} does not serve {quoted(offer.model)}."
                 findings.add(
-                    "CONTRADICTION", f"problem.serverless_offers[{index}].workloads[{place}]", description
+                    "CONTRADICTION", f"{path}.workloads[{place}]", f"{fault} Remove it from this list."
                 )

@@ -34,6 +34,7 @@ def check_uncertainty(problem: Problem, calendar: Calendar | None, findings: Fin
 
 
 def named(scenario: Scenario, description: str) -> str:
+    """A description with the name of its scenario in front."""
     return f"In the scenario {quoted(scenario.id)}: {description}" if scenario.id else description
 
 

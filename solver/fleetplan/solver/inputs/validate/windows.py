@@ -18,7 +18,8 @@ def check_windows(problem: Problem, calendar: Calendar, findings: Findings) -> N
         for name in inside:
             _check_inside(getattr(row, name), f"{path}.{name}", calendar, findings)
         first, last = (getattr(row, name) for name in ends)
-        if last and last < first and findings.clean(*(f"{path}.{name}" for name in ends)):  # Labels sort.
+        # Labels sort as periods do.
+        if last and last < first and findings.clean(*(f"{path}.{name}" for name in ends)):
             description = f"{last} comes before the first period, {first}. Swap them."
             findings.add("CONTRADICTION", f"{path}.{ends[1]}", description)
 
@@ -33,12 +34,8 @@ def check_windows(problem: Problem, calendar: Calendar, findings: Findings) -> N
     for path, rental in rows_of(problem, "signed_rentals"):
         check(rental, path, ("start_period", "last_period"))
     for path, commitment in rows_of(problem, "cloud_commitments"):
-        check(
-            commitment,
-            path,
-            _SPAN,
-            inside=_SPAN if commitment.first_period > calendar.label(0) else _SPAN[1:],
-        )
+        starts_later = commitment.first_period > calendar.label(0)  # Otherwise it may have started long ago.
+        check(commitment, path, _SPAN, inside=_SPAN if starts_later else ["last_period"])
 
 
 def _check_inside(label: str, path: str, calendar: Calendar, findings: Findings) -> None:

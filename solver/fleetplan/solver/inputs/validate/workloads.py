@@ -35,7 +35,7 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
 
 
 def check_run_places(problem: Problem, findings: Findings) -> None:
-    """Where a run is held to a system, a site or an offer."""
+    """Check that the system, site or offer to which a run is held agree with each other."""
     sites, offers = {row.id: row for row in problem.sites}, {row.id: row for row in problem.cloud_offers}
     for path, workload in findings.sound(problem, "workloads"):
         run = workload.training
@@ -64,9 +64,8 @@ def _check_rates(workload: Workload, path: str, findings: Findings) -> None:
     stated = (serves_model, workload.training.HasField("tokens"), bool(workload.gpu_equivalent))
     if sum(stated) > 1 or (serves_model and workload.HasField("training")):
         description = "Give only one of inference, a run in tokens, and gpu_equivalent."
-        findings.add(
-            "CONTRADICTION", f"{path}.{'inference' if serves_model else 'gpu_equivalent'}", description
-        )
+        name = "inference" if serves_model else "gpu_equivalent"
+        findings.add("CONTRADICTION", f"{path}.{name}", description)
     if any(stated) or workload.HasField("training"):
         return
     if not workload.throughput_per_gpu:
@@ -169,10 +168,7 @@ def check_peak(workload: Workload, path: str, calendar: Calendar | None, finding
             mean, peak = means[period % len(means)], peaks[period % len(peaks)]
             if peak < mean:
                 when = f" in {calendar.label(period)}" if calendar else ""
-                findings.add(
-                    "CONTRADICTION",
-                    f"{path}.peak_demand[{period % len(peaks)}]",
-                    f"The peak of {number(peak)} is below the mean of {number(mean)}{when}. "
-                    "Raise the peak, or leave it out.",
-                )
+                fault = f"The peak of {number(peak)} is below the mean of {number(mean)}{when}."
+                field = f"{path}.peak_demand[{period % len(peaks)}]"
+                findings.add("CONTRADICTION", field, f"{fault} Raise the peak, or leave it out.")
                 break

@@ -17,6 +17,7 @@ def first_due(build: SiteBuild, calendar: Calendar) -> int:
 
 
 def first_open(build: SiteBuild, calendar: Calendar) -> int:
+    """The first period in which a site could open, after any delay."""
     return first_due(build, calendar) + calendar.periods_up(build.delay_months)
 
 
@@ -36,7 +37,8 @@ def check_works(problem: Problem, calendar: Calendar, findings: Findings) -> Non
     for path, option in findings.sound(problem, "power_options"):
         _check_schedule(option, path, findings)
     rows = list(findings.sound(problem, "sites"))
-    sites, under_way = {site.id: site for _, site in rows}, dict[str, str]()
+    sites = {site.id: site for _, site in rows}
+    under_way: dict[str, str] = {}  # For each site, the retrofit that has started.
     for path, site in rows:
         _check_schedule(site.build, f"{path}.build", findings)
         _check_retrofit(site, f"{path}.build", sites, findings)
@@ -85,7 +87,8 @@ def _check_phase(
 ) -> None:
     if not (needed := sites.get(site.build.requires)):
         return
-    chain, link = {site.id}, needed
+    chain = {site.id}
+    link = needed
     while link.id not in chain and link.build.requires in sites:
         chain.add(link.id)
         link = sites[link.build.requires]
