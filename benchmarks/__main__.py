@@ -9,16 +9,16 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import measure
+from benchmarks import DEMO
+from benchmarks.measure import SEARCH, measure
 from benchmarks.plot import plot
 from benchmarks.problems import generate
 from fleetplan.files import read_problem
 
-DEMO = Path(__file__).parents[1] / "examples" / "enterprise.yaml"
-MANY_SEEDS = 10
+MANY_SEEDS = 10  # A kind of problem with this many gets one row for them all.
 
 
-class Case(NamedTuple):
+class Benchmark(NamedTuple):
     name: str  # KIND-SEED, `demo`, or a file.
     gap: float
     rival_seconds: float = 0  # 0 leaves both rivals out.
@@ -31,32 +31,37 @@ class Case(NamedTuple):
         return generate(kind, int(seed))
 
 
-QUICK = [Case("buyer-401", 0.005, 10), Case("demo", 0.005), Case("medium-1", 0.01), Case("large-1", 0.005)]
+QUICK = [
+    Benchmark("buyer-401", 0.005, 10),
+    Benchmark("demo", 0.005),
+    Benchmark("medium-1", 0.01),
+    Benchmark("large-1", 0.005),
+]
 FULL = [
-    Case("demo", 0.005, 30),
-    *(Case(f"buyer-{seed}", 0.005, 30 if seed <= 402 else 0) for seed in range(401, 421)),
-    Case("small-1", 0.005),
-    Case("medium-1", 0.01, 30),
-    *(Case(f"medium-{seed}", 0.01) for seed in (2, 3)),
-    Case("firm-1", 0.005),
-    *(Case(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in range(401, 411)),
-    Case("replicas-1", 0.01),
-    Case("large-replicas-1", 0.01),
-    Case("large-1", 0.005),
-    Case("huge-1", 0.005, seconds=60),
+    Benchmark("demo", 0.005, 30),
+    *(Benchmark(f"buyer-{seed}", 0.005, 30 if seed <= 402 else 0) for seed in range(401, 421)),
+    Benchmark("small-1", 0.005),
+    Benchmark("medium-1", 0.01, 30),
+    *(Benchmark(f"medium-{seed}", 0.01) for seed in (2, 3)),
+    Benchmark("firm-1", 0.005),
+    *(Benchmark(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in range(401, 411)),
+    Benchmark("replicas-1", 0.01),
+    Benchmark("large-replicas-1", 0.01),
+    Benchmark("large-1", 0.005),
+    Benchmark("huge-1", 0.005, seconds=60),
 ]
 
 
 def run(case):
+    """Each contender's timing. It exits if one's bound contradicts another's plan."""
     limits = {"highs": case.seconds, "exported": case.rival_seconds, "scip": case.rival_seconds}
     results = {}
     for contender, seconds in limits.items():
         if seconds:
             print(f"{case.name} on {contender}...", file=sys.stderr, flush=True)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                results[contender] = pool.submit(
-                    measure, contender, case.problem(), case.gap, seconds
-                ).result()
+                measuring = pool.submit(measure, contender, case.problem(), case.gap, seconds)
+                results[contender] = measuring.result()
     costs = [result.objective for result in results.values() if result.objective is not None]
     bounds = [result.bound for result in results.values() if result.bound is not None]
     if costs and bounds and max(bounds) > min(costs) * (1 + 1e-6):
@@ -65,13 +70,8 @@ def run(case):
 
 
 def cells(result):
-    if result is None:
-        return ["", "", ""]
-    return [
-        f"{result.seconds:.2f}",
-        "no plan" if result.gap is None else f"{result.gap:.2%}",
-        f"{result.megabytes:.0f}",
-    ]
+    gap = "no plan" if result.gap is None else f"{result.gap:.2%}"
+    return [f"{result.seconds:.2f}", gap]
 
 
 def print_table(header, rows):
@@ -89,7 +89,7 @@ def kind_of(case):
 
 
 def report_kinds(runs):
-    """One row for each kind that has many seeds. Gives the other runs."""
+    """Print one row for each kind that has many seeds, and give the other runs."""
     kinds = Counter(kind_of(case) for case, _ in runs)
     many = [kind for kind, count in kinds.items() if kind and count >= MANY_SEEDS]
     rows = []
@@ -110,8 +110,8 @@ def report_times(runs):
     rows = []
     for case, results in runs:
         own = results["highs"]
-        outside = f"{1 - own.phases[2] / own.seconds:.0%}"
-        rows.append([Path(case.name).stem, f"{case.gap:.1%}", *cells(own), outside])
+        outside = f"{1 - own.phases[SEARCH] / own.seconds:.0%}"
+        rows.append([Path(case.name).stem, f"{case.gap:.1%}", *cells(own), f"{own.megabytes:.0f}", outside])
     print_table(["Problem", "Asked", "Seconds", "Gap", "MB", "Outside the search"], rows)
 
 
@@ -119,14 +119,13 @@ def report_race(runs):
     rows = []
     for case, results in runs:
         own = results["highs"]
-        row = [Path(case.name).stem, f"{case.gap:.1%}", *cells(own)[:2]]
+        row = [Path(case.name).stem, f"{case.gap:.1%}", *cells(own)]
         for rival in (results["exported"], results["scip"]):
             ratio = f"{'' if is_proven(case, rival) else 'over '}{rival.seconds / own.seconds:.1f}"
-            row += [*cells(rival)[:2], ratio if is_proven(case, own) else ""]
+            row += [*cells(rival), ratio if is_proven(case, own) else ""]
         rows.append(row)
-    print_table(
-        ["Problem", "Asked", "fleetplan s", "Gap", "HiGHS s", "Gap", "Ratio", "SCIP s", "Gap", "Ratio"], rows
-    )
+    header = ["Problem", "Asked", "fleetplan s", "Gap", "HiGHS s", "Gap", "Ratio", "SCIP s", "Gap", "Ratio"]
+    print_table(header, rows)
 
 
 def main():
@@ -141,7 +140,9 @@ def main():
     )
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw the gap against time")
     arguments = parser.parse_args()
-    cases = [Case(name, arguments.gap, arguments.rival_seconds, seconds=60) for name in arguments.problems]
+    cases = [
+        Benchmark(name, arguments.gap, arguments.rival_seconds, seconds=60) for name in arguments.problems
+    ]
     runs = [(case, run(case)) for case in cases or (QUICK if arguments.quick else FULL)]
     raced = [(case, results) for case, results in runs if "exported" in results]
     report_times(report_kinds(runs))

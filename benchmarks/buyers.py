@@ -1,4 +1,4 @@
-"""Seeded problems as buyers state them: models, latency limits, catalog systems, quotes and a few halls."""
+"""Seeded problems as buyers state them: models, latency limits, catalog systems, quotes and a few sites."""
 
 import random
 
@@ -22,16 +22,16 @@ _OFFICE_HOURS = [0.5, 0.4, 0.45, 0.75, 1.2, 1.45, 1.5, 1.45, 1.35, 1.2, 1, 0.75]
 
 
 def buyer_problem(rng: random.Random) -> Problem:
-    """Demand grows until it would about fill the halls with B200s."""
-    regions, periods = rng.choice([["east"], ["east"], ["east", "west"]]), rng.choice([8, 12, 12, 12, 16])
+    """A problem whose demand grows until it would about fill the sites with B200s."""
+    regions = rng.choice([["east"], ["east"], ["east", "west"]])
+    periods = rng.choice([8, 12, 12, 12, 16])
     problem = Problem(horizon={"start": "2027-Q1", "periods": periods}, policy={"spare_fraction": 0.02})
     if rng.random() < 0.2:
         problem.horizon.block_start_hours.extend([8, 22])
-    hall_kw = rng.choice([900, 1400, 2000, 3000])
+    site_kw = rng.choice([900, 1400, 2000, 3000])
     for index in range(rng.randint(4, 7)):
-        _add_hall(
-            problem, rng, index, regions[index % len(regions)], round(hall_kw * rng.uniform(0.5, 1.5), -1)
-        )
+        kw = round(site_kw * rng.uniform(0.5, 1.5), -1)
+        _add_site(problem, rng, index, regions[index % len(regions)], kw)
     total_kw = sum(site.it_power_kw[0] for site in problem.sites)
     _add_supply(problem, rng, regions, total_kw)
     _add_workloads(problem, rng, regions, total_kw * _B200S_PER_KW * rng.uniform(0.6, 1))
@@ -43,8 +43,8 @@ def buyer_problem(rng: random.Random) -> Problem:
     return problem
 
 
-def _add_hall(problem: Problem, rng: random.Random, index: int, region: str, kw: float) -> None:
-    """Every third is air-cooled and holds old servers, and every third is yet to be built."""
+def _add_site(problem: Problem, rng: random.Random, index: int, region: str, kw: float) -> None:
+    """Add a site. Every third is air-cooled and holds old servers, and every third is yet to be built."""
     price = round(rng.uniform(0.06, 0.14), 3)
     site = problem.sites.add(
         id=f"hall-{index}", region=region, it_power_kw=[kw], electricity_price_per_kwh=[price]
@@ -100,7 +100,8 @@ def _add_supply(problem: Problem, rng: random.Random, regions: list[str], total_
 
 
 def _add_workloads(problem: Problem, rng: random.Random, regions: list[str], b200s: float) -> None:
-    periods, jobs = problem.horizon.periods, rng.sample(_JOBS, rng.randint(2, 5))
+    periods = problem.horizon.periods
+    jobs = rng.sample(_JOBS, rng.randint(2, 5))
     for model, precision, prompt, answer, speed in jobs:
         workload = problem.workloads.add(
             id=model, demand=[1e5], demand_unit="DEMAND_UNIT_REQUESTS_PER_SECOND"

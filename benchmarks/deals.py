@@ -9,11 +9,11 @@ from fleetplan.v1 import Problem, Site, System
 def add_deals(problem: Problem, rng: random.Random) -> None:
     labels = Calendar.of(problem.horizon).labels
     racks = [system for system in problem.systems if system.gpus_per_unit > 8]
-    halls = [site for site in problem.sites if not site.HasField("build")]
+    open_sites = [site for site in problem.sites if not site.HasField("build")]
     for system in racks:
         _quotes(problem, system, labels, rng)
-    _signed(problem, halls, labels, rng)
-    _refresh(problem, halls, rng)
+    _signed(problem, open_sites, labels, rng)
+    _refresh(problem, open_sites, rng)
     _power(problem, rng)
     problem.vendors.add(id="vendor-0", max_share=0.35)
     problem.equipment.add(
@@ -27,8 +27,8 @@ def add_deals(problem: Problem, rng: random.Random) -> None:
     for system in problem.systems:
         system.software_cost_per_gpu_year = 500
     for offer in problem.cloud_offers:
-        offer.prepaid_fraction = 0.25 * (offer.term_months > 3)
-        offer.throughput_loss_fraction = 0.05 * (offer.system == "h200")
+        offer.prepaid_fraction = 0.25 if offer.term_months > 3 else 0
+        offer.throughput_loss_fraction = 0.05 if offer.system == "h200" else 0
     roaming = [workload for workload in problem.workloads if not workload.regions]
     for workload in roaming[:1]:
         workload.survives_loss_of = "OUTAGE_REGION"
@@ -40,7 +40,8 @@ def add_deals(problem: Problem, rng: random.Random) -> None:
 
 
 def _quotes(problem: Problem, system: System, labels: list[str], rng: random.Random) -> None:
-    allotted, system.orderable = system.max_deliveries[0], False
+    system.orderable = False
+    allotted = system.max_deliveries[0]
     for index in range(3):
         level = rng.uniform(0.96, 1.06)
         quote = problem.quotes.add(
@@ -66,9 +67,9 @@ def _quotes(problem: Problem, system: System, labels: list[str], rng: random.Ran
     )
 
 
-def _signed(problem: Problem, halls: list[Site], labels: list[str], rng: random.Random) -> None:
+def _signed(problem: Problem, open_sites: list[Site], labels: list[str], rng: random.Random) -> None:
     server = problem.systems[0]
-    for index, site in enumerate(rng.sample(halls, 2)):
+    for index, site in enumerate(rng.sample(open_sites, 2)):
         value = 16 * server.unit_price[0]
         problem.signed_orders.add(
             id=f"order-{index}",
@@ -89,10 +90,11 @@ def _signed(problem: Problem, halls: list[Site], labels: list[str], rng: random.
     problem.cloud_commitments.add(id="commitment", offers=[offer.id], min_spend=least, last_period=labels[7])
 
 
-def _refresh(problem: Problem, halls: list[Site], rng: random.Random) -> None:
-    by_air = [site for site in halls if not site.liquid_cooling]
+def _refresh(problem: Problem, open_sites: list[Site], rng: random.Random) -> None:
+    by_air = [site for site in open_sites if not site.liquid_cooling]
     for row in problem.existing_fleet:
-        row.units *= 3 if row.site in {site.id for site in by_air} else 1
+        if row.site in {site.id for site in by_air}:
+            row.units *= 3
         row.may_retire, row.removal_cost = True, 2000
         row.resale_value.extend(round(90e3 * 0.9**period) for period in range(problem.horizon.periods))
         row.ClearField("last_period")
@@ -100,15 +102,13 @@ def _refresh(problem: Problem, halls: list[Site], rng: random.Random) -> None:
     for index, old in enumerate(by_air[:2]):
         new = problem.sites.add()
         new.CopyFrom(old)
-        new.id, new.liquid_cooling, new.max_rack_kw, new.max_rack_weight_kg = (
-            f"{old.id}-liquid",
-            True,
-            150,
-            2000,
+        new.MergeFrom(
+            Site(id=f"{old.id}-liquid", liquid_cooling=True, max_rack_kw=150, max_rack_weight_kg=2000)
         )
         new.build.cost = round(old.it_power_kw[0] * rng.uniform(1500, 3000), -3)
-        new.build.replaces, new.build.lead_time_months, new.build.downtime_months = old.id, 9, 3 * index
-    for site in [site for site in halls if site not in by_air[:2]][-2:]:
+        new.build.replaces = old.id
+        new.build.lead_time_months, new.build.downtime_months = 9, 3 * index
+    for site in [site for site in open_sites if site not in by_air[:2]][-2:]:
         site.contract.term_months = 24
         site.contract.min_billed_kw.append(round(0.4 * site.it_power_kw[0]))
         site.contract.exit_fee.append(round(site.it_power_kw[0] * 600, -3))

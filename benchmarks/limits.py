@@ -6,7 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-_DEMO = Path(__file__).parent.parent / "examples" / "enterprise.yaml"
+from benchmarks import DEMO, peak_megabytes
+
 _MANY_SCENARIOS = ("--overlay", str(Path(__file__).with_name("many-scenarios.yaml")))
 _COMMANDS = {
     "`plan --gap 0`": ("plan", "--gap", "0"),
@@ -32,8 +33,8 @@ def main(file: Path, limit: float) -> None:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.perf_counter() - began
-        print(f"| {name} | {seconds:.1f} | {usage.ru_maxrss // 1024} | {process.returncode} |", flush=True)
+        print(f"| {name} | {seconds:.1f} | {peak_megabytes(usage):.0f} | {process.returncode} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else _DEMO, float(sys.argv[2]) if sys.argv[2:] else 5)
+    main(Path(sys.argv[1]) if sys.argv[1:] else DEMO, float(sys.argv[2]) if sys.argv[2:] else 5)

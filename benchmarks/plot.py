@@ -6,12 +6,7 @@ from matplotlib.ticker import FormatStrFormatter
 
 _STYLES = {
     "highs": {"label": "fleetplan", "color": "#0b6e4f", "linestyle": "-", "marker": "o"},
-    "exported": {
-        "label": "HiGHS, exported model",
-        "color": "#c44900",
-        "linestyle": "--",
-        "marker": "s",
-    },
+    "exported": {"label": "HiGHS, exported model", "color": "#c44900", "linestyle": "--", "marker": "s"},
     "scip": {"label": "fleetplan on SCIP (end point)", "color": "#3d5a99", "linestyle": "", "marker": "^"},
 }
 
@@ -24,9 +19,8 @@ def plot(rows, path):
     for panel, (title, target, results) in zip(panels, rows, strict=True):
         for contender, result in results.items():
             if result.trail:
-                seconds, gaps = zip(
-                    *(result.trail[-1:] if contender == "scip" else result.trail), strict=True
-                )
+                trail = result.trail[-1:] if contender == "scip" else result.trail
+                seconds, gaps = zip(*trail, strict=True)
                 percents = [min(max(100 * gap, 0.1), 100) for gap in gaps]
                 (handles[contender],) = panel.step(
                     seconds, percents, where="post", markevery=[-1], **_STYLES[contender]

@@ -1,4 +1,4 @@
-"""Seeded synthetic problems. Demand grows until it about fills the halls, so power and money both bind."""
+"""Seeded synthetic problems. Demand grows until it about fills the sites, so power and money both bind."""
 
 import math
 import random
@@ -10,35 +10,35 @@ from benchmarks.deals import add_deals
 from fleetplan.v1 import Problem
 
 
-class Kind(NamedTuple):
+class ProblemKind(NamedTuple):
     sites: int
     periods: int
     workloads: int
     regions: int
-    hall_kw: tuple[int, int]  # The range of a liquid-cooled hall's size. Air-cooled ones are larger.
+    site_kw: tuple[int, int]  # The range of a liquid-cooled site's size. Air-cooled ones are larger.
     systems: int = 6
-    candidates: float = 0.3
+    candidates: float = 0.3  # The share of the sites that is yet to be built.
     firm: bool = False  # All demand must be met.
     replicas: bool = False  # Workloads count in whole replicas.
     deals: bool = False  # Most optional rules are on.
-    futures: int = 0  # Scenarios of demand, with the first two periods committed.
+    scenarios: int = 0  # Of demand, with the first two periods committed.
     risk_weight: float = 0
 
 
 KINDS = {
-    "tiny": Kind(2, 4, 2, 1, (300, 700), systems=4),
-    "small": Kind(4, 8, 4, 2, (1500, 6000), systems=4, candidates=0),
-    "medium": Kind(12, 12, 12, 3, (800, 7000)),
-    "firm": Kind(12, 12, 12, 3, (800, 7000), firm=True),
-    "long": Kind(4, 28, 5, 2, (700, 2000), candidates=0),
-    "large": Kind(48, 20, 40, 6, (800, 7000)),
-    "huge": Kind(200, 20, 150, 12, (800, 7000)),
-    "deals": Kind(12, 12, 12, 3, (800, 7000), deals=True),
-    "replicas": Kind(12, 12, 12, 3, (800, 7000), replicas=True),
-    "large-replicas": Kind(48, 20, 40, 6, (800, 7000), replicas=True),
-    "small-futures": Kind(4, 8, 4, 2, (1500, 6000), systems=4, candidates=0, futures=50),
-    "medium-futures": Kind(12, 12, 12, 3, (800, 7000), futures=20),
-    "medium-cvar": Kind(12, 12, 12, 3, (800, 7000), futures=20, risk_weight=0.5),
+    "tiny": ProblemKind(2, 4, 2, 1, (300, 700), systems=4),
+    "small": ProblemKind(4, 8, 4, 2, (1500, 6000), systems=4, candidates=0),
+    "medium": ProblemKind(12, 12, 12, 3, (800, 7000)),
+    "firm": ProblemKind(12, 12, 12, 3, (800, 7000), firm=True),
+    "long": ProblemKind(4, 28, 5, 2, (700, 2000), candidates=0),
+    "large": ProblemKind(48, 20, 40, 6, (800, 7000)),
+    "huge": ProblemKind(200, 20, 150, 12, (800, 7000)),
+    "deals": ProblemKind(12, 12, 12, 3, (800, 7000), deals=True),
+    "replicas": ProblemKind(12, 12, 12, 3, (800, 7000), replicas=True),
+    "large-replicas": ProblemKind(48, 20, 40, 6, (800, 7000), replicas=True),
+    "small-futures": ProblemKind(4, 8, 4, 2, (1500, 6000), systems=4, candidates=0, scenarios=50),
+    "medium-futures": ProblemKind(12, 12, 12, 3, (800, 7000), scenarios=20),
+    "medium-cvar": ProblemKind(12, 12, 12, 3, (800, 7000), scenarios=20, risk_weight=0.5),
 }
 
 
@@ -71,7 +71,7 @@ def generate(kind_name: str, seed: int) -> Problem:
     return buyer_problem(rng) if kind_name == "buyer" else problem_of(KINDS[kind_name], rng)
 
 
-def problem_of(kind: Kind, rng: random.Random) -> Problem:
+def problem_of(kind: ProblemKind, rng: random.Random) -> Problem:
     regions = [f"region-{index}" for index in range(kind.regions)]
     sites = [_site(rng, kind, index, regions[index % len(regions)]) for index in range(kind.sites)]
     total_kw = sum(site["it_power_kw"][0] for site in sites)
@@ -95,24 +95,22 @@ def problem_of(kind: Kind, rng: random.Random) -> Problem:
         problem.finance.budgets.add(amount=amount, includes_reserve=True, **window)
     if kind.deals:
         add_deals(problem, rng)
-    if kind.futures:
+    if kind.scenarios:
         problem.uncertainty.commit_periods, problem.uncertainty.risk_weight = 2, kind.risk_weight
-    for index in range(kind.futures):
+    for index in range(kind.scenarios):
         walk = accumulate(rng.gauss(0, _DEMAND_STEP) for _ in range(kind.periods))
         factors = [round(math.exp(level), 3) for level in walk]
         problem.uncertainty.scenarios.add(
-            id=f"future-{index}", probability=1 / kind.futures, demand_factor=factors
+            id=f"future-{index}", probability=1 / kind.scenarios, demand_factor=factors
         )
     return problem
 
 
-def _system(rng: random.Random, kind: Kind, name: str, total_kw: float) -> dict[str, Any]:
+def _system(rng: random.Random, kind: ProblemKind, name: str, total_kw: float) -> dict[str, Any]:
     hardware = _HARDWARE[name]
-    price, decline, is_rack = (
-        hardware.price * rng.uniform(0.9, 1.1),
-        rng.uniform(0.97, 0.99),
-        hardware.gpus > 8,
-    )
+    price = hardware.price * rng.uniform(0.9, 1.1)
+    decline = rng.uniform(0.97, 0.99)
+    is_rack = hardware.gpus > 8
     allotted = max(2, round(total_kw / hardware.kw / kind.periods * rng.uniform(0.3, 0.7)))
     return {
         "id": name,
@@ -131,12 +129,11 @@ def _system(rng: random.Random, kind: Kind, name: str, total_kw: float) -> dict[
     }
 
 
-def _site(rng: random.Random, kind: Kind, index: int, region: str) -> dict[str, Any]:
-    candidate = index >= kind.regions and rng.random() < kind.candidates * kind.sites / (
-        kind.sites - kind.regions
-    )
+def _site(rng: random.Random, kind: ProblemKind, index: int, region: str) -> dict[str, Any]:
+    others = kind.sites - kind.regions  # The first site of each region is built already.
+    candidate = index >= kind.regions and rng.random() < kind.candidates * kind.sites / others
     liquid = candidate or rng.random() < 0.5
-    kw = round(rng.uniform(*kind.hall_kw) * (1 if liquid else 2), -1)
+    kw = round(rng.uniform(*kind.site_kw) * (1 if liquid else 2), -1)
     site: dict[str, Any] = {
         "id": f"site-{index}",
         "region": region,
@@ -167,7 +164,7 @@ def _site(rng: random.Random, kind: Kind, index: int, region: str) -> dict[str, 
 
 
 def _workload(
-    rng: random.Random, kind: Kind, index: int, regions: list[str], total_kw: float
+    rng: random.Random, kind: ProblemKind, index: int, regions: list[str], total_kw: float
 ) -> dict[str, Any]:
     rate = rng.uniform(250, 2500)
     final = total_kw * _H200S_PER_KW / kind.workloads * rng.uniform(0.3, 1.1) * rate * 0.7
@@ -194,18 +191,13 @@ def _workload(
     return workload
 
 
-def _offers(rng: random.Random, kind: Kind, region: str, total_kw: float) -> list[dict[str, Any]]:
-    return [
-        {
-            "id": f"{system}-{months}m-{region}",
-            "system": system,
-            "region": region,
-            "term_months": months,
-            "gpu_multiple": 8,
-            "price_per_gpu_hour": [round(price * rng.uniform(0.9, 1.1), 2)],
-            "max_gpus": []
-            if kind.firm and system == "h200"
-            else [round(total_kw / kind.regions * rng.uniform(0.06, 0.2))],
-        }
-        for system, months, price in (("h200", 3, 3.6), ("b200", 12, 4.6), ("gb200", 3, 7.7))
-    ]
+def _offers(rng: random.Random, kind: ProblemKind, region: str, total_kw: float) -> list[dict[str, Any]]:
+    offers = []
+    for system, months, price in (("h200", 3, 3.6), ("b200", 12, 4.6), ("gb200", 3, 7.7)):
+        offer: dict[str, Any] = {"id": f"{system}-{months}m-{region}", "system": system, "region": region}
+        offer |= {"term_months": months, "gpu_multiple": 8}
+        offer["price_per_gpu_hour"] = [round(price * rng.uniform(0.9, 1.1), 2)]
+        if not (kind.firm and system == "h200"):  # Where all demand must be met, one offer has no cap.
+            offer["max_gpus"] = [round(total_kw / kind.regions * rng.uniform(0.06, 0.2))]
+        offers.append(offer)
+    return offers

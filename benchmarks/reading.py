@@ -2,9 +2,9 @@
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks import timed
 from fleetplan.files import read_problem, write_problem
 from fleetplan.schema.fields import key_of
 from fleetplan.v1 import Problem
@@ -31,14 +31,9 @@ def multiplied(problem: Problem, times: int) -> Problem:
 def seconds_to_read(problem: Problem, path: Path) -> tuple[float, float]:
     """The least wall-clock and CPU time of several readings."""
     write_problem(problem, path)
-    walls, cpus = [], []
-    for _ in range(REPEATS):
-        wall, cpu = time.perf_counter(), time.process_time()
-        read = read_problem(path)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() - cpu)
-        if read != problem:
-            sys.exit(f"{path.name} did not read back as it was written.")
+    problems, walls, cpus = zip(*(timed(read_problem, path) for _ in range(REPEATS)), strict=True)
+    if any(read != problem for read in problems):
+        sys.exit(f"{path.name} did not read back as it was written.")
     return min(walls), min(cpus)
 
 
@@ -49,9 +44,8 @@ def main() -> None:
     print("| Form | Read (s) | Ten times the rows (s) | Ratio | CPU (s) |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         for form, name in FORMS.items():
-            (one, one_cpu), (ten, ten_cpu) = (
-                seconds_to_read(multiplied(problem, times), Path(folder, name)) for times in (1, 10)
-            )
+            one, one_cpu = seconds_to_read(problem, Path(folder, name))
+            ten, ten_cpu = seconds_to_read(multiplied(problem, 10), Path(folder, name))
             print(f"| {form} | {one:.3f} | {ten:.3f} | {ten / one:.1f} | {one_cpu:.3f} and {ten_cpu:.3f} |")
 
 

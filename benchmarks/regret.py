@@ -10,7 +10,7 @@ import statistics
 from collections import Counter
 from datetime import timedelta
 
-from benchmarks.problems import Kind, problem_of
+from benchmarks.problems import ProblemKind, problem_of
 from fleetplan import solver
 from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.v1 import Pin, Problem, SolveOptions
@@ -20,14 +20,14 @@ OPTIONS = SolveOptions(relative_gap=0.001, time_limit=timedelta(seconds=15))
 
 
 def short_problem(seed):
-    """One to four halls, some yet to be built, with capped clouds. Some have tax, a lease or a late run."""
+    """One to four sites, some yet to be built, with capped clouds. Some have tax, a lease or a late run."""
     rng = random.Random(f"regret-{seed}")
-    kind = Kind(
+    kind = ProblemKind(
         sites=rng.randint(1, 4),
         periods=rng.choice([4, 8, 12]),
         workloads=rng.randint(1, 4),
         regions=1,
-        hall_kw=(3000, 9000),
+        site_kw=(3000, 9000),
         systems=4,
         firm=rng.random() < 0.5,
     )
@@ -60,7 +60,8 @@ def written_out(short):
 def _repeat_last_values(row):
     for field, value in row.ListFields():
         if rule_of(field).series:
-            value.extend([value[-1]] * MORE_QUARTERS * (len(value) > 1))
+            if len(value) > 1:
+                value.extend([value[-1]] * MORE_QUARTERS)
         elif field.message_type and not is_map(field):
             for inner in value if field.is_repeated else [value]:
                 _repeat_last_values(inner)
@@ -68,25 +69,29 @@ def _repeat_last_values(row):
 
 def first_order(plan):
     """Pins that allow what a plan signs in its first period, and nothing else in that period."""
-    now, pins = plan.horizon.start, []
-    orders, rentals, builds = Counter(), Counter(), Counter()
-    for row in plan.orders:
-        orders[("system", row.system), ("site", row.site)] += row.units * (row.order_period == now)
+    now = plan.horizon.start
+    orders = [row for row in plan.orders if row.order_period == now]
+    units, gpus = Counter(), Counter()
+    for row in orders:
+        units[("system", row.system), ("site", row.site)] += row.units
         if row.quote:
-            orders[("site", row.site), ("quote", row.quote)] += row.units * (row.order_period == now)
+            units[("site", row.site), ("quote", row.quote)] += row.units
     for row in plan.rentals:
-        rentals[(("offer", row.offer),)] += row.gpus * (row.start_period == now)
-    for row in plan.builds:
-        builds[(("site", row.site),)] += row.start_period == now
-    units = sum(row.units for row in plan.orders if row.order_period == now)
-    for decision, counts, total in (
-        ("DECISION_KIND_ORDERS", orders, units),
-        ("DECISION_KIND_RENTALS", rentals, rentals.total()),
-        ("DECISION_KIND_BUILDS", builds, builds.total()),
-    ):
-        for which, count in [*(+counts).items(), ((), total)]:
-            pins.append(Pin(decision=decision, last_period=now, exactly=count, **dict(which)))
-    return pins
+        if row.start_period == now:
+            gpus[row.offer] += row.gpus
+    builds = Counter(row.site for row in plan.builds if row.start_period == now)
+
+    def pin(decision, count, **filters):
+        return Pin(decision=f"DECISION_KIND_{decision}", last_period=now, exactly=count, **filters)
+
+    return [
+        *(pin("ORDERS", count, **dict(filters)) for filters, count in units.items()),
+        pin("ORDERS", sum(row.units for row in orders)),
+        *(pin("RENTALS", count, offer=offer) for offer, count in gpus.items()),
+        pin("RENTALS", gpus.total()),
+        *(pin("BUILDS", count, site=site) for site, count in builds.items()),
+        pin("BUILDS", builds.total()),
+    ]
 
 
 def held_to(long, plan):
@@ -97,9 +102,10 @@ def held_to(long, plan):
 
 
 def losses(seed):
-    """As shares of the short horizon's cost: the loss, and its proven limit."""
+    """The loss and its proven limit, as shares of the short horizon's cost."""
     short = short_problem(seed)
-    long, plan = written_out(short), solver.plan(short, OPTIONS)
+    long = written_out(short)
+    plan = solver.plan(short, OPTIONS)
     if not plan.HasField("summary"):
         return None
     free, held = solver.plan(long, OPTIONS), held_to(long, plan)

@@ -16,12 +16,12 @@ from itertools import cycle, islice
 from pathlib import Path
 from types import SimpleNamespace
 
+from benchmarks import DEMO
 from fleetplan import solver, v1
 from fleetplan.files import read_problem
 from fleetplan.runtime import Cluster, Processes
 from fleetplan.solver.executor import usable_cores
 
-DEMO = Path(__file__).parents[1] / "examples/enterprise.yaml"
 _ANY_PORT = "127.0.0.1:0"
 
 
@@ -47,7 +47,8 @@ class Metered:
     """An executor that notes what its last `map` took. Only solves in this process are timed one by one."""
 
     def __init__(self, inner):
-        self.width, self._inner, self.each = inner.width, inner, []
+        self._inner = inner
+        self.width = inner.width
 
     def map(self, task, items, cancel):
         def timed(item, cancel):
@@ -57,14 +58,16 @@ class Metered:
             return result
 
         alone = isinstance(self._inner, Processes) and self.width == 1
-        self.each, self.task, began = [], pickle.dumps((task, items[0])), time.perf_counter()
+        self.each = []
+        self.task = pickle.dumps((task, items[0]))
+        began = time.perf_counter()
         self.results = self._inner.map(timed if alone else task, items, cancel)
         self.seconds = time.perf_counter() - began
         return self.results
 
 
 def seconds_outside(request, results) -> float:
-    """Of a test against 1,000 futures, whose solves are stood in for by those already done."""
+    """The time outside the solves of a test against 1,000 scenarios. It reuses results already found."""
     many = v1.StressTestPlanRequest()
     many.CopyFrom(request)
     many.futures = 1000
@@ -96,7 +99,8 @@ def print_estimate(alone: Metered, outside: float, send: float) -> None:
     each, slowest = statistics.mean(alone.each), max(alone.each)
     print(f"\nt {each:.3f} s, slowest {slowest:.2f} s, s {outside:.1f} s, d {1000 * send:.1f} ms, ", end="")
     print(f"a task {len(alone.task) / 1000:.0f} kB\n\n| W | 1000 t / W | 1000 d | In all | Speed-up |")
-    print(f"| 1 | {1000 * each:.0f} s | 0 | {(one := outside + 1000 * each):.0f} s | 1 |")
+    one = outside + 1000 * each
+    print(f"| 1 | {1000 * each:.0f} s | 0 | {one:.0f} s | 1 |")
     for workers in (100, 1000):
         solving = 1000 * each / workers
         total = outside + max(solving, 1000 * send) + slowest
@@ -115,8 +119,8 @@ def main() -> None:
     request = v1.StressTestPlanRequest(
         problem=problem, plan=solver.plan(problem), futures=flags.futures, demand_spreads=spreads
     )
-    runs = {"One process": (alone := measured(request, Processes(1)))}
-    runs["Processes"] = measured(request, Processes(flags.workers))
+    alone = measured(request, Processes(1))
+    runs = {"One process": alone, "Processes": measured(request, Processes(flags.workers))}
     with nullcontext(flags.scheduler) if flags.scheduler else local_cluster(flags.workers) as address:
         runs["Dask"] = measured(request, Cluster(address))
         send = seconds_to_send(address, alone.task)

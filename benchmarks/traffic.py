@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import peak_megabytes
+
 _CHUNK_ROWS = 100_000
 
 
 def write_log(path: Path, rows: int) -> None:
-    random, now = np.random.default_rng(0), np.datetime64("2027-01-01", "ms")
+    random = np.random.default_rng(0)
+    now = np.datetime64("2027-01-01", "ms")
     with path.open("w") as file:
         file.write("timestamp,input_tokens,output_tokens\n")
         for done in range(0, rows, _CHUNK_ROWS):
@@ -26,12 +29,13 @@ def write_log(path: Path, rows: int) -> None:
 
 def main(rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        write_log(log := Path(folder, "log.csv"), rows)
+        log = Path(folder, "log.csv")
+        write_log(log, rows)
         started = time.perf_counter()
         subprocess.run([Path(sys.executable).with_name("fleetplan"), "profile", log], check=True)
         seconds = time.perf_counter() - started
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = peak_megabytes(used)
     print(f"{rows:,} rows: {seconds:.1f} s, {used.ru_utime + used.ru_stime:.1f} s of CPU, {megabytes:.0f} MB")
 
 

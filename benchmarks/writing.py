@@ -5,9 +5,9 @@ Run it as `python -m benchmarks.writing [PROBLEM]`. With no file, it plans the l
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks import timed
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.files import read_problem, table_names, table_rows, write_plan
@@ -17,7 +17,7 @@ OUTPUTS = {"workbook": "plan.xlsx", "report": "plan.html", "CSV": "tables", "JSO
 
 
 def multiplied(plan: Plan, times: int) -> Plan:
-    """Its rows again for further copies of each site, offer and workload. The totals stay as they were."""
+    """A plan with its rows again for further copies of each site, offer and workload. Its totals stay."""
     more = Plan()
     more.CopyFrom(plan)
     for field, rows in plan.ListFields():
@@ -33,13 +33,6 @@ def multiplied(plan: Plan, times: int) -> Plan:
     return more
 
 
-def timed(plan: Plan, path: Path) -> tuple[float, float]:
-    """Seconds by the clock, and of the processor."""
-    began, worked = time.perf_counter(), time.process_time()
-    write_plan(plan, path)
-    return time.perf_counter() - began, time.process_time() - worked
-
-
 def main() -> None:
     problem = read_problem(sys.argv[1]) if sys.argv[1:] else generate("large", 1)
     plan = solver.plan(problem, SolveOptions(relative_gap=0.02))
@@ -47,7 +40,7 @@ def main() -> None:
     print("| Rows |", " | ".join(OUTPUTS), "| All four |\n|" + " --- |" * (len(OUTPUTS) + 2))
     with tempfile.TemporaryDirectory() as folder:
         for each in (plan, multiplied(plan, 10)):
-            times = [timed(each, Path(folder, name)) for name in OUTPUTS.values()]
+            times = [timed(write_plan, each, Path(folder, name))[1:] for name in OUTPUTS.values()]
             times.append((sum(clock for clock, _ in times), sum(cpu for _, cpu in times)))
             rows = sum(len(table_rows(each, name)) for name in table_names())
             print(f"| {rows:,} |", " | ".join(f"{clock:.1f} ({cpu:.1f})" for clock, cpu in times), "|")
