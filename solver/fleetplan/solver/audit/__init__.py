@@ -4,7 +4,6 @@ The audit reads the filled Problem and the Plan, and nothing else. It is plain l
 the formulation's arrays, so that a mistake would have to be made twice to reach a buyer.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from fleetplan.solver.audit.accounts import check_accounts
@@ -38,7 +37,7 @@ __all__ = [
     "Violation",
     "audit",
     "check_decisions",
-    "figures_of",
+    "expected_figures",
 ]
 
 # Raise it in any release whose audit would fail a sound plan of the release before.
@@ -46,40 +45,28 @@ RULES_EDITION = 1
 
 
 def check_decisions(problem: Problem, plan: Plan) -> list[Violation]:
-    """All that is not on offer among a plan's decisions, and each limit they break but demand and budgets.
+    """Each decision that is not on offer, and each limit that they break apart from demand and budgets.
 
     It reads their ids, periods and counts alone.
     """
-    facts = Facts(problem)
-    known, unknown = known_decisions(facts, plan)
-    estate = estate_of(facts, known)
+    facts, known, estate, violations = _read_decisions(problem, plan)
     # The hours of runs are worked out later, so an hourly rental may yet emit next to nothing.
-    certain = replace(
-        estate, rentals=[row for row in estate.rentals if not (facts.runs and row.offer.hourly)]
-    )
-    return [
-        *unknown,
-        *_check_decisions(facts, estate, known),
-        *check_carbon_cap(facts, certain, cleanest_supplies(facts, estate), known),
-    ]
+    certain_rentals = [row for row in estate.rentals if not (facts.runs and row.offer.hourly)]
+    certain = replace(estate, rentals=certain_rentals)
+    return [*violations, *check_carbon_cap(facts, certain, cleanest_supplies(facts, estate), known)]
 
 
 def expected_figures(problem: Problem, plan: Plan) -> list[ExpectedFigures]:
     """The figures that follow from a plan's decisions. There are none unless all of those are on offer."""
-    facts = Facts(problem)
-    known, unknown = known_decisions(facts, plan)
-    estate = estate_of(facts, known)
-    if unknown or any(isinstance(found, NotOffered) for found in _check_decisions(facts, estate, known)):
+    facts, known, estate, violations = _read_decisions(problem, plan)
+    if any(isinstance(found, NotOffered) for found in violations):
         return []
     return list(figures_due(facts, estate, known))
 
 
 def audit(problem: Problem, plan: Plan) -> list[Violation]:
     """Every way in which a plan, in its full view, breaks a limit or misstates a figure."""
-    facts = Facts(problem)
-    known, unknown = known_decisions(facts, plan)
-    estate = estate_of(facts, known)
-    violations = [*unknown, *_check_decisions(facts, estate, known)]
+    facts, _, estate, violations = _read_decisions(problem, plan)
     impossible = [
         *check_allocations(facts, plan),
         *check_serverless_names(facts, plan),
@@ -107,12 +94,17 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
     return [*violations, *check_accounts(facts, estate, days, priced, plan), *check_labels(facts, plan)]
 
 
-def _check_decisions(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
-    yield from check_offered(facts, estate, plan)
-    yield from check_run_terms(facts, plan)
-    yield from check_halls(facts, estate.halls)
-    yield from check_deals(facts, estate)
-    yield from check_room(facts, estate, plan)
-    yield from check_campuses(facts, estate)
-    yield from check_run_room(facts, estate, plan)
-    yield from check_pins(facts, plan)
+def _read_decisions(problem: Problem, plan: Plan) -> tuple[Facts, Plan, Estate, list[Violation]]:
+    """The problem's facts, the decisions that can be read, the estate that they make, and their faults."""
+    facts = Facts(problem)
+    known, violations = known_decisions(facts, plan)
+    estate = estate_of(facts, known)
+    violations += check_offered(facts, estate, known)
+    violations += check_run_terms(facts, known)
+    violations += check_halls(facts, estate.halls)
+    violations += check_deals(facts, estate)
+    violations += check_room(facts, estate, known)
+    violations += check_campuses(facts, estate)
+    violations += check_run_room(facts, estate, known)
+    violations += check_pins(facts, known)
+    return facts, known, estate, violations

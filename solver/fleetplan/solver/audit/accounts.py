@@ -13,7 +13,7 @@ from fleetplan.solver.audit.money import OPENING_VALUE, RESIDUAL_VALUE, Payment
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import LedgerLine, Plan
 
-_KINDS: dict[int, str] = {number: name for name, number in Category.items()}
+_CATEGORY_NAMES: dict[int, str] = {number: name for name, number in Category.items()}
 
 
 def check_accounts(
@@ -34,15 +34,9 @@ def check_accounts(
 
 
 def _owner(line: LedgerLine) -> str:
-    return (
-        line.site
-        or line.offer
-        or line.workload
-        or line.quote
-        or line.equipment
-        or line.power_option
-        or line.commitment
-    )
+    """The id of the row that a line is booked to, if any."""
+    fields = ("site", "offer", "workload", "quote", "equipment", "power_option", "commitment")
+    return next(filter(None, (getattr(line, field) for field in fields)), "")
 
 
 def _check_lines(facts: Facts, booked: list[Payment], plan: Plan) -> Iterator[Violation]:
@@ -60,15 +54,15 @@ def _check_ledger(facts: Facts, priced: list[Payment], booked: list[Payment]) ->
     stated = due.copy()
     for table, entries in ((due, priced), (stated, booked)):
         for entry in entries:
-            table[entry[:3]].append(entry.amount)
-    # A line that rounds to nothing is left out, and the audit prices a hall's systems and pods together.
+            table[entry.category, entry.period, entry.owner].append(entry.amount)
+    # A line that rounds to nothing is left out, and the audit prices a site's systems and pods together.
     merged = len(facts.systems) + len(facts.equipment) + len(facts.options) + 1
     for key in sorted(due.keys() | stated.keys()):
         found, expected = sum(stated[key]), sum(due[key])
         slack = HALF_A_CENT * max(len(stated[key]), len(due[key]) + merged)
         if not abs(found - expected) <= slack + 1e-10 * sum(map(abs, due[key])):
             category, period, owner = key
-            kind = _KINDS.get(category, "A line")
+            kind = _CATEGORY_NAMES.get(category, "A line")
             yield Misstatement(
                 "ledger",
                 f"{kind} for {owner or 'the plan'} in {facts.calendar.label(period)} is booked at "
@@ -83,6 +77,8 @@ def _check_totals(facts: Facts, payments: Totals, signings: Totals, plan: Plan) 
         categories[line.category]["present_value"] += line.present_value
     yield from compare_table("summary", [(row.category, row) for row in plan.summary.categories], categories)
     capex = sum(payments.capex[period] for period in facts.periods)
+    all_payments = (*payments.capex.items(), *payments.other.items())
+    past_horizon = [amount for period, amount in all_payments if period not in facts.periods]
     yield from compare(
         "summary",
         "the plan",
@@ -96,21 +92,16 @@ def _check_totals(facts: Facts, payments: Totals, signings: Totals, plan: Plan) 
         opening_value=categories[OPENING_VALUE]["amount"],
         resale_value=-categories[Category.LEDGER_CATEGORY_RESALE]["amount"],
         tax_saved=-categories[Category.LEDGER_CATEGORY_TAX]["amount"],
-        commitments_past_horizon=sum(
-            amount for kind in payments for period, amount in kind.items() if period not in facts.periods
-        ),
+        commitments_past_horizon=sum(past_horizon),
     )
     for row in plan.periods:
         period = facts.period_of[row.period]
-        yield from compare(
-            "periods",
-            row.period,
-            row,
-            HALF_A_CENT,
-            capex=payments.capex[period],
-            opex=payments.other[period],
-            signed_value=signings.capex[period] + signings.other[period],
-        )
+        figures = {
+            "capex": payments.capex[period],
+            "opex": payments.other[period],
+            "signed_value": signings.capex[period] + signings.other[period],
+        }
+        yield from compare("periods", row.period, row, HALF_A_CENT, **figures)
 
 
 def _check_budget_usage(facts: Facts, payments: Totals, signings: Totals, plan: Plan) -> Iterator[Violation]:
@@ -120,29 +111,19 @@ def _check_budget_usage(facts: Facts, payments: Totals, signings: Totals, plan: 
         return
     for budget, row in zip(budgets, plan.budgets, strict=True):
         spent, reserve = taken(facts, budget, payments, signings)
-        yield from compare(
-            "budgets",
-            name_of(facts, budget),
-            row,
-            2 * HALF_A_CENT,
-            first_period=budget.first_period,
-            last_period=budget.last_period,
-            kind=budget.kind,
-            amount=budget.amount,
-            spent=spent,
-            reserve=reserve,
-            free=budget.amount - spent - reserve,
-        )
+        terms = {name: getattr(budget, name) for name in ("first_period", "last_period", "kind", "amount")}
+        usage = {"spent": spent, "reserve": reserve, "free": budget.amount - spent - reserve}
+        yield from compare("budgets", name_of(facts, budget), row, 2 * HALF_A_CENT, **terms, **usage)
 
 
 def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
     summary = plan.summary
     discounts = {period: facts.discount(period) for period in {payment.period for payment in priced}}
     cost = math.fsum(payment.amount * discounts[payment.period] for payment in priced)
-    owed, ceiling = penalty(facts, days, plan)
+    penalties, ceiling = penalty(facts, days, plan)
     slack = 1e-9 * ceiling + 1e-12 * (abs(plan.tail.cost) + abs(plan.tail.cost_with_nothing_left))
     slack += 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
-    yield from compare("summary", "the plan", summary, slack, objective=cost + owed, penalty=owed)
+    yield from compare("summary", "the plan", summary, slack, objective=cost + penalties, penalty=penalties)
     if summary.HasField("lower_bound"):
         gap = summary.objective - summary.lower_bound
         relative = gap / max(abs(summary.objective), 1)

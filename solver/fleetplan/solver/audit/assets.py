@@ -1,6 +1,7 @@
 """Prices what is bought, leased, built and sold. What falls before the horizon is dropped later, as sunk."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import Facts, at
@@ -8,21 +9,19 @@ from fleetplan.solver.audit.halls import Works
 from fleetplan.solver.audit.money import Payment
 from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, adoption_cost, change_fee
 from fleetplan.v1 import LedgerCategory as Category
-from fleetplan.v1 import Milestone, MilestoneEvent, Plan
+from fleetplan.v1 import Milestone, MilestoneEvent, Plan, PowerOption, Quote, SiteBuild
+
+Schedule: TypeAlias = list[tuple[int, float]]  # Each stage's period, and its fraction of the price.
 
 
 def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
     for order in estate.purchases:
         yield from _purchase(facts, order)
-    for order in {
-        (each.system.id, each.terms.id, each.site, each.arrives): each for each in estate.purchases
-    }.values():
-        yield Payment(
-            Category.LEDGER_CATEGORY_ORDER,
-            order.arrives,
-            order.site,
-            at(order.terms.order_cost, order.placed),
-        )
+    # Orders that arrive together, on the same terms, pay one order_cost.
+    shipments = {(row.system.id, row.terms.id, row.site, row.arrives): row for row in estate.purchases}
+    for order in shipments.values():
+        cost = at(order.terms.order_cost, order.placed)
+        yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, cost)
     for system in sorted({order.system.id for order in estate.purchases}):
         first = min(order.placed for order in estate.purchases if order.system.id == system)
         yield Payment(Category.LEDGER_CATEGORY_ORDER, first, "", adoption_cost(facts, system))
@@ -31,48 +30,46 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
     for change in plan.order_changes:
         terms = facts.signed_orders[change.signed_order]
         yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, change_fee(terms, change))
-    for name, hall in estate.halls.items():
-        if hall.works:
-            yield from works_payments(facts, Category.LEDGER_CATEGORY_BUILD, name, hall.works)
-    for name, works in estate.options.items():
-        yield from works_payments(facts, Category.LEDGER_CATEGORY_POWER, name, works)
+    for name, works in estate.projects:
+        yield from works_payments(facts, name, works)
     for equipment, site, pods, since in estate.batches:
         if since is not None:
             yield Payment(Category.LEDGER_CATEGORY_EQUIPMENT, since, site, pods * equipment.cost)
-    yield from _existing(facts, plan)
+    yield from _departure_payments(facts, plan)
 
 
-def stages_of(
-    facts: Facts, milestones: Iterable[Milestone], start: int, ready: int
-) -> list[tuple[int, float]]:
-    """The period and the fraction of each."""
-    return [
-        (
-            (ready if row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY else start)
-            + facts.wait(row.months),
-            row.fraction,
-        )
-        for row in milestones
-    ]
+def order_schedule(facts: Facts, terms: Quote, placed: int, arrives: int) -> Schedule:
+    """When an order is paid for: its deposit, its milestones, and the rest on delivery."""
+    stages = [(placed, terms.deposit_fraction), *_milestones(facts, terms.payments, placed, arrives)]
+    return [*stages, (arrives, 1 - sum(fraction for _, fraction in stages))]
+
+
+def project_schedule(facts: Facts, terms: SiteBuild | PowerOption, starts: int, ready: int) -> Schedule:
+    """When a build or a power option is paid for: its milestones, and the rest at its start."""
+    stages = list(_milestones(facts, terms.payments, starts, ready))
+    return [*stages, (starts, 1 - sum(fraction for _, fraction in stages))]
+
+
+def _milestones(
+    facts: Facts, rows: Iterable[Milestone], start: int, ready: int
+) -> Iterator[tuple[int, float]]:
+    for row in rows:
+        event = ready if row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY else start
+        yield event + facts.wait(row.months), row.fraction
 
 
 def _lease(order: Delivery) -> Iterator[Payment]:
-    term = range(order.arrives, order.arrives + order.lease_term)
-    for period in term:
+    for period in range(order.arrives, order.arrives + order.lease_term):
         yield Payment(Category.LEDGER_CATEGORY_LEASE, period, order.site, order.lease_bill)
 
 
 def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
     site = facts.sites[order.site]
-    for cost in (
-        order.units * site.freight_per_unit.get(order.system.id, 0),
-        order.price * site.duty_fraction,
-    ):
+    freight = order.units * site.freight_per_unit.get(order.system.id, 0)
+    for cost in (freight, order.price * site.duty_fraction):
         yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, cost)
     yield from _lease(order)
-    stages = [(order.placed, order.terms.deposit_fraction)]
-    stages += stages_of(facts, order.terms.payments, order.placed, order.arrives)
-    stages.append((order.arrives, 1 - sum(fraction for _, fraction in stages)))
+    stages = order_schedule(facts, order.terms, order.placed, order.arrives)
     for owner, amount in ((order.site, order.price), (order.terms.id, -order.discount)):
         if amount:
             for period, fraction in stages:
@@ -80,7 +77,8 @@ def _purchase(facts: Facts, order: Purchase) -> Iterator[Payment]:
 
 
 def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
-    first_promised, rest = facts.calendar.index(order.terms.delivery_period), order.price - order.terms.paid
+    first_promised = facts.calendar.index(order.terms.delivery_period)
+    rest = order.price - order.terms.paid
     for due in order.terms.due:
         period = facts.calendar.index(due.period)
         if period >= first_promised and not due.fixed:
@@ -92,21 +90,19 @@ def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
     yield from _lease(order)
 
 
-def works_payments(facts: Facts, category: int, owner: str, works: Works) -> Iterator[Payment]:
-    terms = works.terms
-    stages = stages_of(facts, terms.payments, works.starts, works.ready)
-    for period, fraction in [*stages, (works.starts, 1 - sum(fraction for _, fraction in stages))]:
-        yield Payment(category, period, owner, terms.cost * fraction)
+def works_payments(facts: Facts, owner: str, works: Works) -> Iterator[Payment]:
+    is_build = isinstance(works.terms, SiteBuild)
+    category = Category.LEDGER_CATEGORY_BUILD if is_build else Category.LEDGER_CATEGORY_POWER
+    for period, fraction in project_schedule(facts, works.terms, works.starts, works.ready):
+        yield Payment(category, period, owner, works.terms.cost * fraction)
 
 
-def _existing(facts: Facts, plan: Plan) -> Iterator[Payment]:
+def _departure_payments(facts: Facts, plan: Plan) -> Iterator[Payment]:
     for row in facts.problem.existing_fleet:
         if not (row.resale_value or row.removal_cost):
             continue
         for period, units in departures(facts, plan, row).items():
-            if period not in facts.periods:
-                continue
-            yield Payment(Category.LEDGER_CATEGORY_FEE, period, row.site, units * row.removal_cost)
-            yield Payment(
-                Category.LEDGER_CATEGORY_RESALE, period, row.site, -units * at(row.resale_value, period)
-            )
+            if period in facts.periods:
+                resale = units * at(row.resale_value, period)
+                yield Payment(Category.LEDGER_CATEGORY_FEE, period, row.site, units * row.removal_cost)
+                yield Payment(Category.LEDGER_CATEGORY_RESALE, period, row.site, -resale)

@@ -11,21 +11,24 @@ from fleetplan.v1 import Budget, BudgetKind
 
 
 class Totals(NamedTuple):
-    """By period."""
+    """Capex and all other spending, each by period."""
 
     capex: defaultdict[int, float]
     other: defaultdict[int, float]
 
 
 def paid(entries: list[Payment]) -> Totals:
+    """What is paid in each period."""
     totals = Totals(defaultdict(float), defaultdict(float))
     for entry in entries:
         if entry.category not in NOT_SPENDING:
-            (totals.capex if entry.category in CAPEX else totals.other)[entry.period] += entry.amount
+            by_period = totals.capex if entry.category in CAPEX else totals.other
+            by_period[entry.period] += entry.amount
     return totals
 
 
 def signed(facts: Facts, estate: Estate) -> Totals:
+    """What is signed for in each period, whenever it is to be paid."""
     capex, other = totals = Totals(defaultdict(float), defaultdict(float))
     for order in estate.purchases:
         capex[order.placed] += order.price - order.discount
@@ -52,15 +55,15 @@ def signed(facts: Facts, estate: Estate) -> Totals:
 def taken(facts: Facts, budget: Budget, payments: Totals, signings: Totals) -> tuple[float, float]:
     """What counts against a budget, and the reserve that does."""
     totals = signings if budget.kind == BudgetKind.BUDGET_KIND_SIGNED else payments
-    window = facts.calendar.window(budget.first_period, budget.last_period)
+    window = facts.window_of(budget)
     capex = 0 if budget.kind == BudgetKind.BUDGET_KIND_OPEX else sum(totals.capex[t] for t in window)
     other = 0 if budget.kind == BudgetKind.BUDGET_KIND_CAPEX else sum(totals.other[t] for t in window)
-    return capex + other, capex * facts.problem.policy.contingency * budget.includes_reserve
+    reserve = capex * facts.problem.policy.contingency if budget.includes_reserve else 0
+    return capex + other, reserve
 
 
 def name_of(facts: Facts, budget: Budget) -> str:
-    window = facts.calendar.window(budget.first_period, budget.last_period)
-    return f"the budget for {facts.calendar.span(window)}"
+    return f"the budget for {facts.calendar.span(facts.window_of(budget))}"
 
 
 def check_budgets(facts: Facts, estate: Estate, priced: list[Payment]) -> Iterator[Violation]:

@@ -1,7 +1,7 @@
 """Counts energy and emissions, and checks them against the yearly cap."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 
 from fleetplan.schema.words import number
 from fleetplan.solver.audit.estate import Estate
@@ -11,13 +11,14 @@ from fleetplan.v1 import Campus, Plan
 
 
 def site_tonnes(facts: Facts, estate: Estate, supplies: Supplies) -> dict[str, list[float]]:
-    """By site, and then by period. A site that can emit nothing is left out."""
+    """Emissions by site, and then by period. A site that can emit nothing is left out."""
     tonnes = {}
     for name, site in facts.sites.items():
         if site.carbon_kg_per_kwh or site.campus:
             tonnes[name] = [0.0] * len(facts.periods)
             for period, kw in enumerate(mean_draw(facts, estate, site)):
-                usual, supplied = at(site.carbon_kg_per_kwh, period), supplies.get((name, period), {})
+                usual = at(site.carbon_kg_per_kwh, period)
+                supplied = supplies.get((name, period), {})
                 kg = (kw - sum(supplied.values())) * usual
                 for option, its_kw in supplied.items():
                     kg += its_kw * at(facts.options[option].carbon_kg_per_kwh, period, usual)
@@ -26,8 +27,8 @@ def site_tonnes(facts: Facts, estate: Estate, supplies: Supplies) -> dict[str, l
 
 
 def offer_tonnes(facts: Facts, estate: Estate, plan: Plan) -> dict[str, list[float]]:
-    """Likewise by cloud or serverless offer. `check_serverless` holds each row to its traffic."""
-    tonnes: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(facts.periods))
+    """Emissions by cloud or serverless offer, and then by period. Serverless rows are checked apart."""
+    tonnes = facts.tally()
     for rental in estate.rentals:
         if kg := rental.offer.carbon_kg_per_gpu_hour:
             gpu_hours = (rental.gpus - rental.released_gpus) * facts.hours_of(rental.block)
@@ -45,16 +46,14 @@ def tonnes_by_period(facts: Facts, estate: Estate, supplies: Supplies, plan: Pla
 
 def check_emissions(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Violation]:
     draws = {name: mean_draw(facts, estate, site) for name, site in facts.sites.items()}
-    by_site, by_period = (
-        site_tonnes(facts, estate, supplies),
-        tonnes_by_period(facts, estate, supplies, plan),
-    )
+    by_site = site_tonnes(facts, estate, supplies)
+    by_period = tonnes_by_period(facts, estate, supplies, plan)
     for usage in plan.site_usage:
         if usage.site in draws and (period := facts.period_of.get(usage.period)) is not None:
-            kwh, tonnes = draws[usage.site][period] * facts.hours, at(by_site.get(usage.site, ()), period)
-            yield from compare(
-                "site_usage", (usage.period, usage.site), usage, energy_kwh=kwh, carbon_tonnes=tonnes
-            )
+            kwh = draws[usage.site][period] * facts.hours
+            tonnes = at(by_site.get(usage.site, ()), period)
+            where = usage.period, usage.site
+            yield from compare("site_usage", where, usage, energy_kwh=kwh, carbon_tonnes=tonnes)
     for row in plan.periods:
         if (period := facts.period_of.get(row.period)) is not None:
             kwh = sum(draw[period] for draw in draws.values()) * facts.hours
@@ -66,11 +65,11 @@ def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies, plan: Pla
     carbon = facts.problem.carbon
     if not carbon.HasField("max_tonnes_per_year"):
         return
-    tonnes, years = tonnes_by_period(facts, estate, supplies, plan), defaultdict(list)
-    for period in facts.periods:
-        years[facts.calendar.year_of(period)].append(period)
-    for periods in years.values():
-        cap = carbon.max_tonnes_per_year * facts.years(len(periods)) + carbon.carried_tonnes * (0 in periods)
+    tonnes = tonnes_by_period(facts, estate, supplies, plan)
+    for _, year in groupby(facts.periods, facts.calendar.year_of):
+        periods = list(year)
+        carried = carbon.carried_tonnes if 0 in periods else 0
+        cap = carbon.max_tonnes_per_year * facts.years(len(periods)) + carried
         if (emitted := sum(tonnes[period] for period in periods)) > cap + 1e-6 * max(cap, 1):
             yield Violation(
                 "max_tonnes_per_year",
@@ -82,7 +81,9 @@ def check_carbon_cap(facts: Facts, estate: Estate, supplies: Supplies, plan: Pla
 def cleanest_supplies(facts: Facts, estate: Estate) -> Supplies:
     """The use of the power options that emits least. It stands in where a plan states none."""
     supplies: Supplies = {}
-    for campus in facts.problem.campuses if facts.problem.carbon.HasField("max_tonnes_per_year") else ():
+    if not facts.problem.carbon.HasField("max_tonnes_per_year"):
+        return supplies
+    for campus in facts.problem.campuses:
         draws = {site.id: mean_draw(facts, estate, site) for site in sites_on(facts, campus)}
         for period in facts.periods:
             left = {name: draw[period] for name, draw in draws.items()}
@@ -94,17 +95,18 @@ def cleanest_supplies(facts: Facts, estate: Estate) -> Supplies:
 def _cleanest(
     facts: Facts, estate: Estate, campus: Campus, period: int, left: dict[str, float]
 ) -> Iterator[tuple[str, str, float]]:
-    """The cleanest option goes to the dirtiest site, for as long as that helps or the grid cannot cope."""
+    """Gives the cleanest option to the dirtiest site, while that helps or the grid cannot cope."""
     ready = ready_options(facts, estate, campus, period)
-    forced = sum(left.values()) - at(campus.grid_kw, period)
-    forced -= sum(option.power_kw for option in ready if not option.carbon_kg_per_kwh)
+    beyond_grid = sum(left.values()) - at(campus.grid_kw, period)
+    beyond_grid -= sum(option.power_kw for option in ready if not option.carbon_kg_per_kwh)
     sites = sorted(((at(facts.sites[name].carbon_kg_per_kwh, period), name) for name in left), reverse=True)
-    own = [
-        (at(row.carbon_kg_per_kwh, period), row.id, row.power_kw) for row in ready if row.carbon_kg_per_kwh
-    ]
-    for option_kg, option, power_kw in sorted(own):
+    metered = [row for row in ready if row.carbon_kg_per_kwh]
+    options = [(at(row.carbon_kg_per_kwh, period), row.id, row.power_kw) for row in metered]
+    for option_kg, option, power_kw in sorted(options):
         free = power_kw
         for site_kg, site in sites:
-            kw = min(free, left[site], free if option_kg < site_kg else max(forced, 0))
-            free, forced, left[site] = free - kw, forced - kw, left[site] - kw
+            kw = min(free, left[site], free if option_kg < site_kg else max(beyond_grid, 0))
+            free -= kw
+            beyond_grid -= kw
+            left[site] -= kw
             yield site, option, kw

@@ -33,7 +33,7 @@ def payments(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan:
 def operating_payments(
     facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan
 ) -> Iterator[Payment]:
-    """What it costs to run halls, units and rentals, and to serve with them."""
+    """What it costs to run sites, units and rentals, and to serve with them."""
     for hall in estate.halls.values():
         yield from _running(facts, estate, hall)
     yield from _supplied(facts, supplies)
@@ -46,14 +46,15 @@ def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
     """The discounted price of all shortfalls and changes, and what it would be if nothing were served."""
     total = ceiling = change_penalty(facts, plan)
     for (label, name), day in days.items():
-        workload, discount = facts.workloads[name], facts.discount(facts.period_of[label])
-        prices = workload.unserved_cost_per_demand_hour, workload.thin_buffer_cost_per_demand_hour
+        workload = facts.workloads[name]
+        discount = facts.discount(facts.period_of[label])
+        unserved_price = workload.unserved_cost_per_demand_hour
+        buffer_price = workload.thin_buffer_cost_per_demand_hour
         for traffic in day.values():
             hours = facts.hours * traffic.share * discount
-            total += (traffic.unserved * prices[0] + traffic.missing_buffer * prices[1]) * hours
-            ceiling += (
-                max(traffic.required, traffic.demand / workload.target_utilization) * max(prices) * hours
-            )
+            total += (traffic.unserved * unserved_price + traffic.missing_buffer * buffer_price) * hours
+            most_short = max(traffic.required, traffic.demand / workload.target_utilization)
+            ceiling += most_short * max(unserved_price, buffer_price) * hours
     for run in facts.runs.values():
         price = run.unserved_cost_per_demand_hour * facts.discount(facts.period_of[run.training.deadline])
         total += work_left(facts, plan, run) * price
@@ -67,7 +68,8 @@ def _running(facts: Facts, estate: Estate, hall: Hall) -> Iterator[Payment]:
     pods = [(facts.equipment[kind].power_kw, counts) for kind, counts in estate.pods[name].items()]
     draw = mean_draw(facts, estate, site)
     for period in hall.billed(facts):
-        provisioned_kw, support, software = sum(kw * counts[period] for kw, counts in pods), 0.0, 0.0
+        provisioned_kw = sum(kw * counts[period] for kw, counts in pods)
+        support = software = 0.0
         for system, counts in held:
             provisioned_kw += counts[period] * system.power_kw
             support += counts[period] * system.support_cost_per_year * year
@@ -103,10 +105,8 @@ def _supplied(facts: Facts, supplies: Supplies) -> Iterator[Payment]:
 
 def _carbon(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Payment]:
     if prices := facts.problem.carbon.price_per_tonne:
-        for owner, emitted in (
-            *site_tonnes(facts, estate, supplies).items(),
-            *offer_tonnes(facts, estate, plan).items(),
-        ):
+        by_site, by_offer = site_tonnes(facts, estate, supplies), offer_tonnes(facts, estate, plan)
+        for owner, emitted in (*by_site.items(), *by_offer.items()):
             for period, tonnes in enumerate(emitted):
                 yield Payment(Category.LEDGER_CATEGORY_CARBON, period, owner, tonnes * at(prices, period))
 
@@ -121,7 +121,7 @@ def _rentals(estate: Estate) -> Iterator[Payment]:
 
 def _commitments(facts: Facts, estate: Estate) -> Iterator[Payment]:
     for row in facts.problem.cloud_commitments:
-        window = facts.calendar.window(row.first_period, row.last_period)
+        window = facts.window_of(row)
         rentals = [rental for rental in estate.rentals if rental.offer.id in row.offers]
         bills = [rental.bill for rental in rentals for period in rental.term if period in window]
         if bills or not row.avoidable:
@@ -144,9 +144,10 @@ def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
 
 
 def _hourly_serving_cost(traffic: Traffic, capacities: list[tuple[float, float]]) -> float:
-    """Given the price and active capacity of each allocation. A thin buffer fills the cheapest first."""
+    """An hour's cost, from each allocation's price and active capacity. The cheapest fill up first."""
     filled = traffic.demand / traffic.required if traffic.demand else 0
-    cost, displaced = 0.0, max(-traffic.excess * filled - traffic.unserved, 0)
+    cost = 0.0
+    displaced = max(-traffic.excess * filled - traffic.unserved, 0)
     for price, capacity in sorted(capacities):
         extra = min(displaced, capacity * (1 - filled))
         cost += (capacity * filled + extra) * price

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fleetplan.solver.audit.facts import NEVER, Facts, Units
-from fleetplan.solver.audit.halls import Hall, Works, halls_of, works_of
+from fleetplan.solver.audit.halls import Hall, Works, halls_of, options_of
 from fleetplan.solver.audit.purchases import Purchase, Rented, Signed, purchases_of, rentals_of, signed_of
 from fleetplan.v1 import Equipment, ExistingUnits, Plan
 
 
 class Pods(NamedTuple):
+    """Pods of one kind that were installed in one site at one time."""
+
     equipment: Equipment
     site: str
     pods: int
@@ -25,6 +27,8 @@ class Pods(NamedTuple):
 
 @dataclass(frozen=True)
 class Estate:
+    """All that a plan owns and rents, with what it had before."""
+
     purchases: list[Purchase]
     signed: list[Signed]
     rentals: list[Rented]
@@ -32,23 +36,30 @@ class Estate:
     halls: dict[str, Hall]
     options: dict[str, Works]  # The power options that are bought.
     units: defaultdict[str, Units]  # By the running site in which they stand.
-    pods: defaultdict[str, Units]  # Likewise, and then by equipment.
+    pods: defaultdict[str, Units]  # By running site, then by equipment, then by period.
     stranded: defaultdict[str, Units]  # By the site that was left with them in it.
     waiting_gpus: list[float]
     rented: dict[tuple[str, str], list[float]]  # GPUs by offer and block, then by period.
 
+    @property
+    def deliveries(self) -> list[Purchase | Signed]:
+        return [*self.purchases, *self.signed]
+
+    @property
+    def projects(self) -> list[tuple[str, Works]]:
+        """The builds and power options that go ahead, each with its id."""
+        builds = [(name, hall.works) for name, hall in self.halls.items() if hall.works]
+        return [*builds, *self.options.items()]
+
 
 def estate_of(facts: Facts, plan: Plan) -> Estate:
     signed = list(signed_of(facts, plan))
-    purchases, halls = purchases_of(facts, plan, signed), halls_of(facts, plan)
-    rentals, batches = list(rentals_of(facts, plan)), list(_batches(facts, plan))
-    starts = {row.power_option: row.start_period for row in plan.power_purchases}
-    options = {
-        name: works
-        for name, option in facts.options.items()
-        if (works := works_of(facts, option, starts.get(name, "")))
-    }
-    units, stranded, waiting = _settle(facts, halls, _owned(facts, plan, [*purchases, *signed]))
+    purchases = purchases_of(facts, plan, signed)
+    rentals = list(rentals_of(facts, plan))
+    batches = list(_batches(facts, plan))
+    halls = halls_of(facts, plan)
+    options = options_of(facts, plan.power_purchases)
+    units, stranded, waiting = _by_state(facts, halls, _owned(facts, plan, [*purchases, *signed]))
     waiting_gpus = [0.0] * len(facts.periods)
     for system, period, count in waiting:
         waiting_gpus[period] += count * facts.systems[system].gpus_per_unit
@@ -56,15 +67,20 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
     for batch in batches:
         for period in batch.serving(facts):
             installed[batch.site][batch.equipment.id][period] += batch.pods
-    pods, _, _ = _settle(facts, halls, installed)
+    pods, _, _ = _by_state(facts, halls, installed)
+    rented = rented_gpus(facts, rentals)
+    return Estate(
+        purchases, signed, rentals, batches, halls, options, units, pods, stranded, waiting_gpus, rented
+    )
+
+
+def rented_gpus(facts: Facts, rentals: list[Rented]) -> dict[tuple[str, str], list[float]]:
     rented = {(offer, block): [0.0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
     for rental in rentals:
         for block in [rental.block] if rental.block else facts.blocks:
             for period in facts.within(rental.term.start, rental.term.stop):
                 rented[rental.offer.id, block][period] += rental.gpus
-    return Estate(
-        purchases, signed, rentals, batches, halls, options, units, pods, stranded, waiting_gpus, rented
-    )
+    return rented
 
 
 def _batches(facts: Facts, plan: Plan) -> Iterator[Pods]:
@@ -76,8 +92,12 @@ def _batches(facts: Facts, plan: Plan) -> Iterator[Pods]:
 
 
 def _owned(facts: Facts, plan: Plan, deliveries: list[Purchase | Signed]) -> defaultdict[str, Units]:
-    """By the site that their row or order names."""
-    units = facts.existing_units(facts.problem.existing_fleet)
+    """The units that are owned, by the site that their row or order names."""
+    units = facts.no_units()
+    for row in facts.problem.existing_fleet:
+        if row.units:
+            for period in facts.window_of(row):
+                units[row.site][row.system][period] += row.units
     for retirement in plan.retirements:
         row = facts.existing[retirement.existing]
         for period in facts.calendar.window(max(row.first_period, retirement.period), row.last_period):
@@ -85,7 +105,7 @@ def _owned(facts: Facts, plan: Plan, deliveries: list[Purchase | Signed]) -> def
             counts[period] = max(counts[period] - retirement.units, 0)
     for order in deliveries:
         counts = units[order.site][order.system.id]
-        for period in facts.within(order.arrives, order.arrives + order.life):
+        for period in facts.within(order.arrives, order.end):
             counts[period] += order.units
     return units
 
@@ -96,15 +116,14 @@ def departures(facts: Facts, plan: Plan, row: ExistingUnits) -> Counter[int]:
     for retired in plan.retirements:
         if retired.existing == row.id:
             leaving[facts.period_of[retired.period]] += retired.units
-    end = facts.calendar.index(row.last_period) + 1 if row.last_period else NEVER
-    leaving[end] += row.units - leaving.total()
+    leaving[facts.period_after(row.last_period)] += row.units - leaving.total()
     return leaving
 
 
-def _settle(
+def _by_state(
     facts: Facts, halls: dict[str, Hall], named: defaultdict[str, Units]
 ) -> tuple[defaultdict[str, Units], defaultdict[str, Units], list[tuple[str, int, float]]]:
-    """What is in running halls, what is in halls that were left, and what waits: kind, period and count."""
+    """Splits holdings into those in running sites, those in sites that were left, and those that wait."""
     standing, stranded, waiting = facts.no_units(), facts.no_units(), []
     for name, held in named.items():
         first = halls[name]

@@ -2,23 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.schema.words import count, money, number
-from fleetplan.v1 import (
-    Allocation,
-    ExistingUnits,
-    Plan,
-    Problem,
-    RunStep,
-    Site,
-    System,
-    TerminalValue,
-    Workload,
-)
+from fleetplan.v1 import Allocation, Plan, Problem, RunStep, Site, System, TerminalValue, Workload
 
 Units: TypeAlias = dict[str, list[float]]  # By system, then by period.
 
@@ -29,7 +19,7 @@ NEVER = 10**9  # A period later than any other.
 
 @dataclass(frozen=True)
 class Violation:
-    """`rule` is the field of the problem whose limit is broken, or the table of the plan that is wrong."""
+    """One way in which a plan fails. `rule` is the problem's field, or the plan's table, that it concerns."""
 
     rule: str
     description: str
@@ -44,11 +34,12 @@ class Misstatement(Violation):
 
 
 def at(series: Sequence[float], period: int, unset: float = 0.0) -> float:
+    """A series' value in a period. A series of one value holds throughout."""
     return series[period if len(series) > 1 else 0] if series else unset
 
 
 def exceeds(used: float, limit: float) -> bool:
-    """Whether a limit is passed by more than floating point can explain."""
+    """Whether a limit is exceeded by more than floating point can explain."""
     return not used <= limit + 1e-9 * max(limit, 1)
 
 
@@ -58,20 +49,19 @@ def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected
         stated = getattr(row, name)
         if value is None:
             agrees = not row.HasField(name)
+        elif isinstance(value, str):
+            agrees = stated == value
         else:
-            agrees = stated == value or (
-                not isinstance(value, str) and math.isclose(stated, value, rel_tol=1e-9, abs_tol=slack)
-            )
+            agrees = math.isclose(stated, value, rel_tol=1e-9, abs_tol=slack)
         if not agrees:
-            yield Misstatement(
-                table, f"{table} gives {name} as {stated} for {where}, and it should be {value}."
-            )
+            description = f"{table} gives {name} as {stated} for {where}, and it should be {value}."
+            yield Misstatement(table, description)
 
 
 def compare_table(
     table: str, stated: Sequence[tuple[Any, Any]], expected: Mapping[Any, Mapping[str, Any]]
 ) -> Iterator[Violation]:
-    """A table must have exactly one row for each expected key, with the expected figures."""
+    """The violations of a table that must have exactly one row, with these figures, for each key."""
     if sorted(key for key, _ in stated) != sorted(expected):
         yield Misstatement(table, f"{table} lacks a row, or has one too many.")
         return
@@ -80,7 +70,7 @@ def compare_table(
 
 
 def menus_of(workload: Workload) -> dict[tuple[str, int], float]:
-    """By system and size, a GPU's share of the best rate in such a replica."""
+    """A workload's replica sizes: by system and size, a GPU's throughput as a share of the best."""
     return {
         (row.system, row.gpus): row.relative_throughput
         for row in workload.replica_sizes
@@ -89,6 +79,8 @@ def menus_of(workload: Workload) -> dict[tuple[str, int], float]:
 
 
 class Facts:
+    """A problem's rows by id, and the arithmetic of its periods."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.calendar = Calendar.of(problem.horizon)
@@ -120,6 +112,14 @@ class Facts:
         """The horizon's periods from `first` up to, and without, `end`."""
         return range(max(first, 0), min(end, len(self.periods)))
 
+    def window_of(self, row: Any) -> range:
+        """The horizon's periods from a row's `first_period` to its `last_period`."""
+        return self.calendar.window(row.first_period, row.last_period)
+
+    def period_after(self, last_period: str) -> int:
+        """The period after a last one, or NEVER if there is no last."""
+        return self.calendar.index(last_period) + 1 if last_period else NEVER
+
     def span(self, periods: list[int]) -> str:
         return self.calendar.span(periods)
 
@@ -127,7 +127,7 @@ class Facts:
         return money(amount, self.problem.currency_code, exact=True)
 
     def overrun(self, used: Sequence[float], unit: str, limits: Sequence[float], field: str) -> str:
-        """The end of a sentence that says how much passes a limit, and when. Empty if nothing does."""
+        """The end of a sentence that says how much exceeds a limit, and when. Empty if nothing does."""
         over = [t for t in self.periods if exceeds(used[t], at(limits, t))] if limits else []
         if not over:
             return ""
@@ -137,10 +137,11 @@ class Facts:
         return f"{amount} in {self.labels[first]}, and its {field} is {number(at(limits, first))}.{later}"
 
     def wait(self, months: int) -> int:
-        """A lead time or a term, in whole periods."""
+        """A lead time or a term, rounded up to whole periods."""
         return math.ceil(months / self.months)
 
     def life(self, months: int) -> int:
+        """A service life, rounded down to whole periods."""
         return math.floor(months / self.months)
 
     def years(self, periods: int) -> float:
@@ -153,11 +154,11 @@ class Facts:
         return step.hours if step.HasField("hours") else self.hours
 
     def hours_of(self, block: str) -> float:
-        """In one period. No block stands for all hours."""
+        """A block's hours in one period. No block stands for all hours."""
         return self.hours * self.blocks[block].share if block else self.hours
 
     def rate(self, workload: Workload, system: str, period: int, offer: str = "") -> float:
-        """What one GPU does for a workload."""
+        """One GPU's throughput for a workload."""
         gain = math.pow(1 + workload.software_gain_per_year, self.years(period))
         gain += gain * workload.software_gain_so_far
         if offer:
@@ -170,15 +171,10 @@ class Facts:
     def pue(self, system: System, site: Site) -> float:
         return site.air_pue + system.liquid_heat_fraction * (site.liquid_pue - site.air_pue)
 
-    def no_units(self) -> defaultdict[str, Units]:
-        """By site."""
-        return defaultdict(lambda: defaultdict(lambda: [0] * len(self.periods)))
+    def tally(self) -> defaultdict[Any, list[float]]:
+        """An empty table of amounts, by any key and then by period."""
+        return defaultdict(lambda: [0] * len(self.periods))
 
-    def existing_units(self, rows: Iterable[ExistingUnits]) -> defaultdict[str, Units]:
-        """By site."""
-        units = self.no_units()
-        for row in rows:
-            for period in self.calendar.window(row.first_period, row.last_period):
-                if row.units:
-                    units[row.site][row.system][period] += row.units
-        return units
+    def no_units(self) -> defaultdict[str, Units]:
+        """An empty table of units by site."""
+        return defaultdict(self.tally)

@@ -1,12 +1,12 @@
-"""When each hall opens, goes dark and closes, and whether its works and its contract allow that."""
+"""When each site opens, goes dark and closes, and whether its build and its contract allow that."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fleetplan.schema.words import listing
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at
-from fleetplan.v1 import Plan, PowerOption, Site, SiteBuild
+from fleetplan.v1 import Plan, PowerOption, PowerPurchase, Site, SiteBuild
 
 
 @dataclass(slots=True)
@@ -15,21 +15,23 @@ class Works:
 
     terms: SiteBuild | PowerOption
     starts: int
-    due: int
-    ready: int
+    due: int  # When it is promised.
+    ready: int  # When it is done, after any delay.
 
 
 @dataclass(slots=True)
 class Hall:
+    """The periods in which things happen to a site. NEVER stands for what does not happen."""
+
     site: Site
-    works: Works | None
-    due: int
+    works: Works | None  # Its build.
+    due: int  # When it is promised to open.
     opens: int
-    term: range  # Of its contract.
-    left: int = NEVER
+    term: range  # That of its contract.
+    left: int = NEVER  # When the plan exits it.
     orders_end: int = NEVER  # From then on a retrofit takes its new orders.
-    dark: int = NEVER
-    replaced: int = NEVER
+    dark: int = NEVER  # When it stops running, for a retrofit.
+    replaced: int = NEVER  # When that retrofit, `successor`, opens.
     successor: str = ""
 
     def running(self, facts: Facts) -> range:
@@ -49,31 +51,39 @@ def works_of(facts: Facts, terms: SiteBuild | PowerOption, chosen_start: str) ->
         return None
     starts = facts.calendar.index(start)
     due = starts + facts.wait(terms.lead_time_months)
-    return Works(
-        terms, starts, due, due + facts.wait(terms.delay_months if isinstance(terms, SiteBuild) else 0)
-    )
+    delay = facts.wait(terms.delay_months) if isinstance(terms, SiteBuild) else 0
+    return Works(terms, starts, due, due + delay)
+
+
+def options_of(facts: Facts, purchases: Iterable[PowerPurchase]) -> dict[str, Works]:
+    """The power options that have started, or that these purchases start."""
+    starts = {row.power_option: row.start_period for row in purchases if row.start_period}
+    options = {name: works_of(facts, row, starts.get(name, "")) for name, row in facts.options.items()}
+    return {name: works for name, works in options.items() if works}
 
 
 def halls_of(facts: Facts, plan: Plan) -> dict[str, Hall]:
-    starts, halls = {build.site: build.start_period for build in plan.builds}, {}
+    starts = {build.site: build.start_period for build in plan.builds}
+    halls = {}
     for name, site in facts.sites.items():
         if site.HasField("build"):
             works = works_of(facts, site.build, starts.get(name, ""))
             due, opens = (works.due, works.ready) if works else (NEVER, NEVER)
-            bound = opens
+            term_start = opens
         else:
             works, due, opens = None, -NEVER, -NEVER
-            bound = facts.calendar.index(site.contract.start_period) if site.HasField("contract") else 0
-        halls[name] = Hall(
-            site, works, due, opens, range(bound, bound + facts.wait(site.contract.term_months))
-        )
+            term_start = facts.calendar.index(site.contract.start_period) if site.HasField("contract") else 0
+        term = range(term_start, term_start + facts.wait(site.contract.term_months))
+        halls[name] = Hall(site, works, due, opens, term)
     for row in plan.exits:
         halls[row.site].left = facts.period_of[row.period]
     for name, new in halls.items():
         if new.works and new.site.build.replaces:
-            old, downtime = halls[new.site.build.replaces], facts.wait(new.site.build.downtime_months)
-            old.successor, old.replaced, old.orders_end = name, new.opens, new.due - downtime
-            old.dark = new.due - downtime if downtime else new.opens
+            old = halls[new.site.build.replaces]
+            downtime = facts.wait(new.site.build.downtime_months)
+            old.successor, old.replaced = name, new.opens
+            old.orders_end = new.due - downtime
+            old.dark = old.orders_end if downtime else new.opens
     return halls
 
 
@@ -85,10 +95,8 @@ def check_halls(facts: Facts, halls: dict[str, Hall]) -> Iterator[Violation]:
             retrofits[build.replaces].append(name)
         if hall.works and build.requires and (first := halls[build.requires]).due > hall.due:
             state = f"is not due until {label(first.due)}" if first.works else "is not built"
-            description = (
-                f"{name} is due in {label(hall.due)}, but it requires {build.requires}, which {state}."
-            )
-            yield Violation("requires", description)
+            due = f"{name} is due in {label(hall.due)}"
+            yield Violation("requires", f"{due}, but it requires {build.requires}, which {state}.")
         if hall.due > hall.orders_end or hall.opens > hall.dark:
             state = f"does not open until {label(hall.opens)}" if hall.works else "is not built"
             yield Violation("replaces", f"{hall.successor} replaces {name}, which {state}.")
@@ -111,6 +119,5 @@ def _check_contract(facts: Facts, name: str, hall: Hall) -> Iterator[Violation]:
         )
     end = max(hall.term.stop, 0)
     if not contract.renews and end in facts.periods and hall.left > end:
-        yield Violation(
-            "renews", f"The contract of {name} has renews: false, so exits must list it for {label(end)}."
-        )
+        description = f"The contract of {name} has renews: false, so exits must list it for {label(end)}."
+        yield Violation("renews", description)

@@ -1,15 +1,16 @@
-"""The audit's own reading of what a buyer has seen of each future, and so of which still look alike."""
+"""What a buyer has seen of each scenario by each period, and so which scenarios still look alike."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fleetplan.solver.audit.facts import NEVER, Facts, at
+from fleetplan.solver.audit.purchases import quotes_of
 from fleetplan.v1 import Scenario, Site, System, Workload
 
 
 def indistinguishable_scenarios(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each period past `commit_periods`, with each set of futures that have looked the same up to its end."""
+    """Each period past `commit_periods`, with each set of scenarios that look the same up to its end."""
     groups = [list(facts.problem.uncertainty.scenarios)]
     for period in facts.periods:
         by_history: defaultdict[tuple[int, tuple[str, ...]], list[Scenario]] = defaultdict(list)
@@ -50,14 +51,13 @@ def _workloads(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]
     }
     for workload in facts.problem.workloads:
         forecast = _change(scenario.workloads, workload.id) or workload
-        mean, peak = (
-            at(series, period) * at(scenario.demand_factor, period, 1)
-            for series in (forecast.demand, forecast.peak_demand or forecast.demand)
-        )
+        factor = at(scenario.demand_factor, period, 1)
+        mean = at(forecast.demand, period) * factor
+        peak = at(forecast.peak_demand or forecast.demand, period) * factor
         yield from (mean, peak)
         has_work = mean > 0 or peak > 0 or _may_train(facts, workload, period)
         for name in facts.systems:
-            yield workload.throughput_per_gpu.get(name, 0) * speeds.get(name, 0) * has_work
+            yield workload.throughput_per_gpu.get(name, 0) * speeds.get(name, 0) if has_work else 0
 
 
 def _may_train(facts: Facts, workload: Workload, period: int) -> bool:
@@ -67,12 +67,8 @@ def _may_train(facts: Facts, workload: Workload, period: int) -> bool:
 
 def _could_run(facts: Facts, scenario: Scenario, system: System, period: int) -> bool:
     problem, label = facts.problem, facts.labels[period]
-    owned = any(
-        row.system == system.id
-        and row.units
-        and period in facts.calendar.window(row.first_period, row.last_period)
-        for row in problem.existing_fleet
-    )
+    existing = [row for row in problem.existing_fleet if row.system == system.id and row.units]
+    owned = any(period in facts.window_of(row) for row in existing)
     arrived = any(
         row.system == system.id and row.delivery_period <= label
         for row in problem.signed_orders
@@ -83,25 +79,17 @@ def _could_run(facts: Facts, scenario: Scenario, system: System, period: int) ->
 
 
 def _ways_to_order(facts: Facts, system: System) -> Iterator[tuple[list[Sequence[float]], int, list[int]]]:
-    """The prices of each, its lead time, and the periods in which it takes orders."""
-    ways: list[tuple[list[Sequence[float]], int, range]] = [
-        (
-            [quote.unit_price, quote.lease_price_per_month],
-            facts.wait(quote.lead_time_months),
-            facts.calendar.window(quote.valid_from, quote.valid_until),
-        )
-        for quote in facts.problem.quotes
-        if quote.system == system.id
-    ]
-    if system.orderable and system.unit_price:
-        ways.append(([system.unit_price], facts.wait(system.lead_time_months), facts.periods))
+    """For each quote of a system: its prices, its lead time, and the periods in which it takes orders."""
     released = facts.calendar.index(system.available_from) if system.available_from else 0
-    for prices, lead, valid in ways:
-        yield prices, lead, [period for period in valid if period + lead >= released]
+    for quote in quotes_of(facts, system):
+        lead = facts.wait(quote.lead_time_months)
+        valid = facts.calendar.window(quote.valid_from, quote.valid_until)
+        periods = [period for period in valid if period + lead >= released]
+        yield [quote.unit_price, quote.lease_price_per_month], lead, periods
 
 
 def _first_arrival(facts: Facts, scenario: Scenario, system: System) -> int:
-    """Of the deliveries that a delay would hold up."""
+    """The first period in which a delivery that a delay would hold up can arrive."""
     due = [periods[0] + lead for _, lead, periods in _ways_to_order(facts, system) if periods]
     due += [
         facts.calendar.index(row.delivery_period)
@@ -115,12 +103,11 @@ def _first_arrival(facts: Facts, scenario: Scenario, system: System) -> int:
 def _hardware(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
     for system in facts.problem.systems:
         yield period >= _first_arrival(facts, scenario, system)
+        market = at(scenario.price_factor, period, 1)
         own = _factor(_change(scenario.systems, system.id), "price_factor", period)
         for prices, _, periods in _ways_to_order(facts, system):
             if period in periods:
-                yield from (
-                    at(price, period) * at(scenario.price_factor, period, 1) * own for price in prices
-                )
+                yield from (at(price, period) * market * own for price in prices)
 
 
 def _first_opening(facts: Facts, site: Site, late_months: int) -> int:
@@ -135,7 +122,8 @@ def _sites(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
         change = _change(scenario.sites, site.id)
         opened = period >= _first_opening(facts, site, getattr(change, "delay_months", 0))
         price = at(site.electricity_price_per_kwh, period) * at(scenario.energy_price_factor, period, 1)
-        yield from (opened, price * _factor(change, "energy_price_factor", period) * opened)
+        yield opened
+        yield price * _factor(change, "energy_price_factor", period) if opened else 0
 
 
 def _cloud(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
@@ -149,12 +137,9 @@ def _cloud(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
         if not (cap := own_cap or offer.max_gpus):
             yield float("inf")
         elif own_cap or scenario.cloud_supply_factor:
-            signed = sum(
-                row.gpus
-                for row in facts.problem.signed_rentals
-                if row.offer == offer.id
-                and period in facts.calendar.window(row.start_period, row.last_period)
-            )
+            rentals = [row for row in facts.problem.signed_rentals if row.offer == offer.id]
+            window = facts.calendar.window
+            signed = sum(row.gpus for row in rentals if period in window(row.start_period, row.last_period))
             yield max(at(cap, period) * at(scenario.cloud_supply_factor, period, 1), signed)
         else:
             yield at(cap, period)

@@ -3,24 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation
 from fleetplan.v1 import Plan
 
-_TABLES = (
-    "orders",
-    "builds",
-    "rentals",
-    "order_changes",
-    "retirements",
-    "exits",
-    "equipment_orders",
-    "power_purchases",
-    "ledger",
-)
+_TABLES = [table.name for table in DECISION_TABLES if table.name != "runs"] + ["ledger"]
 
 
 def _rows_by_field(facts: Facts) -> dict[str, Mapping[str, Any]]:
-    """Where labels clash, the later field wins."""
+    """The problem's rows by id, under each field that can name one. Where labels clash, the later wins."""
     return {
         "system": facts.systems,
         "site": facts.sites,
@@ -51,6 +42,5 @@ def check_labels(facts: Facts, plan: Plan) -> Iterator[Violation]:
                 elif own := known[field][name].labels:
                     labels.update(own)
             if (labels or row.labels) and dict(row.labels) != labels:
-                yield Misstatement(
-                    table, f"{table}[{index}] has the labels {dict(row.labels)}, not {labels}."
-                )
+                description = f"{table}[{index}] has the labels {dict(row.labels)}, not {labels}."
+                yield Misstatement(table, description)

@@ -1,6 +1,6 @@
 """Checks the limits that vendors and providers set on all orders and rentals together."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from fleetplan.schema.words import count, number, percent
@@ -19,16 +19,14 @@ def check_deals(facts: Facts, estate: Estate) -> Iterator[Violation]:
 
 
 def _check_deliveries(facts: Facts, estate: Estate) -> Iterator[Violation]:
-    by_system: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(facts.periods))
-    by_quote = by_system.copy()
+    by_system, by_quote = facts.tally(), facts.tally()
     for order in estate.purchases:
         if order.promised in facts.periods:
             by_system[order.system.id][order.promised] += order.units
             by_quote[order.terms.id][order.promised] += order.units
     limits = [(f"of {name}", due, facts.systems[name].max_deliveries) for name, due in by_system.items()]
-    limits += [
-        (f"under {name}", due, facts.quotes[name].max_deliveries) for name, due in by_quote.items() if name
-    ]
+    by_quote.pop("", None)  # These orders are at a system's own price.
+    limits += [(f"under {name}", due, facts.quotes[name].max_deliveries) for name, due in by_quote.items()]
     for whose, due, most in limits:
         if over := facts.overrun(due, "unit", most, "max_deliveries"):
             yield Violation("max_deliveries", f"Deliveries {whose} come to {over}")
@@ -48,19 +46,15 @@ def _check_minimums(facts: Facts, estate: Estate) -> Iterator[Violation]:
             orders = f"Orders under {name} come to {count(units, 'unit')} in {facts.labels[period]}"
             yield Violation("min_order_units", f"{orders}, and its min_order_units is {least}.")
     for name, quote in facts.quotes.items():
-        if volume[name] < quote.min_total_units:
+        if volume[name] < (least := quote.min_total_units):
             orders = f"Orders under {name} come to {count(volume[name], 'unit')} in all"
-            yield Violation(
-                "min_total_units", f"{orders}, and its min_total_units is {quote.min_total_units}."
-            )
+            yield Violation("min_total_units", f"{orders}, and its min_total_units is {least}.")
 
 
 def _check_shares(facts: Facts, estate: Estate) -> Iterator[Violation]:
     gpus: Counter[str] = Counter()
-    for order in estate.purchases:
+    for order in estate.deliveries:
         gpus[order.terms.vendor] += order.gpus
-    for signed in estate.signed:
-        gpus[signed.terms.vendor] += signed.gpus
     for vendor in facts.problem.vendors:
         if exceeds(gpus[vendor.id], vendor.max_share * gpus.total()):
             yield Violation(

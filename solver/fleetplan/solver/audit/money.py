@@ -16,7 +16,7 @@ NOT_SPENDING = (RESIDUAL_VALUE, OPENING_VALUE, Category.LEDGER_CATEGORY_RESALE, 
 
 
 class Payment(NamedTuple):
-    """`owner` is the id of the row that the ledger books it to."""
+    """An amount in one period. `owner` is the id of the row that the ledger books it to."""
 
     category: int
     period: int

@@ -3,22 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.audit.facts import Facts, NotOffered, Violation
 from fleetplan.v1 import Plan
 
-_COUNTS = {
-    "orders": "units",
-    "rentals": "gpus",
-    "runs": "gpus",
-    "retirements": "units",
-    "equipment_orders": "pods",
-}
+_COUNTS = {table.name: table.quantity for table in DECISION_TABLES if table.quantity}
 _OPTIONAL = {("orders", "quote"), ("runs", "site"), ("runs", "offer")}
 
 
 def _choices(facts: Facts) -> Mapping[str, Mapping[str, Collection[str]]]:
-    """By table and field."""
+    """What each field of each table of decisions may name."""
     periods, sites, systems = facts.period_of, facts.sites, facts.systems
     candidates = {name: site for name, site in sites.items() if site.HasField("build")}
     contracted = {name: site for name, site in sites.items() if site.HasField("contract")}
@@ -46,7 +41,7 @@ def known_decisions(facts: Facts, plan: Plan) -> tuple[Plan, list[Violation]]:
     known, violations = Plan(), list[Violation]()
     for table, fields in _choices(facts).items():
         for index, row in enumerate(getattr(plan, table)):
-            faults = list(_unknown(facts, table, row, fields)) or list(_at_odds(facts, table, row))
+            faults = list(_unknown(facts, table, row, fields)) or list(_contradictions(facts, table, row))
             violations += [NotOffered(table, f"{table}[{index}]{fault}") for fault in faults]
             if not faults:
                 getattr(known, table).append(row)
@@ -66,7 +61,7 @@ def _unknown(facts: Facts, table: str, row: Any, fields: Mapping[str, Collection
         yield f".{_COUNTS[table]} must be at least 1."
 
 
-def _at_odds(facts: Facts, table: str, row: Any) -> Iterator[str]:
+def _contradictions(facts: Facts, table: str, row: Any) -> Iterator[str]:
     if table == "orders" and row.quote and (system := facts.quotes[row.quote].system) != row.system:
         yield f" is for {row.system}, and the quote {row.quote} is for {system}."
     elif table == "runs" and bool(row.site) == bool(row.offer):

@@ -8,7 +8,7 @@ from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, NotOffered, Violation
 from fleetplan.solver.audit.purchases import Purchase
 from fleetplan.solver.audit.sites import rack_faults
-from fleetplan.v1 import OrderChange, Plan, PowerOption, Rental, SiteBuild
+from fleetplan.v1 import OrderChange, Plan, PowerOption, Rental, SignedOrder, SiteBuild
 
 
 def check_offered(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
@@ -25,12 +25,13 @@ def check_offered(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violatio
     for rental in plan.rentals:
         yield from _check_rental(facts, rental)
     for change in plan.order_changes:
-        yield from _check_change(facts, change)
+        if broken := _change_fault(facts, facts.signed_orders[change.signed_order], change):
+            rule, clause = broken
+            yield NotOffered(rule, f"The signed order {change.signed_order} {clause}.")
     for pods in plan.equipment_orders:
         if (sites := facts.equipment[pods.equipment].sites) and pods.site not in sites:
-            yield NotOffered(
-                "sites", f"{pods.equipment} is bought for {pods.site}, which is not among its sites."
-            )
+            description = f"{pods.equipment} is bought for {pods.site}, which is not among its sites."
+            yield NotOffered("sites", description)
     yield from _check_retirements(facts, plan)
     yield from _check_once("builds", "built", (row.site for row in plan.builds))
     yield from _check_once("power_purchases", "bought", (row.power_option for row in plan.power_purchases))
@@ -46,20 +47,19 @@ def _check_once(table: str, done: str, names: Iterable[str]) -> Iterator[Violati
 
 def _check_order(facts: Facts, order: Purchase) -> Iterator[Violation]:
     system, terms = order.system, order.terms
-    placed, due = facts.labels[order.placed], facts.calendar.label(order.promised)  # They sort as periods do.
+    # Labels can be compared, since they sort as their periods do.
+    placed, due = facts.labels[order.placed], facts.calendar.label(order.promised)
     name = f"The order of {order.name} in {placed}"
     if not terms.id and not (system.orderable and system.unit_price):
         quotes = any(quote.system == system.id for quote in facts.problem.quotes)
         why = "must name a quote" if quotes else "cannot be placed"
-        yield NotOffered(
-            "orderable", f"{name} {why}: {system.id} is not orderable at a unit_price of its own."
-        )
+        description = f"{name} {why}: {system.id} is not orderable at a unit_price of its own."
+        yield NotOffered("orderable", description)
     if placed < terms.valid_from:
         yield NotOffered("valid_from", f"{name} is too early: the quote's valid_from is {terms.valid_from}.")
     if terms.valid_until and placed > terms.valid_until:
-        yield NotOffered(
-            "valid_until", f"{name} is too late: the quote's valid_until is {terms.valid_until}."
-        )
+        description = f"{name} is too late: the quote's valid_until is {terms.valid_until}."
+        yield NotOffered("valid_until", description)
     if order.promised not in facts.periods:
         lead = f"lead_time_months of {terms.lead_time_months}"
         yield NotOffered("lead_time_months", f"{name} is due in {due}, past the horizon, by its {lead}.")
@@ -79,11 +79,8 @@ def _check_works(facts: Facts, name: str, terms: SiteBuild | PowerOption, start:
         yield NotOffered("earliest_start", f"Work on {name} starts in {start}, before {first}.")
     due = facts.period_of[start] + facts.wait(terms.lead_time_months)
     if due not in facts.periods and not facts.values_what_is_left:
-        yield NotOffered(
-            "lead_time_months",
-            f"{name} is due in {facts.calendar.label(due)}, past the horizon, by its lead_time_months of "
-            f"{terms.lead_time_months}.",
-        )
+        late = f"{name} is due in {facts.calendar.label(due)}, past the horizon"
+        yield NotOffered("lead_time_months", f"{late}, by its lead_time_months of {terms.lead_time_months}.")
 
 
 def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
@@ -95,36 +92,27 @@ def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
         multiple = f"its gpu_multiple is {offer.gpu_multiple}"
         yield NotOffered("gpu_multiple", f"{name} is for {count(rental.gpus, 'GPU')}, and {multiple}.")
     if rental.start_period < (first := facts.systems[offer.system].available_from):
-        yield NotOffered(
-            "available_from", f"{name} starts before {offer.system}'s available_from of {first}."
-        )
+        description = f"{name} starts before {offer.system}'s available_from of {first}."
+        yield NotOffered("available_from", description)
 
 
-def _check_change(facts: Facts, change: OrderChange) -> Iterator[Violation]:
-    order, months = facts.signed_orders[change.signed_order], change.deferral_months
-    name, due = f"The signed order {order.id}", facts.calendar.index(order.delivery_period)
+def _change_fault(facts: Facts, order: SignedOrder, change: OrderChange) -> tuple[str, str] | None:
+    """The rule that a change to a signed order breaks, and what to say of the order."""
+    due, months = facts.calendar.index(order.delivery_period), change.deferral_months
     if due < 0:
-        yield NotOffered(
-            "delivery_period", f"{name} arrived in {order.delivery_period}, and cannot be changed."
-        )
-    elif change.cancelled == bool(months) or months < 0:
-        yield NotOffered("order_changes", f"{name} must be either cancelled, or deferred by some months.")
-    elif change.cancelled:
-        if not order.HasField("cancellation_fee"):
-            yield NotOffered(
-                "cancellation_fee", f"{name} has no cancellation_fee, so it cannot be cancelled."
-            )
-    elif months > order.max_deferral_months:
+        return "delivery_period", f"arrived in {order.delivery_period}, and cannot be changed"
+    if change.cancelled == bool(months) or months < 0:
+        return "order_changes", "must be either cancelled, or deferred by some months"
+    if change.cancelled and not order.HasField("cancellation_fee"):
+        return "cancellation_fee", "has no cancellation_fee, so it cannot be cancelled"
+    if months > order.max_deferral_months:
         most = f"its max_deferral_months is {order.max_deferral_months}"
-        yield NotOffered(
-            "max_deferral_months", f"{name} is deferred by {count(months, 'month')}, and {most}."
-        )
-    elif months % facts.months:
-        yield NotOffered(
-            "order_changes", f"{name} must be deferred by whole periods of {facts.months} months."
-        )
-    elif due + facts.wait(months) not in facts.periods:
-        yield NotOffered("order_changes", f"{name} is deferred past the horizon.")
+        return "max_deferral_months", f"is deferred by {count(months, 'month')}, and {most}"
+    if months % facts.months:
+        return "order_changes", f"must be deferred by whole periods of {facts.months} months"
+    if months and due + facts.wait(months) not in facts.periods:
+        return "order_changes", "is deferred past the horizon"
+    return None
 
 
 def _check_retirements(facts: Facts, plan: Plan) -> Iterator[Violation]:

@@ -43,7 +43,7 @@ def check_pins(facts: Facts, plan: Plan) -> Iterator[Violation]:
     taken = list(_taken(facts, plan)) if facts.problem.pins else []
     for index, pin in enumerate(facts.problem.pins):
         wanted = {field: name for field in _FILTERS if (name := getattr(pin, field))}
-        window = facts.calendar.window(pin.first_period, pin.last_period)
+        window = facts.window_of(pin)
         found = sum(
             number
             for kind, label, number, names in taken
@@ -65,18 +65,18 @@ def _broken_bound(pin: Pin, found: int) -> str:
 
 
 def change_penalty(facts: Facts, plan: Plan) -> float:
-    """Discounted."""
+    """The discounted price of departing from the orders that an earlier plan intended."""
     intentions = facts.problem.intentions
     if not intentions.change_cost_per_gpu:
         return 0
-    more: Counter[tuple[str, str, str, str]] = Counter()
+    difference: Counter[tuple[str, str, str, str]] = Counter()
     for order in plan.orders:
-        more[order.order_period, order.system, order.quote, order.site] += order.units
-    for meant in intentions.orders:
-        more[meant.order_period, meant.system, meant.quote, meant.site] -= meant.units
+        difference[order.order_period, order.system, order.quote, order.site] += order.units
+    for intended in intentions.orders:
+        difference[intended.order_period, intended.system, intended.quote, intended.site] -= intended.units
     covered = facts.calendar.window("", intentions.last_period)
     return intentions.change_cost_per_gpu * sum(
         abs(units) * facts.systems[system].gpus_per_unit * facts.discount(period)
-        for (label, system, _, _), units in more.items()
+        for (label, system, _, _), units in difference.items()
         if (period := facts.calendar.index(label)) in covered
     )

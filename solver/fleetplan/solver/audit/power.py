@@ -13,6 +13,7 @@ Supplies: TypeAlias = dict[tuple[str, int], dict[str, float]]  # Mean kW by site
 
 
 def is_metered(option: PowerOption) -> bool:
+    """Whether an option has a price or emissions of its own, so that what it supplies must be counted."""
     return bool(option.electricity_price_per_kwh or option.carbon_kg_per_kwh)
 
 
@@ -26,7 +27,7 @@ def sites_on(facts: Facts, campus: Campus) -> list[Site]:
 
 
 def mean_draw(facts: Facts, estate: Estate, site: Site) -> list[float]:
-    """kW at the meter, by period."""
+    """A site's mean kW at the meter, by period."""
     draw = [0.0] * len(facts.periods)
     for name, counts in estate.units[site.id].items():
         system = facts.systems[name]
@@ -53,8 +54,9 @@ def _allocated_and_capacity(facts: Facts, estate: Estate, campus: Campus) -> tup
 def check_campuses(facts: Facts, estate: Estate) -> Iterator[Violation]:
     for campus in facts.problem.campuses:
         allocated, capacity = _allocated_and_capacity(facts, estate, campus)
-        bought = any(facts.options[name].campus == campus.id for name in estate.options)
-        if over := facts.overrun(allocated, "kW", capacity, "grid_kw" + " with its power options" * bought):
+        has_options = any(facts.options[name].campus == campus.id for name in estate.options)
+        limit = "grid_kw with its power options" if has_options else "grid_kw"
+        if over := facts.overrun(allocated, "kW", capacity, limit):
             yield Violation("grid_kw", f"The halls of {campus.id} take {over}")
 
 
@@ -65,9 +67,8 @@ def check_supply_names(facts: Facts, plan: Plan) -> Iterator[Violation]:
         real = option and site and row.period in facts.period_of and option.campus == site.campus
         key = row.period, row.power_option, row.site
         if not (real and option and is_metered(option) and row.mean_kw > 0) or key in seen:
-            yield Misstatement(
-                "power_supplies", f"{row.power_option} cannot so supply {row.site} in {row.period}."
-            )
+            description = f"{row.power_option} cannot so supply {row.site} in {row.period}."
+            yield Misstatement("power_supplies", description)
         seen.add(key)
 
 
@@ -89,8 +90,8 @@ def check_power_tables(facts: Facts, estate: Estate, supplies: Supplies, plan: P
     yield from compare_table("campus_usage", stated, usage)
 
 
-def _passes(kw: float, limit: float) -> bool:
-    """Supplies come from a linear program."""
+def _exceeds(kw: float, limit: float) -> bool:
+    """Whether a limit is exceeded by more than the tolerance of the linear program that chose supplies."""
     return not kw <= limit + 1e-6 * max(limit, 1)
 
 
@@ -101,18 +102,17 @@ def check_supplies(facts: Facts, estate: Estate, supplies: Supplies, campus: Cam
         given: defaultdict[str, float] = defaultdict(float)
         for site, draw in draws.items():
             supplied = supplies.get((site, period), {})
-            if _passes(sum(supplied.values()), draw[period]):
+            if _exceeds(sum(supplied.values()), draw[period]):
                 yield Misstatement("power_supplies", f"{site} is supplied more than it draws in {label}.")
             for name, kw in supplied.items():
                 given[name] += kw
         for name, kw in given.items():
-            if _passes(kw, ready[name].power_kw if name in ready else 0):
+            if _exceeds(kw, ready[name].power_kw if name in ready else 0):
                 yield Misstatement("power_supplies", f"{name} supplies more than it can in {label}.")
-        grid = at(campus.grid_kw, period) + sum(
-            each.power_kw for each in ready.values() if not is_metered(each)
-        )
+        unmetered = sum(each.power_kw for each in ready.values() if not is_metered(each))
+        grid = at(campus.grid_kw, period) + unmetered
         # A draw beyond all that the campus has is the fault of its limit, which is checked apart.
         most = grid + sum(each.power_kw for each in ready.values() if is_metered(each))
         drawn = sum(draw[period] for draw in draws.values())
-        if _passes(drawn, grid + sum(given.values())) and not _passes(drawn, most):
+        if _exceeds(drawn, grid + sum(given.values())) and not _exceeds(drawn, most):
             yield Misstatement("power_supplies", f"{campus.id} draws more than its grid gives in {label}.")

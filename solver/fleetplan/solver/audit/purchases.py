@@ -10,6 +10,8 @@ from fleetplan.v1 import CloudOffer, DiscountKind, OrderChange, Plan, Quote, Sig
 
 @dataclass(slots=True)
 class Delivery:
+    """Units that arrive together, whether the plan orders them or they were signed for before it."""
+
     system: System
     site: str
     units: int
@@ -23,6 +25,11 @@ class Delivery:
     @property
     def gpus(self) -> int:
         return self.units * self.system.gpus_per_unit
+
+    @property
+    def end(self) -> int:
+        """The first period without the units."""
+        return self.arrives + self.life
 
 
 @dataclass(slots=True)
@@ -55,6 +62,7 @@ class Rented:
 
 
 def own_quote(system: System) -> Quote:
+    """A system's own price and terms, as a quote with no id."""
     return Quote(
         unit_price=system.unit_price,
         lead_time_months=system.lead_time_months,
@@ -64,14 +72,21 @@ def own_quote(system: System) -> Quote:
     )
 
 
+def quotes_of(facts: Facts, system: System) -> list[Quote]:
+    """All the terms on which a system can be ordered."""
+    own = [own_quote(system)] if system.orderable and system.unit_price else []
+    return own + [row for row in facts.problem.quotes if row.system == system.id]
+
+
 def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchase]:
-    """One for each of the plan's orders, in their order."""
+    """A purchase for each of the plan's orders, in their order."""
     own = {name: own_quote(facts.systems[name]) for name in {order.system for order in plan.orders}}
     purchases = []
     for order in plan.orders:
         system, placed = facts.systems[order.system], facts.period_of[order.order_period]
         terms = facts.quotes[order.quote] if order.quote else own[order.system]
-        promised, term = placed + facts.wait(terms.lead_time_months), facts.wait(terms.lease_term_months)
+        promised = placed + facts.wait(terms.lead_time_months)
+        term = facts.wait(terms.lease_term_months)
         purchases.append(
             Purchase(
                 system,
@@ -95,10 +110,12 @@ def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchas
 
 
 def _discount(quote: Quote, volume: int, purchases: list[Purchase]) -> None:
+    """Sets the volume discount of each purchase under a quote. `volume` is the units signed before."""
     by_period: Counter[int] = Counter()
     for order in purchases:
         by_period[order.placed] += order.units
-    whole, fractions = volume + by_period.total(), {}
+    whole = volume + by_period.total()
+    fractions = {}
     for period, units in sorted(by_period.items()):
         numbers = range(volume + 1, volume + units + 1)
         if quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
@@ -110,7 +127,7 @@ def _discount(quote: Quote, volume: int, purchases: list[Purchase]) -> None:
 
 
 def mean_discount(quote: Quote, numbers: range) -> float:
-    """Of the tiers in which the units with these numbers fall."""
+    """The mean discount of the tiers in which the units with these serial numbers fall."""
     total, end = 0.0, numbers.stop
     for tier in reversed(quote.discounts):
         total += tier.fraction * len(range(max(tier.from_units, numbers.start), end))
@@ -150,13 +167,13 @@ def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
 
 
 def change_fee(order: SignedOrder, change: OrderChange) -> float:
-    return (
-        order.cancellation_fee if change.cancelled else change.deferral_months * order.deferral_fee_per_month
-    )
+    if change.cancelled:
+        return order.cancellation_fee
+    return change.deferral_months * order.deferral_fee_per_month
 
 
 def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:
-    """One for each of the plan's rentals, in their order, and then the signed ones."""
+    """The plan's rentals, in their order, and then the signed ones."""
     released: defaultdict[tuple[str, str], float] = defaultdict(float)
     for step in plan.runs:
         released[step.offer, step.period] += step.gpus * (1 - facts.hours_held(step) / facts.hours)
@@ -173,6 +190,6 @@ def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:
             offer, row.block, row.gpus, term, bill, offer.prepaid_fraction, is_new=True, released_gpus=unused
         )
     for old in facts.problem.signed_rentals:
-        term = range(facts.calendar.index(old.start_period), facts.calendar.index(old.last_period) + 1)
+        term = range(facts.calendar.index(old.start_period), facts.period_after(old.last_period))
         bill = old.gpus * facts.hours * old.price_per_gpu_hour
         yield Rented(facts.offers[old.offer], "", old.gpus, term, bill, old.prepaid_fraction, is_new=False)

@@ -1,12 +1,12 @@
-"""Checks that all units and pods come to a hall that is open, and has the room and the equipment for them."""
+"""Checks that all units and pods come to a site that is open, and has the room and the equipment for them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.audit.estate import Estate
-from fleetplan.solver.audit.facts import NEVER, Facts, Violation
+from fleetplan.solver.audit.facts import Facts, Violation
 from fleetplan.solver.audit.halls import Hall
 from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
 from fleetplan.v1 import Equipment, Plan
@@ -17,7 +17,7 @@ def check_room(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     for name, site in facts.sites.items():
         yield from check_site_limits(facts, site, estate.units[name], estate.pods[name])
         if site.max_new_racks:
-            yield from _check_pace(facts, estate, name)
+            yield from _check_new_racks(facts, estate, name)
     for name, units in estate.stranded.items():
         held = listing([f"{count(max(counts), 'unit')} of {system}" for system, counts in units.items()])
         left = facts.labels[estate.halls[name].left]
@@ -28,19 +28,16 @@ def check_room(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
 
 def _check_arrivals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     new = [(f"An order of {order.system.id}", order.site, order.promised) for order in estate.purchases]
-    new += [
-        (f"A pod of {row.equipment}", row.site, facts.period_of[row.period]) for row in plan.equipment_orders
-    ]
+    for row in plan.equipment_orders:
+        new.append((f"A pod of {row.equipment}", row.site, facts.period_of[row.period]))
     for what, site, due in dict.fromkeys(new):
         hall = estate.halls[site]
         yield from _check_built(facts, what, hall, due)
+        comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
         if due >= hall.orders_end:
-            comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
-            yield Violation(
-                "replaces", f"{comes}, but by then {hall.successor} replaces it, or is being built."
-            )
+            description = f"{comes}, but by then {hall.successor} replaces it, or is being built."
+            yield Violation("replaces", description)
         elif due >= hall.left:
-            comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
             yield Violation("contract", f"{comes}, but the plan leaves it in {facts.labels[hall.left]}.")
     for order in estate.signed:
         if order.promised < len(facts.periods):
@@ -51,15 +48,11 @@ def _check_arrivals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violat
 def _check_built(facts: Facts, what: str, hall: Hall, due: int) -> Iterator[Violation]:
     if due < hall.due:
         label = facts.calendar.label
-        state = (
-            "the plan never starts its build"
-            if hall.due == NEVER
-            else f"its build is due in {label(hall.due)}"
-        )
+        state = f"its build is due in {label(hall.due)}" if hall.works else "the plan never starts its build"
         yield Violation("build", f"{what} is due at {hall.site.id} in {label(due)}, but {state}.")
 
 
-def _check_pace(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
+def _check_new_racks(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
     site, racks = facts.sites[name], [0] * len(facts.periods)
     due: Counter[tuple[str, int]] = Counter()
     for order in (*estate.purchases, *(order for order in estate.signed if not order.terms.overdue)):
@@ -72,13 +65,12 @@ def _check_pace(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
 
 
 def _check_pods(facts: Facts, estate: Estate, equipment: Equipment) -> Iterator[Violation]:
-    """A hall and its retrofit count as one."""
+    """Checks that there are pods for all new GPUs. A site and its retrofit count as one."""
     listed = {name: facts.sites[name].build.replaces or name for name in equipment.sites or facts.sites}
-    needed: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(facts.periods))
-    served = needed.copy()
-    for order in (*estate.purchases, *estate.signed):
+    needed, served = facts.tally(), facts.tally()
+    for order in estate.deliveries:
         if order.site in listed and (not equipment.systems or order.system.id in equipment.systems):
-            for period in facts.within(order.arrives, order.arrives + order.life):
+            for period in facts.within(order.arrives, order.end):
                 needed[listed[order.site]][period] += order.gpus
     for batch in estate.batches:
         if batch.equipment.id == equipment.id and batch.site in listed:

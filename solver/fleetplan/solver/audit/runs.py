@@ -10,21 +10,18 @@ from fleetplan.v1 import Plan, PlanStatus, RunStep, Workload
 
 
 def work_of(run: Workload) -> float:
-    """In demand-hours."""
+    """A run's work, in demand-hours."""
     return run.training.gpu_hours if run.training.HasField("gpu_hours") else run.training.tokens / 3600
 
 
 def _steps_of(plan: Plan, run: Workload) -> list[RunStep]:
-    """Labels sort as periods do."""
+    """A run's rows in the order of their periods, which is the order of their labels."""
     return sorted((step for step in plan.runs if step.workload == run.id), key=lambda step: step.period)
 
 
 def _work_in(facts: Facts, run: Workload, step: RunStep) -> float:
-    return (
-        step.gpus
-        * facts.hours_held(step)
-        * facts.rate(run, step.system, facts.period_of[step.period], step.offer)
-    )
+    rate = facts.rate(run, step.system, facts.period_of[step.period], step.offer)
+    return step.gpus * facts.hours_held(step) * rate
 
 
 def work_left(facts: Facts, plan: Plan, run: Workload) -> float:
@@ -104,8 +101,7 @@ def _check_progress(facts: Facts, plan: Plan, run: Workload) -> Iterator[Violati
         done += _work_in(facts, run, step)
         yield from compare("runs", (step.period, run.id), step, progress=min(done / work_of(run), 1))
     slack = GPU_TOLERANCE * facts.hours * max(run.throughput_per_gpu.values())
-    must = plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT and not run.HasField(
-        "unserved_cost_per_demand_hour"
-    )
-    if must and (not done or work_of(run) - done > slack):
+    must_finish = plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT
+    must_finish &= not run.HasField("unserved_cost_per_demand_hour")
+    if must_finish and (not done or work_of(run) - done > slack):
         yield Violation("deadline", f"{run.id} is only {percent(done / work_of(run))} done by its deadline.")

@@ -1,4 +1,4 @@
-"""Checks what joins the futures of a plan over scenarios. Each future has had its own audit."""
+"""Checks what joins the scenarios of a plan. Each scenario has had its own audit."""
 
 import math
 from collections import defaultdict
@@ -24,28 +24,30 @@ def audit_scenarios(problem: Problem, plan: Plan) -> list[Violation]:
     facts = Facts(problem)
     return [
         *_check_commitments(facts, plan),
-        *_check_news(facts, plan),
+        *_check_nonanticipativity(facts, plan),
         *_check_summary(problem, plan),
-        *_check_spread(plan),
+        *_check_distribution(plan),
     ]
 
 
 def _check_commitments(facts: Facts, plan: Plan) -> Iterator[Violation]:
     periods = range(facts.problem.uncertainty.commit_periods)
     for table in DECISION_TABLES:
-        for future in plan.scenarios:
-            if _signed(facts, table, future, periods) != _stated(table, getattr(plan, table.name)):
-                description = f"The {table.name} that {quoted(future.id)} commits to are not the plan's."
+        for scenario in plan.scenarios:
+            if _signed(facts, table, scenario, periods) != _decisions(table, getattr(plan, table.name)):
+                description = f"The {table.name} that {quoted(scenario.id)} commits to are not the plan's."
                 yield Violation("uncertainty", description)
 
 
-def _check_news(facts: Facts, plan: Plan) -> Iterator[Violation]:
-    """Futures that have looked the same so far sign the same, and the outlook says which they are."""
-    futures, spans = {row.id: row for row in plan.scenarios}, defaultdict[tuple[str, ...], list[str]](list)
+def _check_nonanticipativity(facts: Facts, plan: Plan) -> Iterator[Violation]:
+    """Checks that scenarios that look alike so far sign the same, and that the outlook lists them."""
+    scenarios = {row.id: row for row in plan.scenarios}
+    spans: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for period, names in indistinguishable_scenarios(facts):
-        spans[names].append(label := facts.labels[period])
+        label = facts.labels[period]
+        spans[names].append(label)
         for table in DECISION_TABLES:
-            first, *others = (_signed(facts, table, futures[name], [period]) for name in names)
+            first, *others = (_signed(facts, table, scenarios[name], [period]) for name in names)
             for name, signed in zip(names[1:], others, strict=True):
                 if signed != first:
                     description = (
@@ -58,50 +60,51 @@ def _check_news(facts: Facts, plan: Plan) -> Iterator[Violation]:
     yield from compare_table("outlook.groups", stated, expected)
 
 
-def _signed(facts: Facts, table: DecisionTable, future: ScenarioPlan, periods: Container[int]) -> list[Any]:
-    """A table's rows that bind and are decided in these periods. What has no date is decided at once."""
-    rows = [
-        row
-        for row in getattr(future, table.name)
-        if _binds(table.name, row)
-        and (facts.period_of[getattr(row, table.start)] if table.start else 0) in periods
-    ]
-    return _stated(table, rows)
+def _signed(facts: Facts, table: DecisionTable, plan: ScenarioPlan, periods: Container[int]) -> list[Any]:
+    """A table's binding decisions that are taken in these periods. What has no date is decided at once."""
+    rows = []
+    for row in getattr(plan, table.name):
+        period = facts.period_of[getattr(row, table.start)] if table.start else 0
+        if period in periods and _is_commitment(table.name, row):
+            rows.append(row)
+    return _decisions(table, rows)
 
 
-def _binds(table: str, row: Any) -> bool:
+def _is_commitment(table: str, row: Any) -> bool:
     return table != "runs" and not (table == "rentals" and row.last_period == row.start_period)
 
 
-def _stated(table: DecisionTable, rows: Sequence[Any]) -> list[Any]:
-    """Without the dates that a delay moves."""
+def _decisions(table: DecisionTable, rows: Sequence[Any]) -> list[Any]:
+    """The fields that state each row's decision, without the dates that a delay moves."""
     return sorted(tuple(getattr(row, name) for name in table.fields if name != table.end) for row in rows)
 
 
-def _mean(futures: Sequence[ScenarioPlan], values: Sequence[float]) -> float:
-    weighted = math.fsum(future.probability * value for future, value in zip(futures, values, strict=True))
-    return weighted / math.fsum(future.probability for future in futures)
+def _mean(scenarios: Sequence[ScenarioPlan], values: Sequence[float]) -> float:
+    weighted = math.fsum(
+        scenario.probability * value for scenario, value in zip(scenarios, values, strict=True)
+    )
+    return weighted / math.fsum(scenario.probability for scenario in scenarios)
 
 
 def _check_summary(problem: Problem, plan: Plan) -> Iterator[Violation]:
-    futures, summary, terms = plan.scenarios, plan.summary, problem.uncertainty
-    means = {name: _mean(futures, [getattr(row.summary, name) for row in futures]) for name in _MEANS}
-    costs = [row.summary.objective for row in futures]
-    expected = _mean(futures, costs)
-    tail = min(
-        threshold + _mean(futures, [max(cost - threshold, 0) for cost in costs]) / (1 - terms.risk_level)
+    scenarios, summary, terms = plan.scenarios, plan.summary, problem.uncertainty
+    means = {name: _mean(scenarios, [getattr(row.summary, name) for row in scenarios]) for name in _MEANS}
+    costs = [row.summary.objective for row in scenarios]
+    expected = _mean(scenarios, costs)
+    cvar = min(
+        threshold + _mean(scenarios, [max(cost - threshold, 0) for cost in costs]) / (1 - terms.risk_level)
         for threshold in costs
     )
-    objective = (1 - terms.risk_weight) * expected + terms.risk_weight * tail
+    objective = (1 - terms.risk_weight) * expected + terms.risk_weight * cvar
     yield from compare("summary", "the whole", summary, objective=objective, **means)
-    yield from compare("outlook", "the whole", plan.outlook, expected_objective=expected, tail_objective=tail)
-    by_future = [{total.category: total for total in row.summary.categories} for row in futures]
+    yield from compare("outlook", "the whole", plan.outlook, expected_objective=expected, tail_objective=cvar)
+    by_scenario = [{total.category: total for total in row.summary.categories} for row in scenarios]
     totals = {
         category: {
-            name: _mean(futures, [getattr(own.get(category), name, 0) for own in by_future])
+            name: _mean(scenarios, [getattr(own.get(category), name, 0) for own in by_scenario])
             for name in ("amount", "present_value")
         }
-        for category in {category for own in by_future for category in own}
+        for category in {category for own in by_scenario for category in own}
     }
     yield from compare_table("categories", [(row.category, row) for row in summary.categories], totals)
     if summary.HasField("lower_bound"):
@@ -112,22 +115,20 @@ def _check_summary(problem: Problem, plan: Plan) -> Iterator[Violation]:
         yield from compare("summary", "the whole", summary, absolute_gap=gap, relative_gap=relative)
 
 
-def _check_spread(plan: Plan) -> Iterator[Violation]:
-    futures, outlook = plan.scenarios, plan.outlook
-    costs = [row.summary.npv_cost for row in futures]
-    chance_within = {cost: _mean(futures, [other <= cost for other in costs]) for cost in costs}
+def _check_distribution(plan: Plan) -> Iterator[Violation]:
+    scenarios, outlook = plan.scenarios, plan.outlook
+    costs = [row.summary.npv_cost for row in scenarios]
+    chance_within = {cost: _mean(scenarios, [other <= cost for other in costs]) for cost in costs}
     ranks = {
         f"p{rank}": min(cost for cost, chance in chance_within.items() if chance >= rank / 100 - 1e-9)
         for rank in (10, 50, 90)
     }
     yield from compare("outlook", "the whole", outlook.npv_cost, least=min(costs), most=max(costs), **ranks)
-    short = _mean(futures, [row.shortfall > 0 for row in futures])
-    yield from compare(
-        "outlook",
-        "the whole",
-        outlook,
-        shortfall_probability=short,
-        mean_shortfall=_mean(futures, [row.shortfall for row in futures]) / short if short else 0,
-        worst_shortfall=max(row.shortfall for row in futures),
-        buffer_shortfall_probability=_mean(futures, [row.buffer_shortfall > 0 for row in futures]),
-    )
+    short = _mean(scenarios, [row.shortfall > 0 for row in scenarios])
+    figures = {
+        "shortfall_probability": short,
+        "mean_shortfall": _mean(scenarios, [row.shortfall for row in scenarios]) / short if short else 0,
+        "worst_shortfall": max(row.shortfall for row in scenarios),
+        "buffer_shortfall_probability": _mean(scenarios, [row.buffer_shortfall > 0 for row in scenarios]),
+    }
+    yield from compare("outlook", "the whole", outlook, **figures)

@@ -1,6 +1,6 @@
 """Checks what a plan buys by the token."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from fleetplan.schema.words import number
@@ -14,25 +14,18 @@ _TOLERANCE = 1e-6  # Of a workload's traffic. Shares come from a linear program.
 def check_serverless_names(facts: Facts, plan: Plan) -> Iterator[Violation]:
     for row in plan.serverless:
         offer, workload = facts.serverless.get(row.offer), facts.workloads.get(row.workload)
-        if (
-            offer is None
-            or workload is None
-            or row.period not in facts.period_of
-            or row.block not in facts.blocks
-        ):
-            yield Misstatement(
-                "serverless", f"A row for {row.workload} names something that the problem lacks."
-            )
-        elif workload.inference.model != offer.model or (
-            offer.workloads and row.workload not in offer.workloads
+        is_dated = row.period in facts.period_of and row.block in facts.blocks
+        if offer is None or workload is None or not is_dated:
+            description = f"A row for {row.workload} names something that the problem lacks."
+            yield Misstatement("serverless", description)
+        elif workload.inference.model != offer.model or row.workload not in (
+            offer.workloads or facts.workloads
         ):
             yield Violation("serverless_offers", f"{row.offer} does not serve {row.workload}.")
         elif workload.regions and offer.region not in workload.regions:
             yield Violation("regions", f"{row.workload} may not run in {row.offer}.")
-    if any(
-        times > 1
-        for times in Counter((r.period, r.block, r.workload, r.offer) for r in plan.serverless).values()
-    ):
+    keys = {(row.period, row.block, row.workload, row.offer) for row in plan.serverless}
+    if len(keys) < len(plan.serverless):
         yield Misstatement("serverless", "serverless has a row twice.")
 
 
@@ -43,16 +36,11 @@ def _requests(workload: Workload, rate: float) -> float:
 
 def tokens_and_bill(facts: Facts, days: Days, row: ServerlessUsage) -> tuple[float, float]:
     offer, workload = facts.serverless[row.offer], facts.workloads[row.workload]
-    traffic, period, request = (
-        days[row.period, row.workload][row.block],
-        facts.period_of[row.period],
-        workload.inference,
-    )
+    traffic = days[row.period, row.workload][row.block]
+    period, request = facts.period_of[row.period], workload.inference
     requests = _requests(workload, traffic.demand * row.share) * facts.hours * traffic.share * 3600
-    fresh, cached = (
-        at(offer.price_per_million_input_tokens, period),
-        at(offer.price_per_million_cached_tokens, period),
-    )
+    fresh = at(offer.price_per_million_input_tokens, period)
+    cached = at(offer.price_per_million_cached_tokens, period)
     prompt = request.input_tokens * (fresh + (cached - fresh) * request.cached_prompt_fraction)
     answer = request.output_tokens * at(offer.price_per_million_output_tokens, period)
     return requests * request.output_tokens, requests * (prompt + answer) / 1e6
@@ -65,11 +53,10 @@ def check_serverless(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation
         if not row.share > 0 or traffic.kept < -_TOLERANCE:
             yield Misstatement("serverless", f"The shares of {row.workload} in {row.period} are not shares.")
         tokens, bill = tokens_and_bill(facts, days, row)
-        yield from compare(
-            "serverless", (row.period, row.workload), row, HALF_A_CENT, output_tokens=tokens, cost=bill
-        )
+        where = row.period, row.workload
+        yield from compare("serverless", where, row, HALF_A_CENT, output_tokens=tokens, cost=bill)
         kg = tokens / 1e6 * facts.serverless[row.offer].carbon_kg_per_million_output_tokens
-        yield from compare("serverless", (row.period, row.workload), row, carbon_tonnes=kg / 1000)
+        yield from compare("serverless", where, row, carbon_tonnes=kg / 1000)
         peak = _requests(workload, traffic.peak) * workload.inference.output_tokens
         peaks[row.offer, row.period, row.block].append((row.share, peak))
     for (offer, label, _), sent in peaks.items():

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from fleetplan.schema.words import number
-from fleetplan.solver.audit.demand import Days, Traffic, is_guarded, mean_excess
+from fleetplan.solver.audit.demand import Days, Traffic, has_placement_rules, mean_excess
 from fleetplan.solver.audit.estate import Estate, usable_gpus
 from fleetplan.solver.audit.facts import (
     GPU_TOLERANCE,
@@ -46,20 +46,16 @@ def _check_allocation(
     workload, period = facts.workloads.get(row.workload), facts.period_of.get(row.period)
     owned = row.site in facts.sites and not row.offer
     rented = row.offer in facts.offers and not row.site and facts.offers[row.offer].system == row.system
-    if (
-        workload is None
-        or period is None
-        or row.block not in facts.blocks
-        or not ((owned or rented) and row.gpus > 0)
-    ):
-        yield Misstatement(
-            "allocations", f"An allocation to {row.workload} in {row.period} names no real GPUs."
-        )
+    has_gpus = (owned or rented) and row.gpus > 0
+    if workload is None or period is None or row.block not in facts.blocks or not has_gpus:
+        description = f"An allocation to {row.workload} in {row.period} names no real GPUs."
+        yield Misstatement("allocations", description)
         return
     replica = workload.gpus_per_replica.get(row.system, row.workload in facts.runs)
     rate = facts.rate(workload, row.system, period, row.offer)
     if any(system == row.system for system, _ in menus):
-        if (row.system, replica := row.gpus_per_replica) not in menus:
+        replica = row.gpus_per_replica
+        if (row.system, replica) not in menus:
             yield Violation("replica_sizes", f"{row.workload} has no replica of {replica} on {row.system}.")
             return
         rate *= menus[row.system, replica]
@@ -87,10 +83,8 @@ def check_supply(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> It
     for (label, block, site, offer, system), gpus in taken.items():
         there = usable_gpus(facts, estate, facts.period_of[label], block, (system, site, offer))
         if gpus > there + GPU_TOLERANCE:
-            description = (
-                f"{site or offer} gives {number(gpus)} {system} GPUs in {label}, of {number(there)}."
-            )
-            yield Violation("allocations", description)
+            given = f"{site or offer} gives {number(gpus)} {system} GPUs in {label}"
+            yield Violation("allocations", f"{given}, of {number(there)}.")
 
 
 def slack_of(traffic: Traffic) -> float:
@@ -98,33 +92,30 @@ def slack_of(traffic: Traffic) -> float:
 
 
 def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
-    if sorted((row.period, row.workload, row.block) for row in plan.coverage) != sorted(
-        (*key, block) for key in days for block in facts.blocks
-    ):
+    stated = sorted((row.period, row.workload, row.block) for row in plan.coverage)
+    if stated != sorted((*key, block) for key in days for block in facts.blocks):
         yield Misstatement("coverage", "coverage lacks a row, or has one too many.")
         return
     excused = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
     for row in plan.coverage:
         workload, traffic = facts.workloads[row.workload], days[row.period, row.workload][row.block]
-        where, slack = f"{row.workload} in {row.period} {row.block}".strip(), slack_of(traffic)
+        where = f"{row.workload} in {row.period} {row.block}".strip()
+        slack = slack_of(traffic)
         unserved, missing = traffic.unserved, traffic.missing_buffer
         if not excused and unserved > slack and not workload.HasField("unserved_cost_per_demand_hour"):
             yield Violation("demand", f"{where} must be served, and is {number(unserved)} short.")
         if not excused and missing > slack and not workload.HasField("thin_buffer_cost_per_demand_hour"):
             yield from _missing_buffers(workload, traffic, where)
-        yield from compare(
-            "coverage",
-            where,
-            row,
-            slack,
-            demand=traffic.demand,
-            serverless_demand=traffic.demand * (1 - traffic.kept),
-            required=traffic.required * traffic.kept,
-            capacity=traffic.capacity,
-            unserved_demand=unserved,
-            missing_buffer=missing,
-            lost_to_rounding=traffic.lost_to_rounding,
-        )
+        figures = {
+            "demand": traffic.demand,
+            "serverless_demand": traffic.demand * (1 - traffic.kept),
+            "required": traffic.required * traffic.kept,
+            "capacity": traffic.capacity,
+            "unserved_demand": unserved,
+            "missing_buffer": missing,
+            "lost_to_rounding": traffic.lost_to_rounding,
+        }
+        yield from compare("coverage", where, row, slack, **figures)
 
 
 def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterator[Violation]:
@@ -147,26 +138,24 @@ def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterat
 
 
 def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
-    """No workload could give up a replica, or any part of a loose GPU."""
+    """Checks that no workload could give up a replica, or any part of a GPU that is in no replica."""
     for row in facts.sized(plan):
-        if (day := days.get((row.period, row.workload))) and not is_guarded(facts.workloads[row.workload]):
+        workload, day = facts.workloads[row.workload], days.get((row.period, row.workload))
+        if day and not has_placement_rules(workload):
             traffic = day[row.block]
-            by_mean = (
-                mean_excess(day, facts.workloads[row.workload]) / traffic.share if len(day) > 1 else math.inf
-            )
-            if min(traffic.excess, by_mean) > slack_of(traffic) + (
-                row.capacity / row.replicas if row.replicas else 0
-            ):
-                yield Misstatement(
-                    "allocations", f"{row.workload} in {row.period} is given more than it requires."
-                )
+            by_mean = mean_excess(day, workload) / traffic.share if len(day) > 1 else math.inf
+            one_replica = row.capacity / row.replicas if row.replicas else 0
+            if min(traffic.excess, by_mean) > slack_of(traffic) + one_replica:
+                description = f"{row.workload} in {row.period} is given more than it requires."
+                yield Misstatement("allocations", description)
 
 
 def _check_periods(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
     allocated: defaultdict[str, float] = defaultdict(float)
     busy: defaultdict[str, float] = defaultdict(float)
     for row in facts.sized(plan):
-        gpus, filled = row.gpus * facts.blocks[row.block].share, 1.0
+        gpus = row.gpus * facts.blocks[row.block].share
+        filled = 1.0
         if day := days.get((row.period, row.workload)):
             filled = min(1, day[row.block].demand * day[row.block].kept / day[row.block].capacity)
         allocated[row.period] += gpus

@@ -1,4 +1,4 @@
-"""What units and pods take of a hall's limits, and whether the tables of racks and power are true."""
+"""What units and pods take of a site's limits, and whether the tables of racks and power are true."""
 
 import math
 from collections.abc import Iterator
@@ -44,11 +44,8 @@ def units_per_rack(system: System, site: Site) -> int:
 
 def _loads(facts: Facts, site: Site, system: System, counts: list[float]) -> dict[str, list[float]]:
     """What a system's units take of each limit, by period."""
-    per_rack, pue, to_liquid = (
-        units_per_rack(system, site),
-        facts.pue(system, site),
-        system.liquid_heat_fraction,
-    )
+    per_rack = units_per_rack(system, site)
+    pue, to_liquid = facts.pue(system, site), system.liquid_heat_fraction
     power = [count * system.power_kw for count in counts]
     return {
         "it_power_kw": power,
@@ -71,7 +68,7 @@ def _pod_loads(site: Site, equipment: Equipment, counts: list[float]) -> dict[st
 
 
 def totals(facts: Facts, site: Site, units: Units, pods: Units) -> dict[str, list[float]]:
-    """By limit, and then by period."""
+    """What units and pods take of each of a site's limits, by period."""
     loads = [_loads(facts, site, facts.systems[system], counts) for system, counts in units.items()]
     loads += [_pod_loads(site, facts.equipment[name], counts) for name, counts in pods.items()]
     nothing = [0] * len(facts.periods)
@@ -79,6 +76,12 @@ def totals(facts: Facts, site: Site, units: Units, pods: Units) -> dict[str, lis
         name: [sum(parts) for parts in zip(nothing, *(load[name] for load in loads), strict=True)]
         for name in _COLUMNS
     }
+
+
+def fractional_racks(facts: Facts, site: Site, units: Units, pods: Units, period: int) -> float:
+    """The rack positions that are taken where racks need not be whole, as in the tail."""
+    racks = sum(held[period] / units_per_rack(facts.systems[name], site) for name, held in units.items())
+    return racks + sum(held[period] * facts.equipment[name].rack_positions for name, held in pods.items())
 
 
 def limits_of(site: Site, name: str) -> list[float]:
@@ -97,10 +100,9 @@ def check_site_limits(
             yield Violation(fault, f"{system} cannot stand in {site.id}: its {fault} rules that out.")
     for name, used in totals(facts, site, units, pods or {}).items():
         unit = "rack" if name == "rack_positions" else "kW"
-        net = " less its power_headroom_fraction" * (
-            site.power_headroom_fraction > 0 and name in _WITH_HEADROOM
-        )
-        if over := facts.overrun(used, unit, limits_of(site, name), name + net):
+        has_headroom = site.power_headroom_fraction > 0 and name in _WITH_HEADROOM
+        limit = f"{name} less its power_headroom_fraction" if has_headroom else name
+        if over := facts.overrun(used, unit, limits_of(site, name), limit):
             yield Violation(name, f"The {'units and pods' if pods else 'units'} in {site.id} take {over}")
 
 

@@ -14,31 +14,28 @@ class ExpectedFigures(NamedTuple):
 
     table: str
     position: int  # In its table.
-    name: object  # As a message calls the row.
+    name: object  # What a message calls the row.
     figures: dict[str, Any]
     slack: float = HALF_A_CENT
 
 
 def check_stated(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     yield from _check_dates(facts, estate, plan)
-    for due in figures_due(facts, estate, plan):
-        yield from compare(
-            due.table, due.name, getattr(plan, due.table)[due.position], due.slack, **due.figures
-        )
+    for table, position, name, figures, slack in figures_due(facts, estate, plan):
+        yield from compare(table, name, getattr(plan, table)[position], slack, **figures)
 
 
 def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
-    """What follows from each decision. All of them must be on offer."""
+    """The figures that follow from each decision. All the decisions must be on offer."""
     yield from _of_orders(facts, estate, plan)
     yield from _of_works(facts, plan)
     yield from _of_rentals(facts, estate, plan)
     yield from _of_changes(facts, estate, plan)
     yield from _of_departures(facts, estate, plan)
-    for place, row in enumerate(plan.equipment_orders):
+    for position, row in enumerate(plan.equipment_orders):
         capex = row.pods * facts.equipment[row.equipment].cost
-        yield ExpectedFigures(
-            "equipment_orders", place, (row.period, row.equipment, row.site), {"capex": capex}
-        )
+        name = row.period, row.equipment, row.site
+        yield ExpectedFigures("equipment_orders", position, name, {"capex": capex})
 
 
 def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
@@ -47,19 +44,17 @@ def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation
         for row, order in zip(plan.orders, estate.purchases, strict=True)
     ]
     dates += [(row.site, row.ready_period, estate.halls[row.site].opens) for row in plan.builds]
-    dates += [
-        (row.power_option, row.ready_period, estate.options[row.power_option].ready)
-        for row in plan.power_purchases
-    ]
+    for bought in plan.power_purchases:
+        dates.append((bought.power_option, bought.ready_period, estate.options[bought.power_option].ready))
     for what, stated, period in dates:
         if stated != (label := facts.calendar.label(period)):
             yield Misstatement("lead_time_months", f"{what} is ready in {label}, and not in {stated}.")
 
 
 def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
-    for place, (row, order) in enumerate(zip(plan.orders, estate.purchases, strict=True)):
+    for position, (row, order) in enumerate(zip(plan.orders, estate.purchases, strict=True)):
         net = order.price - order.discount
-        lease_end = facts.calendar.label(order.arrives + order.life - 1) if order.lease_term else ""
+        lease_end = facts.calendar.label(order.end - 1) if order.lease_term else ""
         figures = {
             "gpus": order.gpus,
             "it_kw": order.units * order.system.power_kw,
@@ -71,24 +66,25 @@ def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFig
             "lease_cost": order.lease_bill * order.lease_term,
             "lease_last_period": lease_end,
         }
-        yield ExpectedFigures(
-            "orders", place, f"the order of {order.name} in {row.order_period}", figures, 2 * HALF_A_CENT
-        )
+        name = f"the order of {order.name} in {row.order_period}"
+        yield ExpectedFigures("orders", position, name, figures, 2 * HALF_A_CENT)
 
 
 def _of_works(facts: Facts, plan: Plan) -> Iterator[ExpectedFigures]:
-    for place, build in enumerate(plan.builds):
+    for position, build in enumerate(plan.builds):
         terms = facts.sites[build.site].build
-        yield ExpectedFigures("builds", place, build.site, {"cost": terms.cost, "replaces": terms.replaces})
-    for place, row in enumerate(plan.power_purchases):
+        yield ExpectedFigures(
+            "builds", position, build.site, {"cost": terms.cost, "replaces": terms.replaces}
+        )
+    for position, row in enumerate(plan.power_purchases):
         option = facts.options[row.power_option]
         figures = {"campus": option.campus, "power_kw": option.power_kw, "cost": option.cost}
-        yield ExpectedFigures("power_purchases", place, option.id, figures)
+        yield ExpectedFigures("power_purchases", position, option.id, figures)
 
 
 def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
-    # Signed ones come last.
-    for place, (row, rental) in enumerate(zip(plan.rentals, estate.rentals, strict=False)):
+    # The estate's signed rentals come last, and have no row.
+    for position, (row, rental) in enumerate(zip(plan.rentals, estate.rentals, strict=False)):
         cost = rental.bill * len(rental.term)
         figures = {
             "system": rental.offer.system,
@@ -98,21 +94,21 @@ def _of_rentals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFi
             "prepayment": cost * rental.prepaid_fraction,
             "released_gpu_hours": rental.released_gpus * facts.hours_of(rental.block),
         }
-        yield ExpectedFigures("rentals", place, f"the rental from {row.offer} in {row.start_period}", figures)
+        name = f"the rental from {row.offer} in {row.start_period}"
+        yield ExpectedFigures("rentals", position, name, figures)
 
 
 def _of_changes(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     arrivals = {order.terms.id: order.arrives for order in estate.signed}
-    for place, row in enumerate(plan.order_changes):
+    for position, row in enumerate(plan.order_changes):
         order = facts.signed_orders[row.signed_order]
         arrives = "" if row.cancelled else facts.calendar.label(arrivals[order.id])
-        yield ExpectedFigures(
-            "order_changes", place, order.id, {"fee": change_fee(order, row), "delivery_period": arrives}
-        )
+        figures = {"fee": change_fee(order, row), "delivery_period": arrives}
+        yield ExpectedFigures("order_changes", position, order.id, figures)
 
 
 def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
-    for place, retired in enumerate(plan.retirements):
+    for position, retired in enumerate(plan.retirements):
         row = facts.existing[retired.existing]
         figures = {
             "system": row.system,
@@ -121,9 +117,8 @@ def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Expecte
             "resale_value": retired.units * at(row.resale_value, facts.period_of[retired.period]),
             "removal_cost": retired.units * row.removal_cost,
         }
-        yield ExpectedFigures("retirements", place, f"{row.id} in {retired.period}", figures)
-    for place, left in enumerate(plan.exits):
+        yield ExpectedFigures("retirements", position, f"{row.id} in {retired.period}", figures)
+    for position, left in enumerate(plan.exits):
         hall = estate.halls[left.site]
-        yield ExpectedFigures(
-            "exits", place, left.site, {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee}
-        )
+        figures = {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee}
+        yield ExpectedFigures("exits", position, left.site, figures)

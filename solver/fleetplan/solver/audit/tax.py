@@ -28,9 +28,8 @@ def _depreciation(facts: Facts, estate: Estate, plan: Plan) -> Iterator[tuple[in
         yield from write_down(facts, order.system, order.price - order.discount, order.arrives, order.life)
     for signed in estate.signed:
         yield from write_down(facts, signed.system, signed.price, signed.arrives, signed.life)
-    for works in (*(hall.works for hall in estate.halls.values()), *estate.options.values()):
-        if works:
-            yield from write_down(facts, works.terms, works.terms.cost, works.ready, NEVER)
+    for _, works in estate.projects:
+        yield from write_down(facts, works.terms, works.terms.cost, works.ready, NEVER)
     for equipment, _, pods, since in estate.batches:
         if since is not None:
             life = facts.life(equipment.service_life_months)
@@ -50,11 +49,12 @@ def write_down(
 ) -> Iterator[tuple[int, float]]:
     """The period and amount of each deduction. With no residual value, the horizon ends them."""
     months = kind.depreciation_months or kind.service_life_months
-    end, book = since + min(life, facts.wait(months)), price
+    end = since + min(life, facts.wait(months))
+    book_value = price
     if not facts.values_what_is_left:
         end = min(end, max(len(facts.periods), since))
     for period in range(since, end):
         charge = price * min(facts.months, months - (period - since) * facts.months) / months
         yield period, charge
-        book -= charge
-    yield end, book
+        book_value -= charge
+    yield end, book_value

@@ -22,7 +22,7 @@ from fleetplan.solver.audit.power import (
 )
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
 from fleetplan.solver.audit.service import check_allocations, check_supply, slack_of
-from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
+from fleetplan.solver.audit.sites import check_site_limits, fractional_racks
 from fleetplan.solver.audit.tail.facts import TailFacts, passes
 from fleetplan.solver.audit.tail.fleet import by_power_options, check_names, fleet_of
 from fleetplan.solver.audit.tail.fresh import check_fresh
@@ -35,11 +35,10 @@ from fleetplan.v1 import Plan, Tail
 
 
 def check_tail(facts: Facts, estate: Estate, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
-    """`priced` is all that the plan pays. Every fault is the tail's own, since it rules out no plan."""
+    """Checks the tail, given all that the plan pays. It rules out no plan, so it can only be misstated."""
     if plan.HasField("tail") != (facts.values_what_is_left and bool(facts.sites or hardware_span(facts))):
-        yield Misstatement(
-            "tail", "The plan lacks a tail, or has one where nothing that is left has a value."
-        )
+        description = "The plan lacks a tail, or has one where nothing that is left has a value."
+        yield Misstatement("tail", description)
     elif plan.HasField("tail"):
         for found in _check(facts, estate, priced, plan):
             yield Misstatement("tail", f"After the horizon: {found.description}")
@@ -47,11 +46,8 @@ def check_tail(facts: Facts, estate: Estate, priced: list[Payment], plan: Plan) 
 
 def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
     tail = plan.tail
-    if unreadable := [
-        *check_steps(horizon, tail),
-        *check_names(horizon, tail),
-        *check_works(horizon, left, tail),
-    ]:
+    unreadable = [*check_steps(horizon, tail), *check_names(horizon, tail), *check_works(horizon, left, tail)]
+    if unreadable:
         yield from unreadable
         return
     if not tail.opening_value_in_use >= 0:
@@ -71,7 +67,7 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     days, supplies = served_days(facts, tables), supplies_of(facts, tables)
     yield from check_renewals(horizon, halls, tail)
     yield from check_left(horizon, left, steps, plan)
-    yield from check_fresh(facts, prices, tail)
+    yield from check_fresh(facts, prices, estate, tail)
     yield from _check_room(horizon, facts, halls, estate)
     yield from check_places(horizon, facts, left, estate, tail)
     yield from _check_power(facts, halls, estate, supplies, tables)
@@ -79,9 +75,8 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
     yield from check_serverless(facts, days, tables)
     yield from _check_shortfalls(facts, prices, days, tail)
 
-    each_period = [
-        (row.period, row.amount) for row in operating_payments(facts, estate, days, supplies, tables)
-    ]
+    operating = operating_payments(facts, estate, days, supplies, tables)
+    each_period = [(row.period, row.amount) for row in operating]
     each_period += prices.annuities(halls, tail)
     amounts = [amount * steps.weights[step] for step, amount in each_period]
     amounts += lump_sums(horizon, steps, halls, prices, priced, plan)
@@ -100,12 +95,10 @@ def _check_room(horizon: Facts, facts: TailFacts, halls: TailHalls, estate: Esta
         if not (positions := horizon.sites[name].rack_positions):
             continue
         for step, label in enumerate(facts.labels):
-            racks = sum(counts[step] / units_per_rack(facts.systems[k], site) for k, counts in units.items())
-            racks += sum(counts[step] * facts.equipment[e].rack_positions for e, counts in pods.items())
+            racks = fractional_racks(facts, site, units, pods, step)
             if passes(racks, math.floor(positions[-1] + 1e-9) * halls.live[name][step]):
-                yield Violation(
-                    "rack_positions", f"{name} holds more racks in {label} than it has positions."
-                )
+                description = f"{name} holds more racks in {label} than it has positions."
+                yield Violation("rack_positions", description)
 
 
 def _check_power(
@@ -122,18 +115,18 @@ def _check_power(
             lengths = [len(facts.steps.spans[step]) for step in year]
             emitted = sum(tonnes[step] * length for step, length in zip(year, lengths, strict=True))
             if passes(emitted / facts.years(sum(lengths)), facts.problem.carbon.max_tonnes_per_year):
-                yield Violation(
-                    "max_tonnes_per_year", f"The year from {facts.labels[year[0]]} emits too much."
-                )
+                description = f"The year from {facts.labels[year[0]]} emits too much."
+                yield Violation("max_tonnes_per_year", description)
 
 
 def _check_shortfalls(facts: TailFacts, prices: Prices, days: Days, tail: Tail) -> Iterator[Violation]:
-    """Each is listed, at the user's price. Without one, no cloud offer may cost more than the last resort."""
+    """Checks that each shortfall is listed, at the user's price or else at no less than any cloud's."""
     stated = {(row.period, row.workload, row.block): row for row in tail.shortfalls}
     for (label, name), day in days.items():
         workload = facts.workloads[name]
         for block, traffic in day.items():
-            where, slack = f"{name} in {label} {block}".strip(), slack_of(traffic)
+            where = f"{name} in {label} {block}".strip()
+            slack = slack_of(traffic)
             if not (row := stated.get((label, name, block))):
                 if traffic.unserved + traffic.missing_buffer > slack:
                     yield Violation("demand", f"{where} falls short, and that has no price.")

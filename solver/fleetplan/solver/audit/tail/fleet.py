@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fleetplan.solver.audit.estate import Estate
+from fleetplan.solver.audit.estate import Estate, rented_gpus
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation
 from fleetplan.solver.audit.halls import Hall, Works
 from fleetplan.solver.audit.purchases import Rented
-from fleetplan.solver.audit.tail.facts import TailFacts
+from fleetplan.solver.audit.tail.facts import EXISTING, FRESH, LEFT, TailFacts
 from fleetplan.solver.audit.tail.halls import TailHalls
 from fleetplan.solver.audit.tail.prices import Prices
-from fleetplan.v1 import Tail, TailSource
-
-FRESH, LEFT = TailSource.TAIL_SOURCE_FRESH, TailSource.TAIL_SOURCE_LEFT
+from fleetplan.v1 import Tail
 
 
 def check_names(facts: Facts, tail: Tail) -> Iterator[Violation]:
@@ -29,7 +27,7 @@ def check_names(facts: Facts, tail: Tail) -> Iterator[Violation]:
         "block": {"", *facts.blocks},
     }
     for table, amount, sources in (
-        ("units", "units", (TailSource.TAIL_SOURCE_EXISTING, LEFT, FRESH)),
+        ("units", "units", (EXISTING, LEFT, FRESH)),
         ("pods", "pods", (LEFT, FRESH)),
         ("rentals", "gpus", (LEFT, FRESH)),
         ("sales", "units", ()),
@@ -40,29 +38,25 @@ def check_names(facts: Facts, tail: Tail) -> Iterator[Violation]:
         for index, row in enumerate(rows):
             named = all(getattr(row, field) in known[field] for field in fields)
             if not (named and getattr(row, amount) >= 0) or (sources and row.source not in sources):
-                yield Violation(
-                    table, f"{table}[{index}] names something that the problem lacks, or is negative."
-                )
+                fault = "names something that the problem lacks, or is negative"
+                yield Violation(table, f"{table}[{index}] {fault}.")
 
 
 def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> Estate:
-    """Every hall counts as open, since its limits and costs are already cut to the share that it is."""
+    """The tail's estate. Every site counts as open, since its limits and costs are already scaled."""
     units, pods = facts.no_units(), facts.no_units()
     for held in tail.units:
         units[held.site][held.system][facts.period_of[held.period]] += held.units
     for batch in tail.pods:
         pods[batch.site][batch.equipment][facts.period_of[batch.period]] += batch.pods
-    rented = {(offer, block): [0.0] * len(facts.periods) for offer in facts.offers for block in facts.blocks}
     rentals = []
     for row in tail.rentals:
         offer, step = facts.offers[row.offer], facts.period_of[row.period]
-        price = (
-            prices.rental(offer.id, step) if row.source == FRESH else 0
-        )  # The ledger has the others' bills.
+        # The ledger has the bills of the rentals that the plan leaves.
+        price = prices.rental(offer.id, step) if row.source == FRESH else 0
         bill = row.gpus * facts.hours_of(row.block) * price
         rentals.append(Rented(offer, row.block, row.gpus, range(step, step + 1), bill, 0, is_new=True))
-        for block in [row.block] if row.block else facts.blocks:
-            rented[offer.id, block][step] += row.gpus
+    rented = rented_gpus(facts, rentals)
     always_open = {name: Hall(site, None, -NEVER, -NEVER, range(0)) for name, site in facts.sites.items()}
     options = {}
     for name, works in halls.options.items():
@@ -74,7 +68,7 @@ def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> 
 def by_power_options(
     facts: TailFacts, halls: TailHalls, estate: Estate
 ) -> Iterator[tuple[list[int], Estate]]:
-    """Some steps, and the estate in those alone, without the power options that lapse before they end."""
+    """Groups the steps by the power options that last through them, each with its part of the estate."""
     steps_without: dict[frozenset[str], list[int]] = {}
     for step, span in enumerate(facts.steps.spans):
         lapsed = frozenset(name for name, period in halls.lapses.items() if period < span.stop)
@@ -84,6 +78,6 @@ def by_power_options(
         for part, whole in ((units, estate.units), (pods, estate.pods)):
             for site, kinds in whole.items():
                 for kind, counts in kinds.items():
-                    part[site][kind] = [count * (step in steps) for step, count in enumerate(counts)]
+                    part[site][kind] = [count if step in steps else 0 for step, count in enumerate(counts)]
         options = {name: works for name, works in estate.options.items() if name not in lapsed}
         yield steps, replace(estate, options=options, units=units, pods=pods)

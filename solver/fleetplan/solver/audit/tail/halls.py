@@ -1,23 +1,24 @@
-"""When each hall is open after the horizon, and whether the works that the tail does are on offer."""
+"""When each site is open after the horizon, and whether the tail's builds and power are on offer."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, compare
-from fleetplan.solver.audit.halls import Works, halls_of, works_of
+from fleetplan.solver.audit.halls import Works, halls_of, options_of, works_of
 from fleetplan.solver.audit.tail.steps import Steps
 from fleetplan.v1 import Plan, PowerOption, SiteBuild, Tail
 
 
 class TailHalls:
-    """`open` and `live` are the share of each step for which a site is so. It closes in `closes`."""
+    """The dates of sites and power options, with the tail's own builds, purchases and exits."""
 
     def __init__(self, facts: Facts, steps: Steps, plan: Plan) -> None:
         tail = plan.tail
         self.halls = halls_of(facts, Plan(builds=[*plan.builds, *tail.builds], exits=plan.exits))
         self.given_up = {row.site: facts.calendar.index(row.period) for row in tail.exits}
-        self.open, self.live = dict[str, list[float]](), dict[str, list[float]]()
+        self.open: dict[str, list[float]] = {}  # The share of each step for which a site is paid for.
+        self.live: dict[str, list[float]] = {}  # The share of each step for which it runs.
         self.closes: dict[str, int] = {}
         for name, hall in self.halls.items():
             closes = self.given_up.get(name, NEVER)
@@ -29,13 +30,7 @@ class TailHalls:
             if not hall.site.HasField("contract"):  # It runs nothing in the step in which it lapses.
                 closes = next((span.start for span in steps.spans if closes in span), closes)
             self.live[name] = steps.shares(hall.opens, min(closes, hall.dark))
-        purchases = (*plan.power_purchases, *tail.power_purchases)
-        starts = {row.power_option: row.start_period for row in purchases if row.start_period}
-        self.options: dict[str, Works] = {
-            name: works
-            for name, option in facts.options.items()
-            if (works := works_of(facts, option, starts.get(name, "")))
-        }
+        self.options = options_of(facts, (*plan.power_purchases, *tail.power_purchases))
         # The first period without each power option that is not renewed.
         renewed = {row.power_option for row in tail.power_purchases if not row.start_period}
         self.lapses = {
@@ -50,7 +45,7 @@ def worn_out(facts: Facts, works: Works) -> int:
 
 
 def check_renewals(facts: Facts, halls: TailHalls, tail: Tail) -> Iterator[Violation]:
-    """A power option is renewed, and a hall with no contract is given up, only as it wears out."""
+    """Checks that power is renewed, and a site with no contract is given up, only as it wears out."""
     renewals = [row for row in tail.power_purchases if not row.start_period]
     dates = [(row.power_option, halls.options.get(row.power_option), row.ready_period) for row in renewals]
     for row in tail.exits:
@@ -88,7 +83,7 @@ def check_works(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
 
 
 def _check_options(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
-    """Each is bought once, and renewed once. A renewal has no start."""
+    """Checks that each option is bought at most once, and renewed at most once. A renewal has no start."""
     times = Counter((row.power_option, bool(row.start_period)) for row in tail.power_purchases)
     times.update((name, True) for name in left.options)
     for row in tail.power_purchases:
@@ -96,9 +91,8 @@ def _check_options(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation
         if not option or times[option.id, bool(row.start_period)] > 1 or row.campus != option.campus:
             yield Violation("power_purchases", f"{row.power_option} cannot be bought.")
             continue
-        yield from compare(
-            "power_purchases", option.id, row, 0.01, cost=option.cost, power_kw=option.power_kw
-        )
+        figures = {"cost": option.cost, "power_kw": option.power_kw}
+        yield from compare("power_purchases", option.id, row, 0.01, **figures)
         if row.start_period:
             yield from _check_dates(facts, option.id, option, row.start_period, row.ready_period)
 
@@ -128,17 +122,13 @@ def _is_period(facts: Facts, label: str) -> bool:
 def _check_dates(
     facts: Facts, name: str, terms: SiteBuild | PowerOption, start: str, ready: str
 ) -> Iterator[Violation]:
-    """No work starts inside the horizon, and no hall goes dark there for one."""
+    """Checks a project's dates. It may neither start, nor make a site go dark, inside the horizon."""
     try:
         works = works_of(facts, terms, start)
     except ValueError:
         works = None
     downtime = facts.wait(terms.downtime_months) if isinstance(terms, SiteBuild) else 0
-    if (
-        not works
-        or start
-        < max(terms.earliest_start, facts.calendar.label(len(facts.periods)))  # Labels sort as periods do.
-        or facts.calendar.label(works.ready) != ready
-        or works.due - downtime < len(facts.periods)
-    ):
+    first = len(facts.periods)
+    too_early = start < max(terms.earliest_start, facts.calendar.label(first))  # Labels sort as periods do.
+    if not works or too_early or facts.calendar.label(works.ready) != ready or works.due - downtime < first:
         yield Violation("builds", f"{name} cannot start in {start} and be ready in {ready}.")

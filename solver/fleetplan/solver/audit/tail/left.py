@@ -7,25 +7,27 @@ from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, at, compare
 from fleetplan.solver.audit.money import Payment
 from fleetplan.solver.audit.purchases import adoption_cost
-from fleetplan.solver.audit.tail.facts import passes
-from fleetplan.solver.audit.tail.fleet import FRESH, LEFT
+from fleetplan.solver.audit.tail.facts import EXISTING, FRESH, LEFT, fresh, passes
 from fleetplan.solver.audit.tail.halls import TailHalls
 from fleetplan.solver.audit.tail.prices import Prices
 from fleetplan.solver.audit.tail.steps import Steps
-from fleetplan.v1 import ExistingUnits, LedgerCategory, Plan, TailSource
+from fleetplan.v1 import ExistingUnits, LedgerCategory, Plan
 
-_OLD = TailSource.TAIL_SOURCE_EXISTING
 _TRACE = 1e-6  # Fewer units than this are a solver's noise.
 
 
 def check_left(facts: Facts, left: Estate, steps: Steps, plan: Plan) -> Iterator[Violation]:
-    """A hall and its retrofit count as one."""
-    tail, hall = plan.tail, {name: site.build.replaces or name for name, site in facts.sites.items()}
-    there: defaultdict[tuple[str, int, str, str], list[float]] = defaultdict(lambda: [0.0] * len(steps.spans))
+    """Checks that the tail runs and sells no more than is left. A site and its retrofit count as one."""
+    tail = plan.tail
+    original = {name: site.build.replaces or name for name, site in facts.sites.items()}
+    # By noun, source, id and site, and then by step.
+    available: defaultdict[tuple[str, int, str, str], list[float]] = defaultdict(
+        lambda: [0.0] * len(steps.spans)
+    )
 
-    def count(key: tuple[str, int, str, str], amount: float, first: int, end: int) -> None:
+    def add(key: tuple[str, int, str, str], amount: float, first: int, end: int) -> None:
         for step, share in enumerate(steps.shares(first, end) if end > steps.first else ()):
-            there[key][step] += amount * share
+            available[key][step] += amount * share
 
     for sale in (sale for sale in tail.sales if sale.existing):
         row = facts.existing[sale.existing]
@@ -36,49 +38,45 @@ def check_left(facts: Facts, left: Estate, steps: Steps, plan: Plan) -> Iterator
         first = facts.calendar.index(row.first_period)
         if unsold < kept and (passes(0, unsold) or not first < steps.first <= end):
             yield Violation("sales", f"More of {row.id} is sold than is there.")
-        count(
-            ("units", _OLD, row.system, hall[row.site]),
-            unsold,
-            first,
-            end if end < NEVER else steps.first + facts.life(facts.systems[row.system].service_life_months),
-        )
+        if end == NEVER:
+            end = steps.first + facts.life(facts.systems[row.system].service_life_months)
+        add(("units", EXISTING, row.system, original[row.site]), unsold, first, end)
     owned: defaultdict[tuple[str, str, str], float] = defaultdict(float)
-    for order in (*left.purchases, *left.signed):
-        end = order.arrives + order.life
-        count(("units", LEFT, order.system.id, hall[order.site]), order.units, order.arrives, end)
-        if not order.lease_term and order.arrives < steps.first < end:
-            owned[order.system.id, order.site, facts.calendar.label(end - 1)] += order.units
+    for order in left.deliveries:
+        add(("units", LEFT, order.system.id, original[order.site]), order.units, order.arrives, order.end)
+        if not order.lease_term and order.arrives < steps.first < order.end:
+            owned[order.system.id, order.site, facts.calendar.label(order.end - 1)] += order.units
     for sale in (sale for sale in tail.sales if not sale.existing):
         batch = sale.system, sale.site, sale.last_period
         if batch not in owned or passes(sale.units, owned.pop(batch)):
             yield Violation("sales", f"More of {sale.system} in {sale.site} is sold than is owned.")
             return
-        end = facts.calendar.index(sale.last_period) + 1
-        count(("units", LEFT, sale.system, hall[sale.site]), -sale.units, steps.first, end)
+        end = facts.period_after(sale.last_period)
+        add(("units", LEFT, sale.system, original[sale.site]), -sale.units, steps.first, end)
     for equipment, site, pods, since in left.batches:
         end = NEVER if since is None else since + facts.life(equipment.service_life_months)
-        count(("pods", LEFT, equipment.id, hall[site]), pods, 0, end)
+        add(("pods", LEFT, equipment.id, original[site]), pods, 0, end)
     for rental in left.rentals:
-        count(("GPUs", LEFT, rental.offer.id, ""), rental.gpus, rental.term.start, rental.term.stop)
+        add(("GPUs", LEFT, rental.offer.id, ""), rental.gpus, rental.term.start, rental.term.stop)
 
     running: defaultdict[tuple[tuple[str, int, str, str], str], float] = defaultdict(float)
     for held in tail.units:
-        running[("units", held.source, held.system, hall[held.site]), held.period] += held.units
+        running[("units", held.source, held.system, original[held.site]), held.period] += held.units
     for installed in tail.pods:
-        running[("pods", installed.source, installed.equipment, hall[installed.site]), installed.period] += (
-            installed.pods
-        )
+        kind, site = installed.equipment, original[installed.site]
+        running[("pods", installed.source, kind, site), installed.period] += installed.pods
     for rented in tail.rentals:
         running[("GPUs", rented.source, rented.offer, ""), rented.period] += rented.gpus
     for (key, label), amount in running.items():
-        if key[1] != FRESH and passes(amount, there[key][steps.labels.index(label)]):
-            yield Violation("tail", f"More {key[0]} of {key[2]} run in {label} than the plan leaves.")
+        noun, source, name, _ = key
+        if source != FRESH and passes(amount, available[key][steps.labels.index(label)]):
+            yield Violation("tail", f"More {noun} of {name} run in {label} than the plan leaves.")
 
 
 def lump_sums(
     facts: Facts, steps: Steps, halls: TailHalls, prices: Prices, priced: list[Payment], plan: Plan
 ) -> Iterator[float]:
-    """Each is discounted to the horizon's end."""
+    """The tail's one-off payments and receipts, each discounted to the horizon's end."""
     last = facts.periods[-1]
     for sale in plan.tail.sales:
         if row := facts.existing.get(sale.existing):
@@ -89,14 +87,13 @@ def lump_sums(
         end, kept = _kept(facts, plan, row)
         yield kept * max(row.removal_cost - at(row.resale_value, last), 0) * steps.worth(end)
     for system in facts.systems.keys() - {order.system for order in plan.orders}:
-        if sum(row.units for row in plan.tail.units if (row.system, row.source) == (system, FRESH)) > _TRACE:
+        if sum(row.units for row in fresh(plan.tail.units) if row.system == system) > _TRACE:
             yield adoption_cost(facts, system)
     for name, hall in halls.halls.items():
         if hall.site.HasField("contract") and hall.left == NEVER:
             contract = hall.site.contract
-            yield contract.end_fee * steps.worth(
-                halls.given_up.get(name, NEVER) if contract.renews else hall.term.stop
-            )
+            ends = halls.given_up.get(name, NEVER) if contract.renews else hall.term.stop
+            yield contract.end_fee * steps.worth(ends)
     for payment in priced:  # The tail pays rent as any period does, so what the ledger holds comes off.
         if payment.category == LedgerCategory.LEDGER_CATEGORY_RENT:
             yield -payment.amount * steps.worth(payment.period)

@@ -12,11 +12,10 @@ _MOST_SHORT_YEARS = 10
 
 def hardware_span(facts: Facts) -> int:
     """For how many periods after the horizon a unit or a rental may still serve."""
-    problem, spans = facts.problem, [0]
+    problem = facts.problem
+    spans = [0]
     spans += [facts.wait(offer.term_months) - 1 for offer in problem.cloud_offers]
-    spans += [
-        facts.calendar.index(row.last_period) + 1 - len(facts.periods) for row in problem.signed_rentals
-    ]
+    spans += [facts.period_after(row.last_period) - len(facts.periods) for row in problem.signed_rentals]
     if facts.sites:
         spans += [facts.life(system.service_life_months) for system in problem.systems]
         spans += [facts.wait(row.lease_term_months) for row in problem.quotes]
@@ -37,13 +36,12 @@ def check_steps(facts: Facts, tail: Tail) -> Iterator[Violation]:
         return
     starts_right = edges[0] == len(facts.periods) and tail.first_period == facts.calendar.label(edges[0])
     if not starts_right or edges != sorted(set(edges)) or _end_of_short_steps(facts) not in edges:
-        yield Misstatement(
-            "steps", "The steps do not run in order from the horizon's end until its units expire."
-        )
+        description = "The steps do not run in order from the horizon's end until its units expire."
+        yield Misstatement("steps", description)
 
 
 class Steps:
-    """Periods count from the horizon's start, and discounting runs from its end."""
+    """The steps of a tail. Periods count from the horizon's start, and discounting runs from its end."""
 
     def __init__(self, facts: Facts, tail: Tail) -> None:
         self._facts, self.labels = facts, list(tail.steps)
@@ -55,7 +53,7 @@ class Steps:
         self.weights = [self._total(span) for span in self.spans]
 
     def worth(self, period: int) -> float:
-        """Of 1 that is paid in a period. What is paid before the tail, or never, counts for nothing in it."""
+        """The present value of 1 paid in a period. It is 0 for what is paid before the tail, or never."""
         return self._facts.discount(period - self.first) if self.first <= period < NEVER else 0
 
     def shares(self, first: int, end: int = NEVER) -> list[float]:
@@ -71,7 +69,7 @@ class Steps:
         ]
 
     def year_of(self, period: int) -> int:
-        """The long step counts as one year."""
+        """The year of the tail that holds a period. The last, long step counts as one year."""
         return int(self._facts.years(min(period, self.short_end) - self.first))
 
     def by_year(self) -> list[list[int]]:
