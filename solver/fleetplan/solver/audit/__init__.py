@@ -9,17 +9,16 @@ from dataclasses import replace
 from fleetplan.solver.audit.accounts import check_accounts
 from fleetplan.solver.audit.budgets import check_budgets
 from fleetplan.solver.audit.carbon import check_carbon_cap, check_emissions, cleanest_supplies
-from fleetplan.solver.audit.costs import payments
+from fleetplan.solver.audit.costs import price_plan
 from fleetplan.solver.audit.demand import served_days
 from fleetplan.solver.audit.estate import Estate, estate_of
 from fleetplan.solver.audit.facts import Facts, Misstatement, NotOffered, Violation
-from fleetplan.solver.audit.halls import check_halls
 from fleetplan.solver.audit.labels import check_labels
 from fleetplan.solver.audit.limits import check_deals
-from fleetplan.solver.audit.names import known_decisions
 from fleetplan.solver.audit.offered import check_offered
 from fleetplan.solver.audit.pins import check_pins
 from fleetplan.solver.audit.power import check_campuses, check_power_tables, check_supply_names, supplies_of
+from fleetplan.solver.audit.references import known_decisions
 from fleetplan.solver.audit.room import check_room
 from fleetplan.solver.audit.runs import check_run_room, check_run_terms, check_runs
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
@@ -27,7 +26,8 @@ from fleetplan.solver.audit.service import check_allocations, check_service
 from fleetplan.solver.audit.sites import check_site_tables
 from fleetplan.solver.audit.stated import ExpectedFigures, check_stated, figures_due
 from fleetplan.solver.audit.tail import check_tail
-from fleetplan.solver.audit.tail.values import values
+from fleetplan.solver.audit.tail.values import value_lines
+from fleetplan.solver.audit.timelines import check_timelines
 from fleetplan.v1 import Plan, Problem
 
 __all__ = [
@@ -75,7 +75,7 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
     if impossible or any(isinstance(found, NotOffered) for found in violations):
         return violations + impossible  # The tables of a plan with impossible rows mean nothing.
     days, supplies = served_days(facts, plan), supplies_of(facts, plan)
-    priced = payments(facts, estate, days, supplies, plan)
+    priced = price_plan(facts, estate, days, supplies, plan)
     violations += [
         *check_stated(facts, estate, plan),
         *check_site_tables(facts, estate, plan),
@@ -90,7 +90,7 @@ def audit(problem: Problem, plan: Plan) -> list[Violation]:
     if any(isinstance(found, Misstatement) for found in violations):
         return violations
     violations += check_tail(facts, estate, priced, plan)
-    priced += values(facts, estate, plan)
+    priced += value_lines(facts, estate, plan)
     return [*violations, *check_accounts(facts, estate, days, priced, plan), *check_labels(facts, plan)]
 
 
@@ -101,7 +101,7 @@ def _read_decisions(problem: Problem, plan: Plan) -> tuple[Facts, Plan, Estate, 
     estate = estate_of(facts, known)
     violations += check_offered(facts, estate, known)
     violations += check_run_terms(facts, known)
-    violations += check_halls(facts, estate.halls)
+    violations += check_timelines(facts, estate.timelines)
     violations += check_deals(facts, estate)
     violations += check_room(facts, estate, known)
     violations += check_campuses(facts, estate)

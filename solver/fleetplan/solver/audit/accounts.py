@@ -9,7 +9,7 @@ from fleetplan.solver.audit.costs import penalty
 from fleetplan.solver.audit.demand import Days
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Misstatement, Violation, compare, compare_table
-from fleetplan.solver.audit.money import OPENING_VALUE, RESIDUAL_VALUE, Payment
+from fleetplan.solver.audit.payments import OPENING_VALUE, RESIDUAL_VALUE, Payment
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import LedgerLine, Plan
 
@@ -59,8 +59,8 @@ def _check_ledger(facts: Facts, priced: list[Payment], booked: list[Payment]) ->
     merged = len(facts.systems) + len(facts.equipment) + len(facts.options) + 1
     for key in sorted(due.keys() | stated.keys()):
         found, expected = sum(stated[key]), sum(due[key])
-        slack = HALF_A_CENT * max(len(stated[key]), len(due[key]) + merged)
-        if not abs(found - expected) <= slack + 1e-10 * sum(map(abs, due[key])):
+        tolerance = HALF_A_CENT * max(len(stated[key]), len(due[key]) + merged)
+        if not abs(found - expected) <= tolerance + 1e-10 * sum(map(abs, due[key])):
             category, period, owner = key
             kind = _CATEGORY_NAMES.get(category, "A line")
             yield Misstatement(
@@ -121,9 +121,10 @@ def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan
     discounts = {period: facts.discount(period) for period in {payment.period for payment in priced}}
     cost = math.fsum(payment.amount * discounts[payment.period] for payment in priced)
     penalties, ceiling = penalty(facts, days, plan)
-    slack = 1e-9 * ceiling + 1e-12 * (abs(plan.tail.cost) + abs(plan.tail.cost_with_nothing_left))
-    slack += 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
-    yield from compare("summary", "the plan", summary, slack, objective=cost + penalties, penalty=penalties)
+    tolerance = 1e-9 * ceiling + 1e-12 * (abs(plan.tail.cost) + abs(plan.tail.cost_with_nothing_left))
+    tolerance += 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
+    objective = cost + penalties
+    yield from compare("summary", "the plan", summary, tolerance, objective=objective, penalty=penalties)
     if summary.HasField("lower_bound"):
         gap = summary.objective - summary.lower_bound
         relative = gap / max(abs(summary.objective), 1)

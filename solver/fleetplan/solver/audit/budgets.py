@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import HALF_A_CENT, Facts, Violation, at
-from fleetplan.solver.audit.money import CAPEX, NOT_SPENDING, Payment
+from fleetplan.solver.audit.payments import CAPEX, NOT_SPENDING, Payment
 from fleetplan.v1 import Budget, BudgetKind
 
 
@@ -39,16 +39,16 @@ def signed(facts: Facts, estate: Estate) -> Totals:
     for equipment, _, pods, since in estate.batches:
         if since is not None:  # Installed pods date from before the horizon.
             capex[since] += pods * equipment.cost
-    for works in estate.options.values():
-        if not works.terms.started:
-            capex[works.starts] += works.terms.cost
-    for hall in estate.halls.values():
-        if hall.works and not hall.works.terms.started:
-            site = hall.site
-            due = min(hall.due, facts.periods[-1])
+    for project in estate.options.values():
+        if not project.terms.started:
+            capex[project.starts] += project.terms.cost
+    for timeline in estate.timelines.values():
+        if timeline.project and not timeline.project.terms.started:
+            site = timeline.site
+            due = min(timeline.due, facts.periods[-1])
             monthly = at(site.contract.min_billed_kw, due) * at(site.rent_per_kw_month, due)
-            capex[hall.works.starts] += site.build.cost
-            other[hall.works.starts] += monthly * facts.months * len(hall.term)
+            capex[timeline.project.starts] += site.build.cost
+            other[timeline.project.starts] += monthly * facts.months * len(timeline.term)
     return totals
 
 

@@ -3,27 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fleetplan.solver.audit.assets import asset_payments
 from fleetplan.solver.audit.carbon import offer_tonnes, site_tonnes
-from fleetplan.solver.audit.demand import Days, Traffic
+from fleetplan.solver.audit.demand import BlockDemand, Days
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.solver.audit.halls import Hall
-from fleetplan.solver.audit.money import Payment
+from fleetplan.solver.audit.payments import Payment, asset_payments
 from fleetplan.solver.audit.pins import change_penalty
 from fleetplan.solver.audit.power import Supplies, mean_draw
 from fleetplan.solver.audit.runs import work_left, work_of
 from fleetplan.solver.audit.serverless import tokens_and_bill
 from fleetplan.solver.audit.tax import taxes
+from fleetplan.solver.audit.timelines import Timeline
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Plan
 
 
-def payments(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan) -> list[Payment]:
+def price_plan(facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan) -> list[Payment]:
     everything = (
         *asset_payments(facts, estate, plan),
         *operating_payments(facts, estate, days, supplies, plan),
-        *(row for hall in estate.halls.values() for row in _contract(facts, hall)),
+        *(row for timeline in estate.timelines.values() for row in _contract(facts, timeline)),
         *_commitments(facts, estate),
     )
     priced = [row for row in everything if row.amount and row.period >= 0]
@@ -34,8 +33,8 @@ def operating_payments(
     facts: Facts, estate: Estate, days: Days, supplies: Supplies, plan: Plan
 ) -> Iterator[Payment]:
     """What it costs to run sites, units and rentals, and to serve with them."""
-    for hall in estate.halls.values():
-        yield from _running(facts, estate, hall)
+    for timeline in estate.timelines.values():
+        yield from _running(facts, estate, timeline)
     yield from _supplied(facts, supplies)
     yield from _carbon(facts, estate, supplies, plan)
     yield from _rentals(estate)
@@ -62,12 +61,12 @@ def penalty(facts: Facts, days: Days, plan: Plan) -> tuple[float, float]:
     return total, ceiling
 
 
-def _running(facts: Facts, estate: Estate, hall: Hall) -> Iterator[Payment]:
-    site, name, year = hall.site, hall.site.id, facts.years(1)
+def _running(facts: Facts, estate: Estate, timeline: Timeline) -> Iterator[Payment]:
+    site, name, year = timeline.site, timeline.site.id, facts.years(1)
     held = [(facts.systems[system], counts) for system, counts in estate.units[name].items()]
     pods = [(facts.equipment[kind].power_kw, counts) for kind, counts in estate.pods[name].items()]
     draw = mean_draw(facts, estate, site)
-    for period in hall.billed(facts):
+    for period in timeline.billed(facts):
         provisioned_kw = sum(kw * counts[period] for kw, counts in pods)
         support = software = 0.0
         for system, counts in held:
@@ -85,12 +84,12 @@ def _running(facts: Facts, estate: Estate, hall: Hall) -> Iterator[Payment]:
         yield Payment(Category.LEDGER_CATEGORY_FIXED, period, name, fixed)
 
 
-def _contract(facts: Facts, hall: Hall) -> Iterator[Payment]:
-    site, last = hall.site, facts.periods[-1]
-    if hall.left in facts.periods:
-        yield Payment(Category.LEDGER_CATEGORY_FEE, hall.left, site.id, hall.leaving_fee)
-    elif last in hall.running(facts):
-        for period in range(last + 1, hall.term.stop):
+def _contract(facts: Facts, timeline: Timeline) -> Iterator[Payment]:
+    site, last = timeline.site, facts.periods[-1]
+    if timeline.left in facts.periods:
+        yield Payment(Category.LEDGER_CATEGORY_FEE, timeline.left, site.id, timeline.leaving_fee)
+    elif last in timeline.running(facts):
+        for period in range(last + 1, timeline.term.stop):
             least = at(site.contract.min_billed_kw, last) * at(site.rent_per_kw_month, last) * facts.months
             yield Payment(Category.LEDGER_CATEGORY_RENT, period, site.id, least)
 
@@ -143,7 +142,7 @@ def _serving(facts: Facts, days: Days, plan: Plan) -> Iterator[Payment]:
         yield Payment(Category.LEDGER_CATEGORY_SERVERLESS, facts.period_of[usage.period], usage.offer, bill)
 
 
-def _hourly_serving_cost(traffic: Traffic, capacities: list[tuple[float, float]]) -> float:
+def _hourly_serving_cost(traffic: BlockDemand, capacities: list[tuple[float, float]]) -> float:
     """An hour's cost, from each allocation's price and active capacity. The cheapest fill up first."""
     filled = traffic.demand / traffic.required if traffic.demand else 0
     cost = 0.0

@@ -10,7 +10,7 @@ from fleetplan.v1 import Allocation, Outage, Plan, Workload
 
 
 @dataclass(slots=True)
-class Traffic:
+class BlockDemand:
     """One workload's demand in one block of one period, and how far a plan falls short of it."""
 
     share: float  # Of the period's hours.
@@ -33,7 +33,7 @@ class Traffic:
         return self.capacity - self.standby - self.required * self.kept
 
 
-Day: TypeAlias = dict[str, Traffic]  # By block.
+Day: TypeAlias = dict[str, BlockDemand]  # By block.
 Days: TypeAlias = dict[tuple[str, str], Day]  # By period and workload. Training runs have none.
 
 
@@ -54,7 +54,7 @@ def demand_by_period(facts: Facts, workload: Workload) -> Iterator[Day]:
             if len(shape) == 1:
                 required = max(required, mean / workload.target_utilization)
             best_rate = facts.rate(workload, fastest, period) or required
-            day[label] = Traffic(facts.blocks[label].share, mean * mean_level, peak, required, best_rate)
+            day[label] = BlockDemand(facts.blocks[label].share, mean * mean_level, peak, required, best_rate)
         yield day
 
 
@@ -110,7 +110,7 @@ def _allowance(facts: Facts, workload: Workload) -> float:
 
 
 def _add_replica_shortfalls(
-    facts: Facts, workload: Workload, traffic: Traffic, rows: list[Allocation]
+    facts: Facts, workload: Workload, traffic: BlockDemand, rows: list[Allocation]
 ) -> None:
     """Adds what a workload's whole replicas lack to its shortfalls."""
     capacity = sum(row.capacity for row in rows)
@@ -149,7 +149,7 @@ def has_placement_rules(workload: Workload) -> bool:
 
 
 def _add_placement_shortfalls(
-    facts: Facts, workload: Workload, traffic: Traffic, rows: list[Allocation]
+    facts: Facts, workload: Workload, traffic: BlockDemand, rows: list[Allocation]
 ) -> None:
     if workload.survives_loss_of:
         left = _after_worst_outage(facts, workload, rows)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fleetplan.solver.audit.facts import NEVER, Facts, Units
-from fleetplan.solver.audit.halls import Hall, Works, halls_of, options_of
 from fleetplan.solver.audit.purchases import Purchase, Rented, Signed, purchases_of, rentals_of, signed_of
+from fleetplan.solver.audit.timelines import Project, Timeline, options_of, timelines_of
 from fleetplan.v1 import Equipment, ExistingUnits, Plan
 
 
-class Pods(NamedTuple):
+class PodBatch(NamedTuple):
     """Pods of one kind that were installed in one site at one time."""
 
     equipment: Equipment
@@ -32,9 +32,9 @@ class Estate:
     purchases: list[Purchase]
     signed: list[Signed]
     rentals: list[Rented]
-    batches: list[Pods]
-    halls: dict[str, Hall]
-    options: dict[str, Works]  # The power options that are bought.
+    batches: list[PodBatch]
+    timelines: dict[str, Timeline]
+    options: dict[str, Project]  # The power options that are bought.
     units: defaultdict[str, Units]  # By the running site in which they stand.
     pods: defaultdict[str, Units]  # By running site, then by equipment, then by period.
     stranded: defaultdict[str, Units]  # By the site that was left with them in it.
@@ -46,9 +46,9 @@ class Estate:
         return [*self.purchases, *self.signed]
 
     @property
-    def projects(self) -> list[tuple[str, Works]]:
+    def projects(self) -> list[tuple[str, Project]]:
         """The builds and power options that go ahead, each with its id."""
-        builds = [(name, hall.works) for name, hall in self.halls.items() if hall.works]
+        builds = [(name, timeline.project) for name, timeline in self.timelines.items() if timeline.project]
         return [*builds, *self.options.items()]
 
 
@@ -57,9 +57,9 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
     purchases = purchases_of(facts, plan, signed)
     rentals = list(rentals_of(facts, plan))
     batches = list(_batches(facts, plan))
-    halls = halls_of(facts, plan)
+    timelines = timelines_of(facts, plan)
     options = options_of(facts, plan.power_purchases)
-    units, stranded, waiting = _by_state(facts, halls, _owned(facts, plan, [*purchases, *signed]))
+    units, stranded, waiting = _by_state(facts, timelines, _owned(facts, plan, [*purchases, *signed]))
     waiting_gpus = [0.0] * len(facts.periods)
     for system, period, count in waiting:
         waiting_gpus[period] += count * facts.systems[system].gpus_per_unit
@@ -67,10 +67,10 @@ def estate_of(facts: Facts, plan: Plan) -> Estate:
     for batch in batches:
         for period in batch.serving(facts):
             installed[batch.site][batch.equipment.id][period] += batch.pods
-    pods, _, _ = _by_state(facts, halls, installed)
+    pods, _, _ = _by_state(facts, timelines, installed)
     rented = rented_gpus(facts, rentals)
     return Estate(
-        purchases, signed, rentals, batches, halls, options, units, pods, stranded, waiting_gpus, rented
+        purchases, signed, rentals, batches, timelines, options, units, pods, stranded, waiting_gpus, rented
     )
 
 
@@ -83,12 +83,13 @@ def rented_gpus(facts: Facts, rentals: list[Rented]) -> dict[tuple[str, str], li
     return rented
 
 
-def _batches(facts: Facts, plan: Plan) -> Iterator[Pods]:
+def _batches(facts: Facts, plan: Plan) -> Iterator[PodBatch]:
     for row in plan.equipment_orders:
-        yield Pods(facts.equipment[row.equipment], row.site, row.pods, facts.period_of[row.period])
+        yield PodBatch(facts.equipment[row.equipment], row.site, row.pods, facts.period_of[row.period])
     for equipment in facts.problem.equipment:
         for old in equipment.installed:
-            yield Pods(equipment, old.site, old.pods, facts.calendar.index(old.since) if old.since else None)
+            since = facts.calendar.index(old.since) if old.since else None
+            yield PodBatch(equipment, old.site, old.pods, since)
 
 
 def _owned(facts: Facts, plan: Plan, deliveries: list[Purchase | Signed]) -> defaultdict[str, Units]:
@@ -121,22 +122,22 @@ def departures(facts: Facts, plan: Plan, row: ExistingUnits) -> Counter[int]:
 
 
 def _by_state(
-    facts: Facts, halls: dict[str, Hall], named: defaultdict[str, Units]
+    facts: Facts, timelines: dict[str, Timeline], named: defaultdict[str, Units]
 ) -> tuple[defaultdict[str, Units], defaultdict[str, Units], list[tuple[str, int, float]]]:
     """Splits holdings into those in running sites, those in sites that were left, and those that wait."""
     standing, stranded, waiting = facts.no_units(), facts.no_units(), []
     for name, held in named.items():
-        first = halls[name]
+        first = timelines[name]
         for period in facts.periods:
-            hall = halls[first.successor] if period >= first.replaced else first
+            timeline = timelines[first.successor] if period >= first.replaced else first
             for kind, counts in held.items():
                 if not counts[period]:
                     continue
-                if period >= hall.left:
-                    stranded[hall.site.id][kind][period] += counts[period]
-                elif hall.opens <= period < hall.dark:
-                    standing[hall.site.id][kind][period] += counts[period]
-                elif hall.opens < NEVER:
+                if period >= timeline.left:
+                    stranded[timeline.site.id][kind][period] += counts[period]
+                elif timeline.opens <= period < timeline.dark:
+                    standing[timeline.site.id][kind][period] += counts[period]
+                elif timeline.opens < NEVER:
                     waiting.append((kind, period, counts[period]))
     return standing, stranded, waiting
 

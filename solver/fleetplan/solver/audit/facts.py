@@ -43,7 +43,9 @@ def exceeds(used: float, limit: float) -> bool:
     return not used <= limit + 1e-9 * max(limit, 1)
 
 
-def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected: Any) -> Iterator[Violation]:
+def compare(
+    table: str, where: object, row: Any, tolerance: float = 1e-6, **expected: Any
+) -> Iterator[Violation]:
     """A violation for each field of a row that differs from what is expected. None stands for unset."""
     for name, value in expected.items():
         stated = getattr(row, name)
@@ -52,7 +54,7 @@ def compare(table: str, where: object, row: Any, slack: float = 1e-6, **expected
         elif isinstance(value, str):
             agrees = stated == value
         else:
-            agrees = math.isclose(stated, value, rel_tol=1e-9, abs_tol=slack)
+            agrees = math.isclose(stated, value, rel_tol=1e-9, abs_tol=tolerance)
         if not agrees:
             description = f"{table} gives {name} as {stated} for {where}, and it should be {value}."
             yield Misstatement(table, description)
@@ -136,7 +138,7 @@ class Facts:
         later = f" It is passed in {self.span(over[1:])} too." if over[1:] else ""
         return f"{amount} in {self.labels[first]}, and its {field} is {number(at(limits, first))}.{later}"
 
-    def wait(self, months: int) -> int:
+    def duration(self, months: int) -> int:
         """A lead time or a term, rounded up to whole periods."""
         return math.ceil(months / self.months)
 

@@ -82,7 +82,7 @@ def _ways_to_order(facts: Facts, system: System) -> Iterator[tuple[list[Sequence
     """For each quote of a system: its prices, its lead time, and the periods in which it takes orders."""
     released = facts.calendar.index(system.available_from) if system.available_from else 0
     for quote in quotes_of(facts, system):
-        lead = facts.wait(quote.lead_time_months)
+        lead = facts.duration(quote.lead_time_months)
         valid = facts.calendar.window(quote.valid_from, quote.valid_until)
         periods = [period for period in valid if period + lead >= released]
         yield [quote.unit_price, quote.lease_price_per_month], lead, periods
@@ -97,7 +97,7 @@ def _first_arrival(facts: Facts, scenario: Scenario, system: System) -> int:
         if row.system == system.id and not row.overdue and row.delivery_period >= facts.labels[0]
     ]
     late = getattr(_change(scenario.systems, system.id), "delay_months", 0)
-    return min(due, default=NEVER) + facts.wait(system.delivery_delay_months + late)
+    return min(due, default=NEVER) + facts.duration(system.delivery_delay_months + late)
 
 
 def _hardware(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
@@ -113,7 +113,7 @@ def _hardware(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]:
 def _first_opening(facts: Facts, site: Site, late_months: int) -> int:
     build = site.build
     start = build.started or max(build.earliest_start, facts.labels[0])
-    wait = facts.wait(build.lead_time_months) + facts.wait(build.delay_months + late_months)
+    wait = facts.duration(build.lead_time_months) + facts.duration(build.delay_months + late_months)
     return facts.calendar.index(start) + wait
 
 

@@ -18,10 +18,10 @@ def check_offered(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violatio
         for fault in rack_faults(facts.systems[system], facts.sites[site], 1):
             yield NotOffered(fault, f"{system} cannot be ordered for {site}: its {fault} rules that out.")
     for build in plan.builds:
-        yield from _check_works(facts, build.site, facts.sites[build.site].build, build.start_period)
+        yield from _check_project(facts, build.site, facts.sites[build.site].build, build.start_period)
     for bought in plan.power_purchases:
         name = bought.power_option
-        yield from _check_works(facts, name, facts.options[name], bought.start_period)
+        yield from _check_project(facts, name, facts.options[name], bought.start_period)
     for rental in plan.rentals:
         yield from _check_rental(facts, rental)
     for change in plan.order_changes:
@@ -71,13 +71,15 @@ def _check_order(facts: Facts, order: Purchase) -> Iterator[Violation]:
         yield NotOffered("order_multiple", f"{name} is for {count(order.units, 'unit')}, and {multiple}.")
 
 
-def _check_works(facts: Facts, name: str, terms: SiteBuild | PowerOption, start: str) -> Iterator[Violation]:
+def _check_project(
+    facts: Facts, name: str, terms: SiteBuild | PowerOption, start: str
+) -> Iterator[Violation]:
     if terms.started:
         yield NotOffered("started", f"{name} has started, in {terms.started}, so it is not a decision.")
     if start < terms.earliest_start:
         first = f"its earliest_start of {terms.earliest_start}"
         yield NotOffered("earliest_start", f"Work on {name} starts in {start}, before {first}.")
-    due = facts.period_of[start] + facts.wait(terms.lead_time_months)
+    due = facts.period_of[start] + facts.duration(terms.lead_time_months)
     if due not in facts.periods and not facts.values_what_is_left:
         late = f"{name} is due in {facts.calendar.label(due)}, past the horizon"
         yield NotOffered("lead_time_months", f"{late}, by its lead_time_months of {terms.lead_time_months}.")
@@ -110,7 +112,7 @@ def _change_fault(facts: Facts, order: SignedOrder, change: OrderChange) -> tupl
         return "max_deferral_months", f"is deferred by {count(months, 'month')}, and {most}"
     if months % facts.months:
         return "order_changes", f"must be deferred by whole periods of {facts.months} months"
-    if months and due + facts.wait(months) not in facts.periods:
+    if months and due + facts.duration(months) not in facts.periods:
         return "order_changes", "is deferred past the horizon"
     return None
 

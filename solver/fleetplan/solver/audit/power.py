@@ -18,7 +18,7 @@ def is_metered(option: PowerOption) -> bool:
 
 
 def ready_options(facts: Facts, estate: Estate, campus: Campus, period: int) -> list[PowerOption]:
-    ready = [facts.options[name] for name, works in estate.options.items() if works.ready <= period]
+    ready = [facts.options[name] for name, project in estate.options.items() if project.ready <= period]
     return [option for option in ready if option.campus == campus.id]
 
 

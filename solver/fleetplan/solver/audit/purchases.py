@@ -9,7 +9,7 @@ from fleetplan.v1 import CloudOffer, DiscountKind, OrderChange, Plan, Quote, Sig
 
 
 @dataclass(slots=True)
-class Delivery:
+class Shipment:
     """Units that arrive together, whether the plan orders them or they were signed for before it."""
 
     system: System
@@ -33,7 +33,7 @@ class Delivery:
 
 
 @dataclass(slots=True)
-class Purchase(Delivery):
+class Purchase(Shipment):
     terms: Quote  # With no id, for a system's own price.
     placed: int
     discount: float = 0.0
@@ -45,7 +45,7 @@ class Purchase(Delivery):
 
 
 @dataclass(slots=True)
-class Signed(Delivery):
+class Signed(Shipment):
     terms: SignedOrder
 
 
@@ -85,15 +85,15 @@ def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchas
     for order in plan.orders:
         system, placed = facts.systems[order.system], facts.period_of[order.order_period]
         terms = facts.quotes[order.quote] if order.quote else own[order.system]
-        promised = placed + facts.wait(terms.lead_time_months)
-        term = facts.wait(terms.lease_term_months)
+        promised = placed + facts.duration(terms.lead_time_months)
+        term = facts.duration(terms.lease_term_months)
         purchases.append(
             Purchase(
                 system,
                 order.site,
                 order.units,
                 promised,
-                arrives=promised + facts.wait(system.delivery_delay_months),
+                arrives=promised + facts.duration(system.delivery_delay_months),
                 lease_term=term,
                 life=term or facts.life(system.service_life_months),
                 price=order.units * at(terms.unit_price, placed),
@@ -149,9 +149,9 @@ def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
     for order in facts.problem.signed_orders:
         if order.id in cancelled:
             continue
-        system, term = facts.systems[order.system], facts.wait(order.lease_term_months)
-        promised = facts.calendar.index(order.delivery_period) + facts.wait(deferred.get(order.id, 0))
-        delay = 0 if promised < 0 or order.overdue else facts.wait(system.delivery_delay_months)
+        system, term = facts.systems[order.system], facts.duration(order.lease_term_months)
+        promised = facts.calendar.index(order.delivery_period) + facts.duration(deferred.get(order.id, 0))
+        delay = 0 if promised < 0 or order.overdue else facts.duration(system.delivery_delay_months)
         yield Signed(
             system,
             order.site,
@@ -185,7 +185,7 @@ def rentals_of(facts: Facts, plan: Plan) -> Iterator[Rented]:
         unused = released[row.offer, row.start_period] * row.gpus
         unused /= together[row.offer, row.start_period, row.block]
         bill = (row.gpus - unused) * facts.hours_of(row.block) * at(offer.price_per_gpu_hour, start)
-        term = range(start, start + facts.wait(offer.term_months))
+        term = range(start, start + facts.duration(offer.term_months))
         yield Rented(
             offer, row.block, row.gpus, term, bill, offer.prepaid_fraction, is_new=True, released_gpus=unused
         )

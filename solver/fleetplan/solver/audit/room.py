@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, Violation
-from fleetplan.solver.audit.halls import Hall
 from fleetplan.solver.audit.sites import check_site_limits, units_per_rack
+from fleetplan.solver.audit.timelines import Timeline
 from fleetplan.v1 import Equipment, Plan
 
 
@@ -20,7 +20,7 @@ def check_room(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
             yield from _check_new_racks(facts, estate, name)
     for name, units in estate.stranded.items():
         held = listing([f"{count(max(counts), 'unit')} of {system}" for system, counts in units.items()])
-        left = facts.labels[estate.halls[name].left]
+        left = facts.labels[estate.timelines[name].left]
         yield Violation("contract", f"The plan leaves {name} in {left}, and it would still hold {held}.")
     for equipment in facts.problem.equipment:
         yield from _check_pods(facts, estate, equipment)
@@ -31,25 +31,27 @@ def _check_arrivals(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violat
     for row in plan.equipment_orders:
         new.append((f"A pod of {row.equipment}", row.site, facts.period_of[row.period]))
     for what, site, due in dict.fromkeys(new):
-        hall = estate.halls[site]
-        yield from _check_built(facts, what, hall, due)
+        timeline = estate.timelines[site]
+        yield from _check_built(facts, what, timeline, due)
         comes = f"{what} is due at {site} in {facts.calendar.label(due)}"
-        if due >= hall.orders_end:
-            description = f"{comes}, but by then {hall.successor} replaces it, or is being built."
+        if due >= timeline.orders_end:
+            description = f"{comes}, but by then {timeline.successor} replaces it, or is being built."
             yield Violation("replaces", description)
-        elif due >= hall.left:
-            yield Violation("contract", f"{comes}, but the plan leaves it in {facts.labels[hall.left]}.")
+        elif due >= timeline.left:
+            yield Violation("contract", f"{comes}, but the plan leaves it in {facts.labels[timeline.left]}.")
     for order in estate.signed:
         if order.promised < len(facts.periods):
             what = f"The signed order {order.terms.id}"
-            yield from _check_built(facts, what, estate.halls[order.site], max(order.promised, 0))
+            yield from _check_built(facts, what, estate.timelines[order.site], max(order.promised, 0))
 
 
-def _check_built(facts: Facts, what: str, hall: Hall, due: int) -> Iterator[Violation]:
-    if due < hall.due:
+def _check_built(facts: Facts, what: str, timeline: Timeline, due: int) -> Iterator[Violation]:
+    if due < timeline.due:
         label = facts.calendar.label
-        state = f"its build is due in {label(hall.due)}" if hall.works else "the plan never starts its build"
-        yield Violation("build", f"{what} is due at {hall.site.id} in {label(due)}, but {state}.")
+        state = "the plan never starts its build"
+        if timeline.project:
+            state = f"its build is due in {label(timeline.due)}"
+        yield Violation("build", f"{what} is due at {timeline.site.id} in {label(due)}, but {state}.")
 
 
 def _check_new_racks(facts: Facts, estate: Estate, name: str) -> Iterator[Violation]:
@@ -78,10 +80,11 @@ def _check_pods(facts: Facts, estate: Estate, equipment: Equipment) -> Iterator[
                 served[listed[batch.site]][period] += batch.pods * equipment.gpus_per_pod
     for name, gpus in needed.items():
         if short := [period for period in facts.periods if gpus[period] > served[name][period]]:
-            first, hall = short[0], estate.halls[name]
+            first, timeline = short[0], estate.timelines[name]
+            site = timeline.successor if first >= timeline.orders_end else name
             yield Violation(
                 "gpus_per_pod",
-                f"{hall.successor if first >= hall.orders_end else name} lacks pods of {equipment.id} in "
-                f"{facts.calendar.span(short)}. At first {number(gpus[first])} GPUs need them, and at a "
-                f"gpus_per_pod of {equipment.gpus_per_pod} its pods serve {number(served[name][first])}.",
+                f"{site} lacks pods of {equipment.id} in {facts.calendar.span(short)}. "
+                f"At first {number(gpus[first])} GPUs need them, and at a gpus_per_pod of "
+                f"{equipment.gpus_per_pod} its pods serve {number(served[name][first])}.",
             )

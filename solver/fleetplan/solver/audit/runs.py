@@ -100,8 +100,8 @@ def _check_progress(facts: Facts, plan: Plan, run: Workload) -> Iterator[Violati
     for step in _steps_of(plan, run):
         done += _work_in(facts, run, step)
         yield from compare("runs", (step.period, run.id), step, progress=min(done / work_of(run), 1))
-    slack = GPU_TOLERANCE * facts.hours * max(run.throughput_per_gpu.values())
+    tolerance = GPU_TOLERANCE * facts.hours * max(run.throughput_per_gpu.values())
     must_finish = plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT
     must_finish &= not run.HasField("unserved_cost_per_demand_hour")
-    if must_finish and (not done or work_of(run) - done > slack):
+    if must_finish and (not done or work_of(run) - done > tolerance):
         yield Violation("deadline", f"{run.id} is only {percent(done / work_of(run))} done by its deadline.")

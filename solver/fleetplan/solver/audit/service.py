@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from fleetplan.schema.words import number
-from fleetplan.solver.audit.demand import Days, Traffic, has_placement_rules, mean_excess
+from fleetplan.solver.audit.demand import BlockDemand, Days, has_placement_rules, mean_excess
 from fleetplan.solver.audit.estate import Estate, usable_gpus
 from fleetplan.solver.audit.facts import (
     GPU_TOLERANCE,
@@ -87,7 +87,7 @@ def check_supply(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> It
             yield Violation("allocations", f"{given}, of {number(there)}.")
 
 
-def slack_of(traffic: Traffic) -> float:
+def tolerance_of(traffic: BlockDemand) -> float:
     return GPU_TOLERANCE * traffic.best_rate + 1e-9 * traffic.required
 
 
@@ -100,11 +100,11 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
     for row in plan.coverage:
         workload, traffic = facts.workloads[row.workload], days[row.period, row.workload][row.block]
         where = f"{row.workload} in {row.period} {row.block}".strip()
-        slack = slack_of(traffic)
+        tolerance = tolerance_of(traffic)
         unserved, missing = traffic.unserved, traffic.missing_buffer
-        if not excused and unserved > slack and not workload.HasField("unserved_cost_per_demand_hour"):
+        if not excused and unserved > tolerance and not workload.HasField("unserved_cost_per_demand_hour"):
             yield Violation("demand", f"{where} must be served, and is {number(unserved)} short.")
-        if not excused and missing > slack and not workload.HasField("thin_buffer_cost_per_demand_hour"):
+        if not excused and missing > tolerance and not workload.HasField("thin_buffer_cost_per_demand_hour"):
             yield from _missing_buffers(workload, traffic, where)
         figures = {
             "demand": traffic.demand,
@@ -115,25 +115,25 @@ def _check_coverage(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]
             "missing_buffer": missing,
             "lost_to_rounding": traffic.lost_to_rounding,
         }
-        yield from compare("coverage", where, row, slack, **figures)
+        yield from compare("coverage", where, row, tolerance, **figures)
 
 
-def _missing_buffers(workload: Workload, traffic: Traffic, where: str) -> Iterator[Violation]:
-    slack = slack_of(traffic)
-    if traffic.in_replicas > slack:
+def _missing_buffers(workload: Workload, traffic: BlockDemand, where: str) -> Iterator[Violation]:
+    tolerance = tolerance_of(traffic)
+    if traffic.in_replicas > tolerance:
         lack = f"is {number(traffic.in_replicas)} short in whole replicas, even with its rounding_allowance"
         yield Violation("rounding_allowance", f"{where} {lack}.")
         return
-    if traffic.after_loss > slack:
+    if traffic.after_loss > tolerance:
         place = "region" if workload.survives_loss_of == Outage.OUTAGE_REGION else "site or offer"
         lack = f"would be {number(traffic.after_loss)} short of its peak without its largest {place}"
         yield Violation("survives_loss_of", f"{where} {lack}, and survives_loss_of forbids that.")
-    if traffic.not_owned > slack:
+    if traffic.not_owned > tolerance:
         lack = f"has {number(traffic.not_owned)} less capacity in your own sites"
         yield Violation("min_owned_share", f"{where} {lack} than its min_owned_share asks.")
     plain = (traffic.required * traffic.kept + traffic.standby - traffic.capacity) - traffic.unserved
-    if plain > slack or max(traffic.after_loss, traffic.not_owned) <= slack:
-        short = number(plain if plain > slack else traffic.missing_buffer)
+    if plain > tolerance or max(traffic.after_loss, traffic.not_owned) <= tolerance:
+        short = number(plain if plain > tolerance else traffic.missing_buffer)
         yield Violation("buffer", f"{where} must hold its buffer, and is {short} short.")
 
 
@@ -145,7 +145,7 @@ def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[V
             traffic = day[row.block]
             by_mean = mean_excess(day, workload) / traffic.share if len(day) > 1 else math.inf
             one_replica = row.capacity / row.replicas if row.replicas else 0
-            if min(traffic.excess, by_mean) > slack_of(traffic) + one_replica:
+            if min(traffic.excess, by_mean) > tolerance_of(traffic) + one_replica:
                 description = f"{row.workload} in {row.period} is given more than it requires."
                 yield Misstatement("allocations", description)
 

@@ -138,7 +138,7 @@ def _placements(facts: Facts, site: Site, units: Units) -> dict[tuple[str, str, 
 
 
 def _usage(facts: Facts, estate: Estate, site: Site) -> dict[tuple[str, str], dict[str, Any]]:
-    rows: dict[int, dict[str, Any]] = {period: {} for period in estate.halls[site.id].running(facts)}
+    rows: dict[int, dict[str, Any]] = {period: {} for period in estate.timelines[site.id].running(facts)}
     for name, used in totals(facts, site, estate.units[site.id], estate.pods[site.id]).items():
         limits, column = limits_of(site, name), _COLUMNS[name]
         for period, row in rows.items():

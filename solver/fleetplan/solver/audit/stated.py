@@ -16,19 +16,19 @@ class ExpectedFigures(NamedTuple):
     position: int  # In its table.
     name: object  # What a message calls the row.
     figures: dict[str, Any]
-    slack: float = HALF_A_CENT
+    tolerance: float = HALF_A_CENT
 
 
 def check_stated(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation]:
     yield from _check_dates(facts, estate, plan)
-    for table, position, name, figures, slack in figures_due(facts, estate, plan):
-        yield from compare(table, name, getattr(plan, table)[position], slack, **figures)
+    for table, position, name, figures, tolerance in figures_due(facts, estate, plan):
+        yield from compare(table, name, getattr(plan, table)[position], tolerance, **figures)
 
 
 def figures_due(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFigures]:
     """The figures that follow from each decision. All the decisions must be on offer."""
     yield from _of_orders(facts, estate, plan)
-    yield from _of_works(facts, plan)
+    yield from _of_projects(facts, plan)
     yield from _of_rentals(facts, estate, plan)
     yield from _of_changes(facts, estate, plan)
     yield from _of_departures(facts, estate, plan)
@@ -43,7 +43,7 @@ def _check_dates(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Violation
         (f"The order of {order.name} in {row.order_period}", row.delivery_period, order.arrives)
         for row, order in zip(plan.orders, estate.purchases, strict=True)
     ]
-    dates += [(row.site, row.ready_period, estate.halls[row.site].opens) for row in plan.builds]
+    dates += [(row.site, row.ready_period, estate.timelines[row.site].opens) for row in plan.builds]
     for bought in plan.power_purchases:
         dates.append((bought.power_option, bought.ready_period, estate.options[bought.power_option].ready))
     for what, stated, period in dates:
@@ -70,7 +70,7 @@ def _of_orders(facts: Facts, estate: Estate, plan: Plan) -> Iterator[ExpectedFig
         yield ExpectedFigures("orders", position, name, figures, 2 * HALF_A_CENT)
 
 
-def _of_works(facts: Facts, plan: Plan) -> Iterator[ExpectedFigures]:
+def _of_projects(facts: Facts, plan: Plan) -> Iterator[ExpectedFigures]:
     for position, build in enumerate(plan.builds):
         terms = facts.sites[build.site].build
         yield ExpectedFigures(
@@ -119,6 +119,6 @@ def _of_departures(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Expecte
         }
         yield ExpectedFigures("retirements", position, f"{row.id} in {retired.period}", figures)
     for position, left in enumerate(plan.exits):
-        hall = estate.halls[left.site]
-        figures = {"early": hall.left < hall.term.stop, "fee": hall.leaving_fee}
+        timeline = estate.timelines[left.site]
+        figures = {"early": timeline.left < timeline.term.stop, "fee": timeline.leaving_fee}
         yield ExpectedFigures("exits", position, left.site, figures)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import NEVER, Facts
-from fleetplan.solver.audit.money import CAPEX, Payment
+from fleetplan.solver.audit.payments import CAPEX, Payment
 from fleetplan.v1 import Equipment, LedgerCategory, Plan, PowerOption, SiteBuild, System
 
 
@@ -28,8 +28,8 @@ def _depreciation(facts: Facts, estate: Estate, plan: Plan) -> Iterator[tuple[in
         yield from write_down(facts, order.system, order.price - order.discount, order.arrives, order.life)
     for signed in estate.signed:
         yield from write_down(facts, signed.system, signed.price, signed.arrives, signed.life)
-    for _, works in estate.projects:
-        yield from write_down(facts, works.terms, works.terms.cost, works.ready, NEVER)
+    for _, project in estate.projects:
+        yield from write_down(facts, project.terms, project.terms.cost, project.ready, NEVER)
     for equipment, _, pods, since in estate.batches:
         if since is not None:
             life = facts.life(equipment.service_life_months)
@@ -49,7 +49,7 @@ def write_down(
 ) -> Iterator[tuple[int, float]]:
     """The period and amount of each deduction. With no residual value, the horizon ends them."""
     months = kind.depreciation_months or kind.service_life_months
-    end = since + min(life, facts.wait(months))
+    end = since + min(life, facts.duration(months))
     book_value = price
     if not facts.values_what_is_left:
         end = min(end, max(len(facts.periods), since))

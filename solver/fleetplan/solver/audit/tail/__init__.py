@@ -12,7 +12,7 @@ from fleetplan.solver.audit.costs import operating_payments
 from fleetplan.solver.audit.demand import Days, served_days
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare
-from fleetplan.solver.audit.money import Payment
+from fleetplan.solver.audit.payments import Payment
 from fleetplan.solver.audit.power import (
     Supplies,
     check_campuses,
@@ -21,16 +21,15 @@ from fleetplan.solver.audit.power import (
     supplies_of,
 )
 from fleetplan.solver.audit.serverless import check_serverless, check_serverless_names
-from fleetplan.solver.audit.service import check_allocations, check_supply, slack_of
+from fleetplan.solver.audit.service import check_allocations, check_supply, tolerance_of
 from fleetplan.solver.audit.sites import check_site_limits, fractional_racks
-from fleetplan.solver.audit.tail.facts import TailFacts, passes
+from fleetplan.solver.audit.tail.facts import TailFacts, overshoots
 from fleetplan.solver.audit.tail.fleet import by_power_options, check_names, fleet_of
 from fleetplan.solver.audit.tail.fresh import check_fresh
-from fleetplan.solver.audit.tail.halls import TailHalls, check_renewals, check_works
-from fleetplan.solver.audit.tail.left import check_left, lump_sums
-from fleetplan.solver.audit.tail.places import check_places
+from fleetplan.solver.audit.tail.left import check_left, check_places, lump_sums
 from fleetplan.solver.audit.tail.prices import Prices
-from fleetplan.solver.audit.tail.steps import Steps, check_steps, hardware_span
+from fleetplan.solver.audit.tail.steps import TailCalendar, check_steps, hardware_span
+from fleetplan.solver.audit.tail.timelines import TailTimelines, check_projects, check_renewals
 from fleetplan.v1 import Plan, Tail
 
 
@@ -46,15 +45,16 @@ def check_tail(facts: Facts, estate: Estate, priced: list[Payment], plan: Plan) 
 
 def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> Iterator[Violation]:
     tail = plan.tail
-    unreadable = [*check_steps(horizon, tail), *check_names(horizon, tail), *check_works(horizon, left, tail)]
+    unreadable = [*check_steps(horizon, tail), *check_names(horizon, tail)]
+    unreadable += check_projects(horizon, left, tail)
     if unreadable:
         yield from unreadable
         return
     if not tail.opening_value_in_use >= 0:
         yield Misstatement("tail", "opening_value_in_use is negative.")
-    steps = Steps(horizon, tail)
-    halls = TailHalls(horizon, steps, plan)
-    facts = TailFacts(horizon, steps, halls)
+    steps = TailCalendar(horizon, tail)
+    timelines = TailTimelines(horizon, steps, plan)
+    facts = TailFacts(horizon, steps, timelines)
     tables = Plan(
         allocations=tail.allocations, serverless=tail.serverless, power_supplies=tail.power_supplies
     )
@@ -63,32 +63,34 @@ def _check(horizon: Facts, left: Estate, priced: list[Payment], plan: Plan) -> I
         yield from impossible
         return
     prices = Prices(horizon, facts)
-    estate = fleet_of(facts, halls, prices, tail)
+    estate = fleet_of(facts, timelines, prices, tail)
     days, supplies = served_days(facts, tables), supplies_of(facts, tables)
-    yield from check_renewals(horizon, halls, tail)
+    yield from check_renewals(horizon, timelines, tail)
     yield from check_left(horizon, left, steps, plan)
     yield from check_fresh(facts, prices, estate, tail)
-    yield from _check_room(horizon, facts, halls, estate)
+    yield from _check_room(horizon, facts, timelines, estate)
     yield from check_places(horizon, facts, left, estate, tail)
-    yield from _check_power(facts, halls, estate, supplies, tables)
+    yield from _check_power(facts, timelines, estate, supplies, tables)
     yield from check_supply(facts, estate, tail.allocations)
     yield from check_serverless(facts, days, tables)
     yield from _check_shortfalls(facts, prices, days, tail)
 
     operating = operating_payments(facts, estate, days, supplies, tables)
     each_period = [(row.period, row.amount) for row in operating]
-    each_period += prices.annuities(halls, tail)
+    each_period += prices.annuities(timelines, tail)
     amounts = [amount * steps.weights[step] for step, amount in each_period]
-    amounts += lump_sums(horizon, steps, halls, prices, priced, plan)
+    amounts += lump_sums(horizon, steps, timelines, prices, priced, plan)
     amounts = [amount * (1 - horizon.problem.finance.tax_rate) for amount in amounts]
     for row in tail.shortfalls:
         hourly = row.unserved_demand * row.unserved_price + row.missing_buffer * row.missing_buffer_price
         amounts.append(hourly * facts.hours_of(row.block) * steps.weights[facts.period_of[row.period]])
-    slack = 1e-8 * math.fsum(map(abs, amounts)) + 1e-3
-    yield from compare("tail", "the plan", tail, slack, cost=math.fsum(amounts))
+    tolerance = 1e-8 * math.fsum(map(abs, amounts)) + 1e-3
+    yield from compare("tail", "the plan", tail, tolerance, cost=math.fsum(amounts))
 
 
-def _check_room(horizon: Facts, facts: TailFacts, halls: TailHalls, estate: Estate) -> Iterator[Violation]:
+def _check_room(
+    horizon: Facts, facts: TailFacts, timelines: TailTimelines, estate: Estate
+) -> Iterator[Violation]:
     for name, site in facts.sites.items():
         units, pods = estate.units[name], estate.pods[name]
         yield from check_site_limits(facts, site, units, pods)
@@ -96,15 +98,15 @@ def _check_room(horizon: Facts, facts: TailFacts, halls: TailHalls, estate: Esta
             continue
         for step, label in enumerate(facts.labels):
             racks = fractional_racks(facts, site, units, pods, step)
-            if passes(racks, math.floor(positions[-1] + 1e-9) * halls.live[name][step]):
+            if overshoots(racks, math.floor(positions[-1] + 1e-9) * timelines.live[name][step]):
                 description = f"{name} holds more racks in {label} than it has positions."
                 yield Violation("rack_positions", description)
 
 
 def _check_power(
-    facts: TailFacts, halls: TailHalls, estate: Estate, supplies: Supplies, tables: Plan
+    facts: TailFacts, timelines: TailTimelines, estate: Estate, supplies: Supplies, tables: Plan
 ) -> Iterator[Violation]:
-    for steps, then in by_power_options(facts, halls, estate):
+    for steps, then in by_power_options(facts, timelines, estate):
         yield from check_campuses(facts, then)
         supplied = {(site, step): kw for (site, step), kw in supplies.items() if step in steps}
         for campus in facts.problem.campuses:
@@ -114,7 +116,7 @@ def _check_power(
         for year in facts.steps.by_year():
             lengths = [len(facts.steps.spans[step]) for step in year]
             emitted = sum(tonnes[step] * length for step, length in zip(year, lengths, strict=True))
-            if passes(emitted / facts.years(sum(lengths)), facts.problem.carbon.max_tonnes_per_year):
+            if overshoots(emitted / facts.years(sum(lengths)), facts.problem.carbon.max_tonnes_per_year):
                 description = f"The year from {facts.labels[year[0]]} emits too much."
                 yield Violation("max_tonnes_per_year", description)
 
@@ -126,13 +128,13 @@ def _check_shortfalls(facts: TailFacts, prices: Prices, days: Days, tail: Tail) 
         workload = facts.workloads[name]
         for block, traffic in day.items():
             where = f"{name} in {label} {block}".strip()
-            slack = slack_of(traffic)
+            tolerance = tolerance_of(traffic)
             if not (row := stated.get((label, name, block))):
-                if traffic.unserved + traffic.missing_buffer > slack:
+                if traffic.unserved + traffic.missing_buffer > tolerance:
                     yield Violation("demand", f"{where} falls short, and that has no price.")
                 continue
             figures = {"unserved_demand": traffic.unserved, "missing_buffer": traffic.missing_buffer}
-            yield from compare("shortfalls", where, row, slack, **figures)
+            yield from compare("shortfalls", where, row, tolerance, **figures)
             for field, price in (
                 ("unserved_cost_per_demand_hour", row.unserved_price),
                 ("thin_buffer_cost_per_demand_hour", row.missing_buffer_price),

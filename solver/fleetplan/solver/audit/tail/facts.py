@@ -8,8 +8,8 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.solver.audit.tail.halls import TailHalls
-from fleetplan.solver.audit.tail.steps import Steps
+from fleetplan.solver.audit.tail.steps import TailCalendar
+from fleetplan.solver.audit.tail.timelines import TailTimelines
 from fleetplan.v1 import Problem, Site, TailPods, TailRental, TailSource, TailUnits, Workload
 
 EXISTING = TailSource.TAIL_SOURCE_EXISTING  # The existing fleet's.
@@ -26,7 +26,7 @@ def with_tolerance(limit: float) -> float:
     return limit + 1e-6 * abs(limit) + 1e-4
 
 
-def passes(used: float, limit: float) -> bool:
+def overshoots(used: float, limit: float) -> bool:
     return not used <= with_tolerance(limit)
 
 
@@ -37,7 +37,7 @@ def fresh(rows: Iterable[_Row]) -> list[_Row]:
 class TailFacts(Facts):
     """The facts of the tail. Its periods are steps, and every series holds its last value."""
 
-    def __init__(self, horizon: Facts, steps: Steps, halls: TailHalls) -> None:
+    def __init__(self, horizon: Facts, steps: TailCalendar, timelines: TailTimelines) -> None:
         self.steps, self._horizon = steps, horizon
         fall = 1 - horizon.problem.finance.obsolescence_per_year
         later = range(1, steps.end - steps.first + 1)
@@ -51,7 +51,7 @@ class TailFacts(Facts):
         for workload in problem.workloads:
             self._continue_workload(workload)
         for site in problem.sites:
-            _open_for(site, halls.open[site.id], halls.live[site.id])
+            _open_for(site, timelines.open[site.id], timelines.live[site.id])
         for campus in problem.campuses:
             campus.grid_kw[0] = with_tolerance(campus.grid_kw[0])
         for offer in problem.serverless_offers:
@@ -78,7 +78,7 @@ class TailFacts(Facts):
 
 class _LaterDemand:
     def __init__(self, facts: Facts, workload: Workload) -> None:
-        self._workload, self._per_year = workload, facts.wait(12)
+        self._workload, self._per_year = workload, facts.duration(12)
         known = list(zip(workload.past_demand, workload.past_peak_demand, strict=True))
         known += [(at(workload.demand, period), at(workload.peak_demand, period)) for period in facts.periods]
         self._pattern = known[-self._per_year :] if workload.seasonal else known[-1:]

@@ -6,11 +6,11 @@ from typing import Any
 
 from fleetplan.solver.audit.estate import Estate, rented_gpus
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation
-from fleetplan.solver.audit.halls import Hall, Works
 from fleetplan.solver.audit.purchases import Rented
 from fleetplan.solver.audit.tail.facts import EXISTING, FRESH, LEFT, TailFacts
-from fleetplan.solver.audit.tail.halls import TailHalls
 from fleetplan.solver.audit.tail.prices import Prices
+from fleetplan.solver.audit.tail.timelines import TailTimelines
+from fleetplan.solver.audit.timelines import Project, Timeline
 from fleetplan.v1 import Tail
 
 
@@ -42,7 +42,7 @@ def check_names(facts: Facts, tail: Tail) -> Iterator[Violation]:
                 yield Violation(table, f"{table}[{index}] {fault}.")
 
 
-def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> Estate:
+def fleet_of(facts: TailFacts, timelines: TailTimelines, prices: Prices, tail: Tail) -> Estate:
     """The tail's estate. Every site counts as open, since its limits and costs are already scaled."""
     units, pods = facts.no_units(), facts.no_units()
     for held in tail.units:
@@ -57,21 +57,21 @@ def fleet_of(facts: TailFacts, halls: TailHalls, prices: Prices, tail: Tail) -> 
         bill = row.gpus * facts.hours_of(row.block) * price
         rentals.append(Rented(offer, row.block, row.gpus, range(step, step + 1), bill, 0, is_new=True))
     rented = rented_gpus(facts, rentals)
-    always_open = {name: Hall(site, None, -NEVER, -NEVER, range(0)) for name, site in facts.sites.items()}
+    always_open = {name: Timeline(site, None, -NEVER, -NEVER, range(0)) for name, site in facts.sites.items()}
     options = {}
-    for name, works in halls.options.items():
-        ready = sum(span.start < works.ready for span in facts.steps.spans)  # It counts in whole steps.
-        options[name] = Works(facts.options[name], ready, ready, ready)
+    for name, project in timelines.options.items():
+        ready = sum(span.start < project.ready for span in facts.steps.spans)  # It counts in whole steps.
+        options[name] = Project(facts.options[name], ready, ready, ready)
     return Estate([], [], rentals, [], always_open, options, units, pods, facts.no_units(), [], rented)
 
 
 def by_power_options(
-    facts: TailFacts, halls: TailHalls, estate: Estate
+    facts: TailFacts, timelines: TailTimelines, estate: Estate
 ) -> Iterator[tuple[list[int], Estate]]:
     """Groups the steps by the power options that last through them, each with its part of the estate."""
     steps_without: dict[frozenset[str], list[int]] = {}
     for step, span in enumerate(facts.steps.spans):
-        lapsed = frozenset(name for name, period in halls.lapses.items() if period < span.stop)
+        lapsed = frozenset(name for name, period in timelines.lapses.items() if period < span.stop)
         steps_without.setdefault(lapsed, []).append(step)
     for lapsed, steps in steps_without.items():
         units, pods = facts.no_units(), facts.no_units()
@@ -79,5 +79,5 @@ def by_power_options(
             for site, kinds in whole.items():
                 for kind, counts in kinds.items():
                     part[site][kind] = [count if step in steps else 0 for step, count in enumerate(counts)]
-        options = {name: works for name, works in estate.options.items() if name not in lapsed}
+        options = {name: project for name, project in estate.options.items() if name not in lapsed}
         yield steps, replace(estate, options=options, units=units, pods=pods)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import Violation, at
 from fleetplan.solver.audit.sites import units_per_rack
-from fleetplan.solver.audit.tail.facts import EXISTING, FRESH, TailFacts, fresh, passes
+from fleetplan.solver.audit.tail.facts import EXISTING, FRESH, TailFacts, fresh, overshoots
 from fleetplan.solver.audit.tail.prices import Prices
 from fleetplan.v1 import Tail
 
@@ -16,7 +16,7 @@ def check_fresh(facts: TailFacts, prices: Prices, estate: Estate, tail: Tail) ->
         return
     yield from _check_delivery_caps(facts, tail)
     for (name, _), gpus in estate.rented.items():
-        if passes(max(gpus), at(facts.offers[name].max_gpus, 0, float("inf"))):
+        if overshoots(max(gpus), at(facts.offers[name].max_gpus, 0, float("inf"))):
             yield Violation("max_gpus", f"More is rented from {name} than its max_gpus.")
     yield from _check_vendors(facts, tail)
     yield from _check_pods(facts, tail)
@@ -50,7 +50,7 @@ def _check_delivery_caps(facts: TailFacts, tail: Tail) -> Iterator[Violation]:
         for step in facts.steps.short if cap else ():
             span, amount = facts.steps.spans[step], held[kind, name][step]
             middle = (span[0] + span[-1]) / 2
-            if passes(amount, before + cap[0] * (middle - then)):
+            if overshoots(amount, before + cap[0] * (middle - then)):
                 yield Violation("max_deliveries", f"More comes by {facts.labels[step]} than {name} allows.")
             before, then = amount, middle
 
@@ -63,7 +63,7 @@ def _check_vendors(facts: TailFacts, tail: Tail) -> Iterator[Violation]:
         by_vendor[vendor_id][facts.period_of[row.period]] += gpus
     totals = [sum(amounts[step] for amounts in by_vendor.values()) for step in facts.periods]
     for vendor in facts.problem.vendors:
-        if any(map(passes, by_vendor[vendor.id], [vendor.max_share * total for total in totals])):
+        if any(map(overshoots, by_vendor[vendor.id], [vendor.max_share * total for total in totals])):
             yield Violation("max_share", f"{vendor.id} supplies more than its max_share.")
 
 
@@ -79,7 +79,7 @@ def _check_pods(facts: TailFacts, tail: Tail) -> Iterator[Violation]:
         gpus = pods.pods * facts.equipment[pods.equipment].gpus_per_pod
         served[pods.equipment, pods.site][facts.period_of[pods.period]] += gpus
     for (name, site), by_step in needed.items():
-        if any(map(passes, by_step, served[name, site])):
+        if any(map(overshoots, by_step, served[name, site])):
             yield Violation("gpus_per_pod", f"{site} lacks pods of {name}.")
 
 
@@ -94,12 +94,12 @@ def _check_terms(facts: TailFacts, prices: Prices, tail: Tail) -> Iterator[Viola
         held[life, pods.equipment, pods.site][facts.period_of[pods.period]] += pods.pods
     for rental in fresh(tail.rentals):
         if not rental.block:
-            term = facts.wait(facts.offers[rental.offer].term_months)
+            term = facts.duration(facts.offers[rental.offer].term_months)
             held[term, rental.offer][facts.period_of[rental.period]] += rental.gpus
     for (life, name, *_), amounts in held.items():
         committed = [0.0] * len(amounts)
         for step in facts.steps.short:
-            if passes(committed[step], amounts[step]):
+            if overshoots(committed[step], amounts[step]):
                 yield Violation("tail", f"Some of {name} is given back early, in {facts.labels[step]}.")
                 break
             start = facts.steps.spans[step].start

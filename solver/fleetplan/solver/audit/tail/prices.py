@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from fleetplan.solver.audit.assets import Schedule, order_schedule, project_schedule
 from fleetplan.solver.audit.facts import NEVER, Facts, at
-from fleetplan.solver.audit.halls import Works
+from fleetplan.solver.audit.payments import Schedule, order_schedule, project_schedule
 from fleetplan.solver.audit.purchases import mean_discount, own_quote, quotes_of
 from fleetplan.solver.audit.tail.facts import TailFacts, fresh
-from fleetplan.solver.audit.tail.halls import TailHalls, worn_out
+from fleetplan.solver.audit.tail.timelines import TailTimelines, worn_out
 from fleetplan.solver.audit.tax import write_down
+from fleetplan.solver.audit.timelines import Project
 from fleetplan.v1 import DiscountKind, Equipment, PowerOption, Quote, SiteBuild, System, Tail, Workload
 
 
@@ -24,7 +24,7 @@ class Prices:
         self._rental = cache(self._rental_annuity)
         self._pod = cache(self._pod_annuity)
 
-    def annuities(self, halls: TailHalls, tail: Tail) -> Iterator[tuple[int, float]]:
+    def annuities(self, timelines: TailTimelines, tail: Tail) -> Iterator[tuple[int, float]]:
         """What fresh units, fresh pods and projects cost: a step, and what is paid in each of its periods."""
         step_of, levels = self._later.period_of, self._later.price_levels
         for row in fresh(tail.units):
@@ -36,12 +36,13 @@ class Prices:
             yield step, pods.pods * self._pod(pods.equipment, pods.site) * levels[step]
         built = {row.site for row in tail.builds}
         bought = {row.power_option for row in tail.power_purchases if row.start_period}
-        for name, hall in halls.halls.items():
-            if hall.works:
-                tenancy, closes = self._tenancy(name), halls.closes[name]
-                yield from self._works(hall.works, tenancy, closes, is_fresh=name in built)
-        for name, works in halls.options.items():
-            yield from self._works(works, NEVER, halls.lapses.get(name, NEVER), is_fresh=name in bought)
+        for name, timeline in timelines.sites.items():
+            if timeline.project:
+                tenancy, closes = self._tenancy(name), timelines.closes[name]
+                yield from self._project(timeline.project, tenancy, closes, is_fresh=name in built)
+        for name, project in timelines.options.items():
+            lapses = timelines.lapses.get(name, NEVER)
+            yield from self._project(project, NEVER, lapses, is_fresh=name in bought)
 
     def rental(self, offer: str, step: int) -> float:
         """The price of one GPU-hour."""
@@ -83,11 +84,11 @@ class Prices:
         terms = self._terms(system, quote)
         placed = facts.calendar.index(terms.valid_from) if terms.valid_from else -NEVER
         exists = facts.calendar.index(hardware.available_from) if hardware.available_from else -NEVER
-        promised = max(placed + facts.wait(terms.lead_time_months), exists)
-        return promised + facts.wait(hardware.delivery_delay_months)
+        promised = max(placed + facts.duration(terms.lead_time_months), exists)
+        return promised + facts.duration(hardware.delivery_delay_months)
 
     def unit_life(self, system: str, quote: str, site: str) -> int:
-        term = self._facts.wait(self._terms(system, quote).lease_term_months)
+        term = self._facts.duration(self._terms(system, quote).lease_term_months)
         life = term or self._facts.life(self._facts.systems[system].service_life_months)
         return min(life, self._tenancy(site))
 
@@ -100,7 +101,7 @@ class Prices:
         site = self._facts.sites[name]
         if not site.HasField("contract") or site.contract.renews:
             return NEVER
-        term = self._facts.wait(site.contract.term_months)
+        term = self._facts.duration(site.contract.term_months)
         if site.HasField("build"):
             return term
         return max(self._facts.calendar.index(site.contract.start_period) + term - self._steps.first, 1)
@@ -110,8 +111,8 @@ class Prices:
 
     def _stages(self, system: str, terms: Quote) -> Schedule:
         facts = self._facts
-        placed = -facts.wait(terms.lead_time_months) - facts.wait(facts.systems[system].delivery_delay_months)
-        return order_schedule(facts, terms, placed, 0)
+        delay = facts.duration(facts.systems[system].delivery_delay_months)
+        return order_schedule(facts, terms, -facts.duration(terms.lead_time_months) - delay, 0)
 
     def _unit_annuity(self, system: str, quote: str, site_id: str) -> float:
         facts, terms, site = self._facts, self._terms(system, quote), self._facts.sites[site_id]
@@ -126,7 +127,7 @@ class Prices:
         order_cost = at(terms.order_cost, last) / volume
         expenses = [(0, order_cost + price * site.duty_fraction + site.freight_per_unit.get(system, 0))]
         bill = at(terms.lease_price_per_month, last) * facts.months
-        expenses += [(period, bill) for period in range(facts.wait(terms.lease_term_months))]
+        expenses += [(period, bill) for period in range(facts.duration(terms.lease_term_months))]
         capital = self._capital(self._stages(system, terms), facts.systems[system], life)
         whole_order = volume * (price * (1 - off) * capital + self._present_value(expenses))
         return whole_order / used / self._annuity_factor(life)
@@ -146,21 +147,21 @@ class Prices:
 
     def _rental_annuity(self, name: str) -> float:
         offer = self._facts.offers[name]
-        term, prepaid = self._facts.wait(offer.term_months), offer.prepaid_fraction
+        term, prepaid = self._facts.duration(offer.term_months), offer.prepaid_fraction
         bills = [(0, prepaid * term), *((period, 1 - prepaid) for period in range(term))]
         return offer.price_per_gpu_hour[-1] * self._present_value(bills) / self._annuity_factor(term)
 
-    def _works(
-        self, works: Works, tenancy: int, kept_until: int, *, is_fresh: bool
+    def _project(
+        self, project: Project, tenancy: int, kept_until: int, *, is_fresh: bool
     ) -> Iterator[tuple[int, float]]:
         """A project's annuity in each step. A fresh one pays for its life, and any once it is worn out."""
-        terms = works.terms
-        stages = project_schedule(self._facts, terms, works.starts - works.ready, 0)
+        terms = project.terms
+        stages = project_schedule(self._facts, terms, project.starts - project.ready, 0)
         life = min(self._facts.life(terms.service_life_months), tenancy)
         annuity = terms.cost * self._capital(stages, terms, NEVER)
         annuity /= self._present_value((period, 1) for period in range(life))
-        new = self._steps.shares(works.ready, works.ready + life if is_fresh else works.ready)
-        renewed = self._steps.shares(worn_out(self._facts, works), kept_until)
+        new = self._steps.shares(project.ready, project.ready + life if is_fresh else project.ready)
+        renewed = self._steps.shares(worn_out(self._facts, project), kept_until)
         for step, shares in enumerate(zip(new, renewed, strict=True)):
             yield step, annuity * sum(shares)
 

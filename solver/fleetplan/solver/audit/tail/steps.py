@@ -14,18 +14,18 @@ def hardware_span(facts: Facts) -> int:
     """For how many periods after the horizon a unit or a rental may still serve."""
     problem = facts.problem
     spans = [0]
-    spans += [facts.wait(offer.term_months) - 1 for offer in problem.cloud_offers]
+    spans += [facts.duration(offer.term_months) - 1 for offer in problem.cloud_offers]
     spans += [facts.period_after(row.last_period) - len(facts.periods) for row in problem.signed_rentals]
     if facts.sites:
         spans += [facts.life(system.service_life_months) for system in problem.systems]
-        spans += [facts.wait(row.lease_term_months) for row in problem.quotes]
-        spans += [facts.wait(row.lease_term_months) for row in problem.signed_orders]
+        spans += [facts.duration(row.lease_term_months) for row in problem.quotes]
+        spans += [facts.duration(row.lease_term_months) for row in problem.signed_orders]
     return max(spans)
 
 
 def _end_of_short_steps(facts: Facts) -> int:
     years = min(max(math.ceil(facts.years(hardware_span(facts))), 1), _MOST_SHORT_YEARS)
-    return len(facts.periods) + facts.wait(12 * years)
+    return len(facts.periods) + facts.duration(12 * years)
 
 
 def check_steps(facts: Facts, tail: Tail) -> Iterator[Violation]:
@@ -40,7 +40,7 @@ def check_steps(facts: Facts, tail: Tail) -> Iterator[Violation]:
         yield Misstatement("steps", description)
 
 
-class Steps:
+class TailCalendar:
     """The steps of a tail. Periods count from the horizon's start, and discounting runs from its end."""
 
     def __init__(self, facts: Facts, tail: Tail) -> None:

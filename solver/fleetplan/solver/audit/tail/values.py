@@ -3,15 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from fleetplan.solver.audit.assets import works_payments
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import NEVER, Facts, at
-from fleetplan.solver.audit.money import OPENING_VALUE, RESIDUAL_VALUE, Payment
+from fleetplan.solver.audit.payments import OPENING_VALUE, RESIDUAL_VALUE, Payment, project_payments
 from fleetplan.solver.audit.purchases import signed_of
 from fleetplan.v1 import Plan
 
 
-def values(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
+def value_lines(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
     """The residual and opening values. They rest on the tail's figures, which have checks of their own."""
     if plan.HasField("tail"):
         residual = plan.tail.cost - plan.tail.cost_with_nothing_left
@@ -39,11 +38,11 @@ def _opening_values(facts: Facts, estate: Estate) -> Iterator[tuple[str, float]]
                 rental.offer.id,
                 rental.bill * rental.prepaid_fraction * _discounted_periods(facts, rental.term.stop),
             )
-    for name, works in estate.projects:
-        if works.starts < 0:
-            paid = math.fsum(row.amount for row in works_payments(facts, name, works) if row.period < 0)
-            life = facts.life(works.terms.service_life_months)
-            yield name, paid * _share_left(facts, life, 0, min(works.ready, 0) + life)
+    for name, project in estate.projects:
+        if project.starts < 0:
+            paid = math.fsum(row.amount for row in project_payments(facts, name, project) if row.period < 0)
+            life = facts.life(project.terms.service_life_months)
+            yield name, paid * _share_left(facts, life, 0, min(project.ready, 0) + life)
     for equipment, site, pods, since in estate.batches:
         if since is None or since < 0:
             life = facts.life(equipment.service_life_months)

@@ -1,20 +1,38 @@
-"""Prices what is bought, leased, built and sold. What falls before the horizon is dropped later, as sunk."""
+"""A payment, and the payments for what is bought, leased, built and sold."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from fleetplan.solver.audit.estate import Estate, departures
 from fleetplan.solver.audit.facts import Facts, at
-from fleetplan.solver.audit.halls import Works
-from fleetplan.solver.audit.money import Payment
-from fleetplan.solver.audit.purchases import Delivery, Purchase, Signed, adoption_cost, change_fee
+from fleetplan.solver.audit.purchases import Purchase, Shipment, Signed, adoption_cost, change_fee
+from fleetplan.solver.audit.timelines import Project
 from fleetplan.v1 import LedgerCategory as Category
 from fleetplan.v1 import Milestone, MilestoneEvent, Plan, PowerOption, Quote, SiteBuild
 
+CAPEX = (
+    Category.LEDGER_CATEGORY_HARDWARE,
+    Category.LEDGER_CATEGORY_BUILD,
+    Category.LEDGER_CATEGORY_EQUIPMENT,
+    Category.LEDGER_CATEGORY_POWER,
+)
+RESIDUAL_VALUE = Category.LEDGER_CATEGORY_TERMINAL_VALUE
+OPENING_VALUE = Category.LEDGER_CATEGORY_OPENING_VALUE
+NOT_SPENDING = (RESIDUAL_VALUE, OPENING_VALUE, Category.LEDGER_CATEGORY_RESALE, Category.LEDGER_CATEGORY_TAX)
 Schedule: TypeAlias = list[tuple[int, float]]  # Each stage's period, and its fraction of the price.
 
 
+class Payment(NamedTuple):
+    """An amount in one period. `owner` is the id of the row that the ledger books it to."""
+
+    category: int
+    period: int
+    owner: str
+    amount: float
+
+
 def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment]:
+    """All payments for assets. Those before the horizon are sunk, and the caller drops them."""
     for order in estate.purchases:
         yield from _purchase(facts, order)
     # Orders that arrive together, on the same terms, pay one order_cost.
@@ -30,8 +48,8 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
     for change in plan.order_changes:
         terms = facts.signed_orders[change.signed_order]
         yield Payment(Category.LEDGER_CATEGORY_FEE, 0, terms.site, change_fee(terms, change))
-    for name, works in estate.projects:
-        yield from works_payments(facts, name, works)
+    for name, project in estate.projects:
+        yield from project_payments(facts, name, project)
     for equipment, site, pods, since in estate.batches:
         if since is not None:
             yield Payment(Category.LEDGER_CATEGORY_EQUIPMENT, since, site, pods * equipment.cost)
@@ -55,10 +73,10 @@ def _milestones(
 ) -> Iterator[tuple[int, float]]:
     for row in rows:
         event = ready if row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY else start
-        yield event + facts.wait(row.months), row.fraction
+        yield event + facts.duration(row.months), row.fraction
 
 
-def _lease(order: Delivery) -> Iterator[Payment]:
+def _lease(order: Shipment) -> Iterator[Payment]:
     for period in range(order.arrives, order.arrives + order.lease_term):
         yield Payment(Category.LEDGER_CATEGORY_LEASE, period, order.site, order.lease_bill)
 
@@ -90,11 +108,11 @@ def _signed(facts: Facts, order: Signed) -> Iterator[Payment]:
     yield from _lease(order)
 
 
-def works_payments(facts: Facts, owner: str, works: Works) -> Iterator[Payment]:
-    is_build = isinstance(works.terms, SiteBuild)
+def project_payments(facts: Facts, owner: str, project: Project) -> Iterator[Payment]:
+    is_build = isinstance(project.terms, SiteBuild)
     category = Category.LEDGER_CATEGORY_BUILD if is_build else Category.LEDGER_CATEGORY_POWER
-    for period, fraction in project_schedule(facts, works.terms, works.starts, works.ready):
-        yield Payment(category, period, owner, works.terms.cost * fraction)
+    for period, fraction in project_schedule(facts, project.terms, project.starts, project.ready):
+        yield Payment(category, period, owner, project.terms.cost * fraction)
 
 
 def _departure_payments(facts: Facts, plan: Plan) -> Iterator[Payment]:

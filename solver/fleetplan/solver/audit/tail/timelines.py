@@ -5,63 +5,63 @@ from collections.abc import Iterator
 
 from fleetplan.solver.audit.estate import Estate
 from fleetplan.solver.audit.facts import NEVER, Facts, Violation, compare
-from fleetplan.solver.audit.halls import Works, halls_of, options_of, works_of
-from fleetplan.solver.audit.tail.steps import Steps
+from fleetplan.solver.audit.tail.steps import TailCalendar
+from fleetplan.solver.audit.timelines import Project, options_of, project_of, timelines_of
 from fleetplan.v1 import Plan, PowerOption, SiteBuild, Tail
 
 
-class TailHalls:
+class TailTimelines:
     """The dates of sites and power options, with the tail's own builds, purchases and exits."""
 
-    def __init__(self, facts: Facts, steps: Steps, plan: Plan) -> None:
+    def __init__(self, facts: Facts, steps: TailCalendar, plan: Plan) -> None:
         tail = plan.tail
-        self.halls = halls_of(facts, Plan(builds=[*plan.builds, *tail.builds], exits=plan.exits))
+        self.sites = timelines_of(facts, Plan(builds=[*plan.builds, *tail.builds], exits=plan.exits))
         self.given_up = {row.site: facts.calendar.index(row.period) for row in tail.exits}
         self.open: dict[str, list[float]] = {}  # The share of each step for which a site is paid for.
         self.live: dict[str, list[float]] = {}  # The share of each step for which it runs.
         self.closes: dict[str, int] = {}
-        for name, hall in self.halls.items():
+        for name, timeline in self.sites.items():
             closes = self.given_up.get(name, NEVER)
-            if hall.site.HasField("contract"):
-                notice = self.given_up.get(name, NEVER) if hall.site.contract.renews else 0
-                closes = min(hall.left, max(hall.term.stop, notice))
-            self.closes[name] = min(closes, hall.replaced)
-            self.open[name] = steps.shares(hall.opens, self.closes[name])
-            if not hall.site.HasField("contract"):  # It runs nothing in the step in which it lapses.
+            if timeline.site.HasField("contract"):
+                notice = self.given_up.get(name, NEVER) if timeline.site.contract.renews else 0
+                closes = min(timeline.left, max(timeline.term.stop, notice))
+            self.closes[name] = min(closes, timeline.replaced)
+            self.open[name] = steps.shares(timeline.opens, self.closes[name])
+            if not timeline.site.HasField("contract"):  # It runs nothing in the step in which it lapses.
                 closes = next((span.start for span in steps.spans if closes in span), closes)
-            self.live[name] = steps.shares(hall.opens, min(closes, hall.dark))
+            self.live[name] = steps.shares(timeline.opens, min(closes, timeline.dark))
         self.options = options_of(facts, (*plan.power_purchases, *tail.power_purchases))
         # The first period without each power option that is not renewed.
         renewed = {row.power_option for row in tail.power_purchases if not row.start_period}
         self.lapses = {
-            name: worn_out(facts, works)
-            for name, works in self.options.items()
-            if works.terms.cost and name not in renewed
+            name: worn_out(facts, project)
+            for name, project in self.options.items()
+            if project.terms.cost and name not in renewed
         }
 
 
-def worn_out(facts: Facts, works: Works) -> int:
-    return works.ready + facts.life(works.terms.service_life_months)
+def worn_out(facts: Facts, project: Project) -> int:
+    return project.ready + facts.life(project.terms.service_life_months)
 
 
-def check_renewals(facts: Facts, halls: TailHalls, tail: Tail) -> Iterator[Violation]:
+def check_renewals(facts: Facts, timelines: TailTimelines, tail: Tail) -> Iterator[Violation]:
     """Checks that power is renewed, and a site with no contract is given up, only as it wears out."""
-    renewals = [row for row in tail.power_purchases if not row.start_period]
-    dates = [(row.power_option, halls.options.get(row.power_option), row.ready_period) for row in renewals]
+    renewals = [(row.power_option, row.ready_period) for row in tail.power_purchases if not row.start_period]
+    dates = [(name, timelines.options.get(name), period) for name, period in renewals]
     for row in tail.exits:
         if not facts.sites[row.site].HasField("contract"):
-            dates.append((row.site, halls.halls[row.site].works, row.period))
-    for name, works, period in dates:
-        if not works or period != facts.calendar.label(max(worn_out(facts, works), len(facts.periods))):
+            dates.append((row.site, timelines.sites[row.site].project, row.period))
+    for name, project, period in dates:
+        if not project or period != facts.calendar.label(max(worn_out(facts, project), len(facts.periods))):
             yield Violation("service_life_months", f"{name} does not wear out in {period}.")
-    lapsed = {name for name in halls.given_up if not facts.sites[name].HasField("contract")}
-    for name, hall in halls.halls.items():
-        if hall.works and name not in lapsed and (needed := hall.site.build.requires) in lapsed:
+    lapsed = {name for name in timelines.given_up if not facts.sites[name].HasField("contract")}
+    for name, timeline in timelines.sites.items():
+        if timeline.project and name not in lapsed and (needed := timeline.site.build.requires) in lapsed:
             yield Violation("requires", f"{name} is kept, and {needed} is not.")
 
 
-def check_works(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
-    built = {name for name, hall in left.halls.items() if hall.opens < NEVER}
+def check_projects(facts: Facts, left: Estate, tail: Tail) -> Iterator[Violation]:
+    built = {name for name, timeline in left.timelines.items() if timeline.opens < NEVER}
     wanted = Counter(row.site for row in tail.builds)
     for build in tail.builds:
         if build.site not in facts.sites or build.site in built or wanted[build.site] > 1:
@@ -124,11 +124,12 @@ def _check_dates(
 ) -> Iterator[Violation]:
     """Checks a project's dates. It may neither start, nor make a site go dark, inside the horizon."""
     try:
-        works = works_of(facts, terms, start)
+        project = project_of(facts, terms, start)
     except ValueError:
-        works = None
-    downtime = facts.wait(terms.downtime_months) if isinstance(terms, SiteBuild) else 0
+        project = None
+    downtime = facts.duration(terms.downtime_months) if isinstance(terms, SiteBuild) else 0
     first = len(facts.periods)
     too_early = start < max(terms.earliest_start, facts.calendar.label(first))  # Labels sort as periods do.
-    if not works or too_early or facts.calendar.label(works.ready) != ready or works.due - downtime < first:
+    dates_agree = project and facts.calendar.label(project.ready) == ready and project.due - downtime >= first
+    if too_early or not dates_agree:
         yield Violation("builds", f"{name} cannot start in {start} and be ready in {ready}.")
