@@ -6,9 +6,11 @@ from fleetplan.v1.plan_pb2 import Plan
 
 
 class DecisionTable(NamedTuple):
+    """A table of decisions, and the names of the fields that state one."""
+
     name: str
     ids: tuple[str, ...]
-    start: str = ""  # The period in which it is taken.
+    start: str = ""  # The period in which the decision is taken.
     end: str = ""  # A later period, which follows from the first and may stand in for it.
     quantity: str = ""
     extras: tuple[str, ...] = ()  # Fields that only some rows need.

@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from fleetplan.v1 import field_rule_pb2
 from fleetplan.v1.field_rule_pb2 import FieldRule
 
-_STEP = re.compile(r"(\w+)(?:\[(\d+)\])?")
+_PATH_STEP = re.compile(r"(\w+)(?:\[(\d+)\])?")
 
 
 @cache
@@ -55,7 +55,7 @@ def short_names(enum: EnumDescriptor) -> dict[str, int]:
 
 
 def short_name(enum: EnumDescriptor, number: int) -> str:
-    """One value by its short name, or by its number if it has none."""
+    """An enum's value by its short name, or by its number if it has none."""
     return next((name for name, value in short_names(enum).items() if value == number), str(number))
 
 
@@ -74,7 +74,7 @@ def default_of(field: FieldDescriptor) -> Any:
 
 
 def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
-    """Replace a field's value. Protobuf's own merge would append to a series."""
+    """Replaces a field's value. Protobuf's own merge would append to a series."""
     if is_map(field):
         message.ClearField(field.name)
         getattr(message, field.name).update(value)
@@ -116,7 +116,7 @@ def is_within(path: str, parent: str) -> bool:
 
 def locate(root: Message, path: str) -> tuple[Message, FieldDescriptor]:
     """The row and field that a path such as `problem.sites[0].build.cost` names, given the problem."""
-    *steps, (name, _) = _STEP.findall(path)[1:]
+    *steps, (name, _) = _PATH_STEP.findall(path)[1:]
     row: Any = root
     for step, index in steps:
         row = getattr(row, step)[int(index)] if index else getattr(row, step)

@@ -1,4 +1,4 @@
-"""What a row without an id is about, such as a budget's kind and window. The protos name those fields."""
+"""The identity of a row that has no id, such as a budget's kind and window. The protos name its fields."""
 
 import json
 import re
@@ -21,24 +21,22 @@ def identifying(kind: Descriptor) -> list[FieldDescriptor]:
 
 
 def identity_of(row: Any, horizon: Horizon) -> tuple[Any, ...]:
-    """It is equal for rows that are about the same thing, whether or not they spell out their defaults."""
-    return tuple(_term(row, field, horizon) for field in identifying(row.DESCRIPTOR))
+    """A value that is equal for rows about the same thing, whether or not they spell out their defaults."""
+    return tuple(_comparable_value(row, field, horizon) for field in identifying(row.DESCRIPTOR))
 
 
 def spelt_identity(row: Any) -> str:
-    """As a setting names the row: `kind=opex,first_period=2027-Q1`."""
-    terms = []
-    for field in identifying(row.DESCRIPTOR):
+    """A row's identity as a setting writes it: `kind=opex,first_period=2027-Q1`."""
+    fields, terms = identifying(row.DESCRIPTOR), []
+    for field in fields:
         if is_set(row, field):
-            value = getattr(row, field.name)
-            terms += [
-                f"{field.name}={_spelt(field, each)}" for each in (value if field.is_repeated else [value])
-            ]
-    return ",".join(terms) or f"{identifying(row.DESCRIPTOR)[0].name}="
+            values = getattr(row, field.name) if field.is_repeated else [getattr(row, field.name)]
+            terms += [f"{field.name}={_spelt(field, value)}" for value in values]
+    return ",".join(terms) or f"{fields[0].name}="
 
 
 def read_identity(text: str, row: Any) -> None:
-    """Give an empty row the fields that `text` spells. Raises ValueError, with a remedy."""
+    """Gives an empty row the fields that `text` spells. Raises ValueError, with a remedy."""
     fields = {field.name: field for field in identifying(row.DESCRIPTOR)}
     if _TERM.sub("", text):
         raise ValueError(f"{quoted(text)} names no row. Write FIELD=VALUE, with commas between several.")
@@ -53,14 +51,14 @@ def read_identity(text: str, row: Any) -> None:
                 setattr(row, name, value)
 
 
-def _term(row: Any, field: FieldDescriptor, horizon: Horizon) -> Any:
+def _comparable_value(row: Any, field: FieldDescriptor, horizon: Horizon) -> Any:
     if not is_set(row, field):
         return default_of(field)
     value = getattr(row, field.name)
     if field.is_repeated:
         return frozenset(value)
     if field.name in ("first_period", "last_period"):
-        with suppress(ValueError):  # Validation tells of a bad period or horizon.
+        with suppress(ValueError):  # Validation reports a bad period or horizon.
             period = Calendar.of(horizon).index(value)
             is_open = period <= 0 if field.name == "first_period" else period >= horizon.periods - 1
             return None if is_open else period

@@ -1,7 +1,6 @@
 """Protobuf JSON, read strictly. Protobuf's own parser stops at one error, and takes `true` for 1."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -11,7 +10,7 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetplan.schema.fields import is_map, rule_of
+from fleetplan.schema.fields import is_map, rule_of, unknown_field_path, value_field
 from fleetplan.schema.words import listing, quoted, suggest
 from fleetplan.v1 import Diagnostic, InvalidInputError
 
@@ -29,7 +28,7 @@ _EXPECTED = {
 }
 
 
-class _Object(dict[str, Any]):
+class _JsonObject(dict[str, Any]):
     """A JSON object that remembers the keys that came more than once."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
@@ -41,7 +40,7 @@ class _Object(dict[str, Any]):
 
 
 def json_of(message: Message) -> dict[str, Any]:
-    """With the proto field names, and with zeros and empty tables, as the command prints a plan."""
+    """A message as JSON data, with the proto field names and with zeros and empty tables written out."""
     return json_format.MessageToDict(
         message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
@@ -57,7 +56,7 @@ def read_json(body: bytes, message: Message) -> Message:
         description = f"The body has over {_MOST_VALUES:,} values. Merge rows that are alike."
         raise InvalidInputError([_error("TOO_LARGE", "", description)])
     try:
-        data = json.loads(body, object_pairs_hook=_Object)
+        data = json.loads(body, object_pairs_hook=_JsonObject)
         json.dumps(data, ensure_ascii=False).encode()  # Half of a surrogate pair would crash protobuf.
     except json.JSONDecodeError as error:
         fault = f"{error.msg} at line {error.lineno}, column {error.colno}"
@@ -72,7 +71,7 @@ def read_json(body: bytes, message: Message) -> Message:
 
 
 @cache
-def _fields_of(descriptor: Descriptor) -> dict[str, FieldDescriptor]:
+def _fields_by_json_name(descriptor: Descriptor) -> dict[str, FieldDescriptor]:
     return {name: field for field in descriptor.fields for name in (field.name, field.json_name)}
 
 
@@ -81,7 +80,7 @@ def _error(code: str, path: str, description: str) -> Diagnostic:
 
 
 def _read(data: Any, message: Any, path: str) -> Iterator[Diagnostic]:
-    if not isinstance(data, _Object):
+    if not isinstance(data, _JsonObject):
         yield _error("BAD_VALUE", path, 'Expected an object, as in {"name": value}.')
         return
     if path.count(".") > _DEEPEST:
@@ -90,11 +89,11 @@ def _read(data: Any, message: Any, path: str) -> Iterator[Diagnostic]:
     message.SetInParent()
     descriptor, seen = message.DESCRIPTOR, set()
     for name, value in data.items():
-        field = _fields_of(descriptor).get(name)
+        field = _fields_by_json_name(descriptor).get(name)
         if field is None:
-            shown = name if re.fullmatch(r"\w{1,100}", name) else "_"
             remedy = suggest(name, list(descriptor.fields_by_name))
-            yield _error("UNKNOWN_FIELD", f"{path}.{shown}", f"{quoted(name)} is not a field here. {remedy}")
+            description = f"{quoted(name)} is not a field here. {remedy}"
+            yield _error("UNKNOWN_FIELD", unknown_field_path(path, name), description)
         elif field in seen or name in data.repeats:
             yield _error("DUPLICATE_KEY", f"{path}.{field.name}", "It is given twice. Keep one.")
         elif value is not None:
@@ -104,30 +103,31 @@ def _read(data: Any, message: Any, path: str) -> Iterator[Diagnostic]:
 
 def _read_field(value: Any, message: Any, field: FieldDescriptor, path: str) -> Iterator[Diagnostic]:
     holds_rows = field.message_type and field.message_type.file.package != "google.protobuf"
-    if field.containing_oneof and (rival := message.WhichOneof(field.containing_oneof.name)):
-        yield _error("BAD_VALUE", path, f"It cannot be given with {rival}. Keep one.")
-    elif is_map(field) and isinstance(value, _Object) and value.repeats:
+    if field.containing_oneof and (other := message.WhichOneof(field.containing_oneof.name)):
+        yield _error("BAD_VALUE", path, f"It cannot be given with {other}. Keep one.")
+    elif is_map(field) and isinstance(value, _JsonObject) and value.repeats:
         yield _error("DUPLICATE_KEY", path, f"{quoted(value.repeats[0])} is given twice. Keep one.")
     elif is_map(field) or not holds_rows:
-        if not _assigned(value, message, field):
+        if not _try_assign(value, message, field):
             yield _error("BAD_VALUE", path, f"Expected {_expected(field)}.")
     elif not field.is_repeated:
         yield from _read(value, getattr(message, field.name), path)
     elif not isinstance(value, list):
         yield _error("BAD_VALUE", path, "Expected a list of rows, as in [{...}, {...}].")
     elif 0 < (most := rule_of(field).max_items) < len(value):
-        yield _error(
-            "TOO_LARGE", path, f"It has {len(value):,} rows, over the limit of {most:,}. Merge some."
-        )
+        description = f"It has {len(value):,} rows, over the limit of {most:,}. Merge some."
+        yield _error("TOO_LARGE", path, description)
     else:
         for index, row in enumerate(value):
             yield from _read(row, getattr(message, field.name).add(), f"{path}[{index}]")
 
 
-def _assigned(value: Any, message: Message, field: FieldDescriptor) -> bool:
+def _try_assign(value: Any, message: Message, field: FieldDescriptor) -> bool:
+    """Sets a field that holds no rows, and says whether the value was of its type."""
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    guessed = () if field.type == field.TYPE_BOOL else (bool, float) if field.enum_type else (bool,)
-    if any(isinstance(item, guessed) for item in items):
+    # Protobuf would take `true` for 1, and 1.5 for an enum's 1.
+    coerced = (bool, float) if field.enum_type else bool
+    if field.type != field.TYPE_BOOL and any(isinstance(item, coerced) for item in items):
         return False
     try:
         json_format.ParseDict({field.name: value}, message)
@@ -137,8 +137,8 @@ def _assigned(value: Any, message: Message, field: FieldDescriptor) -> bool:
 
 
 def _expected(field: FieldDescriptor) -> str:
-    if field.message_type and is_map(field):
-        return f"an object that gives each name {_expected(field.message_type.fields_by_name['value'])}"
+    if is_map(field):
+        return f"an object that gives each name {_expected(value_field(field))}"
     if rule_of(field).series:
         return "a list of numbers: [1000] holds throughout, or give one for each period"
     if field.enum_type:

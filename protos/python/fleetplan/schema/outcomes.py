@@ -31,12 +31,12 @@ OUTCOMES = (*_STATUS_WORDS, "answered", "cut_short", "unknown")  # All that `out
 
 
 def was_interrupted(plan: Plan) -> bool:
-    """Whether its search ended before its work was done."""
+    """Whether a plan's search ended before its work was done."""
     return plan.stop_reason in _INTERRUPTIONS
 
 
 def is_unproven(plan: Plan) -> bool:
-    """Whether it is not to be acted on."""
+    """Whether a plan is too far from proven to be acted on."""
     return any(row.code == DO_NOT_ACT for row in plan.warnings)
 
 
@@ -49,7 +49,7 @@ def study_status(*, is_cut_short: bool) -> StudyStatus.ValueType:
 
 
 def is_alert(warning: Diagnostic) -> bool:
-    """Whether it must be read before any figure is."""
+    """Whether a warning must be read before any figure is."""
     return warning.code in (
         DO_NOT_ACT,
         WarningCode.FAILS_AUDIT,

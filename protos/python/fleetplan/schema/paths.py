@@ -10,40 +10,41 @@ from fleetplan.schema.fields import key_of
 from fleetplan.schema.identity import identifying, spelt_identity
 from fleetplan.schema.words import quoted
 
-EVERY = "*"
 _STEP = r'(\w+)(?:\[("(?:[^"\\]|\\.)*"|[^\]"][^\]]*)\])?'
 _SETTING = re.compile(rf"\s*(?P<path>{_STEP}(?:\.{_STEP})*)\s*(?P<sign>[-+*]?=)(?P<value>.*)", re.DOTALL)
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     name: str
-    pick: str | None  # What stands in its brackets.
-    every: bool = False
+    selector: str | None  # What stands in its brackets: an id, a map's key or some periods.
+    is_wildcard: bool = False  # Whether that is `*`.
 
 
 class Setting(NamedTuple):
-    steps: tuple[Step, ...]
+    steps: tuple[PathStep, ...]
     sign: str  # One of =, +=, -= and *=.
     value: str
 
 
 def parse_setting(text: str) -> Setting:
-    """Raises ValueError, with a remedy."""
+    """Reads a setting such as `sites[ohio].it_power_kw+=1000`. Raises ValueError, with a remedy."""
     if not (match := _SETTING.fullmatch(text)):
         raise ValueError(
             "This is not a setting. Write a path, then =, +=, -= or *=, then a value, as in "
             "sites[ohio].it_power_kw+=1000."
         )
-    return Setting(steps_of(match["path"]), match["sign"], match["value"].strip())
+    return Setting(_steps_of(match["path"]), match["sign"], match["value"].strip())
 
 
-def steps_of(path: str) -> tuple[Step, ...]:
+def _steps_of(path: str) -> tuple[PathStep, ...]:
     found = re.findall(_STEP, path.removeprefix("problem."))
-    return tuple(Step(name, unquoted(pick) if pick else None, pick == EVERY) for name, pick in found)
+    return tuple(
+        PathStep(name, unquoted(selector) if selector else None, selector == "*") for name, selector in found
+    )
 
 
 def unquoted(text: str) -> str:
-    """Raises ValueError if it opens a quote that JSON cannot read."""
+    """Text without its JSON quotes, if it has them. Raises ValueError if they do not close."""
     try:
         return str(json.loads(text)) if text.startswith('"') else text.strip()
     except ValueError:
@@ -57,21 +58,25 @@ def selector_of(name: str) -> str:
 
 
 def by_id(problem: Message, path: str, *, by_identity: bool = False) -> str:
-    """`sites[ohio].it_power_kw` for `problem.sites[1].it_power_kw`. What it cannot follow stays as it is.
+    """A path with ids for indices: `sites[ohio].it_power_kw` for `problem.sites[1].it_power_kw`.
 
-    A row without an id goes by its place, or with `by_identity` by what it is about.
+    A row without an id keeps its index, or with `by_identity` goes by its identity. Any part of the path
+    that cannot be followed stays as it is.
     """
-    rest, named = path.removeprefix("problem."), ""
+    named, rest = "", path.removeprefix("problem.")
     row: Any = problem
-    while (match := re.match(r"(\w+)(?:\[(\d+)\])?(\.|$)", rest)) and (
-        (field := row.DESCRIPTOR.fields_by_name.get(match[1])) and field.message_type
-    ):
-        row, pick = getattr(row, field.name), ""
+    while match := re.match(r"(\w+)(?:\[(\d+)\])?(\.|$)", rest):
+        name, index, dot = match.groups()
+        field = row.DESCRIPTOR.fields_by_name.get(name)
+        if field is None or field.message_type is None:
+            break
+        row = getattr(row, name)
         if field.is_repeated:
-            if match[2] is None or int(match[2]) >= len(row):
+            if index is None or int(index) >= len(row):
                 break
-            row, key = row[int(match[2])], key_of(field.message_type)
-            unnamed = spelt_identity(row) if by_identity and identifying(field.message_type) else match[2]
-            pick = selector_of((key and getattr(row, key)) or unnamed)
-        named, rest = named + field.name + pick + match[3], rest[match.end() :]
+            row, key = row[int(index)], key_of(field.message_type)
+            unnamed = spelt_identity(row) if by_identity and identifying(field.message_type) else index
+            name += selector_of((key and getattr(row, key)) or unnamed)
+        named += name + dot
+        rest = rest[match.end() :]
     return named + rest

@@ -1,8 +1,10 @@
 """Periods (`2027-Q1`, `2027-01` or `2027`), and the blocks of hours that a day is cut into."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from fleetplan.schema.fields import fields_of, rule_of
@@ -32,8 +34,8 @@ class Calendar:
     Quarters and years are fiscal, and a fiscal year is named for the calendar year in which it ends.
     """
 
-    months: int
-    origin: int
+    months: int  # The length of a period.
+    origin: int  # The horizon's start, in periods since the year 0.
     periods: int
     year_start_month: int = 1
 
@@ -63,8 +65,8 @@ class Calendar:
         return parsed[1] - self.origin
 
     def periods_up(self, months: int) -> int:
-        """A lead time or a term, in whole periods."""
-        return -(-months // self.months)
+        """A lead time or a term, rounded up to whole periods."""
+        return math.ceil(months / self.months)
 
     def first_day(self, period: int) -> date:
         """The date on which any period starts. Raises ValueError outside the years 1 to 9999."""
@@ -106,7 +108,7 @@ class DayBlock(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Its share of the day, and so of any period."""
+        """The block's share of the day, and so of any period."""
         return len(self.hours) / HOURS_PER_DAY
 
 
@@ -114,10 +116,8 @@ def blocks_of(horizon: Horizon) -> list[DayBlock]:
     starts = list(horizon.block_start_hours)
     if len(starts) < 2:
         return [DayBlock("", list(range(HOURS_PER_DAY)))]
-    return [
-        DayBlock(
-            f"{start:02}:00-{(end - 1) % HOURS_PER_DAY + 1:02}:00",
-            [hour % HOURS_PER_DAY for hour in range(start, end)],
-        )
-        for start, end in zip(starts, [*starts[1:], starts[0] + HOURS_PER_DAY], strict=True)
-    ]
+    blocks = []
+    for start, end in pairwise([*starts, starts[0] + HOURS_PER_DAY]):
+        label = f"{start:02}:00-{end % HOURS_PER_DAY or HOURS_PER_DAY:02}:00"
+        blocks.append(DayBlock(label, [hour % HOURS_PER_DAY for hour in range(start, end)]))
+    return blocks

@@ -14,7 +14,7 @@ _LEADING_ZERO = re.compile(r"[-+]?0[0-9]")
 
 
 def read_scalar(field: FieldDescriptor, text: str) -> str | float | bool:
-    """Raises ValueError, with a remedy. NaN and infinity pass, for validation to refuse."""
+    """Text as a field's type. Raises ValueError, with a remedy. NaN is left for validation to refuse."""
     if field.type == field.TYPE_STRING:
         return text
     if field.type == field.TYPE_BOOL:
@@ -23,11 +23,9 @@ def read_scalar(field: FieldDescriptor, text: str) -> str | float | bool:
         return text.lower() == "true"
     if field.enum_type is not None:
         short = short_names(field.enum_type)
-        names = short | {
-            name: value.number
-            for value in field.enum_type.values
-            for name in (value.name.lower(), str(value.number))
-        }
+        names = dict(short)
+        for choice in field.enum_type.values:
+            names[choice.name.lower()] = names[str(choice.number)] = choice.number
         if text.lower() not in names:
             raise ValueError(f"{quoted(text)} is not a known choice. {suggest(text, list(short))}")
         return names[text.lower()]
@@ -40,7 +38,7 @@ def read_scalar(field: FieldDescriptor, text: str) -> str | float | bool:
 
 
 def _number(text: str) -> float:
-    if _LEADING_ZERO.match(text):  # As the second half of [1,000] does.
+    if _LEADING_ZERO.match(text):  # YAML reads [1,000] as 1 and 000.
         raise ValueError(f"{quoted(text)} starts with a zero. Write numbers without thousands separators.")
     if _NUMBER.fullmatch(text):
         return float(text.replace(".", "") if text[-1].isalpha() else text)

@@ -14,29 +14,27 @@ def number(value: float) -> str:
 
 
 def money(amount: float, currency: str, *, exact: bool = False, always_cents: bool = False) -> str:
-    """`$3.25M`, or with `exact` `$3,250,000`."""
+    """An amount as `$3.25M`, or with `exact` as `$3,250,000`."""
     size = abs(amount)
     if size >= 1e6 and not exact:
         text = f"{size / 1e9:,.2f}B" if size >= 1e9 else f"{size / 1e6:.2f}M"
     else:
         text = f"{size:,.2f}" if exact or size < 1000 else f"{size:,.0f}"
     sign = "-" if amount < 0 else ""
-    return (
-        sign
-        + ("$" if currency == "USD" else f"{currency} ")
-        + (text if always_cents else text.removesuffix(".00"))
-    )
+    symbol = "$" if currency == "USD" else f"{currency} "
+    return sign + symbol + (text if always_cents else text.removesuffix(".00"))
 
 
 def count(amount: float, noun: str) -> str:
-    """`1 rack`, `2 racks`."""
+    """An amount with its noun: `1 rack`, `2 racks`."""
     return f"{number(amount)} {noun}{'' if amount == 1 else 's'}"
 
 
 def listing(items: Sequence[str], *, most: int = 6, joiner: str = "and") -> str:
-    """`a, b and c`, cut short after `most` items."""
+    """Items in a sentence, as `a, b and c`, cut short after `most` of them."""
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
-    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    *others, last = shown or [""]
+    return f" {joiner} ".join(part for part in (", ".join(others), last) if part)
 
 
 def quoted(text: str) -> str:
@@ -52,15 +50,15 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, choices: Sequence[str]) -> str:
-    """`Did you mean ...?`, or else the choices."""
+    """A remedy for an unknown word: `Did you mean ...?`, or else the choices."""
     if match := nearest(word, choices):
         return f"Did you mean {quoted(match)}?"
     return f"Use {listing(choices, most=8, joiner='or')}." if choices else "None is defined."
 
 
 def percent(share: float) -> str:
-    """`35%`, `2.5%` or `0.04%`."""
+    """A share as `35%`, `2.5%` or `0.04%`."""
     value = 100 * share
-    return (
-        f"{value:.0f}%" if value >= 10 or not value else f"{value:.2g}%" if value >= 0.01 else "under 0.01%"
-    )
+    if value >= 10 or not value:
+        return f"{value:.0f}%"
+    return f"{value:.2g}%" if value >= 0.01 else "under 0.01%"

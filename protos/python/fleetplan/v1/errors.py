@@ -6,7 +6,7 @@ from fleetplan.v1.explanation_pb2 import Diagnostic
 
 
 class InvalidInputError(ValueError):
-    """The input is at fault. `errors` gives each fault's field path and remedy."""
+    """Bad input. `errors` gives each fault's field path and remedy."""
 
     def __init__(self, errors: Iterable[Diagnostic]) -> None:
         self.errors = list(errors)

@@ -1,4 +1,4 @@
-"""One future of a plan over scenarios, as a plan of its own, and back."""
+"""One scenario of a plan as a plan of its own, and back."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ SCENARIO_TABLES: tuple[str, ...] = tuple(field.name for field in _FIELDS if fiel
 
 
 def future_plan(plan: Plan, future: ScenarioPlan) -> Plan:
-    """The plan with this future's tables and totals, and no scenarios. It has no bound of its own."""
+    """The plan with one scenario's tables and totals, and no scenarios. It has no bound of its own."""
     alone = Plan()
     for field, value in plan.ListFields():
         if field.name not in (*SCENARIO_TABLES, "summary", "tail", "scenarios", "outlook"):
@@ -20,6 +20,7 @@ def future_plan(plan: Plan, future: ScenarioPlan) -> Plan:
 
 
 def scenario_plan(plan: Plan, name: str, probability: float) -> ScenarioPlan:
+    """A plan's tables and totals, as one scenario of another."""
     return ScenarioPlan(id=name, probability=probability, **_tables_of(plan))
 
 
