@@ -3,6 +3,8 @@
 from enum import StrEnum, auto
 from typing import Self
 
+from fleetplan.v1.explanation_pb2 import Diagnostic
+
 
 def _code(meaning: str, advice: str) -> tuple[auto, str, str]:
     return auto(), meaning, advice
@@ -24,6 +26,10 @@ class WarningCode(StrEnum):
     @staticmethod
     def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
         return name
+
+    def at(self, field: str, description: str) -> Diagnostic:
+        """A warning with this code, about the field at a path."""
+        return Diagnostic(code=self, field=field, description=description)
 
     # What a problem states.
     SYSTEM_FITS_NOWHERE = _code("No site can take a system on offer.", "Ease a limit that the warning names.")

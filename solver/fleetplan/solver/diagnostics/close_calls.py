@@ -2,70 +2,77 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, percent
+from fleetplan.solver.arrays import BLOCK, PERIOD, SYSTEM
 from fleetplan.solver.inputs.resolve.deals import at_best_price
 from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour
 from fleetplan.solver.model import Formulation
 from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System
 
-_OWNED, _RENTED, _TOKENS = range(3)
+
+class _Way(Enum):
+    OWNED = auto()
+    RENTED = auto()
+    TOKENS = auto()
 
 
 class _Option(NamedTuple):
     name: str  # A system, or a serverless offer.
-    way: int
+    way: _Way
 
 
 def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[Diagnostic]:
-    """A workload's choice is what is bought, rented or billed by the token to do most of its work.
+    """A warning for each workload whose choice of hardware could flip within the error of its rates.
 
     A system's rivals are those that could be had in the same way, and tokens compete with every way.
     """
+    if not estimates:
+        return
     rates: defaultdict[str, dict[str, Estimate]] = defaultdict(dict)
     for estimate in estimates:
         rates[estimate.workload][estimate.system] = estimate
-    for workload, chosen in _choices(formulation, plan).items() if estimates else ():
+    for workload, chosen in _choices(formulation, plan).items():
         w = formulation.inputs.workloads.index[workload]
         cost = _costs(formulation, w, rates[workload])
         if not cost.get(chosen):
             continue
-        band = {
-            option: 0 if option.way == _TOKENS else rates[workload][option.name].error_band for option in cost
-        }
+        band = dict.fromkeys(cost, 0.0)
+        band |= {row: rates[workload][row.name].error_band for row in cost if row.way != _Way.TOKENS}
         # How much less the choice costs, which is how much slower it would have to be.
         lead = {
             option: 1 - cost[chosen] / cost[option]
             for option in sorted(cost, key=cost.__getitem__)
             if cost[option] > cost[chosen]
-            and (option.way == chosen.way or _TOKENS in (option.way, chosen.way))
+            and (option.way == chosen.way or _Way.TOKENS in (option.way, chosen.way))
         }
         if rivals := [row for row in lead if lead[row] <= max(band[chosen], 1 - 1 / (1 + band[row]))]:
             off = percent(max(band[chosen], band[rivals[0]]))
             names = listing(list(dict.fromkeys(rival.name for rival in rivals)), most=3, joiner="or")
-            yield Diagnostic(
-                code=WarningCode.CLOSE_CALL,
-                field=f"problem.workloads[{w}]",
-                description=f"{workload} could flip from {chosen.name} to {names}: its lead is "
+            yield WarningCode.CLOSE_CALL.at(
+                f"problem.workloads[{w}]",
+                f"{workload} could flip from {chosen.name} to {names}: its lead is "
                 f"{percent(lead[rivals[0]])}, and the rates may be {off} off. Measure them.",
             )
 
 
 def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:
+    """What is bought, rented or billed by the token to do most of each workload's work."""
     inputs, ordered = formulation.inputs, {order.system for order in plan.orders}
     work: defaultdict[str, defaultdict[_Option, float]] = defaultdict(lambda: defaultdict(float))
     for row in plan.sized_allocations or plan.allocations:
         if row.offer or row.system in ordered:
-            work[row.workload][_Option(row.system, _RENTED if row.offer else _OWNED)] += row.capacity
+            work[row.workload][_Option(row.system, _Way.RENTED if row.offer else _Way.OWNED)] += row.capacity
     for usage in plan.serverless:
         when = inputs.loads.blocks.labels.index(usage.block), inputs.calendar.index(usage.period)
         required = inputs.loads.required[inputs.workloads.index[usage.workload], *when]
-        work[usage.workload][_Option(usage.offer, _TOKENS)] += usage.share * required
+        work[usage.workload][_Option(usage.offer, _Way.TOKENS)] += usage.share * required
     return {workload: max(shares, key=shares.__getitem__) for workload, shares in work.items()}
 
 
@@ -73,21 +80,20 @@ def _costs(formulation: Formulation, w: int, rates: dict[str, Estimate]) -> dict
     """What each way to serve the whole workload would cost by the hour, on average over the horizon."""
     inputs, serverless = formulation.inputs, formulation.fleet.service.serverless
     loads = inputs.loads
-    costs = {
-        _Option(system, way): price
-        * float(np.mean(loads.needed[w] / loads.rate[w, inputs.systems.index[system]]))
-        for way, prices in ((_OWNED, _costs_to_own(formulation, w)), (_RENTED, _rents(formulation, w)))
-        for system, price in prices.items()
-        if system in rates and rates[system].throughput_per_gpu
-    }
-    for o in np.flatnonzero(serverless.share.varies()[:, w].any(axis=(1, 2))):
-        bills = serverless.bill[o, w].sum(axis=0)
-        costs[_Option(inputs.serverless.rows[o].id, _TOKENS)] = float(bills.mean()) / inputs.hours
+    costs = {}
+    for way, prices in ((_Way.OWNED, _costs_to_own(formulation, w)), (_Way.RENTED, _rents(formulation, w))):
+        for system, price in prices.items():
+            if system in rates and rates[system].throughput_per_gpu:
+                gpus = loads.needed[w] / loads.rate[w, inputs.systems.index[system]]
+                costs[_Option(system, way)] = price * float(gpus.mean())
+    for o in np.flatnonzero(serverless.share.varies()[:, w].any(axis=(BLOCK, PERIOD))):
+        bills = serverless.bill[o, w].sum(axis=BLOCK)
+        costs[_Option(inputs.serverless.rows[o].id, _Way.TOKENS)] = float(bills.mean()) / inputs.hours
     return costs
 
 
 def _rents(formulation: Formulation, w: int) -> dict[str, float]:
-    """By system, the least price of a GPU-hour where the workload may run."""
+    """The least price of a GPU-hour of each system, where the workload may run."""
     pools, prices = formulation.fleet.pools, dict[str, float]()
     for offer, pool in zip(formulation.inputs.offers.rows, pools.of_offer, strict=True):
         if pools.may_use[w, pool]:
@@ -97,26 +103,23 @@ def _rents(formulation: Formulation, w: int) -> dict[str, float]:
 
 
 def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
-    """By system for sale, what a GPU-hour costs in the cheapest hall that could hold it for the workload."""
+    """What a GPU-hour of each system for sale costs, in the cheapest site where the workload may run."""
     inputs, capacity, pools = formulation.inputs, formulation.fleet.capacity, formulation.fleet.pools
     bought = formulation.fleet.purchases
-    possible = bought.by_system(bought.lots).sum(2).varies() & pools.may_use[w, pools.of_site]
-    energy, rent = (
-        inputs.sites.series(name)[:, 0] for name in ("electricity_price_per_kwh", "rent_per_kw_month")
-    )
+    possible = bought.by_system(bought.lots).sum(PERIOD).varies() & pools.may_use[w, pools.of_site]
+    energy = inputs.sites.series("electricity_price_per_kwh")[:, 0]
+    rent = inputs.sites.series("rent_per_kw_month")[:, 0]
     costs = {}
-    for k in np.flatnonzero(possible.any(axis=1)):
+    for k in np.unique(np.nonzero(possible)[SYSTEM]):
         system, pue = inputs.systems.rows[k], capacity.facility_kw[k] / capacity.it_kw[k]
-        per_kw = np.where(
-            possible[k], energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH, np.inf
-        )
-        running = float(per_kw.min()) * system.power_kw / system.gpus_per_unit
+        per_kw = energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH
+        running = float(per_kw[possible[k]].min()) * system.power_kw / system.gpus_per_unit
         costs[system.id] = _least_hardware_cost(system, inputs.problem) + running
     return costs
 
 
 def _least_hardware_cost(system: System, problem: Problem) -> float:
-    """For a GPU-hour, bought or leased, at first prices and before any volume discount."""
+    """The least cost of a GPU-hour, bought or leased, at first prices and before any volume discount."""
     quotes = [quote for quote in problem.quotes if quote.system == system.id]
     support = system.support_cost_per_year / 12
     costs = [

@@ -10,7 +10,7 @@ from fleetplan.solver.diagnostics.strict import Program, strict_search
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
-from fleetplan.v1 import Diagnostic, Plan, PlanStatus
+from fleetplan.v1 import Plan, PlanStatus
 
 NO_SHORTFALL = 1e-7  # GPUs
 UNCONFIRMED = "The solver called the problem infeasible, and that could not be confirmed."
@@ -32,7 +32,7 @@ def affordable(goal: Goal, matrix: Matrix) -> Goal:
 
 def probably_infeasible() -> Plan:
     description = "The problem looks infeasible, but time ran out before that was confirmed."
-    warning = Diagnostic(code=WarningCode.PROBABLY_INFEASIBLE, field="problem", description=description)
+    warning = WarningCode.PROBABLY_INFEASIBLE.at("problem", description)
     return Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, warnings=[warning])
 
 

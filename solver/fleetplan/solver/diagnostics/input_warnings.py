@@ -28,7 +28,7 @@ def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
     yield from deal_warnings(inputs.problem)
 
 
-def _in_own_halls(problem: Problem) -> set[str]:
+def _in_own_sites(problem: Problem) -> set[str]:
     """The systems that are owned, signed for, or can be bought or leased."""
     owned = {row.system for row in problem.existing_fleet if row.units}
     dealt = {row.system for _, row in rows_of(problem, "quotes", "signed_orders")}
@@ -36,17 +36,13 @@ def _in_own_halls(problem: Problem) -> set[str]:
 
 
 def _idle_systems(inputs: Inputs) -> Iterator[Diagnostic]:
-    at_hand = np.isin(inputs.systems.axis.labels, list(_in_own_halls(inputs.problem)))
+    at_hand = np.isin(inputs.systems.axis.labels, list(_in_own_sites(inputs.problem)))
     at_hand[inputs.offer_system] = True
     if len(idle := np.flatnonzero(at_hand & ~inputs.serves)):
         names = listing([inputs.systems.rows[k].id for k in idle], joiner="or")
         why = " The rejections say why." if any(map(is_derived, inputs.workloads.rows)) else ""
         description = f"No workload has a throughput on {names}, so none is used.{why}"
-        yield Diagnostic(
-            code=WarningCode.SYSTEM_SERVES_NOTHING,
-            field=f"problem.systems[{idle[0]}]",
-            description=description,
-        )
+        yield WarningCode.SYSTEM_SERVES_NOTHING.at(f"problem.systems[{idle[0]}]", description)
 
 
 def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
@@ -54,11 +50,7 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
     for o, offer in enumerate(problem.serverless_offers):
         if not any(serves(offer, workload) for workload in problem.workloads):
             description = f"{offer.id} serves nothing: no workload of {offer.model} may run in its region."
-            yield Diagnostic(
-                code=WarningCode.OFFER_SERVES_NOTHING,
-                field=f"problem.serverless_offers[{o}]",
-                description=description,
-            )
+            yield WarningCode.OFFER_SERVES_NOTHING.at(f"problem.serverless_offers[{o}]", description)
     shaped = [workload.id for workload in problem.workloads if len(set(workload.daily_shape)) > 1]
     could_gain = (
         len(problem.workloads) > 1
@@ -70,16 +62,15 @@ def _idle_offers(inputs: Inputs) -> Iterator[Diagnostic]:
             f"The day is not cut into blocks, so the peak of {listing(shaped, most=3)} is held all day. "
             "Give horizon.block_start_hours, as in [0, 8, 18]: the plan may then cost far less."
         )
-        yield Diagnostic(
-            code=WarningCode.DAY_NOT_CUT, field="problem.horizon.block_start_hours", description=description
-        )
+        yield WarningCode.DAY_NOT_CUT.at("problem.horizon.block_start_hours", description)
 
 
 def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
     capacity, problem = SiteCapacity(inputs), inputs.problem
     quoted = {quote.system for quote in problem.quotes}
     for k, system in enumerate(problem.systems):
-        path, listed = f"problem.systems[{k}]", system.id not in quoted
+        path = f"problem.systems[{k}]"
+        listed = system.id not in quoted
         if not (inputs.serves[k] and (system.orderable or not listed) and problem.sites):
             continue
         if listed and not system.unit_price:
@@ -87,27 +78,21 @@ def _unusable_systems(inputs: Inputs) -> Iterator[Diagnostic]:
                 "" if usd_rate(problem) else " Catalog prices need a rate for USD in finance.exchange_rates."
             )
             description = f"{system.id} has no unit_price, so it cannot be ordered.{why}"
-            yield Diagnostic(code=WarningCode.NO_PRICE, field=f"{path}.unit_price", description=description)
+            yield WarningCode.NO_PRICE.at(f"{path}.unit_price", description)
         elif listed and inputs.calendar.periods_up(system.lead_time_months) >= inputs.horizon:
             description = (
                 f"{system.id} takes {system.lead_time_months} months, so none can arrive in the horizon."
             )
-            yield Diagnostic(
-                code=WarningCode.ARRIVES_TOO_LATE, field=f"{path}.lead_time_months", description=description
-            )
+            yield WarningCode.ARRIVES_TOO_LATE.at(f"{path}.lead_time_months", description)
         elif system.available_from > inputs.calendar.label(inputs.horizon - 1):  # Labels sort as periods do.
             description = f"{system.id} comes in {system.available_from}, so none can arrive in the horizon."
-            yield Diagnostic(
-                code=WarningCode.ARRIVES_TOO_LATE, field=f"{path}.available_from", description=description
-            )
+            yield WarningCode.ARRIVES_TOO_LATE.at(f"{path}.available_from", description)
         elif reasons := _why_nowhere(inputs, capacity, k):
             description = f"{system.id} can stand nowhere. {reasons}"
-            yield Diagnostic(code=WarningCode.SYSTEM_FITS_NOWHERE, field=path, description=description)
+            yield WarningCode.SYSTEM_FITS_NOWHERE.at(path, description)
         elif not system.HasField("weight_kg") and inputs.sites.given("max_rack_weight_kg").any():
             description = f"{system.id} has no weight_kg, so it was not held to any floor limit."
-            yield Diagnostic(
-                code=WarningCode.WEIGHT_UNKNOWN, field=f"{path}.weight_kg", description=description
-            )
+            yield WarningCode.WEIGHT_UNKNOWN.at(f"{path}.weight_kg", description)
 
 
 def _why_nowhere(inputs: Inputs, capacity: SiteCapacity, system: int) -> str:
@@ -124,9 +109,9 @@ def _why_nowhere(inputs: Inputs, capacity: SiteCapacity, system: int) -> str:
 
 
 def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
-    """Catalog hardware that the plan cannot have, or has for nothing."""
+    """Warn of catalog hardware that the plan cannot have, or has for nothing."""
     known, rented = {system.id for system in catalog.systems}, set(inputs.offer_system.tolist())
-    housed = _in_own_halls(inputs.problem)
+    housed = _in_own_sites(inputs.problem)
     for k, system in enumerate(inputs.problem.systems):
         if system.id not in known or not inputs.serves[k]:
             continue
@@ -135,18 +120,12 @@ def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
             description = (
                 f"{system.id} has a throughput, but is not on offer. To offer it, list it under systems."
             )
-            yield Diagnostic(code=WarningCode.NOT_ON_OFFER, field="problem.systems", description=description)
+            yield WarningCode.NOT_ON_OFFER.at("problem.systems", description)
         if system.orderable and system.unit_price and not min(system.unit_price):
             description = f"{system.id} can be ordered at a price of 0. Give its real price."
-            yield Diagnostic(
-                code=WarningCode.FAR_FROM_CATALOG, field=f"{path}.unit_price", description=description
-            )
+            yield WarningCode.FAR_FROM_CATALOG.at(f"{path}.unit_price", description)
         if not usd_rate(inputs.problem) and system.id in housed and not system.support_cost_per_year:
             description = (
                 f"{system.id} has no support cost. Give one, its price, or an exchange rate for USD."
             )
-            yield Diagnostic(
-                code=WarningCode.NO_SUPPORT_COST,
-                field=f"{path}.support_cost_per_year",
-                description=description,
-            )
+            yield WarningCode.NO_SUPPORT_COST.at(f"{path}.support_cost_per_year", description)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.schema.words import money, number
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import PERIOD, ROW, Floats, Ints
 from fleetplan.solver.diagnostics.fixes import Fix
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation
@@ -19,7 +19,7 @@ from fleetplan.v1 import Change
 
 @dataclass(frozen=True, eq=False)
 class Lever:
-    """One field of one site, offer, system or budget."""
+    """A limit that can be raised: one field of one site, offer, system or budget, and its rows."""
 
     limit: Limit
     subject: int
@@ -47,10 +47,10 @@ Levers: TypeAlias = list[Lever]
 
 
 def levers_by_subject(formulation: Formulation) -> dict[str, Levers]:
-    """A hall's limits are raised together, since it may well lack both power and racks."""
+    """The levers, by the path of their subject. A site may well lack both power and racks."""
     grouped = defaultdict(list)
     for limit in formulation.model.limits:
-        subjects = limit.block.indexes[0]
+        subjects = limit.block.indexes[ROW]
         for subject in np.unique(subjects).tolist():
             lever = Lever(limit, subject, limit.block.positions[subjects == subject])
             grouped[lever.field.rpartition(".")[0]].append(lever)
@@ -58,7 +58,7 @@ def levers_by_subject(formulation: Formulation) -> dict[str, Levers]:
 
 
 def fullness(formulation: Formulation, x: Floats) -> dict[str, float]:
-    """By subject, the greatest share of any of its limits that a solution takes."""
+    """The greatest share of any of its limits that a solution takes, by the path of each subject."""
     shares: defaultdict[str, float] = defaultdict(float)
     for limit in formulation.model.limits:
         share = (limit.most_used(x) + 1) / (limit.allowed + 1)
@@ -77,7 +77,8 @@ def elastic(formulation: Formulation, levers: Levers) -> Matrix:
         size = max(lever.size, np.abs(lever.limit.used.weights).max(initial=1))
         # One column for each value of the field, however many rows that value holds.
         block = lever.limit.block
-        period = block.indexes[-1][lever.rows - block.start] * (lever.limit.allowed.ndim > 1)
+        is_series = lever.limit.allowed.ndim > 1
+        period = block.indexes[PERIOD][lever.rows - block.start] if is_series else np.zeros_like(lever.rows)
         _, first, value = np.unique(period, return_index=True, return_inverse=True)
         unit = scale[lever.rows[first]]
         rows.append(lever.rows)
@@ -107,7 +108,8 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
     over: list[int] = np.flatnonzero(used > allowed + 1e-7).tolist()
     if not over:
         return None
-    by_period, name = limit.allowed.ndim > 1, limit.label(lever.subject)
+    by_period = limit.allowed.ndim > 1
+    name = limit.label(lever.subject)
     changes = [
         Change(
             field=lever.field,
@@ -119,7 +121,8 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
         for period in over
     ]
     rises = [_rounded_up(change.needed - change.current) for change in changes]
-    most, up_to = max(rises), "up to " if len(set(rises)) > 1 else ""
+    most = max(rises)
+    up_to = "up to " if len(set(rises)) > 1 else ""
     words = limit.remedy.format(
         subject=name,
         amount=up_to + number(most),
@@ -131,6 +134,6 @@ def _fix(formulation: Formulation, lever: Lever, used: Floats) -> Fix | None:
 
 
 def _rounded_up(value: float) -> float:
-    """To what `number` prints, so that a user who types the figure in gets a plan."""
+    """Round up to what `number` prints, so that a user who types the figure in gets a plan."""
     steps = 1 if value >= 10_000 else 100
     return math.ceil(value * steps - 1e-6) / steps

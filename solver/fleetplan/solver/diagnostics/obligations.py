@@ -38,7 +38,8 @@ def _tier(quote: Quote, volume: int) -> tuple[int, float]:
 
 def _volume_promises(problem: Problem, plan: Plan) -> Iterator[Diagnostic]:
     for path, quote in rows_of(problem, "quotes"):
-        orders, volume = [row for row in plan.orders if row.quote == quote.id], _volume(problem, plan, quote)
+        orders = [row for row in plan.orders if row.quote == quote.id]
+        volume = _volume(problem, plan, quote)
         first = [row for row in orders if row.order_period == orders[0].order_period]
         at_first = volume - sum(row.units for row in orders[len(first) :])
         (threshold, off), (_, earned) = _tier(quote, volume), _tier(quote, at_first)
@@ -50,9 +51,7 @@ def _volume_promises(problem: Problem, plan: Plan) -> Iterator[Diagnostic]:
                 f"{threshold:,} in all. Without them, the first order costs "
                 f"{money(at_risk, problem.currency_code)} more."
             )
-            yield Diagnostic(
-                code=WarningCode.VOLUME_PROMISE, field=f"{path}.discounts", description=description
-            )
+            yield WarningCode.VOLUME_PROMISE.at(f"{path}.discounts", description)
 
 
 def _minimum_spends(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -60,7 +59,8 @@ def _minimum_spends(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     terms = [(row.offer, row.start_period, row.last_period) for row in plan.rentals]
     terms += [(row.offer, row.start_period, row.last_period) for row in problem.signed_rentals]
     for path, row in rows_of(problem, "cloud_commitments"):
-        least, sentences = money(row.min_spend, problem.currency_code), []
+        least = money(row.min_spend, problem.currency_code)
+        sentences = []
         offers = [
             offer
             for offer, start, last in terms  # Labels sort as periods do.
@@ -75,9 +75,7 @@ def _minimum_spends(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"and is due in {row.last_period}."
             )
         if sentences:
-            yield Diagnostic(
-                code=WarningCode.MINIMUM_SPEND, field=f"{path}.min_spend", description=" ".join(sentences)
-            )
+            yield WarningCode.MINIMUM_SPEND.at(f"{path}.min_spend", " ".join(sentences))
 
 
 def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -92,35 +90,35 @@ def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             reasons += _terms_kept_by(problem, plan, quotes[name], orders)
         if reasons:
             value = sum((order.capex + order.lease_cost) * units / order.units for order, units in orders)
-            price = money(value, problem.currency_code) + f" under {name}" * bool(name)
+            price = money(value, problem.currency_code) + (f" under {name}" if name else "")
             description = (
                 f"The plan orders {sum(units for _, units in orders):,} x {system} that no demand needs, "
                 f"for {price}, to {listing(reasons)}."
             )
             field = paths.get(name, "problem.vendors")
-            yield Diagnostic(code=WarningCode.ORDERED_FOR_TERMS, field=field, description=description)
+            yield WarningCode.ORDERED_FOR_TERMS.at(field, description)
 
 
 def _never_used(inputs: Inputs, plan: Plan) -> Iterator[tuple[Order, int]]:
-    """The units of each order that its hall could do without for all their stay. Late orders go first."""
-    hall = {site.id: site.build.replaces or site.id for site in inputs.problem.sites}
+    """The units of each order that its site could do without for all their stay. Late orders go first."""
+    family = {site.id: site.build.replaces or site.id for site in inputs.problem.sites}
     usable, index = 1 - inputs.problem.policy.spare_fraction, inputs.calendar.index
     used: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
     for rows in (plan.allocations, plan.sized_allocations):
         given: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
         for row in rows:
             if row.site:
-                given[row.system, hall[row.site], row.period, row.block] += row.gpus
+                given[row.system, family[row.site], row.period, row.block] += row.gpus
         used |= {key: max(gpus, used[key]) for key, gpus in given.items()}
     blocks = {block for *_, block in used if block}
     free: defaultdict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(inputs.horizon))
     for held in plan.placements:
-        key = held.system, hall[held.site], held.period
+        key = held.system, family[held.site], held.period
         busy = used[*key, ""] + max((used[*key, block] for block in blocks), default=0)
         free[key[:2]][index(held.period)] = held.units * (1 - busy / (held.gpus * usable))
     for order in reversed(plan.orders):
         end = index(order.lease_last_period) + 1 if order.lease_last_period else None
-        stay = free[order.system, hall[order.site]][index(order.delivery_period) : end]
+        stay = free[order.system, family[order.site]][index(order.delivery_period) : end]
         if len(stay) and (units := min(int(floor(stay).min()), order.units)) > 0:
             stay -= units
             yield order, units
@@ -137,7 +135,8 @@ def _terms_kept_by(
         yield f"get {percent(off)} off"
     left: Counter[str] = Counter()
     for order in plan.orders:
-        left[order.order_period] += order.units * (order.quote == quote.id)
+        if order.quote == quote.id:
+            left[order.order_period] += order.units
     for order, units in idle:
         left[order.order_period] -= units
     if any(0 < units < quote.min_order_units for units in left.values()):

@@ -22,15 +22,19 @@ _ABOVE_LIST = 3  # A price for the whole order, given as that of one unit
 _LEASE_SHARE = (0.004, 0.25)  # Of a unit's price, for a month. Real ones are near 0.03.
 _THROUGHPUT_SPREAD = 300
 
+_unusual = WarningCode.UNUSUAL_RATE.at
+
 
 def odd_figures(problem: Problem, catalog: Catalog) -> Iterator[Diagnostic]:
     usd = usd_rate(problem)
     prices = {system.id: usd * system.unit_price[0] for system in catalog.systems if system.unit_price}
     yield from _far_from_catalog(problem, catalog, prices, usd)
-    yield from _odd_tariffs(problem, usd) if usd else ()
-    yield from _odd_deals(problem, prices) if usd else ()
+    if usd:
+        yield from _odd_tariffs(problem, usd)
+        yield from _odd_deals(problem, prices)
     yield from _odd_workloads(problem)
-    yield from _odd_site_costs(problem, usd) if usd else ()
+    if usd:
+        yield from _odd_site_costs(problem, usd)
     yield from _odd_factors(problem)
 
 
@@ -40,7 +44,7 @@ def _far(name: str, path: str, values: Sequence[float], usual: float) -> Iterato
             side = "above" if value > usual else "below"
             times = f"{number(round(max(value / usual, usual / value), 0))} times {side}"
             description = f"{name} is {number(value)}, {times} the catalog's {number(usual)}. Check its unit."
-            yield Diagnostic(code=WarningCode.FAR_FROM_CATALOG, field=path, description=description)
+            yield WarningCode.FAR_FROM_CATALOG.at(path, description)
             return
 
 
@@ -68,10 +72,6 @@ def _far_from_catalog(
         )
 
 
-def _unusual(field: str, description: str) -> Diagnostic:
-    return Diagnostic(code=WarningCode.UNUSUAL_RATE, field=field, description=description)
-
-
 def _odd_tariffs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
     for path, row in rows_of(problem, "sites", "power_options"):
         if (price := max(row.electricity_price_per_kwh, default=0)) > usd * _USD_PER_KWH:
@@ -83,7 +83,7 @@ def _odd_tariffs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
 
 
 def _odd_deals(problem: Problem, prices: dict[str, float]) -> Iterator[Diagnostic]:
-    """A contract often states its price for all its units, or for a GPU."""
+    """Warn of prices that look to be for all of a contract's units, or for one GPU."""
     cost = partial(money, currency=problem.currency_code)
     for path, deal in rows_of(problem, "quotes", "signed_orders"):
         rent, usual = np.max(deal.lease_price_per_month, initial=0), prices.get(deal.system)
@@ -145,7 +145,7 @@ def _odd_site_costs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
 
 
 def _odd_factors(problem: Problem) -> Iterator[Diagnostic]:
-    """A percentage, given as a factor. A real one may grow as large, but does not start so."""
+    """Warn of a percentage that is given as a factor. A real one may grow as large, but never starts so."""
     for path, row in rows_of(problem.uncertainty, "scenarios", "demand_spreads"):
         for field, value in row.ListFields():
             if field.name.endswith("_factor") and (first := float(np.ravel(value)[0])) >= _FAR:

@@ -30,15 +30,15 @@ def plan_warnings(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
 
 
 def weak_proof(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
+    """Warn if the gap is too wide to act on the plan, or hides much of its spending."""
     summary = plan.summary
     if plan.status == PlanStatus.PLAN_STATUS_FEASIBLE and not 0 < summary.relative_gap <= _WIDE_GAP:
         description = "Do not act on this plan: the search ended early, and a far better one may exist."
-        yield Diagnostic(code=WarningCode.WIDE_GAP, field="options.time_limit", description=description)
+        yield WarningCode.WIDE_GAP.at("options.time_limit", description)
     elif summary.penalty > summary.npv_cost >= 0 and summary.absolute_gap > _LOOSE_COST * summary.npv_cost:
-        yield Diagnostic(
-            code=WarningCode.PENALTY_DOMINATES,
-            field="problem.workloads",
-            description="The price of shortfalls dwarfs the spending, so the gap leaves room to spend "
+        yield WarningCode.PENALTY_DOMINATES.at(
+            "problem.workloads",
+            "The price of shortfalls dwarfs the spending, so the gap leaves room to spend "
             f"{money(min(summary.absolute_gap, summary.npv_cost), inputs.problem.currency_code)} less. "
             "Ask for a smaller gap, or lower that price.",
         )
@@ -53,24 +53,16 @@ def _shortfalls(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
         elif row.missing_buffer > _NEGLIGIBLE * row.required:
             buffer = max(row.required - row.demand + row.serverless_demand, row.missing_buffer)
             thin[row.workload].append((row.missing_buffer / buffer, row))
-    for code, found, words in (
-        (
-            WarningCode.UNSERVED_DEMAND,
-            unserved,
-            "{} has demand left unserved in {}: at worst {} of it, in {}.",
-        ),
-        (WarningCode.THIN_BUFFER, thin, "{} is served, but lacks buffer in {}: at worst {} of it, in {}."),
+    for code, found, lacks in (
+        (WarningCode.UNSERVED_DEMAND, unserved, "has demand left unserved"),
+        (WarningCode.THIN_BUFFER, thin, "is served, but lacks buffer"),
     ):
         for workload, rows in found.items():
             share, worst = max(rows, key=lambda pair: pair[0])
             when = inputs.calendar.span(sorted({inputs.calendar.index(row.period) for _, row in rows}))
-            yield Diagnostic(
-                code=code,
-                field=f"problem.workloads[{inputs.workloads.index[workload]}]",
-                description=words.format(
-                    workload, when, percent(share), f"{worst.period} {worst.block}".strip()
-                ),
-            )
+            at_worst = f"{percent(share)} of it, in {worst.period} {worst.block}".strip()
+            description = f"{workload} {lacks} in {when}: at worst {at_worst}."
+            yield code.at(f"problem.workloads[{inputs.workloads.index[workload]}]", description)
 
 
 def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -80,9 +72,7 @@ def _unfinished_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             description = (
                 f"{run.id} misses its deadline of {run.training.deadline}, with {percent(left)} undone."
             )
-            yield Diagnostic(
-                code=WarningCode.UNFINISHED_RUN, field=f"problem.workloads[{w}]", description=description
-            )
+            yield WarningCode.UNFINISHED_RUN.at(f"problem.workloads[{w}]", description)
 
 
 def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -98,9 +88,7 @@ def _short_runs(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
                 f"{step.period}, and holds them for all of it. "
                 "Only whole lots of an hourly cloud offer are billed by the hour."
             )
-            yield Diagnostic(
-                code=WarningCode.SHORT_RUN, field=f"problem.workloads[{w}]", description=description
-            )
+            yield WarningCode.SHORT_RUN.at(f"problem.workloads[{w}]", description)
 
 
 def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
@@ -110,16 +98,15 @@ def _idle_capacity(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     if idle := [period for period, share in enumerate(shares) if share > _IDLE_SHARE]:
         worst = max(idle, key=shares.__getitem__)
         row = plan.periods[worst]
-        yield Diagnostic(
-            code=WarningCode.IDLE_CAPACITY,
-            field="problem.workloads",
-            description=f"GPUs sit idle, beyond buffer and spares, in {inputs.calendar.span(idle)}: at worst "
+        yield WarningCode.IDLE_CAPACITY.at(
+            "problem.workloads",
+            f"GPUs sit idle, beyond buffer and spares, in {inputs.calendar.span(idle)}: at worst "
             f"{number(round(row.surplus_gpus, 1))} ({percent(shares[worst])} of the fleet), in {row.period}.",
         )
 
 
 def _falling_demand(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
-    """Where demand grows, to hold it level after the horizon is cautious. Where it falls, it is not."""
+    """Warn of demand that still falls at the horizon's end, since the tail holds it level."""
     if not (plan.orders and has_tail(inputs)):
         return
     for w, workload in enumerate(inputs.workloads.rows):
@@ -128,10 +115,9 @@ def _falling_demand(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
             continue
         first, before, last = last_year[0], last_year[-2], last_year[-1]
         if 0 < last < min(before, (1 - _STEEP_FALL) * first):
-            yield Diagnostic(
-                code=WarningCode.DEMAND_FALLING,
-                field=f"problem.workloads[{w}].later_growth",
-                description=f"{workload.id}'s demand is still falling when the horizon ends, and the orders "
+            yield WarningCode.DEMAND_FALLING.at(
+                f"problem.workloads[{w}].later_growth",
+                f"{workload.id}'s demand is still falling when the horizon ends, and the orders "
                 "count on it staying level from then on. If it will go on falling, give its later_growth.",
             )
 
@@ -148,11 +134,9 @@ def _soft_figures(inputs: Inputs, plan: Plan, assumptions: Sequence[Assumption])
         description = (
             f"The plan orders {listing(unquoted)} at catalog prices. Give your quotes before you sign."
         )
-        yield Diagnostic(code=WarningCode.CATALOG_PRICE, field="problem.systems", description=description)
+        yield WarningCode.CATALOG_PRICE.at("problem.systems", description)
     for system in ordered:
         k = inputs.systems.index[system]
         if inputs.systems.rows[k].availability == Availability.AVAILABILITY_ANNOUNCED:
             description = f"The plan orders {system}, which is only announced. Its figures are preliminary."
-            yield Diagnostic(
-                code=WarningCode.ANNOUNCED_HARDWARE, field=f"problem.systems[{k}]", description=description
-            )
+            yield WarningCode.ANNOUNCED_HARDWARE.at(f"problem.systems[{k}]", description)

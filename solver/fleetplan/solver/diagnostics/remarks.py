@@ -1,4 +1,4 @@
-"""What is said of any audited plan for one future."""
+"""Adds to an audited plan for one scenario its bottlenecks and its warnings."""
 
 from collections.abc import Sequence
 

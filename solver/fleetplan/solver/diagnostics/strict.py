@@ -21,7 +21,7 @@ _HALF_A_CENT = 0.005
 
 
 class Program(Protocol):
-    """A formulation, or those of several futures as one."""
+    """A formulation, or those of several scenarios as one."""
 
     @property
     def matrix(self) -> Matrix: ...

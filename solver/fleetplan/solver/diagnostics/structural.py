@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fleetplan.schema.fields import rows_of
 from fleetplan.schema.words import count, listing, number
 from fleetplan.solver.diagnostics.fixes import Fix
 from fleetplan.solver.diagnostics.waivers import waivers
@@ -16,7 +17,8 @@ from fleetplan.v1 import Change
 FixSequence: TypeAlias = list[Fix]  # Ever larger changes to the same fields.
 
 
-def ladders(formulation: Formulation) -> Iterator[FixSequence]:
+def fix_sequences(formulation: Formulation) -> Iterator[FixSequence]:
+    """Every change of shape that might help, each as a sequence from the smallest to the largest."""
     yield from ([fix] for fix in waivers(formulation))
     for find in (_lead_times, _lots, _standing_room, _regions, _run_windows):
         yield from filter(None, find(formulation.inputs))
@@ -38,32 +40,25 @@ def _sellers(inputs: Inputs) -> Iterator[tuple[str, Any]]:
 
 def _lead_times(inputs: Inputs) -> Iterator[FixSequence]:
     waits = [(path, row, row, "arrive") for path, row in _sellers(inputs)]
-    waits += [
-        (f"problem.power_options[{j}]", row, row, "supply") for j, row in enumerate(inputs.power_options.rows)
-    ]
-    waits += [
-        (f"problem.sites[{s}].build", site, site.build, "open") for s, site in enumerate(inputs.sites.rows)
-    ]
+    waits += [(path, row, row, "supply") for path, row in rows_of(inputs.problem, "power_options")]
+    waits += [(f"{path}.build", row, row.build, "open") for path, row in rows_of(inputs.problem, "sites")]
     for path, row, terms, verb in waits:
-        lead = terms.lead_time_months
-        yield [
-            Fix(
-                f"{row.id}'s lead time",
-                f"{row.id} must {verb} {'within ' + count(months, 'month') if months else 'at once'}, "
-                f"not in {count(lead, 'month')}",
-                [Change(field=f"{path}.lead_time_months", subject=row.id, current=lead, needed=months)],
-            )
-            for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months))
-            if months >= getattr(terms, "downtime_months", 0) and not getattr(terms, "started", "")
-        ]
+        if getattr(terms, "started", ""):
+            continue
+        lead, fixes = terms.lead_time_months, []
+        for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months)):
+            if months >= getattr(terms, "downtime_months", 0):
+                when = f"within {count(months, 'month')}" if months else "at once"
+                words = f"{row.id} must {verb} {when}, not in {count(lead, 'month')}"
+                change = Change(field=f"{path}.lead_time_months", subject=row.id, current=lead, needed=months)
+                fixes.append(Fix(f"{row.id}'s lead time", words, [change]))
+        yield fixes
 
 
 def _lots(inputs: Inputs) -> Iterator[FixSequence]:
     lots = [(f"{path}.order_multiple", row, "order") for path, row in _sellers(inputs)]
-    lots += [
-        (f"problem.cloud_offers[{c}].gpu_multiple", row, "rent from")
-        for c, row in enumerate(inputs.offers.rows)
-    ]
+    offers = rows_of(inputs.problem, "cloud_offers")
+    lots += [(f"{path}.gpu_multiple", row, "rent from") for path, row in offers]
     for path, row, verb in lots:
         size = getattr(row, path.rpartition(".")[2])
         yield [
@@ -83,16 +78,15 @@ def _standing_room(inputs: Inputs) -> Iterator[FixSequence]:
         for s in range(len(inputs.sites)):
             now = int(capacity.units_per_rack[k, s])
             # More units to a rack help only where racks are counted.
-            most = (
-                inputs.systems.rows[k].max_units_per_rack
-                if np.isfinite(capacity.rack_positions[s]).any()
-                else 1
-            )
+            counts_racks = np.isfinite(capacity.rack_positions[s]).any()
+            most = inputs.systems.rows[k].max_units_per_rack if counts_racks else 1
             yield [_room_for(inputs, capacity, k, s, units) for units in range(now + 1, most + 1)]
 
 
 def _room_for(inputs: Inputs, capacity: SiteCapacity, k: int, s: int, units: int) -> Fix:
-    system, site, path = inputs.systems.rows[k].id, inputs.sites.rows[s].id, f"problem.sites[{s}]"
+    """The changes that let a site hold so many units of a system in one rack."""
+    system, site = inputs.systems.rows[k].id, inputs.sites.rows[s].id
+    path = f"problem.sites[{s}]"
     needs, changes = [], []
     if capacity.barred[k, s]:
         needs.append(f"{system} among its allowed systems")
@@ -124,7 +118,7 @@ def _run_windows(inputs: Inputs) -> Iterator[FixSequence]:
     for w in np.flatnonzero(inputs.loads.is_run):
         run = inputs.workloads.rows[w]
         later = labels[labels.index(run.training.deadline) + 1 :]
-        earlier = labels[: labels.index(run.training.earliest_start)][::-1]
+        earlier = list(reversed(labels[: labels.index(run.training.earliest_start)]))
         for field, verb, periods in (("deadline", "end", later), ("earliest_start", "start", earlier)):
             path = f"problem.workloads[{w}].training.{field}"
             yield [

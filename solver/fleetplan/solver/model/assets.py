@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import PERIOD, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
@@ -23,19 +23,22 @@ class Asset:
     is_hardware: bool = True  # It is written off when its life is over. Works stay.
 
     def charges(self, inputs: Inputs) -> tuple[Linear, Linear]:
-        """Its depreciation, and the write-off of the rest when it goes. Both are by period.
+        """The depreciation in each period, and the write-off of the rest when the asset goes.
 
-        Where nothing is worth anything after the horizon, it goes then.
+        If nothing is valued after the horizon, the asset goes at the horizon's end.
         """
         end = self.start + np.ceil(self.depreciation_months / inputs.months).astype(np.int64)
         if self.is_hardware:
             end = np.minimum(end, self.start + self.life)
         if not inputs.values_what_is_left:
             end = np.minimum(end, np.maximum(self.start, inputs.horizon))
-        axis, length = len(self.axes) - 1, int(end.max(initial=inputs.horizon)) + 1
+        length = int(end.max(initial=inputs.horizon)) + 1
         rate = inputs.months / self.depreciation_months
-        whole = np.minimum((self.depreciation_months // inputs.months).astype(np.int64), end - self.start)
-        taken = np.minimum(rate * (end - self.start), 1)
-        straight = (self.cost * rate).spread(axis, self.start, whole, length)
-        last_part = (self.cost * np.round(taken - rate * whole, 14)).move(axis, self.start + whole, length)
-        return straight + last_part, (self.cost * np.round(1 - taken, 14)).move(axis, end, length)
+        full_periods = np.minimum(
+            (self.depreciation_months // inputs.months).astype(np.int64), end - self.start
+        )
+        depreciated = np.minimum(rate * (end - self.start), 1)
+        in_full_periods = (self.cost * rate).spread(PERIOD, self.start, full_periods, length)
+        in_last_period = self.cost * np.round(depreciated - rate * full_periods, 14)
+        depreciation = in_full_periods + in_last_period.move(PERIOD, self.start + full_periods, length)
+        return depreciation, (self.cost * np.round(1 - depreciated, 14)).move(PERIOD, end, length)

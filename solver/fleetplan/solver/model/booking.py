@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import PERIOD, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
@@ -19,7 +19,7 @@ Category: TypeAlias = LedgerCategory.ValueType
 
 
 class Books:
-    """Periods may lie outside the horizon. What falls before it is sunk."""
+    """Enters payments and assets in the model. A payment that falls before the horizon is sunk."""
 
     def __init__(self, model: Model, inputs: Inputs) -> None:
         self._model, self._inputs = model, inputs
@@ -33,10 +33,10 @@ class Books:
         memo: str = "",
         times: ArrayLike = 1,
     ) -> None:
-        """In `when`, and in each period after it until that makes `times`."""
+        """Pay amounts in the period `when`, and again in each next period until that makes `times`."""
         if amounts:
             length = int(np.max(np.add(when, times), initial=self._inputs.horizon))
-            paid = amounts.spread(len(axes) - 1, when, times, length)
+            paid = amounts.spread(PERIOD, when, times, length)
             self._model.spend(category, (*axes[:-1], self._inputs.period_axis(length)), paid, memo)
 
     def own(self, asset: Asset) -> None:
@@ -55,20 +55,14 @@ class Books:
 def milestones(
     inputs: Inputs, schedules: Sequence[Sequence[Milestone]], ordered: Ints, delivered: Ints
 ) -> Iterator[tuple[Floats, Ints]]:
-    """Each row's first payment, then each one's second, and so on: its share of the price, and its period.
+    """The share of the price and the period of every row's first payment, then of every second, and so on.
 
     The rows run along the first axis of `delivered`.
     """
-    column = (-1, *[1] * (delivered.ndim - 1))
+    by_row = tuple(range(1, delivered.ndim))
     for payments in zip_longest(*schedules, fillvalue=Milestone()):
-        share, months, from_delivery = (
-            np.array(values).reshape(column)
-            for values in zip(
-                *(
-                    (row.fraction, row.months, row.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY)
-                    for row in payments
-                ),
-                strict=True,
-            )
-        )
-        yield share, np.where(from_delivery, delivered, ordered) + inputs.periods_up(months)
+        share = np.expand_dims([row.fraction for row in payments], by_row)
+        months = np.expand_dims([row.months for row in payments], by_row)
+        event = np.expand_dims([row.after for row in payments], by_row)
+        since = np.where(event == MilestoneEvent.MILESTONE_EVENT_DELIVERY, delivered, ordered)
+        yield share, since + inputs.periods_up(months)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
+from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.limits import BottleneckFinder, Limit, LimitKind, Waiver, covered_axes
@@ -35,10 +35,13 @@ class ModelSection:
 
 
 def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
+    """The values at some cells of a grid."""
     return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
 
 
 class Model:
+    """A mixed-integer program under construction, with all that its rules have declared about it."""
+
     def __init__(self) -> None:
         self.column_blocks = [Block("constant", (), np.array([0]), ONE)]
         self.row_blocks: list[Block] = []
@@ -66,8 +69,9 @@ class Model:
 
     @contextmanager
     def section(self, name: str, first_period: int) -> Iterator[ModelSection]:
-        """Apply rules to periods of their own. What they spend and limit stays out of the plan's books."""
-        section, first_column, first_row = ModelSection(), self.columns, self._rows
+        """Apply rules to periods of their own, and keep what they spend and limit out of the plan's books."""
+        section = ModelSection()
+        first_column, first_row = self.columns, self._rows
         books = self.spending, self.penalties, self.limits, self.waivers, self.decisions
         self.spending, self.penalties = section.spending, section.penalties
         self.limits, self.waivers, self.decisions = section.limits, [], []
@@ -86,7 +90,7 @@ class Model:
         delay: ArrayLike = 0,
         lot_size: ArrayLike = 0,
     ) -> Linear:
-        """A column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
+        """Add a column from 0 to `upper` for each cell where that is above 0. Other cells are just 0.
 
         The last axis is the period in which a column is chosen, and it takes effect `delay` periods later.
         For lots and counts, `lot_size` is the GPU-periods that one brings.
@@ -98,20 +102,20 @@ class Model:
         self._upper.append(_pick(upper, axes, cells))
         self._lot_size.append(_pick(lot_size, axes, cells))
         self._role.append(_pick(role, axes, cells))
-        self._period.append(self._first_period + cells % len(axes[-1].labels) + _pick(delay, axes, cells))
+        self._period.append(self._first_period + cells % len(axes[PERIOD].labels) + _pick(delay, axes, cells))
         return Linear(shape_of(axes), cells, block.positions, np.ones(len(cells)))
 
     def decide(
         self, table: str, axes: Axes, amounts: Linear, lead: ArrayLike = 0, binds: ArrayLike = True
     ) -> None:
         """Mark columns as decisions, each taken `lead` periods before its place on the last axis."""
-        taken = np.broadcast_to(np.arange(amounts.shape[-1]) - np.asarray(lead), amounts.shape)
+        taken = np.broadcast_to(np.arange(amounts.shape[PERIOD]) - np.asarray(lead), amounts.shape)
         self.decisions.append(Decision(table, axes, amounts, taken, np.broadcast_to(binds, amounts.shape)))
 
     def round_up(
         self, name: str, axes: Axes, amount: Linear, upper: ArrayLike, delay: ArrayLike = 0
     ) -> Linear:
-        """Whole numbers no less than `amount`. Use them only where more is never better."""
+        """Add whole numbers that are no less than `amount`. Use them only where more is never better."""
         varies = amount.varies()
         whole = self.add_columns(name, axes, Role.CEILING, np.where(varies, upper, 0), delay)
         self.require(f"{name}_needed", axes, amount - whole, where=varies)
@@ -120,7 +124,7 @@ class Model:
         return whole + Linear.constant(ceil(amount.fixed_part() * ~varies))
 
     def positive_part(self, name: str, axes: Axes, amount: Linear, delay: ArrayLike = 0) -> Linear:
-        """max(0, amount), or more. Use it only where more is never better."""
+        """Add columns that are at least max(0, amount). Use them only where more is never better."""
         varies = amount.varies()
         part = self.add_columns(name, axes, Role.FLOW, self.most(amount) * varies, delay)
         self.require(f"{name}_needed", axes, amount - part, where=part.varies())
@@ -128,12 +132,12 @@ class Model:
         return part + Linear.constant(np.maximum(amount.fixed_part(), 0) * ~varies)
 
     def any_of(self, name: str, axes: Axes, amount: Linear, cap: ArrayLike = np.inf) -> Linear:
-        """1 where an amount of lots is above 0. Use it only where 1 is never better."""
+        """Add binaries that are 1 where a count of lots is above 0. Use them only where 1 is never better."""
         most = np.minimum(self.most(amount), cap)
-        gate = self.add_columns(name, axes, Role.BINARY, most > 0)
-        self.require(f"{name}_needed", axes, amount - gate * most, where=most > 0)
-        self.derive(gate, lambda x: (amount.value(x) > 1e-6).astype(float))
-        return gate
+        binary = self.add_columns(name, axes, Role.BINARY, most > 0)
+        self.require(f"{name}_needed", axes, amount - binary * most, where=most > 0)
+        self.derive(binary, lambda x: (amount.value(x) > 1e-6).astype(float))
+        return binary
 
     def derive(self, columns: Linear, values: Callable[[Floats], Floats]) -> None:
         """Say how columns follow from the decisions, and from what was derived before them."""
@@ -141,8 +145,9 @@ class Model:
             self.derived.append((columns, values))
 
     def most(self, amount: Linear) -> Floats:
-        """What each cell cannot pass, by its columns' bounds alone."""
-        rising = replace(amount, weights=np.maximum(amount.weights, 0) * (amount.columns != ONE)) * 1.0
+        """The greatest value of each cell, going by its columns' bounds alone."""
+        rises = (amount.weights > 0) & (amount.columns != ONE)
+        rising = Linear(amount.shape, amount.cells[rises], amount.columns[rises], amount.weights[rises])
         return rising.value(np.concatenate(self._upper)) + amount.fixed_part()
 
     def round_down(self, name: str, axes: Axes, amount: Linear) -> Linear:
@@ -162,7 +167,7 @@ class Model:
         where: ArrayLike | None = None,
         equal: ArrayLike = False,
     ) -> Block:
-        """excess <= 0, or with `equal` excess = 0: in the cells of `where`, or else all that could break."""
+        """Add rows for excess <= 0, or = 0 if `equal`, in `where` or else in all cells that could break."""
         if where is None:
             where = excess.varies() | (excess.fixed_part() > 1e-9)
         wanted = np.broadcast_to(where, shape_of(axes)).ravel()
@@ -189,10 +194,10 @@ class Model:
         lot: ArrayLike = 1,
         step: ArrayLike = 0,
         cumulative: bool = False,
-        gate: Linear | None = None,
+        when: Linear | None = None,
         name: str = "",
     ) -> Block:
-        """Require used <= allowed * gate wherever `allowed` is finite, and declare all about that limit.
+        """Require used <= allowed * when wherever `allowed` is finite, and declare all about that limit.
 
         The first axis runs over its subjects: the rows of a list in the problem, such as the sites.
 
@@ -206,12 +211,13 @@ class Model:
         lot: how much of it is taken at a time, by subject.
         step: the rise that `why` prices, by subject, before rounding up to lots. 0 is a tenth of the limit.
         cumulative: `used` is a running total by [subject, period], so `roll` takes off what has been used.
+        when: a yes or no, such as whether a site is open. Where it is 0, so is the limit.
         name: that of the rows, if it is not the field's.
         """
         by_cell = np.broadcast_to(np.expand_dims(allowed, covered_axes(used, allowed)), used.shape)
         finite = np.isfinite(by_cell)
         cap = np.where(finite, by_cell, 0.0)
-        excess = used - (Linear.constant(cap) if gate is None else gate * cap)
+        excess = used - (Linear.constant(cap) if when is None else when * cap)
         can_break = used.varies() | (excess.fixed_part() > cap * 1e-9)
         block = self.require(name or field.rpartition(".")[2], axes, excess, where=finite & can_break)
         lots, steps = (np.broadcast_to(np.asarray(each, dtype=float), len(allowed)) for each in (lot, step))
@@ -238,9 +244,8 @@ class Model:
     def sign(self, amounts: Linear, *, capex: bool) -> None:
         """Put amounts in the budgets on what is signed. The last axis is the period of signing."""
         if amounts:
-            (self.signed_capex if capex else self.signed_opex).append(
-                amounts.sum(*range(len(amounts.shape) - 1))
-            )
+            signed = self.signed_capex if capex else self.signed_opex
+            signed.append(amounts.by_period())
 
     def penalize(self, amounts: Linear) -> None:
         """Put amounts, by period, in the objective alone."""
@@ -291,12 +296,13 @@ class Model:
         return matrix, scale
 
     def _hints(self) -> Hints:
+        """What the rules have told the search about the integer columns."""
         amounts = sparse.csr_array((self.columns, self.columns))
         for whole, amount in self._ceilings:
             amounts += whole.as_rows(self.columns).T @ amount.as_rows(self.columns)
         adds_to_last = np.zeros(self.columns, dtype=bool)
         for lots in self._stocks:
-            adds_to_last[lots.columns[1:]] = np.diff(lots.cells // lots.shape[-1]) == 0
+            adds_to_last[lots.columns[1:]] = np.diff(lots.cells // lots.shape[PERIOD]) == 0
         aggregates = sparse.vstack([lots.as_rows(self.columns) for lots in self._aggregates], format="csr")
         return Hints(
             amounts.tocsr(),

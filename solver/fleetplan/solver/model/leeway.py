@@ -8,6 +8,8 @@ from fleetplan.v1 import Plan
 
 @dataclass(frozen=True)
 class Leeway:
+    """What a model allows beyond its problem. By default it allows nothing."""
+
     unserved: Floats | float = 0.0  # [workload, block, period]: GPUs' worth that may be missed at no price.
     missing_buffer: Floats | float = 0.0
     limits_may_rise: bool = False  # If so, no column may be bounded or left out on account of a limit.

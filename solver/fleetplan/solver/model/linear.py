@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import PERIOD, ROW, Bools, Floats, Ints
 
 ONE = 0  # The column that is fixed at 1. Constants are terms in it.
 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """Term i adds weights[i] * x[columns[i]] to the cell whose flat index is cells[i]."""
+    """An array whose cells are linear expressions in the model's columns.
+
+    Term i adds weights[i] * x[columns[i]] to the cell whose flat index is cells[i].
+    """
 
     shape: tuple[int, ...]
     cells: Ints
@@ -23,7 +26,8 @@ class Linear:
     weights: Floats
 
     @staticmethod
-    def constant(values: Floats) -> "Linear":
+    def constant(amounts: ArrayLike) -> "Linear":
+        values = np.asarray(amounts, dtype=float)
         cells = np.flatnonzero(values)
         return Linear(values.shape, cells, np.full(len(cells), ONE), values.ravel()[cells])
 
@@ -47,24 +51,40 @@ class Linear:
             np.concatenate([self.weights, other.weights]),
         )
 
+    def __neg__(self) -> "Linear":
+        return self * -1.0
+
     def __sub__(self, other: "Linear") -> "Linear":
-        return self + other * -1.0
+        return self + -other
 
     def __mul__(self, factor: ArrayLike) -> "Linear":
-        """Scale each cell. The factor must broadcast to this shape, and a mask keeps some cells alone."""
+        """Scale each cell. The factor must broadcast to this shape, and a mask of booleans picks cells."""
         weights = self.weights * self._per_term(factor)
         kept = weights != 0
         return Linear(self.shape, self.cells[kept], self.columns[kept], weights[kept])
 
+    def complement(self) -> "Linear":
+        """One less each cell: the opposite of a yes or no."""
+        return Linear.constant(np.ones(self.shape)) - self
+
     def capped(self, columns: Ints, most: Floats) -> "Linear":
-        """With the weights of these columns cut to their cell's `most`."""
+        """The same expressions, with the weights of these columns cut to their cell's `most`."""
         limits = np.where(np.isin(self.columns, columns), self._per_term(most), np.inf)
         return Linear(self.shape, self.cells, self.columns, np.minimum(self.weights, limits))
 
     def sum(self, *axes: int) -> "Linear":
-        shape = tuple(size for axis, size in enumerate(self.shape) if axis not in axes)
+        summed = {axis % len(self.shape) for axis in axes}
+        shape = tuple(size for axis, size in enumerate(self.shape) if axis not in summed)
         targets = np.expand_dims(np.arange(math.prod(shape)).reshape(shape), axes)
         return Linear(shape, self._per_term(targets), self.columns, self.weights)
+
+    def by_period(self) -> "Linear":
+        """The sum over every axis but the last."""
+        return self.sum(*range(len(self.shape) - 1))
+
+    def total(self) -> "Linear":
+        """The sum of all cells, with no axis."""
+        return self.by_period().sum(PERIOD)
 
     def reshape(self, *shape: int) -> "Linear":
         return Linear(shape, self.cells, self.columns, self.weights)
@@ -77,7 +97,8 @@ class Linear:
         return self.spread(axis, targets, 1, size)
 
     def spread(self, axis: int, starts: ArrayLike, lengths: ArrayLike, size: int) -> "Linear":
-        """As `move`, but repeat each cell over `lengths` places: a delivery over its service life, say."""
+        """Repeat each cell over `lengths` places from `starts`: a delivery over its service life, say."""
+        axis %= len(self.shape)
         shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
         if not self:
             return Linear.zeros(*shape)
@@ -92,26 +113,27 @@ class Linear:
         cells = (outer[terms] * size + places) * inner + (self.cells % inner)[terms]
         return Linear(shape, cells, self.columns[terms], self.weights[terms])
 
-    def repeat(self, times: int, axis: int = 0) -> "Linear":
+    def repeat(self, times: int, axis: int = ROW) -> "Linear":
         """The same expressions `times` over, along a new axis."""
+        axis %= len(self.shape) + 1
         return self.reshape(*self.shape[:axis], 1, *self.shape[axis:]).spread(axis, 0, times, times)
 
     def lag(self, periods: ArrayLike) -> "Linear":
-        """Each cell so many places further along the last axis."""
-        size = self.shape[-1]
-        return self.move(len(self.shape) - 1, np.arange(size) + np.asarray(periods), size)
+        """Move each cell so many periods later."""
+        size = self.shape[PERIOD]
+        return self.move(PERIOD, np.arange(size) + np.asarray(periods), size)
 
     def so_far(self) -> "Linear":
-        """Running totals along the last axis."""
-        size = self.shape[-1]
-        return self.spread(len(self.shape) - 1, np.arange(size), size, size)
+        """The running totals over the periods."""
+        size = self.shape[PERIOD]
+        return self.spread(PERIOD, np.arange(size), size, size)
 
-    def group(self, targets: Ints, size: int, axis: int = 0) -> "Linear":
-        """As `move`, with one target for each place on the axis: from quotes to their systems, say."""
+    def group(self, targets: Ints, size: int, axis: int = ROW) -> "Linear":
+        """Add up one axis into groups, given the group of each place on it: quotes by system, say."""
         return self.move(axis, self._along(axis, targets), size)
 
-    def take(self, places: Ints, axis: int = 0) -> "Linear":
-        """As `np.take` does, but a place of -1 gives empty cells."""
+    def take(self, places: Ints, axis: int = ROW) -> "Linear":
+        """Pick places on one axis, like `np.take`. A place of -1 gives empty cells."""
         counts = np.bincount(places + 1, minlength=self.shape[axis] + 1)
         starts = self._along(axis, np.cumsum(counts)[:-1])
         in_order = self.spread(axis, starts, self._along(axis, counts[1:]), len(places))
@@ -130,6 +152,7 @@ class Linear:
         return varying.reshape(self.shape)
 
     def value(self, x: Floats) -> Floats:
+        """What each cell comes to in a solution."""
         totals = np.bincount(self.cells, self.weights * x[self.columns], math.prod(self.shape))
         return totals.astype(float, copy=False).reshape(self.shape)
 
@@ -138,13 +161,13 @@ class Linear:
         return np.bincount(self.columns, self.weights, columns).astype(float, copy=False)
 
     def as_rows(self, columns: int) -> sparse.csr_array:
-        """[cell, column]"""
+        """The weights as a matrix of [cell, column]."""
         return sparse.csr_array(
             (self.weights, (self.cells, self.columns)), shape=(math.prod(self.shape), columns)
         )
 
     def column_grid(self) -> Ints:
-        """For cells that are each a multiple of one column: that column, or -1 for an empty cell."""
+        """The column that each cell is a multiple of, or -1 for an empty cell."""
         grid = np.full(self.shape, -1)
         grid.flat[self.cells] = self.columns
         return grid
@@ -154,9 +177,11 @@ class Linear:
         x[self.columns] = values.ravel()[self.cells] / self.weights
 
     def _along(self, axis: int, values: Ints) -> Ints:
-        return values.reshape(len(values), *[1] * (len(self.shape) - axis - 1))
+        """A vector, shaped so that it broadcasts along one axis."""
+        return np.expand_dims(values, tuple(range(1, len(self.shape) - axis % len(self.shape))))
 
     def _per_term(self, values: ArrayLike) -> NDArray[Any]:
+        """The value at each term's cell, of values that broadcast to this shape."""
         array = np.asarray(values)
         if not self:
             return np.zeros(0, dtype=array.dtype)

@@ -9,6 +9,7 @@ from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import LedgerCategory
 
 Axes = tuple[Axis, ...]
+ONCE = Axis("period", [""])  # The last axis of what is decided or paid only once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Block:
 
     @property
     def indexes(self) -> tuple[Ints, ...]:
-        """For each axis, where each column or row lies on it."""
+        """The position of each column or row on each axis."""
         return np.unravel_index(self.cells, shape_of(self.axes))
 
 
@@ -41,7 +42,7 @@ class Spending:
 
     @property
     def by_period(self) -> Linear:
-        return self.amounts.sum(*range(len(self.axes) - 1))
+        return self.amounts.by_period()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Decision:
 
     table: str
     axes: Axes
-    amounts: Linear  # As `add_columns` gave them.
+    amounts: Linear  # The columns themselves, from `add_columns`.
     taken: Ints  # The period in which each cell is decided.
     binds: Bools  # Whether it ties the buyer down beyond that period.
 

@@ -11,7 +11,7 @@ from fleetplan.v1 import DecisionKind, EquipmentOrder, IntendedOrder, Order, Pin
 
 
 def ordered_in(inputs: Inputs, orders: Iterable[Order | IntendedOrder]) -> Floats:
-    """Units by [quote, site, order period]. Orders outside the horizon are left out."""
+    """The units of these orders by [quote, site, order period], less any outside the horizon."""
     units = np.zeros((len(inputs.quotes), len(inputs.sites), inputs.horizon))
     for order in orders:
         quote = inputs.quotes.position.get((order.system, order.quote))
@@ -21,19 +21,18 @@ def ordered_in(inputs: Inputs, orders: Iterable[Order | IntendedOrder]) -> Float
 
 
 def rented_in(inputs: Inputs, rentals: Iterable[Rental]) -> Floats:
-    """GPUs by [offer, block, start period]."""
+    """The GPUs of these rentals by [offer, block, start period]."""
     blocks = inputs.loads.blocks.labels
     gpus = np.zeros((len(inputs.offers), len(blocks), inputs.horizon))
     for rental in rentals:
         block = blocks.index(rental.block) if rental.block else 0
-        gpus[inputs.offers.index[rental.offer], block, inputs.calendar.index(rental.start_period)] += (
-            rental.gpus
-        )
+        period = inputs.calendar.index(rental.start_period)
+        gpus[inputs.offers.index[rental.offer], block, period] += rental.gpus
     return gpus
 
 
 def installed_in(inputs: Inputs, orders: Iterable[EquipmentOrder]) -> Floats:
-    """Pods by [equipment, site, period]."""
+    """The pods of these orders by [equipment, site, period]."""
     pods = np.zeros((len(inputs.equipment), len(inputs.sites), inputs.horizon))
     for order in orders:
         where = inputs.equipment.index[order.equipment], inputs.sites.index[order.site]
@@ -50,12 +49,12 @@ def counted_by(pin: Pin, inputs: Inputs, axes: Axes) -> Bools:
             all(getattr(pin, field, "") in ("", name) for field, name in axis.ids(position).items())
             for position in range(len(axis.labels))
         ]
-        cells = cells & np.array(matches, dtype=bool).reshape(-1, *[1] * (len(axes) - place - 1))
+        cells = cells & np.expand_dims(np.array(matches, dtype=bool), tuple(range(1, len(axes) - place)))
     return np.asarray(cells)
 
 
 def least_pinned(inputs: Inputs, kind: DecisionKind.ValueType, axes: Axes) -> Floats:
-    """For each cell, the largest count that a pin asks of it and others together."""
+    """The largest count that any pin asks of each cell, together with the others that it matches."""
     least = np.zeros(shape_of(axes))
     for pin in inputs.problem.pins:
         if pin.decision == kind and (count := max(pin.exactly, pin.at_least)):

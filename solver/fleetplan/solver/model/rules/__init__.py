@@ -1,5 +1,6 @@
 """Every planning rule, in the order in which it is applied. Each module ends with the list of its own.
 
+A rule is a function of the model, the inputs and the fleet. Its docstring gives its inequality and units.
 Indexes in the docstrings: k system, q quote, s site, c cloud offer, w workload, r run, p pool, b block of
 hours, and t, o, v and u periods. A period has m months and H hours, and the horizon has T periods.
 """

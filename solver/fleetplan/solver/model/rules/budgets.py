@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from fleetplan.schema.words import money
-from fleetplan.solver.arrays import Axis
+from fleetplan.solver.arrays import PERIOD, Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
@@ -32,7 +32,7 @@ def deduct_tax(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         return
     streams = [line.amounts for line in model.spending if line.category not in categories.CAPEX]
     streams += [charge for asset in model.assets for charge in asset.charges(inputs)]
-    length = max([inputs.horizon, *(stream.shape[-1] for stream in streams)])
+    length = max([inputs.horizon, *(stream.shape[PERIOD] for stream in streams)])
     total = _by_period(streams, length)
     model.spend(categories.TAX, (inputs.period_axis(length),), total * -rate)
 
@@ -44,31 +44,24 @@ def limit_budgets(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     A budget's kind says whether each of the two counts, and whether it does so when paid or when signed.
     """
-    budgets, horizon = inputs.problem.finance.budgets, inputs.horizon
+    budgets = inputs.problem.finance.budgets
     windows = [inputs.calendar.window(budget.first_period, budget.last_period) for budget in budgets]
-    inside = np.array([np.isin(inputs.now, window) for window in windows]).reshape(-1, horizon)
+    inside = np.array([np.isin(inputs.now, window) for window in windows]).reshape(-1, inputs.horizon)
     kinds = np.array([budget.kind for budget in budgets])[:, None]
-    reserve = (
-        1
-        + inputs.problem.policy.contingency
-        * np.array([budget.includes_reserve for budget in budgets])[:, None]
-    )
+    has_reserve = np.array([budget.includes_reserve for budget in budgets])[:, None]
+    reserve = np.where(has_reserve, 1 + inputs.problem.policy.contingency, 1)
     spent = [line for line in model.spending if line.category not in categories.NOT_SPENT]
+    capex = [line.amounts for line in spent if line.category in categories.CAPEX]
+    opex = [line.amounts for line in spent if line.category not in categories.CAPEX]
     used = Linear.zeros(len(budgets))
     for streams, weight in (
-        (
-            [line.amounts for line in spent if line.category in categories.CAPEX],
-            np.isin(kinds, categories.CAPEX_BUDGETS) * reserve,
-        ),
-        (
-            [line.amounts for line in spent if line.category not in categories.CAPEX],
-            np.isin(kinds, categories.OPEX_BUDGETS),
-        ),
+        (capex, np.isin(kinds, categories.CAPEX_BUDGETS) * reserve),
+        (opex, np.isin(kinds, categories.OPEX_BUDGETS)),
         (model.signed_capex, (kinds == BudgetKind.BUDGET_KIND_SIGNED) * reserve),
         (model.signed_opex, kinds == BudgetKind.BUDGET_KIND_SIGNED),
     ):
         if weight.any():
-            used += (_by_period(streams, horizon).repeat(len(budgets)) * (inside * weight)).sum(1)
+            used += (_by_period(streams, inputs.horizon).repeat(len(budgets)) * (inside * weight)).sum(PERIOD)
     names = [
         f"the {_NAMES[budget.kind]} for {inputs.calendar.span(window)}"
         for budget, window in zip(budgets, windows, strict=True)
@@ -112,9 +105,10 @@ def _lot_price(fleet: Fleet, plan: Plan) -> float:
 
 
 def _by_period(streams: list[Linear], length: int) -> Linear:
+    """The sum of these amounts in each of the first `length` periods."""
     total = Linear.zeros(length)
     for stream in streams:
-        total += stream.sum(*range(len(stream.shape) - 1)).group(np.arange(stream.shape[-1]), length)
+        total += stream.by_period().group(np.arange(stream.shape[PERIOD]), length)
     return total
 
 

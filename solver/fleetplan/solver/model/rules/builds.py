@@ -1,7 +1,8 @@
-"""Works: building candidate sites, and power options."""
+"""Capital works: building candidate sites, and power options."""
 
 import numpy as np
 
+from fleetplan.solver.arrays import ROW, SYSTEM
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
@@ -13,16 +14,11 @@ from fleetplan.solver.model.variables.fleet import Fleet
 def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A work is done at most once, and then stays done.
 
-    started[s, t - 1] <= started[s, t]
+    started[s, t - 1] <= started[s, t]                                               (0 or 1)
     """
     for works in (fleet.sites.builds, fleet.power_options):
-        name = f"{works.axes[0].name}_stays"
-        model.require(
-            name,
-            works.axes,
-            works.newly_chosen * -1.0,
-            where=works.columns.lag(1).varies() & works.columns.varies(),
-        )
+        both = works.columns.lag(1).varies() & works.columns.varies()
+        model.require(f"{works.axes[ROW].name}_stays", works.axes, -works.newly_chosen, where=both)
 
 
 def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -35,11 +31,8 @@ def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """
     bought, pods, sites = fleet.purchases, fleet.pods, fleet.sites
     accepts = sites.accepts.repeat(len(inputs.quotes)).lag(-bought.lead)
-    loose = (
-        (bought.useful_lots < bought.fitting_lots)
-        | (bought.delivery > bought.due)
-        | sites.is_unsteady[:, None]
-    )
+    may_wait = (bought.delivery > bought.due) | sites.is_unsteady[:, None]
+    loose = may_wait | (bought.useful_lots < bought.fitting_lots)
     where = accepts.varies() & (bought.most_lots > 0) & loose
     model.require("open_on_delivery", bought.axes, bought.lots - accepts * bought.most_lots, where=where)
     accepts = sites.accepts.repeat(len(inputs.equipment))
@@ -52,7 +45,7 @@ def build_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     signed units due[s, t] <= most * built[s, t]                                     (units)
     """
-    due, built = fleet.signed.when_due.sum(0), fleet.sites.builds.due_since(0)
+    due, built = fleet.signed.when_due.sum(SYSTEM), fleet.sites.builds.due_since(0)
     most = model.most(due) * (built.fixed_part() < 1)
     model.require("built_for_signed", fleet.sites.axes, due - built * most, where=most > 0)
 
@@ -60,7 +53,7 @@ def build_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """A phase is due no earlier than the one that it requires.
 
-    built[s, t] <= built[requires[s], t]
+    built[s, t] <= built[requires[s], t]                                             (0 or 1)
     """
     builds = fleet.sites.builds
     required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0, builds.reach)
@@ -82,9 +75,11 @@ def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         (fleet.sites.builds, categories.BUILD, "build"),
         (fleet.power_options, categories.POWER, "power"),
     ):
-        terms, start, ready = works.terms, works.due - works.lead, works.due + works.delay
+        terms = works.terms
+        start, ready = works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]
-        value, rest = works.done * cost, np.ones(1)
+        value = works.done * cost
+        rest = np.ones(1)
         for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):
             fleet.books.pay(category, works.axes, value * share, when, "milestone")
             rest = np.round(rest - share, 14)

@@ -1,4 +1,4 @@
-"""What a hall can hold."""
+"""What a site can hold."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fleetplan.schema.words import listing
-from fleetplan.solver.arrays import ratio
+from fleetplan.solver.arrays import ROW, SYSTEM, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
@@ -16,7 +16,7 @@ from fleetplan.v1 import Plan
 
 
 def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """Units and pods fit the hall's IT power, facility power, air cooling and liquid cooling.
+    """Units and pods fit the site's IT power, facility power, air cooling and liquid cooling.
 
     sum_k load[k, s] * units[k, s, t] <= limit[s, t] * live[s, t]                    (kW)
 
@@ -29,7 +29,7 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> 
             fleet.site_axes,
             fleet.power.load(kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T),
             kw.limit,
-            gate=fleet.running.live,
+            when=fleet.running.live,
             title=f"{{subject}}'s {kw.noun}",
             remedy=f"{{subject}} needs {{amount}} kW more {kw.noun}",
             bottleneck=None,  # `_full_sites` names all that a site lacks in one sentence.
@@ -42,9 +42,10 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> 
 
 
 def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """Whole racks fit the hall's positions, and two systems share no rack.
+    """Whole racks fit the site's positions, and two systems share no rack.
 
     sum_k ceil(units[k, s, t] / units_per_rack[k, s]) + pods' racks <= rack_positions[s, t] * live[s, t]
+    (racks)
     """
     capacity = fleet.capacity
     per_rack = capacity.units_per_rack[..., None]
@@ -52,12 +53,13 @@ def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> Non
     shared = units * ratio((per_rack > 1).astype(float), per_rack, 0.0)
     if not fleet.running.in_fractions:
         shared = model.round_up("racks", fleet.unit_axes, shared, np.inf)
+    unit_racks = (shared + units * (per_rack == 1)).sum(SYSTEM)
     model.limit(
         "problem.sites[{}].rack_positions",
         fleet.site_axes,
-        (shared + units * (per_rack == 1)).sum(0) + (fleet.running.pods * capacity.pod_racks).sum(0),
+        unit_racks + (fleet.running.pods * capacity.pod_racks).sum(ROW),
         capacity.rack_positions,
-        gate=fleet.running.live,
+        when=fleet.running.live,
         title="{subject}'s rack positions",
         remedy="{subject} needs {amount} more rack position{s}",
         bottleneck=partial(_full_sites, fleet),

@@ -2,27 +2,28 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import PERIOD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
-from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
 
 
 def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A hall is left once, after it has opened. Without an exit fee that waits for the end of the term.
+    """A site is left once, after it has opened. Without an exit fee that waits for the end of the term.
 
-    left[s, t - 1] <= left[s, t] <= ready[s, t - 1]
+    left[s, t - 1] <= left[s, t] <= ready[s, t - 1]                                  (0 or 1)
     left[s, t] <= term_is_over[s, t]  without an exit fee,  and >= for a contract that does not renew
     """
     sites = fleet.sites
-    may, opened = sites.exited.varies(), sites.builds.due_since(sites.builds.delay + 1)
+    may = sites.exited.varies()
+    opened = sites.builds.due_since(sites.builds.delay + 1)
     early = sites.exited - sites.term_is_over
-    model.require("stays_left", sites.axes, sites.leaving * -1.0, where=sites.exited.lag(1).varies())
+    model.require("stays_left", sites.axes, -sites.leaving, where=sites.exited.lag(1).varies())
     model.require("left_after_opening", sites.axes, sites.exited - opened, where=may)
     model.require("term_binds", sites.axes, early, where=may & ~sites.has_exit_fee)
-    model.require("term_ends", sites.axes, early * -1.0, where=may & sites.must_leave)
+    model.require("term_ends", sites.axes, -early, where=may & sites.must_leave)
     model.may_waive(
         "problem.sites[{}].contract.renews",
         "the end of {subject}'s contract",
@@ -40,18 +41,14 @@ def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     sites = fleet.sites
     for memo, fee, unless in (
         ("exit", sites.contracts.series("exit_fee"), sites.term_is_over),
-        (
-            "end",
-            sites.contracts.number("end_fee")[:, None],
-            Linear.constant(np.ones(sites.exited.shape)) - sites.term_is_over,
-        ),
+        ("end", sites.contracts.number("end_fee")[:, None], sites.term_is_over.complement()),
     ):
         owed = model.positive_part(f"{memo}_fee", sites.axes, (sites.leaving - unless) * (fee > 0))
         model.spend(categories.FEE, sites.axes, owed * fee, memo)
 
 
 def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """An open hall pays rent on its least billed power.
+    """An open site pays rent on its least billed power.
 
     top-up = max(0, min_billed_kw[s, t] * open[s, t] - it_kw[s, t]) * m * rent_per_kw_month   (money)
     """
@@ -64,14 +61,14 @@ def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
 
 
 def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A contract is signed for the least rent of its whole term, and a hall open at the end owes the rest.
+    """A contract is signed for the least rent of its whole term, and a site open at the end owes the rest.
 
     bill in u = max(0, term_runs[s, u] - left[s, T - 1]) * min_billed_kw * m * rent_per_kw_month   (money)
     """
     sites, builds = fleet.sites, fleet.sites.builds
-    when_due = np.take_along_axis(sites.least_rent, builds.due.clip(0, inputs.horizon - 1), axis=1)
+    when_due = np.take_along_axis(sites.least_rent, builds.due.clip(0, inputs.horizon - 1), axis=PERIOD)
     model.sign(builds.newly_chosen * (when_due * sites.term), capex=False)
-    later = inputs.horizon + np.arange(sites.rent_owed.shape[1])
+    later = inputs.horizon + np.arange(sites.rent_owed.shape[PERIOD])
     fleet.books.pay(categories.RENT, sites.axes, sites.rent_owed, later, "minimum")
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import BLOCK, ON_SYSTEM, POOL, WORKLOAD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import categories
@@ -14,6 +15,7 @@ def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) 
     """A replica spans no two sites or offers. For each size g of a system's replicas:
 
     sum_G floor(G / g) * replicas[G, p, b, t] <= sum over p's sources of floor(gpus[source, b, t] / g)
+    (replicas of g)
 
     Where each size divides the next, these rows are exact: the largest replicas go first, into any room.
     Where they do not, each pool is one source.
@@ -24,10 +26,9 @@ def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) 
     own = stocks.gpus.take(stocks.system) * (cut[:, pools.of_source] / stocks.size[:, None, None, None])
     fit = model.round_down("lost_replicas", (stocks.axis, pools.sources, *stocks.axes[2:]), own)
     takes = (stocks.system[:, None] == stocks.system) * (stocks.size // stocks.size[:, None])
-    taken = (stocks.replicas.repeat(len(stocks)) * takes[:, :, None, None, None]).sum(1)
-    model.require(
-        "one_place", stocks.axes, taken - fit.move(1, pools.of_source[:, None, None], len(pools)), where=cut
-    )
+    taken = (stocks.replicas.repeat(len(stocks)) * takes[:, :, None, None, None]).sum(ON_SYSTEM)
+    excess = taken - fit.group(pools.of_source, len(pools), axis=POOL)
+    model.require("one_place", stocks.axes, excess, where=cut)
 
 
 def allocate_what_exists(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -37,17 +38,17 @@ def allocate_what_exists(model: Model, inputs: Inputs, fleet: Operations) -> Non
     sum_w allocated[w, j, anywhere, b, t]             <= sum_p lent[j, p, b, t]
     """
     service, stocks, pools = fleet.service, fleet.stocks, fleet.pools
-    by_stock = service.allocated.move(1, stocks.of_workload[:, :, None, None, None], len(stocks))
-    taken = by_stock.sum(0) + service.lent
-    borrowed = service.lent.move(1, pools.anywhere, len(pools))
-    cut = stocks.replicas.move(0, stocks.system[:, None, None, None], len(stocks))
+    by_stock = service.allocated.move(ON_SYSTEM, stocks.of_workload[:, :, None, None, None], len(stocks))
+    taken = by_stock.sum(WORKLOAD) + service.lent
+    borrowed = service.lent.move(POOL, pools.anywhere, len(pools))
+    cut = stocks.replicas.group(stocks.system, len(stocks))
     model.require("supply", stocks.axes, taken - borrowed - stocks.held, where=taken.varies() | cut.varies())
 
 
 def cover_demand(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Capacity reaches what each workload requires, except for shortfalls that have a price.
 
-    capacity[w, b, t] + unserved + missing_buffer >= required[w, b, t] * kept[w, b, t]
+    capacity[w, b, t] + unserved + missing_buffer >= required[w, b, t] * kept[w, b, t]   (GPUs)
     capacity[w, b, t] + unserved                  >= demand[w, b, t] * kept[w, b, t]
 
     `kept` is the share that goes to no serverless offer. Rows are in GPUs of the workload's fastest system.
@@ -55,31 +56,32 @@ def cover_demand(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """
     service, loads = fleet.service, inputs.loads
     # One replica covers no more than all of it. Saying so tightens the bound for a small workload.
-    most = np.where(service.standby.sum(1).varies(), np.inf, service.required)
+    most = np.where(service.standby.sum(POOL).varies(), np.inf, service.required)
     served = service.active.capped(service.whole_columns, most) + service.unserved
     excess = served + service.missing_buffer - service.kept(service.required)
     exact = ~service.may_overshoot
-    model.require(
-        "cover", service.axes, excess * np.where(exact, 1, -1), where=loads.required > 0, equal=exact
-    )
+    sign = np.where(exact, 1, -1)
+    model.require("cover", service.axes, excess * sign, where=loads.required > 0, equal=exact)
     unbounded = service.serverless.taken.varies() | service.has_mean_target[:, None]
     unbounded |= loads.is_resilient[:, None, None]
     where = unbounded & service.missing_buffer.varies()
     model.require("serve", service.axes, service.kept(service.demand) - served, where=where)
     for shortfall, price in zip((service.unserved, service.missing_buffer), service.prices, strict=True):
         per_gpu = np.where(np.isfinite(price), price, 0) * loads.best_rate * inputs.hours * loads.share
-        model.penalize((shortfall * per_gpu).sum(0, 1))
+        model.penalize((shortfall * per_gpu).by_period())
 
 
 def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """Where the day is cut, the utilization target holds for the mean over its blocks.
 
     sum_b share[b] * (capacity + unserved + missing_buffer) >= sum_b share[b] * demand * kept / target
+    (GPUs)
     """
     service = fleet.service
     lack = service.kept(service.steady) - service.capacity - service.unserved - service.missing_buffer
     axes = (inputs.workloads.axis, inputs.periods)
-    model.require("mean_utilization", axes, (lack * inputs.loads.share).sum(1), where=service.has_mean_target)
+    mean_lack = (lack * inputs.loads.share).sum(BLOCK)
+    model.require("mean_utilization", axes, mean_lack, where=service.has_mean_target)
 
 
 def carry_all_traffic(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -93,8 +95,8 @@ def carry_all_traffic(model: Model, inputs: Inputs, fleet: Operations) -> None:
     service, traffic = fleet.service, fleet.service.traffic
     overflows = traffic.overflow.varies()
     model.require("overflow_fits", service.standby_axes, traffic.overflow - traffic.buffer, where=overflows)
-    uncarried = service.kept(service.demand) - traffic.carried.sum(1) - service.unserved
-    model.require("carry", service.axes, uncarried, where=overflows.any(axis=1))
+    uncarried = service.kept(service.demand) - traffic.carried.sum(POOL) - service.unserved
+    model.require("carry", service.axes, uncarried, where=overflows.any(axis=POOL))
 
 
 def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -108,13 +110,12 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     unless a budget caps what serving may cost.
     """
     service, traffic, price = fleet.service, fleet.service.traffic, fleet.pools.serving_cost
-    dearest = price.max(axis=1)[:, None, None]
-    pays_to_shed = service.prices.unserved < service.prices.thin_buffer + dearest
+    pays_to_shed = service.prices.unserved < service.prices.thin_buffer + fleet.pools.dearest_serving_cost
     pays_to_shed |= any(budget.kind in categories.OPEX_BUDGETS for budget in inputs.problem.finance.budgets)
-    wanted = pays_to_shed & traffic.overflow.varies().any(axis=1) & service.unserved.varies()
+    wanted = pays_to_shed & traffic.overflow.varies().any(axis=POOL) & service.unserved.varies()
     sheds = model.add_columns("sheds", service.axes, Role.COUNT, wanted)
     model.require("shed", service.axes, service.unserved - sheds * service.demand, where=wanted)
-    unused = ((traffic.buffer - traffic.overflow) * (price > 0)[..., None, None]).sum(1)
+    unused = ((traffic.buffer - traffic.overflow) * (price > 0)[..., None, None]).sum(POOL)
     replicas = service.replicas
     unused -= (service.active - replicas.capacity) * replicas.applies
     most = np.where(replicas.applies, model.most(replicas.capacity), service.required - service.demand)
@@ -128,12 +129,11 @@ def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
     standby[w, p, b, t] <= capacity[w, p, b, t]
     """
     service, loads = fleet.service, inputs.loads
-    model.require(
-        "standby", service.standby_axes, service.standby - service.by_pool, where=service.standby.varies()
-    )
+    excess = service.standby - service.by_pool
+    model.require("standby", service.standby_axes, excess, where=service.standby.varies())
     demand_hours = loads.best_rate * inputs.hours * loads.share  # Those of one GPU.
     cost = service.traffic.carried * (fleet.pools.serving_cost[..., None, None] * demand_hours[:, None])
-    model.spend(categories.SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(1, 2))
+    model.spend(categories.SERVING, (inputs.workloads.axis, inputs.periods), cost.sum(POOL, BLOCK))
 
 
 RULES = (

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
 def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A hall's pods serve all its new GPUs. A hall and its retrofits count as one.
+    """A site's pods serve all its new GPUs. A site and its retrofits count as one.
 
     sum_k gpus_per_unit[k] * new_units[k, s, t] <= gpus_per_pod[e] * pods[e, s, t]   (GPUs)
     """
@@ -28,7 +28,8 @@ def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     paid in t = cost[e] * bought[e, s, t]                                            (money)
     """
     pods, equipment = fleet.pods, inputs.equipment
-    cost, months = equipment.number("cost"), inputs.depreciation_months(equipment)
+    cost = equipment.number("cost")
+    months = inputs.depreciation_months(equipment)
     value = pods.bought * cost[:, None, None]
     model.spend(categories.EQUIPMENT, pods.axes, value)
     model.sign(value, capex=True)
@@ -36,11 +37,10 @@ def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     for e, kind in enumerate(equipment.rows):
         dated = [row for row in kind.installed if row.since]
         rows = InputTable("site", dated, inputs.calendar, [row.site for row in dated])
-        axes = (equipment.axis.take(np.array([e])), rows.axis, Axis("period", [""]))
+        axes = (equipment.axis.take(np.array([e])), rows.axis, ONCE)
         value = Linear.constant(rows.number("pods")[None, :, None] * cost[e])
-        fleet.books.own(
-            Asset("pods", axes, value, rows.period("since")[:, None], pods.life[e], months[e : e + 1])
-        )
+        since = rows.period("since")[:, None]
+        fleet.books.own(Asset("pods", axes, value, since, pods.life[e], months[e : e + 1]))
 
 
 RULES = (equip_units, pay_for_pods)

@@ -15,7 +15,7 @@ from fleetplan.v1 import DecisionKind
 def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     """Each pin's count lies in its range.
 
-    at_least <= the sum of the decisions that match <= at_most
+    at_least <= the sum of the decisions that match <= at_most                     (units, GPUs or works)
     """
     sites, options = fleet.sites, fleet.power_options
     decisions: dict[int, tuple[Axes, Linear]] = {
@@ -28,11 +28,11 @@ def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     }
     for index, pin in enumerate(inputs.problem.pins):
         axes, amounts = decisions[pin.decision]
-        count = (amounts * counted_by(pin, inputs, axes)).sum(*range(len(axes))).reshape(1)
+        count = (amounts * counted_by(pin, inputs, axes)).total().reshape(1)
         given = {field.name: value for field, value in pin.ListFields()}
         for field, sign in (("at_least", -1.0), ("at_most", 1.0)):
             if (bound := given.get("exactly", given.get(field))) is not None:
-                excess = (count - Linear.constant(np.array([bound], dtype=float))) * sign
+                excess = (count - Linear.constant([bound])) * sign
                 model.require(f"pin_{field}", (Axis("pin", [str(index)]),), excess)
 
 
@@ -46,8 +46,9 @@ def price_changes_of_mind(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         return
     covered = np.isin(inputs.now, inputs.calendar.window("", intentions.last_period))
     more = (bought.units - Linear.constant(ordered_in(inputs, intentions.orders))) * covered
-    dropped = model.positive_part("dropped", bought.axes, more * -1.0, bought.lead)
-    model.penalize(((more + dropped * 2) * (bought.gpus_per_unit * intentions.change_cost_per_gpu)).sum(0, 1))
+    dropped = model.positive_part("dropped", bought.axes, -more, bought.lead)
+    changed = more + dropped * 2  # The absolute value of `more`.
+    model.penalize((changed * (bought.gpus_per_unit * intentions.change_cost_per_gpu)).by_period())
 
 
 RULES = (keep_pins, price_changes_of_mind)

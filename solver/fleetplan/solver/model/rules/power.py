@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from fleetplan.schema.words import number
-from fleetplan.solver.arrays import Axis
+from fleetplan.solver.arrays import BLOCK, ROW, SITE, Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
@@ -19,7 +19,7 @@ from fleetplan.v1 import Plan
 
 
 def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
-    """A campus's halls fit its connection and the options that it has bought.
+    """A campus's sites fit its connection and the options that it has bought.
 
     sum_s facility_kw[s, t] / (1 - headroom[s]) - sum_j added[j, t] <= grid_kw[t]    (kW)
     sum_s drawn[s, t] - sum_j (supplied[j, t], or added[j, t] if it is not metered) <= grid_kw[t]
@@ -28,10 +28,11 @@ def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
     if not count:
         return
     peak = power.allocated - power.added.group(power.option_campus, count)
-    own = power.supplied.sum(1) + power.added * ~power.is_metered[:, None]
+    own = power.supplied.sum(SITE) + power.added * ~power.is_metered[:, None]
     mean = power.drawn.group(power.site_campus, count) - own.group(power.option_campus, count)
     metered = np.isin(np.arange(count), power.option_campus[power.is_metered])[:, None]
-    both = peak.repeat(1, axis=1).move(1, 0, 2) + (mean * metered).repeat(1, axis=1).move(1, 1, 2)
+    # The two inequalities share one limit, so they lie along an axis of their own.
+    both = peak.repeat(2, axis=BLOCK) * [[1], [0]] + (mean * metered).repeat(2, axis=BLOCK) * [[0], [1]]
     model.limit(
         "problem.campuses[{}].grid_kw",
         (inputs.campuses.axis, Axis("load", ["peak", "mean"]), inputs.periods),
@@ -69,21 +70,12 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
     power, price = fleet.power, "electricity_price_per_kwh"
     if not power.supplied:
         return
-    by_option, by_site = power.supplied.sum(1), power.supplied.sum(0)
-    model.require(
-        "supply_exists",
-        (inputs.power_options.axis, inputs.periods),
-        by_option - power.added,
-        where=by_option.varies(),
-    )
+    by_option, by_site = power.supplied.sum(SITE), power.supplied.sum(ROW)
+    option_axes = (inputs.power_options.axis, inputs.periods)
+    model.require("supply_exists", option_axes, by_option - power.added, where=by_option.varies())
     model.require("supply_drawn", fleet.site_axes, by_site - power.drawn, where=by_site.varies())
     energy = power.supplied * inputs.hours
-    model.spend(
-        categories.ENERGY,
-        power.axes,
-        energy * -inputs.sites.series(price),
-        "not from the grid",
-    )
+    model.spend(categories.ENERGY, power.axes, energy * -inputs.sites.series(price), "not from the grid")
     model.spend(categories.ENERGY, power.axes, energy * power.own_figure(price), "own supply")
 
 

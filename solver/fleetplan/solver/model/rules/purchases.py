@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import ratio
+from fleetplan.solver.arrays import SITE, SYSTEM, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
@@ -26,14 +26,14 @@ def pay_by_quote(
     model: Model, inputs: Inputs, fleet: Fleet, axes: Axes, value: Linear, memo: str = ""
 ) -> None:
     """Book a value, by [quote, anything, order period], as capex."""
-    bought, quotes, hardware = fleet.purchases, inputs.quotes, categories.HARDWARE
+    bought, quotes = fleet.purchases, inputs.quotes
     deposit = quotes.number("deposit_fraction")[:, None, None]
-    fleet.books.pay(hardware, axes, value * deposit, inputs.now, memo or "deposit")
+    fleet.books.pay(categories.HARDWARE, axes, value * deposit, inputs.now, memo or "deposit")
     rest = 1 - deposit
     for share, when in milestones(inputs, [row.payments for row in quotes.rows], inputs.now, bought.delivery):
-        fleet.books.pay(hardware, axes, value * share, when, memo or "milestone")
+        fleet.books.pay(categories.HARDWARE, axes, value * share, when, memo or "milestone")
         rest = np.round(rest - share, 14)
-    fleet.books.pay(hardware, axes, value * rest, bought.delivery, memo or "balance")
+    fleet.books.pay(categories.HARDWARE, axes, value * rest, bought.delivery, memo or "balance")
     months = inputs.depreciation_months(inputs.systems)[bought.system, None, None]
     fleet.books.own(Asset(memo or "units", axes, value, bought.delivery, bought.life, months))
     model.sign(value, capex=True)
@@ -69,10 +69,11 @@ def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     0 <= adopted[k, o] - adopted[k, o - 1] <= sum_q,s lots[q, s, o]
     """
     bought, adoptions = fleet.purchases, fleet.adoptions
-    newly, may = adoptions.newly_adopted, adoptions.adopted.varies()
-    allowed = adoptions.adopted.take(bought.system).repeat(len(inputs.sites), axis=1) * bought.most_lots
+    newly = adoptions.newly_adopted
+    may = adoptions.adopted.varies()
+    allowed = adoptions.adopted.take(bought.system).repeat(len(inputs.sites), axis=SITE) * bought.most_lots
     model.require("adopted_first", bought.axes, bought.lots - allowed, where=allowed.varies())
-    model.require("stays_adopted", adoptions.axes, newly * -1.0, where=may)
+    model.require("stays_adopted", adoptions.axes, -newly, where=may)
     model.require("adopted_on_order", adoptions.axes, newly - adoptions.lots, where=may)
     cost = newly * adoptions.cost[:, None]
     model.spend(categories.ORDER, adoptions.axes, cost, "adoption")
@@ -98,7 +99,7 @@ def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.limit(
         "problem.systems[{}].max_deliveries",
         (inputs.systems.axis, inputs.periods),
-        bought.by_system(bought.when_due(bought.units).sum(1)),
+        bought.by_system(bought.when_due(bought.units).sum(SITE)),
         inputs.systems.limit("max_deliveries"),
         title="the vendor's allocation of {subject}",
         remedy="the vendor must deliver {amount} more {subject}",
@@ -109,19 +110,18 @@ def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def limit_installs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A hall installs only so many racks in a period, signed orders included.
+    """A site installs only so many racks in a period, signed orders included.
 
     sum_k ceil(due[k, s, t] / units_per_rack[k, s]) <= max_new_racks[s, t]           (racks)
     """
-    allowed, bought = inputs.sites.limit("max_new_racks"), fleet.purchases
+    allowed = inputs.sites.limit("max_new_racks")
     if np.isinf(allowed).all():
         return
-    due = bought.by_system(bought.when_due(bought.units)) + fleet.signed.when_due
-    share = ratio(np.isfinite(allowed) * 1.0, fleet.capacity.units_per_rack[..., None], 0.0)
+    share = ratio(np.isfinite(allowed).astype(float), fleet.capacity.units_per_rack[..., None], 0.0)
     model.limit(
         "problem.sites[{}].max_new_racks",
         fleet.sites.axes,
-        model.round_up("new_racks", fleet.held_units.axes, due * share, np.inf).sum(0),
+        model.round_up("new_racks", fleet.unit_axes, fleet.units_due * share, np.inf).sum(SYSTEM),
         allowed,
         title="{subject}'s pace of installing",
         remedy="{subject} must install {amount} more rack{s}",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis
+from fleetplan.solver.arrays import PERIOD, SITE, Axis, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.builder import Model
@@ -20,7 +20,7 @@ def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.limit(
         "problem.quotes[{}].max_deliveries",
         (Axis("quote", list(quotes.index)), inputs.periods),
-        bought.when_due(bought.units).sum(1).take(quotes.listed),
+        bought.when_due(bought.units).sum(SITE).take(quotes.listed),
         quotes.limit("max_deliveries")[quotes.listed],
         title="{subject}'s allocation",
         remedy="{subject} must deliver {amount} more unit{s}",
@@ -35,8 +35,9 @@ def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     min_order_units[q] * any_order[q, o] <= sum_s ordered[q, s, o]                   (units)
     """
-    least, axes = inputs.quotes.number("min_order_units")[:, None], (inputs.quotes.axis, inputs.periods)
-    ordered = fleet.purchases.units.sum(1) * (least > fleet.purchases.multiple[:, 0])
+    least = inputs.quotes.number("min_order_units")[:, None]
+    axes = (inputs.quotes.axis, inputs.periods)
+    ordered = fleet.purchases.units.sum(SITE) * (least > fleet.purchases.multiple[:, 0])
     used = model.any_of("quote_used", axes, ordered, fleet.purchases.most_units)
     model.require("min_order", axes, used * least - ordered)
     model.may_waive(
@@ -71,10 +72,10 @@ def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     tiers = fleet.discounts
     model.require("tier_ordered", tiers.axes, tiers.units - tiers.ordered)
     model.require("tier_open", tiers.axes, tiers.units - tiers.reached * tiers.most, where=tiers.most > 0)
-    both = tiers.gates.varies() & tiers.gates.lag(1).varies()
-    model.require("tier_stays", tiers.axes, tiers.gates.lag(1) - tiers.gates, where=both)
-    needed = tiers.gates * (tiers.threshold - tiers.incremental) + tiers.units.so_far() * tiers.incremental
-    model.require("tier_volume", tiers.axes, needed - tiers.volume, where=tiers.gates.varies())
+    both = tiers.binaries.varies() & tiers.binaries.lag(1).varies()
+    model.require("tier_stays", tiers.axes, tiers.binaries.lag(1) - tiers.binaries, where=both)
+    needed = tiers.binaries * (tiers.threshold - tiers.incremental) + tiers.units.so_far() * tiers.incremental
+    model.require("tier_volume", tiers.axes, needed - tiers.volume, where=tiers.binaries.varies())
     axes = (inputs.quotes.axis, Axis("site", [""]), inputs.periods)
     pay_by_quote(model, inputs, fleet, axes, tiers.units_off * -fleet.purchases.price, "discount")
 
@@ -84,18 +85,14 @@ def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     gpus[vendor] <= max_share[vendor] * all gpus bought, leased or signed for        (GPUs)
     """
-    vendors, bought, signed = (
-        InputTable("vendor", inputs.problem.vendors, inputs.calendar),
-        fleet.purchases,
-        fleet.signed,
-    )
+    vendors = InputTable("vendor", inputs.problem.vendors, inputs.calendar)
+    bought, signed = fleet.purchases, fleet.signed
     excess = Linear.zeros(len(vendors))
     for table, gpus in (
-        (inputs.quotes, (bought.units * bought.gpus_per_unit).sum(1, 2)),
+        (inputs.quotes, (bought.units * bought.gpus_per_unit).sum(SITE, PERIOD)),
         (inputs.signed_orders, signed.volume * inputs.gpus_per_unit[signed.system]),
     ):
-        theirs = table.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
-        excess += (gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])).sum(1)
+        excess += over_shares(vendors, table, gpus.reshape(len(table), 1)).sum(PERIOD)
     model.require("vendor_share", (vendors.axis,), excess)
     model.may_waive(
         "problem.vendors[{}].max_share",
@@ -104,6 +101,14 @@ def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         to=1,
         where=vendors.number("max_share") < 1,
     )
+
+
+def over_shares(vendors: InputTable, deals: InputTable, gpus: Linear) -> Linear:
+    """The GPUs by which each vendor passes its share, by [vendor, period], given them by [deal, period]."""
+    theirs = deals.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
+    weights: Floats = theirs - vendors.number("max_share")[:, None]
+    deal_axis = 1
+    return (gpus.repeat(len(vendors)) * weights[..., None]).sum(deal_axis)
 
 
 RULES = (

@@ -1,7 +1,8 @@
-"""Retiring old units, and retrofitting old halls. r is a row of the existing fleet here."""
+"""Retiring old units, and retrofitting old sites. r is a row of the existing fleet here."""
 
 import numpy as np
 
+from fleetplan.solver.arrays import PERIOD, ROW
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
@@ -16,9 +17,8 @@ def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     sum_t retired[r, t] <= units[r]                                                  (units)
     """
     existing = fleet.existing
-    model.require(
-        "retired_once", existing.axes[:1], existing.retired.sum(1) - Linear.constant(existing.count[:, 0])
-    )
+    excess = existing.retired.sum(PERIOD) - Linear.constant(existing.count[:, 0])
+    model.require("retired_once", existing.axes[:1], excess)
     model.may_waive(
         "problem.existing_fleet[{}].may_retire",
         "the {row.system} in {row.site}",
@@ -55,43 +55,43 @@ def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Of the candidates that would replace one hall, at most one is built, and only once that hall is open.
+    """Of the candidates that would replace one site, at most one is built, and only once that site is open.
 
-    sum over its retrofits of built[s, t + downtime[s]] <= built[hall, t]
+    sum over its retrofits of built[s, t + downtime[s]] <= built[site, t]             (0 or 1)
     """
     sites, periods = fleet.sites, fleet.sites.builds.reach
-    states, axes = sites.states(periods), (inputs.sites.axis, inputs.period_axis(periods))
+    states = sites.states(periods)
+    axes = (inputs.sites.axis, inputs.period_axis(periods))
     for name, state in (("retrofit_once", states.accepts), ("retrofit_when_open", states.live)):
-        model.require(name, axes, state * (sites.is_replaced[:, None] * -1.0))
+        model.require(name, axes, -state * sites.is_replaced[:, None])
 
 
 def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """Units and pods run only in a live hall, wait only for a late or dark one, and carry over to a retrofit.
+    """Units and pods run only in a live site, wait only for a late or dark one, and carry over to a retrofit.
 
     0 <= staying[k, s, t] = assigned[k, s, t] - waiting[k, s, t] - carried[k, its retrofits, t]   (units)
     staying <= most * live[s, t],   waiting <= most * waiting[s, t],   carried <= most * ready[s, t]
 
-    Pods, unlike units, may stay behind in a hall that is left.
+    Pods, unlike units, may stay behind in a site that is left.
     """
     sites = fleet.sites
     for held in (fleet.held_units, fleet.held_pods):
-        name, kinds = held.axes[0].name, len(held.axes[0].labels)
+        name, kinds = held.axes[ROW].name, len(held.axes[ROW].labels)
         # The limits of a plain candidate keep out what the plan orders, but may rise to mend a conflict.
-        doubtful = sites.is_unsteady[:, None] | (
-            (held.assigned.fixed_part() > 0) & (sites.live.fixed_part() < 1)
-        )
+        may_come_early = (held.assigned.fixed_part() > 0) & (sites.live.fixed_part() < 1)
+        doubtful = sites.is_unsteady[:, None] | may_come_early
         if not doubtful.any():
             continue
-        model.require(f"{name}_exists", held.axes, held.staying * -1.0, where=held.absent.varies())
-        model.require(f"{name}_was_there", held.axes, held.running * -1.0, where=held.abandoned.varies())
-        for word, amounts, most, gate in (
+        model.require(f"{name}_exists", held.axes, -held.staying, where=held.absent.varies())
+        model.require(f"{name}_was_there", held.axes, -held.running, where=held.abandoned.varies())
+        for word, amounts, most, state in (
             ("runs", held.running * doubtful, model.most(held.running), sites.live),
             ("waits", held.waiting, model.most(held.waiting), sites.waiting),
             ("carries_over", held.carried, model.most(held.carried), sites.builds.ready),
             ("stays_behind", held.abandoned, model.most(held.abandoned), sites.exited),
         ):
             where = amounts.varies() | (amounts.fixed_part() > 0)
-            model.require(f"{name}_{word}", held.axes, amounts - gate.repeat(kinds) * most, where=where)
+            model.require(f"{name}_{word}", held.axes, amounts - state.repeat(kinds) * most, where=where)
 
 
 RULES = (retire_what_exists, sell_what_leaves, write_down_what_exists, retrofit_once, place_units)

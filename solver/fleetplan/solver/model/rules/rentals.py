@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis
+from fleetplan.solver.arrays import BLOCK, PERIOD, PLACE
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
 
@@ -20,30 +21,29 @@ def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     A rental from an hourly offer is for one block, and pays that block's share of H. What training
     runs release of it is not billed.
     """
-    rentals, term = fleet.rentals, fleet.rentals.term[:, 0]
-    axes, prepaid = (inputs.offers.axis, inputs.periods), inputs.offers.number("prepaid_fraction")[:, None]
-    bill = rentals.bill - _unbilled(inputs, fleet)
+    term = fleet.rentals.term[:, 0]
+    axes = (inputs.offers.axis, inputs.periods)
+    prepaid = inputs.offers.number("prepaid_fraction")[:, None]
+    bill = fleet.rentals.bill - _unbilled(inputs, fleet)
     fleet.books.bill(categories.RENTAL, axes, bill, inputs.now, term, prepaid)
     model.sign(bill * term, capex=False)
 
 
 def _unbilled(inputs: Inputs, fleet: Fleet) -> Linear:
-    """[offer, period]: the price of the hours that training runs release."""
+    """The price of the hours that training runs release, by [offer, period]."""
     return fleet.runs.released * (inputs.hours * inputs.offers.series("price_per_gpu_hour"))
 
 
 def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A signed contract is billed as any rental is, from the horizon's start on."""
+    """A signed contract is billed as any rental is, from the horizon's start on.
+
+    bill in u = gpus * H * price_per_gpu_hour,  for start_period <= u <= last_period   (money)
+    """
     rentals, signed = fleet.rentals, inputs.signed_rentals
-    axes, prepaid = (signed.naming("offer"), Axis("period", [""])), signed.number("prepaid_fraction")[:, None]
-    fleet.books.bill(
-        categories.RENTAL,
-        axes,
-        rentals.signed_bill,
-        rentals.signed_start,
-        rentals.signed_term,
-        prepaid,
-    )
+    axes = (signed.naming("offer"), ONCE)
+    prepaid = signed.number("prepaid_fraction")[:, None]
+    start, term = rentals.signed_start, rentals.signed_term
+    fleet.books.bill(categories.RENTAL, axes, rentals.signed_bill, start, term, prepaid)
 
 
 def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -56,15 +56,18 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     table = InputTable("commitment", inputs.problem.cloud_commitments, inputs.calendar)
     if not len(table):
         return
-    last, axes = table.period("last_period")[:, None], (table.axis, Axis("period", [""]))
+    axes = (table.axis, ONCE)
+    last = table.period("last_period")[:, None]
     window = (inputs.now >= table.period("first_period")[:, None]) & (inputs.now <= last)
     counted = table.lists(inputs.offers, "offers")[..., None] & window[:, None]
-    bills, gpus = (
-        (amounts.repeat(len(table)) * counted).sum(1, 2).repeat(1, axis=1)
-        for amounts in (fleet.rentals.accrued - _unbilled(inputs, fleet), fleet.rentals.running.sum(1))
-    )
+
+    def in_window(by_offer: Linear) -> Linear:
+        return (by_offer.repeat(len(table)) * counted).sum(PLACE, PERIOD).reshape(len(table), 1)
+
+    bills = in_window(fleet.rentals.accrued - _unbilled(inputs, fleet))
+    gpus = in_window(fleet.rentals.running.sum(BLOCK))
     avoidable = np.array([[row.avoidable] for row in table.rows])
-    binds = model.any_of("committed", axes, gpus * avoidable) + Linear.constant(~avoidable * 1.0)
+    binds = model.any_of("committed", axes, gpus * avoidable) + Linear.constant(~avoidable)
     least = np.maximum(table.number("min_spend") - table.number("spent"), 0)[:, None]
     size = np.maximum(least, 1)  # The column is a share of the minimum, to keep it in a sound range.
     unspent = model.positive_part("unspent", axes, (binds * least - bills) * (1 / size), last)

@@ -6,6 +6,7 @@ share that goes to serverless offers, are those of the rules of `demand`.
 
 import numpy as np
 
+from fleetplan.solver.arrays import BLOCK, SOURCE, WORKLOAD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -38,8 +39,8 @@ def cover_demand_in_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None
     thin = replicas.applies & service.missing_buffer.varies()
     model.require("replicas_serve", service.axes, service.kept(service.demand) - served, where=thin)
     lack = (service.kept(service.steady * replicas.unrounded) - held) * inputs.loads.share
-    where = service.has_mean_target & replicas.applies.any(axis=1)
-    model.require("replicas_mean", (inputs.workloads.axis, inputs.periods), lack.sum(1), where=where)
+    where = service.has_mean_target & replicas.applies.any(axis=BLOCK)
+    model.require("replicas_mean", (inputs.workloads.axis, inputs.periods), lack.sum(BLOCK), where=where)
 
 
 def guard_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -54,9 +55,9 @@ def guard_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     wanted = replicas.applies & service.survives & (service.peak > 0)
     lost = model.add_columns("replicas_lost", service.axes, Role.LAZY_FLOW, np.where(wanted, np.inf, 0))
     if lost:
-        excess = replicas.exposed - lost.repeat(replicas.exposed.shape[1], axis=1)
+        excess = replicas.exposed - lost.repeat(replicas.exposed.shape[SOURCE], axis=SOURCE)
         where = replicas.exposed.varies() & wanted[:, None]
-        model.require("replicas_place", (service.axes[0], *replicas.axes[1:]), excess, where=where)
+        model.require("replicas_place", (service.axes[WORKLOAD], *replicas.axes[1:]), excess, where=where)
         left = replicas.capacity - lost + short
         model.require("replicas_survive", service.axes, service.kept(service.peak) - left, where=wanted)
     lack = Linear.constant(service.least_owned * replicas.unrounded) - replicas.owned - short

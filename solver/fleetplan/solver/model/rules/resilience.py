@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import POOL
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -20,7 +21,7 @@ def survive_outages(model: Model, inputs: Inputs, fleet: Operations) -> None:
     lost = model.add_columns("lost", service.axes, Role.FLOW, np.where(wanted, np.inf, 0))
     if lost:
         where = service.exposed.varies() & wanted[:, None]
-        excess = service.exposed - lost.repeat(len(fleet.pools), axis=1)
+        excess = service.exposed - lost.repeat(len(fleet.pools), axis=POOL)
         model.require("largest_place", service.standby_axes, excess, where=where)
         left = service.capacity - lost + service.unserved + service.missing_buffer
         model.require("survive", service.axes, service.kept(service.peak) - left, where=wanted)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, PLACE
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -17,13 +18,13 @@ def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     `room` is the work of one more replica in each period, since replicas come whole.
     """
     runs = fleet.runs
-    room = (runs.pace * runs.replica * (runs.most > 0)).sum(axis=3, keepdims=True)
-    done = (runs.working * runs.pace).move(3, 0, 1)
+    room = (runs.pace * runs.replica * (runs.most > 0)).sum(axis=PERIOD, keepdims=True)
+    done = (runs.working * runs.pace).move(PERIOD, 0, 1)
     model.require("run_here", runs.place_axes, done - runs.placed * (1 + room))
     # The row above is slack by the solver's tolerance, which a very long run could hide a replica in.
-    held = runs.replicas - runs.placed.spread(3, 0, inputs.horizon, inputs.horizon) * runs.most
+    held = runs.replicas - runs.placed.spread(PERIOD, 0, inputs.horizon, inputs.horizon) * runs.most
     model.require("run_replicas_here", runs.axes, held)
-    places = runs.placed.sum(1, 2, 3) - Linear.constant(np.ones(len(runs.workload)))
+    places = runs.placed.sum(ON_SYSTEM, PLACE, PERIOD) - Linear.constant(np.ones(len(runs.workload)))
     model.require("run_once", runs.axes[:1], places, equal=True)
 
 
@@ -34,7 +35,8 @@ def run_by_the_hour(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     gpus - working <= gpu_multiple * whole_lots[r, k, offer, t] <= gpus
     """
     runs = fleet.runs
-    hourly, in_lots = runs.by_the_hour.varies(), runs.whole_lots * runs.lot
+    hourly = runs.by_the_hour.varies()
+    in_lots = runs.whole_lots * runs.lot
     model.require("run_hours", runs.axes, runs.by_the_hour - runs.gpus, where=hourly)
     model.require("run_lots_held", runs.axes, in_lots - runs.gpus, where=hourly)
     model.require("run_lots_released", runs.axes, runs.gpus - runs.by_the_hour - in_lots, where=hourly)
@@ -45,8 +47,8 @@ def fit_runs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     sum_r gpus[r, k, source, t] <= usable[k, source, b, t]                           (GPUs)
     """
-    axes = (*fleet.runs.axes[1:3], inputs.loads.blocks, inputs.periods)
-    model.require("runs_fit", axes, fleet.stocks.gpus * -1.0, where=fleet.training.varies())
+    axes = (inputs.systems.axis, fleet.pools.sources, inputs.loads.blocks, inputs.periods)
+    model.require("runs_fit", axes, -fleet.stocks.gpus, where=fleet.training.varies())
 
 
 def limit_run_sizes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -58,7 +60,7 @@ def limit_run_sizes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.limit(
         "problem.workloads[{}].training.max_gpus",
         (workloads.axis, inputs.periods),
-        runs.gpus.sum(1, 2).move(0, runs.workload[:, None], len(workloads)),
+        runs.gpus.sum(ON_SYSTEM, PLACE).group(runs.workload, len(workloads)),
         np.array([workload.training.max_gpus or np.inf for workload in workloads.rows]),
         title="the cap on {subject}'s size",
         remedy="let {subject} use {amount} more GPU{s}",

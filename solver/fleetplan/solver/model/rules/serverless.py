@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from fleetplan.solver.arrays import BLOCK
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.limits import Binding, Limit, LimitKind
-from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import Plan
 
@@ -22,9 +22,8 @@ def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
     """
     serverless = fleet.service.serverless
     axes = (inputs.serverless.axis, inputs.workloads.axis, inputs.periods)
-    model.spend(categories.SERVERLESS, axes, (serverless.share * serverless.bill).sum(2))
-    everything = Linear.constant(np.ones(serverless.taken.shape))
-    model.require("serverless_shares", fleet.service.axes, serverless.taken - everything)
+    model.spend(categories.SERVERLESS, axes, (serverless.share * serverless.bill).sum(BLOCK))
+    model.require("serverless_shares", fleet.service.axes, -serverless.taken.complement())
 
 
 def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
@@ -33,10 +32,11 @@ def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
     sum_w share[o, w, b, t] * peak[w, b, t] <= max_output_tokens_per_second[o, t]    (tokens/s)
     """
     serverless = fleet.service.serverless
+    workload_axis = 1
     model.limit(
         "problem.serverless_offers[{}].max_output_tokens_per_second",
         (inputs.serverless.axis, inputs.loads.blocks, inputs.periods),
-        (serverless.share * serverless.peak_tokens_per_second).sum(1),
+        (serverless.share * serverless.peak_tokens_per_second).sum(workload_axis),
         inputs.serverless.limit("max_output_tokens_per_second"),
         title="{subject}'s rate limit",
         remedy="{subject} must take {amount} more token{s} a second",
@@ -53,7 +53,7 @@ def _offers_at_their_rate(fleet: Operations, limit: Limit, plan: Plan) -> Iterat
         when = inputs.loads.blocks.labels.index(row.block), inputs.calendar.index(row.period)
         peak = peaks[inputs.workloads.index[row.workload], *when]
         sent[inputs.serverless.index[row.offer], *when] += row.share * peak
-    for index, full in enumerate(sent.max(axis=1) > 0.999 * limit.allowed):
+    for index, full in enumerate(sent.max(axis=BLOCK) > 0.999 * limit.allowed):
         if periods := np.flatnonzero(full).tolist():
             offer = limit.label(index)
             description = f"{offer} is at its rate limit in {inputs.calendar.span(periods)}."

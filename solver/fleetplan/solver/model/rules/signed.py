@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import PERIOD, ROW
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.builder import Model
-from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
@@ -20,39 +21,19 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     signed, orders, books = fleet.signed, inputs.signed_orders, fleet.books
     if not len(orders):
         return
-    dues = [
-        (n, inputs.calendar.index(due.period), due.amount, due.fixed)
-        for n, row in enumerate(orders.rows)
-        for due in row.due
-    ]
-    columns = np.array(dues).reshape(-1, 4, 1)
-    owner, period, amount = columns[:, 0, 0].astype(np.int64), columns[:, 1].astype(np.int64), columns[:, 2]
-    moves = (period >= signed.promised[owner]) & (columns[:, 3] == 0)
-    slip = (signed.delivery - signed.promised)[owner] * moves
-    axes = (signed.axes[0].take(owner), signed.axes[1])
-    books.pay(
-        categories.HARDWARE,
-        axes,
-        signed.kept.take(owner) * amount,
-        period + slip,
-        "milestone",
-    )
+    dues = InputTable("due", [due for row in orders.rows for due in row.due], inputs.calendar, [""])
+    owner = np.repeat(np.arange(len(orders)), [len(row.due) for row in orders.rows])
+    period, amount = dues.period("period")[:, None], dues.number("amount")[:, None]
+    is_fixed = np.array([due.fixed for due in dues.rows], dtype=bool)[:, None]
+    slip = (signed.delivery - signed.promised)[owner] * ((period >= signed.promised[owner]) & ~is_fixed)
+    axes = (signed.axes[ROW].take(owner), signed.axes[PERIOD])
+    books.pay(categories.HARDWARE, axes, signed.kept.take(owner) * amount, period + slip, "milestone")
 
     price, paid = signed.units * orders.number("unit_price")[:, None], orders.number("paid")[:, None]
     balance = np.maximum(price - paid - np.bincount(owner, amount[:, 0], len(orders))[:, None], 0)
-    books.pay(
-        categories.HARDWARE,
-        signed.axes,
-        signed.kept * balance,
-        signed.delivery,
-        "balance",
-    )
-    books.pay(
-        categories.ORDER,
-        signed.axes,
-        signed.kept * orders.number("delivery_cost")[:, None],
-        signed.delivery,
-    )
+    books.pay(categories.HARDWARE, signed.axes, signed.kept * balance, signed.delivery, "balance")
+    delivery_cost = signed.kept * orders.number("delivery_cost")[:, None]
+    books.pay(categories.ORDER, signed.axes, delivery_cost, signed.delivery)
     bill = signed.kept * (signed.units * inputs.months * orders.number("lease_price_per_month")[:, None])
     books.bill(categories.LEASE, signed.axes, bill, signed.delivery, signed.life)
 
@@ -70,18 +51,11 @@ def pay_for_order_changes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     fee = cancelled[n] * cancellation_fee + deferred[n, j] * j * m * deferral_fee_per_month   (money)
     """
     signed, orders = fleet.signed, inputs.signed_orders
-    model.require(
-        "one_change", signed.axes[:1], signed.changed.sum(1) - Linear.constant(np.ones(len(orders)))
-    )
-    for memo, fee in (
-        ("cancellation", signed.cancelled * orders.number("cancellation_fee")[:, None]),
-        (
-            "deferral",
-            signed.deferred
-            * (signed.deferral * inputs.months * orders.number("deferral_fee_per_month")[:, None]),
-        ),
-    ):
-        fleet.books.pay(categories.FEE, signed.axes, fee, 0, memo)
+    model.require("one_change", signed.axes[:1], -signed.changed.sum(PERIOD).complement())
+    cancellation_fee = orders.number("cancellation_fee")[:, None]
+    deferral_fee = signed.deferral * inputs.months * orders.number("deferral_fee_per_month")[:, None]
+    fleet.books.pay(categories.FEE, signed.axes, signed.cancelled * cancellation_fee, 0, "cancellation")
+    fleet.books.pay(categories.FEE, signed.axes, signed.deferred * deferral_fee, 0, "deferral")
     model.may_waive(
         "problem.signed_orders[{}].cancellation_fee",
         "the signed order {subject}",

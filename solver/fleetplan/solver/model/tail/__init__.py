@@ -65,7 +65,7 @@ TAIL_RULES = (
 
 
 class Tail:
-    """A section of a model. It has a solution for any plan that fits its halls, so it rules none out."""
+    """The tail's section of a model. It has a solution for any plan that fits its sites."""
 
     def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs: TailInputs = prices.inputs
@@ -78,11 +78,11 @@ class Tail:
         by_step = sum(self.section.penalties, spent * prices.after_tax) * inputs.steps.weight
         lump_sums = sum(self.fleet.lump_sums, Linear.zeros()) * prices.after_tax
         # After tax, and discounted to the horizon's end. It has one cell, and no axis.
-        self.cost: Linear = by_step.sum(0) + lump_sums
+        self.cost: Linear = by_step.total() + lump_sums
         self.columns = np.array(self.section.columns, dtype=np.int64)
 
     def program(self, matrix: Matrix, x: Floats) -> Matrix:
-        """The tail alone, for the decisions in x. A hall that they overfill has no room for fresh units."""
+        """The tail alone, for the decisions in x. A site that they overfill has no room for fresh units."""
         decisions = x.copy()
         decisions[self.columns] = 0
         upper, rows = matrix.row_upper.copy(), self.place_rows

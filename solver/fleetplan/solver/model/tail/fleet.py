@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Floats
+from fleetplan.solver.arrays import BLOCK, PERIOD, WORKLOAD, Axis, Floats
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
-from fleetplan.solver.model.parts import Axes
+from fleetplan.solver.model.parts import ONCE, Axes
 from fleetplan.solver.model.tail.last_resort import LastResort
-from fleetplan.solver.model.tail.left import FleetLeft
+from fleetplan.solver.model.tail.left import FleetLeft, over_steps
 from fleetplan.solver.model.tail.prices import TailPrices
 from fleetplan.solver.model.tail.sites import TailSites, TailWorks
 from fleetplan.solver.model.variables.fleet import Fleet
@@ -19,17 +19,12 @@ from fleetplan.solver.model.variables.pools import Pools
 
 
 class TailFleet(Operations):
-    """What is left need not run. The columns for it go by the site in which it does."""
+    """Every variable of the tail. What is left to it need not run, and is counted where it does."""
 
     def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs = prices.inputs
-        self._model, self.horizon, self.prices, self.left, self.steps = (
-            model,
-            horizon,
-            prices,
-            left,
-            inputs.steps,
-        )
+        self._model, self.horizon, self.prices, self.left = model, horizon, prices, left
+        self.steps = inputs.steps
         self.lump_sums: list[Linear] = []  # What is paid once, discounted to the horizon's end.
         self.sites = TailSites(model, prices, horizon.sites, left)
         at_once = np.zeros(len(inputs.power_options), dtype=np.int64)
@@ -39,12 +34,11 @@ class TailFleet(Operations):
         self._offer_for_sale()
         self._own()
         self._rent()
+        self.fresh_by_system = self.fresh_units.group(inputs.quotes.system, len(inputs.systems))
         running = RunningFleet(
             open=self.sites.open,
             live=self.sites.live,
-            units=self.old_units
-            + self.left_units
-            + self.fresh_units.group(inputs.quotes.system, len(inputs.systems)),
+            units=self.old_units + self.left_units + self.fresh_by_system,
             pods=self.left_pods + self.fresh_pods,
             rented=self._rented(),
             options=options.supplying(),
@@ -58,17 +52,15 @@ class TailFleet(Operations):
         return self._model.add_columns(name, axes, Role.FLOW, upper)
 
     def _offer_for_sale(self) -> None:
-        """`sold_existing` is [row, 1], and `sold_units` is [system, site, periods of life left]."""
+        """Add `sold_existing`, by [row, 1], and `sold_units`, by [system, site, periods of life left]."""
         existing, left, end = self.horizon.existing, self.left, self.steps.first
         rows, most = existing.table, self._model.most
         self.net_resale: Floats = rows.series("resale_value")[:, -1:] - rows.number("removal_cost")[:, None]
         there = (existing.first < end) & (existing.last >= end - 1) & (self.net_resale > 0)
-        once = Axis("period", [""])
-        self.sold_existing = self._columns(
-            "sell_existing", (rows.axis, once), most(left.existing)[:, None] * there
-        )
+        for_sale = most(left.existing)[:, None] * there
+        self.sold_existing = self._columns("sell_existing", (rows.axis, ONCE), for_sale)
 
-        inputs, lives = self.prices.inputs, np.arange(left.owned.shape[2])
+        inputs, lives = self.prices.inputs, np.arange(left.owned.shape[PERIOD])
         self.sale_axes = (inputs.systems.axis, inputs.sites.axis, Axis("life", [str(n) for n in lives]))
         self.resale: Floats = self._resale_when_new()[:, None, None] * lives
         self.resale /= inputs.service_life(inputs.systems)[:, None, None]
@@ -77,31 +69,30 @@ class TailFleet(Operations):
         )
 
     def _resale_when_new(self) -> Floats:
-        """[system]: the user's share of the lowest price on any terms, so never more than a unit cost."""
+        """What a new unit of each system resells for: a share of its lowest price on any terms."""
         inputs = self.horizon.inputs
         quotes, signed = inputs.quotes, inputs.signed_orders
         off = np.array([max((tier.fraction for tier in row.discounts), default=0) for row in quotes.rows])
-        asked = quotes.series("unit_price", np.inf).min(axis=1)
+        asked = quotes.series("unit_price", np.inf).min(axis=PERIOD)
         share = (1 - off) * np.minimum(self.prices.paid_for_units(), 1)
         lowest = np.full(len(inputs.systems), np.inf)
-        np.minimum.at(
-            lowest, quotes.system[np.isfinite(asked)], asked[np.isfinite(asked)] * share[np.isfinite(asked)]
-        )
+        priced = np.isfinite(asked)
+        np.minimum.at(lowest, quotes.system[priced], asked[priced] * share[priced])
         np.minimum.at(lowest, signed.among(inputs.systems, "system"), signed.number("unit_price", np.inf))
         return np.where(np.isinf(lowest), 0, lowest) * inputs.problem.finance.resale_fraction
 
     def _own(self) -> None:
-        """Expressions are [system, quote or equipment; site; step]."""
+        """Add the units and pods that run, by [system, quote or equipment; site; step]."""
         inputs, prices, left, steps = self.prices.inputs, self.prices, self.left, self.steps
         existing, sites = self.horizon.existing, self.horizon.sites
         # Those with no last period serve on for as long as a new unit would.
         life = self.horizon.inputs.service_life(inputs.systems)[existing.system, None]
         end = np.where(existing.last == NEVER, steps.first + life, existing.last + 1)
-        unsold = (left.existing - self.sold_existing.sum(1)).repeat(len(steps), axis=1)
+        unsold = (left.existing - self.sold_existing.sum(PERIOD)).repeat(len(steps), axis=PERIOD)
         old = unsold * steps.share(existing.first[:, 0], end[:, 0])
         self.old_supply = sites.of_family(existing.by_place(old))
-        sold = self.sold_units.repeat(len(steps), axis=3)
-        sold = (sold * steps.share(steps.first, steps.first + np.arange(sold.shape[2]))).sum(2)
+        lives = np.arange(self.sold_units.shape[PERIOD])
+        sold = over_steps(steps, self.sold_units, np.array(steps.first), steps.first + lives)
         self.unit_supply, self.pod_supply = sites.of_family(left.units - sold), sites.of_family(left.pods)
         is_dated = (existing.first < steps.first) & (existing.last < NEVER)
         # The units that cannot be taken out early, by the site that they were got for.
@@ -110,7 +101,7 @@ class TailFleet(Operations):
         def may_run(supply: Linear) -> Floats:
             return self._model.most(supply)[:, sites.family]
 
-        useful = inputs.loads.throughput[inputs.has_demand].sum(axis=0) > 0
+        useful = inputs.loads.throughput[inputs.has_demand].sum(axis=WORKLOAD) > 0
         runs = (useful[:, None] & (prices.capacity.units_per_rack > 0))[..., None]
         axes = (inputs.systems.axis, *self.sites.axes)
         self.old_units = self._columns("old_units", axes, may_run(self.old_supply) * runs)
@@ -123,14 +114,15 @@ class TailFleet(Operations):
         self.fresh_pods = self._columns("fresh_pods", axes, np.where(applies, np.inf, 0))
 
     def _rent(self) -> None:
-        """`left_gpus` is [offer, step]. `fresh_gpus` goes by block too, as `Rentals.gpus` does."""
+        """Add `left_gpus`, by [offer, step], and `fresh_gpus`, by [offer, block, step]."""
         inputs, rentals = self.prices.inputs, self.horizon.rentals
         self.rental_axes = (inputs.offers.axis, inputs.loads.blocks, inputs.periods)
-        self.left_gpus = self._columns("left_gpus", self.rental_axes[::2], self._model.most(self.left.rented))
+        self.offer_axes = (inputs.offers.axis, inputs.periods)
+        self.left_gpus = self._columns("left_gpus", self.offer_axes, self._model.most(self.left.rented))
         offered = self.prices.for_rent & (rentals.share > 0)
         self.fresh_gpus = self._columns("fresh_gpus", self.rental_axes, np.where(offered, np.inf, 0))
 
     def _rented(self) -> Linear:
-        blocks, hourly = self.fresh_gpus.shape[1], self.horizon.rentals.hourly
-        fresh = self.fresh_gpus.spread(1, np.arange(blocks)[:, None], np.where(hourly, 1, blocks), blocks)
-        return fresh + self.left_gpus.repeat(blocks, axis=1)
+        blocks, hourly = self.fresh_gpus.shape[BLOCK], self.horizon.rentals.hourly
+        fresh = self.fresh_gpus.spread(BLOCK, np.arange(blocks)[:, None], np.where(hourly, 1, blocks), blocks)
+        return fresh + self.left_gpus.repeat(blocks, axis=BLOCK)

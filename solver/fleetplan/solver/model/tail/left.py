@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import BLOCK, PERIOD, Floats, Ints
 from fleetplan.solver.inputs.resolve.steps import TailSteps
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
@@ -14,7 +14,7 @@ from fleetplan.solver.model.variables.fleet import Fleet
 
 @dataclass(frozen=True, eq=False)
 class FleetLeft:
-    """Units and pods go by the site that they were got for."""
+    """What is there when the horizon ends. Units and pods go by the site that they were got for."""
 
     existing: Linear  # [row of the existing fleet]: the units that were not retired.
     units: Linear  # [system, site, step]: ordered units within their life or lease.
@@ -28,12 +28,12 @@ class FleetLeft:
     rent_owed: Linear  # [site, period after the horizon]: what the ledger already holds.
     unadopted: Linear  # [system]: 1 where fresh units would have to pay its adoption cost.
     has_caps: bool = True  # Whether delivery caps hold, works take time, and units keep their places.
-    has_contracts: bool = True  # Whether the contracts of standing halls bind.
+    has_contracts: bool = True  # Whether the contracts of standing sites bind.
 
     def nothing(self) -> "FleetLeft":
-        return replace(
-            self._each(lambda part: Linear.zeros(*part.shape)), has_caps=False, has_contracts=False
-        )
+        """An empty fleet, with no caps and no contracts."""
+        empty = self._each(lambda part: Linear.zeros(*part.shape))
+        return replace(empty, has_caps=False, has_contracts=False)
 
     def given(self, x: Floats) -> "FleetLeft":
         """What these decisions leave, with no delivery caps and nothing to adopt."""
@@ -50,18 +50,14 @@ class FleetLeft:
 
 def over_steps(steps: TailSteps, amounts: Linear, first: Ints, end: Ints) -> Linear:
     """Replace the last axis by the steps. Each cell counts for its share of a step, from `first` to `end`."""
-    last = len(amounts.shape) - 1
-    return (amounts.repeat(len(steps), axis=last + 1) * steps.share(first, end)).sum(last)
+    old_last_axis = len(amounts.shape) - 1
+    return (amounts.repeat(len(steps), axis=PERIOD) * steps.share(first, end)).sum(old_last_axis)
 
 
 def left_by(fleet: Fleet, steps: TailSteps) -> FleetLeft:
-    inputs, bought, signed, rentals, pods = (
-        fleet.inputs,
-        fleet.purchases,
-        fleet.signed,
-        fleet.rentals,
-        fleet.pods,
-    )
+    """What the horizon's decisions leave to each step of the tail."""
+    inputs, bought, signed = fleet.inputs, fleet.purchases, fleet.signed
+    rentals, pods = fleet.rentals, fleet.pods
     end, longest = inputs.horizon, int(inputs.service_life(inputs.systems).max())
     kept = signed.kept * signed.units
 
@@ -73,29 +69,29 @@ def left_by(fleet: Fleet, steps: TailSteps) -> FleetLeft:
 
     def by_life_left(amounts: Linear, delivery: Ints, life: Ints) -> Linear:
         in_service = amounts * ((delivery < end) & (delivery + life > end))
-        return in_service.move(len(amounts.shape) - 1, delivery + life - end, longest)
+        return in_service.move(PERIOD, delivery + life - end, longest)
 
     units = bought.by_system(serving(bought.units, bought.delivery, bought.life))
     owned = by_life_left(bought.units * ~inputs.quotes.is_lease[:, None, None], bought.delivery, bought.life)
     signed_owned = kept * ~inputs.signed_orders.given("lease_term_months")[:, None]
-    installed = np.zeros((*pods.bought.shape[:2], len(steps)))
+    installed = np.zeros((*pods.bought.shape[:PERIOD], len(steps)))
     for e, s, count, until in pods.installed:
         installed[e, s] += count * steps.share(0, until)
     contracts = Linear.constant(inputs.signed_rentals.number("gpus")[:, None])
     contracts = serving(contracts, rentals.signed_start, rentals.signed_term)
     return FleetLeft(
-        existing=(fleet.existing.remaining * (inputs.now == end - 1)).sum(1),
+        existing=(fleet.existing.remaining * (inputs.now == end - 1)).sum(PERIOD),
         units=units + signed.by_place(serving(kept, signed.delivery, signed.life)),
         owned=bought.by_system(owned)
         + signed.by_place(by_life_left(signed_owned, signed.delivery, signed.life)),
         arrived=bought.by_system(arrived(bought.units, bought.delivery, bought.life))
         + signed.by_place(arrived(kept, signed.delivery, signed.life)),
         pods=serving(pods.bought, inputs.now, pods.life) + Linear.constant(installed),
-        rented=serving(rentals.gpus.sum(1), inputs.now, rentals.term[:, 0])
+        rented=serving(rentals.gpus.sum(BLOCK), inputs.now, rentals.term[:, 0])
         + contracts.group(inputs.signed_rentals.among(inputs.offers, "offer"), len(inputs.offers)),
         builds=fleet.sites.builds.done,
         options=fleet.power_options.done,
-        exited=(fleet.sites.exited * (inputs.now == end - 1)).sum(1),
+        exited=(fleet.sites.exited * (inputs.now == end - 1)).sum(PERIOD),
         rent_owed=fleet.sites.rent_owed,
         unadopted=fleet.adoptions.unadopted,
     )

@@ -5,24 +5,25 @@ It is the same for every plan. Without it, a fleet that is already paid for woul
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Floats, Ints, ratio
+from fleetplan.solver.arrays import ROW, Axis, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.booking import milestones
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
+from fleetplan.solver.model.variables.works import CapitalWorks
 
 
 def charge_opening_value(model: Model, inputs: Inputs, fleet: Fleet) -> float:
-    """Gives the total."""
+    """Charge the value of all that is there at the start, and give the total."""
     total = 0.0
     for memo, axis, values in (
-        ("existing", fleet.existing.axes[0], _existing(inputs, fleet)),
-        ("units", fleet.signed.axes[0], _signed_orders(inputs, fleet)),
+        ("existing", fleet.existing.axes[ROW], _existing(inputs, fleet)),
+        ("units", fleet.signed.axes[ROW], _signed_orders(inputs, fleet)),
         ("prepayment", inputs.signed_rentals.naming("offer"), _prepaid_rentals(inputs, fleet)),
-        ("build", inputs.sites.axis, _started(inputs, fleet, of_sites=True)),
-        ("power", inputs.power_options.axis, _started(inputs, fleet, of_sites=False)),
+        ("build", inputs.sites.axis, _started(inputs, fleet.sites.builds)),
+        ("power", inputs.power_options.axis, _started(inputs, fleet.power_options)),
         ("pods", *_installed_pods(inputs, fleet)),
     ):
         model.spend(
@@ -33,7 +34,7 @@ def charge_opening_value(model: Model, inputs: Inputs, fleet: Fleet) -> float:
 
 
 def _price_today(inputs: Inputs, system: Ints, otherwise: Floats) -> Floats:
-    """The lowest at which each system can be ordered in the first period, or else its own price."""
+    """The lowest price at which each system can be ordered in the first period, or else its own."""
     quotes = inputs.quotes
     valid = (quotes.period("valid_from") <= 0) & (quotes.period("valid_until") >= 0)
     lowest = np.full(len(inputs.systems), np.inf)
@@ -50,26 +51,21 @@ def _share_left(inputs: Inputs, life: Ints, first: Ints, end: Ints) -> Floats:
 
 def _existing(inputs: Inputs, fleet: Fleet) -> Floats:
     existing, rows = fleet.existing, fleet.existing.table
-    life, first, end = (
-        inputs.service_life(inputs.systems)[existing.system],
-        existing.first[:, 0],
-        existing.last[:, 0] + 1,
-    )
-    in_use = _price_today(inputs, existing.system, rows.number("unit_cost")) * _share_left(
-        inputs, life, first, end
-    )
+    life = inputs.service_life(inputs.systems)[existing.system]
+    first, end = existing.first[:, 0], existing.last[:, 0] + 1
+    price = _price_today(inputs, existing.system, rows.number("unit_cost"))
+    in_use = price * _share_left(inputs, life, first, end)
     sold = (rows.series("resale_value")[:, 0] - rows.number("removal_cost")) * (end >= 0)
     return np.asarray(existing.count[:, 0] * np.maximum(in_use, sold))
 
 
 def _signed_orders(inputs: Inputs, fleet: Fleet) -> Floats:
-    """Only the share that is paid for. The rest is in the ledger."""
+    """The value of the share of each signed order that is paid for. The rest is in the ledger."""
     signed, orders = fleet.signed, inputs.signed_orders
     price, life, first = orders.number("unit_price"), signed.life[:, 0], signed.delivery[:, 0]
     paid_for = np.minimum(ratio(orders.number("paid"), price, 0.0), signed.units[:, 0])
-    return (
-        paid_for * _price_today(inputs, signed.system, price) * _share_left(inputs, life, first, first + life)
-    )
+    when_new = paid_for * _price_today(inputs, signed.system, price)
+    return when_new * _share_left(inputs, life, first, first + life)
 
 
 def _prepaid_rentals(inputs: Inputs, fleet: Fleet) -> Floats:
@@ -80,9 +76,8 @@ def _prepaid_rentals(inputs: Inputs, fleet: Fleet) -> Floats:
     return np.asarray(prepaid * periods * (start < 0))
 
 
-def _started(inputs: Inputs, fleet: Fleet, *, of_sites: bool) -> Floats:
+def _started(inputs: Inputs, works: CapitalWorks) -> Floats:
     """What was paid before the horizon for works that had started by then."""
-    works = fleet.sites.builds if of_sites else fleet.power_options
     terms, ready = works.terms, (works.due + works.delay)[:, 0]
     start, paid = terms.period("started"), np.ones(len(terms))
     for share, when in milestones(inputs, [row.payments for row in terms.rows], start, ready):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Ints, ratio
+from fleetplan.solver.arrays import PERIOD, ROW, SITE, SYSTEM, Bools, Ints, ratio
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -14,16 +14,16 @@ def keep_places(model: Model, inputs: TailInputs, fleet: TailFleet) -> Ints:
 
     sum_k load[k, s] * (settled + fresh)[k, s, j] + the pods' load <= limit[s, T - 1]   (kW, or racks)
 
-    It gives its rows. The settled units fit in the horizon's last period, so these rows rule out only a plan
-    that has already broken a limit.
+    The settled units fit in the horizon's last period, so these rows rule out only a plan that has already
+    broken a limit. It returns the rows, so that they can be lifted for such a plan.
     """
     if not fleet.left.has_caps:
         return np.zeros(0, dtype=np.int64)
     capacity, sites = fleet.capacity, fleet.horizon.sites
-    fresh = fleet.fresh_units.group(inputs.quotes.system, len(inputs.systems))
+    fresh = fleet.fresh_by_system
     units = fresh + _by_standing_site(fleet, fleet.settled)
     most_settled = model.most(sites.of_family(fleet.settled))[:, sites.family]
-    contested = fresh.varies().any(axis=0) & (most_settled > 0).any(axis=0)
+    contested = fresh.varies().any(axis=SYSTEM) & (most_settled > 0).any(axis=SYSTEM)
 
     loads = [
         (kw.field, kw.per_unit / kw.usable.T, kw.per_pod / kw.usable.T, kw.limit) for kw in capacity.kw_limits
@@ -32,7 +32,7 @@ def keep_places(model: Model, inputs: TailInputs, fleet: TailFleet) -> Ints:
     loads.append(("rack_positions", racks_per_unit, capacity.pod_racks[..., 0], capacity.rack_positions))
     rows = []
     for field, per_unit, per_pod, allowed in loads:
-        used = (units * per_unit[..., None]).sum(0) + (fleet.running.pods * per_pod[..., None]).sum(0)
+        used = (units * per_unit[..., None]).sum(ROW) + (fleet.running.pods * per_pod[..., None]).sum(ROW)
         block = model.limit(
             f"problem.sites[{{}}].{field}",
             fleet.site_axes,
@@ -53,8 +53,9 @@ def _by_standing_site(fleet: TailFleet, units: Linear) -> Linear:
     That is the same site or its retrofit. A site that is not running then gets 0 or less.
     """
     sites, held = fleet.horizon.sites, fleet.horizon.held_units
-    of_family = sites.of_family(held.assigned).take(sites.family, axis=1)
+    of_family = sites.of_family(held.assigned).take(sites.family, axis=SITE)
     is_last = fleet.horizon.inputs.now == fleet.steps.first - 1
-    elsewhere: Linear = ((of_family - held.running) * is_last).sum(2).repeat(len(fleet.steps), axis=2)
+    elsewhere: Linear = ((of_family - held.running) * is_last).sum(PERIOD)
+    elsewhere = elsewhere.repeat(len(fleet.steps), axis=PERIOD)
     may_move: Bools = (sites.is_unsteady | (sites.replaces >= 0))[:, None]
-    return sites.of_family(units).take(sites.family, axis=1) - elsewhere * may_move
+    return sites.of_family(units).take(sites.family, axis=SITE) - elsewhere * may_move

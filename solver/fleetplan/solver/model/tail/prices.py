@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, Ints, ceil, ratio
+from fleetplan.solver.arrays import PERIOD, WORKLOAD, Bools, Floats, Ints, ceil, ratio
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.resolve.table import InputTable
@@ -14,7 +14,7 @@ from fleetplan.v1 import DiscountKind, Milestone, Quote
 
 
 class TailPrices:
-    """Each annuity is paid in every period of a step, and repays its price over a life.
+    """The tail's annuities. Each is paid in every period of a step, and repays a price over a life.
 
     It is stated as the expense that would cost the same after tax, so that all the tail's costs add up.
     """
@@ -28,9 +28,8 @@ class TailPrices:
         self._lease_term = horizon.periods_up(quotes.whole("lease_term_months"))
 
         # [quote, site, 1]: for how many periods a fresh unit serves.
-        life = np.where(
-            quotes.is_lease, self._lease_term, horizon.service_life(horizon.systems)[quotes.system]
-        )
+        life = horizon.service_life(horizon.systems)[quotes.system]
+        life = np.where(quotes.is_lease, self._lease_term, life)
         self.unit_life: Ints = np.minimum(life[:, None], self._tenancy())[..., None]
         self.on_offer: Bools = self._on_offer()  # [quote, site, step]
         self.units: Floats = self._annuity(self._landed_cost(), self.unit_life)  # [quote, site, step]
@@ -53,7 +52,7 @@ class TailPrices:
         self.for_rent: Bools = (steps.start >= first[:, None])[:, None]
 
     def works(self, terms: InputTable, delay: Ints, longest_use: Ints) -> Floats:
-        """[row]: the annuity of a build or a power option. Its price does not fall."""
+        """The annuity of each build or power option. Its price does not fall."""
         inputs = self._horizon
         lead = inputs.periods_up(terms.whole("lead_time_months")) + delay
         paid = self._paid([row.payments for row in terms.rows], lead, np.zeros(1), rest_in=-lead)
@@ -62,13 +61,13 @@ class TailPrices:
         return np.asarray(terms.number("cost") * capital / self._bills(life))
 
     def paid_for_units(self) -> Floats:
-        """[quote]: what paying a price of 1 by its schedule is worth on the day of delivery."""
+        """What paying a price of 1 by each quote's schedule is worth on the day of delivery."""
         quotes, wait = self._horizon.quotes, self._lead + self._delay
         schedules = [row.payments for row in quotes.rows]
-        return self._paid(schedules, wait, quotes.number("deposit_fraction"), rest_in=wait * 0)
+        return self._paid(schedules, wait, quotes.number("deposit_fraction"), rest_in=np.zeros_like(wait))
 
     def _tenancy(self) -> Ints:
-        """[site]: the most periods for which the tail can have it."""
+        """The most periods for which the tail can have each site."""
         inputs, contracts = self._horizon, self._horizon.sites.part("contract")
         term = inputs.periods_up(contracts.whole("term_months"))
         left = np.where(
@@ -78,30 +77,32 @@ class TailPrices:
         return np.where(ends, np.maximum(left, 1), NEVER)
 
     def _on_offer(self) -> Bools:
-        """The quotes that outlast the horizon. Those that expired last stand in where a workload has none."""
+        """Where and when each quote can be used: if it outlasts the horizon, or else as a stand-in.
+
+        The quotes that expired last stand in for a workload that has no other.
+        """
         inputs, quotes, later = self._horizon, self._horizon.quotes, self.inputs
+        quote_axis = site_axis = 1
         stands = self.capacity.units_per_rack[quotes.system] > 0
         # [workload, quote]
         serves = (later.loads.throughput[:, quotes.system] > 0) & later.has_demand[:, None]
-        serves &= quotes.priced & stands.any(axis=1)
+        serves &= quotes.priced & stands.any(axis=site_axis)
         until = quotes.period("valid_until", NEVER)
         lasts = until >= inputs.horizon
         latest = np.full(len(inputs.systems), -NEVER)
         np.maximum.at(latest, quotes.system[quotes.priced], until[quotes.priced])
-        stranded = ~(serves & lasts).any(axis=1)
-        offered = (serves & lasts).any(axis=0) | (
-            serves[stranded].any(axis=0) & (until == latest[quotes.system])
-        )
+        stranded = ~(serves & lasts).any(axis=quote_axis)
+        stands_in = serves[stranded].any(axis=WORKLOAD) & (until == latest[quotes.system])
+        offered = (serves & lasts).any(axis=WORKLOAD) | stands_in
         # The wait for a seller who is there already does not count. A plan cannot order for later than its
         # horizon, so the tail would otherwise go short whenever a roll brings the end nearer than that wait.
         opens, exists = quotes.period("valid_from", -NEVER), inputs.systems.period("available_from", -NEVER)
         first = np.maximum(opens + self._lead, exists[quotes.system]) + self._delay
-        return np.asarray(
-            (offered[:, None] & stands)[..., None] & (later.steps.start >= first[:, None, None])
-        )
+        has_come = later.steps.start >= first[:, None, None]
+        return np.asarray((offered[:, None] & stands)[..., None] & has_come)
 
     def _landed_cost(self) -> Floats:
-        """[quote, site, 1]: all that one unit costs to get, as of its delivery.
+        """All that one unit costs to get, as of its delivery, by [quote, site, 1].
 
         Where the least order is more than could be used, those that are used pay for the rest.
         """
@@ -120,26 +121,25 @@ class TailPrices:
         capital = self._capital(self.paid_for_units()[:, None, None], months, self.unit_life)
         cost = price * (1 - discount[:, None, None]) * capital
         cost = cost + lease * inputs.months * self._bills(self._lease_term)[:, None, None]
+        duty = price * inputs.sites.number("duty_fraction")[:, None]
         cost = (
-            cost + order_cost / volume[:, None, None] + price * inputs.sites.number("duty_fraction")[:, None]
+            cost + order_cost / volume[:, None, None] + duty + self.capacity.freight[quotes.system, :, None]
         )
-        return np.asarray(
-            (cost + self.capacity.freight[quotes.system, :, None]) * (volume / used)[:, None, None]
-        )
+        return np.asarray(cost * (volume / used)[:, None, None])
 
     def _volume(self) -> Floats:
-        """[system]: the units that would serve all it can. They share an order's cost, and earn its tier."""
+        """The units of each system that would serve all it can. They share an order's cost and its tier."""
         loads = self.inputs.loads
-        gpus = ratio(loads.mean_steady.max(axis=1)[:, None], loads.throughput, 0.0).sum(axis=0)
+        gpus = ratio(loads.mean_steady.max(axis=PERIOD)[:, None], loads.throughput, 0.0).sum(axis=WORKLOAD)
         return np.maximum(ceil(gpus / self.inputs.gpus_per_unit - 1e-6), 1)
 
     def _paid(
         self, schedules: Sequence[Sequence[Milestone]], wait: Ints, deposit: Floats, rest_in: Ints
     ) -> Floats:
-        """[row]: the worth of a price of 1, on the day of a delivery that was ordered `wait` periods ago."""
+        """The worth of each row's price of 1 on delivery, if it was ordered `wait` periods before."""
         inputs = self._horizon
         worth, rest = deposit * inputs.discount(-wait), 1 - deposit
-        for share, when in milestones(inputs, schedules, -wait, wait * 0):
+        for share, when in milestones(inputs, schedules, -wait, np.zeros_like(wait)):
             worth, rest = worth + share * inputs.discount(when), rest - share
         return np.asarray(worth + rest * inputs.discount(rest_in))
 
@@ -154,12 +154,11 @@ class TailPrices:
     def _bills(self, count: Ints, fall: float = 1.0) -> Floats:
         """The worth of so many payments, one in each period from now. The first is 1, and each next falls."""
         periods = np.arange(np.max(count, initial=0))
-        return np.asarray(
-            np.concatenate([[0.0], np.cumsum(self._horizon.discount(periods) * fall**periods)])[count]
-        )
+        so_far = np.cumsum(self._horizon.discount(periods) * fall**periods)
+        return np.asarray(np.concatenate([[0.0], so_far])[count])
 
     def _annuity(self, cost: Floats, life: Ints) -> Floats:
-        """[..., step]: payments that fall as prices do, and still repay the cost."""
+        """The payment in each step that falls as prices do, and still repays the cost."""
         return np.asarray(cost / self._bills(life, self.inputs.fall) * self.inputs.price_level)
 
 

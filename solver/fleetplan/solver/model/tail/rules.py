@@ -1,8 +1,8 @@
-"""The rules by which the tail comes by its fleet. Those of running it are the horizon's own."""
+"""The rules by which the tail acquires its fleet. Those of running it are the horizon's own."""
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Floats, ratio
+from fleetplan.solver.arrays import PERIOD, QUOTE, ROW, SITE, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
@@ -10,14 +10,16 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.parts import ONCE
+from fleetplan.solver.model.rules.quotes import over_shares
 from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.left import over_steps
 
 
 def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """No more runs than is left and unsold. Units and pods stay in their hall, or in its retrofit.
+    """No more runs than is left and unsold. Units and pods stay in their site, or in its retrofit.
 
-    sum over a hall and its retrofits of running[k, s, j] <= left[k, s, j] - sold[k, s, j]   (units or pods)
+    sum over a site and its retrofits of running[k, s, j] <= left[k, s, j] - sold[k, s, j]   (units or pods)
     running[c, j] <= left[c, j]                                                      (GPUs)
     """
     for name, axes, running, supply in (
@@ -28,7 +30,7 @@ def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None
         running = fleet.horizon.sites.of_family(running)
         model.require(f"{name}_exist", axes, running - supply, where=running.varies())
     excess = fleet.left_gpus - fleet.left.rented
-    model.require("left_gpus_exist", fleet.rental_axes[::2], excess, where=fleet.left_gpus.varies())
+    model.require("left_gpus_exist", fleet.offer_axes, excess, where=fleet.left_gpus.varies())
 
 
 def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -38,14 +40,14 @@ def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> Non
     paid after last_period[r] = left[r] * max(0, removal_cost[r] - resale_value[r, T - 1])
     """
     left, existing = fleet.left, fleet.horizon.existing
-    old, new = fleet.sold_existing.sum(1), fleet.sold_units
+    old, new = fleet.sold_existing.sum(PERIOD), fleet.sold_units
     model.require("sold_existing", existing.axes[:1], old - left.existing, where=old.varies())
     model.require("sold_units", fleet.sale_axes, new - left.owned, where=new.varies())
     removal = np.maximum(-fleet.net_resale, 0) * _worth_of(fleet, existing.last + 1)
     fleet.lump_sums += [
-        (fleet.sold_existing * -fleet.net_resale).sum(0, 1),
-        (new * -fleet.resale).sum(0, 1, 2),
-        (left.existing * removal[:, 0]).sum(0),
+        (fleet.sold_existing * -fleet.net_resale).total(),
+        (new * -fleet.resale).total(),
+        (left.existing * removal[:, 0]).total(),
     ]
 
 
@@ -60,7 +62,7 @@ def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     model.spend(categories.RENTAL, fleet.rental_axes, fleet.fresh_gpus * (prices.rentals * hours))
     for works in (fleet.sites.builds, fleet.power_options):
         unpaid = works.between(works.paid_until, np.minimum(works.worn_out, works.ready + works.longest_use))
-        model.spend(categories.BUILD, (works.axes[0], inputs.periods), unpaid * works.annuity)
+        model.spend(categories.BUILD, (works.axes[ROW], inputs.periods), unpaid * works.annuity)
 
 
 def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -68,17 +70,17 @@ def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
 
     sum_q,s,j fresh[q, s, j] <= room[k] * (1 - unadopted[k] + adopts[k]),  adopts in {0, 1}   (units)
     """
-    unadopted, systems = fleet.left.unadopted, len(inputs.systems)
+    unadopted = fleet.left.unadopted
     if not unadopted:
         return
     is_new = unadopted.fixed_part() > 0
-    fresh = fleet.fresh_units.group(inputs.quotes.system, systems) * is_new[:, None, None]
-    whole_units = np.min(list(fleet.capacity.room(np.zeros(fresh.shape)).values()), axis=0)
-    room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(1, 2))
-    unpaid = fresh.sum(1, 2) - (Linear.constant(is_new.astype(float)) - unadopted) * room
-    axes = (inputs.systems.axis, Axis("period", [""]))
-    adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=1), room[:, None])
-    fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).sum(0, 1))
+    fresh = fleet.fresh_by_system * is_new[:, None, None]
+    whole_units = np.minimum.reduce(list(fleet.capacity.room(np.zeros(fresh.shape)).values()))
+    room = np.where(fresh.varies(), whole_units + 1, 0).sum(axis=(SITE, PERIOD))
+    unpaid = fresh.sum(SITE, PERIOD) - (Linear.constant(is_new) - unadopted) * room
+    axes = (inputs.systems.axis, ONCE)
+    adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=PERIOD), room[:, None])
+    fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).total())
 
 
 def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -109,9 +111,9 @@ def limit_fresh_deliveries(model: Model, inputs: TailInputs, fleet: TailFleet) -
     periods = np.diff((steps.start + steps.end - 1) / 2, prepend=steps.first - 1)
     per_rack = fleet.capacity.units_per_rack[inputs.quotes.system, :, None]
     for table, field, amounts in (
-        (inputs.systems, "max_deliveries", fresh.sum(1).group(inputs.quotes.system, len(inputs.systems))),
-        (inputs.quotes, "max_deliveries", fresh.sum(1)),
-        (inputs.sites, "max_new_racks", (fresh * ratio(np.ones(1), per_rack, 0.0)).sum(0)),
+        (inputs.systems, "max_deliveries", fleet.fresh_by_system.sum(SITE)),
+        (inputs.quotes, "max_deliveries", fresh.sum(SITE)),
+        (inputs.sites, "max_new_racks", (fresh * ratio(np.ones(1), per_rack, 0.0)).sum(QUOTE)),
     ):
         cap = table.limit(field) * periods
         capped = np.isfinite(cap) & steps.is_fine & amounts.varies()
@@ -125,23 +127,19 @@ def limit_fresh_vendor_shares(model: Model, inputs: TailInputs, fleet: TailFleet
     gpus[vendor, j] <= max_share[vendor] * all fresh gpus[j]                         (GPUs)
     """
     vendors = InputTable("vendor", fleet.horizon.inputs.problem.vendors, inputs.calendar)
-    gpus = fleet.fresh_units.sum(1) * inputs.gpus_per_unit[inputs.quotes.system, None]
-    theirs = inputs.quotes.among(vendors, "vendor") == np.arange(len(vendors))[:, None]
-    excess = gpus.repeat(len(vendors)) * (theirs - vendors.number("max_share")[:, None])[..., None]
-    model.require("vendor_share", (vendors.axis, inputs.periods), excess.sum(1))
+    gpus = fleet.fresh_units.sum(SITE) * inputs.gpus_per_unit[inputs.quotes.system, None]
+    model.require("vendor_share", (vendors.axis, inputs.periods), over_shares(vendors, inputs.quotes, gpus))
 
 
 def equip_running_units(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """A hall's pods serve all the GPUs that run in it, but those of the existing fleet.
+    """A site's pods serve all the GPUs that run in it, but those of the existing fleet.
 
     sum_k gpus_per_unit[k] * (units - old_units)[k, s, j] <= gpus_per_pod[e] * pods[e, s, j]   (GPUs)
     """
     pods = fleet.horizon.pods
-    fresh = fleet.fresh_units.group(inputs.quotes.system, len(inputs.systems))
-    load = pods.load_of(fleet.left_units + fresh)
-    model.require(
-        "equipped", fleet.pod_axes, load - fleet.running.pods * pods.gpus_per_pod, where=load.varies()
-    )
+    load = pods.load_of(fleet.left_units + fleet.fresh_by_system)
+    excess = load - fleet.running.pods * pods.gpus_per_pod
+    model.require("equipped", fleet.pod_axes, excess, where=load.varies())
 
 
 def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -158,20 +156,16 @@ def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> No
 
 
 def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """A work is done at most once, after any that it requires. A hall has at most one retrofit.
+    """A work is done at most once, after any that it requires. A site has at most one retrofit.
 
-    chosen[s, y - 1] <= chosen[s, y],   had[s, y] = chosen[s, y] + done in the horizon <= 1
-    chosen[s, y] <= had[requires[s], y],   sum over a hall's retrofits of had[s, y] <= had[hall, y]
+    chosen[s, y - 1] <= chosen[s, y],   had[s, y] = chosen[s, y] + done in the horizon <= 1   (0 or 1)
+    chosen[s, y] <= had[requires[s], y],   sum over a site's retrofits of had[s, y] <= had[site, y]
     """
     for works in (fleet.sites.builds, fleet.power_options):
-        name, may = works.axes[0].name, works.chosen.varies()
-        model.require(
-            f"{name}_stays", works.axes, works.newly_chosen * -1.0, where=works.chosen.lag(1).varies()
-        )
-        excess = works.had - Linear.constant(np.ones(may.shape))
-        model.require(
-            f"{name}_once", works.axes, excess, where=may & (np.arange(may.shape[1]) == may.shape[1] - 1)
-        )
+        name, may = works.axes[ROW].name, works.chosen.varies()
+        model.require(f"{name}_stays", works.axes, -works.newly_chosen, where=works.chosen.lag(1).varies())
+        years = np.arange(may.shape[PERIOD])
+        model.require(f"{name}_once", works.axes, -works.had.complement(), where=may & (years == years[-1]))
     builds, replaces = fleet.sites.builds, fleet.horizon.sites.replaces
     required = builds.works.terms.among(inputs.sites, "requires")
     unmet = builds.chosen - builds.had.take(required)
@@ -179,12 +173,8 @@ def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     retrofitted = builds.chosen.group(replaces, len(replaces)).varies()
     excess = builds.had.group(replaces, len(replaces)) - builds.had
     model.require("retrofit_once", builds.axes, excess, where=retrofitted)
-    model.require(
-        "retrofit_when_open",
-        fleet.site_axes,
-        fleet.sites.live * -1.0,
-        where=retrofitted[:, inputs.steps.year],
-    )
+    where = retrofitted[:, inputs.steps.year]
+    model.require("retrofit_when_open", fleet.site_axes, -fleet.sites.live, where=where)
 
 
 def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -199,27 +189,30 @@ def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> 
         (builds, fleet.sites.open),
         (options, options.between(options.ready) - options.lapsed_since(options.worn_out)),
     ):
-        name, axes = works.axes[0].name, (works.axes[0], inputs.periods)
+        name, axes = works.axes[ROW].name, (works.axes[ROW], inputs.periods)
         excess = works.lapsed - works.done
         model.require(f"{name}_was_done", works.choice_axes, excess, where=works.lapsed.varies())
-        model.require(
-            f"{name}_lapses_whole", axes[:1], (works.lapsed.sum(1) - works.lapses.sum(1)), equal=True
+        excess = works.lapsed.sum(PERIOD) - works.lapses.sum(PERIOD)
+        model.require(f"{name}_lapses_whole", axes[:1], excess, equal=True)
+        may_be_worn = (
+            np.where(works.wears, works.worn_out, NEVER).min(axis=PERIOD)[:, None] < inputs.steps.end
         )
-        may_be_worn = (works.wears[..., None] & (works.worn_out[..., None] < inputs.steps.end)).any(axis=1)
         worn = (kept - works.between(works.ready, works.worn_out)) * may_be_worn
         renewed = model.positive_part(f"{name}_renewed", axes, worn)
         model.spend(categories.BUILD, axes, renewed * works.annuity)
     required = builds.works.terms.among(inputs.sites, "requires")
-    lapses = builds.lapses.sum(1)
-    excess = lapses.take(required) + builds.done.sum(1) - lapses - Linear.constant(np.ones(len(required)))
+    lapses = builds.lapses.sum(PERIOD)
+    excess = (
+        lapses.take(required) + builds.done.sum(PERIOD) - lapses - Linear.constant(np.ones(len(required)))
+    )
     may = (required >= 0) & lapses.varies()[required]
     model.require("required_hall_kept", builds.axes[:1], excess, where=may)
 
 
 def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
-    """A colocation hall is held for its term. If it renews, it is then held until a year of giving it up.
+    """A colocation site is held for its term. If it renews, it is then held until a year of giving it up.
 
-    in_term[s, j] - exited[s] <= held[s, j] <= there[s, j]
+    in_term[s, j] - exited[s] <= held[s, j] <= there[s, j]                        (share of the step)
     there[s, j] - (1 - stays[s, y]) <= held[s, j] <= in_term[s, j] + stays[s, y]
 
     Its end fee is paid then. The least rent that the ledger holds for these years is not paid twice.
@@ -227,29 +220,33 @@ def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     sites, steps, horizon = fleet.sites, inputs.steps, fleet.horizon.sites
     held, has_contract, ends = sites.held, sites.has_contract, horizon.must_leave
     bound = sites.in_term * sites.binds
-    gone = (Linear.constant(np.ones(sites.stays.shape)) - sites.stays) * sites.may_give_up
+    gone = sites.stays.complement() * sites.may_give_up
     possible = sites.in_term * ends + sites.there * ~ends
     for name, excess, where in (
         ("hall_there", held - sites.there, has_contract),
         ("term_binds", bound - sites.exited - held, has_contract),
         ("term_ends", held - sites.in_term, ends),
-        ("hall_given_up", held - bound - sites.stays.take(steps.year, axis=1), sites.may_give_up),
-        ("hall_kept", possible - gone.take(steps.year, axis=1) - held, has_contract & ~(ends & sites.binds)),
+        ("hall_given_up", held - bound - sites.stays.take(steps.year, axis=PERIOD), sites.may_give_up),
+        (
+            "hall_kept",
+            possible - gone.take(steps.year, axis=PERIOD) - held,
+            has_contract & ~(ends & sites.binds),
+        ),
     ):
         model.require(name, sites.axes, excess, where=where)
 
-    model.require("stays_given_up", sites.builds.axes, sites.leaving * -1.0, where=sites.may_give_up)
+    model.require("stays_given_up", sites.builds.axes, -sites.leaving, where=sites.may_give_up)
 
     fee = horizon.contracts.number("end_fee")[:, None] * sites.binds
-    over = (sites.builds.done * _worth_of(fleet, sites.builds.ready + horizon.term)).sum(1)
+    over = (sites.builds.done * _worth_of(fleet, sites.builds.ready + horizon.term)).sum(PERIOD)
     over += Linear.constant((sites.builds.needless * _worth_of(fleet, horizon.term_end))[:, 0])
-    over = ((over - fleet.left.exited) * (ends & (fee > 0))[:, 0]).repeat(1, axis=1)
-    over = model.positive_part("term_over", (inputs.sites.axis, Axis("period", [""])), over)
+    over = ((over - fleet.left.exited) * (ends & (fee > 0))[:, 0]).repeat(1, axis=PERIOD)
+    over = model.positive_part("term_over", (inputs.sites.axis, ONCE), over)
     owed = fleet.left.rent_owed
     fleet.lump_sums += [
-        (sites.leaving * (fee * _worth_of(fleet, steps.year_start))).sum(0, 1),
-        (over * fee).sum(0, 1),
-        (owed * -_worth_of(fleet, steps.first + np.arange(owed.shape[1]))).sum(0, 1),
+        (sites.leaving * (fee * _worth_of(fleet, steps.year_start))).total(),
+        (over * fee).total(),
+        (owed * -_worth_of(fleet, steps.first + np.arange(owed.shape[PERIOD]))).total(),
     ]
 
 

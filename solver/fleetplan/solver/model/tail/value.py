@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.solver import highs
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import PERIOD, Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.tail import TailInputs
@@ -29,6 +29,8 @@ _COMMITTED = (*categories.CAPEX, categories.LEASE, categories.RENTAL)
 
 @dataclass(frozen=True, eq=False)
 class ResidualValue:
+    """The tail, and the figures that the residual value is measured against."""
+
     tail: Tail
     cost_with_nothing_left: float
     opening_value_in_use: float
@@ -50,12 +52,10 @@ def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailIn
     if _owns_anything(start := left.given(no_decisions)):
         saved = (with_nothing - _least_cost(fleet, prices, start)) * inputs.discount(np.array(end))
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
-        model.spend(
-            categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant(np.array([in_use])), "use"
-        )
+        model.spend(categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant([in_use]), "use")
 
     tail = Tail(model, fleet, prices, left)
-    credit = (tail.cost.reshape(1) - Linear.constant(np.array([with_nothing]))).move(0, end, end + 1)
+    credit = (tail.cost.reshape(1) - Linear.constant([with_nothing])).move(PERIOD, end, end + 1)
     model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
     return ResidualValue(tail, with_nothing, in_use)
 
@@ -80,6 +80,7 @@ def cheapest_tail(program: Matrix) -> Floats:
 
 
 def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
+    """What the tail costs at best, given what is left to it."""
     model = Model()
     tail = Tail(model, fleet, prices, left)
     matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
@@ -88,7 +89,7 @@ def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
 
 @lru_cache(maxsize=8)
 def _optimum(pickled: bytes) -> float:
-    """A study formulates one problem many times, and these programs are the same each time."""
+    """The least cost of a pickled program. It is cached because a study formulates a problem many times."""
     matrix: Matrix = pickle.loads(pickled)
     return float(matrix.cost @ cheapest_tail(matrix))
 
@@ -101,9 +102,8 @@ def _still_due(model: Model, inputs: Inputs, x: Floats) -> float:
     """The present value of what was signed for and is not yet paid."""
     due = 0.0
     for line in model.spending:
-        periods = np.arange(line.amounts.shape[-1])
-        counts = (line.category in _COMMITTED) | (
-            (line.category == categories.RENT) & (periods >= inputs.horizon)
-        )
+        periods = np.arange(line.amounts.shape[PERIOD])
+        is_later_rent = (line.category == categories.RENT) & (periods >= inputs.horizon)
+        counts = is_later_rent | (line.category in _COMMITTED)
         due += float(line.by_period.value(x) @ (inputs.discount(periods) * counts))
     return due

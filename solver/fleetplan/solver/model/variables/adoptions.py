@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import PERIOD, SITE, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -11,7 +11,7 @@ from fleetplan.solver.model.variables.purchases import Purchases
 
 
 class Adoptions:
-    """Expressions are [system, period]. They follow from the orders."""
+    """When each system is first ordered, by [system, period]. That follows from the orders."""
 
     def __init__(self, model: Model, inputs: Inputs, bought: Purchases) -> None:
         problem = inputs.problem
@@ -20,7 +20,7 @@ class Adoptions:
         is_new = np.array([name not in known for name in inputs.systems.axis.labels])
         self.cost: Floats = inputs.systems.number("adoption_cost") * is_new  # [system]
         self.axes = (inputs.systems.axis, inputs.periods)
-        self.lots = bought.by_system(bought.lots.sum(1)) * (self.cost > 0)[:, None]
+        self.lots = bought.by_system(bought.lots.sum(SITE)) * (self.cost > 0)[:, None]
         so_far = self.lots.so_far()
         self.adopted = model.add_columns("adopted", self.axes, Role.BINARY, so_far.varies())  # By then.
         model.derive(self.adopted, lambda x: (so_far.value(x) > 0.5).astype(float))
@@ -28,5 +28,5 @@ class Adoptions:
 
     @property
     def unadopted(self) -> Linear:
-        """[system]: 1 where the cost is still unpaid when the horizon ends."""
-        return Linear.constant((self.cost > 0).astype(float)) - self.newly_adopted.sum(1)
+        """Whether each system's adoption cost is still unpaid when the horizon ends."""
+        return Linear.constant(self.cost > 0) - self.newly_adopted.sum(PERIOD)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from fleetplan.solver.arrays import SITE, SYSTEM
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.booking import Books
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
+from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.useful import UsefulGpus, useful_gpus
 from fleetplan.solver.model.variables.adoptions import Adoptions
 from fleetplan.solver.model.variables.discounts import Discounts
@@ -25,15 +27,20 @@ from fleetplan.solver.model.variables.works import CapitalWorks
 
 
 class Fleet(Operations):
+    """Every variable of the horizon: how the fleet is acquired, as well as how it is run."""
+
     def __init__(self, model: Model, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
-        self.books, self.capacity, self.pools = Books(model, inputs), SiteCapacity(inputs), Pools(inputs)
+        self.books = Books(model, inputs)
+        self.capacity = SiteCapacity(inputs)
+        self.pools = Pools(inputs)
         useful = useful_gpus(inputs, self.pools, later)
         self.sites = sites = Sites(model, inputs)
         self._own(model, inputs, useful, leeway)
         self.rentals = Rentals(model, inputs, self.pools, useful, leeway)
         on_time = np.zeros(len(inputs.power_options), dtype=np.int64)
+        needed = np.ones(len(on_time), dtype=bool)
         self.power_options = CapitalWorks(
-            model, inputs, "power_purchases", inputs.power_options, on_time == 0, on_time
+            model, inputs, "power_purchases", inputs.power_options, needed, on_time
         )
         model.may_waive(
             "problem.power_options[{}].earliest_start",
@@ -50,20 +57,28 @@ class Fleet(Operations):
         )
         super().__init__(model, inputs, self.capacity, self.pools, running, stated_prices(inputs), leeway)
 
+    @property
+    def units_due(self) -> Linear:
+        """The units that are due under the plan's orders and signed ones, by [system, site, period]."""
+        bought = self.purchases
+        return bought.by_system(bought.when_due(bought.units)) + self.signed.when_due
+
     def _own(self, model: Model, inputs: Inputs, useful: UsefulGpus, leeway: Leeway) -> None:
+        """Add the variables for what stands in the buyer's own sites."""
         sites = self.sites
         gpus = np.maximum(*useful)[:, : len(inputs.sites)]
-        np.maximum.at(gpus.swapaxes(0, 1), sites.family, gpus.swapaxes(0, 1).copy())  # For retrofits.
+        by_site = gpus.swapaxes(SYSTEM, SITE)
+        np.maximum.at(by_site, sites.family, by_site.copy())  # A site may be filled for its retrofit's sake.
         self.purchases = bought = Purchases(model, inputs, self.capacity, sites, gpus, leeway)
         serving = bought.in_service(bought.lots)
         model.accumulate(bought.lots)
         by_system = bought.by_system(serving)
         model.aggregate(by_system)
-        model.aggregate(by_system.group(self.pools.of_site, len(self.pools), axis=1))
-        model.aggregate(serving.sum(1))
+        model.aggregate(by_system.group(self.pools.of_site, len(self.pools), axis=SITE))
+        model.aggregate(serving.sum(SITE))
         sizes, size_of = np.unique(inputs.gpus_per_unit, return_inverse=True)
         by_size = by_system.group(size_of, len(sizes))  # Racks of any kind compete for the same room.
-        for aggregate in (by_system.sum(1), by_size, by_size.sum(1)):
+        for aggregate in (by_system.sum(SITE), by_size, by_size.sum(SITE)):
             model.aggregate(aggregate)
 
         self.signed, self.existing = SignedOrders(model, inputs), ExistingFleet(model, inputs)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fleetplan.solver.arrays import BLOCK, ROW, SOURCE, SYSTEM
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model.builder import Model
@@ -30,7 +31,7 @@ class RunningFleet:
 
 
 class Operations:
-    """All that the rules of running a fleet speak of, however that fleet was come by."""
+    """The variables that the rules of running a fleet speak of, however that fleet was acquired."""
 
     def __init__(
         self,
@@ -48,29 +49,29 @@ class Operations:
         self.unit_axes = (inputs.systems.axis, *self.site_axes)
         self.pod_axes = (inputs.equipment.axis, *self.site_axes)
         usable = self._usable_gpus()
-        stocked = model.most(usable).sum(axis=2) > 0
+        stocked = model.most(usable).sum(axis=BLOCK) > 0
         self.runs = Runs(model, inputs, pools, stocked)
-        in_use = running.rented - self.runs.released.repeat(len(inputs.loads.share), axis=1)
+        in_use = running.rented - self.runs.released.repeat(len(inputs.loads.share), axis=BLOCK)
         self.power = Power(model, inputs, capacity, running.units, running.pods, in_use, running.options)
-        self.training = self.runs.gpus.sum(0).repeat(len(inputs.loads.share), axis=2)
+        self.training = self.runs.gpus.sum(ROW).repeat(len(inputs.loads.share), axis=BLOCK)
         self.stocks = Stocks(model, inputs, pools, usable - self.training, stocked)
         self.service = Service(model, inputs, pools, self.stocks, self.runs, prices, leeway)
 
     @property
     def tonnes(self) -> Linear:
-        """[period]: all that sites, rentals and serverless offers emit."""
+        """All the carbon that sites, rentals and serverless offers emit, by period."""
         power = self.power
         by_token: Linear = self.service.serverless.emitted
-        return power.site_tonnes.sum(0) + power.offer_tonnes.sum(0) + by_token.sum(0)
+        return power.site_tonnes.by_period() + power.offer_tonnes.by_period() + by_token.by_period()
 
     def _usable_gpus(self) -> Linear:
-        """[system, source, block, period]: those rented, and those owned less the spares."""
+        """The GPUs rented, and those owned less the spares, by [system, source, block, period]."""
         inputs = self.inputs
         sites, sources = len(inputs.sites), len(self.pools.of_source)
         owned = self.units * inputs.usable_gpus_per_unit[:, None, None]
-        owned = owned.repeat(len(inputs.loads.share), axis=2)
-        rented = self.running.rented.repeat(1).move(
-            0, inputs.offer_system[:, None, None], len(inputs.systems)
-        )
+        owned = owned.repeat(len(inputs.loads.share), axis=BLOCK)
+        rented = self.running.rented.repeat(1)
+        rented = rented.move(SYSTEM, inputs.offer_system[:, None, None], len(inputs.systems))
         place = np.arange(sources)
-        return owned.group(place[:sites], sources, axis=1) + rented.group(place[sites:], sources, axis=1)
+        owned = owned.group(place[:sites], sources, axis=SOURCE)
+        return owned + rented.group(place[sites:], sources, axis=SOURCE)

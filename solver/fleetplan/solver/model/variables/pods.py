@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, ceil
+from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, Bools, ceil, later_max
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -13,7 +13,7 @@ from fleetplan.solver.model.variables.sites import Sites
 
 
 class PodOrders:
-    """Arrays are [equipment, site, period]."""
+    """The pods that the plan buys, and those already installed. Arrays are [equipment, site, period]."""
 
     def __init__(self, model: Model, inputs: Inputs, sites: Sites, new_units: Linear, leeway: Leeway) -> None:
         equipment = inputs.equipment
@@ -25,17 +25,17 @@ class PodOrders:
         self.load = self.load_of(new_units)  # By the site that they were got for.
 
         peak = model.most(sites.of_family(self.load))[:, sites.family]
-        most = ceil(np.maximum.accumulate(peak[..., ::-1], axis=2)[..., ::-1] / self.gpus_per_pod)
+        most = ceil(later_max(peak) / self.gpus_per_pod)
         most = most * self.applies * (model.most(sites.accepts) > 0)
-        self.most = np.maximum(
-            most, installed_in(inputs, leeway.holding.equipment_orders if leeway.holding else ())
-        )
+        if leeway.holding:
+            most = np.maximum(most, installed_in(inputs, leeway.holding.equipment_orders))
+        self.most = most
         self.bought = model.add_columns(
-            "pods", self.axes, Role.LOT, self.most, lot_size=self.gpus_per_pod * self.life
+            "pods", self.axes, Role.LOT, most, lot_size=self.gpus_per_pod * self.life
         )
         model.decide("equipment_orders", self.axes, self.bought)
         model.accumulate(self.bought)
-        serving = self.bought.spread(2, inputs.now, self.life, inputs.horizon)
+        serving = self.bought.spread(PERIOD, inputs.now, self.life, inputs.horizon)
         model.aggregate(serving)
 
         # The equipment, site and count of each row of installed pods, and the first period without them.
@@ -52,4 +52,4 @@ class PodOrders:
     def load_of(self, units: Linear) -> Linear:
         """The GPUs that need each kind of pod, given units by [system, site, period]."""
         gpus = units.repeat(len(self.applies)) * self._gpus_served[..., None, None]
-        return gpus.sum(1) * self.applies
+        return gpus.sum(ON_SYSTEM) * self.applies

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import BLOCK, ROW, Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
@@ -13,7 +13,7 @@ from fleetplan.solver.model.linear import Linear
 
 
 class Power:
-    """Expressions are in kW, by [site, period] unless they say otherwise."""
+    """The power of sites and power options, in kW. It is by [site, period] unless it says otherwise."""
 
     def __init__(
         self,
@@ -25,7 +25,7 @@ class Power:
         rented: Linear,
         ready: Linear,
     ) -> None:
-        """`ready` says whether each power option is, by [option, period]."""
+        """Add the columns for what power options supply, given when each is `ready`, by [option, period]."""
         self._inputs, self._capacity, self._units, self._pods, self._rented = (
             inputs,
             capacity,
@@ -48,12 +48,12 @@ class Power:
         )
 
     def load(self, per_unit: Floats, per_pod: Floats) -> Linear:
-        """Given what each unit and pod takes, by [kind, site]."""
-        return (self._units * per_unit[..., None]).sum(0) + (self._pods * per_pod[..., None]).sum(0)
+        """What all units and pods take, given what each one does by [kind, site]."""
+        return (self._units * per_unit[..., None]).sum(ROW) + (self._pods * per_pod[..., None]).sum(ROW)
 
     @cached_property
     def drawn(self) -> Linear:
-        """The mean at the meter."""
+        """The mean power at the meter."""
         return self.load(self._capacity.drawn_kw, self._capacity.pod_facility_kw)
 
     @cached_property
@@ -64,27 +64,26 @@ class Power:
 
     @cached_property
     def allocated(self) -> Linear:
-        """[campus, period]: its halls' facility power, with their headroom."""
+        """The facility power of each campus's sites, with their headroom, by [campus, period]."""
         capacity = self._capacity
         taken = self.load(capacity.facility_kw, capacity.pod_facility_kw) * (1 / capacity.usable_power)
         return taken.group(self.site_campus, len(self._inputs.campuses))
 
     def own_figure(self, field: str) -> Floats:
-        """[option, site, period]: an option's price or carbon, or else the site's."""
+        """An option's own price or carbon, or else the site's, by [option, site, period]."""
         own = self._inputs.power_options.series(field, np.nan)[:, None]
         return np.where(np.isnan(own), self._inputs.sites.series(field), own)
 
     @cached_property
     def site_tonnes(self) -> Linear:
         grid = self._inputs.sites.series("carbon_kg_per_kwh")
-        kg_per_hour = self.drawn * grid + (self.supplied * (self.own_figure("carbon_kg_per_kwh") - grid)).sum(
-            0
-        )
+        own_supply = self.supplied * (self.own_figure("carbon_kg_per_kwh") - grid)
+        kg_per_hour = self.drawn * grid + own_supply.sum(ROW)
         return kg_per_hour * (self._inputs.hours / 1000)
 
     @cached_property
     def offer_tonnes(self) -> Linear:
-        """[offer, period]"""
+        """The carbon that rentals emit, by [offer, period]."""
         inputs = self._inputs
         kg_per_hour = inputs.offers.number("carbon_kg_per_gpu_hour")[:, None, None] * inputs.loads.share
-        return (self._rented * (kg_per_hour * inputs.hours / 1000)).sum(1)
+        return (self._rented * (kg_per_hour * inputs.hours / 1000)).sum(BLOCK)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints, ceil, floor
+from fleetplan.solver.arrays import PERIOD, SITE, Floats, Ints, ceil, floor
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
@@ -27,7 +27,7 @@ _DATES = (
 
 
 class Purchases:
-    """Arrays broadcast to [quote, site, order period]."""
+    """The lots that are ordered. Arrays broadcast to [quote, site, order period]."""
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class Purchases:
         useful: Floats,
         leeway: Leeway,
     ) -> None:
-        """`useful` is the most GPUs that demand could fill, by [system, site, period]."""
+        """Add the columns. `useful` is the most GPUs that demand could fill, by [system, site, period]."""
         quotes, systems, now = inputs.quotes, inputs.systems, inputs.now
         self._inputs, self.system = inputs, quotes.system
         self.axes = (quotes.axis, *sites.axes)
@@ -52,9 +52,8 @@ class Purchases:
         term = inputs.periods_up(quotes.whole("lease_term_months"))
         self.life = np.where(quotes.is_lease, term, inputs.service_life(systems)[self.system])[:, None, None]
 
-        valid = (now >= quotes.period("valid_from")[:, None]) & (
-            now <= quotes.period("valid_until", inputs.horizon)[:, None]
-        )
+        valid = now >= quotes.period("valid_from")[:, None]
+        valid &= now <= quotes.period("valid_until", inputs.horizon)[:, None]
         exists = self.due >= systems.period("available_from")[self.system, None, None]
         possible = (quotes.priced[:, None] & valid)[:, None] & exists & (self.due < inputs.horizon)
         possible = possible & (capacity.units_per_rack[self.system, :, None] > 0)
@@ -64,7 +63,8 @@ class Purchases:
         wanted = np.maximum(wanted, self._to_dilute(ceil(wanted / self.multiple) * self.multiple * possible))
         self.useful_lots = ceil(wanted / self.multiple) * possible
         self.fitting_lots = np.full(possible.shape, np.inf)
-        most, allotted = self.useful_lots, np.full(1, np.inf)
+        most = self.useful_lots
+        allotted = np.full((1, 1, 1), np.inf)
         if not leeway.limits_may_rise:
             self.fitting_lots = floor(self._room(capacity, sites) / self.multiple)
             limits = np.minimum(systems.limit("max_deliveries")[self.system], quotes.limit("max_deliveries"))
@@ -72,11 +72,9 @@ class Purchases:
             most = np.minimum(np.clip(self.fitting_lots, 0, most), allotted)
         if leeway.holding:
             held = ordered_in(inputs, leeway.holding.orders) / self.multiple
-            most, allotted = np.maximum(most, held), np.maximum(allotted, held.sum(axis=1, keepdims=True))
+            most, allotted = np.maximum(most, held), np.maximum(allotted, held.sum(axis=SITE, keepdims=True))
         # [quote, order period], at all sites together.
-        self.most_units: Floats = (np.minimum(most.sum(axis=1, keepdims=True), allotted) * self.multiple)[
-            :, 0
-        ]
+        self.most_units: Floats = np.minimum(most.sum(axis=SITE), allotted[:, 0]) * self.multiple[:, 0]
         self.most_lots: Floats = most
         lot_size = self.multiple * self.gpus_per_unit * self.life
         wait = np.minimum(self.delivery, inputs.horizon - 1) - now
@@ -87,17 +85,17 @@ class Purchases:
             model.may_waive(field, title, remedy)
 
     def when_due(self, by_order: Linear) -> Linear:
-        return by_order.move(2, self.due, self._inputs.horizon)
+        return by_order.move(PERIOD, self.due, self._inputs.horizon)
 
     def in_service(self, by_order: Linear) -> Linear:
-        return by_order.spread(2, self.delivery, self.life, self._inputs.horizon)
+        return by_order.spread(PERIOD, self.delivery, self.life, self._inputs.horizon)
 
     def by_system(self, by_quote: Linear) -> Linear:
         return by_quote.group(self.system, len(self._inputs.systems))
 
     def _at(self, periods: Ints, values: Floats) -> Floats:
-        """Values by period, looked up for each order."""
-        return np.take_along_axis(values, np.minimum(periods, self._inputs.horizon - 1), axis=2)
+        """Look up values by period, at a period of each order."""
+        return np.take_along_axis(values, np.minimum(periods, self._inputs.horizon - 1), axis=PERIOD)
 
     def _called_for(self) -> Floats:
         """The most units that a deal's terms, a pin or an intention could make worth ordering unneeded."""
@@ -112,18 +110,19 @@ class Purchases:
 
     def _to_dilute(self, wanted: Floats) -> Floats:
         """The most units that could be worth ordering only to keep another vendor within its share."""
-        inputs, most = self._inputs, np.zeros((len(wanted), 1, 1))
-        signed = inputs.signed_orders
+        inputs, signed = self._inputs, self._inputs.signed_orders
+        most = np.zeros((len(wanted), 1, 1))
         signed_gpus = signed.number("units") * inputs.gpus_per_unit[signed.among(inputs.systems, "system")]
         # Each quote could fill every site, and do so again whenever its units expire.
-        generations = -(-inputs.horizon // self.life) + 1
-        gpus = (wanted.max(axis=2, keepdims=True) * generations * self.gpus_per_unit).sum(axis=(1, 2))
+        generations = np.ceil(inputs.horizon / self.life) + 1
+        gpus = (wanted.max(axis=PERIOD, keepdims=True) * generations * self.gpus_per_unit).sum(
+            axis=(SITE, PERIOD)
+        )
         for vendor in inputs.problem.vendors:
             if 0 < vendor.max_share < 1:
                 theirs = np.array([row.vendor == vendor.id for row in inputs.quotes.rows])
-                total = (
-                    gpus[theirs].sum() + signed_gpus[[row.vendor == vendor.id for row in signed.rows]].sum()
-                )
+                theirs_signed = [row.vendor == vendor.id for row in signed.rows]
+                total = gpus[theirs].sum() + signed_gpus[theirs_signed].sum()
                 others = total * (1 / vendor.max_share - 1) / self.gpus_per_unit
                 most = np.maximum(most, others * ~theirs[:, None, None])
         return most
@@ -132,12 +131,12 @@ class Purchases:
         """The units that fit for all their life, beside the existing ones that cannot retire."""
         inputs = self._inputs
         fixed = inputs.units_of(row for row in inputs.problem.existing_fleet if not row.may_retire)
-        room = np.min(list(capacity.room(fixed).values()), axis=0)[self.system]
+        room = np.minimum.reduce(list(capacity.room(fixed).values()))[self.system]
         least, replaced = room.copy(), sites.is_replaced[:, None]
         for age in range(1, min(inputs.horizon, int(self.life.max(initial=1)))):
             later = np.where((age < self.life) & ~replaced, room[..., age:], np.inf)
             least[..., :-age] = np.minimum(least[..., :-age], later)
-        # Units that may never run in this hall need not fit it.
+        # Units that may never run in this site need not fit it.
         may_not_run = (self.delivery >= inputs.horizon) | (sites.builds.delay > 0)
         may_not_run = may_not_run | (replaced & (self.delivery > self.due))
         return np.where(may_not_run, np.inf, self._at(self.delivery, least))

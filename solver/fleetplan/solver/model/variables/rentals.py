@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import ceil, floor, ratio
+from fleetplan.solver.arrays import BLOCK, PERIOD, ceil, floor, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -15,7 +15,10 @@ from fleetplan.v1 import DecisionKind
 
 
 class Rentals:
-    """An hourly offer has a rental for each block. Any other has one, in the place of the first block."""
+    """The GPUs that are rented. Arrays broadcast to [offer, block, start period].
+
+    An hourly offer has a rental for each block. Any other has one, in the place of the first block.
+    """
 
     def __init__(
         self, model: Model, inputs: Inputs, pools: Pools, useful: UsefulGpus, leeway: Leeway
@@ -45,18 +48,16 @@ class Rentals:
             most = np.minimum(most, floor(offers.limit("max_gpus")[:, None] / multiple))
         if leeway.holding:
             most = np.maximum(most, rented_in(inputs, leeway.holding.rentals) / multiple)
-        lots = model.add_columns(
-            "rent_lots", self.axes, Role.LOT, most, lot_size=multiple * self.term * self.share
-        )
+        lot_size = multiple * self.term * self.share
+        lots = model.add_columns("rent_lots", self.axes, Role.LOT, most, lot_size=lot_size)
         model.decide("rentals", self.axes, lots, binds=self.term > 1)
-        running = lots.spread(2, inputs.now, self.term, inputs.horizon)
-        running = running.spread(1, block, np.where(self.hourly, 1, len(share)), len(share))
+        running = lots.spread(PERIOD, inputs.now, self.term, inputs.horizon)
+        running = running.spread(BLOCK, block, np.where(self.hourly, 1, len(share)), len(share))
         model.aggregate(running)
         self.gpus = lots * multiple  # [offer, block, start period]
         price = offers.series("price_per_gpu_hour")[:, None]
-        self.bill = (self.gpus * (inputs.hours * self.share * price)).sum(
-            1
-        )  # One period's, by [offer, start period].
+        # [offer, start period]: the bill for one period.
+        self.bill = (self.gpus * (inputs.hours * self.share * price)).sum(BLOCK)
 
         # The signed ones are [contract, 1].
         signed = inputs.signed_rentals
@@ -64,10 +65,12 @@ class Rentals:
         self.signed_start = signed.period("start_period")[:, None]
         self.signed_term = signed.period("last_period")[:, None] + 1 - self.signed_start
         self.signed_bill = Linear.constant(gpus * inputs.hours * signed.number("price_per_gpu_hour")[:, None])
-        signed_gpus, signed_bills = (
-            amounts.spread(1, self.signed_start, self.signed_term, inputs.horizon).group(offer, len(offers))
-            for amounts in (Linear.constant(gpus), self.signed_bill)
-        )
-        self.running = running * multiple + signed_gpus.repeat(len(share), axis=1)  # [offer, block, period]
+
+        def by_offer(amounts: Linear) -> Linear:
+            over_terms = amounts.spread(PERIOD, self.signed_start, self.signed_term, inputs.horizon)
+            return over_terms.group(offer, len(offers))
+
+        signed_gpus, signed_bills = by_offer(Linear.constant(gpus)), by_offer(self.signed_bill)
+        self.running = running * multiple + signed_gpus.repeat(len(share), axis=BLOCK)
         # [offer, period]: what each period's service costs, whenever it is paid.
-        self.accrued = self.bill.spread(1, inputs.now, self.term[:, 0], inputs.horizon) + signed_bills
+        self.accrued = self.bill.spread(PERIOD, inputs.now, self.term[:, 0], inputs.horizon) + signed_bills

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ratio
+from fleetplan.solver.arrays import BLOCK, SOURCE, Axis, Bools, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -19,7 +19,7 @@ class Replicas:
     """
 
     def __init__(self, model: Model, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
-        """`stocked` is [system, source, period], and says where GPUs could be."""
+        """Add the columns. `stocked` says where GPUs could be, by [system, source, period]."""
         loads, workloads, sources = inputs.loads, len(inputs.workloads), len(pools.sources.labels)
         self.kinds = kinds = loads.placed_kinds
         self.workload: Ints = np.array([kind.workload for kind in kinds], dtype=np.int64)
@@ -38,7 +38,9 @@ class Replicas:
         self.each: Floats = rate[:, None, None] * pools.efficiency[pools.of_source, None, None]
 
         whole_day = loads.mean_steady / loads.share.min()  # Held in its shortest block.
-        enough = (np.maximum(loads.required.max(axis=1), whole_day) / loads.best_rate[:, 0])[self.workload]
+        enough = (np.maximum(loads.required.max(axis=BLOCK), whole_day) / loads.best_rate[:, 0])[
+            self.workload
+        ]
         allowed = pools.may_use[self.workload][:, pools.of_source, None] & stocked[self.system]
         most = np.ceil(ratio(enough[:, None, None], self.each, 0.0)) * allowed[:, :, None]
         role = np.where(self.is_whole, Role.LAZY_COUNT, Role.LAZY_FLOW)[:, None, None, None]
@@ -48,14 +50,14 @@ class Replicas:
         self.gpus = self.placed * size
 
         by_source = (self.placed * self.each).group(self.workload, workloads)
-        self.capacity = by_source.sum(1)
-        self.owned = (by_source * (np.arange(sources) < len(inputs.sites))[:, None, None]).sum(1)
+        self.capacity = by_source.sum(SOURCE)
+        self.owned = (by_source * (np.arange(sources) < len(inputs.sites))[:, None, None]).sum(SOURCE)
         # The capacity that one outage would take, in the place of the first source that it strikes.
         region = pools.region[pools.of_source]
-        first_in_region = (region[:, None] == region).argmax(axis=1) if sources else region
+        first_in_region = np.array([region.tolist().index(own) for own in region], dtype=np.int64)
         struck = np.where(loads.outage[:, None] == Outage.OUTAGE_REGION, first_in_region, np.arange(sources))
         survives = (loads.outage > 0)[:, None, None, None]
-        self.exposed: Linear = (by_source * survives).move(1, struck[..., None, None], sources)
+        self.exposed: Linear = (by_source * survives).move(SOURCE, struck[..., None, None], sources)
 
         # [workload, 1, 1]: the share of each target that is left once rounding has had its allowance.
         self.unrounded: Floats = 1 - inputs.problem.policy.rounding_allowance * loads.has_menu[:, None, None]

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints, ratio
+from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, PLACE, ROW, Axis, Bools, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.pools import Pools
 
 
 class Runs:
-    """Arrays are [run, system, source, period]. `stocked` says where GPUs could be, without the first."""
+    """The replicas that each training run holds. Arrays are [run, system, source, period]."""
 
     def __init__(self, model: Model, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
+        """Add the columns. `stocked` says where GPUs could be, by [system, source, period]."""
         loads = inputs.loads
         self.workload: Ints = np.flatnonzero(loads.is_run)
         runs, deadline = self.workload, loads.deadline[self.workload]
@@ -46,16 +48,15 @@ class Runs:
         # [offer, period]: the rented GPUs that runs give back early, likewise as a mean.
         offer_of_source = np.arange(len(hourly)) - len(inputs.sites)
         given_back = self.gpus * self.hourly - self.by_the_hour
-        self.released = given_back.sum(0, 1).group(offer_of_source, len(inputs.offers))
-        model.aggregate(self.replicas.sum(2, 3))
-        self.place_axes = (*self.axes[:3], Axis("period", [""]))
-        self.placed = model.add_columns(
-            "run_here", self.place_axes, Role.BINARY, self.most.any(axis=3, keepdims=True)
-        )
+        self.released = given_back.sum(ROW, ON_SYSTEM).group(offer_of_source, len(inputs.offers))
+        model.aggregate(self.replicas.sum(PLACE, PERIOD))
+        self.place_axes = (*self.axes[:PERIOD], ONCE)
+        may_go = self.most.any(axis=PERIOD, keepdims=True)
+        self.placed = model.add_columns("run_here", self.place_axes, Role.BINARY, may_go)
 
 
 def _held_to(inputs: Inputs, pools: Pools, runs: Ints) -> Bools:
-    """[run, system, source, 1]: whether it agrees with the system, site or offer that the run names."""
+    """Whether each run's own system, site or offer allows a place, by [run, system, source, 1]."""
     systems = inputs.systems.axis.labels
     cells = [
         run.system in ("", system) and (run.site, run.offer) in (("", ""), place)

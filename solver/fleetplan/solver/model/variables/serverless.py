@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import BLOCK, OFFER, Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.models import serves
 from fleetplan.solver.matrix import Role
@@ -11,14 +11,17 @@ from fleetplan.v1 import DemandUnit, Workload
 
 
 class Serverless:
-    """Arrays are [offer, workload, block, period]. Amounts are those of a workload's whole traffic."""
+    """The share of traffic that each offer is sent. Arrays are [offer, workload, block, period].
+
+    Tokens, tonnes and bills are those of a workload's whole traffic.
+    """
 
     def __init__(self, model: Model, inputs: Inputs) -> None:
         offers, loads = inputs.serverless, inputs.loads
         self.axes = (offers.axis, inputs.workloads.axis, loads.blocks, inputs.periods)
         possible = _allowed(inputs)[..., None, None] * (loads.demand > 0)
         self.share = model.add_columns("serverless", self.axes, Role.FLOW, possible)
-        self.taken = self.share.sum(0)
+        self.taken = self.share.sum(OFFER)
 
         output = np.array([_tokens(workload)[0] for workload in inputs.workloads.rows])[:, None, None]
         self.peak_tokens_per_second: Floats = loads.peak * output
@@ -26,12 +29,13 @@ class Serverless:
         self.output_tokens: Floats = served * output
         kg = offers.number("carbon_kg_per_million_output_tokens")[:, None, None, None]
         self.tonnes: Floats = self.output_tokens * kg / 1e9
-        self.emitted = (self.share * self.tonnes).sum(1, 2)  # [offer, period], in tonnes
+        workload_axis = 1
+        self.emitted = (self.share * self.tonnes).sum(workload_axis, BLOCK)  # [offer, period], in tonnes
         self.bill: Floats = served / 3600 * token_bills(inputs)[:, :, None]
 
 
 def token_bills(inputs: Inputs) -> Floats:
-    """[offer, workload, period]: the bill for an hour of one unit of demand, or 0 where it is not served."""
+    """The bill for an hour of one unit of demand by [offer, workload, period], or 0 if it is not served."""
     output, fresh, cached = np.array([_tokens(workload) for workload in inputs.workloads.rows]).T[..., None]
     price = sum(
         tokens * inputs.serverless.series(f"price_per_million_{kind}_tokens")[:, None]
@@ -41,7 +45,7 @@ def token_bills(inputs: Inputs) -> Floats:
 
 
 def _allowed(inputs: Inputs) -> Bools:
-    """[offer, workload]"""
+    """Whether an offer may serve a workload, by [offer, workload]."""
     cells = [
         [serves(offer, workload) for workload in inputs.workloads.rows] for offer in inputs.serverless.rows
     ]
@@ -49,7 +53,7 @@ def _allowed(inputs: Inputs) -> Bools:
 
 
 def _tokens(workload: Workload) -> tuple[float, float, float]:
-    """The output, fresh input and cached input in one unit of its demand."""
+    """The output, fresh input and cached input tokens in one unit of a workload's demand."""
     traffic = workload.inference
     if not workload.HasField("inference"):
         return 0, 0, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Ints
+from fleetplan.solver.arrays import PERIOD, Axis, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -10,7 +10,10 @@ from fleetplan.solver.model.linear import Linear
 
 
 class SignedOrders:
-    """Arrays broadcast to [order, periods by which it is deferred]."""
+    """Whether each signed order is kept, deferred or cancelled. Arrays broadcast to [order, deferral].
+
+    A deferral is a number of periods, and takes the place of the period on the last axis.
+    """
 
     def __init__(self, model: Model, inputs: Inputs) -> None:
         self._inputs, orders = inputs, inputs.signed_orders
@@ -34,28 +37,27 @@ class SignedOrders:
         self.cancelled: Linear = self.changed * (deferral == 0)
         self.deferred: Linear = self.changed * (deferral > 0)
         as_signed = Linear.constant(np.ones(self.changed.shape) * (deferral == 0))
-        self.kept: Linear = as_signed - self.changed.move(1, 0, len(deferral)) + self.deferred
+        self.kept: Linear = as_signed - self.changed.move(PERIOD, 0, len(deferral)) + self.deferred
 
     @property
     def in_service(self) -> Linear:
-        """Units by [system, site, period]."""
-        return self.by_place(
-            (self.kept * self.units).spread(1, self.delivery, self.life, self._inputs.horizon)
-        )
+        """The units that are in service, by [system, site, period]."""
+        units = self.kept * self.units
+        return self.by_place(units.spread(PERIOD, self.delivery, self.life, self._inputs.horizon))
 
     @property
     def when_due(self) -> Linear:
-        """Units by [system, site, period]."""
+        """The units that are due, by [system, site, period]."""
         units = self.kept * (self.units * self._awaited)
-        return self.by_place(units.move(1, self.due, self._inputs.horizon))
+        return self.by_place(units.move(PERIOD, self.due, self._inputs.horizon))
 
     @property
     def volume(self) -> Linear:
-        """Units by order."""
-        return (Linear.constant(self.units) - (self.cancelled * self.units).move(1, 0, 1)).sum(1)
+        """The units of each order, unless it is cancelled."""
+        return (Linear.constant(self.units) - (self.cancelled * self.units).move(PERIOD, 0, 1)).sum(PERIOD)
 
     def by_place(self, by_order: Linear) -> Linear:
-        """From [order, anything] to [system, site, anything]."""
+        """Sum amounts by [order, period] into [system, site, period]."""
         systems, sites = len(self._inputs.systems), len(self._inputs.sites)
         flat = by_order.group(self.system * sites + self._site, systems * sites)
-        return flat.reshape(systems, sites, by_order.shape[1])
+        return flat.reshape(systems, sites, by_order.shape[PERIOD])

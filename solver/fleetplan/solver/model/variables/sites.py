@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.arrays import PERIOD, SITE, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -13,25 +13,28 @@ from fleetplan.solver.model.variables.works import CapitalWorks
 
 
 class SiteStates(NamedTuple):
-    open: Linear
+    """What a site can be in a period."""
+
+    open: Linear  # It pays its fixed costs.
     live: Linear  # It can run units.
-    accepts: Linear  # New ones may be due.
-    waiting: Linear  # Those that it has wait.
+    accepts: Linear  # New units may be due.
+    waiting: Linear  # It is late, or shut for a retrofit, so its units wait.
 
 
 class Sites:
-    """Expressions are [site, period], and 0 or 1."""
+    """The state of each site. Expressions are [site, period], and 0 or 1."""
 
     def __init__(self, model: Model, inputs: Inputs) -> None:
         sites, terms = inputs.sites, inputs.sites.part("build")
-        self.axes, count = (sites.axis, inputs.periods), len(sites)
+        self.axes = (sites.axis, inputs.periods)
         delay = inputs.periods_up(terms.whole("delay_months"))
         self.builds = CapitalWorks(model, inputs, "builds", terms, sites.given("build"), delay)
         self._contract(model, inputs)
 
         self.replaces: Ints = terms.among(sites, "replaces")  # [site], or -1
-        self.is_replaced: Bools = np.isin(np.arange(count), self.replaces)
-        self.family: Ints = np.where(self.replaces >= 0, self.replaces, np.arange(count))
+        self.is_replaced: Bools = np.isin(np.arange(len(sites)), self.replaces)
+        # [site]: the site that it replaces, or else itself.
+        self.family: Ints = np.where(self.replaces >= 0, self.replaces, np.arange(len(sites)))
         self._downtime = inputs.periods_up(terms.whole("downtime_months"))[:, None]
         self.open, self.live, self.accepts, self.waiting = self.states(inputs.horizon)
         # [site]: whether it may close or be late, so that its limits alone do not say when it holds units.
@@ -51,12 +54,12 @@ class Sites:
         )
 
     def states(self, count: int) -> SiteStates:
-        """For so many periods. No hall is left after the horizon."""
+        """The states of the sites over so many periods. No site is left after the horizon."""
         builds, sites = self.builds, len(self.replaces)
-        due, ready, taken_over = (
-            builds.due_since(wait, count) for wait in (0, builds.delay, -self._downtime)
-        )
-        left = self.exited.take(np.minimum(np.arange(count), self.exited.shape[1] - 1), axis=1)
+        due = builds.due_since(0, count)
+        ready = builds.due_since(builds.delay, count)
+        taken_over = builds.due_since(-self._downtime, count)
+        left = self.exited.take(np.minimum(np.arange(count), self.exited.shape[PERIOD] - 1), axis=PERIOD)
         dark = ((taken_over - ready) * (self._downtime > 0)).group(self.replaces, sites)
         is_open = ready - left - ready.group(self.replaces, sites)
         return SiteStates(
@@ -71,12 +74,11 @@ class Sites:
         bound, candidate = (inputs.sites.given(field)[:, None] for field in ("contract", "build"))
         self.term = inputs.periods_up(terms.whole("term_months"))[:, None]
         self.term_end = terms.period("start_period")[:, None] + self.term  # Unless it is a candidate.
-        self.term_is_over = self.builds.due_since(self.builds.delay + self.term) * (
-            bound & (candidate | (inputs.now >= self.term_end))
-        )
+        may_be_over = bound & (candidate | (inputs.now >= self.term_end))
+        self.term_is_over = self.builds.due_since(self.builds.delay + self.term) * may_be_over
         self.must_leave: Bools = bound & (terms.number("renews") == 0)[:, None]
         self.has_exit_fee = np.array([bool(row.exit_fee) for row in terms.rows], dtype=bool)[:, None]
-        may_leave = bound & (self.has_exit_fee | candidate | (inputs.now >= self.term_end))
+        may_leave = may_be_over | (bound & self.has_exit_fee)
         self.exited = model.add_columns("exits", self.axes, Role.BINARY, may_leave)  # By then.
         model.decide("exits", self.axes, self.exited)
         model.derive(
@@ -89,19 +91,21 @@ class Sites:
         self.rent_owed = self._rent_owed(model, inputs)
 
     def _rent_owed(self, model: Model, inputs: Inputs) -> Linear:
-        """[site, period after the horizon]: the least rent of the halls that are open at its end."""
+        """The least rent of the sites that are open at the horizon's end, by [site, period after it]."""
         horizon, bill = inputs.horizon, self.least_rent[:, -1:]
         if not bill.any():
             return Linear.zeros(len(bill), 0)
         count, opens = int(self.term.max()), self.builds.due + self.builds.delay
         axes = (inputs.sites.axis, Axis("period", inputs.period_axis(horizon + count).labels[horizon:]))
-        term_runs = (self.builds.done * (opens < horizon)).spread(1, 0, opens + self.term - horizon, count)
+        term_runs = (self.builds.done * (opens < horizon)).spread(
+            PERIOD, 0, opens + self.term - horizon, count
+        )
         standing = ~inputs.sites.given("build")[:, None]
-        term_runs += Linear.constant((standing & (horizon + np.arange(count) < self.term_end)).astype(float))
-        left = (self.exited * (inputs.now == horizon - 1)).spread(1, 0, count, count)
+        term_runs += Linear.constant(standing & (horizon + np.arange(count) < self.term_end))
+        left = (self.exited * (inputs.now == horizon - 1)).spread(PERIOD, 0, count, count)
         in_last_period = horizon - 1 - np.arange(count)
         return model.positive_part("term_left", axes, (term_runs - left) * (bill > 0), in_last_period) * bill
 
     def of_family(self, amounts: Linear) -> Linear:
-        """[anything, site, period], summed for each hall and its retrofits, in the place of that hall."""
-        return amounts.group(self.family, len(self.family), axis=1)
+        """Sum amounts by [kind, site, period] over each site and its retrofits, in the place of that site."""
+        return amounts.group(self.family, len(self.family), axis=SITE)

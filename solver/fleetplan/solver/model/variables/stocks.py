@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Axis, Bools, Ints
+from fleetplan.solver.arrays import BLOCK, PLACE, POOL, SYSTEM, Axis, Bools, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
@@ -11,13 +11,13 @@ from fleetplan.solver.model.variables.pools import Pools
 
 
 class Stocks:
-    """A stock is one system's loose GPUs, or its replicas of one size, and is counted in those.
+    """The stocks in each pool. A stock is one system's loose GPUs, or its replicas of one size.
 
     The loose stocks come first, in the order of the systems, and the others follow by rising size.
     """
 
     def __init__(self, model: Model, inputs: Inputs, pools: Pools, gpus: Linear, stocked: Bools) -> None:
-        """`gpus` is [system, source, block, period], and `stocked` is [system, source, period]."""
+        """Cut up `gpus`, which are by [system, source, block, period]. `stocked` has no blocks."""
         loads, names = inputs.loads, inputs.systems.axis.labels
         kinds = [(k, 0) for k in range(len(names))] + loads.replica_kinds
         index = {kind: stock for stock, kind in enumerate(kinds)}
@@ -33,10 +33,12 @@ class Stocks:
 
         wanted = np.zeros((len(kinds), len(pools), inputs.horizon), dtype=bool)
         for w, k in np.argwhere(replica):
-            wanted[self.of_workload[w, k]] |= pools.may_use[w, :, None] & loads.required[w].any(axis=0)
+            wanted[self.of_workload[w, k]] |= pools.may_use[w, :, None] & loads.required[w].any(axis=BLOCK)
         in_pool = np.zeros((len(pools), len(names), inputs.horizon), dtype=bool)
-        np.logical_or.at(in_pool, pools.of_source, stocked.swapaxes(0, 1))
-        self.stocked: Bools = in_pool.swapaxes(0, 1)[self.system] & (wanted | ~self.is_whole[:, None, None])
+        np.logical_or.at(in_pool, pools.of_source, stocked.swapaxes(SYSTEM, PLACE))
+        self.stocked: Bools = in_pool.swapaxes(SYSTEM, PLACE)[self.system] & (
+            wanted | ~self.is_whole[:, None, None]
+        )
 
         # [stock, pool, block, period]
         self.axes = (self.axis, pools.axis, loads.blocks, inputs.periods)
@@ -44,11 +46,9 @@ class Stocks:
         self.replicas = model.add_columns(
             "cut_replicas", self.axes, Role.COUNT, most[:, :, None], lot_size=each
         )
-        pooled = gpus.move(1, pools.of_source[:, None, None], len(pools))
-        cut = (self.replicas * each).move(0, self.system[:, None, None, None], len(self))
-        self.held = (
-            pooled.move(0, np.arange(len(names))[:, None, None, None], len(self)) - cut + self.replicas
-        )
+        pooled = gpus.group(pools.of_source, len(pools), axis=POOL).group(np.arange(len(names)), len(self))
+        cut = (self.replicas * each).group(self.system, len(self))
+        self.held = pooled - cut + self.replicas
 
     def __len__(self) -> int:
         return len(self.size)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import POOL, Bools, Floats
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
@@ -11,7 +11,7 @@ from fleetplan.solver.model.variables.pools import Pools
 
 
 class CarriedTraffic:
-    """Expressions are [workload, pool, block, period], in GPUs of the workload's fastest system.
+    """The traffic in each pool, by [workload, pool, block, period], in GPUs of the fastest system.
 
     With the buffer held, traffic fills the same share of every pool's active capacity, and the rest of that
     capacity is `buffer`. What missing capacity would have carried is `overflow`, and runs in that buffer.
@@ -20,10 +20,9 @@ class CarriedTraffic:
     def __init__(
         self, model: Model, axes: Axes, pools: Pools, active: Linear, filled: Floats, may_fall_short: Bools
     ) -> None:
-        """`filled` is demand / required. It and `may_fall_short` are [workload, block, period]."""
-        self._cheapest_first = np.argsort(pools.serving_cost, axis=1, kind="stable")[..., None, None]
-        has_cost = pools.serving_cost.max(axis=1)[:, None, None] > 0
-        may_overflow = has_cost & may_fall_short & (filled > 0) & (filled < 1)
+        """Add the columns. `filled` is demand / required. It and `may_fall_short` have no axis of pools."""
+        self._cheapest_first = np.argsort(pools.serving_cost[..., None, None], axis=POOL, kind="stable")
+        may_overflow = (pools.dearest_serving_cost > 0) & may_fall_short & (filled > 0) & (filled < 1)
         self.usual = active * filled[:, None]
         self.buffer = active * (1 - filled[:, None])
         most = np.where(may_overflow[:, None] & active.varies(), np.inf, 0)
@@ -32,7 +31,7 @@ class CarriedTraffic:
 
     def cheapest_overflow(self, x: Floats, demand: Floats) -> Floats:
         """The overflow that x's allocations leave of this demand, in the cheapest pools that have room."""
-        left = np.maximum(demand - self.usual.value(x).sum(axis=1), 0)
-        room = np.take_along_axis(self.buffer.value(x), self._cheapest_first, axis=1)
-        in_order = np.diff(np.minimum(room.cumsum(axis=1), left[:, None]), axis=1, prepend=0)
-        return np.take_along_axis(in_order, self._cheapest_first.argsort(axis=1), axis=1)
+        left = np.maximum(demand - self.usual.value(x).sum(axis=POOL), 0)
+        room = np.take_along_axis(self.buffer.value(x), self._cheapest_first, axis=POOL)
+        in_order = np.diff(np.minimum(room.cumsum(axis=POOL), left[:, None]), axis=POOL, prepend=0)
+        return np.take_along_axis(in_order, self._cheapest_first.argsort(axis=POOL), axis=POOL)
