@@ -147,7 +147,9 @@ def _larger(plan):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_feasible_plan_prices_under_the_lower_bound(seed):
     problem, plan = _solved(seed)
-    near = (each for each, broken in islice(neighbours(resolved(problem), plan, seed), 60) if not broken)
+    near = (
+        bare(each) for each, broken in islice(neighbours(resolved(problem), plan, seed), 60) if not broken
+    )
     others = [priced(problem, each) for each in (bare(plan), *_larger(plan), *islice(near, 4))]
     least = min(other.summary.objective for other in others if other.HasField("summary"))
     assert least >= plan.summary.lower_bound - 1e-6 * abs(plan.summary.lower_bound)
