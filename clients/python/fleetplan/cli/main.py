@@ -1,6 +1,7 @@
 """The `fleetplan` command: it finds each module in `commands`, and runs the command that was asked for."""
 
 import importlib
+import inspect
 import os
 import pkgutil
 import sys
@@ -29,6 +30,14 @@ def _load_commands() -> None:
     app.registered_commands.sort(key=lambda each: places.get(each.name or "", len(places)))
 
 
+def _skip_unused_flags(arguments: list[str]) -> None:
+    """Leaves only the help of each command that is not named. Building every flag slows the start."""
+    for each in app.registered_commands:
+        if each.name not in arguments:
+            each.help = inspect.getdoc(each.callback)
+            each.callback = lambda: None
+
+
 def _run(command: Command, **_: object) -> None:
     """Runs the command that typer has made from the arguments."""
     raise typer.Exit(command.run() or Exit.OK)
@@ -54,6 +63,7 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own log lines would only repeat our errors.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More would only spin while numpy loads.
     guard_streams()
+    _skip_unused_flags(sys.argv[1:])
     try:
         app(prog_name="fleetplan")
     except CommandError as error:
