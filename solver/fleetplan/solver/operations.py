@@ -27,7 +27,6 @@ from fleetplan.solver.pipeline.saved import Saved, recover
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, limit_of, seconds_until_due
 from fleetplan.solver.search import Clock
-from fleetplan.solver.search.clock import time_check
 
 # A request that has been checked, with all that it takes from the catalog. A job stores it.
 CheckedRequest: TypeAlias = v1.PlanInputs | v1.StudyInputs
@@ -94,7 +93,7 @@ class PlanOperation(Operation[v1.PlanInputs]):
         clock = Clock(due, cancel=context.cancel) if saved_plan is None else Clock(due)
         catalog = laid_over(context.catalog, request.catalog)
         try:
-            prepared = prepare(request.problem, request.options, catalog, saved_plan, time_check(clock))
+            prepared = prepare(request.problem, request.options, catalog, saved_plan, clock.check)
         except UnpreparedError as unprepared:
             return out_of_time(unprepared.partly, "the problem could be checked and sized", context.cancel)
         return self._solve(prepared, context, spent=time.monotonic() - began)

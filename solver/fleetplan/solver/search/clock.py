@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 
 from fleetplan.solver.executor import Executor, Result
 
-# Long work calls it between its steps. It raises OutOfTimeError if the work must be given up.
+# Long work calls one, such as `Clock.check`, between its steps. It raises if the work must be given up.
 TimeCheck: TypeAlias = Callable[[], None]
 Item = TypeVar("Item")
 
@@ -48,11 +48,6 @@ class Clock:
     def share(self, fraction: float) -> "Clock":
         """A clock for a step that may take this share of the time left."""
         return replace(self, stop_at=time.monotonic() + fraction * self.remaining())
-
-
-def time_check(clock: Clock) -> TimeCheck:
-    """A check that fails once the clock has run out or is cancelled."""
-    return clock.check
 
 
 def in_time(items: Iterable[Item], check_time: TimeCheck) -> Iterator[Item]:

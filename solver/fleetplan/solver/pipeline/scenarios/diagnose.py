@@ -18,7 +18,7 @@ from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Verdict
 from fleetplan.solver.search.backends import Backend
-from fleetplan.solver.search.clock import OutOfTimeError, map_in_time, time_check
+from fleetplan.solver.search.clock import OutOfTimeError, map_in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.v1 import Change, Conflict, Plan, PlanStatus, Problem, Remedy, Scenario
 
@@ -116,7 +116,7 @@ class Diagnosis:
         problem.uncertainty.commit_periods = periods or problem.uncertainty.commit_periods
         problem.uncertainty.risk_weight = 0
         try:
-            joint = JointModel(problem, start=self.start, check_time=time_check(self.clock))
+            joint = JointModel(problem, start=self.start, check_time=self.clock.check)
         except OutOfTimeError:
             return Verdict.STOPPED
         backend = decomposition(joint.extensive, self.backend, self.executor)

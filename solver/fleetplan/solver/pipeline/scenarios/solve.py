@@ -25,7 +25,7 @@ from fleetplan.solver.pipeline.scenarios.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.scenarios.outlook import saving_of
 from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Goal, Outcome, Verdict
-from fleetplan.solver.search.clock import OutOfTimeError, in_time, time_check
+from fleetplan.solver.search.clock import OutOfTimeError, in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
 from fleetplan.solver.search.stochastic.tree import GAP_SHARES
@@ -43,7 +43,7 @@ class ScenarioSolve(AuditedSolve):
     solve_plain: PlainSolve
 
     def __post_init__(self) -> None:
-        check_time = time_check(self.timetable.formulating())
+        check_time = self.timetable.formulating().check
         self._joint = JointModel(self.prepared.problem, start=self.start, check_time=check_time)
         self.clock = self.timetable.searching(self._joint.extensive.parts)
 
@@ -105,7 +105,7 @@ class ScenarioSolve(AuditedSolve):
         conflicts = replace(diagnosis, clock=clock.share(0.5)).infeasible_alone()
         if best_effort or not conflicts:
             try:
-                lenient = JointModel(self.prepared.problem, ANY_SHORTFALL, self.start, time_check(clock))
+                lenient = JointModel(self.prepared.problem, ANY_SHORTFALL, self.start, clock.check)
             except OutOfTimeError:
                 plan.conflicts.extend(conflicts)
                 return plan if conflicts else probably_infeasible(), False
