@@ -14,10 +14,10 @@ from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.operations import Operations
+from fleetplan.solver.results.disaggregate import Disaggregator, Shares
+from fleetplan.solver.results.linear_programs import optimal_face
 from fleetplan.solver.results.placing import place_replicas
-from fleetplan.solver.results.programs import optimal_face
 from fleetplan.solver.results.replicas import with_replicas
-from fleetplan.solver.results.spread import Shares, Spreader
 
 _NO_SHARE = 1e-12
 _NO_KW = 1e-9
@@ -65,11 +65,13 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
             if (found := optimal_face(replace(cheapest, cost=cost[free]))) is None:
                 return None
             cheapest, x[free] = found
-        spreader = Spreader(formulation.fleet, x)
+        disaggregator = Disaggregator(formulation.fleet, x)
         for period in range(formulation.inputs.horizon):
             if len(now := np.flatnonzero(cheapest.period == period)):
                 before = shares[period - 1] if period else {}
-                shares[period] = spreader.settle(period, cheapest.restricted(x[free], now), free[now], before)
+                shares[period] = disaggregator.settle(
+                    period, cheapest.restricted(x[free], now), free[now], before
+                )
     return AllocatedSolution(x, shares)
 
 

@@ -6,9 +6,8 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.pinned import installed_in, ordered_in, rented_in
-from fleetplan.solver.results.hardware import write_hardware
+from fleetplan.solver.results.capital import write_capital
 from fleetplan.solver.results.service_tables import sized_in, write_placed
-from fleetplan.solver.results.works import write_works
 from fleetplan.v1 import Plan
 
 _ROUNDING = 1e-12
@@ -18,8 +17,7 @@ _SOLVER_NOISE = 1e-6  # GPUs
 def decisions_of(formulation: Formulation, x: Floats) -> Plan:
     """A plan that holds its decisions, and the count of replicas in each pool."""
     fleet, plan = formulation.fleet, Plan()
-    write_hardware(plan, formulation, x)
-    write_works(plan, formulation, x)
+    write_capital(plan, formulation, x)
     _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)), fleet.runs.working.value(x))
     _write_rentals(plan, formulation, np.rint(fleet.rentals.gpus.value(x)))
     _write_replicas(plan, formulation, x)

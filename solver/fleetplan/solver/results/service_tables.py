@@ -13,7 +13,7 @@ from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.v1 import Allocation, Plan, Tail
 
 _Rows: TypeAlias = "RepeatedCompositeFieldContainer[Allocation]"
-_NOTHING = 1e-12
+_NOISE = 1e-12
 
 
 def write_service(plan: Plan, formulation: Formulation, allocation: AllocatedSolution) -> None:
@@ -37,7 +37,7 @@ def write_placed(plan: Plan, fleet: Operations, x: Floats) -> None:
     inputs, replicas = fleet.inputs, fleet.service.replicas
     placed = replicas.placed.value(x)
     placed = np.where(replicas.is_whole[:, None, None, None], np.rint(placed), placed)
-    for kind, source, b, period in np.argwhere(placed > _NOTHING).tolist():
+    for kind, source, b, period in np.argwhere(placed > _NOISE).tolist():
         (w, k, size, _), amount = replicas.kinds[kind], placed[kind, source, b, period]
         plan.allocations.add(
             period=inputs.periods.labels[period],

@@ -13,12 +13,12 @@ from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.sites import TailWorks
 from fleetplan.solver.model.tail.value import ResidualValue, cheapest_tail
 from fleetplan.solver.results.allocate import restated
+from fleetplan.solver.results.disaggregate import Disaggregator
 from fleetplan.solver.results.power import write_supplies
 from fleetplan.solver.results.service_tables import write_allocations, write_serverless
-from fleetplan.solver.results.spread import Spreader
 from fleetplan.v1 import Problem, Tail, TailSource
 
-_NOTHING = 1e-9
+_NOISE = 1e-9
 
 
 def write_tail(tail: Tail, formulation: Formulation, residual: ResidualValue, x: Floats) -> None:
@@ -26,9 +26,9 @@ def write_tail(tail: Tail, formulation: Formulation, residual: ResidualValue, x:
     fleet, columns, label = residual.tail.fleet, residual.tail.columns, formulation.inputs.calendar.label
     if len(columns):
         found = cheapest_tail(residual.tail.program(formulation.matrix, x))
-        x[columns] = np.where(found > _NOTHING, found, 0)
-    spreader = Spreader(fleet, x)
-    allocation = restated(fleet, x, [spreader.fill(step, {}) for step in range(len(fleet.steps))])
+        x[columns] = np.where(found > _NOISE, found, 0)
+    disaggregator = Disaggregator(fleet, x)
+    allocation = restated(fleet, x, [disaggregator.fill(step, {}) for step in range(len(fleet.steps))])
     formulation.model.complete(x)
 
     tail.first_period, tail.last_period = label(fleet.steps.first), label(fleet.steps.last_end - 1)
@@ -71,7 +71,7 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
 def _cells(amounts: Linear, x: Floats) -> Iterator[tuple[list[int], float]]:
     """The place and value of each cell that is not 0, by the last axis first."""
     values = amounts.value(x)
-    for place in sorted(np.argwhere(values > _NOTHING).tolist(), key=lambda place: place[-1]):
+    for place in sorted(np.argwhere(values > _NOISE).tolist(), key=lambda place: place[-1]):
         yield place, float(values[tuple(place)])
 
 

@@ -30,7 +30,7 @@ def trimmed(formulation: Formulation, x: Floats) -> Floats:
         trimmer.trim_counts(columns)
     for table in _YES_OR_NO:
         for columns in taken[table]:
-            trimmer.trim_gates(columns)
+            trimmer.trim_binaries(columns)
     return trimmer.x
 
 
@@ -68,7 +68,7 @@ class _Trimmer:
         self._tolerated = np.maximum(self._excess(self.x), 0) + _ROW_NOISE
         self._model.complete(self.x)
 
-    def trim_gates(self, columns: Ints) -> None:
+    def trim_binaries(self, columns: Ints) -> None:
         on = columns[self.x[columns] > 0.5]
         if not self._try(on, -1.0):
             for column in on[:-1, None]:

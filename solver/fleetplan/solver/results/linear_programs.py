@@ -12,7 +12,7 @@ from fleetplan.solver.matrix import Matrix
 _TIE = 1e-7  # Scaled cost
 
 
-def solved(program: Matrix) -> Any:
+def solve_lp(program: Matrix) -> Any:
     solver = highs.load(replace(program, cost=program.cost / program.cost_scale()), presolve="off")
     solver.run()
     return solver.getSolution() if solver.getModelStatus() == highs.Status.kOptimal else None
@@ -23,7 +23,7 @@ def optimal_face(program: Matrix) -> tuple[Matrix, Floats] | None:
 
     A column or row with a nonzero dual value stays where it is in every optimal solution.
     """
-    if (solution := solved(program)) is None:
+    if (solution := solve_lp(program)) is None:
         return None
     x, activity = np.array(solution.col_value), np.array(solution.row_value)
     held, tight = np.abs(solution.col_dual) > _TIE, np.abs(solution.row_dual) > _TIE

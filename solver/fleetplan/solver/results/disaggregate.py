@@ -12,12 +12,12 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.solver.model.variables.pools import Pools
 from fleetplan.solver.model.variables.stocks import Stocks
-from fleetplan.solver.results.programs import solved
+from fleetplan.solver.results.linear_programs import solve_lp
 
 # Replicas, or else loose GPUs, by workload, system, source and block.
 Shares: TypeAlias = dict[tuple[int, int, int, int], float]
 
-_NOTHING = 1e-9
+_NOISE = 1e-9
 
 
 def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
@@ -38,7 +38,7 @@ def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
     return held
 
 
-class Spreader:
+class Disaggregator:
     """It writes its choices among equally cheap allocations back to x."""
 
     def __init__(self, fleet: Operations, x: Floats) -> None:
@@ -55,7 +55,7 @@ class Spreader:
             for (w, k, source, b), amount in before.items()
             if held[self._stock[w][k], source, b] > 0 and allocated[w, k, self._pool[w][source], b] >= 0
         }
-        solution = solved(self._least_change(period, program, columns, before))
+        solution = solve_lp(self._least_change(period, program, columns, before))
         kept: Shares = {}
         if solution is not None:  # Else rounding has closed the face, and the allocation in x stands.
             values = solution.col_value
@@ -111,18 +111,18 @@ class Spreader:
             free[self._stock[w][k], source, b] -= amount
         queues: dict[tuple[int, int, int], deque[int]] = {}
         # The last pool is "anywhere", so workloads tied to a region are placed first.
-        for b, pool, k, w in np.argwhere(wanted.T > _NOTHING).tolist():
+        for b, pool, k, w in np.argwhere(wanted.T > _NOISE).tolist():
             stock = self._stock[w][k]
             room = free[stock, :, b]
             if (stock, pool, b) not in queues:
                 inside = pools.lends[pools.of_source] if pool == pools.anywhere else pools.of_source == pool
-                queues[stock, pool, b] = deque(np.flatnonzero(inside & (room > _NOTHING)).tolist())
+                queues[stock, pool, b] = deque(np.flatnonzero(inside & (room > _NOISE)).tolist())
             sources, amount = queues[stock, pool, b], float(wanted[w, k, pool, b])
-            while amount > _NOTHING and sources:
+            while amount > _NOISE and sources:
                 taken = min(amount, float(room[sources[0]]))
                 shares[w, k, sources[0], b] += taken
                 room[sources[0]] -= taken
                 amount -= taken
-                if room[sources[0]] <= _NOTHING:
+                if room[sources[0]] <= _NOISE:
                     sources.popleft()
-        return {key: amount for key, amount in sorted(shares.items()) if amount > _NOTHING}
+        return {key: amount for key, amount in sorted(shares.items()) if amount > _NOISE}
