@@ -16,7 +16,7 @@ from fleetplan.v1 import Plan, PlanStatus, Summary
 
 __all__ = ["decisions_of", "evaluate", "write_bound"]
 
-_NOISE = 1e-7  # Share of the cost
+_NOISE = 1e-7  # A gap under this share of the cost counts as closed.
 _SOLVER_TOLERANCE = 1e-6
 
 
@@ -31,8 +31,8 @@ def evaluate(
     plan = decisions_of(formulation, x)
     if decisions.runs:  # The plan's runs stop once they are done, which those that were given need not.
         x = columns_of(formulation, plan)
-    closest = bool(formulation.shortfalls)
-    plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if closest else PlanStatus.PLAN_STATUS_FEASIBLE
+    is_best_effort = bool(formulation.shortfalls)
+    plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if is_best_effort else PlanStatus.PLAN_STATUS_FEASIBLE
     if (allocation := allocate(formulation, x, replicas_of(formulation, decisions))) is None:
         return plan, [Violation("demand", "These decisions cannot serve all that must be served.")]
     if formulation.residual:
@@ -50,14 +50,12 @@ def evaluate(
 
 
 def write_bound(summary: Summary, bound: float) -> None:
+    """Writes a lower bound and its gaps, if there is a bound."""
     if math.isfinite(bound):
         size = max(abs(summary.objective), 1)
+        noise = _NOISE * abs(summary.npv_cost) + 1e-12 * size
         # A bound further above the objective than this is left as it is, for the audit to refuse.
-        closed = (
-            -_SOLVER_TOLERANCE * size
-            <= summary.objective - bound
-            <= _NOISE * abs(summary.npv_cost) + 1e-12 * size
-        )
-        summary.lower_bound = summary.objective if closed else bound
+        is_closed = -_SOLVER_TOLERANCE * size <= summary.objective - bound <= noise
+        summary.lower_bound = summary.objective if is_closed else bound
         summary.absolute_gap = summary.objective - summary.lower_bound
         summary.relative_gap = summary.absolute_gap / size

@@ -30,20 +30,20 @@ class AllocatedSolution:
 
 
 def allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
-    """None if the decisions cannot serve what must be served. `hint` has replicas that may fit them."""
+    """The cheapest allocation, or None if demand cannot be served. `hint` has replicas that may fit."""
     return in_own_thread(_allocate, formulation, decisions, hint)
 
 
 def _allocate(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
-    """Where the replicas do not fit beside the cheapest allocation, the two are chosen together."""
-    tight: list[int] = []
+    """Allocates, and then fits replicas. In periods where they do not fit, it chooses the two together."""
+    joint_periods: list[int] = []
     while True:
-        posed = replace(formulation, matrix=formulation.matrix.with_lazy_rows(tight))
-        if (found := _cheapest(posed, decisions, hint)) is None:
+        with_rows = replace(formulation, matrix=formulation.matrix.with_lazy_rows(joint_periods))
+        if (found := _cheapest(with_rows, decisions, hint)) is None:
             return None
-        if not (failed := place_replicas(formulation, found.x, hint, tight)):
+        if not (failed := place_replicas(formulation, found.x, hint, joint_periods)):
             return restated(formulation.fleet, found.x, found.shares)
-        tight += failed
+        joint_periods += failed
 
 
 def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> AllocatedSolution | None:
@@ -52,7 +52,8 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
     runs, derived = formulation.fleet.runs, formulation.model.derived
     for settled in (runs.replicas, runs.whole_lots, runs.by_the_hour, *(columns for columns, _ in derived)):
         is_free[settled.columns] = False
-    free, shares = np.flatnonzero(is_free), [Shares() for _ in range(formulation.inputs.horizon)]
+    free = np.flatnonzero(is_free)
+    shares = [Shares() for _ in range(formulation.inputs.horizon)]
     if (x := with_replicas(formulation, decisions, free, hint)) is None:
         return None
     if len(free):
@@ -67,16 +68,15 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
             cheapest, x[free] = found
         disaggregator = Disaggregator(formulation.fleet, x)
         for period in range(formulation.inputs.horizon):
-            if len(now := np.flatnonzero(cheapest.period == period)):
+            if len(in_period := np.flatnonzero(cheapest.period == period)):
                 before = shares[period - 1] if period else {}
-                shares[period] = disaggregator.settle(
-                    period, cheapest.restricted(x[free], now), free[now], before
-                )
+                program = cheapest.restricted(x[free], in_period)
+                shares[period] = disaggregator.settle(period, program, free[in_period], before)
     return AllocatedSolution(x, shares)
 
 
 def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> AllocatedSolution:
-    """Restate x from the final shares, so that every table and cost is drawn from the same figures."""
+    """Rewrites x from the final shares, so that every table and cost is drawn from the same figures."""
     service, pools = fleet.service, fleet.pools
     allocated = np.zeros(service.allocated.shape)
     for period, amounts in enumerate(shares):
@@ -86,8 +86,8 @@ def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> AllocatedSol
     service.standby.assign(x, np.clip(service.standby.value(x), 0, service.by_pool.value(x)))
     sent = service.serverless.share.value(x)
     service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
-    supplied = fleet.power.supplied
-    supplied.assign(x, np.where((kw := supplied.value(x)) > _NO_KW, kw, 0))
+    kw = fleet.power.supplied.value(x)
+    fleet.power.supplied.assign(x, np.where(kw > _NO_KW, kw, 0))
     unserved, missing = service.shortfalls(x)
     served = service.kept(service.demand).value(x) - unserved
     service.traffic.overflow.assign(x, service.traffic.cheapest_overflow(x, served))

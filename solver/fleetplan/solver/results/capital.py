@@ -41,10 +41,10 @@ def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
     for period, q, s in np.argwhere(ordered.transpose(2, 0, 1)).tolist():
         quote, system = inputs.quotes.rows[q], inputs.systems.rows[bought.system[q]]
         units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
-        delivery, discount = int(bought.delivery[q, 0, period]), units * price * share_off[q, period]
-        deposit, rest = cents(
-            (units * price - discount) * np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
-        )
+        delivery = int(bought.delivery[q, 0, period])
+        discount = units * price * share_off[q, period]
+        fractions = np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
+        deposit, rest = cents((units * price - discount) * fractions)
         order = plan.orders.add(
             system=system.id,
             quote=quote.id,
@@ -104,13 +104,14 @@ def _write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
         plan.power_purchases.add(power_option=name, campus=terms.campus, power_kw=terms.power_kw, **figures)
     is_over, exit_fee = sites.term_is_over.value(x) > 0.5, sites.contracts.series("exit_fee")
     for period, s in np.argwhere(sites.leaving.value(x).T > 0.5).tolist():
-        site, early = inputs.sites.rows[s], not is_over[s, period]
+        site = inputs.sites.rows[s]
+        early = not is_over[s, period]
         fee = exit_fee[s, period] if early else site.contract.end_fee
         plan.exits.add(site=site.id, period=inputs.periods.labels[period], early=early, fee=round(fee, 2))
 
 
 def _chosen(works: CapitalWorks, calendar: Calendar, x: Floats) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """Each one's id, terms and figures, by start."""
+    """The id, terms and figures of each build or power option that is chosen, in order of their starts."""
     for start, row in np.argwhere(works.newly_chosen.value(x).T > 0.5).tolist():
         terms, ready = works.terms.rows[row], calendar.label(int(works.due[row, start] + works.delay[row, 0]))
         figures = {"start_period": calendar.label(start), "ready_period": ready, "cost": round(terms.cost, 2)}

@@ -5,6 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.pinned import installed_in, ordered_in, rented_in
 from fleetplan.solver.results.capital import write_capital
 from fleetplan.solver.results.service_tables import sized_in, write_placed
@@ -15,7 +16,7 @@ _SOLVER_NOISE = 1e-6  # GPUs
 
 
 def decisions_of(formulation: Formulation, x: Floats) -> Plan:
-    """A plan that holds its decisions, and the count of replicas in each pool."""
+    """A plan that holds a solution's decisions, and the count of replicas in each pool."""
     fleet, plan = formulation.fleet, Plan()
     write_capital(plan, formulation, x)
     _write_runs(plan, formulation, np.rint(fleet.runs.gpus.value(x)), fleet.runs.working.value(x))
@@ -26,7 +27,7 @@ def decisions_of(formulation: Formulation, x: Floats) -> Plan:
 
 
 def _write_replicas(plan: Plan, formulation: Formulation, x: Floats) -> None:
-    """A pool goes by its first source."""
+    """Writes the replicas of each pool, under the name of the pool's first source."""
     inputs, pools = formulation.inputs, formulation.fleet.pools
     replicas = np.rint(formulation.fleet.service.allocated.value(x * (formulation.matrix.role == Role.COUNT)))
     for w, k, pool, b, period in np.argwhere(replicas).tolist():
@@ -43,20 +44,16 @@ def _write_replicas(plan: Plan, formulation: Formulation, x: Floats) -> None:
 
 
 def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
-    """The columns that stand for the replicas in its allocations."""
-    inputs, pools, allocated = (
-        formulation.inputs,
-        formulation.fleet.pools,
-        formulation.fleet.service.allocated,
-    )
+    """The column values that stand for the replicas in a plan's allocations."""
+    inputs, pools = formulation.inputs, formulation.fleet.pools
+    allocated = formulation.fleet.service.allocated
     source_of = {place: source for source, place in enumerate(pools.places)}
     replicas, x = np.zeros(allocated.shape), np.zeros(formulation.model.columns)
     for row in sized_in(decisions, inputs):
         w, b = inputs.workloads.index[row.workload], inputs.loads.blocks.labels.index(row.block)
         pool = pools.drawn_by[w, source_of[row.site, row.offer]]
-        replicas[w, inputs.systems.index[row.system], pool, b, inputs.calendar.index(row.period)] += (
-            row.replicas
-        )
+        k, period = inputs.systems.index[row.system], inputs.calendar.index(row.period)
+        replicas[w, k, pool, b, period] += row.replicas
     allocated.assign(x, replicas)
     if inputs.loads.placed_kinds:
         formulation.fleet.service.replicas.placed.assign(x, _placed_in(formulation, decisions))
@@ -64,17 +61,15 @@ def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
 
 
 def _placed_in(formulation: Formulation, decisions: Plan) -> Floats:
-    """[kind, source, block, period]. A row of a kind that this problem lacks is passed over."""
+    """A plan's replicas by [kind, source, block, period]. Kinds that this problem lacks are left out."""
     inputs, replicas = formulation.inputs, formulation.fleet.service.replicas
     workloads, systems = inputs.workloads.axis.labels, inputs.systems.axis.labels
     kind_of = {(workloads[w], systems[k], gpus): kind for kind, (w, k, gpus, _) in enumerate(replicas.kinds)}
     source_of = {place: source for source, place in enumerate(formulation.fleet.pools.places)}
     placed = np.zeros(replicas.placed.shape)
     for row in decisions.allocations:
-        if (
-            row.replicas
-            and (kind := kind_of.get((row.workload, row.system, row.gpus_per_replica))) is not None
-        ):
+        kind = kind_of.get((row.workload, row.system, row.gpus_per_replica))
+        if row.replicas and kind is not None:
             b, period = inputs.loads.blocks.labels.index(row.block), inputs.calendar.index(row.period)
             placed[kind, source_of[row.site, row.offer], b, period] += row.replicas
     return placed
@@ -83,7 +78,7 @@ def _placed_in(formulation: Formulation, decisions: Plan) -> Floats:
 def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None:
     inputs, rentals = formulation.inputs, formulation.fleet.rentals
     label, prices = inputs.calendar.label, inputs.offers.series("price_per_gpu_hour")
-    released = np.zeros(prices.shape)  # GPU-hours. The plan has its runs already.
+    released = np.zeros(prices.shape)  # The GPU-hours that the plan's runs give back early.
     for step in plan.runs:
         if step.HasField("hours"):
             cell = inputs.offers.index[step.offer], inputs.calendar.index(step.period)
@@ -108,15 +103,17 @@ def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None
 
 
 def _write_runs(plan: Plan, formulation: Formulation, gpus: Floats, working: Floats) -> None:
-    """Idle GPUs cost a solver nothing, so it may give a run too many. Here a run stops once it is done."""
+    """Writes each run until it is done. Idle GPUs cost a solver nothing, so it may have given too many."""
     inputs, runs = formulation.inputs, formulation.fleet.runs
     done = np.zeros(len(gpus))
     for r, k, source, period in np.argwhere(gpus).tolist():
         pace, replica = runs.pace[r, k, source, period], runs.replica[r, k, 0, 0]
-        held, hours = int(gpus[r, k, source, period]), None
+        held = int(gpus[r, k, source, period])
+        hours = None
         in_lots = held - held % runs.lot[source, 0] if runs.hourly[source, 0] else 0  # These can be released.
         enough = in_lots + max(1 - _ROUNDING - done[r], 0) / pace
-        if (held := int(min(held, np.ceil(enough / replica) * replica))) > 0:
+        held = int(min(held, np.ceil(enough / replica) * replica))
+        if held > 0:
             worked: float = held
             if runs.hourly[source, 0]:
                 needed = max(1 - done[r], 0) / pace
@@ -144,51 +141,53 @@ def _worked(solved: float, least: float, most: float) -> float:
 
 
 def columns_of(formulation: Formulation, decisions: Plan) -> Floats:
-    """The columns that stand for these decisions. Allocations are left at 0."""
+    """The column values that stand for these decisions. Allocations are left at 0."""
     inputs, fleet = formulation.inputs, formulation.fleet
-    x, period = np.zeros(formulation.model.columns), inputs.calendar.index
+    period = inputs.calendar.index
+    x = np.zeros(formulation.model.columns)
     fleet.purchases.units.assign(x, ordered_in(inputs, decisions.orders))
     fleet.rentals.gpus.assign(x, rented_in(inputs, decisions.rentals))
     fleet.pods.bought.assign(x, installed_in(inputs, decisions.equipment_orders))
 
-    sites, options, runs = fleet.sites, fleet.power_options, fleet.runs
-    parts = (
-        sites.builds.columns,
-        options.columns,
-        sites.exited,
-        fleet.signed.changed,
-        fleet.existing.retired,
-        runs.gpus,
-        runs.by_the_hour,
-        runs.placed,
-    )
-    built, powered, left, changed, retired, training, working, placed = values = [
-        np.zeros(part.shape) for part in parts
-    ]
-    for build in decisions.builds:
-        s = inputs.sites.index[build.site]
-        built[s, period(build.start_period) :] = 1
-    for purchase in decisions.power_purchases:
-        j = inputs.power_options.index[purchase.power_option]
-        powered[j, period(purchase.start_period) :] = 1
-    for leaving in decisions.exits:
-        left[inputs.sites.index[leaving.site], period(leaving.period) :] = 1
+    def switch_on(binaries: Linear, starts: list[tuple[int, str]]) -> None:
+        """Sets each row's binaries to 1 from its period onwards."""
+        values = np.zeros(binaries.shape)
+        for row, label in starts:
+            values[row, period(label) :] = 1
+        binaries.assign(x, values)
+
+    sites, options = inputs.sites.index, inputs.power_options.index
+    purchases = [(options[row.power_option], row.start_period) for row in decisions.power_purchases]
+    switch_on(fleet.sites.builds.columns, [(sites[row.site], row.start_period) for row in decisions.builds])
+    switch_on(fleet.power_options.columns, purchases)
+    switch_on(fleet.sites.exited, [(sites[row.site], row.period) for row in decisions.exits])
+
+    changed = np.zeros(fleet.signed.changed.shape)
     for change in decisions.order_changes:
         deferral = 0 if change.cancelled else change.deferral_months // inputs.months
         changed[inputs.signed_orders.index[change.signed_order], deferral] = change.cancelled or deferral > 0
-    for retirement in decisions.retirements:
-        retired[fleet.existing.table.index[retirement.existing], period(retirement.period)] += (
-            retirement.units
-        )
-    for step in decisions.runs:
-        r, k = runs.axes[0].labels.index(step.workload), inputs.systems.index[step.system]
-        source = fleet.pools.places.index((step.site, step.offer))
-        training[r, k, source, period(step.period)] += step.gpus
-        share = step.hours / inputs.hours if step.HasField("hours") else 1
-        working[r, k, source, period(step.period)] += step.gpus * share
-        placed[r, k, source] = 1
-    for part, value in zip(parts, values, strict=True):
-        part.assign(x, value)
-    runs.whole_lots.assign(x, training // runs.lot)
+    fleet.signed.changed.assign(x, changed)
+    retired = np.zeros(fleet.existing.retired.shape)
+    for row in decisions.retirements:
+        retired[fleet.existing.table.index[row.existing], period(row.period)] += row.units
+    fleet.existing.retired.assign(x, retired)
+    _assign_runs(formulation, decisions, x)
     formulation.model.complete(x)
     return x
+
+
+def _assign_runs(formulation: Formulation, decisions: Plan, x: Floats) -> None:
+    inputs, runs = formulation.inputs, formulation.fleet.runs
+    gpus, working, placed = (np.zeros(part.shape) for part in (runs.gpus, runs.by_the_hour, runs.placed))
+    for step in decisions.runs:
+        r, k = runs.axes[0].labels.index(step.workload), inputs.systems.index[step.system]
+        source = formulation.fleet.pools.places.index((step.site, step.offer))
+        period = inputs.calendar.index(step.period)
+        share = step.hours / inputs.hours if step.HasField("hours") else 1
+        gpus[r, k, source, period] += step.gpus
+        working[r, k, source, period] += step.gpus * share
+        placed[r, k, source] = 1
+    runs.gpus.assign(x, gpus)
+    runs.by_the_hour.assign(x, working)
+    runs.placed.assign(x, placed)
+    runs.whole_lots.assign(x, gpus // runs.lot)

@@ -21,14 +21,15 @@ _NOISE = 1e-9
 
 
 def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
-    """[stock, source, block, period]. Each pool's largest replicas go first, and stay where they were."""
+    """Holdings by [stock, source, block, period]. The largest replicas go first, where they were before."""
     loose, replicas = np.maximum(stocks.gpus.value(x), 0), np.rint(stocks.replicas.value(x))
     held = np.zeros((len(stocks), *loose.shape[1:]))
-    for period, stock, pool, b in sorted(
-        np.argwhere(replicas.transpose(3, 0, 1, 2)).tolist(), key=lambda cell: (cell[0], -cell[1])
-    ):
-        k, size, sources = stocks.system[stock], stocks.size[stock], np.flatnonzero(pools.of_source == pool)
-        for most in (held[stock, sources, b, period - 1] * (period > 0), np.inf):
+    cells = np.argwhere(replicas.transpose(3, 0, 1, 2)).tolist()
+    for period, stock, pool, b in sorted(cells, key=lambda cell: (cell[0], -cell[1])):
+        k, size = stocks.system[stock], stocks.size[stock]
+        sources = np.flatnonzero(pools.of_source == pool)
+        before = held[stock, sources, b, period - 1] if period else 0
+        for most in (before, np.inf):
             room = np.minimum(np.floor(loose[k, sources, b, period] / size + 1e-6), most)
             left = replicas[stock, pool, b, period] - held[stock, sources, b, period].sum()
             placed = np.diff(np.minimum(np.cumsum(room), left), prepend=0)
@@ -39,7 +40,7 @@ def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
 
 
 class Disaggregator:
-    """It writes its choices among equally cheap allocations back to x."""
+    """Splits each pool's allocations among its sources, and writes its choices among ties back to x."""
 
     def __init__(self, fleet: Operations, x: Floats) -> None:
         self._x, self._pools, self._stocks = x, fleet.pools, fleet.stocks
@@ -49,6 +50,7 @@ class Disaggregator:
         self._allocated, self._lent = fleet.service.allocated.column_grid(), fleet.service.lent.column_grid()
 
     def settle(self, period: int, program: Matrix, columns: Ints, before: Shares) -> Shares:
+        """A period's shares: of the solutions of `program`, the one that is nearest to `before`."""
         allocated, held = self._allocated[..., period], self._held[..., period]
         before = {
             (w, k, source, b): amount
@@ -57,17 +59,17 @@ class Disaggregator:
         }
         solution = solve_lp(self._least_change(period, program, columns, before))
         kept: Shares = {}
-        if solution is not None:  # Else rounding has closed the face, and the allocation in x stands.
+        if solution is not None:  # Rounding can make the program infeasible, and then x stands.
             values = solution.col_value
             self._x[columns] = values[: len(columns)]
             kept = dict(zip(before, values[len(columns) :], strict=True))
-        for key in kept:
-            if self._stocks.is_whole[self._stock[key[0]][key[1]]]:
-                kept[key] = float(np.floor(kept[key] + 1e-6))
+        for (w, k, source, b), amount in kept.items():
+            if self._stocks.is_whole[self._stock[w][k]]:
+                kept[w, k, source, b] = float(np.floor(amount + 1e-6))
         return self.fill(period, kept)
 
     def _least_change(self, period: int, program: Matrix, columns: Ints, before: Shares) -> Matrix:
-        """Add a column for the part of each earlier share that is kept.
+        """The program with a column for the part of each earlier share that is kept.
 
         What moves is (allocated - kept) + (before - kept), so this minimizes allocated - 2 * kept.
         What is kept must fit its source, its workload's allocation, and what its pool lends.
@@ -94,14 +96,13 @@ class Disaggregator:
         ]
         flat = np.array([term for row in terms for term in row]).reshape(-1, 2)
         starts = np.cumsum([0, *map(len, terms)])
-        rows = sparse.csr_array(
-            (flat[:, 1], flat[:, 0].astype(int), starts), shape=(len(terms), len(program.cost))
-        )
+        columns_used, weights = flat[:, 0].astype(int), flat[:, 1]
+        rows = sparse.csr_array((weights, columns_used, starts), shape=(len(terms), len(program.cost)))
         upper = [self._held[(*where, period)] for where in within_source] + [0.0] * len(within_column)
         return program.with_rows(rows, np.array(upper))
 
     def fill(self, period: int, kept: Shares) -> Shares:
-        """Place the rest of each allocation in the first sources with room, owned ones before rented."""
+        """The shares that are kept, and the rest of each allocation in the first sources with room, sites first."""
         allocated, pools = self._allocated[..., period], self._pools
         wanted = np.where(allocated >= 0, self._x[allocated], 0.0)
         free = self._held[..., period].copy()

@@ -28,7 +28,9 @@ def write_labels(plan: Plan, problem: Problem) -> None:
         for field, rows in sources.items()
     }
     labels = {field: by_id for field, by_id in labels.items() if by_id}
-    for table, field in fields_of(plan).items() if labels else ():
+    if not labels:
+        return
+    for table, field in fields_of(plan).items():
         if field.is_repeated and field.message_type and "labels" in field.message_type.fields_by_name:
             for row in getattr(plan, table):
                 for name, by_id in labels.items():

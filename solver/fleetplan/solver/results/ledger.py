@@ -30,11 +30,11 @@ class _Line(NamedTuple):
 
 
 def _total(amounts: Iterable[float]) -> float:
-    return round(math.fsum(amounts), 2) + 0.0
+    return round(math.fsum(amounts), 2) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
-    lines = sorted(_lines(formulation, x), key=lambda line: line[:2])
+    lines = sorted(_lines(formulation, x), key=lambda line: (line.period, line.category))
     by_category: defaultdict[LedgerCategory.ValueType, list[_Line]] = defaultdict(list)
     capex: defaultdict[int, list[float]] = defaultdict(list)
     other: defaultdict[int, list[float]] = defaultdict(list)
@@ -44,13 +44,12 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
         )
         by_category[line.category].append(line)
         if line.category not in NOT_SPENT:
-            (capex if line.category in CAPEX else other)[line.period].append(line.amount)
+            by_period = capex if line.category in CAPEX else other
+            by_period[line.period].append(line.amount)
     model = formulation.model
     nothing = np.zeros(len(plan.periods))
-    signed_capex, signed_opex = (
-        sum((amounts.value(x) for amounts in streams), nothing)
-        for streams in (model.signed_capex, model.signed_opex)
-    )
+    signed_capex = sum((amounts.value(x) for amounts in model.signed_capex), nothing)
+    signed_opex = sum((amounts.value(x) for amounts in model.signed_opex), nothing)
     for period, row in enumerate(plan.periods):
         row.capex, row.opex = _total(capex.pop(period, [])), _total(other.pop(period, []))
         row.signed_value = _total([signed_capex[period], signed_opex[period]])
@@ -66,14 +65,9 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
     summary.capex = _total(row.capex for row in plan.periods)
     summary.opex = _total(row.opex for row in plan.periods)
     summary.contingency_reserve = round(summary.capex * formulation.inputs.problem.policy.contingency, 2)
-    summary.terminal_value, summary.resale_value, summary.tax_saved = (
-        _total(-line.amount for line in by_category[category])
-        for category in (
-            RESIDUAL_VALUE,
-            LedgerCategory.LEDGER_CATEGORY_RESALE,
-            LedgerCategory.LEDGER_CATEGORY_TAX,
-        )
-    )
+    summary.terminal_value = _total(-line.amount for line in by_category[RESIDUAL_VALUE])
+    summary.resale_value = _total(-line.amount for line in by_category[LedgerCategory.LEDGER_CATEGORY_RESALE])
+    summary.tax_saved = _total(-line.amount for line in by_category[LedgerCategory.LEDGER_CATEGORY_TAX])
     summary.opening_value = _total(line.amount for line in by_category[OPENING_VALUE])
     summary.commitments_past_horizon = _total(chain(*capex.values(), *other.values()))
     _write_budgets(plan, formulation, signed_capex)
@@ -102,7 +96,8 @@ def _write_budgets(plan: Plan, formulation: Formulation, signed_capex: Floats) -
         capex = _total(row.capex for row in rows if budget.kind in CAPEX_BUDGETS)
         spent = _total([capex, *(row.opex for row in rows if budget.kind in OPEX_BUDGETS)])
         if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
-            capex, spent = _total(signed_capex[list(window)]), _total(row.signed_value for row in rows)
+            capex = _total(signed_capex[list(window)])
+            spent = _total(row.signed_value for row in rows)
         reserve = round(capex * problem.policy.contingency, 2) if budget.includes_reserve else 0
         plan.budgets.add(
             first_period=budget.first_period,

@@ -9,10 +9,11 @@ from fleetplan.solver import highs
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 
-_TIE = 1e-7  # Scaled cost
+_TIE = 1e-7  # A dual value below this, in scaled cost, counts as 0.
 
 
 def solve_lp(program: Matrix) -> Any:
+    """HiGHS's optimal solution, or None."""
     solver = highs.load(replace(program, cost=program.cost / program.cost_scale()), presolve="off")
     solver.run()
     return solver.getSolution() if solver.getModelStatus() == highs.Status.kOptimal else None

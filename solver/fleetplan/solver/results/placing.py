@@ -18,40 +18,42 @@ _NOISE = 1e-7
 
 
 def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list[int]) -> list[int]:
-    """Set x's lazy columns, which fit already where they are `done`. Gives the periods where none do."""
+    """Places replicas in x, which has them already in the periods `done`. Gives the periods with no fit."""
     matrix, placed = formulation.matrix, formulation.fleet.service.replicas.placed
-    grid, weight, failed = placed.column_grid(), _weights(formulation), []
+    grid, weight = placed.column_grid(), _weights(formulation)
+    failed = []
     service = formulation.fleet.service
     # For each workload, block and period: the capacity that it was sized for, and what each column brings.
-    targets, capacities = service.capacity.value(x).ravel(), service.replicas.capacity.as_rows(len(x))
-    capacities = capacities.tocsc()
-    for period, (now, rows) in matrix.lazy_programs(x).items():
+    targets = service.capacity.value(x).ravel()
+    capacities = service.replicas.capacity.as_rows(len(x)).tocsc()
+    for period, (columns, rows) in matrix.lazy_programs(x).items():
         cost = weight.copy()
         before = grid[..., period - 1] if period else np.full(grid.shape[:-1], -1)
         served = (grid[..., period] >= 0) & (before >= 0) & (x[before] > 0)
         cost[grid[..., period][served]] *= 1 - _WORTH_KEEPING
-        program = replace(rows, cost=cost[now])
-        if (found := x[now] if period in done else fit_counts(program, hint[now])) is None:
+        program = replace(rows, cost=cost[columns])
+        found = x[columns] if period in done else fit_counts(program, hint[columns])
+        if found is None:
             failed.append(period)
         else:
-            brought = capacities[:, now].tocsr()
+            brought = capacities[:, columns].tocsr()
             own = np.flatnonzero(np.diff(brought.indptr))
-            x[now] = _near_targets(program, found, brought[own], targets[own])
+            x[columns] = _near_targets(program, found, brought[own], targets[own])
             _merge(service.replicas, x, grid[..., period])
     return failed
 
 
 def _weights(formulation: Formulation) -> Floats:
-    """[column]: the GPUs that each takes. They weigh more where serving costs more."""
+    """The GPUs that each column takes, weighted more where serving costs more."""
     replicas, pools = formulation.fleet.service.replicas, formulation.fleet.pools
     price = pools.serving_cost[:, pools.of_source]
-    dearness = price / np.where(price.any(axis=1), price.max(axis=1, initial=0), 1)[:, None]
-    gpus = replicas.gpus * (1 + 10 * dearness[replicas.workload, :, None, None])
+    relative_price = price / np.where(price.any(axis=1), price.max(axis=1, initial=0), 1)[:, None]
+    gpus = replicas.gpus * (1 + 10 * relative_price[replicas.workload, :, None, None])
     return gpus.coefficients(formulation.model.columns)
 
 
 def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
-    """Give back what is more than a target, and use the room that leaves for those that are missed."""
+    """Gives back capacity above the targets, and uses the room that this leaves for missed targets."""
     largest_first = np.argsort(-program.cost, kind="stable")[: np.count_nonzero(program.cost)]
 
     def trimmed(x: Floats) -> Floats:
@@ -62,7 +64,7 @@ def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targ
 
 
 def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
-    """While a target is missed, add the replica with room that takes the fewest GPUs for what it makes up."""
+    """Adds replicas while a target is missed: the one with room that gains most for each GPU first."""
     rows, counts = program.rows.tocsc(), np.flatnonzero(program.role == Role.COUNT)
     takes, brings = rows[:, counts].maximum(0).tocoo(), capacities[:, counts].tocoo()
     while True:
@@ -76,7 +78,7 @@ def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets
 
 
 def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
-    """In each place, swap a workload's replicas for any that do as much in fewer GPUs.
+    """In each place, swaps a workload's replicas for any that do as much in fewer GPUs.
 
     `columns` are those of one period, by [kind, source, block].
     """
@@ -86,17 +88,17 @@ def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
         kinds = np.flatnonzero((replicas.workload == w) & (replicas.system == k))
         kinds = kinds[np.argsort(-replicas.size[kinds])]
         sizes, held = replicas.size[kinds], counts[kinds, source, b]
-        does = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
-        fewest = min(_covers(does, does @ held), key=lambda cover: sizes @ cover)
+        throughputs = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
+        fewest = min(_covers(throughputs, throughputs @ held), key=lambda cover: sizes @ cover)
         if sizes @ fewest < sizes @ held:
             x[columns[kinds, source, b]] = fewest
 
 
-def _covers(does: Floats, work: float) -> Iterator[Floats]:
+def _covers(throughputs: Floats, work: float) -> Iterator[Floats]:
     """Counts that do the work: as many of each size as it fills, down to one size that takes all the rest."""
-    counts = np.zeros(len(does))
-    for index, each in enumerate(does):
-        needed = max(work - does @ counts, 0) / each
+    counts = np.zeros(len(throughputs))
+    for index, each in enumerate(throughputs):
+        needed = max(work - throughputs @ counts, 0) / each
         counts[index] = np.ceil(needed - _NOISE / each)
         yield counts.copy()
         counts[index] = np.floor(needed)

@@ -12,11 +12,10 @@ def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, power = formulation.inputs, formulation.fleet.power
     energy, tonnes = power.drawn.value(x) * inputs.hours, power.site_tonnes.value(x)
     period_of = {label: period for period, label in enumerate(inputs.periods.labels)}
-    by_site = np.stack([tidy(energy), tidy(tonnes)], axis=-1).tolist()
+    site_kwh, site_tonnes = tidy(energy).tolist(), tidy(tonnes).tolist()
     for usage in plan.site_usage:
-        usage.energy_kwh, usage.carbon_tonnes = by_site[inputs.sites.index[usage.site]][
-            period_of[usage.period]
-        ]
+        s, period = inputs.sites.index[usage.site], period_of[usage.period]
+        usage.energy_kwh, usage.carbon_tonnes = site_kwh[s][period], site_tonnes[s][period]
     emitted = formulation.fleet.tonnes.value(x)
     for row, kwh, its_tonnes in zip(plan.periods, tidy(energy.sum(axis=0)), tidy(emitted), strict=True):
         row.energy_kwh, row.carbon_tonnes = kwh, its_tonnes
@@ -29,15 +28,15 @@ def _write_campuses(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, power = formulation.inputs, formulation.fleet.power
     added = power.added.group(power.option_campus, len(inputs.campuses)).value(x)
     capacity, allocated = inputs.campuses.series("grid_kw") + added, power.allocated.value(x)
-    figures = {
-        "capacity_kw": tidy(capacity),
-        "allocated_kw": tidy(allocated),
-        "free_kw": tidy(capacity - allocated),
-    }
+    capacity_kw, allocated_kw, free_kw = tidy(capacity), tidy(allocated), tidy(capacity - allocated)
     for period, label in enumerate(inputs.periods.labels):
         for c, campus in enumerate(inputs.campuses.axis.labels):
             plan.campus_usage.add(
-                period=label, campus=campus, **{name: kw[c, period] for name, kw in figures.items()}
+                period=label,
+                campus=campus,
+                capacity_kw=capacity_kw[c, period],
+                allocated_kw=allocated_kw[c, period],
+                free_kw=free_kw[c, period],
             )
     write_supplies(plan, formulation.fleet, x)
 

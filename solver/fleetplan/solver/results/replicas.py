@@ -30,37 +30,39 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
     assert matrix.hints
     costs, earlier = [*formulation.shortfalls, matrix.cost], _earlier_columns(formulation)
     service = formulation.fleet.service
-    allocated = counts & np.isin(
-        np.arange(len(x)), [*service.allocated.columns, *service.replicas.placed.columns]
-    )
+    allocation_columns = [*service.allocated.columns, *service.replicas.placed.columns]
+    allocated = counts & np.isin(np.arange(len(x)), allocation_columns)
     periods = [free[matrix.period[free] == period] for period in np.unique(matrix.period[free])]
     for part in [free] if _spans_periods(matrix.restricted(x, free)) else periods:
         given = hint[part] if hint.any() else None
-        first = _first(matrix.restricted(x, part), [cost[part] for cost in costs], allocated[part], given)
+        part_costs = [cost[part] for cost in costs]
+        first = _feasible(matrix.restricted(x, part), part_costs, allocated[part], given)
         if first is None:
             return None
         x[part] = first
-    for now in periods:
-        program, gpus = matrix.restricted(x, now), matrix.hints.lot_size[now]
-        if counts[now].sum() <= FEW_COUNTS:
-            cheapest, start = _best(program, [cost[now] for cost in costs], x[now]) or (program, x[now])
-            x[now] = _fewest(cheapest, start, gpus, np.where(earlier[now] >= 0, x[earlier[now]], 0))
+    for columns in periods:
+        program, gpus = matrix.restricted(x, columns), matrix.hints.lot_size[columns]
+        if counts[columns].sum() <= FEW_COUNTS:
+            best = _lexicographic(program, [cost[columns] for cost in costs], x[columns])
+            cheapest, start = best or (program, x[columns])
+            before = np.where(earlier[columns] >= 0, x[earlier[columns]], 0)
+            x[columns] = _fewest(cheapest, start, gpus, before)
         largest_first = np.argsort(-gpus, kind="stable")
-        x[now] = without_spares(program, x[now], largest_first[counts[now][largest_first]])
+        x[columns] = without_spares(program, x[columns], largest_first[counts[columns][largest_first]])
     return x
 
 
-def _first(program: Matrix, costs: list[Floats], allocated: Bools, hint: Floats | None) -> Floats | None:
-    """With the hint's counts if they fit. With no hint and many counts, the LP's rounded down stand in."""
+def _feasible(program: Matrix, costs: list[Floats], allocated: Bools, hint: Floats | None) -> Floats | None:
+    """A feasible solution, with the hint's counts if they fit. For many counts the LP can give a hint."""
     if hint is None and len(program.whole) > FEW_COUNTS:
-        if not (fractions := _best(program.relaxed(), costs, None)):
+        if not (fractions := _lexicographic(program.relaxed(), costs, None)):
             return None
         hint = np.floor(fractions[1] + _TOLERANCE)
     found = None
     if hint is not None:
         lower, upper = (np.where(allocated, hint, bound) for bound in (program.lower, program.upper))
-        found = _best(replace(program, lower=lower, upper=upper), costs, None)
-    found = found or _best(program, costs, None)
+        found = _lexicographic(replace(program, lower=lower, upper=upper), costs, None)
+    found = found or _lexicographic(program, costs, None)
     return found[1] if found else None
 
 
@@ -79,7 +81,7 @@ def _earlier_columns(formulation: Formulation) -> Ints:
     return earlier
 
 
-def _improved(program: Matrix, start: Floats | None) -> Floats | None:
+def _solve_mip(program: Matrix, start: Floats | None) -> Floats | None:
     solver = highs.load(
         replace(program, cost=program.cost / program.cost_scale()),
         mip_rel_gap=0.0,
@@ -98,10 +100,13 @@ def _improved(program: Matrix, start: Floats | None) -> Floats | None:
     return x
 
 
-def _best(program: Matrix, costs: list[Floats], x: Floats | None) -> tuple[Matrix, Floats] | None:
+def _lexicographic(program: Matrix, costs: list[Floats], x: Floats | None) -> tuple[Matrix, Floats] | None:
     """The program held to the least of each cost in turn, and a solution of it."""
-    for cost in [cost for cost in costs if cost.any()] or costs[:1] * (x is None):
-        if (x := _improved(replace(program, cost=cost), x)) is None:
+    objectives = [cost for cost in costs if cost.any()]
+    if not objectives and x is None:  # Nothing has a cost, but a solution must still be found.
+        objectives = costs[:1]
+    for cost in objectives:
+        if (x := _solve_mip(replace(program, cost=cost), x)) is None:
             return None
         row = cost / (np.abs(cost).max() or 1)
         program = program.with_rows(sparse.csr_array(row[None]), np.array([row @ x + _TOLERANCE / 10]))
@@ -109,22 +114,21 @@ def _best(program: Matrix, costs: list[Floats], x: Floats | None) -> tuple[Matri
 
 
 def _fewest(program: Matrix, x: Floats, gpus: Floats, before: Floats) -> Floats:
-    """Minimize the GPUs in replicas, less a reward for those that stay as they were."""
+    """Minimizes the GPUs in replicas, less a reward for those that stay as they were."""
     stays = np.flatnonzero(gpus * before > 0)
-    kept = program.with_columns(
-        sparse.csr_array((len(program.row_upper), len(stays))), np.zeros(len(stays)), before[stays]
-    )
-    within = sparse.hstack(
-        [-sparse.eye_array(len(x), format="csr")[stays], sparse.eye_array(len(stays))], format="csr"
-    )
+    no_entries = sparse.csr_array((len(program.row_upper), len(stays)))
+    kept = program.with_columns(no_entries, np.zeros(len(stays)), before[stays])
+    # No more can stay than there are: stay - count <= 0.
+    counts = sparse.eye_array(len(x), format="csr")[stays]
+    within = sparse.hstack([-counts, sparse.eye_array(len(stays))], format="csr")
     kept = replace(kept, cost=np.concatenate([gpus, -_WORTH_KEEPING * gpus[stays]]))
     start = np.concatenate([x, np.minimum(x, before)[stays]])
-    fewer = _improved(kept.with_rows(within, np.zeros(len(stays))), start)
+    fewer = _solve_mip(kept.with_rows(within, np.zeros(len(stays))), start)
     return x if fewer is None else fewer[: len(x)]
 
 
 def without_spares(program: Matrix, x: Floats, order: Ints) -> Floats:
-    """Take away all of these columns that no row needs, in this order. It changes x."""
+    """Lowers these columns of x in place, in this order, as far as the rows allow."""
     columns, activity = program.rows.tocsc(), program.rows @ x
     for column in order[x[order] > 0]:
         span = slice(columns.indptr[column], columns.indptr[column + 1])

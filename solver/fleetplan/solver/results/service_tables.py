@@ -33,12 +33,13 @@ def sized_in(plan: Plan, inputs: Inputs) -> _Rows:
 
 
 def write_placed(plan: Plan, fleet: Operations, x: Floats) -> None:
-    """The whole replicas that are fitted to a fleet, and the loose GPUs beside them."""
+    """Writes the whole replicas that are fitted to a fleet, and the loose GPUs beside them."""
     inputs, replicas = fleet.inputs, fleet.service.replicas
     placed = replicas.placed.value(x)
     placed = np.where(replicas.is_whole[:, None, None, None], np.rint(placed), placed)
     for kind, source, b, period in np.argwhere(placed > _NOISE).tolist():
-        (w, k, size, _), amount = replicas.kinds[kind], placed[kind, source, b, period]
+        w, k, size, _ = replicas.kinds[kind]
+        amount = placed[kind, source, b, period]
         plan.allocations.add(
             period=inputs.periods.labels[period],
             block=inputs.loads.blocks.labels[b],

@@ -1,4 +1,4 @@
-"""Writes a plan's tables of hardware: where it stands, how full the halls are, and how busy it is."""
+"""Writes a plan's tables of hardware: where it stands, how full the sites are, and how busy it is."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ def write_tables(plan: Plan, formulation: Formulation, allocation: AllocatedSolu
 
 
 def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> None:
-    inputs, halls = formulation.inputs, formulation.fleet.capacity
-    racks = halls.racks(units)
-    it_kw, facility_kw = (tidy(units * kw[..., None]) for kw in (halls.it_kw, halls.facility_kw))
+    inputs, capacity = formulation.inputs, formulation.fleet.capacity
+    racks = capacity.racks(units)
+    it_kw, facility_kw = (tidy(units * kw[..., None]) for kw in (capacity.it_kw, capacity.facility_kw))
     for period, s, k in np.argwhere(units.T).tolist():
         plan.placements.add(
             period=inputs.periods.labels[period],
@@ -36,12 +36,11 @@ def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> No
 
 
 def _next_systems(formulation: Formulation, units: Floats) -> Ints:
-    """[site, period]: the system by which to judge a site's room, or -1 if none can stand there."""
-    inputs, halls = formulation.inputs, formulation.fleet.capacity
-    stands, power = halls.units_per_rack > 0, halls.it_kw
-    candidates = (
-        np.where((stands & inputs.for_sale[:, None]).any(axis=0), inputs.for_sale[:, None], True) & stands
-    )
+    """By [site, period], the system by which to judge a site's room, or -1 if none can stand there."""
+    inputs, capacity = formulation.inputs, formulation.fleet.capacity
+    stands, power = capacity.units_per_rack > 0, capacity.it_kw
+    stands_and_sells = stands & inputs.for_sale[:, None]
+    candidates = np.where(stands_and_sells.any(axis=0), stands_and_sells, stands)
     smallest = np.where(candidates.any(axis=0), np.where(candidates, power, np.inf).argmin(axis=0), -1)
     arrived = np.diff(units - inputs.existing_units, axis=2, prepend=0) > 0
     chosen, latest = np.empty(units.shape[1:], dtype=np.int64), np.full(len(smallest), -1)
@@ -56,18 +55,15 @@ def _next_systems(formulation: Formulation, units: Floats) -> Ints:
 def _write_site_usage(
     plan: Plan, formulation: Formulation, units: Floats, pods: Floats, is_open: Floats
 ) -> None:
-    inputs, halls = formulation.inputs, formulation.fleet.capacity
+    inputs, capacity = formulation.inputs, formulation.fleet.capacity
     figures: dict[str, Any] = {}
-    for kw in halls.kw_limits:
+    for kw in capacity.kw_limits:
         name, used = kw.field.replace("_power", ""), kw.taken(units, pods)
         figures |= {name: tidy(used).tolist(), f"{name}_free": tidy(kw.limit * kw.usable - used).tolist()}
         if name == "facility_kw":
             figures["headroom_kw"] = tidy(used / kw.usable - used).tolist()
-    racks, room, next_system = (
-        halls.all_racks(units, pods),
-        halls.room(units, pods),
-        _next_systems(formulation, units),
-    )
+    racks, room = capacity.all_racks(units, pods), capacity.room(units, pods)
+    next_system = _next_systems(formulation, units)
     for period, s in np.argwhere(is_open.T > 0.5).tolist():
         row = plan.site_usage.add(
             period=inputs.periods.labels[period],
@@ -75,8 +71,8 @@ def _write_site_usage(
             racks=int(racks[s, period]),
             **{name: values[s][period] for name, values in figures.items() if values[s][period] < np.inf},
         )
-        if halls.rack_positions[s, period] < np.inf:
-            row.racks_free = int(halls.rack_positions[s, period]) - row.racks
+        if capacity.rack_positions[s, period] < np.inf:
+            row.racks_free = int(capacity.rack_positions[s, period]) - row.racks
         if (k := next_system[s, period]) >= 0:
             more = {field: counts[k, s, period] for field, counts in room.items()}
             row.next_system = inputs.systems.axis.labels[k]

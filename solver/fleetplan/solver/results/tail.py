@@ -22,8 +22,9 @@ _NOISE = 1e-9
 
 
 def write_tail(tail: Tail, formulation: Formulation, residual: ResidualValue, x: Floats) -> None:
-    """It sets the tail's columns of x."""
-    fleet, columns, label = residual.tail.fleet, residual.tail.columns, formulation.inputs.calendar.label
+    """Solves for the tail, sets its columns of x, and writes its tables."""
+    fleet, columns = residual.tail.fleet, residual.tail.columns
+    label = formulation.inputs.calendar.label
     if len(columns):
         found = cheapest_tail(residual.tail.program(formulation.matrix, x))
         x[columns] = np.where(found > _NOISE, found, 0)
@@ -56,7 +57,7 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
         world = f"the last year's seasonal demand repeats, under {last}'s limits and prices"
     else:
         world = f"{last}'s demand, limits and prices go on"
-    clauses = [world + " in each future" * bool(problem.uncertainty.scenarios)]
+    clauses = [f"{world} in each future" if problem.uncertainty.scenarios else world]
     if fall := problem.finance.obsolescence_per_year:
         clauses.append(f"prices then fall {percent(fall)} a year")
     if any(row.HasField("training") for row in workloads):
@@ -64,7 +65,7 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
     clauses += [f"{row.site} is built from {row.start_period}" for row in tail.builds]
     bought = (row for row in tail.power_purchases if row.start_period)
     clauses += [f"{row.power_option} is bought in {row.start_period}" for row in bought]
-    resale = ", and what some of it will sell for" * bool(tail.sales)
+    resale = ", and what some of it will sell for" if tail.sales else ""
     return f"The residual value is the cost that what is left will save{resale}, if {listing(clauses)}."
 
 
@@ -88,9 +89,8 @@ def _write_works(tail: Tail, fleet: TailFleet, x: Floats) -> None:
             yield row, label(max(int(later.worn_out[row, choice]), fleet.steps.first))
 
     options = fleet.power_options
-    renewals = [
-        (j, {"ready_period": period}) for j, period in wearing_out(options, options.done - options.lapsed)
-    ]
+    renewed = wearing_out(options, options.done - options.lapsed)
+    renewals = [(j, {"ready_period": period}) for j, period in renewed]
     for s, dates in chosen(sites.builds):
         site = fleet.inputs.sites.rows[s]
         tail.builds.add(site=site.id, cost=site.build.cost, replaces=site.build.replaces, **dates)
@@ -118,7 +118,8 @@ def _write_sales(tail: Tail, fleet: TailFleet, x: Floats) -> None:
 
 
 def _write_fleet(tail: Tail, fleet: TailFleet, x: Floats) -> None:
-    inputs, left, fresh = fleet.inputs, TailSource.TAIL_SOURCE_LEFT, TailSource.TAIL_SOURCE_FRESH
+    inputs = fleet.inputs
+    left, fresh = TailSource.TAIL_SOURCE_LEFT, TailSource.TAIL_SOURCE_FRESH
     systems, sites, steps = (axis.labels for axis in fleet.unit_axes)
     for source, amounts in ((TailSource.TAIL_SOURCE_EXISTING, fleet.old_units), (left, fleet.left_units)):
         for (k, s, j), units in _cells(amounts, x):

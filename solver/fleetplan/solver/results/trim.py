@@ -10,15 +10,16 @@ import numpy as np
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.model import Formulation
 
-_YES_OR_NO = ("order_changes", "exits", "builds", "power_purchases")  # A build may be held up by its exit.
+# Exits come before builds, since a site that is left must have been built.
+_BINARY_TABLES = ("order_changes", "exits", "builds", "power_purchases")
 _ROW_NOISE, _COST_NOISE = 1e-9, 1e-12
 
 
 def trimmed(formulation: Formulation, x: Floats) -> Floats:
-    """Orders, bills for rentals and allocations stay as they are, and so does each row and bound x keeps."""
+    """A solution without what it can spare. Orders, rental bills and allocations stay as they are."""
     tables = {decision.table: decision.amounts for decision in formulation.model.decisions}
     taken = {}
-    for table in ("equipment_orders", *_YES_OR_NO):
+    for table in ("equipment_orders", *_BINARY_TABLES):
         amounts = tables[table]
         rows = amounts.cells // amounts.shape[-1]
         taken[table] = [amounts.columns[rows == row] for row in np.unique(rows[x[amounts.columns] > 0.5])]
@@ -28,7 +29,7 @@ def trimmed(formulation: Formulation, x: Floats) -> Floats:
     trimmer = _Trimmer(formulation, x)
     for columns in taken["equipment_orders"]:
         trimmer.trim_counts(columns)
-    for table in _YES_OR_NO:
+    for table in _BINARY_TABLES:
         for columns in taken[table]:
             trimmer.trim_binaries(columns)
     return trimmer.x
@@ -60,7 +61,10 @@ def _hourly_run_lots(formulation: Formulation, x: Floats) -> Iterator[tuple[Ints
 
 
 class _Trimmer:
-    """`columns` are those of one thing in one place, by period."""
+    """Lowers columns of a solution wherever that breaks no row or bound, and costs no more.
+
+    Each method takes the columns of one thing in one place, by period.
+    """
 
     def __init__(self, formulation: Formulation, x: Floats) -> None:
         self._model, self._matrix, self.x = formulation.model, formulation.matrix, x.copy()
@@ -69,13 +73,15 @@ class _Trimmer:
         self._model.complete(self.x)
 
     def trim_binaries(self, columns: Ints) -> None:
+        """Drops a decision, or else puts it off for as long as it can."""
         on = columns[self.x[columns] > 0.5]
         if not self._try(on, -1.0):
-            for column in on[:-1, None]:
-                if not self._try(column, -1.0):
+            for column in on[:-1]:
+                if not self._try(np.array([column]), -1.0):
                     break
 
     def trim_counts(self, columns: Ints) -> None:
+        """Drops as many as it can of each period's count, and moves as many as it can to the next period."""
         for index in range(len(columns)):
             this_and_next = columns[index : index + 2]
             for move in ([-1.0, 0.0], [-1.0, 1.0]):
@@ -85,21 +91,22 @@ class _Trimmer:
                     step = min(step if moved else step // 2, self.x[columns[index]])
 
     def trim_lots(self, columns: Ints, lot: Floats) -> None:
-        """Take away as many lots as can go, from all these columns at once."""
+        """Takes away as many lots as can go, from all these columns at once."""
         step = (self.x[columns] // lot).min()
         while step > 0:
             if not self._try(columns, -step * lot):
                 step //= 2
 
     def _try(self, columns: Ints, change: Floats | float) -> bool:
+        """Makes a change if it is feasible and costs no more, and says whether it did."""
         matrix, y = self._matrix, self.x.copy()
         y[columns] += change
         wanted = y[columns]
         if (wanted < matrix.lower[columns]).any() or (wanted > matrix.upper[columns]).any():
             return False
         self._model.complete(y)
-        dearer = matrix.cost @ (y - self.x) > _COST_NOISE * abs(matrix.cost @ self.x)
-        if dearer or (y[columns] != wanted).any() or (self._excess(y) > self._tolerated).any():
+        costs_more = matrix.cost @ (y - self.x) > _COST_NOISE * abs(matrix.cost @ self.x)
+        if costs_more or (y[columns] != wanted).any() or (self._excess(y) > self._tolerated).any():
             return False
         self.x = y
         return True
