@@ -118,13 +118,13 @@ def test_the_remedy_for_an_empty_file_fits_what_it_was_meant_to_hold(tmp_path, r
         ("finance:", "---\nfinance:", 7, "second document"),
     ],
 )
-def test_a_slip_is_reported_with_its_line_and_a_remedy(refusal, old, new, line, words):
+def test_a_mistake_is_reported_with_its_line_and_a_remedy(refusal, old, new, line, words):
     (error,) = refusal(_PLAIN.replace(old, new))
     assert f"p.yaml:{line}: " in error.description
     assert words in error.description
 
 
-def test_all_slips_come_at_once(refusal):
+def test_all_mistakes_come_at_once(refusal):
     errors = refusal(_PLAIN.replace("region", "regoin").replace("1e6", "lots").replace("cash", "gold"))
     assert rows(errors, "field") == [
         "problem.sites[0].regoin",

@@ -160,7 +160,7 @@ def test_a_generator_that_is_not_renewed_gives_no_power(problem, plan):
     assert "The halls of campus take" in _faults(problem, plan)
 
 
-def test_a_hall_with_no_contract_is_given_up_only_as_it_wears_out(problem, plan):
+def test_a_site_with_no_contract_is_given_up_only_as_it_wears_out(problem, plan):
     plan.tail.exits.add(site="annex", period="2029")
     assert "annex does not wear out in 2029" in _faults(problem, plan)
 
@@ -226,7 +226,7 @@ def test_a_fresh_rack_in_the_place_of_one_that_may_not_retire_is_caught(field):
     assert f"Fresh units in hall take the {field} of others" in _faults(resolved(room_for_one()), replaced)
 
 
-def test_a_plan_that_overfills_a_hall_still_gets_a_tail_and_fails_the_audit():
+def test_a_plan_that_overfills_a_site_still_gets_a_tail_and_fails_the_audit():
     problem = resolved(paper(sites=hall(it_power_kw=100), finance={"terminal_value": REMAINING_LIFE}))
     decisions = message({"orders": [order(2)]}, Plan)
     plan, violations = evaluate(formulate(Inputs(problem), Leeway(holding=decisions)), decisions)

@@ -38,7 +38,7 @@ Days: TypeAlias = dict[tuple[str, str], Day]  # By period and workload. Training
 
 
 def demand_by_period(facts: Facts, workload: Workload) -> Iterator[Day]:
-    """For each period, the traffic that the problem states."""
+    """A workload's demand in each period, by block, as the problem states it."""
     steps = list(workload.daily_shape) or [1.0]
     hourly = [steps[hour * len(steps) // 24] * len(steps) / sum(steps) for hour in range(24)]
     levels = {label: [hourly[hour] for hour in block.hours] for label, block in facts.blocks.items()}

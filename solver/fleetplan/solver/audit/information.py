@@ -79,7 +79,7 @@ def _could_run(facts: Facts, scenario: Scenario, system: System, period: int) ->
 
 
 def _ways_to_order(facts: Facts, system: System) -> Iterator[tuple[list[Sequence[float]], int, list[int]]]:
-    """For each quote of a system: its prices, its lead time, and the periods in which it takes orders."""
+    """The prices, the lead time and the periods open for orders of each of a system's quotes."""
     released = facts.calendar.index(system.available_from) if system.available_from else 0
     for quote in quotes_of(facts, system):
         lead = facts.duration(quote.lead_time_months)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import OFFER, Floats
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
@@ -85,7 +85,8 @@ def restated(fleet: Operations, x: Floats, shares: list[Shares]) -> AllocatedSol
     service.allocated.assign(x, allocated)
     service.standby.assign(x, np.clip(service.standby.value(x), 0, service.by_pool.value(x)))
     sent = service.serverless.share.value(x)
-    service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / np.maximum(sent.sum(axis=0), 1))
+    total = np.maximum(sent.sum(axis=OFFER), 1)
+    service.serverless.share.assign(x, np.where(sent > _NO_SHARE, sent, 0) / total)
     kw = fleet.power.supplied.value(x)
     fleet.power.supplied.assign(x, np.where(kw > _NO_KW, kw, 0))
     unserved, missing = service.shortfalls(x)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Floats, cents, ratio
+from fleetplan.solver.arrays import PERIOD, SITE, Floats, cents, ratio
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.works import CapitalWorks
 from fleetplan.v1 import Plan
@@ -23,7 +23,7 @@ def write_capital(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _write_equipment(plan: Plan, formulation: Formulation, x: Floats) -> None:
     pods, inputs = formulation.fleet.pods, formulation.inputs
     bought = np.rint(pods.bought.value(x))
-    for period, e, s in np.argwhere(bought.transpose(2, 0, 1)).tolist():
+    for period, e, s in np.argwhere(np.moveaxis(bought, PERIOD, 0)).tolist():
         kind, count = inputs.equipment.rows[e], int(bought[e, s, period])
         plan.equipment_orders.add(
             equipment=kind.id,
@@ -37,8 +37,8 @@ def _write_equipment(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, bought, label = formulation.inputs, formulation.fleet.purchases, formulation.inputs.calendar.label
     ordered = np.rint(bought.units.value(x))
-    share_off = ratio(formulation.fleet.discounts.units_off.value(x)[:, 0], ordered.sum(axis=1), 0.0)
-    for period, q, s in np.argwhere(ordered.transpose(2, 0, 1)).tolist():
+    share_off = ratio(formulation.fleet.discounts.units_off.value(x)[:, 0], ordered.sum(axis=SITE), 0.0)
+    for period, q, s in np.argwhere(np.moveaxis(ordered, PERIOD, 0)).tolist():
         quote, system = inputs.quotes.rows[q], inputs.systems.rows[bought.system[q]]
         units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
         delivery = int(bought.delivery[q, 0, period])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import PERIOD, Floats
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import Linear
@@ -83,7 +83,7 @@ def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None
         if step.HasField("hours"):
             cell = inputs.offers.index[step.offer], inputs.calendar.index(step.period)
             released[cell] += step.gpus * (inputs.hours - step.hours)
-    for period, c, b in np.argwhere(rented.transpose(2, 0, 1)).tolist():
+    for period, c, b in np.argwhere(np.moveaxis(rented, PERIOD, 0)).tolist():
         offer, term, gpus = inputs.offers.rows[c], int(rentals.term[c, 0, 0]), int(rented[c, b, period])
         unbilled = released[c, period] * rentals.share[c, b, 0]
         cost = gpus * prices[c, period] * inputs.hours * rentals.share[c, b, 0] * term

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import PERIOD, Floats, Ints
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.solver.model.variables.pools import Pools
@@ -24,7 +24,7 @@ def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
     """Holdings by [stock, source, block, period]. The largest replicas go first, where they were before."""
     loose, replicas = np.maximum(stocks.gpus.value(x), 0), np.rint(stocks.replicas.value(x))
     held = np.zeros((len(stocks), *loose.shape[1:]))
-    cells = np.argwhere(replicas.transpose(3, 0, 1, 2)).tolist()
+    cells = np.argwhere(np.moveaxis(replicas, PERIOD, 0)).tolist()
     for period, stock, pool, b in sorted(cells, key=lambda cell: (cell[0], -cell[1])):
         k, size = stocks.system[stock], stocks.size[stock]
         sources = np.flatnonzero(pools.of_source == pool)
@@ -102,7 +102,7 @@ class Disaggregator:
         return program.with_rows(rows, np.array(upper))
 
     def fill(self, period: int, kept: Shares) -> Shares:
-        """The shares that are kept, and the rest of each allocation in the first sources with room, sites first."""
+        """The shares that are kept, and the rest of each allocation where there is room, sites first."""
         allocated, pools = self._allocated[..., period], self._pools
         wanted = np.where(allocated >= 0, self._x[allocated], 0.0)
         free = self._held[..., period].copy()

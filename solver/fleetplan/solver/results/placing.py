@@ -46,8 +46,9 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
 def _weights(formulation: Formulation) -> Floats:
     """The GPUs that each column takes, weighted more where serving costs more."""
     replicas, pools = formulation.fleet.service.replicas, formulation.fleet.pools
-    price = pools.serving_cost[:, pools.of_source]
-    relative_price = price / np.where(price.any(axis=1), price.max(axis=1, initial=0), 1)[:, None]
+    price = pools.serving_cost[:, pools.of_source]  # By workload and source.
+    highest: Floats = np.array([by_source.max(initial=0) or 1 for by_source in price])
+    relative_price = price / highest[:, None]
     gpus = replicas.gpus * (1 + 10 * relative_price[replicas.workload, :, None, None])
     return gpus.coefficients(formulation.model.columns)
 

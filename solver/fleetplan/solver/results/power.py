@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, tidy
+from fleetplan.solver.arrays import PERIOD, SITE, Floats, tidy
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import Plan, Tail
@@ -17,7 +17,7 @@ def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
         s, period = inputs.sites.index[usage.site], period_of[usage.period]
         usage.energy_kwh, usage.carbon_tonnes = site_kwh[s][period], site_tonnes[s][period]
     emitted = formulation.fleet.tonnes.value(x)
-    for row, kwh, its_tonnes in zip(plan.periods, tidy(energy.sum(axis=0)), tidy(emitted), strict=True):
+    for row, kwh, its_tonnes in zip(plan.periods, tidy(energy.sum(axis=SITE)), tidy(emitted), strict=True):
         row.energy_kwh, row.carbon_tonnes = kwh, its_tonnes
     plan.summary.carbon_tonnes = round(emitted.sum(), 9)
     if len(inputs.campuses):
@@ -43,7 +43,7 @@ def _write_campuses(plan: Plan, formulation: Formulation, x: Floats) -> None:
 
 def write_supplies(plan: Plan | Tail, fleet: Operations, x: Floats) -> None:
     inputs, supplied = fleet.inputs, fleet.power.supplied.value(x)
-    for period, j, s in np.argwhere(supplied.transpose(2, 0, 1)).tolist():
+    for period, j, s in np.argwhere(np.moveaxis(supplied, PERIOD, 0)).tolist():
         plan.power_supplies.add(
             period=inputs.periods.labels[period],
             power_option=inputs.power_options.axis.labels[j],

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 
-from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.arrays import OFFER, PERIOD, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.operations import Operations
@@ -88,7 +88,7 @@ def write_serverless(plan: Plan | Tail, fleet: Operations, x: Floats) -> None:
     serverless = fleet.service.serverless
     offers, workloads, blocks, periods = (axis.labels for axis in serverless.axes)
     share = serverless.share.value(x)
-    for period, w, b, o in np.argwhere(share.transpose(3, 1, 2, 0)).tolist():
+    for period, w, b, o in np.argwhere(share.swapaxes(OFFER, PERIOD)).tolist():
         sent = share[o, w, b, period]
         plan.serverless.add(
             period=periods[period],

@@ -4,7 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints, ratio, tidy
+from fleetplan.solver.arrays import (
+    BLOCK,
+    OFFER,
+    ON_SYSTEM,
+    PERIOD,
+    POOL,
+    ROW,
+    SITE,
+    SOURCE,
+    SYSTEM,
+    WORKLOAD,
+    Floats,
+    Ints,
+    ratio,
+    tidy,
+)
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.v1 import Plan
@@ -36,18 +51,19 @@ def _write_placements(plan: Plan, formulation: Formulation, units: Floats) -> No
 
 
 def _next_systems(formulation: Formulation, units: Floats) -> Ints:
-    """By [site, period], the system by which to judge a site's room, or -1 if none can stand there."""
+    """The system by which to judge each site's room in each period, or -1 if none can stand there."""
     inputs, capacity = formulation.inputs, formulation.fleet.capacity
     stands, power = capacity.units_per_rack > 0, capacity.it_kw
     stands_and_sells = stands & inputs.for_sale[:, None]
-    candidates = np.where(stands_and_sells.any(axis=0), stands_and_sells, stands)
-    smallest = np.where(candidates.any(axis=0), np.where(candidates, power, np.inf).argmin(axis=0), -1)
-    arrived = np.diff(units - inputs.existing_units, axis=2, prepend=0) > 0
+    candidates = np.where(stands_and_sells.any(axis=SYSTEM), stands_and_sells, stands)
+    least_power = np.where(candidates, power, np.inf).argmin(axis=SYSTEM)
+    smallest = np.where(candidates.any(axis=SYSTEM), least_power, -1)
+    arrived = np.diff(units - inputs.existing_units, axis=PERIOD, prepend=0) > 0
     chosen, latest = np.empty(units.shape[1:], dtype=np.int64), np.full(len(smallest), -1)
     for period in range(inputs.horizon):
         new, held = arrived[..., period], units[..., period] > 0
-        latest = np.where(new.any(axis=0), (new * power).argmax(axis=0), latest)
-        standing = np.where(held.any(axis=0), (held * power).argmax(axis=0), smallest)
+        latest = np.where(new.any(axis=SYSTEM), (new * power).argmax(axis=SYSTEM), latest)
+        standing = np.where(held.any(axis=SYSTEM), (held * power).argmax(axis=SYSTEM), smallest)
         chosen[:, period] = np.where(latest >= 0, latest, standing)
     return chosen
 
@@ -83,22 +99,23 @@ def _write_site_usage(
 def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Floats, pods: Floats) -> None:
     inputs, fleet = formulation.inputs, formulation.fleet
     service, share = fleet.service, inputs.loads.share
-    owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(0, 1))
+    owned = (units * inputs.gpus_per_unit[:, None, None]).sum(axis=(SYSTEM, SITE))
     by_block = fleet.rentals.hourly & inputs.loads.day_is_cut
     running = np.rint(fleet.rentals.running.value(x))
-    rented, hourly = (running * ~by_block)[:, 0].sum(axis=0), (running * by_block * share).sum(axis=(0, 1))
-    in_hourly_runs = np.rint((fleet.runs.gpus * fleet.runs.hourly).sum(0, 1, 2).value(x))
+    rented = (running * ~by_block)[:, 0].sum(axis=OFFER)
+    hourly = (running * by_block * share).sum(axis=(OFFER, BLOCK))
+    in_hourly_runs = np.rint((fleet.runs.gpus * fleet.runs.hourly).by_period().value(x))
     if inputs.loads.day_is_cut:
         hourly -= in_hourly_runs
     else:
         rented -= in_hourly_runs
-    hourly += fleet.runs.by_the_hour.sum(0, 1, 2).value(x)
-    serving = service.gpus.sum(1, 2).value(x) * share
+    hourly += fleet.runs.by_the_hour.by_period().value(x)
+    serving = service.gpus.sum(ON_SYSTEM, POOL).value(x) * share
     filled = np.minimum(1, ratio(service.kept(service.demand).value(x), service.capacity.value(x), 0.0))
-    training = fleet.runs.working.sum(0, 1, 2).value(x)
-    in_replicas = (service.replicas.gpus.sum(0, 1).value(x) * share).sum(axis=0)
-    allocated = np.maximum(serving.sum(axis=(0, 1)), in_replicas) + training
-    busy = (serving * filled).sum(axis=(0, 1)) + training
+    training = fleet.runs.working.by_period().value(x)
+    in_replicas = (service.replicas.gpus.sum(ROW, SOURCE).value(x) * share).sum(axis=BLOCK)
+    allocated = np.maximum(serving.sum(axis=(WORKLOAD, BLOCK)), in_replicas) + training
+    busy = (serving * filled).sum(axis=(WORKLOAD, BLOCK)) + training
     spare, everything = owned * inputs.problem.policy.spare_fraction, owned + rented + hourly
     buffer, surplus = allocated - busy, everything - spare - allocated
     figures = {
@@ -108,10 +125,10 @@ def _write_periods(plan: Plan, formulation: Formulation, x: Floats, units: Float
         "surplus_gpus": np.where(np.abs(surplus) < 5e-7, 0.0, tidy(surplus)),
         "utilization": tidy(ratio(busy, everything, 0.0)),
         "hourly_gpus": tidy(hourly),
-        "it_kw": tidy(fleet.capacity.kw_limits[0].taken(units, pods).sum(axis=0)),
+        "it_kw": tidy(fleet.capacity.kw_limits[0].taken(units, pods).sum(axis=SITE)),
     }
-    racks = fleet.capacity.all_racks(units, pods).sum(axis=0)
-    waiting = np.rint((fleet.held_units.waiting * inputs.gpus_per_unit[:, None, None]).sum(0, 1).value(x))
+    racks = fleet.capacity.all_racks(units, pods).sum(axis=SITE)
+    waiting = np.rint((fleet.held_units.waiting * inputs.gpus_per_unit[:, None, None]).by_period().value(x))
     for period, label in enumerate(inputs.periods.labels):
         plan.periods.add(
             period=label,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, percent
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import PERIOD, Floats
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail.fleet import TailFleet
@@ -145,7 +145,7 @@ def _write_shortfalls(tail: Tail, fleet: TailFleet, x: Floats) -> None:
     service, rate = fleet.service, fleet.inputs.loads.best_rate
     workloads, blocks, steps = (axis.labels for axis in service.axes)
     unserved, missing = service.unserved.value(x) * rate, service.missing_buffer.value(x) * rate
-    for j, w, b in np.argwhere((unserved + missing).transpose(2, 0, 1)).tolist():
+    for j, w, b in np.argwhere(np.moveaxis(unserved + missing, PERIOD, 0)).tolist():
         tail.shortfalls.add(
             period=steps[j],
             workload=workloads[w],

@@ -11,7 +11,7 @@ _MOST_SHORT_YEARS = 10
 
 
 def hardware_span(facts: Facts) -> int:
-    """For how many periods after the horizon a unit or a rental may still serve."""
+    """The number of periods after the horizon in which a unit or a rental may still serve."""
     problem = facts.problem
     spans = [0]
     spans += [facts.duration(offer.term_months) - 1 for offer in problem.cloud_offers]
