@@ -128,7 +128,7 @@ def test_a_plan_of_your_own_pays_it_and_the_audit_and_the_accounts_know():
     assert "ledger" in rows(audit(resolved(paper(systems=rack(adoption_cost=301))), plan), "rule")
 
 
-def test_each_future_pays_when_it_first_orders():
+def test_each_scenario_pays_when_it_first_orders():
     futures = future("low", 0.5, [1, 0]), future("high", 0.5)
     plan = best(over(paper([0, 10], systems=NEW | {"unit_price": [1100, 1000]}), *futures))
     assert [booked(own, "order") for own in plan.scenarios] == [{}, {"2027-Q2": 300}]

@@ -157,7 +157,7 @@ def test_a_budget_is_not_kept_by_leaving_the_buffer_idle_while_demand_goes_unser
 
 @pytest.mark.thorough
 def test_a_long_search_has_a_plan_early_though_no_fleet_that_is_sized_in_gpus_can_be_mended():
-    # One server in the edge hall would do in GPUs. Whole replicas take a second, and so the annex.
+    # One server in the edge site would do in GPUs. Whole replicas take a second, and so the annex.
     problem, stop = hard(), threading.Event()
     edge = hall(id="edge", region="edge", it_power_kw=16, allowed_systems=["system-0"])
     problem["systems"][0]["order_multiple"] = 1
@@ -176,7 +176,7 @@ def test_a_long_search_has_a_plan_early_though_no_fleet_that_is_sized_in_gpus_ca
     assert (plan.status, rows(plan.builds, "site")) == (PlanStatus.PLAN_STATUS_UNPROVEN, ["annex"])
 
 
-def test_each_future_has_replicas_that_fit():
+def test_each_scenario_has_replicas_that_fit():
     load = work([8, 8], replica_sizes=EIGHTS)
     problem = paper([8, 8], systems=rack(unit_price=[1000, 900]), workloads=load)
     plan = best(over(problem, future("same", 0.5), future("more", 0.5, [1, 1.1])))

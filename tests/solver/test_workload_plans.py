@@ -40,7 +40,7 @@ from tests.support.thorough import first
 
 
 @pytest.mark.parametrize("seed", first(3, range(10)))
-def test_the_optimum_is_that_of_a_plain_model_by_hall(seed):
+def test_the_optimum_is_that_of_a_plain_model_by_site(seed):
     problem = by_hall.varied(seed)
     plan = solve(problem, "scip" if seed % 5 == 4 else "highs")
     objective = plan.summary.objective if plan.status == OPTIMAL else math.inf

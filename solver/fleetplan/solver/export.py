@@ -22,10 +22,8 @@ _LONGEST_NAME = 96  # CBC allows 100 characters, and HiGHS adds to the name of a
 
 
 def model_text(filled: Problem, format: ModelFormat) -> str:
-    """The objective is the plan's own, in the problem's currency."""
-    matrix, columns, rows = (
-        _over_futures(JointModel(filled)) if filled.uncertainty.scenarios else _plain_model(filled)
-    )
+    """The text of a problem's model. Its objective is the plan's own, in the problem's currency."""
+    matrix, columns, rows = _over_scenarios(filled) if filled.uncertainty.scenarios else _plain_model(filled)
     solver = highs.load(matrix.with_lazy_rows())
     for column, name in enumerate(columns):
         solver.passColName(column, _short(name, column))
@@ -73,26 +71,29 @@ def _plain_model(filled: Problem) -> _Named:
     return formulation.matrix, list(_names(model.column_blocks)), list(_names(model.row_blocks))
 
 
-def _over_futures(joint: JointModel) -> _Named:
-    """What belongs to one future has that future's id after its name.
+def _over_scenarios(filled: Problem) -> _Named:
+    """The extensive form. What belongs to one scenario has that scenario's id after its name.
 
-    What some futures share has the id of the first of them, and what all share has none.
+    What some scenarios share has the id of the first of them, and what all share has none.
     """
-    ids, whole, rows = _plain([scenario.id for scenario in joint.scenarios]), joint.extensive, []
-    columns, sharers = [""] * whole.columns, np.bincount(np.concatenate(whole.places))
-    for future, formulation, places in zip(ids, joint.formulations, whole.places, strict=True):
-        rows += [f"{name}@{future}" for name in _names(formulation.model.row_blocks)]
+    joint = JointModel(filled)
+    form = joint.extensive
+    ids = _plain([scenario.id for scenario in joint.scenarios])
+    columns, rows = [""] * form.columns, []
+    sharers = np.bincount(np.concatenate(form.places))
+    for label, formulation, places in zip(ids, joint.formulations, form.places, strict=True):
+        rows += [f"{name}@{label}" for name in _names(formulation.model.row_blocks)]
         for name, place in zip(_names(formulation.model.column_blocks), places, strict=True):
-            by_all = place < whole.commitments and sharers[place] == len(ids)
-            columns[place] = columns[place] or (name if by_all else f"{name}@{future}")
-    if whole.risk.weight:
-        columns += ["tail_threshold", "tail_threshold_below_0", *(f"tail_excess@{future}" for future in ids)]
-        rows += [f"tail_excess_needed@{future}" for future in ids]
-    return whole.matrix, columns, rows
+            by_all = place < form.commitments and sharers[place] == len(ids)
+            columns[place] = columns[place] or (name if by_all else f"{name}@{label}")
+    if form.risk.weight:
+        columns += ["tail_threshold", "tail_threshold_below_0", *(f"tail_excess@{label}" for label in ids)]
+        rows += [f"tail_excess_needed@{label}" for label in ids]
+    return form.matrix, columns, rows
 
 
 def _names(blocks: list[Block]) -> Iterator[str]:
-    """Such as `order_lots(gb300,hall_a,2027_Q1)`."""
+    """The name of each column or row, such as `order_lots(gb300,ohio,2027_Q1)`."""
     for block in blocks:
         if not block.axes:
             yield block.name

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +34,6 @@ class Hints:
     amounts: sparse.csr_array  # [column, column]: what each CEILING column rounds up.
     aggregates: sparse.csr_array  # [aggregate, column]: sums of lots that are worth branching and cutting on.
     lot_size: Floats  # [column]: how much one lot brings. The search rounds large lots first.
-
     adds_to_last: Bools  # [column]: whether it adds to what the column before it brought.
 
     def of(self, columns: Ints) -> "Hints":
@@ -52,7 +52,7 @@ class Hints:
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Minimize cost @ x, subject to row_lower <= rows @ x <= row_upper and lower <= x <= upper."""
+    """A program: minimize cost @ x, with row_lower <= rows @ x <= row_upper and lower <= x <= upper."""
 
     rows: sparse.csr_array
     row_lower: Floats
@@ -71,27 +71,28 @@ class Matrix:
 
     @property
     def lazy(self) -> Bools:
-        """[column]"""
+        """Whether each column is lazy."""
         return np.asarray(self.role >= Role.LAZY_FLOW)
 
     def with_lazy_rows(self, periods: Iterable[int] | None = None) -> "Matrix":
-        """The lazy rows of these periods, or of all, become like any other. The rest lose their limits."""
+        """The program with the lazy rows of these periods, or of all, in force, and the others lifted."""
         chosen = self.lazy & (periods is None or np.isin(self.period, list(periods)))
         role = np.where(chosen, np.where(self.role == Role.LAZY_COUNT, Role.COUNT, Role.FLOW), self.role)
         lifted = abs(self.rows) @ (self.lazy & ~chosen) > 0
         return replace(self, role=role, row_upper=np.where(lifted, np.inf, self.row_upper))
 
     def lazy_programs(self, x: Floats) -> dict[int, tuple[Ints, "Matrix"]]:
-        """By period: its lazy columns, and the program in them alone, with all other columns held at x."""
+        """Each period's lazy columns, and the program in them alone, with all other columns held at x."""
         columns = np.flatnonzero(self.lazy)
-        together, programs = self.restricted(x, columns).with_lazy_rows(), {}
+        together = self.restricted(x, columns).with_lazy_rows()
+        programs = {}
         for period in np.unique(together.period).tolist():
             own = np.flatnonzero(together.period == period)
             programs[period] = columns[own], together.restricted(np.zeros(len(columns)), own)
         return programs
 
     def without_lazy(self) -> "Matrix":
-        """With no lazy column, and no row that holds one."""
+        """The program with no lazy column, and no row that holds one."""
         kept = np.flatnonzero(~self.lazy)
         program = self.only_rows(abs(self.rows) @ self.lazy == 0)
         parts = {name: getattr(self, name)[kept] for name in ("cost", "lower", "upper", "role", "period")}
@@ -104,15 +105,11 @@ class Matrix:
 
     def row_lists(self) -> Iterator[tuple[float, float, list[int], list[float]]]:
         """The bounds, columns and weights of each row that has any, for solvers that take a row at a time."""
-        starts, columns, weights = (
-            self.rows.indptr.tolist(),
-            self.rows.indices.tolist(),
-            self.rows.data.tolist(),
-        )
-        for row, (lower, upper) in enumerate(
-            zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
-        ):
-            if (start := starts[row]) < (end := starts[row + 1]):
+        starts = self.rows.indptr.tolist()
+        columns, weights = self.rows.indices.tolist(), self.rows.data.tolist()
+        bounds = zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
+        for (lower, upper), (start, end) in zip(bounds, pairwise(starts), strict=True):
+            if start < end:
                 yield lower, upper, columns[start:end], weights[start:end]
 
     def relaxed(self) -> "Matrix":

@@ -36,7 +36,7 @@ def needs(conflict):
     }
 
 
-def test_a_full_hall_needs_more_power_or_more_rented_gpus(backend):
+def test_a_full_site_needs_more_power_or_more_rented_gpus(backend):
     # 35 GPUs in Q2: two racks fit and 4 can be rented. A fourth rack takes 150 kW more, or rent 11 more.
     problem = paper([10, 35], sites=hall(it_power_kw=250), cloud_offers=cloud(max_gpus=4))
     (conflict,) = conflicts_of(problem, backend)

@@ -87,7 +87,7 @@ def test_the_cut_in_demand_is_the_same_with_and_without_best_effort():
         assert "4% less reasoning" in plan.conflicts[0].remedies[-1].description
 
 
-def test_demand_a_millionth_above_a_full_hall_is_an_answer_and_not_a_failure(backend):
+def test_demand_a_millionth_above_a_full_site_is_an_answer_and_not_a_failure(backend):
     assert solve(paper(30 + 1e-6, systems=rack(), sites=hall(it_power_kw=300)), backend).status == INFEASIBLE
 
 

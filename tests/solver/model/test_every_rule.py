@@ -1,4 +1,4 @@
-"""Every rule is listed, and has a paper case that fails without it."""
+"""Every rule is listed, states its inequality, and has a paper case that fails without it."""
 
 import inspect
 import re
@@ -24,3 +24,8 @@ def test_every_function_that_is_written_as_a_rule_is_listed():
         if list(inspect.signature(function).parameters) == ["model", "inputs", "fleet"]
     }
     assert written == _RULES
+
+
+def test_every_rule_states_its_inequality_and_its_units():
+    stated = re.compile(r"\n\n.*=.*\s\([\w /,]+\)$", flags=re.DOTALL | re.MULTILINE)
+    assert [rule.__name__ for rule in _RULES if not stated.search(inspect.getdoc(rule))] == []

@@ -41,7 +41,7 @@ def _retrofit(**terms):
 
 
 @shows("sell_what_leaves")
-def test_old_racks_leave_a_full_hall_to_make_room_and_are_sold(backend):
+def test_old_racks_leave_a_full_site_to_make_room_and_are_sold(backend):
     fleet = owned(10, system="old", may_retire=True, resale_value=[10, 20], removal_cost=50)
     plan = best(_refresh([10, 28], existing_fleet=fleet), backend)
     assert rows(plan.retirements, "period", "units", "it_kw") == [("2027-Q2", 2, 200)]
@@ -62,7 +62,7 @@ def test_a_unit_is_sold_when_its_time_is_up_and_one_that_stays_saves_a_new_one(b
     assert (booked(plan, "resale"), booked(plan, "terminal_value")) == ({"2027-Q2": -70}, {"2027-Q3": -1000})
 
 
-def test_a_retrofit_takes_over_the_old_halls_racks_and_has_room_for_only_the_rest(backend):
+def test_a_retrofit_takes_over_the_old_sites_racks_and_has_room_for_only_the_rest(backend):
     sites, fleet = [hall(), _retrofit(lead_time_months=3)], owned(8, system="old")
     plan = best(_refresh([8, 38], systems=[LIQUID, OLD], sites=sites, existing_fleet=fleet), backend)
     assert rows(plan.placements, "period", "site", "system", "units") == [
@@ -74,7 +74,7 @@ def test_a_retrofit_takes_over_the_old_halls_racks_and_has_room_for_only_the_res
 
 
 @shows("place_units")
-def test_idle_racks_cost_money_to_run_unless_the_hall_is_really_down_for_works(backend):
+def test_idle_racks_cost_money_to_run_unless_the_site_is_really_down_for_works(backend):
     sites = [hall(), _retrofit(lead_time_months=3, downtime_months=3)]
     plan = best(
         paper([0, 0], systems=rack(support_cost_per_year=400), sites=sites, existing_fleet=owned(1)), backend
@@ -91,8 +91,8 @@ def test_the_old_racks_serve_nothing_during_downtime(backend):
 
 
 @shows("retrofit_once")
-def test_a_hall_is_retrofitted_in_one_way_only(backend):
-    # The old hall has no limit that could stand in for the rule.
+def test_a_site_is_retrofitted_in_one_way_only(backend):
+    # The old site has no limit that could stand in for the rule.
     sites = [hall(it_power_kw=0), _retrofit(), _retrofit(cost=600) | {"id": "other"}]
     plan = best(paper(200, systems=LIQUID, sites=sites, cloud_offers=cloud()), backend)
     assert (rows(plan.builds, "site", "replaces"), rented(plan)) == ([("cooled", "hall")], 100)
@@ -116,7 +116,7 @@ def test_a_build_that_has_started_pays_only_its_later_stages(backend):
     assert (booked(plan, "build"), list(plan.builds)) == ({"2027-Q1": 300, "2027-Q2": 500}, [])
 
 
-def test_units_for_a_late_hall_wait_paid_for_and_idle(backend):
+def test_units_for_a_late_site_wait_paid_for_and_idle(backend):
     site = hall(build={"started": "2027-Q1", "delay_months": 3})
     problem = paper([10, 10], sites=site, signed_orders=signed(), cloud_offers=cloud())
     plan = best(problem, backend)
@@ -132,7 +132,7 @@ def test_rent_is_paid_on_the_least_billed_power_to_the_end_of_the_term(backend):
 
 
 @shows("pay_for_leaving")
-def test_an_idle_hall_is_left_early_if_the_fee_is_less_than_staying_and_else_when_the_term_ends(backend):
+def test_an_idle_site_is_left_early_if_the_fee_is_less_than_staying_and_else_when_the_term_ends(backend):
     for exit_fee, left, cost in ((500, "2027-Q1", 500), (700, "2027-Q3", 610), (None, "2027-Q3", 610)):
         site = hall(
             fixed_cost_per_month=100, contract={"term_months": 6, "exit_fee": exit_fee, "end_fee": 10}
@@ -142,13 +142,13 @@ def test_an_idle_hall_is_left_early_if_the_fee_is_less_than_staying_and_else_whe
 
 
 @shows("leave_when_allowed")
-def test_a_hall_whose_contract_ends_takes_no_rack_that_would_outlive_it(backend):
+def test_a_site_whose_contract_ends_takes_no_rack_that_would_outlive_it(backend):
     site = hall(contract={"term_months": 3, "renews": False})
     plan = best(paper([10, 10], sites=site, cloud_offers=cloud()), backend)
     assert (bought(plan), rows(plan.exits, "period", "early")) == (0, [("2027-Q2", False)])
 
 
-def test_pods_stay_behind_in_a_hall_that_is_left(backend):
+def test_pods_stay_behind_in_a_site_that_is_left(backend):
     site = hall(contract={"term_months": 3}, fixed_cost_per_month=100)
     pods = {"id": "fabric", "gpus_per_pod": 10, "power_kw": 5, "installed": [{"site": "hall", "pods": 1}]}
     plan = best(paper([0, 0], sites=site, equipment=pods), backend)
@@ -156,7 +156,7 @@ def test_pods_stay_behind_in_a_hall_that_is_left(backend):
 
 
 @shows("build_for_signed_orders")
-def test_a_hall_is_built_for_a_signed_order_that_is_delayed_past_the_horizon(backend):
+def test_a_site_is_built_for_a_signed_order_that_is_delayed_past_the_horizon(backend):
     late = rack(delivery_delay_months=6)
     plan = best(paper(0, systems=late, sites=hall(build={"cost": 70}), signed_orders=signed()), backend)
     assert (rows(plan.builds, "site"), plan.summary.objective) == (["hall"], 1070)
@@ -196,7 +196,7 @@ def _campus(demand, **option):
 
 
 @shows("share_the_grid")
-def test_two_halls_share_one_connection_until_an_upgrade_comes(backend):
+def test_two_sites_share_one_connection_until_an_upgrade_comes(backend):
     plan = best(_campus([40, 40], cost=500, lead_time_months=3), backend)
     assert rows(plan.campus_usage, "capacity_kw", "allocated_kw") == [(300, 300), (400, 400)]
     assert (booked(plan, "power"), rented(plan)) == ({"2027-Q1": 500}, 10)
@@ -216,7 +216,7 @@ def test_a_tenth_of_headroom_keeps_the_tenth_rack_out(backend):
 
 
 def _two_grids(demand, **carbon):
-    """A rack emits 175.2 tonnes a quarter in the first hall. In the second it emits none, and costs 300."""
+    """A rack emits 175.2 tonnes a quarter in the first site. In the second it emits none, and costs 300."""
     sites = [hall(air_pue=1, carbon_kg_per_kwh=1), hall(id="clean", carbon_kg_per_kwh=0, rent_per_kw_month=1)]
     return paper(demand, sites=sites) | {"carbon": carbon}
 
@@ -250,7 +250,7 @@ def test_a_share_is_owned_though_renting_is_cheaper(backend):
 
 
 @shows("limit_installs")
-def test_a_hall_that_installs_two_racks_a_quarter_starts_early_and_counts_signed_ones(backend):
+def test_a_site_that_installs_two_racks_a_quarter_starts_early_and_counts_signed_ones(backend):
     problem = paper(
         [0, 40],
         sites=hall(max_new_racks=2),

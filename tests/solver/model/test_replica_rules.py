@@ -48,8 +48,8 @@ def test_a_lone_rack_with_spares_runs_smaller_replicas(backend):
 
 
 @shows("place_whole_replicas")
-def test_replicas_from_a_menu_span_no_two_halls(backend):
-    # Two halls of 10 GPUs hold two replicas of 8, and 20 GPUs' work takes a third.
+def test_replicas_from_a_menu_span_no_two_sites(backend):
+    # Two sites of 10 GPUs hold two replicas of 8, and 20 GPUs' work takes a third.
     plan = best(paper(sites=FULL, cloud_offers=cloud(), workloads=work(20, replica_sizes=EIGHTS)), backend)
     assert (bought(plan), rented(plan), _sizes(plan)) == (2, 8, {8: 3})
 
@@ -144,7 +144,7 @@ def test_replicas_hold_the_utilization_target_over_the_day(backend):
 
 @shows("guard_replicas")
 def test_replicas_survive_an_outage(backend):
-    # In GPUs, a rack in each hall carries 9 if the other is lost. In replicas of 8 that takes two in each.
+    # In GPUs, a rack in each site carries 9 if the other is lost. In replicas of 8 that takes two in each.
     load = work(9, replica_sizes=EIGHTS, survives_loss_of="OUTAGE_SITE")
     plan = best(paper(sites=[hall(id="a"), hall(id="b")], workloads=load), backend)
     assert rows(plan.allocations, "site", "replicas") == [("a", 2), ("b", 2)]
@@ -172,7 +172,7 @@ def test_room_that_is_left_makes_up_for_rounding_where_the_fit_is_tight():
 
 
 def test_serving_is_paid_only_on_the_traffic_that_replicas_carry():
-    # The hall has room for one replica, so one of the 9 goes unserved, whatever the GPUs could do.
+    # The site has room for one replica, so one of the 9 goes unserved, whatever the GPUs could do.
     prices = {"unserved_cost_per_demand_hour": 1, "thin_buffer_cost_per_demand_hour": 0.1}
     load = work(9, replica_sizes=EIGHTS, target_utilization=0.75, serving_cost_per_demand_hour={"east": 0.5})
     plan = best(paper(sites=hall(it_power_kw=100, region="east"), workloads=load | prices))

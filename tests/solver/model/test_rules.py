@@ -91,7 +91,7 @@ def test_a_built_site_stays_open_after_its_racks_retire(backend):
 
 @shows("deliver_to_open_sites")
 def test_one_rack_in_a_vast_candidate_pays_for_the_whole_build_even_in_fractions(backend):
-    # 5,000 + 1,000. By power alone, the relaxation would pay for a ten-thousandth of the hall.
+    # 5,000 + 1,000. By power alone, the relaxation would pay for a ten-thousandth of the site.
     problem = paper(sites=hall(it_power_kw=1e6, build={"cost": 5000}))
     assert best(problem, backend).summary.objective == pytest.approx(6000)
     assert exported_optimum(problem, relaxed=True) == pytest.approx(6000)
@@ -118,7 +118,7 @@ def test_a_build_dearer_than_renting_is_left_alone(backend):
 
 
 @shows("limit_power_and_cooling")
-def test_a_300_kw_hall_takes_two_racks_and_the_rest_is_rented(backend):
+def test_a_300_kw_site_takes_two_racks_and_the_rest_is_rented(backend):
     # Two racks of 120 kW fit, and three do not: 2,000 + 20 * 2,190.
     problem = paper([20, 40], systems=rack(power_kw=120), sites=hall(it_power_kw=300), cloud_offers=cloud())
     plan = best(problem, backend)
@@ -126,7 +126,7 @@ def test_a_300_kw_hall_takes_two_racks_and_the_rest_is_rented(backend):
 
 
 @shows("limit_power_and_cooling")
-def test_facility_power_and_each_kind_of_cooling_limit_a_hall(backend):
+def test_facility_power_and_each_kind_of_cooling_limit_a_site(backend):
     # A rack gives 80 kW to liquid and 20 to air, and draws 80 * 1.15 + 20 * 1.45 = 121 kW.
     for limit, racks in [
         ({"facility_power_kw": 363}, 3),

@@ -111,7 +111,7 @@ def test_of_two_plans_with_the_same_hardware_the_one_that_pays_less_wins_by_just
 def test_a_unit_that_nothing_ever_needs_earns_no_credit(seed, later):
     problem, plan = _free_to_order(seed)
     problem["finance"].pop("resale_fraction", None)
-    # Two halls in each region, where running a unit costs nothing.
+    # Two sites in each region, where running a unit costs nothing.
     free = [
         hall(id=f"free-{n}", region=region, it_power_kw=1e4, carbon_kg_per_kwh=0)
         for n, region in enumerate("aabb")

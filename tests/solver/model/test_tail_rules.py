@@ -110,14 +110,14 @@ def test_falling_prices_lower_the_residual_value():
 
 
 def test_a_rack_that_costs_more_to_run_than_to_rent_is_switched_off():
-    # Its hall charges 3 * 100 * 10 a quarter, and the cloud 2,190.
+    # Its site charges 3 * 100 * 10 a quarter, and the cloud 2,190.
     problem = _valued(sites=hall(rent_per_kw_month=10), cloud_offers=cloud(price_per_gpu_hour=0.1))
     plan = priced(problem, {"orders": [order(1)]})
     assert (_costs(plan), list(plan.tail.units)) == (_near(4 * 2190, 4 * 2190), [])
 
 
 def _room_for_one_rack(**tables):
-    """From 2027-Q2 a rack is on offer that does twice the work, and demand doubles. The hall holds one."""
+    """From 2027-Q2 a rack is on offer that does twice the work, and demand doubles. The site holds one."""
     better = rack(id="better", service_life_months=12, available_from="2027-Q2")
     workload = work(later_demand=[20], throughput_per_gpu={"rack": 1, "better": 2})
     return _valued(systems=[RACK, better], workloads=workload, cloud_offers=cloud(), **tables)
@@ -144,7 +144,7 @@ def test_an_existing_rack_makes_room_if_it_may_retire_is_sold_or_has_no_date(ter
     assert _fresh(best(problem)) == _near(*fresh)
 
 
-def test_a_rack_keeps_its_place_in_the_retrofit_of_its_hall():
+def test_a_rack_keeps_its_place_in_the_retrofit_of_its_site():
     retrofit = hall(id="new", it_power_kw=100, build={"cost": 0, "lead_time_months": 0, "replaces": "hall"})
     problem = _room_for_one_rack(
         sites=[hall(it_power_kw=100), retrofit], existing_fleet=owned(1, last_period="2027-Q4")
@@ -306,7 +306,7 @@ def _annex(**build):
 
 
 @shows("build_later")
-def test_the_tail_builds_a_hall_whole_and_only_after_the_one_that_it_requires(backend):
+def test_the_tail_builds_a_site_whole_and_only_after_the_one_that_it_requires(backend):
     # A second rack needs a tenth of the annex, and pays for all of it and of the shell: 800 + 400.
     shell = _annex(cost=400) | {"id": "shell", "it_power_kw": 0}
     sites = [hall(it_power_kw=100), shell, _annex(requires="shell")]
@@ -316,7 +316,7 @@ def test_the_tail_builds_a_hall_whole_and_only_after_the_one_that_it_requires(ba
     assert "annex is built from 2027-Q2" in plan.tail.assumption
 
 
-def test_a_hall_that_the_plan_built_is_worth_its_annuity_only_if_it_is_needed():
+def test_a_site_that_the_plan_built_is_worth_its_annuity_only_if_it_is_needed():
     # It saves three quarters of 200, beside the rack's 750.
     decisions = {"builds": [{"site": "annex", "start_period": "2027-Q1"}], "orders": [order(1, site="annex")]}
     for sites, residual in (([_annex()], 750 + 600), ([hall(), _annex()], 750)):
@@ -325,7 +325,7 @@ def test_a_hall_that_the_plan_built_is_worth_its_annuity_only_if_it_is_needed():
 
 
 def _with_a_long_tail(problem):
-    """A hall that is never worth building lasts five years, and so the tail does."""
+    """A site that is never worth building lasts five years, and so the tail does."""
     return problem | {"sites": [*problem["sites"], _annex(cost=1e9, service_life_months=60) | {"id": "far"}]}
 
 
@@ -353,29 +353,29 @@ def test_a_generator_that_is_still_needed_is_renewed_at_its_annuity(backend):
 
 
 @pytest.mark.parametrize("terms", [{}, {"contract": {"term_months": 12}}])
-def test_a_hall_that_was_built_for_one_run_is_given_up_when_it_wears_out(terms):
+def test_a_site_that_was_built_for_one_run_is_given_up_when_it_wears_out(terms):
     # Its 800, the rack, and a year of its fixed cost.
     problem = _valued(workloads=run(10), sites=_annex() | {"fixed_cost_per_month": 10} | terms)
     plan = best(_with_a_long_tail(problem))
     assert (rows(plan.tail.exits, "site"), _values(plan)) == (["annex"], _near(0, -90, 800 + 1000 + 120))
 
 
-def test_a_hall_with_room_to_spare_is_renewed_for_the_end_of_the_long_last_step():
+def test_a_site_with_room_to_spare_is_renewed_for_the_end_of_the_long_last_step():
     # It lasts eight quarters, at 100 each, and the last four of the tail's eight are one step.
     plan = best(_valued(sites=_annex(service_life_months=24), cloud_offers=cloud()))
     assert (list(plan.tail.exits), _values(plan)) == ([], _near(0, 750 + 700, 250 + 100))
 
 
 @shows("hold_contracts")
-def test_a_rack_serves_no_longer_than_its_halls_contract(backend):
-    # The hall has one quarter left, for which a fresh rack would cost all its 1,000. Three are rented.
+def test_a_rack_serves_no_longer_than_its_sites_contract(backend):
+    # The site has one quarter left, for which a fresh rack would cost all its 1,000. Three are rented.
     site = hall(contract={"term_months": 6, "renews": False})
     plan = best(_valued(sites=site, cloud_offers=cloud()), backend)
     assert _costs(plan) == _near(1000 + 3 * RENT, 3 * RENT)
 
 
 @shows("hold_contracts")
-def test_a_hall_that_is_not_needed_is_given_up_when_its_term_ends(backend):
+def test_a_site_that_is_not_needed_is_given_up_when_its_term_ends(backend):
     # The ledger has the least rent of 300 for the term's two quarters. Only the end fee is the tail's.
     colo = hall(
         id="colo", rent_per_kw_month=1, contract={"term_months": 6, "min_billed_kw": 100, "end_fee": 70}
@@ -428,7 +428,7 @@ def test_two_years_that_rise_and_fall_alike_are_seasons():
     assert (bought(plan), "seasonal demand repeats" in plan.tail.assumption) == (0, True)
 
 
-def test_each_future_has_its_own_tail():
+def test_each_scenario_has_its_own_tail():
     # Both need the rack now. It saves two quarters in one, and nothing in the other.
     problem = over(_valued([10, 10]), future("on", 0.5, [1, 1]), future("off", 0.5, [1, 0]))
     plan = best(problem)
@@ -450,12 +450,11 @@ def test_each_future_has_its_own_tail():
         ({"cloud_offers": cloud(price_per_gpu_hour=0.001, max_gpus=0)}, 250 / RENT, "the cost of owning"),
     ],
 )
-def test_demand_that_no_hall_can_hold_goes_to_the_last_resort(changes, price, source):
+def test_demand_that_no_site_can_hold_goes_to_the_last_resort(changes, price, source):
     plan = best(_valued(**{"sites": hall(it_power_kw=100), "workloads": work(later_demand=[20])} | changes))
     assert _costs(plan) == _near(1000 + 4 * RENT * price, 250 + 4 * RENT * price)
-    assert _last_resorts(plan) == [f"none in the horizon, and after it {price:.3g}, from {source}"] * bool(
-        source
-    )
+    assumed = f"none in the horizon, and after it {price:.3g}, from {source}"
+    assert _last_resorts(plan) == ([assumed] if source else [])
 
 
 def test_no_last_resort_is_assumed_where_the_cloud_has_room_for_all():
@@ -525,8 +524,8 @@ def test_none_of_overpaying_comes_back():
     assert (dear.summary.npv_cost - plan.summary.npv_cost,) == _near(45.45)
 
 
-def test_racks_that_have_no_hall_are_not_ordered_to_earn_a_discount():
-    # The hall holds one. Four more, to come after the horizon, would take 10% off all five.
+def test_racks_that_have_no_site_are_not_ordered_to_earn_a_discount():
+    # The site holds one. Four more, to come after the horizon, would take 10% off all five.
     tier = quote(discounts=[{"from_units": 5, "fraction": 0.1}], discount_kind="DISCOUNT_KIND_ALL_UNITS")
     problem = _valued(
         [0, 10], systems=QUOTED | {"delivery_delay_months": 3}, sites=hall(it_power_kw=100), quotes=tier
@@ -560,7 +559,7 @@ def _needed_later(*sites, **finance):
     return problem | {"finance": {"discount_rate": 0.1} | finance}
 
 
-def test_a_hall_that_is_needed_just_after_the_horizon_is_started_inside_it(backend):
+def test_a_site_that_is_needed_just_after_the_horizon_is_started_inside_it(backend):
     plan = best(_needed_later(hall(build={"cost": 100, "lead_time_months": 12})), backend)
     assert (rows(plan.builds, "start_period", "ready_period"), plan.summary.capex) == (
         [("2027", "2028")],
@@ -569,7 +568,7 @@ def test_a_hall_that_is_needed_just_after_the_horizon_is_started_inside_it(backe
     assert not plan.tail.builds
 
 
-def test_the_tail_starts_no_hall_inside_the_horizon_so_a_budget_delays_it(backend):
+def test_the_tail_starts_no_site_inside_the_horizon_so_a_budget_delays_it(backend):
     site = hall(build={"cost": 100, "lead_time_months": 12})
     plan = best(_needed_later(site, budgets=[{"amount": 99}]), backend)
     assert (list(plan.builds), rows(plan.tail.builds, "start_period", "ready_period")) == (

@@ -35,23 +35,23 @@ def test_a_replica_of_16_gpus_cannot_run_on_5():
 
 
 @shows("keep_replicas_in_one_place")
-def test_a_replica_does_not_span_two_halls(backend):
-    # Two halls of 10 GPUs would hold 16 for 2,000. It is rented instead.
+def test_a_replica_does_not_span_two_sites(backend):
+    # Two sites of 10 GPUs would hold 16 for 2,000. It is rented instead.
     load = work(16, gpus_per_replica={"rack": 16})
     plan = best(paper(sites=_TWO_HALLS, cloud_offers=cloud(), workloads=load), backend)
     assert (bought(plan), rented(plan)) == (0, 16)
 
 
 @shows("keep_replicas_in_one_place")
-def test_spares_can_cost_a_hall_a_whole_replica(backend):
-    # Each hall can allocate 9 of its 10 GPUs, which is one replica of 5. The third is rented.
+def test_spares_can_cost_a_site_a_whole_replica(backend):
+    # Each site can allocate 9 of its 10 GPUs, which is one replica of 5. The third is rented.
     problem = paper(sites=_TWO_HALLS, cloud_offers=cloud(), workloads=work(15, gpus_per_replica={"rack": 5}))
     plan = best(problem | {"policy": problem["policy"] | {"spare_fraction": 0.1}}, backend)
     assert (bought(plan), rented(plan)) == (2, 5)
 
 
-def test_sizes_that_do_not_divide_each_other_are_packed_hall_by_hall():
-    # 7 + 7 + 4 is under 20, and the halls hold two 7s, or four 4s. But neither holds a 7 and a 4.
+def test_sizes_that_do_not_divide_each_other_are_packed_site_by_site():
+    # 7 + 7 + 4 is under 20, and the sites hold two 7s, or four 4s. But neither holds a 7 and a 4.
     loads = [
         work(14, id="sevens", gpus_per_replica={"rack": 7}),
         work(4, id="four", gpus_per_replica={"rack": 4}),

@@ -18,12 +18,16 @@ from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System
 
 
 class _Way(Enum):
+    """How capacity is paid for."""
+
     OWNED = auto()
     RENTED = auto()
     TOKENS = auto()
 
 
 class _Option(NamedTuple):
+    """One way to serve a workload."""
+
     name: str  # A system, or a serverless offer.
     way: _Way
 

@@ -21,12 +21,12 @@ _ROUGH_GAP = 0.03
 
 
 def rough_share(matrix: Matrix) -> float:
-    """A diagnosis takes many solves. On a large problem, each settles for this gap."""
+    """The gap that each of a diagnosis's many solves settles for. It is 0 unless the problem is large."""
     return 0 if len(matrix.whole) <= _EXACT_UP_TO else _ROUGH_GAP
 
 
 def affordable(goal: Goal, matrix: Matrix) -> Goal:
-    """A wide gap may do for a plan, but would make a diagnosis name shortfalls that are not there."""
+    """The goal for a diagnosis. A plan's wide gap would make it name shortfalls that are not there."""
     return replace(goal, gap=max(min(goal.gap, _ROUGH_GAP), rough_share(matrix)))
 
 
@@ -39,15 +39,16 @@ def probably_infeasible() -> Plan:
 def closest_solution(
     formulation: Program, backend: Backend, goal: Goal, clock: Clock, *, cheapest: bool
 ) -> Outcome:
-    """Least unserved demand, then least missing buffer, then with `cheapest` least cost.
+    """The solution with the least unserved demand, then missing buffer, then cost if `cheapest`.
 
     The formulation must allow any shortfall. Each step starts from the last, and may not undo it. The
     outcome's bound is on the shortfall: above 0, it proves that the problem is infeasible.
     """
     matrix = formulation.matrix
     goal = goal if cheapest else affordable(goal, matrix)
-    costs = formulation.shortfalls + [matrix.cost] * cheapest
-    outcome, finished = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf), True
+    costs = [*formulation.shortfalls, matrix.cost] if cheapest else formulation.shortfalls
+    outcome = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf)
+    finished = True
     least_short = -np.inf
     for step, cost in enumerate(costs):
         its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)

@@ -43,7 +43,7 @@ def strict_search(
     start: Floats | None = None,
     on_change: Callable[[Floats | None, float, float], None] = lambda *_: None,
 ) -> Outcome:
-    """As `search`. `matrix` is the formulation's, or that with other costs or more rows or columns.
+    """Search a formulation's `matrix`, or one made from it, for a solution that passes no budget.
 
     A plan that misses a budget by a hair can also mislead a solver into a false bound. So the first try
     has the budgets a few dollars wider, and its bound holds. Only if its plan overspends do others follow:
@@ -93,11 +93,13 @@ def strict_search(
 
 
 def budgets_cut(formulation: Program) -> Matrix:
-    """Its matrix with every budget cut by the margin. Bounds on that say nothing of the problem."""
+    """The matrix with every budget cut by the margin. Bounds on that say nothing of the problem."""
     return _Budgets(formulation, formulation.matrix).cut()
 
 
 class _Budgets:
+    """The budget rows of a matrix."""
+
     def __init__(self, formulation: Program, matrix: Matrix) -> None:
         self.rows = formulation.budget_rows
         self._matrix, self._weights = matrix, matrix.rows[self.rows]
@@ -108,7 +110,7 @@ class _Budgets:
         return np.asarray(self._weights @ x > self._allowed + self._slack)
 
     def widened(self) -> Matrix:
-        """By a share of the dearest lot, which is what the solvers' tolerance is worth."""
+        """The matrix with each budget wider by what the solvers' tolerance on its dearest lot is worth."""
         return self._moved(_MARGIN * abs(self._weights).max(axis=1).toarray().ravel())
 
     def cut(self, which: Bools | bool = True) -> Matrix:

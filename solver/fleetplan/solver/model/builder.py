@@ -13,13 +13,7 @@ from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.limits import BottleneckFinder, Limit, LimitKind, Waiver, covered_axes
 from fleetplan.solver.model.linear import ONE, Linear
-from fleetplan.solver.model.parts import (
-    Axes,
-    Block,
-    Decision,
-    Spending,
-    shape_of,
-)
+from fleetplan.solver.model.parts import Axes, Block, Decision, Spending, shape_of
 from fleetplan.v1 import LedgerCategory
 
 

@@ -51,10 +51,10 @@ class LastResort:
     def may_count(self) -> Bools:
         """Whether each workload could use it: the user gives no price, and no offer has room for all."""
         inputs = self._inputs
-        uncapped = self._rental_rates() * np.isinf(inputs.offers.limit("max_gpus")[:, 0]) > 0
+        has_uncapped_offer = self._rental_rates() @ np.isinf(inputs.offers.limit("max_gpus")[:, 0]) > 0
         capped = inputs.loads.is_resilient | inputs.problem.carbon.HasField("max_tonnes_per_year")
         unpriced = ~inputs.workloads.given("unserved_cost_per_demand_hour") & inputs.has_demand
-        return np.asarray(unpriced & (capped | ~uncapped.any(axis=1)))
+        return np.asarray(unpriced & (capped | ~has_uncapped_offer))
 
     def _rental_rates(self) -> Floats:
         """What one rented GPU does for a workload, or 0 if it may not serve it, by [workload, offer]."""
