@@ -90,8 +90,10 @@ class ScenarioSolve(AuditedSolve):
         return audited(self._priced(self._joint, self._decisions(x), bound))
 
     def _salvage(self, rough: Floats | None, bound: float) -> Plan:
-        nothing = Plan(scenarios=[ScenarioPlan() for _ in self._joint.scenarios])
-        return first_sound([self._priced(self._joint, nothing, bound)])
+        return first_sound([self._adding_nothing(self._joint, bound)])
+
+    def _adding_nothing(self, joint: JointModel, bound: float = -math.inf) -> Evaluated:
+        return self._priced(joint, Plan(scenarios=[ScenarioPlan() for _ in joint.scenarios]), bound)
 
     def _priced(self, joint: JointModel, decisions: Plan, bound: float) -> Evaluated:
         formulations = in_time(joint.formulations, self.timetable.check_finishing)
@@ -112,6 +114,11 @@ class ScenarioSolve(AuditedSolve):
             closest = closest_solution(lenient, self.backend, goal, clock.share(0.7), cheapest=best_effort)
             if not conflicts and closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL:
                 return probably_infeasible(), False
+            held = self.start and self.start.hold_periods
+            if not conflicts and not held and closest.verdict == Verdict.INFEASIBLE:
+                _, violations = self._adding_nothing(lenient)
+                if not violations:  # The lenient model has a solution, so the solver is wrong.
+                    raise SolverError(UNCONFIRMED)
             conflicts = conflicts or [diagnosis.clash(_misses(lenient, closest.x))]
             if best_effort and closest.x is not None:
                 self.reporter.enter(Phase.PHASE_EVALUATING)
