@@ -9,7 +9,7 @@ from fleetplan import solver
 from fleetplan.files import read_plan, read_problem, table_rows, write_plan, write_problem
 from fleetplan.report import frontier, stress
 from fleetplan.report.render.text.risk import frontier_text, stress_text
-from fleetplan.solver.studies.frontier import _marked
+from fleetplan.solver.studies.frontier import mark_dominated
 from fleetplan.v1 import (
     FrontierPoint,
     InvalidInputError,
@@ -71,7 +71,7 @@ def test_a_beaten_point_is_marked_and_a_trade_off_within_the_gaps_is_doubted():
         FrontierPoint(risk_weight=w, expected_cost=a, tail_cost=b, absolute_gap=20)
         for w, (a, b) in costs.items()
     ]
-    plan = Plan(currency_code="USD", frontier={"risk_level": 0.9, "points": _marked(points)})
+    plan = Plan(currency_code="USD", frontier={"risk_level": 0.9, "points": mark_dominated(points)})
     assert rows(plan.frontier.points, "dominated") == [False, True, False]
     assert "not settled: gaps of up to $20 could hide" in frontier.headline(plan)
     assert "-$10 to +$30" in frontier.headline(plan)

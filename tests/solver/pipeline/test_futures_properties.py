@@ -17,7 +17,7 @@ from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, heuristic, search
 from fleetplan.solver.search.stochastic import solve as futures_search
-from fleetplan.v1 import SolveOptions
+from fleetplan.v1 import Plan, SolveOptions
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures, with_tree
 from tests.support.generate import tiny
@@ -52,7 +52,11 @@ def drawn(make, seed, status=OPTIMAL):
     """
     for draw in range(seed, seed + 300, 10):
         problem = make(draw)
-        if (plan := solve(problem)).status == status:
+        # A quick search tells whether it is feasible without looking for remedies.
+        probe = solve_prepared(prepared_of(problem, gap=1), start=Start(Plan(), effort=QUICK_EFFORT))
+        if (probe.status == INFEASIBLE) == (status == INFEASIBLE):
+            plan = solve(problem)
+            assert plan.status == status
             return problem, plan
     return pytest.fail("None of the problems drawn has that status.")
 

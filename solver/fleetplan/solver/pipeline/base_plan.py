@@ -1,6 +1,6 @@
 """The plan that a study is about. Every study gets it from `base_plan`.
 
-Studies differ only in how they adopt a plan that is given. Each way to do so is a function here.
+Studies differ only in how they adopt a plan that is given. The ways are the `price_` functions.
 """
 
 from collections.abc import Callable
@@ -9,21 +9,23 @@ from copy import deepcopy
 from functools import cache
 from typing import TypeAlias
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.outcomes import is_unproven
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.context import RunContext
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.finish import is_made_for
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.pricing.commitments import on_forecast
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
-from fleetplan.solver.pipeline.pricing.price import price
+from fleetplan.solver.pipeline.pricing.price import completed, price
 from fleetplan.solver.pipeline.recheck import MALFORMED
 from fleetplan.solver.pipeline.solve import solve_with
-from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.pipeline.status import has_plan, keep_doubts, note_remade
-from fleetplan.v1 import Authorship, Plan
+from fleetplan.solver.pipeline.start import Start, is_small
+from fleetplan.solver.pipeline.status import clear_section, has_plan, keep_doubts, note_remade, warn
+from fleetplan.v1 import Authorship, Plan, PlanStatus
 
 Adopt: TypeAlias = Callable[[Prepared, Plan, RunContext], Plan]
 
@@ -95,3 +97,59 @@ def _is_intact(prepared: Prepared, plan: Plan) -> bool:
         with suppress(*MALFORMED):
             return not audit_scenarios(prepared.problem, plan)
     return False
+
+
+def note_forecast(prepared: Prepared, plan: Plan) -> None:
+    if prepared.has_scenarios:
+        description = (
+            "These figures are for the problem's own forecast, and leave its scenarios out. "
+            "A stress test shows the others."
+        )
+        warn(plan, WarningCode.BASE_FORECAST, "problem.uncertainty", description)
+
+
+def are_commitments(prepared: Prepared, given: Plan) -> bool:
+    """Whether the problem has scenarios, and all the decisions lie in the periods that they share."""
+    if not prepared.has_scenarios:
+        return False
+    stated = stated_in(prepared.problem, given, "plan")
+    calendar = Calendar.of(prepared.problem.horizon)
+    return not stated.contradictions and all(
+        calendar.index(getattr(row, table.start)) < prepared.problem.uncertainty.commit_periods
+        for table in DECISION_TABLES
+        for row in getattr(stated.decisions, table.name)
+        if table.start
+    )
+
+
+def plan_around(prepared: Prepared, given: Plan, periods: int, context: RunContext) -> Plan:
+    """The best plan that signs just this in its first periods. It states no bound, since they are held."""
+    decisions = stated_in(prepared.problem, given, "plan").decisions
+    decisions.scenarios.extend(given.scenarios)  # Each scenario's search starts from its own.
+    if not given.scenarios and is_small(formulate(Inputs(prepared.problem))):
+        prepared = prepared.with_options(relative_gap=0)
+    plan = solve_with(prepared, context, Start(decisions, periods))
+    if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
+        # What breaks a limit whatever is added can be told limit by limit.
+        if (regardless := completed(prepared.forecast(), given, context)).conflicts:
+            return regardless
+    elif plan.status == PlanStatus.PLAN_STATUS_OPTIMAL:
+        plan.status = PlanStatus.PLAN_STATUS_FEASIBLE
+    if plan.HasField("summary"):
+        for field in ("lower_bound", "absolute_gap", "relative_gap"):
+            plan.summary.ClearField(field)
+    keep_doubts(plan, given)
+    return plan
+
+
+def on_forecast(prepared: Prepared, given: Plan, context: RunContext, *, complete: bool = False) -> Plan:
+    """The plan of these decisions if the problem's own forecast comes true."""
+    forecast = prepared.forecast()
+    if not complete and are_commitments(prepared, given):
+        plan = plan_around(forecast, given, prepared.problem.uncertainty.commit_periods, context)
+        complete = True
+    else:
+        plan = completed(forecast, given, context) if complete else price(forecast, given, context)
+    clear_section(plan, "evaluation")
+    plan.evaluation.authorship = Authorship.AUTHORSHIP_COMPLETED if complete else Authorship.AUTHORSHIP_GIVEN
+    return plan

@@ -44,7 +44,7 @@ class RepricedPlan:
         return objective_of(self.plan)
 
     def _by_scenario(self, forecast: Formulation, earlier: Plan) -> Plan:
-        """Its decisions in each scenario. One that it has no tables for takes the plan's own decisions."""
+        """The decisions in each scenario. One that the plan has no tables for takes its own decisions."""
         own = {row.id: future_plan(Plan(), row) for row in earlier.scenarios}
         decisions = Plan()
         for row in self._prepared.problem.uncertainty.scenarios:

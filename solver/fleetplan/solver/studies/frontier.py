@@ -57,7 +57,9 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
         seconds = context.seconds_each(len(others))
         found = context.executor.map(partial(_point_at, prepared, plan, seconds), others, context.cancel)
         plan.frontier.risk_level = uncertainty.risk_level
-        plan.frontier.points.extend(_marked([_point_of(plan), *(each.point for each in found if each.point)]))
+        plan.frontier.points.extend(
+            mark_dominated([_point_of(plan), *(each.point for each in found if each.point)])
+        )
         if missed := [number(weight) for weight, each in zip(others, found, strict=True) if each.cut_short]:
             missing = f"the search did not finish at the risk weights {listing(missed)}"
             note_cut_short(plan, WarningCode.FRONTIER_CUT_SHORT, missing)
@@ -106,7 +108,7 @@ def _point_of(plan: Plan) -> FrontierPoint:
     )
 
 
-def _marked(points: list[FrontierPoint]) -> list[FrontierPoint]:
+def mark_dominated(points: list[FrontierPoint]) -> list[FrontierPoint]:
     """The points by risk weight, with those marked that another beats on both costs."""
     for point in points:
         savings = [

@@ -123,7 +123,7 @@ class JointModel:
 
     @cached_property
     def _agreed(self) -> list[dict[int, Ints]]:
-        """For each group, by scenario: the columns of the commitments that all its scenarios offer."""
+        """The columns of the commitments that all scenarios of a group offer, by group and scenario."""
         agreed = []
         for group in self.groups:
             signed = {index: _signed_in(self._posed[index], group.periods) for index in group.scenarios}

@@ -28,7 +28,7 @@ class MeanPlans:
     cancel: threading.Event
 
     def by_group(self, start: Plan | None) -> list[Plan] | None:
-        """For each of the joint's groups, the plan whose commitments it signs. None if one was not found.
+        """The plan whose commitments each group of scenarios signs. None if one was not found.
 
         `start` takes the place of the first group's plan, and its scenarios of those of the later groups.
         """

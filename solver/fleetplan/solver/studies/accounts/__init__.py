@@ -3,10 +3,9 @@
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Leeway, formulate
-from fleetplan.solver.pipeline.base_plan import base_plan, price_as_own
+from fleetplan.solver.pipeline.base_plan import base_plan, note_forecast, on_forecast, price_as_own
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared
-from fleetplan.solver.pipeline.pricing.commitments import note_forecast, on_forecast
 from fleetplan.solver.pipeline.status import clear_section
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in

@@ -1,8 +1,9 @@
-"""Cash flow, profit and book value, by period and by fiscal year."""
+"""The register of assets, and cash flow, profit and book value by period and by fiscal year."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -11,11 +12,48 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.categories import NOT_SPENT
-from fleetplan.solver.studies.accounts.assets import register
 from fleetplan.v1 import LedgerCategory, Plan, Statement
 
 _CASH_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "prepaid_change")
 _BOOK_MOVEMENTS = ("additions", "depreciation", "write_off")
+
+
+@dataclass(frozen=True)
+class RegisteredAsset:
+    """One line of the _register of assets."""
+
+    kind: str
+    name: str
+    cost: float
+    start: int
+    end: int  # The first period without it.
+    months: int
+
+    def movements(self, inputs: Inputs) -> Floats:
+        """Additions, depreciation and write-offs: before the horizon, and then in each period."""
+        edges = np.arange(inputs.horizon + 1)  # The end of the period before each.
+        served = np.clip(np.minimum(edges, self.end) - self.start, 0, None)
+        worn = np.minimum(served * inputs.months / self.months, 1)
+        so_far = np.array([edges > self.start, worn, (1 - worn) * (edges > self.end)])
+        return np.asarray(np.diff(so_far, prepend=0) * self.cost)
+
+
+def _register(formulation: Formulation, x: Floats) -> list[RegisteredAsset]:
+    return sorted(_entries(formulation, x), key=lambda entry: (entry.start, entry.kind != "existing"))
+
+
+def _entries(formulation: Formulation, x: Floats) -> Iterator[RegisteredAsset]:
+    for asset in formulation.model.assets:
+        costs = asset.cost.value(x)
+        ends = asset.start + asset.life if asset.is_hardware else formulation.inputs.horizon
+        terms = [
+            np.broadcast_to(part, costs.shape) for part in (asset.start, ends, asset.depreciation_months)
+        ]
+        for cell in map(tuple, np.argwhere(np.abs(costs) >= 0.005).tolist()):
+            places = zip(asset.axes[:-1], cell, strict=False)
+            name = ", ".join(each for axis, at in places for each in axis.ids(at).values() if each)
+            start, end, months = (int(part[cell]) for part in terms)
+            yield RegisteredAsset(asset.memo, name, float(costs[cell]), start, max(end, start), months)
 
 
 def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: Floats) -> None:
@@ -47,11 +85,11 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
 
 
 def _write_assets(plan: Plan, formulation: Formulation, x: Floats) -> tuple[float, Floats]:
-    """Write the register. Returns the opening book value, and the `_BOOK_MOVEMENTS` of each period."""
+    """Write the _register. Returns the opening book value, and the `_BOOK_MOVEMENTS` of each period."""
     inputs = formulation.inputs
     label = inputs.calendar.label
     totals = np.zeros((len(_BOOK_MOVEMENTS), inputs.horizon + 1))
-    for entry in register(formulation, x):
+    for entry in _register(formulation, x):
         if entry.end < 0:
             continue
         moved = entry.movements(inputs)

@@ -16,6 +16,7 @@ from fleetplan.v1 import AlternativeGoal
 
 _TOLERANCE = 1e-6
 _PERIOD_AXIS = 0  # Of rows by period.
+_SITE_AXIS = 0  # Of the IT load.
 
 
 class Measure(Protocol):
@@ -48,7 +49,7 @@ def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: 
         paid = by_period([line.by_period for line in model.spending if line.category in CAPEX])
         return _Peak(first(paid, inputs.horizon), "Capex of {}, not {}", currency)
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LEAST_POWER:
-        drawn = by_period([formulation.fleet.power.it_load.sum(0)])
+        drawn = by_period([formulation.fleet.power.it_load.sum(_SITE_AXIS)])
         return _Peak(drawn, "A peak of {} of IT power, not {}")
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LATEST_COMMITMENT:
         binding = np.ones(model.columns)

@@ -2,13 +2,13 @@
 
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import refusal
-from fleetplan.solver.pipeline.finish import in_view
-from fleetplan.solver.pipeline.pricing.commitments import (
+from fleetplan.solver.pipeline.base_plan import (
     are_commitments,
     note_forecast,
     on_forecast,
     plan_around,
 )
+from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.studies.evaluate.compare import compared
 from fleetplan.solver.studies.shared.request import prepare_request
 from fleetplan.v1 import Authorship, EvaluatePlanRequest, EvaluatePlanResponse

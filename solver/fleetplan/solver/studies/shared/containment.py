@@ -53,7 +53,7 @@ def _at_most(small: Any, large: Any) -> Any:
 
 
 def _places(blocks: list[Block], among: list[Block]) -> Ints:
-    """For each column or row, where the one of the same name and labels lies among the others, or -1."""
+    """The place of each column or row among the others, by its name and labels, or -1 if it has none."""
     place_of = {key: place for place, key in enumerate(_keys(among))}
     return np.array([place_of.get(key, -1) for key in _keys(blocks)], dtype=np.int64)
 
