@@ -105,7 +105,7 @@ class _LazyAttempt:
         gap, size = self._goal.gap, abs(objective)
         worth = min(gap / 2, _WORTH_FITTING) if self.failed else _WORTH_FITTING
         saves_much = objective + worth * size < self._fitted
-        could_end = objective + self._found.repair_cost - bound <= gap * size
+        could_end = objective - bound <= gap * size
         if could_end or (saves_much and (self._best.x is None or not self._goal.effort.is_quick)):
             self._fit(x, objective)
 
