@@ -13,7 +13,7 @@ from fleetplan.solver.operations import StudyFunction
 SDK = '''"""Each study as a method of both clients. `make generate` writes this file."""
 
 from fleetplan import v1
-from fleetplan.client.study_method import StudyMethod
+from fleetplan.client.method_types import study_method
 
 
 class StudyMethods:
@@ -36,7 +36,7 @@ def assignments(kind: str, indent: str = "") -> str:
 
 def main() -> None:
     Path("solver/fleetplan/solver/study_functions.py").write_text(LIBRARY + assignments("StudyFunction"))
-    Path("clients/python/fleetplan/client/studies.py").write_text(SDK + assignments("StudyMethod", "    "))
+    Path("clients/python/fleetplan/client/studies.py").write_text(SDK + assignments("study_method", "    "))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _OPTIONS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Tls:
-    """PEM files. With no `ca`, public authorities are trusted. `cert` and `key` are for mutual TLS."""
+    """The PEM files for TLS. With no `ca`, public authorities are trusted. Mutual TLS needs the other two."""
 
     ca: str | os.PathLike[str] | None = None
     cert: str | os.PathLike[str] | None = None
@@ -39,10 +39,11 @@ def options_for(address: str, keepalive_seconds: float) -> tuple[tuple[str, int]
 
 
 def credentials_of(tls: Tls) -> grpc.ChannelCredentials:
-    """Raises ValueError for a bad file, of which gRPC would say only that the server is unavailable."""
+    """A channel's credentials. Raises ValueError for a bad file, which gRPC would take for an outage."""
     if bool(tls.cert) != bool(tls.key):
         raise ValueError("A client certificate needs its key, and a key its certificate.")
-    trial, wanted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), f"{tls.ca} must hold PEM certificates"
+    trial = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    wanted = f"{tls.ca} must hold PEM certificates"
     try:
         if tls.ca:
             trial.load_verify_locations(tls.ca)
@@ -56,7 +57,7 @@ def credentials_of(tls: Tls) -> grpc.ChannelCredentials:
 
 
 def metadata_of(address: str, token: str | None, *, may_leave: bool) -> tuple[tuple[str, str], ...]:
-    """Raises ValueError if the token is malformed, or would leave this machine when it may not."""
+    """The header with the token. Raises ValueError if that is malformed, or may not leave this machine."""
     if token is None:
         return ()
     if not re.fullmatch(r"[!-~]{1,1000}", token.strip()):

@@ -1,4 +1,4 @@
-"""gRPC errors as Python ones, and which of them a watch outlasts."""
+"""gRPC errors as Python ones, and after which of them a watch tries again."""
 
 import math
 import time
@@ -33,6 +33,7 @@ class ServiceError(Exception):
 
 @contextmanager
 def translated(address: str, *, tls: bool) -> Iterator[None]:
+    """Turns a gRPC error in the block into InvalidInputError or ServiceError."""
     try:
         yield
     except grpc.RpcError as error:
@@ -61,8 +62,8 @@ def _trailers(error: Any) -> dict[str, Any]:
     return {key: value for key, value in error.trailing_metadata() or ()}  # noqa: C416 (aio's is no dict)
 
 
-class Vigil:
-    """A watch that has once reached its server outlasts a restart of that server."""
+class WatchRetries:
+    """Says when the watch of a job connects again: through an outage, once it has reached its server."""
 
     PAUSE_SECONDS = 0.25
 
@@ -73,10 +74,10 @@ class Vigil:
     def remaining(self) -> float | None:
         return None if self._due is None else max(self._due - time.monotonic(), 0)
 
-    def heard(self) -> None:
+    def note_success(self) -> None:
         self._give_up_at = None
 
-    def outlasts(self, error: ServiceError) -> bool:
+    def should_retry(self, error: ServiceError) -> bool:
         if self._give_up_at is None:
             self._give_up_at = time.monotonic() + _SECONDS_OF_OUTAGE
         return error.code == grpc.StatusCode.UNAVAILABLE and time.monotonic() < self._give_up_at

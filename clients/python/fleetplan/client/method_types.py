@@ -1,0 +1,56 @@
+"""The types of the methods that both clients share: each blocks on one, and is awaited on the other.
+
+A type checker tells the clients apart by whether they are used in `with` or in `async with`.
+"""
+
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, overload
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Request = TypeVar("Request", contravariant=True)
+Response = TypeVar("Response", covariant=True)
+Awaited = TypeVar("Awaited", covariant=True)
+Later: TypeAlias = Coroutine[Any, Any, T]
+
+
+class _Shared(Protocol[Response, Awaited]):
+    """An attribute that has the first type on the blocking client, and the second on the asyncio one."""
+
+    @overload
+    def __get__(self, client: AbstractContextManager[Any], _: object) -> Response: ...
+    @overload
+    def __get__(self, client: AbstractAsyncContextManager[Any], _: object) -> Awaited: ...
+
+
+def unary(method: Callable[Concatenate[Any, P], T]) -> _Shared[Callable[P, T], Callable[P, Later[T]]]:
+    """Marks a method that gives what the client's `_call` does. It changes nothing but the method's type."""
+    return method  # type: ignore[return-value]
+
+
+def streaming(
+    method: Callable[Concatenate[Any, P], Generator[T, None, None]],
+) -> _Shared[Callable[P, Generator[T, None, None]], Callable[P, AsyncGenerator[T, None]]]:
+    """Marks a method that gives what the client's `_stream` does. It too changes only the type."""
+    return method  # type: ignore[return-value]
+
+
+class _StudyCall(Protocol[Request, Response]):
+    def __call__(self, request: Request, *, timeout: float | None = None) -> Response: ...
+
+
+def study_method(
+    request_type: type[T], response_type: type[Response]
+) -> _Shared[_StudyCall[T, Response], _StudyCall[T, Later[Response]]]:
+    """The method that calls the RPC of StudyService with this request and this response."""
+    name = request_type.__name__
+
+    def call(client: Any, request: T, *, timeout: float | None = None) -> Any:
+        # gRPC would send any message, and the server might read it as this one.
+        if not isinstance(request, request_type):
+            raise TypeError(f"Give a {name}, not a {type(request).__name__}.")
+        rpc = getattr(client._studies, name.removesuffix("Request"))
+        return client._call(rpc, request, timeout, lambda response: response)
+
+    return call  # type: ignore[return-value]
