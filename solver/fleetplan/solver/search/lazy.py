@@ -18,6 +18,7 @@ from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
 from fleetplan.solver.search.warm_start import offer_guess
 
 _WORTH_FITTING = 0.01  # During a search, the share of the cost that a solution must save to be fitted.
+_NEW_SOLUTION = 0.1  # The share of the gap that a solution must save to count as unlike the last.
 _HOPELESS = 3  # A repair that costs so many times the rest of the gap calls for the lazy rows.
 _REPAIR_GAP = 2e-4  # A share of the objective, in each period.
 
@@ -105,7 +106,10 @@ class _LazyAttempt:
         gap, size = self._goal.gap, abs(objective)
         worth = min(gap / 2, _WORTH_FITTING) if self.failed else _WORTH_FITTING
         saves_much = objective + worth * size < self._fitted
-        could_end = objective - bound <= gap * size
+        # A solution that is much like the last will need much the same repair. Another may need none.
+        is_like_the_last = self._fitted - objective < _NEW_SOLUTION * gap * size
+        repair_cost = self._found.repair_cost if is_like_the_last else 0
+        could_end = objective + repair_cost - bound <= gap * size
         if could_end or (saves_much and (self._best.x is None or not self._goal.effort.is_quick)):
             self._fit(x, objective)
 
