@@ -16,7 +16,7 @@ from grpc import StatusCode
 from fleetplan.client import Client, ServiceError
 from fleetplan.v1 import Job, JobState
 from soak.plans import Case, cases
-from soak.server import PATIENCE, Server, serving
+from soak.server import PATIENCE, SoakServer, serving
 
 CALLERS = 8
 VICTIMS = {"server": 4, "starting server": 1, "worker": 5}
@@ -24,7 +24,7 @@ _WORTH_RETRYING = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
 
 
 @dataclass
-class Ledger:
+class Acknowledgements:
     """What one caller was told, by request id."""
 
     acknowledged: dict[str, tuple[str, Case]] = field(default_factory=dict)
@@ -41,10 +41,10 @@ def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
         finally:
             enough.set()
         jobs = []
-        for number, ledger in enumerate(caller.result() for caller in callers):
+        for number, told in enumerate(caller.result() for caller in callers):
             with server.client(number) as client:
                 stored = [client.wait_job(job.id, timeout=PATIENCE) for job in client.list_jobs()]
-            faults += ledger.faults + faults_in(stored, ledger.acknowledged)
+            faults += told.faults + faults_in(stored, told.acknowledged)
             jobs += stored
         faults += server.logged_errors("worker did not start")  # A kill may hit one that is starting.
     tally = ", ".join(f"{number} of a {victim}" for victim, number in Counter(victims).most_common())
@@ -74,7 +74,7 @@ def _gave_up(job: Job) -> bool:
     return job.state == JobState.JOB_STATE_FAILED and job.failed_attempts == 3
 
 
-def _kill(server: Server, victim: str, random: Random) -> list[str]:
+def _kill(server: SoakServer, victim: str, random: Random) -> list[str]:
     time.sleep(random.uniform(0, 2))
     if victim == "worker":
         _kill_a_worker(server, random)
@@ -95,7 +95,7 @@ def _kill(server: Server, victim: str, random: Random) -> list[str]:
     return [f"Worker {orphan.pid} outlived its server." for orphan in orphans]
 
 
-def _kill_a_worker(server: Server, random: Random) -> None:
+def _kill_a_worker(server: SoakServer, random: Random) -> None:
     """The busier a worker is, the likelier it is chosen."""
     for _ in range(10 * PATIENCE):
         with suppress(psutil.NoSuchProcess):
@@ -114,23 +114,25 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _submit_jobs(server: Server, caller: int, problems: list[Case], enough: threading.Event) -> Ledger:
+def _submit_jobs(
+    server: SoakServer, caller: int, problems: list[Case], enough: threading.Event
+) -> Acknowledgements:
     """One submission in four repeats an earlier one, which may date from before a kill."""
-    random, ledger = Random(caller), Ledger()
+    random, told = Random(caller), Acknowledgements()
     for number in count():
         if enough.is_set() and number:
             break
-        if ledger.acknowledged and random.random() < 0.25:
-            name, (known, case) = random.choice(list(ledger.acknowledged.items()))
+        if told.acknowledged and random.random() < 0.25:
+            name, (known, case) = random.choice(list(told.acknowledged.items()))
             if (job_id := _submit(server, caller, case, name)) != known:
-                ledger.faults.append(f"Request {name} gave job {known}, and later {job_id}.")
+                told.faults.append(f"Request {name} gave job {known}, and later {job_id}.")
         else:
             name, case = f"{caller}-{number}", random.choice(problems)
-            ledger.acknowledged[name] = _submit(server, caller, case, name), case
-    return ledger
+            told.acknowledged[name] = _submit(server, caller, case, name), case
+    return told
 
 
-def _submit(server: Server, caller: int, case: Case, request_id: str) -> str:
+def _submit(server: SoakServer, caller: int, case: Case, request_id: str) -> str:
     """As a careful caller does: the same request, again and again, until it is acknowledged."""
     give_up = time.monotonic() + PATIENCE
     while time.monotonic() < give_up:

@@ -19,7 +19,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from fleetplan.client import Client, ServiceError
 from fleetplan.v1 import Plan, PlanFleetRequest, PlanFleetResponse, Problem
 from soak.plans import Case, cases
-from soak.server import PATIENCE, Server, serving
+from soak.server import PATIENCE, SoakServer, serving
 
 CALLERS = 100
 MOST_HEALTH_SECONDS = 0.1
@@ -40,7 +40,7 @@ def run(folder: Path, seconds: int, seed: int) -> tuple[str, list[str]]:
         callers = [pool.submit(_keep_calling, server, number, problems, end) for number in range(CALLERS)]
         tallies = [caller.result() for caller in callers]
         waits, sizes = watching.result()
-        faults = server.troubles()
+        faults = server.unexpected_failures()
     outcomes = sum(tallies, Counter[str]())
     plans, refusals = outcomes.pop("plan", 0), outcomes.pop("refusal", 0)
     faults += [f"{number} x {fault}" for fault, number in outcomes.items()]
@@ -89,7 +89,7 @@ def _memory(pid: int) -> tuple[int, int]:
     return server.memory_info().rss, workers
 
 
-def _keep_calling(server: Server, caller: int, problems: list[Case], end: float) -> Counter[str]:
+def _keep_calling(server: SoakServer, caller: int, problems: list[Case], end: float) -> Counter[str]:
     random, outcomes = Random(caller), Counter[str]()
     with server.client(caller) as client:
         while time.monotonic() < end:
@@ -108,7 +108,7 @@ def _keep_calling(server: Server, caller: int, problems: list[Case], end: float)
     return outcomes
 
 
-def _call(server: Server, caller: int, client: Client, problem: Problem, way: str) -> Plan | float | str:
+def _call(server: SoakServer, caller: int, client: Client, problem: Problem, way: str) -> Plan | float | str:
     """A plan, or the seconds that a clean refusal says to wait, or else what went wrong."""
     try:
         if way == "plan":

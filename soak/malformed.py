@@ -12,7 +12,7 @@ from fleetplan.files import read_problem
 from fleetplan.v1 import JobState
 from soak.plans import EXAMPLES
 from soak.requests import Request, Requests
-from soak.server import PATIENCE, Server, serving
+from soak.server import PATIENCE, SoakServer, serving
 
 FAIR = {
     *("OK", "INVALID_ARGUMENT", "NOT_FOUND", "ALREADY_EXISTS", "FAILED_PRECONDITION"),
@@ -45,7 +45,7 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
             for job in (client.wait_job(row.id, timeout=PATIENCE) for row in client.list_jobs()):
                 if job.state == JobState.JOB_STATE_FAILED and job.error.code not in FAIR:
                     faults.append(f"Job {job.id}: {job.error.code} {job.error.message}")
-        faults += server.troubles()
+        faults += server.unexpected_failures()
     codes = Counter(code for code, _ in answers)
     if not codes["OK"]:
         faults.append("No request got past validation, so the solver was not tried.")
@@ -54,7 +54,7 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
     return f"{requests} requests, changing {reached}: {tally}.", faults
 
 
-def _by_grpc(server: Server, channel: grpc.Channel, request: Request) -> tuple[str, str]:
+def _by_grpc(server: SoakServer, channel: grpc.Channel, request: Request) -> tuple[str, str]:
     """A unary answer is a stream of one, so one kind of call serves all."""
     metadata = (("authorization", f"Bearer {server.tokens[0]}"),)
     call: grpc.UnaryStreamMultiCallable[bytes, bytes] = channel.unary_stream(request.path)
@@ -65,7 +65,7 @@ def _by_grpc(server: Server, channel: grpc.Channel, request: Request) -> tuple[s
     return "OK", ""
 
 
-def _by_http(server: Server, request: Request) -> tuple[str, str]:
+def _by_http(server: SoakServer, request: Request) -> tuple[str, str]:
     try:
         status, body = server.http(0, request.path, request.body, request.headers)
         if status != 200:

@@ -41,7 +41,7 @@ def run(folder: Path, rounds: int, seed: int) -> tuple[str, list[str]]:
                 began = time.perf_counter()
                 costs.add(ways[name]())
                 seconds[name].append(time.perf_counter() - began)
-        faults = server.troubles()
+        faults = server.unexpected_failures()
     timed = {name: times[_WARM_UP_ROUNDS:] for name, times in seconds.items()}
     alone = timed.pop("in process")
     added = {name: statistics.median(map(operator.sub, times, alone)) for name, times in timed.items()}

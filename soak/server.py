@@ -16,7 +16,7 @@ from fleetplan.server.access import add_token
 PATIENCE = 120  # Seconds. A call that takes longer has hung.
 
 
-class Server:
+class SoakServer:
     """Each start takes fresh ports, and keeps the same data."""
 
     def __init__(self, folder: Path, callers: int, flags: tuple[str, ...], open_files: int = 0) -> None:
@@ -87,7 +87,7 @@ class Server:
             )
         ]
 
-    def troubles(self, expected_event: str | None = None) -> list[str]:
+    def unexpected_failures(self, expected_event: str | None = None) -> list[str]:
         """What should never happen to a server that nobody kills."""
         if self.process.poll() is not None:
             return [f"The server died with status {self.process.returncode}.", *self.logged_errors()]
@@ -97,8 +97,8 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path, *flags: str, callers: int = 1, open_files: int = 0) -> Iterator[Server]:
-    server = Server(folder, callers, flags, open_files)
+def serving(folder: Path, *flags: str, callers: int = 1, open_files: int = 0) -> Iterator[SoakServer]:
+    server = SoakServer(folder, callers, flags, open_files)
     try:
         server.start()
         yield server

@@ -12,10 +12,10 @@ from fleetplan.client import Client, ServiceError
 from fleetplan.server.transport.connections import raise_the_limit_on_open_files
 from soak.faults import access, disk, peers, work
 from soak.faults.props import INNOCENT, OPEN_CALLS, PEER_SECONDS, SMALL
-from soak.server import PATIENCE, Server, serving
+from soak.server import PATIENCE, SoakServer, serving
 
 # Each brings about its fault, and yields what the server then did wrong.
-FAULTS: tuple[Callable[[Server], Iterator[str]], ...] = (
+FAULTS: tuple[Callable[[SoakServer], Iterator[str]], ...] = (
     work.slow_checks,
     work.long_solves,
     work.many_calls,
@@ -38,7 +38,7 @@ _PLANS_FOR_THE_USUAL_TIME = 12
 
 
 @dataclass
-class Trial:
+class FaultOutcome:
     """One fault's outcome. Each slowdown is a small plan's time, over the usual time on the same server."""
 
     failures: list[str] = field(default_factory=list)
@@ -57,12 +57,12 @@ def run(folder: Path, rounds: int, seed: int) -> tuple[str, list[str]]:
     return f"a small plan's median and longest time, over the usual: {', '.join(figures)}.", failures
 
 
-def tried(fault: Callable[[Server], Iterator[str]], folder: Path) -> Trial:
+def tried(fault: Callable[[SoakServer], Iterator[str]], folder: Path) -> FaultOutcome:
     """The fault on a new server that may open 1,024 files, while the innocent caller plans."""
     raise_the_limit_on_open_files()
     folder.mkdir(exist_ok=True)
     flags = (f"--peer-timeout-seconds={PEER_SECONDS}", f"--max-open-calls={OPEN_CALLS}")
-    trial, is_over = Trial(), threading.Event()
+    trial, is_over = FaultOutcome(), threading.Event()
     with (
         serving(folder, *flags, callers=3, open_files=1024) as server,
         server.client(INNOCENT) as client,
@@ -86,7 +86,7 @@ def tried(fault: Callable[[Server], Iterator[str]], folder: Path) -> Trial:
         finally:
             is_over.set()
         calling.result()
-        trial.failures += server.troubles(_EXPECTED_ERRORS.get(fault.__name__))
+        trial.failures += server.unexpected_failures(_EXPECTED_ERRORS.get(fault.__name__))
     return trial
 
 

@@ -9,10 +9,10 @@ from fleetplan.client import Client, ServiceError
 from fleetplan.server.access import add_token
 from fleetplan.v1 import InvalidInputError
 from soak.faults.props import CULPRIT, ENDLESS, HARD, SMALL, code_of, done
-from soak.server import PATIENCE, Server
+from soak.server import PATIENCE, SoakServer
 
 
-def revoked_token(server: Server) -> Iterator[str]:
+def revoked_token(server: SoakServer) -> Iterator[str]:
     """A token is revoked while it watches a job, which a teammate then ends."""
     file = server.folder / "tokens"
     kept = add_token(file, "bob", "finance")
@@ -35,7 +35,7 @@ def revoked_token(server: Server) -> Iterator[str]:
                     yield f"The watch ended with {error.code.name}."
 
 
-def namesake(server: Server) -> Iterator[str]:
+def namesake(server: SoakServer) -> Iterator[str]:
     """Two teams each have an Ann, and both use the same request id."""
     first, second = (add_token(server.folder / "tokens", "ann", team) for team in ("finance", "sales"))
     with Client(server.address, token=first) as ann, Client(server.address, token=second) as other:
@@ -46,7 +46,7 @@ def namesake(server: Server) -> Iterator[str]:
             yield "A request id gave the job of a namesake in another team."
 
 
-def filters(server: Server) -> Iterator[str]:
+def filters(server: SoakServer) -> Iterator[str]:
     """Each of AIP-160's signs either finds the job or is refused."""
     with server.client(CULPRIT) as client:
         done(client, display_name="Q1 budget")

@@ -12,13 +12,13 @@ import psutil
 from fleetplan.server.jobs.database import FILE_NAME
 from fleetplan.v1 import JobState
 from soak.faults.props import CULPRIT, ENDLESS, HARD, bulky, code_of, comes_true, done
-from soak.server import PATIENCE, Server
+from soak.server import PATIENCE, SoakServer
 
 _LARGEST_FILE = 3 * 2**20
 _MOST_JOBS = 30
 
 
-def full_disk(server: Server) -> Iterator[str]:
+def full_disk(server: SoakServer) -> Iterator[str]:
     """A limit on the size of the server's files stands in for one. Jobs are added until it is reached."""
     psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_FSIZE, (_LARGEST_FILE, _LARGEST_FILE))
     with server.client(CULPRIT) as client:
@@ -42,7 +42,7 @@ def full_disk(server: Server) -> Iterator[str]:
             yield "A job failed once there was room again."
 
 
-def deletion_during_a_backup(server: Server) -> Iterator[str]:
+def deletion_during_a_backup(server: SoakServer) -> Iterator[str]:
     """A reader holds the database as a backup does, while a job with a secret in it is made and deleted."""
     secret = "confidential"
     with server.client(CULPRIT) as client, closing(sqlite3.connect(_database(server))) as backup:
@@ -57,7 +57,7 @@ def deletion_during_a_backup(server: Server) -> Iterator[str]:
         yield "The deleted job can still be read in the data folder."
 
 
-def flipped_bits(server: Server) -> Iterator[str]:
+def flipped_bits(server: SoakServer) -> Iterator[str]:
     """One job's cost is doubled by a bit, and another's record is spoilt."""
     with server.client(CULPRIT) as client, closing(sqlite3.connect(_database(server), PATIENCE)) as db:
         doubled, spoilt, sound = (done(client) for _ in range(3))
@@ -74,13 +74,13 @@ def flipped_bits(server: Server) -> Iterator[str]:
             yield f"The list does not say which jobs are damaged: {list(codes.values())}"
 
 
-def _database(server: Server) -> Path:
+def _database(server: SoakServer) -> Path:
     return server.folder / "data" / FILE_NAME
 
 
-def _files(server: Server) -> list[Path]:
+def _files(server: SoakServer) -> list[Path]:
     return list(_database(server).parent.glob(f"{FILE_NAME}*"))
 
 
-def _bytes_stored(server: Server) -> int:
+def _bytes_stored(server: SoakServer) -> int:
     return sum(file.stat().st_size for file in _files(server))

@@ -20,7 +20,7 @@ from fleetplan.server.settings import host_and_port
 from fleetplan.v1 import JobState, WatchJobRequest
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from soak.faults.props import CULPRIT, ENDLESS, HARD, bulky, code_of, comes_true, done
-from soak.server import PATIENCE, Server
+from soak.server import PATIENCE, SoakServer
 
 _IDLE_SOCKETS = 1100
 _MOST_LOG_BYTES = 200_000
@@ -28,7 +28,7 @@ _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 _SECONDS_OF_PINGS = 6
 
 
-def idle_sockets(server: Server) -> Iterator[str]:
+def idle_sockets(server: SoakServer) -> Iterator[str]:
     """On each port, more than the server may open files. Meanwhile a new token is used for a job."""
     with ExitStack() as sockets:
         for address in (server.http_address, server.address):
@@ -46,7 +46,7 @@ def idle_sockets(server: Server) -> Iterator[str]:
         yield f"The log has grown to {size:,} bytes."
 
 
-def slow_senders(server: Server) -> Iterator[str]:
+def slow_senders(server: SoakServer) -> Iterator[str]:
     """They send nothing, half a header, half a body, or a call with no request."""
     head = _post(server, "PlannerService/PlanFleet", b"{}")
     stalled = {
@@ -71,7 +71,7 @@ def slow_senders(server: Server) -> Iterator[str]:
                 yield f"The server still waits for {name}."
 
 
-def readers_that_never_read(server: Server) -> Iterator[str]:
+def readers_that_never_read(server: SoakServer) -> Iterator[str]:
     """By each transport, a caller asks for a large job and never takes the answer."""
     with server.client(CULPRIT) as client:
         job = done(client, bulky())
@@ -89,7 +89,7 @@ def readers_that_never_read(server: Server) -> Iterator[str]:
         watch.cancel()
 
 
-def frequent_pings(server: Server) -> Iterator[str]:
+def frequent_pings(server: SoakServer) -> Iterator[str]:
     """A client pings every second, on a stream that has nothing to say."""
     with grpc.insecure_channel(server.address, options_for(server.address, keepalive_seconds=1)) as channel:
         health: Any = health_pb2_grpc.HealthStub(channel)
@@ -101,7 +101,7 @@ def frequent_pings(server: Server) -> Iterator[str]:
         watch.cancel()
 
 
-def silent_connection(server: Server) -> Iterator[str]:
+def silent_connection(server: SoakServer) -> Iterator[str]:
     """The path to the server stops passing bytes during a watch, which must find another."""
     token = server.tokens[CULPRIT]
     with (
@@ -150,11 +150,11 @@ def _relay(target: str) -> Iterator[tuple[str, threading.Event]]:
             passing.join()
 
 
-def _closed(server: Server, reason: str, transport: str) -> float:
+def _closed(server: SoakServer, reason: str, transport: str) -> float:
     return server.metric(f'fleetplan_connections_closed_total{{reason="{reason}",transport="{transport}"')
 
 
-def _post(server: Server, method: str, body: bytes) -> bytes:
+def _post(server: SoakServer, method: str, body: bytes) -> bytes:
     headers = (
         f"POST /fleetplan.v1.{method} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
         f"Authorization: Bearer {server.tokens[CULPRIT]}\r\nContent-Length: {len(body)}\r\n\r\n"

@@ -9,12 +9,12 @@ import grpc
 from fleetplan.v1 import Horizon, Problem, System, ValidateProblemRequest
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
 from soak.faults.props import ACCOMPLICE, CULPRIT, ENDLESS, HARD, OPEN_CALLS, SMALL, code_of, comes_true
-from soak.server import PATIENCE, Server
+from soak.server import PATIENCE, SoakServer
 
 _SECONDS_TO_STAY = 3
 
 
-def slow_checks(server: Server) -> Iterator[str]:
+def slow_checks(server: SoakServer) -> Iterator[str]:
     """Two callers ask to validate problems that take many seconds each, and then leave."""
     problem = Problem(
         horizon=Horizon(start="2027", periods=1), systems=[System(id="h200")], sites=SMALL.sites
@@ -41,7 +41,7 @@ def slow_checks(server: Server) -> Iterator[str]:
         yield "The checks went on after their callers had left."
 
 
-def long_solves(server: Server) -> Iterator[str]:
+def long_solves(server: SoakServer) -> Iterator[str]:
     """One caller asks for more endless plans than there are workers."""
     with server.client(CULPRIT) as client, ExitStack() as streams:
         for _ in range(5):
@@ -52,7 +52,7 @@ def long_solves(server: Server) -> Iterator[str]:
         time.sleep(_SECONDS_TO_STAY)
 
 
-def many_calls(server: Server) -> Iterator[str]:
+def many_calls(server: SoakServer) -> Iterator[str]:
     """One caller opens as many watches as it may, and then one more."""
     with server.client(CULPRIT) as client, ExitStack() as watches:
         job = client.submit(HARD, ENDLESS, timeout=PATIENCE)

@@ -201,29 +201,29 @@ def own_scheduler(folder):
 
 
 @thorough
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+@pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 @pytest.mark.parametrize("when", ["before submitting", "between results", "while solving"])
-def test_a_lost_scheduler_is_one_error_and_no_log(fate, when, tmp_path, monkeypatch, caplog):
+def test_a_lost_scheduler_is_one_error_and_no_log(signal_number, when, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 2)
     monkeypatch.setattr(cluster, "_SECONDS_TO_WIND_DOWN", 1)
     monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 4)
 
     def on_count(_, done):
         if done and when == "between results":
-            process.send_signal(fate)
+            process.send_signal(signal_number)
 
     with own_scheduler(tmp_path) as (process, address), Cluster(address, on_count=on_count) as made:
         assert made.width == 1
         # Dask's log does not reach the root logger, where pytest listens.
         monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
         if when == "before submitting":
-            process.send_signal(fate)
+            process.send_signal(signal_number)
         task = partial(tasks.square_in_company, tmp_path) if when == "while solving" else operator.is_
         with ThreadPoolExecutor() as threads:
             solving = threads.submit(made.map, task, range(5), threading.Event())
             if when == "while solving":
                 until(lambda: marked(tmp_path, "began"))
-                process.send_signal(fate)
+                process.send_signal(signal_number)
             with pytest.raises(solver.SolverError, match=f"{address} was lost. Check that it is running"):
                 solving.result(2 * PATIENCE)
         with pytest.raises(solver.SolverError, match="was lost"):  # A plan's search tries again.

@@ -12,7 +12,7 @@ from fleetplan import v1
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.server import Settings, SetupError
 from fleetplan.server.access import Access, add_token
-from fleetplan.server.api import Api, Arrival, request_id_of
+from fleetplan.server.api import Api, IncomingCall, request_id_of
 from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.fair_queue import FairQueue
 from fleetplan.server.logs import JsonFormatter
@@ -100,10 +100,10 @@ def test_a_client_refuses_bad_credentials_before_it_connects(settings, words):
 
 def test_an_unexpected_error_is_logged_without_its_text_and_a_caller_cannot_forge_a_line(caplog):
     api = Api({}, Settings(), Metrics())
-    arrival = Arrival(transport="grpc", request_id=request_id_of('x"}\n{"event": "forged'))
+    incoming = IncomingCall(transport="grpc", request_id=request_id_of('x"}\n{"event": "forged'))
 
     async def fail():
-        with pytest.raises(CallError) as caught, api.calling("PlanFleet", arrival):
+        with pytest.raises(CallError) as caught, api.calling("PlanFleet", incoming):
             float("$987654")
         logging.getLogger("library").warning("Cannot use %s", 987654)
         return caught.value.code, [JsonFormatter().format(record) for record in caplog.records]

@@ -24,7 +24,7 @@ from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.store import StorageError
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
-from fleetplan.server.services.jobs import Jobs
+from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.settings import Settings
 from tests.support.commands import status_and_text
 from tests.support.problems import rows
@@ -80,7 +80,7 @@ def test_a_full_disk_stores_no_half_of_a_job_and_a_result_waits_for_room(folder)
             with pytest.raises(StorageError) as caught:
                 await store.put(_job("new"), {"result": large})
             assert (caught.value.code, len(await _all(store))) == (Code.RESOURCE_EXHAUSTED, 3)
-            ending = asyncio.create_task(running.insist(large, done=True))
+            ending = asyncio.create_task(running.save_when_possible(large, done=True))
             for _ in range(5):
                 assert await store.unfinished() == [running.job]
         await ending
@@ -95,7 +95,7 @@ def test_a_job_is_cancelled_on_a_full_disk_and_says_that_its_result_is_lost(fold
         running.control.checkpoint = large = _result(3 * MEGABYTE)
         with _files_of_at_most(2 * MEGABYTE):
             await running.cancel()
-            await running.insist(large, done=True, outcome="feasible")
+            await running.save_when_possible(large, done=True, outcome="feasible")
         return (await _all(store))[0]
 
     job = with_store(folder, cancel)
@@ -183,7 +183,7 @@ def test_a_damaged_job_fails_and_says_so_and_the_others_are_served(folder, damag
 
     async def serve(store):
         await store.unfinished()
-        jobs, call = Jobs(Runner(store, None, Settings(), Metrics())), Call(ANN, "test")
+        jobs, call = JobHandlers(Runner(store, None, Settings(), Metrics())), Call(ANN, "test")
         for job in await _all(store):
             whole = (await jobs.get_job(v1.GetJobRequest(job_id=job.id), call)).job
             assert whole.HasField("request")

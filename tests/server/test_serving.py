@@ -24,7 +24,7 @@ from fleetplan.server.calls import Call
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
-from fleetplan.server.services.jobs import Jobs
+from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.services.plain_calls import PlainCalls
 from fleetplan.server.services.planner import PlannerHandlers
 from fleetplan.v1 import (
@@ -149,7 +149,7 @@ async def one_worker(folder, **limits):
         Runner(store, shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
-        yield shared.pool, PlannerHandlers(shared, PlainCalls(shared)), Jobs(runner)
+        yield shared.pool, PlannerHandlers(shared, PlainCalls(shared)), JobHandlers(runner)
 
 
 async def watched(jobs, job=None):
@@ -183,7 +183,7 @@ def test_a_job_fails_with_its_third_busy_worker_and_a_call_with_its_first_and_ea
     tmp_path, monkeypatch
 ):
     """One worker dies while idle, which costs nothing. The job's three die, and the call's freezes."""
-    monkeypatch.setattr(engine, "WorkerPool", partial(WorkerPool, patience=2))
+    monkeypatch.setattr(engine, "WorkerPool", partial(WorkerPool, silence_seconds=2))
 
     async def use():
         async with one_worker(tmp_path) as (pool, planner, jobs):

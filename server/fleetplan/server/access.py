@@ -80,12 +80,12 @@ class _Tokens:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._edition, self._holders = self._edition_now(), _read(path)
+        self._file_state, self._holders = self._read_file_state(), _read(path)
         self._is_unreadable = False
 
     def holder_of(self, token: str) -> Caller | None:
-        if (edition := self._edition_now()) != self._edition or self._is_unreadable:
-            self._read_again(edition)
+        if (file_state := self._read_file_state()) != self._file_state or self._is_unreadable:
+            self._read_again(file_state)
         if self._is_unreadable:
             message = "The server cannot read its tokens just now. Try again, or tell the operator."
             raise CallError(Code.UNAVAILABLE, message, retry_seconds=1)
@@ -93,17 +93,17 @@ class _Tokens:
         matches = [caller for known, caller in self._holders.items() if hmac.compare_digest(known, offered)]
         return matches[0] if matches else None
 
-    def _read_again(self, edition: tuple[int, ...] | None) -> None:
-        is_news = edition != self._edition
-        self._edition, self._holders, self._is_unreadable = edition, {}, False
+    def _read_again(self, file_state: tuple[int, ...] | None) -> None:
+        has_changed = file_state != self._file_state
+        self._file_state, self._holders, self._is_unreadable = file_state, {}, False
         try:
             self._holders = _read(self._path)
         except SetupError as error:
             self._is_unreadable = isinstance(error.__cause__, OSError)
-            if is_news:
+            if has_changed:
                 _log.error("tokens unreadable", extra={"reason": str(error)})
 
-    def _edition_now(self) -> tuple[int, ...] | None:
+    def _read_file_state(self) -> tuple[int, ...] | None:
         try:
             status = self._path.stat()
         except OSError:

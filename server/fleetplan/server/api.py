@@ -23,7 +23,7 @@ from fleetplan.server.calls import Call, Caller, CallError, Code, stopping
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error
-from fleetplan.server.transport.connections import Connection
+from fleetplan.server.transport.connections import ConnectionUse
 
 MAX_REQUEST_BYTES = 16 * 2**20  # Above the limit on a problem, which has a better error.
 REQUEST_ID_HEADER = "x-request-id"
@@ -59,7 +59,7 @@ def request_id_of(offered: str = "") -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Arrival:
+class IncomingCall:
     """What a transport knows of a call before it reads the request."""
 
     transport: str
@@ -67,7 +67,7 @@ class Arrival:
     authorization: str = field(default="", repr=False)
     certified: Caller | None = None  # Whom a verified client certificate names.
     timeout: float | None = None
-    connection: Connection = field(default_factory=Connection)
+    connection: ConnectionUse = field(default_factory=ConnectionUse)
 
 
 class Api:
@@ -86,29 +86,29 @@ class Api:
         self._open_calls: Counter[Caller] = Counter()
         self._most_open_calls = settings.max_open_calls
 
-    async def quiet(self, seconds: float) -> None:
+    async def wait_until_idle(self, seconds: float) -> None:
         """Waits at most that long for all open calls to end."""
         give_up = time.monotonic() + seconds
         while self._open_calls and time.monotonic() < give_up:
             await asyncio.sleep(0.02)
 
     @contextmanager
-    def calling(self, name: str, arrival: Arrival) -> Iterator[Call]:
+    def calling(self, name: str, incoming: IncomingCall) -> Iterator[Call]:
         """Authenticates a call, and logs and counts it. Whatever fails inside leaves as a CallError.
 
         `name` labels metrics, and so must never be the caller's own text.
         """
         began, code = time.monotonic(), Code.OK
-        deadline = began + (math.inf if arrival.timeout is None else arrival.timeout)
-        facts: dict[str, object] = {"request_id": arrival.request_id}
+        deadline = began + (math.inf if incoming.timeout is None else incoming.timeout)
+        facts: dict[str, object] = {"request_id": incoming.request_id}
         logs.context.set(facts)  # Each call has a task, and so a context, of its own.
         try:
-            caller = self._access.identify(arrival.authorization, arrival.certified)
+            caller = self._access.identify(incoming.authorization, incoming.certified)
             facts["caller"] = caller.name
             if self.draining:
                 raise stopping()
-            with self._counted(caller, arrival.connection):
-                yield Call(caller, arrival.request_id, deadline, partial(self._confirm, caller, arrival))
+            with self._counted(caller, incoming.connection):
+                yield Call(caller, incoming.request_id, deadline, partial(self._confirm, caller, incoming))
         except Exception as error:
             failure = call_error(error)
             code = failure.code
@@ -118,13 +118,13 @@ class Api:
             raise
         finally:
             seconds = time.monotonic() - began
-            self.metrics.calls.labels(name, arrival.transport, code.name).inc()
+            self.metrics.calls.labels(name, incoming.transport, code.name).inc()
             self.metrics.call_seconds.labels(name).observe(seconds)
-            ending = {"method": name, "transport": arrival.transport, "code": code.name}
+            ending = {"method": name, "transport": incoming.transport, "code": code.name}
             _log.info("call", extra=facts | ending | {"seconds": round(seconds, 4)})
 
     @contextmanager
-    def _counted(self, caller: Caller, connection: Connection) -> Iterator[None]:
+    def _counted(self, caller: Caller, connection: ConnectionUse) -> Iterator[None]:
         if self._open_calls[caller] >= self._most_open_calls:
             message = f"You have {self._most_open_calls} calls open, which is the most. Let some end first."
             raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=1)
@@ -137,8 +137,8 @@ class Api:
             self._open_calls -= Counter([caller])
             connection.open_calls -= 1
 
-    def _confirm(self, caller: Caller, arrival: Arrival) -> None:
-        if self._access.identify(arrival.authorization, arrival.certified) != caller:
+    def _confirm(self, caller: Caller, incoming: IncomingCall) -> None:
+        if self._access.identify(incoming.authorization, incoming.certified) != caller:
             raise CallError(Code.UNAUTHENTICATED, "The token now names another caller or team. Call again.")
 
 

@@ -18,9 +18,9 @@ class Caller:
     name: str
     team: str = ""
 
-    def owns(self, maker: "Caller") -> bool:
-        """Whether what `maker` made is this caller's to see and change."""
-        return maker == self or (bool(self.team) and maker.team == self.team)
+    def owns(self, owner: "Caller") -> bool:
+        """Whether what `owner` made is this caller's to see and change."""
+        return owner == self or (bool(self.team) and owner.team == self.team)
 
 
 @dataclass(frozen=True)

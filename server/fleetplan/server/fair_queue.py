@@ -78,7 +78,7 @@ class FairQueue:
         if turn.granted.is_set():
             self._held -= Counter([turn.caller])
             self._usual_seconds += (time.monotonic() - turn.granted_at - self._usual_seconds) / 5
-            self._send_back(turn.caller)
+            self._move_to_back(turn.caller)
         elif turn in self._ahead:
             self._ahead.remove(turn)
         else:
@@ -90,7 +90,7 @@ class FairQueue:
     def _grant(self) -> None:
         while turn := self._next():
             (self._ahead if turn in self._ahead else self._lines[turn.caller]).remove(turn)
-            self._send_back(turn.caller)
+            self._move_to_back(turn.caller)
             self._held[turn.caller] += 1
             turn.granted_at = time.monotonic()
             turn.granted.set()
@@ -102,6 +102,6 @@ class FairQueue:
     def _has_room_for(self, caller: Caller) -> bool:
         return self._held.total() < self._slots + (0 if self._held[caller] else self._for_newcomers)
 
-    def _send_back(self, caller: Caller) -> None:
+    def _move_to_back(self, caller: Caller) -> None:
         if line := self._lines.pop(caller, None):
             self._lines[caller] = line

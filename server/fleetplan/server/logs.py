@@ -42,7 +42,7 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
-class _Unblocking(logging.Handler):
+class _NonBlockingHandler(logging.Handler):
     """Writes from a thread, so that a reader who stalls loses lines and does not stall the server."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ def note(**facts: object) -> None:
 
 
 def log_to_stderr(level: str) -> None:
-    handler = _Unblocking()
+    handler = _NonBlockingHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("fleetplan").setLevel(level.upper())

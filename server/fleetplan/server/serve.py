@@ -15,7 +15,7 @@ from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.jobs.store import StorageError, Store
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
-from fleetplan.server.services.jobs import Jobs
+from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.services.plain_calls import PlainCalls
 from fleetplan.server.services.planner import PlannerHandlers, StudyHandlers
 from fleetplan.server.settings import Settings, SetupError
@@ -51,7 +51,7 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         services = {
             _PLANNER: PlannerHandlers(engine, calls),
             _STUDIES: StudyHandlers(calls),
-            _JOBS: Jobs(runner),
+            _JOBS: JobHandlers(runner),
         }
         api = Api(services, settings, metrics)
         grpc_server, http_address = GrpcServer(api, settings), None
@@ -85,9 +85,9 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
 
 async def _drain(api: Api, calls: PlainCalls, runner: Runner | None, seconds: float) -> None:
     """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
-    await asyncio.gather(api.quiet(seconds), *([runner.drain(seconds)] if runner else []))
+    await asyncio.gather(api.wait_until_idle(seconds), *([runner.drain(seconds)] if runner else []))
     calls.cut_short()
-    await api.quiet(_SECONDS_TO_FINISH_PLANS)
+    await api.wait_until_idle(_SECONDS_TO_FINISH_PLANS)
 
 
 async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> None:

@@ -11,7 +11,7 @@ import psutil
 from fleetplan.runtime.process import WorkerLostError
 from fleetplan.schema.words import number
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 
 
 class OverCapError(WorkerLostError):
@@ -34,7 +34,7 @@ class Caps:
         """Watches a worker from outside, since a solver may not let it run any code of its own."""
         due = time.monotonic() + self.seconds
         while time.monotonic() < due:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
             if await asyncio.to_thread(resident_mb, pid, with_children=with_children) > self.memory_mb:
                 return OverCapError("memory", f"{number(self.memory_mb)} MB")
         return OverCapError("time", f"{number(self.seconds)} seconds")

@@ -1,7 +1,9 @@
 """What a worker and its parent say to each other: pickles, each behind its length, over private pipes."""
 
+import functools
 import pickle
 import struct
+import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,5 +37,19 @@ class Heartbeat:
 @dataclass(frozen=True)
 class Done:
     result: Any  # What the task gave, or raised.
-    spent: bool  # A solver that was left behind is still running in it, so it must be replaced.
+    must_be_replaced: bool  # A solver that was left behind is still running in it, so it must be replaced.
     trace: list[str]  # Of a failure that is not the input's fault.
+
+
+@dataclass(frozen=True)
+class MapItem:
+    """One item of an executor's `map` with its task, as they travel to another process."""
+
+    task: bytes  # It is pickled once for all items, and loaded once by each process.
+    item: Any
+
+    def run(self, cancel: threading.Event) -> Any:
+        return _loaded(self.task)(self.item, cancel)
+
+
+_loaded = functools.lru_cache(maxsize=1)(pickle.loads)

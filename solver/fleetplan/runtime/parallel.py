@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fleetplan.runtime.executors import OnCount
 from fleetplan.runtime.executors.cluster import Cluster
-from fleetplan.runtime.executors.parts import OnCount
 from fleetplan.runtime.executors.processes import Processes
 from fleetplan.solver.context import RunContext
 from fleetplan.v1 import Phase, Progress

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class WorkerPool:
-    """Use it as an async context manager. A worker that is silent for `patience` seconds counts as hung.
+    """Use it as an async context manager. A worker that is silent for `silence_seconds` seconds counts as hung.
 
     It starts `size` workers, and up to `more` others once it has more tasks than workers.
     """
@@ -30,30 +30,35 @@ class WorkerPool:
         size: int,
         *,
         more: int = 0,
-        patience: float = 20,
+        silence_seconds: float = 20,
         caps: Caps | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._size, self._patience, self._caps, self._on_loss = size, patience, caps or Caps(), on_loss
+        self._size, self._silence_seconds, self._caps, self._on_loss = (
+            size,
+            silence_seconds,
+            caps or Caps(),
+            on_loss,
+        )
         self._largest_size, self._tasks = size + more, 0
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
         self._spares: asyncio.Queue[WorkerProcess] = asyncio.Queue()
         self._workers: set[WorkerProcess] = set()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
         spare, *workers = await asyncio.gather(*(WorkerProcess.start() for _ in range(self._size + 1)))
         self._spares.put_nowait(spare)
         for worker in workers:
-            self._employ(worker)
+            self._make_available(worker)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        for work in self._background:
+            work.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
         spares = [self._spares.get_nowait() for _ in range(self._spares.qsize())]
         await asyncio.gather(*(worker.kill() for worker in (*self._workers, *spares)))
 
@@ -75,40 +80,42 @@ class WorkerPool:
             result: T = await self.run(CheckTask(work), asyncio.Event(), start_the_clock)
         return result
 
-    async def run(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+    async def run(self, task: Task, stop: asyncio.Event, on_message: Callable[[object], None]) -> Any:
         """What a task gives in a worker, or None if `stop` is set before it has one.
 
-        `note` gets each message that the task sends. Setting `stop` asks the task to end with what it has,
+        `on_message` gets each message that the task sends. Setting `stop` asks the task to end with what it has,
         and cancelling frees the worker at once. Raises WorkerLostError if the worker dies, hangs or passes a
         cap. A worker that is lost before the task's first Progress may have been dead already, so the task
         goes to the next.
         """
         begun, untried = False, self._size
 
-        def heard(update: object) -> None:
+        def hear(update: object) -> None:
             nonlocal begun
             begun = begun or isinstance(update, Progress)
-            note(update)
+            on_message(update)
 
         while True:
             try:
-                return await self._try_once(task, stop, heard)
+                return await self._try_once(task, stop, hear)
             except WorkerLostError as lost:
                 if begun or not untried or isinstance(lost, OverCapError):
                     raise
                 untried -= 1
 
-    async def _try_once(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+    async def _try_once(self, task: Task, stop: asyncio.Event, on_message: Callable[[object], None]) -> Any:
         self._tasks += 1
         if self._size < min(self._tasks, self._largest_size):
             self._size += 1
-            self._later(self._hire())
+            self._in_background(self._add_worker())
         try:
-            return await self._run_on_a_worker(task, stop, note)
+            return await self._run_on_a_worker(task, stop, on_message)
         finally:
             self._tasks -= 1
 
-    async def _run_on_a_worker(self, task: Task, stop: asyncio.Event, note: Callable[[object], None]) -> Any:
+    async def _run_on_a_worker(
+        self, task: Task, stop: asyncio.Event, on_message: Callable[[object], None]
+    ) -> Any:
         if (worker := await self._take(stop)) is None:
             return None
 
@@ -118,14 +125,14 @@ class WorkerPool:
 
         async def enforce_caps() -> OverCapError:
             passed = await self._caps.passed_by(worker.pid, with_children=task.may_start_processes)
-            worker.strike()
+            worker.send_kill()
             return passed
 
         relay, guard = asyncio.create_task(relay_stop()), asyncio.create_task(enforce_caps())
-        ageing = asyncio.get_running_loop().call_later(_SECONDS_OF_SHORT_WORK, worker.give_way)
+        demotion = asyncio.get_running_loop().call_later(_SECONDS_OF_SHORT_WORK, worker.lower_priority)
         try:
             worker.send(task)
-            done = await self._until_done(worker, note)
+            done = await self._until_done(worker, on_message)
         except WorkerLostError as error:
             lost = guard.result() if guard.done() else error
             _log.warning("worker lost", extra={"reason": lost.reason})
@@ -133,12 +140,12 @@ class WorkerPool:
             self._release(worker, None)
             raise lost from None
         except BaseException:
-            self._later(self._reclaim(worker))
+            self._in_background(self._reclaim(worker))
             raise
         finally:
             relay.cancel()
             guard.cancel()
-            ageing.cancel()
+            demotion.cancel()
         self._release(worker, None if guard.done() else done)
         if done.trace:
             _log.error("solve failed", extra={"trace": done.trace})
@@ -162,19 +169,19 @@ class WorkerPool:
 
     async def _next_alive(self) -> WorkerProcess:
         while not (worker := await self._idle.get()).alive:
-            self._later(self._replace(worker))
+            self._in_background(self._replace(worker))
         return worker
 
-    async def _until_done(self, worker: WorkerProcess, note: Callable[[object], None]) -> Done:
-        while not isinstance(message := await worker.receive(self._patience), Done):
-            note(message)
+    async def _until_done(self, worker: WorkerProcess, on_message: Callable[[object], None]) -> Done:
+        while not isinstance(message := await worker.receive(self._silence_seconds), Done):
+            on_message(message)
         return message
 
     def _release(self, worker: WorkerProcess, done: Done | None) -> None:
         """Neither the memory nor the low priority that one solve leaves behind may count against the next."""
-        is_unfit = done is None or done.spent or worker.has_given_way
+        is_unfit = done is None or done.must_be_replaced or worker.has_low_priority
         if is_unfit or resident_mb(worker.pid) > self._caps.memory_mb / 2:
-            self._later(self._replace(worker))
+            self._in_background(self._replace(worker))
         else:
             self._idle.put_nowait(worker)
 
@@ -189,12 +196,12 @@ class WorkerPool:
     async def _replace(self, worker: WorkerProcess) -> None:
         await worker.kill()
         self._workers.discard(worker)
-        await self._hire()
+        await self._add_worker()
 
-    async def _hire(self) -> None:
+    async def _add_worker(self) -> None:
         """Put the spare to work, and start another."""
-        self._later(self._start_spare())
-        self._employ(await self._spares.get())
+        self._in_background(self._start_spare())
+        self._make_available(await self._spares.get())
 
     async def _start_spare(self) -> None:
         while True:
@@ -204,11 +211,11 @@ class WorkerPool:
                 _log.exception("worker did not start")
                 await asyncio.sleep(1)
 
-    def _employ(self, worker: WorkerProcess) -> None:
+    def _make_available(self, worker: WorkerProcess) -> None:
         self._workers.add(worker)
         self._idle.put_nowait(worker)
 
-    def _later(self, chore: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(chore, context=contextvars.Context())  # It belongs to no call's log.
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work, context=contextvars.Context())  # It belongs to no call's log.
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)

@@ -50,7 +50,7 @@ class WorkerProcess:
         assert process.stdout
         self._process, self._outbox, self._inbox = process, process.stdin, process.stdout
         self._scratch = scratch
-        self.has_given_way = False
+        self.has_low_priority = False
         self._length: int | None = None  # Of a message whose header was read by a call since cancelled.
 
     @classmethod
@@ -81,9 +81,9 @@ class WorkerProcess:
     def alive(self) -> bool:
         return self._process.returncode is None
 
-    def give_way(self) -> None:
+    def lower_priority(self) -> None:
         """Lower its priority and that of its helpers. Only root could raise it again."""
-        self.has_given_way = True
+        self.has_low_priority = True
         self._set_niceness(_NICENESS_FOR_LONG_WORK)
 
     def _set_niceness(self, niceness: int) -> None:
@@ -94,9 +94,9 @@ class WorkerProcess:
         """If the worker is dead, `receive` will say so."""
         self._outbox.write(encode(message))
 
-    async def receive(self, patience: float) -> object:
+    async def receive(self, silence_seconds: float) -> object:
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(silence_seconds):
                 if self._length is None:
                     self._length = LENGTH.unpack(await self._inbox.readexactly(LENGTH.size))[0]
                 body = await self._inbox.readexactly(self._length)
@@ -105,7 +105,7 @@ class WorkerProcess:
         self._length = None
         return pickle.loads(body)
 
-    def strike(self) -> None:
+    def send_kill(self) -> None:
         """Kill it and its children, while something else may be waiting in `receive`."""
         if not self.alive and psutil.pid_exists(self.pid):  # It died while idle, and another has its number.
             return
@@ -113,7 +113,7 @@ class WorkerProcess:
             os.killpg(self.pid, signal.SIGKILL)
 
     async def kill(self) -> None:
-        self.strike()
+        self.send_kill()
         self._outbox.close()
         await self._inbox.read()
         await self._process.wait()

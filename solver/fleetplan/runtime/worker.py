@@ -14,13 +14,13 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from fleetplan.runtime.executors.parts import Part
 from fleetplan.runtime.messages import (
     HEARTBEAT_SECONDS,
     LENGTH,
     SCRATCH_VARIABLE,
     Done,
     Heartbeat,
+    MapItem,
     Stop,
     encode,
     trace_of,
@@ -36,11 +36,11 @@ class _Worker:
     def __init__(self, inbox: BinaryIO, outbox: BinaryIO, scratch: str) -> None:
         self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
         self._sending, self._busy = threading.Lock(), threading.Event()
-        self._tasks: queue.SimpleQueue[tuple[Task | Part, threading.Event]] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[tuple[Task | MapItem, threading.Event]] = queue.SimpleQueue()
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
         self._send(Heartbeat())
         while True:
             task, cancel = self._tasks.get()
@@ -49,20 +49,20 @@ class _Worker:
             for thread in abandoned_threads():
                 thread.join(0.01)
             self._busy.clear()
-            self._send(Done(result, spent=bool(abandoned_threads()), trace=trace))
+            self._send(Done(result, must_be_replaced=bool(abandoned_threads()), trace=trace))
 
-    def _outcome(self, task: Task | Part, cancel: threading.Event) -> tuple[object, list[str]]:
-        if isinstance(task, Part) or task.may_start_processes:
+    def _outcome(self, task: Task | MapItem, cancel: threading.Event) -> tuple[object, list[str]]:
+        if isinstance(task, MapItem) or task.may_start_processes:
             # A solver that is a program gets the model, with its prices, in a file.
             with contextlib.suppress(OSError):  # On a read-only disk, solvers that need no file still work.
                 Path(self._scratch).mkdir(0o700, exist_ok=True)
                 tempfile.tempdir = self._scratch
         try:
-            return task.run(cancel) if isinstance(task, Part) else task.run(cancel, self._send), []
+            return task.run(cancel) if isinstance(task, MapItem) else task.run(cancel, self._send), []
         except InvalidInputError as error:
             return error, []
         except Exception as error:
-            if isinstance(error, SolverError) or isinstance(task, Part):
+            if isinstance(error, SolverError) or isinstance(task, MapItem):
                 return error, trace_of(error)
             message = f"The work failed with {type(error).__name__}. The server's log says where."
             return SolverError(message), trace_of(error)
@@ -80,7 +80,7 @@ class _Worker:
         finally:  # The parent may have died halfway through a message.
             self._end()
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         """Nobody reads an idle worker's messages, so they would pile up before the next solve's."""
         while self._busy.wait():
             self._send(Heartbeat())

@@ -37,7 +37,7 @@ def condition_of(filter_text: str, page_token: str) -> tuple[str, list[str | int
         text = base64.urlsafe_b64decode(page_token).decode()
     except ValueError:
         text = ""
-    if not (match := re.fullmatch(rf"{_mark(filter_text)} ([0-9]{{1,18}}) (\S+)", text)):
+    if not (match := re.fullmatch(rf"{_filter_digest(filter_text)} ([0-9]{{1,18}}) (\S+)", text)):
         remedy = "Give the `next_page_token` of a call with the same filter."
         raise invalid("BAD_PAGE_TOKEN", "page_token", f"It is not of this list. {remedy}")
     return f"({condition}) AND (create_time, id) < (?, ?)", [*parser.values, int(match[1]), match[2]]
@@ -45,11 +45,11 @@ def condition_of(filter_text: str, page_token: str) -> tuple[str, list[str | int
 
 def page_token_after(job: Job, filter_text: str) -> str:
     """Only a place in the order. Whose jobs are listed is settled anew on every call."""
-    text = f"{_mark(filter_text)} {job.create_time.ToMicroseconds()} {job.id}"
+    text = f"{_filter_digest(filter_text)} {job.create_time.ToMicroseconds()} {job.id}"
     return base64.urlsafe_b64encode(text.encode()).decode()
 
 
-def _mark(filter_text: str) -> str:
+def _filter_digest(filter_text: str) -> str:
     return hashlib.sha256(filter_text.encode()).hexdigest()[:8]
 
 

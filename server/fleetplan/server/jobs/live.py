@@ -24,13 +24,13 @@ class LiveJob:
         self.job, self._store = job, store
         self.control = RunControl(report=lambda progress: self.show(progress=progress), checkpoint=checkpoint)
         self._stored_checkpoint = checkpoint
-        self._saving, self._changed, self._set_aside = asyncio.Lock(), asyncio.Event(), False
+        self._saving, self._changed, self._watches_ended = asyncio.Lock(), asyncio.Event(), False
         if job.cancel_requested:
             self.control.stop.set()
 
     async def changed_from(self, seen: v1.Job) -> v1.Job:
         while self.job is seen:
-            if self._set_aside:
+            if self._watches_ended:
                 raise stopping()
             await self._changed.wait()
         return self.job
@@ -65,14 +65,14 @@ class LiveJob:
             if self.job.cancel_requested:
                 self.control.stop.set()
 
-    async def note(self, **changes: Any) -> None:
+    async def save_if_possible(self, **changes: Any) -> None:
         """For changes that a restart can do without, and that a full disk must not hold up."""
         try:
             await self.save(**changes)
         except StorageError:
             self.show(**changes)
 
-    async def insist(self, result: bytes, /, **changes: Any) -> None:
+    async def save_when_possible(self, result: bytes, /, **changes: Any) -> None:
         """Waits for room on the disk, however long that takes. A cancelled job ends without its result."""
         while True:
             with contextlib.suppress(StorageError):
@@ -86,16 +86,16 @@ class LiveJob:
         while True:
             await asyncio.sleep(seconds)
             if self.control.checkpoint != self._stored_checkpoint:
-                await self.note()
+                await self.save_if_possible()
 
     async def put_back(self) -> None:
         """As it waits for the next run."""
         if self.job.state == v1.JobState.JOB_STATE_RUNNING:
-            await self.note(state=v1.JobState.JOB_STATE_QUEUED, progress=None)
+            await self.save_if_possible(state=v1.JobState.JOB_STATE_QUEUED, progress=None)
 
-    def set_aside(self) -> None:
+    def end_watches(self) -> None:
         """The server is stopping, so those who watch must call again."""
-        self._set_aside = True
+        self._watches_ended = True
         self._changed.set()
 
 

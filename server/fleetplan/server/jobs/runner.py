@@ -17,7 +17,7 @@ from fleetplan.server.engine import Engine
 from fleetplan.server.fair_queue import FairQueue, Turn
 from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.live import LiveJob
-from fleetplan.server.jobs.store import StorageError, Store, maker_of
+from fleetplan.server.jobs.store import StorageError, Store, owner_of
 from fleetplan.server.jobs.versions import versions_for
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
@@ -58,7 +58,7 @@ class Runner:
         await self.drain(0)
 
     async def add(self, job: v1.Job, parts: Mapping[str, bytes]) -> None:
-        self.queue.admit(maker_of(job))
+        self.queue.admit(owner_of(job))
         await self.store.put(job, parts)
         self._start(LiveJob(job, self.store))
 
@@ -74,16 +74,16 @@ class Runner:
         await asyncio.gather(*left.values(), return_exceptions=True)
         for live in left:
             await live.put_back()
-            live.set_aside()
+            live.end_watches()
 
     def _start(self, live: LiveJob) -> None:
         self.live[live.job.id] = live
         task = self._tasks[live] = asyncio.create_task(
-            self._see_through(live, self.queue.join(maker_of(live.job)))
+            self._run_to_end(live, self.queue.join(owner_of(live.job)))
         )
         task.add_done_callback(lambda _: self._tasks.pop(live))
 
-    async def _see_through(self, live: LiveJob, turn: Turn) -> None:
+    async def _run_to_end(self, live: LiveJob, turn: Turn) -> None:
         job, began = live.job, time.monotonic()
         facts: dict[str, object] = {"job_id": job.id, "caller": job.caller}
         logs.context.set((logs.context.get() or {}) | facts)
@@ -92,7 +92,7 @@ class Runner:
             if self._draining:
                 await asyncio.Future()  # Until `drain` cancels this.
             result, ending = await self._ending(live)
-            await live.insist(result, done=True, end_time=datetime.now(UTC), **ending)
+            await live.save_when_possible(result, done=True, end_time=datetime.now(UTC), **ending)
         del self.live[job.id]
         state = state_of(live.job)
         self._metrics.jobs.labels(job.kind, state).inc()
@@ -136,11 +136,11 @@ class Runner:
         """None if it is cancelled while it is not running."""
         operation, control = OPERATIONS[live.job.kind], live.control
         while not control.stop.is_set():
-            with self.engine.solves.join(maker_of(live.job), ahead=True) as turn:
+            with self.engine.solves.join(owner_of(live.job), ahead=True) as turn:
                 if not await turn.wait(control.stop):
                     break
                 checked = await self._stored_request(live)
-                await live.note(
+                await live.save_if_possible(
                     state=_State.JOB_STATE_RUNNING,
                     start_time=datetime.now(UTC),
                     versions=versions_for(operation, checked),
@@ -150,7 +150,7 @@ class Runner:
                 try:
                     return await self.engine.run(operation, checked, control)
                 except WorkerLostError as lost:
-                    await live.note(failed_attempts=live.job.failed_attempts + 1)
+                    await live.save_if_possible(failed_attempts=live.job.failed_attempts + 1)
                     if isinstance(lost, OverCapError) or live.job.failed_attempts >= MOST_FAILED_ATTEMPTS:
                         raise
                 finally:
@@ -162,7 +162,7 @@ class Runner:
         stopped, lost = v1.StopReason.STOP_REASON_STOPPED, v1.StopReason.STOP_REASON_WORKER_LOST
         for _ in range(MOST_FAILED_ATTEMPTS):
             try:
-                with self.engine.solves.join(maker_of(live.job), ahead=True) as turn:
+                with self.engine.solves.join(owner_of(live.job), ahead=True) as turn:
                     await turn.wait()
                     checked = await self._stored_request(live)
                     reason = stopped if live.control.stop.is_set() else lost

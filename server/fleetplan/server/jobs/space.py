@@ -21,7 +21,7 @@ def is_full(error: sqlite3.DatabaseError) -> bool:
     return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
 
 
-class Space:
+class DiskSpace:
     """Even a deletion is written to the log first. So a file of no use holds room in reserve for that."""
 
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:

@@ -15,7 +15,7 @@ from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.jobs.columns import COPIED, agree, columns_of, mend_columns
 from fleetplan.server.jobs.damage import DamagedError, is_intact
 from fleetplan.server.jobs.database import checksum, opened
-from fleetplan.server.jobs.space import Space, is_full
+from fleetplan.server.jobs.space import DiskSpace, is_full
 from fleetplan.server.metrics import Metrics
 from fleetplan.v1 import Job
 
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def maker_of(job: Job) -> Caller:
+def owner_of(job: Job) -> Caller:
     return Caller(job.caller, job.team)
 
 
@@ -43,7 +43,7 @@ class Store:
     async def __aenter__(self) -> Self:
         opening = self._thread.submit(lambda: self._stack.enter_context(opened(self._folder)))
         self._db = await asyncio.wrap_future(opening)
-        self._space = Space(self._folder, self._db)
+        self._space = DiskSpace(self._folder, self._db)
         with suppress(StorageError):
             await self._do(self._mend_columns)
         return self
@@ -174,7 +174,9 @@ class Store:
             if not all(job and agree(job, stored) for job, stored in rows):
                 self._mend_columns()  # A wrong column may have picked another caller's job.
                 rows = fetch()
-            return [job or self._set_aside(dict(zip(COPIED, stored, strict=True))) for job, stored in rows]
+            return [
+                job or self._replace_damaged(dict(zip(COPIED, stored, strict=True))) for job, stored in rows
+            ]
 
         return await self._do(read)
 
@@ -183,7 +185,7 @@ class Store:
             self._metrics.damaged_reads.inc()
             _log.warning("job mended", extra={"job_id": job_id})
 
-    def _set_aside(self, columns: Mapping[str, Any]) -> Job:
+    def _replace_damaged(self, columns: Mapping[str, Any]) -> Job:
         """Store a failed job in place of a damaged record. Its parts stay, and may still be read."""
         known = Job(**dict[str, Any]({name: str(columns[name]) for name in _LABELS}))
         known.end_time.GetCurrentTime()

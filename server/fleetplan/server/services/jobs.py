@@ -18,7 +18,7 @@ from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.listing import condition_of, page_token_after
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.store import StorageError, maker_of
+from fleetplan.server.jobs.store import StorageError, owner_of
 from fleetplan.server.jobs.versions import versions_for
 from fleetplan.server.services.planner import study_in
 from fleetplan.server.status import invalid
@@ -29,7 +29,7 @@ from fleetplan.solver.operations import OPERATIONS, CheckedRequest
 _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
 
 
-class Jobs:
+class JobHandlers:
     def __init__(self, runner: Runner | None) -> None:
         self._runner_if_any = runner
         self._adding = asyncio.Lock()
@@ -140,7 +140,7 @@ class Jobs:
         _check(request)
         live = runner.live.get(request.job_id)
         found = [live.job] if live else await runner.store.find(call.caller, "id = ?", [request.job_id])
-        if not (found and call.caller.owns(maker_of(found[0]))):
+        if not (found and call.caller.owns(owner_of(found[0]))):
             raise _not_found(request.job_id)
         logs.note(job_id=found[0].id)
         return found[0], live

@@ -54,8 +54,8 @@ class PlainCalls:
 
     def stop(self, solve_id: str, call: Call) -> None:
         """Has a stream answer with what it has."""
-        maker, control = self._open.get(solve_id, (None, None))
-        if not (maker and control and call.caller.owns(maker)):
+        owner, control = self._open.get(solve_id, (None, None))
+        if not (owner and control and call.caller.owns(owner)):
             raise CallError(Code.NOT_FOUND, "No running solve of yours has this id.")
         control.stop.set()
 

@@ -23,7 +23,7 @@ Peer: TypeAlias = tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]
 _MOST_CONNECTIONS = 1000
 _FILES_WANTED = 8192
 _FILES_KEPT_BACK, _FILES_PER_WORKER = 128, 4
-_SECONDS_BETWEEN_LOOKS = 0.05
+_POLL_SECONDS = 0.05
 
 
 def raise_the_limit_on_open_files() -> None:
@@ -48,7 +48,7 @@ def peer_at(host: str, port: int) -> Peer:
 
 
 @dataclass
-class Connection:
+class ConnectionUse:
     """What is known of one connection. Until a call on it is authenticated, it is a stranger's."""
 
     caller: Caller | None = None
@@ -60,18 +60,18 @@ class Connections:
 
     def __init__(self, transport: str, port: int, most: int, metrics: Metrics) -> None:
         self._transport, self._port, self._most, self._metrics = transport, port, most, metrics
-        self._known: dict[Peer, Connection] = {}  # The one that has gone longest without a call is first.
+        self._known: dict[Peer, ConnectionUse] = {}  # The one that has gone longest without a call is first.
 
-    def of(self, peer: Peer) -> Connection:
+    def of(self, peer: Peer) -> ConnectionUse:
         """The connection on which a call has just come."""
-        self._known[peer] = self._known.pop(peer, Connection())
+        self._known[peer] = self._known.pop(peer, ConnectionUse())
         return self._known[peer]
 
-    async def tend(self) -> None:
+    async def keep_room(self) -> None:
         """Make room whenever the process has opened or closed a file."""
         settled = None
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
             if (files := _open_files()) != settled or len(self._known) > 2 * self._most:
                 settled = None if self.make_room() else files
 
@@ -84,7 +84,7 @@ class Connections:
             return False
         files = self._files_by_peer()
         kept = {peer: connection for peer, connection in self._known.items() if peer in files}
-        self._known = kept | {peer: Connection() for peer in files if peer not in kept}
+        self._known = kept | {peer: ConnectionUse() for peer in files if peer not in kept}
         held: defaultdict[Caller | None, deque[Peer]] = defaultdict(deque)
         for peer, connection in sorted(self._known.items(), key=lambda item: item[1].open_calls > 0):
             held[connection.caller].append(peer)

@@ -13,12 +13,19 @@ from grpc_reflection.v1alpha import reflection
 
 from fleetplan.schema.words import number
 from fleetplan.server.access import certified_by
-from fleetplan.server.api import MAX_REQUEST_BYTES, REQUEST_ID_HEADER, Api, Arrival, Method, request_id_of
+from fleetplan.server.api import (
+    MAX_REQUEST_BYTES,
+    REQUEST_ID_HEADER,
+    Api,
+    IncomingCall,
+    Method,
+    request_id_of,
+)
 from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.settings import Settings, SetupError, host_and_port
-from fleetplan.server.transport.connections import Connection, Connections, Peer, most_connections, peer_at
+from fleetplan.server.transport.connections import Connections, ConnectionUse, Peer, most_connections, peer_at
 
-Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+GrpcContext: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
 _SPARE_STREAMS = 20  # A client holds back a stream past the cap, where a call past its own gets an error.
 _SLOWEST_BYTES_PER_SECOND = 100_000
@@ -49,7 +56,7 @@ class GrpcServer:
     """It takes its port when it is made, so that a clash is found before any worker starts."""
 
     def __init__(self, api: Api, settings: Settings) -> None:
-        self._api, self._patience = api, settings.peer_timeout_seconds
+        self._api, self._peer_timeout = api, settings.peer_timeout_seconds
         most = most_connections(settings.workers)
         self._server = server = grpc.aio.server(options=_options(settings, most))
         self._names = [service.full_name for service in api.services]
@@ -78,7 +85,7 @@ class GrpcServer:
         for name in self._names:
             await self.health.set(name, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
-        tending = asyncio.create_task(self._connections.tend())
+        tending = asyncio.create_task(self._connections.keep_room())
         try:
             yield
         finally:
@@ -88,12 +95,12 @@ class GrpcServer:
     def _handler(self, method: Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
         """It reads and writes for itself, to leave a stranger's request unread and to time out a peer."""
 
-        async def handle(_: object, context: Context) -> None:
-            arrival = _arrival(context, self._connections.of(_peer(context)))
-            trailers: list[tuple[str, str | bytes]] = [(REQUEST_ID_HEADER, arrival.request_id)]
+        async def handle(_: object, context: GrpcContext) -> None:
+            incoming = _incoming_call(context, self._connections.of(_peer(context)))
+            trailers: list[tuple[str, str | bytes]] = [(REQUEST_ID_HEADER, incoming.request_id)]
             context.set_trailing_metadata(trailers)
             try:
-                with self._api.calling(method.descriptor.name, arrival) as call:
+                with self._api.calling(method.descriptor.name, incoming) as call:
                     answer = method.handler(method.parse(await self._read(context)), call)
                     if method.descriptor.server_streaming:
                         async with aclosing(answer):
@@ -107,20 +114,20 @@ class GrpcServer:
 
         return grpc.stream_stream_rpc_method_handler(handle)
 
-    async def _read(self, context: Context) -> bytes:
+    async def _read(self, context: GrpcContext) -> bytes:
         try:
-            async with asyncio.timeout(2 * self._patience):
+            async with asyncio.timeout(2 * self._peer_timeout):
                 body = await context.read()
         except TimeoutError:
-            message = f"The request did not arrive within {number(2 * self._patience)} s."
+            message = f"The request did not arrive within {number(2 * self._peer_timeout)} s."
             raise CallError(Code.DEADLINE_EXCEEDED, message) from None
         if not isinstance(body, bytes):
             raise CallError(Code.INVALID_ARGUMENT, "The call has no request, or one that is too large.")
         return body
 
-    async def _write(self, context: Context, body: bytes) -> None:
+    async def _write(self, context: GrpcContext, body: bytes) -> None:
         try:
-            async with asyncio.timeout(self._patience + len(body) / _SLOWEST_BYTES_PER_SECOND):
+            async with asyncio.timeout(self._peer_timeout + len(body) / _SLOWEST_BYTES_PER_SECOND):
                 await context.write(body)
         except TimeoutError:  # No status could get past the answer, so only this frees its memory.
             self._connections.close_stalled(_peer(context))
@@ -139,15 +146,15 @@ def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
     )
 
 
-def _peer(context: Context) -> Peer:
+def _peer(context: GrpcContext) -> Peer:
     """gRPC gives it as in `ipv6:%5B::1%5D:50000`."""
     host, port = host_and_port(unquote(context.peer()).partition(":")[2])
     return peer_at(host.strip("[]"), port)
 
 
-def _arrival(context: Context, connection: Connection) -> Arrival:
+def _incoming_call(context: GrpcContext, connection: ConnectionUse) -> IncomingCall:
     headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
-    return Arrival(
+    return IncomingCall(
         transport="grpc",
         request_id=request_id_of(headers.get(REQUEST_ID_HEADER, "")),
         authorization=headers.get("authorization", ""),
@@ -157,7 +164,7 @@ def _arrival(context: Context, connection: Connection) -> Arrival:
     )
 
 
-def _certified(context: Context) -> Caller | None:
+def _certified(context: GrpcContext) -> Caller | None:
     peer = {key: list(values) for key, values in context.auth_context().items()}
     if "x509_pem_cert" not in peer:
         return None

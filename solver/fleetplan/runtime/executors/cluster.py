@@ -17,7 +17,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, Self
 
-from fleetplan.runtime.executors.parts import OnCount, Part
+from fleetplan.runtime.executors import OnCount
+from fleetplan.runtime.messages import MapItem
 from fleetplan.solver import SolverError
 from fleetplan.solver.executor import Item, Result
 
@@ -25,7 +26,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_TO_ANSWER = 30  # A scheduler that is frozen or cut off closes no connection.
 _SECONDS_WITHOUT_WORKERS = 60
 _SECONDS_TO_WIND_DOWN = 5
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 _SECONDS_TO_LISTEN = 2  # The scheduler answers as soon as there is news. Asking often would swamp it.
 _SAME_EVERYWHERE = ("fleetplan", "highspy")  # Another release of either may give another plan.
 NEEDS_DASK = "A scheduler needs Dask. Install fleetplan with its extra, as in `pip install '.[distributed]'`."
@@ -47,7 +48,7 @@ class Cluster:
         if not has_dask():
             raise SolverError(NEEDS_DASK)
         self._address, self._on_count, self._open = address, on_count, contextlib.ExitStack()
-        self._why_gone = ""
+        self._failure = ""
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +82,7 @@ class Cluster:
         with self._scheduler() as client:
             stop = Event(name, client)
         waiting, sent = deque(enumerate(items)), dict[Any, int]()
-        room, manned, give_up_at = self.width, time.monotonic(), math.inf
+        room, last_seen_working, give_up_at = self.width, time.monotonic(), math.inf
         try:
             while (sent or waiting) and time.monotonic() < give_up_at:
                 while waiting and len(sent) < room:
@@ -93,16 +94,16 @@ class Cluster:
                         future.add_done_callback(ended.put)
                     sent[future] = index
                 try:
-                    future = ended.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                    future = ended.get(timeout=_POLL_SECONDS)
                 except queue.Empty:
                     if threads := self._threads():
-                        room, manned = threads, time.monotonic()
-                    elif time.monotonic() > manned + _SECONDS_WITHOUT_WORKERS:
+                        room, last_seen_working = threads, time.monotonic()
+                    elif time.monotonic() > last_seen_working + _SECONDS_WITHOUT_WORKERS:
                         cause = f"The Dask scheduler at {self._address} has no workers."
                         raise SolverError(f"{cause} Start some with `dask worker`.") from None
                 else:
                     yield sent.pop(future), self._result(future)
-                    manned = time.monotonic()
+                    last_seen_working = time.monotonic()
                 if cancel.is_set() and give_up_at == math.inf:
                     waiting.clear()
                     with self._scheduler() as client:
@@ -142,15 +143,15 @@ class Cluster:
 
         Dask raises errors of many kinds for that, by how far it has got in closing the client.
         """
-        if self._why_gone:
-            raise SolverError(self._why_gone)
+        if self._failure:
+            raise SolverError(self._failure)
         client = self._client
         try:
             yield client
         except (Exception, asyncio.CancelledError) as error:
             remedy = "Check that it is running and can be reached, then try again."
-            self._why_gone = f"The Dask scheduler at {self._address} was lost. {remedy}"
-            raise SolverError(self._why_gone) from error
+            self._failure = f"The Dask scheduler at {self._address} was lost. {remedy}"
+            raise SolverError(self._failure) from error
 
     @cached_property
     def _client(self) -> Any:
@@ -158,8 +159,8 @@ class Cluster:
             client = _connect(self._address)
         except Exception as error:
             remedy = "Give the address that `dask scheduler` printed, such as tcp://10.0.0.5:8786."
-            self._why_gone = f"No Dask scheduler answers at {self._address}. {remedy}"
-            raise SolverError(self._why_gone) from error
+            self._failure = f"No Dask scheduler answers at {self._address}. {remedy}"
+            raise SolverError(self._failure) from error
         return self._open.enter_context(_closed_quietly(client))
 
 
@@ -228,7 +229,7 @@ def _run_watched(task: bytes, item: bytes, name: str) -> Any:
 
     def watch() -> None:
         with contextlib.suppress(Exception):  # The scheduler may be gone.
-            while not over.wait(_SECONDS_BETWEEN_LOOKS):
+            while not over.wait(_POLL_SECONDS):
                 # A task is "cancelled" once nobody wants its result, as when the client was killed.
                 if state.state == "cancelled" or stop.wait(_SECONDS_TO_LISTEN):
                     break
@@ -236,6 +237,6 @@ def _run_watched(task: bytes, item: bytes, name: str) -> Any:
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        return Part(task, pickle.loads(item)).run(cancel)
+        return MapItem(task, pickle.loads(item)).run(cancel)
     finally:
         over.set()

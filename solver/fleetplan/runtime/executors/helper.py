@@ -10,11 +10,10 @@ import threading
 import time
 from typing import IO
 
-from fleetplan.runtime.executors.parts import Part
-from fleetplan.runtime.messages import LENGTH, Done, Stop, encode
+from fleetplan.runtime.messages import LENGTH, Done, MapItem, Stop, encode
 from fleetplan.runtime.process import COMMAND, WorkerLostError, environment_with, kill_children, new_scratch
 
-_SECONDS_BETWEEN_LOOKS = 0.02
+_POLL_SECONDS = 0.02
 _SECONDS_OF_SILENCE = 60  # One that is at work sends heartbeats.
 
 
@@ -49,9 +48,9 @@ class Helper:
         self._loaded = self._loaded or self._receive() is not None
         return self._loaded
 
-    def run(self, part: Part, cancel: threading.Event, unwanted: threading.Event) -> Done | None:
+    def run(self, item: MapItem, cancel: threading.Event, unwanted: threading.Event) -> Done | None:
         """None if it became unwanted first. The helper is then still at work, and must be killed."""
-        self._send(part)
+        self._send(item)
         self._heard, told = time.monotonic(), False
         while not unwanted.is_set():
             if isinstance(message := self._receive(), Done):
@@ -71,12 +70,12 @@ class Helper:
     def _send(self, message: object) -> None:
         left = memoryview(encode(message))
         while left:
-            if not _can(selectors.EVENT_WRITE, self._outbox, _SECONDS_OF_SILENCE):
+            if not _is_ready(selectors.EVENT_WRITE, self._outbox, _SECONDS_OF_SILENCE):
                 raise WorkerLostError
             left = left[self._outbox.write(left) or 0 :]
 
     def _receive(self) -> object | None:
-        if not _can(selectors.EVENT_READ, self._inbox, _SECONDS_BETWEEN_LOOKS):
+        if not _is_ready(selectors.EVENT_READ, self._inbox, _POLL_SECONDS):
             if time.monotonic() > self._heard + _SECONDS_OF_SILENCE:
                 raise WorkerLostError
             return None
@@ -87,14 +86,14 @@ class Helper:
     def _read(self, size: int) -> bytearray:
         body = bytearray()
         while len(body) < size:
-            heard = _can(selectors.EVENT_READ, self._inbox, _SECONDS_OF_SILENCE)
-            if not (heard and (more := self._inbox.read(size - len(body)))):
+            has_data = _is_ready(selectors.EVENT_READ, self._inbox, _SECONDS_OF_SILENCE)
+            if not (has_data and (more := self._inbox.read(size - len(body)))):
                 raise WorkerLostError
             body += more
         return body
 
 
-def _can(event: int, pipe: IO[bytes], seconds: float) -> bool:
+def _is_ready(event: int, pipe: IO[bytes], seconds: float) -> bool:
     with selectors.PollSelector() as selector:
         selector.register(pipe, event)
         return bool(selector.select(seconds))

@@ -8,8 +8,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from fleetplan.runtime.executors import OnCount
 from fleetplan.runtime.executors.helper import Helper
-from fleetplan.runtime.executors.parts import OnCount, Part
+from fleetplan.runtime.messages import MapItem
 from fleetplan.runtime.process import WorkerLostError
 from fleetplan.solver.executor import Item, Result, usable_cores
 
@@ -36,7 +37,7 @@ class Processes:
 
     def __exit__(self, *_: object) -> None:
         for lane in range(len(self._helpers)):
-            self._dismiss(lane)
+            self._stop_helper(lane)
 
     @property
     def pids(self) -> list[int]:
@@ -69,7 +70,7 @@ class Processes:
         for _ in range(_MOST_LOSSES):
             with contextlib.suppress(WorkerLostError, OSError):
                 return self._keep_busy(lane, task, batch, cancel)
-            self._dismiss(lane)
+            self._stop_helper(lane)
         return None
 
     def _keep_busy(self, lane: int, task: bytes, batch: "_Batch", cancel: threading.Event) -> None:
@@ -79,21 +80,21 @@ class Processes:
             if not helper.ready() or (index := batch.take(False)) is None:
                 continue
             try:
-                done = helper.run(Part(task, batch.items[index]), cancel, batch.over)
+                done = helper.run(MapItem(task, batch.items[index]), cancel, batch.over)
             except (WorkerLostError, OSError):
                 batch.put_back(index)
                 raise
             except Exception as error:  # Such as an item that cannot be pickled.
                 return batch.end(error)
-            if done is None or done.spent:
-                self._dismiss(lane)
+            if done is None or done.must_be_replaced:
+                self._stop_helper(lane)
             if done and isinstance(done.result, Exception):
                 batch.end(done.result)
             elif done:
                 batch.finish(index, done.result)
         return None
 
-    def _dismiss(self, lane: int) -> None:
+    def _stop_helper(self, lane: int) -> None:
         if helper := self._helpers[lane]:
             self._helpers[lane] = None
             helper.kill()

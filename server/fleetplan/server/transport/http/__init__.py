@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from fleetplan.server.api import Api
 from fleetplan.server.checks import Checks
 from fleetplan.server.settings import Settings
-from fleetplan.server.transport.http.app import App
+from fleetplan.server.transport.http.app import HttpApp
 from fleetplan.server.transport.http.listener import listening
 
 __all__ = ["serving_http"]
@@ -16,5 +16,7 @@ __all__ = ["serving_http"]
 async def serving_http(api: Api, checks: Checks, settings: Settings) -> AsyncIterator[str]:
     """Gives the address that it listens on. Raises SetupError if it cannot."""
     assert settings.http_listen
-    async with listening(App(api, checks, settings), settings.http_listen, settings, api.metrics) as address:
+    async with listening(
+        HttpApp(api, checks, settings), settings.http_listen, settings, api.metrics
+    ) as address:
         yield address

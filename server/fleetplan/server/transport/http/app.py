@@ -1,7 +1,9 @@
 """Decides who may ask, and what each path serves."""
 
+import ipaddress
 import logging
 import re
+from collections.abc import Collection
 from functools import partial
 from http import HTTPStatus
 from importlib import resources
@@ -18,17 +20,16 @@ from fleetplan.server.api import Api, Method
 from fleetplan.server.calls import CallError, Code, stopping
 from fleetplan.server.checks import Checks
 from fleetplan.server.settings import Settings, host_and_port
-from fleetplan.server.transport.http.browsers import is_from_a_page, is_known_host
-from fleetplan.server.transport.http.connect import Rpcs, allows_get, path_of
+from fleetplan.server.transport.http.connect import ConnectRpcs, allows_get, path_of
 from fleetplan.server.transport.http.exchange import Event, Exchange
 
 _TABLE = re.compile(r"/v1/jobs/([^/]+)/tables/([^/]+)\.csv")
 _log = logging.getLogger(__name__)
 
 
-class App:
+class HttpApp:
     def __init__(self, api: Api, checks: Checks, settings: Settings) -> None:
-        self._api, self._checks, self._rpcs = api, checks, Rpcs(api, checks)
+        self._api, self._checks, self._rpcs = api, checks, ConnectRpcs(api, checks)
         self._methods = {path_of(rpc): rpc for rpc in api.methods.values()}
         self._pages = {"/healthz": self._health, "/metrics": self._metrics, "/openapi.json": self._openapi}
         # A page that borrows this server's address has neither its certificate nor a token.
@@ -52,10 +53,12 @@ class App:
             await exchange.fail(error)
 
     def _keep_pages_out(self, exchange: Exchange) -> None:
+        """Refuses web pages, since a browser can reach a local server whoever wrote the page."""
         host = exchange.headers.get("host", "localhost")
-        if is_from_a_page(exchange.headers):
+        # This server has no pages, so any origin is another one. An address typed by hand is from `none`.
+        if "origin" in exchange.headers or exchange.headers.get("sec-fetch-site", "none") != "none":
             message = "Web pages may not call this server. Call it from a program, or type the address."
-        elif self._checks_host and not is_known_host(host, self._hosts):
+        elif self._checks_host and not _is_known_host(host, self._hosts):
             message = f"This server is not known as {quoted(host)}. Use its IP address, or see --http-hosts."
         else:
             return
@@ -89,18 +92,18 @@ class App:
         await exchange.answer("text/plain", b"serving\n")
 
     async def _metrics(self, exchange: Exchange) -> None:
-        with self._api.calling("GetMetrics", exchange.arrival()):
+        with self._api.calling("GetMetrics", exchange.incoming()):
             text = prometheus_client.generate_latest(self._api.metrics.registry)
         await exchange.answer("text/plain; version=0.0.4; charset=utf-8", text)
 
     async def _openapi(self, exchange: Exchange) -> None:
-        with self._api.calling("GetOpenApi", exchange.arrival()):
+        with self._api.calling("GetOpenApi", exchange.incoming()):
             description = resources.files(__package__).joinpath("openapi.json").read_bytes()
         await exchange.answer("application/json", description)
 
     async def _table(self, exchange: Exchange) -> None:
         ((job_id, name),) = _TABLE.findall(exchange.path)
-        with self._api.calling("GetTable", exchange.arrival()) as call:
+        with self._api.calling("GetTable", exchange.incoming()) as call:
             if name not in table_names():
                 remedy = suggest(name, table_names())
                 raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
@@ -110,6 +113,16 @@ class App:
         exchange.answer_headers["fleetplan-outcome"] = job.outcome  # A table alone cannot say "Do not act".
         # Without the byte order mark, Excel takes a saved file to be in the local code page.
         await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
+
+
+def _is_known_host(header: str, names: Collection[str]) -> bool:
+    """Whether a Host header is this server's. A page that points its own domain here shows by that name."""
+    host = header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return host.lower() in {"localhost", *map(str.lower, names)}
+    return True
 
 
 def _plan_with(job: v1.Job, table: str) -> v1.Plan:

@@ -33,15 +33,15 @@ def allows_get(rpc: Method) -> bool:
     return options.idempotency_level == options.NO_SIDE_EFFECTS
 
 
-class Rpcs(server.ConnectASGIApplication[Api]):
+class ConnectRpcs(server.ConnectASGIApplication[Api]):
     def __init__(self, api: Api, checks: Checks) -> None:
         super().__init__(
             service=api,
             endpoints=lambda _: {path_of(rpc): _endpoint(rpc) for rpc in api.methods.values()},
-            interceptors=[_Door(api)],
+            interceptors=[_CallInterceptor(api)],
             read_max_bytes=MAX_REQUEST_BYTES,
             compressions=[GzipCompression(level=1)],  # It runs on the event loop.
-            codecs=[_Deferred("json", checks), _Deferred("proto", checks)],
+            codecs=[_DeferredCodec("json", checks), _DeferredCodec("proto", checks)],
         )
 
     @property
@@ -73,7 +73,7 @@ class _Body:
 
 
 @dataclass(frozen=True)
-class _Deferred:
+class _DeferredCodec:
     """connectrpc runs a codec on the event loop, where large JSON would hold up every other call."""
 
     encoding: str
@@ -115,14 +115,14 @@ def _endpoint(rpc: Method) -> Any:
 
 
 @dataclass(frozen=True)
-class _Door:
+class _CallInterceptor:
     """Holds `Api.calling` open around a call. It starts before the body is read, so strangers cost little."""
 
     api: Api
 
     async def on_start(self, ctx: RequestContext[Any, Any]) -> AbstractContextManager[Call]:
         timeout = None if ctx.timeout_ms is None else ctx.timeout_ms / 1000
-        calling = self.api.calling(ctx.method.name, _exchange.get().arrival(timeout))
+        calling = self.api.calling(ctx.method.name, _exchange.get().incoming(timeout))
         try:
             _call.set(calling.__enter__())
         except CallError as failure:

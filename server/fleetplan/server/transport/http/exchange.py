@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.json_codec import json_of
 from fleetplan.server.access import certified_by
-from fleetplan.server.api import REQUEST_ID_HEADER, Arrival, request_id_of
+from fleetplan.server.api import REQUEST_ID_HEADER, IncomingCall, request_id_of
 from fleetplan.server.calls import CallError, Code
 
 Event: TypeAlias = dict[str, Any]
@@ -51,8 +51,8 @@ class Exchange:
         self.scope["headers"] = [(name.encode(), value.encode()) for name, value in self.headers.items()]
         self.answer_headers[REQUEST_ID_HEADER] = request_id_of(self.headers.get(REQUEST_ID_HEADER, ""))
 
-    def arrival(self, timeout: float | None = None) -> Arrival:
-        return Arrival(
+    def incoming(self, timeout: float | None = None) -> IncomingCall:
+        return IncomingCall(
             transport="http",
             request_id=self.answer_headers[REQUEST_ID_HEADER],
             authorization=_as_bearer(self.headers.get("authorization", "")),

@@ -19,16 +19,18 @@ from fleetplan.server.transport.connections import Connections, Peer, most_conne
 
 _SECONDS_TO_FINISH = 2  # Solves have drained by then, so this is for answers still on their way.
 _SECONDS_AFTER_A_FAILED_ACCEPT = 0.1
-_ACCEPTS_BETWEEN_LOOKS = 16
+_ACCEPTS_BETWEEN_CHECKS = 16
 _BACKLOG = 2048
 
 
-class _Protocol(H11Protocol):
+class _HttpProtocol(H11Protocol):
     """uvicorn's, which passes on no client certificate and waits for ever for a slow peer."""
 
-    def __init__(self, server: uvicorn.Server, patience: float, connections: Connections, peer: Peer) -> None:
+    def __init__(
+        self, server: uvicorn.Server, peer_timeout: float, connections: Connections, peer: Peer
+    ) -> None:
         super().__init__(server.config, server.server_state, {})
-        self._patience, self._connections, self._peer = patience, connections, peer
+        self._peer_timeout, self._connections, self._peer = peer_timeout, connections, peer
         self._progress: object = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -37,10 +39,10 @@ class _Protocol(H11Protocol):
             "certificate": transport.get_extra_info("peercert"),
             "connection": partial(self._connections.of, self._peer),
         }
-        self._look_for_progress()
+        self._check_progress()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._next_look.cancel()
+        self._next_check.cancel()
         super().connection_lost(exc)
 
     def shutdown(self) -> None:
@@ -50,7 +52,7 @@ class _Protocol(H11Protocol):
         else:
             super().shutdown()
 
-    def _look_for_progress(self) -> None:
+    def _check_progress(self) -> None:
         """Cut off a peer that has neither finished a request nor read any answer since the last look."""
         unsent, state = self.transport.get_write_buffer_size(), self.conn.their_state
         is_peers_turn = unsent > 0 or state in (h11.IDLE, h11.SEND_BODY)
@@ -59,10 +61,10 @@ class _Protocol(H11Protocol):
             self._connections.close_stalled(self._peer)
             self.transport.abort()
         self._progress = progress
-        self._next_look = self.loop.call_later(self._patience, self._look_for_progress)
+        self._next_check = self.loop.call_later(self._peer_timeout, self._check_progress)
 
 
-class _Server(uvicorn.Server):
+class _UvicornServer(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # The whole server's shutdown is ordered in one place.
 
@@ -89,11 +91,13 @@ async def listening(app: Any, address: str, settings: Settings, metrics: Metrics
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     config.load()
-    server, port, patience = _Server(config), bound.getsockname()[1], settings.peer_timeout_seconds
+    server, port, peer_timeout = _UvicornServer(config), bound.getsockname()[1], settings.peer_timeout_seconds
     connections = Connections("http", port, most_connections(settings.workers), metrics)
-    protocol = partial(_Protocol, server, patience, connections)
+    protocol = partial(_HttpProtocol, server, peer_timeout, connections)
     serving = asyncio.create_task(server.serve(sockets=[]))
-    accepting = asyncio.create_task(_accept(bound, protocol, connections, settings.tls_context(), patience))
+    accepting = asyncio.create_task(
+        _accept(bound, protocol, connections, settings.tls_context(), peer_timeout)
+    )
     try:
         yield f"{host}:{port}"
     finally:
@@ -106,10 +110,10 @@ async def listening(app: Any, address: str, settings: Settings, metrics: Metrics
 
 async def _accept(
     bound: socket.socket,
-    protocol: Callable[[Peer], _Protocol],
+    protocol: Callable[[Peer], _HttpProtocol],
     connections: Connections,
     tls: ssl.SSLContext | None,
-    patience: float,
+    peer_timeout: float,
 ) -> None:
     """asyncio's own loop would take a whole backlog at once, and log a traceback for each file it lacks."""
     loop = asyncio.get_running_loop()
@@ -117,7 +121,7 @@ async def _accept(
     async def greet(end: socket.socket, peer: Peer) -> None:
         with suppress(OSError):  # The peer left, or failed the handshake.
             await loop.connect_accepted_socket(
-                partial(protocol, peer), end, ssl=tls, ssl_handshake_timeout=patience if tls else None
+                partial(protocol, peer), end, ssl=tls, ssl_handshake_timeout=peer_timeout if tls else None
             )
 
     async with asyncio.TaskGroup() as greetings:
@@ -129,6 +133,6 @@ async def _accept(
                 await asyncio.sleep(_SECONDS_AFTER_A_FAILED_ACCEPT)
                 continue
             greetings.create_task(greet(end, peer_at(*address[:2])))
-            if accepted % _ACCEPTS_BETWEEN_LOOKS == 0:
+            if accepted % _ACCEPTS_BETWEEN_CHECKS == 0:
                 connections.make_room()
             await asyncio.sleep(0)  # While others are waiting, accepting does not give way.
