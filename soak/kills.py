@@ -56,7 +56,7 @@ def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
 
 
 def faults_in(stored: list[Job], acknowledged: dict[str, tuple[str, Case]]) -> list[str]:
-    """One caller's jobs, against what that caller was told."""
+    """What is wrong with one caller's jobs, given what that caller was told."""
     copies, by_id = Counter(job.request_id for job in stored), {job.id: job for job in stored}
     faults = [f"Request {name} made {number} jobs." for name, number in copies.items() if number > 1]
     faults += [f"Request {name} was never acknowledged." for name in copies if name not in acknowledged]
@@ -96,7 +96,7 @@ def _kill(server: SoakServer, victim: str, random: Random) -> list[str]:
 
 
 def _kill_a_worker(server: SoakServer, random: Random) -> None:
-    """The busier a worker is, the likelier it is chosen."""
+    """Kills one worker. The busier it is, the likelier it is chosen."""
     for _ in range(10 * PATIENCE):
         with suppress(psutil.NoSuchProcess):
             workers = list(filter(_is_alive, server.workers()))
@@ -117,7 +117,7 @@ def _is_alive(process: psutil.Process) -> bool:
 def _submit_jobs(
     server: SoakServer, caller: int, problems: list[Case], enough: threading.Event
 ) -> Acknowledgements:
-    """One submission in four repeats an earlier one, which may date from before a kill."""
+    """Submits jobs until `enough`. One in four repeats an earlier one, which may date from before a kill."""
     random, told = Random(caller), Acknowledgements()
     for number in count():
         if enough.is_set() and number:
@@ -133,7 +133,7 @@ def _submit_jobs(
 
 
 def _submit(server: SoakServer, caller: int, case: Case, request_id: str) -> str:
-    """As a careful caller does: the same request, again and again, until it is acknowledged."""
+    """Repeats a request until it is acknowledged, as a careful caller does, and gives the job's id."""
     give_up = time.monotonic() + PATIENCE
     while time.monotonic() < give_up:
         if address := server.address:

@@ -63,7 +63,7 @@ def run(folder: Path, seconds: int, seed: int) -> tuple[str, list[str]]:
 
 
 def _watch(address: str, pid: int, seconds: int) -> tuple[list[float], list[tuple[int, int]]]:
-    """Checks go on a schedule, not in turn, so that a long stall counts for all those that it delays."""
+    """Times health checks and samples memory. Checks keep to a schedule, so a stall counts for each."""
     with grpc.insecure_channel(address) as channel, ThreadPoolExecutor(32) as pool:
         stub: Any = health_pb2_grpc.HealthStub(channel)
 

@@ -55,7 +55,7 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
 
 
 def _by_grpc(server: SoakServer, channel: grpc.Channel, request: Request) -> tuple[str, str]:
-    """A unary answer is a stream of one, so one kind of call serves all."""
+    """The status and message of a request by gRPC. A unary answer is read as a stream of one."""
     metadata = (("authorization", f"Bearer {server.tokens[0]}"),)
     call: grpc.UnaryStreamMultiCallable[bytes, bytes] = channel.unary_stream(request.path)
     try:

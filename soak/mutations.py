@@ -57,7 +57,7 @@ def depth_reached(message: Any, path: FieldPath) -> int:
 
 
 class Mutator:
-    """Half of its values are ones that the field's rule allows, so that they get as far as the solver."""
+    """Spoils requests. Half of its values are allowed by the field's rule, so that they reach the solver."""
 
     def __init__(self, random: Random, names: Mapping[int, Sequence[str]]) -> None:
         self._random, self._names = random, names  # What each kind of reference can name.

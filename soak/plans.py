@@ -18,7 +18,7 @@ class Case:
     resolved: Problem
 
     def faults(self, plan: Plan) -> list[str]:
-        """The audit is against the problem as it was sent, so another caller's plan would fail it."""
+        """What the audit finds against the problem as it was sent, which another caller's plan would fail."""
         if not has_plan(plan):
             return [f"There is no plan: {PlanStatus.Name(plan.status)}"]
         return [f"The audit found: {violation}" for violation in audit(self.resolved, plan)]

@@ -42,7 +42,7 @@ _ODD_HEADERS = (
 
 @dataclass(frozen=True)
 class Request:
-    """It goes by HTTP if it has headers, and else by gRPC."""
+    """A spoilt request. It goes by HTTP if it has headers, and else by gRPC."""
 
     method: MethodDescriptor
     changes: str
@@ -55,7 +55,7 @@ class Request:
 
 
 class Requests:
-    """They take the API's input fields in turn, so all are reached in `len(fields)` requests."""
+    """Makes requests that spoil the API's input fields in turn, so `len(fields)` of them reach all."""
 
     def __init__(self, seed: int, job_id: str) -> None:
         self._seed, self._job_id, self._catalog = seed, job_id, solver.get_catalog()

@@ -17,7 +17,7 @@ PATIENCE = 120  # Seconds. A call that takes longer has hung.
 
 
 class SoakServer:
-    """Each start takes fresh ports, and keeps the same data."""
+    """A server's process. Each start takes fresh ports, and keeps the same data."""
 
     def __init__(self, folder: Path, callers: int, flags: tuple[str, ...], open_files: int = 0) -> None:
         self.folder = folder
@@ -56,7 +56,7 @@ class SoakServer:
         return Client(self.address, token=self.tokens[caller])
 
     def metadata(self, caller: int) -> tuple[tuple[str, str]]:
-        """For a call by a bare gRPC stub."""
+        """The caller's token, for a call by a bare gRPC stub."""
         return (("authorization", f"Bearer {self.tokens[caller]}"),)
 
     def http(

@@ -19,7 +19,7 @@ _MOST_JOBS = 30
 
 
 def full_disk(server: SoakServer) -> Iterator[str]:
-    """A limit on the size of the server's files stands in for one. Jobs are added until it is reached."""
+    """Jobs are added until they reach a limit on the size of files, which stands in for a full disk."""
     psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_FSIZE, (_LARGEST_FILE, _LARGEST_FILE))
     with server.client(CULPRIT) as client:
 

@@ -29,7 +29,7 @@ _SECONDS_OF_PINGS = 6
 
 
 def idle_sockets(server: SoakServer) -> Iterator[str]:
-    """On each port, more than the server may open files. Meanwhile a new token is used for a job."""
+    """Each port gets more idle sockets than the server may open files, while a new token submits a job."""
     with ExitStack() as sockets:
         for address in (server.http_address, server.address):
             for number in range(_IDLE_SOCKETS):
@@ -47,7 +47,7 @@ def idle_sockets(server: SoakServer) -> Iterator[str]:
 
 
 def slow_senders(server: SoakServer) -> Iterator[str]:
-    """They send nothing, half a header, half a body, or a call with no request."""
+    """Peers send nothing, half a header, half a body, or a call with no request."""
     head = _post(server, "PlannerService/PlanFleet", b"{}")
     stalled = {
         "an idle HTTP peer": (server.http_address, b""),

@@ -153,6 +153,13 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "scipy", "grpc", "highspy", "ortools", "pyomo", "yaml"}
 
 
+def test_a_plain_plan_imports_neither_the_studies_nor_a_server_nor_charts(tmp_path):
+    done = run("plan", written(tmp_path, paper()), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "fleetplan.solver" in imported) == (0, True)
+    assert not imported & {"fleetplan.solver.studies", "fleetplan.runtime", "grpc", "matplotlib"}
+
+
 def _read_until(terminal, words):
     shown = b""
     while words.encode() not in shown:

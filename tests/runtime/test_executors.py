@@ -22,6 +22,7 @@ from fleetplan.client import Client
 from fleetplan.files import to_json
 from fleetplan.runtime import Cluster, Processes
 from fleetplan.runtime.executors import cluster, helper
+from fleetplan.runtime.executors.cluster import ClusterTimeouts
 from tests.support import tasks
 from tests.support.paths import ROOT
 from tests.support.problems import cloud, message, paper
@@ -32,6 +33,7 @@ STOPPED = v1.StopReason.STOP_REASON_STOPPED
 UNSURE = paper([10, 20, 30, 40], cloud_offers=cloud()) | {
     "uncertainty": {"demand_spreads": [{"growth_spread": 0.3}], "scenario_count": 3}
 }
+IMPATIENT = ClusterTimeouts(connect=0.3)
 thorough = pytest.mark.thorough
 
 
@@ -83,7 +85,7 @@ def test_a_killed_worker_loses_nothing(executor, tmp_path):
 def test_a_frozen_helper_loses_nothing(tmp_path, monkeypatch):
     with Processes(2) as here:
         here.map(partial(tasks.square_in_company, tmp_path), range(2), threading.Event())
-        monkeypatch.setattr(helper, "_SECONDS_OF_SILENCE", 0.5)
+        monkeypatch.setattr(helper, "SILENCE_SECONDS", 0.5)
         os.kill(frozen := here.pids[0], signal.SIGSTOP)
         large = [bytes(2**20)] * 20  # Each overfills the pipe to it.
         assert here.map(tasks.length_slowly, large, threading.Event()) == [2**20] * 20
@@ -110,7 +112,7 @@ def test_cancelling_stops_the_solves_and_each_gives_its_best_so_far(executor, tm
 def test_solves_stop_when_their_caller_is_killed_and_its_script_runs_once(on_dask, tmp_path, request):
     made = f"Cluster({request.getfixturevalue('scheduler')!r})" if on_dask else "Processes(2)"
     (script := tmp_path / "unguarded.py").write_text(
-        "import functools, threading\nfrom fleetplan.runtime import *\nfrom tests import tasks\n"
+        "import functools, threading\nfrom fleetplan.runtime import *\nfrom tests.support import tasks\n"
         f"tasks.mark('.', 'script')\ntask = functools.partial(tasks.solve_without_end, {str(tmp_path)!r})\n"
         f"{made}.map(task, range(2), threading.Event())\n"
     )
@@ -136,34 +138,37 @@ def test_a_stress_test_is_the_same_wherever_it_runs(scheduler, tmp_path):
 
 
 @thorough
-def test_a_scheduler_that_is_not_there_or_has_no_workers_is_said_to_be_so(monkeypatch):
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
-    monkeypatch.setattr(cluster, "_SECONDS_WITHOUT_WORKERS", 0.3)
+def test_a_scheduler_that_is_not_there_or_has_no_workers_is_said_to_be_so():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(solver.SolverError, match="No Dask scheduler answers"):
-            Cluster(f"127.0.0.1:{deaf.getsockname()[1]}").map(operator.is_, [1], threading.Event())
+            Cluster(f"127.0.0.1:{deaf.getsockname()[1]}", timeouts=IMPATIENT).map(
+                operator.is_, [1], threading.Event()
+            )
     with (
         local_cluster(0) as address,
-        Cluster(address) as empty,
+        Cluster(address, timeouts=ClusterTimeouts(no_workers=0.3)) as empty,
         pytest.raises(solver.SolverError, match="no workers"),
     ):
         empty.map(operator.is_, [1], threading.Event())
 
 
 @thorough
-def test_a_scheduler_that_accepts_the_connection_and_is_silent_is_not_waited_for(monkeypatch):
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+def test_a_scheduler_that_accepts_the_connection_and_is_silent_is_not_waited_for():
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
         pytest.raises(solver.SolverError, match="No Dask scheduler answers"),
     ):
-        Cluster(f"127.0.0.1:{silent.getsockname()[1]}").map(operator.is_, [1], threading.Event())
+        Cluster(f"127.0.0.1:{silent.getsockname()[1]}", timeouts=IMPATIENT).map(
+            operator.is_, [1], threading.Event()
+        )
 
 
 @pytest.mark.parametrize("package", ["fleetplan", "highspy"])
 def test_a_worker_with_another_release_refuses_to_solve(package):
-    _, error = pickle.loads(cluster._run(b"", b"", "name", cluster._releases() | {package: "0.0.1"}))
+    _, error = pickle.loads(
+        cluster.run_on_worker(b"", b"", "name", cluster.installed_releases() | {package: "0.0.1"})
+    )
     assert isinstance(error, solver.SolverError)
     assert f"has {package} {version(package)}," in str(error)
     assert f"Install {package} 0.0.1 on every worker" in str(error)
@@ -174,10 +179,14 @@ def test_what_goes_wrong_on_a_worker_is_not_taken_for_a_lost_scheduler(scheduler
     with Cluster(scheduler) as made:
         with pytest.raises(FileNotFoundError):
             made.map(partial(tasks.square_in_company, "/no/such/folder"), [1], threading.Event())
-        monkeypatch.setattr(cluster, "_releases", lambda: {"fleetplan": version("fleetplan"), "highspy": "0"})
+        monkeypatch.setattr(
+            cluster, "installed_releases", lambda: {"fleetplan": version("fleetplan"), "highspy": "0"}
+        )
         with pytest.raises(solver.SolverError, match="Install highspy 0 on every worker"):
             made.map(operator.is_, [1], threading.Event())
-        monkeypatch.setattr(cluster, "_run", operator.neg)  # As if the worker's took other arguments.
+        monkeypatch.setattr(
+            cluster, "run_on_worker", operator.neg
+        )  # As if the worker's took other arguments.
         with pytest.raises(solver.SolverError, match=r"could not run a solve .* Install fleetplan"):
             made.map(operator.is_, [1], threading.Event())
 
@@ -204,15 +213,16 @@ def own_scheduler(folder):
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 @pytest.mark.parametrize("when", ["before submitting", "between results", "while solving"])
 def test_a_lost_scheduler_is_one_error_and_no_log(signal_number, when, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 2)
-    monkeypatch.setattr(cluster, "_SECONDS_TO_WIND_DOWN", 1)
-    monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 4)
 
     def on_count(_, done):
         if done and when == "between results":
             process.send_signal(signal_number)
 
-    with own_scheduler(tmp_path) as (process, address), Cluster(address, on_count=on_count) as made:
+    timeouts = ClusterTimeouts(connect=2, answer=4, wind_down=1)
+    with (
+        own_scheduler(tmp_path) as (process, address),
+        Cluster(address, on_count=on_count, timeouts=timeouts) as made,
+    ):
         assert made.width == 1
         # Dask's log does not reach the root logger, where pytest listens.
         monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])

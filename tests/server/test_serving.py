@@ -68,8 +68,7 @@ def test_bad_settings_are_refused_before_anything_listens(settings, words, monke
 
 
 def test_a_second_server_cannot_share_the_port(address, monkeypatch):
-    monkeypatch.setattr(logs, "log_to_stderr", lambda _: None)  # These two would outlast the test.
-    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+    monkeypatch.setattr(logs, "log_to_stderr", lambda _: None)  # It would outlast the test.
     second = CliRunner().invoke(app, "serve", env={"FLEETPLAN_LISTEN": address})
     assert (second.exception.status, second.stdout) == (1, "")
     assert str(second.exception) == f"Cannot listen on {address}. Is another server using it?"
@@ -141,7 +140,7 @@ def test_jobs_outlive_a_kill_a_drain_a_new_catalog_and_a_full_disk_and_no_worker
 
 @asynccontextmanager
 async def one_worker(folder, **limits):
-    """Its pool, and the handlers of both services."""
+    """The pool of a server with one worker, and the handlers of its planner and job services."""
     settings, metrics = Settings(workers=1, **limits), Metrics()
     async with (
         Store(folder, metrics) as store,
@@ -153,7 +152,7 @@ async def one_worker(folder, **limits):
 
 
 async def watched(jobs, job=None):
-    """By default, a new job that would not end by itself."""
+    """A job as it changes. By default it is a new one that would not end by itself."""
     request = SubmitJobRequest(request={"plan": {"problem": HARD, "options": ENDLESS}})
     job = job or (await jobs.submit_job(request, CALL)).job
     async for update in jobs.watch_job(WatchJobRequest(job_id=job.id), CALL):

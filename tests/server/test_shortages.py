@@ -57,7 +57,7 @@ def test_a_job_is_run_again_after_a_passing_failure(tmp_path, failure):
                 return await read(job_id, *names)
             if isinstance(error := failures.pop(), OSError):
                 raise error
-            return await store._do(lambda: store._db.execute("SELECT nonesuch"))
+            return await store.find(ANN, "nonesuch", [])  # SQLite fails, since there is no such column.
 
         store.parts, settings, metrics = parts, Settings(workers=1), Metrics()
         async with Engine(settings, metrics) as engine, Runner(store, engine, settings, metrics) as runner:

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class Access:
-    """With both tokens and client certificates a call needs both, and the token names the caller."""
+    """Identifies callers. If both tokens and certificates are demanded, the token names the caller."""
 
     def __init__(self, settings: Settings) -> None:
         self._tokens = _Tokens(settings.tokens) if settings.tokens else None
@@ -56,12 +56,12 @@ def certified_by(certificate: Mapping[str, Any] | None) -> Caller | None:
 
 def add_token(path: Path, name: str, team: str = "") -> str:
     """Makes a token, and adds its hash to the file."""
-    for text in (name, *filter(None, [team])):
+    for text in (name, team) if team else (name,):
         if not re.fullmatch(_NAME, text):
             raise SetupError(f"{quoted(text)} must be 1 to 100 letters, digits and any of . @ + - _")
     token = f"fleetplan_{secrets.token_urlsafe(32)}"
     if path.exists():
-        _read(path)  # So as not to add to a file that is something else.
+        _read(path)  # This refuses a file that is not a list of tokens.
     try:
         with open(path, "a+b", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
             file.seek(max(file.tell() - 1, 0))
@@ -80,7 +80,8 @@ class _Tokens:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._file_state, self._holders = self._read_file_state(), _read(path)
+        self._file_state = self._read_file_state()
+        self._holders = _read(path)
         self._is_unreadable = False
 
     def holder_of(self, token: str) -> Caller | None:
@@ -95,7 +96,9 @@ class _Tokens:
 
     def _read_again(self, file_state: tuple[int, ...] | None) -> None:
         has_changed = file_state != self._file_state
-        self._file_state, self._holders, self._is_unreadable = file_state, {}, False
+        self._file_state = file_state
+        self._holders = {}
+        self._is_unreadable = False
         try:
             self._holders = _read(self._path)
         except SetupError as error:
@@ -112,7 +115,7 @@ class _Tokens:
 
 
 def _digest(token: str) -> str:
-    """A token is 256 random bits, so a quick hash with no salt is enough."""
+    """A token's hash. A token is 256 random bits, so a quick hash with no salt is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""The services as a transport sees them: their methods, and the one door that every call goes through."""
+"""The services as a transport sees them: their methods, and the checks that every call goes through."""
 
 import asyncio
 import logging
@@ -33,9 +33,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Method:
-    """`handler(request, call)` is a coroutine, or an async generator if the method streams.
+    """An RPC and its handler.
 
-    Cancelling the one, or closing the other, ends the work.
+    `handler(request, call)` gives a coroutine, or an async generator if the RPC streams. Cancelling the
+    one, or closing the other, ends the work.
     """
 
     descriptor: MethodDescriptor
@@ -71,12 +72,14 @@ class IncomingCall:
 
 
 class Api:
-    """Each service's handlers are the methods of one object, named as its RPCs are but in snake case."""
+    """All services' RPCs. A service's handlers are one object's methods, named for its RPCs in snake case."""
 
     def __init__(
         self, services: Mapping[ServiceDescriptor, object], settings: Settings, metrics: Metrics
     ) -> None:
-        self.services, self.metrics, self._access = list(services), metrics, Access(settings)
+        self.services = list(services)
+        self.metrics = metrics
+        self._access = Access(settings)
         self.methods = {
             rpc.name: _method(rpc, getattr(handlers, re.sub(r"\B(?=[A-Z])", "_", rpc.name).lower()))
             for service, handlers in services.items()
@@ -98,7 +101,8 @@ class Api:
 
         `name` labels metrics, and so must never be the caller's own text.
         """
-        began, code = time.monotonic(), Code.OK
+        began = time.monotonic()
+        code = Code.OK
         deadline = began + (math.inf if incoming.timeout is None else incoming.timeout)
         facts: dict[str, object] = {"request_id": incoming.request_id}
         logs.context.set(facts)  # Each call has a task, and so a context, of its own.
@@ -160,7 +164,7 @@ def _method(rpc: MethodDescriptor, handler: Callable[[Any, Call], Any]) -> Metho
 
 
 async def _confirmed(call: Call) -> None:
-    """It asks twice, so that an hour's plan is not lost to a file of tokens that is being rewritten."""
+    """Confirms the caller's access. It tries twice, since the file of tokens may be half rewritten."""
     try:
         call.confirm()
     except CallError:

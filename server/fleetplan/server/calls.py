@@ -25,6 +25,8 @@ class Caller:
 
 @dataclass(frozen=True)
 class Call:
+    """An authenticated call."""
+
     caller: Caller
     request_id: str
     deadline: float = math.inf  # By `time.monotonic`.
@@ -54,12 +56,14 @@ class Code(IntEnum):
 
 
 class CallError(Exception):
-    """The message is for the caller alone. It may quote their input, and so is never logged."""
+    """The failure of a call. Its message may quote the caller's input, and so is never logged."""
 
     def __init__(
         self, code: Code, message: str, *details: Message, retry_seconds: float | None = None
     ) -> None:
-        self.code, self.details, self.retry_seconds = code, list(details), retry_seconds
+        self.code = code
+        self.details = list(details)
+        self.retry_seconds = retry_seconds
         self.message = message.encode(errors="replace")[:_MOST_MESSAGE_BYTES].decode(errors="ignore")
         if retry_seconds is not None:
             retry = error_details_pb2.RetryInfo()

@@ -25,10 +25,11 @@ T = TypeVar("T")
 
 
 class Checks:
-    """Each `work` must be picklable."""
+    """Runs checks and conversions in their lanes. Each `work` must be picklable."""
 
     def __init__(self, pool: WorkerPool, places: int, metrics: Metrics) -> None:
-        self._pool, places = pool, max(places, _LEAST_PLACES)
+        self._pool = pool
+        places = max(places, _LEAST_PLACES)
         self._quick = FairQueue("checks", 1, places, metrics)
         self._slow = FairQueue("slow_checks", 1, places, metrics)
 
@@ -45,7 +46,7 @@ class Checks:
         return await self._run(call, work, may_be_quick=size <= _QUICK_TO_CONVERT)
 
     async def _run(self, call: Call, work: Callable[[], T], *, may_be_quick: bool) -> T:
-        """Work that outstays the quick lane starts again in the slow one."""
+        """Runs work in the quick lane if it may be quick, and in the slow one if that is not enough."""
         if may_be_quick:
             with suppress(TimeoutError):
                 return await self._in_lane(self._quick, _QUICK_SECONDS, call, work)

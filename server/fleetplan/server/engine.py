@@ -26,9 +26,9 @@ from fleetplan.solver.executor import usable_cores
 from fleetplan.solver.operations import CheckedRequest, Operation
 from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 
-_SLOTS_FOR_NEWCOMERS = 1  # Or one caller's long solves could keep out everyone else for an hour.
+_SLOTS_FOR_NEWCOMERS = 1  # Without one, a caller's long solves could keep everyone else out for an hour.
 _LEAST_SECONDS_TO_FINISH = 30
-_MB_FOR_EACH_PROCESS = 512  # Or else a machine with many cores would pass the memory cap by default.
+_MB_FOR_EACH_PROCESS = 512  # This keeps a machine with many cores within the memory cap.
 
 
 @dataclass
@@ -44,7 +44,8 @@ class Engine:
     """Checks and runs operations in workers. Use it as an async context manager, which starts those."""
 
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._settings, self.catalog = settings, settings.catalog
+        self._settings = settings
+        self.catalog = settings.catalog
         get_catalog(settings.catalog)  # A faulty catalog is refused before the server starts.
         # Jobs take at most `workers`, which leaves one more for plain calls.
         size = settings.workers + (settings.data_dir is not None)

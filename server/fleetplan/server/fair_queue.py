@@ -27,7 +27,7 @@ class Turn:
         self._leave(self)
 
     async def wait(self, stop: asyncio.Event | None = None) -> bool:
-        """False if `stop` comes first."""
+        """Waits for the slot, and says whether it came before `stop` did."""
         if not self.granted.is_set():
             waits = [asyncio.create_task(event.wait()) for event in (self.granted, stop) if event]
             try:
@@ -39,8 +39,9 @@ class Turn:
 
 
 class FairQueue:
-    """A free slot goes to the caller who holds fewest, and among equals to the one served longest ago.
+    """A queue for a fixed number of slots, with a line for each caller.
 
+    A free slot goes to the caller who holds fewest, and among equals to the one served longest ago.
     Beyond its `slots`, it has a few more `for_newcomers`, which only a caller who holds none may take.
     """
 
@@ -54,7 +55,7 @@ class FairQueue:
         metrics.running.labels(name).set_function(self._held.total)
 
     def admit(self, caller: Caller) -> None:
-        """A caller may add a place only while it has fewer than are free, so it never takes them all."""
+        """Refuses a caller who has as many places as are free, so that nobody takes them all."""
         own = len(self._lines.get(caller, ()))
         if not self._has_room_for(caller) and own >= self._places - self._waiting():
             seconds = round(min(max(self._usual_seconds / self._slots, 1), 60))
@@ -62,7 +63,7 @@ class FairQueue:
             raise CallError(Code.RESOURCE_EXHAUSTED, message, retry_seconds=seconds)
 
     def join(self, caller: Caller, *, ahead: bool = False) -> Turn:
-        """Never refuses, since work that was once admitted must not be dropped.
+        """Gives the caller a turn. It never refuses, since work that was admitted must not be dropped.
 
         Work that has had its wait in another queue goes `ahead` of all lines, and takes no place.
         """

@@ -21,7 +21,7 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 class JsonFormatter(logging.Formatter):
-    """A line has the record's fixed message and its `extra`.
+    """Formats a record as a line of JSON, with its fixed message and its `extra`.
 
     A record's arguments and an exception's text are left out, since either may quote a price or a token.
     """
@@ -67,7 +67,7 @@ class _NonBlockingHandler(logging.Handler):
 
 
 def note(**facts: object) -> None:
-    """Add to the lines of the current call or job."""
+    """Adds facts to the lines of the current call or job."""
     if (current := context.get()) is not None:
         current.update(facts)
 

@@ -38,7 +38,7 @@ class Addresses:
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Addresses]:
-    """A server whose workers are warm. It drains on the way out. Raises SetupError."""
+    """Runs a server until the block ends, and then drains it. Raises SetupError."""
     settings.check()
     metrics = Metrics()
     engine = Engine(settings, metrics)
@@ -54,7 +54,8 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
             _JOBS: JobHandlers(runner),
         }
         api = Api(services, settings, metrics)
-        grpc_server, http_address = GrpcServer(api, settings), None
+        grpc_server = GrpcServer(api, settings)
+        http_address = None
         try:
             await stack.enter_async_context(engine)
         except WorkerLostError:
@@ -84,20 +85,20 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
 
 
 async def _drain(api: Api, calls: PlainCalls, runner: Runner | None, seconds: float) -> None:
-    """Work in hand gets `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
+    """Gives work in hand `seconds` to end. Then jobs are put back, and calls get their best plans so far."""
     await asyncio.gather(api.wait_until_idle(seconds), *([runner.drain(seconds)] if runner else []))
     calls.cut_short()
     await api.wait_until_idle(_SECONDS_TO_FINISH_PLANS)
 
 
 async def serve(settings: Settings, on_ready: Callable[[Addresses], None]) -> None:
-    """Run until SIGINT or SIGTERM."""
+    """Runs a server until SIGINT or SIGTERM."""
     raise_the_limit_on_open_files()
     ending = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, ending.set)
     async with running(settings) as addresses:
-        gc.freeze()  # Or each full collection would pause all calls to walk the libraries' objects.
+        gc.freeze()  # Otherwise each full collection would pause all calls to walk the libraries' objects.
         on_ready(addresses)
         _log.info("listening", extra=asdict(addresses))
         await ending.wait()

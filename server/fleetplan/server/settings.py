@@ -17,7 +17,7 @@ class SetupError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Each is the flag of `fleetplan serve` that has its name."""
+    """A server's settings. Each is the flag of `fleetplan serve` that has its name."""
 
     listen: str = "127.0.0.1:50051"  # Port 0 takes any free port.
     http_listen: str | None = None
@@ -26,7 +26,7 @@ class Settings:
     catalog: Catalog | None = None  # An overlay on the built-in one.
     workers: int = 2
     max_queued: int = 200
-    max_open_calls: int = 500  # Of one caller.
+    max_open_calls: int = 500  # This is for each caller.
     peer_timeout_seconds: float = 30
     keep_jobs_days: int | None = None
     max_solve_seconds: float = 3600
@@ -42,7 +42,7 @@ class Settings:
     insecure: bool = False  # Allow an address beyond loopback without TLS and authentication.
 
     def check(self) -> None:
-        """Raises SetupError."""
+        """Checks that a server can safely start with these settings. Raises SetupError."""
         for name in self.pyomo_solvers:
             if name not in PYOMO_SOLVERS:
                 raise SetupError(f"{quoted(name)} is not a Pyomo solver. {suggest(name, PYOMO_SOLVERS)}")
@@ -59,7 +59,7 @@ class Settings:
                 )
 
     def tls_context(self) -> ssl.SSLContext | None:
-        """None for plain text. It demands a client certificate if there is a `client_ca`."""
+        """The TLS context, or None for plain text. With a `client_ca`, it demands a client certificate."""
         if not (self.tls_cert or self.tls_key or self.client_ca):
             return None
         if not (self.tls_cert and self.tls_key):
@@ -78,7 +78,7 @@ class Settings:
 
 
 def host_and_port(address: str) -> tuple[str, int]:
-    """An IPv6 host keeps its brackets."""
+    """The two parts of an address. An IPv6 host keeps its brackets."""
     host, _, port = address.rpartition(":")
     if not (host and port.isascii() and port.isdecimal() and int(port) < 2**16):
         raise SetupError(f"{address!r} is not an address. Write HOST:PORT, as in 127.0.0.1:50051.")

@@ -27,11 +27,13 @@ class OverCapError(WorkerLostError):
 
 @dataclass(frozen=True)
 class Caps:
+    """The limits past which a worker is killed."""
+
     seconds: float = math.inf
     memory_mb: float = math.inf
 
     async def passed_by(self, pid: int, *, with_children: bool) -> OverCapError:
-        """Watches a worker from outside, since a solver may not let it run any code of its own."""
+        """Waits for a worker to pass a cap. It watches from outside, as a solver may hold the worker up."""
         due = time.monotonic() + self.seconds
         while time.monotonic() < due:
             await asyncio.sleep(_POLL_SECONDS)
@@ -41,7 +43,7 @@ class Caps:
 
 
 def resident_mb(pid: int, *, with_children: bool = False) -> float:
-    """Children are helpers, and solvers that are programs. To find them, every process must be read."""
+    """A process's resident memory. To add that of its helpers and solver programs is slow."""
     resident = 0
     with contextlib.suppress(psutil.Error, OSError):  # The server may be out of open files just now.
         worker = psutil.Process(pid)

@@ -27,18 +27,20 @@ def trace_of(error: BaseException) -> list[str]:
 
 
 class Stop:
-    """End the current search with the best plan so far."""
+    """Asks a worker to end its search with the best plan so far."""
 
 
 class Heartbeat:
-    """The worker is up, or still at work. It also sends Progress, and the decisions of each better Plan."""
+    """Says that a worker is up, or still at work."""
 
 
 @dataclass(frozen=True)
 class Done:
+    """A worker's last message about a task."""
+
     result: Any  # What the task gave, or raised.
-    must_be_replaced: bool  # A solver that was left behind is still running in it, so it must be replaced.
-    trace: list[str]  # Of a failure that is not the input's fault.
+    must_be_replaced: bool  # An abandoned solver is still running in the worker.
+    trace: list[str]  # Where a failure arose, unless it is the input's fault.
 
 
 @dataclass(frozen=True)

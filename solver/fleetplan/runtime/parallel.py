@@ -42,8 +42,12 @@ class _SolveCounter:
     """Adds the executor's counts of solves to an operation's own progress."""
 
     def __init__(self, listener: Callable[[Progress], None]) -> None:
-        self._listener, self._began, self._sent = listener, time.monotonic(), -math.inf
-        self._latest, self._solves, self._done = Progress(), 0, 0
+        self._listener = listener
+        self._began = time.monotonic()
+        self._sent = -math.inf
+        self._latest = Progress()
+        self._solves = 0
+        self._done = 0
 
     def report(self, progress: Progress) -> None:
         self._latest = progress
@@ -56,7 +60,8 @@ class _SolveCounter:
             self._send(Phase.PHASE_SEARCHING)
 
     def _send(self, phase: Phase.ValueType) -> None:
-        self._sent, progress = time.monotonic(), Progress()
+        self._sent = time.monotonic()
+        progress = Progress()
         progress.CopyFrom(self._latest)
         progress.phase, progress.solves, progress.solves_done = phase, self._solves, self._done
         progress.elapsed.FromNanoseconds(round((self._sent - self._began) * 1e9))

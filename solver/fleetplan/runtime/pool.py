@@ -1,4 +1,4 @@
-"""One flat, warm pool of worker processes."""
+"""A server's pool of worker processes, which are started before they are needed."""
 
 import asyncio
 import contextlib
@@ -20,9 +20,10 @@ T = TypeVar("T")
 
 
 class WorkerPool:
-    """Use it as an async context manager. A worker that is silent for `silence_seconds` seconds counts as hung.
+    """Runs tasks in worker processes. Use it as an async context manager.
 
-    It starts `size` workers, and up to `more` others once it has more tasks than workers.
+    It starts `size` workers, and up to `more` others once it has more tasks than workers. A worker that is
+    silent for `silence_seconds` counts as hung.
     """
 
     def __init__(
@@ -34,13 +35,12 @@ class WorkerPool:
         caps: Caps | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._size, self._silence_seconds, self._caps, self._on_loss = (
-            size,
-            silence_seconds,
-            caps or Caps(),
-            on_loss,
-        )
-        self._largest_size, self._tasks = size + more, 0
+        self._size = size
+        self._silence_seconds = silence_seconds
+        self._caps = caps or Caps()
+        self._on_loss = on_loss
+        self._largest_size = size + more
+        self._tasks = 0
         # The last one used is the likeliest to have the solver loaded.
         self._idle: asyncio.Queue[WorkerProcess] = asyncio.LifoQueue()
         # One more stands by, so that a worker which is killed is replaced at once.
@@ -83,12 +83,12 @@ class WorkerPool:
     async def run(self, task: Task, stop: asyncio.Event, on_message: Callable[[object], None]) -> Any:
         """What a task gives in a worker, or None if `stop` is set before it has one.
 
-        `on_message` gets each message that the task sends. Setting `stop` asks the task to end with what it has,
-        and cancelling frees the worker at once. Raises WorkerLostError if the worker dies, hangs or passes a
-        cap. A worker that is lost before the task's first Progress may have been dead already, so the task
-        goes to the next.
+        Setting `stop` asks the task to end with what it has, and cancelling frees the worker at once.
+        Raises WorkerLostError if the worker dies, hangs or passes a cap. A worker that is lost before the
+        task's first Progress may have been dead already, so the task goes to the next.
         """
-        begun, untried = False, self._size
+        begun = False
+        untried = self._size
 
         def hear(update: object) -> None:
             nonlocal begun
@@ -128,7 +128,8 @@ class WorkerPool:
             worker.send_kill()
             return passed
 
-        relay, guard = asyncio.create_task(relay_stop()), asyncio.create_task(enforce_caps())
+        relay = asyncio.create_task(relay_stop())
+        guard = asyncio.create_task(enforce_caps())
         demotion = asyncio.get_running_loop().call_later(_SECONDS_OF_SHORT_WORK, worker.lower_priority)
         try:
             worker.send(task)
@@ -155,7 +156,8 @@ class WorkerPool:
 
     async def _take(self, stop: asyncio.Event) -> WorkerProcess | None:
         """The next free worker, or None if `stop` comes first."""
-        taking, stopping = asyncio.create_task(self._next_alive()), asyncio.create_task(stop.wait())
+        taking = asyncio.create_task(self._next_alive())
+        stopping = asyncio.create_task(stop.wait())
         try:
             await asyncio.wait((taking, stopping), return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
@@ -178,7 +180,7 @@ class WorkerPool:
         return message
 
     def _release(self, worker: WorkerProcess, done: Done | None) -> None:
-        """Neither the memory nor the low priority that one solve leaves behind may count against the next."""
+        """Frees a worker, or replaces it if its memory or its low priority would hamper the next task."""
         is_unfit = done is None or done.must_be_replaced or worker.has_low_priority
         if is_unfit or resident_mb(worker.pid) > self._caps.memory_mb / 2:
             self._in_background(self._replace(worker))
@@ -186,7 +188,7 @@ class WorkerPool:
             self._idle.put_nowait(worker)
 
     async def _reclaim(self, worker: WorkerProcess) -> None:
-        """Get back a worker whose answer is no longer wanted."""
+        """Gets back a worker whose answer is no longer wanted."""
         done = None
         worker.send(Stop())
         with contextlib.suppress(WorkerLostError, TimeoutError):
@@ -199,7 +201,7 @@ class WorkerPool:
         await self._add_worker()
 
     async def _add_worker(self) -> None:
-        """Put the spare to work, and start another."""
+        """Puts the spare to work, and starts another."""
         self._in_background(self._start_spare())
         self._make_available(await self._spares.get())
 

@@ -22,7 +22,7 @@ COMMAND = (sys.executable, "-P", "-m", "fleetplan.runtime.worker")
 
 
 def new_scratch() -> Path:
-    """A worker's helpers get folders inside its own, so that they go when it is killed."""
+    """The path of a worker's scratch folder. A helper's is inside its worker's, and goes with that."""
     parent = os.environ.get(SCRATCH_VARIABLE) or os.environ.get("TMPDIR") or "/tmp"
     return Path(parent, f"fleetplan-{secrets.token_hex(8)}")
 
@@ -45,17 +45,21 @@ class WorkerLostError(Exception):
 
 
 class WorkerProcess:
+    """A worker process that leads its own process group, and the pipes to and from it."""
+
     def __init__(self, process: asyncio.subprocess.Process, scratch: Path) -> None:
         assert process.stdin
         assert process.stdout
-        self._process, self._outbox, self._inbox = process, process.stdin, process.stdout
+        self._process = process
+        self._outbox = process.stdin
+        self._inbox = process.stdout
         self._scratch = scratch
         self.has_low_priority = False
-        self._length: int | None = None  # Of a message whose header was read by a call since cancelled.
+        self._length: int | None = None  # Set if a cancelled `receive` had read a message's header.
 
     @classmethod
     async def start(cls) -> Self:
-        """A fresh interpreter, since gRPC does not survive a fork. It leads its own process group."""
+        """Starts a worker in a fresh interpreter, since gRPC does not survive a fork."""
         scratch = new_scratch()
         process = await asyncio.create_subprocess_exec(
             *COMMAND,
@@ -82,7 +86,7 @@ class WorkerProcess:
         return self._process.returncode is None
 
     def lower_priority(self) -> None:
-        """Lower its priority and that of its helpers. Only root could raise it again."""
+        """Lowers the priority of the worker and its helpers. Only root could raise it again."""
         self.has_low_priority = True
         self._set_niceness(_NICENESS_FOR_LONG_WORK)
 
@@ -91,7 +95,7 @@ class WorkerProcess:
             os.setpriority(os.PRIO_PGRP, self.pid, os.nice(0) + niceness)
 
     def send(self, message: object) -> None:
-        """If the worker is dead, `receive` will say so."""
+        """Sends a message. If the worker is dead, it is `receive` that fails."""
         self._outbox.write(encode(message))
 
     async def receive(self, silence_seconds: float) -> object:
@@ -106,7 +110,7 @@ class WorkerProcess:
         return pickle.loads(body)
 
     def send_kill(self) -> None:
-        """Kill it and its children, while something else may be waiting in `receive`."""
+        """Kills the worker and its children without waiting, so it is safe during a `receive`."""
         if not self.alive and psutil.pid_exists(self.pid):  # It died while idle, and another has its number.
             return
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -35,7 +35,8 @@ from fleetplan.v1 import InvalidInputError
 class _Worker:
     def __init__(self, inbox: BinaryIO, outbox: BinaryIO, scratch: str) -> None:
         self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
-        self._sending, self._busy = threading.Lock(), threading.Event()
+        self._sending = threading.Lock()
+        self._busy = threading.Event()
         self._tasks: queue.SimpleQueue[tuple[Task | MapItem, threading.Event]] = queue.SimpleQueue()
 
     def run(self) -> None:
@@ -81,7 +82,7 @@ class _Worker:
             self._end()
 
     def _send_heartbeats(self) -> None:
-        """Nobody reads an idle worker's messages, so they would pile up before the next solve's."""
+        """Sends heartbeats only during a task, since an idle worker's would pile up unread."""
         while self._busy.wait():
             self._send(Heartbeat())
             time.sleep(HEARTBEAT_SECONDS)
@@ -95,7 +96,7 @@ class _Worker:
             self._end()
 
     def _end(self) -> None:
-        """The parent is gone. Take along helpers, any solver that runs as a child process, and its files."""
+        """Ends the worker, with its helpers, solver programs and files, once its parent is gone."""
         shutil.rmtree(self._scratch, ignore_errors=True)
         if os.getpgrp() == os.getpid():
             os.killpg(0, signal.SIGKILL)
@@ -104,7 +105,7 @@ class _Worker:
 
 
 if __name__ == "__main__":
-    importlib.import_module("fleetplan.solver.studies.run")  # Now, and not while a caller waits.
+    importlib.import_module("fleetplan.solver.studies.run")  # So that no caller waits for it.
     # What solvers print must reach neither the pipe to the pool nor, since it holds costs, the server's log.
     private_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     for stream in (sys.stdout, sys.stderr):

@@ -40,7 +40,7 @@ def plan(
     cancel: threading.Event | None = None,
     executor: Executor | None = None,
 ) -> Plan:
-    """Make an audited plan. Infeasible is a status of the plan, not an exception.
+    """Makes an audited plan. Infeasible is a status of the plan, not an exception.
 
     The search goes on from `saved_plan`. If that is still sound, the answer costs no more than it does.
     `on_progress` may be called from another thread. Setting `cancel` ends the search with the best plan
@@ -57,7 +57,7 @@ def validate(problem: Problem, *, catalog: Catalog | None = None) -> ValidatePro
 
 
 def size(request: SizeWorkloadRequest) -> SizeWorkloadResponse:
-    """Compare every catalog system on one workload. It is an error if none can run it."""
+    """Compares every catalog system on one workload. It is an error if none can run it."""
     return sizing_of(request)
 
 

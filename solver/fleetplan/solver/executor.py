@@ -11,6 +11,8 @@ Result = TypeVar("Result")
 
 
 class Executor(Protocol):
+    """Anything that can run a task on many items at once."""
+
     @property
     def width(self) -> int:
         """How many tasks run at once. No result may depend on it."""
@@ -27,12 +29,12 @@ class Executor(Protocol):
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, which in a container may be few of the machine's."""
+    """The cores that this process may run on, which in a container may be few of the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:
-    """One for each core. Solvers let go of the interpreter's lock, but the Python around them does not."""
+    """An executor with a thread for each core. Only the time inside a solver is spent in parallel."""
 
     def __init__(self, width: int | None = None) -> None:
         self.width = width or usable_cores()

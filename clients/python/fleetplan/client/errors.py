@@ -39,7 +39,8 @@ def translated(address: str, *, tls: bool) -> Iterator[None]:
     except grpc.RpcError as error:
         trailers = _trailers(error)
         status = status_pb2.Status.FromString(trailers.get("grpc-status-details-bin", b""))
-        request, retry = error_details_pb2.BadRequest(), error_details_pb2.RetryInfo()
+        request = error_details_pb2.BadRequest()
+        retry = error_details_pb2.RetryInfo()
         for detail in status.details:
             detail.Unpack(request if detail.Is(request.DESCRIPTOR) else retry)
         if request.field_violations:

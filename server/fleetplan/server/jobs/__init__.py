@@ -1,1 +1,1 @@
-"""Durable jobs: their RPCs, the runner that sees them through, and the store that keeps them."""
+"""Durable jobs: the runner that takes each to its end, and the store that keeps them."""

@@ -91,7 +91,7 @@ def _contents(copy: sqlite3.Connection, has_checksums: bool) -> Contents:
 
 
 def _put_aside(folder: Path) -> Path | None:
-    """SQLite would replay the old database's log into the new one, so the log goes too."""
+    """Moves the database into a new folder, with its log, which SQLite would replay into the next one."""
     files = [folder / f"{FILE_NAME}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")]
     if not (present := [path for path in files if path.exists()]):
         return None

@@ -22,7 +22,8 @@ class DamagedError(CallError):
     """Some parts of a job are not as they were written. `intact` has the others that were asked for."""
 
     def __init__(self, names: Sequence[str], intact: Mapping[str, bytes] | None = None) -> None:
-        self.names, self.intact = names, dict(intact or {})
+        self.names = names
+        self.intact = dict(intact or {})
         what = listing(["record" if name == "job" else name for name in names])
         remedy = "Submit it again, or ask the operator to restore a backup."
         super().__init__(Code.DATA_LOSS, f"The server's disk has damaged this job's {what}. {remedy}")
@@ -39,7 +40,7 @@ class DamagedError(CallError):
 
 
 def is_intact(name: str, body: bytes | None, written: bytes | None) -> bool:
-    """It must parse too, since damage from before format 2 has a checksum that matches."""
+    """Whether a part matches its checksum and parses. Damage from before format 2 shows only in parsing."""
     if body is None or checksum(body) != written:
         return False
     try:

@@ -103,7 +103,7 @@ def opened(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[sql
     path = folder / FILE_NAME
     with locked(folder), ExitStack() as stack:
         with explained(f"{folder} cannot hold the jobs"):
-            (folder / RESERVE_NAME).unlink(missing_ok=True)  # Or a full disk would stop the start.
+            (folder / RESERVE_NAME).unlink(missing_ok=True)  # A full disk must not stop the start.
             path.touch(0o600)
             path.chmod(0o600)  # A restored copy may be laxer. SQLite gives its other files the same mode.
             connection = stack.enter_context(closing(connected(path)))
@@ -132,7 +132,7 @@ def format_of(connection: sqlite3.Connection, path: Path, newest: int) -> int:
 
 
 def _migrate(connection: sqlite3.Connection, migrations: Sequence[str], found: int) -> None:
-    """All steps or none, so that the release before can still open a file whose upgrade failed."""
+    """Upgrades the file by all steps or none, so that the release before can open it if that fails."""
     if steps := migrations[found:]:
         stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {len(migrations)}"
         with connection:
@@ -140,7 +140,7 @@ def _migrate(connection: sqlite3.Connection, migrations: Sequence[str], found: i
 
 
 def _make_shrinkable(connection: sqlite3.Connection) -> None:
-    """A file of format 1 must be written anew for that. Without room, it is tried again at the next start."""
+    """Rewrites a file of format 1 so that it can shrink. Without room, that waits for the next start."""
     if not connection.execute("PRAGMA auto_vacuum").fetchone()[0]:
         with suppress(sqlite3.DatabaseError):
             connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.outcomes import OUTCOMES
-from fleetplan.schema.studies import STUDIES
+from fleetplan.schema.studies import PLAN, STUDIES
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.server.jobs.columns import COLUMNS
 from fleetplan.server.status import invalid
@@ -21,7 +21,7 @@ _EXAMPLE = 'Write it as in: state = failed AND create_time > "2027-01-01".'
 _CHOICES: dict[str, Mapping[str, str | int]] = {
     "state": short_names(JobState.DESCRIPTOR),
     "done": {"true": 1, "false": 0},
-    "kind": {kind: kind for kind in ("plan", *STUDIES)},
+    "kind": {kind: kind for kind in (PLAN, *STUDIES)},
     "outcome": {outcome: outcome for outcome in ("", *OUTCOMES)},
 }
 _TEXTS = set(COLUMNS) - {"state", "done", "create_time"}
@@ -44,7 +44,7 @@ def condition_of(filter_text: str, page_token: str) -> tuple[str, list[str | int
 
 
 def page_token_after(job: Job, filter_text: str) -> str:
-    """Only a place in the order. Whose jobs are listed is settled anew on every call."""
+    """The token of the page after this job. It holds only a place in the order, and grants no access."""
     text = f"{_filter_digest(filter_text)} {job.create_time.ToMicroseconds()} {job.id}"
     return base64.urlsafe_b64encode(text.encode()).decode()
 
@@ -58,7 +58,7 @@ def _fault(description: str) -> InvalidInputError:
 
 
 class _Filter:
-    """The comparisons and logic of Google's AIP-160, in which OR binds tighter than AND."""
+    """Parses the comparisons and logic of Google's AIP-160, in which OR binds tighter than AND."""
 
     def __init__(self, text: str) -> None:
         self._tokens = deque(_TOKEN.findall(text))
@@ -114,7 +114,7 @@ class _Filter:
         return f"{name} {sign} ?"
 
     def _split_off_colon(self) -> None:
-        """A colon after a field is a sign. Anywhere else it is text, as in a time."""
+        """Makes a colon after a field a token of its own. Anywhere else it is text, as in a time."""
         for place in range(min(len(self._tokens), 2)):
             before, colon, after = self._tokens[place].partition(":")
             if colon and (before in COLUMNS if place == 0 else not before):
@@ -130,7 +130,7 @@ class _Filter:
 
 
 def _has(name: str, value: str) -> str:
-    """AIP-160's `:` looks into lists and messages. On a job's plain fields only `:*` means anything."""
+    """The condition for AIP-160's `:`, of which only `:*` means anything on a job's plain fields."""
     if value != "*" or name not in _TEXTS:
         remedy = f'To find part of a text, write {name} = "*part*".' if name in _TEXTS else "Use =."
         raise _fault(f"A colon only asks whether a text is set, as in outcome:*. {remedy}")
@@ -138,7 +138,7 @@ def _has(name: str, value: str) -> str:
 
 
 def _as_glob(character: str) -> str:
-    """A star stands for any text, unless it has a backslash. Any other character stands for itself."""
+    """One character as SQL's GLOB takes it. Only a star with no backslash stands for any text."""
     if character == "*":
         return character
     return f"[{character[-1]}]" if character[-1] in "*?[" else character[-1]

@@ -18,13 +18,15 @@ _NO_ROOM_FOR_THE_RESULT = {
 
 
 class LiveJob:
-    """`job` is replaced and never changed, so it can be handed out."""
+    """An unfinished job. Its `job` is replaced and never changed, so that can be handed out."""
 
     def __init__(self, job: v1.Job, store: Store, checkpoint: bytes = b"") -> None:
         self.job, self._store = job, store
         self.control = RunControl(report=lambda progress: self.show(progress=progress), checkpoint=checkpoint)
         self._stored_checkpoint = checkpoint
-        self._saving, self._changed, self._watches_ended = asyncio.Lock(), asyncio.Event(), False
+        self._saving = asyncio.Lock()
+        self._changed = asyncio.Event()
+        self._watches_ended = False
         if job.cancel_requested:
             self.control.stop.set()
 
@@ -43,10 +45,10 @@ class LiveJob:
 
     async def save(self, result: bytes = b"", /, **changes: Any) -> None:
         """Changes fields on disk, with the checkpoint, and only then in memory. Raises StorageError."""
-        await asyncio.shield(self._save(result, changes))  # Or else the two could come to differ.
+        await asyncio.shield(self._save(result, changes))  # A cancel must not part the two.
 
     async def cancel(self) -> None:
-        """It stores no checkpoint, and so needs no room on the disk."""
+        """Asks the job to end. That stores no checkpoint, and so needs no room on the disk."""
         await asyncio.shield(self._save(b"", {"cancel_requested": True}, with_checkpoint=False))
 
     async def _save(self, result: bytes, changes: dict[str, Any], *, with_checkpoint: bool = True) -> None:
@@ -66,19 +68,20 @@ class LiveJob:
                 self.control.stop.set()
 
     async def save_if_possible(self, **changes: Any) -> None:
-        """For changes that a restart can do without, and that a full disk must not hold up."""
+        """Saves changes that a restart can do without. If the disk is full, they are made in memory."""
         try:
             await self.save(**changes)
         except StorageError:
             self.show(**changes)
 
     async def save_when_possible(self, result: bytes, /, **changes: Any) -> None:
-        """Waits for room on the disk, however long that takes. A cancelled job ends without its result."""
+        """Saves once the disk has room, however long that takes. A cancelled job gives up its result."""
         while True:
             with contextlib.suppress(StorageError):
                 return await self.save(result, **changes)
             if self.job.cancel_requested and result:
-                result, changes = b"", changes | _NO_ROOM_FOR_THE_RESULT
+                result = b""
+                changes = changes | _NO_ROOM_FOR_THE_RESULT
                 continue
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
@@ -89,12 +92,12 @@ class LiveJob:
                 await self.save_if_possible()
 
     async def put_back(self) -> None:
-        """As it waits for the next run."""
+        """Marks a running job as queued for its next run."""
         if self.job.state == v1.JobState.JOB_STATE_RUNNING:
             await self.save_if_possible(state=v1.JobState.JOB_STATE_QUEUED, progress=None)
 
     def end_watches(self) -> None:
-        """The server is stopping, so those who watch must call again."""
+        """Has those who watch the job call again, since the server is stopping."""
         self._watches_ended = True
         self._changed.set()
 

@@ -1,4 +1,4 @@
-"""Sees each job through: queues it, runs it, runs it again if need be, and stores how it ended."""
+"""Takes each job to its end: queues it, runs it, runs it again if need be, and stores how it ended."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Use it as an async context manager, which takes up the jobs that were left unfinished."""
+    """Runs the jobs. Use it as an async context manager, which resumes those that were left unfinished."""
 
     def __init__(self, store: Store, engine: Engine, settings: Settings, metrics: Metrics) -> None:
         self.store, self.engine, self._metrics = store, engine, metrics
@@ -63,7 +63,7 @@ class Runner:
         self._start(LiveJob(job, self.store))
 
     async def drain(self, seconds: float) -> None:
-        """Start no more jobs, give those that are running some time, and put back the rest."""
+        """Starts no more jobs, gives those that are running some time, and puts back the rest."""
         self._draining = True
         busy = [task for live, task in self._tasks.items() if live.job.state == _State.JOB_STATE_RUNNING]
         if busy:
@@ -84,7 +84,8 @@ class Runner:
         task.add_done_callback(lambda _: self._tasks.pop(live))
 
     async def _run_to_end(self, live: LiveJob, turn: Turn) -> None:
-        job, began = live.job, time.monotonic()
+        job = live.job
+        began = time.monotonic()
         facts: dict[str, object] = {"job_id": job.id, "caller": job.caller}
         logs.context.set((logs.context.get() or {}) | facts)
         with turn:
@@ -99,7 +100,7 @@ class Runner:
         _log.info("job ended", extra={"state": state, "seconds": round(time.monotonic() - began, 3)})
 
     async def _ending(self, live: LiveJob) -> tuple[bytes, dict[str, Any]]:
-        """Its result, if any, and the fields that say how it ended."""
+        """Runs the job, and gives its result, if any, with the fields that say how it ended."""
         result = None
         ending: dict[str, Any] = {"state": _State.JOB_STATE_SUCCEEDED}
         try:
@@ -120,7 +121,7 @@ class Runner:
         return wrapped(result, v1.JobResult).SerializeToString(), ending
 
     async def _run_through_shortages(self, live: LiveJob) -> Any:
-        """A job waits while the server lacks open files or memory, or cannot reach its disk."""
+        """Runs the job, and waits whenever the server lacks open files or memory, or cannot use its disk."""
         while True:
             try:
                 return await self._run(live)
@@ -133,8 +134,9 @@ class Runner:
                 await asyncio.wait_for(live.control.stop.wait(), _SECONDS_BETWEEN_TRIES)
 
     async def _run(self, live: LiveJob) -> Any:
-        """None if it is cancelled while it is not running."""
-        operation, control = OPERATIONS[live.job.kind], live.control
+        """The job's answer, or None if it is cancelled while it is not running."""
+        operation = OPERATIONS[live.job.kind]
+        control = live.control
         while not control.stop.is_set():
             with self.engine.solves.join(owner_of(live.job), ahead=True) as turn:
                 if not await turn.wait(control.stop):

@@ -17,18 +17,20 @@ _ANY_PAGES = 2**30
 
 
 def is_full(error: sqlite3.DatabaseError) -> bool:
-    """A quota or a limit on a file's size shows as a failed write."""
+    """Whether an error is for lack of room. A quota or a limit on a file's size shows as a failed write."""
     return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
 
 
 class DiskSpace:
-    """Even a deletion is written to the log first. So a file of no use holds room in reserve for that."""
+    """Manages the database's room. A file holds some in reserve, since even a deletion is logged first."""
 
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
-        self._folder, self._reserve, self._db = folder, folder / RESERVE_NAME, db
+        self._folder = folder
+        self._reserve = folder / RESERVE_NAME
+        self._db = db
 
     def if_there_is_room(self, write: Callable[[], None]) -> None:
-        """For a write that adds much. It must fit twice: in the log, and then in the database."""
+        """Makes a write that adds much. It must fit twice: in the log, and then in the database."""
         self.keep_reserve()
         page_size = self._pragma("page_size")
         pages = self._pragma("page_count") + shutil.disk_usage(self._folder).free // 2 // page_size
@@ -41,7 +43,7 @@ class DiskSpace:
             self._pragma(f"max_page_count = {_ANY_PAGES}")
 
     def even_if_full(self, write: Callable[[], object]) -> None:
-        """For a write that adds next to nothing."""
+        """Makes a write that adds next to nothing, and gives up the reserve for it if need be."""
         try:
             write()
         except sqlite3.DatabaseError as error:
@@ -60,13 +62,13 @@ class DiskSpace:
         return bool(self._pragma("auto_vacuum") and self._pragma("freelist_count"))
 
     def shrink(self) -> None:
-        """Move some of the file's last pages into its free ones, and cut it short."""
+        """Moves some of the file's last pages into its free ones, and cuts it short."""
         self.even_if_full(
             lambda: self._db.executescript(f"PRAGMA incremental_vacuum({_PAGES_MOVED_AT_ONCE})")
         )
 
     def empty_log(self) -> bool:
-        """Whether it could. It does not wait for a backup that is still reading the log."""
+        """Empties the log, and says whether it could. It does not wait for a backup that is reading it."""
         self._pragma("busy_timeout = 0")
         try:
             return not self._pragma("wal_checkpoint(TRUNCATE)")
@@ -76,7 +78,7 @@ class DiskSpace:
             self._pragma("busy_timeout = 1000")
 
     def keep_reserve(self) -> None:
-        """As much of it as there is room for. Its bytes are random, since a disk may compress zeros."""
+        """Refills the reserve as far as there is room, with random bytes since a disk may compress zeros."""
         with suppress(OSError), self._reserve.open("ab", buffering=0) as file:
             self._reserve.chmod(0o600)
             file.write(os.urandom(max(_RESERVE_BYTES - file.tell(), 0)))

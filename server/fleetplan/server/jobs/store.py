@@ -29,15 +29,16 @@ def owner_of(job: Job) -> Caller:
 
 
 class StorageError(CallError):
-    """Nothing was changed."""
+    """A read or a write failed, and nothing was changed."""
 
 
 class Store:
-    """Use it as an async context manager. A job comes in the basic view, and its parts as bytes by name."""
+    """The stored jobs, in the basic view, and their parts as bytes. Use it as an async context manager."""
 
     def __init__(self, folder: Path, metrics: Metrics) -> None:
         self._folder, self._metrics = folder, metrics
-        self._thread, self._stack = ThreadPoolExecutor(1, "store"), ExitStack()
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._stack = ExitStack()
         self.needs_scrub = True  # Whether deleted jobs may still be in the files.
 
     async def __aenter__(self) -> Self:
@@ -72,10 +73,10 @@ class Store:
         await self.scrub()
 
     async def scrub(self) -> None:
-        """Rid the files of what was deleted. While a backup is reading, that is left for a later try."""
+        """Rids the files of what was deleted. While a backup is reading, that is left for a later try."""
 
         def step() -> bool:
-            """Whether to go on."""
+            """Does a little of the work, and says whether to go on."""
             if not self._space.empty_log():
                 return False
             if self._space.has_free_pages():
@@ -90,7 +91,7 @@ class Store:
                 pass
 
     async def parts(self, job_id: str, *names: str) -> dict[str, bytes]:
-        """Those that the job has. Raises DamagedError."""
+        """Those of the named parts that the job has. Raises DamagedError."""
 
         def read() -> dict[str, bytes]:
             intact, damaged = {}, []
@@ -143,7 +144,7 @@ class Store:
                     self._db.execute("INSERT INTO parts VALUES (?, ?, ?)", (job.id, name, body))
 
     def _part(self, job_id: str, name: str) -> tuple[bytes | None, bytes | None]:
-        """Its body and its checksum, as they are stored. A body on pages that SQLite cannot read is empty."""
+        """A part's stored body and checksum. A body on pages that SQLite cannot read is empty."""
         query = (
             "SELECT (SELECT CAST(body AS BLOB) FROM parts WHERE job_id = ?1 AND name = ?2), "
             "(SELECT checksum FROM checksums WHERE job_id = ?1 AND name = ?2)"
@@ -186,7 +187,7 @@ class Store:
             _log.warning("job mended", extra={"job_id": job_id})
 
     def _replace_damaged(self, columns: Mapping[str, Any]) -> Job:
-        """Store a failed job in place of a damaged record. Its parts stay, and may still be read."""
+        """Stores a failed job in place of a damaged record. Its parts stay, and may still be read."""
         known = Job(**dict[str, Any]({name: str(columns[name]) for name in _LABELS}))
         known.end_time.GetCurrentTime()
         with suppress(TypeError, ValueError):

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def upkeep(store: Store, keep_days: int | None) -> AsyncIterator[None]:
-    """With no `keep_days`, jobs are kept until their owners delete them."""
+    """Does the chores during the block. With no `keep_days`, jobs stay until their owners delete them."""
     chores = [asyncio.create_task(_keep_scrubbing(store))]
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(store, timedelta(days=keep_days))))

@@ -30,6 +30,8 @@ _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
 
 
 class JobHandlers:
+    """The handlers of JobService. `runner` is None on a server that keeps no jobs."""
+
     def __init__(self, runner: Runner | None) -> None:
         self._runner_if_any = runner
         self._adding = asyncio.Lock()
@@ -127,7 +129,7 @@ class JobHandlers:
     async def _repeated(self, request: v1.SubmitJobRequest, call: Call) -> v1.Job | None:
         store = self._runner.store
         for job in await store.requested(call.caller, request.request_id) if request.request_id else ():
-            if stored := await store.parts(job.id, "request"):  # Or else it has just been deleted.
+            if stored := await store.parts(job.id, "request"):  # It may just have been deleted.
                 if v1.JobRequest.FromString(stored["request"]) == request.request:
                     return job
                 message = f"Job {job.id} has this request id, and another problem or options. Use a new id."
@@ -135,7 +137,7 @@ class JobHandlers:
         return None
 
     async def _find(self, request: Any, call: Call) -> tuple[v1.Job, LiveJob | None]:
-        """Another caller's job fails just as one that does not exist."""
+        """The job that a request names. Another caller's job fails just as one that does not exist."""
         runner = self._runner
         _check(request)
         live = runner.live.get(request.job_id)
@@ -148,15 +150,18 @@ class JobHandlers:
     async def _viewed(self, basic: v1.Job, view: v1.JobView.ValueType) -> v1.Job:
         if view == v1.JobView.JOB_VIEW_BASIC:
             return basic
-        job, store = v1.Job(), self._runner.store
+        job = v1.Job()
+        store = self._runner.store
         job.CopyFrom(basic)
+        names = ("request", "inputs", "result") if job.done else ("request", "inputs")
         try:
-            if not (parts := await store.parts(job.id, "request", "inputs", *["result"] * job.done)):
+            if not (parts := await store.parts(job.id, *names)):
                 raise _not_found(job.id)
         except DamagedError as damage:
             if not job.done:
                 raise
-            job, parts = damage.marking(basic), damage.intact
+            job = damage.marking(basic)
+            parts = damage.intact
             with suppress(StorageError):
                 await store.put(job, {})
         for name, body in parts.items():

@@ -66,7 +66,8 @@ class PlainCalls:
             control.stop.set()
 
     async def _answer(self, request: Message, call: Call, solve_id: str, control: RunControl) -> Any:
-        operation, queue = operation_for(request), self._engine.solves
+        operation = operation_for(request)
+        queue = self._engine.solves
         queue.admit(call.caller)  # A call that would be refused is not worth checking.
         checked = await self._engine.check(operation, request, call)
         queue.admit(call.caller)

@@ -22,12 +22,13 @@ Peer: TypeAlias = tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]
 
 _MOST_CONNECTIONS = 1000
 _FILES_WANTED = 8192
-_FILES_KEPT_BACK, _FILES_PER_WORKER = 128, 4
+_FILES_KEPT_BACK = 128
+_FILES_PER_WORKER = 4
 _POLL_SECONDS = 0.05
 
 
 def raise_the_limit_on_open_files() -> None:
-    """As far as the process may, and no further than it could use."""
+    """Raises the limit as far as the process may, and no further than it could use."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _FILES_WANTED if hard == resource.RLIM_INFINITY else min(hard, _FILES_WANTED)
     if 0 <= soft < wanted:
@@ -35,7 +36,7 @@ def raise_the_limit_on_open_files() -> None:
 
 
 def most_connections(workers: int) -> int:
-    """For one port. The files suffice for thrice as many, since gRPC may hold twice its share for a time."""
+    """The cap for one port. It is a third of the files, since gRPC may hold twice its share for a time."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     if files == resource.RLIM_INFINITY:
         return _MOST_CONNECTIONS
@@ -68,7 +69,7 @@ class Connections:
         return self._known[peer]
 
     async def keep_room(self) -> None:
-        """Make room whenever the process has opened or closed a file."""
+        """Makes room whenever the process has opened or closed a file."""
         settled = None
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -76,7 +77,7 @@ class Connections:
                 settled = None if self.make_room() else files
 
     def make_room(self) -> bool:
-        """Close any connections past the cap, and say whether there were any.
+        """Closes any connections past the cap, and says whether there were any.
 
         Each is taken from whoever holds most, with all strangers as one. Idle ones go first, oldest first.
         """
@@ -94,7 +95,7 @@ class Connections:
         return len(files) > self._most
 
     def close_stalled(self, peer: Peer) -> None:
-        """For a peer that has stopped sending or reading."""
+        """Closes the connection of a peer that has stopped sending or reading."""
         if (file := self._files_by_peer().get(peer)) is not None:
             self._shut(file, peer, "stalled")
 

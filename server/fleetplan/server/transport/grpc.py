@@ -35,7 +35,7 @@ _SECONDS_TO_ANSWER = 2
 def _options(settings: Settings, most_connections: int) -> list[tuple[str, int]]:
     milliseconds = round(1000 * settings.peer_timeout_seconds)
     return [
-        ("grpc.so_reuseport", 0),  # Or else a second server would silently share the port.
+        ("grpc.so_reuseport", 0),  # Otherwise a second server would silently share the port.
         ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
         ("grpc.max_concurrent_streams", settings.max_open_calls + _SPARE_STREAMS),
         # A burst may pass the cap before `Connections` has made room.
@@ -53,10 +53,11 @@ def _options(settings: Settings, most_connections: int) -> list[tuple[str, int]]
 
 
 class GrpcServer:
-    """It takes its port when it is made, so that a clash is found before any worker starts."""
+    """The gRPC server. It takes its port when it is made, so a clash is found before any worker starts."""
 
     def __init__(self, api: Api, settings: Settings) -> None:
-        self._api, self._peer_timeout = api, settings.peer_timeout_seconds
+        self._api = api
+        self._peer_timeout = settings.peer_timeout_seconds
         most = most_connections(settings.workers)
         self._server = server = grpc.aio.server(options=_options(settings, most))
         self._names = [service.full_name for service in api.services]
@@ -93,7 +94,7 @@ class GrpcServer:
             await self._server.stop(_SECONDS_TO_ANSWER)
 
     def _handler(self, method: Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
-        """It reads and writes for itself, to leave a stranger's request unread and to time out a peer."""
+        """A handler that reads and writes for itself, to skip a stranger's request and time out a peer."""
 
         async def handle(_: object, context: GrpcContext) -> None:
             incoming = _incoming_call(context, self._connections.of(_peer(context)))
@@ -147,7 +148,7 @@ def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
 
 
 def _peer(context: GrpcContext) -> Peer:
-    """gRPC gives it as in `ipv6:%5B::1%5D:50000`."""
+    """The peer's address, which gRPC gives as in `ipv6:%5B::1%5D:50000`."""
     host, port = host_and_port(unquote(context.peer()).partition(":")[2])
     return peer_at(host.strip("[]"), port)
 

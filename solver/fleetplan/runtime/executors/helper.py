@@ -14,17 +14,18 @@ from fleetplan.runtime.messages import LENGTH, Done, MapItem, Stop, encode
 from fleetplan.runtime.process import COMMAND, WorkerLostError, environment_with, kill_children, new_scratch
 
 _POLL_SECONDS = 0.02
-_SECONDS_OF_SILENCE = 60  # One that is at work sends heartbeats.
+# A helper that is silent for so many seconds counts as hung, since one at work sends heartbeats.
+SILENCE_SECONDS = 60
 
 
 class Helper:
-    """It stays in this process's group, so that whatever kills the group kills it.
+    """A worker process in this process's group, so that whatever kills the group kills it too.
 
     Make it in a thread of its own. Its methods raise WorkerLostError or OSError if the process is lost.
     """
 
     def __init__(self) -> None:
-        # It inherits this. Ctrl-C is for the parent, which then asks it for its best so far.
+        # The process inherits this mask. Ctrl-C is for the parent, which then asks for the best so far.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         self._scratch = new_scratch()
         self._process = subprocess.Popen(
@@ -37,21 +38,24 @@ class Helper:
         )
         assert self._process.stdin
         assert self._process.stdout
-        self._outbox, self._inbox, self.pid = self._process.stdin, self._process.stdout, self._process.pid
-        os.set_blocking(
-            self._outbox.fileno(), False
-        )  # Or a frozen one would hold up a long message for good.
-        self._loaded, self._heard = False, time.monotonic()
+        self._outbox = self._process.stdin
+        self._inbox = self._process.stdout
+        self.pid = self._process.pid
+        # A blocking write to a frozen helper would never end.
+        os.set_blocking(self._outbox.fileno(), False)
+        self._loaded = False
+        self._heard = time.monotonic()
 
     def ready(self) -> bool:
-        """Waits a moment for it to have loaded."""
+        """Whether the process has loaded. It waits a moment to hear."""
         self._loaded = self._loaded or self._receive() is not None
         return self._loaded
 
     def run(self, item: MapItem, cancel: threading.Event, unwanted: threading.Event) -> Done | None:
-        """None if it became unwanted first. The helper is then still at work, and must be killed."""
+        """The item's outcome, or None if `unwanted` is set first. The helper must then be killed."""
         self._send(item)
-        self._heard, told = time.monotonic(), False
+        self._heard = time.monotonic()
+        told = False
         while not unwanted.is_set():
             if isinstance(message := self._receive(), Done):
                 return message
@@ -61,7 +65,7 @@ class Helper:
         return None
 
     def kill(self) -> None:
-        """With any solver that it runs as a program."""
+        """Kills the process, and any solver that it runs as a program."""
         kill_children(self.pid)
         with self._process:
             self._process.kill()
@@ -70,13 +74,13 @@ class Helper:
     def _send(self, message: object) -> None:
         left = memoryview(encode(message))
         while left:
-            if not _is_ready(selectors.EVENT_WRITE, self._outbox, _SECONDS_OF_SILENCE):
+            if not _is_ready(selectors.EVENT_WRITE, self._outbox, SILENCE_SECONDS):
                 raise WorkerLostError
             left = left[self._outbox.write(left) or 0 :]
 
     def _receive(self) -> object | None:
         if not _is_ready(selectors.EVENT_READ, self._inbox, _POLL_SECONDS):
-            if time.monotonic() > self._heard + _SECONDS_OF_SILENCE:
+            if time.monotonic() > self._heard + SILENCE_SECONDS:
                 raise WorkerLostError
             return None
         self._heard = time.monotonic()
@@ -86,7 +90,7 @@ class Helper:
     def _read(self, size: int) -> bytearray:
         body = bytearray()
         while len(body) < size:
-            has_data = _is_ready(selectors.EVENT_READ, self._inbox, _SECONDS_OF_SILENCE)
+            has_data = _is_ready(selectors.EVENT_READ, self._inbox, SILENCE_SECONDS)
             if not (has_data and (more := self._inbox.read(size - len(body)))):
                 raise WorkerLostError
             body += more

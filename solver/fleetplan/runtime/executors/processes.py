@@ -19,7 +19,7 @@ _MOST_LOSSES = 3
 
 
 class Processes:
-    """This process and `width - 1` helpers. Use it as a context manager, from one thread at a time.
+    """An executor of this process and `width - 1` helpers. Use it in a `with`, from one thread at a time.
 
     Helpers start only once there is work for them, and nothing waits until they have. What a lost one was
     doing goes to another, and at worst this process does it all.
@@ -28,7 +28,8 @@ class Processes:
     def __init__(self, width: int | None = None, *, on_count: OnCount = lambda *_: None) -> None:
         if width is not None and width < 1:
             raise ValueError(f"The width is {width}. Give 1 or more.")
-        self.width, self._on_count = width or usable_cores(), on_count
+        self.width = width or usable_cores()
+        self._on_count = on_count
         self._helpers: list[Helper | None] = [None] * (self.width - 1)
         self._seconds_alone = _SECONDS_ALONE
 
@@ -46,7 +47,8 @@ class Processes:
     def map(
         self, task: Callable[[Item, threading.Event], Result], items: Sequence[Item], cancel: threading.Event
     ) -> list[Result]:
-        batch, began = _Batch(items, self._on_count), time.monotonic()
+        batch = _Batch(items, self._on_count)
+        began = time.monotonic()
         lanes = range(min(self.width, len(items)) - 1)
         pickled = pickle.dumps(task) if lanes else b""
         feeders = [
@@ -74,10 +76,10 @@ class Processes:
         return None
 
     def _keep_busy(self, lane: int, task: bytes, batch: "_Batch", cancel: threading.Event) -> None:
-        # Once cancelled, what is left returns at once, and is not worth a journey.
+        # Once cancelled, what is left returns at once, and is not worth sending to a helper.
         while batch.has_waiting() and not cancel.is_set():
             helper = self._helpers[lane] = self._helpers[lane] or Helper()
-            if not helper.ready() or (index := batch.take(False)) is None:
+            if not helper.ready() or (index := batch.take(wait=False)) is None:
                 continue
             try:
                 done = helper.run(MapItem(task, batch.items[index]), cancel, batch.over)
@@ -104,8 +106,11 @@ class _Batch:
     """The items of one `map`, which all lanes take from."""
 
     def __init__(self, items: Sequence[Any], on_count: OnCount) -> None:
-        self.items, self.over, self._on_count = items, threading.Event(), on_count
-        self._waiting, self._changed = deque(range(len(items))), threading.Condition()
+        self.items = items
+        self.over = threading.Event()
+        self._on_count = on_count
+        self._waiting = deque(range(len(items)))
+        self._changed = threading.Condition()
         self._results: dict[int, Any] = {}
         self._error: Exception | None = None
         on_count(len(items), 0)
@@ -113,8 +118,8 @@ class _Batch:
     def has_waiting(self) -> bool:
         return bool(self._waiting) and not self.over.is_set()
 
-    def take(self, wait: bool = True) -> int | None:
-        """Waiting, it gives None only when no item can come back from a lost helper."""
+    def take(self, *, wait: bool = True) -> int | None:
+        """The next item's index. With `wait`, it is None only once no item can return from a lost helper."""
         with self._changed:
             while wait and not (self._waiting or self.over.is_set() or len(self._results) == len(self.items)):
                 self._changed.wait()

@@ -1,4 +1,7 @@
-"""Questions about a plan. Each is a function from its RPC's request and a `RunContext` to its response."""
+"""The studies. Each is a function from its RPC's request and a `RunContext` to its response.
+
+To register a study, export its function here, under the name of its field in StudyRequest.
+"""
 
 from fleetplan.solver.studies.accounts import report_accounts
 from fleetplan.solver.studies.alternatives import find_alternatives

@@ -42,14 +42,14 @@ def run_study(request: Message, context: RunContext) -> Any:
 
 
 def _deadline_of(request: Any, context: RunContext) -> float:
-    """A caller's own deadline takes the place of the default limit."""
+    """When the study must end. A caller's own deadline takes the place of the default limit."""
     options = request.options if "options" in fields_of(request) else None
     default = DEFAULT_STUDY_SECONDS if context.deadline == math.inf else math.inf
     return min(context.deadline, time.monotonic() + limit_of(options, default))
 
 
 def _blame_the_time_limit(request: Any, response: Any) -> None:
-    """Correct the reason of the solves that were stopped for time, and took that for a cancel."""
+    """Corrects the reason of the solves that were stopped for time, and took that for a cancel."""
     plans = list(getattr(response, "variants", ()))
     was_stopped = "plan" in fields_of(request) and request.plan.stop_reason == StopReason.STOP_REASON_STOPPED
     if not was_stopped and (plan := plan_in(response)) is not None:
@@ -60,7 +60,7 @@ def _blame_the_time_limit(request: Any, response: Any) -> None:
 
 
 def check_request(request: Any, catalog: Catalog) -> None:
-    """What can be told without solving, so that a server refuses it at once. Raises InvalidInputError."""
+    """Checks what can be told without solving, before a request queues. Raises InvalidInputError."""
     check_own_fields(request)
     fields = fields_of(request)
     if "catalog" in fields:
@@ -70,7 +70,7 @@ def check_request(request: Any, catalog: Catalog) -> None:
 
 
 def check_own_fields(request: Message) -> None:
-    """The ranges and row limits that the protos state, which cap the work. Raises InvalidInputError."""
+    """Checks the ranges and row limits in the protos, which cap the work. Raises InvalidInputError."""
     findings = Findings()
     _check_rows(request, "", findings)
     findings.raise_if_any()
@@ -87,7 +87,8 @@ class _OwnFields(FieldChecker):
 
 def _check_rows(message: Message, prefix: str, findings: Findings) -> None:
     for field, value in message.ListFields():
-        path, most = prefix + field.name, rule_of(field).max_items
+        path = prefix + field.name
+        most = rule_of(field).max_items
         if most and len(value) > most:
             description = f"It has {len(value):,} rows, and the limit is {most:,}. Ask for fewer at a time."
             findings.add("TOO_LARGE", path, description)

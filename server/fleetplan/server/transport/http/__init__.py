@@ -14,7 +14,7 @@ __all__ = ["serving_http"]
 
 @asynccontextmanager
 async def serving_http(api: Api, checks: Checks, settings: Settings) -> AsyncIterator[str]:
-    """Gives the address that it listens on. Raises SetupError if it cannot."""
+    """Serves HTTP during the block, and gives its address. Raises SetupError if it cannot."""
     assert settings.http_listen
     async with listening(
         HttpApp(api, checks, settings), settings.http_listen, settings, api.metrics

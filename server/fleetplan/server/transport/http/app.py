@@ -28,8 +28,12 @@ _log = logging.getLogger(__name__)
 
 
 class HttpApp:
+    """The ASGI application."""
+
     def __init__(self, api: Api, checks: Checks, settings: Settings) -> None:
-        self._api, self._checks, self._rpcs = api, checks, ConnectRpcs(api, checks)
+        self._api = api
+        self._checks = checks
+        self._rpcs = ConnectRpcs(api, checks)
         self._methods = {path_of(rpc): rpc for rpc in api.methods.values()}
         self._pages = {"/healthz": self._health, "/metrics": self._metrics, "/openapi.json": self._openapi}
         # A page that borrows this server's address has neither its certificate nor a token.
@@ -66,7 +70,7 @@ class HttpApp:
         raise CallError(Code.PERMISSION_DENIED, message)
 
     async def _rpc(self, exchange: Exchange, rpc: Method) -> None:
-        """connectrpc would refuse these too, but with no word of why."""
+        """Answers an RPC. It refuses a wrong method or encoding itself, since connectrpc gives no reason."""
         if exchange.method == "POST":
             prefix = "application/connect+" if rpc.descriptor.server_streaming else "application/"
             content_type = exchange.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -126,7 +130,7 @@ def _is_known_host(header: str, names: Collection[str]) -> bool:
 
 
 def _plan_with(job: v1.Job, table: str) -> v1.Plan:
-    """It refuses a table that is missing, since an empty ledger would read as no spending."""
+    """The job's plan, if it has this table. A missing ledger must not be served as no spending."""
     if (plan := plan_of(job)) is None:
         reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
         raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")

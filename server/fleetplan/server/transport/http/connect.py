@@ -74,7 +74,7 @@ class _Body:
 
 @dataclass(frozen=True)
 class _DeferredCodec:
-    """connectrpc runs a codec on the event loop, where large JSON would hold up every other call."""
+    """A codec that leaves its work for later, since large JSON on the event loop would hold up all calls."""
 
     encoding: str
     checks: Checks
@@ -100,7 +100,8 @@ async def _stream(rpc: Method, body: _Body, _: RequestContext[_Body, bytes]) -> 
 
 
 def _endpoint(rpc: Method) -> Any:
-    streams, levels = rpc.descriptor.server_streaming, method.IdempotencyLevel
+    streams = rpc.descriptor.server_streaming
+    levels = method.IdempotencyLevel
     info = method.MethodInfo(
         name=rpc.descriptor.name,
         service_name=rpc.descriptor.containing_service.full_name,
@@ -143,7 +144,7 @@ class _CallInterceptor:
 
 
 def _call_error(error: errors.ConnectError) -> CallError:
-    """connectrpc's own errors. Those that it calls internal are faults in the caller's framing."""
+    """One of connectrpc's own errors as ours. Those that it calls internal are the caller's bad framing."""
     (ours,) = (ours for ours, theirs in _CODES.items() if theirs == error.code)
     return CallError(Code.INVALID_ARGUMENT if ours == Code.INTERNAL else ours, error.message)
 
@@ -154,7 +155,7 @@ def _connect_error(error: CallError) -> errors.ConnectError:
 
 
 class _Detail(errors.ErrorDetail):
-    """A detail is sent in base64, and `value` is sent beside it as plain JSON."""
+    """An error's detail, which is sent in base64 and, through `value`, as plain JSON too."""
 
     def __init__(self, message: Message) -> None:
         url = f"type.googleapis.com/{message.DESCRIPTOR.full_name}"

@@ -80,7 +80,7 @@ class Exchange:
             self.answer_headers["www-authenticate"] = 'Basic realm="fleetplan", Bearer realm="fleetplan"'
 
     async def fail(self, error: CallError, status: HTTPStatus | None = None) -> None:
-        """In the form of Connect's errors, so that a caller needs to read only one."""
+        """Answers with an error in Connect's form, so that a caller needs to read only one form."""
         self.note_failure(error)
         body = {"code": error.code.name.lower(), "message": error.message}
         details = {"details": list(map(_detail, error.details))} if error.details else {}
@@ -94,7 +94,7 @@ def _detail(message: Message) -> dict[str, Any]:
 
 
 def _as_bearer(authorization: str) -> str:
-    """Spreadsheets ask for a user name and a password. The password is the token."""
+    """The header with a basic password as its bearer token, since spreadsheets can send only those."""
     scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() != "basic":
         return authorization

@@ -24,7 +24,7 @@ _BACKLOG = 2048
 
 
 class _HttpProtocol(H11Protocol):
-    """uvicorn's, which passes on no client certificate and waits for ever for a slow peer."""
+    """uvicorn's protocol, made to pass on the client certificate and to cut off a stalled peer."""
 
     def __init__(
         self, server: uvicorn.Server, peer_timeout: float, connections: Connections, peer: Peer
@@ -46,15 +46,16 @@ class _HttpProtocol(H11Protocol):
         super().connection_lost(exc)
 
     def shutdown(self) -> None:
-        """Drop an idle connection at once. Under TLS a polite close would wait for the peer to answer it."""
+        """Drops an idle connection at once. Under TLS a polite close would wait for the peer to answer it."""
         if self.conn.their_state is h11.IDLE and not self.transport.get_write_buffer_size():
             self.transport.abort()
         else:
             super().shutdown()
 
     def _check_progress(self) -> None:
-        """Cut off a peer that has neither finished a request nor read any answer since the last look."""
-        unsent, state = self.transport.get_write_buffer_size(), self.conn.their_state
+        """Cuts off a peer that has neither finished a request nor read any answer since the last check."""
+        unsent = self.transport.get_write_buffer_size()
+        state = self.conn.their_state
         is_peers_turn = unsent > 0 or state in (h11.IDLE, h11.SEND_BODY)
         progress = (self.cycle, state, unsent)
         if is_peers_turn and progress == self._progress:
@@ -77,7 +78,7 @@ async def listening(app: Any, address: str, settings: Settings, metrics: Metrics
         bound = socket.create_server((host.strip("[]"), port), family=family, backlog=_BACKLOG)
     except OSError:
         raise SetupError(f"Cannot listen on {address}. Is another server using it?") from None
-    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer's body waits 40 ms.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Without it, each body waits 40 ms.
     bound.setblocking(False)
     config = uvicorn.Config(
         app,
@@ -91,7 +92,9 @@ async def listening(app: Any, address: str, settings: Settings, metrics: Metrics
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     config.load()
-    server, port, peer_timeout = _UvicornServer(config), bound.getsockname()[1], settings.peer_timeout_seconds
+    server = _UvicornServer(config)
+    port = bound.getsockname()[1]
+    peer_timeout = settings.peer_timeout_seconds
     connections = Connections("http", port, most_connections(settings.workers), metrics)
     protocol = partial(_HttpProtocol, server, peer_timeout, connections)
     serving = asyncio.create_task(server.serve(sockets=[]))
@@ -115,7 +118,7 @@ async def _accept(
     tls: ssl.SSLContext | None,
     peer_timeout: float,
 ) -> None:
-    """asyncio's own loop would take a whole backlog at once, and log a traceback for each file it lacks."""
+    """Accepts one connection at a time. asyncio would take a whole backlog, and run out of files."""
     loop = asyncio.get_running_loop()
 
     async def greet(end: socket.socket, peer: Peer) -> None:
