@@ -6,14 +6,10 @@ import io
 import pytest
 
 from fleetplan.files import table_csv, table_dataframe
-from fleetplan.report import deals, listings
-from fleetplan.report.charts import Charts
+from fleetplan.report import report_of, text_of, workbook_of
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.commitments import ACTIONS, signed_now
-from fleetplan.report.render.html import report_of
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.screen import screen_of
-from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.report.sections import cash, fleet, orders
 from tests.support.plans import MARKUP, assert_totals, deals_plan, opened, plan_of, records
 from tests.support.problems import best, cloud, paper, rows
 
@@ -31,7 +27,7 @@ def book(plan):
 def test_the_decision_names_every_step_of_the_first_period(plan):
     assert wording.decision(plan) == (
         "Order 2 x rack from north now, for $1,800. Lease 1 x rack from south now, for $600. "
-        "Start retrofitting hall, for $300. Start building new. Commit to the least rent of new halls. "
+        "Start retrofitting hall, for $300. Start building new. Commit to the least rent of new sites. "
         "Add 500 kW of gas. Install 1 pod of fabric. Rent 5 GPUs. Defer late by 3 months. Cancel spare. "
         "Retire 2 x rack. Leave colo."
     )
@@ -43,12 +39,12 @@ def test_what_is_to_sign_now_is_the_signed_value_and_the_fees(plan):
     assert [row.value for row in now if row.action == "Contract"] == [10 * 2 * 24]
     fees = 3 * 1 + 7 + 2 * 4 + 9
     assert sum(rows(now, "value")) == pytest.approx(plan.periods[0].signed_value + fees)
-    order = listings.to_sign_now(plan, 20).in_words("USD")[0]
+    order = orders.to_sign_now(plan, 20).rows[0]
     assert "buy (north), 10% off" in order
 
 
 def test_the_screen_fits_and_leaves_no_step_out(plan):
-    screen, details = screen_of(plan), details_of(plan)
+    screen, details = text_of(plan), text_of(plan, details=True)
     assert "more (see --details)" not in screen
     assert max(map(len, screen.splitlines())) <= 100
     assert len(screen.splitlines()) <= 40
@@ -85,12 +81,12 @@ def test_each_label_is_a_column_and_its_values_stay_text(plan, book):
 
 def test_the_rows_of_each_label_add_up_to_the_plan(plan):
     for key in ("po", "team"):
-        _, _, capex, opex = zip(*(row for row in deals.by_label(plan).rows if row[0] == key), strict=True)
+        _, _, capex, opex = zip(*(row for row in cash.by_label(plan).rows if row[0] == key), strict=True)
         assert (sum(capex), sum(opex)) == pytest.approx((plan.summary.capex, plan.summary.opex))
 
 
 def test_each_budgets_chart_ends_at_what_it_takes(plan):
-    charts = Charts(plan).budgets()
+    charts = cash.budget_charts(plan).charts
     assert [chart.title.split()[0] for chart in charts] == ["Capex", "Cash", "Opex", "Signing"]
     for chart, budget in zip(charts, plan.budgets, strict=True):
         assert sum(bar.values[-1] for bar in chart.bars) == pytest.approx(
@@ -104,7 +100,7 @@ def test_the_report_has_its_sections_only_where_a_plan_has_deals(plan):
     for words in (
         'id="deals"',
         'id="power"',
-        "by label",
+        "By label",
         "tonnes of CO2e",
         "Other currencies",
         "2 retired",
@@ -124,9 +120,7 @@ def test_a_basic_view_has_the_same_totals():
 
 def test_the_fleets_chart_counts_rentals_that_were_already_signed():
     running = {"id": "running", "offer": "cloud", "gpus": 4}
-    (chart,) = Charts(
-        best(paper([10, 10], sites=[], cloud_offers=cloud(), signed_rentals=running))
-    ).fleet_mix()
+    (chart,) = fleet.mix_chart(best(paper([10, 10], sites=[], cloud_offers=cloud(), signed_rentals=running)))
     assert [(bar.label, bar.values) for bar in chart.bars] == [
         ("rack, rented", [6, 10]),
         ("Rentals already signed", [4, 0]),

@@ -183,7 +183,7 @@ def test_a_failed_write_leaves_the_old_file_and_stops_no_other_output(tmp_path, 
     write_plan(plan_of("infeasible"), old := tmp_path / "plan.xlsx")
     write_plan(plan_of("odd ids"), saved := tmp_path / "saved.json")
     before = old.read_bytes()
-    monkeypatch.setattr("fleetplan.report.render.xlsx.cells._MOST_ROWS", 2)
+    monkeypatch.setattr("fleetplan.report.render.xlsx.sheets.MOST_ROWS", 2)
     with pytest.raises(CommandError, match="more than a sheet holds") as failure:
         invoke("show", saved, "--out", old, "--out", tmp_path / "p.json")
     assert (failure.value.status, old.read_bytes()) == (1, before)

@@ -1,4 +1,4 @@
-"""What the workbook and the report hold. tests/test_viewers.py opens them in real programs."""
+"""What the workbook and the report hold. test_viewers.py opens them in real programs."""
 
 import io
 import re
@@ -8,13 +8,11 @@ from html.parser import HTMLParser
 import pytest
 
 from fleetplan.files import table_rows
-from fleetplan.report import assumed, charts, listings
-from fleetplan.report.charts import Charts
-from fleetplan.report.facts.figures import Supply, busiest_coverage
+from fleetplan.report import text_of, workbook_of
+from fleetplan.report.blocks import Medium, Table
+from fleetplan.report.facts.series import PlanSeries
 from fleetplan.report.facts.wording import decision, proof, three_sentences, uncovered_reserve
-from fleetplan.report.looks import Palette
-from fleetplan.report.render.text.screen import screen_of
-from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.report.sections import assumptions, demand, fleet, orders, sites
 from fleetplan.v1 import Origin, Plan
 from tests.support.plans import (
     OFFER,
@@ -123,7 +121,7 @@ def test_a_budget_that_could_not_pay_the_reserve_is_pointed_out():
 
 def test_every_output_says_when_periods_are_fiscal():
     sentence = "Periods are fiscal: 2027 starts on 1 October 2026."
-    assert sentence in screen_of(plan_of("no sites"))
+    assert sentence in text_of(plan_of("no sites"))
     assert sentence in page_of("no sites").partition("</header>")[0]
     assert sentence in opened(book_of("no sites"))["Order book"]["A2"].value
     assert "fiscal" not in page_of("odd ids")
@@ -133,13 +131,17 @@ def test_assumptions_have_their_units_and_the_names_that_a_problem_takes():
     rows = {row["Field"]: row for row in records(opened(book_of("odd ids"))["Assumptions"])}
     assert (rows["order_cost"]["Value"], rows["order_cost"]["Unit"]) == (0, "USD")
     kind = {"field": "problem.finance.budgets[0].kind", "value": "BUDGET_KIND_CAPEX"}
-    assert assumed.value_of(Plan(assumptions=[kind]).assumptions[0]) == "capex"
+    assert assumptions.value_of(Plan(assumptions=[kind]).assumptions[0]) == "capex"
 
 
 def test_a_default_that_differs_for_every_workload_takes_one_row():
     each = {"field": "problem.workloads[0].thin_buffer_cost_per_demand_hour", "origin": Origin.ORIGIN_DEFAULT}
     plan = Plan(assumptions=[each | {"subject": f"w{index}", "value": str(index)} for index in range(9)])
-    assert [row[1] for row in assumed.defaults(plan).rows] == ["9 values: see the workbook"]
+    (section,) = assumptions.sections(plan)
+    (defaults,) = (
+        block for block in section.blocks if isinstance(block, Table) and block.title == "Defaults"
+    )
+    assert [row[1] for row in defaults.rows] == ["9 values: see the workbook"]
 
 
 def test_unserved_demand_is_charted_before_a_larger_workloads_thin_buffer():
@@ -147,7 +149,7 @@ def test_unserved_demand_is_charted_before_a_larger_workloads_thin_buffer():
         coverage=[{"workload": "thin", "missing_buffer": 9}, {"workload": "short", "unserved_demand": 1}],
         allocations=[{"workload": "thin", "gpus": 100}],
     )
-    assert [rows[0].workload for rows in busiest_coverage(plan)] == ["short", "thin"]
+    assert [rows[0].workload for rows in demand.busiest_coverage(plan)] == ["short", "thin"]
 
 
 def test_ids_stay_text_in_the_report_and_in_its_charts():
@@ -203,13 +205,14 @@ def test_no_row_is_taller_than_excel_allows():
 
 
 def test_a_system_has_one_colour_in_both_files():
-    colour = Palette(plan_of("odd ids")).look(Supply(False, SYSTEM)).colour
+    series = PlanSeries(plan_of("odd ids"))
+    colour = series.look(series.group(SYSTEM)).colour
     assert f"fill: {colour}" in page_of("odd ids")
     first_chart = zipfile.ZipFile(io.BytesIO(book_of("odd ids"))).read("xl/charts/chart1.xml")
     assert colour[1:].upper().encode() in first_chart
 
 
-def test_a_large_plan_charts_the_fullest_halls_and_says_what_is_left_out():
+def test_a_large_plan_charts_the_fullest_sites_and_says_what_is_left_out():
     names = [f"n{index:02}" for index in range(12)]
     plan = solve(
         paper(
@@ -221,19 +224,21 @@ def test_a_large_plan_charts_the_fullest_halls_and_says_what_is_left_out():
             ],
         )
     )
-    drawn = Charts(plan)
-    assert [chart.title[:3] for chart in drawn.halls()] == names[::-1][: charts.MOST_HALLS]
-    assert [chart.title for chart in drawn.workloads()] == names[::-1][: charts.MOST_WORKLOADS]
-    assert drawn.left_out()["halls"] == "Of 12 halls, the charts show the 8 fullest."
-    (mix,) = drawn.fleet_mix()
+    by_site = sites.sections(plan)[0].blocks[0]
+    assert [chart.title[:3] for chart in by_site.charts] == names[::-1][: sites.MOST_SITES]
+    assert [chart.title for chart in demand.workload_charts(plan).charts] == names[::-1][
+        : demand.MOST_WORKLOADS
+    ]
+    assert by_site.note == "Of 12 sites, the charts show the 8 fullest."
+    (mix,) = fleet.mix_chart(plan)
     assert len({series.look.hatch for series in mix.bars}) == len(mix.bars) < len(names)
     assert sum(series.values[0] for series in mix.bars) == plan.periods[0].owned_gpus
 
 
 def test_orders_that_differ_only_by_site_share_a_row_when_there_are_many():
     plan = solve(paper(30, sites=[hall(id=name, it_power_kw=100) for name in "abc"]))
-    (row,) = listings.to_sign_now(plan, most=2).in_words("USD")
-    assert row == ["Order", "rack", "3 sites", "2027-Q1", "3", "30", "300", "$0", "$3,000"]
+    table, _ = orders.to_sign_now(plan, most_unmerged=2).shown_in(Medium.PAGE)
+    assert table.rows == [["Order", "rack", "3 sites", "2027-Q1", 3, 30, 300, 0, 3000]]
 
 
 def test_a_plan_that_signs_nothing_now_says_what_it_rents_later():

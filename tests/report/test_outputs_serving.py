@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from fleetplan.report.charts import Charts
+from fleetplan.report import text_of
 from fleetplan.report.facts.wording import reliance, three_sentences
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report.sections import demand, fleet
 from tests.support.plans import book_of, opened, page_of, plan_of, records
 
 
@@ -22,11 +21,11 @@ def test_the_decision_counts_the_busiest_hours_and_the_tokens():
 
 
 def test_a_workload_is_charted_in_its_busiest_hours_and_the_fleet_by_its_mean():
-    charts = Charts(plan_of("by the hour"))
-    day, tokens = charts.workloads()
+    plan = plan_of("by the hour")
+    day, tokens = demand.workload_charts(plan).charts
     assert (day.unit, day.bars[0].values) == ("h100 GPUs, 12:00-24:00", [pytest.approx(24, abs=1e-6)])
     assert [series.label for series in tokens.bars] == ["Serverless"]
-    assert sum(series.values[0] for series in charts.fleet_mix()[0].bars) == 16
+    assert sum(series.values[0] for series in fleet.mix_chart(plan)[0].bars) == 16
 
 
 def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_are():
@@ -36,7 +35,7 @@ def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_
         f"25% of the GPU time rests on estimated rates, which may be off by up to {used.error_band:.0%}."
     )
     assert reliance(plan) == sentence
-    assert sentence in screen_of(plan)
+    assert sentence in text_of(plan)
     assert sentence in page_of("by the hour").partition("</header>")[0]
     rows = records(opened(book_of("by the hour"))["Rates"])
     (row,) = (row for row in rows if row["Basis"] == "Estimate" and row["Share of GPU time"])
@@ -44,8 +43,8 @@ def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_
 
 
 def test_runs_and_tokens_reach_every_output():
-    for text in (details_of(plan_of("by the hour")), page_of("by the hour")):
+    for text in (text_of(plan_of("by the hour"), details=True), page_of("by the hour")):
         assert "Training runs" in text
         assert "Bought by the token" in text
-    assert "Training: run on b200 until 2027-Q1." in " ".join(screen_of(plan_of("by the hour")).split())
+    assert "Training: run on b200 until 2027-Q1." in " ".join(text_of(plan_of("by the hour")).split())
     assert {"Runs", "Serverless", "Estimates"} <= set(opened(book_of("by the hour")).sheetnames)

@@ -8,12 +8,8 @@ import pytest
 
 from fleetplan.cli.main import app
 from fleetplan.files import read_decisions, read_plan, read_problem, write_plan
-from fleetplan.report.render.html import report_of
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.pricing import accounts_of
-from fleetplan.report.render.text.screen import screen_of
-from fleetplan.report.render.xlsx import workbook_of
-from fleetplan.v1 import InvalidInputError, Plan
+from fleetplan.report import report_of, text_of, workbook_of
+from fleetplan.v1 import InvalidInputError, Plan, ReportAccountsResponse
 from tests.support import every_deal
 from tests.support.docs import blocks
 from tests.support.paths import EXAMPLES
@@ -110,7 +106,7 @@ def test_a_misnamed_sheet_is_not_passed_over_in_silence(tmp_path):
 
 
 def test_the_screen_lists_every_broken_limit():
-    text = screen_of(priced(PROBLEM, {"orders": [order(11, "2027-Q2")]}))
+    text = text_of(priced(PROBLEM, {"orders": [order(11, "2027-Q2")]}))
     assert text.startswith("Your plan breaks 2 limits.")
     assert all(words in text for words in ("it_power_kw", "work cannot be served"))
 
@@ -122,7 +118,11 @@ def test_each_output_has_the_accounts_and_the_comparison(tmp_path):
     assert read_plan(tmp_path / "plan.json") == plan
     page, irr = report_of(plan), f"an IRR of {plan.accounts.returns.irr:.1%}"
     assert "<b>" not in page
-    for text in (page, details_of(plan), accounts_of(plan) + screen_of(plan)):
+    for text in (
+        page,
+        text_of(plan, details=True),
+        text_of(ReportAccountsResponse(plan=plan)) + text_of(plan),
+    ):
         assert all(
             words in " ".join(text.split()) for words in (irr, "Best buy, just in time", "2029 (3 months)")
         )

@@ -1,4 +1,4 @@
-"""The frontier, and how futures, stress tests and frontiers reach the screen, the report and the workbook."""
+"""The frontier, and how scenarios, stress tests and frontiers reach every output."""
 
 import json
 
@@ -7,8 +7,8 @@ from python_calamine import CalamineWorkbook
 
 from fleetplan import solver
 from fleetplan.files import read_plan, read_problem, table_rows, write_plan, write_problem
-from fleetplan.report import frontier, stress
-from fleetplan.report.render.text.risk import frontier_text, stress_text
+from fleetplan.report import text_of
+from fleetplan.report.sections.studies import frontier, stress
 from fleetplan.solver.studies.frontier import mark_dominated
 from fleetplan.v1 import (
     FrontierPoint,
@@ -16,7 +16,9 @@ from fleetplan.v1 import (
     Plan,
     SolveOptions,
     StressTestPlanRequest,
+    StressTestPlanResponse,
     TraceFrontierRequest,
+    TraceFrontierResponse,
 )
 from tests.support.problems import cloud, message, paper, rack, rows
 from tests.support.processes import run
@@ -51,7 +53,7 @@ def test_past_a_risk_weight_the_second_rack_is_bought(studied):
             (0.35, 20_000, 20_000, 20_000),
         ]
     ]
-    assert "0.35 saves $11,900 in the worst 10% of futures, and costs $5,620 more" in frontier.headline(
+    assert "0.35 saves $11,900 in the worst 10% of scenarios, and costs $5,620 more" in frontier.headline(
         studied
     )
 
@@ -60,7 +62,7 @@ def test_a_stress_test_on_a_plans_own_scenarios_gives_its_expected_cost_and_says
     studied,
 ):
     assert studied.stress_test.cost.mean.value == pytest.approx(studied.summary.objective)
-    text = " ".join(stress_text(studied).split())
+    text = " ".join(text_of(StressTestPlanResponse(plan=studied)).split())
     assert "optimistic" in text
     assert "meets no surprise" in text
 
@@ -85,23 +87,29 @@ def test_a_frontier_needs_scenarios_and_weights_below_one():
 
 
 @pytest.mark.thorough
-def test_every_output_shows_the_futures_the_test_and_the_frontier(studied, tmp_path):
+def test_every_output_shows_the_scenarios_the_test_and_the_frontier(studied, tmp_path):
     for name in ("plan.html", "plan.xlsx", "plan.json"):
         write_plan(studied, tmp_path / name)
     assert read_plan(tmp_path / "plan.json") == studied
     page = (tmp_path / "plan.html").read_text()
-    for words in ("What each future does next", "Fan charts", "Cost against risk", "likeliest future, calm"):
+    for words in (
+        "What each scenario does next",
+        "Cash paid so far",
+        "Cost against risk",
+        "likeliest scenario, calm",
+    ):
         assert words in page
     assert BOOM not in page
     assert "&lt;b&gt;=boom" in page
     book = CalamineWorkbook.from_path(tmp_path / "plan.xlsx")
     cells = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     assert cells["Futures"][4][:3] == [BOOM, 0.2, 31_900]
-    assert ["Cost", "P90", 31_900] in [row[:3] for row in cells["Stress test"]]
+    header, cost = cells["Stress test"][2:4]
+    assert (cost[0], cost[header.index("P90")]) == ("Cost", 31_900)
     assert stress.headline(studied) in [row[0] for row in cells["Stress test"]]
     assert cells["Frontier"][5][:3] == pytest.approx([0.35, 20_000, 20_000])
     assert table_rows(studied, "stress_test")[0]["cost.p90.value"] == 31_900
-    assert "$31,900" in frontier_text(studied)
+    assert "$31,900" in text_of(TraceFrontierResponse(plan=studied))
 
 
 @pytest.mark.thorough

@@ -1,10 +1,15 @@
 """The default output fits one screen, however much the plan holds."""
 
+import subprocess
+import sys
+
 import pytest
 
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
+from fleetplan.report.facts import wording
+from fleetplan.v1 import Plan
 from tests.support.generate import tiny
+from tests.support.paths import FIRST_RELEASE
 from tests.support.problems import budget, cloud, hall, paper, rack, solve, work
 
 _LONG = [f"{'a-very-long-name-' * 5}{n}" for n in range(12)]
@@ -30,7 +35,32 @@ _PROBLEMS = {
 @pytest.mark.parametrize("name", _PROBLEMS)
 def test_a_plan_fits_40_lines_of_100_columns_and_its_details_hold_more(name):
     plan = solve(_PROBLEMS[name], relative_gap=0.2, best_effort=True)
-    lines = screen_of(plan).splitlines()
+    lines = text_of(plan).splitlines()
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 100
-    assert len(details_of(plan).splitlines()) > len(lines)
+    assert len(text_of(plan, details=True).splitlines()) > len(lines)
+
+    # A screen that would still be too long is cut off, so it fits only if its last part is there too.
+    last_part = text_of(plan).rpartition("\n\n")[2]
+    if warnings := wording.cautions(plan):
+        assert " ".join(last_part.split()).startswith(f"Warnings - {warnings[0][:40]}")
+    else:
+        assert last_part.startswith("  Period")
+        assert plan.periods[0].period in last_part
+
+
+def test_a_screen_that_nothing_can_shorten_is_cut_off_and_says_so():
+    plan = Plan(horizon={"start": "2027", "periods": 1}, warnings=[{"description": "word " * 1000}])
+    lines = text_of(plan).splitlines()
+    assert len(lines) == 40
+    assert lines[-1].endswith("more (see --details)")
+
+
+def test_printing_a_plan_loads_no_library_that_only_files_need():
+    program = (
+        "import sys; from fleetplan import files, report; "
+        "report.text_of(files.read_plan(sys.argv[1]), details=True); "
+        "print({'matplotlib', 'jinja2', 'xlsxwriter'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, FIRST_RELEASE / "accounts.json"]
+    assert subprocess.check_output(command, text=True, timeout=120) == "set()\n"

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.files import read_problem, write_plan
-from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.report import workbook_of
 from fleetplan.v1 import SolveOptions
 from tests.support.paths import EXAMPLES
 from tests.support.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of

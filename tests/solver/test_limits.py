@@ -13,7 +13,7 @@ import pytest
 from benchmarks.problems import KINDS, generate
 from fleetplan import solver, v1
 from fleetplan.files import write_plan
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.pipeline import timing
 from fleetplan.v1 import Phase, PlanStatus, SolveOptions, StopReason
@@ -64,7 +64,7 @@ def test_a_cancel_while_preparing_gives_an_answer_that_every_output_can_show(tmp
     plan, phases = planned({}, cancel)
     assert (phases, plan.stop_reason) == ([], STOPPED)
     assert "stopped before the problem could be checked" in no_time(plan)
-    assert "no time for a plan" in screen_of(plan)
+    assert "no time for a plan" in text_of(plan)
     for name in ("plan.json", "plan.xlsx", "plan.html"):
         write_plan(plan, tmp_path / name)
 

@@ -5,8 +5,7 @@ from functools import cache
 
 import openpyxl
 
-from fleetplan.report.render.html import report_of
-from fleetplan.report.render.xlsx import workbook_of
+from fleetplan.report import report_of, workbook_of
 from tests.support.problems import CASH, REMAINING_LIFE, budget, cloud, hall, owned, paper, rack, solve, work
 
 # A formula, markup, mathtext, a name that legends drop, a reference, rich text, and glyphs that fonts lack.

@@ -3,8 +3,8 @@
 import pytest
 
 from fleetplan import solver
-from fleetplan.report import deals
 from fleetplan.report.facts import wording
+from fleetplan.report.sections import deals
 from tests.support.problems import best, cloud, message, owned, paper, quote, rack, rows, signed, work
 
 QUOTED = rack(unit_price=None)

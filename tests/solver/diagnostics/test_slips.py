@@ -11,7 +11,7 @@ import pytest
 from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.files import read_problem, to_json
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
 from fleetplan.v1 import InvalidInputError, SolveOptions
 from tests.support.paths import EXAMPLES
 from tests.support.problems import INFEASIBLE, hall, message, owned, paper, rack, solve, work
@@ -67,7 +67,7 @@ def test_null_a_list_with_no_rows_and_a_compact_list_are_read(tmp_path):
 
 def test_the_screen_of_a_search_that_found_nothing_opens_by_saying_so():
     plan = solver.plan(generate("small", 1), SolveOptions(time_limit=datetime.timedelta(microseconds=1)))
-    assert screen_of(plan).startswith("Do not act on this plan")
+    assert text_of(plan).startswith("Do not act on this plan")
 
 
 def test_a_gap_that_is_mostly_penalty_is_given_in_money_with_a_warning():
@@ -77,7 +77,7 @@ def test_a_gap_that_is_mostly_penalty_is_given_in_money_with_a_warning():
         workload.unserved_cost_per_demand_hour *= 1e4
     plan = solver.plan(problem, SolveOptions(relative_gap=0.05))
     assert "PENALTY_DOMINATES" in [warning.code for warning in plan.warnings]
-    assert "With shortfalls priced in, proven" in " ".join(screen_of(plan).split())
+    assert "With shortfalls priced in, proven" in " ".join(text_of(plan).split())
 
 
 def test_the_cut_in_demand_is_the_same_with_and_without_best_effort():

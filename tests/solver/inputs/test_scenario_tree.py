@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from fleetplan import solver
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.information import indistinguishable_scenarios
 from fleetplan.solver.audit.scenarios import audit_scenarios
@@ -70,7 +70,7 @@ def test_scenarios_that_still_look_alike_order_alike_and_another_goes_its_own_wa
     assert tree.summary.objective == tree.summary.lower_bound == pytest.approx(0.5 * 1200)
     groups = rows(tree.outlook.groups, "scenarios", "first_period", "last_period")
     assert groups == [(["hit", "flop"], "2027-Q2", "2027-Q2")]
-    assert "hit and flop sign the same through 2027-Q2" in " ".join(screen_of(tree).split())
+    assert "hit and flop sign the same through 2027-Q2" in " ".join(text_of(tree).split())
 
 
 def test_the_plan_for_the_mean_has_no_foresight_either(tree):

@@ -6,8 +6,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.files import read_plan, read_problem, write_plan
-from fleetplan.report.render.text.details import details_of
-from fleetplan.report.render.text.screen import screen_of
+from fleetplan.report import text_of
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
@@ -273,12 +272,12 @@ def test_the_exported_model_is_that_of_all_scenarios(format):
 
 
 def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_scenario_does(newsvendor):
-    text = " ".join(screen_of(newsvendor).split())
+    text = " ".join(text_of(newsvendor).split())
     assert "Mean net present cost, 2027-Q1: $1,876" in text
     assert "To sign in 2027-Q1, whatever comes Order 1 x rack" in text
     assert "Left open: rent 0 to 20 GPUs" in text
     assert "high 20% $5,380" in text
-    assert "The tables below show the likeliest future, low" in details_of(newsvendor)
+    assert "below show the likeliest scenario, low" in text_of(newsvendor, details=True)
 
 
 @pytest.mark.thorough

@@ -1,9 +1,8 @@
 """A difference that the gaps hide is "not settled", with its range. A proven 0 is "no difference"."""
 
 from fleetplan import solver, v1
-from fleetplan.report import changes, comparison
-from fleetplan.report.render.text import questions
-from fleetplan.report.render.text.cycle import backtest_text
+from fleetplan.report import text_of
+from fleetplan.report.sections.studies import comparison, diff
 from tests.support.problems import best, cloud, hall, message, paper, rack
 
 # Two racks fit, and the other 30 GPUs are rented, for 67,700 in all.
@@ -17,8 +16,8 @@ def _proven_within(gap, problem=_TIGHT):
     return plan
 
 
-def _screen(plan, sections):
-    return " ".join(questions.answer_of(plan, sections).split())
+def _screen(response):
+    return " ".join(text_of(response).split())
 
 
 def _what_if(setting, gap):
@@ -28,12 +27,12 @@ def _what_if(setting, gap):
         what_ifs=[{"overlay": {"set": [setting]}}],
         thorough=True,
     )
-    return _screen(solver.run_what_ifs(request).plan, questions.what_ifs)
+    return _screen(solver.run_what_ifs(request))
 
 
 def test_a_what_if():
-    assert "-$10 -$10 to $0 not settled" in _what_if("systems[rack].unit_price-=5", gap=100)
-    assert "$0 exact no difference" in _what_if("sites[hall].it_power_kw+=1", gap=0)
+    assert "not settled -$10 -$10 $0" in _what_if("systems[rack].unit_price-=5", gap=100)
+    assert "no difference $0 $0 $0" in _what_if("sites[hall].it_power_kw+=1", gap=0)
 
 
 def test_an_alternative():
@@ -48,15 +47,15 @@ def test_an_alternative():
         within=0.001,
         thorough=True,
     )
-    screen = _screen(solver.find_alternatives(request).plan, questions.alternatives)
-    assert "It costs $20 more" in screen
-    assert "What this goal costs is not settled: $0 to +$120." in screen
+    screen = _screen(solver.find_alternatives(request))
+    assert "Verdict Difference At least At most" in screen
+    assert "Least power not settled +$20 $0 +$120" in screen
 
 
 def test_a_diff():
     def headline(gap, problem):
         request = v1.DiffPlansRequest(before={"plan": _proven_within(gap)}, after={"plan": best(problem)})
-        return changes.headline(solver.diff_plans(request).plan)
+        return diff.headline(solver.diff_plans(request).plan)
 
     cheaper = _TIGHT | {"systems": [rack(unit_price=990)]}
     assert headline(100, cheaper).endswith("not settled: the plans' gaps allow -$20 to +$80.")
@@ -80,9 +79,7 @@ def test_a_backtest():
             {"policy": 1, "objective": 1000},
             {"policy": 2, "objective": 1000 + lead, "relative_gap": gap},
         ]
-        return " ".join(
-            backtest_text(v1.Backtest(results=results, currency_code="USD"), details=False).split()
-        )
+        return _screen(v1.RunBacktestResponse(backtest={"results": results, "currency_code": "USD"}))
 
     assert "not settled: the gaps of their plans allow about -$10 to +$100." in opening(100, gap=0.1)
     assert "did best, by $100" in opening(100, gap=0.05)

@@ -9,7 +9,7 @@ from python_calamine import CalamineWorkbook
 from fleetplan import solver, v1
 from fleetplan.cli.output import exit_of
 from fleetplan.files import read_plan, read_problem, write_plan
-from fleetplan.report.render.text.cycle import backtest_text
+from fleetplan.report import text_of
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.schema.studies import name_of
 from tests.support.outcomes import PROBLEM, UNCERTAIN, WHAT_IFS, run, rushed, stopped
@@ -140,4 +140,4 @@ def test_a_backtest_that_was_cut_short_says_so():
     request = v1.RunBacktestRequest(problem=message(PROBLEM), history=history, known_periods=2)
     response = solver.run_backtest(request, cancel=stopped())
     assert (response.backtest.study_status, outcome_of(response)) == (CUT_SHORT, "cut_short")
-    assert backtest_text(response.backtest, details=False).startswith("The study was cut short")
+    assert text_of(response).startswith("The study was cut short")

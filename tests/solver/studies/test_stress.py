@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
-from fleetplan.report import stress
+from fleetplan.report.sections.studies import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.studies.stress.statistics import Sample
@@ -103,7 +103,7 @@ def test_a_workloads_own_price_of_unserved_demand_counts_once():
 def test_a_budget_is_passed_to_serve_demand_and_never_to_hold_the_buffer():
     problem = paper([8, 8], policy={"spike_buffer": 0.25, "contingency": 0.5}, finance=budget(1500))
     plan = stressed(problem, futures([1, 1.2], [1, 2.4]))
-    assert "But 100% of futures run on a thin buffer" in stress.margins(plan)[1]
+    assert "But 100% of scenarios run on a thin buffer" in stress.margins(plan)[1]
     assert "50% pass a budget" in stress.alarm(plan)
     test = plan.stress_test
     assert rows(test.outcomes, "budget_overrun", "shortfall", "cash") == [(0, 0, 1000), (500, 0, 2000)]

@@ -13,7 +13,9 @@ from fleetplan.files.plan_writing import check_destination
 from fleetplan.files.writing import check_problem_destination, to_yaml
 from fleetplan.report import text_of
 from fleetplan.report.facts import wording
-from fleetplan.report.layout import bullets, page, paragraph
+from fleetplan.report.layout import paragraph
+from fleetplan.report.render.text import render
+from fleetplan.report.sections.studies import roll
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.schema.studies import PLAN, plan_in
@@ -120,10 +122,7 @@ def _roll_text(response: v1.RollProblemResponse, written_to: list[str] | None) -
     followed = v1.Plan(warnings=response.warnings)
     alerts, cautions = wording.alerts(followed), wording.cautions(followed)
     if written_to:
-        wrote = f"Wrote {' and '.join(written_to)}.", bullets(response.notes)
-        return page(
-            ("", paragraph(alerts)), wrote, ("Warnings of the plan that was followed", bullets(cautions))
-        )
+        return render(roll.sections(response, f"Wrote {' and '.join(written_to)}."))
     notes = [alerts, *response.notes, *(f"Of the plan that was followed: {text}" for text in cautions)]
     comments = [line for note in notes for line in paragraph(note, "# ", "#   ")]
     return "\n".join([*comments, to_yaml(response.problem).removesuffix("\n")])

@@ -16,7 +16,8 @@ def workloads_yaml(profiles: Sequence[Profile]) -> str:
 
 
 def _workload(profile: Profile) -> list[str]:
-    workload, basis = profile.workload, profile.basis
+    workload = profile.workload
+    basis = profile.basis
     lines = paragraph(basis["id"], "  # ")
     for warning in profile.warnings:
         lines += paragraph(warning, "  # Warning: ", "  #   ")
@@ -39,7 +40,8 @@ def _workload(profile: Profile) -> list[str]:
 
 
 def _inference(profile: Profile) -> list[str]:
-    workload, inner = profile.workload, _INDENT + "  "
+    workload = profile.workload
+    inner = _INDENT + "  "
     units = fields_of(workload)["demand_unit"].enum_type
     assert units
     unit = short_name(units, workload.demand_unit)
@@ -70,6 +72,6 @@ def _number(value: float) -> str:
 
 
 def _text(text: str) -> str:
-    """In quotes, unless every YAML reader would take it for text."""
+    """Text as a YAML scalar. It is in quotes, unless every YAML reader would take it for text."""
     plain = re.fullmatch(r"(?!(null|true|false|yes|no|on|off)$)[a-z][\w.-]*", text, re.IGNORECASE | re.ASCII)
     return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())

@@ -10,7 +10,8 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.input_files import InputFiles
 from fleetplan.files import read_model
 from fleetplan.files.document import Document
-from fleetplan.report.render.text.sizing import comparison
+from fleetplan.report.render.text import render
+from fleetplan.report.sections import sizing
 from fleetplan.schema.fields import assign, fields_of, is_within, locate
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.v1 import (
@@ -75,7 +76,7 @@ class SizeRequestBuilder:
     def text_of(self, response: SizeWorkloadResponse, catalog: Catalog) -> str:
         for rejection in response.rejections:
             rejection.description = self._with_flags(rejection.description)
-        return comparison(
+        sections = sizing.sections(
             self.request.workload,
             response,
             catalog,
@@ -87,6 +88,7 @@ class SizeRequestBuilder:
                 self._as_flag(row) for row in response.assumptions if row.origin == Origin.ORIGIN_DEFAULT
             ],
         )
+        return render(sections)
 
     def describe(self, row: Diagnostic) -> str:
         """An error or a warning as a line that names the flag or the file at fault."""

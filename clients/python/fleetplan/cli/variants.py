@@ -9,7 +9,7 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.output import replaceable, told_by_flag
 from fleetplan.files import SaveError, write_plan
 from fleetplan.files.plan_writing import check_destination
-from fleetplan.report.questions import goal_of
+from fleetplan.report.sections.studies.alternatives import goal_of
 from fleetplan.v1 import RunWhatIfsResponse
 
 _VARIANT_FILE = re.compile(r"[1-9]\d{0,2}-[a-z0-9.-]*\.json")

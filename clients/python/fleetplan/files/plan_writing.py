@@ -20,13 +20,16 @@ from fleetplan.v1 import Plan
 
 
 def _workbook(plan: Plan) -> bytes:
-    from fleetplan.report.render.xlsx import workbook_of
+    from fleetplan.report import render, workbook_of
 
-    return workbook_of(plan)
+    try:
+        return workbook_of(plan)
+    except render.TooManyRowsError as error:
+        raise SaveError(f"{error} Write a folder of CSV files.") from None
 
 
 def _report(plan: Plan) -> bytes:
-    from fleetplan.report.render.html import report_of
+    from fleetplan.report import report_of
 
     return report_of(plan).encode()
 
@@ -39,7 +42,7 @@ _FORMS: dict[str, Callable[[Plan], bytes]] = {
 
 
 def _form_of(path: AnyPath) -> Callable[[Plan], bytes] | None:
-    """None for a folder."""
+    """The function that gives a plan's bytes in the form that a path asks for, or None for a folder."""
     ending = Path(path).suffix.lower()
     if not ending or os.fspath(path).endswith(("/", os.sep)):
         return None
@@ -54,7 +57,10 @@ def _form_of(path: AnyPath) -> Callable[[Plan], bytes] | None:
 
 
 def check_destination(path: AnyPath, inputs: Collection[AnyPath], replace: Replace) -> None:
-    """Raises SaveError for what would stop `write_plan`, as far as that can be told with no plan."""
+    """Checks a destination before there is a plan to write.
+
+    Raises SaveError for what would stop `write_plan`, as far as that can be told.
+    """
     if os.fspath(path) in ("", "-"):
         raise SaveError("Give a name to write to, such as plan.xlsx.")
     target = Path(path)
@@ -75,7 +81,7 @@ def check_destination(path: AnyPath, inputs: Collection[AnyPath], replace: Repla
 def write_plan(
     plan: Plan, path: AnyPath, *, inputs: Collection[AnyPath] = (), replace: Replace = Replace.ALIKE
 ) -> None:
-    """A workbook (`.xlsx`), a report (`.html`), the plan itself (`.json`), or else a folder of CSV files.
+    """Writes a plan as a workbook (`.xlsx`), a report (`.html`), JSON, or else a folder of CSV files.
 
     Raises SaveError, and leaves what was there whole. None of `inputs` is ever overwritten.
     """

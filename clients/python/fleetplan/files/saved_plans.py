@@ -31,7 +31,7 @@ def to_json(message: Message) -> str:
 
 
 def read_plan(path: AnyPath) -> Plan:
-    """A plan's JSON, bare or in a server's answer. Raises InvalidInputError. It is not audited again."""
+    """Reads a plan's JSON, bare or in a server's answer, without auditing it. Raises InvalidInputError."""
     try:
         data = json.loads(Path(path).read_bytes())
         if not isinstance(data, dict) or not {"status", "plan"} & data.keys():
@@ -50,15 +50,15 @@ def read_plan(path: AnyPath) -> Plan:
 
 
 def _faults(plan: Plan) -> Iterator[str]:
-    """What no solve leaves, and no chart could be drawn from."""
+    """The faults that show that no solve made a plan, and that would break its report."""
     if not plan.status or not 0 < plan.horizon.periods <= rule_of(fields_of(plan.horizon)["periods"]).max:
         yield "It needs a status and a horizon"
     if plan.cheaper_plan.HasField("cheaper_plan"):
         yield "Its cheaper plan holds another"
     calendar = Calendar.of(plan.horizon)
-    labels = calendar.labels
+    labels = calendar.labels if plan.HasField("summary") else []
     parts: Sequence[Plan | ScenarioPlan] = plan.scenarios or [plan]
-    if any([row.period for row in part.periods] != labels * plan.HasField("summary") for part in parts):
+    if any([row.period for row in part.periods] != labels for part in parts):
         yield "It needs a summary and a row of `periods` for each period, or neither"
     if plan.discount_rate < 0:
         yield "Its discount rate is negative"

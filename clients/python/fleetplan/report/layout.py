@@ -1,25 +1,28 @@
-"""Paragraphs, lists and tables."""
+"""Lays out paragraphs, lists and tables as lines for a terminal."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
 
-Sections = list[tuple[str, list[str]]]  # Each has a title and lines.
-
 WIDTH = 100
-_LEAST_COLUMN = 8
+INDENT = "  "
+NO_BREAK = "\xa0"  # A space at which a paragraph is not wrapped.
+_NARROWEST_COLUMN = 8
 
 
 def paragraph(text: str, indent: str = "", hang: str | None = None) -> list[str]:
+    """Wrapped text. `hang` indents the lines after the first, if they differ from it."""
     later = indent if hang is None else hang
-    return textwrap.wrap(text, WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False)
+    lines = textwrap.wrap(text, WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False)
+    return [line.replace(NO_BREAK, " ") for line in lines]
 
 
 def bullets(texts: Sequence[str], most_lines: int | None = None) -> list[str]:
-    """With `most_lines`, as many as fit, but always the first."""
+    """A list. With `most_lines` it has as many items as fit, but always the first."""
     lines: list[str] = []
     for shown, text in enumerate(texts):
         more = paragraph(text, "  - ", "    ")
-        if lines and most_lines and len(lines) + len(more) + (shown + 1 < len(texts)) > most_lines:
+        kept_for_the_count = 1 if shown + 1 < len(texts) else 0
+        if lines and most_lines and len(lines) + len(more) + kept_for_the_count > most_lines:
             return [*lines, left_out(len(texts) - shown)]
         lines += more
     return lines
@@ -30,26 +33,26 @@ def left_out(rows: int) -> str:
 
 
 def table(aligns: str, rows: Iterable[Sequence[str]], *, clip: bool = False, whole: int = 0) -> list[str]:
-    """`aligns` has `<` or `>` for each column.
+    """Rows in columns. `aligns` has `<` or `>` for each column.
 
     With `clip`, the widest text gives way to fit the screen, but not in the first `whole` columns.
     """
     cells = list(rows)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    while clip and sum(widths) + 2 * len(widths) > WIDTH:
-        widest = max(range(whole, len(widths)), key=lambda column: widths[column] * (aligns[column] == "<"))
-        if widths[widest] <= _LEAST_COLUMN:
+    clippable = [index for index in range(whole, len(widths)) if aligns[index] == "<"]
+    while clip and clippable and sum(widths) + len(INDENT) * len(widths) > WIDTH:
+        widest = max(clippable, key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST_COLUMN:
             break
         widths[widest] -= 1
-    return [
-        "".join(
-            f"  {cell if len(cell) <= width else cell[: width - 3] + '...':{align}{width}}"
-            for cell, align, width in zip(row, aligns, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+    return ["".join(map(_cell, row, aligns, widths)).rstrip() for row in cells]
 
 
-def page(*sections: tuple[str, list[str]]) -> str:
-    """Each section that has lines, under its title."""
-    return "\n\n".join("\n".join([title, *lines] if title else lines) for title, lines in sections if lines)
+def _cell(text: str, align: str, width: int) -> str:
+    fitted = text if len(text) <= width else text[: width - 3] + "..."
+    return f"{INDENT}{fitted:{align}{width}}"
+
+
+def page(*parts: tuple[str, Sequence[str]]) -> str:
+    """Each part that has lines, under its title."""
+    return "\n\n".join("\n".join([title, *lines] if title else lines) for title, lines in parts if lines)

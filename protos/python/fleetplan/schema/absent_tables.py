@@ -37,7 +37,7 @@ _LARGE = (*LARGE_TABLES, *(f"tail.{name}" for name in LARGE_TAIL_TABLES))
 
 
 def why_absent(plan: Plan, name: str) -> str:
-    """For a table in which the plan has no rows: why, and the remedy. Empty if it has that table."""
+    """Why a plan lacks a table in which it has no rows, and the remedy. It is "" for an empty table."""
     given = {field.name for field, _ in plan.ListFields()}
     section, inner = name.partition(".")[0], name.removeprefix("scenarios.")
     if section in _STUDIES and section in given:

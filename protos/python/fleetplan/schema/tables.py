@@ -27,7 +27,7 @@ _Path: TypeAlias = tuple[FieldDescriptor, ...]
 
 _PLAN: Any = Plan.DESCRIPTOR
 # A plan records its problem and may hold a cheaper plan. Neither is part of its tables.
-_APART: Any = (Problem.DESCRIPTOR, _PLAN)
+_NOT_TABLES: Any = (Problem.DESCRIPTOR, _PLAN)
 _LABELS = "labels"
 LABEL = "labels."  # What starts the name of a label's column.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -41,14 +41,12 @@ SECTIONS = [
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
+    """A column of a plan's table, with the Python type of its cells and the unit that the schema states."""
+
     name: str
     kind: type
     unit: str = ""
-
-    @property
-    def is_number(self) -> bool:
-        return self.kind in (int, float)
 
 
 def table_names(plan: Plan | None = None) -> list[str]:
@@ -57,25 +55,27 @@ def table_names(plan: Plan | None = None) -> list[str]:
 
 
 def check_table(plan: Plan, name: str) -> None:
-    """Raises ValueError, which says where to look instead, if the plan has no such table."""
+    """Checks that a plan has a table. If not, a ValueError says where to look instead."""
     if reason := _absence(plan, name):
         raise ValueError(f"This plan has no table {quoted(name)}. {reason}")
 
 
-def table_columns(name: str, plan: Plan | None = None) -> list[Column]:
-    """The rows of a table inside another start with the id, or else the number, of the row around them.
+def table_columns(name: str, plan: Plan | None = None) -> list[TableColumn]:
+    """A table's columns.
 
+    The rows of a table inside another start with the id, or else the number, of the row around them.
     The columns of labels come last, one for each key that the table has in `plan`.
     """
     path = _path_of(name)
-    around = [Column(_noun(kind), str if key_of(kind) else int) for kind in _parents(path)]
-    labels = [Column(LABEL + key, str) for key in (_label_keys(plan, path) if plan else ())]
+    around = [TableColumn(_noun(kind), str if key_of(kind) else int) for kind in _parents(path)]
+    labels = [TableColumn(LABEL + key, str) for key in (_label_keys(plan, path) if plan else ())]
     return around + [_column(leaf) for leaf in _leaves(_row_type(path))] + labels
 
 
 def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
-    """Choices have their short names, lists are joined by `; `, and what is unset is None.
+    """A table's rows, as dicts.
 
+    Choices have their short names, lists are joined by `; `, and what is unset is None.
     Raises ValueError if this plan has no such table.
     """
     check_table(plan, name)
@@ -89,16 +89,16 @@ def table_rows(plan: Plan, name: str) -> list[dict[str, Cell]]:
 
 
 def table_csv(plan: Plan, name: str) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """A table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(column.name for column in table_columns(name, plan))
-    writer.writerows(map(_inert, row.values()) for row in table_rows(plan, name))
+    writer.writerows(map(_csv_cell, row.values()) for row in table_rows(plan, name))
     return text.getvalue()
 
 
 def table_dataframe(plan: Plan, name: str) -> "pandas.DataFrame":
-    """Columns have the same types whatever the rows hold. It needs the `pandas` extra."""
+    """A table as a DataFrame, with the same types whatever its rows hold. It needs the `pandas` extra."""
     try:
         import pandas
     except ImportError as error:
@@ -125,7 +125,7 @@ def _absence(plan: Plan, name: str) -> str:
     return "" if has_rows else why_absent(plan, name)
 
 
-def _inert(cell: Cell) -> Cell:
+def _csv_cell(cell: Cell) -> Cell:
     if isinstance(cell, bool):
         return str(cell).lower()
     return escape_formula(cell) if isinstance(cell, str) else cell
@@ -148,21 +148,23 @@ def _inner(field: FieldDescriptor) -> Descriptor | None:
 
 
 def _lists(kind: Descriptor, path: _Path) -> Iterator[_Path]:
+    """The path to each list of messages inside a message."""
     for field in kind.fields:
-        if (inner := _inner(field)) and field not in path and inner not in _APART:
+        if (inner := _inner(field)) and field not in path and inner not in _NOT_TABLES:
             if field.is_repeated:
                 yield (*path, field)
             yield from _lists(inner, (*path, field))
 
 
 def _leaves(kind: Descriptor) -> list[_Path]:
+    """The path to each field of a message that makes a column."""
     leaves: list[_Path] = []
     for field in kind.fields:
         if field.name == _LABELS or (kind is _PLAN and field.name in SECTIONS):
             continue
         if (inner := _inner(field)) is None:
             leaves.append((field,))
-        elif not field.is_repeated and inner not in _APART:
+        elif not field.is_repeated and inner not in _NOT_TABLES:
             leaves += [(field, *rest) for rest in _leaves(inner)]
     return leaves
 
@@ -186,18 +188,19 @@ def _noun(kind: Descriptor) -> str:
     return re.sub(r"(?<=.)([A-Z])", r"_\1", kind.name).lower()
 
 
-def _column(leaf: _Path) -> Column:
+def _column(leaf: _Path) -> TableColumn:
     field = leaf[-1]
     kinds = {field.TYPE_DOUBLE: float, field.TYPE_BOOL: bool, field.TYPE_STRING: str, field.TYPE_ENUM: str}
     name = ".".join(step.name for step in leaf).removeprefix("summary.")
     return (
-        Column(name, str)
+        TableColumn(name, str)
         if field.is_repeated
-        else Column(name, kinds.get(field.type, int), rule_of(field).unit)
+        else TableColumn(name, kinds.get(field.type, int), rule_of(field).unit)
     )
 
 
 def _rows(message: Any, path: _Path, around: tuple[Cell, ...]) -> Iterator[tuple[tuple[Cell, ...], Any]]:
+    """Each row at a path, with the ids or numbers of the rows around it."""
     if not path:
         yield around, message
         return

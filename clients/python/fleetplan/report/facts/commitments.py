@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fleetplan.report.facts.names import power
 from fleetplan.schema.words import count, money, percent
-from fleetplan.v1 import Order, Plan
+from fleetplan.v1 import Order, Plan, Rental
 from fleetplan.v1.futures import future_plan
 
 ORDERS = ("Order", "Lease")
@@ -18,14 +18,14 @@ _LEAST_CONTRACT = 1  # Less is left by rounding.
 
 
 class Commitment(NamedTuple):
-    """`value` is what it binds the buyer to pay, whenever that is paid."""
+    """A decision to sign. `value` is what it binds the buyer to pay, whenever that is paid."""
 
     start: str
     action: str
     value: float
-    system: str = ""
     place: str = ""
     ready: str = ""
+    system: str = ""
     through: str = ""
     units: int | None = None
     gpus: int | None = None
@@ -41,15 +41,15 @@ class Commitment(NamedTuple):
 
     @property
     def terms(self) -> str:
-        """Its quote, vendor, discount and details, for an output that has one column for them all."""
+        """The quote, vendor, discount and details together, for a table that has one column for them all."""
         seller = self.quote + (f" ({self.vendor})" if self.vendor != self.quote else "")
         off = f"{percent(self.discount / (self.discount + self.value))} off" if self.discount else ""
         return ", ".join(filter(None, [seller, off, self.details]))
 
 
 def commitments(plan: Plan) -> list[Commitment]:
-    """By the period in which each is signed, and then by action, hour and value."""
-    rows = [*map(_order, plan.orders), *_works(plan), *_rentals(plan)]
+    """Every commitment, by the period in which it is signed, and then by action, hour and value."""
+    rows = [*map(_order, plan.orders), *_works(plan), *map(_rental, plan.rentals)]
     rows += [*_contracts(plan, rows), *_changes(plan)]
     return sorted(rows, key=lambda row: (row.start, ACTIONS.index(row.action), row.block, -row.value))
 
@@ -59,7 +59,7 @@ def signed_now(plan: Plan) -> list[Commitment]:
 
 
 def signed_capex(plan: Plan) -> list[float]:
-    """By period."""
+    """The capex that is signed for in each period."""
     totals = dict.fromkeys((row.period for row in plan.periods), 0.0)
     for row in commitments(plan):
         if row.action in _CAPEX and row.start in totals:
@@ -68,103 +68,102 @@ def signed_capex(plan: Plan) -> list[float]:
 
 
 def most_gpus(rentals: Iterable[Commitment]) -> int:
-    """Those of the block of hours that has the most."""
+    """The GPUs rented in the block of hours that has the most."""
     gpus: Counter[str] = Counter()
     for row in rentals:
         gpus[row.block] += row.gpus or 0
     return max(gpus.values(), default=0)
 
 
+def units_of(rows: Iterable[Order | Commitment], times: str = " x ", *, sellers: bool = False) -> list[str]:
+    """The units of each system, as in `3 x b200`, or with `sellers` of each system and vendor."""
+    units: Counter[str] = Counter()
+    for row in rows:
+        units[f"{row.system} from {row.vendor}" if sellers and row.vendor else row.system] += row.units or 0
+    return [f"{total:,}{times}{system}" for system, total in units.items()]
+
+
 def _order(row: Order) -> Commitment:
-    bought = Commitment(
-        *(
-            row.order_period,
-            "Order",
-            row.capex,
-            row.system,
-            row.site,
-            row.delivery_period,
-            row.lease_last_period,
-        ),
-        *(row.units, row.gpus, row.it_kw, row.unit_price, row.deposit),
+    is_lease = bool(row.lease_last_period)
+    return Commitment(
+        start=row.order_period,
+        action="Lease" if is_lease else "Order",
+        value=row.lease_cost if is_lease else row.capex,
+        place=row.site,
+        ready=row.delivery_period,
+        system=row.system,
+        through=row.lease_last_period,
+        units=row.units,
+        gpus=row.gpus,
+        it_kw=row.it_kw,
+        price=None if is_lease else row.unit_price,
+        deposit=None if is_lease else row.deposit,
         quote=row.quote,
         vendor=row.vendor,
         discount=row.discount or None,
         labels=row.labels,
     )
-    if row.lease_last_period:
-        return bought._replace(action="Lease", value=row.lease_cost, price=None, deposit=None)
-    return bought
+
+
+def _rental(row: Rental) -> Commitment:
+    released = f"less {count(round(row.released_gpu_hours), 'GPU-hour')} that runs release"
+    return Commitment(
+        start=row.start_period,
+        action="Rent",
+        value=row.cost,
+        place=row.offer,
+        ready=row.start_period,
+        system=row.system,
+        through=row.last_period,
+        gpus=row.gpus,
+        price=row.price_per_gpu_hour,
+        deposit=row.prepayment or None,
+        block=row.block,
+        details=released if row.released_gpu_hours else "",
+        labels=row.labels,
+    )
 
 
 def _works(plan: Plan) -> Iterator[Commitment]:
     for build in plan.builds:
-        yield Commitment(
-            *(build.start_period, "Build", build.cost, "", build.site, build.ready_period),
-            details=build.replaces and f"retrofit of {build.replaces}",
-            labels=build.labels,
-        )
+        work = Commitment(build.start_period, "Build", build.cost, build.site, build.ready_period)
+        yield work._replace(details=build.replaces and f"retrofit of {build.replaces}", labels=build.labels)
     for option in plan.power_purchases:
-        yield Commitment(
-            *(option.start_period, "Add power", option.cost, "", option.campus, option.ready_period),
-            details=f"{power(option.power_kw)} of {option.power_option}",
-            labels=option.labels,
+        work = Commitment(option.start_period, "Add power", option.cost, option.campus, option.ready_period)
+        yield work._replace(
+            details=f"{power(option.power_kw)} of {option.power_option}", labels=option.labels
         )
     for pods in plan.equipment_orders:
-        yield Commitment(
-            *(pods.period, "Install", pods.capex, "", pods.site, pods.period),
-            details=f"{count(pods.pods, 'pod')} of {pods.equipment}",
-            labels=pods.labels,
-        )
-
-
-def _rentals(plan: Plan) -> Iterator[Commitment]:
-    for row in plan.rentals:
-        yield Commitment(
-            *(row.start_period, "Rent", row.cost, row.system, row.offer, row.start_period, row.last_period),
-            gpus=row.gpus,
-            price=row.price_per_gpu_hour,
-            deposit=row.prepayment or None,
-            block=row.block,
-            details=f"less {count(round(row.released_gpu_hours), 'GPU-hour')} that runs release"
-            if row.released_gpu_hours
-            else "",
-            labels=row.labels,
-        )
+        work = Commitment(pods.period, "Install", pods.capex, pods.site, pods.period)
+        yield work._replace(details=f"{count(pods.pods, 'pod')} of {pods.equipment}", labels=pods.labels)
 
 
 def _contracts(plan: Plan, others: list[Commitment]) -> Iterator[Commitment]:
-    """A new colocation hall's least rent is what a period signs beyond its other rows."""
-    if plan.scenarios:  # Only a future has periods, and all agree on the builds that are commitments.
-        starts, signed = {row.start_period for row in plan.builds}, future_plan(plan, plan.scenarios[0])
-        yield from (row for row in commitments(signed) if row.action == "Contract" and row.start in starts)
+    """The least rent of new colocation sites, which is what a period signs beyond its other commitments."""
+    if plan.scenarios:  # Only a scenario has periods, and all agree on the builds that are commitments.
+        starts = {row.start_period for row in plan.builds}
+        signed = commitments(future_plan(plan, plan.scenarios[0]))
+        yield from (row for row in signed if row.action == "Contract" and row.start in starts)
     for period in plan.periods:
-        if halls := [row.site for row in plan.builds if row.start_period == period.period]:
-            rent = period.signed_value - sum(row.value for row in others if row.start == period.period)
-            if rent >= _LEAST_CONTRACT:
-                place = halls[0] if len(halls) == 1 else "new halls"
-                yield Commitment(
-                    period.period, "Contract", round(rent, 2), "", place, details="least rent of the term"
-                )
+        sites = [row.site for row in plan.builds if row.start_period == period.period]
+        rent = period.signed_value - sum(row.value for row in others if row.start == period.period)
+        if sites and rent >= _LEAST_CONTRACT:
+            place = sites[0] if len(sites) == 1 else "new sites"
+            yield Commitment(
+                period.period, "Contract", round(rent, 2), place, details="least rent of the term"
+            )
 
 
 def _changes(plan: Plan) -> Iterator[Commitment]:
-    for change in plan.order_changes:
-        by = "" if change.cancelled else f" by {count(change.deferral_months, 'month')}"
-        yield Commitment(
-            *(plan.horizon.start, "Cancel" if change.cancelled else "Defer", change.fee),
-            ready=change.delivery_period,
-            details=change.signed_order + by,
-            labels=change.labels,
-        )
-    for row in plan.retirements:
-        yield Commitment(
-            *(row.period, "Retire", row.removal_cost, row.system, row.site),
-            units=row.units,
-            it_kw=row.it_kw,
-            details=f"sold for {money(row.resale_value, plan.currency_code)}" if row.resale_value else "",
-            labels=row.labels,
-        )
-    for hall in plan.exits:
-        when = "before its term is over" if hall.early else "after its term"
-        yield Commitment(hall.period, "Leave", hall.fee, "", hall.site, details=when, labels=hall.labels)
+    for row in plan.order_changes:
+        action = "Cancel" if row.cancelled else "Defer"
+        months = "" if row.cancelled else f" by {count(row.deferral_months, 'month')}"
+        change = Commitment(plan.horizon.start, action, row.fee, ready=row.delivery_period, labels=row.labels)
+        yield change._replace(details=row.signed_order + months)
+    for old in plan.retirements:
+        sold = f"sold for {money(old.resale_value, plan.currency_code)}" if old.resale_value else ""
+        change = Commitment(old.period, "Retire", old.removal_cost, old.site, details=sold, labels=old.labels)
+        yield change._replace(system=old.system, units=old.units, it_kw=old.it_kw)
+    for site in plan.exits:
+        when = "before its term is over" if site.early else "after its term"
+        yield Commitment(site.period, "Leave", site.fee, site.site, details=when, labels=site.labels)

@@ -4,13 +4,13 @@ import re
 
 from fleetplan.schema.tables import LABEL
 from fleetplan.schema.words import number
-from fleetplan.v1 import LedgerCategory
+from fleetplan.v1 import BudgetKind, BudgetUsage, Grade, LedgerCategory, Source
 
 _CATEGORIES = {
-    LedgerCategory.LEDGER_CATEGORY_BUILD: "Hall builds",
+    LedgerCategory.LEDGER_CATEGORY_BUILD: "Site builds",
     LedgerCategory.LEDGER_CATEGORY_ORDER: "Freight and setup",
-    LedgerCategory.LEDGER_CATEGORY_RENT: "Hall rent",
-    LedgerCategory.LEDGER_CATEGORY_FIXED: "Hall fixed costs",
+    LedgerCategory.LEDGER_CATEGORY_RENT: "Site rent",
+    LedgerCategory.LEDGER_CATEGORY_FIXED: "Site fixed costs",
     LedgerCategory.LEDGER_CATEGORY_RENTAL: "Cloud rentals",
     LedgerCategory.LEDGER_CATEGORY_LEASE: "Leases",
     LedgerCategory.LEDGER_CATEGORY_POWER: "Grid and generation",
@@ -34,16 +34,16 @@ def category_name(category: LedgerCategory.ValueType) -> str:
     return _CATEGORIES.get(category) or heading(plain)
 
 
+def budget_kind(budget: BudgetUsage) -> str:
+    """A budget's kind in a word. It is never "signed", which would be taken for a budget that is approved."""
+    return BudgetKind.Name(budget.kind).removeprefix("BUDGET_KIND_").lower().replace("signed", "signing")
+
+
 def heading(name: str) -> str:
-    """`it_kw` as `IT kW`. A label's key stays as its user spelt it."""
+    """A field's name as a heading: `it_kw` gives `IT kW`. A label's key stays as its user spelt it."""
     if name.startswith(LABEL):
         return f"Label: {name.removeprefix(LABEL)}"
     return capitalized(" ".join(_SPELLINGS.get(word, word) for word in re.split("[_.]", name)))
-
-
-def about(value: float) -> str:
-    """Whole from 10 up."""
-    return number(round(value) if abs(value) >= 10 else value)
 
 
 def exact_percent(share: float) -> str:
@@ -52,3 +52,10 @@ def exact_percent(share: float) -> str:
 
 def power(kw: float) -> str:
     return f"{number(kw / 1000)} MW" if kw >= 1000 else f"{number(kw)} kW"
+
+
+def provenance(source: Source) -> str:
+    """Where a catalog's figure comes from, with its grade and date."""
+    grade = Grade.Name(source.grade).removeprefix("GRADE_").replace("_", " ").lower() if source.grade else ""
+    notes = ", ".join(filter(None, (grade, source.date)))
+    return f"{source.citation}{f' [{notes}]' if notes else ''}. {source.note}".strip()

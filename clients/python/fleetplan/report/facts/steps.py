@@ -1,27 +1,21 @@
 """What to do now, as a clause for each step."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from fleetplan.report.facts.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus
+from fleetplan.report.facts.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus, units_of
 from fleetplan.report.facts.figures import grouped
 from fleetplan.schema.words import count, listing, money
-from fleetplan.v1 import Order, Plan
-
-
-def units_of(rows: Iterable[Order | Commitment], times: str = " x ", *, sellers: bool = False) -> list[str]:
-    units: Counter[str] = Counter()
-    for row in rows:
-        units[f"{row.system} from {row.vendor}" if sellers and row.vendor else row.system] += row.units or 0
-    return [f"{total:,}{times}{system}" for system, total in units.items()]
+from fleetplan.v1 import Plan
 
 
 def steps(plan: Plan, *, priced: bool = False) -> list[str]:
-    """Orders and works on halls always have their price."""
-    now, signed = plan.horizon.start, commitments(plan)
+    """A clause for each step. Orders and builds always have their price, and with `priced` all steps do."""
+    now = plan.horizon.start
+    signed = commitments(plan)
     clauses = list(_first_orders(plan, [row for row in signed if row.action in ORDERS]))
     for rows, clause in _other_steps(plan, [row for row in signed if row.start == now]):
-        value, link = sum(row.value for row in rows), "at a cost of" if rows[0].action in CHANGES else "for"
+        value = sum(row.value for row in rows)
+        link = "at a cost of" if rows[0].action in CHANGES else "for"
         has_price = value and (priced or rows[0].action == "Build")
         clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
@@ -43,7 +37,7 @@ def _first_orders(plan: Plan, orders: Sequence[Commitment]) -> Iterator[str]:
         if first == plan.horizon.start or index:
             clause = f"{verb} {what} {'now' if first == plan.horizon.start else 'then too'}"
         else:
-            clause = f"order nothing until {first}, and then {'lease ' * (verb == 'lease')}{what}"
+            clause = f"order nothing until {first}, and then {'lease ' if verb == 'lease' else ''}{what}"
         yield f"{clause}, for {money(sum(row.value for row in rows), plan.currency_code)}"
 
 
@@ -56,13 +50,12 @@ def _other_steps(plan: Plan, now: Sequence[Commitment]) -> Iterator[tuple[list[C
         return "Hours" if row.block else row.action
 
     for action, rows in grouped(now, kind).items():
-        places, details = (
-            listing([getattr(row, name) for row in rows], most=3) for name in ("place", "details")
-        )
-        old_halls = listing([replaced.get(row.place, "") for row in rows], most=3)
+        places = listing([row.place for row in rows], most=3)
+        details = listing([row.details for row in rows], most=3)
+        old_sites = listing([replaced.get(row.place, "") for row in rows], most=3)
         clauses = {
             "Build": f"start building {places}",
-            "Retrofit": f"start retrofitting {old_halls}",
+            "Retrofit": f"start retrofitting {old_sites}",
             "Contract": f"commit to the least rent of {places}",
             "Add power": f"add {details}",
             "Install": f"install {details}",

@@ -1,11 +1,13 @@
-"""A plan in the buyer's words: the sentences that the screen, the workbook and the report share."""
+"""A plan in the buyer's words: the sentences that several sections share."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 from functools import partial
 
+from fleetplan.report.column import about
 from fleetplan.report.facts import figures
-from fleetplan.report.facts.names import about, capitalized, power
+from fleetplan.report.facts.names import budget_kind, capitalized, power
 from fleetplan.report.facts.steps import steps
 from fleetplan.schema.outcomes import is_alert
 from fleetplan.schema.periods import Calendar
@@ -28,12 +30,18 @@ _WHY_STOPPED = {
 }
 
 
-def span(plan: Plan) -> str:
-    return Calendar.of(plan.horizon).span(range(plan.horizon.periods))
+def money_of(plan: Plan) -> Callable[[float], str]:
+    """A function that words an amount in the plan's currency."""
+    return partial(money, currency=plan.currency_code)
+
+
+def span(plan: Plan, periods: int | None = None) -> str:
+    """The horizon, or its first periods, as in `2027-Q1 to 2027-Q4`."""
+    return Calendar.of(plan.horizon).span(range(plan.horizon.periods)[:periods])
 
 
 def fiscal_dates(plan: Plan) -> str:
-    """Whoever signs may never have seen the problem, and would take 2027-Q1 for January."""
+    """When a fiscal horizon starts. Whoever signs may otherwise take 2027-Q1 for January."""
     calendar = Calendar.of(plan.horizon)
     with suppress(ValueError):  # A year that no date can hold.
         if calendar.months > 1 and calendar.year_start_month > 1:
@@ -48,43 +56,45 @@ def is_given(plan: Plan) -> bool:
 
 def decision(plan: Plan) -> str:
     """What to do now, in a short sentence for each step."""
-    closest = plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT
-    opening = (
-        "Your plan falls short of demand. " if is_given(plan) else "No plan keeps every limit. The closest: "
-    )
-    return opening * closest + " ".join(f"{capitalized(step)}." for step in steps(plan))
+    sentences = " ".join(f"{capitalized(step)}." for step in steps(plan))
+    if plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
+        return sentences
+    if is_given(plan):
+        return f"Your plan falls short of demand. {sentences}"
+    return f"No plan keeps every limit. The closest: {sentences}"
 
 
 def three_sentences(plan: Plan) -> list[str]:
     """What to do now, what fleet that leads to, and what it all costs."""
-    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
     *earlier, final = steps(plan, priced=True)
     now = f"{'; '.join(earlier)}; and {final}" if earlier else final
     if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
         opening = "no plan keeps every limit, and the closest is this"
         now = f"{'your plan falls short of demand' if is_given(plan) else opening}: {now}"
-    reserve = (
-        f" (plus a reserve of {cost(summary.contingency_reserve)})" if summary.contingency_reserve else ""
-    )
-    late = summary.commitments_past_horizon
+    fleet = _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan)
+    return [f"{capitalized(now)}.", fleet, _whole_cost(plan)]
+
+
+def _whole_cost(plan: Plan) -> str:
+    summary, cost = plan.summary, money_of(plan)
+    reserve, late = summary.contingency_reserve, summary.commitments_past_horizon
+    capex = f"{cost(summary.capex)} of capex" + (f" (plus a reserve of {cost(reserve)})" if reserve else "")
     bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
     net = f"a net present cost of {cost(summary.npv_cost)}"
     if values := _values_in_net_cost(plan):
         paid = summary.npv_cost + figures.present_residual_value(plan) - summary.opening_value
         net = f"{cost(paid)} in today's money, or {net} once it {values}"
-    return [
-        f"{capitalized(now)}.",
-        _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan),
-        f"{'On average the' if plan.scenarios else 'The whole'} plan takes {cost(summary.capex)} of "
-        f"capex{reserve} and {cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, "
-        f"which is {net}.",
-    ]
+    return (
+        f"{'On average the' if plan.scenarios else 'The whole'} plan takes {capex} and "
+        f"{cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, which is {net}."
+    )
 
 
 def _values_in_net_cost(plan: Plan) -> str:
     """What the net present cost holds that is not cash."""
     opening, residual = plan.summary.opening_value, figures.present_residual_value(plan)
-    cost, clauses = partial(money, currency=plan.currency_code), []
+    cost = money_of(plan)
+    clauses = []
     if opening:
         clauses.append(f"adds {cost(opening)} for what is owned at the start")
     if residual > 0:
@@ -97,28 +107,36 @@ def _values_in_net_cost(plan: Plan) -> str:
 def _fleet_at_the_end(plan: Plan) -> str:
     last = plan.periods[-1]
     held = "owned or leased" if any(row.lease_last_period >= last.period for row in plan.orders) else "owned"
-    owned = f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
-    rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU") + " on average" * bool(
-        last.hourly_gpus
-    )
-    parts = [owned] * bool(last.owned_gpus) + [rented] * bool(last.rented_gpus or last.hourly_gpus)
+    parts = []
+    if last.owned_gpus:
+        parts.append(
+            f"{count(last.owned_gpus, f'{held} GPU')} in {count(last.racks, 'rack')} on {power(last.it_kw)}"
+        )
+    if last.rented_gpus or last.hourly_gpus:
+        rented = count(last.rented_gpus + round(last.hourly_gpus), "rented GPU")
+        parts.append(f"{rented} on average" if last.hourly_gpus else rented)
     short = list(dict.fromkeys(row.workload for row in plan.coverage if row.unserved_demand))
     unserved = f", and along the way some demand of {listing(short, most=3)} goes unserved" if short else ""
     return f"By {last.period} the fleet has {', plus '.join(parts) or 'no GPUs'}{unserved}."
 
 
 def _fleets_at_the_end(plan: Plan) -> str:
-    lasts = [future.periods[-1] for future in plan.scenarios]
-    sizes = sorted(last.owned_gpus + last.rented_gpus + round(last.hourly_gpus) for last in lasts)
-    between = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + count(sizes[-1], "GPU")
-    return f"What follows depends on the future that comes, and by {lasts[0].period} the fleet has {between}."
+    lasts = [scenario.periods[-1] for scenario in plan.scenarios]
+    gpus = gpu_range([last.owned_gpus + last.rented_gpus + round(last.hourly_gpus) for last in lasts])
+    return f"What follows depends on the scenario that comes, and by {lasts[0].period} the fleet has {gpus}."
+
+
+def gpu_range(counts: Sequence[int]) -> str:
+    """The least and the most of some counts, as in `8 to 16 GPUs`."""
+    most = count(max(counts), "GPU")
+    return f"{min(counts):,} to {most}" if min(counts) < max(counts) else most
 
 
 def _resale_and_tax(plan: Plan) -> str:
-    tax, cost = plan.summary.tax_saved, partial(money, currency=plan.currency_code)
+    tax, cost = plan.summary.tax_saved, money_of(plan)
     amounts = {"from resale": plan.summary.resale_value, "of tax saved": tax}
     less = listing([f"{cost(amount)} {words}" for words, amount in amounts.items() if amount > 0])
-    return f", plus {cost(-tax)} of tax" * (tax < 0) + f", less {less}" * bool(less)
+    return (f", plus {cost(-tax)} of tax" if tax < 0 else "") + (f", less {less}" if less else "")
 
 
 def penalized(plan: Plan) -> str:
@@ -134,24 +152,21 @@ def emissions(plan: Plan) -> str:
 
 def proof(plan: Plan) -> str:
     """How close to the best the plan is proven to be, and why the search ended if it did so early."""
-    summary, sentences = plan.summary, []
+    summary, cost = plan.summary, money_of(plan)
+    sentences = []
     if summary.HasField("relative_gap"):
-        if summary.penalty >= 0.005:  # The proof is of both together, and a share of that may mislead.
-            opening, gap = (
-                f"With {penalized(plan)} priced in, proven",
-                money(summary.absolute_gap, plan.currency_code),
-            )
+        if summary.penalty >= figures.HALF_CENT:  # The proof is of both together, so a share may mislead.
+            opening = f"With {penalized(plan)} priced in, proven"
+            gap = cost(summary.absolute_gap)
         else:
-            # Rounded up, or it would claim more than is proven.
-            bound = Context(2, ROUND_CEILING).create_decimal(f"{max(summary.relative_gap, 1e-4):.9g}")
-            opening, gap = "Proven", percent(float(bound))
-        sentences.append(
-            f"{opening} {f'within {gap} of' if summary.relative_gap else 'to be'} the best possible."
-        )
+            opening = "Proven"
+            # The gap is rounded up, or it would claim more than is proven.
+            rounded = Context(2, ROUND_CEILING).create_decimal(f"{max(summary.relative_gap, 1e-4):.9g}")
+            gap = percent(float(rounded))
+        nearness = f"within {gap} of" if summary.relative_gap else "to be"
+        sentences.append(f"{opening} {nearness} the best possible.")
         if summary.tidying_cost >= 1:
-            sentences.append(
-                f"Of that, {money(summary.tidying_cost, plan.currency_code)} buys simpler orders."
-            )
+            sentences.append(f"Of that, {cost(summary.tidying_cost)} buys simpler orders.")
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:
@@ -160,12 +175,13 @@ def proof(plan: Plan) -> str:
 
 
 def no_plan(plan: Plan) -> str:
+    """Why there is no plan, and what to do about it."""
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE and is_given(plan):
         text = f"Your plan breaks {count(len(plan.conflicts), 'limit')}."
         if not all(row.workloads for row in plan.conflicts):
             return text
         adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
-        other_way = " `evaluate --complete` adds what it lacks." * adds
+        other_way = " `evaluate --complete` adds what it lacks." if adds else ""
         return f"{text} Pass --best-effort to price it all the same.{other_way}"
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         text = (
@@ -191,40 +207,38 @@ def cautions(plan: Plan) -> list[str]:
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:
     """What else the net present cost holds, or leaves out."""
-    summary, cost = plan.summary, partial(money, currency=plan.currency_code)
+    summary, cost = plan.summary, money_of(plan)
     sentences = []
     if summary.commitments_past_horizon:
         sentences.append(f"Bills past the horizon {cost(summary.commitments_past_horizon)}.")
     if summary.resale_value:
         sentences.append(f"Resale brings in {cost(summary.resale_value)}.")
     if summary.tax_saved:
-        sentences.append(
-            f"Tax {'saved' if summary.tax_saved > 0 else 'paid'} {cost(abs(summary.tax_saved))}."
-        )
+        verb = "saved" if summary.tax_saved > 0 else "paid"
+        sentences.append(f"Tax {verb} {cost(abs(summary.tax_saved))}.")
     if values := _values_in_net_cost(plan):
         sentences.append(f"The net cost {values}, in today's money and not in cash.")
-    if summary.penalty >= 0.005:
-        sentences.append(
-            f"{capitalized(penalized(plan))} are priced at {cost(summary.penalty)}, which is not spending."
-        )
+    if summary.penalty >= figures.HALF_CENT:
+        what = capitalized(penalized(plan))
+        sentences.append(f"{what} are priced at {cost(summary.penalty)}, which is not spending.")
     return sentences
 
 
 def residual_assumption(plan: Plan) -> str:
-    """It is left unsaid where there is no residual value."""
+    """What the residual value assumes, if there is one."""
     return plan.tail.assumption if plan.summary.terminal_value else ""
 
 
 def uncovered_reserve(plan: Plan) -> str:
-    """Of the budget that falls shortest of a reserve which it was not asked to hold."""
-    calendar, cost = Calendar.of(plan.horizon), partial(money, currency=plan.currency_code)
+    """A sentence on the budget that falls shortest of a reserve which it was not asked to hold."""
+    calendar, cost = Calendar.of(plan.horizon), money_of(plan)
     short = []
     for budget in plan.budgets:
         window = calendar.window(budget.first_period, budget.last_period)
         reserve = plan.policy.contingency * sum(figures.capex_held_against(plan, budget))
         if not budget.reserve and reserve > max(budget.free, 0):
             text = (
-                f"The {figures.budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
+                f"The {budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
                 f"reserve of {cost(reserve)}: it has {cost(budget.free)} left."
             )
             short.append((reserve - budget.free, text))

@@ -1,29 +1,16 @@
-"""A plan as one HTML page that needs no network. Each section is a template, listed in `page.html`."""
+"""Renders sections as one HTML page, which has no scripts and needs no network."""
+
+from collections.abc import Iterable
 
 import jinja2
+from markupsafe import Markup
 
-from fleetplan.report import (
-    assumed,
-    books,
-    changes,
-    comparison,
-    deals,
-    frontier,
-    listings,
-    looks,
-    outlook,
-    questions,
-    stress,
-    workloads,
-)
-from fleetplan.report.charts import MOST_HALLS, Charts
-from fleetplan.report.facts import commitments, figures, names, wording
-from fleetplan.report.render.html import risk_charts
-from fleetplan.report.render.html.drawing import panels
+from fleetplan.report import blocks, charts, column
+from fleetplan.report.blocks import Charts, Medium, Section
+from fleetplan.report.render.html.panels import panels
 from fleetplan.report.render.html.timeline import timeline
 from fleetplan.report.render.html.tornado import tornado
 from fleetplan.schema import words
-from fleetplan.v1 import Plan
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "templates"),
@@ -32,32 +19,25 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {
-    "assumed": assumed,
-    "books": books,
-    "changes": changes,
-    "commitments": commitments,
-    "comparison": comparison,
-    "deals": deals,
-    "figures": figures,
-    "frontier": frontier,
-    "outlook": outlook,
-    "stress": stress,
-    "risk_charts": risk_charts,
-    "listings": listings,
-    "looks": looks,
-    "names": names,
-    "questions": questions,
-    "wording": wording,
-    "workloads": workloads,
-    "words": words,
-    "panels": panels,
-    "timeline": timeline,
-    "tornado": tornado,
-    "MOST_HALLS": MOST_HALLS,
-}
+_TEMPLATES.tests["a"] = isinstance
+_TEMPLATES.globals |= {"blocks": blocks, "charts": charts, "column": column, "words": words}
 
 
-def report_of(plan: Plan) -> str:
-    detail = outlook.in_detail(plan)
-    return _TEMPLATES.get_template("page.html").render(plan=plan, detail=detail, charts=Charts(detail))
+def render(sections: Iterable[Section], currency: str, title: str, footer: str) -> str:
+    """The page. Its first section goes under the title, as the header."""
+    return _TEMPLATES.get_template("page.html").render(
+        sections=blocks.shown_in(sections, Medium.PAGE),
+        currency=currency,
+        title=title,
+        footer=footer,
+        svg=_svg,
+    )
+
+
+def _svg(block: Charts, currency: str) -> Markup:
+    drawings = [timeline(chart) for chart in block.charts if isinstance(chart, charts.Timeline)]
+    drawings += [tornado(chart, currency) for chart in block.charts if isinstance(chart, charts.Tornado)]
+    plots = (charts.BarChart, charts.FanChart, charts.ScatterChart)
+    if side_by_side := [chart for chart in block.charts if isinstance(chart, plots)]:
+        drawings.append(panels(side_by_side, block.height))
+    return Markup().join(drawings)

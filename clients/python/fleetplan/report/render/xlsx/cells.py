@@ -1,96 +1,62 @@
-"""Writes cells and tables. Text is only ever written as text, and a formula only from a `Formula`."""
+"""Writes cells. Text is only ever written as text, and a formula only from a `Quantity`."""
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 
-from fleetplan.files.saving import SaveError
-from fleetplan.report.listings import MONEY, SHARE
-from fleetplan.report.looks import INK, MUTED, RULE, WASH
-from fleetplan.schema.tables import Cell, Column
+from fleetplan.report.blocks import CellType, CellValue, Quantity, Table
+from fleetplan.report.charts import INK, MUTED, RULE, WASH
 
-Style: TypeAlias = dict[str, Any]
+CellStyle: TypeAlias = dict[str, Any]
 
-TITLE: Style = {"bold": True, "font_size": 16}
-NOTE: Style = {"font_color": MUTED}
-HEADER: Style = {
-    "bold": True,
-    "font_color": "#ffffff",
-    "bg_color": INK,
-    "text_wrap": True,
-    "valign": "top",
-}
-BODY: Style = {"bottom": 1, "bottom_color": RULE}
-TOTAL: Style = BODY | {"bold": True, "bg_color": WASH}
-LINE_HEIGHT = 15
-FIRST_ROW = 3  # Below a title, a note and the header.
-_WIDEST = 52
-_MOST_LINES = 27  # Excel's tallest row is 409 points.
+TITLE: CellStyle = {"bold": True, "font_size": 16}
+NOTE: CellStyle = {"font_color": MUTED}
+HEADER: CellStyle = {"bold": True, "font_color": "#ffffff", "bg_color": INK, "text_wrap": True}
+BODY: CellStyle = {"bottom": 1, "bottom_color": RULE}
+TOTAL: CellStyle = BODY | {"bold": True, "bg_color": WASH}
+TOP_ROW = 2  # Below a title and a note.
+MONEY_TYPES = (CellType.MONEY, CellType.PRICE, CellType.CHANGE)
+_DECIMALS = ((100, "#,##0"), (10, "#,##0.0"), (1, "#,##0.00"), (0, "#,##0.000"))  # By the smallest number.
 _A4 = 9
-_MOST_ROWS = 2**20 - 20  # A sheet's, less room for a header and totals.
+_REFERENCE = re.compile(r"\{(?:(?P<table>[^!{}]+)!)?(?P<column>[^:{}]+)(?::(?P<row>[^{}]+))?\}")
 
 
-class Formula(NamedTuple):
-    """`value` is saved with it, for readers that do not calculate."""
+class PlacedTable(NamedTuple):
+    """A table, with the sheet's rows at which its body and its totals start."""
 
-    text: str
-    value: float
-
-
-Entry: TypeAlias = Cell | Formula
-
-
-def at(row: int, column: int) -> str:
-    cell: str = xl_rowcol_to_cell(row, column)
-    return cell
-
-
-def total(cells: Sequence[str], value: float) -> Formula:
-    return Formula(f"=ROUND(SUM({','.join(cells) or 0}),2)", value)
-
-
-def lines_in(text: str, width: float) -> int:
-    """How many lines wrapped text takes. No spreadsheet works that out for a merged cell."""
-    return min(math.ceil(len(text) / (1.12 * width)) or 1, _MOST_LINES)
-
-
-def _width(column: Column, cells: Sequence[Cell]) -> float:
-    """Room for every cell, and for the header on two lines."""
-    largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
-    longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
-    header = max(len(column.name) / 2 + 3, *(len(word) + 2 for word in column.name.split()))
-    return min(
-        max(longest + 1, len(f"{largest:,.0f}") + (7 if column.unit.startswith(MONEY) else 4), header) + 2,
-        _WIDEST,
-    )
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Where a table's rows were written."""
-
+    table: Table
     sheet: Any
-    names: list[str]
-    rows: int
+    first_row: int
+    first_total: int
 
-    def column(self, name: str) -> str:
-        index = self.names.index(name)
-        return self.qualified(xl_range_abs(FIRST_ROW, index, FIRST_ROW + max(self.rows, 1) - 1, index))
+    def address(self, heading: str, row_name: str | None, own_row: int) -> str:
+        """The cells that a reference in a formula means. `Quantity` gives the names of rows."""
+        column = [each.heading for each in self.table.columns].index(heading)
+        if row_name == "all":
+            last_row = self.first_row + len(self.table.rows) - 1
+            return str(xl_range_abs(self.first_row, column, last_row, column)) if self.table.rows else "0"
+        rows: dict[Any, int] = {None: own_row, "above": own_row - 1, "first": self.first_row}
+        if row_name not in rows:
+            rows = {cells[0]: row for row, cells in enumerate(self.table.rows, self.first_row)}
+            rows |= {total.label: row for row, total in enumerate(self.table.totals, self.first_total)}
+        return str(xl_rowcol_to_cell(rows[row_name], column))
 
-    def qualified(self, cells: str) -> str:
-        return f"{quote_sheetname(self.sheet.name)}!{cells}"
 
+class CellWriter:
+    """A workbook's sheets, styles and cells. Formulas are written last, when every table has its place."""
 
-class Book:
     def __init__(self, workbook: Any, currency: str) -> None:
-        self.workbook, self._formats = workbook, dict[tuple[Any, ...], Any]()
+        self.workbook = workbook
+        self.tables: dict[str, PlacedTable] = {}
+        self._formats: dict[tuple[Any, ...], Any] = {}
+        self._formulas: list[tuple[PlacedTable, int, int, Quantity, Any]] = []
         # A saved plan's currency is not checked, and this goes inside a number format.
         self._symbol = '"$"' if currency == "USD" else f'"{"".join(filter(str.isalpha, currency))[:3]} "'
 
-    def sheet(self, name: str, title: str = "", note: str = "") -> Any:
+    def add_sheet(self, name: str, title: str = "", note: str = "") -> Any:
         sheet = self.workbook.add_worksheet(name)
         sheet.hide_gridlines(2)
         sheet.set_landscape()
@@ -104,83 +70,66 @@ class Book:
         self.put(sheet, 1, 0, note, self.format(NOTE))
         return sheet
 
-    def format(self, style: Style) -> Any:
-        if (key := tuple(sorted(style.items()))) not in self._formats:
+    def format(self, style: CellStyle) -> Any:
+        key = tuple(sorted(style.items()))
+        if key not in self._formats:
             self._formats[key] = self.workbook.add_format({"font_color": INK, "valign": "top"} | style)
         return self._formats[key]
 
-    def style_of(self, column: Column, numbers: Sequence[float] = ()) -> Style:
-        """A column has as many decimals as its smallest number needs."""
-        if not column.is_number:
+    def style_of(self, type: CellType, numbers: Sequence[float]) -> CellStyle:
+        """The style for numbers of a type, with as many decimals as the smallest of them needs."""
+        if type in (CellType.TEXT, CellType.PROSE):
             return {"align": "left", "indent": 1}
-        if column.unit.startswith(MONEY):
-            fine = column.unit != MONEY and any(value != round(value, 2) for value in numbers)  # A price
-            digits = f"{self._symbol}#,##0.00{'##' * fine}_)"
+        if type in MONEY_TYPES:
+            is_fine = type is CellType.PRICE and any(value != round(value, 2) for value in numbers)
+            digits = f"{self._symbol}#,##0.{'00##' if is_fine else '00'}_)"
             return {"num_format": f'{digits};-{digits};"-"_)', "align": "right"}
-        least = min((abs(value) for value in numbers if abs(value - round(value)) > 1e-6), default=math.inf)
-        code = (
-            "#,##0"
-            if least >= 100 or column.kind is int
-            else "#,##0.0"
-            if least >= 10
-            else "#,##0.00"
-            if least >= 1
-            else "#,##0.000"
-        )
-        return {"num_format": f"{'0.0%' if column.unit == SHARE else code}_)", "align": "right"}
+        if type in (CellType.SHARE, CellType.ERROR_BAND):
+            return {"num_format": "0.0%_)" if len(numbers) > 1 else "0.00%_)", "align": "right"}
+        fractional = [abs(value) for value in numbers if abs(value - round(value)) > 1e-6]
+        least = math.inf if type is CellType.COUNT else min(fractional, default=math.inf)
+        code = next(code for size, code in _DECIMALS if least >= size)
+        return {"num_format": f"{code}_)", "align": "right"}
 
-    def put(self, sheet: Any, row: int, column: int, entry: Entry, format: Any) -> None:
-        if isinstance(entry, Formula):
-            sheet.write_formula(row, column, entry.text, format, entry.value)
-        elif entry is None or entry == "":
+    def put(self, sheet: Any, row: int, column: int, value: str | float | None, format: Any) -> None:
+        if value is None or value == "":
             sheet.write_blank(row, column, None, format)
-        elif isinstance(entry, bool):
-            sheet.write_boolean(row, column, entry, format)
-        elif isinstance(entry, str):
-            sheet.write_string(row, column, entry, format)
+        elif isinstance(value, bool):
+            sheet.write_boolean(row, column, value, format)
+        elif isinstance(value, str):
+            sheet.write_string(row, column, value, format)
         else:
-            sheet.write_number(row, column, entry, format)
+            sheet.write_number(row, column, value, format)
 
-    def table(
-        self,
-        sheet: Any,
-        columns: Sequence[Column],
-        rows: Sequence[Sequence[Entry]],
-        totals: Sequence[Sequence[Entry]] = (),
-        *,
-        frozen: int = 0,
-    ) -> Grid:
-        """A sheet's one table, with a frozen header and filters. `frozen` columns stay in view too."""
-        if len(rows) > _MOST_ROWS:
-            raise SaveError(
-                f"{sheet.name} has {len(rows):,} rows, more than a sheet holds. Write a folder of CSV files."
+    def put_quantity(
+        self, place: PlacedTable, row: int, column: int, cell: Quantity, style: CellStyle
+    ) -> None:
+        if cell.type:
+            style = style | self.style_of(cell.type, [cell.value])
+        if cell.input_name:
+            style = style | {"font_color": "#0000ff"}
+            address = xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True)
+            self.workbook.define_name(cell.input_name, f"={quote_sheetname(place.sheet.name)}!{address}")
+        if cell.formula:
+            self._formulas.append((place, row, column, cell, self.format(style)))
+        else:
+            self.put(place.sheet, row, column, cell.value, self.format(style))
+
+    def write_formulas(self) -> None:
+        for place, row, column, cell, format in self._formulas:
+            place.sheet.write_formula(
+                row, column, self._resolved(cell.formula, place, row), format, cell.value
             )
-        heights = [1] * len(rows)
-        for index, column in enumerate(columns):
-            entries = [row[index] for row in rows]
-            values = [
-                each.value if isinstance(each, Formula) else each
-                for each in (*entries, *(row[index] for row in totals))
-            ]
-            width = _width(column, values)
-            style = self.style_of(column, [each for each in values if isinstance(each, int | float)])
-            style |= {"text_wrap": width == _WIDEST}
-            sheet.set_column(index, index, width)
-            self.put(sheet, FIRST_ROW - 1, index, column.name, self.format(style | HEADER))
-            format = self.format(style | BODY)
-            for row, entry in enumerate(entries):
-                self.put(sheet, FIRST_ROW + row, index, entry, format)
-                if width == _WIDEST and isinstance(entry, str):
-                    heights[row] = max(heights[row], lines_in(entry, width - 3))
-            # The empty row keeps the totals out of sorting and filtering.
-            for row, footer in enumerate(totals, FIRST_ROW + len(rows) + 1):
-                self.put(sheet, row, index, footer[index], self.format(style | TOTAL))
-        for row, lines in enumerate(heights, FIRST_ROW):
-            if lines > 1:
-                sheet.set_row(row, lines * LINE_HEIGHT)
-        sheet.set_row(FIRST_ROW - 1, 2 * LINE_HEIGHT + 4)
-        sheet.freeze_panes(FIRST_ROW, frozen)
-        sheet.repeat_rows(FIRST_ROW - 1)
-        if rows:
-            sheet.autofilter(FIRST_ROW - 1, 0, FIRST_ROW + len(rows) - 1, len(columns) - 1)
-        return Grid(sheet, [column.name for column in columns], len(rows))
+
+    def _resolved(self, formula: str, own: PlacedTable, row: int) -> str:
+        def address(reference: re.Match[str]) -> str:
+            place = self.tables[reference["table"]] if reference["table"] else own
+            cells = place.address(reference["column"], reference["row"], row)
+            return cells if place.sheet is own.sheet else f"{quote_sheetname(place.sheet.name)}!{cells}"
+
+        return "=" + _REFERENCE.sub(address, formula)
+
+
+def numbers_in(cells: Sequence[CellValue]) -> list[float]:
+    values = (cell.value if isinstance(cell, Quantity) else cell for cell in cells)
+    return [value for value in values if isinstance(value, int | float)]

@@ -1,156 +1,151 @@
-"""The sheets that are one table each."""
+"""Lays out a sheet's tables and prose, from the top down."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
 
-from fleetplan.report import assumed, listings, workloads
-from fleetplan.report.facts import figures
-from fleetplan.report.facts.commitments import ORDERS, commitments
-from fleetplan.report.facts.figures import grouped
-from fleetplan.report.facts.names import heading
-from fleetplan.report.facts.wording import fiscal_dates, reliance
-from fleetplan.report.listings import SHARE, Listing, amounts, counts, texts
-from fleetplan.report.render.xlsx.cells import FIRST_ROW, Book, Entry, Formula, at
-from fleetplan.schema.tables import Column, table_columns, table_rows
-from fleetplan.v1 import Plan
+from fleetplan.report.blocks import (
+    AnyBlock,
+    Bullets,
+    CellValue,
+    Column,
+    Medium,
+    Paragraph,
+    Quantity,
+    Table,
+    Tone,
+)
+from fleetplan.report.charts import ALERT
+from fleetplan.report.render import TooManyRowsError
+from fleetplan.report.render.xlsx import cells
+from fleetplan.report.render.xlsx.cells import BODY, HEADER, NOTE, TOP_ROW, TOTAL, CellStyle, CellWriter
 
-_OFTEN_UNUSED = ("carbon_tonnes", "waiting_gpus")
-
-
-def headed(plan: Plan, table: str) -> list[Column]:
-    return [replace(column, name=heading(column.name)) for column in table_columns(table, plan)]
-
-
-def write_listing(book: Book, name: str, listing: Listing, note: str = "", frozen: int = 0) -> None:
-    if listing.rows:
-        book.table(book.sheet(name, note=note), *listing.without(), frozen=frozen)
-
-
-def write_plain(book: Book, plan: Plan, table: str) -> None:
-    """Any table of the plan, as it is."""
-    rows = table_rows(plan, table)
-    unused = [heading(name) for name in _OFTEN_UNUSED if not any(row.get(name) for row in rows)]
-    listing = Listing(headed(plan, table), [list(row.values()) for row in rows]).without(*unused)
-    write_listing(book, heading(table)[-31:], listing, f"The plan's {table} table, as it is.")
+MOST_ROWS = 2**20 - 20  # A table's. It is what a sheet holds, less room for a header and totals.
+_WIDEST_COLUMN = 52  # Letters. Longer text is wrapped.
+_NARROWEST_PROSE = 86
+_LINE_HEIGHT = 15  # Points
+_MOST_LINES = 27  # Excel's tallest row is 409 points.
 
 
-def write_order_book(book: Book, plan: Plan) -> None:
-    signed = commitments(plan)
-    whole = listings.order_book(signed)
-    columns, rows = whole.without() if signed else whole
-    last = FIRST_ROW + len(rows) - 1
-    totals: list[list[Entry]] = []
-    for action in dict.fromkeys(row.action for row in signed):
-        its = [row for row in rows if row[1] == action]
-        totals.append(["Total", action, *[None] * (len(columns) - 2)])
-        for index, column in enumerate(columns):
-            values = [cell for row in its if isinstance(cell := row[index], int | float)]
-            # Rentals follow one another, so their GPUs do not add up.
-            if (
-                values
-                and column.name != "Price each"
-                and (action in (*ORDERS, "Retire") or column.name == "Value")
-            ):
-                cells, actions = (f"{at(FIRST_ROW, each)}:{at(last, each)}" for each in (index, 1))
-                totals[-1][index] = Formula(
-                    f'=SUMIFS({cells},{actions},"{action}")', round(math.fsum(values), 6)
-                )
-    note = "By order date. An order's price is for one unit, and a rental's for one GPU-hour. "
-    note += "Values are net of discounts. " * any(row.discount for row in signed)
-    note += fiscal_dates(plan)
-    book.table(
-        book.sheet("Order book", note=note.strip() if signed else "There is nothing to sign."),
-        columns,
-        rows,
-        totals,
-    )
+class SheetWriter:
+    """Writes blocks one under another. Their tables share the sheet's columns, and prose spans them all."""
 
+    def __init__(self, writer: CellWriter, sheet: Any, blocks: Sequence[AnyBlock]) -> None:
+        self._writer, self._sheet, self._row = writer, sheet, TOP_ROW
+        self._blocks = [
+            block.shown_in(Medium.WORKBOOK)[0].with_range_rows() if isinstance(block, Table) else block
+            for block in blocks
+        ]
+        tables = [block for block in self._blocks if isinstance(block, Table)]
+        self._widths = [max(widths) for widths in zip_longest(*map(_widths, tables), fillvalue=0.0)] or [0.0]
+        if len(tables) < len(blocks):
+            self._widths[0] += max(_NARROWEST_PROSE - sum(self._widths), 0)
 
-def write_halls(book: Book, plan: Plan) -> None:
-    measures = {hall.site: hall.measure for hall in figures.halls(plan)}
-    rows = []
-    for row in sorted(plan.site_usage, key=lambda usage: usage.site):
-        limit = figures.limit_of(row, measures[row.site])
-        rows.append(
-            (
-                *(row.site, row.period, row.racks, figures.limit_of(row, "racks")),
-                *(
-                    row.it_kw,
-                    figures.limit_of(row, "it_kw"),
-                    row.facility_kw,
-                    figures.limit_of(row, "facility_kw"),
-                ),
-                getattr(row, measures[row.site]) / limit if limit else None,
-                *(row.air_cooling_kw, figures.limit_of(row, "air_cooling_kw")),
-                *(row.liquid_cooling_kw, figures.limit_of(row, "liquid_cooling_kw")),
-                *(row.room_units, row.next_system, ", ".join(map(heading, row.binding_limits))),
-                *(row.headroom_kw or None, row.carbon_tonnes or None),
+    def write(self) -> int:
+        """Writes the sheet, and gives the count of columns that it takes."""
+        for index, width in enumerate(self._widths):
+            self._sheet.set_column(index, index, width)
+        for block in self._blocks:
+            if isinstance(block, Table):
+                self._table(block)
+            elif isinstance(block, Bullets):
+                self._bullets(block)
+            elif isinstance(block, Paragraph):
+                self._prose(block.lead, _style_of(block.tone) | {"bold": True})
+                self._prose(block.text, _style_of(block.tone))
+        return len(self._widths)
+
+    def _bullets(self, block: Bullets) -> None:
+        if block.title:
+            self._skip_a_row()
+            self._prose(block.title, HEADER)
+        for number, item in enumerate(block.items, 1):
+            self._prose(f"{number}. {item}" if block.numbered else str(item), BODY | _style_of(block.tone))
+
+    def _prose(self, text: str, style: CellStyle) -> None:
+        if not text:
+            return
+        format = self._writer.format(style | {"text_wrap": True})
+        if len(self._widths) > 1:
+            self._sheet.merge_range(self._row, 0, self._row, len(self._widths) - 1, "", format)
+        self._writer.put(self._sheet, self._row, 0, text, format)
+        self._sheet.set_row(self._row, _lines_in(text, sum(self._widths)) * _LINE_HEIGHT + 3)
+        self._row += 1
+
+    def _skip_a_row(self) -> None:
+        if self._row > TOP_ROW:
+            self._row += 1
+
+    def _table(self, table: Table) -> None:
+        if len(table.rows) > MOST_ROWS:
+            raise TooManyRowsError(
+                f"{self._sheet.name} has {len(table.rows):,} rows, more than a sheet holds."
             )
-        )
-    columns = [
-        *texts("Site", "Period"),
-        *counts("Racks", "Rack limit", "IT kW", "IT kW limit", "Facility kW", "Facility kW limit"),
-        *amounts("Power used", unit=SHARE),
-        *counts(
-            "Air cooling kW", "Air cooling limit", "Liquid cooling kW", "Liquid cooling limit", "Room for"
-        ),
-        *texts("Units of", "Stopped by"),
-        *amounts("Headroom kW", "Tonnes of CO2e"),
-    ]
-    write_listing(
-        book,
-        "Racks and power",
-        Listing(columns, rows),
-        "Each open site. Placements has the same by system.",
-        2,
-    )
+        self._skip_a_row()
+        header, first_row = self._row, self._row + 1
+        # Under filters, an empty row keeps the totals out of sorting and filtering.
+        first_total = first_row + len(table.rows) + (1 if table.sheet else 0)
+        place = cells.PlacedTable(table, self._sheet, first_row, first_total)
+        self._writer.tables[table.sheet or table.title] = place
+        for index in range(len(self._widths)):
+            if index < len(table.columns):
+                self._column(place, index)
+            else:  # The band of a narrow table is as wide as the others.
+                self._writer.put(self._sheet, header, index, None, self._writer.format(HEADER))
+        wrapped = [index for index in range(len(table.columns)) if self._widths[index] == _WIDEST_COLUMN]
+        for row, values in enumerate(table.rows if wrapped else (), first_row):
+            lines = max(_lines_in(str(values[index] or ""), _WIDEST_COLUMN - 3) for index in wrapped)
+            self._sheet.set_row(row, lines * _LINE_HEIGHT)
+        self._row = first_total + len(table.totals)
+        note = f"{table.intro} {table.note}".strip()
+        if not table.sheet:
+            self._prose(note, NOTE)
+            return
+        self._writer.put(self._sheet, header - 1, 0, note, self._writer.format(NOTE))
+        self._sheet.set_row(header, 2 * _LINE_HEIGHT + 4)
+        self._sheet.freeze_panes(first_row, table.key_columns)
+        self._sheet.repeat_rows(header)
+        if table.rows:
+            self._sheet.autofilter(header, 0, header + len(table.rows), len(table.columns) - 1)
+
+    def _column(self, place: cells.PlacedTable, index: int) -> None:
+        table, writer = place.table, self._writer
+        body, totals = [row[index] for row in table.rows], [row[index] for row in table.total_rows()]
+        style = writer.style_of(table.columns[index].type, cells.numbers_in(body + totals))
+        style |= {"text_wrap": self._widths[index] == _WIDEST_COLUMN}
+        # Among other blocks, a table's title stands in for its first heading.
+        heading = table.columns[index].heading if index or table.sheet else table.title
+        writer.put(self._sheet, place.first_row - 1, index, heading, writer.format(style | HEADER))
+        for first_row, values, look in ((place.first_row, body, BODY), (place.first_total, totals, TOTAL)):
+            format = writer.format(style | look)
+            for row, cell in enumerate(values, first_row):
+                if isinstance(cell, Quantity):
+                    writer.put_quantity(place, row, index, cell, style | look)
+                else:
+                    writer.put(self._sheet, row, index, cell, format)
 
 
-def write_capacity(book: Book, plan: Plan) -> None:
-    units = {row.workload: row.unit for row in plan.demand_units}
-    sold = any(row.serverless_demand for row in plan.coverage)
-    rounded = any(row.lost_to_rounding for row in plan.coverage)
-    served = grouped(plan.allocations, lambda row: (row.workload, row.period, row.block))
-    rows = [
-        (
-            *(row.workload, row.period, row.block, units.get(row.workload), row.demand),
-            *(row.serverless_demand if sold else None, row.required, row.capacity),
-            (row.demand - row.serverless_demand) / row.capacity if row.capacity else None,
-            *(row.unserved_demand, row.missing_buffer, row.lost_to_rounding if rounded else None),
-            workloads.replica_sizes(served[row.workload, row.period, row.block]),
-        )
-        for row in sorted(plan.coverage, key=lambda cover: cover.workload)
-    ]
-    columns = [
-        *texts("Workload", "Period", "Hours", "Unit"),
-        *amounts("Mean demand", "Sent to serverless", "Required with buffer", "Capacity"),
-        *amounts("Utilization", unit=SHARE),
-        *amounts("Unserved demand", "Missing buffer", "Lost to rounding"),
-        *texts("Replicas x GPUs"),
-    ]
-    write_listing(
-        book, "Capacity", Listing(columns, rows), "Capacity against demand, in each workload's own unit.", 2
-    )
+def _style_of(tone: Tone) -> CellStyle:
+    if Tone.ALERT in tone or Tone.CAUTION in tone:
+        return {"font_color": ALERT}
+    return NOTE if Tone.NOTE in tone else {}
 
 
-def write_rates(book: Book, plan: Plan) -> None:
-    note = reliance(plan) or "The true rate should lie within its band."
-    write_listing(book, "Rates", workloads.rates(plan), note, 2)
+def _lines_in(text: str, width: float) -> int:
+    """How many lines wrapped text takes. No spreadsheet works that out for a merged cell."""
+    return min(math.ceil(len(text) / (1.12 * width)) or 1, _MOST_LINES)
 
 
-def write_assumptions(book: Book, plan: Plan) -> None:
-    rows = [
-        (
-            *(
-                assumed.subject_of(row),
-                assumed.field_of(row),
-                assumed.value_of(row),
-                assumed.unit_of(row, plan),
-            ),
-            *(assumed.basis_of(row), row.source.citation, row.source.date, row.source.note, row.field),
-        )
-        for row in sorted(plan.assumptions, key=lambda row: -row.origin)
-    ]
-    columns = texts("Of", "Field", "Value", "Unit", "Basis", "Source", "Date", "Note", "Path")
-    note = "Each catalog value, default and rounding that the plan relied on, and the problem did not give."
-    write_listing(book, "Assumptions", Listing(columns, rows), note, 2)
+def _widths(table: Table) -> list[float]:
+    rows = table.rows + table.total_rows()
+    return [_width(column, [row[index] for row in rows]) for index, column in enumerate(table.columns)]
+
+
+def _width(column: Column, values: Sequence[CellValue]) -> float:
+    """Room for every cell of a column, and for its heading on two lines."""
+    text = max((len(cell) + 1 for cell in values if isinstance(cell, str)), default=0)
+    largest = max(map(abs, cells.numbers_in(values)), default=0)
+    number = len(f"{largest:,.0f}") + (7 if column.type in cells.MONEY_TYPES else 4)
+    heading = max([len(column.heading) / 2 + 3, *(len(word) + 2 for word in column.heading.split())])
+    return min(max(text, number, heading) + 2, _WIDEST_COLUMN)

@@ -1,1 +1,0 @@
-"""Plans and catalogs as plain text, 100 columns wide."""

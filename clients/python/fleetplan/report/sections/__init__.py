@@ -1,0 +1,76 @@
+"""What there is to tell of an answer. Each module gives the sections of one topic, or of one study."""
+
+from typing import Any
+
+from google.protobuf.message import Message
+
+from fleetplan.report.blocks import Medium, Paragraph, Section, Tone
+from fleetplan.report.sections import (
+    assumptions,
+    cash,
+    cash_flow,
+    deals,
+    demand,
+    fleet,
+    limits,
+    opening,
+    orders,
+    rates,
+    raw_tables,
+    scenarios,
+    screen,
+    sites,
+    totals,
+)
+from fleetplan.report.sections.studies import all_studies, comparison
+from fleetplan.schema.studies import plan_in
+from fleetplan.v1 import Plan
+
+_TOPICS = (demand, fleet, sites, orders, deals, cash)  # Those of a plan that has decisions, in order.
+
+
+def sections(answer: Message, medium: Medium) -> list[Section]:
+    """The sections of a plan, or of a study's response, for a medium.
+
+    The screen has a plan's summary, or what a study found. Every other medium has all that the plan holds.
+    """
+    study = next((study for study in all_studies() if isinstance(answer, study.response)), None)
+    if study and study.own_text:
+        return study.own_text(answer)
+    plan = plan_in(answer) or Plan()
+    if medium is not Medium.SCREEN:
+        return _whole_plan(plan, medium)
+    if study and (sentences := study.opening(plan)):
+        return screen.around_findings(plan, sentences, study.findings(plan))
+    return screen.summary(plan) + comparison.findings(plan)
+
+
+def currency_of(answer: Any) -> str:
+    """The currency of an answer's money. A response states it in the message that holds its findings."""
+    messages = [answer, *(value for _, value in answer.ListFields())]
+    return next((each.currency_code for each in messages if hasattr(each, "currency_code")), "USD")
+
+
+def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
+    likeliest = scenarios.likeliest_plan(plan)
+    has_decisions = plan.HasField("summary")
+    body = scenarios.sections(plan)
+    body += [section for study in all_studies() if study.leads for section in study.findings(plan)]
+    if plan.scenarios:
+        note = f"The fleet, sites and cash below {scenarios.likeliest_note(plan)}."
+        body.append(Section("", [Paragraph(note, Tone.CAUTION)]))
+    if has_decisions:
+        body += [section for topic in _TOPICS for section in topic.sections(likeliest)]
+        body += limits.bottlenecks(likeliest)
+    if has_decisions and medium is Medium.WORKBOOK:
+        body += cash_flow.sections(likeliest)
+    body += [section for study in all_studies() if not study.leads for section in study.findings(plan)]
+    body += limits.warnings(plan) + rates.sections(likeliest) + assumptions.sections(likeliest)
+    if medium is Medium.DETAILS:
+        return screen.in_full(plan) + limits.remedies(plan) + body
+    front = opening.sections(plan, body) + limits.conflicts(plan) + limits.remedies(plan)
+    if medium is Medium.PAGE:
+        return front + body
+    front += totals.sections(likeliest) + orders.order_book(likeliest)
+    laid_out = [table for study in all_studies() for table in study.tables]
+    return front + body + raw_tables.sections(plan, likeliest, laid_out)

@@ -1,0 +1,107 @@
+"""What is paid and when: against each budget, by category and by label."""
+
+from itertools import accumulate
+
+from fleetplan.report import charts, column
+from fleetplan.report.blocks import AnyBlock, Charts, Medium, Paragraph, Section, Table, TotalRow
+from fleetplan.report.charts import BarChart, ChartSeries
+from fleetplan.report.facts import figures, wording
+from fleetplan.report.facts.names import budget_kind, category_name
+from fleetplan.report.facts.series import PlanSeries, left_out
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import money
+from fleetplan.v1 import BudgetKind, BudgetUsage, Plan
+
+_MOST_BUDGETS = 6
+CATEGORY_COLUMNS = [
+    column.text("Category", lambda row: category_name(row.category)),
+    column.money("Amount"),
+    column.money("Present value"),
+]
+_BUDGET_COLUMNS = [
+    column.text("Kind", lambda row: budget_kind(row).capitalize()),
+    column.text("From", "first_period"),
+    column.text("Through", "last_period"),
+    column.money("Budget", "amount"),
+    column.money("Spent"),
+    column.money("Reserve"),
+    column.money("Left", "free"),
+]
+
+
+def sections(plan: Plan) -> list[Section]:
+    series = PlanSeries(plan)
+    paid = [
+        series.of_field("Capex", charts.DARK, "capex"),
+        series.of_field("Running costs", charts.MID, "opex"),
+    ]
+    uncovered = wording.uncovered_reserve(plan)
+    intro = wording.beyond_capex_and_opex(plan)
+    if plan.summary.categories and not plan.budgets:
+        intro.append("No budget is set.")
+    total = TotalRow("Net present cost", {"Present value": plan.summary.npv_cost})
+    categories = figures.categories(plan)
+    blocks: list[AnyBlock] = [
+        Paragraph(" ".join(intro), media=Medium.PAGE),
+        Charts(
+            series.chart_if_any("Cash paid in each period", plan.currency_code, paid),
+            height=1.35,
+            sheet="Summary",
+        ),
+        budget_charts(plan),
+        Table("Budgets", plan.budgets, _BUDGET_COLUMNS, note=uncovered, to_the_cent=True, sheet="Budgets"),
+        Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True),
+        by_label(plan),
+    ]
+    return [Section("Cash against budget", blocks, anchor="cash", caution=uncovered)]
+
+
+def budget_charts(plan: Plan) -> Charts:
+    """The budgets with the least share left, in the problem's order."""
+    shares_left = [budget.free / (budget.amount or 1) for budget in plan.budgets]
+    tightest = sorted(range(len(plan.budgets)), key=shares_left.__getitem__)[:_MOST_BUDGETS]
+    note = left_out(len(plan.budgets), "budgets", _MOST_BUDGETS, "tightest")
+    return Charts([_budget_chart(plan, plan.budgets[index]) for index in sorted(tightest)], note=note)
+
+
+def _budget_chart(plan: Plan, budget: BudgetUsage) -> BarChart:
+    calendar = Calendar.of(plan.horizon)
+    window = calendar.window(budget.first_period, budget.last_period)
+    rows = [plan.periods[period] for period in window]
+    capex = list(accumulate(figures.capex_held_against(plan, budget)))
+    bars = [] if budget.kind == BudgetKind.BUDGET_KIND_OPEX else [ChartSeries("Capex", charts.DARK, capex)]
+    if budget.kind == BudgetKind.BUDGET_KIND_SIGNED:
+        signed = accumulate(row.signed_value for row in rows)
+        rest = [max(round(whole - part, 2), 0) for whole, part in zip(signed, capex, strict=True)]
+        bars.append(ChartSeries("Leases and rents signed", charts.LIGHT, rest))
+    elif budget.kind != BudgetKind.BUDGET_KIND_CAPEX:
+        bars.append(ChartSeries("Running costs", charts.MID, list(accumulate(row.opex for row in rows))))
+    if budget.reserve:
+        bars.append(ChartSeries("Reserve", charts.DOTTED, [paid * plan.policy.contingency for paid in capex]))
+    title = f"{budget_kind(budget).capitalize()} budget, {calendar.span(window)}"
+    unit = f"{plan.currency_code} so far; {money(budget.free, plan.currency_code)} is left"
+    limit = ChartSeries("Budget", charts.LIMIT, [budget.amount] * len(rows))
+    return BarChart(title, unit, [row.period for row in rows], bars, [limit])
+
+
+def by_label(plan: Plan) -> Table:
+    """What is paid inside the horizon. The rows of each key add up to the plan's capex and running costs."""
+    inside = {row.period for row in plan.periods}
+    assets = {row.category for row in plan.summary.categories if row.is_capex}
+    paid = [line for line in plan.ledger if line.period in inside and line.category not in figures.NOT_PAID]
+    rows = []
+    for key in sorted({key for line in paid for key in line.labels}):
+        for value in sorted(
+            {line.labels.get(key, "") for line in paid}, key=lambda value: (not value, value)
+        ):
+            lines = [line for line in paid if line.labels.get(key, "") == value]
+            capex = sum(line.amount for line in lines if line.category in assets)
+            running = sum(line.amount for line in lines if line.category not in assets)
+            rows.append([key, value or "(none)", round(capex, 2), round(running, 2)])
+    columns = [
+        column.text("Label"),
+        column.text("Value"),
+        column.money("Capex"),
+        column.money("Running costs"),
+    ]
+    return Table("By label", rows, columns, note="What is paid inside the horizon.", sheet="By label")

@@ -1,0 +1,181 @@
+"""A plan's commitments: what to sign now, the order book, and the timeline."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from fleetplan.report import column
+from fleetplan.report.blocks import (
+    AnyBlock,
+    CellValue,
+    Charts,
+    Column,
+    Medium,
+    Quantity,
+    Section,
+    Table,
+    TotalRow,
+)
+from fleetplan.report.charts import DARK, Timeline, TimelineBar, clipped
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.commitments import ORDERS, Commitment, commitments, most_gpus, signed_now
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import heading
+from fleetplan.report.facts.series import PlanSeries
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.tables import LABEL
+from fleetplan.schema.words import count
+from fleetplan.v1 import Plan
+
+# `files.read_decisions` knows an order book by these headings.
+_COLUMNS = [
+    column.text("Order date", "start"),
+    *map(column.text, ("Action", "System")),
+    column.text("Site or offer", "place"),
+    *map(column.text, ("Quote", "Vendor", "Details")),
+    column.text("Ready in", "ready"),
+    column.text("Through"),
+    column.text("Hours", "block"),
+    *map(column.count, ("Units", "GPUs")),
+    column.number("IT kW"),
+    column.price("Price each", "price"),
+    *map(column.money, ("Discount", "Deposit", "Value")),
+]
+_ADDED_UP = {"Units": "units", "GPUs": "gpus", "IT kW": "it_kw", "Discount": "discount", "Deposit": "deposit"}
+_ADDED_UP["Value"] = "value"
+_LISTS = {"Order": "Orders", "Lease": "Leases", "Build": "Builds", "Rent": "Rentals"}
+_DONE = {"Lease": " leased", "Retire": " retired"}
+
+
+def columns_without(*headings: str) -> list[Column]:
+    """The order book's columns, less some."""
+    return [each for each in _COLUMNS if each.heading not in headings]
+
+
+def label_columns(rows: Sequence[Commitment]) -> list[Column]:
+    def of_label(key: str) -> Column:
+        return column.text(heading(LABEL + key), lambda row: row.labels.get(key))
+
+    return [of_label(key) for key in sorted({key for row in rows for key in row.labels})]
+
+
+def sections(plan: Plan) -> list[Section]:
+    """The timeline, and for the details a list of each main kind of commitment."""
+    signed = commitments(plan)
+    blocks: list[AnyBlock] = [_timeline(plan, signed)]
+    for action, title in _LISTS.items():
+        rows = [row for row in signed if row.action == action]
+        columns = columns_without("Action", "Vendor", "Ready in" if action == "Rent" else "Price each")
+        blocks.append(Table(title, rows, columns, to_the_cent=True, media=Medium.DETAILS))
+    return [Section("Orders, builds and deliveries", blocks, anchor="timeline")]
+
+
+def to_sign_now(plan: Plan, most_unmerged: int = 10) -> Table:
+    """The first period's commitments. If there are many, those that differ only by place share a row."""
+    now = signed_now(plan)
+    total = TotalRow("Total", {"Value": sum(row.value for row in now)})
+    if len(now) > most_unmerged:
+        alike = grouped(
+            now,
+            lambda row: (row.action, row.system, row.ready, row.through, row.block, row.quote, row.details),
+        )
+        now = [_merged(rows) for rows in alike.values()]
+    brief = [row._replace(details=row.terms) for row in now]
+    columns = columns_without("Order date", "Quote", "Vendor", "Price each", "Discount")
+    return Table(f"To sign now, in {plan.horizon.start}", brief, columns, totals=[total], media=Medium.PAGE)
+
+
+def _sums(rows: Sequence[Commitment]) -> dict[str, Any]:
+    """The sum of each field that adds up, unless no row has it."""
+    sums = {}
+    for field in _ADDED_UP.values():
+        if values := [getattr(row, field) for row in rows if getattr(row, field) is not None]:
+            sums[field] = round(math.fsum(values), 6)
+    return sums
+
+
+def _merged(rows: list[Commitment]) -> Commitment:
+    if len(rows) == 1:
+        return rows[0]
+    details = rows[0].details and f"{rows[0].details} each"
+    place = count(len(rows), "offer" if rows[0].action == "Rent" else "site")
+    return rows[0]._replace(place=place, details=details, **_sums(rows))
+
+
+def order_book(plan: Plan) -> list[Section]:
+    """The sheet of every commitment, with a total for each action."""
+    if not plan.HasField("summary"):
+        return []
+    signed = commitments(plan)
+    totals = [_total(action, rows) for action, rows in grouped(signed, lambda row: row.action).items()]
+    notes = ["By order date. An order's price is for one unit, and a rental's for one GPU-hour."]
+    if any(row.discount for row in signed):
+        notes.append("Values are net of discounts.")
+    note = " ".join([*notes, wording.fiscal_dates(plan)]) if signed else "There is nothing to sign."
+    columns = _COLUMNS + label_columns(signed)
+    return [
+        Section(
+            "", [Table("", signed, columns, totals=totals, note=note, keep_empty=True, sheet="Order book")]
+        )
+    ]
+
+
+def _total(action: str, rows: list[Commitment]) -> TotalRow:
+    sums = _sums(rows)
+    cells: dict[str, CellValue] = {"Action": action}
+    for name, field in _ADDED_UP.items():
+        # Rentals follow one another, so their GPUs do not add up.
+        if field in sums and (action in (*ORDERS, "Retire") or name == "Value"):
+            cells[name] = Quantity(sums[field], f'SUMIFS({{{name}:all}},{{Action:all}},"{action}")')
+    return TotalRow("Total", cells)
+
+
+def _timeline(plan: Plan, signed: list[Commitment]) -> Charts:
+    """A band for works, and one for each system, owned or rented."""
+    calendar, series = Calendar.of(plan.horizon), PlanSeries(plan)
+    bands = []
+    if works := [row for row in signed if not row.system and row.action != "Contract"]:
+        name = "Site builds" if all(row.action == "Build" for row in works) else "Works, changes"
+        bands.append((name, DARK, _bars(works, calendar)))
+    of_systems = [row for row in signed if row.system]
+    groups = grouped(of_systems, lambda row: series.group(row.system, rented=row.action == "Rent"))
+    bands += [(group.label, series.look(group), _bars(groups[group], calendar)) for group in sorted(groups)]
+    intro = (
+        "A solid bar runs from signing to delivery or opening (◆), and its number counts servers or racks."
+    )
+    if plan.rentals:
+        intro += " A pale bar is a rental's term, and its number counts GPUs."
+    if any(row.block for row in plan.rentals):
+        intro += " A star marks the most that are rented for only some hours of the day."
+    timeline = Timeline("A timeline of orders, builds, deliveries and rentals", calendar.labels, bands)
+    return Charts([timeline] if bands else [], intro=intro)
+
+
+def _bars(rows: list[Commitment], calendar: Calendar) -> list[TimelineBar]:
+    """One bar for all that starts and ends together, whatever its site."""
+
+    def end(row: Commitment) -> int:
+        return (
+            calendar.index(row.through) + 1
+            if row.action == "Rent"
+            else calendar.index(row.ready or row.start)
+        )
+
+    groups = grouped(rows, lambda row: (calendar.index(row.start), end(row), row.action, bool(row.block)))
+    return [
+        TimelineBar(max(start, 0), min(last, calendar.periods), _label(alike))
+        for (start, last, _, _), alike in groups.items()
+    ]
+
+
+def _label(alike: list[Commitment]) -> str:
+    row = alike[0]
+    if row.action == "Rent":
+        return f"{most_gpus(alike):,}{'*' if row.block else ''}"
+    if row.system:
+        return f"{sum(each.units or 0 for each in alike):,}{_DONE.get(row.action, '')}"
+    if row.action == "Build":
+        return clipped(row.place, 16) if len(alike) == 1 else count(len(alike), "site")
+    what = row.place if row.action == "Leave" else row.details
+    label = clipped(f"{row.action.split()[0].lower()} {what}", 26)
+    return label if len(alike) == 1 else f"{label} +{len(alike) - 1}"

@@ -1,0 +1,54 @@
+"""What each study found. To report a study, add a module here that defines a `STUDY`."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from fleetplan.report.blocks import Section
+from fleetplan.report.facts import wording
+from fleetplan.schema.words import count, money
+from fleetplan.v1 import Plan, StudyResponse
+
+
+def standing(plan: Plan) -> str:
+    """What a plan costs and how well that is proven, or else why there is none."""
+    if plan.HasField("summary"):
+        cost = money(plan.summary.npv_cost, plan.currency_code)
+        return f"The plan's net present cost, {wording.span(plan)}, is {cost}. {wording.proof(plan)}"
+    if plan.conflicts and wording.is_given(plan):
+        return f"Your plan breaks {count(len(plan.conflicts), 'limit')}. Mend it, and ask again."
+    if plan.conflicts:
+        return "As it stands, no plan keeps every limit. `fleetplan plan` gives the remedies."
+    return wording.no_plan(plan)
+
+
+class StudySections(NamedTuple):
+    """How a study is reported."""
+
+    response: type[Message]
+    # The sections for what the study added to a plan. A plan that it was not run on gets none.
+    findings: Callable[[Plan], list[Section]] = lambda plan: []
+    # The plan's tables that those sections lay out. Every other table gets a plain sheet.
+    tables: tuple[str, ...] = ()
+    # The sentences that go before the findings on the screen. With none, the plan's summary is shown.
+    opening: Callable[[Plan], str] = standing
+    # Whether the findings go before the plan's own topics in a file, and not after them.
+    leads: bool = False
+    # All that is printed of a response, for a study whose answer is not a plan.
+    own_text: Callable[[Any], list[Section]] | None = None
+
+
+@cache
+def all_studies() -> list[StudySections]:
+    """The `STUDY` of each module here, in the order in which the API lists the studies."""
+    modules = [
+        importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)
+    ]
+    order = [field.message_type for field in StudyResponse.DESCRIPTOR.fields]
+    return sorted(
+        (module.STUDY for module in modules), key=lambda study: order.index(study.response.DESCRIPTOR)
+    )

@@ -1,0 +1,311 @@
+"""A plan's accounts. In the workbook, depreciation, NPV and IRR are the spreadsheet's own functions."""
+
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from fleetplan.report import column
+from fleetplan.report.blocks import (
+    AnyBlock,
+    Bullets,
+    CellType,
+    CellValue,
+    Medium,
+    Paragraph,
+    Quantity,
+    Section,
+    Table,
+    TotalRow,
+)
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import category_name, exact_percent
+from fleetplan.report.sections.cash_flow import DISCOUNT_RATE
+from fleetplan.report.sections.studies import StudySections, standing
+from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import money, percent
+from fleetplan.v1 import BookedAsset, Plan, ReportAccountsResponse, ReturnBasis, Statement, UnitCost
+
+# The fields of a statement, by their headings.
+_CASH = {"Revenue": "revenue", "Resale": "resale", "Capex": "capex", "Running costs": "opex", "Tax": "tax"}
+_CASH["Cash flow"] = "cash_flow"
+_BOOKS = {
+    "Opening book value": "opening_book_value",
+    "Additions": "additions",
+    "Depreciation": "depreciation",
+    "Write-off": "write_off",
+    "Closing book value": "closing_book_value",
+    "Change in prepaid": "prepaid_change",
+    "Profit before tax": "profit",
+}
+_ONLY_IF_ANY = ("revenue", "resale", "tax", "write_off", "prepaid_change")
+_LEVELIZED = (
+    "Costs are present values after any tax, and rates divide them by hours or tokens discounted alike."
+)
+_FORMULAS = {
+    "Cash flow": "{Revenue}+{Resale}-{Capex}-{Running costs}-{Tax}",
+    "Opening book value": "{Closing book value:above}",
+    "Closing book value": "{Opening book value}+{Additions}-{Depreciation}-{Write-off}",
+    "Profit before tax": "{Revenue}+{Resale}-{Running costs}+{Change in prepaid}-{Depreciation}-{Write-off}",
+}
+
+
+def findings(plan: Plan) -> list[Section]:
+    if not plan.HasField("accounts"):
+        return []
+    blocks: list[AnyBlock] = [
+        Paragraph(lead=_headline(plan)),
+        Paragraph(_returns_in_words(plan)),
+        _years("Cash flow", plan, _CASH),
+        _years("Book value and profit", plan, _BOOKS),
+        *_statements(plan),
+        _depreciation(plan),
+        _past_the_horizon(plan),
+        _unit_costs(plan, "Workload", plan.accounts.workloads),
+        _unit_costs(plan, "System", plan.accounts.systems),
+        _break_evens(plan),
+    ]
+    return [Section("The accounts", blocks, anchor="accounts"), Section("", _returns(plan), sheet="Returns")]
+
+
+def _headline(plan: Plan) -> str:
+    total, cost = plan.accounts.total, wording.money_of(plan)
+    sentences = []
+    if total.HasField("cost_per_gpu_hour"):
+        utilization = percent(total.utilization)
+        sentences.append(f"A GPU-hour costs {cost(total.cost_per_gpu_hour)}, at {utilization} utilization.")
+    if total.HasField("cost_per_million_tokens"):
+        sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
+    whole, buffer, idle = map(cost, (total.cost, total.buffer_cost, total.idle_cost))
+    sentences.append(f"Of the {whole}, the buffer is {buffer} and idle capacity {idle}.")
+    return " ".join([*sentences, _sunk(plan)]).strip()
+
+
+def _sunk(plan: Plan) -> str:
+    if not plan.accounts.sunk_cost or plan.summary.opening_value:
+        return ""
+    amount = money(plan.accounts.sunk_cost, plan.currency_code)
+    return (
+        f"Unit costs and returns leave out {amount} that is already sunk in signed orders, so they flatter "
+        "those units."
+    )
+
+
+def _returns_in_words(plan: Plan) -> str:
+    found = plan.accounts.returns
+    if not found.HasField("npv"):
+        return " ".join(found.notes)
+    basis = (
+        "On its revenue" if found.basis == ReturnBasis.RETURN_BASIS_REVENUE else "Against renting everything"
+    )
+    npv = money(found.npv, plan.currency_code)
+    text = f"{basis}, the plan has an NPV of {npv} at {exact_percent(plan.discount_rate)}"
+    text += f", and an IRR of {found.irr:,.1%}." if found.HasField("irr") else "."
+    if found.payback_period:
+        text += f" It pays back in {found.payback_period}."
+    return " ".join([text, *found.notes])
+
+
+def _year_name(plan: Plan, row: Statement) -> str:
+    """A fiscal year, and how much of it lies in the horizon."""
+    name = f"FY{row.span}" if plan.horizon.fiscal_year_start_month > 1 else row.span
+    return f"{name} ({row.months} months)" if row.months < 12 else name
+
+
+def _years(title: str, plan: Plan, fields: dict[str, str]) -> Table:
+    years = plan.accounts.years
+    columns = [column.text("Year", lambda row: _year_name(plan, row))]
+    for name, field in fields.items():
+        if field not in _ONLY_IF_ANY or any(getattr(row, field) for row in years):
+            columns.append(column.money(name, field))
+    return Table(title, years, columns, most=50)
+
+
+def _statements(plan: Plan) -> list[Table]:
+    """The sheets by year and by period. Years are sums of periods, and book value rolls forward."""
+    calendar, fields = Calendar.of(plan.horizon), _CASH | _BOOKS
+
+    def amounts(row: Statement, formulas: dict[str, str]) -> list[Quantity]:
+        return [Quantity(getattr(row, field), formulas.get(name, "")) for name, field in fields.items()]
+
+    periods = []
+    for index, row in enumerate(plan.accounts.periods):
+        formulas = _FORMULAS if index else _FORMULAS | {"Opening book value": ""}
+        periods.append([row.span, str(calendar.year_of(index)), *amounts(row, formulas)])
+    sums = {
+        name: f"SUMIFS({{Accounts by period!{name}:all}},{{Accounts by period!Year:all}},{{Year}})"
+        for name in fields
+    }
+    years = []
+    for index, row in enumerate(plan.accounts.years):
+        opening = {} if index else {"Opening book value": "{Accounts by period!Opening book value:first}"}
+        years.append([row.span, row.months, *amounts(row, sums | _FORMULAS | opening)])
+    note = "Undiscounted. Profit spreads a prepayment over its term."
+    return [
+        Table(
+            "",
+            rows,
+            [*keys, *map(column.money, fields)],
+            note=note,
+            key_columns=1,
+            media=Medium.WORKBOOK,
+            sheet=sheet,
+        )
+        for sheet, rows, keys in (
+            ("Accounts by year", years, (column.text("Year"), column.count("Months"))),
+            ("Accounts by period", periods, (column.text("Period"), column.text("Year"))),
+        )
+    ]
+
+
+def _depreciation(plan: Plan) -> Table:
+    charges = [f"Depreciation {_year_name(plan, row)}" for row in plan.accounts.years]
+    columns = [*map(column.text, ("Kind", "Of", "In service", "Written off")), column.money("Cost")]
+    columns += map(column.count, ("Life in months", "From month", "To month"))
+    columns += map(column.money, (*charges, "Write-off", "Closing book value"))
+    rows = [_asset(plan, asset) for asset in plan.accounts.assets]
+    sums = {}
+    for index, each in enumerate(columns):
+        if each.type is CellType.MONEY:
+            cells = [row[index] for row in rows]
+            value = sum(cell.value for cell in cells if isinstance(cell, Quantity))
+            sums[each.heading] = Quantity(value, f"SUM({{{each.heading}:all}})")
+    note = "In a straight line, by SLN. Months count from the horizon's start."
+    totals = [TotalRow("Total", sums)]
+    return Table(
+        "",
+        rows,
+        columns,
+        totals=totals,
+        note=note,
+        key_columns=2,
+        media=Medium.WORKBOOK,
+        sheet="Depreciation",
+    )
+
+
+def _asset(plan: Plan, asset: BookedAsset) -> list[CellValue]:
+    calendar, life = Calendar.of(plan.horizon), asset.depreciation_months
+    first = calendar.index(asset.in_service_since) * calendar.months
+    last = (
+        calendar.index(asset.written_off_in) if asset.written_off_in else calendar.periods
+    ) * calendar.months
+    row: list[CellValue] = [asset.kind, asset.name, asset.in_service_since, asset.written_off_in]
+    row += [Quantity(asset.cost), life, first, last]
+    monthly = "SLN({Cost},0,{Life in months})"
+    for since, until in pairwise(accumulate((year.months for year in plan.accounts.years), initial=0)):
+        served = max(min(until, last, first + life) - max(since, first), 0)
+        months = f"MIN({until},{{To month}},{{From month}}+{{Life in months}})-MAX({since},{{From month}})"
+        row.append(Quantity(asset.cost / life * served, f"{monthly}*MAX(0,{months})"))
+    left = f"{{Cost}}-{monthly}*MIN({{Life in months}},{{To month}}-{{From month}})"
+    if asset.written_off_in:
+        return [*row, Quantity(asset.write_off, left), None]
+    return [*row, None, Quantity(asset.closing_book_value, left) if first < last else None]
+
+
+def _past_the_horizon(plan: Plan) -> Table:
+    calendar, bills = Calendar.of(plan.horizon), plan.accounts.commitments
+    groups = grouped(bills, lambda row: (calendar.year_of(calendar.index(row.due_in)), row.category))
+    rows = [
+        [str(year), category_name(kind), sum(row.amount for row in its)]
+        for (year, kind), its in groups.items()
+    ]
+    columns = [column.text("Year"), column.text("Category"), column.money("Amount")]
+    totals = [TotalRow("Total", {"Amount": sum(row.amount for row in bills)})]
+    title = "Still to pay after the horizon"
+    return Table(title, rows, columns, totals=totals, note="Undiscounted.", sheet="Past the horizon")
+
+
+def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
+    whole = plan.accounts.total
+
+    def label(row: UnitCost) -> str:
+        if row is whole:
+            return "All"
+        if row.offer:
+            return f"{row.system or 'Tokens'} from {row.offer}"
+        return row.workload or (f"{row.system} in your sites" if row.system else "No use")
+
+    columns = [
+        column.text(by, label),
+        column.money("Cost"),
+        column.money("Busy", "busy_cost", Medium.FILES),
+        column.money("Buffer", "buffer_cost"),
+        column.money("Idle", "idle_cost"),
+        column.share("Utilization"),
+        column.price("Per GPU-hour", "cost_per_gpu_hour"),
+        column.price("Per busy GPU-hour", "cost_per_busy_gpu_hour", Medium.FILES),
+        column.price("Per million tokens", "cost_per_million_tokens"),
+        column.number("Tokens per kWh"),
+    ]
+    title = f"Cost by {by.lower()}"
+    return Table(
+        title,
+        [*rows, whole],
+        columns,
+        note=f"{_LEVELIZED} {_sunk(plan)}",
+        most=30,
+        key_columns=1,
+        sheet=title,
+    )
+
+
+def _break_evens(plan: Plan) -> Table:
+    columns = [
+        column.text("Owning", "system"),
+        column.text("Against renting", "offer"),
+        column.price("Owned, an hour", "owned_cost_per_gpu_hour"),
+        column.price("Rented, an hour", "rented_cost_per_gpu_hour"),
+        column.share("Break-even", "break_even_utilization"),
+        column.share("Planned", "planned_utilization"),
+    ]
+    note = "Owning is cheaper above the break-even. It takes the offer to be paid only for busy hours."
+    return Table(
+        "Own or rent, by utilization", plan.accounts.break_evens, columns, note=note, sheet="Own or rent"
+    )
+
+
+def _returns(plan: Plan) -> list[AnyBlock]:
+    """The sheet of flows, with NPV and IRR under them."""
+    found, calendar = plan.accounts.returns, Calendar.of(plan.horizon)
+    benefit = "Revenue" if found.basis == ReturnBasis.RETURN_BASIS_REVENUE else "Renting everything"
+    rows = []
+    for index, (flow, so_far) in enumerate(
+        zip(found.flows, accumulate(flow.net for flow in found.flows), strict=True)
+    ):
+        cash = Quantity(so_far, "SUM({Net:first}:{Net})") if index < calendar.periods else None
+        rows.append(
+            [flow.span, flow.benefit, flow.cost, Quantity(flow.net, f"{{{benefit}}}-{{This plan}}"), cash]
+        )
+    # NPV() discounts its first flow too, and both it and IRR() go by periods and not by years.
+    growth = f"(1+{DISCOUNT_RATE})^({calendar.months}/12)"
+    guess = (1 + found.irr) ** (calendar.months / 12) - 1
+    irr = Quantity(found.irr, f"(1+IRR({{Net:all}},{guess:.4f}))^(12/{calendar.months})-1", CellType.SHARE)
+    totals = [
+        TotalRow("NPV", {benefit: Quantity(found.npv, f"NPV({growth}-1,{{Net:all}})*{growth}")}),
+        TotalRow("IRR", {benefit: irr if found.HasField("irr") else "None"}),
+        TotalRow("Payback", {benefit: found.payback_period or "None"}),
+    ]
+    columns = [column.text("Period"), *map(column.money, (benefit, "This plan", "Net", "Cash so far"))]
+    note = f"After any tax. The residual value lies past the horizon. {_sunk(plan)}"
+    return [
+        Table("", rows, columns, totals=totals, note=note, media=Medium.WORKBOOK, sheet="Returns"),
+        Bullets("", found.notes, media=Medium.WORKBOOK),
+    ]
+
+
+_TABLES = (
+    "periods",
+    "years",
+    "assets",
+    "commitments",
+    "workloads",
+    "systems",
+    "break_evens",
+    "returns.flows",
+)
+STUDY = StudySections(
+    ReportAccountsResponse,
+    findings,
+    tables=tuple(f"accounts.{name}" for name in _TABLES),
+    opening=lambda plan: standing(plan) if plan.HasField("accounts") else "",
+)

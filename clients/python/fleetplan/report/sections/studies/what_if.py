@@ -1,0 +1,69 @@
+"""What each change to the problem would do to the plan and its cost."""
+
+from fleetplan.report import charts, column
+from fleetplan.report.blocks import AnyBlock, Charts, Medium, Section, Table
+from fleetplan.report.charts import Tornado, TornadoBar, TornadoRow
+from fleetplan.report.facts import differences, wording
+from fleetplan.report.facts.figures import grouped
+from fleetplan.report.sections.studies import StudySections
+from fleetplan.v1 import Plan, RunWhatIfsResponse, Verdict, WhatIfResult
+
+_LEGEND = {"Cheaper": charts.MID, "Dearer": charts.DARK, "Not settled": charts.LIGHT}
+_KINDS = {Verdict.VERDICT_CHEAPER: "Cheaper", Verdict.VERDICT_DEARER: "Dearer"}
+
+
+def findings(plan: Plan) -> list[Section]:
+    if not plan.what_ifs:
+        return []
+    columns = [
+        column.text("What if", "name"),
+        *differences.DIFFERENCE_COLUMNS,
+        column.money("Net present cost", "variant.npv_cost", Medium.WORKBOOK),
+        column.money("Capex", "variant.capex", Medium.WORKBOOK),
+        column.share("Own gap", "variant.relative_gap", ~Medium.PAGE),
+        differences.SIGNED_NOW,
+        column.prose("The plan then", "variant.description"),
+    ]
+    intro = "Each change was made on its own, and planned for."
+    if (held := plan.what_ifs[0].hold_periods) > 0:
+        intro += f" What the plan signs in {wording.span(plan, held)} is held, and the rest is planned again."
+    note = differences.caveats(plan, [row.variant for row in plan.what_ifs])
+    swings = _swings(plan)
+    tornado = Tornado("Change in cost against the plan", swings, _LEGEND, "Proven range")
+    ends = [[swing.name, *swing.ends] for swing in swings]
+    end_columns = [column.text("What if"), column.money("Lowest"), column.money("Highest")]
+    end_note = "The change in cost at each end. What if has the ranges and the verdicts."
+    blocks: list[AnyBlock] = [
+        Table("", plan.what_ifs, columns, intro=intro, note=note, most=40, key_columns=1, sheet="What if"),
+        Table("", ends, end_columns, note=end_note, media=Medium.WORKBOOK, sheet="Tornado"),
+        Charts([tornado] if swings else [], sheet="Tornado"),
+    ]
+    return [Section("What if", blocks, anchor="what-if")]
+
+
+def _swings(plan: Plan) -> list[TornadoRow]:
+    """A row for each sweep or lone what-if, the widest first. Its name tells of any case that has no plan."""
+    swings = []
+    for (_, name), rows in grouped(
+        plan.what_ifs, lambda row: (bool(row.sweep), row.sweep or row.name)
+    ).items():
+        cases = sorted(
+            (_bar(row) for row in rows if row.variant.HasField("difference")), key=lambda bar: bar.value
+        )
+        if cases:
+            missing = ", ".join(row.value for row in rows if not row.variant.HasField("difference"))
+            cheapest = cases[0] if cases[0].value < 0 else None
+            dearest = cases[-1] if cases[-1].value >= 0 else None
+            swings.append(
+                TornadoRow(f"{name} (no plan at {missing})" if missing else name, cheapest, dearest)
+            )
+    return sorted(swings, key=lambda swing: swing.ends[0] - swing.ends[1])
+
+
+def _bar(row: WhatIfResult) -> TornadoBar:
+    amount = row.variant.difference
+    least, most = (amount if end is None else end for end in differences.range_of(row.variant))
+    return TornadoBar(row.value, amount, (least, most), _KINDS.get(row.variant.verdict, "Not settled"))
+
+
+STUDY = StudySections(RunWhatIfsResponse, findings, ("what_ifs",))
