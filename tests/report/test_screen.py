@@ -45,8 +45,7 @@ def test_a_plan_fits_40_lines_of_100_columns_and_its_details_hold_more(name):
     if warnings := wording.cautions(plan):
         assert " ".join(last_part.split()).startswith(f"Warnings - {warnings[0][:40]}")
     else:
-        assert last_part.startswith("  Period")
-        assert plan.periods[0].period in last_part
+        assert last_part.startswith("  Period" if plan.periods else "Conflict")
 
 
 def test_a_screen_that_nothing_can_shorten_is_cut_off_and_says_so():

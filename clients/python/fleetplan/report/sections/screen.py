@@ -16,6 +16,7 @@ from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.v1 import Plan
 
 SCREEN_LINES = 40
+_FEWEST_TO_SIGN = 3
 _READY = {"Build": "opens", "Add power": "ready", "Defer": "arrives"}
 _Parts = list[tuple[str, list[str]]]  # Each has a title and lines.
 
@@ -27,6 +28,7 @@ class _LineLimits(NamedTuple):
     bottlenecks: int | None = None
     periods: int | None = None
     warnings: int | None = None
+    conflicts: int | None = None  # This counts whole conflicts, and not lines.
 
 
 _FROM_LONGEST_TO_SHORTEST = (
@@ -37,7 +39,9 @@ _FROM_LONGEST_TO_SHORTEST = (
     _LineLimits(6, 3, 8, 3),
     _LineLimits(6, 3, 5, 3),
     _LineLimits(6, 2, 3, 3),
-    _LineLimits(3, 2, 3, 2),
+    _LineLimits(_FEWEST_TO_SIGN, 2, 3, 2),
+    _LineLimits(_FEWEST_TO_SIGN, 2, 3, 2, conflicts=4),
+    _LineLimits(_FEWEST_TO_SIGN, 2, 3, 2, conflicts=1),
 )
 
 
@@ -45,7 +49,7 @@ def summary(plan: Plan) -> list[Section]:
     """The screen. Its parts give up lines, the least pressing first, until the whole fits."""
     rare_steps = sum(row.action not in ("Order", "Build", "Rent") for row in signed_now(plan))
     for most in _FROM_LONGEST_TO_SHORTEST:
-        if most.to_sign and most != _FROM_LONGEST_TO_SHORTEST[-1]:  # Rare steps are the last to go.
+        if most.to_sign and most.to_sign > _FEWEST_TO_SIGN:  # Rare steps are the last to go.
             most = most._replace(to_sign=most.to_sign + rare_steps)
         lines = layout.page(*_parts(plan, most)).split("\n")
         if len(lines) <= SCREEN_LINES:
@@ -69,7 +73,7 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     warnings = ("Warnings", bullets(wording.cautions(plan), most.warnings))
     if not plan.HasField("summary"):
         why = paragraph(f"{wording.alerts(plan)} {wording.no_plan(plan)}".strip())
-        return [("", why), *_conflicts(plan, most.periods and 3 * most.periods), warnings]
+        return [("", why), *_conflicts(plan, most.conflicts, most.periods and 3 * most.periods), warnings]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = map(wording.money_of(plan), (plan.summary.npv_cost, figures.cash_to_pay(plan)))
     cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}. {wording.proof(plan)}"
@@ -77,7 +81,7 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     parts = [
         ("", paragraph(wording.alerts(plan))),
         ("", [line for text in sentences for line in paragraph(text)]),
-        *_conflicts(plan, most.periods and most.periods + 4),
+        *_conflicts(plan, most.conflicts, most.periods and most.periods + 4),
     ]
     to_sign = _capped(_commitments(plan), most.to_sign)
     if plan.scenarios:
@@ -107,11 +111,11 @@ def _capped(lines: list[str], most: int | None) -> list[str]:
     return [*lines[: most - 1], layout.left_out(len(lines) - most + 1)]
 
 
-def _conflicts(plan: Plan, most_lines: int | None) -> _Parts:
+def _conflicts(plan: Plan, most: int | None, most_lines: int | None) -> _Parts:
     if wording.is_given(plan):
         return [("Limits that it breaks", bullets([row.description for row in plan.conflicts]))]
     parts = []
-    for position, conflict in enumerate(plan.conflicts, 1):
+    for position, conflict in enumerate(plan.conflicts[:most], 1):
         share = most_lines and max(most_lines // len(plan.conflicts), 4)
         lines = _capped(paragraph(conflict.description, INDENT), share and share // 2)
         if conflict.remedies:
@@ -121,6 +125,8 @@ def _conflicts(plan: Plan, most_lines: int | None) -> _Parts:
                 *bullets(remedies, share and share - len(lines) - 1),
             ]
         parts.append((f"Conflict {position}" if len(plan.conflicts) > 1 else "Conflict", lines))
+    if more := len(plan.conflicts) - len(parts):
+        parts.append(("", [f"... and {count(more, 'more conflict')} (see --details)"]))
     return parts
 
 
