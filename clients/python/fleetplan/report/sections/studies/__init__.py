@@ -14,11 +14,11 @@ from fleetplan.schema.words import count, money
 from fleetplan.v1 import Plan, StudyResponse
 
 
-def standing(plan: Plan) -> str:
+def _cost_and_proof(plan: Plan) -> str:
     """What a plan costs and how well that is proven, or else why there is none."""
     if plan.HasField("summary"):
         cost = money(plan.summary.npv_cost, plan.currency_code)
-        return f"The plan's net present cost, {wording.span(plan)}, is {cost}. {wording.proof(plan)}"
+        return f"The plan's net present cost is {cost}. {wording.proof(plan)}"
     if plan.conflicts and wording.is_given(plan):
         return f"Your plan breaks {count(len(plan.conflicts), 'limit')}. Mend it, and ask again."
     if plan.conflicts:
@@ -35,7 +35,7 @@ class StudySections(NamedTuple):
     # The plan's tables that those sections lay out. Every other table gets a plain sheet.
     tables: tuple[str, ...] = ()
     # The sentences that go before the findings on the screen. With none, the plan's summary is shown.
-    opening: Callable[[Plan], str] = standing
+    opening: Callable[[Plan], str] = _cost_and_proof
     # Whether the findings go before the plan's own topics in a file, and not after them.
     leads: bool = False
     # All that is printed of a response, for a study whose answer is not a plan.

@@ -20,7 +20,7 @@ from fleetplan.report.facts import wording
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.facts.names import category_name, exact_percent
 from fleetplan.report.sections.cash_flow import DISCOUNT_RATE
-from fleetplan.report.sections.studies import StudySections, standing
+from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money, percent
 from fleetplan.v1 import BookedAsset, Plan, ReportAccountsResponse, ReturnBasis, Statement, UnitCost
@@ -293,6 +293,11 @@ def _returns(plan: Plan) -> list[AnyBlock]:
     ]
 
 
+def _opening(plan: Plan) -> str:
+    cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
+    return f"{cost} {wording.proof(plan)}" if plan.HasField("accounts") else ""
+
+
 _TABLES = (
     "periods",
     "years",
@@ -304,8 +309,5 @@ _TABLES = (
     "returns.flows",
 )
 STUDY = StudySections(
-    ReportAccountsResponse,
-    findings,
-    tables=tuple(f"accounts.{name}" for name in _TABLES),
-    opening=lambda plan: standing(plan) if plan.HasField("accounts") else "",
+    ReportAccountsResponse, findings, tuple(f"accounts.{name}" for name in _TABLES), _opening
 )
