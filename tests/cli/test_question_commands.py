@@ -43,19 +43,20 @@ def _run(line):
 @pytest.mark.thorough
 def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
     why = _run("why problem.json --out why.json")
-    assert "hall's IT power, +1 MW $62,700 exact confirmed" in why
-    assert "Order dear: +$600 (exact), dearer." in why
+    assert "hall's IT power, +1 MW confirmed $62,700 $62,700 $62,700" in why
+    assert "Order dear dearer +$600 +$600 +$600" in why
     assert "It breaks even at $1,000, which is 38% off $1,600." in why
     others = _run(
         "alternatives problem.json --plan why.json --within 0.4 --goal least-capex --out others.json"
     )
-    assert "Least capex Capex of $1,000, not $2,000. It costs $20,900 more" in others
+    assert "Least capex dearer +$20,900" in others
+    assert "Least capex: Capex of $1,000, not $2,000." in others
     what_if = _run(
         "what-if problem.json --plan others.json --overlay '<b>large.yaml' "
         "--sweep 'workloads[*].demand*=0.8,1.2' "
         "--set cloud_offers=null --name '=no cloud' --out-variants variants --out all.html --out all.xlsx"
     )
-    assert "<b>large -$41,800 exact cheaper" in what_if
+    assert "<b>large cheaper -$41,800 -$41,800 -$41,800" in what_if
     assert "=no cloud infeasible" in what_if
     assert read_plan(tmp_path / "variants/1-b-large.json").summary.npv_cost == 67_700 - 41_800
 
@@ -69,8 +70,11 @@ def test_the_three_questions_chain_into_one_workbook_and_report(tmp_path):
     assert cells["What if"][1][:2] == ["=no cloud", "infeasible"]
     assert [cells[name][0][2] for name in ("Worth of limits", "Passed over")] == [62_700, 600]
     assert cells["Alternatives"][0][3] == 20_900
+    assert ["<b>large", -41_800, 0] in [row[:3] for row in cells["Chart data"]]
     with zipfile.ZipFile(tmp_path / "all.xlsx") as parts:
-        assert any(b"Tornado!$B$4:$B$5" in parts.read(name) for name in parts.namelist() if "charts/" in name)
+        assert any(
+            b'<c:barDir val="bar"/>' in parts.read(name) for name in parts.namelist() if "charts/" in name
+        )
 
 
 def test_why_says_how_much_of_a_saving_comes_after_the_horizon(tmp_path):
