@@ -14,7 +14,8 @@ from fleetplan.files import read_problem, write_plan
 from tools.chromium import chromium
 
 ROOT = Path(__file__).parents[1]
-PAGES, MARGIN = 2, 16
+PAGES = 2
+MARGIN = 16  # Pixels
 
 with tempfile.TemporaryDirectory() as scratch:
     page, printed = Path(scratch, "plan.html"), Path(scratch, "plan.pdf")

@@ -129,7 +129,7 @@ def test_every_output_opens_by_saying_that_a_study_was_cut_short():
     status, screen = run("accounts problem.json --plan short.json --out a.html --out a.xlsx --out tables")
     alert = "The study was cut short: the search did not finish for Dearer racks. Give it more time."
     assert (status, screen.startswith(alert)) == (6, True)
-    assert f'<p class="alert">{alert}</p>' in Path("a.html").read_text()
+    assert f'<p class="alert"><strong>{alert}</strong></p>' in Path("a.html").read_text()
     top = CalamineWorkbook.from_path("a.xlsx").get_sheet_by_index(0).to_python()[:6]
     assert alert in [cell for row in top for cell in row]
     assert "cut_short" in Path("tables/summary.csv").read_text()

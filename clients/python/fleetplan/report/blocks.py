@@ -91,10 +91,15 @@ class Column:
     def is_number(self) -> bool:
         return self.type not in (CellType.TEXT, CellType.PROSE)
 
+    @property
+    def field(self) -> str:
+        """The heading in snake case."""
+        return self.heading.lower().replace(" ", "_")
+
     def cell(self, record: Any) -> CellValue:
         if callable(self.source):
             return self.source(record)
-        for name in (self.source or self.heading.lower().replace(" ", "_")).split("."):
+        for name in (self.source or self.field).split("."):
             is_optional = isinstance(record, Message) and record.DESCRIPTOR.fields_by_name[name].has_presence
             if is_optional and not record.HasField(name):
                 return None
@@ -188,6 +193,13 @@ class Table(BaseBlock):
     clip_keys: bool = True  # Whether the screen may shorten those to fit.
     to_the_cent: bool = False  # Whether text gives money in full.
     keep_empty: bool = False
+
+    @classmethod
+    def for_sheet(
+        cls, sheet: str, records: Sequence[Any], columns: Sequence[Column], note: str, **options: Any
+    ) -> "Table":
+        """A table that only a workbook has, on a sheet of its own."""
+        return cls("", records, columns, note=note, media=Medium.WORKBOOK, sheet=sheet, **options)
 
     @cached_property
     def rows(self) -> list[list[CellValue]]:

@@ -122,7 +122,7 @@ class TimelineBar(NamedTuple):
     label: str
 
 
-class Timeline(NamedTuple):
+class TimelineChart(NamedTuple):
     """Bands of bars on a time axis, each with a name and a look. Bars that are not pale end in a diamond."""
 
     title: str
@@ -136,7 +136,7 @@ class Meters(NamedTuple):
     shares: Sequence[tuple[str, float]]
 
 
-Chart: TypeAlias = BarChart | FanChart | ScatterChart | Tornado | Timeline | Meters
+Chart: TypeAlias = BarChart | FanChart | ScatterChart | Tornado | TimelineChart | Meters
 
 
 def clipped(text: str, most: int) -> str:

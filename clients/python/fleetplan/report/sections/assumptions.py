@@ -98,7 +98,7 @@ def _sheet(plan: Plan) -> Table:
     ]
     rows = sorted(plan.assumptions, key=lambda row: -row.origin)
     note = "Each catalog value, default and rounding that the plan relied on, and the problem did not give."
-    return Table("", rows, columns, note=note, key_columns=2, media=Medium.WORKBOOK, sheet="Assumptions")
+    return Table.for_sheet("Assumptions", rows, columns, note, key_columns=2)
 
 
 def value_of(row: Assumption) -> str | float:

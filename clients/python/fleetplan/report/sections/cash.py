@@ -1,5 +1,6 @@
 """What is paid and when: against each budget, by category and by label."""
 
+from collections import defaultdict
 from itertools import accumulate
 
 from fleetplan.report import charts, column
@@ -35,6 +36,7 @@ def sections(plan: Plan) -> list[Section]:
         series.of_field("Capex", charts.DARK, "capex"),
         series.of_field("Running costs", charts.MID, "opex"),
     ]
+    chart = series.chart_if_any("Cash paid in each period", plan.currency_code, paid)
     uncovered = wording.uncovered_reserve(plan)
     intro = wording.beyond_capex_and_opex(plan)
     if plan.summary.categories and not plan.budgets:
@@ -43,11 +45,7 @@ def sections(plan: Plan) -> list[Section]:
     categories = figures.categories(plan)
     blocks: list[AnyBlock] = [
         Paragraph(" ".join(intro), media=Medium.PAGE),
-        Charts(
-            series.chart_if_any("Cash paid in each period", plan.currency_code, paid),
-            height=1.35,
-            sheet="Summary",
-        ),
+        Charts(chart, height=1.35, sheet="Summary"),
         budget_charts(plan),
         Table("Budgets", plan.budgets, _BUDGET_COLUMNS, note=uncovered, to_the_cent=True, sheet="Budgets"),
         Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True),
@@ -91,10 +89,10 @@ def by_label(plan: Plan) -> Table:
     paid = [line for line in plan.ledger if line.period in inside and line.category not in figures.NOT_PAID]
     rows = []
     for key in sorted({key for line in paid for key in line.labels}):
-        for value in sorted(
-            {line.labels.get(key, "") for line in paid}, key=lambda value: (not value, value)
-        ):
-            lines = [line for line in paid if line.labels.get(key, "") == value]
+        by_value = defaultdict(list)
+        for line in paid:
+            by_value[line.labels.get(key, "")].append(line)
+        for value, lines in sorted(by_value.items(), key=lambda item: (not item[0], item[0])):
             capex = sum(line.amount for line in lines if line.category in assets)
             running = sum(line.amount for line in lines if line.category not in assets)
             rows.append([key, value or "(none)", round(capex, 2), round(running, 2)])

@@ -29,7 +29,7 @@ def _period_totals(plan: Plan) -> Table:
     columns = [column.text("Period"), column.money("Capex"), column.money("Running costs", "opex")]
     sums = {"Capex": plan.summary.capex, "Running costs": plan.summary.opex}
     row = TotalRow("Total", {name: total([f"{{{name}:all}}"], value) for name, value in sums.items()})
-    return Table("", plan.periods, columns, totals=[row], note="This plan has no ledger.", sheet="Cash flow")
+    return Table.for_sheet("Cash flow", plan.periods, columns, "This plan has no ledger.", totals=[row])
 
 
 def _ledger(plan: Plan) -> Table:
@@ -104,4 +104,4 @@ def _cash_flow(plan: Plan) -> Table:
         "difference."
     )
     totals = [TotalRow(label, cells) for label, cells in sums.items()]
-    return Table("", rows, columns, totals=totals, note=note, key_columns=1, sheet="Cash flow")
+    return Table.for_sheet("Cash flow", rows, columns, note, totals=totals, key_columns=1)

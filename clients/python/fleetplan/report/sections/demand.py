@@ -59,9 +59,8 @@ def busiest_coverage(plan: Plan) -> list[list[Coverage]]:
         return not unserved, not missing_buffer, -gpus[rows[0].workload]
 
     by_workload = grouped(plan.coverage, lambda row: row.workload).values()
-    return sorted(
-        (max(grouped(rows, lambda row: row.block).values(), key=strain) for rows in by_workload), key=rank
-    )
+    hardest = [max(grouped(rows, lambda row: row.block).values(), key=strain) for rows in by_workload]
+    return sorted(hardest, key=rank)
 
 
 def workload_charts(plan: Plan) -> Charts:
@@ -109,9 +108,8 @@ def _capacity(plan: Plan) -> Table:
 
     def gpus(row: Coverage) -> str:
         parts = []
-        for system, its in grouped(
-            allocated[row.workload, row.period, row.block], lambda a: a.system
-        ).items():
+        serving = allocated[row.workload, row.period, row.block]
+        for system, its in grouped(serving, lambda each: each.system).items():
             part = f"{number(round(sum(each.gpus for each in its), 1))} {system}"
             replicas = figures.replica_sizes(its)
             parts.append(f"{part} ({replicas})" if replicas else part)
@@ -156,9 +154,8 @@ def _rounding(plan: Plan) -> Table:
 
 def _runs(plan: Plan) -> Table:
     rows = []
-    for key, steps in grouped(
-        plan.runs, lambda row: (row.workload, row.system, row.site or row.offer)
-    ).items():
+    by_place = grouped(plan.runs, lambda row: (row.workload, row.system, row.site or row.offer))
+    for key, steps in by_place.items():
         # A run pays by the hour only on an hourly offer. Elsewhere it holds whole periods.
         hours = math.ceil(sum(step.hours for step in steps)) if steps[0].HasField("hours") else None
         gpus = max(step.gpus for step in steps)
@@ -173,9 +170,8 @@ def _serverless(plan: Plan) -> Table:
     for key, its in grouped(plan.serverless, lambda row: (row.workload, row.offer)).items():
         million_tokens = sum(row.output_tokens for row in its) / 1e6
         peak_share = max(row.share for row in its)
-        rows.append(
-            [*key, its[0].period, its[-1].period, peak_share, million_tokens, sum(row.cost for row in its)]
-        )
+        cost = sum(row.cost for row in its)
+        rows.append([*key, its[0].period, its[-1].period, peak_share, million_tokens, cost])
     columns = [*map(column.text, ("Workload", "Offer", "From", "Through"))]
     columns += [
         column.share("Peak share of traffic"),

@@ -37,11 +37,8 @@ def remedies(plan: Plan) -> list[Section]:
     columns = [*map(column.count, ("Conflict", "Remedy")), *map(column.text, ("Of", "Field", "Period"))]
     columns += [column.number("Now"), column.number("Needed"), column.text("Add")]
     note = "Any one remedy mends its conflict."
-    return [
-        Section(
-            "", [Table("The remedies, field by field", rows, columns, note=note, most=24, sheet="Remedies")]
-        )
-    ]
+    table = Table("The remedies, field by field", rows, columns, note=note, most=24, sheet="Remedies")
+    return [Section("", [table])]
 
 
 def bottlenecks(plan: Plan) -> list[Section]:

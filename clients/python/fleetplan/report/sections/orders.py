@@ -16,7 +16,7 @@ from fleetplan.report.blocks import (
     Table,
     TotalRow,
 )
-from fleetplan.report.charts import DARK, Timeline, TimelineBar, clipped
+from fleetplan.report.charts import DARK, TimelineBar, TimelineChart, clipped
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.commitments import ORDERS, Commitment, commitments, most_gpus, signed_now
 from fleetplan.report.facts.figures import grouped
@@ -41,8 +41,7 @@ _COLUMNS = [
     column.price("Price each", "price"),
     *map(column.money, ("Discount", "Deposit", "Value")),
 ]
-_ADDED_UP = {"Units": "units", "GPUs": "gpus", "IT kW": "it_kw", "Discount": "discount", "Deposit": "deposit"}
-_ADDED_UP["Value"] = "value"
+_ADDED_UP = [each for each in _COLUMNS if each.is_number and each.heading != "Price each"]
 _LISTS = {"Order": "Orders", "Lease": "Leases", "Build": "Builds", "Rent": "Rentals"}
 _DONE = {"Lease": " leased", "Retire": " retired"}
 
@@ -88,9 +87,9 @@ def to_sign_now(plan: Plan, most_unmerged: int = 10) -> Table:
 def _sums(rows: Sequence[Commitment]) -> dict[str, Any]:
     """The sum of each field that adds up, unless no row has it."""
     sums = {}
-    for field in _ADDED_UP.values():
-        if values := [getattr(row, field) for row in rows if getattr(row, field) is not None]:
-            sums[field] = round(math.fsum(values), 6)
+    for each in _ADDED_UP:
+        if values := [getattr(row, each.field) for row in rows if each.cell(row) is not None]:
+            sums[each.field] = round(math.fsum(values), 6)
     return sums
 
 
@@ -114,19 +113,18 @@ def order_book(plan: Plan) -> list[Section]:
     note = " ".join([*notes, wording.fiscal_dates(plan)]) if signed else "There is nothing to sign."
     columns = _COLUMNS + label_columns(signed)
     return [
-        Section(
-            "", [Table("", signed, columns, totals=totals, note=note, keep_empty=True, sheet="Order book")]
-        )
+        Section("", [Table.for_sheet("Order book", signed, columns, note, totals=totals, keep_empty=True)])
     ]
 
 
 def _total(action: str, rows: list[Commitment]) -> TotalRow:
     sums = _sums(rows)
     cells: dict[str, CellValue] = {"Action": action}
-    for name, field in _ADDED_UP.items():
+    for each in _ADDED_UP:
         # Rentals follow one another, so their GPUs do not add up.
-        if field in sums and (action in (*ORDERS, "Retire") or name == "Value"):
-            cells[name] = Quantity(sums[field], f'SUMIFS({{{name}:all}},{{Action:all}},"{action}")')
+        if each.field in sums and (action in (*ORDERS, "Retire") or each.heading == "Value"):
+            formula = f'SUMIFS({{{each.heading}:all}},{{Action:all}},"{action}")'
+            cells[each.heading] = Quantity(sums[each.field], formula)
     return TotalRow("Total", cells)
 
 
@@ -147,7 +145,7 @@ def _timeline(plan: Plan, signed: list[Commitment]) -> Charts:
         intro += " A pale bar is a rental's term, and its number counts GPUs."
     if any(row.block for row in plan.rentals):
         intro += " A star marks the most that are rented for only some hours of the day."
-    timeline = Timeline("A timeline of orders, builds, deliveries and rentals", calendar.labels, bands)
+    timeline = TimelineChart("A timeline of orders, builds, deliveries and rentals", calendar.labels, bands)
     return Charts([timeline] if bands else [], intro=intro)
 
 

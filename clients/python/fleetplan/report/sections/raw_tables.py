@@ -49,7 +49,7 @@ def table(plan: Plan, name: str) -> Table:
     records = [[row[field.name] for field in fields] for row in rows]
     columns = [Column(_type_of(field), heading(field.name)) for field in fields]
     sheet = heading(name)[-_LONGEST_SHEET_NAME:]
-    return Table("", records, columns, note=f"The plan's {name} table, as it is.", sheet=sheet)
+    return Table.for_sheet(sheet, records, columns, f"The plan's {name} table, as it is.")
 
 
 def _type_of(field: TableColumn) -> CellType:

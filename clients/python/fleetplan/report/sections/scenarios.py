@@ -35,23 +35,17 @@ def sections(plan: Plan) -> list[Section]:
         column.share("Buffer missing", lambda row: row.buffer_shortfall or None),
         column.text("Its next step", lambda row: next_step(plan, row), Medium.FILES),
     ]
-    signed_columns = orders.columns_without("Vendor", "Price each", "Discount")
     signed = commitments(plan)
+    signed_columns = orders.columns_without("Vendor", "Price each", "Discount") + orders.label_columns(signed)
     note = f"{FORESIGHT} So these costs are optimistic."
+    costs = [(row.summary.npv_cost, row.probability) for row in plan.scenarios]
     blocks: list[AnyBlock] = [
         Paragraph(f"{intro} {outlook(plan)}", media=Medium.PAGE),
-        Table(
-            "To sign in every scenario",
-            signed,
-            signed_columns + orders.label_columns(signed),
-            media=Medium.PAGE,
-        ),
+        Table("To sign in every scenario", signed, signed_columns, media=Medium.PAGE),
         Table(
             "What each scenario does next", plan.scenarios, columns, note=note, key_columns=1, sheet="Futures"
         ),
-        cost_curve(
-            plan, [(row.summary.npv_cost, row.probability) for row in plan.scenarios], plan.summary.npv_cost
-        ),
+        cost_curve(plan, costs, plan.summary.npv_cost),
     ]
     return [Section("If the forecast is wrong", blocks, anchor="risk")]
 

@@ -25,17 +25,12 @@ _TEMPLATES.globals |= {"blocks": blocks, "charts": charts, "column": column, "wo
 
 def render(sections: Iterable[Section], currency: str, title: str, footer: str) -> str:
     """The page. Its first section goes under the title, as the header."""
-    return _TEMPLATES.get_template("page.html").render(
-        sections=blocks.shown_in(sections, Medium.PAGE),
-        currency=currency,
-        title=title,
-        footer=footer,
-        svg=_svg,
-    )
+    page, shown = _TEMPLATES.get_template("page.html"), blocks.shown_in(sections, Medium.PAGE)
+    return page.render(sections=shown, currency=currency, title=title, footer=footer, svg=_svg).lstrip()
 
 
 def _svg(block: Charts, currency: str) -> Markup:
-    drawings = [timeline(chart) for chart in block.charts if isinstance(chart, charts.Timeline)]
+    drawings = [timeline(chart) for chart in block.charts if isinstance(chart, charts.TimelineChart)]
     drawings += [tornado(chart, currency) for chart in block.charts if isinstance(chart, charts.Tornado)]
     plots = (charts.BarChart, charts.FanChart, charts.ScatterChart)
     if side_by_side := [chart for chart in block.charts if isinstance(chart, plots)]:

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from fleetplan.report.charts import INK, MUTED, Look, Timeline, TimelineBar, clipped
+from fleetplan.report.charts import INK, MUTED, Look, TimelineBar, TimelineChart, clipped
 from fleetplan.report.render.html import drawing
 
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LANE, _TALLEST = 1.25, 0.5, 0.25, 0.02, 0.15, 7.5  # Inches
@@ -14,7 +14,7 @@ _BAND_PADDING = 0.6  # Lanes
 _DIAMOND: dict[str, Any] = {"color": INK, "markeredgecolor": "white", "markeredgewidth": 0.5}
 
 
-def timeline(chart: Timeline) -> Markup:
+def timeline(chart: TimelineChart) -> Markup:
     width = drawing.WIDTH - _LEFT - _RIGHT
     periods_per_letter = drawing.LETTER * len(chart.periods) / width
     bands = [(name, look, _lanes(bars, periods_per_letter)) for name, look, bars in chart.bands]

@@ -3,27 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fleetplan.report import charts
 from fleetplan.report.blocks import Charts
-from fleetplan.report.charts import (
-    DARK,
-    INK,
-    LINE,
-    MID,
-    MUTED,
-    RULE,
-    BarChart,
-    ChartSeries,
-    FanChart,
-    Look,
-    Tornado,
-)
+from fleetplan.report.charts import INK, MID, MUTED, RULE, BarChart, ChartSeries, FanChart, Look, Tornado
 from fleetplan.report.render.xlsx.cells import BODY, HEADER, TOP_ROW, CellWriter
 
 _WIDTH, _HEIGHT = 640, 340  # Pixels
 _DATA = "Chart data"
 _ROWS_PER_CHART = 18
 _FONT = {"size": 9, "color": MUTED}
-_FAN_LINES = {10: Look(MID.colour), 50: LINE, 90: Look(MID.colour), 99: Look(MID.colour, dashed=True)}
+_FAN_LINES = {10: Look(MID.colour), 50: charts.LINE, 90: Look(MID.colour), 99: Look(MID.colour, dashed=True)}
 _PATTERNS = {  # LibreOffice draws the plain horizontal and vertical ones on white.
     "/": "light_upward_diagonal",
     ".": "percent_10",
@@ -129,7 +118,7 @@ def _as_bars(chart: BarChart | FanChart | Tornado) -> BarChart:
         )
     if isinstance(chart, Tornado):
         lowest, highest = zip(*(row.ends for row in chart.rows), strict=True)
-        bars = [ChartSeries("Lowest", Look(MID.colour), lowest), ChartSeries("Highest", DARK, highest)]
+        bars = [ChartSeries("Lowest", Look(MID.colour), lowest), ChartSeries("Highest", charts.DARK, highest)]
         return BarChart(chart.title, "", [row.name for row in chart.rows], bars)
     return chart
 

@@ -26,8 +26,14 @@ from fleetplan.schema.words import money, percent
 from fleetplan.v1 import BookedAsset, Plan, ReportAccountsResponse, ReturnBasis, Statement, UnitCost
 
 # The fields of a statement, by their headings.
-_CASH = {"Revenue": "revenue", "Resale": "resale", "Capex": "capex", "Running costs": "opex", "Tax": "tax"}
-_CASH["Cash flow"] = "cash_flow"
+_CASH = {
+    "Revenue": "revenue",
+    "Resale": "resale",
+    "Capex": "capex",
+    "Running costs": "opex",
+    "Tax": "tax",
+    "Cash flow": "cash_flow",
+}
 _BOOKS = {
     "Opening book value": "opening_book_value",
     "Additions": "additions",
@@ -140,20 +146,11 @@ def _statements(plan: Plan) -> list[Table]:
         opening = {} if index else {"Opening book value": "{Accounts by period!Opening book value:first}"}
         years.append([row.span, row.months, *amounts(row, sums | _FORMULAS | opening)])
     note = "Undiscounted. Profit spreads a prepayment over its term."
+    year_columns = [column.text("Year"), column.count("Months"), *map(column.money, fields)]
+    period_columns = [column.text("Period"), column.text("Year"), *map(column.money, fields)]
     return [
-        Table(
-            "",
-            rows,
-            [*keys, *map(column.money, fields)],
-            note=note,
-            key_columns=1,
-            media=Medium.WORKBOOK,
-            sheet=sheet,
-        )
-        for sheet, rows, keys in (
-            ("Accounts by year", years, (column.text("Year"), column.count("Months"))),
-            ("Accounts by period", periods, (column.text("Period"), column.text("Year"))),
-        )
+        Table.for_sheet("Accounts by year", years, year_columns, note, key_columns=1),
+        Table.for_sheet("Accounts by period", periods, period_columns, note, key_columns=1),
     ]
 
 
@@ -170,16 +167,8 @@ def _depreciation(plan: Plan) -> Table:
             value = sum(cell.value for cell in cells if isinstance(cell, Quantity))
             sums[each.heading] = Quantity(value, f"SUM({{{each.heading}:all}})")
     note = "In a straight line, by SLN. Months count from the horizon's start."
-    totals = [TotalRow("Total", sums)]
-    return Table(
-        "",
-        rows,
-        columns,
-        totals=totals,
-        note=note,
-        key_columns=2,
-        media=Medium.WORKBOOK,
-        sheet="Depreciation",
+    return Table.for_sheet(
+        "Depreciation", rows, columns, note, totals=[TotalRow("Total", sums)], key_columns=2
     )
 
 
@@ -238,15 +227,8 @@ def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
         column.number("Tokens per kWh"),
     ]
     title = f"Cost by {by.lower()}"
-    return Table(
-        title,
-        [*rows, whole],
-        columns,
-        note=f"{_LEVELIZED} {_sunk(plan)}",
-        most=30,
-        key_columns=1,
-        sheet=title,
-    )
+    note = f"{_LEVELIZED} {_sunk(plan)}"
+    return Table(title, [*rows, whole], columns, note=note, most=30, key_columns=1, sheet=title)
 
 
 def _break_evens(plan: Plan) -> Table:
@@ -269,13 +251,12 @@ def _returns(plan: Plan) -> list[AnyBlock]:
     found, calendar = plan.accounts.returns, Calendar.of(plan.horizon)
     benefit = "Revenue" if found.basis == ReturnBasis.RETURN_BASIS_REVENUE else "Renting everything"
     rows = []
-    for index, (flow, so_far) in enumerate(
-        zip(found.flows, accumulate(flow.net for flow in found.flows), strict=True)
-    ):
+    so_far = 0.0
+    for index, flow in enumerate(found.flows):
+        so_far += flow.net
+        net = Quantity(flow.net, f"{{{benefit}}}-{{This plan}}")
         cash = Quantity(so_far, "SUM({Net:first}:{Net})") if index < calendar.periods else None
-        rows.append(
-            [flow.span, flow.benefit, flow.cost, Quantity(flow.net, f"{{{benefit}}}-{{This plan}}"), cash]
-        )
+        rows.append([flow.span, flow.benefit, flow.cost, net, cash])
     # NPV() discounts its first flow too, and both it and IRR() go by periods and not by years.
     growth = f"(1+{DISCOUNT_RATE})^({calendar.months}/12)"
     guess = (1 + found.irr) ** (calendar.months / 12) - 1
@@ -288,7 +269,7 @@ def _returns(plan: Plan) -> list[AnyBlock]:
     columns = [column.text("Period"), *map(column.money, (benefit, "This plan", "Net", "Cash so far"))]
     note = f"After any tax. The residual value lies past the horizon. {_sunk(plan)}"
     return [
-        Table("", rows, columns, totals=totals, note=note, media=Medium.WORKBOOK, sheet="Returns"),
+        Table.for_sheet("Returns", rows, columns, note, totals=totals),
         Bullets("", found.notes, media=Medium.WORKBOOK),
     ]
 

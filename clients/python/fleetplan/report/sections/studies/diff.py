@@ -1,6 +1,7 @@
 """What changed since an earlier plan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from fleetplan.report import column
@@ -38,37 +39,23 @@ def findings(plan: Plan) -> list[Section]:
         column.money("After"),
         column.change("Change"),
     ]
-
-    def table(
-        title: str, rows: Sequence[Any], columns: list[Column], note: str, most: int | None = 15
-    ) -> Table:
-        return Table(
-            title,
-            rows,
-            columns,
-            note=note,
-            most=30,
-            most_on_screen=most,
-            key_columns=1,
-            clip_keys=False,
-            sheet=title,
-        )
-
+    input_columns = [*_INPUT_COLUMNS, column.text("Change", _change)]
     blocks: list[AnyBlock] = [
         Paragraph(headline(plan)),
-        table(
-            "Changed inputs",
-            diff.inputs,
-            [*_INPUT_COLUMNS, column.text("Change", _change)],
-            "With defaults filled in.",
-        ),
-        table(
+        _table("Changed inputs", diff.inputs, input_columns, "With defaults filled in."),
+        _table(
             "Changed decisions", diff.decisions, _DECISION_COLUMNS, "In the periods that both plans cover."
         ),
-        table("Changed cost", cost_rows, cost_columns, f"Present values at {diff.first_period}.", most=None),
+        _table("Changed cost", cost_rows, cost_columns, f"Present values at {diff.first_period}.", most=None),
         Bullets("How they were compared", diff.notes),
     ]
     return [Section("What changed since the earlier plan", blocks, anchor="changes", sheet="What changed")]
+
+
+def _table(title: str, rows: Sequence[Any], columns: list[Column], note: str, most: int | None = 15) -> Table:
+    """A table of changes. The screen shows `most` rows, and never shortens the name of what changed."""
+    table = Table(title, rows, columns, note=note, most=30, most_on_screen=most, sheet=title)
+    return replace(table, key_columns=1, clip_keys=False)
 
 
 def _own_text(response: DiffPlansResponse) -> list[Section]:

@@ -58,15 +58,7 @@ def findings(plan: Plan) -> list[Section]:
         Charts(_fans(plan)),
         scenarios.cost_curve(plan, [(row.cost, row.probability) for row in test.outcomes], test.planned_cost),
         Bullets("How to read it", _caveats(plan)),
-        Table(
-            "",
-            test.outcomes,
-            _OUTCOME_COLUMNS,
-            note=note,
-            key_columns=1,
-            media=Medium.WORKBOOK,
-            sheet="Stress futures",
-        ),
+        Table.for_sheet("Stress futures", test.outcomes, _OUTCOME_COLUMNS, note, key_columns=1),
     ]
     caution = Link(alarm(plan), "the stress test", "stress") if alarm(plan) else ""
     return [Section("Stress test", blocks, anchor="stress", sheet="Stress test", caution=caution)]

@@ -35,7 +35,7 @@ def findings(plan: Plan) -> list[Section]:
     end_note = "The change in cost at each end. What if has the ranges and the verdicts."
     blocks: list[AnyBlock] = [
         Table("", plan.what_ifs, columns, intro=intro, note=note, most=40, key_columns=1, sheet="What if"),
-        Table("", ends, end_columns, note=end_note, media=Medium.WORKBOOK, sheet="Tornado"),
+        Table.for_sheet("Tornado", ends, end_columns, end_note),
         Charts([tornado] if swings else [], sheet="Tornado"),
     ]
     return [Section("What if", blocks, anchor="what-if")]
@@ -44,19 +44,16 @@ def findings(plan: Plan) -> list[Section]:
 def _swings(plan: Plan) -> list[TornadoRow]:
     """A row for each sweep or lone what-if, the widest first. Its name tells of any case that has no plan."""
     swings = []
-    for (_, name), rows in grouped(
-        plan.what_ifs, lambda row: (bool(row.sweep), row.sweep or row.name)
-    ).items():
-        cases = sorted(
-            (_bar(row) for row in rows if row.variant.HasField("difference")), key=lambda bar: bar.value
-        )
+    by_sweep = grouped(plan.what_ifs, lambda row: (bool(row.sweep), row.sweep or row.name))
+    for (_, name), rows in by_sweep.items():
+        cases = [_bar(row) for row in rows if row.variant.HasField("difference")]
+        cases.sort(key=lambda bar: bar.value)
         if cases:
             missing = ", ".join(row.value for row in rows if not row.variant.HasField("difference"))
             cheapest = cases[0] if cases[0].value < 0 else None
             dearest = cases[-1] if cases[-1].value >= 0 else None
-            swings.append(
-                TornadoRow(f"{name} (no plan at {missing})" if missing else name, cheapest, dearest)
-            )
+            label = f"{name} (no plan at {missing})" if missing else name
+            swings.append(TornadoRow(label, cheapest, dearest))
     return sorted(swings, key=lambda swing: swing.ends[0] - swing.ends[1])
 
 
