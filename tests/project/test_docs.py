@@ -1,7 +1,9 @@
 """The docs' examples run, and their links lead somewhere."""
 
+import inspect
 import re
 import shlex
+import textwrap
 from itertools import pairwise
 
 import pytest
@@ -12,6 +14,7 @@ from fleetplan import solver
 from fleetplan.cli.main import app
 from fleetplan.files import read_catalog, read_problem
 from fleetplan.schema.overlays import overlaid
+from fleetplan.solver.model.rules.purchases import limit_installs
 from fleetplan.v1 import LedgerCategory, Overlay
 from tests.support.docs import blocks, blocks_in, sections
 from tests.support.paths import EXAMPLES, ROOT
@@ -210,3 +213,8 @@ def test_the_example_of_later_growth_is_planned_as_stated(tmp_path):
     assumption = best(_paper_problem(tmp_path, additions)).tail.assumption
     assert "the trend or forecast that you gave" in assumption
     assert "fall 15% a year" in assumption
+
+
+def test_the_recipe_for_a_rule_quotes_the_rule_as_it_is():
+    page = (ROOT / "docs/internals/extending.md").read_text()
+    assert textwrap.indent(inspect.getsource(limit_installs), "   ") in page
