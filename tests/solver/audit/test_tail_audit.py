@@ -157,7 +157,7 @@ def test_a_generator_that_is_not_renewed_gives_no_power(problem, plan):
     del plan.tail.power_purchases[
         rows(plan.tail.power_purchases, "power_option", "start_period").index(("gas", ""))
     ]
-    assert "The halls of campus take" in _faults(problem, plan)
+    assert "The sites of campus take" in _faults(problem, plan)
 
 
 def test_a_site_with_no_contract_is_given_up_only_as_it_wears_out(problem, plan):

@@ -36,7 +36,7 @@ CASES = {
     "let hall open without first": paper(
         [10, 10], sites=[hall(build={"requires": "first"}), hall(id="first", build={"lead_time_months": 3})]
     ),
-    "keep the hall running while new is built": paper(
+    "keep the site running while new is built": paper(
         [10, 20],
         sites=[FULL, hall(id="new", build={"replaces": "hall", "lead_time_months": 3, "downtime_months": 3})],
     ),

@@ -94,7 +94,7 @@ class StudyCommand(WritesFiles, CallsServer, _StudyFlags):
 
 
 app = typer.Typer(
-    help="Plan GPU fleet procurement: what to order, when, and for which hall.\n\n"
+    help="Plan GPU fleet procurement: what to order, when, and for which site.\n\n"
     "Start with `fleetplan init`, and then `fleetplan plan problem.yaml`.",
     no_args_is_help=True,
     add_completion=False,

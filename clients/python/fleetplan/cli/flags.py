@@ -78,7 +78,7 @@ Thorough = Annotated[
 # Where to solve.
 Server = Annotated[str | None, option("HOST:PORT", "Ask this server, and do no work here.")]
 Workers = Annotated[
-    int | None, option("N", "Futures or variants to solve at once.  [default: its cores]", min=1, max=1024)
+    int | None, option("N", "Scenarios or variants to solve at once.  [default: its cores]", min=1, max=1024)
 ]
 Scheduler = Annotated[str | None, option("ADDRESS", "Solve them on this Dask scheduler's workers instead.")]
 Submit = Annotated[bool, switch("--submit", "Leave it with --server as a job, and print the job's id.")]

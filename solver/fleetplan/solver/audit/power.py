@@ -57,7 +57,7 @@ def check_campuses(facts: Facts, estate: Estate) -> Iterator[Violation]:
         has_options = any(facts.options[name].campus == campus.id for name in estate.options)
         limit = "grid_kw with its power options" if has_options else "grid_kw"
         if over := facts.overrun(allocated, "kW", capacity, limit):
-            yield Violation("grid_kw", f"The halls of {campus.id} take {over}")
+            yield Violation("grid_kw", f"The sites of {campus.id} take {over}")
 
 
 def check_supply_names(facts: Facts, plan: Plan) -> Iterator[Violation]:

@@ -126,7 +126,7 @@ def _idle_power(problem: Problem, calendar: Calendar) -> Iterator[Diagnostic]:
     used = {site.campus for site in problem.sites}
     for path, campus in rows_of(problem, "campuses"):
         if campus.id not in used:
-            words = f"No hall is in {campus.id}, so its grid limits nothing. Give each of its sites a campus."
+            words = f"No site is in {campus.id}, so its grid limits nothing. Give each of its sites a campus."
             yield _no_effect(path, words)
     for path, option in rows_of(problem, "power_options"):
         start = calendar.window(option.earliest_start, "").start

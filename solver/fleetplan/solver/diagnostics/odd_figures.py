@@ -134,7 +134,7 @@ def _odd_site_costs(problem: Problem, usd: float) -> Iterator[Diagnostic]:
         if (rent := max(site.rent_per_kw_month)) > usd * _USD_PER_KW_MONTH:
             yield _unusual(
                 f"{path}.rent_per_kw_month",
-                f"{site.id} pays {number(rent)} {code} per kW-month. Is that per MW, or for the whole hall?",
+                f"{site.id} pays {number(rent)} {code} per kW-month. Is that per MW, or for the whole site?",
             )
         cost, kw = site.build.cost, max(site.it_power_kw or site.facility_power_kw)
         if cost and kw and not _USD_PER_KW_BUILT[0] < cost / usd / kw < _USD_PER_KW_BUILT[1]:

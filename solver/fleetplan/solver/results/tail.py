@@ -57,7 +57,7 @@ def assumption_of(problem: Problem, tail: Tail) -> str:
         world = f"the last year's seasonal demand repeats, under {last}'s limits and prices"
     else:
         world = f"{last}'s demand, limits and prices go on"
-    clauses = [f"{world} in each future" if problem.uncertainty.scenarios else world]
+    clauses = [f"{world} in each scenario" if problem.uncertainty.scenarios else world]
     if fall := problem.finance.obsolescence_per_year:
         clauses.append(f"prices then fall {percent(fall)} a year")
     if any(row.HasField("training") for row in workloads):

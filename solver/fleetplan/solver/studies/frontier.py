@@ -39,7 +39,7 @@ class _Traced(NamedTuple):
 
 def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceFrontierResponse:
     if 1 in request.risk_weights:
-        description = "At a weight of 1 the other futures would not count at all. Give less, such as 0.99."
+        description = "At a weight of 1 the other scenarios would not count at all. Give less, such as 0.99."
         raise refusal("OUT_OF_RANGE", "risk_weights", description)
     prepared = prepare_request(request, context)
     uncertainty = prepared.problem.uncertainty

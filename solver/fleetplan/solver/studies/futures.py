@@ -16,7 +16,7 @@ def sample_futures(request: SampleFuturesRequest, context: RunContext) -> Sample
     uncertainty = response.problem.uncertainty
     if not has_spreads(uncertainty):
         description = (
-            "There is nothing to draw futures from. Add a spread, such as "
+            "There is nothing to draw scenarios from. Add a spread, such as "
             "`uncertainty: {demand_spreads: [{growth_spread: 0.2}]}`."
         )
         raise refusal("MISSING", "problem.uncertainty", description)

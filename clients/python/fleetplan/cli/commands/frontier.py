@@ -11,7 +11,7 @@ from fleetplan.cli.flags import option
 
 @command("frontier")
 class FrontierCommand(StudyCommand):
-    """Show what it costs on average to make the worst futures cheaper."""
+    """Show what it costs on average to make the worst scenarios cheaper."""
 
     file: flags.ProblemFile
     plan: Annotated[

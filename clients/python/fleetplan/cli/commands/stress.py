@@ -10,7 +10,7 @@ from fleetplan.cli.flags import option
 
 @command("stress")
 class StressCommand(StudyCommand):
-    """Test what a plan signs now against futures that it was not made for."""
+    """Test what a plan signs now against scenarios that it was not made for."""
 
     file: flags.ProblemFile
     plan: flags.GivenPlan = None
@@ -20,9 +20,11 @@ class StressCommand(StudyCommand):
         option("SHARE", "Test with yearly growth this far off, not the problem's demand spreads."),
     ] = None
     confidence: Annotated[
-        float | None, option("SHARE", "Size the margins for this share of futures.  [default: 0.9]")
+        float | None, option("SHARE", "Size the margins for this share of scenarios.  [default: 0.9]")
     ] = None
-    future_gap: Annotated[float | None, option("G", "Solve each future to this gap.  [default: 0.03]")] = None
+    future_gap: Annotated[float | None, option("G", "Solve each scenario to this gap.  [default: 0.03]")] = (
+        None
+    )
     unserved_cost_per_gpu_hour: Annotated[
         float | None,
         option("MONEY", "For unserved demand that has no price.  [default: 3 times the dearest GPU-hour]"),

@@ -60,7 +60,7 @@ def _check_schedule(works: SiteBuild | PowerOption, path: str, findings: Finding
 def _check_retrofit(site: Site, path: str, sites: Mapping[str, Site], findings: Findings) -> None:
     build, old = site.build, sites.get(site.build.replaces, Site())
     if build.replaces == site.id:
-        description = "A hall cannot replace itself. Give it one row as it is, and one as it would be."
+        description = "A site cannot replace itself. Give it one row as it is, and one as it would be."
         findings.add("CONTRADICTION", f"{path}.replaces", description)
     elif old.build.replaces:
         description = (
@@ -72,7 +72,7 @@ def _check_retrofit(site: Site, path: str, sites: Mapping[str, Site], findings: 
         description = f"{quoted(old.id)} has a contract, so it cannot be replaced. Remove this, or that."
         findings.add("CONTRADICTION", f"{path}.replaces", description)
     if build.downtime_months and not build.replaces:
-        description = "Only a hall that is replaced goes dark. Add replaces, or remove this."
+        description = "Only a site that is replaced goes dark. Add replaces, or remove this."
         findings.add("CONTRADICTION", f"{path}.downtime_months", description)
     elif build.downtime_months > build.lead_time_months:
         description = (
@@ -114,7 +114,7 @@ def _check_contract(site: Site, path: str, calendar: Calendar, findings: Finding
         findings.add("CONTRADICTION", f"{path}.start_period", description)
     elif start and calendar.index(start) > 0:
         description = (
-            f"{start} is after the horizon's start. For a hall that opens later, remove this and give "
+            f"{start} is after the horizon's start. For a site that opens later, remove this and give "
             f"the site a build with started: {start}."
         )
         findings.add("OUT_OF_RANGE", f"{path}.start_period", description)

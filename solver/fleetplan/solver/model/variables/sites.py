@@ -47,7 +47,7 @@ class Sites:
         model.may_waive(
             "problem.sites[{}].build.downtime_months",
             "{subject}'s downtime",
-            "keep the hall running while {subject} is built",
+            "keep the site running while {subject} is built",
         )
         model.may_waive(
             "problem.sites[{}].build.delay_months", "{subject}'s delay", "{subject} must open on time"

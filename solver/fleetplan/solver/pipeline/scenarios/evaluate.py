@@ -97,7 +97,7 @@ def _merged(finished: Sequence[_Finished]) -> Iterator[Diagnostic]:
         description = warning.description
         if len(cases) < len(finished) or any(other.description != description for _, other in others):
             chance = percent(math.fsum(part.probability for part, _ in cases))
-            where = f"{count(len(others), 'other future')}, with a chance of {chance} in all"
-            also = f" The like holds in {'every future' if len(cases) == len(finished) else where}."
+            where = f"{count(len(others), 'other scenario')}, with a chance of {chance} in all"
+            also = f" The same goes for {'every scenario' if len(cases) == len(finished) else where}."
             description = f"In {quoted(worst.id)}: {description}{also if others else ''}"
         yield Diagnostic(code=code, field=field, description=description)

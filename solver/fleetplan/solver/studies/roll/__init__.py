@@ -79,7 +79,7 @@ def _scenario(name: str, problem: Problem, plan: Plan, now: int) -> Scenario | N
         raise refusal("UNKNOWN_ID", "scenario", description)
     if not name and len(plan.scenarios) > 1 and _have_parted(problem, plan, now):
         description = (
-            f"The plan's futures part before then. Say which one came. {suggest('', list(scenarios))}"
+            f"The plan's scenarios differ before then. Say which one came. {suggest('', list(scenarios))}"
         )
         raise refusal("MISSING", "scenario", description)
     return scenarios.get(name) or nearest_scenario(problem, plan, now)

@@ -69,11 +69,11 @@ def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
         seconds=seconds_of(asked.prepared.options),
     )
     if not (results := _solve_all(setup, asked.scenarios(), context)):
-        description = "The stress test ended before any future was solved. Give it more time."
+        description = "The stress test ended before any scenario was solved. Give it more time."
         plan.warnings.add(code=WarningCode.NOT_TESTED, field="options.time_limit", description=description)
         return
     if len(results) < asked.count:
-        missing = f"only {len(results):,} of {count(asked.count, 'future')} were solved"
+        missing = f"only {len(results):,} of {count(asked.count, 'scenario')} were solved"
         note_cut_short(plan, WarningCode.STRESS_TEST_CUT_SHORT, missing)
     test = plan.stress_test
     test.futures_asked = asked.count
