@@ -1,6 +1,6 @@
 """Prints the reference of warning codes. Run it as `python -m tools.warning_reference`."""
 
-from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.schema.warning_codes import explanations
 from tools.markdown import table
 
 INTRODUCTION = """# Warning reference
@@ -11,7 +11,7 @@ To see its code, add `--format json` and look under `warnings`."""
 
 
 def main() -> None:
-    rows = [(f"`{code}`", code.meaning, code.advice) for code in sorted(WarningCode)]
+    rows = [(f"`{code}`", meaning, advice) for code, (meaning, advice) in sorted(explanations().items())]
     print(INTRODUCTION, table(("Code", "Meaning", "What to do"), rows), sep="\n\n")
 
 

@@ -22,7 +22,7 @@ from fleetplan.files import (
     write_plan,
     write_problem,
 )
-from fleetplan.schema.outcomes import SECTION_WARNINGS
+from fleetplan.schema.studies import STUDY_SECTIONS
 from fleetplan.v1 import InvalidInputError, Plan
 from tests.support.commands import invoke
 from tests.support.docs import blocks
@@ -82,7 +82,7 @@ def test_a_table_that_is_rightly_empty_has_its_header():
 
 
 def test_each_section_of_a_study_names_its_command():
-    for section in SECTION_WARNINGS:
+    for section in STUDY_SECTIONS:
         with pytest.raises(ValueError, match="adds it"):
             table_rows(Plan(summary={}), section)
 

@@ -15,7 +15,7 @@ from fleetplan.report import text_of
 from fleetplan.report.facts import wording
 from fleetplan.report.layout import paragraph
 from fleetplan.report.render.text import render
-from fleetplan.report.sections.studies import roll
+from fleetplan.report.sections.studies import roll, study_of
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.schema.studies import PLAN, plan_in
@@ -71,26 +71,15 @@ def present(
         if command.out and not gives_a_problem:
             _write_plan(command, answer, inputs)
     status = exit_of(answer)
-    return (
-        Exit.NO_PLAN if _lacks_findings(answer) and status not in (Exit.INFEASIBLE, Exit.FAILED) else status
-    )
+    study = study_of(answer)
+    if study and study.lacks_findings(answer) and status not in (Exit.INFEASIBLE, Exit.FAILED):
+        return Exit.NO_PLAN
+    return status
 
 
 def exit_of(answer: Any) -> Exit:
     """The exit status that an answer's outcome comes to."""
     return _EXITS.get(outcome_of(answer), Exit.FAILED)
-
-
-def _lacks_findings(answer: Any) -> bool:
-    """Whether a study ended without the findings that its command promises."""
-    match answer:
-        case v1.StressTestPlanResponse():
-            return not answer.plan.HasField("stress_test")
-        case v1.TraceFrontierResponse():
-            return len(answer.plan.frontier.points) < 2
-        case v1.RunBacktestResponse():
-            return any(row.failure for row in answer.backtest.results)
-    return False
 
 
 def _write_plan(command: Command, answer: Any, inputs: Collection[Path]) -> None:

@@ -5,20 +5,10 @@ An empty ledger would read as no spending. So a table may be empty only where th
 """
 
 from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.studies import STUDY_SECTIONS
 from fleetplan.v1 import Plan
 from fleetplan.v1.futures import SCENARIO_TABLES
 
-# The command and the RPC that add each section.
-_STUDIES = {
-    "accounts": ("accounts", "ReportAccounts"),
-    "evaluation": ("evaluate", "EvaluatePlan"),
-    "reasons": ("why", "ExplainPlan"),
-    "alternatives": ("alternatives", "FindAlternatives"),
-    "what_ifs": ("what-if", "RunWhatIfs"),
-    "diff": ("diff", "DiffPlans"),
-    "stress_test": ("stress", "StressTestPlan"),
-    "frontier": ("frontier", "TraceFrontier"),
-}
 _OF_EVERY_ANSWER = ("summary", "warnings", "conflicts")
 _COMMITMENTS = [table.name for table in DECISION_TABLES if table.name != "runs"]
 # The tables that a plan's basic view leaves out, of the plan and of its tail.
@@ -40,17 +30,17 @@ def why_absent(plan: Plan, name: str) -> str:
     """Why a plan lacks a table in which it has no rows, and the remedy. It is "" for an empty table."""
     given = {field.name for field, _ in plan.ListFields()}
     section, inner = name.partition(".")[0], name.removeprefix("scenarios.")
-    if section in _STUDIES and section in given:
+    if section in STUDY_SECTIONS and section in given:
         return ""
     if "summary" not in given:
         if section in _OF_EVERY_ANSWER and name != "summary.categories":
             return ""
         return "It has no decisions. Read summary and conflicts."
-    if section in _STUDIES:
-        command, rpc = _STUDIES[section]
+    if section in STUDY_SECTIONS:
+        study = STUDY_SECTIONS[section]
         cash = "scenarios.ledger" if plan.scenarios else "ledger"
         nearest = f" This plan's payments are in {cash}." if section == "accounts" else ""
-        return f"`fleetplan {command}`, or {rpc}, adds it.{nearest}"
+        return f"`fleetplan {study.command}`, or {study.rpc}, adds it.{nearest}"
     if section in ("scenarios", "outlook") and not plan.scenarios:
         return f"It is not over scenarios. Read {inner if name.startswith('scenarios.') else 'summary'}."
     if inner.partition(".")[0] == "tail" and "tail" not in given:

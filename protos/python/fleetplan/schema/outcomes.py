@@ -4,23 +4,12 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.studies import plan_in
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.v1.cycle_requests_pb2 import RollProblemResponse, RunBacktestResponse
+from fleetplan.v1.cycle_requests_pb2 import RollProblemResponse
 from fleetplan.v1.explanation_pb2 import Diagnostic
 from fleetplan.v1.plan_pb2 import Plan, PlanStatus, StopReason
 from fleetplan.v1.study_status_pb2 import StudyStatus
 
 DO_NOT_ACT = WarningCode.WIDE_GAP
-# Each section that a study adds to a plan, with the codes of the warnings that are about it.
-SECTION_WARNINGS = {
-    "accounts": (WarningCode.ACCOUNTS_CUT_SHORT,),
-    "evaluation": (WarningCode.COMPARISON_CUT_SHORT,),
-    "reasons": (WarningCode.REASONS_CUT_SHORT, WarningCode.NOT_ALL_TRIED),
-    "alternatives": (WarningCode.ALTERNATIVES_CUT_SHORT,),
-    "what_ifs": (WarningCode.WHAT_IFS_CUT_SHORT,),
-    "diff": (WarningCode.DIFF_CUT_SHORT, WarningCode.EARLIER_PLAN_UNPROVEN),
-    "stress_test": (WarningCode.STRESS_TEST_CUT_SHORT, WarningCode.NOT_TESTED),
-    "frontier": (WarningCode.FRONTIER_CUT_SHORT,),
-}
 _INTERRUPTIONS = (
     StopReason.STOP_REASON_TIME_LIMIT,
     StopReason.STOP_REASON_STOPPED,
@@ -61,10 +50,10 @@ def outcome_of(answer: Message) -> str:
     """The word for a plan or a study's response, as in a job's `outcome`. Exit statuses follow from it."""
     if isinstance(answer, RollProblemResponse) and answer.plan_status == PlanStatus.PLAN_STATUS_UNPROVEN:
         return "unproven"
-    if isinstance(answer, RunBacktestResponse):
-        return _unless_cut_short("answered", answer.backtest.study_status)
-    plan = answer if isinstance(answer, Plan) else plan_in(answer)
-    if plan is None or not plan.status:
+    plan = plan_in(answer)
+    if plan is None:
+        return _unless_cut_short("answered", _study_status_in(answer))
+    if not plan.status:
         return "answered"
     if is_unproven(plan):
         return "unproven"
@@ -72,6 +61,12 @@ def outcome_of(answer: Message) -> str:
         return "unknown"
     word = PlanStatus.Name(plan.status).removeprefix("PLAN_STATUS_").lower()
     return _unless_cut_short(word, plan.study_status) if word in ("optimal", "feasible") else word
+
+
+def _study_status_in(response: Message) -> StudyStatus.ValueType:
+    """The `study_status` of a response that has no plan. The message that holds its findings states it."""
+    statuses = (value.study_status for _, value in response.ListFields() if hasattr(value, "study_status"))
+    return next(statuses, StudyStatus.STUDY_STATUS_UNSPECIFIED)
 
 
 def _unless_cut_short(word: str, status: StudyStatus.ValueType) -> str:

@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from fleetplan import v1
 from fleetplan.schema.fields import fields_of, short_name
+from fleetplan.v1.field_rule_pb2 import AddedBy, added_by
 
 Envelope = TypeVar("Envelope", bound=Message)
 
@@ -20,6 +21,18 @@ _NAMES = {
     v1.StreamPlanRequest.DESCRIPTOR: PLAN,
     **{field.message_type: field.name for field in v1.StudyRequest.DESCRIPTOR.fields},
 }
+
+
+def _study_sections() -> dict[str, AddedBy]:
+    sections = {}
+    for field in v1.Plan.DESCRIPTOR.fields:
+        options: Any = field.GetOptions()
+        if options.HasExtension(added_by):
+            sections[field.name] = options.Extensions[added_by]
+    return sections
+
+
+STUDY_SECTIONS = _study_sections()  # Each field of Plan that holds a study's findings, with that study.
 
 
 def name_of(request: Message) -> str:

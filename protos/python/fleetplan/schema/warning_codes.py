@@ -1,13 +1,17 @@
-"""The code of every warning, with what it means and what to do about it."""
+"""The code of every warning, with what it means and what to do about it.
+
+The code that says that a study was cut short needs no entry here. It follows from the study's section.
+"""
 
 from enum import StrEnum, auto
 from typing import Self
 
+from fleetplan.schema.studies import STUDY_SECTIONS
 from fleetplan.v1.explanation_pb2 import Diagnostic
 
 
-def _code(meaning: str, advice: str) -> tuple[auto, str, str]:
-    return auto(), meaning, advice
+def _code(meaning: str, advice: str, section: str = "") -> tuple[auto, str, str, str]:
+    return auto(), meaning, advice, section
 
 
 class WarningCode(StrEnum):
@@ -15,12 +19,14 @@ class WarningCode(StrEnum):
 
     meaning: str
     advice: str
+    section: str  # The study's section of a plan that it is about, if any. The two are cleared together.
 
-    def __new__(cls, name: str, meaning: str, advice: str) -> Self:
+    def __new__(cls, name: str, meaning: str, advice: str, section: str) -> Self:
         code = str.__new__(cls, name)
         code._value_ = name
         code.meaning = meaning
         code.advice = advice
+        code.section = section
         return code
 
     @staticmethod
@@ -148,15 +154,41 @@ class WarningCode(StrEnum):
         "The figures are for the forecast, not the scenarios.", "Run a stress test for those."
     )
     CHEAPER_PLAN = _code("A study came upon a cheaper plan.", "Give its answer to `fleetplan plan --plan`.")
-    NOT_ALL_TRIED = _code("`why` left some unused options untried.", "Raise `--max-confirmed`.")
-    EARLIER_PLAN_UNPROVEN = _code("The earlier plan of a `diff` is unproven.", "Plan it with more time.")
-    NOT_TESTED = _code("A stress test ended before it solved any scenario.", "Give it more time.")
+    NOT_ALL_TRIED = _code(
+        "`why` left some unused options untried.", "Raise `--max-confirmed`.", section="reasons"
+    )
+    EARLIER_PLAN_UNPROVEN = _code(
+        "The earlier plan of a `diff` is unproven.", "Plan it with more time.", section="diff"
+    )
+    NOT_TESTED = _code(
+        "A stress test ended before it solved any scenario.", "Give it more time.", section="stress_test"
+    )
     PRICING_CUT_SHORT = _code("The pricing of given decisions was cut short.", "Give it more time.")
-    COMPARISON_CUT_SHORT = _code("The comparison with baselines was cut short.", "Give it more time.")
-    ACCOUNTS_CUT_SHORT = _code("`accounts` was cut short.", "Give it more time.")
-    REASONS_CUT_SHORT = _code("`why` was cut short.", "Give it more time.")
-    ALTERNATIVES_CUT_SHORT = _code("`alternatives` was cut short.", "Give it more time.")
-    WHAT_IFS_CUT_SHORT = _code("`what-if` was cut short.", "Give it more time.")
-    DIFF_CUT_SHORT = _code("`diff` was cut short.", "Give it more time.")
-    STRESS_TEST_CUT_SHORT = _code("`stress` was cut short.", "Give it more time.")
-    FRONTIER_CUT_SHORT = _code("`frontier` was cut short.", "Give it more time.")
+    COMPARISON_CUT_SHORT = _code(
+        "The comparison with baselines was cut short.", "Give it more time.", section="evaluation"
+    )
+
+
+def cut_short_code(section: str) -> str:
+    """The code that says that a section's study was cut short, such as FRONTIER_CUT_SHORT for `frontier`.
+
+    A code that `WarningCode` lists for that purpose takes its place.
+    """
+    if section not in STUDY_SECTIONS:
+        raise ValueError(f"Plan has no field `{section}` with the option `added_by`.")
+    listed = (code for code in WarningCode if code.section == section and code.endswith("_CUT_SHORT"))
+    return next(listed, f"{section.upper()}_CUT_SHORT")
+
+
+def codes_about(section: str) -> set[str]:
+    """The codes of all the warnings that are about a study's section."""
+    return {cut_short_code(section), *(code for code in WarningCode if code.section == section)}
+
+
+def explanations() -> dict[str, tuple[str, str]]:
+    """The meaning of every code, and what to do about it."""
+    of_studies = {
+        cut_short_code(section): (f"`{study.command}` was cut short.", "Give it more time.")
+        for section, study in STUDY_SECTIONS.items()
+    }
+    return of_studies | {code: (code.meaning, code.advice) for code in WarningCode}

@@ -12,10 +12,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -78,6 +78,32 @@ REFERENCE_POWER_OPTION: Reference.ValueType  # 10
 REFERENCE_VENDOR: Reference.ValueType  # 11
 """A vendor that a quote or signed order names."""
 Global___Reference: _TypeAlias = Reference  # noqa: Y015
+
+@_typing.final
+class AddedBy(_message.Message):
+    """The study that adds a section to a plan. The error for a plan that lacks the section names it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RPC_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    rpc: _builtins.str
+    """Its RPC in StudyService."""
+    command: _builtins.str
+    """Its command, without `fleetplan`."""
+    def __init__(
+        self,
+        *,
+        rpc: _builtins.str = ...,
+        command: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "rpc", b"rpc"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddedBy: _TypeAlias = AddedBy  # noqa: Y015
 
 @_typing.final
 class FieldRule(_message.Message):
@@ -157,5 +183,8 @@ class FieldRule(_message.Message):
 Global___FieldRule: _TypeAlias = FieldRule  # noqa: Y015
 
 RULE_FIELD_NUMBER: _builtins.int
+ADDED_BY_FIELD_NUMBER: _builtins.int
 rule: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, Global___FieldRule]
 """What the field may hold. Validation, defaults, overlays and file readers all read this."""
+added_by: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, Global___AddedBy]
+"""Marks a field of Plan as the section that holds one study's findings."""

@@ -2,8 +2,9 @@
 
 import math
 
-from fleetplan.schema.outcomes import DO_NOT_ACT, SECTION_WARNINGS, is_unproven, was_interrupted
-from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.schema.outcomes import DO_NOT_ACT, is_unproven, was_interrupted
+from fleetplan.schema.studies import STUDY_SECTIONS
+from fleetplan.schema.warning_codes import WarningCode, codes_about, cut_short_code
 from fleetplan.v1 import Plan, PlanStatus
 
 _SOUND = (PlanStatus.PLAN_STATUS_OPTIMAL, PlanStatus.PLAN_STATUS_FEASIBLE, PlanStatus.PLAN_STATUS_UNPROVEN)
@@ -53,11 +54,16 @@ def warn(plan: Plan, code: str, field: str, description: str) -> None:
 def clear_section(plan: Plan, section: str) -> None:
     """Remove a study's earlier findings, and the warnings about them."""
     plan.ClearField(section)  # type: ignore[arg-type]
-    drop_warnings(plan, *SECTION_WARNINGS[section])
+    drop_warnings(plan, *codes_about(section))
 
 
-def note_cut_short(plan: Plan, code: str, what_is_missing: str) -> None:
-    """Say that time ran out or the study was stopped. The plan's `study_status` follows from this."""
+def note_cut_short(plan: Plan, section: str, what_is_missing: str) -> None:
+    """Say that time ran out for a section's study, or that it was stopped."""
+    warn_cut_short(plan, cut_short_code(section), what_is_missing)
+
+
+def warn_cut_short(plan: Plan, code: str, what_is_missing: str) -> None:
+    """Add a warning that some work was cut short. The plan's `study_status` follows from this."""
     description = f"The study was cut short: {what_is_missing}. Give it more time."
     warn(plan, code, "options.time_limit", description)
 
@@ -90,5 +96,5 @@ def keep_all(plan: Plan, saved: Plan) -> None:
     known = {row.code for row in plan.warnings} | outdated
     plan.warnings.extend(row for row in saved.warnings if row.code not in known)
     for field, value in saved.ListFields():
-        if field.name in (*SECTION_WARNINGS, "cheaper_plan"):
+        if field.name in (*STUDY_SECTIONS, "cheaper_plan"):
             getattr(plan, field.name).MergeFrom(value)

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 from fleetplan.schema.outcomes import was_interrupted
-from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, number
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.executor import Threads
@@ -62,7 +61,7 @@ def trace_frontier(request: TraceFrontierRequest, context: RunContext) -> TraceF
         )
         if missed := [number(weight) for weight, each in zip(others, found, strict=True) if each.cut_short]:
             missing = f"the search did not finish at the risk weights {listing(missed)}"
-            note_cut_short(plan, WarningCode.FRONTIER_CUT_SHORT, missing)
+            note_cut_short(plan, "frontier", missing)
         attach_cheaper_plan(prepared, plan, [each.cheaper for each in found if each.cheaper], -math.inf)
     return TraceFrontierResponse(plan=in_view(plan, prepared.options.view))
 

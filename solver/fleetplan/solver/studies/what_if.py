@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
@@ -61,7 +60,7 @@ def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsR
     response = RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
     if short := [case.name for case, each in zip(cases, solved, strict=True) if each.cut_short]:
         missing = f"the search did not finish for {listing(short)}"
-        note_cut_short(response.plan, WarningCode.WHAT_IFS_CUT_SHORT, missing)
+        note_cut_short(response.plan, "what_ifs", missing)
     for case, each in zip(cases, solved, strict=True):
         response.plan.what_ifs.add(
             name=case.name,

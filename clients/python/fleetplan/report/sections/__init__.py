@@ -22,7 +22,7 @@ from fleetplan.report.sections import (
     sites,
     totals,
 )
-from fleetplan.report.sections.studies import all_studies, comparison
+from fleetplan.report.sections.studies import all_studies, comparison, study_of
 from fleetplan.schema.studies import plan_in
 from fleetplan.v1 import Plan
 
@@ -34,7 +34,7 @@ def sections(answer: Message, medium: Medium) -> list[Section]:
 
     The screen has a plan's summary, or what a study found. Every other medium has all that the plan holds.
     """
-    study = next((study for study in all_studies() if isinstance(answer, study.response)), None)
+    study = study_of(answer)
     if study and study.own_text:
         return study.own_text(answer)
     plan = plan_in(answer) or Plan()

@@ -26,7 +26,7 @@ from fleetplan.solver.pipeline.status import (
     keep_all,
     keep_doubts,
     no_plan,
-    note_cut_short,
+    warn_cut_short,
 )
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.decisions import columns_of
@@ -193,5 +193,5 @@ class _Pricing:
             plan.warnings.insert(0, row)
         if plan.HasField("summary") and was_interrupted(plan):
             missing = "what the decisions leave open may be done for less"
-            note_cut_short(plan, WarningCode.PRICING_CUT_SHORT, missing)
+            warn_cut_short(plan, WarningCode.PRICING_CUT_SHORT, missing)
         return plan

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, money, percent
 from fleetplan.solver.arrays import Floats, cents
 from fleetplan.solver.context import RunContext
@@ -36,7 +35,7 @@ def against_renting(prepared: Prepared, plan: Plan, context: RunContext) -> Retu
     baseline = Baselines(prepared, searcher).rent_everything()
     if searcher.clock.ran_out.is_set():
         missing = "the cost of renting, which returns rest on, is not proven"
-        note_cut_short(plan, WarningCode.ACCOUNTS_CUT_SHORT, missing)
+        note_cut_short(plan, "accounts", missing)
     if (rented := baseline.plan) is None:
         why = "no plan that rents everything was found"
         if baseline.infeasible:

@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.context import RunContext
@@ -67,7 +66,7 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     formulation = question.formulation
     if short := sum(cut_short for _, cut_short in searches):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
-        note_cut_short(response.plan, WarningCode.ALTERNATIVES_CUT_SHORT, missing)
+        note_cut_short(response.plan, "alternatives", missing)
     x = columns_near(formulation, base.plan)
     others = [columns_near(formulation, plan) for plan in found]
     for goal in goals:

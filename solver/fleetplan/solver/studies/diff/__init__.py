@@ -169,4 +169,4 @@ def _note_earlier(plan: Plan, earlier: Plan) -> None:
         description = "Do not rely on this comparison: the earlier plan may be far from the best."
         warn(plan, WarningCode.EARLIER_PLAN_UNPROVEN, "before", description)
     elif earlier.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND:
-        note_cut_short(plan, WarningCode.DIFF_CUT_SHORT, "no earlier plan was found")
+        note_cut_short(plan, "diff", "no earlier plan was found")

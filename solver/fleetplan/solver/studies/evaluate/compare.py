@@ -15,7 +15,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.pipeline.status import bound_of, has_plan, note_cut_short
+from fleetplan.solver.pipeline.status import bound_of, has_plan, warn_cut_short
 from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, ApproachResult, Baselines
 from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
@@ -52,7 +52,7 @@ def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Pla
     plan.evaluation.comparison.extend(rows)
     if short := sum(result.cut_short for result in results):
         missing = f"{short} of {len(rows)} ways to plan were not finished"
-        note_cut_short(plan, WarningCode.COMPARISON_CUT_SHORT, missing)
+        warn_cut_short(plan, WarningCode.COMPARISON_CUT_SHORT, missing)
     attach_cheaper_plan(prepared, plan, [result.plan for result in results if result.plan], results[0].bound)
     return plan
 

@@ -74,7 +74,7 @@ def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
         return
     if len(results) < asked.count:
         missing = f"only {len(results):,} of {count(asked.count, 'scenario')} were solved"
-        note_cut_short(plan, WarningCode.STRESS_TEST_CUT_SHORT, missing)
+        note_cut_short(plan, "stress_test", missing)
     test = plan.stress_test
     test.futures_asked = asked.count
     test.drawn = asked.drawn

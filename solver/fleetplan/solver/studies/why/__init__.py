@@ -78,7 +78,7 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     short = [task.description for task, (solved, _) in zip(tasks, done, strict=True) if solved.cut_short]
     if short or clock.ran_out.is_set() or context.cancel.is_set():
         missing = listing([quoted(each) for each in short]) or "some estimates or break-even prices"
-        note_cut_short(plan, WarningCode.REASONS_CUT_SHORT, f"{missing} did not finish")
+        note_cut_short(plan, "reasons", f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:
         description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
         plan.warnings.add(code=WarningCode.NOT_ALL_TRIED, field="max_confirmed", description=description)

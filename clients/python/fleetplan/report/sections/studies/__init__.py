@@ -40,6 +40,8 @@ class StudySections(NamedTuple):
     leads: bool = False
     # All that is printed of a response, for a study whose answer is not a plan.
     own_text: Callable[[Any], list[Section]] | None = None
+    # Whether a response lacks the findings that its command promises. The command then exits with 4.
+    lacks_findings: Callable[[Any], bool] = lambda response: False
 
 
 @cache
@@ -52,3 +54,8 @@ def all_studies() -> list[StudySections]:
     return sorted(
         (module.STUDY for module in modules), key=lambda study: order.index(study.response.DESCRIPTOR)
     )
+
+
+def study_of(answer: Message) -> StudySections | None:
+    """The study whose response this is. A plain plan has none."""
+    return next((study for study in all_studies() if isinstance(answer, study.response)), None)

@@ -83,4 +83,8 @@ def _periods(result: PolicyResult) -> Table:
     return Table(_name(result), rows, columns, media=Medium.DETAILS)
 
 
-STUDY = StudySections(RunBacktestResponse, own_text=_own_text)
+def _lacks_findings(response: RunBacktestResponse) -> bool:
+    return any(row.failure for row in response.backtest.results)
+
+
+STUDY = StudySections(RunBacktestResponse, own_text=_own_text, lacks_findings=_lacks_findings)

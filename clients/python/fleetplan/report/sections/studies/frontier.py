@@ -98,4 +98,15 @@ def _opening(plan: Plan) -> str:
     return f"{wording.decision(plan)} {wording.proof(plan)}" if plan.HasField("frontier") else ""
 
 
-STUDY = StudySections(TraceFrontierResponse, findings, ("frontier.points",), _opening, leads=True)
+def _lacks_findings(response: TraceFrontierResponse) -> bool:
+    return len(response.plan.frontier.points) < 2
+
+
+STUDY = StudySections(
+    TraceFrontierResponse,
+    findings,
+    ("frontier.points",),
+    _opening,
+    leads=True,
+    lacks_findings=_lacks_findings,
+)

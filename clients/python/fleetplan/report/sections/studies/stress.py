@@ -234,4 +234,15 @@ def _opening(plan: Plan) -> str:
     return f"{wording.decision(plan)} {wording.proof(plan)}" if plan.HasField("stress_test") else ""
 
 
-STUDY = StudySections(StressTestPlanResponse, findings, ("stress_test.outcomes",), _opening, leads=True)
+def _lacks_findings(response: StressTestPlanResponse) -> bool:
+    return not response.plan.HasField("stress_test")
+
+
+STUDY = StudySections(
+    StressTestPlanResponse,
+    findings,
+    ("stress_test.outcomes",),
+    _opening,
+    leads=True,
+    lacks_findings=_lacks_findings,
+)
