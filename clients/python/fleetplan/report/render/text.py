@@ -40,7 +40,7 @@ def _block(block: AnyBlock, indent: str, currency: str, medium: Medium) -> tuple
         case Table():
             return block.title, _table(block, currency, medium)
         case blocks.Charts(charts=[FanChart() as fan, *_]):
-            return _fan(fan, currency)
+            return fan.title, _fan(fan, currency)
         case blocks.Charts(charts=[Tornado() as tornado, *_]):
             return tornado.title, _tornado(tornado, currency)
     return "", []
@@ -94,19 +94,19 @@ def _two_lines(heading: str) -> tuple[str, str]:
     return min(cuts, key=lambda lines: max(map(len, lines)))
 
 
-def _fan(fan: FanChart, currency: str) -> tuple[str, list[str]]:
+def _fan(fan: FanChart, currency: str) -> list[str]:
     """A bar for each of a few periods, at even steps back from the last."""
-    title = f"{fan.title}: - is P1 to P99, = and the figures are P10 to P90, o is P50"
+    key = "- is P1 to P99, = and the figures are P10 to P90, o is P50"
     percentile = fan.percentiles
     layers = [("-", percentile[1], percentile[99]), ("=", percentile[10], percentile[90])]
     if fan.reference:
-        title += f", | is {fan.reference.label.lower()}"
+        key += f", | is {fan.reference.label.lower()}"
         reference = [value or 0 for value in fan.reference.values]
         layers.append(("|", reference, reference))
     layers.append(("o", percentile[50], percentile[50]))
     peak = max(max(highs) for _, _, highs in layers)
     if peak <= 0:
-        return title, []
+        return []
     step = math.ceil(len(fan.periods) / _FAN_ROWS)
     cell_type = CellType.MONEY if fan.is_money else CellType.NUMBER
     rows = []
@@ -117,7 +117,7 @@ def _fan(fan: FanChart, currency: str) -> tuple[str, list[str]]:
             bar[first : last + 1] = mark * (last + 1 - first)
         low, high = (in_words(percentile[rank][period], cell_type, currency) for rank in (10, 90))
         rows.append((fan.periods[period], "".join(bar), f"{low} to {high}"))
-    return title, layout.table("<<>", rows)
+    return layout.table("<<>", rows) + layout.paragraph(key, INDENT)
 
 
 def _tornado(tornado: Tornado, currency: str) -> list[str]:

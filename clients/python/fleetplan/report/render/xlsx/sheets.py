@@ -82,6 +82,10 @@ class SheetWriter:
             raise TooManyRowsError(
                 f"{self._sheet.name} has {len(table.rows):,} rows, more than a sheet holds."
             )
+        if table.sheet:  # Its note goes under the sheet's title.
+            self._row = TOP_ROW - 1
+            self._prose(f"{table.intro} {table.note}".strip(), NOTE)
+            self._row = TOP_ROW
         self._skip_a_row()
         header, first_row = self._row, self._row + 1
         # Under filters, an empty row keeps the totals out of sorting and filtering.
@@ -98,14 +102,13 @@ class SheetWriter:
             lines = max(_lines_in(str(values[index] or ""), _WIDEST_COLUMN - 3) for index in wrapped)
             self._sheet.set_row(row, lines * _LINE_HEIGHT)
         self._row = first_total + len(table.totals)
-        note = f"{table.intro} {table.note}".strip()
         if not table.sheet:
-            self._prose(note, NOTE)
+            self._prose(f"{table.intro} {table.note}".strip(), NOTE)
             return
-        self._writer.put(self._sheet, header - 1, 0, note, self._writer.format(NOTE))
         self._sheet.set_row(header, 2 * _LINE_HEIGHT + 4)
         self._sheet.freeze_panes(first_row, table.key_columns)
-        self._sheet.repeat_rows(header)
+        if len(self._blocks) == 1:
+            self._sheet.repeat_rows(header)
         if table.rows:
             self._sheet.autofilter(header, 0, header + len(table.rows), len(table.columns) - 1)
 

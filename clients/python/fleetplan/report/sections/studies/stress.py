@@ -122,7 +122,7 @@ def _margin_figures(plan: Plan) -> Table:
                 _quantity(plan, figure, _SHARE) for figure in (margin.needed, margin.probability)
             )
             rows.append([name.capitalize(), needed, margin.held, enough])
-    columns = [column.text("Margin"), *map(column.share, ("Needed", "Held", "Chance that it is enough"))]
+    columns = [column.text("Margin"), *map(column.share, ("Needed", "Held", "Enough in"))]
     return Table("Margins in figures", rows, columns, media=Medium.WORKBOOK)
 
 
@@ -225,8 +225,8 @@ def _fans(plan: Plan) -> list[FanChart]:
             planned = ChartSeries("The plan", LIMIT, [row.planned for row in rows])
             reference = planned if rows[0].HasField("planned") else None
             periods = [row.period for row in rows]
-            caption = f"{unit or plan.currency_code}, under stress"
-            fans.append(FanChart(title, caption, periods, percentiles, reference, is_money=not unit))
+            name, caption = f"{title}, under stress", unit or plan.currency_code
+            fans.append(FanChart(name, caption, periods, percentiles, reference, is_money=not unit))
     return fans
 
 
