@@ -96,7 +96,7 @@ def _two_lines(heading: str) -> tuple[str, str]:
 
 def _fan(fan: FanChart, currency: str) -> list[str]:
     """A bar for each of a few periods, at even steps back from the last."""
-    key = "- is P1 to P99, = and the figures are P10 to P90, o is P50"
+    key = "Key: - is P1 to P99, = and the figures are P10 to P90, o is P50"
     percentile = fan.percentiles
     layers = [("-", percentile[1], percentile[99]), ("=", percentile[10], percentile[90])]
     if fan.reference:
