@@ -78,13 +78,14 @@ def _cells(column: Column, cells: tuple[CellValue, ...], currency: str, to_the_c
 
 
 def _grid(grid: list[tuple[Column, list[str]]], *, clip: bool, whole: int) -> list[str]:
-    """Columns under their headings. If the table would be too wide, long headings take two lines."""
+    """Columns under their headings. Long headings take two lines if that narrows a table that is too wide."""
     headings = [column.heading for column, _ in grid]
     aligns = "".join(">" if column.is_number else "<" for column, _ in grid)
     body = list(zip(*(cells for _, cells in grid), strict=True))
-    header: list[tuple[str, ...]] = [tuple(headings)]
-    if max(map(len, layout.table(aligns, header + body))) > layout.WIDTH:
-        header = list(zip(*map(_two_lines, headings), strict=True))
+    on_one_line = [tuple(headings)]
+    on_two_lines = list(zip(*map(_two_lines, headings), strict=True))
+    wide, narrow = (max(map(len, layout.table(aligns, each + body))) for each in (on_one_line, on_two_lines))
+    header = on_two_lines if wide > layout.WIDTH and narrow < wide else on_one_line
     return layout.table(aligns, [*filter(any, header), *body], clip=clip, whole=whole)
 
 
