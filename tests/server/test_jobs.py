@@ -219,7 +219,7 @@ def test_the_commands_submit_list_get_cancel_and_delete(server, token, tmp_path)
     assert "problem.yaml:" in command("submit", written(tmp_path, paper(-1)))[1]
     assert command("validate", written(tmp_path, paper()), "--server", server.address)[0] == 0
 
-    endless = ("submit", written(tmp_path, hard()), "--gap", 0, "--time-limit", 3600, "--name", "long")
+    endless = ("submit", written(tmp_path, hard()), "--gap", 0, "--time-limit", 120, "--name", "long")
     _, queued = (command(*endless)[1].strip() for _ in range(2))
     assert command("get", queued) == (1, f"Job {queued} is queued. Add --wait to wait for its plan.")
     assert command("cancel", queued) == (0, f"Job {queued} is cancelled. It had no plan yet.\n")
