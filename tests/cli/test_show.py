@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,16 @@ def test_control_characters_are_spelt_out_on_both_streams():
     assert r"a\u001b[2J\u009b\u0007" in done.stdout
     assert done.stderr.startswith(r"\u001b[31m.json")
     assert (done.stdout + done.stderr).replace("\n", "").isprintable()
+
+
+def test_control_characters_spoil_neither_the_workbook_nor_the_page(tmp_path):
+    text = (FIRST_RELEASE / "plan.json").read_text()
+    plan = read_plan(FIRST_RELEASE / "plan.json")
+    for name in (plan.orders[0].site, plan.orders[0].system, plan.coverage[0].workload, "USD"):
+        text = text.replace(f'"{name}"', f'"{name}\\u001b"')
+    (tmp_path / "edited.json").write_text(text)
+    for name in ("plan.xlsx", "plan.html"):
+        write_plan(read_plan(tmp_path / "edited.json"), tmp_path / name)
+    assert "\x1b" not in (tmp_path / "plan.html").read_text()
+    with zipfile.ZipFile(tmp_path / "plan.xlsx") as workbook:
+        assert [name for name in workbook.namelist() if b"\x1b" in workbook.read(name)] == []

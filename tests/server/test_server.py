@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from contextlib import closing
+from unittest.mock import create_autospec
 
 import grpc
 import pytest
@@ -17,8 +18,9 @@ from fleetplan.client import AsyncClient, Client, ServiceError
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
 from tests.conftest import NEEDS_CBC
 from tests.support.generate import hard
+from tests.support.paths import EXAMPLES
 from tests.support.problems import INFEASIBLE, OPTIMAL, UNFINISHED, hall, message, paper, rows
-from tests.support.processes import ENDLESS, PATIENCE, until_there_is_a_plan
+from tests.support.processes import ENDLESS, PATIENCE, run, until_there_is_a_plan
 from tests.support.thorough import first
 
 SERVICE = "fleetplan.v1.PlannerService"
@@ -254,3 +256,16 @@ def test_a_server_that_is_not_there_is_said_to_be_so():
             pytest.raises(ServiceError, match="fleetplan serve"),
         ):
             client.get_catalog()
+
+
+def test_a_mock_of_the_asyncio_client_can_be_awaited():
+    mock = create_autospec(AsyncClient, instance=True)
+    mock.plan.return_value = mock.run_what_ifs.return_value = "answer"
+    assert asyncio.run(mock.plan(v1.Problem())) == "answer"
+    assert asyncio.run(mock.run_what_ifs(v1.RunWhatIfsRequest())) == "answer"
+
+
+def test_an_empty_address_is_refused_and_not_planned_here():
+    done = run("plan", EXAMPLES / "minimal.yaml", "--server", "")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("--server is empty.")

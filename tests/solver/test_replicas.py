@@ -253,7 +253,8 @@ def test_every_output_shows_the_sizes_and_what_rounding_took(tmp_path, monkeypat
     assert "1 x 8 + 1 x 2" in report
     *_, header, row = CalamineWorkbook.from_path("plan.xlsx").get_sheet_by_name("Capacity").to_python()
     cells = dict(zip(header, row, strict=True))
-    assert (cells["Lost to rounding"], cells["Replicas x GPUs"]) == (pytest.approx(0.2), "1 x 8 + 1 x 2")
+    assert cells["Lost to rounding"] == pytest.approx(0.2)
+    assert cells["GPUs that serve it (replicas x GPUs)"] == "10 rack (1 x 8 + 1 x 2)"
 
     write_plan(best(paper(workloads=work(8, replica_sizes=EIGHTS))), "exact.json")
     assert "ounding to whole replicas" not in _run("show exact.json --details")

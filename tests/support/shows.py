@@ -1,12 +1,12 @@
 """Marks the paper cases of each rule, which must pass with the rule and fail without it."""
 
-import gc
 from functools import wraps
 
 import pytest
 
 from fleetplan.solver import SolverError, model
 from fleetplan.solver.model import tail
+from fleetplan.solver.pipeline import start
 
 
 def shows(rule):
@@ -18,13 +18,12 @@ def shows(rule):
             test(backend)
             if backend != "highs":
                 return
-            gc.collect()  # The solver reuses a problem's formulation for as long as one is alive.
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(model, "RULES", _without(rule, model.RULES))
                 patch.setattr(tail, "TAIL_RULES", _without(rule, tail.TAIL_RULES))
+                patch.setattr(start, "FORMULATIONS_IN_USE", {})  # Those that are in use have the rule.
                 with pytest.raises((AssertionError, SolverError)):
                     test(backend)
-            gc.collect()
 
         return with_and_without_the_rule
 

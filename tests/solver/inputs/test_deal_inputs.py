@@ -276,7 +276,7 @@ _SLIPS = {
     "NETWORK_PAID_TWICE: h200": year(**_H200, equipment=fabric()),
     "FAR_FROM_CATALOG: of q is 900": year(**_H200, quotes=quote(system="h200")),
     "RETROFIT_DIFFERS: region eu": year(sites=[hall(region="eu"), annex(replaces="hall") | {"region": "us"}]),
-    "NO_EFFECT: No hall": year(campuses={"id": "park", "grid_kw": 1}),
+    "NO_EFFECT: No site": year(campuses={"id": "park", "grid_kw": 1}),
     "NO_EFFECT: never bought": grid(lead_time_months=12),
     "NO_EFFECT: 3 or more": year(signed_orders=signed(max_deferral_months=2)),
     "NO_EFFECT: no rent": year(sites=ending(24, min_billed_kw=5)),

@@ -14,7 +14,7 @@ Planner: TypeAlias = "LocalPlanner | RemotePlanner"
 
 def planner_for(command: Command) -> AbstractContextManager[Planner]:
     """The planner that the command's flags ask for. Its failures leave the block as CommandError."""
-    if isinstance(command, CallsServer) and command.server:
+    if isinstance(command, CallsServer) and command.server is not None:
         from fleetplan.cli.remote import remote_planner
 
         return remote_planner(command)

@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fleetplan.cli.terminal import escaped
-from fleetplan.schema.words import money, percent
+from fleetplan.schema.words import escaped, money, percent
 from fleetplan.v1 import Phase, Problem, Progress
 
 

@@ -78,7 +78,8 @@ def submit_job(command: CallsServer, request: Any, name: str, request_id: str) -
 @contextmanager
 def _client_for(command: CallsServer) -> Iterator[Client]:
     """A client with the command's token and TLS settings. Its failures become the command's."""
-    assert command.server is not None
+    if not command.server:
+        raise CommandError("--server is empty. Give HOST:PORT, or leave the flag out to work here.")
     files = {"ca": command.server_ca, "cert": command.client_cert, "key": command.client_key}
     tls = Tls(**files) if command.tls or any(files.values()) else None
     try:

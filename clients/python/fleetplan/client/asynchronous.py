@@ -10,8 +10,10 @@ import grpc
 from fleetplan import v1
 from fleetplan.client.calls import BaseClient
 from fleetplan.client.errors import ServiceError, WatchRetries
+from fleetplan.client.method_types import with_coroutine_functions
 
 
+@with_coroutine_functions
 class AsyncClient(BaseClient):
     """A client with the same calls as Client, each awaited. Make it in the event loop that will use it."""
 

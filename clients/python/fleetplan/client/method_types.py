@@ -3,6 +3,8 @@
 A type checker tells the clients apart by whether they are used in `with` or in `async with`.
 """
 
+import functools
+import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, overload
@@ -13,6 +15,7 @@ Request = TypeVar("Request", contravariant=True)
 Response = TypeVar("Response", covariant=True)
 Awaited = TypeVar("Awaited", covariant=True)
 Later: TypeAlias = Coroutine[Any, Any, T]
+_UNARY: list[object] = []
 
 
 class _Shared(Protocol[Response, Awaited]):
@@ -25,14 +28,30 @@ class _Shared(Protocol[Response, Awaited]):
 
 
 def unary(method: Callable[Concatenate[Any, P], T]) -> _Shared[Callable[P, T], Callable[P, Later[T]]]:
-    """Marks a method that gives what the client's `_call` does. It changes nothing but the method's type."""
+    """Marks a method that gives what the client's `_call` does."""
+    _UNARY.append(method)
     return method  # type: ignore[return-value]
+
+
+def with_coroutine_functions(client: type[T]) -> type[T]:
+    """Makes each unary method of a client an `async def`, as mocks and wrappers expect of an awaited one."""
+    for name, method in inspect.getmembers(client, lambda member: member in _UNARY):
+        setattr(client, name, _as_coroutine_function(method))
+    return client
+
+
+def _as_coroutine_function(method: Callable[..., Later[T]]) -> Callable[..., Later[T]]:
+    @functools.wraps(method)
+    async def awaited(*arguments: Any, **keywords: Any) -> T:
+        return await method(*arguments, **keywords)
+
+    return awaited
 
 
 def streaming(
     method: Callable[Concatenate[Any, P], Generator[T, None, None]],
 ) -> _Shared[Callable[P, Generator[T, None, None]], Callable[P, AsyncGenerator[T, None]]]:
-    """Marks a method that gives what the client's `_stream` does. It too changes only the type."""
+    """Marks a method that gives what the client's `_stream` does. It changes only the method's type."""
     return method  # type: ignore[return-value]
 
 
@@ -53,4 +72,4 @@ def study_method(
         rpc = getattr(client._studies, name.removesuffix("Request"))
         return client._call(rpc, request, timeout, lambda response: response)
 
-    return call  # type: ignore[return-value]
+    return unary(call)

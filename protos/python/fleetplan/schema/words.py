@@ -3,6 +3,14 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+# Every control character but the tab and the line feed. The spelling is valid inside JSON's strings too.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\t\n"}
+
+
+def escaped(text: str) -> str:
+    """The text with its control characters spelt out."""
+    return text.translate(_ESCAPES)
+
 
 def number(value: float) -> str:
     """A quantity with thousands separators, and no more decimals than matter."""

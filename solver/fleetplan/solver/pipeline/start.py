@@ -32,14 +32,14 @@ class Start:
     bound: float = -math.inf  # A bound on the new problem that is already proven.
 
 
-_IN_USE: WeakValueDictionary[bytes, Formulation] = WeakValueDictionary()
+FORMULATIONS_IN_USE: WeakValueDictionary[bytes, Formulation] = WeakValueDictionary()
 
 
 def plain_formulation(inputs: Inputs) -> Formulation:
     """The problem's own model. The steps of a study share one, for as long as any of them holds it."""
     key = inputs.problem.SerializeToString(deterministic=True)
-    if (formulation := _IN_USE.get(key)) is None:
-        formulation = _IN_USE[key] = formulate(inputs)
+    if (formulation := FORMULATIONS_IN_USE.get(key)) is None:
+        formulation = FORMULATIONS_IN_USE[key] = formulate(inputs)
     return formulation
 
 

@@ -69,7 +69,7 @@ def warn_cut_short(plan: Plan, code: str, what_is_missing: str) -> None:
 
 
 def note_remade(plan: Plan) -> None:
-    description = "The plan given was not made for this very problem, so a new one was made from it."
+    description = "The plan given is for another problem or has been edited, so a new one was made from it."
     warn(plan, WarningCode.PLAN_REMADE, "plan", description)
 
 

@@ -7,6 +7,7 @@ from fleetplan.report import charts
 from fleetplan.report.blocks import Charts
 from fleetplan.report.charts import INK, MID, MUTED, RULE, BarChart, ChartSeries, FanChart, Look, Tornado
 from fleetplan.report.render.xlsx.cells import BODY, HEADER, TOP_ROW, CellWriter
+from fleetplan.schema.words import escaped
 
 _WIDTH, _HEIGHT = 640, 340  # Pixels
 _DATA = "Chart data"
@@ -74,7 +75,7 @@ class ChartWriter:
                     writer.put(sheet, row, index, value, body)
 
     def _insert(self, sheet: Any, row: int, column: int, chart: Any, y_offset: int = 6) -> None:
-        placing = {"description": chart.title, "y_offset": y_offset, "object_position": 2}
+        placing = {"description": escaped(chart.title), "y_offset": y_offset, "object_position": 2}
         sheet.insert_chart(row, column, self._draw(_as_bars(chart), isinstance(chart, Tornado)), placing)
 
     def _draw(self, chart: BarChart, sideways: bool) -> Any:
