@@ -42,7 +42,7 @@ def main() -> None:
         for each in (plan, multiplied(plan, 10)):
             times = [timed(write_plan, each, Path(folder, name))[1:] for name in OUTPUTS.values()]
             times.append((sum(clock for clock, _ in times), sum(cpu for _, cpu in times)))
-            rows = sum(len(table_rows(each, name)) for name in table_names())
+            rows = sum(len(table_rows(each, name)) for name in table_names(each))
             print(f"| {rows:,} |", " | ".join(f"{clock:.1f} ({cpu:.1f})" for clock, cpu in times), "|")
 
 
