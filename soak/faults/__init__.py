@@ -32,7 +32,7 @@ FAULTS: tuple[Callable[[SoakServer], Iterator[str]], ...] = (
     disk.flipped_bits,
 )
 _MOST_SLOWDOWN = 3
-_MOST_SLOWDOWN_IN = {"long_solves": 5}  # For a second, until they give way, four solves share two cores.
+_MOST_SLOWDOWN_IN = {"long_solves": 5}  # Until the long ones give way, four solves share two cores.
 _EXPECTED_ERRORS = {"full_disk": "storage failed", "flipped_bits": "job damaged"}
 _PLANS_FOR_THE_USUAL_TIME = 12
 

@@ -141,7 +141,7 @@ def test_a_scenario_that_takes_a_workload_past_the_limit_is_refused_by_name(scen
 
 def test_long_work_gives_way_and_the_next_work_gets_the_usual_priority():
     async def use():
-        async with WorkerPool(1) as pool, asyncio.timeout(PATIENCE):
+        async with WorkerPool(1, long_work_seconds=1) as pool, asyncio.timeout(PATIENCE):
             niceness = partial(os.nice, 0)
             usual = await pool.check(niceness, PATIENCE)
             worker = psutil.Process(*pool.pids)

@@ -14,7 +14,6 @@ from fleetplan.runtime.tasks import CheckTask, Task
 from fleetplan.v1 import Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
-_SECONDS_OF_SHORT_WORK = 1
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -24,6 +23,8 @@ class WorkerPool:
 
     It starts `size` workers, and up to `more` others once it has more tasks than workers. A worker that is
     silent for `silence_seconds` counts as hung.
+    Work that has run for `long_work_seconds` gets a lower priority, and its worker is replaced afterwards.
+    That must be rare, or a busy server would spend its time starting workers.
     """
 
     def __init__(
@@ -32,9 +33,11 @@ class WorkerPool:
         *,
         more: int = 0,
         silence_seconds: float = 20,
+        long_work_seconds: float = 10,
         caps: Caps | None = None,
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
+        self._long_work_seconds = long_work_seconds
         self._size = size
         self._silence_seconds = silence_seconds
         self._caps = caps or Caps()
@@ -130,7 +133,7 @@ class WorkerPool:
 
         relay = asyncio.create_task(relay_stop())
         guard = asyncio.create_task(enforce_caps())
-        demotion = asyncio.get_running_loop().call_later(_SECONDS_OF_SHORT_WORK, worker.lower_priority)
+        demotion = asyncio.get_running_loop().call_later(self._long_work_seconds, worker.lower_priority)
         try:
             worker.send(task)
             done = await self._until_done(worker, on_message)
