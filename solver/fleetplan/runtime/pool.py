@@ -10,10 +10,11 @@ from typing import Any, Self, TypeVar
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
 from fleetplan.runtime.messages import Done, Stop
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
-from fleetplan.runtime.tasks import CheckTask, Task
+from fleetplan.runtime.tasks import CheckTask, RunTask, Task
 from fleetplan.v1 import Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
+_SECONDS_BEFORE_A_LONG_SOLVE_GIVES_WAY = 1
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -24,7 +25,8 @@ class WorkerPool:
     It starts `size` workers, and up to `more` others once it has more tasks than workers. A worker that is
     silent for `silence_seconds` counts as hung.
     Work that has run for `long_work_seconds` gets a lower priority, and its worker is replaced afterwards.
-    That must be rare, or a busy server would spend its time starting workers.
+    That must be rare, or a busy server would spend its time starting workers. A solve that is meant to be
+    long gives way sooner.
     """
 
     def __init__(
@@ -133,7 +135,9 @@ class WorkerPool:
 
         relay = asyncio.create_task(relay_stop())
         guard = asyncio.create_task(enforce_caps())
-        demotion = asyncio.get_running_loop().call_later(self._long_work_seconds, worker.lower_priority)
+        is_meant_to_be_long = isinstance(task, RunTask) and task.is_meant_to_be_long
+        grace = _SECONDS_BEFORE_A_LONG_SOLVE_GIVES_WAY if is_meant_to_be_long else self._long_work_seconds
+        demotion = asyncio.get_running_loop().call_later(grace, worker.lower_priority)
         try:
             worker.send(task)
             done = await self._until_done(worker, on_message)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from fleetplan.runtime.parallel import Parallelism
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.operations import CheckedRequest, Operation
+from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 from fleetplan.v1 import Phase, Plan, Progress
 
 Send: TypeAlias = Callable[[object], None]
@@ -26,6 +27,12 @@ class RunTask:
     @property
     def may_start_processes(self) -> bool:
         return self.operation.may_start_processes(self.checked)
+
+    @property
+    def is_meant_to_be_long(self) -> bool:
+        """Whether its caller asked for more than the default time."""
+        options = self.operation.options_in(self.checked)
+        return options is not None and seconds_of(options) > DEFAULT_SECONDS
 
     def run(self, cancel: threading.Event, send: Send) -> Any:
         context = RunContext(cancel=cancel, deadline=self.deadline, on_progress=send, on_decisions=send)
