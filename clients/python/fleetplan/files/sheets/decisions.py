@@ -7,10 +7,10 @@ from typing import Any
 from fleetplan.files.reading import FileError, Place, Reading
 from fleetplan.files.sheets.grid import Cell, Row, Sheet, first
 from fleetplan.files.sheets.layout import layout_of, normalized
-from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.opening import SheetOpener
 from fleetplan.files.sheets.units import scale_of
 from fleetplan.files.sheets.values import CellReader, digits_and_unit, read_flag, said_of, text_of
+from fleetplan.files.tables.numbers import Notation
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.scalars import read_scalar

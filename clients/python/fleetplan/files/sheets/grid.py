@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fleetplan.files.delimited import open_delimited
 from fleetplan.files.reading import FileError, Place, in_file
-from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.tables.numbers import Notation
 from fleetplan.files.yaml_tree import MAX_BYTES, MAX_VALUES
 from fleetplan.schema.tables import unescape_formula
 

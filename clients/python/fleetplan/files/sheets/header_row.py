@@ -16,9 +16,9 @@ from fleetplan.files.sheets.headings import (
     owner_names,
 )
 from fleetplan.files.sheets.layout import FieldPath, RowTable, Topic, normalized
-from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.remarks import without_footnotes
 from fleetplan.files.sheets.units import scales_in
+from fleetplan.files.tables.numbers import is_number
 from fleetplan.schema.words import quoted
 
 _FOOTNOTE = re.compile(r"(notes?|sources?):", re.IGNORECASE)

@@ -11,10 +11,10 @@ from fleetplan.files.sheets.assigning import FieldAssigner
 from fleetplan.files.sheets.grid import Cell, Sheet
 from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
 from fleetplan.files.sheets.layout import CURRENCY, RowTable, Topic, layout_of
-from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.records import Record, read_records
 from fleetplan.files.sheets.remarks import table_meant
 from fleetplan.files.sheets.values import FieldCell, items_of, text_of
+from fleetplan.files.tables.numbers import Notation
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted, suggest
 

@@ -19,11 +19,11 @@ from fleetplan.files.sheets.headings import (
     unknown_heading,
 )
 from fleetplan.files.sheets.layout import ROW, RowTable, SheetLayout, Topic, normalized
-from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.periods import is_period
 from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out
 from fleetplan.files.sheets.settings import read_settings
 from fleetplan.files.sheets.values import FieldCell, is_quoted
+from fleetplan.files.tables.numbers import is_number
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Model

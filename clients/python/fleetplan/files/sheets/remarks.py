@@ -9,10 +9,10 @@ from fleetplan.files.reading import Reading
 from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.headings import ERROR, known_headings
 from fleetplan.files.sheets.layout import RowTable, SheetLayout, Topic, normalized
-from fleetplan.files.sheets.numbers import is_number
 from fleetplan.files.sheets.periods import is_period
 from fleetplan.files.sheets.units import is_unit, scales_in
 from fleetplan.files.sheets.values import FLAGS
+from fleetplan.files.tables.numbers import is_number
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.words import nearest, quoted
 

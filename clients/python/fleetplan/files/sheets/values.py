@@ -15,9 +15,9 @@ from google.protobuf.message import Message
 from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import ERROR
 from fleetplan.files.sheets.layout import NOUNS, FieldPath, layout_of
-from fleetplan.files.sheets.numbers import Notation
 from fleetplan.files.sheets.periods import period_label, start_label
 from fleetplan.files.sheets.units import scale_of
+from fleetplan.files.tables.numbers import Notation
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.periods import MAX_PERIODS, Calendar
 from fleetplan.schema.scalars import read_scalar

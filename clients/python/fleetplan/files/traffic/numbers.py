@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from fleetplan.files.reading import FileError, Place
-from fleetplan.files.sheets.numbers import Notation, is_ambiguous
+from fleetplan.files.tables.numbers import Notation, is_ambiguous
 from fleetplan.files.traffic.clock import Floats
 from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.schema.words import quoted

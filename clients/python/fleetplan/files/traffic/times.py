@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from fleetplan.files.reading import FileError, Place
-from fleetplan.files.sheets.numbers import Notation
+from fleetplan.files.tables.numbers import Notation
 from fleetplan.files.traffic.clock import EPOCH, Floats, PlanClock, fixed_offset, offsets_at, zones_of
 from fleetplan.files.traffic.names import time_unit_in
 from fleetplan.files.traffic.numbers import is_number, read_numbers

@@ -78,3 +78,6 @@ class Notation:
                 f"decimal one. Write {whole}, or {int(whole) / 1000:.4f} if the smaller is meant"
             )
         return {mark: readings[mark] for mark in marks}
+
+
+POINT = Notation(frozenset("."))
