@@ -98,6 +98,12 @@ class Matrix:
         parts = {name: getattr(self, name)[kept] for name in ("cost", "lower", "upper", "role", "period")}
         return replace(program, rows=program.rows[:, kept], hints=self.hints and self.hints.of(kept), **parts)
 
+    def with_lazy_zeros(self, x: Floats) -> Floats:
+        """A solution of `without_lazy()` in this matrix's columns, with the lazy ones at 0."""
+        wide = np.zeros(len(self.cost))
+        wide[~self.lazy] = x
+        return wide
+
     @property
     def decision_periods(self) -> int:
         """How many periods there are until the last lot or count takes effect. Later ones only follow."""
@@ -115,6 +121,10 @@ class Matrix:
     def relaxed(self) -> "Matrix":
         """The same program with fractions allowed."""
         return replace(self, role=np.where(self.role == Role.CONSTANT, Role.CONSTANT, Role.FLOW), hints=None)
+
+    def fixed(self, columns: Bools, x: Floats) -> "Matrix":
+        """The same program with these columns held at x."""
+        return replace(self, lower=np.where(columns, x, self.lower), upper=np.where(columns, x, self.upper))
 
     def restricted(self, x: Floats, free: Ints) -> "Matrix":
         """The program in the `free` columns alone, with the others held at x, less rows that they miss."""

@@ -57,7 +57,7 @@ class _Tidying:
     def __init__(self, formulation: Formulation, x: Floats, objective: float, clock: Clock) -> None:
         fleet, whole = formulation.fleet, formulation.matrix
         self._kept = np.flatnonzero(~whole.lazy)
-        self._columns = len(x)
+        self._whole = whole
         self._scale = whole.cost_scale()
         matrix = whole.without_lazy()
         self._matrix = matrix = replace(matrix, cost=matrix.cost / self._scale)
@@ -91,11 +91,7 @@ class _Tidying:
                 break
             worth = _SHARE_OF_VALUE * float(self._value[unwanted] @ self._x[self._lines[unwanted]])
             changed |= self._try(unwanted, may_open, min(self._cost + min(worth, most_for_one), most))
-        if not changed:
-            return None
-        x = np.zeros(self._columns)
-        x[self._kept] = self._x
-        return x
+        return self._whole.with_lazy_zeros(self._x) if changed else None
 
     @property
     def _ordered_gpus(self) -> Floats:

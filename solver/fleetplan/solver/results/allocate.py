@@ -58,7 +58,7 @@ def _cheapest(formulation: Formulation, decisions: Floats, hint: Floats) -> Allo
         return None
     if len(free):
         whole = matrix.role == Role.COUNT
-        held = replace(matrix, lower=np.where(whole, x, matrix.lower), upper=np.where(whole, x, matrix.upper))
+        held = matrix.fixed(whole, x)
         cheapest = held.relaxed().restricted(x, free)
         excess = (service.capacity + service.serverless.taken * service.required) * service.may_overshoot
         no_more_than_required = [excess.coefficients(len(x))] if len(excess.cells) else []

@@ -60,8 +60,7 @@ def _feasible(program: Matrix, costs: list[Floats], allocated: Bools, hint: Floa
         hint = np.floor(fractions[1] + _TOLERANCE)
     found = None
     if hint is not None:
-        lower, upper = (np.where(allocated, hint, bound) for bound in (program.lower, program.upper))
-        found = _lexicographic(replace(program, lower=lower, upper=upper), costs, None)
+        found = _lexicographic(program.fixed(allocated, hint), costs, None)
     found = found or _lexicographic(program, costs, None)
     return found[1] if found else None
 

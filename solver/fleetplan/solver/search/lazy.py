@@ -68,7 +68,7 @@ class _LazyAttempt:
 
     def __init__(self, matrix: Matrix, periods: set[int], goal: Goal, clock: Clock, best: Incumbent) -> None:
         self._matrix, self._goal, self._clock, self._best = matrix, goal, clock, best
-        posed = matrix.with_lazy_rows(periods)
+        self._posed = posed = matrix.with_lazy_rows(periods)
         self._kept = np.flatnonzero(~posed.lazy)
         self._periods_left_out = np.unique(matrix.period[posed.lazy]).tolist()
         self._program = posed.without_lazy()
@@ -93,7 +93,7 @@ class _LazyAttempt:
         verdict = _solve_from_guess(backend, self._program, replace(goal, guess=guess), self._clock, found)
         rough = found.rough if found.x is None else found.x
         if rough is not None:
-            best.rough = self._widened(rough)
+            best.rough = self._posed.with_lazy_zeros(rough)
         if found.x is not None and found.objective < self._fitted:
             self._fit(found.x, found.objective)
         return verdict
@@ -113,18 +113,13 @@ class _LazyAttempt:
         if could_end or (saves_much and (self._best.x is None or not self._goal.effort.is_quick)):
             self._fit(x, objective)
 
-    def _widened(self, x: Floats) -> Floats:
-        wide = np.zeros(len(self._matrix.cost))
-        wide[self._kept] = x
-        return wide
-
     def _fit(self, solution: Floats, objective: float) -> None:
         """Offer a solution with its lazy columns set, and with the lots that have to be added for that."""
         if self._found.repair_cost == math.inf:
             return
         self._fitted = objective
         self.failed = set()
-        x = self._widened(solution)
+        x = self._posed.with_lazy_zeros(solution)
         programs = self._matrix.lazy_programs(x)
         is_feasible = True
         for period in self._periods_left_out:

@@ -1,7 +1,6 @@
 """Finds solutions from decisions that are already known: those of a similar matrix, or most of this one's."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -37,16 +36,12 @@ def complete_decisions(matrix: Matrix, guess: Floats, clock: Clock) -> Floats | 
     rounded = np.clip(guess.round(), matrix.lower, matrix.upper)
     if (abs(guess - rounded) > 1e-9)[held].any():
         return None
-    return solve_sub_mip(_fixed(matrix, rounded, held), 1e-6, clock, **FEW_NODES)
+    return solve_sub_mip(matrix.fixed(held, rounded), 1e-6, clock, **FEW_NODES)
 
 
 def _decisions(matrix: Matrix) -> Bools:
     """The lots, and the binaries of their periods. Later binaries only follow, and no plan states them."""
     return np.isin(matrix.role, (Role.BINARY, Role.LOT)) & (matrix.period < matrix.decision_periods)
-
-
-def _fixed(matrix: Matrix, x: Floats, columns: Bools) -> Matrix:
-    return replace(matrix, lower=np.where(columns, x, matrix.lower), upper=np.where(columns, x, matrix.upper))
 
 
 def _repair(reduction: Reduction, guess: Floats, clock: Clock) -> Floats | None:
@@ -57,7 +52,7 @@ def _repair(reduction: Reduction, guess: Floats, clock: Clock) -> Floats | None:
     if penalized.solve() == np.inf:
         return None
     stays = decisions & (target > 0) & (np.abs(penalized.x[: len(target)] - target) < 1e-6)
-    lp = WarmLp(_fixed(reduced, target, stays), clock)
+    lp = WarmLp(reduced.fixed(stays, target), clock)
     x = Dive(lp, reduction, Binaries(reduced), PackingRows(reduction), STYLES[0]).run(np.inf)
     return None if x is None else CountRounder(reduction, clock).complete(x)
 
@@ -89,7 +84,7 @@ class Reoptimizer:
         """A solution under `cutoff` that keeps x's binaries, lots and counts, but for the `free` ones."""
         reduction, reduced, lp = self._reduction, self._reduction.reduced, self._dive.lp
         held = np.isin(reduced.role, (Role.BINARY, Role.LOT, Role.COUNT)) & ~free[reduction.kept]
-        bounded = _fixed(reduced, x[reduction.kept], held)
+        bounded = reduced.fixed(held, x[reduction.kept])
         lp.bound_all(bounded.lower, bounded.upper)
         with suppress(OutOfTimeError, SimplexError):
             if lp.solve(cutoff) < cutoff and (found := self._dive.run(cutoff)) is not None:

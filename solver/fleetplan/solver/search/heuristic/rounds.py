@@ -23,6 +23,7 @@ _ROUND_WORK = 6000  # These take about as long as a dive and a pass of polishing
 _USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing must have saved.
 _PATIENCE, _PATIENCE_WITHOUT_A_SOLUTION = 10, 4  # In rounds.
+_GOOD_START = 0.02  # A start within this gap is as good as a dive from the root.
 _LEAST_PROGRESS = 0.1  # The share of the way still to go that so many rounds must cover.
 
 
@@ -42,7 +43,7 @@ class Rounds:
         """Go on until the gap is proven, neither core makes headway, or `most` rounds are done."""
         best, tree = self._best, self._tree
         dive_lp = tree.take_dive_lp()
-        if best.x is not None:  # A start is as good as a dive from the root.
+        if best.within(_GOOD_START):
             dive_lp = None
         to_go: list[float] = []  # After each round, how far the bound is from proving the gap.
         with ThreadPoolExecutor(1) as second_core:

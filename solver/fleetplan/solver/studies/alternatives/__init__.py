@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +19,9 @@ from fleetplan.solver.errors import NumericalError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.matrix import Matrix, Role
-from fleetplan.solver.model import formulate
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.finish import finish, in_view
-from fleetplan.solver.pipeline.start import columns_near, is_small
+from fleetplan.solver.pipeline.start import columns_near, is_small, plain_formulation
 from fleetplan.solver.pipeline.status import has_plan, note_cut_short, objective_of
 from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
@@ -43,7 +44,14 @@ from fleetplan.v1 import (
 
 _REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _MOST_TRIES = 3
-_ROUGH_GAP = 2e-3
+_ROUGH = Goal(2e-3, effort=QUICK_EFFORT)
+
+
+class _Costs(NamedTuple):
+    """The range of objectives in which alternatives are looked for."""
+
+    least: float  # Of the rough matrix, whose lots may be fractions.
+    most: float
 
 
 def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> FindAlternativesResponse:
@@ -58,12 +66,13 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     base = question.base()
     if not has_plan(base.plan):
         return FindAlternativesResponse(plan=question.answer(base, "alternatives"))
-    task = partial(_look_for, base, within, context.seconds_each(len(goals)))
+    formulation = question.formulation
+    costs = _Costs(_least_rough_cost(formulation, base, context), base.objective + within * abs(base.objective))
+    task = partial(_look_for, base, costs, context.seconds_each(len(goals)))
     searches = context.executor.map(task, goals, context.cancel)
     found = [plan for plans, _ in searches for plan in plans]
     base = replace(base, best=min([base.best, *found], key=objective_of))
     response = FindAlternativesResponse(plan=question.answer(base, "alternatives"))
-    formulation = question.formulation
     if short := sum(cut_short for _, cut_short in searches):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
         note_cut_short(response.plan, "alternatives", missing)
@@ -95,19 +104,30 @@ def _really_better(value: float, base: float) -> bool:
 
 
 def _look_for(
-    base: BaseCase, within: float, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
+    base: BaseCase, costs: _Costs, seconds: float, goal: AlternativeGoal.ValueType, cancel: threading.Event
 ) -> tuple[list[Plan], bool]:
     """The plans that were found, and whether the search was cut short."""
     if cancel.is_set():
         return [], True
     searching = _GoalSearch(base, goal, seconds, cancel)
-    return searching.plans(base.objective + within * abs(base.objective)), searching.ran_out.is_set()
+    return searching.plans(costs), searching.ran_out.is_set()
 
 
 def _in_fractions(matrix: Matrix) -> Matrix:
-    """The matrix in which only binaries are whole numbers, and no replicas are fitted."""
-    role = np.where(np.isin(matrix.role, (Role.BINARY, Role.CONSTANT)), matrix.role, Role.FLOW)
-    return replace(matrix.with_lazy_rows([]), role=role, upper=np.where(matrix.lazy, 0, matrix.upper))
+    """The rough matrix: only binaries are whole numbers, and no replicas are fitted."""
+    program = matrix.without_lazy()
+    stays = np.isin(program.role, (Role.BINARY, Role.CONSTANT))
+    return replace(program, role=np.where(stays, program.role, Role.FLOW))
+
+
+def _least_rough_cost(formulation: Formulation, base: BaseCase, context: RunContext) -> float:
+    """The base's objective, less what it would save if its lots could be fractions."""
+    if is_small(formulation):
+        return base.objective
+    stop_at = time.monotonic() + min(seconds_of(base.prepared.options), context.seconds_each(1) / 4)
+    clock = Clock(stop_at, stop_at, context.cancel)
+    backend = load_backend(base.prepared.options.backend)
+    return min(search(_in_fractions(formulation.matrix), backend, _ROUGH, clock).objective, base.objective)
 
 
 class _GoalSearch:
@@ -125,31 +145,30 @@ class _GoalSearch:
         self._deadline = time.monotonic() + 0.8 * seconds
         self._cancel = cancel
         self.ran_out = threading.Event()  # Set once any of its searches is cut short.
-        self._formulation = formulate(Inputs(base.prepared.problem))
+        self._formulation = plain_formulation(Inputs(base.prepared.problem))
         self._x = columns_near(self._formulation, base.plan)
         self._measure = measure_of(goal, self._formulation, self._x)
-        matrix = self._formulation.matrix
         self._exact = is_small(self._formulation)
-        self._rough = replace(matrix, hints=None) if self._exact else _in_fractions(matrix)
-        self._rough_goal = Goal(0) if self._exact else Goal(_ROUGH_GAP, effort=QUICK_EFFORT)
 
     def _clock(self) -> Clock:
         stop_at = min(time.monotonic() + seconds_of(self._base.prepared.options), self._deadline)
         return Clock(stop_at, stop_at + 1, self._cancel, self.ran_out)
 
-    def plans(self, most: float) -> list[Plan]:
-        """Audited plans with an objective of at most that, and each better at the goal than the last."""
+    def plans(self, costs: _Costs) -> list[Plan]:
+        """Audited plans that cost at most `costs.most`, and each better at the goal than the last."""
         plans: list[Plan] = []
-        allowed, least = most, self._base.objective
-        if not self._exact:
-            least = min(search(self._rough, self._backend, self._rough_goal, self._clock()).objective, least)
-            allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
+        least, most = costs
+        allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
+        # A plan's cost is only known to within the gap, so there is no use in aiming closer than half of that.
+        close_enough = self._base.prepared.options.relative_gap * abs(most) / 2
         best, failed = self._measure.value(self._x), -math.inf
         for _ in range(1 if self._exact else _MOST_TRIES):
             if self._clock().expired():
                 break
             x = self._least_measure(allowed)
             if x is None or not _really_better(value := self._measure.value(x), best):
+                if plans:
+                    break
                 allowed = (allowed + most) / 2
             elif value <= failed or (plan := self._cheapest(x)) is None:
                 allowed = (allowed + least) / 2
@@ -158,28 +177,36 @@ class _GoalSearch:
                 allowed = max(allowed + 1.3 * spare, (allowed + 3 * least) / 4)
             else:
                 plans.append(plan)
+                if spare < close_enough:
+                    break
                 best = value
                 allowed += 0.7 * spare
         return plans
 
     def _least_measure(self, allowed: float) -> Floats | None:
-        cost = self._rough.cost
-        size = np.abs(cost[self._rough.role != Role.CONSTANT]).max(initial=1)
-        affordable = self._rough.with_rows(sparse.csr_array(cost[None] / size), np.array([allowed / size]))
+        matrix = self._formulation.matrix
+        size = np.abs(matrix.cost[matrix.role != Role.CONSTANT]).max(initial=1)
+        affordable = matrix.with_rows(sparse.csr_array(matrix.cost[None] / size), np.array([allowed / size]))
+        program = self._measure.minimized(affordable)
         with suppress(NumericalError):
-            x = search(self._measure.minimized(affordable), self._backend, self._rough_goal, self._clock()).x
-            return None if x is None else x[: len(cost)]
+            if self._exact:
+                x = search(replace(program, hints=None), self._backend, Goal(0), self._clock()).x
+            else:
+                rough = search(_in_fractions(program), self._backend, _ROUGH, self._clock()).x
+                x = None if rough is None else program.with_lazy_zeros(rough)
+            return None if x is None else x[: len(matrix.cost)]
         return None
 
     def _cheapest(self, x: Floats) -> Plan | None:
+        """The cheapest plan found that measures no more than x. It keeps the binaries of a rough x."""
         base, formulation = self._base, self._formulation
-        near = x if self._exact else self._x
-        goal = Goal(base.prepared.options.relative_gap, guess=near, effort=base.start.effort)
+        goal = Goal(base.prepared.options.relative_gap, base.start.effort, guess=x if self._exact else None)
         matrix = self._measure.capped(formulation.matrix, x)
+        if not self._exact:
+            matrix = matrix.fixed(matrix.role == Role.BINARY, x)
         with suppress(NumericalError):
-            if (
-                found := strict_search(formulation, matrix, self._backend, goal, self._clock()).x
-            ) is not None:
+            found = strict_search(formulation, matrix, self._backend, goal, self._clock()).x
+            if found is not None:
                 plan, violations = evaluate(formulation, decisions_of(formulation, found), base.bound)
                 if not violations:
                     return finish(base.prepared, formulation, plan, StopReason.STOP_REASON_WORK_LIMIT)

@@ -102,12 +102,7 @@ def _estimates(
     if formulation.residual:  # The tail's binaries are not among a plan's decisions.
         tail, x = formulation.residual.tail, x.copy()
         x[tail.columns] = cheapest_tail(tail.program(matrix, x))
-    held = replace(
-        matrix.with_lazy_rows([]),
-        cost=matrix.cost / scale,
-        lower=np.where(binaries, x, matrix.lower),
-        upper=np.where(binaries, x, matrix.upper),
-    )
+    held = replace(matrix.with_lazy_rows([]), cost=matrix.cost / scale).fixed(binaries, x)
     switches = sparse.lil_array((len(matrix.row_upper), len(rises)))
     tail_limits = formulation.residual.tail.section.limits if formulation.residual else []
     for column, rise in enumerate(rises):
