@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.solver.diagnostics.strict import Program, strict_search
+from fleetplan.solver.diagnostics.attempts import Program, StrictSearch
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
@@ -52,9 +52,8 @@ def closest_solution(
     least_short = -np.inf
     for step, cost in enumerate(costs):
         its_clock = clock.share(1 / (len(costs) - step)) if outcome.x is not None else clock.share(0.7)
-        outcome = strict_search(
-            formulation, replace(matrix, cost=cost), backend, goal, its_clock, start=outcome.x
-        )
+        posed = replace(matrix, cost=cost)
+        outcome = StrictSearch(formulation, posed, backend, goal, its_clock, start=outcome.x).outcome()
         if outcome.x is None:
             return outcome
         least_short = least_short if cost is matrix.cost else max(least_short, outcome.bound)

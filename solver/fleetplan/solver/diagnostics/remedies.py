@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import TypeVar
 
+from fleetplan.solver.diagnostics.attempts import StrictSearch
 from fleetplan.solver.diagnostics.closest import affordable
 from fleetplan.solver.diagnostics.fixes import Fix, apply_changes
 from fleetplan.solver.diagnostics.levers import Levers, elastic, fixes_for, levers_by_subject
-from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.diagnostics.structural import FixSequence, fix_sequences
 from fleetplan.solver.diagnostics.waivers import waivers
-from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation, Leeway, formulate
@@ -81,10 +80,7 @@ class RemedySearch:
 
     def _solve(self, formulation: Formulation, matrix: Matrix, share: float = _SHARE_OF_TIME) -> Outcome:
         goal, clock = affordable(_GOAL, matrix), self._clock.share(share)
-        try:
-            return strict_search(formulation, matrix, self._backend, goal, clock)
-        except SolverError:  # HiGHS fails on a limit that is missed by about its own tolerance.
-            return strict_search(formulation, matrix, self._backend, goal.with_tolerances(tight=True), clock)
+        return StrictSearch(formulation, matrix, self._backend, goal, clock).outcome()
 
     def _raise(
         self, formulation: Formulation, levers: Levers, share: float = _SHARE_OF_TIME

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from fleetplan.schema.words import count
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.context import RunContext
+from fleetplan.solver.diagnostics.attempts import Attempt, StrictSearch, budgets_cut
 from fleetplan.solver.diagnostics.closest import (
     NO_SHORTFALL,
     UNCONFIRMED,
@@ -15,12 +16,11 @@ from fleetplan.solver.diagnostics.closest import (
     probably_infeasible,
 )
 from fleetplan.solver.diagnostics.conflicts import Shortfalls, standing_conflict
-from fleetplan.solver.diagnostics.strict import budgets_cut, strict_search
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor, Threads
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation
-from fleetplan.solver.pipeline.attempts import Attempt, AuditedSolve, audited, first_sound
+from fleetplan.solver.pipeline.audited import AuditedSolve, audited, first_sound
 from fleetplan.solver.pipeline.finish import finish, out_of_time
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.progress import ProgressReporter
@@ -31,7 +31,7 @@ from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.pipeline.timing import Timetable
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.trim import trimmed
-from fleetplan.solver.search import Goal, Outcome, Verdict
+from fleetplan.solver.search import Goal, Verdict
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
@@ -103,22 +103,17 @@ class _PlainSolve(AuditedSolve):
         plan, reason = self._plan(self._formulation, [self._formulation.matrix])
         return finish(self.prepared, self._formulation, plan, reason)
 
-    def _as_posed(self, formulation: Formulation) -> Formulation:
-        """The formulation with the start's commitments held, and with this attempt's budgets."""
-        if self.start and self.start.hold_periods:
-            formulation = with_held(formulation, self.start)
-        if self.attempt is Attempt.BUDGETS_CUT:
-            formulation = replace(formulation, matrix=budgets_cut(formulation))
-        return formulation
+    def _with_held(self, formulation: Formulation) -> Formulation:
+        return with_held(formulation, self.start) if self.start and self.start.hold_periods else formulation
 
     def _decisions(self, x: Floats) -> Plan:
         return decisions_of(self._formulation, x)
 
-    def _search(self, goal: Goal) -> Outcome:
+    def _search(self, goal: Goal) -> StrictSearch:
         if self.start:
             goal = replace(goal, guess=columns_near(self._formulation, self.start.plan))
-        self._posed = posed = self._as_posed(self._formulation)
-        return strict_search(posed, posed.matrix, self.backend, goal, self.clock, on_change=self._report)
+        self._posed = posed = self._with_held(self._formulation)
+        return StrictSearch(posed, posed.matrix, self.backend, goal, self.clock, on_change=self._report)
 
     def _evaluate(self, x: Floats, objective: float, bound: float) -> Plan:
         posed, options = self._posed, self.prepared.options
@@ -130,10 +125,12 @@ class _PlainSolve(AuditedSolve):
         candidates = [Plan()] if rough is None else [self._decisions(rough), Plan()]
         return first_sound(evaluate(self._posed, decisions, bound) for decisions in candidates)
 
-    def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
+    def _diagnose(self, goal: Goal, attempt: Attempt) -> tuple[Plan, bool]:
         """Find the closest plan. It confirms "infeasible" only if it falls short of something."""
         held = self.start and self.start.hold_periods
-        lenient = self._as_posed(formulated(self._formulation.inputs, self.start, ANY_SHORTFALL))
+        lenient = self._with_held(formulated(self._formulation.inputs, self.start, ANY_SHORTFALL))
+        if attempt.cuts_budgets:
+            lenient = replace(lenient, matrix=budgets_cut(lenient))
         clock, best_effort = self.clock, self.prepared.options.best_effort
         closest = closest_solution(lenient, self.backend, goal, clock.share(0.6), cheapest=best_effort)
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
@@ -41,9 +41,6 @@ class Goal:
     guess: Floats | None = None  # Decisions to start from. They need not be feasible.
     bound: float = -math.inf  # A lower bound that is already proven.
     with_lazy_rows: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
-
-    def with_tolerances(self, *, tight: bool) -> "Goal":
-        return replace(self, effort=replace(self.effort, tight_tolerances=tight))
 
 
 class Verdict(Enum):

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.diagnostics.attempts import Attempt, StrictSearch
 from fleetplan.solver.diagnostics.closest import closest_solution
-from fleetplan.solver.diagnostics.strict import strict_search
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.pipeline.attempts import WITH_TRUE_BUDGETS, Attempt, audited, first_success
+from fleetplan.solver.pipeline.audited import audited
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.timing import seconds_of, why_stopped
 from fleetplan.solver.results import decisions_of, evaluate
@@ -45,15 +45,15 @@ class RestrictedSearch:
         """The audited plan, if one is found. It states no bound, since part of the problem is held."""
         matrix = _for_search(formulation).matrix
 
-        def run(attempt: Attempt) -> tuple[Plan | None, Outcome]:
-            posed = attempt.applied_to(goal or self.goal)
-            outcome = strict_search(formulation, matrix, self.backend, posed, self.clock)
+        def confirm(outcome: Outcome, _: Attempt) -> tuple[Plan | None, Outcome]:
             if outcome.x is None:
                 return None, outcome
             x = with_fewest_hourly_gpus(formulation, outcome.x)
             return audited(evaluate(formulation, decisions_of(formulation, x))), outcome
 
-        return first_success(run, WITH_TRUE_BUDGETS)
+        return StrictSearch(formulation, matrix, self.backend, goal or self.goal, self.clock).confirmed(
+            confirm
+        )
 
     def closest(self, lenient: Formulation, *, cheapest: bool = False) -> Floats | None:
         """The solution that falls least short, of a formulation that allows any shortfall."""
@@ -71,9 +71,7 @@ def decision_columns(formulation: Formulation, *tables: str) -> Bools:
 
 def fixed(formulation: Formulation, columns: Bools, x: Floats) -> Formulation:
     """The formulation with these columns fixed at x by their bounds. It suits one that leaves little open."""
-    matrix = formulation.matrix
-    lower, upper = (np.where(columns, x, bound) for bound in (matrix.lower, matrix.upper))
-    return replace(formulation, matrix=replace(matrix, lower=lower, upper=upper))
+    return replace(formulation, matrix=formulation.matrix.fixed(columns, x))
 
 
 def _for_search(formulation: Formulation) -> Formulation:

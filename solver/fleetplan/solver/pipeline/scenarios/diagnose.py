@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fleetplan.schema.words import listing, quoted
-from fleetplan.solver.diagnostics.strict import strict_search
+from fleetplan.solver.diagnostics.attempts import StrictSearch
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
@@ -121,7 +121,7 @@ class Diagnosis:
             return Verdict.STOPPED
         backend = decomposition(joint.extensive, self.backend, self.executor)
         goal = Goal(1, QUICK_EFFORT, with_lazy_rows=True)
-        return strict_search(joint, joint.matrix, backend, goal, self.clock.share(0.5)).verdict
+        return StrictSearch(joint, joint.matrix, backend, goal, self.clock.share(0.5)).outcome().verdict
 
 
 def _how_long_alike(problem: Problem, scenarios: Sequence[Scenario]) -> str:

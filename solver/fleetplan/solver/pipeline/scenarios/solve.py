@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from fleetplan.solver.arrays import Floats
+from fleetplan.solver.diagnostics.attempts import Attempt, StrictSearch
 from fleetplan.solver.diagnostics.closest import (
     NO_SHORTFALL,
     UNCONFIRMED,
@@ -12,11 +13,10 @@ from fleetplan.solver.diagnostics.closest import (
     probably_infeasible,
 )
 from fleetplan.solver.diagnostics.conflicts import Shortfalls
-from fleetplan.solver.diagnostics.strict import budgets_cut, strict_search
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.model import ANY_SHORTFALL
-from fleetplan.solver.pipeline.attempts import Attempt, AuditedSolve, Evaluated, audited, first_sound
+from fleetplan.solver.pipeline.audited import AuditedSolve, Evaluated, audited, first_sound
 from fleetplan.solver.pipeline.finish import finish
 from fleetplan.solver.pipeline.scenarios.diagnose import Diagnosis, PlainSolve
 from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_scenarios
@@ -78,13 +78,13 @@ class ScenarioSolve(AuditedSolve):
     def _decisions(self, x: Floats) -> Plan:
         return self._joint.decisions(x)
 
-    def _search(self, goal: Goal) -> Outcome:
-        joint = self._joint
-        matrix = budgets_cut(joint) if self.attempt is Attempt.BUDGETS_CUT else joint.matrix
+    def _search(self, goal: Goal) -> StrictSearch:
+        joint, first = self._joint, self._first_solution
         backend = decomposition(joint.extensive, self.backend, self.executor)
         goal = replace(goal, with_lazy_rows=True)
-        first = self._first_solution if self.attempt is Attempt.USUAL else None  # It may be what failed.
-        return strict_search(joint, matrix, backend, goal, self.clock, start=first, on_change=self._report)
+        return StrictSearch(
+            joint, joint.matrix, backend, goal, self.clock, start=first, on_change=self._report
+        )
 
     def _evaluate(self, x: Floats, objective: float, bound: float) -> Plan:
         return audited(self._priced(self._joint, self._decisions(x), bound))
@@ -99,7 +99,7 @@ class ScenarioSolve(AuditedSolve):
         formulations = in_time(joint.formulations, self.timetable.check_finishing)
         return evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
 
-    def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
+    def _diagnose(self, goal: Goal, attempt: Attempt) -> tuple[Plan, bool]:
         """Confirm "infeasible" by a scenario that fails alone, or by a closest plan that falls short."""
         clock, best_effort = self.clock, self.prepared.options.best_effort
         diagnosis = Diagnosis(self.prepared, self.start, self.solve_plain, self.backend, self.executor, clock)

@@ -14,7 +14,7 @@ from scipy import sparse
 from fleetplan.schema.words import count, percent
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.context import RunContext
-from fleetplan.solver.diagnostics.strict import strict_search
+from fleetplan.solver.diagnostics.attempts import StrictSearch
 from fleetplan.solver.errors import NumericalError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
@@ -67,7 +67,9 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     if not has_plan(base.plan):
         return FindAlternativesResponse(plan=question.answer(base, "alternatives"))
     formulation = question.formulation
-    costs = _Costs(_least_rough_cost(formulation, base, context), base.objective + within * abs(base.objective))
+    costs = _Costs(
+        _least_rough_cost(formulation, base, context), base.objective + within * abs(base.objective)
+    )
     task = partial(_look_for, base, costs, context.seconds_each(len(goals)))
     searches = context.executor.map(task, goals, context.cancel)
     found = [plan for plans, _ in searches for plan in plans]
@@ -159,7 +161,7 @@ class _GoalSearch:
         plans: list[Plan] = []
         least, most = costs
         allowed = max(most - 1.5 * (self._base.objective - least), least + (most - least) / 4)
-        # A plan's cost is only known to within the gap, so there is no use in aiming closer than half of that.
+        # A plan's cost is only known to within the gap, so aiming closer than half of that is no use.
         close_enough = self._base.prepared.options.relative_gap * abs(most) / 2
         best, failed = self._measure.value(self._x), -math.inf
         for _ in range(1 if self._exact else _MOST_TRIES):
@@ -205,7 +207,7 @@ class _GoalSearch:
         if not self._exact:
             matrix = matrix.fixed(matrix.role == Role.BINARY, x)
         with suppress(NumericalError):
-            found = strict_search(formulation, matrix, self._backend, goal, self._clock()).x
+            found = StrictSearch(formulation, matrix, self._backend, goal, self._clock()).outcome().x
             if found is not None:
                 plan, violations = evaluate(formulation, decisions_of(formulation, found), base.bound)
                 if not violations:

@@ -11,11 +11,12 @@ import numpy as np
 from fleetplan.schema.words import quoted
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.audit import check_decisions
+from fleetplan.solver.diagnostics.attempts import WITHOUT_CUTS, Attempt, first_success
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
-from fleetplan.solver.pipeline.attempts import WITH_TRUE_BUDGETS, Attempt, audited, first_success
+from fleetplan.solver.pipeline.audited import audited
 from fleetplan.solver.pipeline.start import Start, with_held
 from fleetplan.solver.results.allocate import AllocatedSolution
 from fleetplan.solver.results.decisions import columns_of, decisions_of
@@ -81,7 +82,7 @@ def solve_scenario(setup: StressSetup, scenario: Scenario, cancel: threading.Eve
             audited((decisions, check_decisions(inputs.problem, decisions)), quoted(scenario.id))
         return found
 
-    found = first_success(run, WITH_TRUE_BUDGETS)
+    found = first_success(run, WITHOUT_CUTS)
     if cancel.is_set() or (found is None and ran_out.is_set()):
         return None
     return _measured(setup, scenario, formulation, found or _nothing_served(formulation, setup.commitments))

@@ -1,15 +1,14 @@
-"""The one loop of "search, audit, and try again", and the attempts that it makes."""
+"""The steps from a formulated problem to a plan that has passed the audit."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import TypeAlias, TypeVar
+from functools import partial
+from typing import TypeAlias
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.audit import Violation
+from fleetplan.solver.diagnostics.attempts import Attempt, StrictSearch
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation
@@ -22,30 +21,7 @@ from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.v1 import Phase, Plan, PlanStatus, StopReason
 
-Result = TypeVar("Result")
 Evaluated: TypeAlias = tuple[Plan, list[Violation]]
-
-
-class Attempt(Enum):
-    """A way to pose a search. The next is tried if the solver fails, or its answer cannot be confirmed."""
-
-    USUAL = auto()
-    TIGHT_TOLERANCES = auto()  # Most wrong answers come of rounding or of presolve.
-    BUDGETS_CUT = auto()  # A plan that just misses a budget may mislead a solver at any tolerance.
-
-    def applied_to(self, goal: Goal) -> Goal:
-        return goal.with_tolerances(tight=self is Attempt.TIGHT_TOLERANCES)
-
-
-WITH_TRUE_BUDGETS = (Attempt.USUAL, Attempt.TIGHT_TOLERANCES)
-
-
-def first_success(run: Callable[[Attempt], Result], attempts: Sequence[Attempt] = tuple(Attempt)) -> Result:
-    """The result of the first attempt that raises no SolverError. The last one's error is passed on."""
-    for attempt in attempts[:-1]:
-        with suppress(SolverError):
-            return run(attempt)
-    return run(attempts[-1])
 
 
 def audited(evaluated: Evaluated, name: str = "The solver's plan") -> Plan:
@@ -73,13 +49,12 @@ class AuditedSolve(ABC):
     reporter: ProgressReporter
     on_decisions: Callable[[Plan], None] | None
     clock: Clock = field(init=False)  # A subclass sets it once it has formulated the problem.
-    attempt: Attempt = field(init=False, default=Attempt.USUAL)  # The one that is being made.
 
     @abstractmethod
     def _decisions(self, x: Floats) -> Plan: ...
 
     @abstractmethod
-    def _search(self, goal: Goal) -> Outcome: ...
+    def _search(self, goal: Goal) -> StrictSearch: ...
 
     @abstractmethod
     def _evaluate(self, x: Floats, objective: float, bound: float) -> Plan:
@@ -90,7 +65,7 @@ class AuditedSolve(ABC):
         """The plan to fall back on when the search was cut short before it had a solution."""
 
     @abstractmethod
-    def _diagnose(self, goal: Goal) -> tuple[Plan, bool]:
+    def _diagnose(self, goal: Goal, attempt: Attempt) -> tuple[Plan, bool]:
         """Confirm and explain "infeasible", and say whether that ran to its end."""
 
     def _plan(
@@ -103,34 +78,28 @@ class AuditedSolve(ABC):
                 infeasible = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE, conflicts=[lost])
                 return infeasible, StopReason.STOP_REASON_FINISHED
             goal = Goal(goal.gap, self.start.effort, bound=self.start.bound)
-        plan, finished = first_success(lambda attempt: self._try(attempt, goal, matrices))
+        self.reporter.enter(Phase.PHASE_SEARCHING)
+        plan, finished = self._search(goal).confirmed(partial(self._confirm, matrices))
         if not finished:
             return plan, why_stopped(self.clock.cancel)
         if goal.effort.is_quick and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
             return plan, StopReason.STOP_REASON_WORK_LIMIT
         return plan, StopReason.STOP_REASON_FINISHED
 
-    def _try(self, attempt: Attempt, goal: Goal, matrices: Sequence[Matrix]) -> tuple[Plan, bool]:
+    def _confirm(self, matrices: Sequence[Matrix], outcome: Outcome, attempt: Attempt) -> tuple[Plan, bool]:
         """An audited plan, and whether the search ran to its end."""
-        self.attempt = attempt
-        self.reporter.enter(Phase.PHASE_SEARCHING)
-        outcome = self._search(attempt.applied_to(goal))
         if outcome.verdict == Verdict.INFEASIBLE:
             self.reporter.enter(Phase.PHASE_DIAGNOSING)
-            return self._diagnose(attempt.applied_to(Goal(goal.gap)))
+            return self._diagnose(attempt.applied_to(Goal(self.prepared.options.relative_gap)), attempt)
         self.reporter.enter(Phase.PHASE_EVALUATING)
-        bound = self._proven(outcome.bound)
         if outcome.x is not None:
-            return self._evaluate(outcome.x, outcome.objective, bound), outcome.verdict == Verdict.SOLVED
+            plan = self._evaluate(outcome.x, outcome.objective, outcome.bound)
+            return plan, outcome.verdict == Verdict.SOLVED
         if self.timetable.may_salvage(matrices):
-            return self._salvage(outcome.rough, bound), False
+            return self._salvage(outcome.rough, outcome.bound), False
         return no_plan(), False
-
-    def _proven(self, bound: float) -> float:
-        """What a search's bound proves of the problem, which is nothing if the budgets were cut."""
-        return -math.inf if self.attempt is Attempt.BUDGETS_CUT else bound
 
     def _report(self, x: Floats | None, objective: float, bound: float) -> None:
         if x is not None and self.on_decisions:
             self.on_decisions(self._decisions(x))
-        self.reporter.improve(objective, self._proven(bound))
+        self.reporter.improve(objective, bound)
