@@ -12,10 +12,7 @@ from fleetplan.files import Replace, SaveError, to_json, write_plan, write_probl
 from fleetplan.files.plan_writing import check_destination
 from fleetplan.files.writing import check_problem_destination, to_yaml
 from fleetplan.report import text_of
-from fleetplan.report.facts import wording
-from fleetplan.report.layout import paragraph
-from fleetplan.report.render.text import render
-from fleetplan.report.sections.studies import roll, study_of
+from fleetplan.report.sections.studies import study_of
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.outcomes import outcome_of
 from fleetplan.schema.studies import PLAN, plan_in
@@ -86,8 +83,7 @@ def _write_plan(command: Command, answer: Any, inputs: Collection[Path]) -> None
     """Writes the answer's plan to each `--out`. A failure of one does not stop the others."""
     plan = plan_in(answer)
     if plan is None or not plan.status:
-        study = "A backtest" if isinstance(answer, v1.RunBacktestResponse) else "This answer"
-        raise CommandError(f"--out: {study} has no plan to write. Save what --format json prints.")
+        raise CommandError("--out: This answer has no plan to write. Save what --format json prints.")
     failures = []
     for path in command.out or ():
         try:
@@ -99,19 +95,13 @@ def _write_plan(command: Command, answer: Any, inputs: Collection[Path]) -> None
 
 
 def _text(command: Command, answer: Any) -> str:
+    """What is printed. A problem that goes to no file is printed as YAML, with the text as its comments."""
     if command.as_json:
         return to_json(plan_in(answer) or answer)
-    if isinstance(answer, v1.RollProblemResponse):
-        return _roll_text(answer, command.out)
-    return text_of(answer, details=command.details)
-
-
-def _roll_text(response: v1.RollProblemResponse, written_to: list[str] | None) -> str:
-    """The rolled problem as YAML under its notes, or the notes alone if it was written to files."""
-    followed = v1.Plan(warnings=response.warnings)
-    alerts, cautions = wording.alerts(followed), wording.cautions(followed)
-    if written_to:
-        return render(roll.sections(response, f"Wrote {' and '.join(written_to)}."))
-    notes = [alerts, *response.notes, *(f"Of the plan that was followed: {text}" for text in cautions)]
-    comments = [line for note in notes for line in paragraph(note, "# ", "#   ")]
-    return "\n".join([*comments, to_yaml(response.problem).removesuffix("\n")])
+    text = text_of(answer, details=command.details)
+    if "problem" not in fields_of(answer):
+        return text
+    if command.out:
+        return f"Wrote {' and '.join(command.out)}.\n{text}"
+    comments = [f"# {line}".rstrip() for line in text.splitlines()]
+    return "\n".join([*comments, to_yaml(answer.problem).removesuffix("\n")])

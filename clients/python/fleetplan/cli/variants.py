@@ -9,8 +9,7 @@ from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.output import replaceable, told_by_flag
 from fleetplan.files import SaveError, write_plan
 from fleetplan.files.plan_writing import check_destination
-from fleetplan.report.sections.studies.alternatives import goal_of
-from fleetplan.v1 import RunWhatIfsResponse
+from fleetplan.report.sections.studies import study_of
 
 _VARIANT_FILE = re.compile(r"[1-9]\d{0,2}-[a-z0-9.-]*\.json")
 
@@ -30,10 +29,8 @@ def check_variants(command: Command, inputs: list[Path]) -> None:
 def save_variants(command: Command, response: Any, inputs: list[Path]) -> None:
     if (folder := command.out_variants) is None:
         return
-    if isinstance(response, RunWhatIfsResponse):
-        names = [row.name for row in response.plan.what_ifs]
-    else:
-        names = [goal_of(row) for row in response.plan.alternatives]
+    study = study_of(response)
+    names = study.variant_names(response) if study else []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for number, (name, variant) in enumerate(zip(names, response.variants, strict=False), 1):

@@ -40,6 +40,8 @@ class StudySections(NamedTuple):
     leads: bool = False
     # All that is printed of a response, for a study whose answer is not a plan.
     own_text: Callable[[Any], list[Section]] | None = None
+    # The name of each of a response's `variants`, for a study that gives whole plans beside the base.
+    variant_names: Callable[[Any], list[str]] = lambda response: []
     # Whether a response lacks the findings that its command promises. The command then exits with 4.
     lacks_findings: Callable[[Any], bool] = lambda response: False
 

@@ -18,7 +18,7 @@ _INTRO = (
 )
 
 
-def goal_of(row: Alternative) -> str:
+def _goal_of(row: Alternative) -> str:
     return _GOALS.get(row.goal, "Another goal")
 
 
@@ -29,10 +29,10 @@ def findings(plan: Plan) -> list[Section]:
         twin = next(other for other in rows if other.variant == row.variant)
         if twin.goal == row.goal or not row.HasField("variant"):
             return row.variant.description
-        return f"It is the plan of {goal_of(twin).lower()}."
+        return f"It is the plan of {_goal_of(twin).lower()}."
 
     columns = [
-        column.text("Goal", goal_of),
+        column.text("Goal", _goal_of),
         column.prose("What it gains", "description"),
         *differences.DIFFERENCE_COLUMNS,
         column.money("Net present cost", "variant.npv_cost", Medium.WORKBOOK),
@@ -45,4 +45,8 @@ def findings(plan: Plan) -> list[Section]:
     return [Section("Other plans that cost little more", [table], anchor="alternatives")]
 
 
-STUDY = StudySections(FindAlternativesResponse, findings, ("alternatives",))
+def _names(response: FindAlternativesResponse) -> list[str]:
+    return [_goal_of(row) for row in response.plan.alternatives]
+
+
+STUDY = StudySections(FindAlternativesResponse, findings, ("alternatives",), variant_names=_names)

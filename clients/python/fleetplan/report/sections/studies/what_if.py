@@ -63,4 +63,8 @@ def _bar(row: WhatIfResult) -> TornadoBar:
     return TornadoBar(row.value, amount, (least, most), _KINDS.get(row.variant.verdict, "Not settled"))
 
 
-STUDY = StudySections(RunWhatIfsResponse, findings, ("what_ifs",))
+def _names(response: RunWhatIfsResponse) -> list[str]:
+    return [row.name for row in response.plan.what_ifs]
+
+
+STUDY = StudySections(RunWhatIfsResponse, findings, ("what_ifs",), variant_names=_names)
