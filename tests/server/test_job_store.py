@@ -144,17 +144,25 @@ def test_a_page_token_serves_only_its_own_filter(folder):
     with_store(folder, turn)
 
 
-def test_a_page_takes_no_more_work_among_many_jobs(folder):
+def test_a_page_takes_no_more_work_among_many_jobs(folder, monkeypatch):
+    steps, connect = [], sqlite3.connect
+
+    def counting_steps(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", counting_steps)
+
     async def work_of_a_page(store, more_jobs):
         for number in range(more_jobs):
             await store.put(v1.Job(id=f"{more_jobs}-{number}", caller=ANN.name, team=ANN.team), {})
-        steps = []
-        await store._do(lambda: store._db.set_progress_handler(lambda: steps.append(1), 1))
+        steps.clear()
         assert len(await listed(store, "")) == 9
         return len(steps)
 
     few, many = (with_store(folder, partial(work_of_a_page, more_jobs=count)) for count in (10, 100))
-    assert many == few
+    assert many == few > 0
 
 
 def test_any_filter_either_runs_or_is_bad_input(folder):

@@ -1,6 +1,7 @@
 """A server that is short of open files or of time for a request, and one that has too many connections."""
 
 import asyncio
+import math
 import os
 import resource
 import socket
@@ -13,6 +14,9 @@ import pytest
 
 from fleetplan import solver, v1
 from fleetplan.runtime import WorkerPool
+from fleetplan.runtime.parallel import Parallelism
+from fleetplan.runtime.tasks import RunTask
+from fleetplan.schema.studies import PLAN
 from fleetplan.server import Settings
 from fleetplan.server.access import Access, add_token
 from fleetplan.server.calls import Call, Caller, CallError, Code
@@ -21,9 +25,11 @@ from fleetplan.server.engine import Engine
 from fleetplan.server.jobs.runner import Runner
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.transport.connections import Connections, peer_at
+from fleetplan.solver.operations import OPERATIONS
 from fleetplan.solver.pipeline.scenarios import check
+from tests.support.generate import hard
 from tests.support.problems import message, paper, work
-from tests.support.processes import PATIENCE, ends
+from tests.support.processes import ENDLESS, PATIENCE, ends
 from tests.support.stores import ANN, format_1_in, with_store
 
 
@@ -151,5 +157,25 @@ def test_long_work_gives_way_and_the_next_work_gets_the_usual_priority():
             assert worker.nice() > usual
             await long
             assert await pool.check(niceness, PATIENCE) == usual
+
+    asyncio.run(use())
+
+
+def test_a_solve_that_asks_for_a_long_time_gives_way_sooner():
+    operation = OPERATIONS[PLAN]
+    checked = operation.check(v1.PlanFleetRequest(problem=message(hard()), options=ENDLESS), None)
+
+    async def use():
+        async with WorkerPool(1, long_work_seconds=3600) as pool, asyncio.timeout(PATIENCE):
+            worker = psutil.Process(*pool.pids)
+            usual, stop = worker.nice(), asyncio.Event()
+            task = RunTask(operation, checked, math.inf, Parallelism())
+            solving = asyncio.create_task(pool.run(task, stop, lambda _: None))
+            while worker.nice() == usual:
+                await asyncio.sleep(0.05)
+            assert worker.nice() > usual
+            assert not solving.done()
+            stop.set()
+            await solving
 
     asyncio.run(use())

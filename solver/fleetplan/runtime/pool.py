@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
 from fleetplan.runtime.messages import Done, Stop
 from fleetplan.runtime.process import WorkerLostError, WorkerProcess
-from fleetplan.runtime.tasks import CheckTask, RunTask, Task
+from fleetplan.runtime.tasks import CheckTask, Task
 from fleetplan.v1 import Progress
 
 _SECONDS_TO_WIND_DOWN = 0.15  # After that, a new worker is ready sooner than the old one is likely to be.
@@ -135,8 +135,9 @@ class WorkerPool:
 
         relay = asyncio.create_task(relay_stop())
         guard = asyncio.create_task(enforce_caps())
-        is_meant_to_be_long = isinstance(task, RunTask) and task.is_meant_to_be_long
-        grace = _SECONDS_BEFORE_A_LONG_SOLVE_GIVES_WAY if is_meant_to_be_long else self._long_work_seconds
+        grace = (
+            _SECONDS_BEFORE_A_LONG_SOLVE_GIVES_WAY if task.is_meant_to_be_long else self._long_work_seconds
+        )
         demotion = asyncio.get_running_loop().call_later(grace, worker.lower_priority)
         try:
             worker.send(task)

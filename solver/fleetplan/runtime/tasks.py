@@ -48,6 +48,7 @@ class RecoverTask:
     checked: CheckedRequest
     best: Plan
     may_start_processes = False
+    is_meant_to_be_long = False
 
     def run(self, cancel: threading.Event, send: Send) -> Plan:
         send(Progress(phase=Phase.PHASE_EVALUATING))  # This tells the pool that the task has begun.
@@ -60,6 +61,7 @@ class CheckTask:
 
     work: Callable[[], Any]  # It must be picklable.
     may_start_processes = False
+    is_meant_to_be_long = False
 
     def run(self, cancel: threading.Event, send: Send) -> Any:
         return self.work()

@@ -1,6 +1,7 @@
 """What is known of a stored job that fails its checksum."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from google.protobuf.message import DecodeError, Message
 
@@ -39,12 +40,11 @@ class DamagedError(CallError):
         return failed
 
 
-def is_intact(name: str, body: bytes | None, written: bytes | None) -> bool:
-    """Whether a part matches its checksum and parses. Damage from before format 2 shows only in parsing."""
+def parsed_if_intact(name: str, body: bytes | None, written: bytes | None) -> Any:
+    """A part's message, or None if it is damaged. Damage from before format 2 shows only in parsing."""
     if body is None or checksum(body) != written:
-        return False
+        return None
     try:
-        _STORED_AS[name].FromString(body)
+        return _STORED_AS[name].FromString(body)
     except DecodeError:
-        return False
-    return True
+        return None

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 
 from fleetplan.server.calls import Caller, CallError, Code
 from fleetplan.server.jobs.columns import COPIED, agree, columns_of, mend_columns
-from fleetplan.server.jobs.damage import DamagedError, is_intact
+from fleetplan.server.jobs.damage import DamagedError, parsed_if_intact
 from fleetplan.server.jobs.database import checksum, opened
 from fleetplan.server.jobs.space import DiskSpace, is_full
 from fleetplan.server.metrics import Metrics
@@ -97,7 +97,7 @@ class Store:
             intact, damaged = {}, []
             for name in names:
                 body, written = self._part(job_id, name)
-                if body is not None and is_intact(name, body, written):
+                if body is not None and parsed_if_intact(name, body, written) is not None:
                     intact[name] = body
                 elif body is not None or written is not None:
                     damaged.append(name)
@@ -166,7 +166,7 @@ class Store:
 
         def fetch() -> list[tuple[Job | None, list[object]]]:
             return [
-                (Job.FromString(body) if is_intact("job", body, written) else None, stored)
+                (parsed_if_intact("job", body, written), stored)
                 for body, written, *stored in self._db.execute(query, values).fetchall()
             ]
 
