@@ -1,7 +1,7 @@
 """Finds a table's header, below any titles."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median_high
@@ -40,12 +40,15 @@ class HeadedTable:
         return line
 
 
-def find_table(sheet: Sheet, score: Callable[[Row], float] = lambda row: 0) -> HeadedTable:
+def find_table(
+    sheet: Sheet, score: Callable[[Row], float] = lambda row: 0, part: Iterable[Line] = ()
+) -> HeadedTable:
     """The table under the row that scores highest, as by its count of known headings. Raises FileError.
 
     Among equals, the header is the first that is about as wide as the rows below it, and has no figures.
+    With `part`, it looks only at those lines of the sheet.
     """
-    lines = sheet.lines()
+    lines = iter(part) if part else sheet.lines()
     top = [line for line in islice(lines, DEEPEST_HEADER) if sheet.row(line)]
     if not top:  # A failed export leaves such a file.
         raise FileError("It is empty. Give it a header, and rows under it.", sheet.place, "NO_HEADER")

@@ -87,11 +87,15 @@ def days_of(written: WrittenPeriod, horizon: Horizon) -> tuple[date, date]:
     return own.first_day(0), own.first_day(1) - timedelta(1)
 
 
-def start_label(text: str, horizon: Horizon) -> str:
+def start_label(text: str, horizon: Horizon, *, date_starts_quarter: bool = False) -> str:
     """The label of the horizon's start, whose spelling sets the length."""
-    if (written := read_period(text, horizon)).days:
+    if not (written := read_period(text, horizon)).days:
+        return written.label
+    if not date_starts_quarter:
         raise ValueError("does not say how long a period is. Write 2027-Q1, 2027-01 or 2027, as text")
-    return written.label
+    return period_label(
+        text, Horizon(start="2000-Q1", fiscal_year_start_month=horizon.fiscal_year_start_month)
+    )
 
 
 def period_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
@@ -104,9 +108,9 @@ def period_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
     if written.months == calendar.months:
         return written.label
     days = written.days or days_of(written, horizon)
-    if written.months > calendar.months:
-        if edge is not None:
-            return calendar.label(calendar.period_of(days[edge]))
+    if written.months > calendar.months and edge is not None:
+        return calendar.label(calendar.period_of(days[edge]))
+    if written.months > 1:
         remedy = f"Write a {length}, as in {calendar.label(0)}"
         raise ValueError(f"is a {LENGTHS[written.months]}, and the horizon is in {length}s. {remedy}")
     periods = {calendar.period_of(day) for day in days if _starts_or_ends_period(day, calendar)}
@@ -114,6 +118,25 @@ def period_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
         fault = "can be read two ways" if periods else f"neither starts nor ends a {length}"
         raise ValueError(f"{fault}. Write the {length} itself, as in {calendar.label(0)}")
     return calendar.label(periods.pop())
+
+
+def nearest_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
+    """As `period_label`, but for any day or month. An `edge` of 0 gives the first whole period from then, and
+    -1 the last whole period until then.
+    """
+    written, calendar = read_period(text, horizon), Calendar.of(horizon)
+    if written.months >= calendar.months:
+        return period_label(text, horizon, edge)
+    days = written.days or [days_of(written, horizon)[edge or 0]]
+    periods = {
+        calendar.period_of(day)
+        if edge is None
+        else calendar.period_of(day - timedelta(1)) + 1
+        if edge == 0
+        else calendar.period_of(day + timedelta(1)) - 1
+        for day in days
+    }
+    return calendar.label(periods.pop()) if len(periods) == 1 else period_label(text, horizon, edge)
 
 
 def _starts_or_ends_period(day: date, calendar: Calendar) -> bool:

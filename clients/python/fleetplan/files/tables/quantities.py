@@ -13,6 +13,7 @@ from fleetplan.schema.words import quoted
 from fleetplan.v1 import DemandUnit, Workload
 
 _RATIOS = ("fraction", "ratio", "factor", "relative demand")
+_NO_DEMANDS = ("money", "power", "energy", "ratio", "unit")
 _DEMANDS = ("tokens/s", "requests/s", "GPUs")
 
 
@@ -104,7 +105,7 @@ def _demand_size(unit: Unit, wanted: Wanted) -> Fraction:
         unit = unit._replace(per=tuple(measure for measure in unit.per if measure.kind != "gpu"))
     kinds, counted = _kinds(unit), unit.counted
     is_rate = kinds.pop("time", 0) == (0 if counted == "gpu" else -1)
-    if kinds != ({counted: 1} if counted else {}) or counted in ("money", "power", "energy", "ratio", "unit"):
+    if len(kinds) != bool(counted) or min(kinds.values(), default=1) < 0 or counted in _NO_DEMANDS:
         raise ValueError("is not in the workload's own unit. Give tokens or requests over a time, or GPUs")
     if not is_rate:
         raise ValueError(
@@ -133,8 +134,8 @@ def _without_implied(unit: Unit, wanted: Wanted) -> Unit:
 
 def _kinds(unit: Unit) -> dict[str, int]:
     """The power of each kind of measure in a unit."""
-    powers = Counter(measure.kind for measure in unit.counts)
-    powers.subtract(measure.kind for measure in unit.per)
+    powers = Counter(measure.kind.replace("input ", "") for measure in unit.counts)
+    powers.subtract(measure.kind.replace("input ", "") for measure in unit.per)
     return {kind: power for kind, power in powers.items() if power and kind != "ratio"}
 
 

@@ -148,8 +148,6 @@ def read_unit(text: str, expected: str = "") -> Unit:
             measure = _measure(word) or _measure(lower) or UnitWord("money" if is_code else lower.rstrip("s"))
             side.append(measure)
             currency = word if measure == UnitWord("money") and lower != "money" else currency
-    if per and len(set(per)) < len(per) and not _ADVERBS.keys().isdisjoint(map(str.lower, words)):
-        per = list(dict.fromkeys(per))  # `Daily tokens (B/day)` says it twice.
     return Unit(text, scale, tuple(counts), tuple(per), currency)
 
 
@@ -160,48 +158,57 @@ def is_unit(text: str) -> bool:
 
 
 _AMOUNT = re.compile(
-    r"[$€£] ?[1-9][\d.,]*( ?(k|m|bn?|[mb]illion)\b)?|\b\d[\d.,]* ?(%|[kMG]W\b)", re.IGNORECASE
+    r"[$€£] ?[1-9][\d.,]*( ?(k|m|bn?|[mb]illion)\b)?|\b\d[\d.,]* ?(%|[kMG]W\b)|\ba million", re.IGNORECASE
 )
 _NAMED_KINDS = ("power", "energy", "token", "input token", "total token", "request", "money")
-_LAYOUT = re.compile(
-    r"(workload|service|product|site|hall|region|model|team|period|scenario)s?", re.IGNORECASE
-)
+_LAYOUT = re.compile(r"(workload|service|product|site|hall|region|model|team|period|scenario)s?", re.I)
 
 
 @lru_cache(maxsize=4096)
-def unit_in(prose: str) -> Unit:
-    """The unit that a title or a heading states among other words, as in `Avg requests per day (000s)`."""
-    words = _words(_AMOUNT.sub(" ", re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", " ", prose[:300])))
-    is_noun = [len(w) > 1 or not w.isalpha() for w in words]
-    is_noun = [
-        ok and (_measure(w) or UnitWord("")).kind in _NAMED_KINDS
-        for ok, w in zip(is_noun, words, strict=True)
-    ]
-    kept: list[str] = []
+def unit_in(prose: str, expected: str = "") -> Unit:
+    """The unit that a title or a heading states among other words, as in `Avg requests per day (000s)`.
+
+    A word such as `weeks` or `%` counts only if the `expected` unit is of its kind.
+    """
+    words = _words(_AMOUNT.sub(" ", re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", " ", prose[:600])))
+    kinds = (*_NAMED_KINDS, *(word.kind for word in read_unit(expected).counts))
+
+    def is_noun(word: str) -> bool:
+        return _kind(word) in kinds and word.lower() != "min" and (len(word) > 1 or not word.isalpha())
+
+    top: dict[object, str] = {}  # By what each word means, so that one said twice counts once.
+    bottom: dict[object, str] = {}
+    last = None  # The part that the word before went to.
     for index, word in enumerate(words):
         before, after = words[index - 1] if index else "", "".join(words[index + 1 : index + 2])
-        lower, beside_noun = word.lower(), any(is_noun[max(index - 1, 0) : index + 2])
+        lower, meaning = word.lower(), _scale(word) or _measure(word) or word
         is_alone = before in ("(", "[") and after in (")", "]", "/")
-        if before == "/" and not _LAYOUT.fullmatch(word):
-            is_time = (_measure(word) or UnitWord("")).kind == "time"
-            kept += ["/", word] if is_time or (kept and index > 1 and words[index - 2] == kept[-1]) else []
-        elif (
-            "/" in kept and before == kept[-1] and before != word and _measure(word)
-        ):  # As in `per kW-month`.
-            kept.append(word)
-        elif is_noun[index] or (word == "%" and is_alone):
-            kept += [] if _measure(word) in map(_measure, kept) else [word]
-        elif _scale(word) and (
-            len(word) > 3 or beside_noun or is_alone or (word == "000" and not before.isdigit())
+        if word == "/":
+            continue
+        if before == "/":
+            is_plain = _kind(word) and len(word) > 1
+            last = bottom if (last is not None or is_plain) and not _LAYOUT.fullmatch(word) else None
+        elif last is bottom and (_scale(before) or (_kind(word) == "time" != _kind(before))):
+            last = bottom  # As in `per 1M tokens` and `per kW-month`.
+        elif is_noun(word) or (is_alone and (word == "%" or _kind(word) in kinds)):
+            last = top
+        elif _scale(word):
+            is_sure = len(word) > 3 or is_alone or (word == "000" and not before.isdigit())
+            last = top if is_sure or is_noun(before) or is_noun(after) else None
+        elif lower in _ADVERBS and (
+            lower in ("hourly", "daily", "weekly") or _counts_next(words[index + 1 :])
         ):
-            kept.insert(0, word)
-        elif lower in ("hourly", "daily", "weekly") or (
-            lower in _ADVERBS and _counts_next(words[index + 1 :])
-        ):
-            kept.append(word)
-        elif word.isdigit() and len(word) != 4 and (_scale(after) or any(is_noun[index + 1 : index + 2])):
-            kept.append(word)  # An amount, as in `assumes 50 requests a day`, fits no field.
-    return read_unit(" ".join(kept).replace(" / ", "/"))
+            last, word, meaning = bottom, _ADVERBS[lower], _MEASURES[_ADVERBS[lower]]
+        else:  # An amount, as in `assumes 50 requests a day`, is kept so that the unit fits no field.
+            last = top if word.isdigit() and len(word) != 4 and (_scale(after) or is_noun(after)) else None
+        if last is not None:
+            last.setdefault(meaning, word)
+    counts = " ".join(sorted(top.values(), key=lambda word: not _scale(word)))
+    return read_unit(f"{counts}/{' '.join(bottom.values())}".removesuffix("/"), expected)
+
+
+def _kind(word: str) -> str:
+    return measure.kind if (measure := _measure(word)) else ""
 
 
 def _counts_next(words: list[str]) -> bool:
