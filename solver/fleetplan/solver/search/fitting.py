@@ -36,7 +36,7 @@ def fit_counts(program: Matrix, hint: Floats | None = None) -> Floats | None:
     if (program.row_upper[abs(program.rows) @ (upper > 0) == 0] < -_TOLERANCE).any():
         return None
     if len(useful):
-        small = replace(program, upper=upper).restricted(x, useful)
+        small = _with_whole_spaces(replace(program, upper=upper).restricted(x, useful))
         if (found := _solve(small, None if hint is None else hint[useful])) is None:
             return None
         x[useful] = np.where(small.role == Role.COUNT, np.round(found), found)
@@ -50,7 +50,7 @@ def fits(program: Matrix, x: Floats) -> bool:
 
 def fit_most_counts(program: Matrix) -> Floats:
     """Counts that fit their space, and fall short of every need by as small a share as a dive finds."""
-    wide = _with_margin(replace(program, upper=_upper_bounds(program)))
+    wide = _with_margin(_with_whole_spaces(replace(program, upper=_upper_bounds(program))))
     lp = WarmLp(replace(wide, lower=np.append(program.lower, -1)), Clock())
     with suppress(SimplexError):
         if lp.solve() < np.inf and _dive(lp, _MARGINS_KEPT[-1]):
@@ -80,6 +80,24 @@ def _with_margin(program: Matrix) -> Matrix:
     needs = np.maximum(-program.row_upper, 0)
     ties = replace(program, cost=program.cost * 10 / (needs.sum() or 1))
     return ties.with_columns(sparse.csr_array(needs[:, None]), np.array([-1e4]), np.array([_AMPLE_MARGIN]))
+
+
+def _with_whole_spaces(program: Matrix) -> Matrix:
+    """The program with a row for each size of count in each packing row, rounded down.
+
+    A space of 70 holds two counts of 24, and not 2.9. Where each size divides the next, the LP then knows
+    exactly what fits.
+    """
+    packing = np.flatnonzero(program.rows.minimum(0).sum(axis=1) == 0)
+    counts = (program.rows[packing] @ sparse.diags_array((program.role == Role.COUNT) * 1.0)).tocsr()
+    row, size = np.unique(np.array(sparse.find(counts))[[0, 2]], axis=1)
+    row = row.astype(np.int64)
+    rows = (sparse.diags_array(1 / size) @ counts[row]).tocsr()
+    rows.data = np.floor(rows.data + _TOLERANCE)
+    rows.eliminate_zeros()
+    room = np.maximum(program.row_upper[packing[row]], 0) / size
+    is_cut = fractional(room)
+    return program.with_rows(rows[is_cut], np.floor(room[is_cut]))
 
 
 def _upper_bounds(program: Matrix) -> Floats:
