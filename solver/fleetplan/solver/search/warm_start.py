@@ -13,7 +13,8 @@ from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.counts import CountRounder
 from fleetplan.solver.search.heuristic.diving import STYLES, Dive, DiveStyle
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
-from fleetplan.solver.search.heuristic.reduction import PackingRows, Reduction
+from fleetplan.solver.search.heuristic.packing import PackingRows
+from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.interface import Incumbent
 
 _MOVE_PENALTY = 0.1  # The share of a column's cost that it must save, for a repair to move it.

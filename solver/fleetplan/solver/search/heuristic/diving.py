@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import MANY_CHAINS, Binaries
 from fleetplan.solver.search.heuristic.counts import CountRounder
 from fleetplan.solver.search.heuristic.lp import LONG_HORIZON, MANY_TERMS, WarmLp, fractional, fractionality
 from fleetplan.solver.search.heuristic.neighbourhood import search_between
-from fleetplan.solver.search.heuristic.reduction import PackingRows, Reduction
+from fleetplan.solver.search.heuristic.packing import PackingRows
+from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.interface import Incumbent
 
@@ -82,17 +83,38 @@ class Dive:
         return True
 
     def round_lots(self, cutoff: float) -> Floats | None:
-        """The second half of `run`. A stage that fails is tried once more, with many free probes."""
+        """The second half of `run`.
+
+        A stage fails if earlier ones took the room that its lots need. Then the dive starts over once, with
+        those lots ahead of the others of their size.
+        """
         lp = self.lp
-        for stage in self._stages():
+        lower, upper = lp.lower.copy(), lp.upper.copy()
+        stuck = self._round_stages(cutoff, go_first=np.zeros(len(lower), dtype=bool))
+        if stuck is not None:
+            series = np.cumsum(~self.reduction.hints.adds_to_last)
+            lp.bound_all(lower, upper)
+            self._solve()
+            if self._round_stages(cutoff, go_first=np.isin(series, series[stuck])) is not None:
+                self.value = math.inf
+        return lp.x if self.value < cutoff else None
+
+    def _round_stages(self, cutoff: float, go_first: Bools) -> Ints | None:
+        """Round stage after stage, until `cutoff`. If one fails, the lots of it that the LP wanted.
+
+        Before a stage counts as failed it is tried once more, with many free probes.
+        """
+        lp = self.lp
+        for stage in self._stages(go_first):
             if self.value >= cutoff:
-                return None
+                break
             lower, upper = lp.lower[stage], lp.upper[stage]
+            wanted = stage[lp.x[stage] > 1e-6]
             if not self._round_stage(stage, self.style.free_probes):
                 lp.bound(stage, lower, upper)
                 if not (self._solve() and self._round_stage(stage, _MOST_FREE_PROBES)):
-                    return None
-        return lp.x if self.value < cutoff else None
+                    return wanted
+        return None
 
     def _solve(self) -> bool:
         self.value = self.lp.solve()
@@ -109,13 +131,14 @@ class Dive:
             lp.bound(columns, lower, upper)
         return value < math.inf
 
-    def _stages(self) -> list[Ints]:
+    def _stages(self, go_first: Bools) -> list[Ints]:
         """The columns that are still free, in groups of one size of lot and one window of periods."""
         matrix, lot_size = self.lp.matrix, self.reduction.hints.lot_size
         lots = np.flatnonzero(matrix.role == Role.LOT)
         rank = np.zeros(len(lot_size))  # Ceilings with a cost come first, since they switch lots on and off.
         ratios = lot_size.max() / lot_size[lots]
         rank[lots] = 1 + np.floor(np.log(ratios) / math.log(self.style.size_ratio) + 1e-9)
+        rank[go_first] -= 0.5
         columns = np.flatnonzero(
             np.isin(matrix.role, (Role.LOT, Role.CEILING))
             & (self.lp.lower < self.lp.upper)
@@ -125,7 +148,7 @@ class Dive:
         is_large = matrix.decision_periods > LONG_HORIZON or matrix.rows.nnz > MANY_TERMS
         windows = _COARSE_WINDOWS if self.style.is_coarse and is_large else LONG_HORIZON
         width = math.ceil(matrix.decision_periods / windows)
-        key = rank[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
+        key = 2 * rank[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")
         return np.split(columns[order], np.flatnonzero(np.diff(key[order])) + 1)
 
@@ -142,7 +165,7 @@ class Dive:
                 break
             if probe >= free_probes:
                 integer = stage[~is_fractional]
-                lp.fix(integer, self.packing.fit(lp.lower, integer, np.round(lp.x[integer])))
+                lp.fix(integer, self.packing.fit(self._emptiest(), integer, np.round(lp.x[integer])))
             if not self._probe(stage[[fractionality(lp.x[stage]).argmax()]]):
                 return False
             if self._cap(stage) and not self._solve():
@@ -150,16 +173,21 @@ class Dive:
         return self._round_the_rest(stage)
 
     def _cap(self, stage: Ints) -> bool:
-        """Cap each column that would not fit if rounded up, and say whether there was one."""
-        lp = self.lp
-        columns = stage[lp.x[stage] > lp.lower[stage] + 1e-6]
+        """Bound each column that would not fit if rounded to take more room. Say whether there was one."""
+        lp, emptiest = self.lp, self._emptiest()
+        columns = stage[np.abs(lp.x[stage] - emptiest[stage]) > 1e-6]
         columns = columns[np.argsort((lp.x[columns] - 1e-6) % 1, kind="stable")]
-        wanted = np.ceil(lp.x[columns] - 1e-6)
-        most = self.packing.fit(lp.lower, columns, wanted)
-        over = most < wanted
-        if over.any():
-            lp.bound(columns[over], lp.lower[columns[over]], most[over])
-        return bool(over.any())
+        x = lp.x[columns]
+        wanted = np.where(self.packing.makes_room[columns], np.floor(x + 1e-6), np.ceil(x - 1e-6))
+        fitted = self.packing.fit(emptiest, columns, wanted)
+        if not (moved := fitted != wanted).any():
+            return False
+        ends = fitted[moved], emptiest[columns[moved]]
+        lp.bound(columns[moved], np.minimum(*ends), np.maximum(*ends))
+        return True
+
+    def _emptiest(self) -> Floats:
+        return self.packing.emptiest(self.lp.lower, self.lp.upper)
 
     def _probe(self, column: Ints) -> bool:
         """Round one column the cheaper way, and say whether either way is feasible."""
@@ -179,12 +207,12 @@ class Dive:
     def _round_the_rest(self, stage: Ints) -> bool:
         """Round the stage as the style says. If that is infeasible, round all up, or else all down."""
         lp = self.lp
-        x, lower, upper = lp.x[stage], lp.lower.copy(), lp.upper[stage]
+        x, lower, upper, emptiest = lp.x[stage], lp.lower[stage], lp.upper[stage], self._emptiest()
         # Over a window, a fraction that is rounded away in one period counts in the next.
         totals = RunningTotals(self.reduction.hints.adds_to_last[stage] & (np.diff(stage, prepend=-2) == 1))
         for up_from in (self.style.up_from, 1e-6, 1 - 1e-6):
-            wanted = np.minimum(totals.steps(np.floor(totals.of(x) + 1 - up_from)), upper)
-            values = self.packing.fit(lower, stage, wanted)
+            wanted = np.clip(totals.steps(np.floor(totals.of(x) + 1 - up_from)), lower, upper)
+            values = self.packing.fit(emptiest, stage, wanted)
             lp.fix(stage, values)
             if np.abs(values - x).max(initial=0) < 1e-9 or self._solve():
                 return self.value < math.inf

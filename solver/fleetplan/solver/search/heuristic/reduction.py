@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, Ints, ceil
+from fleetplan.solver.arrays import Bools, Floats, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
-from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 
 _TOLERANCE = 1e-7
 _FLOW_TOLERANCE = 1e-5  # A large LP leaves this much noise in its flows, which are solved for again.
@@ -71,49 +70,3 @@ def _implied(matrix: Matrix) -> Bools:
     by_next = ~shrinks & (matrix.row_upper >= np.append(matrix.row_upper[1:], np.inf))
     most = matrix.rows.maximum(0) @ np.minimum(matrix.upper, 1e30)
     return np.asarray(np.isinf(matrix.row_lower) & (by_next | (most <= matrix.row_upper + 1e-12)))
-
-
-class PackingRows:
-    """The rows that more lots can only fill, such as a site's power. They tell what fits without a solve.
-
-    The rows are the full matrix's, so ceilings are rounded up. Columns and values are the reduced one's.
-    """
-
-    def __init__(self, reduction: Reduction) -> None:
-        self._reduction = reduction
-        full = reduction.full
-        others = full.role != Role.BINARY
-        packing = (full.rows.minimum(0) @ others == 0) & (full.rows @ others > 0)
-        self._rows, self._upper = full.rows[packing], full.row_upper[packing] + _TOLERANCE
-        self._fills = (self._rows @ reduction.expand).T.tocsr()  # [reduced column, row]
-        self._fills.data[:] = 1
-
-    def fit(self, least: Floats, columns: Ints, wanted: Floats) -> Floats:
-        """The wanted values, lowered until they fit together, with the other columns at `least`."""
-        values = np.maximum(wanted, least[columns])
-        while (over := self._violated(least, columns, values)).any():
-            raised = np.flatnonzero(values > least[columns])
-            blamed = self._fills[columns[raised]][:, np.flatnonzero(over)].tocsc()
-            first_in_each_row = blamed.indptr[:-1][np.diff(blamed.indptr) > 0]
-            if not len(first_in_each_row):
-                break
-            values[raised[np.unique(blamed.indices[first_in_each_row])]] -= 1
-        return values
-
-    def round_down(self, x: Floats) -> Floats:
-        """Rough decisions from an LP's solution: binaries at their nearer side, and lots that fit."""
-        role = self._reduction.reduced.role
-        rough = np.where((role == Role.BINARY) | (role == Role.CONSTANT), np.round(x), 0.0)
-        totals = RunningTotals(self._reduction.hints.adds_to_last)
-        rounded = totals.steps(np.floor(totals.of(x) + 1e-6))
-        lots = np.flatnonzero((role == Role.LOT) & (rounded > 0))
-        wanted = np.minimum(rounded, self._reduction.reduced.upper)[lots]
-        is_full = self._upper - self._rows @ self._reduction.lift(rough) <= 2 * _TOLERANCE
-        wanted[self._fills[lots] @ is_full > 0] = 0  # `fit` would take a step for each of these lots.
-        rough[lots] = self.fit(rough, lots, wanted)
-        return rough
-
-    def _violated(self, least: Floats, columns: Ints, values: Floats) -> Bools:
-        x = least.copy()
-        x[columns] = values
-        return np.asarray(self._rows @ self._reduction.lift(x) > self._upper)
