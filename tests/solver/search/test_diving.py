@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.solver.search import Clock
@@ -29,7 +30,9 @@ def test_a_dive_uses_the_positions_that_a_retirement_frees(style):
     )
     matrix = formulate(Inputs(resolved(problem))).matrix
     reduction = Reduction(matrix, matrix.hints)
-    lp = WarmLp(reduction.reduced, Clock())
-    dive = Dive(lp, reduction, Binaries(reduction.reduced), PackingRows(reduction), style)
-    assert dive.run(math.inf) is not None
-    assert dive.value == pytest.approx(1000)
+
+    def dive():
+        lp = WarmLp(reduction.reduced, Clock())
+        return Dive(lp, reduction, Binaries(reduction.reduced), PackingRows(reduction), style).run(math.inf)
+
+    assert matrix.cost @ reduction.lift(in_own_thread(dive)) == pytest.approx(1000)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.fitting import fit_counts, fit_most_counts, fits
 
@@ -26,10 +27,10 @@ def packing(spaces, sizes, need):
 def test_a_space_holds_only_whole_counts():
     # A space of 70 holds 64 in counts of 24 and 8, and one of 30 holds 24.
     program = packing(spaces=[70, 30], sizes=[24, 8], need=88)
-    assert fits(program, fit_counts(program))
-    assert fit_counts(packing(spaces=[70, 30], sizes=[24, 8], need=89)) is None
+    assert fits(program, in_own_thread(fit_counts, program))
+    assert in_own_thread(fit_counts, packing(spaces=[70, 30], sizes=[24, 8], need=89)) is None
 
 
 def test_where_the_need_cannot_be_met_the_counts_fill_all_that_they_can():
     program = packing(spaces=[70, 30], sizes=[24, 8], need=99)
-    assert list(program.rows @ fit_most_counts(program)) == [64, 24, -88]
+    assert list(program.rows @ in_own_thread(fit_most_counts, program)) == [64, 24, -88]

@@ -56,8 +56,31 @@ def closest_solution(
         outcome = StrictSearch(formulation, posed, backend, goal, its_clock, start=outcome.x).outcome()
         if outcome.x is None:
             return outcome
+        if cost is not matrix.cost:
+            outcome = _without_noise(formulation, posed, outcome, backend, goal, its_clock)
         least_short = least_short if cost is matrix.cost else max(least_short, outcome.bound)
         finished &= outcome.verdict == Verdict.SOLVED
         reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
         matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
     return replace(outcome, bound=least_short, verdict=outcome.verdict if finished else Verdict.STOPPED)
+
+
+def _without_noise(
+    formulation: Program, posed: Matrix, found: Outcome, backend: Backend, goal: Goal, clock: Clock
+) -> Outcome:
+    """The outcome, searched again without the shortfalls that are small enough to lie within its gap.
+
+    Otherwise a conflict would name periods that can be served after all.
+    """
+    assert found.x is not None
+    short = posed.cost * found.x
+    order = np.argsort(short)
+    is_doubtful = np.zeros(len(short), dtype=bool)
+    is_doubtful[order] = np.cumsum(short[order]) <= found.objective - found.bound + NO_SHORTFALL
+    is_doubtful &= posed.cost > 0
+    if not (NO_SHORTFALL < short[is_doubtful].sum() < found.objective - NO_SHORTFALL) or clock.expired():
+        return found
+    narrowed = posed.fixed(is_doubtful, np.zeros(len(short)))
+    again = StrictSearch(formulation, narrowed, backend, goal, clock.share(0.5)).outcome()
+    is_as_close = again.x is not None and again.objective <= found.objective * (1 + goal.gap)
+    return replace(found, x=again.x, objective=again.objective) if is_as_close else found
