@@ -31,15 +31,14 @@ def test_a_workload_is_charted_in_its_busiest_hours_and_the_fleet_by_its_mean():
 def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_are():
     plan = plan_of("by the hour")
     (used,) = (row for row in plan.estimates if (row.workload, row.system) == ("run", "b200"))
-    sentence = (
-        f"25% of the GPU time rests on estimated rates, which may be off by up to {used.error_band:.0%}."
-    )
+    band = f"a factor of {used.error_ratio:.1f}"
+    sentence = f"25% of the GPU time rests on estimated rates, which may be off by up to {band}."
     assert reliance(plan) == sentence
     assert sentence in text_of(plan)
     assert sentence in page_of("by the hour").partition("</header>")[0]
     rows = records(opened(book_of("by the hour"))["Rates"])
     (row,) = (row for row in rows if row["Basis"] == "Estimate" and row["Share of GPU time"])
-    assert row["Low"] == pytest.approx(used.throughput_per_gpu * (1 - used.error_band))
+    assert row["Low"] == pytest.approx(used.throughput_per_gpu / used.error_ratio)
 
 
 def test_runs_and_tokens_reach_every_output():

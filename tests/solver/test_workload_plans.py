@@ -246,6 +246,22 @@ def test_a_choice_of_hardware_that_the_error_band_could_flip_is_called_out():
     assert _warned(_llama({"b200": 400_000, "b300": 6_000_000}), "CLOSE_CALL") == []
 
 
+def test_one_warning_covers_all_close_calls_and_names_the_measurement_with_most_at_stake():
+    problem = _llama({"b200": 400_000, "b300": 600_000})
+    (load,) = problem["workloads"]
+    hurried = load["inference"] | {"input_tokens": 3000, "min_tokens_per_second_per_user": 60}
+    problem["workloads"] = [
+        load | {"id": "small", "demand": 100},
+        load | {"id": "large", "inference": hurried},
+    ]
+    (warning,) = _warned(problem, "CLOSE_CALL")
+    assert warning.startswith("large could flip from b200 to b300")
+    assert "close for small too" in warning
+    assert warning.endswith(
+        "llama3.1-70b on b200, 3,000 tokens in and 1,000 out, at 60 tokens a second for each user."
+    )
+
+
 def test_a_close_call_between_gpus_and_tokens_is_called_out_either_way():
     rented = _llama({}, cloud_offers=cloud(system="b200", price_per_gpu_hour=4)) | {"sites": []}
     per_million = best(rented).summary.npv_cost / (1000 * 2000 * 2190 * 3600 / 1e6)
@@ -254,7 +270,7 @@ def test_a_close_call_between_gpus_and_tokens_is_called_out_either_way():
         found = _warned(
             rented | {"serverless_offers": [by_token(model="llama3.1-70b", **prices)]}, "CLOSE_CALL"
         )
-        assert [text.removeprefix("work could flip ").partition(":")[0] for text in found] == words
+        assert [text.removeprefix("work could flip ").partition(",")[0] for text in found] == words
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,9 @@ def overlay(*systems, **fields):
     return message({"systems": list(systems)} | fields, Catalog)
 
 
-def test_the_catalog_has_six_shipping_systems_and_one_announced():
-    assert list(BUILT_IN) == ["h100", "h200", "b200", "b300", "gb200", "gb300", "vera-rubin"]
+def test_the_catalog_has_eleven_shipping_systems_and_one_announced():
+    assert list(BUILT_IN)[:7] == ["h100", "h200", "b200", "b300", "gb200", "gb300", "vera-rubin"]
+    assert list(BUILT_IN)[7:] == ["rtx-pro-6000", "l40s", "mi300x", "mi325x", "mi355x"]
     announced = [
         name for name, row in BUILT_IN.items() if row.availability == Availability.AVAILABILITY_ANNOUNCED
     ]

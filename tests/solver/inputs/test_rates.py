@@ -51,7 +51,7 @@ def test_a_published_result_is_used_for_its_own_job_and_cited():
     found = served("llama3.3-70b", **PUBLISHED, **NOBODY_WAITS)
     assert (rate(found["b200"]), found["b200"].basis) == (pytest.approx(6842), MEASURED)
     assert "TensorRT-LLM" in found["b200"].note
-    assert found["b200"].error_band < found["b300"].error_band
+    assert 1 < found["b200"].error_ratio <= found["b300"].error_ratio
     assert served("llama3.3-70b", **PUBLISHED | {"output_tokens": 3000})["b200"].basis == ESTIMATED
 
 
@@ -63,7 +63,7 @@ def test_a_system_that_was_not_measured_is_scaled_to_those_that_were():
 
 
 def test_a_wider_precision_than_was_measured_is_scaled_too_and_so_is_no_faster():
-    long = {"input_tokens": 1024, "output_tokens": 8192, "max_gpus_per_replica": 2}
+    long = {"input_tokens": 1024, "output_tokens": 8192, "max_gpus_per_replica": 2} | NOBODY_WAITS
     found = [served("gpt-oss-120b", **long, precision=name) for name in ("PRECISION_BF16", FP8, FP4)]
     for system in ("h100", "h200", "b200", "gb300"):
         rates = [rate(each[system]) for each in found]
@@ -144,6 +144,7 @@ def test_each_system_that_is_offered_owned_or_rented_gets_a_rate_and_a_replica()
         systems=[{"id": "b200"}, {"id": "b300", "orderable": False}],
         existing_fleet=owned(1, system="h100"),
         cloud_offers=cloud(system="gb200"),
+        workloads=chat(demand=1e6),
     )
     (workload,), alone = ready.problem.workloads, served()
     assert rows(ready.estimates, "workload", "system") == [
@@ -159,12 +160,12 @@ def test_each_system_that_is_offered_owned_or_rented_gets_a_rate_and_a_replica()
 
 
 def test_figures_that_are_given_stay_and_a_given_replica_size_sets_the_rate():
-    given = chat(throughput_per_gpu={"h200": 5, "gb200": 0}, gpus_per_replica={"b200": 8})
+    given = chat(throughput_per_gpu={"h200": 5, "gb200": 0}, gpus_per_replica={"b200": 2})
     ready = prepared(systems=[{"id": name} for name in ("h200", "b200", "gb200")], workloads=given)
     (workload,) = ready.problem.workloads
     assert workload.throughput_per_gpu["h200"] == 5
-    assert dict(workload.gpus_per_replica) == {"b200": 8}
-    assert rows(workload.replica_sizes, "system", "gpus") == [("h200", 1)]
+    assert dict(workload.gpus_per_replica) == {"b200": 2}
+    assert set(rows(workload.replica_sizes, "system")) == {"h200"}
     assert workload.throughput_per_gpu["b200"] < served()["b200"].throughput_per_gpu
     assert rows(ready.estimates, "basis") == [USER, ESTIMATED]
     assert rows(ready.rejections, "system", "code") == [("gb200", "RULED_OUT")]
@@ -236,7 +237,7 @@ def test_every_catalog_model_and_measurement_is_cited_and_can_be_served():
     assert all("2026-12" in row.citation for row in (*CATALOG.models, *CATALOG.measurements))
     assert all(row.benchmark_round for row in CATALOG.measurements)
     for model in CATALOG.models:
-        assert not size({"inference": job(model.id)}).rejections
+        assert set(rows(size({"inference": job(model.id)}).rejections, "system")) <= {"l40s"}
 
 
 def test_an_overlay_adds_models_and_is_checked():

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from fleetplan.cli.exits import CommandError
 from fleetplan.cli.input_files import InputFiles
 from fleetplan.files import read_model
 from fleetplan.files.document import Document
-from fleetplan.report.render.text import render
+from fleetplan.report.blocks import Section
 from fleetplan.report.sections import sizing
 from fleetplan.schema.fields import assign, fields_of, is_within, locate
 from fleetplan.schema.scalars import read_scalar
@@ -63,6 +64,11 @@ class SizeRequestBuilder:
             self.request.measurements.extend(self._measured.message.measurements)
             self.errors += self._measured.errors
 
+    @property
+    def files(self) -> list[Path]:
+        """The files that were read."""
+        return [*self._inputs.files, *(self._measured.files if self._measured else ())]
+
     def _set(self, name: str, text: str) -> None:
         row, field = locate(self.request, f"request.{self._paths[name]}")
         try:
@@ -73,10 +79,11 @@ class SizeRequestBuilder:
         if name in _DEMANDS:
             self.request.workload.demand_unit = _DEMANDS[name]
 
-    def text_of(self, response: SizeWorkloadResponse, catalog: Catalog) -> str:
+    def sections_of(self, response: SizeWorkloadResponse, catalog: Catalog) -> list[Section]:
+        response = deepcopy(response)
         for rejection in response.rejections:
             rejection.description = self._with_flags(rejection.description)
-        sections = sizing.sections(
+        return sizing.sections(
             self.request.workload,
             response,
             catalog,
@@ -88,7 +95,6 @@ class SizeRequestBuilder:
                 self._as_flag(row) for row in response.assumptions if row.origin == Origin.ORIGIN_DEFAULT
             ],
         )
-        return render(sections)
 
     def describe(self, row: Diagnostic) -> str:
         """An error or a warning as a line that names the flag or the file at fault."""

@@ -82,6 +82,7 @@ class ScatterChart(NamedTuple):
     x_label: str = ""
     notes: Sequence[tuple[tuple[float, float], str]] = ()
     y_is_share: bool = False
+    corner: tuple[float, float] | None = None  # Makes the axes run from 0 to here.
 
 
 class TornadoBar(NamedTuple):

@@ -11,7 +11,7 @@ count = partial(Column, CellType.COUNT)
 number = partial(Column, CellType.NUMBER)  # In words it is whole from 10 up.
 decimal = partial(Column, CellType.DECIMAL)  # In words it keeps the decimals that matter.
 share = partial(Column, CellType.SHARE)  # A fraction, shown in percent.
-error_band = partial(Column, CellType.ERROR_BAND)  # A share, which a page also draws as an error bar.
+error_band = partial(Column, CellType.ERROR_BAND)  # A ratio, which a page also draws as an error bar.
 money = partial(Column, CellType.MONEY)
 price = partial(Column, CellType.PRICE)  # Money for one of something, which may be less than a cent.
 change = partial(Column, CellType.CHANGE)  # A difference in money, shown with its sign.
@@ -38,8 +38,10 @@ def in_words(cell: CellValue, type: CellType, currency: str) -> str:
             return words.money(cell, currency)
         case CellType.CHANGE:
             return signed(cell, currency)
-        case CellType.SHARE | CellType.ERROR_BAND:
+        case CellType.SHARE:
             return words.percent(cell)
+        case CellType.ERROR_BAND:
+            return f"{cell:.1f}x"
         case CellType.DECIMAL:
             return words.number(cell)
     return about(cell)

@@ -109,7 +109,9 @@ class WarningCode(StrEnum):
     IDLE_CAPACITY = _code(
         "Over a fifth of the GPUs are surplus in some period.", "Check lot sizes and terms."
     )
-    CLOSE_CALL = _code("An error in a rate, within its band, would change the choice.", "Measure the rates.")
+    CLOSE_CALL = _code(
+        "An error in a rate, within its band, would change the choice.", "Measure what it names."
+    )
     VOLUME_PROMISE = _code("A first order gets a discount that only later orders earn.", "Be sure of those.")
     MINIMUM_SPEND = _code("A rental binds you to a minimum spend, or part of one buys nothing.", "Review it.")
     ORDERED_FOR_TERMS = _code("The plan orders idle units only for a deal's terms.", "Ask for other terms.")

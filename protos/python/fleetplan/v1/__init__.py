@@ -53,7 +53,7 @@ from fleetplan.v1.evaluation_pb2 import Approach, Authorship, ComparedPlan, Eval
 from fleetplan.v1.explanation_pb2 import Assumption, Bottleneck, Change, Conflict, Diagnostic, Origin, Remedy
 from fleetplan.v1.finance_pb2 import Budget, BudgetKind, Finance, TerminalValue
 from fleetplan.v1.frontier_pb2 import Frontier, FrontierPoint
-from fleetplan.v1.inference_pb2 import Inference, KvOffload, Measurement, Serving
+from fleetplan.v1.inference_pb2 import Inference, KvOffload, Measurement, Serving, Speculation
 from fleetplan.v1.job_pb2 import (
     Job,
     JobError,
@@ -142,7 +142,7 @@ from fleetplan.v1.risk_requests_pb2 import (
 from fleetplan.v1.serverless_pb2 import ServerlessOffer, ServerlessUsage
 from fleetplan.v1.signed_pb2 import SignedOrder, SignedRental
 from fleetplan.v1.site_pb2 import ExistingUnits, Site, SiteBuild, SiteContract
-from fleetplan.v1.sizing_pb2 import Basis, Bound, Estimate, Rejection
+from fleetplan.v1.sizing_pb2 import Basis, Bound, Estimate, ModelFootprint, Rejection, SpeedCurve, SpeedPoint
 from fleetplan.v1.solve_pb2 import Phase, PlanView, Progress, SolveOptions
 from fleetplan.v1.source_pb2 import Grade, Source
 from fleetplan.v1.spread_pb2 import DelayRisk, DemandSpread
@@ -275,6 +275,7 @@ __all__ = [
     "Milestone",
     "MilestoneEvent",
     "Model",
+    "ModelFootprint",
     "Order",
     "OrderChange",
     "Origin",
@@ -347,6 +348,9 @@ __all__ = [
     "SizeWorkloadResponse",
     "SolveOptions",
     "Source",
+    "Speculation",
+    "SpeedCurve",
+    "SpeedPoint",
     "Statement",
     "StopPlanRequest",
     "StopPlanResponse",

@@ -18,6 +18,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Speculation:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SpeculationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Speculation.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SPECULATION_UNSPECIFIED: _Speculation.ValueType  # 0
+    """The default."""
+    SPECULATION_ON: _Speculation.ValueType  # 1
+    """It does, wherever that gives more tokens for each GPU."""
+    SPECULATION_OFF: _Speculation.ValueType  # 2
+    """It adds one token."""
+
+class Speculation(_Speculation, metaclass=_SpeculationEnumTypeWrapper):
+    """Whether a step checks several drafted tokens for each request."""
+
+SPECULATION_UNSPECIFIED: Speculation.ValueType  # 0
+"""The default."""
+SPECULATION_ON: Speculation.ValueType  # 1
+"""It does, wherever that gives more tokens for each GPU."""
+SPECULATION_OFF: Speculation.ValueType  # 2
+"""It adds one token."""
+Global___Speculation: _TypeAlias = Speculation  # noqa: Y015
+
 class _KvOffload:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -93,6 +117,7 @@ class Inference(_message.Message):
     MIN_KV_CACHE_GB_FIELD_NUMBER: _builtins.int
     KV_OFFLOAD_FIELD_NUMBER: _builtins.int
     SERVING_FIELD_NUMBER: _builtins.int
+    SPECULATION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's id.
     Required.
@@ -146,6 +171,11 @@ class Inference(_message.Message):
     """Whether prefill and decode share GPUs.
     Default: SERVING_FASTEST.
     """
+    speculation: Global___Speculation.ValueType
+    """Whether speculative decoding may be used. For a model without draft layers, on assumes that you
+    have a draft head that is as good, such as EAGLE's.
+    Default: on if the model has `draft_layers`, and otherwise off.
+    """
     def __init__(
         self,
         *,
@@ -162,10 +192,11 @@ class Inference(_message.Message):
         min_kv_cache_gb: _builtins.float | None = ...,
         kv_offload: Global___KvOffload.ValueType = ...,
         serving: Global___Serving.ValueType = ...,
+        speculation: Global___Speculation.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_min_kv_cache_gb", b"_min_kv_cache_gb", "_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user", "_output_tokens", b"_output_tokens", "cached_prompt_fraction", b"cached_prompt_fraction", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "min_kv_cache_gb", b"min_kv_cache_gb", "min_tokens_per_second_per_user", b"min_tokens_per_second_per_user", "output_tokens", b"output_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_min_kv_cache_gb", b"_min_kv_cache_gb", "_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user", "_output_tokens", b"_output_tokens", "cached_prompt_fraction", b"cached_prompt_fraction", "input_tokens", b"input_tokens", "kv_offload", b"kv_offload", "kv_precision", b"kv_precision", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "min_kv_cache_gb", b"min_kv_cache_gb", "min_tokens_per_second_per_user", b"min_tokens_per_second_per_user", "model", b"model", "output_tokens", b"output_tokens", "precision", b"precision", "serving", b"serving"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_min_kv_cache_gb", b"_min_kv_cache_gb", "_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user", "_output_tokens", b"_output_tokens", "cached_prompt_fraction", b"cached_prompt_fraction", "input_tokens", b"input_tokens", "kv_offload", b"kv_offload", "kv_precision", b"kv_precision", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "min_kv_cache_gb", b"min_kv_cache_gb", "min_tokens_per_second_per_user", b"min_tokens_per_second_per_user", "model", b"model", "output_tokens", b"output_tokens", "precision", b"precision", "serving", b"serving", "speculation", b"speculation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cached_prompt_fraction: _TypeAlias = _typing.Literal["cached_prompt_fraction"]  # noqa: Y015
     _WhichOneofArgType__cached_prompt_fraction: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction"]  # noqa: Y015
@@ -208,7 +239,8 @@ class Measurement(_message.Message):
 
     Whatever it does not state, such as cache hits, is taken to be as in the workload. One with no
     limit on each token also matches a workload at the default speed, and is adjusted to that speed.
-    A catalog measurement that has to be adjusted by more than 10% counts as an estimate.
+    A catalog measurement that has to be adjusted by more than 10% counts as an estimate. Rows that
+    differ in their limit on each token form a curve, which is read at the workload's limit.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -225,6 +257,8 @@ class Measurement(_message.Message):
     CITATION_FIELD_NUMBER: _builtins.int
     MAX_GPUS_PER_REPLICA_FIELD_NUMBER: _builtins.int
     BENCHMARK_ROUND_FIELD_NUMBER: _builtins.int
+    SPECULATION_FIELD_NUMBER: _builtins.int
+    SERVING_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's id.
     Required.
@@ -274,6 +308,14 @@ class Measurement(_message.Message):
     workload uses the catalog's results of one round alone.
     Default: the version of its catalog.
     """
+    speculation: Global___Speculation.ValueType
+    """Whether it used speculative decoding.
+    Default: as in the workload.
+    """
+    serving: Global___Serving.ValueType
+    """Whether prefill and decode shared GPUs.
+    Default: as in the workload.
+    """
     def __init__(
         self,
         *,
@@ -289,10 +331,12 @@ class Measurement(_message.Message):
         citation: _builtins.str = ...,
         max_gpus_per_replica: _builtins.int | None = ...,
         benchmark_round: _builtins.str = ...,
+        speculation: Global___Speculation.ValueType = ...,
+        serving: Global___Serving.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "benchmark_round", b"benchmark_round", "citation", b"citation", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "model", b"model", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu", "precision", b"precision", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica", "_input_tokens", b"_input_tokens", "_max_gpus_per_replica", b"_max_gpus_per_replica", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_output_tokens", b"_output_tokens", "_output_tokens_per_second_per_gpu", b"_output_tokens_per_second_per_gpu", "benchmark_round", b"benchmark_round", "citation", b"citation", "gpus_per_replica", b"gpus_per_replica", "input_tokens", b"input_tokens", "max_gpus_per_replica", b"max_gpus_per_replica", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "model", b"model", "output_tokens", b"output_tokens", "output_tokens_per_second_per_gpu", b"output_tokens_per_second_per_gpu", "precision", b"precision", "serving", b"serving", "speculation", b"speculation", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gpus_per_replica: _TypeAlias = _typing.Literal["gpus_per_replica"]  # noqa: Y015
     _WhichOneofArgType__gpus_per_replica: _TypeAlias = _typing.Literal["_gpus_per_replica", b"_gpus_per_replica"]  # noqa: Y015

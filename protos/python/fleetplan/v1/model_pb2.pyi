@@ -49,6 +49,8 @@ Global___Precision: _TypeAlias = Precision  # noqa: Y015
 class Model(_message.Message):
     """A transformer's shape. A model whose id the catalog knows takes the catalog's value for each
     field left unset.
+
+    A layer is sliding, sparse or linear, or else it attends to every earlier token.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -70,6 +72,19 @@ class Model(_message.Message):
     CITATION_FIELD_NUMBER: _builtins.int
     VOCAB_SIZE_FIELD_NUMBER: _builtins.int
     EXPERT_PRECISION_FIELD_NUMBER: _builtins.int
+    WEIGHT_PRECISION_FIELD_NUMBER: _builtins.int
+    TIED_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    DRAFT_LAYERS_FIELD_NUMBER: _builtins.int
+    SLIDING_KV_HEADS_FIELD_NUMBER: _builtins.int
+    SLIDING_HEAD_DIM_FIELD_NUMBER: _builtins.int
+    LINEAR_LAYERS_FIELD_NUMBER: _builtins.int
+    LINEAR_STATE_BYTES_FIELD_NUMBER: _builtins.int
+    SPARSE_LAYERS_FIELD_NUMBER: _builtins.int
+    SPARSE_ATTENDED_TOKENS_FIELD_NUMBER: _builtins.int
+    INDEXER_DIM_FIELD_NUMBER: _builtins.int
+    INDEXER_HEADS_FIELD_NUMBER: _builtins.int
+    KV_COMPRESSION_FIELD_NUMBER: _builtins.int
+    SPARSE_KV_COMPRESSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A catalog id such as `deepseek-r1`, or a name for your own model.
     Required.
@@ -83,7 +98,7 @@ class Model(_message.Message):
     Unit: billions. Default: all of them. Range: 0.001 to 1e6.
     """
     layers: _builtins.int
-    """Its layers. Your own model must give it.
+    """Its layers. A feed-forward block counts with the attention before it. Your own model must give it.
     Unit: layers. Default: the catalog's. Range: 1 to 10000.
     """
     hidden_size: _builtins.int
@@ -113,7 +128,7 @@ class Model(_message.Message):
     """
     sliding_layers: _builtins.int
     """How many layers have that window.
-    Unit: layers. Default: all of them, if there is a window. Range: 0 to 10000.
+    Unit: layers. Default: all that are not sparse or linear, if there is a window. Range: 0 to 10000.
     """
     experts: _builtins.int
     """Routed experts in a layer, for a mixture of experts.
@@ -140,6 +155,59 @@ class Model(_message.Message):
     FP4. They are served in it, even if the workload's precision is wider.
     Default: the workload's precision.
     """
+    weight_precision: Global___Precision.ValueType
+    """The same for all its weights, as in a checkpoint that was quantized.
+    Default: the workload's precision.
+    """
+    tied_embeddings: _builtins.bool
+    """Whether the input embedding and the output layer are one table.
+    Default: false.
+    """
+    draft_layers: _builtins.int
+    """The multi-token prediction layers that it ships with, which draft tokens for speculative decoding.
+    Unit: layers. Default: 0. Range: 0 to 100.
+    """
+    sliding_kv_heads: _builtins.int
+    """Key and value heads in a sliding-window layer.
+    Unit: heads. Default: `kv_heads`. Range: 1 to 10000.
+    """
+    sliding_head_dim: _builtins.int
+    """The width of one head in a sliding-window layer.
+    Unit: elements. Default: `head_dim`. Range: 1 to 10000.
+    """
+    linear_layers: _builtins.int
+    """How many layers keep a state of fixed size in place of a KV cache, as linear attention and Mamba do.
+    Unit: layers. Default: 0. Range: 0 to 10000.
+    """
+    linear_state_bytes: _builtins.int
+    """The state that one such layer keeps for one request. A model with linear layers must give it.
+    Unit: bytes. Default: no linear layers. Range: 0 to 1e9.
+    """
+    sparse_layers: _builtins.int
+    """How many layers cache every token, but attend only to those that an indexer picks.
+    Unit: layers. Default: 0. Range: 0 to 10000.
+    """
+    sparse_attended_tokens: _builtins.int
+    """The cache entries that the indexer picks. A model with sparse layers must give it.
+    Unit: tokens. Default: no sparse layers. Range: 1 to 1e8.
+    """
+    indexer_dim: _builtins.float
+    """What the indexer caches for each entry, on average over the sparse layers.
+    Unit: elements. Default: 0. Range: 0 to 100000.
+    """
+    indexer_heads: _builtins.int
+    """The indexer's query heads.
+    Unit: heads. Default: one head. Range: 1 to 10000.
+    """
+    kv_compression: _builtins.int
+    """With compressed attention, the tokens that share one cache entry in a layer that attends to them all.
+    A compressed layer also keeps the last `sliding_window_tokens` whole.
+    Unit: tokens. Default: no compression. Range: 1 to 100000.
+    """
+    sparse_kv_compression: _builtins.int
+    """The same in a sparse layer.
+    Unit: tokens. Default: no compression. Range: 1 to 100000.
+    """
     def __init__(
         self,
         *,
@@ -160,15 +228,30 @@ class Model(_message.Message):
         citation: _builtins.str = ...,
         vocab_size: _builtins.int | None = ...,
         expert_precision: Global___Precision.ValueType = ...,
+        weight_precision: Global___Precision.ValueType = ...,
+        tied_embeddings: _builtins.bool | None = ...,
+        draft_layers: _builtins.int | None = ...,
+        sliding_kv_heads: _builtins.int | None = ...,
+        sliding_head_dim: _builtins.int | None = ...,
+        linear_layers: _builtins.int | None = ...,
+        linear_state_bytes: _builtins.int | None = ...,
+        sparse_layers: _builtins.int | None = ...,
+        sparse_attended_tokens: _builtins.int | None = ...,
+        indexer_dim: _builtins.float | None = ...,
+        indexer_heads: _builtins.int | None = ...,
+        kv_compression: _builtins.int | None = ...,
+        sparse_kv_compression: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_draft_layers", b"_draft_layers", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_indexer_dim", b"_indexer_dim", "_indexer_heads", b"_indexer_heads", "_kv_compression", b"_kv_compression", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_linear_layers", b"_linear_layers", "_linear_state_bytes", b"_linear_state_bytes", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_head_dim", b"_sliding_head_dim", "_sliding_kv_heads", b"_sliding_kv_heads", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_sparse_attended_tokens", b"_sparse_attended_tokens", "_sparse_kv_compression", b"_sparse_kv_compression", "_sparse_layers", b"_sparse_layers", "_tied_embeddings", b"_tied_embeddings", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "draft_layers", b"draft_layers", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "indexer_dim", b"indexer_dim", "indexer_heads", b"indexer_heads", "kv_compression", b"kv_compression", "kv_heads", b"kv_heads", "layers", b"layers", "linear_layers", b"linear_layers", "linear_state_bytes", b"linear_state_bytes", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_head_dim", b"sliding_head_dim", "sliding_kv_heads", b"sliding_kv_heads", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "sparse_attended_tokens", b"sparse_attended_tokens", "sparse_kv_compression", b"sparse_kv_compression", "sparse_layers", b"sparse_layers", "tied_embeddings", b"tied_embeddings", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "citation", b"citation", "expert_precision", b"expert_precision", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "id", b"id", "kv_heads", b"kv_heads", "layers", b"layers", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions", "_attention_heads", b"_attention_heads", "_draft_layers", b"_draft_layers", "_experts", b"_experts", "_experts_per_token", b"_experts_per_token", "_head_dim", b"_head_dim", "_hidden_size", b"_hidden_size", "_indexer_dim", b"_indexer_dim", "_indexer_heads", b"_indexer_heads", "_kv_compression", b"_kv_compression", "_kv_heads", b"_kv_heads", "_layers", b"_layers", "_linear_layers", b"_linear_layers", "_linear_state_bytes", b"_linear_state_bytes", "_max_context_tokens", b"_max_context_tokens", "_mla_latent_dim", b"_mla_latent_dim", "_sliding_head_dim", b"_sliding_head_dim", "_sliding_kv_heads", b"_sliding_kv_heads", "_sliding_layers", b"_sliding_layers", "_sliding_window_tokens", b"_sliding_window_tokens", "_sparse_attended_tokens", b"_sparse_attended_tokens", "_sparse_kv_compression", b"_sparse_kv_compression", "_sparse_layers", b"_sparse_layers", "_tied_embeddings", b"_tied_embeddings", "_total_params_billions", b"_total_params_billions", "_vocab_size", b"_vocab_size", "active_params_billions", b"active_params_billions", "attention_heads", b"attention_heads", "citation", b"citation", "draft_layers", b"draft_layers", "expert_precision", b"expert_precision", "experts", b"experts", "experts_per_token", b"experts_per_token", "head_dim", b"head_dim", "hidden_size", b"hidden_size", "id", b"id", "indexer_dim", b"indexer_dim", "indexer_heads", b"indexer_heads", "kv_compression", b"kv_compression", "kv_heads", b"kv_heads", "layers", b"layers", "linear_layers", b"linear_layers", "linear_state_bytes", b"linear_state_bytes", "max_context_tokens", b"max_context_tokens", "mla_latent_dim", b"mla_latent_dim", "sliding_head_dim", b"sliding_head_dim", "sliding_kv_heads", b"sliding_kv_heads", "sliding_layers", b"sliding_layers", "sliding_window_tokens", b"sliding_window_tokens", "sparse_attended_tokens", b"sparse_attended_tokens", "sparse_kv_compression", b"sparse_kv_compression", "sparse_layers", b"sparse_layers", "tied_embeddings", b"tied_embeddings", "total_params_billions", b"total_params_billions", "vocab_size", b"vocab_size", "weight_precision", b"weight_precision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__active_params_billions: _TypeAlias = _typing.Literal["active_params_billions"]  # noqa: Y015
     _WhichOneofArgType__active_params_billions: _TypeAlias = _typing.Literal["_active_params_billions", b"_active_params_billions"]  # noqa: Y015
     _WhichOneofReturnType__attention_heads: _TypeAlias = _typing.Literal["attention_heads"]  # noqa: Y015
     _WhichOneofArgType__attention_heads: _TypeAlias = _typing.Literal["_attention_heads", b"_attention_heads"]  # noqa: Y015
+    _WhichOneofReturnType__draft_layers: _TypeAlias = _typing.Literal["draft_layers"]  # noqa: Y015
+    _WhichOneofArgType__draft_layers: _TypeAlias = _typing.Literal["_draft_layers", b"_draft_layers"]  # noqa: Y015
     _WhichOneofReturnType__experts: _TypeAlias = _typing.Literal["experts"]  # noqa: Y015
     _WhichOneofArgType__experts: _TypeAlias = _typing.Literal["_experts", b"_experts"]  # noqa: Y015
     _WhichOneofReturnType__experts_per_token: _TypeAlias = _typing.Literal["experts_per_token"]  # noqa: Y015
@@ -177,18 +260,40 @@ class Model(_message.Message):
     _WhichOneofArgType__head_dim: _TypeAlias = _typing.Literal["_head_dim", b"_head_dim"]  # noqa: Y015
     _WhichOneofReturnType__hidden_size: _TypeAlias = _typing.Literal["hidden_size"]  # noqa: Y015
     _WhichOneofArgType__hidden_size: _TypeAlias = _typing.Literal["_hidden_size", b"_hidden_size"]  # noqa: Y015
+    _WhichOneofReturnType__indexer_dim: _TypeAlias = _typing.Literal["indexer_dim"]  # noqa: Y015
+    _WhichOneofArgType__indexer_dim: _TypeAlias = _typing.Literal["_indexer_dim", b"_indexer_dim"]  # noqa: Y015
+    _WhichOneofReturnType__indexer_heads: _TypeAlias = _typing.Literal["indexer_heads"]  # noqa: Y015
+    _WhichOneofArgType__indexer_heads: _TypeAlias = _typing.Literal["_indexer_heads", b"_indexer_heads"]  # noqa: Y015
+    _WhichOneofReturnType__kv_compression: _TypeAlias = _typing.Literal["kv_compression"]  # noqa: Y015
+    _WhichOneofArgType__kv_compression: _TypeAlias = _typing.Literal["_kv_compression", b"_kv_compression"]  # noqa: Y015
     _WhichOneofReturnType__kv_heads: _TypeAlias = _typing.Literal["kv_heads"]  # noqa: Y015
     _WhichOneofArgType__kv_heads: _TypeAlias = _typing.Literal["_kv_heads", b"_kv_heads"]  # noqa: Y015
     _WhichOneofReturnType__layers: _TypeAlias = _typing.Literal["layers"]  # noqa: Y015
     _WhichOneofArgType__layers: _TypeAlias = _typing.Literal["_layers", b"_layers"]  # noqa: Y015
+    _WhichOneofReturnType__linear_layers: _TypeAlias = _typing.Literal["linear_layers"]  # noqa: Y015
+    _WhichOneofArgType__linear_layers: _TypeAlias = _typing.Literal["_linear_layers", b"_linear_layers"]  # noqa: Y015
+    _WhichOneofReturnType__linear_state_bytes: _TypeAlias = _typing.Literal["linear_state_bytes"]  # noqa: Y015
+    _WhichOneofArgType__linear_state_bytes: _TypeAlias = _typing.Literal["_linear_state_bytes", b"_linear_state_bytes"]  # noqa: Y015
     _WhichOneofReturnType__max_context_tokens: _TypeAlias = _typing.Literal["max_context_tokens"]  # noqa: Y015
     _WhichOneofArgType__max_context_tokens: _TypeAlias = _typing.Literal["_max_context_tokens", b"_max_context_tokens"]  # noqa: Y015
     _WhichOneofReturnType__mla_latent_dim: _TypeAlias = _typing.Literal["mla_latent_dim"]  # noqa: Y015
     _WhichOneofArgType__mla_latent_dim: _TypeAlias = _typing.Literal["_mla_latent_dim", b"_mla_latent_dim"]  # noqa: Y015
+    _WhichOneofReturnType__sliding_head_dim: _TypeAlias = _typing.Literal["sliding_head_dim"]  # noqa: Y015
+    _WhichOneofArgType__sliding_head_dim: _TypeAlias = _typing.Literal["_sliding_head_dim", b"_sliding_head_dim"]  # noqa: Y015
+    _WhichOneofReturnType__sliding_kv_heads: _TypeAlias = _typing.Literal["sliding_kv_heads"]  # noqa: Y015
+    _WhichOneofArgType__sliding_kv_heads: _TypeAlias = _typing.Literal["_sliding_kv_heads", b"_sliding_kv_heads"]  # noqa: Y015
     _WhichOneofReturnType__sliding_layers: _TypeAlias = _typing.Literal["sliding_layers"]  # noqa: Y015
     _WhichOneofArgType__sliding_layers: _TypeAlias = _typing.Literal["_sliding_layers", b"_sliding_layers"]  # noqa: Y015
     _WhichOneofReturnType__sliding_window_tokens: _TypeAlias = _typing.Literal["sliding_window_tokens"]  # noqa: Y015
     _WhichOneofArgType__sliding_window_tokens: _TypeAlias = _typing.Literal["_sliding_window_tokens", b"_sliding_window_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__sparse_attended_tokens: _TypeAlias = _typing.Literal["sparse_attended_tokens"]  # noqa: Y015
+    _WhichOneofArgType__sparse_attended_tokens: _TypeAlias = _typing.Literal["_sparse_attended_tokens", b"_sparse_attended_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__sparse_kv_compression: _TypeAlias = _typing.Literal["sparse_kv_compression"]  # noqa: Y015
+    _WhichOneofArgType__sparse_kv_compression: _TypeAlias = _typing.Literal["_sparse_kv_compression", b"_sparse_kv_compression"]  # noqa: Y015
+    _WhichOneofReturnType__sparse_layers: _TypeAlias = _typing.Literal["sparse_layers"]  # noqa: Y015
+    _WhichOneofArgType__sparse_layers: _TypeAlias = _typing.Literal["_sparse_layers", b"_sparse_layers"]  # noqa: Y015
+    _WhichOneofReturnType__tied_embeddings: _TypeAlias = _typing.Literal["tied_embeddings"]  # noqa: Y015
+    _WhichOneofArgType__tied_embeddings: _TypeAlias = _typing.Literal["_tied_embeddings", b"_tied_embeddings"]  # noqa: Y015
     _WhichOneofReturnType__total_params_billions: _TypeAlias = _typing.Literal["total_params_billions"]  # noqa: Y015
     _WhichOneofArgType__total_params_billions: _TypeAlias = _typing.Literal["_total_params_billions", b"_total_params_billions"]  # noqa: Y015
     _WhichOneofReturnType__vocab_size: _TypeAlias = _typing.Literal["vocab_size"]  # noqa: Y015
@@ -198,6 +303,8 @@ class Model(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__attention_heads) -> _WhichOneofReturnType__attention_heads | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__draft_layers) -> _WhichOneofReturnType__draft_layers | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__experts) -> _WhichOneofReturnType__experts | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__experts_per_token) -> _WhichOneofReturnType__experts_per_token | None: ...
@@ -206,17 +313,39 @@ class Model(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__hidden_size) -> _WhichOneofReturnType__hidden_size | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indexer_dim) -> _WhichOneofReturnType__indexer_dim | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indexer_heads) -> _WhichOneofReturnType__indexer_heads | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kv_compression) -> _WhichOneofReturnType__kv_compression | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kv_heads) -> _WhichOneofReturnType__kv_heads | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__layers) -> _WhichOneofReturnType__layers | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__linear_layers) -> _WhichOneofReturnType__linear_layers | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__linear_state_bytes) -> _WhichOneofReturnType__linear_state_bytes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_context_tokens) -> _WhichOneofReturnType__max_context_tokens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mla_latent_dim) -> _WhichOneofReturnType__mla_latent_dim | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sliding_head_dim) -> _WhichOneofReturnType__sliding_head_dim | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sliding_kv_heads) -> _WhichOneofReturnType__sliding_kv_heads | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sliding_layers) -> _WhichOneofReturnType__sliding_layers | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sliding_window_tokens) -> _WhichOneofReturnType__sliding_window_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sparse_attended_tokens) -> _WhichOneofReturnType__sparse_attended_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sparse_kv_compression) -> _WhichOneofReturnType__sparse_kv_compression | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sparse_layers) -> _WhichOneofReturnType__sparse_layers | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tied_embeddings) -> _WhichOneofReturnType__tied_embeddings | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__total_params_billions) -> _WhichOneofReturnType__total_params_billions | None: ...
     @_typing.overload

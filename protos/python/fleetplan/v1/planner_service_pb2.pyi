@@ -368,9 +368,14 @@ class SizeWorkloadRequest(_message.Message):
     MEASUREMENTS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
     ELECTRICITY_PRICE_PER_KWH_FIELD_NUMBER: _builtins.int
+    WITH_CURVES_FIELD_NUMBER: _builtins.int
     electricity_price_per_kwh: _builtins.float
     """For the cost of a token.
     Unit: money per kWh. Default: 0.08. Range: 0 to 1e15.
+    """
+    with_curves: _builtins.bool
+    """Whether to rate an inference workload at other speeds too, for the response's `curves`.
+    Default: false.
     """
     @_builtins.property
     def workload(self) -> _workload_pb2.Workload:
@@ -404,10 +409,11 @@ class SizeWorkloadRequest(_message.Message):
         measurements: _abc.Iterable[_inference_pb2.Measurement] | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
         electricity_price_per_kwh: _builtins.float | None = ...,
+        with_curves: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh", "catalog", b"catalog", "electricity_price_per_kwh", b"electricity_price_per_kwh", "workload", b"workload"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh", "catalog", b"catalog", "electricity_price_per_kwh", b"electricity_price_per_kwh", "measurements", b"measurements", "models", b"models", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh", "catalog", b"catalog", "electricity_price_per_kwh", b"electricity_price_per_kwh", "measurements", b"measurements", "models", b"models", "with_curves", b"with_curves", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__electricity_price_per_kwh: _TypeAlias = _typing.Literal["electricity_price_per_kwh"]  # noqa: Y015
     _WhichOneofArgType__electricity_price_per_kwh: _TypeAlias = _typing.Literal["_electricity_price_per_kwh", b"_electricity_price_per_kwh"]  # noqa: Y015
@@ -425,6 +431,11 @@ class SizeWorkloadResponse(_message.Message):
     REJECTIONS_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     ASSUMPTIONS_FIELD_NUMBER: _builtins.int
+    FOOTPRINT_FIELD_NUMBER: _builtins.int
+    CURVES_FIELD_NUMBER: _builtins.int
+    SOFTWARE_DATE_FIELD_NUMBER: _builtins.int
+    software_date: _builtins.str
+    """For inference, the month whose serving software the estimates stand for, such as `2026-06`."""
     @_builtins.property
     def estimates(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.Estimate]:
         """The systems that can run it."""
@@ -441,6 +452,14 @@ class SizeWorkloadResponse(_message.Message):
     def assumptions(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Assumption]:
         """The defaults that the figures rest on."""
 
+    @_builtins.property
+    def footprint(self) -> _sizing_pb2.ModelFootprint:
+        """What was counted of the workload's model, if it names one."""
+
+    @_builtins.property
+    def curves(self) -> _containers.RepeatedCompositeFieldContainer[_sizing_pb2.SpeedCurve]:
+        """Each system's rate against the speed for each user, if `with_curves` asked for it."""
+
     def __init__(
         self,
         *,
@@ -448,10 +467,13 @@ class SizeWorkloadResponse(_message.Message):
         rejections: _abc.Iterable[_sizing_pb2.Rejection] | None = ...,
         warnings: _abc.Iterable[_explanation_pb2.Diagnostic] | None = ...,
         assumptions: _abc.Iterable[_explanation_pb2.Assumption] | None = ...,
+        footprint: _sizing_pb2.ModelFootprint | None = ...,
+        curves: _abc.Iterable[_sizing_pb2.SpeedCurve] | None = ...,
+        software_date: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["footprint", b"footprint"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "estimates", b"estimates", "rejections", b"rejections", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "curves", b"curves", "estimates", b"estimates", "footprint", b"footprint", "rejections", b"rejections", "software_date", b"software_date", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,7 @@ from fleetplan.v1 import model_pb2 as fleetplan_dot_v1_dot_model__pb2
 from fleetplan.v1 import workload_pb2 as fleetplan_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/sizing.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xb7\x07\n\x08\x45stimate\x12\x10\n\x08workload\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\"\n\x05\x62\x61sis\x18\x03 \x01(\x0e\x32\x13.fleetplan.v1.Basis\x12@\n#benchmark_tokens_per_second_per_gpu\x18\x04 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/sH\x00\x88\x01\x01\x12\x36\n\x19tokens_per_second_per_gpu\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/sH\x01\x88\x01\x01\x12\x30\n\x12throughput_per_gpu\x18\x06 \x01(\x01\x42\x14\xaa\xb8\x19\x10\n\x0e\x64\x65mand per GPU\x12\"\n\nerror_band\x18\x07 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66raction\x12\"\n\x05\x62ound\x18\x08 \x01(\x0e\x32\x13.fleetplan.v1.Bound\x12$\n\x10gpus_per_replica\x18\t \x01(\x05\x42\n\xaa\xb8\x19\x06\n\x04GPUs\x12(\n\x14min_gpus_per_replica\x18\n \x01(\x05\x42\n\xaa\xb8\x19\x06\n\x04GPUs\x12%\n\x0envlink_domains\x18\x0b \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07\x64omains\x12\x15\n\rdisaggregated\x18\x0c \x01(\x08\x12\x30\n\x13\x63oncurrent_requests\x18\r \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08requestsH\x02\x88\x01\x01\x12\x1e\n\x07ttft_ms\x18\x0e \x01(\x01\x42\x08\xaa\xb8\x19\x04\n\x02msH\x03\x88\x01\x01\x12\x1e\n\x07tpot_ms\x18\x0f \x01(\x01\x42\x08\xaa\xb8\x19\x04\n\x02msH\x04\x88\x01\x01\x12-\n\x0etokens_per_kwh\x18\x10 \x01(\x01\x42\x10\xaa\xb8\x19\x0c\n\ntokens/kWhH\x05\x88\x01\x01\x12\x31\n\x17\x63ost_per_million_tokens\x18\x11 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x06\x88\x01\x01\x12\x0c\n\x04note\x18\x12 \x01(\t\x12*\n\tprecision\x18\x13 \x01(\x0e\x32\x17.fleetplan.v1.Precision\x12\x30\n\rreplica_sizes\x18\x14 \x03(\x0b\x32\x19.fleetplan.v1.ReplicaSizeB&\n$_benchmark_tokens_per_second_per_gpuB\x1c\n\x1a_tokens_per_second_per_gpuB\x16\n\x14_concurrent_requestsB\n\n\x08_ttft_msB\n\n\x08_tpot_msB\x11\n\x0f_tokens_per_kwhB\x1a\n\x18_cost_per_million_tokens\"P\n\tRejection\x12\x10\n\x08workload\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t*W\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x0e\n\nBASIS_USER\x10\x01\x12\x12\n\x0e\x42\x41SIS_MEASURED\x10\x02\x12\x13\n\x0f\x42\x41SIS_ESTIMATED\x10\x03*k\n\x05\x42ound\x12\x15\n\x11\x42OUND_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x42OUND_MEMORY\x10\x01\x12\x13\n\x0f\x42OUND_BANDWIDTH\x10\x02\x12\x11\n\rBOUND_COMPUTE\x10\x03\x12\x11\n\rBOUND_LATENCY\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66leetplan/v1/sizing.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x18\x66leetplan/v1/model.proto\x1a\x1b\x66leetplan/v1/workload.proto\"\xfd\x07\n\x08\x45stimate\x12\x10\n\x08workload\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\"\n\x05\x62\x61sis\x18\x03 \x01(\x0e\x32\x13.fleetplan.v1.Basis\x12@\n#benchmark_tokens_per_second_per_gpu\x18\x04 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/sH\x00\x88\x01\x01\x12\x36\n\x19tokens_per_second_per_gpu\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/sH\x01\x88\x01\x01\x12\x30\n\x12throughput_per_gpu\x18\x06 \x01(\x01\x42\x14\xaa\xb8\x19\x10\n\x0e\x64\x65mand per GPU\x12\"\n\nerror_band\x18\x07 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66raction\x12\"\n\x05\x62ound\x18\x08 \x01(\x0e\x32\x13.fleetplan.v1.Bound\x12$\n\x10gpus_per_replica\x18\t \x01(\x05\x42\n\xaa\xb8\x19\x06\n\x04GPUs\x12(\n\x14min_gpus_per_replica\x18\n \x01(\x05\x42\n\xaa\xb8\x19\x06\n\x04GPUs\x12%\n\x0envlink_domains\x18\x0b \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07\x64omains\x12\x15\n\rdisaggregated\x18\x0c \x01(\x08\x12\x30\n\x13\x63oncurrent_requests\x18\r \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08requestsH\x02\x88\x01\x01\x12\x1e\n\x07ttft_ms\x18\x0e \x01(\x01\x42\x08\xaa\xb8\x19\x04\n\x02msH\x03\x88\x01\x01\x12\x1e\n\x07tpot_ms\x18\x0f \x01(\x01\x42\x08\xaa\xb8\x19\x04\n\x02msH\x04\x88\x01\x01\x12-\n\x0etokens_per_kwh\x18\x10 \x01(\x01\x42\x10\xaa\xb8\x19\x0c\n\ntokens/kWhH\x05\x88\x01\x01\x12\x31\n\x17\x63ost_per_million_tokens\x18\x11 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x06\x88\x01\x01\x12\x0c\n\x04note\x18\x12 \x01(\t\x12*\n\tprecision\x18\x13 \x01(\x0e\x32\x17.fleetplan.v1.Precision\x12\x30\n\rreplica_sizes\x18\x14 \x03(\x0b\x32\x19.fleetplan.v1.ReplicaSize\x12 \n\x0b\x65rror_ratio\x18\x15 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05ratio\x12\"\n\x0c\x64raft_tokens\x18\x16 \x01(\x05\x42\x0c\xaa\xb8\x19\x08\n\x06tokensB&\n$_benchmark_tokens_per_second_per_gpuB\x1c\n\x1a_tokens_per_second_per_gpuB\x16\n\x14_concurrent_requestsB\n\n\x08_ttft_msB\n\n\x08_tpot_msB\x11\n\x0f_tokens_per_kwhB\x1a\n\x18_cost_per_million_tokens\"\xe1\x01\n\x0eModelFootprint\x12-\n\x15total_params_billions\x18\x01 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x62illions\x12.\n\x16\x61\x63tive_params_billions\x18\x02 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x62illions\x12\x1c\n\nweights_gb\x18\x03 \x01(\x01\x42\x08\xaa\xb8\x19\x04\n\x02GB\x12\'\n\x12kv_bytes_per_token\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05\x62ytes\x12)\n\x14kv_bytes_per_request\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05\x62ytes\"u\n\nSpeedCurve\x12\x0e\n\x06system\x18\x01 \x01(\t\x12+\n\testimated\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.SpeedPoint\x12*\n\x08measured\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.SpeedPoint\"s\n\nSpeedPoint\x12\x32\n\x1atokens_per_second_per_user\x18\x01 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/s\x12\x31\n\x19tokens_per_second_per_gpu\x18\x02 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08tokens/s\"P\n\tRejection\x12\x10\n\x08workload\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t*W\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x0e\n\nBASIS_USER\x10\x01\x12\x12\n\x0e\x42\x41SIS_MEASURED\x10\x02\x12\x13\n\x0f\x42\x41SIS_ESTIMATED\x10\x03*k\n\x05\x42ound\x12\x15\n\x11\x42OUND_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x42OUND_MEMORY\x10\x01\x12\x13\n\x0f\x42OUND_BANDWIDTH\x10\x02\x12\x11\n\rBOUND_COMPUTE\x10\x03\x12\x11\n\rBOUND_LATENCY\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,12 +58,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ESTIMATE'].fields_by_name['tokens_per_kwh']._serialized_options = b'\252\270\031\014\n\ntokens/kWh'
   _globals['_ESTIMATE'].fields_by_name['cost_per_million_tokens']._loaded_options = None
   _globals['_ESTIMATE'].fields_by_name['cost_per_million_tokens']._serialized_options = b'\252\270\031\007\n\005money'
-  _globals['_BASIS']._serialized_start=1165
-  _globals['_BASIS']._serialized_end=1252
-  _globals['_BOUND']._serialized_start=1254
-  _globals['_BOUND']._serialized_end=1361
+  _globals['_ESTIMATE'].fields_by_name['error_ratio']._loaded_options = None
+  _globals['_ESTIMATE'].fields_by_name['error_ratio']._serialized_options = b'\252\270\031\007\n\005ratio'
+  _globals['_ESTIMATE'].fields_by_name['draft_tokens']._loaded_options = None
+  _globals['_ESTIMATE'].fields_by_name['draft_tokens']._serialized_options = b'\252\270\031\010\n\006tokens'
+  _globals['_MODELFOOTPRINT'].fields_by_name['total_params_billions']._loaded_options = None
+  _globals['_MODELFOOTPRINT'].fields_by_name['total_params_billions']._serialized_options = b'\252\270\031\n\n\010billions'
+  _globals['_MODELFOOTPRINT'].fields_by_name['active_params_billions']._loaded_options = None
+  _globals['_MODELFOOTPRINT'].fields_by_name['active_params_billions']._serialized_options = b'\252\270\031\n\n\010billions'
+  _globals['_MODELFOOTPRINT'].fields_by_name['weights_gb']._loaded_options = None
+  _globals['_MODELFOOTPRINT'].fields_by_name['weights_gb']._serialized_options = b'\252\270\031\004\n\002GB'
+  _globals['_MODELFOOTPRINT'].fields_by_name['kv_bytes_per_token']._loaded_options = None
+  _globals['_MODELFOOTPRINT'].fields_by_name['kv_bytes_per_token']._serialized_options = b'\252\270\031\007\n\005bytes'
+  _globals['_MODELFOOTPRINT'].fields_by_name['kv_bytes_per_request']._loaded_options = None
+  _globals['_MODELFOOTPRINT'].fields_by_name['kv_bytes_per_request']._serialized_options = b'\252\270\031\007\n\005bytes'
+  _globals['_SPEEDPOINT'].fields_by_name['tokens_per_second_per_user']._loaded_options = None
+  _globals['_SPEEDPOINT'].fields_by_name['tokens_per_second_per_user']._serialized_options = b'\252\270\031\n\n\010tokens/s'
+  _globals['_SPEEDPOINT'].fields_by_name['tokens_per_second_per_gpu']._loaded_options = None
+  _globals['_SPEEDPOINT'].fields_by_name['tokens_per_second_per_gpu']._serialized_options = b'\252\270\031\n\n\010tokens/s'
+  _globals['_BASIS']._serialized_start=1699
+  _globals['_BASIS']._serialized_end=1786
+  _globals['_BOUND']._serialized_start=1788
+  _globals['_BOUND']._serialized_end=1895
   _globals['_ESTIMATE']._serialized_start=130
-  _globals['_ESTIMATE']._serialized_end=1081
-  _globals['_REJECTION']._serialized_start=1083
-  _globals['_REJECTION']._serialized_end=1163
+  _globals['_ESTIMATE']._serialized_end=1151
+  _globals['_MODELFOOTPRINT']._serialized_start=1154
+  _globals['_MODELFOOTPRINT']._serialized_end=1379
+  _globals['_SPEEDCURVE']._serialized_start=1381
+  _globals['_SPEEDCURVE']._serialized_end=1498
+  _globals['_SPEEDPOINT']._serialized_start=1500
+  _globals['_SPEEDPOINT']._serialized_end=1615
+  _globals['_REJECTION']._serialized_start=1617
+  _globals['_REJECTION']._serialized_end=1697
 # @@protoc_insertion_point(module_scope)

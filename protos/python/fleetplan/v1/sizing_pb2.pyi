@@ -107,6 +107,8 @@ class Estimate(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     PRECISION_FIELD_NUMBER: _builtins.int
     REPLICA_SIZES_FIELD_NUMBER: _builtins.int
+    ERROR_RATIO_FIELD_NUMBER: _builtins.int
+    DRAFT_TOKENS_FIELD_NUMBER: _builtins.int
     workload: _builtins.str
     """The workload's id."""
     system: _builtins.str
@@ -127,7 +129,7 @@ class Estimate(_message.Message):
     Unit: demand per GPU.
     """
     error_band: _builtins.float
-    """The true rate should lie within this share of it, either way, nine times in ten.
+    """The larger side of the band that `error_ratio` gives, as a share of the rate: that ratio less 1.
     Unit: fraction.
     """
     bound: Global___Bound.ValueType
@@ -171,6 +173,14 @@ class Estimate(_message.Message):
     """The measurement behind the rate, and what else to know of it."""
     precision: _model_pb2.Precision.ValueType
     """The format that it runs in: the workload's, or the next wider one that the GPU has."""
+    error_ratio: _builtins.float
+    """Nine times in ten, the true rate should lie between this rate divided by it and this rate times it.
+    Unit: ratio.
+    """
+    draft_tokens: _builtins.int
+    """The tokens that are drafted for each request in a step. 0 without speculative decoding.
+    Unit: tokens.
+    """
     @_builtins.property
     def replica_sizes(self) -> _containers.RepeatedCompositeFieldContainer[_workload_pb2.ReplicaSize]:
         """The sizes that a plan may use, from the smallest that meets the workload's limits up to
@@ -200,10 +210,12 @@ class Estimate(_message.Message):
         note: _builtins.str = ...,
         precision: _model_pb2.Precision.ValueType = ...,
         replica_sizes: _abc.Iterable[_workload_pb2.ReplicaSize] | None = ...,
+        error_ratio: _builtins.float = ...,
+        draft_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "error_band", b"error_band", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "precision", b"precision", "replica_sizes", b"replica_sizes", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu", "_concurrent_requests", b"_concurrent_requests", "_cost_per_million_tokens", b"_cost_per_million_tokens", "_tokens_per_kwh", b"_tokens_per_kwh", "_tokens_per_second_per_gpu", b"_tokens_per_second_per_gpu", "_tpot_ms", b"_tpot_ms", "_ttft_ms", b"_ttft_ms", "basis", b"basis", "benchmark_tokens_per_second_per_gpu", b"benchmark_tokens_per_second_per_gpu", "bound", b"bound", "concurrent_requests", b"concurrent_requests", "cost_per_million_tokens", b"cost_per_million_tokens", "disaggregated", b"disaggregated", "draft_tokens", b"draft_tokens", "error_band", b"error_band", "error_ratio", b"error_ratio", "gpus_per_replica", b"gpus_per_replica", "min_gpus_per_replica", b"min_gpus_per_replica", "note", b"note", "nvlink_domains", b"nvlink_domains", "precision", b"precision", "replica_sizes", b"replica_sizes", "system", b"system", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_kwh", b"tokens_per_kwh", "tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tpot_ms", b"tpot_ms", "ttft_ms", b"ttft_ms", "workload", b"workload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["benchmark_tokens_per_second_per_gpu"]  # noqa: Y015
     _WhichOneofArgType__benchmark_tokens_per_second_per_gpu: _TypeAlias = _typing.Literal["_benchmark_tokens_per_second_per_gpu", b"_benchmark_tokens_per_second_per_gpu"]  # noqa: Y015
@@ -235,6 +247,118 @@ class Estimate(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ttft_ms) -> _WhichOneofReturnType__ttft_ms | None: ...
 
 Global___Estimate: _TypeAlias = Estimate  # noqa: Y015
+
+@_typing.final
+class ModelFootprint(_message.Message):
+    """What was counted of a model, for one workload."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOTAL_PARAMS_BILLIONS_FIELD_NUMBER: _builtins.int
+    ACTIVE_PARAMS_BILLIONS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_GB_FIELD_NUMBER: _builtins.int
+    KV_BYTES_PER_TOKEN_FIELD_NUMBER: _builtins.int
+    KV_BYTES_PER_REQUEST_FIELD_NUMBER: _builtins.int
+    total_params_billions: _builtins.float
+    """All its parameters.
+    Unit: billions.
+    """
+    active_params_billions: _builtins.float
+    """The parameters that one token passes through.
+    Unit: billions.
+    """
+    weights_gb: _builtins.float
+    """Its weights, on a GPU that has the workload's precision.
+    Unit: GB.
+    """
+    kv_bytes_per_token: _builtins.float
+    """What one more token adds to the KV cache of a request that has its full length. 0 in training.
+    Unit: bytes.
+    """
+    kv_bytes_per_request: _builtins.float
+    """The KV cache of such a request, with the state of any linear layers. 0 in training.
+    Unit: bytes.
+    """
+    def __init__(
+        self,
+        *,
+        total_params_billions: _builtins.float = ...,
+        active_params_billions: _builtins.float = ...,
+        weights_gb: _builtins.float = ...,
+        kv_bytes_per_token: _builtins.float = ...,
+        kv_bytes_per_request: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_params_billions", b"active_params_billions", "kv_bytes_per_request", b"kv_bytes_per_request", "kv_bytes_per_token", b"kv_bytes_per_token", "total_params_billions", b"total_params_billions", "weights_gb", b"weights_gb"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelFootprint: _TypeAlias = ModelFootprint  # noqa: Y015
+
+@_typing.final
+class SpeedCurve(_message.Message):
+    """How the rate of one system falls as each user is served faster."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    system: _builtins.str
+    """The system's id."""
+    @_builtins.property
+    def estimated(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpeedPoint]:
+        """The rates that a workload would be given, from the lowest speed up."""
+
+    @_builtins.property
+    def measured(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpeedPoint]:
+        """Your measurements and the catalog's, of this model at about these lengths."""
+
+    def __init__(
+        self,
+        *,
+        system: _builtins.str = ...,
+        estimated: _abc.Iterable[Global___SpeedPoint] | None = ...,
+        measured: _abc.Iterable[Global___SpeedPoint] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimated", b"estimated", "measured", b"measured", "system", b"system"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpeedCurve: _TypeAlias = SpeedCurve  # noqa: Y015
+
+@_typing.final
+class SpeedPoint(_message.Message):
+    """A benchmark rate at one speed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKENS_PER_SECOND_PER_USER_FIELD_NUMBER: _builtins.int
+    TOKENS_PER_SECOND_PER_GPU_FIELD_NUMBER: _builtins.int
+    tokens_per_second_per_user: _builtins.float
+    """The speed that nearly every request keeps.
+    Unit: tokens/s.
+    """
+    tokens_per_second_per_gpu: _builtins.float
+    """Output tokens, before any derating.
+    Unit: tokens/s.
+    """
+    def __init__(
+        self,
+        *,
+        tokens_per_second_per_user: _builtins.float = ...,
+        tokens_per_second_per_gpu: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tokens_per_second_per_gpu", b"tokens_per_second_per_gpu", "tokens_per_second_per_user", b"tokens_per_second_per_user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpeedPoint: _TypeAlias = SpeedPoint  # noqa: Y015
 
 @_typing.final
 class Rejection(_message.Message):

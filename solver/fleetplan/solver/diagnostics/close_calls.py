@@ -1,20 +1,25 @@
 """Warns where an error in a rate, within its band, would make other hardware the cheaper choice."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.schema.words import listing, percent
+from fleetplan.schema.words import listing, number, percent
 from fleetplan.solver.arrays import BLOCK, PERIOD, SYSTEM
 from fleetplan.solver.inputs.resolve.deals import at_best_price
 from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour
+from fleetplan.solver.inputs.sizing.serving import tpot_limit_ms
 from fleetplan.solver.model import Formulation
-from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System
+from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System, Workload
+
+_DEVIATIONS_IN_A_BAND = 1.645  # Nine errors in ten lie within it.
 
 
 class _Way(Enum):
@@ -32,38 +37,72 @@ class _Option(NamedTuple):
     way: _Way
 
 
-def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[Diagnostic]:
-    """A warning for each workload whose choice of hardware could flip within the error of its rates.
+class _CloseCall(NamedTuple):
+    """A workload whose choice of hardware an error in one rate could change."""
 
-    A system's rivals are those that could be had in the same way, and tokens compete with every way.
+    workload: str
+    chosen: _Option
+    rival: _Option
+    lead: float  # The rival's cost over that of the choice.
+    doubtful: Estimate  # Of the two rates, the one with the wider band.
+    hourly_cost: float
+
+    @property
+    def at_stake(self) -> float:
+        """The workload's cost, times the chance that the rate is off by more than the lead."""
+        deviation = math.log(self.doubtful.error_ratio) / _DEVIATIONS_IN_A_BAND
+        return self.hourly_cost * NormalDist().cdf(-math.log(self.lead) / deviation)
+
+
+def close_calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[Diagnostic]:
+    """One warning for all choices of hardware that could flip within the error of their rates.
+
+    It names the measurement that settles the one with the most at stake.
     """
     if not estimates:
         return
+    calls = sorted(_calls(formulation, plan, estimates), key=lambda call: -call.at_stake)
+    if not calls:
+        return
+    first = calls[0]
+    w = formulation.inputs.workloads.index[first.workload]
+    description = (
+        f"{first.workload} could flip from {first.chosen.name} to {first.rival.name}, which would cost "
+        f"{percent(first.lead - 1)} more: the rate on {first.doubtful.system} may be off by a factor of "
+        f"{first.doubtful.error_ratio:.1f}. "
+    )
+    if others := [name for name in dict.fromkeys(call.workload for call in calls) if name != first.workload]:
+        description += f"The choice is close for {listing(others, most=4)} too. "
+    what = _what_to_measure(formulation.inputs.workloads.rows[w], first.doubtful.system)
+    yield WarningCode.CLOSE_CALL.at(f"problem.workloads[{w}]", f"{description}Measure this first: {what}.")
+
+
+def _what_to_measure(workload: Workload, system: str) -> str:
+    if not workload.HasField("inference"):
+        return f"the throughput of {workload.id} on {system}"
+    job = workload.inference
+    speed = 1000 / tpot_limit_ms(job)
+    limit = f"{speed:,.0f} tokens a second for each user" if speed else "full load"
+    lengths = f"{number(job.input_tokens)} tokens in and {number(job.output_tokens)} out"
+    return f"{job.model} on {system}, {lengths}, at {limit}"
+
+
+def _calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) -> Iterator[_CloseCall]:
+    """A system's rivals are those that could be had in the same way, and tokens compete with every way."""
     rates: defaultdict[str, dict[str, Estimate]] = defaultdict(dict)
     for estimate in estimates:
         rates[estimate.workload][estimate.system] = estimate
     for workload, chosen in _choices(formulation, plan).items():
-        w = formulation.inputs.workloads.index[workload]
-        cost = _costs(formulation, w, rates[workload])
+        cost = _costs(formulation, formulation.inputs.workloads.index[workload], rates[workload])
         if not cost.get(chosen):
             continue
-        band = dict.fromkeys(cost, 0.0)
-        band |= {row: rates[workload][row.name].error_band for row in cost if row.way != _Way.TOKENS}
-        # How much less the choice costs, which is how much slower it would have to be.
-        lead = {
-            option: 1 - cost[chosen] / cost[option]
-            for option in sorted(cost, key=cost.__getitem__)
-            if cost[option] > cost[chosen]
-            and (option.way == chosen.way or _Way.TOKENS in (option.way, chosen.way))
-        }
-        if rivals := [row for row in lead if lead[row] <= max(band[chosen], 1 - 1 / (1 + band[row]))]:
-            off = percent(max(band[chosen], band[rivals[0]]))
-            names = listing(list(dict.fromkeys(rival.name for rival in rivals)), most=3, joiner="or")
-            yield WarningCode.CLOSE_CALL.at(
-                f"problem.workloads[{w}]",
-                f"{workload} could flip from {chosen.name} to {names}: its lead is "
-                f"{percent(lead[rivals[0]])}, and the rates may be {off} off. Measure them.",
-            )
+        for rival in cost:
+            competes = rival.way == chosen.way or _Way.TOKENS in (rival.way, chosen.way)
+            two = [rates[workload][option.name] for option in (chosen, rival) if option.way != _Way.TOKENS]
+            if competes and two:
+                doubtful, lead = max(two, key=lambda row: row.error_ratio), cost[rival] / cost[chosen]
+                if 1 < lead <= doubtful.error_ratio:
+                    yield _CloseCall(workload, chosen, rival, lead, doubtful, cost[chosen])
 
 
 def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:

@@ -6,6 +6,8 @@ from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
 from fleetplan.solver.inputs.resolve.rates import report_no_system, unused_measurements
 from fleetplan.solver.inputs.sizing import WorkloadSizer, counts_tokens, is_derived, model_of
+from fleetplan.solver.inputs.sizing.curves import footprint, speed_curves
+from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.validate.fields import FieldChecker
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.inputs.validate.models import check_models, check_work
@@ -32,8 +34,8 @@ def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloa
     )
     (workload,) = problem.workloads
     workload.id = given.workload.id or model_of(workload) or workload.id
-    fill_work(workload, "workload", assumed)
     fill_models(problem, catalog, "", assumed)
+    fill_work(workload, problem.models, "workload", assumed)
     check_models(problem, catalog, "", findings)
     findings.raise_if_any()
 
@@ -45,12 +47,20 @@ def compare_systems(given: SizeWorkloadRequest, catalog: Catalog) -> SizeWorkloa
     if not sizing.estimates:
         report_no_system(sizer, "workload", findings)
     findings.raise_if_any()
-    return SizeWorkloadResponse(
+    response = SizeWorkloadResponse(
         estimates=sizing.estimates,
         rejections=sizing.rejections,
         warnings=[*sizing.warnings, *unused_measurements(problem, "")],
         assumptions=assumed.rows,
     )
+    if counts_tokens(workload):
+        response.footprint.CopyFrom(footprint(sizer.model, workload))
+    if workload.HasField("inference"):
+        response.software_date = fitted().software_date
+        if request.with_curves:
+            job, own = workload.inference, problem.measurements
+            response.curves.extend(speed_curves(sizer.model, job, own, catalog, problem.systems))
+    return response
 
 
 def _check(request: SizeWorkloadRequest, catalog: Catalog, findings: Findings) -> None:

@@ -1,15 +1,19 @@
 """`fleetplan size`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fleetplan.cli import flags
-from fleetplan.cli.command import CallsServer, command
+from fleetplan.cli.command import CallsServer, WritesFiles, command
+from fleetplan.cli.exits import CommandError
 from fleetplan.cli.flags import OutputFormat, option
+
+if TYPE_CHECKING:
+    from fleetplan.report.blocks import Section
 
 
 @command("size")
-class SizeCommand(CallsServer):
+class SizeCommand(WritesFiles, CallsServer):
     """Compare every system on one model: GPUs per replica, speed, energy and cost."""
 
     # These are text, so that each is read, and refused, just as its field is in a problem file.
@@ -37,6 +41,9 @@ class SizeCommand(CallsServer):
         str | None,
         option("LAYOUT", "Prefill and decode: together, disaggregated or fastest.  [default: fastest]"),
     ] = None
+    speculation: Annotated[
+        str | None, option("on|off", "Speculative decoding.  [default: on if the model has draft layers]")
+    ] = None
     requests_per_second: Annotated[
         str | None, option("N", "A demand, to show the replicas and GPUs that it takes.")
     ] = None
@@ -54,6 +61,10 @@ class SizeCommand(CallsServer):
         str | None, option("USD", "For the cost of a token.  [default: 0.08]")
     ] = None
     measurements: Annotated[Path | None, option("FILE", "A CSV of rates that you measured.")] = None
+    page: Annotated[
+        Path | None,
+        option("FILE.html", "Also write a page, which draws throughput against speed.", name="--out"),
+    ] = None
     catalog: flags.CatalogFile = None
     server: flags.Server = None
     format: flags.Format = OutputFormat.TEXT
@@ -63,18 +74,33 @@ class SizeCommand(CallsServer):
         from fleetplan.cli.planners import planner_for
         from fleetplan.cli.size_request import SizeRequestBuilder
         from fleetplan.files import to_json
+        from fleetplan.report.render import text
         from fleetplan.v1 import InvalidInputError
 
+        if self.page and self.page.suffix.lower() != ".html":
+            raise CommandError("--out: It writes a page, so end the name with .html.")
         given = {name: value for name, value in vars(self).items() if value is not None}
         built = SizeRequestBuilder(given, self.measurements, self.catalog)
+        built.request.with_curves = self.page is not None
         try:
             if built.errors:
                 raise InvalidInputError(built.errors)
             with planner_for(self) as planner:
                 response = planner.size(built.request)
-                if self.as_json:
-                    print(to_json(response))
-                else:
-                    print(built.text_of(response, planner.get_catalog(built.request.catalog)))
+                catalog = planner.get_catalog(built.request.catalog)
         except InvalidInputError as invalid:
             raise refusal([built.describe(error) for error in invalid.errors]) from None
+        sections = built.sections_of(response, catalog)
+        print(to_json(response) if self.as_json else text.render(sections))
+        if self.page:
+            self._write_page(self.page, sections, catalog.version, built.files)
+
+    def _write_page(self, path: Path, sections: "list[Section]", catalog: str, inputs: list[Path]) -> None:
+        from fleetplan.cli.output import replaceable, told_by_flag
+        from fleetplan.files.saving import save_file
+        from fleetplan.report.render import html
+
+        footer = f"Made by fleetplan with catalog {catalog}. Money is in USD."
+        page = html.render(sections, "USD", "Systems compared", footer)
+        with told_by_flag("--out"):
+            save_file(path, page.encode(), "comparison", inputs, replaceable(self))

@@ -255,7 +255,7 @@ def reliance(plan: Plan) -> str:
     ]
     if not guesses or not any(row.owned_gpus or row.rented_gpus or row.hourly_gpus for row in plan.periods):
         return ""
-    band = percent(max(row.error_band for row in guesses))
+    band = f"a factor of {1 + max(row.error_band for row in guesses):.1f}"
     if not used:
         return f"Some rates are estimates, which may be off by up to {band}."
     share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))

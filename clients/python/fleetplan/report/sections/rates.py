@@ -22,8 +22,8 @@ def sections(plan: Plan) -> list[Section]:
         column.text("Basis", lambda row: _BASES.get(row.basis), marked="Estimate"),
         column.number("Rate per GPU", "throughput_per_gpu"),
         column.text("Unit", lambda row: units.get(row.workload)),
-        column.error_band("Band ±", "error_band"),
-        column.number("Low", lambda row: row.throughput_per_gpu * max(1 - row.error_band, 0), Medium.FILES),
+        column.error_band("Band", lambda row: 1 + row.error_band if row.error_band else None),
+        column.number("Low", lambda row: row.throughput_per_gpu / (1 + row.error_band), Medium.FILES),
         column.number("High", lambda row: row.throughput_per_gpu * (1 + row.error_band), Medium.FILES),
         column.share("Share of GPU time", lambda row: share(row) or None),
         column.text("Note", media=Medium.WORKBOOK),
@@ -31,8 +31,8 @@ def sections(plan: Plan) -> list[Section]:
     reliance = wording.reliance(plan)
     intro = (
         "A rate is yours, a public measurement, or an estimate from the figures of the model and the "
-        "hardware. The true rate should lie within its band. At the low end, the same work needs more GPUs "
-        f"than are planned. {reliance}"
+        "hardware. Nine times in ten the true rate lies between the rate divided by its band and the rate "
+        f"times it. At the low end, the same work needs more GPUs than are planned. {reliance}"
     )
     rows = sorted(plan.estimates, key=share, reverse=True)
     most = min(sum(share(row) > 0 for row in rows) or _MOST_ROWS, _MOST_ROWS)

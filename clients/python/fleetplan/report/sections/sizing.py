@@ -1,10 +1,11 @@
 """Systems compared on one workload."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fleetplan.report import column
-from fleetplan.report.blocks import AnyBlock, Bullets, Paragraph, Section, Table
+from fleetplan.report.blocks import AnyBlock, Bullets, Charts, Medium, Paragraph, Section, Table
+from fleetplan.report.charts import ScatterChart, Trace
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.layout import NO_BREAK
 from fleetplan.schema.words import count, listing, number, percent
@@ -15,7 +16,10 @@ from fleetplan.v1 import (
     Catalog,
     DemandUnit,
     Estimate,
+    ModelFootprint,
     SizeWorkloadResponse,
+    SpeedCurve,
+    SpeedPoint,
     Workload,
 )
 
@@ -40,12 +44,17 @@ def sections(
     is_training = workload.HasField("training")
     legend = (
         f"Tokens are {'those trained on' if is_training else 'output tokens'}. Energy and cost are for owned "
-        "GPUs that are fully busy at the production rate, which is the benchmark's less the derating."
+        "GPUs that are fully busy at the production rate, which is the benchmark's less the derating. Nine "
+        "times in ten the true rate lies within the band, times or divided by."
     )
+    if response.software_date:
+        legend += f" Estimates stand for the best serving software of {response.software_date}."
     blocks: list[AnyBlock] = [
         Paragraph(_subject(workload) + _verdict(on_sale)),
         _rates(estimates),
         Paragraph(legend),
+        Paragraph(_counted(response.footprint)),
+        _curves(response.curves, [row.system for row in estimates]),
         _whole_run(workload, estimates) if is_training else _replicas(workload, estimates),
         _replica_sizes(estimates),
         _by_system("Notes", ((row.system, row.note) for row in estimates if row.note)),
@@ -70,14 +79,49 @@ def _verdict(estimates: list[Estimate]) -> str:
         return ""
     best, *others = estimates
     cost = best.cost_per_million_tokens
-    # Cost goes as one over the rate, so the bands overlap when the dearer could still be the cheaper.
     rivals = [
         row.system
         for row in others
-        if row.cost_per_million_tokens * (1 - best.error_band) <= cost * (1 + row.error_band)
+        if row.cost_per_million_tokens <= cost * (1 + max(best.error_band, row.error_band))
     ]
     doubt = f" Within the error bands, {listing(rivals, joiner='or')} could cost less." if rivals else ""
     return f" Of the systems on sale, {best.system} costs least, at ${_rough(cost)} a million tokens.{doubt}"
+
+
+def _counted(model: ModelFootprint) -> str:
+    text = f"Counted: {number(round(model.total_params_billions, 1))} billion parameters"
+    if model.active_params_billions < model.total_params_billions:
+        text += f", of which {number(round(model.active_params_billions, 1))} billion are active"
+    text += f", in {_rough(model.weights_gb)} GB of weights."
+    if model.kv_bytes_per_request:
+        text += (
+            f" A request keeps {_rough(model.kv_bytes_per_request / 1e6)} MB of KV cache, and each further "
+            f"token adds {count(round(model.kv_bytes_per_token), 'byte')}."
+        )
+    return text
+
+
+def _curves(curves: Sequence[SpeedCurve], order: list[str]) -> Charts:
+    """A chart for each system, in this order and then those that are too slow for the workload."""
+
+    def points(rows: Iterable[SpeedPoint]) -> list[tuple[float, float]]:
+        return [(row.tokens_per_second_per_user, row.tokens_per_second_per_gpu) for row in rows]
+
+    every = [point for curve in curves for point in points([*curve.estimated, *curve.measured])]
+    charts = [
+        ScatterChart(
+            curve.system,
+            "Benchmark tokens/s per GPU, against tokens/s for each user",
+            [
+                Trace("Rate given", "line", points(curve.estimated)),
+                Trace("Measured", "crosses", points(curve.measured)),
+            ],
+            corner=(max(speed for speed, _ in every), max(rate for _, rate in every)),
+        )
+        for curve in sorted(curves, key=lambda curve: [*order, curve.system].index(curve.system))
+    ]
+    intro = "The faster each user is served, the fewer tokens a GPU makes. All charts share their scales."
+    return Charts(charts, title="Throughput against speed", intro=intro, height=1.3, media=Medium.PAGE)
 
 
 def _rough(value: float) -> str:
@@ -86,9 +130,6 @@ def _rough(value: float) -> str:
 
 
 def _rates(estimates: list[Estimate]) -> Table:
-    def basis(row: Estimate) -> str:
-        return _BASES[row.basis] + (f" +-{percent(row.error_band)}" if row.error_band else "")
-
     columns = [
         column.text("System"),
         column.count("GPUs per replica"),
@@ -96,7 +137,8 @@ def _rates(estimates: list[Estimate]) -> Table:
         column.number("Production tok/s/GPU", lambda row: _rough(row.tokens_per_second_per_gpu)),
         column.number("Tokens per kWh", lambda row: _rough(row.tokens_per_kwh)),
         column.number("USD per M tokens", lambda row: _rough(row.cost_per_million_tokens)),
-        column.text("Basis", basis),
+        column.text("Basis", lambda row: _BASES[row.basis]),
+        column.error_band("Band", lambda row: 1 + row.error_band if row.error_band else None),
         column.text(
             "Bound by", lambda row: Bound.Name(row.bound).removeprefix("BOUND_").lower() if row.bound else "-"
         ),
@@ -120,6 +162,7 @@ def _replicas(workload: Workload, estimates: list[Estimate]) -> Table:
     columns = [
         column.text("System"),
         column.text("Prefill and decode", lambda row: "disaggregated" if row.disaggregated else "together"),
+        column.count("Drafted tokens", lambda row: row.draft_tokens or None),
         column.count("Fewest GPUs that hold it", "min_gpus_per_replica"),
         column.number("Requests at once", lambda row: _rough(round(row.concurrent_requests))),
         column.number("First token (ms)", lambda row: _rough(row.ttft_ms)),

@@ -16,7 +16,7 @@ from fleetplan.v1 import Catalog, Source, System
 @cache
 def _built_in() -> Catalog:
     catalog = Catalog()
-    for name in ("catalog", "catalog_models", "catalog_measurements"):
+    for name in ("catalog", "catalog_models", "catalog_curves", "catalog_measurements"):
         text_format.Merge(files(__package__).joinpath(f"{name}.txtpb").read_text(encoding="utf-8"), catalog)
     return catalog
 

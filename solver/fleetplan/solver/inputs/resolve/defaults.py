@@ -47,9 +47,9 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     assumed.defaults(filled.finance, "problem.finance")
     for index, budget in enumerate(filled.finance.budgets):
         assumed.defaults(budget, f"problem.finance.budgets[{index}]")
-    for path, workload in rows_of(filled, "workloads"):
-        fill_work(workload, path, assumed)
     fill_models(filled, catalog, "problem.", assumed)
+    for path, workload in rows_of(filled, "workloads"):
+        fill_work(workload, filled.models, path, assumed)
     _fill_systems(filled, catalog, assumed)
     _fill_sites(filled, assumed)
     fill_demand(filled, assumed)

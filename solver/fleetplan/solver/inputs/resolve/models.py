@@ -1,10 +1,12 @@
 """Fills in what a workload leaves unsaid of its model, and copies that model from the catalog."""
 
+from collections.abc import Sequence
+
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.sizing import model_of
 from fleetplan.solver.inputs.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER
 from fleetplan.solver.inputs.sizing.shape import usual_kv_precision
-from fleetplan.v1 import Catalog, Problem, ServerlessOffer, Source, Workload
+from fleetplan.v1 import Catalog, Model, Problem, ServerlessOffer, Source, Speculation, Workload
 
 _INFERENCE_DERATING = 0.3
 _TRAINING_DERATING = 0.1
@@ -20,7 +22,8 @@ def serves(offer: ServerlessOffer, workload: Workload) -> bool:
     )
 
 
-def fill_work(workload: Workload, path: str, assumed: Assumptions) -> None:
+def fill_work(workload: Workload, models: Sequence[Model], path: str, assumed: Assumptions) -> None:
+    """Fill in the defaults of a workload's job or run. The `models` must be filled already."""
     job, run, subject = workload.inference, workload.training, workload.id
     if workload.HasField("inference"):
         assumed.defaults(job, f"{path}.inference", subject)
@@ -28,6 +31,9 @@ def fill_work(workload: Workload, path: str, assumed: Assumptions) -> None:
         if not job.HasField("max_tpot_ms"):
             speed = USUAL_TOKENS_PER_SECOND_PER_USER
             assumed.fill(job, "min_tokens_per_second_per_user", speed, f"{path}.inference", subject)
+        can_draft = any(model.draft_layers for model in models if model.id == job.model)
+        speculation = Speculation.SPECULATION_ON if can_draft else Speculation.SPECULATION_OFF
+        assumed.fill(job, "speculation", speculation, f"{path}.inference", subject)
         assumed.fill(workload, "production_derating", _INFERENCE_DERATING, path, subject)
     elif run.HasField("tokens"):
         assumed.defaults(run, f"{path}.training", subject)

@@ -72,7 +72,8 @@ class Gpu:
 
     def speed(self, precision: Precision.ValueType, narrowing: float) -> float:
         """FLOPS in a format. Power and scaling keep a narrow one further from its peak."""
-        return float(self.flops[BF16] * (self.flops[precision] / self.flops[BF16]) ** narrowing)
+        boost: float = (self.flops[precision] / self.flops[BF16]) ** narrowing
+        return self.flops[BF16] * boost
 
     def domains(self, gpus: int) -> int:
         return math.ceil(gpus / self.domain)

@@ -9,12 +9,18 @@ from typing import NamedTuple
 from fleetplan.schema.words import count, number, percent
 from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on, missing_figures
-from fleetplan.solver.inputs.sizing.measurements import gaps, job_of, matching_round, nearest
+from fleetplan.solver.inputs.sizing.measurements import (
+    gaps,
+    job_of,
+    matching_round,
+    nearest,
+    with_curves_read,
+)
 from fleetplan.solver.inputs.sizing.refusals import Refusal, cannot_serve, lacks_figures
 from fleetplan.solver.inputs.sizing.roofline import TIERS
-from fleetplan.solver.inputs.sizing.serving import Replica, ReplicaSearch, changed
+from fleetplan.solver.inputs.sizing.serving import Replica, ReplicaSearch, changed, tpot_limit_ms
 from fleetplan.solver.inputs.sizing.shape import FP4, Shape, usual_kv_precision
-from fleetplan.v1 import Basis, Bound, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
+from fleetplan.v1 import Basis, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
 
 _SAME = 0.1  # A rate that the roofline moves by no more than this still counts as measured.
 
@@ -38,8 +44,9 @@ class InferenceRates:
     """Rates one job on any system. `own` holds the user's measurements, which win over the catalog's."""
 
     def __init__(self, model: Model, job: Inference, own: Sequence[Measurement], catalog: Catalog) -> None:
-        self.shape, self.job, self.own, self.catalog = Shape.of(model), job, own, catalog
-        self._searches: dict[tuple[str, bytes, int], ReplicaSearch] = {}
+        self.shape, self.job, self.catalog = Shape.of(model), job, catalog
+        self.own = with_curves_read([row for row in own if row.model == job.model], job)
+        self._searches: dict[tuple[str, str, bytes, int], ReplicaSearch] = {}
         self.far_from_estimate: dict[str, float] = {}  # By system, the user's figure over the estimate.
         self.unusable_on: list[str] = []  # The systems whose own measurement could not be used.
 
@@ -60,7 +67,7 @@ class InferenceRates:
                 as_asked = like if like and like.rate >= (1 - _SAME) * best.rate else best
                 same = abs(as_asked.rate / anchor.replica.rate - 1) <= _SAME
                 basis = Basis.BASIS_MEASURED if same else Basis.BASIS_ESTIMATED
-                return _scaled_measurement(anchor, job, as_asked, basis)
+                return self._scaled_measurement(anchor, job, as_asked, basis)
         return self._estimated(system, job, best)
 
     def for_demand(self, system: System, tokens_per_second: float) -> Estimate | Refusal:
@@ -99,11 +106,16 @@ class InferenceRates:
         ]
 
     @cached_property
-    def _published(self) -> list[Anchor]:
+    def published_rows(self) -> list[Measurement]:
+        """The catalog's measurements of the model, unless its shape was changed."""
         if not any(Shape.of(row) == self.shape for row in self.catalog.models if row.id == self.job.model):
             return []
+        return [row for row in self.catalog.measurements if row.model == self.job.model]
+
+    @cached_property
+    def _published(self) -> list[Anchor]:
         anchors = []
-        for system, row in matching_round(self.catalog, self.job):
+        for system, row in matching_round(self.published_rows, self.catalog.systems, self.job):
             precision = format_on(system, row.precision)
             plain = Inference(
                 model=row.model, precision=precision, kv_precision=usual_kv_precision(precision)
@@ -117,8 +129,9 @@ class InferenceRates:
 
     def _search(self, system: System, job: Inference, gpus: int) -> ReplicaSearch:
         gpu = Gpu.of(system)
-        if (key := (repr(gpu), job.SerializeToString(), gpus)) not in self._searches:
-            self._searches[key] = ReplicaSearch(self.shape, gpu, job, fitted().serving, gpus)
+        if (key := (system.id, repr(gpu), job.SerializeToString(), gpus)) not in self._searches:
+            fit = fitted().serving_on(system.id, self.shape, job.precision)
+            self._searches[key] = ReplicaSearch(self.shape, gpu, job, fit, gpus)
         return self._searches[key]
 
     def _like_measured(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
@@ -137,10 +150,10 @@ class InferenceRates:
         size = row.gpus_per_replica or (0 if row.max_gpus_per_replica else gpus)
         if as_measured := self._best(system, job_of(row, job), size):
             anchor = Anchor(row, system, as_measured)
-            if abs(anchor.factor - 1) > _band(as_measured):
+            if max(anchor.factor, 1 / anchor.factor) > self._band(system):
                 self.far_from_estimate[system.id] = anchor.factor
             as_asked = self._like_measured(system, job, gpus, row) or self._best(system, job, gpus)
-            return _scaled_measurement(anchor, job, as_asked, Basis.BASIS_USER) if as_asked else None
+            return self._scaled_measurement(anchor, job, as_asked, Basis.BASIS_USER) if as_asked else None
         # The roofline has nothing to say of it, so it serves only the job that was measured.
         in_time = (row.max_ttft_ms or math.inf) <= (job.max_ttft_ms or math.inf)
         small = size <= (gpus or job.max_gpus_per_replica or math.inf)
@@ -158,34 +171,40 @@ class InferenceRates:
     def _estimated(self, system: System, job: Inference, best: Replica) -> Estimate:
         """The roofline's rate, less its error on the systems that were measured, so that all rank alike."""
         itself = [row for row in self._published if row.is_of(system)]
+        # A system that needs a band of its own says little of the others.
+        steady = [row for row in self._published if row.system.id not in fitted().bands]
         # The formats that a GPU has tell its generation, whose kernels it shares.
-        alike = [row for row in self._published if format_on(row.system, FP4) == format_on(system, FP4)]
+        alike = [row for row in steady if format_on(row.system, FP4) == format_on(system, FP4)]
         factor, note = 1.0, ""
-        if anchors := itself or alike or self._published:
+        if anchors := itself or alike or steady:
             factor = geometric_mean(anchor.factor for anchor in anchors)
             note = f"Scaled by {factor:.2f}, to agree with the systems in {anchors[0].row.benchmark_round}."
-        return _estimate(system, job, best, factor, Basis.BASIS_ESTIMATED, _band(best), note)
+        if system.id not in fitted().serving_factors:
+            note = f"{note} No measurements of this system were fitted, so the rate is a cautious one."
+        return _estimate(system, job, best, factor, Basis.BASIS_ESTIMATED, self._band(system), note.strip())
 
+    def _band(self, system: System) -> float:
+        return fitted().band_on(system.id, self.shape, 1000 / tpot_limit_ms(self.job))
 
-def _scaled_measurement(
-    anchor: Anchor, job: Inference, as_asked: Replica, basis: Basis.ValueType
-) -> Estimate:
-    """A measurement, times the roofline's ratio between the job and what was measured."""
-    row = anchor.row
-    ratio = as_asked.rate / anchor.replica.rate
-    # The band widens with the distance carried, and is the estimate's from a factor of two on.
-    distance = min(1, max(abs(math.log(ratio)), *gaps(row, job)) / math.log(2))
-    least = 0 if basis == Basis.BASIS_USER else fitted().bands.measured
-    note = _cited(row)
-    if distance > 0.01:
-        note += (
-            f" It gave {number(row.output_tokens_per_second_per_gpu)} tokens/s per GPU at "
-            f"{number(row.input_tokens)} in and {number(row.output_tokens)} out"
-            f"{' on ' + count(row.gpus_per_replica, 'GPU') if row.gpus_per_replica else ''}. "
-            f"The estimate carries it here, by a factor of {ratio:.2f}."
-        )
-    band = least + distance * max(0, _band(as_asked) - least)
-    return _estimate(anchor.system, job, as_asked, anchor.factor, basis, band, note)
+    def _scaled_measurement(
+        self, anchor: Anchor, job: Inference, as_asked: Replica, basis: Basis.ValueType
+    ) -> Estimate:
+        """A measurement, times the roofline's ratio between the job and what was measured."""
+        row = anchor.row
+        ratio = as_asked.rate / anchor.replica.rate
+        # The band widens with the distance carried, and is the estimate's from a factor of two on.
+        distance = min(1, max(abs(math.log(ratio)), *gaps(row, job)) / math.log(2))
+        least = 1 if basis == Basis.BASIS_USER else fitted().bands["measured"]
+        note = _cited(row)
+        if distance > 0.01:
+            note += (
+                f" It gave {number(round(row.output_tokens_per_second_per_gpu, 1))} tokens/s per GPU at "
+                f"{number(row.input_tokens)} in and {number(row.output_tokens)} out"
+                f"{' on ' + count(row.gpus_per_replica, 'GPU') if row.gpus_per_replica else ''}. "
+                f"The estimate carries it here, by a factor of {ratio:.2f}."
+            )
+        band = least + distance * max(0, self._band(anchor.system) - least)
+        return _estimate(anchor.system, job, as_asked, anchor.factor, basis, band, note)
 
 
 def _estimate(
@@ -211,24 +230,19 @@ def _estimate(
     return Estimate(
         basis=basis,
         benchmark_tokens_per_second_per_gpu=replica.rate * factor,
-        error_band=band,
+        error_ratio=band,
         bound=replica.bound,
         gpus_per_replica=replica.gpus,
         min_gpus_per_replica=replica.fewest,
         nvlink_domains=domains,
         disaggregated=replica.disaggregated,
+        draft_tokens=replica.layout.drafts,
         concurrent_requests=replica.requests * factor,
         ttft_ms=replica.ttft * 1000,
         tpot_ms=replica.tpot * 1000,
         precision=job.precision,
         note=" ".join(filter(None, notes)),
     )
-
-
-def _band(replica: Replica) -> float:
-    bands = fitted().bands
-    plain = replica.bound != Bound.BOUND_LATENCY and not replica.offloading and not replica.disaggregated
-    return bands.throughput if plain else max(bands.throughput, bands.latency_limited)
 
 
 def _cited(row: Measurement) -> str:

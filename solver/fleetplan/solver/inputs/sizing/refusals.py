@@ -48,7 +48,8 @@ class _RemedyFinder:
         self.cap_field = "gpus_per_replica" if gpus else "max_gpus_per_replica"
 
     def search(self, job: Inference, gpus: int) -> ReplicaSearch:
-        return ReplicaSearch(self.shape, self.gpu, job, fitted().serving, gpus)
+        fit = fitted().serving_on(self.system.id, self.shape, job.precision)
+        return ReplicaSearch(self.shape, self.gpu, job, fit, gpus)
 
     def uncapped(self, job: Inference) -> int:
         """The smallest replica that serves the job, or 0."""
@@ -80,7 +81,7 @@ class _RemedyFinder:
     def too_large(self, job: Inference) -> Refusal:
         shape, gpu = self.shape, self.gpu
         most = self.gpus or max(size for size in gpu.replica_sizes() if size <= (self.cap or math.inf))
-        one = shape.kv_elements(job.input_tokens + job.output_tokens) * BYTES[job.kv_precision]
+        one = shape.kv_bytes(job.input_tokens + job.output_tokens, job.kv_precision)
         weights, cache = shape.weight_bytes(job.precision), max(one, job.min_kv_cache_gb * 1e9)
         where = count(most, "GPU") if self.cap else f"{MAX_DOMAINS} NVLink domains"
         description = (

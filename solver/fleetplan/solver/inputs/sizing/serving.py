@@ -12,20 +12,23 @@ from fleetplan.solver.inputs.sizing.fitted import ServingFit
 from fleetplan.solver.inputs.sizing.gpu import Gpu
 from fleetplan.solver.inputs.sizing.roofline import ReplicaLayout, Roofline
 from fleetplan.solver.inputs.sizing.shape import Shape
-from fleetplan.v1 import Bound, Inference, Serving
+from fleetplan.v1 import Bound, Inference, Serving, Speculation
 
 _NEAR_ENOUGH = 0.95  # A large replica is hard to place and to spare, so a small one this near the best wins.
 _WORTH_SPANNING = 1.25  # What spanning domains must gain over a replica that keeps to one.
 USUAL_TOKENS_PER_SECOND_PER_USER = 20  # For a workload that gives no limit on each token.
-_HEADROOM = 0.8  # For nearly every request to keep a limit, the mean must stay at this share of it.
+HEADROOM = 0.8  # For nearly every request to keep a limit, the mean must stay at this share of it.
 _POOL_BALANCE = 0.9  # Separate pools for prefill and decode are never both full.
 _MAX_BATCH_PER_GPU = 2048
 _PREFILL_TOKENS = 8192  # What a group in a prefill pool takes in one step.
 _POOL_SIZES = (16, 32, 48, 64)  # A pool lies inside a replica, so it need not tile a domain.
-_STEPS = np.linspace(0, 1, 25)
+_DRAFTS = (0, 1, 3)  # The numbers of drafted tokens to try.
+_STEPS = np.linspace(0, 1, 16)
 
 
 class Replica(NamedTuple):
+    """One copy of a model, at the batch at which it runs."""
+
     gpus: int
     rate: float  # Output tokens a second for each GPU.
     bound: Bound.ValueType
@@ -34,7 +37,12 @@ class Replica(NamedTuple):
     tpot: float
     offloading: float  # The share of the time that moving KV cache to and from a slower tier takes.
     fewest: int  # The GPUs that would merely hold the model.
-    disaggregated: bool = False
+    layout: ReplicaLayout  # With separate pools, that of a decode pool.
+    prefill_layout: ReplicaLayout | None = None
+
+    @property
+    def disaggregated(self) -> bool:
+        return self.prefill_layout is not None
 
 
 def changed(job: Inference, **fields: Any) -> Inference:
@@ -45,6 +53,32 @@ def changed(job: Inference, **fields: Any) -> Inference:
 def tpot_limit_ms(job: Inference) -> float:
     speed = job.min_tokens_per_second_per_user
     return job.max_tpot_ms or (1000 / speed if speed else math.inf)
+
+
+def batch_within(roofline: Roofline, limit: Floats | float, *, together: bool) -> Floats:
+    """The largest batch of each layout that takes no more than `limit` seconds for a token, or 0."""
+    batches = roofline.groups * (_most_requests(roofline) / roofline.groups) ** _STEPS
+    times = roofline.token(batches, together=together).seconds
+    # The time rises with the batch, so this adds up the part of each interval that keeps the limit.
+    kept = np.clip((limit - times[:, :-1]) / np.maximum(np.diff(times), 1e-12), 0, 1)
+    batch = roofline.groups + (kept * np.diff(batches)).sum(axis=1, keepdims=True)
+    return np.where(times[:, :1] <= limit, batch, 0)
+
+
+def prefill_step(roofline: Roofline, max_ttft: float) -> tuple[Floats, Floats]:
+    """The prompts that a prefill pool reads in one step, and the seconds that this takes."""
+    in_time = max_ttft / roofline.step(0.0, roofline.groups).seconds / 2
+    prompts = roofline.groups * np.maximum(1, np.minimum(_PREFILL_TOKENS / roofline.new_tokens, in_time))
+    return prompts, roofline.step(0.0, prompts).seconds
+
+
+def _requests_held(roofline: Roofline) -> Floats:
+    return np.asarray(np.maximum(roofline.groups, roofline.free_bytes / roofline.request_bytes))
+
+
+def _most_requests(roofline: Roofline) -> Floats:
+    """The largest batch of each layout, if nobody waits."""
+    return np.asarray(np.minimum(_requests_held(roofline), _MAX_BATCH_PER_GPU * roofline.width))
 
 
 class ReplicaSearch:
@@ -62,10 +96,11 @@ class ReplicaSearch:
         self.fewest = min(fitting & {*sizes, *gpu.replica_sizes()}, default=0)
         largest = max(gpu.domain, 32, 2 * self.fewest, gpus)  # Past this, more domains only add traffic.
         self.sizes = [size for size in sizes if size in fitting and size <= largest]
-        layouts = [layout for layout in layouts if layout.gpus <= largest]
+        drafts = _DRAFTS if job.speculation == Speculation.SPECULATION_ON else (0,)
+        layouts = [row._replace(drafts=count) for row in layouts if row.gpus <= largest for count in drafts]
         self.roofline = Roofline(shape, gpu, job, layouts, fit)
-        self.max_tpot = tpot_limit_ms(job) / 1000 * _HEADROOM
-        self.max_ttft = (job.max_ttft_ms or math.inf) / 1000 * _HEADROOM
+        self.max_tpot = tpot_limit_ms(job) / 1000 * HEADROOM
+        self.max_ttft = (job.max_ttft_ms or math.inf) / 1000 * HEADROOM
 
     def best(self) -> Replica | None:
         """The smallest replica that comes near the best rate."""
@@ -88,66 +123,60 @@ class ReplicaSearch:
 
     @cached_property
     def replicas(self) -> list[Replica]:
-        if not self.sizes:
-            return []
-        roofline = self.roofline
         replicas = []
-        reading = roofline.step(0 * roofline.groups, roofline.groups).seconds  # Each group reads one prompt.
-        if self.job.serving != Serving.SERVING_DISAGGREGATED:
-            replicas += [row for row in self._decoders(reading) if row.gpus in self.sizes]
-        if self.job.serving != Serving.SERVING_TOGETHER and self.sizes[-1] > 1:
-            replicas += self._disaggregated(reading)
+        if self.sizes and self.job.serving != Serving.SERVING_DISAGGREGATED:
+            replicas += [row for row in self._decoders(together=True) if row.gpus in self.sizes]
+        if self.sizes and self.job.serving != Serving.SERVING_TOGETHER and self.sizes[-1] > 1:
+            replicas += self._disaggregated()
         return replicas
 
     def least_limits_ms(self) -> tuple[float, float]:
         """The lowest limits on the first token, and on each token, that any layout could keep."""
-        one, none = self.roofline.groups, 0 * self.roofline.groups
-        first, each = self.roofline.step(none, one).seconds.min(), self.roofline.step(one, none).seconds.min()
-        return first * 1000 / _HEADROOM, each * 1000 / _HEADROOM
+        each = self.roofline.token(self.roofline.groups, together=False).seconds
+        return self._reading.min() * 1000 / HEADROOM, each.min() * 1000 / HEADROOM
 
-    def _decoders(self, reading: Floats | None) -> list[Replica]:
-        """The best layout of each size. Given the time to read a prompt, every step reads its share too."""
+    @cached_property
+    def _reading(self) -> Floats:
+        """The seconds in which each group reads one prompt."""
+        return self.roofline.step(0.0, self.roofline.groups).seconds
+
+    def _decoders(self, *, together: bool) -> list[Replica]:
+        """The best layout of each size, which reads its own prompts if prefill and decode are `together`."""
         roofline = self.roofline
-        prompts = 0.0 if reading is None else 1 / self.job.output_tokens
-        held = np.maximum(roofline.groups, roofline.free_bytes / roofline.request_bytes)
-        batch = largest = np.minimum(held, _MAX_BATCH_PER_GPU * roofline.width)
-        if min(self.max_tpot, self.max_ttft) < math.inf:
-            # A new request waits for the step that is under way.
-            spare = np.full_like(held, np.inf) if reading is None else self.max_ttft - reading
-            batches = roofline.groups * (largest / roofline.groups) ** _STEPS
-            times = roofline.step(batches, batches * prompts).seconds
-            rows = zip(np.minimum(self.max_tpot, spare)[:, 0], times, batches, strict=True)
-            batch = np.array([[np.interp(*row, left=0)] for row in rows])
+        reading = self._reading if together else 0.0
+        # A new request waits for the step that is under way.
+        limit = np.minimum(self.max_tpot, self.max_ttft - reading) if together else self.max_tpot
+        held, largest = _requests_held(roofline), _most_requests(roofline)
+        batch = batch_within(roofline, limit, together=together)
 
         # Memory is what bounds the rate if it caps the batch, and twice the batch would be more efficient.
-        both = batch * (1, 2)
-        step = roofline.step(both, both * prompts)
-        seconds, doubled = step.seconds[:, :1], step.seconds[:, 1:]
-        bound = np.where(step.computing[:, :1] > seconds / 2, Bound.BOUND_COMPUTE, Bound.BOUND_BANDWIDTH)
+        token = roofline.token(np.maximum(batch, 1) * (1, 2), together=together)
+        seconds, doubled = token.seconds[:, :1], token.seconds[:, 1:]
+        bound = np.where(token.computing[:, :1] > seconds / 2, Bound.BOUND_COMPUTE, Bound.BOUND_BANDWIDTH)
         bound[(batch >= held * 0.999) & (2 * seconds > 1.1 * doubled)] = Bound.BOUND_MEMORY
         bound[batch < largest * 0.999] = Bound.BOUND_LATENCY
         rate = batch / seconds / roofline.width
-        ttft = seconds if reading is None else seconds + reading
-        offloading = roofline.offloading(batch, batch * prompts) / seconds
-        table = np.hstack([roofline.gpus, rate, bound, batch * roofline.stages, ttft, seconds, offloading])
-        best = {row[0]: row for row in table[np.argsort(rate[:, 0])].tolist() if row[1] > 0}
-        return [
-            Replica(
-                int(gpus), rate, Bound.ValueType(int(bound)), requests, ttft, tpot, offloading, self.fewest
-            )
-            for gpus, rate, bound, requests, ttft, tpot, offloading in best.values()
-        ]
+        prompts = batch * roofline.gained / self.job.output_tokens if together else 0.0
+        offloading = roofline.offloading(batch, prompts) / roofline.gained / seconds
+        figures = np.hstack([rate, batch * roofline.stages, seconds + reading, seconds, offloading])
+        rows = np.argsort(rate[:, 0])[np.count_nonzero(rate == 0) :].tolist()
+        best = {roofline.layouts[row].gpus: row for row in rows}
+        replicas = []
+        for gpus, row in best.items():
+            per_gpu, requests, ttft, tpot, offloaded = figures[row].tolist()
+            why, layout = Bound.ValueType(int(bound[row, 0])), roofline.layouts[row]
+            replicas.append(Replica(gpus, per_gpu, why, requests, ttft, tpot, offloaded, self.fewest, layout))
+        return replicas
 
-    def _disaggregated(self, reading: Floats) -> Iterator[Replica]:
+    def _disaggregated(self) -> Iterator[Replica]:
         """For each size, the best split into whole decode and prefill pools. The slower side counts."""
-        roofline, job = self.roofline, self.job
-        if not (decoders := self._decoders(None)):
+        job = self.job
+        if not (decoders := self._decoders(together=False)):
             return
         size, made = np.array([(row.gpus, row.gpus * row.rate) for row in decoders]).T
-        prompts = roofline.groups * np.maximum(
-            1, np.minimum(_PREFILL_TOKENS / roofline.new_tokens, self.max_ttft / reading / 2)
-        )
-        prefill = roofline.step(0 * prompts, prompts).seconds
+        layouts = [layout for layout in self.roofline.layouts if not layout.drafts]
+        roofline = Roofline(self.roofline.shape, self.gpu, job, layouts, self.roofline.fit)
+        prompts, prefill = prefill_step(roofline, self.max_ttft)
         handed_over = prompts * roofline.kv_bytes(job.input_tokens)
         for gpus in self.sizes:
             link = self.gpu.nvlink if gpus <= self.gpu.domain else self.gpu.scale_out
@@ -168,7 +197,7 @@ class ReplicaSearch:
                     rate=tokens / gpus,
                     requests=tokens * pool.tpot,
                     ttft=ttft[layout, 0],
-                    disaggregated=True,
+                    prefill_layout=layouts[layout],
                 )
 
 

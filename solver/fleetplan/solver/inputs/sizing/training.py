@@ -28,10 +28,6 @@ class TrainingSpeed:
     bound: Bound.ValueType
 
 
-def kind_of(shape: Shape) -> str:
-    return "experts" if shape.routed else "dense"
-
-
 def _run_bytes(shape: Shape, run: Training) -> float:
     """The least memory that a run takes: its state, and each layer's input for one sequence."""
     model = shape.model
@@ -96,7 +92,7 @@ def training_rate(model: Model, run: Training, system: System, gpus: int = 0) ->
     return Estimate(
         basis=Basis.BASIS_ESTIMATED,
         benchmark_tokens_per_second_per_gpu=found.rate,
-        error_band=fitted().bands.training,
+        error_ratio=_band("training", system),
         bound=found.bound,
         gpus_per_replica=size,
         min_gpus_per_replica=min(size, fewest),
@@ -119,14 +115,20 @@ def equivalents(reference: System, system: System) -> Estimate | Refusal:
     return Estimate(
         basis=Basis.BASIS_ESTIMATED,
         throughput_per_gpu=rates[1] / rates[0],
-        error_band=fitted().bands.equivalents,
+        error_ratio=_band("equivalents", reference, system),
         note=f"Its rate over that of {reference.id} in training a dense 70B model, going by measured runs.",
     )
 
 
 def _speed_on(system: System, shape: Shape, run: Training) -> TrainingSpeed:
-    factor = fitted().training_factors[kind_of(shape)].get(system.id, 1.0)
+    factor = fitted().training_factors[shape.kind].get(system.id, fitted().cautious.compute)
     return training_speed(shape, Gpu.of(system), run, fitted().training, factor)
+
+
+def _band(name: str, *systems: System) -> float:
+    """The band of this name, or the widest if no runs were measured on one of the systems."""
+    were_measured = all(system.id in fitted().training_factors["dense"] for system in systems)
+    return fitted().bands[name] if were_measured else fitted().widest_band
 
 
 def _as_run_on(system: System, run: Training) -> Training:

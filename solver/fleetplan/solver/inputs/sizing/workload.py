@@ -77,6 +77,8 @@ class WorkloadSizer:
                 sizing.rejections.append(rejection)
             else:
                 found.workload, found.system = self.workload.id, system.id
+                found.error_ratio = max(found.error_ratio, 1)
+                found.error_band = found.error_ratio - 1
                 self._add_menu(found, system)
                 self._price(found, system, electricity_price_per_kwh)
                 sizing.estimates.append(found)
@@ -129,7 +131,7 @@ class WorkloadSizer:
             found.note = f"{widened} {found.note}".strip()
         is_announced = system.availability == Availability.AVAILABILITY_ANNOUNCED
         if is_announced and found.basis == Basis.BASIS_ESTIMATED:
-            found.error_band = max(fitted().bands)
+            found.error_ratio = fitted().widest_band
             found.note = f"{found.note} Its figures are only announced.".strip()
         return found
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleetplan.schema.words import nearest, number, quoted
+from fleetplan.schema.words import listing, nearest, number, quoted
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Catalog, Measurement, Model, Problem, Workload
 
@@ -10,7 +10,7 @@ _NEEDED = ("total_params_billions", "layers", "hidden_size", "attention_heads")
 _AT_MOST = (
     ("active_params_billions", "total_params_billions"),
     ("kv_heads", "attention_heads"),
-    ("sliding_layers", "layers"),
+    ("sliding_kv_heads", "attention_heads"),
     ("experts_per_token", "experts"),
 )
 _GOES_WITH = (
@@ -18,7 +18,12 @@ _GOES_WITH = (
     ("experts", "active_params_billions"),
     ("experts_per_token", "experts"),
     ("sliding_layers", "sliding_window_tokens"),
+    ("sparse_layers", "sparse_attended_tokens"),
+    ("sparse_attended_tokens", "sparse_layers"),
+    ("linear_layers", "linear_state_bytes"),
+    ("linear_state_bytes", "linear_layers"),
 )
+_KINDS_OF_LAYER = ("sliding_layers", "sparse_layers", "linear_layers")
 
 
 def check_models(problem: Problem, catalog: Catalog, prefix: str, findings: Findings) -> None:
@@ -45,7 +50,18 @@ def check_model(model: Model, catalog: Catalog, path: str, findings: Findings) -
             description = f"It is more than {other}. Give {number(most)} or less."
             findings.add("CONTRADICTION", f"{path}.{name}", description)
     if findings.clean(path):
+        _check_layers(model, path, findings)
         _check_active(model, path, findings)
+
+
+def _check_layers(model: Model, path: str, findings: Findings) -> None:
+    kinds = [name for name in _KINDS_OF_LAYER if getattr(model, name)]
+    if (counted := sum(getattr(model, name) for name in kinds)) > model.layers:
+        description = (
+            f"The model has {model.layers} layers, and {counted} are counted in {listing(kinds)}. "
+            "Count each layer once."
+        )
+        findings.add("CONTRADICTION", f"{path}.{kinds[-1]}", description)
 
 
 def _check_active(model: Model, path: str, findings: Findings) -> None:

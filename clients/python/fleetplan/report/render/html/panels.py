@@ -143,5 +143,7 @@ def _draw_scatter(axes: Axes, chart: ScatterChart) -> None:
         axes.grid(axis="y")
     else:
         axes.margins(0.18)
+        if chart.corner:
+            axes.set(xlim=(0, 1.05 * chart.corner[0]), ylim=(0, 1.08 * chart.corner[1]))
         _number_axis(axes.yaxis, max(map(abs, axes.get_ylim())))
     _number_axis(axes.xaxis, max(map(abs, axes.get_xlim())), ticks=8)

@@ -84,7 +84,9 @@ class CellWriter:
             is_fine = type is CellType.PRICE and any(value != round(value, 2) for value in numbers)
             digits = f"{self._symbol}#,##0.{'00##' if is_fine else '00'}_)"
             return {"num_format": f'{digits};-{digits};"-"_)', "align": "right"}
-        if type in (CellType.SHARE, CellType.ERROR_BAND):
+        if type == CellType.ERROR_BAND:
+            return {"num_format": '0.0"x"_)', "align": "right"}
+        if type == CellType.SHARE:
             return {"num_format": "0.0%_)" if len(numbers) > 1 else "0.00%_)", "align": "right"}
         fractional = [abs(value) for value in numbers if abs(value - round(value)) > 1e-6]
         least = math.inf if type is CellType.COUNT else min(fractional, default=math.inf)
