@@ -84,6 +84,7 @@ generate: install
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.exports > $(EXPORTS)
 	$(BIN)/ruff check -q --fix-only --select I,RUF022 $(EXPORTS) && $(BIN)/ruff format -q $(EXPORTS)
 	$(BIN)/python -m tools.study_names
+	$(BIN)/python -m tools.catalog_ids > clients/python/fleetplan/files/catalog_ids.py
 	$(BUF) build --as-file-descriptor-set -o - | $(BIN)/python -m tools.field_reference > docs/reference/fields.md
 	$(BIN)/python -m tools.command_reference > docs/reference/commands.md
 	$(BIN)/python -m tools.warning_reference > docs/reference/warnings.md

@@ -26,7 +26,7 @@ _TEXTS = (
     *(
         "hall",
         "Hall",
-        "B200",
+        "Box",
         "b200",
         "=1+1<script>",
         "'=1",
@@ -60,7 +60,6 @@ _TEXTS = (
 )
 _NUMBERS = (
     0.0,
-    -0.0,
     1.0,
     1.234,
     0.1 + 0.2,
@@ -116,6 +115,8 @@ def _scalar(draw, field, calendar):
     if field.type == field.TYPE_STRING:
         is_period = rule_of(field).refers_to == rules.REFERENCE_PERIOD and draw.random() < 0.7
         text = calendar.label(draw.randint(-2, 9)) if is_period else draw.choice(_TEXTS)
+        if rule_of(field).refers_to == rules.REFERENCE_PERIOD or field.name == "start":
+            text = text.replace("Q1 2027", "2027-Q1")  # Every form reads the one as the other.
         # A sheet reads a system that the problem lacks as the catalog's, whose ids are in lower case.
         return "b200" if rule_of(field).refers_to == rules.REFERENCE_SYSTEM and text != text.lower() else text
     if field.type == field.TYPE_DOUBLE:

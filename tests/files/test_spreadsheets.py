@@ -15,7 +15,7 @@ from fleetplan import solver
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.input_files import InputFiles
 from fleetplan.files import read_measurements, read_problem, write_problem
-from fleetplan.files.sheets import grid
+from fleetplan.files.tables import cells
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Horizon, InvalidInputError
 from tests.support.commands import invoke
@@ -125,6 +125,13 @@ _SAME = {
     "turned matrix": {"throughput": "system,chat\nb200,900"},
     "a title that repeats a scale": {"budgets": "Budgets in millions\namount ($M),last_period\n3.2,2027-Q2"},
     "a row marked in its notes": {"sites": f"notes,{_SITES},hall,1500,0.09,yes\n# closed,old,900,0.2,no"},
+    "a scale in a title": {"budgets": "Budget $m\namount,last_period\n3.2,2027-Q2"},
+    "a scale in words": {"budgets": "Budgets in millions\namount,last_period\n3.2,2027-Q2"},
+    "a rate in a title": {"demand": f"Thousands of tokens/s\n{_DEMAND}chat,1,2,3.5005"},
+    "a rate in a sentence": {"demand": f"We count tokens per minute here.\n{_DEMAND}chat,60k,120k,210030"},
+    "a scale in a footnote": {"demand": f"{_DEMAND}chat,1,2,3.5005\nNote: all in thousands"},
+    "a unit after an id": {"demand": "period,chat (k tokens/s)\n2027-Q1,1\n2027-Q2,2\n2027-Q3,3.5005"},
+    "a product by its name": {"throughput": "workload,NVIDIA HGX B200\nchat,900"},
     "a title like a heading": {"workloads": "Demand forecast\nid\nchat"},
     "no list of workloads": {"workloads": None},
     "all in one table": {
@@ -177,7 +184,7 @@ def test_commands_say_what_they_left_out_apart_from_their_output(workbook, tmp_p
 
 
 def test_a_working_sheet_takes_nothing_from_the_limit_on_cells(folder, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_CELLS", 50)
+    monkeypatch.setattr(cells, "MAX_CELLS", 50)
     with pytest.warns(UserWarning, match="left out"):
         assert read_problem(folder(calc="1\n" * 100)) == CLEAN
 
@@ -203,12 +210,9 @@ def test_a_cell_may_name_an_id_in_another_letter_case(folder):
         ("sites", "id,Cooling\nhall,liquid", ":B1", "is not a column"),
         ("sites", "id,it_powr_kw\nhall,tbd", ":B1", "Did you mean 'it_power_kw'?"),
         ("sites", "Hall,it_power_kw,air_pue\nhall,1,1", ":A1", "is not a column"),
-        ("sites", "Rent in thousands\nid,IT power (MW)\nhall,1", ":A1", "titles are not read"),
+        ("sites", "Rent in thousands\nid,IT power (MW)\nhall,1", ":A1", "unclear which figures are in it"),
         ("budgets", "amount,Type\n1,cash", ":B1", "is not a column"),
-        ("budgets", "Budget $m\namount\n3.2", ":A1", "titles are not read"),
         ("budgets", "notes,amount\n,1\n,2\nTotal,3", ":A4", "looks like a total"),
-        ("demand", "Thousands of tokens/s\n" + _TABLES["demand"], ":A1", "titles are not read"),
-        ("demand", _TABLES["demand"] + "Note: all in thousands", ":A3", "titles are not read"),
         ("sites", "id;it_power_kw\nhall;1.5;MW", ":C2", "no heading"),
         ("demand", "period,chat,In\n2027-Q1,1,k tokens/s\n2027-Q2,2\n2027-Q3,3", ":C1", "not in workloads"),
         ("budgets", "amount,Currency\n1,EUR", ":B1", "is not a column"),
@@ -223,11 +227,10 @@ def test_a_cell_may_name_an_id_in_another_letter_case(folder):
         ("budgets", "amount ($M)\n3k", ":A2", "one in its heading"),
         ("budgets", "amount\n=A1*2", ":A2", "never calculated"),
         ("budgets", "amount,last_period\n1,2027-05-15", ":B2", "neither starts nor ends a quarter"),
-        ("budgets", "amount,last_period\n1,2027", ":B2", "is a year"),
-        ("budgets", "Budgets in millions\namount\n3.2", ":A1", "titles are not read"),
+        ("existing_fleet", "system,in_service_since\nh100,2027", ":B2", "is a year"),
         ("budgets", 'amount\n"1', ":2", "not valid CSV"),
         ("budgets", "", "", "empty"),
-        ("demand", "Tokens (k),2027-Q1,2027-Q2,2027-Q3\nchat,1,2,3", ":A1", "titles are not read"),
+        ("demand", "Tokens (k),2027-Q1,2027-Q2,2027-Q3\nchat,1,2,3", ":B2", "over what time"),
         ("demand", _DEMAND + "chat,1,,3", ":C2", "blank"),
         ("demand", _DEMAND + "chat,1,#REF!,3", ":C2", "the error '#REF!'"),
         ("demand", _DEMAND + "chat,1,2,3\nTotal,1,2,3", ":A3", "looks like a total"),

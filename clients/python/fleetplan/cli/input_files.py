@@ -12,7 +12,7 @@ from fleetplan.files.actuals import DeliveriesFile, HistoryFile
 from fleetplan.files.decisions import DecisionsFile
 from fleetplan.files.document import Document
 from fleetplan.files.overlay import OverlayFile
-from fleetplan.files.reading import Place
+from fleetplan.files.reading import by_cause
 from fleetplan.schema.fields import is_within
 from fleetplan.schema.words import count
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Overlay, Plan, Problem
@@ -39,8 +39,9 @@ class InputFiles:
         self.other_files: list[Path] = []
         # What to call a field of the request in an error, by its path: the flag or the file that gave it.
         self.labels: dict[str, str] = {}
-        given = ((problem_file, self.problem), (catalog_file, self.catalog))
-        self._documents: list[Document[Any]] = [Document(file, message) for file, message in given if file]
+        self._documents: list[Document[Any]] = [Document(catalog_file, self.catalog)] if catalog_file else []
+        if problem_file:
+            self._documents.insert(0, Document(problem_file, self.problem, beside=[self.catalog]))
 
     def read_decisions(self, file: Path | None) -> Plan | None:
         """A saved plan, or a user's own decisions, for this problem. None if no file is given."""
@@ -61,10 +62,10 @@ class InputFiles:
         return read_saved_plan(file)
 
     def read_overlay(self, file: Path) -> Overlay:
-        document = OverlayFile(file)
+        document = OverlayFile(file, self.problem, self.catalog)
         self.other_files += document.files
         if document.errors:
-            raise refusal([f"{document.place(row)}: {row.description}" for row in document.errors])
+            raise refusal(document.error_lines())
         for line in document.warning_lines():
             print(line, file=sys.stderr)
         return document.overlay
@@ -107,17 +108,17 @@ class InputFiles:
 
     def describe(self, diagnostics: Iterable[Diagnostic], label: str = "") -> list[str]:
         """A line for each, in the order of the files, as in `problem.yaml:12: sites[0].it_power_kw: ...`."""
-        lines = []
+        flags, placed = [], []
         for row in diagnostics:
-            document = self._document_of(row.field)
-            name = row.field.partition(".")[2]
-            if document is None:
-                flag = "--" + name.removeprefix("relative_").replace("_", "-")
-                lines.append((Place(""), f"{flag}: {row.description}"))
+            if document := self._document_of(row.field):
+                placed.append((document.place(row), row))
             else:
-                place = document.place(row)
-                lines.append((place, ": ".join(filter(None, (str(place), label, name, row.description)))))
-        return [text for _, text in sorted(lines, key=lambda line: line[0])]
+                name = row.field.partition(".")[2].removeprefix("relative_")
+                flags.append(f"--{name.replace('_', '-')}: {row.description}")
+        return flags + [
+            ": ".join(filter(None, (str(place), label, row.field.partition(".")[2], row.description)))
+            for place, row in by_cause(placed)
+        ]
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:

@@ -40,14 +40,20 @@ __all__ = [
 ]
 
 
-def read_problem(path: AnyPath) -> Problem:
-    """Reads a problem from YAML, JSON, a workbook or a folder of CSV files."""
-    return Document(path, Problem()).checked()
+def read_problem(path: AnyPath, catalog: Catalog | None = None) -> Problem:
+    """Reads a problem from YAML, JSON, a workbook or a folder of CSV files.
+
+    Give your own `catalog`, so that none of its ids is taken for another name of a built-in product.
+    """
+    return Document(path, Problem(), beside=[catalog] if catalog else []).checked()
 
 
-def read_overlay(path: AnyPath) -> Overlay:
-    """Reads part of a problem, in any form that a problem may have. YAML and JSON may add a list `set`."""
-    file = OverlayFile(path)
+def read_overlay(path: AnyPath, base: Problem | None = None) -> Overlay:
+    """Reads part of a problem, in any form that a problem may have. YAML and JSON may add a list `set`.
+
+    The `base` problem gives the meaning of its names, its periods and its units of demand.
+    """
+    file = OverlayFile(path, base) if base else OverlayFile(path)
     file.checked()
     return file.overlay
 

@@ -9,11 +9,12 @@ from typing import Generic, TypeVar
 
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.saving import AnyPath
-from fleetplan.files.sheets.grid import Cell, CellGrid, CellLimit, Row, first
-from fleetplan.files.sheets.headings import PERIOD_WORDS
 from fleetplan.files.sheets.layout import normalized
-from fleetplan.files.sheets.opening import file_sheets
-from fleetplan.files.sheets.values import CellReader, digits_and_unit, text_of
+from fleetplan.files.sheets.values import said_of, text_of
+from fleetplan.files.tables.cells import Cell, Row, Sheet, first
+from fleetplan.files.tables.numbers import POINT, Notation
+from fleetplan.files.tables.opening import open_sheets
+from fleetplan.files.tables.periods import PERIOD_WORDS, period_label
 from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Delivery, DemandRecord, InvalidInputError, Problem
 
@@ -34,12 +35,15 @@ class _ActualsFile(Generic[Record]):
     def __init__(self, path: AnyPath, problem: Problem) -> None:
         self.rows: list[Record] = []
         self.places: list[Place] = []
-        self._problem, self._cell_reader = problem, CellReader(problem)
+        self._problem = problem
         self._errors: list[FileError] = []
         try:
-            grid = _only_grid(Path(path))
-            self._notation = grid.notation()
-            header, *body = grid.rows
+            sheet = _only_sheet(Path(path))
+            if not (rows := sheet.rows(sheet.lines())):
+                raise FileError("It is empty. Give a header, and rows under it.", Place(str(path)))
+            texts = (cell.text for row in rows for cell in row.values() if not cell.is_number)
+            self._notation = Notation.of(texts, sheet.separator == ",")
+            header, *body = rows
             self._read({normalized(cell.text): cell for cell in header.values()}, body)
         except FileError as error:
             self._errors.append(FileError(str(error), error.place))  # Every fault here is a BAD_FILE.
@@ -63,19 +67,22 @@ class _ActualsFile(Generic[Record]):
             self._errors.append(FileError(str(error), place))
 
     def _number(self, cell: Cell) -> float:
-        digits, unit = digits_and_unit(cell, self._notation)
+        with said_of(quoted(text := cell.trusted())):
+            digits, unit = (POINT if cell.is_number else self._notation).read(text)
         if unit or not 0 <= float(digits) < math.inf:
             raise ValueError(f"{quoted(text_of(cell))} is not a plain number of 0 or more. Write one.")
         return float(digits)
 
+    def _label(self, cell: Cell) -> str:
+        with said_of(quoted(text := text_of(cell))):
+            return period_label(text, self._problem.horizon)
 
-def _only_grid(path: Path) -> CellGrid:
-    sheets = file_sheets(path, CellLimit())
+
+def _only_sheet(path: Path) -> Sheet:
+    sheets = open_sheets(path)
     if len(sheets) != 1:
         raise FileError("It has several sheets. Keep one, or save it as CSV.", Place(str(path)))
-    if not (grid := sheets[0].load(None)).rows:
-        raise FileError("It is empty. Give a header, and rows under it.", Place(str(path)))
-    return grid
+    return sheets[0]
 
 
 class HistoryFile(_ActualsFile[DemandRecord]):
@@ -106,7 +113,7 @@ class HistoryFile(_ActualsFile[DemandRecord]):
     def _period(self, cell: Cell) -> str:
         """A period's label. A month or a date is passed on as it is, to be averaged by period."""
         plain = _MONTH_OR_DATE.match(text_of(cell))
-        return plain[0] if plain else self._cell_reader.period(cell)
+        return plain[0] if plain else self._label(cell)
 
 
 def _demand_columns(
@@ -141,7 +148,7 @@ class DeliveriesFile(_ActualsFile[Delivery]):
 
     def _value(self, field: str, cell: Cell) -> str | int:
         if field != "units":
-            return self._cell_reader.period(cell) if field == "delivery_period" else text_of(cell)
+            return self._label(cell) if field == "delivery_period" else text_of(cell)
         units = self._number(cell)
         if not units.is_integer() or units >= 2**31:
             raise ValueError(f"{quoted(cell.text)} is no count of units. Give a whole number.")

@@ -11,8 +11,7 @@ from fleetplan.files.document import Document
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.decisions import DecisionSheets
-from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
-from fleetplan.files.sheets.opening import OTHER_ENDINGS
+from fleetplan.files.tables.opening import CSV_ENDINGS, OTHER_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.yaml_reader import YamlReader
 from fleetplan.schema.decisions import DECISION_TABLES, has_decisions
 from fleetplan.v1 import Plan, Problem
@@ -23,7 +22,7 @@ class DecisionsFile(Document[Plan]):
 
     def __init__(self, path: AnyPath, problem: Problem) -> None:
         self._problem = problem
-        super().__init__(path, Plan())
+        super().__init__(path, Plan(), beside=[problem])
 
     def _read(self, path: Path, table: str | None) -> None:
         if os.path.isdir(path) or path.suffix.lower() in CSV_ENDINGS + WORKBOOK_ENDINGS + OTHER_ENDINGS:  # noqa: PTH112
@@ -32,7 +31,7 @@ class DecisionsFile(Document[Plan]):
             if not sheets.is_whole_plan:
                 self._refuse_if_empty("give one row with a count of 0")
         elif not self._read_saved(path):
-            reader = YamlReader(self._reading)
+            reader = YamlReader(self._reading, self._assigner)
             reader.read(self.message)
             if any(error.field == "plan.workloads" for error in self.errors):
                 self.errors.clear()

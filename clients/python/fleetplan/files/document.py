@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -10,15 +10,16 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.files.model_config import read_model
-from fleetplan.files.reading import FileError, Place, Reading, ReadingStoppedError
+from fleetplan.files.reading import FileError, Place, Reading, ReadingStoppedError, by_cause
 from fleetplan.files.saving import AnyPath
-from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS
-from fleetplan.files.sheets.opening import OTHER_ENDINGS, SheetOpener
+from fleetplan.files.sheets.assigning import FieldAssigner
+from fleetplan.files.sheets.opening import SheetOpener
 from fleetplan.files.sheets.reader import SheetReader
+from fleetplan.files.tables.opening import CSV_ENDINGS, OTHER_ENDINGS, WORKBOOK_ENDINGS
 from fleetplan.files.yaml_reader import YamlReader
 from fleetplan.schema.fields import is_within
 from fleetplan.schema.words import quoted, suggest
-from fleetplan.v1 import Diagnostic, InvalidInputError
+from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
 
 Root = TypeVar("Root", bound=Message)
 
@@ -26,18 +27,27 @@ Root = TypeVar("Root", bound=Message)
 class Document(Generic[Root]):
     """A file, read into `message` as far as it could be. With `table`, the file holds that table alone.
 
-    `errors` is what could not be read, `warnings` what was left out unasked, and `files` all that was opened.
+    `errors` is what could not be read, `left_out` what was not read, `warnings` what of that was not asked
+    for, and `files` all that was opened. `beside` has the problem or the catalog that the file goes with.
     """
 
     def __init__(
-        self, path: AnyPath, message: Root, *, table: str | None = None, is_overlay: bool = False
+        self,
+        path: AnyPath,
+        message: Root,
+        *,
+        table: str | None = None,
+        is_overlay: bool = False,
+        beside: Collection[Problem | Catalog] = (),
     ) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
-        self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay)
+        self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay, beside=beside)
+        self._assigner = FieldAssigner(message, self._reading)
         self.errors, self.warnings = self._reading.errors, self._reading.warnings
-        self.files = self._reading.files
+        self.files, self.left_out = self._reading.files, self._reading.left_out
         with suppress(ReadingStoppedError), self._reading.skipping():
             self._read(Path(path), table)
+            self._assigner.finish()
             self._read_configs()
 
     @property
@@ -48,14 +58,20 @@ class Document(Generic[Root]):
     def warning_lines(self) -> list[str]:
         return [f"{self.place(row)}: {row.description}" for row in self.warnings]
 
+    def error_lines(self) -> list[str]:
+        return [f"{place}: {row.description}" for place, row in self._errors_by_cause()]
+
+    def _errors_by_cause(self) -> list[tuple[Place, Diagnostic]]:
+        return by_cause((self.place(row), row) for row in self.errors)
+
     def checked(self) -> Root:
         """The message, if the file has no errors. Raises InvalidInputError, and issues the warnings."""
         for line in self.warning_lines():
             warnings.warn(line, stacklevel=3)
         if self.errors:
             raise InvalidInputError(
-                FileError(row.description, self.place(row), row.code).diagnostic(row.field)
-                for row in self.errors
+                FileError(row.description, place, row.code).diagnostic(row.field)
+                for place, row in self._errors_by_cause()
             )
         return self.message
 
@@ -70,27 +86,23 @@ class Document(Generic[Root]):
 
     def _read(self, path: Path, table: str | None) -> None:
         ending, place = path.suffix.lower(), Place(self._reading.file)
+        sheets = SheetReader(self.message, self._reading, self._assigner)
+        opener = SheetOpener(sheets.layout, self._reading)
+        pointers = []
         if table:
-            self._read_tables([(table, place, path.name)], path.parent)
+            pointers = [(table, place, path.name)]
         elif os.path.isdir(path) or ending in WORKBOOK_ENDINGS + OTHER_ENDINGS:  # noqa: PTH112
-            sheets = SheetReader(self.message, self._reading)
-            sheets.add_by_name(SheetOpener(sheets.layout, self._reading).sheets(path))
-            sheets.read()
+            sheets.add_by_name(opener.sheets(path))
         elif ending in CSV_ENDINGS:
             remedy = "Give the folder that has them all, or a YAML file that points at this one."
             raise FileError(f"A CSV file holds one table. {remedy}", place)
         else:
-            reader = YamlReader(self._reading)
+            reader = YamlReader(self._reading, self._assigner)
             reader.read(self.message)
-            if reader.pointers:
-                self._read_tables(reader.pointers, path.parent)
-
-    def _read_tables(self, pointers: list[tuple[str, Place, str]], folder: Path) -> None:
-        sheets = SheetReader(self.message, self._reading)
-        opener = SheetOpener(sheets.layout, self._reading)
+            pointers = reader.pointers
         for name, place, pointer in pointers:
             if topic := sheets.layout.find(name):
-                sheets.add(topic, opener.pointed_at(pointer, folder, topic))
+                sheets.add(topic, opener.pointed_at(pointer, path.parent, topic))
             else:
                 hint = suggest(name, list(sheets.layout.names.values()))
                 self._reading.skip(FileError(f"{quoted(name)} is no table. {hint}", place, "UNKNOWN_TABLE"))

@@ -8,12 +8,12 @@ from fleetplan.files.saving import AnyPath
 from fleetplan.schema.fields import is_set, locate, rule_of
 from fleetplan.schema.identity import identity_of
 from fleetplan.schema.paths import by_id
-from fleetplan.v1 import Overlay, Problem
+from fleetplan.v1 import Catalog, Overlay, Problem
 
 
 class OverlayFile(Document[Problem]):
-    def __init__(self, path: AnyPath) -> None:
-        super().__init__(path, Problem(), is_overlay=True)
+    def __init__(self, path: AnyPath, *beside: Problem | Catalog) -> None:
+        super().__init__(path, Problem(), is_overlay=True, beside=beside)
 
     @property
     def overlay(self) -> Overlay:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.v1 import Diagnostic, Model
+from fleetplan.schema.words import listing
+from fleetplan.v1 import Catalog, Diagnostic, Model, Problem
 
 CONFIG_FILE = "config_file"  # In a row of models: a Hugging Face config.json that gives its shape.
-_MOST_ERRORS = 200
+_MOST_CAUSES = 200
+_MOST_ALIKE = 2  # More errors than this with one cause are told as one.
+_PARTICULARS = re.compile(r"""^'[^']*'|^"[^"]*"|^-?[\d.,e+]+|(?<= at )\S+""")
 _LAST_STEP = re.compile(r'(\.\w+|\[\d+\]|\[".*"\])$')
 
 
@@ -25,6 +29,10 @@ class Place(NamedTuple):
     sheet: str = ""
     row: int = 0
     column: int = 0
+
+    @property
+    def whole_sheet(self) -> "Place":
+        return Place(self.file, self.sheet)
 
     def __str__(self) -> str:
         sheet = self.sheet if re.fullmatch(r"[\w.]*", self.sheet) else repr(self.sheet)
@@ -67,7 +75,11 @@ class ReadingStoppedError(Exception):
 class Reading:
     """The state of reading one file and those that it points at. `root` starts every field's path."""
 
-    def __init__(self, file: str, root: str, *, is_overlay: bool) -> None:
+    def __init__(
+        self, file: str, root: str, *, is_overlay: bool, beside: Collection[Problem | Catalog] = ()
+    ) -> None:
+        self.beside = beside  # The problem or the catalog that the file goes with, whose names it may use.
+        self.left_out: dict[str, None] = {}  # Each sheet, column or row of figures that is not read.
         self.file, self.root = file, root
         self.is_overlay = is_overlay
         self.expected = "an overlay" if is_overlay else f"a {root}"  # What the file is meant to hold.
@@ -81,18 +93,27 @@ class Reading:
         self.emptied: set[str] = set()  # The fields given as `null`, or as an empty list.
         self.settings: list[str] = []  # An overlay's `set`.
         self.is_complete = True  # Whether no part was skipped that validation would then miss.
+        self._causes: set[tuple[str, ...]] = set()
         self._reported_at: dict[int, Place] = {}  # By id(), since two cells may have equal errors.
 
     def fail(self, code: str, path: str, place: Place, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=path, description=description))
         self._reported_at[id(self.errors[-1])] = place
-        if len(self.errors) == _MOST_ERRORS:
+        self._causes.add(_cause(place, self.errors[-1]))
+        if code != "TOO_MANY_ERRORS" and (
+            len(self._causes) == _MOST_CAUSES or len(self.errors) == 100 * _MOST_CAUSES
+        ):
             self.is_complete = False
             self.fail("TOO_MANY_ERRORS", self.root, place, "Reading stopped here. Mend these errors first.")
             raise ReadingStoppedError
 
-    def warn(self, place: Place, description: str) -> None:
-        self.warnings.append(Diagnostic(code=WarningCode.LEFT_OUT, field=self.root, description=description))
+    def list_left_out(self, place: Place, what: str) -> None:
+        """Adds figures that are not read to those that the plan will list."""
+        self.left_out[f"{what} in {place._replace(file=Path(place.file).name)}"] = None
+
+    def warn_left_out(self, place: Place, description: str) -> None:
+        """Warns that something is left out, where the file did not ask for that."""
+        self.warnings.append(WarningCode.LEFT_OUT.at(self.root, description))
         self._reported_at[id(self.warnings[-1])] = place
 
     def skip(self, error: FileError) -> None:
@@ -120,6 +141,30 @@ class Reading:
                 return Place(self.file)
             path = path[: step.start()]
         return place
+
+
+def by_cause(rows: Iterable[tuple[Place, Diagnostic]]) -> list[tuple[Place, Diagnostic]]:
+    """Errors with their places, where the first of many with one cause speaks for them all."""
+    groups = defaultdict(list)
+    for place, row in sorted(rows, key=lambda placed: placed[0]):
+        groups[_cause(place, row)].append((place, row))
+    told = []
+    for (place, row), *others in groups.values():
+        if len(others) < _MOST_ALIKE:
+            told += [(place, row), *others]
+        else:
+            cells = dict.fromkeys(
+                str(Place("", "", at.row, at.column)).lstrip(":") for at, _ in others if at.row
+            )
+            where = f", {'in' if place.column else 'on line'} {listing(list(cells), most=4)}" if cells else ""
+            description = f"{row.description} The same goes for {len(others):,} more{where}."
+            told.append((place, Diagnostic(code=row.code, field=row.field, description=description)))
+    return sorted(told, key=lambda placed: placed[0])
+
+
+def _cause(place: Place, row: Diagnostic) -> tuple[str, ...]:
+    """What errors have in common if one change mends them all, or the same change mends each."""
+    return place.file, place.sheet, re.sub(r"\[.*?\]", "", row.field), _PARTICULARS.sub("", row.description)
 
 
 def placeholder(field: FieldDescriptor) -> Any:

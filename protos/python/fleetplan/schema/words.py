@@ -1,6 +1,7 @@
 """Numbers and lists as a buyer would write them."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 
 # Every control character but the tab and the line feed. The spelling is valid inside JSON's strings too.
@@ -51,10 +52,19 @@ def quoted(text: str) -> str:
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is most likely a misspelling of."""
+    """The choice that `word` is most likely a misspelling of.
+
+    A name with another model number is another thing: `gh200` is no slip for `h200`, nor `hall-3` for `hall-2`.
+    """
+    word = word[:100].lower()
+    numbers = _model_numbers(word)
     by_lower = {choice.lower(): choice for choice in choices}
-    matches = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
-    return by_lower[matches[0]] if matches else None
+    matches = difflib.get_close_matches(word, by_lower, n=10, cutoff=0.8 if numbers else 0.6)
+    return next((by_lower[match] for match in matches if _model_numbers(match) == numbers), None)
+
+
+def _model_numbers(name: str) -> list[str]:
+    return re.findall(r"[a-z]{0,2}\d+", re.sub(r"[\s_-]", "", name))
 
 
 def suggest(word: str, choices: Sequence[str]) -> str:

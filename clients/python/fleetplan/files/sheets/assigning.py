@@ -3,86 +3,153 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Any
 
 from google.protobuf.message import Message
 
-from fleetplan.files.reading import Place, Reading, placeholder
-from fleetplan.files.sheets.grid import Cell
+from fleetplan.files.reading import FileError, Place, Reading, placeholder
 from fleetplan.files.sheets.layout import CURRENCY, FieldPath
-from fleetplan.files.sheets.values import START, CellReader, FieldCell, items_of
-from fleetplan.schema.fields import entry_path
-from fleetplan.schema.words import quoted
+from fleetplan.files.sheets.series import Series
+from fleetplan.files.sheets.values import START, CellReader, FieldCell, Scope, is_quoted, items_of
+from fleetplan.files.tables.cells import Cell
+from fleetplan.files.tables.timeline import DaySpan
+from fleetplan.schema.fields import entry_path, rule_of
+from fleetplan.schema.periods import Calendar
+from fleetplan.v1 import Model, System
+
+_PRODUCTS = {System.DESCRIPTOR: ("system", "gpus_per_unit"), Model.DESCRIPTOR: ("model", "layers")}
+
+
+class _Stage(IntEnum):
+    """When a field is filled: each after those that give it its meaning."""
+
+    CURRENCY_AND_YEAR = auto()
+    START = auto()
+    HORIZON = auto()
+    DEFINITIONS = auto()
+    IDS = auto()
+    REFERENCES = auto()
+    FIGURES = auto()
+    DEMAND = auto()
+    PEAKS = auto()
+    PRESENCE = auto()  # A yes or a no for a nested message.
 
 
 @dataclass
 class _Field:
     """One field of one row, with the cells that give it."""
 
-    row: Message
+    row: Any
     column: FieldPath
     path: str
     currency_row: Any  # This row or one around it, whichever may name a currency.
     entries: list[FieldCell] = field(default_factory=list)
+    is_typed: bool = False  # Whether it is from YAML, which has noted its places and split its list.
 
     @property
-    def order(self) -> int:
-        """When to fill it: the currency and the horizon before what they give meaning to, ids before uses."""
-        if self.column.name == CURRENCY or (self.column.steps[0].name == "horizon" and "[" not in self.path):
-            return 1 if self.column.field is START else 0
-        if self.column.refers_to:
-            return 3
-        return 2 if self.column.field.message_type is None else 4
+    def stage(self) -> _Stage:
+        described = self.column.field
+        if self.column.name == CURRENCY or described.name == "fiscal_year_start_month":
+            return _Stage.CURRENCY_AND_YEAR
+        if described.containing_type is START.containing_type:
+            return _Stage.START if described is START else _Stage.HORIZON
+        if rule_of(described).unit.startswith("demand"):
+            return _Stage.PEAKS if described.name == "peak_demand" else _Stage.DEMAND
+        if described.message_type is not None and not self.column.is_map:
+            return _Stage.PRESENCE
+        if self.column.refers_to or rule_of(described).key:
+            return _Stage.REFERENCES if self.column.refers_to else _Stage.IDS
+        is_figure = self.column.is_numeric and described.name not in ("gpus_per_unit", "layers")
+        return _Stage.FIGURES if is_figure else _Stage.DEFINITIONS
+
+    @property
+    def scope(self) -> Scope:
+        row_id = getattr(self.row, "id", "")
+        named = getattr(self.row, "workloads", None) or [row_id]
+        system = row_id if isinstance(self.row, System) else getattr(self.currency_row, "system", "")
+        return Scope(
+            getattr(self.currency_row, CURRENCY, ""),
+            workload=named[0] if isinstance(named[0], str) else "",
+            system=system if self.stage is _Stage.FIGURES else "",
+        )
 
 
 class FieldAssigner:
-    """Gathers the cells of each field from all sheets, and then sets the fields."""
+    """Gathers the cells of each field from all sheets and from YAML, and then sets the fields."""
 
     def __init__(self, root: Message, reading: Reading) -> None:
-        self._reading, self._cell_reader = reading, CellReader(root)
-        self._fields: dict[str, _Field] = {}
+        self._reading, self._cell_reader = reading, CellReader(root, reading.beside)
+        self._root: Any = root
+        self._fields: dict[tuple[str, bool], _Field] = {}
         self._reported: set[tuple[Place, str]] = set()
+        self._busiest: dict[str, list[float]] = {}  # By row, where its demand was rolled up.
+        self._ratios: set[str] = set()  # The paths of the peaks that are given as ratios.
 
-    def add(self, row: Message, row_path: str, currency_row: Message, entry: FieldCell) -> None:
+    def add(
+        self, row: Message, row_path: str, currency_row: Message, entry: FieldCell, *, is_typed: bool = False
+    ) -> None:
         path = f"{row_path}.{entry.column.name}"
-        if path not in self._fields:
-            self._fields[path] = _Field(row, entry.column, path, currency_row)
-        self._fields[path].entries.append(entry)
+        if (path, is_typed) not in self._fields:
+            self._fields[path, is_typed] = _Field(row, entry.column, path, currency_row, is_typed=is_typed)
+        self._fields[path, is_typed].entries.append(entry)
 
     def finish(self) -> None:
-        for target in sorted(self._fields.values(), key=lambda target: target.order):
-            if currency := getattr(target.currency_row, CURRENCY, ""):
-                target.entries = [entry._replace(currency=currency) for entry in target.entries]
-            filled = [entry for entry in target.entries if not entry.cell.is_blank]
-            unkeyed = next((entry for entry in filled if entry.key is None), None)
-            if not filled:
-                self._reading.blanks[target.path] = target.entries[0].cell.place
-            elif target.column.is_map:
-                self._fill_map(target, filled)
-            elif not self._claim(target.path, filled[0].cell):
-                continue
-            elif unkeyed is None:
-                self._fill_series(target)
-            else:
-                self._reading.places[target.path] = unkeyed.cell.place
-                if rivals := [entry for entry in filled if entry is not unkeyed]:
-                    self._claim(target.path, rivals[0].cell)  # This reports it as given twice.
-                self._fill_cell(target, unkeyed)
+        targets = sorted(self._fields.values(), key=lambda target: target.stage)
+        for target in targets:
+            self._fill(target)
+        of_demand = (target for target in targets if target.stage in (_Stage.DEMAND, _Stage.PEAKS))
+        for path, row in {target.path.rpartition(".")[0]: target.row for target in of_demand}.items():
+            if hasattr(row, "peak_demand"):
+                self._settle_peak(path, row)
 
-    def _fill_cell(self, target: _Field, entry: FieldCell) -> None:
-        column, path = target.column, target.path
+    def _fill(self, target: _Field) -> None:
+        filled = [entry for entry in target.entries if not entry.cell.is_blank]
+        unkeyed = next((entry for entry in filled if entry.key is None), None)
+        if target.is_typed and target.column.field.is_repeated:
+            target.row.ClearField(target.column.field.name)
+        if target.is_typed and not target.column.is_map:
+            self._fill_cells(target, target.entries)
+        elif not filled:
+            self._reading.blanks[target.path] = target.entries[0].cell.place
+        elif target.column.is_map:
+            self._fill_map(target, filled)
+        elif not self._claim(target.path, filled[0].cell):
+            return
+        elif unkeyed is None:
+            self._fill_series(target)
+        else:
+            self._reading.places[target.path] = unkeyed.cell.place
+            if rivals := [entry for entry in filled if entry is not unkeyed]:
+                self._claim(target.path, rivals[0].cell)  # This reports it as given twice.
+            cells = (
+                items_of(target.column, unkeyed.cell) if target.column.field.is_repeated else [unkeyed.cell]
+            )
+            self._fill_cells(target, [unkeyed._replace(cell=cell) for cell in cells])
+
+    def _fill_cells(self, target: _Field, entries: list[FieldCell]) -> None:
+        column, path, entry = target.column, target.path, entries[0]
         holder = column.holder(target.row)
         if column.field.is_repeated:
-            for index, cell in enumerate(items_of(column, entry.cell)):
-                value = self._read(f"{path}[{index}]", entry._replace(cell=cell))
-                column.value(target.row).append(value)
+            for index, entry in enumerate(entries):
+                column.value(target.row).append(self._read(f"{path}[{index}]", entry, target.scope))
         elif column.field.message_type is None:
-            setattr(holder, column.field.name, self._read(path, entry))
-        elif self._read(path, entry):
+            value = self._read(path, entry, target.scope)
+            kind, defining = _PRODUCTS.get(holder.DESCRIPTOR, ("", ""))
+            # A row that does not define a product of its own can only be about the catalog's.
+            if (
+                kind
+                and column.name == "id"
+                and not getattr(holder, defining)
+                and not is_quoted(entry.cell.text)
+            ):
+                value = self._cell_reader.product(kind, value)
+            setattr(holder, column.field.name, value)
+        elif self._read(path, entry, target.scope):
             column.value(target.row).SetInParent()
         elif holder.HasField(column.field.name):
             description = f"This says no, but {column.name} has values. Clear them, or say yes."
-            self._fail(path, entry.cell, description)
+            self._fail(path, entry.cell.place, description)
 
     def _fill_map(self, target: _Field, filled: list[FieldCell]) -> None:
         self._reading.places.setdefault(target.path, filled[0].cell.place)
@@ -91,54 +158,82 @@ class FieldAssigner:
                 if entry.key is None or entry.key.is_blank:
                     name = target.column.name
                     raise ValueError(f"It needs a key. Use a sheet named {name}, or head this '{name}: KEY'.")
-                key = self._cell_reader.name(target.column, entry.key)
+                key = self._cell_reader.name(target.column.refers_to, entry.key)
                 if self._claim(path := entry_path(target.path, key), entry.cell):
-                    target.column.value(target.row)[key] = self._read(path, entry)
+                    target.column.value(target.row)[key] = self._read(path, entry, target.scope)
 
     def _fill_series(self, target: _Field) -> None:
         values, calendar = target.column.value(target.row), self._cell_reader.calendar
-        cells = [(entry.key, entry) for entry in target.entries if entry.key]
-        if calendar is None:
-            self._fail(target.path, cells[0][0], "Periods need a horizon. Give horizon.start and .periods.")
-            return
-        values.extend([placeholder(target.column.field)] * calendar.periods)
-        missing = set(range(calendar.periods))
-        keys_are_valid = True
-        for key, entry in cells:
-            period = None
-            with self._reporting(target.path, key):
-                period = calendar.index(self._cell_reader.period(key))
-            if period is None:
-                keys_are_valid = False
-            elif 0 <= period < calendar.periods:
-                missing.discard(period)
-                if self._claim(path := f"{target.path}[{period}]", key, entry.cell.place):
-                    values[period] = self._read(path, entry)
-            elif not entry.cell.is_blank:
-                keys_are_valid = False
-                horizon = calendar.span(range(calendar.periods))
-                meant = f" is {label}, which" if (label := calendar.label(period)) != key.text else ""
-                remedy = "Change the horizon, or start the period with # to leave it out."
-                self._fail(target.path, key, f"{quoted(key.text)}{meant} is outside {horizon}. {remedy}")
-        if missing and keys_are_valid:
-            description = f"The series lacks {calendar.span(sorted(missing))}."
-            self._fail(target.path, cells[-1][0], f"{description} Give every period of the horizon.")
+        entries, scope = [entry for entry in target.entries if entry.key], target.scope
 
-    def _read(self, path: str, entry: FieldCell) -> Any:
+        def read(entry: FieldCell, period: int, span: DaySpan) -> float:
+            within = scope._replace(month_seconds=span.month_seconds)
+            return float(self._read(f"{target.path}[{period}]", entry, within))
+
+        try:
+            if calendar is None or not self._root.horizon.start:
+                place = (entries[0].key or entries[0].cell).place
+                raise FileError("Periods need a horizon. Give horizon.start and .periods.", place)
+            series = Series(entries, self._cell_reader.horizon)
+            if outside := series.outside():
+                self._leave_out(*outside, entries[0])
+            periods = series.values(read)
+        except FileError as error:
+            self._fail(target.path, error.place, str(error))
+            values.append(placeholder(target.column.field))
+            return
+        values.extend(period.value for period in periods)
+        self._reading.places |= {f"{target.path}[{at}]": period.place for at, period in enumerate(periods)}
+        if target.column.name == "demand" and any(period.most > period.value for period in periods):
+            self._busiest[target.path.rpartition(".")[0]] = [period.most for period in periods]
+
+    def _leave_out(self, heading: Cell, periods: str, entry: FieldCell) -> None:
+        """Lists the figures outside the horizon. In a sheet made for the problem, they are a mistake."""
+        if not entry.is_as_kept:
+            calendar = Calendar.of(self._cell_reader.horizon)
+            fault = f"The figures for {periods} are outside {calendar.span(range(calendar.periods))}."
+            remedy = "Change the horizon, or start each such period with # to leave it out."
+            raise FileError(f"{fault} {remedy}", heading.place)
+        self._reading.list_left_out(heading.place.whole_sheet, f"the figures for {periods}")
+
+    def _settle_peak(self, path: str, row: Any) -> None:
+        """Turns a ratio into a peak. Where months were rolled up, the busiest is the least peak."""
+        means, peaks = list(row.demand), list(row.peak_demand)
+        busiest, peak_path = self._busiest.get(path, means), f"{path}.peak_demand"
+        is_ratio, periods = peak_path in self._ratios, max(len(means), len(peaks))
+        if is_ratio and not means:
+            description = "A peak that is a ratio needs the demand. Give that too."
+            self._fail(peak_path, self._reading.places[peak_path], description)
+        elif (is_ratio or path in self._busiest) and {len(means), len(peaks) or 1} <= {1, periods}:
+            columns = (values * (periods // len(values)) for values in (peaks or busiest, busiest, means))
+            # A peak below its mean is left for validation to refuse.
+            row.peak_demand[:] = [
+                peak * most if is_ratio else peak if peak < mean else max(peak, most)
+                for peak, most, mean in zip(*columns, strict=True)
+            ]
+
+    def _read(self, path: str, entry: FieldCell, scope: Scope) -> Any:
         try:
             if entry.cell.is_blank:
                 raise ValueError("The series has a blank here. Give a value, or 0 if that is meant.")
-            return self._cell_reader.read(entry)
+            if entry.column.name == "peak_demand" and (ratio := self._cell_reader.ratio(entry)) is not None:
+                self._ratios.add(path.rpartition("[")[0])
+                return ratio
+            if path.rpartition("[")[0] in self._ratios:
+                raise ValueError(
+                    "Other peaks of this workload are ratios. Write this as one too, as in 1.5x."
+                )
+            return self._cell_reader.read(entry, scope)
         except ValueError as error:
-            self._fail(path, entry.cell, str(error))
+            self._fail(path, entry.cell.place, str(error))
             return placeholder(entry.column.leaf)
 
-    def _claim(self, path: str, cell: Cell, place: Place | None = None) -> bool:
+    def _claim(self, path: str, cell: Cell) -> bool:
         """Records where a path is given, and says True. If it was given before, that is reported instead."""
         if earlier := self._reading.places.get(path):
-            self._fail(path, cell, f"This was already given at {earlier}. Keep one.")
+            self._fail(path, cell.place, f"This was already given at {earlier}. Keep one.")
             return False
-        self._reading.places[path] = place or cell.place
+        self._reading.places[path] = cell.place
         return True
 
     @contextmanager
@@ -146,13 +241,13 @@ class FieldAssigner:
         try:
             yield
         except ValueError as error:
-            self._fail(path, cell, str(error))
+            self._fail(path, cell.place, str(error))
 
-    def _fail(self, path: str, cell: Cell, description: str) -> None:
+    def _fail(self, path: str, place: Place, description: str) -> None:
         """Reports a fault once for each cell, so that a bad heading is not reported for each row under it."""
-        report = (cell.place, description.partition(" at ")[0])
-        if report in self._reported:
+        report = (place, description.partition(" at ")[0])
+        if report in self._reported and place.column:
             self._reading.is_complete = False
         else:
             self._reported.add(report)
-            self._reading.fail("BAD_VALUE", path, cell.place, description)
+            self._reading.fail("BAD_VALUE", path, place, description)

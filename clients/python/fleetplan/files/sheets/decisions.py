@@ -1,19 +1,24 @@
 """Reads decisions from sheets: one for each table, or the order book of a plan's workbook."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fleetplan.files.reading import FileError, Place, Reading
-from fleetplan.files.sheets.grid import Cell, Row, Sheet, first
-from fleetplan.files.sheets.layout import layout_of, normalized
-from fleetplan.files.sheets.opening import SheetOpener
-from fleetplan.files.sheets.units import scale_of
-from fleetplan.files.sheets.values import CellReader, digits_and_unit, read_flag, said_of, text_of
+from fleetplan.files.sheets.header_row import grid_of
+from fleetplan.files.sheets.headings import split_unit
+from fleetplan.files.sheets.layout import column_of, layout_of, normalized
+from fleetplan.files.sheets.opening import SheetOpener, check_shown
+from fleetplan.files.sheets.remarks import list_if_figures
+from fleetplan.files.sheets.titles import with_title
+from fleetplan.files.sheets.values import CellReader, FieldCell, Scope, said_of, text_of
+from fleetplan.files.tables.cells import Cell, Row, Sheet, first
+from fleetplan.files.tables.header import find_table
 from fleetplan.files.tables.numbers import Notation
+from fleetplan.files.tables.periods import period_label
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
-from fleetplan.schema.fields import fields_of, rule_of
-from fleetplan.schema.scalars import read_scalar
+from fleetplan.schema.fields import fields_of
 from fleetplan.schema.words import listing, nearest, quoted, suggest
 from fleetplan.v1 import Plan, Problem
 
@@ -37,7 +42,6 @@ _GOING_AHEAD = (
     *("", "planned", "proposed", "draft", "pending", "approved", "confirmed", "committed", "firm"),
     *("signed", "ordered", "placed", "open", "active"),
 )
-_DEEPEST_HEADER = 10  # Rows
 
 
 class DecisionSheets:
@@ -45,12 +49,6 @@ class DecisionSheets:
         self._plan, self._reading, self._cell_reader = plan, reading, CellReader(problem)
         self._opener = SheetOpener(layout_of(Problem.DESCRIPTOR), reading)
         self.is_whole_plan = False  # Whether fleetplan wrote it. An edit then leaves its figures stale.
-        self._ids = {
-            "system": [row.id for row in problem.systems],
-            "site": [row.id for row in problem.sites],
-            "offer": [row.id for row in problem.cloud_offers],
-            "quote": [row.id for row in problem.quotes],
-        }
 
     def read(self, path: Path) -> None:
         sheets = self._opener.sheets(path)
@@ -64,107 +62,138 @@ class DecisionSheets:
             if sheet in known or not known:
                 with self._reading.skipping():
                     self._read_sheet(sheet)
-            elif "summary" not in names and not sheet.name.startswith("#"):
-                hint = suggest(sheet.name, [table.name for table in DECISION_TABLES])
-                description = f"This sheet is no table of decisions, and is left out. {hint}"
-                self._reading.warn(sheet.place, description)
+            elif "summary" not in names:
+                with suppress(FileError):
+                    list_if_figures(Cell(sheet.place), sheet.cells(), self._reading)
+                if not sheet.name.startswith("#"):
+                    hint = suggest(sheet.name, [table.name for table in DECISION_TABLES])
+                    description = f"This sheet is no table of decisions, and is left out. {hint}"
+                    self._reading.warn_left_out(sheet.place, description)
 
     def _read_sheet(self, sheet: Sheet) -> None:
-        grid, named = sheet.load(None), _TABLES.get(normalized(sheet.name))
-        notation = grid.notation()
-        for position, header in enumerate(grid.rows[:_DEEPEST_HEADER]):
-            names = {normalized(cell.text): column for column, cell in header.items()}
-            if {"orderdate", "action"} <= names.keys():
-                for row in grid.rows[position + 1 :]:
-                    self._read_order_book_row(row, names, notation)
-                return
-            candidates = [named] if named else DECISION_TABLES
-            if fitting := [table for table in candidates if _is_header_of(table, names)]:
-                table = max(fitting, key=lambda each: len(names.keys() & map(normalized, each.fields)))
-                self._check_header(table, header)
-                for row in grid.rows[position + 1 :]:
-                    self._read_row(table, row, names, notation)
-                return
-        table = named or DECISION_TABLES[0]
-        needed = listing([field for field in (*table.ids, table.start, table.quantity) if field])
-        fault = "No header was found" if grid.rows else "It is empty, with not even a header"
-        raise FileError(f"{fault}. For {table.name}, name the columns {needed}.", sheet.place, "MISSING")
+        check_shown(sheet)
+        named = _TABLES.get(normalized(sheet.name))
+        candidates = [named] if named else DECISION_TABLES
+        grid = grid_of(
+            find_table(sheet, lambda row: _is_order_book(row) or bool(_table_under(row, candidates)))
+        )
+        names = _names(grid.header)
+        if _is_order_book(grid.header):
+            rows = list(filter(None, (self._order_book_row(row, names) for row in grid.body)))
+        elif table := _table_under(grid.header, candidates):
+            self._check_header(table, grid.header, grid.body)
+            rows = [(table, row, names) for row in grid.body]
+        else:
+            table = candidates[0]
+            needed = listing([field for field in (*table.ids, table.start, table.quantity) if field])
+            description = f"No header was found. For {table.name}, name the columns {needed}."
+            raise FileError(description, sheet.place, "MISSING")
+        entries = [self._entries(*row, grid.header) for row in rows]
+        every = [entry for row in entries for entry in row.values()]
+        titles = with_title([] if self.is_whole_plan else grid.titles, every, is_one_quantity=False)
+        typed = (cell.text for row in grid.body for cell in row.values() if not cell.is_number)
+        notation = Notation.of(typed, grid.comma_separated)
+        for (table, row, columns), own in zip(rows, entries, strict=True):
+            own = {
+                name: each._replace(title=titles.get(each.column, ""), notation=notation)
+                for name, each in own.items()
+            }
+            self._read_row(table, row, own, columns.get("status", 0))
 
-    def _check_header(self, table: DecisionTable, header: Row) -> None:
+    def _check_header(self, table: DecisionTable, header: Row, body: list[Row]) -> None:
         """Warns of a heading that looks like a misspelling of a missing one. Others are the user's own."""
-        descriptor: Any = fields_of(self._plan)[table.name].message_type
-        known = {normalized(name) for name in descriptor.fields_by_name}
-        given = {normalized(cell.text) for cell in header.values()}
-        missing = [field for field in table.fields if normalized(field) not in given]
-        for cell in header.values():
-            if normalized(cell.text) not in known and (meant := nearest(cell.text, missing)):
+        known = {normalized(field.name) for field in self._fields(table)}
+        names = _names(header)
+        missing = [field for field in table.fields if normalized(field) not in names]
+        for cell, column in ((header[column], column) for name, column in names.items() if name not in known):
+            if meant := nearest(cell.text, missing):
                 description = f"{quoted(cell.text)} is left out. Did you mean {quoted(meant)}?"
-                self._reading.warn(cell.place, description)
+                self._reading.warn_left_out(cell.place, description)
+            if not self.is_whole_plan:
+                list_if_figures(cell, (row[column] for row in body if column in row), self._reading)
 
-    def _read_order_book_row(self, row: Row, names: dict[str, int], notation: Notation) -> None:
+    def _fields(self, table: DecisionTable) -> list[Any]:
+        descriptor: Any = fields_of(self._plan)[table.name].message_type
+        return list(descriptor.fields)
+
+    def _order_book_row(
+        self, row: Row, names: dict[str, int]
+    ) -> tuple[DecisionTable, Row, dict[str, int]] | None:
         lead = first(row)
-        action = row.get(names["action"], lead._replace(value=""))
+        action = row.get(names["action"], lead._replace(text=""))
         if normalized(lead.text) == "total" or normalized(action.text) in _ACTIONS_WITH_OWN_SHEETS:
-            return
+            return None
         if normalized(action.text) not in _ACTIONS:
             description = f"{quoted(action.text)} is no action. Use Order, Lease, Build or Rent."
             self._reading.fail("BAD_VALUE", "plan.orders", action.place, description)
-            return
+            return None
         table, fields = _ACTIONS[normalized(action.text)]
-        renamed = {normalized(fields.get(name, name)): column for name, column in names.items()}
-        self._read_row(_TABLES[table], row, renamed, notation)
+        return (
+            _TABLES[table],
+            row,
+            {normalized(fields.get(name, name)): column for name, column in names.items()},
+        )
 
-    def _read_row(self, table: DecisionTable, row: Row, names: dict[str, int], notation: Notation) -> None:
-        cells = _cells_of(table.fields, row, names)
-        lead = first(row)
-        named = [cell for field, cell in cells.items() if field != table.quantity]
-        if not cells or (normalized(lead.text) == "total" and named in ([], [lead])):
+    def _entries(
+        self, table: DecisionTable, row: Row, names: dict[str, int], header: Row
+    ) -> dict[str, FieldCell]:
+        """A row's cell for each field. Figures that follow from a decision are read too, to be checked."""
+        return {
+            field.name: FieldCell(column_of(field), row[column], units=split_unit(header[column].text)[1:])
+            for field in self._fields(table)
+            if field.name in table.fields or not (self.is_whole_plan or field.is_repeated)
+            if (column := names.get(normalized(field.name), 0)) in row
+        }
+
+    def _read_row(
+        self, table: DecisionTable, row: Row, entries: dict[str, FieldCell], status_column: int
+    ) -> None:
+        lead, stated = first(row), entries.keys() & set(table.fields)
+        named = [entries[field].cell for field in stated if field != table.quantity]
+        if not stated or (normalized(lead.text) == "total" and named in ([], [lead])):
             return
         rows = getattr(self._plan, table.name)
         path, added = f"plan.{table.name}[{len(rows)}]", rows.add()
         self._reading.places[path] = lead.place
-        if table.quantity and table.quantity not in cells:
+        if table.quantity and table.quantity not in stated:
             description = "The row has no count. Give one."
             self._reading.fail("BAD_VALUE", f"{path}.{table.quantity}", lead.place, description)
-        if (status := row.get(names.get("status", 0))) and normalized(status.text) not in _GOING_AHEAD:
+        if (status := row.get(status_column)) and normalized(status.text) not in _GOING_AHEAD:
             fault = f"Its status is {quoted(status.text)}, but every row is priced as going ahead."
             remedy = "Remove the row, or clear its status."
             self._reading.fail("CONTRADICTION", path, status.place, f"{fault} {remedy}")
-        if not self.is_whole_plan:  # Figures that follow from the decision are read too, to be checked.
-            scalars = [name for name, field in fields_of(added).items() if not field.is_repeated]
-            cells |= _cells_of(scalars, row, names)
-        for field, cell in cells.items():
-            self._reading.places[f"{path}.{field}"] = cell.place
+        for field, entry in entries.items():
+            self._reading.places[f"{path}.{field}"] = entry.cell.place
             try:
-                setattr(added, field, self._value(fields_of(added)[field], cell, notation))
+                setattr(added, field, self._value(field, entry, getattr(added, "system", "")))
             except ValueError as error:
-                self._reading.fail("BAD_VALUE", f"{path}.{field}", cell.place, str(error))
+                self._reading.fail("BAD_VALUE", f"{path}.{field}", entry.cell.place, str(error))
 
-    def _value(self, field: Any, cell: Cell, notation: Notation) -> Any:
+    def _value(self, field: str, entry: FieldCell, system: str) -> Any:
         """A cell's value as the type of its field. Raises ValueError, with a remedy."""
-        text = text_of(cell)
-        if field.name.endswith("period"):
-            return self._cell_reader.period(cell)
-        if field.type == field.TYPE_BOOL:
-            return read_flag(text)
-        if field.type == field.TYPE_STRING:
-            ids = [name for name in self._ids.get(field.name, ()) if name.lower() == text.lower()]
-            if len(ids) == 1:
-                return ids[0]
-            return text.lower() if field.name == "system" and not ids else text  # It may be the catalog's.
-        digits, unit = digits_and_unit(cell, notation)
-        if unit and field.type == field.TYPE_DOUBLE:
+        text, reader = text_of(entry.cell), self._cell_reader
+        if field.endswith("period") and reader.calendar:
             with said_of(quoted(text)):
-                return float(digits) * scale_of(unit, "", rule_of(field).unit, self._cell_reader.currency)
-        return read_scalar(field, text if unit else digits)
+                return period_label(text, reader.horizon)
+        if field in ("system", "site", "offer", "quote"):
+            return reader.name(field.replace("offer", "cloud_offer"), entry.cell)
+        return reader.read(entry, Scope(system=system))
 
 
-def _cells_of(fields: Iterable[str], row: Row, names: dict[str, int]) -> dict[str, Cell]:
-    """A row's cell for each of these fields that it fills. `names` gives each heading's column."""
-    return {field: row[column] for field in fields if (column := names.get(normalized(field), 0)) in row}
+def _names(header: Row) -> dict[str, int]:
+    """The column under each heading, by its name without its unit."""
+    return {normalized(split_unit(cell.text)[0]): column for column, cell in header.items()}
 
 
-def _is_header_of(table: DecisionTable, names: dict[str, int]) -> bool:
-    """Whether a row names enough of a table's columns to be its header."""
-    found = [field for field in table.fields if normalized(field) in names]
-    return len(found) >= 2 and bool({*table.ids, *table.extras}.intersection(found))
+def _is_order_book(row: Row) -> bool:
+    return {"orderdate", "action"} <= _names(row).keys()
+
+
+def _table_under(row: Row, candidates: Sequence[DecisionTable]) -> DecisionTable | None:
+    """The table that has most of a row's cells for headings, if they are enough to be its header."""
+    names = _names(row)
+    found = {table: [field for field in table.fields if normalized(field) in names] for table in candidates}
+    fitting = [
+        table for table, own in found.items() if len(own) > 1 and {*table.ids, *table.extras} & set(own)
+    ]
+    return max(fitting, key=lambda table: len(found[table]), default=None)

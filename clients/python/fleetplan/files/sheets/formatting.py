@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from fleetplan.files.reading import Place
-from fleetplan.files.sheets.grid import Cell
 from fleetplan.files.sheets.headings import is_total
 from fleetplan.files.sheets.layout import FieldPath
 from fleetplan.files.sheets.values import CellReader
+from fleetplan.files.tables.cells import Cell
 from fleetplan.files.tables.numbers import is_ambiguous
 from fleetplan.schema.fields import short_name
 

@@ -2,23 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from fleetplan.files.reading import FileError
-from fleetplan.files.sheets.grid import Cell, Row
 from fleetplan.files.sheets.layout import ROW, FieldPath, RowTable, normalized
-from fleetplan.files.sheets.periods import is_period
+from fleetplan.files.tables.cells import ERROR, Cell, Row
+from fleetplan.files.tables.periods import PERIOD_WORDS, is_period
+from fleetplan.files.tables.units import is_unit, unit_in
 from fleetplan.schema.fields import rule_of
-from fleetplan.schema.words import quoted, suggest
+from fleetplan.schema.words import nearest, quoted, suggest
 
-DEEPEST_HEADER = 30
 UNIT = ("unit", "units")
-ERROR = re.compile(r"#(REF!|DIV/0!|N/A|NAME\?|NULL!|NUM!|VALUE!|SPILL!|CALC!|#{3,})|Err:\d+")
 _NOTES = re.compile(r"(\w+ )?(notes?|comments?|remarks?)( ?\d+)?|description|help|read ?me", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub[- ]?)?totals?([ :(].*)?|.* (sub)?totals?:?|sum:?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]\*?")
-PERIOD_WORDS = ("period", "quarter", "month", "year", "date")
 _LONGEST = 300
 
 
@@ -27,7 +26,7 @@ class Heading(NamedTuple):
 
     column: FieldPath
     key: Cell | None = None
-    unit: Cell | None = None
+    unit: str = ""
 
 
 def is_note(text: str) -> bool:
@@ -42,6 +41,12 @@ def is_marked(text: str) -> bool:
 
 def is_total(text: str) -> bool:
     return _TOTAL.fullmatch(text[:_LONGEST]) is not None
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """A name, and the unit in brackets after it, if it has one: `hall` and `MW` for `hall (MW)`."""
+    parts = _WITH_UNIT.fullmatch(text[:_LONGEST])
+    return (parts[1], parts[2]) if parts and is_unit(parts[2]) else (text, "")
 
 
 def axis_words(column: FieldPath) -> tuple[str, ...]:
@@ -71,34 +76,49 @@ def _columns(table: RowTable) -> dict[str, FieldPath]:
     return names
 
 
-@cache
-def _columns_without_units(table: RowTable) -> dict[str, FieldPath]:
-    """The columns by names with no unit too, so that `IT power (MW)` finds `it_power_kw`."""
+def without_units(columns: Mapping[str, FieldPath]) -> dict[str, FieldPath]:
+    """Columns by their plain names, and by those with no unit: `IT power (MW)` finds `it_power_kw`."""
     return {
         name.removesuffix(normalized(rule_of(column.field).unit.removeprefix("money"))): column
-        for name, column in _columns(table).items()
-    } | _columns(table)
+        for name, column in columns.items()
+    } | dict(columns)
+
+
+def with_other_unit(stems: Mapping[str, FieldPath], text: str) -> Heading | None:
+    """Reads a name that ends in a unit of its own, such as `it_power_mw` or `demand per day`."""
+    for gap in list(re.finditer("[_ ]", text))[:8]:
+        column, unit = stems.get(normalized(text[: gap.start()])), text[gap.end() :].replace("_", " ")
+        if column and column.is_numeric and is_unit(unit.removeprefix("in ")):
+            return Heading(column, unit=unit)
+    return None
+
+
+@cache
+def _stems(table: RowTable) -> dict[str, FieldPath]:
+    return without_units(_columns(table))
 
 
 def find_heading(table: RowTable, cell: Cell) -> Heading | None:
     """Reads a heading such as `it_power_kw`, `IT power (MW)`, `demand: 2027-Q1` or `labels.team`."""
     text, columns = cell.text, _columns(table)
     name, colon, key = text.partition(":")
-    if key and (column := columns.get(normalized(name))) and _takes(column, key.strip()):
-        return Heading(column, cell._replace(value=key.strip()))
+    if key and (column := columns.get(normalized(name))):
+        key, unit = split_unit(key.strip()) if column.is_numeric else (key.strip(), "")
+        if _takes(column, key):
+            return Heading(column, cell._replace(text=key), unit)
     text = " ".join(text.removesuffix(colon).split())
     if len(text) > _LONGEST:
         return None
     parts = _WITH_UNIT.fullmatch(text)
-    if parts and (column := _columns_without_units(table).get(normalized(parts[1]))):
-        return Heading(column, unit=cell._replace(value=parts[2]))
+    if parts and (column := _stems(table).get(normalized(parts[1]))):
+        return Heading(column, unit=parts[2])
     if column := columns.get(normalized(text)):
         return Heading(column)
     for gap in list(re.finditer("[. ]", text))[:8]:
-        column, key = columns.get(normalized(text[: gap.start()])), text[gap.end() :]
+        column, (key, unit) = columns.get(normalized(text[: gap.start()])), split_unit(text[gap.end() :])
         if column and _takes(column, key) and (column.is_series or " " not in key):
-            return Heading(column, cell._replace(value=key))
-    return None
+            return Heading(column, cell._replace(text=key), unit)
+    return with_other_unit(_stems(table), text)
 
 
 def known_headings(table: RowTable, row: Row) -> int:
@@ -110,10 +130,19 @@ def _takes(column: FieldPath, key: str) -> bool:
     return column.is_map or (column.is_series and is_period(key))
 
 
+def suggest_field(text: str, names: list[str]) -> str:
+    """A remedy for an unknown name. To take it must not change the unit of the figures under that name."""
+    name = re.sub(r"\s+", "_", text)
+    meant, unit = nearest(name, names), split_unit(text)[1] or unit_in(text, "months").text
+    if meant and unit and unit_in(unit, "months")[1:] != unit_in(meant, "months")[1:]:
+        return f"Did you mean {quoted(meant)}? If so, write {quoted(unit)} after it or with each figure."
+    return suggest(name, names)
+
+
 def unknown_heading(table: RowTable, cell: Cell) -> FileError:
     names = [column.name for column in table.columns] + [table.heading_of(owner) for owner in table.owners]
     kind = "a column of " + table.name if table.parent else "a setting"
     names += [] if table.parent else [column.field.name for column in table.columns]
-    hint = suggest(re.sub(r"\s+", "_", cell.text), names)
+    hint = suggest_field(cell.text, names)
     description = f"{quoted(cell.text)} is not {kind}. {hint} To leave it out, start it with #."
     return FileError(description, cell.place, "UNKNOWN_FIELD")

@@ -86,6 +86,12 @@ class FieldPath:
         return getattr(self.holder(row), self.field.name)
 
 
+@cache
+def column_of(field: FieldDescriptor) -> FieldPath:
+    """A field as a column of the very message that has it."""
+    return FieldPath((field,))
+
+
 class RowTable:
     """A list of rows, with the tables nested in them. The settings are a table of one row: the message."""
 

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 
 from fleetplan.files.reading import FileError, Place, Reading, in_file
-from fleetplan.files.sheets.from_xlsx import workbook_sheets
-from fleetplan.files.sheets.grid import CSV_ENDINGS, WORKBOOK_ENDINGS, CellLimit, Sheet, csv_sheet
 from fleetplan.files.sheets.layout import SETTINGS, SheetLayout, Topic, normalized
+from fleetplan.files.tables.cells import Sheet
+from fleetplan.files.tables.opening import CSV_ENDINGS, open_sheets
 from fleetplan.schema.words import listing, quoted
 
-OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
 _PROBLEM_SHEETS = (SETTINGS, "sites", "workloads", "demand", "forecast")
 _POINTER = re.compile(r"([^\0]+?\.(?:csv|tsv|xlsx|xlsm))(?:#(.+))?", re.IGNORECASE)
 
@@ -23,26 +22,25 @@ def csv_files(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in CSV_ENDINGS]
 
 
-def file_sheets(path: Path, cell_limit: CellLimit) -> list[Sheet]:
-    """The sheets of a workbook, or a CSV file as one sheet."""
-    if path.suffix.lower() in WORKBOOK_ENDINGS:
-        return workbook_sheets(path, cell_limit)
-    return [csv_sheet(path, cell_limit)]
+def check_shown(sheet: Sheet) -> None:
+    if sheet.is_hidden:
+        remedy = "Unhide it, or start its name with # to leave it out."
+        raise FileError(f"The sheet is hidden, so it may not be meant. {remedy}", sheet.place, "HIDDEN")
 
 
 def is_problem_workbook(path: Path) -> bool:
     """Whether a workbook has a sheet that a problem has, and a plan's workbook never does."""
     try:
-        return any(normalized(sheet.name) in _PROBLEM_SHEETS for sheet in workbook_sheets(path, CellLimit()))
+        return any(normalized(sheet.name) in _PROBLEM_SHEETS for sheet in open_sheets(path))
     except FileError:
         return False
 
 
 class SheetOpener:
-    """Opens each workbook, folder or CSV file once, under one limit on cells."""
+    """Opens each workbook, folder or CSV file once."""
 
     def __init__(self, layout: SheetLayout, reading: Reading) -> None:
-        self._layout, self._reading, self._cell_limit = layout, reading, CellLimit()
+        self._layout, self._reading = layout, reading
         self._opened: dict[Path, list[Sheet]] = {}
 
     def sheets(self, path: Path) -> list[Sheet]:
@@ -69,11 +67,7 @@ class SheetOpener:
     def _open(self, path: Path) -> list[Sheet]:
         if path not in self._reading.files:
             self._reading.files.append(path)
-        if path.is_dir():
-            return self._folder(path)
-        if path.suffix.lower() in OTHER_ENDINGS:
-            raise FileError("This kind of file is not read. Save it as .xlsx.", Place(str(path)))
-        return file_sheets(path, self._cell_limit)
+        return self._folder(path) if path.is_dir() else open_sheets(path)
 
     def _folder(self, folder: Path) -> list[Sheet]:
         with in_file(folder):
@@ -88,4 +82,4 @@ class SheetOpener:
                 description = "Only the CSV files of a folder are read. Save this as CSV, or move it away."
                 self._reading.skip(FileError(description, Place(str(file))))
         self._reading.files += files
-        return [csv_sheet(file, self._cell_limit) for file in files]
+        return [sheet for file in files for sheet in open_sheets(file)]

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Self
 
 from google.protobuf.message import Message
 
+from fleetplan.files.products import built_in_id
 from fleetplan.files.reading import Place
 from fleetplan.files.sheets.formatting import Content, format_list, format_text, format_value, in_quotes
-from fleetplan.files.sheets.grid import Cell
-from fleetplan.files.sheets.headings import UNIT, axis_words, is_note, owner_names
+from fleetplan.files.sheets.headings import UNIT, axis_words, is_note, owner_names, split_unit
 from fleetplan.files.sheets.layout import CURRENCY, ROW, FieldPath, RowTable, Topic, layout_of, normalized
 from fleetplan.files.sheets.values import CellReader
+from fleetplan.files.tables.cells import Cell
 from fleetplan.schema.fields import is_set, rule_of
 
 
@@ -136,7 +137,9 @@ class OutputSheets:
     def _key(self, table: RowTable, column: FieldPath, key: str) -> str:
         text = format_text(key)
         reserved = (*UNIT, *axis_words(column), *owner_names(table), "value")
-        reads_back = self.cell_reader.name(column, Cell(Place(), text)) == key
+        reads_back = (
+            not split_unit(text)[1] and self.cell_reader.name(column.refers_to, Cell(Place(), text)) == key
+        )
         return (
             text if reads_back and normalized(text) not in reserved and not is_note(text) else in_quotes(key)
         )
@@ -173,6 +176,7 @@ class OutputSheets:
 
 
 def _name(table: RowTable, row: Message) -> str:
-    """A row's id, which must not pass for a heading."""
+    """A row's id, which must not pass for a heading, or for a product of the catalog."""
     name = table.key.value(row) if table.key else ""
-    return in_quotes(name) if normalized(name) in owner_names(table) else format_text(name)
+    is_product = built_in_id(table.noun, name) is not None
+    return in_quotes(name) if is_product or normalized(name) in owner_names(table) else format_text(name)

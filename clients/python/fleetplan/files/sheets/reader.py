@@ -2,19 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
 from fleetplan.files.reading import FileError, Reading
 from fleetplan.files.sheets.assigning import FieldAssigner
-from fleetplan.files.sheets.grid import Cell, Sheet
-from fleetplan.files.sheets.headings import DEEPEST_HEADER, is_note
+from fleetplan.files.sheets.header_row import CellGrid, find_grid
+from fleetplan.files.sheets.headings import is_note
 from fleetplan.files.sheets.layout import CURRENCY, RowTable, Topic, layout_of
+from fleetplan.files.sheets.opening import check_shown
 from fleetplan.files.sheets.records import Record, read_records
-from fleetplan.files.sheets.remarks import table_meant
-from fleetplan.files.sheets.values import FieldCell, items_of, text_of
-from fleetplan.files.tables.numbers import Notation
+from fleetplan.files.sheets.remarks import list_if_figures, table_meant
+from fleetplan.files.sheets.settings import settings_grid
+from fleetplan.files.sheets.values import FieldCell, text_of
+from fleetplan.files.tables.cells import Cell, Sheet, first
+from fleetplan.files.tables.header import DEEPEST_HEADER
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted, suggest
 
@@ -43,11 +48,12 @@ _ByName = dict[str, list[_KnownRow]]
 class SheetReader:
     """Reads sheets into a message. It adds to what is there, so YAML and sheets can make one problem."""
 
-    def __init__(self, root: Message, reading: Reading) -> None:
+    def __init__(self, root: Message, reading: Reading, assigner: FieldAssigner) -> None:
         self.layout = layout_of(root.DESCRIPTOR)
         self._root, self._reading = _KnownRow(root, reading.root), reading
-        self._assigner = FieldAssigner(root, reading)
+        self._assigner = assigner
         self._sheets: dict[Topic, Sheet] = {}
+        self.mapped: dict[Topic, list[CellGrid]] = defaultdict(list)  # Tables that a mapping has laid out.
         # The rows so far: by table and the path of their parent row, and then by name in lower case.
         self._rows: dict[tuple[RowTable, str], _ByName] = defaultdict(lambda: defaultdict(list))
 
@@ -61,33 +67,37 @@ class SheetReader:
         for sheet in sheets:
             if topic := self.layout.find(sheet.name):
                 self.add(topic, sheet)
-            elif not is_note(sheet.name):
+            else:
                 others.append(sheet)
         for sheet in others:
+            with suppress(FileError):
+                list_if_figures(Cell(sheet.place), sheet.cells(), self._reading)
             with self._reading.skipping():
-                self._report_unknown(sheet)
+                if not is_note(sheet.name):
+                    self._report_unknown(sheet)
 
     def _report_unknown(self, sheet: Sheet) -> None:
-        if not (top := sheet.load(DEEPEST_HEADER).rows):
+        if not (top := sheet.rows(islice(sheet.lines(), DEEPEST_HEADER))):
             return
         unknown = f"{quoted(sheet.name)} is not a known table"
         if meant := table_meant(self.layout, sheet.name, top, self._sheets):
             remedy = f"Did you mean {quoted(meant)}? To leave it out, start its name with #."
             raise FileError(f"{unknown}. {remedy}", sheet.place, "UNKNOWN_TABLE")
         remedy = "To say that this is meant, start its name with #."
-        self._reading.warn(sheet.place, f"{unknown}, and is left out. {remedy}")
+        self._reading.warn_left_out(sheet.place, f"{unknown}, and is left out. {remedy}")
 
     def read(self) -> None:
-        self._index_rows(self.layout.settings, self._root)
+        if self._sheets or self.mapped:
+            self._index_rows(self.layout.settings, self._root)
         broken: set[RowTable] = set()  # These tables lack rows, so the sheets that refer to them are skipped.
         for topic in self.layout.topics:
-            if topic in self._sheets and broken.isdisjoint([*topic.table.owners, topic.table]):
+            if broken.isdisjoint([*topic.table.owners, topic.table]):
                 before = len(self._reading.errors)
-                with self._reading.skipping():
-                    self._read_sheet(topic, self._sheets[topic])
+                for source in filter(None, [self._sheets.get(topic), *self.mapped.get(topic, ())]):
+                    with self._reading.skipping():
+                        self._read_table(topic, source)
                 if topic.column is None and len(self._reading.errors) > before:
                     broken.add(topic.table)
-        self._assigner.finish()
 
     def _index_rows(self, table: RowTable, row: _KnownRow) -> None:
         """Makes the rows that are already in the message known by their ids."""
@@ -98,34 +108,29 @@ class SheetReader:
                 self._rows[child, row.path][name.lower()].append(nested)
                 self._index_rows(child, nested)
 
-    def _read_sheet(self, topic: Topic, sheet: Sheet) -> None:
-        table, grid = topic.table, sheet.load(None)
-        if not grid.rows:  # A failed export leaves such a file.
-            raise FileError("The table is empty. Give it a header, or remove it.", sheet.place, "NO_HEADER")
+    def _read_table(self, topic: Topic, source: Sheet | CellGrid) -> None:
+        table = topic.table
         ids = {name for (owner, _), names in self._rows.items() if owner is table for name in names}
+        if isinstance(source, Sheet):
+            check_shown(source)
+            grid = find_grid(source, topic, ids) if table.parent else settings_grid(source)
+        else:
+            grid = source
         records = read_records(self.layout, topic, grid, ids, self._reading)
-        numbers = (
-            item.text
-            for record in records
-            for entry in record.entries
-            if isinstance(entry.cell.value, str) and entry.column.is_numeric
-            for item in items_of(entry.column, entry.cell)
-        )
-        notation = Notation.of(numbers, grid.comma_separated)
         if not table.owners:
             path = self._root.path + (f".{table.name}" if table.parent else "")
-            self._reading.blanks.setdefault(path, sheet.place)
+            self._reading.blanks.setdefault(path, first(grid.header).place.whole_sheet)
         # With no list of its own, a table has the rows that its first series or map names.
-        may_add = not ids and Topic(table) not in self._sheets
+        may_add = not topic.column or (not ids and Topic(table) not in self._sheets)
         for record in records:
             with self._reading.skipping():
-                row = self._row_of(topic, record, may_add)
+                row = self._row_of(
+                    topic, record, may_add=may_add, merges=bool(topic.column) or grid.is_as_kept
+                )
                 for entry in record.entries:
-                    self._assigner.add(
-                        row.message, row.path, row.currency_row, entry._replace(notation=notation)
-                    )
+                    self._assigner.add(row.message, row.path, row.currency_row, entry)
 
-    def _row_of(self, topic: Topic, record: Record, may_add: bool) -> _KnownRow:
+    def _row_of(self, topic: Topic, record: Record, *, may_add: bool, merges: bool) -> _KnownRow:
         """The row of the message that a record is for, which is added if it is not there yet."""
         table, row = topic.table, self._root
         if table.parent is None:
@@ -133,9 +138,11 @@ class SheetReader:
         for owner in table.owners:
             row = self._find(owner, row, record.ids[owner])
         id_cell = record.ids.get(table)
+        is_named = id_cell and (topic.column or not id_cell.is_blank)
         if (
-            topic.column
-            and id_cell
+            id_cell
+            and is_named
+            and merges
             and (not may_add or self._rows[table, row.path].get(_name(id_cell).lower()))
         ):
             return self._find(table, row, id_cell)

@@ -5,33 +5,47 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading
-from fleetplan.files.sheets.grid import Cell, CellGrid, Row, first
-from fleetplan.files.sheets.header_row import from_header, has_axis, has_ids, is_remark
+from fleetplan.files.sheets.header_row import (
+    CellGrid,
+    has_axis,
+    has_ids,
+    is_axis,
+    is_remark,
+    with_a_row_for_each_id,
+)
 from fleetplan.files.sheets.headings import (
     UNIT,
     Heading,
-    axis_words,
     find_heading,
     is_marked,
     is_note,
     is_total,
     owner_names,
+    split_unit,
     unknown_heading,
 )
 from fleetplan.files.sheets.layout import ROW, RowTable, SheetLayout, Topic, normalized
-from fleetplan.files.sheets.periods import is_period
-from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out
+from fleetplan.files.sheets.remarks import (
+    is_aside,
+    is_prose,
+    leave_out,
+    list_if_figures,
+    without_footnotes,
+)
 from fleetplan.files.sheets.settings import read_settings
-from fleetplan.files.sheets.values import FieldCell, is_quoted
-from fleetplan.files.tables.numbers import is_number
+from fleetplan.files.sheets.titles import with_title
+from fleetplan.files.sheets.values import FieldCell, is_quoted, items_of
+from fleetplan.files.tables.cells import Cell, Row, first
+from fleetplan.files.tables.numbers import Notation, is_number
+from fleetplan.files.tables.periods import is_period
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted
-from fleetplan.v1 import Model
+from fleetplan.v1 import Budget, Model
 
 _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
-_AXIS, _UNIT, _NOTE = "axis", "unit", "note"
+_AXIS, _UNIT, _NOTE, _WINDOW = "axis", "unit", "note", "window"
 
-# What a column holds: a field, the ids of a table, one of the three words above, ROW or CONFIG_FILE.
+# What a column holds: a field, the ids of a table, one of the four words above, ROW or CONFIG_FILE.
 _Role = Heading | RowTable | str
 
 
@@ -50,9 +64,38 @@ def read_records(
     layout: SheetLayout, topic: Topic, grid: CellGrid, ids: Collection[str], reading: Reading
 ) -> list[Record]:
     """A sheet's records, given its table's ids in lower case. Raises FileError if none can be read."""
+    if topic.table.parent and not grid.is_as_kept:
+        grid = grid._replace(body=without_footnotes(topic.table, [grid.header, *grid.body], reading)[1:])
+    if topic.column:
+        grid = with_a_row_for_each_id(grid, topic.table, topic.column, ids)
     if topic.table.parent is None:
-        return [Record(first(grid.rows[0]).place, list(read_settings(topic.table, grid, reading)))]
-    header, *body = from_header(topic, grid, ids, reading)
+        records = [Record(first(grid.header).place, list(read_settings(topic.table, grid, reading)))]
+    else:
+        records = _records(layout, topic, grid, ids, reading)
+    entries = [entry._replace(is_as_kept=grid.is_as_kept) for record in records for entry in record.entries]
+    titles = with_title(grid.titles, entries, is_one_quantity=bool(topic.column))
+    typed = (entry for entry in entries if entry.column.is_numeric and not entry.cell.is_number)
+    numbers = (item.text for entry in typed for item in items_of(entry.column, entry.cell))
+    notation = Notation.of(numbers, grid.comma_separated)
+    axis = " ".join(
+        cell.text
+        for cell in (*grid.titles, *grid.header.values())
+        if topic.column and is_axis(topic.column, cell)
+    )
+    for record in records:
+        record.entries = [
+            entry._replace(
+                title=titles.get(entry.column, ""), notation=notation, axis=axis, is_as_kept=grid.is_as_kept
+            )
+            for entry in record.entries
+        ]
+    return records
+
+
+def _records(
+    layout: SheetLayout, topic: Topic, grid: CellGrid, ids: Collection[str], reading: Reading
+) -> list[Record]:
+    header, body = grid.header, grid.body
     if len(header) * len(body) > _MOST_CELLS:
         raise FileError(f"The table spans over {_MOST_CELLS:,} cells.", first(header).place, "TOO_LARGE")
     if not _is_across(header):
@@ -61,7 +104,7 @@ def read_records(
     records = []
     for row in body:
         with reading.skipping():
-            records.append(_record(topic, header, roles, row))
+            records.append(_record(topic, header, roles, row, ids, reading))
     return list(filter(None, records))
 
 
@@ -76,7 +119,10 @@ def _is_transposed_note(table: RowTable, row: Row, ids: Collection[str], reading
     if lead.text.lower() in ids:
         return False
     if is_note(lead.text):
-        return is_marked(lead.text) or not cells or not all(is_number(cell.text) for cell in cells)
+        if is_marked(lead.text) or not cells or not all(is_number(cell.text) for cell in cells):
+            list_if_figures(lead, cells, reading)
+            return True
+        return False
     if cells and is_aside(table, lead, cells):
         leave_out(lead, reading)
         return True
@@ -101,6 +147,8 @@ def _roles(
             roles[number] = _NOTE
     for number, cell in header.items():
         role = _role(layout, topic, cell, is_long)
+        if role == _NOTE:
+            list_if_figures(cell, below[number], reading)
         if role is None and not lacks_ids and is_aside(table, cell, below[number]):
             leave_out(cell, reading)
             role = _NOTE
@@ -129,34 +177,40 @@ def _has(roles: dict[int, _Role], role: _Role) -> bool:
 def _role(layout: SheetLayout, topic: Topic, cell: Cell, is_long: bool) -> _Role | None:
     """What a heading says that its column holds. A long sheet has a row for each period or key."""
     table, keyed = topic
-    name = normalized(cell.text)
-    if owner := owner_names(table).get(name):
+    text, unit = (cell.text, "") if is_quoted(cell.text) else split_unit(cell.text)
+    name, key = normalized(text), cell._replace(text=text)
+    if not unit and (owner := owner_names(table).get(name)):
         return owner if keyed or owner is not table or table.key else None
-    if keyed and name in axis_words(keyed):
+    if keyed and is_axis(keyed, cell):
         return _AXIS
     if keyed and name in UNIT:
         return _UNIT
     if keyed and (is_long or keyed.is_series) and (name == "value" or layout.find(name) == topic):
-        return Heading(keyed)
+        return Heading(keyed, unit=unit)
     if (keyed is None or is_long) and (heading := find_heading(table, cell)):
         return heading if not is_long or (heading.column.is_keyed and not heading.key) else None
     if is_note(cell.text):
         return _NOTE
     if keyed:
-        is_key = keyed.is_map or is_period(cell.text) or is_quoted(cell.text)
-        return Heading(keyed, cell) if is_key and not is_long and not is_total(cell.text) else None
-    if is_period(cell.text) and (series := layout.main_series(table)):
-        return Heading(series, cell)
+        is_key = keyed.is_map or is_period(text) or is_quoted(cell.text)
+        return Heading(keyed, key, unit) if is_key and not is_long and not is_total(cell.text) else None
+    if is_period(text) and (series := layout.main_series(table)):
+        return Heading(series, key, unit)
+    if name in ("period", "year", "fiscalyear", "quarter") and table.descriptor is Budget.DESCRIPTOR:
+        return _WINDOW
     if name == normalized(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
         return CONFIG_FILE
     return ROW if name == ROW else None
 
 
-def _record(topic: Topic, header: Row, roles: dict[int, _Role], row: Row) -> Record | None:
+def _record(
+    topic: Topic, header: Row, roles: dict[int, _Role], row: Row, known: Collection[str], reading: Reading
+) -> Record | None:
     lead, is_across = first(row), _is_across(header)
     cells = [cell for number, cell in row.items() if roles.get(number) != _NOTE]
     opening = [lead] if next(iter(row)) == next(iter(header)) else []  # Even if it is in a column of notes.
     if not cells or (is_across and (is_remark(cells) or is_remark([*opening, *cells]))):
+        list_if_figures(lead, cells, reading)
         return None
     if stray := next((cell for number, cell in row.items() if number not in roles), None):
         description = f"{quoted(stray.text)} has no heading. Give it one, such as 'notes', or delete it."
@@ -168,17 +222,29 @@ def _record(topic: Topic, header: Row, roles: dict[int, _Role], row: Row) -> Rec
             raise _total(cell)
 
     def cell_at(number: int) -> Cell:
-        if number in row:
-            return row[number]
-        return Cell(lead.place._replace(column=number) if is_across else lead.place._replace(row=number))
+        at = header.get(number, lead).place
+        blank = Cell(lead.place._replace(column=at.column) if is_across else lead.place._replace(row=at.row))
+        return row.get(number, blank)
 
     others = {role: cell_at(number) for number, role in roles.items() if not isinstance(role, Heading)}
-    unit = others[_UNIT] if _UNIT in others and not others[_UNIT].is_blank else None
+    units = [others[_UNIT].text] if _UNIT in others else []
+    if topic.column and (named := others.get(topic.table)) and named.text.lower() not in known:
+        name, unit = split_unit(named.text)
+        others[topic.table], units = named._replace(text=name), [unit, *units]
     entries = [
-        FieldCell(role.column, cell_at(number), role.key or others.get(_AXIS), role.unit or unit)
+        FieldCell(
+            role.column,
+            cell_at(number),
+            role.key or others.get(_AXIS),
+            tuple(filter(None, [role.unit, *units])),
+        )
         for number, role in roles.items()
         if isinstance(role, Heading)
     ]
+    if _WINDOW in others:
+        entries += [
+            FieldCell(end, others[_WINDOW]) for end in topic.table.columns if end.refers_to == "period"
+        ]
     ids = {role: cell for role, cell in others.items() if isinstance(role, RowTable)}
     return Record(cells[0].place, entries, ids, others.get(ROW), others.get(CONFIG_FILE))
 

@@ -6,13 +6,14 @@ from difflib import get_close_matches
 from functools import cache
 
 from fleetplan.files.reading import Reading
-from fleetplan.files.sheets.grid import Cell, Row
-from fleetplan.files.sheets.headings import ERROR, known_headings
+from fleetplan.files.sheets.headings import known_headings
 from fleetplan.files.sheets.layout import RowTable, SheetLayout, Topic, normalized
-from fleetplan.files.sheets.periods import is_period
-from fleetplan.files.sheets.units import is_unit, scales_in
 from fleetplan.files.sheets.values import FLAGS
+from fleetplan.files.tables.cells import ERROR, Cell, Row
+from fleetplan.files.tables.header import is_figure
 from fleetplan.files.tables.numbers import is_number
+from fleetplan.files.tables.periods import is_period
+from fleetplan.files.tables.units import is_unit, unit_in
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.words import nearest, quoted
 
@@ -22,10 +23,9 @@ _UNIT_HEADINGS = ("unit", "currency", "scale")  # Such a column says what the nu
 
 def is_prose(table: RowTable, cells: Iterable[Cell]) -> bool:
     """Whether no cell is a number, a period, a yes or no, one of the table's choices, or a unit."""
-    data_tests = (is_number, is_period, ERROR.fullmatch, is_unit, scales_in)
+    data_tests = (is_number, is_period, ERROR.fullmatch, is_unit, lambda text: unit_in(text).scale != 1)
     return all(
-        isinstance(text := cell.value, str)
-        and len(text) > 1  # An x may be a tick.
+        len(text := cell.text) > 1  # An x may be a tick.
         and normalized(text) not in _choices(table)
         and not any(is_data(text) for is_data in data_tests)
         for cell in cells
@@ -44,7 +44,16 @@ def is_aside(table: RowTable, heading: Cell, cells: Iterable[Cell]) -> bool:
 
 def leave_out(cell: Cell, reading: Reading) -> None:
     remedy = "To say that this is meant, start it with #."
-    reading.warn(cell.place, f"{quoted(cell.text)} is no part of the problem, and is left out. {remedy}")
+    reading.warn_left_out(
+        cell.place, f"{quoted(cell.text)} is no part of the problem, and is left out. {remedy}"
+    )
+
+
+def list_if_figures(name: Cell, cells: Iterable[Cell], reading: Reading) -> None:
+    """Lists a sheet, column or row that is left out, if it holds figures."""
+    if any(map(is_figure, cells)):
+        is_sheet = name.place == name.place.whole_sheet
+        reading.list_left_out(name.place, "the figures" if is_sheet else quoted(name.text))
 
 
 def without_footnotes(table: RowTable, rows: list[Row], reading: Reading) -> list[Row]:

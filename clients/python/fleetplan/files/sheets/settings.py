@@ -3,26 +3,38 @@
 from collections.abc import Iterator
 
 from fleetplan.files.reading import FileError, Reading
-from fleetplan.files.sheets.grid import Cell, CellGrid, Row, first
-from fleetplan.files.sheets.header_row import check_surroundings, is_remark
-from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, unknown_heading
+from fleetplan.files.sheets.header_row import CellGrid, grid_of, is_remark
+from fleetplan.files.sheets.headings import UNIT, find_heading, is_note, split_unit, unknown_heading
 from fleetplan.files.sheets.layout import RowTable, normalized
-from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out
+from fleetplan.files.sheets.remarks import is_aside, is_prose, leave_out, list_if_figures
 from fleetplan.files.sheets.values import FieldCell
+from fleetplan.files.tables.cells import Cell, Row, Sheet, first
+from fleetplan.files.tables.header import find_table, has_figures
 from fleetplan.schema.words import quoted
 
 _NAME_HEADINGS = ("setting", "name", "field", "key", "parameter")
 
 
+def settings_grid(sheet: Sheet) -> CellGrid:
+    """The sheet needs a header only if it has more than names and values."""
+    table = find_table(sheet, _is_header)
+    if _is_header(table.header):
+        return grid_of(table)
+    rows = sheet.rows(sheet.lines())
+    start = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
+    header = {min(rows[start]) + 1: first(rows[start])._replace(text="value")}
+    return CellGrid([first(row) for row in rows[:start]], header, rows[start:], sheet.separator == ",")
+
+
 def read_settings(table: RowTable, grid: CellGrid, reading: Reading) -> Iterator[FieldCell]:
-    """The entry in each row. The sheet needs a header only if it has more than names and values."""
-    headings, body = _header_and_body(grid)
-    values = _column_headed(headings, ("value",))
-    names = _column_headed(headings, _NAME_HEADINGS) or values - 1
-    units = _column_headed(headings, UNIT)
-    for row in body:
-        cells = {number: cell for number, cell in row.items() if not is_note(headings.get(number, ""))}
+    values = _column_headed(grid.header, ("value",))
+    names = _column_headed(grid.header, _NAME_HEADINGS) or values - 1
+    units = _column_headed(grid.header, UNIT)
+    notes = [number for number, cell in grid.header.items() if is_note(cell.text)]
+    for row in grid.body:
+        cells = {number: cell for number, cell in row.items() if number not in notes}
         if not cells or is_remark(list(cells.values())):
+            list_if_figures(first(row), cells.values(), reading)
             continue
         place = first(cells).place
         name, value = (row.get(number) or Cell(place._replace(column=number)) for number in (names, values))
@@ -35,7 +47,12 @@ def read_settings(table: RowTable, grid: CellGrid, reading: Reading) -> Iterator
                 reading.skip(FileError(description, stray.place, "NO_HEADER"))
         if heading := find_heading(table, name):
             value = value if value.is_blank or value.fault else value._replace(fault=name.fault)
-            yield FieldCell(heading.column, value, heading.key, heading.unit or row.get(units))
+            stated = (
+                heading.unit,
+                row[units].text if units in row else "",
+                split_unit(grid.header[values].text)[1],
+            )
+            yield FieldCell(heading.column, value, heading.key, tuple(filter(None, stated)))
         elif value.is_blank:  # A name alone heads a section.
             continue
         elif is_aside(table, name, [value]):
@@ -44,16 +61,9 @@ def read_settings(table: RowTable, grid: CellGrid, reading: Reading) -> Iterator
             reading.skip(unknown_heading(table, name))
 
 
-def _header_and_body(grid: CellGrid) -> tuple[dict[int, str], list[Row]]:
-    """The heading of each column, and the rows of settings."""
-    for index, row in enumerate(grid.rows):
-        headings = {number: cell.text for number, cell in row.items()}
-        if _column_headed(headings, ("value",)) and all(isinstance(cell.value, str) for cell in row.values()):
-            check_surroundings(grid, index)
-            return headings, grid.rows[index + 1 :]
-    start = next((index for index, row in enumerate(grid.rows) if len(row) > 1), 0)
-    return {min(grid.rows[start]) + 1: "value"}, grid.rows[start:]
+def _is_header(row: Row) -> bool:
+    return bool(_column_headed(row, ("value",))) and not has_figures(row)
 
 
-def _column_headed(headings: dict[int, str], wanted: tuple[str, ...]) -> int:
-    return next((number for number, heading in headings.items() if normalized(heading) in wanted), 0)
+def _column_headed(header: Row, wanted: tuple[str, ...]) -> int:
+    return next((at for at, cell in header.items() if normalized(split_unit(cell.text)[0]) in wanted), 0)

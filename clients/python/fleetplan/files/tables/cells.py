@@ -82,6 +82,9 @@ class Sheet:
                 row[column] = Cell(place, unescape_formula(stripped))
         return row
 
+    def cells(self) -> Iterator[Cell]:
+        return (cell for line in self.lines() for cell in self.row(line).values())
+
     def rows(self, lines: Iterable[Line]) -> list[Row]:
         """Some of its lines as cells. Raises FileError past MAX_CELLS, where long text counts as several."""
         rows, left = [], MAX_CELLS

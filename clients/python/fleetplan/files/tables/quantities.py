@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from fleetplan.files.tables.cells import Cell
 from fleetplan.files.tables.numbers import POINT, Notation
-from fleetplan.files.tables.units import CURRENCIES, MONTH, Unit, read_unit
+from fleetplan.files.tables.units import CURRENCIES, MONTH, Unit, UnitWord, read_unit
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import DemandUnit, Workload
 
 _RATIOS = ("fraction", "ratio", "factor", "relative demand")
 _NO_DEMANDS = ("money", "power", "energy", "ratio", "unit")
 _DEMANDS = ("tokens/s", "requests/s", "GPUs")
+_GPUS_IN_A_SERVER = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Wanted:
     # For demand, what one of each kind of thing counts as. If it is empty, any kind counts as one.
     worth: Mapping[str, float] = field(default_factory=dict)
     month_seconds: float = MONTH  # The length of a month in the period that the number is for.
+    gpus_per_unit: int = 0  # Of the system that the number is about, if that is known.
 
 
 def worth_to(workload: Workload) -> dict[str, float]:
@@ -69,7 +71,8 @@ def read_quantity(cell: Cell, notation: Notation, wanted: Wanted, *around: Unit)
             raise ValueError("is scaled by both its number format and its heading. Keep one of the two")
         if own.counts and not own.currency and unit.scale != own.scale:
             raise ValueError("has a whole unit of its own, and a scale in its heading. Keep one of the two")
-        return float(Fraction(digits) * size_of(unit, wanted)), unit  # Exact, so that 70% is 0.7.
+        exact = Fraction(digits) * size_of(unit, wanted)  # So that 70% is the 0.7 that one would type.
+        return float(exact), unit
     except (ValueError, OverflowError) as error:
         clause = error if isinstance(error, ValueError) else "is too large. Give a smaller number"
         units = "".join(f" in {quoted(outer.text)}" for outer in around if outer.text)
@@ -90,7 +93,7 @@ def size_of(unit: Unit, wanted: Wanted) -> Fraction:
         return _size(unit)  # `$0.09` need not say per what.
     for demand in _DEMANDS if "per demand" in wanted.unit else [""]:
         target = read_unit("ratio" if wanted.unit in _RATIOS else wanted.unit.replace("demand", demand))
-        for stated in (unit, _without_implied(unit, wanted)):
+        for stated in _readings(unit, wanted):
             stated = stated._replace(counts=stated.counts or target.counts)
             if _kinds(stated) == _kinds(target) and (wanted.unit in _RATIOS or stated.counted != "ratio"):
                 return _size(stated) / _size(target)
@@ -118,6 +121,23 @@ def _demand_size(unit: Unit, wanted: Wanted) -> Fraction:
         raise ValueError(f"counts {counted}s, and the workload counts {own}. {remedy}")
     is_by_calendar = (unit.seconds or 0) >= MONTH
     return _size(unit) * Fraction(worth) * (MONTH / Fraction(wanted.month_seconds) if is_by_calendar else 1)
+
+
+def _readings(unit: Unit, wanted: Wanted) -> Iterator[Unit]:
+    """The unit as it is, and then with GPUs counted in whole units, or servers in GPUs."""
+    gpus = Fraction(wanted.gpus_per_unit)
+    swaps = [("gpu", "unit", 1 / gpus)] if gpus else []
+    swaps += [("unit", "gpu", gpus)] if 0 < gpus <= _GPUS_IN_A_SERVER else []  # A rack is several servers.
+    forms = [unit]
+    for old, new, size in swaps:
+        counts, per = (
+            [UnitWord(new) if word.kind == old else word for word in side] for side in (unit.counts, unit.per)
+        )
+        scale = unit.scale * size ** _kinds(unit).get(old, 0)
+        forms.append(unit._replace(scale=scale, counts=tuple(counts), per=tuple(per)))
+    for form in forms:
+        yield form
+        yield _without_implied(form, wanted)
 
 
 def _without_implied(unit: Unit, wanted: Wanted) -> Unit:

@@ -66,7 +66,9 @@ def read_timeline(texts: Sequence[str], horizon: Horizon, heading: str = "") -> 
             raise BadCellError(index, str(error)) from None
     days = _settled([each.days or days_of(each, horizon)[:1] for each in written])
     calendar = Calendar.of(horizon)
-    step = min(_gaps(days), default=round(calendar.months * _DAYS_IN_MONTH))
+    # A label of a quarter or a year says its own length, so only the others show the step.
+    undecided = [day for day, each in zip(days, written, strict=True) if each.months < 3]
+    step = min(_gaps(undecided), default=round(calendar.months * _DAYS_IN_MONTH))
     are_ends = bool(re.search(r"\bend|w/e", heading, re.IGNORECASE))
     if step in (91, 98) and all(each.days for each in written) and not any(gap % 7 for gap in _gaps(days)):
         with suppress(ValueError):

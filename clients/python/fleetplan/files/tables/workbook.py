@@ -147,6 +147,7 @@ def _text(value: Any, number_format: str) -> Stored:
     if not isinstance(value, int | float):
         return Stored(unescape(str(value)).strip())
     digits = repr(value).removesuffix(".0")
+    is_percent = is_percent and "e" not in digits
     text = Stored(f"{Decimal(digits).scaleb(2):f}%" if is_percent else f"{digits} {shown}".strip())
     text.is_number, text.is_scaled = True, is_scaled
     return text
