@@ -2,12 +2,14 @@
 
 import threading
 from dataclasses import replace
+from datetime import date, timedelta
 
 import pytest
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.studies import run_backtest
-from fleetplan.v1 import DemandRecord, Horizon, InvalidInputError, RunBacktestRequest, SolveOptions
+from fleetplan.solver.studies.backtest.history import history_of
+from fleetplan.v1 import DemandRecord, Horizon, InvalidInputError, Problem, RunBacktestRequest, SolveOptions
 from tests.support.cycle import CONTEXT
 from tests.support.deals import deal_problem
 from tests.support.problems import REMAINING_LIFE, best, cloud, message, paper, rack, rows, work
@@ -19,6 +21,7 @@ _TERMS = {
 }
 _PROBLEM = paper(periods=3, workloads=work(unserved_cost_per_demand_hour=5), **_TERMS)
 _PROBLEM["uncertainty"] = {"scenario_count": 2}
+_QUARTERLY = Problem(horizon={"start": "2027-Q1", "periods": 2}, workloads=[{"id": "work"}])
 
 
 def _backtest(demands, start="2020-Q1", problem=_PROBLEM, context=CONTEXT, gap=0, workload="", **fields):
@@ -105,7 +108,7 @@ def test_changing_the_scenario_changes_no_earlier_decision(surge):
         ([0] * 5, "2020-Q1", [0, 0]),
         ([0, 0, 0, 10, 1000, 20], "2020-Q1", [10, 1000, 20]),
         ([10, None, 30, 40, None, 90, None, 70], "2020-Q1", [40, 90, 90, 70]),
-        (range(12), "2020-01", [7, 10]),
+        (range(12), "2020-01", [7 - 1 / 92, 10]),
     ],
     ids=["short", "flat", "falling", "zero", "launch", "gaps", "monthly"],
 )
@@ -150,3 +153,25 @@ def test_a_stopped_backtest_gives_no_totals():
 def test_a_bad_history_is_refused(fields, words):
     with pytest.raises(InvalidInputError, match=words):
         _backtest(**fields)
+
+
+@pytest.mark.parametrize(
+    ("labels", "parts"),
+    [
+        ([f"2021-{month:02}" for month in range(1, 13)], []),
+        ([f"2021-{month:02}" for month in range(2, 12)], ["2021-Q1", "2021-Q4"]),
+        ([f"2021-{month:02}-28" for month in range(1, 12)], ["2021-Q4"]),
+        ([f"2021-{month:02}-15" for month in (2, 5, 8, 11)], []),
+        ([str(date(2021, 1, 7) + timedelta(weeks=week)) for week in range(52)], []),
+        ([str(date(2021, 1, 1) + timedelta(day)) for day in range(300)], ["2021-Q4"]),
+    ],
+)
+def test_a_part_of_a_period_is_not_taken_for_the_whole(labels, parts):
+    history = history_of([DemandRecord(period=label, demand=5) for label in labels], _QUARTERLY, 0)
+    assert (history.part_periods, len(history.records["work"])) == (parts, 4 - len(parts))
+
+
+def test_months_are_weighted_by_their_days():
+    demands = {"2021-01": 0, "2021-02": 90, "2021-03": 0, "2021-Q2": 1}
+    records = [DemandRecord(period=label, demand=demand) for label, demand in demands.items()]
+    assert history_of(records, _QUARTERLY, 1).records == {"work": {-1: 28, 0: 1}}

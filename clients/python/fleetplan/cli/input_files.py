@@ -14,7 +14,7 @@ from fleetplan.files.document import Document
 from fleetplan.files.overlay import OverlayFile
 from fleetplan.files.reading import by_cause
 from fleetplan.schema.fields import is_within
-from fleetplan.schema.words import count
+from fleetplan.schema.words import count, quoted
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Overlay, Plan, Problem
 
 
@@ -77,6 +77,8 @@ class InputFiles:
             table = kind(file, self.problem)
         except InvalidInputError as invalid:
             raise refusal([error.description for error in invalid.errors]) from None
+        for cell in table.left_out:
+            print(f"{cell.place}: warning: The column {quoted(cell.text)} is left out.", file=sys.stderr)
         self.labels[field] = str(file)
         self.labels |= {f"{field}[{index}]": str(place) for index, place in enumerate(table.places)}
         return table.rows

@@ -56,13 +56,11 @@ def _inference(profile: Profile) -> list[str]:
     lines.append(
         f"{inner}model: {_text(model)}" if model else f"{inner}# model: NAME  (fill in, or give --model)"
     )
-    for name in ("input_tokens", "output_tokens"):
-        if note := profile.basis.get(f"inference.{name}"):
-            lines += [
-                *paragraph(note, f"{inner}# "),
-                f"{inner}{name}: {_number(getattr(workload.inference, name))}",
-            ]
-        else:
+    for name in ("input_tokens", "output_tokens", "cached_prompt_fraction"):
+        lines += paragraph(note, f"{inner}# ") if (note := profile.basis.get(f"inference.{name}")) else []
+        if value := getattr(workload.inference, name):
+            lines.append(f"{inner}{name}: {_number(value)}")
+        elif name != "cached_prompt_fraction":
             lines.append(f"{inner}# {name}: N  (fill in: the file does not give it)")
     return lines
 

@@ -3,27 +3,31 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from fleetplan.files.reading import FileError, Place
+from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.layout import normalized
-from fleetplan.files.sheets.values import said_of, text_of
-from fleetplan.files.tables.cells import Cell, Row, Sheet, first
-from fleetplan.files.tables.numbers import POINT, Notation
-from fleetplan.files.tables.opening import open_sheets
-from fleetplan.files.tables.periods import PERIOD_WORDS, period_label
+from fleetplan.files.tables.cells import Cell, Row, first
+from fleetplan.files.tables.columns import has_no_value
+from fleetplan.files.tables.header import HeadedTable, find_table, is_figure
+from fleetplan.files.tables.numbers import Notation
+from fleetplan.files.tables.opening import only_sheet
+from fleetplan.files.tables.periods import PERIOD_WORDS, is_period, period_label, read_period
+from fleetplan.files.tables.quantities import Wanted, read_quantity, worth_to
+from fleetplan.files.tables.timeline import DaySpan, read_timeline
+from fleetplan.files.tables.units import MONTH, Unit, is_unit, read_unit, unit_in
 from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Delivery, DemandRecord, InvalidInputError, Problem
 
 Record = TypeVar("Record")
 
-_MONTH_OR_DATE = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?(?![0-9-])")
-_NO_VALUE = ("na", "n/a", "nan", "null", "-")
 _DELIVERY_COLUMNS = {"order": "order", "id": "order", "system": "system", "site": "site", "units": "units"}
 _DELIVERY_COLUMNS |= dict.fromkeys(("deliveryperiod", *PERIOD_WORDS), "delivery_period")
+_BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
+_TIME_OF_DAY = re.compile(r"[T ]\d\d?:\d\d.*")
 _MOST_ERRORS = 20
 
 
@@ -31,29 +35,32 @@ class _ActualsFile(Generic[Record]):
     """A table of records. `rows` is what was read, and `places` where each was. Raises InvalidInputError."""
 
     field: str  # The request's field that takes the rows.
+    headings: tuple[str, ...]
 
     def __init__(self, path: AnyPath, problem: Problem) -> None:
         self.rows: list[Record] = []
         self.places: list[Place] = []
+        self.left_out: list[Cell] = []  # The headings of columns with figures that were not used.
         self._problem = problem
-        self._errors: list[FileError] = []
+        self._errors: dict[str, FileError] = {}  # By their cause.
         try:
-            sheet = _only_sheet(Path(path))
-            if not (rows := sheet.rows(sheet.lines())):
-                raise FileError("It is empty. Give a header, and rows under it.", Place(str(path)))
-            texts = (cell.text for row in rows for cell in row.values() if not cell.is_number)
-            self._notation = Notation.of(texts, sheet.separator == ",")
-            header, *body = rows
-            self._read({normalized(cell.text): cell for cell in header.values()}, body)
+            with in_file(path):
+                table = find_table(only_sheet(Path(path)), self._known_headings)
+                body = [row for row in table.rows() if not first(row).text.startswith("# ")]
+                texts = (cell.text for row in body for cell in row.values() if is_figure(cell))
+                self._notation = Notation.of(texts, table.sheet.separator == ",")
+                self._read(table, body)
+                if not self.rows and not self._errors:
+                    raise FileError("There are no values under the header. Add some.")
         except FileError as error:
-            self._errors.append(FileError(str(error), error.place))  # Every fault here is a BAD_FILE.
-        if not self.rows and not self._errors:
-            description = "There are no values under the header. Add some."
-            self._errors.append(FileError(description, Place(str(path))))
-        if self._errors:
-            raise InvalidInputError(error.diagnostic(self.field) for error in self._errors[:_MOST_ERRORS])
+            self._errors[""] = FileError(str(error), error.place)  # Every fault here is a BAD_FILE.
+        if errors := list(self._errors.values())[:_MOST_ERRORS]:
+            raise InvalidInputError(error.diagnostic(self.field) for error in errors)
 
-    def _read(self, header: dict[str, Cell], body: list[Row]) -> None:
+    def _known_headings(self, row: Row) -> int:
+        return sum(normalized(cell.text) in self.headings for cell in row.values()) if len(row) > 1 else 0
+
+    def _read(self, table: HeadedTable, body: list[Row]) -> None:
         raise NotImplementedError
 
     @contextmanager
@@ -64,77 +71,108 @@ class _ActualsFile(Generic[Record]):
             yield
             self.places.append(place)
         except ValueError as error:
-            self._errors.append(FileError(str(error), place))
+            self._errors.setdefault(re.sub("^'.*?'", "", str(error)), FileError(str(error), place))
 
-    def _number(self, cell: Cell) -> float:
-        with said_of(quoted(text := cell.trusted())):
-            digits, unit = (POINT if cell.is_number else self._notation).read(text)
-        if unit or not 0 <= float(digits) < math.inf:
-            raise ValueError(f"{quoted(text_of(cell))} is not a plain number of 0 or more. Write one.")
-        return float(digits)
-
-    def _label(self, cell: Cell) -> str:
-        with said_of(quoted(text := text_of(cell))):
-            return period_label(text, self._problem.horizon)
-
-
-def _only_sheet(path: Path) -> Sheet:
-    sheets = open_sheets(path)
-    if len(sheets) != 1:
-        raise FileError("It has several sheets. Keep one, or save it as CSV.", Place(str(path)))
-    return sheets[0]
+    def _number(self, cell: Cell, wanted: Wanted, *around: Unit) -> float:
+        number, _ = read_quantity(cell, self._notation, wanted, *around)
+        if not 0 <= number < math.inf:
+            raise ValueError(f"{quoted(cell.text)} is not a number of 0 or more. Write one.")
+        return number
 
 
 class HistoryFile(_ActualsFile[DemandRecord]):
     field = "history"
+    headings = (*PERIOD_WORDS, "workload", "demand")
 
-    def _read(self, header: dict[str, Cell], body: list[Row]) -> None:
-        corner = next(iter(header.values()))
-        period_heading = next((name for name in PERIOD_WORDS if name in header), normalized(corner.text))
-        period_column = header.pop(period_heading).place.column
-        workload_column = header.pop("workload").place.column if "workload" in header else 0
-        ids = {normalized(row.id): row.id for row in self._problem.workloads}
-        workload_of = _demand_columns(header, ids, has_workload_column=bool(workload_column))
-        if not workload_of or corner.text[:1].isdigit():
+    def _read(self, table: HeadedTable, body: list[Row]) -> None:
+        header = dict(table.header)
+        period = header.pop(_column(header, *PERIOD_WORDS) or min(header))
+        whose, unit = (header.pop(_column(header, name), None) for name in ("workload", "unit"))
+        columns = self._demand_columns(header, is_long=bool(whose))
+        if not columns or period.text[:1].isdigit():
             remedy = "Name the columns period and demand, and workload if there are several."
-            raise FileError(f"This is not the header of a history. {remedy}", corner.place)
+            raise FileError(f"This is not the header of a history. {remedy}", period.place)
+        figures = {column for row in body for column, cell in row.items() if is_figure(cell)}
+        self.left_out = [cell for column, cell in header.items() if column in figures - columns.keys()]
+        spans = self._spans([_under(period, row).text for row in body], period.text)
         for row in body:
-            for column in workload_of.keys() & row.keys():
-                if row[column].text.lower() in _NO_VALUE:
-                    continue
-                with self._record_at(row[column]):
-                    if period_column not in row:
-                        raise ValueError("The row has no period. Give one.")
-                    name = text_of(row[workload_column]) if workload_column in row else workload_of[column]
-                    workload = ids.get(normalized(name), name)
-                    period, demand = self._period(row[period_column]), self._number(row[column])
-                    self.rows.append(DemandRecord(period=period, workload=workload, demand=demand))
+            for column in sorted(columns.keys() & row.keys()):
+                if (cell := row[column]).fault or cell.text.startswith("#") or not has_no_value(cell.text):
+                    with self._record_at(cell):
+                        name, heading_unit = columns[column]
+                        units = read_unit(_under(unit, row).text), heading_unit, unit_in(table.title)
+                        label, month_seconds = self._period(_under(period, row), spans)
+                        name, worth = self._workload(_under(whose, row).trusted() or name)
+                        wanted = Wanted("demand", worth=worth, month_seconds=month_seconds)
+                        demand = self._number(cell, wanted, *units)
+                        self.rows.append(DemandRecord(period=label, workload=name, demand=demand))
 
-    def _period(self, cell: Cell) -> str:
-        """A period's label. A month or a date is passed on as it is, to be averaged by period."""
-        plain = _MONTH_OR_DATE.match(text_of(cell))
-        return plain[0] if plain else self._label(cell)
+    def _demand_columns(self, header: Row, is_long: bool) -> dict[int, tuple[str, Unit]]:
+        """The columns that hold demand, each with any workload and unit that its heading names."""
+        ids = [row.id for row in self._problem.workloads]
+        named = {column: _workload_and_unit(cell.text, ids) for column, cell in header.items()}
+        demand = 0 if "demand" in map(normalized, ids) and not is_long else _column(header, "demand")
+        if demand or is_long or len(header) == 1 == len(ids):
+            columns = [demand] if demand else list(header)
+            return {columns[0]: ("", named[columns[0]][1])} if len(columns) == 1 else {}
+        return named
+
+    def _workload(self, name: str) -> tuple[str, dict[str, float]]:
+        """The id that a name stands for, and what each kind of thing counts as in that workload's demand."""
+        found = [row for row in self._problem.workloads if not name or normalized(row.id) == normalized(name)]
+        return (name and found[0].id, worth_to(found[0])) if found else (name, {})
+
+    def _spans(self, texts: list[str], heading: str) -> dict[str, DaySpan]:
+        """The days that each period stands for, if they follow one another as days, weeks or months do."""
+        texts = [text for text in dict.fromkeys(texts) if is_period(text)]
+        with suppress(ValueError):
+            return dict(zip(texts, read_timeline(texts, self._problem.horizon, heading), strict=True))
+        return {}
+
+    def _period(self, cell: Cell, spans: dict[str, DaySpan]) -> tuple[str, float]:
+        """A label or a date, which the backtest averages by period, and the length of a month there."""
+        if not (text := cell.trusted()):
+            raise ValueError("The row has no period. Give one.")
+        with _said_of(text):
+            written, span = read_period(_TIME_OF_DAY.sub("", text), self._problem.horizon), spans.get(text)
+            if not span and len(written.days) > 1:
+                raise ValueError("can be read two ways. Write it as in 2027-01-31")
+        return written.label or str(
+            span.start if span else written.days[0]
+        ), span.month_seconds if span else MONTH
 
 
-def _demand_columns(
-    header: dict[str, Cell], ids: dict[str, str], has_workload_column: bool
-) -> dict[int, str]:
-    """The columns that hold demand, each with the workload that its heading names, if any."""
-    has_one_workload = len(header) == 1 and len(ids) == 1
-    if has_workload_column or has_one_workload or ("demand" in header and "demand" not in ids):
-        headings = [header["demand"]] if "demand" in header else list(header.values())
-        return {headings[0].place.column: ""} if len(headings) == 1 else {}
-    return {cell.place.column: ids.get(name, cell.text) for name, cell in header.items()}
+def _column(header: Row, *names: str) -> int:
+    """The column whose heading starts with the first of these words that any does, or else 0."""
+    words = {column: normalized(re.split(r"[ ,(\[]", cell.text)[0]) for column, cell in header.items()}
+    return next((column for name in names for column, word in words.items() if word == name), 0)
+
+
+def _under(heading: Cell | None, row: Row) -> Cell:
+    return row.get(heading.place.column if heading else 0, Cell(Place()))
+
+
+def _workload_and_unit(heading: str, ids: list[str]) -> tuple[str, Unit]:
+    """`chat (M tokens/day)` as the workload and the unit. A workload's id is never taken for a unit."""
+    known = {normalized(each) for each in ids}
+    ends = [word.end() for word in re.finditer(r"[^\W_]+", heading)]
+    end = max((end for end in ends if normalized(heading[:end]) in known), default=0)
+    unit = unit_in(heading[end:])
+    if not unit.text:  # Such as `(GPU-hours)`, which is no unit of demand and must be refused.
+        unit = read_unit(next(filter(is_unit, _BRACKETS.findall(heading[end:])), ""))
+    is_whole = end and (unit.text or not normalized(heading[end:]))
+    return heading[:end] if is_whole else heading, unit
 
 
 class DeliveriesFile(_ActualsFile[Delivery]):
     field = "deliveries"
+    headings = tuple(_DELIVERY_COLUMNS)
 
-    def _read(self, header: dict[str, Cell], body: list[Row]) -> None:
+    def _read(self, table: HeadedTable, body: list[Row]) -> None:
         fields = {}
-        for name, cell in header.items():
-            if name in _DELIVERY_COLUMNS:
-                fields[cell.place.column] = _DELIVERY_COLUMNS[name]
+        for column, cell in table.header.items():
+            if (name := normalized(cell.text)) in _DELIVERY_COLUMNS:
+                fields[column] = _DELIVERY_COLUMNS[name]
             elif not cell.text.startswith("#"):
                 known = listing(list(Delivery.DESCRIPTOR.fields_by_name), joiner="or")
                 description = f"{quoted(cell.text)} is no column. Use {known}, or start its name with #."
@@ -148,11 +186,22 @@ class DeliveriesFile(_ActualsFile[Delivery]):
 
     def _value(self, field: str, cell: Cell) -> str | int:
         if field != "units":
-            return self._label(cell) if field == "delivery_period" else text_of(cell)
-        units = self._number(cell)
+            text = cell.trusted()
+            with _said_of(text):
+                return period_label(text, self._problem.horizon) if field == "delivery_period" else text
+        units = self._number(cell, Wanted("units"))
         if not units.is_integer() or units >= 2**31:
             raise ValueError(f"{quoted(cell.text)} is no count of units. Give a whole number.")
         return int(units)
+
+
+@contextmanager
+def _said_of(text: str) -> Iterator[None]:
+    """Makes a sentence about a cell's text from a ValueError's clause."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{quoted(text)} {error}.") from None
 
 
 def read_history(path: AnyPath, problem: Problem) -> list[DemandRecord]:

@@ -15,7 +15,7 @@ from fleetplan.cli.flags import OutputFormat, argument, option, switch
 class ProfileCommand(Command):
     """Turn a request log or a history of rates into workloads, to paste into a problem."""
 
-    file: Annotated[Path, argument("FILE", "A CSV log or history, or a Prometheus range query.")]
+    file: Annotated[Path, argument("FILE", "A log, a history or a usage report, as CSV or JSON.")]
     model: Annotated[str | None, option("NAME", "The model that serves this traffic.")] = None
     peak_percentile: Annotated[float, option("P", "The percentile that is the peak.")] = 99
     peak_window: Annotated[
@@ -33,7 +33,8 @@ class ProfileCommand(Command):
     ] = None
     start: Annotated[str | None, option("TIME", "When time 0 was, if times count from a start.")] = None
     kind: Annotated[
-        str | None, option("KIND", "What rows hold: log, count, counter, per-second, per-minute or per-hour.")
+        str | None,
+        option("KIND", "What rows hold: log, count, counter, per-second, per-minute, per-hour or per-day."),
     ] = None
     unit: Annotated[str | None, option("UNIT", "What is counted: requests or output-tokens.")] = None
     columns: Annotated[

@@ -14,6 +14,7 @@ from fleetplan.files.tables.units import is_unit
 
 DEEPEST_HEADER = 50
 _PART_OF_YEAR = re.compile(r"Q[1-4]|[1-4]Q|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}", re.I)
+_HOW_OFTEN = re.compile(r"\w+ly (?=(\w+ ){0,2}(report|review|summary|export|update|dashboard))", re.I)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
 
 
@@ -26,6 +27,12 @@ class HeadedTable:
     header: Row
     width: int  # The header's cells, blanks included.
     lines: Iterator[Line]
+
+    @property
+    def title(self) -> str:
+        """The text above the header that may give a unit. A comment gives none, nor does `Weekly report`."""
+        cells = [cell for row in self.titles if not first(row).text.startswith("#") for cell in row.values()]
+        return " ; ".join(_HOW_OFTEN.sub("", cell.text) for cell in cells)
 
     def rows(self) -> list[Row]:
         return self.sheet.rows(map(self._checked, self.lines))

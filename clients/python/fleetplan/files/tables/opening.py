@@ -20,3 +20,11 @@ def open_sheets(path: Path) -> list[Sheet]:
     from fleetplan.files.tables.workbook import workbook_sheets
 
     return workbook_sheets(path)
+
+
+def only_sheet(path: Path) -> Sheet:
+    """The sheet of a file that must hold one table. Raises FileError."""
+    sheets = [sheet for sheet in open_sheets(path) if not sheet.is_hidden]
+    if len(sheets) != 1:
+        raise FileError("It has several sheets. Keep one, or save it as CSV.", Place(str(path)))
+    return sheets[0]

@@ -18,7 +18,13 @@ _SIZES: dict[str, dict[str, float]] = {
     "power": {"w watt": 0.001, "kw kilowatt": 1, "mw megawatt": 1e3, "gw gigawatt": 1e6},
     "energy": {"kwh": 1, "mwh": 1e3, "gwh": 1e6},
     "mass": {"g": 0.001, "kg": 1, "tonne": 1e3, "lb": 0.45359237},
-    "time": {"ms millisecond": 0.001, "s sec second": 1, "min minute": 60, "h hr hour": 3600, "d day": DAY}
+    "time": {
+        "ms milli millisecond": 0.001,
+        "s sec second": 1,
+        "min minute": 60,
+        "h hr hour": 3600,
+        "d day": DAY,
+    }
     | {"wk week": 7 * DAY, "mo mth month": MONTH, "qtr quarter": 3 * MONTH, "y yr year annum": 12 * MONTH},
     "bytes": {"mb": 0.001, "gb": 1, "tb": 1e3},
     "bits": {"Gb gbit": 1, "Tb tbit": 1e3},
@@ -37,7 +43,8 @@ _RATES = {"s": "s", "m": "min", "h": "h", "d": "d"}
 # Spellings that are rewritten before a unit is split into words.
 _SPELLINGS = [
     (r"\b([rqt])p([smhd])\b", lambda m: f"{'tok' if m[1] in 'tT' else 'req'}/{_RATES[m[2].lower()]}"),
-    (r"\breq/m\b", "req/min"),
+    (r"\b(?:reqps|(?:ops|c)/s)\b", "req/s"),  # These two are Grafana's.
+    (r"\b(?:req|ops|c)/m(?:in)?\b", "req/min"),
     (r"\bc/kwh", "cent/kwh"),
     (r"\bp\.a\.?|\b(?:an?|each|every) (?=(second|minute|hour|day|week|month|quarter|year)\b)", "/"),
     (r"/$", "/year"),

@@ -1,125 +1,144 @@
-"""Turns a history of rates, counts or counter readings into rates in windows."""
+"""The series in a table whose rows each cover an interval."""
 
-import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
-from fleetplan.files.traffic.clock import Floats, PlanClock
-from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, Kind, ProfileOptions
-from fleetplan.files.traffic.series import MeanLength, RateSeries, checked_windows, even_step
-from fleetplan.schema.words import quoted
+from fleetplan.files.traffic.grid import TimeBase, TimeGrid, time_base
+from fleetplan.files.traffic.options import DAY, ProfileOptions
+from fleetplan.files.traffic.series import MeanLength, RateSeries
+from fleetplan.files.traffic.table import UsageTable
+from fleetplan.schema.words import count, quoted
 
-KINDS = "--kind count, counter, per-second, per-minute or per-hour"
-_SECONDS_PER = {"per-second": 1, "per-minute": MINUTE, "per-hour": HOUR}
-_READ_AS = {"count": "in each interval", "counter": "on a cumulative counter"}
+_SUBTOTALS = ("total", "all", "sum", "grand total")
 
 
-class TimeGrid:
-    """The windows of a history, given its sorted and distinct times."""
+def history_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateSeries]:
+    """A series for each column of demand in each group of rows."""
+    demands = {name: table.figures[name] for name in table.columns.demands}
+    demands = demands or {table.tokens["output"].columns[0]: table.tokens["output"].values}
+    places = table.labels.assign(**{"": table.instants(list(table.labels.columns))})  # No label is unnamed.
+    copies = places.join(table.figures.add_prefix(" ")).duplicated() & (not table.has_ids)
+    clashes = places[~copies].duplicated() & (not table.has_ids)
+    tokens = {part: each.values for part, each in table.tokens.items()}
+    if table.is_report:  # A bill has no outages. It leaves out what was not used.
+        options = replace(options, zeros_are_real=True)
+    for group, positions in table.rows_by(table.columns.groups or _grouping(table, places)):
+        for name, values in demands.items():
+            rows = pd.DataFrame({"time": places[""], "demand": values, **tokens})[~copies]
+            own, measure = (
+                rows.loc[rows.index.intersection(pd.Index(positions))],
+                table.columns.measures[name],
+            )
+            sums = _sums(own, table, options)
+            is_count = names.is_demand(name) or not table.columns.demands
+            base = time_base(
+                measure, sums["demand"].to_numpy(), options, "count" if is_count else None, table.is_report
+            )
+            _check_sums(own, clashes, base, table)
+            times, remarks = _whole_intervals(rows, table) if base == "count" else (sums.index, [])
+            sums = sums.reindex(times).fillna(0) if table.is_report else sums[sums.index.isin(times)]
+            if sums.empty or (table.is_report and own["demand"].isna().all()):
+                continue
+            grid = TimeGrid(sums.index.to_numpy(), table.clock)
+            series = grid.series(sums["demand"].to_numpy(), base, measure, options)
+            column = names.without_unit(name)
+            series.name = (
+                "-".join(filter(None, (group, column or name))) if len(demands) > 1 else group or column
+            )
+            series.warnings += remarks
+            if copied := len(positions) - len(own):
+                series.warnings.append(f"{count(copied, 'row')} repeated another exactly, and counted once.")
+            if added := len(own) - own["time"].nunique():
+                series.basis += f", with {count(added, 'row')} added to another of the same time"
+            if len(demands) == 1:
+                series.lengths = dict(_lengths(table, sums, grid, base, options))
+            elif table.tokens:
+                series.warnings.append("Lengths need one column of requests. Pick it with --column.")
+            yield series
 
-    def __init__(self, instants: Floats, clock: PlanClock) -> None:
-        # A single row has no step. It makes an empty series, which need not stop the file's others.
-        if (step := even_step(instants) if len(instants) > 1 else math.inf) is None:
+
+def _grouping(table: UsageTable, places: pd.DataFrame) -> list[str]:
+    """The column that names the series: a model or a service, or else what tells rows of one time apart."""
+    varied = [name for name in table.labels.columns if len(set(table.labels[name].unique()) - {""}) > 1]
+    if services := [name for name in varied if names.names_a_service(name)]:
+        return services[:1]
+    rows = {
+        name: len(places[["", name]].drop_duplicates()) for name in varied if not names.names_an_account(name)
+    }
+    return [name for name in sorted(rows, key=lambda name: -rows[name]) if rows[name] > places[""].nunique()][
+        :1
+    ]
+
+
+def _sums(rows: pd.DataFrame, table: UsageTable, options: ProfileOptions) -> pd.DataFrame:
+    """The rows of each time as one. Mean lengths are weighted by their requests."""
+    means = [part for part in table.tokens if _holds_means(table, part, options)]
+    weighted = rows.assign(**{part: rows[part] * rows["demand"] for part in means})
+    sums = weighted.groupby("time").sum(min_count=1)
+    return sums.assign(**{part: sums[part] / sums["demand"] for part in means})
+
+
+def _check_sums(rows: pd.DataFrame, clashes: "pd.Series[bool]", base: TimeBase, table: UsageTable) -> None:
+    """Refuses rows of one time that do not add up: counters, two rates of one thing, or a total."""
+    shared = rows["time"].duplicated()
+    if base != "count" and (wrong := shared if base == "counter" else shared & clashes[rows.index]).any():
+        raise FileError(
+            f"Rows for {table.clock.show(rows['time'][wrong].iloc[0])} differ. Give --group-by for each "
+            "column that tells them apart, --time-zone if the clocks went back then, or --kind log if each "
+            "row is one request."
+        )
+    for name in table.labels.columns if shared.any() else ():
+        labels = table.labels[name][rows.index].unique()
+        if len(labels) > 1 and (total := next((each for each in labels if each.lower() in _SUBTOTALS), None)):
             raise FileError(
-                "The times are not evenly spaced, as a history's are. If each row is one request, give "
-                "--kind log."
+                f"Rows whose {quoted(name)} is {quoted(total)} would count the others twice. Remove them."
             )
-        self.step, self.clock = step, clock
-        self._intervals = np.diff(instants)
-        steps = np.maximum(1, (self._intervals / step).round())
-        windows = checked_windows(int(steps.sum()) + 1, (instants[0], instants[-1]), clock)
-        self._row_windows = np.concatenate([[0], steps.cumsum()]).astype(np.intp)
-        self._starts = np.interp(np.arange(windows), self._row_windows, instants)
-        self._next_is_adjacent = np.append(steps == 1, False)
 
-    def per_second(self, values: Floats, kind: Kind) -> Floats:
-        """The rate at each row. A counter has none where it was reset, or where the next row is missing."""
-        if self.step == math.inf:
-            return np.full(1, np.nan)
-        if kind in _SECONDS_PER:
-            return values / _SECONDS_PER[kind]
-        if kind == "counter":
-            rises = np.append(np.diff(values), np.nan)
-            return np.where(
-                self._next_is_adjacent & (rises >= 0), rises / np.append(self._intervals, 1), np.nan
+
+def _whole_intervals(rows: pd.DataFrame, table: UsageTable) -> tuple[pd.Index, list[str]]:
+    """The times of a file's counts, without a first or last interval that the export cut short."""
+    totals = rows.groupby("time")["demand"].sum()
+    if table.is_report:  # Its dates may run from before the first use, and on into the future.
+        totals = totals[(totals.cumsum() > 0) & (totals[::-1].cumsum()[::-1] > 0)]
+    steps, parts = np.diff(totals.index), []
+    if len(steps) > 2 and steps[0] % DAY and steps[0] < 0.85 * steps[1:].min():
+        parts.append(totals.index[0])
+    if len(steps) > 5 and 0 < totals.iloc[-1] < totals.iloc[1:-1].min() / 2:
+        parts.append(totals.index[-1])
+    remark = "The interval from {} looks only partly recorded, and is left out."
+    return totals.index.drop(parts), [remark.format(table.clock.show(time)) for time in parts]
+
+
+def _holds_means(table: UsageTable, part: str, options: ProfileOptions) -> bool:
+    name = table.tokens[part].columns[0]
+    is_named = names.is_mean(name) and not table.columns.measures[name].seconds
+    return bool(table.columns.demands) and (options.lengths == "means" if options.lengths else is_named)
+
+
+def _lengths(
+    table: UsageTable, sums: pd.DataFrame, grid: TimeGrid, base: TimeBase, options: ProfileOptions
+) -> Iterator[tuple[str, MeanLength]]:
+    """The mean tokens for each unit of demand. A busy window weighs more, as it has more requests."""
+    rates = grid.per_second(sums["demand"].to_numpy(), base)
+    for part, tokens in table.tokens.items():
+        values, seconds = sums[part].to_numpy(), table.columns.measures[tokens.columns[0]].seconds
+        if _holds_means(table, part, options):
+            token_rates, basis = values * rates, f"mean of {tokens.source}, weighted by requests"
+        elif options.lengths or seconds or base in ("count", "counter") or not table.columns.demands:
+            own_base = seconds or ("count" if table.columns.demands and base != "counter" else base)
+            token_rates, basis = (
+                grid.per_second(values, own_base),
+                f"sum of {tokens.source} over that of demand",
             )
-        if 27 * DAY < self.step < 32 * DAY:  # Months differ in length.
-            local = self.clock.local(self._starts[self._row_windows])
-            months = local.astype("datetime64[s]").astype("datetime64[M]")
-            seconds: Floats = ((months + 1).astype("datetime64[s]") - months).astype(float)
-            return values / seconds
-        return values / self.step
-
-    def series(self, values: Floats, kind: Kind, options: ProfileOptions) -> RateSeries:
-        given, windows, starts = self.per_second(values, kind), self._row_windows, self._starts
-        if kind == "counter":  # Its last reading only closes a window.
-            given, windows, starts = given[:-1], windows[:-1], starts[:-1]
-        rates = np.full(len(starts), np.nan)
-        rates[windows] = given
-        blank = "blank or reset" if kind == "counter" else "blank"
-        gaps = {"missing": len(rates) - len(given), blank: int(np.isnan(given).sum())}
-        if options.missing_is_zero and kind != "counter":
-            rates, gaps = np.nan_to_num(rates), {}
-        elif not (options.zeros_are_real or options.missing_is_zero):
-            gaps["zero"] = int((rates == 0).sum())
-            rates[rates == 0] = np.nan
-        return RateSeries(starts, rates, self.step, self.clock, gaps=gaps)
-
-
-def _mostly_rises(values: Floats, times: int) -> bool:
-    """Whether values rise `times` as often as they fall, like a counter that only a restart resets."""
-    moves = np.diff(values[values > 0])
-    return bool((moves > 0).sum() >= max(times * (moves < 0).sum(), min(times, 4)))
-
-
-def history_of(
-    grid: TimeGrid, name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None = None
-) -> tuple[RateSeries, Kind]:
-    """The series in a column or a metric, and the kind that its values were read as."""
-    kind, unit = _kind(name, values, options, default_kind), options.unit or names.unit_in(name)
-    if unit is None:
-        raise FileError(
-            f"{quoted(name)} may count the tokens of prompts too. If it is only output, give --unit "
-            "output-tokens. If not, use a count of requests."
-        )
-    series = grid.series(values, kind, options)
-    reading = f"{unit} {_READ_AS.get(kind, kind)}".replace("-", " ")
-    series.unit, series.basis = unit, f"{quoted(name) if name else 'a query'}, read as {reading}"
-    return series, kind
-
-
-def _kind(name: str, values: Floats, options: ProfileOptions, default_kind: Kind | None) -> Kind:
-    if kind := options.kind or names.kind_in(name):
-        return kind
-    if names.is_total(name) and _mostly_rises(values, times=3):
-        return "counter"
-    if default_kind != "counter" and _mostly_rises(values, times=10):
-        raise FileError(
-            f"{quoted(name) if name else 'The query'} keeps rising, as a cumulative counter does. "
-            f"If it is one, give --kind counter. If not, give --kind {default_kind or 'count'}."
-        )
-    if kind := default_kind or ("count" if names.is_demand(name) else None):
-        return kind
-    raise FileError(f"Say what the values of {quoted(name)} are with {KINDS}.")
-
-
-def mean_length(
-    grid: TimeGrid, name: str, tokens: Floats, requests: Floats, kind: Kind, options: ProfileOptions
-) -> MeanLength | None:
-    """The mean tokens of a request. Every request weighs the same, so a busy window weighs more."""
-    rates, own_kind = grid.per_second(requests, kind), names.kind_in(name)
-    token_rates: Floats
-    if options.lengths == "means" or (not options.lengths and names.is_mean(name)):
-        token_rates, basis = tokens * rates, f"mean of {quoted(name)}, weighted by requests"
-    elif options.lengths or own_kind or kind in ("count", "counter"):
-        token_rates = grid.per_second(tokens, own_kind or ("counter" if kind == "counter" else "count"))
-        basis = f"sum of {quoted(name)} over the sum of requests"
-    else:
-        raise FileError(
-            f"Column {quoted(name)} may hold each interval's tokens, or a request's. "
-            "Give --lengths sums or means."
-        )
-    both = (rates > 0) & ~np.isnan(token_rates)
-    return MeanLength(float(token_rates[both].sum() / rates[both].sum()), basis) if both.any() else None
+        else:
+            raise FileError(
+                f"Column {tokens.source} may hold each interval's tokens, or a request's. "
+                "Give --lengths sums or means."
+            )
+        if (both := (rates > 0) & ~np.isnan(token_rates)).any():
+            yield part, MeanLength(float(token_rates[both].sum() / rates[both].sum()), basis)

@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 from fleetplan.files.reading import FileError
 from fleetplan.schema.words import listing, quoted
 
-Kind = Literal["log", "count", "counter", "per-second", "per-minute", "per-hour"]
+Kind = Literal["log", "count", "counter", "per-second", "per-minute", "per-hour", "per-day"]
 Unit = Literal["requests", "output-tokens"]
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
@@ -36,11 +36,6 @@ class ProfileOptions:
     time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d", "excel"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal["point", "comma"] | None = None
-
-    @property
-    def is_history(self) -> bool:
-        """Whether the file is said to hold rates or counts, as opposed to a row for each request."""
-        return self.kind not in (None, "log")
 
     def check(self) -> None:
         for name, hint in get_type_hints(type(self)).items():

@@ -31,7 +31,10 @@ class RateSeries:
     name: str = ""
     unit: Unit = "requests"
     gaps: dict[str, int] = field(default_factory=dict)  # Windows, by why they are gaps.
-    lengths: dict[str, MeanLength] = field(default_factory=dict)  # By the field of an Inference.
+    # The `input`, `output` and `cached` tokens for each unit of demand.
+    lengths: dict[str, MeanLength] = field(default_factory=dict)
+    peak_window: float = 0  # The seconds that a peak is taken over by default, if one step is too few.
+    unused: list[str] = field(default_factory=list)  # The file's other columns of figures.
     warnings: list[str] = field(default_factory=list)
 
 

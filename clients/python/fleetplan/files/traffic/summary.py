@@ -11,7 +11,7 @@ from fleetplan.files.traffic.options import DAY, HOUR, WEEK, ProfileOptions
 from fleetplan.files.traffic.series import RateSeries, duration
 from fleetplan.files.traffic.trend import YEAR, Slope, fit_slope
 from fleetplan.schema.fields import fields_of, rule_of
-from fleetplan.schema.words import count, listing, number, percent
+from fleetplan.schema.words import count, listing, number, percent, quoted
 from fleetplan.v1 import DemandUnit, Workload
 
 _GROWTH_NEEDS = 12 * WEEK
@@ -65,6 +65,8 @@ def summarize(series: RateSeries, options: ProfileOptions) -> Profile:
     )
     ends = (series.clock.show(each) for each in (series.starts[0], series.starts[-1] + series.step))
     profile.basis["id"] = f"From {series.basis}, over {duration(span)}: {' to '.join(ends)}."
+    if series.unused:
+        profile.basis["id"] += f" Not used: {listing([quoted(name) for name in series.unused], most=12)}."
     slope = _set_growth(profile, fit_slope(local, rates), local)
     level = series.rates * np.exp(slope * (series.starts[seen][-1] - series.starts))
     _set_demand(profile, level, group_size, grown=bool(slope))
@@ -84,7 +86,7 @@ def _windows_per_peak(series: RateSeries, options: ProfileOptions) -> int:
             f"The file's times are {duration(series.step)} apart, so it shows no shorter peak. Raise "
             "--peak-window."
         )
-    return max(1, round((options.peak_window or 0) / series.step))
+    return max(1, round((options.peak_window or series.peak_window) / series.step))
 
 
 def _peak(rates: Floats, group_size: int, percentile: float) -> float:
@@ -171,12 +173,26 @@ def _set_shape(profile: Profile, series: RateSeries, rates: Floats, local: Float
 
 
 def _set_inference(profile: Profile, series: RateSeries, options: ProfileOptions) -> None:
+    inference, lengths = profile.workload.inference, series.lengths
     if options.model:
-        profile.workload.inference.model = options.model
-    for name, length in series.lengths.items():
-        if length.mean >= 1:
-            setattr(profile.workload.inference, name, round(length.mean, 1))
-            profile.basis[f"inference.{name}"] = f"The {length.basis}."
+        inference.model = options.model
+    if "cached" in lengths and "input" in lengths and 0 < lengths["cached"].mean <= lengths["input"].mean:
+        inference.cached_prompt_fraction = round(lengths["cached"].mean / lengths["input"].mean, 4)
+        profile.basis["inference.cached_prompt_fraction"] = (
+            "The share of the prompts that was read from the cache. Your own servers may keep less."
+        )
+    if series.unit == "output-tokens":
+        if "input" in lengths:
+            inference.SetInParent()
+            profile.basis["inference.input_tokens"] = (
+                f"The file counts no requests. Make this {number(lengths['input'].mean)} times "
+                f"output_tokens, which is the {lengths['input'].basis}."
+            )
+        return
+    for part in [part for part in ("input", "output") if part in lengths]:
+        if (length := lengths[part]).mean >= 1:
+            setattr(inference, f"{part}_tokens", round(length.mean, 1))
+            profile.basis[f"inference.{part}_tokens"] = f"The {length.basis}."
         else:
             profile.warnings.append(
                 f"The {length.basis} is under one token. If the column holds means, give --lengths means."

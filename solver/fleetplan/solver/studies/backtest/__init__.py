@@ -80,6 +80,8 @@ def _notes(replay: Replay, given: Problem, currency: str) -> Iterator[str]:
         yield f"An hour of one unit of unserved demand counts for {listing(prices)}."
     if others := [row.id for row in given.workloads if row.id not in history.records]:
         yield f"With no history, these keep their own demand and margins, known to all: {listing(others)}."
+    if history.part_periods:
+        yield f"Left out, as the history covers only a part: {listing(history.part_periods)}."
     if gaps := history.gaps:
         yield f"The history has gaps in {calendar.span(gaps)}. Demand is taken to have stayed as it was."
     if blind := [

@@ -1,49 +1,14 @@
 """Workloads from request logs and histories of rates."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
-from fleetplan.files.traffic import ProfileOptions, profile_traffic
 from fleetplan.files.traffic.trend import fit_slope
 from fleetplan.v1 import DemandUnit, InvalidInputError
-from tests.support.traffic import BUSY_AT_NINE, MONDAY, history
-
-UNIX_MONDAY = int(MONDAY.replace(tzinfo=UTC).timestamp())
-DAY = 86_400
-
-
-@pytest.fixture
-def profiles(tmp_path):
-    def profiles(text, **options):
-        (tmp_path / "traffic.csv").write_text(text)
-        return profile_traffic(tmp_path / "traffic.csv", ProfileOptions(**options))
-
-    return profiles
-
-
-@pytest.fixture
-def profile(profiles):
-    def profile(text, **options):
-        (only,) = profiles(text, **options)
-        return only
-
-    return profile
-
-
-def log(seconds, header="timestamp", cells=""):
-    return "\n".join([header, *(f"{UNIX_MONDAY + second:.3f}{cells}" for second in seconds)])
-
-
-def prometheus(*series):
-    result = [
-        {"metric": labels, "values": [[UNIX_MONDAY + 60 * at, str(v)] for at, v in enumerate(values) if v]}
-        for labels, values in series
-    ]
-    return json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}})
+from tests.support.traffic import BUSY_AT_NINE, DAY, MONDAY, UNIX_MONDAY, history, log, prometheus
 
 
 def busiest_hour(profile):
