@@ -134,7 +134,7 @@ def test_catalog_lists_systems_and_suggests_one_for_a_slip(address):
     assert "vera-rubin" in listed
     assert_one_screen(listed)
     assert "power_kw" in run("catalog", "gb300", "--server", address).stdout
-    slip = run("catalog", "gb30", "--server", address)
+    slip = run("catalog", "gb-300", "--server", address)
     assert (slip.returncode, "Did you mean 'gb300'?" in slip.stderr) == (2, True)
 
 

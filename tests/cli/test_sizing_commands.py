@@ -14,6 +14,7 @@ from fleetplan.cli.main import app
 from fleetplan.files import read_problem
 from tests.support.docs import blocks
 from tests.support.model_configs import LLAMA
+from tests.support.sizing import benchmark_run
 from tests.support.traffic import BUSY_AT_NINE, history
 
 CHAT = "size --model llama3.1-70b --input-tokens 1000 --output-tokens 200"
@@ -89,7 +90,7 @@ def test_size_takes_a_config_and_measurements_of_its_model(folder):
         ("--requests-per-second 1 --output-tokens-per-second 1", "not both"),
         ("--train-tokens 1e9", "^--input-tokens is for serving"),
         ("--train-method lora", "Give --train-tokens too"),
-        ("--measurements rates.csv", r"^rates.csv\b.*2.*Did you mean 'h200'"),
+        ("--measurements rates.csv", r"^rates.csv\b.*2.*'h2000' is not a system"),
         ("--measurements gone.csv", "^gone.csv"),
         ("--catalog gone.yaml", "^gone.yaml"),
     ],
@@ -134,3 +135,43 @@ def test_the_manuals_python_example_runs(folder, capsys):
     (code,) = blocks("docs/guide/traffic.md", "python")
     exec(code, {})
     assert capsys.readouterr().out.startswith("requests 4.0 4.0")
+
+
+def test_size_prints_what_it_counted_of_the_model():
+    text = " ".join(output("size --model deepseek-r1 --input-tokens 1000 --output-tokens 1000").split())
+    assert "671 billion parameters, of which 37.5 billion are active, in 671 GB of weights" in text
+    assert f"each further token adds {61 * 576:,} bytes" in text
+
+
+def test_speculation_can_be_turned_off():
+    line = "size --model deepseek-r1 --input-tokens 1000 --output-tokens 1000 --max-tpot-ms 20"
+    assert estimates(line)["b200"]["draft_tokens"] > estimates(f"{line} --speculation off")["b200"].get(
+        "draft_tokens", 0
+    )
+
+
+def test_size_draws_a_chart_for_each_system_and_replaces_only_its_own_page(folder):
+    line = "size --model llama3.3-70b --input-tokens 1000 --output-tokens 1000 --out"
+    (folder / "mine.html").write_text("mine")
+    with pytest.raises(CommandError, match="--force"):
+        output(f"{line} mine.html")
+    output(f"{line} page.html")
+    drawing = (folder / "page.html").read_text().partition("<svg")[2]
+    assert all(f">{label}<" in drawing for label in ("h200", "gb300", "mi355x", "Measured"))
+
+
+def test_size_takes_a_benchmarks_results_once_it_knows_their_system_and_gpus(folder):
+    (folder / "run.json").write_text(
+        json.dumps(benchmark_run(1000, 200, tokens_per_second=1600, p99_tpot_ms=50))
+    )
+    line = f"{CHAT} --measurements run.json"
+    for more, remedy in (("", "--measured-on"), ("--measured-on h200", "--measured-gpus")):
+        with pytest.raises(CommandError, match=remedy):
+            output(f"{line} {more}")
+    with pytest.raises(CommandError, match=r"--measured-on: .*h200"):
+        output(f"{line} --measured-on hh200 --measured-gpus 2")
+    found = estimates(f"{line} --measured-on h200 --measured-gpus 2")["h200"]
+    assert (found["benchmark_tokens_per_second_per_gpu"], found["basis"]) == (
+        pytest.approx(800),
+        "BASIS_USER",
+    )

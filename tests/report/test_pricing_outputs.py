@@ -83,7 +83,7 @@ def test_a_lone_sheet_is_known_by_its_columns_and_may_be_typed_freely(tmp_path):
     ("name", "text", "words"),
     [
         ("orders.csv", "system,site,order_period,units\nrack,hall,2027-Q1,2.5\n", "orders.csv:D2"),
-        ("orders.csv", "system,site,order_period,units\nrack,hall,2027-Q1,2k\n", "orders.csv:D2"),
+        ("orders.csv", "system,site,order_period,units\nrack,hall,2027-Q1,2 kW\n", "orders.csv:D2"),
         ("orders.csv", "system,site,order_period,unit\nrack,hall,2027-Q1,2\n", "has no count"),
         ("orders.csv", "a,b\n1,2\n", "name the columns system, site, order_period and units"),
         ("plan.yaml", "orders:\n  - {system: rack, unit: 2}\n", "plan.yaml:2: 'unit' is not a field"),

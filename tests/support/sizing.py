@@ -40,3 +40,9 @@ def served(*model, models=(), **fields):
 
 def rate(estimate):
     return estimate.benchmark_tokens_per_second_per_gpu
+
+
+def benchmark_run(prompt, answer, *, tokens_per_second, **more):
+    """The result of one run of 100 requests, as vLLM and SGLang save it."""
+    totals = {"total_input_tokens": 100 * prompt, "total_output_tokens": 100 * answer}
+    return {"completed": 100, "request_rate": "inf", "output_throughput": tokens_per_second} | totals | more

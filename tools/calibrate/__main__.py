@@ -2,19 +2,23 @@
 
 import argparse
 import json
+import timeit
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
+from fleetplan import solver
 from fleetplan.solver.inputs import sizing
 from fleetplan.solver.inputs.sizing.fitted import Factors
+from fleetplan.v1 import Inference, SizeWorkloadRequest, Workload
 from tools.calibrate import accuracy, training
 from tools.calibrate.accuracy import Trial
 from tools.calibrate.cells import Source, read_cells, shortfalls
-from tools.calibrate.records import SYSTEMS
+from tools.calibrate.records import SHAPES, SYSTEMS
 from tools.calibrate.serving import fit_serving
 
 _CAUTIOUS_QUANTILE = 0.1  # Of the systems' factors. It falls among those whose software is youngest.
@@ -52,6 +56,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"| Training | {_errors(trained)} | | |")
     print(
         f"\nIt stands for {serving.date}. Software for experts gained {serving.yearly_gain - 1:.0%} a year."
+    )
+
+    times = _sizing_ms()
+    print(
+        f"Sizing one workload on all systems takes {np.median(times):.0f} ms, and at most {max(times):.0f}."
     )
 
     training_fit = training.fit_training(runs)
@@ -102,6 +111,16 @@ def _print_table(new_models: list[Trial], new_systems: list[Trial]) -> None:
     line("MLPerf's limits, new model", of(Source.MLPERF_LIMIT, new_models))
     line("AMD frontiers, new model", of(Source.FRONTIER, new_models, is_amd=True))
     line("PCIe cards, new model", [row for row in new_models if not (row.cell.has_nvlink or row.cell.is_amd)])
+
+
+def _sizing_ms() -> list[float]:
+    """For each model of the catalog, the least of three timings."""
+    times = []
+    for model in SHAPES:
+        job = Inference(model=model, input_tokens=1000, output_tokens=1000, min_tokens_per_second_per_user=40)
+        request = SizeWorkloadRequest(workload=Workload(inference=job))
+        times.append(1000 * min(timeit.repeat(partial(solver.size, request), number=1, repeat=3)))
+    return times
 
 
 def _errors(ratios: Sequence[float]) -> str:

@@ -140,7 +140,9 @@ def _robust_step(errors: Floats, slopes: Floats, weights: Floats, logs: Floats, 
     step: Floats = np.zeros(len(logs))
     for _ in range(6):
         weighted = slopes.T * weights / np.hypot(1, (errors + slopes @ step) / _SCATTER) / _SCATTER**2
-        step = np.linalg.solve(weighted @ slopes + np.diag(pull), -weighted @ errors - pull * logs)
+        step = np.asarray(
+            np.linalg.solve(weighted @ slopes + np.diag(pull), -weighted @ errors - pull * logs)
+        )
     return step
 
 

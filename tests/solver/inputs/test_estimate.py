@@ -173,10 +173,17 @@ def test_the_rate_of_a_measured_model_passes_through_the_catalogs_points():
     (h200,) = (row for row in size({"inference": asked}, with_curves=True).curves if row.system == "h200")
     rates = rows(h200.estimated, "tokens_per_second_per_gpu")
     assert (rates == sorted(rates, reverse=True), len(h200.measured) > 4) == (True, True)
-    for point in h200.measured:
+    for point in h200.measured[1:]:  # At the slowest, a later round's result with no limit applies.
         at_point = asked | {"min_tokens_per_second_per_user": point.tokens_per_second_per_user}
         found = sized({"inference": at_point})["h200"]
         assert (rate(found), found.basis) == (
             pytest.approx(point.tokens_per_second_per_gpu),
             Basis.BASIS_MEASURED,
         )
+
+
+@pytest.mark.parametrize("speed", [0, 10, 20])
+def test_a_system_with_young_software_keeps_to_its_own_curve_past_its_end(speed):
+    asked = job("llama3.3-70b", input_tokens=1000, output_tokens=1000, precision=FP4)
+    found = sized({"inference": asked | {"min_tokens_per_second_per_user": speed}})
+    assert ("TensorRT-LLM" in found["b200"].note, "InferenceMAX" in found["mi355x"].note) == (True, True)

@@ -180,7 +180,7 @@ def test_a_model_that_fits_nowhere_is_told_the_largest_that_does():
 @pytest.mark.parametrize(
     ("workload", "model", "field", "words"),
     [
-        ({"inference": job("deepseek-r2")}, {}, "workload.inference.model", "Did you mean 'deepseek-r1'?"),
+        ({"inference": job("deepsek-r1")}, {}, "workload.inference.model", "Did you mean 'deepseek-r1'?"),
         ({}, {}, "workload.inference", "Give inference"),
         ({"inference": job(), "gpu_equivalent": "h100"}, {}, "workload", "just one"),
         ({"inference": job(max_tpot_ms=9, min_tokens_per_second_per_user=9)}, {}, "_per_user", "one of"),

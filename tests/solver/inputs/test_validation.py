@@ -68,7 +68,7 @@ _FAULTS = [
     (paper(sites=hall(electricity_price_per_kwh=None)), "sites[0].electricity_price_per_kwh", "required"),
     (paper(sites=hall(liquid_pue=1.1)), "sites[0].liquid_pue", "no liquid cooling"),
     (paper(systems=rack(service_life_months=2)), "systems[0].service_life_months", "less than one period"),
-    (paper(systems=[rack(), {"id": "gb30"}]), "systems[1].gpus_per_unit", "did you mean 'gb300'?"),
+    (paper(systems=[rack(), {"id": "gb-300"}]), "systems[1].gpus_per_unit", "did you mean 'gb300'?"),
     (paper(systems=rack(power_kw=None)), "systems[0].power_kw", "Add it"),
     (
         paper(existing_fleet=owned(11)),

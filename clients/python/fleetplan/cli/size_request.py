@@ -10,10 +10,12 @@ from typing import Any
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.input_files import InputFiles
 from fleetplan.files import read_model
+from fleetplan.files.benchmark_results import RESULT_ENDINGS, read_results, result_files
 from fleetplan.files.document import Document
+from fleetplan.files.reading import FileError
 from fleetplan.report.blocks import Section
 from fleetplan.report.sections import sizing
-from fleetplan.schema.fields import assign, fields_of, is_within, locate
+from fleetplan.schema.fields import assign, default_of, fields_of, is_within, locate
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.v1 import (
     Assumption,
@@ -22,6 +24,7 @@ from fleetplan.v1 import (
     Diagnostic,
     Inference,
     InvalidInputError,
+    Measurement,
     Origin,
     SizeWorkloadRequest,
     SizeWorkloadResponse,
@@ -36,6 +39,7 @@ _SHARED = {
     "production_derating": "workload.production_derating",
     "electricity_price_per_kwh": "electricity_price_per_kwh",
 }
+_OF_RESULTS = {"measured_on": "system", "measured_gpus": "gpus_per_replica"}  # Fields of a measurement.
 _INFERENCE = {name: f"workload.inference.{name}" for name in fields_of(Inference())}
 _TRAINING = {name: f"workload.training.{name}" for name in ("model", "precision")} | {
     f"train_{name}": f"workload.training.{name}" for name in ("tokens", "method", "sequence_tokens")
@@ -59,15 +63,41 @@ class SizeRequestBuilder:
                 self._set("model", self.request.models[0].id)
             except InvalidInputError as invalid:
                 self.errors.append(Diagnostic(field="models", description=invalid.errors[0].description))
-        self._measured = Document(measurements, Catalog(), table="measurements") if measurements else None
-        if self._measured:
+        self._measured: Document[Catalog] | None = None
+        self._results: list[Path] = []
+        if measurements and ("measured_on" in given or measurements.suffix.lower() in RESULT_ENDINGS):
+            self._add_results(measurements, given)
+        elif stray := next((name for name in _OF_RESULTS if name in given), None):
+            raise CommandError(f"{_flag(stray)} is for a benchmark's results. Give them with --measurements.")
+        elif measurements:
+            self._measured = Document(measurements, Catalog(), table="measurements")
             self.request.measurements.extend(self._measured.message.measurements)
             self.errors += self._measured.errors
+
+    def _add_results(self, path: Path, given: Mapping[str, Any]) -> None:
+        """Add a benchmark's runs, as measurements of the workload's model and precision."""
+        if "measured_on" not in given:
+            raise CommandError("A benchmark's results do not name the system. Give it with --measured-on.")
+        job = self.request.workload.inference
+        precision = job.precision or default_of(fields_of(job)["precision"])
+        stated = Measurement(model=job.model, precision=precision)
+        for name in _OF_RESULTS.keys() & given.keys():
+            field = fields_of(stated)[_OF_RESULTS[name]]
+            try:
+                assign(stated, field, read_scalar(field, given[name]))
+            except ValueError as error:
+                raise CommandError(f"{_flag(name)}: {error}") from None
+        try:
+            self._results = result_files(path)
+            self.request.measurements.extend(read_results(path, stated))
+        except FileError as error:
+            description = error.diagnostic("").description
+            raise CommandError(description.replace("gpus_per_replica", "--measured-gpus")) from None
 
     @property
     def files(self) -> list[Path]:
         """The files that were read."""
-        return [*self._inputs.files, *(self._measured.files if self._measured else ())]
+        return [*self._inputs.files, *self._results, *(self._measured.files if self._measured else ())]
 
     def _set(self, name: str, text: str) -> None:
         row, field = locate(self.request, f"request.{self._paths[name]}")
@@ -104,6 +134,9 @@ class SizeRequestBuilder:
         elif self._measured and is_within(row.field, "measurements"):
             place = self._measured.place(Diagnostic(field=f"catalog.{row.field}"))
             parts = place, row.field.partition(".")[2], row.description
+        elif is_within(row.field, "measurements"):
+            named = [name for name, field in _OF_RESULTS.items() if row.field.endswith(f".{field}")]
+            parts = _flag(named[0] if named else "measurements"), row.description
         elif is_within(row.field, "catalog"):
             return self._inputs.describe([row])[0]
         elif is_within(row.field, "models"):

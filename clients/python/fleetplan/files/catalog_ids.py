@@ -8,6 +8,11 @@ GPUS_PER_UNIT = {
     "gb200": 72,
     "gb300": 72,
     "vera-rubin": 72,
+    "rtx-pro-6000": 8,
+    "l40s": 8,
+    "mi300x": 8,
+    "mi325x": 8,
+    "mi355x": 8,
 }
 MODELS = (
     "llama3.1-8b",
@@ -24,4 +29,9 @@ MODELS = (
     "gpt-oss-20b",
     "kimi-k2",
     "llama4-maverick",
+    "kimi-k2.5",
+    "minimax-m2.5",
+    "glm-5",
+    "qwen3.5-397b-a17b",
+    "deepseek-v4-pro",
 )

@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from google.protobuf.message import Message
 
+from fleetplan.files.benchmark_results import read_results, result_files
 from fleetplan.files.model_config import read_model
 from fleetplan.files.reading import FileError, Place, Reading, ReadingStoppedError, by_cause
 from fleetplan.files.saving import AnyPath
@@ -19,7 +20,7 @@ from fleetplan.files.tables.opening import CSV_ENDINGS, OTHER_ENDINGS, WORKBOOK_
 from fleetplan.files.yaml_reader import YamlReader
 from fleetplan.schema.fields import is_within
 from fleetplan.schema.words import quoted, suggest
-from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Problem
+from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Measurement, Model, Problem
 
 Root = TypeVar("Root", bound=Message)
 
@@ -48,7 +49,7 @@ class Document(Generic[Root]):
         with suppress(ReadingStoppedError), self._reading.skipping():
             self._read(Path(path), table)
             self._assigner.finish()
-            self._read_configs()
+            self._read_named_files()
 
     @property
     def can_be_validated(self) -> bool:
@@ -108,15 +109,32 @@ class Document(Generic[Root]):
                 self._reading.skip(FileError(f"{quoted(name)} is no table. {hint}", place, "UNKNOWN_TABLE"))
         sheets.read()
 
-    def _read_configs(self) -> None:
-        """Fills each model that names a config.json from it. The row's own fields win."""
-        for row, path, place, name in self._reading.configs:
+    def _read_named_files(self) -> None:
+        """Fills each row that names a file from it. The row's own fields win."""
+        for row, path, place, name in self._reading.named_files:
             file = Path(place.file).parent / name.replace("\0", "")
-            self.files += [file, file / "config.json"]
             try:
-                model = read_model(file, row.id or None)
+                if isinstance(row, Model):
+                    self._fill_model(row, file)
+                else:
+                    self._fill_measurements(row, file, path, place)
             except InvalidInputError as invalid:
                 self._reading.fail("BAD_VALUE", path, place, invalid.errors[0].description)
-            else:
-                model.MergeFrom(row)
-                row.CopyFrom(model)
+            except FileError as error:
+                self._reading.fail("BAD_VALUE", path, place, error.diagnostic(path).description)
+
+    def _fill_model(self, row: Model, file: Path) -> None:
+        self.files += [file, file / "config.json"]
+        model = read_model(file, row.id or None)
+        model.MergeFrom(row)
+        row.CopyFrom(model)
+
+    def _fill_measurements(self, row: Measurement, file: Path, path: str, place: Place) -> None:
+        """The first run fills the row, and the others are added to its table."""
+        self.files += result_files(file)
+        first, *others = read_results(file, row)
+        row.CopyFrom(first)
+        holder: Any = self.message
+        for other in others:
+            self._reading.places[f"{path.rpartition('[')[0]}[{len(holder.measurements)}]"] = place
+            holder.measurements.append(other)

@@ -13,9 +13,10 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing
-from fleetplan.v1 import Catalog, Diagnostic, Model, Problem
+from fleetplan.v1 import Catalog, Diagnostic, Measurement, Model, Problem
 
-CONFIG_FILE = "config_file"  # In a row of models: a Hugging Face config.json that gives its shape.
+# By the kind of row, the column that may name a file which fills it: a config.json, or a benchmark's results.
+FILE_COLUMNS = {Model.DESCRIPTOR: "config_file", Measurement.DESCRIPTOR: "results_file"}
 _MOST_CAUSES = 200
 _MOST_ALIKE = 2  # More errors than this with one cause are told as one.
 _PARTICULARS = re.compile(r"""^'[^']*'|^"[^"]*"|^-?[\d.,e+]+|(?<= at )\S+""")
@@ -88,8 +89,8 @@ class Reading:
         self.warnings: list[Diagnostic] = []
         self.places: dict[str, Place] = {}  # By the path of each field that was given.
         self.blanks: dict[str, Place] = {}  # Where a field that was not given would go.
-        # Each model that names a config: its row, the row's path, and the name with its place.
-        self.configs: list[tuple[Model, str, Place, str]] = []
+        # Each row that names a file of `FILE_COLUMNS`: the row, its path, and the name with its place.
+        self.named_files: list[tuple[Any, str, Place, str]] = []
         self.emptied: set[str] = set()  # The fields given as `null`, or as an empty list.
         self.settings: list[str] = []  # An overlay's `set`.
         self.is_complete = True  # Whether no part was skipped that validation would then miss.

@@ -11,7 +11,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetplan.files.products import built_in_id
-from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading, in_file, placeholder
+from fleetplan.files.reading import FILE_COLUMNS, FileError, Place, Reading, in_file, placeholder
 from fleetplan.files.sheets.assigning import FieldAssigner
 from fleetplan.files.sheets.headings import Heading, suggest_field, with_other_unit, without_units
 from fleetplan.files.sheets.layout import CURRENCY, FieldPath, column_of, normalized
@@ -24,7 +24,7 @@ from fleetplan.files.yaml_tree import MAX_BYTES, YamlNode, parse
 from fleetplan.schema.fields import assign, entry_path, fields_of, is_map, rule_of, unknown_field_path
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.schema.words import nearest, quoted
-from fleetplan.v1 import Model, Problem
+from fleetplan.v1 import Problem
 
 _NO_SEPARATORS = "A comma here splits a number in two. Write numbers without thousands separators."
 _MAPPING = "workbook"
@@ -173,11 +173,11 @@ class YamlReader:
                 self._reading.settings.append(item.text)
 
     def _note_pointer(self, row: Message, field: FieldDescriptor | None, path: str, value: YamlNode) -> bool:
-        """Whether the value names a file that stands in for a table, or for a model's shape."""
+        """Whether the value names a file that stands in for a table, or for the figures of a row."""
         if value.text is None:
             return False
-        if isinstance(row, Model) and path.endswith(f"].{CONFIG_FILE}"):
-            self._reading.configs.append((row, path.rpartition(".")[0], self._at(value.line), value.text))
+        if row.DESCRIPTOR in FILE_COLUMNS and path.endswith(f"].{FILE_COLUMNS[row.DESCRIPTOR]}"):
+            self._reading.named_files.append((row, path.rpartition(".")[0], self._at(value.line), value.text))
         elif "[" not in path and (field is None or field.message_type) and is_pointer(value.text):
             self.pointers.append((path.partition(".")[2], self._at(value.line), value.text))
         else:

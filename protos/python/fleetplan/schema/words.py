@@ -54,7 +54,7 @@ def quoted(text: str) -> str:
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is most likely a misspelling of.
 
-    A name with another model number is another thing: `gh200` is no slip for `h200`, nor `hall-3` for `hall-2`.
+    Another model number is another thing: `gh200` is no slip for `h200`, nor `hall-3` for `hall-2`.
     """
     word = word[:100].lower()
     numbers = _model_numbers(word)

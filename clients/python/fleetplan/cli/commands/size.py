@@ -60,7 +60,14 @@ class SizeCommand(WritesFiles, CallsServer):
     electricity_price_per_kwh: Annotated[
         str | None, option("USD", "For the cost of a token.  [default: 0.08]")
     ] = None
-    measurements: Annotated[Path | None, option("FILE", "A CSV of rates that you measured.")] = None
+    measurements: Annotated[
+        Path | None,
+        option(
+            "FILE", "Rates that you measured: a CSV file, or the results of vLLM's or SGLang's benchmark."
+        ),
+    ] = None
+    measured_on: Annotated[str | None, option("SYSTEM", "The system that gave those results.")] = None
+    measured_gpus: Annotated[str | None, option("N", "The GPUs that served them, unless they say so.")] = None
     page: Annotated[
         Path | None,
         option("FILE.html", "Also write a page, which draws throughput against speed.", name="--out"),
@@ -89,7 +96,7 @@ class SizeCommand(WritesFiles, CallsServer):
                 response = planner.size(built.request)
                 catalog = planner.get_catalog(built.request.catalog)
         except InvalidInputError as invalid:
-            raise refusal([built.describe(error) for error in invalid.errors]) from None
+            raise refusal(list(dict.fromkeys(map(built.describe, invalid.errors)))) from None
         sections = built.sections_of(response, catalog)
         print(to_json(response) if self.as_json else text.render(sections))
         if self.page:

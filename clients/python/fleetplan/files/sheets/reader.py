@@ -158,8 +158,8 @@ class SheetReader:
         self._reading.places[added.path] = record.place
         if id_cell and table.key:
             record.entries.append(FieldCell(table.key, id_cell))
-        if (config := record.config) and not config.is_blank:
-            self._reading.configs.append((added.message, added.path, config.place, _name(config)))
+        if (file := record.file) and not file.is_blank:
+            self._reading.named_files.append((added.message, added.path, file.place, _name(file)))
         return added
 
     def _find(self, table: RowTable, parent: _KnownRow, cell: Cell) -> _KnownRow:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from fleetplan.files.reading import CONFIG_FILE, FileError, Place, Reading
+from fleetplan.files.reading import FILE_COLUMNS, FileError, Place, Reading
 from fleetplan.files.sheets.header_row import (
     CellGrid,
     has_axis,
@@ -40,12 +40,12 @@ from fleetplan.files.tables.numbers import Notation, is_number
 from fleetplan.files.tables.periods import is_period
 from fleetplan.schema.fields import rule_of
 from fleetplan.schema.words import quoted
-from fleetplan.v1 import Budget, Model
+from fleetplan.v1 import Budget
 
 _MOST_CELLS = 1_000_000  # Of one sheet, blanks included.
-_AXIS, _UNIT, _NOTE, _WINDOW = "axis", "unit", "note", "window"
+_AXIS, _UNIT, _NOTE, _WINDOW, _FILE = "axis", "unit", "note", "window", "file"
 
-# What a column holds: a field, the ids of a table, one of the four words above, ROW or CONFIG_FILE.
+# What a column holds: a field, the ids of a table, one of the five words above, or ROW.
 _Role = Heading | RowTable | str
 
 
@@ -57,7 +57,7 @@ class Record:
     entries: list[FieldCell]
     ids: dict[RowTable, Cell] = field(default_factory=dict)
     label: Cell | None = None
-    config: Cell | None = None
+    file: Cell | None = None
 
 
 def read_records(
@@ -198,8 +198,8 @@ def _role(layout: SheetLayout, topic: Topic, cell: Cell, is_long: bool) -> _Role
         return Heading(series, key, unit)
     if name in ("period", "year", "fiscalyear", "quarter") and table.descriptor is Budget.DESCRIPTOR:
         return _WINDOW
-    if name == normalized(CONFIG_FILE) and table.descriptor is Model.DESCRIPTOR:
-        return CONFIG_FILE
+    if table.descriptor in FILE_COLUMNS and name == normalized(FILE_COLUMNS[table.descriptor]):
+        return _FILE
     return ROW if name == ROW else None
 
 
@@ -246,7 +246,7 @@ def _record(
             FieldCell(end, others[_WINDOW]) for end in topic.table.columns if end.refers_to == "period"
         ]
     ids = {role: cell for role, cell in others.items() if isinstance(role, RowTable)}
-    return Record(cells[0].place, entries, ids, others.get(ROW), others.get(CONFIG_FILE))
+    return Record(cells[0].place, entries, ids, others.get(ROW), others.get(_FILE))
 
 
 def _unknown(topic: Topic, cell: Cell, is_long: bool) -> FileError:

@@ -41,7 +41,7 @@ def _states_a_unit(text: str) -> bool:
 def with_title(
     titles: list[Cell], entries: list[FieldCell], *, is_one_quantity: bool
 ) -> dict[FieldPath, str]:
-    """The title's unit, for each field that it is about. Raises FileError if it is unclear which those are."""
+    """The title's unit, for each field that it is about. Raises FileError if those are unclear."""
     figures = [entry for entry in entries if entry.column.is_numeric and not entry.cell.is_blank]
     if not figures or not (stated := stated_unit(titles)):
         return {}

@@ -111,7 +111,7 @@ def _curves(curves: Sequence[SpeedCurve], order: list[str]) -> Charts:
     charts = [
         ScatterChart(
             curve.system,
-            "Benchmark tokens/s per GPU, against tokens/s for each user",
+            "Tokens/s per GPU, by tokens/s for each user",
             [
                 Trace("Rate given", "line", points(curve.estimated)),
                 Trace("Measured", "crosses", points(curve.measured)),
@@ -120,7 +120,7 @@ def _curves(curves: Sequence[SpeedCurve], order: list[str]) -> Charts:
         )
         for curve in sorted(curves, key=lambda curve: [*order, curve.system].index(curve.system))
     ]
-    intro = "The faster each user is served, the fewer tokens a GPU makes. All charts share their scales."
+    intro = "The faster each user is served, the fewer tokens a GPU makes. These are benchmark rates."
     return Charts(charts, title="Throughput against speed", intro=intro, height=1.3, media=Medium.PAGE)
 
 

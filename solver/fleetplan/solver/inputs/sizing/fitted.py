@@ -77,6 +77,10 @@ class Fitted(NamedTuple):
     def widest_band(self) -> float:
         return max(self.bands.values())
 
+    def is_erratic(self, system: str) -> bool:
+        """Whether a system's errors are so unlike the others' that it has a band of its own."""
+        return system in self.bands
+
     def serving_on(self, system: str, shape: Shape, precision: Precision.ValueType) -> ServingFit:
         """The fit for one model in one format on one system."""
         fit = self.serving.times(self.serving_factors.get(system, self.cautious))

@@ -11,6 +11,7 @@ from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.sizing.gpu import Gpu, format_on, missing_figures
 from fleetplan.solver.inputs.sizing.measurements import (
     gaps,
+    has_lengths_of,
     job_of,
     matching_round,
     nearest,
@@ -115,7 +116,7 @@ class InferenceRates:
     @cached_property
     def _published(self) -> list[Anchor]:
         anchors = []
-        for system, row in matching_round(self.published_rows, self.catalog.systems, self.job):
+        for system, row in self._rows_to_anchor_on():
             precision = format_on(system, row.precision)
             plain = Inference(
                 model=row.model, precision=precision, kv_precision=usual_kv_precision(precision)
@@ -123,6 +124,16 @@ class InferenceRates:
             if replica := self._best(system, job_of(row, plain), row.gpus_per_replica):
                 anchors.append(Anchor(row, system, replica))
         return anchors
+
+    def _rows_to_anchor_on(self) -> list[tuple[System, Measurement]]:
+        """The matching round's rows. An erratic system that it lacks has its own nearest, at any limit."""
+        found = matching_round(self.published_rows, self.catalog.systems, self.job)
+        of_job = [row for row in self.published_rows if has_lengths_of(row, self.job)]
+        for system in self.catalog.systems:
+            is_lacking = fitted().is_erratic(system.id) and all(system.id != other.id for other, _ in found)
+            if is_lacking and (row := nearest(with_curves_read(of_job, self.job), self.job, system)):
+                found.append((system, row))
+        return found
 
     def _best(self, system: System, job: Inference, gpus: int) -> Replica | None:
         return None if missing_figures(system, job.precision) else self._search(system, job, gpus).best()
@@ -171,8 +182,7 @@ class InferenceRates:
     def _estimated(self, system: System, job: Inference, best: Replica) -> Estimate:
         """The roofline's rate, less its error on the systems that were measured, so that all rank alike."""
         itself = [row for row in self._published if row.is_of(system)]
-        # A system that needs a band of its own says little of the others.
-        steady = [row for row in self._published if row.system.id not in fitted().bands]
+        steady = [row for row in self._published if not fitted().is_erratic(row.system.id)]
         # The formats that a GPU has tell its generation, whose kernels it shares.
         alike = [row for row in steady if format_on(row.system, FP4) == format_on(system, FP4)]
         factor, note = 1.0, ""

@@ -31,11 +31,11 @@ def job_of(row: Measurement, rest: Inference) -> Inference:
 def gaps(row: Measurement, job: Inference) -> list[float]:
     """How far apart their lengths and their limits on each token are, as logarithms.
 
-    A measurement with no limit also applies to a job with the default one. Without it, the estimate would
-    go uncorrected, and the limit could seem to raise the rate.
+    A measurement with no limit also applies to a job with the default one, or a looser one. Otherwise the
+    estimate would go uncorrected, and the limit could seem to raise the rate.
     """
     limit = min(tpot_limit_ms(job), 1e9)
-    unstated = limit if limit == 1000 / USUAL_TOKENS_PER_SECOND_PER_USER else 1e9
+    unstated = limit if limit >= 1000 / USUAL_TOKENS_PER_SECOND_PER_USER else 1e9
     return [*_length_gaps(row, job), abs(math.log((row.max_tpot_ms or unstated) / limit))]
 
 
