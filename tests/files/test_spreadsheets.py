@@ -142,9 +142,15 @@ _SAME = {
 }
 
 
+def what_was_read(path):
+    problem = read_problem(path)
+    problem.ClearField("left_out")
+    return problem
+
+
 @pytest.mark.parametrize("kind", _SAME)
 def test_files_as_people_save_them_give_the_same_problem(folder, kind):
-    assert read_problem(folder(**_SAME[kind])) == CLEAN
+    assert what_was_read(folder(**_SAME[kind])) == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -163,7 +169,7 @@ def test_files_as_people_save_them_give_the_same_problem(folder, kind):
 )
 def test_a_persons_own_words_and_sheets_are_left_out_with_a_warning(folder, table, text, cell):
     with pytest.warns(UserWarning, match=f"/{table}.csv{cell}: .* left out") as told:
-        assert read_problem(folder(**{table: text})) == CLEAN
+        assert what_was_read(folder(**{table: text})) == CLEAN
     assert len(told) == 1
 
 
@@ -186,7 +192,8 @@ def test_commands_say_what_they_left_out_apart_from_their_output(workbook, tmp_p
 def test_a_working_sheet_takes_nothing_from_the_limit_on_cells(folder, monkeypatch):
     monkeypatch.setattr(cells, "MAX_CELLS", 50)
     with pytest.warns(UserWarning, match="left out"):
-        assert read_problem(folder(calc="1\n" * 100)) == CLEAN
+        problem = read_problem(folder(calc="1\n" * 100))
+    assert (problem.sites, list(problem.left_out)) == (CLEAN.sites, ["the figures in 'calc.csv'"])
 
 
 def test_a_column_of_figures_is_a_workloads_though_its_name_ends_in_notes(folder):

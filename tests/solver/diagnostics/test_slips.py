@@ -14,7 +14,19 @@ from fleetplan.files import read_problem, to_json
 from fleetplan.report import text_of
 from fleetplan.v1 import InvalidInputError, SolveOptions
 from tests.support.paths import EXAMPLES
-from tests.support.problems import INFEASIBLE, hall, message, owned, paper, rack, solve, work
+from tests.support.problems import (
+    INFEASIBLE,
+    budget,
+    cloud,
+    hall,
+    message,
+    owned,
+    paper,
+    quote,
+    rack,
+    solve,
+    work,
+)
 
 B200 = {"workloads": work(throughput_per_gpu={"b200": 1})}
 
@@ -106,3 +118,52 @@ def test_the_plan_is_printed_though_pyomo_is_left_behind_holding_the_output(tmp_
     )
     ending = run.returncode, json.loads(run.stdout)["status"]
     assert ending in ((0, "PLAN_STATUS_FEASIBLE"), (5, "PLAN_STATUS_UNPROVEN"))
+
+
+def real(**tables):
+    return paper(**{"systems": {"id": "b200", "lead_time_months": 0}} | B200 | tables)
+
+
+@pytest.mark.parametrize(
+    ("problem", "name", "field", "cause"),
+    [
+        (
+            real(sites=hall(electricity_price_per_kwh=9)),
+            "electricity_price_per_kwh",
+            "sites[0].electricity_price_per_kwh",
+            "cents",
+        ),
+        (
+            real(cloud_offers=cloud(system="b200", price_per_gpu_hour=44)),
+            "price_per_gpu_hour",
+            "cloud_offers[0].price_per_gpu_hour",
+            "whole server",
+        ),
+        (
+            real(quotes=quote(system="b200", unit_price=45_000)),
+            "unit_price",
+            "quotes[0].unit_price",
+            "one GPU",
+        ),
+        (real(finance=budget(12.5)), "budgets", "finance.budgets[0].amount", "millions"),
+    ],
+)
+def test_a_figure_that_cannot_be_meant_is_an_error_until_it_is_confirmed(problem, name, field, cause):
+    (error,) = solver.validate(message(problem)).errors
+    assert (error.field, cause in error.description, name in error.description) == (
+        f"problem.{field}",
+        True,
+        True,
+    )
+    assert not solver.validate(message(problem | {"confirmed_figures": [name]})).errors
+
+
+def test_dear_but_real_figures_and_a_budget_of_0_need_no_confirming():
+    dear = real(
+        sites=hall(electricity_price_per_kwh=0.45),
+        cloud_offers=cloud(system="b200", price_per_gpu_hour=14.2),
+        finance=budget(0),
+    )
+    assert not solver.validate(message(dear)).errors
+    (error,) = solver.validate(message(dear | {"confirmed_figures": ["budget"]})).errors
+    assert "budgets" in error.description

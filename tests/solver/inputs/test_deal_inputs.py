@@ -342,7 +342,8 @@ def test_with_a_rate_for_usd_the_catalog_prices_any_currency():
 
 def test_every_list_whose_rows_hold_money_can_name_its_currency():
     for table in Problem.DESCRIPTOR.fields:
-        if table.is_repeated and not is_map(table) and table.name != "workloads":  # Theirs are penalties.
+        is_list = table.is_repeated and table.message_type and not is_map(table)
+        if is_list and table.name != "workloads":  # Theirs are penalties.
             fields = table.message_type.fields_by_name
             has_money = any(rule_of(field).unit.startswith("money") for field in fields.values())
             assert has_money == ("currency_code" in fields), table.name

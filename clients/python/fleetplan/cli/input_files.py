@@ -11,11 +11,12 @@ from fleetplan.files import read_plan
 from fleetplan.files.actuals import DeliveriesFile, HistoryFile
 from fleetplan.files.decisions import DecisionsFile
 from fleetplan.files.document import Document
+from fleetplan.files.forecast import ForecastFile
 from fleetplan.files.overlay import OverlayFile
 from fleetplan.files.reading import by_cause
 from fleetplan.schema.fields import is_within
 from fleetplan.schema.words import count, quoted
-from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Overlay, Plan, Problem
+from fleetplan.v1 import Catalog, Diagnostic, Horizon, InvalidInputError, Overlay, Plan, Problem
 
 
 def refusal(lines: Sequence[str]) -> CommandError:
@@ -62,7 +63,12 @@ class InputFiles:
         return read_saved_plan(file)
 
     def read_overlay(self, file: Path) -> Overlay:
-        document = OverlayFile(file, self.problem, self.catalog)
+        return self._overlay_of(OverlayFile(file, self.problem, self.catalog))
+
+    def read_forecast(self, file: Path, horizon: Horizon) -> Overlay:
+        return self._overlay_of(ForecastFile(file, self.problem, horizon, self.catalog))
+
+    def _overlay_of(self, document: OverlayFile | ForecastFile) -> Overlay:
         self.other_files += document.files
         if document.errors:
             raise refusal(document.error_lines())

@@ -18,8 +18,8 @@ __all__ = ["app", "main"]
 
 # `--help` lists these commands in this order, and any others after them.
 _HELP_ORDER = """
-    init convert plan show validate catalog export evaluate accounts why alternatives what-if futures stress
-    frontier roll diff backtest size profile submit get list cancel delete serve token backup restore
+    init import convert plan show validate catalog export evaluate accounts why alternatives what-if futures
+    stress frontier roll diff backtest size profile submit get list cancel delete serve token backup restore
 """
 
 

@@ -10,6 +10,9 @@ from typing import Any, Generic, TypeVar
 from google.protobuf.message import Message
 
 from fleetplan.files.benchmark_results import read_results, result_files
+from fleetplan.files.mapping.applying import MappedWorkbook
+from fleetplan.files.mapping.budgets import fit_budgets
+from fleetplan.files.mapping.entries import MappingParser
 from fleetplan.files.model_config import read_model
 from fleetplan.files.reading import FileError, Place, Reading, ReadingStoppedError, by_cause
 from fleetplan.files.saving import AnyPath
@@ -23,13 +26,15 @@ from fleetplan.schema.words import quoted, suggest
 from fleetplan.v1 import Catalog, Diagnostic, InvalidInputError, Measurement, Model, Problem
 
 Root = TypeVar("Root", bound=Message)
+_MOST_LEFT_OUT = 200
 
 
 class Document(Generic[Root]):
     """A file, read into `message` as far as it could be. With `table`, the file holds that table alone.
 
-    `errors` is what could not be read, `left_out` what was not read, `warnings` what of that was not asked
-    for, and `files` all that was opened. `beside` has the problem or the catalog that the file goes with.
+    `errors` is what could not be read, `warnings` what was left out unasked, and `files` all that was opened.
+    A problem lists in `left_out` all figures that were not read. `beside` has the problem or the catalog that
+    the file goes with.
     """
 
     def __init__(
@@ -43,13 +48,20 @@ class Document(Generic[Root]):
     ) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
         self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay, beside=beside)
+        self._reading.may_overrun = table == "demand"
         self._assigner = FieldAssigner(message, self._reading)
         self.errors, self.warnings = self._reading.errors, self._reading.warnings
-        self.files, self.left_out = self._reading.files, self._reading.left_out
+        self.files, self._is_mapped = self._reading.files, False
         with suppress(ReadingStoppedError), self._reading.skipping():
             self._read(Path(path), table)
             self._assigner.finish()
             self._read_named_files()
+            if self._is_mapped and isinstance(message, Problem):
+                fit_budgets(message, self._reading)
+        if isinstance(message, Problem):
+            message.left_out.extend(
+                [what for what in self._reading.left_out if what not in message.left_out][:_MOST_LEFT_OUT]
+            )
 
     @property
     def can_be_validated(self) -> bool:
@@ -96,11 +108,17 @@ class Document(Generic[Root]):
             sheets.add_by_name(opener.sheets(path))
         elif ending in CSV_ENDINGS:
             remedy = "Give the folder that has them all, or a YAML file that points at this one."
+            remedy += " `roll` takes a table of demand as --forecast." if self._reading.is_overlay else ""
             raise FileError(f"A CSV file holds one table. {remedy}", place)
         else:
             reader = YamlReader(self._reading, self._assigner)
             reader.read(self.message)
             pointers = reader.pointers
+            if reader.mapping:
+                self._is_mapped = True
+                book, entries = MappingParser(self._reading.file, sheets.layout).parse(reader.mapping)
+                workbook = opener.sheets(path.parent / book.text.replace("\0", ""))
+                sheets.mapped = MappedWorkbook(workbook, entries, self._reading).grids
         for name, place, pointer in pointers:
             if topic := sheets.layout.find(name):
                 sheets.add(topic, opener.pointed_at(pointer, path.parent, topic))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import FieldDescriptor
 
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.schema.words import listing
+from fleetplan.schema.words import listing, quoted
 from fleetplan.v1 import Catalog, Diagnostic, Measurement, Model, Problem
 
 # By the kind of row, the column that may name a file which fills it: a config.json, or a benchmark's results.
@@ -83,6 +83,7 @@ class Reading:
         self.left_out: dict[str, None] = {}  # Each sheet, column or row of figures that is not read.
         self.file, self.root = file, root
         self.is_overlay = is_overlay
+        self.may_overrun = False  # Whether a series may have periods outside the horizon.
         self.expected = "an overlay" if is_overlay else f"a {root}"  # What the file is meant to hold.
         self.files = [Path(file)]
         self.errors: list[Diagnostic] = []
@@ -110,7 +111,8 @@ class Reading:
 
     def list_left_out(self, place: Place, what: str) -> None:
         """Adds figures that are not read to those that the plan will list."""
-        self.left_out[f"{what} in {place._replace(file=Path(place.file).name)}"] = None
+        where = f"the sheet {quoted(place.sheet)}" if place.sheet else quoted(Path(place.file).name)
+        self.left_out[f"{what} in {where}"] = None
 
     def warn_left_out(self, place: Place, description: str) -> None:
         """Warns that something is left out, where the file did not ask for that."""

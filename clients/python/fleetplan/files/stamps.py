@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
-Kind = Literal["plan", "problem", "starter problem", "model", "comparison"]
+Kind = Literal["plan", "problem", "starter problem", "model", "comparison", "mapping"]
 
 _ENDING = ".fleetplan"
 

@@ -16,7 +16,7 @@ from fleetplan.files.sheets.assigning import FieldAssigner
 from fleetplan.files.sheets.headings import Heading, suggest_field, with_other_unit, without_units
 from fleetplan.files.sheets.layout import CURRENCY, FieldPath, column_of, normalized
 from fleetplan.files.sheets.opening import is_pointer
-from fleetplan.files.sheets.values import START, FieldCell
+from fleetplan.files.sheets.values import START, FieldCell, with_plain_spaces
 from fleetplan.files.tables.cells import Cell
 from fleetplan.files.tables.numbers import Notation
 from fleetplan.files.tables.periods import is_period
@@ -241,7 +241,7 @@ class YamlReader:
 
     def _scalar(self, node: YamlNode, column: FieldPath, path: str) -> Any:
         """A value that is plainly written, or else None."""
-        text = node.text
+        text = node.text and with_plain_spaces(node.text)
         if text is None:
             fault = "The value is missing. Give one." if node.is_null else "Expected a single value here."
         elif column.is_series and is_pointer(text):

@@ -95,7 +95,7 @@ class WarningCode(StrEnum):
         "To plan for the spreads, remove the scenarios.",
     )
     LEFT_OUT = _code(
-        "A sheet or column is unknown, or a row of your plan has a count of 0.", "Mend or remove it."
+        "Part of a file was not read, or a row of your plan has a count of 0.", "Mend or remove it."
     )
 
     # What a plan does.

@@ -65,6 +65,8 @@ class Problem(_message.Message):
     PINS_FIELD_NUMBER: _builtins.int
     INTENTIONS_FIELD_NUMBER: _builtins.int
     UNCERTAINTY_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIGURES_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     currency_code: _builtins.str
     """The ISO 4217 code of all money in the problem and its plan.
     Default: USD.
@@ -208,6 +210,20 @@ class Problem(_message.Message):
         Default: none.
         """
 
+    @_builtins.property
+    def confirmed_figures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The kinds of figure that are meant, although they would be refused as slips of their unit:
+        `electricity_price_per_kwh`, `price_per_gpu_hour`, `unit_price` or `budgets`.
+        Default: none.
+        """
+
+    @_builtins.property
+    def left_out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the problem's files hold that was not read into it. Reading a file fills this in, and a
+        plan lists it.
+        Default: none.
+        """
+
     def __init__(
         self,
         *,
@@ -235,10 +251,12 @@ class Problem(_message.Message):
         pins: _abc.Iterable[_pin_pb2.Pin] | None = ...,
         intentions: _pin_pb2.Intentions | None = ...,
         uncertainty: _uncertainty_pb2.Uncertainty | None = ...,
+        confirmed_figures: _abc.Iterable[_builtins.str] | None = ...,
+        left_out: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["carbon", b"carbon", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "policy", b"policy", "uncertainty", b"uncertainty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campuses", b"campuses", "carbon", b"carbon", "cloud_commitments", b"cloud_commitments", "cloud_offers", b"cloud_offers", "currency_code", b"currency_code", "equipment", b"equipment", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "measurements", b"measurements", "models", b"models", "pins", b"pins", "policy", b"policy", "power_options", b"power_options", "quotes", b"quotes", "serverless_offers", b"serverless_offers", "signed_orders", b"signed_orders", "signed_rentals", b"signed_rentals", "sites", b"sites", "systems", b"systems", "uncertainty", b"uncertainty", "vendors", b"vendors", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campuses", b"campuses", "carbon", b"carbon", "cloud_commitments", b"cloud_commitments", "cloud_offers", b"cloud_offers", "confirmed_figures", b"confirmed_figures", "currency_code", b"currency_code", "equipment", b"equipment", "existing_fleet", b"existing_fleet", "finance", b"finance", "horizon", b"horizon", "intentions", b"intentions", "left_out", b"left_out", "measurements", b"measurements", "models", b"models", "pins", b"pins", "policy", b"policy", "power_options", b"power_options", "quotes", b"quotes", "serverless_offers", b"serverless_offers", "signed_orders", b"signed_orders", "signed_rentals", b"signed_rentals", "sites", b"sites", "systems", b"systems", "uncertainty", b"uncertainty", "vendors", b"vendors", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -18,6 +18,8 @@ from fleetplan.solver.inputs.sizing import is_derived
 from fleetplan.solver.inputs.validate.works import first_due
 from fleetplan.v1 import Catalog, Diagnostic, Problem
 
+_MOST_UNREAD = 8
+
 
 def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
     yield from _idle_systems(inputs)
@@ -26,6 +28,12 @@ def input_warnings(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
     yield from odd_figures(inputs.problem, catalog)
     yield from _left_out(inputs, catalog)
     yield from deal_warnings(inputs.problem)
+    if unread := list(inputs.problem.left_out):
+        more = (
+            f", and {len(unread) - _MOST_UNREAD} more that the report lists" if unread[_MOST_UNREAD:] else ""
+        )
+        description = f"The plan does not use {'; '.join(unread[:_MOST_UNREAD])}{more}."
+        yield WarningCode.LEFT_OUT.at("problem.left_out", description)
 
 
 def _in_own_sites(problem: Problem) -> set[str]:

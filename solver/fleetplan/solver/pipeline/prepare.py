@@ -20,6 +20,7 @@ from fleetplan.solver.inputs.validate.plans import check_saved
 from fleetplan.solver.inputs.validate.problem import check_problem
 from fleetplan.solver.inputs.validate.resolved import check_resolved
 from fleetplan.solver.inputs.validate.size import check_model_size, check_size
+from fleetplan.solver.inputs.validate.slips import check_slips
 from fleetplan.solver.model.tail.last_resort import last_resorts
 from fleetplan.solver.pipeline.scenarios.check import check_scenarios
 from fleetplan.solver.pipeline.size import compare_systems
@@ -86,8 +87,13 @@ def prepare(
     catalog: Catalog,
     saved_plan: Plan | None = None,
     check_time: TimeCheck = lambda: None,
+    *,
+    is_derived: bool = False,
 ) -> Prepared:
-    """Validate and resolve a request. Raises InvalidInputError with every fault, or UnpreparedError."""
+    """Validate and resolve a request. Raises InvalidInputError with every fault, or UnpreparedError.
+
+    A problem that `is_derived` was made by a study or saved in a plan, so its figures are no slips.
+    """
     findings = Findings()
     check_size(problem, "problem", findings)
     if saved_plan is not None:
@@ -103,13 +109,15 @@ def prepare(
         check_model_size(filled, findings)
     prepared = Prepared(filled, options, assumptions, [], catalog.version, saved_plan=saved_plan)
     try:
-        return _completed(prepared, catalog, findings, check_time)
+        return _completed(prepared, catalog, findings, check_time, is_derived)
     except OutOfTimeError:
         findings.raise_if_any()
         raise UnpreparedError(prepared) from None
 
 
-def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_time: TimeCheck) -> Prepared:
+def _completed(
+    prepared: Prepared, catalog: Catalog, findings: Findings, check_time: TimeCheck, is_derived: bool
+) -> Prepared:
     """Add the rates and the scenarios to its problem, in place. That may take seconds."""
     filled = prepared.problem
     sizing = Sizing()
@@ -117,6 +125,8 @@ def _completed(prepared: Prepared, catalog: Catalog, findings: Findings, check_t
         sizing = fill_rates(filled, catalog, findings, check_time)
         check_resolved(filled, catalog, findings)
     findings.raise_if_any()
+    if not is_derived:
+        check_slips(filled, catalog, findings)
     unused_spreads = draw_scenarios(filled, findings)
     check_model_size(filled, findings)  # Again, now that it has its menus and its scenarios.
     findings.raise_if_any()

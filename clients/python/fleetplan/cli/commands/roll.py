@@ -1,12 +1,15 @@
 """`fleetplan roll`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fleetplan.cli import flags
 from fleetplan.cli.command import CallsServer, WritesFiles, command
-from fleetplan.cli.exits import Exit
+from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.flags import OutputFormat, TrendChoice, argument, option, switch
+
+if TYPE_CHECKING:
+    from fleetplan.v1 import Horizon
 
 
 @command("roll")
@@ -23,6 +26,9 @@ class RollCommand(WritesFiles, CallsServer):
     deliveries: Annotated[
         Path | None, option("FILE", "A table of deliveries that did not go as planned.")
     ] = None
+    forecast: Annotated[Path | None, option("FILE", "A table of the new demand, in any layout and unit.")] = (
+        None
+    )
     # These two change the problem that is written, and not the one that is read.
     new_overlays: flags.Overlays = None
     new_settings: flags.Settings = None
@@ -54,6 +60,9 @@ class RollCommand(WritesFiles, CallsServer):
             scenario=self.scenario,
         )
         layers = read_layers(inputs, self.new_overlays, self.new_settings)
+        if self.forecast:
+            horizon = self._new_horizon(inputs.problem.horizon)
+            layers.insert(0, (str(self.forecast), inputs.read_forecast(self.forecast, horizon)))
         inputs.labels["overlays"] = " and ".join(label for label, _ in layers)
         for index, (label, overlay) in enumerate(layers):
             request.overlays.append(overlay)
@@ -61,3 +70,22 @@ class RollCommand(WritesFiles, CallsServer):
         if self.deliveries:
             request.deliveries.extend(inputs.read_table(DeliveriesFile, self.deliveries, "deliveries"))
         return answer(self, request, inputs)
+
+    def _new_horizon(self, old: "Horizon") -> "Horizon":
+        from copy import deepcopy
+
+        from fleetplan.schema.periods import Calendar
+
+        new = deepcopy(old)
+        try:
+            calendar = Calendar.of(old)
+            passed = calendar.index(self.to) if self.to else 1
+        except ValueError:
+            raise CommandError(
+                f"--to: Give a period that is written as the horizon's start is: {old.start}."
+            ) from None
+        new.start, new.periods = (
+            calendar.label(passed),
+            old.periods - passed if self.keep_end else old.periods,
+        )
+        return new

@@ -1,7 +1,7 @@
 """Puts the cells of each field into the message, once every sheet has been gathered."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any
@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.reading import FileError, Place, Reading, placeholder
 from fleetplan.files.sheets.layout import CURRENCY, FieldPath
-from fleetplan.files.sheets.series import Series
+from fleetplan.files.sheets.series import Series, fill_horizon
 from fleetplan.files.sheets.values import START, CellReader, FieldCell, Scope, is_quoted, items_of
 from fleetplan.files.tables.cells import Cell
 from fleetplan.files.tables.timeline import DaySpan
@@ -84,6 +84,7 @@ class FieldAssigner:
         self._fields: dict[tuple[str, bool], _Field] = {}
         self._reported: set[tuple[Place, str]] = set()
         self._busiest: dict[str, list[float]] = {}  # By row, where its demand was rolled up.
+        self._has_horizon = False
         self._ratios: set[str] = set()  # The paths of the peaks that are given as ratios.
 
     def add(
@@ -97,11 +98,24 @@ class FieldAssigner:
     def finish(self) -> None:
         targets = sorted(self._fields.values(), key=lambda target: target.stage)
         for target in targets:
+            if target.stage > _Stage.HORIZON:
+                self._take_horizon(targets)
             self._fill(target)
         of_demand = (target for target in targets if target.stage in (_Stage.DEMAND, _Stage.PEAKS))
         for path, row in {target.path.rpartition(".")[0]: target.row for target in of_demand}.items():
             if hasattr(row, "peak_demand"):
                 self._settle_peak(path, row)
+
+    def _take_horizon(self, targets: list[_Field]) -> None:
+        """Takes what a mapping leaves unsaid of the horizon from its forecast. It acts only once."""
+        if self._has_horizon:
+            return
+        self._has_horizon = True
+        forecasts = (target.entries for target in targets if target.column.name == "demand")
+        entries = next((each for each in forecasts if each[0].is_as_kept and each[0].key), None)
+        if entries and not (self._root.horizon.start and self._root.horizon.periods):
+            with suppress(FileError):  # Reading the series reports it.
+                fill_horizon(self._root.horizon, entries)
 
     def _fill(self, target: _Field) -> None:
         filled = [entry for entry in target.entries if not entry.cell.is_blank]
@@ -189,7 +203,7 @@ class FieldAssigner:
 
     def _leave_out(self, heading: Cell, periods: str, entry: FieldCell) -> None:
         """Lists the figures outside the horizon. In a sheet made for the problem, they are a mistake."""
-        if not entry.is_as_kept:
+        if not (entry.is_as_kept or self._reading.may_overrun):
             calendar = Calendar.of(self._cell_reader.horizon)
             fault = f"The figures for {periods} are outside {calendar.span(range(calendar.periods))}."
             remedy = "Change the horizon, or start each such period with # to leave it out."

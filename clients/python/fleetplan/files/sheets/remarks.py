@@ -53,7 +53,9 @@ def list_if_figures(name: Cell, cells: Iterable[Cell], reading: Reading) -> None
     """Lists a sheet, column or row that is left out, if it holds figures."""
     if any(map(is_figure, cells)):
         is_sheet = name.place == name.place.whole_sheet
-        reading.list_left_out(name.place, "the figures" if is_sheet else quoted(name.text))
+        reading.list_left_out(
+            name.place, "the figures" if is_sheet else f"the figures of {quoted(name.text)}"
+        )
 
 
 def without_footnotes(table: RowTable, rows: list[Row], reading: Reading) -> list[Row]:

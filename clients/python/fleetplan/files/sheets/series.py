@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from fleetplan.files.reading import FileError, Place
 from fleetplan.files.sheets.values import PER_PERIOD, FieldCell, text_of
 from fleetplan.files.tables.cells import BadCellError, Cell
-from fleetplan.files.tables.periods import LENGTHS
+from fleetplan.files.tables.periods import LENGTHS, months_in
 from fleetplan.files.tables.timeline import DaySpan, read_timeline, shares_by_period, span_of
-from fleetplan.schema.periods import Calendar
+from fleetplan.schema.periods import MAX_PERIODS, Calendar
 from fleetplan.schema.words import quoted
 from fleetplan.v1 import Horizon
 
@@ -39,6 +40,9 @@ class Series:
         unused = {at for at, entry in enumerate(self._entries) if not entry.cell.is_blank} - inside
         periods = [period for period, shares in self._shares.items() if not unused.isdisjoint(shares)]
         return (self._keys[min(unused)], self._calendar.span(periods)) if unused else None
+
+    def whole_periods(self) -> list[int]:
+        return [period for period, shares in self._shares.items() if math.isclose(sum(shares.values()), 1)]
 
     def values(self, read: Callable[[FieldCell, int, DaySpan], float]) -> list[PeriodValue]:
         """Each period's value, given a way to read a cell for a period."""
@@ -80,6 +84,19 @@ class Series:
             label = self._calendar.label(period)
             fault = f"is in {label}, but the figures cover {round(covered * days)} days, and that has {days}."
             raise _refusal(self._keys[max(shares)], f"{fault} Give each {length} whole, and once")
+
+
+def fill_horizon(horizon: Horizon, entries: list[FieldCell]) -> None:
+    """Gives a horizon the start and the length that it lacks: the whole quarters, or years, of a series."""
+    entries = [entry for entry in entries if entry.key and not entry.cell.is_blank]
+    is_yearly = all(months_in(entry.key.text) == 12 for entry in entries if entry.key)
+    start = horizon.start or ("2000" if is_yearly else "2000-Q1")
+    trial = Horizon(start=start, fiscal_year_start_month=horizon.fiscal_year_start_month or None)
+    with suppress(ValueError):
+        if entries and (whole := Series(entries, trial).whole_periods()):
+            first = 0 if horizon.start else whole[0]
+            horizon.start = Calendar.of(trial).label(first)
+            horizon.periods = horizon.periods or min(max(whole[-1] + 1 - first, 1), int(MAX_PERIODS))
 
 
 def _text(key: Cell) -> str:

@@ -29,7 +29,8 @@ from fleetplan.v1 import Catalog, Horizon, Problem
 
 START = Horizon.DESCRIPTOR.fields_by_name["start"]
 FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-COOLING = FLAGS | {"liquid": True, "dlc": True, "direct liquid": True, "air": False}
+COOLING = FLAGS | {"liquid": True, "dlc": True, "direct liquid": True, "water": True, "air": False}
+COOLING |= dict.fromkeys(("direct-to-chip", "direct to chip", "d2c", "hybrid"), True)
 PER_PERIOD = ("max_deliveries", "max_new_racks")  # These count what happens within a period.
 _STARTS = ("first_period", "valid_from", "available_from", "earliest_start", "delivery_period")
 _ENDS = ("last_period", "valid_until", "deadline")
@@ -59,12 +60,23 @@ class Scope(NamedTuple):
     month_seconds: float = MONTH
 
 
+def with_plain_spaces(text: str) -> str:
+    """Text whose no-break spaces, which pasting brings along, are ordinary ones."""
+    return re.sub("[\u00a0\u2007\u2009\u202f]", " ", text)
+
+
 def text_of(cell: Cell) -> str:
     """A cell's text, without any double quotes and JSON escapes. Raises ValueError for a faulty cell."""
     if is_quoted(text := cell.trusted()):
         with suppress(ValueError):
             return str(json.loads(text).encode().decode())
-    return text
+    return with_plain_spaces(text)
+
+
+def flag_of(text: str, field: str) -> bool | None:
+    """Whether text says yes or no for this field, if it says either."""
+    flags = COOLING if field == "liquid_cooling" else FLAGS
+    return flags.get(re.sub("[- ]cool(ed|ing)$", "", text.lower()))
 
 
 def is_quoted(text: str) -> bool:
@@ -173,8 +185,7 @@ class CellReader:
         if field.enum_type is not None:
             return read_scalar(field, re.sub(r"[\s-]+", "_", text))
         if field.type in (field.TYPE_BOOL, field.TYPE_MESSAGE):
-            flags = COOLING if field.name == "liquid_cooling" else FLAGS
-            if (flag := flags.get(re.sub("[- ]cooled$", "", text.lower()))) is None:
+            if (flag := flag_of(text, field.name)) is None:
                 raise ValueError(f"{quoted(text)} is neither true nor false. Write yes or no.")
             return flag
         if text.lower().replace(".", "") in ("nan", "inf", "-inf"):  # For validation to refuse.

@@ -10,9 +10,10 @@ from fleetplan.files.reading import FileError
 from fleetplan.files.tables.cells import Cell, Line, Row, Sheet, first
 from fleetplan.files.tables.numbers import is_number
 from fleetplan.files.tables.periods import is_period
-from fleetplan.files.tables.units import is_unit
+from fleetplan.files.tables.units import is_unit, read_unit
 
 DEEPEST_HEADER = 50
+_NEAR_YEARS = range(2010, 2046)
 _PART_OF_YEAR = re.compile(r"Q[1-4]|[1-4]Q|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}", re.I)
 _HOW_OFTEN = re.compile(r"\w+ly (?=(\w+ ){0,2}(report|review|summary|export|update|dashboard))", re.I)
 _SPLIT_NUMBER = re.compile(r"(^|,)\D?\d{1,3},\d")
@@ -76,9 +77,10 @@ def find_table(
 
 def is_figure(cell: Cell) -> bool:
     """Whether a cell holds a number, with or without a unit. `Q1 2027`, `H100` and `2027` are names."""
-    return (
-        is_number(cell.text) and not re.match(r"[A-Za-z]{1,2}[- ]?\d", cell.text) and not is_period(cell.text)
-    )
+    word = re.match(r"([A-Za-z]+)[- ]?\d", cell.text)
+    if not is_number(cell.text) or (word and not read_unit(word[1]).currency):
+        return False
+    return int(cell.text) not in _NEAR_YEARS if cell.text.isdecimal() else not is_period(cell.text)
 
 
 def has_figures(row: Row) -> bool:

@@ -37,6 +37,11 @@ def is_number(text: str) -> bool:
     return _split(text) is not None
 
 
+def is_bare(text: str) -> bool:
+    """Whether text is a number with no unit."""
+    return (found := _split(text)) is not None and not found[0]["before"] + found[0]["after"]
+
+
 def is_ambiguous(text: str) -> bool:
     return (found := _split(text)) is not None and len(set(found[1].values())) > 1
 

@@ -70,6 +70,12 @@ def is_period(text: str) -> bool:
     return _parse(text) is not None
 
 
+def months_in(text: str) -> int:
+    """The length of the period that text names. It is 1 for a date, and 0 for any other text."""
+    written = _parse(text)
+    return (written.months or 1) if written else 0
+
+
 def read_period(text: str, horizon: Horizon) -> WrittenPeriod:
     """What text says of a period. Raises ValueError with a clause, as do the functions below."""
     if not (written := _parse(text)):

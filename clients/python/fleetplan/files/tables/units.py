@@ -164,6 +164,12 @@ def is_unit(text: str) -> bool:
     return word == "/" or bool(_scale(word) or _measure(word))
 
 
+def is_all_unit(text: str) -> bool:
+    """Whether every word of the text is one of a unit, as is not so of `per Treasury`."""
+    unit = read_unit(text)
+    return is_unit(text) and all(word.kind in _SIZES for word in (*unit.counts, *unit.per))
+
+
 _AMOUNT = re.compile(
     r"[$€£] ?[1-9][\d.,]*( ?(k|m|bn?|[mb]illion)\b)?|\b\d[\d.,]* ?(%|[kMG]W\b)|\ba million", re.IGNORECASE
 )

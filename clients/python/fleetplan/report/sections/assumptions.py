@@ -35,6 +35,7 @@ def sections(plan: Plan) -> list[Section]:
         _gathered("Other currencies", plan, by_origin[Origin.ORIGIN_EXCHANGE_RATE]),
         _gathered("Rounded to whole periods", plan, by_origin[Origin.ORIGIN_ROUNDING]),
         _gathered("Defaults", plan, by_origin[Origin.ORIGIN_DEFAULT]),
+        Bullets("In the files, and not used", list(plan.provenance.problem.left_out), sheet="Summary"),
         _listed(plan),
         _sheet(plan),
     ]

@@ -126,7 +126,7 @@ class Replay:
     ) -> PlainCase:
         """The problem with its plan. A search that is cut short is noted in `result`."""
         try:
-            prepared = prepare(problem, self.options, self.catalog)
+            prepared = prepare(problem, self.options, self.catalog, is_derived=True)
         except InvalidInputError as invalid:
             error = invalid.errors[0]
             raise _StuckError(f"{by_id(problem, error.field)}: {error.description}") from None

@@ -106,7 +106,7 @@ def _rolled(side: Side, now: int, catalog: Catalog, context: RunContext) -> Prob
             roll = Roll(problem, followed, now, side.calendar.periods - now)
             if side.draws_scenarios:
                 roll.next.uncertainty.ClearField("scenarios")
-            return prepare(forward(roll, Trend.TREND_FLAT), None, catalog).problem
+            return prepare(forward(roll, Trend.TREND_FLAT), None, catalog, is_derived=True).problem
     return None
 
 

@@ -59,7 +59,8 @@ def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog
         description = "Give its problem too. Only a whole plan, saved in the full view, holds its own."
         raise refusal("MISSING", name, description)
     try:
-        prepared = prepare(version.plan.provenance.problem if is_saved else version.problem, options, catalog)
+        problem = version.plan.provenance.problem if is_saved else version.problem
+        prepared = prepare(problem, options, catalog, is_derived=is_saved)
     except InvalidInputError as invalid:
         for error in invalid.errors:
             if error.field.startswith("problem"):

@@ -5,7 +5,9 @@ import math
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.fields import locate, short_name
 from fleetplan.schema.words import number
+from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.slips import TINY_BUDGET_USD
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.roll.state import Roll
@@ -43,6 +45,9 @@ def carry_budgets(roll: Roll) -> None:
         reserve = roll.filled.policy.contingency if filled.includes_reserve else 0
         taken = sum(_counted(roll, filled.kind, period, reserve) for period in passed)
         budget.amount = max(round(filled.amount - taken, 2), 0)
+        is_nearly_spent = taken and 0 < budget.amount < TINY_BUDGET_USD * usd_rate(roll.filled)
+        if is_nearly_spent and "budgets" not in roll.next.confirmed_figures:
+            roll.next.confirmed_figures.append("budgets")
         budget.last_period = filled.last_period
         if passed and budget.first_period:
             budget.first_period = roll.label(roll.now)

@@ -151,7 +151,7 @@ def changed(
 
     def checked(result: Problem) -> Prepared:
         try:
-            return prepare(result, prepared.options, catalog)
+            return prepare(result, prepared.options, catalog, is_derived=True)
         except InvalidInputError as invalid:
             raise InvalidInputError(
                 as_overlay_error(error, result, path) for error in invalid.errors

@@ -50,7 +50,7 @@ def _with_spreads(request: StressTestPlanRequest, catalog: Catalog) -> Problem:
     problem.uncertainty.demand_spreads.extend(request.demand_spreads)
     problem.uncertainty.scenario_count = 1
     try:
-        return prepare(problem, None, catalog).problem
+        return prepare(problem, None, catalog, is_derived=True).problem
     except InvalidInputError as invalid:
         for error in invalid.errors:
             error.field = error.field.replace(_OWN_SPREADS, "demand_spreads")
