@@ -132,7 +132,8 @@ def test_validate_gives_warnings_by_line_or_the_filled_problem(tmp_path, address
 def test_catalog_lists_systems_and_suggests_one_for_a_slip(address):
     listed = run("catalog").stdout
     assert "vera-rubin" in listed
-    assert_one_screen(listed)
+    for table in listed.split("\nModels\n"):
+        assert_one_screen(table)
     assert "power_kw" in run("catalog", "gb300", "--server", address).stdout
     slip = run("catalog", "gb-300", "--server", address)
     assert (slip.returncode, "Did you mean 'gb300'?" in slip.stderr) == (2, True)

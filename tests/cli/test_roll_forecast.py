@@ -50,3 +50,17 @@ def test_a_forecast_must_cover_the_new_horizon_and_name_its_workloads(rolled):
     with pytest.raises(CommandError, match=r"new\.csv.*Did you mean 'chat'"):
         rolled("workload,2027-Q2,2027-Q3\ncaht,200,300\n")
     assert rolled("workload,2027-Q2\nchat,200\n", "--keep-end").workloads[0].demand == [200]
+
+
+def test_figures_without_a_unit_that_are_far_from_the_last_forecast_are_refused(rolled, tmp_path):
+    counted = (
+        "demand_unit: requests_per_second, inference: {model: qwen3-32b, input_tokens: 9, output_tokens: 1}"
+    )
+    text = PROBLEM.replace("{id: chat,", f"{{id: chat, {counted},")
+    (tmp_path / "q1.yaml").write_text(text)
+    with pytest.raises(CommandError, match="chat would go from 100 to 8,640,000 a second, and no unit"):
+        rolled("workload,2027-Q2,2027-Q3\nchat,8640000,8640000\n")
+    assert rolled("Requests a day\nworkload,2027-Q2,2027-Q3\nchat,86400,86400\n").workloads[0].demand == [
+        1,
+        1,
+    ]

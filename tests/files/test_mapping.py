@@ -181,7 +181,7 @@ def test_the_problem_file_adds_to_the_workbooks_rows_and_may_leave_some_out(fold
     problem = edited(folder, "      table: cloud_offers\n", "      table: cloud_offers\n      except: spot\n")
     assert rows(problem.workloads, "spike_buffer", "demand") == [(0.05, [40_000] * 2)]
     assert rows(problem.cloud_offers, "id") == ["reserved"]
-    assert "the row 'spot' in the sheet 'Cloud'" in problem.left_out
+    assert "the rows of 'spot' in the sheet 'Cloud'" in problem.left_out
 
 
 @pytest.mark.parametrize(
@@ -227,3 +227,41 @@ def test_as_the_horizon_moves_on_a_budget_is_cut_to_it_or_left_out():
     assert (
         sum("2026-Q1 to 2026-Q4" in what or "spending in 2027-Q1" in what for what in problem.left_out) == 2
     )
+
+
+def test_a_scale_for_the_whole_sheet_reaches_each_of_its_tables_and_rows_get_ids_that_differ():
+    prices = [
+        ["All $ in thousands"],
+        [],
+        ["Quotes"],
+        ["Vendor", "System", "Unit price", "Lead time (months)"],
+        ["Acme", "HGX B200", 450, 3],
+        ["Acme", "HGX H200", 300, 2],
+        [],
+        ["Capex budget"],
+        ["Year", "Budget"],
+        [2027, 30_000],
+    ]
+    imported(Prices=prices, Services=SERVICES, Demand=forecast(1))
+    problem = read_problem("book.yaml")
+    assert rows(problem.quotes, "system", "unit_price") == [("b200", [450e3]), ("h200", [300e3])]
+    assert len({quote.id for quote in problem.quotes}) == 2
+    assert problem.finance.budgets[0].amount == 30e6
+
+
+def test_a_table_that_starts_with_systems_is_no_list_of_sites():
+    hardware = [["Hardware", "Unit cost", "Power (kW)", "Lead time (months)"], ["HGX B200", 450_000, 14.3, 3]]
+    imported(Costs=hardware, Services=SERVICES, Demand=forecast(1))
+    problem = read_problem("book.yaml")
+    assert (rows(problem.quotes, "system", "unit_price"), problem.sites) == ([("b200", [450e3])], [])
+
+
+def test_tokens_that_a_title_calls_input_and_output_are_not_all_output():
+    demand = [
+        ["Tokens per second, input + output"],
+        [],
+        ["Service", "Q1 2027", "Q2 2027"],
+        ["Chat", 2400, 4800],
+    ]
+    imported(Services=SERVICES, Demand=demand)
+    assert list(read_problem("book.yaml").workloads[0].demand) == pytest.approx([400, 800])

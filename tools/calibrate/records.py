@@ -43,5 +43,5 @@ def format_of(row: Record) -> Precision.ValueType:
 
 def _model(row: Record) -> str:
     name = row["model"].lower().replace("_", "-").replace(" ", "-")
-    names = _SPELLINGS | {model: model for model in SHAPES}
+    names = {model: model for model in SHAPES} | _SPELLINGS
     return names.get(max((start for start in names if name.startswith(start)), key=len, default=""), "")

@@ -339,3 +339,24 @@ TWO_WORKERS = [300 * at + 10**6 * (1 + (at % 4 > 0)) for at in range(100)]
 def test_usage_that_cannot_be_trusted_is_refused(profiles, text, message):
     with pytest.raises(InvalidInputError, match=message):
         profiles(text)
+
+
+def test_failed_requests_do_not_shorten_the_others(profile):
+    header = "Date,Requests,Successful,Failed,Prompt Tokens,Completion Tokens"
+    days = history([f"{2 * DAY},{DAY},{DAY},{1000 * DAY},{200 * DAY}"] * 7, header, step=DAY)
+    rows = [f"{UNIX_MONDAY + at},{1000 * (at % 2)},{200 * (at % 2)}" for at in range(3600)]
+    from_days = profile(days)
+    from_log = profile("\n".join(["timestamp,prompt_tokens,completion_tokens", *rows]), kind="log")
+    assert (from_days.mean, from_log.mean) == pytest.approx((1, 0.5), rel=0.01)
+    assert lengths(from_days)[:2] == lengths(from_log)[:2] == (1000, 200)
+
+
+def test_a_column_that_totals_the_others_is_no_service(profiles):
+    found = profiles(history(["1 req/s,2 req/s,3 req/s"] * 5, "Time,chat,search,Total"))
+    assert means(found) == {"chat": 1, "search": 2}
+
+
+def test_an_idle_weekend_at_the_end_of_a_report_counts_as_the_others_do(profile):
+    week = [f"p,gpt,{7 * DAY},{700 * DAY},{70 * DAY}"] * 5 + ["p,gpt,0,0,0"] * 2
+    header = "start_time_iso,project_id,model,num_model_requests,input_tokens,output_tokens"
+    assert profile(history(week * 2, header, step=DAY)).mean == pytest.approx(5)

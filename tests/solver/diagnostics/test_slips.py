@@ -145,6 +145,12 @@ def real(**tables):
             "quotes[0].unit_price",
             "one GPU",
         ),
+        (
+            real(quotes=quote(system="b200", unit_price=450)),
+            "unit_price",
+            "quotes[0].unit_price",
+            "thousands",
+        ),
         (real(finance=budget(12.5)), "budgets", "finance.budgets[0].amount", "millions"),
     ],
 )

@@ -87,7 +87,7 @@ def test_network_and_storage_can_drop_out_of_a_catalog_price_but_not_out_of_a_qu
         entry.unit_price[0] * (1 - entry.network_storage_fraction)
     )
     assert resolved(bare) == bare
-    assert resolved(using("gb200", systems=system | {"unit_price": 5})).systems[0].unit_price == [5]
+    assert resolved(using("gb200", systems=system | {"unit_price": 4e6})).systems[0].unit_price == [4e6]
 
 
 def test_catalog_prices_serve_no_other_currency():

@@ -111,7 +111,7 @@ def _h200(**fields):
             "UNUSUAL_RATE",
             "1,000 times",
         ),
-        (_h200(unit_price=300), "FAR_FROM_CATALOG", "times below"),
+        (_h200(unit_price=3000), "FAR_FROM_CATALOG", "times below"),
         (_h200(unit_price=3e8), "FAR_FROM_CATALOG", "times above"),
         (
             _h200() | {"cloud_offers": cloud(system="h200", price_per_gpu_hour=0.03)},

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fleetplan.files.catalog_ids import MODELS
+from fleetplan.files.products import product_named
 from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.tables.delimited import open_text
 from fleetplan.v1 import Measurement, Speculation
@@ -61,6 +63,7 @@ def _runs(file: Path) -> Iterator[dict[str, Any]]:
 
 
 def _measurement(run: dict[str, Any], stated: Measurement, name: str) -> Measurement:
+    _check_model(run, stated.model)
     requests = _figure(run, "completed")
     row = Measurement(
         input_tokens=_figure(run, "total_input_tokens") / requests,
@@ -80,6 +83,13 @@ def _measurement(run: dict[str, Any], stated: Measurement, name: str) -> Measure
     row.output_tokens_per_second_per_gpu = _figure(run, "output_throughput") / replica / copies
     row.MergeFrom(stated)
     return row
+
+
+def _check_model(run: dict[str, Any], stated: str) -> None:
+    server = run.get("server_info")
+    served = run.get("model_id") or (server.get("model_path") if isinstance(server, dict) else None)
+    if stated in MODELS and (named := product_named("model", str(served))) not in (None, stated):
+        raise FileError(f"It measures {named}, and not {stated}. Name that model, or give other results.")
 
 
 def _figure(run: dict[str, Any], key: str) -> float:

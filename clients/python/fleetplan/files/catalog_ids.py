@@ -34,4 +34,6 @@ MODELS = (
     "glm-5",
     "qwen3.5-397b-a17b",
     "deepseek-v4-pro",
+    "deepseek-v3",
+    "deepseek-v3.2",
 )

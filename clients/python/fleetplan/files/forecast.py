@@ -1,13 +1,16 @@
 """Reads a bare forecast, which is one table of demand, as an overlay for a problem."""
 
 import json
+from collections.abc import Sequence
 from copy import deepcopy
 
 from fleetplan.files.document import Document
 from fleetplan.files.saving import AnyPath
 from fleetplan.schema.periods import Calendar
-from fleetplan.schema.words import quoted, suggest
+from fleetplan.schema.words import number
 from fleetplan.v1 import Catalog, Horizon, Overlay, Problem, Workload
+
+_SUSPECT_CHANGE = 3  # A figure with no unit that is this many times off the last forecast is in another unit.
 
 
 class ForecastFile(Document[Problem]):
@@ -15,37 +18,46 @@ class ForecastFile(Document[Problem]):
 
     def __init__(self, path: AnyPath, base: Problem, horizon: Horizon, catalog: Catalog) -> None:
         self._base, self._shift = base, Calendar.of(base.horizon).index(horizon.start)
-        super().__init__(
-            path, Problem(horizon=horizon), table="demand", is_overlay=True, beside=[base, catalog]
-        )
-        known = [row.id for row in base.workloads]
-        for index, row in enumerate(self.message.workloads):
-            if row.id.lower() not in map(str.lower, known):
-                at = f"problem.workloads[{index}]"
-                description = f"{quoted(row.id)} is no workload of the problem. {suggest(row.id, known)}"
-                self._reading.fail("UNKNOWN_ID", at, self._reading.places[at], description)
+        blank = Problem(horizon=horizon, workloads=[Workload(id=row.id) for row in base.workloads])
+        super().__init__(path, blank, table="demand", is_overlay=True, beside=[base, catalog])
+        for index, (row, old) in enumerate(zip(blank.workloads, base.workloads, strict=True)):
+            if old.demand_unit and not self._assigner.has_unit(row.id):
+                self._check_size(row, old, f"problem.workloads[{index}].demand")
 
     @property
     def overlay(self) -> Overlay:
         """The new demand. A workload that stated its peak keeps the ratio of that to its mean."""
-        problem = deepcopy(self.message)
-        problem.ClearField("horizon")
-        before, settings = {row.id.lower(): row for row in self._base.workloads}, []
-        for row in problem.workloads:
-            old = before[row.id.lower()]
-            row.id = old.id
-            self._keep_peak_ratio(row, old)
-            if old.HasField("growth_per_year"):  # The forecast takes its place.
-                settings.append(f"workloads[{json.dumps(row.id)}].growth_per_year=null")
-        return Overlay(problem=problem, set=settings)
+        overlay = Overlay(problem=Problem(left_out=self.message.left_out))
+        for row, old in zip(deepcopy(self.message).workloads, self._base.workloads, strict=True):
+            if row.demand:
+                self._keep_peak_ratio(row, old)
+                overlay.problem.workloads.append(row)
+                if old.HasField("growth_per_year"):  # The forecast takes its place.
+                    overlay.set.append(f"workloads[{json.dumps(row.id)}].growth_per_year=null")
+        return overlay
+
+    def _as_forecast(self, series: Sequence[float], period: int) -> float:
+        """What an old series said of a period of the new horizon, or else its last value."""
+        return series[min(period + self._shift, len(series) - 1)]
+
+    def _check_size(self, row: Workload, old: Workload, path: str) -> None:
+        if not (row.demand and old.demand):
+            return
+        new, before = row.demand[0], self._as_forecast(old.demand, 0)
+        if new > 0 < before and max(new / before, before / new) > _SUSPECT_CHANGE:
+            description = (
+                f"{row.id} would go from {number(round(before, 1))} to {number(new)} a second, and no unit "
+                "is stated. Give one in a title above the table, such as tokens/s or M requests/day."
+            )
+            self._reading.fail("AMBIGUOUS", path, self._reading.places[path], description)
 
     def _keep_peak_ratio(self, row: Workload, old: Workload) -> None:
         if not (old.peak_demand and old.demand):
             return
         peaks = list(row.peak_demand or row.demand)
         for period, mean in enumerate(row.demand):
-            peak, demand = (
-                series[min(period + self._shift, len(series) - 1)] for series in (old.peak_demand, old.demand)
-            )
-            peaks[period] = max(peaks[period], mean * peak / demand if demand else 0)
+            if old_mean := self._as_forecast(old.demand, period):
+                peaks[period] = max(
+                    peaks[period], mean * self._as_forecast(old.peak_demand, period) / old_mean
+                )
         row.peak_demand[:] = peaks

@@ -7,7 +7,7 @@ from fleetplan.files.catalog_ids import GPUS_PER_UNIT, MODELS
 
 # Words that tell no two products apart. `PCIe` and `NVL36` do, and so are not among them.
 _PACKAGING = re.compile(
-    r"^[\w-]+/|\b(nvidia|amd|instinct|meta|[hd]gx|sxm\d?|nvl72|servers?|racks?|nodes?|gpus?|instruct)\b"
+    r"^[\w-]+/|\b(nvidia|amd|instinct|meta|[hd]gx|sxm\d?|nvl72|servers?|racks?|nodes?|gpus?|instruct|(nv|mx)?fp[48]|bf16)\b"
     r"|\b8 ?x|x ?8\b|\b8[- ](?=gpu)|\b\d+ ?gb\b"
 )
 _ACTIVE_PARAMETERS = re.compile(r"-a\d+b$")

@@ -24,7 +24,7 @@ class ImportCommand(WritesFiles):
     def run(self) -> None:
         from fleetplan.cli.output import replaceable, told_by_flag
         from fleetplan.files.mapping.draft import Draft
-        from fleetplan.files.mapping.writing import DOUBT, mapping_text
+        from fleetplan.files.mapping.draft.writing import DOUBT, mapping_text
         from fleetplan.files.reading import FileError
         from fleetplan.files.saving import save_file
         from fleetplan.files.tables.opening import open_sheets

@@ -1,5 +1,6 @@
 """Gives a workbook's tables the headings that its mapping says, for the usual reader of sheets to read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,11 +13,14 @@ from fleetplan.files.sheets.header_row import CellGrid
 from fleetplan.files.sheets.headings import is_note, is_total, split_unit
 from fleetplan.files.sheets.layout import Topic, normalized
 from fleetplan.files.sheets.remarks import list_if_figures
+from fleetplan.files.sheets.titles import stated_unit
 from fleetplan.files.sheets.values import flag_of, wanted_by
 from fleetplan.files.tables.cells import Cell, Row, Sheet, first
 from fleetplan.files.tables.header import is_figure
 from fleetplan.files.tables.periods import is_period, months_in
 from fleetplan.schema.words import listing, quoted
+
+_NO_TERM = re.compile(r"on.?demand|spot|payg|pay as you go", re.IGNORECASE)
 
 _Column = tuple[str, Cell, dict[int, Cell]]  # Its new heading, its own, and its cells by their row's index.
 
@@ -74,7 +78,9 @@ class MappedWorkbook:
                 row = {1: label._replace(text=_heading(target, label.text)), 2: value} | (
                     {3: unit} if unit else {}
                 )
-                self.grids[entry.topic].append(CellGrid([], header, [row], table.grid.comma_separated, True))
+                self.grids[entry.topic].append(
+                    CellGrid(table.grid.titles, header, [row], table.grid.comma_separated, True)
+                )
 
     def _add_table(self, entry: Entry) -> None:
         table = self._find(entry)
@@ -86,6 +92,9 @@ class MappedWorkbook:
         nested: defaultdict[tuple[Topic, int], list[_Column]] = defaultdict(list)
         for target, column in self._columns(entry, table, body):
             (nested[Topic(target.child), target.number] if target.child else own).append(column)
+        own = _with_joined(_with_joined(own, "id"), "offer")
+        if not entry.topic.column:
+            _check_ids_differ(own)
         self.grids[entry.topic].append(_grid(table, own))
         for (topic, _), columns in nested.items():
             filled = {index for _, _, cells in columns for index in cells}
@@ -119,18 +128,13 @@ class MappedWorkbook:
         exceptions = {_key(cell.text) for cell in entry.exceptions}
         periods = [_column_of(table, mapped.heading) for mapped in entry.headings if _is_period(mapped)]
         labels = [row[periods[0]].text if periods and periods[0] in row else "" for row in table.grid.body]
-        kept = []
+        kept, sheet = [], table.sheet.place
         for row, is_subtotal in zip(table.grid.body, _are_subtotals(labels), strict=True):
-            lead = first(row)
-            if (
-                is_subtotal
-                or is_total(lead.text)
-                or any(_key(cell.text) in exceptions for cell in row.values())
-            ):
-                self._reading.list_left_out(lead.place.whole_sheet, f"the row {quoted(lead.text)}")
-            elif all(
-                column in row and not is_nothing(row[column]) and row[column].text != "0" for column in needed
-            ):
+            if excepted := next((cell for cell in row.values() if _key(cell.text) in exceptions), None):
+                self._reading.list_left_out(sheet, f"the rows of {quoted(plain(excepted.text))}")
+            elif is_subtotal or is_total(first(row).text):
+                self._reading.list_left_out(sheet, f"the row {quoted(first(row).text)}")
+            elif all(at in row and not is_nothing(row[at]) and row[at].text != "0" for at in needed):
                 kept.append(row)
         return kept
 
@@ -149,6 +153,8 @@ class MappedWorkbook:
         ]
         for target, column in mapped:
             head, cells = header[column], cells_of(column)
+            if target.name == "term_months":
+                cells = {index: cell for index, cell in cells.items() if not _NO_TERM.fullmatch(cell.text)}
             if target.name == PUE:
                 cooling = next((cells_of(at) for other, at in mapped if other.name == "liquid_cooling"), {})
                 cooled = {index for index, cell in cooling.items() if flag_of(cell.text, "liquid_cooling")}
@@ -171,15 +177,15 @@ class MappedWorkbook:
                     self._reading.list_left_out(sheet.place, what)
 
     def _unused_in(self, table: KeptTable) -> Iterator[str]:
-        """In words, the columns of a table that were not read, or else its rows."""
+        """In words, a table's notes with figures, and its columns that were not read, or else its rows."""
+        notes = [
+            cell for cell in table.footnotes if re.search(r"\b\d", cell.text) and not stated_unit([cell])
+        ]
+        yield from _named("the note", [cell.text for cell in notes])
         if read := self._claimed.get(id(table.rows)):
-            unread = {
-                name: at for name, at in read.headings.items() if read.grid.header[at].place not in self._used
-            }
-            yield from _named(
-                "what stands under",
-                [name for name, at in unread.items() if read.below(at) and not is_note(name)],
-            )
+            filled = {name: at for name, at in read.headings.items() if read.below(at) and not is_note(name)}
+            unread = [name for name, at in filled.items() if read.grid.header[at].place not in self._used]
+            yield from _named("what stands under", unread)
             return
         untouched, partly_read = list[str](), list[str]()
         for row in table.rows:
@@ -246,6 +252,29 @@ def _are_subtotals(labels: list[str]) -> list[bool]:
     last_short = max((index for index, length in enumerate(months) if length == shortest), default=0)
     has_quarters_between = 3 in months[:last_short]
     return [length > shortest and (length == 12 or has_quarters_between) for length in months]
+
+
+def _with_joined(columns: list[_Column], name: str) -> list[_Column]:
+    """The columns, with all of this name as one, whose cells have their texts in a row."""
+    parts = [column for column in columns if column[0] == name]
+    if len(parts) < 2:
+        return columns
+    joined: dict[int, Cell] = {}
+    for _, _, cells in parts:
+        for index, cell in cells.items():
+            earlier = joined.get(index)
+            joined[index] = earlier._replace(text=f"{earlier.text} {cell.text}") if earlier else cell
+    return [(name, parts[0][1], joined), *(column for column in columns if column[0] != name)]
+
+
+def _check_ids_differ(columns: list[_Column]) -> None:
+    """Two rows with one id would be taken for one."""
+    seen = set()
+    for cell in (cell for name, _, cells in columns if name == "id" for cell in cells.values()):
+        if cell.text.lower() in seen:
+            remedy = "To tell them apart, map another column to id too, as in `Term: [id, term_months]`."
+            raise FileError(f"{quoted(cell.text)} names two rows. {remedy}", cell.place, "DUPLICATE_KEY")
+        seen.add(cell.text.lower())
 
 
 def _grid(table: KeptTable, columns: list[_Column]) -> CellGrid:

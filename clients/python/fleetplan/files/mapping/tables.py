@@ -16,7 +16,10 @@ from fleetplan.files.tables.units import is_all_unit, is_unit, read_unit, unit_i
 _DEEPEST_HEADER = 8  # Rows into a table.
 _NOT_APPLICABLE = re.compile(r"[-\u2013\u2014]|n/?a|none", re.IGNORECASE)
 _COUNTED = re.compile(r"\b(gpus?|servers?|nodes?|racks?)\b(?!.*(per|/))", re.IGNORECASE)
-_OF_THE_WHOLE_SHEET = re.compile(r"\b(figures|amounts|values|numbers) (are )?in\b", re.IGNORECASE)
+_OF_THE_WHOLE_SHEET = re.compile(
+    r"\b(figures|amounts|values|numbers) (are )?in\b|^all\b.*\bin\b|unless (otherwise )?(noted|stated)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class KeptTable:
     sheet: Sheet
     grid: CellGrid
     rows: list[Row]
+    footnotes: list[Cell]  # And the headings of its sections.
 
     @property
     def title(self) -> str:
@@ -67,28 +71,22 @@ def tables_in(sheet: Sheet) -> list[KeptTable]:
     """The blocks of a sheet that have at least two columns. Raises FileError."""
     lines = [line for line in sheet.lines() if sheet.row(line)]
     # What the sheet's name or its first lines say of all its figures holds for each of its tables.
-    shared = [Cell(sheet.place, sheet.name)] + [
-        cell
-        for row in sheet.rows(lines[:3])
-        for cell in row.values()
-        if _OF_THE_WHOLE_SHEET.search(cell.text)
-    ]
-    tables = []
-    for side in _side_by_side(sheet, lines):
-        for part in (part for stacked in _stacked(sheet, side) for part in _side_by_side(sheet, stacked)):
-            rows = sheet.rows(part)
-            if any(len(row) > 1 for row in rows):
-                grid = grid_of(find_table(sheet, _scorer(rows), part))
-                body = [
-                    row for row in grid.body if len(row) > 1
-                ]  # The others head sections, or are footnotes.
-                header = _with_corner(grid.header, min(min(row) for row in [grid.header, *body]))
-                corner = [cell for cell in [first(header)] if unit_in(cell.text).scale != 1]  # As in `$M`.
-                titles = list(dict.fromkeys([*grid.titles, *corner, *shared]))
-                tables.append(
-                    KeptTable(sheet, CellGrid(titles, header, body, grid.comma_separated, True), rows)
-                )
-    return tables
+    top = [first(row) for row in sheet.rows(lines[:3]) if len(row) == 1]
+    shared = [Cell(sheet.place, sheet.name), *(cell for cell in top if _OF_THE_WHOLE_SHEET.search(cell.text))]
+    stacks = (stack for side in _side_by_side(sheet, lines) for stack in _stacked(sheet, side))
+    parts = (part for stack in stacks for part in _side_by_side(sheet, stack))
+    return [_table(sheet, part, shared) for part in parts if any(len(row) > 1 for row in sheet.rows(part))]
+
+
+def _table(sheet: Sheet, part: list[Line], shared_titles: list[Cell]) -> KeptTable:
+    rows = sheet.rows(part)
+    grid = grid_of(find_table(sheet, _scorer(rows), part))
+    body = [row for row in grid.body if len(row) > 1]
+    footnotes = [first(row) for row in grid.body if len(row) == 1]
+    header = _with_corner(grid.header, min(min(row) for row in [grid.header, *body]))
+    corner = [first(header)] if unit_in(first(header).text).scale != 1 else []  # As in `$M`.
+    titles = list(dict.fromkeys([*grid.titles, *corner, *shared_titles]))
+    return KeptTable(sheet, CellGrid(titles, header, body, grid.comma_separated, True), rows, footnotes)
 
 
 def _scorer(rows: list[Row]) -> Callable[[Row], float]:

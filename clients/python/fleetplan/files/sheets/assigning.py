@@ -95,6 +95,10 @@ class FieldAssigner:
             self._fields[path, is_typed] = _Field(row, entry.column, path, currency_row, is_typed=is_typed)
         self._fields[path, is_typed].entries.append(entry)
 
+    def has_unit(self, workload: str) -> bool:
+        """Whether the figures of a workload's demand said what they count."""
+        return workload in self._cell_reader.counted
+
     def finish(self) -> None:
         targets = sorted(self._fields.values(), key=lambda target: target.stage)
         for target in targets:

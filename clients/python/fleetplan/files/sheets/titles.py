@@ -59,7 +59,9 @@ def with_title(
         for unit in own.values()
     )
     changes_figures = title.scale != 1 or any(word.size != 1 for word in title.counts)
-    if rates or (changes_figures and not about and not is_repeated):
+    # A team's own sheet has several tables, and `All $ in thousands` says nothing of one that has no money.
+    is_of_others = figures[0].is_as_kept and title.counts
+    if rates or (changes_figures and not about and not is_repeated and not is_of_others):
         remedy = "Put the unit in the cells or their headings, and start this with #."
         fault = f"This gives the unit {quoted(title.text)}, and it is unclear which figures are in it."
         raise FileError(f"{fault} {remedy}", cell.place, "AMBIGUOUS")

@@ -117,7 +117,7 @@ class CellReader:
     def __init__(self, root: Message, beside: Collection[Problem | Catalog] = ()) -> None:
         self._sources: list[Any] = [root, *beside]
         self._problems = [source for source in self._sources if hasattr(source, "horizon")]
-        self._counted: dict[str, str] = {}  # By workload, where only its figures say what it counts.
+        self.counted: dict[str, str] = {}  # By workload, what its figures say that they count.
 
     @property
     def currency(self) -> str:
@@ -222,7 +222,7 @@ class CellReader:
                 around.pop()
         number, unit = read_quantity(entry.cell, entry.notation, wanted, *around)
         if wanted.unit.startswith("demand") and unit.counted not in ("", "ratio") and scope.workload:
-            self._counted.setdefault(scope.workload, unit.counted)
+            self.counted.setdefault(scope.workload, unit.counted)
         return number, unit
 
     def ratio(self, entry: FieldCell) -> float | None:
@@ -247,5 +247,5 @@ class CellReader:
         return {name: worth_to(row) for name, row in workloads.items()}
 
     def _worth(self, workload: str) -> dict[str, float]:
-        counted = self._counted.get(workload)
+        counted = self.counted.get(workload)
         return self._worths.get(workload) or ({counted: 1} if counted else {})

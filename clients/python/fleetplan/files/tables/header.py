@@ -10,7 +10,7 @@ from fleetplan.files.reading import FileError
 from fleetplan.files.tables.cells import Cell, Line, Row, Sheet, first
 from fleetplan.files.tables.numbers import is_number
 from fleetplan.files.tables.periods import is_period
-from fleetplan.files.tables.units import is_unit, read_unit
+from fleetplan.files.tables.units import is_all_unit, is_unit, read_unit
 
 DEEPEST_HEADER = 50
 _NEAR_YEARS = range(2010, 2046)
@@ -79,6 +79,9 @@ def is_figure(cell: Cell) -> bool:
     """Whether a cell holds a number, with or without a unit. `Q1 2027`, `H100` and `2027` are names."""
     word = re.match(r"([A-Za-z]+)[- ]?\d", cell.text)
     if not is_number(cell.text) or (word and not read_unit(word[1]).currency):
+        return False
+    after = re.split(r"\d(?!.*\d)", cell.text)[-1].strip()
+    if len(after.split()) > 1 and not is_all_unit(after):  # A heading such as `3-yr reserved`.
         return False
     return int(cell.text) not in _NEAR_YEARS if cell.text.isdecimal() else not is_period(cell.text)
 

@@ -142,7 +142,9 @@ def nearest_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
         else calendar.period_of(day + timedelta(1)) - 1
         for day in days
     }
-    return calendar.label(periods.pop()) if len(periods) == 1 else period_label(text, horizon, edge)
+    if len(periods) > 1:
+        raise ValueError("can be read two ways. Write it as in 2027-01-31, or store it as a date")
+    return calendar.label(periods.pop())
 
 
 def _starts_or_ends_period(day: date, calendar: Calendar) -> bool:

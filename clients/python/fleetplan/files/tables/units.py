@@ -54,6 +54,16 @@ _SPELLINGS = [
     (r"\btotal tok(en)?s?\b", "totaltoken"),
     (r"\b1 ?(?=[km]\b)|\b1,?(?=000s?\b)", ""),
 ]
+# Phrases that say, from anywhere in a text, which tokens it counts.
+_KINDS_OF_TOKEN = {
+    re.compile(
+        r"\b(in|input|prompt)s? ?(\+|&|and|plus) ?(out|output|completion)s?\b"
+        r"|\bincl\w*\.? (input|prompt)s?\b",
+        re.I,
+    ): "totaltoken",
+    re.compile(r"\((input|prompt)s?( only)?\)", re.I): "inputtoken",
+}
+_TOKENS = re.compile(r"\b(total )?tok(en)?s?\b", re.IGNORECASE)
 _WORD = re.compile(r"(?i:\b(?:us|ca?|a|s|hk|r))\$|[^\W_]+|[^\s\-·*'\u2019_.,:]")
 _FILLERS = ("of", "in", "avg", "average", "mean", "(", ")", "[", "]")
 
@@ -96,6 +106,9 @@ class Unit(NamedTuple):
         """This unit, completed by that of its heading or title. Raises ValueError with a clause."""
         if not outer.text or not self.text:
             return self if self.text else outer
+        is_unspecific = self.counted == "token" and not re.search("out|complet|generat", self.text.lower())
+        if is_unspecific and outer.counted in ("total token", "input token"):
+            return self._replace(counts=outer.counts).under(outer)
         if self.counts and outer.counts and self.counted != outer.counted:
             return self if self.per or not outer.seconds else self._replace(per=outer.per)
         # A currency sign alone says nothing of millions, where `kW` does say that it is not `MW`.
@@ -108,6 +121,10 @@ class Unit(NamedTuple):
 
 
 def _words(text: str) -> list[str]:
+    for phrase, kind in _KINDS_OF_TOKEN.items():
+        if phrase.search(text):
+            text = phrase.sub(" ", text)
+            text = _TOKENS.sub(kind, text) if _TOKENS.search(text) else f"{kind} {text}"
     for spelling, plain in _SPELLINGS:
         text = re.sub(spelling, plain, text, flags=re.IGNORECASE)  # type: ignore[call-overload]
     return ["/" if word.lower() == "per" else word for word in _WORD.findall(text)]
@@ -217,6 +234,7 @@ def unit_in(prose: str, expected: str = "") -> Unit:
         if last is not None:
             last.setdefault(meaning, word)
     counts = " ".join(sorted(top.values(), key=lambda word: not _scale(word)))
+    counts = counts.replace("totaltoken", "total tokens").replace("inputtoken", "input tokens")
     return read_unit(f"{counts}/{' '.join(bottom.values())}".removesuffix("/"), expected)
 
 

@@ -100,8 +100,10 @@ def _demands(measures: list[Measure], cells: dict[str, Unit]) -> list[str]:
     ]
     rates = [name for name in rates if cells[name].seconds or not names.has(name, "rate|tps|tpm")]
     requests = [each.name for each in measures if names.is_demand(each.name) or each.name in rates]
-    if len(whole := [name for name in requests if not names.has(name, "successful")]) == 1:
-        return whole
+    if len(served := [name for name in requests if names.has(name, "successful")]) == 1:
+        return served  # The failed ones have no tokens, and would make the others seem shorter.
+    if len(parts := [name for name in requests if not names.is_sum_of_others(name)]) > 1:
+        return parts
     outputs = [each.name for each in measures if each.seconds and names.token_part(each.name) == "output"]
     return requests or (outputs if len(outputs) > 1 else [])
 

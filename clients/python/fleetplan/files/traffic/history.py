@@ -14,8 +14,6 @@ from fleetplan.files.traffic.series import MeanLength, RateSeries
 from fleetplan.files.traffic.table import UsageTable
 from fleetplan.schema.words import count, quoted
 
-_SUBTOTALS = ("total", "all", "sum", "grand total")
-
 
 def history_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateSeries]:
     """A series for each column of demand in each group of rows."""
@@ -46,7 +44,8 @@ def history_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateS
                 continue
             grid = TimeGrid(sums.index.to_numpy(), table.clock)
             series = grid.series(sums["demand"].to_numpy(), base, measure, options)
-            column = names.without_unit(name)
+            is_generic = len(demands) == 1 and table.tokens  # Its heading then names no service.
+            column = _only_service(table) if is_generic else names.without_unit(name)
             series.name = (
                 "-".join(filter(None, (group, column or name))) if len(demands) > 1 else group or column
             )
@@ -75,6 +74,12 @@ def _grouping(table: UsageTable, places: pd.DataFrame) -> list[str]:
     ]
 
 
+def _only_service(table: UsageTable) -> str:
+    """The model or the service that all rows name, if there is one."""
+    labels = (table.labels[name].unique() for name in table.labels.columns if names.names_a_service(name))
+    return next((str(found[0]) for found in labels if len(found) == 1), "")
+
+
 def _sums(rows: pd.DataFrame, table: UsageTable, options: ProfileOptions) -> pd.DataFrame:
     """The rows of each time as one. Mean lengths are weighted by their requests."""
     means = [part for part in table.tokens if _holds_means(table, part, options)]
@@ -94,7 +99,7 @@ def _check_sums(rows: pd.DataFrame, clashes: "pd.Series[bool]", base: TimeBase, 
         )
     for name in table.labels.columns if shared.any() else ():
         labels = table.labels[name][rows.index].unique()
-        if len(labels) > 1 and (total := next((each for each in labels if each.lower() in _SUBTOTALS), None)):
+        if len(labels) > 1 and (total := next(filter(names.is_sum_of_others, labels), None)):
             raise FileError(
                 f"Rows whose {quoted(name)} is {quoted(total)} would count the others twice. Remove them."
             )
@@ -104,7 +109,7 @@ def _whole_intervals(rows: pd.DataFrame, table: UsageTable) -> tuple[pd.Index, l
     """The times of a file's counts, without a first or last interval that the export cut short."""
     totals = rows.groupby("time")["demand"].sum()
     if table.is_report:  # Its dates may run from before the first use, and on into the future.
-        totals = totals[(totals.cumsum() > 0) & (totals[::-1].cumsum()[::-1] > 0)]
+        totals = _while_in_use(totals)
     steps, parts = np.diff(totals.index), []
     if len(steps) > 2 and steps[0] % DAY and steps[0] < 0.85 * steps[1:].min():
         parts.append(totals.index[0])
@@ -112,6 +117,16 @@ def _whole_intervals(rows: pd.DataFrame, table: UsageTable) -> tuple[pd.Index, l
         parts.append(totals.index[-1])
     remark = "The interval from {} looks only partly recorded, and is left out."
     return totals.index.drop(parts), [remark.format(table.clock.show(time)) for time in parts]
+
+
+def _while_in_use(totals: "pd.Series[float]") -> "pd.Series[float]":
+    """A report's totals without an idle start or end, unless it is as idle in between, as on weekends."""
+    if not len(used := np.flatnonzero(totals > 0)):
+        return totals.iloc[:0]
+    longest_pause = np.diff(used).max(initial=1) - 1
+    start = used[0] if used[0] > longest_pause else 0
+    end = used[-1] + 1 if len(totals) - 1 - used[-1] > longest_pause else len(totals)
+    return totals.iloc[start:end]
 
 
 def _holds_means(table: UsageTable, part: str, options: ProfileOptions) -> bool:

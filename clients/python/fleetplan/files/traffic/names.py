@@ -64,8 +64,10 @@ def is_mean(name: str) -> bool:
 
 def is_demand(name: str) -> bool:
     """Whether a column counts requests, or gives their rate."""
-    named = has(name, "[rq]p[smh]|requests|reqs|req per|queries|calls|(request|req|arrival) (rate|count)")
-    return (named or has(name, "^(rate|count|hits)$")) and not is_other_measure(name)
+    named = has(
+        name, "[rq]p[smh]|requests|reqs|req per|queries|calls|(request|req|arrival) (rate|count|success)"
+    )
+    return (named or has(name, "^(rate|count|hits|successful)$")) and not is_other_measure(name)
 
 
 def is_other_measure(name: str) -> bool:
@@ -75,6 +77,11 @@ def is_other_measure(name: str) -> bool:
 
 def is_total(name: str) -> bool:
     return has(name, "total$|cumulative|counter")
+
+
+def is_sum_of_others(name: str) -> bool:
+    """Whether a column or a label is called as a total of the others is."""
+    return words(name) in ("total", "all", "sum", "grand total")
 
 
 def names_a_service(name: str) -> bool:

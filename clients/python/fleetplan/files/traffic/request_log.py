@@ -71,9 +71,16 @@ def log_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateSerie
     services = {
         name: table.labels[name].nunique() for name in table.labels.columns if names.names_a_service(name)
     }
-    for name, rows in table.rows_by(table.columns.groups):
+    failed = _have_no_tokens(table)
+    for name, all_rows in table.rows_by(table.columns.groups):
+        rows = all_rows[~failed[all_rows]]
         series = _counted(np.sort(instants[rows]), (instants.min(), instants.max()), table.clock, options)
         series.name, series.basis = name, f"a log of {count(len(rows), 'request')}"
+        if left_out := len(all_rows) - len(rows):
+            series.warnings.append(
+                f"{count(left_out, 'request')} had no tokens, so they are taken to have failed, "
+                "and left out. If they were turned away, demand is higher."
+            )
         for part, tokens in table.tokens.items():
             if len(given := tokens.values.iloc[rows].dropna()):
                 middle, high = map(number, np.percentile(given, [50, 90]).round())
@@ -86,6 +93,13 @@ def log_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateSerie
             if not table.columns.groups and values > 1
         ]
         yield series
+
+
+def _have_no_tokens(table: UsageTable) -> np.ndarray:
+    """Which rows count 0 tokens both in and out."""
+    if not {"input", "output"} <= table.tokens.keys():
+        return np.zeros(len(table.times), bool)
+    return np.asarray((table.tokens["input"].values == 0) & (table.tokens["output"].values == 0))
 
 
 def _counted(

@@ -164,7 +164,15 @@ class InferenceRates:
             if max(anchor.factor, 1 / anchor.factor) > self._band(system):
                 self.far_from_estimate[system.id] = anchor.factor
             as_asked = self._like_measured(system, job, gpus, row) or self._best(system, job, gpus)
-            return self._scaled_measurement(anchor, job, as_asked, Basis.BASIS_USER) if as_asked else None
+            if as_asked is None:
+                return None
+            is_larger = not gpus and 0 < row.gpus_per_replica < as_asked.gpus
+            if not is_larger:
+                return self._scaled_measurement(anchor, job, as_asked, Basis.BASIS_USER)
+            # A small replica says too little of a large one to raise its estimate.
+            note = f"The {count(row.gpus_per_replica, 'GPU')} that you measured cannot serve this job."
+            factor = min(anchor.factor, 1)
+            return _estimate(system, job, as_asked, factor, Basis.BASIS_ESTIMATED, self._band(system), note)
         # The roofline has nothing to say of it, so it serves only the job that was measured.
         in_time = (row.max_ttft_ms or math.inf) <= (job.max_ttft_ms or math.inf)
         small = size <= (gpus or job.max_gpus_per_replica or math.inf)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.words import listing, number, quoted
-from fleetplan.solver.inputs.resolve.currency import usd_rate
+from fleetplan.solver.inputs.validate.currencies import rate_of
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Catalog, Problem
 
@@ -17,7 +17,7 @@ _CONFIRMABLE = ("electricity_price_per_kwh", "price_per_gpu_hour", "unit_price",
 _USD_PER_GPU = (5_000, 150_000)
 _MOST_USD_PER_KWH = 2.5
 _TIMES_THE_USUAL_RENT = 6.5  # List prices on demand reach about six times a contract's.
-_SPREAD_OF_PRICES = 2.5
+_SPREAD_OF_PRICES = 2
 
 
 class _Slip(NamedTuple):
@@ -39,7 +39,7 @@ def check_slips(filled: Problem, catalog: Catalog, findings: Findings) -> None:
 
 
 def _slips(problem: Problem, catalog: Catalog) -> Iterator[_Slip]:
-    usd, code = usd_rate(problem), problem.currency_code
+    usd, code = rate_of(problem, "USD"), problem.currency_code
     if not usd or not _has_real_hardware(problem, catalog, usd):
         return
     for path, row in rows_of(problem, "sites", "power_options"):
@@ -63,7 +63,7 @@ def _has_real_hardware(problem: Problem, catalog: Catalog, usd: float) -> bool:
 
 
 def _per_gpu_or_per_unit(problem: Problem, catalog: Catalog, usd: float) -> Iterator[_Slip]:
-    """A rent for a whole server where one GPU's is wanted, and the reverse for a purchase."""
+    """A rent for a whole server where one GPU's is wanted, and a purchase's price in the wrong unit."""
     known = {system.id: system for system in catalog.systems}
     gpus = {system.id: system.gpus_per_unit for system in problem.systems}
     for path, offer in rows_of(problem, "cloud_offers"):
@@ -79,10 +79,19 @@ def _per_gpu_or_per_unit(problem: Problem, catalog: Catalog, usd: float) -> Iter
         if not (row.unit_price and system in known and known[system].unit_price):
             continue
         usual, count = usd * known[system].unit_price[0], known[system].gpus_per_unit
-        share = row.unit_price[0] * count / usual
-        if gpus.get(system) == count and 1 / _SPREAD_OF_PRICES < share < _SPREAD_OF_PRICES < count:
+        if gpus.get(system) != count:
+            continue
+        for scale, name in ((1e3, "thousands"), (1e6, "millions")):
+            if _is_near(row.unit_price[0] * scale, usual):
+                description = f"{number(row.unit_price[0])} buys no {system}. Is it in {name}?"
+                yield _Slip("unit_price", f"{path}.unit_price", description)
+        if _is_near(row.unit_price[0] * count, usual):
             description = (
                 f"{number(row.unit_price[0])} is about the price of one GPU, and a unit of {system} "
                 f"has {count}. Give the price of the whole unit."
             )
             yield _Slip("unit_price", f"{path}.unit_price", description)
+
+
+def _is_near(price: float, usual: float) -> bool:
+    return 1 / _SPREAD_OF_PRICES < price / usual < _SPREAD_OF_PRICES

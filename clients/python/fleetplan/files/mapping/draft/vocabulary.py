@@ -1,6 +1,6 @@
 """The words that planning teams use for the problem's tables and fields.
 
-A pattern is searched for in a heading in lower case. The first that fits wins, and a field is given once.
+A pattern is searched for in a heading in lower case. Earlier names choose first, and a field is given once.
 """
 
 from typing import NamedTuple
@@ -25,6 +25,8 @@ class KindOfTable(NamedTuple):
 
 # A column of the catalog's products, or of the workbook's own sites, is known by its cells as well.
 SYSTEM, MODEL, SITE = "system", "model", "site"
+
+GPUS_PER = r"gpus? ?(per|/) ?(instance|node|server|vm)|^(# ?)?gpus$|gpu count"
 
 _SYSTEM = Name(
     SYSTEM,
@@ -78,7 +80,7 @@ _SITES = (
     Name("carbon_kg_per_kwh", r"carbon|co2"),
     Name(
         "electricity_price_per_kwh",
-        r"(power|energy|electricity|utility) (price|cost|rate|tariff)|tariff|(/|per) ?[km]wh",
+        r"^electricity|(power|energy|electricity|utility) (price|cost|rate|tariff)|tariff|(/|per) ?[km]wh",
     ),
     Name("facility_power_kw", r"(facility|utility|gross|grid) (power|capacity|load|feed|mw|kw)"),
     Name("it_power_kw", r"\b(it|critical)\b.*(power|capacity|load|mw|kw)"),
@@ -112,13 +114,14 @@ _QUOTES = (
     Name("discounts[].from_units", r"(tier|break).*|(qty|quantity|threshold) #?\d"),
     Name("lease_term_months", r"lease.*(term|months)"),
     Name("lease_price_per_month", r"lease"),
-    Name("lead_time_months", r"lead|delivery (time|in|\()"),
+    Name("lead_time_months", r"lead|delivery"),
     Name("deposit_fraction", r"deposit|down ?payment|up.?front|prepay"),
     Name("valid_from", r"(valid|available|effective) from"),
     Name("valid_until", r"valid|expir|good (until|through)"),
     Name("max_deliveries", r"(max\w*|cap\w*|allocation|supply|units).*(per |/ ?)(q|month|period)|allocation"),
     Name("min_order_units", r"moq|min\w* (order|qty|quantity)"),
-    Name("unit_price", rf"^(?!.*(total|extended)).*({_MONEY})"),
+    Name("unit_price", r"(net|quoted|our|discounted|final) .*price"),
+    Name("unit_price", rf"^(?!.*(total|extended|h(ou)?r\b)).*({_MONEY})"),
     _CURRENCY,
 )
 _CLOUD = (
@@ -139,9 +142,9 @@ SIGNED_RENTALS = (
     Name("start_period", r"start|since|from"),
     Name("last_period", r"\bend|until|expir"),
 )
-_WORKLOAD = Name("id", r"^(service|workload|product|app\w*|use case|feature|team|line|name|id)( name)?$")
+WORKLOAD = Name("id", r"^(service|workload|product|app\w*|use case|feature|team|line|name|id)( name)?$")
 _SERVICES = (
-    _WORKLOAD,
+    WORKLOAD,
     Name("regions", r"region|geo|residency"),
     Name(f"inference.{MODEL}", r"^(llm|(base |foundation )?model( name| served)?)$"),
     Name("inference.precision", r"precision|quanti[sz]|dtype"),
@@ -186,7 +189,7 @@ _SIGNED_ORDERS = (
 TABLES = (
     KindOfTable("sites", r"hall|site|data ?cent|facilit|colo|estate|\bdcs?\b", ("^id$", "power_kw"), _SITES),
     KindOfTable("existing_fleet", r"install|fleet|existing|inventory|asset|owned", (SYSTEM, "units"), _FLEET),
-    KindOfTable("quotes", r"quot|vendor|pric|supplier|bid|hardware", (SYSTEM, "price"), _QUOTES),
+    KindOfTable("quotes", r"quot|vendor|(?<!cloud )pric|supplier|bid|hardware", (SYSTEM, "price"), _QUOTES),
     KindOfTable("cloud_offers", r"cloud|rent|gpu.?aas", (SYSTEM, "price_per_gpu_hour"), _CLOUD),
     KindOfTable(
         "signed_orders", r"order|\bpos?\b|inbound|backlog", ("units", "delivery_period"), _SIGNED_ORDERS

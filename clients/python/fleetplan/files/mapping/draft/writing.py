@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from fleetplan.files.mapping.draft import Draft, DraftEntry
+from fleetplan.files.mapping.draft import Draft
+from fleetplan.files.mapping.draft.entry import DraftEntry
 
 DOUBT = "# CHECK:"
 _NEEDS_NO_QUOTES = re.compile(r"(?!(null|Null|NULL)$)[\w$(](?:[\w ./%$€£()\[\]'&+-]*[\w%$)\]])?")
@@ -17,12 +18,15 @@ _OPENING = f"""\
 def mapping_text(draft: Draft, workbook: str) -> str:
     """The problem file. `workbook` is the path of the workbook from that file's folder."""
     lines = [_OPENING]
-    if not any(entry.heading_of("horizon.start") for entry in draft.entries):
+    if not draft.gives("horizon.start"):
         lines += [
             f"{DOUBT} the horizon is every whole quarter of the forecast. To choose your own, write as in:",
             "# horizon: {start: 2027-Q1, periods: 8}",
             "",
         ]
+    if draft.fiscal_year_starts and not draft.gives("horizon.fiscal_year_start_month"):
+        remark = _comment("as a title says. A fiscal year is named for the year in which it ends")
+        lines += [f"horizon: {{fiscal_year_start_month: {draft.fiscal_year_starts}}}{remark}", ""]
     if draft.quoted_systems:
         lines.append(
             "systems:  # Only quotes can be ordered. Remove `orderable` to offer the catalog's price too."
@@ -35,16 +39,23 @@ def mapping_text(draft: Draft, workbook: str) -> str:
 
 
 def _entry(entry: DraftEntry) -> Iterator[str]:
-    yield f"- sheet: {_scalar(entry.sheet)}"
+    yield f"- sheet: {_scalar(entry.source.sheet.name)}"
     yield f"  table: {entry.table}{_comment(entry.doubt)}"
     if entry.only_with:
         yield f"  only_with: {_scalar(entry.only_with)}"
+    if entry.exceptions:
+        yield f"  except: {_one_or_more(entry.exceptions)}"
     for name, value in entry.always.items():
         yield f"  always: {{{name}: {value}}}"
     yield "  rows:" if entry.runs_down else "  columns:"
-    for heading, targets, doubt in entry.lines:
-        listed = _scalar(targets[0]) if len(targets) == 1 else f"[{', '.join(targets)}]"
-        yield f"    {_scalar(heading)}: {listed}{_comment(doubt)}"
+    for line in entry.lines:
+        yield f"    {_scalar(line.heading)}: {_one_or_more(line.written)}{_comment(line.doubt)}"
+
+
+def _one_or_more(texts: list[str]) -> str:
+    if len(texts) == 1:
+        return _scalar(texts[0])
+    return f"[{', '.join(json.dumps(text) if '[' in text else _scalar(text) for text in texts)}]"
 
 
 def _scalar(text: str) -> str:
