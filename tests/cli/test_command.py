@@ -97,9 +97,9 @@ def test_bad_input_is_status_2_with_every_error_by_its_line(tmp_path, where):
 
 
 @pytest.mark.thorough
-def test_more_errors_than_a_status_can_hold_are_all_listed(tmp_path, address):
+def test_more_errors_than_a_status_can_hold_are_all_counted(tmp_path, address):
     done = run("plan", written(tmp_path, paper(sites=[hall() for _ in range(151)])), "--server", address)
-    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "150 errors.")
+    assert (done.returncode, "The same goes for 149 more" in done.stderr) == (2, True)
 
 
 def test_bad_flags_are_named_as_they_were_typed(tmp_path):

@@ -164,6 +164,16 @@ def test_a_figure_that_cannot_be_meant_is_an_error_until_it_is_confirmed(problem
     assert not solver.validate(message(problem | {"confirmed_figures": [name]})).errors
 
 
+def test_prices_that_are_all_low_alike_are_not_taken_for_those_of_one_gpu():
+    def errors(b200, gb200):
+        systems = [{"id": "b200", "unit_price": b200}, {"id": "gb200", "unit_price": gb200}]
+        return [row.field for row in solver.validate(message(real(systems=systems))).errors]
+
+    assert errors(60_000, 600_000) == []
+    assert errors(60_000, 3.9e6) == ["problem.systems[0].unit_price"]
+    assert errors(60_000, 60_000) == ["problem.systems[0].unit_price", "problem.systems[1].unit_price"]
+
+
 def test_dear_but_real_figures_and_a_budget_of_0_need_no_confirming():
     dear = real(
         sites=hall(electricity_price_per_kwh=0.45),

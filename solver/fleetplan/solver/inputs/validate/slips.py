@@ -26,6 +26,16 @@ class _Slip(NamedTuple):
     description: str
 
 
+class _Price(NamedTuple):
+    """What a problem pays for a unit of one of the catalog's systems."""
+
+    path: str
+    system: str
+    gpus: int
+    amount: float
+    share: float  # Of the catalog's price.
+
+
 def check_slips(filled: Problem, catalog: Catalog, findings: Findings) -> None:
     """Check a problem that is valid and has its defaults filled in."""
     for index, name in enumerate(filled.confirmed_figures):
@@ -50,7 +60,8 @@ def _slips(problem: Problem, catalog: Catalog) -> Iterator[_Slip]:
         if 0 < budget.amount < usd * TINY_BUDGET_USD:
             description = f"{number(budget.amount)} {code} buys no hardware. Is it in millions?"
             yield _Slip("budgets", f"problem.finance.budgets[{index}].amount", description)
-    yield from _per_gpu_or_per_unit(problem, catalog, usd)
+    yield from _rents_of_servers(problem, catalog, usd)
+    yield from _prices_in_other_units(list(_prices_of_known_systems(problem, catalog, usd)))
 
 
 def _has_real_hardware(problem: Problem, catalog: Catalog, usd: float) -> bool:
@@ -62,10 +73,9 @@ def _has_real_hardware(problem: Problem, catalog: Catalog, usd: float) -> bool:
     return not known.isdisjoint(gpus) or any(least < price / usd < most for price in prices)
 
 
-def _per_gpu_or_per_unit(problem: Problem, catalog: Catalog, usd: float) -> Iterator[_Slip]:
-    """A rent for a whole server where one GPU's is wanted, and a purchase's price in the wrong unit."""
+def _rents_of_servers(problem: Problem, catalog: Catalog, usd: float) -> Iterator[_Slip]:
+    """Rents of a whole server, where that of one GPU is wanted."""
     known = {system.id: system for system in catalog.systems}
-    gpus = {system.id: system.gpus_per_unit for system in problem.systems}
     for path, offer in rows_of(problem, "cloud_offers"):
         usual = usd * known[offer.system].typical_rental_per_gpu_hour if offer.system in known else 0
         if usual and (price := max(offer.price_per_gpu_hour)) > _TIMES_THE_USUAL_RENT * usual:
@@ -74,24 +84,35 @@ def _per_gpu_or_per_unit(problem: Problem, catalog: Catalog, usd: float) -> Iter
                 f"{offer.system} GPU. Is it the price of a whole server?"
             )
             yield _Slip("price_per_gpu_hour", f"{path}.price_per_gpu_hour", description)
+
+
+def _prices_of_known_systems(problem: Problem, catalog: Catalog, usd: float) -> Iterator[_Price]:
+    known = {system.id: system for system in catalog.systems if system.unit_price}
+    gpus = {system.id: system.gpus_per_unit for system in problem.systems}
     for path, row in rows_of(problem, "systems", "quotes"):
-        system = getattr(row, "system", row.id)
-        if not (row.unit_price and system in known and known[system].unit_price):
-            continue
-        usual, count = usd * known[system].unit_price[0], known[system].gpus_per_unit
-        if gpus.get(system) != count:
-            continue
+        system = known.get(getattr(row, "system", row.id))
+        if row.unit_price and system and gpus.get(system.id) == system.gpus_per_unit:
+            share = row.unit_price[0] / (usd * system.unit_price[0])
+            yield _Price(f"{path}.unit_price", system.id, system.gpus_per_unit, row.unit_price[0], share)
+
+
+def _prices_in_other_units(prices: list[_Price]) -> Iterator[_Slip]:
+    """Prices in thousands, in millions or for one GPU, where that of a whole unit is wanted."""
+    # Prices that are all low alike, as those of used hardware are, are not for one GPU.
+    levels = [price.share for price in prices if not _is_near(price.share * price.gpus, 1)]
+    for price in prices:
+        amount = number(price.amount)
         for scale, name in ((1e3, "thousands"), (1e6, "millions")):
-            if _is_near(row.unit_price[0] * scale, usual):
-                description = f"{number(row.unit_price[0])} buys no {system}. Is it in {name}?"
-                yield _Slip("unit_price", f"{path}.unit_price", description)
-        if _is_near(row.unit_price[0] * count, usual):
+            if _is_near(price.share * scale, 1):
+                yield _Slip("unit_price", price.path, f"{amount} buys no {price.system}. Is it in {name}?")
+        is_low_alike = any(_is_near(price.share, level) for level in levels)
+        if price.gpus > _SPREAD_OF_PRICES and _is_near(price.share * price.gpus, 1) and not is_low_alike:
             description = (
-                f"{number(row.unit_price[0])} is about the price of one GPU, and a unit of {system} "
-                f"has {count}. Give the price of the whole unit."
+                f"{amount} is about the price of one GPU, and a unit of {price.system} has {price.gpus}. "
+                "Give the price of the whole unit."
             )
-            yield _Slip("unit_price", f"{path}.unit_price", description)
+            yield _Slip("unit_price", price.path, description)
 
 
-def _is_near(price: float, usual: float) -> bool:
-    return 1 / _SPREAD_OF_PRICES < price / usual < _SPREAD_OF_PRICES
+def _is_near(value: float, usual: float) -> bool:
+    return usual / _SPREAD_OF_PRICES < value < usual * _SPREAD_OF_PRICES
