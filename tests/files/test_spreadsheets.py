@@ -202,6 +202,11 @@ def test_a_column_of_figures_is_a_workloads_though_its_name_ends_in_notes(folder
     assert [(row.id, row.demand[0]) for row in problem.workloads] == [("chat", 1), ("clinical notes", 4)]
 
 
+def test_an_id_matches_however_its_accents_are_stored(folder):
+    problem = read_problem(folder(systems="id\ncaf\u00e9", existing_fleet="system,site\ncafe\u0301,hall"))
+    assert problem.existing_fleet[0].system == "caf\u00e9"
+
+
 def test_a_cell_may_name_an_id_in_another_letter_case(folder):
     fleet = 'system,site\nH100,HALL\nmybox,hall\n"""OURS""",hall'
     problem = read_problem(folder(systems="id\nMyBox", existing_fleet=fleet))

@@ -219,6 +219,7 @@ def test_the_trends_interval_holds_the_truth_though_the_noise_runs_in_streaks(da
         ("day,rps\n01/02/2026,1\n02/02/2026,1", {}, r"csv:2: .*two ways. Give --date-order"),
         ("day,rps\n13/02/2026,1\n02/14/2026,1", {}, "not in the order of the others"),
         ("t,rps\n0,1\n60,1", {}, "--time-unit"),
+        ("Start time,rps\n46083.0,1\n46083.5,1", {}, "--time-unit"),
         ("t;rps\n2026-03-02;1.200\n2026-03-03;900", {}, "--decimal-mark"),
         (history([1, "many", 1]), {}, "csv:3: 'many' in column 'rps' is not a number"),
         (history([1, -1]), {}, "csv:3: '-1'"),

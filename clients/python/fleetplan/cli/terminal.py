@@ -30,7 +30,7 @@ def _guarded(stream: TextIO) -> TextIO:
     return _EscapingStream(
         stream.buffer,
         stream.encoding,
-        stream.errors,
+        "backslashreplace",
         line_buffering=stream.line_buffering,
         write_through=stream.write_through,
     )

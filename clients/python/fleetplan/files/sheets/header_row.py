@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetplan.files.reading import FileError
 from fleetplan.files.sheets.headings import axis_words, is_marked, known_headings, owner_names, split_unit
-from fleetplan.files.sheets.layout import FieldPath, RowTable, Topic, normalized
+from fleetplan.files.sheets.layout import FieldPath, RowTable, Topic, folded, normalized
 from fleetplan.files.tables.cells import Cell, Row, Sheet, first
 from fleetplan.files.tables.header import DEEPEST_HEADER, HeadedTable, find_table, has_figures
 from fleetplan.files.tables.periods import is_period
@@ -101,7 +101,7 @@ def _keyed_header(table: RowTable, column: FieldPath, top: list[Row], ids: Colle
 
 
 def _is_id(cell: Cell, ids: Collection[str]) -> bool:
-    return cell.text.lower() in ids or split_unit(cell.text)[0].lower() in ids
+    return folded(cell.text) in ids or folded(split_unit(cell.text)[0]) in ids
 
 
 def is_axis(column: FieldPath, cell: Cell) -> bool:

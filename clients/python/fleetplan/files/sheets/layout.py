@@ -1,6 +1,7 @@
 """Which sheets and columns a message has, worked out from its descriptor."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -28,6 +29,11 @@ NOUNS = {number: name.removeprefix("REFERENCE_").lower() for name, number in Ref
 }
 
 Steps = tuple[FieldDescriptor, ...]
+
+
+def folded(name: str) -> str:
+    """An id in lower case, with its accents composed, so that two that look alike are equal."""
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def normalized(name: str) -> str:

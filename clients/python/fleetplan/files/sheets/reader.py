@@ -12,7 +12,7 @@ from fleetplan.files.reading import FileError, Reading
 from fleetplan.files.sheets.assigning import FieldAssigner
 from fleetplan.files.sheets.header_row import CellGrid, find_grid
 from fleetplan.files.sheets.headings import is_note
-from fleetplan.files.sheets.layout import CURRENCY, RowTable, Topic, layout_of
+from fleetplan.files.sheets.layout import CURRENCY, RowTable, Topic, folded, layout_of
 from fleetplan.files.sheets.opening import check_shown
 from fleetplan.files.sheets.records import Record, read_records
 from fleetplan.files.sheets.remarks import list_if_figures, table_meant
@@ -105,7 +105,7 @@ class SheetReader:
             for index, message in enumerate(child.source.value(row.message)):
                 name = child.key.value(message) if child.key else str(index + 1)
                 nested = _KnownRow(message, f"{row.path}.{child.source.name}[{index}]", name, row)
-                self._rows[child, row.path][name.lower()].append(nested)
+                self._rows[child, row.path][folded(name)].append(nested)
                 self._index_rows(child, nested)
 
     def _read_table(self, topic: Topic, source: Sheet | CellGrid) -> None:
@@ -143,7 +143,7 @@ class SheetReader:
             id_cell
             and is_named
             and merges
-            and (not may_add or self._rows[table, row.path].get(_name(id_cell).lower()))
+            and (not may_add or self._rows[table, row.path].get(folded(_name(id_cell))))
         ):
             return self._find(table, row, id_cell)
         rows = table.source.value(row.message)
@@ -154,7 +154,7 @@ class SheetReader:
         default_name = "" if table.key else str(len(rows) + 1)
         name = _name(label) if label else default_name
         added = _KnownRow(rows.add(), f"{row.path}.{table.source.name}[{len(rows) - 1}]", name, row)
-        self._rows[table, row.path][name.lower()].append(added)
+        self._rows[table, row.path][folded(name)].append(added)
         self._reading.places[added.path] = record.place
         if id_cell and table.key:
             record.entries.append(FieldCell(table.key, id_cell))
@@ -164,7 +164,7 @@ class SheetReader:
 
     def _find(self, table: RowTable, parent: _KnownRow, cell: Cell) -> _KnownRow:
         name, known = _name(cell), self._rows[table, parent.path]
-        alike = known.get(name.lower(), [])
+        alike = known.get(folded(name), [])
         rows = [row for row in alike if row.name == name] or alike
         if len(rows) == 1:
             return rows[0]

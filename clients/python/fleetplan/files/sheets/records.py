@@ -24,7 +24,7 @@ from fleetplan.files.sheets.headings import (
     split_unit,
     unknown_heading,
 )
-from fleetplan.files.sheets.layout import ROW, RowTable, SheetLayout, Topic, normalized
+from fleetplan.files.sheets.layout import ROW, RowTable, SheetLayout, Topic, folded, normalized
 from fleetplan.files.sheets.remarks import (
     is_aside,
     is_prose,
@@ -116,7 +116,7 @@ def _is_across(header: Row) -> bool:
 def _is_transposed_note(table: RowTable, row: Row, ids: Collection[str], reading: Reading) -> bool:
     """Whether a transposed column is a note. One of figures is not, even if named `clinical notes`."""
     lead, *cells = row.values()
-    if lead.text.lower() in ids:
+    if folded(lead.text) in ids:
         return False
     if is_note(lead.text):
         if is_marked(lead.text) or not cells or not all(is_number(cell.text) for cell in cells):
@@ -228,7 +228,7 @@ def _record(
 
     others = {role: cell_at(number) for number, role in roles.items() if not isinstance(role, Heading)}
     units = [others[_UNIT].text] if _UNIT in others else []
-    if topic.column and (named := others.get(topic.table)) and named.text.lower() not in known:
+    if topic.column and (named := others.get(topic.table)) and folded(named.text) not in known:
         name, unit = split_unit(named.text)
         others[topic.table], units = named._replace(text=name), [unit, *units]
     entries = [

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from fleetplan.files.catalog_ids import GPUS_PER_UNIT
 from fleetplan.files.products import built_in_id
-from fleetplan.files.sheets.layout import NOUNS, FieldPath, layout_of
+from fleetplan.files.sheets.layout import NOUNS, FieldPath, folded, layout_of
 from fleetplan.files.tables.cells import Cell
 from fleetplan.files.tables.numbers import Notation
 from fleetplan.files.tables.periods import LENGTHS, nearest_label, period_label, start_label
@@ -146,7 +146,7 @@ class CellReader:
                     is_text = column.field.type == column.field.TYPE_STRING
                     if kind in NOUNS.values() and is_text and not column.refers_to:
                         for row in table.rows_in(source):
-                            names[kind, column.value(row).lower()].add(column.value(row))
+                            names[kind, folded(column.value(row))].add(column.value(row))
         return names
 
     def name(self, kind: str, cell: Cell) -> str:
@@ -154,7 +154,7 @@ class CellReader:
         text = text_of(cell)
         if not kind or is_quoted(cell.text):
             return text
-        if spellings := self._names.get((kind, text.lower())):
+        if spellings := self._names.get((kind, folded(text))):
             return next(iter(spellings)) if len(spellings) == 1 else text
         is_of_a_catalog = kind in ("system", "model") and not isinstance(self._sources[0], Catalog)
         return self.product(kind, text).lower() if is_of_a_catalog else self.product(kind, text)

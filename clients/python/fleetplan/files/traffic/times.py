@@ -129,7 +129,8 @@ def _scaled(numbers: Floats, name: str, options: ProfileOptions) -> tuple[Floats
 
 def named_times(name: str) -> list[float]:
     """The seconds in each unit of time that a heading names, as `elapsed_ms` does."""
-    return [float(word.size) for word in read_unit(names.words(name)).counts if word.kind == "time"]
+    words = re.sub(r"\btimes?\b", "", names.words(name))  # That word is no unit.
+    return [float(word.size) for word in read_unit(words).counts if word.kind == "time"]
 
 
 def _in_one_order(readings: Floats, rows: Floats) -> Floats:
