@@ -11,7 +11,7 @@ from fleetplan.files.mapping.tables import KeptTable, is_nothing, plain, tables_
 from fleetplan.files.reading import FileError, Place, Reading
 from fleetplan.files.sheets.header_row import CellGrid
 from fleetplan.files.sheets.headings import is_note, is_total, split_unit
-from fleetplan.files.sheets.layout import Topic, normalized
+from fleetplan.files.sheets.layout import Topic, folded, normalized
 from fleetplan.files.sheets.remarks import list_if_figures
 from fleetplan.files.sheets.titles import stated_unit
 from fleetplan.files.sheets.values import flag_of, wanted_by
@@ -271,10 +271,10 @@ def _check_ids_differ(columns: list[_Column]) -> None:
     """Two rows with one id would be taken for one."""
     seen = set()
     for cell in (cell for name, _, cells in columns if name == "id" for cell in cells.values()):
-        if cell.text.lower() in seen:
+        if folded(cell.text) in seen:
             remedy = "To tell them apart, map another column to id too, as in `Term: [id, term_months]`."
             raise FileError(f"{quoted(cell.text)} names two rows. {remedy}", cell.place, "DUPLICATE_KEY")
-        seen.add(cell.text.lower())
+        seen.add(folded(cell.text))
 
 
 def _grid(table: KeptTable, columns: list[_Column]) -> CellGrid:
