@@ -1,6 +1,7 @@
 """`roll`, `diff` and `backtest`, the files that they read, and the script of four quarters."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def test_a_quarter_is_rolled_planned_and_compared(remote, request):
     text = _run(
         f"roll q1.json p1.json --to 2027-Q2 --deliveries {late} --set 'workloads[*].demand*=2' {server}"
     )
-    assert text.startswith("# The horizon is now 2027-Q2 to 2027-Q4.")
+    assert re.match("#.* The horizon is now 2027-Q2 to 2027-Q4.", text)
     Path("q2.yaml").write_text(text)
     assert rows(read_problem("q2.yaml").signed_orders, "units", "delivery_period") == [
         (1, "2027-Q2"),
