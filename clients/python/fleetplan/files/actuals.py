@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from fleetplan.files.reading import FileError, Place, in_file
 from fleetplan.files.saving import AnyPath
 from fleetplan.files.sheets.layout import normalized
+from fleetplan.files.sheets.values import said_of
 from fleetplan.files.tables.cells import Cell, Row, first
 from fleetplan.files.tables.columns import has_no_value
 from fleetplan.files.tables.header import HeadedTable, find_table, is_figure
@@ -133,7 +134,7 @@ class HistoryFile(_ActualsFile[DemandRecord]):
         """A label or a date, which the backtest averages by period, and the length of a month there."""
         if not (text := cell.trusted()):
             raise ValueError("The row has no period. Give one.")
-        with _said_of(text):
+        with said_of(quoted(text)):
             written, span = read_period(_TIME_OF_DAY.sub("", text), self._problem.horizon), spans.get(text)
             if not span and len(written.days) > 1:
                 raise ValueError("can be read two ways. Write it as in 2027-01-31")
@@ -187,21 +188,12 @@ class DeliveriesFile(_ActualsFile[Delivery]):
     def _value(self, field: str, cell: Cell) -> str | int:
         if field != "units":
             text = cell.trusted()
-            with _said_of(text):
+            with said_of(quoted(text)):
                 return period_label(text, self._problem.horizon) if field == "delivery_period" else text
         units = self._number(cell, Wanted("units"))
         if not units.is_integer() or units >= 2**31:
             raise ValueError(f"{quoted(cell.text)} is no count of units. Give a whole number.")
         return int(units)
-
-
-@contextmanager
-def _said_of(text: str) -> Iterator[None]:
-    """Makes a sentence about a cell's text from a ValueError's clause."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{quoted(text)} {error}.") from None
 
 
 def read_history(path: AnyPath, problem: Problem) -> list[DemandRecord]:

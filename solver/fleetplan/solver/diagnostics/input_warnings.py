@@ -10,11 +10,11 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing
 from fleetplan.solver.diagnostics.deal_warnings import deal_warnings
 from fleetplan.solver.diagnostics.odd_figures import odd_figures
-from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.models import serves
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.sizing import is_derived
+from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.solver.inputs.validate.works import first_due
 from fleetplan.v1 import Catalog, Diagnostic, Problem
 

@@ -8,8 +8,8 @@ import numpy as np
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money, number
-from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.sizing import is_derived
+from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.v1 import Catalog, Diagnostic, Problem, System
 
 # Real prices differ by a few times. A slip of units (cents, thousands, W for kW) differs by far more.

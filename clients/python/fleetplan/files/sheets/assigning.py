@@ -84,7 +84,6 @@ class FieldAssigner:
         self._fields: dict[tuple[str, bool], _Field] = {}
         self._reported: set[tuple[Place, str]] = set()
         self._busiest: dict[str, list[float]] = {}  # By row, where its demand was rolled up.
-        self._has_horizon = False
         self._ratios: set[str] = set()  # The paths of the peaks that are given as ratios.
 
     def add(
@@ -101,9 +100,11 @@ class FieldAssigner:
 
     def finish(self) -> None:
         targets = sorted(self._fields.values(), key=lambda target: target.stage)
-        for target in targets:
-            if target.stage > _Stage.HORIZON:
-                self._take_horizon(targets)
+        later = [target for target in targets if target.stage > _Stage.HORIZON]
+        for target in (target for target in targets if target.stage <= _Stage.HORIZON):
+            self._fill(target)
+        self._take_horizon(later)
+        for target in later:
             self._fill(target)
         of_demand = (target for target in targets if target.stage in (_Stage.DEMAND, _Stage.PEAKS))
         for path, row in {target.path.rpartition(".")[0]: target.row for target in of_demand}.items():
@@ -111,10 +112,7 @@ class FieldAssigner:
                 self._settle_peak(path, row)
 
     def _take_horizon(self, targets: list[_Field]) -> None:
-        """Takes what a mapping leaves unsaid of the horizon from its forecast. It acts only once."""
-        if self._has_horizon:
-            return
-        self._has_horizon = True
+        """Takes what a mapping leaves unsaid of the horizon from its forecast."""
         forecasts = (target.entries for target in targets if target.column.name == "demand")
         entries = next((each for each in forecasts if each[0].is_as_kept and each[0].key), None)
         if entries and not (self._root.horizon.start and self._root.horizon.periods):

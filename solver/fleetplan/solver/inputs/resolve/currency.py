@@ -10,11 +10,6 @@ from fleetplan.solver.inputs.validate.currencies import money_in, rate_of
 from fleetplan.v1 import ExistingUnits, Origin, Problem
 
 
-def usd_rate(problem: Problem) -> float:
-    """What a dollar of the catalog costs in the problem's currency, or 0 if that is not known."""
-    return rate_of(problem, "USD")
-
-
 def convert_rows(problem: Problem, assumed: Assumptions) -> None:
     """Convert each row that names another currency. Do so before any row takes a price from elsewhere."""
     for path, row in rows_with(problem, "currency_code"):

@@ -6,12 +6,12 @@ from fleetplan.schema.fields import fields_of, rows_of, rule_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions, note_rounding
 from fleetplan.solver.inputs.resolve.catalog import source_of
-from fleetplan.solver.inputs.resolve.currency import convert_rows, converted, usd_rate
+from fleetplan.solver.inputs.resolve.currency import convert_rows, converted
 from fleetplan.solver.inputs.resolve.deals import at_best_price, fill_deals
 from fleetplan.solver.inputs.resolve.demand import fill_demand, fill_timing
 from fleetplan.solver.inputs.resolve.models import fill_models, fill_work
 from fleetplan.solver.inputs.sizing import FIGURES, is_derived
-from fleetplan.solver.inputs.validate.currencies import is_money
+from fleetplan.solver.inputs.validate.currencies import is_money, usd_rate
 from fleetplan.v1 import Assumption, Catalog, Problem, Source, System
 
 _PRICES = {field.name for field in System.DESCRIPTOR.fields if is_money(field)}

@@ -6,12 +6,12 @@ from statistics import fmean
 from fleetplan.schema.fields import default_of, rows_of
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import listing, quoted
-from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.resolve.deals import at_best_price
 from fleetplan.solver.inputs.resolve.models import serves
 from fleetplan.solver.inputs.sizing import Sizing, WorkloadSizer, counts_tokens, is_derived, model_of
 from fleetplan.solver.inputs.sizing.gpu import format_on
 from fleetplan.solver.inputs.sizing.serving import USUAL_TOKENS_PER_SECOND_PER_USER
+from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Availability, Catalog, Diagnostic, Estimate, Problem, SizeWorkloadRequest, Workload
 

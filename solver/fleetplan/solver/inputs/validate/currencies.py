@@ -36,6 +36,11 @@ def rate_of(problem: Problem, code: str) -> float:
     return 1 if code in ("", _own_code(problem)) else problem.finance.exchange_rates.get(code, 0)
 
 
+def usd_rate(problem: Problem) -> float:
+    """What a dollar of the catalog costs in the problem's currency, or 0 if that is not known."""
+    return rate_of(problem, "USD")
+
+
 def check_currencies(problem: Problem, findings: Findings) -> None:
     own = _own_code(problem)
     if not _check_code(own, "problem.currency_code", findings):

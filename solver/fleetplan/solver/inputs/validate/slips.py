@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.words import listing, number, quoted
-from fleetplan.solver.inputs.validate.currencies import rate_of
+from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Catalog, Problem
 
@@ -49,7 +49,7 @@ def check_slips(filled: Problem, catalog: Catalog, findings: Findings) -> None:
 
 
 def _slips(problem: Problem, catalog: Catalog) -> Iterator[_Slip]:
-    usd, code = rate_of(problem, "USD"), problem.currency_code
+    usd, code = usd_rate(problem), problem.currency_code
     if not usd or not _has_real_hardware(problem, catalog, usd):
         return
     for path, row in rows_of(problem, "sites", "power_options"):

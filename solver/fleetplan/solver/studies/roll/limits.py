@@ -5,8 +5,8 @@ import math
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.fields import locate, short_name
 from fleetplan.schema.words import number
-from fleetplan.solver.inputs.resolve.currency import usd_rate
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.solver.inputs.validate.slips import TINY_BUDGET_USD
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.results.decisions import columns_of
