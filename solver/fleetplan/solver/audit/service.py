@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetplan.schema.words import number
 from fleetplan.solver.audit.demand import BlockDemand, Days, has_placement_rules, mean_excess
+from fleetplan.solver.audit.domains import check_domains
 from fleetplan.solver.audit.estate import Estate, usable_gpus
 from fleetplan.solver.audit.facts import (
     GPU_TOLERANCE,
@@ -35,6 +36,7 @@ def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:
 def check_service(facts: Facts, estate: Estate, days: Days, plan: Plan) -> Iterator[Violation]:
     yield from check_supply(facts, estate, plan.allocations)
     yield from check_supply(facts, estate, plan.sized_allocations)
+    yield from check_domains(facts, estate, plan.allocations)
     yield from _check_coverage(facts, days, plan)
     yield from _check_nothing_is_wasted(facts, days, plan)
     yield from _check_periods(facts, estate, days, plan)

@@ -64,7 +64,7 @@ def _placed_in(formulation: Formulation, decisions: Plan) -> Floats:
     """A plan's replicas by [kind, source, block, period]. Kinds that this problem lacks are left out."""
     inputs, replicas = formulation.inputs, formulation.fleet.service.replicas
     workloads, systems = inputs.workloads.axis.labels, inputs.systems.axis.labels
-    kind_of = {(workloads[w], systems[k], gpus): kind for kind, (w, k, gpus, _) in enumerate(replicas.kinds)}
+    kind_of = {(workloads[w], systems[k], gpus): kind for kind, (w, k, gpus, *_) in enumerate(replicas.kinds)}
     source_of = {place: source for source, place in enumerate(formulation.fleet.pools.places)}
     placed = np.zeros(replicas.placed.shape)
     for row in decisions.allocations:

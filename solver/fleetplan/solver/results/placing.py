@@ -11,7 +11,7 @@ from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.replicas import Replicas
 from fleetplan.solver.results.replicas import without_spares
-from fleetplan.solver.search.fitting import fit_counts
+from fleetplan.solver.search.fitting import fit_counts, fits
 
 _WORTH_KEEPING = 0.1  # The share by which a GPU weighs less where it served the period before.
 _NOISE = 1e-7
@@ -39,7 +39,7 @@ def place_replicas(formulation: Formulation, x: Floats, hint: Floats, done: list
             brought = capacities[:, columns].tocsr()
             own = np.flatnonzero(np.diff(brought.indptr))
             x[columns] = _near_targets(program, found, brought[own], targets[own])
-            _merge(service.replicas, x, grid[..., period])
+            _merge(service.replicas, x, grid[..., period], program, columns)
     return failed
 
 
@@ -78,12 +78,12 @@ def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets
         x[counts[np.argmax(gain / program.cost[counts])]] += 1
 
 
-def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
-    """In each place, swaps a workload's replicas for any that do as much in fewer GPUs.
+def _merge(replicas: Replicas, x: Floats, grid: Ints, program: Matrix, columns: Ints) -> None:
+    """In each place, swaps a workload's replicas for any that do as much in fewer GPUs, and fit.
 
-    `columns` are those of one period, by [kind, source, block].
+    `grid` holds the columns of one period, by [kind, source, block]. `program` is in the period's `columns`.
     """
-    counts = np.where((columns >= 0) & replicas.is_whole[:, None, None], x[columns], 0)
+    counts = np.where((grid >= 0) & replicas.is_whole[:, None, None], x[grid], 0)
     places = {(*replicas.kinds[kind][:2], source, b) for kind, source, b in np.argwhere(counts > 0).tolist()}
     for w, k, source, b in places:
         kinds = np.flatnonzero((replicas.workload == w) & (replicas.system == k))
@@ -92,7 +92,9 @@ def _merge(replicas: Replicas, x: Floats, columns: Ints) -> None:
         throughputs = sizes * np.array([replicas.kinds[kind].relative_rate for kind in kinds])
         fewest = min(_covers(throughputs, throughputs @ held), key=lambda cover: sizes @ cover)
         if sizes @ fewest < sizes @ held:
-            x[columns[kinds, source, b]] = fewest
+            x[grid[kinds, source, b]] = fewest
+            if not fits(program, x[columns]):
+                x[grid[kinds, source, b]] = held
 
 
 def _covers(throughputs: Floats, work: float) -> Iterator[Floats]:

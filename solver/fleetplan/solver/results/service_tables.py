@@ -38,7 +38,7 @@ def write_placed(plan: Plan, fleet: Operations, x: Floats) -> None:
     placed = replicas.placed.value(x)
     placed = np.where(replicas.is_whole[:, None, None, None], np.rint(placed), placed)
     for kind, source, b, period in np.argwhere(placed > _NOISE).tolist():
-        w, k, size, _ = replicas.kinds[kind]
+        w, k, size, *_ = replicas.kinds[kind]
         amount = placed[kind, source, b, period]
         plan.allocations.add(
             period=inputs.periods.labels[period],

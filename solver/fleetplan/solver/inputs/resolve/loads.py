@@ -17,6 +17,7 @@ class ReplicaKind(NamedTuple):
     system: int
     gpus: int  # 0 for loose GPUs.
     relative_rate: float
+    is_on_menu: bool = False
 
 
 class Loads:
@@ -101,7 +102,8 @@ class Loads:
             for row in workload.replica_sizes:
                 k = systems.index[row.system]
                 if self.throughput[w, k]:
-                    menus.setdefault((w, k), []).append(ReplicaKind(w, k, row.gpus, row.relative_throughput))
+                    kind = ReplicaKind(w, k, row.gpus, row.relative_throughput, is_on_menu=True)
+                    menus.setdefault((w, k), []).append(kind)
         self.has_menu: Bools = np.isin(np.arange(len(workloads)), [w for w, _ in menus])  # [workload]
         # Every way in which a workload other than a run can be placed, if any has a menu.
         served = np.argwhere((self.throughput > 0) & ~self.is_run[:, None]).tolist() if menus else []

@@ -17,6 +17,7 @@ FIGURES = (
     "scale_out_gbit_per_second",
 )
 MAX_DOMAINS = 16
+_TRAY = 4  # The GPUs in a compute tray of a rack.
 _HBM_GB = 2**30  # Memory is sold in binary units: a GPU of 186 GB reports 189,471 MiB.
 _USABLE_MEMORY = 0.92
 _WORKING_BYTES = 4e9  # Activations, buffers and the runtime.
@@ -91,3 +92,7 @@ class Gpu:
             else:
                 sizes.append(sizes[-1] * factor)
         return sizes + [self.domain * 2**power for power in range(1, MAX_DOMAINS.bit_length())]
+
+    def part_rack_sizes(self) -> list[int]:
+        """The sizes that take most of a domain, in whole trays: 40, 44 and so on to 68, of 72."""
+        return [size for size in range(_TRAY, self.domain, _TRAY) if 2 * size > self.domain]

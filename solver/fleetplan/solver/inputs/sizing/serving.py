@@ -15,6 +15,7 @@ from fleetplan.solver.inputs.sizing.shape import Shape
 from fleetplan.v1 import Bound, Inference, Serving, Speculation
 
 _NEAR_ENOUGH = 0.95  # A large replica is hard to place and to spare, so a small one this near the best wins.
+_WORTH_LISTING = 1.05  # What a size that takes most of a rack must gain over all smaller ones on a menu.
 _WORTH_SPANNING = 1.25  # What spanning domains must gain over a replica that keeps to one.
 USUAL_TOKENS_PER_SECOND_PER_USER = 20  # For a workload that gives no limit on each token.
 HEADROOM = 0.8  # For nearly every request to keep a limit, the mean must stay at this share of it.
@@ -113,21 +114,27 @@ class ReplicaSearch:
 
     def menu(self, largest: int) -> dict[int, float]:
         """By size up to the largest, its rate as a share of that one's. Each beats all smaller ones."""
-        rates = {row.gpus: row.rate for row in sorted(self.replicas, key=lambda row: row.rate)}
+        part_racks = [size for size in self.gpu.part_rack_sizes() if size < largest]
+        replicas = sorted([*self.replicas, *self._replicas_of(part_racks)], key=lambda row: row.rate)
+        rates = {row.gpus: row.rate for row in replicas}
         menu: dict[int, float] = {}
         for size in sorted(size for size in rates if size <= largest and largest in rates):
             share = min(round(rates[size] / rates[largest], 3), 1)
-            if share > max(menu.values(), default=0):
+            if share > max(menu.values(), default=0) * (_WORTH_LISTING if size in part_racks else 1):
                 menu[size] = share
         return menu or {largest: 1}
 
     @cached_property
     def replicas(self) -> list[Replica]:
+        return self._replicas_of(self.sizes)
+
+    def _replicas_of(self, sizes: list[int]) -> list[Replica]:
+        """The best replica of each size, with prefill and decode together, and apart."""
         replicas = []
-        if self.sizes and self.job.serving != Serving.SERVING_DISAGGREGATED:
-            replicas += [row for row in self._decoders(together=True) if row.gpus in self.sizes]
-        if self.sizes and self.job.serving != Serving.SERVING_TOGETHER and self.sizes[-1] > 1:
-            replicas += self._disaggregated()
+        if sizes and self.job.serving != Serving.SERVING_DISAGGREGATED:
+            replicas += [row for row in self._decoders(together=True) if row.gpus in sizes]
+        if sizes and self.job.serving != Serving.SERVING_TOGETHER and sizes[-1] > 1:
+            replicas += self._disaggregated(sizes)
         return replicas
 
     def least_limits_ms(self) -> tuple[float, float]:
@@ -168,7 +175,7 @@ class ReplicaSearch:
             replicas.append(Replica(gpus, per_gpu, why, requests, ttft, tpot, offloaded, self.fewest, layout))
         return replicas
 
-    def _disaggregated(self) -> Iterator[Replica]:
+    def _disaggregated(self, sizes: list[int]) -> Iterator[Replica]:
         """For each size, the best split into whole decode and prefill pools. The slower side counts."""
         job = self.job
         if not (decoders := self._decoders(together=False)):
@@ -178,7 +185,7 @@ class ReplicaSearch:
         roofline = Roofline(self.roofline.shape, self.gpu, job, layouts, self.roofline.fit)
         prompts, prefill = prefill_step(roofline, self.max_ttft)
         handed_over = prompts * roofline.kv_bytes(job.input_tokens)
-        for gpus in self.sizes:
+        for gpus in sizes:
             link = self.gpu.nvlink if gpus <= self.gpu.domain else self.gpu.scale_out
             ttft = prefill + handed_over / link
             fed = np.where(ttft <= self.max_ttft, prompts * roofline.stages * job.output_tokens / ttft, 0)

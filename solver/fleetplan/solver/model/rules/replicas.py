@@ -15,7 +15,7 @@ from fleetplan.solver.model.variables.fleet import Fleet
 
 
 def place_whole_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """A replica spans no two sites or offers. Each size on a menu divides the next, so they fit its domains.
+    """A replica spans no two sites or offers.
 
     sum over a system's kinds of size * placed[kind, source, b, t] <= usable[k, source, b, t]   (GPUs)
     """
@@ -23,6 +23,29 @@ def place_whole_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     taken = replicas.gpus.group(replicas.system, len(inputs.systems))
     axes = (inputs.systems.axis, *replicas.axes[1:])
     model.require("replicas_fit", axes, taken - fleet.stocks.gpus, where=taken.varies())
+
+
+def fit_replicas_into_domains(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+    """A size on a menu that takes most of an NVLink domain leaves a gap, which only small replicas can fill.
+
+    For the domain's size, and each size g of replica that divides it, there must be enough slots of g:
+
+    sum over a system's kinds of slots(size, g) * g * placed[kind, source, b, t] <= usable + spares   (GPUs)
+
+    `slots` is size / g, rounded up for a size that takes most of a domain, and otherwise down.
+    """
+    replicas, domains = fleet.service.replicas, inputs.systems.number("nvlink_domain_gpus").astype(int)
+    domain = domains[replicas.system]
+    on_menu = np.array([kind.is_on_menu for kind in replicas.kinds], dtype=bool)
+    takes_most = on_menu & (replicas.size < domain) & (2 * replicas.size > domain)
+    installed = fleet.stocks.gpus + fleet.spare_gpus
+    axes = (inputs.systems.axis, *replicas.axes[1:])
+    for slot in sorted({*replicas.size.tolist(), *domain[takes_most].tolist()}):
+        leaves_a_gap = takes_most & (domain % slot == 0) & (replicas.size % slot > 0)
+        slots = replicas.size // slot + leaves_a_gap
+        taken = (replicas.placed * (slots * slot)[:, None, None, None]).group(replicas.system, len(domains))
+        binds = np.isin(np.arange(len(domains)), replicas.system[leaves_a_gap])[:, None, None, None]
+        model.require(f"replicas_fit_slots_of_{slot}", axes, taken - installed, where=taken.varies() & binds)
 
 
 def cover_demand_in_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -65,4 +88,4 @@ def guard_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("replicas_owned", service.axes, lack, where=where)
 
 
-RULES = (place_whole_replicas, cover_demand_in_replicas, guard_replicas)
+RULES = (place_whole_replicas, fit_replicas_into_domains, cover_demand_in_replicas, guard_replicas)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.solver.arrays import BLOCK, ROW, SOURCE, SYSTEM
+from fleetplan.solver.arrays import BLOCK, ROW, SOURCE, SYSTEM, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model.builder import Model
@@ -64,14 +64,20 @@ class Operations:
         by_token: Linear = self.service.serverless.emitted
         return power.site_tonnes.by_period() + power.offer_tonnes.by_period() + by_token.by_period()
 
+    @property
+    def spare_gpus(self) -> Linear:
+        """The owned GPUs that are kept as spares, by [system, source, block, period]."""
+        return self._owned(self.inputs.gpus_per_unit - self.inputs.usable_gpus_per_unit)
+
     def _usable_gpus(self) -> Linear:
         """The GPUs rented, and those owned less the spares, by [system, source, block, period]."""
-        inputs = self.inputs
-        sites, sources = len(inputs.sites), len(self.pools.of_source)
-        owned = self.units * inputs.usable_gpus_per_unit[:, None, None]
-        owned = owned.repeat(len(inputs.loads.share), axis=BLOCK)
+        inputs, sources = self.inputs, len(self.pools.of_source)
         rented = self.running.rented.repeat(1)
         rented = rented.move(SYSTEM, inputs.offer_system[:, None, None], len(inputs.systems))
-        place = np.arange(sources)
-        owned = owned.group(place[:sites], sources, axis=SOURCE)
-        return owned + rented.group(place[sites:], sources, axis=SOURCE)
+        rented = rented.group(np.arange(len(inputs.sites), sources), sources, axis=SOURCE)
+        return self._owned(inputs.usable_gpus_per_unit) + rented
+
+    def _owned(self, gpus_per_unit: Floats) -> Linear:
+        """So many GPUs of each running unit, by [system, source, block, period]."""
+        owned = (self.units * gpus_per_unit[:, None, None]).repeat(len(self.inputs.loads.share), axis=BLOCK)
+        return owned.group(np.arange(len(self.inputs.sites)), len(self.pools.of_source), axis=SOURCE)

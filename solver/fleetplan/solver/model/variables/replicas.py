@@ -28,7 +28,7 @@ class Replicas:
         self.size: Ints = np.array([kind.gpus or 1 for kind in kinds], dtype=np.int64)
         names = [
             f"{inputs.workloads.axis.labels[w]} {inputs.systems.axis.labels[k]} x{gpus}"
-            for w, k, gpus, _ in kinds
+            for w, k, gpus, *_ in kinds
         ]
         self.axes = (Axis("kind", names), pools.sources, loads.blocks, inputs.periods)
 
