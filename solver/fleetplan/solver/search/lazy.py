@@ -131,8 +131,8 @@ class _LazyAttempt:
                 continue
             self.failed.add(period)
             if is_feasible:
-                most = fit_most_counts(program)
-                is_feasible = self._repair(x, period, lazy, most) or self._repair(x, period, lazy, 0)
+                is_feasible = self._repair(x, period, lazy, 0)
+                is_feasible = is_feasible or self._repair(x, period, lazy, fit_most_counts(program))
                 programs = self._matrix.lazy_programs(x)
         self._last_fit = x
         if is_feasible:
@@ -142,7 +142,7 @@ class _LazyAttempt:
     def _repair(self, x: Floats, period: int, lazy: Ints, least: Floats | float) -> bool:
         """Add the cheapest lots that take effect in a period, and serve that period anew. It changes x.
 
-        The period's `lazy` columns keep the counts of `least`, which leaves a far easier choice.
+        The period's `lazy` columns keep the counts of `least`. That is dearer than 0, but far easier.
         """
         unfitted = [later for later in self._periods_left_out if later > period]
         matrix = self._matrix.with_lazy_rows(np.setdiff1d(self._matrix.period, unfitted).tolist())
