@@ -108,6 +108,19 @@ def test_the_audit_finds_a_figure_that_was_changed(table, figures, rule):
     assert rule in rows(audit(resolved(ROUNDED), plan), "rule")
 
 
+@pytest.mark.parametrize(
+    "loads",
+    [
+        [work(18, replica_sizes=menu({6: 1}))],
+        [work(12, replica_sizes=menu({6: 1})), work(5, id="other", replica_sizes=menu({5: 1}))],
+    ],
+)
+def test_the_audit_finds_replicas_that_fit_the_gpus_and_not_the_domains(loads):
+    plan = best(paper(workloads=loads))
+    with_domains = paper(systems=rack(nvlink_domain_gpus=10), workloads=loads)
+    assert rows(audit(resolved(with_domains), plan), "rule") == ["replica_sizes"]
+
+
 def test_the_audit_holds_both_rules():
     problem, plan = resolved(ROUNDED), _copy(_rounded())
     assert audit(problem, plan) == []

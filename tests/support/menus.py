@@ -20,4 +20,6 @@ def with_menus(problem, seed):
                 sizes += menu(offered, system)
         workload["replica_sizes"] = sizes
     allowance = {"rounding_allowance": random.choice([0, 0.03, 0.1])}
+    for system in problem["systems"]:
+        system["nvlink_domain_gpus"] = random.choice([4, 6, 8])
     return problem | {"policy": problem.get("policy", {}) | allowance}

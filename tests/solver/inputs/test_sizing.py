@@ -141,6 +141,14 @@ def test_limits_are_kept_and_an_easier_job_is_never_much_slower(seed):
             assert rate(after[row.system]) >= rate(row) * (0.95 if row.nvlink_domains == 1 else 0.75)
 
 
+def test_a_model_that_runs_best_on_a_whole_rack_has_sizes_that_leave_room_for_spares():
+    limits = {"precision": FP4, "min_tokens_per_second_per_user": 35}
+    estimate = served("kimi-k2", input_tokens=5000, output_tokens=700, **limits)["gb300"]
+    shares = {row.gpus: row.relative_throughput for row in estimate.replica_sizes}
+    assert estimate.gpus_per_replica == 72
+    assert 1.1 * shares[24] < max(share for gpus, share in shares.items() if gpus < 72)
+
+
 @pytest.mark.parametrize("domain", [1, 8, 36, 72, 7])
 def test_each_replica_size_divides_the_next(domain):
     sizes = Gpu.of(System(nvlink_domain_gpus=domain)).replica_sizes()

@@ -47,6 +47,29 @@ def test_a_lone_rack_with_spares_runs_smaller_replicas(backend):
     assert rows(plan.coverage, "capacity", "lost_to_rounding") == [pytest.approx((70, 70 - 67.952))]
 
 
+@shows("fit_replicas_into_domains")
+def test_a_replica_that_takes_most_of_a_rack_shares_it_only_with_small_ones(backend):
+    racks = rack(gpus_per_unit=72, nvlink_domain_gpus=72)
+
+    def racks_for(*loads):
+        return bought(best(paper(systems=racks, workloads=list(loads)), backend))
+
+    # Two racks have the GPUs for three replicas of 48, but each rack holds only one.
+    assert racks_for(work(144, replica_sizes=menu({48: 1}))) == 3
+    # The 24 GPUs beside each of two take a replica of 24. The 16 beside each of two of 56 take only 8s.
+    assert (
+        racks_for(work(96, replica_sizes=menu({48: 1})), work(48, id="b", replica_sizes=menu({24: 1}))) == 2
+    )
+    large = work(112, replica_sizes=menu({56: 1}))
+    assert racks_for(large, work(24, id="b", replica_sizes=menu({24: 1}))) == 3
+    assert racks_for(large, work(32, id="b", replica_sizes=EIGHTS)) == 2
+
+
+def test_a_racks_spares_stand_beside_a_replica_that_takes_most_of_it(backend):
+    racks, load = rack(gpus_per_unit=72, nvlink_domain_gpus=72), work(68, replica_sizes=menu({68: 1}))
+    assert bought(best(paper(systems=racks, workloads=load, policy={"spare_fraction": 0.05}), backend)) == 1
+
+
 @shows("place_whole_replicas")
 def test_replicas_from_a_menu_span_no_two_sites(backend):
     # Two sites of 10 GPUs hold two replicas of 8, and 20 GPUs' work takes a third.

@@ -17,7 +17,7 @@ class ReplicaKind(NamedTuple):
     system: int
     gpus: int  # 0 for loose GPUs.
     relative_rate: float
-    is_on_menu: bool = False
+    takes_most_of_a_domain: bool = False  # Over half of an NVLink domain, and not all. Only on a menu.
 
 
 class Loads:
@@ -102,7 +102,8 @@ class Loads:
             for row in workload.replica_sizes:
                 k = systems.index[row.system]
                 if self.throughput[w, k]:
-                    kind = ReplicaKind(w, k, row.gpus, row.relative_throughput, is_on_menu=True)
+                    takes_most = row.gpus < systems.rows[k].nvlink_domain_gpus < 2 * row.gpus
+                    kind = ReplicaKind(w, k, row.gpus, row.relative_throughput, takes_most)
                     menus.setdefault((w, k), []).append(kind)
         self.has_menu: Bools = np.isin(np.arange(len(workloads)), [w for w, _ in menus])  # [workload]
         # Every way in which a workload other than a run can be placed, if any has a menu.
@@ -112,12 +113,15 @@ class Loads:
             for w, k in served
             for kind in menus.get((w, k), [ReplicaKind(w, k, int(self.replica[w, k]), 1.0)])
         ]
-        # [workload, system]: the size that does the most, and what a GPU does in it against the best rate.
+        # [workload, system]: the GPUs that a replica of the best size may keep from other uses, and what each
+        # of them does against the best rate.
         self.best_replica: Ints = self.replica.copy()
         self.best_replica_rate: Floats = np.ones(self.replica.shape)
-        for cell, menu in menus.items():
+        for (w, k), menu in menus.items():
             best = max(menu, key=lambda kind: kind.relative_rate)
-            self.best_replica[cell], self.best_replica_rate[cell] = best.gpus, best.relative_rate
+            gpus = systems.rows[k].nvlink_domain_gpus if best.takes_most_of_a_domain else best.gpus
+            self.best_replica[w, k] = gpus
+            self.best_replica_rate[w, k] = best.relative_rate * best.gpus / gpus
 
 
 def _by_hour(workload: Workload) -> Floats:

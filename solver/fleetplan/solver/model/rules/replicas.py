@@ -36,8 +36,7 @@ def fit_replicas_into_domains(model: Model, inputs: Inputs, fleet: Fleet) -> Non
     """
     replicas, domains = fleet.service.replicas, inputs.systems.number("nvlink_domain_gpus").astype(int)
     domain = domains[replicas.system]
-    on_menu = np.array([kind.is_on_menu for kind in replicas.kinds], dtype=bool)
-    takes_most = on_menu & (replicas.size < domain) & (2 * replicas.size > domain)
+    takes_most = np.array([kind.takes_most_of_a_domain for kind in replicas.kinds], dtype=bool)
     installed = fleet.stocks.gpus + fleet.spare_gpus
     axes = (inputs.systems.axis, *replicas.axes[1:])
     for slot in sorted({*replicas.size.tolist(), *domain[takes_most].tolist()}):
