@@ -2,7 +2,6 @@
 
 import compileall
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +12,8 @@ import fleetplan
 from fleetplan.client import Client
 from fleetplan.server.access import add_token
 from tests.support.processes import serving
+from tests.support.solvers import NEEDS_CBC
 from tests.support.thorough import first
-
-NEEDS_CBC = pytest.mark.skipif(not shutil.which("cbc"), reason="CBC is not installed")
 
 
 def pytest_configure():

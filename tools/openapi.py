@@ -17,6 +17,7 @@ Json: TypeAlias = dict[str, Any]
 TEXT: Json = {"type": "string"}
 PLAIN: dict[object, Json] = {
     FieldDescriptor.TYPE_STRING: TEXT,
+    FieldDescriptor.TYPE_BYTES: TEXT | {"format": "byte"},
     FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
     FieldDescriptor.TYPE_DOUBLE: {"type": "number", "format": "double"},
     FieldDescriptor.TYPE_INT32: {"type": "integer", "format": "int32"},

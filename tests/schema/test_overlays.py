@@ -169,6 +169,17 @@ def test_a_peak_scales_with_its_demand_unless_it_is_set_too():
         ]
 
 
+def test_setting_one_peak_leaves_the_others_to_scale():
+    base = paper(workloads=[work(10, id=name, peak_demand=15) for name in "ab"])
+    laid = _laid("workloads[*].demand*=2", "workloads[b].peak_demand=40", base=base)
+    assert [row.peak_demand for row in laid.workloads] == [[30], [40]]
+
+
+def test_empty_brackets_empty_a_list():
+    base = paper(workloads=work(regions=["east"]))
+    assert _laid("workloads[work].regions=[]", base=base).workloads[0].regions == []
+
+
 @pytest.mark.parametrize(
     ("setting", "said"),
     [

@@ -16,11 +16,11 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from fleetplan import solver, v1
 from fleetplan.client import AsyncClient, Client, ServiceError
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
-from tests.conftest import NEEDS_CBC
 from tests.support.generate import hard
 from tests.support.paths import EXAMPLES
 from tests.support.problems import INFEASIBLE, OPTIMAL, UNFINISHED, hall, message, paper, rows
 from tests.support.processes import ENDLESS, PATIENCE, run, until_there_is_a_plan
+from tests.support.solvers import NEEDS_CBC
 from tests.support.thorough import first
 
 SERVICE = "fleetplan.v1.PlannerService"

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 
 from fleetplan.solver import export_model
-from tests.conftest import NEEDS_CBC
 from tests.support.exported import exported_optimum
 from tests.support.generate import tiny
 from tests.support.problems import OPTIMAL, budget, hall, message, paper, rack, solve, work
+from tests.support.solvers import NEEDS_CBC
 from tests.support.thorough import first
 
 pytestmark = pytest.mark.parametrize("format", ["mps", "lp"])

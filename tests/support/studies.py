@@ -24,6 +24,8 @@ _ASKED = [
     ),
     (v1.RunBacktestRequest, {"problem": PLAIN, "history": _HISTORY, "known_periods": 5}),
     (v1.StressTestPlanRequest, {"problem": UNSURE, "futures": 10}),
+    (v1.CheckFirmnessRequest, {"problem": PLAIN}),
+    (v1.MakePackRequest, {"problem": PLAIN, "cover": {"date": "2027-01-31"}}),
     (v1.TraceFrontierRequest, {"problem": UNSURE, "risk_weights": [0.5]}),
 ]
 REQUESTS = {name_of(kind()): message(data, kind) for kind, data in _ASKED}

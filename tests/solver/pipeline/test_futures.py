@@ -10,9 +10,10 @@ from fleetplan.report import text_of
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.pipeline.recheck import violations
 from fleetplan.solver.pipeline.saved import recover
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
-from fleetplan.v1 import Phase, Plan, PlanStatus, SolveOptions, StopReason
+from fleetplan.v1 import Phase, Plan, PlanStatus, RunWhatIfsRequest, SolveOptions, StopReason
 from tests.support.exported import exported_optimum
 from tests.support.futures import future, over
 from tests.support.paths import EXAMPLES
@@ -191,6 +192,17 @@ def test_a_scenario_that_nothing_can_serve_is_named_and_the_closest_plan_serves_
     plan = solve(problem, best_effort=True)
     assert (plan.status, bought(plan), plan.conflicts[0].scenarios) == (BEST_EFFORT, 10, ["vast"])
     assert rows(plan.scenarios, "shortfall") == pytest.approx([0, 1 / 11])
+    assert not any(violations(plan.provenance.problem, plan))
+
+
+def test_a_study_prices_a_plan_again_if_one_scenarios_ledger_was_edited():
+    problem = message(over(paper(), LOW, future("high", 0.2, 3)))
+    plan = solve(problem)
+    plan.scenarios[0].ledger[0].amount += 500
+    request = RunWhatIfsRequest(
+        problem=problem, plan=plan, what_ifs=[{"overlay": {"set": ["workloads[*].demand*=1.1"]}}]
+    )
+    assert "PLAN_REMADE" in rows(solver.run_what_ifs(request).plan.warnings, "code")
 
 
 @pytest.mark.thorough

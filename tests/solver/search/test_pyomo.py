@@ -15,8 +15,8 @@ from pyomo.opt import SolverResults, TerminationCondition
 from fleetplan import solver, v1
 from fleetplan.solver import SolverError
 from fleetplan.solver.search.backends import pyomo
-from tests.conftest import NEEDS_CBC
 from tests.support.problems import best, message, paper, solve
+from tests.support.solvers import NEEDS_CBC
 
 GUROBI_SIZE = "Model too large for size-limited license; visit https://gurobi.com/unrestricted for more"
 CPLEX_SIZE = "CPLEX Error  1016: Community Edition. Problem size limits exceeded."

@@ -34,6 +34,7 @@ class Command:
     details: bool = False
     out: list[str] | None = None
     out_variants: Path | None = None
+    pack_folder: Path | None = None
     force: bool = False
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 from fleetplan.cli.exits import CommandError
 from fleetplan.files import read_plan
-from fleetplan.files.actuals import DeliveriesFile, HistoryFile
+from fleetplan.files.actuals import DeliveriesFile, HistoryFile, SpendingFile
 from fleetplan.files.decisions import DecisionsFile
 from fleetplan.files.document import Document
 from fleetplan.files.forecast import ForecastFile
@@ -76,7 +76,9 @@ class InputFiles:
             print(line, file=sys.stderr)
         return document.overlay
 
-    def read_table(self, kind: type[DeliveriesFile | HistoryFile], file: Path, field: str) -> Sequence[Any]:
+    def read_table(
+        self, kind: type[DeliveriesFile | HistoryFile | SpendingFile], file: Path, field: str
+    ) -> Sequence[Any]:
         """The rows of a table, which are for this field of the request."""
         self.other_files.append(file)
         try:

@@ -18,8 +18,9 @@ __all__ = ["app", "main"]
 
 # `--help` lists these commands in this order, and any others after them.
 _HELP_ORDER = """
-    init import convert plan show validate catalog export evaluate accounts why alternatives what-if futures
-    stress frontier roll diff backtest size profile submit get list cancel delete serve token backup restore
+    init import convert plan pack show validate catalog export evaluate accounts firm why alternatives what-if
+    futures stress frontier roll diff backtest size profile submit get list cancel delete serve token backup
+    restore
 """
 
 

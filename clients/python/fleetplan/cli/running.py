@@ -8,6 +8,7 @@ from fleetplan.cli.command import CallsServer, Command
 from fleetplan.cli.exits import CommandError, Exit
 from fleetplan.cli.input_files import InputFiles
 from fleetplan.cli.output import check_out, present
+from fleetplan.cli.packs import check_pack, save_pack
 from fleetplan.cli.planners import planner_for
 from fleetplan.cli.progress import interruptible, progress_line
 from fleetplan.cli.terminal import own_output
@@ -24,6 +25,7 @@ def answer(command: CallsServer, request: Any, inputs: InputFiles) -> Exit:
     """
     kind = name_of(request)
     check_variants(command, inputs.files)
+    check_pack(command, inputs.files)
     check_out(command, inputs.files, kind)
     _check_where_to_solve(command)
     if command.submit:
@@ -41,6 +43,7 @@ def answer(command: CallsServer, request: Any, inputs: InputFiles) -> Exit:
             response = planner.answer(request, show, cancel)
         status = present(command, response, inputs.files, stream)
     save_variants(command, response, inputs.files)
+    save_pack(command, response, inputs.files)
     return status
 
 

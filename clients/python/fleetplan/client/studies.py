@@ -18,3 +18,5 @@ class StudyMethods:
     sample_futures = study_method(v1.SampleFuturesRequest, v1.SampleFuturesResponse)
     stress_test_plan = study_method(v1.StressTestPlanRequest, v1.StressTestPlanResponse)
     trace_frontier = study_method(v1.TraceFrontierRequest, v1.TraceFrontierResponse)
+    check_firmness = study_method(v1.CheckFirmnessRequest, v1.CheckFirmnessResponse)
+    make_pack = study_method(v1.MakePackRequest, v1.MakePackResponse)

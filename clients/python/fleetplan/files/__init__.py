@@ -6,7 +6,7 @@ A sheet or a column that it leaves out unasked gets a UserWarning.
 
 from collections.abc import Collection
 
-from fleetplan.files.actuals import read_deliveries, read_history
+from fleetplan.files.actuals import read_deliveries, read_history, read_spending
 from fleetplan.files.decisions import read_decisions
 from fleetplan.files.document import Document
 from fleetplan.files.model_config import read_model
@@ -30,6 +30,7 @@ __all__ = [
     "read_overlay",
     "read_plan",
     "read_problem",
+    "read_spending",
     "table_csv",
     "table_dataframe",
     "table_names",

@@ -1,4 +1,4 @@
-"""Reads what really happened, from a CSV file or a sheet: a history of demand, or deliveries."""
+"""Reads what really happened, from a CSV file or a sheet: a history of demand, deliveries or spending."""
 
 import math
 import re
@@ -20,13 +20,23 @@ from fleetplan.files.tables.periods import PERIOD_WORDS, is_period, period_label
 from fleetplan.files.tables.quantities import Wanted, read_quantity, worth_to
 from fleetplan.files.tables.timeline import DaySpan, read_timeline
 from fleetplan.files.tables.units import MONTH, Unit, is_unit, read_unit, unit_in
-from fleetplan.schema.words import listing, quoted
-from fleetplan.v1 import Delivery, DemandRecord, InvalidInputError, Problem
+from fleetplan.report.facts.names import category_name
+from fleetplan.schema.words import listing, quoted, suggest
+from fleetplan.v1 import ActualSpending, Delivery, DemandRecord, InvalidInputError, LedgerCategory, Problem
 
 Record = TypeVar("Record")
 
 _DELIVERY_COLUMNS = {"order": "order", "id": "order", "system": "system", "site": "site", "units": "units"}
 _DELIVERY_COLUMNS |= dict.fromkeys(("deliveryperiod", *PERIOD_WORDS), "delivery_period")
+_SPENDING_COLUMNS = dict.fromkeys(PERIOD_WORDS, "period") | dict.fromkeys(("category", "type"), "category")
+_SPENDING_COLUMNS |= dict.fromkeys(("amount", "actual", "spent", "spend"), "amount")
+# By their names in the schema, and in reports.
+_CATEGORIES = {
+    normalized(name): value
+    for key, value in LedgerCategory.items()
+    for name in (key, key.removeprefix("LEDGER_CATEGORY_"), category_name(value))
+    if value
+}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
 _TIME_OF_DAY = re.compile(r"[T ]\d\d?:\d\d.*")
 _MOST_ERRORS = 20
@@ -196,6 +206,44 @@ class DeliveriesFile(_ActualsFile[Delivery]):
         return int(units)
 
 
+class SpendingFile(_ActualsFile[ActualSpending]):
+    """Payments that were made, with a row for each: its period or date, its category and its amount."""
+
+    field = "actual_spending"
+    headings = tuple(_SPENDING_COLUMNS)
+
+    def _read(self, table: HeadedTable, body: list[Row]) -> None:
+        columns: dict[str, int] = {}
+        for column, cell in table.header.items():
+            name = _SPENDING_COLUMNS.get(normalized(_BRACKETS.sub("", cell.text)))
+            if name in columns:
+                raise FileError(
+                    f"Two columns give the {name}. Remove one, or start its name with #.", cell.place
+                )
+            if name:
+                columns[name] = column
+        if missing := [name for name in ("period", "category", "amount") if name not in columns]:
+            raise FileError(f"No column gives the {listing(missing)}. Add it.", first(table.header).place)
+        unit = unit_in(table.header[columns["amount"]].text)
+        for row in body:
+            if normalized(first(row).text) not in ("total", "grandtotal"):
+                with self._record_at(first(row)):
+                    if empty := [name for name, column in columns.items() if column not in row]:
+                        raise ValueError(f"It has no {listing(empty)}. Fill that in, or remove the row.")
+                    self.rows.append(self._payment({name: row[at] for name, at in columns.items()}, unit))
+
+    def _payment(self, cells: dict[str, Cell], unit: Unit) -> ActualSpending:
+        when, category = cells["period"].trusted(), cells["category"].trusted()
+        if normalized(category) not in _CATEGORIES:
+            names = [category_name(value).lower() for value in dict.fromkeys(_CATEGORIES.values())]
+            raise ValueError(f"{quoted(category)} is no category. {suggest(category, names)}")
+        wanted = Wanted("money", self._problem.currency_code or "USD")
+        amount, _ = read_quantity(cells["amount"], self._notation, wanted, unit)
+        with said_of(quoted(when)):
+            period = period_label(when, self._problem.horizon)
+        return ActualSpending(period=period, category=_CATEGORIES[normalized(category)], amount=amount)
+
+
 def read_history(path: AnyPath, problem: Problem) -> list[DemandRecord]:
     """Reads demand from a column of periods, and one for each workload or else `workload` and `demand`."""
     return HistoryFile(path, problem).rows
@@ -204,3 +252,8 @@ def read_history(path: AnyPath, problem: Problem) -> list[DemandRecord]:
 def read_deliveries(path: AnyPath, problem: Problem) -> list[Delivery]:
     """Reads deliveries from a table whose columns are the fields of `Delivery`."""
     return DeliveriesFile(path, problem).rows
+
+
+def read_spending(path: AnyPath, problem: Problem) -> list[ActualSpending]:
+    """Reads payments from a table with a column each for their period, category and amount."""
+    return SpendingFile(path, problem).rows

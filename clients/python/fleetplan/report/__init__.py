@@ -8,9 +8,12 @@ from google.protobuf.message import Message
 
 from fleetplan.report.blocks import Medium
 from fleetplan.report.facts import wording
+from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.render import text
-from fleetplan.report.sections import currency_of, sections
+from fleetplan.report.sections import SHEETS_TO_READ, currency_of, sections
 from fleetplan.v1 import Plan
+
+PAPER, WORKBOOK = "board-paper.html", "workbook.xlsx"  # The files of a pack.
 
 
 def text_of(answer: Message, *, details: bool = False) -> str:
@@ -20,18 +23,24 @@ def text_of(answer: Message, *, details: bool = False) -> str:
 
 
 def report_of(plan: Plan) -> str:
-    """A plan as one HTML page."""
+    """A plan as one HTML page: a board paper, and its appendix."""
     from fleetplan.report.render import html  # It loads matplotlib, which takes a second.
 
-    return html.render(
-        sections(plan, Medium.PAGE), plan.currency_code, wording.title(plan), wording.made_by(plan)
-    )
+    return html.render(sections(plan, Medium.PAGE), plan.currency_code, _title(plan), wording.made_by(plan))
 
 
 def workbook_of(plan: Plan) -> bytes:
     """A plan as an Excel workbook. Raises TooManyRowsError if a table does not fit a sheet."""
     from fleetplan.report.render import xlsx
 
-    return xlsx.render(
-        sections(plan, Medium.WORKBOOK), plan.currency_code, wording.title(plan), wording.made_by(plan)
-    )
+    sheets = sections(plan, Medium.WORKBOOK)
+    return xlsx.render(sheets, plan.currency_code, _title(plan), wording.made_by(plan), SHEETS_TO_READ)
+
+
+def pack_of(plan: Plan) -> dict[str, bytes]:
+    """The board paper and the workbook, by the names of their files."""
+    return {PAPER: report_of(plan).encode(), WORKBOOK: workbook_of(plan)}
+
+
+def _title(plan: Plan) -> str:
+    return Vocabulary(plan).in_words(wording.title(plan))

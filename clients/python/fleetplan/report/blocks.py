@@ -193,6 +193,7 @@ class Table(BaseBlock):
     clip_keys: bool = True  # Whether the screen may shorten those to fit.
     to_the_cent: bool = False  # Whether text gives money in full.
     keep_empty: bool = False
+    strong_rows: Sequence[str] = ()  # The first cells of rows that stand out, such as subtotals.
 
     @classmethod
     def for_sheet(
@@ -260,8 +261,9 @@ class Section:
     _: KW_ONLY
     anchor: str = ""
     sheet: str = ""  # For those of its blocks that name none.
-    caution: str | Link = ""  # What must be known before signing. The opening of a file repeats it.
+    caution: str | Link = ""  # What must be known before signing. A file lists it among the risks.
     fine_print: bool = False
+    in_paper: bool = False  # Whether a page has it in the board paper, and not in the appendix.
 
 
 def shown_in(sections: Iterable[Section], medium: Medium) -> list[Section]:

@@ -21,7 +21,9 @@ class DecisionTable(NamedTuple):
 
 
 DECISION_TABLES = (
-    DecisionTable("orders", ("system", "site"), "order_period", "delivery_period", "units", ("quote",)),
+    DecisionTable(
+        "orders", ("system", "site"), "order_period", "delivery_period", "units", ("quote", "staged_months")
+    ),
     DecisionTable("builds", ("site",), "start_period", "ready_period"),
     DecisionTable("rentals", ("offer",), "start_period", "last_period", "gpus", ("block",)),
     DecisionTable("runs", ("workload", "system"), "period", quantity="gpus", extras=("site", "offer")),

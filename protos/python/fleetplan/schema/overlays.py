@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 from google.protobuf.message import Message
@@ -110,11 +111,21 @@ def _merge_rows(base: Any, changes: Any, field: Any, horizon: Horizon) -> None:
 
 
 def _scale_peaks(problem: Problem, applied: list[Setting]) -> None:
-    """Scales a peak that was given along with its demand, unless the overlay sets peaks itself."""
-    if not any(setting.steps[-1].name == "peak_demand" for setting in applied):
-        for setting in applied:
-            *rows, last = setting.steps
-            if last.name == "demand" and setting.sign == "*=":
+    """Scales a peak that was given along with its demand, unless the overlay sets that peak itself."""
+    scaled, marked = deepcopy(problem), deepcopy(problem)
+    for setting in applied:
+        *rows, last = setting.steps
+        with suppress(ValueError):  # No peak was given.
+            if last.name == "peak_demand":
+                ProblemEditor(marked, lambda given: given).apply(setting._replace(sign="=", value="-1"))
+            elif last.name == "demand" and setting.sign == "*=":
                 peak = setting._replace(steps=(*rows, last._replace(name="peak_demand")))
-                with suppress(ValueError):  # No peak was given.
-                    ProblemEditor(problem, lambda given: given).apply(peak)
+                ProblemEditor(scaled, lambda given: given).apply(peak)
+    for row, with_demand, mark in zip(*map(_forecasts, (problem, scaled, marked)), strict=True):
+        if mark.peak_demand == row.peak_demand:
+            row.peak_demand[:] = with_demand.peak_demand
+
+
+def _forecasts(problem: Problem) -> list[Any]:
+    """Each row that has a demand and its peak."""
+    return [*problem.workloads, *(row for each in problem.uncertainty.scenarios for row in each.workloads)]

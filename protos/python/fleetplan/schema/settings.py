@@ -213,7 +213,9 @@ class ProblemEditor:
 
 def _items(text: str) -> list[str]:
     listed = re.fullmatch(r"\[(.*)\]", text, re.DOTALL)
-    return [item.strip() for item in listed[1].split(",")] if listed else [text]
+    if not listed:
+        return [text]
+    return [item.strip() for item in listed[1].split(",")] if listed[1].strip() else []
 
 
 def _changed(field: Any, old: Any, sign: str, text: str) -> Any:

@@ -155,7 +155,10 @@ class WarningCode(StrEnum):
     BASE_FORECAST = _code(
         "The figures are for the forecast, not the scenarios.", "Run a stress test for those."
     )
-    CHEAPER_PLAN = _code("A study came upon a cheaper plan.", "Give its answer to `fleetplan plan --plan`.")
+    CHEAPER_PLAN = _code(
+        "A study came upon a cheaper plan.",
+        "To go on from it, save the answer as JSON and give that to `fleetplan plan --plan`.",
+    )
     NOT_ALL_TRIED = _code(
         "`why` left some unused options untried.", "Raise `--max-confirmed`.", section="reasons"
     )

@@ -26,7 +26,7 @@ def money(amount: float, currency: str, *, exact: bool = False, always_cents: bo
     """An amount as `$3.25M`, or with `exact` as `$3,250,000`."""
     size = abs(amount)
     if size >= 1e6 and not exact:
-        text = f"{size / 1e9:,.2f}B" if size >= 1e9 else f"{size / 1e6:.2f}M"
+        text = f"{size / 1e9:,.2f}B" if round(size, -4) >= 1e9 else f"{size / 1e6:.2f}M"
     else:
         text = f"{size:,.2f}" if exact or size < 1000 else f"{size:,.0f}"
     sign = "-" if amount < 0 else ""
@@ -77,6 +77,8 @@ def suggest(word: str, choices: Sequence[str]) -> str:
 def percent(share: float) -> str:
     """A share as `35%`, `2.5%` or `0.04%`."""
     value = 100 * share
+    if 99.5 <= value < 99.995:  # It is not all, and must not read so.
+        return f"{value:.2f}".rstrip("0") + "%"
     if value >= 10 or not value:
         return f"{value:.0f}%"
     return f"{value:.2g}%" if value >= 0.01 else "under 0.01%"

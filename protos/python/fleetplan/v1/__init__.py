@@ -7,12 +7,14 @@ from fleetplan.v1.accounts_pb2 import (
     Accounts,
     BookedAsset,
     BreakEven,
+    Expense,
     LatePayment,
     ReturnBasis,
     ReturnFlow,
     Returns,
     Statement,
     UnitCost,
+    Variance,
 )
 from fleetplan.v1.backtest_pb2 import (
     Backtest,
@@ -25,6 +27,7 @@ from fleetplan.v1.backtest_pb2 import (
 from fleetplan.v1.capacity_pb2 import Allocation, Coverage, PeriodSummary, Placement, SiteUsage
 from fleetplan.v1.catalog_pb2 import Catalog
 from fleetplan.v1.cloud_offer_pb2 import CloudCommitment, CloudOffer
+from fleetplan.v1.cover_pb2 import Cover
 from fleetplan.v1.cycle_requests_pb2 import (
     Delivery,
     DiffPlansRequest,
@@ -46,12 +49,13 @@ from fleetplan.v1.decisions_pb2 import (
     RunStep,
     SiteExit,
 )
-from fleetplan.v1.diff_pb2 import CostDiff, DecisionDiff, Diff, InputDiff
+from fleetplan.v1.diff_pb2 import BridgeStep, CostDiff, DecisionDiff, Diff, InputDiff
 from fleetplan.v1.equipment_pb2 import Equipment, InstalledPods
 from fleetplan.v1.errors import InvalidInputError
 from fleetplan.v1.evaluation_pb2 import Approach, Authorship, ComparedPlan, Evaluation
 from fleetplan.v1.explanation_pb2 import Assumption, Bottleneck, Change, Conflict, Diagnostic, Origin, Remedy
 from fleetplan.v1.finance_pb2 import Budget, BudgetKind, Finance, TerminalValue
+from fleetplan.v1.firmness_pb2 import Firmness, FirmnessCase, LineInCase, SignedLine
 from fleetplan.v1.frontier_pb2 import Frontier, FrontierPoint
 from fleetplan.v1.inference_pb2 import Inference, KvOffload, Measurement, Serving, Speculation
 from fleetplan.v1.job_pb2 import (
@@ -103,6 +107,7 @@ from fleetplan.v1.planner_service_pb2 import (
 )
 from fleetplan.v1.power_pb2 import Campus, CampusUsage, Carbon, PowerOption, PowerSupply
 from fleetplan.v1.pricing_requests_pb2 import (
+    ActualSpending,
     EvaluatePlanRequest,
     EvaluatePlanResponse,
     ReportAccountsRequest,
@@ -128,6 +133,7 @@ from fleetplan.v1.questions_pb2 import (
     Variant,
     Verdict,
     WhatIfResult,
+    YearOutcome,
 )
 from fleetplan.v1.quote_pb2 import DiscountKind, Quote, Vendor, VolumeDiscount
 from fleetplan.v1.risk_requests_pb2 import (
@@ -141,6 +147,13 @@ from fleetplan.v1.risk_requests_pb2 import (
 )
 from fleetplan.v1.serverless_pb2 import ServerlessOffer, ServerlessUsage
 from fleetplan.v1.signed_pb2 import SignedOrder, SignedRental
+from fleetplan.v1.signing_requests_pb2 import (
+    CheckFirmnessRequest,
+    CheckFirmnessResponse,
+    MakePackRequest,
+    MakePackResponse,
+    PackFile,
+)
 from fleetplan.v1.site_pb2 import ExistingUnits, Site, SiteBuild, SiteContract
 from fleetplan.v1.sizing_pb2 import Basis, Bound, Estimate, ModelFootprint, Rejection, SpeedCurve, SpeedPoint
 from fleetplan.v1.solve_pb2 import Phase, PlanView, Progress, SolveOptions
@@ -174,10 +187,11 @@ from fleetplan.v1.uncertainty_pb2 import (
     ScenarioWorkload,
     Uncertainty,
 )
-from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, ReplicaSize, Workload
+from fleetplan.v1.workload_pb2 import DemandUnit, Outage, Policy, ReplicaSize, Workload, WorkloadChange
 
 __all__ = [
     "Accounts",
+    "ActualSpending",
     "Allocation",
     "Alternative",
     "AlternativeGoal",
@@ -192,6 +206,7 @@ __all__ = [
     "Bottleneck",
     "Bound",
     "BreakEven",
+    "BridgeStep",
     "Budget",
     "BudgetKind",
     "BudgetUsage",
@@ -204,12 +219,15 @@ __all__ = [
     "Catalog",
     "CategoryTotal",
     "Change",
+    "CheckFirmnessRequest",
+    "CheckFirmnessResponse",
     "CloudCommitment",
     "CloudOffer",
     "ComparedPlan",
     "Conflict",
     "CostDiff",
     "CostRange",
+    "Cover",
     "Coverage",
     "DecisionDiff",
     "DecisionKind",
@@ -234,6 +252,7 @@ __all__ = [
     "EvaluatePlanResponse",
     "Evaluation",
     "ExistingUnits",
+    "Expense",
     "ExplainPlanRequest",
     "ExplainPlanResponse",
     "FanMeasure",
@@ -241,6 +260,8 @@ __all__ = [
     "Finance",
     "FindAlternativesRequest",
     "FindAlternativesResponse",
+    "Firmness",
+    "FirmnessCase",
     "Frontier",
     "FrontierPoint",
     "FutureOutcome",
@@ -267,8 +288,11 @@ __all__ = [
     "LatePayment",
     "LedgerCategory",
     "LedgerLine",
+    "LineInCase",
     "ListJobsRequest",
     "ListJobsResponse",
+    "MakePackRequest",
+    "MakePackResponse",
     "Margin",
     "MarginalValue",
     "Measurement",
@@ -282,6 +306,7 @@ __all__ = [
     "Outage",
     "Outlook",
     "Overlay",
+    "PackFile",
     "PassedOver",
     "PeriodSummary",
     "Phase",
@@ -337,6 +362,7 @@ __all__ = [
     "ServerlessOffer",
     "ServerlessUsage",
     "Serving",
+    "SignedLine",
     "SignedOrder",
     "SignedRental",
     "Site",
@@ -388,6 +414,7 @@ __all__ = [
     "UnitCost",
     "ValidateProblemRequest",
     "ValidateProblemResponse",
+    "Variance",
     "Variant",
     "Vendor",
     "Verdict",
@@ -399,5 +426,7 @@ __all__ = [
     "WhatIf",
     "WhatIfResult",
     "Workload",
+    "WorkloadChange",
     "WorkloadUnit",
+    "YearOutcome",
 ]

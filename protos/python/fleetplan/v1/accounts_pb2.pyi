@@ -60,9 +60,11 @@ class Accounts(_message.Message):
     BREAK_EVENS_FIELD_NUMBER: _builtins.int
     RETURNS_FIELD_NUMBER: _builtins.int
     SUNK_COST_FIELD_NUMBER: _builtins.int
+    EXPENSES_FIELD_NUMBER: _builtins.int
+    VARIANCES_FIELD_NUMBER: _builtins.int
     sunk_cost: _builtins.float
     """What was paid on signed orders before the horizon, less the value that they have used up. The
-    opening value stands for it. Where there is none, only `break_evens` count it.
+    opening value stands for it. Where there is none, `returns` leave it out.
     Unit: money.
     """
     @_builtins.property
@@ -83,7 +85,9 @@ class Accounts(_message.Message):
 
     @_builtins.property
     def total(self) -> Global___UnitCost:
-        """The whole plan's unit costs. Its `cost` is the summary's `npv_cost`."""
+        """The whole plan's unit costs. Its `cost` is that of the capacity which the horizon uses, before
+        tax and with the hardware already owned.
+        """
 
     @_builtins.property
     def workloads(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnitCost]:
@@ -101,6 +105,14 @@ class Accounts(_message.Message):
     def returns(self) -> Global___Returns:
         """NPV, IRR and payback."""
 
+    @_builtins.property
+    def expenses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Expense]:
+        """Each period's operating expenses by category, on accruals. They add up to its `expenses`."""
+
+    @_builtins.property
+    def variances(self) -> _containers.RepeatedCompositeFieldContainer[Global___Variance]:
+        """The plan's payments beside what was really spent, in each period for which that was given."""
+
     def __init__(
         self,
         *,
@@ -114,19 +126,106 @@ class Accounts(_message.Message):
         break_evens: _abc.Iterable[Global___BreakEven] | None = ...,
         returns: Global___Returns | None = ...,
         sunk_cost: _builtins.float = ...,
+        expenses: _abc.Iterable[Global___Expense] | None = ...,
+        variances: _abc.Iterable[Global___Variance] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["returns", b"returns", "total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "periods", b"periods", "returns", b"returns", "sunk_cost", b"sunk_cost", "systems", b"systems", "total", b"total", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "expenses", b"expenses", "periods", b"periods", "returns", b"returns", "sunk_cost", b"sunk_cost", "systems", b"systems", "total", b"total", "variances", b"variances", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Accounts: _TypeAlias = Accounts  # noqa: Y015
 
 @_typing.final
+class Expense(_message.Message):
+    """One category of operating expense in one period."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPAN_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    span: _builtins.str
+    """The period's label."""
+    category: _ledger_pb2.LedgerCategory.ValueType
+    """What kind of expense it is."""
+    amount: _builtins.float
+    """What is used up in the period, whenever it is paid.
+    Unit: money.
+    """
+    def __init__(
+        self,
+        *,
+        span: _builtins.str = ...,
+        category: _ledger_pb2.LedgerCategory.ValueType = ...,
+        amount: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "category", b"category", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Expense: _TypeAlias = Expense  # noqa: Y015
+
+@_typing.final
+class Variance(_message.Message):
+    """What was planned and what was spent, for one category in one period."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPAN_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
+    ACTUAL_FIELD_NUMBER: _builtins.int
+    OVERSPEND_FIELD_NUMBER: _builtins.int
+    span: _builtins.str
+    """The period's label."""
+    category: _ledger_pb2.LedgerCategory.ValueType
+    """What kind of payment it is."""
+    planned: _builtins.float
+    """What the plan pays.
+    Unit: money.
+    """
+    actual: _builtins.float
+    """What was spent. Unset if no figure was given for this category.
+    Unit: money.
+    """
+    overspend: _builtins.float
+    """What was spent, less what was planned.
+    Unit: money.
+    """
+    def __init__(
+        self,
+        *,
+        span: _builtins.str = ...,
+        category: _ledger_pb2.LedgerCategory.ValueType = ...,
+        planned: _builtins.float = ...,
+        actual: _builtins.float | None = ...,
+        overspend: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_actual", b"_actual", "_overspend", b"_overspend", "actual", b"actual", "overspend", b"overspend"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_actual", b"_actual", "_overspend", b"_overspend", "actual", b"actual", "category", b"category", "overspend", b"overspend", "planned", b"planned", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__actual: _TypeAlias = _typing.Literal["actual"]  # noqa: Y015
+    _WhichOneofArgType__actual: _TypeAlias = _typing.Literal["_actual", b"_actual"]  # noqa: Y015
+    _WhichOneofReturnType__overspend: _TypeAlias = _typing.Literal["overspend"]  # noqa: Y015
+    _WhichOneofArgType__overspend: _TypeAlias = _typing.Literal["_overspend", b"_overspend"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__actual) -> _WhichOneofReturnType__actual | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__overspend) -> _WhichOneofReturnType__overspend | None: ...
+
+Global___Variance: _TypeAlias = Variance  # noqa: Y015
+
+@_typing.final
 class Statement(_message.Message):
-    """One period or fiscal year, undiscounted. Expenses count when they are paid, except that profit
-    spreads a prepayment over its term.
+    """One period or fiscal year, undiscounted: its income on accruals, its cash flow, and its assets.
+
+    They tie: cash_flow = net_income + depreciation + write_off + (tax_expense - tax) - prepaid_change
+    - capex.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -146,6 +245,10 @@ class Statement(_message.Message):
     CLOSING_BOOK_VALUE_FIELD_NUMBER: _builtins.int
     PROFIT_FIELD_NUMBER: _builtins.int
     PREPAID_CHANGE_FIELD_NUMBER: _builtins.int
+    EXPENSES_FIELD_NUMBER: _builtins.int
+    EBITDA_FIELD_NUMBER: _builtins.int
+    TAX_EXPENSE_FIELD_NUMBER: _builtins.int
+    NET_INCOME_FIELD_NUMBER: _builtins.int
     span: _builtins.str
     """The period's label, or the fiscal year."""
     months: _builtins.int
@@ -206,6 +309,23 @@ class Statement(_message.Message):
     evenly over its term, even if it was paid before the horizon.
     Unit: money.
     """
+    expenses: _builtins.float
+    """Operating expenses on accruals: `opex`, less `prepaid_change`.
+    Unit: money.
+    """
+    ebitda: _builtins.float
+    """Revenue, less `expenses`.
+    Unit: money.
+    """
+    tax_expense: _builtins.float
+    """The tax on `profit`, whenever it is paid. It is negative on a loss, which is taken to offset
+    other profit.
+    Unit: money.
+    """
+    net_income: _builtins.float
+    """`profit`, less `tax_expense`.
+    Unit: money.
+    """
     def __init__(
         self,
         *,
@@ -224,10 +344,14 @@ class Statement(_message.Message):
         closing_book_value: _builtins.float = ...,
         profit: _builtins.float = ...,
         prepaid_change: _builtins.float = ...,
+        expenses: _builtins.float = ...,
+        ebitda: _builtins.float = ...,
+        tax_expense: _builtins.float = ...,
+        net_income: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "months", b"months", "opening_book_value", b"opening_book_value", "opex", b"opex", "prepaid_change", b"prepaid_change", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "write_off", b"write_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "ebitda", b"ebitda", "expenses", b"expenses", "months", b"months", "net_income", b"net_income", "opening_book_value", b"opening_book_value", "opex", b"opex", "prepaid_change", b"prepaid_change", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "tax_expense", b"tax_expense", "write_off", b"write_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -337,14 +461,15 @@ Global___LatePayment: _TypeAlias = LatePayment  # noqa: Y015
 
 @_typing.final
 class UnitCost(_message.Message):
-    """A part of the net present cost, and what it buys. Each rate is levelized: it divides a present
+    """A part of the cost of the horizon's capacity, and what it buys. Each rate is levelized: it divides a present
     value by a quantity that is discounted alike.
 
     A ledger line that names a system or an offer is spread evenly over its GPU-hours. The costs of a
     site, its pods and power options are shared among systems by IT power. Serving costs and tokens
-    go to their workload, and tax goes to the lines that save it. The residual value is taken off
-    what each system or offer cost to get, by the share of its GPU-hours that lie after the horizon.
-    Whatever is left is shared among all rows by their cost.
+    go to their workload. What is owned at the start counts at today's price for the life that it has
+    left. What a GPU, a site or a pod cost to get is spread over all its service, and the share that
+    lies after the horizon is left out, unless `terminal_value` is none. Whatever is left is shared
+    among your own systems by their cost.
 
     A workload pays for the GPU-hours that it is allocated. Spare and surplus GPUs are charged to the
     workloads that use the same system or offer.
@@ -375,7 +500,7 @@ class UnitCost(_message.Message):
     offer: _builtins.str
     """The cloud or serverless offer's id, in a row by system. Empty for your own sites."""
     cost: _builtins.float
-    """Its part of the net present cost. The next three add up to it.
+    """Its part of the whole. The next three add up to it.
     Unit: money.
     """
     busy_cost: _builtins.float
@@ -481,7 +606,8 @@ Global___UnitCost: _TypeAlias = UnitCost  # noqa: Y015
 class BreakEven(_message.Message):
     """Owning one system, against renting the same work from one offer only while it is needed.
 
-    The work is the plan's own mix for that system, so an offer of a slower system takes more GPUs.
+    The work is the plan's own mix for that system, as far as the offer may do it, so an offer of a
+    slower system takes more GPUs. Costs are before tax.
     Signed orders count as new units. Replica sizes and multiples are ignored.
     """
 
@@ -493,10 +619,13 @@ class BreakEven(_message.Message):
     RENTED_COST_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     BREAK_EVEN_UTILIZATION_FIELD_NUMBER: _builtins.int
     PLANNED_UTILIZATION_FIELD_NUMBER: _builtins.int
+    OFFER_PRICE_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     system: _builtins.str
     """The system's id."""
     offer: _builtins.str
-    """The cloud offer's id."""
+    """The cloud offer's id. If no offer could do its work it is empty, and the price is the system's
+    `typical_rental_per_gpu_hour`.
+    """
     owned_cost_per_gpu_hour: _builtins.float
     """What a new GPU of the system costs for each hour, busy or not.
     Unit: money per GPU-hour.
@@ -513,6 +642,10 @@ class BreakEven(_message.Message):
     """The system's utilization in the plan.
     Unit: fraction.
     """
+    offer_price_per_gpu_hour: _builtins.float
+    """The offer's own price, for one of its own GPUs.
+    Unit: money per GPU-hour.
+    """
     def __init__(
         self,
         *,
@@ -522,10 +655,11 @@ class BreakEven(_message.Message):
         rented_cost_per_gpu_hour: _builtins.float = ...,
         break_even_utilization: _builtins.float = ...,
         planned_utilization: _builtins.float = ...,
+        offer_price_per_gpu_hour: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["break_even_utilization", b"break_even_utilization", "offer", b"offer", "owned_cost_per_gpu_hour", b"owned_cost_per_gpu_hour", "planned_utilization", b"planned_utilization", "rented_cost_per_gpu_hour", b"rented_cost_per_gpu_hour", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["break_even_utilization", b"break_even_utilization", "offer", b"offer", "offer_price_per_gpu_hour", b"offer_price_per_gpu_hour", "owned_cost_per_gpu_hour", b"owned_cost_per_gpu_hour", "planned_utilization", b"planned_utilization", "rented_cost_per_gpu_hour", b"rented_cost_per_gpu_hour", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -60,6 +60,7 @@ class Order(_message.Message):
     LEASE_COST_FIELD_NUMBER: _builtins.int
     LEASE_LAST_PERIOD_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    STAGED_MONTHS_FIELD_NUMBER: _builtins.int
     system: _builtins.str
     """The system's id."""
     site: _builtins.str
@@ -106,6 +107,10 @@ class Order(_message.Message):
     """
     lease_last_period: _builtins.str
     """For a lease, the last period of its term."""
+    staged_months: _builtins.int
+    """Under a quote with staged deliveries, how long after the lead time these units are due.
+    Unit: months.
+    """
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The labels of the rows that it names. Where two share a key, the more specific row wins."""
@@ -129,10 +134,11 @@ class Order(_message.Message):
         lease_cost: _builtins.float = ...,
         lease_last_period: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        staged_months: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capex", b"capex", "delivery_period", b"delivery_period", "deposit", b"deposit", "discount", b"discount", "gpus", b"gpus", "it_kw", b"it_kw", "labels", b"labels", "lease_cost", b"lease_cost", "lease_last_period", b"lease_last_period", "order_period", b"order_period", "quote", b"quote", "site", b"site", "system", b"system", "unit_price", b"unit_price", "units", b"units", "vendor", b"vendor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capex", b"capex", "delivery_period", b"delivery_period", "deposit", b"deposit", "discount", b"discount", "gpus", b"gpus", "it_kw", b"it_kw", "labels", b"labels", "lease_cost", b"lease_cost", "lease_last_period", b"lease_last_period", "order_period", b"order_period", "quote", b"quote", "site", b"site", "staged_months", b"staged_months", "system", b"system", "unit_price", b"unit_price", "units", b"units", "vendor", b"vendor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -39,6 +39,7 @@ class Diff(_message.Message):
     TIE_FIELD_NUMBER: _builtins.int
     LEAST_CHANGE_FIELD_NUMBER: _builtins.int
     GREATEST_CHANGE_FIELD_NUMBER: _builtins.int
+    BRIDGE_FIELD_NUMBER: _builtins.int
     first_period: _builtins.str
     """The first period that both cover."""
     last_period: _builtins.str
@@ -73,6 +74,10 @@ class Diff(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """How the two were made comparable, and what could not be compared."""
 
+    @_builtins.property
+    def bridge(self) -> _containers.RepeatedCompositeFieldContainer[Global___BridgeStep]:
+        """The change in cost, by its cause. It adds up to the change in `costs`. Empty over scenarios."""
+
     def __init__(
         self,
         *,
@@ -85,10 +90,11 @@ class Diff(_message.Message):
         tie: _builtins.bool = ...,
         least_change: _builtins.float | None = ...,
         greatest_change: _builtins.float | None = ...,
+        bridge: _abc.Iterable[Global___BridgeStep] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change", "_least_change", b"_least_change", "greatest_change", b"greatest_change", "least_change", b"least_change"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change", "_least_change", b"_least_change", "costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "greatest_change", b"greatest_change", "inputs", b"inputs", "last_period", b"last_period", "least_change", b"least_change", "notes", b"notes", "tie", b"tie"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change", "_least_change", b"_least_change", "bridge", b"bridge", "costs", b"costs", "decisions", b"decisions", "first_period", b"first_period", "greatest_change", b"greatest_change", "inputs", b"inputs", "last_period", b"last_period", "least_change", b"least_change", "notes", b"notes", "tie", b"tie"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__greatest_change: _TypeAlias = _typing.Literal["greatest_change"]  # noqa: Y015
     _WhichOneofArgType__greatest_change: _TypeAlias = _typing.Literal["_greatest_change", b"_greatest_change"]  # noqa: Y015
@@ -100,6 +106,39 @@ class Diff(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__least_change) -> _WhichOneofReturnType__least_change | None: ...
 
 Global___Diff: _TypeAlias = Diff  # noqa: Y015
+
+@_typing.final
+class BridgeStep(_message.Message):
+    """The part of a change in cost that one cause accounts for.
+
+    The causes are applied to the earlier problem one after another, and it is planned again after
+    each. Causes that give no plan apart are named together. Re-planning is the rest: other decisions
+    for the same inputs, what the gaps hide, and planning for a longer horizon.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    cause: _builtins.str
+    """`forecast`, `prices`, `late deliveries`, `new limits` or `re-planning`."""
+    amount: _builtins.float
+    """Its present value.
+    Unit: money.
+    """
+    def __init__(
+        self,
+        *,
+        cause: _builtins.str = ...,
+        amount: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "cause", b"cause"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BridgeStep: _TypeAlias = BridgeStep  # noqa: Y015
 
 @_typing.final
 class InputDiff(_message.Message):

@@ -62,9 +62,11 @@ class _ApproachEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Approach.Val
     APPROACH_RENT_EVERYTHING: _Approach.ValueType  # 3
     """Order and build nothing."""
     APPROACH_ONE_SYSTEM: _Approach.ValueType  # 4
-    """Order one system only, and rent the rest."""
+    """Order one system only, and rent the rest. The optimizer chooses both, so it is no rule of thumb."""
     APPROACH_JUST_IN_TIME: _Approach.ValueType  # 5
     """Buy the best throughput for its price as it is needed, and rent the rest."""
+    APPROACH_YEAR_AHEAD: _Approach.ValueType  # 6
+    """Once a year, buy the best throughput for its price that the year's end needs, and rent the rest."""
 
 class Approach(_Approach, metaclass=_ApproachEnumTypeWrapper):
     """A way to make a plan."""
@@ -78,9 +80,11 @@ APPROACH_GIVEN: Approach.ValueType  # 2
 APPROACH_RENT_EVERYTHING: Approach.ValueType  # 3
 """Order and build nothing."""
 APPROACH_ONE_SYSTEM: Approach.ValueType  # 4
-"""Order one system only, and rent the rest."""
+"""Order one system only, and rent the rest. The optimizer chooses both, so it is no rule of thumb."""
 APPROACH_JUST_IN_TIME: Approach.ValueType  # 5
 """Buy the best throughput for its price as it is needed, and rent the rest."""
+APPROACH_YEAR_AHEAD: Approach.ValueType  # 6
+"""Once a year, buy the best throughput for its price that the year's end needs, and rent the rest."""
 Global___Approach: _TypeAlias = Approach  # noqa: Y015
 
 @_typing.final

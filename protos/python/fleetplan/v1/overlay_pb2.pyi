@@ -30,7 +30,7 @@ class Overlay(_message.Message):
 
     In a setting, an id may be in JSON's quotes, and whole numbers are rounded to the nearest. A
     relative change to a field that has no value at all is an error, but a delay counts from 0.
-    `demand*=` also scales a `peak_demand` that was given, unless another setting changes a peak.
+    `demand*=` also scales a `peak_demand` that was given, unless another setting changes that peak.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

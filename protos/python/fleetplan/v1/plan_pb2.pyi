@@ -6,10 +6,12 @@ isort:skip_file
 from collections import abc as _abc
 from fleetplan.v1 import accounts_pb2 as _accounts_pb2
 from fleetplan.v1 import capacity_pb2 as _capacity_pb2
+from fleetplan.v1 import cover_pb2 as _cover_pb2
 from fleetplan.v1 import decisions_pb2 as _decisions_pb2
 from fleetplan.v1 import diff_pb2 as _diff_pb2
 from fleetplan.v1 import evaluation_pb2 as _evaluation_pb2
 from fleetplan.v1 import explanation_pb2 as _explanation_pb2
+from fleetplan.v1 import firmness_pb2 as _firmness_pb2
 from fleetplan.v1 import frontier_pb2 as _frontier_pb2
 from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import outlook_pb2 as _outlook_pb2
@@ -174,6 +176,8 @@ class Plan(_message.Message):
     SIZED_ALLOCATIONS_FIELD_NUMBER: _builtins.int
     STUDY_STATUS_FIELD_NUMBER: _builtins.int
     CHEAPER_PLAN_FIELD_NUMBER: _builtins.int
+    FIRMNESS_FIELD_NUMBER: _builtins.int
+    COVER_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -366,6 +370,14 @@ class Plan(_message.Message):
         has this plan as its `saved_plan` goes on from that one. It never holds another.
         """
 
+    @_builtins.property
+    def firmness(self) -> _firmness_pb2.Firmness:
+        """Which of the things to sign now are firm. Set by CheckFirmness."""
+
+    @_builtins.property
+    def cover(self) -> _cover_pb2.Cover:
+        """What heads its board paper. Set by MakePack."""
+
     def __init__(
         self,
         *,
@@ -417,10 +429,12 @@ class Plan(_message.Message):
         sized_allocations: _abc.Iterable[_capacity_pb2.Allocation] | None = ...,
         study_status: _study_status_pb2.StudyStatus.ValueType = ...,
         cheaper_plan: Global___Plan | None = ...,
+        firmness: _firmness_pb2.Firmness | None = ...,
+        cover: _cover_pb2.Cover | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "cheaper_plan", b"cheaper_plan", "diff", b"diff", "evaluation", b"evaluation", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "cheaper_plan", b"cheaper_plan", "cover", b"cover", "diff", b"diff", "evaluation", b"evaluation", "firmness", b"firmness", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "cheaper_plan", b"cheaper_plan", "conflicts", b"conflicts", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "study_status", b"study_status", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "cheaper_plan", b"cheaper_plan", "conflicts", b"conflicts", "cover", b"cover", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "firmness", b"firmness", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "study_status", b"study_status", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

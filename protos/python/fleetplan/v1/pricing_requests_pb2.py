@@ -24,12 +24,13 @@ _sym_db = _symbol_database.Default()
 
 from fleetplan.v1 import catalog_pb2 as fleetplan_dot_v1_dot_catalog__pb2
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
+from fleetplan.v1 import ledger_pb2 as fleetplan_dot_v1_dot_ledger__pb2
 from fleetplan.v1 import plan_pb2 as fleetplan_dot_v1_dot_plan__pb2
 from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#fleetplan/v1/pricing_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\xbe\x01\n\x15ReportAccountsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\":\n\x16ReportAccountsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xdf\x01\n\x13\x45valuatePlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08\x63omplete\x18\x05 \x01(\x08\x12\x0f\n\x07\x63ompare\x18\x06 \x01(\x08\"8\n\x14\x45valuatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#fleetplan/v1/pricing_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x19\x66leetplan/v1/ledger.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x18\x66leetplan/v1/solve.proto\"\xff\x01\n\x15ReportAccountsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12?\n\x0f\x61\x63tual_spending\x18\x05 \x03(\x0b\x32\x1c.fleetplan.v1.ActualSpendingB\x08\xaa\xb8\x19\x04H\xa0\x9c\x01\"\xa1\x01\n\x0e\x41\x63tualSpending\x12\x16\n\x06period\x18\x01 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x36\n\x08\x63\x61tegory\x18\x02 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategoryB\x06\xaa\xb8\x19\x02\x18\x01\x12\x34\n\x06\x61mount\x18\x03 \x01(\x01\x42\x1f\xaa\xb8\x19\x1b\n\x05money\x18\x01)\x00\x00\x34&\xf5k\x0c\xc3\x31\x00\x00\x34&\xf5k\x0c\x43H\x00\x88\x01\x01\x42\t\n\x07_amount\":\n\x16ReportAccountsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xdf\x01\n\x13\x45valuatePlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08\x63omplete\x18\x05 \x01(\x08\x12\x0f\n\x07\x63ompare\x18\x06 \x01(\x08\"8\n\x14\x45valuatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,14 +39,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_REPORTACCOUNTSREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_REPORTACCOUNTSREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_REPORTACCOUNTSREQUEST'].fields_by_name['actual_spending']._loaded_options = None
+  _globals['_REPORTACCOUNTSREQUEST'].fields_by_name['actual_spending']._serialized_options = b'\252\270\031\004H\240\234\001'
+  _globals['_ACTUALSPENDING'].fields_by_name['period']._loaded_options = None
+  _globals['_ACTUALSPENDING'].fields_by_name['period']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_ACTUALSPENDING'].fields_by_name['category']._loaded_options = None
+  _globals['_ACTUALSPENDING'].fields_by_name['category']._serialized_options = b'\252\270\031\002\030\001'
+  _globals['_ACTUALSPENDING'].fields_by_name['amount']._loaded_options = None
+  _globals['_ACTUALSPENDING'].fields_by_name['amount']._serialized_options = b'\252\270\031\033\n\005money\030\001)\000\0004&\365k\014\3031\000\0004&\365k\014C'
   _globals['_EVALUATEPLANREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_EVALUATEPLANREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
-  _globals['_REPORTACCOUNTSREQUEST']._serialized_start=192
-  _globals['_REPORTACCOUNTSREQUEST']._serialized_end=382
-  _globals['_REPORTACCOUNTSRESPONSE']._serialized_start=384
-  _globals['_REPORTACCOUNTSRESPONSE']._serialized_end=442
-  _globals['_EVALUATEPLANREQUEST']._serialized_start=445
-  _globals['_EVALUATEPLANREQUEST']._serialized_end=668
-  _globals['_EVALUATEPLANRESPONSE']._serialized_start=670
-  _globals['_EVALUATEPLANRESPONSE']._serialized_end=726
+  _globals['_REPORTACCOUNTSREQUEST']._serialized_start=219
+  _globals['_REPORTACCOUNTSREQUEST']._serialized_end=474
+  _globals['_ACTUALSPENDING']._serialized_start=477
+  _globals['_ACTUALSPENDING']._serialized_end=638
+  _globals['_REPORTACCOUNTSRESPONSE']._serialized_start=640
+  _globals['_REPORTACCOUNTSRESPONSE']._serialized_end=698
+  _globals['_EVALUATEPLANREQUEST']._serialized_start=701
+  _globals['_EVALUATEPLANREQUEST']._serialized_end=924
+  _globals['_EVALUATEPLANRESPONSE']._serialized_start=926
+  _globals['_EVALUATEPLANRESPONSE']._serialized_end=982
 # @@protoc_insertion_point(module_scope)

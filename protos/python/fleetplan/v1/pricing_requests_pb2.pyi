@@ -3,12 +3,15 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from fleetplan.v1 import catalog_pb2 as _catalog_pb2
+from fleetplan.v1 import ledger_pb2 as _ledger_pb2
 from fleetplan.v1 import plan_pb2 as _plan_pb2
 from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -30,6 +33,7 @@ class ReportAccountsRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     CATALOG_FIELD_NUMBER: _builtins.int
     PLAN_FIELD_NUMBER: _builtins.int
+    ACTUAL_SPENDING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def problem(self) -> _problem_pb2.Problem:
         """The problem.
@@ -54,6 +58,12 @@ class ReportAccountsRequest(_message.Message):
         Default: the best plan.
         """
 
+    @_builtins.property
+    def actual_spending(self) -> _containers.RepeatedCompositeFieldContainer[Global___ActualSpending]:
+        """What was really spent, to lay against the plan. Rows for one period and category add up.
+        Default: none. At most 20000 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -61,14 +71,53 @@ class ReportAccountsRequest(_message.Message):
         options: _solve_pb2.SolveOptions | None = ...,
         catalog: _catalog_pb2.Catalog | None = ...,
         plan: _plan_pb2.Plan | None = ...,
+        actual_spending: _abc.Iterable[Global___ActualSpending] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual_spending", b"actual_spending", "catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReportAccountsRequest: _TypeAlias = ReportAccountsRequest  # noqa: Y015
+
+@_typing.final
+class ActualSpending(_message.Message):
+    """A payment that was made."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERIOD_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    period: _builtins.str
+    """When it was paid. It must lie in the horizon.
+    Required.
+    """
+    category: _ledger_pb2.LedgerCategory.ValueType
+    """What kind of payment it was: capex or a running cost, and not tax or resale.
+    Required.
+    """
+    amount: _builtins.float
+    """How much. A refund is negative.
+    Unit: money. Required. Range: -1e15 to 1e15.
+    """
+    def __init__(
+        self,
+        *,
+        period: _builtins.str = ...,
+        category: _ledger_pb2.LedgerCategory.ValueType = ...,
+        amount: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "category", b"category", "period", b"period"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
+    _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__amount) -> _WhichOneofReturnType__amount | None: ...
+
+Global___ActualSpending: _TypeAlias = ActualSpending  # noqa: Y015
 
 @_typing.final
 class ReportAccountsResponse(_message.Message):

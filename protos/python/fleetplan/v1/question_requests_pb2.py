@@ -31,7 +31,7 @@ from fleetplan.v1 import questions_pb2 as fleetplan_dot_v1_dot_questions__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$fleetplan/v1/question_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/overlay.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x1c\x66leetplan/v1/questions.proto\x1a\x18\x66leetplan/v1/solve.proto\"\x9e\x02\n\x12\x45xplainPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12=\n\rmax_confirmed\x18\x06 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00i@:\x02\x31\x32H\x00\x88\x01\x01\x42\x10\n\x0e_max_confirmed\"7\n\x13\x45xplainPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xc8\x02\n\x17\x46indAlternativesRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12;\n\x06within\x18\x06 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x04\x30.02H\x00\x88\x01\x01\x12,\n\x05goals\x18\x07 \x03(\x0e\x32\x1d.fleetplan.v1.AlternativeGoalB\t\n\x07_within\"b\n\x18\x46indAlternativesResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12$\n\x08variants\x18\x02 \x03(\x0b\x32\x12.fleetplan.v1.Plan\"\xf9\x02\n\x11RunWhatIfsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12.\n\x08what_ifs\x18\x06 \x03(\x0b\x32\x14.fleetplan.v1.WhatIfB\x06\xaa\xb8\x19\x02Hd\x12+\n\x06sweeps\x18\x07 \x03(\x0b\x32\x13.fleetplan.v1.SweepB\x06\xaa\xb8\x19\x02H2\x12=\n\x0chold_periods\x18\x08 \x01(\x05\x42\"\xaa\xb8\x19\x1e\n\x07periods)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00n@:\x01\x30H\x00\x88\x01\x01\x42\x0f\n\r_hold_periods\"F\n\x06WhatIf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x07overlay\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.OverlayB\x06\xaa\xb8\x19\x02\x18\x01\"H\n\x05Sweep\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x07setting\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x18\n\x06values\x18\x03 \x03(\tB\x08\xaa\xb8\x19\x04\x18\x01H2\"\\\n\x12RunWhatIfsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12$\n\x08variants\x18\x02 \x03(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$fleetplan/v1/question_requests.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/overlay.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x1c\x66leetplan/v1/questions.proto\x1a\x18\x66leetplan/v1/solve.proto\"\xbc\x02\n\x12\x45xplainPlanRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12=\n\rmax_confirmed\x18\x06 \x01(\x05\x42!\xaa\xb8\x19\x1d\n\x05\x63ount)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00i@:\x02\x31\x32H\x00\x88\x01\x01\x12\x1c\n\x0conly_systems\x18\x07 \x03(\tB\x06\xaa\xb8\x19\x02HdB\x10\n\x0e_max_confirmed\"7\n\x13\x45xplainPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\xc8\x02\n\x17\x46indAlternativesRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12;\n\x06within\x18\x06 \x01(\x01\x42&\xaa\xb8\x19\"\n\x08\x66raction)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00\xf0?:\x04\x30.02H\x00\x88\x01\x01\x12,\n\x05goals\x18\x07 \x03(\x0e\x32\x1d.fleetplan.v1.AlternativeGoalB\t\n\x07_within\"b\n\x18\x46indAlternativesResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12$\n\x08variants\x18\x02 \x03(\x0b\x32\x12.fleetplan.v1.Plan\"\xf9\x02\n\x11RunWhatIfsRequest\x12.\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.ProblemB\x06\xaa\xb8\x19\x02\x18\x01\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12&\n\x07\x63\x61talog\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12 \n\x04plan\x18\x04 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12\x10\n\x08thorough\x18\x05 \x01(\x08\x12.\n\x08what_ifs\x18\x06 \x03(\x0b\x32\x14.fleetplan.v1.WhatIfB\x06\xaa\xb8\x19\x02Hd\x12+\n\x06sweeps\x18\x07 \x03(\x0b\x32\x13.fleetplan.v1.SweepB\x06\xaa\xb8\x19\x02H2\x12=\n\x0chold_periods\x18\x08 \x01(\x05\x42\"\xaa\xb8\x19\x1e\n\x07periods)\x00\x00\x00\x00\x00\x00\x00\x00\x31\x00\x00\x00\x00\x00\x00n@:\x01\x30H\x00\x88\x01\x01\x42\x0f\n\r_hold_periods\"F\n\x06WhatIf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x07overlay\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.OverlayB\x06\xaa\xb8\x19\x02\x18\x01\"H\n\x05Sweep\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x07setting\x18\x02 \x01(\tB\x06\xaa\xb8\x19\x02\x18\x01\x12\x18\n\x06values\x18\x03 \x03(\tB\x08\xaa\xb8\x19\x04\x18\x01H2\"\\\n\x12RunWhatIfsResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.Plan\x12$\n\x08variants\x18\x02 \x03(\x0b\x32\x12.fleetplan.v1.Planb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,6 +42,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPLAINPLANREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_EXPLAINPLANREQUEST'].fields_by_name['max_confirmed']._loaded_options = None
   _globals['_EXPLAINPLANREQUEST'].fields_by_name['max_confirmed']._serialized_options = b'\252\270\031\035\n\005count)\000\000\000\000\000\000\000\0001\000\000\000\000\000\000i@:\00212'
+  _globals['_EXPLAINPLANREQUEST'].fields_by_name['only_systems']._loaded_options = None
+  _globals['_EXPLAINPLANREQUEST'].fields_by_name['only_systems']._serialized_options = b'\252\270\031\002Hd'
   _globals['_FINDALTERNATIVESREQUEST'].fields_by_name['problem']._loaded_options = None
   _globals['_FINDALTERNATIVESREQUEST'].fields_by_name['problem']._serialized_options = b'\252\270\031\002\030\001'
   _globals['_FINDALTERNATIVESREQUEST'].fields_by_name['within']._loaded_options = None
@@ -61,19 +63,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SWEEP'].fields_by_name['values']._loaded_options = None
   _globals['_SWEEP'].fields_by_name['values']._serialized_options = b'\252\270\031\004\030\001H2'
   _globals['_EXPLAINPLANREQUEST']._serialized_start=251
-  _globals['_EXPLAINPLANREQUEST']._serialized_end=537
-  _globals['_EXPLAINPLANRESPONSE']._serialized_start=539
-  _globals['_EXPLAINPLANRESPONSE']._serialized_end=594
-  _globals['_FINDALTERNATIVESREQUEST']._serialized_start=597
-  _globals['_FINDALTERNATIVESREQUEST']._serialized_end=925
-  _globals['_FINDALTERNATIVESRESPONSE']._serialized_start=927
-  _globals['_FINDALTERNATIVESRESPONSE']._serialized_end=1025
-  _globals['_RUNWHATIFSREQUEST']._serialized_start=1028
-  _globals['_RUNWHATIFSREQUEST']._serialized_end=1405
-  _globals['_WHATIF']._serialized_start=1407
-  _globals['_WHATIF']._serialized_end=1477
-  _globals['_SWEEP']._serialized_start=1479
-  _globals['_SWEEP']._serialized_end=1551
-  _globals['_RUNWHATIFSRESPONSE']._serialized_start=1553
-  _globals['_RUNWHATIFSRESPONSE']._serialized_end=1645
+  _globals['_EXPLAINPLANREQUEST']._serialized_end=567
+  _globals['_EXPLAINPLANRESPONSE']._serialized_start=569
+  _globals['_EXPLAINPLANRESPONSE']._serialized_end=624
+  _globals['_FINDALTERNATIVESREQUEST']._serialized_start=627
+  _globals['_FINDALTERNATIVESREQUEST']._serialized_end=955
+  _globals['_FINDALTERNATIVESRESPONSE']._serialized_start=957
+  _globals['_FINDALTERNATIVESRESPONSE']._serialized_end=1055
+  _globals['_RUNWHATIFSREQUEST']._serialized_start=1058
+  _globals['_RUNWHATIFSREQUEST']._serialized_end=1435
+  _globals['_WHATIF']._serialized_start=1437
+  _globals['_WHATIF']._serialized_end=1507
+  _globals['_SWEEP']._serialized_start=1509
+  _globals['_SWEEP']._serialized_end=1581
+  _globals['_RUNWHATIFSRESPONSE']._serialized_start=1583
+  _globals['_RUNWHATIFSRESPONSE']._serialized_end=1675
 # @@protoc_insertion_point(module_scope)

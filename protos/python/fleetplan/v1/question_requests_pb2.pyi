@@ -36,6 +36,7 @@ class ExplainPlanRequest(_message.Message):
     PLAN_FIELD_NUMBER: _builtins.int
     THOROUGH_FIELD_NUMBER: _builtins.int
     MAX_CONFIRMED_FIELD_NUMBER: _builtins.int
+    ONLY_SYSTEMS_FIELD_NUMBER: _builtins.int
     thorough: _builtins.bool
     """Search each variant until `options.relative_gap` is proven. Otherwise each gets a fixed amount
     of work, and reports the gap that it reached.
@@ -71,6 +72,13 @@ class ExplainPlanRequest(_message.Message):
         Default: one is made.
         """
 
+    @_builtins.property
+    def only_systems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ask only what it would cost to order nothing but these systems, at any of their prices or
+        quotes, and at least one unit of each. The answer is the one row of `reasons.passed_over`.
+        Default: none. At most 100 values.
+        """
+
     def __init__(
         self,
         *,
@@ -80,10 +88,11 @@ class ExplainPlanRequest(_message.Message):
         plan: _plan_pb2.Plan | None = ...,
         thorough: _builtins.bool = ...,
         max_confirmed: _builtins.int | None = ...,
+        only_systems: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed", "catalog", b"catalog", "max_confirmed", b"max_confirmed", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed", "catalog", b"catalog", "max_confirmed", b"max_confirmed", "options", b"options", "plan", b"plan", "problem", b"problem", "thorough", b"thorough"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed", "catalog", b"catalog", "max_confirmed", b"max_confirmed", "only_systems", b"only_systems", "options", b"options", "plan", b"plan", "problem", b"problem", "thorough", b"thorough"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_confirmed: _TypeAlias = _typing.Literal["max_confirmed"]  # noqa: Y015
     _WhichOneofArgType__max_confirmed: _TypeAlias = _typing.Literal["_max_confirmed", b"_max_confirmed"]  # noqa: Y015

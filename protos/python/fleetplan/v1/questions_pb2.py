@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66leetplan/v1/questions.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"n\n\x07Reasons\x12\x34\n\x0fmarginal_values\x18\x01 \x03(\x0b\x32\x1b.fleetplan.v1.MarginalValue\x12-\n\x0bpassed_over\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.PassedOver\"\xd8\x01\n\rMarginalValue\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0b\n\x03set\x18\x03 \x03(\t\x12 \n\x06saving\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x65stimated_saving\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12&\n\x07variant\x18\x06 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\t\n\x07_savingB\x13\n\x11_estimated_saving\"\xc6\x01\n\nPassedOver\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12&\n\x07variant\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Variant\x12\x1f\n\x05price\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x62reak_even_price\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x42\x08\n\x06_priceB\x13\n\x11_break_even_price\"\xa9\x01\n\x0b\x41lternative\x12+\n\x04goal\x18\x01 \x01(\x0e\x32\x1d.fleetplan.v1.AlternativeGoal\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nbase_value\x18\x03 \x01(\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\x08\n\x06_value\"\x87\x01\n\x0cWhatIfResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sweep\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12#\n\x0chold_periods\x18\x04 \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07periods\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.Variant\"\xdc\x03\n\x07Variant\x12&\n\x07verdict\x18\x01 \x01(\x0e\x32\x15.fleetplan.v1.Verdict\x12$\n\ndifference\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10least_difference\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12-\n\x13greatest_difference\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x03\x88\x01\x01\x12\"\n\x08npv_cost\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x18\n\x10same_commitments\x18\x08 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\t \x01(\t\x12%\n\x10later_difference\x18\n \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyB\r\n\x0b_differenceB\x13\n\x11_least_differenceB\x16\n\x14_greatest_differenceB\x0f\n\r_relative_gapB\x0b\n\t_npv_costB\x08\n\x06_capex*\x9f\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_TIE\x10\x01\x12\x13\n\x0fVERDICT_CHEAPER\x10\x02\x12\x12\n\x0eVERDICT_DEARER\x10\x03\x12\x16\n\x12VERDICT_INFEASIBLE\x10\x04\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x05\x12\x14\n\x10VERDICT_FEASIBLE\x10\x06*\xc4\x01\n\x0f\x41lternativeGoal\x12 \n\x1c\x41LTERNATIVE_GOAL_UNSPECIFIED\x10\x00\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_CAPEX\x10\x01\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_POWER\x10\x02\x12&\n\"ALTERNATIVE_GOAL_LATEST_COMMITMENT\x10\x03\x12#\n\x1f\x41LTERNATIVE_GOAL_FEWEST_SYSTEMS\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66leetplan/v1/questions.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"n\n\x07Reasons\x12\x34\n\x0fmarginal_values\x18\x01 \x03(\x0b\x32\x1b.fleetplan.v1.MarginalValue\x12-\n\x0bpassed_over\x18\x02 \x03(\x0b\x32\x18.fleetplan.v1.PassedOver\"\xd8\x01\n\rMarginalValue\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0b\n\x03set\x18\x03 \x03(\t\x12 \n\x06saving\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x65stimated_saving\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12&\n\x07variant\x18\x06 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\t\n\x07_savingB\x13\n\x11_estimated_saving\"\xc6\x01\n\nPassedOver\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12&\n\x07variant\x18\x03 \x01(\x0b\x32\x15.fleetplan.v1.Variant\x12\x1f\n\x05price\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x62reak_even_price\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x42\x08\n\x06_priceB\x13\n\x11_break_even_price\"\xa9\x01\n\x0b\x41lternative\x12+\n\x04goal\x18\x01 \x01(\x0e\x32\x1d.fleetplan.v1.AlternativeGoal\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nbase_value\x18\x03 \x01(\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.VariantB\x08\n\x06_value\"\xd8\x01\n\x0cWhatIfResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sweep\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12#\n\x0chold_periods\x18\x04 \x01(\x05\x42\r\xaa\xb8\x19\t\n\x07periods\x12&\n\x07variant\x18\x05 \x01(\x0b\x32\x15.fleetplan.v1.Variant\x12(\n\x05years\x18\x06 \x03(\x0b\x32\x19.fleetplan.v1.YearOutcome\x12%\n\x10stranded_capital\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\"\xb5\x02\n\x0bYearOutcome\x12\x0c\n\x04year\x18\x01 \x01(\t\x12\x1a\n\x05\x63\x61pex\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1e\n\tcash_flow\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1f\n\nnet_income\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12&\n\x0c\x63\x61pex_change\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10\x63\x61sh_flow_change\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12+\n\x11net_income_change\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x42\x0f\n\r_capex_changeB\x13\n\x11_cash_flow_changeB\x14\n\x12_net_income_change\"\xdc\x03\n\x07Variant\x12&\n\x07verdict\x18\x01 \x01(\x0e\x32\x15.fleetplan.v1.Verdict\x12$\n\ndifference\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12*\n\x10least_difference\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12-\n\x13greatest_difference\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12)\n\x0crelative_gap\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x03\x88\x01\x01\x12\"\n\x08npv_cost\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x18\n\x10same_commitments\x18\x08 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\t \x01(\t\x12%\n\x10later_difference\x18\n \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyB\r\n\x0b_differenceB\x13\n\x11_least_differenceB\x16\n\x14_greatest_differenceB\x0f\n\r_relative_gapB\x0b\n\t_npv_costB\x08\n\x06_capex*\x9f\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_TIE\x10\x01\x12\x13\n\x0fVERDICT_CHEAPER\x10\x02\x12\x12\n\x0eVERDICT_DEARER\x10\x03\x12\x16\n\x12VERDICT_INFEASIBLE\x10\x04\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x05\x12\x14\n\x10VERDICT_FEASIBLE\x10\x06*\xc4\x01\n\x0f\x41lternativeGoal\x12 \n\x1c\x41LTERNATIVE_GOAL_UNSPECIFIED\x10\x00\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_CAPEX\x10\x01\x12 \n\x1c\x41LTERNATIVE_GOAL_LEAST_POWER\x10\x02\x12&\n\"ALTERNATIVE_GOAL_LATEST_COMMITMENT\x10\x03\x12#\n\x1f\x41LTERNATIVE_GOAL_FEWEST_SYSTEMS\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,6 +42,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PASSEDOVER'].fields_by_name['break_even_price']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_WHATIFRESULT'].fields_by_name['hold_periods']._loaded_options = None
   _globals['_WHATIFRESULT'].fields_by_name['hold_periods']._serialized_options = b'\252\270\031\t\n\007periods'
+  _globals['_WHATIFRESULT'].fields_by_name['stranded_capital']._loaded_options = None
+  _globals['_WHATIFRESULT'].fields_by_name['stranded_capital']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['capex']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['capex']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['cash_flow']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['cash_flow']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['net_income']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['net_income']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['capex_change']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['capex_change']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['cash_flow_change']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['cash_flow_change']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_YEAROUTCOME'].fields_by_name['net_income_change']._loaded_options = None
+  _globals['_YEAROUTCOME'].fields_by_name['net_income_change']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_VARIANT'].fields_by_name['difference']._loaded_options = None
   _globals['_VARIANT'].fields_by_name['difference']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_VARIANT'].fields_by_name['least_difference']._loaded_options = None
@@ -56,10 +70,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VARIANT'].fields_by_name['capex']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_VARIANT'].fields_by_name['later_difference']._loaded_options = None
   _globals['_VARIANT'].fields_by_name['later_difference']._serialized_options = b'\252\270\031\007\n\005money'
-  _globals['_VERDICT']._serialized_start=1399
-  _globals['_VERDICT']._serialized_end=1558
-  _globals['_ALTERNATIVEGOAL']._serialized_start=1561
-  _globals['_ALTERNATIVEGOAL']._serialized_end=1757
+  _globals['_VERDICT']._serialized_start=1792
+  _globals['_VERDICT']._serialized_end=1951
+  _globals['_ALTERNATIVEGOAL']._serialized_start=1954
+  _globals['_ALTERNATIVEGOAL']._serialized_end=2150
   _globals['_REASONS']._serialized_start=77
   _globals['_REASONS']._serialized_end=187
   _globals['_MARGINALVALUE']._serialized_start=190
@@ -69,7 +83,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ALTERNATIVE']._serialized_start=610
   _globals['_ALTERNATIVE']._serialized_end=779
   _globals['_WHATIFRESULT']._serialized_start=782
-  _globals['_WHATIFRESULT']._serialized_end=917
-  _globals['_VARIANT']._serialized_start=920
-  _globals['_VARIANT']._serialized_end=1396
+  _globals['_WHATIFRESULT']._serialized_end=998
+  _globals['_YEAROUTCOME']._serialized_start=1001
+  _globals['_YEAROUTCOME']._serialized_end=1310
+  _globals['_VARIANT']._serialized_start=1313
+  _globals['_VARIANT']._serialized_end=1789
 # @@protoc_insertion_point(module_scope)

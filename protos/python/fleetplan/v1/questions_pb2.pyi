@@ -301,6 +301,8 @@ class WhatIfResult(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     HOLD_PERIODS_FIELD_NUMBER: _builtins.int
     VARIANT_FIELD_NUMBER: _builtins.int
+    YEARS_FIELD_NUMBER: _builtins.int
+    STRANDED_CAPITAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The what-if's name, or the sweep's setting with its value."""
     sweep: _builtins.str
@@ -311,9 +313,18 @@ class WhatIfResult(_message.Message):
     """For how many periods the base plan's commitments were held.
     Unit: periods.
     """
+    stranded_capital: _builtins.float
+    """Where demand falls: the most new hardware, at its price, that stands idle beyond what does in
+    the base plan.
+    Unit: money.
+    """
     @_builtins.property
     def variant(self) -> Global___Variant:
         """The plan under the change."""
+
+    @_builtins.property
+    def years(self) -> _containers.RepeatedCompositeFieldContainer[Global___YearOutcome]:
+        """Its figures for each fiscal year, beside the base plan's. Empty over scenarios."""
 
     def __init__(
         self,
@@ -323,14 +334,85 @@ class WhatIfResult(_message.Message):
         value: _builtins.str = ...,
         hold_periods: _builtins.int = ...,
         variant: Global___Variant | None = ...,
+        years: _abc.Iterable[Global___YearOutcome] | None = ...,
+        stranded_capital: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["variant", b"variant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_periods", b"hold_periods", "name", b"name", "sweep", b"sweep", "value", b"value", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_periods", b"hold_periods", "name", b"name", "stranded_capital", b"stranded_capital", "sweep", b"sweep", "value", b"value", "variant", b"variant", "years", b"years"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WhatIfResult: _TypeAlias = WhatIfResult  # noqa: Y015
+
+@_typing.final
+class YearOutcome(_message.Message):
+    """One fiscal year of a plan, and its change from the base plan's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    YEAR_FIELD_NUMBER: _builtins.int
+    CAPEX_FIELD_NUMBER: _builtins.int
+    CASH_FLOW_FIELD_NUMBER: _builtins.int
+    NET_INCOME_FIELD_NUMBER: _builtins.int
+    CAPEX_CHANGE_FIELD_NUMBER: _builtins.int
+    CASH_FLOW_CHANGE_FIELD_NUMBER: _builtins.int
+    NET_INCOME_CHANGE_FIELD_NUMBER: _builtins.int
+    year: _builtins.str
+    """The fiscal year."""
+    capex: _builtins.float
+    """Capex paid.
+    Unit: money.
+    """
+    cash_flow: _builtins.float
+    """Revenue and resale, less all that is paid.
+    Unit: money.
+    """
+    net_income: _builtins.float
+    """The profit after tax.
+    Unit: money.
+    """
+    capex_change: _builtins.float
+    """The change in `capex`. Unset, as the next two are, if the base has no such year.
+    Unit: money.
+    """
+    cash_flow_change: _builtins.float
+    """The change in `cash_flow`.
+    Unit: money.
+    """
+    net_income_change: _builtins.float
+    """The change in `net_income`.
+    Unit: money.
+    """
+    def __init__(
+        self,
+        *,
+        year: _builtins.str = ...,
+        capex: _builtins.float = ...,
+        cash_flow: _builtins.float = ...,
+        net_income: _builtins.float = ...,
+        capex_change: _builtins.float | None = ...,
+        cash_flow_change: _builtins.float | None = ...,
+        net_income_change: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_capex_change", b"_capex_change", "_cash_flow_change", b"_cash_flow_change", "_net_income_change", b"_net_income_change", "capex_change", b"capex_change", "cash_flow_change", b"cash_flow_change", "net_income_change", b"net_income_change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex_change", b"_capex_change", "_cash_flow_change", b"_cash_flow_change", "_net_income_change", b"_net_income_change", "capex", b"capex", "capex_change", b"capex_change", "cash_flow", b"cash_flow", "cash_flow_change", b"cash_flow_change", "net_income", b"net_income", "net_income_change", b"net_income_change", "year", b"year"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__capex_change: _TypeAlias = _typing.Literal["capex_change"]  # noqa: Y015
+    _WhichOneofArgType__capex_change: _TypeAlias = _typing.Literal["_capex_change", b"_capex_change"]  # noqa: Y015
+    _WhichOneofReturnType__cash_flow_change: _TypeAlias = _typing.Literal["cash_flow_change"]  # noqa: Y015
+    _WhichOneofArgType__cash_flow_change: _TypeAlias = _typing.Literal["_cash_flow_change", b"_cash_flow_change"]  # noqa: Y015
+    _WhichOneofReturnType__net_income_change: _TypeAlias = _typing.Literal["net_income_change"]  # noqa: Y015
+    _WhichOneofArgType__net_income_change: _TypeAlias = _typing.Literal["_net_income_change", b"_net_income_change"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__capex_change) -> _WhichOneofReturnType__capex_change | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cash_flow_change) -> _WhichOneofReturnType__cash_flow_change | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__net_income_change) -> _WhichOneofReturnType__net_income_change | None: ...
+
+Global___YearOutcome: _TypeAlias = YearOutcome  # noqa: Y015
 
 @_typing.final
 class Variant(_message.Message):

@@ -32,6 +32,10 @@ class _DiscountKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Discount
     """Every unit that the plan orders under the quote gets the highest tier that the total reaches."""
     DISCOUNT_KIND_INCREMENTAL: _DiscountKind.ValueType  # 2
     """Each unit gets the tier in which its own number falls."""
+    DISCOUNT_KIND_PER_ORDER: _DiscountKind.ValueType  # 3
+    """The units that are signed for in one period get the highest tier that they reach together,
+    whenever they arrive. No other order counts towards it.
+    """
 
 class DiscountKind(_DiscountKind, metaclass=_DiscountKindEnumTypeWrapper):
     """Which units a volume discount applies to."""
@@ -42,6 +46,10 @@ DISCOUNT_KIND_ALL_UNITS: DiscountKind.ValueType  # 1
 """Every unit that the plan orders under the quote gets the highest tier that the total reaches."""
 DISCOUNT_KIND_INCREMENTAL: DiscountKind.ValueType  # 2
 """Each unit gets the tier in which its own number falls."""
+DISCOUNT_KIND_PER_ORDER: DiscountKind.ValueType  # 3
+"""The units that are signed for in one period get the highest tier that they reach together,
+whenever they arrive. No other order counts towards it.
+"""
 Global___DiscountKind: _TypeAlias = DiscountKind  # noqa: Y015
 
 @_typing.final
@@ -96,6 +104,7 @@ class Quote(_message.Message):
     DISCOUNT_KIND_FIELD_NUMBER: _builtins.int
     CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    STAGED_DELIVERY_MONTHS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the quote.
     Required.
@@ -141,12 +150,17 @@ class Quote(_message.Message):
     Unit: units. Default: 0. Range: 0 to 1e7.
     """
     discount_kind: Global___DiscountKind.ValueType
-    """Which units a tier applies to.
+    """Which units a tier applies to. With `staged_delivery_months` it is per order, unless given.
     Default: DISCOUNT_KIND_ALL_UNITS.
     """
     currency_code: _builtins.str
     """The currency of this row's money. It needs a rate in `finance.exchange_rates`.
     Default: the problem's.
+    """
+    staged_delivery_months: _builtins.int
+    """One purchase order may stage its deliveries over this long after the first can arrive, rounded
+    down to whole periods. Its price is locked, and its deposit paid, when it is signed.
+    Unit: months. Default: none, so all of an order arrives together. Range: 0 to 60.
     """
     @_builtins.property
     def unit_price(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -168,7 +182,7 @@ class Quote(_message.Message):
 
     @_builtins.property
     def order_cost(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """Freight and commissioning, once for each site and delivery period. A series.
+        """Freight and commissioning, once for each delivery of an order to a site. A series.
         Unit: money. Default: the system's. Range: 0 to 1e15.
         """
 
@@ -180,7 +194,8 @@ class Quote(_message.Message):
 
     @_builtins.property
     def discounts(self) -> _containers.RepeatedCompositeFieldContainer[Global___VolumeDiscount]:
-        """Tiers, by rising volume. Volume counts all orders under the quote, signed ones too.
+        """Tiers, by rising volume. Volume counts all orders under the quote, signed ones too, unless
+        `discount_kind` says otherwise.
         Default: none. At most 10 rows.
         """
 
@@ -213,10 +228,11 @@ class Quote(_message.Message):
         discount_kind: Global___DiscountKind.ValueType = ...,
         currency_code: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        staged_delivery_months: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction", "_lead_time_months", b"_lead_time_months", "_lease_term_months", b"_lease_term_months", "_min_order_units", b"_min_order_units", "_min_total_units", b"_min_total_units", "_order_multiple", b"_order_multiple", "deposit_fraction", b"deposit_fraction", "lead_time_months", b"lead_time_months", "lease_term_months", b"lease_term_months", "min_order_units", b"min_order_units", "min_total_units", b"min_total_units", "order_multiple", b"order_multiple"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction", "_lead_time_months", b"_lead_time_months", "_lease_term_months", b"_lease_term_months", "_min_order_units", b"_min_order_units", "_min_total_units", b"_min_total_units", "_order_multiple", b"_order_multiple", "_staged_delivery_months", b"_staged_delivery_months", "deposit_fraction", b"deposit_fraction", "lead_time_months", b"lead_time_months", "lease_term_months", b"lease_term_months", "min_order_units", b"min_order_units", "min_total_units", b"min_total_units", "order_multiple", b"order_multiple", "staged_delivery_months", b"staged_delivery_months"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction", "_lead_time_months", b"_lead_time_months", "_lease_term_months", b"_lease_term_months", "_min_order_units", b"_min_order_units", "_min_total_units", b"_min_total_units", "_order_multiple", b"_order_multiple", "currency_code", b"currency_code", "deposit_fraction", b"deposit_fraction", "discount_kind", b"discount_kind", "discounts", b"discounts", "id", b"id", "labels", b"labels", "lead_time_months", b"lead_time_months", "lease_price_per_month", b"lease_price_per_month", "lease_term_months", b"lease_term_months", "max_deliveries", b"max_deliveries", "min_order_units", b"min_order_units", "min_total_units", b"min_total_units", "order_cost", b"order_cost", "order_multiple", b"order_multiple", "payments", b"payments", "system", b"system", "unit_price", b"unit_price", "valid_from", b"valid_from", "valid_until", b"valid_until", "vendor", b"vendor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction", "_lead_time_months", b"_lead_time_months", "_lease_term_months", b"_lease_term_months", "_min_order_units", b"_min_order_units", "_min_total_units", b"_min_total_units", "_order_multiple", b"_order_multiple", "_staged_delivery_months", b"_staged_delivery_months", "currency_code", b"currency_code", "deposit_fraction", b"deposit_fraction", "discount_kind", b"discount_kind", "discounts", b"discounts", "id", b"id", "labels", b"labels", "lead_time_months", b"lead_time_months", "lease_price_per_month", b"lease_price_per_month", "lease_term_months", b"lease_term_months", "max_deliveries", b"max_deliveries", "min_order_units", b"min_order_units", "min_total_units", b"min_total_units", "order_cost", b"order_cost", "order_multiple", b"order_multiple", "payments", b"payments", "staged_delivery_months", b"staged_delivery_months", "system", b"system", "unit_price", b"unit_price", "valid_from", b"valid_from", "valid_until", b"valid_until", "vendor", b"vendor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__deposit_fraction: _TypeAlias = _typing.Literal["deposit_fraction"]  # noqa: Y015
     _WhichOneofArgType__deposit_fraction: _TypeAlias = _typing.Literal["_deposit_fraction", b"_deposit_fraction"]  # noqa: Y015
@@ -230,6 +246,8 @@ class Quote(_message.Message):
     _WhichOneofArgType__min_total_units: _TypeAlias = _typing.Literal["_min_total_units", b"_min_total_units"]  # noqa: Y015
     _WhichOneofReturnType__order_multiple: _TypeAlias = _typing.Literal["order_multiple"]  # noqa: Y015
     _WhichOneofArgType__order_multiple: _TypeAlias = _typing.Literal["_order_multiple", b"_order_multiple"]  # noqa: Y015
+    _WhichOneofReturnType__staged_delivery_months: _TypeAlias = _typing.Literal["staged_delivery_months"]  # noqa: Y015
+    _WhichOneofArgType__staged_delivery_months: _TypeAlias = _typing.Literal["_staged_delivery_months", b"_staged_delivery_months"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__deposit_fraction) -> _WhichOneofReturnType__deposit_fraction | None: ...
     @_typing.overload
@@ -242,6 +260,8 @@ class Quote(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_total_units) -> _WhichOneofReturnType__min_total_units | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__order_multiple) -> _WhichOneofReturnType__order_multiple | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__staged_delivery_months) -> _WhichOneofReturnType__staged_delivery_months | None: ...
 
 Global___Quote: _TypeAlias = Quote  # noqa: Y015
 

@@ -7,6 +7,7 @@ from fleetplan.v1 import cycle_requests_pb2 as _cycle_requests_pb2
 from fleetplan.v1 import pricing_requests_pb2 as _pricing_requests_pb2
 from fleetplan.v1 import question_requests_pb2 as _question_requests_pb2
 from fleetplan.v1 import risk_requests_pb2 as _risk_requests_pb2
+from fleetplan.v1 import signing_requests_pb2 as _signing_requests_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -38,6 +39,8 @@ class StudyRequest(_message.Message):
     SAMPLE_FUTURES_FIELD_NUMBER: _builtins.int
     STRESS_TEST_PLAN_FIELD_NUMBER: _builtins.int
     TRACE_FRONTIER_FIELD_NUMBER: _builtins.int
+    CHECK_FIRMNESS_FIELD_NUMBER: _builtins.int
+    MAKE_PACK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def report_accounts(self) -> _pricing_requests_pb2.ReportAccountsRequest:
         """Of ReportAccounts."""
@@ -82,6 +85,14 @@ class StudyRequest(_message.Message):
     def trace_frontier(self) -> _risk_requests_pb2.TraceFrontierRequest:
         """Of TraceFrontier."""
 
+    @_builtins.property
+    def check_firmness(self) -> _signing_requests_pb2.CheckFirmnessRequest:
+        """Of CheckFirmness."""
+
+    @_builtins.property
+    def make_pack(self) -> _signing_requests_pb2.MakePackRequest:
+        """Of MakePack."""
+
     def __init__(
         self,
         *,
@@ -96,12 +107,14 @@ class StudyRequest(_message.Message):
         sample_futures: _risk_requests_pb2.SampleFuturesRequest | None = ...,
         stress_test_plan: _risk_requests_pb2.StressTestPlanRequest | None = ...,
         trace_frontier: _risk_requests_pb2.TraceFrontierRequest | None = ...,
+        check_firmness: _signing_requests_pb2.CheckFirmnessRequest | None = ...,
+        make_pack: _signing_requests_pb2.MakePackRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -124,6 +137,8 @@ class StudyResponse(_message.Message):
     SAMPLE_FUTURES_FIELD_NUMBER: _builtins.int
     STRESS_TEST_PLAN_FIELD_NUMBER: _builtins.int
     TRACE_FRONTIER_FIELD_NUMBER: _builtins.int
+    CHECK_FIRMNESS_FIELD_NUMBER: _builtins.int
+    MAKE_PACK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def report_accounts(self) -> _pricing_requests_pb2.ReportAccountsResponse:
         """Of ReportAccounts."""
@@ -168,6 +183,14 @@ class StudyResponse(_message.Message):
     def trace_frontier(self) -> _risk_requests_pb2.TraceFrontierResponse:
         """Of TraceFrontier."""
 
+    @_builtins.property
+    def check_firmness(self) -> _signing_requests_pb2.CheckFirmnessResponse:
+        """Of CheckFirmness."""
+
+    @_builtins.property
+    def make_pack(self) -> _signing_requests_pb2.MakePackResponse:
+        """Of MakePack."""
+
     def __init__(
         self,
         *,
@@ -182,12 +205,14 @@ class StudyResponse(_message.Message):
         sample_futures: _risk_requests_pb2.SampleFuturesResponse | None = ...,
         stress_test_plan: _risk_requests_pb2.StressTestPlanResponse | None = ...,
         trace_frontier: _risk_requests_pb2.TraceFrontierResponse | None = ...,
+        check_firmness: _signing_requests_pb2.CheckFirmnessResponse | None = ...,
+        make_pack: _signing_requests_pb2.MakePackResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

@@ -7,6 +7,7 @@ from fleetplan.v1 import cycle_requests_pb2 as fleetplan_dot_v1_dot_cycle__reque
 from fleetplan.v1 import pricing_requests_pb2 as fleetplan_dot_v1_dot_pricing__requests__pb2
 from fleetplan.v1 import question_requests_pb2 as fleetplan_dot_v1_dot_question__requests__pb2
 from fleetplan.v1 import risk_requests_pb2 as fleetplan_dot_v1_dot_risk__requests__pb2
+from fleetplan.v1 import signing_requests_pb2 as fleetplan_dot_v1_dot_signing__requests__pb2
 from fleetplan.v1 import study_service_pb2 as fleetplan_dot_v1_dot_study__service__pb2
 
 GRPC_GENERATED_VERSION = '1.81.1'
@@ -96,6 +97,16 @@ class StudyServiceStub:
                 '/fleetplan.v1.StudyService/TraceFrontier',
                 request_serializer=fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierRequest.SerializeToString,
                 response_deserializer=fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierResponse.FromString,
+                _registered_method=True)
+        self.CheckFirmness = channel.unary_unary(
+                '/fleetplan.v1.StudyService/CheckFirmness',
+                request_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessRequest.SerializeToString,
+                response_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessResponse.FromString,
+                _registered_method=True)
+        self.MakePack = channel.unary_unary(
+                '/fleetplan.v1.StudyService/MakePack',
+                request_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.SerializeToString,
+                response_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.FromString,
                 _registered_method=True)
         self.StreamStudy = channel.unary_stream(
                 '/fleetplan.v1.StudyService/StreamStudy',
@@ -188,6 +199,20 @@ class StudyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckFirmness(self, request, context):
+        """Says which of the things to sign now are firm, and what it costs to wait with each.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MakePack(self, request, context):
+        """Makes the board paper and its workbook, with the studies that they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StreamStudy(self, request, context):
         """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
         with what it has so far.
@@ -253,6 +278,16 @@ def add_StudyServiceServicer_to_server(servicer, server):
                     servicer.TraceFrontier,
                     request_deserializer=fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierRequest.FromString,
                     response_serializer=fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierResponse.SerializeToString,
+            ),
+            'CheckFirmness': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckFirmness,
+                    request_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessRequest.FromString,
+                    response_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessResponse.SerializeToString,
+            ),
+            'MakePack': grpc.unary_unary_rpc_method_handler(
+                    servicer.MakePack,
+                    request_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.FromString,
+                    response_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.SerializeToString,
             ),
             'StreamStudy': grpc.unary_stream_rpc_method_handler(
                     servicer.StreamStudy,
@@ -561,6 +596,60 @@ class StudyService:
             '/fleetplan.v1.StudyService/TraceFrontier',
             fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierRequest.SerializeToString,
             fleetplan_dot_v1_dot_risk__requests__pb2.TraceFrontierResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckFirmness(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetplan.v1.StudyService/CheckFirmness',
+            fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessRequest.SerializeToString,
+            fleetplan_dot_v1_dot_signing__requests__pb2.CheckFirmnessResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MakePack(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetplan.v1.StudyService/MakePack',
+            fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.SerializeToString,
+            fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,6 +8,7 @@ from fleetplan.v1 import cycle_requests_pb2 as _cycle_requests_pb2
 from fleetplan.v1 import pricing_requests_pb2 as _pricing_requests_pb2
 from fleetplan.v1 import question_requests_pb2 as _question_requests_pb2
 from fleetplan.v1 import risk_requests_pb2 as _risk_requests_pb2
+from fleetplan.v1 import signing_requests_pb2 as _signing_requests_pb2
 from fleetplan.v1 import study_service_pb2 as _study_service_pb2
 from grpc import aio as _aio
 import abc as _abc_1
@@ -63,6 +64,10 @@ class StudyServiceStub:
     """Runs a plan's commitments against scenarios that it was not made for."""
     TraceFrontier: _grpc.UnaryUnaryMultiCallable[_risk_requests_pb2.TraceFrontierRequest, _risk_requests_pb2.TraceFrontierResponse]
     """Plans at several risk weights, to set cost against risk."""
+    CheckFirmness: _grpc.UnaryUnaryMultiCallable[_signing_requests_pb2.CheckFirmnessRequest, _signing_requests_pb2.CheckFirmnessResponse]
+    """Says which of the things to sign now are firm, and what it costs to wait with each."""
+    MakePack: _grpc.UnaryUnaryMultiCallable[_signing_requests_pb2.MakePackRequest, _signing_requests_pb2.MakePackResponse]
+    """Makes the board paper and its workbook, with the studies that they need."""
     StreamStudy: _grpc.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]
     """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
     with what it has so far.
@@ -99,6 +104,10 @@ class StudyServiceAsyncStub(StudyServiceStub):
     """Runs a plan's commitments against scenarios that it was not made for."""
     TraceFrontier: _aio.UnaryUnaryMultiCallable[_risk_requests_pb2.TraceFrontierRequest, _risk_requests_pb2.TraceFrontierResponse]  # type: ignore[assignment]
     """Plans at several risk weights, to set cost against risk."""
+    CheckFirmness: _aio.UnaryUnaryMultiCallable[_signing_requests_pb2.CheckFirmnessRequest, _signing_requests_pb2.CheckFirmnessResponse]  # type: ignore[assignment]
+    """Says which of the things to sign now are firm, and what it costs to wait with each."""
+    MakePack: _aio.UnaryUnaryMultiCallable[_signing_requests_pb2.MakePackRequest, _signing_requests_pb2.MakePackResponse]  # type: ignore[assignment]
+    """Makes the board paper and its workbook, with the studies that they need."""
     StreamStudy: _aio.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]  # type: ignore[assignment]
     """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
     with what it has so far.
@@ -198,6 +207,22 @@ class StudyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_risk_requests_pb2.TraceFrontierResponse, _abc.Awaitable[_risk_requests_pb2.TraceFrontierResponse]]:
         """Plans at several risk weights, to set cost against risk."""
+
+    @_abc_1.abstractmethod
+    def CheckFirmness(
+        self,
+        request: _signing_requests_pb2.CheckFirmnessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_signing_requests_pb2.CheckFirmnessResponse, _abc.Awaitable[_signing_requests_pb2.CheckFirmnessResponse]]:
+        """Says which of the things to sign now are firm, and what it costs to wait with each."""
+
+    @_abc_1.abstractmethod
+    def MakePack(
+        self,
+        request: _signing_requests_pb2.MakePackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_signing_requests_pb2.MakePackResponse, _abc.Awaitable[_signing_requests_pb2.MakePackResponse]]:
+        """Makes the board paper and its workbook, with the studies that they need."""
 
     @_abc_1.abstractmethod
     def StreamStudy(

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from fleetplan.v1 import inference_pb2 as _inference_pb2
+from fleetplan.v1 import model_pb2 as _model_pb2
 from fleetplan.v1 import training_pb2 as _training_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -190,6 +191,9 @@ class Workload(_message.Message):
     PAST_DEMAND_FIELD_NUMBER: _builtins.int
     PAST_PEAK_DEMAND_FIELD_NUMBER: _builtins.int
     REPLICA_SIZES_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    CONTINUES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the workload.
     Required.
@@ -263,6 +267,17 @@ class Workload(_message.Message):
     seasonal: _builtins.bool
     """Whether the horizon's last year repeats after it, and not its last period alone.
     Default: whether the last two years of demand rise and fall alike.
+    """
+    batch: _builtins.bool
+    """It is batch work, which may run at any hour as long as each day's is done that day. The plan
+    puts it in the blocks of hours that have room. Its `coverage` is the mean over the day, and its
+    `target_utilization` and `spike_buffer` are 1 and 0 by default.
+    Default: false.
+    """
+    continues: _builtins.str
+    """The workload of which this is a later part, and whose demand it shares its surprises with. A
+    resolved problem has this in place of `changes`.
+    Default: none.
     """
     @_builtins.property
     def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -381,6 +396,13 @@ class Workload(_message.Message):
         Default: the estimate's. At most 500 rows.
         """
 
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkloadChange]:
+        """How its model, lengths or limits change, by rising period. From each change on it is planned
+        and reported as a workload of its own, such as `chat from 2028-Q1`.
+        Default: none. At most 12 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -417,10 +439,13 @@ class Workload(_message.Message):
         past_demand: _abc.Iterable[_builtins.float] | None = ...,
         past_peak_demand: _abc.Iterable[_builtins.float] | None = ...,
         replica_sizes: _abc.Iterable[Global___ReplicaSize] | None = ...,
+        batch: _builtins.bool = ...,
+        changes: _abc.Iterable[Global___WorkloadChange] | None = ...,
+        continues: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "growth_per_year", b"growth_per_year", "inference", b"inference", "min_owned_share", b"min_owned_share", "production_derating", b"production_derating", "seasonal", b"seasonal", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "compliance_overhead", b"compliance_overhead", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "past_demand", b"past_demand", "past_peak_demand", b"past_peak_demand", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "replica_sizes", b"replica_sizes", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead", "_growth_per_year", b"_growth_per_year", "_min_owned_share", b"_min_owned_share", "_production_derating", b"_production_derating", "_seasonal", b"_seasonal", "_software_gain_per_year", b"_software_gain_per_year", "_software_gain_so_far", b"_software_gain_so_far", "_spike_buffer", b"_spike_buffer", "_target_utilization", b"_target_utilization", "_thin_buffer_cost_per_demand_hour", b"_thin_buffer_cost_per_demand_hour", "_tokens_per_demand_second", b"_tokens_per_demand_second", "_unserved_cost_per_demand_hour", b"_unserved_cost_per_demand_hour", "batch", b"batch", "changes", b"changes", "compliance_overhead", b"compliance_overhead", "continues", b"continues", "daily_shape", b"daily_shape", "demand", b"demand", "demand_unit", b"demand_unit", "gpu_equivalent", b"gpu_equivalent", "gpus_per_replica", b"gpus_per_replica", "growth_per_year", b"growth_per_year", "id", b"id", "inference", b"inference", "labels", b"labels", "later_demand", b"later_demand", "later_growth", b"later_growth", "min_owned_share", b"min_owned_share", "past_demand", b"past_demand", "past_peak_demand", b"past_peak_demand", "peak_demand", b"peak_demand", "production_derating", b"production_derating", "regions", b"regions", "replica_sizes", b"replica_sizes", "revenue_per_demand_hour", b"revenue_per_demand_hour", "revenue_per_million_tokens", b"revenue_per_million_tokens", "seasonal", b"seasonal", "serving_cost_per_demand_hour", b"serving_cost_per_demand_hour", "software_gain_per_year", b"software_gain_per_year", "software_gain_so_far", b"software_gain_so_far", "spike_buffer", b"spike_buffer", "survives_loss_of", b"survives_loss_of", "target_utilization", b"target_utilization", "thin_buffer_cost_per_demand_hour", b"thin_buffer_cost_per_demand_hour", "throughput_per_gpu", b"throughput_per_gpu", "tokens_per_demand_second", b"tokens_per_demand_second", "training", b"training", "unserved_cost_per_demand_hour", b"unserved_cost_per_demand_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__compliance_overhead: _TypeAlias = _typing.Literal["compliance_overhead"]  # noqa: Y015
     _WhichOneofArgType__compliance_overhead: _TypeAlias = _typing.Literal["_compliance_overhead", b"_compliance_overhead"]  # noqa: Y015
@@ -472,6 +497,137 @@ class Workload(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unserved_cost_per_demand_hour) -> _WhichOneofReturnType__unserved_cost_per_demand_hour | None: ...
 
 Global___Workload: _TypeAlias = Workload  # noqa: Y015
+
+@_typing.final
+class WorkloadChange(_message.Message):
+    """What a workload is like from one period on. What it leaves unset stays as it was. A change to the
+    job drops the rates and replica sizes that were given for the job before it.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ThroughputPerGpuEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PERIOD_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    CACHED_PROMPT_FRACTION_FIELD_NUMBER: _builtins.int
+    MAX_TTFT_MS_FIELD_NUMBER: _builtins.int
+    MAX_TPOT_MS_FIELD_NUMBER: _builtins.int
+    MIN_TOKENS_PER_SECOND_PER_USER_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    SPECULATION_FIELD_NUMBER: _builtins.int
+    THROUGHPUT_PER_GPU_FIELD_NUMBER: _builtins.int
+    period: _builtins.str
+    """The first period with the change.
+    Required.
+    """
+    model: _builtins.str
+    """The model's id.
+    Default: no change.
+    """
+    input_tokens: _builtins.float
+    """The mean length of a prompt.
+    Unit: tokens. Default: no change. Range: 1 to 1e8.
+    """
+    output_tokens: _builtins.float
+    """The mean length of an answer.
+    Unit: tokens. Default: no change. Range: 1 to 1e8.
+    """
+    cached_prompt_fraction: _builtins.float
+    """The share of each prompt that is already in the cache.
+    Unit: fraction. Default: no change. Range: 0 to 1.
+    """
+    max_ttft_ms: _builtins.float
+    """The limit on the time to the first token.
+    Unit: ms. Default: no change. Range: 0.001 to 1e9.
+    """
+    max_tpot_ms: _builtins.float
+    """The limit on the time for each later token.
+    Unit: ms. Default: no change. Range: 0.001 to 1e9.
+    """
+    min_tokens_per_second_per_user: _builtins.float
+    """The same limit, as a speed.
+    Unit: tokens/s. Default: no change. Range: 0 to 1e6.
+    """
+    precision: _model_pb2.Precision.ValueType
+    """The format of the weights.
+    Default: no change.
+    """
+    speculation: _inference_pb2.Speculation.ValueType
+    """Whether speculative decoding may be used.
+    Default: no change.
+    """
+    @_builtins.property
+    def throughput_per_gpu(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The rate that one GPU sustains, by system id.
+        Unit: demand per GPU. Default: none. Range: 0 to 1e18.
+        """
+
+    def __init__(
+        self,
+        *,
+        period: _builtins.str = ...,
+        model: _builtins.str = ...,
+        input_tokens: _builtins.float | None = ...,
+        output_tokens: _builtins.float | None = ...,
+        cached_prompt_fraction: _builtins.float | None = ...,
+        max_ttft_ms: _builtins.float | None = ...,
+        max_tpot_ms: _builtins.float | None = ...,
+        min_tokens_per_second_per_user: _builtins.float | None = ...,
+        precision: _model_pb2.Precision.ValueType = ...,
+        speculation: _inference_pb2.Speculation.ValueType = ...,
+        throughput_per_gpu: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction", "_input_tokens", b"_input_tokens", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user", "_output_tokens", b"_output_tokens", "cached_prompt_fraction", b"cached_prompt_fraction", "input_tokens", b"input_tokens", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "min_tokens_per_second_per_user", b"min_tokens_per_second_per_user", "output_tokens", b"output_tokens"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction", "_input_tokens", b"_input_tokens", "_max_tpot_ms", b"_max_tpot_ms", "_max_ttft_ms", b"_max_ttft_ms", "_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user", "_output_tokens", b"_output_tokens", "cached_prompt_fraction", b"cached_prompt_fraction", "input_tokens", b"input_tokens", "max_tpot_ms", b"max_tpot_ms", "max_ttft_ms", b"max_ttft_ms", "min_tokens_per_second_per_user", b"min_tokens_per_second_per_user", "model", b"model", "output_tokens", b"output_tokens", "period", b"period", "precision", b"precision", "speculation", b"speculation", "throughput_per_gpu", b"throughput_per_gpu"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cached_prompt_fraction: _TypeAlias = _typing.Literal["cached_prompt_fraction"]  # noqa: Y015
+    _WhichOneofArgType__cached_prompt_fraction: _TypeAlias = _typing.Literal["_cached_prompt_fraction", b"_cached_prompt_fraction"]  # noqa: Y015
+    _WhichOneofReturnType__input_tokens: _TypeAlias = _typing.Literal["input_tokens"]  # noqa: Y015
+    _WhichOneofArgType__input_tokens: _TypeAlias = _typing.Literal["_input_tokens", b"_input_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__max_tpot_ms: _TypeAlias = _typing.Literal["max_tpot_ms"]  # noqa: Y015
+    _WhichOneofArgType__max_tpot_ms: _TypeAlias = _typing.Literal["_max_tpot_ms", b"_max_tpot_ms"]  # noqa: Y015
+    _WhichOneofReturnType__max_ttft_ms: _TypeAlias = _typing.Literal["max_ttft_ms"]  # noqa: Y015
+    _WhichOneofArgType__max_ttft_ms: _TypeAlias = _typing.Literal["_max_ttft_ms", b"_max_ttft_ms"]  # noqa: Y015
+    _WhichOneofReturnType__min_tokens_per_second_per_user: _TypeAlias = _typing.Literal["min_tokens_per_second_per_user"]  # noqa: Y015
+    _WhichOneofArgType__min_tokens_per_second_per_user: _TypeAlias = _typing.Literal["_min_tokens_per_second_per_user", b"_min_tokens_per_second_per_user"]  # noqa: Y015
+    _WhichOneofReturnType__output_tokens: _TypeAlias = _typing.Literal["output_tokens"]  # noqa: Y015
+    _WhichOneofArgType__output_tokens: _TypeAlias = _typing.Literal["_output_tokens", b"_output_tokens"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cached_prompt_fraction) -> _WhichOneofReturnType__cached_prompt_fraction | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__input_tokens) -> _WhichOneofReturnType__input_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tpot_ms) -> _WhichOneofReturnType__max_tpot_ms | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_ttft_ms) -> _WhichOneofReturnType__max_ttft_ms | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_tokens_per_second_per_user) -> _WhichOneofReturnType__min_tokens_per_second_per_user | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__output_tokens) -> _WhichOneofReturnType__output_tokens | None: ...
+
+Global___WorkloadChange: _TypeAlias = WorkloadChange  # noqa: Y015
 
 @_typing.final
 class ReplicaSize(_message.Message):

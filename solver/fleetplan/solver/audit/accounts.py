@@ -35,6 +35,8 @@ def check_accounts(
 
 def _owner(line: LedgerLine) -> str:
     """The id of the row that a line is booked to, if any."""
+    if line.memo == "discount":  # It is earned under a quote, at whichever sites.
+        return line.quote
     fields = ("site", "offer", "workload", "quote", "equipment", "power_option", "commitment")
     return next(filter(None, (getattr(line, field) for field in fields)), "")
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -69,13 +70,14 @@ def served_days(facts: Facts, plan: Plan) -> Days:
     for usage in plan.serverless:
         days[usage.period, usage.workload][usage.block].kept -= usage.share
     with_rules = {name for name, workload in facts.workloads.items() if has_placement_rules(workload)}
-    for row in facts.sized(plan):
+    sized = list(_as_they_count(facts, facts.sized(plan)))
+    for row in sized:
         if row.workload not in facts.runs:
             traffic = days[row.period, row.workload][row.block]
             traffic.capacity += row.capacity
             traffic.standby += row.standby
-    held = _by_block(row for row in facts.sized(plan) if row.workload in with_rules)
-    placed = _by_block(plan.allocations if facts.has_menus else ())
+    held = _by_block(row for row in sized if row.workload in with_rules)
+    placed = _by_block(_as_they_count(facts, plan.allocations) if facts.has_menus else ())
     for (label, name), day in days.items():
         workload = facts.workloads[name]
         for block, traffic in day.items():
@@ -96,6 +98,18 @@ def served_days(facts: Facts, plan: Plan) -> Days:
             for traffic in day.values():
                 traffic.missing_buffer += max(max(shortfalls) - short, 0)
     return days
+
+
+def _as_they_count(facts: Facts, rows: Iterable[Allocation]) -> Iterator[Allocation]:
+    """The allocations, with each one to batch work spread thinly over every block of its day."""
+    for row in rows:
+        if not facts.workloads[row.workload].batch:
+            yield row
+            continue
+        for block in facts.blocks:
+            spread = deepcopy(row)
+            spread.block, spread.capacity = block, row.capacity * facts.blocks[row.block].share
+            yield spread
 
 
 def _by_block(rows: Iterable[Allocation]) -> defaultdict[tuple[str, str, str], list[Allocation]]:

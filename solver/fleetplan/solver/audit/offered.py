@@ -60,6 +60,10 @@ def _check_order(facts: Facts, order: Purchase) -> Iterator[Violation]:
     if terms.valid_until and placed > terms.valid_until:
         description = f"{name} is too late: the quote's valid_until is {terms.valid_until}."
         yield NotOffered("valid_until", description)
+    if order.staged_months % facts.months or not 0 <= order.staged_months <= terms.staged_delivery_months:
+        staged = f"{name} is staged by {count(order.staged_months, 'month')}"
+        allowed = f"whole periods, up to its staged_delivery_months of {terms.staged_delivery_months}"
+        yield NotOffered("staged_delivery_months", f"{staged}, and its terms allow only {allowed}.")
     if order.promised not in facts.periods:
         lead = f"lead_time_months of {terms.lead_time_months}"
         yield NotOffered("lead_time_months", f"{name} is due in {due}, past the horizon, by its {lead}.")

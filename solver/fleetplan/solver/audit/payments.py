@@ -35,8 +35,10 @@ def asset_payments(facts: Facts, estate: Estate, plan: Plan) -> Iterator[Payment
     """All payments for assets. Those before the horizon are sunk, and the caller drops them."""
     for order in estate.purchases:
         yield from _purchase(facts, order)
-    # Orders that arrive together, on the same terms, pay one order_cost.
-    shipments = {(row.system.id, row.terms.id, row.site, row.arrives): row for row in estate.purchases}
+    # Orders that are signed together and arrive together, on the same terms, pay one order_cost.
+    shipments = {
+        (row.system.id, row.terms.id, row.site, row.placed, row.arrives): row for row in estate.purchases
+    }
     for order in shipments.values():
         cost = at(order.terms.order_cost, order.placed)
         yield Payment(Category.LEDGER_CATEGORY_ORDER, order.arrives, order.site, cost)

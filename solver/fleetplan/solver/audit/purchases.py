@@ -36,6 +36,7 @@ class Shipment:
 class Purchase(Shipment):
     terms: Quote  # With no id, for a system's own price.
     placed: int
+    staged_months: int
     discount: float = 0.0
 
     @property
@@ -85,7 +86,7 @@ def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchas
     for order in plan.orders:
         system, placed = facts.systems[order.system], facts.period_of[order.order_period]
         terms = facts.quotes[order.quote] if order.quote else own[order.system]
-        promised = placed + facts.duration(terms.lead_time_months)
+        promised = placed + facts.duration(terms.lead_time_months) + facts.duration(order.staged_months)
         term = facts.duration(terms.lease_term_months)
         purchases.append(
             Purchase(
@@ -100,6 +101,7 @@ def purchases_of(facts: Facts, plan: Plan, signed: list[Signed]) -> list[Purchas
                 lease_bill=order.units * at(terms.lease_price_per_month, placed) * facts.months,
                 terms=terms,
                 placed=placed,
+                staged_months=order.staged_months,
             )
         )
     for quote in facts.problem.quotes:
@@ -118,7 +120,9 @@ def _discount(quote: Quote, volume: int, purchases: list[Purchase]) -> None:
     fractions = {}
     for period, units in sorted(by_period.items()):
         numbers = range(volume + 1, volume + units + 1)
-        if quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
+        if quote.discount_kind == DiscountKind.DISCOUNT_KIND_PER_ORDER:
+            numbers = range(units, units + 1)
+        elif quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
             numbers = range(whole, whole + 1)
         fractions[period] = mean_discount(quote, numbers)
         volume += units

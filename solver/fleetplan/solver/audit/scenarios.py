@@ -79,9 +79,9 @@ def _decisions(table: DecisionTable, rows: Sequence[Any]) -> list[Any]:
     return sorted(tuple(getattr(row, name) for name in table.fields if name != table.end) for row in rows)
 
 
-def _mean(scenarios: Sequence[ScenarioPlan], value_lines: Sequence[float]) -> float:
+def _mean(scenarios: Sequence[ScenarioPlan], values: Sequence[float]) -> float:
     weighted = math.fsum(
-        scenario.probability * value for scenario, value in zip(scenarios, value_lines, strict=True)
+        scenario.probability * value for scenario, value in zip(scenarios, values, strict=True)
     )
     return weighted / math.fsum(scenario.probability for scenario in scenarios)
 

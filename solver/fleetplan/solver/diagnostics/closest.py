@@ -8,6 +8,7 @@ from scipy import sparse
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.diagnostics.attempts import Program, StrictSearch
 from fleetplan.solver.matrix import Matrix
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
 from fleetplan.solver.search.backends import Backend
 from fleetplan.v1 import Plan, PlanStatus
@@ -18,6 +19,7 @@ UNCONFIRMED = "The solver called the problem infeasible, and that could not be c
 
 _EXACT_UP_TO = 200  # Integer columns
 _ROUGH_GAP = 0.03
+_CLEAR_SHORTFALL = 0.01  # GPUs
 
 
 def rough_share(matrix: Matrix) -> float:
@@ -63,6 +65,18 @@ def closest_solution(
         reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
         matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
     return replace(outcome, bound=least_short, verdict=outcome.verdict if finished else Verdict.STOPPED)
+
+
+def short_in_fractions(formulation: Formulation, backend: Backend, clock: Clock) -> Outcome | None:
+    """For a large problem, the closest solution in fractions of units, if even that falls clearly short.
+
+    It proves at once that there is no plan, though a whole plan may fall shorter still.
+    """
+    if not rough_share(formulation.matrix):
+        return None
+    relaxed = replace(formulation, matrix=formulation.matrix.with_lazy_rows([]).relaxed())
+    found = closest_solution(relaxed, backend, Goal(0), clock.share(0.3), cheapest=False)
+    return found if found.verdict == Verdict.SOLVED and found.bound > _CLEAR_SHORTFALL else None
 
 
 def _without_noise(

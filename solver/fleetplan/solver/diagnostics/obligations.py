@@ -82,8 +82,10 @@ def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
     idle: defaultdict[tuple[str, str], list[tuple[Order, int]]] = defaultdict(list)
     for order, units in _never_used(inputs, plan):
         idle[order.quote, order.system].append((order, units))
-    problem, paths = inputs.problem, {quote.id: path for path, quote in rows_of(inputs.problem, "quotes")}
-    quotes, capped = {quote.id: quote for quote in problem.quotes}, _caps_kept_by(inputs, plan, idle)
+    problem = inputs.problem
+    paths = {quote.id: path for path, quote in rows_of(problem, "quotes")}
+    quotes = {quote.id: quote for quote in problem.quotes}
+    capped = _caps_kept_by(inputs, plan, idle)
     for (name, system), orders in idle.items():
         reasons = [f"keep {vendor} within its share" for vendor in capped if vendor != orders[0][0].vendor]
         if name:
@@ -102,7 +104,8 @@ def _orders_for_terms(inputs: Inputs, plan: Plan) -> Iterator[Diagnostic]:
 def _never_used(inputs: Inputs, plan: Plan) -> Iterator[tuple[Order, int]]:
     """The units of each order that its site could do without for all their stay. Late orders go first."""
     family = {site.id: site.build.replaces or site.id for site in inputs.problem.sites}
-    usable, index = 1 - inputs.problem.policy.spare_fraction, inputs.calendar.index
+    usable = 1 - inputs.problem.policy.spare_fraction
+    index = inputs.calendar.index
     used: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
     for rows in (plan.allocations, plan.sized_allocations):
         given: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
@@ -133,12 +136,17 @@ def _terms_kept_by(
         yield f"keep the promise of {count(quote.min_total_units, 'unit')}"
     if (off := _tier(quote, volume)[1]) > _tier(quote, needed)[1]:
         yield f"get {percent(off)} off"
-    left: Counter[str] = Counter()
+    placed: Counter[str] = Counter()
     for order in plan.orders:
         if order.quote == quote.id:
-            left[order.order_period] += order.units
+            placed[order.order_period] += order.units
+    left = placed.copy()
     for order, units in idle:
         left[order.order_period] -= units
+    if quote.discount_kind == DiscountKind.DISCOUNT_KIND_PER_ORDER:
+        for tier in quote.discounts:
+            if any(left[period] < tier.from_units <= placed[period] for period in placed):
+                yield f"get {percent(tier.fraction)} off"
     if any(0 < units < quote.min_order_units for units in left.values()):
         yield f"reach the minimum order of {quote.min_order_units:,}"
 

@@ -27,7 +27,9 @@ _unusual = WarningCode.UNUSUAL_RATE.at
 
 def odd_figures(problem: Problem, catalog: Catalog) -> Iterator[Diagnostic]:
     usd = usd_rate(problem)
-    prices = {system.id: usd * system.unit_price[0] for system in catalog.systems if system.unit_price}
+    prices = {
+        system.id: usd * system.unit_price[0] for system in catalog.systems if any(system.unit_price[:1])
+    }
     yield from _far_from_catalog(problem, catalog, prices, usd)
     if usd:
         yield from _odd_tariffs(problem, usd)

@@ -11,12 +11,13 @@ from fleetplan.v1 import DecisionKind, EquipmentOrder, IntendedOrder, Order, Pin
 
 
 def ordered_in(inputs: Inputs, orders: Iterable[Order | IntendedOrder]) -> Floats:
-    """The units of these orders by [quote, site, order period], less any outside the horizon."""
-    units = np.zeros((len(inputs.quotes), len(inputs.sites), inputs.horizon))
+    """The units of these orders by [terms, site, order period], less any that no terms can give."""
+    units = np.zeros((len(inputs.order_terms), len(inputs.sites), inputs.horizon))
     for order in orders:
-        quote = inputs.quotes.position.get((order.system, order.quote))
-        if quote is not None and 0 <= (period := inputs.calendar.index(order.order_period)) < inputs.horizon:
-            units[quote, inputs.sites.index[order.site], period] += order.units
+        staged = order.staged_months if isinstance(order, Order) else 0
+        terms = inputs.order_terms.position.get((order.system, order.quote, staged))
+        if terms is not None and 0 <= (period := inputs.calendar.index(order.order_period)) < inputs.horizon:
+            units[terms, inputs.sites.index[order.site], period] += order.units
     return units
 
 

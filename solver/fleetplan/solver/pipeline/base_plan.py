@@ -1,4 +1,4 @@
-"""The plan that a study is about. Every study gets it from `base_plan`.
+"""The plan that a study is about. A study that can make its own gets it from `base_plan`.
 
 Studies differ only in how they adopt a plan that is given. The ways are the `price_` functions.
 """
@@ -13,7 +13,6 @@ from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.schema.outcomes import is_unproven
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
@@ -21,7 +20,7 @@ from fleetplan.solver.pipeline.finish import is_made_for
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
 from fleetplan.solver.pipeline.pricing.price import completed, price
-from fleetplan.solver.pipeline.recheck import MALFORMED
+from fleetplan.solver.pipeline.recheck import MALFORMED, violations
 from fleetplan.solver.pipeline.solve import solve_with
 from fleetplan.solver.pipeline.start import Start, is_small
 from fleetplan.solver.pipeline.status import clear_section, has_plan, keep_doubts, note_remade, warn
@@ -95,7 +94,7 @@ def _is_intact(prepared: Prepared, plan: Plan) -> bool:
     """Whether it is a plan over this very problem's scenarios, and still as it was made."""
     if plan.scenarios and is_made_for(prepared, plan):
         with suppress(*MALFORMED):
-            return not audit_scenarios(prepared.problem, plan)
+            return not any(violations(prepared.problem, plan))
     return False
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from fleetplan.solver.diagnostics.input_warnings import input_warnings
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.resolve.catalog import get_catalog
+from fleetplan.solver.inputs.resolve.changes import point_at_changes
 from fleetplan.solver.inputs.resolve.defaults import fill_defaults
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.rates import fill_rates
@@ -113,6 +114,9 @@ def prepare(
     except OutOfTimeError:
         findings.raise_if_any()
         raise UnpreparedError(prepared) from None
+    except InvalidInputError as invalid:
+        point_at_changes(invalid.errors, problem, filled)
+        raise InvalidInputError(invalid.errors) from None
 
 
 def _completed(

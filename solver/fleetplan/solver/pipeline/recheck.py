@@ -9,7 +9,7 @@ from fleetplan.schema.words import number, quoted
 from fleetplan.solver.audit import RULES_EDITION, audit
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
-from fleetplan.v1 import Plan, ScenarioPlan
+from fleetplan.v1 import Plan, Problem, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
 # What the audit may raise on an edited plan, since it counts on a valid problem and on whole tables.
@@ -34,20 +34,20 @@ def rechecked(plan: Plan) -> Rechecked:
     if plan.provenance.problem.horizon != plan.horizon:
         return Rechecked(["Its horizon is not that of its problem."])
     try:
-        return Rechecked(list(_violations(plan)))
+        return Rechecked(list(violations(plan.provenance.problem, plan)))
     except MALFORMED:
         return Rechecked(["Its tables do not fit the problem that it holds."])
 
 
-def _violations(plan: Plan) -> Iterator[str]:
-    problem = plan.provenance.problem
+def violations(problem: Problem, plan: Plan) -> Iterator[str]:
+    """The faults that the audit finds in a plan, and in each of its scenarios."""
     if not plan.scenarios:
         yield from (found.description for found in audit(without_uncertainty(problem), plan))
         return
     yield from (found.description for found in audit_scenarios(problem, plan))
     yield from _wrong_orders(plan)
     for scenario, own in zip(problem.uncertainty.scenarios, plan.scenarios, strict=False):
-        for found in audit(apply_scenario(problem, scenario), future_plan(Plan(), own)):
+        for found in audit(apply_scenario(problem, scenario), future_plan(Plan(status=plan.status), own)):
             yield f"In {quoted(own.id)}: {found.description}"
 
 

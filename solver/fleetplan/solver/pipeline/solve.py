@@ -14,6 +14,7 @@ from fleetplan.solver.diagnostics.closest import (
     UNCONFIRMED,
     closest_solution,
     probably_infeasible,
+    short_in_fractions,
 )
 from fleetplan.solver.diagnostics.conflicts import Shortfalls, standing_conflict
 from fleetplan.solver.errors import SolverError
@@ -132,7 +133,12 @@ class _PlainSolve(AuditedSolve):
         if attempt.cuts_budgets:
             lenient = replace(lenient, matrix=budgets_cut(lenient))
         clock, best_effort = self.clock, self.prepared.options.best_effort
-        closest = closest_solution(lenient, self.backend, goal, clock.share(0.6), cheapest=best_effort)
+        # Remedies take many more solves, and know nothing of what is held.
+        brief = held or (self.start and self.start.effort.is_quick)
+        closest = short_in_fractions(lenient, self.backend, clock) if brief and not best_effort else None
+        closest = closest or closest_solution(
+            lenient, self.backend, goal, clock.share(0.6), cheapest=best_effort
+        )
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
         if closest.verdict == Verdict.INFEASIBLE and held:
             plan.conflicts.add(description="What is held breaks a limit, whatever else is done.")
@@ -148,8 +154,6 @@ class _PlainSolve(AuditedSolve):
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():
             raise SolverError(UNCONFIRMED)
-        # Remedies take many more solves, and know nothing of what is held.
-        brief = held or (self.start and self.start.effort.is_quick)
         conflicts = [shortfalls.in_brief()] if brief else shortfalls.conflicts(self.backend, clock)
         if best_effort:
             self.reporter.enter(Phase.PHASE_EVALUATING)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import PERIOD, SITE, Floats, cents, ratio
+from fleetplan.solver.arrays import PERIOD, Floats, cents
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.works import CapitalWorks
 from fleetplan.v1 import Plan
@@ -37,12 +37,12 @@ def _write_equipment(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, bought, label = formulation.inputs, formulation.fleet.purchases, formulation.inputs.calendar.label
     ordered = np.rint(bought.units.value(x))
-    share_off = ratio(formulation.fleet.discounts.units_off.value(x)[:, 0], ordered.sum(axis=SITE), 0.0)
+    share_off, terms = formulation.fleet.discounts.share_off(x), inputs.order_terms
     for period, q, s in np.argwhere(np.moveaxis(ordered, PERIOD, 0)).tolist():
-        quote, system = inputs.quotes.rows[q], inputs.systems.rows[bought.system[q]]
+        quote, system = terms.rows[q], inputs.systems.rows[bought.system[q]]
         units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
         delivery = int(bought.delivery[q, 0, period])
-        discount = units * price * share_off[q, period]
+        discount = units * price * share_off[q, 0, period]
         fractions = np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
         deposit, rest = cents((units * price - discount) * fractions)
         order = plan.orders.add(
@@ -52,6 +52,7 @@ def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
             site=inputs.sites.rows[s].id,
             order_period=label(period),
             delivery_period=label(delivery),
+            staged_months=int(terms.stage[q]) * inputs.months,
             units=units,
             gpus=units * system.gpus_per_unit,
             unit_price=price,
@@ -60,7 +61,7 @@ def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
             deposit=deposit,
             it_kw=round(units * system.power_kw, 9),
         )
-        if inputs.quotes.is_lease[q]:
+        if terms.is_lease[q]:
             term = int(bought.life[q, 0, 0])
             order.lease_cost = round(units * bought.lease_bill[q, 0, period] * term, 2)
             order.lease_last_period = label(delivery + term - 1)

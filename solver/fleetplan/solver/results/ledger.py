@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,11 +14,14 @@ from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.categories import (
     CAPEX,
     CAPEX_BUDGETS,
+    HARDWARE,
     NOT_SPENT,
     OPENING_VALUE,
     OPEX_BUDGETS,
     RESIDUAL_VALUE,
 )
+from fleetplan.solver.model.parts import Spending
+from fleetplan.solver.model.variables.discounts import DISCOUNT
 from fleetplan.v1 import BudgetKind, LedgerCategory, Plan
 
 
@@ -73,9 +77,20 @@ def write_ledger(plan: Plan, formulation: Formulation, x: Floats) -> None:
     _write_budgets(plan, formulation, signed_capex)
 
 
-def _lines(formulation: Formulation, x: Floats) -> Iterable[_Line]:
+def _amounts(formulation: Formulation, x: Floats) -> Iterable[tuple[Spending, Floats]]:
+    """What each spending comes to. The model has discounts by quote, and they are shared among its orders."""
+    lots = formulation.fleet.purchases.lots
+    discounted = np.zeros(len(x))  # As negative parts of the lots, which are paid for as the lots are.
+    lots.assign(discounted, -lots.value(x) * formulation.fleet.discounts.share_off(x))
     for spending in formulation.model.spending:
-        amounts = spending.amounts.value(x)
+        if spending.memo != DISCOUNT:
+            yield spending, spending.amounts.value(x)
+        if spending.category == HARDWARE and discounted.any():
+            yield replace(spending, memo=DISCOUNT), spending.amounts.value(discounted)
+
+
+def _lines(formulation: Formulation, x: Floats) -> Iterable[_Line]:
+    for spending, amounts in _amounts(formulation, x):
         cells = np.nonzero(np.abs(amounts) >= 0.005)
         exact, periods = amounts[cells], cells[-1]
         present = exact * formulation.inputs.discount(periods)

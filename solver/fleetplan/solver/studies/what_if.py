@@ -8,9 +8,12 @@ from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
+from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import has_plan, note_cut_short
+from fleetplan.solver.studies.accounts import yearly_statements
 from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import Question, changed
+from fleetplan.solver.studies.shared.stranded import stranded_capital
 from fleetplan.solver.studies.shared.variants import (
     SolvedVariant,
     VariantProblem,
@@ -25,8 +28,10 @@ from fleetplan.v1 import (
     Problem,
     RunWhatIfsRequest,
     RunWhatIfsResponse,
+    Statement,
     StopReason,
     Sweep,
+    YearOutcome,
 )
 
 MOST_VARIANTS = 200
@@ -61,16 +66,38 @@ def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsR
     if short := [case.name for case, each in zip(cases, solved, strict=True) if each.cut_short]:
         missing = f"the search did not finish for {listing(short)}"
         note_cut_short(response.plan, "what_ifs", missing)
-    for case, each in zip(cases, solved, strict=True):
-        response.plan.what_ifs.add(
+    base_years = _years(base.prepared, base.plan)
+    for index, (case, each) in enumerate(zip(cases, solved, strict=True)):
+        result = response.plan.what_ifs.add(
             name=case.name,
             sweep=case.sweep,
             value=case.value,
             hold_periods=request.hold_periods,
             variant=compare_variant(question.formulation, base, each),
         )
+        if has_plan(each.plan) and (years := _years(variants[index].prepared, each.plan)):
+            result.years.extend(_outcome(year, base_years.get(name)) for name, year in years.items())
+            if base_years:
+                problems = base.prepared.problem, variants[index].prepared.problem
+                result.stranded_capital = stranded_capital(problems[0], base.plan, problems[1], each.plan)
         response.variants.append(in_view(each.plan, question.view))
     return response
+
+
+def _years(prepared: Prepared, plan: Plan) -> dict[str, Statement]:
+    """A plan's statements by fiscal year. A plan over scenarios has none."""
+    if not has_plan(plan) or prepared.has_scenarios:
+        return {}
+    return {row.span: row for row in yearly_statements(prepared.problem, plan)}
+
+
+def _outcome(year: Statement, base: Statement | None) -> YearOutcome:
+    outcome = YearOutcome(year=year.span)
+    for name in ("capex", "cash_flow", "net_income"):
+        setattr(outcome, name, getattr(year, name))
+        if base and base.months == year.months:
+            setattr(outcome, f"{name}_change", round(getattr(year, name) - getattr(base, name), 2) + 0.0)
+    return outcome
 
 
 def _cases(request: RunWhatIfsRequest, question: Question) -> list[_Case]:

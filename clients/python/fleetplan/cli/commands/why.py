@@ -14,6 +14,10 @@ class WhyCommand(StudyCommand):
 
     file: flags.ProblemFile
     plan: flags.GivenPlan = None
+    only: Annotated[
+        list[str] | None,
+        option("SYSTEM", "Ask just this: why not order only that system? It may be repeated."),
+    ] = None
     max_confirmed: Annotated[
         int | None, option("N", "Solve again for this many limits, and unused things.  [default: 12]")
     ] = None
@@ -28,6 +32,8 @@ class WhyCommand(StudyCommand):
 
         inputs = read_inputs(self, self.file)
         request = v1.ExplainPlanRequest(plan=inputs.read_decisions(self.plan), thorough=self.thorough)
+        request.only_systems.extend(self.only or ())
+        inputs.labels["only_systems"] = "--only"
         if self.max_confirmed is not None:
             request.max_confirmed = as_int32(self.max_confirmed)
         return answer(self, request, inputs)

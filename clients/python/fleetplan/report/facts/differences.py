@@ -65,7 +65,7 @@ def caveats(plan: Plan, variants: list[Variant]) -> str:
     if NOT_SETTLED in map(verdict_of, variants):
         sentences.append(
             "Where a difference is not settled, it may lie anywhere in its range, since the proven gaps hide "
-            "it. To narrow the range, ask with --thorough and a smaller --gap."
+            "it. A thorough search, to a smaller gap, would narrow it."
         )
     if any(row.code == WarningCode.CHEAPER_PLAN for row in plan.warnings):
         sentences.append("Differences in cost are measured from a cheaper plan that turned up.")

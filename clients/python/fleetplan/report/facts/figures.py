@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from fleetplan.report.column import about
 from fleetplan.report.facts.commitments import signed_capex
 from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.schema.words import listing
@@ -54,7 +53,7 @@ def served_by(plan: Plan, allocations: Iterable[Allocation]) -> str:
     gpus: defaultdict[str, float] = defaultdict(float)
     for row in allocations:
         gpus[f"rented {row.system}" if row.offer else row.system] += row.gpus * shares[row.block]
-    return listing([f"{about(total)} {kind}" for kind, total in gpus.items()])
+    return listing([f"{whole_gpus(total):,} {kind}" for kind, total in gpus.items()])
 
 
 def replica_sizes(allocations: Iterable[Allocation]) -> str:
@@ -93,6 +92,16 @@ def capex_held_against(plan: Plan, budget: BudgetUsage) -> list[float]:
         return signed_capex(plan)[window.start : window.stop]
     is_opex = budget.kind == BudgetKind.BUDGET_KIND_OPEX
     return [0.0 if is_opex else plan.periods[period].capex for period in window]
+
+
+def reserve_for(plan: Plan, budget: BudgetUsage) -> float:
+    """The contingency on a budget's capex, whether or not the budget was asked to hold it."""
+    return budget.reserve or round(plan.policy.contingency * sum(capex_held_against(plan, budget)), 2)
+
+
+def whole_gpus(gpus: float) -> int:
+    """A count of GPUs with no fraction. Any part of one counts as one."""
+    return max(round(gpus), 1) if gpus > 0 else 0
 
 
 def present_residual_value(plan: Plan) -> float:

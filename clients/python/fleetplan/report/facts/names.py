@@ -27,6 +27,10 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapitalized(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def category_name(category: LedgerCategory.ValueType) -> str:
     if category not in LedgerCategory.values():  # A newer server may know more.
         return f"Category {category}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import date
 from decimal import ROUND_CEILING, Context
 from functools import partial
 
@@ -13,11 +14,11 @@ from fleetplan.schema.outcomes import is_alert
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, percent
-from fleetplan.v1 import Authorship, Basis, Plan, PlanStatus, StopReason
+from fleetplan.v1 import Authorship, Basis, Diagnostic, Plan, PlanStatus, StopReason
 
 _MATERIAL_ROUNDING = 0.005
-_SHORTFALLS = (WarningCode.UNSERVED_DEMAND, WarningCode.THIN_BUFFER, WarningCode.UNFINISHED_RUN)
-_OBLIGATIONS = (WarningCode.VOLUME_PROMISE, WarningCode.MINIMUM_SPEND, WarningCode.ORDERED_FOR_TERMS)
+SHORTFALLS = (WarningCode.UNSERVED_DEMAND, WarningCode.THIN_BUFFER, WarningCode.UNFINISHED_RUN)
+OBLIGATIONS = (WarningCode.VOLUME_PROMISE, WarningCode.MINIMUM_SPEND, WarningCode.ORDERED_FOR_TERMS)
 _UNPROVEN = {
     Authorship.AUTHORSHIP_GIVEN: "Your plan keeps every limit.",
     Authorship.AUTHORSHIP_COMPLETED: "It keeps your decisions, and the optimizer chose the rest.",
@@ -56,7 +57,16 @@ def is_given(plan: Plan) -> bool:
 
 def decision(plan: Plan) -> str:
     """What to do now, in a short sentence for each step."""
-    sentences = " ".join(f"{capitalized(step)}." for step in steps(plan))
+    return _decided(plan, steps(plan))
+
+
+def recommendation(plan: Plan) -> str:
+    """What to do now, with the price of each step."""
+    return _decided(plan, steps(plan, priced=True))
+
+
+def _decided(plan: Plan, clauses: list[str]) -> str:
+    sentences = " ".join(f"{capitalized(clause)}." for clause in clauses)
     if plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         return sentences
     if is_given(plan):
@@ -64,29 +74,13 @@ def decision(plan: Plan) -> str:
     return f"No plan keeps every limit. The closest: {sentences}"
 
 
-def three_sentences(plan: Plan) -> list[str]:
-    """What to do now, what fleet that leads to, and what it all costs."""
-    *earlier, final = steps(plan, priced=True)
-    now = f"{'; '.join(earlier)}; and {final}" if earlier else final
-    if plan.status == PlanStatus.PLAN_STATUS_BEST_EFFORT:
-        opening = "no plan keeps every limit, and the closest is this"
-        now = f"{'your plan falls short of demand' if is_given(plan) else opening}: {now}"
-    fleet = _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan)
-    return [f"{capitalized(now)}.", fleet, _whole_cost(plan)]
-
-
-def _whole_cost(plan: Plan) -> str:
+def outcome(plan: Plan) -> str:
+    """The fleet that the plan leads to, and what it all costs."""
     summary, cost = plan.summary, money_of(plan)
-    reserve, late = summary.contingency_reserve, summary.commitments_past_horizon
-    capex = f"{cost(summary.capex)} of capex" + (f" (plus a reserve of {cost(reserve)})" if reserve else "")
-    bills = f" (plus {cost(late)} billed past the horizon)" if late else ""
-    net = f"a net present cost of {cost(summary.npv_cost)}"
-    if values := _values_in_net_cost(plan):
-        paid = summary.npv_cost + figures.present_residual_value(plan) - summary.opening_value
-        net = f"{cost(paid)} in today's money, or {net} once it {values}"
+    fleet = _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan)
     return (
-        f"{'On average the' if plan.scenarios else 'The whole'} plan takes {capex} and "
-        f"{cost(summary.opex)} of running costs{bills}{_resale_and_tax(plan)}, which is {net}."
+        f"{fleet} {'On average the' if plan.scenarios else 'The whole'} plan takes {cost(summary.capex)} of "
+        f"capex and {cost(summary.opex)} of running costs."
     )
 
 
@@ -132,16 +126,9 @@ def gpu_range(counts: Sequence[int]) -> str:
     return f"{min(counts):,} to {most}" if min(counts) < max(counts) else most
 
 
-def _resale_and_tax(plan: Plan) -> str:
-    tax, cost = plan.summary.tax_saved, money_of(plan)
-    amounts = {"from resale": plan.summary.resale_value, "of tax saved": tax}
-    less = listing([f"{cost(amount)} {words}" for words, amount in amounts.items() if amount > 0])
-    return (f", plus {cost(-tax)} of tax" if tax < 0 else "") + (f", less {less}" if less else "")
-
-
 def penalized(plan: Plan) -> str:
     """What the penalty is for. Each shortfall has a warning, and a change of intention has none."""
-    is_short = any(row.code in _SHORTFALLS for row in plan.warnings)
+    is_short = any(row.code in SHORTFALLS for row in plan.warnings)
     return "shortfalls" if is_short else "shortfalls and changes of plan"
 
 
@@ -175,21 +162,27 @@ def proof(plan: Plan) -> str:
 
 
 def no_plan(plan: Plan) -> str:
-    """Why there is no plan, and what to do about it."""
+    """Why there is no plan."""
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE and is_given(plan):
-        text = f"Your plan breaks {count(len(plan.conflicts), 'limit')}."
-        if not all(row.workloads for row in plan.conflicts):
-            return text
-        adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
-        other_way = " `evaluate --complete` adds what it lacks." if adds else ""
-        return f"{text} Pass --best-effort to price it all the same.{other_way}"
+        return f"Your plan breaks {count(len(plan.conflicts), 'limit')}."
     if plan.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
-        text = (
-            "No plan keeps every limit. Mend each conflict below, or pass --best-effort for the closest plan."
-        )
-        return text + (" The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else "")
+        cut_short = " The search for remedies was cut short." if plan.stop_reason in _WHY_STOPPED else ""
+        return f"No plan keeps every limit.{cut_short}"
     why = _WHY_STOPPED.get(plan.stop_reason, "The search ended")
-    return f"{why} before any plan was found. There may still be one: raise --time-limit."
+    return f"{why} before any plan was found. There may still be one."
+
+
+def no_plan_with_advice(plan: Plan) -> str:
+    """Why there is no plan, and what someone at a terminal can do about it."""
+    if plan.status != PlanStatus.PLAN_STATUS_INFEASIBLE:
+        return f"{no_plan(plan)} Raise --time-limit."
+    if not is_given(plan):
+        return f"{no_plan(plan)} Mend each conflict below, or pass --best-effort for the closest plan."
+    if not all(row.workloads for row in plan.conflicts):
+        return no_plan(plan)
+    adds = plan.evaluation.authorship == Authorship.AUTHORSHIP_GIVEN
+    other_way = " `evaluate --complete` adds what it lacks." if adds else ""
+    return f"{no_plan(plan)} Pass --best-effort to price it all the same.{other_way}"
 
 
 def alerts(plan: Plan) -> str:
@@ -198,11 +191,15 @@ def alerts(plan: Plan) -> str:
 
 
 def cautions(plan: Plan) -> list[str]:
-    """The other warnings. As few may be shown, a cheaper plan and what signing binds one to come first."""
-    rows = sorted(
-        plan.warnings, key=lambda row: (row.code != WarningCode.CHEAPER_PLAN, row.code not in _OBLIGATIONS)
-    )
-    return [row.description for row in rows if not is_alert(row)]
+    """The other warnings, as a terminal gives them."""
+    advice = {WarningCode.CHEAPER_PLAN.value: f" {WarningCode.CHEAPER_PLAN.advice}"}
+    return [row.description + advice.get(row.code, "") for row in ranked_warnings(plan)]
+
+
+def ranked_warnings(plan: Plan) -> list[Diagnostic]:
+    """The warnings that are no alerts. A cheaper plan, and what signing binds one to, come first."""
+    rows = [row for row in plan.warnings if not is_alert(row)]
+    return sorted(rows, key=lambda row: (row.code != WarningCode.CHEAPER_PLAN, row.code not in OBLIGATIONS))
 
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:
@@ -235,7 +232,7 @@ def uncovered_reserve(plan: Plan) -> str:
     short = []
     for budget in plan.budgets:
         window = calendar.window(budget.first_period, budget.last_period)
-        reserve = plan.policy.contingency * sum(figures.capex_held_against(plan, budget))
+        reserve = figures.reserve_for(plan, budget)
         if not budget.reserve and reserve > max(budget.free, 0):
             text = (
                 f"The {budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
@@ -246,7 +243,7 @@ def uncovered_reserve(plan: Plan) -> str:
 
 
 def reliance(plan: Plan) -> str:
-    """How much of the plan rests on rates that nobody measured. A basic view does not tell which it uses."""
+    """How much of the plan rests on throughput that nobody measured. A basic view does not tell that."""
     used = figures.gpu_periods(plan)
     guesses = [
         row
@@ -257,9 +254,9 @@ def reliance(plan: Plan) -> str:
         return ""
     band = f"a factor of {1 + max(row.error_band for row in guesses):.1f}"
     if not used:
-        return f"Some rates are estimates, which may be off by up to {band}."
+        return f"Some throughputs are estimates, which may be off by up to {band}."
     share = percent(sum(used[row.workload, row.system] for row in guesses) / sum(used.values()))
-    return f"{share} of the GPU time rests on estimated rates, which may be off by up to {band}."
+    return f"{share} of the GPU time rests on estimated throughput, which may be off by up to {band}."
 
 
 def rounding(plan: Plan) -> str:
@@ -273,6 +270,21 @@ def rounding(plan: Plan) -> str:
 
 def title(plan: Plan) -> str:
     return f"GPU fleet plan, {span(plan)}"
+
+
+def byline(plan: Plan) -> str:
+    """The company, the scenario, the date and the author, as far as the plan's cover gives them."""
+    cover, day = plan.cover, ""
+    with suppress(ValueError):
+        dated = date.fromisoformat(cover.date)
+        day = f"{dated.day} {dated:%B %Y}"
+    parts = (
+        cover.company,
+        cover.name and f"Scenario: {cover.name}",
+        day,
+        cover.author and f"By {cover.author}",
+    )
+    return " · ".join(filter(None, parts))
 
 
 def made_by(plan: Plan) -> str:

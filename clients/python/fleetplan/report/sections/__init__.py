@@ -5,6 +5,8 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fleetplan.report.blocks import Medium, Paragraph, Section, Tone
+from fleetplan.report.facts.vocabulary import Vocabulary
+from fleetplan.report.rewording import reworded
 from fleetplan.report.sections import (
     assumptions,
     cash,
@@ -15,6 +17,7 @@ from fleetplan.report.sections import (
     limits,
     opening,
     orders,
+    purchase_orders,
     rates,
     raw_tables,
     scenarios,
@@ -26,7 +29,20 @@ from fleetplan.report.sections.studies import all_studies, comparison, study_of
 from fleetplan.schema.studies import plan_in
 from fleetplan.v1 import Plan
 
-_TOPICS = (demand, fleet, sites, orders, deals, cash)  # Those of a plan that has decisions, in order.
+# Those of a plan that has decisions, in order.
+_TOPICS = (demand, fleet, sites, orders, purchase_orders, deals, cash)
+# The anchors of the board paper's sections, in order.
+_PAPER = (
+    *("variances", "purchase-orders", "firmness", "risks", "timeline", "fleet"),
+    *("cash", "accounts", "unit-costs", "comparison"),
+)
+SHEETS_TO_READ = {
+    "Summary": "The recommendation, its reasons and risks, and the totals.",
+    "Purchase orders": "What is signed with each vendor, by when, and when it is delivered and paid for.",
+    "Firm and soft": "Which of the things to sign now would stay if the forecast is wrong.",
+    "Statements": "Income, cash flow and assets, by fiscal year and by period.",
+    "Comparison": "The plan against other ways to plan.",
+}
 
 
 def sections(answer: Message, medium: Medium) -> list[Section]:
@@ -54,11 +70,12 @@ def currency_of(answer: Any) -> str:
 def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     likeliest = scenarios.likeliest_plan(plan)
     has_decisions = plan.HasField("summary")
-    body = scenarios.sections(plan)
-    body += [section for study in all_studies() if study.leads for section in study.findings(plan)]
+    leading = scenarios.sections(plan)
+    leading += [section for study in all_studies() if study.leads for section in study.findings(plan)]
     if plan.scenarios:
         note = f"The fleet, sites and cash below {scenarios.likeliest_note(plan)}."
-        body.append(Section("", [Paragraph(note, Tone.CAUTION)]))
+        leading.append(Section("", [Paragraph(note, Tone.CAUTION)]))
+    body = list(leading)
     if has_decisions:
         body += [section for topic in _TOPICS for section in topic.sections(likeliest)]
         body += limits.bottlenecks(likeliest)
@@ -69,8 +86,19 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     if medium is Medium.DETAILS:
         return screen.in_full(plan) + limits.remedies(plan) + body
     front = opening.sections(plan, body) + limits.conflicts(plan) + limits.remedies(plan)
+    risks = opening.other_risks(plan, body) if has_decisions else []
+    words = Vocabulary(plan).in_words
     if medium is Medium.PAGE:
-        return front + body
+        return reworded(front + leading + _paper_and_appendix(body[len(leading) :] + risks), words)
     front += totals.sections(likeliest) + orders.order_book(likeliest)
     laid_out = [table for study in all_studies() for table in study.tables]
-    return front + body + raw_tables.sections(plan, likeliest, laid_out)
+    sheets = front + body + raw_tables.sections(plan, likeliest, laid_out)
+    # Other sheets keep the ids and labels that a problem uses, so that they can be read back.
+    return [reworded(section, words) if section.sheet in SHEETS_TO_READ else section for section in sheets]
+
+
+def _paper_and_appendix(body: list[Section]) -> list[Section]:
+    paper = sorted((each for each in body if each.in_paper), key=lambda each: _PAPER.index(each.anchor))
+    appendix = [each for each in body if not each.in_paper]
+    opens = Paragraph("The paper ends here. What follows is the detail behind it.", Tone.NOTE)
+    return [*paper, Section("Appendix", [opens], anchor="appendix"), *appendix] if paper else appendix

@@ -9,11 +9,13 @@ from fleetplan.report.charts import BarChart, ChartSeries
 from fleetplan.report.facts import figures, wording
 from fleetplan.report.facts.names import budget_kind, category_name
 from fleetplan.report.facts.series import PlanSeries, left_out
+from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money
 from fleetplan.v1 import BudgetKind, BudgetUsage, Plan
 
 _MOST_BUDGETS = 6
+MOST_YEARS = 6  # That fit across a page or a screen.
 CATEGORY_COLUMNS = [
     column.text("Category", lambda row: category_name(row.category)),
     column.money("Amount"),
@@ -25,8 +27,6 @@ _BUDGET_COLUMNS = [
     column.text("Through", "last_period"),
     column.money("Budget", "amount"),
     column.money("Spent"),
-    column.money("Reserve"),
-    column.money("Left", "free"),
 ]
 
 
@@ -44,14 +44,58 @@ def sections(plan: Plan) -> list[Section]:
     total = TotalRow("Net present cost", {"Present value": plan.summary.npv_cost})
     categories = figures.categories(plan)
     blocks: list[AnyBlock] = [
+        _budgets(plan),
         Paragraph(" ".join(intro), media=Medium.PAGE),
+        Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True),
+    ]
+    detail: list[AnyBlock] = [
         Charts(chart, height=1.35, sheet="Summary"),
         budget_charts(plan),
-        Table("Budgets", plan.budgets, _BUDGET_COLUMNS, note=uncovered, to_the_cent=True, sheet="Budgets"),
-        Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True),
         by_label(plan),
     ]
-    return [Section("Cash against budget", blocks, anchor="cash", caution=uncovered)]
+    return [
+        Section("Cash against budget", blocks, anchor="cash", caution=uncovered, in_paper=True),
+        Section("Cash in each period", detail, anchor="spending"),
+    ]
+
+
+def _budgets(plan: Plan) -> Table:
+    def short_of_reserve(row: BudgetUsage) -> float | None:
+        return max(round(figures.reserve_for(plan, row) - row.reserve - row.free, 2), 0) or None
+
+    columns = [
+        *_BUDGET_COLUMNS,
+        column.money("Reserve", lambda row: figures.reserve_for(plan, row)),
+        column.text("Held in it", lambda row: "yes" if row.reserve else "no"),
+        column.money("Left", "free"),
+        column.money("Reserve not covered", short_of_reserve),
+    ]
+    note = "The reserve is the contingency on capex. It comes out of what is left only where it is held."
+    return Table("Budgets", plan.budgets, columns, note=note, most=12, to_the_cent=True, sheet="Budgets")
+
+
+def by_year(plan: Plan) -> Table:
+    """What is paid in each fiscal year, and after the horizon."""
+    calendar, summary = Calendar.of(plan.horizon), plan.summary
+    years = Vocabulary(plan).years()
+    periods = figures.grouped(plan.periods, lambda row: calendar.year_of(calendar.index(row.period)))
+    capex = [round(sum(row.capex for row in periods[year]), 2) for year in years]
+    running = [round(sum(row.opex for row in periods[year]), 2) for year in years]
+    headings = list(years.values())
+    if len(years) > MOST_YEARS:
+        headings[MOST_YEARS - 1 :] = ["The other years"]
+        for amounts in (capex, running):
+            amounts[MOST_YEARS - 1 :] = [sum(amounts[MOST_YEARS - 1 :])]
+    if summary.commitments_past_horizon:
+        late_capex = round(sum(row.amount for row in summary.categories if row.is_capex) - summary.capex, 2)
+        headings.append("Later commitments")
+        capex.append(late_capex)
+        running.append(round(summary.commitments_past_horizon - late_capex, 2))
+    paid = [one + other for one, other in zip(capex, running, strict=True)]
+    lines = {"Capex": capex, "Running costs": running, "Cash paid": paid}
+    rows = [[name, *amounts, sum(amounts)] for name, amounts in lines.items()]
+    columns = [column.text(""), *map(column.money, (*headings, "Total"))]
+    return Table("Cash by year", rows, columns, strong_rows=["Cash paid"])
 
 
 def budget_charts(plan: Plan) -> Charts:
@@ -74,7 +118,7 @@ def _budget_chart(plan: Plan, budget: BudgetUsage) -> BarChart:
         bars.append(ChartSeries("Leases and rents signed", charts.LIGHT, rest))
     elif budget.kind != BudgetKind.BUDGET_KIND_CAPEX:
         bars.append(ChartSeries("Running costs", charts.MID, list(accumulate(row.opex for row in rows))))
-    if budget.reserve:
+    if figures.reserve_for(plan, budget):
         bars.append(ChartSeries("Reserve", charts.DOTTED, [paid * plan.policy.contingency for paid in capex]))
     title = f"{budget_kind(budget).capitalize()} budget, {calendar.span(window)}"
     unit = f"{plan.currency_code} so far; {money(budget.free, plan.currency_code)} is left"

@@ -1,9 +1,10 @@
 """Who sells what, what changes in the estate, and what becomes of the contracts that are already signed."""
 
+from dataclasses import replace
 from typing import Any
 
 from fleetplan.report import column
-from fleetplan.report.blocks import Section, Table
+from fleetplan.report.blocks import Medium, Section, Table
 from fleetplan.report.facts.commitments import ORDERS, Commitment, commitments
 from fleetplan.report.facts.figures import NOT_PAID, grouped
 from fleetplan.report.sections import orders
@@ -15,7 +16,11 @@ def sections(plan: Plan) -> list[Section]:
     signed = commitments(plan)
     not_new_sites = [row for row in signed if row.action != "Build" or row.details]
     works = [row for row in not_new_sites if row.action not in (*ORDERS, "Rent")]
-    works_table = Table("Works and changes", works, orders.columns_without("IT kW"), most=30)
+    columns = [
+        replace(each, heading="Servers or racks", source="units") if each.heading == "Units" else each
+        for each in orders.columns_without("IT kW")
+    ]
+    works_table = Table("Works and changes", works, columns, most=30)
     tables = [_by_quote([row for row in signed if row.action in ORDERS]), works_table, already_signed(plan)]
     return [Section("Deals, works and changes", tables, anchor="deals")]
 
@@ -33,7 +38,14 @@ def _by_quote(ordered: list[Commitment]) -> Table:
     columns = [*map(column.text, ("Quote", "Vendor", "Action", "System")), column.count("Units")]
     columns += [column.share("Share of new GPUs"), column.money("Discount"), column.money("Value")]
     note = "What the plan buys and leases, beyond what is already signed. A vendor's cap counts both."
-    return Table("By quote", sorted(rows, key=lambda row: -row[-1]), columns, note=note, sheet="By quote")
+    return Table(
+        "By quote",
+        sorted(rows, key=lambda row: -row[-1]),
+        columns,
+        note=note,
+        media=Medium.DATA,
+        sheet="By quote",
+    )
 
 
 def already_signed(plan: Plan) -> Table:

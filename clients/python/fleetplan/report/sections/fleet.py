@@ -12,8 +12,11 @@ from fleetplan.v1 import Plan
 
 
 def sections(plan: Plan) -> list[Section]:
-    chart = Charts(mix_chart(plan), height=1.9, sheet="Summary")
-    return [Section("Fleet mix over time", [chart, _last_mix(plan)], anchor="fleet")]
+    chart = Charts(mix_chart(plan), height=1.6, sheet="Summary")
+    return [
+        Section("Fleet mix over time", [chart], anchor="fleet", in_paper=True),
+        Section("", [_last_mix(plan)]),
+    ]
 
 
 def mix_chart(plan: Plan) -> list[BarChart]:
@@ -40,11 +43,12 @@ def _last_mix(plan: Plan) -> Table:
         held = {block: [row for row in its if row.block in (block, "")] for block in blocks}
         gpus = {block: round(sum(row.gpus for row in held[block]), 6) for block in blocks}
         busiest, fewest = max(blocks, key=gpus.__getitem__), min(gpus.values())
-        swing = [fewest, gpus[busiest], busiest] if fewest < gpus[busiest] else [None, None, None]
-        mean = sum(row.gpus * shares[row.block] for row in its)
+        least, most = figures.whole_gpus(fewest), figures.whole_gpus(gpus[busiest])
+        swing = [least, most, busiest] if least < most else [None, None, None]
+        mean = figures.whole_gpus(sum(row.gpus * shares[row.block] for row in its))
         replicas = [sum(row.replicas for row in held[busiest]) or None, figures.replica_sizes(held[busiest])]
         rows.append([workload, mean, figures.served_by(plan, its), *swing, *replicas])
-    columns = [column.text("Workload"), column.number("GPUs"), column.text("On")]
+    columns = [column.text("Workload"), column.number("GPUs"), column.text("GPUs of each system")]
     columns += [column.number("Fewest GPUs"), column.number("Most GPUs"), column.text("Busiest hours")]
     columns += [column.count("Most replicas" if blocks[0] else "Replicas"), column.text("Replicas x GPUs")]
     rows.sort(key=lambda row: -row[1])

@@ -49,10 +49,8 @@ def bottlenecks(plan: Plan) -> list[Section]:
         ]
     sites = {row.site for row in plan.site_usage}
     texts = [row.description for row in sorted(plan.bottlenecks, key=lambda row: row.subject in sites)]
-    advice = "To learn whether raising one would save money, run fleetplan why."
-    if plan.HasField("reasons"):
-        advice = "What raising one would save is under Why this plan."
-    intro = Paragraph(f"These limits leave no room for one more unit or rental. {advice}", media=Medium.PAGE)
+    worth = " What raising one would save is under Why this plan." if plan.reasons.marginal_values else ""
+    intro = Paragraph(f"These limits leave no room for one more unit or rental.{worth}", media=Medium.PAGE)
     return [
         Section("What binds", [intro, *_listed(texts, 20, "Bottlenecks")], anchor="limits", sheet="Summary")
     ]

@@ -18,13 +18,14 @@ from fleetplan.report.blocks import (
 )
 from fleetplan.report.charts import DARK, TimelineBar, TimelineChart, clipped
 from fleetplan.report.facts import wording
-from fleetplan.report.facts.commitments import ORDERS, Commitment, commitments, most_gpus, signed_now
+from fleetplan.report.facts.commitments import ORDERS, Commitment, commitments, most_gpus
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.facts.names import heading
 from fleetplan.report.facts.series import PlanSeries
+from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.tables import LABEL
-from fleetplan.schema.words import count
+from fleetplan.schema.words import count, listing
 from fleetplan.v1 import Plan
 
 # `files.read_decisions` knows an order book by these headings.
@@ -43,6 +44,7 @@ _COLUMNS = [
 ]
 _ADDED_UP = [each for each in _COLUMNS if each.is_number and each.heading != "Price each"]
 _LISTS = {"Order": "Orders", "Lease": "Leases", "Build": "Builds", "Rent": "Rentals"}
+_MOST_LINES = 5  # For each period on the first page.
 _DONE = {"Lease": " leased", "Retire": " retired"}
 
 
@@ -66,22 +68,49 @@ def sections(plan: Plan) -> list[Section]:
         rows = [row for row in signed if row.action == action]
         columns = columns_without("Action", "Vendor", "Ready in" if action == "Rent" else "Price each")
         blocks.append(Table(title, rows, columns, to_the_cent=True, media=Medium.DETAILS))
-    return [Section("Orders, builds and deliveries", blocks, anchor="timeline")]
+    return [Section("Orders, builds and deliveries", blocks, anchor="timeline", in_paper=True)]
 
 
-def to_sign_now(plan: Plan, most_unmerged: int = 10) -> Table:
-    """The first period's commitments. If there are many, those that differ only by place share a row."""
-    now = signed_now(plan)
-    total = TotalRow("Total", {"Value": sum(row.value for row in now)})
-    if len(now) > most_unmerged:
-        alike = grouped(
-            now,
-            lambda row: (row.action, row.system, row.ready, row.through, row.block, row.quote, row.details),
-        )
-        now = [_merged(rows) for rows in alike.values()]
-    brief = [row._replace(details=row.terms) for row in now]
-    columns = columns_without("Order date", "Quote", "Vendor", "Price each", "Discount")
-    return Table(f"To sign now, in {plan.horizon.start}", brief, columns, totals=[total], media=Medium.PAGE)
+def to_sign(plan: Plan) -> Table:
+    """What is signed in the first period and in the next, with a row for each kind and seller."""
+    words, calendar = Vocabulary(plan), Calendar.of(plan.horizon)
+    signed = grouped(commitments(plan), lambda row: row.start)
+    now, following = (_merged(signed[calendar.label(period)]) for period in (0, 1))
+    rows: list[list[CellValue]] = []
+    totals = {f"To sign now, in {calendar.label(0)}": now, f"To sign next, in {calendar.label(1)}": following}
+    for title, lines in totals.items():
+        if lines:
+            rows.append([title, None, None, sum(row.value for row in lines)])
+            rows += [_line(words, row) for row in _largest(lines)]
+    columns = [*map(column.text, ("", "Terms", "Ready")), column.money("Value")]
+    return Table("What is signed", rows, columns, strong_rows=list(totals), media=Medium.PAGE)
+
+
+def _largest(lines: list[Commitment]) -> list[Commitment]:
+    """The lines, or if they are many the largest, and one for the rest."""
+    if len(lines) <= _MOST_LINES:
+        return lines
+    by_value = sorted(lines, key=lambda row: -row.value)
+    shown, rest = by_value[: _MOST_LINES - 1], by_value[_MOST_LINES - 1 :]
+    others = Commitment("", count(len(rest), "smaller step"), sum(row.value for row in rest))
+    return [*(row for row in lines if row in shown), others]
+
+
+def _line(words: Vocabulary, row: Commitment) -> list[CellValue]:
+    if row.action == "Rent":
+        hours = " at most, by the hour" if row.block else ""
+        what = f"Rent {count(row.gpus or 0, f'{row.system} GPU')}{hours}"
+        return [what, row.place, f"through {row.through}", row.value]
+    if row.system:
+        where = "in" if row.action == "Retire" else "for"
+        what = f"{row.action} {words.units(row.units or 0, row.system)} {where} {row.place}"
+        return [what, row.terms, row.ready, row.value]
+    return [
+        f"{row.action} {row.place or row.details}".strip(),
+        row.place and row.details,
+        row.ready,
+        row.value,
+    ]
 
 
 def _sums(rows: Sequence[Commitment]) -> dict[str, Any]:
@@ -93,12 +122,28 @@ def _sums(rows: Sequence[Commitment]) -> dict[str, Any]:
     return sums
 
 
-def _merged(rows: list[Commitment]) -> Commitment:
-    if len(rows) == 1:
-        return rows[0]
-    details = rows[0].details and f"{rows[0].details} each"
-    place = count(len(rows), "offer" if rows[0].action == "Rent" else "site")
-    return rows[0]._replace(place=place, details=details, **_sums(rows))
+def _merged(rows: list[Commitment]) -> list[Commitment]:
+    """The commitments, with those for one system on the same terms together, whatever their site or stage."""
+
+    def kind(row: Commitment) -> tuple[str, ...]:
+        is_own_line = row.action == "Rent" or not row.system
+        return (
+            row.action,
+            row.system,
+            row.quote,
+            *((row.place, row.through, row.details) if is_own_line else ()),
+        )
+
+    merged = []
+    for alike in grouped(rows, kind).values():
+        places = list(dict.fromkeys(row.place for row in alike))
+        ready = " to ".join(dict.fromkeys((min(row.ready for row in alike), max(row.ready for row in alike))))
+        place = listing(places) if len(places) < 3 else count(len(places), "site")
+        line = alike[0]._replace(place=place, ready=ready, **_sums(alike))
+        if line.action == "Rent":
+            line = line._replace(gpus=most_gpus(alike))
+        merged.append(line._replace(details="") if line.action == "Retire" and len(alike) > 1 else line)
+    return merged
 
 
 def order_book(plan: Plan) -> list[Section]:

@@ -30,9 +30,9 @@ def sections(plan: Plan) -> list[Section]:
     ]
     reliance = wording.reliance(plan)
     intro = (
-        "A rate is yours, a public measurement, or an estimate from the figures of the model and the "
-        "hardware. Nine times in ten the true rate lies between the rate divided by its band and the rate "
-        f"times it. At the low end, the same work needs more GPUs than are planned. {reliance}"
+        "A throughput is yours, a public measurement, or an estimate from the figures of the model and the "
+        "hardware. Nine times in ten the truth lies between it divided by its band and it times "
+        f"its band. At the low end, the same work needs more GPUs than are planned. {reliance}"
     )
     rows = sorted(plan.estimates, key=share, reverse=True)
     most = min(sum(share(row) > 0 for row in rows) or _MOST_ROWS, _MOST_ROWS)
@@ -41,5 +41,5 @@ def sections(plan: Plan) -> list[Section]:
         Table("", rows, columns, intro=intro, most=most, key_columns=2, sheet="Rates"),
         Bullets("Systems that were ruled out", ruled_out, most=12),
     ]
-    caution = Link(reliance, "the rates", "rates") if reliance else ""
-    return [Section("How sure the rates are", blocks, anchor="rates", caution=caution)]
+    caution = Link(reliance, "the throughput", "rates") if reliance else ""
+    return [Section("How sure the throughput is", blocks, anchor="rates", caution=caution)]

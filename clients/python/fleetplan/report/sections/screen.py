@@ -72,7 +72,7 @@ def around_findings(plan: Plan, opening: str, findings: list[Section]) -> list[S
 def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     warnings = ("Warnings", bullets(wording.cautions(plan), most.warnings))
     if not plan.HasField("summary"):
-        why = paragraph(f"{wording.alerts(plan)} {wording.no_plan(plan)}".strip())
+        why = paragraph(f"{wording.alerts(plan)} {wording.no_plan_with_advice(plan)}".strip())
         return [("", why), *_conflicts(plan, most.conflicts, most.periods and 3 * most.periods), warnings]
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = map(wording.money_of(plan), (plan.summary.npv_cost, figures.cash_to_pay(plan)))

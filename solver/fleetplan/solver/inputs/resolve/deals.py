@@ -7,7 +7,7 @@ from contextlib import suppress
 from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
-from fleetplan.v1 import Problem, SignedOrder, System
+from fleetplan.v1 import DiscountKind, Problem, SignedOrder, System
 
 
 def fill_deals(problem: Problem, calendar: Calendar, assumed: Assumptions) -> None:
@@ -58,6 +58,8 @@ def _fill_quotes(problem: Problem, assumed: Assumptions) -> None:
             unused.add("discount_kind")
         if not quote.unit_price:
             unused.add("deposit_fraction")
+        if quote.discounts and quote.staged_delivery_months:
+            assumed.fill(quote, "discount_kind", DiscountKind.DISCOUNT_KIND_PER_ORDER, path, quote.id)
         assumed.defaults(quote, path, quote.id, unused)
         assumed.fill(quote, "vendor", quote.id, path, noted=False)
         system = systems.get(quote.system, System(order_cost=[0]))

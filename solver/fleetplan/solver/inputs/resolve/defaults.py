@@ -6,6 +6,7 @@ from fleetplan.schema.fields import fields_of, rows_of, rule_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions, note_rounding
 from fleetplan.solver.inputs.resolve.catalog import source_of
+from fleetplan.solver.inputs.resolve.changes import share_demand, split_at_changes
 from fleetplan.solver.inputs.resolve.currency import convert_rows, converted
 from fleetplan.solver.inputs.resolve.deals import at_best_price, fill_deals
 from fleetplan.solver.inputs.resolve.demand import fill_demand, fill_timing
@@ -42,6 +43,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     assumed = Assumptions()
     assumed.defaults(filled, "problem")
     convert_rows(filled, assumed)
+    stretches = split_at_changes(filled)
     has_menus = any(row.HasField("inference") or row.replica_sizes for row in filled.workloads)
     assumed.defaults(filled.policy, "problem.policy", unused=() if has_menus else ("rounding_allowance",))
     assumed.defaults(filled.finance, "problem.finance")
@@ -68,6 +70,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     # Growth is written out for every period, so a horizon that is too long is left for validation to refuse.
     if calendar.periods <= rule_of(fields_of(filled.horizon)["periods"]).max:
         fill_timing(filled, calendar, assumed)
+        share_demand(filled, stretches)
     return filled, assumed.rows
 
 

@@ -15,10 +15,11 @@ _YEARS_OF_FALL = 5  # As many as `later_growth` holds.
 
 def fill_demand(problem: Problem, assumed: Assumptions) -> None:
     for path, workload in rows_of(problem, "workloads"):
-        if workload.HasField("training"):  # A run has no peaks to hold room for.
-            assumed.fill(workload, "target_utilization", 1, path, noted=False)
-            assumed.fill(workload, "spike_buffer", 0, path, noted=False)
-        elif not workload.growth_per_year > 0:  # `fill_timing` gives a rising workload its peak.
+        is_run = workload.HasField("training")
+        if is_run or workload.batch:  # Nobody waits for it, so it holds no room for peaks.
+            assumed.fill(workload, "target_utilization", 1, path, workload.id, noted=not is_run)
+            assumed.fill(workload, "spike_buffer", 0, path, workload.id, noted=not is_run)
+        if not (is_run or workload.growth_per_year > 0):  # `fill_timing` gives a rising workload its peak.
             shown = "the top of its daily shape" if workload.daily_shape else "the same as demand"
             assumed.fill(workload, "peak_demand", workload.demand, path, workload.id, shown=shown)
         if workload.past_demand:

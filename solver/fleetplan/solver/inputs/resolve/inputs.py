@@ -8,7 +8,7 @@ import numpy as np
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.loads import Loads
-from fleetplan.solver.inputs.resolve.table import InputTable, Quotes
+from fleetplan.solver.inputs.resolve.table import InputTable, OrderTerms, Quotes
 from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
 
 HOURS_PER_MONTH = 730
@@ -32,6 +32,7 @@ class Inputs:
         self.serverless = InputTable("offer", problem.serverless_offers, self.calendar)
         self.workloads = InputTable("workload", problem.workloads, self.calendar)
         self.quotes = Quotes(problem, self.systems, self.calendar)
+        self.order_terms = OrderTerms(self.quotes, self.calendar)
         self.signed_orders = InputTable("signed", problem.signed_orders, self.calendar)
         self.signed_rentals = InputTable("signed", problem.signed_rentals, self.calendar)
         self.equipment = InputTable("equipment", problem.equipment, self.calendar)

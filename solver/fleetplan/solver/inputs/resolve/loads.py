@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleetplan.schema.periods import HOURS_PER_DAY, Calendar, blocks_of
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.arrays import BLOCK, ON_SYSTEM, PERIOD, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.v1 import Horizon, Workload
 
@@ -56,9 +56,14 @@ class Loads:
         spike = self.peak * (1 + workloads.number("spike_buffer")[:, None, None])
         self.required: Floats = spike if self.day_is_cut else np.maximum(self.steady, spike)
 
-        self.mean_steady: Floats = (self.steady * self.share).sum(axis=1)  # [workload, period]
+        self.mean_steady: Floats = (self.steady * self.share).sum(axis=BLOCK)  # [workload, period]
         # [workload, period]: the capacity that would do, if it were held all day.
-        self.needed: Floats = np.maximum(self.required.max(axis=1), self.mean_steady)
+        self.needed: Floats = np.maximum(self.required.max(axis=BLOCK), self.mean_steady)
+
+        self.is_batch: Bools = np.array([workload.batch for workload in workloads.rows], dtype=bool)
+        # [workload, period]: the most capacity that it could want in one block, which is the shortest.
+        whole_day = np.where(self.is_batch[:, None], self.needed, self.mean_steady) / self.share.min()
+        self.most_at_once: Floats = np.maximum(self.required.max(axis=BLOCK), whole_day)
 
         # [workload]
         self.outage: Ints = np.array([workload.survives_loss_of for workload in workloads.rows])
@@ -88,7 +93,8 @@ class Loads:
         self.rate: Floats = self.throughput[..., None] * gain[:, None]  # [workload, system, period]
         # [workload, 1, period]: dividing by it turns any workload's unit into GPUs, to compare them.
         # One that only serverless offers can serve counts as one GPU at its largest.
-        best, largest = self.rate.max(axis=1, keepdims=True), self.required.max(axis=(1, 2), keepdims=True)
+        best = self.rate.max(axis=ON_SYSTEM, keepdims=True)
+        largest = self.required.max(axis=(BLOCK, PERIOD), keepdims=True)
         self.best_rate: Floats = np.where(best > 0, best, np.where(largest > 0, largest, 1))
 
     def smallest_replica(self, workload: int) -> int:

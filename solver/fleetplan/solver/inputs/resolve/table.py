@@ -80,12 +80,32 @@ class Quotes(InputTable):
         labels = [f"{row.system} from {row.id}" if row.id else row.system for row in rows]
         super().__init__("quote", rows, calendar, labels)
         self.axis = self.axis._replace(details=[{"system": row.system, "quote": row.id} for row in rows])
-        self.position = {(row.system, row.id): position for position, row in enumerate(rows)}
         self.index = {row.id: position for position, row in enumerate(rows) if row.id}
         self.system = self.among(systems, "system")
         self.is_lease = self.given("lease_term_months")
         self.priced: Bools = self.is_lease | np.array([bool(row.unit_price) for row in rows], dtype=bool)
         self.listed: Ints = np.arange(len(systems), len(rows))  # Those of `problem.quotes`.
+
+
+class OrderTerms(InputTable):
+    """The rows of `Quotes`, followed by one more for each later stage in which a quote can deliver."""
+
+    def __init__(self, quotes: Quotes, calendar: Calendar) -> None:
+        stages = np.minimum(quotes.whole("staged_delivery_months") // calendar.months, calendar.periods)
+        pairs = [(quote, 0) for quote in range(len(quotes))]
+        pairs += [(quote, stage + 1) for quote, count in enumerate(stages) for stage in range(count)]
+        self.quote: Ints = np.array([quote for quote, _ in pairs], dtype=np.int64)
+        self.stage: Ints = np.array([stage for _, stage in pairs], dtype=np.int64)  # In periods.
+        labels = [quotes.axis.labels[quote] + (f" stage {stage}" if stage else "") for quote, stage in pairs]
+        super().__init__("quote", [quotes.rows[quote] for quote in self.quote], calendar, labels)
+        self.axis = quotes.axis.take(self.quote)._replace(labels=labels)
+        # By system, quote and the months by which an order is staged.
+        self.position = {
+            (row.system, row.id, stage * calendar.months): position
+            for position, (row, stage) in enumerate(zip(self.rows, self.stage.tolist(), strict=True))
+        }
+        self.system, self.is_lease = quotes.system[self.quote], quotes.is_lease[self.quote]
+        self.priced = quotes.priced[self.quote]
 
 
 def _own_quote(system: System) -> Quote:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats, ratio
-from fleetplan.v1 import DemandSpread
+from fleetplan.v1 import DemandSpread, Problem, Workload
 
 _HIGH = 0.9  # The share of draws below the high path, and above the low.
 _DEVIATIONS_TO_HIGH = NormalDist().inv_cdf(_HIGH)
@@ -40,8 +40,14 @@ class Band:
         return np.where(step > 0, curved, np.maximum(self.middle + np.abs(away) * (edge - self.middle), 0))
 
 
-def demand_band(spread: DemandSpread, forecast: Sequence[float], calendar: Calendar) -> Band:
-    middle = series(forecast, calendar)
+def whole_demand(problem: Problem, workload: Workload, calendar: Calendar) -> Floats:
+    """The forecast of a workload, together with its parts before and after any change."""
+    name = workload.continues or workload.id
+    parts = [series(row.demand, calendar) for row in problem.workloads if name in (row.id, row.continues)]
+    return np.asarray(np.sum(parts, axis=0))
+
+
+def demand_band(spread: DemandSpread, middle: Floats, calendar: Calendar) -> Band:
     if spread.low_demand:
         return Band(series(spread.low_demand, calendar), middle, series(spread.high_demand, calendar))
     if spread.low_factor:

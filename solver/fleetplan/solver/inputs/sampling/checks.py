@@ -2,7 +2,7 @@
 
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import number, percent, quoted
-from fleetplan.solver.inputs.sampling.bands import series, yearly_growth_factor
+from fleetplan.solver.inputs.sampling.bands import series, whole_demand, yearly_growth_factor
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import DemandSpread, Problem, Workload
 
@@ -17,7 +17,8 @@ def spreads_by_workload(problem: Problem) -> list[tuple[Workload, int]]:
     rows = list(enumerate(problem.uncertainty.demand_spreads))
     named = {name: index for index, row in rows for name in row.workloads}
     rest = next((index for index, row in rows if not row.workloads), None)
-    pairs = ((row, named.get(row.id, rest)) for row in problem.workloads if not row.HasField("training"))
+    with_demand = (row for row in problem.workloads if not row.HasField("training"))
+    pairs = ((row, named.get(row.continues or row.id, rest)) for row in with_demand)
     return [(workload, index) for workload, index in pairs if index is not None]
 
 
@@ -28,10 +29,10 @@ def check_spreads(problem: Problem, findings: Findings) -> None:
     pairs = spreads_by_workload(problem)
     for index, spread in enumerate(problem.uncertainty.demand_spreads):
         path = f"{_PATH}.demand_spreads[{index}]"
-        workloads = [workload for workload, own in pairs if own == index]
+        workloads = [workload for workload, own in pairs if own == index and not workload.continues]
         _check_form(spread, path, findings)
         if findings.clean(path):
-            _check_against_forecasts(spread, workloads, path, calendar, findings)
+            _check_against_forecasts(problem, spread, workloads, path, findings)
     if (cells := len(pairs) * calendar.periods) > _MOST_CELLS:
         description = (
             f"Its workloads have {cells:,} periods in all, and the limit is {_MOST_CELLS:,}. "
@@ -72,8 +73,9 @@ def _check_form(spread: DemandSpread, path: str, findings: Findings) -> None:
 
 
 def _check_against_forecasts(
-    spread: DemandSpread, workloads: list[Workload], path: str, calendar: Calendar, findings: Findings
+    problem: Problem, spread: DemandSpread, workloads: list[Workload], path: str, findings: Findings
 ) -> None:
+    calendar = Calendar.of(problem.horizon)
     if not workloads:
         findings.add("CONTRADICTION", path, "No workload is left for this row to apply to. Remove it.")
     elif spread.low_demand and len(workloads) > 1:
@@ -81,9 +83,9 @@ def _check_against_forecasts(
         findings.add("CONTRADICTION", f"{path}.workloads", description)
         return
     for workload in workloads:
-        forecast = series(workload.demand, calendar)
+        forecast = whole_demand(problem, workload, calendar)
         for name, side, sign in (("low_demand", "above", 1), ("high_demand", "below", -1)):
-            case = series(getattr(spread, name) or workload.demand, calendar)
+            case = series(getattr(spread, name) or forecast.tolist(), calendar)
             if (is_wrong := sign * (case - forecast) > 1e-9 * forecast).any():
                 period = int(is_wrong.argmax())
                 description = (

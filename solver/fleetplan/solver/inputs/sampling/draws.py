@@ -7,8 +7,14 @@ from enum import IntEnum
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Floats
-from fleetplan.solver.inputs.sampling.bands import demand_band, drifting_band, steady_band
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.inputs.sampling.bands import (
+    demand_band,
+    drifting_band,
+    series,
+    steady_band,
+    whole_demand,
+)
 from fleetplan.solver.inputs.sampling.checks import spreads_by_workload
 from fleetplan.v1 import Problem, Workload
 
@@ -34,7 +40,7 @@ class Draws:
 
 
 def draw(problem: Problem, count: int, stream: Stream) -> Draws:
-    """So many draws. A larger count or a further spread adds to them, and changes none that were there."""
+    """Random draws from the spreads. A larger count or a further spread changes none that were there."""
     uncertainty, calendar = problem.uncertainty, Calendar.of(problem.horizon)
 
     def generator(*source: int) -> np.random.Generator:
@@ -46,9 +52,11 @@ def draw(problem: Problem, count: int, stream: Stream) -> Draws:
     shared = generator(1, 1).standard_normal((count, calendar.periods)) * math.sqrt(correlation)
     demand = np.zeros((count, len(pairs), calendar.periods))
     for w, (workload, index) in enumerate(pairs):
-        own = generator(2, places[workload.id]).standard_normal(shared.shape) * math.sqrt(1 - correlation)
-        band = demand_band(uncertainty.demand_spreads[index], workload.demand, calendar)
-        demand[:, w] = band.paths(shared + own)
+        place = places[workload.continues or workload.id]
+        own = generator(2, place).standard_normal(shared.shape) * math.sqrt(1 - correlation)
+        whole = whole_demand(problem, workload, calendar)
+        band = demand_band(uncertainty.demand_spreads[index], whole, calendar)
+        demand[:, w] = band.paths(shared + own) * ratio(series(workload.demand, calendar), whole, 1.0)
     factors = {}
     for place, name in enumerate(FACTORS):
         if spread := getattr(uncertainty, f"{name}_spread"):

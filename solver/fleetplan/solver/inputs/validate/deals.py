@@ -9,7 +9,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money, quoted
 from fleetplan.solver.inputs.validate.currencies import rate_of
 from fleetplan.solver.inputs.validate.findings import Findings
-from fleetplan.v1 import IntendedOrder, Milestone, Pin, Problem, Quote, SignedOrder
+from fleetplan.v1 import DiscountKind, IntendedOrder, Milestone, Pin, Problem, Quote, SignedOrder
 
 _LEASE = ("lease_price_per_month", "lease_term_months")
 _NOT_FOR_LEASES = ("deposit_fraction", "payments", "discounts", "paid", "due")
@@ -20,6 +20,7 @@ def check_deals(problem: Problem, calendar: Calendar, findings: Findings) -> Non
         if _check_price(quote, path, findings):
             check_payments(quote.payments, quote.deposit_fraction, path, findings)
             _check_tiers(quote, path, findings)
+        _check_stages(quote, path, calendar, findings)
     quotes = {quote.id: quote for _, quote in findings.sound(problem, "quotes")}
     for path, order in findings.sound(problem, "signed_orders"):
         if _check_price(order, path, findings):
@@ -52,6 +53,16 @@ def check_quoted_system(
             "Name another quote, or leave this out."
         )
         findings.add("CONTRADICTION", f"{path}.quote", description)
+
+
+def _check_stages(quote: Quote, path: str, calendar: Calendar, findings: Findings) -> None:
+    months = quote.staged_delivery_months
+    if 0 < months < calendar.months:
+        description = f"It is shorter than a period. Give {calendar.months} months or more, or leave it out."
+        findings.add("OUT_OF_RANGE", f"{path}.staged_delivery_months", description)
+    if months and quote.discount_kind == DiscountKind.DISCOUNT_KIND_INCREMENTAL:
+        description = "The stages of one order share one price. Give per_order or all_units."
+        findings.add("CONTRADICTION", f"{path}.discount_kind", description)
 
 
 def _check_price(row: Quote | SignedOrder, path: str, findings: Findings) -> bool:

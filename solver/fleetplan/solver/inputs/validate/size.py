@@ -5,6 +5,7 @@ from collections import Counter
 from google.protobuf.message import Message
 
 from fleetplan.schema.fields import rule_of
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Outage, Problem
 
@@ -103,7 +104,9 @@ def _replica_kinds(problem: Problem) -> int:
 
 def _cells_of_deals(problem: Problem) -> int:
     sites, periods = len(problem.sites), problem.horizon.periods
-    timed = (len(problem.quotes) + len(problem.equipment)) * sites + len(problem.power_options)
+    months = Calendar.of(problem.horizon).months
+    stages = sum(min(max(quote.staged_delivery_months, 0) // months, periods) for quote in problem.quotes)
+    timed = (len(problem.quotes) + stages + len(problem.equipment)) * sites + len(problem.power_options)
     timed += sum(row.may_retire for row in problem.existing_fleet)
     dates = sum(min(max(order.max_deferral_months, 0) + 1, periods) for order in problem.signed_orders)
     sites_in = Counter(site.campus for site in problem.sites)

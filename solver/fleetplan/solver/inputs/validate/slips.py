@@ -87,7 +87,7 @@ def _rents_of_servers(problem: Problem, catalog: Catalog, usd: float) -> Iterato
 
 
 def _prices_of_known_systems(problem: Problem, catalog: Catalog, usd: float) -> Iterator[_Price]:
-    known = {system.id: system for system in catalog.systems if system.unit_price}
+    known = {system.id: system for system in catalog.systems if any(system.unit_price[:1])}
     gpus = {system.id: system.gpus_per_unit for system in problem.systems}
     for path, row in rows_of(problem, "systems", "quotes"):
         system = known.get(getattr(row, "system", row.id))

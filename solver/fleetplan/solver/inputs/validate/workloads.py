@@ -18,7 +18,13 @@ _NOT_FOR_RUNS = (
     "past_demand",
     "past_peak_demand",
     "replica_sizes",
+    "batch",
+    "changes",
 )
+_NOT_FOR_BATCH = {
+    "daily_shape": "The plan chooses the hours of batch work.",
+    "serving_cost_per_demand_hour": "Batch work has no traffic to share among regions.",
+}
 
 
 def check_workload(workload: Workload, path: str, calendar: Calendar | None, findings: Findings) -> None:
@@ -32,6 +38,10 @@ def check_workload(workload: Workload, path: str, calendar: Calendar | None, fin
         _check_later_demand(workload, path, findings)
         _check_seasons(workload, path, calendar, findings)
         check_peak(workload, path, calendar, findings)
+        _check_changes(workload, path, findings)
+        for name, why in _NOT_FOR_BATCH.items():
+            if workload.batch and getattr(workload, name):
+                findings.add("CONTRADICTION", f"{path}.{name}", f"{why} Remove this, or batch.")
 
 
 def check_run_places(problem: Problem, findings: Findings) -> None:
@@ -132,6 +142,24 @@ def _check_demand(workload: Workload, path: str, findings: Findings) -> None:
             findings.add("WRONG_LENGTH", f"{path}.daily_shape", description)
         elif max(workload.daily_shape) < 1e-9 and findings.clean(f"{path}.daily_shape"):
             findings.add("OUT_OF_RANGE", f"{path}.daily_shape", "It is 0 all day. Give some hour a share.")
+
+
+def _check_changes(workload: Workload, path: str, findings: Findings) -> None:
+    for index, change in enumerate(workload.changes):
+        field = f"{path}.changes[{index}]"
+        given = [each.name for each, _ in change.ListFields() if each.name != "period"]
+        of_a_job = [name for name in given if name != "throughput_per_gpu"]
+        if not given:
+            findings.add("MISSING", field, "It changes nothing. Give a model, a length, a limit or a rate.")
+        elif of_a_job and not workload.HasField("inference"):
+            description = "Only a workload with inference has this. Change its throughput_per_gpu instead."
+            findings.add("CONTRADICTION", f"{field}.{of_a_job[0]}", description)
+        elif change.HasField("max_tpot_ms") and change.HasField("min_tokens_per_second_per_user"):
+            description = "It says the same as min_tokens_per_second_per_user. Give only one."
+            findings.add("CONTRADICTION", f"{field}.max_tpot_ms", description)
+        if index and change.period <= workload.changes[index - 1].period:  # Labels sort as periods do.
+            description = "Changes go by rising period, one in each. Reorder them, or merge the two."
+            findings.add("CONTRADICTION", f"{field}.period", description)
 
 
 def _check_later_demand(workload: Workload, path: str, findings: Findings) -> None:

@@ -96,10 +96,10 @@ def _spent_budgets(fleet: Fleet, limit: Limit, plan: Plan) -> Iterator[Binding]:
 
 def _lot_price(fleet: Fleet, plan: Plan) -> float:
     """The price of the dearest lot that the plan orders, or else of the cheapest that it could buy."""
-    inputs, bought, quotes = fleet.inputs, fleet.purchases, fleet.inputs.quotes
+    inputs, bought, quotes = fleet.inputs, fleet.purchases, fleet.inputs.order_terms
     if plan.orders:
         lot = dict(zip(quotes.position, bought.multiple.ravel().tolist(), strict=True))
-        return float(max(order.unit_price * lot[order.system, order.quote] for order in plan.orders))
+        return float(max(order.unit_price * lot[order.system, order.quote, 0] for order in plan.orders))
     prices = (bought.price * bought.multiple)[quotes.priced & ~quotes.is_lease & inputs.serves[bought.system]]
     return float(prices.min()) if prices.size and len(inputs.sites) else 0
 

@@ -30,7 +30,7 @@ def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     more tightly, which is where the site is larger than demand could fill.
     """
     bought, pods, sites = fleet.purchases, fleet.pods, fleet.sites
-    accepts = sites.accepts.repeat(len(inputs.quotes)).lag(-bought.lead)
+    accepts = sites.accepts.repeat(len(inputs.order_terms)).lag(-bought.lead)
     may_wait = (bought.delivery > bought.due) | sites.is_unsteady[:, None]
     loose = may_wait | (bought.useful_lots < bought.fitting_lots)
     where = accepts.varies() & (bought.most_lots > 0) & loose

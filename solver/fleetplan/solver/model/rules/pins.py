@@ -45,7 +45,8 @@ def price_changes_of_mind(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     if not intentions.change_cost_per_gpu:
         return
     covered = np.isin(inputs.now, inputs.calendar.window("", intentions.last_period))
-    more = (bought.units - Linear.constant(ordered_in(inputs, intentions.orders))) * covered
+    ordered = bought.units.group(inputs.order_terms.quote, len(inputs.order_terms))  # All in the first stage.
+    more = (ordered - Linear.constant(ordered_in(inputs, intentions.orders))) * covered
     dropped = model.positive_part("dropped", bought.axes, -more, bought.lead)
     changed = more + dropped * 2  # The absolute value of `more`.
     model.penalize((changed * (bought.gpus_per_unit * intentions.change_cost_per_gpu)).by_period())

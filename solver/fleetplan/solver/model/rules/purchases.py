@@ -14,7 +14,7 @@ from fleetplan.solver.model.variables.fleet import Fleet
 
 
 def pay_for_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
-    """The price is paid by the quote's schedule.
+    """The price is paid by the quote's schedule. It is that of the period of signing, in every stage.
 
     value[q, s, o] = price[q, o] * ordered[q, s, o]                                  (money)
     """
@@ -26,7 +26,7 @@ def pay_by_quote(
     model: Model, inputs: Inputs, fleet: Fleet, axes: Axes, value: Linear, memo: str = ""
 ) -> None:
     """Book a value, by [quote, anything, order period], as capex."""
-    bought, quotes = fleet.purchases, inputs.quotes
+    bought, quotes = fleet.purchases, inputs.order_terms
     deposit = quotes.number("deposit_fraction")[:, None, None]
     fleet.books.pay(categories.HARDWARE, axes, value * deposit, inputs.now, memo or "deposit")
     rest = 1 - deposit
@@ -56,7 +56,7 @@ def pay_order_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     lots[q, s, o] <= most_lots[q, s, o] * any_order[q, s, o],  any_order in {0, 1}   (lots)
     """
     bought = fleet.purchases
-    cost = inputs.quotes.series("order_cost")[:, None, :]
+    cost = inputs.order_terms.series("order_cost")[:, None, :]
     share = bought.lots * ratio((cost > 0).astype(float), bought.most_lots, 0.0)
     any_order = model.round_up("any_order", bought.axes, share, 1, bought.lead)
     fleet.books.pay(categories.ORDER, bought.axes, any_order * cost, bought.delivery)

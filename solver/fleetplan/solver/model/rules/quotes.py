@@ -8,6 +8,7 @@ from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules.purchases import pay_by_quote
+from fleetplan.solver.model.variables.discounts import DISCOUNT
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
@@ -20,7 +21,7 @@ def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.limit(
         "problem.quotes[{}].max_deliveries",
         (Axis("quote", list(quotes.index)), inputs.periods),
-        bought.when_due(bought.units).sum(SITE).take(quotes.listed),
+        bought.over_stages(bought.when_due(bought.units).sum(SITE)).take(quotes.listed),
         quotes.limit("max_deliveries")[quotes.listed],
         title="{subject}'s allocation",
         remedy="{subject} must deliver {amount} more unit{s}",
@@ -35,10 +36,12 @@ def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     min_order_units[q] * any_order[q, o] <= sum_s ordered[q, s, o]                   (units)
     """
-    least = inputs.quotes.number("min_order_units")[:, None]
-    axes = (inputs.quotes.axis, inputs.periods)
-    ordered = fleet.purchases.units.sum(SITE) * (least > fleet.purchases.multiple[:, 0])
-    used = model.any_of("quote_used", axes, ordered, fleet.purchases.most_units)
+    bought, quotes = fleet.purchases, inputs.quotes
+    least = quotes.number("min_order_units")[:, None]
+    axes = (quotes.axis, inputs.periods)
+    ordered = bought.over_stages(bought.units.sum(SITE)) * (least > quotes.number("order_multiple")[:, None])
+    most = bought.over_stages(Linear.constant(bought.most_units)).fixed_part()
+    used = model.any_of("quote_used", axes, ordered, most)
     model.require("min_order", axes, used * least - ordered)
     model.may_waive(
         "problem.quotes[{}].min_order_units",
@@ -67,17 +70,18 @@ def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
     units[j, o] <= ordered[q, o],   units[j, o] <= most[q, o] * reached[j, o]        (units)
     all units:    from_units[j] * reached[j] <= the whole volume
+    per order:    from_units[j] * reached[j, o] <= the volume of o, in all its stages
     incremental:  units[j, up to o] + (from_units[j] - 1) * reached[j, o] <= the volume up to o
     """
     tiers = fleet.discounts
     model.require("tier_ordered", tiers.axes, tiers.units - tiers.ordered)
     model.require("tier_open", tiers.axes, tiers.units - tiers.reached * tiers.most, where=tiers.most > 0)
-    both = tiers.binaries.varies() & tiers.binaries.lag(1).varies()
+    both = tiers.binaries.varies() & tiers.binaries.lag(1).varies() & tiers.incremental
     model.require("tier_stays", tiers.axes, tiers.binaries.lag(1) - tiers.binaries, where=both)
     needed = tiers.binaries * (tiers.threshold - tiers.incremental) + tiers.units.so_far() * tiers.incremental
     model.require("tier_volume", tiers.axes, needed - tiers.volume, where=tiers.binaries.varies())
-    axes = (inputs.quotes.axis, Axis("site", [""]), inputs.periods)
-    pay_by_quote(model, inputs, fleet, axes, tiers.units_off * -fleet.purchases.price, "discount")
+    axes = (inputs.order_terms.axis, Axis("site", [""]), inputs.periods)
+    pay_by_quote(model, inputs, fleet, axes, tiers.units_off * -fleet.purchases.price, DISCOUNT)
 
 
 def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
@@ -89,7 +93,7 @@ def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     bought, signed = fleet.purchases, fleet.signed
     excess = Linear.zeros(len(vendors))
     for table, gpus in (
-        (inputs.quotes, (bought.units * bought.gpus_per_unit).sum(SITE, PERIOD)),
+        (inputs.order_terms, (bought.units * bought.gpus_per_unit).sum(SITE, PERIOD)),
         (inputs.signed_orders, signed.volume * inputs.gpus_per_unit[signed.system]),
     ):
         excess += over_shares(vendors, table, gpus.reshape(len(table), 1)).sum(PERIOD)

@@ -72,7 +72,9 @@ def left_by(fleet: Fleet, steps: TailSteps) -> FleetLeft:
         return in_service.move(PERIOD, delivery + life - end, longest)
 
     units = bought.by_system(serving(bought.units, bought.delivery, bought.life))
-    owned = by_life_left(bought.units * ~inputs.quotes.is_lease[:, None, None], bought.delivery, bought.life)
+    owned = by_life_left(
+        bought.units * ~inputs.order_terms.is_lease[:, None, None], bought.delivery, bought.life
+    )
     signed_owned = kept * ~inputs.signed_orders.given("lease_term_months")[:, None]
     installed = np.zeros((*pods.bought.shape[:PERIOD], len(steps)))
     for e, s, count, until in pods.installed:

@@ -18,19 +18,23 @@ from fleetplan.solver.model.variables.works import CapitalWorks
 def charge_opening_value(model: Model, inputs: Inputs, fleet: Fleet) -> float:
     """Charge the value of all that is there at the start, and give the total."""
     total = 0.0
-    for memo, axis, values in (
+    for memo, axis, values in opening_values(inputs, fleet):
+        amounts = Linear.constant(values[:, None])
+        model.spend(categories.OPENING_VALUE, (axis, inputs.period_axis(1)), amounts, memo)
+        total += values.sum()
+    return total
+
+
+def opening_values(inputs: Inputs, fleet: Fleet) -> tuple[tuple[str, Axis, Floats], ...]:
+    """Each kind of thing that is there at the start: its memo in the ledger, its rows, and their values."""
+    return (
         ("existing", fleet.existing.axes[ROW], _existing(inputs, fleet)),
         ("units", fleet.signed.axes[ROW], _signed_orders(inputs, fleet)),
         ("prepayment", inputs.signed_rentals.naming("offer"), _prepaid_rentals(inputs, fleet)),
         ("build", inputs.sites.axis, _started(inputs, fleet.sites.builds)),
         ("power", inputs.power_options.axis, _started(inputs, fleet.power_options)),
         ("pods", *_installed_pods(inputs, fleet)),
-    ):
-        model.spend(
-            categories.OPENING_VALUE, (axis, inputs.period_axis(1)), Linear.constant(values[:, None]), memo
-        )
-        total += values.sum()
-    return total
+    )
 
 
 def _price_today(inputs: Inputs, system: Ints, otherwise: Floats) -> Floats:

@@ -27,7 +27,10 @@ _DATES = (
 
 
 class Purchases:
-    """The lots that are ordered. Arrays broadcast to [quote, site, order period]."""
+    """The lots that are ordered. Arrays broadcast to [quote, site, order period].
+
+    A quote with staged deliveries has a place on the first axis for each stage, as in `OrderTerms`.
+    """
 
     def __init__(
         self,
@@ -39,14 +42,14 @@ class Purchases:
         leeway: Leeway,
     ) -> None:
         """Add the columns. `useful` is the most GPUs that demand could fill, by [system, site, period]."""
-        quotes, systems, now = inputs.quotes, inputs.systems, inputs.now
+        quotes, systems, now = inputs.order_terms, inputs.systems, inputs.now
         self._inputs, self.system = inputs, quotes.system
         self.axes = (quotes.axis, *sites.axes)
         self.price = quotes.series("unit_price")[:, None, :]
         self.lease_bill = quotes.series("lease_price_per_month")[:, None, :] * inputs.months
         self.gpus_per_unit = inputs.gpus_per_unit[self.system, None, None]
         self.multiple = quotes.number("order_multiple")[:, None, None]
-        self.lead = inputs.periods_up(quotes.whole("lead_time_months"))[:, None, None]
+        self.lead = (inputs.periods_up(quotes.whole("lead_time_months")) + quotes.stage)[:, None, None]
         self.due: Ints = now + self.lead
         self.delivery: Ints = self.due + inputs.delivery_delay[self.system, None, None]
         term = inputs.periods_up(quotes.whole("lease_term_months"))
@@ -90,6 +93,10 @@ class Purchases:
     def in_service(self, by_order: Linear) -> Linear:
         return by_order.spread(PERIOD, self.delivery, self.life, self._inputs.horizon)
 
+    def over_stages(self, by_stage: Linear) -> Linear:
+        """The sum over each quote's stages. Its first axis is that of `inputs.quotes`."""
+        return by_stage.group(self._inputs.order_terms.quote, len(self._inputs.quotes))
+
     def by_system(self, by_quote: Linear) -> Linear:
         return by_quote.group(self.system, len(self._inputs.systems))
 
@@ -102,10 +109,10 @@ class Purchases:
         inputs = self._inputs
         volumes = [
             max(row.min_order_units, row.min_total_units, *(tier.from_units for tier in row.discounts))
-            for row in inputs.quotes.rows
+            for row in inputs.order_terms.rows
         ]
         pinned = least_pinned(inputs, DecisionKind.DECISION_KIND_ORDERS, self.axes)
-        intended = ordered_in(inputs, inputs.problem.intentions.orders)
+        intended = ordered_in(inputs, inputs.problem.intentions.orders)[inputs.order_terms.quote]
         return np.asarray(np.maximum(np.maximum(pinned, intended), np.array(volumes)[:, None, None]))
 
     def _to_dilute(self, wanted: Floats) -> Floats:
@@ -120,7 +127,7 @@ class Purchases:
         )
         for vendor in inputs.problem.vendors:
             if 0 < vendor.max_share < 1:
-                theirs = np.array([row.vendor == vendor.id for row in inputs.quotes.rows])
+                theirs = np.array([row.vendor == vendor.id for row in inputs.order_terms.rows])
                 theirs_signed = [row.vendor == vendor.id for row in signed.rows]
                 total = gpus[theirs].sum() + signed_gpus[theirs_signed].sum()
                 others = total * (1 / vendor.max_share - 1) / self.gpus_per_unit

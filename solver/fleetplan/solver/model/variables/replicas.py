@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import BLOCK, SOURCE, Axis, Bools, Floats, Ints, ratio
+from fleetplan.solver.arrays import SOURCE, Axis, Bools, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.batch import over_the_day
 from fleetplan.solver.model.variables.pools import Pools
 from fleetplan.v1 import Outage
 
@@ -37,10 +38,7 @@ class Replicas:
         rate = rate * (self.size * np.array([kind.relative_rate for kind in kinds]))[:, None]
         self.each: Floats = rate[:, None, None] * pools.efficiency[pools.of_source, None, None]
 
-        whole_day = loads.mean_steady / loads.share.min()  # Held in its shortest block.
-        enough = (np.maximum(loads.required.max(axis=BLOCK), whole_day) / loads.best_rate[:, 0])[
-            self.workload
-        ]
+        enough = (loads.most_at_once / loads.best_rate[:, 0])[self.workload]
         allowed = pools.may_use[self.workload][:, pools.of_source, None] & stocked[self.system]
         most = np.ceil(ratio(enough[:, None, None], self.each, 0.0)) * allowed[:, :, None]
         role = np.where(self.is_whole, Role.LAZY_COUNT, Role.LAZY_FLOW)[:, None, None, None]
@@ -49,7 +47,7 @@ class Replicas:
         self.placed = model.add_columns("place", self.axes, role, most, lot_size=size)
         self.gpus = self.placed * size
 
-        by_source = (self.placed * self.each).group(self.workload, workloads)
+        by_source = over_the_day((self.placed * self.each).group(self.workload, workloads), loads)
         self.capacity = by_source.sum(SOURCE)
         self.owned = (by_source * (np.arange(sources) < len(inputs.sites))[:, None, None]).sum(SOURCE)
         # The capacity that one outage would take, in the place of the first source that it strikes.

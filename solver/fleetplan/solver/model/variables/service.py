@@ -10,6 +10,7 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.variables.batch import over_the_day
 from fleetplan.solver.model.variables.pools import Pools
 from fleetplan.solver.model.variables.replicas import Replicas
 from fleetplan.solver.model.variables.runs import Runs
@@ -64,7 +65,8 @@ class Service:
         self.replicas = Replicas(model, inputs, pools, stocks.may_stand)
 
         speed = (loads.throughput / loads.best_rate[..., 0])[..., None] * pools.efficiency
-        self.by_pool = (self.gpus * speed[..., None, None]).sum(ON_SYSTEM)  # [workload, pool, block, period]
+        # [workload, pool, block, period]
+        self.by_pool = over_the_day((self.gpus * speed[..., None, None]).sum(ON_SYSTEM), loads)
         # The capacity that one outage would take, in the place of the first pool that it strikes.
         struck = np.where(loads.outage[:, None] == Outage.OUTAGE_REGION, pools.region, np.arange(len(pools)))
         self.survives: Bools = (loads.outage > 0)[:, None, None]
@@ -100,8 +102,7 @@ class Service:
         wanted = (loads.throughput > 0)[:, :, None, None] & pools.draws_on[:, None, :, None]
         wanted = wanted & asks[:, None, None, :] & stocked[stock]
         size, whole = stocks.size[stock][..., None, None, None], stocks.is_whole[stock][..., None, None, None]
-        whole_day = loads.mean_steady / loads.share.min()  # Held in its shortest block.
-        enough = np.maximum(loads.required.max(axis=BLOCK), whole_day)[:, None, None, None]
+        enough = loads.most_at_once[:, None, None, None]
         each = loads.rate[:, :, None, None] * size * pools.efficiency[:, None, None]
         most = np.where(whole, np.ceil(ratio(enough, each, 0.0)), np.inf)
         # By [workload, system, pool, block, period]: first in replicas or loose GPUs, and then in GPUs.

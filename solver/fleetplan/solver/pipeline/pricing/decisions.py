@@ -93,6 +93,8 @@ class _DecisionReader:
                 Diagnostic(code=WarningCode.LEFT_OUT, field=path, description=description)
             )
             return
+        if isinstance(row, Order):
+            self._find_stage(row)
         if table.end and getattr(row, table.end):
             self._settle_dates(table, row, path)
         if not table.start or getattr(row, table.start):
@@ -107,6 +109,15 @@ class _DecisionReader:
         elif system and not order.quote and not (system.orderable and system.unit_price):
             selling = [name for name, quote in quotes.items() if quote.system == system.id]
             order.quote = selling[0] if len(selling) == 1 else ""
+
+    def _find_stage(self, order: Order) -> None:
+        """Fill in how far a delivery is staged, if its quote allows that and it gives both its dates."""
+        quote, calendar = self._rows["quote"].get(order.quote), self._calendar
+        if quote and quote.staged_delivery_months and order.order_period and order.delivery_period:
+            delay = self._rows["system"][order.system].delivery_delay_months
+            soonest = calendar.periods_up(quote.lead_time_months) + calendar.periods_up(delay)
+            later = calendar.index(order.delivery_period) - calendar.index(order.order_period) - soonest
+            order.staged_months = order.staged_months or max(later, 0) * calendar.months
 
     def _faults(self, table: DecisionTable, row: Any) -> Iterator[tuple[str, str, str]]:
         for field in (*table.ids, *table.extras):
@@ -140,7 +151,7 @@ class _DecisionReader:
         """Work out a row's first date from its later one. If it has both, they must agree."""
         calendar = self._calendar
         subject, field, months, delay = self._terms(table, row)
-        promised = calendar.periods_up(months)
+        promised = calendar.periods_up(months) + calendar.periods_up(getattr(row, "staged_months", 0))
         if field == "term_months":  # A rental's later date is its last period, not the one after.
             promised -= 1
         actual = promised + calendar.periods_up(delay)

@@ -13,8 +13,9 @@ from fleetplan.solver.studies.accounts.returns import against_renting, against_r
 from fleetplan.solver.studies.accounts.statements import write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import GpuUsage, check_revenue
+from fleetplan.solver.studies.accounts.variances import check_spending, variances
 from fleetplan.solver.studies.shared.request import given_plan, prepare_request
-from fleetplan.v1 import Plan, PlanView, ReportAccountsRequest, ReportAccountsResponse
+from fleetplan.v1 import Plan, PlanView, Problem, ReportAccountsRequest, ReportAccountsResponse, Statement
 
 _SHARE_TO_PLAN = 0.75  # Of the time. The rest is for the plan that rents everything.
 
@@ -23,6 +24,7 @@ def report_accounts(request: ReportAccountsRequest, context: RunContext) -> Repo
     """Add the accounts to a plan. An infeasible one comes back with its conflicts, and no accounts."""
     prepared = prepare_request(request, context)
     check_revenue(prepared.problem)
+    check_spending(prepared.problem, request.actual_spending)
     whole = prepared.with_options(view=PlanView.PLAN_VIEW_FULL)
     given = given_plan(request)
     first_step = context if given else context.within(_SHARE_TO_PLAN * context.seconds_each(1))
@@ -32,15 +34,17 @@ def report_accounts(request: ReportAccountsRequest, context: RunContext) -> Repo
     note_forecast(prepared, plan)
     clear_section(plan, "accounts")
     if plan.HasField("summary"):
-        _write_accounts(whole.forecast(), plan, context)
+        write_accounts(whole.forecast(), plan, context)
+        plan.accounts.variances.extend(variances(plan, request.actual_spending))
     return ReportAccountsResponse(plan=in_view(plan, prepared.options.view))
 
 
-def _write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
+def write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
+    """Add the accounts to a plan that has all its tables, for a problem with no scenarios."""
     formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
     usage = GpuUsage(formulation.inputs, plan)
-    costs = UnitCosts(usage, plan)
     write_statements(plan, formulation, columns_of(formulation, plan), usage.revenue)
+    costs = UnitCosts(formulation, usage, plan)
     costs.write(plan.accounts)
     plan.accounts.sunk_cost = round(float(sunk_in(formulation.inputs).sum()), 2)
     plan.accounts.break_evens.extend(break_evens(costs))
@@ -48,3 +52,12 @@ def _write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None
         plan.accounts.returns.CopyFrom(against_revenue(formulation.inputs, plan, usage.revenue))
     else:
         plan.accounts.returns.CopyFrom(against_renting(prepared, plan, context))
+
+
+def yearly_statements(problem: Problem, plan: Plan) -> list[Statement]:
+    """The statement of each fiscal year of a plan that has all its tables. The plan stays as it is."""
+    formulation = formulate(Inputs(problem), Leeway(holding=plan), with_tail=False)
+    booked = Plan(periods=plan.periods, ledger=plan.ledger, rentals=plan.rentals)
+    revenue = GpuUsage(formulation.inputs, plan).revenue
+    write_statements(booked, formulation, columns_of(formulation, plan), revenue)
+    return list(booked.accounts.years)

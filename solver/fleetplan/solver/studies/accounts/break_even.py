@@ -1,14 +1,22 @@
 """The utilization at which owning a system beats renting its work."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
-from fleetplan.solver.studies.accounts.usage import PERIOD
 from fleetplan.v1 import BreakEven
+
+
+class _Renting(NamedTuple):
+    """An offer's price for an hour: of one of its own GPUs, and of the work of one that is owned."""
+
+    offer: str
+    price: float
+    same_work: float
 
 
 def sunk_in(inputs: Inputs) -> Floats:
@@ -22,34 +30,40 @@ def sunk_in(inputs: Inputs) -> Floats:
 
 
 def break_evens(costs: UnitCosts) -> Iterator[BreakEven]:
-    """A break-even for each system with new units, and each offer that could do all its work.
+    """A break-even for each system with new units, against each offer that could do some of its work.
 
     The existing fleet's units share only the running costs.
     """
     usage, inputs = costs.usage, costs.usage.inputs
-    throughput = inputs.loads.throughput
-    # Where what is left is valued, the opening value already has the sunk cost.
-    sunk = np.zeros(len(inputs.systems)) if inputs.values_what_is_left else sunk_in(inputs)
-    prices = inputs.offers.series("price_per_gpu_hour") * (1 - inputs.problem.finance.tax_rate)
-    for k, system in enumerate(inputs.systems.axis.labels):
-        busy = usage.busy[:, k] * costs.discount
+    for k, system in enumerate(inputs.systems.rows):
         new = costs.held[k] - costs.held_by_existing[k]
-        if new <= 1e-9 * costs.held[k] or not busy.any():
+        if new <= 1e-9 * costs.held[k]:
             continue
-        owned = (costs.acquiring[k] + sunk[k]) / new + costs.running[k] / costs.held[k]
-        for c, offer in enumerate(inputs.offers.rows):
-            theirs = throughput[:, inputs.offer_system[c]] * (1 - offer.throughput_loss_fraction)
-            allowed = np.array(
-                [not row.regions or offer.region in row.regions for row in inputs.workloads.rows]
-            )
-            if (busy.any(axis=PERIOD) & ~(allowed & (theirs > 0))).any():
-                continue
-            if rented := ratio(throughput[:, k], theirs, 0.0) @ busy @ prices[c] / busy.sum():
+        owned = costs.acquiring[k] / new + costs.running[k] / costs.held[k]
+        work = usage.busy[:, k] * costs.discount
+        if not work.any():  # It is judged on all that it could run.
+            work = np.outer(inputs.loads.throughput[:, k] > 0, costs.discount)
+        typical = _Renting("", system.typical_rental_per_gpu_hour, system.typical_rental_per_gpu_hour)
+        for renting in list(_ways_to_rent(inputs, k, work)) or [typical]:
+            if renting.same_work:
                 yield BreakEven(
-                    system=system,
-                    offer=offer.id,
+                    system=system.id,
+                    offer=renting.offer,
                     owned_cost_per_gpu_hour=owned,
-                    rented_cost_per_gpu_hour=rented,
-                    break_even_utilization=owned / rented,
+                    offer_price_per_gpu_hour=renting.price,
+                    rented_cost_per_gpu_hour=renting.same_work,
+                    break_even_utilization=owned / renting.same_work,
                     planned_utilization=usage.busy[:, k].sum() / usage.held[k].sum(),
                 )
+
+
+def _ways_to_rent(inputs: Inputs, system: int, work: Floats) -> Iterator[_Renting]:
+    """The offers that may do some of a system's `work`, which is in GPU-hours by [workload, period]."""
+    throughput, prices = inputs.loads.throughput, inputs.offers.series("price_per_gpu_hour")
+    for c, offer in enumerate(inputs.offers.rows):
+        theirs = throughput[:, inputs.offer_system[c]] * (1 - offer.throughput_loss_fraction)
+        allowed = np.array([not row.regions or offer.region in row.regions for row in inputs.workloads.rows])
+        hours = work * (allowed & (theirs > 0))[:, None]
+        if total := hours.sum():
+            same_work = ratio(throughput[:, system], theirs, 0.0) @ hours @ prices[c] / total
+            yield _Renting(offer.id, round(float((hours @ prices[c]).sum() / total), 9), float(same_work))

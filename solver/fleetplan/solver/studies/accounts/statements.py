@@ -1,4 +1,4 @@
-"""The register of assets, and cash flow, profit and book value by period and by fiscal year."""
+"""The register of assets, and income, cash flow and book value by period and by fiscal year."""
 
 import math
 from collections import defaultdict
@@ -11,16 +11,16 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.model.categories import NOT_SPENT
+from fleetplan.solver.model.categories import CAPEX, NOT_SPENT, RENTAL
 from fleetplan.v1 import LedgerCategory, Plan, Statement
 
-_CASH_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "prepaid_change")
+_CASH_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "prepaid_change", "tax_expense")
 _BOOK_MOVEMENTS = ("additions", "depreciation", "write_off")
 
 
 @dataclass(frozen=True)
 class RegisteredAsset:
-    """One line of the _register of assets."""
+    """One line of the register of assets."""
 
     kind: str
     name: str
@@ -74,9 +74,16 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
             + earned * inputs.problem.finance.tax_rate,
             "prepaid_change": float(prepaid[period]),
         } | dict(zip(_BOOK_MOVEMENTS, moved[:, period].tolist(), strict=True))
+        # A prepayment saves tax when it is paid, and is an expense only as it is used up.
+        flows["tax_expense"] = flows["tax"] + flows["prepaid_change"] * inputs.problem.finance.tax_rate
         accounts.periods.append(_statement(row.period, inputs.months, before, flows))
         before = accounts.periods[-1].closing_book_value
     _write_years(plan, inputs)
+    for period in range(inputs.horizon):
+        for category in sorted(set(LedgerCategory.values()) - {*CAPEX, *NOT_SPENT}):
+            used = booked[period, category] - (prepaid[period] if category == RENTAL else 0)
+            if amount := round(float(used), 2):
+                accounts.expenses.add(span=inputs.periods.labels[period], category=category, amount=amount)
     for (period, category), amount in sorted(booked.items()):
         if period >= inputs.horizon and category not in NOT_SPENT:
             accounts.commitments.add(
@@ -85,7 +92,7 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
 
 
 def _write_assets(plan: Plan, formulation: Formulation, x: Floats) -> tuple[float, Floats]:
-    """Write the _register. Returns the opening book value, and the `_BOOK_MOVEMENTS` of each period."""
+    """Write the register. Returns the opening book value, and the `_BOOK_MOVEMENTS` of each period."""
     inputs = formulation.inputs
     label = inputs.calendar.label
     totals = np.zeros((len(_BOOK_MOVEMENTS), inputs.horizon + 1))
@@ -133,6 +140,9 @@ def _statement(span: str, months: int, opening: float, flows: dict[str, float]) 
     profit = earned + row.prepaid_change - charged
     row.cash_flow = round(earned - row.capex - row.tax, 2) + 0.0
     row.profit = round(profit, 2) + 0.0
+    row.expenses = round(row.opex - row.prepaid_change, 2) + 0.0
+    row.ebitda = round(row.revenue - row.expenses, 2) + 0.0
+    row.net_income = round(row.profit - row.tax_expense, 2) + 0.0
     row.closing_book_value = round(opening + row.additions - charged, 2) + 0.0
     return row
 

@@ -1,11 +1,15 @@
-"""Shares the net present cost out over workloads and supplies, so that both add up to it."""
+"""Shares the cost of the horizon's capacity, before tax, out over workloads and supplies, so that both add up to it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from fleetplan.solver.arrays import Bools, Floats, ratio
-from fleetplan.solver.model.categories import CAPEX, OPENING_VALUE, RESIDUAL_VALUE
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import Formulation
+from fleetplan.solver.model.categories import CAPEX, OPENING_VALUE, RESIDUAL_VALUE, TAX
+from fleetplan.solver.model.tail.opening import opening_values
 from fleetplan.solver.studies.accounts.usage import PERIOD, GpuUsage
 from fleetplan.v1 import Accounts, LedgerCategory, LedgerLine, Plan, UnitCost
 
@@ -22,9 +26,8 @@ _SITE = 0
 class UnitCosts:
     """A plan's present cost by [workload, supply], with a last row and column for what has neither."""
 
-    def __init__(self, usage: GpuUsage, plan: Plan) -> None:
+    def __init__(self, formulation: Formulation, usage: GpuUsage, plan: Plan) -> None:
         self.usage = usage
-        self._total = plan.summary.npv_cost
         self.discount = usage.inputs.discount(usage.inputs.now)
         supplies, workloads = len(usage.supplies), len(usage.inputs.workloads)
         # [supply]: the cost of new units, that of running all units, and that of having existing ones.
@@ -34,9 +37,12 @@ class UnitCosts:
         self._allocated, self._busy = usage.allocated @ self.discount, usage.busy @ self.discount
         self.held = usage.held @ self.discount
         self.held_by_existing = usage.existing_hours(plan) @ self.discount
-        for line, value in _after_tax(plan, usage.inputs.problem.finance.tax_rate):
-            self._book(line, value)
-        self._carry_forward(plan, -sum(line.present_value for line in plan.ledger if _is_residual(line)))
+        lines = [line for line in plan.ledger if line.category != TAX and not _is_residual(line)]
+        if not usage.inputs.values_what_is_left:
+            lines += _owned_at_the_start(formulation)
+        for line in lines:
+            self._book(line, line.present_value * _share_used(usage.inputs, plan, line))
+        self._carry_forward(plan)
 
     def _book(self, line: LedgerLine, value: float) -> None:
         usage, inputs = self.usage, self.usage.inputs
@@ -61,23 +67,18 @@ class UnitCosts:
         else:
             self._overhead += value
 
-    def _carry_forward(self, plan: Plan, residual: float) -> None:
-        """Take the residual value off what GPUs cost to come by, as their hours lie after the horizon."""
-        costs = np.maximum([self._existing, self.acquiring], 0)
+    def _carry_forward(self, plan: Plan) -> None:
+        """Leave out what GPUs cost to come by, as far as their hours lie after the horizon."""
         later = self.usage.tail_hours(plan.tail)
         inside = np.array([self.held_by_existing, self.held - self.held_by_existing])
-        share = ratio(later, later + inside, 0.0)
-        scale = ratio(np.array(max(residual, 0)), (costs * share).sum(), 0.0)
-        carried = np.minimum(costs * share * scale, costs)
-        self._existing -= carried[0]
-        self.acquiring -= carried[1]
-        self._overhead += carried.sum() - residual
+        of_existing, of_new = ratio(inside, later + inside, 1.0)
+        self._existing *= of_existing
+        self.acquiring *= of_new
 
     def write(self, accounts: Accounts) -> None:
         usage, parts = self.usage, self._parts()
         everyone, anywhere = (np.ones(size, dtype=bool) for size in parts.shape[1:])
         accounts.total.CopyFrom(self._row(parts, everyone, anywhere))
-        _add_up([accounts.total], self._total)
         for w, name in enumerate([*usage.inputs.workloads.axis.labels, ""]):
             if (row := self._row(parts, np.arange(len(everyone)) == w, anywhere)).cost or name:
                 row.workload = name
@@ -89,7 +90,7 @@ class UnitCosts:
                 accounts.systems.append(row)
         accounts.total.ClearField("cost_per_demand_hour")
         for rows in (accounts.workloads, accounts.systems):
-            _add_up(list(rows), self._total)
+            _add_up(list(rows), accounts.total.cost)
 
     def _parts(self) -> Floats:
         """The costs by [busy, buffer or idle; workload; supply]."""
@@ -98,9 +99,10 @@ class UnitCosts:
         used = [self._busy * rate + self._direct, (self._allocated - self._busy) * rate]
         parts = np.pad([*used, np.zeros(self._direct.shape)], ((0, 0), (0, 1), (0, 1)))
         parts[2, :, :-1] = idle * self._shares()
-        if self._overhead < 0 < parts.sum():  # A gain lowers every part alike, and so turns none negative.
-            return np.asarray(parts * (1 + self._overhead / parts.sum()))
         weights = np.abs(parts.sum(axis=_PART))
+        is_owned = np.array([*(not supply.offer for supply in self.usage.supplies), False])
+        if (weights * is_owned).any():  # What is rented then costs just its price.
+            weights = weights * is_owned
         if not weights.any():
             weights[-1, -1] = 1
         parts[2] += self._overhead * weights / weights.sum()
@@ -151,19 +153,37 @@ def _is_residual(line: LedgerLine) -> bool:
     return line.category == RESIDUAL_VALUE or (line.category == OPENING_VALUE and line.memo == "use")
 
 
-def _after_tax(plan: Plan, rate: float) -> Iterator[tuple[LedgerLine, float]]:
-    """Each cost's present value, less its tax. What depreciation saves is shared by capital."""
-    lines = [line for line in plan.ledger if not _is_residual(line)]
-    capital = [line for line in lines if line.category in (*CAPEX, OPENING_VALUE)]
-    tax = sum(line.present_value for line in lines if line.category == LedgerCategory.LEDGER_CATEGORY_TAX)
-    for line in lines:
-        if line.category not in (*CAPEX, OPENING_VALUE, LedgerCategory.LEDGER_CATEGORY_TAX):
-            tax += line.present_value * rate
-            yield line, line.present_value * (1 - rate)
-    if total := sum(line.present_value for line in capital):
-        yield from ((line, line.present_value * (1 + tax / total)) for line in capital)
+def _owned_at_the_start(formulation: Formulation) -> Iterator[LedgerLine]:
+    """The lines of the opening value, for a ledger that has none because nothing is valued at the end."""
+    for memo, axis, values in opening_values(formulation.inputs, formulation.fleet):
+        for row in np.flatnonzero(values).tolist():
+            named: dict[str, Any] = dict(axis.ids(row))
+            yield LedgerLine(category=OPENING_VALUE, memo=memo, present_value=values[row], **named)
+
+
+def _share_used(inputs: Inputs, plan: Plan, line: LedgerLine) -> float:
+    """The share of a payment for a site, its works or its pods that the horizon uses up.
+
+    It is 1 for any other line, and for every line if nothing is valued at the end.
+    """
+    if not inputs.values_what_is_left or line.system or line.offer:
+        return 1
+    index = inputs.calendar.index
+    if line.category not in (*CAPEX, OPENING_VALUE):
+        return index(line.period) < inputs.horizon
+    if line.equipment:
+        life = inputs.service_life(inputs.equipment)[inputs.equipment.index[line.equipment]]
+        ready = index(line.period)
+    elif line.power_option:
+        life = inputs.service_life(inputs.power_options)[inputs.power_options.index[line.power_option]]
+        ready = sum(
+            index(row.ready_period) for row in plan.power_purchases if row.power_option == line.power_option
+        )
     else:
-        yield LedgerLine(), tax
+        life = inputs.service_life(inputs.sites.part("build"))[inputs.sites.index[line.site]]
+        ready = sum(index(row.ready_period) for row in plan.builds if row.site == line.site)
+    service = inputs.discount(np.arange(ready, ready + life))
+    return float(service[: max(inputs.horizon - ready, 0)].sum() / service.sum())
 
 
 def _add_up(rows: list[UnitCost], total: float) -> None:

@@ -161,9 +161,9 @@ class GpuUsage:
             elif (need := cover[key]).capacity and active[key]:
                 kept = need.demand - need.serverless_demand
                 self.busy[cell] += row.gpus * hours * min(kept / need.capacity, 1)
-                self.served[cell] += (
-                    (kept - need.unserved_demand) * hours * (row.capacity - row.standby) / active[key]
-                )
+                whole = need.capacity if loads.is_batch[w] else active[key]  # For batch work, the day's mean.
+                share = (row.capacity - row.standby) / whole
+                self.served[cell] += (kept - need.unserved_demand) * hours * share
         for sent in plan.serverless:
             cell = inputs.workloads.index[sent.workload], self.index[sent.offer], self.period[sent.period]
             self.served[cell] += (

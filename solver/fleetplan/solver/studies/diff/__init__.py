@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from copy import deepcopy
 
-from fleetplan.schema.outcomes import is_unproven
+from fleetplan.schema.outcomes import is_unproven, was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import money
 from fleetplan.solver.context import RunContext
@@ -12,12 +12,14 @@ from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.pipeline.status import clear_section, note_cut_short, warn
+from fleetplan.solver.pipeline.status import clear_section, has_plan, note_cut_short, warn
+from fleetplan.solver.studies.diff.bridge import bridge, planned, stepping_stones
 from fleetplan.solver.studies.diff.inputs import InputDiffer
 from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.diff.sides import Side, side_of
 from fleetplan.solver.studies.roll.forward import forward
 from fleetplan.solver.studies.roll.state import Roll
+from fleetplan.solver.studies.shared.series import resized
 from fleetplan.solver.studies.shared.single_scenario import in_scenario, nearest_scenario, priced
 from fleetplan.v1 import (
     Catalog,
@@ -43,10 +45,10 @@ def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansRespo
         raise refusal("CONTRADICTION", "after", description)
     diff = Diff(first_period=labels[0], last_period=labels[-1])
     if not request.inputs_only:
-        # Each side gets as long as the other, and some time is left for pricing the periods they share.
-        seconds = context.seconds_each(1) / 2.5
+        # Each side gets as long as the other, and some time is left for the bridge.
+        seconds = context.seconds_each(1) / 3
         before, after = (side.planned(context.within(seconds)) for side in (before, after))
-    _compare_inputs(diff, before, after, labels, catalog, context)
+    earlier = _compare_inputs(diff, before, after, labels, catalog, context)
     if request.inputs_only:
         return DiffPlansResponse(plan=Plan(diff=diff))
     assert before.plan
@@ -54,6 +56,10 @@ def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansRespo
     _compare_plans(diff, before, after, labels, context)
     plan = deepcopy(after.plan)
     clear_section(plan, "diff")
+    if diff.costs and not (before.prepared.has_scenarios or after.prepared.has_scenarios):
+        stones = _write_bridge(diff, earlier, before, after, catalog, context)
+        if any(map(was_interrupted, stones)):
+            note_cut_short(plan, "diff", "the search did not finish for every step of the bridge")
     plan.diff.CopyFrom(diff)
     _note_earlier(plan, before.plan)
     return DiffPlansResponse(plan=in_view(plan, request.options.view))
@@ -61,7 +67,8 @@ def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansRespo
 
 def _compare_inputs(
     diff: Diff, before: Side, after: Side, labels: list[str], catalog: Catalog, context: RunContext
-) -> None:
+) -> Problem:
+    """Write the inputs that differ. Gives the earlier problem as it was compared, which may be rolled."""
     old, new = deepcopy(before.prepared.problem), deepcopy(after.prepared.problem)
     if now := before.calendar.index(labels[0]):
         if rolled := _rolled(before, now, catalog, context):
@@ -84,6 +91,38 @@ def _compare_inputs(
             problem.uncertainty.ClearField("scenarios")
     a, b = before.calendar.labels, after.calendar.labels
     diff.inputs.extend(InputDiffer(old, new, labels, {(a[0], b[0]), (a[-1], b[-1])}).changes())
+    return old
+
+
+def _write_bridge(
+    diff: Diff, earlier: Problem, before: Side, after: Side, catalog: Catalog, context: RunContext
+) -> list[Plan]:
+    """Write the change in cost by its cause. Gives the plans that were made on the way."""
+    assert after.plan
+    later = deepcopy(after.prepared.problem)
+    if not earlier.horizon.start == later.horizon.start == diff.first_period:
+        return []
+    labels = after.calendar.labels[: after.calendar.index(diff.last_period) + 1]
+    old, new = (resized(problem, len(labels)) for problem in (earlier, later))
+    for problem in (old, new):
+        problem.ClearField("intentions")  # They would hold every step to the earlier plan.
+    stones = stepping_stones(old, new, labels)
+    problems = [old, *stones.values()] if stones else []
+    plans = planned(problems, after.plan, after.prepared.options, catalog, context)
+    same_start = before.calendar.label(0) == after.calendar.label(0)
+    costs = [
+        plan.summary.npv_cost - (0 if same_start else plan.summary.opening_value) if has_plan(plan) else None
+        for plan in plans
+    ]
+    change = sum(row.after - row.before for row in diff.costs)
+    first, *rest = costs or [0.0]
+    if first is None:
+        diff.notes.append(
+            "There is no bridge, since the earlier problem has no plan for these periods alone."
+        )
+    else:
+        diff.bridge.extend(bridge(first, dict(zip(stones, rest, strict=True)), change))
+    return plans
 
 
 def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:

@@ -16,6 +16,7 @@ from fleetplan.v1 import CostDiff, DecisionDiff, LedgerCategory, Plan
 
 _UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}
 _WORDS = {"quote": "from", "site": "in", "offer": "in", "system": "on", "block": "for"}
+_WORDS |= {"deferral_months": "deferred by", "staged_months": "staged by"}
 
 
 def decision_changes(
@@ -52,7 +53,7 @@ def _counts(table: DecisionTable, plan: Plan, start: str) -> Counter[tuple[str, 
 def _detail(name: str, value: str | int) -> str:
     if isinstance(value, str):
         return f"{_WORDS[name]} {value}"
-    return name if value is True else f"deferred by {count(value, 'month')}"
+    return name if value is True else f"{_WORDS[name]} {count(value, 'month')}"
 
 
 def cost_changes(before: Side, after: Side, labels: list[str], context: RunContext) -> list[CostDiff]:

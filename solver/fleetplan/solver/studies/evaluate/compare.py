@@ -21,8 +21,11 @@ from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
 
 
-def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Plan:
-    """The given plan, or else the best, with the comparison."""
+def compared(prepared: Prepared, given: Plan | None, context: RunContext, chosen: Plan | None = None) -> Plan:
+    """The given plan, or else the best, with the comparison.
+
+    A plan that is already `chosen` stands for the best, and is set against no other optimized plan.
+    """
     inputs = Inputs(prepared.problem)
     useful = inputs.for_sale & inputs.serves
     systems = [row.id for row, is_useful in zip(inputs.systems.rows, useful, strict=True) if is_useful]
@@ -31,20 +34,27 @@ def compared(prepared: Prepared, given: Plan | None, context: RunContext) -> Pla
         ComparedPlan(approach=Approach.APPROACH_RENT_EVERYTHING),
     ]
     if len(inputs.sites) and systems:
-        if len(systems) > 1:
+        if len(systems) > 1 and not chosen:
             rows += [ComparedPlan(approach=Approach.APPROACH_ONE_SYSTEM, system=name) for name in systems]
+        if inputs.months < 12 < inputs.horizon * inputs.months:
+            rows.append(ComparedPlan(approach=Approach.APPROACH_YEAR_AHEAD))
         rows.append(ComparedPlan(approach=Approach.APPROACH_JUST_IN_TIME))
     # One more round is kept for improving the best plan. Nothing compares without that, so it may take half.
     seconds = context.seconds_each(len(rows) + context.executor.width)
     task = partial(_follow, prepared, max(seconds, context.seconds_each(1) / 2), seconds)
     # The last row takes longest, so it goes early, and no core waits for it at the end.
-    best, last, *others = context.executor.map(task, [rows[0], rows[-1], *rows[1:-1]], context.cancel)
+    to_follow = [rows[-1], *rows[1:-1]] if chosen else [rows[0], rows[-1], *rows[1:-1]]
+    followed = context.executor.map(task, to_follow, context.cancel)
+    best, last, *others = [_result_of(chosen), *followed] if chosen else followed
     results = [best, *others, last]
     if given is not None:
         rows.insert(1, ComparedPlan(approach=Approach.APPROACH_GIVEN))
         results.insert(1, _result_of(given)._replace(bound=given.summary.objective, cut_short=False))
-    results[0] = _improved(prepared, results, context)
-    plan = given or results[0].plan
+        if chosen and given.evaluation.authorship == Authorship.AUTHORSHIP_COMPLETED:
+            results[1] = results[1]._replace(note="It fell short of demand, so the optimizer added to it.")
+    if not chosen:
+        results[0] = _improved(prepared, results, context)
+    plan = chosen or given or results[0].plan
     assert plan
     for row, result in zip(rows, results, strict=True):
         _fill(row, result, results[0], prepared.problem.currency_code)
@@ -115,6 +125,8 @@ def _follow(
     baselines = Baselines(prepared, searcher)
     if row.approach == Approach.APPROACH_JUST_IN_TIME:
         result = baselines.just_in_time()
+    elif row.approach == Approach.APPROACH_YEAR_AHEAD:
+        result = baselines.just_in_time(once_a_year=True)
     else:
         result = baselines.one_system(row.system) if row.system else baselines.rent_everything()
     return result._replace(cut_short=searcher.clock.ran_out.is_set())

@@ -99,10 +99,13 @@ def _keep_replicas(roll: Roll, catalog: Catalog) -> None:
     if not any(row.HasField("inference") for row in roll.next.workloads):
         return
     before = {row.id: row.replica_sizes for row in roll.filled.workloads}
-    for row, after in zip(roll.next.workloads, _filled(roll.next, catalog, "plan").workloads, strict=True):
+    filled = {row.id: row for row in _filled(roll.next, catalog, "plan").workloads}
+    for row in roll.next.workloads:
+        if any(roll.index(change.period) <= roll.now for change in row.changes):
+            continue  # Its sizes were for another job.
         for system in sorted({size.system for size in before[row.id]}):
             old = [size for size in before[row.id] if size.system == system]
-            new = [size for size in after.replica_sizes if size.system == system]
+            new = [size for size in filled[row.id].replica_sizes if size.system == system]
             if new and new != old:
                 row.replica_sizes.extend(old)
                 roll.notes.append(f"{row.id} keeps its sizes of replica on {system}, in replica_sizes.")

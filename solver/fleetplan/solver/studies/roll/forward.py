@@ -1,5 +1,6 @@
 """Moves a problem to a later start, once a plan has been followed until then."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
@@ -56,10 +57,12 @@ def intend(roll: Roll, problem: Problem) -> None:
     sites, quotes = {row.id for row in problem.sites}, {"", *(row.id for row in problem.quotes)}
     intentions = problem.intentions
     intentions.last_period = roll.label(roll.calendar.periods - 1)
+    units: Counter[tuple[str, str, str, str]] = Counter()  # An order's stages count together.
     for row in roll.plan.orders:
         if roll.when("orders", row) >= roll.now and row.site in sites and row.quote in quotes:
-            fields = ("system", "site", "order_period", "units", "quote")
-            intentions.orders.add(**{name: getattr(row, name) for name in fields})
+            units[row.system, row.site, row.order_period, row.quote] += row.units
+    for (system, site, period, quote), count in units.items():
+        intentions.orders.add(system=system, site=site, order_period=period, units=count, quote=quote)
     roll.notes.append(
         f"Each GPU more or fewer than the plan's later orders, up to {intentions.last_period}, counts for "
         f"{roll.money(intentions.change_cost_per_gpu)}."

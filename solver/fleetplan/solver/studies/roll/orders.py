@@ -8,7 +8,7 @@ from fleetplan.solver.studies.roll.bookings import Booking, of_placed, of_signed
 from fleetplan.solver.studies.roll.deliveries import as_delivered
 from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.series import keep_rows, value_in
-from fleetplan.v1 import Delivery, DiscountKind
+from fleetplan.v1 import Delivery, DiscountKind, Quote, System
 
 
 def carry_orders(roll: Roll, deliveries: Sequence[Delivery]) -> None:
@@ -59,8 +59,8 @@ def _promise_volumes(roll: Roll) -> None:
         if roll.when("orders", order) >= roll.now:
             volume[order.quote] += order.units
     discounted = {order.quote for order in roll.taken("orders") if order.discount}
-    for quote in roll.next.quotes:
-        if quote.id in discounted and quote.discount_kind != DiscountKind.DISCOUNT_KIND_INCREMENTAL:
+    for quote, filled in roll.pairs("quotes"):
+        if quote.id in discounted and filled.discount_kind == DiscountKind.DISCOUNT_KIND_ALL_UNITS:
             tier = max(tier.from_units for tier in quote.discounts if tier.from_units <= volume[quote.id])
             if tier > max(quote.min_total_units, firm[quote.id]):
                 quote.min_total_units = tier
@@ -71,23 +71,31 @@ def _promise_volumes(roll: Roll) -> None:
 
 
 def use_allocations(roll: Roll) -> None:
-    """Shrink `max_deliveries` by the signed orders, in periods that a quicker quote could still reach.
+    """Shrink `max_deliveries` by the signed orders, in periods that a new order could still reach.
 
     Signed orders do not count against it by themselves. The series must be shifted already.
     """
     quotes = {row.id: row for row in roll.filled.quotes}
     systems = {row.id: row for row in roll.filled.systems}
-    due: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    by_system: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    by_quote: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for order in roll.taken("orders"):
-        lead = roll.calendar.periods_up(quotes.get(order.quote, systems[order.system]).lead_time_months)
-        due[order.system][roll.when("orders", order) + lead - roll.now] += order.units
+        months = quotes.get(order.quote, systems[order.system]).lead_time_months + order.staged_months
+        due = roll.when("orders", order) + roll.calendar.periods_up(months) - roll.now
+        by_system[order.system][due] += order.units
+        by_quote[order.quote][due] += order.units
     for system in roll.next.systems:
         leads = [row.lead_time_months for row in quotes.values() if row.system == system.id]
-        soonest = roll.calendar.periods_up(min([systems[system.id].lead_time_months, *leads]))
-        taken = [due[system.id][period] if period >= soonest else 0 for period in range(roll.periods)]
-        if system.max_deliveries and any(taken):
-            left = [value_in(system.max_deliveries, period) - units for period, units in enumerate(taken)]
-            system.max_deliveries[:] = left
-            roll.notes.append(
-                f"Signed orders take {count(sum(taken), 'unit')} off {system.id}'s max_deliveries."
-            )
+        _use_up(roll, system, by_system[system.id], min([systems[system.id].lead_time_months, *leads]))
+    for quote in roll.next.quotes:
+        _use_up(roll, quote, by_quote[quote.id], quotes[quote.id].lead_time_months)
+
+
+def _use_up(roll: Roll, row: System | Quote, due: Counter[int], lead_time_months: int) -> None:
+    """Take the units that are due off a row's allocation, from the first period that it can still reach."""
+    soonest = roll.calendar.periods_up(lead_time_months)
+    taken = [due[period] if period >= soonest else 0 for period in range(roll.periods)]
+    if row.max_deliveries and any(taken):
+        left = [value_in(row.max_deliveries, period) - units for period, units in enumerate(taken)]
+        row.max_deliveries[:] = left
+        roll.notes.append(f"Signed orders take {count(sum(taken), 'unit')} off {row.id}'s max_deliveries.")

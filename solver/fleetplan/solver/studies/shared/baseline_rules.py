@@ -20,6 +20,7 @@ from fleetplan.solver.search import Goal, search
 # What a buyer would pay for the last GPU that is needed, in prices of the best buy. The first leaves less
 # than half a lot to the cloud, and the second buys or builds whatever it takes.
 EAGERNESS = (2.0, 200.0)
+_DEARER_IF_LATER = 0.01  # For each period. It is more than the gap, so the earliest delivery wins.
 _GOAL = Goal(0.002)
 _SITE_AXIS = 1  # Of lots.
 _SYSTEM_AXIS = 1  # Of throughputs.
@@ -53,11 +54,11 @@ def _without(formulation: Formulation, columns: Ints) -> Formulation:
     )
 
 
-def just_in_time(lenient: Formulation, eagerness: float, searcher: RestrictedSearch) -> Floats:
-    """The lots, by [quote, order period], of a buyer who looks one lead time ahead and no further.
+def just_in_time(lenient: Formulation, eagerness: float, searcher: RestrictedSearch, step: int = 1) -> Floats:
+    """The lots, by [quote, order period], of a buyer who provides for `step` periods at a time.
 
-    For each period in turn they order what covers its demand for the least money, within every limit.
-    Training runs are left to idle and rented GPUs.
+    For each such stretch in turn they order what covers the demand at its end for the least money, within
+    every limit, to arrive as early in it as it can. Training runs are left to idle and rented GPUs.
     """
     inputs, matrix, service = lenient.inputs, lenient.matrix, lenient.fleet.service
     x = _before_any_order(lenient, searcher)
@@ -71,17 +72,19 @@ def just_in_time(lenient: Formulation, eagerness: float, searcher: RestrictedSea
     never = np.isin(np.arange(len(x)), service.serverless.share.columns) | (matrix.role == Role.CONSTANT)
     never |= lenient.tail_columns
     worth = eagerness * _best_buys(lenient, prices)[:, None, None] * inputs.loads.share
-    for period in range(inputs.horizon):
-        now = matrix.period == period
+    for first in range(0, inputs.horizon, step):
+        last = min(first + step, inputs.horizon) - 1
+        now = (first <= matrix.period) & (matrix.period <= last)
         if not (lots & now).any():
             continue
-        chosen: Bools = (lots & now) | (works & (matrix.period >= period) & (x == 0))
-        free = np.flatnonzero(chosen | ~(decided | never | (serving & ~now)))
-        short = (service.unserved + service.missing_buffer) * (worth * (inputs.now == period))
-        step = replace(matrix, cost=prices + short.coefficients(len(x))).restricted(x, free)
-        if (found := search(step, searcher.backend, _GOAL, searcher.clock).x) is not None:
+        chosen: Bools = (lots & now) | (works & (matrix.period >= first) & (x == 0))
+        free = np.flatnonzero(chosen | ~(decided | never | (serving & (matrix.period != last))))
+        short = (service.unserved + service.missing_buffer) * (worth * (inputs.now == last))
+        impatience = 1 + _DEARER_IF_LATER * (matrix.period - first) * (lots & now)
+        stretch = replace(matrix, cost=prices * impatience + short.coefficients(len(x))).restricted(x, free)
+        if (found := search(stretch, searcher.backend, _GOAL, searcher.clock).x) is not None:
             x[free] = found
-            # Works that this period's orders do not need are not begun yet.
+            # Works that these orders do not need are not begun yet.
             for decision in lenient.model.decisions:
                 later = decision.amounts * (decision.amounts.value(x * now) == 0).all(axis=-1, keepdims=True)
                 x[later.columns[(works & chosen)[later.columns]]] = 0

@@ -60,11 +60,12 @@ class Baselines:
         rule = partial(baseline_rules.one_system, system=system)
         return self._explained(self._follow(rule), rule)
 
-    def just_in_time(self) -> ApproachResult:
+    def just_in_time(self, *, once_a_year: bool = False) -> ApproachResult:
         """The better of a cautious and an eager buyer. If both fall short, the optimizer tops them up."""
         lenient = self._lenient()
+        step = 12 // lenient.inputs.months if once_a_year else 1
         orders = [
-            baseline_rules.just_in_time(lenient, eagerness, self._searcher)
+            baseline_rules.just_in_time(lenient, eagerness, self._searcher, step)
             for eagerness in baseline_rules.EAGERNESS
         ]
         if (orders[0] == orders[1]).all():

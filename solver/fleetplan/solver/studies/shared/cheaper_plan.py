@@ -38,6 +38,6 @@ def attach_cheaper_plan(prepared: Prepared, plan: Plan, found: Iterable[Plan], b
     saving = money(plan.summary.objective - audited.objective, plan.currency_code)
     description = (
         f"A plan for the same problem that costs {saving} less turned up, and comes with this one as "
-        "cheaper_plan. To go on from it, save this answer as JSON and give that to `fleetplan plan --plan`."
+        "cheaper_plan."
     )
     warn(plan, WarningCode.CHEAPER_PLAN, "plan", description)

@@ -1,4 +1,4 @@
-"""What `why`, `alternatives` and `what-if` share: a base plan that variants are compared with."""
+"""What the studies that solve variants share: a base plan to compare them with."""
 
 import math
 from copy import deepcopy
@@ -32,9 +32,11 @@ from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan, no
 from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.v1 import (
     Catalog,
+    CheckFirmnessRequest,
     ExplainPlanRequest,
     FindAlternativesRequest,
     InvalidInputError,
+    MakePackRequest,
     Overlay,
     Plan,
     PlanStatus,
@@ -44,7 +46,9 @@ from fleetplan.v1 import (
     StopReason,
 )
 
-Request: TypeAlias = ExplainPlanRequest | FindAlternativesRequest | RunWhatIfsRequest
+Request: TypeAlias = (
+    CheckFirmnessRequest | ExplainPlanRequest | FindAlternativesRequest | MakePackRequest | RunWhatIfsRequest
+)
 
 
 class Question:
@@ -110,13 +114,17 @@ class Question:
         return plan
 
     def answer(self, base: "BaseCase", section: str) -> Plan:
-        """The base plan, ready for a section to be added, with any cheaper plan that turned up."""
+        """The base plan in the view asked for, ready for a section to be added."""
+        return in_view(self.answer_in_full(base, section), self.view)
+
+    def answer_in_full(self, base: "BaseCase", section: str) -> Plan:
+        """The base plan with all its tables but that section, and with any cheaper plan that turned up."""
         plan = deepcopy(base.plan)
         clear_section(plan, section)
         attach_cheaper_plan(
             self.prepared, plan, [base.best], -math.inf if base.start.hold_periods else base.bound
         )
-        return in_view(plan, self.view)
+        return plan
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from fleetplan.solver.studies.shared.variants import (
     with_best_known,
 )
 from fleetplan.solver.studies.why.marginal_values import LimitIncrease, limit_increases
-from fleetplan.solver.studies.why.unused import Unused, force, unused_by
+from fleetplan.solver.studies.why.unused import Unused, force, only, unused_by
 from fleetplan.v1 import (
     ExplainPlanRequest,
     ExplainPlanResponse,
@@ -42,12 +42,17 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     question = Question(request, context)
     question.refuse_uncertainty()
     most = with_defaults(request).max_confirmed
+    asked = only(question.prepared.problem, request.only_systems) if request.only_systems else None
     base = question.base()
     if not has_plan(base.plan):
         return ExplainPlanResponse(plan=question.answer(base, "reasons"))
     clock = Clock(time.monotonic() + context.seconds_each(1) / 4, cancel=context.cancel)
-    increases = in_own_thread(limit_increases, question.formulation, base.plan, clock)
-    unused = list(unused_by(question.formulation, base.plan))
+    increases: list[LimitIncrease] = []
+    if asked:
+        unused, most = [asked], 1
+    else:
+        increases = in_own_thread(limit_increases, question.formulation, base.plan, clock)
+        unused = list(unused_by(question.formulation, base.plan))
     confirmed = [
         increase for increase in increases if question.small or request.thorough or _may_save(increase)
     ][:most]

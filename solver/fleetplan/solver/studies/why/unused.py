@@ -3,11 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from fleetplan.schema.paths import selector_of
+from fleetplan.schema.words import listing, quoted, suggest
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.model.linear import ONE
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -18,7 +20,7 @@ from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.tail_difference import tail_difference
 from fleetplan.solver.studies.shared.variants import SolvedVariant, VariantProblem, solve_variant
-from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Quote
+from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Problem, Quote, System
 
 _MOST_SOLVES = 3  # In search of one price.
 _CLOSE_ENOUGH = 0.005  # Of the price.
@@ -27,11 +29,11 @@ _LEAST_FACTOR = 1e-4
 
 @dataclass(frozen=True)
 class Unused:
-    """A system, quote or site that the plan does not use, and the pin that would force it in."""
+    """A system, quote or site that the plan does not use, and the pins that would force it in."""
 
     subject: str
     description: str
-    pin: Pin
+    pins: list[Pin]
     price: float | None = None
     price_paths: list[str] = field(default_factory=list)  # All that would fall with it.
 
@@ -41,28 +43,53 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
     inputs, problem = formulation.inputs, formulation.inputs.problem
     ordered, quoted = {row.system for row in plan.orders}, {row.quote for row in plan.orders}
     for system, serves in zip(problem.systems, inputs.serves, strict=True):
-        prices = dict(_quoted(quote) for quote in problem.quotes if quote.system == system.id)
-        if system.orderable and system.unit_price:
-            prices = {f"systems{selector_of(system.id)}.unit_price": system.unit_price[0]} | prices
-        if prices and serves and problem.sites and system.id not in ordered:
-            bought = [price for path, price in prices.items() if path.endswith("unit_price")]
+        if (prices := _prices_of(problem, system)) and serves and problem.sites and system.id not in ordered:
             pin = Pin(system=system.id, at_least=1)
-            yield Unused(system.id, f"Order {system.id}", pin, min(bought or prices.values()), list(prices))
+            yield Unused(system.id, f"Order {system.id}", [pin], _lowest(prices), list(prices))
     built = {row.site for row in plan.builds}
     for site in problem.sites:
         if site.HasField("build") and site.id not in built:
             pin = Pin(decision=DecisionKind.DECISION_KIND_BUILDS, site=site.id, at_least=1)
             paths = [f"sites{selector_of(site.id)}.build.cost"]
-            yield Unused(site.id, f"Build {site.id}", pin, site.build.cost, paths)
+            yield Unused(site.id, f"Build {site.id}", [pin], site.build.cost, paths)
     for quote in problem.quotes:
         if quote.system in ordered and quote.id not in quoted:
             path, price = _quoted(quote)
             pin = Pin(quote=quote.id, at_least=1)
-            yield Unused(quote.id, f"Take the quote {quote.id}", pin, price, [path])
+            yield Unused(quote.id, f"Take the quote {quote.id}", [pin], price, [path])
     used = {row.site for row in plan.placements} | {row.site for row in plan.exits}
     for site in problem.sites:
         if not site.HasField("build") and site.id not in used:
-            yield Unused(site.id, f"Order for {site.id}", Pin(site=site.id, at_least=1))
+            yield Unused(site.id, f"Order for {site.id}", [Pin(site=site.id, at_least=1)])
+
+
+def only(problem: Problem, names: Sequence[str]) -> Unused:
+    """The choice to order these systems and no other. Raises InvalidInputError for one that is not sold."""
+    prices = {system.id: _prices_of(problem, system) for system in problem.systems}
+    on_offer, names = [name for name in prices if prices[name]], list(dict.fromkeys(names))
+    for name in names:
+        if name not in on_offer:
+            description = f"The problem has no price or quote for {quoted(name)}. {suggest(name, on_offer)}"
+            raise refusal("UNKNOWN_ID", "only_systems", description)
+    pins = [
+        Pin(system=name, at_least=1) if name in names else Pin(system=name, exactly=0) for name in on_offer
+    ]
+    choice = Unused(", ".join(names), f"Order only {listing(names)}", pins)
+    if len(names) > 1:
+        return choice
+    return replace(choice, price=_lowest(prices[names[0]]), price_paths=list(prices[names[0]]))
+
+
+def _prices_of(problem: Problem, system: System) -> dict[str, float]:
+    """The first price of each way to order a system, by its path."""
+    own = {f"systems{selector_of(system.id)}.unit_price": price for price in system.unit_price[:1]}
+    quotes = dict(_quoted(quote) for quote in problem.quotes if quote.system == system.id)
+    return own | quotes if system.orderable else quotes
+
+
+def _lowest(prices: dict[str, float]) -> float:
+    """The lowest price to buy at, or else to lease at."""
+    return min([price for path, price in prices.items() if path.endswith("unit_price")] or prices.values())
 
 
 def _quoted(quote: Quote) -> tuple[str, float]:
@@ -109,7 +136,7 @@ def force(
 
 def _forced(base: BaseCase, unused: Unused, factor: float) -> Prepared:
     overlay = Overlay(set=[f"{path}*={factor}" for path in unused.price_paths if factor != 1])
-    overlay.problem.pins.extend([*base.problem.pins, unused.pin])
+    overlay.problem.pins.extend([*base.problem.pins, *unused.pins])
     return base.changed(overlay)
 
 

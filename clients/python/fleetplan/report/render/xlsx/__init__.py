@@ -1,37 +1,55 @@
-"""Renders sections as an Excel workbook. Sheets come in the order in which blocks first name them."""
+"""Renders sections as an Excel workbook. It opens on its contents."""
 
 import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import xlsxwriter
 
 from fleetplan.report.blocks import AnyBlock, Bullets, Charts, Medium, Section, Table, shown_in
 from fleetplan.report.render.xlsx.cells import CellWriter
 from fleetplan.report.render.xlsx.charts import ChartWriter, can_draw
+from fleetplan.report.render.xlsx.contents import write_contents
 from fleetplan.report.render.xlsx.sheets import SheetWriter
 
 
-def render(sections: Iterable[Section], currency: str, title: str, subtitle: str) -> bytes:
-    """The workbook, whose first sheet has the title. Raises TooManyRowsError."""
+def render(
+    sections: Iterable[Section], currency: str, title: str, subtitle: str, to_read: Mapping[str, str]
+) -> bytes:
+    """The workbook. Raises TooManyRowsError.
+
+    The sheets that `to_read` describes go first, and the others in the order in which blocks first name them.
+    """
     file = io.BytesIO()
     workbook = xlsxwriter.Workbook(file, {"in_memory": True})
     workbook.set_properties({"title": title})
     cells = CellWriter(workbook, currency)
     charts = ChartWriter(cells)
-    for name, blocks in _blocks_by_sheet(sections).items():
+    contents = cells.add_sheet("Contents", title, subtitle)
+    sheets = _blocks_by_sheet(sections)
+    for name in dict.fromkeys([*(name for name in to_read if name in sheets), *sheets]):
+        blocks = sheets[name]
         drawn = [block for block in blocks if isinstance(block, Charts)]
         written = [block for block in blocks if not isinstance(block, Charts)]
         if not written:
             charts.write_gallery(name, drawn)
             continue
-        sheet = cells.add_sheet(name) if workbook.worksheets() else cells.add_sheet(name, title, subtitle)
+        is_first = len(workbook.worksheets()) == 1
+        sheet = cells.add_sheet(name, title, subtitle) if is_first else cells.add_sheet(name)
         columns_used = SheetWriter(cells, sheet, written).write()
         charts.write_beside(sheet, columns_used, drawn)
     charts.write_data()
+    write_contents(cells, contents, to_read, {name: _about(blocks) for name, blocks in sheets.items()})
     cells.write_formulas()
     workbook.close()
     return file.getvalue()
+
+
+def _about(blocks: list[AnyBlock]) -> str:
+    """What a sheet holds: the title of its first block, or else the first sentence of its note."""
+    first = blocks[0]
+    text = getattr(first, "title", "") or getattr(first, "note", "") or getattr(first, "intro", "")
+    return text.partition(". ")[0].rstrip(".")
 
 
 def _blocks_by_sheet(sections: Iterable[Section]) -> dict[str, list[AnyBlock]]:

@@ -120,13 +120,17 @@ class SheetWriter:
         # Among other blocks, a table's title stands in for its first heading.
         heading = table.columns[index].heading if index or table.sheet else table.title
         writer.put(self._sheet, place.first_row - 1, index, heading, writer.format(style | HEADER))
+        rows = enumerate(table.rows if table.strong_rows else (), place.first_row)
+        stand_out = {row for row, cells in rows if cells[0] in table.strong_rows}
         for first_row, values, look in ((place.first_row, body, BODY), (place.first_total, totals, TOTAL)):
-            format = writer.format(style | look)
+            usual, strong = writer.format(style | look), writer.format(style | TOTAL)
             for row, cell in enumerate(values, first_row):
                 if isinstance(cell, Quantity):
-                    writer.put_quantity(place, row, index, cell, style | look)
+                    writer.put_quantity(
+                        place, row, index, cell, style | (TOTAL if row in stand_out else look)
+                    )
                 else:
-                    writer.put(self._sheet, row, index, cell, format)
+                    writer.put(self._sheet, row, index, cell, strong if row in stand_out else usual)
 
 
 def _style_of(tone: Tone) -> CellStyle:

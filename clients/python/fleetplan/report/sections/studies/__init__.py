@@ -23,7 +23,7 @@ def _cost_and_proof(plan: Plan) -> str:
         return f"Your plan breaks {count(len(plan.conflicts), 'limit')}. Mend it, and ask again."
     if plan.conflicts:
         return "As it stands, no plan keeps every limit. `fleetplan plan` gives the remedies."
-    return wording.no_plan(plan)
+    return wording.no_plan_with_advice(plan)
 
 
 class StudySections(NamedTuple):

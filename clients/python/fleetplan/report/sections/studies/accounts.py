@@ -19,6 +19,8 @@ from fleetplan.report.blocks import (
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.facts.names import category_name, exact_percent
+from fleetplan.report.facts.vocabulary import Vocabulary
+from fleetplan.report.sections import statements
 from fleetplan.report.sections.cash_flow import DISCOUNT_RATE
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.periods import Calendar
@@ -42,10 +44,11 @@ _BOOKS = {
     "Closing book value": "closing_book_value",
     "Change in prepaid": "prepaid_change",
     "Profit before tax": "profit",
+    "Tax expense": "tax_expense",
 }
-_ONLY_IF_ANY = ("revenue", "resale", "tax", "write_off", "prepaid_change")
 _LEVELIZED = (
-    "Costs are present values after any tax, and rates divide them by hours or tokens discounted alike."
+    "Costs are before tax, and include the hardware already owned. An asset counts by the share of its "
+    "service that lies in the horizon. Money, hours and tokens are discounted alike."
 )
 _FORMULAS = {
     "Cash flow": "{Revenue}+{Resale}-{Capex}-{Running costs}-{Tax}",
@@ -58,19 +61,41 @@ _FORMULAS = {
 def findings(plan: Plan) -> list[Section]:
     if not plan.HasField("accounts"):
         return []
-    blocks: list[AnyBlock] = [
-        Paragraph(lead=_headline(plan)),
-        Paragraph(_returns_in_words(plan)),
-        _years("Cash flow", plan, _CASH),
-        _years("Book value and profit", plan, _BOOKS),
+    income: list[AnyBlock] = [Paragraph(_returns_in_words(plan)), *statements.tables(plan)]
+    unit_costs: list[AnyBlock] = [
+        Paragraph(_headline(plan)),
+        _unit_costs(plan, "Workload", plan.accounts.workloads),
+        _break_evens(plan),
+    ]
+    details: list[AnyBlock] = [
+        _unit_costs(plan, "System", plan.accounts.systems),
         *_statements(plan),
         _depreciation(plan),
         _past_the_horizon(plan),
-        _unit_costs(plan, "Workload", plan.accounts.workloads),
-        _unit_costs(plan, "System", plan.accounts.systems),
-        _break_evens(plan),
     ]
-    return [Section("The accounts", blocks, anchor="accounts"), Section("", _returns(plan), sheet="Returns")]
+    return [
+        Section("Spending against the plan", [_variances(plan)], anchor="variances", in_paper=True),
+        Section("The accounts", income, anchor="accounts", sheet="Statements", in_paper=True),
+        Section("Unit costs", unit_costs, anchor="unit-costs", in_paper=True),
+        Section("More of the accounts", details),
+        Section("", _returns(plan), sheet="Returns"),
+    ]
+
+
+def _variances(plan: Plan) -> Table:
+    rows = plan.accounts.variances
+    columns = [
+        column.text("Period", "span"),
+        column.text("Category", lambda row: category_name(row.category)),
+    ]
+    columns += [column.money("Planned"), column.money("Actual"), column.change("Overspend")]
+    compared = [row for row in rows if row.HasField("actual")]
+    sums = {each.heading: round(sum(getattr(row, each.field) for row in compared), 2) for each in columns[2:]}
+    note = (
+        "The total leaves out the rows for which no spending was given." if len(compared) < len(rows) else ""
+    )
+    totals = [TotalRow("Total", sums)]
+    return Table("", rows, columns, totals=totals, note=note, most=24, sheet="Actual against plan")
 
 
 def _headline(plan: Plan) -> str:
@@ -81,19 +106,17 @@ def _headline(plan: Plan) -> str:
         sentences.append(f"A GPU-hour costs {cost(total.cost_per_gpu_hour)}, at {utilization} utilization.")
     if total.HasField("cost_per_million_tokens"):
         sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
-    whole, buffer, idle = map(cost, (total.cost, total.buffer_cost, total.idle_cost))
-    sentences.append(f"Of the {whole}, the buffer is {buffer} and idle capacity {idle}.")
-    return " ".join([*sentences, _sunk(plan)]).strip()
+    sentences.append(
+        f"The buffer costs {cost(total.buffer_cost)}, and idle capacity {cost(total.idle_cost)}."
+    )
+    return " ".join([*sentences, "All are before tax, and include the hardware already owned."])
 
 
 def _sunk(plan: Plan) -> str:
     if not plan.accounts.sunk_cost or plan.summary.opening_value:
         return ""
     amount = money(plan.accounts.sunk_cost, plan.currency_code)
-    return (
-        f"Unit costs and returns leave out {amount} that is already sunk in signed orders, so they flatter "
-        "those units."
-    )
+    return f"Returns leave out {amount} that is already sunk in signed orders, so they flatter those units."
 
 
 def _returns_in_words(plan: Plan) -> str:
@@ -108,22 +131,7 @@ def _returns_in_words(plan: Plan) -> str:
     text += f", and an IRR of {found.irr:,.1%}." if found.HasField("irr") else "."
     if found.payback_period:
         text += f" It pays back in {found.payback_period}."
-    return " ".join([text, *found.notes])
-
-
-def _year_name(plan: Plan, row: Statement) -> str:
-    """A fiscal year, and how much of it lies in the horizon."""
-    name = f"FY{row.span}" if plan.horizon.fiscal_year_start_month > 1 else row.span
-    return f"{name} ({row.months} months)" if row.months < 12 else name
-
-
-def _years(title: str, plan: Plan, fields: dict[str, str]) -> Table:
-    years = plan.accounts.years
-    columns = [column.text("Year", lambda row: _year_name(plan, row))]
-    for name, field in fields.items():
-        if field not in _ONLY_IF_ANY or any(getattr(row, field) for row in years):
-            columns.append(column.money(name, field))
-    return Table(title, years, columns, most=50)
+    return " ".join([text, *found.notes, _sunk(plan)]).strip()
 
 
 def _statements(plan: Plan) -> list[Table]:
@@ -155,7 +163,7 @@ def _statements(plan: Plan) -> list[Table]:
 
 
 def _depreciation(plan: Plan) -> Table:
-    charges = [f"Depreciation {_year_name(plan, row)}" for row in plan.accounts.years]
+    charges = [f"Depreciation {year}" for year in Vocabulary(plan).years().values()]
     columns = [*map(column.text, ("Kind", "Of", "In service", "Written off")), column.money("Cost")]
     columns += map(column.count, ("Life in months", "From month", "To month"))
     columns += map(column.money, (*charges, "Write-off", "Closing book value"))
@@ -195,7 +203,7 @@ def _past_the_horizon(plan: Plan) -> Table:
     calendar, bills = Calendar.of(plan.horizon), plan.accounts.commitments
     groups = grouped(bills, lambda row: (calendar.year_of(calendar.index(row.due_in)), row.category))
     rows = [
-        [str(year), category_name(kind), sum(row.amount for row in its)]
+        [Vocabulary(plan).year(year), category_name(kind), sum(row.amount for row in its)]
         for (year, kind), its in groups.items()
     ]
     columns = [column.text("Year"), column.text("Category"), column.money("Amount")]
@@ -217,32 +225,37 @@ def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
     columns = [
         column.text(by, label),
         column.money("Cost"),
-        column.money("Busy", "busy_cost", Medium.FILES),
+        column.money("Busy", "busy_cost", Medium.WORKBOOK),
         column.money("Buffer", "buffer_cost"),
         column.money("Idle", "idle_cost"),
         column.share("Utilization"),
         column.price("Per GPU-hour", "cost_per_gpu_hour"),
-        column.price("Per busy GPU-hour", "cost_per_busy_gpu_hour", Medium.FILES),
+        column.price("Per busy GPU-hour", "cost_per_busy_gpu_hour", Medium.WORKBOOK),
         column.price("Per million tokens", "cost_per_million_tokens"),
         column.number("Tokens per kWh"),
     ]
     title = f"Cost by {by.lower()}"
-    note = f"{_LEVELIZED} {_sunk(plan)}"
-    return Table(title, [*rows, whole], columns, note=note, most=30, key_columns=1, sheet=title)
+    return Table(title, [*rows, whole], columns, note=_LEVELIZED, most=16, key_columns=1, sheet=title)
 
 
 def _break_evens(plan: Plan) -> Table:
     columns = [
         column.text("Owning", "system"),
-        column.text("Against renting", "offer"),
-        column.price("Owned, an hour", "owned_cost_per_gpu_hour"),
-        column.price("Rented, an hour", "rented_cost_per_gpu_hour"),
+        column.text("Against renting", lambda row: row.offer or "at a typical price"),
+        column.price("Its price a GPU-hour", "offer_price_per_gpu_hour"),
+        column.price("Owned, a GPU-hour", "owned_cost_per_gpu_hour"),
+        column.price("Rented, the same work", "rented_cost_per_gpu_hour"),
         column.share("Break-even", "break_even_utilization"),
         column.share("Planned", "planned_utilization"),
     ]
-    note = "Owning is cheaper above the break-even. It takes the offer to be paid only for busy hours."
+    note = "Before tax. Owning is cheaper above the break-even, if the offer is paid only for busy hours."
     return Table(
-        "Own or rent, by utilization", plan.accounts.break_evens, columns, note=note, sheet="Own or rent"
+        "Own or rent, by utilization",
+        plan.accounts.break_evens,
+        columns,
+        note=note,
+        most=12,
+        sheet="Own or rent",
     )
 
 
@@ -287,6 +300,7 @@ _TABLES = (
     "workloads",
     "systems",
     "break_evens",
+    "variances",
     "returns.flows",
 )
 STUDY = StudySections(

@@ -1,22 +1,30 @@
 """A plan beside other ways to plan."""
 
 from fleetplan.report import column
-from fleetplan.report.blocks import Section, Table
+from fleetplan.report.blocks import Medium, Section, Table
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.differences import NO_DIFFERENCE, NOT_SETTLED, around_zero, optional
+from fleetplan.report.facts.names import uncapitalized
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.words import percent
 from fleetplan.v1 import Approach, ComparedPlan, EvaluatePlanResponse, Plan
 
 _NOTE = (
     "Each saving is that of the best plan found, and its range is what the proven bounds allow. A rule of "
-    "thumb settles what to order, and the optimizer rents the rest as well as it can."
+    "thumb buys the most throughput for the money that fits, just in time or for a year ahead, and rents the "
+    "rest."
+)
+_RULES_OF_THUMB = (
+    Approach.APPROACH_RENT_EVERYTHING,
+    Approach.APPROACH_JUST_IN_TIME,
+    Approach.APPROACH_YEAR_AHEAD,
 )
 _NAMES = {
     Approach.APPROACH_BEST: "Best plan found",
     Approach.APPROACH_GIVEN: "Your plan",
     Approach.APPROACH_RENT_EVERYTHING: "Rent everything",
     Approach.APPROACH_JUST_IN_TIME: "Best buy, just in time",
+    Approach.APPROACH_YEAR_AHEAD: "Best buy, a year ahead",
 }
 
 
@@ -30,18 +38,20 @@ def findings(plan: Plan) -> list[Section]:
         column.money("With penalties", lambda row: optional(row, "objective") if has_penalties else None),
         column.money("Capex"),
         column.money("Saving"),
-        column.money("At least", "least_saving"),
-        column.money("At most", "most_saving"),
+        column.money("At least", "least_saving", ~Medium.PAGE),
+        column.money("At most", "most_saving", ~Medium.PAGE),
         column.prose("What it does", "description"),
     ]
     table = Table(
         "", rows, columns, intro=verdict(plan), note=_NOTE, most=40, key_columns=1, sheet="Comparison"
     )
-    return [Section("Against other ways to plan", [table], anchor="comparison")]
+    return [
+        Section("Against other ways to plan", [table], anchor="comparison", sheet="Comparison", in_paper=True)
+    ]
 
 
 def _name(row: ComparedPlan) -> str:
-    return _NAMES.get(row.approach) or f"Only {row.system}"
+    return _NAMES.get(row.approach) or f"Only {row.system}, optimized"
 
 
 def _result(row: ComparedPlan) -> str:
@@ -54,16 +64,29 @@ def _result(row: ComparedPlan) -> str:
 
 def verdict(plan: Plan) -> str:
     """What the best plan saves over the given one, and over the best rule of thumb."""
-    rows = [row for row in plan.evaluation.comparison if row.HasField("saving")]
-    yours = [row for row in rows if row.approach == Approach.APPROACH_GIVEN]
-    sentences = [_saving(plan, row, "your plan") for row in yours]
-    if rules := [row for row in rows if row not in yours]:
-        best = min(rules, key=lambda row: row.objective)
-        name = _name(best)
-        sentences.append(_saving(plan, best, f"the best rule of thumb ({name[0].lower()}{name[1:]})"))
-    else:
+    rivals = _rivals(plan)
+    sentences = [_saving(plan, row, over) for over, row in rivals.items()]
+    if all(row.approach == Approach.APPROACH_GIVEN for row in rivals.values()):
         sentences.append("No rule of thumb gives a plan.")
     return " ".join(sentences)
+
+
+def headline(plan: Plan) -> str:
+    """The same in brief, for the first page of a plan that is itself the best."""
+    rivals, cost = _rivals(plan), wording.money_of(plan)
+    savings = [f"{cost(row.saving)} over {over}" for over, row in rivals.items() if row.saving > 0]
+    return f"It saves {' and '.join(savings)}." if savings and not wording.is_given(plan) else ""
+
+
+def _rivals(plan: Plan) -> dict[str, ComparedPlan]:
+    """The given plan and the best rule of thumb, if they keep every limit, by what a sentence calls them."""
+    rows = [row for row in plan.evaluation.comparison if row.HasField("saving")]
+    given = next((row for row in rows if row.approach == Approach.APPROACH_GIVEN), None)
+    rivals = {"your plan": given} if given else {}
+    if rules := [row for row in rows if row.approach in _RULES_OF_THUMB]:
+        best = min(rules, key=lambda row: row.objective)
+        rivals[f"the best rule of thumb ({uncapitalized(_name(best))})"] = best
+    return rivals
 
 
 def _saving(plan: Plan, row: ComparedPlan, over: str) -> str:
@@ -79,7 +102,7 @@ def _saving(plan: Plan, row: ComparedPlan, over: str) -> str:
     if row.objective > 0:
         text += f", which is {percent(row.saving / row.objective)}"
     if most and most != cost(row.least_saving):
-        text += f": between {cost(row.least_saving)} and {most} by the bounds"
+        text += f". The bounds put that between {cost(row.least_saving)} and {most}"
     return f"{text}."
 
 

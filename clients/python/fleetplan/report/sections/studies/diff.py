@@ -5,10 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from fleetplan.report import column
-from fleetplan.report.blocks import AnyBlock, Bullets, Column, Paragraph, Section, Table
+from fleetplan.report.blocks import (
+    AnyBlock,
+    Bullets,
+    CellType,
+    Column,
+    Paragraph,
+    Quantity,
+    Section,
+    Table,
+    TotalRow,
+)
 from fleetplan.report.facts import differences, wording
 from fleetplan.report.facts.differences import optional
-from fleetplan.report.facts.names import category_name, heading
+from fleetplan.report.facts.names import capitalized, category_name, heading
 from fleetplan.report.sections import screen
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.words import count, money, percent
@@ -42,6 +52,7 @@ def findings(plan: Plan) -> list[Section]:
     input_columns = [*_INPUT_COLUMNS, column.text("Change", _change)]
     blocks: list[AnyBlock] = [
         Paragraph(headline(plan)),
+        _bridge(diff),
         _table("Changed inputs", diff.inputs, input_columns, "With defaults filled in."),
         _table(
             "Changed decisions", diff.decisions, _DECISION_COLUMNS, "In the periods that both plans cover."
@@ -50,6 +61,23 @@ def findings(plan: Plan) -> list[Section]:
         Bullets("How they were compared", diff.notes),
     ]
     return [Section("What changed since the earlier plan", blocks, anchor="changes", sheet="What changed")]
+
+
+def _bridge(diff: Diff) -> Table:
+    before, after = _totals(diff)
+    rows: list[list[Any]] = [[capitalized(step.cause), step.amount] for step in diff.bridge]
+    earlier = ["The earlier plan", Quantity(round(before, 2), type=CellType.MONEY)]
+    total = TotalRow(
+        "The later plan",
+        {"Present cost": Quantity(round(after, 2), "SUM({Present cost:all})", CellType.MONEY)},
+    )
+    note = (
+        "Each cause is added to those above it, and planned for. Re-planning is the rest: other decisions "
+        "for the same inputs, and what the gaps hide."
+    )
+    columns = [column.text("Cause"), column.change("Present cost")]
+    records = [earlier, *rows] if rows else []
+    return Table("Why the cost changed", records, columns, totals=[total], note=note, sheet="Bridge")
 
 
 def _table(title: str, rows: Sequence[Any], columns: list[Column], note: str, most: int | None = 15) -> Table:
@@ -63,7 +91,7 @@ def _own_text(response: DiffPlansResponse) -> list[Section]:
     plan = response.plan
     later = ""
     if plan.status:
-        later = wording.proof(plan) if plan.HasField("summary") else wording.no_plan(plan)
+        later = wording.proof(plan) if plan.HasField("summary") else wording.no_plan_with_advice(plan)
     return screen.around_findings(plan, "", [*findings(plan), Section("The later plan", [Paragraph(later)])])
 
 
@@ -103,5 +131,5 @@ def _change(row: InputDiff) -> str:
     return "" if row.after else "removed"
 
 
-_TABLES = ("diff.inputs", "diff.decisions", "diff.costs")
+_TABLES = ("diff.inputs", "diff.decisions", "diff.costs", "diff.bridge")
 STUDY = StudySections(DiffPlansResponse, findings, _TABLES, leads=True, own_text=_own_text)

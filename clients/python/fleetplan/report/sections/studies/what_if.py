@@ -1,14 +1,18 @@
 """What each change to the problem would do to the plan and its cost."""
 
 from fleetplan.report import charts, column
-from fleetplan.report.blocks import AnyBlock, Charts, Medium, Section, Table
+from fleetplan.report.blocks import AnyBlock, CellValue, Charts, Medium, Section, Table
 from fleetplan.report.charts import Tornado, TornadoBar, TornadoRow
 from fleetplan.report.facts import differences, wording
 from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.vocabulary import Vocabulary
+from fleetplan.report.sections.cash import MOST_YEARS
 from fleetplan.report.sections.studies import StudySections
-from fleetplan.v1 import Plan, RunWhatIfsResponse, Verdict, WhatIfResult
+from fleetplan.schema.words import listing
+from fleetplan.v1 import Plan, RunWhatIfsResponse, Verdict, WhatIfResult, YearOutcome
 
 _LEGEND = {"Cheaper": charts.MID, "Dearer": charts.DARK, "Not settled": charts.LIGHT}
+_YEARLY = {"Capex": "capex_change", "Cash flow": "cash_flow_change", "Net income": "net_income_change"}
 _KINDS = {Verdict.VERDICT_CHEAPER: "Cheaper", Verdict.VERDICT_DEARER: "Dearer"}
 
 
@@ -22,6 +26,7 @@ def findings(plan: Plan) -> list[Section]:
         column.money("Capex", "variant.capex", Medium.WORKBOOK),
         column.share("Own gap", "variant.relative_gap", ~Medium.PAGE),
         differences.SIGNED_NOW,
+        column.money("Stranded capital", lambda row: row.stranded_capital or None, Medium.FILES),
         column.prose("The plan then", "variant.description"),
     ]
     intro = "Each change was made on its own, and planned for."
@@ -35,10 +40,38 @@ def findings(plan: Plan) -> list[Section]:
     end_note = "The change in cost at each end. What if has the ranges and the verdicts."
     blocks: list[AnyBlock] = [
         Table("", plan.what_ifs, columns, intro=intro, note=note, most=40, key_columns=1, sheet="What if"),
+        _by_year(plan),
         Table.for_sheet("Tornado", ends, end_columns, end_note),
         Charts([tornado] if swings else [], sheet="Tornado"),
     ]
     return [Section("What if", blocks, anchor="what-if")]
+
+
+def _by_year(plan: Plan) -> Table:
+    """What each what-if does to each year's capex, cash flow and profit."""
+    years = Vocabulary(plan).years()
+    rows: list[list[CellValue]] = []
+    for what_if in plan.what_ifs:
+        outcomes = {row.year: row for row in what_if.years}
+        for label, field in _YEARLY.items() if outcomes else ():
+            changes = [differences.optional(outcomes.get(str(year), YearOutcome()), field) for year in years]
+            rows.append([what_if.name, label, *changes])
+    columns = [column.text("What if"), column.text("Change in")]
+    for place, heading in enumerate(years.values()):
+        columns.append(column.change(heading, media=Medium.ALL if place < MOST_YEARS else Medium.DATA))
+    cost = wording.money_of(plan)
+    stranded = [f"{cost(row.stranded_capital)} ({row.name})" for row in plan.what_ifs if row.stranded_capital]
+    note = f"Stranded capital, in new hardware that stands idle: {listing(stranded)}." if stranded else ""
+    return Table(
+        "By year",
+        rows,
+        columns,
+        note=note,
+        most=60,
+        most_on_screen=9,
+        key_columns=2,
+        sheet="What if, by year",
+    )
 
 
 def _swings(plan: Plan) -> list[TornadoRow]:

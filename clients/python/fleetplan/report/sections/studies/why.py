@@ -24,6 +24,8 @@ def findings(plan: Plan) -> list[Section]:
         return []
     no_limits = Paragraph("The problem sets no limit that could be raised.")
     no_choices = Paragraph("The plan passes over no system or site that it could use.")
+    if not plan.reasons.marginal_values and plan.reasons.passed_over:
+        return [Section("Why this plan", [_passed_over(plan)], anchor="why")]
     limits = _limits(plan) if plan.reasons.marginal_values else no_limits
     choices = _passed_over(plan) if plan.reasons.passed_over else no_choices
     return [Section("Why this plan", [limits, choices], anchor="why")]

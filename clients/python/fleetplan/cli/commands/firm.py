@@ -1,0 +1,25 @@
+"""`fleetplan firm`."""
+
+from fleetplan.cli import flags
+from fleetplan.cli.command import StudyCommand, command
+from fleetplan.cli.exits import Exit
+
+
+@command("firm")
+class FirmCommand(StudyCommand):
+    """Say which of the things to sign now are firm, and what it costs to wait with each."""
+
+    file: flags.ProblemFile
+    plan: flags.GivenPlan = None
+    thorough: flags.Thorough = False
+    overlays: flags.Overlays = None
+    settings: flags.Settings = None
+
+    def run(self) -> Exit:
+        from fleetplan import v1
+        from fleetplan.cli.reading import read_inputs
+        from fleetplan.cli.running import answer
+
+        inputs = read_inputs(self, self.file)
+        request = v1.CheckFirmnessRequest(plan=inputs.read_decisions(self.plan), thorough=self.thorough)
+        return answer(self, request, inputs)
