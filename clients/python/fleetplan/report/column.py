@@ -34,8 +34,10 @@ def in_words(cell: CellValue, type: CellType, currency: str) -> str:
     if cell is None or isinstance(cell, str):
         return cell or ""
     match type:
-        case CellType.MONEY | CellType.PRICE:
+        case CellType.MONEY:
             return words.money(cell, currency)
+        case CellType.PRICE:
+            return words.money(cell, currency, always_cents=True)
         case CellType.CHANGE:
             return signed(cell, currency)
         case CellType.SHARE:

@@ -19,6 +19,7 @@ UNCONFIRMED = "The solver called the problem infeasible, and that could not be c
 
 _EXACT_UP_TO = 200  # Integer columns
 _ROUGH_GAP = 0.03
+_WORSE_THAN_A_THIN_BUFFER = 100  # How many times worse unserved demand is.
 _CLEAR_SHORTFALL = 0.01  # GPUs
 
 
@@ -74,8 +75,10 @@ def short_in_fractions(formulation: Formulation, backend: Backend, clock: Clock)
     """
     if not rough_share(formulation.matrix):
         return None
-    relaxed = replace(formulation, matrix=formulation.matrix.with_lazy_rows([]).relaxed())
-    found = closest_solution(relaxed, backend, Goal(0), clock.share(0.3), cheapest=False)
+    unserved, missing_buffer = formulation.shortfalls
+    relaxed = formulation.matrix.with_lazy_rows([]).relaxed()
+    posed = replace(relaxed, cost=_WORSE_THAN_A_THIN_BUFFER * unserved + missing_buffer)
+    found = StrictSearch(formulation, posed, backend, Goal(0), clock.share(0.3)).outcome()
     return found if found.verdict == Verdict.SOLVED and found.bound > _CLEAR_SHORTFALL else None
 
 

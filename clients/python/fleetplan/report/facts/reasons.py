@@ -16,8 +16,9 @@ _CHEAPEST = "Of the plans that keep every limit, none was found that costs much 
 
 
 def main_reasons(plan: Plan) -> list[str]:
-    """Up to three: why capacity is needed, why these systems, and why to own it or to build."""
-    found = (_need(plan), _systems(plan), _owning(plan), _building(plan), _discounts(plan), _renting(plan))
+    """Up to three: why capacity is needed, why these systems, and why to own them."""
+    need = f"{_need(plan)} {_building(plan)}".strip()
+    found = (need, _systems(plan), _owning(plan), _discounts(plan), _renting(plan))
     reasons = list(islice(filter(None, found), 3))
     is_proven = plan.summary.HasField("relative_gap") and not wording.alerts(plan)
     return [*reasons, _CHEAPEST] if len(reasons) < 3 and is_proven else reasons

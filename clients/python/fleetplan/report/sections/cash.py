@@ -46,13 +46,16 @@ def sections(plan: Plan) -> list[Section]:
     blocks: list[AnyBlock] = [
         _budgets(plan),
         Paragraph(" ".join(intro), media=Medium.PAGE),
-        Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True),
     ]
     detail: list[AnyBlock] = [
         Charts(chart, height=1.35, sheet="Summary"),
         budget_charts(plan),
         by_label(plan),
     ]
+    table = Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True)
+    (detail if plan.HasField("accounts") else blocks).append(
+        table
+    )  # The statements take its place in the paper.
     return [
         Section("Cash against budget", blocks, anchor="cash", caution=uncovered, in_paper=True),
         Section("Cash in each period", detail, anchor="spending"),

@@ -13,7 +13,7 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import has_plan, no_plan, note_cut_short, objective_of
 from fleetplan.solver.studies.firmness.cases import WrongProblem, ways_to_be_wrong
-from fleetplan.solver.studies.firmness.lines import LineKey, lines_of, without
+from fleetplan.solver.studies.firmness.lines import LineKey, lines_of, whole_count, without
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import BaseCase, Question
@@ -25,6 +25,7 @@ from fleetplan.v1 import (
     FirmnessCase,
     Plan,
     PlanStatus,
+    SignedLine,
     Verdict,
 )
 
@@ -64,14 +65,19 @@ def write_firmness(question: Question, base: BaseCase, plan: Plan, context: RunC
             plan.firmness.cases.append(_case(base, task, result))
             cut_short |= any(map(was_interrupted, result))
             if has_plan(result.free):
-                signed = lines if _is_as_good(base, result) else lines_of(result.free)
-                for key, line in lines.items():
-                    if (count := signed[key].count if key in signed else 0) < line.count:
-                        line.cuts.add(name=task.name, count=count)
-                    line.firm_count = min([line.count, *(cut.count for cut in line.cuts)])
+                _note_cuts(lines, task.name, base.plan if _is_as_good(base, result) else result.free)
     plan.firmness.lines.extend(lines.values())
     if cut_short or context.cancel.is_set():
         note_cut_short(plan, "firmness", "the search did not finish for every case and line")
+
+
+def _note_cuts(lines: dict[LineKey, SignedLine], case: str, best: Plan) -> None:
+    """Note on each line if the best plan for a case signs less of it now."""
+    signed = lines_of(best)
+    for key, line in lines.items():
+        if (count := signed[key].count if key in signed else 0) < line.count:
+            line.cuts.add(name=case, count=count, rest_later=whole_count(best, key) >= line.count)
+        line.firm_count = min([line.count, *(cut.count for cut in line.cuts)])
 
 
 def _work(

@@ -1,6 +1,6 @@
 """A plan's accounts. In the workbook, depreciation, NPV and IRR are the spreadsheet's own functions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 from fleetplan.report import column
@@ -25,7 +25,15 @@ from fleetplan.report.sections.cash_flow import DISCOUNT_RATE
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money, percent
-from fleetplan.v1 import BookedAsset, Plan, ReportAccountsResponse, ReturnBasis, Statement, UnitCost
+from fleetplan.v1 import (
+    BookedAsset,
+    BreakEven,
+    Plan,
+    ReportAccountsResponse,
+    ReturnBasis,
+    Statement,
+    UnitCost,
+)
 
 # The fields of a statement, by their headings.
 _CASH = {
@@ -65,7 +73,8 @@ def findings(plan: Plan) -> list[Section]:
     unit_costs: list[AnyBlock] = [
         Paragraph(_headline(plan)),
         _unit_costs(plan, "Workload", plan.accounts.workloads),
-        _break_evens(plan),
+        _break_evens(_cheapest_offers(plan), "Own, or rent from the cheapest offer", Medium.PAGE),
+        _break_evens(plan.accounts.break_evens, "Own or rent, by utilization", ~Medium.PAGE),
     ]
     details: list[AnyBlock] = [
         _unit_costs(plan, "System", plan.accounts.systems),
@@ -235,10 +244,15 @@ def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
         column.number("Tokens per kWh"),
     ]
     title = f"Cost by {by.lower()}"
-    return Table(title, [*rows, whole], columns, note=_LEVELIZED, most=16, key_columns=1, sheet=title)
+    return Table(title, [*rows, whole], columns, note=_LEVELIZED, most=12, key_columns=1, sheet=title)
 
 
-def _break_evens(plan: Plan) -> Table:
+def _cheapest_offers(plan: Plan) -> list[BreakEven]:
+    by_system = grouped(plan.accounts.break_evens, lambda row: row.system)
+    return [min(rows, key=lambda row: row.rented_cost_per_gpu_hour) for rows in by_system.values()]
+
+
+def _break_evens(rows: Sequence[BreakEven], title: str, media: Medium) -> Table:
     columns = [
         column.text("Owning", "system"),
         column.text("Against renting", lambda row: row.offer or "at a typical price"),
@@ -249,14 +263,7 @@ def _break_evens(plan: Plan) -> Table:
         column.share("Planned", "planned_utilization"),
     ]
     note = "Before tax. Owning is cheaper above the break-even, if the offer is paid only for busy hours."
-    return Table(
-        "Own or rent, by utilization",
-        plan.accounts.break_evens,
-        columns,
-        note=note,
-        most=12,
-        sheet="Own or rent",
-    )
+    return Table(title, rows, columns, note=note, media=media, sheet="Own or rent")
 
 
 def _returns(plan: Plan) -> list[AnyBlock]:

@@ -44,8 +44,11 @@ def _in_each_case(plan: Plan) -> Table:
     """How much of each soft line would be signed now, in each case that has a plan."""
 
     def signed(case: FirmnessCase, line: SignedLine) -> str:
-        counts = [cut.count for cut in line.cuts if cut.name == case.name]
-        return "all" if not counts else f"{counts[0]:,} of {line.count:,}" if counts[0] else "none"
+        if (cut := next((cut for cut in line.cuts if cut.name == case.name), None)) is None:
+            return "all"
+        if cut.count:
+            return f"{cut.count:,} of {line.count:,}"
+        return "only later" if cut.rest_later else "none"
 
     cases = [case for case in plan.firmness.cases if case.verdict == Verdict.VERDICT_FEASIBLE]
     columns = [column.text("To sign now", partial(_what, Vocabulary(plan)))]
