@@ -63,7 +63,7 @@ def test_a_plan_keeps_its_own_figures_in_every_output(name):
         assert "$1.52M of residual value" in text
         assert "the cost that what is left will save" not in text  # Its credit had another meaning.
     book = CalamineWorkbook.from_path("plan.xlsx")
-    cells = [cell for row in book.get_sheet_by_index(0).to_python() for cell in row]
+    cells = [cell for row in book.get_sheet_by_name("Summary").to_python() for cell in row]
     shown = (plan.scenarios or [plan])[0].summary  # The totals are those of one future.
     assert pytest.approx(shown.npv_cost, abs=0.01) in cells
     assert read_plan("again.json") == plan

@@ -39,7 +39,8 @@ def test_what_is_to_sign_now_is_the_signed_value_and_the_fees(plan):
     assert [row.value for row in now if row.action == "Contract"] == [10 * 2 * 24]
     fees = 3 * 1 + 7 + 2 * 4 + 9
     assert sum(rows(now, "value")) == pytest.approx(plan.periods[0].signed_value + fees)
-    order = orders.to_sign_now(plan, 20).rows[0]
+    total, order, *_ = orders.to_sign(plan).rows
+    assert total[-1] == pytest.approx(sum(rows(now, "value")))
     assert "buy (north), 10% off" in order
 
 

@@ -9,9 +9,16 @@ import pytest
 
 from fleetplan.files import table_rows
 from fleetplan.report import text_of, workbook_of
-from fleetplan.report.blocks import Medium, Table
+from fleetplan.report.blocks import Table
 from fleetplan.report.facts.series import PlanSeries
-from fleetplan.report.facts.wording import decision, proof, three_sentences, uncovered_reserve
+from fleetplan.report.facts.wording import (
+    decision,
+    outcome,
+    proof,
+    recommendation,
+    uncovered_reserve,
+    values_in_net_cost,
+)
 from fleetplan.report.sections import assumptions, demand, fleet, orders, sites
 from fleetplan.v1 import Origin, Plan
 from tests.support.plans import (
@@ -84,26 +91,20 @@ def test_every_shape_of_plan_gives_a_report_that_opens_with_the_decision_and_nee
     assert all(link.startswith(("#", "data:")) for link in page.links)
 
 
-def test_the_three_sentences_say_what_to_sign_where_it_leads_and_what_it_costs():
-    assert three_sentences(solve(paper([10, 20]))) in [
-        [
-            f"Order {units} x rack now, for ${units},000.",
-            "By 2027-Q2 the fleet has 20 owned GPUs in 2 racks on 200 kW.",
-            "The whole plan takes $2,000 of capex (plus a reserve of $700) and $0 of running costs, "
-            "which is a net present cost of $2,000.",
-        ]
-        for units in (1, 2)
-    ]
-
-
-def test_the_sums_in_the_third_sentence_add_up():
-    plan = plan_of("odd ids")
-    *_, whole, net, credit = (
-        float(digits.replace(",", "")) for digits in re.findall(r"\$([\d,.]*\d)", three_sentences(plan)[2])
+def test_the_opening_says_what_to_sign_where_it_leads_and_what_it_costs():
+    plan = solve(paper([10, 20]))
+    assert recommendation(plan) in ("Order 1 x rack now, for $1,000.", "Order 2 x rack now, for $2,000.")
+    assert outcome(plan) == (
+        "By 2027-Q2 the fleet has 20 owned GPUs in 2 racks on 200 kW. "
+        "The whole plan takes $2,000 of capex and $0 of running costs."
     )
-    assert whole == pytest.approx(sum(max(line.present_value, 0) for line in plan.ledger), abs=0.51)
-    assert (whole - credit, net) == pytest.approx([plan.summary.npv_cost] * 2, abs=1.01)
-    assert credit < plan.summary.terminal_value - 2
+
+
+def test_the_residual_value_that_is_stated_is_the_one_in_the_net_cost():
+    plan = plan_of("odd ids")
+    (credit,) = re.findall(r"takes off \$([\d,.]*\d)", values_in_net_cost(plan))
+    paid = sum(max(line.present_value, 0) for line in plan.ledger)
+    assert paid - float(credit.replace(",", "")) == pytest.approx(plan.summary.npv_cost, abs=0.51)
 
 
 @pytest.mark.parametrize(
@@ -235,10 +236,10 @@ def test_a_large_plan_charts_the_fullest_sites_and_says_what_is_left_out():
     assert sum(series.values[0] for series in mix.bars) == plan.periods[0].owned_gpus
 
 
-def test_orders_that_differ_only_by_site_share_a_row_when_there_are_many():
+def test_orders_that_differ_only_by_site_share_a_row():
     plan = solve(paper(30, sites=[hall(id=name, it_power_kw=100) for name in "abc"]))
-    table, _ = orders.to_sign_now(plan, most_unmerged=2).shown_in(Medium.PAGE)
-    assert table.rows == [["Order", "rack", "3 sites", "2027-Q1", 3, 30, 300, 0, 3000]]
+    _, order = orders.to_sign(plan).rows
+    assert (order[0], order[-1]) == ("Order 3 racks of rack for 3 sites", 3000)
 
 
 def test_a_plan_that_signs_nothing_now_says_what_it_rents_later():

@@ -5,19 +5,19 @@ import re
 import pytest
 
 from fleetplan.report import text_of
-from fleetplan.report.facts.wording import reliance, three_sentences
+from fleetplan.report.facts.wording import outcome, recommendation, reliance
 from fleetplan.report.sections import demand, fleet
 from tests.support.plans import book_of, opened, page_of, plan_of, records
 
 
 def test_the_decision_counts_the_busiest_hours_and_the_tokens():
-    now, later, _ = three_sentences(plan_of("by the hour"))
+    plan = plan_of("by the hour")
     assert re.fullmatch(
-        r"Order nothing; rent 4 GPUs, .*; rent up to 24 GPUs by the hour, .*; "
-        r"and buy .* of tokens in 2027-Q1\.",
-        now,
+        r"Order nothing\. Rent 4 GPUs, .*\. Rent up to 24 GPUs by the hour, .*\. "
+        r"Buy .* of tokens in 2027-Q1\.",
+        recommendation(plan),
     )
-    assert later == "By 2027-Q1 the fleet has 16 rented GPUs on average."
+    assert outcome(plan).startswith("By 2027-Q1 the fleet has 16 rented GPUs on average.")
 
 
 def test_a_workload_is_charted_in_its_busiest_hours_and_the_fleet_by_its_mean():
@@ -32,7 +32,7 @@ def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_
     plan = plan_of("by the hour")
     (used,) = (row for row in plan.estimates if (row.workload, row.system) == ("run", "b200"))
     band = f"a factor of {used.error_ratio:.1f}"
-    sentence = f"25% of the GPU time rests on estimated rates, which may be off by up to {band}."
+    sentence = f"25% of the GPU time rests on estimated throughput, which may be off by up to {band}."
     assert reliance(plan) == sentence
     assert sentence in text_of(plan)
     assert sentence in page_of("by the hour").partition("</header>")[0]

@@ -143,11 +143,11 @@ def test_the_cost_of_ten_gpus_is_split_into_busy_buffer_and_idle():
     ) == (pytest.approx((100 / HOURS, 250 / HOURS, 1000e6 / tokens, tokens / (80 * HOURS))))
 
 
-def test_a_rental_costs_its_price_after_tax_whatever_the_discount_rate():
+def test_a_rental_costs_its_own_price_whatever_the_tax_and_the_discount_rate():
     problem = paper([10, 30], cloud_offers=cloud(), finance={"discount_rate": 0.3, "tax_rate": 0.25})
     accounts = accounted(problem, {"orders": [order(1)], "rentals": [rental(20, "2027-Q2")]}).accounts
     assert rows(accounts.systems, "offer") == ["", "cloud"]
-    assert accounts.systems[1].cost_per_gpu_hour == pytest.approx(0.75)
+    assert accounts.systems[1].cost_per_gpu_hour == pytest.approx(1)
 
 
 def test_only_output_tokens_count_and_tokens_bought_cost_their_bill():
@@ -183,7 +183,7 @@ def test_paying_for_a_signed_order_before_the_start_does_not_make_owning_look_ch
         accounted(paper(10, cloud_offers=cloud(), signed_orders=signed(units=1, paid=amount))).accounts
         for amount in (0, 900)
     )
-    assert (owing.sunk_cost, paid.sunk_cost, owing.total.cost - paid.total.cost) == (0, 900, 900)
+    assert (owing.sunk_cost, paid.sunk_cost, owing.total.cost - paid.total.cost) == (0, 900, 0)
     assert paid.break_evens[0].break_even_utilization == pytest.approx(
         owing.break_evens[0].break_even_utilization
     )

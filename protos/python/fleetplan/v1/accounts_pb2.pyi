@@ -319,7 +319,7 @@ class Statement(_message.Message):
     """
     tax_expense: _builtins.float
     """The tax on `profit`, whenever it is paid. It is negative on a loss, which is taken to offset
-    other profit.
+    other profit. Accounts of the first release lack it, `expenses`, `ebitda` and `net_income`.
     Unit: money.
     """
     net_income: _builtins.float
@@ -346,14 +346,16 @@ class Statement(_message.Message):
         prepaid_change: _builtins.float = ...,
         expenses: _builtins.float = ...,
         ebitda: _builtins.float = ...,
-        tax_expense: _builtins.float = ...,
+        tax_expense: _builtins.float | None = ...,
         net_income: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_tax_expense", b"_tax_expense", "tax_expense", b"tax_expense"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "ebitda", b"ebitda", "expenses", b"expenses", "months", b"months", "net_income", b"net_income", "opening_book_value", b"opening_book_value", "opex", b"opex", "prepaid_change", b"prepaid_change", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "tax_expense", b"tax_expense", "write_off", b"write_off"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tax_expense", b"_tax_expense", "additions", b"additions", "capex", b"capex", "cash_flow", b"cash_flow", "closing_book_value", b"closing_book_value", "depreciation", b"depreciation", "ebitda", b"ebitda", "expenses", b"expenses", "months", b"months", "net_income", b"net_income", "opening_book_value", b"opening_book_value", "opex", b"opex", "prepaid_change", b"prepaid_change", "profit", b"profit", "resale", b"resale", "revenue", b"revenue", "span", b"span", "tax", b"tax", "tax_expense", b"tax_expense", "write_off", b"write_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__tax_expense: _TypeAlias = _typing.Literal["tax_expense"]  # noqa: Y015
+    _WhichOneofArgType__tax_expense: _TypeAlias = _typing.Literal["_tax_expense", b"_tax_expense"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tax_expense) -> _WhichOneofReturnType__tax_expense | None: ...
 
 Global___Statement: _TypeAlias = Statement  # noqa: Y015
 

@@ -84,8 +84,8 @@ def outcome(plan: Plan) -> str:
     )
 
 
-def _values_in_net_cost(plan: Plan) -> str:
-    """What the net present cost holds that is not cash."""
+def values_in_net_cost(plan: Plan) -> str:
+    """A sentence on what the net present cost holds that is not cash, if it holds any."""
     opening, residual = plan.summary.opening_value, figures.present_residual_value(plan)
     cost = money_of(plan)
     clauses = []
@@ -95,7 +95,7 @@ def _values_in_net_cost(plan: Plan) -> str:
         clauses.append(f"takes off {cost(residual)} of residual value")
     elif residual:
         clauses.append(f"adds {cost(-residual)} for a residual value that is negative")
-    return " and ".join(clauses)
+    return f"The net cost {' and '.join(clauses)}, in today's money and not in cash." if clauses else ""
 
 
 def _fleet_at_the_end(plan: Plan) -> str:
@@ -213,8 +213,8 @@ def beyond_capex_and_opex(plan: Plan) -> list[str]:
     if summary.tax_saved:
         verb = "saved" if summary.tax_saved > 0 else "paid"
         sentences.append(f"Tax {verb} {cost(abs(summary.tax_saved))}.")
-    if values := _values_in_net_cost(plan):
-        sentences.append(f"The net cost {values}, in today's money and not in cash.")
+    if values := values_in_net_cost(plan):
+        sentences.append(values)
     if summary.penalty >= figures.HALF_CENT:
         what = capitalized(penalized(plan))
         sentences.append(f"{what} are priced at {cost(summary.penalty)}, which is not spending.")

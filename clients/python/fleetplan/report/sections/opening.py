@@ -71,6 +71,7 @@ def other_risks(plan: Plan, later: list[Section]) -> list[Section]:
 def _fine_print(plan: Plan) -> list[AnyBlock]:
     basis = [
         f"The net present cost is discounted at {exact_percent(plan.discount_rate)} a year.",
+        wording.values_in_net_cost(plan),
         wording.residual_assumption(plan),
         wording.fiscal_dates(plan),
     ]

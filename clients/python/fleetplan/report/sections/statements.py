@@ -42,13 +42,20 @@ def tables(plan: Plan) -> list[Table]:
     ]
 
 
+def tax_expense(row: Statement) -> float:
+    """The tax on profit. The first release's accounts have only the tax that is paid."""
+    return row.tax_expense if row.HasField("tax_expense") else row.tax
+
+
 def _booked(heading: str) -> str:
     return f"{{Accounts by period!{heading}:#}}"
 
 
-def _subtotal(name: str, value: Callable[[Statement], float], parts: list[_Line]) -> _Line:
+def _subtotal(name: str, parts: list[_Line]) -> _Line:
     terms = "+".join(f"{{@:{part.name}}}" for part in parts)
-    return _Line(name, value, f"ROUND({terms},2)", is_subtotal=True)
+    return _Line(
+        name, lambda row: sum(part.value(row) for part in parts), f"ROUND({terms},2)", is_subtotal=True
+    )
 
 
 def _if_any(plan: Plan, *lines: _Line) -> list[_Line]:
@@ -58,19 +65,23 @@ def _if_any(plan: Plan, *lines: _Line) -> list[_Line]:
 
 def _income(plan: Plan) -> list[_Line]:
     operating = [_Line("Revenue", lambda row: row.revenue, _booked("Revenue")), *_expenses(plan)]
-    ebitda = _subtotal("EBITDA", lambda row: row.ebitda, operating)
+    ebitda = _subtotal("EBITDA", operating)
     sold = f"{_booked('Resale')}-{_booked('Write-off')}"
     capital = [
         _Line("Depreciation", lambda row: -row.depreciation, f"-{_booked('Depreciation')}"),
         *_if_any(plan, _Line("Resale, less write-offs", lambda row: row.resale - row.write_off, sold)),
     ]
-    profit = _subtotal("Profit before tax", lambda row: row.profit, [ebitda, *capital])
-    tax = _Line("Tax", lambda row: -row.tax_expense, f"-{_booked('Tax expense')}")
-    net = _subtotal("Net income", lambda row: row.net_income, [profit, tax])
+    profit = _subtotal("Profit before tax", [ebitda, *capital])
+    tax = _Line("Tax", lambda row: -tax_expense(row), f"-{_booked('Tax expense')}")
+    net = _subtotal("Net income", [profit, tax])
     return [*operating, ebitda, *capital, profit, tax, net]
 
 
 def _expenses(plan: Plan) -> list[_Line]:
+    """A line for each category. The first release's accounts have only their sum."""
+    if not plan.accounts.expenses:
+        formula = f"{_booked('Change in prepaid')}-{_booked('Running costs')}"
+        return [_Line("Operating expenses", lambda row: row.prepaid_change - row.opex, formula)]
     calendar = Calendar.of(plan.horizon)
     amounts: defaultdict[LedgerCategory.ValueType, defaultdict[str, float]] = defaultdict(
         lambda: defaultdict(float)
@@ -96,16 +107,16 @@ def _cash_flow(plan: Plan) -> list[_Line]:
     written_down = f"-{{{_ASSETS}!@:Depreciation}}-{{{_ASSETS}!@:Write-offs}}"
     deferred = f"-{{{_INCOME}!@:Tax}}-{_booked('Tax')}"
     lines = [
-        _Line("Net income", lambda row: row.net_income, f"{{{_INCOME}!@:Net income}}"),
+        _Line("Net income", lambda row: row.profit - tax_expense(row), f"{{{_INCOME}!@:Net income}}"),
         _Line("Depreciation and write-offs", lambda row: row.depreciation + row.write_off, written_down),
         *_if_any(
             plan,
             _Line("Change in prepaid", lambda row: -row.prepaid_change, f"-{_booked('Change in prepaid')}"),
-            _Line("Deferred tax", lambda row: row.tax_expense - row.tax, deferred),
+            _Line("Deferred tax", lambda row: tax_expense(row) - row.tax, deferred),
         ),
         _Line("Capex", lambda row: -row.capex, f"-{_booked('Capex')}"),
     ]
-    return [*lines, _subtotal("Cash flow", lambda row: row.cash_flow, lines)]
+    return [*lines, _subtotal("Cash flow", lines)]
 
 
 def _assets() -> list[_Line]:
@@ -115,7 +126,7 @@ def _assets() -> list[_Line]:
         _Line("Depreciation", lambda row: -row.depreciation, f"-{_booked('Depreciation')}"),
         _Line("Write-offs", lambda row: -row.write_off, f"-{_booked('Write-off')}"),
     ]
-    return [*lines, _subtotal("Closing book value", lambda row: row.closing_book_value, lines)]
+    return [*lines, _subtotal("Closing book value", lines)]
 
 
 def _table(plan: Plan, title: str, lines: list[_Line], note: str) -> Table:

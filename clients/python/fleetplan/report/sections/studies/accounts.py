@@ -54,10 +54,6 @@ _BOOKS = {
     "Profit before tax": "profit",
     "Tax expense": "tax_expense",
 }
-_LEVELIZED = (
-    "Costs are before tax, and include the hardware already owned. An asset counts by the share of its "
-    "service that lies in the horizon. Money, hours and tokens are discounted alike."
-)
 _FORMULAS = {
     "Cash flow": "{Revenue}+{Resale}-{Capex}-{Running costs}-{Tax}",
     "Opening book value": "{Closing book value:above}",
@@ -118,7 +114,16 @@ def _headline(plan: Plan) -> str:
     sentences.append(
         f"The buffer costs {cost(total.buffer_cost)}, and idle capacity {cost(total.idle_cost)}."
     )
-    return " ".join([*sentences, "All are before tax, and include the hardware already owned."])
+    return " ".join(sentences)
+
+
+def _basis(plan: Plan) -> str:
+    if not plan.accounts.periods[0].HasField("tax_expense"):  # The first release made these accounts.
+        return "Costs are after any tax, and leave out the hardware already owned."
+    return (
+        "Costs are before tax, and include the hardware already owned. An asset counts by the share of its "
+        "service that lies in the horizon."
+    )
 
 
 def _sunk(plan: Plan) -> str:
@@ -148,7 +153,9 @@ def _statements(plan: Plan) -> list[Table]:
     calendar, fields = Calendar.of(plan.horizon), _CASH | _BOOKS
 
     def amounts(row: Statement, formulas: dict[str, str]) -> list[Quantity]:
-        return [Quantity(getattr(row, field), formulas.get(name, "")) for name, field in fields.items()]
+        values = {name: getattr(row, field) for name, field in fields.items()}
+        values["Tax expense"] = statements.tax_expense(row)
+        return [Quantity(value, formulas.get(name, "")) for name, value in values.items()]
 
     periods = []
     for index, row in enumerate(plan.accounts.periods):
@@ -244,7 +251,8 @@ def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
         column.number("Tokens per kWh"),
     ]
     title = f"Cost by {by.lower()}"
-    return Table(title, [*rows, whole], columns, note=_LEVELIZED, most=12, key_columns=1, sheet=title)
+    note = f"{_basis(plan)} Money, hours and tokens are discounted alike."
+    return Table(title, [*rows, whole], columns, note=note, most=12, key_columns=1, sheet=title)
 
 
 def _cheapest_offers(plan: Plan) -> list[BreakEven]:
@@ -262,7 +270,7 @@ def _break_evens(rows: Sequence[BreakEven], title: str, media: Medium) -> Table:
         column.share("Break-even", "break_even_utilization"),
         column.share("Planned", "planned_utilization"),
     ]
-    note = "Before tax. Owning is cheaper above the break-even, if the offer is paid only for busy hours."
+    note = "Owning is cheaper above the break-even, if the offer is paid only for busy hours."
     return Table(title, rows, columns, note=note, media=media, sheet="Own or rent")
 
 
