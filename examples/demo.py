@@ -11,7 +11,7 @@ from pathlib import Path
 
 FLEETPLAN = Path(sys.executable).with_name("fleetplan")
 PROBLEM = os.path.relpath(Path(__file__).with_name("enterprise.yaml"))
-COMMAND = ["pack", PROBLEM, "--to", "demo", "--company", "Example Ltd", "--name", "Base case", "--force"]
+COMMAND = ["pack", PROBLEM, "--to", "demo", "--company", "Example Ltd", "--name", "Base case"]
 
 with subprocess.Popen(
     [FLEETPLAN, "serve", "--listen", "127.0.0.1:0", "--log-level", "warning"],

@@ -1,4 +1,4 @@
-"""Redraws docs/report.png: the first printed pages of the demo's report, side by side.
+"""Redraws docs/report.png: the first printed pages of the demo's board paper, side by side.
 
 It needs Chromium, and `pdftoppm` from poppler-utils. Run it as `python -m tools.report_picture`.
 """
@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from fleetplan import solver
 from fleetplan.files import read_problem, write_plan
+from fleetplan.v1 import Cover, MakePackRequest
 from tools.chromium import chromium
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +20,9 @@ MARGIN = 16  # Pixels
 
 with tempfile.TemporaryDirectory() as scratch:
     page, printed = Path(scratch, "plan.html"), Path(scratch, "plan.pdf")
-    write_plan(solver.plan(read_problem(ROOT / "examples/enterprise.yaml")), page)
+    problem = read_problem(ROOT / "examples/enterprise.yaml")
+    request = MakePackRequest(problem=problem, cover=Cover(company="Example Ltd", name="Base case"))
+    write_plan(solver.make_pack(request).plan, page)
     chromium(page, "--no-pdf-header-footer", f"--print-to-pdf={printed}")
     subprocess.run(
         ["pdftoppm", "-png", "-r", "110", "-l", str(PAGES), printed, f"{scratch}/page"], check=True

@@ -36,6 +36,9 @@ from tests.support.plans import (
 )
 from tests.support.problems import best, budget, cloud, hall, paper, rack, solve, work
 
+# The first word of each heading.
+PAPER, APPENDIX = "Purchase Orders, Fleet Cash", "Appendix Demand Each Cash What"
+
 
 class Page(HTMLParser):
     def __init__(self, html):
@@ -60,26 +63,27 @@ def test_every_shape_of_plan_gives_a_workbook_with_its_totals_or_its_conflict(sh
         assert_totals(book, plan)
     said = [row[0] for row in book["Summary"].iter_rows(values_only=True)]
     assert all(conflict.description in said for conflict in plan.conflicts)
-    assert all(sheet.freeze_panes for sheet in book if sheet.title not in ("Summary", "Charts", "Chart data"))
+    unfrozen = {sheet.title for sheet in book if not sheet.freeze_panes}
+    assert unfrozen <= {"Contents", "Summary", "Purchase orders", "Charts", "Chart data"}
 
 
 @pytest.mark.parametrize(
     ("shape", "opening", "sections"),
     [
-        ("odd ids", "Order 2 x", "Demand Fleet Each Orders, Cash What Assumptions"),
-        ("basic view", "Order 2 x", "Demand Fleet Each Orders, Cash What Assumptions"),
-        ("infeasible", "No plan keeps every limit.", "The Assumptions"),
+        ("odd ids", "Order 2 racks", f"{PAPER} {APPENDIX} Assumptions"),
+        ("basic view", "Order 2 x", f"{PAPER} {APPENDIX} Assumptions"),
+        ("infeasible", "No plan keeps every limit.", "The Appendix Assumptions"),
         (
             "best effort",
-            "No plan keeps every limit, and",
-            "The Demand Fleet Each Orders, Cash What Warnings Assumptions",
+            "No plan keeps every limit. The closest",
+            f"The {PAPER} {APPENDIX} Warnings Assumptions",
         ),
         (
             "no sites",
-            "Order nothing; and rent 10 GPUs, for EUR 87,600.",
-            "Demand Fleet Orders, Cash What Assumptions",
+            "Order nothing. Rent 10 GPUs, for EUR 87,600.",
+            "Orders, Fleet Cash Appendix Demand Cash What Assumptions",
         ),
-        ("nothing", "Order nothing.", "Demand What Assumptions"),
+        ("nothing", "Order nothing.", "Appendix Demand What Assumptions"),
     ],
 )
 def test_every_shape_of_plan_gives_a_report_that_opens_with_the_decision_and_needs_no_other_file(

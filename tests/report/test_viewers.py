@@ -12,7 +12,7 @@ from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.files import read_problem, write_plan
 from fleetplan.report import workbook_of
-from fleetplan.v1 import SolveOptions
+from fleetplan.v1 import MakePackRequest, SolveOptions
 from tests.support.paths import EXAMPLES
 from tests.support.plans import SHAPES, SYSTEM, assert_totals, deals_plan, opened, plan_of
 from tests.support.viewers import filled, recalculated
@@ -25,6 +25,7 @@ pytestmark = pytest.mark.viewers
 def plans():
     problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
     solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
+    solved["pack"] = solver.make_pack(MakePackRequest(problem=problems["demo"])).plan
     return solved | {shape: plan_of(shape) for shape in SHAPES} | {"deals": deals_plan()}
 
 
@@ -74,6 +75,26 @@ def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tm
     assert "GPU fleet plan" in text
     assert "Made by fleetplan" in text
     assert (SYSTEM in text) == (name in ("odd ids", "infeasible", "deals"))
+
+
+def test_the_paper_prints_on_six_pages_of_which_the_first_stands_alone(plans, tmp_path):
+    write_plan(plans["pack"], page := tmp_path / "plan.html")
+    visit(page)
+    text = subprocess.check_output(["pdftotext", "-layout", page.with_suffix(".pdf"), "-"], text=True)
+    first, *later = text.split("\f")
+    assert all(words in first for words in ("Why", "To sign now", "Cash by year", "The largest risks"))
+    assert "discounted at" in first  # The fine print comes last.
+    assert any("The paper ends here" in each for each in later[:6])
+
+
+def test_libreoffice_works_out_the_statements_to_the_cent(plans, tmp_path):
+    content, years = workbook_of(plans["pack"]), plans["pack"].accounts.years
+    formulas = {row[0]: row[1] for row in opened(content, formulas=True)["Statements"].values}
+    rows = {row[0]: row[1:] for row in recalculated(tmp_path, {"pack": content})["pack"]["Statements"].values}
+    lines = {"EBITDA": "ebitda", "Net income": "net_income", "Cash flow": "cash_flow"}
+    for title, field in (lines | {"Closing book value": "closing_book_value"}).items():
+        assert formulas[title].startswith("=")
+        assert rows[title][: len(years)] == pytest.approx([getattr(row, field) for row in years], abs=0.005)
 
 
 def test_an_error_or_a_request_would_be_noticed(tmp_path):

@@ -48,7 +48,7 @@ def test_everything_adds_up(make, seed):
     accounts, summary = plan.accounts, plan.summary
     assert plan.HasField("accounts") == plan.HasField("summary")
     for table in ([accounts.total], accounts.workloads, accounts.systems):
-        assert total(table, "cost") == near(summary.npv_cost, 0)
+        assert total(table, "cost") == near(accounts.total.cost, 0)
         for row in table:
             assert row.busy_cost + row.buffer_cost + row.idle_cost == near(row.cost, 0)
         for field in ("gpu_hours", "tokens", "energy_kwh", "buffer_cost", "idle_cost"):
@@ -73,6 +73,47 @@ def test_everything_adds_up(make, seed):
         assert accounts.returns.npv == near(after_tax - summary.npv_cost, 50)
     if plan.status == OPTIMAL:
         assert_depreciation_is_the_taxs(problem, plan)
+
+
+@pytest.mark.parametrize(("make", "seed"), cases(2, 10))
+def test_income_cash_and_assets_tie(make, seed):
+    problem = make(seed)
+    problem["finance"] = problem.get("finance", {}) | {"tax_rate": 0.25}
+    problem["workloads"][0]["revenue_per_demand_hour"] = 3
+    accounts = accounted(problem, best_effort=True).accounts
+    for row in [*accounts.periods, *accounts.years]:
+        assert row.ebitda == near(row.revenue - row.expenses)
+        assert row.profit == near(row.ebitda + row.resale - row.depreciation - row.write_off)
+        assert row.tax_expense == near(0.25 * row.profit, 12)
+        assert row.net_income == near(row.profit - row.tax_expense)
+        not_cash = row.depreciation + row.write_off + row.tax_expense - row.tax
+        assert row.cash_flow == near(row.net_income + not_cash - row.prepaid_change - row.capex)
+        used_up = row.depreciation + row.write_off
+        assert row.closing_book_value == near(row.opening_book_value + row.additions - used_up)
+    for row in accounts.periods:
+        assert sum(each.amount for each in accounts.expenses if each.span == row.span) == near(row.expenses)
+    assert total(accounts.years, "net_income") == near(total(accounts.periods, "net_income"))
+
+
+def test_an_income_statement_on_paper():
+    """A rack of 1,200 is written down over a year, earns 2,190 a quarter and costs 300 to house."""
+    problem = paper(
+        systems=rack(unit_price=1200, depreciation_months=12),
+        sites=hall(fixed_cost_per_month=100),
+        workloads=work(revenue_per_demand_hour=0.1),
+        finance={"tax_rate": 0.2, "terminal_value": REMAINING_LIFE},
+    )
+    fields = ("revenue", "expenses", "ebitda", "depreciation", "tax_expense", "net_income")
+    assert rows(accounted(problem).accounts.periods, *fields) == [(2190, 300, 1890, 300, 318, 1272)]
+
+
+def test_hardware_that_is_already_owned_counts_in_the_unit_cost_as_new_hardware_does():
+    finance = {"terminal_value": REMAINING_LIFE}
+    new, old = (
+        accounted(paper(finance=finance, **tables)).accounts.total.cost_per_gpu_hour
+        for tables in ({}, {"existing_fleet": owned(1, last_period="2031-Q4")})
+    )
+    assert old == pytest.approx(new) == 1000 / (10 * HOURS * 20)
 
 
 def assert_depreciation_is_the_taxs(problem, plan):
@@ -176,6 +217,15 @@ def test_owning_breaks_even_at_its_cost_over_the_rent_of_the_same_work():
     assert rows([row], "owned_cost_per_gpu_hour", "break_even_utilization", "planned_utilization") == [
         pytest.approx((0.5, 0.25, 0.75))
     ]
+    assert row.offer_price_per_gpu_hour == 1
+
+
+def test_every_system_that_is_bought_is_set_against_renting():
+    systems = [rack(), rack(id="other", typical_rental_per_gpu_hour=3)]
+    workloads = [work(), work(id="second", throughput_per_gpu={"other": 1})]
+    accounts = accounted(paper(systems=systems, workloads=workloads, cloud_offers=cloud())).accounts
+    found = rows(accounts.break_evens, "system", "offer", "offer_price_per_gpu_hour")
+    assert sorted(found) == [("other", "", 3), ("rack", "cloud", 1)]
 
 
 def test_paying_for_a_signed_order_before_the_start_does_not_make_owning_look_cheaper():

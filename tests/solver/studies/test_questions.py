@@ -457,3 +457,15 @@ def test_more_demand_for_a_spare_unit_is_not_called_cheaper():
     answer = _what_if(problem, "workloads[work].demand=7")
     assert answer.variants[0].summary.objective < answer.plan.summary.objective
     assert _told(answer.plan.what_ifs[0].variant) == _exactly(40)
+
+
+def test_a_what_if_gives_its_years_and_the_capital_that_lower_demand_strands():
+    """Three racks are signed and written down over five years. A third less demand idles one."""
+    problem = paper([30, 30], start="2027", workloads=work(30, revenue_per_demand_hour=0.01))
+    lower = {"overlay": {"set": ["workloads[work].demand=20"]}}
+    request = RunWhatIfsRequest(problem=message(problem), what_ifs=[lower], hold_periods=1)
+    (result,) = run_what_ifs(request).plan.what_ifs
+    first = result.years[0]
+    assert (first.year, first.capex, first.cash_flow, first.net_income) == ("2027", 3000, -1248, 1152)
+    assert (first.capex_change, first.cash_flow_change, first.net_income_change) == (0, -876, -876)
+    assert (len(result.years), result.stranded_capital) == (2, 1000)

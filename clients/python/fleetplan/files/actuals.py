@@ -16,7 +16,7 @@ from fleetplan.files.tables.columns import has_no_value
 from fleetplan.files.tables.header import HeadedTable, find_table, is_figure
 from fleetplan.files.tables.numbers import Notation
 from fleetplan.files.tables.opening import only_sheet
-from fleetplan.files.tables.periods import PERIOD_WORDS, is_period, period_label, read_period
+from fleetplan.files.tables.periods import PERIOD_WORDS, is_period, nearest_label, period_label, read_period
 from fleetplan.files.tables.quantities import Wanted, read_quantity, worth_to
 from fleetplan.files.tables.timeline import DaySpan, read_timeline
 from fleetplan.files.tables.units import MONTH, Unit, is_unit, read_unit, unit_in
@@ -240,7 +240,7 @@ class SpendingFile(_ActualsFile[ActualSpending]):
         wanted = Wanted("money", self._problem.currency_code or "USD")
         amount, _ = read_quantity(cells["amount"], self._notation, wanted, unit)
         with said_of(quoted(when)):
-            period = period_label(when, self._problem.horizon)
+            period = nearest_label(when, self._problem.horizon)
         return ActualSpending(period=period, category=_CATEGORIES[normalized(category)], amount=amount)
 
 

@@ -11,6 +11,7 @@ from fleetplan.solver.diagnostics.closest import NO_SHORTFALL, rough_share
 from fleetplan.solver.diagnostics.fixes import Fix
 from fleetplan.solver.diagnostics.levers import fullness
 from fleetplan.solver.diagnostics.remedies import RemedySearch, TestedRemedy
+from fleetplan.solver.inputs.resolve.demand import unit_of_demand
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.backends import Backend
@@ -137,7 +138,8 @@ class Shortfalls:
         if loads.is_run[w]:
             amount = f"leaves {percent(short / needed)} of {names[w]} undone at its deadline"
         else:
-            amount = f"is short by {number(short)} of the {number(max(needed, short))} required"
+            whole = f"{number(max(needed, short))} {unit_of_demand(inputs.problem.workloads[w])}".strip()
+            amount = f"is short by {number(short)} of the {whole} required"
             if group.sum() > 1 or loads.day_is_cut:
                 amount += f" for {names[w]} in {when}"
         gpus = count(math.ceil(self._gpus[w, b, period] - NO_SHORTFALL), "GPU")

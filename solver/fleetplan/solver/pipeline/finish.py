@@ -10,18 +10,15 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.audit import RULES_EDITION
 from fleetplan.solver.diagnostics.plan_warnings import weak_proof
 from fleetplan.solver.diagnostics.remarks import add_remarks
+from fleetplan.solver.inputs.resolve.demand import unit_of_demand
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import no_plan
 from fleetplan.solver.pipeline.timing import why_stopped
-from fleetplan.v1 import DemandUnit, Plan, PlanStatus, PlanView, ScenarioPlan, StopReason, Workload
+from fleetplan.v1 import Plan, PlanStatus, PlanView, ScenarioPlan, StopReason
 
 _VERSION = version("fleetplan")
-_DEMAND_UNITS = {
-    DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
-    DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",
-}
 
 
 def finish(
@@ -85,7 +82,7 @@ def _with_provenance(prepared: Prepared, plan: Plan, reason: StopReason.ValueTyp
     plan.discount_rate = prepared.problem.finance.discount_rate
     plan.policy.CopyFrom(prepared.problem.policy)
     for workload in prepared.problem.workloads:
-        if unit := _unit_of(workload):
+        if unit := unit_of_demand(workload):
             plan.demand_units.add(workload=workload.id, unit=unit)
     plan.provenance.fleetplan_version = _VERSION
     plan.provenance.catalog_version = prepared.catalog_version
@@ -126,11 +123,3 @@ def is_made_for(prepared: Prepared, plan: Plan) -> bool:
 def is_made_here(prepared: Prepared, plan: Plan) -> bool:
     """Whether this release made the plan for this very problem."""
     return plan.provenance.fleetplan_version == _VERSION and is_made_for(prepared, plan)
-
-
-def _unit_of(workload: Workload) -> str:
-    if workload.training.HasField("tokens"):
-        return "tokens/s"
-    if workload.demand_unit:
-        return _DEMAND_UNITS[workload.demand_unit]
-    return f"{workload.gpu_equivalent} GPUs" if workload.gpu_equivalent else ""

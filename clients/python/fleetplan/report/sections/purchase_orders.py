@@ -26,11 +26,13 @@ def sections(plan: Plan) -> list[Section]:
     soonest = sorted({row.order_period for row in plan.orders})[:_PERIODS_IN_PAPER]
     first = [its for its in orders if its[0].order_period in soonest]
     later = [its for its in orders if its[0].order_period not in soonest]
-    paper = [_orders(plan, "The first orders, by vendor", first, Medium.PAGE, most=10), _payments(plan)]
-    every = _orders(plan, "Purchase orders, by vendor", orders, Medium.DATA)
+    tables = [
+        _orders(plan, "", orders, Medium.DATA),
+        _orders(plan, "The first orders, by vendor", first, Medium.PAGE, most=10),
+        _payments(plan),
+    ]
     return [
-        Section("", [every], sheet="Purchase orders"),
-        Section("Purchase orders", paper, anchor="purchase-orders", sheet="Purchase orders", in_paper=True),
+        Section("Purchase orders", tables, anchor="purchase-orders", sheet="Purchase orders", in_paper=True),
         Section("Later purchase orders", [_orders(plan, "", later, Medium.PAGE, most=40)]),
     ]
 

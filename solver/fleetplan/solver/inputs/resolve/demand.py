@@ -7,10 +7,23 @@ from fleetplan.schema.fields import rows_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import percent
 from fleetplan.solver.inputs.resolve.assumptions import Assumptions
-from fleetplan.v1 import Problem, Workload
+from fleetplan.v1 import DemandUnit, Problem, Workload
 
 _LEAST_SWING = 0.05  # Of a year's mean. A smaller rise or fall makes no season.
 _YEARS_OF_FALL = 5  # As many as `later_growth` holds.
+_DEMAND_UNITS = {
+    DemandUnit.DEMAND_UNIT_REQUESTS_PER_SECOND: "requests/s",
+    DemandUnit.DEMAND_UNIT_OUTPUT_TOKENS_PER_SECOND: "output tokens/s",
+}
+
+
+def unit_of_demand(workload: Workload) -> str:
+    """What its demand is counted in, or nothing if the problem does not say."""
+    if workload.training.HasField("tokens"):
+        return "tokens/s"
+    if workload.demand_unit:
+        return _DEMAND_UNITS[workload.demand_unit]
+    return f"{workload.gpu_equivalent} GPUs" if workload.gpu_equivalent else ""
 
 
 def fill_demand(problem: Problem, assumed: Assumptions) -> None:

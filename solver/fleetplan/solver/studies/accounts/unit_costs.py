@@ -1,4 +1,4 @@
-"""Shares the cost of the horizon's capacity, before tax, out over workloads and supplies, so that both add up to it."""
+"""Shares the cost of the horizon's capacity, before tax, out over workloads, and again over supplies."""
 
 from collections.abc import Iterator
 from typing import Any

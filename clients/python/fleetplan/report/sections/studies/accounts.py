@@ -136,7 +136,10 @@ def _sunk(plan: Plan) -> str:
 def _returns_in_words(plan: Plan) -> str:
     found = plan.accounts.returns
     if not found.HasField("npv"):
-        return " ".join(found.notes)
+        return (
+            "There is no NPV, IRR or payback. The problem gives no revenue, and no plan that rents "
+            "everything was found within its limits."
+        )
     basis = (
         "On its revenue" if found.basis == ReturnBasis.RETURN_BASIS_REVENUE else "Against renting everything"
     )
