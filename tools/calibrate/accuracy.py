@@ -13,7 +13,7 @@ from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour, usual_pue
 from fleetplan.solver.inputs.sizing.fitted import serving_band
 from fleetplan.solver.inputs.sizing.serving import changed, tpot_limit_ms
 from fleetplan.v1 import Speculation
-from tools.calibrate.cells import Cell, Source
+from tools.calibrate.cells import BestRate, Source
 from tools.calibrate.records import SYSTEMS
 from tools.calibrate.serving import fit_serving
 
@@ -26,7 +26,7 @@ _SYSTEM_FOLDS = 4
 class Trial(NamedTuple):
     """A cell, and its estimates over its measurement by a fit that left it out."""
 
-    cell: Cell
+    cell: BestRate
     ratio: float
     default_ratio: float  # With a workload's default settings, whatever was tried and whenever.
     was_measured: bool  # Whether the fit had seen its architecture on other systems.
@@ -37,25 +37,25 @@ class Trial(NamedTuple):
         return serving_band(self.cell.shape, speed, was_measured=self.was_measured)
 
 
-def trials_on_new_models(cells: Sequence[Cell], date: str, pool: Executor) -> list[Trial]:
+def trials_on_new_models(cells: Sequence[BestRate], date: str, pool: Executor) -> list[Trial]:
     """Leave out each architecture in turn."""
     return _trials(cells, [cell.shape.architecture for cell in cells], date, pool)
 
 
-def trials_on_new_systems(cells: Sequence[Cell], date: str, pool: Executor) -> list[Trial]:
+def trials_on_new_systems(cells: Sequence[BestRate], date: str, pool: Executor) -> list[Trial]:
     """Leave out each pair of architecture and system, a quarter of the pairs at a time."""
     pairs = sorted({(cell.shape.architecture, cell.system) for cell in cells})
     folds = [pairs.index((cell.shape.architecture, cell.system)) % _SYSTEM_FOLDS for cell in cells]
     return [trial for trial in _trials(cells, folds, date, pool) if trial.was_measured]
 
 
-def _trials(cells: Sequence[Cell], folds: Sequence[Hashable], date: str, pool: Executor) -> list[Trial]:
+def _trials(cells: Sequence[BestRate], folds: Sequence[Hashable], date: str, pool: Executor) -> list[Trial]:
     found = pool.map(_trials_of_fold, dict.fromkeys(folds), repeat(cells), repeat(folds), repeat(date))
     return [trial for trials in found for trial in trials]
 
 
 def _trials_of_fold(
-    fold: Hashable, cells: Sequence[Cell], folds: Sequence[Hashable], date: str
+    fold: Hashable, cells: Sequence[BestRate], folds: Sequence[Hashable], date: str
 ) -> list[Trial]:
     model = fit_serving([cell for cell, own in zip(cells, folds, strict=True) if own != fold], date)
     return [
@@ -70,7 +70,7 @@ def _trials_of_fold(
     ]
 
 
-def _with_defaults(cell: Cell, date: str) -> Cell:
+def _with_defaults(cell: BestRate, date: str) -> BestRate:
     can_draft = cell.shape.model.draft_layers
     speculation = Speculation.SPECULATION_ON if can_draft else Speculation.SPECULATION_OFF
     job = changed(cell.job, speculation=speculation, serving=None, max_gpus_per_replica=None)

@@ -57,7 +57,7 @@ class Run(NamedTuple):
     rate: float
 
 
-class Cell(NamedTuple):
+class BestRate(NamedTuple):
     """The best rate that was measured for one job on one system."""
 
     source: Source
@@ -80,7 +80,7 @@ class Cell(NamedTuple):
         return not self.is_amd and self.system not in ("rtx-pro-6000", "l40s")
 
 
-def read_cells(folder: Path) -> list[Cell]:
+def read_cells(folder: Path) -> list[BestRate]:
     labelled = labelled_runs(folder)
     frontiers = list(_frontier_cells([*labelled, *_unlabelled_runs(folder)], Source.FRONTIER))
     return [*frontiers, *_narrower_cells(labelled, frontiers), *_benchmark_cells(folder)]
@@ -148,7 +148,7 @@ def _read_at(points: Sequence[Run], speed: float) -> tuple[float, str] | None:
     return rate, min(points, key=lambda run: abs(run.speed - speed)).date
 
 
-def _frontier_cells(runs: Iterable[Run], source: Source) -> Iterator[Cell]:
+def _frontier_cells(runs: Iterable[Run], source: Source) -> Iterator[BestRate]:
     sweeps: dict[tuple[str, str, Precision.ValueType, tuple[float, float]], list[Run]] = defaultdict(list)
     for run in runs:
         sweeps[run.system, run.model, run.precision, run.lengths].append(run)
@@ -168,10 +168,10 @@ def _frontier_cells(runs: Iterable[Run], source: Source) -> Iterator[Cell]:
                     job.speculation = Speculation.SPECULATION_ON
                 if not any(run.disaggregated for run in tried):
                     job.serving = Serving.SERVING_TOGETHER
-                yield Cell(source, system, job, rate, date, (model, lengths, speed))
+                yield BestRate(source, system, job, rate, date, (model, lengths, speed))
 
 
-def _narrower_cells(runs: Sequence[Run], whole: Sequence[Cell]) -> Iterator[Cell]:
+def _narrower_cells(runs: Sequence[Run], whole: Sequence[BestRate]) -> Iterator[BestRate]:
     """The narrower frontiers, where they differ from `whole`. They let the fit tell three gains apart."""
     parts: tuple[Callable[[Run], bool], ...] = (
         lambda run: not run.speculative,
@@ -187,10 +187,10 @@ def _narrower_cells(runs: Sequence[Run], whole: Sequence[Cell]) -> Iterator[Cell
                 yield cell
 
 
-def _benchmark_cells(folder: Path) -> list[Cell]:
+def _benchmark_cells(folder: Path) -> list[BestRate]:
     """The best result of each round, model, GPU, scenario and lengths, from MLPerf and TensorRT-LLM."""
     cells = [_benchmark_cell(row) for row in _benchmarks(folder) if row["best_in_group"] == "1"]
-    best: dict[tuple[object, ...], Cell] = {}
+    best: dict[tuple[object, ...], BestRate] = {}
     for row in read(folder / "serving_measurements.csv"):  # It adds AMD and the PCIe cards.
         if row["input_tokens"] and (row["tpot_limit_ms"] or not row["tokens_per_second_per_user"]):
             renamed = {
@@ -220,7 +220,7 @@ def _benchmarks(folder: Path) -> list[Record]:
     return [row for row in rows if row["mean_input_tokens"] and row["mean_output_tokens"]]
 
 
-def _benchmark_cell(row: Record) -> Cell:
+def _benchmark_cell(row: Record) -> BestRate:
     lengths = (float(row["mean_input_tokens"]), float(row["mean_output_tokens"]))
     job = _job(row["model"], row["system"], format_of(row), lengths)
     job.max_gpus_per_replica = int(row["gpu_count"])
@@ -232,7 +232,7 @@ def _benchmark_cell(row: Record) -> Cell:
     case = (job.model, row["release"], row["scenario"], None if row["release"] in _RELEASED else lengths)
     source = Source.MLPERF_LIMIT if job.max_tpot_ms else Source.NO_LIMIT
     rate = float(row["output_tokens_per_s_per_gpu"])
-    return Cell(source, row["system"], job, rate, _RELEASED.get(row["release"], _UNDATED), case)
+    return BestRate(source, row["system"], job, rate, _RELEASED.get(row["release"], _UNDATED), case)
 
 
 def _job(model: str, system: str, wanted: Precision.ValueType, lengths: tuple[float, float]) -> Inference:

@@ -15,7 +15,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.sizing.fitted import Factors, ServingFit, model_factors
 from fleetplan.solver.inputs.sizing.roofline import Roofline
 from fleetplan.solver.inputs.sizing.serving import ReplicaSearch, batch_within, prefill_step
-from tools.calibrate.cells import Cell, Source
+from tools.calibrate.cells import BestRate, Source
 from tools.calibrate.records import GPUS
 
 # Every fit starts from these round figures, so that none inherits what another learnt of a model.
@@ -57,7 +57,7 @@ class ServingModel(NamedTuple):
     factors: dict[str, Factors]
     yearly_gain: float  # How much faster a year of software makes the kernels for experts.
 
-    def fit_for(self, cell: Cell) -> ServingFit:
+    def fit_for(self, cell: BestRate) -> ServingFit:
         """The figures for a cell, with the software of its date."""
         fit = self.shared
         for name in _factor_names(cell):
@@ -65,16 +65,16 @@ class ServingModel(NamedTuple):
         dated = self.yearly_gain ** -_age(cell, self.date)
         return fit.times(Factors(dated, dated, dated))
 
-    def search(self, cell: Cell) -> ReplicaSearch:
+    def search(self, cell: BestRate) -> ReplicaSearch:
         return ReplicaSearch(cell.shape, GPUS[cell.system], cell.job, self.fit_for(cell))
 
-    def rate(self, cell: Cell) -> float:
+    def rate(self, cell: BestRate) -> float:
         """The estimate, or 0 where it says that the job cannot be done."""
         best = self.search(cell).best()
         return best.rate if best else 0.0
 
 
-def fit_serving(cells: Sequence[Cell], date: str) -> ServingModel:
+def fit_serving(cells: Sequence[BestRate], date: str) -> ServingModel:
     """The model that fits the cells best, for the software of `date`."""
     priors = {name: _MODEL_PRIOR for cell in cells for name in _factor_names(cell)}
     priors |= {
@@ -110,17 +110,17 @@ def fit_serving(cells: Sequence[Cell], date: str) -> ServingModel:
     return model_of(logs)
 
 
-def _factor_names(cell: Cell) -> tuple[str, ...]:
+def _factor_names(cell: BestRate) -> tuple[str, ...]:
     return cell.system, *model_factors(cell.shape, cell.job.precision)
 
 
-def _age(cell: Cell, date: str) -> float:
+def _age(cell: BestRate, date: str) -> float:
     """The years from a cell's software to `date`. It is 0 for a dense model, whose kernels are mature."""
     months = np.datetime64(date, "M") - np.datetime64(cell.date, "M")
     return int(months.astype(int)) / 12 if cell.shape.routed else 0
 
 
-def _weights(cells: Sequence[Cell]) -> Floats:
+def _weights(cells: Sequence[BestRate]) -> Floats:
     weights = [_WEIGHTS[cell.source] * (_AMD_WEIGHT if cell.is_amd else 1) for cell in cells]
     totals: defaultdict[str, float] = defaultdict(float)
     for cell, weight in zip(cells, weights, strict=True):

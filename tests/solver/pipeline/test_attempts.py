@@ -4,7 +4,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.solver.errors import NumericalError, SolverError
-from fleetplan.solver.search import Verdict, heuristic
+from fleetplan.solver.search import Ending, heuristic
 from fleetplan.solver.search.backends import highs
 from fleetplan.v1 import FindAlternativesRequest
 from tests.support.futures import future, over
@@ -15,12 +15,12 @@ SCENARIOS = over(PLAIN, future("low", 0.5, 0.5), future("high", 0.5, 1.5))
 
 
 def says_infeasible(*_):
-    return Verdict.INFEASIBLE
+    return Ending.INFEASIBLE
 
 
 def orders_nothing(matrix, goal, clock, best):
     best.offer(matrix.lower)
-    return Verdict.SOLVED
+    return Ending.SOLVED
 
 
 def raising(error):

@@ -19,7 +19,7 @@ from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import formulate
-from fleetplan.solver.search import Clock, Goal, Verdict, heuristic, search
+from fleetplan.solver.search import Clock, Ending, Goal, heuristic, search
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.diving import Dive
@@ -170,7 +170,7 @@ def test_an_attempt_that_gives_up_on_repairs_is_followed_by_another():
         for bound in (94, 99.7):
             if not found.within(goal.gap):
                 found.prove(bound)
-        return Verdict.SOLVED
+        return Ending.SOLVED
 
     outcome = Incumbent(matrix)
     in_own_thread(solve_lazily, backend, matrix, Goal(0.01), Clock(), outcome)
@@ -240,7 +240,7 @@ def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     matrix = matrix_of(generate("tiny", 1))
     monkeypatch.setattr(WarmLp, "solve", lose)
     outcome = search(matrix, heuristic.solve, Goal(0), Clock())
-    assert outcome.verdict == Verdict.SOLVED
+    assert outcome.ending == Ending.SOLVED
     assert outcome.objective == pytest.approx(search(matrix, highs.solve, Goal(0), Clock()).objective)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search import Clock, Ending, Goal, Outcome, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.interface import OnChange
 
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 _MARGIN = 1e-5  # Ten times the solvers' tolerance.
 _HALF_A_CENT = 0.005
-_NOTHING_KNOWN = Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
+_NOTHING_KNOWN = Outcome(Ending.STOPPED, None, math.inf, -math.inf)
 
 
 class Attempt(Enum):
@@ -114,21 +114,21 @@ class StrictSearch:
         except SolverError:  # HiGHS fails when its own last check finds a row passed.
             if not is_last or self._known.x is None:
                 raise
-            return replace(self._known, verdict=Verdict.SOLVED)
+            return replace(self._known, ending=Ending.SOLVED)
         overspends = outcome.x is not None and self._budgets.blame(outcome.x)
         if attempt is Attempt.USUAL and not overspends:
             return outcome
         known = self._known
         is_proven = known.objective - known.bound <= (goal.gap + 1e-9) * abs(known.objective)
         if known.x is not None and (is_proven or goal.effort.is_quick):
-            return replace(known, verdict=Verdict.SOLVED)
-        if outcome.verdict == Verdict.STOPPED and self._clock.expired():
+            return replace(known, ending=Ending.SOLVED)
+        if outcome.ending == Ending.STOPPED and self._clock.expired():
             return replace(known, rough=outcome.rough)
         if not is_last and (overspends or attempt.cuts_budgets):
             raise SolverError("No solution is both proven and within the budgets.")
         if known.x is not None:
-            return replace(known, verdict=Verdict.SOLVED)
-        return replace(known, verdict=Verdict.STOPPED if overspends else outcome.verdict)
+            return replace(known, ending=Ending.SOLVED)
+        return replace(known, ending=Ending.STOPPED if overspends else outcome.ending)
 
     def _note(self, attempt: Attempt, x: Floats | None, objective: float, bound: float) -> None:
         """Keep what a solver reports, as far as it holds with the true budgets."""

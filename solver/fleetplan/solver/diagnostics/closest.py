@@ -9,7 +9,7 @@ from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.diagnostics.attempts import Program, StrictSearch
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
+from fleetplan.solver.search import Clock, Ending, Goal, Outcome
 from fleetplan.solver.search.backends import Backend
 from fleetplan.v1 import Plan, PlanStatus
 
@@ -50,7 +50,7 @@ def closest_solution(
     matrix = formulation.matrix
     goal = goal if cheapest else affordable(goal, matrix)
     costs = [*formulation.shortfalls, matrix.cost] if cheapest else formulation.shortfalls
-    outcome = Outcome(Verdict.INFEASIBLE, None, np.inf, -np.inf)
+    outcome = Outcome(Ending.INFEASIBLE, None, np.inf, -np.inf)
     finished = True
     least_short = -np.inf
     for step, cost in enumerate(costs):
@@ -62,10 +62,10 @@ def closest_solution(
         if cost is not matrix.cost:
             outcome = _without_noise(formulation, posed, outcome, backend, goal, its_clock)
         least_short = least_short if cost is matrix.cost else max(least_short, outcome.bound)
-        finished &= outcome.verdict == Verdict.SOLVED
+        finished &= outcome.ending == Ending.SOLVED
         reached = np.array([outcome.objective * (1 + 1e-9) + NO_SHORTFALL / 10])
         matrix = matrix.with_rows(sparse.csr_array(cost[None]), reached)
-    return replace(outcome, bound=least_short, verdict=outcome.verdict if finished else Verdict.STOPPED)
+    return replace(outcome, bound=least_short, ending=outcome.ending if finished else Ending.STOPPED)
 
 
 def short_in_fractions(formulation: Formulation, backend: Backend, clock: Clock) -> Outcome | None:
@@ -79,7 +79,7 @@ def short_in_fractions(formulation: Formulation, backend: Backend, clock: Clock)
     relaxed = formulation.matrix.with_lazy_rows([]).relaxed()
     posed = replace(relaxed, cost=_WORSE_THAN_A_THIN_BUFFER * unserved + missing_buffer)
     found = StrictSearch(formulation, posed, backend, Goal(0), clock.share(0.3)).outcome()
-    return found if found.verdict == Verdict.SOLVED and found.bound > _CLEAR_SHORTFALL else None
+    return found if found.ending == Ending.SOLVED and found.bound > _CLEAR_SHORTFALL else None
 
 
 def _without_noise(

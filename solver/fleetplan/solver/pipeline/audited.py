@@ -17,7 +17,7 @@ from fleetplan.solver.pipeline.progress import ProgressReporter
 from fleetplan.solver.pipeline.start import Start, lost_commitment
 from fleetplan.solver.pipeline.status import no_plan
 from fleetplan.solver.pipeline.timing import Timetable, why_stopped
-from fleetplan.solver.search import Clock, Goal, Outcome, Verdict
+from fleetplan.solver.search import Clock, Ending, Goal, Outcome
 from fleetplan.solver.search.backends import Backend
 from fleetplan.v1 import Phase, Plan, PlanStatus, StopReason
 
@@ -88,13 +88,13 @@ class AuditedSolve(ABC):
 
     def _confirm(self, matrices: Sequence[Matrix], outcome: Outcome, attempt: Attempt) -> tuple[Plan, bool]:
         """An audited plan, and whether the search ran to its end."""
-        if outcome.verdict == Verdict.INFEASIBLE:
+        if outcome.ending == Ending.INFEASIBLE:
             self.reporter.enter(Phase.PHASE_DIAGNOSING)
             return self._diagnose(attempt.applied_to(Goal(self.prepared.options.relative_gap)), attempt)
         self.reporter.enter(Phase.PHASE_EVALUATING)
         if outcome.x is not None:
             plan = self._evaluate(outcome.x, outcome.objective, outcome.bound)
-            return plan, outcome.verdict == Verdict.SOLVED
+            return plan, outcome.ending == Ending.SOLVED
         if self.timetable.may_salvage(matrices):
             return self._salvage(outcome.rough, outcome.bound), False
         return no_plan(), False

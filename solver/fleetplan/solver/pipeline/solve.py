@@ -32,7 +32,7 @@ from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.pipeline.timing import Timetable
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.trim import trimmed
-from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.search import Ending, Goal
 from fleetplan.solver.search.backends import load_backend
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.v1 import Phase, Plan, PlanStatus, Progress
@@ -140,16 +140,16 @@ class _PlainSolve(AuditedSolve):
             lenient, self.backend, goal, clock.share(0.6), cheapest=best_effort
         )
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
-        if closest.verdict == Verdict.INFEASIBLE and held:
+        if closest.ending == Ending.INFEASIBLE and held:
             plan.conflicts.add(description="What is held breaks a limit, whatever else is done.")
             return plan, True
-        if closest.verdict == Verdict.INFEASIBLE:
+        if closest.ending == Ending.INFEASIBLE:
             _, violations = evaluate(lenient, Plan())
             if not violations:
                 raise SolverError(UNCONFIRMED)
             plan.conflicts.append(standing_conflict(lenient, self.backend, clock))
             return plan, not clock.ran_out.is_set()
-        if closest.x is None or (closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL):
+        if closest.x is None or (closest.ending == Ending.STOPPED and closest.bound <= NO_SHORTFALL):
             return probably_infeasible(), False
         shortfalls = Shortfalls(lenient, closest.x)
         if not shortfalls.short.any():

@@ -14,7 +14,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import FULL_EFFORT, QUICK_EFFORT, Effort, Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import FULL_EFFORT, QUICK_EFFORT, Effort, Ending, Goal, Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 
 __all__ = [
@@ -22,9 +22,9 @@ __all__ = [
     "QUICK_EFFORT",
     "Clock",
     "Effort",
+    "Ending",
     "Goal",
     "Outcome",
-    "Verdict",
     "abandoned_threads",
     "search",
 ]
@@ -38,7 +38,7 @@ _SECONDS_TO_HAND_OVER = 2  # For a solver that has reported nothing yet, and may
 class Outcome:
     """How a search ended, with its best solution and its bound."""
 
-    verdict: Verdict
+    ending: Ending
     x: Floats | None
     objective: float
     bound: float
@@ -61,7 +61,7 @@ def search(
     """
     empty = np.diff(matrix.rows.indptr) == 0
     if (matrix.row_lower[empty] > 1e-9).any() or (matrix.row_upper[empty] < -1e-9).any():
-        return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
+        return Outcome(Ending.INFEASIBLE, None, math.inf, -math.inf)
     scale = matrix.cost_scale()
     scaled = replace(matrix, cost=matrix.cost / scale)
     best = Incumbent(scaled, lambda x, objective, bound: on_change(x, objective * scale, bound * scale))
@@ -71,19 +71,19 @@ def search(
         best.offer(start)
     best.prove(goal.bound / scale)
 
-    def run() -> Verdict:
+    def run() -> Ending:
         solve = backend if goal.with_lazy_rows else partial(solve_lazily, backend)
         return solve(scaled, goal, clock, best)
 
     try:
-        verdict = _supervise(run, clock, best)
+        ending = _supervise(run, clock, best)
     finally:
         best.close()
-    if verdict == Verdict.INFEASIBLE and best.x is not None:
-        verdict = Verdict.STOPPED
-    if verdict == Verdict.STOPPED:
+    if ending == Ending.INFEASIBLE and best.x is not None:
+        ending = Ending.STOPPED
+    if ending == Ending.STOPPED:
         clock.ran_out.set()
-    return Outcome(verdict, best.x, best.objective * scale, best.bound * scale, best.rough)
+    return Outcome(ending, best.x, best.objective * scale, best.bound * scale, best.rough)
 
 
 def abandoned_threads() -> list[threading.Thread]:
@@ -91,11 +91,11 @@ def abandoned_threads() -> list[threading.Thread]:
     return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
 
 
-def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Incumbent) -> Verdict:
+def _supervise(solve: Callable[[], Ending], clock: Clock, best: Incumbent) -> Ending:
     """Run a solver in its own thread, and stop waiting for it once it overruns or ignores a cancel."""
     if clock.expired():
-        return Verdict.STOPPED
-    result: Future[Verdict] = Future()
+        return Ending.STOPPED
+    result: Future[Ending] = Future()
 
     def run() -> None:
         try:
@@ -111,7 +111,7 @@ def _supervise(solve: Callable[[], Verdict], clock: Clock, best: Incumbent) -> V
                 patience = _SECONDS_TO_HAND_OVER if best.x is None else _SECONDS_TO_HEED_A_CANCEL
                 abandon_at = min(abandon_at, time.monotonic() + patience)
             if time.monotonic() > abandon_at:
-                return Verdict.STOPPED
+                return Ending.STOPPED
     except KeyboardInterrupt:
         clock.cancel.set()
         raise

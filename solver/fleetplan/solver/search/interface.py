@@ -1,4 +1,4 @@
-"""What passes between a search and any solver: the goal, the best solution and bound, and the verdict."""
+"""What passes between a search and any solver: the goal, the best solution and bound, and the ending."""
 
 import math
 import threading
@@ -43,7 +43,9 @@ class Goal:
     with_lazy_rows: bool = False  # The back end gets the matrix with its lazy rows, and sees to them itself.
 
 
-class Verdict(Enum):
+class Ending(Enum):
+    """How a search ended."""
+
     SOLVED = auto()  # Within the gap, or at the end of a quick search.
     INFEASIBLE = auto()
     STOPPED = auto()

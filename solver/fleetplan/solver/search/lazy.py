@@ -14,7 +14,7 @@ from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.backends import Backend, highs
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.fitting import fit_counts, fit_most_counts, fits, sizes_of
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.solver.search.warm_start import offer_guess
 
 _WORTH_FITTING = 0.01  # During a search, the share of the cost that a solution must save to be fitted.
@@ -23,23 +23,23 @@ _HOPELESS = 3  # A repair that costs so many times the rest of the gap calls for
 _REPAIR_GAP = 2e-4  # A share of the objective, in each period.
 
 
-def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     """Solve with a back end, which sees only the lazy rows that turn out to be needed."""
     if not matrix.lazy.any():
         return _solve_from_guess(backend, matrix, goal, clock, best)
     periods: set[int] = set()
     while True:
         attempt = _LazyAttempt(matrix, periods, goal, clock, best)
-        verdict = attempt.solve(backend)
+        ending = attempt.solve(backend)
         if attempt.is_final or best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
-            return verdict
+            return ending
         if clock.expired():
-            return Verdict.STOPPED
+            return Ending.STOPPED
         periods |= attempt.failed
         goal = replace(goal, guess=None)
 
 
-def _solve_from_guess(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def _solve_from_guess(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     if goal.guess is not None and not goal.effort.tight_tolerances:
         offer_guess(matrix, goal.guess, clock, best)
     return backend(matrix, goal, clock, best)
@@ -80,23 +80,23 @@ class _LazyAttempt:
 
     @property
     def is_final(self) -> bool:
-        """Whether its verdict holds for the matrix with all its lazy rows."""
+        """Whether its ending holds for the matrix with all its lazy rows."""
         return not (self.failed or self._found.gave_up)
 
-    def solve(self, backend: Backend) -> Verdict:
+    def solve(self, backend: Backend) -> Ending:
         goal, found, best = self._goal, self._found, self._best
         found.prove(best.bound)
         if best.x is not None:
             self._fitted = best.objective
             found.offer(best.x[self._kept])
         guess = None if goal.guess is None else goal.guess[self._kept]
-        verdict = _solve_from_guess(backend, self._program, replace(goal, guess=guess), self._clock, found)
+        ending = _solve_from_guess(backend, self._program, replace(goal, guess=guess), self._clock, found)
         rough = found.rough if found.x is None else found.x
         if rough is not None:
             best.rough = self._posed.with_lazy_zeros(rough)
         if found.x is not None and found.objective < self._fitted:
             self._fit(found.x, found.objective)
-        return verdict
+        return ending
 
     def _on_change(self, _: Floats | None, objective: float, bound: float) -> None:
         """Pass the bound on. Fit the solution once it could end the search, or sooner if it saves much."""

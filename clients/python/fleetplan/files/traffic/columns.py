@@ -11,7 +11,7 @@ from fleetplan.files.tables.columns import has_no_value
 from fleetplan.files.tables.numbers import POINT
 from fleetplan.files.tables.units import Unit, is_unit, read_unit
 from fleetplan.files.traffic import names
-from fleetplan.files.traffic.measures import Measure, is_usage, measure_of
+from fleetplan.files.traffic.measures import MeasuredColumn, is_usage, measure_of
 from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.times import CLOCK, is_date, named_times
 from fleetplan.schema.words import quoted, suggest
@@ -32,7 +32,7 @@ class ColumnRoles:
     groups: list[str]
     labels: list[str]  # Those of `groups` among them.
     unused: list[str]  # Of figures.
-    measures: dict[str, Measure]
+    measures: dict[str, MeasuredColumn]
 
 
 def find_columns(sample: pd.DataFrame, title: str, options: ProfileOptions) -> ColumnRoles:
@@ -91,7 +91,7 @@ def find_columns(sample: pd.DataFrame, title: str, options: ProfileOptions) -> C
     )
 
 
-def _demands(measures: list[Measure], cells: dict[str, Unit]) -> list[str]:
+def _demands(measures: list[MeasuredColumn], cells: dict[str, Unit]) -> list[str]:
     """The columns of requests. If there is none, those of each service's tokens a second."""
     rates = [
         each.name

@@ -9,7 +9,7 @@ import pandas as pd
 from fleetplan.files.reading import FileError
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Floats, PlanClock
-from fleetplan.files.traffic.measures import Measure
+from fleetplan.files.traffic.measures import MeasuredColumn
 from fleetplan.files.traffic.options import DAY, HOUR, MINUTE, ProfileOptions
 from fleetplan.files.traffic.series import RateSeries, checked_windows, duration, even_step
 from fleetplan.schema.words import percent, quoted
@@ -69,7 +69,9 @@ class TimeGrid:
         change = runs.bfill() - runs.ffill()
         return np.asarray(repeats & (change["time"] <= _LOOKBACK) & (change["reading"] > 0))
 
-    def series(self, values: Floats, base: TimeBase, measure: Measure, options: ProfileOptions) -> RateSeries:
+    def series(
+        self, values: Floats, base: TimeBase, measure: MeasuredColumn, options: ProfileOptions
+    ) -> RateSeries:
         """The series of a column or a metric."""
         is_output = names.token_part(measure.name) == "output"
         unit = options.unit or ("output-tokens" if is_output else "requests")
@@ -110,7 +112,7 @@ def _is_a_month(seconds: float) -> bool:
 
 
 def time_base(
-    measure: Measure,
+    measure: MeasuredColumn,
     values: Floats,
     options: ProfileOptions,
     default: TimeBase | None,

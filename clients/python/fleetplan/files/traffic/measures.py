@@ -18,7 +18,7 @@ _NO_UNIT = Unit()
 
 
 @dataclass(frozen=True)
-class Measure:
+class MeasuredColumn:
     """A column's name, and the unit that is stated for it."""
 
     name: str
@@ -56,7 +56,7 @@ def _counted(unit: Unit) -> str:
     return next((kind for kind in ("token", "request") if kind in unit.counted), "")
 
 
-def measure_of(name: str, cell: Unit = _NO_UNIT, title_text: str = "") -> Measure:
+def measure_of(name: str, cell: Unit = _NO_UNIT, title_text: str = "") -> MeasuredColumn:
     """The measure of a column, given the unit of its first cell that has one."""
     plain = re.sub(r"\{.*?\}", "", name)  # A query's labels say nothing of its unit.
     heading = unit_in(_LETTER_IN_A_NAME.sub("", plain.replace("_", " ")))
@@ -65,8 +65,10 @@ def measure_of(name: str, cell: Unit = _NO_UNIT, title_text: str = "") -> Measur
         window = _duration(query[2])
         has_no_range = query[1] == "increase" and not window and not query[2].endswith("__interval")
         if has_no_range or re.search(r"[*/]|quantile", plain):
-            return Measure(name, counted, float(cell.seconds or 0), window=window, is_odd=not cell.seconds)
-        return Measure(name, counted, window if query[1] == "increase" else 1, window=window)
+            return MeasuredColumn(
+                name, counted, float(cell.seconds or 0), window=window, is_odd=not cell.seconds
+            )
+        return MeasuredColumn(name, counted, window if query[1] == "increase" else 1, window=window)
     title = unit_in(title_text)
     is_a_length = counted == "token" and names.is_mean(name)
     if is_a_length or not is_usage(title) or (counted and _counted(title) not in ("", counted)):
@@ -74,7 +76,7 @@ def measure_of(name: str, cell: Unit = _NO_UNIT, title_text: str = "") -> Measur
     several = _duration("".join(_SEVERAL.findall(plain)))
     is_hint = bool(_HOW_OFTEN.search(title_text)) and not _PER.search(title_text)
     stated = several or heading.seconds or cell.seconds or (not is_hint and title.seconds)
-    return Measure(
+    return MeasuredColumn(
         name,
         counted or _counted(title),
         float(stated or (1 if names.has(plain, "rate") else 0)),

@@ -17,7 +17,7 @@ from fleetplan.files.tables.numbers import Notation, is_ambiguous
 from fleetplan.files.traffic import names
 from fleetplan.files.traffic.clock import Floats, PlanClock, offsets_at, zones_of
 from fleetplan.files.traffic.columns import ColumnRoles, find_columns
-from fleetplan.files.traffic.measures import Measure, measure_of
+from fleetplan.files.traffic.measures import MeasuredColumn, measure_of
 from fleetplan.files.traffic.options import ProfileOptions
 from fleetplan.files.traffic.source import UsageSource
 from fleetplan.files.traffic.times import NO_TIME, read_dates, settled_times
@@ -118,7 +118,7 @@ def _placed(texts: list[str], name: str, rows: pd.Index) -> Iterator[None]:
         ) from None
 
 
-def _figures(chunk: pd.DataFrame, measure: Measure, notation: Notation) -> Floats:
+def _figures(chunk: pd.DataFrame, measure: MeasuredColumn, notation: Notation) -> Floats:
     with _placed(texts := chunk[measure.name].tolist(), measure.name, chunk.index):
         numbers = read_column(texts, notation, measure.size_of) * measure.scale
         if (bad := (numbers < 0) | (numbers > _LARGEST)).any():
@@ -135,7 +135,7 @@ def _times(chunk: pd.DataFrame, columns: ColumnRoles, notation: Notation, option
     ):
         if columns.has_dates:
             return read_dates(texts, options.date_order)
-        numbers = _figures(chunk, Measure(name, "", 0), notation)
+        numbers = _figures(chunk, MeasuredColumn(name, "", 0), notation)
         if np.isnan(numbers).any():
             raise BadCellError(int(np.isnan(numbers).argmax()), NO_TIME)
     return numbers

@@ -13,14 +13,14 @@ from fleetplan.solver.inputs.resolve.scenarios import SERVERLESS_PRICES
 _DIGITS = 12  # Figures that agree this far are the same, as 110 and 1.1 * 100 are.
 
 
-class ScenarioGroup(NamedTuple):
+class TreeNode(NamedTuple):
     """A node of the scenario tree: scenarios that share their commitments in some periods."""
 
     scenarios: tuple[int, ...]  # Their places among the problem's scenarios.
     periods: range
 
 
-def scenario_groups(scenarios: Iterable[Inputs], commit_periods: int) -> list[ScenarioGroup]:
+def scenario_groups(scenarios: Iterable[Inputs], commit_periods: int) -> list[TreeNode]:
     """The scenario tree, each group before those that it splits into. A lone scenario has no group.
 
     The first group is all scenarios, for `commit_periods`. In each later period, a group is two or more
@@ -37,8 +37,8 @@ def scenario_groups(scenarios: Iterable[Inputs], commit_periods: int) -> list[Sc
             for members in alike:
                 spans[members] = range(spans[members].start if members in spans else period, period + 1)
     return [
-        ScenarioGroup(everyone, range(min(commit_periods, horizon))),
-        *map(ScenarioGroup, spans, spans.values()),
+        TreeNode(everyone, range(min(commit_periods, horizon))),
+        *map(TreeNode, spans, spans.values()),
     ]
 
 

@@ -64,7 +64,7 @@ TAIL_RULES = (
 )
 
 
-class Tail:
+class TailModel:
     """The tail's section of a model. It has a solution for any plan that fits its sites."""
 
     def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:

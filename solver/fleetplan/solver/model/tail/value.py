@@ -16,7 +16,7 @@ from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import Model
 from fleetplan.solver.model.linear import Linear
-from fleetplan.solver.model.tail import Tail
+from fleetplan.solver.model.tail import TailModel
 from fleetplan.solver.model.tail.left import FleetLeft, left_by
 from fleetplan.solver.model.tail.opening import charge_opening_value
 from fleetplan.solver.model.tail.prices import TailPrices
@@ -31,7 +31,7 @@ _COMMITTED = (*categories.CAPEX, categories.LEASE, categories.RENTAL)
 class ResidualValue:
     """The tail, and the figures that the residual value is measured against."""
 
-    tail: Tail
+    tail: TailModel
     cost_with_nothing_left: float
     opening_value_in_use: float
 
@@ -54,7 +54,7 @@ def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailIn
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
         model.spend(categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant([in_use]), "use")
 
-    tail = Tail(model, fleet, prices, left)
+    tail = TailModel(model, fleet, prices, left)
     credit = (tail.cost.reshape(1) - Linear.constant([with_nothing])).move(PERIOD, end, end + 1)
     model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
     return ResidualValue(tail, with_nothing, in_use)
@@ -82,7 +82,7 @@ def cheapest_tail(program: Matrix) -> Floats:
 def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
     """What the tail costs at best, given what is left to it."""
     model = Model()
-    tail = Tail(model, fleet, prices, left)
+    tail = TailModel(model, fleet, prices, left)
     matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
     return _optimum(pickle.dumps(matrix))
 

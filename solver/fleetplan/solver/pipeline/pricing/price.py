@@ -30,7 +30,7 @@ from fleetplan.solver.pipeline.status import (
 )
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.results.decisions import columns_of
-from fleetplan.solver.search import Goal, Verdict
+from fleetplan.solver.search import Ending, Goal
 from fleetplan.v1 import Conflict, Plan, PlanStatus
 
 _EXACT_UP_TO = 1000  # Counts of replicas. More are settled to the gap asked for, or it would take minutes.
@@ -88,7 +88,7 @@ class _Pricing:
         if counts := np.isin(self._strict.matrix.role, (Role.COUNT, Role.LAZY_COUNT)).sum():
             held = fixed(self._strict, self._held(self._strict), self._x)
             plan, outcome = self._searcher.best(held, Goal(0) if counts <= _EXACT_UP_TO else None)
-            if plan is None and outcome.verdict == Verdict.STOPPED:
+            if plan is None and outcome.ending == Ending.STOPPED:
                 return self._finished(no_plan())
         else:
             plan, violations = evaluate(self._strict, self._known)
@@ -101,7 +101,7 @@ class _Pricing:
         if self._stated.contradictions or any(isinstance(row, NotOffered) for row in self._violations):
             return self._infeasible(self._conflicts(demand=False))
         plan, outcome = self._searcher.best(self._at_least_given(self._strict))
-        if plan or outcome.verdict == Verdict.STOPPED:
+        if plan or outcome.ending == Ending.STOPPED:
             return self._finished(plan or no_plan())
         lenient = self._at_least_given(self._lenient())
         if (x := self._searcher.closest(lenient)) is None:

@@ -16,7 +16,7 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.start import Start
-from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Verdict
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Ending, Goal
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import OutOfTimeError, map_in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
@@ -90,7 +90,7 @@ class Diagnosis:
             first = 0
             while first < len(scenarios) and not self.clock.expired():
                 rest = scenarios[:first] + scenarios[first + size :]
-                if len(rest) > 1 and self._verdict(rest) == Verdict.INFEASIBLE:
+                if len(rest) > 1 and self._verdict(rest) == Ending.INFEASIBLE:
                     scenarios = rest
                 else:
                     first += size
@@ -104,12 +104,12 @@ class Diagnosis:
         for periods in range(min(current, self.prepared.problem.horizon.periods) - 1, 0, -1):
             if self.clock.expired():
                 break
-            if self._verdict(uncertainty.scenarios, periods) == Verdict.SOLVED:
+            if self._verdict(uncertainty.scenarios, periods) == Ending.SOLVED:
                 change = Change(field="problem.uncertainty.commit_periods", current=current, needed=periods)
                 return [Remedy(description=f"lower commit_periods to {periods}", changes=[change])]
         return []
 
-    def _verdict(self, scenarios: Sequence[Scenario], periods: int | None = None) -> Verdict:
+    def _verdict(self, scenarios: Sequence[Scenario], periods: int | None = None) -> Ending:
         problem = deepcopy(self.prepared.problem)
         del problem.uncertainty.scenarios[:]
         problem.uncertainty.scenarios.extend(scenarios)
@@ -118,10 +118,10 @@ class Diagnosis:
         try:
             joint = JointModel(problem, start=self.start, check_time=self.clock.check)
         except OutOfTimeError:
-            return Verdict.STOPPED
+            return Ending.STOPPED
         backend = decomposition(joint.extensive, self.backend, self.executor)
         goal = Goal(1, QUICK_EFFORT, with_lazy_rows=True)
-        return StrictSearch(joint, joint.matrix, backend, goal, self.clock.share(0.5)).outcome().verdict
+        return StrictSearch(joint, joint.matrix, backend, goal, self.clock.share(0.5)).outcome().ending
 
 
 def _how_long_alike(problem: Problem, scenarios: Sequence[Scenario]) -> str:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from fleetplan.solver.errors import SolverError
-from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
+from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode
 from fleetplan.solver.inputs.resolve.scenarios import mean_problem
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
@@ -53,7 +53,7 @@ class MeanPlans:
             latest.update(dict.fromkeys(group.scenarios, plan))
         return plans
 
-    def _planned(self, group: ScenarioGroup, signed: Plan) -> Plan | None:
+    def _planned(self, group: TreeNode, signed: Plan) -> Plan | None:
         """The plan for the group's mean, around what was signed before it. It may be infeasible."""
         if self.cancel.is_set() or time.monotonic() > self.deadline:
             return None

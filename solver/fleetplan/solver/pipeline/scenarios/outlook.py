@@ -10,9 +10,9 @@ from fleetplan.schema.fields import fields_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import ScenarioGroup
+from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode
 from fleetplan.solver.pipeline.scenarios.formulation import JointModel
-from fleetplan.solver.search import Outcome, Verdict
+from fleetplan.solver.search import Ending, Outcome
 from fleetplan.solver.search.stochastic.extensive_form import Risk
 from fleetplan.v1 import CategoryTotal, CostRange, Plan, Saving, Summary, Uncertainty
 
@@ -64,7 +64,7 @@ def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
     outlook.buffer_shortfall_probability = risk.chance_of([row.buffer_shortfall > 0 for row in scenarios])
 
 
-def write_groups(plan: Plan, groups: list[ScenarioGroup], calendar: Calendar) -> None:
+def write_groups(plan: Plan, groups: list[TreeNode], calendar: Calendar) -> None:
     """Write which scenarios share commitments. `commit_periods` already states the first group."""
     for members, periods in groups[1:]:
         plan.outlook.groups.add(
@@ -91,7 +91,7 @@ def _write_means(plan: Plan, risk: Risk) -> None:
 
 def saving_of(joint: JointModel, outcomes: Sequence[Outcome], summary: Summary) -> Saving | None:
     """What the plan saves on the `outcomes` of the mean plan's commitments. None if those were cut short."""
-    failed = np.array([outcome.verdict == Verdict.INFEASIBLE for outcome in outcomes])
+    failed = np.array([outcome.ending == Ending.INFEASIBLE for outcome in outcomes])
     if any(outcome.x is None for outcome, fails in zip(outcomes, failed, strict=True) if not fails):
         return None
     if failed.any():

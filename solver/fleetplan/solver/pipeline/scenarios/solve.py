@@ -24,7 +24,7 @@ from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.scenarios.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.scenarios.outlook import saving_of
 from fleetplan.solver.pipeline.start import columns_near
-from fleetplan.solver.search import Goal, Outcome, Verdict
+from fleetplan.solver.search import Ending, Goal, Outcome
 from fleetplan.solver.search.clock import OutOfTimeError, in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
@@ -112,10 +112,10 @@ class ScenarioSolve(AuditedSolve):
                 plan.conflicts.extend(conflicts)
                 return plan if conflicts else probably_infeasible(), False
             closest = closest_solution(lenient, self.backend, goal, clock.share(0.7), cheapest=best_effort)
-            if not conflicts and closest.verdict == Verdict.STOPPED and closest.bound <= NO_SHORTFALL:
+            if not conflicts and closest.ending == Ending.STOPPED and closest.bound <= NO_SHORTFALL:
                 return probably_infeasible(), False
             held = self.start and self.start.hold_periods
-            if not conflicts and not held and closest.verdict == Verdict.INFEASIBLE:
+            if not conflicts and not held and closest.ending == Ending.INFEASIBLE:
                 _, violations = self._adding_nothing(lenient)
                 if not violations:  # The lenient model has a solution, so the solver is wrong.
                     raise SolverError(UNCONFIRMED)

@@ -7,10 +7,10 @@ from typing import TypeAlias
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.v1 import Diagnostic, InvalidInputError
 
-Backend: TypeAlias = Callable[[Matrix, Goal, Clock, Incumbent], Verdict]
+Backend: TypeAlias = Callable[[Matrix, Goal, Clock, Incumbent], Ending]
 
 # Pyomo would run any other name as a program, so a request may choose only among these.
 PYOMO_SOLVERS = ("cbc", "cplex", "gurobi", "highs")

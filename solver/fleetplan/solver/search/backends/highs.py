@@ -11,7 +11,7 @@ from fleetplan.solver.errors import NumericalError, SolverError
 from fleetplan.solver.highs import INFEASIBLE, STOPPED, SUB_MIP, Status, has_solution, load
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 
 FEW_NODES: dict[str, Any] = {"mip_max_nodes": 5, "mip_heuristic_run_rins": False}
 _LOST_ACCURACY = (Status.kPresolveError, Status.kSolveError, Status.kPostsolveError, Status.kUnknown)
@@ -24,7 +24,7 @@ def solve(
     best: Incumbent,
     done: Callable[[], bool] = lambda: False,
     **options: Any,
-) -> Verdict:
+) -> Ending:
     """Solve the matrix as a plain MIP. It stops early once `done`, for a caller with other solutions."""
     highs = load(matrix, mip_rel_gap=goal.gap, time_limit=clock.remaining(), **options)
     if goal.effort.tight_tolerances:
@@ -42,7 +42,7 @@ def solve(
     highs.run()
     status, info = highs.getModelStatus(), highs.getInfo()
     if status in INFEASIBLE:
-        return Verdict.INFEASIBLE
+        return Ending.INFEASIBLE
     if status != Status.kOptimal and status not in STOPPED:
         error = NumericalError if status in _LOST_ACCURACY else SolverError
         raise error(f"HiGHS ended with the status {highs.modelStatusToString(status)!r}.")
@@ -52,7 +52,7 @@ def solve(
         best.prove(info.mip_dual_bound)
     elif status == Status.kOptimal:
         best.prove(info.objective_function_value)
-    return Verdict.SOLVED if status == Status.kOptimal else Verdict.STOPPED
+    return Ending.SOLVED if status == Status.kOptimal else Ending.STOPPED
 
 
 def solve_sub_mip(

@@ -17,7 +17,7 @@ from pyomo.core.expr import LinearExpression
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 
 
 class _Dialect(NamedTuple):
@@ -99,10 +99,10 @@ def _interface(name: str) -> Any:
     return next((solver for solver in solvers if solver.available(exception_flag=False)), None)
 
 
-def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     while not _ONE_AT_A_TIME.acquire(timeout=0.05):
         if clock.expired():
-            return Verdict.STOPPED
+            return Ending.STOPPED
     refusals = _REFUSALS.setdefault(clock.ran_out, {})
     try:
         if matrix.rows.shape in refusals:
@@ -113,7 +113,7 @@ def solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) 
         if _LICENCE.search(str(error)):
             refusals[matrix.rows.shape] = str(error)
         if clock.cancel.is_set():  # Ctrl-C reaches a solver's own process too.
-            return Verdict.STOPPED
+            return Ending.STOPPED
         raise
     finally:
         _ONE_AT_A_TIME.release()
@@ -143,7 +143,7 @@ def _failure(name: str, reason: str) -> SolverError:
     return SolverError(f"{cause} ({reason}). {remedy} where the solve runs, or use the back end highs.")
 
 
-def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     model, dialect = _model(matrix), _DIALECTS[name]
     options = {dialect.gap: goal.gap} | dialect.always
     if goal.effort.tight_tolerances:
@@ -154,7 +154,7 @@ def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent)
     ending = results.solver.termination_condition
     if ending in (_Termination.infeasible, _Termination.infeasibleOrUnbounded):
         # CBC also says this when its time runs out during preprocessing.
-        return Verdict.STOPPED if clock.expired() else Verdict.INFEASIBLE
+        return Ending.STOPPED if clock.expired() else Ending.INFEASIBLE
     if ending != _Termination.optimal and ending not in _STOPPED and not clock.expired():
         raise _failure(name, _reason_given(results.solver))
     if len(results.solution) and ending != _Termination.intermediateNonInteger:
@@ -166,7 +166,7 @@ def _solve(name: str, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent)
         bound = best.objective - goal.gap * abs(best.objective)
     if isinstance(bound, float):
         best.prove(bound)
-    return Verdict.SOLVED if ending == _Termination.optimal else Verdict.STOPPED
+    return Ending.SOLVED if ending == _Termination.optimal else Ending.STOPPED
 
 
 def _reason_given(report: Any) -> str:

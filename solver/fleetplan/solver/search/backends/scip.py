@@ -15,12 +15,12 @@ from ortools.linear_solver.pywraplp import MPSolverParameters, Solver
 from fleetplan.solver.errors import NumericalError, SolverError
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 
 _SCIP_INFINITY = 1e20
 
 
-def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     solver = Solver.CreateSolver("SCIP")
     if error := solver.LoadModelFromProto(_model(matrix)):
         raise SolverError(f"SCIP refused the model: {error}")
@@ -48,7 +48,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     finally:
         finished.set()
     if status == Solver.INFEASIBLE:
-        return Verdict.INFEASIBLE
+        return Ending.INFEASIBLE
     if status in (Solver.OPTIMAL, Solver.FEASIBLE):
         best.offer(np.array([variable.solution_value() for variable in variables]))
         if abs(bound := solver.Objective().BestBound()) < _SCIP_INFINITY:
@@ -56,7 +56,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
     elif status != Solver.NOT_SOLVED and not clock.expired():
         error = NumericalError if status == Solver.ABNORMAL else SolverError
         raise error(f"SCIP ended with status {status}.")
-    return Verdict.SOLVED if status == Solver.OPTIMAL else Verdict.STOPPED
+    return Ending.SOLVED if status == Solver.OPTIMAL else Ending.STOPPED
 
 
 def _model(matrix: Matrix) -> Any:

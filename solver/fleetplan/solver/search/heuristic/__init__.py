@@ -31,7 +31,7 @@ from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.rounds import Rounds
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 
 FEW_COLUMNS = 60  # With no more integer columns, the MIP is quicker than cuts and neighbourhood search.
 EXACT_UP_TO = 100  # With no more integer columns, even a quick search gives the MIP some nodes.
@@ -47,23 +47,23 @@ _MIP_OPTIONS: dict[str, Any] = {
 }
 
 
-def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     if matrix.hints is None or goal.effort.tight_tolerances or not len(matrix.whole):
         return highs.solve(matrix, goal, clock, best, **(BRANCHING_ONLY if goal.effort.is_quick else {}))
     try:
         return _search(matrix, matrix.hints, goal, clock, best)
     except OutOfTimeError:
-        return Verdict.STOPPED
+        return Ending.STOPPED
     except SimplexError:
         return highs.solve(matrix, goal, clock, best)
 
 
-def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     reduction = Reduction(matrix, hints)
     is_small = len(reduction.reduced.whole) <= FEW_COLUMNS
     root = root_lp(reduction.reduced, reduction.hints.adds_to_last, clock)
     if (value := root.solve()) == math.inf:
-        return Verdict.INFEASIBLE
+        return Ending.INFEASIBLE
     best.prove(min(value, best.objective))
     tree = BranchAndCut(reduction, root, value, binaries_only=is_small)
     del root  # The tree hands it to the first dive, and then its memory is free.
@@ -71,11 +71,11 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumb
         most_rounds = 1 if is_small else goal.effort.work_limit * _QUICK_ROUNDS
         Rounds(reduction, tree, goal.gap, clock, best).run(most_rounds)
     if best.x is None and tree.bound == math.inf:
-        return Verdict.INFEASIBLE
+        return Ending.INFEASIBLE
     if not best.within(goal.gap) and clock.expired():
-        return Verdict.STOPPED
+        return Ending.STOPPED
     if _is_done(goal, matrix, best):
-        return Verdict.SOLVED
+        return Ending.SOLVED
 
     lower, upper = matrix.lower.copy(), matrix.upper.copy()
     lower[reduction.kept], upper[reduction.kept], bound_outside = tree.undecided(best.bound_needed(goal.gap))
@@ -88,7 +88,7 @@ def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumb
         repair = CountRounder(reduction, clock).try_round
         replace(mip, matrix=relaxed, repair=repair).solve(goal, goal.gap / 2, clock, is_small)
     if _is_done(goal, matrix, best):
-        return Verdict.SOLVED
+        return Ending.SOLVED
     return mip.solve(goal, goal.gap, clock, is_small)
 
 
@@ -107,7 +107,7 @@ class _LastMip:
     best: Incumbent
     repair: Callable[[Floats], Floats | None] = lambda x: x  # Turns its solutions into the full matrix's.
 
-    def solve(self, goal: Goal, own_gap: float, clock: Clock, is_small: bool) -> Verdict:
+    def solve(self, goal: Goal, own_gap: float, clock: Clock, is_small: bool) -> Ending:
         best, matrix = self.best, self.matrix
         found = Incumbent(matrix, self._pass_on)
         if best.x is not None:
@@ -118,12 +118,12 @@ class _LastMip:
         if goal.effort.is_quick and best.x is not None:
             options["mip_max_nodes"] = _QUICK_NODES
         is_done = partial(_is_done, goal, matrix, best)
-        verdict = highs.solve(matrix, Goal(own_gap), clock, found, done=is_done, **options)
-        if verdict == Verdict.INFEASIBLE and best.x is not None:
+        ending = highs.solve(matrix, Goal(own_gap), clock, found, done=is_done, **options)
+        if ending == Ending.INFEASIBLE and best.x is not None:
             best.prove(self.bound_outside)
         if best.within(goal.gap) or (goal.effort.is_quick and best.x is not None and not clock.expired()):
-            return Verdict.SOLVED
-        return verdict
+            return Ending.SOLVED
+        return ending
 
     def _pass_on(self, x: Floats | None, objective: float, bound: float) -> None:
         if x is not None and objective < self.best.objective:

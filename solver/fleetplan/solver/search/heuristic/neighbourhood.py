@@ -15,7 +15,7 @@ from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 
 _LOTS_BELOW = 3  # How far under both solutions the second try of `search_between` may go.
 # The periods in a narrow window and in a wide one. The narrow gains most of what the wide does, far sooner.
@@ -44,7 +44,7 @@ def search_between(reduction: Reduction, one: Floats, other: Floats, clock: Cloc
         with suppress(SolverError):
             if (
                 highs.solve(program, Goal(4e-3), clock, found, **SUB_MIP, mip_max_nodes=1)
-                != Verdict.INFEASIBLE
+                != Ending.INFEASIBLE
             ):
                 return None if found.x is None else totals.steps(found.x)[reduction.kept]
     return None

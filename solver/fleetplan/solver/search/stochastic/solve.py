@@ -16,7 +16,7 @@ from fleetplan.solver.search.backends import Backend, highs
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.lp import SimplexError
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
-from fleetplan.solver.search.interface import Goal, Incumbent, Verdict
+from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
@@ -33,7 +33,7 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
     Its goal must have `with_lazy_rows` set.
     """
 
-    def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Verdict:
+    def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
         uppers = np.split(matrix.row_upper, form.row_starts[1:])
         parts = [replace(part, row_upper=upper) for part, upper in zip(form.parts, uppers, strict=False)]
         subproblems = Subproblems(replace(form, parts=parts), backend, executor, clock)
@@ -45,13 +45,13 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
         try:
             with suppress(SimplexError):
                 if _branch_and_bound(subproblems, scale, goal, best) == math.inf:
-                    return Verdict.INFEASIBLE
+                    return Ending.INFEASIBLE
         except OutOfTimeError:
-            return Verdict.STOPPED
+            return Ending.STOPPED
         if clock.expired() and not best.within(goal.gap):
-            return Verdict.STOPPED
+            return Ending.STOPPED
         if best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
-            return Verdict.SOLVED
+            return Ending.SOLVED
         mip = partial(_solve_in_running_totals, subproblems.form, scale, goal, clock, best)
         return _as_one_mip(subproblems, goal, best, mip)
 
@@ -71,18 +71,18 @@ def _branch_and_bound(subproblems: Subproblems, scale: float, goal: Goal, best: 
     return tree.bound
 
 
-def _as_one_mip(subproblems: Subproblems, goal: Goal, best: Incumbent, mip: Callable[[], Verdict]) -> Verdict:
+def _as_one_mip(subproblems: Subproblems, goal: Goal, best: Incumbent, mip: Callable[[], Ending]) -> Ending:
     """Solve the MIP, and then each scenario again, since an unlikely one hardly counts in the MIP's gap."""
     before = best.x
-    verdict = mip()
+    ending = mip()
     if best.x is not before and not subproblems.clock.expired():
         subproblems.improve(best, GAP_SHARES[0] * goal.gap)
-    return verdict
+    return ending
 
 
 def _solve_in_running_totals(
     form: ExtensiveForm, scale: float, goal: Goal, clock: Clock, best: Incumbent
-) -> Verdict:
+) -> Ending:
     totals = [RunningTotals(part.hints.adds_to_last) for part in form.parts if part.hints]
     summed = replace(form, parts=[own.restate(part) for own, part in zip(totals, form.parts, strict=True)])
     matrix = replace(summed.matrix, cost=summed.matrix.cost / scale)
@@ -96,5 +96,5 @@ def _solve_in_running_totals(
     if best.x is not None:
         found.offer(summed.joined([own.of(x) for own, x in zip(totals, form.split(best.x), strict=True)]))
     backend = partial(highs.solve, done=lambda: best.within(goal.gap))
-    verdict = solve_lazily(backend, matrix, goal, clock, found)
-    return Verdict.SOLVED if best.within(goal.gap) else verdict
+    ending = solve_lazily(backend, matrix, goal, clock, found)
+    return Ending.SOLVED if best.within(goal.gap) else ending

@@ -14,7 +14,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, Outcome, Verdict, search
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Ending, Goal, Outcome, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.search.interface import Incumbent
@@ -125,10 +125,10 @@ def _solve_one(
     matrix, goal, start = item
     stop_at = time.monotonic() + seconds
     if stop.is_set():
-        return Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
+        return Outcome(Ending.STOPPED, None, math.inf, -math.inf)
     if (matrix.lower > matrix.upper).any():
-        return Outcome(Verdict.INFEASIBLE, None, math.inf, -math.inf)
+        return Outcome(Ending.INFEASIBLE, None, math.inf, -math.inf)
     try:
         return search(matrix, backend, goal, Clock(stop_at, stop_at + 1, stop), start=start)
     except SolverError:  # The search of the extensive form is left to decide.
-        return Outcome(Verdict.STOPPED, None, math.inf, -math.inf)
+        return Outcome(Ending.STOPPED, None, math.inf, -math.inf)

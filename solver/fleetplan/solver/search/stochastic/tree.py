@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fleetplan.solver.arrays import Floats, ratio
-from fleetplan.solver.search import Outcome, Verdict
+from fleetplan.solver.search import Ending, Outcome
 from fleetplan.solver.search.interface import Goal, Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
@@ -139,6 +139,6 @@ def _disagreement(form: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
 
 def weighted_bound(outcomes: list[Outcome], weights: Floats) -> float:
     """The weighted sum of the subproblems' bounds."""
-    if any(outcome.verdict == Verdict.INFEASIBLE for outcome in outcomes):
+    if any(outcome.ending == Ending.INFEASIBLE for outcome in outcomes):
         return math.inf
     return float(weights @ [min(outcome.bound, outcome.objective) for outcome in outcomes])

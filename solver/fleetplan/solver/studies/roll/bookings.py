@@ -13,7 +13,7 @@ from fleetplan.v1 import MilestoneEvent, Order, Quote, SignedOrder
 _BY_THE_ORDER = ("paid", "delivery_cost", "deferral_fee_per_month", "cancellation_fee")
 
 
-class DuePayment(NamedTuple):
+class Instalment(NamedTuple):
     """A payment on an order."""
 
     period: int
@@ -28,7 +28,7 @@ class Booking:
     row: SignedOrder
     promised: int
     arrival: int
-    dues: list[DuePayment]
+    dues: list[Instalment]
 
     def arriving(self, period: int, now: int) -> Self:
         slip = period - self.arrival
@@ -90,7 +90,7 @@ def of_signed(roll: Roll, row: SignedOrder, deferral_months: int) -> Booking:
     for due in row.due:
         period = roll.index(due.period)
         moves = period >= first and not due.fixed
-        dues.append(DuePayment(period + arrival - first if moves else period, due.amount, moves))
+        dues.append(Instalment(period + arrival - first if moves else period, due.amount, moves))
     return Booking(row, -1 if row.overdue else promised, arrival, dues)
 
 
@@ -118,11 +118,11 @@ def of_placed(roll: Roll, order: Order) -> Booking:
     else:
         row.unit_price = roll.in_own_currency(order.unit_price - order.discount / order.units, code)
     price = row.units * row.unit_price
-    dues = [DuePayment(placed, price * terms.deposit_fraction, moves=False)]
+    dues = [Instalment(placed, price * terms.deposit_fraction, moves=False)]
     for payment in terms.payments:
         moves = payment.after == MilestoneEvent.MILESTONE_EVENT_DELIVERY
         period = (arrival if moves else placed) + roll.calendar.periods_up(payment.months)
-        dues.append(DuePayment(period, price * payment.fraction, moves))
+        dues.append(Instalment(period, price * payment.fraction, moves))
     return Booking(row, arrival - _delay(roll, order.system), arrival, dues)
 
 

@@ -16,7 +16,7 @@ from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.start import is_small
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.results import decisions_of, evaluate
-from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal, Verdict
+from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Ending, Goal
 from fleetplan.solver.studies.shared import baseline_rules
 from fleetplan.v1 import Plan
 
@@ -92,7 +92,7 @@ class Baselines:
             return ApproachResult(plan, outcome.bound)
         return (
             ApproachResult(infeasible=True)
-            if outcome.verdict == Verdict.INFEASIBLE
+            if outcome.ending == Ending.INFEASIBLE
             else ApproachResult(note=OUT_OF_TIME)
         )
 
