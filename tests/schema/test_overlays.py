@@ -77,7 +77,8 @@ def test_every_list_of_rows_says_what_matches_them():
     def lists(kind):
         for field in kind.fields:
             if field.message_type and not is_map(field):
-                yield from [field.message_type] * field.is_repeated
+                if field.is_repeated:
+                    yield field.message_type
                 yield from lists(field.message_type)
 
     for kind in lists(Problem.DESCRIPTOR):

@@ -99,7 +99,7 @@ class _BruteForce:
         (system, v), n, units = slots[0], 0, units.copy()
         while self.fits(site, units):
             for deliveries, standing in self.fillings(site, slots[1:], units.copy()):
-                yield [(system, v, n)] * (n > 0) + deliveries, standing
+                yield ([(system, v, n), *deliveries] if n else deliveries), standing
             n += (lot := system.get("order_multiple", 1))
             units.update({(system["id"], t): lot for t in range(v, v + self.life(system))})
 
@@ -169,7 +169,8 @@ class _BruteForce:
             )
             if free < -_EPSILON:
                 return None
-            left += [(window, free)] * cash
+            if cash:
+                left.append((window, free))
         return tuple(left)
 
     def serve(self, periods, supply, cash_left=()):

@@ -89,7 +89,7 @@ def varied(seed, *, strict=False):
         serverless_offers=[tokens | some(0.9 if strict else 0.4, max_output_tokens_per_second=400)]
         * (random.random() < 0.6),
         models=[TOY],
-        workloads=[serving("chat"), serving("code")] + [run] * (random.random() < 0.5),
+        workloads=[serving("chat"), serving("code")] + ([run] if random.random() < 0.5 else []),
         policy=some(0.4, spare_fraction=0.1),
         finance=some(0.25, budgets=[{"amount": random.randint(40_000, 120_000), "kind": CASH}]),
     ) | {

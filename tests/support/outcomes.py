@@ -35,5 +35,7 @@ def rushed(problem=PROBLEM):
 def run(line):
     """The exit status, and the screen with its line breaks as spaces."""
     alone = line.startswith(("show", "roll"))
-    done = CliRunner().invoke(app, shlex.split(line + " --workers 1" * (not alone)), catch_exceptions=False)
+    done = CliRunner().invoke(
+        app, shlex.split(line if alone else f"{line} --workers 1"), catch_exceptions=False
+    )
     return done.exit_code, " ".join(done.stdout.split())

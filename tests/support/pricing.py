@@ -18,7 +18,9 @@ _CONTEXT = RunContext(executor=Threads(1))
 def cases(quick, thorough):
     """Seeds of each generator. The first `quick` of them run in every test run."""
     return [
-        pytest.param(make, seed, marks=[pytest.mark.thorough] * (seed >= quick), id=f"{make.__name__}-{seed}")
+        pytest.param(
+            make, seed, marks=pytest.mark.thorough if seed >= quick else (), id=f"{make.__name__}-{seed}"
+        )
         for make in (tiny, varied, deal_problem)
         for seed in range(thorough)
     ]

@@ -187,8 +187,9 @@ def openai_result(model, project, rate):
 def openai_buckets():
     """Two projects use the big model on eight days, and one the small model on two. Two days are to come."""
     for day in range(10):
-        results = [openai_result("big", "a", 1), openai_result("big", "b", 2)] * (day < 8)
-        results += [openai_result("small", "a", 4)] * (day in (2, 5))
+        results = [openai_result("big", "a", 1), openai_result("big", "b", 2)] if day < 8 else []
+        if day in (2, 5):
+            results.append(openai_result("small", "a", 4))
         start = UNIX_MONDAY + day * DAY
         yield {"object": "bucket", "start_time": start, "end_time": start + DAY, "results": results}
 

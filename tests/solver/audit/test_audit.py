@@ -177,7 +177,7 @@ def _fields(table, *types):
 def test_every_misstated_figure_is_caught(problem, plan, table):
     kind, missed = type(Plan.DESCRIPTOR.fields[0]), []
     for name in set(_fields(table, kind.TYPE_DOUBLE, kind.TYPE_INT32)) - _ADVICE:
-        for error in (1, -1, *[math.nan] * (name in _fields(table, kind.TYPE_DOUBLE))):
+        for error in (1, -1, math.nan) if name in _fields(table, kind.TYPE_DOUBLE) else (1, -1):
             broken = copy.deepcopy(plan)
             row = broken.summary if table == "summary" else getattr(broken, table)[0]
             setattr(row, name, getattr(row, name) + error)

@@ -156,7 +156,7 @@ def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeyp
     backend = futures_search.decomposition(whole, heuristic.solve, Threads())
     for goal in (Goal(1e-4, effort=QUICK_EFFORT), Goal(0.005)):
         found = search(whole.matrix, backend, goal, Clock())
-        assert found.verdict == exact.verdict
+        assert found.ending == exact.ending
         assert at_most(found.bound, exact.objective)
         assert at_most(exact.objective, found.objective)
     assert found.objective == pytest.approx(exact.objective, rel=0.0051)

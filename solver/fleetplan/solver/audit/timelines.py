@@ -88,7 +88,8 @@ def timelines_of(facts: Facts, plan: Plan) -> dict[str, Timeline]:
 
 
 def check_timelines(facts: Facts, timelines: dict[str, Timeline]) -> Iterator[Violation]:
-    retrofits, label = defaultdict(list), facts.calendar.label
+    label = facts.calendar.label
+    retrofits = defaultdict(list)
     for name, timeline in timelines.items():
         build = timeline.site.build
         if timeline.project and build.replaces:
@@ -108,7 +109,8 @@ def check_timelines(facts: Facts, timelines: dict[str, Timeline]) -> Iterator[Vi
 
 
 def _check_contract(facts: Facts, name: str, timeline: Timeline) -> Iterator[Violation]:
-    contract, label = timeline.site.contract, facts.calendar.label
+    label = facts.calendar.label
+    contract = timeline.site.contract
     if timeline.left < NEVER:
         leaves = f"The plan leaves {name} in {label(timeline.left)}"
         if timeline.left <= timeline.opens:

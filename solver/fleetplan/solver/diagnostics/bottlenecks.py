@@ -15,7 +15,8 @@ from fleetplan.v1 import Bottleneck, Plan
 
 def bottlenecks(formulation: Formulation, plan: Plan) -> list[Bottleneck]:
     """Each limit that leaves the plan no room, the earliest first, in the words that its rule declares."""
-    calendar, x = formulation.inputs.calendar, columns_of(formulation, plan)
+    calendar = formulation.inputs.calendar
+    x = columns_of(formulation, plan)
     found: list[Binding] = []
     for limit in sorted(formulation.model.limits, key=attrgetter("kind")):
         if isinstance(limit.bottleneck, str):

@@ -107,7 +107,8 @@ def _calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) 
 
 def _choices(formulation: Formulation, plan: Plan) -> dict[str, _Option]:
     """What is bought, rented or billed by the token to do most of each workload's work."""
-    inputs, ordered = formulation.inputs, {order.system for order in plan.orders}
+    inputs = formulation.inputs
+    ordered = {order.system for order in plan.orders}
     work: defaultdict[str, defaultdict[_Option, float]] = defaultdict(lambda: defaultdict(float))
     for row in plan.sized_allocations or plan.allocations:
         if row.offer or row.system in ordered:
@@ -137,7 +138,8 @@ def _costs(formulation: Formulation, w: int, rates: dict[str, Estimate]) -> dict
 
 def _rents(formulation: Formulation, w: int) -> dict[str, float]:
     """The least price of a GPU-hour of each system, where the workload may run."""
-    pools, prices = formulation.fleet.pools, dict[str, float]()
+    pools = formulation.fleet.pools
+    prices: dict[str, float] = {}
     for offer, pool in zip(formulation.inputs.offers.rows, pools.of_offer, strict=True):
         if pools.may_use[w, pool]:
             price = offer.price_per_gpu_hour[0] / (1 - offer.throughput_loss_fraction)

@@ -45,7 +45,8 @@ def _lead_times(inputs: Inputs) -> Iterator[FixSequence]:
     for path, row, terms, verb in waits:
         if getattr(terms, "started", ""):
             continue
-        lead, fixes = terms.lead_time_months, []
+        lead = terms.lead_time_months
+        fixes = []
         for months in reversed(range(0, min(lead, inputs.horizon * inputs.months), inputs.months)):
             if months >= getattr(terms, "downtime_months", 0):
                 when = f"within {count(months, 'month')}" if months else "at once"

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy import sparse
 
+from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.audit import NotOffered, check_decisions
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -19,7 +20,7 @@ from fleetplan.solver.search.heuristic import EXACT_UP_TO
 from fleetplan.v1 import Conflict, Plan
 
 _ALLOCATIONS = {"allocations", "sized_allocations"}
-_DATES = ("order_period", "start_period", "period")
+_SIGNED_IN = {table.name: table.start for table in DECISION_TABLES}
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def known_to(formulation: Formulation, plan: Plan) -> Plan:
     known = Plan()
     labels = formulation.inputs.periods.labels
     for table in _tables(formulation) | _ALLOCATIONS:
-        rows = [row for row in getattr(plan, table) if _date_of(row) in (None, *labels)]
+        rows = [row for row in getattr(plan, table) if _date_of(table, row) in ("", *labels)]
         if not _has_columns(formulation, table, rows):
             rows = [row for row in rows if _has_columns(formulation, table, [row])]
         getattr(known, table).extend(rows)
@@ -107,7 +108,7 @@ def signed_rows(formulation: Formulation, plan: Plan, periods: int) -> Iterator[
     for table in sorted(_tables(formulation) - {"runs"}):
         for row in getattr(plan, table):
             # A rental of one period binds nobody. What has no date is decided at once.
-            date = _date_of(row) or formulation.inputs.periods.labels[0]
+            date = _date_of(table, row) or formulation.inputs.periods.labels[0]
             if date in labels and getattr(row, "last_period", None) != date:
                 yield table, row
 
@@ -135,10 +136,6 @@ def _tables(formulation: Formulation) -> set[str]:
     return {decision.table for decision in formulation.model.decisions}
 
 
-def _date_of(row: Any) -> str | None:
-    return next((str(getattr(row, name)) for name in _DATES if hasattr(row, name)), None)
-
-
 def _has_columns(formulation: Formulation, table: str, rows: list[Any]) -> bool:
     """Whether the model has a column for each of these rows of a plan's table."""
     plan = Plan()
@@ -149,3 +146,8 @@ def _has_columns(formulation: Formulation, table: str, rows: list[Any]) -> bool:
     except (LookupError, ValueError):
         return False
     return True
+
+
+def _date_of(table: str, row: Any) -> str:
+    """The period in which a decision is taken, or in which an allocation holds. Some kinds have none."""
+    return str(getattr(row, _SIGNED_IN.get(table, "period"), ""))

@@ -36,7 +36,7 @@ class Cell(NamedTuple):
         return not self.text and not self.fault
 
     def trusted(self) -> str:
-        """Its text. Raises ValueError, with a remedy, if it is faulty."""
+        """The cell's text. Raises ValueError, with a remedy, if it is faulty."""
         if ERROR.fullmatch(self.text):
             raise ValueError(f"The cell holds the error {quoted(self.text)}. Mend its formula.")
         if self.fault:

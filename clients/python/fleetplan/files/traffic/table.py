@@ -100,7 +100,7 @@ def read_table(source: UsageSource, options: ProfileOptions) -> UsageTable:
 
 
 def _figure_columns(chunk: pd.DataFrame, columns: ColumnRoles) -> list[str]:
-    """Those to keep as numbers. A log of JSON may bring a new count of tokens in any row."""
+    """The columns to keep as numbers. A log of JSON may bring a new count of tokens in any row."""
     tokens = [name for name in chunk.columns if names.token_part(name) and name not in columns.labels]
     return list(dict.fromkeys(filter(None, [*columns.demands, columns.input, columns.output, *tokens])))
 

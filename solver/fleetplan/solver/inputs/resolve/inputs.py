@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Axis, Bools, Floats, Ints
+from fleetplan.solver.arrays import WORKLOAD, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.loads import Loads
 from fleetplan.solver.inputs.resolve.table import InputTable, OrderTerms, Quotes
 from fleetplan.v1 import ExistingUnits, Problem, TerminalValue
@@ -75,7 +75,7 @@ class Inputs:
     @cached_property
     def serves(self) -> Bools:
         """[system]: whether any workload can run on it."""
-        return np.asarray(self.loads.throughput.any(axis=0))
+        return np.asarray(self.loads.throughput.any(axis=WORKLOAD))
 
     @cached_property
     def for_sale(self) -> Bools:

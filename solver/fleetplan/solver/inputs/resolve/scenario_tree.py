@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import BLOCK, PERIOD, SITE, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import SERVERLESS_PRICES
 
@@ -62,7 +62,7 @@ def _observed(inputs: Inputs) -> Floats:
     on_offer = _on_offer(inputs)
     rentable = released[inputs.offer_system]
     delivered = _deliverable(inputs, on_offer)
-    has_work = (inputs.loads.peak > 0).any(axis=1) | inputs.loads.window
+    has_work = (inputs.loads.peak > 0).any(axis=BLOCK) | inputs.loads.window
     at_work = has_work[:, None] & (delivered | _at_hand(inputs, rentable))
     opened = now >= _first_opening(inputs)[:, None]
     return np.concatenate(
@@ -97,7 +97,7 @@ def _deliverable(inputs: Inputs, on_offer: Bools) -> Bools:
     """[system, period]: whether an order, new or signed and still awaited, could have arrived by then."""
     quotes, signed = inputs.quotes, inputs.signed_orders
     due = np.full(len(inputs.systems), np.inf)
-    placed = np.where(on_offer, inputs.now, np.inf).min(axis=1)
+    placed = np.where(on_offer, inputs.now, np.inf).min(axis=PERIOD)
     np.minimum.at(due, quotes.system, placed + inputs.periods_up(quotes.whole("lead_time_months")))
     promised = signed.period("delivery_period")
     awaited = (promised >= 0) & ~np.array([row.overdue for row in signed.rows], dtype=bool)
@@ -107,7 +107,7 @@ def _deliverable(inputs: Inputs, on_offer: Bools) -> Bools:
 
 def _at_hand(inputs: Inputs, rentable: Bools) -> Bools:
     """[system, period]: whether it is owned or can be rented, with no delivery that a delay could hold up."""
-    at_hand = np.asarray(inputs.existing_units.any(axis=1))
+    at_hand = np.asarray(inputs.existing_units.any(axis=SITE))
     np.logical_or.at(at_hand, inputs.offer_system, rentable)
     for order in inputs.problem.signed_orders:
         promised = inputs.calendar.index(order.delivery_period)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats, floor, ratio
+from fleetplan.solver.arrays import ROW, SYSTEM, Bools, Floats, floor, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 
 
@@ -29,8 +29,8 @@ class KwLimit(SiteLimit):
 
     def taken(self, units: Floats, pods: Floats) -> Floats:
         """[site, period]: the kW that these units and pods take."""
-        by_units = (self.per_unit[..., None] * units).sum(axis=0)
-        return np.asarray(by_units + (self.per_pod[..., None] * pods).sum(axis=0))
+        by_units = (self.per_unit[..., None] * units).sum(axis=SYSTEM)
+        return np.asarray(by_units + (self.per_pod[..., None] * pods).sum(axis=ROW))
 
 
 class SiteCapacity:
@@ -95,7 +95,7 @@ class SiteCapacity:
 
     def all_racks(self, units: Floats, pods: Floats) -> Floats:
         """[site, period]: the rack positions that these units and pods take."""
-        return np.asarray(self.racks(units).sum(axis=0) + (pods * self.pod_racks).sum(axis=0))
+        return np.asarray(self.racks(units).sum(axis=SYSTEM) + (pods * self.pod_racks).sum(axis=ROW))
 
     def room(self, units: Floats, pods: Floats | None = None) -> dict[str, Floats]:
         """By limit, [system, site, period]: how many more units of one system would fit beside these."""

@@ -4,7 +4,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from fleetplan.schema.fields import is_map, rule_of
-from fleetplan.solver.arrays import Bools, Floats, Ints
+from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import SERVERLESS_PRICES
 from fleetplan.solver.inputs.resolve.steps import TailSteps
@@ -27,7 +27,7 @@ class TailInputs(Inputs):
         self.price_level = steps.mean(np.cumprod(np.full(steps.last_end - steps.first, self.fall)))
         super().__init__(self._continued(inputs))
         self.periods = steps.axis
-        self.has_demand: Bools = self.loads.needed.max(axis=1) > 0  # [workload]
+        self.has_demand: Bools = self.loads.needed.max(axis=PERIOD) > 0  # [workload]
 
     def discount(self, period: Ints) -> Floats:
         """What paying 1 in each period of a step is worth at the horizon's end."""

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.arrays import PERIOD, Floats, ratio
 from fleetplan.v1 import DemandSpread, Problem, Workload
 
 _HIGH = 0.9  # The share of draws below the high path, and above the low.
@@ -31,7 +31,7 @@ class Band:
         """
         width = np.log(ratio(self.high, self.low, 10.0), where=self.high > 0, out=np.zeros(len(self.high)))
         variance = np.maximum.accumulate(width**2)
-        walk = np.cumsum(shocks * np.sqrt(np.diff(variance, prepend=0)), axis=1)
+        walk = np.cumsum(shocks * np.sqrt(np.diff(variance, prepend=0)), axis=PERIOD)
         away = ratio(walk, np.sqrt(variance), 0.0) / _DEVIATIONS_TO_HIGH
         edge = np.where(away > 0, self.high, self.low)
         step = ratio(edge, self.middle, 0.0)

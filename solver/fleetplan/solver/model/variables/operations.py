@@ -78,6 +78,6 @@ class Operations:
         return self._owned(inputs.usable_gpus_per_unit) + rented
 
     def _owned(self, gpus_per_unit: Floats) -> Linear:
-        """So many GPUs of each running unit, by [system, source, block, period]."""
+        """The GPUs of the running units, at so many for each unit, by [system, source, block, period]."""
         owned = (self.units * gpus_per_unit[:, None, None]).repeat(len(self.inputs.loads.share), axis=BLOCK)
         return owned.group(np.arange(len(self.inputs.sites)), len(self.pools.of_source), axis=SOURCE)

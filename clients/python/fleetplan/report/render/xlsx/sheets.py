@@ -118,7 +118,8 @@ class SheetWriter:
         style = writer.style_of(table.columns[index].type, cells.numbers_in(body + totals))
         style |= {"text_wrap": self._widths[index] == _WIDEST_COLUMN}
         # Among other blocks, a table's title stands in for its first heading.
-        heading = table.columns[index].heading if index or table.sheet else table.title
+        stands_in = table.title and not (index or table.sheet)
+        heading = table.title if stands_in else table.columns[index].heading
         writer.put(self._sheet, place.first_row - 1, index, heading, writer.format(style | HEADER))
         rows = enumerate(table.rows if table.strong_rows else (), place.first_row)
         stand_out = {row for row, cells in rows if cells[0] in table.strong_rows}
