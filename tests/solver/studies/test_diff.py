@@ -15,6 +15,7 @@ from tests.support.problems import (
     message,
     owned,
     paper,
+    quote,
     rack,
     rows,
     run,
@@ -136,3 +137,12 @@ def test_a_payment_that_a_late_delivery_put_off_is_pointed_out():
     plan, late = best(problem), Delivery(order="po", units=1, delivery_period="2027-Q2")
     rolled = roll(problem, plan, keep_end=True, deliveries=[late]).problem
     assert "$900 less had been paid" in " ".join(_diff(plan, best(rolled)).notes)
+
+
+@pytest.mark.parametrize(("kind", "cost"), [("ALL_UNITS", 900), ("INCREMENTAL", 1000)])
+def test_a_plan_that_is_ended_early_keeps_the_discount_that_its_later_orders_earn(kind, cost):
+    terms = quote(discounts=[{"from_units": 2, "fraction": 0.1}], discount_kind=f"DISCOUNT_KIND_{kind}")
+    short, longer = (
+        best(paper(demand, quotes=terms, finance={"discount_rate": 0.1})) for demand in ([10], [10, 20])
+    )
+    assert rows(_diff(short, longer).costs, "before", "after") == [(1000, cost)]

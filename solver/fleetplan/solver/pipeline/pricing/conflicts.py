@@ -10,6 +10,7 @@ from fleetplan.schema.words import count, money, number, percent
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.audit import Violation
 from fleetplan.solver.diagnostics.closest import NO_SHORTFALL
+from fleetplan.solver.inputs.resolve.demand import unit_of_demand
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.limits import Limit
@@ -92,7 +93,8 @@ def _in_words(inputs: Inputs, w: int, gpus: Floats, unmet: list[int]) -> str:
     if only_thin := [period for period in _short_periods(gpus) if period not in unmet]:
         parts.append(f"lacks part of its buffer in {inputs.calendar.span(only_thin)}")
     text = f"{', and '.join(parts)}. In {f'{when} {loads.blocks.labels[b]}'.strip()} it is "
-    text += f"short by {number(lack)} of the {number(max(loads.required[w, b, worst], lack))} required"
+    whole = f"{number(max(loads.required[w, b, worst], lack))} {unit_of_demand(inputs.problem.workloads[w])}"
+    text += f"short by {number(lack)} of the {whole.strip()} required"
     if loads.throughput[w].any():
         fastest = inputs.systems.axis.labels[int(loads.throughput[w].argmax())]
         text += f", the work of {count(math.ceil(gpus[b, worst] - NO_SHORTFALL), 'GPU')} of {fastest}"

@@ -12,7 +12,7 @@ from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.studies.diff.sides import Side
 from fleetplan.solver.studies.shared.series import keep_rows, resized
 from fleetplan.solver.studies.shared.single_scenario import PlainCase, in_scenario, priced
-from fleetplan.v1 import CostDiff, DecisionDiff, LedgerCategory, Plan
+from fleetplan.v1 import CostDiff, DecisionDiff, DiscountKind, LedgerCategory, Plan, Quote, VolumeDiscount
 
 _UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}
 _WORDS = {"quote": "from", "site": "in", "offer": "in", "system": "on", "block": "for"}
@@ -104,9 +104,11 @@ def _ended(plain: PlainCase, periods: int) -> PlainCase:
         problem.ClearField(name)
     for quote in problem.quotes:
         quote.min_total_units = 0
+        _keep_discount(quote, plain)
     inputs = Inputs(problem)
     calendar = inputs.calendar
     plan = known_to(formulate(inputs), plain.plan)
+    plan.summary.SetInParent()  # As for any saved plan, its figures are worked out again and not checked.
     late = dict(zip(inputs.systems.axis.labels, inputs.delivery_delay.tolist(), strict=True))
     due = [calendar.index(row.delivery_period) - late[row.system] for row in plan.orders]
     keep_rows(plan.orders, [period < periods for period in due])
@@ -117,3 +119,14 @@ def _ended(plain: PlainCase, periods: int) -> PlainCase:
         due = [calendar.index(row.ready_period) for row in plan.power_purchases]
         keep_rows(plan.power_purchases, [period < periods for period in due])
     return PlainCase(problem, plan)
+
+
+def _keep_discount(quote: Quote, whole: PlainCase) -> None:
+    """Give every unit the discount that the whole plan earns for all units, even if later orders earn it."""
+    if quote.discount_kind != DiscountKind.DISCOUNT_KIND_ALL_UNITS:
+        return
+    volume = sum(row.units for row in whole.plan.orders if row.quote == quote.id)
+    volume += sum(row.units for row in whole.problem.signed_orders if row.quote == quote.id)
+    if earned := [tier.fraction for tier in quote.discounts if tier.from_units <= volume]:
+        del quote.discounts[:]
+        quote.discounts.append(VolumeDiscount(from_units=1, fraction=earned[-1]))
