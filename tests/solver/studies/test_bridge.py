@@ -4,13 +4,14 @@ import pytest
 
 from fleetplan.schema.overlays import overlaid
 from fleetplan.solver.studies import diff_plans
-from fleetplan.v1 import DiffPlansRequest, Overlay, SolveOptions
+from fleetplan.v1 import DiffPlansRequest, LedgerCategory, Overlay, SolveOptions
 from tests.support.cycle import CONTEXT
 from tests.support.deals import deal_problem
-from tests.support.problems import cloud, message, paper, rack, resolved, signed
+from tests.support.problems import REMAINING_LIFE, cloud, message, paper, rack, resolved, signed
 
 BASE = paper([20, 20], cloud_offers=cloud(), signed_orders=signed(), systems=rack(lead_time_months=0))
 RENT = 21_900  # Of a rack's GPUs, for a quarter.
+RESIDUAL = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
 NEWS = {
     "forecast": ("workloads[work].demand=30", 1000),
     "prices": ("systems[rack].unit_price=1500", 500),
@@ -56,3 +57,12 @@ def test_the_bridge_adds_up_to_the_change_in_cost(seed):
     assert bool(diff.bridge) == bool(diff.costs)
     change = sum(row.after - row.before for row in diff.costs)
     assert sum(steps(diff).values()) == pytest.approx(change, abs=0.05)
+    lost = sum(row.after - row.before for row in diff.costs if row.category == RESIDUAL)
+    assert sum(step.residual_value_lost for step in diff.bridge) == pytest.approx(lost, abs=0.05)
+
+
+def test_a_lower_forecast_loses_the_residual_value_of_a_rack_that_it_no_longer_buys():
+    """The second rack costs 1,000, and after a quarter has 19 of its 20 quarters left."""
+    problem = paper(20, finance={"terminal_value": REMAINING_LIFE})
+    step, _ = diff_after(problem, "workloads[work].demand=10").bridge
+    assert (step.cause, step.amount, step.residual_value_lost) == ("forecast", -50, 950)

@@ -26,7 +26,7 @@ from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
 from fleetplan.v1 import ledger_pb2 as fleetplan_dot_v1_dot_ledger__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66leetplan/v1/diff.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x19\x66leetplan/v1/ledger.proto\"\xee\x02\n\x04\x44iff\x12\x14\n\x0c\x66irst_period\x18\x01 \x01(\t\x12\x13\n\x0blast_period\x18\x02 \x01(\t\x12\'\n\x06inputs\x18\x03 \x03(\x0b\x32\x17.fleetplan.v1.InputDiff\x12-\n\tdecisions\x18\x04 \x03(\x0b\x32\x1a.fleetplan.v1.DecisionDiff\x12%\n\x05\x63osts\x18\x05 \x03(\x0b\x32\x16.fleetplan.v1.CostDiff\x12\r\n\x05notes\x18\x06 \x03(\t\x12\x0b\n\x03tie\x18\x07 \x01(\x08\x12&\n\x0cleast_change\x18\x08 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12)\n\x0fgreatest_change\x18\t \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12(\n\x06\x62ridge\x18\n \x03(\x0b\x32\x18.fleetplan.v1.BridgeStepB\x0f\n\r_least_changeB\x12\n\x10_greatest_change\"8\n\nBridgeStep\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x1b\n\x06\x61mount\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\"\x8c\x01\n\tInputDiff\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07periods\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12,\n\x0frelative_change\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x00\x88\x01\x01\x42\x12\n\x10_relative_change\"\x85\x01\n\x0c\x44\x65\x63isionDiff\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06period\x18\x03 \x01(\t\x12\x1b\n\x06\x62\x65\x66ore\x18\x04 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12\x1a\n\x05\x61\x66ter\x18\x05 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12\x0c\n\x04unit\x18\x06 \x01(\t\"s\n\x08\x43ostDiff\x12.\n\x08\x63\x61tegory\x18\x01 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1a\n\x05\x61\x66ter\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66leetplan/v1/diff.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x19\x66leetplan/v1/ledger.proto\"\xee\x02\n\x04\x44iff\x12\x14\n\x0c\x66irst_period\x18\x01 \x01(\t\x12\x13\n\x0blast_period\x18\x02 \x01(\t\x12\'\n\x06inputs\x18\x03 \x03(\x0b\x32\x17.fleetplan.v1.InputDiff\x12-\n\tdecisions\x18\x04 \x03(\x0b\x32\x1a.fleetplan.v1.DecisionDiff\x12%\n\x05\x63osts\x18\x05 \x03(\x0b\x32\x16.fleetplan.v1.CostDiff\x12\r\n\x05notes\x18\x06 \x03(\t\x12\x0b\n\x03tie\x18\x07 \x01(\x08\x12&\n\x0cleast_change\x18\x08 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12)\n\x0fgreatest_change\x18\t \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12(\n\x06\x62ridge\x18\n \x03(\x0b\x32\x18.fleetplan.v1.BridgeStepB\x0f\n\r_least_changeB\x12\n\x10_greatest_change\"b\n\nBridgeStep\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x1b\n\x06\x61mount\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12(\n\x13residual_value_lost\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\"\x8c\x01\n\tInputDiff\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x07periods\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12,\n\x0frelative_change\x18\x05 \x01(\x01\x42\x0e\xaa\xb8\x19\n\n\x08\x66ractionH\x00\x88\x01\x01\x42\x12\n\x10_relative_change\"\x85\x01\n\x0c\x44\x65\x63isionDiff\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06period\x18\x03 \x01(\t\x12\x1b\n\x06\x62\x65\x66ore\x18\x04 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12\x1a\n\x05\x61\x66ter\x18\x05 \x01(\x05\x42\x0b\xaa\xb8\x19\x07\n\x05\x63ount\x12\x0c\n\x04unit\x18\x06 \x01(\t\"s\n\x08\x43ostDiff\x12.\n\x08\x63\x61tegory\x18\x01 \x01(\x0e\x32\x1c.fleetplan.v1.LedgerCategory\x12\x1b\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05money\x12\x1a\n\x05\x61\x66ter\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,6 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DIFF'].fields_by_name['greatest_change']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_BRIDGESTEP'].fields_by_name['amount']._loaded_options = None
   _globals['_BRIDGESTEP'].fields_by_name['amount']._serialized_options = b'\252\270\031\007\n\005money'
+  _globals['_BRIDGESTEP'].fields_by_name['residual_value_lost']._loaded_options = None
+  _globals['_BRIDGESTEP'].fields_by_name['residual_value_lost']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_INPUTDIFF'].fields_by_name['relative_change']._loaded_options = None
   _globals['_INPUTDIFF'].fields_by_name['relative_change']._serialized_options = b'\252\270\031\n\n\010fraction'
   _globals['_DECISIONDIFF'].fields_by_name['before']._loaded_options = None
@@ -52,11 +54,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DIFF']._serialized_start=100
   _globals['_DIFF']._serialized_end=466
   _globals['_BRIDGESTEP']._serialized_start=468
-  _globals['_BRIDGESTEP']._serialized_end=524
-  _globals['_INPUTDIFF']._serialized_start=527
-  _globals['_INPUTDIFF']._serialized_end=667
-  _globals['_DECISIONDIFF']._serialized_start=670
-  _globals['_DECISIONDIFF']._serialized_end=803
-  _globals['_COSTDIFF']._serialized_start=805
-  _globals['_COSTDIFF']._serialized_end=920
+  _globals['_BRIDGESTEP']._serialized_end=566
+  _globals['_INPUTDIFF']._serialized_start=569
+  _globals['_INPUTDIFF']._serialized_end=709
+  _globals['_DECISIONDIFF']._serialized_start=712
+  _globals['_DECISIONDIFF']._serialized_end=845
+  _globals['_COSTDIFF']._serialized_start=847
+  _globals['_COSTDIFF']._serialized_end=962
 # @@protoc_insertion_point(module_scope)

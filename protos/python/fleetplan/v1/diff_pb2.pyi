@@ -120,10 +120,16 @@ class BridgeStep(_message.Message):
 
     CAUSE_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
+    RESIDUAL_VALUE_LOST_FIELD_NUMBER: _builtins.int
     cause: _builtins.str
     """`forecast`, `prices`, `late deliveries`, `new limits` or `re-planning`."""
     amount: _builtins.float
     """Its present value.
+    Unit: money.
+    """
+    residual_value_lost: _builtins.float
+    """The part of `amount` that is a loss of residual value, and so no cash. With less demand, what a
+    plan leaves saves less later, which can outweigh what it saves now.
     Unit: money.
     """
     def __init__(
@@ -131,10 +137,11 @@ class BridgeStep(_message.Message):
         *,
         cause: _builtins.str = ...,
         amount: _builtins.float = ...,
+        residual_value_lost: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "cause", b"cause"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "cause", b"cause", "residual_value_lost", b"residual_value_lost"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -13,7 +13,7 @@ from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.status import clear_section, has_plan, note_cut_short, warn
-from fleetplan.solver.studies.diff.bridge import bridge, planned, stepping_stones
+from fleetplan.solver.studies.diff.bridge import Cost, bridge, planned, stepping_stones
 from fleetplan.solver.studies.diff.inputs import InputDiffer
 from fleetplan.solver.studies.diff.outcomes import cost_changes, decision_changes
 from fleetplan.solver.studies.diff.sides import Side, side_of
@@ -27,11 +27,14 @@ from fleetplan.v1 import (
     DiffPlansRequest,
     DiffPlansResponse,
     InvalidInputError,
+    LedgerCategory,
     Plan,
     PlanStatus,
     Problem,
     Trend,
 )
+
+_RESIDUAL = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
 
 
 def diff_plans(request: DiffPlansRequest, context: RunContext) -> DiffPlansResponse:
@@ -89,9 +92,14 @@ def _compare_inputs(
         problem.intentions.ClearField("last_period")
         if side.draws_scenarios:
             problem.uncertainty.ClearField("scenarios")
-    a, b = before.calendar.labels, after.calendar.labels
-    diff.inputs.extend(InputDiffer(old, new, labels, {(a[0], b[0]), (a[-1], b[-1])}).changes())
+    diff.inputs.extend(InputDiffer(old, new, labels, _ends(before, after)).changes())
     return old
+
+
+def _ends(before: Side, after: Side) -> set[tuple[str, str]]:
+    """The first periods of the two horizons, and their last."""
+    old, new = before.calendar.labels, after.calendar.labels
+    return {(old[0], new[0]), (old[-1], new[-1])}
 
 
 def _write_bridge(
@@ -106,16 +114,14 @@ def _write_bridge(
     old, new = (resized(problem, len(labels)) for problem in (earlier, later))
     for problem in (old, new):
         problem.ClearField("intentions")  # They would hold every step to the earlier plan.
-    stones = stepping_stones(old, new, labels)
+    stones = stepping_stones(old, new, labels, _ends(before, after))
     problems = [old, *stones.values()] if stones else []
     plans = planned(problems, after.plan, after.prepared.options, catalog, context)
     same_start = before.calendar.label(0) == after.calendar.label(0)
-    costs = [
-        plan.summary.npv_cost - (0 if same_start else plan.summary.opening_value) if has_plan(plan) else None
-        for plan in plans
-    ]
-    change = sum(row.after - row.before for row in diff.costs)
-    first, *rest = costs or [0.0]
+    costs = [_cost_of(plan, with_opening_value=same_start) if has_plan(plan) else None for plan in plans]
+    changes = {row.category: row.after - row.before for row in diff.costs}
+    change = Cost(sum(changes.values()), changes.get(_RESIDUAL, 0))
+    first, *rest = costs or [Cost(0, 0)]
     if first is None:
         diff.notes.append(
             "There is no bridge, since the earlier problem has no plan for these periods alone."
@@ -123,6 +129,11 @@ def _write_bridge(
     else:
         diff.bridge.extend(bridge(first, dict(zip(stones, rest, strict=True)), change))
     return plans
+
+
+def _cost_of(plan: Plan, *, with_opening_value: bool) -> Cost:
+    net = plan.summary.npv_cost - (0 if with_opening_value else plan.summary.opening_value)
+    return Cost(net, sum(line.present_value for line in plan.ledger if line.category == _RESIDUAL))
 
 
 def _note_payments(diff: Diff, old: Problem, new: Problem) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetplan.schema.fields import fields_of, is_map, is_set, key_of, rule_of
 from fleetplan.schema.words import listing
@@ -33,16 +33,25 @@ _TERMS = ("discounts", "discount_kind", "payments", "deposit_fraction", "prepaid
 _RATES = ("discount_rate", "tax_rate", "obsolescence_per_year", "exchange_rates")
 
 
-def stepping_stones(old: Problem, new: Problem, labels: list[str]) -> dict[str, Problem]:
+class Cost(NamedTuple):
+    """A net present cost or a change in one, and the part of it that the residual value makes."""
+
+    net: float
+    residual: float
+
+
+def stepping_stones(
+    old: Problem, new: Problem, labels: list[str], ends: set[tuple[str, str]]
+) -> dict[str, Problem]:
     """For each cause that changed anything, the problem once it and those before it have come about.
 
-    Both problems are filled, and have the same horizon.
+    Both problems are filled, and have the same horizon. A period that only moved with the `ends` is no change.
     """
     stones, before = {}, old
     for index, cause in enumerate(CAUSES):
         stone = deepcopy(new)
         _take_back(stone, old, CAUSES[index + 1 :])
-        if InputDiffer(before, stone, labels, set()).changes():
+        if InputDiffer(before, stone, labels, ends).changes():
             stones[cause] = before = stone
     return stones
 
@@ -108,13 +117,20 @@ def _plan(
     return solve(prepared, start=Start(start, effort=QUICK_EFFORT), deadline=deadline, cancel=cancel)
 
 
-def bridge(first: float, costs: dict[str, float | None], change: float) -> list[BridgeStep]:
+def bridge(first: Cost, costs: dict[str, Cost | None], change: Cost) -> list[BridgeStep]:
     """The steps from the `first` cost through the cost after each cause, and the rest of the whole change."""
     steps, waiting = [], []
     for cause, cost in costs.items():
         waiting.append(cause)
         if cost is not None:
-            steps.append(BridgeStep(cause=listing(waiting), amount=round(cost - first, 2) + 0.0))
+            steps.append(_step(waiting, cost.net - first.net, cost.residual - first.residual))
             first, waiting = cost, []
-    rest = round(change - sum(step.amount for step in steps), 2) + 0.0
-    return [*steps, BridgeStep(cause=listing([*waiting, REPLANNING]), amount=rest)]
+    rest = change.net - sum(step.amount for step in steps)
+    rest_of_residual = change.residual - sum(step.residual_value_lost for step in steps)
+    return [*steps, _step([*waiting, REPLANNING], rest, rest_of_residual)]
+
+
+def _step(causes: list[str], amount: float, residual: float) -> BridgeStep:
+    return BridgeStep(
+        cause=listing(causes), amount=round(amount, 2) + 0.0, residual_value_lost=round(residual, 2) + 0.0
+    )

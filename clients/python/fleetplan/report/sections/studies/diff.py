@@ -65,8 +65,10 @@ def findings(plan: Plan) -> list[Section]:
 
 def _bridge(diff: Diff) -> Table:
     before, after = _totals(diff)
-    rows: list[list[Any]] = [[capitalized(step.cause), step.amount] for step in diff.bridge]
-    earlier = ["The earlier plan", Quantity(round(before, 2), type=CellType.MONEY)]
+    rows: list[list[Any]] = [
+        [capitalized(step.cause), step.amount, step.residual_value_lost or None] for step in diff.bridge
+    ]
+    earlier = ["The earlier plan", Quantity(round(before, 2), type=CellType.MONEY), None]
     total = TotalRow(
         "The later plan",
         {"Present cost": Quantity(round(after, 2), "SUM({Present cost:all})", CellType.MONEY)},
@@ -75,7 +77,9 @@ def _bridge(diff: Diff) -> Table:
         "Each cause is added to those above it, and planned for. Re-planning is the rest: other decisions "
         "for the same inputs, and what the gaps hide."
     )
-    columns = [column.text("Cause"), column.change("Present cost")]
+    if any(step.residual_value_lost for step in diff.bridge):
+        note += " Residual value is not cash. It falls with demand, since what is left then saves less."
+    columns = [column.text("Cause"), column.change("Present cost"), column.change("Of which residual value")]
     records = [earlier, *rows] if rows else []
     return Table("Why the cost changed", records, columns, totals=[total], note=note, sheet="Bridge")
 
