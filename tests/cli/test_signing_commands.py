@@ -82,3 +82,9 @@ def test_spending_that_cannot_be_placed_is_refused_at_its_row(table, words):
     message = _run("accounts problem.json --plan approved.yaml --spending spent.csv", Exit.BAD_INPUT)
     assert words in message
     assert "spent.csv" in message
+
+
+def test_a_pack_can_be_made_for_the_closest_plan():
+    line = "pack problem.json --set sites[hall].it_power_kw=0 --set cloud_offers[cloud].max_gpus=5"
+    assert "pass --best-effort" in _run(line, Exit.INFEASIBLE)
+    assert "The closest: Order nothing. Rent 5 GPUs" in _run(f"{line} --best-effort", Exit.INFEASIBLE)

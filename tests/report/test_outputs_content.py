@@ -100,7 +100,7 @@ def test_the_opening_says_what_to_sign_where_it_leads_and_what_it_costs():
     assert recommendation(plan) in ("Order 1 x rack now, for $1,000.", "Order 2 x rack now, for $2,000.")
     assert outcome(plan) == (
         "By 2027-Q2 the fleet has 20 owned GPUs in 2 racks on 200 kW. "
-        "The whole plan takes $2,000 of capex and $0 of running costs."
+        "Until then the plan takes $2,000 of capex and $0 of running costs."
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.solver.inputs.sampling import fresh_scenarios
-from fleetplan.v1 import RollProblemRequest
+from fleetplan.v1 import DiffPlansRequest, RollProblemRequest
 from tests.support.problems import best, message, paper, resolved, rows, work
 
 SLOWER = {"period": "2027-Q3", "throughput_per_gpu": {"rack": 0.5}}
@@ -91,7 +91,16 @@ def test_a_scenario_gives_the_demand_of_the_whole_workload():
 def test_once_a_roll_passes_a_change_it_holds_from_the_start():
     problem = message(_chat({"period": "2027-Q2", "model": "llama3.3-70b"}))
     rolled = solver.roll_problem(RollProblemRequest(problem=problem)).problem
-    assert [(row.id, row.inference.model) for row in resolved(rolled).workloads] == [("chat", "llama3.3-70b")]
+    assert [(row.id, row.inference.model) for row in rolled.workloads] == [("chat", "llama3.3-70b")]
+    assert not rolled.workloads[0].changes  # It would override whatever the planner sets next.
+
+
+def test_a_change_that_comes_as_planned_is_no_news():
+    problem = paper(workloads=work(20, changes=[SLOWER | {"period": "2027-Q2"}]), periods=3)
+    first = best(problem)
+    rolled = solver.roll_problem(RollProblemRequest(problem=message(problem), plan=first)).problem
+    request = DiffPlansRequest(before={"plan": first}, after={"plan": best(rolled)})
+    assert not solver.diff_plans(request).plan.diff.inputs
 
 
 @pytest.mark.parametrize(

@@ -146,3 +146,9 @@ def test_a_plan_that_is_ended_early_keeps_the_discount_that_its_later_orders_ear
         best(paper(demand, quotes=terms, finance={"discount_rate": 0.1})) for demand in ([10], [10, 20])
     )
     assert rows(_diff(short, longer).costs, "before", "after") == [(1000, cost)]
+
+
+def test_the_later_cost_is_the_later_plans_own_if_they_end_together(plan):
+    later = best(roll(_PROBLEM, plan, keep_end=True).problem)
+    assert later.summary.opening_value
+    assert sum(rows(_diff(plan, later).costs, "after")) == pytest.approx(later.summary.npv_cost, abs=0.05)

@@ -13,7 +13,7 @@ from tests.support.cycle import CONTEXT
 from tests.support.paths import ROOT
 from tests.support.plans import opened, records
 from tests.support.pricing import order, rental
-from tests.support.problems import budget, cloud, hall, message, paper, quote
+from tests.support.problems import budget, cloud, hall, message, paper, quote, rack
 from tests.support.studies import UNSURE
 
 COVER = {"company": "A <b>& Co", "name": "Base case", "author": "Planning", "date": "2027-01-31"}
@@ -119,3 +119,20 @@ def test_a_plan_over_scenarios_gets_its_cover():
 def test_a_date_that_is_none_is_refused():
     with pytest.raises(InvalidInputError, match="Write one such as 2027-01-31"):
         pack(paper(), cover={"date": "31/01/27"})
+
+
+def test_lease_bills_past_the_horizon_are_later_payments_even_in_its_last_year():
+    lease = {"id": "lease", "system": "rack", "lease_price_per_month": 10, "lease_term_months": 12}
+    _, _, book = pack(paper([10, 10], quotes=lease, systems=rack(orderable=False)))
+    rows = list(book["Purchase orders"].values)
+    at = next(number for number, row in enumerate(rows) if "Later" in row)
+    paid = dict(zip(rows[at], rows[at + 1], strict=True))
+    assert (paid["2027 (6 months)"], paid["Later"], paid["Total"]) == (60, 60, 120)
+
+
+def test_fiscal_years_read_alike_everywhere_and_dates_stay_dates():
+    problem = paper([10, 20], start="2027")
+    problem["horizon"]["fiscal_year_start_month"] = 10
+    text = " ".join(said(pack(problem)[1].partition("</header>")[0]))
+    assert "To sign now, in FY27" in text
+    assert re.findall(r"\w+ 20\d\d", text) == ["January 2027", "October 2026"]

@@ -469,3 +469,11 @@ def test_a_what_if_gives_its_years_and_the_capital_that_lower_demand_strands():
     assert (first.year, first.capex, first.cash_flow, first.net_income) == ("2027", 3000, -1248, 1152)
     assert (first.capex_change, first.cash_flow_change, first.net_income_change) == (0, -876, -876)
     assert (len(result.years), result.stranded_capital) == (2, 1000)
+
+
+def test_a_what_if_says_when_residual_value_hides_most_of_what_it_saves():
+    problem = message(paper(20, finance={"terminal_value": REMAINING_LIFE}))
+    request = RunWhatIfsRequest(problem=problem, what_ifs=[{"overlay": {"set": ["workloads[*].demand=10"]}}])
+    (result,) = run_what_ifs(request).plan.what_ifs
+    assert result.variant.difference == pytest.approx(-50)
+    assert "net of $950 less residual value" in result.variant.description

@@ -25,6 +25,7 @@ class PackCommand(StudyCommand):
     pack_folder: Annotated[
         Path, option("FOLDER", "Where the paper, the workbook and the plan go.", name="--to")
     ] = Path("pack")
+    best_effort: flags.BestEffort = False
     thorough: flags.Thorough = False
     overlays: flags.Overlays = None
     settings: flags.Settings = None

@@ -25,7 +25,8 @@ def _at_stake(case: FirmnessCase) -> float:
 
 def _in_words(plan: Plan, case: FirmnessCase) -> str:
     cost, stake = wording.money_of(plan), _at_stake(case)
-    regret = f"signing as planned costs {cost(case.regret)} more than the best plan for that"
+    signing = "signing as planned" if plan.firmness.lines else "signing nothing now"
+    regret = f"{signing} costs {cost(case.regret)} more than the best plan for that"
     if stake == case.regret:
         return f"If {uncapitalized(case.name)}, {regret}."
     effect = f"spending in the horizon rises by {cost(stake)}"

@@ -8,6 +8,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count
 from fleetplan.v1 import Plan, System
 
+_DATE = r"\d{1,2} [A-Z][a-z]+ \d{4}"  # Its year is the calendar's.
 _NOUNS = ("rack", "server")
 _NAMED_BY_USERS = (
     *("sites", "workloads", "quotes", "cloud_offers", "serverless_offers", "signed_orders", "signed_rentals"),
@@ -26,8 +27,10 @@ class Vocabulary:
         rows = (row for _, row in rows_of(problem, *_NAMED_BY_USERS) if not getattr(row, "continues", ""))
         # An id that holds a system's or a period's name is the user's own text, and stays as it is.
         own = [row.id for row in rows if " " in row.id and row.id not in self._systems]
+        years = self._calendar.labels if self._calendar and self._calendar.months == 12 else []
         self._pattern = re.compile(
-            rf"(?<![\w-])(?:{_any_of(own)}|(?P<year>\d{{4}})-(?P<quarter>Q[1-4])"
+            rf"(?<![\w-])(?:{_any_of(own)}|{_DATE}|(?P<whole_year>{_any_of(years)})"
+            rf"|(?P<year>\d{{4}})-(?P<quarter>Q[1-4])"
             rf"|(?:(?P<count>\d[\d,]*) (?P<link>x|more|fewer) )?(?P<system>{_any_of(list(self._systems))}))"
             r"(?![\w-])"
         )
@@ -70,6 +73,8 @@ class Vocabulary:
         }
 
     def _replacement(self, found: re.Match[str]) -> str:
+        if found["whole_year"]:
+            return self.year(found["whole_year"])
         if found["quarter"]:
             return f"{self.year(found['year'])} {found['quarter']}" if self._is_fiscal else found[0]
         if found["count"]:

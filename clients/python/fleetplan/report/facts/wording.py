@@ -79,8 +79,8 @@ def outcome(plan: Plan) -> str:
     summary, cost = plan.summary, money_of(plan)
     fleet = _fleets_at_the_end(plan) if plan.scenarios else _fleet_at_the_end(plan)
     return (
-        f"{fleet} {'On average the' if plan.scenarios else 'The whole'} plan takes {cost(summary.capex)} of "
-        f"capex and {cost(summary.opex)} of running costs."
+        f"{fleet} Until then the plan takes {cost(summary.capex)} of capex and {cost(summary.opex)} of "
+        f"running costs{', on average' if plan.scenarios else ''}."
     )
 
 
@@ -153,7 +153,7 @@ def proof(plan: Plan) -> str:
         nearness = f"within {gap} of" if summary.relative_gap else "to be"
         sentences.append(f"{opening} {nearness} the best possible.")
         if summary.tidying_cost >= 1:
-            sentences.append(f"Of that, {cost(summary.tidying_cost)} buys simpler orders.")
+            sentences.append(f"Of that margin, {cost(summary.tidying_cost)} buys simpler orders.")
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:

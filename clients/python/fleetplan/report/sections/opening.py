@@ -93,7 +93,7 @@ def _most_to_save(plan: Plan) -> str:
         return ""
     demand = "these scenarios" if plan.scenarios else "this forecast"
     gap = money(summary.absolute_gap, plan.currency_code)
-    return f"On {demand} and these prices, no plan can save more than {gap}."
+    return f"On {demand} and these prices, no plan can be cheaper by more than {gap}."
 
 
 def _key_figures(plan: Plan) -> KeyFigures:

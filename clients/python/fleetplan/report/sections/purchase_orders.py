@@ -98,8 +98,9 @@ def _payments(plan: Plan) -> Table:
     columns += [column.money(period, media=Medium.WORKBOOK) for period in periods]
     paid: dict[str, Counter[str]] = {vendor: Counter() for vendor in sorted(vendors.values()) if lines}
     for line in lines:
-        year = years.get(calendar.year_of(calendar.index(line.period)), "Later")
-        for heading in dict.fromkeys((year, "Total", line.period)):
+        period = calendar.index(line.period)
+        year = years.get(calendar.year_of(period), "Later") if period < calendar.periods else "Later"
+        for heading in (year, "Total", line.period) if periods else (year, "Total"):
             paid[vendors[line.system, line.quote]][heading] += round(100 * line.amount)
     rows: list[list[CellValue]] = [
         [vendor, *(cents[each.heading] / 100 or None for each in columns[1:])]

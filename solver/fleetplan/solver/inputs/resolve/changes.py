@@ -48,12 +48,12 @@ def _split(problem: Problem, workload: Workload, calendar: Calendar) -> list[Str
             later.continues = workload.id
             rows.append(later)
             starts.append(start)
-        _apply(change, rows[-1])
+        apply_change(change, rows[-1])
     ends = [*starts[1:], calendar.periods]
     return [Stretch(row, range(start, end)) for row, start, end in zip(rows, starts, ends, strict=True)]
 
 
-def _apply(change: WorkloadChange, workload: Any) -> None:
+def apply_change(change: WorkloadChange, workload: Any) -> None:
     for field, value in change.ListFields():
         if field.name in Inference.DESCRIPTOR.fields_by_name and workload.HasField("inference"):
             setattr(workload.inference, field.name, value)

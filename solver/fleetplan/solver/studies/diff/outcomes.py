@@ -60,9 +60,11 @@ def cost_changes(before: Side, after: Side, labels: list[str], context: RunConte
     """The cost of the shared periods by category. Raises InvalidInputError if a plan cannot end early."""
     old, new = (_costs(side, labels, context) for side in (before, after))
     if before.calendar.label(0) != after.calendar.label(0):
-        # The later plan's opening value is for what the earlier one had paid for by then.
-        for costs in (old, new):
-            costs.pop(LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE, None)
+        # The later plan's opening value is for what the earlier one had paid for by then. So both get it.
+        opening = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
+        value = sum(costs.pop(opening, 0) for costs in (old, new))
+        if value:
+            old[opening] = new[opening] = value
     return [
         CostDiff(category=category, before=round(old[category], 2), after=round(new[category], 2))
         for category in sorted({*old, *new})

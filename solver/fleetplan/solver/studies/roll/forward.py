@@ -8,7 +8,7 @@ from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, ca
 from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
 from fleetplan.solver.studies.roll.sites import carry_contracts, carry_existing, carry_pods, carry_works
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_workloads
+from fleetplan.solver.studies.roll.workloads import carry_past_demand, carry_workloads, make_changes
 from fleetplan.solver.studies.shared.series import shift_series
 from fleetplan.v1 import Delivery, Problem, Trend
 
@@ -44,6 +44,7 @@ def forward(roll: Roll, trend: Trend.ValueType, deliveries: Sequence[Delivery] =
     extended = shift_series(roll.next, roll.now, roll.periods, trend)
     use_allocations(roll)
     carry_past_demand(roll)
+    make_changes(roll)
     added = roll.calendar.span([period for period in new if period not in old])
     roll.tell(f"In {added}, demand {TRENDS[trend]}: {{}}.", extended[True])
     roll.tell(f"In {added}, these keep their last value: {{}}.", extended[False])

@@ -1,12 +1,13 @@
-"""Growth, software gains, and the progress of training runs."""
+"""Growth, software gains, changes that have come, and the progress of training runs."""
 
 from collections.abc import Sequence
 
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.words import percent
+from fleetplan.solver.inputs.resolve.changes import apply_change
 from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.series import denoised, grown, keep_rows, value_in
-from fleetplan.v1 import Workload
+from fleetplan.v1 import Problem, Workload
 
 _DONE = 1 - 1e-9
 
@@ -49,6 +50,38 @@ def carry_past_demand(roll: Roll) -> None:
             row.ClearField("past_peak_demand")
     short = (row.id for row in roll.next.workloads if row.past_demand)
     roll.tell("The horizon is under a year, so past_demand holds the earlier seasons of {}.", short)
+
+
+def make_changes(roll: Roll) -> None:
+    """Write each change that has come into its workload, once the series are shifted.
+
+    A resolved problem has a row for each part instead. The first that has demand left takes the id.
+    """
+    problem, changed = roll.next, []
+    for row in [row for row in problem.workloads if not row.continues]:
+        while row.changes and roll.index(row.changes[0].period) <= roll.now:
+            apply_change(row.changes.pop(0), row)
+            changed.append(row.id)
+        for later in [part for part in problem.workloads if part.continues == row.id]:
+            if not any(row.demand):
+                _take_over(problem, row, later)
+                changed.append(row.id)
+    roll.tell("A change has come for {}, and is now part of the workload itself.", changed)
+
+
+def _take_over(problem: Problem, first: Workload, later: Workload) -> None:
+    """Put a later part of a workload in the place of its first, in the problem and in all that names it."""
+    name, gone = first.id, later.id
+    first.CopyFrom(later)
+    first.id = name
+    first.ClearField("continues")
+    keep_rows(problem.workloads, [row.id != gone for row in problem.workloads])
+    for offer in (offer for offer in problem.serverless_offers if gone in offer.workloads):
+        offer.workloads[:] = dict.fromkeys(name if each == gone else each for each in offer.workloads)
+    for scenario in problem.uncertainty.scenarios:
+        keep_rows(scenario.workloads, [row.id != name for row in scenario.workloads])
+        for forecast in (row for row in scenario.workloads if row.id == gone):
+            forecast.id = name
 
 
 def _carry_later_demand(roll: Roll) -> None:
