@@ -117,8 +117,8 @@ def _owning(plan: Plan) -> str:
     cost = wording.money_of(plan)
     holding = "Owning" if any(row.capex for row in ordered[system]) else "Leasing"
     return (
-        f"{holding} {system} costs {cost(best.owned_cost_per_gpu_hour)} a GPU-hour, where renting the same work "
-        f"costs {cost(best.rented_cost_per_gpu_hour)} at best. It pays above "
+        f"{holding} {system} costs {cost(best.owned_cost_per_gpu_hour)} a GPU-hour, where renting the same "
+        f"work costs {cost(best.rented_cost_per_gpu_hour)} at best. It pays above "
         f"{percent(best.break_even_utilization)} utilization, and the plan runs it at "
         f"{percent(best.planned_utilization)}."
     )

@@ -45,7 +45,7 @@ def stepping_stones(
 ) -> dict[str, Problem]:
     """For each cause that changed anything, the problem once it and those before it have come about.
 
-    Both problems are filled, and have the same horizon. A period that only moved with the `ends` is no change.
+    Both problems are filled, and have the same horizon. A period that moved with the `ends` is no change.
     """
     stones, before = {}, old
     for index, cause in enumerate(CAUSES):

@@ -72,10 +72,14 @@ def make_changes(roll: Roll) -> None:
 def _take_over(problem: Problem, first: Workload, later: Workload) -> None:
     """Put a later part of a workload in the place of its first, in the problem and in all that names it."""
     name, gone = first.id, later.id
+    old_model = first.inference.model
     first.CopyFrom(later)
     first.id = name
     first.ClearField("continues")
     keep_rows(problem.workloads, [row.id != gone for row in problem.workloads])
+    named = {row.model for row in problem.measurements} | {row.model for row in problem.serverless_offers}
+    named |= {model for row in problem.workloads for model in (row.inference.model, row.training.model)}
+    keep_rows(problem.models, [row.id != old_model or row.id in named for row in problem.models])
     for offer in (offer for offer in problem.serverless_offers if gone in offer.workloads):
         offer.workloads[:] = dict.fromkeys(name if each == gone else each for each in offer.workloads)
     for scenario in problem.uncertainty.scenarios:
