@@ -55,7 +55,7 @@ def test_a_page_escapes_text_and_leaves_out_what_is_empty_or_not_for_it():
 
 
 def test_a_workbook_has_numbers_and_turns_names_in_formulas_into_addresses():
-    content = xlsx.render(_SECTIONS, "USD", "Market", "", {})
+    content = xlsx.render(_SECTIONS, "USD", "Market", "", {}, {})
     assert opened(content).sheetnames == ["Contents", "Front", "Stall"]
     rows = records(opened(content, formulas=True)["Stall"])
     assert rows[0] == {"Name": "apples", "Cost": 1_200_000, "Ripe": 0.25, "Taste": "Crisp."}
@@ -71,7 +71,7 @@ def test_one_tornado_is_drawn_by_every_renderer():
     sections = [_SECTIONS[0], Section("", [Charts([Tornado("Weather", rows, {"Sure": DARK}, "Range")])])]
     assert "#######|############## +$20" in " ".join(text.render(sections).split())
     assert 'aria-label="Weather"' in html.render(sections, "USD", "", "")
-    data = opened(xlsx.render(sections, "USD", "", "", {}))["Chart data"]
+    data = opened(xlsx.render(sections, "USD", "", "", {}, {}))["Chart data"]
     assert ("frost", 0, 10) in data.iter_rows(values_only=True)
 
 

@@ -10,7 +10,7 @@ from fleetplan.report.blocks import Medium
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.render import text
-from fleetplan.report.sections import SHEETS_TO_READ, currency_of, sections
+from fleetplan.report.sections import DATA_SHEETS, SHEETS_TO_READ, currency_of, sections
 from fleetplan.v1 import Plan
 
 PAPER, WORKBOOK = "board-paper.html", "workbook.xlsx"  # The files of a pack.
@@ -34,7 +34,8 @@ def workbook_of(plan: Plan) -> bytes:
     from fleetplan.report.render import xlsx
 
     sheets = sections(plan, Medium.WORKBOOK)
-    return xlsx.render(sheets, plan.currency_code, _title(plan), wording.made_by(plan), SHEETS_TO_READ)
+    title, made_by = _title(plan), wording.made_by(plan)
+    return xlsx.render(sheets, plan.currency_code, title, made_by, SHEETS_TO_READ, DATA_SHEETS)
 
 
 def pack_of(plan: Plan) -> dict[str, bytes]:

@@ -43,6 +43,20 @@ SHEETS_TO_READ = {
     "Statements": "Income, cash flow and assets, by fiscal year and by period.",
     "Comparison": "The plan against other ways to plan.",
 }
+DATA_SHEETS = {  # Those whose names do not say enough.
+    "Order book": "Every decision, in the period in which it is signed.",
+    "Capacity": "Each workload's demand, buffer and capacity in each period.",
+    "Racks and power": "Each site's racks and power against its limits.",
+    "Cash flow": "The ledger summed by period, and discounted.",
+    "Ledger": "Every payment and credit.",
+    "Depreciation": "Each asset, and what it is written down by in each period.",
+    "Past the horizon": "What is still to be paid when the plan ends.",
+    "Returns": "The flows behind the NPV, the IRR and the payback.",
+    "Rates": "The throughput of each system for each workload, and how sure it is.",
+    "Assumptions": "The defaults and catalog values that the plan relied on.",
+    "Placements": "The units that stand in each site.",
+    "Allocations": "The GPUs that serve each workload.",
+}
 
 
 def sections(answer: Message, medium: Medium) -> list[Section]:

@@ -14,11 +14,17 @@ from fleetplan.report.render.xlsx.sheets import SheetWriter
 
 
 def render(
-    sections: Iterable[Section], currency: str, title: str, subtitle: str, to_read: Mapping[str, str]
+    sections: Iterable[Section],
+    currency: str,
+    title: str,
+    subtitle: str,
+    to_read: Mapping[str, str],
+    data: Mapping[str, str],
 ) -> bytes:
     """The workbook. Raises TooManyRowsError.
 
     The sheets that `to_read` describes go first, and the others in the order in which blocks first name them.
+    The contents say what `to_read` and `data` do of each.
     """
     file = io.BytesIO()
     workbook = xlsxwriter.Workbook(file, {"in_memory": True})
@@ -39,17 +45,10 @@ def render(
         columns_used = SheetWriter(cells, sheet, written).write()
         charts.write_beside(sheet, columns_used, drawn)
     charts.write_data()
-    write_contents(cells, contents, to_read, {name: _about(blocks) for name, blocks in sheets.items()})
+    write_contents(cells, contents, to_read, data)
     cells.write_formulas()
     workbook.close()
     return file.getvalue()
-
-
-def _about(blocks: list[AnyBlock]) -> str:
-    """What a sheet holds: the title of its first block, or else the first sentence of its note."""
-    first = blocks[0]
-    text = getattr(first, "title", "") or getattr(first, "note", "") or getattr(first, "intro", "")
-    return text.partition(". ")[0].rstrip(".")
 
 
 def _blocks_by_sheet(sections: Iterable[Section]) -> dict[str, list[AnyBlock]]:
