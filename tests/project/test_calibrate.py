@@ -9,7 +9,7 @@ from fleetplan.solver.inputs.sizing.fitted import ServingFit, TrainingFit
 from fleetplan.v1 import Inference
 from tools.calibrate.__main__ import main
 from tools.calibrate.accuracy import Trial, extra_costs
-from tools.calibrate.cells import Cell, Source, read_cells
+from tools.calibrate.cells import BestRate, Source, read_cells
 
 _FILES = {
     "inference_benchmarks.csv": """\
@@ -66,7 +66,7 @@ def test_each_model_is_estimated_by_a_fit_that_never_saw_it(folder, capsys):
 
 def test_a_wrong_pick_costs_what_the_measurements_say():
     def trial(system, rate, ratio):
-        return Trial(Cell(Source.FRONTIER, system, Inference(), rate, "", ("case",)), ratio, ratio, False)
+        return Trial(BestRate(Source.FRONTIER, system, Inference(), rate, "", ("case",)), ratio, ratio, False)
 
     # An H200 costs about 6% more to own than an H100.
     assert extra_costs([trial("h100", 100, 1), trial("h200", 200, 1)]) == [0]

@@ -89,6 +89,7 @@ def _installs_four_racks_at_most(plan):
 EFFECTS = {
     "Quotes": _keeps_the_vendors_share,
     "Volume discounts": lambda plan: "discount" in _memos(plan),
+    "Staged deliveries": lambda plan: any(row.staged_months and row.discount for row in plan.orders),
     "Leases": lambda plan: LedgerCategory.LEDGER_CATEGORY_LEASE in _categories(plan),
     "Late deliveries": lambda plan: _units(
         plan, system="b200", order_period="2027-Q1", delivery_period="2027-Q3"

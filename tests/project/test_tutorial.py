@@ -50,6 +50,6 @@ def test_every_step_works_and_prints_the_figures_that_the_tutorial_quotes(tmp_pa
         for quote in _quoted(step):
             assert quote in printed, title
 
-    assert "$7.56M" in (tmp_path / "q1.html").read_text()
-    assert (tmp_path / "q1.xlsx").is_file()
+    assert "$7.56M" in (tmp_path / "pack/board-paper.html").read_text()
+    assert (tmp_path / "pack/workbook.xlsx").is_file()
     assert "signed_orders:" in (tmp_path / "q2.yaml").read_text()

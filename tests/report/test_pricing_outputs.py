@@ -130,7 +130,7 @@ def test_each_output_has_the_accounts_and_the_comparison(tmp_path):
     assert [row["Depreciation"] for row in records(book["Accounts by year"])] == rows(
         plan.accounts.years, "depreciation"
     )
-    assert records(book["Cost by system"])[-1]["Cost"] == plan.summary.npv_cost
+    assert records(book["Cost by system"])[-1]["Cost"] == plan.accounts.total.cost
 
 
 @pytest.mark.viewers

@@ -105,7 +105,8 @@ def test_a_budgets_reserve_is_the_same_in_the_paper_and_the_workbook():
 
 
 def test_a_problem_with_no_plan_gets_a_paper_with_its_conflict():
-    plan, page, _ = pack(paper(20, sites=hall(it_power_kw=100)))
+    plan, page, book = pack(paper(20, sites=hall(it_power_kw=100)))
+    assert ("No plan keeps every limit.", None) in list(book["Contents"].values)
     assert plan.conflicts[0].description in " ".join(said(page))
     assert "--best-effort" not in page
 

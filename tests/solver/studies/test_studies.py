@@ -23,6 +23,7 @@ from fleetplan.schema.fields import is_map, rule_of
 from fleetplan.schema.json_codec import json_of
 from fleetplan.schema.studies import STUDIES, name_of, plan_of, unwrapped
 from fleetplan.v1 import study_service_pb2
+from tests.support.plans import opened
 from tests.support.problems import message, paper, rows
 from tests.support.processes import PATIENCE, children, ends, serving, started, written
 from tests.support.studies import PLAIN, REQUESTS, UNSURE
@@ -99,14 +100,22 @@ def test_every_table_and_count_of_a_request_has_a_cap_and_only_its_options_name_
                 assert field.full_name == f"{study.message_type.full_name}.options"
 
 
+def _untimed(response):
+    """A pack's workbook holds the time at which it was made, so its cells stand for it."""
+    if not isinstance(response, v1.MakePackResponse):
+        return response
+    paper, workbook = response.files
+    return response.plan, paper, [list(sheet.values) for sheet in opened(workbook.content)]
+
+
 @pytest.mark.parametrize("name", first(2, REQUESTS))
 def test_a_call_and_a_job_give_what_the_library_does(server, ann, command, name):
-    assert getattr(ann, name)(REQUESTS[name]) == expected(name)
+    assert _untimed(getattr(ann, name)(REQUESTS[name])) == _untimed(expected(name))
     job = ann.wait_job(ann.submit_study(REQUESTS[name]).id, timeout=PATIENCE)
-    assert (job.kind, job.state, unwrapped(job.result.study)) == (
+    assert (job.kind, job.state, _untimed(unwrapped(job.result.study))) == (
         name,
         State.JOB_STATE_SUCCEEDED,
-        expected(name),
+        _untimed(expected(name)),
     )
     assert (unwrapped(job.request.study), job.inputs.study.catalog) == (REQUESTS[name], solver.get_catalog())
     assert job.outcome == ("answered" if plan_of(job) is None else "optimal")

@@ -6,7 +6,17 @@ from collections.abc import Iterable, Mapping
 
 import xlsxwriter
 
-from fleetplan.report.blocks import AnyBlock, Bullets, Charts, Medium, Section, Table, shown_in
+from fleetplan.report.blocks import (
+    AnyBlock,
+    Bullets,
+    Charts,
+    Medium,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+    shown_in,
+)
 from fleetplan.report.render.xlsx.cells import CellWriter
 from fleetplan.report.render.xlsx.charts import ChartWriter, can_draw
 from fleetplan.report.render.xlsx.contents import write_contents
@@ -45,10 +55,16 @@ def render(
         columns_used = SheetWriter(cells, sheet, written).write()
         charts.write_beside(sheet, columns_used, drawn)
     charts.write_data()
-    write_contents(cells, contents, to_read, data)
+    write_contents(cells, contents, _alerts(sheets), to_read, data)
     cells.write_formulas()
     workbook.close()
     return file.getvalue()
+
+
+def _alerts(sheets: Mapping[str, list[AnyBlock]]) -> list[str]:
+    """What the first sheet raises the alarm about. Nobody should have to leave the contents to see it."""
+    paragraphs = [block for block in next(iter(sheets.values()), []) if isinstance(block, Paragraph)]
+    return [each.lead or each.text for each in paragraphs if Tone.ALERT in each.tone]
 
 
 def _blocks_by_sheet(sections: Iterable[Section]) -> dict[str, list[AnyBlock]]:
