@@ -39,7 +39,7 @@ QUICK = [
 ]
 FULL = [
     Benchmark("demo", 0.005, 30),
-    *(Benchmark(f"buyer-{seed}", 0.005, 30 if seed <= 402 else 0) for seed in range(401, 421)),
+    *(Benchmark(f"buyer-{seed}", 0.005, 30 if seed <= 602 else 0) for seed in range(601, 641)),
     Benchmark("small-1", 0.005),
     Benchmark("medium-1", 0.01, 30),
     *(Benchmark(f"medium-{seed}", 0.01) for seed in (2, 3)),
