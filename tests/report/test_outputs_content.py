@@ -127,7 +127,7 @@ def test_a_budget_that_could_not_pay_the_reserve_is_pointed_out():
 def test_every_output_says_when_periods_are_fiscal():
     sentence = "Periods are fiscal: 2027 starts on 1 October 2026."
     assert sentence in text_of(plan_of("no sites"))
-    assert sentence in page_of("no sites").partition("</header>")[0]
+    assert sentence.replace("2027", "FY27") in page_of("no sites").partition("</header>")[0]
     assert sentence in opened(book_of("no sites"))["Order book"]["A2"].value
     assert "fiscal" not in page_of("odd ids")
 
