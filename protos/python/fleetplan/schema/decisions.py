@@ -33,6 +33,7 @@ DECISION_TABLES = (
     DecisionTable("equipment_orders", ("equipment", "site"), "period", quantity="pods"),
     DecisionTable("power_purchases", ("power_option",), "start_period", "ready_period"),
 )
+START_FIELDS = {table.name: table.start for table in DECISION_TABLES}
 
 
 def has_decisions(plan: Plan) -> bool:

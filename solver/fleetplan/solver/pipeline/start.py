@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy import sparse
 
-from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.decisions import START_FIELDS
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.audit import NotOffered, check_decisions
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -20,7 +20,6 @@ from fleetplan.solver.search.heuristic import EXACT_UP_TO
 from fleetplan.v1 import Conflict, Plan
 
 _ALLOCATIONS = {"allocations", "sized_allocations"}
-_SIGNED_IN = {table.name: table.start for table in DECISION_TABLES}
 
 
 @dataclass(frozen=True)
@@ -150,4 +149,4 @@ def _has_columns(formulation: Formulation, table: str, rows: list[Any]) -> bool:
 
 def _date_of(table: str, row: Any) -> str:
     """The period in which a decision is taken, or in which an allocation holds. Some kinds have none."""
-    return str(getattr(row, _SIGNED_IN.get(table, "period"), ""))
+    return str(getattr(row, START_FIELDS.get(table, "period"), ""))

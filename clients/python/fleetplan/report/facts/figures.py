@@ -7,7 +7,16 @@ from typing import TypeVar
 from fleetplan.report.facts.commitments import signed_capex
 from fleetplan.schema.periods import Calendar, blocks_of
 from fleetplan.schema.words import listing
-from fleetplan.v1 import Allocation, BudgetKind, BudgetUsage, CategoryTotal, Coverage, LedgerCategory, Plan
+from fleetplan.v1 import (
+    Allocation,
+    BreakEven,
+    BudgetKind,
+    BudgetUsage,
+    CategoryTotal,
+    Coverage,
+    LedgerCategory,
+    Plan,
+)
 
 RESIDUAL_VALUE = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
 OPENING_VALUE = LedgerCategory.LEDGER_CATEGORY_OPENING_VALUE
@@ -97,6 +106,12 @@ def capex_held_against(plan: Plan, budget: BudgetUsage) -> list[float]:
 def reserve_for(plan: Plan, budget: BudgetUsage) -> float:
     """The contingency on a budget's capex, whether or not the budget was asked to hold it."""
     return budget.reserve or round(plan.policy.contingency * sum(capex_held_against(plan, budget)), 2)
+
+
+def cheapest_offers(plan: Plan) -> dict[str, BreakEven]:
+    """For each system in the accounts, its break-even against the offer that does its work for the least."""
+    by_system = grouped(plan.accounts.break_evens, lambda row: row.system)
+    return {name: min(rows, key=lambda row: row.rented_cost_per_gpu_hour) for name, rows in by_system.items()}
 
 
 def whole_gpus(gpus: float) -> int:

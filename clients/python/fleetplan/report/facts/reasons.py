@@ -106,12 +106,12 @@ def _holds(plan: Plan, site: str, system: str) -> bool:
 
 
 def _owning(plan: Plan) -> str:
-    by_system = grouped(plan.accounts.break_evens, lambda row: row.system)
-    ordered = grouped((row for row in plan.orders if row.system in by_system), lambda row: row.system)
+    offers = figures.cheapest_offers(plan)
+    ordered = grouped((row for row in plan.orders if row.system in offers), lambda row: row.system)
     if not ordered:
         return ""
     system = max(ordered, key=lambda name: sum(row.capex + row.lease_cost for row in ordered[name]))
-    best = min(by_system[system], key=lambda row: row.rented_cost_per_gpu_hour)
+    best = offers[system]
     if not 0 < best.owned_cost_per_gpu_hour < best.rented_cost_per_gpu_hour:
         return ""
     cost = wording.money_of(plan)

@@ -53,9 +53,10 @@ def sections(plan: Plan) -> list[Section]:
         by_label(plan),
     ]
     table = Table("Cost by category", categories, CATEGORY_COLUMNS, totals=[total], most=50, to_the_cent=True)
-    (detail if plan.HasField("accounts") else blocks).append(
-        table
-    )  # The statements take its place in the paper.
+    if plan.HasField("accounts"):  # The statements take its place in the paper.
+        detail.append(table)
+    else:
+        blocks.append(table)
     return [
         Section("Cash against budget", blocks, anchor="cash", caution=uncovered, in_paper=True),
         Section("Cash in each period", detail, anchor="spending"),

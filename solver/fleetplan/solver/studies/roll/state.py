@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from fleetplan.schema.decisions import DECISION_TABLES
+from fleetplan.schema.decisions import START_FIELDS
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import listing, money
 from fleetplan.solver.inputs.validate.currencies import rate_of
@@ -13,7 +13,6 @@ from fleetplan.solver.studies.shared.single_scenario import PlainCase
 from fleetplan.v1 import Problem
 
 _LONGEST_ID = 90
-_STARTS = {table.name: table.start for table in DECISION_TABLES}
 
 
 class Roll:
@@ -40,7 +39,7 @@ class Roll:
         return [row for row in getattr(self.plan, table) if self.when(table, row) < self.now]
 
     def when(self, table: str, row: Any) -> int:
-        return self.index(getattr(row, _STARTS[table]))
+        return self.index(getattr(row, START_FIELDS[table]))
 
     def passed(self, first: str, last: str) -> range:
         """The part of a window that lies in the past."""

@@ -17,7 +17,7 @@ from fleetplan.report.blocks import (
     TotalRow,
 )
 from fleetplan.report.facts import wording
-from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.figures import cheapest_offers, grouped
 from fleetplan.report.facts.names import category_name, exact_percent
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.sections import statements
@@ -69,7 +69,9 @@ def findings(plan: Plan) -> list[Section]:
     unit_costs: list[AnyBlock] = [
         Paragraph(_headline(plan)),
         _unit_costs(plan, "Workload", plan.accounts.workloads),
-        _break_evens(_cheapest_offers(plan), "Own, or rent from the cheapest offer", Medium.PAGE),
+        _break_evens(
+            list(cheapest_offers(plan).values()), "Own, or rent from the cheapest offer", Medium.PAGE
+        ),
         _break_evens(plan.accounts.break_evens, "Own or rent, by utilization", ~Medium.PAGE),
     ]
     details: list[AnyBlock] = [
@@ -221,8 +223,9 @@ def _asset(plan: Plan, asset: BookedAsset) -> list[CellValue]:
 def _past_the_horizon(plan: Plan) -> Table:
     calendar, bills = Calendar.of(plan.horizon), plan.accounts.commitments
     groups = grouped(bills, lambda row: (calendar.year_of(calendar.index(row.due_in)), row.category))
+    words = Vocabulary(plan)
     rows = [
-        [Vocabulary(plan).year(year), category_name(kind), sum(row.amount for row in its)]
+        [words.year(year), category_name(kind), sum(row.amount for row in its)]
         for (year, kind), its in groups.items()
     ]
     columns = [column.text("Year"), column.text("Category"), column.money("Amount")]
@@ -256,11 +259,6 @@ def _unit_costs(plan: Plan, by: str, rows: Iterable[UnitCost]) -> Table:
     title = f"Cost by {by.lower()}"
     note = f"{_basis(plan)} Money, hours and tokens are discounted alike."
     return Table(title, [*rows, whole], columns, note=note, most=12, key_columns=1, sheet=title)
-
-
-def _cheapest_offers(plan: Plan) -> list[BreakEven]:
-    by_system = grouped(plan.accounts.break_evens, lambda row: row.system)
-    return [min(rows, key=lambda row: row.rented_cost_per_gpu_hour) for rows in by_system.values()]
 
 
 def _break_evens(rows: Sequence[BreakEven], title: str, media: Medium) -> Table:
