@@ -9,7 +9,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.steps import has_tail
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules import RULES
@@ -26,7 +26,7 @@ class Formulation:
     """A problem as a matrix, with the model and the variables by which a solution is read."""
 
     inputs: Inputs
-    model: Model
+    model: ModelBuilder
     fleet: Fleet
     matrix: Matrix
     row_scale: Floats  # What each row was divided by.
@@ -54,7 +54,7 @@ class Formulation:
 
 def formulate(inputs: Inputs, leeway: Leeway | None = None, *, with_tail: bool = True) -> Formulation:
     """The model of a problem. Without its tail it takes a third as long, and only shows what is offered."""
-    model = Model()
+    model = ModelBuilder()
     leeway = leeway or Leeway()
     later = TailInputs(inputs, leeway.tail_until) if has_tail(inputs) else None
     fleet = Fleet(model, inputs, later, leeway)

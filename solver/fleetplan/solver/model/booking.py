@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fleetplan.solver.arrays import PERIOD, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model.assets import Asset
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.v1 import LedgerCategory, Milestone, MilestoneEvent
@@ -21,7 +21,7 @@ Category: TypeAlias = LedgerCategory.ValueType
 class Books:
     """Enters payments and assets in the model. A payment that falls before the horizon is sunk."""
 
-    def __init__(self, model: Model, inputs: Inputs) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs) -> None:
         self._model, self._inputs = model, inputs
 
     def pay(

@@ -33,7 +33,7 @@ def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
     return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
 
 
-class Model:
+class ModelBuilder:
     """A mixed-integer program under construction, with all that its rules have declared about it."""
 
     def __init__(self) -> None:

@@ -39,7 +39,7 @@ BottleneckFinder: TypeAlias = Callable[["Limit", Plan], Iterator[Binding]]
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """Rows that hold a quantity to a field of the problem. `Model.limit` explains each part."""
+    """Rows that hold a quantity to a field of the problem. `ModelBuilder.limit` explains each part."""
 
     block: Block
     field: str
@@ -76,7 +76,7 @@ def covered_axes(used: Linear, allowed: Floats) -> tuple[int, ...]:
 
 
 class Waiver(NamedTuple):
-    """A term that a remedy may ask to waive. `Model.may_waive` explains each part."""
+    """A term that a remedy may ask to waive. `ModelBuilder.may_waive` explains each part."""
 
     field: str
     title: str

@@ -8,7 +8,7 @@ hours, and t, o, v and u periods. A period has m months and H hours, and the hor
 from collections.abc import Callable
 
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.rules import (
     budgets,
     builds,
@@ -31,7 +31,7 @@ from fleetplan.solver.model.rules import (
 )
 from fleetplan.solver.model.variables.fleet import Fleet
 
-RULES: tuple[Callable[[Model, Inputs, Fleet], None], ...] = (
+RULES: tuple[Callable[[ModelBuilder, Inputs, Fleet], None], ...] = (
     *purchases.RULES,
     *quotes.RULES,
     *signed.RULES,

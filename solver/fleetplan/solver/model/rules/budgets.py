@@ -9,7 +9,7 @@ from fleetplan.schema.words import money
 from fleetplan.solver.arrays import PERIOD, Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
@@ -23,7 +23,7 @@ _NAMES = {
 }
 
 
-def deduct_tax(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def deduct_tax(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Expenses and depreciation save tax. Resale is taxed.
 
     tax[t] = -tax_rate * (all amounts but capex + depreciation + write-offs)         (money)
@@ -37,7 +37,7 @@ def deduct_tax(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.spend(categories.TAX, (inputs.period_axis(length),), total * -rate)
 
 
-def limit_budgets(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_budgets(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """What each budget counts in its window, undiscounted, fits its amount.
 
     sum over the window of capex[t] * (1 + contingency, with includes_reserve) + opex[t] <= amount   (money)

@@ -7,11 +7,11 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.booking import milestones
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def keep_built_sites_open(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A work is done at most once, and then stays done.
 
     started[s, t - 1] <= started[s, t]                                               (0 or 1)
@@ -21,7 +21,7 @@ def keep_built_sites_open(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.require(f"{works.axes[ROW].name}_stays", works.axes, -works.newly_chosen, where=both)
 
 
-def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def deliver_to_open_sites(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """No order or pod is due at a site that is not due to be open.
 
     lots[q, s, o] <= most_lots[q, s, o] * accepts[s, o + lead[q]]                    (lots)
@@ -40,7 +40,7 @@ def deliver_to_open_sites(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("open_for_pods", pods.axes, pods.bought - accepts * pods.most, where=where)
 
 
-def build_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def build_for_signed_orders(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A candidate is due to be open when a signed order is due there, however late that order then comes.
 
     signed units due[s, t] <= most * built[s, t]                                     (units)
@@ -50,7 +50,7 @@ def build_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("built_for_signed", fleet.sites.axes, due - built * most, where=most > 0)
 
 
-def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def build_in_order(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A phase is due no earlier than the one that it requires.
 
     built[s, t] <= built[requires[s], t]                                             (0 or 1)
@@ -66,7 +66,7 @@ def build_in_order(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def pay_for_builds(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_builds(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A work is paid for by its stages, and the rest when it starts.
 
     value[s, o] = cost[s] * (started[s, o] - started[s, o - 1])                      (money)

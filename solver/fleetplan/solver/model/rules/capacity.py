@@ -9,13 +9,13 @@ import numpy as np
 from fleetplan.schema.words import listing
 from fleetplan.solver.arrays import ROW, SYSTEM, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import Plan
 
 
-def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def limit_power_and_cooling(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Units and pods fit the site's IT power, facility power, air cooling and liquid cooling.
 
     sum_k load[k, s] * units[k, s, t] <= limit[s, t] * live[s, t]                    (kW)
@@ -41,7 +41,7 @@ def limit_power_and_cooling(model: Model, inputs: Inputs, fleet: Operations) -> 
     )
 
 
-def limit_rack_positions(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def limit_rack_positions(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Whole racks fit the site's positions, and two systems share no rack.
 
     sum_k ceil(units[k, s, t] / units_per_rack[k, s]) + pods' racks <= rack_positions[s, t] * live[s, t]

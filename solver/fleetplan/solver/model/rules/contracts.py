@@ -5,12 +5,12 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
 
 
-def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def leave_when_allowed(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A site is left once, after it has opened. Without an exit fee that waits for the end of the term.
 
     left[s, t - 1] <= left[s, t] <= ready[s, t - 1]                                  (0 or 1)
@@ -33,7 +33,7 @@ def leave_when_allowed(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_leaving(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Leaving costs the exit fee while the term runs, and the end fee after it.
 
     fee = leaving[s, t] * (end_fee[s] if term_is_over[s, t] else exit_fee[s, t])     (money)
@@ -47,7 +47,7 @@ def pay_for_leaving(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.spend(categories.FEE, sites.axes, owed * fee, memo)
 
 
-def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def pay_least_rent(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """An open site pays rent on its least billed power.
 
     top-up = max(0, min_billed_kw[s, t] * open[s, t] - it_kw[s, t]) * m * rent_per_kw_month   (money)
@@ -60,7 +60,7 @@ def pay_least_rent(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.spend(categories.RENT, fleet.site_axes, unused * rent, "minimum")
 
 
-def owe_the_rest_of_the_term(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def owe_the_rest_of_the_term(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A contract is signed for the least rent of its whole term, and a site open at the end owes the rest.
 
     bill in u = max(0, term_runs[s, u] - left[s, T - 1]) * min_billed_kw * m * rent_per_kw_month   (money)

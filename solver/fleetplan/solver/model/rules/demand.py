@@ -6,12 +6,12 @@ from fleetplan.solver.arrays import BLOCK, ON_SYSTEM, POOL, WORKLOAD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
 
 
-def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def keep_replicas_in_one_place(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """A replica spans no two sites or offers. For each size g of a system's replicas:
 
     sum_G floor(G / g) * replicas[G, p, b, t] <= sum over p's sources of floor(gpus[source, b, t] / g)
@@ -31,7 +31,7 @@ def keep_replicas_in_one_place(model: Model, inputs: Inputs, fleet: Operations) 
     model.require("one_place", stocks.axes, excess, where=cut)
 
 
-def allocate_what_exists(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def allocate_what_exists(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """A pool gives out no more of a stock j than it holds. What is not cut into replicas is loose.
 
     sum_w allocated[w, j, p, b, t] + lent[j, p, b, t] <= held[j, p, b, t]   (replicas, or loose GPUs)
@@ -45,7 +45,7 @@ def allocate_what_exists(model: Model, inputs: Inputs, fleet: Operations) -> Non
     model.require("supply", stocks.axes, taken - borrowed - stocks.held, where=taken.varies() | cut.varies())
 
 
-def cover_demand(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def cover_demand(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Capacity reaches what each workload requires, except for shortfalls that have a price.
 
     capacity[w, b, t] + unserved + missing_buffer >= required[w, b, t] * kept[w, b, t]   (GPUs)
@@ -71,7 +71,7 @@ def cover_demand(model: Model, inputs: Inputs, fleet: Operations) -> None:
         model.penalize((shortfall * per_gpu).by_period())
 
 
-def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def hold_mean_utilization(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Where the day is cut, the utilization target holds for the mean over its blocks.
 
     sum_b share[b] * (capacity + unserved + missing_buffer) >= sum_b share[b] * demand * kept / target
@@ -84,7 +84,7 @@ def hold_mean_utilization(model: Model, inputs: Inputs, fleet: Operations) -> No
     model.require("mean_utilization", axes, mean_lack, where=service.has_mean_target)
 
 
-def carry_all_traffic(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def carry_all_traffic(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Under a thin buffer, the capacity that is there carries the traffic of the capacity that is not.
 
     carried[w, p, b, t] = active[w, p, b, t] * demand / required + overflow <= active[w, p, b, t]   (GPUs)
@@ -99,7 +99,7 @@ def carry_all_traffic(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.require("carry", service.axes, uncarried, where=overflows.any(axis=POOL))
 
 
-def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def use_the_buffer_first(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Demand goes unserved only once the buffer is full. `sheds` is 1 where it does, and otherwise 0.
 
     unserved[w, b, t] <= demand[w, b, t] * sheds[w, b, t]                            (GPUs)
@@ -122,7 +122,7 @@ def use_the_buffer_first(model: Model, inputs: Inputs, fleet: Operations) -> Non
     model.require("buffer_full", service.axes, unused + sheds * most - Linear.constant(most), where=wanted)
 
 
-def pay_serving_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def pay_serving_costs(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Serving in a region is paid on the traffic that is carried there.
 
     cost = carried[w, p, b, t] * H * share[b] * price[w, p]                          (money)

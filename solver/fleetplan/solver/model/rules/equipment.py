@@ -6,13 +6,13 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def equip_units(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A site's pods serve all its new GPUs. A site and its retrofits count as one.
 
     sum_k gpus_per_unit[k] * new_units[k, s, t] <= gpus_per_pod[e] * pods[e, s, t]   (GPUs)
@@ -22,7 +22,7 @@ def equip_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("equipped", pods.axes, fleet.sites.of_family(lack))
 
 
-def pay_for_pods(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_pods(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A pod is paid for when it is installed.
 
     paid in t = cost[e] * bought[e, s, t]                                            (money)

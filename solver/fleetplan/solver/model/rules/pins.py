@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.pinned import counted_by, ordered_in
@@ -12,7 +12,7 @@ from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.v1 import DecisionKind
 
 
-def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def keep_pins(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Each pin's count lies in its range.
 
     at_least <= the sum of the decisions that match <= at_most                     (units, GPUs or works)
@@ -36,7 +36,7 @@ def keep_pins(model: Model, inputs: Inputs, fleet: Fleet) -> None:
                 model.require(f"pin_{field}", (Axis("pin", [str(index)]),), excess)
 
 
-def price_changes_of_mind(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def price_changes_of_mind(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Each GPU more or fewer than an earlier plan intended has a price.
 
     penalty in o = change_cost_per_gpu * gpus_per_unit * |ordered[q, s, o] - intended[q, s, o]|   (money)

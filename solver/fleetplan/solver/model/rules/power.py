@@ -11,14 +11,14 @@ from fleetplan.schema.words import number
 from fleetplan.solver.arrays import BLOCK, ROW, SITE, Axis
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.limits import MEGAWATT, Binding, Limit, LimitKind
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import Plan
 
 
-def share_the_grid(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def share_the_grid(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """A campus's sites fit its connection and the options that it has bought.
 
     sum_s facility_kw[s, t] / (1 - headroom[s]) - sum_j added[j, t] <= grid_kw[t]    (kW)
@@ -62,7 +62,7 @@ def _full_connections(inputs: Inputs, limit: Limit, plan: Plan) -> Iterator[Bind
         yield Binding(limit.field.format(inputs.campuses.index[campus]), campus, periods, description)
 
 
-def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def supply_energy(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """What an option supplies is paid at its price, in place of the site's.
 
     sum_s supplied[j, s, t] <= added[j, t],   sum_j supplied[j, s, t] <= drawn[s, t]   (kW)
@@ -79,7 +79,7 @@ def supply_energy(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.spend(categories.ENERGY, power.axes, energy * power.own_figure(price), "own supply")
 
 
-def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def pay_for_carbon(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Each tonne that a site, a rental or a serverless offer emits is paid for.
 
     cost = tonnes[t] * price_per_tonne[t]                                            (money)
@@ -93,7 +93,7 @@ def pay_for_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
             model.spend(categories.CARBON, (table.axis, inputs.periods), tonnes * price)
 
 
-def limit_carbon(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def limit_carbon(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Each fiscal year keeps to the cap, or to its share if only n months of it lie in the horizon.
 
     (tonnes in the year - carried_tonnes in the first) * 12 / n <= max_tonnes_per_year   (tonnes)

@@ -7,13 +7,13 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.booking import milestones
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def pay_for_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_units(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """The price is paid by the quote's schedule. It is that of the period of signing, in every stage.
 
     value[q, s, o] = price[q, o] * ordered[q, s, o]                                  (money)
@@ -23,7 +23,7 @@ def pay_for_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
 
 
 def pay_by_quote(
-    model: Model, inputs: Inputs, fleet: Fleet, axes: Axes, value: Linear, memo: str = ""
+    model: ModelBuilder, inputs: Inputs, fleet: Fleet, axes: Axes, value: Linear, memo: str = ""
 ) -> None:
     """Book a value, by [quote, anything, order period], as capex."""
     bought, quotes = fleet.purchases, inputs.order_terms
@@ -39,7 +39,7 @@ def pay_by_quote(
     model.sign(value, capex=True)
 
 
-def pay_for_leases(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_leases(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A lease is billed in each period of its term, which starts with its delivery in v.
 
     bill in u = ordered[q, s, o] * m * lease_price_per_month[q, o],  for v <= u < v + term[q]   (money)
@@ -50,7 +50,7 @@ def pay_for_leases(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.sign(bill * bought.life, capex=False)
 
 
-def pay_order_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_order_costs(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Each delivery under a quote to a site pays its order cost once, however large it is.
 
     lots[q, s, o] <= most_lots[q, s, o] * any_order[q, s, o],  any_order in {0, 1}   (lots)
@@ -62,7 +62,7 @@ def pay_order_costs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     fleet.books.pay(categories.ORDER, bought.axes, any_order * cost, bought.delivery)
 
 
-def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_adoptions(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A system that is new to the buyer pays its adoption cost once, in the period of its first order.
 
     lots[q, s, o] <= most_lots[q, s, o] * adopted[k, o],  adopted in {0, 1}          (lots)
@@ -79,7 +79,7 @@ def pay_for_adoptions(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.spend(categories.ORDER, adoptions.axes, cost, "adoption")
 
 
-def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_freight_and_duty(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Each unit pays its site's freight and duty on delivery.
 
     cost = ordered[q, s, o] * (freight_per_unit[k, s] + duty_fraction[s] * price[q, o])   (money)
@@ -90,7 +90,7 @@ def pay_freight_and_duty(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         fleet.books.pay(categories.ORDER, bought.axes, bought.units * per_unit, bought.delivery, memo)
 
 
-def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_deliveries(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """The units that are due in one period, at all sites and under all quotes, fit the system's allocation.
 
     sum_q,s ordered[q, s, t - lead[q]] <= max_deliveries[k, t]                       (units)
@@ -109,7 +109,7 @@ def limit_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def limit_installs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_installs(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A site installs only so many racks in a period, signed orders included.
 
     sum_k ceil(due[k, s, t] / units_per_rack[k, s]) <= max_new_racks[s, t]           (racks)

@@ -5,14 +5,14 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD, SITE, Axis, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules.purchases import pay_by_quote
 from fleetplan.solver.model.variables.discounts import DISCOUNT
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_quote_deliveries(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """The units that are due in one period fit their quote's own allocation.
 
     sum_s ordered[q, s, t - lead[q]] <= max_deliveries[q, t]                         (units)
@@ -31,7 +31,7 @@ def limit_quote_deliveries(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def order_the_minimum(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A quote is not used in a period, or is used for its minimum order at least.
 
     min_order_units[q] * any_order[q, o] <= sum_s ordered[q, s, o]                   (units)
@@ -50,7 +50,7 @@ def order_the_minimum(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def keep_volume_promises(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """What was promised to a vendor is ordered.
 
     min_total_units[q] <= signed[q] + sum_s,o ordered[q, s, o]                       (units)
@@ -65,7 +65,7 @@ def keep_volume_promises(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def take_volume_discounts(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Units in a tier j of a quote get its step off the price.
 
     units[j, o] <= ordered[q, o],   units[j, o] <= most[q, o] * reached[j, o]        (units)
@@ -84,7 +84,7 @@ def take_volume_discounts(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     pay_by_quote(model, inputs, fleet, axes, tiers.units_off * -fleet.purchases.price, DISCOUNT)
 
 
-def limit_vendor_shares(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_vendor_shares(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """No vendor supplies more than its share.
 
     gpus[vendor] <= max_share[vendor] * all gpus bought, leased or signed for        (GPUs)

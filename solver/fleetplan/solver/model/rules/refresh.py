@@ -6,12 +6,12 @@ from fleetplan.solver.arrays import PERIOD, ROW
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def retire_what_exists(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A unit is retired once.
 
     sum_t retired[r, t] <= units[r]                                                  (units)
@@ -28,7 +28,7 @@ def retire_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def sell_what_leaves(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A unit that leaves, early or not, is removed and sold.
 
     paid in t = leaving[r, t] * (removal_cost[r] - resale_value[r, t])               (money)
@@ -40,7 +40,7 @@ def sell_what_leaves(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.spend(categories.RESALE, existing.axes, leaving * -resale)
 
 
-def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def write_down_what_exists(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """An existing unit that has a cost is an asset. It is written down until it leaves, and then written off.
 
     book value = units * unit_cost * max(0, 1 - months since in_service_since / depreciation_months)   (money)
@@ -54,7 +54,7 @@ def write_down_what_exists(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         fleet.books.own(Asset("existing", (rows.axis, inputs.periods), units * cost, since, life, months))
 
 
-def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def retrofit_once(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Of the candidates that would replace one site, at most one is built, and only once that site is open.
 
     sum over its retrofits of built[s, t + downtime[s]] <= built[site, t]             (0 or 1)
@@ -66,7 +66,7 @@ def retrofit_once(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.require(name, axes, -state * sites.is_replaced[:, None])
 
 
-def place_units(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def place_units(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Units and pods run only in a live site, wait only for a late or dark one, and carry over to a retrofit.
 
     0 <= staying[k, s, t] = assigned[k, s, t] - waiting[k, s, t] - carried[k, its retrofits, t]   (units)

@@ -6,14 +6,14 @@ from fleetplan.solver.arrays import BLOCK, PERIOD, PLACE
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.operations import Operations
 
 
-def pay_for_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_rentals(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A rental is billed in each period of its term, less what is prepaid.
 
     bill in u = rented[c, v] * H * price[c, v],  for v <= u < v + term[c]            (money)
@@ -34,7 +34,7 @@ def _unbilled(inputs: Inputs, fleet: Fleet) -> Linear:
     return fleet.runs.released * (inputs.hours * inputs.offers.series("price_per_gpu_hour"))
 
 
-def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_signed_rentals(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A signed contract is billed as any rental is, from the horizon's start on.
 
     bill in u = gpus * H * price_per_gpu_hour,  for start_period <= u <= last_period   (money)
@@ -46,7 +46,7 @@ def pay_for_signed_rentals(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     fleet.books.bill(categories.RENTAL, axes, rentals.signed_bill, start, term, prepaid)
 
 
-def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_minimum_spends(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """What the bills in a commitment's window leave of its minimum is paid in its last period.
 
     owed = max(0, (min_spend - spent) * binds - bills)                               (money)
@@ -80,7 +80,7 @@ def pay_minimum_spends(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     )
 
 
-def limit_rented_gpus(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def limit_rented_gpus(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """The GPUs running at once fit the offer.
 
     signed[c, t] + sum of rented[c, v] over v <= t < v + term[c]  <=  max_gpus[c, t]   (GPUs)

@@ -9,12 +9,12 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, SOURCE, WORKLOAD
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def place_whole_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def place_whole_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A replica spans no two sites or offers.
 
     sum over a system's kinds of size * placed[kind, source, b, t] <= usable[k, source, b, t]   (GPUs)
@@ -25,7 +25,7 @@ def place_whole_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("replicas_fit", axes, taken - fleet.stocks.gpus, where=taken.varies())
 
 
-def fit_replicas_into_domains(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def fit_replicas_into_domains(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A size on a menu that takes most of an NVLink domain leaves a gap, which only small replicas can fill.
 
     For the domain's size, and each size g of replica that divides it, there must be enough slots of g:
@@ -47,7 +47,7 @@ def fit_replicas_into_domains(model: Model, inputs: Inputs, fleet: Fleet) -> Non
         model.require(f"replicas_fit_slots_of_{slot}", axes, taken - installed, where=taken.varies() & binds)
 
 
-def cover_demand_in_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def cover_demand_in_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """Rounding takes no more than its allowance, and none of the peak. With a thin buffer, none of the mean.
 
     placed[w, b, t] + unserved + missing_buffer >= max(peak, (1 - a) * required) * kept   (GPUs)
@@ -65,7 +65,7 @@ def cover_demand_in_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None
     model.require("replicas_mean", (inputs.workloads.axis, inputs.periods), lack.sum(BLOCK), where=where)
 
 
-def guard_replicas(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def guard_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """The replicas too survive an outage, and stand in the buyer's own sites.
 
     placed[w, place, b, t] <= lost[w, b, t]                                          (GPUs)

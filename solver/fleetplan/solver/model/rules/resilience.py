@@ -5,12 +5,12 @@ import numpy as np
 from fleetplan.solver.arrays import POOL
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.operations import Operations
 
 
-def survive_outages(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def survive_outages(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """The peak is still carried when the place with the most capacity is lost.
 
     capacity[w, place, b, t] <= lost[w, b, t]                                        (GPUs)
@@ -32,7 +32,7 @@ def survive_outages(model: Model, inputs: Inputs, fleet: Operations) -> None:
     )
 
 
-def own_a_share(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def own_a_share(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Enough of a workload's capacity stands in the buyer's own sites.
 
     owned[w, b, t] + unserved + missing_buffer >= min_owned_share[w] * required[w, b, t]   (GPUs)

@@ -5,11 +5,11 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.booking import Category
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.variables.operations import Operations
 
 
-def pay_running_costs(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def pay_running_costs(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """Each unit in service pays for support, software, energy and rent, and each open site its fixed cost.
 
     support  = units * support_cost_per_year * m / 12                                (money)

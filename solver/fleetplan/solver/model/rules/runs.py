@@ -4,12 +4,12 @@ import numpy as np
 
 from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, PLACE
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def keep_runs_in_one_place(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A run has one system in one site or offer, and does all its work there.
 
     sum_t pace[r, k, t] * working[r, k, source, t] <= (1 + room) * placed[r, k, source]   (share of the run)
@@ -28,7 +28,7 @@ def keep_runs_in_one_place(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("run_once", runs.axes[:1], places, equal=True)
 
 
-def run_by_the_hour(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def run_by_the_hour(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """On an hourly offer, a run may release the whole lots that it holds for any part of the period.
 
     working[r, k, offer, t] = gpus * hours / H <= gpus[r, k, offer, t]               (GPUs)
@@ -42,7 +42,7 @@ def run_by_the_hour(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("run_lots_released", runs.axes, runs.gpus - runs.by_the_hour - in_lots, where=hourly)
 
 
-def fit_runs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def fit_runs(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """The runs in one site or offer fit its GPUs, at every hour.
 
     sum_r gpus[r, k, source, t] <= usable[k, source, b, t]                           (GPUs)
@@ -51,7 +51,7 @@ def fit_runs(model: Model, inputs: Inputs, fleet: Fleet) -> None:
     model.require("runs_fit", axes, -fleet.stocks.gpus, where=fleet.training.varies())
 
 
-def limit_run_sizes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def limit_run_sizes(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """A run holds no more GPUs than it can use.
 
     sum_k,source gpus[r, k, source, t] <= max_gpus[r]                                (GPUs)

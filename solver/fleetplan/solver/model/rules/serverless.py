@@ -8,13 +8,13 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.limits import Binding, Limit, LimitKind
 from fleetplan.solver.model.variables.operations import Operations
 from fleetplan.v1 import Plan
 
 
-def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def pay_for_tokens(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """An offer bills for the traffic that it is sent, and never for a buffer.
 
     bill = share[o, w, b, t] * demand[w, b, t] * seconds[b] * the price of one unit's tokens   (money)
@@ -26,7 +26,7 @@ def pay_for_tokens(model: Model, inputs: Inputs, fleet: Operations) -> None:
     model.require("serverless_shares", fleet.service.axes, -serverless.taken.complement())
 
 
-def limit_token_rates(model: Model, inputs: Inputs, fleet: Operations) -> None:
+def limit_token_rates(model: ModelBuilder, inputs: Inputs, fleet: Operations) -> None:
     """The peaks that an offer is sent in one block fit its rate limit.
 
     sum_w share[o, w, b, t] * peak[w, b, t] <= max_output_tokens_per_second[o, t]    (tokens/s)

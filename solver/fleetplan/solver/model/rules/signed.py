@@ -7,11 +7,11 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.assets import Asset
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.variables.fleet import Fleet
 
 
-def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_signed_orders(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """What is still due is paid, unless the order is cancelled.
 
     paid on delivery = kept[n, j] * (units * unit_price - paid - sum of due + delivery_cost)   (money)
@@ -44,7 +44,7 @@ def pay_for_signed_orders(model: Model, inputs: Inputs, fleet: Fleet) -> None:
         model.assets.append(Asset("cancelled", signed.axes, lost, at_once, at_once, months))
 
 
-def pay_for_order_changes(model: Model, inputs: Inputs, fleet: Fleet) -> None:
+def pay_for_order_changes(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     """An order is deferred once or cancelled, for a fee in the first period.
 
     cancelled[n] + sum_j deferred[n, j] <= 1

@@ -10,7 +10,7 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules import (
     capacity,
@@ -67,7 +67,7 @@ TAIL_RULES = (
 class TailModel:
     """The tail's section of a model. It has a solution for any plan that fits its sites."""
 
-    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
+    def __init__(self, model: ModelBuilder, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs: TailInputs = prices.inputs
         with model.section("tail", horizon.inputs.horizon) as self.section:
             self.fleet = TailFleet(model, horizon, prices, left)

@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, PERIOD, WORKLOAD, Axis, Floats
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE, Axes
@@ -21,7 +21,7 @@ from fleetplan.solver.model.variables.pools import Pools
 class TailFleet(Operations):
     """Every variable of the tail. What is left to it need not run, and is counted where it does."""
 
-    def __init__(self, model: Model, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
+    def __init__(self, model: ModelBuilder, horizon: Fleet, prices: TailPrices, left: FleetLeft) -> None:
         inputs = prices.inputs
         self._model, self.horizon, self.prices, self.left = model, horizon, prices, left
         self.steps = inputs.steps

@@ -9,13 +9,13 @@ from fleetplan.solver.arrays import ROW, Axis, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.booking import milestones
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.fleet import Fleet
 from fleetplan.solver.model.variables.works import CapitalWorks
 
 
-def charge_opening_value(model: Model, inputs: Inputs, fleet: Fleet) -> float:
+def charge_opening_value(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> float:
     """Charge the value of all that is there at the start, and give the total."""
     total = 0.0
     for memo, axis, values in opening_values(inputs, fleet):

@@ -4,12 +4,12 @@ import numpy as np
 
 from fleetplan.solver.arrays import PERIOD, ROW, SITE, SYSTEM, Bools, Ints, ratio
 from fleetplan.solver.inputs.resolve.tail import TailInputs
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail.fleet import TailFleet
 
 
-def keep_places(model: Model, inputs: TailInputs, fleet: TailFleet) -> Ints:
+def keep_places(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> Ints:
     """A unit that is switched off keeps its power, cooling and rack, as it would inside the horizon.
 
     sum_k load[k, s] * (settled + fresh)[k, s, j] + the pods' load <= limit[s, T - 1]   (kW, or racks)

@@ -8,7 +8,7 @@ from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.rules.quotes import over_shares
@@ -16,7 +16,7 @@ from fleetplan.solver.model.tail.fleet import TailFleet
 from fleetplan.solver.model.tail.left import over_steps
 
 
-def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def run_what_is_left(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """No more runs than is left and unsold. Units and pods stay in their site, or in its retrofit.
 
     sum over a site and its retrofits of running[k, s, j] <= left[k, s, j] - sold[k, s, j]   (units or pods)
@@ -33,7 +33,7 @@ def run_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None
     model.require("left_gpus_exist", fleet.offer_axes, excess, where=fleet.left_gpus.varies())
 
 
-def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def sell_what_is_left(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A unit may be sold when the horizon ends, and then serves no more. A dated one is removed in the end.
 
     earned = sold[r] * (resale_value[r, T - 1] - removal_cost[r]) + sold[k, s, n] * resale[k, n]   (money)
@@ -51,7 +51,7 @@ def sell_what_is_left(model: Model, inputs: TailInputs, fleet: TailFleet) -> Non
     ]
 
 
-def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def pay_annuities(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """Fresh units, pods and rentals pay their annuity. So do the tail's works, for their life.
 
     cost in each period of j = fresh[q, s, j] * annuity[q, s, j]                     (money)
@@ -65,7 +65,7 @@ def pay_annuities(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
         model.spend(categories.BUILD, (works.axes[ROW], inputs.periods), unpaid * works.annuity)
 
 
-def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def adopt_later(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A system that the plan never adopted pays for that at the horizon's end, if the tail gets any of it.
 
     sum_q,s,j fresh[q, s, j] <= room[k] * (1 - unadopted[k] + adopts[k]),  adopts in {0, 1}   (units)
@@ -83,7 +83,7 @@ def adopt_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).total())
 
 
-def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def keep_fresh_capacity(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """What was got stays for its life or term, though demand falls or something better comes.
 
     fresh[q, s, j] = sum over i <= j of started[q, s, i] * the share of step j within its life   (units)
@@ -100,7 +100,7 @@ def keep_fresh_capacity(model: Model, inputs: TailInputs, fleet: TailFleet) -> N
         model.require(f"{name}_kept", axes, fresh - held, where=outlasts_a_step, equal=True)
 
 
-def limit_fresh_deliveries(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def limit_fresh_deliveries(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """Fresh units grow no faster than the last period's caps on deliveries and installs allow.
 
     fresh[j] - fresh[j - 1] <= cap * the periods from the middle of one step to that of the next   (units)
@@ -121,7 +121,7 @@ def limit_fresh_deliveries(model: Model, inputs: TailInputs, fleet: TailFleet) -
         model.require(f"{table.axis.name}_{field}", (table.axis, inputs.periods), excess, where=capped)
 
 
-def limit_fresh_vendor_shares(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def limit_fresh_vendor_shares(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """No vendor supplies more than its share of the fresh units.
 
     gpus[vendor, j] <= max_share[vendor] * all fresh gpus[j]                         (GPUs)
@@ -131,7 +131,7 @@ def limit_fresh_vendor_shares(model: Model, inputs: TailInputs, fleet: TailFleet
     model.require("vendor_share", (vendors.axis, inputs.periods), over_shares(vendors, inputs.quotes, gpus))
 
 
-def equip_running_units(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def equip_running_units(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A site's pods serve all the GPUs that run in it, but those of the existing fleet.
 
     sum_k gpus_per_unit[k] * (units - old_units)[k, s, j] <= gpus_per_pod[e] * pods[e, s, j]   (GPUs)
@@ -142,7 +142,7 @@ def equip_running_units(model: Model, inputs: TailInputs, fleet: TailFleet) -> N
     model.require("equipped", fleet.pod_axes, excess, where=load.varies())
 
 
-def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def limit_later_carbon(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """Each year keeps to the cap.
 
     mean over the year of tonnes[j] * 12 / m <= max_tonnes_per_year                  (tonnes)
@@ -155,7 +155,7 @@ def limit_later_carbon(model: Model, inputs: TailInputs, fleet: TailFleet) -> No
         model.require("max_tonnes_per_year", (steps.years,), tonnes - cap)
 
 
-def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def build_later(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A work is done at most once, after any that it requires. A site has at most one retrofit.
 
     chosen[s, y - 1] <= chosen[s, y],   had[s, y] = chosen[s, y] + done in the horizon <= 1   (0 or 1)
@@ -177,7 +177,7 @@ def build_later(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
     model.require("retrofit_when_open", fleet.site_axes, -fleet.sites.live, where=where)
 
 
-def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def renew_what_wears_out(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A worn-out build or power option pays its annuity for as long as it is kept. Or it lapses, whole.
 
     lapsed[s, choice] <= done[s, choice],   sum over choices of lapsed[s, choice] = lapses[s]
@@ -209,7 +209,7 @@ def renew_what_wears_out(model: Model, inputs: TailInputs, fleet: TailFleet) -> 
     model.require("required_hall_kept", builds.axes[:1], excess, where=may)
 
 
-def hold_contracts(model: Model, inputs: TailInputs, fleet: TailFleet) -> None:
+def hold_contracts(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
     """A colocation site is held for its term. If it renews, it is then held until a year of giving it up.
 
     in_term[s, j] - exited[s] <= held[s, j] <= there[s, j]                        (share of the step)

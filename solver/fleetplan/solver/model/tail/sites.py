@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from fleetplan.solver.arrays import PERIOD, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.tail.left import FleetLeft, over_steps
@@ -23,7 +23,7 @@ class TailWorks:
 
     def __init__(
         self,
-        model: Model,
+        model: ModelBuilder,
         prices: TailPrices,
         works: CapitalWorks,
         done: Linear,
@@ -103,7 +103,7 @@ class TailWorks:
 class TailSites:
     """The state of each site in the tail. Expressions are the share of a step, by [site, step]."""
 
-    def __init__(self, model: Model, prices: TailPrices, sites: Sites, left: FleetLeft) -> None:
+    def __init__(self, model: ModelBuilder, prices: TailPrices, sites: Sites, left: FleetLeft) -> None:
         inputs, steps, count = prices.inputs, prices.inputs.steps, len(sites.family)
         self.horizon, self.axes = sites, (inputs.sites.axis, inputs.periods)
         downtime = inputs.periods_up(sites.builds.terms.whole("downtime_months"))

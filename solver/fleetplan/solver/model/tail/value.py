@@ -14,7 +14,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import categories
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.tail import TailModel
 from fleetplan.solver.model.tail.left import FleetLeft, left_by
@@ -36,7 +36,7 @@ class ResidualValue:
     opening_value_in_use: float
 
 
-def value_what_is_left(model: Model, inputs: Inputs, fleet: Fleet, later: TailInputs) -> ResidualValue:
+def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later: TailInputs) -> ResidualValue:
     """Credit the residual value in the first period after the horizon, and charge the opening value.
 
     residual value = the tail's cost with nothing left - its cost with what the plan leaves   (money)
@@ -81,7 +81,7 @@ def cheapest_tail(program: Matrix) -> Floats:
 
 def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
     """What the tail costs at best, given what is left to it."""
-    model = Model()
+    model = ModelBuilder()
     tail = TailModel(model, fleet, prices, left)
     matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
     return _optimum(pickle.dumps(matrix))
@@ -98,7 +98,7 @@ def _owns_anything(left: FleetLeft) -> bool:
     return any((left.existing, left.units, left.pods, left.rented, left.builds, left.options))
 
 
-def _still_due(model: Model, inputs: Inputs, x: Floats) -> float:
+def _still_due(model: ModelBuilder, inputs: Inputs, x: Floats) -> float:
     """The present value of what was signed for and is not yet paid."""
     due = 0.0
     for line in model.spending:

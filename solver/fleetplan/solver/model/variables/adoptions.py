@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD, SITE, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.purchases import Purchases
 
@@ -13,7 +13,7 @@ from fleetplan.solver.model.variables.purchases import Purchases
 class Adoptions:
     """When each system is first ordered, by [system, period]. That follows from the orders."""
 
-    def __init__(self, model: Model, inputs: Inputs, bought: Purchases) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs, bought: Purchases) -> None:
         problem = inputs.problem
         known = {row.system for row in problem.existing_fleet if row.units}
         known |= {row.system for row in problem.signed_orders}

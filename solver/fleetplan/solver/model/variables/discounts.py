@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD, SITE, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.purchases import Purchases
 from fleetplan.solver.model.variables.signed import SignedOrders
@@ -20,7 +20,7 @@ class Discounts:
     A quote with staged deliveries has its tiers again for each stage. The first stage's are judged for all.
     """
 
-    def __init__(self, model: Model, inputs: Inputs, bought: Purchases, signed: SignedOrders) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs, bought: Purchases, signed: SignedOrders) -> None:
         terms, horizon = inputs.order_terms, inputs.horizon
         tiers = [tier for row in terms.rows for tier in row.discounts]
         counts = np.array([len(row.discounts) for row in terms.rows])

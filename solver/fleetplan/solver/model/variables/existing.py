@@ -6,14 +6,14 @@ from fleetplan.solver.arrays import PERIOD, Bools
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 
 
 class ExistingFleet:
     """The rows of the existing fleet, and their retirements. Arrays are [row, period]."""
 
-    def __init__(self, model: Model, inputs: Inputs) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs) -> None:
         fleet, now = inputs.problem.existing_fleet, inputs.now
         self.table = rows = InputTable("existing", fleet, inputs.calendar)
         self.axes = (rows.naming("system", "site"), inputs.periods)

@@ -7,7 +7,7 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.model.booking import Books
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.useful import UsefulGpus, useful_gpus
@@ -29,7 +29,7 @@ from fleetplan.solver.model.variables.works import CapitalWorks
 class Fleet(Operations):
     """Every variable of the horizon: how the fleet is acquired, as well as how it is run."""
 
-    def __init__(self, model: Model, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs, later: TailInputs | None, leeway: Leeway) -> None:
         self.books = Books(model, inputs)
         self.capacity = SiteCapacity(inputs)
         self.pools = Pools(inputs)
@@ -63,7 +63,7 @@ class Fleet(Operations):
         bought = self.purchases
         return bought.by_system(bought.when_due(bought.units)) + self.signed.when_due
 
-    def _own(self, model: Model, inputs: Inputs, useful: UsefulGpus, leeway: Leeway) -> None:
+    def _own(self, model: ModelBuilder, inputs: Inputs, useful: UsefulGpus, leeway: Leeway) -> None:
         """Add the variables for what stands in the buyer's own sites."""
         sites = self.sites
         gpus = np.maximum(*useful)[:, : len(inputs.sites)]

@@ -7,7 +7,7 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, ROW, SOURCE, SYSTEM, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.pools import Pools
@@ -35,7 +35,7 @@ class Operations:
 
     def __init__(
         self,
-        model: Model,
+        model: ModelBuilder,
         inputs: Inputs,
         capacity: SiteCapacity,
         pools: Pools,

@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, Bools, ceil, later_max
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.pinned import installed_in
@@ -15,7 +15,9 @@ from fleetplan.solver.model.variables.sites import Sites
 class PodOrders:
     """The pods that the plan buys, and those already installed. Arrays are [equipment, site, period]."""
 
-    def __init__(self, model: Model, inputs: Inputs, sites: Sites, new_units: Linear, leeway: Leeway) -> None:
+    def __init__(
+        self, model: ModelBuilder, inputs: Inputs, sites: Sites, new_units: Linear, leeway: Leeway
+    ) -> None:
         equipment = inputs.equipment
         self.axes = (equipment.axis, *sites.axes)
         self.applies: Bools = equipment.lists(inputs.sites, "sites")[..., None]

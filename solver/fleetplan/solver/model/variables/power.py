@@ -8,7 +8,7 @@ from fleetplan.solver.arrays import BLOCK, ROW, Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 
 
@@ -17,7 +17,7 @@ class Power:
 
     def __init__(
         self,
-        model: Model,
+        model: ModelBuilder,
         inputs: Inputs,
         capacity: SiteCapacity,
         units: Linear,

@@ -6,7 +6,7 @@ from fleetplan.solver.arrays import PERIOD, SITE, Floats, Ints, ceil, floor
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.sites import SiteCapacity
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.pinned import least_pinned, ordered_in
@@ -34,7 +34,7 @@ class Purchases:
 
     def __init__(
         self,
-        model: Model,
+        model: ModelBuilder,
         inputs: Inputs,
         capacity: SiteCapacity,
         sites: Sites,

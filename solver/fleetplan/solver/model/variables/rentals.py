@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, PERIOD, ceil, floor, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.pinned import least_pinned, rented_in
@@ -21,7 +21,7 @@ class Rentals:
     """
 
     def __init__(
-        self, model: Model, inputs: Inputs, pools: Pools, useful: UsefulGpus, leeway: Leeway
+        self, model: ModelBuilder, inputs: Inputs, pools: Pools, useful: UsefulGpus, leeway: Leeway
     ) -> None:
         offers, loads, share = inputs.offers, inputs.loads, inputs.loads.share
         block = np.arange(len(share))[:, None]

@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import SOURCE, Axis, Bools, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.batch import over_the_day
 from fleetplan.solver.model.variables.pools import Pools
@@ -19,7 +19,7 @@ class Replicas:
     [workload, block, period], in GPUs of the workload's fastest system.
     """
 
-    def __init__(self, model: Model, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
         """Add the columns. `stocked` says where GPUs could be, by [system, source, period]."""
         loads, workloads, sources = inputs.loads, len(inputs.workloads), len(pools.sources.labels)
         self.kinds = kinds = loads.placed_kinds

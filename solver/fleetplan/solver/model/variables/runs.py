@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import ON_SYSTEM, PERIOD, PLACE, ROW, Axis, Bools, Floats, Ints, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.variables.pools import Pools
 
@@ -13,7 +13,7 @@ from fleetplan.solver.model.variables.pools import Pools
 class Runs:
     """The replicas that each training run holds. Arrays are [run, system, source, period]."""
 
-    def __init__(self, model: Model, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
         """Add the columns. `stocked` says where GPUs could be, by [system, source, period]."""
         loads = inputs.loads
         self.workload: Ints = np.flatnonzero(loads.is_run)

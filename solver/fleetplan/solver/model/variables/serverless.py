@@ -6,7 +6,7 @@ from fleetplan.solver.arrays import BLOCK, OFFER, Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.models import serves
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.v1 import DemandUnit, Workload
 
 
@@ -16,7 +16,7 @@ class Serverless:
     Tokens, tonnes and bills are those of a workload's whole traffic.
     """
 
-    def __init__(self, model: Model, inputs: Inputs) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs) -> None:
         offers, loads = inputs.serverless, inputs.loads
         self.axes = (offers.axis, inputs.workloads.axis, loads.blocks, inputs.periods)
         possible = _allowed(inputs)[..., None, None] * (loads.demand > 0)

@@ -7,7 +7,7 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, ON_SYSTEM, PERIOD, PLACE, POOL, Bools, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.batch import over_the_day
@@ -42,7 +42,7 @@ class Service:
 
     def __init__(
         self,
-        model: Model,
+        model: ModelBuilder,
         inputs: Inputs,
         pools: Pools,
         stocks: Stocks,
@@ -94,7 +94,7 @@ class Service:
         self.active = self.capacity - self.standby.sum(POOL)
         self.whole_columns = np.concatenate([self._replicas.columns, runs.replicas.columns])
 
-    def _allocate(self, model: Model, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
+    def _allocate(self, model: ModelBuilder, inputs: Inputs, pools: Pools, stocks: Stocks) -> None:
         loads, stock = inputs.loads, stocks.of_workload
         stocked = stocks.stocked.copy()
         stocked[:, pools.anywhere] = stocked.any(axis=PLACE)
@@ -122,7 +122,7 @@ class Service:
         lends = stocked & borrows[:, None] & pools.lends[:, None]
         self.lent = model.add_columns("lend", stocks.axes, Role.FLOW, np.where(lends, np.inf, 0)[:, :, None])
 
-    def _fall_short(self, model: Model, inputs: Inputs, leeway: Leeway) -> None:
+    def _fall_short(self, model: ModelBuilder, inputs: Inputs, leeway: Leeway) -> None:
         loads = inputs.loads
         self.must_serve, self.must_buffer = (np.isinf(price[..., :1]) for price in self.prices)
         self.has_mean_target: Bools = (loads.day_is_cut & ~loads.is_run)[:, None] & loads.demand.any(

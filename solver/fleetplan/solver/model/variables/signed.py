@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD, Axis, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 
 
@@ -15,7 +15,7 @@ class SignedOrders:
     A deferral is a number of periods, and takes the place of the period on the last axis.
     """
 
-    def __init__(self, model: Model, inputs: Inputs) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs) -> None:
         self._inputs, orders = inputs, inputs.signed_orders
         self.system, self._site = orders.among(inputs.systems, "system"), orders.among(inputs.sites, "site")
         self.units = orders.number("units")[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from fleetplan.solver.arrays import PERIOD, SITE, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.works import CapitalWorks
 
@@ -24,7 +24,7 @@ class SiteStates(NamedTuple):
 class Sites:
     """The state of each site. Expressions are [site, period], and 0 or 1."""
 
-    def __init__(self, model: Model, inputs: Inputs) -> None:
+    def __init__(self, model: ModelBuilder, inputs: Inputs) -> None:
         sites, terms = inputs.sites, inputs.sites.part("build")
         self.axes = (sites.axis, inputs.periods)
         delay = inputs.periods_up(terms.whole("delay_months"))
@@ -69,7 +69,7 @@ class Sites:
             waiting=(due - ready) * (builds.delay > 0) + dark,
         )
 
-    def _contract(self, model: Model, inputs: Inputs) -> None:
+    def _contract(self, model: ModelBuilder, inputs: Inputs) -> None:
         self.contracts = terms = inputs.sites.part("contract")
         bound, candidate = (inputs.sites.given(field)[:, None] for field in ("contract", "build"))
         self.term = inputs.periods_up(terms.whole("term_months"))[:, None]
@@ -90,7 +90,7 @@ class Sites:
         self.least_rent: Floats = terms.series("min_billed_kw") * rent
         self.rent_owed = self._rent_owed(model, inputs)
 
-    def _rent_owed(self, model: Model, inputs: Inputs) -> Linear:
+    def _rent_owed(self, model: ModelBuilder, inputs: Inputs) -> Linear:
         """The least rent of the sites that are open at the horizon's end, by [site, period after it]."""
         horizon, bill = inputs.horizon, self.least_rent[:, -1:]
         if not bill.any():

@@ -5,7 +5,7 @@ import numpy as np
 from fleetplan.solver.arrays import BLOCK, PLACE, POOL, SYSTEM, Axis, Bools, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.variables.pools import Pools
 
@@ -16,7 +16,9 @@ class Stocks:
     The loose stocks come first, in the order of the systems, and the others follow by rising size.
     """
 
-    def __init__(self, model: Model, inputs: Inputs, pools: Pools, gpus: Linear, stocked: Bools) -> None:
+    def __init__(
+        self, model: ModelBuilder, inputs: Inputs, pools: Pools, gpus: Linear, stocked: Bools
+    ) -> None:
         """Cut up `gpus`, which are by [system, source, block, period]. `stocked` has no blocks."""
         loads, names = inputs.loads, inputs.systems.axis.labels
         kinds = [(k, 0) for k in range(len(names))] + loads.replica_kinds

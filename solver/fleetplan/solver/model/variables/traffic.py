@@ -4,7 +4,7 @@ import numpy as np
 
 from fleetplan.solver.arrays import POOL, Bools, Floats
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import Axes
 from fleetplan.solver.model.variables.pools import Pools
@@ -18,7 +18,13 @@ class CarriedTraffic:
     """
 
     def __init__(
-        self, model: Model, axes: Axes, pools: Pools, active: Linear, filled: Floats, may_fall_short: Bools
+        self,
+        model: ModelBuilder,
+        axes: Axes,
+        pools: Pools,
+        active: Linear,
+        filled: Floats,
+        may_fall_short: Bools,
     ) -> None:
         """Add the columns. `filled` is demand / required. It and `may_fall_short` have no axis of pools."""
         self._cheapest_first = np.argsort(pools.serving_cost[..., None, None], axis=POOL, kind="stable")

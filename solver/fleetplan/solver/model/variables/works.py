@@ -7,7 +7,7 @@ from fleetplan.solver.arrays import PERIOD, Bools, Ints
 from fleetplan.solver.inputs.resolve.inputs import NEVER, Inputs
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model.builder import Model
+from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 
 
@@ -18,7 +18,7 @@ class CapitalWorks:
     """
 
     def __init__(
-        self, model: Model, inputs: Inputs, table: str, terms: InputTable, needed: Bools, delay: Ints
+        self, model: ModelBuilder, inputs: Inputs, table: str, terms: InputTable, needed: Bools, delay: Ints
     ) -> None:
         now, horizon = inputs.now, inputs.horizon
         self.terms, self._horizon = terms, horizon
