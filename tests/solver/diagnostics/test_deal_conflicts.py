@@ -66,3 +66,18 @@ def test_the_remedy_names_the_rule(words):
 @pytest.mark.parametrize("words", CASES)
 def test_every_remedy_works(words):
     check_remedies(CASES[words], conflicts_of(CASES[words]))
+
+
+@pytest.mark.parametrize(
+    ("tables", "obligations"),
+    [
+        ({"signed_orders": signed(), "finance": budget(500)}, "the open sites and what is already signed"),
+        (
+            {"sites": FULL, "quotes": quote(min_total_units=3), "existing_fleet": owned(1)},
+            "the open sites, what is promised to vendors and the existing fleet",
+        ),
+    ],
+)
+def test_a_problem_that_cannot_even_stand_still_names_what_binds_it(tables, obligations):
+    (conflict,) = conflicts_of(paper(0, **tables))
+    assert conflict.description.startswith(f"No plan can keep {obligations} within the limits")

@@ -108,7 +108,8 @@ class StrictSearch:
     def _search(self, attempt: Attempt) -> Outcome:
         """The outcome of all attempts so far. It raises SolverError if another could still improve on it."""
         is_last, goal = attempt is self._attempts[-1], attempt.applied_to(self._goal)
-        matrix, on_change = self._budgets.posed_for(attempt), partial(self._note, attempt)
+        matrix = self._budgets.posed_for(attempt)
+        on_change = partial(self._note, attempt)
         try:
             outcome = search(matrix, self._backend, goal, self._clock, start=self._start, on_change=on_change)
         except SolverError:  # HiGHS fails when its own last check finds a row passed.

@@ -100,7 +100,8 @@ def _calls(formulation: Formulation, plan: Plan, estimates: Sequence[Estimate]) 
             competes = rival.way == chosen.way or _Way.TOKENS in (rival.way, chosen.way)
             two = [rates[workload][option.name] for option in (chosen, rival) if option.way != _Way.TOKENS]
             if competes and two:
-                doubtful, lead = max(two, key=lambda row: row.error_ratio), cost[rival] / cost[chosen]
+                doubtful = max(two, key=lambda row: row.error_ratio)
+                lead = cost[rival] / cost[chosen]
                 if 1 < lead <= doubtful.error_ratio:
                     yield _CloseCall(workload, chosen, rival, lead, doubtful, cost[chosen])
 
@@ -156,7 +157,8 @@ def _costs_to_own(formulation: Formulation, w: int) -> dict[str, float]:
     rent = inputs.sites.series("rent_per_kw_month")[:, 0]
     costs = {}
     for k in np.unique(np.nonzero(possible)[SYSTEM]):
-        system, pue = inputs.systems.rows[k], capacity.facility_kw[k] / capacity.it_kw[k]
+        system = inputs.systems.rows[k]
+        pue = capacity.facility_kw[k] / capacity.it_kw[k]
         per_kw = energy * pue * system.average_power_fraction + rent / HOURS_PER_MONTH
         running = float(per_kw[possible[k]].min()) * system.power_kw / system.gpus_per_unit
         costs[system.id] = _least_hardware_cost(system, inputs.problem) + running

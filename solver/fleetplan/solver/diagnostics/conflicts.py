@@ -15,7 +15,7 @@ from fleetplan.solver.inputs.resolve.demand import unit_of_demand
 from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.backends import Backend
-from fleetplan.v1 import Change, Conflict, Outage, Problem, Remedy
+from fleetplan.v1 import Change, Conflict, Outage, Remedy
 
 _MOST_CONFLICTS = 4
 
@@ -27,23 +27,9 @@ def standing_conflict(formulation: Formulation, backend: Backend, clock: Clock) 
     if not remedies:
         search = RemedySearch(formulation.inputs, ANY_SHORTFALL, backend, clock)
         remedies = search.single_remedies({}) or search.joint_remedies()
-    obligations = listing(_obligations(formulation.inputs.problem))
+    obligations = listing(formulation.model.obligations or ["its obligations"])
     cause = f"No plan can keep {obligations} within the limits, even if no demand is served."
     return _conflict(cause, remedies)
-
-
-def _obligations(problem: Problem) -> list[str]:
-    given = {
-        "the open sites": any(not site.HasField("build") for site in problem.sites),
-        "the existing fleet": problem.existing_fleet,
-        "what is already signed": problem.signed_orders or problem.signed_rentals,
-        "the works that have started": any(row.started for row in problem.power_options)
-        or any(site.build.started for site in problem.sites),
-        "what is promised to vendors": problem.cloud_commitments
-        or any(row.min_total_units for row in problem.quotes),
-        "the pins": problem.pins,
-    }
-    return [name for name, there in given.items() if there] or ["its obligations"]
 
 
 class Shortfalls:
@@ -95,7 +81,8 @@ class Shortfalls:
         """The separate shortfalls: workloads that compete for GPUs, over unbroken runs of periods."""
         from scipy.sparse.csgraph import connected_components  # It would slow every start by 0.1 s.
 
-        pools, serves = self._formulation.fleet.pools.may_use, self._loads.throughput > 0
+        pools = self._formulation.fleet.pools.may_use
+        serves = self._loads.throughput > 0
         affected = np.asarray(self.short.any(axis=(BLOCK, PERIOD)))
         compete = (pools @ pools.T) & (serves @ serves.T) & affected & affected[:, None]
         _, rivals = connected_components(compete)
@@ -133,7 +120,8 @@ class Shortfalls:
         served = self._unserved[group].max() <= NO_SHORTFALL
         opening = "The buffer of {} cannot be held in {}." if served else "{} cannot be served in full in {}."
         w, b, period = (int(index) for index in np.unravel_index((self._gpus * group).argmax(), group.shape))
-        short, needed = self._gpus[w, b, period] * loads.best_rate[w, 0, period], self._needed[w, b, period]
+        short = self._gpus[w, b, period] * loads.best_rate[w, 0, period]
+        needed = self._needed[w, b, period]
         when = f"{inputs.periods.labels[period]} {loads.blocks.labels[b]}".strip()
         if loads.is_run[w]:
             amount = f"leaves {percent(short / needed)} of {names[w]} undone at its deadline"
@@ -197,7 +185,8 @@ class Shortfalls:
             return Fix("demand", f"{percent(cuts[0])} less {workload.id}", [change])
         changes = []
         for field in ("demand", "peak_demand"):
-            path, series = f"problem.workloads[{w}].{field}", inputs.workloads.series(field)[w]
+            path = f"problem.workloads[{w}].{field}"
+            series = inputs.workloads.series(field)[w]
             for period, cut in zip(periods, cuts, strict=True):
                 change = Change(field=path, subject=workload.id, period=inputs.periods.labels[period])
                 change.current, change.needed = series[period], series[period] * (1 - cut)

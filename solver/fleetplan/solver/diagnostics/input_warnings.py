@@ -118,7 +118,8 @@ def _why_nowhere(inputs: Inputs, capacity: SiteCapacity, system: int) -> str:
 
 def _left_out(inputs: Inputs, catalog: Catalog) -> Iterator[Diagnostic]:
     """Warn of catalog hardware that the plan cannot have, or has for nothing."""
-    known, rented = {system.id for system in catalog.systems}, set(inputs.offer_system.tolist())
+    known = {system.id for system in catalog.systems}
+    rented = set(inputs.offer_system.tolist())
     housed = _in_own_sites(inputs.problem)
     for k, system in enumerate(inputs.problem.systems):
         if system.id not in known or not inputs.serves[k]:

@@ -39,7 +39,8 @@ class Lever:
     def step(self) -> float:
         """The rise that is worth pricing, in whole lots: the rule's own, or about a tenth of the limit."""
         tenth = max(float(f"{0.1 * self.size:.1g}"), 1)
-        step, lot = self.limit.step[self.subject] or tenth, self.limit.lot[self.subject]
+        step = self.limit.step[self.subject] or tenth
+        lot = self.limit.lot[self.subject]
         return float(math.ceil(step / lot) * lot)
 
 

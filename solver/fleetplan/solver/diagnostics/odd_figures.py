@@ -88,7 +88,8 @@ def _odd_deals(problem: Problem, prices: dict[str, float]) -> Iterator[Diagnosti
     """Warn of prices that look to be for all of a contract's units, or for one GPU."""
     cost = partial(money, currency=problem.currency_code)
     for path, deal in rows_of(problem, "quotes", "signed_orders"):
-        rent, usual = np.max(deal.lease_price_per_month, initial=0), prices.get(deal.system)
+        rent = np.max(deal.lease_price_per_month, initial=0)
+        usual = prices.get(deal.system)
         if rent and usual and not _LEASE_SHARE[0] < rent / usual < _LEASE_SHARE[1]:
             yield _unusual(
                 f"{path}.lease_price_per_month",

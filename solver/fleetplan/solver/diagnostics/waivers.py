@@ -25,7 +25,8 @@ _EASIEST_FIRST = (
 
 def waivers(formulation: Formulation) -> list[Fix]:
     """A fix for each pin, then for each term that can be left out, then for each that needs another value."""
-    problem, tables = formulation.inputs.problem, {table: rank for rank, table in enumerate(_EASIEST_FIRST)}
+    problem = formulation.inputs.problem
+    tables = {table: rank for rank, table in enumerate(_EASIEST_FIRST)}
     ranked = [
         ((waiver.to is not None, tables.get(waiver.table, len(tables)), index), fix)
         for waiver in formulation.model.waivers

@@ -41,6 +41,7 @@ class ModelBuilder:
         self.row_blocks: list[Block] = []
         self.limits: list[Limit] = []
         self.waivers: list[Waiver] = []
+        self.obligations: list[str] = []
         self.decisions: list[Decision] = []
         self.spending: list[Spending] = []
         self.penalties: list[Linear] = []
@@ -229,6 +230,14 @@ class ModelBuilder:
         like those of `limit`, and the words may also hold the field's `{value}`, and the `{row}`.
         """
         self.waivers.append(Waiver(field, title, remedy, to, where))
+
+    def oblige(self, words: str, *, applies: bool) -> None:
+        """Declare what binds the buyer even if nothing is served, for the conflict of a problem with no plan.
+
+        The words follow "No plan can keep", as in "the existing fleet".
+        """
+        if applies and words not in self.obligations:
+            self.obligations.append(words)
 
     def spend(self, category: LedgerCategory.ValueType, axes: Axes, amounts: Linear, memo: str = "") -> None:
         """Put amounts in the objective, the budgets and the ledger."""

@@ -29,7 +29,8 @@ def _from_then_on(inputs: Inputs, pools: Pools) -> Floats:
     early = loads.needed.max(axis=PERIOD, keepdims=True)  # A run may go at any time in its window.
     needed = np.where(loads.window, early, loads.needed)
     for efficiency in np.unique(pools.efficiency):
-        rate, replica = loads.rate * loads.best_replica_rate[..., None], loads.best_replica[..., None]
+        rate = loads.rate * loads.best_replica_rate[..., None]
+        replica = loads.best_replica[..., None]
         each = ratio(needed[:, None], rate * efficiency, 0.0)
         each = np.where(replica > 0, np.ceil(ratio(each, replica.astype(float), 0.0)) * replica, each)
         gpus += np.einsum("wkt,wp->kpt", each, pools.may_use & (pools.efficiency == efficiency))

@@ -45,7 +45,8 @@ def build_for_signed_orders(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -
 
     signed units due[s, t] <= most * built[s, t]                                     (units)
     """
-    due, built = fleet.signed.when_due.sum(SYSTEM), fleet.sites.builds.due_since(0)
+    due = fleet.signed.when_due.sum(SYSTEM)
+    built = fleet.sites.builds.due_since(0)
     most = model.most(due) * (built.fixed_part() < 1)
     model.require("built_for_signed", fleet.sites.axes, due - built * most, where=most > 0)
 
@@ -56,7 +57,8 @@ def build_in_order(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     built[s, t] <= built[requires[s], t]                                             (0 or 1)
     """
     builds = fleet.sites.builds
-    required, due = builds.terms.among(inputs.sites, "requires"), builds.due_since(0, builds.reach)
+    required = builds.terms.among(inputs.sites, "requires")
+    due = builds.due_since(0, builds.reach)
     axes = (inputs.sites.axis, inputs.period_axis(builds.reach))
     model.require("phases", axes, due * (required >= 0)[:, None] - due.take(required))
     model.may_waive(
@@ -76,6 +78,7 @@ def pay_for_builds(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
         (fleet.power_options, categories.POWER, "power"),
     ):
         terms = works.terms
+        model.oblige("the works that have started", applies=any(row.started for row in terms.rows))
         start, ready = works.due - works.lead, works.due + works.delay
         cost = terms.number("cost")[:, None]
         value = works.done * cost

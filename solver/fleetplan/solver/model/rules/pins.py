@@ -26,6 +26,7 @@ def keep_pins(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
         DecisionKind.DECISION_KIND_EXITS: (sites.axes, sites.leaving),
         DecisionKind.DECISION_KIND_POWER_PURCHASES: (options.axes, options.newly_chosen),
     }
+    model.oblige("the pins", applies=bool(inputs.problem.pins))
     for index, pin in enumerate(inputs.problem.pins):
         axes, amounts = decisions[pin.decision]
         count = (amounts * counted_by(pin, inputs, axes)).total().reshape(1)

@@ -58,6 +58,7 @@ def keep_volume_promises(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> N
     least = inputs.quotes.number("min_total_units")
     lack = Linear.constant(least) - fleet.discounts.total_volume
     model.require("min_total", (inputs.quotes.axis,), lack * (least > 0))
+    model.oblige("what is promised to vendors", applies=bool(least.any()))
     model.may_waive(
         "problem.quotes[{}].min_total_units",
         "the volume promised for {subject}",

@@ -19,6 +19,7 @@ def retire_what_exists(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> Non
     existing = fleet.existing
     excess = existing.retired.sum(PERIOD) - Linear.constant(existing.count[:, 0])
     model.require("retired_once", existing.axes[:1], excess)
+    model.oblige("the existing fleet", applies=bool(inputs.problem.existing_fleet))
     model.may_waive(
         "problem.existing_fleet[{}].may_retire",
         "the {row.system} in {row.site}",
@@ -34,7 +35,8 @@ def sell_what_leaves(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     paid in t = leaving[r, t] * (removal_cost[r] - resale_value[r, t])               (money)
     """
     existing = fleet.existing
-    resale, removal = existing.table.series("resale_value"), existing.table.number("removal_cost")[:, None]
+    resale = existing.table.series("resale_value")
+    removal = existing.table.number("removal_cost")[:, None]
     leaving = existing.retired + existing.remaining * (inputs.now == existing.last + 1)
     model.spend(categories.FEE, existing.axes, leaving * removal, "removal")
     model.spend(categories.RESALE, existing.axes, leaving * -resale)

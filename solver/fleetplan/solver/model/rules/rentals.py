@@ -40,6 +40,7 @@ def pay_for_signed_rentals(model: ModelBuilder, inputs: Inputs, fleet: Fleet) ->
     bill in u = gpus * H * price_per_gpu_hour,  for start_period <= u <= last_period   (money)
     """
     rentals, signed = fleet.rentals, inputs.signed_rentals
+    model.oblige("what is already signed", applies=len(signed) > 0)
     axes = (signed.naming("offer"), ONCE)
     prepaid = signed.number("prepaid_fraction")[:, None]
     start, term = rentals.signed_start, rentals.signed_term
@@ -56,6 +57,7 @@ def pay_minimum_spends(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> Non
     table = InputTable("commitment", inputs.problem.cloud_commitments, inputs.calendar)
     if not len(table):
         return
+    model.oblige("what is promised to vendors", applies=True)
     axes = (table.axis, ONCE)
     last = table.period("last_period")[:, None]
     window = (inputs.now >= table.period("first_period")[:, None]) & (inputs.now <= last)

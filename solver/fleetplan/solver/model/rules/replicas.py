@@ -34,7 +34,8 @@ def fit_replicas_into_domains(model: ModelBuilder, inputs: Inputs, fleet: Fleet)
 
     `slots` is size / g, rounded up for a size that takes most of a domain, and otherwise down.
     """
-    replicas, domains = fleet.service.replicas, inputs.systems.number("nvlink_domain_gpus").astype(int)
+    replicas = fleet.service.replicas
+    domains = inputs.systems.number("nvlink_domain_gpus").astype(int)
     domain = domains[replicas.system]
     takes_most = np.array([kind.takes_most_of_a_domain for kind in replicas.kinds], dtype=bool)
     installed = fleet.stocks.gpus + fleet.spare_gpus

@@ -21,6 +21,7 @@ def pay_for_signed_orders(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> 
     signed, orders, books = fleet.signed, inputs.signed_orders, fleet.books
     if not len(orders):
         return
+    model.oblige("what is already signed", applies=True)
     dues = InputTable("due", [due for row in orders.rows for due in row.due], inputs.calendar, [""])
     owner = np.repeat(np.arange(len(orders)), [len(row.due) for row in orders.rows])
     period, amount = dues.period("period")[:, None], dues.number("amount")[:, None]
@@ -29,7 +30,8 @@ def pay_for_signed_orders(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> 
     axes = (signed.axes[ROW].take(owner), signed.axes[PERIOD])
     books.pay(categories.HARDWARE, axes, signed.kept.take(owner) * amount, period + slip, "milestone")
 
-    price, paid = signed.units * orders.number("unit_price")[:, None], orders.number("paid")[:, None]
+    price = signed.units * orders.number("unit_price")[:, None]
+    paid = orders.number("paid")[:, None]
     balance = np.maximum(price - paid - np.bincount(owner, amount[:, 0], len(orders))[:, None], 0)
     books.pay(categories.HARDWARE, signed.axes, signed.kept * balance, signed.delivery, "balance")
     delivery_cost = signed.kept * orders.number("delivery_cost")[:, None]

@@ -109,7 +109,8 @@ class TailFleet(Operations):
         self.fresh_axes = (inputs.quotes.axis, *self.sites.axes)
         self.fresh_units = self._columns("fresh_units", self.fresh_axes, np.where(prices.on_offer, np.inf, 0))
 
-        axes, applies = (inputs.equipment.axis, *self.sites.axes), self.horizon.pods.applies
+        axes = (inputs.equipment.axis, *self.sites.axes)
+        applies = self.horizon.pods.applies
         self.left_pods = self._columns("left_pods", axes, may_run(self.pod_supply) * applies)
         self.fresh_pods = self._columns("fresh_pods", axes, np.where(applies, np.inf, 0))
 

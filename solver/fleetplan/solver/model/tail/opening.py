@@ -66,7 +66,9 @@ def _existing(inputs: Inputs, fleet: Fleet) -> Floats:
 def _signed_orders(inputs: Inputs, fleet: Fleet) -> Floats:
     """The value of the share of each signed order that is paid for. The rest is in the ledger."""
     signed, orders = fleet.signed, inputs.signed_orders
-    price, life, first = orders.number("unit_price"), signed.life[:, 0], signed.delivery[:, 0]
+    price = orders.number("unit_price")
+    life = signed.life[:, 0]
+    first = signed.delivery[:, 0]
     paid_for = np.minimum(ratio(orders.number("paid"), price, 0.0), signed.units[:, 0])
     when_new = paid_for * _price_today(inputs, signed.system, price)
     return when_new * _share_left(inputs, life, first, first + life)

@@ -39,7 +39,9 @@ class TailWorks:
         """
         inputs, terms = prices.inputs, works.terms
         self.steps = steps = inputs.steps
-        self.works, self.axes, self.longest_use = works, (terms.axis, steps.years), longest_use[:, None]
+        self.works = works
+        self.axes = (terms.axis, steps.years)
+        self.longest_use = longest_use[:, None]
         self.annuity: Floats = prices.works(terms, works.delay[:, 0], longest_use)[:, None]
 
         wait = np.maximum(dark[:, None], (works.lead + works.delay) * waits)
@@ -54,7 +56,8 @@ class TailWorks:
         self.had = self.chosen + done.sum(PERIOD).repeat(len(steps.year_start), axis=PERIOD)
         self.had += Linear.constant(self.needless * np.ones(self.chosen.shape))
 
-        periods, choices = done.shape[PERIOD], done.shape[PERIOD] + len(steps.year_start)
+        periods = done.shape[PERIOD]
+        choices = done.shape[PERIOD] + len(steps.year_start)
         self.done = done.group(np.arange(periods), choices, axis=PERIOD)
         self.done += self.newly_chosen.group(np.arange(periods, choices), choices, axis=PERIOD)
         built = works.due + works.delay

@@ -41,7 +41,9 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
 
     residual value = the tail's cost with nothing left - its cost with what the plan leaves   (money)
     """
-    prices, left, end = TailPrices(inputs, later), left_by(fleet, later.steps), inputs.horizon
+    prices = TailPrices(inputs, later)
+    left = left_by(fleet, later.steps)
+    end = inputs.horizon
     with_nothing = _least_cost(fleet, prices, left.nothing())
     opening = charge_opening_value(model, inputs, fleet)
 

@@ -81,7 +81,8 @@ class Fleet(Operations):
         for aggregate in (by_system.sum(SITE), by_size, by_size.sum(SITE)):
             model.aggregate(aggregate)
 
-        self.signed, self.existing = SignedOrders(model, inputs), ExistingFleet(model, inputs)
+        self.signed = SignedOrders(model, inputs)
+        self.existing = ExistingFleet(model, inputs)
         self.discounts = Discounts(model, inputs, bought, self.signed)
         self.adoptions = Adoptions(model, inputs, bought)
         new = bought.by_system(serving * bought.multiple) + self.signed.in_service

@@ -69,7 +69,8 @@ class Pools:
         self.may_use: Bools = np.zeros(shape, dtype=bool)  # [workload, pool]
         self.serving_cost: Floats = np.zeros(shape)  # [workload, pool]
         for position, workload in enumerate(inputs.workloads.rows):
-            allowed, costs = set(workload.regions), dict(workload.serving_cost_per_demand_hour)
+            allowed = set(workload.regions)
+            costs = dict(workload.serving_cost_per_demand_hour)
             self.may_use[position, :-1] = [not allowed or region in allowed for region in regions]
             self.serving_cost[position, :-1] = [costs.get(region, 0.0) for region in regions]
         pool_axis = 1

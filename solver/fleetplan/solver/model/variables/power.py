@@ -26,13 +26,11 @@ class Power:
         ready: Linear,
     ) -> None:
         """Add the columns for what power options supply, given when each is `ready`, by [option, period]."""
-        self._inputs, self._capacity, self._units, self._pods, self._rented = (
-            inputs,
-            capacity,
-            units,
-            pods,
-            rented,
-        )
+        self._inputs = inputs
+        self._capacity = capacity
+        self._units = units
+        self._pods = pods
+        self._rented = rented
         options = inputs.power_options
         self.site_campus = inputs.sites.among(inputs.campuses, "campus")
         self.option_campus = options.among(inputs.campuses, "campus")

@@ -21,7 +21,9 @@ class Replicas:
 
     def __init__(self, model: ModelBuilder, inputs: Inputs, pools: Pools, stocked: Bools) -> None:
         """Add the columns. `stocked` says where GPUs could be, by [system, source, period]."""
-        loads, workloads, sources = inputs.loads, len(inputs.workloads), len(pools.sources.labels)
+        loads = inputs.loads
+        workloads = len(inputs.workloads)
+        sources = len(pools.sources.labels)
         self.kinds = kinds = loads.placed_kinds
         self.workload: Ints = np.array([kind.workload for kind in kinds], dtype=np.int64)
         self.system: Ints = np.array([kind.system for kind in kinds], dtype=np.int64)

@@ -144,7 +144,9 @@ class Service:
         demand, required, steady = (
             self.kept(part).value(x) for part in (self.demand, self.required, self.steady)
         )
-        active, capacity, replicas = self.active.value(x), self.capacity.value(x), self.replicas
+        active = self.active.value(x)
+        capacity = self.capacity.value(x)
+        replicas = self.replicas
         placed = np.where(replicas.applies, replicas.capacity.value(x), np.inf)
         unserved = np.maximum(demand - np.minimum(active, placed), 0)
         lacks = [unserved, required - active, self.kept(replicas.least).value(x) - placed]

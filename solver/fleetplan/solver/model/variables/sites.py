@@ -39,6 +39,7 @@ class Sites:
         self.open, self.live, self.accepts, self.waiting = self.states(inputs.horizon)
         # [site]: whether it may close or be late, so that its limits alone do not say when it holds units.
         self.is_unsteady: Bools = self.is_replaced | sites.given("contract") | (delay > 0)
+        model.oblige("the open sites", applies=not sites.given("build").all())
         model.may_waive(
             "problem.sites[{}].build.earliest_start",
             "{subject}'s earliest start",

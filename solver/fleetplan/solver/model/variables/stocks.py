@@ -44,7 +44,8 @@ class Stocks:
 
         # [stock, pool, block, period]
         self.axes = (self.axis, pools.axis, loads.blocks, inputs.periods)
-        each, most = self.size[:, None, None, None], np.where(self.stocked & wanted, np.inf, 0)
+        each = self.size[:, None, None, None]
+        most = np.where(self.stocked & wanted, np.inf, 0)
         self.replicas = model.add_columns(
             "cut_replicas", self.axes, Role.COUNT, most[:, :, None], lot_size=each
         )
