@@ -124,6 +124,7 @@ def test_a_history_is_read_wide_or_long(text):
         (read_history, "period,chat\nspring,5\n", "table.csv:2: 'spring'"),
         (read_deliveries, "order,unit\npo,2\n", "'unit' is no column"),
         (read_deliveries, "order,units\npo,2.5\n", "whole number"),
+        (read_deliveries, "order,period,delivery_period\npo,2027-Q1,2027-Q2\n", "Two columns give"),
     ],
 )
 def test_a_malformed_table_is_refused(read, text, words):

@@ -145,18 +145,23 @@ class HistoryFile(_ActualsFile[DemandRecord]):
         if not (text := cell.trusted()):
             raise ValueError("The row has no period. Give one.")
         with said_of(quoted(text)):
-            written, span = read_period(_TIME_OF_DAY.sub("", text), self._problem.horizon), spans.get(text)
+            written = read_period(_TIME_OF_DAY.sub("", text), self._problem.horizon)
+            span = spans.get(text)
             if not span and len(written.days) > 1:
                 raise ValueError("can be read two ways. Write it as in 2027-01-31")
-        return written.label or str(
-            span.start if span else written.days[0]
-        ), span.month_seconds if span else MONTH
+        if span:
+            return written.label or str(span.start), span.month_seconds
+        return written.label or str(written.days[0]), MONTH
 
 
 def _column(header: Row, *names: str) -> int:
     """The column whose heading starts with the first of these words that any does, or else 0."""
     words = {column: normalized(re.split(r"[ ,(\[]", cell.text)[0]) for column, cell in header.items()}
     return next((column for name in names for column, word in words.items() if word == name), 0)
+
+
+def _given_twice(name: str, heading: Cell) -> FileError:
+    return FileError(f"Two columns give the {name}. Remove one, or start its name with #.", heading.place)
 
 
 def _under(heading: Cell | None, row: Row) -> Cell:
@@ -180,10 +185,13 @@ class DeliveriesFile(_ActualsFile[Delivery]):
     headings = tuple(_DELIVERY_COLUMNS)
 
     def _read(self, table: HeadedTable, body: list[Row]) -> None:
-        fields = {}
+        fields: dict[int, str] = {}
         for column, cell in table.header.items():
-            if (name := normalized(cell.text)) in _DELIVERY_COLUMNS:
-                fields[column] = _DELIVERY_COLUMNS[name]
+            name = _DELIVERY_COLUMNS.get(normalized(cell.text))
+            if name and name in fields.values():
+                raise _given_twice(name, cell)
+            if name:
+                fields[column] = name
             elif not cell.text.startswith("#"):
                 known = listing(list(Delivery.DESCRIPTOR.fields_by_name), joiner="or")
                 description = f"{quoted(cell.text)} is no column. Use {known}, or start its name with #."
@@ -217,9 +225,7 @@ class SpendingFile(_ActualsFile[ActualSpending]):
         for column, cell in table.header.items():
             name = _SPENDING_COLUMNS.get(normalized(_BRACKETS.sub("", cell.text)))
             if name in columns:
-                raise FileError(
-                    f"Two columns give the {name}. Remove one, or start its name with #.", cell.place
-                )
+                raise _given_twice(name, cell)
             if name:
                 columns[name] = column
         if missing := [name for name in ("period", "category", "amount") if name not in columns]:

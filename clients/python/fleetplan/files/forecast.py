@@ -17,7 +17,8 @@ class ForecastFile(Document[Problem]):
     """The demand of a problem's workloads over a new `horizon`. Figures outside that are left out."""
 
     def __init__(self, path: AnyPath, base: Problem, horizon: Horizon, catalog: Catalog) -> None:
-        self._base, self._shift = base, Calendar.of(base.horizon).index(horizon.start)
+        self._base = base
+        self._shift = Calendar.of(base.horizon).index(horizon.start)
         blank = Problem(horizon=horizon, workloads=[Workload(id=row.id) for row in base.workloads])
         super().__init__(path, blank, table="demand", is_overlay=True, beside=[base, catalog])
         for index, (row, old) in enumerate(zip(blank.workloads, base.workloads, strict=True)):

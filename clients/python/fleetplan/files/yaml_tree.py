@@ -91,7 +91,8 @@ def _build(events: Any) -> YamlNode | None:
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             size = 1 + len(event.value) // _CHARACTERS_PER_VALUE
-            node, anchor = YamlNode(line, None if null else event.value, size=size), event.anchor
+            node = YamlNode(line, None if null else event.value, size=size)
+            anchor = event.anchor
             node.columns = event.start_mark.column, event.end_mark.column  # type: ignore[union-attr]
             values += size
         elif isinstance(event, yaml.AliasEvent):

@@ -6,6 +6,7 @@ from fleetplan.schema.studies import plan_in
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.v1.cycle_requests_pb2 import RollProblemResponse
 from fleetplan.v1.explanation_pb2 import Diagnostic
+from fleetplan.v1.ledger_pb2 import LedgerCategory
 from fleetplan.v1.plan_pb2 import Plan, PlanStatus, StopReason
 from fleetplan.v1.study_status_pb2 import StudyStatus
 
@@ -71,3 +72,9 @@ def _study_status_in(response: Message) -> StudyStatus.ValueType:
 
 def _unless_cut_short(word: str, status: StudyStatus.ValueType) -> str:
     return "cut_short" if status == StudyStatus.STUDY_STATUS_CUT_SHORT else word
+
+
+def present_residual_value(plan: Plan) -> float:
+    """The residual value that the net present cost takes off. `terminal_value` is not discounted."""
+    residual = LedgerCategory.LEDGER_CATEGORY_TERMINAL_VALUE
+    return -sum(row.present_value for row in plan.summary.categories if row.category == residual)

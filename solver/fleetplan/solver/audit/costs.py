@@ -104,7 +104,8 @@ def _supplied(facts: Facts, supplies: Supplies) -> Iterator[Payment]:
 
 def _carbon(facts: Facts, estate: Estate, supplies: Supplies, plan: Plan) -> Iterator[Payment]:
     if prices := facts.problem.carbon.price_per_tonne:
-        by_site, by_offer = site_tonnes(facts, estate, supplies), offer_tonnes(facts, estate, plan)
+        by_site = site_tonnes(facts, estate, supplies)
+        by_offer = offer_tonnes(facts, estate, plan)
         for owner, emitted in (*by_site.items(), *by_offer.items()):
             for period, tonnes in enumerate(emitted):
                 yield Payment(Category.LEDGER_CATEGORY_CARBON, period, owner, tonnes * at(prices, period))

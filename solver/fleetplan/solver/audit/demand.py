@@ -108,7 +108,8 @@ def _as_they_count(facts: Facts, rows: Iterable[Allocation]) -> Iterator[Allocat
             continue
         for block in facts.blocks:
             spread = deepcopy(row)
-            spread.block, spread.capacity = block, row.capacity * facts.blocks[row.block].share
+            spread.block = block
+            spread.capacity = row.capacity * facts.blocks[row.block].share
             yield spread
 
 

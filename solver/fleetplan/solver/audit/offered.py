@@ -48,7 +48,8 @@ def _check_once(table: str, done: str, names: Iterable[str]) -> Iterator[Violati
 def _check_order(facts: Facts, order: Purchase) -> Iterator[Violation]:
     system, terms = order.system, order.terms
     # Labels can be compared, since they sort as their periods do.
-    placed, due = facts.labels[order.placed], facts.calendar.label(order.promised)
+    placed = facts.labels[order.placed]
+    due = facts.calendar.label(order.promised)
     name = f"The order of {order.name} in {placed}"
     if not terms.id and not (system.orderable and system.unit_price):
         quotes = any(quote.system == system.id for quote in facts.problem.quotes)
@@ -90,7 +91,8 @@ def _check_project(
 
 
 def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
-    offer, name = facts.offers[rental.offer], f"The rental from {rental.offer} in {rental.start_period}"
+    offer = facts.offers[rental.offer]
+    name = f"The rental from {rental.offer} in {rental.start_period}"
     if rental.block not in (facts.blocks if offer.hourly else [""]):
         blocks = f"must name one, such as {next(iter(facts.blocks))}" if offer.hourly else "names one"
         yield NotOffered("hourly", f"Only an hourly offer is rented by the block of hours. {name} {blocks}.")
@@ -104,7 +106,8 @@ def _check_rental(facts: Facts, rental: Rental) -> Iterator[Violation]:
 
 def _change_fault(facts: Facts, order: SignedOrder, change: OrderChange) -> tuple[str, str] | None:
     """The rule that a change to a signed order breaks, and what to say of the order."""
-    due, months = facts.calendar.index(order.delivery_period), change.deferral_months
+    due = facts.calendar.index(order.delivery_period)
+    months = change.deferral_months
     if due < 0:
         return "delivery_period", f"arrived in {order.delivery_period}, and cannot be changed"
     if change.cancelled == bool(months) or months < 0:

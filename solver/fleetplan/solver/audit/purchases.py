@@ -153,7 +153,8 @@ def signed_of(facts: Facts, plan: Plan) -> Iterator[Signed]:
     for order in facts.problem.signed_orders:
         if order.id in cancelled:
             continue
-        system, term = facts.systems[order.system], facts.duration(order.lease_term_months)
+        system = facts.systems[order.system]
+        term = facts.duration(order.lease_term_months)
         promised = facts.calendar.index(order.delivery_period) + facts.duration(deferred.get(order.id, 0))
         delay = 0 if promised < 0 or order.overdue else facts.duration(system.delivery_delay_months)
         yield Signed(

@@ -39,7 +39,8 @@ def check_run_terms(facts: Facts, plan: Plan) -> Iterator[Violation]:
 
 
 def _check_step(facts: Facts, run: Workload, step: RunStep) -> Iterator[Violation]:
-    terms, holds = run.training, f"{run.id} holds {step.gpus} GPUs in {step.period}"
+    terms = run.training
+    holds = f"{run.id} holds {step.gpus} GPUs in {step.period}"
     if step.period < terms.earliest_start:
         yield NotOffered("earliest_start", f"{run.id} runs in {step.period}, before its earliest_start.")
     if step.period > terms.deadline:

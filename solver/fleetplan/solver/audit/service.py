@@ -142,7 +142,8 @@ def _missing_buffers(workload: Workload, traffic: BlockDemand, where: str) -> It
 def _check_nothing_is_wasted(facts: Facts, days: Days, plan: Plan) -> Iterator[Violation]:
     """Checks that no workload could give up a replica, or any part of a GPU that is in no replica."""
     for row in facts.sized(plan):
-        workload, day = facts.workloads[row.workload], days.get((row.period, row.workload))
+        workload = facts.workloads[row.workload]
+        day = days.get((row.period, row.workload))
         if day and not has_placement_rules(workload):
             traffic = day[row.block]
             by_mean = mean_excess(day, workload) / traffic.share if len(day) > 1 else math.inf

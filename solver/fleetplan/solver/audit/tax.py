@@ -36,7 +36,8 @@ def _depreciation(facts: Facts, estate: Estate, plan: Plan) -> Iterator[tuple[in
             yield from write_down(facts, equipment, pods * equipment.cost, since, life)
     for row in facts.problem.existing_fleet:
         if row.unit_cost:
-            since, system = facts.calendar.index(row.in_service_since), facts.systems[row.system]
+            since = facts.calendar.index(row.in_service_since)
+            system = facts.systems[row.system]
             for gone, units in departures(facts, plan, row).items():
                 yield from write_down(facts, system, units * row.unit_cost, since, max(gone - since, 0))
     for change in plan.order_changes:

@@ -37,7 +37,8 @@ def _write_equipment(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, bought, label = formulation.inputs, formulation.fleet.purchases, formulation.inputs.calendar.label
     ordered = np.rint(bought.units.value(x))
-    share_off, terms = formulation.fleet.discounts.share_off(x), inputs.order_terms
+    share_off = formulation.fleet.discounts.share_off(x)
+    terms = inputs.order_terms
     for period, q, s in np.argwhere(np.moveaxis(ordered, PERIOD, 0)).tolist():
         quote, system = terms.rows[q], inputs.systems.rows[bought.system[q]]
         units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
@@ -82,7 +83,8 @@ def _write_order_changes(plan: Plan, formulation: Formulation, x: Floats) -> Non
 
 def _write_retirements(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, existing = formulation.inputs, formulation.fleet.existing
-    retired, resale = np.rint(existing.retired.value(x)), existing.table.series("resale_value")
+    retired = np.rint(existing.retired.value(x))
+    resale = existing.table.series("resale_value")
     for period, r in np.argwhere(retired.T).tolist():
         row, units = existing.table.rows[r], int(retired[r, period])
         plan.retirements.add(
@@ -103,7 +105,8 @@ def _write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
         plan.builds.add(site=name, replaces=terms.replaces, **figures)
     for name, terms, figures in _chosen(formulation.fleet.power_options, inputs.calendar, x):
         plan.power_purchases.add(power_option=name, campus=terms.campus, power_kw=terms.power_kw, **figures)
-    is_over, exit_fee = sites.term_is_over.value(x) > 0.5, sites.contracts.series("exit_fee")
+    is_over = sites.term_is_over.value(x) > 0.5
+    exit_fee = sites.contracts.series("exit_fee")
     for period, s in np.argwhere(sites.leaving.value(x).T > 0.5).tolist():
         site = inputs.sites.rows[s]
         early = not is_over[s, period]
@@ -114,6 +117,7 @@ def _write_works(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _chosen(works: CapitalWorks, calendar: Calendar, x: Floats) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """The id, terms and figures of each build or power option that is chosen, in order of their starts."""
     for start, row in np.argwhere(works.newly_chosen.value(x).T > 0.5).tolist():
-        terms, ready = works.terms.rows[row], calendar.label(int(works.due[row, start] + works.delay[row, 0]))
+        terms = works.terms.rows[row]
+        ready = calendar.label(int(works.due[row, start] + works.delay[row, 0]))
         figures = {"start_period": calendar.label(start), "ready_period": ready, "cost": round(terms.cost, 2)}
         yield works.terms.axis.labels[row], terms, figures

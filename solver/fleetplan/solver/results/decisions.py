@@ -50,9 +50,11 @@ def replicas_of(formulation: Formulation, decisions: Plan) -> Floats:
     source_of = {place: source for source, place in enumerate(pools.places)}
     replicas, x = np.zeros(allocated.shape), np.zeros(formulation.model.columns)
     for row in sized_in(decisions, inputs):
-        w, b = inputs.workloads.index[row.workload], inputs.loads.blocks.labels.index(row.block)
+        w = inputs.workloads.index[row.workload]
+        b = inputs.loads.blocks.labels.index(row.block)
         pool = pools.drawn_by[w, source_of[row.site, row.offer]]
-        k, period = inputs.systems.index[row.system], inputs.calendar.index(row.period)
+        k = inputs.systems.index[row.system]
+        period = inputs.calendar.index(row.period)
         replicas[w, k, pool, b, period] += row.replicas
     allocated.assign(x, replicas)
     if inputs.loads.placed_kinds:
@@ -77,14 +79,17 @@ def _placed_in(formulation: Formulation, decisions: Plan) -> Floats:
 
 def _write_rentals(plan: Plan, formulation: Formulation, rented: Floats) -> None:
     inputs, rentals = formulation.inputs, formulation.fleet.rentals
-    label, prices = inputs.calendar.label, inputs.offers.series("price_per_gpu_hour")
+    label = inputs.calendar.label
+    prices = inputs.offers.series("price_per_gpu_hour")
     released = np.zeros(prices.shape)  # The GPU-hours that the plan's runs give back early.
     for step in plan.runs:
         if step.HasField("hours"):
             cell = inputs.offers.index[step.offer], inputs.calendar.index(step.period)
             released[cell] += step.gpus * (inputs.hours - step.hours)
     for period, c, b in np.argwhere(np.moveaxis(rented, PERIOD, 0)).tolist():
-        offer, term, gpus = inputs.offers.rows[c], int(rentals.term[c, 0, 0]), int(rented[c, b, period])
+        offer = inputs.offers.rows[c]
+        term = int(rentals.term[c, 0, 0])
+        gpus = int(rented[c, b, period])
         unbilled = released[c, period] * rentals.share[c, b, 0]
         cost = gpus * prices[c, period] * inputs.hours * rentals.share[c, b, 0] * term
         cost -= unbilled * prices[c, period]
@@ -180,7 +185,8 @@ def _assign_runs(formulation: Formulation, decisions: Plan, x: Floats) -> None:
     inputs, runs = formulation.inputs, formulation.fleet.runs
     gpus, working, placed = (np.zeros(part.shape) for part in (runs.gpus, runs.by_the_hour, runs.placed))
     for step in decisions.runs:
-        r, k = runs.axes[0].labels.index(step.workload), inputs.systems.index[step.system]
+        r = runs.axes[0].labels.index(step.workload)
+        k = inputs.systems.index[step.system]
         source = formulation.fleet.pools.places.index((step.site, step.offer))
         period = inputs.calendar.index(step.period)
         share = step.hours / inputs.hours if step.HasField("hours") else 1

@@ -22,7 +22,8 @@ _NOISE = 1e-9
 
 def _held_by_source(stocks: Stocks, pools: Pools, x: Floats) -> Floats:
     """Holdings by [stock, source, block, period]. The largest replicas go first, where they were before."""
-    loose, replicas = np.maximum(stocks.gpus.value(x), 0), np.rint(stocks.replicas.value(x))
+    loose = np.maximum(stocks.gpus.value(x), 0)
+    replicas = np.rint(stocks.replicas.value(x))
     held = np.zeros((len(stocks), *loose.shape[1:]))
     cells = np.argwhere(np.moveaxis(replicas, PERIOD, 0)).tolist()
     for period, stock, pool, b in sorted(cells, key=lambda cell: (cell[0], -cell[1])):

@@ -66,10 +66,12 @@ def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targ
 
 def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:
     """Adds replicas while a target is missed: the one with room that gains most for each GPU first."""
-    rows, counts = program.rows.tocsc(), np.flatnonzero(program.role == Role.COUNT)
+    rows = program.rows.tocsc()
+    counts = np.flatnonzero(program.role == Role.COUNT)
     takes, brings = rows[:, counts].maximum(0).tocoo(), capacities[:, counts].tocoo()
     while True:
-        room, lack = program.row_upper - rows @ x, np.maximum(targets - capacities @ x, 0)
+        room = program.row_upper - rows @ x
+        lack = np.maximum(targets - capacities @ x, 0)
         gain = np.bincount(brings.col, np.minimum(brings.data, lack[brings.row]), len(counts))
         gain[takes.col[takes.data > np.maximum(room, 0)[takes.row] + _NOISE]] = 0
         gain[x[counts] >= program.upper[counts]] = 0

@@ -10,7 +10,8 @@ from fleetplan.v1 import Plan, Tail
 
 def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, power = formulation.inputs, formulation.fleet.power
-    energy, tonnes = power.drawn.value(x) * inputs.hours, power.site_tonnes.value(x)
+    energy = power.drawn.value(x) * inputs.hours
+    tonnes = power.site_tonnes.value(x)
     period_of = {label: period for period, label in enumerate(inputs.periods.labels)}
     site_kwh, site_tonnes = tidy(energy).tolist(), tidy(tonnes).tolist()
     for usage in plan.site_usage:
@@ -27,7 +28,8 @@ def write_power(plan: Plan, formulation: Formulation, x: Floats) -> None:
 def _write_campuses(plan: Plan, formulation: Formulation, x: Floats) -> None:
     inputs, power = formulation.inputs, formulation.fleet.power
     added = power.added.group(power.option_campus, len(inputs.campuses)).value(x)
-    capacity, allocated = inputs.campuses.series("grid_kw") + added, power.allocated.value(x)
+    capacity = inputs.campuses.series("grid_kw") + added
+    allocated = power.allocated.value(x)
     capacity_kw, allocated_kw, free_kw = tidy(capacity), tidy(allocated), tidy(capacity - allocated)
     for period, label in enumerate(inputs.periods.labels):
         for c, campus in enumerate(inputs.campuses.axis.labels):

@@ -28,7 +28,8 @@ def with_replicas(formulation: Formulation, decisions: Floats, free: Ints, hint:
     if not counts[free].any():
         return x
     assert matrix.hints
-    costs, earlier = [*formulation.shortfalls, matrix.cost], _earlier_columns(formulation)
+    costs = [*formulation.shortfalls, matrix.cost]
+    earlier = _earlier_columns(formulation)
     service = formulation.fleet.service
     allocation_columns = [*service.allocated.columns, *service.replicas.placed.columns]
     allocated = counts & np.isin(np.arange(len(x)), allocation_columns)

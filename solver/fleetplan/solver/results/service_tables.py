@@ -62,7 +62,8 @@ def write_allocations(rows: _Rows, fleet: Operations, allocation: AllocatedSolut
     replica, pool_of = loads.replica.tolist(), pools.of_source.tolist()
     efficiency = pools.efficiency[pools.of_source].tolist()
     for period, label in enumerate(inputs.periods.labels):
-        shares, rate = dict(allocation.shares[period]), loads.rate[..., period].tolist()
+        shares = dict(allocation.shares[period])
+        rate = loads.rate[..., period].tolist()
         for r, k, source in np.argwhere(training[..., period]).tolist():
             for b in range(len(loads.share)):
                 shares[int(runs.workload[r]), k, source, b] = round(training[r, k, source, period])

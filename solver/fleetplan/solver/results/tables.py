@@ -59,7 +59,8 @@ def _next_systems(formulation: Formulation, units: Floats) -> Ints:
     least_power = np.where(candidates, power, np.inf).argmin(axis=SYSTEM)
     smallest = np.where(candidates.any(axis=SYSTEM), least_power, -1)
     arrived = np.diff(units - inputs.existing_units, axis=PERIOD, prepend=0) > 0
-    chosen, latest = np.empty(units.shape[1:], dtype=np.int64), np.full(len(smallest), -1)
+    chosen = np.empty(units.shape[1:], dtype=np.int64)
+    latest = np.full(len(smallest), -1)
     for period in range(inputs.horizon):
         new, held = arrived[..., period], units[..., period] > 0
         latest = np.where(new.any(axis=SYSTEM), (new * power).argmax(axis=SYSTEM), latest)

@@ -67,7 +67,9 @@ class _Trimmer:
     """
 
     def __init__(self, formulation: Formulation, x: Floats) -> None:
-        self._model, self._matrix, self.x = formulation.model, formulation.matrix, x.copy()
+        self._model = formulation.model
+        self._matrix = formulation.matrix
+        self.x = x.copy()
         self.x[self._matrix.whole] = np.rint(x[self._matrix.whole])
         self._tolerated = np.maximum(self._excess(self.x), 0) + _ROW_NOISE
         self._model.complete(self.x)

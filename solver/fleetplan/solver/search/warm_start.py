@@ -65,7 +65,8 @@ def with_moves_penalized(matrix: Matrix, target: Floats, chosen: Bools) -> Matri
     wide = matrix.with_columns(
         sparse.csr_array((len(matrix.row_upper), moves)), penalties, np.full(moves, np.inf)
     )
-    picked, distance = sparse.eye_array(len(target), format="csr")[chosen], sparse.eye_array(moves)
+    picked = sparse.eye_array(len(target), format="csr")[chosen]
+    distance = sparse.eye_array(moves)
     rows = sparse.block_array([[picked, -distance], [-picked, -distance]], format="csr")
     return wide.with_rows(rows, np.concatenate([target[chosen], -target[chosen]]))
 

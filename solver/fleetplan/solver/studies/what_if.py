@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from fleetplan.report.facts.figures import present_residual_value
+from fleetplan.schema.outcomes import present_residual_value
 from fleetplan.schema.words import listing, money, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
@@ -93,7 +93,8 @@ def _tell_residual_value(variant: Variant, base: Plan, plan: Plan) -> None:
         return
     lost = present_residual_value(base) - present_residual_value(plan)
     if lost * variant.difference < 0 and abs(lost) > abs(variant.difference):
-        amount, way = money(abs(lost), plan.currency_code), "less" if lost > 0 else "more"
+        amount = money(abs(lost), plan.currency_code)
+        way = "less" if lost > 0 else "more"
         variant.description += f" The difference is net of {amount} {way} residual value, which is not cash."
 
 

@@ -84,8 +84,6 @@ class RollCommand(WritesFiles, CallsServer):
             raise CommandError(
                 f"--to: Give a period that is written as the horizon's start is: {old.start}."
             ) from None
-        new.start, new.periods = (
-            calendar.label(passed),
-            old.periods - passed if self.keep_end else old.periods,
-        )
+        new.start = calendar.label(passed)
+        new.periods = old.periods - passed if self.keep_end else old.periods
         return new

@@ -47,7 +47,8 @@ def _grouped(config: Config, model: Model) -> int:
     )
     model.kv_heads, model.head_dim = full[0], (full[1] + full[2]) // 2
     if model.sliding_layers and sliding != full:
-        model.sliding_kv_heads, model.sliding_head_dim = sliding[0], (sliding[1] + sliding[2]) // 2
+        model.sliding_kv_heads = sliding[0]
+        model.sliding_head_dim = (sliding[1] + sliding[2]) // 2
     full_layers = model.layers - model.linear_layers - model.sliding_layers
     in_full = weights(*full, values_are_keys=bool(config.get("attention_k_eq_v")))
     return full_layers * in_full + model.sliding_layers * weights(*sliding)
@@ -65,7 +66,8 @@ def _latent(config: Config, model: Model) -> int:
 
 
 def _queries(config: Config, model: Model) -> int:
-    rank, width = config.size("q_lora_rank"), model.attention_heads * model.head_dim
+    rank = config.size("q_lora_rank")
+    width = model.attention_heads * model.head_dim
     return rank * (model.hidden_size + width) if rank else model.hidden_size * width
 
 
@@ -106,11 +108,15 @@ def _compressed(config: Config, model: Model) -> int:
     if len(strong) > 1:
         raise FileError(f"The model has over two compress_ratios, which cannot be counted. {REMEDY}")
     model.head_dim = model.mla_latent_dim = config.required("head_dim")
-    model.sliding_window_tokens, model.sliding_layers = config.required("sliding_window"), ratios.count(0)
-    model.sparse_layers, model.sparse_kv_compression = ratios.count(_SPARSE_COMPRESSION), _SPARSE_COMPRESSION
+    model.sliding_window_tokens = config.required("sliding_window")
+    model.sliding_layers = ratios.count(0)
+    model.sparse_layers = ratios.count(_SPARSE_COMPRESSION)
+    model.sparse_kv_compression = _SPARSE_COMPRESSION
     model.kv_compression = max(strong, default=1)
 
-    hidden, width, output_rank = model.hidden_size, model.head_dim, config.required("o_lora_rank")
+    hidden = model.hidden_size
+    width = model.head_dim
+    output_rank = config.required("o_lora_rank")
     outputs = output_rank * (model.attention_heads * width + config.required("o_groups") * hidden)
     each = _queries(config, model) + hidden * width + outputs
     compressor = 2 * hidden * width  # One of a sparse layer overlaps its spans, and so is twice as large.

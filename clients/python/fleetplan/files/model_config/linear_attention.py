@@ -18,18 +18,19 @@ class _Layer(NamedTuple):
 
 def count_linear_layers(config: Config, model: Model) -> int:
     """Sets the model's linear layers, and gives the weights of them all."""
-    kinds, every_full = config.per_layer("layer_types"), config.size("full_attention_interval")
+    kinds = config.per_layer("layer_types")
+    every_full = config.size("full_attention_interval")
     if layers := config.blocks()["mamba"]:
         layer = _mamba(config, model.hidden_size)
     elif kimi := config.part("linear_attn_config"):
-        layers, layer = len(kimi.per_layer("kda_layers") or []), _kimi_delta(kimi, model.hidden_size)
+        layers = len(kimi.per_layer("kda_layers") or [])
+        layer = _kimi_delta(kimi, model.hidden_size)
     elif kinds and "linear_attention" in kinds:
-        layers, layer = (
-            kinds[: model.layers].count("linear_attention"),
-            _gated_delta(config, model.hidden_size),
-        )
+        layers = kinds[: model.layers].count("linear_attention")
+        layer = _gated_delta(config, model.hidden_size)
     elif every_full and not kinds:
-        layers, layer = model.layers - model.layers // every_full, _gated_delta(config, model.hidden_size)
+        layers = model.layers - model.layers // every_full
+        layer = _gated_delta(config, model.hidden_size)
     if not layers:
         return 0
     state = layer.state * _STATE_BYTES + layer.convolution * _CONVOLUTION_BYTES

@@ -179,8 +179,10 @@ class FieldAssigner:
                     target.column.value(target.row)[key] = self._read(path, entry, target.scope)
 
     def _fill_series(self, target: _Field) -> None:
-        values, calendar = target.column.value(target.row), self._cell_reader.calendar
-        entries, scope = [entry for entry in target.entries if entry.key], target.scope
+        values = target.column.value(target.row)
+        calendar = self._cell_reader.calendar
+        entries = [entry for entry in target.entries if entry.key]
+        scope = target.scope
 
         def read(entry: FieldCell, period: int, span: DaySpan) -> float:
             within = scope._replace(month_seconds=span.month_seconds)
@@ -222,11 +224,13 @@ class FieldAssigner:
             self._fail(peak_path, self._reading.places[peak_path], description)
         elif (is_ratio or path in self._busiest) and {len(means), len(peaks) or 1} <= {1, periods}:
             columns = (values * (periods // len(values)) for values in (peaks or busiest, busiest, means))
-            # A peak below its mean is left for validation to refuse.
-            row.peak_demand[:] = [
-                peak * most if is_ratio else peak if peak < mean else max(peak, most)
-                for peak, most, mean in zip(*columns, strict=True)
-            ]
+            figures = list(zip(*columns, strict=True))
+            if is_ratio:
+                row.peak_demand[:] = [ratio * most for ratio, most, _ in figures]
+            else:  # A peak below its mean is left for validation to refuse.
+                row.peak_demand[:] = [
+                    peak if peak < mean else max(peak, most) for peak, most, mean in figures
+                ]
 
     def _read(self, path: str, entry: FieldCell, scope: Scope) -> Any:
         try:

@@ -87,7 +87,8 @@ def without_units(columns: Mapping[str, FieldPath]) -> dict[str, FieldPath]:
 def with_other_unit(stems: Mapping[str, FieldPath], text: str) -> Heading | None:
     """Reads a name that ends in a unit of its own, such as `it_power_mw` or `demand per day`."""
     for gap in list(re.finditer("[_ ]", text))[:8]:
-        column, unit = stems.get(normalized(text[: gap.start()])), text[gap.end() :].replace("_", " ")
+        column = stems.get(normalized(text[: gap.start()]))
+        unit = text[gap.end() :].replace("_", " ")
         if column and column.is_numeric and is_unit(unit.removeprefix("in ")):
             return Heading(column, unit=unit)
     return None
@@ -115,7 +116,8 @@ def find_heading(table: RowTable, cell: Cell) -> Heading | None:
     if column := columns.get(normalized(text)):
         return Heading(column)
     for gap in list(re.finditer("[. ]", text))[:8]:
-        column, (key, unit) = columns.get(normalized(text[: gap.start()])), split_unit(text[gap.end() :])
+        column = columns.get(normalized(text[: gap.start()]))
+        (key, unit) = split_unit(text[gap.end() :])
         if column and _takes(column, key) and (column.is_series or " " not in key):
             return Heading(column, cell._replace(text=key), unit)
     return with_other_unit(_stems(table), text)
@@ -133,7 +135,8 @@ def _takes(column: FieldPath, key: str) -> bool:
 def suggest_field(text: str, names: list[str]) -> str:
     """A remedy for an unknown name. To take it must not change the unit of the figures under that name."""
     name = re.sub(r"\s+", "_", text)
-    meant, unit = nearest(name, names), split_unit(text)[1] or unit_in(text, "months").text
+    meant = nearest(name, names)
+    unit = split_unit(text)[1] or unit_in(text, "months").text
     if meant and unit and unit_in(unit, "months")[1:] != unit_in(meant, "months")[1:]:
         return f"Did you mean {quoted(meant)}? If so, write {quoted(unit)} after it or with each figure."
     return suggest(name, names)

@@ -47,7 +47,9 @@ class OutputSheets:
     """A message as sheets. `spare` has the paths of fields that get a column although no row gives them."""
 
     def __init__(self, root: Message, spare: Collection[str] = ()) -> None:
-        self.layout, self.cell_reader, self._spare = layout_of(root.DESCRIPTOR), CellReader(root), spare
+        self.layout = layout_of(root.DESCRIPTOR)
+        self.cell_reader = CellReader(root)
+        self._spare = spare
         self._with_own_currency = {  # The tables in which some row has a currency of its own.
             table
             for table in self.layout.tables[1:]

@@ -80,7 +80,8 @@ class Series:
                     self._keys[index], f"was already given at {self._keys[earlier].place}. Keep one"
                 )
         if not math.isclose(covered := sum(shares.values()), 1):
-            days, length = span_of(period, self._calendar).days, LENGTHS[self._calendar.months]
+            days = span_of(period, self._calendar).days
+            length = LENGTHS[self._calendar.months]
             label = self._calendar.label(period)
             fault = f"is in {label}, but the figures cover {round(covered * days)} days, and that has {days}."
             raise _refusal(self._keys[max(shares)], f"{fault} Give each {length} whole, and once")

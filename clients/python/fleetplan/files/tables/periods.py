@@ -134,14 +134,12 @@ def nearest_label(text: str, horizon: Horizon, edge: int | None = None) -> str:
     if written.months >= calendar.months:
         return period_label(text, horizon, edge)
     days = written.days or [days_of(written, horizon)[edge or 0]]
-    periods = {
-        calendar.period_of(day)
-        if edge is None
-        else calendar.period_of(day - timedelta(1)) + 1
-        if edge == 0
-        else calendar.period_of(day + timedelta(1)) - 1
-        for day in days
-    }
+    if edge is None:
+        periods = {calendar.period_of(day) for day in days}
+    elif edge == 0:
+        periods = {calendar.period_of(day - timedelta(1)) + 1 for day in days}
+    else:
+        periods = {calendar.period_of(day + timedelta(1)) - 1 for day in days}
     if len(periods) > 1:
         raise ValueError("can be read two ways. Write it as in 2027-01-31, or store it as a date")
     return calendar.label(periods.pop())

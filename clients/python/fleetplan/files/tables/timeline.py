@@ -127,9 +127,7 @@ def _quarters_of_13_weeks(days: list[date], horizon: Horizon, are_ends: bool) ->
         raise ValueError
     starts_horizon = quarters.first_day(min(turns)) == calendar.first_day(0)
     ends_horizon = quarters.first_day(max(turns)) == calendar.first_day(calendar.periods)
-    if (
-        set(offsets) <= {0, -1} and len(set(offsets)) == 1
-    ):  # The calendar's own quarters can be 91 days apart.
+    if set(offsets) in ({0}, {-1}):  # The calendar's own quarters can be 91 days apart.
         raise ValueError
     are_ends = are_ends or (ends_horizon if starts_horizon != ends_horizon else sum(offsets) < 0)
-    return [span_of(turn - are_ends, quarters) for turn in turns]
+    return [span_of(turn - 1 if are_ends else turn, quarters) for turn in turns]

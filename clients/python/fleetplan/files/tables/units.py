@@ -210,7 +210,8 @@ def unit_in(prose: str, expected: str = "") -> Unit:
     bottom: dict[object, str] = {}
     last = None  # The part that the word before went to.
     for index, word in enumerate(words):
-        before, after = words[index - 1] if index else "", "".join(words[index + 1 : index + 2])
+        before = words[index - 1] if index else ""
+        after = "".join(words[index + 1 : index + 2])
         lower, meaning = word.lower(), _scale(word) or _measure(word) or word
         is_alone = before in ("(", "[") and after in (")", "]", "/")
         if word == "/":

@@ -80,7 +80,9 @@ class TimeGrid:
                 f"{measure.subject} may count the tokens of prompts too. If it is only output, give --unit "
                 "output-tokens. If not, use a count of requests."
             )
-        given, windows, starts = self.per_second(values, base), self._row_windows, self._starts
+        given = self.per_second(values, base)
+        windows = self._row_windows
+        starts = self._starts
         if base == "counter":  # Its last reading only closes a window.
             given, windows, starts = given[:-1], windows[:-1], starts[:-1]
         rates = np.full(len(starts), np.nan)

@@ -28,10 +28,8 @@ def history_series(table: UsageTable, options: ProfileOptions) -> Iterator[RateS
     for group, positions in table.rows_by(table.columns.groups or _grouping(table, places)):
         for name, values in demands.items():
             rows = pd.DataFrame({"time": places[""], "demand": values, **tokens})[~copies]
-            own, measure = (
-                rows.loc[rows.index.intersection(pd.Index(positions))],
-                table.columns.measures[name],
-            )
+            own = rows.loc[rows.index.intersection(pd.Index(positions))]
+            measure = table.columns.measures[name]
             sums = _sums(own, table, options)
             is_count = names.is_demand(name) or not table.columns.demands
             base = time_base(
@@ -69,9 +67,8 @@ def _grouping(table: UsageTable, places: pd.DataFrame) -> list[str]:
     rows = {
         name: len(places[["", name]].drop_duplicates()) for name in varied if not names.names_an_account(name)
     }
-    return [name for name in sorted(rows, key=lambda name: -rows[name]) if rows[name] > places[""].nunique()][
-        :1
-    ]
+    telling = [name for name in rows if rows[name] > places[""].nunique()]
+    return [max(telling, key=rows.__getitem__)] if telling else []
 
 
 def _only_service(table: UsageTable) -> str:
@@ -141,15 +138,15 @@ def _lengths(
     """The mean tokens for each unit of demand. A busy window weighs more, as it has more requests."""
     rates = grid.per_second(sums["demand"].to_numpy(), base)
     for part, tokens in table.tokens.items():
-        values, seconds = sums[part].to_numpy(), table.columns.measures[tokens.columns[0]].seconds
+        values = sums[part].to_numpy()
+        seconds = table.columns.measures[tokens.columns[0]].seconds
         if _holds_means(table, part, options):
-            token_rates, basis = values * rates, f"mean of {tokens.source}, weighted by requests"
+            token_rates = values * rates
+            basis = f"mean of {tokens.source}, weighted by requests"
         elif options.lengths or seconds or base in ("count", "counter") or not table.columns.demands:
             own_base = seconds or ("count" if table.columns.demands and base != "counter" else base)
-            token_rates, basis = (
-                grid.per_second(values, own_base),
-                f"sum of {tokens.source} over that of demand",
-            )
+            token_rates = grid.per_second(values, own_base)
+            basis = f"sum of {tokens.source} over that of demand"
         else:
             raise FileError(
                 f"Column {tokens.source} may hold each interval's tokens, or a request's. "

@@ -98,7 +98,8 @@ def _peak(rates: Floats, group_size: int, percentile: float) -> float:
 
 
 def _set_demand(profile: Profile, level: Floats, group_size: int, *, grown: bool) -> None:
-    mean, peak = float(np.nanmean(level)), _peak(level, group_size, profile.peak_percentile)
+    mean = float(np.nanmean(level))
+    peak = _peak(level, group_size, profile.peak_percentile)
     profile.workload.demand.append(_rounded(mean))
     profile.workload.peak_demand.append(_rounded(max(mean, peak)))
     profile.basis["demand"] = (

@@ -70,13 +70,15 @@ def read_table(source: UsageSource, options: ProfileOptions) -> UsageTable:
     if (sample := next(source.chunks, None)) is None:
         raise FileError("There are no rows under the header. Give a longer history.")
     columns = find_columns(sample, source.title, options)
-    texts = (
-        sample[_figure_columns(sample, columns) + columns.time[: not columns.has_dates]].to_numpy().ravel()
-    )
+    numeric_time = [] if columns.has_dates else columns.time[:1]
+    texts = sample[_figure_columns(sample, columns) + numeric_time].to_numpy().ravel()
     notation = Notation.of(map(str.strip, texts), comma_separated=source.separator != ";")
     if options.decimal_mark:
         notation = Notation(frozenset("." if options.decimal_mark == "point" else ","))
-    rows, times, figures, labels = [], [], [], {name: _LabelColumn() for name in columns.labels}
+    rows = []
+    times = []
+    figures = []
+    labels = {name: _LabelColumn() for name in columns.labels}
     for chunk in chain([sample], source.chunks):
         chunk = chunk.reindex(columns=chunk.columns.union(columns.header, sort=False), fill_value="")
         rows.append(chunk.index.to_numpy())
@@ -130,9 +132,8 @@ def _figures(chunk: pd.DataFrame, measure: MeasuredColumn, notation: Notation) -
 
 def _times(chunk: pd.DataFrame, columns: ColumnRoles, notation: Notation, options: ProfileOptions) -> Floats:
     name, *clock = columns.time
-    with _placed(
-        texts := (chunk[name] + " " + chunk[clock[0]] if clock else chunk[name]).tolist(), name, chunk.index
-    ):
+    texts = (chunk[name] + " " + chunk[clock[0]] if clock else chunk[name]).tolist()
+    with _placed(texts, name, chunk.index):
         if columns.has_dates:
             return read_dates(texts, options.date_order)
         numbers = _figures(chunk, MeasuredColumn(name, "", 0), notation)

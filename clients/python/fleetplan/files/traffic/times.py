@@ -87,7 +87,9 @@ def settled_times(
     if readings.ndim == 1:
         wall, zoned, dated = _scaled(readings, name, options)
     else:
-        wall, zoned, dated = _in_one_order(readings, rows), bool(readings[:, 2].any()), True
+        wall = _in_one_order(readings, rows)
+        zoned = bool(readings[:, 2].any())
+        dated = True
     _refuse_strays(wall, rows, name)
     times = pd.DataFrame({"wall": wall, "zoned": zoned if readings.ndim == 1 else readings[:, 2] > 0})
     zone = zones_of(options)[0]

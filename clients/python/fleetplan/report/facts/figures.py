@@ -117,8 +117,3 @@ def cheapest_offers(plan: Plan) -> dict[str, BreakEven]:
 def whole_gpus(gpus: float) -> int:
     """A count of GPUs with no fraction. Any part of one counts as one."""
     return max(round(gpus), 1) if gpus > 0 else 0
-
-
-def present_residual_value(plan: Plan) -> float:
-    """What the net present cost takes off. The summary's `terminal_value` is not discounted."""
-    return -sum(row.present_value for row in plan.summary.categories if row.category == RESIDUAL_VALUE)

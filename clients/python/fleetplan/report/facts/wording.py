@@ -10,7 +10,7 @@ from fleetplan.report.column import about
 from fleetplan.report.facts import figures
 from fleetplan.report.facts.names import budget_kind, capitalized, power
 from fleetplan.report.facts.steps import steps
-from fleetplan.schema.outcomes import is_alert
+from fleetplan.schema.outcomes import is_alert, present_residual_value
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, percent
@@ -86,7 +86,7 @@ def outcome(plan: Plan) -> str:
 
 def values_in_net_cost(plan: Plan) -> str:
     """A sentence on what the net present cost holds that is not cash, if it holds any."""
-    opening, residual = plan.summary.opening_value, figures.present_residual_value(plan)
+    opening, residual = plan.summary.opening_value, present_residual_value(plan)
     cost = money_of(plan)
     clauses = []
     if opening:

@@ -20,7 +20,9 @@ def sections(plan: Plan) -> list[Section]:
 
 
 def mix_chart(plan: Plan) -> list[BarChart]:
-    series, calendar, shares = PlanSeries(plan), Calendar.of(plan.horizon), figures.day_shares(plan)
+    series = PlanSeries(plan)
+    calendar = Calendar.of(plan.horizon)
+    shares = figures.day_shares(plan)
     gpus = [(series.group(row.system), row.period, float(row.gpus)) for row in plan.placements]
     bars = [] if gpus else [series.of_field("Owned", charts.DARK, "owned_gpus")]  # As in a basic view.
     # What is rented beyond the plan's own rentals was signed before. The plan does not name its systems.

@@ -72,7 +72,9 @@ def _schedule(orders: _PurchaseOrder) -> str:
 
 def _last_date_to_sign(plan: Plan, orders: _PurchaseOrder) -> str:
     """The last day of its period from which the lead time still reaches its first delivery."""
-    calendar, problem, order = Calendar.of(plan.horizon), plan.provenance.problem, orders[0]
+    calendar = Calendar.of(plan.horizon)
+    problem = plan.provenance.problem
+    order = orders[0]
     terms = [row for row in problem.quotes if row.id == order.quote] if order.quote else []
     systems = [row for row in problem.systems if row.id == order.system]
     lead = next((row.lead_time_months for rows in (terms, systems) for row in rows), 0)

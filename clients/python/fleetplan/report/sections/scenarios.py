@@ -152,7 +152,8 @@ def _shortfall(plan: Plan) -> str:
 def _saving(plan: Plan) -> str:
     saving, cost = plan.outlook.saving, wording.money_of(plan)
     if saving.failed_scenarios:
-        failed, chance = listing(saving.failed_scenarios, most=3), percent(saving.failure_probability)
+        failed = listing(saving.failed_scenarios, most=3)
+        chance = percent(saving.failure_probability)
         return f"A plan for the mean scenario would break a limit in {failed}, with a chance of {chance}."
     if not saving.HasField("amount"):
         return ""

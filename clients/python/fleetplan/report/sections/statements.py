@@ -131,7 +131,9 @@ def _assets() -> list[_Line]:
 
 def _table(plan: Plan, title: str, lines: list[_Line], note: str) -> Table:
     """The lines by year, and beside them by period where there is room."""
-    calendar, words, accounts = Calendar.of(plan.horizon), Vocabulary(plan), plan.accounts
+    calendar = Calendar.of(plan.horizon)
+    words = Vocabulary(plan)
+    accounts = plan.accounts
     years = list(words.years().items())
     in_years = calendar.months == 12
     headings = [heading for _, heading in years] if in_years else list(map(words.in_words, calendar.labels))

@@ -115,7 +115,9 @@ class Prices:
         return order_schedule(facts, terms, -facts.duration(terms.lead_time_months) - delay, 0)
 
     def _unit_annuity(self, system: str, quote: str, site_id: str) -> float:
-        facts, terms, site = self._facts, self._terms(system, quote), self._facts.sites[site_id]
+        facts = self._facts
+        terms = self._terms(system, quote)
+        site = self._facts.sites[site_id]
         valid = facts.calendar.window("", terms.valid_until)
         last = valid[-1] if valid else 0
         life = self.unit_life(system, quote, site_id)
@@ -147,7 +149,8 @@ class Prices:
 
     def _rental_annuity(self, name: str) -> float:
         offer = self._facts.offers[name]
-        term, prepaid = self._facts.duration(offer.term_months), offer.prepaid_fraction
+        term = self._facts.duration(offer.term_months)
+        prepaid = offer.prepaid_fraction
         bills = [(0, prepaid * term), *((period, 1 - prepaid) for period in range(term))]
         return offer.price_per_gpu_hour[-1] * self._present_value(bills) / self._annuity_factor(term)
 

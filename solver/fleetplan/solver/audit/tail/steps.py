@@ -45,7 +45,8 @@ class TailCalendar:
 
     def __init__(self, facts: Facts, tail: Tail) -> None:
         self._facts, self.labels = facts, list(tail.steps)
-        self.first, self.end = len(facts.periods), facts.calendar.index(tail.last_period) + 1
+        self.first = len(facts.periods)
+        self.end = facts.calendar.index(tail.last_period) + 1
         self.short_end = _end_of_short_steps(facts)
         self.spans = [range(*edges) for edges in pairwise([*map(facts.calendar.index, tail.steps), self.end])]
         self.short = [step for step, span in enumerate(self.spans) if span.start < self.short_end]

@@ -82,7 +82,8 @@ class _RemedyFinder:
         shape, gpu = self.shape, self.gpu
         most = self.gpus or max(size for size in gpu.replica_sizes() if size <= (self.cap or math.inf))
         one = shape.kv_bytes(job.input_tokens + job.output_tokens, job.kv_precision)
-        weights, cache = shape.weight_bytes(job.precision), max(one, job.min_kv_cache_gb * 1e9)
+        weights = shape.weight_bytes(job.precision)
+        cache = max(one, job.min_kv_cache_gb * 1e9)
         where = count(most, "GPU") if self.cap else f"{MAX_DOMAINS} NVLink domains"
         description = (
             f"Its {_gb(weights)} of {NAMES[job.precision]} weights and {_gb(cache)} of KV cache do not fit "

@@ -52,7 +52,8 @@ def _check_existing(
 
 
 def _check_order(order: SignedOrder, path: str, site: Site, calendar: Calendar, findings: Findings) -> None:
-    promised, due = calendar.index(order.delivery_period), first_due(site.build, calendar)
+    promised = calendar.index(order.delivery_period)
+    due = first_due(site.build, calendar)
     latest = min(max(promised, 0) + order.max_deferral_months // calendar.months, calendar.periods - 1)
     if promised < 0 and not site.build.started:
         findings.add("CONTRADICTION", f"{path}.site", _not_built(site, "units"))

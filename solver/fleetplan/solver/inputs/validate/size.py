@@ -58,7 +58,8 @@ def check_model_size(problem: Problem, findings: Findings) -> None:
 
 def _cells_of_one_scenario(problem: Problem) -> int:
     """The size of a model's largest parts: each purchase in each period that it serves, and its columns."""
-    periods, blocks = problem.horizon.periods, len(problem.horizon.block_start_hours) or 1
+    periods = problem.horizon.periods
+    blocks = len(problem.horizon.block_start_hours) or 1
     sources = len(problem.sites) + len(problem.cloud_offers)
     purchases = len(problem.systems) * len(problem.sites) + len(problem.cloud_offers)
     steps = _SEASONAL_TAIL_STEPS if any(row.seasonal for row in problem.workloads) else _TAIL_STEPS

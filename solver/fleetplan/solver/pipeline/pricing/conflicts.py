@@ -49,7 +49,8 @@ def allocation_conflicts(
 
 
 def _overspent(formulation: Formulation, budgets: Limit, x: Floats) -> Iterator[Conflict]:
-    currency, used = formulation.inputs.problem.currency_code, budgets.most_used(x)
+    currency = formulation.inputs.problem.currency_code
+    used = budgets.most_used(x)
     for index in np.flatnonzero(used > budgets.allowed * (1 + 1e-12) + _HALF_A_CENT).tolist():
         taken, allowed = used[index], budgets.allowed[index]
         over, taken, allowed = (

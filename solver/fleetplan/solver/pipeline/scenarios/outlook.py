@@ -24,7 +24,8 @@ def shortfalls_of(inputs: Inputs, plan: Plan) -> tuple[float, float]:
     loads = inputs.loads
     missing, wanted = np.zeros((2, 2, inputs.horizon))  # Each has a row for demand and one for buffer.
     for row in plan.coverage:
-        w, period = inputs.workloads.index[row.workload], inputs.calendar.index(row.period)
+        w = inputs.workloads.index[row.workload]
+        period = inputs.calendar.index(row.period)
         gpus = loads.share[loads.blocks.labels.index(row.block), 0] / loads.best_rate[w, 0, period]
         buffer = max(row.required - row.demand + row.serverless_demand, row.missing_buffer)
         missing[:, period] += row.unserved_demand * gpus, row.missing_buffer * gpus

@@ -135,9 +135,11 @@ def _failure(name: str, reason: str) -> SolverError:
     """An error with the solver's own words, and what to do about them."""
     title, reason = _DIALECTS[name].title, " ".join(reason.split()).rstrip(".")
     if _TOO_LARGE.search(reason):
-        cause, remedy = f"The model is too large for {title}'s licence", "Install a full licence"
+        cause = f"The model is too large for {title}'s licence"
+        remedy = "Install a full licence"
     elif _LICENCE.search(reason):
-        cause, remedy = f"{title} has no licence that it can use", "Check its licence"
+        cause = f"{title} has no licence that it can use"
+        remedy = "Check its licence"
     else:
         cause, remedy = f"{title} failed", "Check that it works"
     return SolverError(f"{cause} ({reason}). {remedy} where the solve runs, or use the back end highs.")

@@ -93,7 +93,8 @@ class CountRounder:
 
     def _solve_for(self, matrix: Matrix, x: Floats, free: Bools) -> Floats | None:
         self._clock.check()
-        part, gap = matrix.restricted(x, np.flatnonzero(free)), _GAP * abs(matrix.cost @ x)
+        part = matrix.restricted(x, np.flatnonzero(free))
+        gap = _GAP * abs(matrix.cost @ x)
         if (found := solve_sub_mip(part, 0, self._clock, mip_abs_gap=gap, **FEW_NODES)) is None:
             return None
         solution = x.copy()

@@ -207,7 +207,10 @@ class Dive:
     def _round_the_rest(self, stage: Ints) -> bool:
         """Round the stage as the style says. If that is infeasible, round all up, or else all down."""
         lp = self.lp
-        x, lower, upper, emptiest = lp.x[stage], lp.lower[stage], lp.upper[stage], self._emptiest()
+        x = lp.x[stage]
+        lower = lp.lower[stage]
+        upper = lp.upper[stage]
+        emptiest = self._emptiest()
         # Over a window, a fraction that is rounded away in one period counts in the next.
         totals = RunningTotals(self.reduction.hints.adds_to_last[stage] & (np.diff(stage, prepend=-2) == 1))
         for up_from in (self.style.up_from, 1e-6, 1 - 1e-6):

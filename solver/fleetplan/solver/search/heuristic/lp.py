@@ -140,7 +140,8 @@ class WarmLp:
             clipped = np.clip([[lower], [upper]], matrix.lower[variable], matrix.upper[variable])
             self.bound(np.array([variable]), *clipped)
         else:
-            lower, upper = max(lower, matrix.row_lower[row]), min(upper, matrix.row_upper[row])
+            lower = max(lower, matrix.row_lower[row])
+            upper = min(upper, matrix.row_upper[row])
             self._highs.changeRowBounds(row, lower, upper)
 
     def add_rows(self, rows: sparse.csr_array, upper: Floats) -> None:

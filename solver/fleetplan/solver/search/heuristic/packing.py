@@ -25,7 +25,8 @@ class PackingRows:
         terms = full.rows[packing] @ reduction.expand
         self.makes_room: Bools = (terms.minimum(0).sum(axis=0) < 0) & (reduction.reduced.role == Role.LOT)
         packing[packing] = terms.maximum(0) @ self.makes_room == 0  # The LP sees to the limits on those.
-        self._rows, self._upper = full.rows[packing], full.row_upper[packing] + _TOLERANCE
+        self._rows = full.rows[packing]
+        self._upper = full.row_upper[packing] + _TOLERANCE
         self._fills = (self._rows @ reduction.expand).T.tocsr()  # [reduced column, row]
         self._fills.data[:] = 1
 

@@ -19,7 +19,9 @@ class Reduction:
 
     def __init__(self, full: Matrix, hints: Hints) -> None:
         self.full, self.full_hints = full, hints
-        terms, counts, ceilings = abs(full.rows), full.role == Role.COUNT, full.role == Role.CEILING
+        terms = abs(full.rows)
+        counts = full.role == Role.COUNT
+        ceilings = full.role == Role.CEILING
         # The rows that hold a count, and the ceilings in them, which only say how many counts fit.
         self.count_rows: Bools = terms @ counts > 0
         self.count_ceilings: Bools = ceilings & (self.count_rows @ terms > 0)

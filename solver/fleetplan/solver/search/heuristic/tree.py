@@ -105,7 +105,8 @@ class BranchAndCut:
         lower, upper = self._reduction.reduced.lower.copy(), self._reduction.reduced.upper.copy()
         for column in self._binaries.columns.tolist():
             least, most = zip(*(node.bounds.get(column, UNBOUNDED) for node in alive), strict=True)
-            lower[column], upper[column] = max(lower[column], min(least)), min(upper[column], max(most))
+            lower[column] = max(lower[column], min(least))
+            upper[column] = min(upper[column], max(most))
         others = [node.bound for node in self._open if node.bound >= target]
         return lower, upper, min(others, default=math.inf)
 

@@ -59,7 +59,8 @@ def break_evens(costs: UnitCosts) -> Iterator[BreakEven]:
 
 def _ways_to_rent(inputs: Inputs, system: int, work: Floats) -> Iterator[_Renting]:
     """The offers that may do some of a system's `work`, which is in GPU-hours by [workload, period]."""
-    throughput, prices = inputs.loads.throughput, inputs.offers.series("price_per_gpu_hour")
+    throughput = inputs.loads.throughput
+    prices = inputs.offers.series("price_per_gpu_hour")
     for c, offer in enumerate(inputs.offers.rows):
         theirs = throughput[:, inputs.offer_system[c]] * (1 - offer.throughput_loss_fraction)
         allowed = np.array([not row.regions or offer.region in row.regions for row in inputs.workloads.rows])

@@ -107,7 +107,8 @@ class GpuUsage:
         step_hours = {label: hours_in(*span) for label, span in zip(tail.steps, pairwise(edges), strict=True)}
         for row in tail.units:
             if row.source != TailSource.TAIL_SOURCE_FRESH:
-                k, is_new = inputs.systems.index[row.system], row.source == TailSource.TAIL_SOURCE_LEFT
+                k = inputs.systems.index[row.system]
+                is_new = row.source == TailSource.TAIL_SOURCE_LEFT
                 hours[int(is_new), k] += row.units * inputs.gpus_per_unit[k] * step_hours[row.period]
         for sale in tail.sales:
             k = inputs.systems.index[sale.system]

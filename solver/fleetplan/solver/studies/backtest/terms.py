@@ -46,7 +46,8 @@ def with_demand(problem: Problem, demands: dict[str, list[float]], buffer: float
     changed = deepcopy(problem)
     for row in changed.workloads:
         if demand := demands.get(row.id):
-            row.demand[:], row.peak_demand[:] = demand, [value * row.peak_demand[0] for value in demand]
+            row.demand[:] = demand
+            row.peak_demand[:] = [value * row.peak_demand[0] for value in demand]
             row.spike_buffer = buffer
     return changed
 

@@ -52,7 +52,8 @@ def check_firmness(request: CheckFirmnessRequest, context: RunContext) -> CheckF
 def write_firmness(question: Question, base: BaseCase, plan: Plan, context: RunContext) -> None:
     """Add the section to `plan`, which has the decisions of the base plan."""
     lines = lines_of(base.plan)
-    cases, waits = list(ways_to_be_wrong(base.prepared)), list(lines)[:_MOST_WAITS]
+    cases = list(ways_to_be_wrong(base.prepared))
+    waits = list(lines)[:_MOST_WAITS]
     tasks: list[WrongProblem | LineKey] = [*cases, *waits]
     done = context.executor.map(partial(_work, base, context.seconds_each(len(tasks))), tasks, context.cancel)
     plan.firmness.SetInParent()
@@ -90,7 +91,8 @@ def _work(
         )
     if cancel.is_set():
         return _PlannedTwice(no_plan(), no_plan())
-    prepared, began = replace(base.prepared, problem=task.problem), time.monotonic()
+    prepared = replace(base.prepared, problem=task.problem)
+    began = time.monotonic()
     start = Start(base.plan, 1, base.start.effort)
     held = solve(prepared, start=start, deadline=began + seconds / 2, cancel=cancel)
     start = Start(held if has_plan(held) else base.plan, 0, base.start.effort)

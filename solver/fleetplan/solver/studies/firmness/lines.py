@@ -46,7 +46,8 @@ def without(plan: Plan, key: LineKey) -> Plan:
     """The plan's decisions, less one line."""
     rest = deepcopy(plan)
     parts = [part for part in _parts(plan) if (part.key, part.period) == (key, plan.horizon.start)]
-    rows, dropped = getattr(rest, parts[0].table), {part.position for part in parts}
+    rows = getattr(rest, parts[0].table)
+    dropped = {part.position for part in parts}
     keep_rows(rows, [position not in dropped for position in range(len(rows))])
     return rest
 

@@ -55,7 +55,8 @@ def forward(roll: Roll, trend: Trend.ValueType, deliveries: Sequence[Delivery] =
 
 def intend(roll: Roll, problem: Problem) -> None:
     """The plan's later orders become the problem's intentions, as far as it still has their rows."""
-    sites, quotes = {row.id for row in problem.sites}, {"", *(row.id for row in problem.quotes)}
+    sites = {row.id for row in problem.sites}
+    quotes = {"", *(row.id for row in problem.quotes)}
     intentions = problem.intentions
     intentions.last_period = roll.label(roll.calendar.periods - 1)
     units: Counter[tuple[str, str, str, str]] = Counter()  # An order's stages count together.

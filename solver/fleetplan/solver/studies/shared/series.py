@@ -64,7 +64,8 @@ def shift_series(problem: Problem, start: int, periods: int, trend: Trend.ValueT
         values[:] = [*values, *more][start : start + periods]
         if added:
             extended[is_demand].append(path)
-    problem.horizon.start, problem.horizon.periods = calendar.label(start), periods
+    problem.horizon.start = calendar.label(start)
+    problem.horizon.periods = periods
     if added:
         _keep_in_order(problem)
     return extended

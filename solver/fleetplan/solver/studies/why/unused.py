@@ -66,7 +66,8 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
 def only(problem: Problem, names: Sequence[str]) -> Unused:
     """The choice to order these systems and no other. Raises InvalidInputError for one that is not sold."""
     prices = {system.id: _prices_of(problem, system) for system in problem.systems}
-    on_offer, names = [name for name in prices if prices[name]], list(dict.fromkeys(names))
+    on_offer = [name for name in prices if prices[name]]
+    names = list(dict.fromkeys(names))
     for name in names:
         if name not in on_offer:
             description = f"The problem has no price or quote for {quoted(name)}. {suggest(name, on_offer)}"

@@ -50,7 +50,9 @@ class Draft:
         return list(dict.fromkeys(filter(None, (product_named(SYSTEM, cell.text) for cell in cells))))
 
     def _add(self, table: KeptTable) -> None:
-        listed, series, settings = as_list(table, self._sites), as_series(table), as_settings(table)
+        listed = as_list(table, self._sites)
+        series = as_series(table)
+        settings = as_settings(table)
         if listed and len(listed.used_lines) >= len(settings.lines):
             self.entries += [listed, *signed_rentals(listed)]
             has_forecast_beside = series and listed.table == "workloads" and not series.heading_of("period")

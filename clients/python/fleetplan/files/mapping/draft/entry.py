@@ -101,7 +101,8 @@ def has_periods(cells: list[Cell]) -> bool:
 
 def line_for(heading: str, name: Name, topic: Topic, table: KeptTable, cells: list[Cell]) -> DraftLine:
     """The line for a field, with the unit that its heading states, or a doubt if nothing states one."""
-    line, target = DraftLine(heading, [name.target], name.doubt), target_of(topic, name.target)
+    line = DraftLine(heading, [name.target], name.doubt)
+    target = target_of(topic, name.target)
     if not target or not target.field or not target.field.is_numeric or target.unit:
         return line
     expected = wanted_by(target.field).unit

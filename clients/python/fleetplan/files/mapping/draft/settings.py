@@ -25,11 +25,9 @@ def as_settings(table: KeptTable) -> DraftEntry:
 
 def _line(entry: DraftEntry, row: Row, column: int, values: set[str]) -> DraftLine | None:
     """The line for the cell in this column, if that is the label of a setting which has none yet."""
-    heading, topic, (value, unit) = (
-        plain(row[column].text),
-        topic_named("settings"),
-        value_beside(row, column),
-    )
+    heading = plain(row[column].text)
+    topic = topic_named("settings")
+    (value, unit) = value_beside(row, column)
     if value is None or is_figure(row[column]):
         return None
     if (codes := _EXCHANGE_RATE.search(heading)) and is_figure(value):

@@ -25,7 +25,8 @@ _TEMPLATES.globals |= {"blocks": blocks, "charts": charts, "column": column, "wo
 
 def render(sections: Iterable[Section], currency: str, title: str, footer: str) -> str:
     """The page. Its first section goes under the title, as the header."""
-    page, shown = _TEMPLATES.get_template("page.html"), blocks.shown_in(sections, Medium.PAGE)
+    page = _TEMPLATES.get_template("page.html")
+    shown = blocks.shown_in(sections, Medium.PAGE)
     html = page.render(sections=shown, currency=currency, title=title, footer=footer, svg=_svg)
     return words.escaped(html.lstrip())
 

@@ -98,7 +98,8 @@ def _break_even(plan: Plan, row: PassedOver) -> str:
     if not row.HasField("break_even_price"):
         was_sought = row.price and row.variant.HasField("difference")
         return "No price was found at which it breaks even." if was_sought else ""
-    cut, cost = 1 - row.break_even_price / (row.price or 1), wording.money_of(plan)
+    cut = 1 - row.break_even_price / (row.price or 1)
+    cost = wording.money_of(plan)
     if cut <= 0:
         return ""
     return f"It breaks even at {cost(row.break_even_price)}, which is {percent(cut)} off {cost(row.price)}."
