@@ -54,13 +54,22 @@ def operation(name: str, description: str, content_type: str, answer: Json, **mo
 
 
 def plain_paths() -> Json:
-    parameters = [
-        {"name": "job_id", "in": "path", "required": True, "schema": TEXT},
-        {"name": "table", "in": "path", "required": True, "schema": TEXT | {"enum": table_names()}},
-    ]
+    def table_of(*names: str) -> list[Json]:
+        schemas = dict.fromkeys(names, TEXT) | {"table": TEXT | {"enum": table_names()}}
+        return [
+            {"name": name, "in": "path", "required": True, "schema": each} for name, each in schemas.items()
+        ]
+
     gets = {
         "/v1/jobs/{job_id}/tables/{table}.csv": operation(
-            "GetTable", "One table of a job's plan.", "text/csv", TEXT, parameters=parameters
+            "GetTable", "One table of a job's plan.", "text/csv", TEXT, parameters=table_of("job_id")
+        ),
+        "/v1/projects/{project}/{version}/tables/{table}.csv": operation(
+            "GetVersionTable",
+            "One table of a version's plan. The version may be `approved` or `latest`.",
+            "text/csv",
+            TEXT,
+            parameters=table_of("project", "version"),
         ),
         "/healthz": operation("GetHealth", "Fails once the server stops.", "text/plain", TEXT, security=[]),
         "/metrics": operation("GetMetrics", "Metrics for Prometheus.", "text/plain", TEXT),

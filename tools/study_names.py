@@ -1,8 +1,9 @@
-"""Writes the typed name of each study in the library and in the SDK. Run it once the messages are made."""
+"""Writes the typed names of the studies and the workspace's calls. Run it once the messages are made."""
 
 from pathlib import Path
 
-from fleetplan.v1 import StudyRequest, StudyResponse
+from fleetplan.schema.fields import snake_case
+from fleetplan.v1 import StudyRequest, workspace_service_pb2
 
 LIBRARY = '''"""Each study as a function of the library. `make generate` writes this file."""
 
@@ -10,33 +11,39 @@ from fleetplan import v1
 from fleetplan.solver.operations import StudyFunction
 
 '''
-SDK = '''"""Each study as a method of both clients. `make generate` writes this file."""
+SDK = '''"""The methods of both clients that take a request. `make generate` writes this file."""
 
 from fleetplan import v1
-from fleetplan.client.method_types import study_method
+from fleetplan.client.method_types import rpc_method
 
 
-class StudyMethods:
-    """Each study's method takes its request and an optional `timeout`, which the study's solves share."""
+class RpcMethods:
+    """The studies and the workspace's calls. Each takes its request and an optional `timeout`."""
 
 '''
 
 
-def assignments(kind: str, indent: str = "") -> str:
-    """A line for each study, which gives its name an object of this kind."""
-    lines = []
-    for study in StudyRequest.DESCRIPTOR.fields:
-        request = study.message_type
-        response = StudyResponse.DESCRIPTOR.fields_by_name[study.name].message_type
-        assert request
-        assert response
-        lines.append(f"{indent}{study.name} = {kind}(v1.{request.name}, v1.{response.name})\n")
-    return "".join(lines)
+def assignments(rpcs: list[str], opening: str, indent: str = "") -> str:
+    """A line for each RPC, which assigns its name a call that starts with `opening`."""
+    return "".join(
+        f"{indent}{snake_case(rpc)} = {opening}v1.{rpc}Request, v1.{rpc}Response)\n" for rpc in rpcs
+    )
 
 
 def main() -> None:
-    Path("solver/fleetplan/solver/study_functions.py").write_text(LIBRARY + assignments("StudyFunction"))
-    Path("clients/python/fleetplan/client/studies.py").write_text(SDK + assignments("study_method", "    "))
+    requests = (field.message_type for field in StudyRequest.DESCRIPTOR.fields)
+    studies = [request.name.removesuffix("Request") for request in requests if request]
+    workspace = [
+        rpc.name for rpc in workspace_service_pb2.DESCRIPTOR.services_by_name["WorkspaceService"].methods
+    ]
+    Path("solver/fleetplan/solver/study_functions.py").write_text(
+        LIBRARY + assignments(studies, "StudyFunction(")
+    )
+    methods = [
+        assignments(studies, 'rpc_method("_studies", ', "    "),
+        assignments(workspace, 'rpc_method("_workspace", ', "    "),
+    ]
+    Path("clients/python/fleetplan/client/rpc_methods.py").write_text(SDK + "\n".join(methods))
 
 
 if __name__ == "__main__":

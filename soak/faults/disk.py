@@ -9,7 +9,7 @@ from pathlib import Path
 import grpc
 import psutil
 
-from fleetplan.server.jobs.database import FILE_NAME
+from fleetplan.server.storage.file import FILE_NAME
 from fleetplan.v1 import JobState
 from soak.faults.props import CULPRIT, ENDLESS, HARD, bulky, code_of, comes_true, done
 from soak.server import PATIENCE, SoakServer

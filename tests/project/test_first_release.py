@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from fleetplan.cli.main import app
 from fleetplan.files import read_plan, read_problem, write_plan
-from fleetplan.server.jobs.database import FILE_NAME
+from fleetplan.server.storage.file import FILE_NAME
 from fleetplan.solver.operations import prepared_from
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.v1 import JobInputs, JobResult

@@ -16,16 +16,16 @@ from fleetplan.cli.main import app
 from fleetplan.server import SetupError
 from fleetplan.server.access import add_token
 from fleetplan.server.calls import Call, Caller, Code
-from fleetplan.server.jobs.backups import back_up, restore
 from fleetplan.server.jobs.damage import DamagedError
-from fleetplan.server.jobs.database import FILE_NAME, opened
 from fleetplan.server.jobs.live import LiveJob
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.store import StorageError
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.settings import Settings
+from fleetplan.server.storage.backups import back_up, restore
+from fleetplan.server.storage.database import StorageError
+from fleetplan.server.storage.file import FILE_NAME, opened
 from tests.support.commands import status_and_text
 from tests.support.problems import rows
 from tests.support.processes import serving
@@ -110,10 +110,10 @@ def test_a_job_too_large_for_the_room_that_is_left_is_deleted_and_leaves_nothing
     async def delete(store):
         await store.put(_job("large"), {"result": _result(6 * MEGABYTE, "secret")})
         await store.put(_job("later"), {"result": _result(MEGABYTE)})
-        await store.scrub()
+        await store.database.scrub()
         with _files_of_at_most(5 * MEGABYTE):  # The log cannot hold a zero for each byte of it.
             await store.delete("large")
-        await store.scrub()
+        await store.database.scrub()
         return await store.parts("later", "result")
 
     assert with_store(folder, delete) == {"result": _result(MEGABYTE)}
@@ -126,9 +126,9 @@ def test_a_job_that_is_deleted_during_a_backup_is_scrubbed_once_that_ends(folder
         with closing(sqlite3.connect(folder / FILE_NAME)) as backup:
             backup.execute("BEGIN").execute("SELECT * FROM jobs").fetchall()
             await store.delete("private")
-            assert store.needs_scrub
+            assert store.database.needs_scrub
         async with upkeep(store, None), asyncio.timeout(30):
-            while store.needs_scrub:
+            while store.database.needs_scrub:
                 await asyncio.sleep(0.01)
         return _stored(folder)
 
@@ -265,7 +265,7 @@ def test_a_backup_of_a_running_store_is_private_and_overwrites_nothing(folder):
         await store.put(_job("new"), {"result": _result(9)})
         return back_up(folder, target)
 
-    assert (with_store(folder, add_and_back_up), target.stat().st_mode & 0o077) == ((4, 0), 0)
+    assert (with_store(folder, add_and_back_up), target.stat().st_mode & 0o077) == ((4, 0, 0), 0)
     with pytest.raises(SetupError, match="already exists"):
         back_up(folder, target)
     with pytest.raises(SetupError, match="holds no"):
@@ -310,5 +310,5 @@ def test_the_commands_say_when_a_copy_holds_damage(folder):
     assert run("restore", "first-format", folder / "new") == (f"Restored 3 jobs to {folder / 'new'}.\n", "")
     assert len(with_store(folder / "new", _all)) == 3
     _edit(folder / "new", "UPDATE parts SET body = x'00' WHERE name = 'result'")
-    assert "holds 1 damaged job" in run("backup", "damaged", folder / "new")[1]
-    assert "holds 1 damaged job" in run("restore", "damaged", folder / "new")[1]
+    assert "holds 1 damaged record" in run("backup", "damaged", folder / "new")[1]
+    assert "holds 1 damaged record" in run("restore", "damaged", folder / "new")[1]

@@ -9,8 +9,8 @@ import pytest
 
 from fleetplan import v1
 from fleetplan.server import SetupError
-from fleetplan.server.jobs.database import FILE_NAME, MIGRATIONS, opened
 from fleetplan.server.jobs.listing import condition_of, page_token_after
+from fleetplan.server.storage.file import FILE_NAME, MIGRATIONS, opened
 from fleetplan.solver.operations import prepared_from
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve

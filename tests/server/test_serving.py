@@ -27,6 +27,7 @@ from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.services.plain_calls import PlainCalls
 from fleetplan.server.services.planner import PlannerHandlers
+from fleetplan.server.storage.database import Database
 from fleetplan.v1 import (
     CancelJobRequest,
     JobState,
@@ -143,9 +144,9 @@ async def one_worker(folder, **limits):
     """The pool of a server with one worker, and the handlers of its planner and job services."""
     settings, metrics = Settings(workers=1, **limits), Metrics()
     async with (
-        Store(folder, metrics) as store,
+        Database(folder, metrics) as database,
         engine.Engine(settings, metrics) as shared,
-        Runner(store, shared, settings, metrics) as runner,
+        Runner(Store(database, metrics), shared, settings, metrics) as runner,
         asyncio.timeout(4 * PATIENCE),
     ):
         yield shared.pool, PlannerHandlers(shared, PlainCalls(shared)), JobHandlers(runner)

@@ -6,9 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from fleetplan.server.calls import Caller
-from fleetplan.server.jobs.database import FILE_NAME
 from fleetplan.server.jobs.store import Store
 from fleetplan.server.metrics import Metrics
+from fleetplan.server.storage.database import Database
+from fleetplan.server.storage.file import FILE_NAME
 
 ANN = Caller("ann", "finance")
 
@@ -22,7 +23,10 @@ def format_1_in(folder):
 
 def with_store(folder, use):
     async def run():
-        async with Store(folder, Metrics()) as store:
+        metrics = Metrics()
+        async with Database(folder, metrics) as database:
+            store = Store(database, metrics)
+            await store.mend()
             return await use(store)
 
     return asyncio.run(run())

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from fleetplan.schema.words import quoted
-from fleetplan.server.calls import Caller, CallError, Code
+from fleetplan.server.calls import Caller, CallError, Code, Role
 from fleetplan.server.settings import Settings, SetupError
 
-ANONYMOUS = Caller("anonymous")
+ANONYMOUS = Caller("anonymous", role=Role.APPROVER)
 _NAME = r"[\w.@+-]{1,100}"
-_LINE = re.compile(rf"sha256:([0-9a-f]{{64}})\s+({_NAME})(?:\s+({_NAME}))?")
+_LINE = re.compile(rf"sha256:([0-9a-f]{{64}})\s+({_NAME})(?:\s+({_NAME}))?(?:\s+role=({'|'.join(Role)}))?")
 _log = logging.getLogger(__name__)
 
 
@@ -27,20 +27,32 @@ class Access:
         self._tokens = _Tokens(settings.tokens) if settings.tokens else None
         self._needs_certificate = settings.client_ca is not None
 
-    def identify(self, authorization: str, certified: Caller | None) -> Caller:
+    def identify(self, token_digest: str, certified: Caller | None) -> Caller:
+        """Who offers this certificate, and a token with this hash or none. Raises CallError."""
         if self._needs_certificate and not (certified and certified.name):
             message = "The call needs a client certificate that has a common or an alternative name."
             raise CallError(Code.UNAUTHENTICATED, message)
         if self._tokens is None:
             return certified or ANONYMOUS
-        scheme, _, token = authorization.partition(" ")
-        if scheme.lower() != "bearer":
+        if not token_digest:
             raise CallError(Code.UNAUTHENTICATED, "The call needs a bearer token. Ask the operator for one.")
-        if (caller := self._tokens.holder_of(token.strip())) is None:
+        if (caller := self._tokens.holder_of(token_digest)) is None:
             raise CallError(
                 Code.UNAUTHENTICATED, "The token is unknown or revoked. Ask the operator for one."
             )
         return caller
+
+    def is_alone(self, caller: Caller) -> bool:
+        """Whether the caller has no team, or is its only member. With certificates that cannot be known."""
+        if not caller.team or self._tokens is None:
+            return not caller.team
+        return all(other == caller for other in self._tokens.holders if other.team == caller.team)
+
+
+def bearer_digest(authorization: str) -> str:
+    """The hash of the token in an Authorization header. It is empty if there is no bearer token."""
+    scheme, _, token = authorization.partition(" ")
+    return digest_of(token.strip()) if scheme.lower() == "bearer" else ""
 
 
 def certified_by(certificate: Mapping[str, Any] | None) -> Caller | None:
@@ -51,22 +63,29 @@ def certified_by(certificate: Mapping[str, Any] | None) -> Caller | None:
     names = [value for key, value in subject if key == "commonName"]
     names += [value for _, value in certificate.get("subjectAltName", ()) if isinstance(value, str)]
     units = [value for key, value in subject if key == "organizationalUnitName"]
-    return Caller(next(iter(names), ""), units[0] if len(units) == 1 else "")
+    titles = [value for key, value in subject if key == "title"]
+    role = next((role for role in Role if role in titles), Role.PLANNER)
+    return Caller(next(iter(names), ""), units[0] if len(units) == 1 else "", role)
 
 
-def add_token(path: Path, name: str, team: str = "") -> str:
-    """Makes a token, and adds its hash to the file."""
+def new_token() -> str:
+    return f"fleetplan_{secrets.token_urlsafe(32)}"
+
+
+def add_token(path: Path, name: str, team: str = "", role: Role = Role.PLANNER, token: str = "") -> str:
+    """Adds the hash of a token to the file, and gives that token. By default it is a new one."""
     for text in (name, team) if team else (name,):
         if not re.fullmatch(_NAME, text):
             raise SetupError(f"{quoted(text)} must be 1 to 100 letters, digits and any of . @ + - _")
-    token = f"fleetplan_{secrets.token_urlsafe(32)}"
+    token = token or new_token()
     if path.exists():
         _read(path)  # This refuses a file that is not a list of tokens.
     try:
         with open(path, "a+b", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
             file.seek(max(file.tell() - 1, 0))
             gap = "" if file.read() in (b"", b"\n") else "\n"
-            file.write(f"{gap}sha256:{_digest(token)} {name} {team}".rstrip().encode() + b"\n")
+            words = [f"sha256:{digest_of(token)}", name, team, "" if role is Role.PLANNER else f"role={role}"]
+            file.write(f"{gap}{' '.join(filter(None, words))}\n".encode())
     except OSError as error:
         raise SetupError(f"{path} cannot be written: {error.strerror}.") from None
     return token
@@ -84,13 +103,16 @@ class _Tokens:
         self._holders = _read(path)
         self._is_unreadable = False
 
-    def holder_of(self, token: str) -> Caller | None:
+    @property
+    def holders(self) -> list[Caller]:
+        return list(self._holders.values())
+
+    def holder_of(self, offered: str) -> Caller | None:
         if (file_state := self._read_file_state()) != self._file_state or self._is_unreadable:
             self._read_again(file_state)
         if self._is_unreadable:
             message = "The server cannot read its tokens just now. Try again, or tell the operator."
             raise CallError(Code.UNAVAILABLE, message, retry_seconds=1)
-        offered = _digest(token)
         matches = [caller for known, caller in self._holders.items() if hmac.compare_digest(known, offered)]
         return matches[0] if matches else None
 
@@ -114,7 +136,7 @@ class _Tokens:
         return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     """A token's hash. A token is 256 random bits, so a quick hash with no salt is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
@@ -129,7 +151,8 @@ def _read(path: Path) -> dict[str, Caller]:
         if entry := line.partition("#")[0].strip():
             if not (match := _LINE.fullmatch(entry)):
                 raise SetupError(
-                    f"{path}:{number}: A line is `sha256:HASH CALLER [TEAM]`, as `fleetplan token` writes it."
+                    f"{path}:{number}: A line is `sha256:HASH CALLER [TEAM] [role=ROLE]`, as "
+                    "`fleetplan token` writes it. A role is viewer, planner or approver."
                 )
-            holders[match[1]] = Caller(match[2], match[3] or "")
+            holders[match[1]] = Caller(match[2], match[3] or "", Role(match[4] or Role.PLANNER))
     return holders

@@ -17,9 +17,10 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
+from fleetplan.schema.fields import snake_case
 from fleetplan.server import logs
 from fleetplan.server.access import Access
-from fleetplan.server.calls import Call, Caller, CallError, Code, stopping
+from fleetplan.server.calls import Call, Caller, CallError, Code, Role, stopping
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error
@@ -65,7 +66,7 @@ class IncomingCall:
 
     transport: str
     request_id: str = field(default_factory=request_id_of)
-    authorization: str = field(default="", repr=False)
+    token_digest: str = field(default="", repr=False)  # The hash of its token, or of its session's.
     certified: Caller | None = None  # Whom a verified client certificate names.
     timeout: float | None = None
     connection: ConnectionUse = field(default_factory=ConnectionUse)
@@ -81,7 +82,7 @@ class Api:
         self.metrics = metrics
         self._access = Access(settings)
         self.methods = {
-            rpc.name: _method(rpc, getattr(handlers, re.sub(r"\B(?=[A-Z])", "_", rpc.name).lower()))
+            rpc.name: _method(rpc, getattr(handlers, snake_case(rpc.name)))
             for service, handlers in services.items()
             for rpc in service.methods
         }
@@ -107,12 +108,13 @@ class Api:
         facts: dict[str, object] = {"request_id": incoming.request_id}
         logs.context.set(facts)  # Each call has a task, and so a context, of its own.
         try:
-            caller = self._access.identify(incoming.authorization, incoming.certified)
+            caller = self._access.identify(incoming.token_digest, incoming.certified)
             facts["caller"] = caller.name
             if self.draining:
                 raise stopping()
             with self._counted(caller, incoming.connection):
-                yield Call(caller, incoming.request_id, deadline, partial(self._confirm, caller, incoming))
+                confirm = partial(self._confirm, caller, incoming)
+                yield Call(caller, incoming.request_id, deadline, confirm, self._access.is_alone(caller))
         except Exception as error:
             failure = call_error(error)
             code = failure.code
@@ -142,19 +144,31 @@ class Api:
             connection.open_calls -= 1
 
     def _confirm(self, caller: Caller, incoming: IncomingCall) -> None:
-        if self._access.identify(incoming.authorization, incoming.certified) != caller:
-            raise CallError(Code.UNAUTHENTICATED, "The token now names another caller or team. Call again.")
+        holder = self._access.identify(incoming.token_digest, incoming.certified)
+        if holder != caller or holder.role != caller.role:
+            raise CallError(
+                Code.UNAUTHENTICATED, "The token now names another caller, team or role. Call again."
+            )
 
 
 def _method(rpc: MethodDescriptor, handler: Callable[[Any, Call], Any]) -> Method:
     """The method that gives each of the handler's answers only to a caller who still has access."""
+    options = rpc.GetOptions()
+    only_reads = options.idempotency_level == options.NO_SIDE_EFFECTS or rpc.name.startswith("Watch")
+
+    def check_role(call: Call) -> None:
+        if call.caller.role is Role.VIEWER and not only_reads:
+            message = "A viewer can only read. Ask the operator for a planner's token."
+            raise CallError(Code.PERMISSION_DENIED, message)
 
     async def unary(request: Message, call: Call) -> Any:
+        check_role(call)
         response = await handler(request, call)
         await _confirmed(call)
         return response
 
     async def stream(request: Message, call: Call) -> AsyncIterator[Any]:
+        check_role(call)
         async with aclosing(handler(request, call)) as responses:
             async for response in responses:
                 await _confirmed(call)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum, auto
 
 from google.protobuf.message import Message
 from google.rpc import error_details_pb2, status_pb2
@@ -11,12 +11,21 @@ from google.rpc import error_details_pb2, status_pb2
 _MOST_MESSAGE_BYTES = 300  # gRPC sends it twice, and has 8 KB for the whole status.
 
 
+class Role(StrEnum):
+    """What a caller may do."""
+
+    VIEWER = auto()  # Read.
+    PLANNER = auto()  # Also plan, save, propose and comment.
+    APPROVER = auto()  # Also approve and reject.
+
+
 @dataclass(frozen=True)
 class Caller:
-    """Who makes a call. The same name in another team is another caller."""
+    """Who makes a call. The same name in another team is another caller, and with another role is not."""
 
     name: str
     team: str = ""
+    role: Role = field(default=Role.PLANNER, compare=False)
 
     def owns(self, owner: "Caller") -> bool:
         """Whether what `owner` made is this caller's to see and change."""
@@ -31,6 +40,7 @@ class Call:
     request_id: str
     deadline: float = math.inf  # By `time.monotonic`.
     confirm: Callable[[], None] = lambda: None  # It raises CallError if the caller has since lost access.
+    is_alone: bool = False  # Whether nobody else can reach what the caller makes.
 
 
 class Code(IntEnum):

@@ -1,4 +1,4 @@
-"""The work for a call that is no solve: validating, sizing, and converting JSON and tables.
+"""The work for a call that is no solve: validating, sizing, reading uploads, converting and drawing.
 
 It runs in workers, where it can be capped and killed. It has two lanes with a worker each, so that slow work
 holds up no quick work, and bad input is refused even while all the solves' workers are busy.
@@ -35,9 +35,13 @@ class Checks:
 
     async def check(self, call: Call, work: Callable[[], T], request: Message) -> T:
         """What `work` finds of the request. It is refused if the caller's share of either lane is full."""
+        return await self.run(call, work, may_be_quick=request.ByteSize() <= _QUICK_TO_CHECK)
+
+    async def run(self, call: Call, work: Callable[[], T], *, may_be_quick: bool) -> T:
+        """What `work` gives. It is refused as a check is."""
         for lane in (self._quick, self._slow):
             lane.admit(call.caller)
-        return await self._run(call, work, may_be_quick=request.ByteSize() <= _QUICK_TO_CHECK)
+        return await self._run(call, work, may_be_quick=may_be_quick)
 
     async def convert(self, call: Call, work: Callable[[], T], size: int) -> T:
         """What `work` makes of so many bytes. It is never refused, since they may be a finished plan."""

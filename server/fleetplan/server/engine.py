@@ -28,6 +28,7 @@ from fleetplan.solver.pipeline.timing import DEFAULT_SECONDS, seconds_of
 
 _SLOTS_FOR_NEWCOMERS = 1  # Without one, a caller's long solves could keep everyone else out for an hour.
 _LEAST_SECONDS_TO_FINISH = 30
+_FOR_PAGES = ("fleetplan.server.web.tabs", "fleetplan.server.web.grids")  # They load slower than a page may.
 _MB_FOR_EACH_PROCESS = 512  # This keeps a machine with many cores within the memory cap.
 
 
@@ -57,6 +58,7 @@ class Engine:
             size,
             more=LANES + _SLOTS_FOR_NEWCOMERS,
             caps=caps,
+            preloaded=_FOR_PAGES if settings.http_listen and settings.data_dir else (),
             on_loss=lambda why: metrics.workers_lost.labels(why).inc(),
         )
         self.solves = FairQueue(

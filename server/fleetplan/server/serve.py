@@ -12,20 +12,23 @@ from fleetplan.runtime import WorkerLostError
 from fleetplan.server.api import Api
 from fleetplan.server.engine import Engine
 from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.store import StorageError, Store
+from fleetplan.server.jobs.store import Store
 from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.services.plain_calls import PlainCalls
 from fleetplan.server.services.planner import PlannerHandlers, StudyHandlers
+from fleetplan.server.services.workspace import WorkspaceHandlers
 from fleetplan.server.settings import Settings, SetupError
+from fleetplan.server.storage.database import Database, StorageError
 from fleetplan.server.transport.connections import raise_the_limit_on_open_files
 from fleetplan.server.transport.grpc import GrpcServer
-from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
+from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2, workspace_service_pb2
 
 _PLANNER = planner_service_pb2.DESCRIPTOR.services_by_name["PlannerService"]
 _STUDIES = study_service_pb2.DESCRIPTOR.services_by_name["StudyService"]
 _JOBS = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
+_WORKSPACE = workspace_service_pb2.DESCRIPTOR.services_by_name["WorkspaceService"]
 _SECONDS_TO_FINISH_PLANS = 5
 _log = logging.getLogger(__name__)
 
@@ -45,13 +48,15 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
     async with AsyncExitStack() as stack:
         runner = None
         if settings.data_dir:
-            store = await stack.enter_async_context(Store(settings.data_dir, metrics))
+            store = Store(await stack.enter_async_context(Database(settings.data_dir, metrics)), metrics)
+            await store.mend()
             runner = Runner(store, engine, settings, metrics)
         calls = PlainCalls(engine)
         services = {
             _PLANNER: PlannerHandlers(engine, calls),
             _STUDIES: StudyHandlers(calls),
             _JOBS: JobHandlers(runner),
+            _WORKSPACE: WorkspaceHandlers(runner, calls),
         }
         api = Api(services, settings, metrics)
         grpc_server = GrpcServer(api, settings)
@@ -73,8 +78,10 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         await stack.enter_async_context(grpc_server.serving())
         if settings.http_listen:
             from fleetplan.server.transport.http import serving_http
+            from fleetplan.server.web.app import Pages
 
-            http_address = await stack.enter_async_context(serving_http(api, engine.checks, settings))
+            pages = Pages(api, engine.checks, settings, runner.store.database if runner else None)
+            http_address = await stack.enter_async_context(serving_http(api, engine.checks, settings, pages))
         try:
             yield Addresses(grpc_server.address, http_address)
         finally:

@@ -40,6 +40,7 @@ class Settings:
     client_ca: Path | None = None
     tokens: Path | None = None
     insecure: bool = False  # Allow an address beyond loopback without TLS and authentication.
+    key_in_address: bool = False  # Let an address carry a token to sign in with. Only `fleetplan ui` sets it.
 
     def check(self) -> None:
         """Checks that a server can safely start with these settings. Raises SetupError."""

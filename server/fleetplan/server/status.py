@@ -3,12 +3,15 @@
 import errno
 import logging
 
+from google.protobuf.message import Message
 from google.rpc import error_details_pb2
 
 from fleetplan.runtime import OverCapError, WorkerLostError
 from fleetplan.schema.words import count
 from fleetplan.server.calls import CallError, Code
 from fleetplan.solver import SolverError
+from fleetplan.solver.inputs.validate.fields import FieldChecker
+from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.v1 import Diagnostic, InvalidInputError
 
 # Past 8 KB of metadata, clients fail the call with RESOURCE_EXHAUSTED at random.
@@ -44,6 +47,13 @@ def is_shortage(error: BaseException) -> bool:
 
 def invalid(code: str, field: str, description: str) -> InvalidInputError:
     return InvalidInputError([Diagnostic(code=code, field=field, description=description)])
+
+
+def check_fields(request: Message) -> None:
+    """Holds a request's fields to their rules in the protos. Raises InvalidInputError."""
+    findings = Findings()
+    FieldChecker(findings).check(request, "")
+    findings.raise_if_any()
 
 
 def _bad_request(errors: list[Diagnostic]) -> CallError:

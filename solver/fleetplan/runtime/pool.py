@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Self, TypeVar
 
 from fleetplan.runtime.caps import Caps, OverCapError, resident_mb
@@ -23,7 +23,7 @@ class WorkerPool:
     """Runs tasks in worker processes. Use it as an async context manager.
 
     It starts `size` workers, and up to `more` others once it has more tasks than workers. A worker that is
-    silent for `silence_seconds` counts as hung.
+    silent for `silence_seconds` counts as hung. Each imports the `preloaded` modules as it starts.
     Work that has run for `long_work_seconds` gets a lower priority, and its worker is replaced afterwards.
     That must be rare, or a busy server would spend its time starting workers. A solve that is meant to be
     long gives way sooner.
@@ -37,12 +37,14 @@ class WorkerPool:
         silence_seconds: float = 20,
         long_work_seconds: float = 10,
         caps: Caps | None = None,
+        preloaded: Sequence[str] = (),
         on_loss: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._long_work_seconds = long_work_seconds
         self._size = size
         self._silence_seconds = silence_seconds
         self._caps = caps or Caps()
+        self._preloaded = preloaded
         self._on_loss = on_loss
         self._largest_size = size + more
         self._tasks = 0
@@ -54,7 +56,9 @@ class WorkerPool:
         self._background: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
-        spare, *workers = await asyncio.gather(*(WorkerProcess.start() for _ in range(self._size + 1)))
+        spare, *workers = await asyncio.gather(
+            *(WorkerProcess.start(*self._preloaded) for _ in range(self._size + 1))
+        )
         self._spares.put_nowait(spare)
         for worker in workers:
             self._make_available(worker)
@@ -216,7 +220,7 @@ class WorkerPool:
     async def _start_spare(self) -> None:
         while True:
             try:
-                return self._spares.put_nowait(await WorkerProcess.start())
+                return self._spares.put_nowait(await WorkerProcess.start(*self._preloaded))
             except (OSError, WorkerLostError):
                 _log.exception("worker did not start")
                 await asyncio.sleep(1)

@@ -58,11 +58,12 @@ class WorkerProcess:
         self._length: int | None = None  # Set if a cancelled `receive` had read a message's header.
 
     @classmethod
-    async def start(cls) -> Self:
+    async def start(cls, *preloaded: str) -> Self:
         """Starts a worker in a fresh interpreter, since gRPC does not survive a fork."""
         scratch = new_scratch()
         process = await asyncio.create_subprocess_exec(
             *COMMAND,
+            *preloaded,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             process_group=0,

@@ -1,4 +1,4 @@
-"""A worker process: `python -m fleetplan.runtime.worker`. It ends when its standard input closes."""
+"""A worker process: `python -m fleetplan.runtime.worker [MODULE ...]`. It ends when its input closes."""
 
 import contextlib
 import importlib
@@ -26,7 +26,7 @@ from fleetplan.runtime.messages import (
     trace_of,
 )
 from fleetplan.runtime.process import kill_children
-from fleetplan.runtime.tasks import Task
+from fleetplan.runtime.tasks import CheckTask, Task
 from fleetplan.solver import SolverError
 from fleetplan.solver.search import abandoned_threads
 from fleetplan.v1 import InvalidInputError
@@ -53,8 +53,8 @@ class _Worker:
             self._send(Done(result, must_be_replaced=bool(abandoned_threads()), trace=trace))
 
     def _outcome(self, task: Task | MapItem, cancel: threading.Event) -> tuple[object, list[str]]:
-        if isinstance(task, MapItem) or task.may_start_processes:
-            # A solver that is a program gets the model, with its prices, in a file.
+        if isinstance(task, MapItem | CheckTask) or task.may_start_processes:
+            # An upload is read from files, and a solver that is a program gets its model in one.
             with contextlib.suppress(OSError):  # On a read-only disk, solvers that need no file still work.
                 Path(self._scratch).mkdir(0o700, exist_ok=True)
                 tempfile.tempdir = self._scratch
@@ -105,9 +105,10 @@ class _Worker:
 
 
 if __name__ == "__main__":
-    importlib.import_module("fleetplan.solver.studies.run")  # So that no caller waits for it.
     # What solvers print must reach neither the pipe to the pool nor, since it holds costs, the server's log.
     private_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     for stream in (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    for module in ("fleetplan.solver.studies.run", *sys.argv[1:]):  # So that no caller waits for them.
+        importlib.import_module(module)
     _Worker(sys.stdin.buffer, private_output, os.environ[SCRATCH_VARIABLE]).run()

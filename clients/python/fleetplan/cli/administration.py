@@ -16,8 +16,8 @@ def reporting_setup_errors() -> Iterator[None]:
         raise CommandError(str(error), Exit.FAILED) from None
 
 
-def fail_if_damaged(damaged_jobs: int) -> None:
-    """Ends a backup or a restore whose copy holds damaged jobs."""
-    if damaged_jobs:
-        message = f"The copy is made, but it holds {count(damaged_jobs, 'damaged job')}."
+def fail_if_damaged(damaged: int) -> None:
+    """Ends a backup or a restore whose copy holds damaged records."""
+    if damaged:
+        message = f"The copy is made, but it holds {count(damaged, 'damaged record')}."
         raise CommandError(f"{message} Keep your earlier backups.", Exit.FAILED)

@@ -96,7 +96,7 @@ class StudyCommand(WritesFiles, CallsServer, _StudyFlags):
 
 app = typer.Typer(
     help="Plan GPU fleet procurement: what to order, when, and for which site.\n\n"
-    "Start with `fleetplan init`, and then `fleetplan plan problem.yaml`.",
+    "Start with `fleetplan init`, and then `fleetplan plan problem.yaml`. Or open `fleetplan ui`.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

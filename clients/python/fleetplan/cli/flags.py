@@ -83,7 +83,9 @@ Workers = Annotated[
 Scheduler = Annotated[str | None, option("ADDRESS", "Solve them on this Dask scheduler's workers instead.")]
 Submit = Annotated[bool, switch("--submit", "Leave it with --server as a job, and print the job's id.")]
 JobId = Annotated[str, argument("ID", "As `submit` printed it.")]
-JobServer = Annotated[str, setting("--server", "HOST:PORT", "The server that keeps the jobs.")]
+JobServer = Annotated[
+    str, setting("--server", "HOST:PORT", "The server that keeps the jobs and the projects.")
+]
 
 # What to print and write.
 Format = Annotated[OutputFormat, option(None, "json prints the whole answer, and nothing else.")]
@@ -97,3 +99,15 @@ Out = Annotated[
     ),
 ]
 OutVariants = Annotated[Path | None, option("FOLDER", "Save each variant's whole plan here, as JSON.")]
+
+# A server's projects.
+ProjectName = Annotated[str, argument("PROJECT", "Its name or its id.")]
+VersionName = Annotated[str, argument("VERSION", "Its number, a case's name, `approved` or `latest`.")]
+CaseName = Annotated[str, option("NAME", "The case to save it in.  [default: the main case]", name="--case")]
+After = Annotated[
+    int,
+    option(
+        "VERSION", "The case's newest version, as you saw it. Leave it out for a new case.", min=0, max=10**9
+    ),
+]
+Note = Annotated[str, option("TEXT", "Why it is saved.")]

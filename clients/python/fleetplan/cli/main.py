@@ -18,9 +18,10 @@ __all__ = ["app", "main"]
 
 # `--help` lists these commands in this order, and any others after them.
 _HELP_ORDER = """
-    init import convert plan pack show validate catalog export evaluate accounts firm why alternatives what-if
-    futures stress frontier roll diff backtest size profile submit get list cancel delete serve token backup
-    restore
+    ui init import convert plan pack show validate catalog export evaluate accounts firm why alternatives
+    what-if futures stress frontier roll diff backtest size profile submit get list cancel delete projects
+    project-save project-get project-study project-compare project-review project-roll project-delete serve
+    token backup restore
 """
 
 

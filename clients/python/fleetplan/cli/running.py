@@ -66,11 +66,16 @@ def as_int32(count: int) -> int:
     return max(min(count, 2**31 - 1), -1)
 
 
-def _fill_in(request: Any, command: Command, inputs: InputFiles) -> None:
+def options_of(command: Command) -> SolveOptions:
     options = SolveOptions(relative_gap=command.gap, backend=command.backend, best_effort=command.best_effort)
     if (seconds := command.time_limit) is not None:
         # What no Duration can hold goes on as 0, and is refused along with any other errors.
         options.time_limit.FromNanoseconds(round(seconds * 1e9) if 0 < seconds < 1e9 else 0)
+    return options
+
+
+def _fill_in(request: Any, command: Command, inputs: InputFiles) -> None:
+    options = options_of(command)
     for name, value in (("problem", inputs.problem), ("catalog", inputs.catalog), ("options", options)):
         if name in fields_of(request):
             getattr(request, name).CopyFrom(value)

@@ -18,17 +18,18 @@ from fleetplan.client.connection import (
 )
 from fleetplan.client.errors import translated
 from fleetplan.client.method_types import streaming, unary
-from fleetplan.client.studies import StudyMethods
+from fleetplan.client.rpc_methods import RpcMethods
 from fleetplan.schema.studies import wrapped
 from fleetplan.v1.job_service_pb2_grpc import JobServiceStub
 from fleetplan.v1.planner_service_pb2_grpc import PlannerServiceStub
 from fleetplan.v1.study_service_pb2_grpc import StudyServiceStub
+from fleetplan.v1.workspace_service_pb2_grpc import WorkspaceServiceStub
 
 Response = TypeVar("Response")
 T = TypeVar("T")
 
 
-class BaseClient(StudyMethods):
+class BaseClient(RpcMethods):
     """A channel to a server, and the calls on it. A subclass says how a call is waited for."""
 
     _grpc: ClassVar[Any]  # The module that makes the channel: `grpc` or `grpc.aio`.
@@ -58,6 +59,7 @@ class BaseClient(StudyMethods):
         self._planner = PlannerServiceStub(channel)
         self._jobs = JobServiceStub(channel)
         self._studies = StudyServiceStub(channel)
+        self._workspace = WorkspaceServiceStub(channel)
 
     @unary
     def plan(

@@ -55,21 +55,21 @@ def streaming(
     return method  # type: ignore[return-value]
 
 
-class _StudyCall(Protocol[Request, Response]):
+class _RpcCall(Protocol[Request, Response]):
     def __call__(self, request: Request, *, timeout: float | None = None) -> Response: ...
 
 
-def study_method(
-    request_type: type[T], response_type: type[Response]
-) -> _Shared[_StudyCall[T, Response], _StudyCall[T, Later[Response]]]:
-    """The method that calls the RPC of StudyService with this request and this response."""
+def rpc_method(
+    stub: str, request_type: type[T], response_type: type[Response]
+) -> _Shared[_RpcCall[T, Response], _RpcCall[T, Later[Response]]]:
+    """The method that calls the RPC with this request and response, on the client's stub of that name."""
     name = request_type.__name__
 
     def call(client: Any, request: T, *, timeout: float | None = None) -> Any:
         # gRPC would send any message, and the server might read it as this one.
         if not isinstance(request, request_type):
             raise TypeError(f"Give a {name}, not a {type(request).__name__}.")
-        rpc = getattr(client._studies, name.removesuffix("Request"))
+        rpc = getattr(getattr(client, stub), name.removesuffix("Request"))
         return client._call(rpc, request, timeout, lambda response: response)
 
     return unary(call)

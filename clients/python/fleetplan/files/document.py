@@ -34,7 +34,7 @@ class Document(Generic[Root]):
 
     `errors` is what could not be read, `warnings` what was left out unasked, and `files` all that was opened.
     A problem lists in `left_out` all figures that were not read. `beside` has the problem or the catalog that
-    the file goes with.
+    the file goes with. A file that `is_upload` can name only the files in its own folder.
     """
 
     def __init__(
@@ -44,10 +44,12 @@ class Document(Generic[Root]):
         *,
         table: str | None = None,
         is_overlay: bool = False,
+        is_upload: bool = False,
         beside: Collection[Problem | Catalog] = (),
     ) -> None:
         self.message, self.root = message, message.DESCRIPTOR.name.lower()
         self._reading = Reading(os.fspath(path), self.root, is_overlay=is_overlay, beside=beside)
+        self._reading.is_upload = is_upload
         self._reading.may_overrun = table == "demand"
         self._assigner = FieldAssigner(message, self._reading)
         self.errors, self.warnings = self._reading.errors, self._reading.warnings
@@ -117,11 +119,11 @@ class Document(Generic[Root]):
             if reader.mapping:
                 self._is_mapped = True
                 book, entries = MappingParser(self._reading.file, sheets.layout).parse(reader.mapping)
-                workbook = opener.sheets(path.parent / book.text.replace("\0", ""))
+                workbook = opener.sheets(self._reading.file_named(book.text, book.place))
                 sheets.mapped = MappedWorkbook(workbook, entries, self._reading).grids
         for name, place, pointer in pointers:
             if topic := sheets.layout.find(name):
-                sheets.add(topic, opener.pointed_at(pointer, path.parent, topic))
+                sheets.add(topic, opener.pointed_at(pointer, place, topic))
             else:
                 hint = suggest(name, list(sheets.layout.names.values()))
                 self._reading.skip(FileError(f"{quoted(name)} is no table. {hint}", place, "UNKNOWN_TABLE"))
@@ -130,8 +132,8 @@ class Document(Generic[Root]):
     def _read_named_files(self) -> None:
         """Fills each row that names a file from it. The row's own fields win."""
         for row, path, place, name in self._reading.named_files:
-            file = Path(place.file).parent / name.replace("\0", "")
             try:
+                file = self._reading.file_named(name, place)
                 if isinstance(row, Model):
                     self._fill_model(row, file)
                 else:

@@ -1,13 +1,16 @@
-"""Reads a bare forecast, which is one table of demand, as an overlay for a problem."""
+"""Reads a bare forecast, which is a table of demand or a mapping to one, as an overlay for a problem."""
 
 import json
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 
 from fleetplan.files.document import Document
+from fleetplan.files.reading import Place
 from fleetplan.files.saving import AnyPath
+from fleetplan.files.writing import YAML_ENDINGS
 from fleetplan.schema.periods import Calendar
-from fleetplan.schema.words import number
+from fleetplan.schema.words import number, quoted, suggest
 from fleetplan.v1 import Catalog, Horizon, Overlay, Problem, Workload
 
 _SUSPECT_CHANGE = 3  # A figure with no unit that is this many times off the last forecast is in another unit.
@@ -16,12 +19,25 @@ _SUSPECT_CHANGE = 3  # A figure with no unit that is this many times off the las
 class ForecastFile(Document[Problem]):
     """The demand of a problem's workloads over a new `horizon`. Figures outside that are left out."""
 
-    def __init__(self, path: AnyPath, base: Problem, horizon: Horizon, catalog: Catalog) -> None:
+    def __init__(
+        self, path: AnyPath, base: Problem, horizon: Horizon, catalog: Catalog, *, is_upload: bool = False
+    ) -> None:
         self._base = base
         self._shift = Calendar.of(base.horizon).index(horizon.start)
         blank = Problem(horizon=horizon, workloads=[Workload(id=row.id) for row in base.workloads])
-        super().__init__(path, blank, table="demand", is_overlay=True, beside=[base, catalog])
-        for index, (row, old) in enumerate(zip(blank.workloads, base.workloads, strict=True)):
+        table = None if Path(path).suffix.lower() in YAML_ENDINGS else "demand"
+        super().__init__(
+            path, blank, table=table, is_overlay=True, is_upload=is_upload, beside=[base, catalog]
+        )
+        if Problem(horizon=horizon, workloads=blank.workloads, left_out=blank.left_out) != blank:
+            description = "A forecast gives only demand. Remove the rest, or read this as a whole problem."
+            self._reading.fail("BAD_FILE", self.root, Place(str(path)), description)
+        for index, row in list(enumerate(blank.workloads))[len(base.workloads) :]:
+            hint = suggest(row.id, [old.id for old in base.workloads])
+            field = f"problem.workloads[{index}]"
+            description = f"{quoted(row.id)} is not a workload of the problem. {hint}"
+            self._reading.fail("UNKNOWN_ID", field, self._reading.places[field], description)
+        for index, (row, old) in enumerate(zip(blank.workloads, base.workloads, strict=False)):
             if old.demand_unit and not self._assigner.has_unit(row.id):
                 self._check_size(row, old, f"problem.workloads[{index}].demand")
 

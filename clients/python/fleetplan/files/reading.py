@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -83,6 +83,7 @@ class Reading:
         self.left_out: dict[str, None] = {}  # Each sheet, column or row of figures that is not read.
         self.file, self.root = file, root
         self.is_overlay = is_overlay
+        self.is_upload = False  # Whether the files came as bytes, and so may name only one another.
         self.may_overrun = False  # Whether a series may have periods outside the horizon.
         self.expected = "an overlay" if is_overlay else f"a {root}"  # What the file is meant to hold.
         self.files = [Path(file)]
@@ -97,6 +98,16 @@ class Reading:
         self.is_complete = True  # Whether no part was skipped that validation would then miss.
         self._causes: set[tuple[str, ...]] = set()
         self._reported_at: dict[int, Place] = {}  # By id(), since two cells may have equal errors.
+
+    def file_named(self, name: str, place: Place) -> Path:
+        """The path of the file that is named at a place. Raises FileError if an upload lacks it."""
+        folder, name = Path(place.file).parent, name.replace("\0", "")
+        if not self.is_upload:
+            return folder / name
+        own_name = PureWindowsPath(name).name  # It takes either kind of slash to part folders.
+        if uploaded := next((file for file in folder.iterdir() if file.name == own_name), None):
+            return uploaded
+        raise FileError(f"{quoted(name)} is not among the uploaded files. Upload it with this one.", place)
 
     def fail(self, code: str, path: str, place: Place, description: str) -> None:
         self.errors.append(Diagnostic(code=code, field=path, description=description))

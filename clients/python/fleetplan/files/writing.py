@@ -123,11 +123,11 @@ def _value(field: FieldDescriptor, value: Any) -> Any:
 
 
 def _csv_files_of(output: OutputSheets, *, with_help: bool) -> dict[str, bytes]:
-    files = {f"{sheet.name}.csv": _to_csv(output.lines(sheet)) for sheet in output.sheets}
-    return files | ({f"{HELP}.csv": _to_csv(help_lines(output.layout))} if with_help else {})
+    files = {f"{sheet.name}.csv": csv_of(output.lines(sheet)) for sheet in output.sheets}
+    return files | ({f"{HELP}.csv": csv_of(help_lines(output.layout))} if with_help else {})
 
 
-def _to_csv(lines: Sequence[Sequence[Content]]) -> bytes:
+def csv_of(lines: Sequence[Sequence[Content]]) -> bytes:
     rows = [
         [escape_formula(cell) if isinstance(cell, str) else format_number(cell) for cell in line]
         for line in lines

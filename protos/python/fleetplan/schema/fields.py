@@ -73,6 +73,11 @@ def default_of(field: FieldDescriptor) -> Any:
     return (value,) if rule.series else value
 
 
+def snake_case(name: str) -> str:
+    """The name of a message or an RPC as a field or a method has it: `plan_fleet` for `PlanFleet`."""
+    return re.sub(r"\B(?=[A-Z])", "_", name).lower()
+
+
 def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
     """Replaces a field's value. Protobuf's own merge would append to a series."""
     if is_map(field):

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
 from fleetplan.schema.absent_tables import why_absent
-from fleetplan.schema.fields import is_map, key_of, rule_of, short_names
+from fleetplan.schema.fields import is_map, key_of, rule_of, short_names, snake_case
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.v1 import Plan, Problem
 
@@ -67,7 +67,7 @@ def table_columns(name: str, plan: Plan | None = None) -> list[TableColumn]:
     The columns of labels come last, one for each key that the table has in `plan`.
     """
     path = _path_of(name)
-    around = [TableColumn(_noun(kind), str if key_of(kind) else int) for kind in _parents(path)]
+    around = [TableColumn(snake_case(kind.name), str if key_of(kind) else int) for kind in _parents(path)]
     labels = [TableColumn(LABEL + key, str) for key in (_label_keys(plan, path) if plan else ())]
     return around + [_column(leaf) for leaf in _leaves(_row_type(path))] + labels
 
@@ -182,10 +182,6 @@ def _row_type(path: _Path) -> Descriptor:
 
 def _parents(path: _Path) -> list[Descriptor]:
     return [_row_type((field,)) for field in path[:-1] if field.is_repeated]
-
-
-def _noun(kind: Descriptor) -> str:
-    return re.sub(r"(?<=.)([A-Z])", r"_\1", kind.name).lower()
 
 
 def _column(leaf: _Path) -> TableColumn:

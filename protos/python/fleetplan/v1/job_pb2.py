@@ -30,34 +30,35 @@ from fleetplan.v1 import problem_pb2 as fleetplan_dot_v1_dot_problem__pb2
 from fleetplan.v1 import sizing_pb2 as fleetplan_dot_v1_dot_sizing__pb2
 from fleetplan.v1 import solve_pb2 as fleetplan_dot_v1_dot_solve__pb2
 from fleetplan.v1 import study_service_pb2 as fleetplan_dot_v1_dot_study__service__pb2
+from fleetplan.v1 import summary_pb2 as fleetplan_dot_v1_dot_summary__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66leetplan/v1/job.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1e\x66leetplan/v1/explanation.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\"fleetplan/v1/planner_service.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x19\x66leetplan/v1/sizing.proto\x1a\x18\x66leetplan/v1/solve.proto\x1a fleetplan/v1/study_service.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x04\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.fleetplan.v1.JobState\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x07 \x01(\t\x12\x0c\n\x04team\x18\x08 \x01(\t\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x66\x61iled_attempts\x18\x0c \x01(\x05\x12\x18\n\x10\x63\x61ncel_requested\x18\r \x01(\x08\x12(\n\x08progress\x18\x0e \x01(\x0b\x32\x16.fleetplan.v1.Progress\x12\x0f\n\x07outcome\x18\x0f \x01(\t\x12(\n\x08versions\x18\x10 \x01(\x0b\x32\x16.fleetplan.v1.Versions\x12%\n\x05\x65rror\x18\x11 \x01(\x0b\x32\x16.fleetplan.v1.JobError\x12)\n\x07request\x18\x12 \x01(\x0b\x32\x18.fleetplan.v1.JobRequest\x12\'\n\x06inputs\x18\x13 \x01(\x0b\x32\x17.fleetplan.v1.JobInputs\x12\'\n\x06result\x18\x14 \x01(\x0b\x32\x17.fleetplan.v1.JobResult\"q\n\nJobRequest\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x1e.fleetplan.v1.PlanFleetRequestH\x00\x12+\n\x05study\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.StudyRequestH\x00\x42\x06\n\x04kind\"i\n\tJobInputs\x12(\n\x04plan\x18\x01 \x01(\x0b\x32\x18.fleetplan.v1.PlanInputsH\x00\x12*\n\x05study\x18\x02 \x01(\x0b\x32\x19.fleetplan.v1.StudyInputsH\x00\x42\x06\n\x04kind\"e\n\tJobResult\x12\"\n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.PlanH\x00\x12,\n\x05study\x18\x02 \x01(\x0b\x32\x1b.fleetplan.v1.StudyResponseH\x00\x42\x06\n\x04kind\"\xd5\x02\n\nPlanInputs\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12-\n\x0b\x61ssumptions\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Assumption\x12*\n\x08warnings\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12\x17\n\x0f\x63\x61talog_version\x18\x05 \x01(\t\x12)\n\testimates\x18\x06 \x03(\x0b\x32\x16.fleetplan.v1.Estimate\x12+\n\nrejections\x18\x07 \x03(\x0b\x32\x17.fleetplan.v1.Rejection\x12&\n\nsaved_plan\x18\x08 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x8e\x01\n\x0bStudyInputs\x12+\n\x07request\x18\x01 \x01(\x0b\x32\x1a.fleetplan.v1.StudyRequest\x12&\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12*\n\x08warnings\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\">\n\x08Versions\x12\x11\n\tfleetplan\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61talog\x18\x02 \x01(\t\x12\x0e\n\x06solver\x18\x03 \x01(\t\")\n\x08JobError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05*J\n\x07JobView\x12\x18\n\x14JOB_VIEW_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_VIEW_BASIC\x10\x01\x12\x11\n\rJOB_VIEW_FULL\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66leetplan/v1/job.proto\x12\x0c\x66leetplan.v1\x1a\x1a\x66leetplan/v1/catalog.proto\x1a\x1e\x66leetplan/v1/explanation.proto\x1a\x17\x66leetplan/v1/plan.proto\x1a\"fleetplan/v1/planner_service.proto\x1a\x1a\x66leetplan/v1/problem.proto\x1a\x19\x66leetplan/v1/sizing.proto\x1a\x18\x66leetplan/v1/solve.proto\x1a fleetplan/v1/study_service.proto\x1a\x1a\x66leetplan/v1/summary.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x05\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.fleetplan.v1.JobState\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x07 \x01(\t\x12\x0c\n\x04team\x18\x08 \x01(\t\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x66\x61iled_attempts\x18\x0c \x01(\x05\x12\x18\n\x10\x63\x61ncel_requested\x18\r \x01(\x08\x12(\n\x08progress\x18\x0e \x01(\x0b\x32\x16.fleetplan.v1.Progress\x12\x0f\n\x07outcome\x18\x0f \x01(\t\x12(\n\x08versions\x18\x10 \x01(\x0b\x32\x16.fleetplan.v1.Versions\x12%\n\x05\x65rror\x18\x11 \x01(\x0b\x32\x16.fleetplan.v1.JobError\x12)\n\x07request\x18\x12 \x01(\x0b\x32\x18.fleetplan.v1.JobRequest\x12\'\n\x06inputs\x18\x13 \x01(\x0b\x32\x17.fleetplan.v1.JobInputs\x12\'\n\x06result\x18\x14 \x01(\x0b\x32\x17.fleetplan.v1.JobResult\x12&\n\x07summary\x18\x15 \x01(\x0b\x32\x15.fleetplan.v1.Summary\x12\x15\n\rcurrency_code\x18\x16 \x01(\t\"q\n\nJobRequest\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x1e.fleetplan.v1.PlanFleetRequestH\x00\x12+\n\x05study\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.StudyRequestH\x00\x42\x06\n\x04kind\"i\n\tJobInputs\x12(\n\x04plan\x18\x01 \x01(\x0b\x32\x18.fleetplan.v1.PlanInputsH\x00\x12*\n\x05study\x18\x02 \x01(\x0b\x32\x19.fleetplan.v1.StudyInputsH\x00\x42\x06\n\x04kind\"e\n\tJobResult\x12\"\n\x04plan\x18\x01 \x01(\x0b\x32\x12.fleetplan.v1.PlanH\x00\x12,\n\x05study\x18\x02 \x01(\x0b\x32\x1b.fleetplan.v1.StudyResponseH\x00\x42\x06\n\x04kind\"\xd5\x02\n\nPlanInputs\x12&\n\x07problem\x18\x01 \x01(\x0b\x32\x15.fleetplan.v1.Problem\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.fleetplan.v1.SolveOptions\x12-\n\x0b\x61ssumptions\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Assumption\x12*\n\x08warnings\x18\x04 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\x12\x17\n\x0f\x63\x61talog_version\x18\x05 \x01(\t\x12)\n\testimates\x18\x06 \x03(\x0b\x32\x16.fleetplan.v1.Estimate\x12+\n\nrejections\x18\x07 \x03(\x0b\x32\x17.fleetplan.v1.Rejection\x12&\n\nsaved_plan\x18\x08 \x01(\x0b\x32\x12.fleetplan.v1.Plan\"\x8e\x01\n\x0bStudyInputs\x12+\n\x07request\x18\x01 \x01(\x0b\x32\x1a.fleetplan.v1.StudyRequest\x12&\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x15.fleetplan.v1.Catalog\x12*\n\x08warnings\x18\x03 \x03(\x0b\x32\x18.fleetplan.v1.Diagnostic\">\n\x08Versions\x12\x11\n\tfleetplan\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61talog\x18\x02 \x01(\t\x12\x0e\n\x06solver\x18\x03 \x01(\t\")\n\x08JobError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05*J\n\x07JobView\x12\x18\n\x14JOB_VIEW_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_VIEW_BASIC\x10\x01\x12\x11\n\rJOB_VIEW_FULL\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetplan.v1.job_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATE']._serialized_start=1849
-  _globals['_JOBSTATE']._serialized_end=2003
-  _globals['_JOBVIEW']._serialized_start=2005
-  _globals['_JOBVIEW']._serialized_end=2079
-  _globals['_JOB']._serialized_start=310
-  _globals['_JOB']._serialized_end=925
-  _globals['_JOBREQUEST']._serialized_start=927
-  _globals['_JOBREQUEST']._serialized_end=1040
-  _globals['_JOBINPUTS']._serialized_start=1042
-  _globals['_JOBINPUTS']._serialized_end=1147
-  _globals['_JOBRESULT']._serialized_start=1149
-  _globals['_JOBRESULT']._serialized_end=1250
-  _globals['_PLANINPUTS']._serialized_start=1253
-  _globals['_PLANINPUTS']._serialized_end=1594
-  _globals['_STUDYINPUTS']._serialized_start=1597
-  _globals['_STUDYINPUTS']._serialized_end=1739
-  _globals['_VERSIONS']._serialized_start=1741
-  _globals['_VERSIONS']._serialized_end=1803
-  _globals['_JOBERROR']._serialized_start=1805
-  _globals['_JOBERROR']._serialized_end=1846
+  _globals['_JOBSTATE']._serialized_start=1940
+  _globals['_JOBSTATE']._serialized_end=2094
+  _globals['_JOBVIEW']._serialized_start=2096
+  _globals['_JOBVIEW']._serialized_end=2170
+  _globals['_JOB']._serialized_start=338
+  _globals['_JOB']._serialized_end=1016
+  _globals['_JOBREQUEST']._serialized_start=1018
+  _globals['_JOBREQUEST']._serialized_end=1131
+  _globals['_JOBINPUTS']._serialized_start=1133
+  _globals['_JOBINPUTS']._serialized_end=1238
+  _globals['_JOBRESULT']._serialized_start=1240
+  _globals['_JOBRESULT']._serialized_end=1341
+  _globals['_PLANINPUTS']._serialized_start=1344
+  _globals['_PLANINPUTS']._serialized_end=1685
+  _globals['_STUDYINPUTS']._serialized_start=1688
+  _globals['_STUDYINPUTS']._serialized_end=1830
+  _globals['_VERSIONS']._serialized_start=1832
+  _globals['_VERSIONS']._serialized_end=1894
+  _globals['_JOBERROR']._serialized_start=1896
+  _globals['_JOBERROR']._serialized_end=1937
 # @@protoc_insertion_point(module_scope)

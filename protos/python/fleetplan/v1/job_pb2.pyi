@@ -12,6 +12,7 @@ from fleetplan.v1 import problem_pb2 as _problem_pb2
 from fleetplan.v1 import sizing_pb2 as _sizing_pb2
 from fleetplan.v1 import solve_pb2 as _solve_pb2
 from fleetplan.v1 import study_service_pb2 as _study_service_pb2
+from fleetplan.v1 import summary_pb2 as _summary_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -114,6 +115,8 @@ class Job(_message.Message):
     REQUEST_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CURRENCY_CODE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the job."""
     state: Global___JobState.ValueType
@@ -139,6 +142,8 @@ class Job(_message.Message):
     `answered` for a study that gives no plan. A study that was cut short has `cut_short` in place
     of `optimal`, `feasible` or `answered`.
     """
+    currency_code: _builtins.str
+    """The currency of those totals. A job for a plan has it from the start."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was submitted."""
@@ -179,6 +184,10 @@ class Job(_message.Message):
         of the basic view.
         """
 
+    @_builtins.property
+    def summary(self) -> _summary_pb2.Summary:
+        """The totals of its plan, once it has ended with one."""
+
     def __init__(
         self,
         *,
@@ -202,10 +211,12 @@ class Job(_message.Message):
         request: Global___JobRequest | None = ...,
         inputs: Global___JobInputs | None = ...,
         result: Global___JobResult | None = ...,
+        summary: _summary_pb2.Summary | None = ...,
+        currency_code: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "inputs", b"inputs", "progress", b"progress", "request", b"request", "result", b"result", "start_time", b"start_time", "versions", b"versions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "inputs", b"inputs", "progress", b"progress", "request", b"request", "result", b"result", "start_time", b"start_time", "summary", b"summary", "versions", b"versions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "cancel_requested", b"cancel_requested", "create_time", b"create_time", "display_name", b"display_name", "done", b"done", "end_time", b"end_time", "error", b"error", "failed_attempts", b"failed_attempts", "id", b"id", "inputs", b"inputs", "kind", b"kind", "outcome", b"outcome", "progress", b"progress", "request", b"request", "request_id", b"request_id", "result", b"result", "start_time", b"start_time", "state", b"state", "team", b"team", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "cancel_requested", b"cancel_requested", "create_time", b"create_time", "currency_code", b"currency_code", "display_name", b"display_name", "done", b"done", "end_time", b"end_time", "error", b"error", "failed_attempts", b"failed_attempts", "id", b"id", "inputs", b"inputs", "kind", b"kind", "outcome", b"outcome", "progress", b"progress", "request", b"request", "request_id", b"request_id", "result", b"result", "start_time", b"start_time", "state", b"state", "summary", b"summary", "team", b"team", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -116,7 +116,8 @@ class JobServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteJob(self, request, context):
-        """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first.
+        """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first. So does
+        one that belongs to a version in a project.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -54,7 +54,9 @@ class JobServiceStub:
     done stays as it is.
     """
     DeleteJob: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.DeleteJobRequest, _job_service_pb2.DeleteJobResponse]
-    """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first."""
+    """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first. So does
+    one that belongs to a version in a project.
+    """
 
 @_typing.type_check_only
 class JobServiceAsyncStub(JobServiceStub):
@@ -82,7 +84,9 @@ class JobServiceAsyncStub(JobServiceStub):
     done stays as it is.
     """
     DeleteJob: _aio.UnaryUnaryMultiCallable[_job_service_pb2.DeleteJobRequest, _job_service_pb2.DeleteJobResponse]  # type: ignore[assignment]
-    """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first."""
+    """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first. So does
+    one that belongs to a version in a project.
+    """
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs requests as long-running operations, which outlive the call and the server's process.
@@ -143,6 +147,8 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _job_service_pb2.DeleteJobRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_job_service_pb2.DeleteJobResponse, _abc.Awaitable[_job_service_pb2.DeleteJobResponse]]:
-        """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first."""
+        """Erases a job. One that is not done fails with FAILED_PRECONDITION: cancel it first. So does
+        one that belongs to a version in a project.
+        """
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

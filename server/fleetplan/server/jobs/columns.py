@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from google.protobuf.message import DecodeError
 
-from fleetplan.server.jobs.database import checksum
+from fleetplan.server.storage.file import checksum
 from fleetplan.v1 import Job
 
 COLUMNS = ("create_time", "caller", "team", "request_id", "display_name", "kind", "state", "done", "outcome")

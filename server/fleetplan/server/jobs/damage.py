@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError, Message
 from fleetplan import v1
 from fleetplan.schema.words import listing
 from fleetplan.server.calls import CallError, Code
-from fleetplan.server.jobs.database import checksum
+from fleetplan.server.storage.file import checksum
 
 _STORED_AS: dict[str, type[Message]] = {
     "job": v1.Job,
@@ -37,6 +37,7 @@ class DamagedError(CallError):
         failed.error.code, failed.error.message = self.code.name, self.message
         if "result" in self.names:
             failed.outcome = ""
+            failed.ClearField("summary")
         return failed
 
 

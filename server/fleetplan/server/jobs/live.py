@@ -7,12 +7,14 @@ from typing import Any
 from fleetplan import v1
 from fleetplan.server.calls import stopping
 from fleetplan.server.engine import RunControl
-from fleetplan.server.jobs.store import StorageError, Store
+from fleetplan.server.jobs.store import Store
+from fleetplan.server.storage.database import StorageError
 
 _SECONDS_BETWEEN_TRIES = 1
 _NO_ROOM_FOR_THE_RESULT = {
     "state": v1.JobState.JOB_STATE_CANCELLED,
     "outcome": "",
+    "summary": None,
     "error": v1.JobError(code="RESOURCE_EXHAUSTED", message="The server's disk had no room for its result."),
 }
 

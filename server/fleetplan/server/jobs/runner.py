@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -11,17 +11,19 @@ from typing import Any, Self
 from fleetplan import v1
 from fleetplan.runtime import OverCapError, WorkerLostError
 from fleetplan.schema.outcomes import outcome_of
-from fleetplan.schema.studies import state_of, unwrapped, wrapped
+from fleetplan.schema.studies import plan_in, state_of, unwrapped, wrapped
 from fleetplan.server import logs
+from fleetplan.server.calls import Caller
 from fleetplan.server.engine import Engine
 from fleetplan.server.fair_queue import FairQueue, Turn
 from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.live import LiveJob
-from fleetplan.server.jobs.store import StorageError, Store, owner_of
+from fleetplan.server.jobs.store import Store, owner_of
 from fleetplan.server.jobs.versions import versions_for
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.settings import Settings
 from fleetplan.server.status import call_error, is_shortage
+from fleetplan.server.storage.database import StorageError, Work
 from fleetplan.solver.operations import OPERATIONS, CheckedRequest
 
 MOST_FAILED_ATTEMPTS = 3
@@ -29,6 +31,24 @@ _SECONDS_BETWEEN_CHECKPOINTS = 2
 _SECONDS_BETWEEN_TRIES = 2
 _State = v1.JobState
 _log = logging.getLogger(__name__)
+
+
+def new_job(
+    kind: str, checked: CheckedRequest, caller: Caller, display_name: str, request_id: str = ""
+) -> v1.Job:
+    job = v1.Job(
+        id=uuid.uuid4().hex,
+        state=_State.JOB_STATE_QUEUED,
+        kind=kind,
+        display_name=display_name,
+        request_id=request_id,
+        caller=caller.name,
+        team=caller.team,
+        versions=versions_for(OPERATIONS[kind], checked),
+        currency_code=checked.problem.currency_code if isinstance(checked, v1.PlanInputs) else "",
+    )
+    job.create_time.FromDatetime(datetime.now(UTC))
+    return job
 
 
 class Runner:
@@ -57,10 +77,26 @@ class Runner:
     async def __aexit__(self, *_: object) -> None:
         await self.drain(0)
 
-    async def add(self, job: v1.Job, parts: Mapping[str, bytes]) -> None:
+    async def add(
+        self,
+        job: v1.Job,
+        request: v1.JobRequest,
+        checked: CheckedRequest,
+        along_with: Work[object] | None = None,
+    ) -> None:
+        """Stores a job that `new_job` made, and queues it. `along_with` is written at the same time."""
         self.queue.admit(owner_of(job))
-        await self.store.put(job, parts)
+        parts = {"request": request, "inputs": wrapped(checked, v1.JobInputs)}
+        await self.store.put(
+            job, {name: part.SerializeToString() for name, part in parts.items()}, along_with
+        )
         self._start(LiveJob(job, self.store))
+
+    def with_progress(self, job: v1.Job) -> v1.Job:
+        """A job from the store, which now has the latest word from its solve."""
+        if (live := self.live.get(job.id)) and live.job.HasField("progress"):
+            job.progress.CopyFrom(live.job.progress)
+        return job
 
     async def drain(self, seconds: float) -> None:
         """Starts no more jobs, gives those that are running some time, and puts back the rest."""
@@ -118,6 +154,8 @@ class Runner:
         if result is None:
             return b"", ending
         ending["outcome"] = outcome_of(result)
+        if (plan := plan_in(result)) is not None and plan.HasField("summary"):
+            ending |= {"summary": plan.summary, "currency_code": plan.currency_code}
         return wrapped(result, v1.JobResult).SerializeToString(), ending
 
     async def _run_through_shortages(self, live: LiveJob) -> Any:

@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
-from fleetplan.server.jobs.store import StorageError, Store
+from fleetplan.server.jobs.store import Store
+from fleetplan.server.storage.database import Database, StorageError
 
 _SECONDS_BETWEEN_SCRUBS = 1
 _SECONDS_BETWEEN_EXPIRIES = 3600
@@ -16,7 +17,7 @@ _log = logging.getLogger(__name__)
 @asynccontextmanager
 async def upkeep(store: Store, keep_days: int | None) -> AsyncIterator[None]:
     """Does the chores during the block. With no `keep_days`, jobs stay until their owners delete them."""
-    chores = [asyncio.create_task(_keep_scrubbing(store))]
+    chores = [asyncio.create_task(_keep_scrubbing(store.database))]
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(store, timedelta(days=keep_days))))
     try:
@@ -27,10 +28,10 @@ async def upkeep(store: Store, keep_days: int | None) -> AsyncIterator[None]:
         await asyncio.wait(chores)
 
 
-async def _keep_scrubbing(store: Store) -> None:
+async def _keep_scrubbing(database: Database) -> None:
     while True:
-        if store.needs_scrub:
-            await store.scrub()
+        if database.needs_scrub:
+            await database.scrub()
         await asyncio.sleep(_SECONDS_BETWEEN_SCRUBS)
 
 

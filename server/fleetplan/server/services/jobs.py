@@ -1,29 +1,25 @@
 """The RPCs of JobService."""
 
 import asyncio
-import uuid
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from google.protobuf.message import Message
 
 from fleetplan import v1
-from fleetplan.schema.studies import name_of, wrapped
+from fleetplan.schema.studies import name_of
 from fleetplan.schema.words import quoted
 from fleetplan.server import logs
 from fleetplan.server.calls import Call, CallError, Code
 from fleetplan.server.jobs.damage import DamagedError
 from fleetplan.server.jobs.listing import condition_of, page_token_after
 from fleetplan.server.jobs.live import LiveJob
-from fleetplan.server.jobs.runner import Runner
-from fleetplan.server.jobs.store import StorageError, owner_of
-from fleetplan.server.jobs.versions import versions_for
+from fleetplan.server.jobs.runner import Runner, new_job
+from fleetplan.server.jobs.store import owner_of
 from fleetplan.server.services.planner import study_in
-from fleetplan.server.status import invalid
-from fleetplan.solver.inputs.validate.fields import FieldChecker
-from fleetplan.solver.inputs.validate.findings import Findings
+from fleetplan.server.status import check_fields, invalid
+from fleetplan.server.storage.database import StorageError
 from fleetplan.solver.operations import OPERATIONS, CheckedRequest
 
 _USUAL_PAGE, _LARGEST_PAGE = 50, 1000
@@ -48,7 +44,7 @@ class JobHandlers:
 
     async def submit_job(self, request: v1.SubmitJobRequest, call: Call) -> v1.SubmitJobResponse:
         runner = self._runner
-        _check(
+        check_fields(
             v1.SubmitJobRequest(
                 request=v1.JobRequest(), request_id=request.request_id, display_name=request.display_name
             )
@@ -70,18 +66,12 @@ class JobHandlers:
 
     async def list_jobs(self, request: v1.ListJobsRequest, call: Call) -> v1.ListJobsResponse:
         runner = self._runner
-        _check(request)
-        if request.page_size < 0:
-            raise invalid("OUT_OF_RANGE", "page_size", f"{request.page_size} is negative. Give 0 or more.")
-        size = min(request.page_size or _USUAL_PAGE, _LARGEST_PAGE)
+        size = page_size_of(request)
         found = await runner.store.find(
             call.caller, *condition_of(request.filter, request.page_token), size + 1
         )
-        for job in found:
-            if (live := runner.live.get(job.id)) and live.job.HasField("progress"):
-                job.progress.CopyFrom(live.job.progress)
         token = page_token_after(found[size - 1], request.filter) if len(found) > size else ""
-        return v1.ListJobsResponse(jobs=found[:size], next_page_token=token)
+        return v1.ListJobsResponse(jobs=map(runner.with_progress, found[:size]), next_page_token=token)
 
     async def watch_job(
         self, request: v1.WatchJobRequest, call: Call
@@ -111,19 +101,8 @@ class JobHandlers:
         async with self._adding:
             if repeated := await self._repeated(request, call):
                 return repeated
-            job = v1.Job(
-                id=uuid.uuid4().hex,
-                state=v1.JobState.JOB_STATE_QUEUED,
-                kind=kind,
-                display_name=request.display_name,
-                request_id=request.request_id,
-                caller=call.caller.name,
-                team=call.caller.team,
-                versions=versions_for(OPERATIONS[kind], checked),
-            )
-            job.create_time.FromDatetime(datetime.now(UTC))
-            parts = {"request": request.request, "inputs": wrapped(checked, v1.JobInputs)}
-            await self._runner.add(job, {name: part.SerializeToString() for name, part in parts.items()})
+            job = new_job(kind, checked, call.caller, request.display_name, request.request_id)
+            await self._runner.add(job, request.request, checked)
             return job
 
     async def _repeated(self, request: v1.SubmitJobRequest, call: Call) -> v1.Job | None:
@@ -139,7 +118,7 @@ class JobHandlers:
     async def _find(self, request: Any, call: Call) -> tuple[v1.Job, LiveJob | None]:
         """The job that a request names. Another caller's job fails just as one that does not exist."""
         runner = self._runner
-        _check(request)
+        check_fields(request)
         live = runner.live.get(request.job_id)
         found = [live.job] if live else await runner.store.find(call.caller, "id = ?", [request.job_id])
         if not (found and call.caller.owns(owner_of(found[0]))):
@@ -169,6 +148,14 @@ class JobHandlers:
         return job
 
 
+def page_size_of(request: Any) -> int:
+    """How many rows a request for a list gets. Raises InvalidInputError for any fault in the request."""
+    check_fields(request)
+    if request.page_size < 0:
+        raise invalid("OUT_OF_RANGE", "page_size", f"{request.page_size} is negative. Give 0 or more.")
+    return int(min(request.page_size or _USUAL_PAGE, _LARGEST_PAGE))
+
+
 def _asked_in(envelope: v1.JobRequest) -> Message:
     """The operation's own request. Raises InvalidInputError if there is none."""
     if envelope.HasField("study"):
@@ -186,11 +173,3 @@ def _running(live: LiveJob | None) -> LiveJob:
 
 def _not_found(job_id: str) -> CallError:
     return CallError(Code.NOT_FOUND, f"You have no job {quoted(job_id)}. `fleetplan list` shows yours.")
-
-
-def _check(request: Message) -> None:
-    findings = Findings()
-    FieldChecker(findings).check(request, "")
-    for error in findings.errors:
-        error.field = error.field.removeprefix(".")
-    findings.raise_if_any()

@@ -12,7 +12,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from fleetplan.schema.words import number
-from fleetplan.server.access import certified_by
+from fleetplan.server.access import bearer_digest, certified_by
 from fleetplan.server.api import (
     MAX_REQUEST_BYTES,
     REQUEST_ID_HEADER,
@@ -158,7 +158,7 @@ def _incoming_call(context: GrpcContext, connection: ConnectionUse) -> IncomingC
     return IncomingCall(
         transport="grpc",
         request_id=request_id_of(headers.get(REQUEST_ID_HEADER, "")),
-        authorization=headers.get("authorization", ""),
+        token_digest=bearer_digest(headers.get("authorization", "")),
         certified=_certified(context),
         timeout=context.time_remaining(),
         connection=connection,
@@ -171,7 +171,7 @@ def _certified(context: GrpcContext) -> Caller | None:
         return None
     # The subject is written as RFC 2253 says: `\,` is a comma in a value, and `\C3` is a byte.
     parts = re.findall(rb"(?:\\.|[^\\,+])+", b"".join(peer.get("x509_subject", ())))
-    keys = {b"CN": "commonName", b"OU": "organizationalUnitName"}
+    keys = {b"CN": "commonName", b"OU": "organizationalUnitName", b"title": "title"}
     pairs = [part.partition(b"=") for part in reversed(parts)]
     subject = [(keys[key], _unescaped(value)) for key, _, value in pairs if key in keys]
     others = [("", name.decode(errors="replace")) for name in peer.get("x509_subject_alternative_name", ())]

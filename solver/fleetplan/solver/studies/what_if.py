@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from fleetplan.schema.outcomes import present_residual_value
-from fleetplan.schema.words import listing, money, quoted
+from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.status import has_plan, note_cut_short
 from fleetplan.solver.studies.accounts import yearly_statements
-from fleetplan.solver.studies.shared.comparison import compare_variant
+from fleetplan.solver.studies.shared.comparison import compare_variant, tell_residual_value
 from fleetplan.solver.studies.shared.question import Question, changed
 from fleetplan.solver.studies.shared.stranded import stranded_capital
 from fleetplan.solver.studies.shared.variants import (
@@ -32,7 +31,6 @@ from fleetplan.v1 import (
     Statement,
     StopReason,
     Sweep,
-    Variant,
     YearOutcome,
 )
 
@@ -77,7 +75,7 @@ def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsR
             hold_periods=request.hold_periods,
             variant=compare_variant(question.formulation, base, each),
         )
-        _tell_residual_value(result.variant, base.plan, each.plan)
+        tell_residual_value(result.variant, base.plan, each.plan)
         if has_plan(each.plan) and (years := _years(variants[index].prepared, each.plan)):
             result.years.extend(_outcome(year, base_years.get(name)) for name, year in years.items())
             if base_years:
@@ -85,17 +83,6 @@ def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsR
                 result.stranded_capital = stranded_capital(problems[0], base.plan, problems[1], each.plan)
         response.variants.append(in_view(each.plan, question.view))
     return response
-
-
-def _tell_residual_value(variant: Variant, base: Plan, plan: Plan) -> None:
-    """Say so where the change in residual value is more than the whole difference, and works against it."""
-    if variant.later_difference or not (has_plan(base) and has_plan(plan)):
-        return
-    lost = present_residual_value(base) - present_residual_value(plan)
-    if lost * variant.difference < 0 and abs(lost) > abs(variant.difference):
-        amount = money(abs(lost), plan.currency_code)
-        way = "less" if lost > 0 else "more"
-        variant.description += f" The difference is net of {amount} {way} residual value, which is not cash."
 
 
 def _years(prepared: Prepared, plan: Plan) -> dict[str, Statement]:

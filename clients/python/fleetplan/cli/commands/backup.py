@@ -5,21 +5,20 @@ from typing import Annotated
 
 from fleetplan.cli.command import Command, command
 from fleetplan.cli.flags import argument, setting
-from fleetplan.schema.words import count
 
 
 @command("backup")
 class BackupCommand(Command):
-    """Copy a server's jobs to one file, even while it runs."""
+    """Copy a server's jobs and projects to one file, even while it runs."""
 
     file: Annotated[Path, argument("FILE", "A new file to write.")]
     data_dir: Annotated[Path, setting("--data-dir", "DIR", "The server's folder.")]
 
     def run(self) -> None:
         from fleetplan.cli.administration import fail_if_damaged, reporting_setup_errors
-        from fleetplan.server.jobs.backups import back_up
+        from fleetplan.server.storage.backups import back_up
 
         with reporting_setup_errors():
             contents = back_up(self.data_dir, self.file)
-        print(f"Wrote {count(contents.jobs, 'job')} to {self.file}.")
+        print(f"Wrote {contents} to {self.file}.")
         fail_if_damaged(contents.damaged)

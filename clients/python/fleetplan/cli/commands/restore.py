@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fleetplan.cli.command import Command, command
 from fleetplan.cli.flags import argument, setting
-from fleetplan.schema.words import count
 
 
 @command("restore")
@@ -17,11 +16,11 @@ class RestoreCommand(Command):
 
     def run(self) -> None:
         from fleetplan.cli.administration import fail_if_damaged, reporting_setup_errors
-        from fleetplan.server.jobs.backups import restore
+        from fleetplan.server.storage.backups import restore
 
         with reporting_setup_errors():
             contents, earlier = restore(self.file, self.data_dir)
-        print(f"Restored {count(contents.jobs, 'job')} to {self.data_dir}.")
+        print(f"Restored {contents} to {self.data_dir}.")
         if earlier:
             print(
                 f"The database that was there is now in {earlier}. Delete that once you have no use for it."

@@ -23,7 +23,7 @@ class ServeCommand(Command):
         flags.DEFAULT_SERVER
     )
     http_listen: Annotated[
-        str | None, setting("--http-listen", "HOST:PORT", "Also serve HTTP and JSON, and /metrics.")
+        str | None, setting("--http-listen", "HOST:PORT", "Also serve the workspace, JSON and /metrics.")
     ] = None
     http_hosts: Annotated[
         str,
@@ -31,7 +31,7 @@ class ServeCommand(Command):
             "--http-hosts", "NAMES", "More names, with commas between, that HTTP callers may use for it."
         ),
     ] = ""
-    data_dir: Annotated[Path | None, setting("--data-dir", "DIR", "Accept jobs, and keep them here.")] = None
+    data_dir: Annotated[Path | None, setting("--data-dir", "DIR", "Keep jobs and projects here.")] = None
     catalog: Annotated[
         Path | None, setting("--catalog", "FILE", "A catalog to lay over the built-in one.")
     ] = None

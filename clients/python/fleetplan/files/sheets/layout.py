@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetplan.schema.fields import is_map, key_of, rule_of, value_field
+from fleetplan.schema.fields import is_map, key_of, rule_of, snake_case, value_field
 from fleetplan.v1.field_rule_pb2 import Reference
 
 SETTINGS = "settings"
@@ -111,7 +111,7 @@ class RowTable:
         self.children: list[RowTable] = []
         self._add_fields(descriptor, ())
         self.key = next((column for column in self.columns if column.name == key_of(descriptor)), None)
-        own_noun = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", descriptor.name).lower()
+        own_noun = snake_case(descriptor.name)
         self.noun = (self.key.refers_to if self.key else "") or own_noun  # A scenario's row is a `workload`.
 
     def _add_fields(self, descriptor: Descriptor, steps: Steps) -> None:

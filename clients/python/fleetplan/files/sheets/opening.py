@@ -48,10 +48,11 @@ class SheetOpener:
             self._opened[path] = self._open(path)
         return self._opened[path]
 
-    def pointed_at(self, pointer: str, folder: Path, topic: Topic) -> Sheet:
+    def pointed_at(self, pointer: str, place: Place, topic: Topic) -> Sheet:
         """The sheet that is named, or the only one, or the one that has the topic's own name."""
         match = _POINTER.fullmatch(pointer)
-        path, name = (folder / match[1], match[2]) if match else (folder / pointer, None)
+        path = self._reading.file_named(match[1] if match else pointer, place)
+        name = match[2] if match else None
         sheets = self.sheets(path)
         if name:
             found = [sheet for sheet in sheets if normalized(sheet.name) == normalized(name)]

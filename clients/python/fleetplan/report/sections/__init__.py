@@ -88,7 +88,7 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     leading += [section for study in all_studies() if study.leads for section in study.findings(plan)]
     if plan.scenarios:
         note = f"The fleet, sites and cash below {scenarios.likeliest_note(plan)}."
-        leading.append(Section("", [Paragraph(note, Tone.CAUTION)]))
+        leading.append(Section("", [Paragraph(note, Tone.CAUTION)], anchor="likeliest"))
     body = list(leading)
     if has_decisions:
         body += [section for topic in _TOPICS for section in topic.sections(likeliest)]

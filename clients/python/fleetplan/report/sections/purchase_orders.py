@@ -33,7 +33,9 @@ def sections(plan: Plan) -> list[Section]:
     ]
     return [
         Section("Purchase orders", tables, anchor="purchase-orders", sheet="Purchase orders", in_paper=True),
-        Section("Later purchase orders", [_orders(plan, "", later, Medium.PAGE, most=40)]),
+        Section(
+            "Later purchase orders", [_orders(plan, "", later, Medium.PAGE, most=40)], anchor="later-orders"
+        ),
     ]
 
 

@@ -33,7 +33,7 @@ def sections(plan: Plan) -> list[Section]:
     sites = _by_nearest_limit(plan)
     others = [(site.site, site.fullest) for site in sites[MOST_SITES:]]
     meters = Charts([Meters(others)] if others else [], title="The other sites, at their fullest")
-    blocks: list[AnyBlock] = [_site_charts(plan, sites), meters, _usage(plan, sites)]
+    blocks: list[AnyBlock] = [_site_charts(plan, sites), meters, _fullest(sites), _usage(plan, sites)]
     return [
         Section("Each site's power against its limit", blocks, anchor="sites"),
         _campuses_and_carbon(plan),
@@ -77,6 +77,21 @@ def _site_charts(plan: Plan, sites: list[_SitePower]) -> Charts:
         drawn.append(BarChart(title, f"kW of {_MEASURES[measure]}", series.periods, bars, [limit]))
     intro = "A site with limits on both IT and facility power is shown by the nearer one."
     return Charts(drawn, intro=intro, note=left_out(len(sites), "sites", MOST_SITES, "fullest"), height=1.0)
+
+
+def _fullest(sites: list[_SitePower]) -> Table:
+    """Each site's most racks and power, beside its limits in the first period in which it has them."""
+    rows = []
+    for site, measure, usage, _ in sites:
+        racks = max(usage, key=lambda row: row.racks)
+        power = max(usage, key=lambda row: getattr(row, measure))
+        is_used = racks.racks > 0
+        row = [site, racks.racks, _limit("racks", racks) if is_used else None]
+        row += [getattr(power, measure), _limit(measure, power) if is_used else None, _MEASURES[measure]]
+        rows.append([*row, power.period if is_used else ""])
+    columns = [column.text("Site"), *map(column.count, ("Racks", "Rack limit", "kW", "kW limit"))]
+    columns += [column.text("Power is"), column.text("Fullest from")]
+    return Table("Racks and power at their most", rows, columns, media=Medium.PAGE)
 
 
 def _usage(plan: Plan, sites: list[_SitePower]) -> Table:

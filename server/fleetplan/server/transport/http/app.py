@@ -2,19 +2,14 @@
 
 import ipaddress
 import logging
-import re
 from collections.abc import Collection
-from functools import partial
 from http import HTTPStatus
 from importlib import resources
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import parse_qs
 
 import prometheus_client
 
-from fleetplan import v1
-from fleetplan.schema.studies import plan_of, unwrapped
-from fleetplan.schema.tables import check_table, table_csv, table_names
 from fleetplan.schema.words import quoted, suggest
 from fleetplan.server.api import Api, Method
 from fleetplan.server.calls import CallError, Code, stopping
@@ -22,17 +17,26 @@ from fleetplan.server.checks import Checks
 from fleetplan.server.settings import Settings, host_and_port
 from fleetplan.server.transport.http.connect import ConnectRpcs, allows_get, path_of
 from fleetplan.server.transport.http.exchange import Event, Exchange
+from fleetplan.server.transport.http.tables import Tables
 
-_TABLE = re.compile(r"/v1/jobs/([^/]+)/tables/([^/]+)\.csv")
 _log = logging.getLogger(__name__)
+
+
+class Website(Protocol):
+    """Pages for a browser, which guard themselves against other origins."""
+
+    def has(self, path: str) -> bool: ...
+
+    async def answer(self, exchange: Exchange) -> None: ...
 
 
 class HttpApp:
     """The ASGI application."""
 
-    def __init__(self, api: Api, checks: Checks, settings: Settings) -> None:
+    def __init__(self, api: Api, checks: Checks, settings: Settings, website: Website | None) -> None:
         self._api = api
-        self._checks = checks
+        self._website = website
+        self._tables = Tables(api, checks)
         self._rpcs = ConnectRpcs(api, checks)
         self._methods = {path_of(rpc): rpc for rpc in api.methods.values()}
         self._pages = {"/healthz": self._health, "/metrics": self._metrics, "/openapi.json": self._openapi}
@@ -43,31 +47,28 @@ class HttpApp:
     async def __call__(self, scope: Event, receive: Any, send: Any) -> None:
         exchange = Exchange(scope, receive, send)
         try:
-            self._keep_pages_out(exchange)
+            self._check_host(exchange)
+            if self._website and self._website.has(exchange.path):
+                return await self._website.answer(exchange)
+            _keep_pages_out(exchange)
             if rpc := self._methods.get(exchange.path):
                 await self._rpc(exchange, rpc)
-            elif exchange.path not in self._pages and not _TABLE.fullmatch(exchange.path):
+            elif exchange.path not in self._pages and not self._tables.has(exchange.path):
                 remedy = suggest(exchange.path, [*self._pages, *self._methods])
                 raise CallError(Code.UNIMPLEMENTED, f"Nothing is at {quoted(exchange.path)}. {remedy}")
             elif exchange.method not in ("GET", "HEAD"):
                 await _refuse_method(exchange, "GET, HEAD")
             else:
-                await self._pages.get(exchange.path, self._table)(exchange)
+                await self._pages.get(exchange.path, self._tables.answer)(exchange)
         except CallError as error:
             await exchange.fail(error)
 
-    def _keep_pages_out(self, exchange: Exchange) -> None:
-        """Refuses web pages, since a browser can reach a local server whoever wrote the page."""
+    def _check_host(self, exchange: Exchange) -> None:
         host = exchange.headers.get("host", "localhost")
-        # This server has no pages, so any origin is another one. An address typed by hand is from `none`.
-        if "origin" in exchange.headers or exchange.headers.get("sec-fetch-site", "none") != "none":
-            message = "Web pages may not call this server. Call it from a program, or type the address."
-        elif self._checks_host and not _is_known_host(host, self._hosts):
-            message = f"This server is not known as {quoted(host)}. Use its IP address, or see --http-hosts."
-        else:
-            return
-        _log.info("possible web page refused")
-        raise CallError(Code.PERMISSION_DENIED, message)
+        if self._checks_host and not _is_known_host(host, self._hosts):
+            raise _refusal(
+                f"This server is not known as {quoted(host)}. Use its IP address, or see --http-hosts."
+            )
 
     async def _rpc(self, exchange: Exchange, rpc: Method) -> None:
         """Answers an RPC. It refuses a wrong method or encoding itself, since connectrpc gives no reason."""
@@ -105,18 +106,17 @@ class HttpApp:
             description = resources.files(__package__).joinpath("openapi.json").read_bytes()
         await exchange.answer("application/json", description)
 
-    async def _table(self, exchange: Exchange) -> None:
-        ((job_id, name),) = _TABLE.findall(exchange.path)
-        with self._api.calling("GetTable", exchange.incoming()) as call:
-            if name not in table_names():
-                remedy = suggest(name, table_names())
-                raise CallError(Code.NOT_FOUND, f"A plan has no table {quoted(name)}. {remedy}")
-            job = (await self._api.methods["GetJob"].handler(v1.GetJobRequest(job_id=job_id), call)).job
-            plan = _plan_with(job, name)
-            text = await self._checks.convert(call, partial(table_csv, plan, name), plan.ByteSize())
-        exchange.answer_headers["fleetplan-outcome"] = job.outcome  # A table alone cannot say "Do not act".
-        # Without the byte order mark, Excel takes a saved file to be in the local code page.
-        await exchange.answer("text/csv; charset=utf-8", text.encode("utf-8-sig"))
+
+def _keep_pages_out(exchange: Exchange) -> None:
+    """Refuses web pages, since a browser can reach a local server whoever wrote the page."""
+    # The server's own pages need no RPC, so any origin is refused. An address typed by hand is from `none`.
+    if "origin" in exchange.headers or exchange.headers.get("sec-fetch-site", "none") != "none":
+        raise _refusal("Web pages may not call this server. Call it from a program, or type the address.")
+
+
+def _refusal(message: str) -> CallError:
+    _log.info("possible web page refused")
+    return CallError(Code.PERMISSION_DENIED, message)
 
 
 def _is_known_host(header: str, names: Collection[str]) -> bool:
@@ -127,22 +127,6 @@ def _is_known_host(header: str, names: Collection[str]) -> bool:
     except ValueError:
         return host.lower() in {"localhost", *map(str.lower, names)}
     return True
-
-
-def _plan_with(job: v1.Job, table: str) -> v1.Plan:
-    """The job's plan, if it has this table. A missing ledger must not be served as no spending."""
-    if (plan := plan_of(job)) is None:
-        reason = "It ended without one: GetJob says why" if job.done else "Try again once it is done"
-        raise CallError(Code.FAILED_PRECONDITION, f"The job has no plan. {reason}.")
-    asked = unwrapped(job.request)
-    if getattr(asked, "options", v1.SolveOptions()).view == v1.PlanView.PLAN_VIEW_BASIC:
-        message = "The job asked for the basic view, which leaves tables out. Submit it with the full view."
-        raise CallError(Code.FAILED_PRECONDITION, message)
-    try:
-        check_table(plan, table)
-    except ValueError as error:
-        raise CallError(Code.FAILED_PRECONDITION, f"The job's outcome is {job.outcome}. {error}") from None
-    return plan
 
 
 async def _refuse_method(exchange: Exchange, allowed: str) -> None:

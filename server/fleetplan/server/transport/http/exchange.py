@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from google.protobuf.message import Message
 
 from fleetplan.schema.json_codec import json_of
-from fleetplan.server.access import certified_by
+from fleetplan.server.access import bearer_digest, certified_by
 from fleetplan.server.api import REQUEST_ID_HEADER, IncomingCall, request_id_of
 from fleetplan.server.calls import CallError, Code
 
@@ -22,11 +22,13 @@ _ALWAYS = {
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",
 }
-_STATUSES = {
+STATUSES = {
     Code.INVALID_ARGUMENT: HTTPStatus.BAD_REQUEST,
     Code.FAILED_PRECONDITION: HTTPStatus.BAD_REQUEST,
     Code.UNAUTHENTICATED: HTTPStatus.UNAUTHORIZED,
     Code.PERMISSION_DENIED: HTTPStatus.FORBIDDEN,
+    Code.ALREADY_EXISTS: HTTPStatus.CONFLICT,
+    Code.ABORTED: HTTPStatus.CONFLICT,
     Code.NOT_FOUND: HTTPStatus.NOT_FOUND,
     Code.UNIMPLEMENTED: HTTPStatus.NOT_FOUND,
     Code.RESOURCE_EXHAUSTED: HTTPStatus.TOO_MANY_REQUESTS,
@@ -55,7 +57,7 @@ class Exchange:
         return IncomingCall(
             transport="http",
             request_id=self.answer_headers[REQUEST_ID_HEADER],
-            authorization=_as_bearer(self.headers.get("authorization", "")),
+            token_digest=bearer_digest(_as_bearer(self.headers.get("authorization", ""))),
             certified=certified_by(self.scope["state"]["certificate"]),
             timeout=timeout,
             connection=self.scope["state"]["connection"](),
@@ -84,7 +86,7 @@ class Exchange:
         self.note_failure(error)
         body = {"code": error.code.name.lower(), "message": error.message}
         details = {"details": list(map(_detail, error.details))} if error.details else {}
-        status = status or _STATUSES.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
+        status = status or STATUSES.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
         await self.answer("application/json", json.dumps(body | details).encode(), status)
 
 

@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from fleetplan.schema.outcomes import present_residual_value
 from fleetplan.schema.words import listing, money
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
-from fleetplan.solver.pipeline.start import signed_rows
+from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.start import Start, plain_formulation, signed_rows
 from fleetplan.solver.pipeline.status import bound_of, has_plan
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
-from fleetplan.solver.studies.shared.variants import SolvedVariant
-from fleetplan.v1 import Plan, PlanStatus, Variant, Verdict
+from fleetplan.solver.studies.shared.variants import SolvedVariant, as_variant
+from fleetplan.v1 import Catalog, Plan, PlanStatus, SolveOptions, Variant, Verdict
 
 _TOLD = {"orders", "builds", "rentals", "runs"}
 _WORTH_TELLING = 0.05  # Of a bill.
@@ -46,9 +49,35 @@ def compare_variant(formulation: Formulation, base: BaseCase, solved: SolvedVari
     return variant
 
 
+def compare_plans(first: Plan, other: Plan) -> Variant:
+    """How one plan differs from another that was made apart from it. Each holds its own problem."""
+    if (first.horizon.start, first.horizon.periods) != (other.horizon.start, other.horizon.periods):
+        description = (
+            "It covers other periods, so the costs are not alike. A diff compares the periods in both."
+        )
+        return Variant(verdict=Verdict.VERDICT_UNKNOWN, description=description)
+    prepared, own = (Prepared(plan.provenance.problem, SolveOptions(), [], [], "") for plan in (first, other))
+    base = BaseCase(prepared.problem, Catalog(), prepared, first, Start(first), first, bound_of(first))
+    solved = as_variant(base, own, other) if has_plan(first) and has_plan(other) else SolvedVariant(other)
+    variant = compare_variant(plain_formulation(Inputs(prepared.problem)), base, solved)
+    tell_residual_value(variant, first, other)
+    return variant
+
+
+def tell_residual_value(variant: Variant, base: Plan, plan: Plan) -> None:
+    """Say so where the change in residual value is more than the whole difference, and works against it."""
+    if variant.later_difference or not (has_plan(base) and has_plan(plan)):
+        return
+    lost = present_residual_value(base) - present_residual_value(plan)
+    if lost * variant.difference < 0 and abs(lost) > abs(variant.difference):
+        amount = money(abs(lost), plan.currency_code)
+        way = "less" if lost > 0 else "more"
+        variant.description += f" The difference is net of {amount} {way} residual value, which is not cash."
+
+
 def _compare(variant: Variant, base: BaseCase, solved: SolvedVariant) -> None:
     """Write the difference and its range. Each problem's optimum lies between its bound and its plan."""
-    objective = solved.plan.summary.objective + solved.later
+    objective = solved.plan.summary.objective - solved.plan.summary.tidying_cost + solved.later
     noise = noise_in(base.objective)
     least = max(bound_of(solved.plan) + solved.later - base.objective, 0 if solved.tightens else -math.inf)
     greatest = max(min(objective - base.bound, 0 if solved.eases else math.inf), least)

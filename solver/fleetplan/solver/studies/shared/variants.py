@@ -66,15 +66,34 @@ def solve_variant(
     if cancel.is_set():
         return SolvedVariant(stopped_unstarted(variant.prepared))
     problems = base.prepared.problem, variant.prepared.problem
-    models = None  # Matrices are compared only where neither problem has scenarios.
-    if not (base.prepared.has_scenarios or variant.prepared.has_scenarios):
-        models = _Models(*(formulated(Inputs(problem), base.start) for problem in problems))
+    models = _models_of(base, variant.prepared)
     if same_work_and_prices(*problems):
         return _solved(base, seconds, variant, models, cancel, tail_difference(*problems))
     solved = _solved(base, seconds, variant, models, cancel, later=0.0)
     if points_the_wrong_way(base.plan, solved.plan):
         return replace(solved, eases=False, tightens=False, later=tail_difference(*problems))
     return solved
+
+
+def as_variant(base: BaseCase, prepared: Prepared, plan: Plan) -> SolvedVariant:
+    """A plan that was made on its own, with what `solve_variant` would know of its problem and the base's."""
+    problems = base.prepared.problem, prepared.problem
+    later = 0.0
+    if same_work_and_prices(*problems):
+        later = tail_difference(*problems)
+    elif points_the_wrong_way(base.plan, plan):
+        return SolvedVariant(plan, later=tail_difference(*problems))
+    if (models := _models_of(base, prepared)) is None:
+        return SolvedVariant(plan, later=later)
+    eases = never_cheaper(models.base, models.variant, later)
+    return SolvedVariant(plan, eases, never_cheaper(models.variant, models.base, -later), later=later)
+
+
+def _models_of(base: BaseCase, variant: Prepared) -> _Models | None:
+    """Both problems' models. Matrices are compared only where neither problem has scenarios."""
+    if base.prepared.has_scenarios or variant.has_scenarios:
+        return None
+    return _Models(*(formulated(Inputs(each.problem), base.start) for each in (base.prepared, variant)))
 
 
 def _solved(

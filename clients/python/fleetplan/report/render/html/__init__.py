@@ -1,6 +1,6 @@
 """Renders sections as one HTML page, which has no scripts and needs no network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import jinja2
 from markupsafe import Markup
@@ -24,11 +24,21 @@ _TEMPLATES.globals |= {"blocks": blocks, "charts": charts, "column": column, "wo
 
 
 def render(sections: Iterable[Section], currency: str, title: str, footer: str) -> str:
-    """The page. Its first section goes under the title, as the header."""
+    """The page. Its first section goes under the title."""
     page = _TEMPLATES.get_template("page.html")
+    content = fragment(sections, currency)
+    return words.escaped(page.render(content=content, style=stylesheet(), title=title, footer=footer))
+
+
+def fragment(sections: Iterable[Section], currency: str, pages: Mapping[str, str] | None = None) -> Markup:
+    """The sections as part of a page. `pages` has the address of each anchor that is on another page."""
     shown = blocks.shown_in(sections, Medium.PAGE)
-    html = page.render(sections=shown, currency=currency, title=title, footer=footer, svg=_svg)
-    return words.escaped(html.lstrip())
+    template = _TEMPLATES.get_template("sections.html")
+    return Markup(template.render(sections=shown, currency=currency, pages=pages or {}, svg=_svg).strip())
+
+
+def stylesheet() -> Markup:
+    return Markup(_TEMPLATES.get_template("style.css").render())
 
 
 def _svg(block: Charts, currency: str) -> Markup:

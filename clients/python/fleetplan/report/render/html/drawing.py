@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from markupsafe import Markup, escape
@@ -19,6 +19,7 @@ from fleetplan.report.charts import INK, MUTED, RULE, Look
 WIDTH = 7.2  # Inches, the text width of a printed page.
 LETTER = 0.058  # Inches, the mean width of a letter.
 _PERIOD_LABEL = 0.56  # Inches
+_POINTS_PER_INCH = 72
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text, and the browser finds its glyphs.
     "svg.hashsalt": "fleetplan",  # The same chart gives the same page.
@@ -36,6 +37,14 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+class Tooltip(NamedTuple):
+    """The lines to show while the pointer is over a box: left, right, bottom and top in the axes' data."""
+
+    axes: Axes
+    box: tuple[float, float, float, float]
+    lines: Sequence[str]
+
+
 @contextmanager
 def new_figure(height: float) -> Iterator[Figure]:
     """A figure as wide as the page, in our style whatever the user's matplotlibrc says."""
@@ -50,12 +59,34 @@ def add_axes(figure: Figure, left: float, bottom: float, width: float, height: f
     return figure.add_axes((left / WIDTH, bottom / whole, width / WIDTH, height / whole))
 
 
-def svg_of(figure: Figure, description: str) -> Markup:
+def svg_of(figure: Figure, description: str, tooltips: Sequence[Tooltip]) -> Markup:
+    """The figure as SVG. It has no inline styles, which a strict content security policy would block."""
     file = io.StringIO()
     figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     # Group ids would recur from chart to chart. Text is escaped, so this matches only real tags.
     text = re.sub(r'<g id="[^"]*"', "<g", file.getvalue().partition("<svg ")[2])
-    return Markup(f'<svg role="img" aria-label="{escape(description)}" {text}')
+    text = re.sub(r"<style .*?</style>", "", text, flags=re.DOTALL)
+    text = re.sub(r'(<\w+ [^>]*?)style="([^"]*)"', _with_attributes, text).rpartition("</svg>")[0]
+    targets = "".join(_target(figure, tooltip) for tooltip in tooltips)
+    return Markup(f'<svg class="chart" role="img" aria-label="{escape(description)}" {text}{targets}</svg>')
+
+
+def _with_attributes(tag: re.Match[str]) -> str:
+    """The start of a tag, with each property of its style as an attribute. The page sets the font."""
+    properties = dict(re.findall(r"([\w-]+): ([^;]+)", tag[2]))
+    properties.pop("font-family", None)
+    return tag[1] + " ".join(f'{name}="{value}"' for name, value in properties.items())
+
+
+def _target(figure: Figure, tooltip: Tooltip) -> str:
+    """An invisible box whose title is the tooltip."""
+    left, right, bottom, top = tooltip.box
+    corners = tooltip.axes.transData.transform([(left, bottom), (right, top)]) * _POINTS_PER_INCH / figure.dpi
+    (x, low), (end, high) = corners.min(axis=0), corners.max(axis=0)
+    y = figure.get_figheight() * _POINTS_PER_INCH - high
+    place = f'x="{x:.1f}" y="{y:.1f}" width="{end - x:.1f}" height="{high - low:.1f}"'
+    title = escape("\n".join(tooltip.lines))
+    return f'<rect class="tip" fill-opacity="0" {place}><title>{title}</title></rect>'
 
 
 def painted(look: Look) -> dict[str, Any]:

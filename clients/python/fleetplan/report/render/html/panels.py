@@ -1,7 +1,7 @@
 """Draws bar, fan and scatter charts side by side, above one legend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -12,13 +12,16 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fleetplan.report.charts import LIMIT, LINE, MUTED, BarChart, FanChart, Look, ScatterChart, clipped
+from fleetplan.report.column import about
 from fleetplan.report.render.html import drawing
-from fleetplan.report.render.html.drawing import WIDTH
+from fleetplan.report.render.html.drawing import WIDTH, Tooltip
+from fleetplan.schema.words import percent
 
 _LEFT, _RIGHT, _ABOVE, _BELOW = 0.5, 0.12, 0.42, 0.3  # Inches around each panel.
 _LEGEND_ROW, _LEGEND_KEY = 0.18, 0.5  # Inches
 _TITLE_LETTERS_PER_INCH = 13
 _FEWEST_SLOTS = 4  # Fewer bars than this would be slabs.
+_POINT_REACH, _MOST_POINTS = 0.015, 40  # Of tooltips: a share of the axes' width, and a count.
 _OUTER_BAND, _INNER_BAND = "#dfe4ea", "#aab4c2"
 _SUFFIXES = ((1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"))  # From, size and suffix.
 
@@ -35,6 +38,7 @@ def panels(charts: Sequence[BarChart | FanChart | ScatterChart], height: float) 
     plot_width = panel_width - _LEFT - _RIGHT
     letters = round(panel_width * _TITLE_LETTERS_PER_INCH)
     whole = math.ceil(len(charts) / across) * panel_height + legend_height
+    tooltips: list[Tooltip] = []
     with drawing.new_figure(whole) as figure:
         for index, chart in enumerate(charts):
             row, place = divmod(index, across)
@@ -49,12 +53,40 @@ def panels(charts: Sequence[BarChart | FanChart | ScatterChart], height: float) 
                 _draw_fan(axes, chart)
             else:
                 _draw_scatter(axes, chart)
+            tooltips += _tooltips(axes, chart)
             handles, labels = axes.get_legend_handles_labels()
             keys.update(zip(labels, handles, strict=True))
         placing: dict[str, Any] = {"loc": "lower center", "ncols": legend_columns, "borderaxespad": 0}
         labels = [clipped(label, 30) for label in keys]
         figure.legend(list(keys.values()), labels, frameon=False, handleheight=1.1, **placing)
-        return drawing.svg_of(figure, "; ".join(chart.title for chart in charts))
+        return drawing.svg_of(figure, "; ".join(chart.title for chart in charts), tooltips)
+
+
+def _tooltips(axes: Axes, chart: BarChart | FanChart | ScatterChart) -> Iterator[Tooltip]:
+    """The figures of each period, or of each marked point."""
+    if isinstance(chart, ScatterChart):
+        yield from _point_tooltips(axes, chart)
+        return
+    series: list[tuple[str, Sequence[float | None]]]
+    if isinstance(chart, BarChart):
+        series = [(each.label, each.values) for each in (*chart.bars, *chart.lines)]
+    else:
+        series = [(f"P{rank}", values) for rank, values in chart.percentiles.items()]
+        series += [(chart.reference.label, chart.reference.values)] if chart.reference else []
+    left, right = axes.get_xlim()
+    for x, period in enumerate(chart.periods):
+        figures = [f"{label}: {about(value)}" for label, values in series if (value := values[x])]
+        box = (max(x - 0.5, left), min(x + 0.5, right), *axes.get_ylim())
+        yield Tooltip(axes, box, [f"{period}, in {chart.unit}", *(figures or ["None"])])
+
+
+def _point_tooltips(axes: Axes, chart: ScatterChart) -> Iterator[Tooltip]:
+    width, height = (_POINT_REACH * (high - low) for low, high in (axes.get_xlim(), axes.get_ylim()))
+    for trace in chart.traces:
+        for x, y in trace.points[:: max(len(trace.points) // _MOST_POINTS, 1)]:
+            figure = percent(y) if chart.y_is_share else about(y)
+            lines = [trace.label, f"{chart.x_label}: {about(x)}", f"{chart.unit}: {figure}"]
+            yield Tooltip(axes, (x - width, x + width, y - 3 * height, y + 3 * height), lines)
 
 
 def _bar_keys(charts: Sequence[BarChart]) -> dict[str, Any]:

@@ -23,18 +23,29 @@ def timeline(chart: TimelineChart) -> Markup:
     with drawing.new_figure(_ABOVE + height + _BELOW) as figure:
         axes = drawing.add_axes(figure, _LEFT, _BELOW, width, height)
         margin, top = -_LEFT / width, 0.0
+        tooltips = []
         for name, look, lanes in bands:
             beside_axes = axes.get_yaxis_transform()
             axes.text(margin, top + 0.8, clipped(name, 20), transform=beside_axes, va="center", weight="bold")
             axes.axhline(top, margin, 1 + _RIGHT / width, color=MUTED, linewidth=0.5, clip_on=False)
             _draw_lanes(axes, lanes, top + 0.8, look, text_size=min(7, 50 * height / depth))
+            for y, lane in enumerate(lanes):
+                for bar in lane:
+                    box = (bar.start - 0.2, bar.end + 0.2, top + y + 0.3, top + y + 1.3)
+                    tooltips.append(drawing.Tooltip(axes, box, [name, bar.label, _dates(bar, chart.periods)]))
             top += len(lanes) + _BAND_PADDING
         axes.set(xlim=(0, len(chart.periods)), ylim=(depth, 0), yticks=[])
         axes.xaxis.tick_top()
         axes.spines["bottom"].set_visible(False)
         axes.grid(axis="x")
         drawing.label_periods(axes, chart.periods)
-        return drawing.svg_of(figure, chart.title)
+        return drawing.svg_of(figure, chart.title, tooltips)
+
+
+def _dates(bar: TimelineBar, periods: Sequence[str]) -> str:
+    start = f"From the start of {periods[bar.start]}" if 0 <= bar.start < len(periods) else "From earlier"
+    end = f"to that of {periods[bar.end]}" if 0 <= bar.end < len(periods) else "to the plan's end, or later"
+    return f"{start} {end}"
 
 
 def _lanes(bars: Sequence[TimelineBar], periods_per_letter: float) -> list[list[TimelineBar]]:

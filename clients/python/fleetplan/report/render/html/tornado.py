@@ -24,10 +24,15 @@ def tornado(chart: Tornado, currency: str) -> Markup:
         figure.text(0, 1 - 0.16 / height, chart.title, weight="bold", size=9)
         axes = drawing.add_axes(figure, left, _BELOW, width, _ROW * len(rows))
         reach = [0.0]
+        tooltips = []
         for y, row in enumerate(rows):
             for bar in filter(None, (row.left, row.right)):
                 _draw_bar(axes, y, bar, chart.legend[bar.kind], currency)
                 reach += bar.range
+                least, most = (signed(end, currency) for end in bar.range)
+                lines = [f"{row.name} {bar.label}", signed(bar.value, currency), f"From {least} to {most}"]
+                box = (min(*bar.range, 0), max(*bar.range, 0), y - 0.5, y + 0.5)
+                tooltips.append(drawing.Tooltip(axes, box, lines))
         low, high = min(reach), max(reach)
         margin = (high - low or 1) * _LABEL / (width - 2 * _LABEL)  # Room for the labels.
         axes.set(xlim=(low - margin, high + margin), ylim=(len(rows) - 0.5, -0.5))
@@ -41,7 +46,7 @@ def tornado(chart: Tornado, currency: str) -> Markup:
             Line2D([], [], color=ALERT),
         ]
         figure.legend(keys, [*chart.legend, chart.range_label], loc="lower center", ncols=4, frameon=False)
-        return drawing.svg_of(figure, chart.title)
+        return drawing.svg_of(figure, chart.title, tooltips)
 
 
 def _draw_bar(axes: Axes, y: int, bar: TornadoBar, look: Look, currency: str) -> None:

@@ -1,4 +1,4 @@
-"""Copies a server's jobs to one file, and puts such a file back."""
+"""Copies a server's jobs and projects to one file, and puts such a file back."""
 
 import os
 import sqlite3
@@ -9,8 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetplan.schema.words import count
 from fleetplan.server.jobs.columns import mend_columns
-from fleetplan.server.jobs.database import (
+from fleetplan.server.settings import SetupError
+from fleetplan.server.storage.file import (
     FILE_NAME,
     MIGRATIONS,
     connected,
@@ -19,7 +21,6 @@ from fleetplan.server.jobs.database import (
     locked,
     sync,
 )
-from fleetplan.server.settings import SetupError
 
 _DAMAGED = """
     SELECT count(*) FROM jobs WHERE id NOT IN (SELECT job_id FROM checksums WHERE name = 'job') OR id IN (
@@ -27,13 +28,27 @@ _DAMAGED = """
         WHERE checksum != checksum(CAST(iif(name = 'job', job, body) AS BLOB))
     )
 """
+_DAMAGED_IN_PROJECTS = """
+    SELECT (SELECT count(*) FROM projects WHERE checksum != checksum(CAST(record AS BLOB)))
+    + (SELECT count(*) FROM events WHERE checksum != checksum(CAST(record AS BLOB)))
+    + (
+        SELECT count(*) FROM versions
+        WHERE checksum != checksum(CAST(record AS BLOB))
+            OR problem_checksum != checksum(CAST(problem AS BLOB))
+    )
+"""
+_FORMAT_WITH_CHECKSUMS, _FORMAT_WITH_PROJECTS = 2, 3
 
 
 class Contents(NamedTuple):
-    """How many jobs a copy has, and how many of those fail their checksums."""
+    """How many jobs and projects a copy has, and how many records of theirs fail their checksums."""
 
     jobs: int
+    projects: int
     damaged: int
+
+    def __str__(self) -> str:
+        return count(self.jobs, "job") + (f" and {count(self.projects, 'project')}" if self.projects else "")
 
 
 def back_up(folder: Path, target: Path) -> Contents:
@@ -74,20 +89,27 @@ def _copy_of(path: Path, access: str, folder: Path) -> Iterator[tuple[Path, Cont
         draft = Path(drafts, FILE_NAME).resolve()
         draft.touch(0o600)
         with closing(connected(f"{path.resolve().as_uri()}?{access}")) as source:
-            has_checksums = format_of(source, path, len(MIGRATIONS)) > 1
+            file_format = format_of(source, path, len(MIGRATIONS))
             source.execute("VACUUM INTO ?", [str(draft)])
         with closing(connected(draft)) as copy:
             copy.execute("REINDEX")  # The indexes were copied as they were, with any damage.
-            if has_checksums:
+            if file_format >= _FORMAT_WITH_CHECKSUMS:
                 mend_columns(copy)
-            contents = _contents(copy, has_checksums)
+            contents = _contents(copy, file_format)
         sync(draft)
         yield draft, contents
 
 
-def _contents(copy: sqlite3.Connection, has_checksums: bool) -> Contents:
-    jobs = copy.execute("SELECT count(*) FROM jobs").fetchone()[0]
-    return Contents(jobs, copy.execute(_DAMAGED).fetchone()[0] if has_checksums else 0)
+def _contents(copy: sqlite3.Connection, file_format: int) -> Contents:
+    def counted(query: str, since_format: int) -> int:
+        return int(copy.execute(query).fetchone()[0]) if file_format >= since_format else 0
+
+    return Contents(
+        jobs=counted("SELECT count(*) FROM jobs", 1),
+        projects=counted("SELECT count(*) FROM projects", _FORMAT_WITH_PROJECTS),
+        damaged=counted(_DAMAGED, _FORMAT_WITH_CHECKSUMS)
+        + counted(_DAMAGED_IN_PROJECTS, _FORMAT_WITH_PROJECTS),
+    )
 
 
 def _put_aside(folder: Path) -> Path | None:

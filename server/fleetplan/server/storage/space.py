@@ -7,13 +7,15 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from fleetplan.server.jobs.database import RESERVE_NAME
+from fleetplan.server.storage.file import RESERVE_NAME
 
 _RESERVE_BYTES = 8 * 2**20
 _PAGES_MOVED_AT_ONCE = 256  # They pass through the log, and so must fit in the reserve.
 _SPARE_PAGES = 64  # Under a limit on a file's size, for writes that must not fail.
 _ANY_PAGES = 2**30
+T = TypeVar("T")
 
 
 def is_full(error: sqlite3.DatabaseError) -> bool:
@@ -29,7 +31,7 @@ class DiskSpace:
         self._reserve = folder / RESERVE_NAME
         self._db = db
 
-    def if_there_is_room(self, write: Callable[[], None]) -> None:
+    def if_there_is_room(self, write: Callable[[], T]) -> T:
         """Makes a write that adds much. It must fit twice: in the log, and then in the database."""
         self.keep_reserve()
         page_size = self._pragma("page_size")
@@ -38,14 +40,14 @@ class DiskSpace:
             pages = min(pages, largest_file // page_size - _SPARE_PAGES)
         self._pragma(f"max_page_count = {max(pages, 1)}")
         try:
-            write()
+            return write()
         finally:
             self._pragma(f"max_page_count = {_ANY_PAGES}")
 
-    def even_if_full(self, write: Callable[[], object]) -> None:
+    def even_if_full(self, write: Callable[[], T]) -> T:
         """Makes a write that adds next to nothing, and gives up the reserve for it if need be."""
         try:
-            write()
+            return write()
         except sqlite3.DatabaseError as error:
             if not is_full(error):
                 raise
@@ -53,7 +55,7 @@ class DiskSpace:
             self.empty_log()
             self._pragma("secure_delete = FAST")  # Zeros would fill the log. `shrink` removes those pages.
             try:
-                write()
+                return write()
             finally:
                 self._pragma("secure_delete = ON")
 

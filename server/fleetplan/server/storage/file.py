@@ -65,6 +65,67 @@ MIGRATIONS = (
     INSERT INTO checksums SELECT id, 'job', checksum(CAST(job AS BLOB)) FROM jobs;
     INSERT INTO checksums SELECT job_id, name, checksum(CAST(body AS BLOB)) FROM parts;
     """,
+    """
+    CREATE TABLE projects (
+        id TEXT PRIMARY KEY,
+        record BLOB NOT NULL,  -- A fleetplan.v1.Project, without its versions.
+        checksum BLOB NOT NULL,  -- That of the record, as in the tables below.
+        owner TEXT NOT NULL,  -- The team, or else the caller.
+        name TEXT NOT NULL COLLATE NOCASE,
+        UNIQUE (owner, name)
+    );
+    CREATE TABLE versions (
+        project_id TEXT NOT NULL REFERENCES projects ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        case_name TEXT NOT NULL COLLATE NOCASE,
+        base_version INTEGER NOT NULL,
+        record BLOB NOT NULL,  -- A fleetplan.v1.CaseVersion, without its review and its jobs.
+        checksum BLOB NOT NULL,
+        problem_checksum BLOB NOT NULL,
+        problem BLOB NOT NULL,
+        PRIMARY KEY (project_id, number)
+    );
+    CREATE INDEX versions_by_case ON versions (project_id, case_name, number);
+    CREATE TABLE version_jobs (
+        project_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        job_id TEXT NOT NULL UNIQUE REFERENCES jobs,
+        against_version INTEGER NOT NULL,
+        PRIMARY KEY (project_id, number, kind),
+        FOREIGN KEY (project_id, number) REFERENCES versions ON DELETE CASCADE
+    );
+    CREATE TABLE events (
+        project_id TEXT NOT NULL REFERENCES projects ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        time INTEGER NOT NULL,  -- Microseconds since 1970.
+        version INTEGER NOT NULL,
+        action INTEGER NOT NULL,  -- 6 is PROJECT_ACTION_APPROVE.
+        record BLOB NOT NULL,  -- A fleetplan.v1.ProjectEvent.
+        checksum BLOB NOT NULL,
+        PRIMARY KEY (project_id, number)
+    );
+    CREATE INDEX events_by_version ON events (project_id, version, number);
+    CREATE INDEX events_by_action ON events (project_id, action, number, version);
+    CREATE TABLE sessions (
+        digest TEXT PRIMARY KEY,  -- The hash of a browser's cookie.
+        token_digest TEXT NOT NULL,  -- That of the token that it signed in with.
+        expire_time INTEGER NOT NULL  -- Seconds since 1970.
+    ) WITHOUT ROWID;
+    CREATE TRIGGER versions_never_change BEFORE UPDATE ON versions
+    BEGIN SELECT RAISE(ABORT, 'A version never changes.'); END;
+    CREATE TRIGGER events_never_change BEFORE UPDATE ON events
+    BEGIN SELECT RAISE(ABORT, 'The log only grows.'); END;
+    CREATE TRIGGER events_stay BEFORE DELETE ON events
+    WHEN EXISTS (SELECT 1 FROM projects WHERE id = old.project_id)
+    BEGIN SELECT RAISE(ABORT, 'The log only grows.'); END;
+    CREATE TRIGGER approved_versions_stay BEFORE DELETE ON versions
+    WHEN old.number IN (SELECT version FROM events WHERE project_id = old.project_id AND action = 6)
+    BEGIN SELECT RAISE(ABORT, 'An approved version is kept.'); END;
+    CREATE TRIGGER approved_projects_stay BEFORE DELETE ON projects
+    WHEN EXISTS (SELECT 1 FROM events WHERE project_id = old.id AND action = 6)
+    BEGIN SELECT RAISE(ABORT, 'An approved version is kept.'); END
+    """,
 )
 
 

@@ -1,0 +1,1 @@
+../../../../../examples/infeasible.yaml
