@@ -28,10 +28,10 @@ test-thorough: install
 test-install: install
 	$(BIN)/pytest -m install
 
-# Opens the workbook in LibreOffice Calc and the report in Chromium.
+# Opens the workbook in LibreOffice Calc, and the report and the workspace in Chromium.
 test-viewers: install
 	.ci/packages viewers
-	$(BIN)/pytest -n 2 -m viewers tests/report/test_viewers.py
+	$(BIN)/pytest -n 2 -m viewers
 
 # Builds the TypeScript, Go and Java programs, and runs them against a server.
 test-clients: install
@@ -39,7 +39,7 @@ test-clients: install
 	$(MAKE) --no-print-directory clients
 	$(BIN)/pytest -n 2 -m clients tests/project/test_clients.py
 
-# Kills, load, malformed requests and overhead. For less: make soak ARGS="--quick kills"
+# Kills, load, faults, malformed requests, overhead and pages. For less: make soak ARGS="--quick kills"
 soak: install
 	$(BIN)/python -m soak $(ARGS)
 
@@ -49,9 +49,10 @@ bench: install
 bench-quick: install
 	$(BIN)/python -m benchmarks --quick
 
-# Redraws docs/report.png.
+# Redraws the README's pictures.
 picture: install
 	$(BIN)/python -m tools.report_picture
+	$(BIN)/python -m tools.workspace_picture
 
 lint: install
 	$(BIN)/ruff check .

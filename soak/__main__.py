@@ -6,15 +6,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from soak import faults, kills, load, malformed, overhead
+from soak import faults, kills, load, malformed, overhead, pages
 
-# Each part's size in full and in quick form: kills, seconds, rounds of faults, requests, and solves.
+# Each part's size in full and in quick form: kills, seconds, rounds of faults, requests, solves, and versions.
 PARTS = {
     "kills": (kills.run, 50, 6),
     "load": (load.run, 300, 30),
     "faults": (faults.run, 3, 1),
     "malformed": (malformed.run, 10_000, 1000),
     "overhead": (overhead.run, 200, 30),
+    "pages": (pages.run, 200, 20),
 }
 MOST_FAILURES_SHOWN = 20
 

@@ -1,4 +1,4 @@
-"""Kills the server or a worker at random moments while jobs pour in, and then accounts for every job."""
+"""Kills the server or a worker at random moments while work pours in, and then accounts for all of it."""
 
 import threading
 import time
@@ -11,16 +11,14 @@ from pathlib import Path
 from random import Random
 
 import psutil
-from grpc import StatusCode
 
-from fleetplan.client import Client, ServiceError
 from fleetplan.v1 import Job, JobState
-from soak.plans import Case, cases
+from soak.approvals import Team
+from soak.plans import Case, cases, gave_up
 from soak.server import PATIENCE, SoakServer, serving
 
 CALLERS = 8
 VICTIMS = {"server": 4, "starting server": 1, "worker": 5}
-_WORTH_RETRYING = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
 
 
 @dataclass
@@ -34,8 +32,13 @@ class Acknowledgements:
 def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
     random, problems, enough = Random(seed), cases(seed), threading.Event()
     victims = random.choices(list(VICTIMS), list(VICTIMS.values()), k=kills)
-    with serving(folder, "--max-queued=24", callers=CALLERS) as server, ThreadPoolExecutor(CALLERS) as pool:
+    with (
+        serving(folder, "--max-queued=24", callers=CALLERS) as server,
+        ThreadPoolExecutor(CALLERS + 1) as pool,
+    ):
         callers = [pool.submit(_submit_jobs, server, number, problems, enough) for number in range(CALLERS)]
+        team = Team(server)
+        teamwork = pool.submit(team.work, problems, enough)
         try:
             faults = [fault for victim in victims for fault in _kill(server, victim, random)]
         finally:
@@ -46,12 +49,15 @@ def run(folder: Path, kills: int, seed: int) -> tuple[str, list[str]]:
                 stored = [client.wait_job(job.id, timeout=PATIENCE) for job in client.list_jobs()]
             faults += told.faults + faults_in(stored, told.acknowledged)
             jobs += stored
+        teamwork.result()
+        faults += team.faults()
         faults += server.logged_errors("worker did not start")  # A kill may hit one that is starting.
     tally = ", ".join(f"{number} of a {victim}" for victim, number in Counter(victims).most_common())
     return (
         f"{kills} kills ({tally}). {len(jobs)} jobs stored, {sum(job.HasField('result') for job in jobs)} "
         f"plans audited, {sum(job.failed_attempts for job in jobs)} runs lost their worker, "
-        f"{sum(map(_gave_up, jobs))} jobs gave up after losing three."
+        f"{sum(map(gave_up, jobs))} jobs gave up after losing three. "
+        f"{len(team.saved)} versions stored, with {len(team.steps)} steps in their log."
     ), faults
 
 
@@ -63,15 +69,11 @@ def faults_in(stored: list[Job], acknowledged: dict[str, tuple[str, Case]]) -> l
     for job_id, case in acknowledged.values():
         if (job := by_id.get(job_id)) is None:
             faults.append(f"Job {job_id} was lost.")
-        elif job.state != JobState.JOB_STATE_SUCCEEDED and not _gave_up(job):
+        elif job.state != JobState.JOB_STATE_SUCCEEDED and not gave_up(job):
             faults.append(f"Job {job_id} ended as {JobState.Name(job.state)}: {job.error.message}")
-        elif job.HasField("result") or not _gave_up(job):
+        elif job.HasField("result") or not gave_up(job):
             faults += [f"Job {job_id}: {fault}" for fault in case.faults(job.result.plan)]
     return faults if acknowledged else [*faults, "A caller never got a job in."]
-
-
-def _gave_up(job: Job) -> bool:
-    return job.state == JobState.JOB_STATE_FAILED and job.failed_attempts == 3
 
 
 def _kill(server: SoakServer, victim: str, random: Random) -> list[str]:
@@ -133,15 +135,8 @@ def _submit_jobs(
 
 
 def _submit(server: SoakServer, caller: int, case: Case, request_id: str) -> str:
-    """Repeats a request until it is acknowledged, as a careful caller does, and gives the job's id."""
-    give_up = time.monotonic() + PATIENCE
-    while time.monotonic() < give_up:
-        if address := server.address:
-            try:
-                with Client(address, token=server.tokens[caller]) as client:
-                    return client.submit(case.problem, request_id=request_id, timeout=PATIENCE).id
-            except ServiceError as error:
-                if error.code not in _WORTH_RETRYING:
-                    raise
-        time.sleep(0.1)
-    raise TimeoutError(f"Request {request_id} was not acknowledged in {PATIENCE} s.")
+    """The id of the job that the request makes."""
+    return server.until_answered(
+        server.tokens[caller],
+        lambda client: client.submit(case.problem, request_id=request_id, timeout=PATIENCE).id,
+    )

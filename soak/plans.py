@@ -7,7 +7,7 @@ from benchmarks.problems import generate
 from fleetplan import solver
 from fleetplan.solver.audit import audit
 from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.v1 import Plan, PlanStatus, Problem
+from fleetplan.v1 import Job, JobState, Plan, PlanStatus, Problem
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -22,6 +22,11 @@ class Case:
         if not has_plan(plan):
             return [f"There is no plan: {PlanStatus.Name(plan.status)}"]
         return [f"The audit found: {violation}" for violation in audit(self.resolved, plan)]
+
+
+def gave_up(job: Job) -> bool:
+    """Whether the job failed as it should once it has lost three workers."""
+    return job.state == JobState.JOB_STATE_FAILED and job.failed_attempts == 3
 
 
 def cases(seed: int) -> list[Case]:

@@ -3,17 +3,24 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
+from grpc import StatusCode
 
-from fleetplan.client import Client
+from fleetplan.client import Client, ServiceError
 from fleetplan.server.access import add_token
+from fleetplan.server.calls import Role
 
 PATIENCE = 120  # Seconds. A call that takes longer has hung.
+_WORTH_RETRYING = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
+
+T = TypeVar("T")
 
 
 class SoakServer:
@@ -21,7 +28,9 @@ class SoakServer:
 
     def __init__(self, folder: Path, callers: int, flags: tuple[str, ...], open_files: int = 0) -> None:
         self.folder = folder
-        self.tokens = [add_token(folder / "tokens", f"caller-{number}") for number in range(callers)]
+        self.tokens = [
+            add_token(folder / "tokens", f"caller-{number}", role=Role.APPROVER) for number in range(callers)
+        ]
         self.address = self.http_address = ""
         self._log = folder / "log"
         self._command = [
@@ -54,6 +63,20 @@ class SoakServer:
 
     def client(self, caller: int) -> Client:
         return Client(self.address, token=self.tokens[caller])
+
+    def until_answered(self, token: str, call: Callable[[Client], T]) -> T:
+        """Repeats a call while the server is down or full, as a careful caller does."""
+        give_up = time.monotonic() + PATIENCE
+        while time.monotonic() < give_up:
+            if address := self.address:
+                try:
+                    with Client(address, token=token) as client:
+                        return call(client)
+                except ServiceError as error:
+                    if error.code not in _WORTH_RETRYING:
+                        raise
+            time.sleep(0.1)
+        raise TimeoutError(f"A call was not answered in {PATIENCE} s.")
 
     def metadata(self, caller: int) -> tuple[tuple[str, str]]:
         """The caller's token, for a call by a bare gRPC stub."""

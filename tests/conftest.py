@@ -11,6 +11,7 @@ import trustme
 import fleetplan
 from fleetplan.client import Client
 from fleetplan.server.access import add_token
+from fleetplan.server.calls import Role
 from tests.support.processes import serving
 from tests.support.solvers import NEEDS_CBC
 from tests.support.thorough import first
@@ -87,4 +88,6 @@ def server(tmp_path_factory):
 def token(server, request):
     """Makes tokens for callers and teams that no other test has."""
     own = f"-{abs(hash(request.node.name))}"
-    return lambda name, team="": add_token(server.tokens, name + own, team and team + own)
+    return lambda name, team="", role=Role.PLANNER: add_token(
+        server.tokens, name + own, team and team + own, role
+    )

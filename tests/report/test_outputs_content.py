@@ -29,6 +29,7 @@ from tests.support.plans import (
     WORKLOAD,
     assert_totals,
     book_of,
+    first_section,
     opened,
     page_of,
     plan_of,
@@ -127,7 +128,7 @@ def test_a_budget_that_could_not_pay_the_reserve_is_pointed_out():
 def test_every_output_says_when_periods_are_fiscal():
     sentence = "Periods are fiscal: 2027 starts on 1 October 2026."
     assert sentence in text_of(plan_of("no sites"))
-    assert sentence.replace("2027", "FY27") in page_of("no sites").partition("</header>")[0]
+    assert sentence.replace("2027", "FY27") in first_section(page_of("no sites"))
     assert sentence in opened(book_of("no sites"))["Order book"]["A2"].value
     assert "fiscal" not in page_of("odd ids")
 
@@ -212,7 +213,7 @@ def test_no_row_is_taller_than_excel_allows():
 def test_a_system_has_one_colour_in_both_files():
     series = PlanSeries(plan_of("odd ids"))
     colour = series.look(series.group(SYSTEM)).colour
-    assert f"fill: {colour}" in page_of("odd ids")
+    assert f'fill="{colour}"' in page_of("odd ids")
     first_chart = zipfile.ZipFile(io.BytesIO(book_of("odd ids"))).read("xl/charts/chart1.xml")
     assert colour[1:].upper().encode() in first_chart
 

@@ -7,7 +7,7 @@ import pytest
 from fleetplan.report import text_of
 from fleetplan.report.facts.wording import outcome, recommendation, reliance
 from fleetplan.report.sections import demand, fleet
-from tests.support.plans import book_of, opened, page_of, plan_of, records
+from tests.support.plans import book_of, first_section, opened, page_of, plan_of, records
 
 
 def test_the_decision_counts_the_busiest_hours_and_the_tokens():
@@ -35,7 +35,7 @@ def test_every_output_says_how_much_rests_on_estimates_and_how_wide_their_bands_
     sentence = f"25% of the GPU time rests on estimated throughput, which may be off by up to {band}."
     assert reliance(plan) == sentence
     assert sentence in text_of(plan)
-    assert sentence in page_of("by the hour").partition("</header>")[0]
+    assert sentence in first_section(page_of("by the hour"))
     rows = records(opened(book_of("by the hour"))["Rates"])
     (row,) = (row for row in rows if row["Basis"] == "Estimate" and row["Share of GPU time"])
     assert row["Low"] == pytest.approx(used.throughput_per_gpu / used.error_ratio)

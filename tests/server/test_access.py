@@ -11,9 +11,9 @@ import trustme
 from fleetplan import v1
 from fleetplan.client import AsyncClient, Client, ServiceError, Tls
 from fleetplan.server import Settings, SetupError
-from fleetplan.server.access import Access, add_token
+from fleetplan.server.access import Access, add_token, certified_by, digest_of
 from fleetplan.server.api import Api, IncomingCall, request_id_of
-from fleetplan.server.calls import Caller, CallError, Code
+from fleetplan.server.calls import Caller, CallError, Code, Role
 from fleetplan.server.fair_queue import FairQueue
 from fleetplan.server.logs import JsonFormatter
 from fleetplan.server.metrics import Metrics
@@ -72,16 +72,40 @@ def test_the_token_file_is_private_and_while_it_is_broken_nobody_gets_in(tmp_pat
     first = add_token(file, "ann", "finance")
     file.write_text(file.read_text() + "# A note, with no end of line")
     second, access = add_token(file, "bob"), Access(Settings(tokens=file))
-    callers = [access.identify(f"Bearer {token}", None) for token in (first, second)]
+    callers = [access.identify(digest_of(token), None) for token in (first, second)]
     assert (callers, file.stat().st_mode & 0o077) == ([Caller("ann", "finance"), Caller("bob")], 0)
     with pytest.raises(SetupError, match="letters"):
         add_token(file, "eve finance")
     file.write_text(file.read_text() + first)
     with pytest.raises(CallError, match="unknown or revoked"):
-        access.identify(f"Bearer {second}", None)
+        access.identify(digest_of(second), None)
     with pytest.raises(SetupError, match="tokens:4") as caught:
         Access(Settings(tokens=file))
     assert first not in str(caught.value)
+
+
+def test_a_role_comes_from_a_tokens_line_or_a_certificates_title_and_is_a_planners_by_default(tmp_path):
+    lines = {"a": "ann", "b": "bob role=viewer", "c": "cy infra role=approver", "d": "di approver"}
+    file = tmp_path / "tokens"
+    file.write_text("".join(f"sha256:{digest_of(token)} {rest}\n" for token, rest in lines.items()))
+    assert [Access(Settings(tokens=file)).identify(digest_of(token), None) for token in lines] == [
+        Caller("ann", "", Role.PLANNER),
+        Caller("bob", "", Role.VIEWER),
+        Caller("cy", "infra", Role.APPROVER),
+        Caller("di", "approver", Role.PLANNER),
+    ]
+    file.write_text(f"sha256:{digest_of('e')} eve role=owner")
+    with pytest.raises(SetupError, match="viewer, planner or approver"):
+        Access(Settings(tokens=file))
+
+    def role_of(title):
+        return certified_by({"subject": [[("commonName", "ann")], [("title", title)]]}).role
+
+    assert list(map(role_of, ["viewer", "approver", "Engineer"])) == [
+        Role.VIEWER,
+        Role.APPROVER,
+        Role.PLANNER,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from fleetplan.server.jobs.upkeep import upkeep
 from fleetplan.server.metrics import Metrics
 from fleetplan.server.services.jobs import JobHandlers
 from fleetplan.server.settings import Settings
-from fleetplan.server.storage.backups import back_up, restore
+from fleetplan.server.storage.backups import Contents, back_up, restore
 from fleetplan.server.storage.database import StorageError
 from fleetplan.server.storage.file import FILE_NAME, opened
 from tests.support.commands import status_and_text
@@ -211,7 +211,7 @@ def test_a_flipped_bit_in_a_column_is_mended_from_the_record(tmp_path, column, t
     with_store(tmp_path, lambda store: store.put(job, {"result": _result(9)}))
     _flip_in_the_row_of(tmp_path, job, getattr(job, column))
     if through_a_backup:
-        assert back_up(tmp_path, tmp_path / "backup") == (1, 0)
+        assert back_up(tmp_path, tmp_path / "backup") == Contents(jobs=1, projects=0, damaged=0)
         restore(tmp_path / "backup", tmp_path)
 
     async def find_and_delete(store):
@@ -288,7 +288,10 @@ def test_a_restore_mixes_in_no_log_of_the_database_that_it_moves_aside(folder):
     with pytest.raises(SetupError, match="live database"):
         restore(crashed / FILE_NAME, folder)
     contents, aside = restore(backup, crashed)
-    assert (contents, (crashed / FILE_NAME).stat().st_mode & 0o077) == ((3, 0), 0)
+    assert (contents, (crashed / FILE_NAME).stat().st_mode & 0o077) == (
+        Contents(jobs=3, projects=0, damaged=0),
+        0,
+    )
     assert rows(with_store(crashed, _all), "display_name") == ["running", "refused", "solved"]
     assert "later" in rows(with_store(aside, _all), "id")
 

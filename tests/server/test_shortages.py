@@ -18,7 +18,7 @@ from fleetplan.runtime.parallel import Parallelism
 from fleetplan.runtime.tasks import RunTask
 from fleetplan.schema.studies import PLAN
 from fleetplan.server import Settings
-from fleetplan.server.access import Access, add_token
+from fleetplan.server.access import Access, add_token, digest_of
 from fleetplan.server.calls import Call, Caller, CallError, Code
 from fleetplan.server.checks import LANES, Checks
 from fleetplan.server.engine import Engine
@@ -46,7 +46,7 @@ def _no_more_files():
 def test_tokens_that_could_not_be_read_are_read_at_the_next_call(tmp_path):
     add_token(tmp_path / "tokens", "ann")
     access = Access(Settings(tokens=tmp_path / "tokens"))
-    identify = partial(access.identify, f"Bearer {add_token(tmp_path / 'tokens', 'bob')}", None)
+    identify = partial(access.identify, digest_of(add_token(tmp_path / "tokens", "bob")), None)
     with pytest.raises(CallError) as caught, _no_more_files():
         identify()
     assert (caught.value.code, identify()) == (Code.UNAVAILABLE, Caller("bob"))

@@ -159,3 +159,8 @@ def deals_plan(**options):
         | {"exchange_rates": {"EUR": 2}},
     )
     return solve(problem, **options)
+
+
+def first_section(page):
+    """The part of a page that states the decision."""
+    return page[: page.index("</section>")]

@@ -24,3 +24,29 @@ def months(year, month, count):
         datetime.date(year + (month - 1 + step) // 12, (month - 1 + step) % 12 + 1, 1)
         for step in range(count)
     ]
+
+
+def team_workbook(folder, power=2):
+    """Two halls, a quote and a forecast, none of them under fleetplan's own names."""
+    return save_workbook(
+        folder / "ours.xlsx",
+        Halls=[
+            ["Our data halls"],
+            ["Hall", "Critical IT (MW)", "Cooling", "Power price ($/kWh)", "Owner"],
+            ["Austin", power, "liquid", 0.07, "Kim"],
+            ["Reno", 0.5, "air", 0.09, "Lee"],
+        ],
+        Quotes=[
+            ["Vendor", "System", "Unit price ($)", "Lead time (months)"],
+            ["Acme", "HGX B200", 380_000, 0],
+        ],
+        Services=[
+            ["Service", "Model", "Input tokens", "Output tokens"],
+            ["Chat", "Llama 3.3 70B", 1000, 300],
+        ],
+        Forecast=[
+            ["Forecast, output tokens per second"],
+            ["Service", "Q1 2027", "Q2 2027", "Q3 2027", "Q4 2027"],
+            ["Chat", 100_000, 150_000, 200_000, 250_000],
+        ],
+    )

@@ -11,7 +11,7 @@ from fleetplan.solver.studies import make_pack
 from fleetplan.v1 import Approach, InvalidInputError, MakePackRequest, Plan
 from tests.support.cycle import CONTEXT
 from tests.support.paths import ROOT
-from tests.support.plans import opened, records
+from tests.support.plans import first_section, opened, records
 from tests.support.pricing import order, rental
 from tests.support.problems import budget, cloud, hall, message, paper, quote, rack
 from tests.support.studies import UNSURE
@@ -42,7 +42,7 @@ def fiscal():
 
 
 def test_the_first_page_has_the_cover_the_reasons_the_cash_and_the_risks(fiscal):
-    page = said(fiscal[1].partition("</header>")[0])
+    page = said(first_section(fiscal[1]))
     assert "A <b>& Co · Scenario: Base case · 31 January 2027 · By Planning" in page
     assert {"Why", "What is signed", "Cash by year", "The largest risks"} <= set(page)
     assert any(text.startswith("To sign now, in FY27 Q1") for text in page)
@@ -78,7 +78,7 @@ def test_only_rules_that_a_person_could_follow_are_compared(fiscal):
 def test_the_first_page_gives_the_saving_over_the_buyers_own_plan(own):
     _, page, _ = pack(paper(20, cloud_offers=cloud()), own)
     saving = own["rentals"][0]["gpus"] * (2190 - 100)
-    assert f"saves ${saving:,} over your plan" in " ".join(said(page.partition("</header>")[0]))
+    assert f"saves ${saving:,} over your plan" in " ".join(said(first_section(page)))
 
 
 def test_an_own_plan_that_falls_short_is_completed_before_it_is_compared():
@@ -134,6 +134,6 @@ def test_lease_bills_past_the_horizon_are_later_payments_even_in_its_last_year()
 def test_fiscal_years_read_alike_everywhere_and_dates_stay_dates():
     problem = paper([10, 20], start="2027")
     problem["horizon"]["fiscal_year_start_month"] = 10
-    text = " ".join(said(pack(problem)[1].partition("</header>")[0]))
+    text = " ".join(said(first_section(pack(problem)[1])))
     assert "To sign now, in FY27" in text
     assert re.findall(r"\w+ 20\d\d", text) == ["January 2027", "October 2026"]

@@ -30,7 +30,7 @@ from fleetplan.server.web.visit import Handler, Visit, go_to
 
 _PROJECT = "/projects/{project}"
 _VERSION = f"{_PROJECT}/versions/{{version}}"
-_ROUTES: tuple[tuple[str, str, Handler], ...] = (
+ROUTES: tuple[tuple[str, str, Handler], ...] = (
     ("GET", "/", projects.home),
     ("POST", "/projects/examples", uploading.start_from_example),
     ("POST", "/projects/upload", uploading.upload),
@@ -81,7 +81,7 @@ class Pages:
     def __init__(self, api: Api, checks: Checks, settings: Settings, database: Database | None) -> None:
         self._api, self._checks, self._settings = api, checks, settings
         self._sessions = Sessions(database) if database else None
-        routes = [Route(path, self._endpoint(handler), methods=[method]) for method, path, handler in _ROUTES]
+        routes = [Route(path, self._endpoint(handler), methods=[method]) for method, path, handler in ROUTES]
         routes += [
             Route("/sign-in", self._sign_in, methods=["GET", "POST"]),
             Route("/sign-out", self._sign_out, methods=["POST"]),
@@ -212,6 +212,7 @@ async def _form_of(request: Request, most_bytes: int) -> FormData:
 
 async def _static(request: Request) -> Response:
     name = request.path_params["name"]
+    request.scope["exchange"].answer_headers["cache-control"] = "max-age=300"
     if name == "report.css":
         return Response(stylesheet(), media_type="text/css")
     if name not in _STATIC:

@@ -62,12 +62,12 @@ async def plan_again(visit: Visit) -> Response:
 
 async def inputs(visit: Visit) -> Response:
     found = await visit.version()
-    return await _editor(visit, found, await visit.in_worker(partial(grids_of, found.problem), found.problem))
+    return await _editor(visit, found, await _grids(visit, found))
 
 
 async def save(visit: Visit) -> Response:
     found = await visit.version()
-    grids = await visit.in_worker(partial(grids_of, found.problem), found.problem)
+    grids = await _grids(visit, found)
     for grid in grids:
         _fill_in(grid, visit)
     try:
@@ -148,6 +148,12 @@ async def _editor(
     )
 
 
+async def _grids(visit: Visit, found: v1.GetVersionResponse) -> list[Grid]:
+    return await visit.in_worker(
+        partial(grids_of, found.problem, found.plan.provenance.problem), found.problem
+    )
+
+
 def _fill_in(grid: Grid, visit: Visit) -> None:
     """Puts what was typed in place of a grid's rows. The form has its cells in order, under one name."""
     header = grid.rows[0]
@@ -168,6 +174,10 @@ def _placed(errors: Sequence[v1.FileRemark], grids: list[Grid]) -> list[str]:
         if grid and error.row > 1:
             grid.faults.setdefault((error.row, error.column), []).append(error.description)
         sentences.append(
-            ": ".join(filter(None, [grid.title if grid else "", error.field, error.description]))
+            ": ".join(
+                filter(
+                    None, [grid.title if grid else "", "" if error.column else error.field, error.description]
+                )
+            )
         )
     return sentences

@@ -11,9 +11,11 @@ from starlette.responses import Response
 
 from fleetplan import v1
 from fleetplan.report.facts import wording
+from fleetplan.report.facts.commitments import signed_now
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import money
 from fleetplan.server.calls import CallError, Code
 from fleetplan.server.status import invalid
 from fleetplan.server.web.tabs import tab_of_plan
@@ -145,6 +147,7 @@ async def review_page(visit: Visit, errors: Sequence[str] = ()) -> Response:
         tab="review",
         events=reversed((await visit.ask(request)).events),
         decision=Vocabulary(found.plan).in_words(decision),
+        to_sign=money(sum(row.value for row in signed_now(found.plan)), found.plan.currency_code),
         objection=objection_to_proposing(version.job),
         is_own=version.author == visit.call.caller.name and not visit.call.is_alone,
         comment=visit.text("comment"),

@@ -4,7 +4,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from fleetplan.report.blocks import Medium, Paragraph, Section, Tone
+from fleetplan.report.blocks import Medium, Paragraph, Section, Tone, shown_in
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.rewording import reworded
 from fleetplan.report.sections import (
@@ -103,7 +103,8 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     risks = opening.other_risks(plan, body) if has_decisions else []
     words = Vocabulary(plan).in_words
     if medium is Medium.PAGE:
-        return reworded(front + leading + _paper_and_appendix(body[len(leading) :] + risks), words)
+        whole = front + leading + _paper_and_appendix(body[len(leading) :] + risks)
+        return reworded(shown_in(whole, medium), words)
     front += totals.sections(likeliest) + orders.order_book(likeliest)
     laid_out = [table for study in all_studies() for table in study.tables]
     sheets = front + body + raw_tables.sections(plan, likeliest, laid_out)

@@ -3,16 +3,19 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import matplotlib.style
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from fleetplan.report.charts import INK, MUTED, RULE, Look
 
@@ -28,12 +31,15 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "hatch.linewidth": 0.6,
     "axes.edgecolor": MUTED,
-    "axes.axisbelow": True,
-    "grid.color": RULE,
-    "grid.linewidth": 0.5,
+    "axes.titley": 1.0,  # Otherwise each drawing looks for room for a title.
     **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
-    **{f"{axis}tick.color": MUTED for axis in "xy"},
-    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+}
+Side: TypeAlias = Literal["left", "bottom", "top"]
+# How far a label stands from its place, in points, and its alignment.
+_LABEL_PLACES = {
+    "left": (-3.5, 0, "right", "center_baseline"),
+    "bottom": (0, -3.5, "center", "top"),
+    "top": (0, 3.5, "center", "bottom"),
 }
 
 
@@ -54,9 +60,12 @@ def new_figure(height: float) -> Iterator[Figure]:
 
 
 def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """Axes at a place that is given in inches."""
+    """Bare axes at a place that is given in inches. `label_axis` gives them their labels."""
     whole = figure.get_figheight()
-    return figure.add_axes((left / WIDTH, bottom / whole, width / WIDTH, height / whole))
+    axes = figure.add_axes((left / WIDTH, bottom / whole, width / WIDTH, height / whole))
+    axes.xaxis.set_visible(False)
+    axes.yaxis.set_visible(False)
+    return axes
 
 
 def svg_of(figure: Figure, description: str, tooltips: Sequence[Tooltip]) -> Markup:
@@ -105,8 +114,34 @@ def draw_boxes(axes: Axes, boxes: Sequence[tuple[float, float, float, float]], l
         axes.add_artist(PathPatch(Path.make_compound_path(*outlines), **painted(look)))
 
 
-def label_periods(axes: Axes, labels: Sequence[str]) -> None:
-    """Labels as many periods as fit, at steps that keep to the same part of each year."""
+def label_axis(axes: Axes, side: Side, labels: Mapping[float, str], *, ruled: bool = False) -> None:
+    """Writes labels along one side of the axes, perhaps each with a line across. Set the limits first.
+
+    Matplotlib's own ticks would take half of the time of a page.
+    """
+    is_upright = side == "left"
+    low, high = sorted(axes.get_ylim() if is_upright else axes.get_xlim())
+    places = [place for place in labels if low <= place <= high]
+    along = axes.get_yaxis_transform() if is_upright else axes.get_xaxis_transform()
+    right, up, across, down = _LABEL_PLACES[side]
+    beside = offset_copy(along, axes.get_figure(root=True), right, up, units="points")
+    for place in places:
+        x, y = (0, place) if is_upright else (place, 1 if side == "top" else 0)
+        axes.text(x, y, labels[place], transform=beside, ha=across, va=down, color=MUTED)
+    if ruled:
+        lines = [[(0, place), (1, place)] if is_upright else [(place, 0), (place, 1)] for place in places]
+        axes.add_artist(
+            LineCollection(lines, transform=along, color=RULE, linewidth=0.5, zorder=0, clip_on=False)
+        )
+
+
+def round_places(limits: tuple[float, float], most: int = 5, *, whole: bool = False) -> list[float]:
+    """Round numbers that part a range into at most about so many steps."""
+    return list(map(float, MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(*limits)))
+
+
+def period_labels(axes: Axes, labels: Sequence[str]) -> dict[float, str]:
+    """As many periods as fit, by their places, at steps that keep to the same part of each year."""
     fit = max(axes.get_position().width * WIDTH // _PERIOD_LABEL, 1)
     step = next(step for step in (1, 2, 4, 6, 12, 24, 48, len(labels)) if len(labels) / step <= fit)
-    axes.set_xticks(range(0, len(labels), step), labels[::step])
+    return {place: labels[place] for place in range(0, len(labels), step)}

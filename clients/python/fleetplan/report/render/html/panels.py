@@ -6,10 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fleetplan.report.charts import LIMIT, LINE, MUTED, BarChart, FanChart, Look, ScatterChart, clipped
 from fleetplan.report.column import about
@@ -102,12 +100,14 @@ def _stroked(look: Look) -> dict[str, Any]:
     return {"color": look.colour, "linewidth": 1.4, "linestyle": (0, (3, 1.5)) if look.dashed else "-"}
 
 
-def _number_axis(axis: Axis, peak: float, ticks: int = 5) -> None:
-    """Gives an axis round ticks such as `1.5M`, all with the suffix that suits its peak."""
+def _number_axis(axes: Axes, side: drawing.Side, most: int = 5) -> None:
+    """Gives a side round labels such as `1.5M`, all with the suffix that suits the largest."""
+    limits = axes.get_ylim() if side == "left" else axes.get_xlim()
+    peak = max(map(abs, limits))
     size, suffix = next(((size, suffix) for least, size, suffix in _SUFFIXES if peak >= least), (1, ""))
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(lambda value, _: f"{value / size:,.4g}{suffix}" if value else "0")
-    axis.grid()
+    places = drawing.round_places(limits, most)
+    labels = {place: f"{place / size:,.4g}{suffix}" if place else "0" for place in places}
+    drawing.label_axis(axes, side, labels, ruled=True)
 
 
 def _draw_bars(axes: Axes, chart: BarChart) -> None:
@@ -128,8 +128,8 @@ def _draw_bars(axes: Axes, chart: BarChart) -> None:
     peak = max(*tops, *(value or 0 for series in chart.lines for value in series.values), 0)
     margin = max(_FEWEST_SLOTS - len(tops), 0) / 2
     axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, 1.06 * peak or 1))
-    _number_axis(axes.yaxis, peak)
-    drawing.label_periods(axes, chart.periods)
+    _number_axis(axes, "left")
+    drawing.label_axis(axes, "bottom", drawing.period_labels(axes, chart.periods))
 
 
 def _draw_fan(axes: Axes, fan: FanChart) -> None:
@@ -145,8 +145,8 @@ def _draw_fan(axes: Axes, fan: FanChart) -> None:
         axes.plot(places, reference, label=fan.reference.label, **_stroked(fan.reference.look))
         peak = max(peak, *reference)
     axes.set(xlim=(places[0], places[-1]), ylim=(0, 1.05 * peak or 1))
-    _number_axis(axes.yaxis, peak)
-    drawing.label_periods(axes, fan.periods)
+    _number_axis(axes, "left")
+    drawing.label_axis(axes, "bottom", drawing.period_labels(axes, fan.periods))
 
 
 def _draw_scatter(axes: Axes, chart: ScatterChart) -> None:
@@ -168,14 +168,23 @@ def _draw_scatter(axes: Axes, chart: ScatterChart) -> None:
             axes.plot(*starts_and_ends, color=_INNER_BAND, linewidth=2.5, zorder=1)[0].set_label(label)
     for point, note in chart.notes:
         axes.annotate(note, point, xytext=(5, 4), textcoords="offset points", color=MUTED)
-    axes.set_xlabel(chart.x_label, color=MUTED)
+    axes.annotate(
+        chart.x_label,
+        (0.5, 0),
+        (0, -16),
+        "axes fraction",
+        "offset points",
+        ha="center",
+        va="top",
+        color=MUTED,
+    )
     if chart.y_is_share:
         axes.set_ylim(0, 1.03)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(axis="y")
+        shares = {share: percent(share) for share in drawing.round_places((0, 1))}
+        drawing.label_axis(axes, "left", shares, ruled=True)
     else:
         axes.margins(0.18)
         if chart.corner:
             axes.set(xlim=(0, 1.05 * chart.corner[0]), ylim=(0, 1.08 * chart.corner[1]))
-        _number_axis(axes.yaxis, max(map(abs, axes.get_ylim())))
-    _number_axis(axes.xaxis, max(map(abs, axes.get_xlim())), ticks=8)
+        _number_axis(axes, "left")
+    _number_axis(axes, "bottom", most=8)

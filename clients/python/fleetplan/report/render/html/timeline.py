@@ -34,11 +34,9 @@ def timeline(chart: TimelineChart) -> Markup:
                     box = (bar.start - 0.2, bar.end + 0.2, top + y + 0.3, top + y + 1.3)
                     tooltips.append(drawing.Tooltip(axes, box, [name, bar.label, _dates(bar, chart.periods)]))
             top += len(lanes) + _BAND_PADDING
-        axes.set(xlim=(0, len(chart.periods)), ylim=(depth, 0), yticks=[])
-        axes.xaxis.tick_top()
+        axes.set(xlim=(0, len(chart.periods)), ylim=(depth, 0))
         axes.spines["bottom"].set_visible(False)
-        axes.grid(axis="x")
-        drawing.label_periods(axes, chart.periods)
+        drawing.label_axis(axes, "top", drawing.period_labels(axes, chart.periods), ruled=True)
         return drawing.svg_of(figure, chart.title, tooltips)
 
 

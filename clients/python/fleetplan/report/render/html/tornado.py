@@ -4,7 +4,6 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from fleetplan.report.charts import ALERT, INK, Look, Tornado, TornadoBar, clipped
 from fleetplan.report.column import signed
@@ -36,10 +35,11 @@ def tornado(chart: Tornado, currency: str) -> Markup:
         low, high = min(reach), max(reach)
         margin = (high - low or 1) * _LABEL / (width - 2 * _LABEL)  # Room for the labels.
         axes.set(xlim=(low - margin, high + margin), ylim=(len(rows) - 0.5, -0.5))
-        axes.set_yticks(range(len(rows)), names, color=INK)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-        axes.xaxis.set_major_formatter(lambda value, _: signed(value, currency))
-        axes.grid(axis="x")
+        drawing.label_axis(axes, "left", dict(enumerate(names)))
+        amounts = {
+            amount: signed(amount, currency) for amount in drawing.round_places(axes.get_xlim(), whole=True)
+        }
+        drawing.label_axis(axes, "bottom", amounts, ruled=True)
         axes.axvline(0, color=INK, linewidth=0.8)
         keys = [
             *(Patch(**drawing.painted(look)) for look in chart.legend.values()),
