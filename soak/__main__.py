@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soak import faults, kills, load, malformed, overhead, pages
 
-# Each part's size in full and in quick form: kills, seconds, rounds of faults, requests, solves, and versions.
+# Each part's full and quick size: kills, seconds, rounds of faults, requests, solves, and versions.
 PARTS = {
     "kills": (kills.run, 50, 6),
     "load": (load.run, 300, 30),

@@ -25,7 +25,7 @@ _TABS = (
 _STUDIES = (
     v1.StudyRequest(make_pack=v1.MakePackRequest()),
     v1.StudyRequest(explain_plan=v1.ExplainPlanRequest()),
-    v1.StudyRequest(stress_test=v1.StressTestRequest()),
+    v1.StudyRequest(stress_test_plan=v1.StressTestPlanRequest()),
 )
 _FILLER = v1.Problem(
     horizon=v1.Horizon(start="2027-Q1", periods=1),
