@@ -16,7 +16,7 @@ COMMAND = [str(Path(sys.executable).with_name("fleetplan")), "ui", "--no-browser
 
 def draw(first_address: str) -> None:
     with browser() as chromium:
-        page = chromium.new_page(viewport={"width": 1366, "height": 1000})
+        page = chromium.new_page(viewport={"width": 1366, "height": 1210})
         page.goto(first_address)
         page.locator("button[value=enterprise]").click()
         page.get_by_role("link", name="What if", exact=True).click()

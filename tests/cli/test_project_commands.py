@@ -2,9 +2,13 @@
 
 import shlex
 
+import pytest
+
 from fleetplan.files import read_plan, read_problem
 from fleetplan.server.calls import Role
 from tests.support.commands import status_and_text
+from tests.support.docs import blocks
+from tests.support.paths import EXAMPLES
 from tests.support.problems import bought, paper
 from tests.support.processes import written
 
@@ -40,3 +44,15 @@ def test_a_problem_is_saved_compared_approved_and_rolled(server, token, tmp_path
     assert "Base, version 1 $2,000" in run("projects")
     assert "More" not in run("projects Fleet --versions")
     assert "approved Base, version 1: Agreed" in run("projects Fleet --log")
+
+
+@pytest.mark.thorough
+def test_the_guides_script_runs(server, token, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+    access, alone = ("--server", server.address, "--server-ca", server.ca), token("ann", role=Role.APPROVER)
+    for line in blocks("docs/guide/workspace.md", "sh")[-1].splitlines():
+        status, text = status_and_text(*shlex.split(line)[1:], *access, env={"FLEETPLAN_TOKEN": alone})
+        assert status == 0, text
+    assert "saved Base, version 3" in text
+    assert "To sign now" in (tmp_path / "board-paper.html").read_text()

@@ -11,7 +11,7 @@ from tests.support.paths import EXAMPLES, FIRST_RELEASE
 from tests.support.traffic import history
 
 # What each example must print, in the order of the examples.
-API_OUTPUTS = {
+_SINCE_THE_FIRST_RELEASE = {
     "library": r"2027-Q1 [1-9]\d* \w+ hall",
     "executor": r"0\.9 -[1-9].*\n.*1\.1 [1-9]",
     "sync": r"^[1-9]\d{7}\.",
@@ -19,7 +19,8 @@ API_OUTPUTS = {
     "study": r"^([1-9][\d.]+) \1$",
     "async": r"^[1-9]\d{7}\.",
 }
-FIRST_RELEASE_OUTPUTS = API_OUTPUTS | {
+API_OUTPUTS = _SINCE_THE_FIRST_RELEASE | {"workspace": r"^[1-9]\d{7}\."}
+FIRST_RELEASE_OUTPUTS = _SINCE_THE_FIRST_RELEASE | {
     "tables": r"\nhardware +[1-9]",
     "what-if": r"^Dearer [1-9]",
     "traffic": r"^requests 4\.0 4\.0",
