@@ -50,7 +50,7 @@ def ann(signed_in, request):
 
 
 def approve(ann, signed_in):
-    follow(ann, "Propose for approval")
+    follow(ann, "Review and propose")
     ann.get_by_label("Your comment").fill("Ready to sign")
     press(ann, "Propose for approval")
     expect(ann.get_by_text("An approver decides")).to_be_visible()
@@ -66,10 +66,11 @@ def test_a_workbook_becomes_a_plan_once_its_cell_and_its_mapping_are_mended(sign
     page.get_by_label("Drop a workbook").set_input_files(team_workbook(tmp_path, power="lots"))
     expect(page.locator(".excerpt .wrong")).to_have_text("lots")
     expect(page.locator(".excerpt .fault")).to_contain_text("B3: 'lots'")
-    page.get_by_label("Mended a file").set_input_files(team_workbook(tmp_path))
+    page.get_by_label("Mended a file").set_input_files(team_workbook(tmp_path).rename(tmp_path / "new.xlsx"))
     page.get_by_label("Critical IT (MW)", exact=True).fill("facility_power_kw (MW)")
     press(page, "Read it again")
     expect(figure(page, "Halls")).to_have_text("2")
+    expect(page.get_by_role("row", name="Chat 100,000 250,000")).to_be_visible()
     press(page, "Confirm and plan")
     expect(page.locator(".headline")).to_contain_text("HGX B200 servers from Acme now")
     follow(page, "Halls")
@@ -87,7 +88,7 @@ def test_a_what_if_comes_beside_its_base_and_three_cases_can_be_compared(ann):
     follow(ann, "Inputs")
     ann.get_by_label("Unit price (USD) of rack").fill("$0.5k")
     ann.get_by_label("Or as a what-if named").fill("Half price")
-    press(ann, "Plan it beside this one")
+    ann.keyboard.press("Enter")
     expect(ann.get_by_text("Half price (v3) costs $1,500 less")).to_be_visible()
     follow(ann, "Compare")
     for box in ann.get_by_role("checkbox").all():
@@ -168,12 +169,29 @@ def test_two_who_edit_at_once_get_a_conflict_and_both_edits_are_kept(ann, signed
     press(bob, "Save and plan")
     expect(bob.get_by_role("link", name="Version 2")).to_be_visible()
     press(ann, "Save and plan")
-    expect(ann.get_by_text("bob saved version 2 while you were editing")).to_be_visible()
+    expect(ann.get_by_text("bob has since saved version 2")).to_be_visible()
     expect(ann.get_by_label("2027-Q3 of work")).to_have_value("50")
     press(ann, "Put my changes on top of version 2")
     expect(figure(ann, "Capex")).to_have_text("$5,000")
     follow(ann, "Inputs")
     expect(ann.get_by_label("2027-Q2 of work")).to_have_value("25")
+
+    ann.goto(ann.url.replace("/versions/3/", "/versions/1/"))
+    ann.get_by_label("2027-Q3 of work").fill("40")
+    press(ann, "Save and plan")
+    press(ann, "Undo theirs, and save mine")
+    expect(figure(ann, "Capex")).to_have_text("$4,000")
+    follow(ann, "Inputs")
+    expect(ann.get_by_label("2027-Q2 of work")).to_have_value("20")
+
+
+def test_a_page_that_was_opened_as_the_latest_acts_on_the_version_that_it_shows(ann, team):
+    project = ann.url.split("/")[4]
+    ann.goto(f"http://{team.address}/projects/{project}/versions/latest/review")
+    with Client(team.grpc_address, token=team.tokens["bob"]) as client:
+        Member(client, project).save(paper(90), after=1)
+        press(ann, "Propose for approval")
+        assert Member(client, project).overview().proposed == [1]
 
 
 def test_a_killed_server_loses_no_approval_no_session_and_no_plan_in_the_making(ann, signed_in, team):
@@ -238,7 +256,7 @@ def test_on_ones_own_machine_an_example_is_approved_and_others_stay_out(new_page
         page.goto(first_address)
         assert page.url == f"http://{host}/"
         page.get_by_role("button", name="Three quotes").click()
-        follow(page, "Propose for approval")
+        follow(page, "Review and propose")
         press(page, "Propose for approval")
         press(page, "Approve")
         expect(page.get_by_text("It is the baseline")).to_be_visible()

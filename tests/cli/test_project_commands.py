@@ -1,5 +1,6 @@
 """A quarter in a project, by the commands alone."""
 
+import re
 import shlex
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_problem_is_saved_compared_approved_and_rolled(server, token, tmp_path
 
     assert "no project 'Fleet'" in run("project-save Fleet problem.yaml", status=1)
     assert "Saved Base, version 1" in run("project-save Fleet problem.yaml --new --note First")
-    assert "is now at version 1" in run("project-save Fleet problem.yaml", status=1)
+    assert re.search("is now at version 1.*--after", run("project-save Fleet problem.yaml", status=1))
     assert "--set: " in run("project-save Fleet --over 1 --case Slip --set sites[hal].air_pue=1", status=2)
     run("project-save Fleet --over Base --case More --set workloads[*].demand*=2")
     assert "More (v2) costs $2,000 more than Base (v1)." in run("project-compare Fleet Base More")

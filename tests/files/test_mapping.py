@@ -152,6 +152,13 @@ def test_a_heading_whose_unit_changed_is_refused_at_its_line_of_the_mapping():
         read_problem("book.yaml")
 
 
+@pytest.mark.parametrize(("counted", "is_asked"), [("tokens", True), ("output tokens", False)])
+def test_a_column_of_output_lengths_does_not_say_that_the_forecast_counts_output_tokens(counted, is_asked):
+    header = ["Service", "Model", "Input tokens", "Output tokens", "Q1 2027", "Q2 2027"]
+    said = imported(Plan=[[f"Billions of {counted} per day"], header, ["Chat", "Qwen3 32B", 900, 90, 1, 2]])
+    assert ("are these output tokens?" in said) == is_asked
+
+
 def test_years_between_quarters_are_subtotals_and_a_forecast_may_stand_beside_its_services():
     header = ["Product", "Model", "Input", "Output", "Q3 2027", "Q4 2027", 2027, "Q1 2028"]
     imported(

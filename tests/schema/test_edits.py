@@ -80,7 +80,10 @@ def _check_remedies(problem):
         ]
         for remedy in conflict.remedies:
             overlay = remedy_overlay([*others, *remedy.changes], problem, plan.provenance.problem)
-            assert solve(_edited(problem, [overlay]), relative_gap=1).status == OPTIMAL, overlay
+            mended = _edited(problem, [overlay])
+            assert solve(mended, relative_gap=1).status == OPTIMAL, overlay
+            for before, after in zip(problem.workloads, mended.workloads, strict=True):
+                assert before.peak_demand or before.growth_per_year > 0 or not after.peak_demand
     return plan
 
 

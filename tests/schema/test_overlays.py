@@ -159,6 +159,20 @@ def test_a_system_that_is_only_named_stays_off_the_market():
     assert (h100.orderable, h100.power_kw) == (False, _filled(message(listed)).systems[1].power_kw + 1)
 
 
+def test_every_system_includes_one_that_only_a_quote_names():
+    quoted = _CATALOG | {
+        "systems": [{"id": "b200"}],
+        "quotes": [{"id": "offer", "system": "gb300", "unit_price": 4e6}],
+    }
+    before, after = (
+        {row.id: row for row in _filled(_laid(*each, base=quoted)).systems}
+        for each in ([], ["systems[*].delivery_delay_months+=3"])
+    )
+    assert {name: row.delivery_delay_months for name, row in after.items()} == dict.fromkeys(before, 3)
+    assert [row.orderable for row in after.values()] == [row.orderable for row in before.values()]
+    assert "gb300" in after
+
+
 def test_a_peak_scales_with_its_demand_unless_it_is_set_too():
     base = paper(workloads=[work(10, peak_demand=15), work(10, id="flat"), run(1)])
     for more, peak in (([], 30), (["workloads[work].peak_demand*=3"], 45)):

@@ -8,7 +8,7 @@ import yaml
 from fleetplan import v1
 from fleetplan.files import read_problem
 from fleetplan.server.web.grids import files_of, grids_of
-from fleetplan.server.web.mapping_form import tables_in, with_answers
+from fleetplan.server.web.mapping_form import tables_in, with_answers, with_workbook
 from fleetplan.server.workspace.work import file_of, read_upload
 from tests.support.every_deal import PROBLEM
 from tests.support.paths import EXAMPLES
@@ -111,3 +111,11 @@ def test_a_problem_comes_back_unchanged_from_the_editors_grids_and_from_its_down
     grids = grids_of(problem, resolved(problem))
     assert read_upload(v1.ReadUploadRequest(files=files_of(grids)), None).problem == problem
     assert _read({"problem.xlsx": file_of("problem.xlsx", problem)}).problem == problem
+
+
+def test_a_corrected_mapping_follows_its_workbook_to_a_new_name(tmp_path):
+    content = team_workbook(tmp_path).read_bytes()
+    draft = _read({"ours.xlsx": content})
+    name = 'ours: "final" #2.xlsx'
+    assert _read({name: content}, mapping=with_workbook(draft.mapping, name)).problem == draft.problem
+    assert with_workbook("not: [a mapping", name) == "not: [a mapping"

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from google.protobuf.message import Message
+from grpc import StatusCode
 
 from fleetplan import v1
 from fleetplan.cli.command import CallsServer
 from fleetplan.cli.exits import CommandError
 from fleetplan.cli.remote import job_client
-from fleetplan.client import Client
+from fleetplan.client import Client, ServiceError
 from fleetplan.files import to_json
 from fleetplan.report.blocks import Section
 from fleetplan.report.facts import projects
@@ -33,11 +34,21 @@ _FLAGS = {
 def project_client(command: CallsServer) -> Iterator[Client]:
     """A client of the command's server. Bad input ends the command, and is told by its flag."""
     try:
-        with job_client(command) as client:
+        with job_client(command) as client, _telling_conflicts():
             yield client
     except v1.InvalidInputError as invalid:
         lines = (f"{_FLAGS.get(row.field, row.field)}: {row.description}" for row in invalid.errors)
         raise CommandError("\n".join(lines)) from None
+
+
+@contextmanager
+def _telling_conflicts() -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        if error.code != StatusCode.ABORTED:
+            raise
+        raise ServiceError(error.code, f"{error} --after takes the version that you last saw.") from None
 
 
 def show(command: CallsServer, response: Message, sections: list[Section], currency: str = "USD") -> None:

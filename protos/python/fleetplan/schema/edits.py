@@ -57,7 +57,10 @@ def _settings(old: Any, new: Any, additions: Any, path: str, periods: Sequence[s
         elif is_map(field):
             yield from (f"{path}{name}{selector_of(key)}=null" for key in sorted(before) if key not in after)
             for key in sorted(key for key in after if before.get(key) != after[key]):
-                yield f"{path}{name}{selector_of(key)}={_spelt(value_field(field), after[key])}"
+                if key in before:
+                    yield f"{path}{name}{selector_of(key)}={_spelt(value_field(field), after[key])}"
+                else:  # A setting for a new rate would bring derived replica sizes along.
+                    getattr(additions, name)[key] = after[key]
         elif field.message_type and field.is_repeated:
             yield from _row_settings(before, after, getattr(additions, name), path + name, periods)
         elif field.message_type and not is_set(old, field):
@@ -119,6 +122,8 @@ def remedy_overlay(changes: Sequence[Change], given: Problem, filled: Problem) -
     """A remedy's changes, which are stated for the `filled` problem, as settings for the `given` one."""
     labels = Calendar.of(filled.horizon).labels
     growing = {row.id for row in given.workloads if row.HasField("growth_per_year")}
+    # Any other workload's peak is its demand, and should go on following that.
+    with_peak = {row.id for row in given.workloads if row.peak_demand or row.growth_per_year > 0}
     settings: dict[str, None] = {}
     for change in changes:
         row: Any
@@ -126,8 +131,10 @@ def remedy_overlay(changes: Sequence[Change], given: Problem, filled: Problem) -
         path, whose = by_id(filled, change.field), getattr(row, "id", "")
         if first_part := getattr(row, "continues", ""):  # Filling split a workload that changes at a date.
             path, whose = path.replace(selector_of(whose), selector_of(first_part), 1), first_part
+        if field.name == "peak_demand" and whose not in with_peak:
+            continue
         if field.name in ("demand", "peak_demand") and whose in growing:
-            settings |= dict.fromkeys(_growth_written_out(filled, whose))
+            settings |= dict.fromkeys(_growth_written_out(filled, whose, whose in with_peak))
         if change.cleared:
             value = "null"
         elif change.added_id:
@@ -141,12 +148,12 @@ def remedy_overlay(changes: Sequence[Change], given: Problem, filled: Problem) -
     return Overlay(set=settings)
 
 
-def _growth_written_out(filled: Problem, workload: str) -> Iterator[str]:
+def _growth_written_out(filled: Problem, workload: str, has_peak: bool) -> Iterator[str]:
     """The settings that put a workload's series in place of its growth, so that one period can change."""
     parts = [row for row in filled.workloads if workload in (row.id, row.continues)]
     path = f"workloads{selector_of(workload)}"
     yield f"{path}.growth_per_year=null"
-    for name in ("demand", "peak_demand"):
+    for name in ("demand", "peak_demand") if has_peak else ("demand",):
         totals = map(sum, zip(*(getattr(row, name) for row in parts), strict=True))
         yield f"{path}.{name}={_whole_value(fields_of(parts[0])[name], list(totals))}"
 

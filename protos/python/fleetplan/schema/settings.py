@@ -4,6 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from fleetplan.schema.paths import PathStep, Setting, unquoted
 from fleetplan.schema.periods import MAX_PERIODS, Calendar
 from fleetplan.schema.scalars import read_scalar
 from fleetplan.schema.words import quoted, suggest
-from fleetplan.v1.problem_pb2 import Problem
+from fleetplan.v1 import InvalidInputError, Problem
 
 _NULL = "null"
 _SIGNS = {"+=": operator.add, "-=": operator.sub, "*=": operator.mul}
@@ -39,6 +40,14 @@ class ProblemEditor:
         for system in self._filled.systems:
             self._problem.systems.add(id=system.id, orderable=None if system.orderable else False)
 
+    def _list_named_systems(self) -> None:
+        """Lists the systems that only other rows name, such as a quote's, so that `[*]` reaches them too."""
+        listed = {system.id for system in self._problem.systems}
+        with suppress(InvalidInputError):  # A later setting may be what makes the problem whole.
+            for system in self._filled.systems:
+                if system.id not in listed:
+                    self._problem.systems.add(id=system.id, orderable=system.orderable)
+
     def apply(self, setting: Setting) -> None:
         first = setting.steps[0]
         if not setting.value:
@@ -47,6 +56,8 @@ class ProblemEditor:
             raise ValueError(f"Write ={_NULL} to unset a field or drop a row.")
         if first.name == "systems" and first.selector and not self._problem.systems:
             self.list_default_systems()
+        elif first.name == "systems" and first.is_wildcard:
+            self._list_named_systems()
         if not self._change_within(self._problem, lambda: self._filled, setting.steps, setting):
             last = setting.steps[-1]
             raise ValueError(f"Nothing there has a value to change. Give {last.name} one with =.")

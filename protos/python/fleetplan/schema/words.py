@@ -55,10 +55,12 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is most likely a misspelling of.
 
     Another model number is another thing: `gh200` is no slip for `h200`, nor `hall-3` for `hall-2`.
+    Nor is a maximum any slip for a minimum.
     """
     word = word[:100].lower()
     numbers = _model_numbers(word)
-    by_lower = {choice.lower(): choice for choice in choices}
+    opposite = {"max_": "min_", "min_": "max_"}.get(word[:4])
+    by_lower = {choice.lower(): choice for choice in choices if choice[:4] != opposite}
     matches = difflib.get_close_matches(word, by_lower, n=10, cutoff=0.8 if numbers else 0.6)
     return next((by_lower[match] for match in matches if _model_numbers(match) == numbers), None)
 

@@ -89,7 +89,9 @@ async def _save(
     visit: Visit, found: v1.GetVersionResponse, edited: v1.Problem, edits: list[v1.Overlay]
 ) -> Response:
     project, version = await visit.project(), found.version
-    if visit.text("save_as") == "what-if":
+    if visit.text("save_as") == "what-if" or visit.text(
+        "name"
+    ):  # Enter in that name presses the other button.
         if not edits:
             raise invalid("MISSING", "overlays", "Nothing is changed yet. Change a cell first.")
         request = v1.SaveVersionRequest(
@@ -107,11 +109,13 @@ async def _save(
     if onto := visit.number("onto"):
         request = next_version(visit, await visit.version(str(onto)), edits)
         request.expected_version = onto
-    elif version.base_version:
+        return await saved_and_shown(visit, request)
+    if version.base_version:
         request = next_version(visit, found, edits)
     else:
         request = next_version(visit, found)
         request.problem.CopyFrom(edited)
+    request.expected_version = visit.number("instead_of") or version.number
     return await saved_and_shown(visit, request)
 
 
@@ -168,16 +172,10 @@ def _fill_in(grid: Grid, visit: Visit) -> None:
 def _placed(errors: Sequence[v1.FileRemark], grids: list[Grid]) -> list[str]:
     """Gives each error to its cell or its row, and says what is wrong for the top of the page."""
     by_file = {f"{grid.name}.csv": grid for grid in grids}
-    sentences = []
+    sentences: dict[str, None] = {}
     for error in errors:
         grid = by_file.get(error.file)
         if grid and error.row > 1:
             grid.faults.setdefault((error.row, error.column), []).append(error.description)
-        sentences.append(
-            ": ".join(
-                filter(
-                    None, [grid.title if grid else "", "" if error.column else error.field, error.description]
-                )
-            )
-        )
-    return sentences
+        sentences[": ".join(filter(None, [error.field or (grid.title if grid else ""), error.description]))] = None
+    return list(sentences)

@@ -63,7 +63,7 @@ class Grid:
         """The letters that each column's cells need room for."""
         least = (max(len(heading) // 3, 4) for heading in self.headings)  # For a heading of three lines.
         columns = zip(least, *self.rows[1:], strict=True)
-        return [min(max(letters, *map(len, cells)), 40) for letters, *cells in columns]
+        return [min(max(letters, *map(_room_for, cells)), 40) for letters, *cells in columns]
 
 
 def grids_of(problem: v1.Problem, filled: v1.Problem) -> list[Grid]:
@@ -93,6 +93,11 @@ def grids_of(problem: v1.Problem, filled: v1.Problem) -> list[Grid]:
 
 def files_of(grids: list[Grid]) -> list[v1.UploadedFile]:
     return [v1.UploadedFile(name=f"{grid.name}.csv", content=csv_of(grid.rows)) for grid in grids]
+
+
+def _room_for(cell: str) -> int:
+    """The letters of a cell that are worth showing. A converted figure may have a dozen decimals."""
+    return len(cell) if not re.fullmatch(r"[1-9]\d*\.\d{4,}", cell) else cell.index(".") + 3
 
 
 def _by_id(lines: list[list[Content]]) -> dict[tuple[str, str], str]:

@@ -1,5 +1,6 @@
 """A workbook's mapping as a form, with a line for each heading. The mapping's own text stays the record."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from fleetplan.files.mapping.draft.writing import DOUBT
 from fleetplan.files.mapping.entries import UNUSED
 from fleetplan.files.sheets.layout import layout_of
 from fleetplan.v1 import Problem
+
+_NO_MAPPING = (yaml.YAMLError, LookupError, AttributeError, TypeError, ValueError, RecursionError)
 
 
 class MappedLine(NamedTuple):
@@ -33,7 +36,7 @@ def tables_in(mapping: str) -> list[MappedTable]:
     try:
         entries = _parts(_parts(yaml.compose(mapping, yaml.SafeLoader))["workbook"])["tables"].value
         return [_table(_parts(entry), mapping.split("\n")) for entry in entries]
-    except (yaml.YAMLError, LookupError, AttributeError, TypeError, ValueError, RecursionError):
+    except _NO_MAPPING:
         return []
 
 
@@ -45,6 +48,19 @@ def with_answers(mapping: str, answers: Mapping[int, str]) -> str:
             if (answer := " ".join(answers.get(number, fields).split()) or UNUSED) != fields:
                 lines[number - 1] = lines[number - 1][:start] + answer
     return "\n".join(lines)
+
+
+def with_workbook(mapping: str, name: str) -> str:
+    """The mapping for a workbook of this name, since a mended file is often saved under a new one."""
+    try:
+        file = _parts(_parts(yaml.compose(mapping, yaml.SafeLoader))["workbook"])["file"]
+    except _NO_MAPPING:
+        return mapping
+    return (
+        mapping[: file.start_mark.index]
+        + json.dumps(name, ensure_ascii=False)
+        + mapping[file.end_mark.index :]
+    )
 
 
 def fields_of(table: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
@@ -16,12 +15,14 @@ from fleetplan import v1
 from fleetplan.files.reading import Place
 from fleetplan.files.uploads import MAPPING_FILE
 from fleetplan.schema.edits import overlays_between
+from fleetplan.server.access import digest_of
 from fleetplan.server.calls import CallError, Code
 from fleetplan.server.status import invalid
 from fleetplan.server.web.editing import next_version, saved_and_shown
-from fleetplan.server.web.mapping_form import fields_of, tables_in, with_answers
+from fleetplan.server.web.mapping_form import fields_of, tables_in, with_answers, with_workbook
 from fleetplan.server.web.visit import Visit, sentences_of
 from fleetplan.server.web.what_ifs import unused_name
+from fleetplan.solver.inputs.resolve.demand import unit_of_demand
 
 EXAMPLES = {
     "enterprise": ("A $100M fleet", "Four halls, four workloads and three years of budgets."),
@@ -55,9 +56,7 @@ async def upload(visit: Visit) -> Response:
             raise invalid(
                 "MISSING", "files", "No file was chosen. Choose a workbook, or drop one on the page."
             )
-        request.mapping = await visit.in_worker(
-            partial(with_answers, _mapping(visit), _answers(visit)), request
-        )
+        request.mapping = await _mapping(visit, request)
         if found and visit.text("kind") == "forecast":
             request.forecast_for.CopyFrom(found.problem)
         read = await visit.ask(request)
@@ -67,7 +66,7 @@ async def upload(visit: Visit) -> Response:
             )
     except (CallError, v1.InvalidInputError) as error:
         errors = sentences_of(error)
-    return await _confirmation(visit, found, request.files, read, errors)
+    return await _confirmation(visit, found, request, read, errors)
 
 
 async def _save(
@@ -104,12 +103,12 @@ async def _start_project(visit: Visit, name: str, problem: v1.Problem, note: str
 async def _confirmation(
     visit: Visit,
     found: v1.GetVersionResponse | None,
-    files: Sequence[v1.UploadedFile],
+    request: v1.ReadUploadRequest,
     read: v1.ReadUploadResponse,
     errors: list[str],
 ) -> Response:
     project = await visit.project() if found else None
-    cases = project.cases if project else ()
+    cases, files = project.cases if project else (), request.files
     faults: dict[tuple[str, str, int, int], list[str]] = {}
     for error in read.errors:
         faults.setdefault((error.file, error.sheet, error.row, error.column), []).append(error.description)
@@ -127,6 +126,8 @@ async def _confirmation(
         tables=tables,
         fields={table.table: fields_of(table.table) for table in tables},
         mapping_file=MAPPING_FILE,
+        drafted="" if request.mapping else digest_of(read.mapping),
+        unit_of_demand=unit_of_demand,
         place=lambda remark: str(Place(remark.file, remark.sheet, remark.row, remark.column)),
         letters=lambda column: str(Place(column=column)).lstrip(":"),
         typed=visit.text,
@@ -154,8 +155,15 @@ async def _files(visit: Visit) -> list[v1.UploadedFile]:
     return files
 
 
-def _mapping(visit: Visit) -> str:
-    return "" if visit.text("redraft") else str(visit.form.get("mapping", "")).replace("\r\n", "\n")
+async def _mapping(visit: Visit, request: v1.ReadUploadRequest) -> str:
+    """The mapping as somebody corrected it, or none if it is to be drafted again from the files."""
+    text = str(visit.form.get("mapping", "")).replace("\r\n", "\n")
+    mapping = await visit.in_worker(partial(with_answers, text, _answers(visit)), request)
+    if visit.text("redraft") or digest_of(mapping) == visit.text("drafted"):
+        return ""
+    if len(request.files) > 1:
+        return mapping
+    return await visit.in_worker(partial(with_workbook, mapping, request.files[0].name), request)
 
 
 def _answers(visit: Visit) -> dict[int, str]:

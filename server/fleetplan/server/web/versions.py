@@ -11,8 +11,8 @@ from starlette.responses import Response
 
 from fleetplan import v1
 from fleetplan.report.facts import wording
-from fleetplan.report.facts.commitments import signed_now
 from fleetplan.report.facts.vocabulary import Vocabulary
+from fleetplan.report.sections.opening import key_amounts
 from fleetplan.schema.fields import short_names
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money
@@ -147,7 +147,9 @@ async def review_page(visit: Visit, errors: Sequence[str] = ()) -> Response:
         tab="review",
         events=reversed((await visit.ask(request)).events),
         decision=Vocabulary(found.plan).in_words(decision),
-        to_sign=money(sum(row.value for row in signed_now(found.plan)), found.plan.currency_code),
+        figures={
+            name: money(amount, found.plan.currency_code) for name, amount in key_amounts(found.plan).items()
+        },
         objection=objection_to_proposing(version.job),
         is_own=version.author == visit.call.caller.name and not visit.call.is_alone,
         comment=visit.text("comment"),

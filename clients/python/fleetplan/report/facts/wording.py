@@ -153,7 +153,7 @@ def proof(plan: Plan) -> str:
         nearness = f"within {gap} of" if summary.relative_gap else "to be"
         sentences.append(f"{opening} {nearness} the best possible.")
         if summary.tidying_cost >= 1:
-            sentences.append(f"Of that margin, {cost(summary.tidying_cost)} buys simpler orders.")
+            sentences.append(f"Of that margin, {cost(summary.tidying_cost)} is the price of simpler orders.")
     elif plan.status != PlanStatus.PLAN_STATUS_BEST_EFFORT:
         sentences.append(_UNPROVEN.get(plan.evaluation.authorship, "How far it is from the best is unknown."))
     if plan.stop_reason in _WHY_STOPPED:

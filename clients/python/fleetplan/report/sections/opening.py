@@ -96,13 +96,18 @@ def _most_to_save(plan: Plan) -> str:
     return f"On {demand} and these prices, no plan can be cheaper by more than {gap}."
 
 
-def _key_figures(plan: Plan) -> KeyFigures:
+def key_amounts(plan: Plan) -> dict[str, float]:
+    """The amounts that a plan is signed on, by their names."""
     mean = ", on average" if plan.scenarios else ""
-    amounts = {
+    return {
         "To sign now": sum(row.value for row in signed_now(plan)),
         f"Capex{mean or ', whole plan'}": plan.summary.capex,
         f"Reserve{mean}": plan.summary.contingency_reserve,
         f"Cash to be paid{mean}": figures.cash_to_pay(plan),
         f"Net present cost{mean}": plan.summary.npv_cost,
     }
+
+
+def _key_figures(plan: Plan) -> KeyFigures:
+    amounts = key_amounts(plan)
     return KeyFigures("", [list(amounts.values())], list(map(column.money, amounts)), media=Medium.PAGE)

@@ -22,6 +22,7 @@ from fleetplan.report.facts import differences, figures, projects, wording
 from fleetplan.report.facts.commitments import signed_now
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.rewording import reworded
+from fleetplan.schema.words import listing
 
 _LOOKS = (Look(INK), Look("#0072b2", dashed=True), Look("#d55e00", dashed=True), Look("#009e73", dashed=True))
 _TOTALS: dict[str, tuple[CellType, Callable[[v1.Plan], float]]] = {
@@ -81,7 +82,9 @@ def side_by_side(compared: v1.CompareVersionsResponse) -> list[Section]:
         for name, plan, _ in cases
         if wording.alerts(plan)
     ]
-    blocks += [_verdict(name, names[0], plan, variant) for name, plan, variant in cases[1:]]
+    blocks += [
+        _verdict(name, plan, variant, names[0], compared.plans[0]) for name, plan, variant in cases[1:]
+    ]
     blocks.append(_totals(names, compared))
     decisions = [f"{name}: {_decision(plan)}" for name, plan, _ in cases]
     blocks.append(Bullets("What each signs now", decisions))
@@ -94,11 +97,13 @@ def _decision(plan: v1.Plan) -> str:
     return Vocabulary(plan).in_words(words)
 
 
-def _verdict(name: str, first: str, plan: v1.Plan, variant: v1.Variant) -> Paragraph:
+def _verdict(name: str, plan: v1.Plan, variant: v1.Variant, first: str, first_plan: v1.Plan) -> Paragraph:
     cost = wording.money_of(plan)
     if variant.verdict in (v1.Verdict.VERDICT_CHEAPER, v1.Verdict.VERDICT_DEARER):
         way = "more" if variant.difference > 0 else "less"
         lead = f"{name} costs {cost(abs(variant.difference))} {way} than {first}."
+        if abs(cash := figures.cash_to_pay(plan) - figures.cash_to_pay(first_plan)) >= 1:
+            lead += f" It takes {cost(abs(cash))} {'more' if cash > 0 else 'less'} cash."
     elif variant.verdict == v1.Verdict.VERDICT_INFEASIBLE:
         lead = f"{name} has no plan that keeps every limit."
     elif differences.verdict_of(variant) == differences.NOT_SETTLED:
@@ -119,11 +124,15 @@ def _totals(names: list[str], compared: v1.CompareVersionsResponse) -> Table:
         rows.append([label, *cells])
     rows.append([_DIFFERENCE, *map(_difference, compared.differences)])
     for label, field in _AT_THE_END.items():
-        rows.append([label, *(getattr(plan.periods[-1], field) if plan.periods else None for plan in plans)])
+        if any(plan.periods for plan in plans):
+            ends = (getattr(plan.periods[-1], field) if plan.periods else None for plan in plans)
+            rows.append([label, *ends])
     note = (
         "A difference is between the cheapest plans found, before they were tidied, so the net present "
         "costs may differ by a little more or less. Its range is what is proven."
     )
+    if over_scenarios := [name for name, plan in zip(names, plans, strict=True) if plan.scenarios]:
+        note = f"The totals of {listing(over_scenarios)} are averages over scenarios. {note}"
     columns = [column.text(""), *map(column.count, names)]
     return Table("", rows, columns, note=note, key_columns=1, strong_rows=["Net present cost", _DIFFERENCE])
 

@@ -51,7 +51,10 @@ def as_series(table: KeptTable) -> DraftEntry | None:
         ):
             line.doubt = "if this parts the rows of one period, name those to leave out under `except`"
     if series.target.endswith("demand"):
-        entry.doubt = _doubt_of_demand(" ; ".join([stated, *dict.fromkeys(ids)]).lower())
+        # A column such as `Output tokens`, beside the forecast, says nothing of the forecast's unit.
+        beside = {line.heading.lower() for line in entry.lines if not line.targets}
+        about = [part for part in stated.split(" ; ") if part not in beside]
+        entry.doubt = _doubt_of_demand(" ; ".join([*about, *dict.fromkeys(ids)]).lower())
     return entry
 
 
