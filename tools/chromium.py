@@ -1,4 +1,4 @@
-"""Runs headless Chromium on a file or under Playwright, cut off from every host but this one."""
+"""Runs headless Chromium on a file or under Playwright, cut off from the network."""
 
 import os
 import shutil
@@ -12,12 +12,9 @@ from playwright.sync_api import Browser, sync_playwright
 
 _FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *(
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ),
+    *("--disable-background-networking", "--disable-component-update"),
 )
+_NO_HOSTS = "--host-resolver-rules=MAP * ~NOTFOUND"
 
 
 def _program() -> str:
@@ -29,10 +26,12 @@ def _program() -> str:
 
 @contextmanager
 def browser() -> Iterator[Browser]:
-    """Chromium, to be driven by Playwright."""
+    """Chromium, to be driven by Playwright. It can reach only 127.0.0.1."""
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=_program(), args=_FLAGS) as launched,
+        playwright.chromium.launch(
+            executable_path=_program(), args=[*_FLAGS, f"{_NO_HOSTS}, EXCLUDE 127.0.0.1"]
+        ) as launched,
     ):
         yield launched
 
@@ -43,6 +42,7 @@ def chromium(page: Path, *flags: str) -> subprocess.CompletedProcess[str]:
         command = [
             _program(),
             *_FLAGS,
+            _NO_HOSTS,
             *as_root,
             f"--user-data-dir={profile}",
             *flags,

@@ -177,5 +177,6 @@ def _placed(errors: Sequence[v1.FileRemark], grids: list[Grid]) -> list[str]:
         grid = by_file.get(error.file)
         if grid and error.row > 1:
             grid.faults.setdefault((error.row, error.column), []).append(error.description)
-        sentences[": ".join(filter(None, [error.field or (grid.title if grid else ""), error.description]))] = None
+        where = error.field or (grid.title if grid else "")
+        sentences[f"{where}: {error.description}" if where else error.description] = None
     return list(sentences)
