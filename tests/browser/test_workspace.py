@@ -169,7 +169,7 @@ def test_two_who_edit_at_once_get_a_conflict_and_both_edits_are_kept(ann, signed
     press(bob, "Save and plan")
     expect(bob.get_by_role("link", name="Version 2")).to_be_visible()
     press(ann, "Save and plan")
-    expect(ann.get_by_text("bob has since saved version 2")).to_be_visible()
+    expect(ann.get_by_text("there is now a version 2, by bob")).to_be_visible()
     expect(ann.get_by_label("2027-Q3 of work")).to_have_value("50")
     press(ann, "Put my changes on top of version 2")
     expect(figure(ann, "Capex")).to_have_text("$5,000")

@@ -35,3 +35,10 @@ def test_a_fresh_install_plans_its_own_starter(tmp_path, source):
     assert str(tmp_path) in run(scripts / "python", "-c", "import fleetplan.solver as it; print(it.__file__)")
     run(scripts / "fleetplan", "init")
     assert run(scripts / "fleetplan", "plan", "problem.yaml").startswith("Order ")
+    (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/fleetplan/server/web")
+    for folder in ("examples", "static", "templates"):
+        files = {
+            file.name: file.read_bytes()
+            for file in (CHECKOUT / "server/fleetplan/server/web" / folder).iterdir()
+        }
+        assert {file.name: file.read_bytes() for file in (installed / folder).iterdir()} == files
