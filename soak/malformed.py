@@ -8,15 +8,16 @@ from pathlib import Path
 
 import grpc
 
+from fleetplan import v1
+from fleetplan.client import Client
 from fleetplan.files import read_problem
-from fleetplan.v1 import JobState
 from soak.plans import EXAMPLES
-from soak.requests import Request, Requests
+from soak.requests import PROJECT, Request, Requests
 from soak.server import PATIENCE, SoakServer, serving
 
 FAIR = {
     *("OK", "INVALID_ARGUMENT", "NOT_FOUND", "ALREADY_EXISTS", "FAILED_PRECONDITION"),
-    *("RESOURCE_EXHAUSTED", "UNIMPLEMENTED"),
+    *("RESOURCE_EXHAUSTED", "UNIMPLEMENTED", "ABORTED"),
 }
 _SENDERS = 3
 
@@ -28,7 +29,9 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
         grpc.insecure_channel(server.address, [("grpc.max_receive_message_length", -1)]) as channel,
         ThreadPoolExecutor(_SENDERS) as pool,
     ):
-        source = Requests(seed, client.submit(read_problem(EXAMPLES / "minimal.yaml")).id)
+        problem = read_problem(EXAMPLES / "minimal.yaml")
+        source = Requests(seed, client.submit(problem).id)
+        _start_project(client, problem)
 
         def send(number: int) -> tuple[str, str]:
             request = source.make(number)
@@ -43,7 +46,7 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
         faults = [story for code, story in answers if code not in FAIR]
         if server.process.poll() is None:
             for job in (client.wait_job(row.id, timeout=PATIENCE) for row in client.list_jobs()):
-                if job.state == JobState.JOB_STATE_FAILED and job.error.code not in FAIR:
+                if job.state == v1.JobState.JOB_STATE_FAILED and job.error.code not in FAIR:
                     faults.append(f"Job {job.id}: {job.error.code} {job.error.message}")
         faults += server.unexpected_failures()
     codes = Counter(code for code, _ in answers)
@@ -52,6 +55,15 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
     tally = ", ".join(f"{number} {code}" for code, number in codes.most_common())
     reached = f"{min(requests, len(source.fields))} of {len(source.fields)} input fields"
     return f"{requests} requests, changing {reached}: {tally}.", faults
+
+
+def _start_project(client: Client, problem: v1.Problem) -> None:
+    """Makes the project that requests name. Its version is approved, so that none of them can delete it."""
+    client.create_project(v1.CreateProjectRequest(name=PROJECT))
+    version = client.save_version(v1.SaveVersionRequest(project=PROJECT, problem=problem)).version
+    client.wait_job(version.job.id, timeout=PATIENCE)
+    for action in (v1.ProjectAction.PROJECT_ACTION_PROPOSE, v1.ProjectAction.PROJECT_ACTION_APPROVE):
+        client.review_version(v1.ReviewVersionRequest(project=PROJECT, version="1", action=action))
 
 
 def _by_grpc(server: SoakServer, channel: grpc.Channel, request: Request) -> tuple[str, str]:

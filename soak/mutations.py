@@ -127,6 +127,8 @@ class Mutator:
 
     def _value(self, kind: FieldDescriptor, ruled: FieldDescriptor, allowed: bool) -> Any:
         random, rule = self._random, rule_of(ruled)
+        if kind.type == kind.TYPE_BYTES:
+            return random.randbytes(random.choice([0, 1, 1000]))
         if kind.enum_type:
             return random.choice(list(kind.enum_type.values_by_number) if allowed else _INTEGERS)
         if kind.type == kind.TYPE_BOOL:

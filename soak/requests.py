@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -16,7 +17,7 @@ from fleetplan import solver, v1
 from fleetplan.files import read_problem
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import field_rule_pb2 as rules
-from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2
+from fleetplan.v1 import job_service_pb2, planner_service_pb2, study_service_pb2, workspace_service_pb2
 from soak.mutations import FieldPath, Mutator, depth_reached, paths_in
 from soak.plans import EXAMPLES
 
@@ -32,6 +33,8 @@ _STUDIES = [
     for method in study_service_pb2.DESCRIPTOR.services_by_name["StudyService"].methods
     if not method.server_streaming
 ]
+_WORKSPACE = workspace_service_pb2.DESCRIPTOR.services_by_name["WorkspaceService"].methods
+PROJECT = "Fleet"  # It must have an approved version 1.
 _ODD_HEADERS = (
     *({"content-encoding": name} for name in ("gzip", "x")),
     *({"connect-timeout-ms": text} for text in ("-1", "x", "9" * 10, "9" * 50)),
@@ -65,15 +68,18 @@ class Requests:
             for path in paths_in(method.input_type):
                 if not any(step.message_type == v1.StudyRequest.DESCRIPTOR for step in path):
                     self._routes[path[-1]].append((method, path))
-        # Studies are slow, so they are sent only the fields that are theirs alone, and no plan's.
-        shared = set(self._routes)
-        for method in _STUDIES:
-            for path in paths_in(method.input_type):
-                if path[-1] not in shared and all(
-                    step.containing_type != v1.Plan.DESCRIPTOR for step in path
-                ):
-                    self._routes[path[-1]].append((method, path))
+        self._add_own_fields(_STUDIES)
+        self._add_own_fields(_WORKSPACE)
         self.fields = list(self._routes)
+
+    def _add_own_fields(self, methods: Iterable[MethodDescriptor]) -> None:
+        """These are slow or keep what they get, so they are sent only fields that are new, and no plan's."""
+        shared = set(self._routes)
+        for method in methods:
+            for path in paths_in(method.input_type):
+                is_of_a_plan = any(step.containing_type == v1.Plan.DESCRIPTOR for step in path)
+                if path[-1] not in shared and not is_of_a_plan:
+                    self._routes[path[-1]].append((method, path))
 
     def make(self, number: int) -> Request:
         random = Random(f"{self._seed}-{number}")
@@ -91,7 +97,7 @@ class Requests:
 
     def _sound(self, method: MethodDescriptor, problem: v1.Problem, random: Random) -> Any:
         options = v1.SolveOptions(relative_gap=0.05, best_effort=random.random() < 0.3)
-        parts = {
+        parts: dict[str, Any] = {
             "problem": problem,
             "options": options,
             "request": v1.JobRequest(plan=v1.PlanFleetRequest(problem=problem, options=options)),
@@ -99,6 +105,8 @@ class Requests:
             "models": problem.models,
             "job_id": self._job_id,
         }
+        if method in _WORKSPACE:
+            parts |= _workspace_parts(method, random)
         fields = method.input_type.fields_by_name
         return GetMessageClass(method.input_type)(**{name: parts[name] for name in parts if name in fields})
 
@@ -116,6 +124,21 @@ class Requests:
             rules.REFERENCE_POWER_OPTION: [row.id for row in problem.power_options],
             rules.REFERENCE_VENDOR: [row.vendor or row.id for row in problem.quotes],
         }
+
+
+def _workspace_parts(method: MethodDescriptor, random: Random) -> dict[str, Any]:
+    start = random.choice(STARTS)
+    return {
+        "project": PROJECT,
+        "version": 1 if method.name == "ListProjectEvents" else "1",
+        "versions": ["1", "latest"],
+        "name": "problem.xlsx" if method.name == "GetVersionFile" else f"Fleet {random.random()}",
+        "case_name": f"Case {random.random()}",
+        "files": [v1.UploadedFile(name=start.name, content=start.read_bytes())],
+        "study": v1.StudyRequest(report_accounts=v1.ReportAccountsRequest()),
+        "action": v1.ProjectAction.PROJECT_ACTION_COMMENT,
+        "comment": "Noted",
+    }
 
 
 def _encoded(

@@ -2,7 +2,8 @@
 
 import re
 import ssl
-from urllib.parse import urlencode
+from random import Random
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -11,6 +12,7 @@ from fleetplan.server.calls import Role
 from fleetplan.server.web.app import ROUTES
 from tests.support.problems import hall, paper, work
 from tests.support.projects import Member
+from tests.support.thorough import first
 from tests.support.web import Web
 
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -142,3 +144,80 @@ def test_a_stranger_a_viewer_and_another_team_get_nothing_done_on_any_route(serv
                 assert call(outsider).status == 404, address
             assert (call(viewer).status < 400) == (method == "GET"), address
     assert own.get(log).body == before
+
+
+_FIELDS = (
+    *(
+        "expected",
+        "onto",
+        "instead_of",
+        "remedy",
+        "base",
+        "against",
+        "futures",
+        "growth_spread",
+        "to",
+        "note",
+    ),
+    *(
+        "action",
+        "comment",
+        "name",
+        "save_as",
+        "demand_change",
+        "price_change",
+        "delay",
+        "workload",
+        "settings",
+    ),
+    *(
+        "with",
+        "v",
+        "before",
+        "case",
+        "back",
+        "example",
+        "mapping",
+        "file_name",
+        "file_content",
+        "kind",
+        "line",
+    ),
+)
+_ODD_VALUES = (
+    "0",
+    "2",
+    "-1",
+    "999999999",
+    "9" * 30,
+    "1e999",
+    "-100",
+    "²",
+    "٣",
+    "\0",
+    "]",
+    " ",
+    "x" * 5000,
+    MARKUP,
+)
+
+
+@pytest.mark.parametrize("seed", first(1, range(12)))
+def test_no_odd_value_in_a_form_or_an_address_makes_a_page_fail(server, project, seed):
+    secret, parts = project
+    browser, random = Browser(server, secret), Random(seed)
+    for method, path, _ in ROUTES * 3:
+        fields = {name: random.choice(_ODD_VALUES) for name in random.sample(_FIELDS, 6)}
+        odd = {random.choice([*parts, "none"]): quote(random.choice(_ODD_VALUES), safe="")}
+        address = path.format(**parts | odd)
+        if not address.endswith("delete"):
+            answer = (
+                browser.post(address, fields)
+                if method == "POST"
+                else browser.get(f"{address}?{urlencode(fields)}")
+            )
+            assert answer.status < 500, (
+                method,
+                address[:200],
+                {name: text[:40] for name, text in fields.items()},
+            )

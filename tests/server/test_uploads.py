@@ -119,3 +119,11 @@ def test_a_corrected_mapping_follows_its_workbook_to_a_new_name(tmp_path):
     name = 'ours: "final" #2.xlsx'
     assert _read({name: content}, mapping=with_workbook(draft.mapping, name)).problem == draft.problem
     assert with_workbook("not: [a mapping", name) == "not: [a mapping"
+
+
+@pytest.mark.parametrize(
+    "horizon", [{}, {"start": "soon", "periods": 2}, {"start": "2027-Q1", "periods": 10**9}]
+)
+def test_a_forecast_for_a_problem_with_no_sound_horizon_is_refused(horizon):
+    with pytest.raises(v1.InvalidInputError, match=r"forecast_for\.horizon"):
+        _read({"new.csv": "workload,2027-Q1\nwork,5"}, forecast_for=v1.Problem(horizon=horizon))

@@ -23,6 +23,8 @@ PROBLEM_FILES = ("problem.xlsx", "problem.yaml")
 
 def read_upload(request: v1.ReadUploadRequest, catalog: v1.Catalog | None) -> v1.ReadUploadResponse:
     """The problem in some files if it is valid, and otherwise every error at its place."""
+    if request.HasField("forecast_for"):
+        _check_horizon(request.forecast_for.horizon)
     with opened(request) as upload:
         try:
             document = upload.read(catalog or v1.Catalog())
@@ -41,6 +43,15 @@ def read_upload(request: v1.ReadUploadRequest, catalog: v1.Catalog | None) -> v1
             warnings=upload.remarks(document, [*document.warnings, *found.warnings]),
             excerpts=upload.excerpts(errors),
         )
+
+
+def _check_horizon(horizon: v1.Horizon) -> None:
+    """Raises InvalidInputError unless a forecast can be read into this horizon's periods."""
+    errors = validation_of(v1.Problem(horizon=horizon), None).errors
+    if own := [row for row in errors if row.field.startswith("problem.horizon")]:
+        for row in own:
+            row.field = row.field.replace("problem", "forecast_for", 1)
+        raise v1.InvalidInputError(own)
 
 
 def with_overlays(
