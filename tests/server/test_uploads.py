@@ -96,6 +96,8 @@ def test_a_forecast_replaces_only_the_demand_from_a_table_or_from_a_whole_workbo
         problem = _read(files, forecast_for=base).problem
         problem.ClearField("left_out")
         assert problem == message(paper([15, 25]))
+    (error,) = _read({"new.csv": table.partition("\n")[0]}, forecast_for=base).errors
+    assert "gives no demand" in error.description
     assert (
         "is not in workloads"
         in _read({"new.csv": table.replace("work,", "wrok,")}, forecast_for=base).errors[0].description

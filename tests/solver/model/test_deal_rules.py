@@ -175,6 +175,12 @@ def test_an_order_is_deferred_until_it_is_needed_and_one_that_never_is_is_cancel
     assert (rows(plan.order_changes, "cancelled"), plan.summary.objective) == ([True], 500)
 
 
+def test_a_cancelled_order_of_any_size_passes_the_audit():
+    vast = signed(unit_price=1e15, units=8, delivery_period="2027-Q2", cancellation_fee=500.37)
+    plan = best(paper([0, 0], signed_orders=vast, finance={"discount_rate": 0.1}))
+    assert rows(plan.order_changes, "cancelled", "fee") == [(True, 500.37)]
+
+
 @shows("pay_for_rentals")
 def test_a_prepayment_is_paid_at_the_start_and_lowers_each_bill(backend):
     offer = cloud(term_months=6, prepaid_fraction=0.5)

@@ -32,6 +32,9 @@ class ForecastFile(Document[Problem]):
         if Problem(horizon=horizon, workloads=blank.workloads, left_out=blank.left_out) != blank:
             description = "A forecast gives only demand. Remove the rest, or read this as a whole problem."
             self._reading.fail("BAD_FILE", self.root, Place(str(path)), description)
+        if not (self.errors or any(row.demand for row in blank.workloads)):
+            description = "It gives no demand in the horizon. Give a row of figures for each workload."
+            self._reading.fail("BAD_FILE", self.root, Place(str(path)), description)
         for index, row in list(enumerate(blank.workloads))[len(base.workloads) :]:
             hint = suggest(row.id, [old.id for old in base.workloads])
             field = f"problem.workloads[{index}]"

@@ -125,6 +125,8 @@ def _check_objective(facts: Facts, days: Days, priced: list[Payment], plan: Plan
     penalties, ceiling = penalty(facts, days, plan)
     tolerance = 1e-9 * ceiling + 1e-12 * (abs(plan.tail.cost) + abs(plan.tail.cost_with_nothing_left))
     tolerance += 1e-12 * math.fsum(abs(payment.amount) for payment in priced) + 1e-9
+    # The model charges a cancelled order and credits it again, which leaves its rounding error behind.
+    tolerance += 1e-14 * math.fsum(order.units * order.unit_price for order in facts.problem.signed_orders)
     objective = cost + penalties
     yield from compare("summary", "the plan", summary, tolerance, objective=objective, penalty=penalties)
     if summary.HasField("lower_bound"):
