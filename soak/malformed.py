@@ -12,6 +12,7 @@ from fleetplan import v1
 from fleetplan.client import Client
 from fleetplan.files import read_problem
 from soak.plans import EXAMPLES
+from soak.projects import approve, saved
 from soak.requests import PROJECT, Request, Requests
 from soak.server import PATIENCE, SoakServer, serving
 
@@ -60,10 +61,7 @@ def run(folder: Path, requests: int, seed: int) -> tuple[str, list[str]]:
 def _start_project(client: Client, problem: v1.Problem) -> None:
     """Makes the project that requests name. Its version is approved, so that none of them can delete it."""
     client.create_project(v1.CreateProjectRequest(name=PROJECT))
-    version = client.save_version(v1.SaveVersionRequest(project=PROJECT, problem=problem)).version
-    client.wait_job(version.job.id, timeout=PATIENCE)
-    for action in (v1.ProjectAction.PROJECT_ACTION_PROPOSE, v1.ProjectAction.PROJECT_ACTION_APPROVE):
-        client.review_version(v1.ReviewVersionRequest(project=PROJECT, version="1", action=action))
+    approve(client, PROJECT, saved(client, v1.SaveVersionRequest(project=PROJECT, problem=problem)))
 
 
 def _by_grpc(server: SoakServer, channel: grpc.Channel, request: Request) -> tuple[str, str]:

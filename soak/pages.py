@@ -14,6 +14,7 @@ from fleetplan import v1
 from fleetplan.client import Client
 from fleetplan.files import read_problem
 from soak.plans import EXAMPLES
+from soak.projects import approve, saved
 from soak.server import PATIENCE, SoakServer, serving
 
 PROJECTS, CASES, OPENINGS = 50, 20, 5
@@ -64,34 +65,27 @@ def _filled_project(client: Client, versions: int, number: int) -> str:
             expected_version=max(index + 1 - CASES, 0),
             problem=_FILLER,
         )
-        _saved(client, request)
+        saved(client, request)
     return project
 
 
 def _add_the_demo(client: Client, project: str) -> list[int]:
     """The numbers of the demo's version, which is studied and approved, and of three what-ifs over it."""
     demo = read_problem(EXAMPLES / "enterprise.yaml")
-    base = _saved(client, v1.SaveVersionRequest(project=project, case_name="Demo", problem=demo))
+    base = saved(client, v1.SaveVersionRequest(project=project, case_name="Demo", problem=demo))
     for study in _STUDIES:
         started = client.study_version(
             v1.StudyVersionRequest(project=project, version=str(base), study=study)
         )
         for each in started.version.studies:
             client.wait_job(each.job.id, timeout=10 * PATIENCE)
-    for action in (v1.ProjectAction.PROJECT_ACTION_PROPOSE, v1.ProjectAction.PROJECT_ACTION_APPROVE):
-        client.review_version(v1.ReviewVersionRequest(project=project, version=str(base), action=action))
+    approve(client, project, base)
     numbers = [base]
     for factor in (0.7, 0.8, 0.9):
         request = v1.SaveVersionRequest(project=project, case_name=f"Demand at {factor}", base_version=base)
         request.overlays.add(set=[f"workloads[*].demand*={factor}"])
-        numbers.append(_saved(client, request))
+        numbers.append(saved(client, request))
     return numbers
-
-
-def _saved(client: Client, request: v1.SaveVersionRequest) -> int:
-    version = client.save_version(request).version
-    client.wait_job(version.job.id, view=v1.JobView.JOB_VIEW_BASIC, timeout=PATIENCE)
-    return version.number
 
 
 def _addresses(project: str, numbers: list[int]) -> list[str]:

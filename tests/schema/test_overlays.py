@@ -155,7 +155,7 @@ def test_a_change_to_a_catalog_value_leaves_the_other_systems_on_offer():
 
 def test_a_system_that_is_only_named_stays_off_the_market():
     listed = _CATALOG | {"systems": [{"id": "b200"}]}
-    (_, h100) = _filled(_laid("systems[h100].power_kw+=1", base=listed)).systems
+    _, h100 = _filled(_laid("systems[h100].power_kw+=1", base=listed)).systems
     assert (h100.orderable, h100.power_kw) == (False, _filled(message(listed)).systems[1].power_kw + 1)
 
 

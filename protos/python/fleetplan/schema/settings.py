@@ -36,17 +36,14 @@ class ProblemEditor:
         return self._fill(self._before)
 
     def list_default_systems(self) -> None:
-        """Lists the catalog's usual systems, since listing just one would take the others off the market."""
-        for system in self._filled.systems:
-            self._problem.systems.add(id=system.id, orderable=None if system.orderable else False)
+        """Lists the systems that filling would add: those that other rows name, and any usual ones.
 
-    def _list_named_systems(self) -> None:
-        """Lists the systems that only other rows name, such as a quote's, so that `[*]` reaches them too."""
+        To list just one of the usual ones would take the others off the market.
+        """
         listed = {system.id for system in self._problem.systems}
-        with suppress(InvalidInputError):  # A later setting may be what makes the problem whole.
-            for system in self._filled.systems:
-                if system.id not in listed:
-                    self._problem.systems.add(id=system.id, orderable=system.orderable)
+        for system in self._filled.systems:
+            if system.id not in listed:
+                self._problem.systems.add(id=system.id, orderable=None if system.orderable else False)
 
     def apply(self, setting: Setting) -> None:
         first = setting.steps[0]
@@ -57,7 +54,8 @@ class ProblemEditor:
         if first.name == "systems" and first.selector and not self._problem.systems:
             self.list_default_systems()
         elif first.name == "systems" and first.is_wildcard:
-            self._list_named_systems()
+            with suppress(InvalidInputError):  # A later setting may be what makes the problem whole.
+                self.list_default_systems()
         if not self._change_within(self._problem, lambda: self._filled, setting.steps, setting):
             last = setting.steps[-1]
             raise ValueError(f"Nothing there has a value to change. Give {last.name} one with =.")

@@ -31,9 +31,10 @@ def read_upload(request: v1.ReadUploadRequest, catalog: v1.Catalog | None) -> v1
         except FileError as error:
             return v1.ReadUploadResponse(errors=[upload.remark(error.place, str(error))])
         problem = document.message
-        if isinstance(document, ForecastFile) and not document.errors:
+        if not isinstance(document, ForecastFile):
+            is_whole = document.can_be_validated
+        elif is_whole := not document.errors:
             problem = overlaid(request.forecast_for, document.overlay, lambda given: given)
-        is_whole = not document.errors if isinstance(document, ForecastFile) else document.can_be_validated
         found = validation_of(problem, catalog) if is_whole else v1.ValidateProblemResponse()
         errors = upload.remarks(document, document.with_own_errors(found.errors))
         return v1.ReadUploadResponse(

@@ -117,7 +117,7 @@ def find_heading(table: RowTable, cell: Cell) -> Heading | None:
         return Heading(column)
     for gap in list(re.finditer("[. ]", text))[:8]:
         column = columns.get(normalized(text[: gap.start()]))
-        (key, unit) = split_unit(text[gap.end() :])
+        key, unit = split_unit(text[gap.end() :])
         if column and _takes(column, key) and (column.is_series or " " not in key):
             return Heading(column, cell._replace(text=key), unit)
     return with_other_unit(_stems(table), text)

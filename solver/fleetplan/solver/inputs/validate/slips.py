@@ -67,7 +67,7 @@ def _slips(problem: Problem, catalog: Catalog) -> Iterator[_Slip]:
 def _has_real_hardware(problem: Problem, catalog: Catalog, usd: float) -> bool:
     """Whether any system is the catalog's, or priced as GPUs are. If not, it is only an exercise."""
     known = {system.id for system in catalog.systems}
-    (least, most) = _USD_PER_GPU
+    least, most = _USD_PER_GPU
     gpus = {system.id: system.gpus_per_unit for system in problem.systems}
     deals = rows_of(problem, "systems", "quotes")
     prices = (price / gpus[getattr(row, "system", row.id)] for _, row in deals for price in row.unit_price)

@@ -27,7 +27,7 @@ def _line(entry: DraftEntry, row: Row, column: int, values: set[str]) -> DraftLi
     """The line for the cell in this column, if that is the label of a setting which has none yet."""
     heading = plain(row[column].text)
     topic = topic_named("settings")
-    (value, unit) = value_beside(row, column)
+    value, unit = value_beside(row, column)
     if value is None or is_figure(row[column]):
         return None
     if (codes := _EXCHANGE_RATE.search(heading)) and is_figure(value):
