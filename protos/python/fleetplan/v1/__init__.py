@@ -179,9 +179,11 @@ from fleetplan.v1.summary_pb2 import Summary
 from fleetplan.v1.system_pb2 import Availability, System
 from fleetplan.v1.tail_pb2 import Tail, TailPods, TailRental, TailSale, TailShortfall, TailSource, TailUnits
 from fleetplan.v1.training_pb2 import Training, TrainingMethod
+from fleetplan.v1.trigger_pb2 import Condition, Signal, Trigger
 from fleetplan.v1.uncertainty_pb2 import (
     Scenario,
     ScenarioOffer,
+    ScenarioRate,
     ScenarioSite,
     ScenarioSystem,
     ScenarioWorkload,
@@ -273,6 +275,7 @@ __all__ = [
     "CompareVersionsRequest",
     "CompareVersionsResponse",
     "ComparedPlan",
+    "Condition",
     "Conflict",
     "CostDiff",
     "CostRange",
@@ -438,12 +441,14 @@ __all__ = [
     "ScenarioGroup",
     "ScenarioOffer",
     "ScenarioPlan",
+    "ScenarioRate",
     "ScenarioSite",
     "ScenarioSystem",
     "ScenarioWorkload",
     "ServerlessOffer",
     "ServerlessUsage",
     "Serving",
+    "Signal",
     "SignedLine",
     "SignedOrder",
     "SignedRental",
@@ -494,6 +499,7 @@ __all__ = [
     "Training",
     "TrainingMethod",
     "Trend",
+    "Trigger",
     "Uncertainty",
     "UnitCost",
     "UploadedFile",

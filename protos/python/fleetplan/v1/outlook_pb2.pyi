@@ -12,6 +12,7 @@ from fleetplan.v1 import power_pb2 as _power_pb2
 from fleetplan.v1 import serverless_pb2 as _serverless_pb2
 from fleetplan.v1 import summary_pb2 as _summary_pb2
 from fleetplan.v1 import tail_pb2 as _tail_pb2
+from fleetplan.v1 import trigger_pb2 as _trigger_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -212,7 +213,7 @@ Global___ScenarioPlan: _TypeAlias = ScenarioPlan  # noqa: Y015
 @_typing.final
 class Outlook(_message.Message):
     """How a plan's commitments fare over its scenarios. Once news has set a scenario apart from all the
-    others, it is planned with foresight of its own path, so the costs are optimistic.
+    others, it is planned for its own path alone.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -229,6 +230,7 @@ class Outlook(_message.Message):
     BUFFER_SHORTFALL_PROBABILITY_FIELD_NUMBER: _builtins.int
     SAVING_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
+    TRIGGERS_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
     """For how many periods the commitments run.
     Unit: periods.
@@ -279,6 +281,10 @@ class Outlook(_message.Message):
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioGroup]:
         """The scenarios that go on sharing their commitments after `commit_periods`, by first period."""
 
+    @_builtins.property
+    def triggers(self) -> _containers.RepeatedCompositeFieldContainer[_trigger_pb2.Trigger]:
+        """What to watch for, and which scenarios it leaves. Each comes before those that follow from it."""
+
     def __init__(
         self,
         *,
@@ -294,10 +300,11 @@ class Outlook(_message.Message):
         buffer_shortfall_probability: _builtins.float = ...,
         saving: Global___Saving | None = ...,
         groups: _abc.Iterable[Global___ScenarioGroup] | None = ...,
+        triggers: _abc.Iterable[_trigger_pb2.Trigger] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["npv_cost", b"npv_cost", "saving", b"saving"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_shortfall_probability", b"buffer_shortfall_probability", "commit_periods", b"commit_periods", "expected_objective", b"expected_objective", "groups", b"groups", "mean_shortfall", b"mean_shortfall", "npv_cost", b"npv_cost", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "saving", b"saving", "shortfall_probability", b"shortfall_probability", "tail_objective", b"tail_objective", "worst_shortfall", b"worst_shortfall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buffer_shortfall_probability", b"buffer_shortfall_probability", "commit_periods", b"commit_periods", "expected_objective", b"expected_objective", "groups", b"groups", "mean_shortfall", b"mean_shortfall", "npv_cost", b"npv_cost", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "saving", b"saving", "shortfall_probability", b"shortfall_probability", "tail_objective", b"tail_objective", "triggers", b"triggers", "worst_shortfall", b"worst_shortfall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -307,7 +314,7 @@ Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
 class ScenarioGroup(_message.Message):
     """Scenarios that sign the same in some periods, because nothing has told them apart by then.
 
-    Scenarios part in the first period in which a buyer could see a difference, and never join again.
+    Scenarios part at the first review by which a buyer could see a difference, and never join again.
     A difference counts as seen even if the plan does not place the order that would reveal it.
     """
 

@@ -142,14 +142,15 @@ class StressTestPlanRequest(_message.Message):
     DEMAND_SPREADS_FIELD_NUMBER: _builtins.int
     futures: _builtins.int
     """How many scenarios to sample.
-    Unit: count. Default: 200. Range: 10 to 10000.
+    Unit: count. Default: 100. Range: 10 to 10000.
     """
     confidence: _builtins.float
     """The share of scenarios that the needed buffer and contingency must cover.
     Unit: fraction. Default: 0.9. Range: 0.5 to 0.999.
     """
     future_gap: _builtins.float
-    """The relative gap to which each scenario is solved.
+    """The relative gap to which each period of a scenario is planned. Above 0, each plan also gets
+    only a fixed amount of work.
     Unit: fraction. Default: 0.03. Range: 0 to 1.
     """
     unserved_cost_per_gpu_hour: _builtins.float

@@ -53,8 +53,9 @@ Global___FanMeasure: _TypeAlias = FanMeasure  # noqa: Y015
 
 @_typing.final
 class StressTest(_message.Message):
-    """How a plan's commitments fare in other scenarios. In each, all else is planned again with
-    foresight of that scenario's whole path, so every figure is optimistic.
+    """How a plan's commitments fare in other scenarios. Each is walked a period at a time: the buyer
+    sees only the past, updates the forecast, plans again and signs. Budgets do not hold that buyer
+    back, so the figures show what the scenarios call for.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -78,6 +79,8 @@ class StressTest(_message.Message):
     UNSERVED_COST_PER_GPU_HOUR_FIELD_NUMBER: _builtins.int
     FANS_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    FORECAST_CASH_FIELD_NUMBER: _builtins.int
+    LEAD_PERIODS_FIELD_NUMBER: _builtins.int
     futures: _builtins.int
     """How many scenarios the figures rest on.
     Unit: count.
@@ -103,15 +106,23 @@ class StressTest(_message.Message):
     Unit: money.
     """
     buffer_last_period: _builtins.str
-    """The last period before an order placed after the commitments could arrive."""
+    """The horizon's last period."""
     mean_absolute_gap: _builtins.float
-    """Scenarios are solved to a gap. This is the most by which that has raised their mean cost.
+    """The mean of the scenarios' `absolute_gap`.
     Unit: money.
     """
     unserved_cost_per_gpu_hour: _builtins.float
     """The price of unserved demand that has none of its own, for each GPU of the workload's fastest
     system.
     Unit: money per GPU-hour.
+    """
+    forecast_cash: _builtins.float
+    """All that is paid inside the horizon, undiscounted, in the walk in which the forecast comes true.
+    Unit: money.
+    """
+    lead_periods: _builtins.int
+    """The plan's longest lead time, or the shortest on offer if it orders nothing.
+    Unit: periods.
     """
     @_builtins.property
     def cost(self) -> Global___Distribution:
@@ -125,13 +136,13 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def buffer_shortfall(self) -> Global___Distribution:
-        """A fraction: the share of the buffer that is missing in a scenario's worst period. A scenario
-        gives up its buffer before it passes a budget.
-        """
+        """A fraction: the share of the buffer that is missing in a scenario's worst period."""
 
     @_builtins.property
     def budget_overrun(self) -> Global___Distribution:
-        """Money: the most by which any budget is passed, to serve demand."""
+        """Money: the most by which surprises take spending past any budget. If the forecast itself calls
+        for more than a budget, this counts from that amount.
+        """
 
     @_builtins.property
     def idle_capital(self) -> Global___Distribution:
@@ -141,20 +152,18 @@ class StressTest(_message.Message):
 
     @_builtins.property
     def buffer(self) -> Global___Margin:
-        """Capacity above the forecast's peak, as a share of it. It has to cover the peak that comes in
-        every period through `buffer_last_period`.
+        """Capacity above the peak that was forecast `lead_periods` before, as a share of it. It has to
+        cover the peak that comes in every period through `buffer_last_period`.
         """
 
     @_builtins.property
     def contingency(self) -> Global___Margin:
-        """Money above the plan's cash inside the horizon, as a share of its capex. Unset if it has no
-        capex.
-        """
+        """`needed_reserve` as a share of the plan's capex. Unset if it has no capex."""
 
     @_builtins.property
     def needed_reserve(self) -> Global___Sampled:
-        """Money: the cash above the plan's that covers `confidence` of the scenarios, with the price of
-        unserved demand.
+        """Money: the cash above `forecast_cash` that covers `confidence` of the scenarios, with the price
+        of unserved demand.
         """
 
     @_builtins.property
@@ -187,12 +196,16 @@ class StressTest(_message.Message):
         unserved_cost_per_gpu_hour: _builtins.float = ...,
         fans: _abc.Iterable[Global___FanPoint] | None = ...,
         outcomes: _abc.Iterable[Global___FutureOutcome] | None = ...,
+        forecast_cash: _builtins.float | None = ...,
+        lead_periods: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_shortfall", b"buffer_shortfall", "contingency", b"contingency", "cost", b"cost", "idle_capital", b"idle_capital", "needed_reserve", b"needed_reserve", "shortfall", b"shortfall"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_forecast_cash", b"_forecast_cash", "budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_shortfall", b"buffer_shortfall", "contingency", b"contingency", "cost", b"cost", "forecast_cash", b"forecast_cash", "idle_capital", b"idle_capital", "needed_reserve", b"needed_reserve", "shortfall", b"shortfall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_last_period", b"buffer_last_period", "buffer_shortfall", b"buffer_shortfall", "commit_periods", b"commit_periods", "confidence", b"confidence", "contingency", b"contingency", "cost", b"cost", "drawn", b"drawn", "fans", b"fans", "futures", b"futures", "futures_asked", b"futures_asked", "idle_capital", b"idle_capital", "mean_absolute_gap", b"mean_absolute_gap", "needed_reserve", b"needed_reserve", "outcomes", b"outcomes", "planned_cost", b"planned_cost", "shortfall", b"shortfall", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_forecast_cash", b"_forecast_cash", "budget_overrun", b"budget_overrun", "buffer", b"buffer", "buffer_last_period", b"buffer_last_period", "buffer_shortfall", b"buffer_shortfall", "commit_periods", b"commit_periods", "confidence", b"confidence", "contingency", b"contingency", "cost", b"cost", "drawn", b"drawn", "fans", b"fans", "forecast_cash", b"forecast_cash", "futures", b"futures", "futures_asked", b"futures_asked", "idle_capital", b"idle_capital", "lead_periods", b"lead_periods", "mean_absolute_gap", b"mean_absolute_gap", "needed_reserve", b"needed_reserve", "outcomes", b"outcomes", "planned_cost", b"planned_cost", "shortfall", b"shortfall", "unserved_cost_per_gpu_hour", b"unserved_cost_per_gpu_hour"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__forecast_cash: _TypeAlias = _typing.Literal["forecast_cash"]  # noqa: Y015
+    _WhichOneofArgType__forecast_cash: _TypeAlias = _typing.Literal["_forecast_cash", b"_forecast_cash"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__forecast_cash) -> _WhichOneofReturnType__forecast_cash | None: ...
 
 Global___StressTest: _TypeAlias = StressTest  # noqa: Y015
 
@@ -433,12 +446,12 @@ class FutureOutcome(_message.Message):
     Unit: fraction.
     """
     absolute_gap: _builtins.float
-    """The most by which a better plan for it could lower `cost`.
+    """The widest gap that the plan of any of its periods was left with.
     Unit: money.
     """
     @_builtins.property
     def broken_limits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Limits other than budgets that the commitments alone break in it."""
+        """Limits other than budgets that what was signed breaks in it."""
 
     def __init__(
         self,

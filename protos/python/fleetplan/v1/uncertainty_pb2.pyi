@@ -30,6 +30,7 @@ class Uncertainty(_message.Message):
 
     SCENARIOS_FIELD_NUMBER: _builtins.int
     COMMIT_PERIODS_FIELD_NUMBER: _builtins.int
+    REVIEW_PERIODS_FIELD_NUMBER: _builtins.int
     RISK_WEIGHT_FIELD_NUMBER: _builtins.int
     RISK_LEVEL_FIELD_NUMBER: _builtins.int
     DEMAND_SPREADS_FIELD_NUMBER: _builtins.int
@@ -40,6 +41,7 @@ class Uncertainty(_message.Message):
     CLOUD_SUPPLY_SPREAD_FIELD_NUMBER: _builtins.int
     THROUGHPUT_SPREAD_FIELD_NUMBER: _builtins.int
     DELAY_RISKS_FIELD_NUMBER: _builtins.int
+    ESTIMATE_RISK_FIELD_NUMBER: _builtins.int
     SCENARIO_COUNT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     commit_periods: _builtins.int
@@ -83,12 +85,18 @@ class Uncertainty(_message.Message):
     """Throughput is within this share of the stated rates in eight scenarios of ten.
     Unit: fraction. Default: none. Range: 0 to 0.9.
     """
+    estimate_risk: _builtins.bool
+    """Whether each derived rate may be as far off as its error band says. Each system errs on its
+    own, and in the same direction for all its workloads. Rates that you gave stay as they are.
+    Default: false.
+    """
     scenario_count: _builtins.int
-    """How many scenarios the samples are reduced to. In each period, up to 10,000 samples are ranked
-    by total demand and cut into slices, which are narrow at both ends. A scenario is the mean of
-    one slice, so it stays high or low throughout. Of seven, the outer two each have a probability
-    of 5%. A rare delay may be in none.
-    Unit: scenarios. Default: 7. Range: 1 to 200.
+    """How many leaves the tree has. It branches about three ways at each review, so 9 scenarios give
+    two reviews and 27 give three. Up to 10,000 samples are ranked by total demand, and a branch is
+    the mean of a slice of them: of three branches, the lowest quarter, the middle half and the
+    highest quarter. A rare delay may be in none.
+    Unit: scenarios. Default: 9, and 3 more for each delay and each rate that is at risk, up to 27.
+    Range: 1 to 200.
     """
     seed: _builtins.int
     """The same seed draws the same scenarios.
@@ -98,6 +106,14 @@ class Uncertainty(_message.Message):
     def scenarios(self) -> _containers.RepeatedCompositeFieldContainer[Global___Scenario]:
         """The scenarios. Their probabilities sum to 1.
         Default: none. At most 1000 rows.
+        """
+
+    @_builtins.property
+    def review_periods(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The periods in which commitments can answer what has been seen, up to and including that
+        period. From one review to the next, scenarios that were alike at it sign the same.
+        Default: every period for listed scenarios. Spreads of demand or prices get up to three, placed
+        so that each waits for an equal part of the spread. At most 240 values.
         """
 
     @_builtins.property
@@ -118,6 +134,7 @@ class Uncertainty(_message.Message):
         *,
         scenarios: _abc.Iterable[Global___Scenario] | None = ...,
         commit_periods: _builtins.int | None = ...,
+        review_periods: _abc.Iterable[_builtins.str] | None = ...,
         risk_weight: _builtins.float | None = ...,
         risk_level: _builtins.float | None = ...,
         demand_spreads: _abc.Iterable[_spread_pb2.DemandSpread] | None = ...,
@@ -128,12 +145,13 @@ class Uncertainty(_message.Message):
         cloud_supply_spread: _builtins.float | None = ...,
         throughput_spread: _builtins.float | None = ...,
         delay_risks: _abc.Iterable[_spread_pb2.DelayRisk] | None = ...,
+        estimate_risk: _builtins.bool = ...,
         scenario_count: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread", "_cloud_supply_spread", b"_cloud_supply_spread", "_commit_periods", b"_commit_periods", "_demand_correlation", b"_demand_correlation", "_energy_price_spread", b"_energy_price_spread", "_price_spread", b"_price_spread", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "_scenario_count", b"_scenario_count", "_seed", b"_seed", "_throughput_spread", b"_throughput_spread", "cloud_price_spread", b"cloud_price_spread", "cloud_supply_spread", b"cloud_supply_spread", "commit_periods", b"commit_periods", "demand_correlation", b"demand_correlation", "energy_price_spread", b"energy_price_spread", "price_spread", b"price_spread", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenario_count", b"scenario_count", "seed", b"seed", "throughput_spread", b"throughput_spread"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread", "_cloud_supply_spread", b"_cloud_supply_spread", "_commit_periods", b"_commit_periods", "_demand_correlation", b"_demand_correlation", "_energy_price_spread", b"_energy_price_spread", "_price_spread", b"_price_spread", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "_scenario_count", b"_scenario_count", "_seed", b"_seed", "_throughput_spread", b"_throughput_spread", "cloud_price_spread", b"cloud_price_spread", "cloud_supply_spread", b"cloud_supply_spread", "commit_periods", b"commit_periods", "delay_risks", b"delay_risks", "demand_correlation", b"demand_correlation", "demand_spreads", b"demand_spreads", "energy_price_spread", b"energy_price_spread", "price_spread", b"price_spread", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenario_count", b"scenario_count", "scenarios", b"scenarios", "seed", b"seed", "throughput_spread", b"throughput_spread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread", "_cloud_supply_spread", b"_cloud_supply_spread", "_commit_periods", b"_commit_periods", "_demand_correlation", b"_demand_correlation", "_energy_price_spread", b"_energy_price_spread", "_price_spread", b"_price_spread", "_risk_level", b"_risk_level", "_risk_weight", b"_risk_weight", "_scenario_count", b"_scenario_count", "_seed", b"_seed", "_throughput_spread", b"_throughput_spread", "cloud_price_spread", b"cloud_price_spread", "cloud_supply_spread", b"cloud_supply_spread", "commit_periods", b"commit_periods", "delay_risks", b"delay_risks", "demand_correlation", b"demand_correlation", "demand_spreads", b"demand_spreads", "energy_price_spread", b"energy_price_spread", "estimate_risk", b"estimate_risk", "price_spread", b"price_spread", "review_periods", b"review_periods", "risk_level", b"risk_level", "risk_weight", b"risk_weight", "scenario_count", b"scenario_count", "scenarios", b"scenarios", "seed", b"seed", "throughput_spread", b"throughput_spread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cloud_price_spread: _TypeAlias = _typing.Literal["cloud_price_spread"]  # noqa: Y015
     _WhichOneofArgType__cloud_price_spread: _TypeAlias = _typing.Literal["_cloud_price_spread", b"_cloud_price_spread"]  # noqa: Y015
@@ -202,6 +220,7 @@ class Scenario(_message.Message):
     SYSTEMS_FIELD_NUMBER: _builtins.int
     SITES_FIELD_NUMBER: _builtins.int
     CLOUD_OFFERS_FIELD_NUMBER: _builtins.int
+    RATES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A name for the scenario.
     Required.
@@ -271,6 +290,12 @@ class Scenario(_message.Message):
         Default: none. At most 2000 rows.
         """
 
+    @_builtins.property
+    def rates(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScenarioRate]:
+        """Changes to the rate of single workloads on single systems.
+        Default: none. At most 2000 rows.
+        """
+
     def __init__(
         self,
         *,
@@ -286,10 +311,11 @@ class Scenario(_message.Message):
         systems: _abc.Iterable[Global___ScenarioSystem] | None = ...,
         sites: _abc.Iterable[Global___ScenarioSite] | None = ...,
         cloud_offers: _abc.Iterable[Global___ScenarioOffer] | None = ...,
+        rates: _abc.Iterable[Global___ScenarioRate] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "_throughput_factor", b"_throughput_factor", "probability", b"probability", "throughput_factor", b"throughput_factor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "_throughput_factor", b"_throughput_factor", "cloud_offers", b"cloud_offers", "cloud_price_factor", b"cloud_price_factor", "cloud_supply_factor", b"cloud_supply_factor", "demand_factor", b"demand_factor", "energy_price_factor", b"energy_price_factor", "id", b"id", "price_factor", b"price_factor", "probability", b"probability", "sites", b"sites", "systems", b"systems", "throughput_factor", b"throughput_factor", "workloads", b"workloads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "_throughput_factor", b"_throughput_factor", "cloud_offers", b"cloud_offers", "cloud_price_factor", b"cloud_price_factor", "cloud_supply_factor", b"cloud_supply_factor", "demand_factor", b"demand_factor", "energy_price_factor", b"energy_price_factor", "id", b"id", "price_factor", b"price_factor", "probability", b"probability", "rates", b"rates", "sites", b"sites", "systems", b"systems", "throughput_factor", b"throughput_factor", "workloads", b"workloads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
@@ -301,6 +327,44 @@ class Scenario(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__throughput_factor) -> _WhichOneofReturnType__throughput_factor | None: ...
 
 Global___Scenario: _TypeAlias = Scenario  # noqa: Y015
+
+@_typing.final
+class ScenarioRate(_message.Message):
+    """How fast one workload runs on one system in one scenario."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKLOAD_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    THROUGHPUT_FACTOR_FIELD_NUMBER: _builtins.int
+    workload: _builtins.str
+    """The workload.
+    Required.
+    """
+    system: _builtins.str
+    """The system.
+    Required.
+    """
+    throughput_factor: _builtins.float
+    """Multiplies that rate.
+    Unit: factor. Required. Range: 0.01 to 100.
+    """
+    def __init__(
+        self,
+        *,
+        workload: _builtins.str = ...,
+        system: _builtins.str = ...,
+        throughput_factor: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_throughput_factor", b"_throughput_factor", "throughput_factor", b"throughput_factor"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throughput_factor", b"_throughput_factor", "system", b"system", "throughput_factor", b"throughput_factor", "workload", b"workload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__throughput_factor: _TypeAlias = _typing.Literal["throughput_factor"]  # noqa: Y015
+    _WhichOneofArgType__throughput_factor: _TypeAlias = _typing.Literal["_throughput_factor", b"_throughput_factor"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__throughput_factor) -> _WhichOneofReturnType__throughput_factor | None: ...
+
+Global___ScenarioRate: _TypeAlias = ScenarioRate  # noqa: Y015
 
 @_typing.final
 class ScenarioWorkload(_message.Message):

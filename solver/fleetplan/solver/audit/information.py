@@ -10,16 +10,21 @@ from fleetplan.v1 import Scenario, Site, System, Workload
 
 
 def indistinguishable_scenarios(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each period past `commit_periods`, with each set of scenarios that look the same up to its end."""
-    groups = [list(facts.problem.uncertainty.scenarios)]
+    """Each period past `commit_periods`, with each set of scenarios that looked the same at the last review."""
+    uncertainty = facts.problem.uncertainty
+    groups = [list(uncertainty.scenarios)]
+    at_last_review = [group for group in groups if len(group) > 1]
+    reviews = [facts.calendar.index(label) for label in uncertainty.review_periods] or facts.periods
     for period in facts.periods:
         by_history: defaultdict[tuple[int, tuple[str, ...]], list[Scenario]] = defaultdict(list)
         for place, group in enumerate(groups):
             for scenario in group:
                 by_history[place, _seen_in(facts, scenario, period)].append(scenario)
         groups = [group for group in by_history.values() if len(group) > 1]
-        if period >= facts.problem.uncertainty.commit_periods:
-            yield from ((period, tuple(scenario.id for scenario in group)) for group in groups)
+        if period in reviews:
+            at_last_review = groups
+        if period >= uncertainty.commit_periods:
+            yield from ((period, tuple(scenario.id for scenario in group)) for group in at_last_review)
 
 
 def _seen_in(facts: Facts, scenario: Scenario, period: int) -> tuple[str, ...]:
@@ -56,8 +61,11 @@ def _workloads(facts: Facts, scenario: Scenario, period: int) -> Iterator[float]
         peak = at(forecast.peak_demand or forecast.demand, period) * factor
         yield from (mean, peak)
         has_work = mean > 0 or peak > 0 or _may_train(facts, workload, period)
+        rates = [row for row in scenario.rates if row.workload == (workload.continues or workload.id)]
+        own = {row.system: row.throughput_factor for row in rates}
         for name in facts.systems:
-            yield workload.throughput_per_gpu.get(name, 0) * speeds.get(name, 0) if has_work else 0
+            rate = workload.throughput_per_gpu.get(name, 0) * speeds.get(name, 0) * own.get(name, 1)
+            yield rate if has_work else 0
 
 
 def _may_train(facts: Facts, workload: Workload, period: int) -> bool:

@@ -131,11 +131,12 @@ def _completed(
     findings.raise_if_any()
     if not is_derived:
         check_slips(filled, catalog, findings)
-    unused_spreads = draw_scenarios(filled, findings)
+    assumed = Assumptions()
+    unused_spreads = draw_scenarios(filled, sizing.estimates, assumed, findings)
     check_model_size(filled, findings)  # Again, now that it has its menus and its scenarios.
     findings.raise_if_any()
     inputs = Inputs(filled)
-    assumptions = [*prepared.assumptions, *last_resorts(inputs)]
+    assumptions = [*prepared.assumptions, *assumed.rows, *last_resorts(inputs)]
     warnings = [*input_warnings(inputs, catalog), *sizing.warnings, *unused_spreads]
     warnings += check_scenarios(filled, findings, check_time)
     return replace(

@@ -56,7 +56,7 @@ def fill_defaults(problem: Problem, catalog: Catalog) -> tuple[Problem, list[Ass
     _fill_sites(filled, assumed)
     fill_demand(filled, assumed)
     if filled.HasField("uncertainty"):
-        sampling = ("demand_correlation", "scenario_count", "seed")
+        sampling = ("demand_correlation", "seed")
         unused = sampling if problem.uncertainty.scenarios else ()
         assumed.defaults(filled.uncertainty, "problem.uncertainty", unused=unused)
     try:

@@ -80,6 +80,7 @@ def _scale(series: MutableSequence[float], *factors: Sequence[float]) -> None:
 def _change_workloads(problem: Problem, scenario: Scenario) -> None:
     forecasts = {row.id: row for row in scenario.workloads}
     speeds = {row.id: row.throughput_factor for row in scenario.systems}
+    own_speeds = {(row.workload, row.system): row.throughput_factor for row in scenario.rates}
     for workload in problem.workloads:
         last = workload.demand[-1:]
         if forecast := forecasts.get(workload.id):
@@ -92,6 +93,7 @@ def _change_workloads(problem: Problem, scenario: Scenario) -> None:
         _scale(workload.later_demand, departure)
         for name in list(workload.throughput_per_gpu):
             workload.throughput_per_gpu[name] *= (scenario.throughput_factor or 1) * (speeds.get(name) or 1)
+            workload.throughput_per_gpu[name] *= own_speeds.get((workload.continues or workload.id, name), 1)
 
 
 def _change_systems(problem: Problem, scenario: Scenario) -> None:

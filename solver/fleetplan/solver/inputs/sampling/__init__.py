@@ -1,6 +1,6 @@
-"""Turns a filled problem's spreads into scenarios: a few to plan for, or many to test a plan against."""
+"""Turns a filled problem's spreads into scenarios: a tree to plan for, or many paths to test a plan on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from google.protobuf.message import Message
@@ -8,13 +8,17 @@ from google.protobuf.message import Message
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
+from fleetplan.schema.words import count
 from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.inputs.resolve.assumptions import Assumptions
 from fleetplan.solver.inputs.sampling.bands import series
 from fleetplan.solver.inputs.sampling.checks import check_spreads
-from fleetplan.solver.inputs.sampling.draws import FACTORS, Draws, Stream, draw
-from fleetplan.solver.inputs.sampling.reduction import middles_of, reduce, slice_sizes
-from fleetplan.solver.inputs.validate.findings import Findings
-from fleetplan.v1 import Diagnostic, Problem, Scenario, Uncertainty
+from fleetplan.solver.inputs.sampling.draws import FACTORS, Draws, SteadyRisk, Stream, draw
+from fleetplan.solver.inputs.sampling.reduction import Leaf, reduce
+from fleetplan.solver.inputs.sampling.stages import stages_of, usual_leaves, usual_reviews
+from fleetplan.solver.inputs.validate.findings import Findings, refusal
+from fleetplan.solver.inputs.validate.scenarios import PATH
+from fleetplan.v1 import Diagnostic, Estimate, Problem, Scenario, Uncertainty
 
 __all__ = ["draw_scenarios", "fresh_scenarios", "has_spreads"]
 
@@ -24,68 +28,91 @@ _DIGITS = 6  # Enough to keep the mean, and few enough to read.
 
 
 def has_spreads(uncertainty: Uncertainty) -> bool:
-    spreads = (uncertainty.HasField(f"{name}_spread") for name in FACTORS)  # type: ignore[arg-type]
-    return bool(uncertainty.demand_spreads or uncertainty.delay_risks or any(spreads))
+    spreads = (uncertainty.HasField(f"{name}_spread") for name in (*FACTORS, "throughput"))  # type: ignore[arg-type]
+    return bool(
+        uncertainty.demand_spreads or uncertainty.delay_risks or uncertainty.estimate_risk or any(spreads)
+    )
 
 
-def draw_scenarios(problem: Problem, findings: Findings) -> list[Diagnostic]:
-    """Give a sound problem the scenarios of its spreads, unless it lists its own. It gives any warning."""
+def draw_scenarios(
+    problem: Problem, estimates: Sequence[Estimate], assumed: Assumptions, findings: Findings
+) -> list[Diagnostic]:
+    """Give a sound problem the tree of its spreads, unless it lists its own scenarios. It gives any warning."""
     uncertainty = problem.uncertainty
     if not has_spreads(uncertainty):
         return []
     check_spreads(problem, findings)
     findings.raise_if_any()
-    drawn = _reduced(problem)
+    affordable = _MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods)
+    draws = draw(problem, estimates, min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS), Stream.PLANNING)
     if not uncertainty.scenarios:
-        uncertainty.scenarios.extend(drawn)
-    if list(uncertainty.scenarios) == drawn:
+        _shape_the_tree(problem, draws, assumed)
+        uncertainty.scenarios.extend(_reduced(problem, draws))
+        return []
+    if list(uncertainty.scenarios) == _reduced(problem, draws):
         return []
     description = (
         "The plan is made for the scenarios listed, which are not those that the spreads give. Only a stress "
         "test uses the spreads. To plan for them, remove the scenarios."
     )
-    field = "problem.uncertainty.scenarios"
-    return [Diagnostic(code=WarningCode.SPREADS_UNUSED, field=field, description=description)]
+    return [Diagnostic(code=WarningCode.SPREADS_UNUSED, field=f"{PATH}.scenarios", description=description)]
 
 
-def fresh_scenarios(problem: Problem, total: int) -> Iterator[Scenario]:
+def fresh_scenarios(problem: Problem, estimates: Sequence[Estimate], total: int) -> Iterator[Scenario]:
     """Equally likely, independent scenarios, none of them among those that any plan was made from.
 
     Each is written out only when it is asked for, since thousands take seconds.
     """
-    for number, scenario in enumerate(_scenarios(problem, draw(problem, total, Stream.TESTING)), 1):
+    for number, scenario in enumerate(
+        _scenarios(problem, draw(problem, estimates, total, Stream.TESTING)), 1
+    ):
         scenario.id, scenario.probability = f"future-{number}", 1 / total
         yield scenario
 
 
-def _reduced(problem: Problem) -> list[Scenario]:
-    """The scenarios to plan for, from the least demand to the most. Those that are alike are merged."""
+def _shape_the_tree(problem: Problem, draws: Draws, assumed: Assumptions) -> None:
+    """Fill in the number of scenarios and the reviews."""
+    uncertainty, calendar = problem.uncertainty, Calendar.of(problem.horizon)
+    reviews = len(_reviews(problem))
+    assumed.fill(uncertainty, "scenario_count", usual_leaves(draws), PATH)
+    if reviews and 1 < uncertainty.scenario_count < 2**reviews:
+        description = (
+            f"The tree must branch at each of {count(reviews, 'review')}, which takes at least "
+            f"{2**reviews:,} scenarios. Give fewer reviews, or a higher scenario_count."
+        )
+        raise refusal("CONTRADICTION", f"{PATH}.review_periods", description)
+    usual = usual_reviews(draws, uncertainty.scenario_count, uncertainty.commit_periods)
+    if labels := [calendar.label(period) for period in usual]:
+        assumed.fill(uncertainty, "review_periods", labels, PATH, shown=", ".join(labels))
+
+
+def _reviews(problem: Problem) -> list[int]:
+    calendar = Calendar.of(problem.horizon)
+    return sorted(set(map(calendar.index, problem.uncertainty.review_periods)) & set(range(calendar.periods)))
+
+
+def _reduced(problem: Problem, draws: Draws) -> list[Scenario]:
+    """The scenarios to plan for. Those that are alike are merged."""
     uncertainty = problem.uncertainty
-    affordable = _MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods)
-    drawn = min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
-    sizes = slice_sizes(drawn, uncertainty.scenario_count)
-    draws = reduce(draw(problem, drawn, Stream.PLANNING), sizes, uncertainty.seed)
-    kept: dict[bytes, tuple[Scenario, int]] = {}
-    for scenario, size in zip(_scenarios(problem, draws), sizes.tolist(), strict=True):
-        key = scenario.SerializeToString(deterministic=True)
-        kept[key] = (scenario, size + (kept[key][1] if key in kept else 0))
-    shares = np.array([size for _, size in kept.values()]) / drawn
-    scenarios = [scenario for scenario, _ in kept.values()]
-    by_demand = bool(draws.workloads) and (np.ptp(draws.demand, axis=0) > 0).any()
-    names = _percentiles(shares) if by_demand else [f"future-{place + 1}" for place in range(len(shares))]
-    for scenario, name, share in zip(scenarios, names, shares.tolist(), strict=True):
-        scenario.id, scenario.probability = name, share
-    return scenarios
+    stages = stages_of(draws, _reviews(problem), problem.horizon.periods)
+    leaves = reduce(draws, stages, uncertainty.scenario_count or usual_leaves(draws), uncertainty.seed)
+    by_demand = (np.ptp(draws.demand, axis=0) > 0).any()
+    kept: dict[bytes, Scenario] = {}
+    for leaf in leaves:
+        (scenario,) = _scenarios(problem, leaf.figures)
+        first = kept.setdefault(scenario.SerializeToString(deterministic=True), scenario)
+        first.id = first.id or (_name_of(leaf) if by_demand else f"future-{len(kept)}")
+        first.probability = round(first.probability + leaf.probability, 12)
+    return list(kept.values())
 
 
-def _percentiles(shares: Floats) -> list[str]:
-    """Names such as `demand-p98`, with no more decimals than tell them apart."""
-    decimals = 0
-    while True:
-        names = [f"demand-p{100 * middle:.{decimals}f}" for middle in middles_of(shares)]
-        if len(set(names) - {"demand-p0", "demand-p100"}) == len(names):
-            return names
-        decimals += 1
+def _name_of(leaf: Leaf) -> str:
+    """How its demand goes at each branching, as in `high-low`. Among many branches, `p90` is a percentile."""
+    words = []
+    for branch, among, middle in leaf.turns:
+        usual = {1: ["mid"], 2: ["low", "high"], 3: ["low", "mid", "high"]}.get(among)
+        words.append(usual[branch] if usual else f"p{100 * middle:.{0 if among < 12 else 2}f}")
+    return "-".join(words)
 
 
 def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
@@ -101,16 +128,23 @@ def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
             if (peakiness > 1).any():
                 row.peak_demand.extend(_rounded(path * peakiness, row, "peak_demand"))
         for name, paths in draws.factors.items():
-            values = _rounded(paths[index], scenario, f"{name}_factor")
-            if name == "throughput":
-                scenario.throughput_factor = values[0]
-            else:
-                getattr(scenario, f"{name}_factor").extend(values)
-        for risk, delay in zip(problem.uncertainty.delay_risks, draws.delays[index], strict=True):
-            if delay:
-                rows = scenario.systems if risk.system else scenario.sites
-                rows.add(id=risk.system or risk.site, delay_months=risk.months)
+            getattr(scenario, f"{name}_factor").extend(_rounded(paths[index], scenario, f"{name}_factor"))
+        for risk in draws.steady:
+            _add_steady(scenario, risk, float(risk.values[index]))
         yield scenario
+
+
+def _add_steady(scenario: Scenario, risk: SteadyRisk, value: float) -> None:
+    if risk.delay:
+        if value:
+            rows = scenario.systems if risk.delay.system else scenario.sites
+            rows.add(id=risk.delay.system or risk.delay.site, delay_months=risk.delay.months)
+    elif risk.system:
+        for workload, error_ratio in risk.error_ratios.items():
+            rate = scenario.rates.add(workload=workload, system=risk.system)
+            (rate.throughput_factor,) = _rounded(np.array([error_ratio**value]), rate, "throughput_factor")
+    else:
+        (scenario.throughput_factor,) = _rounded(np.array([value]), scenario, "throughput_factor")
 
 
 def _rounded(values: Floats, row: Message, name: str) -> list[float]:

@@ -53,7 +53,7 @@ def demand_band(spread: DemandSpread, middle: Floats, calendar: Calendar) -> Ban
     if spread.low_factor:
         low, high = series(spread.low_factor, calendar), series(spread.high_factor, calendar)
     elif spread.history:
-        high = np.exp(np.minimum(_log_errors(spread.history, calendar.periods), _LARGEST_LOG))
+        high = high_factors(spread.history, calendar.periods)
         low = 1 / high
     else:
         share = spread.growth_spread / yearly_growth_factor(middle, calendar)
@@ -93,14 +93,14 @@ def _years(calendar: Calendar) -> Floats:
     return np.arange(calendar.periods) * calendar.months / 12
 
 
-def _log_errors(history: Sequence[float], periods: int) -> Floats:
-    """The prediction interval of a random walk with drift, h periods on, from n steps of deviation s:
+def high_factors(history: Sequence[float], periods: int) -> Floats:
+    """The high case h periods on, from the prediction interval of a random walk with drift.
 
-    t(n - 1) * s * sqrt(h + h^2 / n)
+    exp(t(n - 1) * s * sqrt(h + h^2 / n)), for n steps whose logarithms have the deviation s
     """
     from scipy.special import stdtrit  # Imported at the top, it would slow every start.
 
     steps = np.diff(np.log(history))
     ahead = np.arange(1, periods + 1)
     deviations = stdtrit(len(steps) - 1, _HIGH) * np.sqrt(ahead + ahead**2 / len(steps))
-    return np.asarray(deviations * steps.std(ddof=1))
+    return np.asarray(np.exp(np.minimum(deviations * steps.std(ddof=1), _LARGEST_LOG)))

@@ -1,13 +1,17 @@
-"""Random draws from a problem's spreads. Each is one path of demand, prices, supply and delays."""
+"""Random draws from a problem's spreads. Each is one path of demand, prices, supply, rates and delays."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from statistics import NormalDist
 
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.arrays import Floats, Ints, ratio
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.signals import Signals, first_period
 from fleetplan.solver.inputs.sampling.bands import (
     demand_band,
     drifting_band,
@@ -16,10 +20,13 @@ from fleetplan.solver.inputs.sampling.bands import (
     whole_demand,
 )
 from fleetplan.solver.inputs.sampling.checks import spreads_by_workload
-from fleetplan.v1 import Problem, Workload
+from fleetplan.v1 import DelayRisk, Estimate, Problem, Workload
 
-# Each `NAME_spread` of the problem gives each draw's `NAME_factor`.
-FACTORS = ("price", "energy_price", "cloud_price", "cloud_supply", "throughput")
+# Each `NAME_spread` of the problem gives each draw's `NAME_factor`, which drifts over time.
+FACTORS = ("price", "energy_price", "cloud_price", "cloud_supply")
+_DEVIATIONS_IN_AN_ERROR_BAND = NormalDist().inv_cdf(0.95)
+
+_Generators = Callable[..., np.random.Generator]  # One for each source of chance, which some numbers name.
 
 
 class Stream(IntEnum):
@@ -30,16 +37,50 @@ class Stream(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
+class SteadyRisk:
+    """A figure that never changes, but is unknown until it shows.
+
+    It is a delay in months, or how far one system's estimates are off, as a power of their error ratios.
+    With neither `delay` nor `system`, it is a factor on every rate.
+    """
+
+    values: Floats  # [draw]
+    shows: int  # The first period in which it can be seen, or else the last.
+    delay: DelayRisk | None = None
+    system: str = ""
+    error_ratios: dict[str, float] = field(default_factory=dict)  # By workload.
+
+    @property
+    def is_delay(self) -> bool:
+        return self.delay is not None
+
+
+@dataclass(frozen=True, eq=False)
 class Draws:
     """Many draws, or the scenarios that they are reduced to."""
 
     workloads: list[Workload]  # Those whose demand has a spread.
     demand: Floats  # [draw, workload, period]
-    factors: dict[str, Floats]  # [draw, period], or [draw, 1] for one that never changes.
-    delays: Floats  # [draw, risk], in months.
+    factors: dict[str, Floats]  # [draw, period]
+    steady: list[SteadyRisk]
+
+    def __len__(self) -> int:
+        return len(self.demand)
+
+    @property
+    def total_demand(self) -> Floats:
+        """[draw, period], in GPUs."""
+        weights = np.array([gpus_per_demand(workload) for workload in self.workloads])
+        return np.asarray(np.einsum("fwt,w->ft", self.demand, weights))
+
+    def take(self, chosen: Ints) -> "Draws":
+        """A copy of some draws."""
+        factors = {name: paths[chosen] for name, paths in self.factors.items()}
+        steady = [replace(risk, values=risk.values[chosen]) for risk in self.steady]
+        return Draws(self.workloads, self.demand[chosen], factors, steady)
 
 
-def draw(problem: Problem, count: int, stream: Stream) -> Draws:
+def draw(problem: Problem, estimates: Sequence[Estimate], count: int, stream: Stream) -> Draws:
     """Random draws from the spreads. A larger count or a further spread changes none that were there."""
     uncertainty, calendar = problem.uncertainty, Calendar.of(problem.horizon)
 
@@ -60,12 +101,40 @@ def draw(problem: Problem, count: int, stream: Stream) -> Draws:
     factors = {}
     for place, name in enumerate(FACTORS):
         if spread := getattr(uncertainty, f"{name}_spread"):
-            band = steady_band(spread) if name == "throughput" else drifting_band(spread, calendar)
-            factors[name] = band.paths(generator(3, place).standard_normal((count, len(band.middle))))
-    delays = np.zeros((count, len(uncertainty.delay_risks)))
+            shocks = generator(3, place).standard_normal((count, calendar.periods))
+            factors[name] = drifting_band(spread, calendar).paths(shocks)
+    steady = list(_steady_risks(Inputs(problem), estimates, count, generator))
+    return Draws([workload for workload, _ in pairs], demand, factors, steady)
+
+
+def _steady_risks(
+    inputs: Inputs, estimates: Sequence[Estimate], count: int, generator: _Generators
+) -> Iterator[SteadyRisk]:
+    uncertainty, signals, last = inputs.problem.uncertainty, Signals(inputs), inputs.horizon - 1
+    runs_from = np.minimum(first_period(signals.at_work), last)  # [workload, system]
     for place, risk in enumerate(uncertainty.delay_risks):
-        delays[:, place] = (generator(4, place).random(count) < risk.probability) * risk.months
-    return Draws([workload for workload, _ in pairs], demand, factors, delays)
+        months = np.where(generator(4, place).random(count) < risk.probability, float(risk.months), 0.0)
+        if risk.system:
+            due = first_period(signals.delivered)[inputs.systems.index[risk.system]]
+        else:
+            due = first_period(signals.opened)[inputs.sites.index[risk.site]]
+        yield SteadyRisk(months, min(int(due), last), delay=risk)
+    if uncertainty.throughput_spread:
+        shocks = generator(3, len(FACTORS)).standard_normal((count, 1))
+        factors = steady_band(uncertainty.throughput_spread).paths(shocks).ravel()
+        yield SteadyRisk(factors, int(runs_from[inputs.loads.throughput > 0].min(initial=last)))
+    for k, system in enumerate(inputs.systems.axis.labels if uncertainty.estimate_risk else ()):
+        doubtful = [row for row in estimates if row.system == system and row.error_ratio > 1]
+        ratios: dict[str, float] = {}
+        shows = last
+        for row in doubtful:
+            w = inputs.workloads.index[row.workload]
+            name = inputs.workloads.rows[w].continues or row.workload  # Its parts share the widest band.
+            ratios[name] = max(ratios.get(name, 1), row.error_ratio)
+            shows = min(shows, int(runs_from[w, k]))
+        if ratios:
+            powers = generator(5, k).standard_normal(count) / _DEVIATIONS_IN_AN_ERROR_BAND
+            yield SteadyRisk(powers, shows, system=system, error_ratios=ratios)
 
 
 def gpus_per_demand(workload: Workload) -> float:

@@ -18,6 +18,11 @@ def check_uncertainty(problem: Problem, calendar: Calendar | None, findings: Fin
     for name, below in (("risk_weight", 0.9), ("risk_level", 0.99)):
         if getattr(uncertainty, name) == 1:
             findings.add("OUT_OF_RANGE", f"{PATH}.{name}", f"It must be below 1. Try {below}.")
+    for index, label in enumerate(uncertainty.review_periods):
+        path = f"{PATH}.review_periods[{index}]"
+        if calendar and findings.clean(path) and calendar.index(label) < 0:
+            description = f"{label} is before the horizon starts. Remove it, or give a later period."
+            findings.add("OUT_OF_RANGE", path, description)
     for index, scenario in enumerate(uncertainty.scenarios):
         _check_scenario(problem, scenario, f"{PATH}.scenarios[{index}]", calendar, findings)
     paths = [f"{PATH}.scenarios[{index}].probability" for index in range(len(uncertainty.scenarios))]
@@ -51,6 +56,11 @@ def _check_scenario(
             findings.add("CONTRADICTION", f"{path}.workloads[{index}].id", description)
         forecast = Workload(demand=row.demand, peak_demand=row.peak_demand)
         check_peak(forecast, f"{path}.workloads[{index}]", calendar, findings)
+    first: dict[tuple[str, str], int] = {}
+    for index, rate in enumerate(scenario.rates):
+        if (earlier := first.setdefault((rate.workload, rate.system), index)) != index:
+            description = f"Row {earlier} already changes this rate. Keep one."
+            findings.add("CONTRADICTION", f"{path}.rates[{index}]", description)
     built = {row.id for row in problem.sites if not row.HasField("build")} if scenario.sites else ()
     for index, site in enumerate(scenario.sites):
         if site.delay_months and site.id in built:

@@ -29,6 +29,13 @@ def check_scenarios(filled: Problem, findings: Findings, check_time: TimeCheck) 
             if row.id not in systems:
                 description = f"The problem makes no use of {quoted(row.id)}. Offer it, or remove this row."
                 findings.add("UNKNOWN_ID", f"{path}.systems[{place}].id", named(scenario, description))
+        for place, rate in enumerate(scenario.rates):
+            parts = [row for row in workloads.values() if rate.workload in (row.id, row.continues)]
+            if not any(row.throughput_per_gpu.get(rate.system) for row in parts):
+                description = (
+                    f"{quoted(rate.workload)} has no rate on {quoted(rate.system)}. Remove this row."
+                )
+                findings.add("CONTRADICTION", f"{path}.rates[{place}].system", named(scenario, description))
         at_risk = forecast
         if _factors_are_harmless(scenario, *magnitudes):
             restated = [workloads[row.id] for row in scenario.workloads]
@@ -47,6 +54,8 @@ def _factors_are_harmless(scenario: Scenario, most_gpus: float, widest_spread: f
 
     Without that, the time would grow with the workloads times the scenarios.
     """
-    speeds = [1, *(row.throughput_factor or 1 for row in scenario.systems)]
+    of_systems = [1, *(row.throughput_factor or 1 for row in scenario.systems)]
+    of_rates = [1, *(row.throughput_factor for row in scenario.rates)]
+    speeds = [min(of_systems) * min(of_rates), max(of_systems) * max(of_rates)]
     growth = max(scenario.demand_factor, default=1) / (scenario.throughput_factor or 1) / min(speeds)
     return most_gpus * growth < MAX_GPUS and widest_spread * max(speeds) / min(speeds) < MAX_SPREAD

@@ -11,7 +11,7 @@ from fleetplan.schema.words import listing, quoted
 from fleetplan.solver.diagnostics.attempts import StrictSearch
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenario_tree import groups_in, scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.formulation import JointModel
@@ -127,12 +127,13 @@ class Diagnosis:
 def _how_long_alike(problem: Problem, scenarios: Sequence[Scenario]) -> str:
     """A sentence on how long these scenarios look alike, if that is longer than `commit_periods`."""
     inputs = [Inputs(apply_scenario(problem, scenario)) for scenario in scenarios]
-    groups = scenario_groups(inputs, problem.uncertainty.commit_periods)
+    groups = groups_in(scenario_tree(inputs, problem.uncertainty))
     if len(groups) < 2:
         return ""
     alike = listing([quoted(scenarios[index].id) for index in groups[1].scenarios])
     last = inputs[0].calendar.label(groups[1].periods[-1])
-    return f" Up to and including {last}, nothing tells {alike} apart, so they must sign the same."
+    news = "no review" if problem.uncertainty.review_periods else "nothing"
+    return f" Up to and including {last}, {news} tells {alike} apart, so they must sign the same."
 
 
 def _conflicts_of(

@@ -10,12 +10,13 @@ from fleetplan.solver.audit import Violation
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.diagnostics.remarks import add_remarks
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenario_tree import groups_in, scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.formulation import commitments_in, risk_of
 from fleetplan.solver.pipeline.scenarios.outlook import shortfalls_of, write_groups, write_outlook
+from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
 from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.results.labels import write_labels
@@ -59,7 +60,9 @@ def evaluate_scenarios(
     plan.status = PlanStatus.PLAN_STATUS_BEST_EFFORT if stated.shortfalls else PlanStatus.PLAN_STATUS_FEASIBLE
     plan.scenarios.extend(part for part, _, _ in finished)
     write_outlook(plan, uncertainty, risk_of(uncertainty))
-    write_groups(plan, scenario_groups(inputs, uncertainty.commit_periods), stated.inputs.calendar)
+    tree = scenario_tree(inputs, uncertainty)
+    write_groups(plan, groups_in(tree), stated.inputs.calendar)
+    plan.outlook.triggers.extend(triggers_of(tree, uncertainty.scenarios, inputs))
     if plan.scenarios[0].HasField("tail"):
         plan.tail.first_period = plan.scenarios[0].tail.first_period
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)

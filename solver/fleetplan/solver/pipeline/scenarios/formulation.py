@@ -11,7 +11,7 @@ import numpy as np
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenario_tree import groups_in, scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, without_uncertainty
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.model import Formulation, Leeway, formulate
@@ -62,7 +62,7 @@ class JointModel:
         forecast = without_uncertainty(filled)
         leeway = leeway or Leeway()
         inputs = [Inputs(apply_scenario(forecast, each)) for each in in_time(self.scenarios, check_time)]
-        self.groups = scenario_groups(in_time(inputs, check_time), filled.uncertainty.commit_periods)
+        self.groups = groups_in(scenario_tree(in_time(inputs, check_time), filled.uncertainty))
         alike_for = {index: group.periods.stop for group in self.groups for index in group.scenarios}
         # A model offers no more than its own scenario could use, but must bear what another commits to.
         offers = []

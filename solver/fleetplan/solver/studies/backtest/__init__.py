@@ -96,5 +96,5 @@ def _notes(replay: Replay, given: Problem, currency: str) -> Iterator[str]:
     if given.finance.budgets and calendar.periods > given.horizon.periods:
         yield f"The problem's budgets cover only the first {count(given.horizon.periods, 'period')}."
     if any(field.name not in _KEPT for field, _ in given.uncertainty.ListFields()):
-        yield "The problem's own scenarios, spreads and commit_periods are left out."
+        yield "The problem's own scenarios, spreads, reviews and commit_periods are left out."
     yield "One history is one draw, and another may rank the policies differently."

@@ -1,6 +1,5 @@
-"""Replays a history under one policy: plan on the past, sign, meet the demand that comes, and roll."""
+"""Replays a history under one policy: forecast from the past, plan, sign, and meet the demand that comes."""
 
-import math
 import threading
 import time
 from collections.abc import Sequence
@@ -9,21 +8,27 @@ from itertools import takewhile
 
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.paths import by_id
+from fleetplan.schema.words import listing
 from fleetplan.solver.executor import Threads
-from fleetplan.solver.pipeline.prepare import prepare
+from fleetplan.solver.inputs.sampling.bands import high_factors
+from fleetplan.solver.pipeline.audited import audited
+from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
+from fleetplan.solver.results import evaluate
+from fleetplan.solver.search import Goal
+from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.solver.studies.backtest.history import History
-from fleetplan.solver.studies.backtest.score import Score
+from fleetplan.solver.studies.backtest.score import score
 from fleetplan.solver.studies.backtest.terms import best_rate, with_demand
-from fleetplan.solver.studies.roll.forward import forward
-from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.series import continued, resized
 from fleetplan.solver.studies.shared.single_scenario import PlainCase
+from fleetplan.solver.studies.walk import Walk
 from fleetplan.v1 import (
     BacktestPolicy,
     Catalog,
     InvalidInputError,
+    Plan,
     PolicyResult,
     Problem,
     SolveOptions,
@@ -32,6 +37,7 @@ from fleetplan.v1 import (
 )
 
 FEWEST_FOR_A_SPREAD = 4
+_WIDEST = 1000  # The most that a spread may state.
 
 
 class _StuckError(Exception):
@@ -49,98 +55,119 @@ class Replay:
     trend: Trend.ValueType
     buffer: float
     uncertainty: Uncertainty  # How to plan over scenarios, without any.
-    seconds: float = math.inf  # For all the solves of one policy.
+    seconds: float  # For all the solves of one policy.
 
     def run(self, policy: BacktestPolicy.ValueType, cancel: threading.Event) -> PolicyResult:
-        result = PolicyResult(policy=policy)
-        score = Score(result, self.history.calendar)
+        return _PolicyReplay(self, policy, cancel).result()
+
+
+class _PolicyReplay:
+    """One policy's replay, while it is under way."""
+
+    def __init__(self, terms: Replay, policy: BacktestPolicy.ValueType, cancel: threading.Event) -> None:
+        self._terms, self._history, self._cancel = terms, terms.history, cancel
+        self._periods = terms.history.calendar.periods
+        self._deadline = time.monotonic() + terms.seconds
+        self._result = PolicyResult(policy=policy)
+        self._now = 0
+
+    def result(self) -> PolicyResult:
+        result = self._result
+        has_foresight = result.policy == BacktestPolicy.BACKTEST_POLICY_FORESIGHT
         try:
-            if policy == BacktestPolicy.BACKTEST_POLICY_FORESIGHT:
-                self._with_foresight(result, score, cancel)
-            else:
-                self._replay(result, score, cancel)
+            actual = self._with_foresight() if has_foresight else self._walked()
+        except OutOfTimeError:
+            return self._failed("It was stopped, or its time ran out.", cut_short=True)
         except _StuckError as stuck:
-            failure = f"In {self.history.calendar.label(len(result.periods))}: {stuck}"
-            return PolicyResult(
-                policy=policy, failure=failure, periods=result.periods, cut_short=result.cut_short
-            )
-        score.close()
+            return self._failed(str(stuck), cut_short=result.cut_short)
+        score(result, actual, self._history.calendar)
+        replayed = [row for row in actual.problem.workloads if row.id in self._history.records]
+        for now, period in enumerate(() if has_foresight else result.periods):
+            for row in replayed:
+                error = self._forecast(row.id, now, 1)[0] - self._history.actual(row.id, now)
+                period.forecast_gpus += error / best_rate(row)
         return result
 
-    def _with_foresight(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
-        history = self.history
-        periods = range(history.calendar.periods)
-        demands = {name: [history.actual(name, period) for period in periods] for name in history.records}
-        problem = with_demand(resized(self.problem, len(periods)), demands)
-        actual = self._solved(problem, result, self.seconds / 2, cancel)
-        result.relative_gap = actual.plan.summary.relative_gap
-        for period in periods:
-            score.add(actual, period)
+    def _failed(self, why: str, *, cut_short: bool) -> PolicyResult:
+        label = self._history.calendar.label(min(self._now, self._periods - 1))
+        return PolicyResult(policy=self._result.policy, failure=f"In {label}: {why}", cut_short=cut_short)
 
-    def _replay(self, result: PolicyResult, score: Score, cancel: threading.Event) -> None:
-        history = self.history
-        periods, reach = history.calendar.periods, self.problem.horizon.periods
-        problem = resized(self.problem, min(reach, periods))
-        deadline = time.monotonic() + self.seconds
-        for now in range(periods):
-            seconds = (deadline - time.monotonic()) / (periods - now)  # Most solves need far less.
-            pasts = {name: history.known(name, now) for name in history.records}
-            forecasts = {
-                name: continued(past, problem.horizon.periods, self.trend, history.calendar.months)
-                for name, past in pasts.items()
-            }
-            seen = self._as_seen_by(result.policy, problem, pasts, forecasts)
-            signed = self._solved(seen, result, seconds, cancel).plan
-            result.relative_gap = max(result.relative_gap, signed.summary.relative_gap)
-            # Only now does the period's demand become known, when all that binds is signed.
-            came = {name: history.actual(name, now) for name in pasts}
-            known = with_demand(problem, {name: [came[name], *forecasts[name][1:]] for name in pasts})
-            actual = self._solved(known, result, seconds, cancel, Start(signed, hold_periods=1))
-            score.add(actual, 0)
-            for row in actual.problem.workloads:
-                if row.id in came:
-                    error = forecasts[row.id][0] - came[row.id]
-                    result.periods[now].forecast_gpus += error / best_rate(row)
-            if left := periods - now - 1:
-                problem = forward(Roll(problem, actual, 1, min(reach, left)), Trend.TREND_FLAT)
+    def _with_foresight(self) -> PlainCase:
+        prepared = self._prepared(self._as_known(self._periods))
+        return PlainCase(prepared.problem, self._solved(prepared, self._terms.seconds / 2))
 
-    def _as_seen_by(
-        self, policy: int, problem: Problem, pasts: dict[str, list[float]], forecasts: dict[str, list[float]]
-    ) -> Problem:
-        buffer = self.buffer if policy == BacktestPolicy.BACKTEST_POLICY_BUFFER else 0
-        seen = with_demand(problem, forecasts, buffer)
-        if policy == BacktestPolicy.BACKTEST_POLICY_SCENARIOS:
-            for name, past in pasts.items():
-                if spread := spread_in(past):
-                    seen.uncertainty.MergeFrom(self.uncertainty)
-                    seen.uncertainty.demand_spreads.add(workloads=[name], history=spread)
-        return seen
+    def _walked(self) -> PlainCase:
+        options, result = self._terms.options, self._result
+        over_scenarios = result.policy == BacktestPolicy.BACKTEST_POLICY_SCENARIOS
+        # On equal terms every shortfall has a price of its own.
+        walk = Walk(options.backend, Goal(options.relative_gap), 0, self._terms.seconds)
+        signer = self._over_scenarios if over_scenarios else None
+        for step in walk.steps(self._known, range(self._periods), Plan(), self._cancel, signer):
+            if broken := step.found.broken_limits:
+                raise _StuckError(f"What is signed cannot keep to {listing(broken)}.")
+            result.relative_gap = max(result.relative_gap, step.relative_gap)
+        plan = audited(evaluate(step.formulation, step.decisions), "The replayed plan")
+        return PlainCase(step.formulation.inputs.problem, plan)
 
-    def _solved(
-        self,
-        problem: Problem,
-        result: PolicyResult,
-        seconds: float,
-        cancel: threading.Event,
-        start: Start | None = None,
-    ) -> PlainCase:
-        """The problem with its plan. A search that is cut short is noted in `result`."""
+    def _known(self, now: int) -> Problem:
+        self._now = now
+        return self._prepared(self._as_known(now)).problem
+
+    def _as_known(self, now: int) -> Problem:
+        """The problem with the demand before a period, and the forecast for as far on as a plan looks."""
+        terms, history = self._terms, self._history
+        ahead = min(terms.problem.horizon.periods, self._periods - now)
+        demands = {
+            name: [*(history.actual(name, past) for past in range(now)), *self._forecast(name, now, ahead)]
+            for name in history.records
+        }
+        buffer = terms.buffer if self._result.policy == BacktestPolicy.BACKTEST_POLICY_BUFFER else 0
+        return with_demand(resized(terms.problem, now + ahead), demands, [0] * now + [buffer] * ahead)
+
+    def _forecast(self, workload: str, now: int, periods: int) -> list[float]:
+        past = self._history.known(workload, now)
+        return continued(past, periods, self._terms.trend, self._history.calendar.months)
+
+    def _over_scenarios(self, now: int, signed: Plan) -> Plan:
+        """The plan over a tree that branches from now on, as widely as the past has strayed."""
+        problem = self._as_known(now)
+        for name in self._history.records:
+            if past := spread_in(self._history.known(name, now)):
+                high = [1] * now + high_factors(past, problem.horizon.periods - now).clip(
+                    max=_WIDEST
+                ).tolist()
+                low = [1 / factor for factor in high]
+                problem.uncertainty.demand_spreads.add(workloads=[name], low_factor=low, high_factor=high)
+        if not problem.uncertainty.demand_spreads:
+            return signed
+        problem.uncertainty.MergeFrom(self._terms.uncertainty)
+        problem.uncertainty.commit_periods = now + 1
+        seconds = (self._deadline - time.monotonic()) / (
+            self._periods - now + 1
+        )  # Most solves need far less.
+        return self._solved(self._prepared(problem), seconds, Start(signed, hold_periods=now))
+
+    def _prepared(self, problem: Problem) -> Prepared:
         try:
-            prepared = prepare(problem, self.options, self.catalog, is_derived=True)
+            return prepare(problem, self._terms.options, self._terms.catalog, is_derived=True)
         except InvalidInputError as invalid:
             error = invalid.errors[0]
             raise _StuckError(f"{by_id(problem, error.field)}: {error.description}") from None
+
+    def _solved(self, prepared: Prepared, seconds: float, start: Start | None = None) -> Plan:
+        cancel, result = self._cancel, self._result
         if not cancel.is_set():
             deadline = time.monotonic() + seconds
             plan = solve(prepared, deadline=deadline, cancel=cancel, start=start, executor=Threads(1))
             result.cut_short |= was_interrupted(plan)
         if cancel.is_set():
-            result.cut_short = True
-            raise _StuckError("It was stopped, or its time ran out.")
+            raise OutOfTimeError
         if not plan.HasField("summary"):
-            why = plan.conflicts[0].description if plan.conflicts else "No plan was found in time."
-            raise _StuckError(why)
-        return PlainCase(prepared.problem, plan)
+            raise _StuckError(
+                plan.conflicts[0].description if plan.conflicts else "No plan was found in time."
+            )
+        result.relative_gap = max(result.relative_gap, plan.summary.relative_gap)
+        return plan
 
 
 def spread_in(past: Sequence[float]) -> list[float]:

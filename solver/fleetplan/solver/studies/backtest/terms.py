@@ -42,13 +42,16 @@ def on_equal_terms(
     return problem
 
 
-def with_demand(problem: Problem, demands: dict[str, list[float]], buffer: float = 0) -> Problem:
+def with_demand(problem: Problem, demands: dict[str, list[float]], buffers: list[float]) -> Problem:
+    """The problem with these demands. Each period's buffer is added to its peak."""
     changed = deepcopy(problem)
     for row in changed.workloads:
         if demand := demands.get(row.id):
+            peakiness = row.peak_demand[0]
             row.demand[:] = demand
-            row.peak_demand[:] = [value * row.peak_demand[0] for value in demand]
-            row.spike_buffer = buffer
+            row.peak_demand[:] = [
+                value * peakiness * (1 + buffer) for value, buffer in zip(demand, buffers, strict=True)
+            ]
     return changed
 
 

@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fleetplan.solver.studies.roll.cloud import carry_commitments, carry_rentals
-from fleetplan.solver.studies.roll.limits import carry_budgets, carry_carbon, carry_pins, carry_totals
+from fleetplan.solver.studies.roll.limits import (
+    carry_budgets,
+    carry_carbon,
+    carry_pins,
+    carry_reviews,
+    carry_totals,
+)
 from fleetplan.solver.studies.roll.orders import carry_adoptions, carry_orders, use_allocations
 from fleetplan.solver.studies.roll.sites import carry_contracts, carry_existing, carry_pods, carry_works
 from fleetplan.solver.studies.roll.state import Roll
@@ -25,6 +31,7 @@ _CARRIERS = (
     carry_budgets,
     carry_carbon,
     carry_pins,
+    carry_reviews,
 )
 TRENDS = {
     Trend.TREND_LINEAR: "goes on by its mean step over the last year",

@@ -1,4 +1,4 @@
-"""What is left of budgets, of the year's carbon, and of pins."""
+"""What is left of budgets, of the year's carbon, of pins and of reviews."""
 
 import math
 
@@ -119,3 +119,11 @@ def _done(roll: Roll, pin: Pin, table: str) -> int:
         if roll.when(table, row) in roll.passed(pin.first_period, pin.last_period)
         and all(getattr(pin, name) in ("", getattr(row, name, "")) for name in _FILTERS)
     )
+
+
+def carry_reviews(roll: Roll) -> None:
+    if reviews := roll.next.uncertainty.review_periods:
+        roll.tell(
+            "These reviews are past, and are removed: {}.", (p for p in reviews if roll.index(p) < roll.now)
+        )
+        reviews[:] = [label for label in reviews if roll.index(label) >= roll.now]

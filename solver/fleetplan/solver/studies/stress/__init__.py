@@ -1,12 +1,14 @@
-"""StressTestPlan: a plan's commitments against scenarios that it was not made for."""
+"""StressTestPlan: a plan's commitments in futures that it was not made for, each walked with no foresight."""
 
 import time
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import partial
 from itertools import takewhile
 
 import numpy as np
 
+from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
@@ -17,23 +19,24 @@ from fleetplan.solver.pipeline.base_plan import base_plan, price_or_complete
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.start import commitments_of
 from fleetplan.solver.pipeline.status import clear_section, note_cut_short
-from fleetplan.solver.pipeline.timing import seconds_of
-from fleetplan.solver.search import Clock
+from fleetplan.solver.search import FULL_EFFORT, Clock, Effort, Goal
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.studies.shared.request import given_plan
-from fleetplan.solver.studies.stress.buffer import Exposure
+from fleetplan.solver.studies.stress.buffer import held_buffer, lead_periods
 from fleetplan.solver.studies.stress.outcome import (
     Paths,
     ScenarioResult,
     StressSetup,
     by_period,
     paths_of,
-    solve_scenario,
+    walk_future,
 )
 from fleetplan.solver.studies.stress.request import StressRequest
-from fleetplan.solver.studies.stress.summary import sum_up
-from fleetplan.v1 import Plan, Scenario, StressTestPlanRequest, StressTestPlanResponse
+from fleetplan.solver.studies.stress.summary import Expected, sum_up
+from fleetplan.solver.studies.walk import Walk
+from fleetplan.v1 import Plan, Problem, Scenario, StressTestPlanRequest, StressTestPlanResponse
 
+_EFFORT = Effort(work_limit=1 / 3)  # Of each step, where a gap is allowed.
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5
 _SHARE_TO_SUM_UP = 0.2  # Of the time, if that is less.
@@ -58,17 +61,17 @@ def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
     price = settings.unserved_cost_per_gpu_hour
     if not settings.HasField("unserved_cost_per_gpu_hour"):
         price = _emergency_price(forecast, plan)
+    options = asked.prepared.options
+    goal = Goal(settings.future_gap, _EFFORT if settings.future_gap else FULL_EFFORT)
     setup = StressSetup(
-        problem=forecast.inputs.problem,
+        problem=_unbound(forecast.inputs.problem),
         commitments=commitments_of(forecast, plan, asked.commit_periods),
         commit_periods=asked.commit_periods,
-        exposure=Exposure.of(forecast.inputs, plan, asked.commit_periods),
-        emergency_price=price,
-        backend=asked.prepared.options.backend,
-        gap=settings.future_gap,
-        seconds=seconds_of(asked.prepared.options),
+        lead_periods=lead_periods(forecast.inputs, plan),
+        walk=Walk(options.backend, goal, price, context.deadline - time.monotonic()),
     )
-    if not (results := _solve_all(setup, asked.scenarios(), context)):
+    walked = _walk_all(setup, asked.scenarios(), context)
+    if not (results := walked[1:]):
         description = "The stress test ended before any scenario was solved. Give it more time."
         plan.warnings.add(code=WarningCode.NOT_TESTED, field="options.time_limit", description=description)
         return
@@ -81,23 +84,39 @@ def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
     test.commit_periods = asked.commit_periods
     test.confidence = settings.confidence
     test.unserved_cost_per_gpu_hour = price
-    test.buffer_last_period = forecast.inputs.calendar.label(len(setup.exposure.peak) - 1)
-    sum_up(test, results, plan, _planned_paths(plan, forecast.inputs), setup.exposure.held_buffer)
+    test.buffer_last_period = forecast.inputs.calendar.labels[-1]
+    test.lead_periods = setup.lead_periods
+    budgets = np.array([row.amount for row in forecast.inputs.problem.finance.budgets])
+    expected = Expected(
+        _planned_paths(plan, forecast.inputs), held_buffer(forecast.inputs), budgets, walked[0]
+    )
+    sum_up(test, results, plan, expected)
 
 
-def _solve_all(
-    setup: StressSetup, scenarios: Iterable[Scenario], context: RunContext
-) -> list[ScenarioResult]:
-    """The results of the scenarios that are solved before the caller cancels or the deadline nears."""
+def _unbound(problem: Problem) -> Problem:
+    """The problem with no budget that can bind, since that would hide what a future calls for.
+
+    It has no menus of replica sizes either. Fitting them takes long, and seldom changes what is signed.
+    """
+    unbound = deepcopy(problem)
+    for workload in unbound.workloads:
+        workload.ClearField("replica_sizes")
+    for budget in unbound.finance.budgets:
+        budget.amount = rule_of(fields_of(budget)["amount"]).max
+    return unbound
+
+
+def _walk_all(setup: StressSetup, scenarios: Iterable[Scenario], context: RunContext) -> list[ScenarioResult]:
+    """The forecast's own walk, and then the futures', until the caller cancels or the deadline nears.
+
+    None counts after one that did not finish. Otherwise the quick futures would stand in for the hard ones.
+    """
     summing_up = min(_SECONDS_TO_SUM_UP, _SHARE_TO_SUM_UP * (context.deadline - time.monotonic()))
     clock = Clock(context.deadline - summing_up, cancel=context.cancel)
     drawing = clock.share(_SHARE_TO_DRAW)
-    drawn = list(takewhile(lambda _: not drawing.expired(), scenarios))
-    return [
-        result
-        for result in map_in_time(context.executor, partial(solve_scenario, setup), drawn, clock)
-        if result
-    ]
+    futures = [Scenario(), *takewhile(lambda _: not drawing.expired(), scenarios)]
+    results = map_in_time(context.executor, partial(walk_future, setup), futures, clock)
+    return [result for result in takewhile(bool, results) if result]
 
 
 def _emergency_price(forecast: Formulation, plan: Plan) -> float:

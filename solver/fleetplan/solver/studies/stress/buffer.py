@@ -1,53 +1,51 @@
-"""The buffer that a scenario calls for.
+"""The buffer that a future calls for.
 
-Later orders can follow demand. So a buffer has to cover only the surprise that comes before the first order
-placed after the commitments can arrive.
+Orders follow the forecast as it is updated. So a buffer has to cover only the surprise that comes between the
+last order that could arrive for a period, and that period.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import BLOCK, WORKLOAD, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
 
-_WORKLOAD_AXIS, _BLOCK_AXIS = range(2)
+
+def lead_periods(forecast: Inputs, plan: Plan) -> int:
+    """The plan's longest lead time, or the shortest on offer if it orders nothing."""
+    index = forecast.calendar.index
+    orders = [*plan.orders, *(order for scenario in plan.scenarios for order in scenario.orders)]
+    leads = [index(order.delivery_period) - index(order.order_period) for order in orders]
+    on_offer = forecast.periods_up(forecast.quotes.whole("lead_time_months"))[forecast.quotes.priced]
+    return max(leads, default=min(on_offer.tolist(), default=0))
 
 
-@dataclass(frozen=True, eq=False)
-class Exposure:
-    """The periods that the commitments must carry. Amounts are in GPUs, with the workloads pooled."""
-
-    peak: Floats  # The forecast's, in each of those periods.
-    required: Floats  # The peak with the policy's margins.
-
-    @classmethod
-    def of(cls, forecast: Inputs, plan: Plan, commit_periods: int) -> Self:
-        """The exposure of a plan, by its longest lead time, or the shortest on offer if it orders nothing."""
-        index = forecast.calendar.index
-        leads = [index(order.delivery_period) - index(order.order_period) for order in plan.orders]
-        on_offer = forecast.periods_up(forecast.systems.whole("lead_time_months"))[forecast.for_sale]
-        periods = commit_periods + max(leads, default=min(on_offer.tolist(), default=0))
-        return cls(_peak(forecast)[:periods], _pooled(forecast, forecast.loads.needed)[:periods])
-
-    @property
-    def held_buffer(self) -> float:
-        return min(self._over_the_peak(self.required), default=0)
-
-    def needed_buffer(self, scenario: Inputs) -> float:
-        return max(self._over_the_peak(_peak(scenario)[: len(self.peak)]), default=0)
-
-    def _over_the_peak(self, gpus: Floats) -> list[float]:
-        shares: list[float] = np.round(gpus[self.peak > 0] / self.peak[self.peak > 0] - 1, 12).tolist()
-        return shares
+def held_buffer(forecast: Inputs) -> float:
+    """The least share by which the policy's margins pass the peak, in any period."""
+    return min(_over(_pooled(forecast, forecast.loads.needed), peak_of(forecast)), default=0)
 
 
-def _peak(inputs: Inputs) -> Floats:
-    return _pooled(inputs, inputs.loads.peak.max(axis=_BLOCK_AXIS))
+def needed_buffer(first: Floats, updated: Mapping[int, Floats], came: Floats, lead: int) -> float:
+    """The most by which a period's peak passed what was expected of it a lead time before.
+
+    `first` is the peak that the plan was made for, and `updated` the one expected in each later period.
+    """
+    expected = [updated.get(period - lead, first)[period] for period in range(len(came))]
+    return max(_over(came, np.array(expected)), default=0)
+
+
+def peak_of(inputs: Inputs) -> Floats:
+    """[period]: the workloads' peaks, pooled in GPUs."""
+    return _pooled(inputs, inputs.loads.peak.max(axis=BLOCK))
+
+
+def _over(gpus: Floats, peak: Floats) -> list[float]:
+    shares: list[float] = np.round(gpus[peak > 0] / peak[peak > 0] - 1, 12).tolist()
+    return shares
 
 
 def _pooled(inputs: Inputs, rates: Floats) -> Floats:
     """The rates in GPUs, summed over workloads. Training runs have no forecast to miss, and are left out."""
-    return np.asarray((rates / inputs.loads.best_rate[:, 0])[~inputs.loads.is_run].sum(axis=_WORKLOAD_AXIS))
+    return np.asarray((rates / inputs.loads.best_rate[:, 0])[~inputs.loads.is_run].sum(axis=WORKLOAD))

@@ -1,105 +1,73 @@
-"""Solves one scenario with a plan's commitments held, and measures how it went."""
+"""Walks one future from a plan's commitments, and measures how it went."""
 
 import threading
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
-from fleetplan.schema.words import quoted
 from fleetplan.solver.arrays import Floats, ratio
-from fleetplan.solver.audit import check_decisions
-from fleetplan.solver.diagnostics.attempts import WITHOUT_CUTS, Attempt, first_success
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
-from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
-from fleetplan.solver.pipeline.audited import audited
-from fleetplan.solver.pipeline.start import Start, with_held
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.results.allocate import AllocatedSolution
-from fleetplan.solver.results.decisions import columns_of, decisions_of
 from fleetplan.solver.results.ledger import write_ledger
 from fleetplan.solver.results.tables import write_tables
-from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Clock, Goal, Outcome, search
-from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.studies.stress.buffer import Exposure
-from fleetplan.solver.studies.stress.recourse import Recourse, recourse
+from fleetplan.solver.search.clock import OutOfTimeError
+from fleetplan.solver.studies.stress.buffer import needed_buffer, peak_of
+from fleetplan.solver.studies.stress.news import News
+from fleetplan.solver.studies.walk import Step, Walk
 from fleetplan.v1 import FanMeasure, FutureOutcome, PeriodSummary, Plan, Problem, Scenario
 
 Paths = dict[FanMeasure.ValueType, Floats]  # By period
 _WORKLOAD, _BLOCK = range(2)  # The axes of demand, before the period.
 _SYSTEM_AND_SOURCE = (1, 2)  # Axes of the GPUs that are allocated.
-_NOISE = 1e-6  # A share of demand, or of a budget.
+_NOISE = 1e-6  # A share of demand.
 
 
 @dataclass(frozen=True, eq=False)
 class StressSetup:
-    """All that the scenarios of one test share."""
+    """All that the futures of one test share."""
 
-    problem: Problem  # Filled, and with no uncertainty.
+    problem: Problem  # Filled, with no uncertainty, and with budgets that cannot bind.
     commitments: Plan
     commit_periods: int
-    exposure: Exposure
-    emergency_price: float  # For each GPU-hour.
-    backend: str
-    gap: float
-    seconds: float  # For each search.
+    lead_periods: int
+    walk: Walk
 
 
 @dataclass(frozen=True, eq=False)
 class ScenarioResult:
-    """How a plan's commitments fare in one scenario."""
+    """How a plan's commitments fare in one future."""
 
     outcome: FutureOutcome
     paths: Paths
     call_on_reserve: float  # Its cash, and the price of what it leaves unserved.
+    budgets_used: Floats
 
 
-def solve_scenario(setup: StressSetup, scenario: Scenario, cancel: threading.Event) -> ScenarioResult | None:
-    """The best that can be done in a scenario. None if it was cancelled, or ran out of time."""
+def walk_future(setup: StressSetup, scenario: Scenario, cancel: threading.Event) -> ScenarioResult | None:
+    """How a future goes for a buyer who learns it a period at a time. None if the test was stopped."""
     if cancel.is_set():
         return None
-    inputs = Inputs(apply_scenario(setup.problem, scenario))
-    formulation = formulate(inputs, replace(ANY_SHORTFALL, holding=setup.commitments))
-    held = with_held(formulation, Start(setup.commitments, setup.commit_periods)).matrix
-    emergency = setup.emergency_price * inputs.hours * inputs.discount(np.arange(inputs.horizon))
-    backend = load_backend(setup.backend)
-    goal = Goal(setup.gap, QUICK_EFFORT if setup.gap else FULL_EFFORT)
-    ran_out = threading.Event()
-
-    def best(attempt: Attempt, matrix: Matrix, start: Floats | None) -> Outcome:
-        stop_at = time.monotonic() + setup.seconds
-        clock = Clock(stop_at, stop_at + 1, cancel, ran_out)
-        return search(matrix, backend, attempt.applied_to(goal), clock, start=start)
-
-    def run(attempt: Attempt) -> Recourse | None:
-        found = recourse(formulation, held, emergency, partial(best, attempt), setup.gap)
-        if found and not found.broken_limits:
-            # Only the decisions are audited. To allocate and price them again would double the time.
-            decisions = decisions_of(formulation, found.x)
-            audited((decisions, check_decisions(inputs.problem, decisions)), quoted(scenario.id))
-        return found
-
-    found = first_success(run, WITHOUT_CUTS)
-    if cancel.is_set() or (found is None and ran_out.is_set()):
+    news = News(setup.problem, scenario)
+    periods = range(setup.commit_periods, news.actual.horizon)
+    expected, widest_gap = {}, 0.0
+    try:
+        for step in setup.walk.steps(news.known, periods, setup.commitments, cancel):
+            expected[step.now] = peak_of(step.formulation.inputs)
+            widest_gap = max(widest_gap, step.found.absolute_gap)
+    except OutOfTimeError:
         return None
-    return _measured(setup, scenario, formulation, found or _nothing_served(formulation, setup.commitments))
+    result = _measured(setup, scenario, step)
+    first = peak_of(Inputs(setup.problem))
+    result.outcome.needed_buffer = needed_buffer(first, expected, peak_of(news.actual), setup.lead_periods)
+    result.outcome.absolute_gap = widest_gap
+    return result
 
 
-def _nothing_served(formulation: Formulation, commitments: Plan) -> Recourse:
-    """The outcome of commitments that break a rule that cannot bend: they are paid for, and serve nothing."""
-    x = columns_of(formulation, commitments)
-    service = formulation.fleet.service
-    service.unserved.assign(x, service.demand)
-    return Recourse(x, 0, ["a rule of the problem"])
-
-
-def _measured(
-    setup: StressSetup, scenario: Scenario, formulation: Formulation, found: Recourse
-) -> ScenarioResult:
-    inputs, service, x = formulation.inputs, formulation.fleet.service, found.x
+def _measured(setup: StressSetup, scenario: Scenario, last: Step) -> ScenarioResult:
+    formulation = last.formulation
+    inputs, service, x = formulation.inputs, formulation.fleet.service, last.found.x
     share = inputs.loads.share
     plan = Plan()
     write_tables(plan, formulation, AllocatedSolution(x, []))
@@ -109,7 +77,7 @@ def _measured(
     own_price = (
         inputs.workloads.number("unserved_cost_per_demand_hour")[:, None, None] * inputs.loads.best_rate
     )
-    lost = unserved * inputs.hours * np.where(service.must_serve, setup.emergency_price, own_price)
+    lost = unserved * inputs.hours * np.where(service.must_serve, setup.walk.emergency_price, own_price)
     unpriced = by_period(lost * service.must_serve) @ inputs.discount(np.arange(inputs.horizon))
     paths = paths_of(plan.periods, inputs)
     paths[FanMeasure.FAN_MEASURE_IDLE_CAPITAL] = _idle(plan, formulation, x)
@@ -122,13 +90,12 @@ def _measured(
         cash=cash,
         shortfall=_worst_share(unserved, service.demand * share),
         buffer_shortfall=_worst_share(missing, buffer),
-        budget_overrun=max((-row.free for row in plan.budgets if -row.free > _NOISE * row.amount), default=0),
         idle_capital=paths[FanMeasure.FAN_MEASURE_IDLE_CAPITAL].mean(),
-        needed_buffer=setup.exposure.needed_buffer(inputs),
-        absolute_gap=found.absolute_gap,
-        broken_limits=found.broken_limits,
+        broken_limits=last.found.broken_limits,
     )
-    return ScenarioResult(outcome, paths, cash + float(lost.sum()))
+    return ScenarioResult(
+        outcome, paths, cash + float(lost.sum()), np.array([row.spent + row.reserve for row in plan.budgets])
+    )
 
 
 def by_period(amounts: Floats) -> Floats:

@@ -40,7 +40,11 @@ class StressRequest:
 
     def scenarios(self) -> Iterable[Scenario]:
         """The `count` scenarios to test against."""
-        return fresh_scenarios(self._tested, self.count) if self.drawn else self._tested.uncertainty.scenarios
+        return (
+            fresh_scenarios(self._tested, self.prepared.estimates, self.count)
+            if self.drawn
+            else self._tested.uncertainty.scenarios
+        )
 
 
 def _with_spreads(request: StressTestPlanRequest, catalog: Catalog) -> Problem:

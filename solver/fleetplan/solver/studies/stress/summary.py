@@ -1,6 +1,7 @@
 """Sums up the scenarios of a stress test."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,17 +15,28 @@ _FAN = {"p1": 0.01, "p10": 0.1, "p50": 0.5, "p90": 0.9, "p99": 0.99}
 _NOISE = 1e-9  # Of an amount of money.
 
 
-def sum_up(
-    test: StressTest, results: Sequence[ScenarioResult], plan: Plan, planned: Paths, held_buffer: float
-) -> None:
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """What the futures are set against."""
+
+    paths: Paths  # The plan's.
+    held_buffer: float
+    budgets: Floats
+    # The walk in which the forecast comes true. What a future takes beyond it is down to surprises alone.
+    as_forecast: ScenarioResult
+
+
+def sum_up(test: StressTest, results: Sequence[ScenarioResult], plan: Plan, expected: Expected) -> None:
     """Write the findings into `test`, which already says how it was run."""
     weights = np.array([result.outcome.probability for result in results])
     sample = Sample(weights / weights.sum(), test.drawn)
     test.futures = len(results)
     test.planned_cost = plan.summary.npv_cost + plan.summary.penalty
     test.outcomes.extend(result.outcome for result in results)
-    for outcome, weight in zip(test.outcomes, sample.weights, strict=True):
+    allowed = np.maximum(expected.budgets, expected.as_forecast.budgets_used)
+    for outcome, result, weight in zip(test.outcomes, results, sample.weights, strict=True):
         outcome.probability = weight
+        outcome.budget_overrun = np.round(result.budgets_used - allowed, 2).max(initial=0)
 
     def column(name: str) -> Floats:
         return np.array([getattr(outcome, name) for outcome in test.outcomes])
@@ -35,8 +47,9 @@ def sum_up(
         getattr(test, name).CopyFrom(sample.distribution(column(name)))
     test.mean_absolute_gap = float(sample.weights @ column("absolute_gap"))
 
-    test.buffer.CopyFrom(_margin(sample, column("needed_buffer"), held_buffer, test.confidence))
-    capex, cash = plan.summary.capex, plan.summary.capex + plan.summary.opex
+    test.buffer.CopyFrom(_margin(sample, column("needed_buffer"), expected.held_buffer, test.confidence))
+    test.forecast_cash = round(expected.as_forecast.outcome.cash, 2)
+    capex, cash = plan.summary.capex, expected.as_forecast.call_on_reserve
     extra = np.maximum(np.round([result.call_on_reserve - cash for result in results], 2), 0)
     test.needed_reserve.CopyFrom(sample.percentile(extra, test.confidence))
     if capex > 0:
@@ -48,8 +61,8 @@ def sum_up(
             point = test.fans.add(measure=measure, period=label)
             for name, share in _FAN.items():
                 setattr(point, name, sample.quantile(paths[:, period], share))
-            if measure in planned:
-                point.planned = planned[measure][period]
+            if measure in expected.paths:
+                point.planned = expected.paths[measure][period]
 
 
 def _margin(sample: Sample, needs: Floats, held: float, confidence: float) -> Margin:

@@ -1,0 +1,71 @@
+"""The shape of the tree that spreads give: when it branches, and how many ways."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.inputs.sampling.draws import Draws
+
+_USUAL_WIDTH = 3  # Low, middle and high. Each steady risk that shows in a stage adds a branch to it.
+_USUAL_LEAVES, _MOST_USUAL_LEAVES = 9, 27
+_MOST_STAGES = 3
+_DRAW_AXIS = 0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The periods in which one branching unfolds. It is seen at the review, which ends all but the last."""
+
+    periods: range
+    width: int  # Its branches, against those of the other stages.
+
+
+def usual_leaves(draws: Draws) -> int:
+    return min(_USUAL_LEAVES + _USUAL_WIDTH * len(draws.steady), _MOST_USUAL_LEAVES)
+
+
+def usual_reviews(draws: Draws, leaves: int, commit_periods: int) -> list[int]:
+    """Reviews that each wait for an equal part of the spread, and leave one more part for after the last.
+
+    There are none if nothing drifts, since a steady risk is answered as soon as it shows.
+    """
+    spread = np.maximum.accumulate(_spread_by_period(draws))
+    if leaves == 1 or not spread.any():
+        return []
+    branchings = math.log(leaves * _USUAL_WIDTH / (_USUAL_WIDTH + len(draws.steady)), _USUAL_WIDTH)
+    count = min(max(round(branchings), 1), _MOST_STAGES)
+    reviews = []
+    earliest = commit_periods
+    for part in range(1, count + 1):
+        reviews.append(max(int(np.searchsorted(spread, spread[-1] * part / (count + 1))), earliest))
+        earliest = reviews[-1] + 1
+    return [review for review in reviews if review < len(spread)]
+
+
+def stages_of(draws: Draws, reviews: Sequence[int], horizon: int) -> list[Stage]:
+    starts = [0, *(review + 1 for review in reviews[:-1])]
+    spans = map(range, starts, [*starts[1:], horizon])
+    return [Stage(span, _USUAL_WIDTH + sum(risk.shows in span for risk in draws.steady)) for span in spans]
+
+
+def branches(leaves: int, stages: Sequence[Stage]) -> list[int]:
+    """The leaves under each branch of a node, which has these stages ahead. The middle ones get any more."""
+    own, *later = stages
+    scale = (leaves / math.prod(stage.width for stage in stages)) ** (1 / len(stages))
+    count = max(min(round(own.width * scale), leaves // 2 ** len(later)), min(leaves, 2))
+    shares = [leaves // count] * count
+    for branch in sorted(range(count), key=lambda branch: abs(branch - (count - 1) / 2))[: leaves % count]:
+        shares[branch] += 1
+    return shares
+
+
+def _spread_by_period(draws: Draws) -> Floats:
+    """The deviation of total demand as a share of its mean, or else that of the first price that drifts."""
+    for paths in (draws.total_demand, *draws.factors.values()):
+        spread = np.round(ratio(paths.std(axis=_DRAW_AXIS), paths.mean(axis=_DRAW_AXIS), 0.0), 9)
+        if spread.any():
+            break
+    return spread
