@@ -7,12 +7,11 @@ import argparse
 import math
 import random
 import statistics
-import threading
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from fleetplan import solver
 from fleetplan.files import read_problem
-from fleetplan.runtime.executors.processes import Processes
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import DemandRecord, Horizon, RunBacktestRequest
 
@@ -58,7 +57,7 @@ def request_for(demands, trend):
     return RunBacktestRequest(problem=read_problem(PROBLEM), history=records, trend=f"TREND_{trend.upper()}")
 
 
-def _costs(request, _cancel):
+def _costs(request):
     results = solver.run_backtest(request).backtest.results
     assert not any(row.failure or row.cut_short for row in results), results
     return [row.objective for row in results]
@@ -71,8 +70,8 @@ def main():
     arguments = parser.parse_args()
     chosen = histories(arguments.tuning)
     requests = [request_for(demands, arguments.trend) for demands in chosen.values()]
-    with Processes() as executor:
-        costs = executor.map(_costs, requests, threading.Event())
+    with ProcessPoolExecutor() as executor:
+        costs = list(executor.map(_costs, requests))
     print("| History | Foresight | The forecast alone | A flat 25% buffer | The tree |")
     print("| --- | ---: | ---: | ---: | ---: |")
     over_foresight, behind_the_best = [], []
