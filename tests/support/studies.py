@@ -2,7 +2,7 @@
 
 from fleetplan import v1
 from fleetplan.schema.studies import name_of
-from tests.support.problems import cloud, hall, message, paper
+from tests.support.problems import cloud, hall, message, paper, rack
 
 PLAIN = paper([10, 20, 30, 40], cloud_offers=cloud())
 UNSURE = PLAIN | {"uncertainty": {"demand_spreads": [{"growth_spread": 0.3}], "scenario_count": 3}}
@@ -26,6 +26,7 @@ _ASKED = [
     (v1.StressTestPlanRequest, {"problem": UNSURE, "futures": 10}),
     (v1.CheckFirmnessRequest, {"problem": PLAIN}),
     (v1.MakePackRequest, {"problem": PLAIN, "cover": {"date": "2027-01-31"}}),
+    (v1.PriceFlexibilityRequest, {"problem": UNSURE | {"systems": [rack(lead_time_months=3)]}}),
     (v1.TraceFrontierRequest, {"problem": UNSURE, "risk_weights": [0.5]}),
 ]
 REQUESTS = {name_of(kind()): message(data, kind) for kind, data in _ASKED}

@@ -16,3 +16,4 @@ stress_test_plan = StudyFunction(v1.StressTestPlanRequest, v1.StressTestPlanResp
 trace_frontier = StudyFunction(v1.TraceFrontierRequest, v1.TraceFrontierResponse)
 check_firmness = StudyFunction(v1.CheckFirmnessRequest, v1.CheckFirmnessResponse)
 make_pack = StudyFunction(v1.MakePackRequest, v1.MakePackResponse)
+price_flexibility = StudyFunction(v1.PriceFlexibilityRequest, v1.PriceFlexibilityResponse)

@@ -20,6 +20,7 @@ class RpcMethods:
     trace_frontier = rpc_method("_studies", v1.TraceFrontierRequest, v1.TraceFrontierResponse)
     check_firmness = rpc_method("_studies", v1.CheckFirmnessRequest, v1.CheckFirmnessResponse)
     make_pack = rpc_method("_studies", v1.MakePackRequest, v1.MakePackResponse)
+    price_flexibility = rpc_method("_studies", v1.PriceFlexibilityRequest, v1.PriceFlexibilityResponse)
 
     create_project = rpc_method("_workspace", v1.CreateProjectRequest, v1.CreateProjectResponse)
     list_projects = rpc_method("_workspace", v1.ListProjectsRequest, v1.ListProjectsResponse)

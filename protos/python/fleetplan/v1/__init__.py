@@ -8,6 +8,7 @@ from fleetplan.v1.accounts_pb2 import (
     BookedAsset,
     BreakEven,
     Expense,
+    FigureRange,
     LatePayment,
     ReturnBasis,
     ReturnFlow,
@@ -127,6 +128,7 @@ from fleetplan.v1.question_requests_pb2 import (
 from fleetplan.v1.questions_pb2 import (
     Alternative,
     AlternativeGoal,
+    Flexibility,
     MarginalValue,
     PassedOver,
     Reasons,
@@ -137,6 +139,8 @@ from fleetplan.v1.questions_pb2 import (
 )
 from fleetplan.v1.quote_pb2 import DiscountKind, Quote, Vendor, VolumeDiscount
 from fleetplan.v1.risk_requests_pb2 import (
+    PriceFlexibilityRequest,
+    PriceFlexibilityResponse,
     SampleFuturesRequest,
     SampleFuturesResponse,
     ScenarioDemand,
@@ -316,6 +320,7 @@ __all__ = [
     "ExplainPlanResponse",
     "FanMeasure",
     "FanPoint",
+    "FigureRange",
     "FileExcerpt",
     "FileRemark",
     "Finance",
@@ -323,6 +328,7 @@ __all__ = [
     "FindAlternativesResponse",
     "Firmness",
     "FirmnessCase",
+    "Flexibility",
     "Frontier",
     "FrontierPoint",
     "FutureOutcome",
@@ -397,6 +403,8 @@ __all__ = [
     "PowerPurchase",
     "PowerSupply",
     "Precision",
+    "PriceFlexibilityRequest",
+    "PriceFlexibilityResponse",
     "Problem",
     "Progress",
     "Project",

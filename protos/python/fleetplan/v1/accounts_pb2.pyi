@@ -46,7 +46,12 @@ Global___ReturnBasis: _TypeAlias = ReturnBasis  # noqa: Y015
 
 @_typing.final
 class Accounts(_message.Message):
-    """What a plan does to the books, what its capacity costs by the unit, and what it returns."""
+    """What a plan does to the books, what its capacity costs by the unit, and what it returns.
+
+    Over scenarios, each amount is the mean of the scenarios' own, so an asset that only some of them
+    buy counts by their chance. A rate is the mean of the scenarios that have it. The returns are
+    those of the mean flows.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -62,6 +67,7 @@ class Accounts(_message.Message):
     SUNK_COST_FIELD_NUMBER: _builtins.int
     EXPENSES_FIELD_NUMBER: _builtins.int
     VARIANCES_FIELD_NUMBER: _builtins.int
+    RANGES_FIELD_NUMBER: _builtins.int
     sunk_cost: _builtins.float
     """What was paid on signed orders before the horizon, less the value that they have used up. The
     opening value stands for it. Where there is none, `returns` leave it out.
@@ -113,6 +119,10 @@ class Accounts(_message.Message):
     def variances(self) -> _containers.RepeatedCompositeFieldContainer[Global___Variance]:
         """The plan's payments beside what was really spent, in each period for which that was given."""
 
+    @_builtins.property
+    def ranges(self) -> _containers.RepeatedCompositeFieldContainer[Global___FigureRange]:
+        """Over scenarios: how far the main figures vary."""
+
     def __init__(
         self,
         *,
@@ -128,14 +138,51 @@ class Accounts(_message.Message):
         sunk_cost: _builtins.float = ...,
         expenses: _abc.Iterable[Global___Expense] | None = ...,
         variances: _abc.Iterable[Global___Variance] | None = ...,
+        ranges: _abc.Iterable[Global___FigureRange] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["returns", b"returns", "total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "expenses", b"expenses", "periods", b"periods", "returns", b"returns", "sunk_cost", b"sunk_cost", "systems", b"systems", "total", b"total", "variances", b"variances", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "break_evens", b"break_evens", "commitments", b"commitments", "expenses", b"expenses", "periods", b"periods", "ranges", b"ranges", "returns", b"returns", "sunk_cost", b"sunk_cost", "systems", b"systems", "total", b"total", "variances", b"variances", "workloads", b"workloads", "years", b"years"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Accounts: _TypeAlias = Accounts  # noqa: Y015
+
+@_typing.final
+class FigureRange(_message.Message):
+    """The lowest and the highest that one figure of the accounts is in any scenario."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIGURE_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
+    LEAST_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
+    figure: _builtins.str
+    """The field's name: `capex`, `cash_flow` or `net_income` of a year, or `cost_per_gpu_hour` or
+    `cost_per_million_tokens` of the total.
+    """
+    span: _builtins.str
+    """The fiscal year. Empty for a figure of the total."""
+    least: _builtins.float
+    """The lowest, in that field's unit."""
+    most: _builtins.float
+    """The highest."""
+    def __init__(
+        self,
+        *,
+        figure: _builtins.str = ...,
+        span: _builtins.str = ...,
+        least: _builtins.float = ...,
+        most: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figure", b"figure", "least", b"least", "most", b"most", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FigureRange: _TypeAlias = FigureRange  # noqa: Y015
 
 @_typing.final
 class Expense(_message.Message):

@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from fleetplan.v1 import field_rule_pb2 as fleetplan_dot_v1_dot_field__rule__pb2
+from fleetplan.v1 import outlook_pb2 as fleetplan_dot_v1_dot_outlook__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/evaluation.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\"j\n\nEvaluation\x12,\n\nauthorship\x18\x01 \x01(\x0e\x32\x18.fleetplan.v1.Authorship\x12.\n\ncomparison\x18\x02 \x03(\x0b\x32\x1a.fleetplan.v1.ComparedPlan\"\x9d\x03\n\x0c\x43omparedPlan\x12(\n\x08\x61pproach\x18\x01 \x01(\x0e\x32\x16.fleetplan.v1.Approach\x12\x0e\n\x06system\x18\x02 \x01(\t\x12#\n\tobjective\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12\"\n\x08npv_cost\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12 \n\x06saving\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x03\x88\x01\x01\x12&\n\x0cleast_saving\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12%\n\x0bmost_saving\x18\x08 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x12\n\ninfeasible\x18\t \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\n \x01(\tB\x0c\n\n_objectiveB\x0b\n\t_npv_costB\x08\n\x06_capexB\t\n\x07_savingB\x0f\n\r_least_savingB\x0e\n\x0c_most_saving*r\n\nAuthorship\x12\x1a\n\x16\x41UTHORSHIP_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41UTHORSHIP_OPTIMIZER\x10\x01\x12\x14\n\x10\x41UTHORSHIP_GIVEN\x10\x02\x12\x18\n\x14\x41UTHORSHIP_COMPLETED\x10\x03*\xb6\x01\n\x08\x41pproach\x12\x18\n\x14\x41PPROACH_UNSPECIFIED\x10\x00\x12\x11\n\rAPPROACH_BEST\x10\x01\x12\x12\n\x0e\x41PPROACH_GIVEN\x10\x02\x12\x1c\n\x18\x41PPROACH_RENT_EVERYTHING\x10\x03\x12\x17\n\x13\x41PPROACH_ONE_SYSTEM\x10\x04\x12\x19\n\x15\x41PPROACH_JUST_IN_TIME\x10\x05\x12\x17\n\x13\x41PPROACH_YEAR_AHEAD\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66leetplan/v1/evaluation.proto\x12\x0c\x66leetplan.v1\x1a\x1d\x66leetplan/v1/field_rule.proto\x1a\x1a\x66leetplan/v1/outlook.proto\"j\n\nEvaluation\x12,\n\nauthorship\x18\x01 \x01(\x0e\x32\x18.fleetplan.v1.Authorship\x12.\n\ncomparison\x18\x02 \x03(\x0b\x32\x1a.fleetplan.v1.ComparedPlan\"\xc9\x03\n\x0c\x43omparedPlan\x12(\n\x08\x61pproach\x18\x01 \x01(\x0e\x32\x16.fleetplan.v1.Approach\x12\x0e\n\x06system\x18\x02 \x01(\t\x12#\n\tobjective\x18\x03 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x00\x88\x01\x01\x12\"\n\x08npv_cost\x18\x04 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x01\x88\x01\x01\x12\x1f\n\x05\x63\x61pex\x18\x05 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x02\x88\x01\x01\x12 \n\x06saving\x18\x06 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x03\x88\x01\x01\x12&\n\x0cleast_saving\x18\x07 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x04\x88\x01\x01\x12%\n\x0bmost_saving\x18\x08 \x01(\x01\x42\x0b\xaa\xb8\x19\x07\n\x05moneyH\x05\x88\x01\x01\x12\x12\n\ninfeasible\x18\t \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\n \x01(\t\x12*\n\tnpv_costs\x18\x0b \x01(\x0b\x32\x17.fleetplan.v1.CostRangeB\x0c\n\n_objectiveB\x0b\n\t_npv_costB\x08\n\x06_capexB\t\n\x07_savingB\x0f\n\r_least_savingB\x0e\n\x0c_most_saving*r\n\nAuthorship\x12\x1a\n\x16\x41UTHORSHIP_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41UTHORSHIP_OPTIMIZER\x10\x01\x12\x14\n\x10\x41UTHORSHIP_GIVEN\x10\x02\x12\x18\n\x14\x41UTHORSHIP_COMPLETED\x10\x03*\xb6\x01\n\x08\x41pproach\x12\x18\n\x14\x41PPROACH_UNSPECIFIED\x10\x00\x12\x11\n\rAPPROACH_BEST\x10\x01\x12\x12\n\x0e\x41PPROACH_GIVEN\x10\x02\x12\x1c\n\x18\x41PPROACH_RENT_EVERYTHING\x10\x03\x12\x17\n\x13\x41PPROACH_ONE_SYSTEM\x10\x04\x12\x19\n\x15\x41PPROACH_JUST_IN_TIME\x10\x05\x12\x17\n\x13\x41PPROACH_YEAR_AHEAD\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,12 +45,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPAREDPLAN'].fields_by_name['least_saving']._serialized_options = b'\252\270\031\007\n\005money'
   _globals['_COMPAREDPLAN'].fields_by_name['most_saving']._loaded_options = None
   _globals['_COMPAREDPLAN'].fields_by_name['most_saving']._serialized_options = b'\252\270\031\007\n\005money'
-  _globals['_AUTHORSHIP']._serialized_start=602
-  _globals['_AUTHORSHIP']._serialized_end=716
-  _globals['_APPROACH']._serialized_start=719
-  _globals['_APPROACH']._serialized_end=901
-  _globals['_EVALUATION']._serialized_start=78
-  _globals['_EVALUATION']._serialized_end=184
-  _globals['_COMPAREDPLAN']._serialized_start=187
-  _globals['_COMPAREDPLAN']._serialized_end=600
+  _globals['_AUTHORSHIP']._serialized_start=674
+  _globals['_AUTHORSHIP']._serialized_end=788
+  _globals['_APPROACH']._serialized_start=791
+  _globals['_APPROACH']._serialized_end=973
+  _globals['_EVALUATION']._serialized_start=106
+  _globals['_EVALUATION']._serialized_end=212
+  _globals['_COMPAREDPLAN']._serialized_start=215
+  _globals['_COMPAREDPLAN']._serialized_end=672
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fleetplan.v1 import outlook_pb2 as _outlook_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -131,6 +132,7 @@ class ComparedPlan(_message.Message):
     MOST_SAVING_FIELD_NUMBER: _builtins.int
     INFEASIBLE_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    NPV_COSTS_FIELD_NUMBER: _builtins.int
     approach: Global___Approach.ValueType
     """How it is made."""
     system: _builtins.str
@@ -163,6 +165,10 @@ class ComparedPlan(_message.Message):
     """Whether it is known to break a limit. If not, and it has no figures, time ran out."""
     description: _builtins.str
     """What it buys, or why it gives no plan."""
+    @_builtins.property
+    def npv_costs(self) -> _outlook_pb2.CostRange:
+        """Over scenarios, where its other figures are means: the spread of its net present cost."""
+
     def __init__(
         self,
         *,
@@ -176,10 +182,11 @@ class ComparedPlan(_message.Message):
         most_saving: _builtins.float | None = ...,
         infeasible: _builtins.bool = ...,
         description: _builtins.str = ...,
+        npv_costs: _outlook_pb2.CostRange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_least_saving", b"_least_saving", "_most_saving", b"_most_saving", "_npv_cost", b"_npv_cost", "_objective", b"_objective", "_saving", b"_saving", "capex", b"capex", "least_saving", b"least_saving", "most_saving", b"most_saving", "npv_cost", b"npv_cost", "objective", b"objective", "saving", b"saving"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_least_saving", b"_least_saving", "_most_saving", b"_most_saving", "_npv_cost", b"_npv_cost", "_objective", b"_objective", "_saving", b"_saving", "capex", b"capex", "least_saving", b"least_saving", "most_saving", b"most_saving", "npv_cost", b"npv_cost", "npv_costs", b"npv_costs", "objective", b"objective", "saving", b"saving"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_least_saving", b"_least_saving", "_most_saving", b"_most_saving", "_npv_cost", b"_npv_cost", "_objective", b"_objective", "_saving", b"_saving", "approach", b"approach", "capex", b"capex", "description", b"description", "infeasible", b"infeasible", "least_saving", b"least_saving", "most_saving", b"most_saving", "npv_cost", b"npv_cost", "objective", b"objective", "saving", b"saving", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_least_saving", b"_least_saving", "_most_saving", b"_most_saving", "_npv_cost", b"_npv_cost", "_objective", b"_objective", "_saving", b"_saving", "approach", b"approach", "capex", b"capex", "description", b"description", "infeasible", b"infeasible", "least_saving", b"least_saving", "most_saving", b"most_saving", "npv_cost", b"npv_cost", "npv_costs", b"npv_costs", "objective", b"objective", "saving", b"saving", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__capex: _TypeAlias = _typing.Literal["capex"]  # noqa: Y015
     _WhichOneofArgType__capex: _TypeAlias = _typing.Literal["_capex", b"_capex"]  # noqa: Y015

@@ -314,7 +314,8 @@ Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
 class ScenarioGroup(_message.Message):
     """Scenarios that sign the same in some periods, because nothing has told them apart by then.
 
-    Scenarios part at the first review by which a buyer could see a difference, and never join again.
+    Scenarios part once a buyer could see a difference, or at the review after that. They never join again.
+
     A difference counts as seen even if the plan does not place the order that would reveal it.
     """
 

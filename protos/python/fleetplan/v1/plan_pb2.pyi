@@ -178,6 +178,7 @@ class Plan(_message.Message):
     CHEAPER_PLAN_FIELD_NUMBER: _builtins.int
     FIRMNESS_FIELD_NUMBER: _builtins.int
     COVER_FIELD_NUMBER: _builtins.int
+    FLEXIBILITY_FIELD_NUMBER: _builtins.int
     status: Global___PlanStatus.ValueType
     """What was found and proven."""
     currency_code: _builtins.str
@@ -378,6 +379,10 @@ class Plan(_message.Message):
     def cover(self) -> _cover_pb2.Cover:
         """What heads its board paper. Set by MakePack."""
 
+    @_builtins.property
+    def flexibility(self) -> _questions_pb2.Flexibility:
+        """What more flexible terms are worth. Set by PriceFlexibility."""
+
     def __init__(
         self,
         *,
@@ -431,10 +436,11 @@ class Plan(_message.Message):
         cheaper_plan: Global___Plan | None = ...,
         firmness: _firmness_pb2.Firmness | None = ...,
         cover: _cover_pb2.Cover | None = ...,
+        flexibility: _questions_pb2.Flexibility | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "cheaper_plan", b"cheaper_plan", "cover", b"cover", "diff", b"diff", "evaluation", b"evaluation", "firmness", b"firmness", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "cheaper_plan", b"cheaper_plan", "cover", b"cover", "diff", b"diff", "evaluation", b"evaluation", "firmness", b"firmness", "flexibility", b"flexibility", "frontier", b"frontier", "horizon", b"horizon", "outlook", b"outlook", "policy", b"policy", "provenance", b"provenance", "reasons", b"reasons", "stress_test", b"stress_test", "summary", b"summary", "tail", b"tail"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "cheaper_plan", b"cheaper_plan", "conflicts", b"conflicts", "cover", b"cover", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "firmness", b"firmness", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "study_status", b"study_status", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accounts", b"accounts", "allocations", b"allocations", "alternatives", b"alternatives", "assumptions", b"assumptions", "bottlenecks", b"bottlenecks", "budgets", b"budgets", "builds", b"builds", "campus_usage", b"campus_usage", "cheaper_plan", b"cheaper_plan", "conflicts", b"conflicts", "cover", b"cover", "coverage", b"coverage", "currency_code", b"currency_code", "demand_units", b"demand_units", "diff", b"diff", "discount_rate", b"discount_rate", "equipment_orders", b"equipment_orders", "estimates", b"estimates", "evaluation", b"evaluation", "exits", b"exits", "firmness", b"firmness", "flexibility", b"flexibility", "frontier", b"frontier", "horizon", b"horizon", "ledger", b"ledger", "order_changes", b"order_changes", "orders", b"orders", "outlook", b"outlook", "periods", b"periods", "placements", b"placements", "policy", b"policy", "power_purchases", b"power_purchases", "power_supplies", b"power_supplies", "provenance", b"provenance", "reasons", b"reasons", "rejections", b"rejections", "rentals", b"rentals", "retirements", b"retirements", "runs", b"runs", "scenarios", b"scenarios", "serverless", b"serverless", "site_usage", b"site_usage", "sized_allocations", b"sized_allocations", "status", b"status", "stop_reason", b"stop_reason", "stress_test", b"stress_test", "study_status", b"study_status", "summary", b"summary", "tail", b"tail", "warnings", b"warnings", "what_ifs", b"what_ifs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -126,8 +126,38 @@ class Reasons(_message.Message):
 Global___Reasons: _TypeAlias = Reasons  # noqa: Y015
 
 @_typing.final
+class Flexibility(_message.Message):
+    """What a buyer could negotiate for, and the most that each is worth paying for.
+
+    It tries the three ways to order on which the plan spends most. For each it prices a lead time of
+    one period less, and the right to defer or cancel any order at no cost until it is due. It halves
+    each cloud term of more than one period, at the same price. If any rate is derived, it also
+    prices knowing the true rates before anything is signed.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___MarginalValue]:
+        """What each would save on average, the greatest saving first."""
+
+    def __init__(
+        self,
+        *,
+        values: _abc.Iterable[Global___MarginalValue] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Flexibility: _TypeAlias = Flexibility  # noqa: Y015
+
+@_typing.final
 class MarginalValue(_message.Message):
-    """What one step more of a limit is worth. It is the saving alone, before what the step would cost
+    """What one step more of a limit, or one better term, is worth. It is the saving alone, before what the step would cost
     to get.
 
     A site with several limits also gets a step of 1 MW with its other limits raised in proportion. A
@@ -264,7 +294,9 @@ class Alternative(_message.Message):
     description: _builtins.str
     """How much better, in words, or else that none was found."""
     base_value: _builtins.float
-    """The goal's measure of the base plan: money, kW or kinds of system."""
+    """The goal's measure of the base plan: money, kW or kinds of system. Over scenarios it is the
+    mean, or the kinds that any of them orders.
+    """
     value: _builtins.float
     """The same of this plan. Unset if none was found that really differs."""
     @_builtins.property
@@ -436,6 +468,8 @@ class Variant(_message.Message):
     SAME_COMMITMENTS_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     LATER_DIFFERENCE_FIELD_NUMBER: _builtins.int
+    BEST_CASE_DIFFERENCE_FIELD_NUMBER: _builtins.int
+    WORST_CASE_DIFFERENCE_FIELD_NUMBER: _builtins.int
     verdict: Global___Verdict.ValueType
     """What is proven of it against the base."""
     difference: _builtins.float
@@ -473,6 +507,15 @@ class Variant(_message.Message):
     wrong way. It counts in the differences, and in no `npv_cost`.
     Unit: money.
     """
+    best_case_difference: _builtins.float
+    """Where both plans have the same scenarios: the lowest difference in any one of them. It may be
+    far out, since a gap allows more in one scenario than on average.
+    Unit: money.
+    """
+    worst_case_difference: _builtins.float
+    """The highest, likewise.
+    Unit: money.
+    """
     def __init__(
         self,
         *,
@@ -486,11 +529,15 @@ class Variant(_message.Message):
         same_commitments: _builtins.bool = ...,
         description: _builtins.str = ...,
         later_difference: _builtins.float = ...,
+        best_case_difference: _builtins.float | None = ...,
+        worst_case_difference: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "capex", b"capex", "difference", b"difference", "greatest_difference", b"greatest_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_best_case_difference", b"_best_case_difference", "_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "_worst_case_difference", b"_worst_case_difference", "best_case_difference", b"best_case_difference", "capex", b"capex", "difference", b"difference", "greatest_difference", b"greatest_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap", "worst_case_difference", b"worst_case_difference"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "capex", b"capex", "description", b"description", "difference", b"difference", "greatest_difference", b"greatest_difference", "later_difference", b"later_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap", "same_commitments", b"same_commitments", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_case_difference", b"_best_case_difference", "_capex", b"_capex", "_difference", b"_difference", "_greatest_difference", b"_greatest_difference", "_least_difference", b"_least_difference", "_npv_cost", b"_npv_cost", "_relative_gap", b"_relative_gap", "_worst_case_difference", b"_worst_case_difference", "best_case_difference", b"best_case_difference", "capex", b"capex", "description", b"description", "difference", b"difference", "greatest_difference", b"greatest_difference", "later_difference", b"later_difference", "least_difference", b"least_difference", "npv_cost", b"npv_cost", "relative_gap", b"relative_gap", "same_commitments", b"same_commitments", "verdict", b"verdict", "worst_case_difference", b"worst_case_difference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__best_case_difference: _TypeAlias = _typing.Literal["best_case_difference"]  # noqa: Y015
+    _WhichOneofArgType__best_case_difference: _TypeAlias = _typing.Literal["_best_case_difference", b"_best_case_difference"]  # noqa: Y015
     _WhichOneofReturnType__capex: _TypeAlias = _typing.Literal["capex"]  # noqa: Y015
     _WhichOneofArgType__capex: _TypeAlias = _typing.Literal["_capex", b"_capex"]  # noqa: Y015
     _WhichOneofReturnType__difference: _TypeAlias = _typing.Literal["difference"]  # noqa: Y015
@@ -503,6 +550,10 @@ class Variant(_message.Message):
     _WhichOneofArgType__npv_cost: _TypeAlias = _typing.Literal["_npv_cost", b"_npv_cost"]  # noqa: Y015
     _WhichOneofReturnType__relative_gap: _TypeAlias = _typing.Literal["relative_gap"]  # noqa: Y015
     _WhichOneofArgType__relative_gap: _TypeAlias = _typing.Literal["_relative_gap", b"_relative_gap"]  # noqa: Y015
+    _WhichOneofReturnType__worst_case_difference: _TypeAlias = _typing.Literal["worst_case_difference"]  # noqa: Y015
+    _WhichOneofArgType__worst_case_difference: _TypeAlias = _typing.Literal["_worst_case_difference", b"_worst_case_difference"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__best_case_difference) -> _WhichOneofReturnType__best_case_difference | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__capex) -> _WhichOneofReturnType__capex | None: ...
     @_typing.overload
@@ -515,5 +566,7 @@ class Variant(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__npv_cost) -> _WhichOneofReturnType__npv_cost | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__relative_gap) -> _WhichOneofReturnType__relative_gap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worst_case_difference) -> _WhichOneofReturnType__worst_case_difference | None: ...
 
 Global___Variant: _TypeAlias = Variant  # noqa: Y015

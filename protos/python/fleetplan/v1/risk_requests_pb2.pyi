@@ -330,3 +330,84 @@ class TraceFrontierResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TraceFrontierResponse: _TypeAlias = TraceFrontierResponse  # noqa: Y015
+
+@_typing.final
+class PriceFlexibilityRequest(_message.Message):
+    """Asks what more flexible terms, and measuring first, are worth over a problem's scenarios."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    CATALOG_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    THOROUGH_FIELD_NUMBER: _builtins.int
+    thorough: _builtins.bool
+    """Search each variant until `options.relative_gap` is proven. Otherwise each gets a fixed amount
+    of work.
+    Default: false.
+    """
+    @_builtins.property
+    def problem(self) -> _problem_pb2.Problem:
+        """The problem. It needs scenarios or spreads.
+        Required.
+        """
+
+    @_builtins.property
+    def options(self) -> _solve_pb2.SolveOptions:
+        """How to search, and what to return. The time limit is for the whole study.
+        Default: each field's own.
+        """
+
+    @_builtins.property
+    def catalog(self) -> _catalog_pb2.Catalog:
+        """A catalog to lay over the server's.
+        Default: none.
+        """
+
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The plan. If it was made for another problem, a new one is made from it.
+        Default: one is made.
+        """
+
+    def __init__(
+        self,
+        *,
+        problem: _problem_pb2.Problem | None = ...,
+        options: _solve_pb2.SolveOptions | None = ...,
+        catalog: _catalog_pb2.Catalog | None = ...,
+        plan: _plan_pb2.Plan | None = ...,
+        thorough: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "plan", b"plan", "problem", b"problem", "thorough", b"thorough"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PriceFlexibilityRequest: _TypeAlias = PriceFlexibilityRequest  # noqa: Y015
+
+@_typing.final
+class PriceFlexibilityResponse(_message.Message):
+    """The answer of PriceFlexibility."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def plan(self) -> _plan_pb2.Plan:
+        """The plan, with its `flexibility`."""
+
+    def __init__(
+        self,
+        *,
+        plan: _plan_pb2.Plan | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PriceFlexibilityResponse: _TypeAlias = PriceFlexibilityResponse  # noqa: Y015

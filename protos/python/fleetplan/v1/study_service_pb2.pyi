@@ -41,6 +41,7 @@ class StudyRequest(_message.Message):
     TRACE_FRONTIER_FIELD_NUMBER: _builtins.int
     CHECK_FIRMNESS_FIELD_NUMBER: _builtins.int
     MAKE_PACK_FIELD_NUMBER: _builtins.int
+    PRICE_FLEXIBILITY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def report_accounts(self) -> _pricing_requests_pb2.ReportAccountsRequest:
         """Of ReportAccounts."""
@@ -93,6 +94,10 @@ class StudyRequest(_message.Message):
     def make_pack(self) -> _signing_requests_pb2.MakePackRequest:
         """Of MakePack."""
 
+    @_builtins.property
+    def price_flexibility(self) -> _risk_requests_pb2.PriceFlexibilityRequest:
+        """Of PriceFlexibility."""
+
     def __init__(
         self,
         *,
@@ -109,12 +114,13 @@ class StudyRequest(_message.Message):
         trace_frontier: _risk_requests_pb2.TraceFrontierRequest | None = ...,
         check_firmness: _signing_requests_pb2.CheckFirmnessRequest | None = ...,
         make_pack: _signing_requests_pb2.MakePackRequest | None = ...,
+        price_flexibility: _risk_requests_pb2.PriceFlexibilityRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "price_flexibility", b"price_flexibility", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "price_flexibility", b"price_flexibility", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack", "price_flexibility"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -139,6 +145,7 @@ class StudyResponse(_message.Message):
     TRACE_FRONTIER_FIELD_NUMBER: _builtins.int
     CHECK_FIRMNESS_FIELD_NUMBER: _builtins.int
     MAKE_PACK_FIELD_NUMBER: _builtins.int
+    PRICE_FLEXIBILITY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def report_accounts(self) -> _pricing_requests_pb2.ReportAccountsResponse:
         """Of ReportAccounts."""
@@ -191,6 +198,10 @@ class StudyResponse(_message.Message):
     def make_pack(self) -> _signing_requests_pb2.MakePackResponse:
         """Of MakePack."""
 
+    @_builtins.property
+    def price_flexibility(self) -> _risk_requests_pb2.PriceFlexibilityResponse:
+        """Of PriceFlexibility."""
+
     def __init__(
         self,
         *,
@@ -207,12 +218,13 @@ class StudyResponse(_message.Message):
         trace_frontier: _risk_requests_pb2.TraceFrontierResponse | None = ...,
         check_firmness: _signing_requests_pb2.CheckFirmnessResponse | None = ...,
         make_pack: _signing_requests_pb2.MakePackResponse | None = ...,
+        price_flexibility: _risk_requests_pb2.PriceFlexibilityResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "price_flexibility", b"price_flexibility", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_firmness", b"check_firmness", "diff_plans", b"diff_plans", "evaluate_plan", b"evaluate_plan", "explain_plan", b"explain_plan", "find_alternatives", b"find_alternatives", "kind", b"kind", "make_pack", b"make_pack", "price_flexibility", b"price_flexibility", "report_accounts", b"report_accounts", "roll_problem", b"roll_problem", "run_backtest", b"run_backtest", "run_what_ifs", b"run_what_ifs", "sample_futures", b"sample_futures", "stress_test_plan", b"stress_test_plan", "trace_frontier", b"trace_frontier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["report_accounts", "evaluate_plan", "explain_plan", "find_alternatives", "run_what_ifs", "roll_problem", "diff_plans", "run_backtest", "sample_futures", "stress_test_plan", "trace_frontier", "check_firmness", "make_pack", "price_flexibility"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

@@ -108,6 +108,11 @@ class StudyServiceStub:
                 request_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.SerializeToString,
                 response_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.FromString,
                 _registered_method=True)
+        self.PriceFlexibility = channel.unary_unary(
+                '/fleetplan.v1.StudyService/PriceFlexibility',
+                request_serializer=fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityRequest.SerializeToString,
+                response_deserializer=fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityResponse.FromString,
+                _registered_method=True)
         self.StreamStudy = channel.unary_stream(
                 '/fleetplan.v1.StudyService/StreamStudy',
                 request_serializer=fleetplan_dot_v1_dot_study__service__pb2.StreamStudyRequest.SerializeToString,
@@ -213,6 +218,13 @@ class StudyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PriceFlexibility(self, request, context):
+        """Says what more flexible terms, and measuring first, are worth over a problem's scenarios.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StreamStudy(self, request, context):
         """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
         with what it has so far.
@@ -288,6 +300,11 @@ def add_StudyServiceServicer_to_server(servicer, server):
                     servicer.MakePack,
                     request_deserializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.FromString,
                     response_serializer=fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.SerializeToString,
+            ),
+            'PriceFlexibility': grpc.unary_unary_rpc_method_handler(
+                    servicer.PriceFlexibility,
+                    request_deserializer=fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityRequest.FromString,
+                    response_serializer=fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityResponse.SerializeToString,
             ),
             'StreamStudy': grpc.unary_stream_rpc_method_handler(
                     servicer.StreamStudy,
@@ -650,6 +667,33 @@ class StudyService:
             '/fleetplan.v1.StudyService/MakePack',
             fleetplan_dot_v1_dot_signing__requests__pb2.MakePackRequest.SerializeToString,
             fleetplan_dot_v1_dot_signing__requests__pb2.MakePackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PriceFlexibility(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetplan.v1.StudyService/PriceFlexibility',
+            fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityRequest.SerializeToString,
+            fleetplan_dot_v1_dot_risk__requests__pb2.PriceFlexibilityResponse.FromString,
             options,
             channel_credentials,
             insecure,

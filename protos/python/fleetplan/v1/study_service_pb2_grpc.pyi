@@ -68,6 +68,8 @@ class StudyServiceStub:
     """Says which of the things to sign now are firm, and what it costs to wait with each."""
     MakePack: _grpc.UnaryUnaryMultiCallable[_signing_requests_pb2.MakePackRequest, _signing_requests_pb2.MakePackResponse]
     """Makes the board paper and its workbook, with the studies that they need."""
+    PriceFlexibility: _grpc.UnaryUnaryMultiCallable[_risk_requests_pb2.PriceFlexibilityRequest, _risk_requests_pb2.PriceFlexibilityResponse]
+    """Says what more flexible terms, and measuring first, are worth over a problem's scenarios."""
     StreamStudy: _grpc.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]
     """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
     with what it has so far.
@@ -108,6 +110,8 @@ class StudyServiceAsyncStub(StudyServiceStub):
     """Says which of the things to sign now are firm, and what it costs to wait with each."""
     MakePack: _aio.UnaryUnaryMultiCallable[_signing_requests_pb2.MakePackRequest, _signing_requests_pb2.MakePackResponse]  # type: ignore[assignment]
     """Makes the board paper and its workbook, with the studies that they need."""
+    PriceFlexibility: _aio.UnaryUnaryMultiCallable[_risk_requests_pb2.PriceFlexibilityRequest, _risk_requests_pb2.PriceFlexibilityResponse]  # type: ignore[assignment]
+    """Says what more flexible terms, and measuring first, are worth over a problem's scenarios."""
     StreamStudy: _aio.UnaryStreamMultiCallable[_study_service_pb2.StreamStudyRequest, _study_service_pb2.StreamStudyResponse]  # type: ignore[assignment]
     """Runs any of those, and sends its progress and then its answer. PlannerService.StopPlan ends it
     with what it has so far.
@@ -223,6 +227,14 @@ class StudyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_signing_requests_pb2.MakePackResponse, _abc.Awaitable[_signing_requests_pb2.MakePackResponse]]:
         """Makes the board paper and its workbook, with the studies that they need."""
+
+    @_abc_1.abstractmethod
+    def PriceFlexibility(
+        self,
+        request: _risk_requests_pb2.PriceFlexibilityRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_risk_requests_pb2.PriceFlexibilityResponse, _abc.Awaitable[_risk_requests_pb2.PriceFlexibilityResponse]]:
+        """Says what more flexible terms, and measuring first, are worth over a problem's scenarios."""
 
     @_abc_1.abstractmethod
     def StreamStudy(

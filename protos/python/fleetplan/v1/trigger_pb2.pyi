@@ -107,7 +107,7 @@ class Trigger(_message.Message):
     follows: _builtins.str
     """The id of the branch that it follows. Empty for the first news."""
     first_period: _builtins.str
-    """The period in which to look, and to act."""
+    """The period from which to act on it."""
     last_period: _builtins.str
     """The last period before further news, or of the horizon."""
     probability: _builtins.float

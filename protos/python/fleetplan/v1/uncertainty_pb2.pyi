@@ -110,10 +110,10 @@ class Uncertainty(_message.Message):
 
     @_builtins.property
     def review_periods(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The periods in which commitments can answer what has been seen, up to and including that
-        period. From one review to the next, scenarios that were alike at it sign the same.
-        Default: every period for listed scenarios. Spreads of demand or prices get up to three, placed
-        so that each waits for an equal part of the spread. At most 240 values.
+        """The periods in which commitments can start to answer news. A review sees the periods before
+        it, and scenarios that were alike in those sign the same until the next.
+        Default: spreads of demand or prices get up to three, which each wait for an equal part of the
+        spread. Other scenarios have none, and answer news in its own period. At most 240 values.
         """
 
     @_builtins.property

@@ -10,7 +10,7 @@ from fleetplan.report.sections.projects import side_by_side
 
 # The anchors of each tab's sections. A section with no anchor follows the one before it.
 _ANCHORS = {
-    "decision": ("variances", "purchase-orders", "firmness", "risks", "comparison"),
+    "decision": ("variances", "purchase-orders", "firmness", "flexibility", "risks", "comparison"),
     "timeline": ("timeline", "fleet", "later-orders"),
     "demand": ("demand",),
     "halls": ("sites", "power"),

@@ -10,21 +10,24 @@ from fleetplan.v1 import Scenario, Site, System, Workload
 
 
 def indistinguishable_scenarios(facts: Facts) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each period past `commit_periods`, with each set of scenarios that looked the same at the last review."""
+    """Each period past `commit_periods`, with each set of scenarios that cannot be told apart in it.
+
+    Where there are reviews, only what came before the latest one counts.
+    """
     uncertainty = facts.problem.uncertainty
-    groups = [list(uncertainty.scenarios)]
-    at_last_review = [group for group in groups if len(group) > 1]
-    reviews = [facts.calendar.index(label) for label in uncertainty.review_periods] or facts.periods
+    groups = known = [list(uncertainty.scenarios)] if len(uncertainty.scenarios) > 1 else []
     for period in facts.periods:
+        if facts.labels[period] in uncertainty.review_periods:
+            known = groups
         by_history: defaultdict[tuple[int, tuple[str, ...]], list[Scenario]] = defaultdict(list)
         for place, group in enumerate(groups):
             for scenario in group:
                 by_history[place, _seen_in(facts, scenario, period)].append(scenario)
         groups = [group for group in by_history.values() if len(group) > 1]
-        if period in reviews:
-            at_last_review = groups
+        if not uncertainty.review_periods:
+            known = groups
         if period >= uncertainty.commit_periods:
-            yield from ((period, tuple(scenario.id for scenario in group)) for group in at_last_review)
+            yield from ((period, tuple(scenario.id for scenario in group)) for group in known)
 
 
 def _seen_in(facts: Facts, scenario: Scenario, period: int) -> tuple[str, ...]:

@@ -16,4 +16,6 @@ class Leeway:
 
     # A model offers no more than its demand could fill. This widens it to some decisions, each on offer.
     holding: Plan | None = None
+    # A system and a quote whose orders bind only once they are due, so that scenarios may part on them.
+    revocable: tuple[str, str] | None = None
     tail_until: int = 0  # The tail lasts at least up to this period, so that two problems' can be compared.

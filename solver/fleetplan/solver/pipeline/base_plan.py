@@ -43,9 +43,9 @@ def base_plan(prepared: Prepared, given: Plan | None, context: RunContext, adopt
 
 
 def price_as_own(prepared: Prepared, given: Plan, context: RunContext) -> Plan:
-    """Price the decisions on the forecast. They are the user's own, unless the optimizer's proof holds."""
+    """Price the decisions. They are the user's own, unless the optimizer's proof holds."""
     if prepared.has_scenarios:
-        return on_forecast(prepared, given, context)
+        return signed_as_given(prepared, given, context)
     plan = price(prepared, given, context)
     if not plan.summary.HasField("lower_bound") and not is_unproven(plan):
         plan.evaluation.authorship = plan.evaluation.authorship or Authorship.AUTHORSHIP_GIVEN
@@ -98,15 +98,6 @@ def _is_intact(prepared: Prepared, plan: Plan) -> bool:
     return False
 
 
-def note_forecast(prepared: Prepared, plan: Plan) -> None:
-    if prepared.has_scenarios:
-        description = (
-            "These figures are for the problem's own forecast, and leave its scenarios out. "
-            "A stress test shows the others."
-        )
-        warn(plan, WarningCode.BASE_FORECAST, "problem.uncertainty", description)
-
-
 def are_commitments(prepared: Prepared, given: Plan) -> bool:
     """Whether the problem has scenarios, and all the decisions lie in the periods that they share."""
     if not prepared.has_scenarios:
@@ -141,14 +132,30 @@ def plan_around(prepared: Prepared, given: Plan, periods: int, context: RunConte
     return plan
 
 
+def signed_as_given(prepared: Prepared, given: Plan, context: RunContext) -> Plan:
+    """The plan over scenarios that signs the given commitments, and adapts the rest to each scenario."""
+    periods = prepared.problem.uncertainty.commit_periods
+    plan = plan_around(prepared, given, periods, context)
+    plan.evaluation.authorship = Authorship.AUTHORSHIP_GIVEN
+    if plan.HasField("summary") and not are_commitments(prepared, given):
+        held = Calendar.of(plan.horizon).span(range(plan.horizon.periods)[:periods])
+        description = (
+            f"The problem has scenarios, so only what the given plan signs in {held} is kept. The rest was "
+            "planned for each scenario."
+        )
+        warn(plan, WarningCode.PLAN_REMADE, "plan", description)
+    return plan
+
+
 def on_forecast(prepared: Prepared, given: Plan, context: RunContext, *, complete: bool = False) -> Plan:
     """The plan of these decisions if the problem's own forecast comes true."""
-    forecast = prepared.forecast()
-    if not complete and are_commitments(prepared, given):
-        plan = plan_around(forecast, given, prepared.problem.uncertainty.commit_periods, context)
-        complete = True
-    else:
-        plan = completed(forecast, given, context) if complete else price(forecast, given, context)
+    plan = (completed if complete else price)(prepared.forecast(), given, context)
     clear_section(plan, "evaluation")
     plan.evaluation.authorship = Authorship.AUTHORSHIP_COMPLETED if complete else Authorship.AUTHORSHIP_GIVEN
+    if prepared.has_scenarios:
+        description = (
+            "These figures are for the problem's own forecast, and leave its scenarios out. "
+            "A comparison or a stress test shows the others."
+        )
+        warn(plan, WarningCode.BASE_FORECAST, "problem.uncertainty", description)
     return plan

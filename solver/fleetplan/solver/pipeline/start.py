@@ -1,7 +1,7 @@
 """An earlier plan to search from, which may have been made for a somewhat different problem."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -19,6 +19,8 @@ from fleetplan.solver.search import FULL_EFFORT, Effort
 from fleetplan.solver.search.heuristic import EXACT_UP_TO
 from fleetplan.v1 import Conflict, Plan
 
+Rule = Callable[[Formulation], Formulation]  # It restricts a model further.
+
 _ALLOCATIONS = {"allocations", "sized_allocations"}
 
 
@@ -30,6 +32,9 @@ class Start:
     hold_periods: int = 0  # What it signs in this many periods stays as it is, and nothing is added to it.
     effort: Effort = FULL_EFFORT
     bound: float = -math.inf  # A bound on the new problem that is already proven.
+    # These two are for a problem with scenarios.
+    rules: Sequence[Rule] = ()  # One for each scenario.
+    revocable: tuple[str, str] | None = None  # As in `Leeway`.
 
 
 FORMULATIONS_IN_USE: WeakValueDictionary[bytes, Formulation] = WeakValueDictionary()

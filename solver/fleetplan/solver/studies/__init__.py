@@ -9,6 +9,7 @@ from fleetplan.solver.studies.backtest import run_backtest
 from fleetplan.solver.studies.diff import diff_plans
 from fleetplan.solver.studies.evaluate import evaluate_plan
 from fleetplan.solver.studies.firmness import check_firmness
+from fleetplan.solver.studies.flexibility import price_flexibility
 from fleetplan.solver.studies.frontier import trace_frontier
 from fleetplan.solver.studies.futures import sample_futures
 from fleetplan.solver.studies.pack import make_pack
@@ -24,6 +25,7 @@ __all__ = [
     "explain_plan",
     "find_alternatives",
     "make_pack",
+    "price_flexibility",
     "report_accounts",
     "roll_problem",
     "run_backtest",

@@ -6,6 +6,7 @@ from fleetplan import report
 from fleetplan.schema.words import quoted
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import refusal
+from fleetplan.solver.pipeline.base_plan import signed_as_given
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.pricing.decisions import stated_in
 from fleetplan.solver.pipeline.pricing.price import completed, price
@@ -14,6 +15,7 @@ from fleetplan.solver.studies.accounts import write_accounts
 from fleetplan.solver.studies.accounts.usage import check_revenue
 from fleetplan.solver.studies.evaluate.compare import compared
 from fleetplan.solver.studies.firmness import write_firmness
+from fleetplan.solver.studies.flexibility import write_flexibility
 from fleetplan.solver.studies.shared.question import BaseCase, Question
 from fleetplan.v1 import Authorship, Cover, MakePackRequest, MakePackResponse, PackFile, Plan
 
@@ -26,12 +28,11 @@ def make_pack(request: MakePackRequest, context: RunContext) -> MakePackResponse
     cover = _dated(request.cover)
     check_revenue(question.prepared.problem)
     if request.HasField("own_plan"):
-        question.refuse_uncertainty()
         stated_in(question.prepared.problem, request.own_plan, "own_plan")
     base = question.base()
     plan = question.answer_in_full(base, "cover")
     plan.cover.CopyFrom(cover)
-    if has_plan(plan) and not plan.scenarios:
+    if has_plan(plan):
         _add_studies(request, question, base, plan)
     files = [PackFile(name=name, content=content) for name, content in report.pack_of(plan).items()]
     return MakePackResponse(plan=in_view(plan, question.view), files=files)
@@ -47,21 +48,26 @@ def _dated(given: Cover) -> Cover:
 
 
 def _add_studies(request: MakePackRequest, question: Question, base: BaseCase, plan: Plan) -> None:
-    """Add the accounts, the comparison and the firmness. Each may take a share of the time that is left."""
+    """Add the accounts, the comparison, and the firmness or over scenarios the price of flexibility.
+
+    Each may take a share of the time that is left.
+    """
     context, prepared = question.context, question.prepared
     authorship = plan.evaluation.authorship
-    for section in ("accounts", "evaluation", "firmness"):
+    for section in ("accounts", "evaluation", "firmness", "flexibility"):
         clear_section(plan, section)
     plan.evaluation.authorship = authorship
     write_accounts(prepared, plan, context.within(context.seconds_each(1) / 5))
     own = _own_plan(request, question) if request.HasField("own_plan") else None
     compared(prepared, own, context.within(context.seconds_each(1) / 3), chosen=plan)
-    write_firmness(question, base, plan, context)
+    (write_flexibility if plan.scenarios else write_firmness)(question, base, plan, context)
 
 
 def _own_plan(request: MakePackRequest, question: Question) -> Plan:
     """The buyer's own plan, priced. If it falls short of demand, with the least that must be added to it."""
     context = question.context.within(question.context.seconds_each(1) / 5)
+    if question.prepared.has_scenarios:
+        return signed_as_given(question.prepared, request.own_plan, context)
     own = price(question.prepared, request.own_plan, context, "own_plan")
     if has_plan(own) or not has_plan(whole := completed(question.prepared, request.own_plan, context)):
         return own

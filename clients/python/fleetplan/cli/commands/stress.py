@@ -14,7 +14,7 @@ class StressCommand(StudyCommand):
 
     file: flags.ProblemFile
     plan: flags.GivenPlan = None
-    futures: Annotated[int | None, option("N", "How many to draw.  [default: 200]")] = None
+    futures: Annotated[int | None, option("N", "How many to draw.  [default: 100]")] = None
     growth_spread: Annotated[
         float | None,
         option("SHARE", "Test with yearly growth this far off, not the problem's demand spreads."),
@@ -22,9 +22,7 @@ class StressCommand(StudyCommand):
     confidence: Annotated[
         float | None, option("SHARE", "Size the margins for this share of scenarios.  [default: 0.9]")
     ] = None
-    future_gap: Annotated[float | None, option("G", "Solve each scenario to this gap.  [default: 0.03]")] = (
-        None
-    )
+    future_gap: Annotated[float | None, option("G", "Plan each period to this gap.  [default: 0.03]")] = None
     unserved_cost_per_gpu_hour: Annotated[
         float | None,
         option("MONEY", "For unserved demand that has no price.  [default: 3 times the dearest GPU-hour]"),

@@ -3,7 +3,7 @@
 from google.protobuf.message import Message
 
 from fleetplan.report import column
-from fleetplan.report.blocks import Column
+from fleetplan.report.blocks import Column, Medium
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.v1 import Plan, Variant, Verdict
 
@@ -49,19 +49,24 @@ def _signed_now(variant: Variant) -> str:
     return "same" if variant.same_commitments else "differs"
 
 
+SCENARIO_COLUMNS: list[Column] = [
+    column.change("In the best scenario", "variant.best_case_difference", ~Medium.SCREEN),
+    column.change("In the worst", "variant.worst_case_difference", ~Medium.SCREEN),
+]
 # The columns for any record with a `variant`, which is a plan that is set against the base plan.
 DIFFERENCE_COLUMNS: list[Column] = [
     column.text("Verdict", lambda row: verdict_of(row.variant) if row.HasField("variant") else ""),
     column.change("Difference", "variant.difference"),
     column.change("At least", "variant.least_difference"),
     column.change("At most", "variant.greatest_difference"),
+    *SCENARIO_COLUMNS,
 ]
 SIGNED_NOW = column.text("Signed now", lambda row: _signed_now(row.variant))
 
 
 def caveats(plan: Plan, variants: list[Variant]) -> str:
     """How to read some variants' differences: if any is not settled, and if the plan is not their base."""
-    sentences = []
+    sentences = ["Each difference is a mean over the scenarios."] if plan.scenarios else []
     if NOT_SETTLED in map(verdict_of, variants):
         sentences.append(
             "Where a difference is not settled, it may lie anywhere in its range, since the proven gaps hide "

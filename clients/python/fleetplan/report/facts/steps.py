@@ -26,6 +26,13 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
     return clauses
 
 
+def later_steps(plan: Plan, signed: Sequence[Commitment]) -> list[str]:
+    """A short clause for each step among the commitments of one period."""
+    orders = grouped((row for row in signed if row.action in ORDERS), lambda row: row.action.lower())
+    clauses = [f"{verb} {listing(units_of(rows), most=3)}" for verb, rows in orders.items()]
+    return clauses + [clause for _, clause in _other_steps(plan, signed)]
+
+
 def _first_orders(plan: Plan, orders: Sequence[Commitment]) -> Iterator[str]:
     if not orders:
         yield "order nothing now" if plan.scenarios else "order nothing"

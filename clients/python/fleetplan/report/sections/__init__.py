@@ -33,13 +33,15 @@ from fleetplan.v1 import Plan
 _TOPICS = (demand, fleet, sites, orders, purchase_orders, deals, cash)
 # The anchors of the board paper's sections, in order.
 _PAPER = (
-    *("variances", "purchase-orders", "firmness", "risks", "timeline", "fleet"),
+    *("variances", "purchase-orders", "firmness", "flexibility", "risks", "timeline", "fleet"),
     *("cash", "accounts", "unit-costs", "comparison"),
 )
 SHEETS_TO_READ = {
     "Summary": "The recommendation, its reasons and risks, and the totals.",
     "Purchase orders": "What is signed with each vendor, by when, and when it is delivered and paid for.",
     "Firm and soft": "Which of the things to sign now would stay if the forecast is wrong.",
+    "Triggers": "What to watch for, and what to sign if it comes.",
+    "Flexibility": "What the right to cancel, shorter lead times and terms, and measuring first are worth.",
     "Statements": "Income, cash flow and assets, by fiscal year and by period.",
     "Comparison": "The plan against other ways to plan.",
 }

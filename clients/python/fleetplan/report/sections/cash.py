@@ -82,9 +82,11 @@ def by_year(plan: Plan) -> Table:
     """What is paid in each fiscal year, and after the horizon."""
     calendar, summary = Calendar.of(plan.horizon), plan.summary
     years = Vocabulary(plan).years()
-    periods = figures.grouped(plan.periods, lambda row: calendar.year_of(calendar.index(row.period)))
-    capex = [round(sum(row.capex for row in periods[year]), 2) for year in years]
-    running = [round(sum(row.opex for row in periods[year]), 2) for year in years]
+    weighted = [(1.0, row) for row in plan.periods]
+    weighted += [(scenario.probability, row) for scenario in plan.scenarios for row in scenario.periods]
+    periods = figures.grouped(weighted, lambda pair: calendar.year_of(calendar.index(pair[1].period)))
+    capex = [round(sum(chance * row.capex for chance, row in periods[year]), 2) for year in years]
+    running = [round(sum(chance * row.opex for chance, row in periods[year]), 2) for year in years]
     headings = list(years.values())
     if len(years) > MOST_YEARS:
         headings[MOST_YEARS - 1 :] = ["The other years"]
@@ -99,7 +101,8 @@ def by_year(plan: Plan) -> Table:
     lines = {"Capex": capex, "Running costs": running, "Cash paid": paid}
     rows = [[name, *amounts, sum(amounts)] for name, amounts in lines.items()]
     columns = [column.text(""), *map(column.money, (*headings, "Total"))]
-    return Table("Cash by year", rows, columns, strong_rows=["Cash paid"])
+    title = "Cash by year, on average" if plan.scenarios else "Cash by year"
+    return Table(title, rows, columns, strong_rows=["Cash paid"])
 
 
 def budget_charts(plan: Plan) -> Charts:

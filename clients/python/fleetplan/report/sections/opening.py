@@ -2,7 +2,7 @@
 
 from fleetplan.report import column
 from fleetplan.report.blocks import AnyBlock, Bullets, KeyFigures, Link, Medium, Paragraph, Section, Tone
-from fleetplan.report.facts import figures, wording
+from fleetplan.report.facts import figures, triggers, wording
 from fleetplan.report.facts.commitments import signed_now
 from fleetplan.report.facts.names import exact_percent
 from fleetplan.report.facts.reasons import main_reasons
@@ -15,6 +15,7 @@ from fleetplan.v1 import Plan
 
 LARGEST_RISKS = 3
 _MOST_OTHER_RISKS = 6
+_MOST_NEWS = 4
 _PRESSING = (WarningCode.CHEAPER_PLAN, *wording.SHORTFALLS)
 
 
@@ -38,10 +39,11 @@ def sections(plan: Plan, later: list[Section]) -> list[Section]:
         Paragraph(wording.outcome(plan), tone, lead=wording.recommendation(plan)),
         _key_figures(plan),
         Paragraph(_most_to_save(plan), lead=f"{comparison.headline(plan)} {wording.proof(plan)}".strip()),
-        Bullets("Why", main_reasons(plan) if plan.periods else [], numbered=True),
+        Bullets(scenarios.why(plan), main_reasons(scenarios.likeliest_plan(plan)), numbered=True),
         orders.to_sign(plan),
         Paragraph(scenarios.left_open(plan), media=Medium.PAGE),
-        *([cash.by_year(plan)] if plan.periods else []),
+        Bullets("What to sign as news comes", triggers.first_news(plan), most=_MOST_NEWS),
+        cash.by_year(plan),
         Bullets("The largest risks", ranked[:LARGEST_RISKS], Tone.CAUTION, numbered=True, media=Medium.PAGE),
         Bullets("Before you sign", for_workbook, Tone.CAUTION, media=Medium.WORKBOOK),
         *_fine_print(plan),

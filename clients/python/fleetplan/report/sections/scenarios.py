@@ -1,22 +1,27 @@
-"""A plan over scenarios: what is signed in all of them, what each costs, and what each does next."""
+"""A plan over scenarios: what is signed in all of them, what waits for news, and what each costs."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from fleetplan.report import column
 from fleetplan.report.blocks import AnyBlock, Charts, Medium, Paragraph, Section, Table
-from fleetplan.report.charts import ScatterChart, Trace
-from fleetplan.report.facts import wording
-from fleetplan.report.facts.commitments import commitments, units_of
+from fleetplan.report.charts import FanChart, ScatterChart, Trace
+from fleetplan.report.facts import triggers, wording
+from fleetplan.report.facts.commitments import commitments
 from fleetplan.report.facts.figures import HALF_CENT
-from fleetplan.report.facts.names import exact_percent
+from fleetplan.report.facts.names import capitalized, exact_percent
 from fleetplan.report.sections import orders
-from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count, listing, number, percent
 from fleetplan.v1 import Plan, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
-FORESIGHT = "Once news sets a scenario apart, it is planned as if its whole path were known."
-_MOST_GROUPS = 3
+_FORESIGHT = (
+    "Once a scenario stands alone, it is planned as if the rest of its path were known. A stress test has no "
+    "such foresight."
+)
+_MOST_BRANCHES = 13  # In a page: the first two reviews of a tree that branches three ways.
+_FANS = (1, 10, 50, 90, 99)
 
 
 def sections(plan: Plan) -> list[Section]:
@@ -33,21 +38,75 @@ def sections(plan: Plan) -> list[Section]:
         column.count("GPUs at the end", lambda row: row.periods[-1].owned_gpus + row.periods[-1].rented_gpus),
         column.share("Unserved", lambda row: row.shortfall or None),
         column.share("Buffer missing", lambda row: row.buffer_shortfall or None),
-        column.text("Its next step", lambda row: next_step(plan, row), Medium.FILES),
+        column.text("Its next step", lambda row: triggers.next_step(plan, row), Medium.FILES),
     ]
     signed = commitments(plan)
     signed_columns = orders.columns_without("Vendor", "Price each", "Discount") + orders.label_columns(signed)
-    note = f"{FORESIGHT} So these costs are optimistic."
     costs = [(row.summary.npv_cost, row.probability) for row in plan.scenarios]
     blocks: list[AnyBlock] = [
         Paragraph(f"{intro} {outlook(plan)}", media=Medium.PAGE),
         Table("To sign in every scenario", signed, signed_columns, media=Medium.PAGE),
-        Table(
-            "What each scenario does next", plan.scenarios, columns, note=note, key_columns=1, sheet="Futures"
-        ),
+        _triggers(plan),
+        Charts(_fans(plan)),
+        Table("Each scenario", plan.scenarios, columns, note=_FORESIGHT, key_columns=1, sheet="Futures"),
         cost_curve(plan, costs, plan.summary.npv_cost),
     ]
     return [Section("If the forecast is wrong", blocks, anchor="risk")]
+
+
+def _triggers(plan: Plan) -> Table:
+    rows = triggers.branches(plan)
+    columns = [
+        column.text("Branch", "trigger.id"),
+        column.prose("If", lambda row: capitalized(row.news)),
+        column.share("Chance", "trigger.probability"),
+        column.prose("Then", lambda row: capitalized(row.steps)),
+        column.money("Signed in all", lambda row: round(row.value, 2)),
+        column.money("Net present cost", lambda row: round(row.mean_cost, 2)),
+        column.text("Scenarios", lambda row: ", ".join(row.trigger.scenarios), Medium.WORKBOOK),
+    ]
+    note = (
+        "Branch 1.2 can follow only branch 1. A chance is as seen from today. When a branch comes, plan again "
+        "on the latest forecast before you sign."
+    )
+    return Table(
+        "What to sign as news comes",
+        sorted(rows, key=lambda row: row.trigger.id.count(".")),  # The earliest news first.
+        columns,
+        intro=triggers.until_the_news(plan),
+        note=note,
+        most=_MOST_BRANCHES,
+        key_columns=1,
+        sheet="Triggers",
+    )
+
+
+def _fans(plan: Plan) -> list[FanChart]:
+    if len(plan.scenarios) < 2:
+        return []
+    labels = [row.period for row in plan.scenarios[0].periods]
+    chances = [scenario.probability for scenario in plan.scenarios]
+    fleets = [
+        [row.owned_gpus + row.rented_gpus + row.hourly_gpus for row in scenario.periods]
+        for scenario in plan.scenarios
+    ]
+    cash = [list(accumulate(row.capex + row.opex for row in scenario.periods)) for scenario in plan.scenarios]
+
+    def percentiles(paths: Sequence[Sequence[float]]) -> dict[int, list[float]]:
+        by_period = list(zip(*paths, strict=True))
+        return {rank: [_percentile(values, chances, rank) for values in by_period] for rank in _FANS}
+
+    return [
+        FanChart("The fleet, over the scenarios", "GPUs owned and rented", labels, percentiles(fleets)),
+        FanChart("Cash paid so far", plan.currency_code, labels, percentiles(cash), is_money=True),
+    ]
+
+
+def _percentile(values: Sequence[float], chances: Sequence[float], rank: int) -> float:
+    """The least value that this percentage of the scenarios do not pass."""
+    ranked = sorted(zip(values, chances, strict=True))
+    within = list(accumulate(chance for _, chance in ranked))
+    return ranked[bisect_left(within, within[-1] * (rank / 100 - 1e-9))][0]
 
 
 def cost_curve(plan: Plan, costs_and_chances: Iterable[tuple[float, float]], planned: float) -> Charts:
@@ -68,6 +127,11 @@ def cost_curve(plan: Plan, costs_and_chances: Iterable[tuple[float, float]], pla
 def likeliest_plan(plan: Plan) -> Plan:
     """The plan whose tables are shown: the likeliest scenario's, or the plan itself if it has none."""
     return future_plan(plan, _likeliest(plan)) if plan.scenarios else plan
+
+
+def why(plan: Plan) -> str:
+    """The heading over a plan's main reasons."""
+    return "Why, in the likeliest scenario" if plan.scenarios else "Why"
 
 
 def likeliest_note(plan: Plan) -> str:
@@ -97,27 +161,9 @@ def left_open(plan: Plan) -> str:
     )
 
 
-def next_step(plan: Plan, scenario: ScenarioPlan) -> str:
-    """The first thing that a scenario signs after the commitments."""
-    for period in Calendar.of(plan.horizon).labels[plan.outlook.commit_periods :]:
-        ordered = units_of(row for row in scenario.orders if row.order_period == period)
-        rented = sum(row.gpus for row in scenario.rentals if row.start_period == period)
-        steps = [f"order {listing(ordered, most=3)}"] if ordered else []
-        steps += [f"build {row.site}" for row in scenario.builds if row.start_period == period]
-        steps += [f"add {row.power_option}" for row in scenario.power_purchases if row.start_period == period]
-        steps += [f"leave {row.site}" for row in scenario.exits if row.period == period]
-        steps += [
-            f"retire {count(row.units, 'unit')}" for row in scenario.retirements if row.period == period
-        ]
-        steps += [f"rent {count(rented, 'GPU')}"] if rented else []
-        if steps:
-            return f"{period}: {', '.join(steps)}"
-    return "Nothing more"
-
-
 def outlook(plan: Plan) -> str:
     """How the plan fares over its scenarios, in a paragraph."""
-    return " ".join(filter(None, (_spread(plan), _shortfall(plan), _saving(plan), _groups(plan))))
+    return " ".join(filter(None, (_spread(plan), _shortfall(plan), _saving(plan))))
 
 
 def _spread(plan: Plan) -> str:
@@ -162,15 +208,3 @@ def _saving(plan: Plan) -> str:
     if saving.HasField("low") and saving.HasField("high") and cost(saving.low) != cost(saving.high):
         text += f" Allowing for the gaps, the saving is {cost(saving.low)} to {cost(saving.high)}."
     return text
-
-
-def _groups(plan: Plan) -> str:
-    """Until when scenarios sign the same, if that is longer than `commit_periods`."""
-    clauses = []
-    for group in plan.outlook.groups[:_MOST_GROUPS]:
-        is_all = len(group.scenarios) == len(plan.scenarios)
-        who = "all scenarios" if is_all else listing(group.scenarios, most=3)
-        clauses.append(f"{who} sign the same through {group.last_period}")
-    if more := len(plan.outlook.groups) - len(clauses):
-        clauses.append(f"outlook.groups lists {more:,} more")
-    return f"Until news tells them apart, {'; '.join(clauses)}." if clauses else ""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fleetplan.report import layout
 from fleetplan.report.blocks import Bullets, Paragraph, Preformatted, Section
-from fleetplan.report.facts import figures, wording
+from fleetplan.report.facts import figures, triggers, wording
 from fleetplan.report.facts.commitments import Commitment, commitments, signed_now, units_of
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.layout import INDENT, bullets, paragraph
@@ -89,8 +89,9 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
         parts.append(
             (f"To sign in {wording.span(plan, plan.outlook.commit_periods)}, whatever comes", to_sign)
         )
+        parts.append(("What to sign as news comes", bullets(triggers.first_news(plan), most.periods)))
         parts.append(("What it costs, on average", _costs(plan)))
-        parts.append(("How it fares", paragraph(f"{scenarios.outlook(plan)} {scenarios.FORESIGHT}", INDENT)))
+        parts.append(("How it fares", paragraph(scenarios.outlook(plan), INDENT)))
         return [*parts, ("", _scenarios(plan, most.periods)), warnings]
     mix = _capped(_mix(plan), most.warnings) + paragraph(wording.rounding(plan), INDENT)
     bottlenecks = bullets([row.description for row in plan.bottlenecks], most.bottlenecks)
@@ -217,6 +218,6 @@ def _scenarios(plan: Plan, most: int | None) -> list[str]:
     for row in shown:
         cost = money(row.summary.npv_cost, plan.currency_code)
         unserved = percent(row.shortfall) if row.shortfall else "-"
-        rows.append([row.id, percent(row.probability), cost, unserved, scenarios.next_step(plan, row)])
+        rows.append([row.id, percent(row.probability), cost, unserved, triggers.next_step(plan, row)])
     lines = layout.table("<>>><", rows, clip=True)
     return lines if shown is ranked else [*lines, layout.left_out(len(ranked) - len(shown))]

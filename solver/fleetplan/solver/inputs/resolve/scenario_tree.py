@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.signals import Signals
@@ -25,26 +26,31 @@ def scenario_tree(scenarios: Iterable[Inputs], uncertainty: Uncertainty) -> list
     """The nodes, each before those that it splits into.
 
     The first is all scenarios, for `commit_periods`. In each later period, a node has those in which all that
-    could be seen, up to and including the latest review, has been the same.
+    can be answered by then has been the same.
     """
     observed = []
     for inputs in scenarios:
         observed.append(np.concatenate([each.values for each in Signals(inputs).readings]))
-    reviews = {inputs.calendar.index(label) for label in uncertainty.review_periods} or range(inputs.horizon)
     everyone = tuple(range(len(observed)))
-    alike = reviewed = [everyone]
+    alike = [[everyone]]  # After each number of periods.
     spans: dict[tuple[int, ...], range] = {}
     for period in range(inputs.horizon):
-        alike = [part for members in alike for part in _split(members, observed, period)]
-        if period in reviews:
-            reviewed = alike
+        alike.append([part for members in alike[-1] for part in _split(members, observed, period)])
         if period >= uncertainty.commit_periods:
-            for members in reviewed:
+            for members in alike[periods_seen(uncertainty, inputs.calendar, period)]:
                 spans[members] = range(spans[members].start if members in spans else period, period + 1)
     return [
         TreeNode(everyone, range(min(uncertainty.commit_periods, inputs.horizon))),
         *map(TreeNode, spans, spans.values()),
     ]
+
+
+def periods_seen(uncertainty: Uncertainty, calendar: Calendar, period: int) -> int:
+    """How many periods a commitment can answer: those before the latest review, or with none all up to its own."""
+    if not uncertainty.review_periods:
+        return period + 1
+    reviews = map(calendar.index, uncertainty.review_periods)
+    return max((review for review in reviews if review <= period), default=0)
 
 
 def groups_in(tree: Sequence[TreeNode]) -> list[TreeNode]:

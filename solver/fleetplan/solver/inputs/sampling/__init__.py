@@ -88,7 +88,9 @@ def _shape_the_tree(problem: Problem, draws: Draws, assumed: Assumptions) -> Non
 
 def _reviews(problem: Problem) -> list[int]:
     calendar = Calendar.of(problem.horizon)
-    return sorted(set(map(calendar.index, problem.uncertainty.review_periods)) & set(range(calendar.periods)))
+    return sorted(
+        set(map(calendar.index, problem.uncertainty.review_periods)) & set(range(1, calendar.periods))
+    )
 
 
 def _reduced(problem: Problem, draws: Draws) -> list[Scenario]:

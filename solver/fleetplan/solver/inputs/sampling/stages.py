@@ -17,7 +17,7 @@ _DRAW_AXIS = 0
 
 @dataclass(frozen=True)
 class Stage:
-    """The periods in which one branching unfolds. It is seen at the review, which ends all but the last."""
+    """The periods in which one branching unfolds. A review follows it, or for the last, falls inside it."""
 
     periods: range
     width: int  # Its branches, against those of the other stages.
@@ -38,7 +38,7 @@ def usual_reviews(draws: Draws, leaves: int, commit_periods: int) -> list[int]:
     branchings = math.log(leaves * _USUAL_WIDTH / (_USUAL_WIDTH + len(draws.steady)), _USUAL_WIDTH)
     count = min(max(round(branchings), 1), _MOST_STAGES)
     reviews = []
-    earliest = commit_periods
+    earliest = max(commit_periods, int(np.flatnonzero(spread)[0]) + 1)
     for part in range(1, count + 1):
         reviews.append(max(int(np.searchsorted(spread, spread[-1] * part / (count + 1))), earliest))
         earliest = reviews[-1] + 1
@@ -46,7 +46,7 @@ def usual_reviews(draws: Draws, leaves: int, commit_periods: int) -> list[int]:
 
 
 def stages_of(draws: Draws, reviews: Sequence[int], horizon: int) -> list[Stage]:
-    starts = [0, *(review + 1 for review in reviews[:-1])]
+    starts = [0, *reviews[:-1]]
     spans = map(range, starts, [*starts[1:], horizon])
     return [Stage(span, _USUAL_WIDTH + sum(risk.shows in span for risk in draws.steady)) for span in spans]
 

@@ -82,7 +82,8 @@ class Purchases:
         lot_size = self.multiple * self.gpus_per_unit * self.life
         wait = np.minimum(self.delivery, inputs.horizon - 1) - now
         self.lots = model.add_columns("order_lots", self.axes, Role.LOT, most, wait, lot_size)
-        model.decide("orders", self.axes, self.lots)
+        is_revocable = np.array([(row.system, row.id) == leeway.revocable for row in quotes.rows], dtype=bool)
+        model.decide("orders", self.axes, self.lots, lead=-self.lead * is_revocable[:, None, None])
         self.units = self.lots * self.multiple
         for field, title, remedy in _DATES:
             model.may_waive(field, title, remedy)

@@ -62,7 +62,7 @@ def evaluate_scenarios(
     write_outlook(plan, uncertainty, risk_of(uncertainty))
     tree = scenario_tree(inputs, uncertainty)
     write_groups(plan, groups_in(tree), stated.inputs.calendar)
-    plan.outlook.triggers.extend(triggers_of(tree, uncertainty.scenarios, inputs))
+    plan.outlook.triggers.extend(triggers_of(tree, uncertainty, inputs))
     if plan.scenarios[0].HasField("tail"):
         plan.tail.first_period = plan.scenarios[0].tail.first_period
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)

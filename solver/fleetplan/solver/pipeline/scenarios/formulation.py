@@ -46,7 +46,7 @@ def commitments_in(formulation: Formulation, x: Floats, periods: int) -> Plan:
 class JointModel:
     """The models of all scenarios, joined wherever a group of them shares its commitments.
 
-    It has room for the commitments of `start`, and holds what that asks it to. Making one calls `check_time`
+    It has room for the commitments of `start`, and is restricted as that asks. Making one calls `check_time`
     for each scenario.
     """
 
@@ -61,6 +61,8 @@ class JointModel:
         self.risk = risk_of(filled.uncertainty)
         forecast = without_uncertainty(filled)
         leeway = leeway or Leeway()
+        if start:
+            leeway = replace(leeway, revocable=start.revocable)
         inputs = [Inputs(apply_scenario(forecast, each)) for each in in_time(self.scenarios, check_time)]
         self.groups = groups_in(scenario_tree(in_time(inputs, check_time), filled.uncertainty))
         alike_for = {index: group.periods.stop for group in self.groups for index in group.scenarios}
@@ -76,6 +78,8 @@ class JointModel:
         self.formulations = [formulate(each, self.leeway) for each in in_time(inputs, check_time)]
         held = start and start.hold_periods
         self._posed = [with_held(each, start) if start and held else each for each in self.formulations]
+        if start and start.rules:
+            self._posed = [rule(each) for rule, each in zip(start.rules, self._posed, strict=True)]
         self.extensive = self._extensive_form()
 
     @property

@@ -64,7 +64,7 @@ class ScenarioSolve(AuditedSolve):
         """Each scenario's outcome under the start's commitments, or else under those of the mean's plan."""
         joint = self._joint
         start = self.start.plan if self.start else None
-        if (start is None and len(joint.scenarios) == 1) or self.clock.expired():
+        if (start is None and len(joint.scenarios) == 1) or self._has_rules or self.clock.expired():
             return []
         due = time.monotonic() + subproblems.clock.remaining() / 2
         plans = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel).by_group(start)
@@ -74,6 +74,10 @@ class ScenarioSolve(AuditedSolve):
         scenarios = zip(joint.formulations, joint.scenarios, strict=True)
         near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in scenarios]
         return subproblems.solve_fixed(joint.shared_values(plans), gap, guesses=near)
+
+    @property
+    def _has_rules(self) -> bool:
+        return bool(self.start and self.start.rules)
 
     def _decisions(self, x: Floats) -> Plan:
         return self._joint.decisions(x)
@@ -97,13 +101,19 @@ class ScenarioSolve(AuditedSolve):
 
     def _priced(self, joint: JointModel, decisions: Plan, bound: float) -> Evaluated:
         formulations = in_time(joint.formulations, self.timetable.check_finishing)
-        return evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
+        plan, violations = evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
+        if joint.leeway.revocable:  # The problem gives no such right, so the audit finds the scenarios apart.
+            violations = [each for each in violations if each.rule != "uncertainty"]
+        return plan, violations
 
     def _diagnose(self, goal: Goal, attempt: Attempt) -> tuple[Plan, bool]:
         """Confirm "infeasible" by a scenario that fails alone, or by a closest plan that falls short."""
         clock, best_effort = self.clock, self.prepared.options.best_effort
         diagnosis = Diagnosis(self.prepared, self.start, self.solve_plain, self.backend, self.executor, clock)
         plan = Plan(status=PlanStatus.PLAN_STATUS_INFEASIBLE)
+        if self._has_rules:  # The causes below would be those of the problem, which knows of no rules.
+            plan.conflicts.add(description="It cannot keep every limit in every scenario.")
+            return plan, True
         conflicts = replace(diagnosis, clock=clock.share(0.5)).infeasible_alone()
         if best_effort or not conflicts:
             try:

@@ -10,13 +10,15 @@ import numpy as np
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode, as_seen
+from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode, as_seen, periods_seen
 from fleetplan.solver.inputs.resolve.signals import Signals
-from fleetplan.v1 import Condition, Scenario, Signal, Trigger
+from fleetplan.v1 import Condition, Signal, Trigger, Uncertainty
 
 _WORTH_WATCHING = 0.02  # The share by which a figure must differ, unless no other tells two branches apart.
 _OF_DEMAND = (Signal.SIGNAL_DEMAND, Signal.SIGNAL_PEAK_DEMAND)
 _YES_OR_NO = (Signal.SIGNAL_DELIVERY, Signal.SIGNAL_OPENING)
+# Where one of these is 0 it has not shown yet, and the delay or the demand that hides it is the news.
+_HIDDEN_BY_DELAYS = (Signal.SIGNAL_RATE, Signal.SIGNAL_ELECTRICITY_PRICE)
 _BRANCH_AXIS = 0
 
 
@@ -39,7 +41,7 @@ class _Difference(NamedTuple):
 
 
 def triggers_of(
-    tree: Sequence[TreeNode], scenarios: Sequence[Scenario], inputs: Sequence[Inputs]
+    tree: Sequence[TreeNode], uncertainty: Uncertainty, inputs: Sequence[Inputs]
 ) -> Iterator[Trigger]:
     """A trigger for each node that has parted from others. `inputs` are the scenarios'."""
     children: defaultdict[tuple[int, ...], list[TreeNode]] = defaultdict(list)
@@ -48,12 +50,14 @@ def triggers_of(
         if (parent := latest[node.scenarios[0]]) != node.scenarios:
             children[parent].append(node)
             latest.update(dict.fromkeys(node.scenarios, node.scenarios))
+    scenarios = uncertainty.scenarios
     total = math.fsum(scenario.probability for scenario in scenarios)
 
     def under(parent: tuple[int, ...], name: str) -> Iterator[Trigger]:
         if not (nodes := children[parent]):
             return
-        watched = _watched(_differences([inputs[node.scenarios[0]] for node in nodes], nodes[0].periods[0]))
+        seen = periods_seen(uncertainty, inputs[0].calendar, nodes[0].periods[0])
+        watched = _watched(_differences([inputs[node.scenarios[0]] for node in nodes], seen))
         for branch, node in enumerate(nodes):
             trigger = Trigger(
                 id=f"{name}.{branch + 1}".lstrip("."),
@@ -70,15 +74,17 @@ def triggers_of(
     return under(tree[0].scenarios, "")
 
 
-def _differences(branches: Sequence[Inputs], now: int) -> list[_Difference]:
-    """Each figure that has differed by now, in the latest period in which it tells most branches apart."""
+def _differences(branches: Sequence[Inputs], periods: int) -> list[_Difference]:
+    """Each figure that differs in the first periods, in the latest of them that tell the branches apart."""
     first = branches[0]
     found = []
     for readings in zip(*(Signals(inputs).readings for inputs in branches), strict=True):
         signal, subjects, _ = readings[0]
-        figures = np.array([each.values[:, : now + 1] for each in readings])  # [branch, row, period]
+        figures = np.array([each.values[:, :periods] for each in readings])  # [branch, row, period]
         for row in np.flatnonzero((figures != figures[0]).any(axis=_BRANCH_AXIS).any(axis=-1)):
             by_period = [list(map(as_seen, values)) for values in figures[:, row].T.tolist()]
+            if signal in _HIDDEN_BY_DELAYS:
+                by_period = [_among_those_shown(values) for values in by_period]
             for period in _telling_periods(by_period):
                 subject, system = subjects[row]
                 seen = Condition(signal=signal, subject=subject, system=system)
@@ -89,6 +95,11 @@ def _differences(branches: Sequence[Inputs], now: int) -> list[_Difference]:
                     size = np.ptp(difference.values) / first.loads.best_rate[row, 0, period]
                 found.append(difference._replace(size=size))
     return found
+
+
+def _among_those_shown(values: list[float]) -> list[float]:
+    """The values, with one that has shown in place of each that has not."""
+    return [value or max(values) for value in values]
 
 
 def _telling_periods(by_period: list[list[float]]) -> Iterator[int]:

@@ -9,7 +9,8 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.status import note_cut_short
-from fleetplan.solver.studies.shared.baselines import Baselines
+from fleetplan.solver.studies.accounts.means import mean_ledger
+from fleetplan.solver.studies.shared.baselines import baselines_for
 from fleetplan.v1 import Plan, ReturnBasis, Returns, Workload
 
 _GROWTH = np.geomspace(1e-3, 1e6, 4000)  # 1 + each yearly rate that is tried as an IRR.
@@ -32,7 +33,7 @@ def against_revenue(inputs: Inputs, plan: Plan, revenue: Floats) -> Returns:
 def against_renting(prepared: Prepared, plan: Plan, context: RunContext) -> Returns:
     returns = Returns(basis=ReturnBasis.RETURN_BASIS_RENTING)
     searcher = RestrictedSearch(prepared, context.cancel, context.deadline)
-    baseline = Baselines(prepared, searcher).rent_everything()
+    baseline = baselines_for(prepared, searcher).rent_everything()
     if searcher.clock.ran_out.is_set():
         missing = "the cost of renting, which returns rest on, is not proven"
         note_cut_short(plan, "accounts", missing)
@@ -58,8 +59,9 @@ def against_renting(prepared: Prepared, plan: Plan, context: RunContext) -> Retu
 
 
 def _by_period(inputs: Inputs, plan: Plan) -> Floats:
-    periods = np.array([inputs.calendar.index(line.period) for line in plan.ledger], dtype=np.int64)
-    return np.bincount(periods, [line.amount for line in plan.ledger], inputs.horizon).astype(float)
+    ledger = mean_ledger(plan)
+    periods = np.array([inputs.calendar.index(line.period) for line in ledger], dtype=np.int64)
+    return np.bincount(periods, [line.amount for line in ledger], inputs.horizon).astype(float)
 
 
 def _appraise(returns: Returns, inputs: Inputs, benefit: Floats, plan: Plan) -> None:

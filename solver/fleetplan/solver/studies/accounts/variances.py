@@ -7,6 +7,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import quoted
 from fleetplan.solver.inputs.validate.findings import Findings
 from fleetplan.solver.model.categories import NOT_SPENT
+from fleetplan.solver.studies.accounts.means import mean_ledger
 from fleetplan.v1 import ActualSpending, LedgerCategory, Plan, Problem, Variance
 
 
@@ -32,7 +33,7 @@ def variances(plan: Plan, spending: Sequence[ActualSpending]) -> Iterator[Varian
         spent[row.period, row.category] += row.amount
     periods = {period for period, _ in spent}
     planned: defaultdict[tuple[str, LedgerCategory.ValueType], float] = defaultdict(float)
-    for line in plan.ledger:
+    for line in mean_ledger(plan):
         if line.period in periods and line.category not in NOT_SPENT:
             planned[line.period, line.category] += line.amount
     for period, category in sorted({*planned, *spent}):

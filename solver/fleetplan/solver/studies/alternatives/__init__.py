@@ -27,7 +27,8 @@ from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.studies.alternatives.measures import measure_of
+from fleetplan.solver.studies.alternatives.measures import Measure, measure_of
+from fleetplan.solver.studies.alternatives.scenarios import look_over_scenarios, mean_measure
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import BaseCase, Question
@@ -56,7 +57,6 @@ class _Costs(NamedTuple):
 
 def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> FindAlternativesResponse:
     question = Question(request, context)
-    question.refuse_uncertainty()
     within = with_defaults(request).within
     every = AlternativeGoal.values()[1:]
     if set(request.goals) - set(every):
@@ -67,10 +67,12 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     if not has_plan(base.plan):
         return FindAlternativesResponse(plan=question.answer(base, "alternatives"))
     formulation = question.formulation
-    costs = _Costs(
-        _least_rough_cost(formulation, base, context), base.objective + within * abs(base.objective)
-    )
-    task = partial(_look_for, base, costs, context.seconds_each(len(goals)))
+    most = base.objective + within * abs(base.objective)
+    if base.prepared.has_scenarios:
+        task = partial(look_over_scenarios, base, most, context.seconds_each(len(goals)))
+    else:
+        costs = _Costs(_least_rough_cost(formulation, base, context), most)
+        task = partial(_look_for, base, costs, context.seconds_each(len(goals)))
     searches = context.executor.map(task, goals, context.cancel)
     found = [plan for plans, _ in searches for plan in plans]
     base = replace(base, best=min([base.best, *found], key=objective_of))
@@ -78,13 +80,14 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     if short := sum(cut_short for _, cut_short in searches):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
         note_cut_short(response.plan, "alternatives", missing)
-    x = columns_near(formulation, base.plan)
-    others = [columns_near(formulation, plan) for plan in found]
     for goal in goals:
-        measure = measure_of(goal, formulation, x)
-        row = response.plan.alternatives.add(goal=goal, base_value=measure.value(x))
+        measure = measure_of(goal, formulation, columns_near(formulation, base.plan))
+        value_of = partial(_value_of, measure, formulation)
+        if base.prepared.has_scenarios:
+            value_of = partial(mean_measure, goal, base.prepared.problem, base.plan)
+        row = response.plan.alternatives.add(goal=goal, base_value=value_of(base.plan))
         # The search for one goal may do better at another than that one's own search did.
-        ranked = sorted((measure.value(y), objective_of(found[i]), i) for i, y in enumerate(others))
+        ranked = sorted((value_of(plan), objective_of(plan), i) for i, plan in enumerate(found))
         if not ranked or not _really_better(ranked[0][0], row.base_value):
             row.description = f"None that really differs was found within {percent(within)} of the cost."
             response.variants.add()
@@ -99,6 +102,10 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
         response.variants.append(found[chosen])
         in_view(response.variants[-1], question.view)
     return response
+
+
+def _value_of(measure: Measure, formulation: Formulation, plan: Plan) -> float:
+    return measure.value(columns_near(formulation, plan))
 
 
 def _really_better(value: float, base: float) -> bool:

@@ -35,6 +35,18 @@ class Measure(Protocol):
 
 def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: Floats) -> Measure:
     """The measure for a goal. `base` has the columns of the base plan."""
+    if goal != AlternativeGoal.ALTERNATIVE_GOAL_FEWEST_SYSTEMS:
+        return peak_measure(goal, formulation, base)
+    inputs, model = formulation.inputs, formulation.model
+    bought = formulation.fleet.purchases
+    quotes = bought.lots.cells // (bought.lots.shape[1] * bought.lots.shape[2])
+    systems = np.array([inputs.systems.index[bought.axes[0].ids(q)["system"]] for q in quotes.tolist()], int)
+    shape = (len(inputs.systems), model.columns)
+    return _Kinds(sparse.csr_array((np.ones(len(systems)), (systems, bought.lots.columns)), shape=shape))
+
+
+def peak_measure(goal: AlternativeGoal.ValueType, formulation: Formulation, base: Floats) -> "Peak":
+    """The measure for any goal but the fewest systems."""
     inputs, model = formulation.inputs, formulation.model
 
     def by_period(streams: list[Linear]) -> sparse.csr_array:
@@ -47,27 +59,21 @@ def measure_of(goal: AlternativeGoal.ValueType, formulation: Formulation, base: 
     currency = inputs.problem.currency_code
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LEAST_CAPEX:
         paid = by_period([line.by_period for line in model.spending if line.category in CAPEX])
-        return _Peak(first(paid, inputs.horizon), "Capex of {}, not {}", currency)
+        return Peak(first(paid, inputs.horizon), "Capex of {}, not {}", currency)
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_LEAST_POWER:
         drawn = by_period([formulation.fleet.power.it_load.sum(_SITE_AXIS)])
-        return _Peak(drawn, "A peak of {} of IT power, not {}")
-    if goal == AlternativeGoal.ALTERNATIVE_GOAL_LATEST_COMMITMENT:
-        binding = np.ones(model.columns)
-        for each in model.decisions:
-            binding[each.amounts.columns] = each.binds.ravel()[each.amounts.cells]
-        signed = (by_period(model.signed_capex + model.signed_opex) @ sparse.diags_array(binding)).tocsr()
-        period = int((signed @ base > _TOLERANCE).argmax())
-        words = f"{{}} signed for by {inputs.calendar.label(period)}, not {{}}"
-        return _Peak(first(signed, period + 1), words, currency)
-    bought = formulation.fleet.purchases
-    quotes = bought.lots.cells // (bought.lots.shape[1] * bought.lots.shape[2])
-    systems = np.array([inputs.systems.index[bought.axes[0].ids(q)["system"]] for q in quotes.tolist()], int)
-    shape = (len(inputs.systems), model.columns)
-    return _Kinds(sparse.csr_array((np.ones(len(systems)), (systems, bought.lots.columns)), shape=shape))
+        return Peak(drawn, "A peak of {} of IT power, not {}")
+    binding = np.ones(model.columns)
+    for each in model.decisions:
+        binding[each.amounts.columns] = each.binds.ravel()[each.amounts.cells]
+    signed = (by_period(model.signed_capex + model.signed_opex) @ sparse.diags_array(binding)).tocsr()
+    period = int((signed @ base > _TOLERANCE).argmax())
+    words = f"{{}} signed for by {inputs.calendar.label(period)}, not {{}}"
+    return Peak(first(signed, period + 1), words, currency)
 
 
 @dataclass(frozen=True, eq=False)
-class _Peak:
+class Peak:
     """The greatest of some sums of columns."""
 
     rows: sparse.csr_array
@@ -89,8 +95,13 @@ class _Peak:
         return wide.with_rows(rows, np.zeros(sums))
 
     def capped(self, matrix: Matrix, x: Floats) -> Matrix:
-        most = (self.rows @ x).max() / self._size + _TOLERANCE
-        return matrix.with_rows(sparse.csr_array(self.rows / self._size), np.full(self.rows.shape[0], most))
+        rows, _, most = self.rows_for(float((self.rows @ x).max()))
+        return matrix.with_rows(rows, most)
+
+    def rows_for(self, most: float) -> tuple[sparse.csr_array, Floats, Floats]:
+        """The rows that cap it at an amount, with their lower and upper bounds."""
+        upper = np.full(self.rows.shape[0], most / self._size + _TOLERANCE)
+        return sparse.csr_array(self.rows / self._size), np.full(len(upper), -np.inf), upper
 
     def in_words(self, value: float, base: float) -> str:
         if self.currency:

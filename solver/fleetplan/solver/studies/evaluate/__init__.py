@@ -4,14 +4,13 @@ from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.base_plan import (
     are_commitments,
-    note_forecast,
     on_forecast,
-    plan_around,
+    signed_as_given,
 )
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.studies.evaluate.compare import compared
 from fleetplan.solver.studies.shared.request import prepare_request
-from fleetplan.v1 import Authorship, EvaluatePlanRequest, EvaluatePlanResponse
+from fleetplan.v1 import EvaluatePlanRequest, EvaluatePlanResponse
 
 
 def evaluate_plan(request: EvaluatePlanRequest, context: RunContext) -> EvaluatePlanResponse:
@@ -20,13 +19,12 @@ def evaluate_plan(request: EvaluatePlanRequest, context: RunContext) -> Evaluate
         description = "Give the decisions to price. Only a comparison can do without."
         raise refusal("MISSING", "plan", description)
     prepared = prepare_request(request, context)
-    if not (request.complete or request.compare) and are_commitments(prepared, request.plan):
-        plan = plan_around(prepared, request.plan, prepared.problem.uncertainty.commit_periods, context)
-        plan.evaluation.authorship = Authorship.AUTHORSHIP_GIVEN
-        return EvaluatePlanResponse(plan=plan)
     given = None
     if request.HasField("plan"):
-        given = on_forecast(prepared, request.plan, context, complete=request.complete)
-    plan = given if given and not request.compare else compared(prepared.forecast(), given, context)
-    note_forecast(prepared, plan)
+        is_signed_only = not request.complete and are_commitments(prepared, request.plan)
+        if is_signed_only or (prepared.has_scenarios and request.compare):
+            given = signed_as_given(prepared, request.plan, context)
+        else:
+            given = on_forecast(prepared, request.plan, context, complete=request.complete)
+    plan = given if given and not request.compare else compared(prepared, given, context)
     return EvaluatePlanResponse(plan=in_view(plan, prepared.options.view))

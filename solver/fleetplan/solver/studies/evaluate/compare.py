@@ -16,9 +16,10 @@ from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import bound_of, has_plan, warn_cut_short
-from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, ApproachResult, Baselines
+from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, ApproachResult, baselines_for
 from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
+from fleetplan.v1.futures import future_plan
 
 
 def compared(prepared: Prepared, given: Plan | None, context: RunContext, chosen: Plan | None = None) -> Plan:
@@ -92,7 +93,13 @@ def _fill(row: ComparedPlan, result: ApproachResult, best: ApproachResult, curre
         return
     summary = result.plan.summary
     row.objective, row.npv_cost, row.capex = summary.objective, summary.npv_cost, summary.capex
-    row.description = f"{_described(result.plan, currency)} {result.note}".strip()
+    if result.plan.scenarios:
+        row.npv_costs.CopyFrom(result.plan.outlook.npv_cost)
+        likeliest = max(result.plan.scenarios, key=lambda scenario: scenario.probability)
+        described = f"In the scenario {likeliest.id}: {_described(future_plan(Plan(), likeliest), currency)}"
+    else:
+        described = _described(result.plan, currency)
+    row.description = f"{described} {result.note}".strip()
     if result is not best and best.is_sound:
         row.saving = round(row.objective - best.objective, 2)
         row.least_saving = round(max(min(result.bound, row.objective) - best.objective, 0), 2)
@@ -122,7 +129,7 @@ def _follow(
     if cancel.is_set():
         return ApproachResult(note=OUT_OF_TIME, cut_short=True)
     searcher = RestrictedSearch(prepared, cancel, time.monotonic() + seconds)
-    baselines = Baselines(prepared, searcher)
+    baselines = baselines_for(prepared, searcher)
     if row.approach == Approach.APPROACH_JUST_IN_TIME:
         result = baselines.just_in_time()
     elif row.approach == Approach.APPROACH_YEAR_AHEAD:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.solver.context import RunContext
+from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
@@ -41,7 +42,12 @@ class _PlannedTwice(NamedTuple):
 
 def check_firmness(request: CheckFirmnessRequest, context: RunContext) -> CheckFirmnessResponse:
     question = Question(request, context)
-    question.refuse_uncertainty()
+    if question.prepared.has_scenarios:
+        description = (
+            "A plan over scenarios signs now only what is firm in them all, and its triggers say what waits. "
+            "To ask this of the bare forecast, add `--set uncertainty=null`."
+        )
+        raise refusal("UNSUPPORTED", "problem.uncertainty", description)
     base = question.base()
     plan = question.answer_in_full(base, "firmness")
     if has_plan(plan):

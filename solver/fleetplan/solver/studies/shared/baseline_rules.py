@@ -1,5 +1,6 @@
 """The rules of the baseline policies. Each fixes only some decisions, and the optimizer makes the rest."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,16 +33,16 @@ def renting(formulation: Formulation) -> Formulation:
     return _without(formulation, np.flatnonzero(owning))
 
 
-def one_system(formulation: Formulation, system: str) -> Formulation:
+def only_systems(formulation: Formulation, systems: Sequence[str]) -> Formulation:
     bought = formulation.fleet.purchases
-    others = bought.system != formulation.inputs.systems.index[system]
+    others = ~np.isin(bought.system, [formulation.inputs.systems.index[system] for system in systems])
     return _without(formulation, (bought.lots * others[:, None, None]).columns)
 
 
-def ordering(formulation: Formulation, lots: Floats, *, or_more: bool = False) -> Formulation:
-    """The formulation that orders these lots, by [quote, order period], for any sites."""
+def ordering(formulation: Formulation, lots: Floats, periods: int, *, or_more: bool = False) -> Formulation:
+    """The formulation that orders these lots, by [quote, order period], for any sites in its first periods."""
     sums = formulation.fleet.purchases.lots.sum(_SITE_AXIS)
-    cells = np.flatnonzero(sums.varies())
+    cells = np.flatnonzero(sums.varies() & (formulation.inputs.now < periods))
     least = lots.ravel()[cells]
     most = np.full(len(cells), np.inf) if or_more else least
     return with_limits(formulation, sums.as_rows(formulation.model.columns)[cells], least, most)

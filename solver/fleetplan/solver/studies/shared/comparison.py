@@ -16,6 +16,7 @@ from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.variants import SolvedVariant, as_variant
 from fleetplan.v1 import Catalog, Plan, PlanStatus, SolveOptions, Variant, Verdict
+from fleetplan.v1.futures import future_plan
 
 _TOLD = {"orders", "builds", "rentals", "runs"}
 _WORTH_TELLING = 0.05  # Of a bill.
@@ -38,7 +39,10 @@ def compare_variant(formulation: Formulation, base: BaseCase, solved: SolvedVari
         return variant
     _compare(variant, base, solved)
     variant.same_commitments = _signed(formulation, plan) == _signed(formulation, base.plan)
-    variant.description = _in_words(formulation, base.plan, plan)
+    if plan.scenarios and [row.id for row in plan.scenarios] == [row.id for row in base.plan.scenarios]:
+        _compare_scenarios(variant, formulation, base.plan, solved)
+    else:
+        variant.description = _in_words(formulation, base.plan, plan)
     if abs(solved.later) > noise_in(base.objective):
         variant.later_difference = _to_cents(solved.later)
         amount = money(abs(solved.later), plan.currency_code)
@@ -91,6 +95,19 @@ def _compare(variant: Variant, base: BaseCase, solved: SolvedVariant) -> None:
         variant.least_difference = _to_cents(least)
     if math.isfinite(greatest):
         variant.greatest_difference = _to_cents(greatest)
+
+
+def _compare_scenarios(variant: Variant, formulation: Formulation, base: Plan, solved: SolvedVariant) -> None:
+    """Write how far the difference varies among the scenarios, and how the likeliest one's plan differs."""
+    pairs = list(zip(base.scenarios, solved.plan.scenarios, strict=True))
+    differences = [
+        after.summary.objective - before.summary.objective + solved.later for before, after in pairs
+    ]
+    variant.best_case_difference = _to_cents(min(differences))
+    variant.worst_case_difference = _to_cents(max(differences))
+    before, after = max(pairs, key=lambda pair: pair[0].probability)
+    words = _in_words(formulation, future_plan(base, before), future_plan(solved.plan, after))
+    variant.description = f"In the scenario {before.id}: {words[0].lower()}{words[1:]}"
 
 
 def _to_cents(amount: float) -> float:

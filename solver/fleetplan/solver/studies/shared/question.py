@@ -10,7 +10,6 @@ from fleetplan.schema.overlays import as_overlay_error, overlaid
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.base_plan import base_plan, is_kept, price_or_remake
 from fleetplan.solver.pipeline.finish import in_view
@@ -41,13 +40,19 @@ from fleetplan.v1 import (
     Plan,
     PlanStatus,
     PlanView,
+    PriceFlexibilityRequest,
     Problem,
     RunWhatIfsRequest,
     StopReason,
 )
 
 Request: TypeAlias = (
-    CheckFirmnessRequest | ExplainPlanRequest | FindAlternativesRequest | MakePackRequest | RunWhatIfsRequest
+    CheckFirmnessRequest
+    | ExplainPlanRequest
+    | FindAlternativesRequest
+    | MakePackRequest
+    | PriceFlexibilityRequest
+    | RunWhatIfsRequest
 )
 
 
@@ -66,14 +71,6 @@ class Question:
         self.variant = self.prepared.with_options(best_effort=False)  # The base, as a variant is solved.
         if self.small and not request.thorough:
             self.variant.options.relative_gap = 0
-
-    def refuse_uncertainty(self) -> None:
-        if self.prepared.has_scenarios:
-            description = (
-                "This question is about one forecast. Ask it without the scenarios "
-                "(`--set uncertainty=null`), or ask a what-if, which weighs them all."
-            )
-            raise refusal("UNSUPPORTED", "problem.uncertainty", description)
 
     def base(self, hold_periods: int = 0) -> "BaseCase":
         """The base plan, with the best plan and bound that half of the time finds for its problem."""

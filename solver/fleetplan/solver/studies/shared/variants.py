@@ -106,9 +106,8 @@ def _solved(
 ) -> SolvedVariant:
     deadline = time.monotonic() + seconds
     if models is None:
-        return SolvedVariant(
-            solve(variant.prepared, start=base.start, deadline=deadline, cancel=cancel), later=later
-        )
+        plan = solve(variant.prepared, start=base.start, deadline=deadline, cancel=cancel)
+        return SolvedVariant(plan, variant.eases, variant.tightens, later=later)
     eases, tightens = variant.eases, variant.tightens
     if not (eases or tightens):
         eases = never_cheaper(models.base, models.variant, later)

@@ -14,6 +14,7 @@ from fleetplan.solver.search import Clock, Effort
 from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import BaseCase, Question
 from fleetplan.solver.studies.shared.request import with_defaults
+from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario
 from fleetplan.solver.studies.shared.variants import (
     SolvedVariant,
     VariantProblem,
@@ -40,7 +41,6 @@ _NEARLY_FULL = 0.9
 
 def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPlanResponse:
     question = Question(request, context)
-    question.refuse_uncertainty()
     most = with_defaults(request).max_confirmed
     asked = only(question.prepared.problem, request.only_systems) if request.only_systems else None
     base = question.base()
@@ -51,8 +51,8 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
     if asked:
         unused, most = [asked], 1
     else:
-        increases = in_own_thread(limit_increases, question.formulation, base.plan, clock)
-        unused = list(unused_by(question.formulation, base.plan))
+        increases = in_own_thread(limit_increases, base.prepared.problem, base.plan, clock)
+        unused = list(unused_by(question.formulation, in_any_scenario(base.plan)))
     confirmed = [
         increase for increase in increases if question.small or request.thorough or _may_save(increase)
     ][:most]

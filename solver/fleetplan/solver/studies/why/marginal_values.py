@@ -1,6 +1,7 @@
 """One step more of each limit in `model.limits`, and an estimate of what it is worth."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from fleetplan.schema.paths import by_id
 from fleetplan.schema.words import count, money, number
 from fleetplan.solver.arrays import Floats, Ints, ratio
 from fleetplan.solver.diagnostics.levers import Lever, Levers, levers_by_subject
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation, Leeway, formulate
 from fleetplan.solver.model.limits import MEGAWATT, Limit
@@ -21,6 +23,7 @@ from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
+from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.v1 import Plan, Problem
 
 
@@ -35,18 +38,36 @@ class LimitIncrease:
     estimate: float | None = None
 
 
-def limit_increases(plain: Formulation, plan: Plan, clock: Clock) -> list[LimitIncrease]:
-    """The increases to try, the most promising first. It calls HiGHS in this thread."""
-    formulation = formulate(plain.inputs, Leeway(limits_may_rise=True))
+def limit_increases(filled: Problem, plan: Plan, clock: Clock) -> list[LimitIncrease]:
+    """The increases to try, the most promising first. It calls HiGHS in this thread.
+
+    Over scenarios, an estimate is the mean of each one's own, and the step is that of the likeliest.
+    """
+    alike: defaultdict[tuple[str, ...], list[tuple[float, LimitIncrease]]] = defaultdict(list)
+    for part in sorted(parts_of(filled, plan), key=lambda part: -part.probability):
+        if alike and clock.expired():
+            break
+        for step in _increases_in(part.problem, part.plan, clock):
+            alike[tuple(each.partition("+=")[0] for each in step.settings)].append((part.probability, step))
+    return sorted(map(_mean, alike.values()), key=lambda step: (-(step.estimate or 0), -step.fullness))
+
+
+def _mean(steps: list[tuple[float, LimitIncrease]]) -> LimitIncrease:
+    known = [(chance, step.estimate) for chance, step in steps if step.estimate is not None]
+    chance = sum(chance for chance, _ in known)
+    estimate = round(sum(own * value for own, value in known) / chance, 2) if known else None
+    return replace(steps[0][1], estimate=estimate, fullness=max(step.fullness for _, step in steps))
+
+
+def _increases_in(problem: Problem, plan: Plan, clock: Clock) -> list[LimitIncrease]:
+    formulation = formulate(Inputs(problem), Leeway(limits_may_rise=True))
     x = columns_near(formulation, plan)
-    problem = plain.inputs.problem
     rises = [rise for levers in levers_by_subject(formulation).values() for rise in _rises(problem, levers)]
     estimates = _estimates(formulation, x, rises, clock)
-    steps = [
+    return [
         replace(_increase(problem, rise, x), estimate=each)
         for rise, each in zip(rises, estimates, strict=True)
     ]
-    return sorted(steps, key=lambda step: (-(step.estimate or 0), -step.fullness))
 
 
 def _rises(problem: Problem, levers: Levers) -> Iterator[dict[Lever, float]]:

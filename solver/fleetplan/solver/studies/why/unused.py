@@ -18,6 +18,7 @@ from fleetplan.solver.pipeline.start import columns_near
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
+from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.solver.studies.shared.tail_difference import tail_difference
 from fleetplan.solver.studies.shared.variants import SolvedVariant, VariantProblem, solve_variant
 from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Problem, Quote, System
@@ -143,7 +144,10 @@ def _forced(base: BaseCase, unused: Unused, factor: float) -> Prepared:
 
 def _cost_of(prepared: Prepared, plan: Plan) -> float:
     """The cost of the decisions, less what depends on their allocation and what every plan pays."""
-    formulation = formulate(Inputs(prepared.problem), Leeway(holding=plan))
-    x = columns_near(formulation, plan)
-    x[ONE] = 0
-    return float(formulation.matrix.cost @ x)
+    total = 0.0
+    for part in parts_of(prepared.problem, plan):
+        formulation = formulate(Inputs(part.problem), Leeway(holding=part.plan))
+        x = columns_near(formulation, part.plan)
+        x[ONE] = 0
+        total += part.probability * float(formulation.matrix.cost @ x)
+    return total

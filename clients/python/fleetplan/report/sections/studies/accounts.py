@@ -18,9 +18,10 @@ from fleetplan.report.blocks import (
 )
 from fleetplan.report.facts import wording
 from fleetplan.report.facts.figures import cheapest_offers, grouped
-from fleetplan.report.facts.names import category_name, exact_percent
+from fleetplan.report.facts.names import category_name, exact_percent, heading
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.sections import statements
+from fleetplan.report.sections.cash import MOST_YEARS
 from fleetplan.report.sections.cash_flow import DISCOUNT_RATE
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.periods import Calendar
@@ -54,6 +55,8 @@ _BOOKS = {
     "Profit before tax": "profit",
     "Tax expense": "tax_expense",
 }
+_MEANS = "These accounts are the means over the scenarios."
+_UNITS = {"cost_per_gpu_hour": "a GPU-hour costs", "cost_per_million_tokens": "a million tokens cost"}
 _FORMULAS = {
     "Cash flow": "{Revenue}+{Resale}-{Capex}-{Running costs}-{Tax}",
     "Opening book value": "{Closing book value:above}",
@@ -65,7 +68,12 @@ _FORMULAS = {
 def findings(plan: Plan) -> list[Section]:
     if not plan.HasField("accounts"):
         return []
-    income: list[AnyBlock] = [Paragraph(_returns_in_words(plan)), *statements.tables(plan)]
+    income: list[AnyBlock] = [
+        Paragraph(_MEANS if plan.accounts.ranges else ""),
+        Paragraph(_returns_in_words(plan)),
+        *statements.tables(plan),
+        _yearly_ranges(plan),
+    ]
     unit_costs: list[AnyBlock] = [
         Paragraph(_headline(plan)),
         _unit_costs(plan, "Workload", plan.accounts.workloads),
@@ -87,6 +95,19 @@ def findings(plan: Plan) -> list[Section]:
         Section("More of the accounts", details),
         Section("", _returns(plan), sheet="Returns"),
     ]
+
+
+def _yearly_ranges(plan: Plan) -> Table:
+    by_figure = grouped((row for row in plan.accounts.ranges if row.span), lambda row: row.figure)
+    rows = [
+        [f"{heading(figure)}, {name}", *(getattr(row, end) for row in years)]
+        for figure, years in by_figure.items()
+        for name, end in (("lowest", "least"), ("highest", "most"))
+    ]
+    columns = [column.text("")]
+    for place, year in enumerate(Vocabulary(plan).years().values()):
+        columns.append(column.money(year, media=Medium.ALL if place < MOST_YEARS else Medium.DATA))
+    return Table("From scenario to scenario", rows, columns, sheet="Ranges")
 
 
 def _variances(plan: Plan) -> Table:
@@ -113,6 +134,9 @@ def _headline(plan: Plan) -> str:
         sentences.append(f"A GPU-hour costs {cost(total.cost_per_gpu_hour)}, at {utilization} utilization.")
     if total.HasField("cost_per_million_tokens"):
         sentences.append(f"A million output tokens cost {cost(total.cost_per_million_tokens)}.")
+    for row in plan.accounts.ranges:
+        if row.figure in _UNITS:
+            sentences.append(f"By scenario, {_UNITS[row.figure]} from {cost(row.least)} to {cost(row.most)}.")
     sentences.append(
         f"The buffer costs {cost(total.buffer_cost)}, and idle capacity {cost(total.idle_cost)}."
     )
@@ -317,6 +341,7 @@ _TABLES = (
     "systems",
     "break_evens",
     "variances",
+    "ranges",
     "returns.flows",
 )
 STUDY = StudySections(

@@ -14,6 +14,10 @@ _NOTE = (
     "thumb buys the most throughput for the money that fits, just in time or for a year ahead, and rents the "
     "rest."
 )
+_OVER_SCENARIOS = (
+    "Costs and savings are means over the scenarios. A rule of thumb orders for the forecast until news comes, "
+    "and the optimizer then plans the rest, which flatters it."
+)
 _RULES_OF_THUMB = (
     Approach.APPROACH_RENT_EVERYTHING,
     Approach.APPROACH_JUST_IN_TIME,
@@ -35,6 +39,8 @@ def findings(plan: Plan) -> list[Section]:
         column.text("Plan", _name),
         column.text("Result", _result, marked="infeasible"),
         column.money("Net present cost", "npv_cost"),
+        column.money("P10", lambda row: row.npv_costs.p10 if row.HasField("npv_costs") else None),
+        column.money("P90", lambda row: row.npv_costs.p90 if row.HasField("npv_costs") else None),
         column.money("With penalties", lambda row: optional(row, "objective") if has_penalties else None),
         column.money("Capex"),
         column.money("Saving"),
@@ -42,8 +48,9 @@ def findings(plan: Plan) -> list[Section]:
         column.money("At most", "most_saving", ~Medium.PAGE),
         column.prose("What it does", "description"),
     ]
+    note = f"{_NOTE} {_OVER_SCENARIOS}" if any(row.HasField("npv_costs") for row in rows) else _NOTE
     table = Table(
-        "", rows, columns, intro=verdict(plan), note=_NOTE, most=40, key_columns=1, sheet="Comparison"
+        "", rows, columns, intro=verdict(plan), note=note, most=40, key_columns=1, sheet="Comparison"
     )
     return [
         Section("Against other ways to plan", [table], anchor="comparison", sheet="Comparison", in_paper=True)

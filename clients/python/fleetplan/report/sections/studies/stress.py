@@ -21,7 +21,7 @@ from fleetplan.report.facts.names import exact_percent
 from fleetplan.report.sections import scenarios
 from fleetplan.report.sections.studies import StudySections
 from fleetplan.schema.words import count, listing, money, percent
-from fleetplan.v1 import BudgetKind, FanMeasure, Plan, Sampled, StressTestPlanResponse
+from fleetplan.v1 import FanMeasure, Plan, Sampled, StressTestPlanResponse
 
 _MONEY, _SHARE = CellType.MONEY, CellType.SHARE
 # Each fan's title and unit. No unit means money. A terminal draws only the first.
@@ -31,6 +31,8 @@ _FANS = {
     FanMeasure.FAN_MEASURE_DEMAND: ("Demand", "GPUs of each workload's fastest system"),
     FanMeasure.FAN_MEASURE_FLEET: ("Fleet", "GPUs owned and rented"),
 }
+_WALK = "In each, the buyer sees only the past, and plans again every period."
+_FORESIGHT = "These figures are optimistic, since each scenario was planned with foresight. Test it again."
 _OUTCOME_COLUMNS = [
     column.text("Scenario", "id"),
     column.share("Probability"),
@@ -64,6 +66,11 @@ def findings(plan: Plan) -> list[Section]:
     return [Section("Stress test", blocks, anchor="stress", sheet="Stress test", caution=caution)]
 
 
+def _is_walked(plan: Plan) -> bool:
+    """Whether the test had no foresight. One that the first release saved had."""
+    return plan.stress_test.HasField("forecast_cash")
+
+
 def _quantity(plan: Plan, figure: Sampled, type: CellType) -> Quantity:
     """A figure, with its confidence interval if the scenarios were drawn."""
     interval = (optional(figure, "low"), optional(figure, "high")) if plan.stress_test.drawn else None
@@ -86,8 +93,7 @@ def headline(plan: Plan) -> str:
         f"Over {tried}, with what is signed in {wording.span(plan, test.commit_periods)} held, the cost is "
         f"{p50} at P50, {p90} at P90 and {p99} at P99. The plan says {cost(test.planned_cost)}"
         f"{' on average' if plan.scenarios else ''}. The chance of unserved demand is "
-        f"{_with_range(plan, test.shortfall.probability)}. These figures are optimistic: each scenario is "
-        "planned with foresight of its whole path, and you will learn yours a period at a time."
+        f"{_with_range(plan, test.shortfall.probability)}. {_WALK if _is_walked(plan) else _FORESIGHT}"
     )
 
 
@@ -132,25 +138,23 @@ def margins(plan: Plan) -> list[str]:
     held, spike = percent(test.buffer.held), percent(plan.policy.spike_buffer)
     if held != spike:
         held += f" (its spike buffer is {spike}, but target utilization and overrides count too)"
+    made = f"{count(test.lead_periods, 'period')} before" if test.lead_periods else "at its start"
+    peak = f"the peak that was forecast for a period {made}" if _is_walked(plan) else "the forecast peak"
     buffer = (
-        f"Buffer: {_with_range(plan, test.buffer.needed)} above the forecast peak covers {sure} of scenarios "
-        f"through {test.buffer_last_period}, after which a new order can arrive. The policy holds {held}. "
-        f"That is enough in {_with_range(plan, test.buffer.probability)}."
+        f"Buffer: {_with_range(plan, test.buffer.needed)} above {peak} is enough through "
+        f"{test.buffer_last_period} in {sure} of scenarios. The policy holds {held}. That is enough in "
+        f"{_with_range(plan, test.buffer.probability)}."
     )
-    needed = _with_range(plan, test.needed_reserve, _MONEY)
-    contingency = f"Contingency: {needed} above the plan's cash covers {sure} of scenarios."
+    needed, cash = _with_range(plan, test.needed_reserve, _MONEY), "the plan's cash"
+    if _is_walked(plan):
+        cash = f"the {money(test.forecast_cash, plan.currency_code)} that is paid if the forecast holds"
+    contingency = f"Contingency: {needed} above {cash} covers {sure} of scenarios."
     if test.HasField("contingency"):
         reserve = money(plan.summary.contingency_reserve, plan.currency_code)
         contingency += (
             f" That is {percent(test.contingency.needed.value)} of capex. The policy holds "
             f"{percent(test.contingency.held)}, or {reserve}. "
             f"That is enough in {_with_range(plan, test.contingency.probability)}."
-        )
-    thin = test.buffer_shortfall.probability.value
-    if thin and scenarios.likeliest_plan(plan).budgets:
-        contingency += (
-            f" But {percent(thin)} of scenarios run on a thin buffer, and none passes a budget to restore "
-            "it. To see what that would cost, test again without the budgets."
         )
     return [buffer, contingency]
 
@@ -176,32 +180,27 @@ def _caveats(plan: Plan) -> list[str]:
     if test.futures < test.futures_asked:
         notes.append(
             f"The test was cut short: {test.futures:,} of {count(test.futures_asked, 'scenario')} were "
-            "solved. Those under way were dropped, and hard scenarios take longest."
+            "solved."
         )
     if test.drawn:
         notes.append("Ranges are 95% confidence intervals for the sampling alone, and trust the spreads.")
     else:
         notes.append(
-            "These are the problem's own scenarios, so a plan that was made for them meets no surprise. Give "
+            "These are the problem's own scenarios, which the first commitments may have been made for. Give "
             "`uncertainty.demand_spreads` to draw fresh ones."
         )
     notes.append(
         "The buffer needed is for a wrong forecast alone. Daily peaks that the forecast leaves out, and any "
         "room that latency needs, come on top."
     )
-    if not plan.summary.HasField("lower_bound"):
+    if _is_walked(plan) and scenarios.likeliest_plan(plan).budgets:
         notes.append(
-            "Later decisions are made anew in each scenario, so it may cost less than the plan even if the "
-            "forecast holds. That saving lowers the contingency needed."
-        )
-    if any(row.kind == BudgetKind.BUDGET_KIND_CAPEX for row in scenarios.likeliest_plan(plan).budgets):
-        notes.append(
-            "A scenario rents at any price before it passes a capex budget, so raising that budget may cost "
-            "less than the contingency shown."
+            "Budgets hold back no later order, so the figures show what the scenarios call for. The overrun "
+            "is how far surprises would take spending past one."
         )
     if test.mean_absolute_gap >= HALF_CENT:
         gap = cost(test.mean_absolute_gap)
-        notes.append(f"Scenarios are solved to a gap, so the mean cost may be as much as {gap} too high.")
+        notes.append(f"Each plan is made to a gap. A scenario's widest is {gap} on average.")
     if test.shortfall.probability.value > 0:
         price = cost(test.unserved_cost_per_gpu_hour)
         notes.append(
@@ -209,7 +208,7 @@ def _caveats(plan: Plan) -> list[str]:
         )
     if broken := [row.broken_limits for row in test.outcomes if row.broken_limits]:
         limits = listing(sorted(set().union(*broken)), most=3)
-        notes.append(f"In {count(len(broken), 'scenario')} the commitments alone break a limit: {limits}.")
+        notes.append(f"In {count(len(broken), 'scenario')} what was signed breaks a limit: {limits}.")
     return [
         *notes,
         "Chance is the share of scenarios that cost more than the plan, or in which a figure is above 0.",

@@ -1,5 +1,7 @@
 """Why a plan is as it is: what more of each limit is worth, and what it passed over."""
 
+from collections.abc import Sequence
+
 from fleetplan.report import column
 from fleetplan.report.blocks import Medium, Paragraph, Section, Table
 from fleetplan.report.facts import differences, wording
@@ -32,31 +34,40 @@ def findings(plan: Plan) -> list[Section]:
 
 
 def _limits(plan: Plan) -> Table:
+    title, note = "What one step more of each limit is worth", f"{_LIMITS} {_saved_in_the_tail(plan)}".strip()
+    return savings(plan, plan.reasons.marginal_values, title, "One step more", note, "Worth of limits")
+
+
+def savings(
+    plan: Plan, rows: Sequence[MarginalValue], title: str, heading: str, note: str, sheet: str
+) -> Table:
+    """A table of what some changes would each save. Those that were solved come first."""
+
     def saving(row: MarginalValue, end: str) -> float | None:
         difference = optional(row.variant, end)
-        return None if difference is None else abs(difference)
+        return None if difference is None else max(-difference, 0) + 0.0
 
     columns = [
-        column.text("One step more", "description"),
+        column.text(heading, "description"),
         column.text("Finding", _evidence, marked="confirmed"),
         column.money("Saving"),
         column.money("At least", lambda row: saving(row, "greatest_difference")),
         column.money("At most", lambda row: saving(row, "least_difference")),
         column.money("Estimate", "estimated_saving"),
+        *differences.SCENARIO_COLUMNS,
         column.prose("The plan then", "variant.description", ~Medium.SCREEN),
         column.text("Settings", lambda row: " ".join(row.set), Medium.WORKBOOK),
     ]
-    solved = [row for row in plan.reasons.marginal_values if row.HasField("saving")]
-    estimated = [row for row in plan.reasons.marginal_values if not row.HasField("saving")]
-    notes = [_LIMITS, _saved_in_the_tail(plan), differences.caveats(plan, [row.variant for row in solved])]
+    solved = [row for row in rows if row.HasField("saving")]
+    estimated = [row for row in rows if not row.HasField("saving")]
     return Table(
-        "What one step more of each limit is worth",
+        title,
         solved + estimated,
         columns,
-        note=" ".join(filter(None, notes)),
+        note=f"{note} {differences.caveats(plan, [row.variant for row in solved])}".strip(),
         most_on_screen=len(solved) + _MOST_ESTIMATES_ON_SCREEN,
         key_columns=1,
-        sheet="Worth of limits",
+        sheet=sheet,
     )
 
 

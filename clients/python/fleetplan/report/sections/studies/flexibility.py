@@ -1,0 +1,24 @@
+"""What more flexible terms, and measuring first, are worth."""
+
+from fleetplan.report.blocks import Paragraph, Section
+from fleetplan.report.sections.studies import StudySections, why
+from fleetplan.v1 import Plan, PriceFlexibilityResponse
+
+_NOTE = (
+    "Each saving is a mean over the scenarios, and so the most that the term is worth paying for. Where the "
+    "gaps hide it, go by the estimate. That takes racks in fractions and the builds as they are."
+)
+
+
+def findings(plan: Plan) -> list[Section]:
+    if not plan.HasField("flexibility"):
+        return []
+    values = plan.flexibility.values
+    nothing = Paragraph("The plan has no lead time to shorten, no long cloud term, and no estimated rate.")
+    table = why.savings(plan, values, "", "Term", _NOTE, "Flexibility")
+    return [
+        Section("What to negotiate for", [table if values else nothing], anchor="flexibility", in_paper=True)
+    ]
+
+
+STUDY = StudySections(PriceFlexibilityResponse, findings, ("flexibility.values",))

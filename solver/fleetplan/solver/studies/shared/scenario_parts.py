@@ -1,0 +1,39 @@
+"""A plan over scenarios as the plain plans that it is made of, for studies that read one plan at a time."""
+
+import math
+from typing import NamedTuple
+
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
+from fleetplan.v1 import Plan, Problem
+from fleetplan.v1.futures import SCENARIO_TABLES, future_plan
+
+
+class Part(NamedTuple):
+    """One scenario's problem and plan."""
+
+    probability: float
+    problem: Problem  # Filled, and with no uncertainty.
+    plan: Plan
+
+
+def parts_of(filled: Problem, plan: Plan) -> list[Part]:
+    """A part for each of the plan's scenarios. A plan that has none is its own only part."""
+    if not plan.scenarios:
+        return [Part(1.0, filled, plan)]
+    total = math.fsum(row.probability for row in plan.scenarios)
+    scenarios = {row.id: row for row in filled.uncertainty.scenarios}
+    return [
+        Part(row.probability / total, apply_scenario(filled, scenarios[row.id]), future_plan(Plan(), row))
+        for row in plan.scenarios
+    ]
+
+
+def in_any_scenario(plan: Plan) -> Plan:
+    """A plan whose tables have the rows of all its scenarios, to see what any of them uses."""
+    if not plan.scenarios:
+        return plan
+    every = Plan()
+    for scenario in plan.scenarios:
+        for table in SCENARIO_TABLES:
+            getattr(every, table).extend(getattr(scenario, table))
+    return every
