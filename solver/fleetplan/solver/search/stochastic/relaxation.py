@@ -5,6 +5,8 @@ gives a bound, and a few rounds of cutting planes find the weights that give nea
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +16,13 @@ from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import Binaries
-from fleetplan.solver.search.heuristic.lp import WarmLp, fractional
+from fleetplan.solver.search.heuristic.lp import WarmLp, fractional, interior_point_basis
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Risk
 
 _MOST_ROUNDS = 12
+# With more, and a tree of several levels, it finds the first basis sooner than the simplex method does.
+_ROWS_FOR_AN_INTERIOR_POINT = 25_000
 _CLOSE_ENOUGH = 3e-4  # A share of the objective.
 
 
@@ -29,11 +33,17 @@ class Relaxation:
         parts = [part.without_lazy() for part in form.parts]
         reductions = [Reduction(part, part.hints) for part in parts if part.hints]
         assert len(reductions) == len(parts)
+        kept = [
+            np.flatnonzero(~part.lazy)[each.kept] for part, each in zip(form.parts, reductions, strict=True)
+        ]
         shared = [
-            own._replace(columns=np.searchsorted(np.flatnonzero(~part.lazy)[each.kept], own.columns))
-            for part, each, own in zip(form.parts, reductions, form.shared, strict=True)
+            own._replace(columns=np.searchsorted(columns, own.columns))
+            for columns, own in zip(kept, form.shared, strict=True)
         ]
         self._reduced = ExtensiveForm([each.reduced for each in reductions], shared, Risk(weights))
+        self._in_form = np.zeros(self._reduced.columns, dtype=np.int64)  # Each column's place in `form`.
+        for place, whole, columns in zip(self._reduced.places, form.places, kept, strict=True):
+            self._in_form[place] = whole[columns]
         self._risk, self._scale, self._clock = form.risk, scale, clock
         self._shared = np.arange(form.commitments)
         self._costs = self._reduced.costs / scale
@@ -49,12 +59,19 @@ class Relaxation:
         self._weights = weights
         self._duals = np.zeros(0)
         self._commitments = matrix.lower[self._shared]
+        is_deep = any(len(own.columns) < form.commitments for own in form.shared)
+        self._has_basis = not is_deep or len(matrix.row_upper) <= _ROWS_FOR_AN_INTERIOR_POINT
 
     def solve(self, lower: Floats, upper: Floats, cutoff: float) -> float:
         """A bound, with the commitments in these limits. Infinity if no solution is under `cutoff`."""
         lp, weights = self._lp, self._weights
         best = -math.inf
         lp.bound(self._shared, lower, upper)
+        if not self._has_basis:
+            self._has_basis = True
+            posed = replace(lp.matrix, lower=lp.lower, upper=lp.upper)
+            if basis := interior_point_basis(posed, np.zeros(len(lp.x), dtype=bool), self._clock):
+                lp.start_from(basis)
         costs, commitments = [], []
         for _ in range(_MOST_ROUNDS):
             lp.set_cost(self._cost(weights))
@@ -98,6 +115,33 @@ class Relaxation:
             if not self._round(np.argmax(is_fractional * (1 + self._lot_size), keepdims=True), cutoff):
                 return None
         return np.round(lp.x[shared])
+
+    def value_with(self, commitments: Floats) -> float:
+        """The objective with these commitments, at the last solve's weights. The LP is left as it was."""
+        lp = self._lp
+        basis, lower, upper = lp.basis(), lp.lower.copy(), lp.upper.copy()
+        lp.fix(self._shared, commitments)
+        value = lp.optimum()
+        lp.bound_all(lower, upper)
+        lp.start_from(basis)
+        return value
+
+    @contextmanager
+    def holding_binaries(self, x: Floats) -> Iterator[bool]:
+        """Solve with most binaries held as in x, and say if that was feasible. Meanwhile it gives no bound.
+
+        Only those that some scenarios share, and not all, stay free.
+        """
+        lp, shared = self._lp, self._shared
+        basis, lower, upper = lp.basis(), lp.lower.copy(), lp.upper.copy()
+        sharing = self._reduced.by_commitment([np.ones(len(part.cost)) for part in self._reduced.parts])
+        is_held = lp.matrix.role == Role.BINARY
+        is_held[shared] &= sharing == len(self._reduced.parts)
+        held = lp.matrix.fixed(is_held, x[self._in_form])
+        lp.bound_all(held.lower, held.upper)
+        yield self.solve(held.lower[shared], held.upper[shared], math.inf) < math.inf
+        lp.bound_all(lower, upper)
+        lp.start_from(basis)
 
     def prices(self) -> tuple[Floats, list[Floats]]:
         """A weight for each scenario, and its prices for its commitments, from the last solve's duals.

@@ -19,7 +19,6 @@ from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
-from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
 from fleetplan.solver.search.stochastic.tree import GAP_SHARES, CommitmentTree, weighted_bound
 
@@ -66,7 +65,7 @@ def _branch_and_bound(subproblems: Subproblems, scale: float, goal: Goal, best: 
         bounds = np.array([outcome.bound for outcome in outcomes])
         best.prove(min(weighted_bound(outcomes, risk.weights(bounds)) / scale, best.objective))
     weights = risk.probabilities if best.x is None else risk.weights(form.costs @ best.x[: form.columns])
-    tree = CommitmentTree(subproblems, Relaxation(form, weights, scale, subproblems.clock), scale, goal, best)
+    tree = CommitmentTree(subproblems, weights, scale, goal, best)
     tree.grow()
     return tree.bound
 

@@ -17,6 +17,8 @@ from fleetplan.solver.search.stochastic.subproblems import Subproblems
 GAP_SHARES = (0.5, 0.2)  # The share of the gap to which each scenario is solved, at first and at last.
 _MOST_VISITS = 400
 _MOST_DIVES = 6
+_WORTH_TRYING = 0.1  # The share of the gap that new commitments must save in the LP, over the best ones.
+_WORTH_POLISHING = 2  # How many gaps a solution must cost over its LP.
 _MOST_PRICINGS = 8  # A pricing finds a node's Lagrangian bound, and solves every scenario for it.
 
 
@@ -35,14 +37,17 @@ class CommitmentTree:
     """The search tree. Its bounds and `best` are in units of `scale`, and the subproblems' are in money."""
 
     def __init__(
-        self, subproblems: Subproblems, relaxation: Relaxation, scale: float, goal: Goal, best: Incumbent
+        self, subproblems: Subproblems, weights: Floats, scale: float, goal: Goal, best: Incumbent
     ) -> None:
-        self._subproblems, self._relaxation, self._scale = subproblems, relaxation, scale
+        """`weights` are the scenarios' in the objective, as far as they are known."""
+        self._subproblems, self._scale = subproblems, scale
+        self._relaxation = Relaxation(subproblems.form, weights, scale, subproblems.clock)
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
         self._order = itertools.count()
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_CommitmentNode] = []
+        self._promised = math.inf  # The LP's objective with the commitments that were last tried.
         self._tried: set[tuple[float, ...]] = set()
 
     @property
@@ -52,7 +57,7 @@ class CommitmentTree:
     def grow(self) -> None:
         """Go on until the gap is proven, or only branching on lots could do more.
 
-        It always dives once, so that a start which is merely within the gap does not win by default.
+        It dives even if its start is within the gap, so that this does not win by default.
         """
         form = self._subproblems.form
         root = _CommitmentNode(
@@ -61,7 +66,8 @@ class CommitmentTree:
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
             return
         self._best.prove(min(value, self._best.objective))
-        self._dive()
+        if self._best.x is None or self._best.within(self._gap):
+            self._dive()
         self._push(replace(root, bound=value))
         for _ in range(_MOST_VISITS):
             if self.bound >= self._best.bound_needed(self._gap) or not self._visit(heapq.heappop(self._open)):
@@ -119,12 +125,37 @@ class CommitmentTree:
     def _dive(self) -> None:
         if len(self._tried) >= _MOST_DIVES and self._best.x is not None:
             return
-        commitments = self._relaxation.dive(self._best.objective)
-        if commitments is not None and (key := tuple(commitments.tolist())) not in self._tried:
-            self._tried.add(key)
-            x = self._subproblems.solution_with(commitments, self._shares[0] * self._gap)
-            if x is not None:
-                self._best.offer(x)
+        relaxation = self._relaxation
+        x = self._tried_out(relaxation.dive(self._best.objective))
+        while x is not None and self._costs_more_than_it_seemed(x):
+            with relaxation.holding_binaries(x) as is_feasible:
+                x = self._tried_out(relaxation.dive(self._best.objective)) if is_feasible else None
+
+    def _tried_out(self, commitments: Floats | None) -> Floats | None:
+        """The solution with the commitments that a dive has just found, if they are new and show promise."""
+        best, relaxation = self._best, self._relaxation
+        if commitments is None or (key := tuple(commitments.tolist())) in self._tried:
+            return None
+        self._tried.add(key)
+        self._promised = relaxation.value_with(commitments)
+        if best.x is not None:
+            saving = relaxation.value_with(best.x[: len(commitments)]) - self._promised
+            if saving < _WORTH_TRYING * self._gap * abs(best.objective):
+                return None
+        x = self._subproblems.solution_with(commitments, self._shares[0] * self._gap)
+        if x is not None:
+            best.offer(x)
+        return x
+
+    def _costs_more_than_it_seemed(self, x: Floats) -> bool:
+        """Whether a solution is worth polishing, by diving again with most of its binaries held.
+
+        In the LP a scenario may take a third of a discount, or of a hall. Commitments that count on that cost
+        far more than they seemed to. With those binaries held, the LP's costs are nearly the true ones.
+        """
+        objective = self._subproblems.form.matrix.cost @ x / self._scale
+        loss = objective - self._promised
+        return bool(loss > _WORTH_POLISHING * self._gap * abs(objective)) and not self._best.within(self._gap)
 
 
 def _disagreement(form: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
