@@ -73,7 +73,7 @@ def until_the_news(plan: Plan) -> str:
         return ""
     own = future_plan(plan, plan.scenarios[0])
     signed = binding_in(own, groups[0].first_period, groups[0].last_period)
-    return f"Whatever comes, {_steps(own, signed, groups[0].last_period)}."
+    return f"Before any news, {_steps(own, signed, groups[0].last_period)}."
 
 
 def next_step(plan: Plan, scenario: ScenarioPlan) -> str:

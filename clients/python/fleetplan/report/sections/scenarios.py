@@ -35,6 +35,7 @@ def sections(plan: Plan) -> list[Section]:
         column.money("Net present cost", "summary.npv_cost"),
         column.money("Penalties", lambda row: row.summary.penalty or None),
         column.money("Capex", "summary.capex"),
+        column.money("Cash paid", lambda row: round(row.summary.capex + row.summary.opex, 2)),
         column.count("GPUs at the end", lambda row: row.periods[-1].owned_gpus + row.periods[-1].rented_gpus),
         column.share("Unserved", lambda row: row.shortfall or None),
         column.share("Buffer missing", lambda row: row.buffer_shortfall or None),
@@ -174,6 +175,12 @@ def _spread(plan: Plan) -> str:
         f"{cost(found.npv_cost.most)}. P50 is {cost(found.npv_cost.p50)}, and P90 is "
         f"{cost(found.npv_cost.p90)}."
     )
+    cash = [row.summary.capex + row.summary.opex for row in plan.scenarios]
+    if cost(min(cash)) != cost(max(cash)):
+        text += f" The cash paid by {plan.scenarios[0].periods[-1].period} is {cost(min(cash))} to {cost(max(cash))}."
+    dearest = max(plan.scenarios, key=lambda row: row.summary.npv_cost).summary
+    if dearest.capex + dearest.opex < plan.summary.capex + plan.summary.opex - 1:
+        text += " The dearest scenario pays less cash than most, but what it leaves is worth less."
     if found.risk_weight:
         text += (
             f" The worst {exact_percent(1 - found.risk_level)} cost {cost(found.tail_objective)} "

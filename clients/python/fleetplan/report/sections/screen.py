@@ -89,10 +89,13 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
         parts.append(
             (f"To sign in {wording.span(plan, plan.outlook.commit_periods)}, whatever comes", to_sign)
         )
-        parts.append(("What to sign as news comes", bullets(triggers.first_news(plan), most.periods)))
+        news = triggers.first_news(plan)
+        parts.append(("What to sign as news comes", bullets(news, most.periods and most.periods + 6)))
         parts.append(("What it costs, on average", _costs(plan)))
         parts.append(("How it fares", paragraph(scenarios.outlook(plan), INDENT)))
-        return [*parts, ("", _scenarios(plan, most.periods)), warnings]
+        # The triggers say more than a few rows of this table would.
+        has_room = not plan.outlook.triggers or most.periods is None or most.periods >= len(plan.scenarios)
+        return [*parts, ("", _scenarios(plan, most.periods) if has_room else []), warnings]
     mix = _capped(_mix(plan), most.warnings) + paragraph(wording.rounding(plan), INDENT)
     bottlenecks = bullets([row.description for row in plan.bottlenecks], most.bottlenecks)
     return [

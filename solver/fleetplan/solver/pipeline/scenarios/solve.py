@@ -63,7 +63,8 @@ class ScenarioSolve(AuditedSolve):
     def _first_outcomes(self, subproblems: Subproblems, gap: float) -> list[Outcome]:
         """Each scenario's outcome under the start's commitments, or else under those of the mean's plan."""
         joint = self._joint
-        start = self.start.plan if self.start else None
+        has_decisions = self.start and (self.start.hold_periods or self.start.plan.ByteSize())
+        start = self.start.plan if self.start and has_decisions else None
         if (start is None and len(joint.scenarios) == 1) or self._has_rules or self.clock.expired():
             return []
         due = time.monotonic() + subproblems.clock.remaining() / 2

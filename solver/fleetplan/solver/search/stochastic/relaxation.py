@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import Binaries
@@ -92,18 +92,19 @@ class Relaxation:
         return self._binaries.candidates(self._commitments)
 
     def dive(self, cutoff: float) -> Floats | None:
-        """Integer commitments near the last solve's. It rounds the binaries, and then large lots first."""
+        """Integer commitments near the last solve's. It rounds the binaries, then large lots, each the cheaper way."""
         lp, shared = self._lp, self._shared
         lower, upper = lp.lower[shared], lp.upper[shared]
         while len(candidates := self.candidates()):
             column = candidates[0]
             near = round(self._commitments[column])
-            for side in (near, 1 - near):
-                lower[column] = upper[column] = side
-                if self.solve(lower, upper, cutoff) < math.inf:
-                    break
-            else:
-                return None
+            lower[column] = upper[column] = 1 - near
+            far_value = self.solve(lower, upper, cutoff)
+            lower[column] = upper[column] = near
+            if self.solve(lower, upper, min(far_value, cutoff)) == math.inf:
+                lower[column] = upper[column] = 1 - near
+                if far_value == math.inf or self.solve(lower, upper, cutoff) == math.inf:
+                    return None
         # Where one set of weights has many solutions, only those near the blend are good for the CVaR.
         reach = np.where(self.is_binary, 0, 1 if self._risk.weight else np.inf)
         lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
@@ -112,7 +113,7 @@ class Relaxation:
         if lp.solve(cutoff) == math.inf:
             return None
         while (is_fractional := fractional(lp.x[shared])).any():
-            if not self._round(np.argmax(is_fractional * (1 + self._lot_size), keepdims=True), cutoff):
+            if not self._round_next(is_fractional, cutoff):
                 return None
         return np.round(lp.x[shared])
 
@@ -164,6 +165,25 @@ class Relaxation:
 
     def _cost(self, weights: Floats) -> Floats:
         return np.asarray(weights @ self._costs)
+
+    def _round_next(self, is_fractional: Bools, cutoff: float) -> bool:
+        """Round the earliest fraction of the largest size, and say whether that will do.
+
+        The whole lots of that size up to then stay as they are if they can, or the fraction would just move.
+        """
+        lp, period = self._lp, self._lp.matrix.period[self._shared]
+        is_alike = self._lot_size == self._lot_size[is_fractional].max()
+        candidates = np.flatnonzero(is_fractional & is_alike)
+        column = candidates[[period[candidates].argmin()]]
+        whole = np.flatnonzero(is_alike & ~is_fractional & (period <= period[column]))
+        x, both = lp.x, np.append(whole, column)
+        lower, upper = lp.lower[both], lp.upper[both]
+        lp.fix(whole, np.round(x[whole]))
+        if self._round(column, cutoff):
+            return True
+        lp.bound(both, lower, upper)
+        lp.x = x
+        return self._round(column, cutoff)
 
     def _round(self, column: Ints, cutoff: float) -> bool:
         """Fix one column at the cheaper of the two integers beside it, and say whether either will do."""

@@ -13,7 +13,7 @@ from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.scenario_parts import parts_of
-from fleetplan.v1 import MarginalValue, PlanStatus, Uncertainty, Variant, Verdict
+from fleetplan.v1 import MarginalValue, Plan, PlanStatus, Uncertainty, Variant, Verdict
 
 DESCRIPTION = "Measure the estimated rates before signing"
 _SCENARIOS = 12
@@ -39,8 +39,13 @@ def worth_of_measuring(base: BaseCase, seconds: float, cancel: threading.Event) 
             seed=given.seed,
         )
     )
-    prepared = prepare(problem, base.prepared.options, base.catalog, is_derived=True).with_options(tidy=False)
-    blind = solve(prepared, deadline=deadline - seconds / 2, cancel=cancel)
+    prepared = prepare(problem, base.prepared.options, base.catalog, is_derived=True)
+    blind = solve(
+        prepared,
+        start=Start(Plan(), effort=base.start.effort),
+        deadline=deadline - seconds / 2,
+        cancel=cancel,
+    )
     if blind.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         why = "If the rates are as far off as they may be, no plan keeps every limit. So measure first."
         value.variant.CopyFrom(Variant(verdict=Verdict.VERDICT_UNKNOWN, description=why))

@@ -34,7 +34,7 @@ def terms_for(filled: Problem, plan: Plan) -> Iterator[Term]:
         name, path = (quote, "quotes") if quote else (system, "systems")
         months = (quotes if quote else systems)[name].lead_time_months
         if months:
-            description = f"Defer or cancel orders of {name} for free, until they are due"
+            description = f"The right to defer or cancel {name}"
             yield Term(description, name, revocable=(system, quote))
             shorter = (calendar.periods_up(months) - 1) * calendar.months
             yield Term(

@@ -5,8 +5,9 @@ from fleetplan.report.sections.studies import StudySections, why
 from fleetplan.v1 import Plan, PriceFlexibilityResponse
 
 _NOTE = (
-    "Each saving is a mean over the scenarios, and so the most that the term is worth paying for. Where the "
-    "gaps hide it, go by the estimate. That takes racks in fractions and the builds as they are."
+    "A saving is the most that a term is worth paying for. Where the gaps hide it, go by the estimate, which "
+    "takes racks in fractions and the builds as they are. The right to defer or cancel is free to use, and "
+    "lasts until an order is due."
 )
 
 
